@@ -1,0 +1,70 @@
+# Everything is built under $(BUILD). Sources are found by folder, so a new file needs no rule.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+MODULES := glib-2.0 libuv libvirt libxml-2.0 libprotobuf-c yaml-0.1 gnutls sqlite3 \
+	libmicrohttpd libcurl jansson libsystemd
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wwrite-strings -Wpointer-arith -Wundef -Wfloat-conversion
+
+# Asked for on first use, so that `make demo` and `make test` can install the packages first.
+MODULE_CFLAGS = $(eval MODULE_CFLAGS := \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES))))$(MODULE_CFLAGS)
+MODULE_LIBS = $(shell pkg-config --libs $(MODULES))
+
+# Contracting a * b + c would let a saved snapshot plan differently on another processor.
+ALL_CPPFLAGS = -D_GNU_SOURCE -DPLACERD_VERSION='"$(VERSION)"' -I. -Ilib -isystem $(BUILD)/gen \
+	$(MODULE_CFLAGS) $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 -pthread -ffp-contract=off $(WARNINGS) $(CFLAGS)
+LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(MODULE_LIBS) -lm
+
+sources = $(sort $(foreach dir,$(1),$(wildcard $(dir)/*.c $(dir)/*/*.c)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+SOURCES := $(call sources,lib policies sim daemon agent cli)
+MAINS := $(filter %/main.c,$(SOURCES))
+PROTO_SOURCES := $(patsubst %.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard proto/*.proto))
+ARCHIVE := $(BUILD)/libplacer.a
+
+program_daemon := placerd
+program_agent := placer-agent
+program_cli := placerctl
+PROGRAMS := $(foreach main,$(MAINS),$(BUILD)/bin/$(program_$(main:/main.c=)))
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY: $(PROTO_SOURCES)
+
+all: $(ARCHIVE) $(PROGRAMS)
+
+$(BUILD)/bin/placerd: $(call objects,daemon/main.c) $(ARCHIVE)
+$(BUILD)/bin/placer-agent: $(call objects,agent/main.c) $(ARCHIVE)
+$(BUILD)/bin/placerctl: $(call objects,cli/main.c) $(ARCHIVE)
+$(PROGRAMS):
+	@mkdir -p $(@D)
+	$(LINK)
+
+$(ARCHIVE): $(call objects,$(filter-out $(MAINS),$(SOURCES))) $(PROTO_SOURCES:.c=.o)
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(BUILD)/obj/%.o: %.c | $(PROTO_SOURCES)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/gen/%.pb-c.c: %.proto
+	@mkdir -p $(@D)
+	protoc-c --c_out=$(BUILD)/gen $<
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c
+	@$(CC) $(ALL_CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

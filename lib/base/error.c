@@ -1,0 +1,27 @@
+#include "base/error.h"
+
+#include <stdlib.h>
+
+GQuark error_quark(void)
+{
+    return g_quark_from_static_string("placer-error");
+}
+
+bool error_set(GError **error, ErrorCode code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_propagate_error(error, g_error_new_valist(PLACER_ERROR, code, format, arguments));
+    va_end(arguments);
+    return false;
+}
+
+int error_exit_status(const GError *error)
+{
+    bool users_fault = error->domain == G_OPTION_ERROR ||
+                       g_error_matches(error, PLACER_ERROR, ERROR_INVALID) ||
+                       g_error_matches(error, PLACER_ERROR, ERROR_NOT_FOUND);
+
+    return users_fault ? EXIT_USAGE : EXIT_FAILURE;
+}

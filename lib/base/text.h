@@ -1,0 +1,15 @@
+/* Users' text: making it safe to show, and finding what a mistyped name was meant to be. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* A copy in which control characters, direction overrides and invalid UTF-8 are escaped. */
+char *text_printable(const char *text);
+
+/* The one of `names` that `typed` is most likely a slip for, or NULL if none is close. */
+const char *text_nearest(const char *typed, const char *const *names, size_t count);
+
+/* Sets ERROR_NOT_FOUND, as in: unknown host "hl"; did you mean "h1"? Returns false. */
+bool text_unknown(GError **error, const char *what, const char *typed, const char *const *names,
+                  size_t count);

@@ -1,0 +1,34 @@
+/*
+ * Sizes, rates, durations and shares, as people write them and as they like to read them.
+ * Parsing never guesses: a failure is ERROR_INVALID and says what was expected.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define KIB (INT64_C(1) << 10)
+#define MIB (INT64_C(1) << 20)
+#define GIB (INT64_C(1) << 30)
+
+#define SECOND_MS INT64_C(1000)
+#define MINUTE_MS (60 * SECOND_MS)
+#define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
+
+bool units_parse_size(const char *text, int64_t *bytes, GError **error);       /* 8GiB, 8 GB */
+bool units_parse_rate(const char *text, int64_t *bytes_per_s, GError **error); /* 125MiB/s */
+bool units_parse_duration(const char *text, int64_t *ms, GError **error);      /* 10s, 1h30m */
+bool units_parse_share(const char *text, double *share, GError **error);       /* 0.8, 80% */
+
+/* Returned by value, so that `units_size(n).text` can stand in an argument list. */
+typedef struct {
+    char text[32];
+} UnitText;
+
+/* Rounded, for people: "1.5 GiB", "125 MiB/s", "2m 5s", "83%". */
+UnitText units_size(int64_t bytes);
+UnitText units_rate(int64_t bytes_per_s);
+UnitText units_duration(int64_t ms);
+UnitText units_share(double share);
