@@ -1,0 +1,106 @@
+/*
+ * Switching one host off and on. A driver only passes a request on, or reads the state back; the
+ * controller decides when, waits for the result and retries. So success means "the request was
+ * accepted", never "the host is off", and each request is safe to repeat.
+ *
+ * power_off, power_on and power_read block, so they belong on a worker thread. Each returns within
+ * the configuration's `timeout_ms`, and at once when cancelled. They only read the configuration,
+ * and any number may run at a time. Secrets are read at each call and appear in no error.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    POWER_DRIVER_NONE, /* the host has no `power:` */
+    POWER_DRIVER_SUSPEND,
+    POWER_DRIVER_IPMI,
+    POWER_DRIVER_REDFISH,
+    POWER_DRIVER_COMMAND,
+} PowerDriverKind;
+
+typedef enum {
+    POWER_READING_UNKNOWN, /* between the two, or the driver cannot tell */
+    POWER_READING_ON,      /* which does not mean that libvirt is ready */
+    POWER_READING_OFF,
+} PowerReading;
+
+typedef struct {
+    char *mac;     /* NULL: no Wake-on-LAN */
+    char *address; /* IPv4, with an optional port */
+} WakeOnLan;
+
+/* A host's `power:` mapping. All zeros is a valid value, and means none. It owns its strings. */
+typedef struct {
+    PowerDriverKind driver;
+    int64_t timeout_ms;
+
+    /* ipmi and redfish */
+    char *address;
+    char *user;
+    char *password_file;
+    char *password_credential;
+    int cipher_suite; /* ipmi; 0 lets ipmitool negotiate */
+    char *ca;         /* redfish; NULL trusts the system's authorities */
+    char *system;     /* redfish */
+
+    /* command */
+    char **off_command;
+    char **on_command;
+    char **state_command;
+
+    /* suspend */
+    int64_t sleep_ms;
+
+    /* suspend and command */
+    WakeOnLan wake_on_lan;
+} PowerConfig;
+
+/* A deep copy, for a job that may outlive a reload. */
+PowerConfig *power_config_copy(const PowerConfig *config);
+void power_config_free(PowerConfig *config);
+void power_config_clear(PowerConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PowerConfig, power_config_free)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerConfig, power_config_clear)
+
+/* As the configuration spells it: "ipmi". */
+const char *power_driver_name(PowerDriverKind driver);
+const char *power_reading_name(PowerReading reading);
+
+/*
+ * A digest of the settings that say how the host sleeps and wakes, with no secret in it. A proof
+ * that the host wakes holds for as long as this stays the same. The caller frees it.
+ */
+char *power_fingerprint(const PowerConfig *config);
+
+/* False if the driver never reads OFF, so that the only sign of it is the host's silence. */
+bool power_can_read_off(const PowerConfig *config);
+
+/* How long after power_off the host wakes by itself; 0 for never. */
+int64_t power_self_wake_ms(const PowerConfig *config);
+
+/* False if only its timer wakes the host; power_on then succeeds and does nothing. */
+bool power_can_wake(const PowerConfig *config);
+
+/* Ends every call that was given it, now and later. Any thread may trigger it. */
+typedef struct PowerCancel PowerCancel;
+
+PowerCancel *power_cancel_new(void);
+void power_cancel_trigger(PowerCancel *cancel);
+void power_cancel_free(PowerCancel *cancel); /* once no call is using it */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PowerCancel, power_cancel_free)
+
+/*
+ * `uri` is the host's libvirt URI, which only the suspend driver uses. `cancel` may be NULL.
+ *
+ * power_off asks for a graceful shutdown or a suspend, and does not look for guests. After a
+ * failure the request may still have arrived.
+ */
+bool power_off(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error);
+bool power_on(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error);
+
+/* Fails if a BMC or command that should answer does not. A silent suspended host is UNKNOWN. */
+bool power_read(const PowerConfig *config, const char *uri, PowerCancel *cancel,
+                PowerReading *reading, GError **error);
