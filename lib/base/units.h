@@ -11,6 +11,8 @@
 #define KIB (INT64_C(1) << 10)
 #define MIB (INT64_C(1) << 20)
 #define GIB (INT64_C(1) << 30)
+#define TIB (INT64_C(1) << 40)
+#define PIB (INT64_C(1) << 50)
 
 #define SECOND_MS INT64_C(1000)
 #define MINUTE_MS (60 * SECOND_MS)
@@ -21,6 +23,8 @@ bool units_parse_size(const char *text, int64_t *bytes, GError **error);       /
 bool units_parse_rate(const char *text, int64_t *bytes_per_s, GError **error); /* 125MiB/s */
 bool units_parse_duration(const char *text, int64_t *ms, GError **error);      /* 10s, 1h30m */
 bool units_parse_share(const char *text, double *share, GError **error);       /* 0.8, 80% */
+bool units_parse_ratio(const char *text, double *ratio, GError **error);       /* 1.5, 150% */
+bool units_parse_number(const char *text, double *number, GError **error);     /* -2.5, 1e-3 */
 
 /* Returned by value, so that `units_size(n).text` can stand in an argument list. */
 typedef struct {
@@ -32,3 +36,9 @@ UnitText units_size(int64_t bytes);
 UnitText units_rate(int64_t bytes_per_s);
 UnitText units_duration(int64_t ms);
 UnitText units_share(double share);
+
+/* The shortest forms that parse back to exactly the same value: "1536MiB", "90s", "0.1". */
+UnitText units_exact_size(int64_t bytes);
+UnitText units_exact_rate(int64_t bytes_per_s);
+UnitText units_exact_duration(int64_t ms);
+UnitText units_exact_number(double number);

@@ -1,0 +1,33 @@
+/*
+ * Aligned columns for a terminal. Cells are copied and made printable, so names go in as they are.
+ * A table belongs to the thread that made it.
+ *
+ *     g_autoptr(Table) table = table_new("HOST", ">VMS", "CPU", NULL);
+ *     table_cell(table, "%s", name);
+ *     table_cell(table, "%d", count);
+ *     table_cell(table, "%s", table_bar(load).text);
+ *     table_render(table, "", out);
+ */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Table Table;
+
+/* A title that starts with '>' aligns its column to the right. Titles all empty give no header. */
+Table *table_new(const char *title, ...) G_GNUC_NULL_TERMINATED;
+void table_free(Table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+/* Adds the next cell; rows fill from left to right. */
+void table_cell(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Appends the table to `out`, each line behind `indent`. */
+void table_render(const Table *table, const char *indent, GString *out);
+
+typedef struct {
+    char text[32];
+} TableBar;
+
+/* "[########..]  83%" */
+TableBar table_bar(double share);
