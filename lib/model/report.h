@@ -1,0 +1,35 @@
+/*
+ * One look at a host, with counters already turned into rates. NAN and -1 mean "not measured",
+ * which is never the same as zero. A report lists every guest that the host has.
+ */
+#pragma once
+
+#include "model/vm.h"
+
+typedef struct {
+    VmSpec *spec; /* the same pointer for as long as nothing in it changes */
+    VmState state;
+    bool incoming;    /* the receiving end of a migration that has not switched over */
+    double cpu_used;  /* threads of this host's speed */
+    double cpu_delay; /* likewise */
+    int64_t memory_used_bytes;
+} GuestSample;
+
+typedef struct {
+    int64_t sampled_ms;  /* when the look began, on the receiver's monotonic clock */
+    int64_t span_ms;     /* the time that the rates cover; 0 when there are none yet */
+    int64_t interval_ms; /* how often reports are to be expected */
+    HostFacts *facts;    /* the same pointer for as long as nothing in it changes */
+    double cpu_used;     /* busy threads, guests included */
+    int64_t memory_available_bytes;
+    double cpu_pressure; /* share of the span in which some task was stalled */
+    double memory_pressure;
+    GArray *guests; /* of GuestSample, each holding a reference to its spec */
+} Report;
+
+Report *report_new(void); /* no guests, nothing measured */
+void report_free(Report *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* Adds a guest of which nothing is measured. The pointer is good until the next addition. */
+GuestSample *report_add_guest(Report *report, VmSpec *spec, VmState state);

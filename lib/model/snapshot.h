@@ -1,0 +1,58 @@
+/*
+ * Everything that a plan depends on. Reference counted, and never changed once shared, so a plan
+ * can be made on another thread. Hosts and VMs refer to each other by index.
+ */
+#pragma once
+
+#include "model/settings.h"
+
+/* What has been seen of the VMs that come and go, for one template. */
+typedef struct {
+    char *template_name;   /* NULL for VMs that have none */
+    double arrivals_per_s; /* lambda */
+    double services_per_s; /* mu: one over the mean life of a VM; 0 until one has ended */
+} Traffic;
+
+/* What has happened since the policy last made a periodic pass (Plan.made_pass). */
+typedef struct {
+    int64_t elapsed_ms; /* INT64_MAX if there has been none */
+    int departures;
+} SincePass;
+
+typedef struct {
+    Settings *settings;
+    GPtrArray *rules; /* of Rule; never NULL */
+    Host *hosts;
+    int host_count;
+    Vm *vms;
+    int vm_count;
+
+    int64_t wall_ms;   /* since the epoch; 0 if unknown */
+    int64_t sample_ms; /* the time between a VM's samples; 0 if unknown */
+    bool quiet;        /* quiet hours: only drains, and starts that need no move */
+    uint32_t seed;     /* for the policies that draw lots */
+    int last_target;   /* of the latest start or move, or NO_HOST */
+    GArray *traffic;   /* of Traffic; never NULL */
+    SincePass since_pass;
+} Snapshot;
+
+/* Empty, with room for that many hosts and VMs; more may be added. References `settings`. */
+Snapshot *snapshot_new(Settings *settings, int host_room, int vm_room);
+Snapshot *snapshot_copy(const Snapshot *snapshot); /* unshared, so it may be changed */
+Snapshot *snapshot_ref(Snapshot *snapshot);
+void snapshot_unref(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_unref)
+
+/* Both take over what the value owns. The pointer is good until the next addition. */
+Host *snapshot_add_host(Snapshot *snapshot, Host host);
+Vm *snapshot_add_vm(Snapshot *snapshot, Vm vm);
+
+/*
+ * For names that a user typed; a VM may be given by its UUID too. On failure these return NO_HOST
+ * or NO_VM, with an error that suggests the nearest name or says that two VMs share this one.
+ */
+int snapshot_find_host(const Snapshot *snapshot, const char *name, GError **error);
+int snapshot_find_vm(const Snapshot *snapshot, const char *name, GError **error);
+
+/* What if the host were lost? It becomes unknown, and the VMs that ran on it wait to be placed. */
+void snapshot_fail_host(Snapshot *snapshot, int host);

@@ -1,0 +1,120 @@
+/*
+ * A virtual machine. What seldom changes is in VmSpec, which is reference counted, never changed
+ * once shared, and so safe to read from any thread. String lists may be NULL for "none".
+ */
+#pragma once
+
+#include "model/forecast.h"
+#include "model/host.h"
+
+#define NO_VM (-1)
+
+typedef enum {
+    MOVABLE_ALWAYS,
+    MOVABLE_DRAIN_ONLY,
+    MOVABLE_NEVER,
+} Movable;
+
+typedef enum {
+    CPU_MODE_ANY,         /* emulated, or nothing is known */
+    CPU_MODE_FEATURES,    /* a named model or host-model: the target must have its features */
+    CPU_MODE_PASSTHROUGH, /* the target's processor must equal the source's */
+} CpuMode;
+
+/* What a VM needs of its host, from its domain XML. All zero: nothing. */
+typedef struct {
+    char *arch;
+    char *virt_type;
+    char *machine;
+    CpuMode cpu_mode;
+    CpuModel cpu;
+    int min_cpus;           /* one more than the highest host thread it is pinned to */
+    int64_t hugepage_bytes; /* the size of its pages; -1 for the host's default, 0 for none */
+    GStrv networks;
+    GStrv bridges;
+    GStrv disks;    /* paths of files and block devices; network disks are shared and not listed */
+    GStrv pools;    /* storage pools of its volumes */
+    GStrv blockers; /* why it cannot migrate live, each to follow its name: "has a snapshot" */
+} VmNeeds;
+
+typedef struct {
+    char *name;
+    char *uuid; /* lower case; NULL in a file that gives none, and then names are unique */
+    int vcpus;
+    int64_t memory_bytes; /* allocated */
+    int64_t network_bytes_per_s;
+    Movable movable;
+    GStrv tags;
+    char *template_name;
+    VmNeeds needs;
+
+    /*
+     * Rules from its libvirt metadata, which name no members; or NULL. The controller joins those
+     * of one name and type into a rule of the snapshot, so the planner does not look here.
+     */
+    GPtrArray *rules;
+} VmSpec;
+
+typedef enum {
+    VM_RUNNING,
+    VM_PAUSED,  /* holds memory */
+    VM_STOPPED, /* holds nothing */
+} VmState;
+
+/* A host that a VM must not be sent to for now, as after a failed move. */
+typedef struct {
+    int host;
+    char *reason;
+} Barrier;
+
+/* A VM at the moment of a snapshot, which owns everything here. */
+typedef struct {
+    VmSpec *spec;
+    VmState state;
+    int host;         /* NO_HOST: waiting to be placed; such VMs stand in first-come order */
+    int migrating_to; /* or NO_HOST; for a waiting VM, the host that it is being started on */
+
+    double cpu_used; /* the mean of its window, in threads of speed 1.0 */
+    int64_t memory_used_bytes;
+    double cpu_delay;         /* threads' worth of run-queue delay, window mean; NAN if unknown */
+    double dirty_bytes_per_s; /* NAN until measured */
+
+    /*
+     * Recent CPU samples, oldest first, of which the last `window_count` are the window. With none,
+     * `cpu_used` has held steady for as long as anyone looked.
+     */
+    double *samples;
+    int sample_count;
+    int window_count;
+
+    Forecast forecast;
+
+    int64_t cooldown_ms; /* left to run */
+    char *frozen;        /* why nothing at all may be done to it just now, or NULL */
+    GArray *barriers;    /* of Barrier, or NULL */
+
+    int64_t max_wait_ms; /* waiting VMs: how much longer it may wait; INT64_MAX for ever */
+} Vm;
+
+VmSpec *vm_spec_new(const char *name);
+VmSpec *vm_spec_copy(const VmSpec *spec); /* unshared, so it may be changed */
+VmSpec *vm_spec_ref(VmSpec *spec);
+void vm_spec_unref(VmSpec *spec);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(VmSpec, vm_spec_unref)
+
+/* What tells this VM from every other: its UUID, or lacking one its name. */
+const char *vm_spec_key(const VmSpec *spec);
+
+bool vm_spec_has_tag(const VmSpec *spec, const char *tag);
+
+const char *vm_state_name(VmState state);
+const char *movable_name(Movable movable);
+
+/* An idle, running VM that uses all its memory; takes over the reference to `spec`. */
+Vm vm_make(VmSpec *spec, int host);
+void vm_clear(Vm *vm);
+
+/* Copies the samples and sets `cpu_used` from them, so that a file and the daemon agree exactly. */
+void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_count);
+
+void vm_add_barrier(Vm *vm, int host, const char *reason);
