@@ -1,0 +1,50 @@
+#include "virt/connection.h"
+
+#define KEEPALIVE_INTERVAL_S 5
+#define KEEPALIVE_COUNT 5
+
+static void ignore_error(void *data G_GNUC_UNUSED, virError *error G_GNUC_UNUSED)
+{
+}
+
+static void *run_events(void *data G_GNUC_UNUSED)
+{
+    for (;;) {
+        if (virEventRunDefaultImpl() < 0)
+            g_usleep(G_USEC_PER_SEC);
+    }
+    return NULL;
+}
+
+bool virt_init(GError **error)
+{
+    virSetErrorFunc(NULL, ignore_error);
+    if (virInitialize() < 0 || virEventRegisterDefaultImpl() < 0)
+        return virt_error(error, "cannot initialise libvirt");
+    g_thread_unref(g_thread_new("libvirt-events", run_events, NULL));
+    return true;
+}
+
+virConnect *virt_open(const char *uri, VirtAccess access, GError **error)
+{
+    virConnect *connection =
+        access == VIRT_READ_ONLY ? virConnectOpenReadOnly(uri) : virConnectOpen(uri);
+    if (!connection) {
+        virt_error(error, "cannot connect to %s", uri);
+        return NULL;
+    }
+    /* Only drivers inside this process refuse, and those cannot go away. */
+    virConnectSetKeepAlive(connection, KEEPALIVE_INTERVAL_S, KEEPALIVE_COUNT);
+    return connection;
+}
+
+bool virt_error(GError **error, const char *what_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, what_format);
+    g_autofree char *what = g_strdup_vprintf(what_format, arguments);
+    va_end(arguments);
+
+    ErrorCode code = virGetLastErrorCode() == VIR_ERR_NO_DOMAIN ? ERROR_NOT_FOUND : ERROR_FAILED;
+    return error_set(error, code, "%s: %s", what, virGetLastErrorMessage());
+}

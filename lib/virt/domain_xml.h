@@ -1,0 +1,25 @@
+/*
+ * What a libvirt domain's XML says about where it can run. The XML may come from a user: nothing is
+ * fetched and no entity is expanded. Any thread may call.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "model/vm.h"
+#include "virt/connection.h"
+
+#define DOMAIN_XML_MAX_BYTES (4 << 20)
+
+/*
+ * A new, unshared spec, whose `uuid` is NULL if the XML gives none; or ERROR_INVALID, with the line
+ * where there is one. A mistake in placerd's own metadata is such an error too.
+ */
+VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error);
+
+/*
+ * The same for a domain that libvirt has, through a connection that may be read-only, adding the
+ * blockers that the XML does not show: snapshots and checkpoints. Here a mistake in placerd's
+ * metadata is one more blocker, so that the guest still counts as load and stays where it is.
+ * ERROR_NOT_FOUND if the domain has gone. Blocks.
+ */
+VmSpec *domain_xml_inspect(virDomain *domain, GError **error);
