@@ -1,0 +1,138 @@
+"""One libvirt host: an unprivileged libvirtd with its own folders, UUID and loopback address."""
+import os
+import shutil
+import subprocess
+import uuid
+from pathlib import Path
+from typing import Any
+
+from . import guest
+from .janitor import evict
+from .process import PATIENCE_S, Process, accepts, environment, hand_over, wait_for
+
+# Probing QEMU is most of a first start. libvirtd itself checks whether a saved answer still holds.
+SAVED_CAPABILITIES = Path(__file__).resolve().parents[3] / "build/lab/capabilities"
+
+# What libvirtd might run to put a machine to sleep. Each is shadowed by a script that only records the call.
+SLEEP_PROGRAMS = ("rtcwake", "pm-suspend", "pm-hibernate", "pm-suspend-hybrid")
+
+
+class Host:
+    def __init__(self, name: str, root: Path, address: str, image: Path) -> None:
+        self.name = name
+        self.address = address
+        self.home = root / name
+        self.socket = self.home / "run/libvirt/libvirt-sock"
+        self.uri = f"qemu+unix:///session?socket={self.socket}"
+        self._root = root
+        self._image = image
+        self._capabilities = self.home / "cache/libvirt/qemu/cache/capabilities"
+        self._furnish()
+        env = environment(self.home)
+        env |= {"PATH": f"{self.home}/bin:{env['PATH']}", "XDG_CONFIG_HOME": f"{self.home}/config",
+                "XDG_RUNTIME_DIR": f"{self.home}/run", "XDG_CACHE_HOME": f"{self.home}/cache"}
+        self.libvirtd = Process(["/usr/sbin/libvirtd"], root / f"libvirtd-{name}.log", env, unprivileged=True)
+
+    def _furnish(self) -> None:
+        config = self.home / "config/libvirt"
+        for folder in (config, self.home / "run", self.home / "bin", self._capabilities):
+            folder.mkdir(parents=True)
+        (config / "libvirtd.conf").write_text(f'host_uuid = "{uuid.uuid4()}"\nlog_outputs = "4:stderr"\n')
+        (config / "qemu.conf").write_text(
+            f'migration_address = "{self.address}"\nmigration_host = "{self.address}"\n'
+            'security_driver = "none"\nstdio_handler = "file"\nmax_core = 0\n')
+        for program in SLEEP_PROGRAMS:
+            script = self.home / "bin" / program
+            script.write_text(f'#!/bin/sh\necho {program} "$@" >>"{self.home}/sleep-calls"\n')
+            script.chmod(0o755)
+        (self.home / "sleep-calls").touch()
+        for saved in SAVED_CAPABILITIES.glob("*.xml"):
+            shutil.copy(saved, self._capabilities)
+        hand_over(self.home)
+
+    def start(self) -> None:
+        """Starts libvirtd, which finds again any guests that outlived the last one."""
+        self.libvirtd.start()
+        self.wait_until_ready()
+
+    def wait_until_ready(self) -> None:
+        self.libvirtd.wait_until(lambda: accepts(self.socket), f"{self.name}'s libvirtd")
+        self.virsh("capabilities")
+
+    def save_capabilities(self) -> None:
+        SAVED_CAPABILITIES.mkdir(parents=True, exist_ok=True)
+        for probed in self._capabilities.glob("*.xml"):
+            draft = SAVED_CAPABILITIES / f"{self._root.name}.draft"
+            shutil.copyfile(probed, draft)
+            draft.replace(SAVED_CAPABILITIES / probed.name)
+
+    def stop(self) -> None:
+        """As a power cut: the guests die too, and definitions stay. `libvirtd.kill()` spares the guests."""
+        self.libvirtd.kill()
+        evict(self.home)
+
+    def freeze(self) -> None:
+        """libvirtd stops answering; the guests run on."""
+        self.libvirtd.freeze()
+
+    def thaw(self) -> None:
+        self.libvirtd.thaw()
+
+    def sleep_calls(self) -> list[str]:
+        """The command lines with which libvirtd has tried to sleep."""
+        return (self.home / "sleep-calls").read_text().splitlines()
+
+    def virsh(self, *words: str | Path, stdin: str = "") -> str:
+        done = subprocess.run(["virsh", "--quiet", "--connect", self.uri, *words], env=environment(self._root),
+                              input=stdin, capture_output=True, text=True, timeout=2 * PATIENCE_S)
+        assert done.returncode == 0, f"virsh {' '.join(map(str, words))} on {self.name}: {done.stderr.strip()}"
+        return done.stdout
+
+    def guests(self, *filters: str) -> list[str]:
+        """Sorted names: of running guests, or of those that `virsh list` gives with these filters."""
+        listed = self.virsh("list", "--name", *(filters or ["--state-running"]))
+        return sorted(name for name in listed.split("\n") if name)
+
+    def defined(self) -> list[str]:
+        return self.guests("--all", "--persistent")
+
+    def define_guest(self, name: str, **shape: Any) -> None:
+        """`shape` is as for domain_xml; the disk defaults to the lab's shared one."""
+        self.virsh("define", "/dev/stdin", stdin=self._xml(name, shape))
+
+    def start_guest(self, name: str, load: float = 0, transient: bool = False, autostart: bool = False,
+                    **shape: Any) -> None:
+        if transient:
+            self.virsh("create", "/dev/stdin", stdin=self._xml(name, shape))
+        else:
+            self.define_guest(name, **shape)
+            self.virsh("start", "--domain", name)
+        if autostart:
+            self.virsh("autostart", "--domain", name)
+        if load:
+            self.set_load(name, load)
+
+    def _xml(self, name: str, shape: dict[str, Any]) -> str:
+        return guest.domain_xml(name, **{"disk": self._image, **shape})
+
+    def load(self, name: str) -> float | None:
+        """The load that the guest is set to, read from its register; None while it boots."""
+        return guest.load_in(self.virsh("qemu-monitor-command", "--domain", name, "--hmp", "info registers"))
+
+    def set_load(self, name: str, load: float) -> None:
+        """From 0 to 1 thread in tenths, or DIRTY."""
+        wait_for(lambda: self.load(name) is not None, f"{name} to boot")
+        self.virsh("send-key", "--domain", name, *guest.keys_for(load))
+        wait_for(lambda: self.load(name) == load, f"{name} to take load {load}")
+
+    def guest_pid(self, name: str) -> int:
+        return int((self.home / f"run/libvirt/qemu/run/{name}.pid").read_text())
+
+    def cpu_time_s(self, name: str) -> float:
+        """The processor time that the guest's QEMU has used, by the kernel's account."""
+        fields = Path(f"/proc/{self.guest_pid(name)}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def migrate(self, name: str, target: "Host") -> None:
+        """A move that placerd has no part in."""
+        self.virsh("migrate", "--live", "--p2p", "--persistent", "--undefinesource", "--domain", name, target.uri)

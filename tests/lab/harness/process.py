@@ -1,0 +1,162 @@
+"""Child processes with log files, and waiting on conditions."""
+import os
+import pwd
+import re
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+from typing import Any, Callable, Mapping, Sequence, TypeVar
+
+T = TypeVar("T")
+
+POLL_S = 0.1
+PATIENCE_S = 30.0
+
+# Run as root, libvirtd would take over the machine's own /etc/libvirt and /run/libvirt.
+ACCOUNT = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+
+
+def wait_for(condition: Callable[[], T | None], what: str, timeout_s: float = PATIENCE_S) -> T:
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited {timeout_s:g} s for {what}")
+        time.sleep(POLL_S)
+    return value
+
+
+def holds_for(condition: Callable[[], object], what: str, duration_s: float) -> None:
+    """For showing that something does not happen."""
+    deadline = time.monotonic() + duration_s
+    while condition():
+        if time.monotonic() > deadline:
+            return
+        time.sleep(POLL_S)
+    raise AssertionError(f"no longer true: {what}")
+
+
+def accepts(path: Path) -> bool:
+    """Whether something listens on this Unix socket."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
+def hand_over(folder: Path) -> None:
+    """Gives a folder and its contents to the account that unprivileged processes run as."""
+    if ACCOUNT:
+        for path in (folder, *folder.rglob("*")):
+            os.chown(path, ACCOUNT.pw_uid, ACCOUNT.pw_gid)
+
+
+def environment(home: Path) -> dict[str, str]:
+    """All that a child inherits. The janitor knows a lab's processes by their HOME."""
+    return {
+        "HOME": str(home),
+        "PATH": "/usr/bin:/bin",
+        "LANG": "C.UTF-8",
+        # No way to the machine's logind, and no libvirtd started for a host that is meant to be down.
+        "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={home}/no-bus",
+        "DBUS_SESSION_BUS_ADDRESS": f"unix:path={home}/no-bus",
+        "LIBVIRT_AUTOSTART": "0",
+    }
+
+
+class Process:
+    """A background program. It may be started again after it ends, and its log carries on."""
+
+    def __init__(self, argv: Sequence[str | Path], log_path: Path, env: Mapping[str, str],
+                 unprivileged: bool = False) -> None:
+        self.argv = list(argv)
+        self.log_path = log_path
+        self.env = dict(env)
+        self._unprivileged = unprivileged
+        self._child: subprocess.Popen[bytes] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.log_path.stem
+
+    @property
+    def pid(self) -> int:
+        assert self._child, f"{self.name} is not started"
+        return self._child.pid
+
+    @property
+    def running(self) -> bool:
+        return self._child is not None and self._child.poll() is None
+
+    def start(self, *arguments: str | Path) -> None:
+        assert self._child is None, f"{self.name} is already started"
+        account: dict[str, Any] = {}
+        if self._unprivileged and ACCOUNT:
+            account = {"user": ACCOUNT.pw_uid, "group": ACCOUNT.pw_gid, "extra_groups": []}
+        # In a session of its own, so that Ctrl-C reaches only us and things stop in order.
+        with self.log_path.open("ab") as log:
+            self._child = subprocess.Popen([*self.argv, *arguments], env=self.env, cwd=self.env["HOME"],
+                                           stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                                           start_new_session=True, **account)
+
+    def send(self, number: signal.Signals) -> None:
+        os.kill(self.pid, number)
+
+    def freeze(self) -> None:
+        self.send(signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        self.send(signal.SIGCONT)
+
+    def wait(self, timeout_s: float = PATIENCE_S) -> int:
+        """Waits for an exit that the test expects, and returns its status."""
+        assert self._child, f"{self.name} is not started"
+        status = self._child.wait(timeout_s)
+        self._child = None
+        return status
+
+    def kill(self) -> None:
+        if self._child:
+            self._child.kill()
+            self.wait()
+
+    def stop(self, timeout_s: float = PATIENCE_S) -> None:
+        """Sends SIGTERM, and fails unless the program was still running and then exits with 0."""
+        if not self._child:
+            return
+        try:
+            self.check_alive()
+            self.send(signal.SIGTERM)
+            self.thaw()
+            status = self.wait(timeout_s)
+        finally:
+            self.kill()
+        assert status == 0, f"{self.name} answered SIGTERM with status {status}"
+
+    def check_alive(self) -> None:
+        """Fails if the program has ended without being told to."""
+        child = self._child
+        if child and child.poll() is not None:
+            raise AssertionError(f"{self.name} ended with status {child.returncode}:\n{self.tail(20)}")
+
+    def log(self) -> str:
+        return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
+
+    def tail(self, count: int) -> str:
+        return "\n".join(self.log().splitlines()[-count:])
+
+    def lines(self, pattern: str) -> list[str]:
+        """The log's lines in which the regular expression is found."""
+        return [line for line in self.log().splitlines() if re.search(pattern, line)]
+
+    def wait_until(self, condition: Callable[[], T | None], what: str, timeout_s: float = PATIENCE_S) -> T:
+        """As wait_for, but gives up at once if the program dies."""
+        def checked() -> T | None:
+            self.check_alive()
+            return condition()
+        return wait_for(checked, what, timeout_s)
+
+    def wait_for_log(self, pattern: str, count: int = 1, timeout_s: float = PATIENCE_S) -> str:
+        """Returns the `count`th matching line."""
+        return self.wait_until(lambda: self.lines(pattern)[count - 1:], f"/{pattern}/ in {self.name}'s log",
+                               timeout_s)[0]

@@ -1,0 +1,49 @@
+"""What the other lab tests take for granted."""
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import DIRTY, LabTest, wait_for
+from harness.janitor import residents
+from harness.product import check_output
+
+
+class HarnessTest(LabTest):
+    def test_a_guest_keeps_its_load_through_a_move_but_not_a_reboot(self):
+        lab = self.lab(2)
+        h1, h2 = lab.hosts
+        h1.start_guest("web 1", load=0.1)
+        h1.migrate("web 1", h2)
+        self.assertEqual(lab.placement(), {"h1": [], "h2": ["web 1"]})
+        self.assertEqual(h2.load("web 1"), 0.1)
+        for load in (DIRTY, 1):
+            h2.set_load("web 1", load)
+        h2.virsh("reset", "web 1")
+        wait_for(lambda: h2.load("web 1") == 0, "the guest to come up idle")
+
+    def test_guests_outlive_libvirtd_but_not_their_host(self):
+        host, = self.lab(1).hosts
+        host.start_guest("vm1")
+        host.libvirtd.kill()
+        host.start()
+        self.assertEqual(host.guests(), ["vm1"])
+        host.stop()
+        host.start()
+        wait_for(lambda: host.guests("--inactive") == ["vm1"], "libvirtd to find the guest gone")
+
+    def test_a_killed_test_leaves_nothing_behind(self):
+        script = "from harness import Lab; lab = Lab(1); lab['h1'].start_guest('vm1'); print(lab.root); input()"
+        with subprocess.Popen([sys.executable, "-uc", script], cwd=Path(__file__).parent, text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as test:
+            root = Path(test.stdout.readline().strip())
+            self.assertGreaterEqual(len(residents(root)), 2)
+            test.kill()
+        wait_for(lambda: not root.exists(), "the lab's folder to go")
+        self.assertEqual(residents(root), [])
+
+    def test_an_unclean_end_is_a_failure(self):
+        process = self.lab().process("sleeper", ["sleep", "60"])
+        process.start()
+        self.assertRaisesRegex(AssertionError, "status -15", process.stop)
+        for report in ("==7==ERROR: LeakSanitizer: detected memory leaks", "a.c:1:2: runtime error: overflow"):
+            self.assertRaisesRegex(AssertionError, "reported a bug", check_output, "placerd", f"ready\n{report}\n")
