@@ -113,7 +113,8 @@ class Host:
             self.set_load(name, load)
 
     def _xml(self, name: str, shape: dict[str, Any]) -> str:
-        return guest.domain_xml(name, **{"disk": self._image, **shape})
+        shape.setdefault("disk", self._image)
+        return guest.domain_xml(name, **shape)
 
     def load(self, name: str) -> float | None:
         """The load that the guest is set to, read from its register; None while it boots."""
