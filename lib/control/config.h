@@ -1,0 +1,52 @@
+/* What the controller is told by the operator's file. Reference counted; never changed once shared.
+ */
+#pragma once
+
+#include "planner/planner.h"
+
+typedef enum {
+    MODE_DRY_RUN,
+    MODE_APPROVE,
+    MODE_ACTIVE,
+} Mode;
+
+typedef struct {
+    /* `cpus`, `cpu_speed` and `memory_bytes` that are 0 are taken from the host's agent. */
+    HostSpec *spec;
+    HostState state;      /* HOST_UP, HOST_MAINTENANCE or HOST_EXCLUDED */
+    bool count_host_load; /* false counts guests only */
+    char *wake_path;      /* changes whenever the way to wake it does; NULL if there is none */
+    bool wake_trusted;    /* the operator waives the power test for this host */
+} HostConfig;
+
+/* A span of local time that recurs. One that passes midnight belongs to the day it starts on. */
+typedef struct {
+    unsigned days; /* bit 0 is Monday */
+    int from_minute;
+    int to_minute;
+} QuietHours;
+
+typedef struct {
+    Mode mode;
+    Settings *settings;
+    const Policy *policy;
+    GPtrArray *rules;    /* of Rule */
+    GArray *hosts;       /* of HostConfig, whose members it owns */
+    GArray *quiet_hours; /* of QuietHours */
+    char *boot_id;       /* of the machine that placerd runs on, or NULL */
+    uint32_t seed;
+    bool ephemeral; /* nothing will be stored, so make no records, history or kept plans */
+} ControlConfig;
+
+/* In dry-run, with no hosts or rules. References `settings`. */
+ControlConfig *control_config_new(Settings *settings, const Policy *policy);
+ControlConfig *control_config_ref(ControlConfig *config);
+void control_config_unref(ControlConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ControlConfig, control_config_unref)
+
+/* An up host whose own load counts; references `spec`. Good until the next addition. */
+HostConfig *control_config_add_host(ControlConfig *config, HostSpec *spec);
+
+bool control_config_is_quiet(const ControlConfig *config, int64_t wall_ms, int utc_offset_s);
+
+const char *mode_name(Mode mode); /* dry-run, approve, active */
