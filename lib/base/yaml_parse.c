@@ -1,0 +1,380 @@
+/*
+ * Builds the tree from libyaml's events, as its own loader takes several times the memory and has
+ * no limits. Finished nodes wait on a stack until their parent closes and are then packed side by
+ * side. An alias shares its anchor's children, so it costs nothing here and is weighed instead.
+ */
+#include "base/yaml_parse.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <yaml.h>
+
+#define BLOCK_NODES 4096
+
+typedef struct {
+    YamlNode node;
+    size_t weight; /* how many values it stands for */
+} Anchor;
+
+/* A list or mapping that has begun and not ended. */
+typedef struct {
+    YamlNode node;
+    guint first_child;
+    size_t weight_before;
+    const char *anchor;
+} Open;
+
+typedef struct {
+    YamlFile *file;
+    GArray *stack; /* of YamlNode */
+    GHashTable *anchors;
+    Open open[YAML_MAX_DEPTH];
+    int depth;
+    size_t weight;
+    size_t alias_allowance;
+    YamlNode *spare; /* what is left of the newest block */
+    size_t spare_count;
+} Builder;
+
+static const YamlNode *pack(Builder *builder, const YamlNode *nodes, size_t count)
+{
+    if (count == 0)
+        return NULL;
+    if (count > builder->spare_count) {
+        builder->spare_count = MAX(count, BLOCK_NODES);
+        builder->spare = g_new(YamlNode, builder->spare_count);
+        g_ptr_array_add(builder->file->blocks, builder->spare);
+    }
+
+    YamlNode *packed = memcpy(builder->spare, nodes, count * sizeof *nodes);
+    builder->spare += count;
+    builder->spare_count -= count;
+    return packed;
+}
+
+static void push(Builder *builder, YamlNode node, const char *anchor, size_t weight)
+{
+    g_array_append_val(builder->stack, node);
+    if (anchor)
+        g_hash_table_insert(builder->anchors, g_strdup(anchor),
+                            g_memdup2(&(Anchor){node, weight}, sizeof(Anchor)));
+}
+
+static bool check_tag(const Builder *builder, const YamlNode *node, const yaml_char_t *tag,
+                      GError **error)
+{
+    if (!tag || g_str_has_prefix((const char *)tag, "tag:yaml.org,2002:"))
+        return true;
+    return yaml_fail(builder->file, node, error,
+                     "unknown tag \"%s\"; put text that starts with \"!\" in quotes", tag);
+}
+
+static bool is_null(const char *text)
+{
+    return !*text || strcmp(text, "~") == 0 || g_ascii_strcasecmp(text, "null") == 0;
+}
+
+static bool add_scalar(Builder *builder, YamlNode node, const yaml_event_t *event, GError **error)
+{
+    const char *text = (const char *)event->data.scalar.value;
+    size_t length = event->data.scalar.length;
+    size_t weight = 1 + length / sizeof node;
+
+    if (!check_tag(builder, &node, event->data.scalar.tag, error))
+        return false;
+    if (strlen(text) != length)
+        return yaml_fail(builder->file, &node, error, "text may not contain a NUL character");
+    node.kind = event->data.scalar.plain_implicit && is_null(text) ? NODE_NULL : NODE_SCALAR;
+    node.text = g_string_chunk_insert_len(builder->file->texts, text, (gssize)length);
+    builder->weight += weight;
+    push(builder, node, (const char *)event->data.scalar.anchor, weight);
+    return true;
+}
+
+/* An anchor is known only once its value is complete, so there can be no cycle. */
+static bool add_alias(Builder *builder, YamlNode place, const yaml_char_t *name, GError **error)
+{
+    const Anchor *anchor = g_hash_table_lookup(builder->anchors, name);
+
+    if (!anchor)
+        return yaml_fail(builder->file, &place, error,
+                         "no anchor &%s ends before this alias; put text that starts with \"*\" "
+                         "in quotes",
+                         name);
+    if (anchor->weight > builder->alias_allowance)
+        return yaml_fail(builder->file, &place, error,
+                         "aliases expand past the limit of %d values and one for each byte",
+                         YAML_MAX_ALIASED);
+    builder->alias_allowance -= anchor->weight;
+    builder->weight += anchor->weight;
+
+    YamlNode node = anchor->node;
+    node.line = place.line;
+    node.column = place.column;
+    push(builder, node, NULL, 0);
+    return true;
+}
+
+static bool open_node(Builder *builder, YamlNode node, const yaml_char_t *anchor,
+                      const yaml_char_t *tag, GError **error)
+{
+    if (builder->depth == YAML_MAX_DEPTH)
+        return yaml_fail(builder->file, &node, error, "nested deeper than the limit of %d levels",
+                         YAML_MAX_DEPTH);
+    builder->open[builder->depth++] = (Open){
+        .node = node,
+        .first_child = builder->stack->len,
+        .weight_before = builder->weight++,
+        .anchor = anchor ? g_string_chunk_insert(builder->file->texts, (const char *)anchor) : NULL,
+    };
+    return check_tag(builder, &node, tag, error);
+}
+
+static YamlNode *stack_at(const Builder *builder, guint index)
+{
+    return &g_array_index(builder->stack, YamlNode, index);
+}
+
+static const YamlNode *find_key(const Builder *builder, guint first, guint end, const char *key)
+{
+    for (guint i = first; i < end; i += 2)
+        if (strcmp(stack_at(builder, i)->text, key) == 0)
+            return stack_at(builder, i);
+    return NULL;
+}
+
+static bool check_key_count(const Builder *builder, const Open *open, GError **error)
+{
+    return builder->stack->len - open->first_child <= 2 * YAML_MAX_KEYS ||
+           yaml_fail(builder->file, &open->node, error, "more keys than the limit of %d",
+                     YAML_MAX_KEYS);
+}
+
+static bool check_keys(const Builder *builder, const Open *open, GError **error)
+{
+    if (!check_key_count(builder, open, error))
+        return false;
+    for (guint i = open->first_child; i < builder->stack->len; i += 2) {
+        const YamlNode *key = stack_at(builder, i);
+
+        if (key->kind != NODE_SCALAR)
+            return yaml_expected(builder->file, key, "a key", error);
+
+        const YamlNode *twin = find_key(builder, open->first_child, i, key->text);
+        if (twin)
+            return yaml_fail(builder->file, key, error,
+                             "duplicate key \"%s\", first given on line %u", key->text, twin->line);
+    }
+    return true;
+}
+
+static bool merge_from(Builder *builder, const Open *open, const YamlNode *source, GError **error)
+{
+    if (source->kind != NODE_MAPPING)
+        return yaml_expected(builder->file, source, "a mapping to merge with \"<<\"", error);
+    for (uint32_t i = 0; i < source->count; i += 2)
+        if (!find_key(builder, open->first_child, builder->stack->len, source->items[i].text))
+            g_array_append_vals(builder->stack, &source->items[i], 2);
+    return check_key_count(builder, open, error);
+}
+
+/* The mapping's own keys win, and then those of the earlier source. */
+static bool resolve_merge(Builder *builder, const Open *open, GError **error)
+{
+    const YamlNode *key = find_key(builder, open->first_child, builder->stack->len, "<<");
+
+    if (!key)
+        return true;
+
+    YamlNode sources = key[1];
+    g_array_remove_range(builder->stack, (guint)(key - stack_at(builder, 0)), 2);
+    if (sources.kind != NODE_LIST)
+        return merge_from(builder, open, &sources, error);
+    for (uint32_t i = 0; i < sources.count; i++)
+        if (!merge_from(builder, open, &sources.items[i], error))
+            return false;
+    return true;
+}
+
+static bool close_node(Builder *builder, GError **error)
+{
+    Open *open = &builder->open[--builder->depth];
+
+    if (open->node.kind == NODE_MAPPING &&
+        !(check_keys(builder, open, error) && resolve_merge(builder, open, error)))
+        return false;
+    open->node.count = builder->stack->len - open->first_child;
+    open->node.items = pack(builder, stack_at(builder, open->first_child), open->node.count);
+    g_array_set_size(builder->stack, open->first_child);
+    push(builder, open->node, open->anchor, builder->weight - open->weight_before);
+    return true;
+}
+
+/* A stray "---" makes an empty document, which loses nothing. */
+static bool end_document(Builder *builder, GError **error)
+{
+    YamlNode root = *stack_at(builder, 0);
+
+    g_array_set_size(builder->stack, 0);
+    if (root.kind == NODE_NULL)
+        return true;
+    if (builder->file->root.kind != NODE_NULL)
+        return yaml_fail(builder->file, &root, error,
+                         "a second document starts here; remove the \"---\" above it");
+    builder->file->root = root;
+    return true;
+}
+
+static YamlNode node_at(yaml_mark_t mark)
+{
+    return (YamlNode){.line = (uint32_t)mark.line + 1, .column = (uint32_t)mark.column + 1};
+}
+
+static bool take_event(Builder *builder, const yaml_event_t *event, GError **error)
+{
+    YamlNode node = node_at(event->start_mark);
+
+    if (builder->weight > YAML_MAX_VALUES)
+        return yaml_fail(builder->file, &node, error, "more values than the limit of %d",
+                         YAML_MAX_VALUES);
+    switch (event->type) {
+    case YAML_SCALAR_EVENT:
+        return add_scalar(builder, node, event, error);
+    case YAML_ALIAS_EVENT:
+        return add_alias(builder, node, event->data.alias.anchor, error);
+    case YAML_SEQUENCE_START_EVENT:
+        node.kind = NODE_LIST;
+        return open_node(builder, node, event->data.sequence_start.anchor,
+                         event->data.sequence_start.tag, error);
+    case YAML_MAPPING_START_EVENT:
+        node.kind = NODE_MAPPING;
+        return open_node(builder, node, event->data.mapping_start.anchor,
+                         event->data.mapping_start.tag, error);
+    case YAML_SEQUENCE_END_EVENT:
+    case YAML_MAPPING_END_EVENT:
+        return close_node(builder, error);
+    case YAML_DOCUMENT_END_EVENT:
+        return end_document(builder, error);
+    default:
+        return true;
+    }
+}
+
+/* For a fault in the encoding, libyaml gives only an offset. */
+static YamlNode node_at_offset(const GString *text, size_t offset)
+{
+    YamlNode node = {.line = 1, .column = 1};
+
+    for (size_t i = 0; i < MIN(offset, text->len); i++) {
+        node.line += text->str[i] == '\n';
+        node.column = text->str[i] == '\n' ? 1 : node.column + 1;
+    }
+    return node;
+}
+
+static bool report_syntax(const YamlFile *file, const yaml_parser_t *parser, const GString *text,
+                          GError **error)
+{
+    YamlNode place = node_at(parser->problem_mark);
+    const char *problem = parser->problem ? parser->problem : "out of memory";
+
+    if (parser->error == YAML_READER_ERROR) {
+        place = node_at_offset(text, parser->problem_offset);
+        return yaml_fail(file, &place, error, "%s; expected text in UTF-8", problem);
+    }
+    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
+        return yaml_fail(file, &place, error, "found a tab; YAML is indented with spaces");
+    if (!parser->context || parser->context_mark.line == parser->problem_mark.line)
+        return yaml_fail(file, &place, error, "%s", problem);
+    return yaml_fail(file, &place, error, "%s, %s that starts on line %zu", problem,
+                     parser->context, parser->context_mark.line + 1);
+}
+
+static bool take_events(Builder *builder, yaml_parser_t *parser, const GString *text,
+                        GError **error)
+{
+    for (;;) {
+        yaml_event_t event;
+
+        if (!yaml_parser_parse(parser, &event))
+            return report_syntax(builder->file, parser, text, error);
+
+        bool last = event.type == YAML_STREAM_END_EVENT;
+        bool ok = take_event(builder, &event, error);
+        yaml_event_delete(&event);
+        if (last || !ok)
+            return ok;
+    }
+}
+
+/* The code unit of a "\uXXXX" at `text`, or 0. */
+static gunichar escaped_unit(const char *text)
+{
+    gunichar unit = 0;
+
+    if (text[0] != '\\' || text[1] != 'u')
+        return 0;
+    for (int i = 2; i < 6; i++) {
+        if (!g_ascii_isxdigit(text[i]))
+            return 0;
+        unit = unit << 4 | (gunichar)g_ascii_xdigit_value(text[i]);
+    }
+    return unit;
+}
+
+/*
+ * JSON writes an emoji as two escapes, which libyaml refuses. Each pair becomes YAML's one escape,
+ * and blanks after the closing quote make up the length, so that columns stay true.
+ */
+static void join_surrogates(char *json)
+{
+    char *out = json;
+
+    for (const char *in = json; *in;) {
+        gunichar high = escaped_unit(in);
+        gunichar low = high >> 10 == 0xd800 >> 10 ? escaped_unit(in + 6) : 0;
+
+        if (low >> 10 == 0xdc00 >> 10) {
+            out += snprintf(out, 12, "\\U%08X", 0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff));
+            in += 12;
+        } else if (in[0] == '\\' && in[1]) {
+            *out++ = *in++;
+            *out++ = *in++;
+        } else if ((*out++ = *in++) == '"') {
+            while (out < in)
+                *out++ = ' ';
+        }
+    }
+}
+
+static bool looks_like_json(const char *text)
+{
+    static const char bom[] = "\xef\xbb\xbf";
+
+    if (strncmp(text, bom, strlen(bom)) == 0)
+        text += strlen(bom);
+    return text[strspn(text, " \r\n")] == '{';
+}
+
+bool yaml_parse_into(YamlFile *file, GString *text, GError **error)
+{
+    g_autoptr(GArray) stack = g_array_sized_new(FALSE, FALSE, sizeof(YamlNode), YAML_MAX_KEYS);
+    g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Builder builder = {
+        .file = file,
+        .stack = stack,
+        .anchors = anchors,
+        .alias_allowance = YAML_MAX_ALIASED + text->len,
+    };
+    yaml_parser_t parser;
+
+    if (looks_like_json(text->str) && strstr(text->str, "\\u"))
+        join_surrogates(text->str);
+    if (!yaml_parser_initialize(&parser))
+        g_error("out of memory");
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text->str, text->len);
+
+    bool ok = take_events(&builder, &parser, text, error);
+    yaml_parser_delete(&parser);
+    return ok;
+}

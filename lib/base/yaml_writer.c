@@ -1,0 +1,142 @@
+#include "base/yaml_writer.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+typedef struct YamlLevel Level;
+
+static void start_line(YamlWriter *writer, int depth)
+{
+    int indent = 2 * (writer->syntax == SYNTAX_JSON ? depth : depth - 1);
+
+    if (writer->out->len > 0)
+        g_string_append_printf(writer->out, "\n%*s", indent, "");
+}
+
+static bool has_brackets(const YamlWriter *writer, const Level *level)
+{
+    return level->one_line || writer->syntax == SYNTAX_JSON;
+}
+
+static void start_entry(YamlWriter *writer)
+{
+    Level *level = &writer->levels[writer->depth - 1];
+
+    if (level->filled && has_brackets(writer, level))
+        g_string_append(writer->out, level->one_line ? ", " : ",");
+    if (!level->one_line)
+        start_line(writer, writer->depth);
+    if (level->kind == NODE_LIST && !has_brackets(writer, level))
+        g_string_append(writer->out, "- ");
+    level->filled = true;
+}
+
+static void start_value(YamlWriter *writer)
+{
+    if (writer->depth == 0)
+        return;
+    if (writer->levels[writer->depth - 1].kind == NODE_LIST)
+        start_entry(writer);
+    else
+        g_string_append_c(writer->out, ' ');
+}
+
+void yaml_write_open(YamlWriter *writer, YamlKind kind, bool one_line)
+{
+    const Level *parent = writer->depth > 0 ? &writer->levels[writer->depth - 1] : NULL;
+    Level level = {kind, one_line || (parent && (parent->one_line || parent->kind == NODE_LIST)),
+                   false};
+
+    g_assert(writer->depth < YAML_MAX_DEPTH);
+    if (has_brackets(writer, &level)) {
+        start_value(writer);
+        g_string_append_c(writer->out, kind == NODE_LIST ? '[' : '{');
+    }
+    writer->levels[writer->depth++] = level;
+}
+
+void yaml_write_close(YamlWriter *writer)
+{
+    const Level *level = &writer->levels[--writer->depth];
+
+    if (has_brackets(writer, level)) {
+        if (level->filled && !level->one_line)
+            start_line(writer, writer->depth);
+        g_string_append_c(writer->out, level->kind == NODE_LIST ? ']' : '}');
+    } else if (!level->filled) {
+        yaml_write_literal(writer, level->kind == NODE_LIST ? "[]" : "{}");
+    }
+    if (writer->depth == 0)
+        g_string_append_c(writer->out, '\n');
+}
+
+/* Whether every YAML reader, of version 1.1 too, takes `text` unquoted for that same text. */
+static bool is_plain(const char *text)
+{
+    static const char *const words[] = {"null", "true", "false", "yes", "no",
+                                        "on",   "off",  "y",     "n"};
+    const char *unit = text + strspn(text, G_CSET_DIGITS);
+
+    if (!*unit || !strchr(unit == text ? G_CSET_a_2_z G_CSET_A_2_Z "/" : "BKMGTPdhms", *unit))
+        return false;
+    for (const char *c = text; *c; c++)
+        if (!g_ascii_isalnum(*c) && !strchr("_-./=", *c))
+            return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        if (g_ascii_strcasecmp(text, words[i]) == 0)
+            return false;
+    return true;
+}
+
+static void append_text(YamlWriter *writer, const char *text)
+{
+    if (writer->syntax == SYNTAX_YAML && is_plain(text)) {
+        g_string_append(writer->out, text);
+        return;
+    }
+
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_string_append_c(writer->out, '"');
+    for (const char *p = valid; *p; p = g_utf8_next_char(p)) {
+        gunichar c = g_utf8_get_char(p);
+        bool barred_from_yaml = c == 0xfeff || c == 0xfffe || c == 0xffff;
+
+        if (c == '"' || c == '\\')
+            g_string_append_c(writer->out, '\\');
+        if (text_is_control(c) || barred_from_yaml)
+            g_string_append_printf(writer->out, "\\u%04x", c);
+        else
+            g_string_append_unichar(writer->out, c);
+    }
+    g_string_append_c(writer->out, '"');
+}
+
+void yaml_write_key(YamlWriter *writer, const char *key)
+{
+    start_entry(writer);
+    append_text(writer, key);
+    g_string_append_c(writer->out, ':');
+}
+
+void yaml_write_string(YamlWriter *writer, const char *text)
+{
+    start_value(writer);
+    if (text)
+        append_text(writer, text);
+    else
+        g_string_append(writer->out, "null");
+}
+
+void yaml_write_literal(YamlWriter *writer, const char *text)
+{
+    start_value(writer);
+    g_string_append(writer->out, text);
+}
+
+void yaml_write_number(YamlWriter *writer, double number)
+{
+    yaml_write_literal(writer, isfinite(number) ? units_exact_number(number).text : "null");
+}
