@@ -94,6 +94,7 @@ HostFacts *host_facts_ref(HostFacts *facts);
 void host_facts_unref(HostFacts *facts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostFacts, host_facts_unref)
 
+CpuModel cpu_model_copy(const CpuModel *cpu);
 void cpu_model_clear(CpuModel *cpu);
 
 /* With the cluster file's defaults: speed 1.0, inherited thresholds, two minutes to boot. */
@@ -112,8 +113,10 @@ double host_watts(const HostSpec *spec, double cpu_load);
 /* The value of a label, or NULL. */
 const char *host_label(const HostSpec *spec, const char *key);
 
+extern const char *const host_state_names[]; /* in the order of the values, then NULL */
 const char *host_state_name(HostState state);
 
 /* An up host that nothing is known against; takes over the reference to `spec`. */
 Host host_make(HostSpec *spec);
+Host host_copy(const Host *host);
 void host_clear(Host *host);

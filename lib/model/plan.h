@@ -61,6 +61,7 @@ typedef struct {
     double allocated; /* memory given to VMs, over the most that may be */
 } HostLoad;
 
+/* Owns all that its members hold: the arrays free the strings of what is removed from them. */
 typedef struct {
     Snapshot *snapshot;
     GArray *actions;      /* of Action, in an order that is safe one at a time */
@@ -73,7 +74,7 @@ typedef struct {
     GArray *dirty_wanted; /* of int: VMs that might move, whose dirty rate is worth measuring */
 } Plan;
 
-Plan *plan_new(Snapshot *snapshot); /* empty; references `snapshot` */
+Plan *plan_new(Snapshot *snapshot); /* empty, loads zero; references `snapshot` */
 Plan *plan_ref(Plan *plan);
 void plan_unref(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_unref)

@@ -31,5 +31,8 @@ Report *report_new(void); /* no guests, nothing measured */
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
-/* Adds a guest of which nothing is measured. The pointer is good until the next addition. */
+/*
+ * Adds a guest of which nothing is measured, with a new reference to `spec`. The pointer is good
+ * until the next addition.
+ */
 GuestSample *report_add_guest(Report *report, VmSpec *spec, VmState state);

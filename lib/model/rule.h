@@ -28,6 +28,11 @@ typedef struct {
     char *across;        /* apart: the label whose values must differ; NULL for the host itself */
 } Rule;
 
+/* Whether an entry of a list of names has a "*", "?" or "[", and so may match other names. */
+bool name_is_glob(const char *pattern);
+bool name_matches(const char *pattern, const char *name);
+
+HostSelector host_selector_copy(const HostSelector *selector);
 bool host_selector_matches(const HostSelector *selector, const HostSpec *host);
 void host_selector_clear(HostSelector *selector);
 
@@ -40,6 +45,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rule, rule_unref)
 /* An empty array that unrefs its rules. */
 GPtrArray *rule_array_new(void);
 
+/* A new array of the same rules; NULL for NULL. */
+GPtrArray *rule_array_copy(const GPtrArray *rules);
+
 bool rule_has_member(const Rule *rule, const VmSpec *vm);
 
+extern const char *const rule_type_names[]; /* in the order of the values, then NULL */
 const char *rule_type_name(RuleType type);

@@ -71,6 +71,10 @@ typedef struct {
     PolicySettings policies;
 } Settings;
 
+HostGroup *host_group_new(void); /* nameless, and overriding nothing */
+void host_group_free(HostGroup *group);
+void template_free(Template *template);
+
 Settings *settings_new(void);                      /* the defaults */
 Settings *settings_copy(const Settings *settings); /* unshared, so it may be changed */
 Settings *settings_ref(Settings *settings);

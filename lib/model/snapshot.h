@@ -13,6 +13,8 @@ typedef struct {
     double services_per_s; /* mu: one over the mean life of a VM; 0 until one has ended */
 } Traffic;
 
+void traffic_clear(Traffic *traffic);
+
 /* What has happened since the policy last made a periodic pass (Plan.made_pass). */
 typedef struct {
     int64_t elapsed_ms; /* INT64_MAX if there has been none */
@@ -34,6 +36,9 @@ typedef struct {
     int last_target;   /* of the latest start or move, or NO_HOST */
     GArray *traffic;   /* of Traffic; never NULL */
     SincePass since_pass;
+
+    int host_room; /* how many are allocated */
+    int vm_room;
 } Snapshot;
 
 /* Empty, with room for that many hosts and VMs; more may be added. References `settings`. */

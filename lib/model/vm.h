@@ -107,11 +107,16 @@ const char *vm_spec_key(const VmSpec *spec);
 
 bool vm_spec_has_tag(const VmSpec *spec, const char *tag);
 
+/* In the order of the values, then NULL. */
+extern const char *const vm_state_names[];
+extern const char *const movable_names[];
+
 const char *vm_state_name(VmState state);
 const char *movable_name(Movable movable);
 
 /* An idle, running VM that uses all its memory; takes over the reference to `spec`. */
 Vm vm_make(VmSpec *spec, int host);
+Vm vm_copy(const Vm *vm);
 void vm_clear(Vm *vm);
 
 /* Copies the samples and sets `cpu_used` from them, so that a file and the daemon agree exactly. */

@@ -1,0 +1,168 @@
+#include "model/host.h"
+
+#include <string.h>
+
+#include "base/units.h"
+
+const char *const host_state_names[] = {"up", "maintenance", "excluded", "off", "unknown", NULL};
+
+CpuModel cpu_model_copy(const CpuModel *cpu)
+{
+    return (CpuModel){
+        .vendor = g_strdup(cpu->vendor),
+        .model = g_strdup(cpu->model),
+        .microcode = g_strdup(cpu->microcode),
+        .features = g_strdupv(cpu->features),
+    };
+}
+
+void cpu_model_clear(CpuModel *cpu)
+{
+    g_free(cpu->vendor);
+    g_free(cpu->model);
+    g_free(cpu->microcode);
+    g_strfreev(cpu->features);
+    *cpu = (CpuModel){0};
+}
+
+HostFacts *host_facts_new(void)
+{
+    return g_atomic_rc_box_new0(HostFacts);
+}
+
+HostFacts *host_facts_ref(HostFacts *facts)
+{
+    return g_atomic_rc_box_acquire(facts);
+}
+
+static void clear_facts(void *data)
+{
+    HostFacts *facts = data;
+
+    g_free(facts->uuid);
+    g_free(facts->boot_id);
+    g_free(facts->arch);
+    cpu_model_clear(&facts->cpu);
+    g_strfreev(facts->virt_types);
+    g_strfreev(facts->machines);
+    g_strfreev(facts->networks);
+    g_strfreev(facts->bridges);
+    g_strfreev(facts->pools);
+    g_strfreev(facts->storage);
+    g_clear_pointer(&facts->hugepages, g_array_unref);
+}
+
+void host_facts_unref(HostFacts *facts)
+{
+    if (facts)
+        g_atomic_rc_box_release_full(facts, clear_facts);
+}
+
+HostSpec *host_spec_new(const char *name)
+{
+    HostSpec *spec = g_atomic_rc_box_new0(HostSpec);
+
+    spec->name = g_strdup(name);
+    spec->cpu_speed = 1;
+    spec->thresholds = thresholds_inherited();
+    spec->boot_time_ms = 2 * MINUTE_MS;
+    return spec;
+}
+
+HostSpec *host_spec_copy(const HostSpec *spec)
+{
+    HostSpec *copy = g_atomic_rc_box_dup(sizeof *spec, spec);
+
+    copy->name = g_strdup(spec->name);
+    copy->labels = g_strdupv(spec->labels);
+    copy->watts = spec->watts ? g_array_copy(spec->watts) : NULL;
+    copy->facts = spec->facts ? host_facts_ref(spec->facts) : NULL;
+    return copy;
+}
+
+HostSpec *host_spec_ref(HostSpec *spec)
+{
+    return g_atomic_rc_box_acquire(spec);
+}
+
+static void clear_spec(void *data)
+{
+    HostSpec *spec = data;
+
+    g_free(spec->name);
+    g_strfreev(spec->labels);
+    g_clear_pointer(&spec->watts, g_array_unref);
+    host_facts_unref(spec->facts);
+}
+
+void host_spec_unref(HostSpec *spec)
+{
+    if (spec)
+        g_atomic_rc_box_release_full(spec, clear_spec);
+}
+
+double host_capacity(const HostSpec *spec, Resource resource)
+{
+    if (resource == RESOURCE_CPU)
+        return spec->cpus * spec->cpu_speed;
+    return (double)(resource == RESOURCE_MEMORY ? spec->memory_bytes : spec->network_bytes_per_s);
+}
+
+double host_watts(const HostSpec *spec, double cpu_load)
+{
+    static const double default_curve[] = {100, 250};
+    bool given = spec->watts && spec->watts->len > 0;
+    const double *curve = given ? &g_array_index(spec->watts, double, 0) : default_curve;
+    size_t last = (given ? spec->watts->len : G_N_ELEMENTS(default_curve)) - 1;
+    double position = cpu_load > 0 ? cpu_load * (double)last : 0;
+
+    if (!(position < (double)last))
+        return curve[last];
+
+    size_t below = (size_t)position;
+    return curve[below] + (position - (double)below) * (curve[below + 1] - curve[below]);
+}
+
+const char *host_label(const HostSpec *spec, const char *key)
+{
+    size_t length = strlen(key);
+
+    for (char **label = spec->labels; label && *label; label++)
+        if (strncmp(*label, key, length) == 0 && (*label)[length] == '=')
+            return *label + length + 1;
+    return NULL;
+}
+
+const char *host_state_name(HostState state)
+{
+    return host_state_names[state];
+}
+
+Host host_make(HostSpec *spec)
+{
+    return (Host){
+        .spec = spec,
+        .state = HOST_UP,
+        .cpu_pressure = NAN,
+        .memory_pressure = NAN,
+        .overloaded_ms = INT64_MAX,
+        .underloaded_ms = INT64_MAX,
+    };
+}
+
+Host host_copy(const Host *host)
+{
+    Host copy = *host;
+
+    copy.spec = host_spec_ref(host->spec);
+    copy.stay_on = g_strdup(host->stay_on);
+    copy.stay_off = g_strdup(host->stay_off);
+    return copy;
+}
+
+void host_clear(Host *host)
+{
+    g_clear_pointer(&host->spec, host_spec_unref);
+    g_clear_pointer(&host->stay_on, g_free);
+    g_clear_pointer(&host->stay_off, g_free);
+}

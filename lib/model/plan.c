@@ -1,0 +1,78 @@
+#include "model/plan.h"
+
+static void clear_action(void *action)
+{
+    g_free(((Action *)action)->reason);
+}
+
+static void clear_unresolved(void *data)
+{
+    Unresolved *unresolved = data;
+
+    g_free(unresolved->subject);
+    g_free(unresolved->reason);
+}
+
+Plan *plan_new(Snapshot *snapshot)
+{
+    Plan *plan = g_atomic_rc_box_new0(Plan);
+
+    plan->snapshot = snapshot_ref(snapshot);
+    plan->actions = g_array_new(FALSE, TRUE, sizeof(Action));
+    g_array_set_clear_func(plan->actions, clear_action);
+    plan->unresolved = g_array_new(FALSE, TRUE, sizeof(Unresolved));
+    g_array_set_clear_func(plan->unresolved, clear_unresolved);
+    plan->warnings = g_ptr_array_new_with_free_func(g_free);
+    plan->before = g_new0(HostLoad, snapshot->host_count);
+    plan->after = g_new0(HostLoad, snapshot->host_count);
+    plan->dirty_wanted = g_array_new(FALSE, FALSE, sizeof(int));
+    return plan;
+}
+
+Plan *plan_ref(Plan *plan)
+{
+    return g_atomic_rc_box_acquire(plan);
+}
+
+static void clear_plan(void *data)
+{
+    Plan *plan = data;
+
+    snapshot_unref(plan->snapshot);
+    g_array_unref(plan->actions);
+    g_array_unref(plan->unresolved);
+    g_ptr_array_unref(plan->warnings);
+    g_free(plan->before);
+    g_free(plan->after);
+    g_array_unref(plan->dirty_wanted);
+}
+
+void plan_unref(Plan *plan)
+{
+    if (plan)
+        g_atomic_rc_box_release_full(plan, clear_plan);
+}
+
+const char *action_type_name(ActionType type)
+{
+    static const char *const names[] = {
+        [ACTION_MIGRATE] = "migrate",
+        [ACTION_START] = "start",
+        [ACTION_POWER_ON] = "power_on",
+        [ACTION_POWER_OFF] = "power_off",
+    };
+
+    return names[type];
+}
+
+const char *cause_name(Cause cause)
+{
+    static const char *const names[] = {
+        [CAUSE_DRAIN] = "drain",       [CAUSE_RULE] = "rule",
+        [CAUSE_OVERLOAD] = "overload", [CAUSE_PLACEMENT] = "placement",
+        [CAUSE_FAILOVER] = "failover", [CAUSE_BALANCE] = "balance",
+        [CAUSE_ENERGY] = "energy",     [CAUSE_OPERATOR] = "operator",
+    };
+
+    return names[cause];
+}

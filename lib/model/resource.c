@@ -1,0 +1,27 @@
+#include "model/resource.h"
+
+const char *resource_name(Resource resource)
+{
+    static const char *const names[RESOURCE_COUNT] = {"cpu", "memory", "network"};
+
+    return names[resource];
+}
+
+Thresholds thresholds_inherited(void)
+{
+    Thresholds thresholds;
+
+    for (int r = 0; r < RESOURCE_COUNT; r++)
+        thresholds.of[r] = (Threshold){NAN, NAN};
+    return thresholds;
+}
+
+void thresholds_override(Thresholds *base, const Thresholds *own)
+{
+    for (int r = 0; r < RESOURCE_COUNT; r++) {
+        if (!isnan(own->of[r].low))
+            base->of[r].low = own->of[r].low;
+        if (!isnan(own->of[r].high))
+            base->of[r].high = own->of[r].high;
+    }
+}

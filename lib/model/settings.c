@@ -1,0 +1,172 @@
+#include "model/settings.h"
+
+#include <string.h>
+
+#include "base/units.h"
+
+#define DEFAULT_POLICY "balance"
+
+static const Settings defaults = {
+    .thresholds.of =
+        {
+            [RESOURCE_CPU] = {0.3, 0.8},
+            [RESOURCE_MEMORY] = {0.3, 0.9},
+            [RESOURCE_NETWORK] = {0.3, 0.9},
+        },
+    .window_ms = 5 * MINUTE_MS,
+    .interval_ms = 30 * SECOND_MS,
+    .cooldown_ms = 15 * MINUTE_MS,
+    .tolerance = 0.1,
+    .margin = 0.1,
+    .memory_overcommit = 1,
+    .failover = 1,
+    .max_moves = NO_LIMIT,
+    .migration =
+        {
+            .per_host = 2,
+            .per_cluster = 8,
+            .auto_converge = true,
+            .max_downtime_ms = 500,
+            .backoff_ms = 10 * MINUTE_MS,
+        },
+    .power =
+        {
+            .min_hosts_on = 2,
+            .hold_ms = 5 * MINUTE_MS,
+            .min_on_ms = 15 * MINUTE_MS,
+            .min_off_ms = 2 * MINUTE_MS,
+            .max_cycles_per_day = 12,
+            .sleep_timeout_ms = 10 * MINUTE_MS,
+            .wake_timeout_ms = 10 * MINUTE_MS,
+            .backoff_ms = HOUR_MS,
+            .require_test = true,
+        },
+};
+
+HostGroup *host_group_new(void)
+{
+    HostGroup *group = g_new0(HostGroup, 1);
+
+    group->thresholds = thresholds_inherited();
+    return group;
+}
+
+static void *copy_group(const void *original, void *data G_GNUC_UNUSED)
+{
+    const HostGroup *group = original;
+    HostGroup *copy = g_memdup2(group, sizeof *group);
+
+    copy->name = g_strdup(group->name);
+    copy->hosts = host_selector_copy(&group->hosts);
+    return copy;
+}
+
+void host_group_free(HostGroup *group)
+{
+    g_free(group->name);
+    host_selector_clear(&group->hosts);
+    g_free(group);
+}
+
+static void *copy_template(const void *original, void *data G_GNUC_UNUSED)
+{
+    Template *copy = g_memdup2(original, sizeof *copy);
+
+    copy->name = g_strdup(copy->name);
+    return copy;
+}
+
+void template_free(Template *template)
+{
+    g_free(template->name);
+    g_free(template);
+}
+
+Settings *settings_new(void)
+{
+    Settings *settings = g_atomic_rc_box_dup(sizeof defaults, &defaults);
+
+    settings->policy = g_strdup(DEFAULT_POLICY);
+    settings->groups = g_ptr_array_new_with_free_func((GDestroyNotify)host_group_free);
+    settings->templates = g_ptr_array_new_with_free_func((GDestroyNotify)template_free);
+    settings->policies = policy_settings_defaults();
+    return settings;
+}
+
+Settings *settings_copy(const Settings *settings)
+{
+    Settings *copy = g_atomic_rc_box_dup(sizeof *settings, settings);
+
+    copy->policy = g_strdup(settings->policy);
+    copy->shared_storage = g_strdupv(settings->shared_storage);
+    copy->groups = g_ptr_array_copy(settings->groups, copy_group, NULL);
+    copy->templates = g_ptr_array_copy(settings->templates, copy_template, NULL);
+    return copy;
+}
+
+Settings *settings_ref(Settings *settings)
+{
+    return g_atomic_rc_box_acquire(settings);
+}
+
+static void clear_settings(void *data)
+{
+    Settings *settings = data;
+
+    g_free(settings->policy);
+    g_strfreev(settings->shared_storage);
+    g_ptr_array_unref(settings->groups);
+    g_ptr_array_unref(settings->templates);
+}
+
+void settings_unref(Settings *settings)
+{
+    if (settings)
+        g_atomic_rc_box_release_full(settings, clear_settings);
+}
+
+Thresholds settings_thresholds(const Settings *settings, const HostSpec *host)
+{
+    Thresholds thresholds = settings->thresholds;
+
+    for (guint i = 0; i < settings->groups->len; i++) {
+        const HostGroup *group = settings->groups->pdata[i];
+
+        if (host_selector_matches(&group->hosts, host))
+            thresholds_override(&thresholds, &group->thresholds);
+    }
+    thresholds_override(&thresholds, &host->thresholds);
+    return thresholds;
+}
+
+const Template *settings_template(const Settings *settings, const char *name)
+{
+    for (guint i = 0; i < settings->templates->len; i++) {
+        const Template *template = settings->templates->pdata[i];
+
+        if (g_strcmp0(template->name, name) == 0)
+            return template;
+    }
+    return NULL;
+}
+
+static bool is_within(const char *path, const char *root)
+{
+    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+
+    return strncmp(path, root, length) == 0 && (path[length] == '\0' || path[length] == '/');
+}
+
+const char *settings_storage_root(const Settings *settings, const char *path)
+{
+    /* /srv/shared/../local is not under /srv/shared. */
+    g_autofree char *canonical =
+        path[0] == '/' && strstr(path, "/..") ? g_canonicalize_filename(path, "/") : NULL;
+    const char *deepest = NULL;
+
+    for (char **root = settings->shared_storage; root && *root; root++)
+        if (is_within(canonical ? canonical : path, *root) &&
+            (!deepest || strlen(*root) > strlen(deepest)))
+            deepest = *root;
+    return deepest;
+}

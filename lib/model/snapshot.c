@@ -1,0 +1,171 @@
+#include "model/snapshot.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+void traffic_clear(Traffic *traffic)
+{
+    g_clear_pointer(&traffic->template_name, g_free);
+}
+
+Snapshot *snapshot_new(Settings *settings, int host_room, int vm_room)
+{
+    Snapshot *snapshot = g_atomic_rc_box_new0(Snapshot);
+
+    snapshot->settings = settings_ref(settings);
+    snapshot->rules = rule_array_new();
+    snapshot->hosts = g_new(Host, host_room);
+    snapshot->host_room = host_room;
+    snapshot->vms = g_new(Vm, vm_room);
+    snapshot->vm_room = vm_room;
+    snapshot->last_target = NO_HOST;
+    snapshot->traffic = g_array_new(FALSE, TRUE, sizeof(Traffic));
+    g_array_set_clear_func(snapshot->traffic, (GDestroyNotify)traffic_clear);
+    snapshot->since_pass.elapsed_ms = INT64_MAX;
+    return snapshot;
+}
+
+Snapshot *snapshot_copy(const Snapshot *snapshot)
+{
+    Snapshot *copy = snapshot_new(snapshot->settings, snapshot->host_count, snapshot->vm_count);
+
+    for (guint i = 0; i < snapshot->rules->len; i++)
+        g_ptr_array_add(copy->rules, rule_ref(snapshot->rules->pdata[i]));
+    for (int i = 0; i < snapshot->host_count; i++)
+        snapshot_add_host(copy, host_copy(&snapshot->hosts[i]));
+    for (int i = 0; i < snapshot->vm_count; i++)
+        snapshot_add_vm(copy, vm_copy(&snapshot->vms[i]));
+    for (guint i = 0; i < snapshot->traffic->len; i++) {
+        Traffic traffic = g_array_index(snapshot->traffic, Traffic, i);
+
+        traffic.template_name = g_strdup(traffic.template_name);
+        g_array_append_val(copy->traffic, traffic);
+    }
+    copy->wall_ms = snapshot->wall_ms;
+    copy->sample_ms = snapshot->sample_ms;
+    copy->quiet = snapshot->quiet;
+    copy->seed = snapshot->seed;
+    copy->last_target = snapshot->last_target;
+    copy->since_pass = snapshot->since_pass;
+    return copy;
+}
+
+Snapshot *snapshot_ref(Snapshot *snapshot)
+{
+    return g_atomic_rc_box_acquire(snapshot);
+}
+
+static void clear_snapshot(void *data)
+{
+    Snapshot *snapshot = data;
+
+    settings_unref(snapshot->settings);
+    g_ptr_array_unref(snapshot->rules);
+    for (int i = 0; i < snapshot->host_count; i++)
+        host_clear(&snapshot->hosts[i]);
+    g_free(snapshot->hosts);
+    for (int i = 0; i < snapshot->vm_count; i++)
+        vm_clear(&snapshot->vms[i]);
+    g_free(snapshot->vms);
+    g_array_unref(snapshot->traffic);
+}
+
+void snapshot_unref(Snapshot *snapshot)
+{
+    if (snapshot)
+        g_atomic_rc_box_release_full(snapshot, clear_snapshot);
+}
+
+Host *snapshot_add_host(Snapshot *snapshot, Host host)
+{
+    if (snapshot->host_count == snapshot->host_room) {
+        snapshot->host_room = 2 * snapshot->host_room + 1;
+        snapshot->hosts = g_renew(Host, snapshot->hosts, snapshot->host_room);
+    }
+    snapshot->hosts[snapshot->host_count] = host;
+    return &snapshot->hosts[snapshot->host_count++];
+}
+
+Vm *snapshot_add_vm(Snapshot *snapshot, Vm vm)
+{
+    if (snapshot->vm_count == snapshot->vm_room) {
+        snapshot->vm_room = 2 * snapshot->vm_room + 1;
+        snapshot->vms = g_renew(Vm, snapshot->vms, snapshot->vm_room);
+    }
+    snapshot->vms[snapshot->vm_count] = vm;
+    return &snapshot->vms[snapshot->vm_count++];
+}
+
+int snapshot_find_host(const Snapshot *snapshot, const char *name, GError **error)
+{
+    for (int i = 0; i < snapshot->host_count; i++)
+        if (strcmp(snapshot->hosts[i].spec->name, name) == 0)
+            return i;
+    if (!error)
+        return NO_HOST;
+
+    g_autofree const char **names = g_new(const char *, snapshot->host_count);
+    for (int i = 0; i < snapshot->host_count; i++)
+        names[i] = snapshot->hosts[i].spec->name;
+    text_unknown(error, "host", name, names, (size_t)snapshot->host_count);
+    return NO_HOST;
+}
+
+static int unknown_vm(const Snapshot *snapshot, const char *name, GError **error)
+{
+    if (!error)
+        return NO_VM;
+
+    g_autofree const char **names = g_new(const char *, snapshot->vm_count);
+    for (int i = 0; i < snapshot->vm_count; i++)
+        names[i] = snapshot->vms[i].spec->name;
+    text_unknown(error, "VM", name, names, (size_t)snapshot->vm_count);
+    return NO_VM;
+}
+
+static int ambiguous_vm(const VmSpec *first, const VmSpec *second, GError **error)
+{
+    g_autofree char *name = text_printable(first->name);
+
+    error_set(error, ERROR_INVALID, "more than one VM is named \"%s\"; give its UUID: %s or %s",
+              name, first->uuid ? first->uuid : "none", second->uuid ? second->uuid : "none");
+    return NO_VM;
+}
+
+int snapshot_find_vm(const Snapshot *snapshot, const char *name, GError **error)
+{
+    int found = NO_VM;
+
+    for (int i = 0; i < snapshot->vm_count; i++) {
+        const VmSpec *spec = snapshot->vms[i].spec;
+
+        if (spec->uuid && g_ascii_strcasecmp(spec->uuid, name) == 0)
+            return i;
+        if (strcmp(spec->name, name) != 0)
+            continue;
+        if (found != NO_VM)
+            return ambiguous_vm(snapshot->vms[found].spec, spec, error);
+        found = i;
+    }
+    return found != NO_VM ? found : unknown_vm(snapshot, name, error);
+}
+
+void snapshot_fail_host(Snapshot *snapshot, int host)
+{
+    snapshot->hosts[host].state = HOST_UNKNOWN;
+    snapshot->hosts[host].booting = false;
+    for (int i = 0; i < snapshot->vm_count; i++) {
+        Vm *vm = &snapshot->vms[i];
+
+        /* A live migration needs both ends, and the guest stays with its source. */
+        if (vm->host == host || vm->migrating_to == host)
+            vm->migrating_to = NO_HOST;
+        if (vm->host == host && vm->state != VM_STOPPED) {
+            vm->host = NO_HOST;
+            vm->state = VM_RUNNING;
+            vm->cooldown_ms = 0;
+        }
+    }
+}
