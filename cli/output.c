@@ -1,0 +1,59 @@
+#include "cli/output.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+G_GNUC_PRINTF(3, 0)
+static void write_line(FILE *stream, const char *prefix, const char *format, va_list arguments)
+{
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    g_autofree char *printable = text_printable(text);
+
+    fprintf(stream, "%s%s\n", prefix, printable);
+}
+
+void output_line(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    write_line(stdout, "", format, arguments);
+    va_end(arguments);
+}
+
+void output_note(const char *format, ...)
+{
+    va_list arguments;
+
+    fflush(stdout);
+    va_start(arguments, format);
+    write_line(stderr, "placerctl: ", format, arguments);
+    va_end(arguments);
+}
+
+static void write_table(const Table *table, const char *indent)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    table_render(table, indent, text);
+    fputs(text->str, stdout);
+}
+
+void output_table(const Table *table)
+{
+    write_table(table, "");
+}
+
+void output_section(const char *heading, const Table *table)
+{
+    putchar('\n');
+    output_line("%s", heading);
+    write_table(table, "  ");
+}
+
+void output_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    putchar('\n');
+}

@@ -1,0 +1,21 @@
+/*
+ * The HTTP and JSON API (docs/api.md). The control socket serves every route, and the optional TCP
+ * listener only those that change nothing. All calls are on the loop's thread.
+ */
+#pragma once
+
+#include "daemon/daemon.h"
+
+typedef struct Api Api;
+
+/*
+ * Listens on the configuration's `control_socket` and `http`. Fails if another process answers on
+ * the socket. No request is served before the loop next runs.
+ */
+Api *api_start(Daemon *daemon, GError **error);
+
+/*
+ * Call once the daemon has called every callback that it was given. Closes the connections and
+ * removes the socket; the memory is freed as the loop runs on.
+ */
+void api_stop(Api *api);
