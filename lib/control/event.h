@@ -34,9 +34,9 @@ typedef struct {
 } Presence;
 
 typedef enum {
-    READING_UNKNOWN, /* the driver cannot tell, got no answer, or says it is changing */
-    READING_ON,
-    READING_OFF,
+    POWER_READING_UNKNOWN, /* the driver cannot tell, got no answer, or says it is changing */
+    POWER_READING_ON,
+    POWER_READING_OFF,
 } PowerReading;
 
 /* Reasons outside the controller for not acting. */
