@@ -9,9 +9,8 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/yaml_table.h"
+#include "control/event.h"
 
 typedef enum {
     POWER_DRIVER_NONE, /* the host has no `power:` */
@@ -20,12 +19,6 @@ typedef enum {
     POWER_DRIVER_REDFISH,
     POWER_DRIVER_COMMAND,
 } PowerDriverKind;
-
-typedef enum {
-    POWER_READING_UNKNOWN, /* between the two, or the driver cannot tell */
-    POWER_READING_ON,      /* which does not mean that libvirt is ready */
-    POWER_READING_OFF,
-} PowerReading;
 
 typedef struct {
     char *mac;     /* NULL: no Wake-on-LAN */
@@ -36,6 +29,7 @@ typedef struct {
 typedef struct {
     PowerDriverKind driver;
     int64_t timeout_ms;
+    bool waive_test; /* it may be switched off before it has been seen to wake */
 
     /* ipmi and redfish */
     char *address;
@@ -58,6 +52,9 @@ typedef struct {
     WakeOnLan wake_on_lan;
 } PowerConfig;
 
+/* Reads a PowerConfig that is all zeros, and fills in the defaults. */
+extern const YamlTable power_config_table;
+
 /* A deep copy, for a job that may outlive a reload. */
 PowerConfig *power_config_copy(const PowerConfig *config);
 void power_config_free(PowerConfig *config);
@@ -71,7 +68,8 @@ const char *power_reading_name(PowerReading reading);
 
 /*
  * A digest of the settings that say how the host sleeps and wakes, with no secret in it. A proof
- * that the host wakes holds for as long as this stays the same. The caller frees it.
+ * that the host wakes holds for as long as this stays the same. NULL if there is no driver;
+ * otherwise the caller frees it.
  */
 char *power_fingerprint(const PowerConfig *config);
 

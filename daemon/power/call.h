@@ -1,0 +1,44 @@
+/*
+ * One call to a driver, and what the drivers share: its deadline, its cancellation and its
+ * password. Private to this folder; a call stays on the thread that made it.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "daemon/power/power.h"
+
+typedef struct {
+    const PowerConfig *config;
+    const char *uri;
+    int cancel_fd; /* readable once cancelled; -1 if it cannot be */
+    int64_t deadline_us;
+    char *password; /* NULL if none is configured */
+} PowerCall;
+
+typedef struct {
+    bool (*off)(const PowerCall *call, GError **error);
+    bool (*on)(const PowerCall *call, GError **error);
+    bool (*read)(const PowerCall *call, PowerReading *reading, GError **error);
+} PowerDriver;
+
+extern const PowerDriver power_driver_suspend;
+extern const PowerDriver power_driver_ipmi;
+extern const PowerDriver power_driver_redfish;
+extern const PowerDriver power_driver_command;
+
+/* Starts the clock and reads the password. Clear the call whether or not this succeeds. */
+bool power_call_begin(PowerCall *call, const PowerConfig *config, const char *uri,
+                      const PowerCancel *cancel, GError **error);
+void power_call_clear(PowerCall *call);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerCall, power_call_clear)
+
+int power_call_left_ms(const PowerCall *call);
+
+/* Fails once the call is cancelled or out of time. `who` is what it was waiting for. */
+bool power_call_check(const PowerCall *call, const char *who, GError **error);
+
+/* Sleeps until `fd` (or -1) is readable, `ms` have passed, or power_call_check would fail. */
+void power_call_wait(const PowerCall *call, int fd, int64_t ms);
+
+/* What a BMC or a program said, fit for a message: one short line, without the password. */
+char *power_call_quote(const PowerCall *call, const char *text);

@@ -1,0 +1,27 @@
+/* Running a program for a driver, with no shell and within its call's deadline. */
+#pragma once
+
+#include "daemon/power/call.h"
+
+typedef struct {
+    int wait_status;
+    GString *out; /* the end of what it wrote, if that was long */
+    GString *err;
+} PowerChild;
+
+/*
+ * True if the program ran to its end, whatever its status. Otherwise it is killed, with the
+ * programs it started. The call's password, if any, is passed in `password_variable`.
+ */
+bool power_child_run(PowerChild *child, const PowerCall *call, const char *const *argv,
+                     const char *password_variable, GError **error);
+void power_child_clear(PowerChild *child);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerChild, power_child_clear)
+
+/* Fails unless it exited with 0. The message leaves out the arguments, which may be secret. */
+bool power_child_succeeded(const PowerChild *child, const PowerCall *call, const char *program,
+                           GError **error);
+
+/* Goes by the last word of its output, as in "Chassis Power is on" and "Status: OFF". */
+bool power_child_reading(const PowerChild *child, const PowerCall *call, const char *program,
+                         PowerReading *reading, GError **error);

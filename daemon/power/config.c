@@ -1,0 +1,255 @@
+/* A host's `power:` mapping: reading, copying and fingerprinting it. */
+#include "base/error.h"
+#include "base/units.h"
+#include "daemon/power/https.h"
+#include "daemon/power/wake_on_lan.h"
+#include "net/address.h"
+
+#include <string.h>
+
+#define DEFAULT_TIMEOUT_MS MINUTE_MS
+
+/* Many alarm clocks cannot be set a day or more ahead. */
+#define DEFAULT_SLEEP_MS (12 * HOUR_MS)
+
+static const char *const DRIVER_NAMES[] = {"none", "suspend", "ipmi", "redfish", "command", NULL};
+
+#define SUSPEND (1U << POWER_DRIVER_SUSPEND)
+#define IPMI (1U << POWER_DRIVER_IPMI)
+#define REDFISH (1U << POWER_DRIVER_REDFISH)
+#define COMMAND (1U << POWER_DRIVER_COMMAND)
+
+/* The keys that belong to particular drivers. */
+static const struct {
+    const char *key;
+    unsigned taken_by;
+    unsigned needed_by;
+} DRIVER_KEYS[] = {
+    {"address", IPMI | REDFISH, IPMI | REDFISH},
+    {"user", IPMI | REDFISH, IPMI | REDFISH},
+    {"password_file", IPMI | REDFISH | COMMAND, 0},
+    {"password_credential", IPMI | REDFISH | COMMAND, 0},
+    {"cipher_suite", IPMI, 0},
+    {"ca", REDFISH, 0},
+    {"system", REDFISH, 0},
+    {"off_command", COMMAND, COMMAND},
+    {"on_command", COMMAND, 0},
+    {"state_command", COMMAND, 0},
+    {"sleep_for", SUSPEND, 0},
+    {"wake_on_lan", SUSPEND | COMMAND, 0},
+};
+
+const char *power_driver_name(PowerDriverKind driver)
+{
+    return DRIVER_NAMES[driver];
+}
+
+/* No message quotes the command, whose arguments may be secret. */
+static bool read_command(const YamlFile *file, const YamlNode *node, const YamlField *field,
+                         void *value, GError **error)
+{
+    if (!yaml_strings.read(file, node, field, value, error))
+        return false;
+    char **argv = *(char ***)value;
+    if (!argv[0] || !*argv[0] || (!argv[1] && node->kind != NODE_LIST && strchr(argv[0], ' ')))
+        return yaml_fail(file, node, error,
+                         "expected a program and its arguments as a list, such as "
+                         "[ssh, h1, systemctl, poweroff]; there is no shell to split them");
+    if (strchr(argv[0], '/')) {
+        g_autofree char *written = argv[0];
+        argv[0] = g_canonicalize_filename(written, file->directory);
+    }
+    return true;
+}
+
+static const YamlType command_type = {.read = read_command};
+
+static bool check_wake_on_lan(const YamlFile *file, const YamlNode *node, void *value,
+                              GError **error)
+{
+    const WakeOnLan *target = value;
+    if (!wake_on_lan_check_mac(target->mac, error))
+        return yaml_locate(file, yaml_at(node, "mac"), error);
+    return wake_on_lan_check_address(target->address, error) ||
+           yaml_locate(file, yaml_at(node, "address"), error);
+}
+
+static bool check_keys(const YamlFile *file, const YamlNode *node, PowerDriverKind driver,
+                       GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(DRIVER_KEYS); i++) {
+        const YamlNode *given = yaml_get(node, DRIVER_KEYS[i].key);
+        if (given && !(DRIVER_KEYS[i].taken_by & 1U << driver))
+            return yaml_fail(file, given, error, "the %s driver has no use for this",
+                             DRIVER_NAMES[driver]);
+        if (!given && DRIVER_KEYS[i].needed_by & 1U << driver)
+            return yaml_fail(file, node, error, "the %s driver needs \"%s\"", DRIVER_NAMES[driver],
+                             DRIVER_KEYS[i].key);
+    }
+    return true;
+}
+
+static bool check_password(const YamlFile *file, const YamlNode *node, const PowerConfig *config,
+                           GError **error)
+{
+    const char *credential = config->password_credential;
+    if (credential && config->password_file)
+        return yaml_fail(file, yaml_at(node, "password_credential"), error,
+                         "expected this or \"password_file\", not both");
+    if (credential && strchr(credential, '/'))
+        return yaml_fail(file, yaml_at(node, "password_credential"), error,
+                         "expected the name of a systemd credential; a path goes in "
+                         "\"password_file\"");
+    if (config->user && !credential && !config->password_file)
+        return yaml_fail(file, node, error,
+                         "the %s driver needs \"password_file\" or \"password_credential\"",
+                         DRIVER_NAMES[config->driver]);
+    return true;
+}
+
+static bool check_address(const PowerConfig *config, GError **error)
+{
+    if (config->driver == POWER_DRIVER_REDFISH) {
+        g_autofree char *origin = https_origin(config->address, error);
+        return origin != NULL;
+    }
+    return !config->address || address_parse(config->address, 0, NULL, &(int){0}, NULL) ||
+           error_set(error, ERROR_INVALID,
+                     "expected the BMC's address, such as bmc1.example, 10.0.0.5 or [fd00::5]:623");
+}
+
+static bool check_wake_path(const YamlFile *file, const YamlNode *node, const PowerConfig *config,
+                            GError **error)
+{
+    if (config->wake_on_lan.mac)
+        return true;
+    if (config->driver == POWER_DRIVER_COMMAND && !config->on_command)
+        return yaml_fail(file, node, error,
+                         "nothing would wake the host; add \"on_command\" or \"wake_on_lan\"");
+    if (config->driver == POWER_DRIVER_SUSPEND && !config->sleep_ms)
+        return yaml_fail(file, node, error,
+                         "add \"wake_on_lan\", or \"sleep_for\" if only its timer is to wake the "
+                         "host");
+    return true;
+}
+
+static bool check_power(const YamlFile *file, const YamlNode *node, void *value, GError **error)
+{
+    PowerConfig *config = value;
+    /* So that one line takes a host out of service for power, and the rest can stay. */
+    if (config->driver == POWER_DRIVER_NONE) {
+        power_config_clear(config);
+        return true;
+    }
+    if (!check_keys(file, node, config->driver, error) ||
+        !check_password(file, node, config, error) || !check_wake_path(file, node, config, error))
+        return false;
+    if (!check_address(config, error))
+        return yaml_locate(file, yaml_at(node, "address"), error);
+
+    if (!config->timeout_ms)
+        config->timeout_ms = DEFAULT_TIMEOUT_MS;
+    if (config->driver == POWER_DRIVER_SUSPEND && !config->sleep_ms)
+        config->sleep_ms = DEFAULT_SLEEP_MS;
+    return true;
+}
+
+/* The address has no default: 255.255.255.255 leaves by one interface, often the wrong one. */
+static const YamlTable wake_on_lan_table = {
+    YAML_FIELDS({YAML_KEY("mac", yaml_string, WakeOnLan, mac), .required = true},
+                {YAML_KEY("address", yaml_string, WakeOnLan, address), .required = true}),
+    .check = check_wake_on_lan,
+};
+
+const YamlTable power_config_table = {
+    YAML_FIELDS(
+        {YAML_KEY("driver", yaml_enum, PowerConfig, driver), .required = true,
+         .names = DRIVER_NAMES},
+        {YAML_KEY("timeout", yaml_duration, PowerConfig, timeout_ms), .min = SECOND_MS,
+         .max = 10 * MINUTE_MS},
+        {YAML_KEY("waive_test", yaml_bool, PowerConfig, waive_test)},
+        {YAML_KEY("address", yaml_string, PowerConfig, address)},
+        {YAML_KEY("user", yaml_string, PowerConfig, user)},
+        {YAML_KEY("password_file", yaml_path, PowerConfig, password_file)},
+        {YAML_KEY("password_credential", yaml_string, PowerConfig, password_credential)},
+        /* Suite 0 has no authentication at all. */
+        {YAML_KEY("cipher_suite", yaml_int, PowerConfig, cipher_suite), .min = 1, .max = 17},
+        {YAML_KEY("ca", yaml_path, PowerConfig, ca)},
+        {YAML_KEY("system", yaml_string, PowerConfig, system)},
+        {YAML_KEY("off_command", command_type, PowerConfig, off_command)},
+        {YAML_KEY("on_command", command_type, PowerConfig, on_command)},
+        {YAML_KEY("state_command", command_type, PowerConfig, state_command)},
+        /* libvirt refuses less than a minute. */
+        {YAML_KEY("sleep_for", yaml_duration, PowerConfig, sleep_ms), .min = MINUTE_MS,
+         .max = 28 * DAY_MS},
+        {YAML_KEY("wake_on_lan", yaml_struct, PowerConfig, wake_on_lan),
+         .table = &wake_on_lan_table}),
+    .check = check_power,
+};
+
+PowerConfig *power_config_copy(const PowerConfig *config)
+{
+    PowerConfig *copy = g_memdup2(config, sizeof *config);
+    copy->address = g_strdup(config->address);
+    copy->user = g_strdup(config->user);
+    copy->password_file = g_strdup(config->password_file);
+    copy->password_credential = g_strdup(config->password_credential);
+    copy->ca = g_strdup(config->ca);
+    copy->system = g_strdup(config->system);
+    copy->off_command = g_strdupv(config->off_command);
+    copy->on_command = g_strdupv(config->on_command);
+    copy->state_command = g_strdupv(config->state_command);
+    copy->wake_on_lan.mac = g_strdup(config->wake_on_lan.mac);
+    copy->wake_on_lan.address = g_strdup(config->wake_on_lan.address);
+    return copy;
+}
+
+void power_config_clear(PowerConfig *config)
+{
+    g_free(config->address);
+    g_free(config->user);
+    g_free(config->password_file);
+    g_free(config->password_credential);
+    g_free(config->ca);
+    g_free(config->system);
+    g_strfreev(config->off_command);
+    g_strfreev(config->on_command);
+    g_strfreev(config->state_command);
+    g_free(config->wake_on_lan.mac);
+    g_free(config->wake_on_lan.address);
+    *config = (PowerConfig){0};
+}
+
+void power_config_free(PowerConfig *config)
+{
+    if (config)
+        power_config_clear(config);
+    g_free(config);
+}
+
+/* Named and terminated, so that no two settings run together, and a new key changes no old sum. */
+static void digest(GChecksum *sum, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    g_checksum_update(sum, (const guchar *)key, (gssize)strlen(key) + 1);
+    g_checksum_update(sum, (const guchar *)text, (gssize)strlen(text) + 1);
+}
+
+char *power_fingerprint(const PowerConfig *config)
+{
+    if (config->driver == POWER_DRIVER_NONE)
+        return NULL;
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    digest(sum, "driver", DRIVER_NAMES[config->driver]);
+    digest(sum, "address", config->address);
+    digest(sum, "user", config->user);
+    digest(sum, "system", config->system);
+    for (char **word = config->off_command; word && *word; word++)
+        digest(sum, "off_command", *word);
+    for (char **word = config->on_command; word && *word; word++)
+        digest(sum, "on_command", *word);
+    digest(sum, "wake_on_lan.mac", config->wake_on_lan.mac);
+    digest(sum, "wake_on_lan.address", config->wake_on_lan.address);
+    return g_strndup(g_checksum_get_string(sum), 16);
+}

@@ -1,0 +1,173 @@
+#include "daemon/power/https.h"
+
+#include "base/units.h"
+#include "net/address.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+#define HTTPS_PORT 443
+#define REPLY_MAX_BYTES MIB
+#define REDIRECTS_MAX 3
+
+typedef struct curl_slist HeaderList;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeaderList, curl_slist_free_all)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLM, curl_multi_cleanup)
+
+void https_reply_clear(HttpsReply *reply)
+{
+    json_decref(reply->body);
+    g_free(reply->etag);
+    *reply = (HttpsReply){0};
+}
+
+char *https_origin(const char *address, GError **error)
+{
+    g_autoptr(GRegex) form =
+        g_regex_new("^(?:https://)?([^/]+)(?:/redfish(?:/v1)?)?/?$", G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *authority =
+        g_regex_match(form, address, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_autofree char *host = NULL;
+    int port = 0;
+    /* The address is not quoted, because it may have a password in it. */
+    if (!authority || !address_parse(authority, HTTPS_PORT, &host, &port, NULL)) {
+        error_set(error, ERROR_INVALID,
+                  "expected an address such as https://bmc1.example or https://10.0.0.5:8443, "
+                  "with no user or path; plain HTTP would show the password");
+        return NULL;
+    }
+    return g_uri_join(G_URI_FLAGS_NONE, "https", NULL, host, port, "", NULL, NULL);
+}
+
+static bool same_origin(const char *one, const char *other)
+{
+    g_autoptr(GUri) a = g_uri_parse(one, G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
+    g_autoptr(GUri) b = g_uri_parse(other, G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
+    return a && b && g_str_equal(g_uri_get_scheme(a), g_uri_get_scheme(b)) && g_uri_get_host(b) &&
+           g_ascii_strcasecmp(g_uri_get_host(a), g_uri_get_host(b)) == 0 &&
+           g_uri_get_port(a) == g_uri_get_port(b) && !g_uri_get_userinfo(b);
+}
+
+static char *resolve(const PowerCall *call, const char *link, GError **error)
+{
+    g_autofree char *origin = https_origin(call->config->address, error);
+    if (!origin)
+        return NULL;
+    g_autofree char *url = g_uri_resolve_relative(origin, link, G_URI_FLAGS_ENCODED, NULL);
+    if (url && same_origin(origin, url))
+        return g_steal_pointer(&url);
+    g_autofree char *quoted = power_call_quote(call, link);
+    error_set(error, ERROR_FAILED, "not following a link that leads elsewhere: %s", quoted);
+    return NULL;
+}
+
+static size_t receive(char *data, size_t size G_GNUC_UNUSED, size_t count, void *user_data)
+{
+    GString *text = user_data;
+    if (text->len + count > REPLY_MAX_BYTES)
+        return 0;
+    g_string_append_len(text, data, (gssize)count);
+    return count;
+}
+
+static HeaderList *headers_for(const char *body, const char *if_match)
+{
+    HeaderList *headers = curl_slist_append(NULL, "Accept: application/json");
+    headers = curl_slist_append(headers, "OData-Version: 4.0");
+    if (body)
+        headers = curl_slist_append(headers, "Content-Type: application/json");
+    if (if_match && !strpbrk(if_match, "\r\n")) {
+        g_autofree char *line = g_strconcat("If-Match: ", if_match, NULL);
+        headers = curl_slist_append(headers, line);
+    }
+    return headers;
+}
+
+static void configure(CURL *curl, const PowerCall *call)
+{
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* do not wait for a stuck name lookup */
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "placerd/" PLACERD_VERSION);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, call->config->user);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, call->password);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    if (call->config->ca) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, call->config->ca);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+}
+
+/* Unlike curl_easy_perform, this wakes as soon as the call is cancelled. */
+static bool perform(CURL *curl, const PowerCall *call, GError **error)
+{
+    char detail[CURL_ERROR_SIZE] = "";
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
+    g_autoptr(CURLM) multi = curl_multi_init();
+    curl_multi_add_handle(multi, curl);
+    struct curl_waitfd cancel = {.fd = call->cancel_fd, .events = CURL_WAIT_POLLIN};
+    const CURLMsg *done = NULL;
+    while (!done && power_call_check(call, "the BMC", error)) {
+        curl_multi_perform(multi, &(int){0});
+        done = curl_multi_info_read(multi, &(int){0});
+        if (!done)
+            curl_multi_poll(multi, &cancel, 1, power_call_left_ms(call), NULL);
+    }
+    CURLcode result = done ? done->data.result : CURLE_OK;
+    curl_multi_remove_handle(multi, curl);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+
+    if (result == CURLE_WRITE_ERROR)
+        return error_set(error, ERROR_FAILED, "the reply is longer than %s",
+                         units_size(REPLY_MAX_BYTES).text);
+    if (result != CURLE_OK)
+        return error_set(error, ERROR_FAILED, "%s", *detail ? detail : curl_easy_strerror(result));
+    return done != NULL;
+}
+
+static bool exchange(HttpsReply *reply, char **redirect, const PowerCall *call, const char *url,
+                     const char *body, const char *if_match, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(HeaderList) headers = headers_for(body, if_match);
+    g_autoptr(CURL) curl = curl_easy_init();
+    if (!curl)
+        return error_set(error, ERROR_FAILED, "cannot initialise libcurl");
+    configure(curl, call);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, text);
+    if (body)
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
+    if (!perform(curl, call, error))
+        return false;
+
+    https_reply_clear(reply);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
+    reply->body = json_loadb(text->str, text->len, JSON_DECODE_INT_AS_REAL, NULL);
+    struct curl_header *etag = NULL;
+    if (curl_easy_header(curl, "ETag", 0, CURLH_HEADER, -1, &etag) == CURLHE_OK)
+        reply->etag = g_strdup(etag->value);
+    char *location = NULL;
+    curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
+    *redirect = g_strdup(location);
+    return true;
+}
+
+bool https_request(HttpsReply *reply, const PowerCall *call, const char *link, const char *body,
+                   const char *if_match, GError **error)
+{
+    g_autofree char *next = g_strdup(link);
+    for (int redirects = 0; next; redirects++) {
+        if (redirects > REDIRECTS_MAX)
+            return error_set(error, ERROR_FAILED, "too many redirects");
+        g_autofree char *url = resolve(call, next, error);
+        g_clear_pointer(&next, g_free);
+        if (!url || !exchange(reply, &next, call, url, body, if_match, error))
+            return false;
+    }
+    return true;
+}

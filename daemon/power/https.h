@@ -1,0 +1,29 @@
+/*
+ * JSON over HTTPS to the BMC of a Redfish call, with its certificate verified. Each request has a
+ * connection of its own and Basic authentication, since BMCs mishandle kept connections and run
+ * out of sessions. The password goes to the configured origin and nowhere else.
+ */
+#pragma once
+
+#include "daemon/power/call.h"
+
+#include <jansson.h>
+
+typedef struct {
+    long status;
+    json_t *body; /* NULL unless it is JSON */
+    char *etag;   /* may be NULL */
+} HttpsReply;
+
+void https_reply_clear(HttpsReply *reply);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HttpsReply, https_reply_clear)
+
+/* "https://HOST:PORT" for an address with or without the scheme. Fails as ERROR_INVALID. */
+char *https_origin(const char *address, GError **error);
+
+/*
+ * A GET or, given `body`, a POST. `link` is a path or a URL; `if_match` may be NULL. True if the
+ * BMC answered, with whatever status. It replaces what `reply`, which starts as zeros, held.
+ */
+bool https_request(HttpsReply *reply, const PowerCall *call, const char *link, const char *body,
+                   const char *if_match, GError **error);

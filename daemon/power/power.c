@@ -1,0 +1,61 @@
+#include "daemon/power/power.h"
+
+#include "daemon/power/call.h"
+
+static const PowerDriver *const DRIVERS[] = {
+    [POWER_DRIVER_SUSPEND] = &power_driver_suspend,
+    [POWER_DRIVER_IPMI] = &power_driver_ipmi,
+    [POWER_DRIVER_REDFISH] = &power_driver_redfish,
+    [POWER_DRIVER_COMMAND] = &power_driver_command,
+};
+
+const char *power_reading_name(PowerReading reading)
+{
+    static const char *const names[] = {
+        [READING_UNKNOWN] = "unknown",
+        [READING_ON] = "on",
+        [READING_OFF] = "off",
+    };
+    return names[reading];
+}
+
+bool power_can_read_off(const PowerConfig *config)
+{
+    return config->driver == POWER_DRIVER_IPMI || config->driver == POWER_DRIVER_REDFISH ||
+           config->state_command;
+}
+
+int64_t power_self_wake_ms(const PowerConfig *config)
+{
+    return config->driver == POWER_DRIVER_SUSPEND ? config->sleep_ms : 0;
+}
+
+bool power_can_wake(const PowerConfig *config)
+{
+    if (config->driver == POWER_DRIVER_SUSPEND)
+        return config->wake_on_lan.mac != NULL;
+    return config->driver != POWER_DRIVER_NONE;
+}
+
+bool power_off(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error)
+{
+    g_auto(PowerCall) call = {0};
+    return power_call_begin(&call, config, uri, cancel, error) &&
+           DRIVERS[config->driver]->off(&call, error);
+}
+
+bool power_on(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error)
+{
+    g_auto(PowerCall) call = {0};
+    return power_call_begin(&call, config, uri, cancel, error) &&
+           DRIVERS[config->driver]->on(&call, error);
+}
+
+bool power_read(const PowerConfig *config, const char *uri, PowerCancel *cancel,
+                PowerReading *reading, GError **error)
+{
+    g_auto(PowerCall) call = {0};
+    *reading = READING_UNKNOWN;
+    return power_call_begin(&call, config, uri, cancel, error) &&
+           DRIVERS[config->driver]->read(&call, reading, error);
+}

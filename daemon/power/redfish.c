@@ -1,0 +1,227 @@
+/*
+ * Redfish. Only On (or ForceOn) and GracefulShutdown are ever sent: ForceOff cuts the power, and
+ * PushPowerButton toggles it, so that a repeated request would undo the first.
+ */
+#include "daemon/power/https.h"
+
+#include <string.h>
+
+#define SYSTEMS "/redfish/v1/Systems"
+
+/* Some BMCs refuse On for a while after the host has gone off. The tries span the timeout. */
+#define WAKE_TRIES 6
+
+enum {
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_CONFLICT = 409,
+    HTTP_PRECONDITION_FAILED = 412,
+    HTTP_PRECONDITION_REQUIRED = 428,
+    HTTP_INTERNAL_ERROR = 500,
+};
+
+/* NULL unless `object` is one and has a string there. */
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static bool accepted(const HttpsReply *reply)
+{
+    return reply->status / 100 == 2;
+}
+
+static bool refusal(const PowerCall *call, const HttpsReply *reply, const char *what,
+                    GError **error)
+{
+    if (reply->status == HTTP_UNAUTHORIZED)
+        return error_set(error, ERROR_FAILED, "the user or the password is wrong (HTTP 401)");
+    const json_t *fault = json_object_get(reply->body, "error");
+    const char *message =
+        text_at(json_array_get(json_object_get(fault, "@Message.ExtendedInfo"), 0), "Message");
+    if (!message)
+        message = text_at(fault, "message");
+    g_autofree char *quoted = power_call_quote(call, message);
+    return error_set(error, ERROR_FAILED, "%s was answered with HTTP %ld%s%s", what, reply->status,
+                     *quoted ? ": " : "", quoted);
+}
+
+static bool fetch(HttpsReply *reply, const PowerCall *call, const char *link, GError **error)
+{
+    if (!https_request(reply, call, link, NULL, NULL, error))
+        return false;
+    g_autofree char *quoted = power_call_quote(call, link);
+    if (!accepted(reply))
+        return refusal(call, reply, quoted, error);
+    return json_is_object(reply->body) ||
+           error_set(error, ERROR_FAILED, "%s is not a JSON object", quoted);
+}
+
+/* The link to the configured system, or to the only one. */
+static char *find_system(const PowerCall *call, GError **error)
+{
+    g_auto(HttpsReply) systems = {0};
+    if (!fetch(&systems, call, SYSTEMS, error))
+        return NULL;
+
+    const char *wanted = call->config->system;
+    const json_t *members = json_object_get(systems.body, "Members");
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(members); i++) {
+        const char *link = text_at(json_array_get(members, i), "@odata.id");
+        if (!link)
+            continue;
+        g_autofree char *id = g_path_get_basename(link);
+        if (wanted ? g_str_equal(id, wanted) || g_str_equal(link, wanted)
+                   : json_array_size(members) == 1)
+            return g_strdup(link);
+        g_string_append_printf(ids, "%s%s", ids->len ? ", " : "", id);
+    }
+    g_autofree char *quoted = power_call_quote(call, ids->str);
+    if (ids->len)
+        error_set(error, ERROR_FAILED, "set `system` to one of its systems: %s", quoted);
+    else
+        error_set(error, ERROR_FAILED, "it lists no system");
+    return NULL;
+}
+
+static bool state_is(const HttpsReply *system, const char *state)
+{
+    const char *actual = text_at(system->body, "PowerState");
+    return actual && g_ascii_strcasecmp(actual, state) == 0;
+}
+
+static bool heading_for(const HttpsReply *system, PowerReading goal)
+{
+    return goal == READING_ON ? state_is(system, "On") || state_is(system, "PoweringOn")
+                              : state_is(system, "Off") || state_is(system, "PoweringOff");
+}
+
+static const json_t *reset_action(const HttpsReply *system)
+{
+    return json_object_get(json_object_get(system->body, "Actions"), "#ComputerSystem.Reset");
+}
+
+/* A new reference, or NULL if the BMC does not say. */
+static json_t *allowed_types(const PowerCall *call, const json_t *action)
+{
+    json_t *listed = json_object_get(action, "ResetType@Redfish.AllowableValues");
+    const char *link = text_at(action, "@Redfish.ActionInfo");
+    g_auto(HttpsReply) info = {0};
+    if (listed || !link || !fetch(&info, call, link, NULL))
+        return json_incref(listed);
+
+    const json_t *parameters = json_object_get(info.body, "Parameters");
+    for (size_t i = 0; i < json_array_size(parameters); i++) {
+        const json_t *parameter = json_array_get(parameters, i);
+        if (g_strcmp0(text_at(parameter, "Name"), "ResetType") == 0)
+            return json_incref(json_object_get(parameter, "AllowableValues"));
+    }
+    return NULL;
+}
+
+static bool allows(const json_t *allowed, const char *type)
+{
+    for (size_t i = 0; i < json_array_size(allowed); i++) {
+        if (g_strcmp0(json_string_value(json_array_get(allowed, i)), type) == 0)
+            return true;
+    }
+    return json_array_size(allowed) == 0;
+}
+
+static const char *choose_type(const PowerCall *call, const HttpsReply *system, PowerReading goal,
+                               GError **error)
+{
+    json_auto_t *allowed = allowed_types(call, reset_action(system));
+    const char *type = goal == READING_OFF ? "GracefulShutdown" : "On";
+    if (allows(allowed, type))
+        return type;
+    if (goal == READING_ON && allows(allowed, "ForceOn"))
+        return "ForceOn";
+    error_set(error, ERROR_REFUSED, "it does not offer %s, and no other reset is safe", type);
+    return NULL;
+}
+
+/* Some BMCs refuse If-Match on an action and others demand it, so it is sent only on demand. */
+static bool post_reset(HttpsReply *reply, const PowerCall *call, const HttpsReply *system,
+                       const char *type, GError **error)
+{
+    const char *target = text_at(reset_action(system), "target");
+    if (!target)
+        return error_set(error, ERROR_FAILED, "its system has no reset action");
+    g_autofree char *body = g_strdup_printf("{\"ResetType\":\"%s\"}", type);
+    if (!https_request(reply, call, target, body, NULL, error))
+        return false;
+
+    const char *etag = system->etag ? system->etag : text_at(system->body, "@odata.etag");
+    bool demanded =
+        reply->status == HTTP_PRECONDITION_REQUIRED || reply->status == HTTP_PRECONDITION_FAILED;
+    return !demanded || !etag || https_request(reply, call, target, body, etag, error);
+}
+
+static bool may_pass(const HttpsReply *reply)
+{
+    return reply->status == HTTP_BAD_REQUEST || reply->status == HTTP_CONFLICT ||
+           reply->status >= HTTP_INTERNAL_ERROR;
+}
+
+static bool reset(const PowerCall *call, PowerReading goal, GError **error)
+{
+    g_autofree char *link = find_system(call, error);
+    g_auto(HttpsReply) system = {0};
+    if (!link || !fetch(&system, call, link, error))
+        return false;
+    if (heading_for(&system, goal))
+        return true;
+    const char *type = choose_type(call, &system, goal, error);
+    if (!type)
+        return false;
+
+    int64_t pause_ms = call->config->timeout_ms / WAKE_TRIES;
+    g_auto(HttpsReply) reply = {0};
+    while (post_reset(&reply, call, &system, type, error)) {
+        if (accepted(&reply))
+            return true;
+        /* A refusal may mean "already there". */
+        if (!may_pass(&reply) || !fetch(&system, call, link, NULL))
+            return refusal(call, &reply, type, error);
+        if (heading_for(&system, goal))
+            return true;
+        /* A shutdown is not tried again: the host was known to be empty only when we began. */
+        if (goal == READING_OFF || power_call_left_ms(call) < pause_ms * 3 / 2)
+            return refusal(call, &reply, type, error);
+        power_call_wait(call, -1, pause_ms);
+    }
+    return false;
+}
+
+static bool name_bmc(const PowerCall *call, GError **error)
+{
+    g_prefix_error(error, "BMC %s: ", call->config->address);
+    return false;
+}
+
+static bool redfish_off(const PowerCall *call, GError **error)
+{
+    return reset(call, READING_OFF, error) || name_bmc(call, error);
+}
+
+static bool redfish_on(const PowerCall *call, GError **error)
+{
+    return reset(call, READING_ON, error) || name_bmc(call, error);
+}
+
+static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **error)
+{
+    g_autofree char *link = find_system(call, error);
+    g_auto(HttpsReply) system = {0};
+    if (!link || !fetch(&system, call, link, error))
+        return name_bmc(call, error);
+    if (state_is(&system, "On"))
+        *reading = READING_ON;
+    else if (state_is(&system, "Off"))
+        *reading = READING_OFF;
+    return true;
+}
+
+const PowerDriver power_driver_redfish = {redfish_off, redfish_on, redfish_read};
