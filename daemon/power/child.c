@@ -113,7 +113,7 @@ bool power_child_reading(const PowerChild *child, const PowerCall *call, const c
     const char *word = text + strlen(text);
     while (word > text && !strchr(" \t\n:=", word[-1]))
         word--;
-    for (PowerReading each = READING_UNKNOWN; each <= READING_OFF; each++) {
+    for (PowerReading each = POWER_READING_UNKNOWN; each <= POWER_READING_OFF; each++) {
         if (g_ascii_strcasecmp(word, power_reading_name(each)) == 0) {
             *reading = each;
             return true;

@@ -37,10 +37,10 @@ static bool command_read(const PowerCall *call, PowerReading *reading, GError **
         return false;
 
     /* The status alone proves nothing: to most programs it means bad usage. */
-    PowerReading said = READING_UNKNOWN;
+    PowerReading said = POWER_READING_UNKNOWN;
     bool fence_agent_off = child.wait_status == W_EXITCODE(FENCE_AGENT_OFF_STATUS, 0) &&
                            power_child_reading(&child, call, argv[0], &said, NULL) &&
-                           said == READING_OFF;
+                           said == POWER_READING_OFF;
     return (fence_agent_off || power_child_succeeded(&child, call, argv[0], error)) &&
            power_child_reading(&child, call, argv[0], reading, error);
 }

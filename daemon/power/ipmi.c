@@ -55,7 +55,7 @@ static bool request(const PowerCall *call, const char *verb, PowerReading goal, 
 
     /* The BMC was reached and said no, as some do when the host is already that way. */
     power_call_wait(call, -1, MIN(COMMAND_SPACING_MS, call->config->timeout_ms / 4));
-    PowerReading reading = READING_UNKNOWN;
+    PowerReading reading = POWER_READING_UNKNOWN;
     if (!ipmi_read(call, &reading, NULL) || reading != goal)
         return false;
     g_clear_error(error);
@@ -65,12 +65,12 @@ static bool request(const PowerCall *call, const char *verb, PowerReading goal, 
 /* "soft" asks the operating system; "off" would cut the power. */
 static bool ipmi_off(const PowerCall *call, GError **error)
 {
-    return request(call, "soft", READING_OFF, error);
+    return request(call, "soft", POWER_READING_OFF, error);
 }
 
 static bool ipmi_on(const PowerCall *call, GError **error)
 {
-    return request(call, "on", READING_ON, error);
+    return request(call, "on", POWER_READING_ON, error);
 }
 
 const PowerDriver power_driver_ipmi = {ipmi_off, ipmi_on, ipmi_read};

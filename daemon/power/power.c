@@ -12,9 +12,9 @@ static const PowerDriver *const DRIVERS[] = {
 const char *power_reading_name(PowerReading reading)
 {
     static const char *const names[] = {
-        [READING_UNKNOWN] = "unknown",
-        [READING_ON] = "on",
-        [READING_OFF] = "off",
+        [POWER_READING_UNKNOWN] = "unknown",
+        [POWER_READING_ON] = "on",
+        [POWER_READING_OFF] = "off",
     };
     return names[reading];
 }
@@ -55,7 +55,7 @@ bool power_read(const PowerConfig *config, const char *uri, PowerCancel *cancel,
                 PowerReading *reading, GError **error)
 {
     g_auto(PowerCall) call = {0};
-    *reading = READING_UNKNOWN;
+    *reading = POWER_READING_UNKNOWN;
     return power_call_begin(&call, config, uri, cancel, error) &&
            DRIVERS[config->driver]->read(&call, reading, error);
 }

@@ -93,8 +93,8 @@ static bool state_is(const HttpsReply *system, const char *state)
 
 static bool heading_for(const HttpsReply *system, PowerReading goal)
 {
-    return goal == READING_ON ? state_is(system, "On") || state_is(system, "PoweringOn")
-                              : state_is(system, "Off") || state_is(system, "PoweringOff");
+    return goal == POWER_READING_ON ? state_is(system, "On") || state_is(system, "PoweringOn")
+                                    : state_is(system, "Off") || state_is(system, "PoweringOff");
 }
 
 static const json_t *reset_action(const HttpsReply *system)
@@ -133,10 +133,10 @@ static const char *choose_type(const PowerCall *call, const HttpsReply *system, 
                                GError **error)
 {
     json_auto_t *allowed = allowed_types(call, reset_action(system));
-    const char *type = goal == READING_OFF ? "GracefulShutdown" : "On";
+    const char *type = goal == POWER_READING_OFF ? "GracefulShutdown" : "On";
     if (allows(allowed, type))
         return type;
-    if (goal == READING_ON && allows(allowed, "ForceOn"))
+    if (goal == POWER_READING_ON && allows(allowed, "ForceOn"))
         return "ForceOn";
     error_set(error, ERROR_REFUSED, "it does not offer %s, and no other reset is safe", type);
     return NULL;
@@ -188,7 +188,7 @@ static bool reset(const PowerCall *call, PowerReading goal, GError **error)
         if (heading_for(&system, goal))
             return true;
         /* A shutdown is not tried again: the host was known to be empty only when we began. */
-        if (goal == READING_OFF || power_call_left_ms(call) < pause_ms * 3 / 2)
+        if (goal == POWER_READING_OFF || power_call_left_ms(call) < pause_ms * 3 / 2)
             return refusal(call, &reply, type, error);
         power_call_wait(call, -1, pause_ms);
     }
@@ -203,12 +203,12 @@ static bool name_bmc(const PowerCall *call, GError **error)
 
 static bool redfish_off(const PowerCall *call, GError **error)
 {
-    return reset(call, READING_OFF, error) || name_bmc(call, error);
+    return reset(call, POWER_READING_OFF, error) || name_bmc(call, error);
 }
 
 static bool redfish_on(const PowerCall *call, GError **error)
 {
-    return reset(call, READING_ON, error) || name_bmc(call, error);
+    return reset(call, POWER_READING_ON, error) || name_bmc(call, error);
 }
 
 static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **error)
@@ -218,9 +218,9 @@ static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **
     if (!link || !fetch(&system, call, link, error))
         return name_bmc(call, error);
     if (state_is(&system, "On"))
-        *reading = READING_ON;
+        *reading = POWER_READING_ON;
     else if (state_is(&system, "Off"))
-        *reading = READING_OFF;
+        *reading = POWER_READING_OFF;
     return true;
 }
 

@@ -114,7 +114,7 @@ static bool suspend_read(const PowerCall *call, PowerReading *reading, GError **
 {
     PowerCall brief = *call;
     brief.deadline_us = MIN(call->deadline_us, g_get_monotonic_time() + READ_PATIENCE_MS * 1000);
-    *reading = visit_host(&brief, 0, NULL) ? READING_ON : READING_UNKNOWN;
+    *reading = visit_host(&brief, 0, NULL) ? POWER_READING_ON : POWER_READING_UNKNOWN;
     return true;
 }
 

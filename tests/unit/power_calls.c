@@ -78,18 +78,18 @@ START_TEST(the_state_is_the_last_word)
         bool succeeds;
         PowerReading reading;
     } cases[] = {
-        {"echo Chassis Power is on", true, READING_ON},
-        {"printf 'outlet=Off\\r\\n\\n'", true, READING_OFF},
-        {"echo Status: OFF; exit 2", true, READING_OFF},
-        {"echo unknown", true, READING_UNKNOWN},
-        {"echo bad option; exit 2", false, READING_UNKNOWN},
-        {"echo off; exit 1", false, READING_UNKNOWN},
-        {"echo no connection", false, READING_UNKNOWN},
-        {"true", false, READING_UNKNOWN},
+        {"echo Chassis Power is on", true, POWER_READING_ON},
+        {"printf 'outlet=Off\\r\\n\\n'", true, POWER_READING_OFF},
+        {"echo Status: OFF; exit 2", true, POWER_READING_OFF},
+        {"echo unknown", true, POWER_READING_UNKNOWN},
+        {"echo bad option; exit 2", false, POWER_READING_UNKNOWN},
+        {"echo off; exit 1", false, POWER_READING_UNKNOWN},
+        {"echo no connection", false, POWER_READING_UNKNOWN},
+        {"true", false, POWER_READING_UNKNOWN},
     };
     PowerConfig config = commands();
-    PowerReading reading = READING_ON;
-    ck_assert(power_read(&config, NULL, NULL, &reading, NULL) && reading == READING_UNKNOWN);
+    PowerReading reading = POWER_READING_ON;
+    ck_assert(power_read(&config, NULL, NULL, &reading, NULL) && reading == POWER_READING_UNKNOWN);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         config.state_command = SCRIPT(cases[i].script);
         ck_assert_int_eq(power_read(&config, NULL, NULL, &reading, NULL), cases[i].succeeds);
