@@ -71,8 +71,9 @@ HostSpec *host_spec_new(const char *name)
 
 HostSpec *host_spec_copy(const HostSpec *spec)
 {
-    HostSpec *copy = g_atomic_rc_box_dup(sizeof *spec, spec);
+    HostSpec *copy = g_atomic_rc_box_new(HostSpec);
 
+    *copy = *spec;
     copy->name = g_strdup(spec->name);
     copy->labels = g_strdupv(spec->labels);
     copy->watts = spec->watts ? g_array_copy(spec->watts) : NULL;

@@ -54,8 +54,9 @@ Rule *rule_new(const char *name, RuleType type)
 
 Rule *rule_copy(const Rule *rule)
 {
-    Rule *copy = g_atomic_rc_box_dup(sizeof *rule, rule);
+    Rule *copy = g_atomic_rc_box_new(Rule);
 
+    *copy = *rule;
     copy->name = g_strdup(rule->name);
     copy->vms = g_strdupv(rule->vms);
     copy->tags = g_strdupv(rule->tags);

@@ -84,8 +84,9 @@ void template_free(Template *template)
 
 Settings *settings_new(void)
 {
-    Settings *settings = g_atomic_rc_box_dup(sizeof defaults, &defaults);
+    Settings *settings = g_atomic_rc_box_new(Settings);
 
+    *settings = defaults;
     settings->policy = g_strdup(DEFAULT_POLICY);
     settings->groups = g_ptr_array_new_with_free_func((GDestroyNotify)host_group_free);
     settings->templates = g_ptr_array_new_with_free_func((GDestroyNotify)template_free);
@@ -95,8 +96,9 @@ Settings *settings_new(void)
 
 Settings *settings_copy(const Settings *settings)
 {
-    Settings *copy = g_atomic_rc_box_dup(sizeof *settings, settings);
+    Settings *copy = g_atomic_rc_box_new(Settings);
 
+    *copy = *settings;
     copy->policy = g_strdup(settings->policy);
     copy->shared_storage = g_strdupv(settings->shared_storage);
     copy->groups = g_ptr_array_copy(settings->groups, copy_group, NULL);

@@ -44,8 +44,9 @@ VmSpec *vm_spec_new(const char *name)
 
 VmSpec *vm_spec_copy(const VmSpec *spec)
 {
-    VmSpec *copy = g_atomic_rc_box_dup(sizeof *spec, spec);
+    VmSpec *copy = g_atomic_rc_box_new(VmSpec);
 
+    *copy = *spec;
     copy->name = g_strdup(spec->name);
     copy->uuid = g_strdup(spec->uuid);
     copy->tags = g_strdupv(spec->tags);
@@ -152,9 +153,9 @@ void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_
     vm->cpu_used = window_count > 0 ? sum / window_count : 0;
 }
 
-static void clear_barrier(void *barrier)
+void barrier_clear(Barrier *barrier)
 {
-    g_free(((Barrier *)barrier)->reason);
+    g_clear_pointer(&barrier->reason, g_free);
 }
 
 void vm_add_barrier(Vm *vm, int host, const char *reason)
@@ -163,7 +164,7 @@ void vm_add_barrier(Vm *vm, int host, const char *reason)
 
     if (!vm->barriers) {
         vm->barriers = g_array_new(FALSE, FALSE, sizeof(Barrier));
-        g_array_set_clear_func(vm->barriers, clear_barrier);
+        g_array_set_clear_func(vm->barriers, (GDestroyNotify)barrier_clear);
     }
     g_array_append_val(vm->barriers, barrier);
 }

@@ -123,3 +123,4 @@ void vm_clear(Vm *vm);
 void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_count);
 
 void vm_add_barrier(Vm *vm, int host, const char *reason);
+void barrier_clear(Barrier *barrier);
