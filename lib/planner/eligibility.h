@@ -1,0 +1,13 @@
+/* Whether a host can run a VM at all, from the VM's needs and the host's facts. */
+#pragma once
+
+#include "planner/ledger.h"
+
+/* Whether nothing in the VM itself ties it to the host that it is on. */
+bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal);
+
+/* Whether `to` has what the VM needs, coming from where the ledger has it. Room is not judged. */
+bool eligibility_can_run(Ledger *ledger, int vm, int to, Refusal *refusal);
+
+/* Whether the target's hugepage pools can hold the cargo as well. */
+bool eligibility_has_hugepages(const Ledger *ledger, const Cargo *cargo, int to, Refusal *refusal);

@@ -1,0 +1,30 @@
+/* What the planner's own files may do to a ledger, and policies may not. */
+#pragma once
+
+#include "planner/ledger.h"
+
+/* Adds a step with no check at all. The action's reason is copied. */
+void ledger_record(Ledger *ledger, const Action *action);
+
+/*
+ * Checks one action of a plan that was made earlier, and records it. Soft and together rules, the
+ * policy's admission and whatever only decides when to act are not judged again.
+ */
+bool ledger_repeat(Ledger *ledger, const Action *action, Refusal *refusal);
+
+/* Turns the latest step, a start or a move, into one that is in flight. */
+void ledger_leave_in_flight(Ledger *ledger);
+
+/* Commits whatever is pending, as ledger_commit() does, when every step has its motive. */
+bool ledger_settle(Ledger *ledger);
+
+/* Takes back every step, committed or not. */
+void ledger_rewind(Ledger *ledger);
+
+/* Sets `*out`, if there is one, and returns false. */
+static inline bool refuse(Refusal *out, Refusal refusal)
+{
+    if (out)
+        *out = refusal;
+    return false;
+}
