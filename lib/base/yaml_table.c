@@ -136,6 +136,12 @@ bool yaml_read(const YamlFile *file, const YamlNode *node, const YamlTable *tabl
     return read_fields(file, node, table, value, error);
 }
 
+bool yaml_check_list(const YamlFile *file, const YamlNode *node, GError **error)
+{
+    return node->kind == NODE_LIST ||
+           yaml_expected(file, node, "a list, each item starting with \"- \"", error);
+}
+
 bool yaml_check_unique(const YamlFile *file, const YamlNode *list, const char *key, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -159,7 +165,7 @@ static bool is_default(const YamlField *field, const void *member, const void *s
         return false;
     if (field->type->is_default)
         return field->type->is_default(field, member, standard);
-    return memcmp(member, standard, field->size) == 0;
+    return field->size > 0 && memcmp(member, standard, field->size) == 0;
 }
 
 static void write_mapping(YamlWriter *writer, const YamlField *field, const void *member,
@@ -231,8 +237,8 @@ static bool read_list(const YamlFile *file, const YamlNode *node, const YamlFiel
 {
     GPtrArray **list = value;
 
-    if (node->kind != NODE_LIST)
-        return yaml_expected(file, node, "a list, each item starting with \"- \"", error);
+    if (!yaml_check_list(file, node, error))
+        return false;
     g_clear_pointer(list, g_ptr_array_unref);
     *list = g_ptr_array_new_full(node->count, item_destroyer(field->table));
     for (uint32_t i = 0; i < node->count; i++) {
@@ -271,8 +277,8 @@ static bool read_array(const YamlFile *file, const YamlNode *node, const YamlFie
     GArray **array = value;
     size_t size = field->table->size;
 
-    if (node->kind != NODE_LIST)
-        return yaml_expected(file, node, "a list, each item starting with \"- \"", error);
+    if (!yaml_check_list(file, node, error))
+        return false;
     g_clear_pointer(array, g_array_unref);
     *array = g_array_new(FALSE, TRUE, (guint)size);
     if (field->table->destroy)

@@ -31,7 +31,7 @@ typedef struct {
     bool (*read)(const YamlFile *file, const YamlNode *node, const YamlField *field, void *value,
                  GError **error);
     void (*write)(YamlWriter *writer, const YamlField *field, const void *value);
-    /* Whether there is no need to write it. NULL compares bytes. */
+    /* Whether there is no need to write it. NULL compares bytes, and always writes a YAML_WHOLE. */
     bool (*is_default)(const YamlField *field, const void *value, const void *standard);
 } YamlType;
 
@@ -99,6 +99,9 @@ extern const YamlType yaml_array;    /* GArray * of structs that start as zeroes
 
 bool yaml_read(const YamlFile *file, const YamlNode *node, const YamlTable *table, void *value,
                GError **error);
+
+/* Refuses anything but a list. */
+bool yaml_check_list(const YamlFile *file, const YamlNode *node, GError **error);
 
 /* Refuses two items of `list`, once read, that have the same text under `key`. */
 bool yaml_check_unique(const YamlFile *file, const YamlNode *list, const char *key, GError **error);

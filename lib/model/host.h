@@ -66,8 +66,9 @@ typedef enum {
 typedef struct {
     HostSpec *spec;
     HostState state;
-    bool booting; /* up for planning, as it soon will be; not to be woken or switched off */
-    bool warming; /* its window is part-filled, so only drains, rules and starts may use it */
+    bool booting;       /* up for planning, as it soon will be; not to be woken or switched off */
+    bool warming;       /* its window is part-filled, so only drains, rules and starts may use it */
+    bool drain_stopped; /* in maintenance: move the definitions of stopped VMs away too */
 
     /* Window means of the load that belongs to no VM. */
     double cpu_other;

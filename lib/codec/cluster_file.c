@@ -1,0 +1,145 @@
+#include "codec/cluster_file.h"
+
+#include <string.h>
+
+#include "base/units.h"
+#include "codec/cluster_parts.h"
+
+#define VERSION "1"
+
+static bool read_version(const YamlFile *file, const YamlNode *node,
+                         const YamlField *field G_GNUC_UNUSED, void *value G_GNUC_UNUSED,
+                         GError **error)
+{
+    return (node->kind == NODE_SCALAR && strcmp(node->text, VERSION) == 0) ||
+           yaml_expected(file, node, VERSION ", the only version that this placerd reads", error);
+}
+
+static void write_version(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
+                          const void *value G_GNUC_UNUSED)
+{
+    yaml_write_literal(writer, VERSION);
+}
+
+static const YamlType version_type = {.read = read_version, .write = write_version};
+
+static bool read_time(const YamlFile *file, const YamlNode *node,
+                      const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
+{
+    g_autoptr(GDateTime) time =
+        node->kind == NODE_SCALAR ? g_date_time_new_from_iso8601(node->text, NULL) : NULL;
+
+    if (!time)
+        return yaml_expected(file, node, "a time with its zone, such as 2030-01-31T08:00:00Z",
+                             error);
+    *(int64_t *)value =
+        g_date_time_to_unix(time) * SECOND_MS + (g_date_time_get_microsecond(time) + 500) / 1000;
+    return true;
+}
+
+static void write_time(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED, const void *value)
+{
+    g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(0);
+    g_autoptr(GDateTime) time =
+        g_date_time_add(epoch, *(const int64_t *)value * G_TIME_SPAN_MILLISECOND);
+    g_autofree char *text = time ? g_date_time_format_iso8601(time) : NULL;
+
+    yaml_write_string(writer, text);
+}
+
+static const YamlType time_type = {.read = read_time, .write = write_time};
+
+static bool read_seed(const YamlFile *file, const YamlNode *node,
+                      const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
+{
+    static const YamlField wide = {.type = &yaml_int, .size = sizeof(int64_t), .max = UINT32_MAX};
+    int64_t seed;
+
+    if (!yaml_int.read(file, node, &wide, &seed, error))
+        return false;
+    *(uint32_t *)value = (uint32_t)seed;
+    return true;
+}
+
+static void write_seed(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED, const void *value)
+{
+    yaml_write_number(writer, *(const uint32_t *)value);
+}
+
+static const YamlType seed_type = {.read = read_seed, .write = write_seed};
+
+static const YamlTable traffic_table = {
+    YAML_FIELDS({YAML_KEY("template", yaml_string, Traffic, template_name)},
+                {YAML_KEY("arrivals_per_s", yaml_number, Traffic, arrivals_per_s)},
+                {YAML_KEY("services_per_s", yaml_number, Traffic, services_per_s)}),
+    .size = sizeof(Traffic),
+    .destroy = (GDestroyNotify)traffic_clear,
+};
+
+static const YamlTable since_pass_table = {
+    YAML_FIELDS({YAML_KEY("elapsed", yaml_duration, SincePass, elapsed_ms), .word = "ever",
+                 .word_value = INT64_MAX},
+                {YAML_KEY("departures", yaml_int, SincePass, departures)})};
+
+/* Settings come before the hosts that inherit from them, and hosts before what names them. */
+static const YamlTable cluster_table = {YAML_FIELDS(
+    {YAML_WHOLE("version", version_type)}, {YAML_KEY("time", time_type, Snapshot, wall_ms)},
+    {YAML_KEY("sample_interval", yaml_duration, Snapshot, sample_ms)},
+    {YAML_KEY("quiet", yaml_bool, Snapshot, quiet)}, {YAML_KEY("seed", seed_type, Snapshot, seed)},
+    {YAML_KEY("settings", yaml_struct, Snapshot, settings), .table = &settings_table,
+     .indirect = true},
+    {YAML_WHOLE("hosts", cluster_hosts_type), .required = true},
+    {YAML_WHOLE("vms", cluster_vms_type)},
+    {YAML_KEY("rules", yaml_list, Snapshot, rules), .table = &rule_table},
+    {YAML_KEY("last_target", host_reference_type, Snapshot, last_target)},
+    {YAML_KEY("traffic", yaml_array, Snapshot, traffic), .table = &traffic_table},
+    {YAML_KEY("since_pass", yaml_struct, Snapshot, since_pass), .table = &since_pass_table})};
+
+static Snapshot *empty_snapshot(void)
+{
+    g_autoptr(Settings) settings = settings_new();
+
+    return snapshot_new(settings, 0, 0);
+}
+
+Snapshot *cluster_file_read(YamlFile *file, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = empty_snapshot();
+    g_autoptr(GHashTable) host_numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    ClusterReading reading = {snapshot, host_numbers};
+    const YamlNode *version = yaml_get(&file->root, "version");
+
+    /* A later version is a better account of a file than the first key that is new in it. */
+    if (version && !read_version(file, version, NULL, NULL, error))
+        return NULL;
+    file->context = &reading;
+
+    bool ok = yaml_read(file, &file->root, &cluster_table, snapshot, error);
+    file->context = NULL;
+    return ok ? g_steal_pointer(&snapshot) : NULL;
+}
+
+Snapshot *cluster_file_load(const char *path, GError **error)
+{
+    g_autoptr(YamlFile) file = yaml_file_load(path, error);
+
+    return file ? cluster_file_read(file, error) : NULL;
+}
+
+Snapshot *cluster_file_parse(const char *text, GError **error)
+{
+    g_autoptr(YamlFile) file = yaml_file_parse("cluster", text, error);
+
+    return file ? cluster_file_read(file, error) : NULL;
+}
+
+char *cluster_file_write(const Snapshot *snapshot, Syntax syntax)
+{
+    g_autoptr(Snapshot) standard = empty_snapshot();
+    YamlWriter writer = {.out = g_string_new(NULL), .syntax = syntax, .context = snapshot};
+
+    /* The default policy is a release's choice, and a saved file should outlast it. */
+    g_clear_pointer(&standard->settings->policy, g_free);
+    yaml_write(&writer, &cluster_table, snapshot, standard);
+    return g_string_free(writer.out, FALSE);
+}

@@ -1,0 +1,165 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "codec/cluster_parts.h"
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool sort_features(const YamlFile *file G_GNUC_UNUSED, const YamlNode *node G_GNUC_UNUSED,
+                          void *value, GError **error G_GNUC_UNUSED)
+{
+    CpuModel *cpu = value;
+
+    if (cpu->features)
+        qsort(cpu->features, g_strv_length(cpu->features), sizeof(char *), compare_names);
+    return true;
+}
+
+const YamlTable cpu_model_table = {
+    YAML_FIELDS({YAML_KEY("vendor", yaml_string, CpuModel, vendor)},
+                {YAML_KEY("model", yaml_string, CpuModel, model)},
+                {YAML_KEY("microcode", yaml_string, CpuModel, microcode)},
+                {YAML_KEY("features", yaml_strings, CpuModel, features)}),
+    .check = sort_features,
+};
+
+static const YamlTable hugepages_table = {
+    YAML_FIELDS({YAML_KEY("page", yaml_size, HugepagePool, page_bytes), .required = true},
+                {YAML_KEY("total", yaml_size, HugepagePool, total_bytes), .required = true}),
+    .size = sizeof(HugepagePool),
+};
+
+static void *create_facts(void)
+{
+    return host_facts_new();
+}
+
+static const YamlTable facts_table = {
+    YAML_FIELDS(
+        {YAML_KEY("uuid", yaml_string, HostFacts, uuid)},
+        {YAML_KEY("boot_id", yaml_string, HostFacts, boot_id)},
+        {YAML_KEY("cpus", yaml_int, HostFacts, cpus)},
+        {YAML_KEY("cpu_speed", yaml_number, HostFacts, cpu_speed)},
+        {YAML_KEY("memory", yaml_size, HostFacts, memory_bytes)},
+        {YAML_KEY("arch", yaml_string, HostFacts, arch)},
+        {YAML_KEY("cpu", yaml_struct, HostFacts, cpu), .table = &cpu_model_table},
+        {YAML_KEY("virt_types", yaml_strings, HostFacts, virt_types)},
+        {YAML_KEY("machines", yaml_strings, HostFacts, machines)},
+        {YAML_KEY("networks", yaml_strings, HostFacts, networks)},
+        {YAML_KEY("bridges", yaml_strings, HostFacts, bridges)},
+        {YAML_KEY("pools", yaml_strings, HostFacts, pools)},
+        {YAML_KEY("storage", yaml_strings, HostFacts, storage)},
+        {YAML_KEY("hugepages", yaml_array, HostFacts, hugepages), .table = &hugepages_table}),
+    .create = create_facts,
+    .destroy = (GDestroyNotify)host_facts_unref,
+};
+
+/* placerd.yaml has no such keys: the daemon finds these out. */
+static const YamlTable found_table = {YAML_FIELDS(
+    {YAML_KEY("can_power", yaml_bool, HostSpec, can_power)},
+    {YAML_KEY("facts", yaml_struct, HostSpec, facts), .table = &facts_table, .indirect = true})};
+
+/* The daemon writes 0 for a host that it has never heard from. */
+static bool check_capacity(const YamlFile *file, const YamlNode *node, const Host *host,
+                           const char *key, int64_t amount, GError **error)
+{
+    if (!yaml_get(node, key))
+        return yaml_fail(file, node, error, "\"%s\" is required", key);
+    if (amount == 0 && host->state == HOST_UP && !host->booting)
+        return yaml_expected(file, yaml_get(node, key), "more than 0", error);
+    return true;
+}
+
+static bool check_host(const YamlFile *file, const YamlNode *node, void *value, GError **error)
+{
+    const ClusterReading *reading = file->context;
+    const Host *host = value;
+
+    return check_capacity(file, node, host, "cpus", host->spec->cpus, error) &&
+           check_capacity(file, node, host, "memory", host->spec->memory_bytes, error) &&
+           thresholds_check(file, node,
+                            settings_thresholds(reading->snapshot->settings, host->spec), error);
+}
+
+static const YamlTable host_table = {
+    YAML_FIELDS({YAML_SPLICE(Host, spec), .table = &host_spec_table, .indirect = true},
+                {YAML_KEY("state", yaml_enum, Host, state), .names = host_state_names},
+                {YAML_KEY("booting", yaml_bool, Host, booting)},
+                {YAML_KEY("warming", yaml_bool, Host, warming)},
+                {YAML_KEY("drain_stopped", yaml_bool, Host, drain_stopped)},
+                {YAML_KEY("cpu_other", yaml_number, Host, cpu_other), .max = MAX_THREADS},
+                {YAML_KEY("memory_other", yaml_size, Host, memory_other_bytes)},
+                {YAML_KEY("cpu_pressure", yaml_ratio, Host, cpu_pressure)},
+                {YAML_KEY("memory_pressure", yaml_ratio, Host, memory_pressure)},
+                {YAML_KEY("overloaded_for", yaml_duration, Host, overloaded_ms), .word = "ever",
+                 .word_value = INT64_MAX},
+                {YAML_KEY("underloaded_for", yaml_duration, Host, underloaded_ms), .word = "ever",
+                 .word_value = INT64_MAX},
+                {YAML_KEY("surplus", yaml_bool, Host, surplus)},
+                {YAML_KEY("stay_on", yaml_string, Host, stay_on)},
+                {YAML_KEY("stay_off", yaml_string, Host, stay_off)},
+                {YAML_SPLICE(Host, spec), .table = &found_table, .indirect = true}),
+    .check = check_host,
+};
+
+static bool read_hosts(const YamlFile *file, const YamlNode *node,
+                       const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
+{
+    const ClusterReading *reading = file->context;
+
+    if (!yaml_check_list(file, node, error))
+        return false;
+    for (uint32_t i = 0; i < node->count; i++) {
+        Host *host = snapshot_add_host(value, host_make(host_spec_new(NULL)));
+
+        if (!yaml_read(file, &node->items[i], &host_table, host, error))
+            return false;
+        g_hash_table_insert(reading->host_numbers, host->spec->name, GUINT_TO_POINTER(i + 1));
+    }
+    return yaml_check_unique(file, node, "name", error);
+}
+
+static void write_hosts(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED, const void *value)
+{
+    const Snapshot *snapshot = value;
+    Host standard = host_make(host_spec_new(NULL));
+
+    /* No host has these, so both keys are always written. */
+    standard.spec->cpus = -1;
+    standard.spec->memory_bytes = -1;
+    yaml_write_open(writer, NODE_LIST, false);
+    for (int i = 0; i < snapshot->host_count; i++)
+        yaml_write(writer, &host_table, &snapshot->hosts[i], &standard);
+    yaml_write_close(writer);
+    host_clear(&standard);
+}
+
+const YamlType cluster_hosts_type = {.read = read_hosts, .write = write_hosts};
+
+static bool read_reference(const YamlFile *file, const YamlNode *node,
+                           const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
+{
+    const ClusterReading *reading = file->context;
+    int *host = value;
+
+    if (node->kind != NODE_SCALAR)
+        return yaml_expected(file, node, "the name of a host", error);
+    *host = GPOINTER_TO_INT(g_hash_table_lookup(reading->host_numbers, node->text)) - 1;
+    if (*host != NO_HOST)
+        return true;
+    snapshot_find_host(reading->snapshot, node->text, error);
+    return yaml_locate(file, node, error);
+}
+
+static void write_reference(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
+                            const void *value)
+{
+    const Snapshot *snapshot = writer->context;
+
+    yaml_write_string(writer, snapshot->hosts[*(const int *)value].spec->name);
+}
+
+const YamlType host_reference_type = {.read = read_reference, .write = write_reference};

@@ -1,0 +1,21 @@
+/*
+ * The parts of a cluster file, for cluster_file.c alone. The types that take the whole Snapshot,
+ * and host_reference_type, need a ClusterReading as the file's context or the Snapshot as the
+ * writer's.
+ */
+#pragma once
+
+#include "codec/tables.h"
+#include "model/snapshot.h"
+
+typedef struct {
+    const Snapshot *snapshot;
+    GHashTable *host_numbers; /* name to index + 1, filled as hosts are read */
+} ClusterReading;
+
+extern const YamlType cluster_hosts_type;  /* the whole Snapshot */
+extern const YamlType cluster_vms_type;    /* likewise; after the hosts */
+extern const YamlType host_reference_type; /* an index, written as a name */
+
+extern const YamlTable cpu_model_table;
+extern const YamlTable forecast_table;

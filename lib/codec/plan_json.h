@@ -1,0 +1,24 @@
+/*
+ * A plan as JSON, and that JSON as text for people, so that a daemon's reply and an offline plan
+ * print alike. Any thread may call these.
+ *
+ *     {"policy": "balance",
+ *      "actions": [{"type", "vm", "uuid", "from", "to", "host", "cause", "batch", "reason"}],
+ *      "unresolved": [{"kind", "subject", "reason"}],
+ *      "warnings": ["..."],
+ *      "failover": {"wanted": 1, "room": 1},
+ *      "hosts": [{"name", "state", "before": {"cpu", "memory", "network", "allocated"}, "after"}]}
+ *
+ * An action has only the keys that apply to it, and `network` is there only where it is declared.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/plan.h"
+
+/* Loads are rounded to four places: dump with JSON_REAL_PRECISION(15) or less to keep them so. */
+json_t *plan_to_json(const Plan *plan);
+
+/* Printable lines, for the caller to free. Missing keys are taken as empty. */
+char *plan_json_to_text(const json_t *plan);
