@@ -108,7 +108,10 @@ static int64_t duration_factor(const char *name, size_t length)
 
 static const char *skip_spaces(const char *text)
 {
-    return text + strspn(text, " ");
+    /* Text copied from a web page often has a no-break space before its unit. */
+    while (text[0] == ' ' || (text[0] == '\xc2' && text[1] == '\xa0'))
+        text = g_utf8_next_char(text);
+    return text;
 }
 
 /* Reads a decimal number, never hexadecimal or "nan". Returns what follows it, or NULL. */
@@ -197,8 +200,10 @@ static bool scan_ratio(const char *text, double *ratio)
         return false;
     if (strcmp(unit, "%") != 0)
         return *unit == '\0';
-    *ratio /= 100;
-    return true;
+
+    /* Only a quotient of whole numbers is rounded once, which makes 57.9% exactly 0.579. */
+    *ratio = round(*ratio * 1e10) / 1e12;
+    return isfinite(*ratio);
 }
 
 bool units_parse_ratio(const char *text, double *ratio, GError **error)

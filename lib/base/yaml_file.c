@@ -75,24 +75,36 @@ YamlFile *yaml_file_parse(const char *name, const char *text, GError **error)
     return file_from_text(name, true, copy, error);
 }
 
+static YamlFile *refuse_assignment(const char *name, const char *assignment, GError **error)
+{
+    g_autofree char *printable = text_printable(assignment);
+
+    error_set(error, ERROR_INVALID, "%s: expected key=value, not \"%s\"", name, printable);
+    return NULL;
+}
+
 YamlFile *yaml_file_from_assignment(const char *name, const char *assignment, GError **error)
 {
     g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
 
-    if (g_strv_length(sides) != 2 || !*g_strstrip(sides[0]) || !*g_strstrip(sides[1]) ||
-        strchr(assignment, '\n')) {
-        g_autofree char *printable = text_printable(assignment);
-
-        error_set(error, ERROR_INVALID, "%s: expected key=value, not \"%s\"", name, printable);
-        return NULL;
-    }
+    if (g_strv_length(sides) != 2 || !*g_strstrip(sides[0]) || strchr(assignment, '\n'))
+        return refuse_assignment(name, assignment, error);
 
     g_auto(GStrv) keys = g_strsplit(sides[0], ".", YAML_MAX_DEPTH);
     g_autoptr(GString) text = g_string_new(NULL);
     for (int depth = 0; keys[depth]; depth++)
         g_string_append_printf(text, "\n%*s%s:", depth, "", keys[depth]);
     g_string_append_printf(text, " %s", sides[1]);
-    return file_from_text(name, false, text, error);
+
+    g_autoptr(YamlFile) file = file_from_text(name, false, text, error);
+    if (!file)
+        return NULL;
+
+    /* An empty value would be read as no assignment at all. */
+    const YamlNode *value = &file->root;
+    for (char **key = keys; *key; key++)
+        value = yaml_get(value, *key);
+    return value ? g_steal_pointer(&file) : refuse_assignment(name, assignment, error);
 }
 
 const YamlNode *yaml_get(const YamlNode *mapping, const char *key)

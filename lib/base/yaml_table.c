@@ -72,16 +72,27 @@ static const char *find_nested(const GPtrArray *keys, const char *typed)
     return NULL;
 }
 
+static bool refuse_dotted_key(const YamlFile *file, const YamlNode *key, GError **error)
+{
+    g_autoptr(GString) nested = g_string_new(key->text);
+    g_autofree char *closers = g_strnfill(g_string_replace(nested, ".", ": {", 0), '}');
+
+    return yaml_fail(file, key, error, "unknown key \"%s\"; write it as %s: ...%s", key->text,
+                     nested->str, closers);
+}
+
 static bool refuse_key(const YamlFile *file, const YamlNode *key, const YamlTable *table,
                        GError **error)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) own = g_ptr_array_new_null_terminated(0, NULL, TRUE);
 
+    if (strchr(key->text, ':'))
+        return yaml_fail(file, key, error, "unknown key \"%s\"; put a space after the colon",
+                         key->text);
     yaml_table_keys(table, "", all);
     if (g_ptr_array_find_with_equal_func(all, key->text, g_str_equal, NULL))
-        return yaml_fail(file, key, error, "unknown key \"%s\"; nest its parts, as in a: {b: 1}",
-                         key->text);
+        return refuse_dotted_key(file, key, error);
     for (guint i = 0; i < all->len; i++)
         if (!strchr(all->pdata[i], '.'))
             g_ptr_array_add(own, all->pdata[i]);
@@ -92,9 +103,6 @@ static bool refuse_key(const YamlFile *file, const YamlNode *key, const YamlTabl
     if (meant)
         return yaml_fail(file, key, error, "unknown key \"%s\"; did you mean \"%s\"?", key->text,
                          meant);
-    if (strchr(key->text, ':'))
-        return yaml_fail(file, key, error, "unknown key \"%s\"; put a space after the colon",
-                         key->text);
 
     g_autofree char *known = g_strjoinv(", ", (char **)own->pdata);
     return yaml_fail(file, key, error, "unknown key \"%s\"; expected one of %s", key->text, known);
@@ -128,7 +136,8 @@ bool yaml_read(const YamlFile *file, const YamlNode *node, const YamlTable *tabl
         return yaml_expected(file, node, "a mapping of \"key: value\" pairs", error);
     for (uint32_t i = 0; i < node->count; i += 2) {
         const YamlNode *key = &node->items[i];
-        bool holds_anchors = node == &file->root && g_str_has_prefix(key->text, "x-");
+        bool holds_anchors =
+            file->has_lines && node == &file->root && g_str_has_prefix(key->text, "x-");
 
         if (!holds_anchors && !has_key(table, key->text))
             return refuse_key(file, key, table, error);
