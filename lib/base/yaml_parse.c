@@ -282,8 +282,21 @@ static bool report_syntax(const YamlFile *file, const yaml_parser_t *parser, con
         place = node_at_offset(text, parser->problem_offset);
         return yaml_fail(file, &place, error, "%s; expected text in UTF-8", problem);
     }
+
+    const char *odd_space = strstr(text->str, ":\u00a0");
+    if (odd_space) {
+        place = node_at_offset(text, (size_t)(odd_space + 1 - text->str));
+        return yaml_fail(file, &place, error, "found a no-break space; type an ordinary one");
+    }
     if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
         return yaml_fail(file, &place, error, "found a tab; YAML is indented with spaces");
+    if (strstr(problem, "cannot start any token"))
+        return yaml_fail(file, &place, error, "found \"%c\", which can start text only in quotes",
+                         *parser->buffer.pointer);
+    if (strstr(problem, "mapping values are not allowed"))
+        return yaml_fail(file, &place, error,
+                         "unexpected \":\"; check this line's indentation, and that the line above "
+                         "is \"key: value\"");
     if (!parser->context || parser->context_mark.line == parser->problem_mark.line)
         return yaml_fail(file, &place, error, "%s", problem);
     return yaml_fail(file, &place, error, "%s, %s that starts on line %zu", problem,

@@ -1,24 +1,27 @@
 #include "codec/cluster_file.h"
 
-#include <string.h>
-
 #include "base/units.h"
 #include "codec/cluster_parts.h"
 
-#define VERSION "1"
+#define VERSION 1
 
 static bool read_version(const YamlFile *file, const YamlNode *node,
                          const YamlField *field G_GNUC_UNUSED, void *value G_GNUC_UNUSED,
                          GError **error)
 {
-    return (node->kind == NODE_SCALAR && strcmp(node->text, VERSION) == 0) ||
-           yaml_expected(file, node, VERSION ", the only version that this placerd reads", error);
+    double version;
+
+    if (node->kind == NODE_SCALAR && units_parse_number(node->text, &version, NULL) &&
+        version == VERSION)
+        return true;
+    return yaml_expected(file, node,
+                         G_STRINGIFY(VERSION) ", the only version that this placerd reads", error);
 }
 
 static void write_version(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
                           const void *value G_GNUC_UNUSED)
 {
-    yaml_write_literal(writer, VERSION);
+    yaml_write_number(writer, VERSION);
 }
 
 static const YamlType version_type = {.read = read_version, .write = write_version};

@@ -62,25 +62,16 @@ static const YamlTable found_table = {YAML_FIELDS(
     {YAML_KEY("can_power", yaml_bool, HostSpec, can_power)},
     {YAML_KEY("facts", yaml_struct, HostSpec, facts), .table = &facts_table, .indirect = true})};
 
-/* The daemon writes 0 for a host that it has never heard from. */
-static bool check_capacity(const YamlFile *file, const YamlNode *node, const Host *host,
-                           const char *key, int64_t amount, GError **error)
-{
-    if (!yaml_get(node, key))
-        return yaml_fail(file, node, error, "\"%s\" is required", key);
-    if (amount == 0 && host->state == HOST_UP && !host->booting)
-        return yaml_expected(file, yaml_get(node, key), "more than 0", error);
-    return true;
-}
-
 static bool check_host(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
     const ClusterReading *reading = file->context;
     const Host *host = value;
 
-    return check_capacity(file, node, host, "cpus", host->spec->cpus, error) &&
-           check_capacity(file, node, host, "memory", host->spec->memory_bytes, error) &&
-           thresholds_check(file, node,
+    if (host->spec->cpus == 0)
+        return yaml_fail(file, node, error, "\"cpus\" is required");
+    if (host->spec->memory_bytes == 0)
+        return yaml_fail(file, node, error, "\"memory\" is required");
+    return thresholds_check(file, node,
                             settings_thresholds(reading->snapshot->settings, host->spec), error);
 }
 
@@ -127,9 +118,6 @@ static void write_hosts(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED
     const Snapshot *snapshot = value;
     Host standard = host_make(host_spec_new(NULL));
 
-    /* No host has these, so both keys are always written. */
-    standard.spec->cpus = -1;
-    standard.spec->memory_bytes = -1;
     yaml_write_open(writer, NODE_LIST, false);
     for (int i = 0; i < snapshot->host_count; i++)
         yaml_write(writer, &host_table, &snapshot->hosts[i], &standard);

@@ -73,9 +73,9 @@ static void *create_spec(void)
 const YamlTable host_spec_table = {
     YAML_FIELDS(
         {YAML_KEY("name", yaml_string, HostSpec, name), .required = true},
-        {YAML_KEY("cpus", yaml_int, HostSpec, cpus), .max = MAX_THREADS},
+        {YAML_KEY("cpus", yaml_int, HostSpec, cpus), .min = 1, .max = MAX_THREADS},
         {YAML_KEY("cpu_speed", yaml_number, HostSpec, cpu_speed), .positive = true, .max = 1e6},
-        {YAML_KEY("memory", yaml_size, HostSpec, memory_bytes)},
+        {YAML_KEY("memory", yaml_size, HostSpec, memory_bytes), .positive = true},
         {YAML_KEY("reserved_memory", yaml_size, HostSpec, reserved_memory_bytes)},
         {YAML_KEY("network", yaml_rate, HostSpec, network_bytes_per_s)},
         {YAML_KEY("labels", labels_type, HostSpec, labels)},
