@@ -58,7 +58,7 @@ Agents *agents_listen(uv_loop_t *loop, const char *listen, Credentials *credenti
  */
 void agents_reload(Agents *agents, Credentials *credentials, const char *const *shared_storage);
 
-AgentInfo agents_info(const Agents *agents, const char *host);
+AgentInfo agents_info(const Agents *agents, const char *name);
 AgentsCounts agents_counts(const Agents *agents);
 
 /* The port that it listens on, which is of interest when 0 was asked for. */

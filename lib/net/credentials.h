@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/yaml_table.h"
 
 #include <gnutls/gnutls.h>
 #include <stdint.h>
@@ -18,6 +19,8 @@ typedef struct {
     char *key;
     char *crl; /* or NULL */
 } TlsFiles;
+
+extern const YamlTable tls_files_table;
 
 void tls_files_clear(TlsFiles *files);
 

@@ -1,0 +1,161 @@
+#include "daemon/report_facts.h"
+
+#include "model/rule.h"
+
+#include <inttypes.h>
+
+#define MAX_CPUS 65536
+#define MIN_CPU_SPEED 0.01
+#define MAX_CPU_SPEED 100.0
+
+#define STRINGS(message, field) wire_strings((message)->field, (message)->n_##field)
+
+bool report_facts_check(const char *name, int64_t value, int64_t least, int64_t most,
+                        GError **error)
+{
+    return (value >= least && value <= most) ||
+           error_set(error, ERROR_INVALID,
+                     "%s is %" PRId64 ", which is not between %" PRId64 " and %" PRId64, name,
+                     value, least, most);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static CpuModel decode_cpu(const Wire__Cpu *wire)
+{
+    CpuModel cpu = {
+        .vendor = g_strdup(wire->vendor),
+        .model = g_strdup(wire->model),
+        .microcode = g_strdup(wire->microcode),
+        .features = STRINGS(wire, features),
+    };
+    if (cpu.features)
+        qsort(cpu.features, wire->n_features, sizeof(char *), compare_strings);
+    return cpu;
+}
+
+static bool check_host(const Wire__Facts *wire, GError **error)
+{
+    if (wire->has_cpu_speed && (wire->cpu_speed < MIN_CPU_SPEED || wire->cpu_speed > MAX_CPU_SPEED))
+        return error_set(error, ERROR_INVALID, "cpu_speed is %g, which is not between %g and %g",
+                         wire->cpu_speed, MIN_CPU_SPEED, MAX_CPU_SPEED);
+    for (size_t i = 0; i < wire->n_hugepages; i++) {
+        const Wire__Facts__Hugepages *pool = wire->hugepages[i];
+        if (!report_facts_check("page_bytes", pool->page_bytes, KIB, TIB, error) ||
+            !report_facts_check("total_bytes", pool->total_bytes, 0, PIB, error))
+            return false;
+    }
+    return report_facts_check("cpus", wire->cpus, 1, MAX_CPUS, error) &&
+           report_facts_check("memory_bytes", wire->memory_bytes, MIB, PIB, error);
+}
+
+HostFacts *report_facts_decode_host(ProtobufCBinaryData packed, GError **error)
+{
+    g_autoptr(Wire__Facts) wire =
+        wire_unpack(&wire__facts__descriptor, packed.data, packed.len, error);
+    if (!wire || !check_host(wire, error))
+        return NULL;
+
+    HostFacts *facts = host_facts_new();
+    facts->uuid = g_strdup(wire->uuid);
+    facts->boot_id = g_strdup(wire->boot_id);
+    facts->cpus = wire->cpus;
+    facts->cpu_speed = wire->cpu_speed;
+    facts->memory_bytes = wire->memory_bytes;
+    facts->arch = g_strdup(wire->arch);
+    facts->cpu = decode_cpu(wire->cpu);
+    facts->virt_types = STRINGS(wire, virt_types);
+    facts->machines = STRINGS(wire, machines);
+    facts->networks = STRINGS(wire, networks);
+    facts->bridges = STRINGS(wire, bridges);
+    facts->pools = STRINGS(wire, pools);
+    facts->storage = STRINGS(wire, storage);
+    if (wire->n_hugepages > 0)
+        facts->hugepages = g_array_new(false, false, sizeof(HugepagePool));
+    for (size_t i = 0; i < wire->n_hugepages; i++) {
+        HugepagePool pool = {wire->hugepages[i]->page_bytes, wire->hugepages[i]->total_bytes};
+        g_array_append_val(facts->hugepages, pool);
+    }
+    return facts;
+}
+
+static Rule *decode_rule(const Wire__Rule *wire)
+{
+    static const RuleType types[] = {
+        [WIRE__RULE__TYPE__APART] = RULE_APART,
+        [WIRE__RULE__TYPE__TOGETHER] = RULE_TOGETHER,
+        [WIRE__RULE__TYPE__ONLY_ON] = RULE_ONLY_ON,
+        [WIRE__RULE__TYPE__NEVER_ON] = RULE_NEVER_ON,
+    };
+    Rule *rule = rule_new(wire->name, types[wire->type]);
+    rule->hard = wire->hard;
+    rule->yield_on_drain = wire->yield_on_drain;
+    rule->hosts = (HostSelector){STRINGS(wire, hosts), STRINGS(wire, labels)};
+    rule->across = g_strdup(wire->across);
+    return rule;
+}
+
+static VmNeeds decode_needs(const Wire__Spec *wire)
+{
+    static const CpuMode modes[] = {
+        [WIRE__SPEC__CPU_MODE__ANY] = CPU_MODE_ANY,
+        [WIRE__SPEC__CPU_MODE__FEATURES] = CPU_MODE_FEATURES,
+        [WIRE__SPEC__CPU_MODE__PASSTHROUGH] = CPU_MODE_PASSTHROUGH,
+    };
+    return (VmNeeds){
+        .arch = g_strdup(wire->arch),
+        .virt_type = g_strdup(wire->virt_type),
+        .machine = g_strdup(wire->machine),
+        .cpu_mode = modes[wire->cpu_mode],
+        .cpu = decode_cpu(wire->cpu),
+        .min_cpus = wire->min_cpus,
+        .hugepage_bytes = wire->hugepage_bytes,
+        .networks = STRINGS(wire, networks),
+        .bridges = STRINGS(wire, bridges),
+        .disks = STRINGS(wire, disks),
+        .pools = STRINGS(wire, pools),
+        .blockers = STRINGS(wire, blockers),
+    };
+}
+
+static bool check_guest(const Wire__Spec *wire, GError **error)
+{
+    if (!*wire->name)
+        return error_set(error, ERROR_INVALID, "name is empty");
+    return report_facts_check("vcpus", wire->vcpus, 1, MAX_CPUS, error) &&
+           report_facts_check("memory_bytes", wire->memory_bytes, 1, PIB, error) &&
+           report_facts_check("network_bytes_per_s", wire->network_bytes_per_s, 0, PIB, error) &&
+           report_facts_check("min_cpus", wire->min_cpus, 0, MAX_CPUS, error) &&
+           report_facts_check("hugepage_bytes", wire->hugepage_bytes, -1, PIB, error);
+}
+
+VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed, GError **error)
+{
+    static const Movable movables[] = {
+        [WIRE__SPEC__MOVABLE__ALWAYS] = MOVABLE_ALWAYS,
+        [WIRE__SPEC__MOVABLE__DRAIN_ONLY] = MOVABLE_DRAIN_ONLY,
+        [WIRE__SPEC__MOVABLE__NEVER] = MOVABLE_NEVER,
+    };
+    g_autoptr(Wire__Spec) wire =
+        wire_unpack(&wire__spec__descriptor, packed.data, packed.len, error);
+    if (!wire || !check_guest(wire, error))
+        return NULL;
+
+    VmSpec *spec = vm_spec_new(wire->name);
+    spec->uuid = g_strdup(uuid);
+    spec->vcpus = wire->vcpus;
+    spec->memory_bytes = wire->memory_bytes;
+    spec->network_bytes_per_s = wire->network_bytes_per_s;
+    spec->movable = movables[wire->movable];
+    spec->tags = STRINGS(wire, tags);
+    spec->template_name = g_strdup(wire->template_name);
+    spec->needs = decode_needs(wire);
+    if (wire->n_rules > 0)
+        spec->rules = rule_array_new();
+    for (size_t i = 0; i < wire->n_rules; i++)
+        g_ptr_array_add(spec->rules, decode_rule(wire->rules[i]));
+    return spec;
+}

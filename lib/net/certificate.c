@@ -1,0 +1,117 @@
+#include "net/certificate.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PEM_MAX_BYTES (16 << 20)
+#define NAME_MAX_BYTES 1024
+
+void pem_clear(Pem *pem)
+{
+    if (pem->data)
+        gnutls_memset(pem->data, 0, pem->size);
+    gnutls_free(pem->data);
+    *pem = (Pem){0};
+}
+
+bool pem_read(const char *path, Pem *pem, GError **error)
+{
+    struct stat status;
+    if (access(path, R_OK) < 0 || stat(path, &status) < 0)
+        return error_set(error, ERROR_INVALID, "cannot read %s: %s", path, g_strerror(errno));
+    if (!S_ISREG(status.st_mode) || status.st_size > PEM_MAX_BYTES)
+        return error_set(error, ERROR_INVALID, "%s: expected a file of at most 16 MiB", path);
+    return gnutls_load_file(path, pem) == 0 ||
+           error_set(error, ERROR_INVALID, "cannot read %s", path);
+}
+
+bool pem_check(int status, const char *path, const char *what, GError **error)
+{
+    return status >= 0 || error_set(error, ERROR_INVALID, "%s: expected %s in PEM form (%s)", path,
+                                    what, gnutls_strerror_name(status));
+}
+
+void certificate_list_clear(CertificateList *list)
+{
+    for (unsigned i = 0; i < list->count; i++)
+        gnutls_x509_crt_deinit(list->items[i]);
+    gnutls_free(list->items);
+    *list = (CertificateList){0};
+}
+
+bool certificate_list_read(const char *path, CertificateList *list, GError **error)
+{
+    g_auto(Pem) pem = {0};
+    if (!pem_read(path, &pem, error))
+        return false;
+    CertificateList read = {0};
+    int status =
+        gnutls_x509_crt_list_import2(&read.items, &read.count, &pem, GNUTLS_X509_FMT_PEM, 0);
+    if (status >= 0)
+        *list = read;
+    return pem_check(status, path, "a certificate", error);
+}
+
+bool certificate_list_of_peer(gnutls_session_t session, CertificateList *list, GError **error)
+{
+    unsigned count = 0;
+    const gnutls_datum_t *raw = gnutls_certificate_get_peers(session, &count);
+    if (!raw || count == 0)
+        return error_set(error, ERROR_REFUSED, "it has no certificate");
+
+    list->items = gnutls_calloc(count, sizeof(gnutls_x509_crt_t));
+    for (unsigned i = 0; i < count; i++) {
+        gnutls_x509_crt_init(&list->items[list->count++]);
+        if (gnutls_x509_crt_import(list->items[i], &raw[i], GNUTLS_X509_FMT_DER) < 0)
+            return error_set(error, ERROR_REFUSED, "its certificate cannot be read");
+    }
+    return true;
+}
+
+GStrv certificate_names(gnutls_x509_crt_t certificate)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    bool has_dns_name = false;
+    char name[NAME_MAX_BYTES];
+    for (unsigned i = 0;; i++) {
+        size_t size = sizeof name;
+        int type = gnutls_x509_crt_get_subject_alt_name(certificate, i, name, &size, NULL);
+        if (type < 0)
+            break;
+        has_dns_name |= type == GNUTLS_SAN_DNSNAME;
+        /* "h1\0.elsewhere" must not pass for h1. */
+        if (type == GNUTLS_SAN_DNSNAME && strnlen(name, size) == size)
+            g_strv_builder_add(names, name);
+    }
+
+    size_t size = sizeof name;
+    if (!has_dns_name &&
+        gnutls_x509_crt_get_dn_by_oid(certificate, GNUTLS_OID_X520_COMMON_NAME, 0, 0, name,
+                                      &size) == 0 &&
+        strnlen(name, size) == size)
+        g_strv_builder_add(names, name);
+    return g_strv_builder_end(names);
+}
+
+bool certificate_names_host(gnutls_x509_crt_t certificate, const char *host)
+{
+    g_auto(GStrv) names = certificate_names(certificate);
+    for (char **name = names; *name; name++) {
+        if (g_ascii_strcasecmp(*name, host) == 0)
+            return true;
+    }
+    return false;
+}
+
+char *certificate_describe(gnutls_x509_crt_t certificate)
+{
+    g_auto(GStrv) names = certificate_names(certificate);
+    return *names ? g_strjoinv(", ", names) : g_strdup("no name");
+}
+
+char *certificate_format_time(int64_t time_s)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(time_s);
+    return time ? g_date_time_format(time, "%F %R UTC") : g_strdup("an impossible date");
+}

@@ -1,0 +1,45 @@
+/* Reading X.509 certificates, and whom they name. Any thread may call. */
+#pragma once
+
+#include "base/error.h"
+
+#include <gnutls/gnutls.h>
+#include <gnutls/x509.h>
+#include <stdint.h>
+
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_crt_t, gnutls_x509_crt_deinit, NULL)
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_crl_t, gnutls_x509_crl_deinit, NULL)
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_privkey_t, gnutls_x509_privkey_deinit, NULL)
+
+/* Bytes that GnuTLS or pem_read() allocated. They are wiped when cleared. */
+typedef gnutls_datum_t Pem;
+void pem_clear(Pem *pem);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pem, pem_clear)
+bool pem_read(const char *path, Pem *pem, GError **error);
+
+/* False, with ERROR_INVALID as "<path>: expected <what> ...", if a GnuTLS `status` is negative. */
+bool pem_check(int status, const char *path, const char *what, GError **error);
+
+typedef struct {
+    gnutls_x509_crt_t *items;
+    unsigned count;
+} CertificateList;
+
+void certificate_list_clear(CertificateList *list);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CertificateList, certificate_list_clear)
+
+/* Each gives at least one certificate or fails. A peer's own stands first. */
+bool certificate_list_read(const char *path, CertificateList *list, GError **error);
+bool certificate_list_of_peer(gnutls_session_t session, CertificateList *list, GError **error);
+
+/* Its DNS names or, lacking any, its common name; never NULL. */
+GStrv certificate_names(gnutls_x509_crt_t certificate);
+
+/* Whether `host` is one of those names. A wildcard stands for no host. */
+bool certificate_names_host(gnutls_x509_crt_t certificate, const char *host);
+
+/* The names, joined for a message. */
+char *certificate_describe(gnutls_x509_crt_t certificate);
+
+/* "2031-05-17 09:30 UTC" */
+char *certificate_format_time(int64_t time_s);
