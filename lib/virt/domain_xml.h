@@ -23,3 +23,10 @@ VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error);
  * ERROR_NOT_FOUND if the domain has gone. Blocks.
  */
 VmSpec *domain_xml_inspect(virDomain *domain, GError **error);
+
+/*
+ * A copy of `xml` that has `uuid`, and `template_name` in placerd's metadata beside whatever is
+ * there. Either may be NULL to leave that alone.
+ */
+char *domain_xml_amend(const char *xml, const char *uuid, const char *template_name,
+                       GError **error);

@@ -1,0 +1,343 @@
+#include "virt/domain_xml.h"
+
+#include "base/units.h"
+#include "virt/host_cpu.h"
+#include "virt/metadata.h"
+
+#define MAX_CPUS 65535
+#define UUID_DIGITS 32
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
+
+/* A disk's own source, and those of the images beneath it. */
+#define SOURCES "(devices/disk/source | devices/disk//backingStore/source)"
+
+/* What libvirt refuses to migrate, or migrates to the guest's harm. */
+static const struct {
+    const char *path;
+    const char *reason;
+} blockers[] = {
+    {"devices/hostdev[@type='pci']", "has a passthrough PCI device"},
+    {"devices/hostdev[@type='usb']", "has a passthrough USB device"},
+    {"devices/hostdev[not(@type='pci' or @type='usb')] | devices/disk[@type='nvme'] | "
+     "devices/input[@type='passthrough' or @type='evdev'] | devices/smartcard[@mode='host'] | "
+     "devices/*[self::serial or self::parallel or self::channel][@type='dev']",
+     "has a passthrough device"},
+    {"devices/interface[@type='hostdev' or @type='vdpa']", "has a passthrough network interface"},
+    {"devices/tpm/backend[@type='passthrough']", "has a passthrough TPM"},
+    {"devices/filesystem[driver/@type='virtiofs']", "has a virtiofs share"},
+    {"devices/filesystem[not(driver/@type='virtiofs')]", "shares a directory with its host"},
+    {"devices/shmem[not(@role='master')]", "shares memory with other guests"},
+    {"devices/memory[@model='nvdimm' or @model='virtio-pmem']", "has persistent memory"},
+    {"devices/disk[@type='vhostuser']", "has a vhost-user disk"},
+    {"devices/disk/transient[not(../readonly)]", "has a transient disk"},
+    {"devices/disk/mirror", "has a block job running"},
+    {"cpu/feature[@name='invtsc'][not(@policy='disable' or @policy='forbid')]"
+     "[not(../../clock/timer[@name='tsc']/@frequency)]",
+     "uses invtsc with no fixed TSC frequency"},
+    {"launchSecurity", "has encrypted memory"},
+};
+
+static bool read_number(xmlNode *element, const char *path, uint64_t most, int64_t *number,
+                        GError **error)
+{
+    g_autofree char *text = xml_text(element, path);
+    guint64 value = 0;
+    if (!text || !g_ascii_string_to_unsigned(text, 10, 1, most, &value, NULL))
+        return xml_fail(element, error,
+                        "<%s>: expected a whole number from 1 to %" G_GUINT64_FORMAT
+                        ", not \"%.64s\"",
+                        (const char *)element->name, most, text ? text : "");
+    *number = (int64_t)value;
+    return true;
+}
+
+/* libvirt's units: "G" and "GiB" are powers of 1024, "GB" is one of 1000. 0 if it is none. */
+static int64_t unit_bytes(const char *unit)
+{
+    static const char prefixes[] = "kmgtp";
+    g_autofree char *lower = g_ascii_strdown(unit, -1);
+    if (g_strv_contains((const char *const[]){"b", "byte", "bytes", NULL}, lower))
+        return 1;
+    const char *prefix = strchr(prefixes, lower[0]);
+    if (!prefix || !g_strv_contains((const char *const[]){"", "ib", "b", NULL}, lower + 1))
+        return 0;
+    int64_t bytes = 1;
+    for (const char *each = prefixes; each <= prefix; each++)
+        bytes *= lower[1] == 'b' ? 1000 : 1024;
+    return bytes;
+}
+
+static bool read_size(xmlNode *element, const char *path, int64_t *bytes, GError **error)
+{
+    g_autofree char *unit = xml_text(element, "@unit");
+    int64_t scale = unit ? unit_bytes(unit) : KIB;
+    if (scale == 0)
+        return xml_fail(element, error, "<%s>: expected a unit such as MiB or GiB, not \"%.64s\"",
+                        (const char *)element->name, unit);
+    if (!read_number(element, path, (uint64_t)(PIB / scale), bytes, error))
+        return false;
+    *bytes *= scale;
+    return true;
+}
+
+/* The most that it may take, since a guest can deflate its balloon whenever it likes. */
+static bool read_memory(xmlNode *domain, VmSpec *spec, GError **error)
+{
+    g_autoptr(GPtrArray) cells = xml_nodes(domain, "cpu/numa/cell");
+    int64_t cells_bytes = 0;
+    for (unsigned i = 0; i < cells->len; i++) {
+        int64_t bytes = 0;
+        if (xml_node(cells->pdata[i], "@memory[. != 0]") &&
+            !read_size(cells->pdata[i], "@memory", &bytes, error))
+            return false;
+        cells_bytes = MIN(cells_bytes + bytes, PIB);
+    }
+    xmlNode *memory = xml_node(domain, "memory");
+    if (memory && !read_size(memory, ".", &spec->memory_bytes, error))
+        return false;
+    spec->memory_bytes = MAX(spec->memory_bytes, cells_bytes);
+    return spec->memory_bytes > 0 || xml_fail(domain, error, "the domain has no <memory>");
+}
+
+static bool read_vcpus(xmlNode *domain, VmSpec *spec, GError **error)
+{
+    xmlNode *vcpu = xml_node(domain, "vcpu");
+    int64_t count = 1;
+    if (vcpu &&
+        !read_number(vcpu, xml_node(vcpu, "@current") ? "@current" : ".", MAX_CPUS, &count, error))
+        return false;
+    spec->vcpus = (int)count;
+    return true;
+}
+
+/* Like libvirt, this takes hyphens and spaces anywhere. */
+static bool read_uuid(xmlNode *domain, VmSpec *spec, GError **error)
+{
+    g_autofree char *text = xml_text(domain, "uuid");
+    if (!text)
+        return true;
+    g_autoptr(GString) digits = g_string_ascii_down(g_string_new(text));
+    g_string_replace(digits, "-", "", 0);
+    g_string_replace(digits, " ", "", 0);
+    const char *d = digits->str;
+    if (digits->len != UUID_DIGITS || strspn(d, "0123456789abcdef") != UUID_DIGITS)
+        return xml_fail(xml_node(domain, "uuid"), error,
+                        "<uuid>: expected 32 hexadecimal digits, not \"%.64s\"", text);
+    spec->uuid = g_strdup_printf("%.8s-%.4s-%.4s-%.4s-%.12s", d, d + 8, d + 12, d + 16, d + 20);
+    return true;
+}
+
+static bool read_hugepages(xmlNode *domain, VmNeeds *needs, GError **error)
+{
+    xmlNode *page = xml_node(domain, "memoryBacking/hugepages/page");
+    if (page)
+        return read_size(page, "@size", &needs->hugepage_bytes, error);
+    needs->hugepage_bytes = xml_node(domain, "memoryBacking/hugepages") ? -1 : 0;
+    return true;
+}
+
+/* Sets are written "0-3,^2,8". An exclusion can only lower the answer, so it is passed over. */
+static int cpus_pinned_to(xmlNode *domain)
+{
+    g_auto(GStrv) sets = xml_texts(domain, "vcpu/@cpuset | cputune/*/@cpuset");
+    int count = 0;
+    for (char **set = sets; set && *set; set++) {
+        g_auto(GStrv) parts = g_strsplit_set(*set, ",-", -1);
+        for (char **part = parts; *part; part++) {
+            guint64 cpu = 0;
+            if (g_ascii_string_to_unsigned(g_strstrip(*part), 10, 0, MAX_CPUS, &cpu, NULL))
+                count = MAX(count, (int)cpu + 1);
+        }
+    }
+    return count;
+}
+
+static void read_cpu(xmlNode *domain, VmNeeds *needs)
+{
+    needs->min_cpus = cpus_pinned_to(domain);
+    xmlNode *cpu = xml_node(domain, "cpu");
+    if (!cpu || g_strcmp0(needs->virt_type, "qemu") == 0)
+        return;
+    if (xml_node(cpu, "@mode[.='host-passthrough' or .='maximum']")) {
+        needs->cpu_mode = CPU_MODE_PASSTHROUGH;
+    } else if (xml_node(cpu, "model | feature")) {
+        needs->cpu_mode = CPU_MODE_FEATURES;
+        needs->cpu = host_cpu_read(cpu);
+    }
+}
+
+/* "/srv/images/../local/disk" must not look as if it were under /srv/images. */
+static void tidy_paths(GStrv paths)
+{
+    for (char **path = paths; path && *path; path++) {
+        g_autofree char *written = *path;
+        *path = g_canonicalize_filename(written, "/");
+    }
+}
+
+static void read_devices(xmlNode *domain, VmNeeds *needs)
+{
+    /* A running guest's XML also names the bridge behind a network, which the target may not share.
+     */
+    needs->networks = xml_texts(domain, "devices/interface/source/@network");
+    needs->bridges =
+        xml_texts(domain, "devices/interface/source[not(@network)]/@bridge | "
+                          "devices/interface[@type='direct']/source[not(@network)]/@dev");
+    needs->disks = xml_texts(domain, SOURCES "/@*[name()='file' or name()='dev' or name()='dir']");
+    tidy_paths(needs->disks);
+    needs->pools = xml_texts(domain, SOURCES "/@pool");
+    for (size_t i = 0; i < G_N_ELEMENTS(blockers); i++) {
+        if (xml_node(domain, blockers[i].path))
+            strings_add(&needs->blockers, blockers[i].reason);
+    }
+}
+
+static VmSpec *read_domain(xmlNode *domain, GError **error)
+{
+    const xmlNode *name = xml_node(domain, "name[. != '']");
+    if (!name) {
+        xml_fail(domain, error, "the domain has no <name>");
+        return NULL;
+    }
+    /* To libvirt, spaces around a name are part of it. */
+    xmlChar *exact = xmlNodeGetContent(name);
+    g_autoptr(VmSpec) spec = vm_spec_new((const char *)exact);
+    xmlFree(exact);
+    if (!read_uuid(domain, spec, error) || !read_memory(domain, spec, error) ||
+        !read_vcpus(domain, spec, error) || !read_hugepages(domain, &spec->needs, error))
+        return NULL;
+    spec->needs.virt_type = xml_text(domain, "@type");
+    spec->needs.arch = xml_text(domain, "os/type/@arch");
+    spec->needs.machine = xml_text(domain, "os/type/@machine");
+    read_cpu(domain, &spec->needs);
+    read_devices(domain, &spec->needs);
+    return g_steal_pointer(&spec);
+}
+
+static xmlDoc *parse_domain(const char *xml, size_t length, GError **error)
+{
+    if (length <= DOMAIN_XML_MAX_BYTES)
+        return xml_parse(xml, length, "domain", error);
+    error_set(error, ERROR_INVALID, "the domain's XML is over the limit of %s",
+              units_size(DOMAIN_XML_MAX_BYTES).text);
+    return NULL;
+}
+
+VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error)
+{
+    g_autoptr(xmlDoc) document = parse_domain(xml, length, error);
+    xmlNode *domain = xmlDocGetRootElement(document);
+    g_autoptr(VmSpec) spec = domain ? read_domain(domain, error) : NULL;
+    if (!spec)
+        return NULL;
+    xmlNode *metadata = xml_node(domain, METADATA_PATH);
+    if (metadata && !metadata_read(metadata, spec, error)) {
+        g_prefix_error(error, "line %ld: placerd's metadata: ", xmlGetLineNo(metadata));
+        return NULL;
+    }
+    return g_steal_pointer(&spec);
+}
+
+static void inspect_metadata(xmlNode *domain, VmSpec *spec)
+{
+    xmlNode *metadata = xml_node(domain, METADATA_PATH);
+    g_autoptr(GError) error = NULL;
+    if (!metadata || metadata_read(metadata, spec, &error))
+        return;
+    g_autofree char *reason =
+        g_strdup_printf("has a mistake in its placerd metadata (%s)", error->message);
+    strings_add(&spec->needs.blockers, reason);
+}
+
+static char *volume_path(virConnect *connection, xmlNode *source)
+{
+    g_autofree char *pool_name = xml_text(source, "@pool");
+    g_autofree char *volume_name = xml_text(source, "@volume");
+    g_autoptr(virStoragePool) pool = virStoragePoolLookupByName(connection, pool_name);
+    g_autoptr(virStorageVol) volume = pool ? virStorageVolLookupByName(pool, volume_name) : NULL;
+    return volume ? virStorageVolGetPath(volume) : NULL;
+}
+
+/* Two hosts' pools of one name may be two local directories, so it is the path that counts. */
+static void inspect_volumes(virConnect *connection, xmlNode *domain, VmNeeds *needs)
+{
+    g_autoptr(GPtrArray) sources = xml_nodes(domain, SOURCES "[@pool]");
+    for (unsigned i = 0; i < sources->len; i++) {
+        g_autofree char *path = volume_path(connection, sources->pdata[i]);
+        if (!path)
+            strings_add(&needs->blockers, "has a disk that its storage pool cannot find");
+        else if (g_path_is_absolute(path))
+            strings_add(&needs->disks, path);
+    }
+}
+
+/* `count` has just come from libvirt. A driver that lacks the call lacks the thing too. */
+static bool block_if_any(int count, const char *reason, VmSpec *spec, GError **error)
+{
+    if (count > 0)
+        strings_add(&spec->needs.blockers, reason);
+    return count >= 0 || virGetLastErrorCode() == VIR_ERR_NO_SUPPORT ||
+           virt_error(error, "cannot tell whether %s %s", spec->name, reason);
+}
+
+VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
+{
+    const char *name = virDomainGetName(domain);
+    g_autofree char *xml = virDomainGetXMLDesc(domain, 0);
+    if (!xml) {
+        virt_error(error, "cannot read the XML of %s", name);
+        return NULL;
+    }
+    g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "domain", error);
+    xmlNode *root = xmlDocGetRootElement(document);
+    g_autoptr(VmSpec) spec = root ? read_domain(root, error) : NULL;
+    if (!spec) {
+        g_prefix_error(error, "the XML of %s: ", name);
+        return NULL;
+    }
+    virConnect *connection = virDomainGetConnect(domain);
+    inspect_metadata(root, spec);
+    inspect_volumes(connection, root, &spec->needs);
+    if (spec->needs.cpu_mode == CPU_MODE_FEATURES)
+        host_cpu_expand(connection, xml_node(root, "cpu"), spec->needs.arch, &spec->needs.cpu);
+
+    if (!block_if_any(virDomainSnapshotNum(domain, 0), "has a snapshot", spec, error) ||
+        !block_if_any(virDomainListAllCheckpoints(domain, NULL, 0), "has a checkpoint", spec,
+                      error) ||
+        (!xml_node(root, "@id") && !block_if_any(virDomainHasManagedSaveImage(domain, 0),
+                                                 "has saved state on its host", spec, error)))
+        return NULL;
+    return g_steal_pointer(&spec);
+}
+
+static xmlNode *child_or_new(xmlNode *parent, const char *name)
+{
+    xmlNode *child = xml_node(parent, name);
+    return child ? child : xmlNewChild(parent, NULL, (const xmlChar *)name, NULL);
+}
+
+char *domain_xml_amend(const char *xml, const char *uuid, const char *template_name, GError **error)
+{
+    g_autoptr(xmlDoc) document = parse_domain(xml, strlen(xml), error);
+    if (!document)
+        return NULL;
+    xmlNode *domain = xmlDocGetRootElement(document);
+    if (uuid) {
+        xmlNode *element = child_or_new(domain, "uuid");
+        xmlNodeSetContent(element, NULL);
+        xmlNodeAddContent(element, (const xmlChar *)uuid);
+    }
+    if (template_name) {
+        xmlNode *element = xml_node(domain, METADATA_PATH);
+        if (!element) {
+            element =
+                xmlNewChild(child_or_new(domain, "metadata"), NULL, (const xmlChar *)"vm", NULL);
+            xmlSetNs(element, xmlNewNs(element, (const xmlChar *)METADATA_NAMESPACE,
+                                       (const xmlChar *)METADATA_PREFIX));
+        }
+        xmlSetProp(element, (const xmlChar *)"template", (const xmlChar *)template_name);
+    }
+    return xml_format(domain);
+}

@@ -1,0 +1,204 @@
+#include "virt/metadata.h"
+
+#include "base/units.h"
+#include "model/rule.h"
+
+static const char *const truth_names[] = {"false", "true", NULL};
+
+static bool choose(const char *what, const char *word, const char *const *names, int *index,
+                   GError **error)
+{
+    for (int i = 0; names[i]; i++) {
+        if (g_ascii_strcasecmp(names[i], word) == 0) {
+            *index = i;
+            return true;
+        }
+    }
+    g_autofree char *choices = g_strjoinv(", ", (char **)names);
+    return error_set(error, ERROR_INVALID, "%s \"%.64s\" is not one of %s", what, word, choices);
+}
+
+/* An absent attribute leaves `index` alone. */
+static bool read_choice(xmlNode *element, const char *path, const char *const *names, int *index,
+                        GError **error)
+{
+    g_autofree char *word = xml_text(element, path);
+    return !word || choose(path + 1, word, names, index, error);
+}
+
+/* A misspelt "movable" that was passed over would let a guest be moved. */
+static bool check_names(xmlNode *element, const char *const *attributes,
+                        const char *const *children, GError **error)
+{
+    for (const xmlAttr *each = element->properties; each; each = each->next) {
+        if (!g_strv_contains(attributes, (const char *)each->name))
+            return error_set(error, ERROR_INVALID, "<%s> has no attribute \"%.64s\"",
+                             (const char *)element->name, (const char *)each->name);
+    }
+    for (xmlNode *each = xmlFirstElementChild(element); each; each = xmlNextElementSibling(each)) {
+        if (!g_strv_contains(children, (const char *)each->name))
+            return error_set(error, ERROR_INVALID, "<%.64s> does not belong in <%s>",
+                             (const char *)each->name, (const char *)element->name);
+    }
+    return true;
+}
+
+static bool check_sizes(xmlNode *element, GError **error)
+{
+    g_autoptr(GPtrArray) items = xml_nodes(element, ".//*");
+    if (items->len > METADATA_MAX_ITEMS)
+        return error_set(error, ERROR_INVALID, "%u elements are more than the limit of %d",
+                         items->len, METADATA_MAX_ITEMS);
+    g_auto(GStrv) texts = xml_texts(element, ".//*[not(*)] | .//@*");
+    for (char **text = texts; text && *text; text++) {
+        if (strlen(*text) > METADATA_MAX_TEXT_BYTES)
+            return error_set(error, ERROR_INVALID, "a value is longer than the limit of %d bytes",
+                             METADATA_MAX_TEXT_BYTES);
+    }
+    return true;
+}
+
+static bool check_rule(const Rule *rule, GError **error)
+{
+    bool needs_hosts = rule->type == RULE_ONLY_ON || rule->type == RULE_NEVER_ON;
+    if (needs_hosts != (rule->hosts.names || rule->hosts.labels))
+        return error_set(error, ERROR_INVALID, "rule \"%s\" %s <host> or <label>", rule->name,
+                         needs_hosts ? "needs a" : "cannot have a");
+    if (rule->across && rule->type != RULE_APART)
+        return error_set(error, ERROR_INVALID, "rule \"%s\": only apart rules have \"across\"",
+                         rule->name);
+    for (char **label = rule->hosts.labels; label && *label; label++) {
+        if (**label == '=' || !strchr(*label, '='))
+            return error_set(error, ERROR_INVALID, "expected a label as key=value, not \"%s\"",
+                             *label);
+    }
+    return true;
+}
+
+static bool read_rule(xmlNode *element, GPtrArray *rules, GError **error)
+{
+    static const char *const attributes[] = {"name",   "type",           "hard",
+                                             "across", "yield_on_drain", NULL};
+    static const char *const children[] = {"host", "label", NULL};
+    int type = -1;
+    int hard = true;
+    int yields = false;
+    if (!check_names(element, attributes, children, error) ||
+        !read_choice(element, "@type", rule_type_names, &type, error) ||
+        !read_choice(element, "@hard", truth_names, &hard, error) ||
+        !read_choice(element, "@yield_on_drain", truth_names, &yields, error))
+        return false;
+    g_autofree char *name = xml_text(element, "@name");
+    if (!name || type < 0)
+        return error_set(error, ERROR_INVALID, "a <rule> needs a name and a type");
+
+    Rule *rule = rule_new(name, (RuleType)type);
+    g_ptr_array_add(rules, rule);
+    rule->hard = hard;
+    rule->yield_on_drain = yields;
+    rule->across = xml_text(element, "@across");
+    rule->hosts.names = xml_texts(element, "*[local-name()='host']");
+    rule->hosts.labels = xml_texts(element, "*[local-name()='label']");
+    return check_rule(rule, error);
+}
+
+bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)
+{
+    static const char *const attributes[] = {"movable", "template", "network", NULL};
+    static const char *const children[] = {"tag", "rule", NULL};
+    int movable = MOVABLE_ALWAYS;
+    int64_t network_bytes_per_s = 0;
+    g_autofree char *network = xml_text(element, "@network");
+    if (!check_sizes(element, error) || !check_names(element, attributes, children, error) ||
+        !read_choice(element, "@movable", movable_names, &movable, error) ||
+        (network && !units_parse_rate(network, &network_bytes_per_s, error)))
+        return false;
+    if (network_bytes_per_s > TIB)
+        return error_set(error, ERROR_INVALID, "network \"%s\" is more than any link", network);
+
+    g_autoptr(GPtrArray) elements = xml_nodes(element, "*[local-name()='rule']");
+    g_autoptr(GPtrArray) rules = elements->len > 0 ? rule_array_new() : NULL;
+    for (unsigned i = 0; i < elements->len; i++) {
+        if (!read_rule(elements->pdata[i], rules, error))
+            return false;
+    }
+    spec->movable = (Movable)movable;
+    spec->network_bytes_per_s = network_bytes_per_s;
+    spec->template_name = xml_text(element, "@template");
+    spec->tags = xml_texts(element, "*[local-name()='tag']");
+    spec->rules = g_steal_pointer(&rules);
+    return true;
+}
+
+G_GNUC_PRINTF(2, 3) static void append_escaped(GString *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_markup_vprintf_escaped(format, arguments);
+    va_end(arguments);
+    g_string_append(out, text);
+}
+
+static void append_elements(GString *out, const char *name, GStrv texts)
+{
+    for (char **text = texts; text && *text; text++)
+        append_escaped(out, "<%s>%s</%s>", name, *text, name);
+}
+
+static void append_rule(GString *out, const Rule *rule)
+{
+    append_escaped(out, "<rule name='%s' type='%s'", rule->name, rule_type_name(rule->type));
+    if (!rule->hard)
+        g_string_append(out, " hard='false'");
+    if (rule->yield_on_drain)
+        g_string_append(out, " yield_on_drain='true'");
+    if (rule->across)
+        append_escaped(out, " across='%s'", rule->across);
+    g_string_append_c(out, '>');
+    append_elements(out, "host", rule->hosts.names);
+    append_elements(out, "label", rule->hosts.labels);
+    g_string_append(out, "</rule>");
+}
+
+char *metadata_format(const VmSpec *spec)
+{
+    g_autoptr(GString) out = g_string_new("<vm");
+    if (spec->movable != MOVABLE_ALWAYS)
+        append_escaped(out, " movable='%s'", movable_name(spec->movable));
+    if (spec->template_name)
+        append_escaped(out, " template='%s'", spec->template_name);
+    if (spec->network_bytes_per_s > 0)
+        append_escaped(out, " network='%s'", units_exact_rate(spec->network_bytes_per_s).text);
+    g_string_append_c(out, '>');
+    append_elements(out, "tag", spec->tags);
+    for (unsigned i = 0; spec->rules && i < spec->rules->len; i++)
+        append_rule(out, spec->rules->pdata[i]);
+    return g_str_equal(out->str, "<vm>") ? NULL : g_strconcat(out->str, "</vm>", NULL);
+}
+
+static bool parse(const char *xml, VmSpec *spec, GError **error)
+{
+    g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "vm", error);
+    return document && metadata_read(xmlDocGetRootElement(document), spec, error);
+}
+
+bool metadata_load(virDomain *domain, unsigned which, VmSpec *spec, GError **error)
+{
+    g_autofree char *xml =
+        virDomainGetMetadata(domain, VIR_DOMAIN_METADATA_ELEMENT, METADATA_NAMESPACE, which);
+    if (xml)
+        return parse(xml, spec, error);
+    return virGetLastErrorCode() == VIR_ERR_NO_DOMAIN_METADATA ||
+           virt_error(error, "cannot read the metadata of %s", spec->name);
+}
+
+bool metadata_store(virDomain *domain, unsigned which, const VmSpec *spec, GError **error)
+{
+    g_autofree char *xml = metadata_format(spec);
+    g_autoptr(VmSpec) read_back = vm_spec_new(spec->name);
+    if (xml && !parse(xml, read_back, error))
+        return false;
+    return virDomainSetMetadata(domain, VIR_DOMAIN_METADATA_ELEMENT, xml,
+                                xml ? METADATA_PREFIX : NULL, METADATA_NAMESPACE, which) == 0 ||
+           virt_error(error, "cannot set the metadata of %s", spec->name);
+}

@@ -1,0 +1,27 @@
+/* Reading XML with libxml2, safely and briefly. A document belongs to one thread. */
+#pragma once
+
+#include "base/error.h"
+
+#include <libxml/tree.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
+
+/* ERROR_INVALID unless it is well formed, has no DOCTYPE, and its root element is `root`. */
+xmlDoc *xml_parse(const char *text, size_t length, const char *root, GError **error);
+
+/* These take an XPath that starts at `node`. The array is of xmlNode, and never NULL. */
+GPtrArray *xml_nodes(xmlNode *node, const char *path);
+xmlNode *xml_node(xmlNode *node, const char *path);
+
+/* Text is trimmed, and what is then empty counts as absent. Lists have no repeats. NULL is none. */
+char *xml_text(xmlNode *node, const char *path);
+GStrv xml_texts(xmlNode *node, const char *path);
+
+/* Sets ERROR_INVALID with the line of `node`, and returns false. */
+bool xml_fail(const xmlNode *node, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+char *xml_format(xmlNode *node);
+
+/* Adds a copy of `text` to a list, which may be NULL, unless it is there already. */
+void strings_add(GStrv *list, const char *text);
