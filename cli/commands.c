@@ -15,7 +15,7 @@ static const Group groups[] = {
 
     {"Start new VMs:", {NULL}},
 
-    {"Set up:", {NULL}},
+    {"Set up:", {&cert_command, NULL}},
 };
 
 const CliCommand *commands_find(const char *name, GError **error)

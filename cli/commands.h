@@ -8,3 +8,5 @@ const CliCommand *commands_find(const char *name, GError **error);
 
 /* Prints every command with its summary, under headings. */
 void commands_print(void);
+
+extern const CliCommand cert_command;
