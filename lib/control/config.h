@@ -13,9 +13,10 @@ typedef enum {
 typedef struct {
     /* `cpus`, `cpu_speed` and `memory_bytes` that are 0 are taken from the host's agent. */
     HostSpec *spec;
-    HostState state;       /* HOST_UP, HOST_MAINTENANCE or HOST_EXCLUDED */
-    bool count_host_load;  /* false counts guests only */
-    char *wake_path;       /* changes whenever the way to wake it does; NULL if there is none */
+    HostState state;      /* HOST_UP, HOST_MAINTENANCE or HOST_EXCLUDED */
+    bool count_host_load; /* false counts guests only */
+    bool nested;     /* it shares a kernel with others, so switching it off leaves the machine on */
+    char *wake_path; /* changes whenever the way to wake it does; NULL if there is none */
     bool wake_trusted;     /* the operator waives the power test for this host */
     int64_t timer_wake_ms; /* only its timer wakes it, this long after it slept; otherwise 0 */
 } HostConfig;

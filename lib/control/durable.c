@@ -1,0 +1,165 @@
+#include "control/durable.h"
+
+#include <inttypes.h>
+
+#include "control/schema.h"
+
+static bool keeps_records(const Controller *controller)
+{
+    return !controller->config->ephemeral && !controller->holds[HOLD_STANDBY];
+}
+
+/* Takes over `key` and `dictionary`, which is NULL to delete. */
+static void put(Controller *controller, char *key, GVariantDict *dictionary)
+{
+    Record record = {.key = key, .local = g_str_has_prefix(key, KIND_FORECAST "/")};
+
+    if (dictionary) {
+        g_variant_dict_insert(dictionary, KEY_MADE, "x", controller->now.wall_ms);
+        record.value = g_variant_ref_sink(stored_end(dictionary));
+    }
+    g_array_append_val(controller->effects->records, record);
+}
+
+static char *named_key(const char *kind, const char *name)
+{
+    g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
+
+    return g_strconcat(kind, "/", escaped, NULL);
+}
+
+static char *numbered_key(const char *kind, int64_t id)
+{
+    return g_strdup_printf("%s/%" PRId64, kind, id);
+}
+
+int64_t durable_next_id(Controller *controller)
+{
+    controller->unsaved = true;
+    return ++controller->last_id;
+}
+
+void durable_mark_node(Controller *controller, Node *node)
+{
+    if (!node->unsaved)
+        g_ptr_array_add(controller->unsaved_nodes, node);
+    node->unsaved = true;
+}
+
+void durable_mark_guest(Controller *controller, Guest *guest)
+{
+    if (!guest->unsaved)
+        g_ptr_array_add(controller->unsaved_guests, guest);
+    guest->unsaved = true;
+}
+
+static void save_node(Controller *controller, const Node *node)
+{
+    Instant now = controller->now;
+    GVariantDict *dictionary = stored_write(schema_host, node, now);
+    GVariantBuilder times = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ax"));
+
+    for (guint i = 0; i < node->power.off_times_ms->len; i++) {
+        int64_t off_ms = g_array_index(node->power.off_times_ms, int64_t, i);
+
+        g_variant_builder_add(&times, "x", off_ms - now.ms + now.wall_ms);
+    }
+    g_variant_dict_insert_value(dictionary, "off_times", g_variant_builder_end(&times));
+    if (node->facts && node->power.state != POWER_ON)
+        g_variant_dict_insert_value(dictionary, "facts", stored_from_host_facts(node->facts));
+    put(controller, named_key(KIND_HOST, node->name), dictionary);
+}
+
+static void save_guest(Controller *controller, const Guest *guest)
+{
+    GVariantDict *dictionary = stored_write(schema_guest, guest, controller->now);
+    GVariantBuilder backoffs = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
+
+    for (guint i = 0; guest->backoffs && i < guest->backoffs->len; i++) {
+        const Backoff *backoff = &g_array_index(guest->backoffs, Backoff, i);
+
+        g_variant_builder_add_value(
+            &backoffs, stored_end(stored_write(schema_backoff, backoff, controller->now)));
+    }
+    g_variant_dict_insert_value(dictionary, "backoffs", g_variant_builder_end(&backoffs));
+    put(controller, named_key(KIND_GUEST, guest->key), dictionary);
+}
+
+void durable_flush(Controller *controller)
+{
+    bool keeps = keeps_records(controller);
+
+    for (guint i = 0; i < controller->unsaved_nodes->len; i++) {
+        Node *node = controller->unsaved_nodes->pdata[i];
+
+        node->unsaved = false;
+        if (keeps)
+            save_node(controller, node);
+    }
+    for (guint i = 0; i < controller->unsaved_guests->len; i++) {
+        Guest *guest = controller->unsaved_guests->pdata[i];
+
+        guest->unsaved = false;
+        guest->stored = true;
+        if (keeps)
+            save_guest(controller, guest);
+    }
+    if (controller->unsaved) {
+        controller->energy.saved_ms = controller->now.ms;
+        if (keeps)
+            put(controller, g_strdup(KIND_CONTROL),
+                stored_write(schema_control, controller, controller->now));
+    }
+    controller->unsaved = false;
+    g_ptr_array_set_size(controller->unsaved_nodes, 0);
+    g_ptr_array_set_size(controller->unsaved_guests, 0);
+}
+
+void durable_save_task(Controller *controller, const Task *task)
+{
+    if (!keeps_records(controller))
+        return;
+
+    Operation row = operation_copy(&task->op);
+
+    g_array_append_val(controller->effects->history, row);
+    put(controller, numbered_key(KIND_TASK, task->op.id),
+        stage_is_final(task->op.stage) ? NULL : stored_write(schema_task, task, controller->now));
+}
+
+void durable_save_ticket(Controller *controller, const Ticket *ticket)
+{
+    if (!keeps_records(controller))
+        return;
+
+    GVariantDict *dictionary = stored_write(schema_request, ticket, controller->now);
+
+    g_variant_dict_insert_value(dictionary, "vm", stored_from_vm_spec(ticket->request.spec));
+    put(controller, numbered_key(KIND_REQUEST, ticket->request.id), dictionary);
+}
+
+/* A standby learns too, and these records are its own. */
+void durable_save_forecast(Controller *controller, Guest *guest)
+{
+    guest->forecast_saved_ms = controller->now.ms;
+    if (controller->config->ephemeral || guest->forecast.observed_ms == 0)
+        return;
+
+    g_autoptr(GVariant) learnt = g_variant_ref_sink(forecast_to_variant(&guest->forecast));
+
+    put(controller, named_key(KIND_FORECAST, guest->key), g_variant_dict_new(learnt));
+}
+
+void durable_forget_ticket(Controller *controller, const Ticket *ticket)
+{
+    if (keeps_records(controller))
+        put(controller, numbered_key(KIND_REQUEST, ticket->request.id), NULL);
+}
+
+void durable_forget_guest(Controller *controller, const Guest *guest)
+{
+    if (keeps_records(controller) && guest->stored)
+        put(controller, named_key(KIND_GUEST, guest->key), NULL);
+    if (!controller->config->ephemeral && guest->forecast.observed_ms > 0)
+        put(controller, named_key(KIND_FORECAST, guest->key), NULL);
+}

@@ -1,0 +1,19 @@
+/* Making records of what must survive a restart. restore.h reads them back. */
+#pragma once
+
+#include "control/state.h"
+
+int64_t durable_next_id(Controller *controller);
+
+/* A record is made at the end of the step, however often it is marked. */
+void durable_mark_node(Controller *controller, Node *node);
+void durable_mark_guest(Controller *controller, Guest *guest);
+void durable_flush(Controller *controller);
+
+/* Also adds to the history. The record of a task that has ended is deleted. */
+void durable_save_task(Controller *controller, const Task *task);
+
+void durable_save_ticket(Controller *controller, const Ticket *ticket);
+void durable_save_forecast(Controller *controller, Guest *guest);
+void durable_forget_ticket(Controller *controller, const Ticket *ticket);
+void durable_forget_guest(Controller *controller, const Guest *guest);

@@ -1,0 +1,319 @@
+#include "control/guest.h"
+
+#include "base/text.h"
+#include "control/durable.h"
+#include "control/node.h"
+
+/* Long enough to keep what was learnt of a guest through its host's reboot or the daemon's. */
+#define REMEMBER_MS HOUR_MS
+
+#define MAX_DOUBLINGS 6
+
+Guest *guest_obtain(Controller *controller, const char *key)
+{
+    Guest *guest = g_hash_table_lookup(controller->guest_index, key);
+
+    if (guest)
+        return guest;
+    guest = g_new(Guest, 1);
+    *guest = (Guest){
+        .key = g_strdup(key),
+        .sightings = g_array_sized_new(false, false, sizeof(Sighting), 1),
+        .seen_ms = controller->now.ms,
+        .settled_ms = LONG_AGO,
+        .twin_since_ms = NEVER,
+        .memory_used_bytes = -1,
+        .forecast_saved_ms = controller->now.ms - g_str_hash(key) % HOUR_MS,
+        .dirty_bytes_per_s = NAN,
+        .measured_ms = LONG_AGO,
+        .cooldown_ms = LONG_AGO,
+        .slot = NO_VM,
+    };
+    g_ptr_array_add(controller->guests, guest);
+    g_hash_table_insert(controller->guest_index, guest->key, guest);
+    return guest;
+}
+
+void guest_free(Guest *guest)
+{
+    g_free(guest->key);
+    g_clear_pointer(&guest->spec, vm_spec_unref);
+    g_array_unref(guest->sightings);
+    window_clear(&guest->window);
+    forecast_clear(&guest->forecast);
+    g_clear_pointer(&guest->backoffs, g_array_unref);
+    g_free(guest);
+}
+
+void guest_set_spec(Guest *guest, VmSpec *spec)
+{
+    if (spec == guest->spec)
+        return;
+    g_clear_pointer(&guest->spec, vm_spec_unref);
+    guest->spec = vm_spec_ref(spec);
+}
+
+static int sighting_index(const Guest *guest, const Node *node)
+{
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        if (g_array_index(guest->sightings, Sighting, i).node == node)
+            return (int)i;
+    }
+    return -1;
+}
+
+const Sighting *guest_sighting(const Guest *guest, const Node *node)
+{
+    int index = sighting_index(guest, node);
+
+    return index < 0 ? NULL : &g_array_index(guest->sightings, Sighting, index);
+}
+
+void guest_sight(Guest *guest, Sighting sighting)
+{
+    int index = sighting_index(guest, sighting.node);
+
+    if (index >= 0) {
+        g_array_index(guest->sightings, Sighting, index) = sighting;
+        return;
+    }
+    g_array_append_val(guest->sightings, sighting);
+    g_ptr_array_add(sighting.node->guests, guest);
+}
+
+void guest_unsight(Guest *guest, Node *node)
+{
+    int index = sighting_index(guest, node);
+
+    if (index < 0)
+        return;
+    g_array_remove_index(guest->sightings, index);
+    g_ptr_array_remove(node->guests, guest);
+}
+
+void guest_unsight_all(Node *node)
+{
+    while (node->guests->len > 0)
+        guest_unsight(node->guests->pdata[0], node);
+}
+
+void guest_settle(Controller *controller, Guest *guest, Node *node, const Presence *presence)
+{
+    static const VmState states[] = {
+        [PRESENCE_STOPPED] = VM_STOPPED,
+        [PRESENCE_PAUSED] = VM_PAUSED,
+        [PRESENCE_RUNNING] = VM_RUNNING,
+    };
+
+    /* Without a spec it cannot stand in a snapshot, so leave it to the reports, which bring one. */
+    if (!node || !node->config || !guest->spec || presence->state == PRESENCE_UNREACHABLE)
+        return;
+    guest->settled_ms = controller->now.ms;
+    if (presence->state == PRESENCE_ABSENT)
+        guest_unsight(guest, node);
+    else
+        guest_sight(guest, (Sighting){node, states[presence->state], false, controller->now.ms});
+}
+
+/* Orders a guest's sightings by how much each says about where it really is. */
+static int weight(const Sighting *sighting, int64_t now_ms)
+{
+    if (sighting->state == VM_STOPPED)
+        return 1;
+    if (sighting->incoming)
+        return 2;
+    return 3 + (sighting->state == VM_RUNNING) + 2 * node_is_heard(sighting->node, now_ms);
+}
+
+static Location locate_by_sightings(const Guest *guest, int64_t now_ms)
+{
+    const Sighting *all = (const Sighting *)(void *)guest->sightings->data;
+    const Sighting *best = NULL;
+
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        if (!best || weight(&all[i], now_ms) > weight(best, now_ms))
+            best = &all[i];
+    }
+    if (!best)
+        return (Location){0};
+
+    Location location = {.host = best->node, .state = best->state};
+
+    if (best->incoming)
+        location.doubt = "it is arriving from a host that does not report it";
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        const Sighting *other = &all[i];
+
+        if (other == best || other->state == VM_STOPPED || !node_is_heard(other->node, now_ms))
+            continue;
+        location.towards = other->node;
+        if (!other->incoming)
+            location.doubt = "it is seen on two hosts";
+    }
+    return location;
+}
+
+Location guest_locate(const Guest *guest, int64_t now_ms)
+{
+    Location location = locate_by_sightings(guest, now_ms);
+    const Task *task = guest->task;
+
+    if (!task || !guest->spec)
+        return location;
+    if (task->offline) {
+        location.doubt = "its definition is being moved";
+        return location;
+    }
+    if (!task->to->config || (task->from && !task->from->config)) {
+        location.doubt = "it was on its way to or from a host that is no longer configured";
+        return location;
+    }
+
+    /* The two hosts' reports are out of step with each other, so in mid-move they are no guide. */
+    return (Location){
+        .host = task->from,
+        .towards = task->to,
+        .state = task->before.state == PRESENCE_PAUSED ? VM_PAUSED : VM_RUNNING,
+        .doubt = task->stuck ? "the outcome of its last move is not known" : NULL,
+    };
+}
+
+static bool is_somewhere(const Guest *guest)
+{
+    return guest->spec && (guest->sightings->len > 0 || guest->task);
+}
+
+static void suggest(const Controller *controller, const char *name, GError **error)
+{
+    g_autofree const char **names = g_new(const char *, controller->guests->len + 1);
+    size_t count = 0;
+
+    for (guint i = 0; i < controller->guests->len; i++) {
+        const Guest *guest = controller->guests->pdata[i];
+
+        if (is_somewhere(guest))
+            names[count++] = guest->spec->name;
+    }
+    text_unknown(error, "VM", name, names, count);
+}
+
+Guest *guest_find(const Controller *controller, const char *name, GError **error)
+{
+    g_autofree char *uuid = g_ascii_strdown(name, -1);
+    Guest *found = g_hash_table_lookup(controller->guest_index, uuid);
+
+    if (found && is_somewhere(found) && found->spec->uuid)
+        return found;
+    found = NULL;
+    for (guint i = 0; i < controller->guests->len; i++) {
+        Guest *guest = controller->guests->pdata[i];
+
+        if (!is_somewhere(guest) || !g_str_equal(guest->spec->name, name))
+            continue;
+        if (found) {
+            error_set(error, ERROR_INVALID, "two VMs are named \"%s\"; give the UUID, %s or %s",
+                      name, found->key, guest->key);
+            return NULL;
+        }
+        found = guest;
+    }
+    if (!found)
+        suggest(controller, name, error);
+    return found;
+}
+
+double guest_cpu(const Guest *guest)
+{
+    return window_mean(&guest->window, FIGURE_CPU, guest->expected_cpu);
+}
+
+int64_t guest_memory_bytes(const Guest *guest)
+{
+    int64_t latest =
+        guest->memory_used_bytes >= 0 ? guest->memory_used_bytes : guest->spec->memory_bytes;
+
+    return (int64_t)window_mean(&guest->window, FIGURE_MEMORY, (double)latest);
+}
+
+void guest_start_cooldown(Controller *controller, Guest *guest)
+{
+    guest->cooldown_ms = controller->now.ms + controller->settings->cooldown_ms;
+    durable_mark_guest(controller, guest);
+}
+
+static void clear_backoff(void *data)
+{
+    Backoff *backoff = data;
+
+    g_free(backoff->host);
+    g_free(backoff->reason);
+}
+
+void guest_add_backoff(Guest *guest, Backoff backoff)
+{
+    if (!guest->backoffs) {
+        guest->backoffs = g_array_new(false, false, sizeof(Backoff));
+        g_array_set_clear_func(guest->backoffs, clear_backoff);
+    }
+    g_array_append_val(guest->backoffs, backoff);
+}
+
+/* Removes the back-off from a host, and returns the failures that it had counted. */
+static int take_failures(Guest *guest, const Node *node)
+{
+    for (guint i = 0; guest->backoffs && i < guest->backoffs->len; i++) {
+        const Backoff *backoff = &g_array_index(guest->backoffs, Backoff, i);
+        int failures = backoff->failures;
+
+        if (g_str_equal(backoff->host, node->name)) {
+            g_array_remove_index(guest->backoffs, i);
+            return failures;
+        }
+    }
+    return 0;
+}
+
+void guest_back_off(Controller *controller, Guest *guest, const Node *node, int64_t base_ms,
+                    const char *reason)
+{
+    int failures = take_failures(guest, node);
+    Backoff backoff = {
+        .host = g_strdup(node->name),
+        .reason = g_strdup(reason),
+        .until_ms = controller->now.ms + (base_ms << MIN(failures, MAX_DOUBLINGS)),
+        .failures = failures + 1,
+    };
+
+    guest_add_backoff(guest, backoff);
+    durable_mark_guest(controller, guest);
+}
+
+void guest_lift_backoffs(Controller *controller, Guest *guest)
+{
+    if (!guest->backoffs)
+        return;
+    g_clear_pointer(&guest->backoffs, g_array_unref);
+    durable_mark_guest(controller, guest);
+}
+
+/* A back-off outlives its term by a day, so that the next failure finds the count to double. */
+static bool has_live_backoff(const Guest *guest, int64_t now_ms)
+{
+    for (guint i = 0; guest->backoffs && i < guest->backoffs->len; i++) {
+        if (now_ms < g_array_index(guest->backoffs, Backoff, i).until_ms + DAY_MS)
+            return true;
+    }
+    return false;
+}
+
+bool guest_lapse(Controller *controller, Guest *guest)
+{
+    int64_t now_ms = controller->now.ms;
+
+    if (!has_live_backoff(guest, now_ms))
+        guest_lift_backoffs(controller, guest);
+    if (guest->sightings->len > 0)
+        guest->seen_ms = now_ms;
+    return now_ms >= MAX(guest->seen_ms + REMEMBER_MS, guest->cooldown_ms) && !guest->backoffs &&
+           guest->task_count == 0 && !guest->ticket && !guest->unsaved;
+}

@@ -1,0 +1,47 @@
+/* The inventory's guests: one for each UUID, however many hosts see it. */
+#pragma once
+
+#include "control/state.h"
+
+typedef struct {
+    Node *host;    /* NULL if no host has it */
+    Node *towards; /* where it also holds memory, or NULL */
+    VmState state;
+    const char *doubt; /* static: why it must be left alone, or NULL */
+} Location;
+
+/* Finds the guest, or adds it with no sightings. */
+Guest *guest_obtain(Controller *controller, const char *key);
+void guest_free(Guest *guest);
+
+/* By a name or UUID that a user typed, among those that some host has. */
+Guest *guest_find(const Controller *controller, const char *name, GError **error);
+
+void guest_set_spec(Guest *guest, VmSpec *spec);
+
+/* Adds the sighting, or replaces the one from the same host. */
+void guest_sight(Guest *guest, Sighting sighting);
+void guest_unsight(Guest *guest, Node *node);
+void guest_unsight_all(Node *node);
+const Sighting *guest_sighting(const Guest *guest, const Node *node);
+
+/* Makes its sighting on a host agree with what libvirt has just said. */
+void guest_settle(Controller *controller, Guest *guest, Node *node, const Presence *presence);
+
+Location guest_locate(const Guest *guest, int64_t now_ms);
+
+/* Window means. */
+double guest_cpu(const Guest *guest);
+int64_t guest_memory_bytes(const Guest *guest);
+
+void guest_start_cooldown(Controller *controller, Guest *guest);
+
+/* Keeps the guest from a host for `base_ms`, doubled for each time that this has happened lately.
+ */
+void guest_back_off(Controller *controller, Guest *guest, const Node *node, int64_t base_ms,
+                    const char *reason);
+void guest_add_backoff(Guest *guest, Backoff backoff); /* takes over its strings */
+void guest_lift_backoffs(Controller *controller, Guest *guest);
+
+/* Drops old back-offs, and says whether nothing is left that is worth remembering it for. */
+bool guest_lapse(Controller *controller, Guest *guest);

@@ -1,0 +1,176 @@
+#include "control/node.h"
+
+#include "base/text.h"
+#include "control/guest.h"
+
+#define MISSED_REPORTS 3
+
+/* Keeps a busy machine with a very short interval from looking dead. */
+#define MIN_SILENCE_MS (3 * SECOND_MS)
+
+void node_forget_durable(Node *node)
+{
+    g_free(node->power.barred_because);
+    g_free(node->power.proved_path);
+    node->power = (Power){
+        .since_ms = LONG_AGO,
+        .probe_ms = NEVER,
+        .slept_ms = LONG_AGO,
+        .barred_ms = LONG_AGO,
+        .off_times_ms = g_array_set_size(node->power.off_times_ms, 0),
+    };
+    node->drained = false;
+    node->drain_stopped = false;
+}
+
+Node *node_obtain(Controller *controller, const char *name)
+{
+    Node *node = g_hash_table_lookup(controller->node_index, name);
+
+    if (node)
+        return node;
+    node = g_new(Node, 1);
+    *node = (Node){
+        .name = g_strdup(name),
+        .index = NO_HOST,
+        .guests = g_ptr_array_new(),
+        .reported_ms = LONG_AGO,
+        .watched_since_ms = LONG_AGO,
+        .silent_since_ms = NEVER,
+        .overloaded_since_ms = NEVER,
+        .underloaded_since_ms = NEVER,
+        .surplus_since_ms = NEVER,
+        .power.off_times_ms = g_array_new(false, false, sizeof(int64_t)),
+    };
+    node_forget_durable(node);
+    g_hash_table_insert(controller->node_index, node->name, node);
+    return node;
+}
+
+void node_free(Node *node)
+{
+    g_free(node->name);
+    g_clear_pointer(&node->facts, host_facts_unref);
+    g_clear_pointer(&node->spec, host_spec_unref);
+    g_ptr_array_unref(node->guests);
+    window_clear(&node->window);
+    g_free(node->power.barred_because);
+    g_free(node->power.proved_path);
+    g_array_unref(node->power.off_times_ms);
+    g_free(node);
+}
+
+Node *node_find(const Controller *controller, const char *name, GError **error)
+{
+    Node *node = g_hash_table_lookup(controller->node_index, name);
+
+    if (node && node->config)
+        return node;
+
+    g_autofree const char **names = g_new(const char *, controller->nodes->len + 1);
+
+    for (guint i = 0; i < controller->nodes->len; i++)
+        names[i] = ((const Node *)controller->nodes->pdata[i])->name;
+    text_unknown(error, "host", name, names, controller->nodes->len);
+    return NULL;
+}
+
+static void complete_spec(Node *node, const Settings *settings)
+{
+    HostSpec *spec = host_spec_copy(node->config->spec);
+    HostFacts *facts = node->facts;
+
+    if (facts) {
+        g_clear_pointer(&spec->facts, host_facts_unref);
+        spec->facts = host_facts_ref(facts);
+        if (spec->cpus == 0)
+            spec->cpus = facts->cpus;
+        if (spec->memory_bytes == 0)
+            spec->memory_bytes = facts->memory_bytes;
+    }
+    if (spec->cpu_speed == 0)
+        spec->cpu_speed = facts && facts->cpu_speed > 0 ? facts->cpu_speed : 1;
+    g_clear_pointer(&node->spec, host_spec_unref);
+    node->spec = spec;
+    node->thresholds = settings_thresholds(settings, spec);
+}
+
+void node_configure_all(Controller *controller)
+{
+    g_autoptr(GPtrArray) before = g_steal_pointer(&controller->nodes);
+    const GArray *hosts = controller->config->hosts;
+
+    for (guint i = 0; i < before->len; i++) {
+        Node *node = before->pdata[i];
+
+        node->config = NULL;
+        node->index = NO_HOST;
+    }
+    controller->nodes = g_ptr_array_sized_new(hosts->len);
+    for (guint i = 0; i < hosts->len; i++) {
+        const HostConfig *config = &g_array_index(hosts, HostConfig, i);
+        Node *node = node_obtain(controller, config->spec->name);
+
+        node->config = config;
+        node->index = (int)i;
+        complete_spec(node, controller->settings);
+        g_ptr_array_add(controller->nodes, node);
+    }
+    for (guint i = 0; i < before->len; i++) {
+        Node *node = before->pdata[i];
+
+        if (!node->config) {
+            guest_unsight_all(node);
+            node->reported_ms = LONG_AGO;
+            node->silent_since_ms = NEVER;
+        }
+    }
+}
+
+void node_set_facts(Controller *controller, Node *node, HostFacts *facts)
+{
+    if (!facts || facts == node->facts)
+        return;
+    g_clear_pointer(&node->facts, host_facts_unref);
+    node->facts = host_facts_ref(facts);
+    if (node->config)
+        complete_spec(node, controller->settings);
+}
+
+int64_t node_silent_ms(const Node *node)
+{
+    return node->reported_ms + MAX(MISSED_REPORTS * node->report_interval_ms, MIN_SILENCE_MS);
+}
+
+bool node_is_heard(const Node *node, int64_t now_ms)
+{
+    return now_ms < node_silent_ms(node);
+}
+
+bool node_is_sized(const Node *node)
+{
+    return node->spec->cpus > 0 && node->spec->memory_bytes > 0;
+}
+
+bool node_is_drained(const Node *node)
+{
+    return node->drained || (node->config && node->config->state == HOST_MAINTENANCE);
+}
+
+bool node_is_warming(const Node *node, const Settings *settings)
+{
+    int64_t watched_ms = node->reported_ms - node->watched_since_ms;
+
+    return watched_ms == 0 || watched_ms + node->report_interval_ms / 2 < settings->window_ms;
+}
+
+HostState node_state(const Node *node, int64_t now_ms)
+{
+    if (node->power.state != POWER_ON)
+        return HOST_OFF;
+    if (node->config->state == HOST_EXCLUDED)
+        return HOST_EXCLUDED;
+    if (!node_is_heard(node, now_ms) || !node_is_sized(node))
+        return HOST_UNKNOWN;
+    return node_is_drained(node) ? HOST_MAINTENANCE : HOST_UP;
+}

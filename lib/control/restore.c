@@ -1,0 +1,278 @@
+#include "control/restore.h"
+
+#include <string.h>
+
+#include "control/admission.h"
+#include "control/guest.h"
+#include "control/move.h"
+#include "control/node.h"
+#include "control/planning.h"
+#include "control/proposals.h"
+#include "control/schema.h"
+#include "control/task.h"
+
+typedef struct {
+    Controller *controller;
+    Instant then;       /* for the record at hand: now, unless the clock has been set back */
+    GArray *tasks;      /* of Task, of which only the stored members are set */
+    GPtrArray *tickets; /* of Ticket */
+} Restoring;
+
+static bool read_control(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
+                         GError **error)
+{
+    return stored_read(schema_control, value, restoring->controller, restoring->then, error);
+}
+
+static void read_off_times(Power *power, GVariant *value, Instant then)
+{
+    g_autoptr(GVariant) times = g_variant_lookup_value(value, "off_times", G_VARIANT_TYPE("ax"));
+
+    for (size_t i = 0; times && i < g_variant_n_children(times); i++) {
+        int64_t off_ms = 0;
+
+        g_variant_get_child(times, i, "x", &off_ms);
+        off_ms += then.ms - then.wall_ms;
+        g_array_append_val(power->off_times_ms, off_ms);
+    }
+}
+
+static bool read_host(Restoring *restoring, const char *name, GVariant *value, GError **error)
+{
+    Controller *controller = restoring->controller;
+    Node *node = node_obtain(controller, name);
+    Power *power = &node->power;
+    g_autoptr(GVariant) stored_facts =
+        g_variant_lookup_value(value, "facts", G_VARIANT_TYPE_VARDICT);
+
+    if (!stored_read(schema_host, value, node, restoring->then, error))
+        return false;
+    read_off_times(power, value, restoring->then);
+    if (power->state == POWER_STOPPING || power->state == POWER_WAKING) {
+        /* Its agent needs time to find this process before its silence can mean anything. */
+        power->timeout_ms = MAX(power->timeout_ms, controller->now.ms + MINUTE_MS);
+        power->probe_ms = controller->now.ms;
+    }
+    if (!stored_facts || node->facts)
+        return true;
+
+    g_autoptr(HostFacts) facts = stored_to_host_facts(stored_facts, error);
+
+    node_set_facts(controller, node, facts);
+    return facts != NULL;
+}
+
+static bool read_guest(Restoring *restoring, const char *name, GVariant *value, GError **error)
+{
+    Guest *guest = guest_obtain(restoring->controller, name);
+    g_autoptr(GPtrArray) backoffs = stored_items(value, "backoffs");
+
+    guest->stored = true;
+    for (guint i = 0; i < backoffs->len; i++) {
+        Backoff backoff = {.host = g_strdup(""), .reason = g_strdup("")};
+        bool read =
+            stored_read(schema_backoff, backoffs->pdata[i], &backoff, restoring->then, error);
+
+        guest_add_backoff(guest, backoff);
+        if (!read)
+            return false;
+    }
+    return stored_read(schema_guest, value, guest, restoring->then, error);
+}
+
+static bool read_forecast(Restoring *restoring, const char *name, GVariant *value,
+                          G_GNUC_UNUSED GError **error)
+{
+    Guest *guest = guest_obtain(restoring->controller, name);
+
+    if (guest->forecast.observed_ms == 0)
+        guest->forecast = forecast_from_variant(value);
+    return true;
+}
+
+static bool read_request(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
+                         GError **error)
+{
+    g_autoptr(GVariant) vm = g_variant_lookup_value(value, "vm", G_VARIANT_TYPE_VARDICT);
+
+    if (!vm)
+        return error_set(error, ERROR_FAILED, "it names no VM");
+
+    Ticket *ticket = g_new0(Ticket, 1);
+
+    ticket->request.spec = stored_to_vm_spec(vm, error);
+    if (!ticket->request.spec ||
+        !stored_read(schema_request, value, ticket, restoring->then, error)) {
+        ticket_free(ticket);
+        return false;
+    }
+    g_ptr_array_add(restoring->tickets, ticket);
+    return true;
+}
+
+static void clear_stored_task(void *data)
+{
+    Task *task = data;
+
+    operation_clear(&task->op);
+    g_free(task->error);
+}
+
+static bool is_whole(const Operation *op)
+{
+    bool has_guest = op->type == ACTION_MIGRATE || op->type == ACTION_START;
+
+    return op->id > 0 && op->to && op->reason && has_guest == (op->vm && op->vm_key) &&
+           (op->type == ACTION_MIGRATE) == (op->from != NULL) &&
+           (has_guest || op->stage <= STAGE_QUEUED || op->stage == STAGE_RUNNING);
+}
+
+static bool read_task(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
+                      GError **error)
+{
+    Task task = {0};
+
+    if (!stored_read(schema_task, value, &task, restoring->then, error) ||
+        (!is_whole(&task.op) && !error_set(error, ERROR_FAILED, "it is incomplete"))) {
+        clear_stored_task(&task);
+        return false;
+    }
+    g_array_append_val(restoring->tasks, task);
+    return true;
+}
+
+static bool read_record(Restoring *restoring, const Record *record, GError **error)
+{
+    static const struct {
+        const char *prefix;
+        bool (*read)(Restoring *restoring, const char *name, GVariant *value, GError **error);
+    } kinds[] = {
+        {KIND_CONTROL, read_control},     {KIND_HOST "/", read_host},
+        {KIND_GUEST "/", read_guest},     {KIND_FORECAST "/", read_forecast},
+        {KIND_REQUEST "/", read_request}, {KIND_TASK "/", read_task},
+    };
+    int64_t made_ms = 0;
+
+    if (!record->value || !g_variant_is_of_type(record->value, G_VARIANT_TYPE_VARDICT))
+        return error_set(error, ERROR_FAILED, "it is not a dictionary");
+    g_variant_lookup(record->value, KEY_MADE, "x", &made_ms);
+    restoring->then = restoring->controller->now;
+    restoring->then.wall_ms = MAX(restoring->then.wall_ms, made_ms);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (!g_str_has_prefix(record->key, kinds[i].prefix))
+            continue;
+
+        g_autofree char *name = g_uri_unescape_string(record->key + strlen(kinds[i].prefix), NULL);
+
+        if (name)
+            return kinds[i].read(restoring, name, record->value, error);
+    }
+    return error_set(error, ERROR_FAILED, "it is of no known kind");
+}
+
+static void forget_durable_state(Controller *controller)
+{
+    GHashTableIter iterator;
+    void *value = NULL;
+
+    g_ptr_array_set_size(controller->active, 0);
+    g_ptr_array_set_size(controller->batches, 0);
+    g_ptr_array_set_size(controller->tickets, 0);
+    controller->paused = false;
+    for (guint i = 0; i < controller->guests->len; i++) {
+        Guest *guest = controller->guests->pdata[i];
+
+        guest->task = NULL;
+        guest->cooldown_ms = LONG_AGO;
+        g_clear_pointer(&guest->backoffs, g_array_unref);
+    }
+    g_hash_table_iter_init(&iterator, controller->node_index);
+    while (g_hash_table_iter_next(&iterator, NULL, &value))
+        node_forget_durable(value);
+}
+
+/* Takes over what `stored` owns. */
+static void revive_task(Controller *controller, Batch *batch, Task *stored)
+{
+    const Operation *op = &stored->op;
+    Guest *guest = op->vm_key ? guest_obtain(controller, op->vm_key) : NULL;
+    Node *from = op->from ? node_obtain(controller, op->from) : NULL;
+    Node *to = node_obtain(controller, op->to);
+    Task *task = batch_add(controller, batch, op->type, guest, from, to);
+
+    operation_clear(&task->op);
+    *task = *stored;
+    *stored = (Task){0};
+    task->batch = batch;
+    task->guest = guest;
+    task->from = from;
+    task->to = to;
+    task->inherited = true;
+
+    batch->committed = task->op.stage != STAGE_PROPOSED;
+    if (!batch->committed)
+        proposals_inherit(controller, batch);
+    else if (task_has_begun(task) && guest)
+        move_inherit(controller, task);
+    else if (task_has_begun(task))
+        to->power.task = task;
+}
+
+static int compare_ids(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_tasks(const void *a, const void *b)
+{
+    return compare_ids(((const Task *)a)->op.id, ((const Task *)b)->op.id);
+}
+
+static int compare_tickets(const void *a, const void *b)
+{
+    return compare_ids((*(Ticket *const *)a)->request.id, (*(Ticket *const *)b)->request.id);
+}
+
+static void revive(const Restoring *restoring)
+{
+    Controller *controller = restoring->controller;
+    Batch *batch = NULL;
+
+    g_ptr_array_sort(restoring->tickets, compare_tickets);
+    for (guint i = 0; i < restoring->tickets->len; i++)
+        admission_add(controller, restoring->tickets->pdata[i]);
+
+    g_array_sort(restoring->tasks, compare_tasks);
+    for (guint i = 0; i < restoring->tasks->len; i++) {
+        Task *stored = &g_array_index(restoring->tasks, Task, i);
+
+        if (!batch || batch_goal(batch)->op.batch_id != stored->op.batch_id) {
+            batch = batch_new();
+            g_ptr_array_add(controller->batches, batch);
+        }
+        revive_task(controller, batch, stored);
+    }
+}
+
+bool restore_records(Controller *controller, const GArray *records, GError **error)
+{
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(Task));
+    g_autoptr(GPtrArray) tickets = g_ptr_array_new();
+    Restoring restoring = {.controller = controller, .tasks = tasks, .tickets = tickets};
+    bool whole = true;
+
+    g_array_set_clear_func(tasks, clear_stored_task);
+    forget_durable_state(controller);
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = &g_array_index(records, Record, i);
+
+        if (!read_record(&restoring, record, whole ? error : NULL) && whole) {
+            g_prefix_error(error, "the stored record %s is damaged: ", record->key);
+            whole = false;
+        }
+    }
+    revive(&restoring);
+    planning_start_over(controller);
+    return whole;
+}

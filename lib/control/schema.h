@@ -1,0 +1,26 @@
+/*
+ * The members of each kind of record. Keys and the names of enum values are a stored format: add to
+ * them, and change none.
+ */
+#pragma once
+
+#include "control/state.h"
+#include "control/stored.h"
+
+/* A record's key is its kind, then for all but the first a slash and what it is about. */
+#define KIND_CONTROL "control"
+#define KIND_HOST "host"
+#define KIND_GUEST "guest"
+#define KIND_FORECAST "forecast"
+#define KIND_REQUEST "request"
+#define KIND_TASK "task"
+
+/* Every record has the wall time at which it was made, so that a clock set back extends no wait. */
+#define KEY_MADE "made"
+
+extern const StoredField schema_control[]; /* Controller */
+extern const StoredField schema_host[];    /* Node; also "facts" and "off_times" */
+extern const StoredField schema_guest[];   /* Guest; also "backoffs" */
+extern const StoredField schema_backoff[]; /* Backoff */
+extern const StoredField schema_request[]; /* Ticket; also "vm" */
+extern const StoredField schema_task[];    /* Task */

@@ -1,0 +1,247 @@
+/*
+ * The controller's own state, shared by the files of this folder and by nobody else.
+ *
+ * Times named `_ms` are on the monotonic clock. A module that changes something durable marks it
+ * with a call from durable.h, and the step ends by making a record of each thing marked.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/units.h"
+#include "control/traffic.h"
+#include "control/view.h"
+#include "control/window.h"
+
+#define NEVER INT64_MAX
+#define LONG_AGO (INT64_MIN / 2)
+
+typedef struct Batch Batch;
+typedef struct Task Task;
+typedef struct Ticket Ticket;
+
+typedef struct {
+    PowerState state;
+    int64_t since_ms;
+    Task *task;         /* the one that is switching it */
+    int64_t command_id; /* of the switching command whose result is awaited */
+    int64_t probe_id;   /* likewise of the probe */
+    int64_t probe_ms;   /* when to probe next */
+    int64_t resend_ms;  /* when a wake may be sent again */
+    int64_t timeout_ms; /* when to give up */
+    int64_t slept_ms;   /* when it was last told to sleep */
+    int64_t barred_ms;  /* it is not to be switched before then */
+    char *barred_because;
+    char *proved_path;    /* the wake path that has been seen to work */
+    GArray *off_times_ms; /* of int64_t, within the last day */
+} Power;
+
+/* A host. One that leaves the configuration stays here, so that nothing about it is forgotten. */
+typedef struct {
+    char *name;
+    const HostConfig *config; /* NULL once it has left the configuration */
+    int index;                /* in the configuration and in snapshots, or NO_HOST */
+    HostFacts *facts;
+    HostSpec *spec; /* the configuration's, completed from the facts */
+    Thresholds thresholds;
+
+    GPtrArray *guests; /* of Guest: those with a sighting here */
+    Window window;     /* of the load that is no guest's */
+    double cpu_load;   /* the latest, as a share, for the estimate of its draw */
+    int64_t reported_ms;
+    int64_t report_interval_ms;
+    int64_t watched_since_ms;
+    int64_t silent_since_ms; /* NEVER unless it has been noted to have fallen silent */
+    bool silence_accepted;   /* by the operator */
+
+    /* NEVER when it is not. */
+    int64_t overloaded_since_ms;
+    int64_t underloaded_since_ms;
+    int64_t surplus_since_ms;
+
+    bool drained;
+    bool drain_stopped;
+    Power power;
+    bool unsaved;
+} Node;
+
+/* What one host last said of one guest. */
+typedef struct {
+    Node *node;
+    VmState state;
+    bool incoming;
+    int64_t sampled_ms;
+} Sighting;
+
+typedef struct {
+    char *host;
+    char *reason;
+    int64_t until_ms;
+    int failures;
+} Backoff;
+
+/* A VM, wherever it is seen. It outlives its sightings for a while, and a restart may precede them.
+ */
+typedef struct {
+    char *key;
+    VmSpec *spec;       /* NULL until it is reported */
+    GArray *sightings;  /* of Sighting */
+    int64_t seen_ms;    /* the last time that it had any */
+    int64_t settled_ms; /* libvirt told us where it is; looks that began earlier are out of date */
+    Node *home;         /* where it was last known to run, or NULL */
+    int64_t twin_since_ms; /* NEVER unless it is seen running on two hosts */
+    bool twin_confirmed;
+
+    Window window;
+    double expected_cpu;
+    int64_t memory_used_bytes; /* the latest, or -1 */
+    Forecast forecast;
+    int64_t forecast_saved_ms;
+    double dirty_bytes_per_s;
+    int64_t measured_ms; /* when the dirty rate was last asked for */
+
+    int64_t cooldown_ms; /* until then */
+    GArray *backoffs;    /* of Backoff, or NULL */
+
+    Task *task;     /* the one that is under way */
+    int task_count; /* of all that refer to it */
+    Ticket *ticket; /* its request, while that is open */
+    int slot;       /* its index in the snapshot that was taken last, or NO_VM */
+    bool stored;    /* it has a record */
+    bool unsaved;
+} Guest;
+
+/* An operation, and what it takes to carry it out. */
+struct Task {
+    Operation op;
+    Batch *batch;
+    Guest *guest; /* NULL for power */
+    Node *from;
+    Node *to;
+    unsigned waivers;
+    bool offline;   /* only a definition moves */
+    bool test;      /* it switches off a host in order to prove that it wakes */
+    bool inherited; /* begun by an earlier process */
+
+    Presence before;     /* on the source, just before it began */
+    int64_t awaited_id;  /* of the command whose answer is awaited, or 0 */
+    int64_t timer_ms;    /* when its stage next needs attention */
+    int64_t deadline_ms; /* when it is to be aborted */
+    bool call_ended;     /* the call that began it is known to have returned */
+    bool cancelled;
+    bool overdue;
+    bool stuck;   /* a host that must be asked does not answer */
+    int looks;    /* inspections in a row that found nothing done */
+    int finishes; /* attempts at the bookkeeping */
+    char *error;  /* what the call said */
+};
+
+/* A plan that batches came from. It gets an id, and is kept, once one of them is acted on. */
+typedef struct {
+    Plan *plan;
+    int64_t id;
+} Origin;
+
+struct Batch {
+    GPtrArray *tasks;   /* of Task, in order */
+    Origin *origin;     /* counted; NULL for the operator's own and after a restart */
+    bool committed;     /* begun or asked for, so a newer plan does not replace it */
+    bool wanted;        /* a proposal that the latest plan agrees with */
+    int64_t expires_ms; /* of a proposal, unless it is wanted again */
+};
+
+struct Ticket {
+    Request request;
+    Guest *guest; /* NULL once it has ended */
+    char *xml;
+    char *token;
+    bool own_uuid;
+    double expected_cpu;
+    int64_t expires_ms; /* when its wait runs out or, once it has ended, when it is forgotten */
+    int failures;
+};
+
+typedef struct {
+    Plan *latest;
+    int64_t awaited_id; /* 0 unless a plan is being made */
+    bool outdated;      /* the operator has changed something that it relied on */
+    bool news;          /* something has happened that may change the plan */
+    int64_t began_ms;
+    int64_t due_ms;
+    int64_t pass_ms;
+    int departures;
+    Node *last_target;
+    GHashTable *said; /* of what the latest plan's problems were logged under */
+} Planning;
+
+typedef struct {
+    int64_t metered_ms;
+    int64_t saved_ms;
+    double watts;
+    double saved_watts;
+    double used_joules;
+    double saved_joules;
+} Energy;
+
+struct Controller {
+    ControlConfig *config;
+    const Settings *settings; /* the configuration's */
+
+    /* Of the step that is being taken. */
+    Instant now;
+    Effects *effects;
+    int64_t deadline_ms;
+
+    GPtrArray *nodes;        /* of Node: the configured ones, in order */
+    GHashTable *node_index;  /* owns every Node, by name */
+    GPtrArray *guests;       /* of Guest, in order of first sight */
+    GHashTable *guest_index; /* owns every Guest, by key */
+    GPtrArray *batches;      /* owns every Batch, in the order in which they may start */
+    GPtrArray *active;       /* of Task: the moves and starts that are under way */
+    GPtrArray *tickets;      /* owns every Ticket, in order of arrival */
+
+    Planning planning;
+    TrafficMeter *traffic;
+    Energy energy;
+    bool executor_due;
+    int64_t watch_ms;
+
+    char *holds[HOLD_COUNT];
+    char *suspicion; /* many hosts fell silent together */
+    bool paused;
+
+    int64_t last_id; /* of operations and requests */
+    int64_t last_plan_id;
+    int64_t last_command_id; /* in this process */
+    bool unsaved;
+    GPtrArray *unsaved_nodes;
+    GPtrArray *unsaved_guests;
+};
+
+static inline void controller_wake_at(Controller *controller, int64_t ms)
+{
+    controller->deadline_ms = MIN(controller->deadline_ms, ms);
+}
+
+/* Whether a timer has run out; if not, sees that a tick comes when it does. */
+static inline bool controller_is_due(Controller *controller, int64_t ms)
+{
+    if (ms <= controller->now.ms)
+        return true;
+    controller_wake_at(controller, ms);
+    return false;
+}
+
+/* Adds a command with a new id. */
+Command *controller_command(Controller *controller, CommandType type);
+
+/* Why nothing may begin, whoever asks and whatever the mode; or NULL. */
+const char *controller_hold(const Controller *controller);
+
+/* Replaces a string that is owned; `text` may be NULL. */
+static inline void replace_text(char **owned, const char *text)
+{
+    char *copy = g_strdup(text);
+
+    g_free(*owned);
+    *owned = copy;
+}

@@ -1,0 +1,129 @@
+#include "control/stored.h"
+
+#include "control/state.h"
+
+static const char *const types[] = {
+    [STORED_BOOL] = "b", [STORED_INT] = "i",    [STORED_INT64] = "x", [STORED_DOUBLE] = "d",
+    [STORED_TEXT] = "s", [STORED_TEXTS] = "as", [STORED_ENUM] = "s",  [STORED_TIME] = "x",
+};
+
+static int64_t shifted(int64_t ms, int64_t by_ms)
+{
+    return ms == NEVER || ms == LONG_AGO ? ms : ms + by_ms;
+}
+
+static GVariant *write_value(const StoredField *field, const void *member, Instant now)
+{
+    switch (field->kind) {
+    case STORED_BOOL:
+        return g_variant_new_boolean(*(const bool *)member);
+    case STORED_INT:
+        return g_variant_new_int32(*(const int *)member);
+    case STORED_INT64:
+        return g_variant_new_int64(*(const int64_t *)member);
+    case STORED_DOUBLE:
+        return g_variant_new_double(*(const double *)member);
+    case STORED_TEXT: {
+        const char *text = *(char *const *)member;
+
+        return text ? g_variant_new_take_string(g_utf8_make_valid(text, -1)) : NULL;
+    }
+    case STORED_TEXTS: {
+        const char *const *texts = *(const char *const *const *)member;
+
+        return texts ? g_variant_new_strv(texts, -1) : NULL;
+    }
+    case STORED_ENUM:
+        return g_variant_new_string(field->names[*(const int *)member]);
+    case STORED_TIME:
+        return g_variant_new_int64(shifted(*(const int64_t *)member, now.wall_ms - now.ms));
+    }
+    g_assert_not_reached();
+}
+
+GVariantDict *stored_write(const StoredField *fields, const void *object, Instant now)
+{
+    GVariantDict *dictionary = g_variant_dict_new(NULL);
+
+    for (const StoredField *field = fields; field->key; field++) {
+        GVariant *value = write_value(field, (const char *)object + field->offset, now);
+
+        if (value)
+            g_variant_dict_insert_value(dictionary, field->key, value);
+    }
+    return dictionary;
+}
+
+GVariant *stored_end(GVariantDict *dictionary)
+{
+    GVariant *value = g_variant_dict_end(dictionary);
+
+    g_variant_dict_unref(dictionary);
+    return value;
+}
+
+static bool read_enum(const StoredField *field, const char *name, int *member)
+{
+    for (int i = 0; field->names[i]; i++) {
+        if (g_str_equal(field->names[i], name)) {
+            *member = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_value(const StoredField *field, GVariant *value, void *member, Instant now)
+{
+    if (!g_variant_is_of_type(value, G_VARIANT_TYPE(types[field->kind])))
+        return false;
+    switch (field->kind) {
+    case STORED_BOOL:
+        *(bool *)member = g_variant_get_boolean(value);
+        break;
+    case STORED_INT:
+        *(int *)member = g_variant_get_int32(value);
+        break;
+    case STORED_INT64:
+        *(int64_t *)member = g_variant_get_int64(value);
+        break;
+    case STORED_DOUBLE:
+        *(double *)member = g_variant_get_double(value);
+        break;
+    case STORED_TEXT:
+        replace_text(member, g_variant_get_string(value, NULL));
+        break;
+    case STORED_TEXTS:
+        g_strfreev(*(GStrv *)member);
+        *(GStrv *)member = g_variant_dup_strv(value, NULL);
+        break;
+    case STORED_ENUM:
+        return read_enum(field, g_variant_get_string(value, NULL), member);
+    case STORED_TIME:
+        *(int64_t *)member = shifted(g_variant_get_int64(value), now.ms - now.wall_ms);
+        break;
+    }
+    return true;
+}
+
+bool stored_read(const StoredField *fields, GVariant *dictionary, void *object, Instant now,
+                 GError **error)
+{
+    for (const StoredField *field = fields; field->key; field++) {
+        g_autoptr(GVariant) value = g_variant_lookup_value(dictionary, field->key, NULL);
+
+        if (value && !read_value(field, value, (char *)object + field->offset, now))
+            return error_set(error, ERROR_FAILED, "its \"%s\" is not understood", field->key);
+    }
+    return true;
+}
+
+GPtrArray *stored_items(GVariant *dictionary, const char *key)
+{
+    g_autoptr(GVariant) array = g_variant_lookup_value(dictionary, key, G_VARIANT_TYPE("aa{sv}"));
+    GPtrArray *items = g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
+
+    for (size_t i = 0; array && i < g_variant_n_children(array); i++)
+        g_ptr_array_add(items, g_variant_get_child_value(array, i));
+    return items;
+}

@@ -1,0 +1,27 @@
+/*
+ * The state machine of a host's power. A driver's "yes" proves nothing: a host is off when its BMC
+ * says so or nothing on it answers, and up when both its agent and its libvirt do.
+ */
+#pragma once
+
+#include "control/state.h"
+
+/*
+ * Why the host may not be switched for that cause, or NULL. The operator is not held to the times
+ * that stop flapping, and a `test` needs no earlier proof that the host wakes.
+ */
+char *switching_why_stay_on(const Controller *controller, const Node *node, Cause cause, bool test,
+                            int64_t now_ms);
+char *switching_why_stay_off(const Controller *controller, const Node *node, Cause cause,
+                             int64_t now_ms);
+
+bool switching_wake_is_proved(const Controller *controller, const Node *node);
+
+/* Keeps the planner from switching the host either way for `power.backoff`. */
+void switching_bar(Controller *controller, Node *node, const char *because);
+
+void switching_begin(Controller *controller, Task *task);
+void switching_tick(Controller *controller);
+void switching_heard(Controller *controller, Node *node);
+void switching_take_result(Controller *controller, const Event *event);
+void switching_take_probe(Controller *controller, const Event *event);

@@ -1,0 +1,202 @@
+#include "control/view.h"
+
+#include <inttypes.h>
+
+#include "control/capture.h"
+#include "control/guest.h"
+#include "control/node.h"
+#include "control/switching.h"
+#include "control/task.h"
+#include "control/watch.h"
+
+const ControlConfig *view_config(const Controller *controller)
+{
+    return controller->config;
+}
+
+static double share(double used, double capacity)
+{
+    return capacity > 0 ? used / capacity : 0;
+}
+
+static void add_up_guests(const Controller *controller, const Node *node, int64_t now_ms,
+                          HostStatus *status)
+{
+    double used[RESOURCE_COUNT] = {
+        [RESOURCE_CPU] = window_mean(&node->window, FIGURE_CPU, 0),
+        [RESOURCE_MEMORY] = window_mean(&node->window, FIGURE_MEMORY, 0),
+    };
+    double usable = (double)(node->spec->memory_bytes - node->spec->reserved_memory_bytes);
+    double allocated = 0;
+
+    for (guint i = 0; i < node->guests->len; i++) {
+        const Guest *guest = node->guests->pdata[i];
+        Location location = guest_locate(guest, now_ms);
+
+        if (location.host != node)
+            continue;
+        if (location.state == VM_STOPPED) {
+            status->stopped_vms++;
+            continue;
+        }
+        status->active_vms++;
+        used[RESOURCE_CPU] += guest_cpu(guest);
+        used[RESOURCE_MEMORY] += (double)guest_memory_bytes(guest);
+        used[RESOURCE_NETWORK] += (double)guest->spec->network_bytes_per_s;
+        allocated += (double)guest->spec->memory_bytes;
+    }
+    for (Resource resource = 0; status->state != HOST_OFF && resource < RESOURCE_COUNT; resource++)
+        status->load.of[resource] = share(used[resource], host_capacity(node->spec, resource));
+    status->load.allocated = share(allocated, usable * controller->settings->memory_overcommit);
+}
+
+static char *stay_note(const Controller *controller, const Node *node, int64_t now_ms)
+{
+    int64_t hold_ms = controller->settings->power.hold_ms;
+
+    if (!node->spec->can_power)
+        return NULL;
+    if (node->power.state == POWER_OFF)
+        return switching_why_stay_off(controller, node, CAUSE_ENERGY, now_ms);
+    if (node->power.state != POWER_ON)
+        return NULL;
+    if (node->surplus_since_ms != NEVER && now_ms - node->surplus_since_ms < hold_ms) {
+        return g_strdup_printf("it has been surplus for %s, less than power.hold of %s",
+                               units_duration(now_ms - node->surplus_since_ms).text,
+                               units_duration(hold_ms).text);
+    }
+    return switching_why_stay_on(controller, node, CAUSE_ENERGY, false, now_ms);
+}
+
+static HostStatus host_status(const Controller *controller, const Node *node, int64_t now_ms)
+{
+    HostStatus status = {
+        .spec = node->spec,
+        .thresholds = node->thresholds,
+        .state = node_state(node, now_ms),
+        .power = node->power.state,
+        .drained = node_is_drained(node),
+        .wake_proved = node->spec->can_power && switching_wake_is_proved(controller, node),
+        .report_age_ms = node->reported_ms == LONG_AGO ? -1 : MAX(now_ms - node->reported_ms, 0),
+        .watts = watch_watts(node, now_ms),
+        .stay_note = stay_note(controller, node, now_ms),
+    };
+
+    status.warming = (status.state == HOST_UP || status.state == HOST_MAINTENANCE) &&
+                     node_is_warming(node, controller->settings);
+    add_up_guests(controller, node, now_ms, &status);
+    return status;
+}
+
+static void add_alarms(const Controller *controller, GPtrArray *alarms)
+{
+    for (guint i = 0; i < controller->guests->len; i++) {
+        const Guest *guest = controller->guests->pdata[i];
+
+        if (guest->twin_confirmed)
+            g_ptr_array_add(alarms, watch_describe_twin(guest));
+    }
+    for (guint i = 0; i < controller->active->len; i++) {
+        const Task *task = controller->active->pdata[i];
+
+        if (task->stuck) {
+            g_autofree char *what = operation_describe(&task->op);
+
+            g_ptr_array_add(alarms, g_strdup_printf("#%" PRId64 ", %s: %s", task->op.id, what,
+                                                    task->op.detail));
+        }
+    }
+}
+
+static void clear_host_status(void *data)
+{
+    g_free(((HostStatus *)data)->stay_note);
+}
+
+Status *view_status(const Controller *controller, Instant now)
+{
+    const Energy *energy = &controller->energy;
+    double unmetered_s = (double)(now.ms - energy->metered_ms) / SECOND_MS;
+    Status *status = g_new(Status, 1);
+
+    *status = (Status){
+        .mode = controller->config->mode,
+        .paused = controller->paused,
+        .quiet = control_config_is_quiet(controller->config, now.wall_ms, now.utc_offset_s),
+        .hold = controller_hold(controller),
+        .alarms = g_ptr_array_new_with_free_func(g_free),
+        .hosts = g_array_sized_new(false, false, sizeof(HostStatus), controller->nodes->len),
+        .used_joules = energy->used_joules + energy->watts * unmetered_s,
+        .saved_joules = energy->saved_joules + energy->saved_watts * unmetered_s,
+    };
+    g_array_set_clear_func(status->hosts, clear_host_status);
+    for (guint i = 0; i < controller->nodes->len; i++) {
+        HostStatus host = host_status(controller, controller->nodes->pdata[i], now.ms);
+
+        status->watts += host.watts;
+        if (host.power == POWER_OFF)
+            status->saved_watts += host_watts(host.spec, 0);
+        g_array_append_val(status->hosts, host);
+    }
+    add_alarms(controller, status->alarms);
+    return status;
+}
+
+void status_free(Status *status)
+{
+    g_ptr_array_unref(status->alarms);
+    g_array_unref(status->hosts);
+    g_free(status);
+}
+
+Snapshot *view_snapshot(const Controller *controller, Instant now)
+{
+    return capture_for_planning(controller, now);
+}
+
+Plan *view_plan(const Controller *controller)
+{
+    return controller->planning.latest;
+}
+
+GPtrArray *view_operations(const Controller *controller)
+{
+    GPtrArray *operations = g_ptr_array_new();
+
+    for (guint i = 0; i < controller->batches->len; i++) {
+        const Batch *batch = controller->batches->pdata[i];
+
+        if (batch_is_proposal(batch) && !batch->wanted)
+            continue;
+        for (guint j = 0; j < batch->tasks->len; j++) {
+            Task *task = batch->tasks->pdata[j];
+
+            if (!stage_is_final(task->op.stage))
+                g_ptr_array_add(operations, &task->op);
+        }
+    }
+    return operations;
+}
+
+GPtrArray *view_requests(const Controller *controller)
+{
+    GPtrArray *requests = g_ptr_array_sized_new(controller->tickets->len);
+
+    for (guint i = 0; i < controller->tickets->len; i++)
+        g_ptr_array_add(requests, &((Ticket *)controller->tickets->pdata[i])->request);
+    return requests;
+}
+
+const char *power_state_name(PowerState state)
+{
+    static const char *const names[POWER_STATE_COUNT] = {"on", "stopping", "off", "waking"};
+
+    return names[state];
+}
+
+const char *request_state_name(RequestState state)
+{
+    static const char *const names[] = {"waiting", "starting", "started", "failed", "cancelled"};
+
+    return names[state];
+}

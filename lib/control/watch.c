@@ -1,0 +1,239 @@
+#include "control/watch.h"
+
+#include "control/durable.h"
+#include "control/guest.h"
+#include "control/node.h"
+#include "control/planning.h"
+
+/* Hosts that fall silent within this time of each other may have been cut off by one fault. */
+#define TOGETHER_MS (2 * MINUTE_MS)
+
+#define TRAFFIC_WINDOWS 12
+#define SAVE_ENERGY_MS (10 * MINUTE_MS)
+#define DIRTY_RATE_GOOD_MS HOUR_MS
+
+static bool should_report(const Node *node)
+{
+    return node->power.state == POWER_ON && node->reported_ms != LONG_AGO;
+}
+
+static void note_silence(Controller *controller, Node *node)
+{
+    int64_t silent_ms = node_silent_ms(node);
+
+    if (!should_report(node) || node->silent_since_ms != NEVER)
+        return;
+    if (controller->now.ms < silent_ms) {
+        controller->watch_ms = MIN(controller->watch_ms, silent_ms);
+        return;
+    }
+    node->silent_since_ms = silent_ms;
+    effects_notice(controller->effects, LEVEL_WARNING, "host_silent", node->name, NULL,
+                   "%s has not reported for %s; it is unknown, and neither source nor target",
+                   node->name, units_duration(controller->now.ms - node->reported_ms).text);
+    planning_hurry(controller);
+}
+
+static bool is_relied_on(const Node *node)
+{
+    return should_report(node) && !node->silence_accepted && !node_is_drained(node) &&
+           node->config->state != HOST_EXCLUDED;
+}
+
+/* When more than a third go at once, the likelier fault is placerd's own view of the network. */
+static char *find_suspicion(const Controller *controller)
+{
+    int64_t latest_ms = LONG_AGO;
+    int relied_on = 0;
+    int silent = 0;
+
+    for (guint i = 0; i < controller->nodes->len; i++) {
+        const Node *node = controller->nodes->pdata[i];
+
+        relied_on += is_relied_on(node);
+        if (is_relied_on(node) && node->silent_since_ms != NEVER)
+            latest_ms = MAX(latest_ms, node->silent_since_ms);
+    }
+    for (guint i = 0; latest_ms != LONG_AGO && i < controller->nodes->len; i++) {
+        const Node *node = controller->nodes->pdata[i];
+
+        silent += is_relied_on(node) && node->silent_since_ms != NEVER &&
+                  (controller->suspicion || node->silent_since_ms >= latest_ms - TOGETHER_MS);
+    }
+    if (silent < 2 || 3 * silent <= relied_on)
+        return NULL;
+    return g_strdup_printf("%d of %d hosts fell silent together, so placerd may be the one that is "
+                           "cut off; it acts again when they report, or on `placerctl resume`",
+                           silent, relied_on);
+}
+
+static void judge_suspicion(Controller *controller)
+{
+    char *suspicion = find_suspicion(controller);
+    bool changed = !suspicion != !controller->suspicion;
+
+    g_free(controller->suspicion);
+    controller->suspicion = suspicion;
+    if (!changed)
+        return;
+    if (suspicion)
+        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, NULL, "%s", suspicion);
+    else
+        effects_notice(controller->effects, LEVEL_INFO, "hold_lifted", NULL, NULL,
+                       "silent hosts no longer keep placerd from acting");
+    planning_start_over(controller);
+}
+
+double watch_watts(const Node *node, int64_t now_ms)
+{
+    if (node->power.state == POWER_OFF)
+        return 0;
+    if (node->power.state != POWER_ON)
+        return host_watts(node->spec, 0);
+    return node_is_heard(node, now_ms) ? host_watts(node->spec, node->cpu_load) : 0;
+}
+
+static void meter_energy(Controller *controller)
+{
+    Energy *energy = &controller->energy;
+    int64_t now_ms = controller->now.ms;
+    double elapsed_s = (double)(now_ms - energy->metered_ms) / SECOND_MS;
+
+    energy->used_joules += energy->watts * elapsed_s;
+    energy->saved_joules += energy->saved_watts * elapsed_s;
+    energy->metered_ms = now_ms;
+    energy->watts = 0;
+    energy->saved_watts = 0;
+    for (guint i = 0; i < controller->nodes->len; i++) {
+        const Node *node = controller->nodes->pdata[i];
+
+        energy->watts += watch_watts(node, now_ms);
+        if (node->power.state == POWER_OFF)
+            energy->saved_watts += host_watts(node->spec, 0);
+    }
+    controller->unsaved |= now_ms >= energy->saved_ms + SAVE_ENERGY_MS;
+}
+
+void watch_hosts(Controller *controller)
+{
+    controller->watch_ms = NEVER;
+    for (guint i = 0; i < controller->nodes->len; i++)
+        note_silence(controller, controller->nodes->pdata[i]);
+    controller_wake_at(controller, controller->watch_ms);
+    judge_suspicion(controller);
+    meter_energy(controller);
+}
+
+void watch_accept_silence(Controller *controller)
+{
+    for (guint i = 0; i < controller->nodes->len; i++) {
+        Node *node = controller->nodes->pdata[i];
+
+        node->silence_accepted = node->silent_since_ms != NEVER;
+    }
+    judge_suspicion(controller);
+}
+
+static bool runs_there(const Sighting *sighting)
+{
+    return sighting->state == VM_RUNNING && !sighting->incoming;
+}
+
+char *watch_describe_twin(const Guest *guest)
+{
+    GString *text = g_string_new(NULL);
+    const char *joint = "";
+
+    g_string_printf(text, "%s is running on more than one host (", guest->spec->name);
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
+
+        if (runs_there(sighting)) {
+            g_string_append_printf(text, "%s%s", joint, sighting->node->name);
+            joint = ", ";
+        }
+    }
+    g_string_append(text, "), which can ruin its disks; placerd leaves it alone");
+    return g_string_free(text, false);
+}
+
+/* Reports out of step can show a moved guest twice, but not again in each host's next report. */
+static void watch_twin(Controller *controller, Guest *guest)
+{
+    int running = 0;
+    int confirmed = 0;
+
+    for (guint i = 0; guest->sightings->len > 1 && i < guest->sightings->len; i++) {
+        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
+
+        if (runs_there(sighting) && node_is_heard(sighting->node, controller->now.ms)) {
+            running++;
+            confirmed += sighting->sampled_ms > guest->twin_since_ms;
+        }
+    }
+    if (running < 2) {
+        guest->twin_since_ms = NEVER;
+        guest->twin_confirmed = false;
+        return;
+    }
+    guest->twin_since_ms = MIN(guest->twin_since_ms, controller->now.ms);
+    if (confirmed >= 2 && !guest->twin_confirmed) {
+        g_autofree char *text = watch_describe_twin(guest);
+
+        guest->twin_confirmed = true;
+        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, guest->spec->name, "%s",
+                       text);
+    }
+}
+
+static void watch_home(Controller *controller, Guest *guest)
+{
+    Location location = guest_locate(guest, controller->now.ms);
+    Node *home = location.state == VM_STOPPED ? NULL : location.host;
+
+    if (home)
+        traffic_meter_count(controller->traffic, guest->spec->template_name);
+    if (home == guest->home || guest->task)
+        return;
+    if (!home) {
+        traffic_meter_depart(controller->traffic, guest->spec->template_name);
+        controller->planning.departures++;
+        if (location.host)
+            window_clear(&guest->window);
+    } else if (guest->home) {
+        /* Somebody wanted it there, so do not move it straight back. */
+        guest_start_cooldown(controller, guest);
+    } else if (!guest->ticket &&
+               guest->seen_ms > home->watched_since_ms + home->report_interval_ms &&
+               !node_is_warming(home, controller->settings)) {
+        traffic_meter_arrive(controller->traffic, guest->spec->template_name);
+    }
+    guest->home = home;
+}
+
+void watch_guests(Controller *controller)
+{
+    GPtrArray *guests = controller->guests;
+    int64_t now_ms = controller->now.ms;
+    guint kept = 0;
+
+    for (guint i = 0; i < guests->len; i++) {
+        Guest *guest = guests->pdata[i];
+
+        watch_twin(controller, guest);
+        watch_home(controller, guest);
+        if (now_ms >= guest->measured_ms + DIRTY_RATE_GOOD_MS)
+            guest->dirty_bytes_per_s = NAN;
+        if (guest_lapse(controller, guest)) {
+            durable_forget_guest(controller, guest);
+            g_hash_table_remove(controller->guest_index, guest->key);
+            continue;
+        }
+        if (now_ms >= guest->forecast_saved_ms + HOUR_MS)
+            durable_save_forecast(controller, guest);
+        guests->pdata[kept++] = guest;
+    }
+    g_ptr_array_set_size(guests, (int)kept);
+    traffic_meter_close_census(controller->traffic, now_ms,
+                               TRAFFIC_WINDOWS * controller->settings->window_ms);
+}

@@ -1,0 +1,19 @@
+/* Noticing what no event announces: hosts that fell silent, and guests that came, went or doubled.
+ */
+#pragma once
+
+#include "control/state.h"
+
+/* Also meters energy, and sets `watch_ms` to when a host could next fall silent. */
+void watch_hosts(Controller *controller);
+
+void watch_guests(Controller *controller);
+
+/* The operator knows of the hosts that are silent now, so they no longer cast doubt on placerd. */
+void watch_accept_silence(Controller *controller);
+
+/* An estimate of the host's draw. */
+double watch_watts(const Node *node, int64_t now_ms);
+
+/* Says which hosts a guest with `twin_confirmed` runs on. */
+char *watch_describe_twin(const Guest *guest);

@@ -1,0 +1,45 @@
+/*
+ * A sliding window over a few figures that are sampled together. It ends at its latest sample, not
+ * at the present, so it stands still between reports. A Window that is all zero is empty.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* Policies that fit a trend get this many samples, even when the window itself holds fewer. */
+#define WINDOW_MIN_KEPT 10
+
+typedef enum {
+    FIGURE_CPU,
+    FIGURE_MEMORY,
+    FIGURE_CPU_WAIT, /* a guest's run-queue delay, or a host's CPU pressure */
+    FIGURE_MEMORY_WAIT,
+    FIGURE_COUNT,
+} Figure;
+
+typedef struct {
+    int64_t end_ms;
+    double of[FIGURE_COUNT]; /* NAN: not measured */
+} WindowSample;
+
+typedef struct {
+    WindowSample *samples; /* oldest first */
+    int count;
+    int room;
+    int inside; /* how many of the latest samples make the window */
+    double mean[FIGURE_COUNT];
+} Window;
+
+/* Adds a sample that covers `span_ms`. One that is no later than the last is ignored. */
+void window_add(Window *window, WindowSample sample, int64_t span_ms, int64_t length_ms);
+
+/*
+ * Fills an empty window with a steady CPU load from `from_ms` until `to_ms`, so that the first real
+ * sample weighs no more than any later one will.
+ */
+void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int64_t span_ms);
+
+/* The mean of the samples that measured the figure, or `otherwise` if none did. */
+double window_mean(const Window *window, Figure figure, double otherwise);
+
+void window_clear(Window *window);
