@@ -1,0 +1,52 @@
+/*
+ * One request on its way to its reply, as a handler sees it. A handler ends its call exactly once,
+ * at once or later, on the loop's thread; the connection sleeps until then. The call may be freed
+ * as soon as it has been ended.
+ */
+#pragma once
+
+#include "codec/json.h"
+#include "daemon/daemon.h"
+
+#define CALL_MAX_OFFLOADED 4 /* for each listener */
+
+#define MEDIA_JSON "application/json"
+#define MEDIA_TEXT "text/plain; charset=utf-8"
+#define MEDIA_YAML "application/yaml"
+
+typedef struct {
+    unsigned status;
+    const char *media_type; /* static */
+    GBytes *body;
+} Reply;
+
+typedef struct Call Call;
+struct Call {
+    Daemon *daemon;
+    json_t *params; /* checked against the route's table */
+    int *offloaded; /* how many of its listener's calls are off the loop */
+    Reply reply;    /* has no body until the call is ended */
+    void (*ended)(Call *call);
+};
+
+/* These take over their last argument, and any thread may call them. */
+Reply reply_json(json_t *value);
+Reply reply_text(const char *media_type, char *text);
+
+Reply reply_error(const GError *error);
+Reply reply_refusal(unsigned status, const char *code, const char *message);
+
+void call_end(Call *call, Reply reply);
+
+/* Heavy work on another thread, which sees nothing of the daemon but this. */
+typedef struct {
+    json_t *params;
+    DaemonConfig *config;
+    const Store *store;
+    Snapshot *snapshot; /* NULL unless asked for */
+} Job;
+
+typedef Reply (*JobWork)(const Job *job);
+
+/* Ends the call with what `work` returns, or as busy if too many are at work already. */
+void call_offload(Call *call, JobWork work, bool with_snapshot);

@@ -1,0 +1,11 @@
+/* The controller's items as JSON. docs/api.md describes each. */
+#pragma once
+
+#include "codec/json.h"
+#include "control/view.h"
+
+json_t *encode_operation(const Operation *operation);
+json_t *encode_request(const Request *request);
+
+/* In seconds; null if it is negative or INT64_MAX. */
+json_t *encode_duration(int64_t ms);

@@ -1,0 +1,38 @@
+/* The handlers of the routes, by file. routes.c has their parameters, and docs/api.md the replies.
+ */
+#pragma once
+
+#include "daemon/api/call.h"
+
+/* status.c */
+void handle_status(Call *call);
+
+/* lists.c */
+void handle_operations(Call *call);
+void handle_history(Call *call);
+void handle_queue(Call *call);
+
+/* questions.c */
+void handle_vms(Call *call);
+void handle_snapshot(Call *call);
+void handle_plan(Call *call);
+void handle_explain(Call *call);
+void handle_place(Call *call);
+void handle_drain_check(Call *call);
+
+/* orders.c */
+void handle_drain(Call *call);
+void handle_undrain(Call *call);
+void handle_pause(Call *call);
+void handle_resume(Call *call);
+void handle_approve(Call *call);
+void handle_reject(Call *call);
+void handle_migrate(Call *call);
+void handle_cancel(Call *call);
+void handle_power_on(Call *call);
+void handle_power_off(Call *call);
+void handle_power_test(Call *call);
+void handle_withdraw(Call *call);
+
+/* submit.c */
+void handle_submit(Call *call);

@@ -1,0 +1,237 @@
+#include "daemon/api/listener.h"
+
+#include "daemon/api/request.h"
+
+#include <sys/socket.h>
+
+struct Listener {
+    Daemon *daemon;
+    bool read_only;
+    struct MHD_Daemon *http;
+    uv_poll_t poll;
+    uv_timer_t timer;
+    int open_handles;
+    int offloaded;
+};
+
+/* A connection. libmicrohttpd times only silence, which a peer that dribbles would escape. */
+typedef struct {
+    uv_timer_t patience;
+    int fd;
+} Peer;
+
+typedef struct {
+    Call call; /* first, so that a call leads back here */
+    Listener *listener;
+    struct MHD_Connection *connection;
+    const Route *route;
+    GString *body;
+    bool suspended;
+} Exchange;
+
+static void run(Listener *listener);
+
+static void on_timer(uv_timer_t *timer)
+{
+    run(timer->data);
+}
+
+static void on_poll(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
+{
+    run(poll->data);
+}
+
+static void run_soon(Listener *listener)
+{
+    uv_timer_start(&listener->timer, on_timer, 0, 0);
+}
+
+static void run(Listener *listener)
+{
+    MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
+
+    MHD_run(listener->http);
+    /* libuv runs a timer of 0 again before it polls, so a long reply would hold up the loop. */
+    if (MHD_get_timeout(listener->http, &timeout_ms) == MHD_YES)
+        uv_timer_start(&listener->timer, on_timer, MAX(timeout_ms, 1), 0);
+}
+
+static void on_patience_over(uv_timer_t *timer)
+{
+    const Peer *peer = timer->data;
+
+    shutdown(peer->fd, SHUT_RDWR);
+}
+
+static void peer_await(Peer *peer)
+{
+    uv_timer_start(&peer->patience, on_patience_over, LISTENER_PATIENCE_MS, 0);
+}
+
+static Peer *peer_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void on_peer_closed(uv_handle_t *handle)
+{
+    g_free(handle->data);
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    Listener *listener = data;
+    Peer *peer = *context;
+
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        uv_close((uv_handle_t *)&peer->patience, on_peer_closed);
+        /* At the limit, it takes another run to start accepting again. */
+        run_soon(listener);
+        return;
+    }
+    *context = peer = g_new0(Peer, 1);
+    peer->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    uv_timer_init(daemon_loop(listener->daemon), &peer->patience);
+    peer->patience.data = peer;
+    peer_await(peer);
+}
+
+static void on_call_ended(Call *call)
+{
+    Exchange *exchange = (Exchange *)call;
+
+    if (!exchange->suspended)
+        return;
+    exchange->suspended = false;
+    MHD_resume_connection(exchange->connection);
+    run_soon(exchange->listener);
+}
+
+static Exchange *exchange_new(Listener *listener, struct MHD_Connection *connection)
+{
+    Exchange *exchange = g_new(Exchange, 1);
+
+    *exchange = (Exchange){
+        .call = {.daemon = listener->daemon,
+                 .offloaded = &listener->offloaded,
+                 .ended = on_call_ended},
+        .listener = listener,
+        .connection = connection,
+        .body = g_string_new(NULL),
+    };
+    return exchange;
+}
+
+static void on_completed(void *data G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
+                         void **context, enum MHD_RequestTerminationCode why G_GNUC_UNUSED)
+{
+    Exchange *exchange = g_steal_pointer(context);
+
+    if (!exchange)
+        return;
+    json_decref(exchange->call.params);
+    g_bytes_unref(exchange->call.reply.body);
+    g_string_free(exchange->body, TRUE);
+    g_free(exchange);
+}
+
+static enum MHD_Result send_reply(const Exchange *exchange, const char *path)
+{
+    const Reply *reply = &exchange->call.reply;
+    size_t size = 0;
+    const void *bytes = g_bytes_get_data(reply->body, &size);
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback_cls(
+        size, (void *)bytes, (MHD_ContentReaderFreeCallback)g_bytes_unref,
+        g_bytes_ref(reply->body));
+
+    MHD_add_response_header(response, "Content-Type", reply->media_type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    if (reply->status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(response, "Allow", routes_find(path)->method);
+    if (reply->status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        MHD_add_response_header(response, "Retry-After", "1");
+
+    enum MHD_Result result = MHD_queue_response(exchange->connection, reply->status, response);
+    MHD_destroy_response(response);
+    peer_await(peer_of(exchange->connection));
+    return result;
+}
+
+/* Called for the head, for each piece of the body, at its end, and again on being resumed. */
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version G_GNUC_UNUSED,
+                                  const char *piece, size_t *piece_size, void **context)
+{
+    Listener *listener = data;
+    Exchange *exchange = *context;
+
+    if (!exchange) {
+        *context = exchange = exchange_new(listener, connection);
+        exchange->route =
+            request_route(&exchange->call, connection, method, path, listener->read_only);
+        return exchange->route ? MHD_YES : send_reply(exchange, path);
+    }
+    if (*piece_size > 0) {
+        if (exchange->route->changes && exchange->body->len <= REQUEST_MAX_BODY_BYTES)
+            g_string_append_len(exchange->body, piece, (gssize)*piece_size);
+        *piece_size = 0;
+        return MHD_YES;
+    }
+    if (!exchange->call.reply.body)
+        request_serve(&exchange->call, connection, exchange->route, exchange->body);
+    if (exchange->call.reply.body)
+        return send_reply(exchange, path);
+    exchange->suspended = true;
+    uv_timer_stop(&peer_of(connection)->patience);
+    MHD_suspend_connection(connection);
+    return MHD_YES;
+}
+
+Listener *listener_new(Daemon *daemon, int fd, bool read_only, GError **error)
+{
+    g_autofree Listener *listener = g_new0(Listener, 1);
+
+    listener->daemon = daemon;
+    listener->read_only = read_only;
+    // clang-format off
+    listener->http = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, listener,
+        MHD_OPTION_LISTEN_SOCKET, fd,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)LISTENER_MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LISTENER_MAX_HEAD_BYTES,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, listener,
+        MHD_OPTION_END);
+    // clang-format on
+    if (!listener->http) {
+        error_set(error, ERROR_FAILED, "cannot start the HTTP server");
+        return NULL;
+    }
+    uv_poll_init(daemon_loop(daemon), &listener->poll,
+                 MHD_get_daemon_info(listener->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_timer_init(daemon_loop(daemon), &listener->timer);
+    listener->poll.data = listener->timer.data = listener;
+    listener->open_handles = 2;
+    uv_poll_start(&listener->poll, UV_READABLE, on_poll);
+    run_soon(listener);
+    return g_steal_pointer(&listener);
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    Listener *listener = handle->data;
+
+    if (--listener->open_handles == 0)
+        g_free(listener);
+}
+
+void listener_close(Listener *listener)
+{
+    /* Sends the replies of the calls that were ended last. */
+    MHD_run(listener->http);
+    uv_close((uv_handle_t *)&listener->poll, on_handle_closed);
+    MHD_stop_daemon(listener->http);
+    uv_close((uv_handle_t *)&listener->timer, on_handle_closed);
+}

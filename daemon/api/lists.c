@@ -1,0 +1,140 @@
+/* The routes that list operations and requests. They are answered on the loop. */
+#include "base/units.h"
+#include "daemon/api/encode.h"
+#include "daemon/api/handlers.h"
+
+#include <inttypes.h>
+
+#define HISTORY_USUAL_LIMIT 50
+#define HISTORY_MAX_LIMIT 5000
+
+/* A time in ISO 8601, or how long ago. */
+static bool read_since(const Call *call, int64_t *wall_ms, GError **error)
+{
+    const char *text = field_text(call->params, "since");
+    int64_t ago_ms = 0;
+
+    if (!text)
+        return true;
+    if (units_parse_duration(text, &ago_ms, NULL)) {
+        *wall_ms = daemon_now(call->daemon).wall_ms - ago_ms;
+        return true;
+    }
+
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    g_autofree char *whole = g_strconcat(text, strchr(text, ':') ? "" : "T00:00:00", NULL);
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, zone);
+    if (!time)
+        return error_set(error, ERROR_INVALID,
+                         "since: expected a duration such as 2h, or a time such as 2030-01-31 or "
+                         "2030-01-31T22:00:00Z, not \"%s\"",
+                         text);
+    *wall_ms = g_date_time_to_unix(time) * SECOND_MS + g_date_time_get_microsecond(time) / 1000;
+    return true;
+}
+
+static GArray *read_history(Call *call, int usual_limit, GError **error)
+{
+    int64_t limit = field_integer(call->params, "limit");
+    HistoryFilter filter = {
+        .vm = field_text(call->params, "vm"),
+        .host = field_text(call->params, "host"),
+        .batch_id = field_integer(call->params, "batch"),
+        .before_id = field_integer(call->params, "before"),
+        .limit = limit > 0 ? (int)MIN(limit, HISTORY_MAX_LIMIT) : usual_limit,
+    };
+
+    if (limit > HISTORY_MAX_LIMIT) {
+        error_set(error, ERROR_INVALID, "limit: expected %d at most; page back with before",
+                  HISTORY_MAX_LIMIT);
+        return NULL;
+    }
+    if (!read_since(call, &filter.since_wall_ms, error))
+        return NULL;
+    return store_history(daemon_store(call->daemon), &filter, error);
+}
+
+/* No rows for a name are a fact only if the name is known: otherwise it is likely a slip. */
+static Reply answer_no_history(const Job *job)
+{
+    const char *vm = field_text(job->params, "vm");
+    const char *host = field_text(job->params, "host");
+    g_autoptr(GError) error = NULL;
+
+    if ((vm && snapshot_find_vm(job->snapshot, vm, &error) == NO_VM) ||
+        (host && snapshot_find_host(job->snapshot, host, &error) == NO_HOST))
+        return reply_error(error);
+    return reply_json(json_pack("{s:[]}", "operations"));
+}
+
+void handle_history(Call *call)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) rows = read_history(call, HISTORY_USUAL_LIMIT, &error);
+
+    if (!rows) {
+        call_end(call, reply_error(error));
+        return;
+    }
+    if (rows->len == 0 && (field_text(call->params, "vm") || field_text(call->params, "host"))) {
+        call_offload(call, answer_no_history, true);
+        return;
+    }
+
+    json_t *list = json_array();
+    for (guint i = 0; i < rows->len; i++)
+        json_array_append_new(list, encode_operation(&g_array_index(rows, Operation, i)));
+    call_end(call, reply_json(json_pack("{s:o}", "operations", list)));
+}
+
+static bool add_ended(Call *call, json_t *list, GError **error)
+{
+    g_autoptr(GArray) rows = read_history(call, HISTORY_MAX_LIMIT, error);
+
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const Operation *operation = &g_array_index(rows, Operation, i);
+
+        if (stage_is_final(operation->stage))
+            json_array_append_new(list, encode_operation(operation));
+    }
+    return rows;
+}
+
+/* Both sources are read in one turn of the loop, so that no operation falls between them. */
+void handle_operations(Call *call)
+{
+    int64_t batch_id = field_integer(call->params, "batch");
+    g_autoptr(GPtrArray) open = view_operations(daemon_controller(call->daemon));
+    g_autoptr(json_t) list = json_array();
+    g_autoptr(GError) error = NULL;
+
+    if (json_object_size(call->params) > 0 && !add_ended(call, list, &error)) {
+        call_end(call, reply_error(error));
+        return;
+    }
+    for (guint i = 0; i < open->len; i++) {
+        const Operation *operation = open->pdata[i];
+
+        if (batch_id == 0 || operation->batch_id == batch_id)
+            json_array_append_new(list, encode_operation(operation));
+    }
+    call_end(call, reply_json(json_pack("{s:O}", "operations", list)));
+}
+
+void handle_queue(Call *call)
+{
+    int64_t id = field_integer(call->params, "id");
+    g_autoptr(GPtrArray) requests = view_requests(daemon_controller(call->daemon));
+    g_autoptr(json_t) list = json_array();
+    g_autoptr(GError) error = NULL;
+
+    for (guint i = 0; i < requests->len; i++) {
+        const Request *request = requests->pdata[i];
+
+        if (id == 0 || request->id == id)
+            json_array_append_new(list, encode_request(request));
+    }
+    if (id != 0 && json_array_size(list) == 0)
+        error_set(&error, ERROR_NOT_FOUND, "there is no request %" PRId64, id);
+    call_end(call, error ? reply_error(error) : reply_json(json_pack("{s:O}", "requests", list)));
+}

@@ -1,0 +1,100 @@
+#include "daemon/api/params.h"
+
+#include "base/text.h"
+
+static const char *const expectations[] = {
+    [PARAM_TEXT] = "one string",
+    [PARAM_TEXTS] = "one or more strings",
+    [PARAM_FLAG] = "true or false",
+    [PARAM_NUMBER] = "a whole number from 1",
+};
+
+bool params_add(json_t *params, const char *key, const char *value)
+{
+    json_t *earlier = json_object_get(params, key);
+    json_t *text = json_string(value);
+
+    if (json_is_array(earlier))
+        return json_array_append_new(earlier, text) == 0;
+    return json_object_set_new(params, key, earlier ? json_pack("[O, o]", earlier, text) : text) ==
+           0;
+}
+
+static json_t *as_texts(json_t *value)
+{
+    if (json_is_string(value))
+        return json_pack("[O]", value);
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        if (!json_is_string(json_array_get(value, i)))
+            return NULL;
+    }
+    return json_array_size(value) > 0 ? json_incref(value) : NULL;
+}
+
+static json_t *as_flag(json_t *value)
+{
+    const char *text = json_string_value(value);
+
+    if (g_strcmp0(text, "true") == 0 || g_strcmp0(text, "false") == 0)
+        return json_boolean(g_str_equal(text, "true"));
+    return json_is_boolean(value) ? value : NULL;
+}
+
+static json_t *as_number(const json_t *value)
+{
+    gint64 number = json_integer_value(value);
+
+    if (json_is_string(value))
+        g_ascii_string_to_signed(json_string_value(value), 10, 1, G_MAXINT64, &number, NULL);
+    return number >= 1 ? json_integer(number) : NULL;
+}
+
+/* A new reference, or NULL if the value is not of that type. */
+static json_t *convert(json_t *value, ParamType type)
+{
+    switch (type) {
+    case PARAM_TEXT:
+        return json_is_string(value) ? json_incref(value) : NULL;
+    case PARAM_TEXTS:
+        return as_texts(value);
+    case PARAM_FLAG:
+        return as_flag(value);
+    case PARAM_NUMBER:
+        return as_number(value);
+    }
+    g_assert_not_reached();
+}
+
+static bool check_keys(json_t *params, const Param *table, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (const Param *param = table; param->name; param++)
+        g_ptr_array_add(names, (char *)param->name);
+    for (void *at = json_object_iter(params); at; at = json_object_iter_next(params, at)) {
+        const char *key = json_object_iter_key(at);
+
+        if (g_ptr_array_find_with_equal_func(names, key, g_str_equal, NULL))
+            continue;
+        text_unknown(error, "parameter", key, (const char *const *)names->pdata, names->len);
+        (*error)->code = ERROR_INVALID;
+        return false;
+    }
+    return true;
+}
+
+bool params_check(json_t *params, const Param *table, GError **error)
+{
+    if (!check_keys(params, table, error))
+        return false;
+    for (const Param *param = table; param->name; param++) {
+        json_t *value = json_object_get(params, param->name);
+
+        if (!param->required && (!value || json_is_null(value)))
+            json_object_del(params, param->name);
+        else if (json_object_set_new(params, param->name, convert(value, param->type)) != 0)
+            return error_set(error, ERROR_INVALID, "%s: expected %s", param->name,
+                             expectations[param->type]);
+    }
+    return true;
+}

@@ -1,0 +1,102 @@
+/* The routes that work on a snapshot, off the loop. */
+#include "codec/cluster_file.h"
+#include "daemon/api/handlers.h"
+#include "inquiry/inquiry.h"
+
+static Reply answer(const Job *job, Inquiry inquiry)
+{
+    g_autoptr(GError) error = NULL;
+    json_t *value = inquiry(job->snapshot, job->params, &error);
+
+    return value ? reply_json(value) : reply_error(error);
+}
+
+static Reply answer_vms(const Job *job)
+{
+    return answer(job, inquire_vms);
+}
+
+static Reply answer_plan(const Job *job)
+{
+    return answer(job, inquire_plan);
+}
+
+static Reply answer_explain(const Job *job)
+{
+    return answer(job, inquire_explain);
+}
+
+static Reply answer_drain_check(const Job *job)
+{
+    return answer(job, inquire_drain);
+}
+
+static Reply answer_place(const Job *job)
+{
+    g_autoptr(GError) error = NULL;
+    json_t *advice = inquire_place(job->snapshot, job->params, &error);
+
+    if (!advice)
+        return reply_error(error);
+    field_set_text(advice, "uri", daemon_config_host(job->config, field_text(advice, "host"))->uri);
+    return reply_json(advice);
+}
+
+static char *write_kept(const Store *store, int64_t plan_id, Syntax syntax, GError **error)
+{
+    g_autofree char *yaml = store_kept_snapshot(store, plan_id, error);
+
+    if (!yaml || syntax == SYNTAX_YAML)
+        return g_steal_pointer(&yaml);
+
+    g_autoptr(Snapshot) snapshot = cluster_file_parse(yaml, error);
+    return snapshot ? cluster_file_write(snapshot, syntax) : NULL;
+}
+
+static Reply answer_snapshot(const Job *job)
+{
+    Syntax syntax = field_is(job->params, "format", "yaml") ? SYNTAX_YAML : SYNTAX_JSON;
+    g_autoptr(GError) error = NULL;
+    char *text = NULL;
+
+    if (syntax == SYNTAX_JSON && field_text(job->params, "format") &&
+        !field_is(job->params, "format", "json"))
+        error_set(&error, ERROR_INVALID, "format: expected json or yaml");
+    else if (job->snapshot)
+        text = cluster_file_write(job->snapshot, syntax);
+    else
+        text = write_kept(job->store, field_integer(job->params, "plan"), syntax, &error);
+    if (!text)
+        return reply_error(error);
+    return reply_text(syntax == SYNTAX_YAML ? MEDIA_YAML : MEDIA_JSON, text);
+}
+
+void handle_snapshot(Call *call)
+{
+    call_offload(call, answer_snapshot, field_integer(call->params, "plan") == 0);
+}
+
+void handle_vms(Call *call)
+{
+    call_offload(call, answer_vms, true);
+}
+
+void handle_plan(Call *call)
+{
+    call_offload(call, answer_plan, true);
+}
+
+void handle_explain(Call *call)
+{
+    call_offload(call, answer_explain, true);
+}
+
+void handle_place(Call *call)
+{
+    call_offload(call, answer_place, true);
+}
+
+void handle_drain_check(Call *call)
+{
+    call_offload(call, answer_drain_check, true);
+}

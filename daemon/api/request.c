@@ -1,0 +1,102 @@
+#include "daemon/api/request.h"
+
+#include "base/units.h"
+
+G_GNUC_PRINTF(4, 5)
+static void refuse(Call *call, unsigned status, const char *code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    call_end(call, reply_refusal(status, code, message));
+}
+
+static void refuse_size(Call *call)
+{
+    refuse(call, MHD_HTTP_CONTENT_TOO_LARGE, "too_large", "a request's body may be %s at most",
+           units_size(REQUEST_MAX_BODY_BYTES).text);
+}
+
+static bool method_suits(const Route *route, const char *method)
+{
+    return g_str_equal(route->method, g_str_equal(method, "HEAD") ? "GET" : method);
+}
+
+const Route *request_route(Call *call, struct MHD_Connection *connection, const char *method,
+                           const char *path, bool read_only)
+{
+    const Route *route = routes_find(path);
+    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+
+    if (!route)
+        refuse(call, MHD_HTTP_NOT_FOUND, "not_found", "there is no route %s", path);
+    else if (route->changes && read_only)
+        refuse(call, MHD_HTTP_FORBIDDEN, "forbidden", "%s is served only on the control socket",
+               path);
+    else if (!method_suits(route, method))
+        refuse(call, MHD_HTTP_METHOD_NOT_ALLOWED, "invalid", "%s takes %s, not %s", path,
+               route->method, method);
+    else if (length && g_ascii_strtoull(length, NULL, 10) > REQUEST_MAX_BODY_BYTES)
+        refuse_size(call);
+    else
+        return route;
+    return NULL;
+}
+
+typedef struct {
+    json_t *params;
+    bool valid;
+} Query;
+
+static enum MHD_Result add_pair(void *data, enum MHD_ValueKind kind G_GNUC_UNUSED, const char *key,
+                                size_t key_size, const char *value, size_t value_size)
+{
+    Query *query = data;
+
+    if (key_size == 0 && !value) /* as between the two of "&&" */
+        return MHD_YES;
+    query->valid = strlen(key) == key_size && (!value || strlen(value) == value_size) &&
+                   params_add(query->params, key, value ? value : "true");
+    return query->valid ? MHD_YES : MHD_NO;
+}
+
+static bool read_query(json_t *params, struct MHD_Connection *connection, GError **error)
+{
+    Query query = {params, true};
+
+    MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, add_pair, &query);
+    return query.valid || error_set(error, ERROR_INVALID, "the query is not UTF-8 text");
+}
+
+static bool read_body(json_t *params, const GString *body, GError **error)
+{
+    json_error_t fault;
+
+    if (body->len == 0)
+        return true;
+
+    g_autoptr(json_t) given = json_loadb(body->str, body->len, JSON_REJECT_DUPLICATES, &fault);
+    if (!given)
+        return error_set(error, ERROR_INVALID, "the body is not JSON: line %d, column %d: %s",
+                         fault.line, fault.column, fault.text);
+    return json_object_update(params, given) == 0 ||
+           error_set(error, ERROR_INVALID, "the body must be a JSON object");
+}
+
+void request_serve(Call *call, struct MHD_Connection *connection, const Route *route,
+                   const GString *body)
+{
+    g_autoptr(GError) error = NULL;
+
+    call->params = json_object();
+    if (body->len > REQUEST_MAX_BODY_BYTES)
+        refuse_size(call);
+    else if (read_query(call->params, connection, &error) &&
+             read_body(call->params, body, &error) &&
+             params_check(call->params, route->params, &error))
+        route->handler(call);
+    else
+        call_end(call, reply_error(error));
+}

@@ -1,0 +1,17 @@
+/* From what libmicrohttpd has read to a route and its parameters. Loop thread only. */
+#pragma once
+
+#include "daemon/api/routes.h"
+
+#include <microhttpd.h>
+
+#define REQUEST_MAX_BODY_BYTES (8 << 20)
+
+/* Judges a request by its head, before any body is read. On refusal, ends the call and gives NULL.
+ */
+const Route *request_route(Call *call, struct MHD_Connection *connection, const char *method,
+                           const char *path, bool read_only);
+
+/* Reads the parameters from the query and `body`, and runs the route's handler. */
+void request_serve(Call *call, struct MHD_Connection *connection, const Route *route,
+                   const GString *body);

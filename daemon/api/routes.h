@@ -1,0 +1,16 @@
+/* The table of routes. */
+#pragma once
+
+#include "daemon/api/call.h"
+#include "daemon/api/params.h"
+
+typedef struct {
+    const char *method;
+    const char *path;
+    void (*handler)(Call *call);
+    bool changes; /* served on the control socket alone */
+    const Param *params;
+} Route;
+
+/* NULL if there is no such path. Each path has one method. */
+const Route *routes_find(const char *path);

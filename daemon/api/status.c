@@ -1,0 +1,179 @@
+/* GET /v1/status. It is answered on the loop, so its cost may grow with the hosts but no further.
+ */
+#include "daemon/api/encode.h"
+#include "daemon/api/handlers.h"
+
+#define MAX_LISTED 200
+#define JOULES_PER_KWH 3.6e6
+
+static json_t *encode_load(const HostStatus *host)
+{
+    if (host->state == HOST_UNKNOWN || host->state == HOST_OFF)
+        return json_null();
+
+    json_t *load = json_object();
+    for (int r = 0; r < RESOURCE_COUNT; r++) {
+        if (r != RESOURCE_NETWORK || host->spec->network_bytes_per_s > 0)
+            json_object_set_new(load, resource_name(r), json_from_figure(host->load.of[r]));
+    }
+    json_object_set_new(load, "allocated", json_from_figure(host->load.allocated));
+    return load;
+}
+
+static bool is_overloaded(const HostStatus *host)
+{
+    bool above = false;
+
+    for (int r = 0; r < RESOURCE_COUNT; r++)
+        above |= host->load.of[r] > host->thresholds.of[r].high;
+    return above && !host->warming && host->state != HOST_UNKNOWN && host->state != HOST_OFF;
+}
+
+static json_t *encode_host(const Daemon *daemon, const HostStatus *host)
+{
+    const char *name = host->spec->name;
+    const HostAccess *access = daemon_config_host(daemon_config(daemon), name);
+    bool has_driver = access && access->power.driver != POWER_DRIVER_NONE;
+    // clang-format off
+    json_t *object = json_pack(
+        "{s:o, s:o, s:s, s:b, s:b, s:b, s:o, s:i, s:I, s:o, s:i, s:i, s:s, s:s?, s:b, s:o}",
+        "name", json_from_text(name),
+        "uri", json_from_text(access ? access->uri : NULL),
+        "state", host_state_name(host->state),
+        "drained", host->drained,
+        "warming", host->warming,
+        "overloaded", is_overloaded(host),
+        "report_age_s", encode_duration(host->report_age_ms),
+        "cpus", host->spec->cpus,
+        "memory_bytes", (json_int_t)host->spec->memory_bytes,
+        "load", encode_load(host),
+        "active_vms", host->active_vms,
+        "stopped_vms", host->stopped_vms,
+        "power", power_state_name(host->power),
+        "power_driver", has_driver ? power_driver_name(access->power.driver) : NULL,
+        "wake_proved", host->wake_proved,
+        "estimated_watts", json_from_figure(host->watts));
+    // clang-format on
+
+    field_set_text(object, "power_note", host->stay_note);
+    if (host->state == HOST_UNKNOWN)
+        field_set_text(object, "problem", agents_info(daemon_agents(daemon), name).problem);
+    return object;
+}
+
+static void add_hosts(json_t *answer, const Daemon *daemon, const Status *status)
+{
+    json_t *hosts = json_array();
+
+    for (guint i = 0; i < status->hosts->len; i++)
+        json_array_append_new(hosts,
+                              encode_host(daemon, &g_array_index(status->hosts, HostStatus, i)));
+    json_object_set_new(answer, "hosts", hosts);
+}
+
+/* Appends those at a stage from `first` to `last` while there is room, and counts them all. */
+static int list_operations(json_t *list, const GPtrArray *operations, Stage first, Stage last)
+{
+    int count = 0;
+
+    for (guint i = 0; i < operations->len; i++) {
+        const Operation *operation = operations->pdata[i];
+
+        if (operation->stage < first || operation->stage > last)
+            continue;
+        count++;
+        if (json_array_size(list) < MAX_LISTED)
+            json_array_append_new(list, encode_operation(operation));
+    }
+    return count;
+}
+
+static void add_operations(json_t *answer, json_t *counts, const Controller *controller)
+{
+    g_autoptr(GPtrArray) all = view_operations(controller);
+    json_t *operations = json_array();
+    json_t *proposals = json_array();
+    int begun = list_operations(operations, all, STAGE_CHECKING, STAGE_FINISHING);
+    int queued = list_operations(operations, all, STAGE_QUEUED, STAGE_QUEUED);
+    int proposed = list_operations(proposals, all, STAGE_PROPOSED, STAGE_PROPOSED);
+
+    json_object_set_new(answer, "operations", operations);
+    json_object_set_new(answer, "proposals", proposals);
+    json_object_set_new(counts, "operations", json_integer(begun + queued));
+    json_object_set_new(counts, "proposals", json_integer(proposed));
+}
+
+static void add_findings(json_t *answer, json_t *counts, const Plan *plan)
+{
+    guint count = plan ? plan->unresolved->len : 0;
+    json_t *unresolved = json_array();
+
+    for (guint i = 0; i < MIN(count, MAX_LISTED); i++) {
+        const Unresolved *item = &g_array_index(plan->unresolved, Unresolved, i);
+
+        json_array_append_new(unresolved,
+                              json_pack("{s:s, s:o, s:o}", "kind", cause_name(item->kind),
+                                        "subject", json_from_text(item->subject), "reason",
+                                        json_from_text(item->reason)));
+    }
+    json_object_set_new(answer, "unresolved", unresolved);
+    json_object_set_new(counts, "unresolved", json_integer(count));
+    json_object_set_new(
+        answer, "warnings",
+        plan ? json_from_texts((char **)plan->warnings->pdata, MIN(plan->warnings->len, MAX_LISTED))
+             : json_array());
+    json_object_set_new(answer, "failover",
+                        plan ? json_pack("{s:i, s:i}", "wanted", plan->snapshot->settings->failover,
+                                         "room", plan->failover_room)
+                             : json_null());
+}
+
+static int count_waiting(const Controller *controller)
+{
+    g_autoptr(GPtrArray) requests = view_requests(controller);
+    int count = 0;
+
+    for (guint i = 0; i < requests->len; i++)
+        count += ((const Request *)requests->pdata[i])->state == REQUEST_WAITING;
+    return count;
+}
+
+static json_t *encode_overview(const Daemon *daemon, const Status *status, Instant now)
+{
+    const Settings *settings = view_config(daemon_controller(daemon))->settings;
+
+    // clang-format off
+    return json_pack(
+        "{s:s, s:o, s:o, s:s, s:s, s:b, s:b, s:b, s:o, s:o, s:{s:o, s:o, s:o, s:o}}",
+        "version", PLACERD_VERSION,
+        "time", json_from_time(now.wall_ms),
+        "uptime_s", encode_duration(now.wall_ms - daemon_counts(daemon)->started_wall_ms),
+        "mode", mode_name(status->mode),
+        "policy", settings->policy,
+        "power_enabled", settings->power.enabled,
+        "paused", status->paused,
+        "quiet", status->quiet,
+        "hold", json_from_text(status->hold),
+        "alarms", json_from_texts((char **)status->alarms->pdata, status->alarms->len),
+        "estimates",
+            "watts", json_from_figure(status->watts),
+            "saved_watts", json_from_figure(status->saved_watts),
+            "used_kwh", json_from_figure(status->used_joules / JOULES_PER_KWH),
+            "saved_kwh", json_from_figure(status->saved_joules / JOULES_PER_KWH));
+    // clang-format on
+}
+
+void handle_status(Call *call)
+{
+    const Controller *controller = daemon_controller(call->daemon);
+    Instant now = daemon_now(call->daemon);
+    g_autoptr(Status) status = view_status(controller, now);
+    json_t *answer = encode_overview(call->daemon, status, now);
+    json_t *counts = json_pack("{s:i}", "waiting_vms", count_waiting(controller));
+
+    add_hosts(answer, call->daemon, status);
+    add_operations(answer, counts, controller);
+    add_findings(answer, counts, view_plan(controller));
+    json_object_set_new(answer, "counts", counts);
+    call_end(call, reply_json(answer));
+}
