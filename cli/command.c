@@ -137,6 +137,21 @@ int cli_choose(const char *what, const char *word, const char *const *choices, G
     return -1;
 }
 
+bool cli_read_number(const char *what, const char *word, int64_t *number, GError **error)
+{
+    return g_ascii_string_to_signed(word, 10, 1, G_MAXINT64, number, NULL) ||
+           error_set(error, ERROR_INVALID, "%s: expected a whole number from 1, not \"%s\"", what,
+                     word);
+}
+
+bool cli_set_number(json_t *params, const char *key, const char *word, GError **error)
+{
+    int64_t number = 0;
+
+    return !word || (cli_read_number(key, word, &number, error) &&
+                     json_object_set_new(params, key, json_integer(number)) == 0);
+}
+
 void cli_clear(Cli *cli)
 {
     g_strfreev(cli->arguments);

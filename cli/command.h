@@ -5,8 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-
-#include <jansson.h>
+#include "codec/json.h"
 
 #define CLI_ANY G_MAXINT
 
@@ -45,6 +44,12 @@ bool cli_misuse(const Cli *cli, GError **error, const char *format, ...) G_GNUC_
 /* The place of `word` in the NULL-terminated `choices`, or -1 and an error that names the nearest.
  */
 int cli_choose(const char *what, const char *word, const char *const *choices, GError **error);
+
+/* Reads an id or a count, which is at least 1. Fails as ERROR_INVALID. */
+bool cli_read_number(const char *what, const char *word, int64_t *number, GError **error);
+
+/* Sets a parameter from an option's value, unless that is NULL. Fails likewise. */
+bool cli_set_number(json_t *params, const char *key, const char *word, GError **error);
 
 void cli_clear(Cli *cli);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cli, cli_clear)

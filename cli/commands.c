@@ -5,15 +5,17 @@
 
 typedef struct {
     const char *heading;
-    const CliCommand *commands[10]; /* ends at the first NULL */
+    const CliCommand *commands[12]; /* ends at the first NULL */
 } Group;
 
 static const Group groups[] = {
-    {"Look:", {NULL}},
+    {"Look:", {&status_command, &history_command, &snapshot_command, NULL}},
 
-    {"Act:", {NULL}},
+    {"Act:",
+     {&undrain_command, &migrate_command, &cancel_command, &proposals_command, &approve_command,
+      &reject_command, &pause_command, &resume_command, &power_command, NULL}},
 
-    {"Start new VMs:", {NULL}},
+    {"Start new VMs:", {&submit_command, &queue_command, NULL}},
 
     {"Set up:", {&cert_command, NULL}},
 };

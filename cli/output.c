@@ -22,6 +22,18 @@ void output_line(const char *format, ...)
     va_end(arguments);
 }
 
+void output_say(const Cli *cli, const char *format, ...)
+{
+    va_list arguments;
+
+    if (cli->json)
+        return;
+    va_start(arguments, format);
+    write_line(stdout, "", format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+}
+
 void output_note(const char *format, ...)
 {
     va_list arguments;
@@ -54,6 +66,16 @@ void output_section(const char *heading, const Table *table)
 
 void output_json(const json_t *value)
 {
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    putchar('\n');
+    g_autofree char *text = json_to_text(value, true);
+
+    fputs(text, stdout);
+}
+
+bool output_answer(const Cli *cli, const json_t *answer, void (*print)(const json_t *answer))
+{
+    if (answer && cli->json)
+        output_json(answer);
+    else if (answer)
+        print(answer);
+    return answer;
 }

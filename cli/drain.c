@@ -1,0 +1,144 @@
+#include "cli/client.h"
+#include "cli/drain_wait.h"
+#include "cli/output.h"
+#include "cli/question.h"
+#include "cli/show.h"
+
+static void print_stopped(const json_t *stopped, bool moved)
+{
+    g_autoptr(Table) table = table_new("VM", "HOST", moved ? "TO" : NULL, NULL);
+
+    JSON_EACH (vm, stopped) {
+        table_cell(table, "%s", show_text(vm, "vm"));
+        table_cell(table, "%s", show_text(vm, "host"));
+        if (moved)
+            table_cell(table, "%s", show_text(vm, "to"));
+    }
+    if (json_array_size(stopped) > 0)
+        output_section(moved ? "Stopped VMs, whose definitions move:"
+                             : "Stopped VMs, whose definitions stay unless you add --stopped:",
+                       table);
+}
+
+static void print_blockers(const json_t *blockers)
+{
+    g_autoptr(Table) table = table_new("VM", "HOST", "WHY", NULL);
+
+    JSON_EACH (blocker, blockers) {
+        table_cell(table, "%s", show_text(blocker, "vm"));
+        table_cell(table, "%s", show_text(blocker, "host"));
+        table_cell(table, "%s%s", show_text(blocker, "reason"),
+                   field_flag(blocker, "transient") ? " (for now)" : "");
+    }
+    if (json_array_size(blockers) > 0)
+        output_section("Blockers:", table);
+}
+
+static void print_leftovers(const Cli *cli, const json_t *check, const json_t *params)
+{
+    if (cli->json)
+        return;
+    print_stopped(json_object_get(check, "stopped"), field_flag(params, "stopped"));
+    print_blockers(json_object_get(check, "blockers"));
+}
+
+/* The plan, less the drains that it leaves unresolved: those are listed as blockers. */
+static void print_plan(const json_t *check)
+{
+    g_autoptr(json_t) plan = json_copy((json_t *)check);
+    json_t *unresolved = json_array();
+
+    JSON_EACH (item, json_object_get(check, "unresolved")) {
+        if (!field_is(item, "kind", "drain"))
+            json_array_append(unresolved, item);
+    }
+    json_object_set_new(plan, "unresolved", unresolved);
+    question_print_plan(plan);
+}
+
+static bool check_drain(const Cli *cli, const Question *question, json_t *params, GError **error)
+{
+    g_autoptr(json_t) check =
+        question_ask(cli, question, "/v1/drain/check", inquire_drain, params, error);
+    size_t blockers = json_array_size(json_object_get(check, "blockers"));
+
+    if (!output_answer(cli, check, print_plan))
+        return false;
+    print_leftovers(cli, check, params);
+    if (blockers > 0)
+        return error_set(error, ERROR_REFUSED, "the drain would not finish: %zu blocker%s",
+                         blockers, show_plural((int64_t)blockers));
+    return true;
+}
+
+/* Looks once at a drain that has just been ordered. */
+static json_t *look(Watch *watch, json_t *params, const json_t *status, GError **error)
+{
+    g_autofree char *obstacle = show_obstacle(status);
+
+    watch_tell(watch, obstacle);
+    return watch_get(watch, "/v1/drain/check", json_incref(params), error);
+}
+
+static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **error)
+{
+    g_autoptr(json_t) status = client_get(cli, "/v1/status", NULL, error);
+    g_autoptr(json_t) accepted =
+        status ? client_post(cli, "/v1/drain", json_incref(params), error) : NULL;
+    g_autofree char *names = g_strjoinv(", ", cli->words);
+
+    if (!accepted)
+        return false;
+    output_say(cli, "Draining %s, until placerctl undrain.", names);
+
+    g_autoptr(json_t) check = watch->wait
+                                  ? drain_wait(watch, params, field_text(status, "time"), error)
+                                  : look(watch, params, status, error);
+    if (check && watch->wait && !*error)
+        output_say(cli, "Done: no VM runs on %s.", names);
+    if (check && cli->json)
+        output_json(check);
+    print_leftovers(cli, check, params);
+    return !*error;
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    g_auto(Question) question = {0};
+    g_auto(Watch) watch = {0};
+    gboolean check = FALSE;
+    gboolean stopped = FALSE;
+    const GOptionEntry options[] = {
+        {"check", 0, 0, G_OPTION_ARG_NONE, &check, "Only show what would happen", NULL},
+        {"stopped", 0, 0, G_OPTION_ARG_NONE, &stopped, "Move stopped VMs' definitions too", NULL},
+        WATCH_OPTIONS(watch),
+        CLUSTER_OPTION(question),
+        {0},
+    };
+
+    if (!cli_parse(cli, options, 1, CLI_ANY, error) || !watch_begin(&watch, cli, error))
+        return false;
+    if (check && watch.wait)
+        return cli_misuse(cli, error, "--check changes nothing, so there is nothing to wait for");
+    if (question.cluster && !check)
+        return cli_misuse(cli, error, "--cluster needs --check");
+
+    g_autoptr(json_t) params = json_object();
+    field_set_texts(params, "hosts", cli->words);
+    field_set_flag(params, "stopped", stopped);
+    return check ? check_drain(cli, &question, params, error)
+                 : start_drain(cli, &watch, params, error);
+}
+
+const CliCommand drain_command = {
+    .name = "drain",
+    .usage = "HOST... [--stopped] [--wait]\n"
+             "HOST... [--stopped] --check [--cluster FILE]",
+    .summary = "Empty hosts for maintenance, and keep them empty",
+    .details =
+        "No guest is ever stopped: one that cannot move stays, and is listed as a blocker.\n"
+        "With --check or --wait, the exit status is then 1. A drain lasts through a restart.",
+    .examples = "placerctl drain h3 --check\n"
+                "placerctl drain h3 h4 --stopped --wait && echo safe to reboot",
+    .run = run,
+};

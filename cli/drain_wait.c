@@ -1,0 +1,179 @@
+/*
+ * The daemon's latest plan may be older than the drain, so it is never consulted. Whenever nothing
+ * is under way, the daemon is asked to plan the drain afresh, and that says whether it is blocked.
+ */
+#include "cli/drain_wait.h"
+
+#include "cli/show.h"
+
+/* How long a host may be silent, as after a restart of the daemon, and yet be counted on. */
+#define SILENCE_PATIENCE_S 120
+
+/* How long nothing may happen for a reason that ought to pass. */
+#define IDLE_PATIENCE_MS (5 * MINUTE_MS)
+
+typedef struct {
+    Watch *watch;
+    json_t *params;
+    const char *since;
+    json_t *check;
+    int64_t idle_since_ms;
+} Drain;
+
+typedef enum {
+    LOOK_AGAIN,
+    LOOK_NO_MORE, /* done, or the error is set */
+} Next;
+
+static bool is_drained(const Drain *drain, const char *name)
+{
+    JSON_EACH (host, json_object_get(drain->params, "hosts")) {
+        if (g_strcmp0(json_string_value(host), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool touches(const Drain *drain, const json_t *operation)
+{
+    return is_drained(drain, field_text(operation, "from")) ||
+           is_drained(drain, field_text(operation, "to"));
+}
+
+/* Sets `busy` if something that concerns the drain has been begun or queued. */
+static bool show_operations(const Drain *drain, bool *busy, GError **error)
+{
+    g_autoptr(json_t) answer =
+        watch_get(drain->watch, "/v1/operations", json_pack("{s:s}", "since", drain->since), error);
+
+    JSON_EACH (operation, json_object_get(answer, "operations")) {
+        if (!touches(drain, operation) && !field_is(operation, "cause", "drain"))
+            continue;
+        *busy |= !field_text(operation, "ended") && !field_is(operation, "stage", "proposed");
+        if (field_integer(operation, "id") != 0)
+            watch_show(drain->watch, operation);
+    }
+    return answer;
+}
+
+static bool check_still_drained(const Drain *drain, const json_t *status, GError **error)
+{
+    JSON_EACH (host, json_object_get(status, "hosts")) {
+        if (is_drained(drain, field_text(host, "name")) && !field_flag(host, "drained"))
+            return error_set(error, ERROR_FAILED, "%s has been undrained",
+                             field_text(host, "name"));
+    }
+    return true;
+}
+
+static bool is_empty(const Drain *drain, const json_t *status)
+{
+    JSON_EACH (host, json_object_get(status, "hosts")) {
+        if (is_drained(drain, field_text(host, "name")) &&
+            (field_is(host, "state", "unknown") || field_integer(host, "active_vms") > 0 ||
+             (field_flag(drain->params, "stopped") && field_integer(host, "stopped_vms") > 0)))
+            return false;
+    }
+    return true;
+}
+
+static const char *briefly_silent_host(const json_t *status)
+{
+    JSON_EACH (host, json_object_get(status, "hosts")) {
+        const json_t *age = json_object_get(host, "report_age_s");
+        double silent_s =
+            json_is_number(age) ? json_number_value(age) : field_number(status, "uptime_s");
+
+        if (field_is(host, "state", "unknown") && silent_s < SILENCE_PATIENCE_S)
+            return field_text(host, "name");
+    }
+    return NULL;
+}
+
+static bool has_moves(const Drain *drain)
+{
+    JSON_EACH (action, json_object_get(drain->check, "actions")) {
+        if (touches(drain, action))
+            return true;
+    }
+    JSON_EACH (definition, json_object_get(drain->check, "stopped")) {
+        if (field_text(definition, "to"))
+            return true;
+    }
+    return false;
+}
+
+/* What may yet lift a blocker, or NULL. */
+static char *find_hope(const Drain *drain, const json_t *status)
+{
+    const char *silent = briefly_silent_host(status);
+
+    if (silent)
+        return g_strdup_printf("waiting for %s to report", silent);
+    JSON_EACH (blocker, json_object_get(drain->check, "blockers")) {
+        if (field_flag(blocker, "transient"))
+            return g_strdup_printf("waiting for %s: %s",
+                                   show_text(blocker, field_text(blocker, "vm") ? "vm" : "host"),
+                                   show_text(blocker, "reason"));
+    }
+    return NULL;
+}
+
+/* Nothing is under way, and the hosts are not empty. */
+static bool check_worth_waiting(Drain *drain, const json_t *status, GError **error)
+{
+    int64_t now_ms = g_get_monotonic_time() / 1000;
+    int64_t blockers = (int64_t)json_array_size(json_object_get(drain->check, "blockers"));
+    g_autofree char *obstacle = show_obstacle(status);
+
+    if (field_is(status, "mode", "dry-run"))
+        return error_set(error, ERROR_REFUSED, "%s", obstacle);
+    if (has_moves(drain) && obstacle) {
+        /* A person must act, and may take as long as they like. */
+        watch_tell(drain->watch, obstacle);
+        drain->idle_since_ms = now_ms;
+    } else if (!has_moves(drain) && blockers > 0) {
+        g_autofree char *hope = find_hope(drain, status);
+
+        if (!hope)
+            return error_set(error, ERROR_REFUSED, "the drain is blocked: %d VM%s cannot move",
+                             (int)blockers, show_plural(blockers));
+        watch_tell(drain->watch, hope);
+    }
+    return now_ms - drain->idle_since_ms < IDLE_PATIENCE_MS ||
+           error_set(error, ERROR_REFUSED, "the drain is blocked: nothing has moved for %s",
+                     units_duration(IDLE_PATIENCE_MS).text);
+}
+
+static Next look(Drain *drain, GError **error)
+{
+    g_autoptr(json_t) status = watch_get(drain->watch, "/v1/status", NULL, error);
+    bool busy = false;
+
+    g_clear_pointer(&drain->check, json_decref);
+    if (!status || !check_still_drained(drain, status, error) ||
+        !show_operations(drain, &busy, error))
+        return LOOK_NO_MORE;
+    if (busy) {
+        drain->idle_since_ms = g_get_monotonic_time() / 1000;
+        return LOOK_AGAIN;
+    }
+    drain->check = watch_get(drain->watch, "/v1/drain/check", json_incref(drain->params), error);
+    if (!drain->check)
+        return LOOK_NO_MORE;
+
+    bool nothing_left =
+        !has_moves(drain) && json_array_size(json_object_get(drain->check, "blockers")) == 0;
+    if (nothing_left && is_empty(drain, status))
+        return LOOK_NO_MORE;
+    return check_worth_waiting(drain, status, error) ? LOOK_AGAIN : LOOK_NO_MORE;
+}
+
+json_t *drain_wait(Watch *watch, json_t *params, const char *since, GError **error)
+{
+    Drain drain = {watch, params, since, NULL, g_get_monotonic_time() / 1000};
+
+    while (look(&drain, error) == LOOK_AGAIN && watch_pause(watch, error))
+        continue;
+    return drain.check;
+}

@@ -1,0 +1,58 @@
+#include "cli/output.h"
+#include "cli/question.h"
+
+static void print(const json_t *explanation)
+{
+    const json_t *verdicts = json_object_get(explanation, "verdicts");
+    bool of_vm = field_is(explanation, "kind", "vm");
+    g_autoptr(Table) table =
+        table_new(of_vm ? "HOST" : "VM", of_vm ? "CAN TAKE IT" : "CAN MOVE", "WHY", NULL);
+
+    JSON_EACH (sentence, json_object_get(explanation, "summary"))
+        output_line("%s", json_string_value(sentence));
+    JSON_EACH (verdict, verdicts) {
+        table_cell(table, "%s", field_text(verdict, "name"));
+        table_cell(table, "%s", field_flag(verdict, "possible") ? "yes" : "no");
+        table_cell(table, "%s", field_text(verdict, "text"));
+    }
+    if (json_array_size(verdicts) > 0)
+        output_section(of_vm ? "Host by host:" : "VM by VM:", table);
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    g_auto(Question) question = {0};
+    gboolean is_vm = FALSE;
+    gboolean is_host = FALSE;
+    const GOptionEntry options[] = {
+        CLUSTER_OPTION(question),
+        WHAT_IF_OPTIONS(question),
+        {"vm", 0, 0, G_OPTION_ARG_NONE, &is_vm, "The name is a VM's, if a host has it too", NULL},
+        {"host", 0, 0, G_OPTION_ARG_NONE, &is_host, "The name is a host's", NULL},
+        {0},
+    };
+
+    if (!cli_parse(cli, options, 1, 1, error))
+        return false;
+    if (is_vm && is_host)
+        return cli_misuse(cli, error, "--vm and --host exclude each other");
+
+    g_autoptr(json_t) params = json_object();
+    const char *key = is_vm ? "vm" : "host";
+    field_set_text(params, is_vm || is_host ? key : "name", cli->words[0]);
+
+    g_autoptr(json_t) explanation =
+        question_ask(cli, &question, "/v1/explain", inquire_explain, params, error);
+    return output_answer(cli, explanation, print);
+}
+
+const CliCommand explain_command = {
+    .name = "explain",
+    .usage = "VM|HOST [--cluster FILE] [WHAT-IF...]",
+    .summary = "Say why a VM is where it is, or why a host is as it is",
+    .details = "A VM may be given by its name or its UUID.",
+    .examples = "placerctl explain web1\n"
+                "placerctl explain h2\n"
+                "placerctl explain db1 --drain h1",
+    .run = run,
+};

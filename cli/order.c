@@ -1,0 +1,31 @@
+#include "cli/order.h"
+
+#include "cli/client.h"
+#include "cli/output.h"
+
+bool order_send(const Cli *cli, const char *path, json_t *params, GError **error,
+                const char *format, ...)
+{
+    g_autoptr(json_t) answer = client_post(cli, path, params, error);
+    va_list arguments;
+
+    if (!answer)
+        return false;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (cli->json)
+        output_json(answer);
+    else
+        output_line("%s", text);
+    return true;
+}
+
+json_t *order_id_or_vm(const char *word, bool is_vm)
+{
+    int64_t id = 0;
+
+    if (!is_vm && cli_read_number("id", word, &id, NULL))
+        return json_pack("{s:I}", "id", (json_int_t)id);
+    return json_pack("{s:o}", "vm", json_from_text(word));
+}

@@ -1,0 +1,58 @@
+#include "cli/output.h"
+#include "cli/question.h"
+
+static void print(const json_t *advice)
+{
+    output_line("Host:   %s", field_text(advice, "host"));
+    if (field_text(advice, "uri"))
+        output_line("URI:    %s", field_text(advice, "uri"));
+    output_line("Reason: %s", field_text(advice, "reason"));
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    g_auto(Question) question = {0};
+    g_autofree char *vcpus = NULL;
+    g_autofree char *memory = NULL;
+    g_autofree char *template = NULL;
+    g_autofree char *name = NULL;
+    g_auto(GStrv) tags = NULL;
+    const GOptionEntry options[] = {
+        {"vcpus", 0, 0, G_OPTION_ARG_STRING, &vcpus, "Its vCPUs", "N"},
+        {"memory", 0, 0, G_OPTION_ARG_STRING, &memory, "Its memory, with a unit", "SIZE"},
+        {"template", 0, 0, G_OPTION_ARG_STRING, &template, "Take its size from a template", "NAME"},
+        {"name", 0, 0, G_OPTION_ARG_STRING, &name, "Its name, so that rules apply", "NAME"},
+        {"tag", 0, 0, G_OPTION_ARG_STRING_ARRAY, &tags, "A tag, likewise; repeatable", "TAG"},
+        CLUSTER_OPTION(question),
+        WHAT_IF_OPTIONS(question),
+        {0},
+    };
+    g_autoptr(json_t) params = json_object();
+
+    if (!cli_parse(cli, options, 0, 0, error) || !cli_set_number(params, "vcpus", vcpus, error))
+        return false;
+    if (!template && !(vcpus && memory))
+        return cli_misuse(cli, error, "expected --vcpus and --memory, or --template");
+    field_set_text(params, "memory", memory);
+    field_set_text(params, "template", template);
+    field_set_text(params, "name", name);
+    field_set_texts(params, "tag", tags);
+
+    g_autoptr(json_t) advice =
+        question_ask(cli, &question, "/v1/place", inquire_place, params, error);
+    return output_answer(cli, advice, print);
+}
+
+const CliCommand place_command = {
+    .name = "place",
+    .usage = "--vcpus N --memory SIZE\n"
+             "--template NAME",
+    .summary = "Advise where to start a new VM",
+    .details = "Nothing is reserved. The exit status is 1 if no host has room just now;\n"
+               "submit can make room, or wake a host.",
+    .examples =
+        "placerctl place --vcpus 4 --memory 8GiB\n"
+        "virt-install --connect \"$(placerctl place --template small --json | jq -r .uri)\" "
+        "...",
+    .run = run,
+};

@@ -1,0 +1,69 @@
+#include "cli/client.h"
+#include "cli/output.h"
+#include "cli/show.h"
+#include "cli/watch.h"
+
+static void print_status(const json_t *status)
+{
+    g_autoptr(Table) table =
+        table_new("HOST", "POWER", "DRIVER", "WAKE PATH", ">EST. DRAW", "NOTES", NULL);
+
+    JSON_EACH (host, json_object_get(status, "hosts")) {
+        const char *driver = field_text(host, "power_driver");
+        const char *proof = field_flag(host, "wake_proved") ? "trusted" : "untested";
+        bool is_silent = field_is(host, "state", "unknown") && field_is(host, "power", "on");
+
+        table_cell(table, "%s", show_text(host, "name"));
+        table_cell(table, "%s", is_silent ? "unknown" : show_text(host, "power"));
+        table_cell(table, "%s", driver ? driver : "-");
+        table_cell(table, "%s", driver ? proof : "-");
+        table_cell(table, "%.0f W", field_number(host, "estimated_watts"));
+        table_cell(table, "%s",
+                   field_text(host, "power_note") ? field_text(host, "power_note") : "");
+    }
+    output_line(field_flag(status, "power_enabled")
+                    ? "placerd switches hosts off and on by itself."
+                    : "placerd does not switch hosts by itself: power.enabled is false.");
+    output_line("%s", "");
+    output_table(table);
+    output_line("%s", "");
+    show_energy(status);
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    static const char *const actions[] = {"status", "on", "off", "test", NULL};
+    g_auto(Watch) watch = {0};
+    const GOptionEntry options[] = {WATCH_OPTIONS(watch), {0}};
+
+    if (!cli_parse(cli, options, 0, 2, error) || !watch_begin(&watch, cli, error))
+        return false;
+
+    int action = cli->words[0] ? cli_choose("action", cli->words[0], actions, error) : 0;
+    if (action < 0)
+        return false;
+    if ((action > 0) != (cli->word_count == 2))
+        return cli_misuse(cli, error, "expected power %s%s", actions[action],
+                          action > 0 ? " HOST" : " alone");
+    if (action == 0) {
+        g_autoptr(json_t) status = client_get(cli, "/v1/status", NULL, error);
+
+        return output_answer(cli, status, print_status);
+    }
+
+    g_autofree char *path = g_strconcat("/v1/power/", actions[action], NULL);
+    return watch_order(&watch, path, json_pack("{s:o}", "host", json_from_text(cli->words[1])),
+                       error);
+}
+
+const CliCommand power_command = {
+    .name = "power",
+    .usage = "status\n"
+             "on|off|test HOST [--wait]",
+    .summary = "Show hosts' power, switch one, or prove that it wakes",
+    .details = "off first moves the host's VMs away. test does the same, and then wakes it again;\n"
+               "placerd switches off only hosts that have passed it, unless that is waived.",
+    .examples = "placerctl power status\n"
+                "placerctl power test h3 --wait",
+    .run = run,
+};

@@ -1,0 +1,180 @@
+#include "cli/client.h"
+#include "cli/output.h"
+#include "cli/show.h"
+
+/* With more hosts than this, what stands above them has scrolled out of sight. */
+#define SCREEN_HOSTS 20
+
+static void print_mode(const json_t *status)
+{
+    const char *meaning = "";
+
+    if (field_is(status, "mode", "dry-run"))
+        meaning = " (proposes, and changes nothing)";
+    else if (field_is(status, "mode", "approve"))
+        meaning = " (acts only on approved proposals)";
+    output_line("Mode: %s%s. Policy: %s.%s", show_text(status, "mode"), meaning,
+                show_text(status, "policy"),
+                field_flag(status, "quiet") ? " Quiet hours: only drains run." : "");
+    if (field_flag(status, "paused"))
+        output_line("*** PAUSED: nothing new is begun until placerctl resume");
+    if (field_text(status, "hold"))
+        output_line("*** ON HOLD: %s", field_text(status, "hold"));
+    JSON_EACH (alarm, json_object_get(status, "alarms"))
+        output_line("*** ALARM: %s", json_string_value(alarm));
+}
+
+static char *notes_on(const json_t *host)
+{
+    GString *notes = g_string_new(NULL);
+    int stopped = (int)field_integer(host, "stopped_vms");
+
+    if (field_flag(host, "overloaded"))
+        show_add_note(notes, "OVERLOADED");
+    if (field_is(host, "state", "maintenance"))
+        show_add_note(notes, field_integer(host, "active_vms") > 0 ? "draining" : "drained");
+    else if (field_flag(host, "drained"))
+        show_add_note(notes, "to be drained");
+    if (field_is(host, "power", "stopping") || field_is(host, "power", "waking"))
+        show_add_note(notes, "%s", field_text(host, "power"));
+    else if (field_is(host, "state", "unknown"))
+        show_add_note(notes, "%s",
+                      field_text(host, "problem") ? field_text(host, "problem")
+                                                  : "its agent is not reporting");
+    else if (field_flag(host, "warming") && field_is(host, "state", "up"))
+        show_add_note(notes, "filling its window");
+    if (stopped > 0)
+        show_add_note(notes, "%d stopped VM%s", stopped, show_plural(stopped));
+    return g_string_free(notes, FALSE);
+}
+
+static void add_load(Table *table, const json_t *host, const char *key, bool as_bar)
+{
+    const json_t *share = json_object_get(json_object_get(host, "load"), key);
+
+    if (!json_is_number(share))
+        table_cell(table, "-");
+    else if (as_bar)
+        table_cell(table, "%s", table_bar(json_number_value(share)).text);
+    else
+        table_cell(table, "%s", units_share(json_number_value(share)).text);
+}
+
+static void print_hosts(const json_t *hosts)
+{
+    bool network = false;
+
+    JSON_EACH (host, hosts)
+        network |= json_object_get(json_object_get(host, "load"), "network") != NULL;
+
+    g_autoptr(Table) table = table_new(
+        "HOST", "STATE", ">VMS", "CPU", "MEMORY", ">ALLOCATED", network ? ">NETWORK" : ">REPORT",
+        network ? ">REPORT" : "NOTES", network ? "NOTES" : NULL, NULL);
+    JSON_EACH (host, hosts) {
+        g_autofree char *notes = notes_on(host);
+        bool has_reported = json_is_number(json_object_get(host, "report_age_s"));
+
+        table_cell(table, "%s", show_text(host, "name"));
+        table_cell(table, "%s", show_text(host, "state"));
+        table_cell(table, "%d", (int)field_integer(host, "active_vms"));
+        add_load(table, host, "cpu", true);
+        add_load(table, host, "memory", true);
+        add_load(table, host, "allocated", false);
+        if (network)
+            add_load(table, host, "network", false);
+        table_cell(table, "%s%s", has_reported ? show_duration(host, "report_age_s").text : "never",
+                   has_reported ? " ago" : "");
+        table_cell(table, "%s", notes);
+    }
+    output_line("%s", "");
+    output_table(table);
+}
+
+static void print_left_out(const json_t *status, const char *key, const char *command)
+{
+    int left_out = (int)field_integer(json_object_get(status, "counts"), key) -
+                   (int)json_array_size(json_object_get(status, key));
+
+    if (left_out > 0)
+        output_line("  and %d more; see placerctl %s", left_out, command);
+}
+
+static void print_operations(const json_t *status)
+{
+    g_autoptr(Table) table = table_new(">ID", "ACTION", "CAUSE", "STAGE", NULL);
+
+    JSON_EACH (operation, json_object_get(status, "operations")) {
+        g_autofree char *action = show_action(operation);
+        g_autofree char *stage = show_stage(operation);
+
+        table_cell(table, "%s", show_id(operation, "id").text);
+        table_cell(table, "%s", action);
+        table_cell(table, "%s", show_text(operation, "cause"));
+        table_cell(table, "%s", stage);
+    }
+    output_section("In progress:", table);
+    print_left_out(status, "operations", "plan");
+}
+
+static void print_unresolved(const json_t *status)
+{
+    output_line("%s", "");
+    output_line("Unresolved:");
+    JSON_EACH (item, json_object_get(status, "unresolved"))
+        output_line("  %s (%s): %s", show_text(item, "subject"), show_text(item, "kind"),
+                    show_text(item, "reason"));
+    print_left_out(status, "unresolved", "plan");
+}
+
+static void print_closing(const json_t *status)
+{
+    int waiting = (int)field_integer(json_object_get(status, "counts"), "waiting_vms");
+
+    output_line("%s", "");
+    JSON_EACH (warning, json_object_get(status, "warnings"))
+        output_line("Warning: %s", json_string_value(warning));
+    if (waiting > 0)
+        output_line("%d VM%s waiting to start; see placerctl queue.", waiting,
+                    waiting == 1 ? " is" : "s are");
+    show_energy(status);
+}
+
+static void print(const json_t *status)
+{
+    const json_t *counts = json_object_get(status, "counts");
+    const json_t *hosts = json_object_get(status, "hosts");
+
+    print_mode(status);
+    print_hosts(hosts);
+    if (field_integer(counts, "operations") > 0)
+        print_operations(status);
+    if (field_integer(counts, "proposals") > 0) {
+        show_proposals(json_object_get(status, "proposals"));
+        print_left_out(status, "proposals", "proposals");
+    }
+    if (field_integer(counts, "unresolved") > 0)
+        print_unresolved(status);
+    print_closing(status);
+    if (json_array_size(hosts) > SCREEN_HOSTS)
+        print_mode(status);
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    if (!cli_parse(cli, NULL, 0, 0, error))
+        return false;
+
+    g_autoptr(json_t) status = client_get(cli, "/v1/status", NULL, error);
+    return output_answer(cli, status, print);
+}
+
+const CliCommand status_command = {
+    .name = "status",
+    .usage = "",
+    .summary = "Show the hosts, their load, and what placerd is doing",
+    .details = "CPU and MEMORY are the window's means. ALLOCATED is the memory given to VMs, as a\n"
+               "share of the most that may be.",
+    .examples = "placerctl status\n"
+                "placerctl status --json | jq -r '.hosts[] | select(.state == \"up\") | .uri'",
+    .run = run,
+};

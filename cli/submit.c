@@ -1,0 +1,138 @@
+#include "cli/client.h"
+#include "cli/output.h"
+#include "cli/show.h"
+#include "cli/watch.h"
+#include "virt/domain_xml.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+/* Reads one byte past the limit, so that the parser refuses what is too long. */
+static char *read_bounded(const char *path, size_t *length, GError **error)
+{
+    FILE *file = fopen(g_str_equal(path, "-") ? "/dev/stdin" : path, "re");
+    g_autofree char *text = g_malloc0(DOMAIN_XML_MAX_BYTES + 2);
+
+    *length = file ? fread(text, 1, DOMAIN_XML_MAX_BYTES + 1, file) : 0;
+
+    bool failed = !file || ferror(file);
+    if (failed)
+        error_set(error, ERROR_INVALID, "%s", g_strerror(errno));
+    if (file)
+        fclose(file);
+    return failed ? NULL : g_steal_pointer(&text);
+}
+
+/* The daemon would refuse the same, but could not name the file. */
+static char *read_domain(const char *path, GError **error)
+{
+    size_t length = 0;
+    g_autofree char *xml = read_bounded(path, &length, error);
+    g_autoptr(VmSpec) spec = xml ? domain_xml_parse(xml, length, error) : NULL;
+
+    if (spec && !g_utf8_validate_len(xml, length, NULL))
+        error_set(error, ERROR_INVALID, "the file is not in UTF-8");
+    else if (spec)
+        return g_steal_pointer(&xml);
+    g_prefix_error(error, "%s: ", path);
+    return NULL;
+}
+
+static bool check_outcome(const Cli *cli, const json_t *request, GError **error)
+{
+    const char *vm = show_text(request, "vm");
+
+    if (field_is(request, "state", "started"))
+        output_say(cli, "%s was started on %s.", vm, show_text(request, "host"));
+    else if (field_is(request, "state", "cancelled"))
+        return error_set(error, ERROR_FAILED, "the request for %s was cancelled", vm);
+    else if (field_is(request, "state", "failed"))
+        return error_set(error, ERROR_FAILED, "%s was not started: %s", vm,
+                         show_text(request, "detail"));
+    return true;
+}
+
+static bool announce(Watch *watch, const json_t *request, GError **error)
+{
+    output_say(watch->cli, "%s is queued as request %s.", show_text(request, "vm"),
+               show_id(request, "id").text);
+
+    g_autoptr(json_t) status = watch_get(watch, "/v1/status", NULL, error);
+    g_autofree char *obstacle = status ? show_obstacle(status) : NULL;
+    if (watch->wait && field_is(status, "mode", "dry-run"))
+        return error_set(error, ERROR_REFUSED, "%s", obstacle);
+    watch_tell(watch, obstacle);
+    return status;
+}
+
+/* Keeps `request` up to date until it ends. */
+static bool follow(Watch *watch, json_t *request, GError **error)
+{
+    while (watch->wait && !field_text(request, "ended")) {
+        watch_tell(watch, field_text(request, "detail"));
+        if (!watch_pause(watch, error))
+            return false;
+
+        g_autoptr(json_t) queue = watch_get(
+            watch, "/v1/queue", json_pack("{s:O}", "id", json_object_get(request, "id")), error);
+        if (!queue)
+            return false;
+        json_object_update(request, json_array_get(json_object_get(queue, "requests"), 0));
+    }
+    return true;
+}
+
+static bool submit(Watch *watch, json_t *params, GError **error)
+{
+    g_autoptr(json_t) request = client_post(watch->cli, "/v1/submit", params, error);
+
+    if (!request)
+        return false;
+
+    bool done = (field_text(request, "ended") || announce(watch, request, error)) &&
+                follow(watch, request, error) && check_outcome(watch->cli, request, error);
+    if (watch->cli->json)
+        output_json(request);
+    return done;
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    g_auto(Watch) watch = {0};
+    g_autofree char *template = NULL;
+    g_autofree char *max_wait = NULL;
+    g_autofree char *token = NULL;
+    const GOptionEntry options[] = {
+        {"template", 0, 0, G_OPTION_ARG_STRING, &template, "The load to expect of it", "NAME"},
+        {"max-wait", 0, 0, G_OPTION_ARG_STRING, &max_wait,
+         "How long it may wait for room, or \"forever\"", "DURATION"},
+        {"token", 0, 0, G_OPTION_ARG_STRING, &token, "What marks a retry of this request", "TEXT"},
+        WATCH_OPTIONS(watch),
+        {0},
+    };
+
+    if (!cli_parse(cli, options, 1, 1, error) || !watch_begin(&watch, cli, error))
+        return false;
+
+    g_autofree char *xml = read_domain(cli->words[0], error);
+    if (!xml)
+        return false;
+
+    json_t *params = json_object();
+    field_set_text(params, "xml", xml);
+    field_set_text(params, "template", template);
+    field_set_text(params, "max_wait", max_wait);
+    field_set_text(params, "token", token);
+    return submit(&watch, params, error);
+}
+
+const CliCommand submit_command = {
+    .name = "submit",
+    .usage = "DOMAIN.xml [--template NAME] [--max-wait DURATION] [--wait]",
+    .summary = "Queue a new VM, for placerd to place, define and start",
+    .details = "The file is libvirt domain XML; - reads standard input. Submitting the same again\n"
+               "is a retry, and never starts a second copy.",
+    .examples = "placerctl submit web7.xml --wait\n"
+                "virt-install --print-xml ... | placerctl submit - --template small --max-wait 1h",
+    .run = run,
+};

@@ -1,0 +1,21 @@
+#include "cli/order.h"
+
+static bool run(Cli *cli, GError **error)
+{
+    if (!cli_parse(cli, NULL, 1, CLI_ANY, error))
+        return false;
+
+    g_autofree char *names = g_strjoinv(", ", cli->words);
+    return order_send(cli, "/v1/undrain",
+                      json_pack("{s:o}", "hosts", json_from_texts(cli->words, cli->word_count)),
+                      error, "%s may take VMs again.", names);
+}
+
+const CliCommand undrain_command = {
+    .name = "undrain",
+    .usage = "HOST...",
+    .summary = "Return drained hosts to service",
+    .details = "VMs come back only as far as load and rules call for it.",
+    .examples = "placerctl undrain h3",
+    .run = run,
+};

@@ -1,0 +1,77 @@
+#include "base/units.h"
+#include "cli/output.h"
+#include "cli/question.h"
+#include "cli/show.h"
+
+static char *notes_on(const json_t *vm)
+{
+    GString *notes = g_string_new(NULL);
+
+    if (field_text(vm, "migrating_to"))
+        show_add_note(notes, "on its way to %s", field_text(vm, "migrating_to"));
+    if (field_text(vm, "frozen"))
+        show_add_note(notes, "%s", field_text(vm, "frozen"));
+    if (!field_is(vm, "movable", "always"))
+        show_add_note(notes, "movable: %s", field_text(vm, "movable"));
+    JSON_EACH (blocker, json_object_get(vm, "blockers"))
+        show_add_note(notes, "%s", json_string_value(blocker));
+    if (field_number(vm, "cooldown_s") > 0)
+        show_add_note(notes, "cooldown %s", show_duration(vm, "cooldown_s").text);
+    JSON_EACH (tag, json_object_get(vm, "tags"))
+        show_add_note(notes, "tag %s", json_string_value(tag));
+    return g_string_free(notes, FALSE);
+}
+
+static void print(const json_t *answer)
+{
+    const json_t *vms = json_object_get(answer, "vms");
+    g_autoptr(Table) table = table_new("VM", "HOST", "STATE", ">VCPUS", ">CPU USED", ">MEMORY",
+                                       ">MEMORY USED", "NOTES", NULL);
+
+    JSON_EACH (vm, vms) {
+        g_autofree char *notes = notes_on(vm);
+        bool active = field_is(vm, "state", "running") || field_is(vm, "state", "paused");
+
+        table_cell(table, "%s", field_text(vm, "name"));
+        table_cell(table, "%s", show_text(vm, "host"));
+        table_cell(table, "%s", field_text(vm, "state"));
+        table_cell(table, "%d", (int)field_integer(vm, "vcpus"));
+        if (active)
+            table_cell(table, "%.2f", field_number(vm, "cpu_used"));
+        else
+            table_cell(table, "-");
+        table_cell(table, "%s", units_size(field_integer(vm, "memory_bytes")).text);
+        table_cell(table, "%s",
+                   active ? units_size(field_integer(vm, "memory_used_bytes")).text : "-");
+        table_cell(table, "%s", notes);
+    }
+    if (json_array_size(vms) > 0)
+        output_table(table);
+    else
+        output_line("No VMs.");
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    g_auto(Question) question = {0};
+    const GOptionEntry options[] = {CLUSTER_OPTION(question), {0}};
+
+    if (!cli_parse(cli, options, 0, 1, error))
+        return false;
+
+    g_autoptr(json_t) params = json_object();
+    field_set_text(params, "host", cli->words[0]);
+
+    g_autoptr(json_t) answer = question_ask(cli, &question, "/v1/vms", inquire_vms, params, error);
+    return output_answer(cli, answer, print);
+}
+
+const CliCommand vms_command = {
+    .name = "vms",
+    .usage = "[HOST] [--cluster FILE]",
+    .summary = "List the VMs, or those of one host",
+    .details = "CPU USED is the window's mean, in busy threads.",
+    .examples = "placerctl vms\n"
+                "placerctl vms h1 --json",
+    .run = run,
+};
