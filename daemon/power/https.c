@@ -128,6 +128,19 @@ static bool perform(CURL *curl, const PowerCall *call, GError **error)
     return done != NULL;
 }
 
+static const char *header(CURL *curl, const char *name)
+{
+    struct curl_header *found = NULL;
+    return curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
+                                                                                  : NULL;
+}
+
+/* Those that ask for the same request at another address, which 303 does not. */
+static bool is_redirect(long status)
+{
+    return status == 301 || status == 302 || status == 307 || status == 308;
+}
+
 static bool exchange(HttpsReply *reply, char **redirect, const PowerCall *call, const char *url,
                      const char *body, const char *if_match, GError **error)
 {
@@ -148,12 +161,11 @@ static bool exchange(HttpsReply *reply, char **redirect, const PowerCall *call, 
     https_reply_clear(reply);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
     reply->body = json_loadb(text->str, text->len, JSON_DECODE_INT_AS_REAL, NULL);
-    struct curl_header *etag = NULL;
-    if (curl_easy_header(curl, "ETag", 0, CURLH_HEADER, -1, &etag) == CURLHE_OK)
-        reply->etag = g_strdup(etag->value);
-    char *location = NULL;
-    curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
-    *redirect = g_strdup(location);
+    reply->etag = g_strdup(header(curl, "ETag"));
+    /* Not CURLINFO_REDIRECT_URL, into which libcurl writes the password. */
+    const char *location = is_redirect(reply->status) ? header(curl, "Location") : NULL;
+    if (location)
+        *redirect = g_uri_resolve_relative(url, location, G_URI_FLAGS_ENCODED, NULL);
     return true;
 }
 
