@@ -14,6 +14,10 @@ $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK) $(shell pkg-config --libs check)
 
+$(BUILD)/tests/power-driver: $(call objects,tests/lab/power_driver.c) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@$(LINK)
+
 sanitized:
 	@$(MAKE) $(NESTED) $(SANITIZE) all $(SANITIZED)/tests/unit
 
@@ -29,7 +33,7 @@ test-unit: sanitized
 
 # TESTS='a b' runs the tests that have a or b in their names.
 test-lab:
-	@$(MAKE) $(NESTED) $(SANITIZE) all
+	@$(MAKE) $(NESTED) $(SANITIZE) all $(SANITIZED)/tests/power-driver
 	PLACERD_BIN=$(SANITIZED)/bin tests/lab/run.py $(TESTS)
 
 # FILES='a.c folder' checks only those.
@@ -40,7 +44,7 @@ lint:
 .PHONY: lint-strictly
 lint-strictly: $(PROTO_SOURCES) $(if $(FILES),\
 		$(call objects,$(filter $(FILES) $(addsuffix /%,$(FILES:/=)),$(SOURCES) $(call sources,tests/unit))),\
-		all $(BUILD)/tests/unit)
+		all $(BUILD)/tests/unit $(BUILD)/tests/power-driver)
 	@COMPILE_FLAGS='$(subst ','\'',$(ALL_CPPFLAGS)) -std=c11' tests/lint $(FILES)
 
 demo:

@@ -7,12 +7,14 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 
 from . import guest, janitor
 from .host import Host
-from .process import Process, environment, hand_over
+from .process import POLL_S, Process, environment, hand_over
 
 # Below the range from which the kernel gives ports to outgoing connections.
 FIRST_PORT = 20000
@@ -100,6 +102,16 @@ class Lab:
         process = Process(argv, self.root / f"{name}.log", {**environment(self.root), **env}, unprivileged)
         self.processes.append(process)
         return process
+
+    def repeat(self, step: Callable[[], None]) -> None:
+        """Calls `step` over and over on another thread. If it raises, so does `close`."""
+        closing = threading.Event()
+
+        def loop() -> None:
+            while not closing.wait(POLL_S):
+                step()
+        self.cleanup.callback(self.cleanup.enter_context(ThreadPoolExecutor(1)).submit(loop).result)
+        self.cleanup.callback(closing.set)
 
     def local_disk(self, name: str) -> Path:
         """A copy of the guest's image outside the shared storage."""

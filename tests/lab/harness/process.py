@@ -116,9 +116,10 @@ class Process:
         return status
 
     def kill(self) -> None:
-        if self._child:
-            self._child.kill()
-            self.wait()
+        child, self._child = self._child, None
+        if child:
+            child.kill()
+            child.wait()
 
     def stop(self, timeout_s: float = PATIENCE_S) -> None:
         """Sends SIGTERM, and fails unless the program was still running and then exits with 0."""
@@ -136,7 +137,7 @@ class Process:
     def check_alive(self) -> None:
         """Fails if the program has ended without being told to."""
         child = self._child
-        if child and child.poll() is not None:
+        if child and child.poll() is not None and child is self._child:
             raise AssertionError(f"{self.name} ended with status {child.returncode}:\n{self.tail(20)}")
 
     def log(self) -> str:

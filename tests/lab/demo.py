@@ -1,0 +1,123 @@
+#!/usr/bin/env python3
+"""Overloads one of three real libvirt hosts, and shows placerd relieving it by a live migration."""
+import argparse
+import contextlib
+import signal
+import sys
+import textwrap
+import time
+
+from harness import Cluster, Lab
+from harness.product import program
+
+GUESTS = {"web1": "h1", "web2": "h1", "db1": "h2"}
+BUSY = ("web1", "web2")
+LOAD = 0.6
+
+
+class Narrator:
+    """Prints the demo's steps, with placerd's log between them as it grows."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._shown = 0
+
+    def relay_log(self) -> None:
+        lines = self._cluster.daemon.log().split("\n")[:-1]
+        for line in lines[self._shown:]:
+            show(line)
+        self._shown = len(lines)
+
+    def ctl(self, command: str) -> None:
+        self.relay_log()
+        say(f"$ placerctl {command}")
+        show(self._cluster.ctl(command).stdout)
+
+
+def say(text: str) -> None:
+    print(f"\n{text}", flush=True)
+
+
+def show(text: str) -> None:
+    print(textwrap.indent(text.rstrip(), "    "), flush=True)
+
+
+def overload(cluster: Cluster, narrator: Narrator) -> str:
+    """Returns the guest that left h1."""
+    source = cluster.lab["h1"]
+    say(f"Making {' and '.join(BUSY)} each use {LOAD:.0%} of h1. placerd waits until the mean over its "
+        f"{cluster.config['window']} window passes 80%.")
+    for name in BUSY:
+        source.set_load(name, LOAD)
+
+    def departed() -> list[str]:
+        narrator.relay_log()
+        return sorted(set(BUSY) - set(source.defined()))
+    return cluster.wait(departed, "placerd to move a guest; are the processors busy with something else?", 90)[0]
+
+
+def is_calm(cluster: Cluster) -> bool:
+    status = cluster.json("status")
+    return not status["operations"] and not any(host["overloaded"] for host in status["hosts"])
+
+
+def confirm(cluster: Cluster, name: str) -> None:
+    say("Asking each libvirtd what it runs:")
+    for host, guests in cluster.lab.placement().items():
+        show(f"{host}: {', '.join(guests) or 'nothing'}")
+    target = cluster.lab.host_of(name)
+    assert target and target.name != "h1", f"{name} does not run on one other host"
+    assert target.load(name) == LOAD, f"{name} was restarted"
+    say(f"{name} moved from h1 to {target.name}, live: it is still as busy as it was told to be.")
+
+
+def stay(cluster: Cluster, narrator: Narrator) -> None:
+    say("Staying up until Ctrl-C. In another terminal, try:")
+    show(f"{program('placerctl')} --socket {cluster.socket} status")
+    while True:
+        cluster.daemon.check_alive()
+        narrator.relay_log()
+        time.sleep(0.5)
+
+
+def demonstrate(lab: Lab, staying: bool) -> None:
+    for name, host in GUESTS.items():
+        lab[host].start_guest(name)
+    # Evening out is off, or placerd would move a guest before the host was overloaded.
+    with contextlib.closing(Cluster(lab, window="6s", tolerance=1)) as cluster:
+        narrator = Narrator(cluster)
+        say(f"Starting placerd, which serves http://{cluster.http}/, and an agent on each host.")
+        cluster.start()
+        narrator.ctl("status")
+        moved = overload(cluster, narrator)
+        cluster.wait(lambda: is_calm(cluster), "the move to show in the hosts' load")
+        narrator.ctl("status")
+        narrator.ctl("history")
+        confirm(cluster, moved)
+        if staying:
+            stay(cluster, narrator)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stay", action="store_true", help="keep the cluster running until Ctrl-C")
+    staying = parser.parse_args().stay
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    print(f"Starting three libvirt hosts and {len(GUESTS)} QEMU guests.", flush=True)
+    try:
+        with Lab(3) as lab:
+            try:
+                demonstrate(lab, staying)
+            except AssertionError as failure:
+                print(f"{lab.logs(20)}\nThe demo failed: {failure}", file=sys.stderr)
+                return 1
+    except KeyboardInterrupt:
+        say("Stopped, and cleaned up.")
+        return 0 if staying else 128 + signal.SIGINT
+    say("Cleaned up. To look around next time: make demo DEMO=--stay")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,80 @@
+"""An IPMI BMC: OpenIPMI's simulator on a loopback port."""
+from typing import Any
+
+from .chassis import PASSWORD, USER, Chassis, password_file
+from .lab import Lab
+
+LAN_CONF = """name "bmc"
+set_working_mc 0x20
+startlan 1
+  addr {address} {port}
+  priv_limit admin
+  allowed_auths_callback md5
+  allowed_auths_user md5
+  allowed_auths_operator md5
+  allowed_auths_admin md5
+  guid 0123456789abcdef0123456789abcdef
+endlan
+chassis_control "{script} 0x20"
+user 2 true "{user}" "{password}" operator 10 md5
+"""
+
+COMMANDS = """mc_setbmc 0x20
+mc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02
+mc_enable 0x20
+"""
+
+# ipmi_sim calls it as `SCRIPT 0x20 get power`, `SCRIPT 0x20 set power 1` and `SCRIPT 0x20 set shutdown 1`.
+SCRIPT = """#!/bin/sh
+cd "$(dirname "$0")"
+if [ "$2" = get ]; then
+    if [ -e on ]; then echo power:1; else echo power:0; fi
+else
+    echo "$3 $4" >>requests
+    [ ! -e refusing ]
+fi
+"""
+
+
+class IpmiBmc:
+    """`config` is the `power:` mapping that reaches it."""
+
+    def __init__(self, lab: Lab, chassis: Chassis) -> None:
+        port = lab.free_port()
+        self.chassis = chassis
+        self.config: dict[str, Any] = {"driver": "ipmi", "address": f"{lab.address}:{port}", "user": USER,
+                                       "password_file": password_file(lab), "cipher_suite": 3}
+        self._folder = folder = lab.root / f"bmc-{port}"
+        self._served = 0
+        folder.mkdir()
+        (folder / "lan.conf").write_text(
+            LAN_CONF.format(address=lab.address, port=port, script=folder / "chassis", user=USER, password=PASSWORD))
+        (folder / "commands").write_text(COMMANDS)
+        (folder / "chassis").write_text(SCRIPT)
+        (folder / "chassis").chmod(0o755)
+        (folder / "requests").touch()
+        self._serve()
+        # ipmitool resends until it is answered, so there is no need to wait for the port.
+        self.simulator = lab.process(
+            folder.name, ["ipmi_sim", "-c", folder / "lan.conf", "-f", folder / "commands", "-s", folder, "-n"])
+        self.simulator.start()
+        lab.repeat(self._serve)
+
+    def requests(self) -> list[str]:
+        """Each is "shutdown 1", "power 1" or, which must never be, "power 0"."""
+        return (self._folder / "requests").read_text().splitlines()
+
+    def refuse(self) -> None:
+        """From now on, every request to switch is answered with an error."""
+        (self._folder / "refusing").touch()
+
+    def _serve(self) -> None:
+        for request in self.requests()[self._served:]:
+            self._served += 1
+            assert request in ("shutdown 1", "power 1"), f"the BMC was asked for {request}"
+            if not (self._folder / "refusing").exists():
+                self.chassis.switch(request == "power 1")
+        if self.chassis.on:
+            (self._folder / "on").touch()
+        else:
+            (self._folder / "on").unlink(missing_ok=True)

@@ -1,0 +1,130 @@
+"""A Redfish BMC over TLS, which can be given the habits of real ones."""
+import base64
+import json
+import ssl
+import threading
+from dataclasses import dataclass, field
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from .chassis import PASSWORD, USER, Chassis, password_file
+from .lab import Lab
+from .product import run_program
+
+SYSTEMS = "/redfish/v1/Systems"
+ETAG = 'W/"5e7"'
+
+
+@dataclass
+class Reply:
+    status: int
+    body: Any = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def fault(status: int, message: str) -> Reply:
+    return Reply(status, {"error": {"message": "See ExtendedInfo", "@Message.ExtendedInfo": [{"Message": message}]}})
+
+
+@dataclass
+class Habits:
+    ids: tuple[str, ...] = ("System.Embedded.1",)  # the last is the chassis
+    allowed: tuple[str, ...] | None = ("On", "ForceOff", "GracefulShutdown", "PushPowerButton")
+    allowed_in_action_info: bool = False
+    target: str = "/redfish/v1/Elsewhere/Reset"
+    state: str | None = None  # reported instead of the chassis's; "" leaves it out
+    if_match: bool = False  # True demands it, and False refuses it
+    refusals: list[Reply] = field(default_factory=list)  # the next resets' answers
+    acts_though_refusing: bool = False
+    pages: dict[str, Reply] = field(default_factory=dict)  # answers to GET, ahead of the usual ones
+
+
+class RedfishBmc:
+    """`config` is the `power:` mapping that reaches it, and `resets` each ResetType that it was sent."""
+
+    def __init__(self, lab: Lab, chassis: Chassis, certified_as: str = "") -> None:
+        port = lab.free_port()
+        pki = lab.root / f"bmc-{port}"
+        run_program("placerctl", "cert", "ca", "--dir", pki, home=lab.root)
+        run_program("placerctl", "cert", "issue", "bmc", "--dir", pki, "--address", certified_as or lab.address,
+                    home=lab.root)
+        self.chassis = chassis
+        self.habits = Habits()
+        self.resets: list[str] = []
+        self.visits = 0
+        self.config: dict[str, Any] = {"driver": "redfish", "address": f"https://{lab.address}:{port}", "user": USER,
+                                       "password_file": password_file(lab), "ca": pki / "ca.pem"}
+        self._switching = threading.Lock()
+
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(pki / "bmc.pem", pki / "bmc.key")
+        server = lab.cleanup.enter_context(Server((lab.address, port), Handler))
+        server.bmc = self
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        lab.cleanup.callback(server.shutdown)
+
+    def answer(self, path: str, headers: Message, body: bytes | None) -> Reply:
+        self.visits += 1
+        if headers["Authorization"] != "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode():
+            return fault(401, "Unauthorized")
+        if body is None:
+            return self.habits.pages.get(path) or self._page(path.rstrip("/"))
+        if path != self.habits.target or headers["Content-Type"] != "application/json":
+            return fault(404, "No such action")
+        if headers["If-Match"] != (ETAG if self.habits.if_match else None):
+            return fault(412, "Precondition failed")
+        with self._switching:
+            return self._reset(json.loads(body)["ResetType"])
+
+    def _page(self, path: str) -> Reply:
+        habits = self.habits
+        if path == SYSTEMS:
+            return Reply(200, {"Members": [{"@odata.id": f"{SYSTEMS}/{each}/"} for each in habits.ids]})
+        if path == "/redfish/v1/ResetActionInfo":
+            return Reply(200, {"Parameters": [{"Name": "ResetType", "AllowableValues": habits.allowed}]})
+        if path != f"{SYSTEMS}/{habits.ids[-1]}":
+            return fault(404, "No such resource")
+        action: dict[str, Any] = {"target": habits.target}
+        if habits.allowed_in_action_info:
+            action["@Redfish.ActionInfo"] = "/redfish/v1/ResetActionInfo"
+        elif habits.allowed:
+            action["ResetType@Redfish.AllowableValues"] = habits.allowed
+        state = ("On" if self.chassis.on else "Off") if habits.state is None else habits.state
+        return Reply(200, {"Actions": {"#ComputerSystem.Reset": action}, **({"PowerState": state} if state else {})},
+                     {"ETag": ETAG})
+
+    def _reset(self, kind: str) -> Reply:
+        self.resets.append(kind)
+        reply = self.habits.refusals.pop(0) if self.habits.refusals else Reply(204)
+        if reply.status == 204 or self.habits.acts_though_refusing:
+            self.chassis.switch({"On": True, "ForceOn": True, "GracefulShutdown": False}[kind])
+        return reply
+
+
+class Server(ThreadingHTTPServer):
+    bmc: RedfishBmc
+
+    def server_bind(self) -> None:
+        """Without HTTPServer's look-up of its own name."""
+        self.socket.bind(self.server_address)
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Server
+
+    def do_GET(self) -> None:
+        self._send(self.server.bmc.answer(self.path, self.headers, None))
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self._send(self.server.bmc.answer(self.path, self.headers, body))
+
+    def _send(self, reply: Reply) -> None:
+        content = b"" if reply.body is None else json.dumps(reply.body).encode()
+        self.send_response(reply.status)
+        for name, value in {"Content-Length": str(len(content)), **reply.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
