@@ -1,0 +1,63 @@
+#include "virt/domain_job.h"
+
+static int64_t get_count(virTypedParameter *stats, int count, const char *name)
+{
+    unsigned long long value = 0;
+    virTypedParamsGetULLong(stats, count, name, &value);
+    return (int64_t)value;
+}
+
+static Progress get_progress(virTypedParameter *stats, int count)
+{
+    Progress progress = {
+        .total_bytes = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_TOTAL),
+        .remaining_bytes = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_REMAINING),
+        .bytes_per_s = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_BPS),
+        .dirty_bytes_per_s = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_DIRTY_RATE) *
+                             get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_PAGE_SIZE),
+        .iteration = (int)get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_ITERATION),
+    };
+    virTypedParamsGetInt(stats, count, VIR_DOMAIN_JOB_AUTO_CONVERGE_THROTTLE,
+                         &progress.throttle_percent);
+    return progress;
+}
+
+/* libvirt gives some of its answers as errors. */
+static bool interpret_failure(DomainJob *job, GError **error)
+{
+    switch (virGetLastErrorCode()) {
+    case VIR_ERR_OPERATION_UNSUPPORTED: /* only a migration's source has figures */
+        job->kind = DOMAIN_JOB_ARRIVING;
+        return true;
+    case VIR_ERR_OPERATION_INVALID: /* the guest is not running */
+        return true;
+    default:
+        return virt_error(error, "cannot read the guest's job");
+    }
+}
+
+bool domain_job_read(virDomain *domain, DomainJob *job, GError **error)
+{
+    virTypedParameter *stats = NULL;
+    int type, count = 0, operation = VIR_DOMAIN_JOB_OPERATION_UNKNOWN;
+    *job = (DomainJob){.kind = DOMAIN_JOB_NONE};
+    if (virDomainGetJobStats(domain, &type, &stats, &count, 0) < 0)
+        return interpret_failure(job, error);
+
+    virTypedParamsGetInt(stats, count, VIR_DOMAIN_JOB_OPERATION, &operation);
+    if (operation == VIR_DOMAIN_JOB_OPERATION_MIGRATION_OUT)
+        *job = (DomainJob){DOMAIN_JOB_LEAVING, get_progress(stats, count)};
+    else if (type != VIR_DOMAIN_JOB_NONE)
+        job->kind = DOMAIN_JOB_OTHER;
+    virTypedParamsFree(stats, count);
+    return true;
+}
+
+bool domain_job_abort_migration(virDomain *domain, GError **error)
+{
+    DomainJob job;
+    if (!domain_job_read(domain, &job, error))
+        return false;
+    return job.kind != DOMAIN_JOB_LEAVING || virDomainAbortJob(domain) == 0 ||
+           virt_error(error, "cannot abort the migration");
+}

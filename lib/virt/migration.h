@@ -1,0 +1,43 @@
+/*
+ * One peer-to-peer migration. The source's libvirtd carries it out, so it goes on if placerd dies,
+ * and an error here does not prove that the guest stayed: ask both hosts afterwards.
+ *
+ * One thread calls migration_prepare() and then migration_run(), which block. Any thread may ask
+ * for progress or an abort at any time.
+ */
+#pragma once
+
+#include "control/operation.h"
+#include "virt/preflight.h"
+
+/* What the pointers lead to must outlive the migration. */
+typedef struct {
+    Departure departure;
+    const char *source_uri;
+    const char *target_uri;
+    const char *peer_uri; /* the target, as the source reaches it */
+    const char *address;  /* of the target, for the guest's memory; or NULL */
+} MigrationSpec;
+
+typedef struct Migration Migration;
+
+Migration *migration_new(const MigrationSpec *spec);
+void migration_free(Migration *migration);
+
+/* Connects and makes the last checks. It changes nothing. */
+bool migration_prepare(Migration *migration, GError **error);
+
+bool migration_run(Migration *migration, GError **error);
+
+/* Closes the connections, which blocks, on the thread that opened them. */
+void migration_disconnect(Migration *migration);
+
+Progress migration_progress(Migration *migration);
+
+/* Only a request: a migration that is switching over still succeeds. */
+void migration_abort(Migration *migration);
+
+/* For tests. The caller frees the parameters with virTypedParamsFree(). */
+unsigned migration_flags(const Departure *departure);
+virTypedParameter *migration_parameters(const MigrationSpec *spec, int *count);
+int64_t migration_downtime_ms(const MigrationSettings *settings, int iteration);

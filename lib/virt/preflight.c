@@ -1,0 +1,133 @@
+#include "virt/preflight.h"
+
+#include "virt/domain.h"
+#include "virt/domain_job.h"
+#include "virt/domain_xml.h"
+#include "virt/xml.h"
+
+#include <string.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
+
+#define refuse(error, ...) error_set(error, ERROR_REFUSED, __VA_ARGS__)
+
+static bool check_state(const Departure *departure, virDomain *domain, GError **error)
+{
+    Presence presence;
+    DomainJob job;
+    if (!domain_inspect(virDomainGetConnect(domain), departure->uuid, &presence, error) ||
+        !domain_job_read(domain, &job, error))
+        return false;
+    if (presence.busy || job.kind != DOMAIN_JOB_NONE)
+        return refuse(error, "libvirt is busy with another job on the guest");
+    if (departure->offline != (presence.state == PRESENCE_STOPPED))
+        return refuse(error, "the guest has been %s", departure->offline ? "started" : "stopped");
+    if (departure->persistent != presence.persistent)
+        return refuse(error, "the guest has been %s",
+                      presence.persistent ? "defined" : "undefined");
+    return true;
+}
+
+static bool check_storage(const VmNeeds *needs, const Settings *settings, GError **error)
+{
+    for (GStrv disk = needs->disks; disk && *disk; disk++) {
+        if (!settings_storage_root(settings, *disk))
+            return refuse(error, "the guest's disk %s is outside shared_storage", *disk);
+    }
+    const char *const *shared = (const char *const *)settings->shared_storage;
+    for (GStrv pool = needs->pools; pool && *pool; pool++) {
+        g_autofree char *entry = g_strconcat("pool:", *pool, NULL);
+        if (!shared || !g_strv_contains(shared, entry))
+            return refuse(error, "the guest's storage pool %s is not in shared_storage", *pool);
+    }
+    return true;
+}
+
+static bool check_movable(const VmSpec *spec, const Settings *settings, GError **error)
+{
+    if (spec->movable == MOVABLE_NEVER)
+        return refuse(error, "the guest is marked movable: never");
+    if (spec->needs.blockers && spec->needs.blockers[0])
+        return refuse(error, "the guest %s", spec->needs.blockers[0]);
+    return check_storage(&spec->needs, settings, error);
+}
+
+static bool has_local_uefi_variables(xmlNode *root, const Settings *settings)
+{
+    g_autofree char *path =
+        xml_text(root, "os/nvram[not(source)] | os/nvram/source/@file | os/nvram/source/@dev");
+    if (path)
+        return !settings_storage_root(settings, path);
+    return xml_node(root, "os[@firmware='efi'][not(nvram/@type='network')]") != NULL;
+}
+
+/* A live migration carries these along, but a definition goes without them. */
+static bool check_nothing_left_behind(virDomain *domain, const Settings *settings, GError **error)
+{
+    int saved = virDomainHasManagedSaveImage(domain, 0);
+    g_autofree char *xml = saved < 0 ? NULL : virDomainGetXMLDesc(domain, 0);
+    if (!xml)
+        return virt_error(error, "cannot read the guest's definition");
+    if (saved)
+        return refuse(error, "the guest's saved memory (managed save) would be left behind");
+
+    g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "domain", error);
+    if (!document)
+        return false;
+    xmlNode *root = xmlDocGetRootElement(document);
+    if (xml_node(root, "devices/tpm/backend[@type='emulator']"))
+        return refuse(error, "the guest's TPM state would be left behind; move it while it runs");
+    if (has_local_uefi_variables(root, settings))
+        return refuse(error, "the guest's UEFI variables are outside shared_storage and would be "
+                             "left behind; move it while it runs");
+    return true;
+}
+
+/* A stopped definition of the same guest is replaced, which is harmless unless it holds memory. */
+static bool check_no_twin(virConnect *target, const char *uuid, GError **error)
+{
+    g_autoptr(virDomain) twin = NULL;
+    if (!domain_find(target, uuid, &twin, error))
+        return false;
+    if (!twin)
+        return true;
+    int active = virDomainIsActive(twin);
+    int saved = active < 0 ? -1 : virDomainHasManagedSaveImage(twin, 0);
+    if (saved < 0)
+        return virt_error(error, "cannot read the target's copy of the guest");
+    if (active)
+        return refuse(error, "the guest is already active on the target");
+    if (saved)
+        return refuse(error, "the target has an old managed save image of the guest");
+    return true;
+}
+
+static bool check_attachments(virConnect *target, const VmNeeds *needs, GError **error)
+{
+    for (GStrv name = needs->networks; name && *name; name++) {
+        g_autoptr(virNetwork) network = virNetworkLookupByName(target, *name);
+        if (!network || virNetworkIsActive(network) != 1)
+            return refuse(error, "the target has no active network %s", *name);
+    }
+    for (GStrv name = needs->pools; name && *name; name++) {
+        g_autoptr(virStoragePool) pool = virStoragePoolLookupByName(target, *name);
+        if (!pool || virStoragePoolIsActive(pool) != 1)
+            return refuse(error, "the target has no active storage pool %s", *name);
+    }
+    return true;
+}
+
+bool preflight_check(const Departure *departure, virConnect *source, virConnect *target,
+                     GError **error)
+{
+    g_autoptr(virDomain) domain = domain_get(source, departure->uuid, error);
+    if (!domain || !check_state(departure, domain, error))
+        return false;
+    g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
+    return spec && check_movable(spec, departure->settings, error) &&
+           (!departure->offline || check_nothing_left_behind(domain, departure->settings, error)) &&
+           domain_check_name_free(target, spec->name, departure->uuid, error) &&
+           check_no_twin(target, departure->uuid, error) &&
+           check_attachments(target, &spec->needs, error);
+}
