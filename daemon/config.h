@@ -46,3 +46,9 @@ const HostAccess *daemon_config_host(const DaemonConfig *config, const char *nam
  * restart can change. Returns those that differed, as in "listen, state_dir", or NULL.
  */
 char *daemon_config_keep_fixed(DaemonConfig *fresh, const DaemonConfig *running);
+
+/* Warns of what is allowed but is probably a mistake. */
+void daemon_config_log_doubts(const DaemonConfig *config);
+
+/* For listing the file's keys with yaml_table_keys(). */
+extern const YamlTable daemon_config_table;

@@ -1,0 +1,73 @@
+# placerd's configuration. Check it with `placerd --check`, and apply it with SIGHUP.
+# Keys that are commented out show their default, unless they are marked as an example.
+# Relative paths are relative to this file.
+
+# dry-run only proposes, approve waits for `placerctl approve`, and active acts.
+mode: dry-run
+
+# Changing these four takes a restart.
+#listen: 0.0.0.0:7447
+#control_socket: /run/placerd/control.sock
+#state_dir: /var/lib/placerd
+# Example. Read-only, with no authentication; without this key there is none.
+#http: 127.0.0.1:7448
+
+# Make these with `placerctl cert`, or use the cluster's libvirt certificates.
+tls:
+  ca: /etc/placerd/pki/ca.pem
+  cert: /etc/placerd/pki/daemon.pem
+  key: /etc/placerd/pki/daemon.key
+
+# A disk under these paths is the same disk on every host. A guest with any other disk stays put.
+shared_storage: [/srv/images]
+
+hosts:
+  - name: h1
+    uri: qemu+tls://h1.example/system
+  - name: h2
+    uri: qemu+tls://h2.example/system
+    # Examples of what else a host may have:
+    #peer_uri: qemu+tls://h2.internal.example/system
+    #migration_address: 192.0.2.12
+    #labels: {rack: b}
+    #state: maintenance
+    #reserved_memory: 4GiB
+    #thresholds: {cpu: {high: 70%}}
+    #watts: [86, 102, 117]
+    #power: {driver: ipmi, address: bmc2.example, user: placerd, password_credential: bmc}
+
+# A host is overloaded when its mean over the window is above `high`.
+#thresholds:
+#  cpu: {low: 30%, high: 80%}
+#  memory: {low: 30%, high: 90%}
+#window: 5m
+#interval: 30s
+
+# A guest that was moved is left alone this long.
+#cooldown: 15m
+
+# This many hosts may be lost, and their guests still fit on the rest.
+#failover: 1
+
+#migration:
+#  per_host: 2
+#  per_cluster: 8
+#  max_downtime: 500ms
+#  auto_converge: true
+#  tls: false
+
+#power:
+#  enabled: false
+#  min_hosts_on: 2
+
+# Example.
+#rules:
+#  - {name: databases, type: apart, vms: [db1, db2]}
+#  - {name: licence, type: only-on, vms: [erp], hosts: [h1]}
+
+# Example. Only drains run at these times, on this machine's clock.
+#quiet_hours:
+#  - {days: mon-fri, from: "08:00", to: "18:00"}
+
+#keep_history: 90d
+#keep_plans: 100
