@@ -6,10 +6,57 @@
 #pragma once
 
 #include "control/effects.h"
+#include "daemon/config.h"
 
 #include <uv.h>
 
 typedef struct Store Store;
+
+typedef struct {
+    /* All that is stored, once: from within store_load(), or later if the disk is full just now. */
+    bool (*loaded)(void *data, const GArray *records, GError **error);
+
+    /* Why nothing can be stored, or NULL once it can again. Called for each change. */
+    void (*troubled)(void *data, const char *problem);
+
+    void *data;
+} StoreCallbacks;
+
+/* Locks the directory, and fails if another placerd has it. */
+Store *store_open(uv_loop_t *loop, DaemonConfig *config, const StoreCallbacks *callbacks,
+                  GError **error);
+
+/*
+ * Call before the loop runs. Fails only if the state is from a newer placerd. Any other trouble
+ * goes to `troubled`: a full disk until there is room, and damage for good.
+ */
+bool store_load(Store *store, GError **error);
+
+/* Takes the new limits on what is kept. */
+void store_configure(Store *store, DaemonConfig *config);
+
+/* Why `loaded` has not succeeded, or NULL if it has. Until then, what is committed is dropped. */
+const char *store_why_not_loaded(const Store *store);
+
+/* `problem` is NULL if it is stored. Otherwise it is kept, to be stored when that is possible. */
+typedef void (*StoreDone)(void *data, const char *problem);
+
+/*
+ * Stores copies of the records and history rows in one transaction, and calls `done` once they and
+ * all before them are on disk. Calls come in order, and may come before this returns.
+ */
+void store_commit(Store *store, const GArray *records, const GArray *history, StoreDone done,
+                  void *data);
+
+/* Writes the snapshot in the background; a failure is only logged. */
+void store_keep_snapshot(Store *store, int64_t plan_id, Snapshot *snapshot);
+
+/*
+ * Runs the loop, so not from a callback, until all is written or a few seconds have passed. Every
+ * `done` has then been called, and only queries may follow. False if a thread is stuck on the disk.
+ */
+bool store_finish(Store *store);
+void store_close(Store *store);
 
 /* All zero matches everything. */
 typedef struct {

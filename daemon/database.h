@@ -1,0 +1,30 @@
+/* The SQLite file: its schema, its upgrades and its health. Errors are as in store_driver.h. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sqlite3.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+/* Entry N takes a database from version N to N + 1, and NULL ends them. Never edit an old one. */
+extern const char *const database_upgrades[];
+
+/* Creates or upgrades the file. One that is damaged or too new is left exactly as it is. */
+sqlite3 *database_open(const char *path, const char *const *upgrades, GError **error);
+
+/* A second, read-only connection, which a write does not hold up. */
+sqlite3 *database_open_reader(const char *path, GError **error);
+
+bool database_run(sqlite3 *database, const char *sql, GError **error);
+sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, GError **error);
+
+/* Runs a statement that gives no rows, and resets it. */
+bool database_step(sqlite3_stmt *statement, GError **error);
+
+/* Commits if `succeeded`, and otherwise, or if that fails, rolls back. */
+bool database_end(sqlite3 *database, bool succeeded, GError **error);
+
+/* Sets `error` from the connection's last failure, and returns false. */
+bool database_error(sqlite3 *database, GError **error);

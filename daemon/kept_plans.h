@@ -1,0 +1,17 @@
+/*
+ * The snapshots behind plans that were acted on: plans/ID.yaml in the state directory, each a
+ * cluster file. Calls block. Any thread may read, and one at a time may write.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+#define KEPT_PLANS_MAX_BYTES (INT64_C(256) << 20)
+
+/* Then removes the oldest of the others, until `max_count` and `max_bytes` hold. */
+bool kept_plans_write(const char *state_dir, int64_t plan_id, const char *text, int max_count,
+                      int64_t max_bytes, GError **error);
+
+char *kept_plans_read(const char *state_dir, int64_t plan_id, GError **error);
