@@ -28,8 +28,9 @@ void changes_free(Changes *changes)
 
 static void add_record(Changes *changes, const Record *record)
 {
-    void *index = GUINT_TO_POINTER(changes->records->len);
+    void *index;
     if (!g_hash_table_lookup_extended(changes->record_index, record->key, NULL, &index)) {
+        index = GUINT_TO_POINTER(changes->records->len);
         Record blank = {.key = g_strdup(record->key)};
         g_array_append_val(changes->records, blank);
         g_hash_table_insert(changes->record_index, blank.key, index);
@@ -42,8 +43,9 @@ static void add_record(Changes *changes, const Record *record)
 
 static void add_row(Changes *changes, const Operation *row)
 {
-    void *index = GUINT_TO_POINTER(changes->history->len);
+    void *index;
     if (!g_hash_table_lookup_extended(changes->row_index, &row->id, NULL, &index)) {
+        index = GUINT_TO_POINTER(changes->history->len);
         Operation blank = {0};
         g_array_append_val(changes->history, blank);
         g_hash_table_insert(changes->row_index, g_memdup2(&row->id, sizeof row->id), index);
