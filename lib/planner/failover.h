@@ -36,6 +36,7 @@ typedef struct {
     ShortfallKind kind;
     GArray *lost; /* of int */
     int vm;
+    int up_count;
     int64_t need_bytes;
     int64_t have_bytes;
 } Shortfall;

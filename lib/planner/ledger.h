@@ -65,6 +65,7 @@ typedef struct {
     bool costs_failover;
     int broken_rule; /* one that gave way for it, or -1 */
     int leader;      /* the VM that it only moves to stay with, or NO_VM */
+    int serves;      /* the VM that it makes room or wakes a host for, or NO_VM */
 
     /* As they were before it. */
     int last_target;

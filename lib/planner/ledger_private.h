@@ -3,6 +3,8 @@
 
 #include "planner/ledger.h"
 
+void ledger_renew_allowance(Ledger *ledger);
+
 /* Adds a step with no check at all. The action's reason is copied. */
 void ledger_record(Ledger *ledger, const Action *action);
 

@@ -30,7 +30,8 @@ typedef struct {
     BoundRule *all;
     int count;
     int host_count;
-    int *first; /* a VM's rules are of_vms[first[vm]] up to of_vms[first[vm + 1]] */
+    unsigned waivers; /* those under which some rule gives way */
+    int *first;       /* a VM's rules are of_vms[first[vm]] up to of_vms[first[vm + 1]] */
     int *of_vms;
     int *where;            /* for each VM that has rules, its host or NO_HOST */
     bool *marked;          /* scratch, for each VM */
@@ -76,6 +77,9 @@ int64_t rules_change(const RuleSet *rules, int rule, int count, int from, int to
 
 /* Whether the rule objects to that move. A hard rule objects even to carrying a breach along. */
 bool rules_object(const RuleSet *rules, int rule, int count, int from, int to);
+
+/* Whether a VM's hard only-on and never-on rules let it be on a host. */
+bool rules_permit_host(const RuleSet *rules, int vm, int host);
 
 /* Whether a VM, where it is, has a part in the rule's breach. */
 bool rules_offends(const RuleSet *rules, int rule, int vm);

@@ -43,6 +43,9 @@ typedef struct {
     const void *wanted_data;
 } Request;
 
+/* What relieves overload by default: every means that overload has a right to. */
+extern const Request OVERLOAD_REQUEST;
+
 /* For Request.evictions: as many as it takes. */
 #define EVICT_FREELY 64
 

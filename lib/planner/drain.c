@@ -1,0 +1,167 @@
+/* Emptying the hosts that are in maintenance. */
+#include "planner/ledger_private.h"
+#include "planner/phases.h"
+#include "planner/search_private.h"
+
+#include <limits.h>
+
+static const Request DRAIN_REQUEST = {
+    .cause = CAUSE_DRAIN,
+    .waivers =
+        WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES | WAIVE_YIELDING_RULES | WAIVE_THRESHOLDS,
+    .evictions = EVICT_FREELY,
+    .wake = true,
+};
+
+static bool must_leave(const Ledger *ledger, int vm)
+{
+    int host = ledger->vms[vm].host;
+
+    return host != NO_HOST && ledger->hosts[host].state == HOST_MAINTENANCE &&
+           (!ledger->vms[vm].stopped || ledger->snapshot->hosts[host].drain_stopped);
+}
+
+static bool is_any_drain(const Ledger *ledger)
+{
+    for (int host = 0; host < ledger->host_count; host++)
+        if (ledger->hosts[host].state == HOST_MAINTENANCE)
+            return true;
+    return false;
+}
+
+/* Of int, the largest first: the VMs that must leave and are free to. */
+static GArray *list_leavers(Ledger *ledger, bool stopped)
+{
+    GArray *vms = g_array_new(false, false, sizeof(int));
+
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        if (!must_leave(ledger, vm) || ledger->vms[vm].stopped != stopped)
+            continue;
+
+        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_DRAIN, DRAIN_REQUEST.waivers);
+        if (!cargo.stuck.code)
+            g_array_append_val(vms, vm);
+    }
+    ledger_sort_by_size(ledger, vms);
+    return vms;
+}
+
+/* A VM that could not go even if it were the only one must not spoil the packing of the rest. */
+static void drop_hopeless(Ledger *ledger, GArray *vms)
+{
+    Mark mark = ledger_mark(ledger);
+    guint kept = 0;
+
+    for (guint n = 0; n < vms->len; n++) {
+        int vm = g_array_index(vms, int, n);
+
+        if (search_place(ledger, vm, &DRAIN_REQUEST))
+            g_array_index(vms, int, kept++) = vm;
+        ledger_undo(ledger, mark);
+    }
+    g_array_set_size(vms, kept);
+}
+
+/* Any packing by gentler means is better than the first one found by harsher. */
+static bool pack_all(Ledger *ledger, GArray *vms)
+{
+    Request attempt = {.cause = CAUSE_DRAIN, .waivers = WAIVE_FAILOVER};
+
+    if (search_pack(ledger, vms, &attempt, false))
+        return true;
+    drop_hopeless(ledger, vms);
+    do {
+        attempt.evictions = 0;
+        attempt.wake = false;
+        if (attempt.waivers == WAIVE_FAILOVER && search_pack(ledger, vms, &attempt, true))
+            return true;
+        attempt.evictions = EVICT_FREELY;
+        if (attempt.waivers == WAIVE_FAILOVER && ledger->settings->power.enabled &&
+            search_pack(ledger, vms, &attempt, true))
+            return true;
+        attempt.wake = true;
+        if (search_pack(ledger, vms, &attempt, true))
+            return true;
+    } while (search_escalate(ledger, DRAIN_REQUEST.waivers, &attempt.waivers));
+    return false;
+}
+
+static void move_what_will_go(Ledger *ledger, const GArray *vms)
+{
+    for (guint n = 0; n < vms->len; n++) {
+        ledger_end_batch(ledger);
+        if (must_leave(ledger, g_array_index(vms, int, n)))
+            search_place(ledger, g_array_index(vms, int, n), &DRAIN_REQUEST);
+    }
+}
+
+/* Takes back whole batches from the end until the plan is within max_moves. */
+static void trim(Ledger *ledger)
+{
+    for (Mark mark = ledger_mark(ledger) - 1; ledger->moves_left < 0; mark--)
+        if (ledger_step(ledger, mark)->opens_batch)
+            ledger_undo(ledger, mark);
+}
+
+/* Each batch ends with a VM leaving the host that it is for. */
+static void commit(Ledger *ledger)
+{
+    int host = NO_HOST;
+
+    for (Mark mark = ledger_mark(ledger) - 1; mark >= ledger->committed; mark--) {
+        Step *step = ledger_step(ledger, mark);
+
+        if (host == NO_HOST)
+            host = step->action.from;
+        step->action.reason =
+            g_strdup_printf("%s is being drained", ledger_host_name(ledger, host));
+        if (step->opens_batch)
+            host = NO_HOST;
+    }
+    ledger_settle(ledger);
+}
+
+/* The packing is sought as if there were no limit, so that later plans can finish it. */
+static void drain_running(Ledger *ledger)
+{
+    int lent = ledger->moves_left < INT_MAX / 4 ? INT_MAX / 2 : 0;
+
+    ledger->moves_left += lent;
+
+    g_autoptr(GArray) vms = list_leavers(ledger, false);
+    if (!pack_all(ledger, vms))
+        move_what_will_go(ledger, vms);
+    ledger->moves_left -= lent;
+
+    bool over = ledger->moves_left < 0;
+    trim(ledger);
+    if (over)
+        move_what_will_go(ledger, vms);
+}
+
+void drain_hosts(Ledger *ledger)
+{
+    if (!is_any_drain(ledger) || ledger->moves_left == 0)
+        return;
+    drain_running(ledger);
+
+    g_autoptr(GArray) stopped = list_leavers(ledger, true);
+    move_what_will_go(ledger, stopped);
+    commit(ledger);
+}
+
+void drain_report(Ledger *ledger)
+{
+    if (!is_any_drain(ledger))
+        return;
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        if (!must_leave(ledger, vm))
+            continue;
+
+        int host = ledger->vms[vm].host;
+        g_autofree char *why = search_obstacles(ledger, vm, &DRAIN_REQUEST);
+        phase_report(ledger, (Unresolved){.kind = CAUSE_DRAIN, .host = host, .vm = vm},
+                     ledger_vm_name(ledger, vm), "%s cannot leave %s: %s",
+                     ledger_vm_name(ledger, vm), ledger_host_name(ledger, host), why);
+    }
+}

@@ -1,0 +1,300 @@
+#include "planner/eligibility.h"
+
+#include "planner/ledger_private.h"
+
+#include <string.h>
+
+static bool lists(GStrv list, const char *item)
+{
+    return list && g_strv_contains((const char *const *)list, item);
+}
+
+static bool is_shared_pool(const Settings *settings, const char *pool)
+{
+    for (char **entry = settings->shared_storage; entry && *entry; entry++)
+        if (g_str_has_prefix(*entry, "pool:") && strcmp(*entry + strlen("pool:"), pool) == 0)
+            return true;
+    return false;
+}
+
+static bool has_only_shared_disks(const Ledger *ledger, int vm, Refusal *refusal)
+{
+    const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
+    int host = ledger->vms[vm].host;
+
+    for (char **disk = needs->disks; disk && *disk; disk++)
+        if (!settings_storage_root(ledger->settings, *disk))
+            return refuse(
+                refusal,
+                (Refusal){.code = REFUSAL_LOCAL_DISK, .vm = vm, .host = host, .text = *disk});
+    for (char **pool = needs->pools; pool && *pool; pool++)
+        if (!is_shared_pool(ledger->settings, *pool))
+            return refuse(
+                refusal,
+                (Refusal){.code = REFUSAL_LOCAL_POOL, .vm = vm, .host = host, .text = *pool});
+    return true;
+}
+
+bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal)
+{
+    GStrv blockers = ledger->snapshot->vms[vm].spec->needs.blockers;
+
+    if (blockers && blockers[0])
+        return refuse(refusal, (Refusal){.code = REFUSAL_BLOCKER,
+                                         .vm = vm,
+                                         .host = ledger->vms[vm].host,
+                                         .text = blockers[0]});
+    return has_only_shared_disks(ledger, vm, refusal);
+}
+
+/*
+ * Nothing says which host holds a waiting VM's local disk, and a file of the same name elsewhere is
+ * another disk. So it starts only where the operator has said, or where there is no choice.
+ */
+static bool is_told_where_to_start(const Ledger *ledger, int vm)
+{
+    const RuleSet *rules = ledger->rules;
+
+    for (int n = 0; n < rules_count_of(rules, vm); n++) {
+        const Rule *rule = rules->all[rules_nth_of(rules, vm, n)].rule;
+
+        if (rule->type == RULE_ONLY_ON && rule->hard)
+            return true;
+    }
+    return ledger->host_count == 1;
+}
+
+static bool lacks(Refusal *refusal, const char *what, const char *name)
+{
+    return refuse(refusal, (Refusal){.code = REFUSAL_LACKS, .what = what, .text = name});
+}
+
+static bool has_all(GStrv needed, GStrv present, const char *what, Refusal *refusal)
+{
+    for (char **name = needed; name && *name; name++)
+        if (!lists(present, *name))
+            return lacks(refusal, what, *name);
+    return true;
+}
+
+/* Every host has some machine and virtualisation type, so an empty list only means "not known". */
+static bool has_platform(const VmNeeds *needs, const HostFacts *facts, Refusal *refusal)
+{
+    bool emulated = g_strcmp0(needs->virt_type, "qemu") == 0;
+
+    if (needs->arch && facts->arch && !emulated && strcmp(needs->arch, facts->arch) != 0 &&
+        !(strcmp(needs->arch, "i686") == 0 && strcmp(facts->arch, "x86_64") == 0))
+        return lacks(refusal, "architecture", needs->arch);
+    if (needs->virt_type && facts->virt_types && !lists(facts->virt_types, needs->virt_type))
+        return lacks(refusal, "virtualisation type", needs->virt_type);
+    if (needs->machine && facts->machines && !lists(facts->machines, needs->machine))
+        return lacks(refusal, "machine type", needs->machine);
+    return true;
+}
+
+static bool sees_storage(const Settings *settings, const VmNeeds *needs, const HostFacts *facts,
+                         Refusal *refusal)
+{
+    for (char **disk = needs->disks; disk && *disk; disk++) {
+        const char *root = settings_storage_root(settings, *disk);
+
+        if (root && !lists(facts->storage, root))
+            return lacks(refusal, "shared storage", root);
+    }
+    return has_all(needs->pools, facts->pools, "storage pool", refusal);
+}
+
+static bool differs(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) != 0;
+}
+
+static bool is_same_cpu(const CpuModel *source, const CpuModel *target, Refusal *refusal)
+{
+    const char *what = NULL;
+
+    if (differs(source->vendor, target->vendor))
+        what = "vendor";
+    else if (differs(source->model, target->model))
+        what = "model";
+    else if (differs(source->microcode, target->microcode))
+        what = "microcode";
+    else if (source->features && target->features &&
+             !g_strv_equal((const char *const *)source->features,
+                           (const char *const *)target->features))
+        what = "features";
+    return !what || refuse(refusal, (Refusal){.code = REFUSAL_CPU_DIFFERS, .what = what});
+}
+
+/* A feature that the hardware under a guest lacks is QEMU's own, and goes wherever QEMU does. */
+static bool is_from_hardware(const Ledger *ledger, const HostFacts *source, const char *feature)
+{
+    if (source)
+        return lists(source->cpu.features, feature);
+    for (int host = 0; host < ledger->host_count; host++) {
+        const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
+
+        if (facts && lists(facts->cpu.features, feature))
+            return true;
+    }
+    return false;
+}
+
+static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refusal *refusal)
+{
+    const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
+    const LedgerVm *v = &ledger->vms[vm];
+    bool live = v->host != NO_HOST && !v->stopped;
+    const HostFacts *source = live ? ledger->snapshot->hosts[v->host].spec->facts : NULL;
+
+    if (needs->cpu_mode == CPU_MODE_ANY)
+        return true;
+    if (needs->cpu_mode == CPU_MODE_PASSTHROUGH)
+        return !source || is_same_cpu(&source->cpu, &target->cpu, refusal);
+    if (differs(needs->cpu.vendor, target->cpu.vendor) &&
+        !(source && differs(needs->cpu.vendor, source->cpu.vendor)))
+        return lacks(refusal, "CPU vendor", needs->cpu.vendor);
+    for (char **feature = needs->cpu.features; target->cpu.features && feature && *feature;
+         feature++)
+        if (!lists(target->cpu.features, *feature) && is_from_hardware(ledger, source, *feature))
+            return lacks(refusal, "CPU feature", *feature);
+    return true;
+}
+
+static bool meets_needs(const Ledger *ledger, int vm, const HostFacts *facts, Refusal *refusal)
+{
+    const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
+
+    return has_platform(needs, facts, refusal) &&
+           has_all(needs->networks, facts->networks, "network", refusal) &&
+           has_all(needs->bridges, facts->bridges, "bridge", refusal) &&
+           sees_storage(ledger->settings, needs, facts, refusal) &&
+           has_cpu(ledger, vm, facts, refusal);
+}
+
+static int *find_namesakes(const Ledger *ledger)
+{
+    g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+    int *next = g_new(int, ledger->vm_count);
+
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        int *first = g_hash_table_lookup(firsts, ledger_vm_name(ledger, vm));
+
+        next[vm] = first ? *first : vm;
+        if (first)
+            *first = vm;
+        else
+            g_hash_table_insert(firsts, (char *)ledger_vm_name(ledger, vm), &next[vm]);
+    }
+    return next;
+}
+
+static bool has_namesake_on(Ledger *ledger, int vm, int host)
+{
+    if (!ledger->namesakes)
+        ledger->namesakes = find_namesakes(ledger);
+    for (int other = ledger->namesakes[vm]; other != vm; other = ledger->namesakes[other])
+        if (ledger->vms[other].host == host || ledger->vms[other].source == host)
+            return true;
+    return false;
+}
+
+static bool can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
+{
+    const Vm *given = &ledger->snapshot->vms[vm];
+    const VmSpec *spec = given->spec;
+    const HostFacts *facts = ledger->snapshot->hosts[to].spec->facts;
+    int cpus = ledger->hosts[to].cpus;
+
+    if (spec->vcpus > cpus)
+        return refuse(refusal,
+                      (Refusal){.code = REFUSAL_THREADS, .need = spec->vcpus, .have = cpus});
+
+    int threads = facts && facts->cpus > 0 ? facts->cpus : cpus;
+    if (spec->needs.min_cpus > threads)
+        return refuse(
+            refusal,
+            (Refusal){.code = REFUSAL_PINNING, .need = spec->needs.min_cpus, .have = threads});
+    for (guint i = 0; given->barriers && i < given->barriers->len; i++) {
+        const Barrier *barrier = &g_array_index(given->barriers, Barrier, i);
+
+        if (barrier->host == to)
+            return refuse(refusal, (Refusal){.code = REFUSAL_BARRIER, .text = barrier->reason});
+    }
+    if (ledger->vms[vm].host == NO_HOST && !has_only_shared_disks(ledger, vm, NULL) &&
+        !is_told_where_to_start(ledger, vm))
+        return has_only_shared_disks(ledger, vm, refusal);
+    if (spec->uuid && has_namesake_on(ledger, vm, to))
+        return refuse(refusal, (Refusal){.code = REFUSAL_NAMESAKE});
+    return !facts || meets_needs(ledger, vm, facts, refusal);
+}
+
+bool eligibility_can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
+{
+    if (can_run(ledger, vm, to, refusal))
+        return true;
+    refusal->vm = vm;
+    refusal->host = to;
+    return false;
+}
+
+/* The pool that a VM would draw on, or NULL. The default is taken to be the smallest page. */
+static const HugepagePool *pool_for(const Ledger *ledger, int vm, const HostFacts *facts)
+{
+    int64_t page_bytes = ledger->snapshot->vms[vm].spec->needs.hugepage_bytes;
+    const HugepagePool *found = NULL;
+
+    for (guint i = 0; page_bytes != 0 && facts->hugepages && i < facts->hugepages->len; i++) {
+        const HugepagePool *pool = &g_array_index(facts->hugepages, HugepagePool, i);
+
+        if (page_bytes < 0 ? !found || pool->page_bytes < found->page_bytes
+                           : pool->page_bytes == page_bytes)
+            found = pool;
+    }
+    return found;
+}
+
+static int64_t drawn_bytes(const Ledger *ledger, int vm, const HostFacts *facts,
+                           const HugepagePool *pool)
+{
+    return pool_for(ledger, vm, facts) == pool ? ledger->vms[vm].memory_bytes : 0;
+}
+
+static int64_t pool_room_bytes(const Ledger *ledger, int host, const HugepagePool *pool)
+{
+    const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
+    int64_t room_bytes = pool->total_bytes;
+
+    LEDGER_EACH_VM(ledger, host, vm)
+    room_bytes -= drawn_bytes(ledger, vm, facts, pool);
+    for (int vm = 0; ledger->hosts[host].leaving_count > 0 && vm < ledger->vm_count; vm++)
+        if (ledger->vms[vm].source == host)
+            room_bytes -= drawn_bytes(ledger, vm, facts, pool);
+    return room_bytes;
+}
+
+bool eligibility_has_hugepages(const Ledger *ledger, const Cargo *cargo, int to, Refusal *refusal)
+{
+    const HostFacts *facts = ledger->snapshot->hosts[to].spec->facts;
+
+    for (int n = 0; facts && n < cargo->count; n++) {
+        int vm = cargo_vm(cargo, n);
+
+        if (ledger->snapshot->vms[vm].spec->needs.hugepage_bytes == 0)
+            continue;
+
+        const HugepagePool *pool = pool_for(ledger, vm, facts);
+        int64_t room_bytes = pool ? pool_room_bytes(ledger, to, pool) : 0;
+        int64_t need_bytes = ledger->vms[vm].memory_bytes;
+
+        for (int earlier = 0; pool && earlier < n; earlier++)
+            need_bytes += drawn_bytes(ledger, cargo_vm(cargo, earlier), facts, pool);
+        if (need_bytes > room_bytes)
+            return refuse(refusal, (Refusal){.code = REFUSAL_HUGEPAGES,
+                                             .vm = vm,
+                                             .host = to,
+                                             .need = (double)need_bytes,
+                                             .have = (double)room_bytes});
+    }
+    return true;
+}

@@ -1,0 +1,403 @@
+#include "planner/explain.h"
+
+#include "base/units.h"
+#include "planner/phases.h"
+#include "planner/policy.h"
+#include "planner/search_private.h"
+
+static void verdict_clear(void *data)
+{
+    Verdict *verdict = data;
+
+    g_free(verdict->name);
+    g_free(verdict->text);
+}
+
+static Explanation *explanation_new(void)
+{
+    Explanation *explanation = g_new(Explanation, 1);
+
+    explanation->summary = g_ptr_array_new_with_free_func(g_free);
+    explanation->verdicts = g_array_new(false, false, sizeof(Verdict));
+    g_array_set_clear_func(explanation->verdicts, verdict_clear);
+    return explanation;
+}
+
+void explanation_free(Explanation *explanation)
+{
+    if (!explanation)
+        return;
+    g_ptr_array_unref(explanation->summary);
+    g_array_unref(explanation->verdicts);
+    g_free(explanation);
+}
+
+G_GNUC_PRINTF(2, 3)
+static void say(Explanation *explanation, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(explanation->summary, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+/* Takes over `text`. */
+static void add_verdict(Explanation *explanation, const char *name, bool possible, char *text)
+{
+    Verdict verdict = {.name = g_strdup(name), .possible = possible};
+
+    verdict.text = text;
+    g_array_append_val(explanation->verdicts, verdict);
+}
+
+static const Action *action_for(const Plan *plan, int vm)
+{
+    for (guint n = plan->actions->len; n-- > 0;)
+        if (g_array_index(plan->actions, Action, n).vm == vm)
+            return &g_array_index(plan->actions, Action, n);
+    return NULL;
+}
+
+/* Returns how many there were. */
+static int say_unresolved(Explanation *explanation, const Plan *plan, int vm, int host)
+{
+    int count = 0;
+
+    for (guint n = 0; n < plan->unresolved->len; n++) {
+        const Unresolved *item = &g_array_index(plan->unresolved, Unresolved, n);
+
+        if (vm != NO_VM ? item->vm == vm : item->host == host) {
+            say(explanation, "Unresolved: %s.", item->reason);
+            count++;
+        }
+    }
+    return count;
+}
+
+static bool breaks_hard_rule(const Ledger *ledger, int vm)
+{
+    for (int n = 0; n < rules_count_of(ledger->rules, vm); n++) {
+        int r = rules_nth_of(ledger->rules, vm, n);
+
+        if (ledger->rules->all[r].rule->hard && rules_offends(ledger->rules, r, vm))
+            return true;
+    }
+    return false;
+}
+
+/* The terms on which the planner would move the VM, given where it is. */
+static Request request_for(const Ledger *ledger, int vm)
+{
+    int host = ledger->vms[vm].host;
+    unsigned lenient = WAIVE_POLICY | WAIVE_SOFT_RULES;
+
+    if (host == NO_HOST)
+        return (Request){.cause = CAUSE_PLACEMENT, .waivers = lenient};
+    if (ledger->vms[vm].stopped)
+        return (Request){.cause = CAUSE_OPERATOR, .waivers = lenient};
+    if (ledger->hosts[host].state == HOST_MAINTENANCE)
+        return (Request){.cause = CAUSE_DRAIN, .waivers = ~0U};
+    if (breaks_hard_rule(ledger, vm))
+        return (Request){.cause = CAUSE_RULE,
+                         .waivers = lenient | WAIVE_FAILOVER | WAIVE_THRESHOLDS};
+    if (ledger_excess(ledger, host) > 0)
+        return OVERLOAD_REQUEST;
+    return (Request){.cause = CAUSE_BALANCE};
+}
+
+static char *fitting_text(Ledger *ledger, const Cargo *cargo, int host, const Fit *fit)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    double cpu = ledger_share(ledger, host, RESOURCE_CPU,
+                              h->used[RESOURCE_CPU] + cargo->demand[RESOURCE_CPU]);
+    double memory = ledger_share(ledger, host, RESOURCE_MEMORY,
+                                 h->used[RESOURCE_MEMORY] + cargo->demand[RESOURCE_MEMORY]);
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "%s would be at %s CPU and %s memory, with %s left to allocate",
+                    ledger_host_name(ledger, host), units_share(cpu).text, units_share(memory).text,
+                    units_size(ledger_room_bytes(ledger, host) - cargo->memory_bytes).text);
+    if (fit->waived & WAIVE_THRESHOLDS)
+        g_string_append(text, "; that is above a high threshold, so only as a last resort");
+    if (fit->broken_rule >= 0)
+        g_string_append_printf(text, "; rule %s would have to give way",
+                               ledger->rules->all[fit->broken_rule].rule->name);
+    if (cargo->cause == CAUSE_BALANCE && ledger->policy->explain_move) {
+        g_autofree char *worth = ledger->policy->explain_move(ledger, cargo, host);
+
+        if (worth)
+            g_string_append_printf(text, "; %s", worth);
+    }
+    return g_string_free(text, false);
+}
+
+static char *refused_text(Ledger *ledger, const Cargo *cargo, int host, const Refusal *refusal)
+{
+    g_autofree char *why = refusal_text(ledger, refusal);
+    Fit fit;
+
+    if (refusal->code != REFUSAL_HOST_STATE || ledger->hosts[host].state != HOST_OFF ||
+        cargo->stuck.code)
+        return g_steal_pointer(&why);
+    if (ledger_would_fit(ledger, cargo, host, &fit))
+        return g_strdup_printf("%s, and would have room if it were on", why);
+
+    g_autofree char *besides = refusal_text(ledger, &fit.refusal);
+    return g_strdup_printf("%s, and %s", why, besides);
+}
+
+/* Returns how many could take it. */
+static int judge_hosts(Explanation *explanation, Ledger *ledger, const Cargo *cargo)
+{
+    int possible = 0;
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        Fit fit;
+
+        if (host == cargo->from)
+            continue;
+
+        bool fits = search_judge(ledger, cargo, host, &fit);
+        add_verdict(explanation, ledger_host_name(ledger, host), fits,
+                    fits ? fitting_text(ledger, cargo, host, &fit)
+                         : refused_text(ledger, cargo, host, &fit.refusal));
+        possible += fits;
+    }
+    return possible;
+}
+
+static char *planned_text(const Ledger *ledger, const Action *action)
+{
+    return g_strdup_printf("is to %s %s: %s", action->type == ACTION_START ? "start on" : "move to",
+                           ledger_host_name(ledger, action->to), action->reason);
+}
+
+static void say_why_it_stays(Explanation *explanation, Ledger *ledger, const Cargo *cargo,
+                             const Request *request, int possible)
+{
+    const char *name = ledger_vm_name(ledger, cargo->vm);
+    const LedgerVm *vm = &ledger->vms[cargo->vm];
+
+    if (vm->host == NO_HOST) {
+        say(explanation, "%s is waiting for a host.", name);
+        return;
+    }
+
+    const char *host = ledger_host_name(ledger, vm->host);
+    if (vm->in_flight) {
+        say(explanation, "%s is on its way to %s.", name, host);
+    } else if (vm->stopped) {
+        say(explanation,
+            "%s is stopped and holds nothing; its definition stays on %s unless "
+            "`placerctl migrate` moves it.",
+            name, host);
+    } else if (possible == 0) {
+        g_autofree char *why = search_obstacles(ledger, cargo->vm, request);
+        say(explanation, "%s stays on %s: %s.", name, host, why);
+    } else {
+        say(explanation, "%s stays on %s: %d host%s could take it, but %s.", name, host, possible,
+            possible == 1 ? "" : "s",
+            request->cause == CAUSE_BALANCE
+                ? "no move of it is needed or worth its cost"
+                : "the plan moves other VMs or needs the room for them");
+    }
+}
+
+static void say_rules(Explanation *explanation, const Ledger *ledger, int vm)
+{
+    const RuleSet *rules = ledger->rules;
+
+    for (int n = 0; n < rules_count_of(rules, vm); n++) {
+        int r = rules_nth_of(rules, vm, n);
+        const Rule *rule = rules->all[r].rule;
+
+        say(explanation, "It is under %s rule %s (%s), %s.", rule->hard ? "hard" : "soft",
+            rule->name, rule_type_name(rule->type),
+            rules_offends(rules, r, vm) ? "which it breaks where it is" : "which it keeps");
+    }
+}
+
+Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm)
+{
+    g_autoptr(Ledger) ledger = ledger_new(plan->snapshot, policy, NULL);
+    Explanation *explanation = explanation_new();
+    const LedgerVm *v = &ledger->vms[vm];
+    const Action *action = action_for(plan, vm);
+    Request request = request_for(ledger, vm);
+
+    ledger->by_operator = request.cause == CAUSE_OPERATOR;
+
+    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request.cause, request.waivers);
+    int possible = judge_hosts(explanation, ledger, &cargo);
+    if (action) {
+        g_autofree char *planned = planned_text(ledger, action);
+        say(explanation, "%s %s.", ledger_vm_name(ledger, vm), planned);
+    } else {
+        say_why_it_stays(explanation, ledger, &cargo, &request, possible);
+    }
+    say_unresolved(explanation, plan, vm, NO_HOST);
+    if (!v->stopped)
+        say(explanation, "It uses %.2f threads' worth of CPU on %d vCPU%s, and %s of its %s.",
+            v->demand[RESOURCE_CPU], v->vcpus, v->vcpus == 1 ? "" : "s",
+            units_size((int64_t)v->demand[RESOURCE_MEMORY]).text, units_size(v->memory_bytes).text);
+    say_rules(explanation, ledger, vm);
+    if (policy->explain_vm)
+        policy->explain_vm(ledger, vm, explanation->summary);
+    return explanation;
+}
+
+static const char *condition_words(const Ledger *ledger, int host)
+{
+    switch (ledger->hosts[host].state) {
+    case HOST_MAINTENANCE:
+        return "is in maintenance, so it is emptied and takes no VM";
+    case HOST_EXCLUDED:
+        return "is excluded, so it is left alone";
+    case HOST_OFF:
+        return "is off";
+    case HOST_UNKNOWN:
+        return "is not reporting, so nothing moves to it or from it";
+    case HOST_UP:
+        break;
+    }
+    if (ledger->snapshot->hosts[host].booting)
+        return "is booting";
+    if (ledger->hosts[host].warming)
+        return "has not yet been watched for a whole window, so its load decides nothing";
+    if (ledger_excess(ledger, host) > 0)
+        return "is overloaded";
+    return ledger_is_underloaded(ledger, host) ? "is underloaded" : "is within its thresholds";
+}
+
+static void say_condition(Explanation *explanation, const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    g_string_printf(text, "%s %s", ledger_host_name(ledger, host), condition_words(ledger, host));
+    if (h->state == HOST_OFF || h->state == HOST_UNKNOWN) {
+        say(explanation, "%s.", text->str);
+        return;
+    }
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        if (h->capacity[r] > 0)
+            g_string_append_printf(text, "%s%s %s (low %s, high %s)", r == 0 ? ": " : ", ",
+                                   refusal_resource_word(r),
+                                   units_share(ledger_load(ledger, host, r)).text,
+                                   units_share(h->thresholds.of[r].low).text,
+                                   units_share(h->thresholds.of[r].high).text);
+    say(explanation, "%s.", text->str);
+    say(explanation, "Its %d VM%s allocated %s of the %s that may be.", h->vm_count,
+        h->vm_count == 1 ? " is" : "s are", units_size(h->allocated_bytes).text,
+        units_size(h->allocatable_bytes).text);
+}
+
+/* Returns whether the plan switches it. */
+static bool say_planned(Explanation *explanation, const Plan *plan, int host)
+{
+    int leaving = 0, arriving = 0;
+    bool switched = false;
+
+    for (guint n = 0; n < plan->actions->len; n++) {
+        const Action *action = &g_array_index(plan->actions, Action, n);
+
+        leaving += action->from == host;
+        arriving += action->to == host && action->vm != NO_VM;
+        if (action->to == host && action->vm == NO_VM) {
+            say(explanation, "It is to be switched %s: %s.",
+                action->type == ACTION_POWER_ON ? "on" : "off", action->reason);
+            switched = true;
+        }
+    }
+    if (leaving + arriving > 0)
+        say(explanation,
+            "The plan takes %d VM%s off it and brings %d, leaving CPU at %s and memory at %s.",
+            leaving, leaving == 1 ? "" : "s", arriving,
+            units_share(plan->after[host].of[RESOURCE_CPU]).text,
+            units_share(plan->after[host].of[RESOURCE_MEMORY]).text);
+    return switched;
+}
+
+static void say_why_on(Explanation *explanation, Ledger *ledger, int host)
+{
+    const Request request = {.cause = CAUSE_ENERGY};
+    Refusal refusal;
+
+    if (search_empty_host(ledger, host, &request, false, &refusal)) {
+        ledger_undo(ledger, 0);
+        say(explanation, "It could be emptied and switched off, but policy %s keeps it on.",
+            ledger->policy->name);
+        return;
+    }
+
+    g_autofree char *why = emptying_obstacles(ledger, host, &request, &refusal);
+    say(explanation, "It is not switched off: %s.", why);
+}
+
+static void say_why_off(Explanation *explanation, const Ledger *ledger, int host)
+{
+    Refusal refusal;
+
+    if (ledger_may_wake(ledger, host, CAUSE_OVERLOAD, &refusal)) {
+        say(explanation, "It is woken when an overload, a drain, a hard rule, a waiting VM or "
+                         "failover room needs it.");
+        return;
+    }
+
+    g_autofree char *why = refusal_text(ledger, &refusal);
+    say(explanation, "It is not woken: %s.", why);
+}
+
+static void judge_vm(Explanation *explanation, Ledger *ledger, const Plan *plan, int vm)
+{
+    const char *name = ledger_vm_name(ledger, vm);
+    const Action *action = action_for(plan, vm);
+    Request request = request_for(ledger, vm);
+
+    if (action) {
+        add_verdict(explanation, name, true, planned_text(ledger, action));
+        return;
+    }
+    if (ledger->vms[vm].stopped) {
+        add_verdict(explanation, name, false,
+                    g_strdup("is stopped; `placerctl migrate` moves its definition"));
+        return;
+    }
+
+    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request.cause, request.waivers);
+    if (!search_place(ledger, vm, &request)) {
+        add_verdict(explanation, name, false, search_obstacles(ledger, vm, &request));
+        return;
+    }
+
+    int to = ledger->vms[vm].host;
+    Fit fit;
+    ledger_undo(ledger, 0);
+    ledger_fits(ledger, &cargo, to, &fit);
+
+    g_autofree char *outcome = fitting_text(ledger, &cargo, to, &fit);
+    add_verdict(explanation, name, true, g_strdup_printf("could move: %s", outcome));
+}
+
+Explanation *explain_host(const Plan *plan, const Policy *policy, int host)
+{
+    g_autoptr(Ledger) ledger = ledger_new(plan->snapshot, policy, NULL);
+    Explanation *explanation = explanation_new();
+    HostState state = ledger->hosts[host].state;
+
+    say_condition(explanation, ledger, host);
+
+    bool switched = say_planned(explanation, plan, host);
+    say_unresolved(explanation, plan, NO_VM, host);
+    if (!switched && state == HOST_OFF)
+        say_why_off(explanation, ledger, host);
+    if (!switched && state == HOST_UP && ledger->settings->power.enabled)
+        say_why_on(explanation, ledger, host);
+    if (policy->explain_host)
+        policy->explain_host(ledger, host, explanation->summary);
+    for (int vm = 0; vm < ledger->vm_count; vm++)
+        if (ledger->vms[vm].host == host)
+            judge_vm(explanation, ledger, plan, vm);
+    return explanation;
+}

@@ -1,0 +1,244 @@
+/* Restarts the VMs of some lost hosts on paper: greedily, and then by bounded backtracking. */
+#include "planner/failover_private.h"
+#include "planner/search.h"
+
+#include <limits.h>
+
+#define NEIGHBOURS_TRIED 8
+#define BACKTRACK_WORK 20000
+
+static Unit *unit_at(const Failover *failover, guint n)
+{
+    return &g_array_index(failover->units, Unit, n);
+}
+
+static int member_at(const Failover *failover, const Unit *unit, int n)
+{
+    return g_array_index(failover->members, int, unit->first + n);
+}
+
+int failover_free_vcpus(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    double per_thread = ledger->settings->vcpus_per_thread;
+
+    return per_thread > 0 ? (int)MIN(per_thread * h->cpus + LOAD_EPSILON, INT_MAX) - h->vcpus
+                          : INT_MAX;
+}
+
+static void add_unit(Failover *failover, int vm)
+{
+    Ledger *ledger = failover->ledger;
+    Unit unit = {
+        .first = (int)failover->members->len, .home = ledger->vms[vm].host, .target = NO_HOST};
+
+    g_array_set_size(failover->group, 0);
+    rules_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, true, failover->group);
+    for (guint i = 0; i < failover->group->len; i++) {
+        int member = g_array_index(failover->group, int, i);
+
+        failover->grouped[member] = true;
+        g_array_append_val(failover->members, member);
+        unit.count++;
+        unit.memory_bytes += ledger->vms[member].memory_bytes;
+        unit.vcpus += ledger->vms[member].vcpus;
+        unit.widest = MAX(unit.widest, ledger->vms[member].vcpus);
+    }
+    g_array_append_val(failover->units, unit);
+}
+
+static int compare_units(const void *left, const void *right)
+{
+    const Unit *a = left, *b = right;
+
+    if (a->memory_bytes != b->memory_bytes)
+        return a->memory_bytes > b->memory_bytes ? -1 : 1;
+    return b->widest - a->widest;
+}
+
+void failover_list_units(Failover *failover, const int *hosts, int count)
+{
+    g_array_set_size(failover->units, 0);
+    g_array_set_size(failover->members, 0);
+    for (int n = 0; n < count; n++)
+        LEDGER_EACH_VM(failover->ledger, hosts[n], vm)
+    if (!failover->grouped[vm])
+        add_unit(failover, vm);
+    for (guint i = 0; i < failover->members->len; i++)
+        failover->grouped[g_array_index(failover->members, int, i)] = false;
+    g_array_sort(failover->units, compare_units);
+    failover->work += failover->members->len;
+}
+
+static void tell_rules(Failover *failover, const Unit *unit, int host)
+{
+    for (int n = 0; failover->ledger->rules->count > 0 && n < unit->count; n++)
+        rules_put(failover->ledger->rules, member_at(failover, unit, n), host);
+}
+
+static bool rules_allow(const RuleSet *rules, int vm, int host)
+{
+    for (int n = 0; n < rules_count_of(rules, vm); n++) {
+        int r = rules_nth_of(rules, vm, n);
+        const BoundRule *bound = &rules->all[r];
+
+        if (bound->rule->hard && bound->rule->type != RULE_TOGETHER &&
+            (bound->allowed ? !bound->allowed[host] : rules_present(rules, r, host) > 0))
+            return false;
+    }
+    return true;
+}
+
+static int64_t left_bytes(const Failover *failover, int host)
+{
+    return failover_free_bytes(failover->ledger, host) - failover->hosts[host].taken_bytes;
+}
+
+static bool survives(const Failover *failover, int host)
+{
+    return failover->ledger->hosts[host].state == HOST_UP && !failover->hosts[host].lost;
+}
+
+static bool put(Failover *failover, Unit *unit, int host)
+{
+    Ledger *ledger = failover->ledger;
+    FailoverHost *h = &failover->hosts[host];
+
+    failover->work++;
+    if (!survives(failover, host) || unit->memory_bytes > left_bytes(failover, host) ||
+        unit->widest > ledger->hosts[host].cpus ||
+        unit->vcpus > failover_free_vcpus(ledger, host) - h->taken_vcpus)
+        return false;
+    for (int n = 0; ledger->rules->count > 0 && n < unit->count; n++) {
+        if (!rules_allow(ledger->rules, member_at(failover, unit, n), host)) {
+            tell_rules(failover, unit, NO_HOST);
+            return false;
+        }
+        rules_put(ledger->rules, member_at(failover, unit, n), host);
+    }
+    h->taken_bytes += unit->memory_bytes;
+    h->taken_vcpus += unit->vcpus;
+    unit->target = host;
+    return true;
+}
+
+/* Gives back the room; the unit still remembers its target. */
+static void lift(Failover *failover, const Unit *unit)
+{
+    failover->hosts[unit->target].taken_bytes -= unit->memory_bytes;
+    failover->hosts[unit->target].taken_vcpus -= unit->vcpus;
+    tell_rules(failover, unit, NO_HOST);
+}
+
+/* Neighbours come first so that each host is counted on by few, and a move upsets few packings. */
+static bool put_anywhere(Failover *failover, Unit *unit)
+{
+    int count = failover->ledger->host_count;
+
+    for (int n = 1; n <= MIN(NEIGHBOURS_TRIED, count - 1); n++)
+        if (put(failover, unit, (unit->home + n) % count))
+            return true;
+    for (int n = 0; n < count; n++) {
+        if (put(failover, unit, failover->cursor))
+            return true;
+        failover->cursor = failover->cursor + 1 < count ? failover->cursor + 1 : 0;
+    }
+    return false;
+}
+
+/* Returns how many units found a place before one did not. */
+static guint pack_greedily(Failover *failover)
+{
+    guint placed = 0;
+
+    while (placed < failover->units->len && put_anywhere(failover, unit_at(failover, placed)))
+        placed++;
+    for (guint n = 0; n < placed; n++)
+        lift(failover, unit_at(failover, n));
+    return placed;
+}
+
+static bool are_alike(const Failover *failover, int a, int b)
+{
+    const Ledger *ledger = failover->ledger;
+
+    return ledger->rules->count == 0 && ledger->settings->vcpus_per_thread == 0 &&
+           left_bytes(failover, a) == left_bytes(failover, b) &&
+           ledger->hosts[a].cpus == ledger->hosts[b].cpus;
+}
+
+static bool backtrack(Failover *failover, const GArray *hosts, guint n, int64_t deadline)
+{
+    if (n == failover->units->len)
+        return true;
+
+    Unit *unit = unit_at(failover, n);
+    int tried = NO_HOST;
+
+    for (guint i = 0; i < hosts->len && failover->work < deadline; i++) {
+        int host = ranking_at(hosts, i);
+
+        if ((tried != NO_HOST && are_alike(failover, tried, host)) || !put(failover, unit, host))
+            continue;
+
+        bool packed = backtrack(failover, hosts, n + 1, deadline);
+        lift(failover, unit);
+        if (packed)
+            return true;
+        tried = host;
+    }
+    return false;
+}
+
+static bool pack_thoroughly(Failover *failover, Unit *stuck)
+{
+    Shortfall *shortfall = &failover->shortfall;
+    int64_t smallest_bytes = unit_at(failover, failover->units->len - 1)->memory_bytes;
+    int64_t need_bytes = 0, have_bytes = 0;
+    g_autoptr(GArray) hosts = ranking_new();
+
+    for (guint n = 0; n < failover->units->len; n++)
+        need_bytes += unit_at(failover, n)->memory_bytes;
+    for (int host = 0; host < failover->ledger->host_count; host++) {
+        if (!survives(failover, host))
+            continue;
+        have_bytes += left_bytes(failover, host);
+        if (left_bytes(failover, host) >= smallest_bytes)
+            ranking_add(hosts, host, (double)left_bytes(failover, host));
+    }
+    if (need_bytes <= have_bytes && put_anywhere(failover, stuck)) {
+        lift(failover, stuck);
+        ranking_sort(hosts);
+        if (backtrack(failover, hosts, 0,
+                      failover->work + BACKTRACK_WORK + (int64_t)hosts->len * failover->units->len))
+            return true;
+    }
+    shortfall->kind = need_bytes > have_bytes ? SHORTFALL_MEMORY : SHORTFALL_PACKING;
+    shortfall->vm = member_at(failover, stuck, 0);
+    shortfall->need_bytes = need_bytes;
+    shortfall->have_bytes = have_bytes;
+    return false;
+}
+
+bool failover_pack(Failover *failover, const int *lost, int count)
+{
+    failover_list_units(failover, lost, count);
+    for (int n = 0; n < count; n++)
+        failover->hosts[lost[n]].lost = true;
+    for (guint n = 0; n < failover->units->len; n++)
+        tell_rules(failover, unit_at(failover, n), NO_HOST);
+
+    guint placed = pack_greedily(failover);
+    bool packed =
+        placed == failover->units->len || pack_thoroughly(failover, unit_at(failover, placed));
+
+    for (guint n = 0; n < failover->units->len; n++)
+        tell_rules(failover, unit_at(failover, n), unit_at(failover, n)->home);
+    for (int n = 0; n < count; n++)
+        failover->hosts[lost[n]].lost = false;
+    if (!packed) {
+        g_array_set_size(failover->shortfall.lost, 0);
+        g_array_append_vals(failover->shortfall.lost, lost, count);
+    }
+    return packed;
+}

@@ -1,0 +1,71 @@
+/* Shared by failover.c, which decides what must be tried, and failover_pack.c, which tries it. */
+#pragma once
+
+#include "planner/failover.h"
+
+/* VMs that are restarted as one: Failover.members from `first` on. */
+typedef struct {
+    int first;
+    int count;
+    int64_t memory_bytes;
+    int vcpus;
+    int widest; /* the most vCPUs of any one */
+    int home;
+    int target;
+} Unit;
+
+typedef struct {
+    int64_t usable_bytes; /* its part of Failover.usable_bytes */
+    bool touched;
+    bool unproved;  /* no packing is known for its loss alone */
+    int proof;      /* counts its packings, to tell which claims are stale */
+    GArray *claims; /* of Claim, or NULL */
+
+    /* Scratch for one packing. */
+    bool lost;
+    int64_t taken_bytes;
+    int taken_vcpus;
+} FailoverHost;
+
+struct Failover {
+    Ledger *ledger;
+    FailoverHost *hosts;
+    int64_t work;
+
+    /* For the bound: see failover.c. */
+    int64_t largest_bytes;
+    int widest;
+    double leanest; /* the least memory that any VM has for each vCPU */
+    int64_t barred;
+    int64_t host_most_bytes;
+    int64_t usable_bytes;
+
+    GArray *touched;       /* of int: hosts changed since the last question */
+    GArray *touched_rules; /* of int */
+    bool *rule_touched;
+    GArray *unproved; /* of int */
+
+    int last_losses; /* the last question, or 0 if anything has changed since */
+    bool last_answer;
+    Shortfall shortfall;
+
+    GArray *units;   /* of Unit */
+    GArray *members; /* of int */
+    GArray *group;   /* of int: scratch */
+    bool *grouped;   /* for each VM: scratch */
+    int cursor;      /* the host that last had room when its neighbours had none */
+};
+
+/* Once moves in flight have landed. */
+static inline int64_t failover_free_bytes(const Ledger *ledger, int host)
+{
+    return MAX(ledger->hosts[host].allocatable_bytes - ledger->hosts[host].allocated_bytes, 0);
+}
+
+int failover_free_vcpus(const Ledger *ledger, int host);
+
+/* Sets `units` to the VMs of some hosts, the largest first. */
+void failover_list_units(Failover *failover, const int *hosts, int count);
+
+/* Whether those hosts' VMs fit on the rest. Sets each unit's target, or else the shortfall. */
+bool failover_pack(Failover *failover, const int *lost, int count);

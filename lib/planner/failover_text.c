@@ -1,0 +1,58 @@
+#include "base/units.h"
+#include "planner/failover_private.h"
+
+static char *lost_text(const Ledger *ledger, const GArray *lost)
+{
+    GString *text = g_string_new("if ");
+
+    for (guint i = 0; i < lost->len; i++) {
+        if (i > 0)
+            g_string_append(text, i + 1 < lost->len ? ", " : " and ");
+        g_string_append(text, ledger_host_name(ledger, g_array_index(lost, int, i)));
+    }
+    g_string_append(text, lost->len > 1 ? " were lost, their VMs" : " were lost, its VMs");
+    return g_string_free(text, false);
+}
+
+static char *hard_rules_text(const RuleSet *rules, int vm)
+{
+    GString *text = g_string_new(NULL);
+
+    for (int n = 0; n < rules_count_of(rules, vm); n++) {
+        const Rule *rule = rules->all[rules_nth_of(rules, vm, n)].rule;
+
+        if (rule->hard)
+            g_string_append_printf(text, "%s rule %s", text->len ? " and" : " within", rule->name);
+    }
+    return g_string_free(text, false);
+}
+
+char *failover_shortfall_text(const Failover *failover)
+{
+    const Ledger *ledger = failover->ledger;
+    const Shortfall *shortfall = &failover->shortfall;
+
+    if (shortfall->kind == SHORTFALL_HOSTS)
+        return g_strdup_printf("failover is %d, which takes more than %d host%s up",
+                               ledger->settings->failover, shortfall->up_count,
+                               shortfall->up_count == 1 ? "" : "s");
+    if (shortfall->kind == SHORTFALL_UNPROVED)
+        return g_strdup_printf("room is tight, and there are too many ways of losing %d hosts to "
+                               "try them all",
+                               ledger->settings->failover);
+
+    g_autofree char *lost = lost_text(ledger, shortfall->lost);
+    if (shortfall->kind == SHORTFALL_MEMORY)
+        return g_strdup_printf("%s would need %s and the other hosts have %s left to allocate",
+                               lost, units_size(shortfall->need_bytes).text,
+                               units_size(shortfall->have_bytes).text);
+
+    const LedgerVm *stuck = &ledger->vms[shortfall->vm];
+    g_autofree char *rules = hard_rules_text(ledger->rules, shortfall->vm);
+    return g_strdup_printf(
+        "%s would need %s, and though the other hosts have %s left, none could "
+        "take %s (%s, %d vCPU%s)%s",
+        lost, units_size(shortfall->need_bytes).text, units_size(shortfall->have_bytes).text,
+        ledger_vm_name(ledger, shortfall->vm), units_size(stuck->memory_bytes).text, stuck->vcpus,
+        stuck->vcpus == 1 ? "" : "s", rules);
+}

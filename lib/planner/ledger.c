@@ -1,0 +1,444 @@
+/* The ledger's books: filling them in, and making and undoing steps. checks.c says what may be. */
+#include "planner/failover.h"
+#include "planner/ledger_private.h"
+#include "planner/policy.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* What a round of the phases may spend on searches that find nothing. */
+#define SEARCH_WORK 1000000
+#define SEARCH_WORK_PER_VM 20
+
+/* While failover room is short, each commit looks for its return only until this much is spent. */
+#define FAILOVER_WATCH_WORK 2000000
+
+static void link_vm(Ledger *ledger, int vm, int host)
+{
+    LedgerVm *v = &ledger->vms[vm];
+    LedgerHost *h = &ledger->hosts[host];
+
+    v->previous = NO_VM;
+    v->next = h->first_vm;
+    if (v->next != NO_VM)
+        ledger->vms[v->next].previous = vm;
+    h->first_vm = vm;
+    h->vm_count++;
+    h->vcpus += v->vcpus;
+    h->allocated_bytes += v->memory_bytes;
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        h->used[r] += v->demand[r];
+}
+
+static void unlink_vm(Ledger *ledger, int vm, int host)
+{
+    const LedgerVm *v = &ledger->vms[vm];
+    LedgerHost *h = &ledger->hosts[host];
+
+    if (v->previous == NO_VM)
+        h->first_vm = v->next;
+    else
+        ledger->vms[v->previous].next = v->next;
+    if (v->next != NO_VM)
+        ledger->vms[v->next].previous = v->previous;
+    h->vm_count--;
+    h->vcpus -= v->vcpus;
+    h->allocated_bytes -= v->memory_bytes;
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        h->used[r] = MAX(h->used[r] - v->demand[r], 0);
+}
+
+static void put_vm(Ledger *ledger, int vm, int to)
+{
+    LedgerVm *v = &ledger->vms[vm];
+    int from = v->host;
+
+    v->host = to;
+    if (v->stopped) {
+        if (from != NO_HOST)
+            ledger->hosts[from].stopped_count--;
+        if (to != NO_HOST)
+            ledger->hosts[to].stopped_count++;
+        return;
+    }
+    if (from != NO_HOST)
+        unlink_vm(ledger, vm, from);
+    if (to != NO_HOST)
+        link_vm(ledger, vm, to);
+    if (ledger->rules->count > 0)
+        rules_put(ledger->rules, vm, to);
+}
+
+static void hold_source(Ledger *ledger, int vm, int source)
+{
+    LedgerVm *v = &ledger->vms[vm];
+
+    v->in_flight = true;
+    v->source = source;
+    if (source == NO_HOST)
+        return;
+    ledger->hosts[source].leaving_count++;
+    if (v->stopped)
+        return;
+    ledger->hosts[source].leaving_allocated_bytes += v->memory_bytes;
+    ledger->hosts[source].leaving_used_bytes += v->demand[RESOURCE_MEMORY];
+    rules_note_departure(ledger->rules, vm, source);
+}
+
+static void enter_host(Ledger *ledger, int host)
+{
+    const Host *given = &ledger->snapshot->hosts[host];
+    const HostSpec *spec = given->spec;
+    double usable_bytes = (double)(spec->memory_bytes - spec->reserved_memory_bytes);
+    LedgerHost *h = &ledger->hosts[host];
+
+    *h = (LedgerHost){
+        .state = given->state,
+        .warming = given->warming && given->state != HOST_OFF,
+        .cpus = spec->cpus,
+        .thresholds = settings_thresholds(ledger->settings, spec),
+        .allocatable_bytes = (int64_t)(usable_bytes * ledger->settings->memory_overcommit),
+        .first_vm = NO_VM,
+    };
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        h->capacity[r] = host_capacity(spec, r);
+    h->used[RESOURCE_CPU] = given->cpu_other;
+    h->used[RESOURCE_MEMORY] = (double)given->memory_other_bytes;
+    ledger->up_count += h->state == HOST_UP;
+}
+
+static void enter_vm(Ledger *ledger, int vm)
+{
+    const Vm *given = &ledger->snapshot->vms[vm];
+    bool in_flight = given->migrating_to != NO_HOST;
+
+    ledger->vms[vm] = (LedgerVm){
+        .host = NO_HOST,
+        .source = NO_HOST,
+        .vcpus = given->spec->vcpus,
+        .memory_bytes = given->spec->memory_bytes,
+        .demand = {given->cpu_used, (double)given->memory_used_bytes,
+                   (double)given->spec->network_bytes_per_s},
+        .stopped = given->state == VM_STOPPED,
+    };
+    put_vm(ledger, vm, in_flight ? given->migrating_to : given->host);
+    if (in_flight)
+        hold_source(ledger, vm, given->host);
+}
+
+static void step_clear(void *step)
+{
+    g_free(((Step *)step)->action.reason);
+}
+
+Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan)
+{
+    Ledger *ledger = g_new(Ledger, 1);
+    int max_moves = snapshot->settings->max_moves;
+
+    *ledger = (Ledger){
+        .snapshot = snapshot,
+        .settings = snapshot->settings,
+        .policy = policy,
+        .plan = plan,
+        .hosts = g_new(LedgerHost, snapshot->host_count),
+        .host_count = snapshot->host_count,
+        .vms = g_new(LedgerVm, snapshot->vm_count),
+        .vm_count = snapshot->vm_count,
+        .rules = rules_new(snapshot),
+        .last_target = snapshot->last_target,
+        .moves_left = max_moves == NO_LIMIT ? INT_MAX : max_moves,
+        .steps = g_array_new(false, false, sizeof(Step)),
+    };
+    g_array_set_clear_func(ledger->steps, step_clear);
+    ledger_renew_allowance(ledger);
+    for (int host = 0; host < ledger->host_count; host++)
+        enter_host(ledger, host);
+    for (int vm = 0; vm < ledger->vm_count; vm++)
+        enter_vm(ledger, vm);
+    if (policy)
+        ledger->failover_held = ledger_has_failover(ledger);
+    if (policy && policy->open)
+        ledger->state = policy->open(ledger);
+    return ledger;
+}
+
+void ledger_renew_allowance(Ledger *ledger)
+{
+    ledger->search_work = SEARCH_WORK + (int64_t)SEARCH_WORK_PER_VM * ledger->vm_count;
+}
+
+void ledger_free(Ledger *ledger)
+{
+    if (ledger->policy && ledger->policy->close)
+        ledger->policy->close(ledger->state);
+    g_clear_pointer(&ledger->failover, failover_free);
+    rules_free(ledger->rules);
+    g_array_unref(ledger->steps);
+    g_free(ledger->namesakes);
+    g_free(ledger->hosts);
+    g_free(ledger->vms);
+    g_free(ledger);
+}
+
+static int compare_sizes(const void *left, const void *right, void *data)
+{
+    const LedgerVm *vms = data;
+    int a = *(const int *)left, b = *(const int *)right;
+
+    if (vms[a].memory_bytes != vms[b].memory_bytes)
+        return vms[a].memory_bytes > vms[b].memory_bytes ? -1 : 1;
+    if (vms[a].demand[RESOURCE_CPU] != vms[b].demand[RESOURCE_CPU])
+        return vms[a].demand[RESOURCE_CPU] > vms[b].demand[RESOURCE_CPU] ? -1 : 1;
+    return a - b;
+}
+
+void ledger_sort_by_size(const Ledger *ledger, GArray *vms)
+{
+    g_array_sort_with_data(vms, compare_sizes, ledger->vms);
+}
+
+GArray *ledger_residents(const Ledger *ledger, int host)
+{
+    GArray *vms = g_array_sized_new(false, false, sizeof(int), ledger->hosts[host].vm_count);
+
+    LEDGER_EACH_VM(ledger, host, vm)
+    g_array_append_val(vms, vm);
+    ledger_sort_by_size(ledger, vms);
+    return vms;
+}
+
+double ledger_excess(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    double excess = 0;
+
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double high = h->thresholds.of[r].high;
+
+        if (h->capacity[r] > 0 && h->used[r] > (high + LOAD_EPSILON) * h->capacity[r])
+            excess += h->used[r] / h->capacity[r] - high;
+    }
+    return excess;
+}
+
+Resource ledger_scarcest(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    Resource scarcest = RESOURCE_CPU;
+    double worst = -INFINITY;
+
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double above = ledger_load(ledger, host, r) - h->thresholds.of[r].high;
+
+        if (h->capacity[r] > 0 && above > worst) {
+            worst = above;
+            scarcest = r;
+        }
+    }
+    return scarcest;
+}
+
+bool ledger_is_underloaded(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        if (h->capacity[r] > 0 &&
+            h->used[r] >= (h->thresholds.of[r].low - LOAD_EPSILON) * h->capacity[r])
+            return false;
+    return true;
+}
+
+HostLoad ledger_host_load(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    HostLoad load = {0};
+
+    if (h->state == HOST_OFF)
+        return load;
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        load.of[r] = ledger_load(ledger, host, r);
+    if (h->allocatable_bytes > 0)
+        load.allocated = (double)h->allocated_bytes / (double)h->allocatable_bytes;
+    return load;
+}
+
+static void announce_move(Ledger *ledger, int vm, int from, int to)
+{
+    if (ledger->vms[vm].stopped)
+        return;
+    if (ledger->failover) {
+        failover_note_host(ledger->failover, from);
+        failover_note_host(ledger->failover, to);
+        failover_note_vm(ledger->failover, vm);
+    }
+    if (ledger->policy && ledger->policy->moved)
+        ledger->policy->moved(ledger, vm, from, to);
+}
+
+static void set_power(Ledger *ledger, int host, bool on)
+{
+    ledger->hosts[host].state = on ? HOST_UP : HOST_OFF;
+    ledger->up_count += on ? 1 : -1;
+    if (ledger->failover)
+        failover_note_host(ledger->failover, host);
+}
+
+void ledger_record(Ledger *ledger, const Action *action)
+{
+    Step step = {
+        .action = *action,
+        .opens_batch = ledger->batch_ended || ledger_mark(ledger) == ledger->committed,
+        .broken_rule = -1,
+        .leader = NO_VM,
+        .serves = NO_VM,
+        .last_target = ledger->last_target,
+    };
+
+    step.action.reason = g_strdup(action->reason);
+    memcpy(step.to_used, ledger->hosts[action->to].used, sizeof step.to_used);
+    if (action->from != NO_HOST)
+        memcpy(step.from_used, ledger->hosts[action->from].used, sizeof step.from_used);
+    g_array_append_val(ledger->steps, step);
+    ledger->batch_ended = false;
+
+    if (action->vm == NO_VM) {
+        ledger->hosts[action->to].switches++;
+        set_power(ledger, action->to, action->type == ACTION_POWER_ON);
+        return;
+    }
+    ledger->vms[action->vm].moves++;
+    ledger->moves_left -= action->type == ACTION_MIGRATE;
+    ledger->last_target = action->to;
+    put_vm(ledger, action->vm, action->to);
+    announce_move(ledger, action->vm, action->from, action->to);
+}
+
+static void undo_step(Ledger *ledger, const Step *step)
+{
+    const Action *action = &step->action;
+
+    ledger->batch_ended = step->opens_batch;
+    if (action->vm == NO_VM) {
+        ledger->hosts[action->to].switches--;
+        set_power(ledger, action->to, action->type != ACTION_POWER_ON);
+        return;
+    }
+    ledger->vms[action->vm].moves--;
+    ledger->moves_left += action->type == ACTION_MIGRATE;
+    ledger->last_target = step->last_target;
+    put_vm(ledger, action->vm, action->from);
+
+    /* Subtracting would leave rounding errors behind. */
+    memcpy(ledger->hosts[action->to].used, step->to_used, sizeof step->to_used);
+    if (action->from != NO_HOST)
+        memcpy(ledger->hosts[action->from].used, step->from_used, sizeof step->from_used);
+    announce_move(ledger, action->vm, action->to, action->from);
+}
+
+void ledger_undo(Ledger *ledger, Mark mark)
+{
+    g_assert(mark >= ledger->committed);
+    for (int n = ledger_mark(ledger) - 1; n >= mark; n--) {
+        undo_step(ledger, ledger_step(ledger, n));
+        g_array_set_size(ledger->steps, n);
+    }
+}
+
+void ledger_rewind(Ledger *ledger)
+{
+    ledger->committed = 0;
+    ledger_undo(ledger, 0);
+    ledger->failover_held = ledger_has_failover(ledger);
+}
+
+void ledger_leave_in_flight(Ledger *ledger)
+{
+    const Action *action = &ledger_step(ledger, ledger_mark(ledger) - 1)->action;
+
+    hold_source(ledger, action->vm, action->from);
+}
+
+void ledger_end_batch(Ledger *ledger)
+{
+    ledger->batch_ended = true;
+}
+
+G_GNUC_PRINTF(3, 0)
+static void explain_steps(Ledger *ledger, Mark mark, const char *format, va_list arguments)
+{
+    g_autofree char *motive = g_strdup_vprintf(format, arguments);
+
+    for (int n = mark; n < ledger_mark(ledger); n++)
+        if (!ledger_step(ledger, n)->action.reason)
+            ledger_step(ledger, n)->action.reason = g_strdup(motive);
+}
+
+void ledger_explain(Ledger *ledger, Mark mark, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    explain_steps(ledger, mark, format, arguments);
+    va_end(arguments);
+}
+
+bool ledger_has_failover(Ledger *ledger)
+{
+    int losses = ledger->settings->failover;
+
+    return losses == 0 || failover_holds(failover_of(ledger), losses);
+}
+
+bool ledger_keeps_failover(Ledger *ledger)
+{
+    return !ledger->failover_held || ledger_has_failover(ledger);
+}
+
+/* A host that goes off must leave failover room, even if there was none before. */
+static bool must_have_failover(const Ledger *ledger)
+{
+    for (int n = ledger->committed; n < ledger_mark(ledger); n++) {
+        const Action *action = &ledger_step(ledger, n)->action;
+
+        if (action->type == ACTION_POWER_OFF ||
+            (ledger->failover_held && action->vm != NO_VM && !(action->waivers & WAIVE_FAILOVER)))
+            return true;
+    }
+    return false;
+}
+
+bool ledger_settle(Ledger *ledger)
+{
+    if (ledger_mark(ledger) == ledger->committed)
+        return true;
+
+    bool required = must_have_failover(ledger);
+    bool worth_asking = required || ledger->failover_held || !ledger->failover ||
+                        failover_work(ledger->failover) < FAILOVER_WATCH_WORK;
+    bool held = worth_asking && ledger_has_failover(ledger);
+
+    if (required && !held) {
+        ledger_undo(ledger, ledger->committed);
+        return false;
+    }
+    for (int n = ledger->committed; n < ledger_mark(ledger); n++)
+        ledger_step(ledger, n)->costs_failover = ledger->failover_held && !held;
+    ledger->failover_held = held;
+    ledger->committed = ledger_mark(ledger);
+    return true;
+}
+
+bool ledger_commit(Ledger *ledger, const char *format, ...)
+{
+    Mark first = ledger->committed;
+    va_list arguments;
+
+    if (!ledger_settle(ledger))
+        return false;
+    va_start(arguments, format);
+    explain_steps(ledger, first, format, arguments);
+    va_end(arguments);
+    return true;
+}

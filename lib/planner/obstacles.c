@@ -1,0 +1,162 @@
+/* Saying why a VM has nowhere to go. */
+#include "planner/ledger_private.h"
+#include "planner/phases.h"
+#include "planner/policy.h"
+#include "planner/search_private.h"
+
+#define HOSTS_NAMED 3
+
+/* Once the plan's allowance is spent, the nearest misses are sought among this many hosts. */
+#define HOSTS_GLANCED_AT 16
+
+bool search_judge(Ledger *ledger, const Cargo *cargo, int host, Fit *fit)
+{
+    Mark mark = ledger_mark(ledger);
+
+    if (!ledger_fits(ledger, cargo, host, fit))
+        return false;
+    if ((cargo->waivers & WAIVE_FAILOVER) || ledger->settings->failover == 0)
+        return true;
+
+    bool keeps = ledger_move(ledger, cargo->vm, host, cargo->cause, cargo->waivers, NULL) &&
+                 ledger_keeps_failover(ledger);
+    ledger_undo(ledger, mark);
+    return keeps || refuse(&fit->refusal,
+                           (Refusal){.code = REFUSAL_FAILOVER, .vm = cargo->vm, .host = host});
+}
+
+/* Lower for a host that comes nearer to taking the VM. */
+static double distance(const Refusal *refusal)
+{
+    double miss = refusal->need > 0 ? 1 - MAX(refusal->have, 0) / refusal->need : 0;
+
+    switch (refusal->code) {
+    case REFUSAL_NONE:
+    case REFUSAL_WARMING:
+        return 0;
+    case REFUSAL_POLICY:
+    case REFUSAL_THRESHOLD:
+        return 1 + miss;
+    case REFUSAL_MEMORY:
+    case REFUSAL_VCPUS:
+    case REFUSAL_HUGEPAGES:
+        return 2 + miss;
+    default:
+        return refusal->code == REFUSAL_RULE ? 3 : 4;
+    }
+}
+
+static GArray *rank_misses(Ledger *ledger, const Cargo *cargo, const Request *request, int *count)
+{
+    GArray *misses = ranking_new();
+    int64_t start = ledger->work;
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        Fit fit;
+
+        if (ledger->hosts[host].state != HOST_UP || host == cargo->from ||
+            (request->wanted && !request->wanted(ledger, cargo, host, request->wanted_data)))
+            continue;
+        if (++*count > HOSTS_GLANCED_AT && ledger->search_work <= 0)
+            continue;
+        ledger_fits(ledger, cargo, host, &fit);
+        ranking_add(misses, host, distance(&fit.refusal));
+    }
+    search_charge(ledger, start);
+    ranking_sort(misses);
+    return misses;
+}
+
+static void append_clause(GString *text, char *clause)
+{
+    g_string_append_printf(text, "%s%s", text->len ? "; " : "", clause);
+    g_free(clause);
+}
+
+/* Names a sleeping host that would do, if there is one, and what keeps it off. */
+static void append_sleeper(GString *text, Ledger *ledger, const Cargo *cargo,
+                           const Request *request)
+{
+    for (int host = 0; host < ledger->host_count; host++) {
+        Refusal refusal;
+        Fit fit;
+
+        if (ledger->hosts[host].state != HOST_OFF ||
+            ledger_may_wake(ledger, host, request->cause, &refusal) ||
+            !ledger_would_fit(ledger, cargo, host, &fit))
+            continue;
+
+        g_autofree char *why = refusal_text(ledger, &refusal);
+        append_clause(text, g_strdup_printf("%s could take it if it were on, but %s",
+                                            ledger_host_name(ledger, host), why));
+        return;
+    }
+}
+
+static char *stuck_text(const Ledger *ledger, const Cargo *cargo)
+{
+    g_autofree char *why = refusal_text(ledger, &cargo->stuck);
+
+    if (cargo->stuck.vm == cargo->vm)
+        return g_steal_pointer(&why);
+    return g_strdup_printf("a together rule ties %s to %s, and %s",
+                           ledger_vm_name(ledger, cargo->vm),
+                           ledger_vm_name(ledger, cargo->stuck.vm), why);
+}
+
+char *search_obstacles(Ledger *ledger, int vm, const Request *request)
+{
+    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
+
+    if (cargo.stuck.code)
+        return stuck_text(ledger, &cargo);
+
+    int count = 0;
+    g_autoptr(GArray) misses = rank_misses(ledger, &cargo, request, &count);
+    GString *text = g_string_new(NULL);
+
+    if (count == 0)
+        g_string_printf(text, "no %shost %s", cargo.from == NO_HOST ? "" : "other ",
+                        request->wanted ? "that is up would do better" : "is up");
+    for (guint n = 0; n < MIN(misses->len, HOSTS_NAMED); n++) {
+        int host = ranking_at(misses, n);
+        Fit fit;
+
+        if (search_judge(ledger, &cargo, host, &fit))
+            append_clause(
+                text, g_strdup_printf("%s has room for %s, but policy %s does not send it there",
+                                      ledger_host_name(ledger, host), ledger_vm_name(ledger, vm),
+                                      ledger->policy->name));
+        else
+            append_clause(text, refusal_text(ledger, &fit.refusal));
+    }
+    if (count > HOSTS_NAMED)
+        g_string_append_printf(text, "; %d other host%s no better", count - HOSTS_NAMED,
+                               count == HOSTS_NAMED + 1 ? " is" : "s are");
+    append_sleeper(text, ledger, &cargo, request);
+    return g_string_free(text, false);
+}
+
+char *emptying_obstacles(Ledger *ledger, int host, const Request *request, const Refusal *refusal)
+{
+    if (refusal->code != REFUSAL_NOT_EMPTY || ledger->hosts[host].leaving_count > 0)
+        return refusal_text(ledger, refusal);
+
+    g_autoptr(GArray) vms = ledger_residents(ledger, host);
+    Mark mark = ledger_mark(ledger);
+    char *text = NULL;
+
+    for (guint n = 0; n < vms->len && !text; n++) {
+        int vm = g_array_index(vms, int, n);
+
+        if (ledger->vms[vm].host != host || search_place(ledger, vm, request))
+            continue;
+
+        g_autofree char *why = search_obstacles(ledger, vm, request);
+        text = g_strdup_printf("%s%s would have nowhere to go: %s",
+                               ledger_mark(ledger) > mark ? "once larger VMs had moved, " : "",
+                               ledger_vm_name(ledger, vm), why);
+    }
+    ledger_undo(ledger, mark);
+    return text ? text : refusal_text(ledger, refusal);
+}

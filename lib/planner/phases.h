@@ -1,0 +1,38 @@
+/*
+ * The phases that are common to all policies. Each commits what it can; its report, made once the
+ * plan is complete, adds what is left to the plan's unresolved items.
+ */
+#pragma once
+
+#include "planner/search.h"
+
+void drain_hosts(Ledger *ledger);
+void drain_report(Ledger *ledger);
+
+void repair_rules(Ledger *ledger, bool hard);
+void repair_report(Ledger *ledger);
+
+void overload_report(Ledger *ledger);
+
+void waiting_place_all(Ledger *ledger);
+void waiting_report(Ledger *ledger);
+
+/* Starts one waiting VM and commits, or says why not in a new string. */
+bool waiting_place(Ledger *ledger, int vm);
+char *waiting_obstacles(Ledger *ledger, int vm);
+
+void restore_failover(Ledger *ledger);
+void restore_report(Ledger *ledger);
+
+/* Why search_empty_host() has just refused, as a clause. */
+char *emptying_obstacles(Ledger *ledger, int host, const Request *request, const Refusal *refusal);
+
+/* Sends each VM that was moved twice straight to its last host, where that is safe. */
+void shorten_steps(Ledger *ledger);
+
+/* Turns the steps into the plan's actions, with their reasons and batches. */
+void actions_write(const Ledger *ledger);
+
+/* Adds an unresolved item, filling in its subject and reason. */
+void phase_report(Ledger *ledger, Unresolved item, const char *subject, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);

@@ -1,0 +1,217 @@
+#include "planner/planner.h"
+
+#include "base/error.h"
+#include "planner/failover.h"
+#include "planner/ledger_private.h"
+#include "planner/phases.h"
+#include "planner/policy.h"
+#include "planner/search_private.h"
+
+/* Each round improves on the last, so this only stops a policy that contradicts itself. */
+#define MOST_ROUNDS 12
+
+static void measure(const Ledger *ledger, HostLoad *loads)
+{
+    for (int host = 0; host < ledger->host_count; host++)
+        loads[host] = ledger_host_load(ledger, host);
+}
+
+static Ledger *begin(Plan *plan, const Policy *policy)
+{
+    Ledger *ledger = ledger_new(plan->snapshot, policy, plan);
+
+    measure(ledger, plan->before);
+    plan->failover_room =
+        ledger->failover_held ? ledger->settings->failover : failover_room(ledger->failover);
+    return ledger;
+}
+
+static Plan *finish(Ledger *ledger)
+{
+    shorten_steps(ledger);
+    actions_write(ledger);
+    measure(ledger, ledger->plan->after);
+    return plan_ref(ledger->plan);
+}
+
+static void relieve(Ledger *ledger)
+{
+    if (ledger->policy->relieve)
+        ledger->policy->relieve(ledger);
+    else
+        relieve_hosts(ledger, &OVERLOAD_REQUEST);
+}
+
+static void run_phases(Ledger *ledger)
+{
+    const Policy *policy = ledger->policy;
+    bool policy_runs = ledger->round == 0 || !policy->one_pass;
+
+    ledger_renew_allowance(ledger);
+    drain_hosts(ledger);
+    if (ledger->snapshot->quiet) {
+        waiting_place_all(ledger);
+        return;
+    }
+    repair_rules(ledger, true);
+    if (policy_runs)
+        relieve(ledger);
+    waiting_place_all(ledger);
+    restore_failover(ledger);
+    repair_rules(ledger, false);
+    if (policy_runs && policy->improve)
+        policy->improve(ledger);
+    g_assert(ledger->committed == ledger_mark(ledger));
+}
+
+static void report(Ledger *ledger)
+{
+    ledger_renew_allowance(ledger);
+    ledger->failover_held = ledger_has_failover(ledger);
+    drain_report(ledger);
+    repair_report(ledger);
+    overload_report(ledger);
+    waiting_report(ledger);
+    restore_report(ledger);
+    rules_warn(ledger->rules, ledger->snapshot, ledger->plan->warnings);
+}
+
+Plan *planner_plan(Snapshot *snapshot, const Policy *policy)
+{
+    g_autoptr(Plan) plan = plan_new(snapshot);
+    g_autoptr(Ledger) ledger = begin(plan, policy);
+
+    for (Mark mark = -1; mark < ledger_mark(ledger) && ledger->round < MOST_ROUNDS;
+         ledger->round++) {
+        mark = ledger_mark(ledger);
+        run_phases(ledger);
+    }
+    report(ledger);
+    return finish(ledger);
+}
+
+static const Request OPERATOR_REQUEST = {
+    .cause = CAUSE_OPERATOR,
+    .waivers = WAIVE_POLICY | WAIVE_SOFT_RULES,
+};
+
+/* A soft together group goes whole if it can. */
+static bool move_to(Ledger *ledger, int vm, int to, GError **error)
+{
+    Refusal refusal;
+
+    if (search_take(ledger, vm, to, &(Request){.cause = CAUSE_OPERATOR, .waivers = WAIVE_POLICY}))
+        return true;
+    if (!ledger_move(ledger, vm, to, CAUSE_OPERATOR, OPERATOR_REQUEST.waivers, &refusal))
+        return refusal_to_error(ledger, &refusal, error);
+    return ledger_keeps_failover(ledger) ||
+           refusal_to_error(ledger, &(Refusal){.code = REFUSAL_FAILOVER, .vm = vm, .host = to},
+                            error);
+}
+
+static bool refuse_with_obstacles(Ledger *ledger, int vm, GError **error)
+{
+    g_autofree char *why = search_obstacles(ledger, vm, &OPERATOR_REQUEST);
+
+    return error_set(error, ERROR_REFUSED, "%s has nowhere to go: %s", ledger_vm_name(ledger, vm),
+                     why);
+}
+
+Plan *planner_move(Snapshot *snapshot, const Policy *policy, int vm, int to, GError **error)
+{
+    g_autoptr(Plan) plan = plan_new(snapshot);
+    g_autoptr(Ledger) ledger = begin(plan, policy);
+    bool moved;
+
+    ledger->by_operator = true;
+    if (ledger->vms[vm].host == NO_HOST)
+        moved = error_set(error, ERROR_REFUSED, "%s is not on any host yet",
+                          ledger_vm_name(ledger, vm));
+    else if (to != NO_HOST)
+        moved = move_to(ledger, vm, to, error);
+    else
+        moved =
+            search_place(ledger, vm, &OPERATOR_REQUEST) || refuse_with_obstacles(ledger, vm, error);
+    if (!moved)
+        return NULL;
+    ledger_commit(ledger, "the operator asked for %s to move", ledger_vm_name(ledger, vm));
+    return finish(ledger);
+}
+
+Plan *planner_switch_off(Snapshot *snapshot, const Policy *policy, int host, GError **error)
+{
+    g_autoptr(Plan) plan = plan_new(snapshot);
+    g_autoptr(Ledger) ledger = begin(plan, policy);
+    const char *name = ledger_host_name(ledger, host);
+    Refusal refusal;
+
+    ledger->by_operator = true;
+    if (!search_empty_host(ledger, host, &OPERATOR_REQUEST, true, &refusal)) {
+        g_autofree char *why = emptying_obstacles(ledger, host, &OPERATOR_REQUEST, &refusal);
+
+        error_set(error, ERROR_REFUSED, "%s cannot be switched off: %s", name, why);
+        return NULL;
+    }
+    ledger_commit(ledger, "the operator asked for %s to be switched off", name);
+    return finish(ledger);
+}
+
+Plan *planner_place(Snapshot *snapshot, const Policy *policy, int vm, GError **error)
+{
+    g_autoptr(Plan) plan = plan_new(snapshot);
+    g_autoptr(Ledger) ledger = begin(plan, policy);
+
+    ledger->by_operator = true;
+    if (ledger->vms[vm].host != NO_HOST) {
+        error_set(error, ERROR_REFUSED, "%s is already on %s", ledger_vm_name(ledger, vm),
+                  ledger_host_name(ledger, ledger->vms[vm].host));
+        return NULL;
+    }
+    if (waiting_place(ledger, vm))
+        return finish(ledger);
+
+    g_autofree char *why = waiting_obstacles(ledger, vm);
+    error_set(error, ERROR_REFUSED, "%s", why);
+    return NULL;
+}
+
+/* Every host up and idle, and that VM alone. */
+static Snapshot *best_case(const Snapshot *snapshot, int vm)
+{
+    Snapshot *ideal = snapshot_new(snapshot->settings, snapshot->host_count, 1);
+    Vm alone = vm_make(vm_spec_ref(snapshot->vms[vm].spec), NO_HOST);
+
+    for (int host = 0; host < snapshot->host_count; host++)
+        snapshot_add_host(ideal, host_make(host_spec_ref(snapshot->hosts[host].spec)));
+    alone.cpu_used = snapshot->vms[vm].cpu_used;
+    alone.memory_used_bytes = snapshot->vms[vm].memory_used_bytes;
+    snapshot_add_vm(ideal, alone);
+    for (guint n = 0; n < snapshot->rules->len; n++)
+        g_ptr_array_add(ideal->rules, rule_ref(snapshot->rules->pdata[n]));
+    return ideal;
+}
+
+/* The size of a host that has never reported may be only a placeholder. */
+static bool is_any_size_unknown(const Snapshot *snapshot)
+{
+    for (int host = 0; host < snapshot->host_count; host++)
+        if (snapshot->hosts[host].state == HOST_UNKNOWN && !snapshot->hosts[host].spec->facts)
+            return true;
+    return false;
+}
+
+bool planner_can_ever_place(Snapshot *snapshot, int vm, GError **error)
+{
+    static const Policy impartial = {.name = "any"};
+    g_autoptr(Snapshot) ideal = best_case(snapshot, vm);
+    g_autoptr(Ledger) ledger = ledger_new(ideal, &impartial, NULL);
+    const Request request = {.cause = CAUSE_PLACEMENT, .waivers = WAIVE_SOFT_RULES};
+    g_auto(Cargo) cargo = ledger_cargo(ledger, 0, request.cause, request.waivers);
+
+    if (search_target(ledger, &cargo, &request) != NO_HOST || is_any_size_unknown(snapshot))
+        return true;
+
+    g_autofree char *why = search_obstacles(ledger, 0, &request);
+    return error_set(error, ERROR_REFUSED, "%s would fit on no host, even an empty one: %s",
+                     ledger_vm_name(ledger, 0), why);
+}

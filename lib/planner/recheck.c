@@ -1,0 +1,35 @@
+#include "planner/ledger_private.h"
+
+struct Recheck {
+    Snapshot *snapshot;
+    Ledger *ledger;
+};
+
+Recheck *recheck_new(Snapshot *snapshot)
+{
+    Recheck *recheck = g_new(Recheck, 1);
+
+    recheck->snapshot = snapshot_ref(snapshot);
+    recheck->ledger = ledger_new(snapshot, NULL, NULL);
+    return recheck;
+}
+
+void recheck_free(Recheck *recheck)
+{
+    if (!recheck)
+        return;
+    ledger_free(recheck->ledger);
+    snapshot_unref(recheck->snapshot);
+    g_free(recheck);
+}
+
+bool recheck_admit(Recheck *recheck, const Action *action, RecheckEffect effect, GError **error)
+{
+    Refusal refusal;
+
+    if (!ledger_repeat(recheck->ledger, action, &refusal))
+        return refusal_to_error(recheck->ledger, &refusal, error);
+    if (effect == RECHECK_AS_BEGUN && action->vm != NO_VM)
+        ledger_leave_in_flight(recheck->ledger);
+    return true;
+}

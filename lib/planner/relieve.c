@@ -1,0 +1,227 @@
+/* Moving VMs off overloaded hosts. */
+#include "base/units.h"
+#include "planner/phases.h"
+#include "planner/policy.h"
+#include "planner/search_private.h"
+
+/* Once the plan's allowance is spent, so many VMs with nowhere to go end a host's relief. */
+#define FAILURES_WHEN_SPENT 2
+
+static double excess_of(const Ledger *ledger, int host, const Chooser *chooser)
+{
+    return chooser->excess ? chooser->excess(ledger, host, chooser->data)
+                           : ledger_excess(ledger, host);
+}
+
+/* How much of the host's excess over its thresholds would leave with a cargo. */
+static double relief_by(const Ledger *ledger, const Cargo *cargo)
+{
+    const LedgerHost *h = &ledger->hosts[cargo->from];
+    double relief = 0;
+
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double above = ledger_load(ledger, cargo->from, r) - h->thresholds.of[r].high;
+        double share = ledger_share(ledger, cargo->from, r, cargo->demand[r]);
+
+        relief += CLAMP(above, 0, share);
+    }
+    return relief;
+}
+
+/* Those that are enough by themselves come below -1, the least memory to copy first. */
+static double default_order(const Ledger *ledger, const Cargo *cargo)
+{
+    double relief = relief_by(ledger, cargo), excess = ledger_excess(ledger, cargo->from);
+
+    if (excess == 0)
+        return -cargo->demand[RESOURCE_CPU];
+    if (relief + LOAD_EPSILON >= excess)
+        return -1 - 1 / (1 + (double)cargo->memory_bytes / GIB);
+    return -relief / excess;
+}
+
+static GArray *rank_leavers(Ledger *ledger, int host, const Request *request, double least)
+{
+    const Chooser *chooser = search_chooser(ledger, request);
+    GArray *leavers = ranking_new();
+
+    LEDGER_EACH_VM(ledger, host, vm)
+    {
+        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
+
+        if (cargo.stuck.code || (!chooser->excess && relief_by(ledger, &cargo) < least))
+            continue;
+        ranking_add(leavers, vm,
+                    chooser->leave_order ? chooser->leave_order(ledger, vm, chooser->data)
+                                         : default_order(ledger, &cargo));
+    }
+    ranking_sort(leavers);
+    return leavers;
+}
+
+/* Many small VMs may together be worth moving, but not ones so small as to be mere passengers. */
+static bool shed_one(Ledger *ledger, int host, const Request *request, double excess)
+{
+    double margin = ledger->settings->margin;
+    double least = MAX(margin * margin * excess, LOAD_EPSILON / 2);
+    g_autoptr(GArray) leavers = rank_leavers(ledger, host, request, least);
+    Mark mark = ledger_mark(ledger);
+
+    for (guint n = 0; n < leavers->len && (ledger->search_work > 0 || n < FAILURES_WHEN_SPENT);
+         n++) {
+        ledger_end_batch(ledger);
+        if (!search_place(ledger, ranking_at(leavers, n), request))
+            ledger->search_work -= ledger->up_count;
+        else if (excess_of(ledger, host, search_chooser(ledger, request)) <= excess - least)
+            return true;
+        ledger_undo(ledger, mark);
+    }
+    return false;
+}
+
+/* Returns the excess that is left. */
+static double shed(Ledger *ledger, int host, const Request *request)
+{
+    const Chooser *chooser = search_chooser(ledger, request);
+    double excess = excess_of(ledger, host, chooser);
+
+    while (excess > 0 && shed_one(ledger, host, request, excess))
+        excess = excess_of(ledger, host, chooser);
+    return excess;
+}
+
+/* Adds the next means that the request allows; false if there is none. */
+static bool go_further(const Ledger *ledger, const Request *request, Request *attempt)
+{
+    if (attempt->evictions < request->evictions && ledger->search_work > 0)
+        attempt->evictions = request->evictions;
+    else if (!attempt->wake && request->wake && ledger->settings->power.enabled)
+        attempt->wake = true;
+    else
+        return search_escalate(ledger, request->waivers, &attempt->waivers);
+    return true;
+}
+
+static char *overload_text(const Ledger *ledger, int host)
+{
+    Resource resource = ledger_scarcest(ledger, host);
+    UnitText load = units_share(ledger_load(ledger, host, resource));
+    UnitText high = units_share(ledger->hosts[host].thresholds.of[resource].high);
+    const char *relation = g_str_equal(load.text, high.text) ? "just above" : "above";
+
+    return g_strdup_printf("%s is overloaded: %s at %s, %s the high threshold of %s",
+                           ledger_host_name(ledger, host), refusal_resource_word(resource),
+                           load.text, ledger_excess(ledger, host) > 0 ? relation : "heading for",
+                           high.text);
+}
+
+bool relieve_host(Ledger *ledger, int host, const Request *request, const char *motive)
+{
+    double before = excess_of(ledger, host, search_chooser(ledger, request));
+
+    if (before <= 0)
+        return false;
+
+    g_autofree char *usual = motive ? NULL : overload_text(ledger, host);
+    double worthwhile = ledger->settings->margin * before;
+    Mark mark = ledger_mark(ledger);
+    Request attempt = *request, best = {0};
+    double least_left = before;
+
+    attempt.waivers &= WAIVE_FAILOVER;
+    attempt.evictions = 0;
+    attempt.wake = false;
+    do {
+        double left = shed(ledger, host, &attempt);
+
+        if (left <= 0)
+            return ledger_commit(ledger, "%s", motive ? motive : usual);
+        if (left < least_left && left <= least_left - worthwhile) {
+            least_left = left;
+            best = attempt;
+        }
+        ledger_undo(ledger, mark);
+    } while (go_further(ledger, request, &attempt));
+
+    if (least_left < before && shed(ledger, host, &best) < before)
+        return ledger_commit(ledger, "%s", motive ? motive : usual);
+    ledger_undo(ledger, mark);
+    return false;
+}
+
+void relieve_hosts(Ledger *ledger, const Request *request)
+{
+    const Chooser *chooser = search_chooser(ledger, request);
+    g_autoptr(GArray) hosts = ranking_new();
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        double excess = ledger_is_measured(ledger, host) ? excess_of(ledger, host, chooser) : 0;
+
+        if (excess > 0)
+            ranking_add(hosts, host, -excess);
+    }
+    ranking_sort(hosts);
+    for (guint n = 0; n < hosts->len && ledger->moves_left > 0; n++)
+        relieve_host(ledger, ranking_at(hosts, n), request, NULL);
+}
+
+const Request OVERLOAD_REQUEST = {
+    .cause = CAUSE_OVERLOAD,
+    .waivers = WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES,
+    .evictions = 1,
+    .wake = true,
+};
+
+/* The VM whose going would help most, among those free to go if there are any. */
+static int most_telling_vm(Ledger *ledger, int host, double *relief)
+{
+    g_autoptr(GArray) vms = ledger_residents(ledger, host);
+    double excess = ledger_excess(ledger, host), best = -1;
+    int found = NO_VM;
+
+    for (guint n = 0; n < vms->len; n++) {
+        g_auto(Cargo) cargo = ledger_cargo(ledger, g_array_index(vms, int, n), CAUSE_OVERLOAD,
+                                           OVERLOAD_REQUEST.waivers);
+        double own = relief_by(ledger, &cargo);
+        bool helps = !cargo.stuck.code && own >= ledger->settings->margin * excess;
+        double score = own + (helps ? excess : 0);
+
+        /* Of equals the last is the smallest, and came nearest to fitting. */
+        if (score >= best) {
+            best = score;
+            found = cargo.vm;
+            *relief = own;
+        }
+    }
+    return found;
+}
+
+static char *why_overloaded(Ledger *ledger, int host)
+{
+    double relief = 0;
+    int vm = most_telling_vm(ledger, host, &relief);
+
+    if (vm == NO_VM || relief == 0)
+        return g_strdup("the load belongs to no VM");
+
+    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, OVERLOAD_REQUEST.waivers);
+    if (!cargo.stuck.code && relief < ledger->settings->margin * ledger_excess(ledger, host) &&
+        search_target(ledger, &cargo, &OVERLOAD_REQUEST) != NO_HOST)
+        return g_strdup_printf("the VMs that can move would remove less than the margin of %s of "
+                               "the excess",
+                               units_share(ledger->settings->margin).text);
+    return search_obstacles(ledger, vm, &OVERLOAD_REQUEST);
+}
+
+void overload_report(Ledger *ledger)
+{
+    for (int host = 0; host < ledger->host_count; host++) {
+        if (!ledger_is_measured(ledger, host) || ledger_excess(ledger, host) == 0)
+            continue;
+
+        g_autofree char *what = overload_text(ledger, host);
+        g_autofree char *why = why_overloaded(ledger, host);
+        phase_report(ledger, (Unresolved){.kind = CAUSE_OVERLOAD, .host = host, .vm = NO_VM},
+                     ledger_host_name(ledger, host), "%s, but %s", what, why);
+    }
+}

@@ -1,0 +1,315 @@
+/* Making room for a VM by moving others out of its way. */
+#include "planner/search_private.h"
+
+#define EXACT_EVICTIONS 3
+#define WORK_PER_ATTEMPT 20000
+#define SCANS_PER_ATTEMPT 16
+
+typedef struct {
+    Ledger *ledger;
+    const Request *request; /* for the VM that needs the room */
+    Request others;         /* for those in its way */
+    int vm;
+    Mark start;
+    int64_t deadline;
+} Room;
+
+static Room room_begin(Ledger *ledger, int vm, const Request *request)
+{
+    Room room = {.ledger = ledger,
+                 .request = request,
+                 .others = *request,
+                 .vm = vm,
+                 .start = ledger_mark(ledger)};
+
+    room.others.wanted = NULL;
+    return room;
+}
+
+static void set_deadline(Room *room)
+{
+    room->deadline = search_deadline(room->ledger, WORK_PER_ATTEMPT + (int64_t)SCANS_PER_ATTEMPT *
+                                                                          room->ledger->up_count);
+}
+
+static bool has_time(const Room *room)
+{
+    return room->ledger->work < room->deadline;
+}
+
+/* Moves only shift room about, so there must be enough in all to begin with. */
+static bool is_room_in_all(Ledger *ledger, const Cargo *cargo)
+{
+    double headroom[RESOURCE_COUNT] = {0};
+    int64_t room_bytes = 0;
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        const LedgerHost *h = &ledger->hosts[host];
+
+        if (h->state != HOST_UP)
+            continue;
+        room_bytes += MAX(ledger_room_bytes(ledger, host), 0);
+        for (Resource r = 0; r < RESOURCE_NETWORK; r++)
+            headroom[r] +=
+                MAX((h->thresholds.of[r].high + LOAD_EPSILON) * h->capacity[r] - h->used[r], 0);
+    }
+    ledger->work += ledger->up_count;
+    return room_bytes >= cargo->memory_bytes &&
+           ((cargo->waivers & WAIVE_THRESHOLDS) ||
+            (headroom[RESOURCE_CPU] >= cargo->demand[RESOURCE_CPU] &&
+             headroom[RESOURCE_MEMORY] >= cargo->demand[RESOURCE_MEMORY]));
+}
+
+static bool is_curable(const Ledger *ledger, const Cargo *cargo, const Refusal *refusal)
+{
+    const LedgerHost *h = &ledger->hosts[refusal->host];
+
+    if (cargo->memory_bytes > h->allocatable_bytes)
+        return false;
+    if (refusal->code == REFUSAL_RULE)
+        return !ledger->rules->all[refusal->rule].allowed;
+    if (refusal->code == REFUSAL_THRESHOLD)
+        return ledger_share(ledger, refusal->host, refusal->resource,
+                            cargo->demand[refusal->resource]) <= refusal->have + LOAD_EPSILON;
+    return refusal->code >= REFUSAL_MEMORY && refusal->code <= REFUSAL_POLICY;
+}
+
+/* Of Ranked: the hosts that evictions might open to the VM, the cheapest first. */
+static GArray *rank_targets(Room *room)
+{
+    Ledger *ledger = room->ledger;
+    const Request *request = room->request;
+    g_auto(Cargo) cargo = ledger_cargo(ledger, room->vm, request->cause, request->waivers);
+    GArray *targets = ranking_new();
+
+    if (cargo.stuck.code || !is_room_in_all(ledger, &cargo))
+        return targets;
+    for (int host = 0; host < ledger->host_count; host++) {
+        Fit fit;
+
+        if (ledger->hosts[host].state != HOST_UP || ledger_fits(ledger, &cargo, host, &fit) ||
+            !is_curable(ledger, &cargo, &fit.refusal))
+            continue;
+
+        double cost = search_cost(ledger, &cargo, host, request);
+        if (cost < INFINITY)
+            ranking_add(targets, host, cost);
+    }
+    ranking_sort(targets);
+    return targets;
+}
+
+static bool is_together(const Ledger *ledger, const Refusal *refusal)
+{
+    return refusal->code == REFUSAL_RULE &&
+           ledger->rules->all[refusal->rule].rule->type == RULE_TOGETHER;
+}
+
+/* Of int, the largest first: the VMs that a refusal comes down to. */
+static GArray *list_culprits(const Ledger *ledger, const Refusal *refusal)
+{
+    if (refusal->code != REFUSAL_RULE)
+        return ledger_residents(ledger, refusal->host);
+
+    const RuleSet *rules = ledger->rules;
+    const GArray *members = rules->all[refusal->rule].members;
+    int domain = rules_domain(rules, refusal->rule, refusal->host);
+    GArray *culprits = g_array_new(false, false, sizeof(int));
+
+    for (guint m = 0; m < members->len; m++) {
+        int vm = g_array_index(members, int, m);
+        bool there = rules_domain(rules, refusal->rule, rules->where[vm]) == domain;
+
+        if (rules->where[vm] != NO_HOST && there != is_together(ledger, refusal))
+            g_array_append_val(culprits, vm);
+    }
+    ledger_sort_by_size(ledger, culprits);
+    return culprits;
+}
+
+/* Whether the cargo's leaving would go some way to cure a refusal, or with `wholly` all the way. */
+static bool cures(const Ledger *ledger, const Cargo *cargo, const Refusal *refusal, bool wholly)
+{
+    double gap = wholly ? refusal->need - refusal->have : 0;
+
+    if (refusal->code == REFUSAL_MEMORY)
+        return (double)cargo->memory_bytes >= gap;
+    if (refusal->code != REFUSAL_THRESHOLD)
+        return true;
+
+    double share =
+        ledger_share(ledger, refusal->host, refusal->resource, cargo->demand[refusal->resource]);
+    return share > 0 && share + 2 * LOAD_EPSILON >= gap;
+}
+
+/* Not the VM itself, nor one that it is going there to join, nor one that has moved for it. */
+static bool may_evict(const Room *room, const Cargo *cargo, const Refusal *refusal)
+{
+    const Ledger *ledger = room->ledger;
+    const RuleSet *rules = ledger->rules;
+
+    for (int n = room->start; n < ledger_mark(ledger); n++)
+        if (ledger_step(ledger, n)->action.vm == cargo->vm)
+            return false;
+    for (int n = 0; n < rules_count_of(rules, room->vm) && !is_together(ledger, refusal); n++) {
+        int r = rules_nth_of(rules, room->vm, n);
+        const Rule *rule = rules->all[r].rule;
+
+        if (rule->type == RULE_TOGETHER && !(rules_waiver(rule) & cargo->waivers) &&
+            cargo_members(ledger, cargo, r) > 0)
+            return false;
+    }
+    for (int n = 0; n < cargo->count; n++)
+        if (cargo_vm(cargo, n) == room->vm)
+            return false;
+    return !cargo->stuck.code;
+}
+
+static bool land(Room *room, int vm, int to, int spare);
+
+/* Sends a culprit to one host, by further evictions if need be, then goes on with `vm`. */
+static bool evict_then_land(Room *room, const Cargo *culprit, int away, int vm, int to, int spare)
+{
+    Ledger *ledger = room->ledger;
+    Mark mark = ledger_mark(ledger);
+
+    if (away == NO_HOST || ledger->hosts[away].state != HOST_UP ||
+        !land(room, culprit->vm, away, spare - culprit->count))
+        return false;
+    if (land(room, vm, to, spare - (ledger_mark(ledger) - mark)))
+        return true;
+    ledger_undo(ledger, mark);
+    return false;
+}
+
+static bool try_culprit(Room *room, int culprit, const Refusal *refusal, int vm, int spare)
+{
+    Ledger *ledger = room->ledger;
+    g_auto(Cargo) cargo = ledger_cargo(ledger, culprit, room->others.cause, room->others.waivers);
+    int to = refusal->host;
+
+    if (culprit == vm || cargo.count > spare || !may_evict(room, &cargo, refusal) ||
+        !cures(ledger, &cargo, refusal, cargo.count == spare))
+        return false;
+    if (is_together(ledger, refusal))
+        return evict_then_land(room, &cargo, to, vm, to, spare);
+
+    int best = search_target(ledger, &cargo, &room->others);
+    if (evict_then_land(room, &cargo, best, vm, to, spare))
+        return true;
+    for (int host = 0; spare > cargo.count && host < ledger->host_count && has_time(room); host++)
+        if (host != best && evict_then_land(room, &cargo, host, vm, to, spare))
+            return true;
+    return false;
+}
+
+/* Moves a VM to a host, after at most `spare` other moves. */
+static bool land(Room *room, int vm, int to, int spare)
+{
+    Ledger *ledger = room->ledger;
+    const Request *request = room->request;
+    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
+    Fit fit;
+
+    if (ledger_fits(ledger, &cargo, to, &fit))
+        return vm == room->vm ? search_take(ledger, vm, to, request)
+                              : ledger_move(ledger, vm, to, cargo.cause, cargo.waivers, NULL);
+    if (spare <= 0 || cargo.stuck.code || !is_curable(ledger, &cargo, &fit.refusal))
+        return false;
+
+    g_autoptr(GArray) culprits = list_culprits(ledger, &fit.refusal);
+    ledger->work += culprits->len;
+    for (guint n = 0; n < culprits->len && has_time(room); n++) {
+        /* The last eviction must be enough by itself, so the smallest that is, is the cheapest. */
+        guint next = spare == 1 ? culprits->len - 1 - n : n;
+
+        if (try_culprit(room, g_array_index(culprits, int, next), &fit.refusal, vm, spare))
+            return true;
+    }
+    return false;
+}
+
+static bool land_greedily(Room *room, int to)
+{
+    Ledger *ledger = room->ledger;
+    const Request *request = room->request;
+
+    while (has_time(room) && ledger_mark(ledger) - room->start < request->evictions) {
+        g_auto(Cargo) cargo = ledger_cargo(ledger, room->vm, request->cause, request->waivers);
+        Mark mark = ledger_mark(ledger);
+        Fit fit;
+
+        if (land(room, room->vm, to, 1))
+            return true;
+        if (ledger_fits(ledger, &cargo, to, &fit) || cargo.stuck.code ||
+            !is_curable(ledger, &cargo, &fit.refusal))
+            break;
+
+        g_autoptr(GArray) culprits = list_culprits(ledger, &fit.refusal);
+        for (guint n = 0; n < culprits->len && ledger_mark(ledger) == mark; n++) {
+            g_auto(Cargo) culprit =
+                ledger_cargo(ledger, g_array_index(culprits, int, n), cargo.cause, cargo.waivers);
+
+            if (!may_evict(room, &culprit, &fit.refusal) ||
+                !cures(ledger, &culprit, &fit.refusal, false))
+                continue;
+
+            int away = is_together(ledger, &fit.refusal)
+                           ? to
+                           : search_target(ledger, &culprit, &room->others);
+            if (away != NO_HOST)
+                ledger_move(ledger, culprit.vm, away, cargo.cause, cargo.waivers, NULL);
+        }
+        if (ledger_mark(ledger) == mark)
+            break;
+    }
+    ledger_undo(ledger, room->start);
+    return false;
+}
+
+static bool room_end(Room *room, bool placed, int64_t start)
+{
+    Ledger *ledger = room->ledger;
+
+    if (!placed) {
+        search_charge(ledger, start);
+        return false;
+    }
+    for (int n = room->start; ledger_step(ledger, n)->action.vm != room->vm; n++)
+        ledger_step(ledger, n)->serves = room->vm;
+    return true;
+}
+
+bool room_make_exactly(Ledger *ledger, int vm, const Request *request)
+{
+    if (request->evictions == 0 || ledger->search_work <= 0)
+        return false;
+
+    int64_t start = ledger->work;
+    Room room = room_begin(ledger, vm, request);
+    g_autoptr(GArray) targets = rank_targets(&room);
+    bool placed = false;
+
+    for (int spare = 1; !placed && spare <= MIN(request->evictions, EXACT_EVICTIONS); spare++) {
+        set_deadline(&room);
+        for (guint n = 0; !placed && n < targets->len && has_time(&room); n++)
+            placed = land(&room, vm, ranking_at(targets, n), spare);
+    }
+    return room_end(&room, placed, start);
+}
+
+bool room_make_greedily(Ledger *ledger, int vm, const Request *request)
+{
+    if (request->evictions <= EXACT_EVICTIONS || ledger->search_work <= 0)
+        return false;
+
+    int64_t start = ledger->work;
+    Room room = room_begin(ledger, vm, request);
+    g_autoptr(GArray) targets = rank_targets(&room);
+    bool placed = false;
+
+    set_deadline(&room);
+    for (guint n = 0; !placed && n < targets->len && has_time(&room); n++)
+        placed = land_greedily(&room, ranking_at(targets, n));
+    return room_end(&room, placed, start);
+}

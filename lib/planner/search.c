@@ -1,0 +1,320 @@
+/* Choosing a host for one VM. */
+#include "planner/ledger_private.h"
+#include "planner/policy.h"
+#include "planner/search_private.h"
+
+/* In a larger cluster the choice is among this many hosts, if one of them will do. */
+#define HOSTS_COMPARED 1024
+
+/* How many targets are tried for one that keeps failover room, and hosts woken on speculation. */
+#define TARGETS_TRIED 8
+#define SLEEPERS_TRIED 4
+
+GArray *ranking_new(void)
+{
+    return g_array_new(false, false, sizeof(Ranked));
+}
+
+void ranking_add(GArray *ranking, int index, double key)
+{
+    Ranked entry = {.key = key, .index = index};
+
+    g_array_append_val(ranking, entry);
+}
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const Ranked *a = left, *b = right;
+
+    if (a->key != b->key)
+        return a->key < b->key ? -1 : 1;
+    return a->index - b->index;
+}
+
+void ranking_sort(GArray *ranking)
+{
+    g_array_sort(ranking, compare_ranked);
+}
+
+const Chooser *search_chooser(const Ledger *ledger, const Request *request)
+{
+    return request->chooser ? request->chooser : &ledger->policy->chooser;
+}
+
+static double peak_load(const Ledger *ledger, const Cargo *cargo, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    double peak = 0;
+
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double load = ledger_share(ledger, host, r, h->used[r] + cargo->demand[r]);
+        peak = MAX(peak, load);
+    }
+    return peak;
+}
+
+static bool is_wanted(const Ledger *ledger, const Cargo *cargo, int host, const Request *request)
+{
+    return !request->wanted || request->wanted(ledger, cargo, host, request->wanted_data);
+}
+
+double search_cost(const Ledger *ledger, const Cargo *cargo, int host, const Request *request)
+{
+    const Chooser *chooser = search_chooser(ledger, request);
+
+    if (!is_wanted(ledger, cargo, host, request))
+        return INFINITY;
+    if (!chooser->cost)
+        return peak_load(ledger, cargo, host);
+
+    double cost = chooser->cost(ledger, cargo, host, chooser->data);
+    bool must = request->cause == CAUSE_DRAIN || request->cause == CAUSE_RULE;
+    return must ? MIN(cost, G_MAXDOUBLE) : cost;
+}
+
+bool search_escalate(const Ledger *ledger, unsigned limit, unsigned *waivers)
+{
+    if (!ledger->policy->admits)
+        limit &= ~(unsigned)WAIVE_POLICY;
+    limit &= ledger->rules->waivers | ~(unsigned)(WAIVE_SOFT_RULES | WAIVE_YIELDING_RULES);
+    for (unsigned next = WAIVE_POLICY; next <= WAIVE_THRESHOLDS; next <<= 1) {
+        if (limit & next & ~*waivers) {
+            *waivers |= next;
+            return true;
+        }
+    }
+    return false;
+}
+
+int64_t search_deadline(const Ledger *ledger, int64_t work)
+{
+    return ledger->work + MIN(work, ledger->search_work);
+}
+
+void search_charge(Ledger *ledger, int64_t start)
+{
+    ledger->search_work -= ledger->work - start;
+}
+
+typedef struct {
+    int host;
+    unsigned waived;
+    int64_t strain;
+    double cost;
+} Choice;
+
+static bool is_better(const Choice *a, const Choice *b)
+{
+    if (b->host == NO_HOST)
+        return true;
+    if (a->waived != b->waived)
+        return a->waived < b->waived;
+    if (a->strain != b->strain)
+        return a->strain < b->strain;
+    return a->cost < b->cost;
+}
+
+/* Whether some move could lessen a breach of the cargo's rules. */
+static bool could_mend(const Ledger *ledger, const Cargo *cargo)
+{
+    const RuleSet *rules = ledger->rules;
+
+    for (int n = 0; n < cargo->count; n++)
+        for (int i = 0; i < rules_count_of(rules, cargo_vm(cargo, n)); i++)
+            if (rules->all[rules_nth_of(rules, cargo_vm(cargo, n), i)].breach > 0)
+                return true;
+    return false;
+}
+
+static bool is_among(int host, const int *hosts, int count)
+{
+    for (int n = 0; n < count; n++)
+        if (hosts[n] == host)
+            return true;
+    return false;
+}
+
+static int best_target(Ledger *ledger, const Cargo *cargo, const Request *request,
+                       const int *passed_over, int passed_count)
+{
+    int count = ledger->host_count;
+    int host = ledger->up_count > HOSTS_COMPARED ? MAX(ledger->last_target, 0) : count - 1;
+    bool mends = could_mend(ledger, cargo);
+    Choice best = {.host = NO_HOST};
+    int compared = 0;
+
+    for (int n = 0; n < count && !cargo->stuck.code; n++) {
+        host = host + 1 < count ? host + 1 : 0;
+        if (ledger->hosts[host].state != HOST_UP || host == cargo->from)
+            continue;
+
+        bool flawless = best.host != NO_HOST && !best.waived && best.strain <= 0;
+        if (++compared > HOSTS_COMPARED && flawless && (!mends || best.strain < 0))
+            break;
+        if (cargo->memory_bytes > ledger_room_bytes(ledger, host) && cargo->memory_bytes > 0)
+            continue;
+
+        Choice choice = {.host = host, .cost = search_cost(ledger, cargo, host, request)};
+        Fit fit;
+        if (choice.cost == INFINITY || (flawless && !mends && choice.cost >= best.cost) ||
+            is_among(host, passed_over, passed_count) || !ledger_fits(ledger, cargo, host, &fit))
+            continue;
+        choice.waived = fit.waived;
+        choice.strain = fit.strain;
+        if (fit.waived & WAIVE_THRESHOLDS)
+            choice.cost = peak_load(ledger, cargo, host);
+        if (is_better(&choice, &best))
+            best = choice;
+    }
+    ledger->work += compared;
+    return best.host;
+}
+
+int search_target(Ledger *ledger, const Cargo *cargo, const Request *request)
+{
+    return best_target(ledger, cargo, request, NULL, 0);
+}
+
+static double wake_cost(const Ledger *ledger, int host, const Request *request)
+{
+    const Chooser *chooser = search_chooser(ledger, request);
+
+    if (chooser->wake_cost)
+        return chooser->wake_cost(ledger, host, chooser->data);
+    return host_watts(ledger->snapshot->hosts[host].spec, 1) /
+           ledger->hosts[host].capacity[RESOURCE_CPU];
+}
+
+int search_sleeper(Ledger *ledger, const Cargo *cargo, const Request *request)
+{
+    Choice best = {.host = NO_HOST};
+
+    for (int host = 0; ledger->settings->power.enabled && host < ledger->host_count; host++) {
+        if (ledger->hosts[host].state != HOST_OFF)
+            continue;
+
+        Choice choice = {.host = host, .cost = wake_cost(ledger, host, request)};
+        Fit fit = {0};
+        if ((best.host != NO_HOST && !best.waived && choice.cost >= best.cost) ||
+            !ledger_may_wake(ledger, host, request->cause, NULL) ||
+            (cargo && (!is_wanted(ledger, cargo, host, request) ||
+                       !ledger_would_fit(ledger, cargo, host, &fit))))
+            continue;
+        choice.waived = fit.waived;
+        if (is_better(&choice, &best))
+            best = choice;
+    }
+    return best.host;
+}
+
+bool search_take(Ledger *ledger, int vm, int to, const Request *request)
+{
+    Mark mark = ledger_mark(ledger);
+
+    if (!ledger_move(ledger, vm, to, request->cause, request->waivers, NULL))
+        return false;
+    if ((request->waivers & WAIVE_FAILOVER) || ledger_keeps_failover(ledger))
+        return true;
+    ledger_undo(ledger, mark);
+    return false;
+}
+
+static bool place_directly(Ledger *ledger, const Cargo *cargo, const Request *request)
+{
+    bool may_lose = cargo->waivers & WAIVE_FAILOVER;
+    bool careful = !may_lose || ledger_keeps_failover(ledger);
+    Mark mark = ledger_mark(ledger);
+    int tried[TARGETS_TRIED];
+    int count = 0;
+
+    for (; count < TARGETS_TRIED; count++) {
+        tried[count] = best_target(ledger, cargo, request, tried, count);
+        if (tried[count] == NO_HOST)
+            break;
+        if (ledger_move(ledger, cargo->vm, tried[count], cargo->cause, cargo->waivers, NULL) &&
+            (!careful || ledger_keeps_failover(ledger)))
+            return true;
+        ledger_undo(ledger, mark);
+    }
+    return count > 0 && may_lose && search_take(ledger, cargo->vm, tried[0], request);
+}
+
+static bool place_among_those_up(Ledger *ledger, const Cargo *cargo, const Request *request)
+{
+    return place_directly(ledger, cargo, request) || room_make_exactly(ledger, cargo->vm, request);
+}
+
+/* A host that was woken a moment ago is waited for, or each plan would wake another. */
+static bool is_help_coming(Ledger *ledger, const Cargo *cargo, const Request *request)
+{
+    for (int host = 0; host < ledger->host_count; host++) {
+        Fit fit;
+
+        if (ledger->hosts[host].state == HOST_UP && ledger->hosts[host].warming &&
+            !ledger_fits(ledger, cargo, host, &fit) && fit.refusal.code == REFUSAL_WARMING &&
+            is_wanted(ledger, cargo, host, request) && ledger_would_fit(ledger, cargo, host, &fit))
+            return true;
+    }
+    return false;
+}
+
+/* For when no sleeping host can take the cargo, but one might take what is in its way. */
+static bool wake_to_make_room(Ledger *ledger, const Cargo *cargo, const Request *request)
+{
+    g_autoptr(GArray) sleepers = ranking_new();
+    Mark mark = ledger_mark(ledger);
+
+    for (int host = 0; host < ledger->host_count; host++)
+        if (ledger_may_wake(ledger, host, request->cause, NULL))
+            ranking_add(sleepers, host, -(double)ledger->hosts[host].allocatable_bytes);
+    ranking_sort(sleepers);
+    for (guint n = 0; n < MIN(sleepers->len, SLEEPERS_TRIED); n++) {
+        if (ledger_wake(ledger, ranking_at(sleepers, n), request->cause, NULL) &&
+            (room_make_exactly(ledger, cargo->vm, request) ||
+             room_make_greedily(ledger, cargo->vm, request)))
+            return true;
+        ledger_undo(ledger, mark);
+    }
+    return false;
+}
+
+static bool place_by_waking(Ledger *ledger, const Cargo *cargo, const Request *request)
+{
+    Mark mark = ledger_mark(ledger);
+
+    if (!request->wake || !ledger->settings->power.enabled ||
+        is_help_coming(ledger, cargo, request))
+        return false;
+
+    /* Failover room may call for as many again as may be lost. */
+    for (int woken = 0; woken <= ledger->settings->failover; woken++) {
+        int host = search_sleeper(ledger, cargo, request);
+
+        if (host == NO_HOST || !ledger_wake(ledger, host, request->cause, NULL))
+            break;
+        ledger_step(ledger, ledger_mark(ledger) - 1)->serves = cargo->vm;
+        if (place_directly(ledger, cargo, request))
+            return true;
+    }
+    ledger_undo(ledger, mark);
+    if (request->evictions == 0 || !wake_to_make_room(ledger, cargo, request))
+        return false;
+    ledger_step(ledger, mark)->serves = cargo->vm;
+    return true;
+}
+
+bool search_place(Ledger *ledger, int vm, const Request *request)
+{
+    Request attempt = *request;
+
+    attempt.waivers &= WAIVE_FAILOVER;
+    do {
+        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, attempt.cause, attempt.waivers);
+
+        if (!cargo.stuck.code &&
+            (place_among_those_up(ledger, &cargo, &attempt) ||
+             place_by_waking(ledger, &cargo, &attempt) || room_make_greedily(ledger, vm, &attempt)))
+            return true;
+    } while (search_escalate(ledger, request->waivers, &attempt.waivers));
+    return false;
+}

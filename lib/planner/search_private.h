@@ -1,0 +1,33 @@
+/* The parts of search that the planner's own files share. */
+#pragma once
+
+#include "planner/search.h"
+
+const Chooser *search_chooser(const Ledger *ledger, const Request *request);
+
+/* The chooser's cost, or INFINITY for a host that the request does not want. */
+double search_cost(const Ledger *ledger, const Cargo *cargo, int host, const Request *request);
+
+/*
+ * Adds to `*waivers` the next of `limit` that could make a difference, the least harmful first;
+ * false if none is left. Start from `limit & WAIVE_FAILOVER`.
+ */
+bool search_escalate(const Ledger *ledger, unsigned limit, unsigned *waivers);
+
+/* Makes a move that was found to fit; undoes it if it wrongly gives up failover room. */
+bool search_take(Ledger *ledger, int vm, int to, const Request *request);
+
+/* A value of Ledger.work at which to give up, within what is left of the plan's allowance. */
+int64_t search_deadline(const Ledger *ledger, int64_t work);
+
+/* Takes the work done since `start` out of that allowance. */
+void search_charge(Ledger *ledger, int64_t start);
+
+/* Places a VM after the fewest evictions, chains and swaps included, up to a few. */
+bool room_make_exactly(Ledger *ledger, int vm, const Request *request);
+
+/* Places a VM after evicting whatever will go, up to the request's limit. */
+bool room_make_greedily(Ledger *ledger, int vm, const Request *request);
+
+/* ledger_fits(), and failover room as well. */
+bool search_judge(Ledger *ledger, const Cargo *cargo, int host, Fit *fit);
