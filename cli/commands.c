@@ -9,13 +9,15 @@ typedef struct {
 } Group;
 
 static const Group groups[] = {
-    {"Look:", {&status_command, &history_command, &snapshot_command, NULL}},
+    {"Look:",
+     {&status_command, &vms_command, &plan_command, &explain_command, &history_command,
+      &snapshot_command, NULL}},
 
     {"Act:",
-     {&undrain_command, &migrate_command, &cancel_command, &proposals_command, &approve_command,
-      &reject_command, &pause_command, &resume_command, &power_command, NULL}},
+     {&drain_command, &undrain_command, &migrate_command, &cancel_command, &proposals_command,
+      &approve_command, &reject_command, &pause_command, &resume_command, &power_command, NULL}},
 
-    {"Start new VMs:", {&submit_command, &queue_command, NULL}},
+    {"Start new VMs:", {&submit_command, &queue_command, &place_command, NULL}},
 
     {"Set up:", {&cert_command, NULL}},
 };

@@ -4,20 +4,16 @@
 #include "cli/question.h"
 #include "cli/show.h"
 
-static void print_stopped(const json_t *stopped, bool moved)
+static void print_stopped(const json_t *stopped)
 {
-    g_autoptr(Table) table = table_new("VM", "HOST", moved ? "TO" : NULL, NULL);
+    g_autoptr(Table) table = table_new("VM", "HOST", NULL);
 
     JSON_EACH (vm, stopped) {
         table_cell(table, "%s", show_text(vm, "vm"));
         table_cell(table, "%s", show_text(vm, "host"));
-        if (moved)
-            table_cell(table, "%s", show_text(vm, "to"));
     }
     if (json_array_size(stopped) > 0)
-        output_section(moved ? "Stopped VMs, whose definitions move:"
-                             : "Stopped VMs, whose definitions stay unless you add --stopped:",
-                       table);
+        output_section("Stopped VMs, whose definitions stay unless you add --stopped:", table);
 }
 
 static void print_blockers(const json_t *blockers)
@@ -38,7 +34,8 @@ static void print_leftovers(const Cli *cli, const json_t *check, const json_t *p
 {
     if (cli->json)
         return;
-    print_stopped(json_object_get(check, "stopped"), field_flag(params, "stopped"));
+    if (!field_flag(params, "stopped"))
+        print_stopped(json_object_get(check, "stopped"));
     print_blockers(json_object_get(check, "blockers"));
 }
 

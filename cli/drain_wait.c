@@ -96,10 +96,6 @@ static bool has_moves(const Drain *drain)
         if (touches(drain, action))
             return true;
     }
-    JSON_EACH (definition, json_object_get(drain->check, "stopped")) {
-        if (field_text(definition, "to"))
-            return true;
-    }
     return false;
 }
 

@@ -22,7 +22,8 @@ const CliCommand pause_command = {
     .name = "pause",
     .usage = "[REASON]",
     .summary = "Begin nothing new until resume",
-    .details = "Moves under way finish; cancel stops one. A pause lasts through a restart.",
+    .details = "Moves under way finish; cancel stops one. A pause lasts through a restart.\n"
+               "The reason goes to placerd's log.",
     .examples = "placerctl pause \"storage upgrade\"",
     .run = run_pause,
 };

@@ -47,8 +47,8 @@ static const char *why_left(const Plan *plan, int vm, int host)
 {
     const char *of_host = "no host can take it";
 
-    if (plan->snapshot->hosts[host].state == HOST_UNKNOWN)
-        return "its host is not reporting";
+    if (plan->snapshot->hosts[host].state == HOST_OFF)
+        return "its host is switched off";
     if (plan->snapshot->vms[vm].migrating_to == host)
         return "it is still arriving";
     for (guint i = 0; i < plan->unresolved->len; i++) {
@@ -88,48 +88,32 @@ static void add_silent_hosts(json_t *blockers, const Snapshot *snapshot, const b
     }
 }
 
-static void add_left_behind(json_t *blockers, const Plan *plan, const Policy *policy,
-                            const bool *drained)
+static bool must_leave(const Snapshot *snapshot, const bool *drained, int vm, int host)
+{
+    return host != NO_HOST && drained[host] && snapshot->hosts[host].state != HOST_UNKNOWN &&
+           (snapshot->vms[vm].state != VM_STOPPED || snapshot->hosts[host].drain_stopped);
+}
+
+static json_t *list_blockers(const Plan *plan, const Policy *policy, const bool *drained,
+                             const int *hosts)
 {
     const Snapshot *snapshot = plan->snapshot;
-    g_autofree int *hosts = final_hosts(plan);
+    json_t *blockers = json_array();
     g_autofree int *later = NULL;
 
+    add_silent_hosts(blockers, snapshot, drained);
     for (int i = 0; i < snapshot->vm_count; i++) {
-        int host = hosts[i];
-
-        if (host == NO_HOST || !drained[host] || snapshot->vms[i].state == VM_STOPPED ||
-            snapshot->hosts[host].state == HOST_UNKNOWN)
+        if (!must_leave(snapshot, drained, i, hosts[i]))
             continue;
         if (!later)
             later = final_hosts_in_time(snapshot, policy);
-        add_blocker(blockers, guest_json(snapshot, i, host), why_left(plan, i, host),
+        add_blocker(blockers, guest_json(snapshot, i, hosts[i]), why_left(plan, i, hosts[i]),
                     !drained[later[i]]);
     }
+    return blockers;
 }
 
-static void add_definition_target(json_t *entry, json_t *blockers, Snapshot *snapshot,
-                                  const Policy *policy, int vm)
-{
-    const Vm *stopped = &snapshot->vms[vm];
-    int to = stopped->migrating_to;
-    g_autoptr(GError) refusal = NULL;
-    g_autoptr(Plan) move =
-        to == NO_HOST ? planner_move(snapshot, policy, vm, NO_HOST, &refusal) : NULL;
-
-    if (refusal) {
-        add_blocker(blockers, guest_json(snapshot, vm, stopped->host), refusal->message,
-                    stopped->frozen || snapshot->hosts[stopped->host].state == HOST_UNKNOWN);
-        return;
-    }
-    if (move)
-        to = g_array_index(move->actions, Action, move->actions->len - 1).to;
-    field_set_text(entry, "to", snapshot->hosts[to].spec->name);
-}
-
-/* With a policy, also where each would go. */
-static json_t *list_stopped(json_t *blockers, Snapshot *snapshot, const Policy *policy,
-                            const bool *drained)
+static json_t *list_stopped(const Snapshot *snapshot, const bool *drained, const int *hosts)
 {
     json_t *list = json_array();
 
@@ -139,8 +123,8 @@ static json_t *list_stopped(json_t *blockers, Snapshot *snapshot, const Policy *
         if (vm->state != VM_STOPPED || vm->host == NO_HOST || !drained[vm->host])
             continue;
         json_t *entry = guest_json(snapshot, i, vm->host);
-        if (policy)
-            add_definition_target(entry, blockers, snapshot, policy, i);
+        if (hosts[i] != vm->host)
+            field_set_text(entry, "to", snapshot->hosts[hosts[i]].spec->name);
         json_array_append_new(list, entry);
     }
     return list;
@@ -159,6 +143,7 @@ json_t *inquire_drain(Snapshot *snapshot, const json_t *params, GError **error)
         if (host == NO_HOST)
             return NULL;
         what_if_drain(snapshot, host);
+        snapshot->hosts[host].drain_stopped = field_flag(params, "stopped");
         drained[host] = true;
     }
     /* The limit is on one plan, and a drain takes as many as it needs. */
@@ -166,14 +151,10 @@ json_t *inquire_drain(Snapshot *snapshot, const json_t *params, GError **error)
         snapshot->settings->max_moves = NO_LIMIT;
 
     g_autoptr(Plan) plan = planner_plan(snapshot, policy);
+    g_autofree int *hosts = final_hosts(plan);
     json_t *answer = plan_to_json(plan);
-    json_t *blockers = json_array();
 
-    add_silent_hosts(blockers, snapshot, drained);
-    add_left_behind(blockers, plan, policy, drained);
-    json_object_set_new(
-        answer, "stopped",
-        list_stopped(blockers, snapshot, field_flag(params, "stopped") ? policy : NULL, drained));
-    json_object_set_new(answer, "blockers", blockers);
+    json_object_set_new(answer, "stopped", list_stopped(snapshot, drained, hosts));
+    json_object_set_new(answer, "blockers", list_blockers(plan, policy, drained, hosts));
     return answer;
 }
