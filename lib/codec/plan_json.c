@@ -1,22 +1,11 @@
 #include "codec/plan_json.h"
 
-/* Jansson refuses invalid UTF-8, and an action must not lose its key to that. */
-static json_t *string_json(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
-
-    return json_string(valid);
-}
-
-static json_t *share_json(double share)
-{
-    return isfinite(share) ? json_real(round(share * 1e4) / 1e4) : json_null();
-}
+#include "codec/json.h"
 
 static void set_host(json_t *object, const char *key, const Snapshot *snapshot, int host)
 {
     if (host != NO_HOST)
-        json_object_set_new(object, key, string_json(snapshot->hosts[host].spec->name));
+        json_object_set_new(object, key, json_from_text(snapshot->hosts[host].spec->name));
 }
 
 static json_t *action_json(const Snapshot *snapshot, const Action *action)
@@ -28,22 +17,21 @@ static json_t *action_json(const Snapshot *snapshot, const Action *action)
     } else {
         const VmSpec *spec = snapshot->vms[action->vm].spec;
 
-        json_object_set_new(object, "vm", string_json(spec->name));
-        if (spec->uuid)
-            json_object_set_new(object, "uuid", string_json(spec->uuid));
+        json_object_set_new(object, "vm", json_from_text(spec->name));
+        field_set_text(object, "uuid", spec->uuid);
         set_host(object, "from", snapshot, action->from);
         set_host(object, "to", snapshot, action->to);
     }
     json_object_set_new(object, "cause", json_string(cause_name(action->cause)));
     json_object_set_new(object, "batch", json_integer(action->batch));
-    json_object_set_new(object, "reason", string_json(action->reason));
+    json_object_set_new(object, "reason", json_from_text(action->reason));
     return object;
 }
 
 static json_t *unresolved_json(const Unresolved *item)
 {
     return json_pack("{s:s, s:o, s:o}", "kind", cause_name(item->kind), "subject",
-                     string_json(item->subject), "reason", string_json(item->reason));
+                     json_from_text(item->subject), "reason", json_from_text(item->reason));
 }
 
 static json_t *load_json(const HostSpec *spec, const HostLoad *load)
@@ -52,8 +40,8 @@ static json_t *load_json(const HostSpec *spec, const HostLoad *load)
 
     for (int r = 0; r < RESOURCE_COUNT; r++)
         if (r != RESOURCE_NETWORK || spec->network_bytes_per_s > 0)
-            json_object_set_new(object, resource_name(r), share_json(load->of[r]));
-    json_object_set_new(object, "allocated", share_json(load->allocated));
+            json_object_set_new(object, resource_name(r), json_from_figure(load->of[r]));
+    json_object_set_new(object, "allocated", json_from_figure(load->allocated));
     return object;
 }
 
@@ -61,7 +49,7 @@ static json_t *host_json(const Plan *plan, int index)
 {
     const Host *host = &plan->snapshot->hosts[index];
 
-    return json_pack("{s:o, s:s, s:o, s:o}", "name", string_json(host->spec->name), "state",
+    return json_pack("{s:o, s:s, s:o, s:o}", "name", json_from_text(host->spec->name), "state",
                      host_state_name(host->state), "before",
                      load_json(host->spec, &plan->before[index]), "after",
                      load_json(host->spec, &plan->after[index]));
@@ -82,11 +70,11 @@ json_t *plan_to_json(const Plan *plan)
         json_array_append_new(unresolved,
                               unresolved_json(&g_array_index(plan->unresolved, Unresolved, i)));
     for (guint i = 0; i < plan->warnings->len; i++)
-        json_array_append_new(warnings, string_json(plan->warnings->pdata[i]));
+        json_array_append_new(warnings, json_from_text(plan->warnings->pdata[i]));
     for (int i = 0; i < snapshot->host_count; i++)
         json_array_append_new(hosts, host_json(plan, i));
     return json_pack("{s:o, s:o, s:o, s:o, s:{s:i, s:i}, s:o}", "policy",
-                     string_json(snapshot->settings->policy), "actions", actions, "unresolved",
+                     json_from_text(snapshot->settings->policy), "actions", actions, "unresolved",
                      unresolved, "warnings", warnings, "failover", "wanted",
                      snapshot->settings->failover, "room", plan->failover_room, "hosts", hosts);
 }

@@ -17,7 +17,7 @@
 
 #include "model/plan.h"
 
-/* Loads are rounded to four places: dump with JSON_REAL_PRECISION(15) or less to keep them so. */
+/* Loads are rounded to four places. */
 json_t *plan_to_json(const Plan *plan);
 
 /* Printable lines, for the caller to free. Missing keys are taken as empty. */

@@ -1,8 +1,9 @@
-#include <jansson.h>
-
 #include "base/units.h"
 #include "codec/cluster_file.h"
+#include "codec/json.h"
+#include "codec/plan_json.h"
 #include "codec/tables.h"
+#include "policies/policies.h"
 #include "tests/unit/suite.h"
 
 /* Sets every key to something other than its default, in the form that the writer gives it. */
@@ -51,7 +52,7 @@ START_TEST(every_key_survives_yaml_json_and_a_copy)
     g_autofree char *text = contents(FULL_CLUSTER);
     g_autoptr(Snapshot) snapshot = accepted(text);
     g_autofree char *json = cluster_file_write(snapshot, SYNTAX_JSON);
-    json_auto_t *valid = json_loads(json, JSON_REJECT_DUPLICATES, NULL);
+    g_autoptr(json_t) valid = json_loads(json, JSON_REJECT_DUPLICATES, NULL);
     g_autoptr(Snapshot) from_json = accepted(json);
     g_autoptr(Snapshot) copy = snapshot_copy(snapshot);
 
@@ -69,6 +70,71 @@ START_TEST(every_key_survives_yaml_json_and_a_copy)
     copy->rules->pdata[0] = rule_copy(snapshot->rules->pdata[0]);
     g_clear_pointer(&snapshot, snapshot_unref);
     assert_written_as(copy, text);
+}
+END_TEST
+
+static Snapshot *random_cluster(GRand *random)
+{
+    g_autoptr(Settings) settings = settings_new();
+    Snapshot *snapshot = snapshot_new(settings, 0, 0);
+
+    for (int i = 0; i < 5; i++) {
+        g_autofree char *name = g_strdup_printf("h%d", i);
+        HostSpec *spec = host_spec_new(name);
+
+        spec->cpus = 8;
+        spec->cpu_speed = g_rand_double_range(random, 0.8, 1.2);
+        spec->memory_bytes = 64 * GIB + g_rand_int(random);
+        snapshot_add_host(snapshot, host_make(spec))->cpu_other = g_rand_double(random);
+    }
+    for (int i = 0; i < 20; i++) {
+        g_autofree char *name = g_strdup_printf("vm%d", i);
+        VmSpec *spec = vm_spec_new(name);
+        double samples[7];
+
+        spec->vcpus = 2;
+        spec->memory_bytes = GIB + g_rand_int(random);
+        for (size_t s = 0; s < G_N_ELEMENTS(samples); s++)
+            samples[s] = g_rand_double_range(random, 0, 2);
+        vm_set_samples(snapshot_add_vm(snapshot, vm_make(spec, i % 2)), samples,
+                       G_N_ELEMENTS(samples), 3);
+    }
+    return snapshot;
+}
+
+static json_t *plan_of(Snapshot *snapshot)
+{
+    g_autoptr(Plan) plan = planner_plan(snapshot, policies_find(snapshot->settings->policy, NULL));
+
+    return plan_to_json(plan);
+}
+
+START_TEST(a_saved_snapshot_gives_the_same_plan)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+    for (int round = 0; round < 20; round++) {
+        g_autoptr(Snapshot) snapshot = random_cluster(random);
+        g_autofree char *text = cluster_file_write(snapshot, round % 2 ? SYNTAX_JSON : SYNTAX_YAML);
+        g_autoptr(Snapshot) back = accepted(text);
+        g_autoptr(json_t) first = plan_of(snapshot);
+        g_autoptr(json_t) second = plan_of(back);
+
+        for (int i = 0; i < snapshot->vm_count; i++)
+            ck_assert_double_eq(back->vms[i].cpu_used, snapshot->vms[i].cpu_used);
+        ck_assert_uint_gt(json_array_size(json_object_get(first, "actions")), 0);
+        ck_assert(json_equal(first, second));
+    }
+}
+END_TEST
+
+START_TEST(the_manuals_example_is_a_cluster)
+{
+    g_autofree char *manual = contents("docs/cluster-file.md");
+    g_auto(GStrv) parts = g_regex_split_simple("```(?:yaml)?\\n", strstr(manual, "```yaml"), 0, 0);
+    g_autoptr(Snapshot) snapshot = accepted(parts[1]);
+
+    ck_assert_int_eq(snapshot->vm_count, 3);
 }
 END_TEST
 
@@ -238,7 +304,8 @@ START_TEST(every_setting_is_tested_and_documented)
 }
 END_TEST
 
-SUITE(codec_cluster, every_key_survives_yaml_json_and_a_copy, keys_reach_their_members,
+SUITE(codec_cluster, every_key_survives_yaml_json_and_a_copy, a_saved_snapshot_gives_the_same_plan,
+      the_manuals_example_is_a_cluster, keys_reach_their_members,
       what_is_left_out_takes_its_default, an_empty_cluster_reads_back,
       easier_spellings_give_the_same_model, faults_between_entries_have_a_place_too,
       impossible_entries_are_refused, an_assignment_changes_one_setting,

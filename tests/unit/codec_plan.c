@@ -1,4 +1,5 @@
 #include "codec/cluster_file.h"
+#include "codec/json.h"
 #include "codec/plan_json.h"
 #include "tests/unit/suite.h"
 
@@ -43,7 +44,7 @@ static void assert_json(const json_t *value, const char *expected)
 START_TEST(an_action_has_the_keys_of_its_type)
 {
     g_autoptr(Plan) plan = full_plan();
-    json_auto_t *json = plan_to_json(plan);
+    g_autoptr(json_t) json = plan_to_json(plan);
 
     assert_json(json_object_get(json, "actions"),
                 "[{'type':'power_on','host':'h2','cause':'overload','batch':0,'reason':'room'},"
@@ -63,7 +64,7 @@ END_TEST
 START_TEST(the_text_is_printable_and_lists_only_hosts_that_change)
 {
     g_autoptr(Plan) plan = full_plan();
-    json_auto_t *json = plan_to_json(plan);
+    g_autoptr(json_t) json = plan_to_json(plan);
     g_autofree char *text = plan_json_to_text(json);
 
     ck_assert_str_eq(text, "Actions:\n"
@@ -88,7 +89,7 @@ END_TEST
 START_TEST(an_empty_plan_says_so)
 {
     g_autoptr(Plan) plan = empty_plan();
-    json_auto_t *json = plan_to_json(plan);
+    g_autoptr(json_t) json = plan_to_json(plan);
     g_autofree char *text = plan_json_to_text(json);
 
     assert_json(json_object_get(json, "unresolved"), "[]");
