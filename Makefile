@@ -65,6 +65,6 @@ $(BUILD)/gen/%.o: $(BUILD)/gen/%.c
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include tests/tests.mk $(filter-out tests/tests.mk,$(wildcard tests/*.mk tests/*/*.mk packaging/*.mk))
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

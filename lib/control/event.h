@@ -18,22 +18,6 @@ typedef enum {
 } Result;
 
 typedef enum {
-    PRESENCE_UNREACHABLE,
-    PRESENCE_ABSENT,
-    PRESENCE_STOPPED,
-    PRESENCE_PAUSED,
-    PRESENCE_RUNNING,
-} PresenceState;
-
-/* What one host's libvirt says of one guest. */
-typedef struct {
-    PresenceState state;
-    bool busy; /* it is starting up, or is one end of a migration that is still going */
-    bool persistent;
-    bool autostart;
-} Presence;
-
-typedef enum {
     POWER_READING_UNKNOWN, /* the driver cannot tell, got no answer, or says it is changing */
     POWER_READING_ON,
     POWER_READING_OFF,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/plan.h"
+#include "model/presence.h"
 
 typedef enum {
     STAGE_PROPOSED,  /* shown in dry-run, or waiting for approval */
@@ -19,15 +20,6 @@ typedef enum {
     STAGE_EXPIRED,
     STAGE_COUNT,
 } Stage;
-
-typedef struct {
-    int64_t total_bytes; /* 0 until something is known */
-    int64_t remaining_bytes;
-    int64_t bytes_per_s;
-    int64_t dirty_bytes_per_s;
-    int iteration;
-    int throttle_percent;
-} Progress;
 
 typedef struct {
     int64_t id;       /* never used twice; 0 while it is only one of a plan's queued actions */

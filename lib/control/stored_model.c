@@ -4,9 +4,7 @@
 
 #include "base/error.h"
 
-static const char *const movables[] = {"always", "drain-only", "never", NULL};
 static const char *const cpu_modes[] = {"any", "features", "passthrough", NULL};
-static const char *const rule_types[] = {"apart", "together", "only-on", "never-on", NULL};
 
 static const StoredField vm_fields[] = {
     {"name", STORED_TEXT, offsetof(VmSpec, name), NULL},
@@ -14,7 +12,7 @@ static const StoredField vm_fields[] = {
     {"vcpus", STORED_INT, offsetof(VmSpec, vcpus), NULL},
     {"memory_bytes", STORED_INT64, offsetof(VmSpec, memory_bytes), NULL},
     {"network_bytes_per_s", STORED_INT64, offsetof(VmSpec, network_bytes_per_s), NULL},
-    {"movable", STORED_ENUM, offsetof(VmSpec, movable), movables},
+    {"movable", STORED_ENUM, offsetof(VmSpec, movable), movable_names},
     {"tags", STORED_TEXTS, offsetof(VmSpec, tags), NULL},
     {"template", STORED_TEXT, offsetof(VmSpec, template_name), NULL},
     {"arch", STORED_TEXT, offsetof(VmSpec, needs.arch), NULL},
@@ -36,7 +34,7 @@ static const StoredField vm_fields[] = {
 
 static const StoredField rule_fields[] = {
     {"name", STORED_TEXT, offsetof(Rule, name), NULL},
-    {"type", STORED_ENUM, offsetof(Rule, type), rule_types},
+    {"type", STORED_ENUM, offsetof(Rule, type), rule_type_names},
     {"hard", STORED_BOOL, offsetof(Rule, hard), NULL},
     {"yield_on_drain", STORED_BOOL, offsetof(Rule, yield_on_drain), NULL},
     {"hosts", STORED_TEXTS, offsetof(Rule, hosts.names), NULL},
