@@ -1,0 +1,149 @@
+#include "tests/unit/control_rig.h"
+
+/* VMs with no host are not reported, and are there to be submitted. Either x or y fits. */
+static const char tight[] = "settings: {failover: 0, window: 1m, interval: 10s}\n"
+                            "hosts: [{name: h1, cpus: 10, memory: 10GiB}]\n"
+                            "vms: [{name: a, host: h1, vcpus: 1, memory: 2GiB},\n"
+                            "      {name: x, vcpus: 1, memory: 5GiB},\n"
+                            "      {name: y, vcpus: 1, memory: 5GiB},\n"
+                            "      {name: huge, vcpus: 1, memory: 11GiB}]\n";
+
+static Rig *reporting_rig(void)
+{
+    Rig *rig = rig_new(MODE_ACTIVE, tight);
+
+    rig_run(rig, 5 * SECOND_MS);
+    return rig;
+}
+
+static char *submit_as(Rig *rig, const char *name, const char *token)
+{
+    Submission submission = {
+        .spec = rig_vm(rig, name)->spec,
+        .xml = "<domain/>",
+        .token = token,
+        .max_wait_ms = 5 * MINUTE_MS,
+    };
+
+    return rig_send(rig, (Event){.type = EVENT_SUBMIT, .submission = &submission});
+}
+
+static int64_t submit(Rig *rig, const char *name)
+{
+    ck_assert_pstr_eq(submit_as(rig, name, name), NULL);
+    return rig->id;
+}
+
+static const Request *request_at(Rig *rig, guint n)
+{
+    g_autoptr(GPtrArray) requests = view_requests(rig->controller);
+
+    ck_assert_int_lt(n, requests->len);
+    return requests->pdata[n];
+}
+
+START_TEST(two_requests_cannot_take_the_same_room)
+{
+    g_autoptr(Rig) rig = reporting_rig();
+
+    submit(rig, "x");
+    submit(rig, "y");
+    rig_run(rig, 20 * SECOND_MS);
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_run(rig, 10 * MINUTE_MS);
+    assert_trace(rig, "5s start x h1\n25s finish x h1\n");
+    ck_assert_int_eq(request_at(rig, 0)->state, REQUEST_STARTED);
+    ck_assert_int_eq(request_at(rig, 1)->state, REQUEST_FAILED);
+    assert_contains(request_at(rig, 1)->detail, "it was not started within 5m: ");
+    assert_contains(request_at(rig, 1)->detail, "5 GiB");
+}
+END_TEST
+
+START_TEST(a_retry_starts_no_second_copy_even_over_a_restart)
+{
+    g_autoptr(Rig) rig = reporting_rig();
+    int64_t id = submit(rig, "x");
+
+    rig_restart(rig);
+    ck_assert_int_eq(submit(rig, "x"), id);
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_run(rig, 5 * SECOND_MS);
+    rig_restart(rig);
+    ck_assert_int_eq(submit(rig, "x"), id);
+    rig_run(rig, MINUTE_MS);
+    ck_assert_int_eq(submit(rig, "x"), id);
+    assert_trace(rig, "5s start x h1\n6s finish x h1\n");
+}
+END_TEST
+
+START_TEST(a_guest_that_has_gone_may_be_submitted_afresh)
+{
+    g_autoptr(Rig) rig = reporting_rig();
+    int64_t id = submit(rig, "x");
+
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_vm(rig, "x")->host = NO_HOST;
+    rig_run(rig, 20 * SECOND_MS);
+    ck_assert_int_gt(submit(rig, "x"), id);
+}
+END_TEST
+
+START_TEST(the_queue_survives_a_restart)
+{
+    g_autoptr(Rig) rig = reporting_rig();
+
+    submit(rig, "x");
+    rig_end_call(rig, true, RESULT_DONE);
+    submit(rig, "y");
+    rig_restart(rig);
+    rig_vm(rig, "x")->state = VM_STOPPED;
+    rig_run(rig, 20 * SECOND_MS);
+    assert_trace(rig, "5s start x h1\n5s finish x h1\n10s start y h1\n");
+}
+END_TEST
+
+START_TEST(what_can_never_run_is_refused_at_once)
+{
+    g_autoptr(Rig) rig = reporting_rig();
+    g_autofree char *too_big = submit_as(rig, "huge", "1");
+    g_autofree char *taken = submit_as(rig, "a", "2");
+    g_autoptr(GPtrArray) requests = view_requests(rig->controller);
+
+    assert_contains(too_big, "11 GiB");
+    assert_contains(taken, "a on h1 already has that");
+    ck_assert_int_eq(requests->len, 0);
+}
+END_TEST
+
+START_TEST(a_start_whose_outcome_is_unknown_is_not_repeated)
+{
+    g_autoptr(Rig) rig = reporting_rig();
+
+    submit(rig, "x");
+    rig->hosts[0].unreachable = true;
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig_run(rig, HOUR_MS);
+    assert_trace(rig, "5s start x h1\n");
+    ck_assert_int_eq(request_at(rig, 0)->state, REQUEST_STARTING);
+}
+END_TEST
+
+START_TEST(a_withdrawn_request_is_not_started)
+{
+    g_autoptr(Rig) rig = reporting_rig();
+
+    rig_do(rig, (Event){.type = EVENT_PAUSE});
+    submit(rig, "x");
+    rig_do(rig, (Event){.type = EVENT_WITHDRAW, .vm = "x"});
+    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_run(rig, MINUTE_MS);
+    assert_trace(rig, "");
+    ck_assert_int_eq(request_at(rig, 0)->state, REQUEST_CANCELLED);
+}
+END_TEST
+
+SUITE(control_admission, two_requests_cannot_take_the_same_room,
+      a_retry_starts_no_second_copy_even_over_a_restart,
+      a_guest_that_has_gone_may_be_submitted_afresh, the_queue_survives_a_restart,
+      what_can_never_run_is_refused_at_once, a_start_whose_outcome_is_unknown_is_not_repeated,
+      a_withdrawn_request_is_not_started)

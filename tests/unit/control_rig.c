@@ -1,0 +1,334 @@
+#include "tests/unit/control_rig.h"
+
+#include "codec/cluster_file.h"
+#include "policies/policies.h"
+
+/* Monday 2024-01-01, 00:00 UTC. */
+#define START_WALL_MS INT64_C(1704067200000)
+
+static int host_index(const Rig *rig, const char *name)
+{
+    return snapshot_find_host(rig->world, name, NULL);
+}
+
+Vm *rig_vm(Rig *rig, const char *name)
+{
+    int vm = snapshot_find_vm(rig->world, name, NULL);
+
+    ck_assert_int_ne(vm, NO_VM);
+    return &rig->world->vms[vm];
+}
+
+static void store(Rig *rig, const GArray *records)
+{
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = &g_array_index(records, Record, i);
+
+        if (record->value)
+            g_hash_table_replace(rig->store, g_strdup(record->key),
+                                 g_variant_print(record->value, true));
+        else
+            g_hash_table_remove(rig->store, record->key);
+    }
+}
+
+static void assert_intent_stored(const Rig *rig, const Command *command)
+{
+    g_autofree char *target = g_strdup_printf("'to': <'%s'>", command->to);
+    g_autoptr(GList) values = g_hash_table_get_values(rig->store);
+
+    for (const GList *value = values; value; value = value->next) {
+        if (strstr(value->data, target) && strstr(value->data, "'stage': <'running'>"))
+            return;
+    }
+    ck_abort_msg("a command for %s was sent with no intent stored", command->to);
+}
+
+static void trace_command(Rig *rig, const Command *command)
+{
+    static const char *const verbs[] = {
+        [COMMAND_MIGRATE] = "migrate", [COMMAND_ABORT] = "abort",   [COMMAND_START] = "start",
+        [COMMAND_FINISH] = "finish",   [COMMAND_POWER_OFF] = "off", [COMMAND_POWER_ON] = "on",
+        [COMMAND_PROBE] = NULL,
+    };
+
+    if (command_needs_intent(command))
+        assert_intent_stored(rig, command);
+    if (!verbs[command->type])
+        return;
+    g_string_append_printf(rig->trace, "%ds %s ", (int)(rig->now.ms / SECOND_MS),
+                           verbs[command->type]);
+    if (command->vm_name)
+        g_string_append_printf(rig->trace, "%s ", command->vm_name);
+    if (command->from)
+        g_string_append_printf(rig->trace, "%s>", command->from);
+    g_string_append_printf(rig->trace, "%s\n", command->to);
+}
+
+static char *step(Rig *rig, Event event)
+{
+    g_autoptr(Effects) effects = effects_new();
+    g_autoptr(GError) error = NULL;
+
+    event.at = rig->now;
+    controller_step(rig->controller, &event, effects, &error);
+    store(rig, effects->records);
+    for (guint i = 0; i < effects->notices->len; i++)
+        g_string_append_printf(rig->log, "%s\n", g_array_index(effects->notices, Notice, i).text);
+    for (guint i = 0; i < effects->commands->len; i++) {
+        Command *command = g_steal_pointer(&effects->commands->pdata[i]);
+
+        trace_command(rig, command);
+        g_queue_push_tail(rig->answers, command);
+    }
+    rig->deadline_ms = effects->deadline_ms;
+    rig->id = effects->id ? effects->id : rig->id;
+    return error ? g_strdup(error->message) : NULL;
+}
+
+static Presence presence(Rig *rig, const char *host_name, const char *key)
+{
+    int host = host_name ? host_index(rig, host_name) : NO_HOST;
+    Presence found = {.state = PRESENCE_ABSENT};
+
+    if (host == NO_HOST || rig->hosts[host].unreachable || rig->hosts[host].off)
+        return (Presence){.state = PRESENCE_UNREACHABLE};
+    for (int i = 0; i < rig->world->vm_count; i++) {
+        const Vm *vm = &rig->world->vms[i];
+
+        if (!g_str_equal(vm_spec_key(vm->spec), key))
+            continue;
+        if (vm->host == host) {
+            found = (Presence){vm->state == VM_STOPPED ? PRESENCE_STOPPED : PRESENCE_RUNNING,
+                               vm->migrating_to != NO_HOST, true, true};
+        } else if (vm->migrating_to == host) {
+            found = (Presence){.state = PRESENCE_PAUSED, .busy = true};
+        }
+    }
+    return found;
+}
+
+static Event answer_power(Rig *rig, const Command *command)
+{
+    RigHost *host = &rig->hosts[host_index(rig, command->to)];
+
+    if (command->type == COMMAND_PROBE) {
+        return (Event){.type = EVENT_PROBED,
+                       .host = command->to,
+                       .reading = host->off ? POWER_READING_OFF : POWER_READING_ON,
+                       .libvirt_answers = !host->off && !host->unreachable};
+    }
+    if (!host->ignores_power)
+        host->off = command->type == COMMAND_POWER_OFF;
+    return (Event){.type = EVENT_RESULT, .result = host->power_result, .text = "the BMC said no"};
+}
+
+static void answer(Rig *rig, Command *owned)
+{
+    g_autoptr(Command) command = owned;
+    g_autoptr(Plan) plan = NULL;
+    Event event = {.type = EVENT_RESULT};
+
+    switch (command->type) {
+    case COMMAND_PLAN:
+        plan = planner_plan(command->snapshot, command->policy);
+        event = (Event){.type = EVENT_PLANNED, .plan = plan};
+        break;
+    case COMMAND_INSPECT:
+        event = (Event){.type = EVENT_INSPECTED,
+                        .source = presence(rig, command->from, command->vm),
+                        .target = presence(rig, command->to, command->vm)};
+        break;
+    case COMMAND_MIGRATE:
+    case COMMAND_START:
+        rig_vm(rig, command->vm_name)->migrating_to = host_index(rig, command->to);
+        g_ptr_array_add(rig->calls, g_steal_pointer(&command));
+        return;
+    case COMMAND_POWER_OFF:
+    case COMMAND_POWER_ON:
+    case COMMAND_PROBE:
+        event = answer_power(rig, command);
+        break;
+    case COMMAND_FINISH:
+        break;
+    default:
+        return;
+    }
+    event.id = command->id;
+    ck_assert_ptr_null(step(rig, event));
+}
+
+static void report(Rig *rig, int host)
+{
+    g_autoptr(Report) report = report_new();
+
+    report->sampled_ms = rig->now.ms;
+    report->span_ms = rig->now.ms > 0 ? RIG_REPORT_MS : 0;
+    report->interval_ms = RIG_REPORT_MS;
+    report->facts = host_facts_ref(rig->hosts[host].facts);
+    report->cpu_used = rig->world->hosts[host].cpu_other;
+    for (int i = 0; i < rig->world->vm_count; i++) {
+        const Vm *vm = &rig->world->vms[i];
+
+        if (vm->host == host) {
+            report_add_guest(report, vm->spec, vm->state)->cpu_used = vm->cpu_used;
+            report->cpu_used += vm->cpu_used;
+        } else if (vm->migrating_to == host) {
+            report_add_guest(report, vm->spec, VM_PAUSED)->incoming = true;
+        }
+    }
+    ck_assert_ptr_null(step(rig, (Event){.type = EVENT_REPORT,
+                                         .host = rig->world->hosts[host].spec->name,
+                                         .report = report}));
+}
+
+static void react(Rig *rig)
+{
+    for (int steps = 0; rig->answers->length > 0 || rig->deadline_ms <= rig->now.ms; steps++) {
+        ck_assert_msg(steps < 1000, "the controller does not come to rest");
+        if (rig->answers->length > 0)
+            answer(rig, g_queue_pop_head(rig->answers));
+        else
+            ck_assert_ptr_null(step(rig, (Event){.type = EVENT_TICK}));
+    }
+}
+
+void rig_run(Rig *rig, int64_t ms)
+{
+    int64_t end_ms = rig->now.ms + ms;
+
+    do {
+        int64_t next_ms = MIN(end_ms, MIN(rig->deadline_ms, rig->report_ms));
+
+        rig->now.wall_ms += MAX(next_ms - rig->now.ms, 0);
+        rig->now.ms = MAX(next_ms, rig->now.ms);
+        if (rig->now.ms == rig->report_ms) {
+            rig->report_ms += RIG_REPORT_MS;
+            for (int i = 0; i < rig->world->host_count; i++) {
+                if (!rig->hosts[i].silent && !rig->hosts[i].off)
+                    report(rig, i);
+            }
+        }
+        react(rig);
+    } while (rig->now.ms < end_ms);
+}
+
+char *rig_send(Rig *rig, Event event)
+{
+    char *refusal = step(rig, event);
+
+    react(rig);
+    return refusal;
+}
+
+void rig_do(Rig *rig, Event event)
+{
+    g_autofree char *refusal = rig_send(rig, event);
+
+    ck_assert_msg(!refusal, "refused: %s", refusal);
+}
+
+void rig_assert_refused(Rig *rig, Event event, const char *part)
+{
+    g_autofree char *refusal = rig_send(rig, event);
+
+    assert_contains(refusal, part);
+}
+
+void rig_restart(Rig *rig)
+{
+    g_autoptr(GArray) records = record_array_new();
+    GHashTableIter iterator;
+    void *key = NULL;
+    void *text = NULL;
+
+    g_hash_table_iter_init(&iterator, rig->store);
+    while (g_hash_table_iter_next(&iterator, &key, &text)) {
+        Record record = {g_strdup(key), g_variant_parse(NULL, text, NULL, NULL, NULL), false};
+
+        g_array_append_val(records, record);
+    }
+    for (guint i = 0; i < rig->calls->len; i++)
+        ((Command *)rig->calls->pdata[i])->id = 0;
+    g_clear_pointer(&rig->controller, controller_free);
+    rig->controller = controller_new(rig->config, rig->now);
+    rig_do(rig, (Event){.type = EVENT_RESTORE, .records = records});
+}
+
+void rig_end_call(Rig *rig, bool arrives, Result result)
+{
+    ck_assert_msg(rig->calls->len > 0, "nothing is under way; log:\n%.2500s", rig->log->str);
+
+    g_autoptr(Command) call = g_ptr_array_steal_index(rig->calls, 0);
+    Vm *vm = rig_vm(rig, call->vm_name);
+
+    vm->host = arrives ? vm->migrating_to : vm->host;
+    vm->migrating_to = NO_HOST;
+    rig_do(
+        rig,
+        (Event){.type = EVENT_RESULT, .id = call->id, .result = result, .text = "libvirt said no"});
+}
+
+Rig *rig_new(Mode mode, const char *cluster)
+{
+    g_autoptr(GError) error = NULL;
+    Rig *rig = g_new0(Rig, 1);
+
+    rig->world = cluster_file_parse(cluster, &error);
+    ck_assert_msg(rig->world, "%s", error ? error->message : "");
+    rig->config = control_config_new(rig->world->settings, policies_find("balance", NULL));
+    rig->config->mode = mode;
+    for (int i = 0; i < rig->world->host_count; i++) {
+        const HostSpec *spec = rig->world->hosts[i].spec;
+        g_autoptr(HostSpec) unsized = host_spec_copy(spec);
+        HostFacts *facts = rig->hosts[i].facts = host_facts_new();
+
+        facts->cpus = spec->cpus;
+        facts->memory_bytes = spec->memory_bytes;
+        facts->boot_id = g_strdup(spec->name);
+        unsized->cpus = 0;
+        unsized->memory_bytes = 0;
+        control_config_add_host(rig->config, unsized)->wake_path = g_strdup("bmc");
+    }
+    for (guint i = 0; i < rig->world->rules->len; i++)
+        g_ptr_array_add(rig->config->rules, rule_ref(rig->world->rules->pdata[i]));
+    rig->now.wall_ms = START_WALL_MS;
+    rig->store = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    rig->calls = g_ptr_array_new_with_free_func((GDestroyNotify)command_free);
+    rig->answers = g_queue_new();
+    rig->trace = g_string_new(NULL);
+    rig->log = g_string_new(NULL);
+    rig->controller = controller_new(rig->config, rig->now);
+    return rig;
+}
+
+void rig_free(Rig *rig)
+{
+    controller_free(rig->controller);
+    control_config_unref(rig->config);
+    for (int i = 0; i < rig->world->host_count; i++)
+        host_facts_unref(rig->hosts[i].facts);
+    snapshot_unref(rig->world);
+    g_hash_table_unref(rig->store);
+    g_ptr_array_unref(rig->calls);
+    g_queue_free_full(rig->answers, (GDestroyNotify)command_free);
+    g_string_free(rig->trace, true);
+    g_string_free(rig->log, true);
+    g_free(rig);
+}
+
+int64_t rig_first_open_id(Rig *rig)
+{
+    g_autoptr(GPtrArray) operations = view_operations(rig->controller);
+
+    return operations->len > 0 ? ((const Operation *)operations->pdata[0])->id : 0;
+}
+
+int rig_count(const GString *text, const char *part)
+{
+    int count = 0;
+
+    for (const char *at = text->str; (at = strstr(at, part)); at++)
+        count++;
+    return count;
+}

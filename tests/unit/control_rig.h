@@ -1,0 +1,71 @@
+/*
+ * Drives a controller in virtual time against a cluster file, which stands for the truth and which
+ * a test may change as it goes. Hosts report every 10 s and questions are answered at once, but a
+ * migration or a start lasts until the test ends it. What the controller does is written to a
+ * trace.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/units.h"
+#include "control/view.h"
+#include "tests/unit/suite.h"
+
+#define RIG_MAX_HOSTS 8
+#define RIG_REPORT_MS (10 * SECOND_MS)
+
+typedef struct {
+    bool silent;      /* its agent */
+    bool unreachable; /* its libvirt */
+    bool off;
+    bool ignores_power;
+    Result power_result;
+    HostFacts *facts;
+} RigHost;
+
+typedef struct {
+    Snapshot *world;
+    RigHost hosts[RIG_MAX_HOSTS];
+    ControlConfig *config;
+    Controller *controller;
+    Instant now;
+    int64_t deadline_ms;
+    int64_t report_ms;
+    GHashTable *store; /* of the records' text, by key */
+    GPtrArray *calls;  /* of Command: migrations and starts that have not ended */
+    GQueue *answers;   /* of Command, to be answered */
+    GString *trace;
+    GString *log;
+    int64_t id; /* from the last request */
+} Rig;
+
+Rig *rig_new(Mode mode, const char *cluster);
+void rig_free(Rig *rig);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
+
+void rig_run(Rig *rig, int64_t ms);
+
+/* Sends an event and lets the controller react. Returns NULL, or why it refused. */
+char *rig_send(Rig *rig, Event event);
+void rig_do(Rig *rig, Event event); /* it must not refuse */
+void rig_assert_refused(Rig *rig, Event event, const char *part);
+
+/* A new controller, with what the old one had stored. Calls go on, but their answers are lost. */
+void rig_restart(Rig *rig);
+
+/* Ends the oldest call: the guest `arrives` or stays, and the controller is told `result`. */
+void rig_end_call(Rig *rig, bool arrives, Result result);
+
+Vm *rig_vm(Rig *rig, const char *name);
+int64_t rig_first_open_id(Rig *rig);
+int rig_count(const GString *text, const char *part);
+
+/* Compares the trace since the last time. */
+#define assert_trace(rig, expected)                                                                \
+    do {                                                                                           \
+        ck_assert_msg(g_str_equal((rig)->trace->str, expected), "trace:\n%slog:\n%.2500s",         \
+                      (rig)->trace->str, (rig)->log->str);                                         \
+        g_string_truncate((rig)->trace, 0);                                                        \
+    } while (0)
+
+#define HOSTS(...) ((const char *const[]){__VA_ARGS__, NULL})
