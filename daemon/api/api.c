@@ -1,15 +1,15 @@
 #include "daemon/api/api.h"
 
 #include "daemon/api/control_socket.h"
-#include "daemon/api/listener.h"
+#include "daemon/api/server.h"
 #include "net/address.h"
 
 #include <unistd.h>
 
 struct Api {
     char *socket_path; /* set once the file is ours */
-    Listener *control;
-    Listener *read_only;
+    HttpServer *control;
+    HttpServer *read_only;
 };
 
 static bool start_control(Api *api, Daemon *daemon, GError **error)
@@ -20,7 +20,7 @@ static bool start_control(Api *api, Daemon *daemon, GError **error)
     if (fd < 0)
         return false;
     api->socket_path = g_strdup(path);
-    api->control = listener_new(daemon, fd, false, error);
+    api->control = http_server_new(daemon, fd, false, error);
     return api->control;
 }
 
@@ -33,7 +33,7 @@ static bool start_read_only(Api *api, Daemon *daemon, GError **error)
 
     int fd = address_listen(address, error);
     if (fd >= 0)
-        api->read_only = listener_new(daemon, fd, true, error);
+        api->read_only = http_server_new(daemon, fd, true, error);
     return api->read_only;
 }
 
@@ -51,8 +51,8 @@ void api_stop(Api *api)
 {
     if (api->socket_path)
         unlink(api->socket_path);
-    g_clear_pointer(&api->control, listener_close);
-    g_clear_pointer(&api->read_only, listener_close);
+    g_clear_pointer(&api->control, http_server_close);
+    g_clear_pointer(&api->read_only, http_server_close);
     g_free(api->socket_path);
     g_free(api);
 }

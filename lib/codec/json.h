@@ -35,4 +35,4 @@ void field_set_flag(json_t *object, const char *key, bool flag);
 /* Runs a statement for each `json_t *item` of a list, which may be NULL. */
 #define JSON_EACH(item, list)                                                                      \
     for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0)                      \
-        for (json_t * item; (item = json_array_get(list, item##_at)); item##_at++)
+        for (json_t * (item); ((item) = json_array_get(list, item##_at)); item##_at++)

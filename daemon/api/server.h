@@ -3,17 +3,17 @@
 
 #include "daemon/daemon.h"
 
-#define LISTENER_MAX_CONNECTIONS 128 /* more wait their turn */
-#define LISTENER_MAX_HEAD_BYTES (128 << 10)
+#define HTTP_MAX_CONNECTIONS 128 /* more wait their turn */
+#define HTTP_MAX_HEAD_BYTES (128 << 10)
 
 /* For a peer to send a request, and again to take the reply. The daemon's own time is not counted.
  */
-#define LISTENER_PATIENCE_MS 30000
+#define HTTP_PATIENCE_MS 30000
 
-typedef struct Listener Listener;
+typedef struct HttpServer HttpServer;
 
 /* Takes over `fd`, a listening socket. */
-Listener *listener_new(Daemon *daemon, int fd, bool read_only, GError **error);
+HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **error);
 
 /* Every call must have been ended. The memory is freed as the loop runs on. */
-void listener_close(Listener *listener);
+void http_server_close(HttpServer *server);

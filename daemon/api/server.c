@@ -1,10 +1,10 @@
-#include "daemon/api/listener.h"
+#include "daemon/api/server.h"
 
 #include "daemon/api/request.h"
 
 #include <sys/socket.h>
 
-struct Listener {
+struct HttpServer {
     Daemon *daemon;
     bool read_only;
     struct MHD_Daemon *http;
@@ -22,14 +22,14 @@ typedef struct {
 
 typedef struct {
     Call call; /* first, so that a call leads back here */
-    Listener *listener;
+    HttpServer *server;
     struct MHD_Connection *connection;
     const Route *route;
     GString *body;
     bool suspended;
 } Exchange;
 
-static void run(Listener *listener);
+static void run(HttpServer *server);
 
 static void on_timer(uv_timer_t *timer)
 {
@@ -41,19 +41,19 @@ static void on_poll(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GNUC
     run(poll->data);
 }
 
-static void run_soon(Listener *listener)
+static void run_soon(HttpServer *server)
 {
-    uv_timer_start(&listener->timer, on_timer, 0, 0);
+    uv_timer_start(&server->timer, on_timer, 0, 0);
 }
 
-static void run(Listener *listener)
+static void run(HttpServer *server)
 {
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
 
-    MHD_run(listener->http);
+    MHD_run(server->http);
     /* libuv runs a timer of 0 again before it polls, so a long reply would hold up the loop. */
-    if (MHD_get_timeout(listener->http, &timeout_ms) == MHD_YES)
-        uv_timer_start(&listener->timer, on_timer, MAX(timeout_ms, 1), 0);
+    if (MHD_get_timeout(server->http, &timeout_ms) == MHD_YES)
+        uv_timer_start(&server->timer, on_timer, MAX(timeout_ms, 1), 0);
 }
 
 static void on_patience_over(uv_timer_t *timer)
@@ -65,7 +65,7 @@ static void on_patience_over(uv_timer_t *timer)
 
 static void peer_await(Peer *peer)
 {
-    uv_timer_start(&peer->patience, on_patience_over, LISTENER_PATIENCE_MS, 0);
+    uv_timer_start(&peer->patience, on_patience_over, HTTP_PATIENCE_MS, 0);
 }
 
 static Peer *peer_of(struct MHD_Connection *connection)
@@ -81,18 +81,18 @@ static void on_peer_closed(uv_handle_t *handle)
 static void on_connection(void *data, struct MHD_Connection *connection, void **context,
                           enum MHD_ConnectionNotificationCode event)
 {
-    Listener *listener = data;
+    HttpServer *server = data;
     Peer *peer = *context;
 
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
         uv_close((uv_handle_t *)&peer->patience, on_peer_closed);
         /* At the limit, it takes another run to start accepting again. */
-        run_soon(listener);
+        run_soon(server);
         return;
     }
     *context = peer = g_new0(Peer, 1);
     peer->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    uv_timer_init(daemon_loop(listener->daemon), &peer->patience);
+    uv_timer_init(daemon_loop(server->daemon), &peer->patience);
     peer->patience.data = peer;
     peer_await(peer);
 }
@@ -105,18 +105,16 @@ static void on_call_ended(Call *call)
         return;
     exchange->suspended = false;
     MHD_resume_connection(exchange->connection);
-    run_soon(exchange->listener);
+    run_soon(exchange->server);
 }
 
-static Exchange *exchange_new(Listener *listener, struct MHD_Connection *connection)
+static Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection)
 {
     Exchange *exchange = g_new(Exchange, 1);
 
     *exchange = (Exchange){
-        .call = {.daemon = listener->daemon,
-                 .offloaded = &listener->offloaded,
-                 .ended = on_call_ended},
-        .listener = listener,
+        .call = {.daemon = server->daemon, .offloaded = &server->offloaded, .ended = on_call_ended},
+        .server = server,
         .connection = connection,
         .body = g_string_new(NULL),
     };
@@ -164,13 +162,13 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   const char *method, const char *version G_GNUC_UNUSED,
                                   const char *piece, size_t *piece_size, void **context)
 {
-    Listener *listener = data;
+    HttpServer *server = data;
     Exchange *exchange = *context;
 
     if (!exchange) {
-        *context = exchange = exchange_new(listener, connection);
+        *context = exchange = exchange_new(server, connection);
         exchange->route =
-            request_route(&exchange->call, connection, method, path, listener->read_only);
+            request_route(&exchange->call, connection, method, path, server->read_only);
         return exchange->route ? MHD_YES : send_reply(exchange, path);
     }
     if (*piece_size > 0) {
@@ -189,49 +187,49 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     return MHD_YES;
 }
 
-Listener *listener_new(Daemon *daemon, int fd, bool read_only, GError **error)
+HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **error)
 {
-    g_autofree Listener *listener = g_new0(Listener, 1);
+    g_autofree HttpServer *server = g_new0(HttpServer, 1);
 
-    listener->daemon = daemon;
-    listener->read_only = read_only;
+    server->daemon = daemon;
+    server->read_only = read_only;
     // clang-format off
-    listener->http = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, listener,
+    server->http = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)LISTENER_MAX_CONNECTIONS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LISTENER_MAX_HEAD_BYTES,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, listener,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTP_MAX_HEAD_BYTES,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
         MHD_OPTION_END);
     // clang-format on
-    if (!listener->http) {
+    if (!server->http) {
         error_set(error, ERROR_FAILED, "cannot start the HTTP server");
         return NULL;
     }
-    uv_poll_init(daemon_loop(daemon), &listener->poll,
-                 MHD_get_daemon_info(listener->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    uv_timer_init(daemon_loop(daemon), &listener->timer);
-    listener->poll.data = listener->timer.data = listener;
-    listener->open_handles = 2;
-    uv_poll_start(&listener->poll, UV_READABLE, on_poll);
-    run_soon(listener);
-    return g_steal_pointer(&listener);
+    uv_poll_init(daemon_loop(daemon), &server->poll,
+                 MHD_get_daemon_info(server->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_timer_init(daemon_loop(daemon), &server->timer);
+    server->poll.data = server->timer.data = server;
+    server->open_handles = 2;
+    uv_poll_start(&server->poll, UV_READABLE, on_poll);
+    run_soon(server);
+    return g_steal_pointer(&server);
 }
 
 static void on_handle_closed(uv_handle_t *handle)
 {
-    Listener *listener = handle->data;
+    HttpServer *server = handle->data;
 
-    if (--listener->open_handles == 0)
-        g_free(listener);
+    if (--server->open_handles == 0)
+        g_free(server);
 }
 
-void listener_close(Listener *listener)
+void http_server_close(HttpServer *server)
 {
     /* Sends the replies of the calls that were ended last. */
-    MHD_run(listener->http);
-    uv_close((uv_handle_t *)&listener->poll, on_handle_closed);
-    MHD_stop_daemon(listener->http);
-    uv_close((uv_handle_t *)&listener->timer, on_handle_closed);
+    MHD_run(server->http);
+    uv_close((uv_handle_t *)&server->poll, on_handle_closed);
+    MHD_stop_daemon(server->http);
+    uv_close((uv_handle_t *)&server->timer, on_handle_closed);
 }
