@@ -272,6 +272,21 @@ static YamlNode node_at_offset(const GString *text, size_t offset)
     return node;
 }
 
+/* After a colon it makes the line plain text, which libyaml notices there or on the next line. */
+static bool find_no_break_space(const GString *text, YamlNode *place)
+{
+    const char *colon = strstr(text->str, ":\u00a0");
+
+    if (!colon)
+        return false;
+
+    YamlNode found = node_at_offset(text, (size_t)(colon + 1 - text->str));
+    if (found.line != place->line && found.line + 1 != place->line)
+        return false;
+    *place = found;
+    return true;
+}
+
 static bool report_syntax(const YamlFile *file, const yaml_parser_t *parser, const GString *text,
                           GError **error)
 {
@@ -282,12 +297,8 @@ static bool report_syntax(const YamlFile *file, const yaml_parser_t *parser, con
         place = node_at_offset(text, parser->problem_offset);
         return yaml_fail(file, &place, error, "%s; expected text in UTF-8", problem);
     }
-
-    const char *odd_space = strstr(text->str, ":\u00a0");
-    if (odd_space) {
-        place = node_at_offset(text, (size_t)(odd_space + 1 - text->str));
+    if (find_no_break_space(text, &place))
         return yaml_fail(file, &place, error, "found a no-break space; type an ordinary one");
-    }
     if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
         return yaml_fail(file, &place, error, "found a tab; YAML is indented with spaces");
     if (strstr(problem, "cannot start any token"))
