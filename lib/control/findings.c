@@ -1,5 +1,7 @@
 #include "control/findings.h"
 
+#include "planner/refusal.h"
+
 static void keep_since(int64_t *since_ms, bool holds, int64_t now_ms)
 {
     *since_ms = holds ? MIN(*since_ms, now_ms) : NEVER;
@@ -10,7 +12,7 @@ static void announce_overload(Controller *controller, const Node *node, Resource
 {
     effects_notice(controller->effects, LEVEL_INFO, "overload", node->name, NULL,
                    "%s is overloaded: %s at %s over the last %s, above %s", node->name,
-                   resource_name(resource), units_share(load).text,
+                   refusal_resource_word(resource), units_share(load).text,
                    units_duration(controller->settings->window_ms).text,
                    units_share(node->thresholds.of[resource].high).text);
 }

@@ -42,7 +42,7 @@ void planning_after_task(Controller *controller, const Task *task)
     bool awaited = cause == CAUSE_DRAIN || cause == CAUSE_PLACEMENT || cause == CAUSE_OPERATOR;
 
     controller->planning.news = true;
-    if (awaited || task->op.stage == STAGE_FAILED)
+    if (awaited || task->op.stage == STAGE_FAILED || task->op.stage == STAGE_CANCELLED)
         planning_hurry(controller);
 }
 

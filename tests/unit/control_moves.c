@@ -25,7 +25,7 @@ START_TEST(overload_is_relieved_once_the_window_is_full)
     rig_end_call(rig, true, RESULT_DONE);
     rig_run(rig, HOUR_MS);
     assert_trace(rig, "65s finish b h1>h2\n");
-    assert_contains(rig->log->str, "h1 is overloaded: cpu at 90% over the last 1m, above 80%");
+    assert_contains(rig->log->str, "h1 is overloaded: CPU at 90% over the last 1m, above 80%");
     assert_contains(rig->log->str, "#1 done in 5s: migrate b from h1 to h2");
     ck_assert(!g_hash_table_contains(rig->store, "task/1"));
 }
