@@ -1,12 +1,11 @@
 #include "daemon/report_facts.h"
 
+#include "base/strings.h"
 #include "model/rule.h"
 
 #include <inttypes.h>
 
 #define MAX_CPUS 65536
-#define MIN_CPU_SPEED 0.01
-#define MAX_CPU_SPEED 100.0
 
 #define STRINGS(message, field) wire_strings((message)->field, (message)->n_##field)
 
@@ -19,11 +18,6 @@ bool report_facts_check(const char *name, int64_t value, int64_t least, int64_t 
                      value, least, most);
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static CpuModel decode_cpu(const Wire__Cpu *wire)
 {
     CpuModel cpu = {
@@ -32,16 +26,16 @@ static CpuModel decode_cpu(const Wire__Cpu *wire)
         .microcode = g_strdup(wire->microcode),
         .features = STRINGS(wire, features),
     };
-    if (cpu.features)
-        qsort(cpu.features, wire->n_features, sizeof(char *), compare_strings);
+    strings_sort(cpu.features);
     return cpu;
 }
 
 static bool check_host(const Wire__Facts *wire, GError **error)
 {
-    if (wire->has_cpu_speed && (wire->cpu_speed < MIN_CPU_SPEED || wire->cpu_speed > MAX_CPU_SPEED))
+    if (wire->has_cpu_speed &&
+        (wire->cpu_speed < WIRE_MIN_CPU_SPEED || wire->cpu_speed > WIRE_MAX_CPU_SPEED))
         return error_set(error, ERROR_INVALID, "cpu_speed is %g, which is not between %g and %g",
-                         wire->cpu_speed, MIN_CPU_SPEED, MAX_CPU_SPEED);
+                         wire->cpu_speed, WIRE_MIN_CPU_SPEED, WIRE_MAX_CPU_SPEED);
     for (size_t i = 0; i < wire->n_hugepages; i++) {
         const Wire__Facts__Hugepages *pool = wire->hugepages[i];
         if (!report_facts_check("page_bytes", pool->page_bytes, KIB, TIB, error) ||

@@ -13,6 +13,8 @@
 #define WIRE_MAX_ITEMS 4096 /* in any list, and so guests on a host */
 #define WIRE_MAX_TEXT_BYTES 4096
 
+#define WIRE_MIN_CPU_SPEED 0.01
+#define WIRE_MAX_CPU_SPEED 100.0
 #define WIRE_MIN_INTERVAL_MS 50
 #define WIRE_MAX_INTERVAL_MS (10 * MINUTE_MS)
 #define WIRE_GREETING_MS (10 * SECOND_MS) /* from connecting to the welcome */

@@ -1,20 +1,9 @@
 #include "virt/host_cpu.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #define WANTED_FEATURES "feature[not(@policy) or @policy='require' or @policy='force']/@name"
 #define UNWANTED_FEATURES "feature[@policy='disable' or @policy='forbid']/@name"
-
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort_features(CpuModel *model)
-{
-    if (model->features)
-        qsort(model->features, g_strv_length(model->features), sizeof(char *), compare_strings);
-}
 
 CpuModel host_cpu_read(xmlNode *cpu)
 {
@@ -24,7 +13,7 @@ CpuModel host_cpu_read(xmlNode *cpu)
         .microcode = xml_text(cpu, "microcode/@version"),
         .features = xml_texts(cpu, WANTED_FEATURES),
     };
-    sort_features(&model);
+    strings_sort(model.features);
     return model;
 }
 
@@ -46,5 +35,5 @@ void host_cpu_expand(virConnect *connection, xmlNode *cpu, const char *arch, Cpu
         if (!unwanted || !g_strv_contains((const char *const *)unwanted, *feature))
             strings_add(&model->features, *feature);
     }
-    sort_features(model);
+    strings_sort(model->features);
 }

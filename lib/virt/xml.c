@@ -113,13 +113,3 @@ char *xml_format(xmlNode *node)
     xmlNodeDump(buffer, node->doc, node, 0, 0);
     return g_strdup((const char *)xmlBufferContent(buffer));
 }
-
-void strings_add(GStrv *list, const char *text)
-{
-    if (*list && g_strv_contains((const char *const *)*list, text))
-        return;
-    unsigned count = *list ? g_strv_length(*list) : 0;
-    *list = g_renew(char *, *list, count + 2);
-    (*list)[count] = g_strdup(text);
-    (*list)[count + 1] = NULL;
-}

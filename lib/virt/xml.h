@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/strings.h"
 
 #include <libxml/tree.h>
 
@@ -22,6 +23,3 @@ GStrv xml_texts(xmlNode *node, const char *path);
 bool xml_fail(const xmlNode *node, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 char *xml_format(xmlNode *node);
-
-/* Adds a copy of `text` to a list, which may be NULL, unless it is there already. */
-void strings_add(GStrv *list, const char *text);

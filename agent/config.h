@@ -1,0 +1,25 @@
+/* placer-agent.yaml. A configuration never changes once loaded. */
+#pragma once
+
+#include "net/credentials.h"
+
+#define AGENT_CONFIG_PATH "/etc/placer-agent.yaml"
+
+typedef struct {
+    char *name;
+    GStrv daemons;     /* addresses; at least one */
+    char *daemon_name; /* what their certificates must name; NULL for the address dialled */
+    char *uri;
+    int64_t interval_ms;
+    double cpu_speed; /* or 0 */
+    TlsFiles tls;
+    Credentials *credentials;
+} AgentConfig;
+
+/* Reads the certificates too. Fails as ERROR_INVALID. */
+AgentConfig *agent_config_load(const char *path, GError **error);
+void agent_config_free(AgentConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentConfig, agent_config_free)
+
+/* Whether its certificate is for its name, without which every daemon will refuse it. */
+bool agent_config_check_name(const AgentConfig *config, GError **error);

@@ -1,0 +1,157 @@
+#include "agent/probe.h"
+
+#include "agent/changes.h"
+#include "agent/timing.h"
+#include "virt/domain_xml.h"
+#include "virt/host_facts.h"
+
+#include <time.h>
+
+#define SWEEP_LOOKS 12 /* each guest's XML is read once in this many looks */
+#define HARDWARE_PERIOD_MS (5 * MINUTE_MS)
+
+typedef struct {
+    GBytes *spec;
+    int id;
+    bool arrived; /* under this id it has been seen out of transit, so it can only be leaving */
+} KnownGuest;
+
+struct Probe {
+    virConnect *connection;
+    Changes *changes;
+    double cpu_speed;
+    unsigned looks;
+
+    HostFacts *facts;
+    int64_t inspected_ms;
+    /* libvirtd logs each failure, so what has failed waits for the next inspection. */
+    bool lists_networks;
+    bool lists_pools;
+
+    GHashTable *guests; /* of KnownGuest, by UUID */
+};
+
+static void known_guest_free(void *guest)
+{
+    g_bytes_unref(((KnownGuest *)guest)->spec);
+    g_free(guest);
+}
+
+static GHashTable *guest_table_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, known_guest_free);
+}
+
+Probe *probe_open(const char *uri, double cpu_speed, GError **error)
+{
+    virConnect *connection = virt_open(uri, VIRT_READ_ONLY, error);
+    if (!connection)
+        return NULL;
+    Probe *probe = g_new0(Probe, 1);
+    probe->connection = connection;
+    probe->changes = changes_watch(connection);
+    probe->cpu_speed = cpu_speed;
+    probe->guests = guest_table_new();
+    return probe;
+}
+
+void probe_close(Probe *probe)
+{
+    changes_unwatch(probe->changes);
+    virConnectClose(probe->connection);
+    g_clear_pointer(&probe->facts, host_facts_unref);
+    g_hash_table_unref(probe->guests);
+    g_free(probe);
+}
+
+static bool inspect_hardware(Probe *probe, GError **error)
+{
+    if (probe->facts && timing_now_ms() - probe->inspected_ms < HARDWARE_PERIOD_MS)
+        return true;
+    g_clear_pointer(&probe->facts, host_facts_unref);
+    probe->facts = host_facts_inspect(probe->connection, error);
+    if (!probe->facts)
+        return false;
+    probe->facts->cpu_speed = probe->cpu_speed;
+    probe->inspected_ms = timing_now_ms();
+    probe->lists_networks = probe->lists_pools = true;
+    return true;
+}
+
+static GBytes *look_at_host(Probe *probe, const char *const *shared_storage)
+{
+    HostFacts *facts = probe->facts;
+    if (probe->lists_networks)
+        probe->lists_networks = host_facts_list_networks(probe->connection, &facts->networks);
+    if (probe->lists_pools)
+        probe->lists_pools = host_facts_list_pools(probe->connection, &facts->pools);
+    g_strfreev(facts->bridges);
+    facts->bridges = host_facts_list_bridges();
+    g_strfreev(facts->storage);
+    facts->storage = host_facts_list_storage(shared_storage);
+    return sample_pack_facts(facts);
+}
+
+static GBytes *read_spec(virDomain *domain, GError **error)
+{
+    g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
+    return spec ? sample_pack_spec(spec) : NULL;
+}
+
+static bool add_guest(const Probe *probe, const virDomainStatsRecord *record, GHashTable *changed,
+                      GHashTable *seen, Sample *sample, GError **error)
+{
+    GuestCounters counters = stats_read_guest(record, time(NULL));
+    const KnownGuest *known = g_hash_table_lookup(probe->guests, counters.uuid);
+    bool same = known && known->id == counters.id;
+    bool due = (g_str_hash(counters.uuid) + probe->looks) % SWEEP_LOOKS == 0 ||
+               g_hash_table_contains(changed, counters.uuid);
+
+    KnownGuest guest = {
+        .spec = same && !due ? g_bytes_ref(known->spec) : read_spec(record->dom, error),
+        .id = counters.id,
+        .arrived = !counters.in_transit || (same && known->arrived),
+    };
+    if (!guest.spec)
+        return false;
+    g_hash_table_insert(seen, g_strdup(counters.uuid), g_memdup2(&guest, sizeof guest));
+    SampledGuest sampled = {counters, !guest.arrived, g_bytes_ref(guest.spec)};
+    g_array_append_val(sample->guests, sampled);
+    return true;
+}
+
+static bool look_at_guests(Probe *probe, StatsRecords *records, Sample *sample, GError **error)
+{
+    g_autoptr(GHashTable) changed = changes_take(probe->changes);
+    g_autoptr(GHashTable) seen = guest_table_new();
+    for (StatsRecords *record = records; *record; record++) {
+        g_autoptr(GError) failure = NULL;
+        /* One that has gone since it was listed is rightly left out; no other may be. */
+        if (!add_guest(probe, *record, changed, seen, sample, &failure) &&
+            failure->code != ERROR_NOT_FOUND) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+    }
+    g_hash_table_unref(probe->guests);
+    probe->guests = g_steal_pointer(&seen);
+    return true;
+}
+
+Sample *probe_look(Probe *probe, const char *const *shared_storage, GError **error)
+{
+    if (!inspect_hardware(probe, error))
+        return NULL;
+    probe->looks++;
+
+    g_autoptr(Sample) sample = sample_new();
+    int64_t began_us = timing_now_us();
+    sample->began_ms = began_us / 1000;
+    sample->counters = stats_read_host(probe->connection, "/proc");
+    g_autoptr(StatsRecords) records = stats_fetch(probe->connection, error);
+    sample->counted_us = (began_us + timing_now_us()) / 2;
+    if (!records || !look_at_guests(probe, records, sample, error))
+        return NULL;
+    sample->facts = look_at_host(probe, shared_storage);
+    return g_steal_pointer(&sample);
+}

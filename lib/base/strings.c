@@ -1,0 +1,25 @@
+#include "base/strings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void strings_add(GStrv *list, const char *text)
+{
+    if (*list && g_strv_contains((const char *const *)*list, text))
+        return;
+    unsigned count = *list ? g_strv_length(*list) : 0;
+    *list = g_renew(char *, *list, count + 2);
+    (*list)[count] = g_strdup(text);
+    (*list)[count + 1] = NULL;
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(GStrv list)
+{
+    if (list)
+        qsort(list, g_strv_length(list), sizeof *list, compare_strings);
+}

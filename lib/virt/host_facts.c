@@ -1,0 +1,163 @@
+#include "virt/host_facts.h"
+
+#include "base/units.h"
+#include "virt/host_cpu.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#define GFS2_SUPER_MAGIC 0x01161970
+
+static int64_t number_at(xmlNode *node, const char *path)
+{
+    g_autofree char *text = xml_text(node, path);
+    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
+}
+
+/* The first size listed is that of ordinary pages. */
+static GArray *read_hugepages(xmlNode *root)
+{
+    g_autoptr(GPtrArray) sizes = xml_nodes(root, "host/cpu/pages[position() > 1]");
+    g_autoptr(GPtrArray) counts = xml_nodes(root, "host/topology/cells/cell/pages");
+    GArray *pools = sizes->len > 0 ? g_array_new(false, false, sizeof(HugepagePool)) : NULL;
+    for (unsigned i = 0; i < sizes->len; i++) {
+        HugepagePool pool = {.page_bytes = number_at(sizes->pdata[i], "@size") * KIB};
+        for (unsigned j = 0; j < counts->len; j++) {
+            if (number_at(counts->pdata[j], "@size") * KIB == pool.page_bytes)
+                pool.total_bytes += number_at(counts->pdata[j], ".") * pool.page_bytes;
+        }
+        g_array_append_val(pools, pool);
+    }
+    return pools;
+}
+
+bool host_facts_read_capabilities(virConnect *connection, const char *xml, HostFacts *facts,
+                                  GError **error)
+{
+    g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "capabilities", error);
+    if (!document)
+        return false;
+    xmlNode *root = xmlDocGetRootElement(document);
+    facts->uuid = xml_text(root, "host/uuid");
+    facts->arch = xml_text(root, "host/cpu/arch");
+    facts->virt_types = xml_texts(root, "guest/arch/domain/@type");
+    facts->machines = xml_texts(root, "guest/arch//machine | guest/arch//machine/@canonical");
+    facts->hugepages = read_hugepages(root);
+
+    xmlNode *cpu = xml_node(root, "host/cpu");
+    if (cpu) {
+        facts->cpu = host_cpu_read(cpu);
+        host_cpu_expand(connection, cpu, facts->arch, &facts->cpu);
+    }
+    return true;
+}
+
+HostFacts *host_facts_inspect(virConnect *connection, GError **error)
+{
+    virNodeInfo node;
+    g_autofree char *xml =
+        virNodeGetInfo(connection, &node) == 0 ? virConnectGetCapabilities(connection) : NULL;
+    if (!xml) {
+        virt_error(error, "cannot read the host's capabilities");
+        return NULL;
+    }
+    g_autoptr(HostFacts) facts = host_facts_new();
+    facts->cpus = (int)node.cpus;
+    facts->memory_bytes = (int64_t)node.memory * KIB;
+    if (g_file_get_contents("/proc/sys/kernel/random/boot_id", &facts->boot_id, NULL, NULL))
+        g_strstrip(facts->boot_id);
+    return host_facts_read_capabilities(connection, xml, facts, error) ? g_steal_pointer(&facts)
+                                                                       : NULL;
+}
+
+/* The system allows names that are not UTF-8, and no guest's XML can refer to one. */
+static void add_name(GStrv *names, const char *name)
+{
+    if (g_utf8_validate(name, -1, NULL))
+        strings_add(names, name);
+}
+
+bool host_facts_list_networks(virConnect *connection, GStrv *names)
+{
+    g_clear_pointer(names, g_strfreev);
+    g_autofree virNetwork **networks = NULL;
+    int count = virConnectListAllNetworks(connection, &networks, VIR_CONNECT_LIST_NETWORKS_ACTIVE);
+    for (int i = 0; i < count; i++) {
+        add_name(names, virNetworkGetName(networks[i]));
+        virNetworkFree(networks[i]);
+    }
+    strings_sort(*names);
+    return count >= 0;
+}
+
+bool host_facts_list_pools(virConnect *connection, GStrv *names)
+{
+    g_clear_pointer(names, g_strfreev);
+    g_autofree virStoragePool **pools = NULL;
+    int count =
+        virConnectListAllStoragePools(connection, &pools, VIR_CONNECT_LIST_STORAGE_POOLS_ACTIVE);
+    for (int i = 0; i < count; i++) {
+        add_name(names, virStoragePoolGetName(pools[i]));
+        virStoragePoolFree(pools[i]);
+    }
+    strings_sort(*names);
+    return count >= 0;
+}
+
+/* libvirt names a guest's interface by a prefix and a number. */
+static bool belongs_to_guest(const char *name, const char *prefix)
+{
+    return g_str_has_prefix(name, prefix) &&
+           g_ascii_string_to_unsigned(name + strlen(prefix), 10, 0, G_MAXUINT, NULL, NULL);
+}
+
+GStrv host_facts_list_bridges(void)
+{
+    GStrv names = NULL;
+    g_autoptr(GDir) directory = g_dir_open("/sys/class/net", 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        if (!belongs_to_guest(name, "vnet") && !belongs_to_guest(name, "macvtap"))
+            add_name(&names, name);
+    }
+    strings_sort(names);
+    return names;
+}
+
+static bool is_on_shared_file_system(const char *path)
+{
+    static const uint32_t kinds[] = {NFS_SUPER_MAGIC,  CEPH_SUPER_MAGIC, OCFS2_SUPER_MAGIC,
+                                     GFS2_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,
+                                     FUSE_SUPER_MAGIC};
+    struct statfs system;
+    if (statfs(path, &system) < 0)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if ((uint32_t)system.f_type == kinds[i])
+            return true;
+    }
+    return false;
+}
+
+static bool is_really_there(const char *path)
+{
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_TYPE, &status) < 0)
+        return false;
+    if (!S_ISDIR(status.stx_mode) || (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) ||
+        is_on_shared_file_system(path))
+        return true;
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    return directory && g_dir_read_name(directory);
+}
+
+GStrv host_facts_list_storage(const char *const *paths)
+{
+    GStrv present = NULL;
+    for (const char *const *path = paths; path && *path; path++) {
+        if (is_really_there(*path))
+            strings_add(&present, *path);
+    }
+    return present;
+}

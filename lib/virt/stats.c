@@ -1,0 +1,131 @@
+#include "virt/stats.h"
+
+#include "base/units.h"
+
+#include <string.h>
+
+#define BALLOON_FRESH_S 60
+#define MAX_CPU_FIELDS 16
+
+StatsRecords *stats_fetch(virConnect *connection, GError **error)
+{
+    unsigned groups = VIR_DOMAIN_STATS_STATE | VIR_DOMAIN_STATS_CPU_TOTAL |
+                      VIR_DOMAIN_STATS_BALLOON | VIR_DOMAIN_STATS_VCPU;
+    StatsRecords *records = NULL;
+    if (virConnectGetAllDomainStats(connection, groups, &records,
+                                    VIR_CONNECT_GET_ALL_DOMAINS_STATS_NOWAIT) < 0) {
+        virt_error(error, "cannot list the guests");
+        return NULL;
+    }
+    return records ? records : g_new0(StatsRecords, 1);
+}
+
+static int64_t counter(const virDomainStatsRecord *record, const char *name)
+{
+    unsigned long long value = 0;
+    bool found = virTypedParamsGetULLong(record->params, record->nparams, name, &value) == 1;
+    return found && value <= INT64_MAX ? (int64_t)value : -1;
+}
+
+/* Some of these figures are the guest's own, and may be anything. */
+static int64_t size_bytes(const virDomainStatsRecord *record, const char *name)
+{
+    int64_t kib = counter(record, name);
+    return kib >= 0 && kib <= PIB / KIB ? kib * KIB : -1;
+}
+
+static int64_t total_delay_ns(const virDomainStatsRecord *record)
+{
+    int64_t total_ns = -1;
+    for (int i = 0; i < record->nparams; i++) {
+        const virTypedParameter *field = &record->params[i];
+        if (field->type == VIR_TYPED_PARAM_ULLONG && g_str_has_prefix(field->field, "vcpu.") &&
+            g_str_has_suffix(field->field, ".delay") &&
+            __builtin_add_overflow(MAX(total_ns, 0), field->value.ul, &total_ns))
+            return -1;
+    }
+    return total_ns;
+}
+
+static int64_t touched_bytes(const virDomainStatsRecord *record, int64_t now_s)
+{
+    int64_t current = size_bytes(record, "balloon.current");
+    int64_t unused = size_bytes(record, "balloon.unused");
+    bool fresh = now_s - counter(record, "balloon.last-update") <= BALLOON_FRESH_S;
+    return fresh && unused >= 0 && unused <= current ? current - unused : -1;
+}
+
+GuestCounters stats_read_guest(const virDomainStatsRecord *record, int64_t now_s)
+{
+    GuestCounters guest = {
+        .id = (int)virDomainGetID(record->dom),
+        .cpu_ns = counter(record, "cpu.time"),
+        .delay_ns = total_delay_ns(record),
+        .resident_bytes = size_bytes(record, "balloon.rss"),
+        .touched_bytes = touched_bytes(record, now_s),
+    };
+    virDomainGetUUIDString(record->dom, guest.uuid);
+
+    int state = VIR_DOMAIN_NOSTATE;
+    int reason = 0;
+    virTypedParamsGetInt(record->params, record->nparams, "state.state", &state);
+    virTypedParamsGetInt(record->params, record->nparams, "state.reason", &reason);
+    if (state == VIR_DOMAIN_SHUTOFF)
+        guest.state = VM_STOPPED;
+    else if (state == VIR_DOMAIN_RUNNING || state == VIR_DOMAIN_BLOCKED ||
+             state == VIR_DOMAIN_SHUTDOWN)
+        guest.state = VM_RUNNING;
+    else
+        guest.state = VM_PAUSED; /* crashed and suspended guests hold their memory too */
+    guest.in_transit = state == VIR_DOMAIN_PAUSED && (reason == VIR_DOMAIN_PAUSED_MIGRATION ||
+                                                      reason == VIR_DOMAIN_PAUSED_STARTING_UP);
+    return guest;
+}
+
+static void read_cpu_time(virConnect *connection, HostCounters *host)
+{
+    virNodeCPUStats fields[MAX_CPU_FIELDS];
+    int count = 0;
+    if (virNodeGetCPUStats(connection, VIR_NODE_CPU_STATS_ALL_CPUS, NULL, &count, 0) < 0 ||
+        count <= 0 || count > MAX_CPU_FIELDS ||
+        virNodeGetCPUStats(connection, VIR_NODE_CPU_STATS_ALL_CPUS, fields, &count, 0) < 0)
+        return;
+
+    uint64_t busy_ns = 0;
+    uint64_t idle_ns = 0;
+    for (int i = 0; i < count; i++) {
+        const char *name = fields[i].field;
+        if (g_str_equal(name, VIR_NODE_CPU_STATS_USER) ||
+            g_str_equal(name, VIR_NODE_CPU_STATS_KERNEL))
+            busy_ns += fields[i].value;
+        if (g_str_equal(name, VIR_NODE_CPU_STATS_IDLE) ||
+            g_str_equal(name, VIR_NODE_CPU_STATS_IOWAIT))
+            idle_ns += fields[i].value;
+    }
+    /* 512 threads fill 63 bits in seven months; wrapping round costs one rate. */
+    host->cpu_busy_ns = (int64_t)(busy_ns & INT64_MAX);
+    host->cpu_total_ns = (int64_t)((busy_ns + idle_ns) & INT64_MAX);
+}
+
+/* The number after the first `label` in a file. */
+static int64_t labelled_number(const char *directory, const char *file, const char *label)
+{
+    g_autofree char *path = g_build_filename(directory, file, NULL);
+    g_autofree char *text = NULL;
+    const char *found = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+    return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : -1;
+}
+
+HostCounters stats_read_host(virConnect *connection, const char *proc)
+{
+    int64_t available_kib = labelled_number(proc, "meminfo", "MemAvailable:");
+    HostCounters host = {
+        .cpu_busy_ns = -1,
+        .cpu_total_ns = -1,
+        .memory_available_bytes = available_kib < 0 ? -1 : available_kib * KIB,
+        .cpu_stalled_us = labelled_number(proc, "pressure/cpu", "total="),
+        .memory_stalled_us = labelled_number(proc, "pressure/memory", "total="),
+    };
+    read_cpu_time(connection, &host);
+    return host;
+}
