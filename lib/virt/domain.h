@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "control/event.h"
+#include "model/presence.h"
 #include "virt/connection.h"
 
 /* Succeeds with NULL if the host has no such guest. */

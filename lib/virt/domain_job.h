@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "control/operation.h"
+#include "model/presence.h"
 #include "virt/connection.h"
 
 typedef enum {

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "control/operation.h"
+#include "model/presence.h"
 #include "virt/preflight.h"
 
 /* What the pointers lead to must outlive the migration. */
