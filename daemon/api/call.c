@@ -41,7 +41,7 @@ Reply reply_error(const GError *error)
     return reply_refusal(failures[code].status, failures[code].code, error->message);
 }
 
-static Reply reply_busy(const char *message)
+Reply reply_busy(const char *message)
 {
     return reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, "busy", message);
 }
@@ -55,8 +55,8 @@ void call_end(Call *call, Reply reply)
 
 typedef struct {
     Call *call;
-    JobWork work;
-    Job job;
+    CallWorker work;
+    CallJob job;
     Reply reply;
 } Offload;
 
@@ -79,7 +79,7 @@ static void offload_done(void *data, const GError *error)
     call_end(offload->call, error ? reply_busy(error->message) : offload->reply);
 }
 
-void call_offload(Call *call, JobWork work, bool with_snapshot)
+void call_offload(Call *call, CallWorker work, bool with_snapshot)
 {
     Daemon *daemon = call->daemon;
 

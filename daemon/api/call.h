@@ -34,6 +34,7 @@ Reply reply_json(json_t *value);
 Reply reply_text(const char *media_type, char *text);
 
 Reply reply_error(const GError *error);
+Reply reply_busy(const char *message); /* nothing was done, and it may be asked again */
 Reply reply_refusal(unsigned status, const char *code, const char *message);
 
 void call_end(Call *call, Reply reply);
@@ -44,9 +45,9 @@ typedef struct {
     DaemonConfig *config;
     const Store *store;
     Snapshot *snapshot; /* NULL unless asked for */
-} Job;
+} CallJob;
 
-typedef Reply (*JobWork)(const Job *job);
+typedef Reply (*CallWorker)(const CallJob *job);
 
 /* Ends the call with what `work` returns, or as busy if too many are at work already. */
-void call_offload(Call *call, JobWork work, bool with_snapshot);
+void call_offload(Call *call, CallWorker work, bool with_snapshot);

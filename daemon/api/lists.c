@@ -55,7 +55,7 @@ static GArray *read_history(Call *call, int usual_limit, GError **error)
 }
 
 /* No rows for a name are a fact only if the name is known: otherwise it is likely a slip. */
-static Reply answer_no_history(const Job *job)
+static Reply answer_no_history(const CallJob *job)
 {
     const char *vm = field_text(job->params, "vm");
     const char *host = field_text(job->params, "host");

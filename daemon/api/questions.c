@@ -3,7 +3,7 @@
 #include "daemon/api/handlers.h"
 #include "inquiry/inquiry.h"
 
-static Reply answer(const Job *job, Inquiry inquiry)
+static Reply answer(const CallJob *job, Inquiry inquiry)
 {
     g_autoptr(GError) error = NULL;
     json_t *value = inquiry(job->snapshot, job->params, &error);
@@ -11,27 +11,27 @@ static Reply answer(const Job *job, Inquiry inquiry)
     return value ? reply_json(value) : reply_error(error);
 }
 
-static Reply answer_vms(const Job *job)
+static Reply answer_vms(const CallJob *job)
 {
     return answer(job, inquire_vms);
 }
 
-static Reply answer_plan(const Job *job)
+static Reply answer_plan(const CallJob *job)
 {
     return answer(job, inquire_plan);
 }
 
-static Reply answer_explain(const Job *job)
+static Reply answer_explain(const CallJob *job)
 {
     return answer(job, inquire_explain);
 }
 
-static Reply answer_drain_check(const Job *job)
+static Reply answer_drain_check(const CallJob *job)
 {
     return answer(job, inquire_drain);
 }
 
-static Reply answer_place(const Job *job)
+static Reply answer_place(const CallJob *job)
 {
     g_autoptr(GError) error = NULL;
     json_t *advice = inquire_place(job->snapshot, job->params, &error);
@@ -53,7 +53,7 @@ static char *write_kept(const Store *store, int64_t plan_id, Syntax syntax, GErr
     return snapshot ? cluster_file_write(snapshot, syntax) : NULL;
 }
 
-static Reply answer_snapshot(const Job *job)
+static Reply answer_snapshot(const CallJob *job)
 {
     Syntax syntax = field_is(job->params, "format", "yaml") ? SYNTAX_YAML : SYNTAX_JSON;
     g_autoptr(GError) error = NULL;

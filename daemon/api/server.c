@@ -10,6 +10,8 @@ struct HttpServer {
     struct MHD_Daemon *http;
     uv_poll_t poll;
     uv_timer_t timer;
+    GQueue line; /* of Exchange: read whole, and suspended until its turn */
+    uv_timer_t turn;
     int open_handles;
     int offloaded;
 };
@@ -108,6 +110,31 @@ static void on_call_ended(Call *call)
     run_soon(exchange->server);
 }
 
+static void on_turn(uv_timer_t *timer)
+{
+    HttpServer *server = timer->data;
+    Exchange *exchange = g_queue_pop_head(&server->line);
+
+    if (!exchange)
+        return;
+    uv_update_time(timer->loop);
+
+    uint64_t began_ms = uv_now(timer->loop);
+    request_serve(&exchange->call, exchange->connection, exchange->route, exchange->body);
+    uv_update_time(timer->loop);
+    uv_timer_start(timer, on_turn, MAX(uv_now(timer->loop) - began_ms, 1), 0);
+}
+
+static void join_line(HttpServer *server, Exchange *exchange)
+{
+    exchange->suspended = true;
+    uv_timer_stop(&peer_of(exchange->connection)->patience);
+    MHD_suspend_connection(exchange->connection);
+    g_queue_push_tail(&server->line, exchange);
+    if (!uv_is_active((uv_handle_t *)&server->turn))
+        uv_timer_start(&server->turn, on_turn, 0, 0);
+}
+
 static Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection)
 {
     Exchange *exchange = g_new(Exchange, 1);
@@ -177,13 +204,9 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         *piece_size = 0;
         return MHD_YES;
     }
-    if (!exchange->call.reply.body)
-        request_serve(&exchange->call, connection, exchange->route, exchange->body);
     if (exchange->call.reply.body)
         return send_reply(exchange, path);
-    exchange->suspended = true;
-    uv_timer_stop(&peer_of(connection)->patience);
-    MHD_suspend_connection(connection);
+    join_line(server, exchange);
     return MHD_YES;
 }
 
@@ -210,8 +233,9 @@ HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **err
     uv_poll_init(daemon_loop(daemon), &server->poll,
                  MHD_get_daemon_info(server->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     uv_timer_init(daemon_loop(daemon), &server->timer);
-    server->poll.data = server->timer.data = server;
-    server->open_handles = 2;
+    uv_timer_init(daemon_loop(daemon), &server->turn);
+    server->poll.data = server->timer.data = server->turn.data = server;
+    server->open_handles = 3;
     uv_poll_start(&server->poll, UV_READABLE, on_poll);
     run_soon(server);
     return g_steal_pointer(&server);
@@ -227,6 +251,9 @@ static void on_handle_closed(uv_handle_t *handle)
 
 void http_server_close(HttpServer *server)
 {
+    for (Exchange *exchange; (exchange = g_queue_pop_head(&server->line));)
+        call_end(&exchange->call, reply_busy("placerd is stopping"));
+    uv_close((uv_handle_t *)&server->turn, on_handle_closed);
     /* Sends the replies of the calls that were ended last. */
     MHD_run(server->http);
     uv_close((uv_handle_t *)&server->poll, on_handle_closed);

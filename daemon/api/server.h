@@ -1,4 +1,8 @@
-/* One listening socket, served by libmicrohttpd from the daemon's loop and on its thread. */
+/*
+ * One listening socket, served by libmicrohttpd from the daemon's loop and on its thread. Requests
+ * are handled one at a time, each followed by a rest as long as it took, so that no crowd of
+ * clients can keep the loop from its agents.
+ */
 #pragma once
 
 #include "daemon/daemon.h"

@@ -1,4 +1,4 @@
-/* GET /v1/status. It is answered on the loop, so its cost may grow with the hosts but no further.
+/* GET /v1/status. It is answered on the loop, so it lists hosts but not guests.
  */
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
