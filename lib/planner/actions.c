@@ -1,6 +1,7 @@
 /* Writing a ledger's steps and unresolved items into its plan. */
 #include "base/units.h"
 #include "planner/phases.h"
+#include "planner/policy.h"
 
 static void append_loads(GString *text, const Ledger *ledger, int host, const double *used,
                          const double *demand, int sign)
@@ -56,8 +57,12 @@ static char *reason_for(const Ledger *ledger, const Step *step)
 {
     const Action *action = &step->action;
     GString *text = g_string_new(action->reason);
+    g_autofree char *grounds =
+        ledger->policy->grounds ? ledger->policy->grounds(ledger, step) : NULL;
 
     append_role(text, ledger, step);
+    if (grounds)
+        g_string_append_printf(text, "; %s", grounds);
     if (action->vm == NO_VM)
         return g_string_free(text, false);
 

@@ -14,7 +14,10 @@
 #include "planner/failover_private.h"
 #include "planner/search.h"
 
+/* For one question about several losses, and for all of them until the allowance is renewed. */
 #define SETS_WORK 4000000
+#define ALLOWANCE_WORK 20000000
+
 #define CLAIMS_BETWEEN_SWEEPS 64
 
 /* What the packing for one host's loss puts on another. */
@@ -419,6 +422,7 @@ static bool survives_any(Failover *failover, int losses)
     g_autoptr(GArray) up = int_array_new();
     g_autoptr(GArray) hosts = ranking_new();
     g_autofree int *lost = g_new(int, losses);
+    int64_t deadline = failover->work + SETS_WORK;
 
     for (int host = 0; host < ledger->host_count; host++) {
         if (ledger->hosts[host].state != HOST_UP)
@@ -428,11 +432,11 @@ static bool survives_any(Failover *failover, int losses)
             hosts, host,
             -(double)(ledger->hosts[host].allocated_bytes + failover->hosts[host].usable_bytes));
     }
-    if (sizes_are_covered(failover, up, losses, failover->work + SETS_WORK))
+    if (sizes_are_covered(failover, up, losses, deadline))
         return true;
     ranking_sort(hosts);
 
-    Sets sets = {failover, hosts, lost, losses, failover->work + SETS_WORK};
+    Sets sets = {failover, hosts, lost, losses, deadline};
     return survives_sets(&sets, 0, 0, spare_bytes(failover));
 }
 
@@ -445,7 +449,10 @@ bool failover_holds(Failover *failover, int losses)
     if (failover->last_losses == losses)
         return failover->last_answer;
     failover->last_losses = losses;
-    if (failover->ledger->up_count <= losses) {
+    if (losses > 1 && failover->work > failover->renewed_at + ALLOWANCE_WORK) {
+        failover->last_answer = false;
+        failover->shortfall.kind = SHORTFALL_UNPROVED;
+    } else if (failover->ledger->up_count <= losses) {
         failover->last_answer = false;
         failover->shortfall.kind = SHORTFALL_HOSTS;
         failover->shortfall.up_count = failover->ledger->up_count;
@@ -467,6 +474,12 @@ int failover_room(Failover *failover)
     while (room + 1 < wanted && failover_holds(failover, room + 1))
         room++;
     return room;
+}
+
+void failover_renew_allowance(Failover *failover)
+{
+    failover->renewed_at = failover->work;
+    failover->last_losses = 0;
 }
 
 int64_t failover_work(const Failover *failover)

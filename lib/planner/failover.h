@@ -21,6 +21,10 @@ bool failover_holds(Failover *failover, int losses);
 /* How many up hosts may be lost, up to the setting. */
 int failover_room(Failover *failover);
 
+/* Questions about several losses share an allowance of work, past which the answer is "unproved".
+ */
+void failover_renew_allowance(Failover *failover);
+
 /* The checks made so far. */
 int64_t failover_work(const Failover *failover);
 

@@ -31,6 +31,7 @@ struct Failover {
     Ledger *ledger;
     FailoverHost *hosts;
     int64_t work;
+    int64_t renewed_at;
 
     /* For the bound: see failover.c. */
     int64_t largest_bytes;

@@ -33,8 +33,7 @@ char *failover_shortfall_text(const Failover *failover)
     const Shortfall *shortfall = &failover->shortfall;
 
     if (shortfall->kind == SHORTFALL_HOSTS)
-        return g_strdup_printf("failover is %d, which takes more than %d host%s up",
-                               ledger->settings->failover, shortfall->up_count,
+        return g_strdup_printf("with %d host%s up, none would be left", shortfall->up_count,
                                shortfall->up_count == 1 ? "" : "s");
     if (shortfall->kind == SHORTFALL_UNPROVED)
         return g_strdup_printf("room is tight, and there are too many ways of losing %d hosts to "

@@ -423,6 +423,10 @@ bool ledger_settle(Ledger *ledger)
         ledger_undo(ledger, ledger->committed);
         return false;
     }
+
+    /* Room that is merely unproved may well be there, so it is still guarded. */
+    if (!held && ledger->failover_held)
+        held = failover_shortfall(ledger->failover)->kind == SHORTFALL_UNPROVED;
     for (int n = ledger->committed; n < ledger_mark(ledger); n++)
         ledger_step(ledger, n)->costs_failover = ledger->failover_held && !held;
     ledger->failover_held = held;

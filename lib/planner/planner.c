@@ -67,6 +67,8 @@ static void run_phases(Ledger *ledger)
 static void report(Ledger *ledger)
 {
     ledger_renew_allowance(ledger);
+    if (ledger->failover)
+        failover_renew_allowance(ledger->failover);
     ledger->failover_held = ledger_has_failover(ledger);
     drain_report(ledger);
     repair_report(ledger);

@@ -48,6 +48,15 @@ struct Policy {
     /* Evens out load, empties hosts, wakes them ahead of need. Not called in quiet hours. */
     void (*improve)(Ledger *ledger);
 
+    /*
+     * A newly allocated clause to add to any action's reason, or NULL. The plan is complete by
+     * then, so figures must come from the step and not from the ledger's hosts.
+     */
+    char *(*grounds)(const Ledger *ledger, const Step *step);
+
+    /* A newly allocated clause on why an overload is left as it is, or NULL for the usual ones. */
+    char *(*why_overloaded)(Ledger *ledger, int host);
+
     /* These append sentences (newly allocated) about the cluster as it is before the plan. */
     void (*explain_vm)(Ledger *ledger, int vm, GPtrArray *lines);
     void (*explain_host)(Ledger *ledger, int host, GPtrArray *lines);

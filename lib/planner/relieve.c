@@ -198,6 +198,12 @@ static int most_telling_vm(Ledger *ledger, int host, double *relief)
 
 static char *why_overloaded(Ledger *ledger, int host)
 {
+    char *own =
+        ledger->policy->why_overloaded ? ledger->policy->why_overloaded(ledger, host) : NULL;
+
+    if (own)
+        return own;
+
     double relief = 0;
     int vm = most_telling_vm(ledger, host, &relief);
 

@@ -7,7 +7,9 @@
 #include "planner/search_private.h"
 
 /* Hosts that hold none of a together group, tried as a place to gather it. */
+#define FRESH_HOSTS_COMPARED 64
 #define FRESH_HOSTS_TRIED 8
+
 #define VMS_NAMED 4
 
 static Request full_request(const Rule *rule)
@@ -148,20 +150,13 @@ static bool scatter(Ledger *ledger, int rule, const Request *means)
     return moved;
 }
 
-static bool is_host(const Ledger *ledger G_GNUC_UNUSED, const Cargo *cargo G_GNUC_UNUSED, int host,
-                    const void *data)
-{
-    return host == *(const int *)data;
-}
-
 static bool gather_on(Ledger *ledger, int rule, int host, const Request *means)
 {
     const BoundRule *bound = &ledger->rules->all[rule];
     Mark mark = ledger_mark(ledger);
     Request request = *means;
 
-    request.wanted = is_host;
-    request.wanted_data = &host;
+    request.only_host = &host;
 
     /* One member's leaving may make the room that another's arrival needs. */
     for (int pass = 0; pass < 2 && (pass == 0 || ledger_mark(ledger) > mark); pass++) {
@@ -179,31 +174,51 @@ static bool gather_on(Ledger *ledger, int rule, int host, const Request *means)
     return false;
 }
 
-/* Of Ranked: hosts with the most members first, then the roomiest. */
-static GArray *rank_meeting_places(Ledger *ledger, int rule, const Request *means)
+static bool could_host_all(const Ledger *ledger, int rule, int host, const Request *means)
 {
     const RuleSet *rules = ledger->rules;
     const GArray *members = rules->all[rule].members;
+    bool could = ledger->hosts[host].state == HOST_UP ||
+                 (means->wake && ledger_may_wake(ledger, host, CAUSE_RULE, NULL));
+
+    for (guint m = 0; could && m < members->len; m++) {
+        int vm = g_array_index(members, int, m);
+
+        could = rules->where[vm] == NO_HOST || rules->where[vm] == host ||
+                (ledger->vms[vm].vcpus <= ledger->hosts[host].cpus &&
+                 rules_permit_host(rules, vm, host));
+    }
+    return could;
+}
+
+static void add_meeting_place(GArray *hosts, const Ledger *ledger, int rule, int host,
+                              const Request *means)
+{
+    for (guint n = 0; n < hosts->len; n++)
+        if (ranking_at(hosts, n) == host)
+            return;
+    if (host != NO_HOST && could_host_all(ledger, rule, host, means))
+        ranking_add(hosts, host,
+                    -rules_present(ledger->rules, rule, host) -
+                        (double)ledger_room_bytes(ledger, host) / PIB);
+}
+
+/* Of Ranked: hosts with the most members first, then the roomiest. */
+static GArray *rank_meeting_places(Ledger *ledger, int rule, const Request *means)
+{
+    const GArray *members = ledger->rules->all[rule].members;
     GArray *hosts = ranking_new();
 
-    for (int host = 0; host < ledger->host_count; host++) {
-        bool usable = ledger->hosts[host].state == HOST_UP ||
-                      (means->wake && ledger_may_wake(ledger, host, CAUSE_RULE, NULL));
+    for (guint m = 0; m < members->len; m++)
+        add_meeting_place(hosts, ledger, rule, ledger->rules->where[g_array_index(members, int, m)],
+                          means);
 
-        for (guint m = 0; usable && m < members->len; m++) {
-            int vm = g_array_index(members, int, m);
-
-            usable = rules->where[vm] == NO_HOST || rules->where[vm] == host ||
-                     (ledger->vms[vm].vcpus <= ledger->hosts[host].cpus &&
-                      rules_permit_host(rules, vm, host));
-        }
-        if (usable)
-            ranking_add(hosts, host,
-                        -rules_present(rules, rule, host) -
-                            (double)ledger_room_bytes(ledger, host) / PIB);
-    }
+    guint held = hosts->len;
+    int first = held > 0 ? ranking_at(hosts, 0) : 0;
+    for (int n = 0; n < ledger->host_count && hosts->len < held + FRESH_HOSTS_COMPARED; n++)
+        add_meeting_place(hosts, ledger, rule, (first + n) % ledger->host_count, means);
     ranking_sort(hosts);
-    g_array_set_size(hosts, MIN(hosts->len, rules->all[rule].breach + 1 + FRESH_HOSTS_TRIED));
+    g_array_set_size(hosts, MIN(hosts->len, held + FRESH_HOSTS_TRIED));
     return hosts;
 }
 

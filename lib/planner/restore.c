@@ -201,15 +201,10 @@ static bool is_anything_at_stake(const Ledger *ledger)
     return false;
 }
 
-static bool is_short(Ledger *ledger)
-{
-    return !ledger_has_failover(ledger) && is_anything_at_stake(ledger);
-}
-
 void restore_failover(Ledger *ledger)
 {
-    ledger->failover_held = ledger_has_failover(ledger);
-    if (!is_short(ledger))
+    ledger->failover_held |= ledger_has_failover(ledger);
+    if (ledger->failover_held || !is_anything_at_stake(ledger))
         return;
 
     Restoration restoration = {.ledger = ledger, .failover = ledger->failover};
@@ -228,7 +223,7 @@ void restore_failover(Ledger *ledger)
 
 void restore_report(Ledger *ledger)
 {
-    if (!is_short(ledger))
+    if (ledger_has_failover(ledger) || !is_anything_at_stake(ledger))
         return;
 
     int room = failover_room(ledger->failover);
@@ -236,9 +231,10 @@ void restore_report(Ledger *ledger)
     bool named = shortfall->kind == SHORTFALL_MEMORY || shortfall->kind == SHORTFALL_PACKING;
     int host = named ? g_array_index(shortfall->lost, int, 0) : NO_HOST;
     g_autofree char *why = failover_shortfall_text(ledger->failover);
+    g_autofree char *hosts = room == 0 ? g_strdup("no host") : g_strdup_printf("only %d", room);
 
     phase_report(ledger, (Unresolved){.kind = CAUSE_FAILOVER, .host = host, .vm = NO_VM},
                  named ? ledger_host_name(ledger, host) : "cluster",
-                 "there is room to lose %d of the %d host%s that failover asks for: %s", room,
-                 ledger->settings->failover, ledger->settings->failover == 1 ? "" : "s", why);
+                 "failover is %d, but there is room to lose %s: %s", ledger->settings->failover,
+                 hosts, why);
 }

@@ -23,6 +23,7 @@ static Room room_begin(Ledger *ledger, int vm, const Request *request)
                  .start = ledger_mark(ledger)};
 
     room.others.wanted = NULL;
+    room.others.only_host = NULL;
     return room;
 }
 
@@ -87,8 +88,9 @@ static GArray *rank_targets(Room *room)
     for (int host = 0; host < ledger->host_count; host++) {
         Fit fit;
 
-        if (ledger->hosts[host].state != HOST_UP || ledger_fits(ledger, &cargo, host, &fit) ||
-            !is_curable(ledger, &cargo, &fit.refusal))
+        if (ledger->hosts[host].state != HOST_UP ||
+            (request->only_host && host != *request->only_host) ||
+            ledger_fits(ledger, &cargo, host, &fit) || !is_curable(ledger, &cargo, &fit.refusal))
             continue;
 
         double cost = search_cost(ledger, &cargo, host, request);

@@ -55,7 +55,8 @@ static double peak_load(const Ledger *ledger, const Cargo *cargo, int host)
 
 static bool is_wanted(const Ledger *ledger, const Cargo *cargo, int host, const Request *request)
 {
-    return !request->wanted || request->wanted(ledger, cargo, host, request->wanted_data);
+    return (!request->only_host || host == *request->only_host) &&
+           (!request->wanted || request->wanted(ledger, cargo, host, request->wanted_data));
 }
 
 double search_cost(const Ledger *ledger, const Cargo *cargo, int host, const Request *request)
@@ -143,7 +144,9 @@ static int best_target(Ledger *ledger, const Cargo *cargo, const Request *reques
     Choice best = {.host = NO_HOST};
     int compared = 0;
 
-    for (int n = 0; n < count && !cargo->stuck.code; n++) {
+    if (request->only_host)
+        host = *request->only_host - 1;
+    for (int n = 0; n < (request->only_host ? 1 : count) && !cargo->stuck.code; n++) {
         host = host + 1 < count ? host + 1 : 0;
         if (ledger->hosts[host].state != HOST_UP || host == cargo->from)
             continue;

@@ -41,6 +41,7 @@ typedef struct {
     /* Limits the targets, though not for VMs that only make room; or NULL. */
     bool (*wanted)(const Ledger *ledger, const Cargo *cargo, int host, const void *data);
     const void *wanted_data;
+    const int *only_host; /* likewise, to just one; or NULL */
 } Request;
 
 /* What relieves overload by default: every means that overload has a right to. */

@@ -37,12 +37,36 @@ static void fold(Step *earlier, const Step *later)
     earlier->action.to = later->action.to;
     earlier->action.waivers |= later->action.waivers;
     earlier->broken_rule = MAX(earlier->broken_rule, later->broken_rule);
+    if (earlier->action.from == earlier->action.to)
+        earlier->leader = later->leader;
     if (earlier->action.type == ACTION_START || earlier->action.cause <= later->action.cause)
         return;
     earlier->action.cause = later->action.cause;
     earlier->action.reason = later->action.reason;
     earlier->serves = later->serves;
     earlier->leader = later->leader;
+}
+
+/* A VM fetched to its group and then brought back with it: the others' coming is the repair. */
+static void pass_on_motives(GArray *merged)
+{
+    Step *steps = (Step *)(void *)merged->data;
+
+    for (guint n = 0; n < merged->len; n++) {
+        const Action *gone = &steps[n].action;
+
+        for (guint i = 0; gone->from == gone->to && gone->cause == CAUSE_RULE && i < merged->len;
+             i++) {
+            Action *other = &steps[i].action;
+
+            if (other->to == gone->to && other->cause > CAUSE_RULE &&
+                other->type == ACTION_MIGRATE &&
+                (steps[i].leader == gone->vm || steps[n].leader == other->vm)) {
+                other->cause = gone->cause;
+                other->reason = gone->reason;
+            }
+        }
+    }
 }
 
 /*
@@ -73,11 +97,12 @@ static GArray *merge(const Ledger *ledger, const GArray *steps, int only_vm, boo
                 continue;
             step = *earlier;
             step.action.batch = batch;
-            earlier->action.from = earlier->action.to;
+            earlier->action.from = earlier->action.to = NO_HOST;
         }
         g_array_append_val(merged, step);
         *slot = merged->len;
     }
+    pass_on_motives(merged);
     return merged;
 }
 
