@@ -1,0 +1,223 @@
+"""What a move does to a real guest, and what becomes of one that goes wrong."""
+import shutil
+
+from harness import DIRTY, LabTest, busy, holds_for
+from harness.process import hand_over
+from moves import Tap, ended, move, wait_for_end, wait_for_progress, wait_until_known
+
+# Slow enough that a guest which rewrites its memory never arrives, and an idle one takes seconds.
+TRICKLE = {"bandwidth": "1MiB/s", "auto_converge": False}
+
+
+class Moves(LabTest):
+    def start(self, c, *names):
+        c.start()
+        wait_until_known(c, *names)
+
+    def assert_outcome(self, operation, stage, detail=None):
+        self.assertEqual(operation["stage"], stage, operation)
+        if detail:
+            self.assertRegex(operation["detail"], detail)
+
+
+class Definitions(Moves):
+    def test_definition_autostart_and_transience_go_with_the_guest(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1, h2 = c.lab.hosts
+        h1.start_guest("auto", autostart=True)
+        h1.start_guest("plain")
+        h1.start_guest("passing", transient=True)
+        h1.define_guest("stopped")
+        h1.virsh("autostart", "stopped")
+        names = ("auto", "plain", "passing", "stopped")
+        self.start(c, *names)
+        for name in names:
+            self.assert_outcome(move(c, name, "h2"), "done")
+
+        self.assertEqual(h1.guests("--all"), [])
+        self.assertEqual(h2.guests(), ["auto", "passing", "plain"])
+        self.assertEqual(h2.defined(), ["auto", "plain", "stopped"])
+        self.assertEqual(h2.guests("--all", "--autostart"), ["auto", "stopped"])
+
+    def test_a_definition_does_not_leave_its_state_behind(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1, h2 = c.lab.hosts
+        h1.start_guest("saved")
+        h1.virsh("managedsave", "saved")
+        for name, folder in (("uefi-local", c.lab.root), ("uefi-shared", c.lab.storage)):
+            firmware = f"<loader readonly='yes' type='pflash'>{c.lab.image}</loader><nvram>{folder}/vars</nvram>"
+            h1.virsh("define", "/dev/stdin",
+                     stdin=c.lab.domain_xml(name).replace("</os>", f"{firmware}</os><features><acpi/></features>"))
+        self.start(c, "saved", "uefi-local", "uefi-shared")
+
+        self.assertIn("saved state", c.ctl("migrate", "saved", "h2", status=1).stderr)
+        self.assert_outcome(move(c, "uefi-local", "h2"), "failed", "UEFI variables")
+        self.assert_outcome(move(c, "uefi-shared", "h2"), "done")
+        self.assertEqual((h1.defined(), h2.defined()), (["saved", "uefi-local"], ["uefi-shared"]))
+        self.assertEqual(h1.guests("--all", "--with-managed-save"), ["saved"])
+
+    def test_changes_at_the_last_moment_stop_the_move(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1, h2 = c.lab.hosts
+        changes = {
+            "disk": (lambda: h1.virsh("attach-disk", "disk", c.lab.local_disk("late"), "vdb", "--mode", "readonly"),
+                     "late.img is outside shared_storage"),
+            "namesake": (lambda: h2.define_guest("namesake"), "another guest called namesake"),
+            "undefined": (lambda: h1.virsh("undefine", "undefined"), "has been undefined"),
+        }
+        for name in changes:
+            h1.start_guest(name, extra="<features><acpi/></features>")  # for hot-plugging
+        tap = Tap(c, "h1")
+        self.start(c, *changes)
+        for name, (tap.before_write, why) in changes.items():
+            self.assert_outcome(move(c, name, "h2"), "failed", why)
+        self.assertEqual(c.lab.placement(), {"h1": sorted(changes), "h2": []})
+
+
+class Transport(Moves):
+    def trust_for_migration(self, c, host, address):
+        folder = host.home / "qemu-pki"
+        folder.mkdir()
+        files = c.issue(f"qemu-{host.name}", address)
+        shutil.copy(files["ca"], folder / "ca-cert.pem")
+        for role in ("server", "client"):
+            shutil.copy(files["cert"], folder / f"{role}-cert.pem")
+            shutil.copy(files["key"], folder / f"{role}-key.pem")
+        hand_over(folder)
+        with (host.home / "config/libvirt/qemu.conf").open("a") as config:
+            config.write(f'migrate_tls_x509_cert_dir = "{folder}"\n')
+        host.libvirtd.kill()
+        host.start()
+
+    def test_memory_goes_over_tls_to_the_migration_address(self):
+        c = self.cluster(hosts=2, policy="none", migration={"tls": True})
+        h1, h2 = c.lab.hosts
+        # h2's certificate is good for this address alone, so a move by any other way would fail.
+        c.host_config("h2")["migration_address"] = c.lab.address
+        self.trust_for_migration(c, h1, c.lab.address)
+        self.trust_for_migration(c, h2, c.lab.address)
+        h1.start_guest("vm1")
+        self.start(c, "vm1")
+        self.assert_outcome(move(c, "vm1", "h2"), "done")
+        self.assert_outcome(move(c, "vm1", "h1"), "failed", "TLS|[Cc]ertificate")
+        self.assertEqual(c.lab.placement(), {"h1": [], "h2": ["vm1"]})
+
+
+class Memory(Moves):
+    def rule(self, host):
+        return [{"name": "home", "type": "only-on", "vms": ["vm1"], "hosts": [host]}]
+
+    def test_a_pair_that_failed_is_left_alone_across_a_restart(self):
+        c = self.cluster(hosts=2, rules=self.rule("h2"))
+        c.host_config("h2")["peer_uri"] = f"qemu+unix:///session?socket={c.lab.root}/nobody-listens"
+        c.lab["h1"].start_guest("vm1")
+        c.start()
+        self.assert_outcome(wait_for_end(c), "failed", "nobody-listens")
+
+        c.restart_daemon()
+        c.wait(lambda: [each for each in c.json("status")["unresolved"] if "last attempt" in each["reason"]],
+               "the back-off to be given as the reason")
+        holds_for(lambda: len(c.json("history")["operations"]) == 1, "there is no second attempt", 2)
+        self.assertEqual(c.lab.placement(), {"h1": ["vm1"], "h2": []})
+
+    def test_a_cooldown_survives_a_crash(self):
+        c = self.cluster(hosts=2, cooldown="1h")
+        c.lab["h1"].start_guest("vm1")
+        self.start(c, "vm1")
+        self.assert_outcome(move(c, "vm1", "h2"), "done")
+        c.ctl("pause")  # which returns once it, and so all before it, is stored
+        c.daemon.kill()
+        c.start_daemon()
+        wait_until_known(c, "vm1")
+        self.assertRegex(c.ctl("explain", "vm1").stdout, r"cool.*5\dm|5\dm.*cool")
+        self.assert_outcome(ended(c)[0], "done")
+
+
+@busy
+class Endless(Moves):
+    def begin(self, **migration):
+        c = self.cluster(hosts=2, policy="none", migration=TRICKLE | migration)
+        c.lab["h1"].start_guest("vm1", load=DIRTY, autostart=True)
+        self.taps = [Tap(c, name) for name in ("h1", "h2")]
+        c.start("--verbose")
+        wait_until_known(c, "vm1")
+        c.ctl("migrate", "vm1", "h2")
+        return c
+
+    def assert_unharmed(self, c, host, other):
+        self.assertEqual(c.lab[other].guests("--all"), [])
+        self.assertEqual(c.lab[host].guests("--state-running", "--persistent", "--autostart"), ["vm1"])
+        self.assertEqual(c.lab[host].load("vm1"), DIRTY)
+
+    def test_a_move_is_aborted_at_its_deadline(self):
+        c = self.begin(timeout="8s")
+        progress = wait_for_progress(c)["progress"]
+        self.assertGreaterEqual(progress["total_bytes"], 64 << 20)
+        self.assertEqual(c.lab["h1"].virsh("migrate-getmaxdowntime", "vm1").strip(), "100")
+        self.assert_outcome(wait_for_end(c), "failed", "deadline")
+        self.assert_unharmed(c, "h1", "h2")
+        self.assertEqual(c.lab["h1"].virsh("migrate-getmaxdowntime", "vm1").strip(), "300")
+
+    def test_downtime_rises_and_the_guest_is_throttled(self):
+        c = self.begin(bandwidth="48MiB/s", auto_converge=True, max_downtime="50ms")
+        c.daemon.wait_for_log("vm1 may now pause for 50 ?ms", timeout_s=90)
+        c.wait(lambda: wait_for_progress(c)["progress"]["throttle_percent"] > 0, "throttling", 90)
+        self.assertEqual(c.lab["h1"].virsh("migrate-getmaxdowntime", "vm1").strip(), "50")
+
+    def test_a_move_left_by_a_crash_is_aborted_but_not_in_dry_run(self):
+        c = self.begin(timeout="6s")
+        wait_for_progress(c)
+        c.daemon.kill()
+        for tap in self.taps:
+            tap.opened.clear()
+        c.start_daemon("--dry-run")
+        c.wait(lambda: len(self.taps[1].opened) >= 7, "dry-run to watch the move past its deadline", 60)
+        self.assertEqual({kind for tap in self.taps for kind in tap.opened}, {"ro"})
+
+        c.restart_daemon()
+        self.assert_outcome(wait_for_end(c), "failed", "deadline")
+        self.assert_unharmed(c, "h1", "h2")
+
+    def test_a_move_outlives_a_stop_and_is_finished_afterwards(self):
+        c = self.begin()
+        wait_for_progress(c)
+        c.daemon.stop()
+        c.lab["h1"].virsh("migrate-setmaxdowntime", "vm1", "10000")
+        c.lab["h1"].virsh("migrate-setspeed", "vm1", "1000")
+        c.wait(lambda: c.lab["h2"].guests() == ["vm1"], "the guest to arrive")
+        c.start_daemon()
+        self.assert_outcome(wait_for_end(c), "done")
+        self.assert_unharmed(c, "h2", "h1")
+
+
+class Frozen(Moves):
+    def test_a_frozen_libvirtd_holds_up_neither_other_hosts_nor_a_stop(self):
+        c = self.cluster(hosts=4, policy="none")
+        h1, _, h3, h4 = c.lab.hosts
+        h1.start_guest("vm1")
+        h3.start_guest("vm3")
+        tap = Tap(c, "h1", before_write=h1.freeze)
+        self.start(c, "vm1", "vm3")
+        c.ctl("migrate", "vm1", "h2")
+        c.wait(lambda: "rw" in tap.opened, "the move to reach the frozen host")
+
+        self.assert_outcome(move(c, "vm3", "h4"), "done")
+        self.assertEqual(h4.guests(), ["vm3"])
+        c.daemon.stop()  # h1 stays frozen, so a daemon that waited for it would never end
+        h1.thaw()
+        self.assertEqual(h1.guests(), ["vm1"])
+
+    def test_a_move_cancelled_while_stuck_does_not_begin_after_the_thaw(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1 = c.lab["h1"]
+        h1.start_guest("vm1")
+        tap = Tap(c, "h1", before_write=h1.freeze)
+        self.start(c, "vm1")
+        c.ctl("migrate", "vm1", "h2")
+        c.wait(lambda: "rw" in tap.opened, "the move to reach the frozen host")
+        c.ctl("cancel", "vm1")
+        self.assert_outcome(wait_for_end(c), "cancelled")
+
+        h1.thaw()
+        c.wait(lambda: tap.opened.count("rw") == 2, "the stuck thread to carry on")
+        holds_for(lambda: c.lab["h2"].guests("--all") == [], "the guest stays", 2)
