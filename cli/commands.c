@@ -19,7 +19,7 @@ static const Group groups[] = {
 
     {"Start new VMs:", {&submit_command, &queue_command, &place_command, NULL}},
 
-    {"Set up:", {&cert_command, NULL}},
+    {"Set up:", {&cert_command, &tag_command, NULL}},
 };
 
 const CliCommand *commands_find(const char *name, GError **error)

@@ -27,5 +27,6 @@ extern const CliCommand resume_command;
 extern const CliCommand snapshot_command;
 extern const CliCommand status_command;
 extern const CliCommand submit_command;
+extern const CliCommand tag_command;
 extern const CliCommand undrain_command;
 extern const CliCommand vms_command;
