@@ -58,6 +58,22 @@ static bool check_sizes(xmlNode *element, GError **error)
     return true;
 }
 
+static bool check_labels(GStrv labels, GError **error)
+{
+    for (char **label = labels; label && *label; label++) {
+        size_t key_length = strcspn(*label, "=");
+        if (key_length == 0 || strlen(*label) <= key_length + 1)
+            return error_set(error, ERROR_INVALID, "expected a label as key=value, not \"%s\"",
+                             *label);
+        for (char **earlier = labels; earlier < label; earlier++) {
+            if (strncmp(*earlier, *label, key_length + 1) == 0)
+                return error_set(error, ERROR_INVALID, "no host can have both %s and %s", *earlier,
+                                 *label);
+        }
+    }
+    return true;
+}
+
 static bool check_rule(const Rule *rule, GError **error)
 {
     bool needs_hosts = rule->type == RULE_ONLY_ON || rule->type == RULE_NEVER_ON;
@@ -67,12 +83,7 @@ static bool check_rule(const Rule *rule, GError **error)
     if (rule->across && rule->type != RULE_APART)
         return error_set(error, ERROR_INVALID, "rule \"%s\": only apart rules have \"across\"",
                          rule->name);
-    for (char **label = rule->hosts.labels; label && *label; label++) {
-        if (**label == '=' || !strchr(*label, '='))
-            return error_set(error, ERROR_INVALID, "expected a label as key=value, not \"%s\"",
-                             *label);
-    }
-    return true;
+    return check_labels(rule->hosts.labels, error);
 }
 
 static bool read_rule(xmlNode *element, GPtrArray *rules, GError **error)

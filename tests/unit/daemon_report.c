@@ -1,0 +1,261 @@
+#include "suite.h"
+
+#include "agent/sample.h"
+#include "daemon/report_decoder.h"
+#include "model/rule.h"
+#include "virt/domain_xml.h"
+#include "virt/metadata.h"
+
+#define UUID "0a1b2c3d-0000-4000-8000-abcdef012345"
+#define SECOND_NS INT64_C(1000000000)
+#define INTERVAL_MS (10 * SECOND_MS)
+
+static GBytes *facts_of(const char *boot_id, int cpus)
+{
+    return sample_pack_facts(
+        &(HostFacts){.boot_id = (char *)boot_id, .cpus = cpus, .memory_bytes = 64 * GIB});
+}
+
+static GBytes *spec_of(int vcpus)
+{
+    return sample_pack_spec(&(VmSpec){.name = (char *)"vm", .vcpus = vcpus, .memory_bytes = GIB});
+}
+
+/* An 8-thread host that is a quarter busy, with one guest that keeps 1.5 threads busy. */
+static Sample *sample_at(int64_t time_s)
+{
+    Sample *sample = sample_new();
+    sample->began_ms = time_s * 1000;
+    sample->counted_us = time_s * 1000000;
+    sample->facts = facts_of("boot", 8);
+    sample->counters = (HostCounters){2 * time_s * SECOND_NS, 8 * time_s * SECOND_NS, 3 * GIB,
+                                      time_s * 100000, -1};
+    SampledGuest guest = {
+        .counters = {UUID, 7, VM_RUNNING, false, time_s * SECOND_NS * 3 / 2, -1, 600 * MIB, -1},
+        .spec = spec_of(2),
+    };
+    g_array_append_val(sample->guests, guest);
+    return sample;
+}
+
+static SampledGuest *guest_in(Sample *sample)
+{
+    return &g_array_index(sample->guests, SampledGuest, 0);
+}
+
+static GuestSample *guest_of(Report *report)
+{
+    return &g_array_index(report->guests, GuestSample, 0);
+}
+
+static void replace(GBytes **bytes, GBytes *with)
+{
+    g_bytes_unref(*bytes);
+    *bytes = with;
+}
+
+static Report *feed(ReportDecoder *decoder, const Sample *sample, const Sample *previous,
+                    GError **error)
+{
+    g_auto(SampleMessage) message = sample_message(sample, previous, 0);
+    g_autoptr(GBytes) bytes = wire_pack(&message.wire.base);
+    Wire__Sample *wire = wire_unpack(&wire__sample__descriptor, g_bytes_get_data(bytes, NULL),
+                                     g_bytes_get_size(bytes), error);
+    Report *report = wire ? report_decoder_feed(decoder, wire, INTERVAL_MS, HOUR_MS, error) : NULL;
+    wire_free(wire);
+    return report;
+}
+
+/* The report that `sample` gives when it follows sample_at(100). */
+static Report *second_report(const Sample *sample, GError **error)
+{
+    g_autoptr(ReportDecoder) decoder = report_decoder_new();
+    g_autoptr(Sample) first = sample_at(100);
+    report_free(feed(decoder, first, NULL, NULL));
+    return feed(decoder, sample, first, error);
+}
+
+START_TEST(counters_become_rates)
+{
+    g_autoptr(ReportDecoder) decoder = report_decoder_new();
+    g_autoptr(Sample) first = sample_at(100);
+    g_autoptr(Report) before = feed(decoder, first, NULL, NULL);
+    ck_assert_int_eq(before->span_ms, 0);
+    ck_assert_double_nan(before->cpu_used);
+    ck_assert_double_nan(guest_of(before)->cpu_used);
+
+    g_autoptr(Sample) second = sample_at(110);
+    g_autoptr(Report) report = feed(decoder, second, first, NULL);
+    ck_assert_int_eq(report->sampled_ms, 110000);
+    ck_assert_int_eq(report->span_ms, 10000);
+    ck_assert_double_eq(report->cpu_used, 2);
+    ck_assert_double_eq(report->cpu_pressure, 0.1);
+    ck_assert_double_nan(report->memory_pressure);
+    ck_assert_int_eq(report->memory_available_bytes, 3 * GIB);
+    ck_assert_double_eq(guest_of(report)->cpu_used, 1.5);
+    ck_assert_double_nan(guest_of(report)->cpu_delay);
+    ck_assert_ptr_eq(report->facts, before->facts);
+
+    /* A new connection sends everything again. */
+    g_autoptr(Sample) third = sample_at(120);
+    g_autoptr(Report) after = feed(decoder, third, NULL, NULL);
+    ck_assert_ptr_eq(after->facts, before->facts);
+    ck_assert_ptr_eq(guest_of(after)->spec, guest_of(before)->spec);
+    ck_assert_double_eq(guest_of(after)->cpu_used, 1.5);
+}
+END_TEST
+
+START_TEST(facts_are_sent_only_when_they_change)
+{
+    g_autoptr(Sample) first = sample_at(100);
+    g_autoptr(Sample) second = sample_at(110);
+    g_auto(SampleMessage) message = sample_message(second, first, 0);
+    ck_assert(!message.wire.has_facts && !message.wire.guests[0]->has_spec);
+
+    replace(&guest_in(second)->spec, spec_of(4));
+    g_autoptr(Report) report = second_report(second, NULL);
+    ck_assert_int_eq(guest_of(report)->spec->vcpus, 4);
+    ck_assert_double_eq(guest_of(report)->cpu_used, 1.5);
+}
+END_TEST
+
+START_TEST(broken_counters_give_no_rate)
+{
+    for (int fault = 0; fault < 6; fault++) {
+        g_autoptr(Sample) sample = sample_at(fault == 0 ? 1000 : 110);
+        GuestCounters *guest = &guest_in(sample)->counters;
+        if (fault == 1)
+            replace(&sample->facts, facts_of("another boot", 8));
+        guest->id += fault == 2;
+        if (fault >= 3)
+            guest->cpu_ns = (int64_t[]){5, -1, INT64_MAX}[fault - 3];
+        g_autoptr(Report) report = second_report(sample, NULL);
+        ck_assert_double_nan(guest_of(report)->cpu_used);
+        ck_assert_int_eq(report->span_ms, fault < 2 ? 0 : INTERVAL_MS);
+    }
+}
+END_TEST
+
+START_TEST(memory_in_use_is_the_lesser_figure)
+{
+    static const int64_t cases[][3] = {
+        /* resident, touched, in use */
+        {600 * MIB, -1, 600 * MIB}, {600 * MIB, 200 * MIB, 200 * MIB}, {-1, -1, -1},
+        {-1, 200 * MIB, 200 * MIB}, {600 * MIB, 900 * MIB, 600 * MIB}, {2 * GIB, -1, GIB},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Sample) sample = sample_at(110);
+        guest_in(sample)->counters.resident_bytes = cases[i][0];
+        guest_in(sample)->counters.touched_bytes = cases[i][1];
+        g_autoptr(Report) report = second_report(sample, NULL);
+        ck_assert_int_eq(guest_of(report)->memory_used_bytes, cases[i][2]);
+    }
+}
+END_TEST
+
+START_TEST(time_neither_runs_ahead_nor_goes_back)
+{
+    g_autoptr(Sample) sample = sample_at(110);
+    sample->began_ms = INT64_MAX;
+    g_autoptr(Report) ahead = second_report(sample, NULL);
+    ck_assert_int_eq(ahead->sampled_ms, HOUR_MS);
+    sample->began_ms = INT64_MIN;
+    g_autoptr(Report) behind = second_report(sample, NULL);
+    ck_assert_int_eq(behind->sampled_ms, 100000);
+}
+END_TEST
+
+static void assert_refused(Sample *sample, const char *reason)
+{
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(second_report(sample, &error));
+    assert_contains(error->message, reason);
+    sample_unref(sample);
+}
+
+static Sample *with_copies(int count)
+{
+    Sample *sample = sample_at(110);
+    for (int i = 0; i < count; i++) {
+        SampledGuest copy = *guest_in(sample);
+        g_bytes_ref(copy.spec);
+        g_array_append_val(sample->guests, copy);
+    }
+    return sample;
+}
+
+START_TEST(nonsense_is_refused)
+{
+    assert_refused(with_copies(1), "listed twice");
+    assert_refused(with_copies(WIRE_MAX_ITEMS), "4097 guests are more than the limit of 4096");
+
+    Sample *sample = sample_at(110);
+    replace(&sample->facts, facts_of("boot", 0));
+    assert_refused(sample, "cpus is 0");
+    sample = sample_at(110);
+    replace(&sample->facts, facts_of("\xff", 8));
+    assert_refused(sample, "boot_id is not UTF-8");
+    sample = sample_at(110);
+    replace(&sample->facts, sample_pack_facts(&(HostFacts){.cpu_speed = INFINITY}));
+    assert_refused(sample, "cpu_speed is not a finite number");
+    sample = sample_at(110);
+    replace(&guest_in(sample)->spec, spec_of(-3));
+    assert_refused(sample, "guest " UUID ": vcpus is -3");
+    sample = sample_at(110);
+    guest_in(sample)->counters.uuid[0] = 'A';
+    assert_refused(sample, "not a UUID");
+    sample = sample_at(110);
+    guest_in(sample)->counters.resident_bytes = INT64_MAX;
+    assert_refused(sample, "resident_bytes is");
+}
+END_TEST
+
+START_TEST(unpacking_is_bounded)
+{
+    /* Facts, made of empty strings in field 8. */
+    g_autofree uint8_t *bytes = g_malloc0(WIRE_MAX_FRAME_BYTES);
+    for (int i = 0; i < WIRE_MAX_FRAME_BYTES; i += 2)
+        bytes[i] = 8 << 3 | 2;
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(wire_unpack(&wire__facts__descriptor, bytes, WIRE_MAX_FRAME_BYTES, &error));
+    assert_contains(error->message, "more than the limit of 32 MiB");
+}
+END_TEST
+
+START_TEST(a_spec_crosses_the_wire_whole)
+{
+    const char *xml =
+        "<domain type='kvm'><name>vm</name><memory>1024</memory><vcpu cpuset='5'>2</vcpu>"
+        "<metadata><vm xmlns='" METADATA_NAMESPACE "' movable='never' template='t' network='1MB/s'>"
+        "<tag>a</tag><rule name='r' type='apart' across='rack' hard='false' yield_on_drain='true'/>"
+        "<rule name='s' type='never-on'><host>h</host><label>a=b</label></rule></vm></metadata>"
+        "<memoryBacking><hugepages/></memoryBacking><os><type arch='x' machine='pc'/></os>"
+        "<cpu><model>m</model><vendor>v</vendor><feature name='f'/></cpu><devices><hostdev/>"
+        "<disk><source file='/a' pool='p'/></disk><interface><source network='n'/></interface>"
+        "<interface><source bridge='b'/></interface></devices></domain>";
+    g_autoptr(VmSpec) spec = domain_xml_parse(xml, strlen(xml), NULL);
+    g_autoptr(Sample) sample = sample_at(110);
+    replace(&guest_in(sample)->spec, sample_pack_spec(spec));
+    g_autoptr(Report) report = second_report(sample, NULL);
+
+    const VmSpec *got = guest_of(report)->spec;
+    g_autofree char *sent_metadata = metadata_format(spec);
+    g_autofree char *got_metadata = metadata_format(got);
+    ck_assert_str_eq(got_metadata, sent_metadata);
+    const VmNeeds *needs = &got->needs;
+    g_autofree char *texts =
+        g_strjoin(" ", needs->virt_type, needs->arch, needs->machine, needs->cpu.vendor,
+                  needs->cpu.model, *needs->cpu.features, *needs->disks, *needs->pools,
+                  *needs->networks, *needs->bridges, *needs->blockers, NULL);
+    ck_assert_str_eq(texts, "kvm x pc v m f /a p n b has a passthrough device");
+    ck_assert_int_eq(needs->cpu_mode, CPU_MODE_FEATURES);
+    ck_assert_int_eq(needs->min_cpus, 6);
+    ck_assert_int_eq(needs->hugepage_bytes, -1);
+    ck_assert_int_eq(guest_of(report)->memory_used_bytes, MIB);
+}
+END_TEST
+
+SUITE(daemon_report, counters_become_rates, facts_are_sent_only_when_they_change,
+      broken_counters_give_no_rate, memory_in_use_is_the_lesser_figure,
+      time_neither_runs_ahead_nor_goes_back, nonsense_is_refused, unpacking_is_bounded,
+      a_spec_crosses_the_wire_whole)

@@ -1,0 +1,219 @@
+#include "suite.h"
+
+#include "base/units.h"
+#include "model/rule.h"
+#include "virt/domain_xml.h"
+#include "virt/metadata.h"
+
+#define HEAD "<domain type='kvm'><name>vm</name><memory>1024</memory>"
+#define DEVICES(xml) HEAD "<devices>" xml "</devices></domain>"
+#define TAGGED(attributes, xml)                                                                    \
+    HEAD "<metadata><p:vm xmlns:p='" METADATA_NAMESPACE "' " attributes ">" xml                    \
+         "</p:vm></metadata></domain>"
+
+static VmSpec *parse(const char *xml)
+{
+    g_autoptr(GError) error = NULL;
+    VmSpec *spec = domain_xml_parse(xml, strlen(xml), &error);
+    ck_assert_msg(spec, "%s", error->message);
+    return spec;
+}
+
+static void assert_list(GStrv list, const char *expected)
+{
+    g_autofree char *joined = list ? g_strjoinv("|", list) : g_strdup("");
+    ck_assert_str_eq(joined, expected);
+}
+
+START_TEST(a_whole_domain_is_read)
+{
+    g_autoptr(VmSpec) spec =
+        parse("\xef\xbb\xbf<?xml version='1.0'?>\r\n<domain type='kvm' id='3'>\r\n"
+              "<name>wéb &amp; 1</name><uuid>0A1B2C3D000040008000ABCDEF012345</uuid>"
+              "<memory unit='GiB'> 8 </memory><currentMemory unit='GiB'>2</currentMemory>"
+              "<vcpu current='4' cpuset='0-3'>16</vcpu>"
+              "<cputune><vcpupin vcpu='0' cpuset='8-11,^40'/></cputune>"
+              "<memoryBacking><hugepages><page size='2' unit='M'/></hugepages></memoryBacking>"
+              "<os><type arch='x86_64' machine='pc-q35-7.2'>hvm</type></os>"
+              "<cpu mode='custom'><model>Skylake-Server</model><vendor>Intel</vendor>"
+              "<feature policy='require' name='vmx'/><feature policy='disable' name='hle'/>"
+              "<feature name='aes'/></cpu><devices>"
+              "<disk type='file'><source file='/srv/images/../local/a'/>"
+              "<backingStore type='file'><source file='/srv/base'/></backingStore></disk>"
+              "<disk type='block'><source dev='/dev/vg/b'/></disk>"
+              "<disk type='network'><source protocol='rbd' name='pool/c'/></disk>"
+              "<disk type='volume'><source pool='fast' volume='d'/></disk>"
+              "<disk type='file' device='cdrom'/>"
+              "<interface type='bridge'><source network='lan' bridge='virbr7'/></interface>"
+              "<interface type='bridge'><source bridge='br0'/></interface>"
+              "<interface type='direct'><source dev='eno1'/></interface></devices></domain>");
+    ck_assert_str_eq(spec->name, "wéb & 1");
+    ck_assert_str_eq(spec->uuid, "0a1b2c3d-0000-4000-8000-abcdef012345");
+    ck_assert_int_eq(spec->memory_bytes, 8 * GIB);
+    ck_assert_int_eq(spec->vcpus, 4);
+    const VmNeeds *needs = &spec->needs;
+    ck_assert_int_eq(needs->min_cpus, 12);
+    ck_assert_int_eq(needs->hugepage_bytes, 2 * MIB);
+    ck_assert_str_eq(needs->machine, "pc-q35-7.2");
+    ck_assert_int_eq(needs->cpu_mode, CPU_MODE_FEATURES);
+    assert_list(needs->cpu.features, "aes|vmx");
+    assert_list(needs->disks, "/srv/local/a|/srv/base|/dev/vg/b");
+    assert_list(needs->pools, "fast");
+    assert_list(needs->networks, "lan");
+    assert_list(needs->bridges, "br0|eno1");
+    assert_list(needs->blockers, "");
+}
+END_TEST
+
+START_TEST(memory_has_libvirts_units)
+{
+    static const struct {
+        const char *xml;
+        int64_t bytes;
+    } cases[] = {
+        {"<memory>3</memory>", 3 * KIB},
+        {"<memory unit='bytes'>3</memory>", 3},
+        {"<memory unit='MB'>3</memory>", 3000000},
+        {"<memory unit='g'>3</memory>", 3 * GIB},
+        {"<cpu><numa><cell memory='1' unit='GiB'/><cell memory='1024'/></numa></cpu>", GIB + MIB},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *xml =
+            g_strconcat("<domain><name>a</name>", cases[i].xml, "</domain>", NULL);
+        g_autoptr(VmSpec) spec = parse(xml);
+        ck_assert_int_eq(spec->memory_bytes, cases[i].bytes);
+    }
+}
+END_TEST
+
+START_TEST(blockers_are_named)
+{
+    static const char *const cases[][2] = {
+        {DEVICES("<hostdev type='pci'/>"), "has a passthrough PCI device"},
+        {DEVICES("<hostdev type='usb'/>"), "has a passthrough USB device"},
+        {DEVICES("<hostdev type='mdev'/>"), "has a passthrough device"},
+        {DEVICES("<serial type='dev'/>"), "has a passthrough device"},
+        {DEVICES("<serial type='pty'/>"), ""},
+        {DEVICES("<interface type='hostdev'/>"), "has a passthrough network interface"},
+        {DEVICES("<tpm><backend type='passthrough'/></tpm>"), "has a passthrough TPM"},
+        {DEVICES("<tpm><backend type='emulator'/></tpm>"), ""},
+        {DEVICES("<filesystem><driver type='virtiofs'/></filesystem>"), "has a virtiofs share"},
+        {DEVICES("<filesystem/>"), "shares a directory with its host"},
+        {DEVICES("<shmem role='peer'/>"), "shares memory with other guests"},
+        {DEVICES("<shmem role='master'/>"), ""},
+        {DEVICES("<memory model='nvdimm'/>"), "has persistent memory"},
+        {DEVICES("<disk type='vhostuser'/>"), "has a vhost-user disk"},
+        {DEVICES("<disk><transient/></disk>"), "has a transient disk"},
+        {DEVICES("<disk><mirror/></disk>"), "has a block job running"},
+        {HEAD "<launchSecurity type='sev'/></domain>", "has encrypted memory"},
+        {HEAD "<cpu><feature policy='require' name='invtsc'/></cpu></domain>",
+         "uses invtsc with no fixed TSC frequency"},
+        {HEAD "<cpu><feature policy='require' name='invtsc'/></cpu>"
+              "<clock><timer name='tsc' frequency='1'/></clock></domain>",
+         ""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(VmSpec) spec = parse(cases[i][0]);
+        assert_list(spec->needs.blockers, cases[i][1]);
+    }
+}
+END_TEST
+
+START_TEST(bad_xml_gets_its_cause)
+{
+    static const char *const cases[][2] = {
+        {"", "XML"},
+        {"name: vm", "line 1: not well-formed XML"},
+        {"<domain>\n<name>a</nome>\n</domain>", "line 2: not well-formed XML: Opening and ending"},
+        {"<network/>", "expected <domain>, not <network>"},
+        {"<!DOCTYPE domain [<!ENTITY a 'b'>]><domain><name>&a;</name></domain>", "DOCTYPE"},
+        {"<domain><memory>1</memory></domain>", "no <name>"},
+        {"<domain><name>a</name></domain>", "no <memory>"},
+        {"<domain><name>a</name>\n<memory>8GiB</memory></domain>", "line 2: <memory>: expected"},
+        {"<domain><name>a</name><memory unit='T'>99999999999</memory></domain>", "from 1 to 1024"},
+        {"<domain><name>a</name><memory unit='gigs'>1</memory></domain>", "not \"gigs\""},
+        {HEAD "<vcpu>0</vcpu></domain>", "<vcpu>: expected"},
+        {HEAD "<uuid>12</uuid></domain>", "32 hexadecimal digits"},
+        {TAGGED("movable='nevr'", ""), "movable \"nevr\" is not one of always, drain-only, never"},
+        {TAGGED("moveable='never'", ""), "no attribute \"moveable\""},
+        {TAGGED("", "<tags/>"), "<tags> does not belong"},
+        {TAGGED("", "<rule name='a'/>"), "needs a name and a type"},
+        {TAGGED("", "<rule name='a' type='only-on'/>"), "needs a <host> or <label>"},
+        {TAGGED("", "<rule name='a' type='only-on'><label>r=1</label><label>r=2</label></rule>"),
+         "no host can have both r=1 and r=2"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        ck_assert_ptr_null(domain_xml_parse(cases[i][0], strlen(cases[i][0]), &error));
+        ck_assert_int_eq(error->code, ERROR_INVALID);
+        assert_contains(error->message, cases[i][1]);
+    }
+}
+END_TEST
+
+START_TEST(metadata_survives_libvirt)
+{
+    g_autoptr(VmSpec) written = parse(
+        TAGGED("movable='drain-only' template='a&apos;b' network='10MiB/s'",
+               "<p:tag>&lt;x&gt;</p:tag><tag> 数据 </tag><tag>数据</tag>"
+               "<rule name='db' type='apart' hard='false' across='rack' yield_on_drain='true'/>"
+               "<rule name='on' type='only-on'><host>h*</host><label>a=b</label></rule>"));
+    ck_assert(virt_init(NULL));
+    g_autoptr(virConnect) connection = virt_open("test:///default", VIRT_READ_WRITE, NULL);
+    g_autoptr(virDomain) domain = virDomainLookupByName(connection, "test");
+    ck_assert(metadata_store(domain, VIR_DOMAIN_AFFECT_LIVE, written, NULL));
+
+    g_autoptr(VmSpec) read = domain_xml_inspect(domain, NULL);
+    g_autofree char *xml = metadata_format(read);
+    ck_assert_str_eq(
+        xml, "<vm movable='drain-only' template='a&apos;b' network='10MiB/s'>"
+             "<tag>&lt;x&gt;</tag><tag>数据</tag>"
+             "<rule name='db' type='apart' hard='false' yield_on_drain='true' across='rack'></rule>"
+             "<rule name='on' type='only-on'><host>h*</host><label>a=b</label></rule></vm>");
+
+    ck_assert_int_eq(virDomainSetMetadata(domain, VIR_DOMAIN_METADATA_ELEMENT, "<vm movable='no'/>",
+                                          "p", METADATA_NAMESPACE, VIR_DOMAIN_AFFECT_LIVE),
+                     0);
+    g_autoptr(VmSpec) mistaken = domain_xml_inspect(domain, NULL);
+    assert_contains(mistaken->needs.blockers[0], "has a mistake in its placerd metadata (movable");
+}
+END_TEST
+
+START_TEST(a_volume_counts_by_its_path)
+{
+    ck_assert(virt_init(NULL));
+    g_autoptr(virConnect) connection = virt_open("test:///default", VIRT_READ_WRITE, NULL);
+    virStoragePool *pool = virStoragePoolLookupByName(connection, "default-pool");
+    virStorageVolFree(
+        virStorageVolCreateXML(pool, "<volume><name>v</name><capacity>1</capacity></volume>", 0));
+    virStoragePoolFree(pool);
+    g_autoptr(virDomain) domain = virDomainDefineXML(
+        connection, "<domain type='test'><name>vm</name><memory>1024</memory>"
+                    "<os><type>hvm</type></os><devices>"
+                    "<disk type='volume'><source pool='default-pool' volume='v'/>"
+                    "<target dev='vda'/></disk>"
+                    "<disk type='volume'><source pool='default-pool' volume='lost'/>"
+                    "<target dev='vdb'/></disk></devices></domain>");
+    g_autoptr(VmSpec) spec = domain_xml_inspect(domain, NULL);
+    assert_list(spec->needs.disks, "/default-pool/v");
+    assert_list(spec->needs.blockers, "has a disk that its storage pool cannot find");
+}
+END_TEST
+
+START_TEST(amending_keeps_the_rest)
+{
+    const char *uuid = "0a1b2c3d-0000-4000-8000-abcdef012345";
+    const char *const originals[] = {HEAD "</domain>", TAGGED("template='old'", "<tag>a</tag>")};
+    for (size_t i = 0; i < G_N_ELEMENTS(originals); i++) {
+        g_autofree char *xml = domain_xml_amend(originals[i], uuid, "<é&'\">", NULL);
+        g_autoptr(VmSpec) spec = parse(xml);
+        ck_assert_str_eq(spec->uuid, uuid);
+        ck_assert_str_eq(spec->template_name, "<é&'\">");
+        assert_list(spec->tags, i == 0 ? "" : "a");
+    }
+}
+END_TEST
+
+SUITE(virt_domain_xml, a_whole_domain_is_read, memory_has_libvirts_units, blockers_are_named,
+      bad_xml_gets_its_cause, metadata_survives_libvirt, a_volume_counts_by_its_path,
+      amending_keeps_the_rest)
