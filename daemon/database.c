@@ -112,7 +112,8 @@ static bool create(const char *path, const char *const *upgrades, GError **error
         connect_to(draft, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
     if (!database || !upgrade(database, upgrades, 0, error))
         return false;
-    return g_rename(draft, path) == 0 ||
+    /* A queued guest's XML may hold a console password. */
+    return (g_chmod(draft, 0600) == 0 && g_rename(draft, path) == 0) ||
            error_set(error, ERROR_FAILED, "cannot create %s: %s", path, g_strerror(errno));
 }
 

@@ -65,13 +65,9 @@ static bool has_local_uefi_variables(xmlNode *root, const Settings *settings)
 /* A live migration carries these along, but a definition goes without them. */
 static bool check_nothing_left_behind(virDomain *domain, const Settings *settings, GError **error)
 {
-    int saved = virDomainHasManagedSaveImage(domain, 0);
-    g_autofree char *xml = saved < 0 ? NULL : virDomainGetXMLDesc(domain, 0);
+    g_autofree char *xml = virDomainGetXMLDesc(domain, 0);
     if (!xml)
         return virt_error(error, "cannot read the guest's definition");
-    if (saved)
-        return refuse(error, "the guest's saved memory (managed save) would be left behind");
-
     g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "domain", error);
     if (!document)
         return false;

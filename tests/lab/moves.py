@@ -37,11 +37,11 @@ def move(cluster: Cluster, name: str, target: str) -> dict[str, Any]:
     return wait_for_end(cluster, count + 1)
 
 
-def wait_for_progress(cluster: Cluster, iteration: int = 1) -> dict[str, Any]:
-    """Returns the move once it has begun that pass over the guest's memory."""
-    return cluster.wait(lambda: [each for each in cluster.json("status")["operations"]
-                                 if each.get("progress", {}).get("iteration", 0) >= iteration],
-                        f"pass {iteration} of a move", 90)[0]
+def wait_for_progress(cluster: Cluster) -> dict[str, Any]:
+    """Returns the move once memory is being copied."""
+    def copying() -> list[dict[str, Any]]:
+        return [each for each in cluster.json("status")["operations"] if "progress" in each]
+    return cluster.wait(copying, "a move to make progress", 90)[0]
 
 
 class Tap:

@@ -5,7 +5,7 @@ from harness import DIRTY, LabTest, busy, holds_for
 from harness.process import hand_over
 from moves import Tap, ended, move, wait_for_end, wait_for_progress, wait_until_known
 
-# Slow enough that a guest which rewrites its memory never arrives, and an idle one takes seconds.
+# Slow enough that a guest which rewrites its memory never arrives.
 TRICKLE = {"bandwidth": "1MiB/s", "auto_converge": False}
 
 
@@ -103,7 +103,7 @@ class Transport(Moves):
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": ["vm1"]})
 
 
-class Memory(Moves):
+class Restarts(Moves):
     def rule(self, host):
         return [{"name": "home", "type": "only-on", "vms": ["vm1"], "hosts": [host]}]
 

@@ -284,6 +284,29 @@ START_TEST(what_a_full_disk_refused_is_written_when_there_is_room)
 }
 END_TEST
 
+START_TEST(a_disk_that_is_full_at_the_start_delays_the_loading)
+{
+    g_autoptr(Rig) rig = rig_new();
+    put(rig, "a", "1");
+    rig_close(rig);
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max});
+    bool opened = rig_open(rig, NULL);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    ck_assert(opened);
+    assert_contains(store_why_not_loaded(rig->store), "full");
+
+    put(rig, "a", "made in ignorance");
+    while (rig->problem)
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    ck_assert_str_eq(rig->loaded->str, "a=1 ");
+    rig_reopen(rig);
+    ck_assert_str_eq(rig->loaded->str, "a=1 ");
+}
+END_TEST
+
 static void assert_held_and_untouched(Rig *rig, const char *why)
 {
     g_autoptr(GBytes) before = read_bytes(rig->path);
@@ -394,6 +417,7 @@ SUITE(daemon_store, the_latest_of_each_record_survives_a_restart,
       a_step_with_nothing_to_store_waits_for_those_before_it,
       history_reads_the_same_before_and_after_it_is_written, old_history_is_pruned,
       a_second_store_on_the_same_directory_is_refused,
+      a_disk_that_is_full_at_the_start_delays_the_loading,
       what_a_full_disk_refused_is_written_when_there_is_room, damage_of_each_kind_stops_all_writing,
       a_state_file_that_is_removed_is_noticed, a_newer_schema_is_refused_untouched,
       an_upgrade_keeps_the_data_and_is_all_or_nothing,

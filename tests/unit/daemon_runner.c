@@ -1,0 +1,164 @@
+/* Commands against libvirt's own test driver. Migration needs real hosts, and is left to the lab.
+ */
+#include "daemon/runner.h"
+#include "tests/unit/daemon_site.h"
+#include "tests/unit/suite.h"
+#include "virt/domain.h"
+
+#define UUID "11111111-2222-3333-4444-555555555555"
+#define XML(name, uuid)                                                                            \
+    "<domain type='test'><name>" name "</name><uuid>" uuid "</uuid><memory>1024</memory>"          \
+    "<os><type>hvm</type></os></domain>"
+
+typedef struct {
+    Site *site;
+    DaemonConfig *config;
+    virConnect *host; /* the driver forgets its guests when its last connection closes */
+    Runner *runner;
+    bool answered;
+    Event answer;
+    char *text;
+} Bench;
+
+static void on_answer(void *data, const Event *event)
+{
+    Bench *bench = data;
+    bench->answered = true;
+    bench->answer = *event;
+    g_free(bench->text);
+    bench->text = g_strdup(event->text);
+}
+
+/* h1 starts with one running guest, called test. Nothing answers for h2. */
+static Bench *bench_new(Mode mode)
+{
+    Bench *bench = g_new0(Bench, 1);
+    bench->site = site_new();
+    g_autofree char *text = g_strdup_printf(
+        "mode: %s\nhosts:\n"
+        "- {name: h1, uri: 'test:///default', power: &power {driver: command, on_command: ['true'],"
+        "   off_command: [touch, %s/off]}}\n"
+        "- {name: h2, uri: 'test://%s/missing.xml', power: *power}\n",
+        mode_name(mode), bench->site, bench->site);
+    g_autoptr(GError) error = NULL;
+    bench->config = site_load(bench->site, text, &error);
+    ck_assert_msg(bench->config, "%s", error ? error->message : "");
+    ck_assert(virt_init(NULL));
+    bench->host = virt_open("test:///default", VIRT_READ_WRITE, NULL);
+    bench->runner = runner_new(uv_default_loop(), on_answer, bench);
+    return bench;
+}
+
+static void bench_free(Bench *bench)
+{
+    ck_assert(runner_close(bench->runner));
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    virConnectClose(bench->host);
+    daemon_config_unref(bench->config);
+    site_remove(bench->site);
+    g_free(bench->text);
+    g_free(bench);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bench, bench_free)
+
+static const Event *run(Bench *bench, CommandType type, const char *from, const char *to)
+{
+    g_autoptr(Effects) effects = effects_new();
+    Command *command = effects_add_command(effects, type);
+    command->vm = g_strdup(UUID);
+    command->vm_name = g_strdup("new");
+    command->xml = g_strdup(XML("new", UUID));
+    command->from = g_strdup(from);
+    command->to = g_strdup(to);
+    command->autostart = true;
+    bench->answered = false;
+    runner_run(bench->runner, bench->config, g_ptr_array_steal_index(effects->commands, 0));
+    while (!bench->answered)
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    return &bench->answer;
+}
+
+static bool was_switched_off(const Bench *bench)
+{
+    g_autofree char *mark = g_build_filename(bench->site, "off", NULL);
+    return g_file_test(mark, G_FILE_TEST_EXISTS);
+}
+
+START_TEST(dry_run_refuses_every_change_and_still_looks)
+{
+    g_autoptr(Bench) bench = bench_new(MODE_DRY_RUN);
+    const CommandType changes[] = {COMMAND_MIGRATE, COMMAND_START, COMMAND_FINISH,
+                                   COMMAND_POWER_OFF, COMMAND_POWER_ON};
+    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
+        ck_assert_int_eq(run(bench, changes[i], "h2", "h1")->result, RESULT_REFUSED);
+        ck_assert_str_eq(bench->text, "placerd is in dry-run");
+    }
+    ck_assert(run(bench, COMMAND_PROBE, NULL, "h1")->libvirt_answers);
+    ck_assert(!run(bench, COMMAND_PROBE, NULL, "h2")->libvirt_answers);
+}
+END_TEST
+
+START_TEST(a_guest_starts_transient_and_once_and_is_then_defined)
+{
+    g_autoptr(Bench) bench = bench_new(MODE_ACTIVE);
+    ck_assert_int_eq(run(bench, COMMAND_START, NULL, "h1")->result, RESULT_DONE);
+    g_autoptr(virDomain) domain = domain_get(bench->host, UUID, NULL);
+    ck_assert(virDomainIsActive(domain) == 1 && virDomainIsPersistent(domain) == 0);
+    ck_assert_int_eq(run(bench, COMMAND_START, NULL, "h1")->result, RESULT_REFUSED);
+
+    /* What this process began, it sees through even after a change to dry-run. */
+    bench->config->control->mode = MODE_DRY_RUN;
+    for (int repeat = 0; repeat < 2; repeat++)
+        ck_assert_int_eq(run(bench, COMMAND_FINISH, NULL, "h1")->result, RESULT_DONE);
+    int autostart = 0;
+    virDomainGetAutostart(domain, &autostart);
+    ck_assert(virDomainIsPersistent(domain) == 1 && autostart);
+}
+END_TEST
+
+START_TEST(the_source_keeps_its_definition_until_the_target_has_one)
+{
+    g_autoptr(Bench) bench = bench_new(MODE_ACTIVE);
+    g_autoptr(virDomain) domain = virDomainDefineXML(bench->host, XML("new", UUID));
+    ck_assert_int_eq(run(bench, COMMAND_FINISH, "h1", "h2")->result, RESULT_REFUSED);
+    ck_assert_int_eq(virDomainIsPersistent(domain), 1);
+}
+END_TEST
+
+START_TEST(a_host_is_switched_off_only_when_libvirt_says_that_it_is_empty)
+{
+    g_autoptr(Bench) bench = bench_new(MODE_ACTIVE);
+    g_autoptr(virDomain) domain = virDomainLookupByName(bench->host, "test");
+    ck_assert_int_eq(run(bench, COMMAND_POWER_OFF, NULL, "h2")->result, RESULT_REFUSED);
+    ck_assert_int_eq(run(bench, COMMAND_POWER_OFF, NULL, "h1")->result, RESULT_REFUSED);
+    virDomainDestroy(domain);
+    ck_assert_int_eq(run(bench, COMMAND_POWER_OFF, NULL, "h1")->result, RESULT_REFUSED);
+    ck_assert_str_eq(bench->text, "libvirt still has test there");
+    ck_assert(!was_switched_off(bench));
+
+    virDomainUndefine(domain);
+    ck_assert_int_eq(run(bench, COMMAND_POWER_OFF, NULL, "h1")->result, RESULT_DONE);
+    ck_assert(was_switched_off(bench));
+}
+END_TEST
+
+START_TEST(a_host_that_cannot_be_asked_is_unreachable_and_not_empty)
+{
+    g_autoptr(Bench) bench = bench_new(MODE_ACTIVE);
+    const char *const sources[][2] = {{"h2", "cannot connect"}, {"h9", "no longer in the config"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        const Event *seen = run(bench, COMMAND_INSPECT, sources[i][0], "h1");
+        ck_assert_int_eq(seen->source.state, PRESENCE_UNREACHABLE);
+        ck_assert_int_eq(seen->target.state, PRESENCE_ABSENT);
+        assert_contains(bench->text, sources[i][1]);
+    }
+    ck_assert_int_eq(run(bench, COMMAND_MIGRATE, "h1", "h9")->result, RESULT_REFUSED);
+}
+END_TEST
+
+SUITE(daemon_runner, dry_run_refuses_every_change_and_still_looks,
+      a_guest_starts_transient_and_once_and_is_then_defined,
+      the_source_keeps_its_definition_until_the_target_has_one,
+      a_host_is_switched_off_only_when_libvirt_says_that_it_is_empty,
+      a_host_that_cannot_be_asked_is_unreachable_and_not_empty)
