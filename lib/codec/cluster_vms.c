@@ -146,6 +146,7 @@ static const YamlTable vm_table = {
                 {YAML_KEY("barriers", yaml_array, Vm, barriers), .table = &barrier_table},
                 {YAML_KEY("max_wait", yaml_duration, Vm, max_wait_ms), .word = "none",
                  .word_value = INT64_MAX},
+                {YAML_KEY("waited", yaml_duration, Vm, waited_ms)},
                 {YAML_KEY("forecast", yaml_struct, Vm, forecast), .table = &forecast_table},
                 {YAML_SPLICE(Vm, spec), .table = &domain_table, .indirect = true}),
     .check = finish_vm,

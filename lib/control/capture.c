@@ -144,6 +144,7 @@ static void add_waiting(const Capture *capture)
 
         Vm *vm = add_vm(capture, ticket->guest, guest_locate(ticket->guest, capture->now.ms));
 
+        vm->waited_ms = MAX(capture->now.wall_ms - ticket->request.submitted_wall_ms, 0);
         if (ticket->expires_ms != NEVER)
             vm->max_wait_ms = MAX(ticket->expires_ms - capture->now.ms, 0);
         if (ticket->own_uuid && unheard && !vm->frozen) {

@@ -43,6 +43,26 @@ static const Settings defaults = {
         },
 };
 
+// clang-format off
+#define TEMPLATE(name, vcpus, gib, mib_per_s) \
+    {(char *)(name), (vcpus), (gib) * GIB, (mib_per_s) * MIB, (vcpus) / 2.0}
+
+static const Template built_in_templates[] = {
+    TEMPLATE("compute-small", 2, 2, 5),
+    TEMPLATE("compute-medium", 4, 4, 10),
+    TEMPLATE("compute-large", 8, 8, 20),
+    TEMPLATE("storage-small", 1, 4, 10),
+    TEMPLATE("storage-medium", 2, 8, 20),
+    TEMPLATE("storage-large", 4, 16, 40),
+    TEMPLATE("transfer-small", 1, 1, 50),
+    TEMPLATE("transfer-medium", 2, 2, 100),
+    TEMPLATE("transfer-large", 4, 4, 200),
+    TEMPLATE("mixed-small", 1, 2, 20),
+    TEMPLATE("mixed-medium", 2, 4, 40),
+    TEMPLATE("mixed-large", 4, 8, 80),
+};
+// clang-format on
+
 HostGroup *host_group_new(void)
 {
     HostGroup *group = g_new0(HostGroup, 1);
@@ -149,7 +169,24 @@ const Template *settings_template(const Settings *settings, const char *name)
         if (g_strcmp0(template->name, name) == 0)
             return template;
     }
+    for (size_t i = 0; i < G_N_ELEMENTS(built_in_templates); i++)
+        if (g_strcmp0(built_in_templates[i].name, name) == 0)
+            return &built_in_templates[i];
     return NULL;
+}
+
+GPtrArray *settings_all_templates(const Settings *settings)
+{
+    GPtrArray *all = g_ptr_array_new();
+
+    g_ptr_array_extend(all, settings->templates, NULL, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(built_in_templates); i++) {
+        const Template *template = &built_in_templates[i];
+
+        if (settings_template(settings, template->name) == template)
+            g_ptr_array_add(all, (void *)template);
+    }
+    return all;
 }
 
 static bool is_within(const char *path, const char *root)

@@ -67,7 +67,7 @@ typedef struct {
     MigrationSettings migration;
     PowerSettings power;
     GPtrArray *groups;    /* of HostGroup; never NULL */
-    GPtrArray *templates; /* of Template; never NULL */
+    GPtrArray *templates; /* of Template: those configured; never NULL */
     PolicySettings policies;
 } Settings;
 
@@ -84,8 +84,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_unref)
 /* The cluster's thresholds, overridden by each group that holds the host and then by its own. */
 Thresholds settings_thresholds(const Settings *settings, const HostSpec *host);
 
-/* NULL if there is none of that name. */
+/* A configured template, or else a built-in one; NULL if there is none of that name. */
 const Template *settings_template(const Settings *settings, const char *name);
+
+/* Of borrowed Template: those configured, then the built-in ones that they do not replace. */
+GPtrArray *settings_all_templates(const Settings *settings);
 
 /* The entry of shared_storage that covers a path, by whole components, or NULL. */
 const char *settings_storage_root(const Settings *settings, const char *path);

@@ -94,6 +94,7 @@ typedef struct {
     GArray *barriers;    /* of Barrier, or NULL */
 
     int64_t max_wait_ms; /* waiting VMs: how much longer it may wait; INT64_MAX for ever */
+    int64_t waited_ms;   /* waiting VMs: since it was submitted */
 } Vm;
 
 VmSpec *vm_spec_new(const char *name);
