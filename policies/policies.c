@@ -4,8 +4,9 @@
 #include "policies/table.h"
 
 static const Policy *const POLICIES[] = {
-    &POLICY_BALANCE,
-    &POLICY_NONE,
+    &POLICY_BALANCE,     &POLICY_AUCTION,   &POLICY_QUEUEING,   &POLICY_PF,
+    &POLICY_NONE,        &POLICY_THR_MMT,   &POLICY_LR_MMT,     &POLICY_RANDOM,
+    &POLICY_ROUND_ROBIN, &POLICY_FIRST_FIT, &POLICY_LEAST_FULL, &POLICY_MOST_FULL,
 };
 
 const char **policies_names(void)

@@ -1,0 +1,95 @@
+/*
+ * The simple ways of choosing a host that the papers measure themselves against. They have pf's
+ * overload and underload passes, so that the choice is all that differs.
+ */
+#include "policies/passes.h"
+#include "policies/table.h"
+
+/* A lot that depends only on the snapshot's seed and what it is drawn for: SplitMix64's mixing. */
+static double draw(const Ledger *ledger, int vm, int host)
+{
+    uint64_t bits = ledger->snapshot->seed * UINT64_C(0x9e3779b97f4a7c15) +
+                    ((uint64_t)(uint32_t)vm << 32 | (uint32_t)host);
+
+    bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return (double)((bits ^ (bits >> 31)) >> 11);
+}
+
+static double any_host(const Ledger *ledger, const Cargo *cargo, int host, void *data G_GNUC_UNUSED)
+{
+    return draw(ledger, cargo->vm, host);
+}
+
+static double any_sleeper(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
+{
+    return draw(ledger, NO_VM, host);
+}
+
+static double any_vm(const Ledger *ledger, int vm, void *data G_GNUC_UNUSED)
+{
+    return draw(ledger, vm, NO_HOST);
+}
+
+static double next_sleeper(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
+{
+    return host > ledger->last_target ? host : host + ledger->host_count;
+}
+
+static double next_host(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+                        void *data)
+{
+    return next_sleeper(ledger, host, data);
+}
+
+static double first_sleeper(const Ledger *ledger G_GNUC_UNUSED, int host, void *data G_GNUC_UNUSED)
+{
+    return host;
+}
+
+static double first_host(const Ledger *ledger G_GNUC_UNUSED, const Cargo *cargo G_GNUC_UNUSED,
+                         int host, void *data G_GNUC_UNUSED)
+{
+    return host;
+}
+
+static double emptiest_host(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+                            void *data G_GNUC_UNUSED)
+{
+    return ledger_load(ledger, host, RESOURCE_CPU);
+}
+
+static double fullest_host(const Ledger *ledger, const Cargo *cargo, int host, void *data)
+{
+    return -emptiest_host(ledger, cargo, host, data);
+}
+
+static void improve(Ledger *ledger)
+{
+    passes_switch_off_underloaded(ledger, false, "");
+}
+
+static char *grounds(const Ledger *ledger, const Step *step)
+{
+    if (step->action.vm == NO_VM || step->action.cause == CAUSE_OPERATOR)
+        return NULL;
+    return g_strdup_printf("%s is the %s choice of the hosts that fit",
+                           ledger_host_name(ledger, step->action.to), ledger->policy->name);
+}
+
+#define BASELINE(policy_name, host, sleeper, vm)                                                   \
+    {                                                                                              \
+        .name = (policy_name),                                                                     \
+        .chooser = {.cost = (host), .wake_cost = (sleeper), .leave_order = (vm)},                  \
+        .relieve = passes_relieve, .improve = improve, .grounds = grounds,                         \
+    }
+
+const Policy POLICY_RANDOM = BASELINE("random", any_host, any_sleeper, any_vm);
+const Policy POLICY_ROUND_ROBIN =
+    BASELINE("round-robin", next_host, next_sleeper, passes_busiest_first);
+const Policy POLICY_FIRST_FIT =
+    BASELINE("first-fit", first_host, first_sleeper, passes_busiest_first);
+const Policy POLICY_LEAST_FULL =
+    BASELINE("least-full", emptiest_host, first_sleeper, passes_busiest_first);
+const Policy POLICY_MOST_FULL =
+    BASELINE("most-full", fullest_host, first_sleeper, passes_busiest_first);

@@ -1,0 +1,293 @@
+/*
+ * thr-mmt and lr-mmt, after Beloglazov and Buyya. An overloaded host gives up the VMs with the
+ * least memory, which take the least time to migrate. They go, busiest first, to the hosts whose
+ * power rises least. Then the lightest hosts are emptied in turn. The two differ in when a host's
+ * CPU is overloaded: above the high threshold, or when its forecast with a safety factor reaches
+ * capacity.
+ */
+#include "base/units.h"
+#include "policies/passes.h"
+#include "policies/table.h"
+#include "policies/trend.h"
+
+#define SAFETY_FACTOR 1.2
+
+/* lr-mmt's Ledger.state, in threads; thr-mmt has none. */
+typedef struct {
+    double *of_vm;
+    double *of_host;
+} Forecasts;
+
+/* What is to leave a host, and has not yet. */
+typedef struct {
+    double demand[RESOURCE_COUNT];
+    double forecast;
+} Leaving;
+
+static void *open_forecasts(Ledger *ledger)
+{
+    Forecasts *forecasts = g_new(Forecasts, 1);
+    Trend trend = trend_make();
+
+    forecasts->of_vm = g_new(double, ledger->vm_count);
+    forecasts->of_host = g_new(double, ledger->host_count);
+    for (int vm = 0; vm < ledger->vm_count; vm++)
+        forecasts->of_vm[vm] = trend_forecast(&trend, &ledger->snapshot->vms[vm]);
+    for (int host = 0; host < ledger->host_count; host++) {
+        forecasts->of_host[host] = ledger->snapshot->hosts[host].cpu_other;
+        LEDGER_EACH_VM(ledger, host, vm)
+        forecasts->of_host[host] += forecasts->of_vm[vm];
+    }
+    return forecasts;
+}
+
+static void close_forecasts(void *state)
+{
+    Forecasts *forecasts = state;
+
+    g_free(forecasts->of_vm);
+    g_free(forecasts->of_host);
+    g_free(forecasts);
+}
+
+static void move_forecast(Ledger *ledger, int vm, int from, int to)
+{
+    Forecasts *forecasts = ledger->state;
+
+    if (from != NO_HOST)
+        forecasts->of_host[from] -= forecasts->of_vm[vm];
+    if (to != NO_HOST)
+        forecasts->of_host[to] += forecasts->of_vm[vm];
+}
+
+/* As a share of the host, with `change` threads more. */
+static double forecast_load(const Ledger *ledger, int host, double change)
+{
+    const Forecasts *forecasts = ledger->state;
+
+    return ledger_share(ledger, host, RESOURCE_CPU, MAX(forecasts->of_host[host] + change, 0));
+}
+
+/* To reach capacity is enough to be overloaded. */
+static double forecast_excess(double load)
+{
+    return MAX(SAFETY_FACTOR * load - 1 + LOAD_EPSILON, 0);
+}
+
+static double excess_without(const Ledger *ledger, int host, const Leaving *leaving)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    double excess = 0;
+
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double load = ledger_share(ledger, host, r, h->used[r] - leaving->demand[r]);
+
+        if (r == RESOURCE_CPU && ledger->state)
+            excess += forecast_excess(forecast_load(ledger, host, -leaving->forecast));
+        else if (load > h->thresholds.of[r].high + LOAD_EPSILON)
+            excess += load - h->thresholds.of[r].high;
+    }
+    return excess;
+}
+
+static double excess_of(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
+{
+    return excess_without(ledger, host, &(Leaving){0});
+}
+
+static bool admits(const Ledger *ledger, const Cargo *cargo, int host, Refusal *refusal)
+{
+    const Forecasts *forecasts = ledger->state;
+    double arriving = 0;
+
+    for (int n = 0; n < cargo->count; n++)
+        arriving += forecasts->of_vm[cargo_vm(cargo, n)];
+    refusal->what = "forecast CPU load";
+    refusal->need = forecast_load(ledger, host, arriving);
+    refusal->have = 1 / SAFETY_FACTOR;
+    return forecast_excess(refusal->need) == 0;
+}
+
+static double rise_watts(const Ledger *ledger, int host, double used, double added)
+{
+    const HostSpec *spec = ledger->snapshot->hosts[host].spec;
+
+    return host_watts(spec, ledger_share(ledger, host, RESOURCE_CPU, used + added)) -
+           host_watts(spec, ledger_share(ledger, host, RESOURCE_CPU, used));
+}
+
+/* An empty host could be off, so all of its draw is a rise. */
+static double least_rise(const Ledger *ledger, const Cargo *cargo, int host,
+                         void *data G_GNUC_UNUSED)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    const HostSpec *spec = ledger->snapshot->hosts[host].spec;
+    bool spare = h->vm_count == 0 && ledger->settings->power.enabled && spec->can_power;
+
+    return rise_watts(ledger, host, h->used[RESOURCE_CPU], cargo->demand[RESOURCE_CPU]) +
+           (spare ? host_watts(spec, 0) : 0);
+}
+
+static double least_memory(const Ledger *ledger, int vm, void *data G_GNUC_UNUSED)
+{
+    return (double)ledger->vms[vm].memory_bytes;
+}
+
+/* Adds the VMs that an overloaded host gives up to `leavers`, keyed by falling CPU demand. */
+static void choose_leavers(Ledger *ledger, int host, GArray *leavers)
+{
+    const Forecasts *forecasts = ledger->state;
+    g_autoptr(GArray) vms = ranking_new();
+    Leaving leaving = {0};
+
+    LEDGER_EACH_VM(ledger, host, vm)
+    ranking_add(vms, vm, least_memory(ledger, vm, NULL));
+    ranking_sort(vms);
+    for (guint n = 0; n < vms->len && excess_without(ledger, host, &leaving) > 0; n++) {
+        int vm = ranking_at(vms, n);
+        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, 0);
+
+        if (cargo.stuck.code)
+            continue;
+        for (Resource r = 0; r < RESOURCE_COUNT; r++)
+            leaving.demand[r] += ledger->vms[vm].demand[r];
+        leaving.forecast += forecasts ? forecasts->of_vm[vm] : 0;
+        ranking_add(leavers, vm, -ledger->vms[vm].demand[RESOURCE_CPU]);
+    }
+}
+
+static char *overload_motive(const Ledger *ledger, int host)
+{
+    const char *name = ledger_host_name(ledger, host);
+    Resource resource = ledger_scarcest(ledger, host);
+    double forecast = ledger->state ? forecast_load(ledger, host, 0) : 0;
+
+    if (forecast_excess(forecast) > 0)
+        return g_strdup_printf("%s is heading for overload: its CPU is forecast at %s, and %g "
+                               "times that reaches capacity, so its smallest VMs leave",
+                               name, units_share(forecast).text, SAFETY_FACTOR);
+    return g_strdup_printf(
+        "%s is overloaded: %s at %s against a high threshold of %s, so its smallest VMs leave",
+        name, refusal_resource_word(resource),
+        units_share(ledger_load(ledger, host, resource)).text,
+        units_share(ledger->hosts[host].thresholds.of[resource].high).text);
+}
+
+static void relieve(Ledger *ledger)
+{
+    static const Request request = {.cause = CAUSE_OVERLOAD, .wake = true};
+    g_autoptr(GPtrArray) motives = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) leavers = ranking_new();
+
+    g_ptr_array_set_size(motives, ledger->host_count);
+    for (int host = 0; host < ledger->host_count; host++) {
+        if (ledger_is_measured(ledger, host) && excess_of(ledger, host, NULL) > 0) {
+            motives->pdata[host] = overload_motive(ledger, host);
+            choose_leavers(ledger, host, leavers);
+        }
+    }
+    ranking_sort(leavers);
+    for (guint n = 0; n < leavers->len; n++) {
+        int vm = ranking_at(leavers, n);
+        int host = ledger->vms[vm].host;
+
+        /* It may have gone with its together group, or others may have been enough. */
+        if (motives->pdata[host] && excess_of(ledger, host, NULL) > 0 &&
+            search_place(ledger, vm, &request))
+            ledger_commit(ledger, "%s", (char *)motives->pdata[host]);
+    }
+
+    /* A small VM with nowhere to go must not keep the larger ones from leaving. */
+    for (int host = 0; host < ledger->host_count; host++)
+        if (motives->pdata[host])
+            relieve_host(ledger, host, &PLAIN_RELIEF, motives->pdata[host]);
+}
+
+static void improve(Ledger *ledger)
+{
+    g_autoptr(GArray) hosts = passes_lightest_first(ledger);
+
+    for (guint n = 0; n < hosts->len; n++) {
+        int host = ranking_at(hosts, n);
+        double load = ledger_load(ledger, host, RESOURCE_CPU);
+
+        if (excess_of(ledger, host, NULL) == 0 && passes_empty(ledger, host))
+            ledger_commit(ledger,
+                          "%s can be switched off: its CPU is at %s, and the other hosts can take "
+                          "its VMs without overload",
+                          ledger_host_name(ledger, host), units_share(load).text);
+    }
+}
+
+static char *grounds(const Ledger *ledger, const Step *step)
+{
+    const Action *action = &step->action;
+
+    if (action->vm == NO_VM || ledger->vms[action->vm].stopped)
+        return NULL;
+    return g_strdup_printf("%s draws %.1f W more with it", ledger_host_name(ledger, action->to),
+                           rise_watts(ledger, action->to, step->to_used[RESOURCE_CPU],
+                                      ledger->vms[action->vm].demand[RESOURCE_CPU]));
+}
+
+static char *explain_move(Ledger *ledger, const Cargo *cargo, int host)
+{
+    return g_strdup_printf("its power would rise by %.1f W", least_rise(ledger, cargo, host, NULL));
+}
+
+static char *why_overloaded(Ledger *ledger, int host)
+{
+    if (excess_of(ledger, host, NULL) > 0)
+        return NULL;
+    return g_strdup_printf("its CPU is forecast at %s, and lr-mmt acts from %s",
+                           units_share(forecast_load(ledger, host, 0)).text,
+                           units_share(1 / SAFETY_FACTOR).text);
+}
+
+static void explain_forecast(Ledger *ledger, int host, GPtrArray *lines)
+{
+    double load = forecast_load(ledger, host, 0);
+
+    if (ledger_is_measured(ledger, host))
+        g_ptr_array_add(lines, g_strdup_printf("Local regression puts the next CPU sample of %s at "
+                                               "%s; %g times that %s capacity.",
+                                               ledger_host_name(ledger, host),
+                                               units_share(load).text, SAFETY_FACTOR,
+                                               forecast_excess(load) > 0 ? "reaches" : "is below"));
+}
+
+static void explain_vm_forecast(Ledger *ledger, int vm, GPtrArray *lines)
+{
+    if (ledger->vms[vm].host != NO_HOST && !ledger->vms[vm].stopped)
+        explain_forecast(ledger, ledger->vms[vm].host, lines);
+}
+
+const Policy POLICY_THR_MMT = {
+    .name = "thr-mmt",
+    .one_pass = true,
+    .chooser = {.cost = least_rise, .wake_cost = passes_least_draw, .leave_order = least_memory},
+    .relieve = relieve,
+    .improve = improve,
+    .grounds = grounds,
+    .explain_move = explain_move,
+};
+
+const Policy POLICY_LR_MMT = {
+    .name = "lr-mmt",
+    .one_pass = true,
+    .open = open_forecasts,
+    .close = close_forecasts,
+    .moved = move_forecast,
+    .chooser = {.cost = least_rise,
+                .wake_cost = passes_least_draw,
+                .leave_order = least_memory,
+                .excess = excess_of},
+    .admits = admits,
+    .relieve = relieve,
+    .improve = improve,
+    .grounds = grounds,
+    .why_overloaded = why_overloaded,
+    .explain_vm = explain_vm_forecast,
+    .explain_host = explain_forecast,
+    .explain_move = explain_move,
+};

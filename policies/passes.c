@@ -1,0 +1,85 @@
+#include "policies/passes.h"
+
+#include "base/units.h"
+
+const Request PLAIN_RELIEF = {
+    .cause = CAUSE_OVERLOAD,
+    .waivers = WAIVE_FAILOVER | WAIVE_SOFT_RULES,
+    .wake = true,
+};
+
+double passes_busiest_first(const Ledger *ledger, int vm, void *data G_GNUC_UNUSED)
+{
+    return -ledger->vms[vm].demand[ledger_scarcest(ledger, ledger->vms[vm].host)];
+}
+
+double passes_least_draw(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
+{
+    return host_watts(ledger->snapshot->hosts[host].spec, 0);
+}
+
+void passes_relieve(Ledger *ledger)
+{
+    g_autoptr(GArray) hosts = ranking_new();
+
+    for (int host = 0; host < ledger->host_count; host++)
+        if (ledger_is_measured(ledger, host) && ledger_excess(ledger, host) > 0)
+            ranking_add(hosts, host, -ledger_load(ledger, host, ledger_scarcest(ledger, host)));
+    ranking_sort(hosts);
+    for (guint n = 0; n < hosts->len; n++)
+        relieve_host(ledger, ranking_at(hosts, n), &PLAIN_RELIEF, NULL);
+}
+
+GArray *passes_lightest_first(const Ledger *ledger)
+{
+    GArray *hosts = ranking_new();
+
+    for (int host = 0; ledger->settings->power.enabled && host < ledger->host_count; host++) {
+        const LedgerHost *h = &ledger->hosts[host];
+
+        if (ledger_is_measured(ledger, host) && h->switches == 0 &&
+            ledger_excess(ledger, host) == 0)
+            ranking_add(hosts, host,
+                        ledger_load(ledger, host, RESOURCE_CPU) - 4 * (h->vm_count == 0) -
+                            2 * ledger->snapshot->hosts[host].surplus);
+    }
+    ranking_sort(hosts);
+    return hosts;
+}
+
+static bool is_staying(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+                       const void *data G_GNUC_UNUSED)
+{
+    const Host *given = &ledger->snapshot->hosts[host];
+
+    return !given->surplus && !given->booting;
+}
+
+bool passes_empty(Ledger *ledger, int host)
+{
+    static const Request request = {.cause = CAUSE_ENERGY, .wanted = is_staying};
+
+    return search_empty_host(ledger, host, &request, false, NULL);
+}
+
+void passes_switch_off_underloaded(Ledger *ledger, bool surplus_only, const char *occasion)
+{
+    g_autoptr(GArray) hosts = passes_lightest_first(ledger);
+
+    for (guint n = 0; n < hosts->len; n++) {
+        int host = ranking_at(hosts, n);
+        const Threshold *limits = ledger->hosts[host].thresholds.of;
+        HostLoad load = ledger_host_load(ledger, host);
+
+        if ((surplus_only && !ledger->snapshot->hosts[host].surplus) ||
+            !ledger_is_underloaded(ledger, host) || !passes_empty(ledger, host))
+            continue;
+        ledger_commit(ledger,
+                      "%s is underloaded and can be switched off: CPU at %s and memory at %s, "
+                      "below the low thresholds of %s and %s%s",
+                      ledger_host_name(ledger, host), units_share(load.of[RESOURCE_CPU]).text,
+                      units_share(load.of[RESOURCE_MEMORY]).text,
+                      units_share(limits[RESOURCE_CPU].low).text,
+                      units_share(limits[RESOURCE_MEMORY].low).text, occasion);
+    }
+}

@@ -1,0 +1,183 @@
+/*
+ * Power Full, after Li, Peng, Cui and He. A VM goes to the host that used the least energy over the
+ * last interval, of those in the best standing. Overload is relieved whenever it is seen;
+ * underloaded hosts are emptied in passes, which a timer, departures or a crossed threshold start.
+ */
+#include "base/units.h"
+#include "policies/passes.h"
+#include "policies/power_full.h"
+#include "policies/table.h"
+
+static const char *const STANDING_WORDS[] = {
+    [STANDING_NORMAL] = "within its thresholds",
+    [STANDING_UNDERLOADED] = "underloaded",
+    [STANDING_IDLE] = "idle",
+    [STANDING_OVERLOADED] = "overloaded",
+};
+
+/* Both are of the cluster before the plan: what is past does not change with a move. */
+typedef struct {
+    double *watts; /* each host's mean over the last interval */
+    char *trigger; /* what starts a pass, or NULL if none is due */
+} PowerFull;
+
+static char *find_crossing(const Ledger *ledger)
+{
+    int64_t elapsed_ms = ledger->snapshot->since_pass.elapsed_ms;
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        const Host *given = &ledger->snapshot->hosts[host];
+
+        if (!ledger_is_measured(ledger, host) || given->booting)
+            continue;
+        if (ledger_excess(ledger, host) > 0 && given->overloaded_ms < elapsed_ms)
+            return g_strdup_printf("%s has crossed a high threshold", given->spec->name);
+        if (ledger_is_underloaded(ledger, host) && given->underloaded_ms < elapsed_ms)
+            return g_strdup_printf("%s has crossed its low thresholds", given->spec->name);
+    }
+    return NULL;
+}
+
+static char *find_trigger(const Ledger *ledger)
+{
+    const PfSettings *settings = &ledger->settings->policies.pf;
+    const SincePass *since = &ledger->snapshot->since_pass;
+
+    if (since->elapsed_ms >= settings->period_ms)
+        return g_strdup_printf("none has been made for %s",
+                               units_duration(settings->period_ms).text);
+    if (since->departures >= settings->departures)
+        return g_strdup_printf("%d VM%s gone since the last", since->departures,
+                               since->departures == 1 ? " has" : "s have");
+    return find_crossing(ledger);
+}
+
+static void *open_power_full(Ledger *ledger)
+{
+    g_autofree LoadSpan *spans = power_full_spans(ledger->snapshot);
+    PowerFull *pf = g_new(PowerFull, 1);
+
+    pf->trigger = find_trigger(ledger);
+    pf->watts = g_new(double, ledger->host_count);
+    for (int host = 0; host < ledger->host_count; host++)
+        pf->watts[host] = power_full_watts(ledger->snapshot->hosts[host].spec, spans[host]);
+    return pf;
+}
+
+static void close_power_full(void *state)
+{
+    PowerFull *pf = state;
+
+    g_free(pf->watts);
+    g_free(pf->trigger);
+    g_free(pf);
+}
+
+static Standing standing_of(const Ledger *ledger, int host)
+{
+    if (ledger_excess(ledger, host) > 0)
+        return STANDING_OVERLOADED;
+    if (ledger->hosts[host].vm_count == 0)
+        return STANDING_IDLE;
+    return ledger_is_underloaded(ledger, host) ? STANDING_UNDERLOADED : STANDING_NORMAL;
+}
+
+static double least_energy(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+                           void *data G_GNUC_UNUSED)
+{
+    const PowerFull *pf = ledger->state;
+
+    return power_full_cost(standing_of(ledger, host), pf->watts[host]);
+}
+
+static void improve(Ledger *ledger)
+{
+    const PowerFull *pf = ledger->state;
+
+    if (!pf->trigger) {
+        passes_switch_off_underloaded(ledger, true, "; an earlier pass chose it");
+        return;
+    }
+
+    g_autofree char *occasion = g_strdup_printf("; a pass is due, as %s", pf->trigger);
+
+    passes_switch_off_underloaded(ledger, false, occasion);
+    ledger->plan->made_pass = true;
+}
+
+static char *energy_text(const Ledger *ledger, int host)
+{
+    const PowerFull *pf = ledger->state;
+    const Snapshot *snapshot = ledger->snapshot;
+    int64_t span_ms = snapshot->sample_ms ? snapshot->sample_ms : ledger->settings->interval_ms;
+
+    return g_strdup_printf("%s used %.0f J over the last %s, at a mean of %.1f W",
+                           ledger_host_name(ledger, host),
+                           pf->watts[host] * (double)span_ms / SECOND_MS,
+                           units_duration(span_ms).text, pf->watts[host]);
+}
+
+static char *grounds(const Ledger *ledger, const Step *step)
+{
+    const Action *action = &step->action;
+    const Host *target = &ledger->snapshot->hosts[action->to];
+
+    if (action->type == ACTION_POWER_ON)
+        return g_strdup_printf("it draws %.1f W when idle", host_watts(target->spec, 0));
+    if (action->type == ACTION_POWER_OFF || target->state != HOST_UP || target->booting)
+        return NULL;
+    return energy_text(ledger, action->to);
+}
+
+static char *explain_move(Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host)
+{
+    g_autofree char *energy = energy_text(ledger, host);
+
+    return g_strdup_printf("%s, and is %s", energy, STANDING_WORDS[standing_of(ledger, host)]);
+}
+
+static char *pass_sentence(const Ledger *ledger)
+{
+    const PowerFull *pf = ledger->state;
+    const PfSettings *settings = &ledger->settings->policies.pf;
+    const SincePass *since = &ledger->snapshot->since_pass;
+    int departures = settings->departures - since->departures;
+
+    if (pf->trigger)
+        return g_strdup_printf("A pass is due, as %s.", pf->trigger);
+    return g_strdup_printf("The next pass is in %s, after %d more departure%s, or when a host "
+                           "crosses a threshold.",
+                           units_duration(settings->period_ms - since->elapsed_ms).text, departures,
+                           departures == 1 ? "" : "s");
+}
+
+static void explain_energy(Ledger *ledger, int host, GPtrArray *lines)
+{
+    if (ledger->hosts[host].state == HOST_UP && !ledger->snapshot->hosts[host].booting) {
+        g_autofree char *standing = explain_move(ledger, NULL, host);
+
+        g_ptr_array_add(lines, g_strdup_printf("%s.", standing));
+    }
+    g_ptr_array_add(lines, pass_sentence(ledger));
+}
+
+static void explain_vm_energy(Ledger *ledger, int vm, GPtrArray *lines)
+{
+    if (ledger->vms[vm].host != NO_HOST && !ledger->vms[vm].stopped)
+        explain_energy(ledger, ledger->vms[vm].host, lines);
+}
+
+const Policy POLICY_PF = {
+    .name = "pf",
+    .open = open_power_full,
+    .close = close_power_full,
+    .chooser = {.cost = least_energy,
+                .wake_cost = passes_least_draw,
+                .leave_order = passes_busiest_first},
+    .relieve = passes_relieve,
+    .improve = improve,
+    .grounds = grounds,
+    .explain_vm = explain_vm_energy,
+    .explain_host = explain_energy,
+    .explain_move = explain_move,
+};
