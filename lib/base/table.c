@@ -27,6 +27,16 @@ static void add_cell(Table *table, Column *column, const char *text)
     g_ptr_array_add(table->cells, cell);
 }
 
+void table_add_column(Table *table, const char *title, bool right_aligned)
+{
+    Column column = {.right_aligned = right_aligned};
+
+    g_assert(table->cells->len == table->columns->len);
+    add_cell(table, &column, title);
+    table->has_header |= column.width > 0;
+    g_array_append_val(table->columns, column);
+}
+
 Table *table_new(const char *title, ...)
 {
     Table *table = g_new0(Table, 1);
@@ -35,13 +45,8 @@ Table *table_new(const char *title, ...)
     table->columns = g_array_new(FALSE, FALSE, sizeof(Column));
     table->cells = g_ptr_array_new_with_free_func(g_free);
     va_start(titles, title);
-    for (; title; title = va_arg(titles, const char *)) {
-        Column column = {.right_aligned = title[0] == '>'};
-
-        add_cell(table, &column, column.right_aligned ? title + 1 : title);
-        table->has_header |= column.width > 0;
-        g_array_append_val(table->columns, column);
-    }
+    for (; title; title = va_arg(titles, const char *))
+        table_add_column(table, title + (title[0] == '>'), title[0] == '>');
     va_end(titles);
     return table;
 }

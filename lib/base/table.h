@@ -11,6 +11,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct Table Table;
 
@@ -18,6 +19,9 @@ typedef struct Table Table;
 Table *table_new(const char *title, ...) G_GNUC_NULL_TERMINATED;
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+/* Before any cell is added. */
+void table_add_column(Table *table, const char *title, bool right_aligned);
 
 /* Adds the next cell; rows fill from left to right. */
 void table_cell(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);

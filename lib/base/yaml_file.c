@@ -1,19 +1,15 @@
 /* Opening a file, finding nodes in it, and saying where they are. */
 #include "base/yaml_file.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/yaml_parse.h"
 
 #define MESSAGE_MAX_CHARS 400
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 static YamlFile *file_from_text(const char *name, bool has_lines, GString *text, GError **error)
 {
@@ -38,34 +34,11 @@ void yaml_file_free(YamlFile *file)
     g_free(file);
 }
 
-/* g_file_get_contents() has no limit, and `path` may be a pipe that never ends. */
-static bool read_bounded(const char *path, GString *text, GError **error)
-{
-    g_autofree char *name = text_printable(path);
-    g_autoptr(FILE) stream = fopen(path, "re");
-    struct stat status;
-    char buffer[16 * KIB];
-
-    if (!stream || fstat(fileno(stream), &status) != 0)
-        return error_set(error, ERROR_INVALID, "%s: %s", name, g_strerror(errno));
-    while (!feof(stream)) {
-        size_t length = fread(buffer, 1, sizeof buffer, stream);
-
-        if (ferror(stream))
-            return error_set(error, ERROR_INVALID, "%s: %s", name, g_strerror(errno));
-        if (status.st_size > YAML_MAX_BYTES || text->len + length > YAML_MAX_BYTES)
-            return error_set(error, ERROR_INVALID, "%s: larger than the limit of %s", name,
-                             units_size(YAML_MAX_BYTES).text);
-        g_string_append_len(text, buffer, (gssize)length);
-    }
-    return true;
-}
-
 YamlFile *yaml_file_load(const char *path, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = file_read(path, YAML_MAX_BYTES, error);
 
-    return read_bounded(path, text, error) ? file_from_text(path, true, text, error) : NULL;
+    return text ? file_from_text(path, true, text, error) : NULL;
 }
 
 YamlFile *yaml_file_parse(const char *name, const char *text, GError **error)
