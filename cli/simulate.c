@@ -1,0 +1,219 @@
+#include "base/file.h"
+#include "cli/output.h"
+#include "codec/cluster_file.h"
+#include "codec/tables.h"
+#include "policies/policies.h"
+#include "sim/study.h"
+#include "sim/summary.h"
+#include "sim/trace.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define MAX_SEEDS 10000
+#define FIRST_PROGRESS_US (2 * G_TIME_SPAN_SECOND)
+#define TERMINAL_PROGRESS_US (G_TIME_SPAN_SECOND / 4)
+#define LOGGED_PROGRESS_US (10 * G_TIME_SPAN_SECOND)
+
+typedef struct {
+    char *cluster;
+    char *trace;
+    char *policy;
+    GStrv set;
+    char *seed;
+    char *seeds;
+    char *warm_up;
+    char *events;
+} Options;
+
+typedef struct {
+    Options options;
+    Settings *settings; /* borrowed from the input */
+    Snapshot *cluster;
+    Workload *workload;
+    int64_t warm_up_ms; /* -1: the workload's own */
+    int64_t progress_due_us;
+    bool progress_on_screen;
+} Job;
+
+static void job_clear(Job *job)
+{
+    g_free(job->options.cluster);
+    g_free(job->options.trace);
+    g_free(job->options.policy);
+    g_strfreev(job->options.set);
+    g_free(job->options.seed);
+    g_free(job->options.seeds);
+    g_free(job->options.warm_up);
+    g_free(job->options.events);
+    g_clear_pointer(&job->cluster, snapshot_unref);
+    g_clear_pointer(&job->workload, workload_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+
+static bool parse_options(Cli *cli, Options *options, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"cluster", 0, 0, G_OPTION_ARG_STRING, &options->cluster, "The hosts and VMs at the start",
+         "FILE"},
+        {"trace", 0, 0, G_OPTION_ARG_STRING, &options->trace,
+         "Their load, as CSV: time,vm,cpu_used", "FILE"},
+        {"policy", 0, 0, G_OPTION_ARG_STRING, &options->policy,
+         "The policies to compare; by default the file's", "NAME,..."},
+        {"set", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->set, "Change a setting; repeatable",
+         "KEY=VALUE"},
+        {"seed", 0, 0, G_OPTION_ARG_STRING, &options->seed,
+         "The seed for all that is random; by default 1", "N"},
+        {"seeds", 0, 0, G_OPTION_ARG_STRING, &options->seeds,
+         "Run with this many seeds, and give mean and spread", "N"},
+        {"warm-up", 0, 0, G_OPTION_ARG_STRING, &options->warm_up,
+         "Leave this much of the start unscored", "DURATION"},
+        {"events", 0, 0, G_OPTION_ARG_STRING, &options->events,
+         "Write each action as a line of JSON", "FILE"},
+        {0},
+    };
+
+    if (!cli_parse(cli, entries, 0, 0, error))
+        return false;
+    if (!options->cluster || !options->trace)
+        return cli_misuse(cli, error, "expected --cluster and --trace");
+    return true;
+}
+
+static bool read_bounded(const char *option, const char *text, guint64 least, guint64 most,
+                         guint64 *number, GError **error)
+{
+    return !text || g_ascii_string_to_unsigned(text, 10, least, most, number, NULL) ||
+           error_set(error, ERROR_INVALID,
+                     "%s: expected a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
+                     ", not \"%s\"",
+                     option, least, most, text);
+}
+
+static bool read_numbers(Job *job, Study *study, GError **error)
+{
+    const Options *options = &job->options;
+    guint64 seed = 1;
+    guint64 seeds = 1;
+
+    if (!read_bounded("--seed", options->seed, 0, UINT32_MAX, &seed, error) ||
+        !read_bounded("--seeds", options->seeds, 1, MAX_SEEDS, &seeds, error))
+        return false;
+    study->seed = (uint32_t)seed;
+    study->seeds = (int)seeds;
+    if (!options->warm_up || units_parse_duration(options->warm_up, &job->warm_up_ms, error))
+        return true;
+    g_prefix_error(error, "--warm-up: ");
+    return false;
+}
+
+static bool load_input(Job *job, GError **error)
+{
+    job->cluster = cluster_file_load(job->options.cluster, error);
+    if (!job->cluster)
+        return false;
+    job->settings = job->cluster->settings;
+    for (GStrv assignment = job->options.set; assignment && *assignment; assignment++) {
+        if (!settings_assign(job->settings, *assignment, error))
+            return false;
+    }
+    return true;
+}
+
+static bool find_policies(const char *list, GPtrArray *policies, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+
+    for (GStrv name = names; *name; name++) {
+        const Policy *policy = policies_find(g_strstrip(*name), error);
+
+        if (!policy)
+            return false;
+        g_ptr_array_add(policies, (Policy *)policy);
+    }
+    return policies->len > 0 || error_set(error, ERROR_INVALID, "--policy: expected a name");
+}
+
+static const Workload *give_workload(void *context, G_GNUC_UNUSED uint32_t seed, GError **error)
+{
+    Job *job = context;
+
+    if (!job->workload)
+        job->workload = trace_load(job->options.trace, job->cluster, error);
+    if (!job->workload || job->warm_up_ms < 0)
+        return job->workload;
+    if (job->warm_up_ms >= job->workload->end_ms) {
+        error_set(error, ERROR_INVALID, "--warm-up: leaves nothing of a run of %s to score",
+                  units_duration(job->workload->end_ms).text);
+        return NULL;
+    }
+    job->workload->warm_up_ms = job->warm_up_ms;
+    return job->workload;
+}
+
+static void show_progress(void *context, double share)
+{
+    Job *job = context;
+    int64_t now_us = g_get_monotonic_time();
+
+    if (now_us < job->progress_due_us)
+        return;
+    job->progress_on_screen = isatty(STDERR_FILENO);
+    job->progress_due_us =
+        now_us + (job->progress_on_screen ? TERMINAL_PROGRESS_US : LOGGED_PROGRESS_US);
+    if (job->progress_on_screen)
+        fprintf(stderr, "\rSimulating %s", table_bar(share).text);
+    else
+        output_note("simulating: %s", units_share(share).text);
+}
+
+static void print_study(const json_t *study)
+{
+    g_autofree char *caption = summary_caption(study);
+    g_autoptr(GPtrArray) rows = summary_rows(study);
+    g_autoptr(Table) table = table_new("", NULL);
+
+    for (GStrv policy = (GStrv)rows->pdata[0] + 1; *policy; policy++)
+        table_add_column(table, *policy, true);
+    for (guint i = 1; i < rows->len; i++) {
+        for (GStrv cell = rows->pdata[i]; *cell; cell++)
+            table_cell(table, "%s", *cell);
+    }
+    output_section(caption, table);
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    g_auto(Job)
+        job = {.warm_up_ms = -1, .progress_due_us = g_get_monotonic_time() + FIRST_PROGRESS_US};
+    const Options *options = &job.options;
+    g_autoptr(GPtrArray) policies = g_ptr_array_new();
+    g_autoptr(GString) events = g_string_new(NULL);
+    Study study = {policies, .workload = give_workload, .progress = show_progress, .context = &job};
+
+    if (!parse_options(cli, &job.options, error) || !read_numbers(&job, &study, error) ||
+        !load_input(&job, error) ||
+        !find_policies(options->policy ? options->policy : job.settings->policy, policies, error))
+        return false;
+    if (options->events && (policies->len > 1 || study.seeds > 1))
+        return cli_misuse(cli, error, "--events takes one policy and one seed");
+    study.events = options->events ? events : NULL;
+
+    g_autoptr(json_t) answer = study_run(&study, error);
+
+    if (job.progress_on_screen)
+        fputs("\r\033[K", stderr);
+    return output_answer(cli, answer, print_study) &&
+           (!options->events || file_write(options->events, events, error));
+}
+
+const CliCommand simulate_command = {
+    .name = "simulate",
+    .usage = "--cluster FILE --trace FILE [--policy NAME,...]",
+    .summary = "Replay load under one policy or several, and compare them",
+    .details = "The daemon's own controller runs against a virtual cluster, in virtual time. No\n"
+               "daemon is needed and nothing is changed.",
+    .examples = "placerctl simulate --cluster cluster.yaml --trace load.csv --policy none,balance",
+    .run = run,
+};

@@ -1,0 +1,110 @@
+#include "sim/driver.h"
+
+static Instant now_of(const Driver *driver)
+{
+    int64_t now_ms = driver->link->agenda->now_ms;
+
+    return (Instant){.ms = now_ms, .wall_ms = driver->start_wall_ms + now_ms};
+}
+
+static void carry_out(Driver *driver, Command *command)
+{
+    if (command->type != COMMAND_PLAN) {
+        link_send(driver->link, (Message){.command = command});
+        return;
+    }
+    link_send(driver->link, (Message){.event = {.type = EVENT_PLANNED, .id = command->id},
+                                      .plan = planner_plan(command->snapshot, command->policy)});
+    command_free(command);
+}
+
+/* A submission that is refused is a VM that never starts, which is how the meter counts it. */
+static void step(Driver *driver, Event event)
+{
+    GPtrArray *commands = driver->effects->commands;
+
+    event.at = now_of(driver);
+    controller_step(driver->controller, &event, driver->effects, NULL);
+    driver->deadline_ms = driver->effects->deadline_ms;
+    for (guint i = 0; i < commands->len; i++)
+        carry_out(driver, g_steal_pointer(&commands->pdata[i]));
+    effects_reset(driver->effects);
+}
+
+static void receive(void *context, const Message *message)
+{
+    Event event = message->event;
+
+    event.report = message->report;
+    event.plan = message->plan;
+    event.submission = &message->submission;
+    step(context, event);
+}
+
+static ControlConfig *configure(const Snapshot *cluster, const Policy *policy, uint32_t seed)
+{
+    ControlConfig *config = control_config_new(cluster->settings, policy);
+
+    config->mode = MODE_ACTIVE;
+    config->ephemeral = true;
+    config->seed = seed;
+    for (guint i = 0; i < cluster->rules->len; i++)
+        g_ptr_array_add(config->rules, rule_ref(cluster->rules->pdata[i]));
+    for (int i = 0; i < cluster->host_count; i++) {
+        const Host *host = &cluster->hosts[i];
+        HostConfig *added = control_config_add_host(config, host->spec);
+
+        added->wake_trusted = true;
+        if (host->state == HOST_MAINTENANCE || host->state == HOST_EXCLUDED)
+            added->state = host->state;
+    }
+    return config;
+}
+
+static void recall_sleepers(Driver *driver, const Snapshot *cluster)
+{
+    g_autoptr(GArray) records = record_array_new();
+
+    for (int i = 0; i < cluster->host_count; i++) {
+        if (cluster->hosts[i].state != HOST_OFF)
+            continue;
+
+        Record record = {
+            .key = g_strconcat("host/", cluster->hosts[i].spec->name, NULL),
+            .value = g_variant_ref_sink(g_variant_new_parsed("{'power': <'off'>, 'slept': <%x>}",
+                                                             driver->start_wall_ms - DAY_MS)),
+        };
+
+        g_array_append_val(records, record);
+    }
+    step(driver, (Event){.type = EVENT_RESTORE, .records = records});
+}
+
+Driver *driver_new(const Workload *workload, const Policy *policy, uint32_t seed, Link *link)
+{
+    Driver *driver = g_new(Driver, 1);
+
+    *driver = (Driver){
+        .link = link,
+        .config = configure(workload->cluster, policy, seed),
+        .effects = effects_new(),
+        .start_wall_ms = workload->start_wall_ms,
+    };
+    driver->controller = controller_new(driver->config, now_of(driver));
+    link->controller = (LinkEnd){receive, driver};
+    recall_sleepers(driver, workload->cluster);
+    return driver;
+}
+
+void driver_free(Driver *driver)
+{
+    controller_free(driver->controller);
+    control_config_unref(driver->config);
+    effects_free(driver->effects);
+    g_free(driver);
+}
+
+void driver_tick(Driver *driver)
+{
+    step(driver, (Event){.type = EVENT_TICK});
+}

@@ -1,0 +1,33 @@
+/*
+ * One run of the real controller against a virtual cluster. All of sim/ is single-threaded and
+ * reads no clock, so the same input always gives the same run.
+ *
+ *     Workload --> World <-- Hypervisor <--+
+ *                   | |                    +-- Link <--> Driver <--> Controller
+ *          Meter <--+ +------> reports ----+
+ */
+#pragma once
+
+#include "sim/driver.h"
+#include "sim/hypervisor.h"
+#include "sim/meter.h"
+
+typedef struct {
+    const Workload *workload;
+    Agenda *agenda;
+    Link link;
+    World *world;
+    Hypervisor hypervisor;
+    Driver *driver;
+    Meter *meter;
+    guint next_demand;
+    int64_t next_report_ms;
+} Simulation;
+
+/* `workload` must outlive it. `seed` is for the policies that draw lots. */
+Simulation *simulation_new(const Workload *workload, const Policy *policy, uint32_t seed);
+void simulation_free(Simulation *simulation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Simulation, simulation_free)
+
+/* Plays out the present instant and moves the clock to the next. False once that is the end. */
+bool simulation_advance(Simulation *simulation);

@@ -1,0 +1,2 @@
+# libcsv has no pkg-config file.
+LINK += -lcsv
