@@ -1,4 +1,4 @@
-/* A host's `power:` mapping: reading, copying and fingerprinting it. */
+/* A host's `power:` mapping: reading and fingerprinting it. */
 #include "base/error.h"
 #include "base/units.h"
 #include "daemon/power/https.h"
@@ -187,23 +187,6 @@ const YamlTable power_config_table = {
     .check = check_power,
 };
 
-PowerConfig *power_config_copy(const PowerConfig *config)
-{
-    PowerConfig *copy = g_memdup2(config, sizeof *config);
-    copy->address = g_strdup(config->address);
-    copy->user = g_strdup(config->user);
-    copy->password_file = g_strdup(config->password_file);
-    copy->password_credential = g_strdup(config->password_credential);
-    copy->ca = g_strdup(config->ca);
-    copy->system = g_strdup(config->system);
-    copy->off_command = g_strdupv(config->off_command);
-    copy->on_command = g_strdupv(config->on_command);
-    copy->state_command = g_strdupv(config->state_command);
-    copy->wake_on_lan.mac = g_strdup(config->wake_on_lan.mac);
-    copy->wake_on_lan.address = g_strdup(config->wake_on_lan.address);
-    return copy;
-}
-
 void power_config_clear(PowerConfig *config)
 {
     g_free(config->address);
@@ -218,13 +201,6 @@ void power_config_clear(PowerConfig *config)
     g_free(config->wake_on_lan.mac);
     g_free(config->wake_on_lan.address);
     *config = (PowerConfig){0};
-}
-
-void power_config_free(PowerConfig *config)
-{
-    if (config)
-        power_config_clear(config);
-    g_free(config);
 }
 
 /* Named and terminated, so that no two settings run together, and a new key changes no old sum. */

@@ -8,7 +8,8 @@
 #define PROGRAM "ipmitool"
 #define RMCP_PORT 623
 
-/* Some BMCs stop answering if commands follow each other more closely. */
+/* Some BMCs stop answering if commands follow each other more closely. A short timeout shortens it.
+ */
 #define COMMAND_SPACING_MS (5 * SECOND_MS)
 
 static bool run(PowerChild *child, const PowerCall *call, const char *verb, GError **error)
@@ -48,13 +49,15 @@ static bool ipmi_read(const PowerCall *call, PowerReading *reading, GError **err
 static bool request(const PowerCall *call, const char *verb, PowerReading goal, GError **error)
 {
     g_auto(PowerChild) child = {0};
-    if (run(&child, call, verb, error))
-        return true;
-    if (!child.err || !strstr(child.err->str, "Set Chassis Power Control"))
-        return false;
+    bool accepted = run(&child, call, verb, error);
+    bool refused = child.err && strstr(child.err->str, "Set Chassis Power Control");
+    /* Either way, the state is about to be read back. */
+    if (accepted || refused)
+        power_call_wait(call, -1, MIN(COMMAND_SPACING_MS, call->config->timeout_ms / 12));
+    if (accepted || !refused)
+        return accepted;
 
-    /* The BMC was reached and said no, as some do when the host is already that way. */
-    power_call_wait(call, -1, MIN(COMMAND_SPACING_MS, call->config->timeout_ms / 4));
+    /* Some BMCs refuse when the host is already that way. */
     PowerReading reading = POWER_READING_UNKNOWN;
     if (!ipmi_read(call, &reading, NULL) || reading != goal)
         return false;

@@ -19,12 +19,6 @@ const char *power_reading_name(PowerReading reading)
     return names[reading];
 }
 
-bool power_can_read_off(const PowerConfig *config)
-{
-    return config->driver == POWER_DRIVER_IPMI || config->driver == POWER_DRIVER_REDFISH ||
-           config->state_command;
-}
-
 int64_t power_self_wake_ms(const PowerConfig *config)
 {
     return config->driver == POWER_DRIVER_SUSPEND ? config->sleep_ms : 0;

@@ -55,11 +55,7 @@ typedef struct {
 /* Reads a PowerConfig that is all zeros, and fills in the defaults. */
 extern const YamlTable power_config_table;
 
-/* A deep copy, for a job that may outlive a reload. */
-PowerConfig *power_config_copy(const PowerConfig *config);
-void power_config_free(PowerConfig *config);
 void power_config_clear(PowerConfig *config);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PowerConfig, power_config_free)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerConfig, power_config_clear)
 
 /* As the configuration spells it: "ipmi". */
@@ -72,9 +68,6 @@ const char *power_reading_name(PowerReading reading);
  * otherwise the caller frees it.
  */
 char *power_fingerprint(const PowerConfig *config);
-
-/* False if the driver never reads OFF, so that the only sign of it is the host's silence. */
-bool power_can_read_off(const PowerConfig *config);
 
 /* How long after power_off the host wakes by itself; 0 for never. */
 int64_t power_self_wake_ms(const PowerConfig *config);
@@ -99,6 +92,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PowerCancel, power_cancel_free)
 bool power_off(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error);
 bool power_on(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error);
 
-/* Fails if a BMC or command that should answer does not. A silent suspended host is UNKNOWN. */
+/*
+ * Fails if a BMC or command that should answer does not. The suspend driver, and the command driver
+ * with no `state_command`, never read OFF: the only sign of it is the host's silence.
+ */
 bool power_read(const PowerConfig *config, const char *uri, PowerCancel *cancel,
                 PowerReading *reading, GError **error);

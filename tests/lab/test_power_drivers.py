@@ -44,8 +44,8 @@ class IpmiTest(DriverTest):
 
     def test_a_refusal_is_an_error_unless_the_host_is_already_there(self):
         self.device.refuse()
-        self.call("on", timeout="6s")
-        self.assertIn("Set Chassis Power Control to Soft failed", self.failure("off", timeout="6s"))
+        self.call("on")
+        self.assertIn("Set Chassis Power Control to Soft failed", self.failure("off"))
 
     def test_a_wrong_password_and_a_dead_bmc_are_errors(self):
         address = self.device.config["address"]

@@ -15,56 +15,55 @@ static bool parse(const char *pairs, PowerConfig *config, GError **error)
     return file && yaml_read(file, &file->root, &power_config_table, config, error);
 }
 
-/* Through a copy, which must then stand alone. */
-static PowerConfig *parsed(const char *pairs)
+static PowerConfig parsed(const char *pairs)
 {
-    g_auto(PowerConfig) config = {0};
+    PowerConfig config = {0};
     g_autoptr(GError) error = NULL;
     ck_assert_msg(parse(pairs, &config, &error), "%s", error ? error->message : "");
-    return power_config_copy(&config);
+    return config;
 }
 
 START_TEST(a_bmc_gets_defaults_and_paths_beside_the_file)
 {
-    g_autoptr(PowerConfig) config = parsed(IPMI "password_file: bmc.secret, cipher_suite: 17");
-    ck_assert_str_eq(power_driver_name(config->driver), "ipmi");
-    ck_assert_str_eq(config->password_file, "/etc/bmc.secret");
-    ck_assert_int_eq(config->cipher_suite, 17);
-    ck_assert_int_eq(config->timeout_ms, MINUTE_MS);
-    ck_assert(!config->waive_test);
-    ck_assert(power_can_read_off(config) && power_can_wake(config));
-    ck_assert_int_eq(power_self_wake_ms(config), 0);
+    g_auto(PowerConfig) config = parsed(IPMI "password_file: bmc.secret, cipher_suite: 17");
+    ck_assert_str_eq(power_driver_name(config.driver), "ipmi");
+    ck_assert_str_eq(config.password_file, "/etc/bmc.secret");
+    ck_assert_int_eq(config.cipher_suite, 17);
+    ck_assert_int_eq(config.timeout_ms, MINUTE_MS);
+    ck_assert(!config.waive_test);
+    ck_assert(power_can_wake(&config));
+    ck_assert_int_eq(power_self_wake_ms(&config), 0);
 }
 END_TEST
 
 START_TEST(a_suspended_host_always_has_a_timer)
 {
-    g_autoptr(PowerConfig) woken = parsed("driver: suspend, " WAKE);
-    ck_assert(power_can_wake(woken) && !power_can_read_off(woken));
-    ck_assert_int_eq(power_self_wake_ms(woken), 12 * HOUR_MS);
+    g_auto(PowerConfig) woken = parsed("driver: suspend, " WAKE);
+    ck_assert(power_can_wake(&woken));
+    ck_assert_int_eq(power_self_wake_ms(&woken), 12 * HOUR_MS);
 
-    g_autoptr(PowerConfig) timed = parsed("driver: suspend, sleep_for: 30m");
-    ck_assert(!power_can_wake(timed));
-    ck_assert_int_eq(power_self_wake_ms(timed), 30 * MINUTE_MS);
+    g_auto(PowerConfig) timed = parsed("driver: suspend, sleep_for: 30m");
+    ck_assert(!power_can_wake(&timed));
+    ck_assert_int_eq(power_self_wake_ms(&timed), 30 * MINUTE_MS);
 }
 END_TEST
 
 START_TEST(only_a_program_with_a_slash_is_a_path)
 {
-    g_autoptr(PowerConfig) config =
+    g_auto(PowerConfig) config =
         parsed("driver: command, off_command: [ssh, a/b], on_command: pdu/on, state_command: [x]");
-    ck_assert_str_eq(config->off_command[0], "ssh");
-    ck_assert_str_eq(config->off_command[1], "a/b");
-    ck_assert_str_eq(config->on_command[0], "/etc/pdu/on");
-    ck_assert(power_can_read_off(config));
+    ck_assert_str_eq(config.off_command[0], "ssh");
+    ck_assert_str_eq(config.off_command[1], "a/b");
+    ck_assert_str_eq(config.on_command[0], "/etc/pdu/on");
 }
 END_TEST
 
 START_TEST(driver_none_sets_the_rest_aside)
 {
-    g_autoptr(PowerConfig) config = parsed("driver: none, password_file: p, state_command: [x]");
-    ck_assert(!power_can_read_off(config) && !power_can_wake(config));
-    ck_assert_ptr_null(power_fingerprint(config));
+    g_auto(PowerConfig) config = parsed("driver: none, password_file: p, state_command: [x]");
+    ck_assert(!power_can_wake(&config));
+    ck_assert_ptr_null(config.password_file);
+    ck_assert_ptr_null(power_fingerprint(&config));
 }
 END_TEST
 
@@ -74,8 +73,8 @@ START_TEST(a_redfish_address_may_be_pasted_from_a_browser)
                                             "HTTPS://bmc1:8443/redfish/v1/", "[::1]:8443"};
     for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++) {
         g_autofree char *pairs = g_strdup_printf(REDFISH "address: '%s'", addresses[i]);
-        g_autoptr(PowerConfig) config = parsed(pairs);
-        ck_assert_int_eq(config->driver, POWER_DRIVER_REDFISH);
+        g_auto(PowerConfig) config = parsed(pairs);
+        ck_assert_int_eq(config.driver, POWER_DRIVER_REDFISH);
     }
 }
 END_TEST
@@ -118,10 +117,10 @@ END_TEST
 
 static bool same_fingerprint(const char *one, const char *other)
 {
-    g_autoptr(PowerConfig) a = parsed(one);
-    g_autoptr(PowerConfig) b = parsed(other);
-    g_autofree char *of_a = power_fingerprint(a);
-    g_autofree char *of_b = power_fingerprint(b);
+    g_auto(PowerConfig) a = parsed(one);
+    g_auto(PowerConfig) b = parsed(other);
+    g_autofree char *of_a = power_fingerprint(&a);
+    g_autofree char *of_b = power_fingerprint(&b);
     return g_str_equal(of_a, of_b);
 }
 

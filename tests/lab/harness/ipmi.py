@@ -43,7 +43,7 @@ class IpmiBmc:
         port = lab.free_port()
         self.chassis = chassis
         self.config: dict[str, Any] = {"driver": "ipmi", "address": f"{lab.address}:{port}", "user": USER,
-                                       "password_file": password_file(lab), "cipher_suite": 3}
+                                       "password_file": password_file(lab), "cipher_suite": 3, "timeout": "12s"}
         self._folder = folder = lab.root / f"bmc-{port}"
         self._served = 0
         folder.mkdir()
