@@ -1,0 +1,29 @@
+"""`make demo`, as a newcomer sees it."""
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+from harness import LabTest, busy
+from harness.janitor import residents
+from harness.product import program
+
+
+@busy
+class DemoTest(LabTest):
+    def demo(self):
+        env = {"PLACERD_BIN": os.fspath(program("placerd").parent)}
+        return self.lab().process("demo", [sys.executable, Path(__file__).with_name("demo.py")], env)
+
+    def test_it_shows_a_live_move_and_cleans_up_on_ctrl_c(self):
+        demo = self.demo()
+        demo.start("--stay")
+        root = Path(re.search(r"--socket (\S+)", demo.wait_for_log("--socket", timeout_s=120))[1]).parent
+        self.assertRegex(demo.log(), r"(?s)overloaded.*web\d moved from h1 to h\d, live")
+        self.assertTrue(residents(root))
+
+        demo.send(signal.SIGINT)
+        self.assertEqual(demo.wait(), 0)
+        self.assertFalse(root.exists())
+        self.assertEqual(residents(root), [])

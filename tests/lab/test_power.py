@@ -1,0 +1,231 @@
+"""placerd switching real hosts off and on."""
+from harness import LabTest, busy, holds_for
+from harness.chassis import SECRET, Chassis
+from harness.ipmi import IpmiBmc
+from harness.redfish import RedfishBmc, fault
+from harness.suspend import MAGIC_PACKET, Sleeper
+
+EAGER = {"enabled": True, "min_hosts_on": 1, "hold": "1s", "min_on_time": "1s", "min_off_time": "1s"}
+WAIVED = {"waive_test": True}
+
+# Long enough for the window to fill, the hold time to pass and several plans to be made.
+SEVERAL_PLANS_S = 7
+
+
+class PowerTest(LabTest):
+    def site(self, hosts=2, mode="active", **power):
+        self.c = self.cluster(hosts, mode=mode, power=EAGER | power)
+        for entry in self.c.config["hosts"]:
+            entry["nested"] = True
+        return self.c
+
+    def fit(self, kind, name, **changes):
+        device = kind(self.c.lab, Chassis.of(self.c, name))
+        self.c.host_config(name)["power"] = device.config | changes
+        return device
+
+    def fit_suspend(self, name):
+        """Asleep, the host neither answers nor hangs up."""
+        processes = (self.c.lab[name].libvirtd, self.c.agents[name])
+        chassis = Chassis(lambda: [each.freeze() for each in processes], lambda: [each.thaw() for each in processes])
+        device = Sleeper(self.c.lab, self.c.lab[name], chassis)
+        self.c.host_config(name)["power"] = device.config | {"timeout": "2s"}
+        return device
+
+    def host(self, name):
+        return next(host for host in self.c.json("status")["hosts"] if host["name"] == name)
+
+    def wait_for_power(self, name, power, timeout_s=60):
+        self.c.wait(lambda: self.host(name)["power"] == power, f"{name}'s power to be {power}", timeout_s)
+
+    def order(self, verb, name, **options):
+        done = self.c.ctl("power", verb, name, "--wait", timeout_s=120, **options)
+        return done.stdout + done.stderr
+
+
+class CycleTest(PowerTest):
+    @busy
+    def test_a_quiet_host_is_emptied_switched_off_and_woken_by_load(self):
+        c = self.site()
+        c.config["cooldown"] = "1s"
+        h1, h2 = c.lab.hosts
+        bmc = self.fit(IpmiBmc, "h2", **WAIVED)
+        h1.start_guest("a")
+        h2.start_guest("b")
+        c.start()
+
+        self.wait_for_power("h2", "off")
+        self.assertEqual(h1.guests(), ["a", "b"])
+        self.assertEqual(bmc.requests(), ["shutdown 1"])
+        self.assertFalse(h2.libvirtd.running)
+        self.assertGreater(c.json("status")["estimates"]["saved_watts"], 0)
+
+        for name in ("a", "b"):
+            h1.set_load(name, 0.5)
+        self.wait_for_power("h2", "on")
+        moved, = c.wait(h2.guests, "the woken host to take a guest")
+        self.assertEqual(h2.load(moved), 0.5)
+        self.assertEqual(set(bmc.requests()[1:]), {"power 1"})
+
+    def test_a_restart_forgets_neither_a_sleeping_host_nor_a_proof(self):
+        c = self.site(enabled=False)
+        self.fit(IpmiBmc, "h2")
+        c.start()
+        self.order("test", "h2")
+        self.order("off", "h2")
+
+        c.daemon.kill()
+        c.start_daemon()
+        self.assertEqual((self.host("h2")["power"], self.host("h2")["wake_proved"]), ("off", True))
+        self.order("on", "h2")
+        self.assertEqual(self.host("h2")["state"], "up")
+
+    def test_a_host_sleeps_unbidden_only_once_it_has_been_seen_to_wake(self):
+        c = self.site()
+        bmc = self.fit(RedfishBmc, "h2", timeout="6s")
+        bmc.habits.if_match = True
+        c.start()
+        holds_for(lambda: not bmc.resets, "the untested host stays on", SEVERAL_PLANS_S)
+
+        self.order("test", "h2")
+        c.wait(lambda: bmc.resets.count("GracefulShutdown") == 2, "the tested host to be switched off")
+        self.wait_for_power("h2", "off")
+        self.assertEqual(set(bmc.resets), {"GracefulShutdown", "On"})
+
+        shown = [c.daemon.log(), *(c.ctl(command, "--json").stdout for command in ("status", "snapshot", "history"))]
+        self.assertNotIn(SECRET, "".join(shown))
+
+    def test_a_proof_is_for_one_wake_path(self):
+        c = self.site(enabled=False)
+        self.fit(RedfishBmc, "h2")
+        c.start()
+        self.order("test", "h2")
+        self.assertTrue(self.host("h2")["wake_proved"])
+        self.fit(RedfishBmc, "h2")
+        c.reload()
+        c.wait(lambda: not self.host("h2")["wake_proved"], "the proof to lapse")
+
+    def test_a_host_suspends_through_libvirt_and_wakes_on_its_magic_packet(self):
+        c = self.site(enabled=False)
+        sleeper = self.fit_suspend("h2")
+        c.start()
+        self.order("test", "h2")
+        self.assertEqual(c.lab["h2"].sleep_calls(), ["rtcwake -m no -s 43200", "pm-suspend"])
+        self.assertEqual(set(sleeper.packets), {MAGIC_PACKET})
+        self.assertEqual((self.host("h2")["state"], self.host("h2")["wake_proved"]), ("up", True))
+
+    def test_a_host_that_wakes_by_itself_returns_to_service(self):
+        c = self.site(enabled=False)
+        bmc = self.fit(RedfishBmc, "h2", **WAIVED)
+        c.start()
+        self.order("off", "h2")
+        bmc.chassis.switch(True)
+        c.wait_for_state("h2", "up")
+        self.assertEqual(bmc.resets, ["GracefulShutdown"])
+
+
+class RestraintTest(PowerTest):
+    def test_a_host_that_someone_else_switched_off_is_not_woken(self):
+        c = self.site(min_hosts_on=2)
+        bmc = self.fit(RedfishBmc, "h2", **WAIVED)
+        c.lab["h1"].start_guest("a")
+        c.start()
+        bmc.chassis.switch(False)
+        c.wait_for_state("h2", "unknown")
+        c.ctl("drain", "h1")
+        c.wait(lambda: any(item["kind"] == "drain" for item in c.json("status")["unresolved"]), "the drain to stall")
+        holds_for(lambda: not bmc.resets, "the BMC is left alone", 3)
+
+    def test_dry_run_only_proposes_and_approve_waits(self):
+        c = self.site(mode="dry-run")
+        bmc = self.fit(IpmiBmc, "h2", **WAIVED)
+        c.start()
+
+        def proposal():
+            found, = c.wait(lambda: c.json("status")["proposals"], "a proposal")
+            self.assertEqual((found["type"], found["host"]), ("power_off", "h2"))
+            holds_for(lambda: not bmc.requests(), "the BMC is left alone", 3)
+            return found
+        proposal()
+        self.assertIn("dry-run", self.order("off", "h2", status=1))
+
+        c.reload(mode="approve")
+        c.wait(lambda: c.json("status")["mode"] == "approve", "the reload")
+        c.ctl("approve", str(proposal()["id"]))
+        self.wait_for_power("h2", "off")
+
+    def test_a_guest_that_placerd_has_not_heard_of_keeps_its_host_on(self):
+        c = self.site(enabled=False)
+        bmc = self.fit(IpmiBmc, "h2", **WAIVED)
+        c.agent_configs["h2"]["interval"] = "30s"
+        c.start()
+        c.agents["h2"].freeze()
+        c.lab["h2"].start_guest("late")
+        self.assertIn("late", self.order("off", "h2", status=1))
+        self.assertEqual(bmc.requests(), [])
+
+    def test_a_stopped_guest_is_not_stranded(self):
+        c = self.site()
+        bmc = self.fit(IpmiBmc, "h2", **WAIVED)
+        c.lab["h2"].define_guest("stopped")
+        c.start()
+        holds_for(lambda: not bmc.requests(), "the host with the definition stays on", SEVERAL_PLANS_S)
+        c.lab["h2"].virsh("undefine", "stopped")
+        self.wait_for_power("h2", "off")
+
+    def test_the_machine_that_placerd_runs_on_stays_on(self):
+        c = self.site(enabled=False)
+        bmc = self.fit(IpmiBmc, "h2", **WAIVED)
+        c.host_config("h2")["nested"] = False
+        c.start()
+        self.assertIn("placerd runs on", self.order("off", "h2", status=1))
+        self.assertEqual(bmc.requests(), [])
+
+
+class FaultTest(PowerTest):
+    def test_a_host_with_a_dead_bmc_stays_in_service(self):
+        c = self.site(enabled=False, sleep_timeout="5s")
+        self.fit(IpmiBmc, "h2", timeout="1s").simulator.kill()
+        c.start()
+        self.assertIn("no answer from ipmitool", self.order("test", "h2", status=1))
+        c.wait_for_state("h2", "up")
+        self.assertFalse(self.host("h2")["wake_proved"])
+
+    def test_a_suspend_that_does_nothing_returns_the_host_to_service(self):
+        c = self.site(enabled=False, sleep_timeout="15s")
+        self.fit_suspend("h2").chassis.obeys = False
+        c.start()
+        self.order("test", "h2", status=1)
+        self.assertIn("pm-suspend", c.lab["h2"].sleep_calls())
+        c.wait_for_state("h2", "up")
+        self.assertFalse(self.host("h2")["wake_proved"])
+
+    @busy
+    def test_when_one_host_fails_to_wake_another_is_tried(self):
+        c = self.site(hosts=3)
+        bmcs = {name: self.fit(RedfishBmc, name, timeout="3s", **WAIVED) for name in ("h2", "h3")}
+        for name in ("a", "b"):
+            c.lab["h1"].start_guest(name)
+        c.start()
+        for name, bmc in bmcs.items():
+            self.wait_for_power(name, "off")
+            bmc.habits.refusals = [fault(500, "Power supply fault")] * 1000
+
+        for name in ("a", "b"):
+            c.lab["h1"].set_load(name, 0.5)
+        broken, = c.wait(lambda: [name for name in bmcs if "On" in bmcs[name].resets], "a try at waking")
+        spare, = set(bmcs) - {broken}
+        bmcs[spare].habits.refusals.clear()
+        self.wait_for_power(spare, "on")
+        c.wait(c.lab[spare].guests, "the other host to take a guest")
+        c.daemon.wait_for_log(f"{broken}.*Power supply fault")
+
+    def test_shutdown_does_not_wait_for_a_bmc(self):
+        c = self.site(enabled=False)
+        started = c.lab.root / "started"
+        c.host_config("h2")["power"] = {"driver": "command", "timeout": "10m", "on_command": ["true"], **WAIVED,
+                                        "off_command": ["sh", "-c", 'touch "$0"; sleep 600', started]}
+        c.start()
+        c.ctl("power", "off", "h2")
+        c.wait(started.exists, "the command to start")
+        c.daemon.stop()
