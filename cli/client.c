@@ -42,7 +42,7 @@ static const char *socket_path(const Cli *cli)
     return from_environment && *from_environment ? from_environment : DEFAULT_CONTROL_SOCKET;
 }
 
-static bool fail_unanswered(CURL *curl, CURLcode code, const char *path, GError **error)
+static bool fail_unanswered(CURL *curl, const char *account, const char *path, GError **error)
 {
     long cause = 0;
 
@@ -53,7 +53,7 @@ static bool fail_unanswered(CURL *curl, CURLcode code, const char *path, GError 
     else if (cause == ENOENT || cause == ECONNREFUSED)
         advice = "; is it running?";
     g_set_error(error, unanswered_quark(), 0, "no answer from placerd at %s: %s%s", path,
-                cause ? g_strerror((int)cause) : curl_easy_strerror(code), advice);
+                cause ? g_strerror((int)cause) : account, advice);
     return false;
 }
 
@@ -83,6 +83,7 @@ static size_t collect(char *piece, size_t size, size_t count, void *reply)
 /* A POST if there is a body. A daemon that is busy has done nothing, so it is asked again. */
 static GString *exchange(const Cli *cli, const char *target, const char *body, GError **error)
 {
+    char account[CURL_ERROR_SIZE] = "";
     g_autoptr(CURL) curl = curl_easy_init();
     g_autoptr(GString) reply = g_string_new(NULL);
     g_autofree char *url = g_strconcat("http://localhost", target, NULL);
@@ -90,6 +91,7 @@ static GString *exchange(const Cli *cli, const char *target, const char *body, G
 
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_path(cli));
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, account);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, REPLY_TIMEOUT_S);
@@ -101,7 +103,8 @@ static GString *exchange(const Cli *cli, const char *target, const char *body, G
         CURLcode code = curl_easy_perform(curl);
 
         if (code != CURLE_OK) {
-            fail_unanswered(curl, code, socket_path(cli), error);
+            fail_unanswered(curl, *account ? account : curl_easy_strerror(code), socket_path(cli),
+                            error);
             return NULL;
         }
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);

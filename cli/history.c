@@ -5,7 +5,8 @@
 static void print(const json_t *history)
 {
     const json_t *operations = json_object_get(history, "operations");
-    g_autoptr(Table) table = table_new(">ID", "TIME", ">PLAN", "ACTION", "OUTCOME", "REASON", NULL);
+    g_autoptr(Table) table =
+        table_new(">ID", "TIME", ">PLAN", "ACTION", "STAGE", "REASON", "DETAIL", NULL);
 
     JSON_EACH (operation, operations) {
         g_autofree char *action = show_action(operation);
@@ -18,8 +19,8 @@ static void print(const json_t *history)
         table_cell(table, "%s", show_id(operation, "plan").text);
         table_cell(table, "%s", action);
         table_cell(table, "%s", show_text(operation, "stage"));
-        table_cell(table, "%s%s%s", show_text(operation, "reason"), detail ? " -> " : "",
-                   detail ? detail : "");
+        table_cell(table, "%s", show_text(operation, "reason"));
+        table_cell(table, "%s", detail ? detail : "");
     }
     if (json_array_size(operations) > 0)
         output_table(table);

@@ -76,7 +76,10 @@ static void print_hosts(const json_t *hosts)
 
         table_cell(table, "%s", show_text(host, "name"));
         table_cell(table, "%s", show_text(host, "state"));
-        table_cell(table, "%d", (int)field_integer(host, "active_vms"));
+        if (has_reported)
+            table_cell(table, "%d", (int)field_integer(host, "active_vms"));
+        else
+            table_cell(table, "-");
         add_load(table, host, "cpu", true);
         add_load(table, host, "memory", true);
         add_load(table, host, "allocated", false);

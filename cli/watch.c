@@ -4,6 +4,8 @@
 #include "cli/output.h"
 #include "cli/show.h"
 
+#include <inttypes.h>
+
 #define FIRST_PAUSE_MS 100
 #define LONGEST_PAUSE_MS 1000
 #define PROGRESS_EVERY_US (5 * G_TIME_SPAN_SECOND)
@@ -120,6 +122,8 @@ bool watch_batch(Watch *watch, int64_t batch_id, json_t *answer, GError **error)
 
         if (!batch)
             return false;
+        if (json_array_size(operations) == 0)
+            return error_set(error, ERROR_FAILED, "placerd has no record of %" PRId64, batch_id);
         json_object_set(answer, "operations", operations);
         if (!show_all(watch, operations) || !watch->wait)
             return check_outcomes(operations, error);
