@@ -111,6 +111,23 @@ class Api(LabTest):
             statuses = set(pool.map(lambda _: self.call("GET", "/v1/plan", tcp=True)[0], range(200)))
         self.assertEqual(statuses - {503}, {200})
 
+    def test_the_daemon_stops_cleanly_amid_requests(self):
+        self.c.start_daemon()
+        answered = []
+
+        def ask(request):
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                while True:
+                    answered.append(self.call(*request)[0])
+
+        with concurrent.futures.ThreadPoolExecutor(12) as pool:
+            askers = pool.map(ask, [("GET", "/v1/plan"), ("GET", "/v1/status"), ("POST", "/v1/pause")] * 4)
+            try:
+                self.c.wait(lambda: answered.count(200) > 50, "some answers")
+            finally:
+                self.c.daemon.stop()
+            self.assertEqual(len(list(askers)), 12)
+
     def test_a_stale_socket_is_replaced_and_a_live_one_is_not(self):
         self.c.start_daemon()
         self.c.daemon.kill()

@@ -96,6 +96,7 @@ class Usage(CliTest):
         self.assertRegex(self.refused("status", status=1), r"none\.sock.*is it running")
         self.assertIn("other.sock", self.refused("--socket", "other.sock", "status", status=1))
         self.assertIn("other.sock", self.refused("status", "--socket=other.sock", status=1))
+        self.assertIn("too long", self.refused("status", "--socket", "x" * 200, status=1))
 
     def test_json_stands_before_or_after_the_command(self):
         self.assertEqual(json.loads(self.offline("--json", "plan").stdout), self.json("plan"))

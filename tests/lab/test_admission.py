@@ -1,0 +1,97 @@
+"""Submitting new VMs to real hosts."""
+import concurrent.futures
+import uuid
+
+from harness import LabTest, domain_xml
+
+
+class Admission(LabTest):
+    def write(self, c, name, **shape):
+        path = c.lab.root / f"{uuid.uuid4()}.xml"
+        path.write_text(domain_xml(name, c.lab.image, **shape))
+        return path
+
+    def running(self, c):
+        return sorted(name for guests in c.lab.placement().values() for name in guests)
+
+    def states(self, c):
+        return {request["vm"]: request["state"] for request in c.json("queue")["requests"]}
+
+    def test_a_submitted_vm_runs_and_a_retry_starts_no_second_copy(self):
+        c = self.cluster(hosts=2, templates=[{"name": "small", "vcpus": 1, "memory": "64MiB"}])
+        c.start()
+        advice = c.json("place", "--template", "small")
+        self.assertEqual(advice["uri"], c.lab[advice["host"]].uri)
+
+        name = "wëb 'one'"
+        file = self.write(c, name)
+        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+        request = c.json("submit", file, "--template", "small", "--wait")
+        host = c.lab[request["host"]]
+        self.assertEqual((request["state"], host.guests(), host.defined()), ("started", [name], [name]))
+        self.assertEqual(host.virsh("domuuid", name).strip(), request["uuid"])
+        self.assertRegex(host.virsh("dumpxml", "--inactive", name), r"placerd:.*template.*small")
+
+        self.assertEqual(c.json("submit", file, "--template", "small", "--wait"), request)
+        c.restart_daemon()
+        self.assertEqual(c.json("submit", file, "--template", "small", "--wait"), request)
+        self.assertEqual(self.running(c), [name])
+
+    def test_the_queue_survives_a_restart_and_can_be_cancelled(self):
+        c = self.cluster(hosts=1)
+        c.start()
+        c.ctl("pause")
+        self.assertIn("paused", c.ctl("submit", "-", stdin=c.lab.domain_xml("kept")).stderr)
+        c.ctl("submit", self.write(c, "dropped"), "--max-wait", "forever")
+        c.daemon.kill()
+        c.start_daemon()
+        self.assertEqual(self.states(c), {"kept": "waiting", "dropped": "waiting"})
+        self.assertIn('did you mean "dropped"', c.ctl("queue", "cancel", "droped", status=2).stderr)
+        c.ctl("queue", "cancel", "dropped")
+        c.ctl("resume")
+        c.wait(lambda: self.states(c) == {"kept": "started", "dropped": "cancelled"}, "the start")
+        self.assertEqual(self.running(c), ["kept"])
+
+    def race(self, c, files):
+        with concurrent.futures.ThreadPoolExecutor(len(files)) as pool:
+            return list(pool.map(lambda file: c.json("submit", file, "--max-wait", "3s", "--wait", status=None), files))
+
+    def test_simultaneous_requests_cannot_take_the_same_room(self):
+        c = self.cluster(hosts=1)
+        c.start()
+        requests = self.race(c, [self.write(c, name, memory_mib=600) for name in "abc"])
+        self.assertEqual(sorted(request["state"] for request in requests), ["failed", "failed", "started"])
+        self.assertEqual(len(self.running(c)), 1)
+        for request in requests:
+            if request["state"] == "failed":
+                self.assertRegex(request["detail"], r"not started within 3s.*MiB")
+
+    def test_simultaneous_requests_cannot_slip_past_a_rule_or_start_twice(self):
+        c = self.cluster(hosts=2, rules=[{"name": "dbs", "type": "apart", "vms": ["db*"]}])
+        c.start()
+        requests = self.race(c, [self.write(c, f"db{n}") for n in range(3)] * 2)
+        self.assertEqual([len(guests) for guests in c.lab.placement().values()], [1, 1])
+        self.assertEqual(requests[:3], requests[3:])
+        [failed] = [request for request in requests[:3] if request["state"] == "failed"]
+        self.assertIn("dbs", failed["detail"])
+
+    def test_refusals_come_at_once_with_the_reason(self):
+        c = self.cluster(hosts=1, templates=[{"name": "small", "vcpus": 1, "memory": "64MiB"}])
+        c.lab["h1"].define_guest("taken")
+        taken_uuid = c.lab["h1"].virsh("domuuid", "taken").strip()
+        c.start()
+        (c.lab.root / "torn.xml").write_text(c.lab.domain_xml("torn")[:-30])
+        (c.lab.root / "network.xml").write_text("<network><name>n</name></network>")
+        for words, status, cause in [
+            ([self.write(c, "huge", memory_mib=4096)], 1, r"4 GiB"),
+            ([self.write(c, "wide", vcpus=4)], 1, r"4 vCPUs"),
+            ([self.write(c, "taken")], 1, r"taken on h1 already has that name"),
+            ([self.write(c, "other", extra=f"<uuid>{taken_uuid.upper()}</uuid>")], 1, r"already has that UUID"),
+            (["torn.xml"], 2, r"torn\.xml: .*line \d+"),
+            (["network.xml"], 2, r"network\.xml: .*domain"),
+            ([self.write(c, "a"), "--template", "smal"], 2, r'did you mean "small"'),
+            ([self.write(c, "a"), "--max-wait", "30"], 2, r"max_wait"),
+        ]:
+            with self.subTest(cause):
+                self.assertRegex(c.ctl("submit", *words, status=status).stderr, cause)
+        self.assertEqual((self.states(c), self.running(c)), ({}, []))
