@@ -1,0 +1,7 @@
+/* The M/M/n figures that `placerctl queue` prints under its requests. */
+#pragma once
+
+#include "codec/json.h"
+
+/* `model` is what inquire_queue_model() gives. */
+void queue_model_print(const json_t *model);
