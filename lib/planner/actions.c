@@ -97,7 +97,7 @@ void actions_write(const Ledger *ledger)
     }
 }
 
-void phase_report(Ledger *ledger, Unresolved item, const char *subject, const char *format, ...)
+void ledger_report(Ledger *ledger, Unresolved item, const char *subject, const char *format, ...)
 {
     va_list arguments;
 

@@ -5,6 +5,10 @@
 
 #include <limits.h>
 
+#define EXACT_EVICTIONS 3
+
+static const Request PLAIN_REQUEST = {.cause = CAUSE_DRAIN, .waivers = WAIVE_FAILOVER};
+
 static const Request DRAIN_REQUEST = {
     .cause = CAUSE_DRAIN,
     .waivers =
@@ -47,11 +51,12 @@ static GArray *list_leavers(Ledger *ledger, bool stopped)
 }
 
 /* A VM that could not go even if it were the only one must not spoil the packing of the rest. */
-static void drop_hopeless(Ledger *ledger, GArray *vms)
+static bool drop_hopeless(Ledger *ledger, GArray *vms)
 {
     Mark mark = ledger_mark(ledger);
-    guint kept = 0;
+    guint count = vms->len, kept = 0;
 
+    ledger_renew_allowance(ledger);
     for (guint n = 0; n < vms->len; n++) {
         int vm = g_array_index(vms, int, n);
 
@@ -60,26 +65,59 @@ static void drop_hopeless(Ledger *ledger, GArray *vms)
         ledger_undo(ledger, mark);
     }
     g_array_set_size(vms, kept);
+    return kept < count;
+}
+
+static bool pack_directly(Ledger *ledger, void *vms)
+{
+    return search_pack(ledger, vms, &PLAIN_REQUEST, true);
+}
+
+/* The VM that first goes where a step has made room, or else the first to go at all. */
+static int beneficiary(const Ledger *ledger, const Step *step, Mark first_leaver)
+{
+    for (int n = first_leaver; n < ledger_mark(ledger); n++)
+        if (ledger_step(ledger, n)->action.to == step->action.from)
+            return ledger_step(ledger, n)->action.vm;
+    return ledger_step(ledger, first_leaver)->action.vm;
+}
+
+/* Leavers free no room that is of use, so whatever makes room can as well be done before them. */
+static bool pack_after_fewest_evictions(Ledger *ledger, GArray *vms)
+{
+    const Goal goal = {.reach = pack_directly, .data = vms};
+    Mark start = ledger_mark(ledger), first_leaver = start;
+
+    if (!search_is_room_for_all(ledger, vms, &PLAIN_REQUEST) ||
+        !sequence_find(ledger, &PLAIN_REQUEST, &goal, EXACT_EVICTIONS))
+        return false;
+    while (ledger->hosts[ledger_step(ledger, first_leaver)->action.from].state == HOST_UP)
+        first_leaver++;
+    for (int n = start; n < first_leaver; n++)
+        ledger_step(ledger, n)->serves = beneficiary(ledger, ledger_step(ledger, n), first_leaver);
+    ledger_step(ledger, first_leaver)->opens_batch = false;
+    return true;
+}
+
+static bool pack_gently(Ledger *ledger, GArray *vms)
+{
+    Request evicting = PLAIN_REQUEST;
+
+    evicting.evictions = EVICT_FREELY;
+    return pack_directly(ledger, vms) || pack_after_fewest_evictions(ledger, vms) ||
+           (ledger->settings->power.enabled && search_pack(ledger, vms, &evicting, true));
 }
 
 /* Any packing by gentler means is better than the first one found by harsher. */
 static bool pack_all(Ledger *ledger, GArray *vms)
 {
-    Request attempt = {.cause = CAUSE_DRAIN, .waivers = WAIVE_FAILOVER};
+    Request attempt = DRAIN_REQUEST;
 
-    if (search_pack(ledger, vms, &attempt, false))
+    if (pack_gently(ledger, vms) || (drop_hopeless(ledger, vms) && pack_gently(ledger, vms)))
         return true;
-    drop_hopeless(ledger, vms);
+    attempt.waivers = WAIVE_FAILOVER;
     do {
-        attempt.evictions = 0;
-        attempt.wake = false;
-        if (attempt.waivers == WAIVE_FAILOVER && search_pack(ledger, vms, &attempt, true))
-            return true;
-        attempt.evictions = EVICT_FREELY;
-        if (attempt.waivers == WAIVE_FAILOVER && ledger->settings->power.enabled &&
-            search_pack(ledger, vms, &attempt, true))
-            return true;
-        attempt.wake = true;
+        ledger_renew_allowance(ledger);
         if (search_pack(ledger, vms, &attempt, true))
             return true;
     } while (search_escalate(ledger, DRAIN_REQUEST.waivers, &attempt.waivers));
@@ -148,6 +186,7 @@ void drain_hosts(Ledger *ledger)
     g_autoptr(GArray) stopped = list_leavers(ledger, true);
     move_what_will_go(ledger, stopped);
     commit(ledger);
+    ledger_renew_allowance(ledger);
 }
 
 void drain_report(Ledger *ledger)
@@ -160,8 +199,8 @@ void drain_report(Ledger *ledger)
 
         int host = ledger->vms[vm].host;
         g_autofree char *why = search_obstacles(ledger, vm, &DRAIN_REQUEST);
-        phase_report(ledger, (Unresolved){.kind = CAUSE_DRAIN, .host = host, .vm = vm},
-                     ledger_vm_name(ledger, vm), "%s cannot leave %s: %s",
-                     ledger_vm_name(ledger, vm), ledger_host_name(ledger, host), why);
+        ledger_report(ledger, (Unresolved){.kind = CAUSE_DRAIN, .host = host, .vm = vm},
+                      ledger_vm_name(ledger, vm), "%s cannot leave %s: %s",
+                      ledger_vm_name(ledger, vm), ledger_host_name(ledger, host), why);
     }
 }

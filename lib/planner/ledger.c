@@ -346,10 +346,10 @@ void ledger_undo(Ledger *ledger, Mark mark)
     }
 }
 
-void ledger_rewind(Ledger *ledger)
+void ledger_rewind(Ledger *ledger, Mark mark)
 {
-    ledger->committed = 0;
-    ledger_undo(ledger, 0);
+    ledger->committed = mark;
+    ledger_undo(ledger, mark);
     ledger->failover_held = ledger_has_failover(ledger);
 }
 

@@ -269,3 +269,7 @@ void ledger_end_batch(Ledger *ledger);
  * instead and returns false.
  */
 bool ledger_commit(Ledger *ledger, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds an unresolved item, filling in its subject and reason. */
+void ledger_report(Ledger *ledger, Unresolved item, const char *subject, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);

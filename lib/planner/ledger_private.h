@@ -20,8 +20,8 @@ void ledger_leave_in_flight(Ledger *ledger);
 /* Commits whatever is pending, as ledger_commit() does, when every step has its motive. */
 bool ledger_settle(Ledger *ledger);
 
-/* Takes back every step, committed or not. */
-void ledger_rewind(Ledger *ledger);
+/* Takes back the steps since a mark, committed or not. */
+void ledger_rewind(Ledger *ledger, Mark mark);
 
 /* Sets `*out`, if there is one, and returns false. */
 static inline bool refuse(Refusal *out, Refusal refusal)

@@ -118,19 +118,18 @@ static bool backtrack_from(const Packing *packing, guint n)
     return false;
 }
 
-static bool is_room_in_all(const Packing *packing)
+bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const Request *request)
 {
-    const Ledger *ledger = packing->ledger;
+    int home = ledger->vms[g_array_index(vms, int, 0)].host;
     int64_t room_bytes = 0;
 
     for (int host = 0; host < ledger->host_count; host++)
-        if (host != packing->homes[0] &&
+        if (host != home &&
             (ledger->hosts[host].state == HOST_UP ||
-             (packing->request->wake &&
-              ledger_may_wake(ledger, host, packing->request->cause, NULL))))
+             (request->wake && ledger_may_wake(ledger, host, request->cause, NULL))))
             room_bytes += MAX(ledger_room_bytes(ledger, host), 0);
-    for (guint n = 0; n < packing->vms->len; n++)
-        room_bytes -= ledger->vms[g_array_index(packing->vms, int, n)].memory_bytes;
+    for (guint n = 0; n < vms->len; n++)
+        room_bytes -= ledger->vms[g_array_index(vms, int, n)].memory_bytes;
     return room_bytes >= 0;
 }
 
@@ -141,7 +140,8 @@ static bool pack_thoroughly(Packing *packing)
     Request best_fit = *packing->request;
     int64_t start = ledger->work, allowance = ledger->search_work;
 
-    if (packing->vms->len < 2 || allowance <= 0 || !is_room_in_all(packing))
+    if (packing->vms->len < 2 || allowance <= 0 ||
+        !search_is_room_for_all(ledger, packing->vms, packing->request))
         return false;
     best_fit.chooser = &tightest;
     if (packing->request->cause == CAUSE_DRAIN && pack_greedily(packing, &best_fit))

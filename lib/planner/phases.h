@@ -10,7 +10,11 @@ void drain_hosts(Ledger *ledger);
 void drain_report(Ledger *ledger);
 
 void repair_rules(Ledger *ledger, bool hard);
+void repair_hard_rules(Ledger *ledger); /* that, and then better if it can */
 void repair_report(Ledger *ledger);
+
+/* How a rule is broken where that VM is, as a clause. A together rule needs no VM. */
+char *repair_breach_text(const Ledger *ledger, int rule, int vm);
 
 void overload_report(Ledger *ledger);
 
@@ -32,7 +36,3 @@ void shorten_steps(Ledger *ledger);
 
 /* Turns the steps into the plan's actions, with their reasons and batches. */
 void actions_write(const Ledger *ledger);
-
-/* Adds an unresolved item, filling in its subject and reason. */
-void phase_report(Ledger *ledger, Unresolved item, const char *subject, const char *format, ...)
-    G_GNUC_PRINTF(4, 5);

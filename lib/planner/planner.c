@@ -53,7 +53,7 @@ static void run_phases(Ledger *ledger)
         waiting_place_all(ledger);
         return;
     }
-    repair_rules(ledger, true);
+    repair_hard_rules(ledger);
     if (policy_runs)
         relieve(ledger);
     waiting_place_all(ledger);
@@ -75,6 +75,8 @@ static void report(Ledger *ledger)
     overload_report(ledger);
     waiting_report(ledger);
     restore_report(ledger);
+    if (ledger->policy->report)
+        ledger->policy->report(ledger);
     rules_warn(ledger->rules, ledger->snapshot, ledger->plan->warnings);
 }
 

@@ -57,6 +57,9 @@ struct Policy {
     /* A newly allocated clause on why an overload is left as it is, or NULL for the usual ones. */
     char *(*why_overloaded)(Ledger *ledger, int host);
 
+    /* Called once the plan is complete: for ledger_report() and Plan.dirty_wanted. */
+    void (*report)(Ledger *ledger);
+
     /* These append sentences (newly allocated) about the cluster as it is before the plan. */
     void (*explain_vm)(Ledger *ledger, int vm, GPtrArray *lines);
     void (*explain_host)(Ledger *ledger, int host, GPtrArray *lines);

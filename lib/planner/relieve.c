@@ -227,7 +227,7 @@ void overload_report(Ledger *ledger)
 
         g_autofree char *what = overload_text(ledger, host);
         g_autofree char *why = why_overloaded(ledger, host);
-        phase_report(ledger, (Unresolved){.kind = CAUSE_OVERLOAD, .host = host, .vm = NO_VM},
-                     ledger_host_name(ledger, host), "%s, but %s", what, why);
+        ledger_report(ledger, (Unresolved){.kind = CAUSE_OVERLOAD, .host = host, .vm = NO_VM},
+                      ledger_host_name(ledger, host), "%s, but %s", what, why);
     }
 }

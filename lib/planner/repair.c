@@ -103,7 +103,7 @@ static void append_names(GString *text, const Ledger *ledger, int rule, int besi
         g_string_append_printf(text, " and %d more", named - VMS_NAMED);
 }
 
-static char *breach_text(const Ledger *ledger, int rule, int vm)
+char *repair_breach_text(const Ledger *ledger, int rule, int vm)
 {
     const Rule *given = ledger->rules->all[rule].rule;
     GString *text = g_string_new(NULL);
@@ -124,7 +124,7 @@ static bool move_offender(Ledger *ledger, int rule, int vm, const Request *reque
     if (!rules_offends(ledger->rules, rule, vm))
         return false;
 
-    g_autofree char *motive = breach_text(ledger, rule, vm);
+    g_autofree char *motive = repair_breach_text(ledger, rule, vm);
     if (search_place(ledger, vm, request) && bound->breach < before)
         return ledger_commit(ledger, "%s", motive);
     ledger->search_work -= ledger->up_count;
@@ -225,7 +225,7 @@ static GArray *rank_meeting_places(Ledger *ledger, int rule, const Request *mean
 static bool gather(Ledger *ledger, int rule, const Request *means)
 {
     g_autoptr(GArray) hosts = rank_meeting_places(ledger, rule, means);
-    g_autofree char *motive = breach_text(ledger, rule, NO_VM);
+    g_autofree char *motive = repair_breach_text(ledger, rule, NO_VM);
     int placed = ledger->rules->all[rule].placed;
     Mark mark = ledger_mark(ledger);
     int best = NO_HOST, fewest = G_MAXINT;
@@ -310,11 +310,11 @@ static void report_rule(Ledger *ledger, int rule)
     request.wanted = would_mend;
     request.wanted_data = &rule;
 
-    g_autofree char *what = breach_text(ledger, rule, vm);
+    g_autofree char *what = repair_breach_text(ledger, rule, vm);
     g_autofree char *why = given->type == RULE_TOGETHER ? why_apart(ledger, rule, &request)
                                                         : search_obstacles(ledger, vm, &request);
-    phase_report(ledger, (Unresolved){.kind = CAUSE_RULE, .host = ledger->vms[vm].host, .vm = vm},
-                 given->name, "%s, but %s", what, why);
+    ledger_report(ledger, (Unresolved){.kind = CAUSE_RULE, .host = ledger->vms[vm].host, .vm = vm},
+                  given->name, "%s, but %s", what, why);
 }
 
 void repair_report(Ledger *ledger)

@@ -25,39 +25,9 @@ static bool has_time(const Restoration *restoration)
     return restoration->ledger->work < restoration->deadline;
 }
 
-/* Tries every way of making that many moves, the smallest VMs first. */
-static bool try_moves(const Restoration *restoration, const GArray *vms, int moves)
+static bool is_restored(Ledger *ledger, void *data G_GNUC_UNUSED)
 {
-    Ledger *ledger = restoration->ledger;
-    Mark mark = ledger_mark(ledger);
-
-    for (guint n = vms->len; n-- > 0 && has_time(restoration);) {
-        for (int host = 0; host < ledger->host_count && has_time(restoration); host++) {
-            if (ledger->hosts[host].state != HOST_UP ||
-                !ledger_move(ledger, g_array_index(vms, int, n), host, CAUSE_FAILOVER, 0, NULL))
-                continue;
-            if (moves > 1 ? try_moves(restoration, vms, moves - 1) : holds(restoration))
-                return true;
-            ledger_undo(ledger, mark);
-        }
-    }
-    return false;
-}
-
-static GArray *list_movable(Ledger *ledger)
-{
-    GArray *vms = g_array_new(false, false, sizeof(int));
-
-    for (int vm = 0; vm < ledger->vm_count; vm++) {
-        if (ledger->vms[vm].stopped || ledger->vms[vm].host == NO_HOST)
-            continue;
-
-        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_FAILOVER, 0);
-        if (!cargo.stuck.code)
-            g_array_append_val(vms, vm);
-    }
-    ledger_sort_by_size(ledger, vms);
-    return vms;
+    return ledger_has_failover(ledger);
 }
 
 static bool is_lost(const Shortfall *shortfall, int host)
@@ -129,20 +99,16 @@ static bool gather_free_memory(const Restoration *restoration)
     return true;
 }
 
-static bool restore_by_moves(Restoration *restoration)
+static bool restore_by_moves(const Restoration *restoration)
 {
     Ledger *ledger = restoration->ledger;
 
     if (holds(restoration) || failover_shortfall(restoration->failover)->kind != SHORTFALL_PACKING)
         return false;
 
-    g_autoptr(GArray) vms = list_movable(ledger);
-    for (int moves = 1; moves <= EXACT_MOVES; moves++) {
-        restoration->deadline = search_deadline(ledger, WORK_PER_ATTEMPT);
-        if (try_moves(restoration, vms, moves))
-            return true;
-    }
-    return gather_free_memory(restoration);
+    const Goal goal = {.reach = is_restored};
+    return sequence_find(ledger, &(Request){.cause = CAUSE_FAILOVER}, &goal, EXACT_MOVES) ||
+           gather_free_memory(restoration);
 }
 
 /* Of Ranked: the hosts that may be woken, the largest first. */
@@ -233,8 +199,8 @@ void restore_report(Ledger *ledger)
     g_autofree char *why = failover_shortfall_text(ledger->failover);
     g_autofree char *hosts = room == 0 ? g_strdup("no host") : g_strdup_printf("only %d", room);
 
-    phase_report(ledger, (Unresolved){.kind = CAUSE_FAILOVER, .host = host, .vm = NO_VM},
-                 named ? ledger_host_name(ledger, host) : "cluster",
-                 "failover is %d, but there is room to lose %s: %s", ledger->settings->failover,
-                 hosts, why);
+    ledger_report(ledger, (Unresolved){.kind = CAUSE_FAILOVER, .host = host, .vm = NO_VM},
+                  named ? ledger_host_name(ledger, host) : "cluster",
+                  "failover is %d, but there is room to lose %s: %s", ledger->settings->failover,
+                  hosts, why);
 }

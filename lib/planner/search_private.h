@@ -31,3 +31,22 @@ bool room_make_greedily(Ledger *ledger, int vm, const Request *request);
 
 /* ledger_fits(), and failover room as well. */
 bool search_judge(Ledger *ledger, const Cargo *cargo, int host, Fit *fit);
+
+/* Whether the hosts that one or more VMs could go to have enough memory in all. */
+bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const Request *request);
+
+/* What a sequence of moves is to bring about. */
+typedef struct {
+    /* Whether it is reached; this may add steps of its own if it is. */
+    bool (*reach)(Ledger *ledger, void *data);
+
+    /* At least how many more moves it takes; or NULL. */
+    int (*least_moves)(Ledger *ledger, void *data);
+
+    void *data;
+} Goal;
+
+bool sequence_is_practical(const Ledger *ledger);
+
+/* Reaches the goal by the fewest moves between hosts that are up, or leaves no steps. */
+bool sequence_find(Ledger *ledger, const Request *request, const Goal *goal, int most_moves);

@@ -148,7 +148,7 @@ static void repeat_pass(Ledger *ledger, GArray *steps)
 
 static void reinstate(Ledger *ledger, const GArray *steps)
 {
-    ledger_rewind(ledger);
+    ledger_rewind(ledger, 0);
     for (guint n = 0; n < steps->len; n++) {
         const Step *model = &g_array_index(steps, Step, n);
 
@@ -170,7 +170,7 @@ static bool cut_detours(Ledger *ledger, int only_vm)
     for (int late = 0; late <= 1; late++) {
         g_autoptr(GArray) steps = merge(ledger, original, only_vm, late);
 
-        ledger_rewind(ledger);
+        ledger_rewind(ledger, 0);
         for (guint pass = 0, before = G_MAXUINT; pass < PASSES && steps->len < before; pass++) {
             before = steps->len;
             repeat_pass(ledger, steps);

@@ -75,7 +75,7 @@ void waiting_report(Ledger *ledger)
             continue;
 
         g_autofree char *why = waiting_obstacles(ledger, vm);
-        phase_report(ledger, (Unresolved){.kind = CAUSE_PLACEMENT, .host = NO_HOST, .vm = vm},
-                     ledger_vm_name(ledger, vm), "%s", why);
+        ledger_report(ledger, (Unresolved){.kind = CAUSE_PLACEMENT, .host = NO_HOST, .vm = vm},
+                      ledger_vm_name(ledger, vm), "%s", why);
     }
 }
