@@ -12,7 +12,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 # Asked for on first use, so that `make demo` and `make test` can install the packages first.
 MODULE_CFLAGS = $(eval MODULE_CFLAGS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES))))$(MODULE_CFLAGS)
-MODULE_LIBS = $(shell pkg-config --libs $(MODULES))
+MODULE_LIBS = $(shell pkg-config --libs $(MODULES)) -lcsv
 
 # Contracting a * b + c would let a saved snapshot plan differently on another processor.
 ALL_CPPFLAGS = -D_GNU_SOURCE -DPLACERD_VERSION='"$(VERSION)"' -I. -Ilib -isystem $(BUILD)/gen \

@@ -43,8 +43,8 @@ static void add_host(const Capture *capture, const Node *node)
         host->warming = node_is_warming(node, controller->settings);
         host->cpu_other = window_mean(&node->window, FIGURE_CPU, 0);
         host->memory_other_bytes = (int64_t)window_mean(&node->window, FIGURE_MEMORY, 0);
-        host->cpu_pressure = window_mean(&node->window, FIGURE_CPU_WAIT, NAN);
-        host->memory_pressure = window_mean(&node->window, FIGURE_MEMORY_WAIT, NAN);
+        host->cpu_pressure = window_wait(&node->window, FIGURE_CPU_WAIT);
+        host->memory_pressure = window_wait(&node->window, FIGURE_MEMORY_WAIT);
         capture->snapshot->sample_ms = MAX(capture->snapshot->sample_ms, node->report_interval_ms);
     }
     if (!capture->for_planning)
@@ -110,7 +110,7 @@ static Vm *add_vm(const Capture *capture, Guest *guest, Location location)
 
     vm->cpu_used = guest_cpu(guest);
     vm->memory_used_bytes = guest_memory_bytes(guest);
-    vm->cpu_delay = window_mean(&guest->window, FIGURE_CPU_WAIT, NAN);
+    vm->cpu_delay = window_wait(&guest->window, FIGURE_CPU_WAIT);
     vm->dirty_bytes_per_s = guest->dirty_bytes_per_s;
     vm->cooldown_ms = MAX(guest->cooldown_ms - capture->now.ms, 0);
     if (capture->for_planning)

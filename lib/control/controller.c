@@ -72,6 +72,7 @@ void controller_free(Controller *controller)
     for (Hold hold = 0; hold < HOLD_COUNT; hold++)
         g_free(controller->holds[hold]);
     g_free(controller->suspicion);
+    g_free(controller->pause_reason);
     control_config_unref(controller->config);
     g_free(controller);
 }

@@ -241,6 +241,13 @@ void guest_start_cooldown(Controller *controller, Guest *guest)
     durable_mark_guest(controller, guest);
 }
 
+void guest_note_move(Controller *controller, Guest *guest, Node *from)
+{
+    guest_start_cooldown(controller, guest);
+    window_forget_waits(&guest->window);
+    node_forget_contention(from);
+}
+
 static void clear_backoff(void *data)
 {
     Backoff *backoff = data;

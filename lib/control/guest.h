@@ -34,6 +34,9 @@ Location guest_locate(const Guest *guest, int64_t now_ms);
 double guest_cpu(const Guest *guest);
 int64_t guest_memory_bytes(const Guest *guest);
 
+/* It has moved, whoever moved it. */
+void guest_note_move(Controller *controller, Guest *guest, Node *from);
+
 void guest_start_cooldown(Controller *controller, Guest *guest);
 
 /* Keeps the guest from a host for `base_ms`, doubled for each time that this has happened lately.

@@ -52,8 +52,11 @@ static void measure_guest(Controller *controller, const Node *node, const Report
         sample.of[FIGURE_CPU_WAIT] = NAN;
     } else {
         int64_t wall_ms = controller->now.wall_ms - (controller->now.ms - report->sampled_ms);
+        double waited = isnan(seen->cpu_delay) ? 0 : sample.of[FIGURE_CPU_WAIT];
 
-        forecast_observe(&guest->forecast, wall_ms, report->span_ms, sample.of[FIGURE_CPU]);
+        /* On a saturated host, a guest wants what it got and what it waited for. */
+        forecast_observe(&guest->forecast, wall_ms, report->span_ms,
+                         sample.of[FIGURE_CPU] + waited);
     }
     add_sample(controller, node, report, &guest->window, sample, guest->expected_cpu);
 }

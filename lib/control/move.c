@@ -58,8 +58,10 @@ static void end(Controller *controller, Task *task, Stage stage, const char *det
                        reason);
     }
     /* A guest that would not converge is no likelier to on the way to another host. */
-    if (is_live_migration(task) && (stage == STAGE_DONE || task->overdue || task->cancelled))
+    if (task->overdue || task->cancelled)
         guest_start_cooldown(controller, guest);
+    if (stage == STAGE_DONE && is_live_migration(task))
+        guest_note_move(controller, guest, task->from);
     if (stage == STAGE_DONE && !task->offline)
         guest->home = task->to;
 

@@ -137,6 +137,13 @@ void node_set_facts(Controller *controller, Node *node, HostFacts *facts)
         complete_spec(node, controller->settings);
 }
 
+void node_forget_contention(Node *node)
+{
+    window_forget_waits(&node->window);
+    for (guint i = 0; i < node->guests->len; i++)
+        window_forget_waits(&((Guest *)node->guests->pdata[i])->window);
+}
+
 int64_t node_silent_ms(const Node *node)
 {
     return node->reported_ms + MAX(MISSED_REPORTS * node->report_interval_ms, MIN_SILENCE_MS);

@@ -120,6 +120,7 @@ static void set_paused(Controller *controller, bool paused, const char *why)
                        state, why ? ": " : "", why ? why : "");
     }
     controller->paused = paused;
+    replace_text(&controller->pause_reason, why);
     controller->unsaved = true;
     planning_start_over(controller);
 }

@@ -180,6 +180,7 @@ static void forget_durable_state(Controller *controller)
     g_ptr_array_set_size(controller->batches, 0);
     g_ptr_array_set_size(controller->tickets, 0);
     controller->paused = false;
+    g_clear_pointer(&controller->pause_reason, g_free);
     for (guint i = 0; i < controller->guests->len; i++) {
         Guest *guest = controller->guests->pdata[i];
 

@@ -15,6 +15,7 @@ static const char *const presences[] = {"unreachable", "absent",  "stopped",
 
 const StoredField schema_control[] = {
     {"paused", STORED_BOOL, offsetof(Controller, paused), NULL},
+    {"pause_reason", STORED_TEXT, offsetof(Controller, pause_reason), NULL},
     {"last_id", STORED_INT64, offsetof(Controller, last_id), NULL},
     {"last_plan_id", STORED_INT64, offsetof(Controller, last_plan_id), NULL},
     {"used_joules", STORED_DOUBLE, offsetof(Controller, energy.used_joules), NULL},

@@ -208,6 +208,7 @@ struct Controller {
     char *holds[HOLD_COUNT];
     char *suspicion; /* many hosts fell silent together */
     bool paused;
+    char *pause_reason;
 
     int64_t last_id; /* of operations and requests */
     int64_t last_plan_id;

@@ -31,11 +31,12 @@ static void add_up_guests(const Controller *controller, const Node *node, int64_
 
     for (guint i = 0; i < node->guests->len; i++) {
         const Guest *guest = node->guests->pdata[i];
-        Location location = guest_locate(guest, now_ms);
+        const Sighting *sighting = guest_sighting(guest, node);
 
-        if (location.host != node)
+        /* In mid-move it counts once, but a second copy or definition counts wherever it is. */
+        if ((guest->task || sighting->incoming) && guest_locate(guest, now_ms).host != node)
             continue;
-        if (location.state == VM_STOPPED) {
+        if (sighting->state == VM_STOPPED) {
             status->stopped_vms++;
             continue;
         }
@@ -122,6 +123,7 @@ Status *view_status(const Controller *controller, Instant now)
     *status = (Status){
         .mode = controller->config->mode,
         .paused = controller->paused,
+        .pause_reason = controller->pause_reason,
         .quiet = control_config_is_quiet(controller->config, now.wall_ms, now.utc_offset_s),
         .hold = controller_hold(controller),
         .alarms = g_ptr_array_new_with_free_func(g_free),

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     Mode mode;
     bool paused;
+    const char *pause_reason; /* in the operator's words, or NULL */
     bool quiet;
     const char *hold;  /* why nothing is being done, whatever the mode; or NULL */
     GPtrArray *alarms; /* of char *: what needs a person, such as a guest running on two hosts */

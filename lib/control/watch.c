@@ -202,7 +202,7 @@ static void watch_home(Controller *controller, Guest *guest)
             window_clear(&guest->window);
     } else if (guest->home) {
         /* Somebody wanted it there, so do not move it straight back. */
-        guest_start_cooldown(controller, guest);
+        guest_note_move(controller, guest, guest->home);
     } else if (!guest->ticket &&
                guest->seen_ms > home->watched_since_ms + home->report_interval_ms &&
                !node_is_warming(home, controller->settings)) {

@@ -16,18 +16,19 @@ static void append(Window *window, WindowSample sample)
     window->samples[window->count++] = sample;
 }
 
-static double mean_of(const WindowSample *samples, int count, Figure figure)
+static void average(Window *window, Figure figure)
 {
     double sum = 0;
     int measured = 0;
 
-    for (int i = 0; i < count; i++) {
-        if (!isnan(samples[i].of[figure])) {
-            sum += samples[i].of[figure];
+    for (int i = window->count - window->inside; i < window->count; i++) {
+        if (!isnan(window->samples[i].of[figure])) {
+            sum += window->samples[i].of[figure];
             measured++;
         }
     }
-    return measured ? sum / measured : NAN;
+    window->measured[figure] = measured;
+    window->mean[figure] = measured ? sum / measured : NAN;
 }
 
 /* A sample is inside while most of its span is, so that jitter does not change their number. */
@@ -54,11 +55,8 @@ void window_add(Window *window, WindowSample sample, int64_t span_ms, int64_t le
         return;
     append(window, sample);
     slide(window, span_ms, length_ms);
-
-    const WindowSample *first = window->samples + window->count - window->inside;
-
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-        window->mean[figure] = mean_of(first, window->inside, figure);
+        average(window, figure);
 }
 
 void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int64_t span_ms)
@@ -72,7 +70,21 @@ void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int6
 
 double window_mean(const Window *window, Figure figure, double otherwise)
 {
-    return window->inside > 0 && !isnan(window->mean[figure]) ? window->mean[figure] : otherwise;
+    return window->measured[figure] > 0 ? window->mean[figure] : otherwise;
+}
+
+double window_wait(const Window *window, Figure figure)
+{
+    return 2 * window->measured[figure] >= window->inside ? window_mean(window, figure, NAN) : NAN;
+}
+
+void window_forget_waits(Window *window)
+{
+    for (Figure figure = FIGURE_CPU_WAIT; figure <= FIGURE_MEMORY_WAIT; figure++) {
+        for (int i = 0; i < window->count; i++)
+            window->samples[i].of[figure] = NAN;
+        window->measured[figure] = 0;
+    }
 }
 
 void window_clear(Window *window)

@@ -28,6 +28,7 @@ typedef struct {
     int room;
     int inside; /* how many of the latest samples make the window */
     double mean[FIGURE_COUNT];
+    int measured[FIGURE_COUNT]; /* by how many of them */
 } Window;
 
 /* Adds a sample that covers `span_ms`. One that is no later than the last is ignored. */
@@ -41,5 +42,11 @@ void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int6
 
 /* The mean of the samples that measured the figure, or `otherwise` if none did. */
 double window_mean(const Window *window, Figure figure, double otherwise);
+
+/* The mean of a figure of waiting; NAN unless at least half of the window measured it. */
+double window_wait(const Window *window, Figure figure);
+
+/* Waiting depends on who the neighbours were, so it means nothing once they have changed. */
+void window_forget_waits(Window *window);
 
 void window_clear(Window *window);

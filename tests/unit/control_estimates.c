@@ -35,6 +35,21 @@ START_TEST(absent_is_not_zero_and_late_is_ignored)
 }
 END_TEST
 
+START_TEST(forgotten_waiting_is_unknown_until_half_a_window_has_measured_it)
+{
+    Window window = {0};
+
+    for (int i = 1; i <= 7; i++) {
+        window_add(&window, (WindowSample){i * 1000, {1, NAN, i, NAN}}, 1000, 4000);
+        if (i == 5)
+            window_forget_waits(&window);
+        ck_assert_int_eq(isnan(window_wait(&window, FIGURE_CPU_WAIT)) != 0, i == 5 || i == 6);
+    }
+    ck_assert_double_eq(window_wait(&window, FIGURE_CPU_WAIT), 6.5);
+    window_clear(&window);
+}
+END_TEST
+
 /* One arrival every 10 s, each staying 200 s, keeps 20 running. */
 START_TEST(traffic_finds_the_rates_of_a_steady_stream)
 {
@@ -60,4 +75,6 @@ START_TEST(traffic_finds_the_rates_of_a_steady_stream)
 END_TEST
 
 SUITE(control_estimates, jitter_does_not_change_how_many_samples_a_window_holds,
-      absent_is_not_zero_and_late_is_ignored, traffic_finds_the_rates_of_a_steady_stream)
+      absent_is_not_zero_and_late_is_ignored,
+      forgotten_waiting_is_unknown_until_half_a_window_has_measured_it,
+      traffic_finds_the_rates_of_a_steady_stream)

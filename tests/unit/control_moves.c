@@ -216,6 +216,11 @@ START_TEST(a_guest_on_two_hosts_raises_an_alarm_and_is_left_alone)
     rig_run(rig, 10 * MINUTE_MS);
     assert_trace(rig, "");
     ck_assert_int_eq(rig_count(rig->log, "b is running on more than one host (h1, h2)"), 1);
+
+    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+
+    ck_assert_int_eq(g_array_index(status->hosts, HostStatus, 0).active_vms, 2);
+    ck_assert_int_eq(g_array_index(status->hosts, HostStatus, 1).active_vms, 1);
 }
 END_TEST
 
