@@ -19,6 +19,8 @@ static const Group groups[] = {
 
     {"Start new VMs:", {&submit_command, &queue_command, &place_command, NULL}},
 
+    {"Try out:", {&simulate_command, NULL}},
+
     {"Set up:", {&cert_command, &tag_command, NULL}},
 };
 

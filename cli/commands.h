@@ -24,6 +24,7 @@ extern const CliCommand proposals_command;
 extern const CliCommand queue_command;
 extern const CliCommand reject_command;
 extern const CliCommand resume_command;
+extern const CliCommand simulate_command;
 extern const CliCommand snapshot_command;
 extern const CliCommand status_command;
 extern const CliCommand submit_command;
