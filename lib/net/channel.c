@@ -259,10 +259,11 @@ static void on_deadline(uv_timer_t *timer)
 {
     Channel *channel = timer->data;
     g_autoptr(GError) error = NULL;
-    error_set(&error, ERROR_FAILED,
-              channel->secured ? "it was silent for %s"
-                               : "it did not finish the TLS handshake in %s",
-              units_duration(channel->timeout_ms).text);
+    UnitText timeout = units_duration(channel->timeout_ms);
+    if (channel->secured)
+        error_set(&error, ERROR_FAILED, "it was silent for %s", timeout.text);
+    else
+        error_set(&error, ERROR_REFUSED, "there was no TLS handshake within %s", timeout.text);
     channel->callbacks->ended(channel->data, error);
 }
 
