@@ -3,11 +3,16 @@ from harness import LabTest, busy, holds_for
 from moves import Tap, ended, wait_for_end, wait_until_known
 
 
+# One guest is under the threshold and two are over it. Both figures are low so that the guests get their share on a
+# crowded machine too, and evening out is off so that only the overload can be the cause of a move.
+LOAD = 0.2
+SETTINGS = {"thresholds": {"cpu": {"low": 0.01, "high": 0.3}}, "tolerance": 1}
+
+
 def overloaded_cluster(test, **settings):
-    """h1 has two busy guests, which together are over its threshold and apart are not."""
-    cluster = test.cluster(hosts=2, **settings)
+    cluster = test.cluster(hosts=2, **SETTINGS, **settings)
     for name in ("vm1", "vm2"):
-        cluster.lab["h1"].start_guest(name, load=0.5)
+        cluster.lab["h1"].start_guest(name, load=LOAD)
     return cluster
 
 
@@ -18,11 +23,14 @@ def unresolved(cluster):
 @busy
 class Overload(LabTest):
     def test_dry_run_proposes_once_and_changes_nothing(self):
-        c = overloaded_cluster(self)
+        # However the load wavers, h1 stays overloaded and there is one guest to propose.
+        c = overloaded_cluster(self, rules=[{"name": "pin", "type": "only-on", "vms": ["vm1"], "hosts": ["h1"]}])
+        c.host_config("h1")["thresholds"] = {"cpu": {"high": 0.05}}
+        c.host_config("h2")["thresholds"] = {"cpu": {"high": 0.9}}
         taps = [Tap(c, name) for name in ("h1", "h2")]
         c.start("--dry-run")
         proposal = c.daemon.wait_for_log("proposed", timeout_s=60)
-        self.assertRegex(proposal, r"dry-run.*migrate vm[12] from h1 to h2.*\d+%")
+        self.assertRegex(proposal, r"dry-run.*migrate vm2 from h1 to h2.*\d+%")
 
         holds_for(lambda: c.lab.placement() == {"h1": ["vm1", "vm2"], "h2": []}, "nothing moves", 5)
         self.assertEqual(c.daemon.lines("proposed"), [proposal])
@@ -32,7 +40,7 @@ class Overload(LabTest):
 
         # The taps do see a connection that can write, once there is one.
         c.restart_daemon()
-        self.assertEqual(c.wait(lambda: c.lab["h2"].guests(), "the move", 60), c.lab["h2"].defined())
+        c.wait(lambda: c.lab["h2"].guests() == ["vm2"], "the move", 60)
         self.assertIn("rw", taps[0].opened)
 
     def test_active_moves_one_of_two_busy_guests_exactly_once(self):
@@ -47,24 +55,24 @@ class Overload(LabTest):
         used_s = h2.cpu_time_s(moved)
         holds_for(lambda: c.lab.placement() == {"h1": [stayed], "h2": [moved]}, "each has its own host", 5)
         self.assertEqual(len(c.json("history")["operations"]), 1)
-        self.assertEqual(h2.load(moved), 0.5)
-        c.wait(lambda: h2.cpu_time_s(moved) > used_s + 1, "the moved guest to work on")
+        self.assertEqual(h2.load(moved), LOAD)
+        c.wait(lambda: h2.cpu_time_s(moved) > used_s + 0.5, "the moved guest to work on")
 
         kept = c.state_dir / f"plans/{move['plan']}.yaml"
         action, = c.json("plan", "--cluster", kept)["actions"]
         self.assertEqual((action["vm"], action["to"], action["reason"]), (moved, "h2", move["reason"]))
 
     def test_a_guest_on_a_local_disk_counts_as_load_and_stays(self):
-        c = self.cluster(hosts=2)
-        c.lab["h1"].start_guest("local", load=0.6, disk=c.lab.local_disk("local"))
-        c.lab["h1"].start_guest("free", load=0.4)
+        c = self.cluster(hosts=2, **SETTINGS)
+        c.lab["h1"].start_guest("local", load=LOAD, disk=c.lab.local_disk("local"))
+        c.lab["h1"].start_guest("free", load=LOAD)
         c.start()
         self.assertEqual(wait_for_end(c)["stage"], "done")
         self.assertEqual(c.lab.placement(), {"h1": ["local"], "h2": ["free"]})
         self.assertIn("local.img", c.ctl("migrate", "local", "h2", status=1).stderr)
 
     def test_a_silent_host_is_no_target_until_it_reports_again(self):
-        c = self.cluster(hosts=2)
+        c = self.cluster(hosts=2, **SETTINGS)
         for name in ("vm1", "vm2"):
             c.lab["h1"].start_guest(name)
         c.start()
@@ -72,7 +80,7 @@ class Overload(LabTest):
         c.agents["h2"].kill()
         c.wait_for_state("h2", "unknown")
         for name in ("vm1", "vm2"):
-            c.lab["h1"].set_load(name, 0.5)
+            c.lab["h1"].set_load(name, LOAD)
         c.wait(lambda: ("overload", "h1") in unresolved(c), "an overload that cannot be relieved", 60)
         self.assertEqual(ended(c), [])
 
