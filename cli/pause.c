@@ -23,7 +23,7 @@ const CliCommand pause_command = {
     .usage = "[REASON]",
     .summary = "Begin nothing new until resume",
     .details = "Moves under way finish; cancel stops one. A pause lasts through a restart.\n"
-               "The reason goes to placerd's log.",
+               "status shows the reason.",
     .examples = "placerctl pause \"storage upgrade\"",
     .run = run_pause,
 };

@@ -7,6 +7,7 @@
 
 static void print_mode(const json_t *status)
 {
+    const char *reason = field_text(status, "pause_reason");
     const char *meaning = "";
 
     if (field_is(status, "mode", "dry-run"))
@@ -17,7 +18,8 @@ static void print_mode(const json_t *status)
                 show_text(status, "policy"),
                 field_flag(status, "quiet") ? " Quiet hours: only drains run." : "");
     if (field_flag(status, "paused"))
-        output_line("*** PAUSED: nothing new is begun until placerctl resume");
+        output_line("*** PAUSED until placerctl resume%s%s", reason ? ": " : "",
+                    reason ? reason : "");
     if (field_text(status, "hold"))
         output_line("*** ON HOLD: %s", field_text(status, "hold"));
     JSON_EACH (alarm, json_object_get(status, "alarms"))

@@ -1,39 +1,24 @@
+#include "base/file.h"
 #include "cli/client.h"
 #include "cli/output.h"
 #include "cli/show.h"
 #include "cli/watch.h"
 #include "virt/domain_xml.h"
 
-#include <errno.h>
-#include <stdio.h>
-
-/* Reads one byte past the limit, so that the parser refuses what is too long. */
-static char *read_bounded(const char *path, size_t *length, GError **error)
-{
-    FILE *file = fopen(g_str_equal(path, "-") ? "/dev/stdin" : path, "re");
-    g_autofree char *text = g_malloc0(DOMAIN_XML_MAX_BYTES + 2);
-
-    *length = file ? fread(text, 1, DOMAIN_XML_MAX_BYTES + 1, file) : 0;
-
-    bool failed = !file || ferror(file);
-    if (failed)
-        error_set(error, ERROR_INVALID, "%s", g_strerror(errno));
-    if (file)
-        fclose(file);
-    return failed ? NULL : g_steal_pointer(&text);
-}
-
 /* The daemon would refuse the same, but could not name the file. */
 static char *read_domain(const char *path, GError **error)
 {
-    size_t length = 0;
-    g_autofree char *xml = read_bounded(path, &length, error);
-    g_autoptr(VmSpec) spec = xml ? domain_xml_parse(xml, length, error) : NULL;
+    g_autoptr(GString) xml =
+        file_read(g_str_equal(path, "-") ? "/dev/stdin" : path, DOMAIN_XML_MAX_BYTES, error);
 
-    if (spec && !g_utf8_validate_len(xml, length, NULL))
+    if (!xml)
+        return NULL;
+
+    g_autoptr(VmSpec) spec = domain_xml_parse(xml->str, xml->len, error);
+    if (spec && !g_utf8_validate_len(xml->str, xml->len, NULL))
         error_set(error, ERROR_INVALID, "the file is not in UTF-8");
     else if (spec)
-        return g_steal_pointer(&xml);
+        return g_strdup(xml->str);
     g_prefix_error(error, "%s: ", path);
     return NULL;
 }

@@ -144,7 +144,7 @@ static json_t *encode_overview(const Daemon *daemon, const Status *status, Insta
 
     // clang-format off
     return json_pack(
-        "{s:s, s:o, s:o, s:s, s:s, s:b, s:b, s:b, s:o, s:o, s:{s:o, s:o, s:o, s:o}}",
+        "{s:s, s:o, s:o, s:s, s:s, s:b, s:b, s:o, s:b, s:o, s:o, s:{s:o, s:o, s:o, s:o}}",
         "version", PLACERD_VERSION,
         "time", json_from_time(now.wall_ms),
         "uptime_s", encode_duration(now.wall_ms - daemon_counts(daemon)->started_wall_ms),
@@ -152,6 +152,7 @@ static json_t *encode_overview(const Daemon *daemon, const Status *status, Insta
         "policy", settings->policy,
         "power_enabled", settings->power.enabled,
         "paused", status->paused,
+        "pause_reason", json_from_text(status->pause_reason),
         "quiet", status->quiet,
         "hold", json_from_text(status->hold),
         "alarms", json_from_texts((char **)status->alarms->pdata, status->alarms->len),

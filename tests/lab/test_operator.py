@@ -184,7 +184,7 @@ class Control(OperatorTest):
         c.ctl("pause", "storage upgrade")
         c.daemon.stop()
         c.start()
-        self.assertIn("*** PAUSED", c.ctl("status").stdout)
+        self.assertRegex(c.ctl("status").stdout, r"\*\*\* PAUSED.*storage upgrade")
         self.stays_together(c)
         c.ctl("resume")
         self.wait_until_apart(c)
