@@ -3,6 +3,8 @@
 #include "codec/cluster_file.h"
 #include "codec/tables.h"
 #include "policies/policies.h"
+#include "sim/page.h"
+#include "sim/scenario.h"
 #include "sim/study.h"
 #include "sim/summary.h"
 #include "sim/trace.h"
@@ -18,18 +20,23 @@
 typedef struct {
     char *cluster;
     char *trace;
+    char *scenario;
+    GStrv counts;
+    char *planetlab;
     char *policy;
     GStrv set;
     char *seed;
     char *seeds;
     char *warm_up;
     char *events;
+    char *report;
 } Options;
 
 typedef struct {
     Options options;
     Settings *settings; /* borrowed from the input */
-    Snapshot *cluster;
+    Snapshot *cluster;  /* or else a scenario */
+    Scenario *scenario;
     Workload *workload;
     int64_t warm_up_ms; /* -1: the workload's own */
     int64_t progress_due_us;
@@ -40,12 +47,17 @@ static void job_clear(Job *job)
 {
     g_free(job->options.cluster);
     g_free(job->options.trace);
+    g_free(job->options.scenario);
+    g_strfreev(job->options.counts);
+    g_free(job->options.planetlab);
     g_free(job->options.policy);
     g_strfreev(job->options.set);
     g_free(job->options.seed);
     g_free(job->options.seeds);
     g_free(job->options.warm_up);
     g_free(job->options.events);
+    g_free(job->options.report);
+    g_clear_pointer(&job->scenario, scenario_free);
     g_clear_pointer(&job->cluster, snapshot_unref);
     g_clear_pointer(&job->workload, workload_free);
 }
@@ -59,6 +71,12 @@ static bool parse_options(Cli *cli, Options *options, GError **error)
          "FILE"},
         {"trace", 0, 0, G_OPTION_ARG_STRING, &options->trace,
          "Their load, as CSV: time,vm,cpu_used", "FILE"},
+        {"scenario", 0, 0, G_OPTION_ARG_STRING, &options->scenario,
+         "Draw hosts, VMs and load from a scenario instead", "FILE"},
+        {"count", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->counts,
+         "Change how many of a kind the scenario has; repeatable", "KIND=N"},
+        {"planetlab", 0, 0, G_OPTION_ARG_STRING, &options->planetlab,
+         "Take the scenario's load from a day of PlanetLab files", "DIR"},
         {"policy", 0, 0, G_OPTION_ARG_STRING, &options->policy,
          "The policies to compare; by default the file's", "NAME,..."},
         {"set", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->set, "Change a setting; repeatable",
@@ -71,13 +89,18 @@ static bool parse_options(Cli *cli, Options *options, GError **error)
          "Leave this much of the start unscored", "DURATION"},
         {"events", 0, 0, G_OPTION_ARG_STRING, &options->events,
          "Write each action as a line of JSON", "FILE"},
+        {"report", 0, 0, G_OPTION_ARG_STRING, &options->report,
+         "Write the results as one HTML page with charts", "FILE"},
         {0},
     };
 
     if (!cli_parse(cli, entries, 0, 0, error))
         return false;
-    if (!options->cluster || !options->trace)
-        return cli_misuse(cli, error, "expected --cluster and --trace");
+    if (options->scenario ? options->cluster || options->trace
+                          : !options->cluster || !options->trace)
+        return cli_misuse(cli, error, "expected either --cluster with --trace, or --scenario");
+    if (!options->scenario && (options->counts || options->planetlab))
+        return cli_misuse(cli, error, "--count and --planetlab go with --scenario");
     return true;
 }
 
@@ -108,12 +131,37 @@ static bool read_numbers(Job *job, Study *study, GError **error)
     return false;
 }
 
-static bool load_input(Job *job, GError **error)
+static bool load_scenario(Job *job, GError **error)
+{
+    const Options *options = &job->options;
+
+    job->scenario = scenario_load(options->scenario, error);
+    if (!job->scenario)
+        return false;
+    job->settings = job->scenario->settings;
+    if (job->warm_up_ms >= 0)
+        job->scenario->warm_up_ms = 0;
+    for (GStrv assignment = options->counts; assignment && *assignment; assignment++) {
+        if (!scenario_set_count(job->scenario, *assignment, error)) {
+            g_prefix_error(error, "--count: ");
+            return false;
+        }
+    }
+    return !options->planetlab || scenario_use_planetlab(job->scenario, options->planetlab, error);
+}
+
+static bool load_cluster(Job *job, GError **error)
 {
     job->cluster = cluster_file_load(job->options.cluster, error);
-    if (!job->cluster)
+    if (job->cluster)
+        job->settings = job->cluster->settings;
+    return job->cluster != NULL;
+}
+
+static bool load_input(Job *job, GError **error)
+{
+    if (!(job->options.scenario ? load_scenario(job, error) : load_cluster(job, error)))
         return false;
-    job->settings = job->cluster->settings;
     for (GStrv assignment = job->options.set; assignment && *assignment; assignment++) {
         if (!settings_assign(job->settings, *assignment, error))
             return false;
@@ -135,12 +183,16 @@ static bool find_policies(const char *list, GPtrArray *policies, GError **error)
     return policies->len > 0 || error_set(error, ERROR_INVALID, "--policy: expected a name");
 }
 
-static const Workload *give_workload(void *context, G_GNUC_UNUSED uint32_t seed, GError **error)
+static const Workload *give_workload(void *context, uint32_t seed, GError **error)
 {
     Job *job = context;
 
-    if (!job->workload)
+    if (job->scenario) {
+        g_clear_pointer(&job->workload, workload_free);
+        job->workload = scenario_draw(job->scenario, seed, error);
+    } else if (!job->workload) {
         job->workload = trace_load(job->options.trace, job->cluster, error);
+    }
     if (!job->workload || job->warm_up_ms < 0)
         return job->workload;
     if (job->warm_up_ms >= job->workload->end_ms) {
@@ -183,6 +235,15 @@ static void print_study(const json_t *study)
     output_section(caption, table);
 }
 
+static bool write_report(const Options *options, const json_t *study, GError **error)
+{
+    g_autofree char *title =
+        g_path_get_basename(options->scenario ? options->scenario : options->trace);
+    g_autoptr(GString) page = page_write(title, study);
+
+    return file_write(options->report, page, error);
+}
+
 static bool run(Cli *cli, GError **error)
 {
     g_auto(Job)
@@ -199,21 +260,25 @@ static bool run(Cli *cli, GError **error)
     if (options->events && (policies->len > 1 || study.seeds > 1))
         return cli_misuse(cli, error, "--events takes one policy and one seed");
     study.events = options->events ? events : NULL;
+    study.with_timeline = options->report != NULL;
 
     g_autoptr(json_t) answer = study_run(&study, error);
 
     if (job.progress_on_screen)
         fputs("\r\033[K", stderr);
     return output_answer(cli, answer, print_study) &&
-           (!options->events || file_write(options->events, events, error));
+           (!options->events || file_write(options->events, events, error)) &&
+           (!options->report || write_report(options, answer, error));
 }
 
 const CliCommand simulate_command = {
     .name = "simulate",
-    .usage = "--cluster FILE --trace FILE [--policy NAME,...]",
+    .usage = "--cluster FILE --trace FILE [--policy NAME,...]\n"
+             "--scenario FILE [--policy NAME,...] [--seeds N]",
     .summary = "Replay load under one policy or several, and compare them",
     .details = "The daemon's own controller runs against a virtual cluster, in virtual time. No\n"
                "daemon is needed and nothing is changed.",
-    .examples = "placerctl simulate --cluster cluster.yaml --trace load.csv --policy none,balance",
+    .examples = "placerctl simulate --cluster cluster.yaml --trace load.csv --policy none,auto\n"
+                "placerctl simulate --scenario week.yaml --policy auto,lr-mmt --report week.html",
     .run = run,
 };

@@ -163,14 +163,16 @@ static void abort_transfer(const Order *order)
         hypervisor_break_transfer(order->hypervisor, order->tenant, "it was aborted");
 }
 
-static void depart(void *context, void *subject)
+void hypervisor_shut_down(Hypervisor *hypervisor, Tenant *tenant)
 {
-    Hypervisor *hypervisor = context;
-    Tenant *tenant = subject;
-
     hypervisor_break_transfer(hypervisor, tenant, "the guest was shut down");
     while (tenant->machines->len > 0)
         world_remove_domain(hypervisor->world, tenant->machines->pdata[0], tenant);
+}
+
+static void depart(void *hypervisor, void *tenant)
+{
+    hypervisor_shut_down(hypervisor, tenant);
 }
 
 static void begin_life(Hypervisor *hypervisor, Tenant *tenant)

@@ -347,24 +347,32 @@ static void score_waits(const World *world, Score *score)
     const Workload *workload = world->workload;
     int64_t total_ms = 0;
     int64_t longest_ms = 0;
+    int requests = 0;
+    int undecided = 0;
     int started = 0;
 
     for (int i = 0; i < workload->cluster->vm_count; i++) {
         const Tenant *tenant = &world->tenants[i];
         int64_t arrives_ms = g_array_index(workload->stays, Stay, i).arrives_ms;
+        int64_t max_wait_ms = tenant->vm->max_wait_ms;
 
         if (tenant->vm->host != NO_HOST || arrives_ms < workload->warm_up_ms)
             continue;
-        score->of[SCORE_REQUESTS]++;
-        if (tenant->started_ms == NOT_YET)
+        requests++;
+        if (tenant->started_ms == NOT_YET) {
+            undecided += max_wait_ms != INT64_MAX && max_wait_ms >= workload->end_ms - arrives_ms;
             continue;
+        }
         started++;
         total_ms += tenant->started_ms - arrives_ms;
         longest_ms = MAX(longest_ms, tenant->started_ms - arrives_ms);
     }
-    score->of[SCORE_STARTED_PERCENT] = 100 * ratio(started, score->of[SCORE_REQUESTS]);
+    score->of[SCORE_REQUESTS] = requests > 0 ? requests : NAN;
+    score->of[SCORE_STARTED_PERCENT] = 100 * ratio(started, requests - undecided);
     score->of[SCORE_MEAN_WAIT_S] = ratio(seconds(total_ms), started);
     score->of[SCORE_MAX_WAIT_S] = started > 0 ? seconds(longest_ms) : NAN;
+    score->of[SCORE_CONTAINERS_PERCENT] =
+        100 * ratio(world->containers_placed, workload->containers->len);
 }
 
 Score *meter_score(const Meter *meter)

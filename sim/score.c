@@ -12,6 +12,7 @@ const char *const score_keys[SCORE_COUNT] = {
     [SCORE_HOSTS_ON] = "hosts_on",
     [SCORE_HOSTS_ACTIVE] = "hosts_active",
     [SCORE_BALANCE_FACTOR] = "balance_factor",
+    [SCORE_CONTAINERS_PERCENT] = "containers_percent",
     [SCORE_REQUESTS] = "requests",
     [SCORE_STARTED_PERCENT] = "started_percent",
     [SCORE_MEAN_WAIT_S] = "mean_wait_s",

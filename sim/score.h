@@ -15,8 +15,9 @@ typedef enum {
     SCORE_HOSTS_ON,
     SCORE_HOSTS_ACTIVE, /* those with VMs */
     SCORE_BALANCE_FACTOR,
+    SCORE_CONTAINERS_PERCENT, /* that were placed */
     SCORE_REQUESTS,
-    SCORE_STARTED_PERCENT,
+    SCORE_STARTED_PERCENT, /* less those that wait at the end with time left to run */
     SCORE_MEAN_WAIT_S,
     SCORE_MAX_WAIT_S,
     SCORE_COUNT,

@@ -48,6 +48,7 @@ Simulation *simulation_new(const Workload *workload, const Policy *policy, uint3
         .next_report_ms = workload->step_ms,
     };
     simulation->driver = driver_new(workload, policy, seed, &simulation->link);
+    simulation->containers = containers_new(&simulation->hypervisor);
     open_up(simulation);
     return simulation;
 }
@@ -56,6 +57,7 @@ void simulation_free(Simulation *simulation)
 {
     agenda_free(simulation->agenda);
     driver_free(simulation->driver);
+    containers_free(simulation->containers);
     meter_free(simulation->meter);
     world_free(simulation->world);
     g_free(simulation);
@@ -70,6 +72,16 @@ static const Demand *next_demand(const Simulation *simulation)
                : NULL;
 }
 
+/* The controller hears of all that has happened in an instant before it is ticked. */
+static void come_to_rest(Simulation *simulation)
+{
+    agenda_run_due(simulation->agenda);
+    while (simulation->driver->deadline_ms <= simulation->agenda->now_ms) {
+        driver_tick(simulation->driver);
+        agenda_run_due(simulation->agenda);
+    }
+}
+
 /* Reports leave before demand changes, so that nothing in them is of the step to come. */
 static void play_instant(Simulation *simulation)
 {
@@ -79,15 +91,15 @@ static void play_instant(Simulation *simulation)
     if (agenda->now_ms == simulation->next_report_ms) {
         reports_send_all(simulation->world, &simulation->link);
         simulation->next_report_ms += simulation->workload->step_ms;
-        agenda_run_due(agenda);
     }
     for (const Demand *demand;
          (demand = next_demand(simulation)) && demand->at_ms <= agenda->now_ms;
          simulation->next_demand++)
         world_set_demand(simulation->world, demand);
-    while (simulation->driver->deadline_ms <= agenda->now_ms) {
-        driver_tick(simulation->driver);
-        agenda_run_due(agenda);
+    come_to_rest(simulation);
+    if (agenda->now_ms % simulation->workload->step_ms == 0) {
+        containers_step(simulation->containers);
+        come_to_rest(simulation);
     }
 }
 

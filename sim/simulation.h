@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "sim/containers.h"
 #include "sim/driver.h"
 #include "sim/hypervisor.h"
 #include "sim/meter.h"
@@ -18,6 +19,7 @@ typedef struct {
     Link link;
     World *world;
     Hypervisor hypervisor;
+    Containers *containers;
     Driver *driver;
     Meter *meter;
     guint next_demand;

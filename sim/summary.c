@@ -22,6 +22,7 @@ static const Caption captions[SCORE_COUNT] = {
     [SCORE_HOSTS_ON] = {"Hosts on, mean", 1},
     [SCORE_HOSTS_ACTIVE] = {"Hosts with VMs, mean", 1},
     [SCORE_BALANCE_FACTOR] = {"Balance factor", 3},
+    [SCORE_CONTAINERS_PERCENT] = {"Containers placed, %", 1},
     [SCORE_REQUESTS] = {"New VMs", 0},
     [SCORE_STARTED_PERCENT] = {"Started in time, %", 1},
     [SCORE_MEAN_WAIT_S] = {"Mean wait, s", 1},
@@ -101,17 +102,28 @@ static void add_group(GPtrArray *rows, const json_t *results, size_t group)
     }
 }
 
+static bool applies(const json_t *results, const char *key)
+{
+    JSON_EACH (result, results) {
+        if (json_is_number(json_object_get(json_object_get(result, "figures"), key)))
+            return true;
+    }
+    return false;
+}
+
 GPtrArray *summary_rows(const json_t *study)
 {
     const json_t *results = json_object_get(study, "results");
     const json_t *first = json_array_get(results, 0);
-    bool any_new = field_number(json_object_get(first, "figures"), score_keys[SCORE_REQUESTS]) > 0;
+
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     GStrv cell = add_row(rows, results, g_strdup("Policy"));
 
     JSON_EACH (result, results)
         *cell++ = g_strdup(field_text(result, "policy"));
-    for (ScoreFigure f = 0; f < (any_new ? SCORE_COUNT : SCORE_REQUESTS); f++) {
+    for (ScoreFigure f = 0; f < SCORE_COUNT; f++) {
+        if (!applies(results, score_keys[f]))
+            continue;
         cell = add_row(rows, results, g_strdup(captions[f].title));
         JSON_EACH (result, results)
             *cell++ = format_cell(result, score_keys[f], captions[f].decimals);

@@ -26,7 +26,7 @@ enum {
 static const char *const columns[] = {"time", "vm", "cpu_used", "memory_used", NULL};
 
 typedef struct {
-    Demand demand; /* its `cpu` is NAN for a gap */
+    Demand demand; /* first, so that rows sort as demands do; its `cpu` is NAN for a gap */
     guint line;
 } Row;
 
@@ -168,15 +168,6 @@ static int compare_ms(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-    const Demand *left = &((const Row *)a)->demand;
-    const Demand *right = &((const Row *)b)->demand;
-    int by_time = compare_ms(&left->at_ms, &right->at_ms);
-
-    return by_time ? by_time : left->vm - right->vm;
-}
-
 static bool say_the_same(const Demand *a, const Demand *b)
 {
     return (a->cpu == b->cpu || (isnan(a->cpu) && isnan(b->cpu))) &&
@@ -232,7 +223,7 @@ static Workload *make_workload(const char *name, const Reading *reading, GError 
     g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(int64_t));
     GArray *rows = reading->rows;
 
-    g_array_sort(rows, compare_rows);
+    g_array_sort(rows, demand_compare);
     if (!take_demands(name, rows, workload, intervals, error))
         return NULL;
 

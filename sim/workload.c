@@ -1,5 +1,10 @@
 #include "sim/workload.h"
 
+static void clear_container(void *data)
+{
+    g_free(((Container *)data)->demands);
+}
+
 Workload *workload_new(const Snapshot *cluster)
 {
     Workload *workload = g_new(Workload, 1);
@@ -9,8 +14,10 @@ Workload *workload_new(const Snapshot *cluster)
         .cluster = snapshot_copy(cluster),
         .stays = g_array_new(false, false, sizeof(Stay)),
         .demands = g_array_new(false, false, sizeof(Demand)),
+        .containers = g_array_new(false, false, sizeof(Container)),
         .start_wall_ms = WORKLOAD_EPOCH_MS,
     };
+    g_array_set_clear_func(workload->containers, clear_container);
     for (int i = 0; i < cluster->vm_count; i++)
         g_array_append_val(workload->stays, stay);
     return workload;
@@ -21,7 +28,18 @@ void workload_free(Workload *workload)
     snapshot_unref(workload->cluster);
     g_array_unref(workload->stays);
     g_array_unref(workload->demands);
+    g_array_unref(workload->containers);
     g_free(workload);
+}
+
+int demand_compare(const void *a, const void *b)
+{
+    const Demand *left = a;
+    const Demand *right = b;
+
+    if (left->at_ms != right->at_ms)
+        return left->at_ms < right->at_ms ? -1 : 1;
+    return left->vm - right->vm;
 }
 
 int workload_add_vm(Workload *workload, Vm vm, Stay stay)

@@ -28,12 +28,22 @@ typedef struct {
 typedef struct {
     int64_t arrives_ms; /* when it is submitted, if it has no host at the start */
     int64_t life_ms;    /* from when it starts to run; may be FOR_EVER */
+    bool runs_containers;
 } Stay;
 
+/* It waits from the start until a VM has room for it. */
 typedef struct {
-    Snapshot *cluster; /* as at the start, with each VM that is yet to come as a waiting one */
-    GArray *stays;     /* of Stay, one for each VM */
-    GArray *demands;   /* of Demand, in order of time */
+    double cpu; /* rated, as is the memory */
+    int64_t memory_bytes;
+    double *demands; /* for each step of its life */
+    int step_count;
+} Container;
+
+typedef struct {
+    Snapshot *cluster;  /* as at the start, with each VM that is yet to come as a waiting one */
+    GArray *stays;      /* of Stay, one for each VM */
+    GArray *demands;    /* of Demand, in order of time */
+    GArray *containers; /* of Container */
     int64_t start_wall_ms;
     int64_t step_ms;    /* between a host's reports */
     int64_t warm_up_ms; /* not scored */
@@ -44,6 +54,9 @@ typedef struct {
 Workload *workload_new(const Snapshot *cluster);
 void workload_free(Workload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
+
+/* By time and then by VM, for sorting. */
+int demand_compare(const void *a, const void *b);
 
 /* Takes over what `vm` owns, and returns its index. */
 int workload_add_vm(Workload *workload, Vm vm, Stay stay);

@@ -92,6 +92,7 @@ typedef struct {
     GPtrArray *changed; /* of Machine: since world_forget_changes() */
     GArray *deeds;      /* of Deed, in order of time */
     GStringChunk *reasons;
+    guint containers_placed;
 } World;
 
 World *world_new(const Workload *workload, Agenda *agenda);

@@ -1,0 +1,110 @@
+#include "sim/load.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+#define RECORDING_STEP_MS (5 * MINUTE_MS)
+#define RECORDING_MAX_BYTES MIB
+
+static bool read_recording(const char *path, GArray *shares, GError **error)
+{
+    g_autoptr(GString) text = file_read(path, RECORDING_MAX_BYTES, error);
+
+    if (!text)
+        return false;
+
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+
+    for (guint i = 0; lines[i]; i++) {
+        double percent;
+
+        if (!*g_strstrip(lines[i]))
+            continue;
+        if (!units_parse_number(lines[i], &percent, NULL) || percent < 0 || percent > 100)
+            return error_set(error, ERROR_INVALID, "%s:%u: expected a percentage from 0 to 100",
+                             path, i + 1);
+        percent /= 100;
+        g_array_append_val(shares, percent);
+    }
+    return shares->len > 0 || error_set(error, ERROR_INVALID, "%s: no samples", path);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+Recordings *load_read_recordings(const char *directory, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, &failure);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) recordings = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        if (name[0] != '.')
+            g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+    }
+    if (paths->len == 0) {
+        error_set(error, ERROR_INVALID,
+                  "%s: expected a directory with a file for each VM of one PlanetLab day%s%s",
+                  directory, failure ? ": " : "", failure ? failure->message : "");
+        return NULL;
+    }
+    g_ptr_array_sort(paths, compare_names);
+    for (guint i = 0; i < paths->len; i++) {
+        g_ptr_array_add(recordings, g_array_new(false, false, sizeof(double)));
+        if (!read_recording(paths->pdata[i], recordings->pdata[i], error))
+            return NULL;
+    }
+    return g_steal_pointer(&recordings);
+}
+
+/* Box and Muller's. */
+static double draw_normal(GRand *rand)
+{
+    double radius = sqrt(-2 * log(1 - g_rand_double(rand)));
+
+    return radius * cos(2 * G_PI * g_rand_double(rand));
+}
+
+LoadCourse load_begin(const LoadModel *model, double mean, const Recordings *recordings,
+                      int64_t step_ms, GRand *rand)
+{
+    LoadCourse course = {.model = model, .rand = rand};
+
+    if (model->planetlab && recordings) {
+        course.recording = recordings->pdata[g_rand_int_range(rand, 0, (int)recordings->len)];
+        return course;
+    }
+    course.mean = mean * (1 + model->spread * g_rand_double_range(rand, -1, 1));
+    course.peak_ms =
+        model->peak_ms + llround((double)model->peak_spread_ms * g_rand_double_range(rand, -1, 1));
+    course.kept =
+        model->noise_time_ms > 0 ? exp(-(double)step_ms / (double)model->noise_time_ms) : 0;
+    course.wander = draw_normal(rand);
+    return course;
+}
+
+bool load_is_steady(const LoadCourse *course)
+{
+    return !course->recording && course->model->noise == 0 && course->model->daily == 0;
+}
+
+/* The noise is a first-order autoregression in the logarithm, scaled so as to leave the mean be. */
+double load_next(LoadCourse *course, int64_t at_ms)
+{
+    const LoadModel *model = course->model;
+
+    if (course->recording)
+        return g_array_index(course->recording, double,
+                             at_ms / RECORDING_STEP_MS % course->recording->len);
+
+    double day = 1 + model->daily * cos(2 * G_PI * (double)(at_ms - course->peak_ms) / DAY_MS);
+
+    course->wander = course->kept * course->wander +
+                     sqrt(1 - course->kept * course->kept) * draw_normal(course->rand);
+    return MIN(course->mean * day * exp(model->noise * (course->wander - model->noise / 2)), 1);
+}

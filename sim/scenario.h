@@ -1,0 +1,86 @@
+/*
+ * A scenario: kinds of host, VM and container, and the chances by which they come, go and are
+ * loaded. With a seed it gives a Workload. docs/simulator.md describes the file. Failures are
+ * ERROR_INVALID.
+ */
+#pragma once
+
+#include "sim/load.h"
+
+#define SCENARIO_MAX_HOSTS 100000
+#define SCENARIO_MAX_VMS 1000000 /* and as many containers */
+
+/* What each kind has first. */
+typedef struct {
+    char *name; /* its members are NAME1, NAME2, ... */
+    int count;  /* NO_LIMIT where none is given */
+} Kind;
+
+typedef struct {
+    Kind kind;
+    HostSpec *spec;
+    GPtrArray *models; /* of HostSpec, one of which is drawn for each host; or NULL for `spec` */
+    bool can_power;
+    int up; /* the first this many are on at the start; NO_LIMIT for all */
+} HostKind;
+
+/* Exponential if there is a mean, and otherwise uniform. All zero: for ever. */
+typedef struct {
+    int64_t mean_ms;
+    int64_t from_ms;
+    int64_t to_ms;
+} Lifetime;
+
+/* With no `users`, a Poisson process with that mean gap. Otherwise rounds, in which each may ask.
+ */
+typedef struct {
+    int64_t every_ms; /* -1: they are running at the start; 0: all are submitted at the start */
+    int users;
+    double chance;
+} Arrivals;
+
+typedef struct {
+    Kind kind;
+    GStrv templates;
+    double least_scale; /* each VM is its template times a factor between this and 1 */
+    double memory_share;
+    Arrivals arrivals;
+    Lifetime life;
+    int64_t max_wait_ms;
+    bool runs_containers;
+    LoadModel load;
+} VmKind;
+
+typedef struct {
+    Kind kind;
+    double cpu;
+    int64_t memory_bytes;
+    Lifetime life;
+    LoadModel load;
+} ContainerKind;
+
+typedef struct {
+    char *path;
+    int64_t duration_ms; /* 0: until the last VM to arrive has had its wait */
+    int64_t step_ms;
+    int64_t warm_up_ms;
+    Settings *settings; /* unshared until a workload is made */
+    GPtrArray *rules;
+    GPtrArray *hosts;       /* of HostKind */
+    GPtrArray *vms;         /* of VmKind */
+    GPtrArray *containers;  /* of ContainerKind */
+    Recordings *recordings; /* or NULL */
+} Scenario;
+
+Scenario *scenario_load(const char *path, GError **error);
+Scenario *scenario_parse(const char *text, GError **error);
+void scenario_free(Scenario *scenario);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
+
+/* Applies "web=200", which sets the count of that kind. */
+bool scenario_set_count(Scenario *scenario, const char *assignment, GError **error);
+
+/* Has the loads that allow it replay the PlanetLab files in a directory. */
+bool scenario_use_planetlab(Scenario *scenario, const char *directory, GError **error);
+
+Workload *scenario_draw(const Scenario *scenario, uint32_t seed, GError **error);

@@ -1,0 +1,352 @@
+/* Drawing a workload from a scenario. */
+#include "sim/scenario.h"
+
+#include "base/error.h"
+
+/* Each kind draws from a stream of its own for each purpose, so changing one leaves the rest be. */
+typedef enum {
+    STREAM_HOSTS,
+    STREAM_VMS,
+    STREAM_PLACES,
+    STREAM_LOADS,
+    STREAM_CONTAINERS,
+} Stream;
+
+/* Where a VM of the workload came from. */
+typedef struct {
+    guint kind;
+    double cpu;  /* at full load */
+    double mean; /* load */
+} Origin;
+
+typedef struct {
+    const Scenario *scenario;
+    uint32_t seed;
+    Workload *workload;
+    GArray *origins;
+    int64_t samples;
+} Drawing;
+
+static GRand *open_stream(const Drawing *drawing, Stream stream, guint kind)
+{
+    return g_rand_new_with_seed_array((guint32[]){drawing->seed, stream, kind}, 3);
+}
+
+static int64_t draw_exponential_ms(GRand *rand, int64_t mean_ms)
+{
+    return llround(-(double)mean_ms * log(1 - g_rand_double(rand)));
+}
+
+static int64_t round_up(int64_t ms, int64_t unit_ms)
+{
+    return (ms + unit_ms - 1) / unit_ms * unit_ms;
+}
+
+/* In whole units, and at least one. */
+static int64_t draw_life_ms(GRand *rand, const Lifetime *life, int64_t unit_ms)
+{
+    if (life->mean_ms == 0 && life->to_ms == 0)
+        return FOR_EVER;
+
+    int64_t ms =
+        life->mean_ms > 0
+            ? draw_exponential_ms(rand, life->mean_ms)
+            : life->from_ms + llround(g_rand_double(rand) * (double)(life->to_ms - life->from_ms));
+
+    return round_up(MAX(ms, 1), unit_ms);
+}
+
+static void add_hosts(Drawing *drawing, guint index)
+{
+    const HostKind *hosts = drawing->scenario->hosts->pdata[index];
+    g_autoptr(GRand) rand = open_stream(drawing, STREAM_HOSTS, index);
+
+    for (int i = 0; i < hosts->kind.count; i++) {
+        HostSpec *spec = host_spec_copy(
+            hosts->models ? hosts->models->pdata[g_rand_int_range(rand, 0, (int)hosts->models->len)]
+                          : hosts->spec);
+
+        g_free(spec->name);
+        spec->name = g_strdup_printf("%s%d", hosts->kind.name, i + 1);
+        spec->can_power = hosts->can_power;
+        snapshot_add_host(drawing->workload->cluster, host_make(spec))->state =
+            hosts->up == NO_LIMIT || i < hosts->up ? HOST_UP : HOST_OFF;
+    }
+}
+
+static bool draw_hosts(Drawing *drawing, GError **error)
+{
+    const GPtrArray *kinds = drawing->scenario->hosts;
+    int64_t count = 0;
+
+    for (guint i = 0; i < kinds->len; i++)
+        count += ((const Kind *)kinds->pdata[i])->count;
+    if (count == 0 || count > SCENARIO_MAX_HOSTS)
+        return error_set(error, ERROR_INVALID, "expected from 1 to %d hosts", SCENARIO_MAX_HOSTS);
+    for (guint i = 0; i < kinds->len; i++)
+        add_hosts(drawing, i);
+    return true;
+}
+
+static void add_vm(Drawing *drawing, guint index, int number, int64_t arrives_ms, GRand *rand)
+{
+    const VmKind *vms = drawing->scenario->vms->pdata[index];
+    const char *chosen =
+        vms->templates[g_rand_int_range(rand, 0, (int)g_strv_length(vms->templates))];
+    const Template *template = settings_template(drawing->scenario->settings, chosen);
+    double scale = 1 - (1 - vms->least_scale) * g_rand_double(rand);
+    g_autofree char *name = g_strdup_printf("%s%d", vms->kind.name, number);
+    VmSpec *spec = vm_spec_new(name);
+    Origin origin = {index, template->vcpus * scale,
+                     isnan(vms->load.mean) ? template->cpu_used / template->vcpus : vms->load.mean};
+
+    spec->vcpus = (int)ceil(origin.cpu);
+    spec->memory_bytes = (int64_t)ceil((double)template->memory_bytes * scale);
+    spec->network_bytes_per_s = llround((double)template->network_bytes_per_s * scale);
+    spec->template_name = g_strdup(chosen);
+
+    Vm vm = vm_make(spec, NO_HOST);
+    int64_t unit_ms = vms->arrivals.users > 0 ? vms->arrivals.every_ms : 1;
+
+    vm.cpu_used = origin.cpu * origin.mean;
+    vm.memory_used_bytes = llround((double)spec->memory_bytes * vms->memory_share);
+    vm.max_wait_ms = vms->max_wait_ms;
+    workload_add_vm(
+        drawing->workload, vm,
+        (Stay){arrives_ms, draw_life_ms(rand, &vms->life, unit_ms), vms->runs_containers});
+    g_array_append_val(drawing->origins, origin);
+}
+
+/* `turn` counts the times that a user could have asked. */
+static int64_t draw_arrival_ms(const Arrivals *arrivals, int64_t last_ms, int64_t *turn,
+                               GRand *rand)
+{
+    if (arrivals->every_ms <= 0)
+        return 0;
+    if (arrivals->users == 0)
+        return last_ms + draw_exponential_ms(rand, arrivals->every_ms);
+    while (g_rand_double(rand) >= arrivals->chance)
+        ++*turn;
+    return (*turn)++ / arrivals->users * arrivals->every_ms;
+}
+
+static bool draw_vms(Drawing *drawing, guint index, GError **error)
+{
+    const Scenario *scenario = drawing->scenario;
+    const VmKind *vms = scenario->vms->pdata[index];
+    Workload *workload = drawing->workload;
+    g_autoptr(GRand) rand = open_stream(drawing, STREAM_VMS, index);
+    int64_t at_ms = 0;
+    int64_t turn = 0;
+
+    for (int i = 0; i != vms->kind.count; i++) {
+        at_ms = draw_arrival_ms(&vms->arrivals, at_ms, &turn, rand);
+        if (scenario->duration_ms > 0 && at_ms >= scenario->duration_ms)
+            break;
+        if (workload->cluster->vm_count == SCENARIO_MAX_VMS)
+            return error_set(error, ERROR_INVALID, "more than the limit of %d VMs",
+                             SCENARIO_MAX_VMS);
+        if (at_ms > WORKLOAD_MAX_MS)
+            return error_set(error, ERROR_INVALID, "VMs still arrive after the limit of %s",
+                             units_duration(WORKLOAD_MAX_MS).text);
+        add_vm(drawing, index, i + 1, at_ms, rand);
+    }
+    if (scenario->duration_ms == 0) {
+        int64_t wait_ms = vms->max_wait_ms == INT64_MAX ? 0 : vms->max_wait_ms;
+
+        workload->end_ms = MAX(workload->end_ms, round_up(at_ms + wait_ms + 1, workload->step_ms));
+    }
+    return true;
+}
+
+static bool check_length(const Workload *workload, GError **error)
+{
+    if (workload->end_ms / workload->step_ms > WORKLOAD_MAX_STEPS)
+        return error_set(error, ERROR_INVALID, "more than the limit of %d steps",
+                         WORKLOAD_MAX_STEPS);
+    return workload->warm_up_ms < workload->end_ms ||
+           error_set(error, ERROR_INVALID, "warm_up leaves nothing of a run of %s to score",
+                     units_duration(workload->end_ms).text);
+}
+
+/* Kinds called h and h1 would both have a member h11. */
+static bool check_names(const Snapshot *cluster, GError **error)
+{
+    g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) vms = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (int i = 0; i < cluster->host_count; i++) {
+        if (!g_hash_table_add(hosts, cluster->hosts[i].spec->name))
+            return error_set(error, ERROR_INVALID, "two kinds give a host the name %s",
+                             cluster->hosts[i].spec->name);
+    }
+    for (int i = 0; i < cluster->vm_count; i++) {
+        if (!g_hash_table_add(vms, cluster->vms[i].spec->name))
+            return error_set(error, ERROR_INVALID, "two kinds give a VM the name %s",
+                             cluster->vms[i].spec->name);
+    }
+    return true;
+}
+
+static const VmKind *kind_of(const Drawing *drawing, int vm)
+{
+    return drawing->scenario->vms->pdata[g_array_index(drawing->origins, Origin, vm).kind];
+}
+
+static int find_room(const Snapshot *cluster, const double *given, const VmSpec *vm, int first)
+{
+    for (int i = 0; i < cluster->host_count; i++) {
+        int index = (first + i) % cluster->host_count;
+        const Host *host = &cluster->hosts[index];
+        double room = (double)(host->spec->memory_bytes - host->spec->reserved_memory_bytes) *
+                      cluster->settings->memory_overcommit;
+
+        if (host->state == HOST_UP && vm->vcpus <= host->spec->cpus &&
+            given[index] + (double)vm->memory_bytes <= room)
+            return index;
+    }
+    return NO_HOST;
+}
+
+/* The VMs that are running at the start stand wherever chance put them. */
+static bool scatter(Drawing *drawing, GError **error)
+{
+    Snapshot *cluster = drawing->workload->cluster;
+    g_autoptr(GRand) rand = open_stream(drawing, STREAM_PLACES, 0);
+    g_autofree double *given = g_new0(double, cluster->host_count);
+    g_autoptr(GArray) up = g_array_new(false, false, sizeof(int));
+
+    for (int i = 0; i < cluster->host_count; i++) {
+        if (cluster->hosts[i].state == HOST_UP)
+            g_array_append_val(up, i);
+    }
+    for (int i = 0; i < cluster->vm_count; i++) {
+        Vm *vm = &cluster->vms[i];
+
+        if (kind_of(drawing, i)->arrivals.every_ms >= 0)
+            continue;
+        if (up->len > 0)
+            vm->host = find_room(cluster, given, vm->spec,
+                                 g_array_index(up, int, g_rand_int_range(rand, 0, (int)up->len)));
+        if (vm->host == NO_HOST)
+            return error_set(error, ERROR_INVALID,
+                             "no host that is up at the start has room for %s", vm->spec->name);
+        given[vm->host] += (double)vm->spec->memory_bytes;
+    }
+    return true;
+}
+
+static bool count_samples(Drawing *drawing, int64_t count, GError **error)
+{
+    drawing->samples += count;
+    return drawing->samples <= WORKLOAD_MAX_DEMANDS ||
+           error_set(error, ERROR_INVALID,
+                     "more than the limit of %d samples of load; take a longer step",
+                     WORKLOAD_MAX_DEMANDS);
+}
+
+/* The latest that it can still be running, however long a policy lets it wait. */
+static int64_t last_moment_ms(const Workload *workload, int index)
+{
+    const Vm *vm = &workload->cluster->vms[index];
+    const Stay *stay = &g_array_index(workload->stays, Stay, index);
+    int64_t wait_ms = vm->host == NO_HOST ? vm->max_wait_ms : 0;
+
+    if (stay->life_ms == FOR_EVER || wait_ms == INT64_MAX)
+        return workload->end_ms;
+    return MIN(stay->arrives_ms + wait_ms + stay->life_ms, workload->end_ms);
+}
+
+static bool draw_load(Drawing *drawing, int vm, GRand *rand, GError **error)
+{
+    Workload *workload = drawing->workload;
+    const Origin *origin = &g_array_index(drawing->origins, Origin, vm);
+    int64_t step_ms = workload->step_ms;
+    int64_t first_ms = g_array_index(workload->stays, Stay, vm).arrives_ms / step_ms * step_ms;
+    LoadCourse course = load_begin(&kind_of(drawing, vm)->load, origin->mean,
+                                   drawing->scenario->recordings, step_ms, rand);
+    int64_t end_ms = load_is_steady(&course) ? first_ms + 1 : last_moment_ms(workload, vm);
+
+    if (!count_samples(drawing, (end_ms - first_ms) / step_ms + 1, error))
+        return false;
+    for (int64_t at_ms = first_ms; at_ms < end_ms; at_ms += step_ms) {
+        Demand demand = {at_ms, vm, origin->cpu * load_next(&course, at_ms), -1};
+
+        g_array_append_val(workload->demands, demand);
+    }
+    return true;
+}
+
+static bool draw_loads(Drawing *drawing, GError **error)
+{
+    g_autoptr(GRand) rand = NULL;
+
+    for (int i = 0; i < drawing->workload->cluster->vm_count; i++) {
+        if (i == 0 || kind_of(drawing, i) != kind_of(drawing, i - 1)) {
+            g_clear_pointer(&rand, g_rand_free);
+            rand =
+                open_stream(drawing, STREAM_LOADS, g_array_index(drawing->origins, Origin, i).kind);
+        }
+        if (!kind_of(drawing, i)->runs_containers && !draw_load(drawing, i, rand, error))
+            return false;
+    }
+    g_array_sort(drawing->workload->demands, demand_compare);
+    return true;
+}
+
+static bool draw_containers(Drawing *drawing, guint index, GError **error)
+{
+    const ContainerKind *kind = drawing->scenario->containers->pdata[index];
+    Workload *workload = drawing->workload;
+    g_autoptr(GRand) rand = open_stream(drawing, STREAM_CONTAINERS, index);
+    int64_t step_ms = workload->step_ms;
+
+    for (int i = 0; i < kind->kind.count; i++) {
+        int64_t life_ms = draw_life_ms(rand, &kind->life, step_ms);
+        int steps = (int)(round_up(MIN(life_ms, workload->end_ms), step_ms) / step_ms);
+        LoadCourse course =
+            load_begin(&kind->load, kind->load.mean, drawing->scenario->recordings, step_ms, rand);
+
+        if (!count_samples(drawing, steps, error))
+            return false;
+
+        Container container = {kind->cpu, kind->memory_bytes, g_new(double, steps), steps};
+
+        for (int step = 0; step < steps; step++)
+            container.demands[step] = kind->cpu * load_next(&course, step * step_ms);
+        g_array_append_val(workload->containers, container);
+    }
+    return true;
+}
+
+static bool draw_all(Drawing *drawing, GError **error)
+{
+    const Scenario *scenario = drawing->scenario;
+    bool drawn = draw_hosts(drawing, error);
+
+    for (guint i = 0; drawn && i < scenario->vms->len; i++)
+        drawn = draw_vms(drawing, i, error);
+    drawn = drawn && check_length(drawing->workload, error) &&
+            check_names(drawing->workload->cluster, error) && scatter(drawing, error) &&
+            draw_loads(drawing, error);
+    for (guint i = 0; drawn && i < scenario->containers->len; i++)
+        drawn = draw_containers(drawing, i, error);
+    return drawn;
+}
+
+Workload *scenario_draw(const Scenario *scenario, uint32_t seed, GError **error)
+{
+    g_autoptr(Snapshot) empty = snapshot_new(scenario->settings, 0, 0);
+    g_autoptr(Workload) workload = workload_new(empty);
+    g_autoptr(GArray) origins = g_array_new(false, false, sizeof(Origin));
+
+    for (guint i = 0; i < scenario->rules->len; i++)
+        g_ptr_array_add(workload->cluster->rules, rule_ref(scenario->rules->pdata[i]));
+    workload->step_ms = scenario->step_ms;
+    workload->warm_up_ms = scenario->warm_up_ms;
+    workload->end_ms = scenario->duration_ms;
+    if (draw_all(&(Drawing){scenario, seed, workload, .origins = origins}, error))
+        return g_steal_pointer(&workload);
+    g_prefix_error(error, "%s: ", scenario->path);
+    return NULL;
+}

@@ -1,2 +1,0 @@
-# libcsv has no pkg-config file.
-LINK += -lcsv
