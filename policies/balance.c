@@ -99,7 +99,9 @@ static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host, v
 
     if (!ledger_is_underloaded(ledger, host))
         return load;
-    return (ledger->snapshot->hosts[host].surplus ? 20 : 10) - load;
+
+    /* Of equals the first is emptied first, so the last is filled first. */
+    return (ledger->snapshot->hosts[host].surplus ? 20 : 10) - load - host * LOAD_EPSILON;
 }
 
 static void switch_off_underloaded(Ledger *ledger)

@@ -45,7 +45,7 @@ static bool may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusa
     else if (given->frozen)
         code = REFUSAL_FROZEN;
     else if (!source)
-        return true;
+        return eligibility_can_start(ledger, vm, refusal);
     else if (source->state != HOST_UP && source->state != HOST_MAINTENANCE)
         code = REFUSAL_HOST_STATE;
     else if (given->spec->movable == MOVABLE_NEVER)

@@ -64,6 +64,11 @@ static bool is_told_where_to_start(const Ledger *ledger, int vm)
     return ledger->host_count == 1;
 }
 
+bool eligibility_can_start(const Ledger *ledger, int vm, Refusal *refusal)
+{
+    return is_told_where_to_start(ledger, vm) || has_only_shared_disks(ledger, vm, refusal);
+}
+
 static bool lacks(Refusal *refusal, const char *what, const char *name)
 {
     return refuse(refusal, (Refusal){.code = REFUSAL_LACKS, .what = what, .text = name});
@@ -221,9 +226,6 @@ static bool can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
         if (barrier->host == to)
             return refuse(refusal, (Refusal){.code = REFUSAL_BARRIER, .text = barrier->reason});
     }
-    if (ledger->vms[vm].host == NO_HOST && !has_only_shared_disks(ledger, vm, NULL) &&
-        !is_told_where_to_start(ledger, vm))
-        return has_only_shared_disks(ledger, vm, refusal);
     if (spec->uuid && has_namesake_on(ledger, vm, to))
         return refuse(refusal, (Refusal){.code = REFUSAL_NAMESAKE});
     return !facts || meets_needs(ledger, vm, facts, refusal);

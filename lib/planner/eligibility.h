@@ -6,6 +6,9 @@
 /* Whether nothing in the VM itself ties it to the host that it is on. */
 bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal);
 
+/* Whether it is known where a waiting VM's disks are to be found. */
+bool eligibility_can_start(const Ledger *ledger, int vm, Refusal *refusal);
+
 /* Whether `to` has what the VM needs, coming from where the ledger has it. Room is not judged. */
 bool eligibility_can_run(Ledger *ledger, int vm, int to, Refusal *refusal);
 

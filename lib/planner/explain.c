@@ -173,8 +173,18 @@ static char *planned_text(const Ledger *ledger, const Action *action)
                            ledger_host_name(ledger, action->to), action->reason);
 }
 
-static void say_why_it_stays(Explanation *explanation, Ledger *ledger, const Cargo *cargo,
-                             const Request *request, int possible)
+static const char *why_not_moved(const Plan *plan, const Request *request, int host)
+{
+    for (guint n = 0; n < plan->actions->len; n++)
+        if (g_array_index(plan->actions, Action, n).from == host)
+            return "the plan moves other VMs from there instead";
+    if (request->cause != CAUSE_BALANCE && plan->actions->len > 0)
+        return "the plan needs the room for other VMs";
+    return "moving it would not gain enough";
+}
+
+static void say_why_it_stays(Explanation *explanation, const Plan *plan, Ledger *ledger,
+                             const Cargo *cargo, const Request *request, int possible)
 {
     const char *name = ledger_vm_name(ledger, cargo->vm);
     const LedgerVm *vm = &ledger->vms[cargo->vm];
@@ -197,10 +207,7 @@ static void say_why_it_stays(Explanation *explanation, Ledger *ledger, const Car
         say(explanation, "%s stays on %s: %s.", name, host, why);
     } else {
         say(explanation, "%s stays on %s: %d host%s could take it, but %s.", name, host, possible,
-            possible == 1 ? "" : "s",
-            request->cause == CAUSE_BALANCE
-                ? "no move of it is needed or worth its cost"
-                : "the plan moves other VMs or needs the room for them");
+            possible == 1 ? "" : "s", why_not_moved(plan, request, vm->host));
     }
 }
 
@@ -234,7 +241,7 @@ Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm)
         g_autofree char *planned = planned_text(ledger, action);
         say(explanation, "%s %s.", ledger_vm_name(ledger, vm), planned);
     } else {
-        say_why_it_stays(explanation, ledger, &cargo, &request, possible);
+        say_why_it_stays(explanation, plan, ledger, &cargo, &request, possible);
     }
     say_unresolved(explanation, plan, vm, NO_HOST);
     if (!v->stopped)
@@ -288,8 +295,8 @@ static void say_condition(Explanation *explanation, const Ledger *ledger, int ho
                                    units_share(h->thresholds.of[r].low).text,
                                    units_share(h->thresholds.of[r].high).text);
     say(explanation, "%s.", text->str);
-    say(explanation, "Its %d VM%s allocated %s of the %s that may be.", h->vm_count,
-        h->vm_count == 1 ? " is" : "s are", units_size(h->allocated_bytes).text,
+    say(explanation, "It runs %d VM%s, with %s allocated of the %s that may be.", h->vm_count,
+        h->vm_count == 1 ? "" : "s", units_size(h->allocated_bytes).text,
         units_size(h->allocatable_bytes).text);
 }
 

@@ -117,7 +117,7 @@ static int64_t open_bytes(const Failover *failover, int host)
     const Ledger *ledger = failover->ledger;
     int64_t free_bytes = failover_free_bytes(ledger, host);
 
-    if (ledger->hosts[host].state != HOST_UP || ledger->hosts[host].cpus < failover->widest)
+    if (!failover_counts(failover, host) || ledger->hosts[host].cpus < failover->widest)
         return 0;
     if (ledger->settings->vcpus_per_thread == 0)
         return free_bytes;
@@ -150,6 +150,7 @@ Failover *failover_new(Ledger *ledger)
     *failover = (Failover){
         .ledger = ledger,
         .hosts = g_new0(FailoverHost, ledger->host_count),
+        .retiring = NO_HOST,
         .leanest = (double)PIB,
         .touched = int_array_new(),
         .touched_rules = int_array_new(),
@@ -209,6 +210,15 @@ void failover_note_host(Failover *failover, int host)
     failover->hosts[host].touched = true;
 }
 
+void failover_retire(Failover *failover, int host)
+{
+    int previous = failover->retiring;
+
+    failover->retiring = host;
+    failover_note_host(failover, previous);
+    failover_note_host(failover, host);
+}
+
 void failover_note_vm(Failover *failover, int vm)
 {
     const RuleSet *rules = failover->ledger->rules;
@@ -234,7 +244,7 @@ static void sweep_claims(Failover *failover, int host)
         const Claim *claim = &g_array_index(claims, Claim, i);
 
         if (claim->proof == failover->hosts[claim->host].proof &&
-            (ledger->hosts[host].state != HOST_UP ||
+            (!failover_counts(failover, host) ||
              claim->memory_bytes > failover_free_bytes(ledger, host) ||
              claim->vcpus > failover_free_vcpus(ledger, host)))
             unprove(failover, claim->host);
@@ -293,7 +303,7 @@ static bool survives_any_one(Failover *failover)
     catch_up(failover);
     while (unproved->len > 0) {
         int host = g_array_index(unproved, int, unproved->len - 1);
-        bool up = failover->ledger->hosts[host].state == HOST_UP;
+        bool up = failover_counts(failover, host);
 
         if (up && !failover_pack(failover, &host, 1))
             return false;
@@ -425,7 +435,7 @@ static bool survives_any(Failover *failover, int losses)
     int64_t deadline = failover->work + SETS_WORK;
 
     for (int host = 0; host < ledger->host_count; host++) {
-        if (ledger->hosts[host].state != HOST_UP)
+        if (!failover_counts(failover, host))
             continue;
         g_array_append_val(up, host);
         ranking_add(
@@ -442,6 +452,7 @@ static bool survives_any(Failover *failover, int losses)
 
 bool failover_holds(Failover *failover, int losses)
 {
+    int up_count = failover->ledger->up_count - (failover->retiring != NO_HOST);
     int64_t work = failover->work;
 
     if (losses == 0 || spare_bytes(failover) > (double)losses * (double)failover->host_most_bytes)
@@ -452,10 +463,10 @@ bool failover_holds(Failover *failover, int losses)
     if (losses > 1 && failover->work > failover->renewed_at + ALLOWANCE_WORK) {
         failover->last_answer = false;
         failover->shortfall.kind = SHORTFALL_UNPROVED;
-    } else if (failover->ledger->up_count <= losses) {
+    } else if (up_count <= losses) {
         failover->last_answer = false;
         failover->shortfall.kind = SHORTFALL_HOSTS;
-        failover->shortfall.up_count = failover->ledger->up_count;
+        failover->shortfall.up_count = up_count;
     } else {
         failover->last_answer =
             losses == 1 ? survives_any_one(failover) : survives_any(failover, losses);

@@ -13,6 +13,9 @@ void failover_free(Failover *failover);
 void failover_note_host(Failover *failover, int host);
 void failover_note_vm(Failover *failover, int vm);
 
+/* Reckons without an up host and its VMs, while it is being emptied. NO_HOST ends that. */
+void failover_retire(Failover *failover, int host);
+
 /* The ledger's own, made if need be. */
 Failover *failover_of(Ledger *ledger);
 

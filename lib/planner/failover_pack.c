@@ -96,7 +96,7 @@ static int64_t left_bytes(const Failover *failover, int host)
 
 static bool survives(const Failover *failover, int host)
 {
-    return failover->ledger->hosts[host].state == HOST_UP && !failover->hosts[host].lost;
+    return failover_counts(failover, host) && !failover->hosts[host].lost;
 }
 
 static bool put(Failover *failover, Unit *unit, int host)

@@ -30,6 +30,7 @@ typedef struct {
 struct Failover {
     Ledger *ledger;
     FailoverHost *hosts;
+    int retiring;
     int64_t work;
     int64_t renewed_at;
 
@@ -56,6 +57,11 @@ struct Failover {
     bool *grouped;   /* for each VM: scratch */
     int cursor;      /* the host that last had room when its neighbours had none */
 };
+
+static inline bool failover_counts(const Failover *failover, int host)
+{
+    return failover->ledger->hosts[host].state == HOST_UP && host != failover->retiring;
+}
 
 /* Once moves in flight have landed. */
 static inline int64_t failover_free_bytes(const Ledger *ledger, int host)

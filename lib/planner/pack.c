@@ -1,4 +1,5 @@
 /* Moving a whole set of VMs, all or none: for a drain, and to switch a host off. */
+#include "planner/failover.h"
 #include "planner/ledger_private.h"
 #include "planner/search_private.h"
 
@@ -181,6 +182,17 @@ static bool can_all_leave(Ledger *ledger, int host, Cause cause, Refusal *refusa
     return true;
 }
 
+/* Targets that kept failover room while the host was on may not be the ones that keep it after. */
+static bool pack_for_life_without(Ledger *ledger, int host, GArray *vms, const Request *request)
+{
+    failover_retire(ledger->failover, host);
+
+    bool packed =
+        vms->len > 0 && ledger_has_failover(ledger) && search_pack(ledger, vms, request, false);
+    failover_retire(ledger->failover, NO_HOST);
+    return packed;
+}
+
 bool search_empty_host(Ledger *ledger, int host, const Request *request, bool backtrack,
                        Refusal *refusal)
 {
@@ -198,6 +210,10 @@ bool search_empty_host(Ledger *ledger, int host, const Request *request, bool ba
                                          .host = host,
                                          .need = h->vm_count + h->leaving_count});
     if (ledger_switch_off(ledger, host, request->cause, refusal))
+        return true;
+    ledger_undo(ledger, mark);
+    if (ledger->failover && pack_for_life_without(ledger, host, vms, request) &&
+        ledger_switch_off(ledger, host, request->cause, refusal))
         return true;
     ledger_undo(ledger, mark);
     return false;

@@ -196,9 +196,9 @@ static char *power_text(const Refusal *refusal, const char *host)
     case REFUSAL_NO_POWER_CONTROL:
         return g_strdup_printf("%s has no power control", host);
     case REFUSAL_STAY_ON:
-        return g_strdup_printf("%s stays on: %s", host, refusal->text);
+        return g_strdup_printf("%s must stay on (%s)", host, refusal->text);
     case REFUSAL_STAY_OFF:
-        return g_strdup_printf("%s stays off: %s", host, refusal->text);
+        return g_strdup_printf("%s must stay off (%s)", host, refusal->text);
     case REFUSAL_BOOTING:
         return g_strdup_printf("%s is still booting", host);
     case REFUSAL_NOT_EMPTY:
