@@ -1,0 +1,9 @@
+# A start may not give up failover room.
+#? place new
+settings: {policy: balance, failover: 1}
+hosts:
+  - {name: h1, cpus: 16, memory: 16GiB}
+  - {name: h2, cpus: 16, memory: 16GiB}
+vms:
+  - {name: a, host: h1, vcpus: 4, memory: 10GiB}
+  - {name: new, vcpus: 4, memory: 10GiB}

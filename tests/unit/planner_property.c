@@ -1,0 +1,120 @@
+/* What must hold of every plan of every policy. PLANNER_CLUSTERS=n tries more clusters. */
+#include "planner/explain.h"
+#include "planner/policy.h"
+#include "policies/policies.h"
+#include "tests/unit/planner_world.h"
+#include "tests/unit/suite.h"
+
+#define CLUSTERS 2000
+#define CLUSTERS_EXPLAINED 100
+#define MOST_PLANS 20
+
+static guint32 cluster_count(void)
+{
+    const char *asked = g_getenv("PLANNER_CLUSTERS");
+
+    return asked ? (guint32)g_ascii_strtoull(asked, NULL, 10) : CLUSTERS;
+}
+
+static Snapshot *cluster_for(guint32 seed)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+
+    return world_random(rand);
+}
+
+static char *recheck_fault(const Plan *plan)
+{
+    g_autoptr(Recheck) recheck = recheck_new(plan->snapshot);
+    g_autoptr(GError) error = NULL;
+
+    for (guint n = 0; n < plan->actions->len; n++)
+        if (!recheck_admit(recheck, &g_array_index(plan->actions, Action, n), RECHECK_AS_DONE,
+                           &error))
+            return g_strdup_printf("action %u fails its recheck: %s", n + 1, error->message);
+    return NULL;
+}
+
+static Snapshot *carry_out(const Plan *plan, const Policy *policy, guint32 seed)
+{
+    g_autofree char *fault = NULL;
+    Snapshot *after = world_after(plan, &fault);
+
+    if (!fault)
+        fault = world_unreported(after, plan);
+    if (!fault)
+        fault = recheck_fault(plan);
+    if (fault)
+        world_fail(plan, policy->name, seed, fault);
+    return after;
+}
+
+/* Returns how many actions the first plan had. */
+static guint settle(const Policy *policy, guint32 seed)
+{
+    g_autoptr(Snapshot) world = cluster_for(seed);
+    g_autoptr(Plan) first = planner_plan(world, policy);
+    g_autoptr(Plan) plan = plan_ref(first);
+    bool in_one = !policy->one_pass && world->settings->max_moves == NO_LIMIT;
+
+    for (int plans = 1;; plans++) {
+        g_autoptr(Snapshot) after = carry_out(plan, policy, seed);
+
+        if (plan->actions->len == 0)
+            return first->actions->len;
+        if (plans > (in_one ? 1 : MOST_PLANS))
+            world_fail(first, policy->name, seed, "the cluster does not settle");
+        plan_unref(plan);
+        plan = planner_plan(after, policy);
+    }
+}
+
+START_TEST(every_policy_is_safe_and_settles)
+{
+    g_autofree const char **names = policies_names();
+
+    for (const char **name = names; *name; name++) {
+        guint actions = 0;
+
+        for (guint32 seed = 0; seed < cluster_count(); seed++)
+            actions += settle(policies_find(*name, NULL), seed);
+        ck_assert_uint_gt(actions, cluster_count() / 2);
+    }
+}
+
+static void assert_is_whole(const Explanation *explanation)
+{
+    bool whole = explanation->summary->len > 0;
+
+    for (guint n = 0; n < explanation->summary->len; n++)
+        whole &= g_str_has_suffix(explanation->summary->pdata[n], ".") &&
+                 !strstr(explanation->summary->pdata[n], "(null)");
+    for (guint n = 0; n < explanation->verdicts->len; n++) {
+        const char *text = g_array_index(explanation->verdicts, Verdict, n).text;
+        whole &= *text && !strstr(text, "(null)");
+    }
+    ck_assert(whole);
+}
+
+START_TEST(every_policy_explains_every_vm_and_host)
+{
+    g_autofree const char **names = policies_names();
+
+    for (const char **name = names; *name; name++) {
+        const Policy *policy = policies_find(*name, NULL);
+
+        for (guint32 seed = 0; seed < CLUSTERS_EXPLAINED; seed++) {
+            g_autoptr(Snapshot) world = cluster_for(seed);
+            g_autoptr(Plan) plan = planner_plan(world, policy);
+
+            for (int n = 0; n < world->host_count + world->vm_count; n++) {
+                g_autoptr(Explanation) explanation =
+                    n < world->host_count ? explain_host(plan, policy, n)
+                                          : explain_vm(plan, policy, n - world->host_count);
+                assert_is_whole(explanation);
+            }
+        }
+    }
+}
+
+SUITE(planner_property, every_policy_is_safe_and_settles, every_policy_explains_every_vm_and_host)

@@ -1,0 +1,380 @@
+#include "tests/unit/planner_world.h"
+
+#include "codec/cluster_file.h"
+#include "codec/plan_json.h"
+#include "tests/unit/suite.h"
+
+#include <stdio.h>
+
+#define MOST_VMS 64
+
+int world_at(const Snapshot *world, int vm)
+{
+    const Vm *v = &world->vms[vm];
+
+    if (v->state == VM_STOPPED)
+        return NO_HOST;
+    return v->migrating_to != NO_HOST ? v->migrating_to : v->host;
+}
+
+static bool holds_memory(const Vm *vm, int host)
+{
+    return vm->state != VM_STOPPED && (vm->host == host || vm->migrating_to == host);
+}
+
+static int64_t limit_bytes(const Snapshot *world, int host)
+{
+    const HostSpec *spec = world->hosts[host].spec;
+
+    return (int64_t)((double)(spec->memory_bytes - spec->reserved_memory_bytes) *
+                     world->settings->memory_overcommit);
+}
+
+int64_t world_room_bytes(const Snapshot *world, int host)
+{
+    int64_t room = limit_bytes(world, host);
+
+    for (int vm = 0; vm < world->vm_count; vm++)
+        if (holds_memory(&world->vms[vm], host))
+            room -= world->vms[vm].spec->memory_bytes;
+    return room;
+}
+
+bool world_is_overloaded(const Snapshot *world, int host, bool leaving)
+{
+    const Host *h = &world->hosts[host];
+    Thresholds limits = settings_thresholds(world->settings, h->spec);
+    double used[] = {h->cpu_other, (double)h->memory_other_bytes, 0};
+
+    for (int vm = 0; vm < world->vm_count; vm++) {
+        const Vm *v = &world->vms[vm];
+        bool here = world_at(world, vm) == host;
+
+        used[RESOURCE_CPU] += here * v->cpu_used;
+        used[RESOURCE_NETWORK] += (double)(here * v->spec->network_bytes_per_s);
+        if (here || (leaving && holds_memory(v, host)))
+            used[RESOURCE_MEMORY] += (double)v->memory_used_bytes;
+    }
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        if (host_capacity(h->spec, r) > 0 &&
+            used[r] / host_capacity(h->spec, r) > limits.of[r].high + 1e-8)
+            return true;
+    return false;
+}
+
+static bool is_same_place(const Snapshot *world, const Rule *rule, int a, int b)
+{
+    const char *label = rule->across ? host_label(world->hosts[a].spec, rule->across) : NULL;
+
+    return a == b ||
+           (label && g_strcmp0(label, host_label(world->hosts[b].spec, rule->across)) == 0);
+}
+
+static bool is_stray(const Snapshot *world, const Rule *rule, int host)
+{
+    return (rule->type == RULE_ONLY_ON || rule->type == RULE_NEVER_ON) &&
+           host_selector_matches(&rule->hosts, world->hosts[host].spec) !=
+               (rule->type == RULE_ONLY_ON);
+}
+
+int world_breaches(const Snapshot *world, const Rule *rule)
+{
+    int places[MOST_VMS], count = 0, distinct = 0, strays = 0;
+
+    for (int vm = 0; vm < world->vm_count; vm++)
+        if (world_at(world, vm) != NO_HOST && rule_has_member(rule, world->vms[vm].spec))
+            places[count++] = world_at(world, vm);
+    for (int i = 0; i < count; i++) {
+        bool seen = false;
+
+        for (int j = 0; j < i; j++)
+            seen |= is_same_place(world, rule, places[i], places[j]);
+        distinct += !seen;
+        strays += is_stray(world, rule, places[i]);
+    }
+    if (rule->type == RULE_APART)
+        return count - distinct;
+    return rule->type == RULE_TOGETHER ? MAX(distinct - 1, 0) : strays;
+}
+
+static bool has_vcpus_for(const Snapshot *world, const int *places, int host)
+{
+    int vcpus = 0;
+
+    for (int vm = 0; vm < world->vm_count; vm++)
+        vcpus += (places[vm] == host) * world->vms[vm].spec->vcpus;
+    return world->settings->vcpus_per_thread == 0 ||
+           vcpus <= world->settings->vcpus_per_thread * world->hosts[host].spec->cpus;
+}
+
+static bool may_restart_on(const Snapshot *world, const int *places, int vm)
+{
+    int host = places[vm];
+    int64_t room = limit_bytes(world, host);
+
+    for (int other = 0; other < world->vm_count; other++)
+        room -= (places[other] == host) * world->vms[other].spec->memory_bytes;
+    if (room < 0 || world->vms[vm].spec->vcpus > world->hosts[host].spec->cpus ||
+        !has_vcpus_for(world, places, host))
+        return false;
+    for (guint r = 0; r < world->rules->len; r++) {
+        const Rule *rule = world->rules->pdata[r];
+
+        if (!rule->hard || !rule_has_member(rule, world->vms[vm].spec))
+            continue;
+        if (is_stray(world, rule, host))
+            return false;
+        for (int other = 0; other < world->vm_count; other++) {
+            if (other == vm || places[other] == NO_HOST ||
+                !rule_has_member(rule, world->vms[other].spec))
+                continue;
+            if (rule->type == RULE_APART && is_same_place(world, rule, host, places[other]))
+                return false;
+            if (rule->type == RULE_TOGETHER && world_at(world, other) == world_at(world, vm) &&
+                places[other] != host)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool restarts(const Snapshot *world, unsigned lost, int *places)
+{
+    int vm = NO_VM;
+
+    for (int other = 0; other < world->vm_count; other++)
+        if (places[other] == NO_HOST && world_at(world, other) != NO_HOST &&
+            (vm == NO_VM ||
+             world->vms[other].spec->memory_bytes > world->vms[vm].spec->memory_bytes))
+            vm = other;
+    if (vm == NO_VM)
+        return true;
+    for (int host = 0; host < world->host_count; host++) {
+        places[vm] = host;
+        if (world->hosts[host].state == HOST_UP && !(lost >> host & 1) &&
+            may_restart_on(world, places, vm) && restarts(world, lost, places))
+            return true;
+    }
+    places[vm] = NO_HOST;
+    return false;
+}
+
+static unsigned up_hosts(const Snapshot *world)
+{
+    unsigned up = 0;
+
+    for (int host = 0; host < world->host_count; host++)
+        up |= (unsigned)(world->hosts[host].state == HOST_UP) << host;
+    return up;
+}
+
+bool world_has_failover(const Snapshot *world)
+{
+    unsigned up = up_hosts(world);
+
+    for (unsigned lost = 1; lost <= up; lost++) {
+        int places[MOST_VMS];
+
+        if ((lost & ~up) || __builtin_popcount(lost) != world->settings->failover)
+            continue;
+        for (int vm = 0; vm < world->vm_count; vm++) {
+            int host = world_at(world, vm);
+            places[vm] = host != NO_HOST && (lost >> host & 1) ? NO_HOST : host;
+        }
+        if (!restarts(world, lost, places))
+            return false;
+    }
+    return world->settings->failover == 0 || __builtin_popcount(up) > world->settings->failover;
+}
+
+static const char *source_fault(const Snapshot *world, const Action *action)
+{
+    const Vm *vm = &world->vms[action->vm];
+    bool pressing = action->cause == CAUSE_DRAIN || action->cause == CAUSE_RULE;
+
+    if (vm->host != action->from || action->from == action->to ||
+        (action->type == ACTION_START) != (action->from == NO_HOST))
+        return "wrong source";
+    if (vm->migrating_to != NO_HOST || vm->frozen ||
+        (vm->state == VM_STOPPED && !world->hosts[vm->host].drain_stopped))
+        return "moves a VM that is in flight, frozen or stopped";
+    if (action->type == ACTION_START)
+        return NULL;
+
+    const Host *source = &world->hosts[action->from];
+    if (source->state != HOST_UP && source->state != HOST_MAINTENANCE)
+        return "takes a VM from a host that is to be left alone";
+    if (vm->spec->movable == MOVABLE_NEVER || vm->spec->needs.blockers ||
+        (vm->spec->movable == MOVABLE_DRAIN_ONLY && source->state != HOST_MAINTENANCE))
+        return "moves a VM that may not move";
+    if (!pressing && (vm->cooldown_ms > 0 || source->warming || world->hosts[action->to].warming))
+        return "does not wait for a cooldown or a window";
+    return world->quiet && action->cause != CAUSE_DRAIN ? "moves a VM in quiet hours" : NULL;
+}
+
+static const char *target_fault(const Snapshot *world, const Action *action)
+{
+    const Vm *vm = &world->vms[action->vm];
+    const Host *target = &world->hosts[action->to];
+    int places[MOST_VMS];
+
+    for (int other = 0; other < world->vm_count; other++)
+        places[other] = world_at(world, other);
+    if (target->state != HOST_UP)
+        return "target is not up";
+    if (vm->spec->vcpus > target->spec->cpus || !has_vcpus_for(world, places, action->to))
+        return "too few threads";
+    if (vm->barriers && g_array_index(vm->barriers, Barrier, 0).host == action->to)
+        return "crosses a barrier";
+    if (world_room_bytes(world, action->to) < 0)
+        return "memory exceeded";
+    if (world_is_overloaded(world, action->to, true) &&
+        !((action->cause == CAUSE_DRAIN || action->cause == CAUSE_RULE) &&
+          strstr(action->reason, "above a high threshold")))
+        return "overloads its target";
+    return NULL;
+}
+
+static const char *place(Snapshot *world, const Action *action)
+{
+    const char *fault = source_fault(world, action);
+    int before[MOST_VMS];
+
+    for (guint r = 0; r < world->rules->len; r++)
+        before[r] = world_breaches(world, world->rules->pdata[r]);
+    world->vms[action->vm].host = action->to;
+    for (guint r = 0; r < world->rules->len; r++) {
+        const Rule *rule = world->rules->pdata[r];
+
+        if (rule->hard && rule->type != RULE_TOGETHER && world_breaches(world, rule) > before[r] &&
+            !(rule->yield_on_drain && action->cause == CAUSE_DRAIN))
+            return "breaks a hard rule";
+    }
+    return fault ? fault : target_fault(world, action);
+}
+
+static const char *switch_host(Snapshot *world, const Action *action)
+{
+    Host *host = &world->hosts[action->to];
+    bool on = action->type == ACTION_POWER_ON;
+
+    if (!world->settings->power.enabled || !host->spec->can_power || host->booting ||
+        (on ? host->stay_off : host->stay_on) || host->state != (on ? HOST_OFF : HOST_UP))
+        return "switches a host that may not be switched";
+    host->state = on ? HOST_UP : HOST_OFF;
+    if (on)
+        return NULL;
+    for (int vm = 0; vm < world->vm_count; vm++)
+        if (world->vms[vm].host == action->to || world->vms[vm].migrating_to == action->to)
+            return "switches off a host with a VM";
+    if (__builtin_popcount(up_hosts(world)) < world->settings->power.min_hosts_on)
+        return "goes below min_hosts_on";
+    if (world->quiet)
+        return "switches off in quiet hours";
+    return world_has_failover(world) ? NULL : "switches off without failover room";
+}
+
+static bool has_cause(const Plan *plan, Cause cause)
+{
+    for (guint n = 0; n < plan->actions->len; n++)
+        if (g_array_index(plan->actions, Action, n).cause == cause)
+            return true;
+    return false;
+}
+
+static bool says(const Plan *plan, const char *words)
+{
+    for (guint n = 0; n < plan->actions->len; n++)
+        if (strstr(g_array_index(plan->actions, Action, n).reason, words))
+            return true;
+    return false;
+}
+
+static const char *outcome_fault(const Snapshot *world, const Plan *plan)
+{
+    bool pressed = has_cause(plan, CAUSE_DRAIN) || has_cause(plan, CAUSE_RULE) ||
+                   has_cause(plan, CAUSE_OVERLOAD);
+    int moves = 0;
+
+    for (guint n = 0; n < plan->actions->len; n++)
+        moves += g_array_index(plan->actions, Action, n).type == ACTION_MIGRATE;
+    if (world->settings->max_moves != NO_LIMIT && moves > world->settings->max_moves)
+        return "goes past max_moves";
+    for (guint r = 0; r < world->rules->len; r++) {
+        const Rule *rule = world->rules->pdata[r];
+        bool excused =
+            rule->hard ? rule->yield_on_drain && has_cause(plan, CAUSE_DRAIN)
+                       : pressed || has_cause(plan, CAUSE_PLACEMENT) || rule->type == RULE_APART;
+
+        if (!excused && world_breaches(world, rule) > world_breaches(plan->snapshot, rule))
+            return "leaves a rule worse off";
+        if (!rule->hard && !pressed && !has_cause(plan, CAUSE_PLACEMENT) &&
+            world_breaches(plan->snapshot, rule) == 0 && world_breaches(world, rule) > 0)
+            return "breaks a soft rule for no need";
+    }
+    if (plan->actions->len > 0 && !(pressed && says(plan, "gives up failover room")) &&
+        world_has_failover(plan->snapshot) && !world_has_failover(world))
+        return "gives up failover room";
+    return NULL;
+}
+
+Snapshot *world_after(const Plan *plan, char **fault)
+{
+    g_autoptr(Snapshot) world = snapshot_copy(plan->snapshot);
+    int batch = 0;
+
+    g_assert(world->vm_count <= MOST_VMS);
+    for (guint n = 0; n < plan->actions->len; n++) {
+        const Action *action = &g_array_index(plan->actions, Action, n);
+        const char *what = action->vm == NO_VM ? switch_host(world, action) : place(world, action);
+
+        if (!what && (!*action->reason || action->batch < batch || action->batch > batch + 1))
+            what = "has no reason, or is out of its batch";
+        if (what) {
+            *fault = g_strdup_printf("action %u: %s", n + 1, what);
+            return NULL;
+        }
+        batch = action->batch;
+    }
+    *fault = g_strdup(outcome_fault(world, plan));
+    return *fault ? NULL : g_steal_pointer(&world);
+}
+
+char *world_unreported(const Snapshot *after, const Plan *plan)
+{
+    int left[CAUSE_FAILOVER + 1] = {0}, said[CAUSE_FAILOVER + 1] = {0};
+    bool at_stake = false;
+
+    for (int vm = 0; vm < after->vm_count; vm++) {
+        int host = world_at(after, vm);
+
+        left[CAUSE_PLACEMENT] += host == NO_HOST && after->vms[vm].state != VM_STOPPED;
+        left[CAUSE_DRAIN] += host != NO_HOST && after->hosts[host].state == HOST_MAINTENANCE;
+        at_stake |= host != NO_HOST && after->hosts[host].state == HOST_UP;
+    }
+    for (int host = 0; host < after->host_count; host++)
+        left[CAUSE_OVERLOAD] += after->hosts[host].state == HOST_UP &&
+                                !after->hosts[host].warming &&
+                                world_is_overloaded(after, host, false);
+    for (guint r = 0; r < after->rules->len; r++)
+        left[CAUSE_RULE] += world_breaches(after, after->rules->pdata[r]) > 0;
+    left[CAUSE_FAILOVER] = at_stake && !world_has_failover(after);
+    for (guint n = 0; n < plan->unresolved->len; n++)
+        said[g_array_index(plan->unresolved, Unresolved, n).kind]++;
+    for (Cause kind = 0; kind <= CAUSE_FAILOVER; kind++)
+        if (left[kind] != said[kind])
+            return g_strdup_printf("%d %s items left, and %d reported", left[kind],
+                                   cause_name(kind), said[kind]);
+    return NULL;
+}
+
+void world_fail(const Plan *plan, const char *policy, guint32 seed, const char *fault)
+{
+    g_autofree char *cluster = cluster_file_write(plan->snapshot, SYNTAX_YAML);
+    json_t *json = plan_to_json(plan);
+    g_autofree char *text = plan_json_to_text(json);
+
+    json_decref(json);
+    fprintf(stderr, "%s\n%s\n", cluster, text);
+    ck_abort_msg("policy %s, seed %u: %s", policy, seed, fault);
+}
