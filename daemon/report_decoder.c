@@ -2,6 +2,7 @@
 
 #include "daemon/report_facts.h"
 
+#include <gnutls/crypto.h>
 #include <math.h>
 
 /* A rate past its ceiling by less than this is the timing of the reads; by more, it is nonsense. */
@@ -11,8 +12,14 @@
 #define CHECK_OPTIONAL(message, field, most, error)                                                \
     report_facts_check(#field, (message)->field, 0, most, error)
 
+/* Stands for packed facts, which would take a kilobyte a guest to keep. */
 typedef struct {
-    GBytes *packed;
+    size_t length;
+    uint8_t sha256[32];
+} Digest;
+
+typedef struct {
+    Digest digest;
     VmSpec *spec;
     int id;
     int64_t cpu_ns;
@@ -21,7 +28,7 @@ typedef struct {
 
 /* What one sample leaves for the next. Counters are -1 where it had none. */
 struct ReportDecoder {
-    GBytes *packed;
+    Digest digest;
     HostFacts *facts;   /* NULL before the first sample */
     GHashTable *guests; /* of GuestState, by its spec's UUID */
     size_t spec_bytes;
@@ -36,7 +43,6 @@ struct ReportDecoder {
 static void guest_state_free(void *data)
 {
     GuestState *guest = data;
-    g_bytes_unref(guest->packed);
     vm_spec_unref(guest->spec);
     g_free(guest);
 }
@@ -50,16 +56,22 @@ ReportDecoder *report_decoder_new(void)
 
 void report_decoder_free(ReportDecoder *decoder)
 {
-    g_bytes_unref(decoder->packed);
     g_clear_pointer(&decoder->facts, host_facts_unref);
     g_hash_table_unref(decoder->guests);
     g_free(decoder);
 }
 
-static bool is_same(GBytes *known, ProtobufCBinaryData sent)
+static Digest digest_of(ProtobufCBinaryData packed)
 {
-    return g_bytes_get_size(known) == sent.len &&
-           memcmp(g_bytes_get_data(known, NULL), sent.data, sent.len) == 0;
+    Digest digest = {.length = packed.len};
+    if (gnutls_hash_fast(GNUTLS_DIG_SHA256, packed.data, packed.len, digest.sha256) < 0)
+        g_error("SHA-256 is not available");
+    return digest;
+}
+
+static bool is_same(const Digest *a, const Digest *b)
+{
+    return memcmp(a->sha256, b->sha256, sizeof a->sha256) == 0;
 }
 
 static double rate(int64_t before, int64_t after, int64_t span, double ceiling)
@@ -73,14 +85,13 @@ static double rate(int64_t before, int64_t after, int64_t span, double ceiling)
 static bool read_facts(const ReportDecoder *before, ReportDecoder *after,
                        const Wire__Sample *sample, GError **error)
 {
-    if (before->facts && (!sample->has_facts || is_same(before->packed, sample->facts))) {
-        after->packed = g_bytes_ref(before->packed);
+    after->digest = sample->has_facts ? digest_of(sample->facts) : before->digest;
+    if (before->facts && is_same(&before->digest, &after->digest)) {
         after->facts = host_facts_ref(before->facts);
         return true;
     }
     if (!sample->has_facts)
         return error_set(error, ERROR_INVALID, "the host's facts were never sent");
-    after->packed = g_bytes_new(sample->facts.data, sample->facts.len);
     after->facts = report_facts_decode_host(sample->facts, error);
     return after->facts != NULL;
 }
@@ -141,20 +152,19 @@ static bool check_guest(const ReportDecoder *after, const Wire__Guest *wire, GEr
 
 static GuestState *read_guest(const GuestState *known, const Wire__Guest *wire, GError **error)
 {
+    if (!known && !wire->has_spec) {
+        error_set(error, ERROR_INVALID, "its facts were never sent");
+        return NULL;
+    }
     GuestState guest = {
+        .digest = wire->has_spec ? digest_of(wire->spec) : known->digest,
         .id = OPTIONAL(wire, id),
         .cpu_ns = OPTIONAL(wire, cpu_ns),
         .delay_ns = OPTIONAL(wire, delay_ns),
     };
-    if (known && (!wire->has_spec || is_same(known->packed, wire->spec))) {
-        guest.spec = vm_spec_ref(known->spec);
-        guest.packed = g_bytes_ref(known->packed);
-    } else if (!wire->has_spec) {
-        error_set(error, ERROR_INVALID, "its facts were never sent");
-    } else {
-        guest.spec = report_facts_decode_guest(wire->uuid, wire->spec, error);
-        guest.packed = guest.spec ? g_bytes_new(wire->spec.data, wire->spec.len) : NULL;
-    }
+    guest.spec = known && is_same(&known->digest, &guest.digest)
+                     ? vm_spec_ref(known->spec)
+                     : report_facts_decode_guest(wire->uuid, wire->spec, error);
     return guest.spec ? g_memdup2(&guest, sizeof guest) : NULL;
 }
 
@@ -204,7 +214,7 @@ static bool read_guests(const ReportDecoder *before, ReportDecoder *after,
             return false;
         }
         g_hash_table_insert(after->guests, guest->spec->uuid, guest);
-        after->spec_bytes += g_bytes_get_size(guest->packed);
+        after->spec_bytes += guest->digest.length;
         if (after->spec_bytes > WIRE_MAX_FRAME_BYTES)
             return error_set(error, ERROR_INVALID, "the guests' facts are over the limit of %s",
                              units_size(WIRE_MAX_FRAME_BYTES).text);

@@ -1,0 +1,128 @@
+#include "suite.h"
+
+#include "base/units.h"
+#include "virt/host_facts.h"
+#include "virt/stats.h"
+
+#include <glib/gstdio.h>
+
+#define NOW_S 1000
+
+static virConnect *open_test_driver(void)
+{
+    ck_assert(virt_init(NULL));
+    return virt_open("test:///default", VIRT_READ_ONLY, NULL);
+}
+
+/* `fields` is "name=number ...", as `virsh domstats` prints them. */
+static GuestCounters read_guest(virConnect *connection, int state, int reason, const char *fields)
+{
+    g_autoptr(virDomain) domain = virDomainLookupByName(connection, "test");
+    virDomainStatsRecord record = {.dom = domain};
+    int room = 0;
+    virTypedParamsAddInt(&record.params, &record.nparams, &room, "state.state", state);
+    virTypedParamsAddInt(&record.params, &record.nparams, &room, "state.reason", reason);
+    g_auto(GStrv) words = g_strsplit_set(fields, "= ", -1);
+    for (char **word = words; *word; word += 2)
+        virTypedParamsAddULLong(&record.params, &record.nparams, &room, word[0],
+                                g_ascii_strtoull(word[1], NULL, 10));
+    GuestCounters guest = stats_read_guest(&record, NOW_S);
+    virTypedParamsFree(record.params, record.nparams);
+    return guest;
+}
+
+START_TEST(absent_counters_are_not_zero)
+{
+    g_autoptr(virConnect) connection = open_test_driver();
+    GuestCounters bare = read_guest(connection, VIR_DOMAIN_RUNNING, 0, "");
+    ck_assert(bare.cpu_ns == -1 && bare.delay_ns == -1 && bare.resident_bytes == -1 &&
+              bare.touched_bytes == -1);
+
+    GuestCounters full = read_guest(connection, VIR_DOMAIN_RUNNING, 0,
+                                    "cpu.time=0 vcpu.0.delay=5 vcpu.0.time=99 vcpu.7.delay=6 "
+                                    "balloon.rss=3 balloon.current=10 balloon.unused=8 "
+                                    "balloon.last-update=990");
+    ck_assert_int_eq(full.cpu_ns, 0);
+    ck_assert_int_eq(full.delay_ns, 11);
+    ck_assert_int_eq(full.resident_bytes, 3 * KIB);
+    ck_assert_int_eq(full.touched_bytes, 2 * KIB);
+}
+END_TEST
+
+START_TEST(an_old_or_absurd_balloon_is_ignored)
+{
+    static const char *const cases[] = {
+        "balloon.current=10 balloon.unused=8 balloon.last-update=900",
+        "balloon.current=10 balloon.unused=8",
+        "balloon.current=10 balloon.unused=11 balloon.last-update=999",
+        "balloon.current=10 balloon.unused=9000000000000000000 balloon.last-update=999",
+    };
+    g_autoptr(virConnect) connection = open_test_driver();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        ck_assert_int_eq(read_guest(connection, VIR_DOMAIN_RUNNING, 0, cases[i]).touched_bytes, -1);
+}
+END_TEST
+
+START_TEST(only_a_guest_that_is_shut_off_holds_nothing)
+{
+    static const int cases[][4] = {
+        {VIR_DOMAIN_SHUTOFF, VIR_DOMAIN_SHUTOFF_MIGRATED, VM_STOPPED, false},
+        {VIR_DOMAIN_SHUTDOWN, 0, VM_RUNNING, false},
+        {VIR_DOMAIN_RUNNING, VIR_DOMAIN_RUNNING_MIGRATED, VM_RUNNING, false},
+        {VIR_DOMAIN_CRASHED, 0, VM_PAUSED, false},
+        {VIR_DOMAIN_PMSUSPENDED, 0, VM_PAUSED, false},
+        {VIR_DOMAIN_PAUSED, VIR_DOMAIN_PAUSED_USER, VM_PAUSED, false},
+        {VIR_DOMAIN_PAUSED, VIR_DOMAIN_PAUSED_MIGRATION, VM_PAUSED, true},
+    };
+    g_autoptr(virConnect) connection = open_test_driver();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        GuestCounters guest = read_guest(connection, cases[i][0], cases[i][1], "");
+        ck_assert_int_eq(guest.state, cases[i][2]);
+        ck_assert_int_eq(guest.in_transit, cases[i][3]);
+    }
+}
+END_TEST
+
+START_TEST(a_kernel_with_no_pressure_files_gives_none)
+{
+    g_autoptr(virConnect) connection = open_test_driver();
+    g_autofree char *proc = g_dir_make_tmp("proc-XXXXXX", NULL);
+    g_autofree char *meminfo = g_build_filename(proc, "meminfo", NULL);
+    ck_assert(g_file_set_contents(meminfo, "MemFree: 1 kB\nMemAvailable:   2048 kB\n", -1, NULL));
+    HostCounters host = stats_read_host(connection, proc);
+    g_unlink(meminfo);
+    g_rmdir(proc);
+    ck_assert_int_eq(host.memory_available_bytes, 2 * MIB);
+    ck_assert_int_eq(host.cpu_stalled_us, -1);
+}
+END_TEST
+
+START_TEST(capabilities_are_read_and_the_model_expanded)
+{
+    const char *xml =
+        "<capabilities><host><cpu><arch>x86_64</arch><model>Nehalem</model><vendor>Intel</vendor>"
+        "<microcode version='7'/><feature name='vmx'/>"
+        "<pages unit='KiB' size='4'/><pages unit='KiB' size='2048'/></cpu><topology><cells>"
+        "<cell><pages unit='KiB' size='4'>999</pages><pages unit='KiB' size='2048'>3</pages></cell>"
+        "<cell><pages unit='KiB' size='2048'>2</pages></cell></cells></topology></host>"
+        "<guest><arch name='x86_64'><machine canonical='pc-q35-7.2'>q35</machine>"
+        "<domain type='qemu'/><domain type='kvm'/></arch></guest></capabilities>";
+    g_autoptr(virConnect) connection = open_test_driver();
+    g_autoptr(HostFacts) facts = host_facts_new();
+    ck_assert(host_facts_read_capabilities(connection, xml, facts, NULL));
+
+    g_autofree char *features = g_strjoinv(" ", facts->cpu.features);
+    assert_contains(features, "sse4.1 sse4.2 ssse3");
+    assert_contains(features, "vmx");
+    g_autofree char *machines = g_strjoinv(" ", facts->machines);
+    ck_assert_str_eq(machines, "q35 pc-q35-7.2");
+    ck_assert_str_eq(facts->virt_types[1], "kvm");
+    ck_assert_str_eq(facts->cpu.microcode, "7");
+    ck_assert_uint_eq(facts->hugepages->len, 1);
+    ck_assert_int_eq(g_array_index(facts->hugepages, HugepagePool, 0).total_bytes, 10 * MIB);
+}
+END_TEST
+
+SUITE(virt_host, absent_counters_are_not_zero, an_old_or_absurd_balloon_is_ignored,
+      only_a_guest_that_is_shut_off_holds_nothing, a_kernel_with_no_pressure_files_gives_none,
+      capabilities_are_read_and_the_model_expanded)
