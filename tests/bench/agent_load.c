@@ -1,0 +1,174 @@
+/*
+ * Many agents in one process, on the real agent's link to the daemon and with made-up samples.
+ *
+ *     agent-load PKI_DIRECTORY ADDRESS HOSTS GUESTS_EACH
+ *
+ * Hosts are h0, h1 and so on, and get certificates from the directory's authority if they have
+ * none. It prints how many are connected whenever that changes, and runs until it is killed.
+ */
+#include "agent/link.h"
+#include "agent/timing.h"
+#include "base/log.h"
+#include "base/strings.h"
+#include "net/authority.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define INTERVAL_MS (10 * SECOND_MS)
+#define HOST_CPUS 128
+#define CPU_FEATURES 100 /* as a recent processor's model expands to */
+
+typedef struct {
+    int index;
+    AgentConfig config;
+    Link *link;
+    uv_timer_t timer;
+    GBytes *facts;
+    GPtrArray *specs; /* of GBytes */
+} FakeHost;
+
+static GStrv numbered(const char *prefix, int count)
+{
+    GStrv list = g_new0(char *, count + 1);
+    for (int i = 0; i < count; i++)
+        list[i] = g_strdup_printf("%s%03d", prefix, i);
+    return list;
+}
+
+static GBytes *make_facts(const char *name)
+{
+    g_autoptr(HostFacts) facts = host_facts_new();
+    facts->uuid = g_uuid_string_random();
+    facts->boot_id = g_strdup(name);
+    facts->cpus = HOST_CPUS;
+    facts->memory_bytes = 512 * GIB;
+    facts->cpu.features = numbered("flag", CPU_FEATURES);
+    facts->machines = numbered("pc-q35-", 80);
+    strings_add(&facts->bridges, "br000");
+    strings_add(&facts->storage, "/srv/images");
+    return sample_pack_facts(facts);
+}
+
+static GBytes *make_spec(int host, int guest)
+{
+    g_autofree char *name = g_strdup_printf("vm%d-%d", host, guest);
+    g_autoptr(VmSpec) spec = vm_spec_new(name);
+    spec->vcpus = 4;
+    spec->memory_bytes = 8 * GIB;
+    spec->tags = numbered("tag", 2);
+    spec->needs.machine = g_strdup("pc-q35-007");
+    spec->needs.cpu_mode = CPU_MODE_FEATURES;
+    spec->needs.cpu.features = numbered("flag", CPU_FEATURES);
+    spec->needs.bridges = numbered("br", 1);
+    spec->needs.disks = numbered("/srv/images/disk", 2);
+    return sample_pack_spec(spec);
+}
+
+static void send_sample(uv_timer_t *timer)
+{
+    FakeHost *host = timer->data;
+    g_autoptr(Sample) sample = sample_new();
+    sample->counted_us = timing_now_us();
+    sample->began_ms = sample->counted_us / 1000;
+    sample->facts = g_bytes_ref(host->facts);
+    int64_t now_ns = sample->counted_us * 1000;
+    sample->counters = (HostCounters){now_ns * HOST_CPUS / 2, now_ns * HOST_CPUS, 300 * GIB, 0, 0};
+    for (unsigned i = 0; i < host->specs->len; i++) {
+        SampledGuest guest = {
+            .counters = {.id = 1,
+                         .cpu_ns = now_ns * (1 + i % 3),
+                         .resident_bytes = 4 * GIB,
+                         .touched_bytes = -1},
+            .spec = g_bytes_ref(host->specs->pdata[i]),
+        };
+        g_snprintf(guest.counters.uuid, sizeof guest.counters.uuid, "%08x-0000-4000-8000-%012x",
+                   host->index, i);
+        g_array_append_val(sample->guests, guest);
+    }
+    link_send_sample(host->link, sample);
+}
+
+static unsigned on_welcome(void *data)
+{
+    uv_timer_start(&((FakeHost *)data)->timer, send_sample, 0, INTERVAL_MS);
+    return 0;
+}
+
+static bool make_host(FakeHost *host, const char *pki, int guest_count, GError **error)
+{
+    AgentConfig *config = &host->config;
+    config->name = g_strdup_printf("h%d", host->index);
+    config->interval_ms = INTERVAL_MS;
+    config->tls.ca = g_strdup_printf("%s/ca.pem", pki);
+    config->tls.cert = g_strdup_printf("%s/%s.pem", pki, config->name);
+    config->tls.key = g_strdup_printf("%s/%s.key", pki, config->name);
+    if (access(config->tls.cert, F_OK) < 0 &&
+        !authority_issue(pki, config->name, NULL, CERTIFICATE_LIFETIME_S, error))
+        return false;
+    config->credentials = credentials_load(&config->tls, error);
+
+    host->facts = make_facts(config->name);
+    host->specs = g_ptr_array_new();
+    for (int i = 0; i < guest_count; i++)
+        g_ptr_array_add(host->specs, make_spec(host->index, i));
+    return config->credentials != NULL;
+}
+
+typedef struct {
+    FakeHost *hosts;
+    int count;
+    int connected;
+} Fleet;
+
+static void print_connected(uv_timer_t *timer)
+{
+    Fleet *fleet = timer->data;
+    int connected = 0;
+    for (int i = 0; i < fleet->count; i++)
+        connected += link_is_up(fleet->hosts[i].link);
+    if (connected != fleet->connected) {
+        printf("connected %d\n", connected);
+        fflush(stdout);
+    }
+    fleet->connected = connected;
+}
+
+int main(int argc, char **argv)
+{
+    guint64 host_count = 0;
+    guint64 guest_count = 0;
+    log_init("agent-load", false);
+    if (argc != 5 || !g_ascii_string_to_unsigned(argv[3], 10, 1, 100000, &host_count, NULL) ||
+        !g_ascii_string_to_unsigned(argv[4], 10, 0, WIRE_MAX_ITEMS, &guest_count, NULL)) {
+        log_error("usage: agent-load PKI_DIRECTORY ADDRESS HOSTS GUESTS_EACH");
+        return EXIT_USAGE;
+    }
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+
+    g_autofree FakeHost *hosts = g_new0(FakeHost, host_count);
+    Fleet fleet = {hosts, (int)host_count, -1};
+    uv_loop_t *loop = uv_default_loop();
+    Dispatcher *dispatcher = dispatcher_new(loop);
+    for (int i = 0; i < fleet.count; i++) {
+        g_autoptr(GError) error = NULL;
+        FakeHost *host = &hosts[i];
+        host->index = i;
+        if (!make_host(host, argv[1], (int)guest_count, &error)) {
+            log_error("%s", error->message);
+            return EXIT_FAILURE;
+        }
+        uv_timer_init(loop, &host->timer);
+        host->timer.data = host;
+        host->link = link_open(loop, dispatcher, &host->config, argv[2], on_welcome, host);
+    }
+
+    uv_timer_t watch = {.data = &fleet};
+    uv_timer_init(loop, &watch);
+    uv_timer_start(&watch, print_connected, 0, 200);
+    return uv_run(loop, UV_RUN_DEFAULT);
+}
