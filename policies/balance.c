@@ -276,8 +276,8 @@ static bool even_out_host(Evening *evening, int host)
         return false;
 
     g_autoptr(GArray) vms = ranking_new();
-    LEDGER_EACH_VM(ledger, host, vm)
-    ranking_add(vms, vm, largest_first(ledger, vm, NULL));
+    LEDGER_EACH_VM (ledger, host, vm)
+        ranking_add(vms, vm, largest_first(ledger, vm, NULL));
     ranking_sort(vms);
     for (guint n = 0; n < vms->len && load_of(ledger, host) > evening->mean; n++)
         if (ledger->vms[ranking_at(vms, n)].host == host)

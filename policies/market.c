@@ -62,8 +62,7 @@ GArray *market_goods(Ledger *ledger, int seller, unsigned waivers)
 {
     GArray *goods = ranking_new();
 
-    LEDGER_EACH_VM(ledger, seller, vm)
-    {
+    LEDGER_EACH_VM (ledger, seller, vm) {
         g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, waivers);
 
         if (!cargo.stuck.code &&

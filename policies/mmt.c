@@ -35,8 +35,8 @@ static void *open_forecasts(Ledger *ledger)
         forecasts->of_vm[vm] = trend_forecast(&trend, &ledger->snapshot->vms[vm]);
     for (int host = 0; host < ledger->host_count; host++) {
         forecasts->of_host[host] = ledger->snapshot->hosts[host].cpu_other;
-        LEDGER_EACH_VM(ledger, host, vm)
-        forecasts->of_host[host] += forecasts->of_vm[vm];
+        LEDGER_EACH_VM (ledger, host, vm)
+            forecasts->of_host[host] += forecasts->of_vm[vm];
     }
     return forecasts;
 }
@@ -140,8 +140,8 @@ static void choose_leavers(Ledger *ledger, int host, GArray *leavers)
     g_autoptr(GArray) vms = ranking_new();
     Leaving leaving = {0};
 
-    LEDGER_EACH_VM(ledger, host, vm)
-    ranking_add(vms, vm, least_memory(ledger, vm, NULL));
+    LEDGER_EACH_VM (ledger, host, vm)
+        ranking_add(vms, vm, least_memory(ledger, vm, NULL));
     ranking_sort(vms);
     for (guint n = 0; n < vms->len && excess_without(ledger, host, &leaving) > 0; n++) {
         int vm = ranking_at(vms, n);

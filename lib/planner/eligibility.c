@@ -267,8 +267,8 @@ static int64_t pool_room_bytes(const Ledger *ledger, int host, const HugepagePoo
     const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
     int64_t room_bytes = pool->total_bytes;
 
-    LEDGER_EACH_VM(ledger, host, vm)
-    room_bytes -= drawn_bytes(ledger, vm, facts, pool);
+    LEDGER_EACH_VM (ledger, host, vm)
+        room_bytes -= drawn_bytes(ledger, vm, facts, pool);
     for (int vm = 0; ledger->hosts[host].leaving_count > 0 && vm < ledger->vm_count; vm++)
         if (ledger->vms[vm].source == host)
             room_bytes -= drawn_bytes(ledger, vm, facts, pool);

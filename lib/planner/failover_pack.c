@@ -61,9 +61,9 @@ void failover_list_units(Failover *failover, const int *hosts, int count)
     g_array_set_size(failover->units, 0);
     g_array_set_size(failover->members, 0);
     for (int n = 0; n < count; n++)
-        LEDGER_EACH_VM(failover->ledger, hosts[n], vm)
-    if (!failover->grouped[vm])
-        add_unit(failover, vm);
+        LEDGER_EACH_VM (failover->ledger, hosts[n], vm)
+            if (!failover->grouped[vm])
+                add_unit(failover, vm);
     for (guint i = 0; i < failover->members->len; i++)
         failover->grouped[g_array_index(failover->members, int, i)] = false;
     g_array_sort(failover->units, compare_units);

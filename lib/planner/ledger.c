@@ -202,8 +202,8 @@ GArray *ledger_residents(const Ledger *ledger, int host)
 {
     GArray *vms = g_array_sized_new(false, false, sizeof(int), ledger->hosts[host].vm_count);
 
-    LEDGER_EACH_VM(ledger, host, vm)
-    g_array_append_val(vms, vm);
+    LEDGER_EACH_VM (ledger, host, vm)
+        g_array_append_val(vms, vm);
     ledger_sort_by_size(ledger, vms);
     return vms;
 }

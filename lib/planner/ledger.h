@@ -116,7 +116,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
 /* The order means nothing, and any move or undo upsets it; ledger_residents() is a stable copy. */
 #define LEDGER_EACH_VM(ledger, host, vm)                                                           \
-    for (int vm = (ledger)->hosts[host].first_vm; vm != NO_VM; vm = (ledger)->vms[vm].next)
+    for (int(vm) = (ledger)->hosts[host].first_vm; (vm) != NO_VM; (vm) = (ledger)->vms[vm].next)
 
 /* Of int: the VMs that hold memory on a host, the largest allocation first. */
 GArray *ledger_residents(const Ledger *ledger, int host);

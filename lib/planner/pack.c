@@ -168,8 +168,7 @@ bool search_pack(Ledger *ledger, GArray *vms, const Request *request, bool backt
 
 static bool can_all_leave(Ledger *ledger, int host, Cause cause, Refusal *refusal)
 {
-    LEDGER_EACH_VM(ledger, host, vm)
-    {
+    LEDGER_EACH_VM (ledger, host, vm) {
         g_auto(Cargo) cargo = ledger_cargo(ledger, vm, cause, 0);
 
         if (cargo.stuck.code)

@@ -45,8 +45,7 @@ static GArray *rank_leavers(Ledger *ledger, int host, const Request *request, do
     const Chooser *chooser = search_chooser(ledger, request);
     GArray *leavers = ranking_new();
 
-    LEDGER_EACH_VM(ledger, host, vm)
-    {
+    LEDGER_EACH_VM (ledger, host, vm) {
         g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
 
         if (cargo.stuck.code || (!chooser->excess && relief_by(ledger, &cargo) < least))
