@@ -39,6 +39,7 @@ struct Store {
     Workers *workers;
     uv_timer_t timer;
 
+    Leadership leadership;
     char *problem;
     bool given_up; /* nothing more will be written */
     bool stuck;    /* a thread may still be using the store */
@@ -215,6 +216,7 @@ Store *store_open(uv_loop_t *loop, DaemonConfig *config, const StoreCallbacks *c
         .lock_fd = lock_fd,
         .callbacks = *callbacks,
         .driver = &store_sqlite_driver,
+        .leadership.leading = true,
         .workers = workers_new(loop, 2, 1),
         .waiting = changes_new(),
     };
@@ -247,6 +249,11 @@ void store_configure(Store *store, DaemonConfig *config)
 const char *store_why_not_loaded(const Store *store)
 {
     return store->loaded ? NULL : store->problem;
+}
+
+const Leadership *store_leadership(const Store *store)
+{
+    return &store->leadership;
 }
 
 static void on_out_of_time(uv_timer_t *timer)

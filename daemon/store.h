@@ -38,6 +38,18 @@ void store_configure(Store *store, DaemonConfig *config);
 /* Why `loaded` has not succeeded, or NULL if it has. Until then, what is committed is dropped. */
 const char *store_why_not_loaded(const Store *store);
 
+/* Where this daemon stands among those that share its state. One that shares none always leads. */
+typedef struct {
+    bool shared;
+    bool leading;
+    char *leader;   /* the name of the one that leads, or NULL if none is known to */
+    char *problem;  /* why it cannot follow or take over, as when etcd does not answer; or NULL */
+    uint64_t terms; /* how often this process has been elected */
+} Leadership;
+
+/* Borrowed until the loop next runs. */
+const Leadership *store_leadership(const Store *store);
+
 /* `problem` is NULL if it is stored. Otherwise it is kept, to be stored when that is possible. */
 typedef void (*StoreDone)(void *data, const char *problem);
 
