@@ -113,7 +113,8 @@ static void sell_to_sleeper(Ledger *ledger, int seller)
 
     for (guint n = 0; n < goods->len; n++) {
         Lot lot = market_price(ledger, ranking_at(goods, n), LAST_RESORTS);
-        Request request = {.cause = CAUSE_OVERLOAD, .wanted = is_covered, .wanted_data = &lot};
+        SearchRequest request = {
+            .cause = CAUSE_OVERLOAD, .wanted = is_covered, .wanted_data = &lot};
         g_auto(Cargo) cargo = ledger_cargo(ledger, lot.vm, CAUSE_OVERLOAD, LAST_RESORTS);
         int host = search_sleeper(ledger, &cargo, &request);
 

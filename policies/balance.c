@@ -107,7 +107,7 @@ static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host, v
 static void switch_off_underloaded(Ledger *ledger)
 {
     const Chooser packer = {.cost = packing_cost};
-    const Request request = {.cause = CAUSE_ENERGY, .chooser = &packer};
+    const SearchRequest request = {.cause = CAUSE_ENERGY, .chooser = &packer};
     g_autoptr(GArray) hosts = ranking_new();
 
     for (int host = 0; host < ledger->host_count; host++)

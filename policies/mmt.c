@@ -175,7 +175,7 @@ static char *overload_motive(const Ledger *ledger, int host)
 
 static void relieve(Ledger *ledger)
 {
-    static const Request request = {.cause = CAUSE_OVERLOAD, .wake = true};
+    static const SearchRequest request = {.cause = CAUSE_OVERLOAD, .wake = true};
     g_autoptr(GPtrArray) motives = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) leavers = ranking_new();
 

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-const Request PLAIN_RELIEF = {
+const SearchRequest PLAIN_RELIEF = {
     .cause = CAUSE_OVERLOAD,
     .waivers = WAIVE_FAILOVER | WAIVE_SOFT_RULES,
     .wake = true,
@@ -57,7 +57,7 @@ static bool is_staying(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, i
 
 bool passes_empty(Ledger *ledger, int host)
 {
-    static const Request request = {.cause = CAUSE_ENERGY, .wanted = is_staying};
+    static const SearchRequest request = {.cause = CAUSE_ENERGY, .wanted = is_staying};
 
     return search_empty_host(ledger, host, &request, false, NULL);
 }

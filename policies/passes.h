@@ -4,7 +4,7 @@
 #include "planner/policy.h"
 
 /* Relief by direct moves or by waking a host. No VM is moved only to make room for another. */
-extern const Request PLAIN_RELIEF;
+extern const SearchRequest PLAIN_RELIEF;
 
 /* A Chooser.leave_order: by falling use of the resource that the host is shortest of. */
 double passes_busiest_first(const Ledger *ledger, int vm, void *data);

@@ -7,9 +7,9 @@
 
 #define EXACT_EVICTIONS 3
 
-static const Request PLAIN_REQUEST = {.cause = CAUSE_DRAIN, .waivers = WAIVE_FAILOVER};
+static const SearchRequest PLAIN_REQUEST = {.cause = CAUSE_DRAIN, .waivers = WAIVE_FAILOVER};
 
-static const Request DRAIN_REQUEST = {
+static const SearchRequest DRAIN_REQUEST = {
     .cause = CAUSE_DRAIN,
     .waivers =
         WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES | WAIVE_YIELDING_RULES | WAIVE_THRESHOLDS,
@@ -101,7 +101,7 @@ static bool pack_after_fewest_evictions(Ledger *ledger, GArray *vms)
 
 static bool pack_gently(Ledger *ledger, GArray *vms)
 {
-    Request evicting = PLAIN_REQUEST;
+    SearchRequest evicting = PLAIN_REQUEST;
 
     evicting.evictions = EVICT_FREELY;
     return pack_directly(ledger, vms) || pack_after_fewest_evictions(ledger, vms) ||
@@ -111,7 +111,7 @@ static bool pack_gently(Ledger *ledger, GArray *vms)
 /* Any packing by gentler means is better than the first one found by harsher. */
 static bool pack_all(Ledger *ledger, GArray *vms)
 {
-    Request attempt = DRAIN_REQUEST;
+    SearchRequest attempt = DRAIN_REQUEST;
 
     if (pack_gently(ledger, vms) || (drop_hopeless(ledger, vms) && pack_gently(ledger, vms)))
         return true;

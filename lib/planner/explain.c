@@ -87,23 +87,23 @@ static bool breaks_hard_rule(const Ledger *ledger, int vm)
 }
 
 /* The terms on which the planner would move the VM, given where it is. */
-static Request request_for(const Ledger *ledger, int vm)
+static SearchRequest request_for(const Ledger *ledger, int vm)
 {
     int host = ledger->vms[vm].host;
     unsigned lenient = WAIVE_POLICY | WAIVE_SOFT_RULES;
 
     if (host == NO_HOST)
-        return (Request){.cause = CAUSE_PLACEMENT, .waivers = lenient};
+        return (SearchRequest){.cause = CAUSE_PLACEMENT, .waivers = lenient};
     if (ledger->vms[vm].stopped)
-        return (Request){.cause = CAUSE_OPERATOR, .waivers = lenient};
+        return (SearchRequest){.cause = CAUSE_OPERATOR, .waivers = lenient};
     if (ledger->hosts[host].state == HOST_MAINTENANCE)
-        return (Request){.cause = CAUSE_DRAIN, .waivers = ~0U};
+        return (SearchRequest){.cause = CAUSE_DRAIN, .waivers = ~0U};
     if (breaks_hard_rule(ledger, vm))
-        return (Request){.cause = CAUSE_RULE,
-                         .waivers = lenient | WAIVE_FAILOVER | WAIVE_THRESHOLDS};
+        return (SearchRequest){.cause = CAUSE_RULE,
+                               .waivers = lenient | WAIVE_FAILOVER | WAIVE_THRESHOLDS};
     if (ledger_excess(ledger, host) > 0)
         return OVERLOAD_REQUEST;
-    return (Request){.cause = CAUSE_BALANCE};
+    return (SearchRequest){.cause = CAUSE_BALANCE};
 }
 
 static char *fitting_text(Ledger *ledger, const Cargo *cargo, int host, const Fit *fit)
@@ -173,7 +173,7 @@ static char *planned_text(const Ledger *ledger, const Action *action)
                            ledger_host_name(ledger, action->to), action->reason);
 }
 
-static const char *why_not_moved(const Plan *plan, const Request *request, int host)
+static const char *why_not_moved(const Plan *plan, const SearchRequest *request, int host)
 {
     for (guint n = 0; n < plan->actions->len; n++)
         if (g_array_index(plan->actions, Action, n).from == host)
@@ -184,7 +184,7 @@ static const char *why_not_moved(const Plan *plan, const Request *request, int h
 }
 
 static void say_why_it_stays(Explanation *explanation, const Plan *plan, Ledger *ledger,
-                             const Cargo *cargo, const Request *request, int possible)
+                             const Cargo *cargo, const SearchRequest *request, int possible)
 {
     const char *name = ledger_vm_name(ledger, cargo->vm);
     const LedgerVm *vm = &ledger->vms[cargo->vm];
@@ -231,7 +231,7 @@ Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm)
     Explanation *explanation = explanation_new();
     const LedgerVm *v = &ledger->vms[vm];
     const Action *action = action_for(plan, vm);
-    Request request = request_for(ledger, vm);
+    SearchRequest request = request_for(ledger, vm);
 
     ledger->by_operator = request.cause == CAUSE_OPERATOR;
 
@@ -328,7 +328,7 @@ static bool say_planned(Explanation *explanation, const Plan *plan, int host)
 
 static void say_why_on(Explanation *explanation, Ledger *ledger, int host)
 {
-    const Request request = {.cause = CAUSE_ENERGY};
+    const SearchRequest request = {.cause = CAUSE_ENERGY};
     Refusal refusal;
 
     if (search_empty_host(ledger, host, &request, false, &refusal)) {
@@ -360,7 +360,7 @@ static void judge_vm(Explanation *explanation, Ledger *ledger, const Plan *plan,
 {
     const char *name = ledger_vm_name(ledger, vm);
     const Action *action = action_for(plan, vm);
-    Request request = request_for(ledger, vm);
+    SearchRequest request = request_for(ledger, vm);
 
     if (action) {
         add_verdict(explanation, name, true, planned_text(ledger, action));

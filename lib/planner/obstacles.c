@@ -46,7 +46,8 @@ static double distance(const Refusal *refusal)
     }
 }
 
-static GArray *rank_misses(Ledger *ledger, const Cargo *cargo, const Request *request, int *count)
+static GArray *rank_misses(Ledger *ledger, const Cargo *cargo, const SearchRequest *request,
+                           int *count)
 {
     GArray *misses = ranking_new();
     int64_t start = ledger->work;
@@ -75,7 +76,7 @@ static void append_clause(GString *text, char *clause)
 
 /* Names a sleeping host that would do, if there is one, and what keeps it off. */
 static void append_sleeper(GString *text, Ledger *ledger, const Cargo *cargo,
-                           const Request *request)
+                           const SearchRequest *request)
 {
     for (int host = 0; host < ledger->host_count; host++) {
         Refusal refusal;
@@ -104,7 +105,7 @@ static char *stuck_text(const Ledger *ledger, const Cargo *cargo)
                            ledger_vm_name(ledger, cargo->stuck.vm), why);
 }
 
-char *search_obstacles(Ledger *ledger, int vm, const Request *request)
+char *search_obstacles(Ledger *ledger, int vm, const SearchRequest *request)
 {
     g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
 
@@ -137,7 +138,8 @@ char *search_obstacles(Ledger *ledger, int vm, const Request *request)
     return g_string_free(text, false);
 }
 
-char *emptying_obstacles(Ledger *ledger, int host, const Request *request, const Refusal *refusal)
+char *emptying_obstacles(Ledger *ledger, int host, const SearchRequest *request,
+                         const Refusal *refusal)
 {
     if (refusal->code != REFUSAL_NOT_EMPTY || ledger->hosts[host].leaving_count > 0)
         return refusal_text(ledger, refusal);

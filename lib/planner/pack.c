@@ -8,7 +8,7 @@
 
 typedef struct {
     Ledger *ledger;
-    const Request *request;
+    const SearchRequest *request;
     const GArray *vms;
     int *homes; /* where each of them began */
     int64_t deadline;
@@ -30,7 +30,7 @@ static void begin_vm(const Packing *packing)
         ledger_end_batch(packing->ledger);
 }
 
-static bool pack_greedily(const Packing *packing, const Request *request)
+static bool pack_greedily(const Packing *packing, const SearchRequest *request)
 {
     Mark mark = ledger_mark(packing->ledger);
 
@@ -68,7 +68,7 @@ static bool are_alike(const Ledger *ledger, int a, int b)
 static GArray *rank_targets(const Packing *packing, int vm)
 {
     Ledger *ledger = packing->ledger;
-    const Request *request = packing->request;
+    const SearchRequest *request = packing->request;
     g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
     GArray *targets = ranking_new();
 
@@ -87,7 +87,7 @@ static GArray *rank_targets(const Packing *packing, int vm)
 static bool backtrack_from(const Packing *packing, guint n)
 {
     Ledger *ledger = packing->ledger;
-    const Request *request = packing->request;
+    const SearchRequest *request = packing->request;
 
     n = next_to_go(packing, n);
     if (n == packing->vms->len)
@@ -119,7 +119,7 @@ static bool backtrack_from(const Packing *packing, guint n)
     return false;
 }
 
-bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const Request *request)
+bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const SearchRequest *request)
 {
     int home = ledger->vms[g_array_index(vms, int, 0)].host;
     int64_t room_bytes = 0;
@@ -138,7 +138,7 @@ static bool pack_thoroughly(Packing *packing)
 {
     Ledger *ledger = packing->ledger;
     const Chooser tightest = {.cost = tightness};
-    Request best_fit = *packing->request;
+    SearchRequest best_fit = *packing->request;
     int64_t start = ledger->work, allowance = ledger->search_work;
 
     if (packing->vms->len < 2 || allowance <= 0 ||
@@ -155,7 +155,7 @@ static bool pack_thoroughly(Packing *packing)
     return packed;
 }
 
-bool search_pack(Ledger *ledger, GArray *vms, const Request *request, bool backtrack)
+bool search_pack(Ledger *ledger, GArray *vms, const SearchRequest *request, bool backtrack)
 {
     g_autofree int *homes = g_new(int, vms->len);
     Packing packing = {.ledger = ledger, .request = request, .vms = vms, .homes = homes};
@@ -182,7 +182,8 @@ static bool can_all_leave(Ledger *ledger, int host, Cause cause, Refusal *refusa
 }
 
 /* Targets that kept failover room while the host was on may not be the ones that keep it after. */
-static bool pack_for_life_without(Ledger *ledger, int host, GArray *vms, const Request *request)
+static bool pack_for_life_without(Ledger *ledger, int host, GArray *vms,
+                                  const SearchRequest *request)
 {
     failover_retire(ledger->failover, host);
 
@@ -192,7 +193,7 @@ static bool pack_for_life_without(Ledger *ledger, int host, GArray *vms, const R
     return packed;
 }
 
-bool search_empty_host(Ledger *ledger, int host, const Request *request, bool backtrack,
+bool search_empty_host(Ledger *ledger, int host, const SearchRequest *request, bool backtrack,
                        Refusal *refusal)
 {
     const LedgerHost *h = &ledger->hosts[host];

@@ -29,7 +29,8 @@ void restore_failover(Ledger *ledger);
 void restore_report(Ledger *ledger);
 
 /* Why search_empty_host() has just refused, as a clause. */
-char *emptying_obstacles(Ledger *ledger, int host, const Request *request, const Refusal *refusal);
+char *emptying_obstacles(Ledger *ledger, int host, const SearchRequest *request,
+                         const Refusal *refusal);
 
 /* Sends each VM that was moved twice straight to its last host, where that is safe. */
 void shorten_steps(Ledger *ledger);

@@ -94,7 +94,7 @@ Plan *planner_plan(Snapshot *snapshot, const Policy *policy)
     return finish(ledger);
 }
 
-static const Request OPERATOR_REQUEST = {
+static const SearchRequest OPERATOR_REQUEST = {
     .cause = CAUSE_OPERATOR,
     .waivers = WAIVE_POLICY | WAIVE_SOFT_RULES,
 };
@@ -104,7 +104,8 @@ static bool move_to(Ledger *ledger, int vm, int to, GError **error)
 {
     Refusal refusal;
 
-    if (search_take(ledger, vm, to, &(Request){.cause = CAUSE_OPERATOR, .waivers = WAIVE_POLICY}))
+    if (search_take(ledger, vm, to,
+                    &(SearchRequest){.cause = CAUSE_OPERATOR, .waivers = WAIVE_POLICY}))
         return true;
     if (!ledger_move(ledger, vm, to, CAUSE_OPERATOR, OPERATOR_REQUEST.waivers, &refusal))
         return refusal_to_error(ledger, &refusal, error);
@@ -209,7 +210,7 @@ bool planner_can_ever_place(Snapshot *snapshot, int vm, GError **error)
     static const Policy impartial = {.name = "any"};
     g_autoptr(Snapshot) ideal = best_case(snapshot, vm);
     g_autoptr(Ledger) ledger = ledger_new(ideal, &impartial, NULL);
-    const Request request = {.cause = CAUSE_PLACEMENT, .waivers = WAIVE_SOFT_RULES};
+    const SearchRequest request = {.cause = CAUSE_PLACEMENT, .waivers = WAIVE_SOFT_RULES};
     g_auto(Cargo) cargo = ledger_cargo(ledger, 0, request.cause, request.waivers);
 
     if (search_target(ledger, &cargo, &request) != NO_HOST || is_any_size_unknown(snapshot))

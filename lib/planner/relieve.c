@@ -40,7 +40,7 @@ static double default_order(const Ledger *ledger, const Cargo *cargo)
     return -relief / excess;
 }
 
-static GArray *rank_leavers(Ledger *ledger, int host, const Request *request, double least)
+static GArray *rank_leavers(Ledger *ledger, int host, const SearchRequest *request, double least)
 {
     const Chooser *chooser = search_chooser(ledger, request);
     GArray *leavers = ranking_new();
@@ -59,7 +59,7 @@ static GArray *rank_leavers(Ledger *ledger, int host, const Request *request, do
 }
 
 /* Many small VMs may together be worth moving, but not ones so small as to be mere passengers. */
-static bool shed_one(Ledger *ledger, int host, const Request *request, double excess)
+static bool shed_one(Ledger *ledger, int host, const SearchRequest *request, double excess)
 {
     double margin = ledger->settings->margin;
     double least = MAX(margin * margin * excess, LOAD_EPSILON / 2);
@@ -79,7 +79,7 @@ static bool shed_one(Ledger *ledger, int host, const Request *request, double ex
 }
 
 /* Returns the excess that is left. */
-static double shed(Ledger *ledger, int host, const Request *request)
+static double shed(Ledger *ledger, int host, const SearchRequest *request)
 {
     const Chooser *chooser = search_chooser(ledger, request);
     double excess = excess_of(ledger, host, chooser);
@@ -90,7 +90,7 @@ static double shed(Ledger *ledger, int host, const Request *request)
 }
 
 /* Adds the next means that the request allows; false if there is none. */
-static bool go_further(const Ledger *ledger, const Request *request, Request *attempt)
+static bool go_further(const Ledger *ledger, const SearchRequest *request, SearchRequest *attempt)
 {
     if (attempt->evictions < request->evictions && ledger->search_work > 0)
         attempt->evictions = request->evictions;
@@ -114,7 +114,7 @@ static char *overload_text(const Ledger *ledger, int host)
                            high.text);
 }
 
-bool relieve_host(Ledger *ledger, int host, const Request *request, const char *motive)
+bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const char *motive)
 {
     double before = excess_of(ledger, host, search_chooser(ledger, request));
 
@@ -124,7 +124,7 @@ bool relieve_host(Ledger *ledger, int host, const Request *request, const char *
     g_autofree char *usual = motive ? NULL : overload_text(ledger, host);
     double worthwhile = ledger->settings->margin * before;
     Mark mark = ledger_mark(ledger);
-    Request attempt = *request, best = {0};
+    SearchRequest attempt = *request, best = {0};
     double least_left = before;
 
     attempt.waivers &= WAIVE_FAILOVER;
@@ -148,7 +148,7 @@ bool relieve_host(Ledger *ledger, int host, const Request *request, const char *
     return false;
 }
 
-void relieve_hosts(Ledger *ledger, const Request *request)
+void relieve_hosts(Ledger *ledger, const SearchRequest *request)
 {
     const Chooser *chooser = search_chooser(ledger, request);
     g_autoptr(GArray) hosts = ranking_new();
@@ -164,7 +164,7 @@ void relieve_hosts(Ledger *ledger, const Request *request)
         relieve_host(ledger, ranking_at(hosts, n), request, NULL);
 }
 
-const Request OVERLOAD_REQUEST = {
+const SearchRequest OVERLOAD_REQUEST = {
     .cause = CAUSE_OVERLOAD,
     .waivers = WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES,
     .evictions = 1,

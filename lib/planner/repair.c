@@ -12,11 +12,11 @@
 
 #define VMS_NAMED 4
 
-static Request full_request(const Rule *rule)
+static SearchRequest full_request(const Rule *rule)
 {
     if (!rule->hard)
-        return (Request){.cause = CAUSE_RULE, .evictions = 2};
-    return (Request){
+        return (SearchRequest){.cause = CAUSE_RULE, .evictions = 2};
+    return (SearchRequest){
         .cause = CAUSE_RULE,
         .waivers = WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES | WAIVE_THRESHOLDS,
         .evictions = EVICT_FREELY,
@@ -25,7 +25,7 @@ static Request full_request(const Rule *rule)
 }
 
 /* Adds the next means, each time starting again with the fewest moves; false if there is none. */
-static bool go_further(const Ledger *ledger, const Request *full, Request *attempt)
+static bool go_further(const Ledger *ledger, const SearchRequest *full, SearchRequest *attempt)
 {
     if (attempt->evictions < full->evictions) {
         attempt->evictions = attempt->evictions < 2 ? attempt->evictions + 1 : full->evictions;
@@ -115,7 +115,7 @@ char *repair_breach_text(const Ledger *ledger, int rule, int vm)
     return g_string_free(text, false);
 }
 
-static bool move_offender(Ledger *ledger, int rule, int vm, const Request *request)
+static bool move_offender(Ledger *ledger, int rule, int vm, const SearchRequest *request)
 {
     const BoundRule *bound = &ledger->rules->all[rule];
     int64_t before = bound->breach;
@@ -132,11 +132,11 @@ static bool move_offender(Ledger *ledger, int rule, int vm, const Request *reque
     return false;
 }
 
-static bool scatter(Ledger *ledger, int rule, const Request *means)
+static bool scatter(Ledger *ledger, int rule, const SearchRequest *means)
 {
     g_autoptr(GArray) offenders = rank_offenders(ledger, rule, means->waivers);
     bool plain = means->evictions == 0 && !(means->waivers & ~(unsigned)WAIVE_FAILOVER);
-    Request request = *means;
+    SearchRequest request = *means;
     bool moved = false;
 
     request.wanted = would_mend;
@@ -150,11 +150,11 @@ static bool scatter(Ledger *ledger, int rule, const Request *means)
     return moved;
 }
 
-static bool gather_on(Ledger *ledger, int rule, int host, const Request *means)
+static bool gather_on(Ledger *ledger, int rule, int host, const SearchRequest *means)
 {
     const BoundRule *bound = &ledger->rules->all[rule];
     Mark mark = ledger_mark(ledger);
-    Request request = *means;
+    SearchRequest request = *means;
 
     request.only_host = &host;
 
@@ -174,7 +174,7 @@ static bool gather_on(Ledger *ledger, int rule, int host, const Request *means)
     return false;
 }
 
-static bool could_host_all(const Ledger *ledger, int rule, int host, const Request *means)
+static bool could_host_all(const Ledger *ledger, int rule, int host, const SearchRequest *means)
 {
     const RuleSet *rules = ledger->rules;
     const GArray *members = rules->all[rule].members;
@@ -192,7 +192,7 @@ static bool could_host_all(const Ledger *ledger, int rule, int host, const Reque
 }
 
 static void add_meeting_place(GArray *hosts, const Ledger *ledger, int rule, int host,
-                              const Request *means)
+                              const SearchRequest *means)
 {
     for (guint n = 0; n < hosts->len; n++)
         if (ranking_at(hosts, n) == host)
@@ -204,7 +204,7 @@ static void add_meeting_place(GArray *hosts, const Ledger *ledger, int rule, int
 }
 
 /* Of Ranked: hosts with the most members first, then the roomiest. */
-static GArray *rank_meeting_places(Ledger *ledger, int rule, const Request *means)
+static GArray *rank_meeting_places(Ledger *ledger, int rule, const SearchRequest *means)
 {
     const GArray *members = ledger->rules->all[rule].members;
     GArray *hosts = ranking_new();
@@ -222,7 +222,7 @@ static GArray *rank_meeting_places(Ledger *ledger, int rule, const Request *mean
     return hosts;
 }
 
-static bool gather(Ledger *ledger, int rule, const Request *means)
+static bool gather(Ledger *ledger, int rule, const SearchRequest *means)
 {
     g_autoptr(GArray) hosts = rank_meeting_places(ledger, rule, means);
     g_autofree char *motive = repair_breach_text(ledger, rule, NO_VM);
@@ -248,8 +248,8 @@ static bool gather(Ledger *ledger, int rule, const Request *means)
 static bool mend_somewhat(Ledger *ledger, int rule)
 {
     const Rule *given = ledger->rules->all[rule].rule;
-    Request full = full_request(given);
-    Request attempt = {.cause = CAUSE_RULE, .waivers = full.waivers & WAIVE_FAILOVER};
+    SearchRequest full = full_request(given);
+    SearchRequest attempt = {.cause = CAUSE_RULE, .waivers = full.waivers & WAIVE_FAILOVER};
 
     /* Gathering compares whole outcomes, and so is not misled by having every means at once. */
     do {
@@ -279,7 +279,7 @@ void repair_rules(Ledger *ledger, bool hard)
     }
 }
 
-static char *why_apart(Ledger *ledger, int rule, const Request *request)
+static char *why_apart(Ledger *ledger, int rule, const SearchRequest *request)
 {
     g_autoptr(GArray) hosts = rank_meeting_places(ledger, rule, request);
     const GArray *members = ledger->rules->all[rule].members;
@@ -303,7 +303,7 @@ static char *why_apart(Ledger *ledger, int rule, const Request *request)
 static void report_rule(Ledger *ledger, int rule)
 {
     const Rule *given = ledger->rules->all[rule].rule;
-    Request request = full_request(given);
+    SearchRequest request = full_request(given);
     g_autoptr(GArray) offenders = rank_offenders(ledger, rule, request.waivers);
     int vm = ranking_at(offenders, 0);
 

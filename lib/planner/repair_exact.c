@@ -41,7 +41,7 @@ static int least_moves(Ledger *ledger, void *data G_GNUC_UNUSED)
 
 static bool keeps_enough(Ledger *ledger, void *data)
 {
-    const Request *request = data;
+    const SearchRequest *request = data;
 
     return (request->waivers & WAIVE_FAILOVER) || ledger_keeps_failover(ledger);
 }
@@ -80,7 +80,8 @@ static char *describe_breaches(const Ledger *ledger, bool *offends)
 
 static bool mend_all_at_once(Ledger *ledger, bool may_lose_failover, int most_moves)
 {
-    Request request = {.cause = CAUSE_RULE, .waivers = may_lose_failover ? WAIVE_FAILOVER : 0};
+    SearchRequest request = {.cause = CAUSE_RULE,
+                             .waivers = may_lose_failover ? WAIVE_FAILOVER : 0};
     const Goal goal = {.reach = keeps_enough, .least_moves = least_moves, .data = &request};
     g_autofree bool *offends = g_new0(bool, ledger->vm_count);
     g_autofree char *motive = describe_breaches(ledger, offends);

@@ -67,7 +67,7 @@ static double room_left(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, 
 static bool clear_refuge(Ledger *ledger, int refuge)
 {
     const Chooser fullest = {.cost = room_left};
-    const Request request = {.cause = CAUSE_FAILOVER, .chooser = &fullest};
+    const SearchRequest request = {.cause = CAUSE_FAILOVER, .chooser = &fullest};
     g_autoptr(GArray) vms = ledger_residents(ledger, refuge);
 
     for (guint n = 0; n < vms->len; n++) {
@@ -107,7 +107,7 @@ static bool restore_by_moves(const Restoration *restoration)
         return false;
 
     const Goal goal = {.reach = is_restored};
-    return sequence_find(ledger, &(Request){.cause = CAUSE_FAILOVER}, &goal, EXACT_MOVES) ||
+    return sequence_find(ledger, &(SearchRequest){.cause = CAUSE_FAILOVER}, &goal, EXACT_MOVES) ||
            gather_free_memory(restoration);
 }
 

@@ -7,14 +7,14 @@
 
 typedef struct {
     Ledger *ledger;
-    const Request *request; /* for the VM that needs the room */
-    Request others;         /* for those in its way */
+    const SearchRequest *request; /* for the VM that needs the room */
+    SearchRequest others;         /* for those in its way */
     int vm;
     Mark start;
     int64_t deadline;
 } Room;
 
-static Room room_begin(Ledger *ledger, int vm, const Request *request)
+static Room room_begin(Ledger *ledger, int vm, const SearchRequest *request)
 {
     Room room = {.ledger = ledger,
                  .request = request,
@@ -79,7 +79,7 @@ static bool is_curable(const Ledger *ledger, const Cargo *cargo, const Refusal *
 static GArray *rank_targets(Room *room)
 {
     Ledger *ledger = room->ledger;
-    const Request *request = room->request;
+    const SearchRequest *request = room->request;
     g_auto(Cargo) cargo = ledger_cargo(ledger, room->vm, request->cause, request->waivers);
     GArray *targets = ranking_new();
 
@@ -209,7 +209,7 @@ static bool try_culprit(Room *room, int culprit, const Refusal *refusal, int vm,
 static bool land(Room *room, int vm, int to, int spare)
 {
     Ledger *ledger = room->ledger;
-    const Request *request = room->request;
+    const SearchRequest *request = room->request;
     g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
     Fit fit;
 
@@ -234,7 +234,7 @@ static bool land(Room *room, int vm, int to, int spare)
 static bool land_greedily(Room *room, int to)
 {
     Ledger *ledger = room->ledger;
-    const Request *request = room->request;
+    const SearchRequest *request = room->request;
 
     while (has_time(room) && ledger_mark(ledger) - room->start < request->evictions) {
         g_auto(Cargo) cargo = ledger_cargo(ledger, room->vm, request->cause, request->waivers);
@@ -282,7 +282,7 @@ static bool room_end(Room *room, bool placed, int64_t start)
     return true;
 }
 
-bool room_make_exactly(Ledger *ledger, int vm, const Request *request)
+bool room_make_exactly(Ledger *ledger, int vm, const SearchRequest *request)
 {
     if (request->evictions == 0 || ledger->search_work <= 0)
         return false;
@@ -300,7 +300,7 @@ bool room_make_exactly(Ledger *ledger, int vm, const Request *request)
     return room_end(&room, placed, start);
 }
 
-bool room_make_greedily(Ledger *ledger, int vm, const Request *request)
+bool room_make_greedily(Ledger *ledger, int vm, const SearchRequest *request)
 {
     if (request->evictions <= EXACT_EVICTIONS || ledger->search_work <= 0)
         return false;

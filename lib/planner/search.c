@@ -36,7 +36,7 @@ void ranking_sort(GArray *ranking)
     g_array_sort(ranking, compare_ranked);
 }
 
-const Chooser *search_chooser(const Ledger *ledger, const Request *request)
+const Chooser *search_chooser(const Ledger *ledger, const SearchRequest *request)
 {
     return request->chooser ? request->chooser : &ledger->policy->chooser;
 }
@@ -53,13 +53,14 @@ static double peak_load(const Ledger *ledger, const Cargo *cargo, int host)
     return peak;
 }
 
-static bool is_wanted(const Ledger *ledger, const Cargo *cargo, int host, const Request *request)
+static bool is_wanted(const Ledger *ledger, const Cargo *cargo, int host,
+                      const SearchRequest *request)
 {
     return (!request->only_host || host == *request->only_host) &&
            (!request->wanted || request->wanted(ledger, cargo, host, request->wanted_data));
 }
 
-double search_cost(const Ledger *ledger, const Cargo *cargo, int host, const Request *request)
+double search_cost(const Ledger *ledger, const Cargo *cargo, int host, const SearchRequest *request)
 {
     const Chooser *chooser = search_chooser(ledger, request);
 
@@ -135,7 +136,7 @@ static bool is_among(int host, const int *hosts, int count)
     return false;
 }
 
-static int best_target(Ledger *ledger, const Cargo *cargo, const Request *request,
+static int best_target(Ledger *ledger, const Cargo *cargo, const SearchRequest *request,
                        const int *passed_over, int passed_count)
 {
     int count = ledger->host_count;
@@ -173,12 +174,12 @@ static int best_target(Ledger *ledger, const Cargo *cargo, const Request *reques
     return best.host;
 }
 
-int search_target(Ledger *ledger, const Cargo *cargo, const Request *request)
+int search_target(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
 {
     return best_target(ledger, cargo, request, NULL, 0);
 }
 
-static double wake_cost(const Ledger *ledger, int host, const Request *request)
+static double wake_cost(const Ledger *ledger, int host, const SearchRequest *request)
 {
     const Chooser *chooser = search_chooser(ledger, request);
 
@@ -188,7 +189,7 @@ static double wake_cost(const Ledger *ledger, int host, const Request *request)
            ledger->hosts[host].capacity[RESOURCE_CPU];
 }
 
-int search_sleeper(Ledger *ledger, const Cargo *cargo, const Request *request)
+int search_sleeper(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
 {
     Choice best = {.host = NO_HOST};
 
@@ -210,7 +211,7 @@ int search_sleeper(Ledger *ledger, const Cargo *cargo, const Request *request)
     return best.host;
 }
 
-bool search_take(Ledger *ledger, int vm, int to, const Request *request)
+bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request)
 {
     Mark mark = ledger_mark(ledger);
 
@@ -222,7 +223,7 @@ bool search_take(Ledger *ledger, int vm, int to, const Request *request)
     return false;
 }
 
-static bool place_directly(Ledger *ledger, const Cargo *cargo, const Request *request)
+static bool place_directly(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
 {
     bool may_lose = cargo->waivers & WAIVE_FAILOVER;
     bool careful = !may_lose || ledger_keeps_failover(ledger);
@@ -242,13 +243,13 @@ static bool place_directly(Ledger *ledger, const Cargo *cargo, const Request *re
     return count > 0 && may_lose && search_take(ledger, cargo->vm, tried[0], request);
 }
 
-static bool place_among_those_up(Ledger *ledger, const Cargo *cargo, const Request *request)
+static bool place_among_those_up(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
 {
     return place_directly(ledger, cargo, request) || room_make_exactly(ledger, cargo->vm, request);
 }
 
 /* A host that was woken a moment ago is waited for, or each plan would wake another. */
-static bool is_help_coming(Ledger *ledger, const Cargo *cargo, const Request *request)
+static bool is_help_coming(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
 {
     for (int host = 0; host < ledger->host_count; host++) {
         Fit fit;
@@ -262,7 +263,7 @@ static bool is_help_coming(Ledger *ledger, const Cargo *cargo, const Request *re
 }
 
 /* For when no sleeping host can take the cargo, but one might take what is in its way. */
-static bool wake_to_make_room(Ledger *ledger, const Cargo *cargo, const Request *request)
+static bool wake_to_make_room(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
 {
     g_autoptr(GArray) sleepers = ranking_new();
     Mark mark = ledger_mark(ledger);
@@ -281,7 +282,7 @@ static bool wake_to_make_room(Ledger *ledger, const Cargo *cargo, const Request 
     return false;
 }
 
-static bool place_by_waking(Ledger *ledger, const Cargo *cargo, const Request *request)
+static bool place_by_waking(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
 {
     Mark mark = ledger_mark(ledger);
 
@@ -306,9 +307,9 @@ static bool place_by_waking(Ledger *ledger, const Cargo *cargo, const Request *r
     return true;
 }
 
-bool search_place(Ledger *ledger, int vm, const Request *request)
+bool search_place(Ledger *ledger, int vm, const SearchRequest *request)
 {
-    Request attempt = *request;
+    SearchRequest attempt = *request;
 
     attempt.waivers &= WAIVE_FAILOVER;
     do {

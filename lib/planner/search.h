@@ -42,35 +42,35 @@ typedef struct {
     bool (*wanted)(const Ledger *ledger, const Cargo *cargo, int host, const void *data);
     const void *wanted_data;
     const int *only_host; /* likewise, to just one; or NULL */
-} Request;
+} SearchRequest;
 
 /* What relieves overload by default: every means that overload has a right to. */
-extern const Request OVERLOAD_REQUEST;
+extern const SearchRequest OVERLOAD_REQUEST;
 
-/* For Request.evictions: as many as it takes. */
+/* For SearchRequest.evictions: as many as it takes. */
 #define EVICT_FREELY 64
 
 /* The best up host that the cargo fits as things stand, or NO_HOST. Changes nothing. */
-int search_target(Ledger *ledger, const Cargo *cargo, const Request *request);
+int search_target(Ledger *ledger, const Cargo *cargo, const SearchRequest *request);
 
 /* The best host to wake that would then take the cargo, which may be NULL; or NO_HOST. */
-int search_sleeper(Ledger *ledger, const Cargo *cargo, const Request *request);
+int search_sleeper(Ledger *ledger, const Cargo *cargo, const SearchRequest *request);
 
 /*
  * Moves or starts a VM: directly, or else after the fewest evictions that can be found, or else
  * after waking a host. Keeps failover room if it can, and must unless that is waived.
  */
-bool search_place(Ledger *ledger, int vm, const Request *request);
+bool search_place(Ledger *ledger, int vm, const SearchRequest *request);
 
 /*
  * Moves all of some VMs (an array of int, which it sorts) off their hosts, or none. If taking them
  * largest first fails and `backtrack` is set, tries other packings. Failover room is left for the
  * commit to judge.
  */
-bool search_pack(Ledger *ledger, GArray *vms, const Request *request, bool backtrack);
+bool search_pack(Ledger *ledger, GArray *vms, const SearchRequest *request, bool backtrack);
 
 /* Why a VM has nowhere to go, as a clause with the figures for the nearest few hosts. */
-char *search_obstacles(Ledger *ledger, int vm, const Request *request);
+char *search_obstacles(Ledger *ledger, int vm, const SearchRequest *request);
 
 /*
  * Moves VMs off an overloaded host until it is not, or nothing more helps, and commits if that
@@ -78,16 +78,16 @@ char *search_obstacles(Ledger *ledger, int vm, const Request *request);
  * evictions and waking are used only when no VM can leave without them. `motive` is NULL for the
  * usual words about thresholds. Returns whether anything moved.
  */
-bool relieve_host(Ledger *ledger, int host, const Request *request, const char *motive);
+bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const char *motive);
 
 /* relieve_host() for each measured host with an excess, the worst first. */
-void relieve_hosts(Ledger *ledger, const Request *request);
+void relieve_hosts(Ledger *ledger, const SearchRequest *request);
 
 /*
  * Moves every VM off a host and switches it off, or does nothing; the caller commits or undoes.
  * `refusal`, which may be NULL, is REFUSAL_NOT_EMPTY with a VM if its VMs fit nowhere.
  */
-bool search_empty_host(Ledger *ledger, int host, const Request *request, bool backtrack,
+bool search_empty_host(Ledger *ledger, int host, const SearchRequest *request, bool backtrack,
                        Refusal *refusal);
 
 /* A VM or a host, and what to sort it by. */

@@ -3,10 +3,11 @@
 
 #include "planner/search.h"
 
-const Chooser *search_chooser(const Ledger *ledger, const Request *request);
+const Chooser *search_chooser(const Ledger *ledger, const SearchRequest *request);
 
 /* The chooser's cost, or INFINITY for a host that the request does not want. */
-double search_cost(const Ledger *ledger, const Cargo *cargo, int host, const Request *request);
+double search_cost(const Ledger *ledger, const Cargo *cargo, int host,
+                   const SearchRequest *request);
 
 /*
  * Adds to `*waivers` the next of `limit` that could make a difference, the least harmful first;
@@ -15,7 +16,7 @@ double search_cost(const Ledger *ledger, const Cargo *cargo, int host, const Req
 bool search_escalate(const Ledger *ledger, unsigned limit, unsigned *waivers);
 
 /* Makes a move that was found to fit; undoes it if it wrongly gives up failover room. */
-bool search_take(Ledger *ledger, int vm, int to, const Request *request);
+bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request);
 
 /* A value of Ledger.work at which to give up, within what is left of the plan's allowance. */
 int64_t search_deadline(const Ledger *ledger, int64_t work);
@@ -24,16 +25,16 @@ int64_t search_deadline(const Ledger *ledger, int64_t work);
 void search_charge(Ledger *ledger, int64_t start);
 
 /* Places a VM after the fewest evictions, chains and swaps included, up to a few. */
-bool room_make_exactly(Ledger *ledger, int vm, const Request *request);
+bool room_make_exactly(Ledger *ledger, int vm, const SearchRequest *request);
 
 /* Places a VM after evicting whatever will go, up to the request's limit. */
-bool room_make_greedily(Ledger *ledger, int vm, const Request *request);
+bool room_make_greedily(Ledger *ledger, int vm, const SearchRequest *request);
 
 /* ledger_fits(), and failover room as well. */
 bool search_judge(Ledger *ledger, const Cargo *cargo, int host, Fit *fit);
 
 /* Whether the hosts that one or more VMs could go to have enough memory in all. */
-bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const Request *request);
+bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const SearchRequest *request);
 
 /* What a sequence of moves is to bring about. */
 typedef struct {
@@ -49,4 +50,4 @@ typedef struct {
 bool sequence_is_practical(const Ledger *ledger);
 
 /* Reaches the goal by the fewest moves between hosts that are up, or leaves no steps. */
-bool sequence_find(Ledger *ledger, const Request *request, const Goal *goal, int most_moves);
+bool sequence_find(Ledger *ledger, const SearchRequest *request, const Goal *goal, int most_moves);

@@ -13,13 +13,13 @@
 
 typedef struct {
     Ledger *ledger;
-    const Request *request;
+    const SearchRequest *request;
     const Goal *goal;
     GArray *vms; /* of int, the largest first; NO_VM while one is part of the sequence */
     int64_t deadline;
 } Sequence;
 
-static GArray *list_movable(Ledger *ledger, const Request *request)
+static GArray *list_movable(Ledger *ledger, const SearchRequest *request)
 {
     GArray *vms = g_array_new(false, false, sizeof(int));
 
@@ -42,7 +42,7 @@ static bool extend(const Sequence *sequence, int moves);
 static bool extend_with(const Sequence *sequence, int vm, int moves)
 {
     Ledger *ledger = sequence->ledger;
-    const Request *request = sequence->request;
+    const SearchRequest *request = sequence->request;
     g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
     Mark mark = ledger_mark(ledger);
 
@@ -88,7 +88,7 @@ bool sequence_is_practical(const Ledger *ledger)
     return ledger->search_work > 0 && (int64_t)ledger->vm_count * ledger->up_count <= MOST_CHOICES;
 }
 
-bool sequence_find(Ledger *ledger, const Request *request, const Goal *goal, int most_moves)
+bool sequence_find(Ledger *ledger, const SearchRequest *request, const Goal *goal, int most_moves)
 {
     if (!sequence_is_practical(ledger))
         return false;

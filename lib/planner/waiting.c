@@ -3,7 +3,7 @@
 #include "planner/phases.h"
 #include "planner/policy.h"
 
-static const Request PLACEMENT_REQUEST = {
+static const SearchRequest PLACEMENT_REQUEST = {
     .cause = CAUSE_PLACEMENT,
     .waivers = WAIVE_POLICY | WAIVE_SOFT_RULES,
     .evictions = EVICT_FREELY,
@@ -22,11 +22,11 @@ static char *why_wait(const Ledger *ledger, int vm)
 
 static bool find_place(Ledger *ledger, int vm)
 {
-    Request request = PLACEMENT_REQUEST;
+    SearchRequest request = PLACEMENT_REQUEST;
 
     if (ledger->policy->why_wait) {
         if (search_place(ledger, vm,
-                         &(Request){.cause = CAUSE_PLACEMENT, .evictions = EVICT_FREELY}))
+                         &(SearchRequest){.cause = CAUSE_PLACEMENT, .evictions = EVICT_FREELY}))
             return true;
 
         g_autofree char *why = why_wait(ledger, vm);
