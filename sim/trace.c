@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     const Snapshot *cluster;
-    GHashTable *vms; /* the names met so far, to index + 1 */
+    GHashTable *vms;
     GArray *rows;
     GTimeZone *utc;
     GString *last_time; /* rows mostly come in runs of one time */
@@ -90,14 +90,29 @@ static bool read_time(Reading *reading, const SheetRow *row, GError **error)
     return true;
 }
 
-static bool read_vm(Reading *reading, const char *name, int *vm, GError **error)
+/* Maps each name and UUID to its VM's index + 1, or to 0 where it is ambiguous. */
+static GHashTable *index_vms(const Snapshot *cluster)
+{
+    GHashTable *vms = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (int i = 0; i < cluster->vm_count; i++) {
+        const VmSpec *spec = cluster->vms[i].spec;
+
+        g_hash_table_insert(vms, spec->name,
+                            GINT_TO_POINTER(g_hash_table_contains(vms, spec->name) ? 0 : i + 1));
+    }
+    for (int i = 0; i < cluster->vm_count; i++) {
+        if (cluster->vms[i].spec->uuid)
+            g_hash_table_insert(vms, cluster->vms[i].spec->uuid, GINT_TO_POINTER(i + 1));
+    }
+    return vms;
+}
+
+static bool read_vm(const Reading *reading, const char *name, int *vm, GError **error)
 {
     *vm = GPOINTER_TO_INT(g_hash_table_lookup(reading->vms, name)) - 1;
-    if (*vm != NO_VM)
-        return true;
-    *vm = snapshot_find_vm(reading->cluster, name, error);
-    if (*vm != NO_VM)
-        g_hash_table_insert(reading->vms, g_strdup(name), GINT_TO_POINTER(*vm + 1));
+    if (*vm == NO_VM)
+        *vm = snapshot_find_vm(reading->cluster, name, error);
     return *vm != NO_VM;
 }
 
@@ -251,7 +266,7 @@ static Workload *make_workload(const char *name, const Reading *reading, GError 
 Workload *trace_parse(const char *name, const char *text, size_t length, const Snapshot *cluster,
                       GError **error)
 {
-    g_autoptr(GHashTable) vms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) vms = index_vms(cluster);
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(Row));
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     g_autoptr(GString) last_time = g_string_new(NULL);
