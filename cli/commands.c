@@ -21,7 +21,7 @@ static const Group groups[] = {
 
     {"Try out:", {&simulate_command, NULL}},
 
-    {"Set up:", {&cert_command, &tag_command, NULL}},
+    {"Set up:", {&init_command, &doctor_command, &cert_command, &tag_command, NULL}},
 };
 
 const CliCommand *commands_find(const char *name, GError **error)

@@ -275,6 +275,11 @@ const HostAccess *daemon_config_host(const DaemonConfig *config, const char *nam
     return g_hash_table_lookup(config->hosts, name);
 }
 
+bool host_access_has_peer_path(const HostAccess *host)
+{
+    return !g_str_has_prefix(host->peer_uri, "qemu:///") || strchr(host->peer_uri, '?');
+}
+
 void daemon_config_log_doubts(const DaemonConfig *config)
 {
     const GArray *hosts = config->control->hosts;
@@ -287,8 +292,7 @@ void daemon_config_log_doubts(const DaemonConfig *config)
         if (twin)
             log_warning("%s and %s have the same uri, so no guest can move between them", twin,
                         host->name);
-        else if (hosts->len > 1 && g_str_has_prefix(host->peer_uri, "qemu:///") &&
-                 !strchr(host->peer_uri, '?'))
+        else if (hosts->len > 1 && !host_access_has_peer_path(host))
             log_warning("other hosts cannot reach %s at %s, so no guest can move there; give it a "
                         "peer_uri",
                         host->name, host->peer_uri);

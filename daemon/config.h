@@ -38,6 +38,9 @@ DaemonConfig *daemon_config_ref(DaemonConfig *config);
 void daemon_config_unref(DaemonConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DaemonConfig, daemon_config_unref)
 
+/* False if its peer_uri is one that every host would take to mean itself. */
+bool host_access_has_peer_path(const HostAccess *host);
+
 /* NULL if there is no such host. */
 const HostAccess *daemon_config_host(const DaemonConfig *config, const char *name);
 

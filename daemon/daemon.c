@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "daemon/api/api.h"
+#include "daemon/doctor/doctor.h"
 #include "daemon/runner.h"
 #include "daemon/summary.h"
 #include "daemon/workers.h"
@@ -24,6 +25,7 @@ struct Daemon {
     Controller *controller;
     Store *store;
     Runner *runner;
+    Doctor *doctor;
     Workers *thinkers; /* for what only computes, and so always ends */
     Agents *agents;
     Api *api;
@@ -315,6 +317,7 @@ Daemon *daemon_start(uv_loop_t *loop, DaemonConfig *config, GError **error)
     daemon->config = daemon_config_ref(config);
     daemon->controller = controller_new(config->control, daemon_now(daemon));
     daemon->runner = runner_new(loop, on_answer, daemon);
+    daemon->doctor = doctor_new(loop);
     daemon->thinkers = workers_new(loop, THINKING_THREADS, THINKING_PER_LANE);
     daemon->counts.started_wall_ms = daemon_now(daemon).wall_ms;
     uv_timer_init(loop, &daemon->deadline);
@@ -359,6 +362,7 @@ bool daemon_stop(Daemon *daemon)
     uv_check_stop(&daemon->after_input);
     bool idle = runner_close(daemon->runner);
     workers_close(daemon->thinkers, DAY_MS);
+    idle = doctor_close(daemon->doctor) && idle;
     if (daemon->store) {
         tell(daemon, &(Event){.type = EVENT_CHECKPOINT});
         idle = store_finish(daemon->store) && idle;
@@ -403,6 +407,11 @@ const DaemonCounts *daemon_counts(const Daemon *daemon)
 Store *daemon_store(Daemon *daemon)
 {
     return daemon->store;
+}
+
+Doctor *daemon_doctor(Daemon *daemon)
+{
+    return daemon->doctor;
 }
 
 DaemonConfig *daemon_config(const Daemon *daemon)

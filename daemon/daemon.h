@@ -14,6 +14,7 @@
 #include <uv.h>
 
 typedef struct Daemon Daemon;
+typedef struct Doctor Doctor; /* daemon/doctor/doctor.h */
 
 /* Since this process started. */
 typedef struct {
@@ -30,6 +31,7 @@ const Controller *daemon_controller(const Daemon *daemon);
 const Agents *daemon_agents(const Daemon *daemon);
 const DaemonCounts *daemon_counts(const Daemon *daemon);
 Store *daemon_store(Daemon *daemon);
+Doctor *daemon_doctor(Daemon *daemon);
 
 /* Borrowed until the loop next runs, for a reload replaces it. */
 DaemonConfig *daemon_config(const Daemon *daemon);

@@ -19,6 +19,7 @@ void handle_plan(Call *call);
 void handle_explain(Call *call);
 void handle_place(Call *call);
 void handle_drain_check(Call *call);
+void handle_doctor(Call *call);
 
 /* orders.c */
 void handle_drain(Call *call);

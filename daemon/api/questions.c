@@ -1,6 +1,7 @@
 /* The routes that work on a snapshot, off the loop. */
 #include "codec/cluster_file.h"
 #include "daemon/api/handlers.h"
+#include "daemon/doctor/doctor.h"
 #include "inquiry/inquiry.h"
 
 static Reply answer(const CallJob *job, Inquiry inquiry)
@@ -99,4 +100,9 @@ void handle_place(Call *call)
 void handle_drain_check(Call *call)
 {
     call_offload(call, answer_drain_check, true);
+}
+
+void handle_doctor(Call *call)
+{
+    doctor_examine(daemon_doctor(call->daemon), call);
 }

@@ -29,6 +29,7 @@ static const Route routes[] = {
     {"GET", "/v1/drain/check", handle_drain_check, false,
      PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
 
+    {"POST", "/v1/doctor", handle_doctor, true, NO_PARAMS},
     {"POST", "/v1/drain", handle_drain, true, PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
     {"POST", "/v1/undrain", handle_undrain, true, PARAMS(MUST("hosts", TEXTS))},
     {"POST", "/v1/pause", handle_pause, true, PARAMS(MAY("reason", TEXT))},

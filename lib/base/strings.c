@@ -23,3 +23,8 @@ void strings_sort(GStrv list)
     if (list)
         qsort(list, g_strv_length(list), sizeof *list, compare_strings);
 }
+
+bool strings_known_to_differ(const char *a, const char *b)
+{
+    return a && b && !g_str_equal(a, b);
+}

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* Appends a copy of `text`, unless it is there already. */
 void strings_add(GStrv *list, const char *text);
 
 /* By bytes, whatever the locale. */
 void strings_sort(GStrv list);
+
+/* For two single strings, of which one that is NULL is unknown. */
+bool strings_known_to_differ(const char *a, const char *b);

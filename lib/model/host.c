@@ -1,5 +1,6 @@
 #include "model/host.h"
 
+#include "base/strings.h"
 #include <string.h>
 
 #include "base/units.h"
@@ -14,6 +15,20 @@ CpuModel cpu_model_copy(const CpuModel *cpu)
         .microcode = g_strdup(cpu->microcode),
         .features = g_strdupv(cpu->features),
     };
+}
+
+const char *cpu_model_difference(const CpuModel *a, const CpuModel *b)
+{
+    if (strings_known_to_differ(a->vendor, b->vendor))
+        return "vendor";
+    if (strings_known_to_differ(a->model, b->model))
+        return "model";
+    if (strings_known_to_differ(a->microcode, b->microcode))
+        return "microcode";
+    if (a->features && b->features &&
+        !g_strv_equal((const char *const *)a->features, (const char *const *)b->features))
+        return "features";
+    return NULL;
 }
 
 void cpu_model_clear(CpuModel *cpu)

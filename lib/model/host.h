@@ -98,6 +98,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostFacts, host_facts_unref)
 CpuModel cpu_model_copy(const CpuModel *cpu);
 void cpu_model_clear(CpuModel *cpu);
 
+/* The first respect in which two are known to differ, such as "microcode"; or NULL. */
+const char *cpu_model_difference(const CpuModel *a, const CpuModel *b);
+
 /* With the cluster file's defaults: speed 1.0, inherited thresholds, two minutes to boot. */
 HostSpec *host_spec_new(const char *name);
 HostSpec *host_spec_copy(const HostSpec *spec); /* unshared, so it may be changed */

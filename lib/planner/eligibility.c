@@ -1,5 +1,6 @@
 #include "planner/eligibility.h"
 
+#include "base/strings.h"
 #include "planner/ledger_private.h"
 
 #include <string.h>
@@ -109,25 +110,10 @@ static bool sees_storage(const Settings *settings, const VmNeeds *needs, const H
     return has_all(needs->pools, facts->pools, "storage pool", refusal);
 }
 
-static bool differs(const char *a, const char *b)
-{
-    return a && b && strcmp(a, b) != 0;
-}
-
 static bool is_same_cpu(const CpuModel *source, const CpuModel *target, Refusal *refusal)
 {
-    const char *what = NULL;
+    const char *what = cpu_model_difference(source, target);
 
-    if (differs(source->vendor, target->vendor))
-        what = "vendor";
-    else if (differs(source->model, target->model))
-        what = "model";
-    else if (differs(source->microcode, target->microcode))
-        what = "microcode";
-    else if (source->features && target->features &&
-             !g_strv_equal((const char *const *)source->features,
-                           (const char *const *)target->features))
-        what = "features";
     return !what || refuse(refusal, (Refusal){.code = REFUSAL_CPU_DIFFERS, .what = what});
 }
 
@@ -156,8 +142,8 @@ static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refus
         return true;
     if (needs->cpu_mode == CPU_MODE_PASSTHROUGH)
         return !source || is_same_cpu(&source->cpu, &target->cpu, refusal);
-    if (differs(needs->cpu.vendor, target->cpu.vendor) &&
-        !(source && differs(needs->cpu.vendor, source->cpu.vendor)))
+    if (strings_known_to_differ(needs->cpu.vendor, target->cpu.vendor) &&
+        !(source && strings_known_to_differ(needs->cpu.vendor, source->cpu.vendor)))
         return lacks(refusal, "CPU vendor", needs->cpu.vendor);
     for (char **feature = needs->cpu.features; target->cpu.features && feature && *feature;
          feature++)

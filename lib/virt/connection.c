@@ -48,3 +48,10 @@ bool virt_error(GError **error, const char *what_format, ...)
     ErrorCode code = virGetLastErrorCode() == VIR_ERR_NO_DOMAIN ? ERROR_NOT_FOUND : ERROR_FAILED;
     return error_set(error, code, "%s: %s", what, virGetLastErrorMessage());
 }
+
+char *virt_uri_host(const char *uri)
+{
+    g_autofree char *host = NULL;
+    g_uri_split(uri, G_URI_FLAGS_ENCODED, NULL, NULL, &host, NULL, NULL, NULL, NULL, NULL);
+    return host && *host ? g_steal_pointer(&host) : NULL;
+}

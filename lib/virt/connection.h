@@ -32,3 +32,6 @@ virConnect *virt_open(const char *uri, VirtAccess access, GError **error);
  * nearly every libvirt call, virDomainFree() included, clears the last error.
  */
 bool virt_error(GError **error, const char *what_format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The machine that a URI names, or NULL if it is a local one such as qemu:///system. */
+char *virt_uri_host(const char *uri);

@@ -100,10 +100,8 @@ virTypedParameter *migration_parameters(const MigrationSpec *spec, int *count)
                                 spec->address);
 
     /* The target's certificate names the host, and seldom its address on a migration network. */
-    g_autofree char *name = NULL;
-    g_uri_split(spec->peer_uri, G_URI_FLAGS_ENCODED, NULL, NULL, &name, NULL, NULL, NULL, NULL,
-                NULL);
-    if (settings->tls && name && *name)
+    g_autofree char *name = virt_uri_host(spec->peer_uri);
+    if (settings->tls && name)
         virTypedParamsAddString(&list, count, &room, VIR_MIGRATE_PARAM_TLS_DESTINATION, name);
     return list;
 }
@@ -169,12 +167,11 @@ static void *watch(void *data)
     return NULL;
 }
 
-static bool migrate(Migration *migration, GError **error)
+bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error)
 {
-    const MigrationSpec *spec = &migration->spec;
     int count;
     virTypedParameter *parameters = migration_parameters(spec, &count);
-    bool moved = virDomainMigrateToURI3(migration->domain, spec->peer_uri, parameters, count,
+    bool moved = virDomainMigrateToURI3(domain, spec->peer_uri, parameters, count,
                                         migration_flags(&spec->departure)) == 0 ||
                  virt_error(error, "libvirt");
     virTypedParamsFree(parameters, count);
@@ -186,7 +183,7 @@ static bool migrate_watched(Migration *migration, GError **error)
     GThread *watcher = g_thread_try_new("migration", watch, migration, error);
     if (!watcher)
         return false;
-    bool moved = migrate(migration, error);
+    bool moved = migration_send(migration->domain, &migration->spec, error);
     raise_flag(migration, &migration->over);
     g_thread_join(watcher);
     return moved;
@@ -196,7 +193,7 @@ bool migration_run(Migration *migration, GError **error)
 {
     const Departure *departure = &migration->spec.departure;
     if (departure->offline)
-        return migrate(migration, error);
+        return migration_send(migration->domain, &migration->spec, error);
 
     /* Set beforehand, for a small guest can be gone before the watcher first looks. */
     unsigned long long usual_ms;

@@ -37,6 +37,9 @@ Progress migration_progress(Migration *migration);
 /* Only a request: a migration that is switching over still succeeds. */
 void migration_abort(Migration *migration);
 
+/* The bare call to libvirt, with no checks and nothing watching. It blocks. */
+bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error);
+
 /* For tests. The caller frees the parameters with virTypedParamsFree(). */
 unsigned migration_flags(const Departure *departure);
 virTypedParameter *migration_parameters(const MigrationSpec *spec, int *count);

@@ -1,0 +1,155 @@
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/show.h"
+#include "virt/trial.h"
+
+#define EVERY_PAIR_HOSTS 6 /* with more, each host sends only to the next */
+
+static void add_finding(json_t *findings, const char *level, const char *check, const char *subject,
+                        const char *message, const char *advice)
+{
+    json_array_append_new(findings, json_pack("{s:s, s:s, s:o, s:o, s:s?}", "check", check, "level",
+                                              level, "subject", json_from_text(subject), "message",
+                                              json_from_text(message), "advice", advice));
+}
+
+static bool try_pair(const json_t *from, const json_t *to, const Settings *settings,
+                     json_t *findings)
+{
+    g_autoptr(GError) error = NULL;
+    MigrationSpec path = {
+        .departure = {.settings = settings},
+        .source_uri = field_text(from, "uri"),
+        .target_uri = field_text(to, "uri"),
+        .peer_uri = field_text(to, "peer_uri"),
+        .address = field_text(to, "migration_address"),
+    };
+    if (trial_migrate(&path, &error))
+        return true;
+
+    g_autofree char *message =
+        g_strdup_printf("it cannot send a guest to %s: %s", show_text(to, "name"), error->message);
+    add_finding(findings, "problem", "trial", field_text(from, "name"), message,
+                "The source's libvirtd must reach the target's peer_uri with its own credentials, "
+                "and its QEMU the target's migration_address or name on ports 49152 to 49215.");
+    return false;
+}
+
+static bool try_migrations(const Cli *cli, const json_t *paths, json_t *findings, GError **error)
+{
+    const json_t *hosts = json_object_get(paths, "hosts");
+    size_t count = json_array_size(hosts);
+    size_t reach = count > EVERY_PAIR_HOSTS ? 2 : count;
+    g_autoptr(Settings) settings = settings_new();
+    int passed = 0;
+
+    if (!virt_init(error))
+        return false;
+    settings->migration.tls = field_flag(paths, "tls");
+    for (size_t i = 0; i < count; i++) {
+        for (size_t step = 1; step < reach; step++) {
+            const json_t *from = json_array_get(hosts, i);
+            const json_t *to = json_array_get(hosts, (i + step) % count);
+
+            output_say(cli, "Sending " TRIAL_GUEST_NAME " from %s to %s", show_text(from, "name"),
+                       show_text(to, "name"));
+            passed += try_pair(from, to, settings, findings);
+        }
+    }
+
+    g_autofree char *message = g_strdup_printf("%d trial migrations arrived", passed);
+    if (passed > 0)
+        add_finding(findings, "ok", "trial", NULL, message, NULL);
+    else if (count < 2)
+        add_finding(findings, "warning", "trial", NULL, "fewer than two hosts answer",
+                    "See to the findings above.");
+    return true;
+}
+
+static int count_level(const json_t *findings, const char *level)
+{
+    int count = 0;
+
+    JSON_EACH (finding, findings)
+        count += field_is(finding, "level", level);
+    return count;
+}
+
+/* Advice that the next finding repeats is given once, after the last of them. */
+static void print(const json_t *answer)
+{
+    const json_t *findings = json_object_get(answer, "findings");
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *subject = field_text(finding, "subject");
+        const char *advice = field_text(finding, "advice");
+
+        output_line("%-7s  %-12s  %s%s%s",
+                    field_is(finding, "level", "problem") ? "PROBLEM" : show_text(finding, "level"),
+                    show_text(finding, "check"), subject ? subject : "", subject ? ": " : "",
+                    show_text(finding, "message"));
+        if (advice && !field_is(json_array_get(findings, i + 1), "advice", advice))
+            output_line("%21s  %s", "->", advice);
+    }
+}
+
+static json_t *examine(const Cli *cli, GError **error)
+{
+    g_autoptr(GError) silence = NULL;
+    json_t *answer = client_post(cli, "/v1/doctor", NULL, &silence);
+
+    if (answer || !client_unanswered(silence)) {
+        if (silence)
+            g_propagate_error(error, g_steal_pointer(&silence));
+        return answer;
+    }
+
+    json_t *findings = json_array();
+    add_finding(findings, "problem", "daemon", NULL, silence->message,
+                "`placerd --check` checks its file, and `systemctl status placerd` says why it "
+                "stopped. The other checks need it running; dry-run will do.");
+    return json_pack("{s:o}", "findings", findings);
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    gboolean migrate = FALSE;
+    const GOptionEntry options[] = {
+        {"migrate", 0, 0, G_OPTION_ARG_NONE, &migrate,
+         "Also send a small trial guest between the hosts", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!cli_parse(cli, options, 0, 0, error))
+        return false;
+
+    g_autoptr(json_t) answer = examine(cli, error);
+    json_t *findings = json_object_get(answer, "findings");
+    const json_t *paths = json_object_get(answer, "migration");
+    if (migrate && paths && !try_migrations(cli, paths, findings, error))
+        return false;
+    if (!output_answer(cli, answer, print))
+        return false;
+
+    int problems = count_level(findings, "problem");
+    return problems == 0 ||
+           error_set(error, ERROR_FAILED, "found %d problem%s", problems, show_plural(problems));
+}
+
+const CliCommand doctor_command = {
+    .name = "doctor",
+    .usage = "[--migrate]",
+    .summary = "Check the cluster's set-up, and say what to do about each fault",
+    .details =
+        "placerd itself calls on every libvirtd and power driver, and changes nothing. The exit\n"
+        "status is 1 if there is a problem; warnings and notes do not count.\n"
+        "\n"
+        "--migrate proves that the hosts reach each other. With your own access to libvirt, it\n"
+        "starts a paused, diskless guest of 32 MiB called " TRIAL_GUEST_NAME ", migrates it as\n"
+        "placerd would, and destroys it: between every two hosts or, with more than six, from\n"
+        "each to the next. It does so in dry-run too, and touches no other guest.",
+    .examples = "placerctl doctor\n"
+                "placerctl doctor --migrate",
+    .run = run,
+};

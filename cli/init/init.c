@@ -1,0 +1,114 @@
+#include "cli/commands.h"
+#include "cli/init/site.h"
+#include "cli/output.h"
+#include "net/address.h"
+
+#define DEFAULT_DIRECTORY "placerd-site"
+
+static json_t *describe(const Site *site, const char *directory)
+{
+    json_t *hosts = json_array();
+
+    for (unsigned i = 0; i < site->hosts->len; i++) {
+        const SiteHost *host = site->hosts->pdata[i];
+        json_array_append_new(hosts, json_pack("{s:o, s:o}", "name", json_from_text(host->name),
+                                               "uri", json_from_text(host->uri)));
+    }
+
+    json_t *answer = json_pack("{s:o, s:o, s:o}", "directory", json_from_text(directory), "address",
+                               json_from_text(site->address), "hosts", hosts);
+    field_set_texts(answer, "shared_storage", site->shared_storage);
+    field_set_texts(answer, "other_storage", site->other_storage);
+    return answer;
+}
+
+/* For a command that the operator will paste. */
+static char *for_shell(const char *word)
+{
+    return g_regex_match_simple("^\\w[\\w./@-]*$|^[./][\\w./-]*$", word, G_REGEX_DOLLAR_ENDONLY, 0)
+               ? g_strdup(word)
+               : g_shell_quote(word);
+}
+
+static void print_agent_steps(const SiteHost *host, const char *directory)
+{
+    g_autofree char *dialled = virt_uri_host(host->uri);
+    g_autofree char *login = g_strconcat("root@", dialled ? dialled : "", NULL);
+    g_autofree char *machine = for_shell(login);
+    g_autofree char *name = for_shell(host->name);
+
+    if (dialled)
+        output_line(
+            "     scp -r %s/agents/%s/* %s:/etc && ssh %s systemctl enable --now placer-agent",
+            directory, name, machine, machine);
+    else
+        output_line(
+            "     sudo cp -r %s/agents/%s/* /etc && sudo systemctl enable --now placer-agent",
+            directory, name);
+}
+
+static void print_next_steps(const Site *site, const char *typed)
+{
+    g_autofree char *directory = for_shell(typed);
+
+    output_line("%s", "");
+    output_line("Wrote %s. Agents will dial %s. Next:", typed, site->address);
+    output_line("1. Read %s/placerd.yaml.%s", directory,
+                site->other_storage ? " Guests have disks that may or may not be shared: say which "
+                                      "under shared_storage."
+                                    : "");
+    output_line("2. Start placerd, which is in dry-run:");
+    output_line("     sudo cp -r %s/placerd* /etc && sudo systemctl enable --now placerd",
+                directory);
+    output_line("3. Start the agents:");
+    for (unsigned i = 0; i < site->hosts->len; i++)
+        print_agent_steps(site->hosts->pdata[i], directory);
+    output_line("4. Run `sudo placerctl doctor`, and keep %s/authority safe.", directory);
+}
+
+static bool run(Cli *cli, GError **error)
+{
+    g_autofree char *typed = NULL;
+    g_autofree char *address = NULL;
+    const GOptionEntry options[] = {
+        {"dir", 0, 0, G_OPTION_ARG_FILENAME, &typed,
+         "Where to write (default: " DEFAULT_DIRECTORY ")", "DIR"},
+        {"address", 0, 0, G_OPTION_ARG_FILENAME, &address,
+         "Where agents reach placerd (default: this machine's name)", "HOST[:PORT]"},
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!cli_parse(cli, options, 1, CLI_ANY, error))
+        return false;
+
+    const char *directory = typed ? typed : DEFAULT_DIRECTORY;
+    g_auto(Site) site = {.address = address ? address : g_get_host_name()};
+    if (!*directory)
+        return cli_misuse(cli, error, "--dir must name a directory");
+    if (!address_parse(site.address, AGENT_PORT, &site.address_host, &site.port, error)) {
+        g_prefix_error(error, "--address: ");
+        return false;
+    }
+    if (!site_check_room(directory, error) || !site_survey(&site, cli, cli->words, error) ||
+        !site_write(&site, directory, error))
+        return false;
+
+    g_autoptr(json_t) answer = describe(&site, directory);
+    if (cli->json)
+        output_json(answer);
+    else
+        print_next_steps(&site, directory);
+    return true;
+}
+
+const CliCommand init_command = {
+    .name = "init",
+    .usage = "[NAME=]URI... [--dir DIR] [--address HOST[:PORT]]",
+    .summary = "Ask the hosts about themselves, and write a first configuration",
+    .details =
+        "Writes placerd.yaml, a certificate authority, and for each host its agent's file and\n"
+        "certificate, laid out to be copied into /etc. It only reads from the hosts, overwrites\n"
+        "nothing, and needs no daemon. A host is named after its URI unless NAME is given.",
+    .examples = "placerctl init qemu+tls://h1/system qemu+tls://h2/system qemu+tls://h3/system\n"
+                "placerctl init --address 10.0.0.1 h1=qemu:///system h2=qemu+ssh://10.0.0.2/system",
+    .run = run,
+};

@@ -1,0 +1,166 @@
+/* Whether placerd can see and reach each host. */
+#include "daemon/doctor/examination.h"
+
+#include "base/strings.h"
+#include "net/certificate.h"
+
+#include <string.h>
+
+void check_daemon_state(const Examination *examination, Findings *findings)
+{
+    for (GStrv alarm = examination->alarms; alarm && *alarm; alarm++)
+        findings_add(findings, FINDING_PROBLEM, NULL,
+                     "placerd leaves this to a person; see failures.md in the manual.", "%s",
+                     *alarm);
+    if (examination->hold)
+        findings_add(findings, FINDING_WARNING, NULL,
+                     "It goes on by itself once the cause is gone.", "placerd is not acting: %s",
+                     examination->hold);
+    if (examination->paused)
+        findings_add(findings, FINDING_WARNING, NULL, "Run `placerctl resume` when it should act.",
+                     "placerd is paused");
+    findings_pass(findings, "placerd " PLACERD_VERSION " is running in %s mode",
+                  mode_name(examination->config->control->mode));
+}
+
+static const char *access_advice(const char *uri)
+{
+    const char *scheme = g_uri_peek_scheme(uri);
+    g_autofree char *host = virt_uri_host(uri);
+
+    if (strstr(scheme, "ssh"))
+        return "placerd connects as its own user, which needs a key that the host accepts and the "
+               "host in its known_hosts. Try `sudo -u placerd virsh -c URI list`.";
+    if (host && !strstr(scheme, "+tcp"))
+        return "Check that the host runs libvirtd-tls.socket, and that placerd's own user can read "
+               "libvirt's client certificate and key. Try `sudo -u placerd virsh -c URI list`.";
+    if (host)
+        return "Check that the host runs libvirtd-tcp.socket and asks for no password.";
+    return "Check that libvirtd is running, and that placerd's own user may use its socket: "
+           "`adduser placerd libvirt`, then restart placerd.";
+}
+
+void check_libvirt_access(const Examination *examination, Findings *findings)
+{
+    int answering = 0;
+
+    for (int i = 0; i < examination->count; i++) {
+        const HostAccess *access = examination->patients[i].access;
+        const Visit *visit = &examination->patients[i].visit;
+        const HostFacts *reported = examination->snapshot->hosts[i].spec->facts;
+        const HostFacts *seen = visit->survey.facts;
+
+        answering += seen != NULL;
+        if (visit->libvirt_problem)
+            findings_add(findings, FINDING_PROBLEM, access->name, access_advice(access->uri), "%s",
+                         visit->libvirt_problem);
+        else if (seen && reported && strings_known_to_differ(seen->uuid, reported->uuid))
+            findings_add(findings, FINDING_PROBLEM, access->name,
+                         "Correct its uri in placerd.yaml, or the name in the agent's file.",
+                         "its agent reports from host %s, but %s leads to host %s", reported->uuid,
+                         access->uri, seen->uuid);
+    }
+    findings_pass(findings, "%d of %d hosts answer, %s", answering, examination->count,
+                  examination->config->control->mode == MODE_DRY_RUN
+                      ? "read-only; dry-run does not try for more"
+                      : "with write access");
+}
+
+static void check_agent(const Patient *patient, const Host *host, Findings *findings)
+{
+    const char *name = patient->access->name;
+    const char *problem = patient->agent_problem;
+
+    if (!patient->agent_connected)
+        findings_add(findings, FINDING_PROBLEM, name,
+                     "Start placer-agent there, and read `journalctl -u placer-agent`. It must "
+                     "reach placerd's `listen` port, with a certificate for this host's name.",
+                     "its agent %s%s%s",
+                     patient->agent_version ? "has gone" : "has never connected",
+                     problem ? ": " : "", problem ? problem : "");
+    else if (problem || host->state == HOST_UNKNOWN)
+        findings_add(findings, FINDING_PROBLEM, name,
+                     "Check libvirtd there, and read `journalctl -u placer-agent`.",
+                     "its agent is connected but not reporting%s%s", problem ? ": " : "",
+                     problem ? problem : "");
+    else if (g_strcmp0(patient->agent_version, PLACERD_VERSION) != 0)
+        findings_add(findings, FINDING_NOTE, name, "Upgrade the older of the two when convenient.",
+                     "its agent is version %s, and placerd " PLACERD_VERSION,
+                     patient->agent_version ? patient->agent_version : "unknown");
+}
+
+void check_agents(const Examination *examination, Findings *findings)
+{
+    int awake = 0;
+
+    for (int i = 0; i < examination->count; i++) {
+        if (examination->patients[i].asleep)
+            continue;
+        awake++;
+        check_agent(&examination->patients[i], &examination->snapshot->hosts[i], findings);
+    }
+    findings_pass(findings, "%d of %d hosts are reporting%s", awake, examination->count,
+                  awake < examination->count ? "; placerd has switched the rest off" : "");
+}
+
+static void check_expiry(const Examination *examination, const char *host, int64_t expiry_s,
+                         Findings *findings)
+{
+    g_autofree char *when = certificate_format_time(expiry_s);
+    bool expired = expiry_s <= examination->now_s;
+
+    if (expiry_s - examination->now_s < CERTIFICATE_WARNING_S)
+        findings_add(findings, expired ? FINDING_PROBLEM : FINDING_WARNING, host,
+                     "Issue another with `placerctl cert issue`, put it in place, and reload.",
+                     "%s %s on %s",
+                     host ? "its agent's certificate" : "placerd's certificate or authority",
+                     expired ? "expired" : "expires", when);
+}
+
+void check_certificates(const Examination *examination, Findings *findings)
+{
+    int64_t first_s = credentials_expiry_s(examination->config->credentials);
+
+    check_expiry(examination, NULL, first_s, findings);
+    for (int i = 0; i < examination->count; i++) {
+        const Patient *patient = &examination->patients[i];
+
+        if (patient->certificate_expiry_s == 0)
+            continue;
+        check_expiry(examination, patient->access->name, patient->certificate_expiry_s, findings);
+        first_s = MIN(first_s, patient->certificate_expiry_s);
+    }
+
+    g_autofree char *when = certificate_format_time(first_s);
+    findings_pass(findings, "the first to expire does so on %s", when);
+}
+
+void check_power_paths(const Examination *examination, Findings *findings)
+{
+    const PowerSettings *settings = &examination->snapshot->settings->power;
+    int driven = 0;
+
+    for (int i = 0; i < examination->count; i++) {
+        const Patient *patient = &examination->patients[i];
+        const HostAccess *access = patient->access;
+
+        if (access->power.driver == POWER_DRIVER_NONE)
+            continue;
+        driven++;
+        if (patient->visit.power_problem)
+            findings_add(findings, FINDING_PROBLEM, access->name,
+                         "Correct its `power:` in placerd.yaml, or mend what that leads to.",
+                         "its power state cannot be read by %s: %s",
+                         power_driver_name(access->power.driver), patient->visit.power_problem);
+        else if (!patient->wake_proved && settings->require_test)
+            findings_add(findings, settings->enabled ? FINDING_WARNING : FINDING_NOTE, access->name,
+                         "Run `placerctl power test HOST`.",
+                         "it has not been seen to wake, so it will not be switched off");
+    }
+    if (settings->enabled && driven == 0)
+        findings_add(findings, FINDING_WARNING, NULL,
+                     "Give each host that may sleep a `power:` in placerd.yaml.",
+                     "power is enabled, but no host has a power driver");
+    findings_pass(findings, "power management is %s; %d of %d hosts have a driver",
+                  settings->enabled ? "on" : "off", driven, examination->count);
+}

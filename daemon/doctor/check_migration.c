@@ -1,0 +1,266 @@
+/* Whether guests could move between the hosts, and safely. */
+#include "daemon/doctor/examination.h"
+
+#include "planner/eligibility.h"
+
+#include <string.h>
+
+#define MAX_TRIES (INT64_C(10) * 1000 * 1000) /* of a guest on a host */
+
+/* From its agent or, lacking that, from its libvirtd; or NULL. */
+static const HostFacts *facts_of(const Examination *examination, int host)
+{
+    const HostFacts *reported = examination->snapshot->hosts[host].spec->facts;
+    return reported ? reported : examination->patients[host].visit.survey.facts;
+}
+
+static const char *name_of(const Examination *examination, int host)
+{
+    return examination->patients[host].access->name;
+}
+
+/* The first host to have claimed `key`, or NULL if that is `name`. */
+static const char *claim(GHashTable *claims, const char *key, const char *name)
+{
+    const char *first = g_hash_table_lookup(claims, key);
+
+    if (!first)
+        g_hash_table_insert(claims, (char *)key, (char *)name);
+    return first;
+}
+
+void check_host_uuids(const Examination *examination, Findings *findings)
+{
+    g_autoptr(GHashTable) claims = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (int i = 0; i < examination->count; i++) {
+        const HostFacts *facts = facts_of(examination, i);
+        const char *twin =
+            facts && facts->uuid ? claim(claims, facts->uuid, name_of(examination, i)) : NULL;
+
+        if (twin)
+            findings_add(findings, FINDING_PROBLEM, name_of(examination, i),
+                         "Set host_uuid in its libvirtd.conf to the output of uuidgen, and restart "
+                         "libvirtd; or, if the two are one machine, remove one from placerd.yaml.",
+                         "it has the host UUID of %s, so libvirt moves no guest between them",
+                         twin);
+    }
+    findings_pass(findings, "the %u that are known all differ", g_hash_table_size(claims));
+}
+
+static void check_peer_uri(const Patient *patient, Findings *findings)
+{
+    const HostAccess *access = patient->access;
+    const Visit *visit = &patient->visit;
+
+    if (!host_access_has_peer_path(access))
+        findings_add(findings, FINDING_PROBLEM, access->name,
+                     "Give it a peer_uri such as qemu+tls://HOST/system.",
+                     "to another host, %s means itself, so no guest can move here",
+                     access->peer_uri);
+    else if (visit->peer_uuid && g_strcmp0(visit->peer_uuid, visit->survey.facts->uuid) != 0)
+        findings_add(findings, FINDING_PROBLEM, access->name, "Correct its peer_uri.",
+                     "its peer_uri leads to another host than its uri");
+    else if (visit->peer_problem)
+        findings_add(findings, FINDING_WARNING, access->name,
+                     "That is as it should be if only the hosts can reach that address. "
+                     "`placerctl doctor --migrate` tells for certain.",
+                     "placerd gets no answer at its peer_uri: %s", visit->peer_problem);
+}
+
+/* With no migration_address, the source sends the memory to the target's own idea of its name. */
+static void check_stream_address(const Patient *patient, GHashTable *claims, Findings *findings)
+{
+    static const char advice[] =
+        "Give it a migration_address, unless its qemu.conf sets migration_host.";
+    const char *name = patient->access->name;
+    const char *hostname = patient->visit.survey.hostname;
+
+    if (patient->access->migration_address || !hostname)
+        return;
+
+    const char *twin = claim(claims, hostname, name);
+    if (g_str_has_prefix(hostname, "localhost"))
+        findings_add(findings, FINDING_WARNING, name, advice,
+                     "it calls itself %s, where other hosts cannot send a guest", hostname);
+    else if (twin)
+        findings_add(findings, FINDING_WARNING, name, advice,
+                     "it calls itself %s, as %s does, so a guest may be sent to the wrong one",
+                     hostname, twin);
+    else if (patient->visit.hostname_unknown)
+        findings_add(findings, FINDING_WARNING, name, advice,
+                     "guests would be sent to its name, %s, which does not resolve here", hostname);
+}
+
+static void check_qemu_version(const Examination *examination, int host, int newest,
+                               Findings *findings)
+{
+    unsigned long own = examination->patients[host].visit.survey.qemu_version / 1000;
+    unsigned long best = examination->patients[newest].visit.survey.qemu_version / 1000;
+
+    if (own > 0 && own < best)
+        findings_add(findings, FINDING_WARNING, name_of(examination, host),
+                     "Upgrade it, for a move to an older QEMU may fail.",
+                     "it has QEMU %lu.%lu, and %s has %lu.%lu", own / 1000, own % 1000,
+                     name_of(examination, newest), best / 1000, best % 1000);
+}
+
+void check_migration_paths(const Examination *examination, Findings *findings)
+{
+    g_autoptr(GHashTable) claims = g_hash_table_new(g_str_hash, g_str_equal);
+    const Patient *patients = examination->patients;
+    int newest = 0;
+
+    if (examination->count == 1) {
+        findings_add(findings, FINDING_NOTE, NULL, "Add another to placerd.yaml.",
+                     "there is only one host");
+        return;
+    }
+    for (int i = 0; i < examination->count; i++) {
+        if (patients[i].visit.survey.qemu_version > patients[newest].visit.survey.qemu_version)
+            newest = i;
+    }
+    for (int i = 0; i < examination->count; i++) {
+        check_peer_uri(&patients[i], findings);
+        check_stream_address(&patients[i], claims, findings);
+        check_qemu_version(examination, i, newest, findings);
+    }
+    findings_pass(findings, "the hosts' addresses look right; only --migrate can prove them");
+}
+
+void check_encryption(const Examination *examination, Findings *findings)
+{
+    for (int i = 0; i < examination->count; i++) {
+        const HostAccess *access = examination->patients[i].access;
+
+        if (strstr(g_uri_peek_scheme(access->uri), "+tcp") ||
+            strstr(g_uri_peek_scheme(access->peer_uri), "+tcp"))
+            findings_add(findings, FINDING_WARNING, access->name, "Use qemu+tls or qemu+ssh.",
+                         "its libvirtd is reached over plain TCP");
+    }
+    if (!examination->snapshot->settings->migration.tls)
+        findings_add(findings, FINDING_WARNING, NULL,
+                     "Give QEMU certificates on every host and set migration.tls, unless the "
+                     "migration network is trusted.",
+                     "a moving guest's memory crosses the network in the clear");
+    findings_pass(findings, "guests' memory travels under TLS");
+}
+
+static void check_storage_entry(const HostFacts *facts, const char *host, const char *entry,
+                                Findings *findings)
+{
+    bool is_pool = g_str_has_prefix(entry, "pool:");
+    const char *const *present = (const char *const *)(is_pool ? facts->pools : facts->storage);
+
+    if (present && g_strv_contains(present, is_pool ? entry + strlen("pool:") : entry))
+        return;
+    findings_add(findings, FINDING_PROBLEM, host,
+                 is_pool ? "Start that pool there, and mark it to autostart."
+                         : "Mount it there, where placer-agent's user can see it.",
+                 "it does not have %s, so guests with disks there cannot come to it", entry);
+}
+
+void check_shared_storage(const Examination *examination, Findings *findings)
+{
+    GStrv shared = examination->snapshot->settings->shared_storage;
+    int seen = 0;
+
+    if (!shared || !*shared) {
+        findings_add(findings, FINDING_WARNING, NULL,
+                     "List under shared_storage the paths that are the same on every host.",
+                     "no storage is declared shared, so only guests on network disks can move");
+        return;
+    }
+    for (int i = 0; i < examination->count; i++) {
+        const HostFacts *facts = examination->snapshot->hosts[i].spec->facts;
+
+        seen += facts != NULL;
+        for (GStrv entry = shared; facts && *entry; entry++)
+            check_storage_entry(facts, name_of(examination, i), *entry, findings);
+    }
+    if (seen > 0)
+        findings_pass(findings, "all of shared_storage is there on the %d hosts that report", seen);
+}
+
+static const char *model_of(const HostFacts *facts)
+{
+    return facts->cpu.model ? facts->cpu.model : "of an unknown model";
+}
+
+void check_processors(const Examination *examination, Findings *findings)
+{
+    static const char advice[] =
+        "Guests with host-passthrough, or with features that one of them lacks, will not move "
+        "between them. Give guests a model that all have (`virsh hypervisor-cpu-baseline`), and "
+        "set each agent's cpu_speed from `placer-agent --calibrate`.";
+    int first = NO_HOST;
+
+    for (int i = 0; i < examination->count; i++) {
+        const HostFacts *facts = facts_of(examination, i);
+
+        if (facts && first == NO_HOST)
+            first = i;
+
+        const HostFacts *other = facts ? facts_of(examination, first) : NULL;
+        const char *what = facts ? cpu_model_difference(&facts->cpu, &other->cpu) : NULL;
+        if (what)
+            findings_add(findings, FINDING_WARNING, name_of(examination, i), advice,
+                         "its processor (%s) differs in %s from that of %s (%s)", model_of(facts),
+                         what, name_of(examination, first), model_of(other));
+    }
+    if (first != NO_HOST)
+        findings_pass(findings, "all alike: %s", model_of(facts_of(examination, first)));
+}
+
+/* Room is not judged. It says no only if a host that has reported was tried. */
+static bool has_somewhere_to_go(Ledger *ledger, int vm, int64_t *tries, Refusal *refusal)
+{
+    bool tried = false;
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        if (host == ledger->vms[vm].host || !ledger->snapshot->hosts[host].spec->facts)
+            continue;
+        if (++*tries > MAX_TRIES || eligibility_can_run(ledger, vm, host, refusal))
+            return true;
+        tried = true;
+    }
+    return !tried;
+}
+
+static const char *guest_advice(const Refusal *refusal)
+{
+    if (refusal->code == REFUSAL_LOCAL_DISK || refusal->code == REFUSAL_LOCAL_POOL)
+        return "List that under shared_storage if every host has it; else move the disk there.";
+    if (refusal->code == REFUSAL_BLOCKER)
+        return "Remove the cause if it should move. Until then it blocks a drain of its host.";
+    return "`placerctl explain VM` says what each host lacks.";
+}
+
+void check_guests(const Examination *examination, Findings *findings)
+{
+    const Snapshot *snapshot = examination->snapshot;
+    g_autoptr(Ledger) ledger = ledger_new(snapshot, NULL, NULL);
+    int64_t tries = 0;
+    int movable = 0;
+
+    for (int i = 0; i < snapshot->vm_count; i++) {
+        const Vm *vm = &snapshot->vms[i];
+        Refusal refusal = {0};
+
+        if (vm->host == NO_HOST || vm->state == VM_STOPPED)
+            continue;
+        if (vm->spec->movable == MOVABLE_NEVER) {
+            findings_add(findings, FINDING_NOTE, vm->spec->name,
+                         "It blocks a drain of its host; `placerctl tag` changes that.",
+                         "it is marked movable: never");
+        } else if (!eligibility_can_leave(ledger, i, &refusal) ||
+                   !has_somewhere_to_go(ledger, i, &tries, &refusal)) {
+            g_autofree char *why = refusal_text(ledger, &refusal);
+            findings_add(findings, FINDING_WARNING, vm->spec->name, guest_advice(&refusal),
+                         "it cannot move: %s", why);
+        } else {
+            movable++;
+        }
+    }
+    findings_pass(findings, "running guests that are free to move: %d", movable);
+}
