@@ -1,0 +1,136 @@
+#include "base/error.h"
+#include "codec/cluster_file.h"
+#include "sim/trace.h"
+#include "tests/unit/suite.h"
+
+#define HEADER "time,vm,cpu_used\n"
+#define CLEAN "step 300 end 900: 0 a 1.5, 0 b 0, 300 a 2, 300 b 0.25, 600 a 2, 600 b 1"
+
+/* The workload in a line, or the error. */
+static char *read_bytes(const char *text, size_t length)
+{
+    g_autoptr(Snapshot) cluster =
+        cluster_file_parse("hosts: [{name: h, cpus: 4, memory: 8GiB}]\n"
+                           "vms: [{name: a, host: h, vcpus: 2, memory: 1GiB, cpu_used: 0.75},\n"
+                           "      {name: b, uuid: b-id, host: h, vcpus: 2, memory: 1GiB},\n"
+                           "      {name: twin, uuid: t1, host: h, vcpus: 2, memory: 1GiB},\n"
+                           "      {name: twin, uuid: t2, host: h, vcpus: 2, memory: 1GiB}]\n",
+                           NULL);
+    g_autofree char *exact = g_memdup2(text, length);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Workload) workload = trace_parse("t.csv", exact, length, cluster, &error);
+
+    if (!workload) {
+        ck_assert_int_eq(error_exit_status(error), EXIT_USAGE);
+        return g_strdup(error->message);
+    }
+
+    GString *line = g_string_new(NULL);
+
+    g_string_printf(line, "step %g end %g:", (double)workload->step_ms / 1000,
+                    (double)workload->end_ms / 1000);
+    for (guint i = 0; i < workload->demands->len; i++) {
+        const Demand *demand = &g_array_index(workload->demands, Demand, i);
+
+        g_string_append_printf(line, "%s %g %s %g", i ? "," : "", (double)demand->at_ms / 1000,
+                               cluster->vms[demand->vm].spec->name, demand->cpu);
+        if (demand->memory_bytes >= 0)
+            g_string_append_printf(line, " %s", units_exact_size(demand->memory_bytes).text);
+    }
+    return g_string_free(line, false);
+}
+
+static void assert_reads(const char *text, const char *expected)
+{
+    g_autofree char *line = read_bytes(text, strlen(text));
+
+    ck_assert_str_eq(line, expected);
+}
+
+START_TEST(untidy_traces_read_as_the_clean_one)
+{
+    static const char *const traces[] = {
+        HEADER "0,a,1.5\n0,b,0\n300,a,2\n300,b,0.25\n600,a,2\n600,b,1\n",
+        "\xef\xbb\xbf\"Time\",VM,CPU_Used\r\n0,a,1.5\r\n0,b,0\r\n\r\n300,a,2\r\n,,\r\n300,b,0."
+        "25\r\n600,a,2\r\n600,b,1",
+        "\r\rtime,vm,cpu_used\r0,a,1.5\r0,b,0\r300,a,2\r300,b,.25\r600,a,2\r600,b,1\r",
+        ",cpu_used,note,vm,time\n1,1,,b,600\n2,2,\"x,\ny\",a,600\n3,0.25,,b,300\n4,2,,a,300\n5,0,,"
+        "b,0\n6,1.5,,a,0\n",
+        "sep=;\ntime;vm;cpu_used\n0;a;1,5\n0;b;0\n300;a;2\n300;b;0,25\n600;a;2\n600;b;1\n",
+        "time\tvm\tcpu_used\t\n0\ta\t1.5\t\n0\tb\t0\n300\ta\t2\n300\tb\t2.5e-"
+        "1\n600\ta\t2\n600\tb\t1\n",
+        " time , vm , cpu_used \n 0 , a , 1.5 \n0,\" b "
+        "\",0\n300,a,2\n300,b-id,0.25\n600,a,NaN\n600,b,1\n600,b,1\n",
+        HEADER "1700000000,a,1.5\n1700000000.0,b,0\n1700000300,a,2\n1700000300,b,0.25\n1700000600,"
+               "a,\n1700000600,b,1\n",
+        HEADER
+        "2030-01-31T23:55:00Z,a,1.5\n2030-02-01T00:55:00+01:00,b,0\n2030-02-01 00:00:00,a,2\n"
+        "2030-02-01 00:00,b,0.25\n2030-02-01T00:05:00.000Z,a,2\n2030-02-01T00:05:00Z,b,1\n",
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(traces); i++)
+        assert_reads(traces[i], CLEAN);
+}
+
+START_TEST(gaps_leave_the_step_alone)
+{
+    assert_reads(HEADER "0,a,1\n900,a,2\n0,b,1\n300,b,2\n1200,b,3\n",
+                 "step 300 end 1500: 0 a 1, 0 b 1, 300 b 2, 900 a 2, 1200 b 3");
+    assert_reads(HEADER "0,a,\n60,a,1\n", "step 60 end 120: 0 a 0.75, 60 a 1");
+    assert_reads(HEADER "0,a,1\n3,b,1\n10,a,1\n13,b,1\n",
+                 "step 10 end 23: 0 a 1, 3 b 1, 10 a 1, 13 b 1");
+}
+
+START_TEST(memory_is_bytes_or_has_a_unit)
+{
+    assert_reads(
+        "time,vm,cpu_used,memory_used\n0,a,1,512MiB\n60,a,1,1073741824\n120,a,1,\n180,a,1\n",
+        "step 60 end 240: 0 a 1 512MiB, 60 a 1 1GiB, 120 a 1, 180 a 1");
+}
+
+START_TEST(faults_are_told_with_line_and_cause)
+{
+    static const char *const cases[][2] = {
+        {"", "t.csv: no rows"},
+        {HEADER, "t.csv: no rows"},
+        {"0,a,1\n",
+         "t.csv:1: no column is headed time; expected a header such as time,vm,cpu_used"},
+        {"time,vm,cpu_used,VM\n", "t.csv:1: two columns are headed vm"},
+        {HEADER "\r\n0,twim,1\n", "t.csv:3: unknown VM \"twim\"; did you mean \"twin\"?"},
+        {HEADER "0,twin,1\n", "t.csv:2: more than one VM is named"},
+        {HEADER "0,a,-1\n", "t.csv:2: cpu_used: -1 is negative"},
+        {HEADER "0,a,50%\n", "t.csv:2: cpu_used: expected a number of busy threads"},
+        {HEADER "0,a,+Inf\n", "t.csv:2: cpu_used: expected a number of busy threads"},
+        {HEADER "0,a,1,5\n", "t.csv:2: 4 cells, but the header has 3; write decimals with a point"},
+        {HEADER "0,a,1\n300,a", "t.csv:3: the row ends before its cpu_used"},
+        {HEADER "0,a,1\n0,a,2\n", "t.csv:3: line 2 gives a another load for this time"},
+        {HEADER "01/02/2030 08:00,a,1\n", "t.csv:2: time: expected seconds or a time such as"},
+        {HEADER ",a,1\n", "t.csv:2: time: expected seconds"},
+        {HEADER "1700000000000,a,1\n", "is it in milliseconds?"},
+        {HEADER "0,a,1\n2030-01-31T08:00:00Z,a,1\n", "t.csv:3: time: earlier rows give seconds"},
+        {HEADER "0,a,1\n1700000000,a,1\n", "after line 2"},
+        {HEADER "0,a,1\n0,\"b,1\n60,a,1\n", "t.csv:3: a quote is left open"},
+        {"time,vm,cpu_used,memory_used\n0,a,1,2048\n",
+         "t.csv:2: memory_used: 2048 cannot be a VM's bytes"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *message = read_bytes(cases[i][0], strlen(cases[i][0]));
+
+        assert_contains(message, cases[i][1]);
+    }
+}
+
+START_TEST(other_encodings_and_endless_rows_are_refused)
+{
+    g_autofree char *wide = read_bytes("\xff\xfet\0i\0m\0e\0", 10);
+    g_autofree char *row = g_strnfill(100000, ',');
+    g_autofree char *endless = read_bytes(row, strlen(row));
+
+    assert_contains(wide, "t.csv:1: this is not UTF-8 text");
+    assert_contains(endless, "t.csv:1: the row is longer than the limit of 64 KiB");
+}
+
+SUITE(sim_trace, untidy_traces_read_as_the_clean_one, gaps_leave_the_step_alone,
+      memory_is_bytes_or_has_a_unit, faults_are_told_with_line_and_cause,
+      other_encodings_and_endless_rows_are_refused)
