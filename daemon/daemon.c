@@ -81,9 +81,7 @@ static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *er
     /* With no thread to be had, a pause of the loop is better than no plan. */
     if (error)
         make_plan(NULL, planning, NULL);
-    daemon->counts.plans++;
-    daemon->counts.planning_s += planning->took_s;
-    daemon->counts.last_planning_s = planning->took_s;
+    counts_add_plan(&daemon->counts, planning->took_s);
     tell(daemon,
          &(Event){.type = EVENT_PLANNED, .id = planning->command->id, .plan = planning->plan});
 }
@@ -172,11 +170,7 @@ static void take_note(Daemon *daemon, const Effects *effects)
         const Notice *notice = &g_array_index(effects->notices, Notice, i);
         log_about(notice->level, notice->host, notice->vm, "%s", notice->text);
     }
-    for (unsigned i = 0; i < effects->history->len; i++) {
-        const Operation *operation = &g_array_index(effects->history, Operation, i);
-        if (stage_is_final(operation->stage))
-            daemon->counts.ended[operation->type][operation->stage]++;
-    }
+    counts_add_operations(&daemon->counts, effects->history);
 }
 
 static Effects *step(Daemon *daemon, const Event *event, GError **error)
@@ -412,6 +406,12 @@ Store *daemon_store(Daemon *daemon)
 Doctor *daemon_doctor(Daemon *daemon)
 {
     return daemon->doctor;
+}
+
+const char *daemon_ailment(const Daemon *daemon)
+{
+    const char *problem = store_problem(daemon->store);
+    return problem ? problem : store_leadership(daemon->store)->problem;
 }
 
 DaemonConfig *daemon_config(const Daemon *daemon)

@@ -9,21 +9,13 @@
 #include "control/view.h"
 #include "daemon/agents.h"
 #include "daemon/config.h"
+#include "daemon/counts.h"
 #include "daemon/store.h"
 
 #include <uv.h>
 
 typedef struct Daemon Daemon;
 typedef struct Doctor Doctor; /* daemon/doctor/doctor.h */
-
-/* Since this process started. */
-typedef struct {
-    int64_t started_wall_ms;
-    uint64_t plans;
-    double planning_s; /* of all those plans together */
-    double last_planning_s;
-    uint64_t ended[ACTION_POWER_OFF + 1][STAGE_COUNT]; /* operations, by type and final stage */
-} DaemonCounts;
 
 uv_loop_t *daemon_loop(Daemon *daemon);
 Instant daemon_now(const Daemon *daemon);
@@ -32,6 +24,9 @@ const Agents *daemon_agents(const Daemon *daemon);
 const DaemonCounts *daemon_counts(const Daemon *daemon);
 Store *daemon_store(Daemon *daemon);
 Doctor *daemon_doctor(Daemon *daemon);
+
+/* Why it can neither act nor take over, as when its state cannot be stored; or NULL. */
+const char *daemon_ailment(const Daemon *daemon);
 
 /* Borrowed until the loop next runs, for a reload replaces it. */
 DaemonConfig *daemon_config(const Daemon *daemon);

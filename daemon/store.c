@@ -251,6 +251,11 @@ const char *store_why_not_loaded(const Store *store)
     return store->loaded ? NULL : store->problem;
 }
 
+const char *store_problem(const Store *store)
+{
+    return store->problem;
+}
+
 const Leadership *store_leadership(const Store *store)
 {
     return &store->leadership;

@@ -38,6 +38,9 @@ void store_configure(Store *store, DaemonConfig *config);
 /* Why `loaded` has not succeeded, or NULL if it has. Until then, what is committed is dropped. */
 const char *store_why_not_loaded(const Store *store);
 
+/* What `troubled` was last told. */
+const char *store_problem(const Store *store);
+
 /* Where this daemon stands among those that share its state. One that shares none always leads. */
 typedef struct {
     bool shared;

@@ -13,7 +13,7 @@ static void add_hosts(GString *line, const GArray *hosts)
     int up = 0, guests = 0;
     for (unsigned i = 0; i < hosts->len; i++) {
         const HostStatus *host = &g_array_index(hosts, HostStatus, i);
-        up += host->state != HOST_OFF && host->state != HOST_UNKNOWN;
+        up += host_status_has_load(host);
         guests += host->active_vms;
     }
     g_string_append_printf(line, "; %d of %u hosts up", up, hosts->len);

@@ -7,6 +7,12 @@
 /* status.c */
 void handle_status(Call *call);
 
+/* metrics.c */
+void handle_metrics(Call *call);
+
+/* health.c */
+void handle_health(Call *call);
+
 /* lists.c */
 void handle_operations(Call *call);
 void handle_history(Call *call);

@@ -10,6 +10,9 @@
 #define WHAT_IFS MAY("drain", TEXTS), MAY("fail", TEXTS), MAY("set", TEXTS), MAY("policy", TEXT)
 
 static const Route routes[] = {
+    {"GET", "/metrics", handle_metrics, false, NO_PARAMS},
+    {"GET", "/healthz", handle_health, false, PARAMS(MAY("leader", FLAG))},
+
     {"GET", "/v1/status", handle_status, false, NO_PARAMS},
     {"GET", "/v1/vms", handle_vms, false, PARAMS(MAY("host", TEXT))},
     {"GET", "/v1/operations", handle_operations, false,

@@ -8,7 +8,7 @@
 
 static json_t *encode_load(const HostStatus *host)
 {
-    if (host->state == HOST_UNKNOWN || host->state == HOST_OFF)
+    if (!host_status_has_load(host))
         return json_null();
 
     json_t *load = json_object();
@@ -18,15 +18,6 @@ static json_t *encode_load(const HostStatus *host)
     }
     json_object_set_new(load, "allocated", json_from_figure(host->load.allocated));
     return load;
-}
-
-static bool is_overloaded(const HostStatus *host)
-{
-    bool above = false;
-
-    for (int r = 0; r < RESOURCE_COUNT; r++)
-        above |= host->load.of[r] > host->thresholds.of[r].high;
-    return above && !host->warming && host->state != HOST_UNKNOWN && host->state != HOST_OFF;
 }
 
 static json_t *encode_host(const Daemon *daemon, const HostStatus *host)
@@ -42,7 +33,7 @@ static json_t *encode_host(const Daemon *daemon, const HostStatus *host)
         "state", host_state_name(host->state),
         "drained", host->drained,
         "warming", host->warming,
-        "overloaded", is_overloaded(host),
+        "overloaded", host_status_is_overloaded(host),
         "report_age_s", encode_duration(host->report_age_ms),
         "cpus", host->spec->cpus,
         "memory_bytes", (json_int_t)host->spec->memory_bytes,

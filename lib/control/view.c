@@ -151,6 +151,20 @@ void status_free(Status *status)
     g_free(status);
 }
 
+bool host_status_has_load(const HostStatus *host)
+{
+    return host->state != HOST_UNKNOWN && host->state != HOST_OFF;
+}
+
+bool host_status_is_overloaded(const HostStatus *host)
+{
+    bool above = false;
+
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        above |= host->load.of[resource] > host->thresholds.of[resource].high;
+    return above && !host->warming && host_status_has_load(host);
+}
+
 Snapshot *view_snapshot(const Controller *controller, Instant now)
 {
     return capture_for_planning(controller, now);

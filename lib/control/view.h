@@ -69,6 +69,9 @@ Status *view_status(const Controller *controller, Instant now);
 void status_free(Status *status);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Status, status_free)
 
+bool host_status_has_load(const HostStatus *host); /* it is neither off nor unknown */
+bool host_status_is_overloaded(const HostStatus *host);
+
 /* A new snapshot, as the planner would be given it now. */
 Snapshot *view_snapshot(const Controller *controller, Instant now);
 

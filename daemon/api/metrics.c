@@ -1,0 +1,243 @@
+/* GET /metrics. Guests have no series of their own, so its size follows the number of hosts. */
+#include "base/units.h"
+#include "daemon/api/exposition.h"
+#include "daemon/api/handlers.h"
+
+/* A statement for each `const HostStatus *host` of a Status. */
+#define STATUS_EACH_HOST(host, status)                                                             \
+    for (const HostStatus *(host) = (const HostStatus *)(void *)(status)->hosts->data,             \
+                          *end = (host) + (status)->hosts->len;                                    \
+         (host) < end; (host)++)
+
+static double seconds(int64_t ms)
+{
+    return (double)ms / SECOND_MS;
+}
+
+static void add_daemon(Exposition *out, Daemon *daemon, const Status *status)
+{
+    const DaemonConfig *config = daemon_config(daemon);
+    const Leadership *leadership = store_leadership(daemon_store(daemon));
+
+    expose_gauges(out, "info", "Always 1.");
+    expose_sample(out,
+                  LABELS("version", PLACERD_VERSION, "mode", mode_name(status->mode), "policy",
+                         config->control->settings->policy),
+                  1);
+    expose_gauge(out, "start_time_seconds", "When this process started.",
+                 seconds(daemon_counts(daemon)->started_wall_ms));
+    expose_gauge(out, "leader", "Whether this daemon leads. One with no standby always does.",
+                 leadership->leading);
+    expose_counter(out, "elections_won_total", "How often this process has become the leader.",
+                   (double)leadership->terms);
+    expose_gauge(out, "healthy", "Whether /healthz passes.", !daemon_ailment(daemon));
+    expose_gauge(out, "certificate_expiry_timestamp_seconds",
+                 "When the daemon's certificate or its authority's ends, whichever is sooner.",
+                 (double)credentials_expiry_s(config->credentials));
+}
+
+static void add_conduct(Exposition *out, const Status *status)
+{
+    expose_gauge(out, "paused", "Whether the operator has paused placerd.", status->paused);
+    expose_gauge(out, "held", "Whether placerd has stopped acting of its own accord.",
+                 status->hold != NULL);
+    expose_gauge(out, "quiet", "Whether it is within quiet hours.", status->quiet);
+    expose_gauge(out, "alarms", "Conditions that need a person.", status->alarms->len);
+}
+
+static void add_states(Exposition *out, const Status *status)
+{
+    int counts[HOST_UNKNOWN + 1] = {0};
+
+    expose_gauges(out, "host_state", "Always 1; the label is the host's state.");
+    STATUS_EACH_HOST (host, status) {
+        expose_sample(out, LABELS("host", host->spec->name, "state", host_state_name(host->state)),
+                      1);
+        counts[host->state]++;
+    }
+    expose_gauges(out, "hosts", "Hosts in each state.");
+    for (HostState state = 0; state <= HOST_UNKNOWN; state++)
+        expose_sample(out, LABELS("state", host_state_name(state)), counts[state]);
+
+    expose_gauges(out, "host_drained", "Whether the operator has taken a host out of service.");
+    STATUS_EACH_HOST (host, status)
+        expose_sample(out, LABELS("host", host->spec->name), host->drained);
+    expose_gauges(out, "host_power_state", "Always 1, for each host that has a power driver.");
+    STATUS_EACH_HOST (host, status) {
+        if (host->spec->can_power)
+            expose_sample(
+                out, LABELS("host", host->spec->name, "state", power_state_name(host->power)), 1);
+    }
+}
+
+static double load_of(const HostStatus *host, Resource resource)
+{
+    return host_status_has_load(host) ? host->load.of[resource] : NAN;
+}
+
+static double high_threshold_of(const HostStatus *host, Resource resource)
+{
+    return host->thresholds.of[resource].high;
+}
+
+static void add_by_resource(Exposition *out, const Status *status,
+                            double (*figure)(const HostStatus *host, Resource resource))
+{
+    STATUS_EACH_HOST (host, status) {
+        for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+            if (r != RESOURCE_NETWORK || host->spec->network_bytes_per_s > 0)
+                expose_sample(out, LABELS("host", host->spec->name, "resource", resource_name(r)),
+                              figure(host, r));
+        }
+    }
+}
+
+static void add_loads(Exposition *out, const Status *status)
+{
+    expose_gauges(out, "host_load_ratio", "A host's mean load over the window.");
+    add_by_resource(out, status, load_of);
+    expose_gauges(out, "host_high_threshold_ratio", "The load above which a host is overloaded.");
+    add_by_resource(out, status, high_threshold_of);
+
+    expose_gauges(out, "host_overloaded", "Whether a full window's mean is above a threshold.");
+    STATUS_EACH_HOST (host, status)
+        expose_sample(out, LABELS("host", host->spec->name), host_status_is_overloaded(host));
+    expose_gauges(out, "host_allocated_ratio", "Memory given to guests, of the most that may be.");
+    STATUS_EACH_HOST (host, status)
+        expose_sample(out, LABELS("host", host->spec->name),
+                      host_status_has_load(host) ? host->load.allocated : NAN);
+    expose_gauges(out, "host_vms", "Running and paused guests, as last reported.");
+    STATUS_EACH_HOST (host, status)
+        expose_sample(out, LABELS("host", host->spec->name), host->active_vms);
+}
+
+static void add_agents(Exposition *out, const Agents *agents, const Status *status)
+{
+    AgentsCounts counts = agents_counts(agents);
+
+    expose_gauges(out, "host_report_age_seconds", "Time since a host's latest report, if any.");
+    STATUS_EACH_HOST (host, status)
+        expose_sample(out, LABELS("host", host->spec->name),
+                      host->report_age_ms < 0 ? NAN : seconds(host->report_age_ms));
+    expose_gauges(out, "host_certificate_expiry_timestamp_seconds",
+                  "When the certificate that a host's agent last presented ends.");
+    STATUS_EACH_HOST (host, status) {
+        int64_t expiry_s = agents_info(agents, host->spec->name).certificate_expiry_s;
+
+        expose_sample(out, LABELS("host", host->spec->name), expiry_s ? (double)expiry_s : NAN);
+    }
+    expose_gauge(out, "agents_connected", "Agents that are connected.", counts.connected);
+    expose_counter(out, "agent_reports_total", "Reports received.", (double)counts.reports);
+    expose_counter(out, "agent_refusals_total", "Peers turned away, or dropped for what they sent.",
+                   (double)counts.refusals);
+}
+
+static void add_energy(Exposition *out, const Status *status)
+{
+    expose_gauges(out, "host_estimated_watts", "A host's draw, by its watts curve.");
+    STATUS_EACH_HOST (host, status)
+        expose_sample(out, LABELS("host", host->spec->name), host->watts);
+    expose_gauge(out, "estimated_watts", "The cluster's draw.", status->watts);
+    expose_gauge(out, "estimated_saved_watts", "The idle draw of the hosts that are off.",
+                 status->saved_watts);
+    expose_counter(out, "estimated_used_joules_total", "Energy used.", status->used_joules);
+    expose_counter(out, "estimated_saved_joules_total", "Energy saved by switching hosts off.",
+                   status->saved_joules);
+}
+
+static void add_open_operations(Exposition *out, const Controller *controller)
+{
+    g_autoptr(GPtrArray) operations = view_operations(controller);
+    int open[ACTION_TYPE_COUNT][STAGE_COUNT] = {0};
+
+    for (guint i = 0; i < operations->len; i++) {
+        const Operation *operation = operations->pdata[i];
+
+        open[operation->type][operation->stage]++;
+    }
+    expose_gauges(out, "open_operations", "Operations that are proposed, queued or under way.");
+    for (ActionType type = 0; type < ACTION_TYPE_COUNT; type++) {
+        for (Stage stage = 0; !stage_is_final(stage); stage++)
+            expose_sample(out, LABELS("type", action_type_name(type), "stage", stage_name(stage)),
+                          open[type][stage]);
+    }
+}
+
+static void add_ended_operations(Exposition *out, const DaemonCounts *counts)
+{
+    expose_counters(out, "operations_total", "Operations that have ended.");
+    for (ActionType type = 0; type < ACTION_TYPE_COUNT; type++) {
+        for (Stage stage = STAGE_DONE; stage < STAGE_COUNT; stage++)
+            expose_sample(out, LABELS("type", action_type_name(type), "outcome", stage_name(stage)),
+                          (double)counts->ended[type][stage]);
+    }
+    expose_histograms(out, "operation_duration_seconds", "How long successful operations took.");
+    for (ActionType type = 0; type < ACTION_TYPE_COUNT; type++)
+        expose_histogram(out, LABELS("type", action_type_name(type)), &counts->durations[type],
+                         operation_bounds_s);
+}
+
+static void add_plan(Exposition *out, const Plan *plan, const DaemonCounts *counts)
+{
+    int unresolved[CAUSE_OPERATOR + 1] = {0};
+
+    for (guint i = 0; plan && i < plan->unresolved->len; i++)
+        unresolved[g_array_index(plan->unresolved, Unresolved, i).kind]++;
+    expose_gauges(out, "unresolved", "What the latest plan could not put right.");
+    for (Cause kind = 0; plan && kind <= CAUSE_FAILOVER; kind++)
+        expose_sample(out, LABELS("kind", cause_name(kind)), unresolved[kind]);
+
+    expose_gauge(out, "failover_wanted_hosts", "The failover setting.",
+                 plan ? (double)plan->snapshot->settings->failover : NAN);
+    expose_gauge(out, "failover_room_hosts", "How many hosts may be lost, up to that setting.",
+                 plan ? (double)plan->failover_room : NAN);
+    expose_gauge(out, "last_plan_timestamp_seconds", "When the latest plan was begun.",
+                 plan ? seconds(plan->snapshot->wall_ms) : NAN);
+    expose_gauge(out, "plan_interval_seconds", "The interval setting.",
+                 plan ? seconds(plan->snapshot->settings->interval_ms) : NAN);
+    expose_histograms(out, "planning_duration_seconds", "How long plans took to make.");
+    expose_histogram(out, NULL, &counts->planning, planning_bounds_s);
+}
+
+static void add_queue(Exposition *out, const Controller *controller, Instant now)
+{
+    g_autoptr(GPtrArray) requests = view_requests(controller);
+    int64_t longest_ms = 0;
+    int waiting = 0;
+
+    for (guint i = 0; i < requests->len; i++) {
+        const Request *request = requests->pdata[i];
+
+        if (request->state != REQUEST_WAITING)
+            continue;
+        waiting++;
+        longest_ms = MAX(longest_ms, now.wall_ms - request->submitted_wall_ms);
+    }
+    expose_gauge(out, "queue_waiting_vms", "Submitted VMs that wait for a host.", waiting);
+    expose_gauge(out, "queue_longest_wait_seconds", "How long the oldest of them has waited.",
+                 seconds(longest_ms));
+}
+
+void handle_metrics(Call *call)
+{
+    Daemon *daemon = call->daemon;
+    const Controller *controller = daemon_controller(daemon);
+    Instant now = daemon_now(daemon);
+    g_autoptr(Status) status = view_status(controller, now);
+    Exposition out = {g_string_new(NULL), NULL};
+
+    add_daemon(&out, daemon, status);
+    /* A standby's view of the cluster is not current, and would be counted twice if it were. */
+    if (store_leadership(daemon_store(daemon))->leading) {
+        add_conduct(&out, status);
+        add_states(&out, status);
+        add_loads(&out, status);
+        add_agents(&out, daemon_agents(daemon), status);
+        add_energy(&out, status);
+        add_open_operations(&out, controller);
+        add_ended_operations(&out, daemon_counts(daemon));
+        add_plan(&out, view_plan(controller), daemon_counts(daemon));
+        add_queue(&out, controller, now);
+    }
+    call_end(call, reply_text(MEDIA_EXPOSITION, g_string_free(out.text, false)));
+}
