@@ -11,7 +11,7 @@ typedef struct {
 static const Group groups[] = {
     {"Look:",
      {&status_command, &vms_command, &plan_command, &explain_command, &history_command,
-      &snapshot_command, NULL}},
+      &snapshot_command, &names_command, NULL}},
 
     {"Act:",
      {&drain_command, &undrain_command, &migrate_command, &cancel_command, &proposals_command,

@@ -18,6 +18,7 @@ extern const CliCommand explain_command;
 extern const CliCommand history_command;
 extern const CliCommand init_command;
 extern const CliCommand migrate_command;
+extern const CliCommand names_command;
 extern const CliCommand pause_command;
 extern const CliCommand place_command;
 extern const CliCommand plan_command;
