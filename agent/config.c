@@ -30,7 +30,7 @@ static bool check_config(const YamlFile *file, const YamlNode *node, void *value
     return config->credentials || yaml_locate(file, yaml_at(node, "tls"), error);
 }
 
-static const YamlTable config_table = {
+const YamlTable agent_config_table = {
     YAML_FIELDS({YAML_KEY("name", yaml_string, AgentConfig, name)},
                 {YAML_KEY("daemon", yaml_strings, AgentConfig, daemons), .required = true},
                 {YAML_KEY("daemon_name", yaml_string, AgentConfig, daemon_name)},
@@ -52,7 +52,7 @@ AgentConfig *agent_config_load(const char *path, GError **error)
     config->interval_ms = 10 * SECOND_MS;
 
     g_autoptr(YamlFile) file = yaml_file_load(path, error);
-    if (!file || !yaml_read(file, &file->root, &config_table, config, error))
+    if (!file || !yaml_read(file, &file->root, &agent_config_table, config, error))
         return NULL;
     return g_steal_pointer(&config);
 }

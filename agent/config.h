@@ -23,3 +23,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentConfig, agent_config_free)
 
 /* Whether its certificate is for its name, without which every daemon will refuse it. */
 bool agent_config_check_name(const AgentConfig *config, GError **error);
+
+/* For listing the file's keys with yaml_table_keys(). */
+extern const YamlTable agent_config_table;

@@ -1,6 +1,6 @@
-# placerd's configuration. Check it with `placerd --check`, and apply it with SIGHUP.
-# Keys that are commented out show their default, unless they are marked as an example.
-# Relative paths are relative to this file.
+# placerd's configuration; see placerd.yaml(5). Check it with `placerd --check`, and apply it with
+# `systemctl reload placerd`. Keys that are commented out show their default, unless they are marked
+# as an example. Relative paths are relative to this file.
 
 # dry-run only proposes, approve waits for `placerctl approve`, and active acts.
 mode: dry-run
@@ -34,7 +34,7 @@ hosts:
     #reserved_memory: 4GiB
     #thresholds: {cpu: {high: 70%}}
     #watts: [86, 102, 117]
-    #power: {driver: ipmi, address: bmc2.example, user: placerd, password_credential: bmc}
+    #power: {driver: ipmi, address: bmc2.example, user: placerd, password_credential: secret_bmc}
 
 # A host is overloaded when its mean over the window is above `high`.
 #thresholds:
