@@ -1,0 +1,42 @@
+placerctl(1) "placerd"
+
+# NAME
+
+placerctl - watch and steer placerd
+
+# SYNOPSIS
+
+*placerctl* [*--socket* _PATH_] [*--json*] _COMMAND_ [_ARGUMENT_...]
+
+# DESCRIPTION
+
+placerctl talks to *placerd*(8) on its control socket, which takes root or membership of the group
+placerd. A VM may be given by name or UUID. Put *--* before a name that starts with a dash.
+
+# OPTIONS
+
+These may stand before or after the command.
+
+*--socket* _PATH_
+	The control socket. The default is *$PLACERD_SOCKET*, or else _/run/placerd/control.sock_.
+
+*--json*
+	Print JSON, for scripts.
+
+*-h*, *--help*
+	List the commands, or describe one.
+
+*--version*
+	Print the version. This takes no command.
+
+# COMMANDS
+
+; commands
+
+# EXIT STATUS
+
+0 when done, 1 on failure or refusal, and 2 for bad usage, bad input or an unknown name.
+
+# SEE ALSO
+
+*placerd.yaml*(5), *placerd*(8), *placer-agent*(8), and the manual in _/usr/share/doc/placerd_.

@@ -1,0 +1,77 @@
+placerd(8) "placerd"
+
+# NAME
+
+placerd - balance the guests of a KVM/libvirt cluster, and switch its hosts off and on
+
+# SYNOPSIS
+
+*placerd* [*--config* _FILE_] [*--dry-run*] [*--check*] [*--verbose*]
+
+# DESCRIPTION
+
+placerd receives reports from the *placer-agent*(8) on each host, plans, and carries its plans out
+through libvirt. It moves guests off overloaded hosts, keeps placement rules and failover room, and
+can switch surplus hosts off and wake them. It does not restart the guests of a failed host.
+
+Unless its file sets another *mode*, it only proposes. *placerctl*(1) shows and steers what it does.
+
+It stays in the foreground, and is meant to be run by _placerd.service_.
+
+# OPTIONS
+
+*-c*, *--config* _FILE_
+	Read _FILE_ instead of _/etc/placerd.yaml_.
+
+*-n*, *--dry-run*
+	Only propose, whatever mode the file sets. This outlasts a reload.
+
+*--check*
+	Check the file and its certificates, then exit.
+
+*-v*, *--verbose*
+	Log debug messages too.
+
+*--version*
+	Print the version and exit.
+
+*-h*, *--help*
+	List the options and exit.
+
+# SIGNALS
+
+*SIGHUP*
+	Reload the file and the certificates. A bad file is refused, and the old settings stay.
+
+*SIGTERM*, *SIGINT*
+	Stop. Migrations under way carry on, and placerd learns how they ended when it next starts.
+
+# LOGGING
+
+; include docs/install.md Logs
+
+# RUNNING UNDER SYSTEMD
+
+; include docs/install.md What the service may reach
+
+# FILES
+
+_/etc/placerd.yaml_
+	The configuration; see *placerd.yaml*(5).
+
+_/etc/placerd/pki_
+	Certificates and keys.
+
+_/var/lib/placerd_
+	State, history and kept plans.
+
+_/run/placerd/control.sock_
+	The control socket, open to root and the group placerd.
+
+# EXIT STATUS
+
+0 after a signal to stop, 1 on failure, and 2 for bad usage or a bad configuration.
+
+# SEE ALSO
+
+*placerctl*(1), *placerd.yaml*(5), *placer-agent*(8), and the manual in _/usr/share/doc/placerd_.

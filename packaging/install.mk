@@ -1,0 +1,51 @@
+# `make install`, which the packages use too. It writes no configuration file.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+SBINDIR ?= $(PREFIX)/sbin
+DATADIR ?= $(PREFIX)/share
+DOCDIR ?= $(DATADIR)/doc
+MANDIR ?= $(DATADIR)/man
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+
+MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/%,$(wildcard docs/man/*.scd))
+MONITORING := etc/prometheus-alerts.yaml etc/grafana-dashboard.json
+
+.PHONY: man install install-daemon install-agent
+
+man: $(MAN_PAGES)
+
+$(BUILD)/man/placerctl.1: $(BUILD)/bin/placerctl
+$(BUILD)/man/%: docs/man/%.scd docs/man/expand.py $(wildcard docs/*.md)
+	@mkdir -p $(@D)
+	PATH="$(abspath $(BUILD))/bin:$$PATH" docs/man/expand.py $< >$@.scd
+	scdoc <$@.scd >$@
+
+# $(call put,MODE,FILES,FOLDER)
+put = install -D -m $(1) -t "$(DESTDIR)$(3)" $(2)
+
+# What the daemon and the agent have alike.
+define install_service
+$(call put,755,$(BUILD)/bin/$(1),$(SBINDIR))
+$(call put,644,$(BUILD)/man/$(1).8,$(MANDIR)/man8)
+$(call put,644,$(BUILD)/man/$(1).yaml.5,$(MANDIR)/man5)
+$(call put,644,etc/$(1).yaml,$(DOCDIR)/$(1)/examples)
+install -D -m 644 systemd/$(1).sysusers "$(DESTDIR)$(PREFIX)/lib/sysusers.d/$(1).conf"
+install -D -m 644 systemd/$(1).tmpfiles "$(DESTDIR)$(PREFIX)/lib/tmpfiles.d/$(1).conf"
+sed 's|=/usr/sbin/|=$(SBINDIR)/|' systemd/$(1).service | \
+	install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$(1).service"
+endef
+
+install: install-daemon install-agent
+
+install-daemon: $(PROGRAMS) man
+	$(call install_service,placerd)
+	$(call put,755,$(BUILD)/bin/placerctl,$(BINDIR))
+	$(call put,644,$(BUILD)/man/placerctl.1,$(MANDIR)/man1)
+	$(call put,644,packaging/completion/placerctl,$(DATADIR)/bash-completion/completions)
+	$(if $(wildcard $(MONITORING)),$(call put,644,$(MONITORING),$(DATADIR)/placerd))
+	$(if $(wildcard README.md),$(call put,644,README.md,$(DOCDIR)/placerd))
+	$(call put,644,$(wildcard docs/*.*),$(DOCDIR)/placerd/docs)
+
+install-agent: $(PROGRAMS) man
+	$(call install_service,placer-agent)
