@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-static void site_host_free(void *data)
+void site_host_free(void *data)
 {
     SiteHost *host = data;
     g_free(host->name);

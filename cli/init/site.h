@@ -26,6 +26,7 @@ typedef struct {
 /* site.c. Each of `targets` is URI or NAME=URI. It only reads, and says what it finds. */
 bool site_survey(Site *site, const Cli *cli, GStrv targets, GError **error);
 void site_find_storage(Site *site);
+void site_host_free(void *data);
 void site_clear(Site *site);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Site, site_clear)
 
