@@ -50,9 +50,8 @@ const CliCommand place_command = {
     .summary = "Advise where to start a new VM",
     .details = "Nothing is reserved. The exit status is 1 if no host has room just now;\n"
                "submit can make room, or wake a host.",
-    .examples =
-        "placerctl place --vcpus 4 --memory 8GiB\n"
-        "virt-install --connect \"$(placerctl place --template small --json | jq -r .uri)\" "
-        "...",
+    .examples = "placerctl place --vcpus 4 --memory 8GiB\n"
+                "uri=$(placerctl place --template mixed-small --json | jq -r .uri)\n"
+                "virt-install --connect \"$uri\" ...",
     .run = run,
 };

@@ -117,7 +117,7 @@ const CliCommand submit_command = {
     .summary = "Queue a new VM, for placerd to place, define and start",
     .details = "The file is libvirt domain XML; - reads standard input. Submitting the same again\n"
                "is a retry, and never starts a second copy.",
-    .examples = "placerctl submit web7.xml --wait\n"
-                "virt-install --print-xml ... | placerctl submit - --template small --max-wait 1h",
+    .examples = "placerctl submit web7.xml --max-wait 1h --wait\n"
+                "virt-install --print-xml ... | placerctl submit - --template mixed-small",
     .run = run,
 };
