@@ -13,6 +13,7 @@
 #define DEFAULT_LISTEN "0.0.0.0:" G_STRINGIFY(AGENT_PORT)
 #define DEFAULT_STATE_DIR "/var/lib/placerd"
 #define DEFAULT_KEEP_HISTORY_MS (90 * DAY_MS)
+#define DEFAULT_KEEP_LOAD_MS (14 * DAY_MS)
 #define DEFAULT_KEEP_PLANS 100
 
 typedef struct {
@@ -137,6 +138,7 @@ static const YamlTable service_table = {
         {YAML_KEY("control_socket", yaml_path, DaemonConfig, control_socket)},
         {YAML_KEY("state_dir", yaml_path, DaemonConfig, state_dir)},
         {YAML_KEY("keep_history", yaml_duration, DaemonConfig, keep_history_ms), .min = HOUR_MS},
+        {YAML_KEY("keep_load", yaml_duration, DaemonConfig, keep_load_ms), .min = HOUR_MS},
         {YAML_KEY("keep_plans", yaml_int, DaemonConfig, keep_plans), .max = 10000}),
     .check = check_service,
 };
@@ -226,6 +228,7 @@ static DaemonConfig *config_new(void)
     config->control_socket = g_strdup(DEFAULT_CONTROL_SOCKET);
     config->state_dir = g_strdup(DEFAULT_STATE_DIR);
     config->keep_history_ms = DEFAULT_KEEP_HISTORY_MS;
+    config->keep_load_ms = DEFAULT_KEEP_LOAD_MS;
     config->keep_plans = DEFAULT_KEEP_PLANS;
     config->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_access_free);
     return config;

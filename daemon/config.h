@@ -26,6 +26,7 @@ typedef struct {
     char *control_socket;
     char *state_dir;
     int64_t keep_history_ms;
+    int64_t keep_load_ms;
     int keep_plans;
     Credentials *credentials;
     ControlConfig *control;

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "daemon/api/api.h"
 #include "daemon/doctor/doctor.h"
+#include "daemon/load/recorder.h"
 #include "daemon/runner.h"
 #include "daemon/summary.h"
 #include "daemon/workers.h"
@@ -29,6 +30,7 @@ struct Daemon {
     Workers *thinkers; /* for what only computes, and so always ends */
     Agents *agents;
     Api *api;
+    Recorder *recorder;
     uv_timer_t deadline;
     uv_check_t after_input;
     int open_handles;
@@ -323,6 +325,7 @@ Daemon *daemon_start(uv_loop_t *loop, DaemonConfig *config, GError **error)
         daemon_stop(daemon);
         return NULL;
     }
+    daemon->recorder = recorder_start(daemon);
     set_deadline(daemon, 0, 0);
     return daemon;
 }
@@ -336,6 +339,7 @@ void daemon_reconfigure(Daemon *daemon, DaemonConfig *config)
     daemon->config = daemon_config_ref(config);
     store_configure(daemon->store, config);
     tell(daemon, &(Event){.type = EVENT_CONFIGURE, .config = config->control});
+    recorder_schedule(daemon->recorder);
     agents_reload(daemon->agents, config->credentials, shared_storage(config));
 }
 
@@ -361,6 +365,8 @@ bool daemon_stop(Daemon *daemon)
         tell(daemon, &(Event){.type = EVENT_CHECKPOINT});
         idle = store_finish(daemon->store) && idle;
     }
+    if (daemon->recorder)
+        idle = recorder_stop(daemon->recorder) && idle;
     g_clear_pointer(&daemon->api, api_stop);
     g_clear_pointer(&daemon->agents, agents_close);
     g_clear_pointer(&daemon->store, store_close);

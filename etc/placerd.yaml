@@ -70,4 +70,5 @@ hosts:
 #  - {days: mon-fri, from: "08:00", to: "18:00"}
 
 #keep_history: 90d
+#keep_load: 14d
 #keep_plans: 100

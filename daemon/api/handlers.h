@@ -27,6 +27,11 @@ void handle_place(Call *call);
 void handle_drain_check(Call *call);
 void handle_doctor(Call *call);
 
+/* load.c */
+void handle_load(Call *call);
+void handle_load_names(Call *call);
+void handle_load_frames(Call *call);
+
 /* orders.c */
 void handle_drain(Call *call);
 void handle_undrain(Call *call);

@@ -1,37 +1,12 @@
 /* The routes that list operations and requests. They are answered on the loop. */
-#include "base/units.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
+#include "daemon/api/params.h"
 
 #include <inttypes.h>
 
 #define HISTORY_USUAL_LIMIT 50
 #define HISTORY_MAX_LIMIT 5000
-
-/* A time in ISO 8601, or how long ago. */
-static bool read_since(const Call *call, int64_t *wall_ms, GError **error)
-{
-    const char *text = field_text(call->params, "since");
-    int64_t ago_ms = 0;
-
-    if (!text)
-        return true;
-    if (units_parse_duration(text, &ago_ms, NULL)) {
-        *wall_ms = daemon_now(call->daemon).wall_ms - ago_ms;
-        return true;
-    }
-
-    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-    g_autofree char *whole = g_strconcat(text, strchr(text, ':') ? "" : "T00:00:00", NULL);
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, zone);
-    if (!time)
-        return error_set(error, ERROR_INVALID,
-                         "since: expected a duration such as 2h, or a time such as 2030-01-31 or "
-                         "2030-01-31T22:00:00Z, not \"%s\"",
-                         text);
-    *wall_ms = g_date_time_to_unix(time) * SECOND_MS + g_date_time_get_microsecond(time) / 1000;
-    return true;
-}
 
 static GArray *read_history(Call *call, int usual_limit, GError **error)
 {
@@ -49,7 +24,7 @@ static GArray *read_history(Call *call, int usual_limit, GError **error)
                   HISTORY_MAX_LIMIT);
         return NULL;
     }
-    if (!read_since(call, &filter.since_wall_ms, error))
+    if (!params_time(call->params, "since", &filter.since_wall_ms, error))
         return NULL;
     return store_history(daemon_store(call->daemon), &filter, error);
 }

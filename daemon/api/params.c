@@ -1,6 +1,8 @@
 #include "daemon/api/params.h"
 
 #include "base/text.h"
+#include "base/units.h"
+#include "codec/json.h"
 
 static const char *const expectations[] = {
     [PARAM_TEXT] = "one string",
@@ -96,5 +98,29 @@ bool params_check(json_t *params, const Param *table, GError **error)
             return error_set(error, ERROR_INVALID, "%s: expected %s", param->name,
                              expectations[param->type]);
     }
+    return true;
+}
+
+bool params_time(const json_t *params, const char *key, int64_t *wall_ms, GError **error)
+{
+    const char *text = field_text(params, key);
+    int64_t ago_ms = 0;
+
+    if (!text)
+        return true;
+    if (units_parse_duration(text, &ago_ms, NULL)) {
+        *wall_ms = g_get_real_time() / 1000 - ago_ms;
+        return true;
+    }
+
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    g_autofree char *whole = g_strconcat(text, strchr(text, ':') ? "" : "T00:00:00", NULL);
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, zone);
+    if (!time)
+        return error_set(error, ERROR_INVALID,
+                         "%s: expected a duration such as 2h, or a time such as 2030-01-31 or "
+                         "2030-01-31T22:00:00Z, not \"%s\"",
+                         key, text);
+    *wall_ms = g_date_time_to_unix(time) * SECOND_MS + g_date_time_get_microsecond(time) / 1000;
     return true;
 }

@@ -26,3 +26,6 @@ bool params_add(json_t *params, const char *key, const char *value);
 
 /* Converts the values to their types, in place. Fails on a key that is unknown or missing. */
 bool params_check(json_t *params, const Param *table, GError **error);
+
+/* Reads a time in ISO 8601, or how long ago. If the key is absent, `wall_ms` is left as it is. */
+bool params_time(const json_t *params, const char *key, int64_t *wall_ms, GError **error);

@@ -8,6 +8,7 @@
 #define MAY(name, type) {name, PARAM_##type, false}
 #define MUST(name, type) {name, PARAM_##type, true}
 #define WHAT_IFS MAY("drain", TEXTS), MAY("fail", TEXTS), MAY("set", TEXTS), MAY("policy", TEXT)
+#define PERIOD MAY("since", TEXT), MAY("until", TEXT), MAY("step", TEXT)
 
 static const Route routes[] = {
     {"GET", "/metrics", handle_metrics, false, NO_PARAMS},
@@ -21,6 +22,9 @@ static const Route routes[] = {
      PARAMS(MAY("vm", TEXT), MAY("host", TEXT), MAY("since", TEXT), MAY("before", NUMBER),
             MAY("limit", NUMBER))},
     {"GET", "/v1/queue", handle_queue, false, PARAMS(MAY("id", NUMBER))},
+    {"GET", "/v1/load", handle_load, false, PARAMS(PERIOD, MAY("host", TEXT), MAY("vm", TEXT))},
+    {"GET", "/v1/load/names", handle_load_names, false, PARAMS(PERIOD)},
+    {"GET", "/v1/load/frames", handle_load_frames, false, PARAMS(PERIOD, MUST("of", TEXT))},
     {"GET", "/v1/snapshot", handle_snapshot, false,
      PARAMS(MAY("plan", NUMBER), MAY("format", TEXT))},
     {"GET", "/v1/plan", handle_plan, false, PARAMS(WHAT_IFS)},

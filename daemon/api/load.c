@@ -1,0 +1,277 @@
+/* The routes that read recorded load, off the loop and on a connection of their own. */
+#include "base/units.h"
+#include "daemon/api/encode.h"
+#include "daemon/api/handlers.h"
+#include "daemon/api/params.h"
+#include "daemon/load/recorder.h"
+#include "daemon/load/roster.h"
+
+#include <math.h>
+
+#define USUAL_PERIOD_MS DAY_MS
+#define MAX_STEP_MS (366 * DAY_MS)
+#define USUAL_POINTS 500
+#define MAX_POINTS 5000
+#define PAGE_ROWS 50000 /* a page ends with the frame that reaches either */
+#define PAGE_FRAMES 1000
+#define WATT_MS_PER_KWH 3.6e9
+
+typedef struct {
+    const CallJob *job;
+    sqlite3 *archive;
+    ArchiveQuery query;
+    ArchiveExtent extent;
+} Lookup;
+
+static bool read_step(const json_t *params, int64_t *step_ms, GError **error)
+{
+    const char *text = field_text(params, "step");
+
+    if (!text || (units_parse_duration(text, step_ms, NULL) && *step_ms >= SECOND_MS &&
+                  *step_ms <= MAX_STEP_MS && *step_ms % SECOND_MS == 0))
+        return true;
+    return error_set(error, ERROR_INVALID,
+                     "step: expected whole seconds from 1s to 366d, such as 5m, not \"%s\"", text);
+}
+
+/* Unless it is given, the step is the finest that the whole period still has. */
+static bool read_period(Lookup *lookup, FrameKind kind, GError **error)
+{
+    const json_t *params = lookup->job->params;
+    ArchiveQuery *query = &lookup->query;
+
+    *query = (ArchiveQuery){.kind = kind, .until_ms = g_get_real_time() / 1000};
+    if (!params_time(params, "until", &query->until_ms, error))
+        return false;
+    query->since_ms = query->until_ms - USUAL_PERIOD_MS;
+    if (!params_time(params, "since", &query->since_ms, error) ||
+        !read_step(params, &query->step_ms, error))
+        return false;
+    if (query->since_ms >= query->until_ms)
+        return error_set(error, ERROR_INVALID, "since: expected a time before %s",
+                         field_text(params, "until") ? "until" : "now");
+    query->since_ms = MAX(query->since_ms, SECOND_MS);
+    if (!archive_extent(lookup->archive, query, &lookup->extent, error))
+        return false;
+    if (query->step_ms == 0)
+        query->step_ms = lookup->extent.longest_span_ms;
+    if (query->step_ms == 0)
+        query->step_ms = recorder_step_ms(lookup->job->config);
+    return true;
+}
+
+static json_t *encode_period(int64_t since_ms, int64_t until_ms, int64_t step_ms)
+{
+    return json_pack("{s:o, s:o, s:o}", "since", json_from_time(since_ms), "until",
+                     json_from_time(until_ms), "step_s", encode_duration(step_ms));
+}
+
+static json_t *encode_span(const Frame *frame)
+{
+    return json_pack("{s:o, s:o, s:o}", "time", json_from_time(frame->start_ms), "span_s",
+                     encode_duration(frame->span_ms), "recorded_s",
+                     encode_duration(frame->recorded_ms));
+}
+
+static json_t *encode_figure(const Frame *frame, guint row, int column)
+{
+    double figure = frame_figure(frame, row, column);
+
+    if (frame_columns[frame->kind][column].quantum >= 1 && !isnan(figure))
+        return json_integer(llround(figure));
+    return json_from_figure(figure);
+}
+
+static json_t *encode_point(const Frame *frame)
+{
+    const FrameColumn *columns = frame_columns[frame->kind];
+    json_t *point = encode_span(frame);
+
+    for (int i = 0; columns[i].name; i++) {
+        if (frame->kind != FRAME_GUESTS || i != OF_GUEST_HOST)
+            json_object_set_new(point, columns[i].name, encode_figure(frame, 0, i));
+    }
+    return point;
+}
+
+static json_t *total_kwh(const json_t *points, const char *watts_key)
+{
+    double watt_ms = 0;
+
+    JSON_EACH (point, points)
+        watt_ms += field_number(point, watts_key) * field_number(point, "recorded_s") * SECOND_MS;
+    return json_from_figure(watt_ms / WATT_MS_PER_KWH);
+}
+
+static bool limit_points(Lookup *lookup, GError **error)
+{
+    ArchiveQuery *query = &lookup->query;
+    int64_t length_ms = lookup->extent.end_ms - lookup->extent.first_ms;
+
+    if (!field_text(lookup->job->params, "step"))
+        query->step_ms *= 1 + length_ms / query->step_ms / USUAL_POINTS;
+    if (length_ms / query->step_ms <= MAX_POINTS)
+        return true;
+    return error_set(error, ERROR_INVALID, "step: %s gives more than the limit of %d points",
+                     units_duration(query->step_ms).text, MAX_POINTS);
+}
+
+static bool choose_series(Lookup *lookup, GError **error)
+{
+    const char *host = field_text(lookup->job->params, "host");
+    const char *vm = field_text(lookup->job->params, "vm");
+    FrameKind kind = vm ? FRAME_GUESTS : FRAME_HOSTS;
+
+    if (host && vm)
+        return error_set(error, ERROR_INVALID, "expected host or vm, but not both");
+    if (!host && !vm)
+        return read_period(lookup, FRAME_CLUSTER, error);
+    if (!read_period(lookup, kind, error))
+        return false;
+    lookup->query.only_id = roster_find(lookup->archive, kind, vm ? vm : host, error);
+    return lookup->query.only_id != 0;
+}
+
+static json_t *look_up_series(Lookup *lookup, GError **error)
+{
+    ArchiveQuery *query = &lookup->query;
+
+    if (!choose_series(lookup, error) || !limit_points(lookup, error))
+        return NULL;
+
+    g_autoptr(json_t) answer = encode_period(query->since_ms, query->until_ms, query->step_ms);
+    g_autoptr(json_t) points = json_array();
+    for (;;) {
+        g_autoptr(Frame) frame = NULL;
+
+        if (!archive_next(lookup->archive, query, &frame, error))
+            return NULL;
+        if (!frame)
+            break;
+        if (frame_length(frame) > 0)
+            json_array_append_new(points, encode_point(frame));
+    }
+    if (query->kind != FRAME_GUESTS)
+        json_object_set_new(answer, "used_kwh", total_kwh(points, "watts"));
+    if (query->kind == FRAME_CLUSTER)
+        json_object_set_new(answer, "saved_kwh", total_kwh(points, "saved_watts"));
+    json_object_set(answer, "points", points);
+    return g_steal_pointer(&answer);
+}
+
+static bool add_names(const Lookup *lookup, json_t *answer, const char *key, FrameKind kind,
+                      GError **error)
+{
+    json_t *names =
+        roster_list(lookup->archive, kind, lookup->query.since_ms, lookup->query.until_ms, error);
+
+    return names && json_object_set_new(answer, key, names) == 0;
+}
+
+static json_t *look_up_names(Lookup *lookup, GError **error)
+{
+    if (!read_period(lookup, FRAME_GUESTS, error))
+        return NULL;
+
+    g_autoptr(json_t) answer =
+        encode_period(lookup->extent.first_ms, MIN(lookup->extent.end_ms, lookup->query.until_ms),
+                      lookup->query.step_ms);
+    if (!add_names(lookup, answer, "hosts", FRAME_HOSTS, error) ||
+        !add_names(lookup, answer, "vms", FRAME_GUESTS, error))
+        return NULL;
+    return g_steal_pointer(&answer);
+}
+
+static json_t *encode_columns(FrameKind kind)
+{
+    json_t *names = json_pack("[s]", "id");
+
+    for (const FrameColumn *column = frame_columns[kind]; column->name; column++)
+        json_array_append_new(names, json_string(column->name));
+    return names;
+}
+
+static json_t *encode_frame(const Frame *frame)
+{
+    json_t *object = encode_span(frame);
+    json_t *rows = json_array();
+
+    for (guint i = 0; i < frame_length(frame); i++) {
+        json_t *row = json_pack("[I]", (json_int_t)frame_id(frame, i));
+
+        for (int k = 0; frame_columns[frame->kind][k].name; k++)
+            json_array_append_new(row, encode_figure(frame, i, k));
+        json_array_append_new(rows, row);
+    }
+    json_object_set_new(object, "rows", rows);
+    return object;
+}
+
+static json_t *look_up_frames(Lookup *lookup, GError **error)
+{
+    ArchiveQuery *query = &lookup->query;
+    bool of_hosts = field_is(lookup->job->params, "of", "hosts");
+    g_autoptr(json_t) frames = json_array();
+
+    if (!of_hosts && !field_is(lookup->job->params, "of", "vms")) {
+        error_set(error, ERROR_INVALID, "of: expected hosts or vms");
+        return NULL;
+    }
+    if (!read_period(lookup, of_hosts ? FRAME_HOSTS : FRAME_GUESTS, error))
+        return NULL;
+    for (guint rows = 0; rows < PAGE_ROWS && json_array_size(frames) < PAGE_FRAMES;) {
+        g_autoptr(Frame) frame = NULL;
+
+        if (!archive_next(lookup->archive, query, &frame, error))
+            return NULL;
+        if (!frame) {
+            query->since_ms = query->until_ms;
+            break;
+        }
+        rows += frame_length(frame);
+        json_array_append_new(frames, encode_frame(frame));
+    }
+    return json_pack("{s:o, s:O, s:o}", "columns", encode_columns(query->kind), "frames", frames,
+                     "next",
+                     json_from_time(query->since_ms < query->until_ms ? query->since_ms : 0));
+}
+
+static Reply answer(const CallJob *job, json_t *(*look_up)(Lookup *lookup, GError **error))
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = archive_path(job->config->state_dir);
+    g_autoptr(sqlite3) archive = archive_open_reader(path, &error);
+    json_t *value = archive ? look_up(&(Lookup){.job = job, .archive = archive}, &error) : NULL;
+
+    return value ? reply_json(value) : reply_error(error);
+}
+
+static Reply answer_series(const CallJob *job)
+{
+    return answer(job, look_up_series);
+}
+
+static Reply answer_names(const CallJob *job)
+{
+    return answer(job, look_up_names);
+}
+
+static Reply answer_frames(const CallJob *job)
+{
+    return answer(job, look_up_frames);
+}
+
+void handle_load(Call *call)
+{
+    call_offload(call, answer_series, false);
+}
+
+void handle_load_names(Call *call)
+{
+    call_offload(call, answer_names, false);
+}
+
+void handle_load_frames(Call *call)
+{
+    call_offload(call, answer_frames, false);
+}

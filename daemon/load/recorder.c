@@ -1,0 +1,146 @@
+#include "daemon/load/recorder.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "daemon/load/scribe.h"
+#include "daemon/workers.h"
+
+#define MAX_TIER_BYTES (512 * MIB)
+#define RESERVE_BYTES (256 * MIB)
+#define RECONNECT_MS MINUTE_MS /* until then, a host that is not heard is no news */
+#define LATE_MS 20             /* keeps a timer from being early by the wall's clock */
+#define STOP_GRACE_MS (2 * SECOND_MS)
+
+struct Recorder {
+    Daemon *daemon;
+    Workers *writer;
+    Scribe *scribe; /* the writer's while `writing` */
+    bool writing;
+    uv_timer_t timer;
+    int64_t started_ms;
+    char *problem; /* the one that was logged last, or NULL */
+};
+
+typedef struct {
+    Recorder *recorder; /* for the loop's thread only */
+    Scribe *scribe;
+    Readings *readings;
+    int64_t start_ms;
+    int64_t span_ms;
+    Retention retention;
+} Entry;
+
+int64_t recorder_step_ms(const DaemonConfig *config)
+{
+    return MAX(config->control->settings->window_ms / SECOND_MS, 1) * SECOND_MS;
+}
+
+Retention recorder_retention(const DaemonConfig *config)
+{
+    return (Retention){config->keep_load_ms, MAX(config->keep_load_ms, config->keep_history_ms),
+                       MAX_TIER_BYTES};
+}
+
+static bool write_entry(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    Entry *entry = data;
+    g_autoptr(Readings) readings = g_steal_pointer(&entry->readings);
+
+    return scribe_write(entry->scribe, readings, entry->start_ms, entry->span_ms, &entry->retention,
+                        error);
+}
+
+static void on_written(void *data, Result result G_GNUC_UNUSED, const GError *error)
+{
+    Recorder *recorder = ((Entry *)data)->recorder;
+    const char *problem = error ? error->message : NULL;
+
+    recorder->writing = false;
+    if (g_strcmp0(problem, recorder->problem) == 0)
+        return;
+    if (problem)
+        log_warning("load history is not being recorded: %s", problem);
+    else
+        log_info("load history is being recorded again");
+    g_free(recorder->problem);
+    recorder->problem = g_strdup(problem);
+}
+
+static void entry_free(void *data)
+{
+    g_clear_pointer(&((Entry *)data)->readings, readings_free);
+    g_free(data);
+}
+
+static void record(Recorder *recorder)
+{
+    const DaemonConfig *config = daemon_config(recorder->daemon);
+    Instant now = daemon_now(recorder->daemon);
+    int64_t step_ms = recorder_step_ms(config);
+
+    if (recorder->writing || now.ms - recorder->started_ms < MIN(step_ms, RECONNECT_MS))
+        return;
+
+    Entry entry = {
+        .recorder = recorder,
+        .scribe = recorder->scribe,
+        .readings = readings_take(daemon_controller(recorder->daemon), now),
+        .start_ms = now.wall_ms - now.wall_ms % step_ms - step_ms,
+        .span_ms = step_ms,
+        .retention = recorder_retention(config),
+    };
+    recorder->writing = true;
+    workers_submit(recorder->writer, &(JobSpec){.work = write_entry,
+                                                .done = on_written,
+                                                .release = entry_free,
+                                                .data = g_memdup2(&entry, sizeof entry)});
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    recorder_schedule(timer->data);
+    record(timer->data);
+}
+
+/* Frames start at multiples of the step. */
+void recorder_schedule(Recorder *recorder)
+{
+    int64_t step_ms = recorder_step_ms(daemon_config(recorder->daemon));
+
+    uv_update_time(recorder->timer.loop);
+
+    int64_t wait_ms = step_ms - daemon_now(recorder->daemon).wall_ms % step_ms;
+    uv_timer_start(&recorder->timer, on_timer, wait_ms + LATE_MS, 0);
+}
+
+Recorder *recorder_start(Daemon *daemon)
+{
+    Recorder *recorder = g_new0(Recorder, 1);
+
+    recorder->daemon = daemon;
+    recorder->writer = workers_new(daemon_loop(daemon), 1, 1);
+    recorder->scribe = scribe_new(daemon_config(daemon)->state_dir, RESERVE_BYTES);
+    recorder->started_ms = daemon_now(daemon).ms;
+    uv_timer_init(daemon_loop(daemon), &recorder->timer);
+    recorder->timer.data = recorder;
+    recorder_schedule(recorder);
+    return recorder;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    Recorder *recorder = handle->data;
+
+    g_free(recorder->problem);
+    g_free(recorder);
+}
+
+bool recorder_stop(Recorder *recorder)
+{
+    bool idle = workers_close(recorder->writer, STOP_GRACE_MS);
+
+    if (idle)
+        scribe_free(recorder->scribe);
+    uv_close((uv_handle_t *)&recorder->timer, on_closed);
+    return idle;
+}
