@@ -19,7 +19,7 @@ static const Group groups[] = {
 
     {"Start new VMs:", {&submit_command, &queue_command, &place_command, NULL}},
 
-    {"Try out:", {&simulate_command, NULL}},
+    {"Try out:", {&export_command, &simulate_command, NULL}},
 
     {"Set up:", {&init_command, &doctor_command, &cert_command, &tag_command, NULL}},
 };

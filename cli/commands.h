@@ -15,6 +15,7 @@ extern const CliCommand cert_command;
 extern const CliCommand doctor_command;
 extern const CliCommand drain_command;
 extern const CliCommand explain_command;
+extern const CliCommand export_command;
 extern const CliCommand history_command;
 extern const CliCommand init_command;
 extern const CliCommand migrate_command;

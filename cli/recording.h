@@ -1,0 +1,47 @@
+/* Reads a period of the daemon's recorded load, a page at a time. */
+#pragma once
+
+#include "cli/command.h"
+
+/* Places in the rows of a frame, as docs/load.md gives them. */
+enum {
+    ROW_ID
+};
+
+enum {
+    HOST_ROW_ON = 1,
+    HOST_ROW_CPU_OTHER = 6,
+    HOST_ROW_MEMORY_OTHER,
+};
+
+enum {
+    VM_ROW_HOST = 1,
+    VM_ROW_CPU,
+    VM_ROW_MEMORY,
+};
+
+typedef struct {
+    const Cli *cli;
+    json_t *names;     /* the reply of /v1/load/names */
+    GHashTable *by_id; /* of the hosts and VMs in it */
+    int64_t since_ms;  /* the part of the period that is recorded */
+    int64_t until_ms;
+    int64_t step_ms;
+} Recording;
+
+/* `period` has since, until and step, and is taken over. Fails if nothing is recorded in it. */
+Recording *recording_open(const Cli *cli, json_t *period, GError **error);
+void recording_free(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+/* The host or VM whose id stands at that place in a row; or NULL. */
+const json_t *recording_entry(const Recording *recording, const json_t *row, int place);
+
+/* NAN if it is unknown. */
+double recording_figure(const json_t *row, int place);
+
+typedef bool (*FrameTaker)(int64_t wall_ms, const json_t *rows, void *context, GError **error);
+
+/* Gives each frame of "hosts" or of "vms" to `take`, oldest first. */
+bool recording_read(const Recording *recording, const char *of, FrameTaker take, void *context,
+                    GError **error);
