@@ -10,7 +10,7 @@ NESTED = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: sanitized test test-unit test-lab lint demo
 
-$(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit)) $(ARCHIVE)
+$(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/fuzz)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK) $(shell pkg-config --libs check)
 

@@ -1,7 +1,6 @@
 #include "tests/unit/daemon_site.h"
 
 #include "net/authority.h"
-#include "tests/unit/suite.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -9,8 +8,8 @@
 Site *site_new(void)
 {
     char *path = g_dir_make_tmp("site.XXXXXX", NULL);
-    ck_assert(authority_create(path, NULL));
-    ck_assert(authority_issue(path, "daemon", NULL, CERTIFICATE_LIFETIME_S, NULL));
+    g_assert(authority_create(path, NULL));
+    g_assert(authority_issue(path, "daemon", NULL, CERTIFICATE_LIFETIME_S, NULL));
     return path;
 }
 
@@ -31,6 +30,6 @@ DaemonConfig *site_load(const Site *site, const char *text, GError **error)
     g_autofree char *path = g_build_filename(site, "placerd.yaml", NULL);
     g_autofree char *whole = g_strconcat(
         text, "tls: {ca: ca.pem, cert: daemon.pem, key: daemon.key}\nstate_dir: state\n", NULL);
-    ck_assert(g_file_set_contents(path, whole, -1, NULL));
+    g_assert(g_file_set_contents(path, whole, -1, NULL));
     return daemon_config_load(path, false, error);
 }
