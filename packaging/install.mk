@@ -9,7 +9,6 @@ MANDIR ?= $(DATADIR)/man
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/%,$(wildcard docs/man/*.scd))
-MONITORING := etc/prometheus-alerts.yaml etc/grafana-dashboard.json
 
 .PHONY: man install install-daemon install-agent
 
@@ -43,7 +42,7 @@ install-daemon: $(PROGRAMS) man
 	$(call put,755,$(BUILD)/bin/placerctl,$(BINDIR))
 	$(call put,644,$(BUILD)/man/placerctl.1,$(MANDIR)/man1)
 	$(call put,644,packaging/completion/placerctl,$(DATADIR)/bash-completion/completions)
-	$(if $(wildcard $(MONITORING)),$(call put,644,$(MONITORING),$(DATADIR)/placerd))
+	$(call put,644,$(wildcard etc/monitoring/*),$(DATADIR)/placerd)
 	$(if $(wildcard README.md),$(call put,644,README.md,$(DOCDIR)/placerd))
 	$(call put,644,$(wildcard docs/*.*),$(DOCDIR)/placerd/docs)
 
