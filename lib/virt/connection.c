@@ -1,7 +1,9 @@
 #include "virt/connection.h"
 
+/* libvirt waits one interval before its first probe, and one after its last. */
+#define KEEPALIVE_PROBES 5
 #define KEEPALIVE_INTERVAL_S 5
-#define KEEPALIVE_COUNT 5
+#define WATCHFUL_INTERVAL_S (VIRT_WATCHFUL_S / (KEEPALIVE_PROBES + 1))
 
 static void ignore_error(void *data G_GNUC_UNUSED, virError *error G_GNUC_UNUSED)
 {
@@ -25,7 +27,7 @@ bool virt_init(GError **error)
     return true;
 }
 
-virConnect *virt_open(const char *uri, VirtAccess access, GError **error)
+static virConnect *open_with(const char *uri, VirtAccess access, int interval_s, GError **error)
 {
     virConnect *connection =
         access == VIRT_READ_ONLY ? virConnectOpenReadOnly(uri) : virConnectOpen(uri);
@@ -34,8 +36,18 @@ virConnect *virt_open(const char *uri, VirtAccess access, GError **error)
         return NULL;
     }
     /* Only drivers inside this process refuse, and those cannot go away. */
-    virConnectSetKeepAlive(connection, KEEPALIVE_INTERVAL_S, KEEPALIVE_COUNT);
+    virConnectSetKeepAlive(connection, interval_s, KEEPALIVE_PROBES);
     return connection;
+}
+
+virConnect *virt_open(const char *uri, VirtAccess access, GError **error)
+{
+    return open_with(uri, access, KEEPALIVE_INTERVAL_S, error);
+}
+
+virConnect *virt_open_watchful(const char *uri, GError **error)
+{
+    return open_with(uri, VIRT_READ_ONLY, WATCHFUL_INTERVAL_S, error);
 }
 
 bool virt_error(GError **error, const char *what_format, ...)

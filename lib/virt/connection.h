@@ -26,6 +26,10 @@ bool virt_init(GError **error);
 /* Never prompts. Calls to a libvirtd that has stopped answering fail after about half a minute. */
 virConnect *virt_open(const char *uri, VirtAccess access, GError **error);
 
+/* Read-only. After this long a silence virConnectIsAlive(), which never blocks, gives 0. */
+#define VIRT_WATCHFUL_S 6
+virConnect *virt_open_watchful(const char *uri, GError **error);
+
 /*
  * Sets `error` to "<what>: <this thread's last libvirt error>" and returns false. The code is
  * ERROR_NOT_FOUND for a domain that does not exist and otherwise ERROR_FAILED. Call it at once:

@@ -9,11 +9,14 @@
 
 #define WATCH_US (G_USEC_PER_SEC / 4)
 #define DOWNTIME_STEPS 5
+#define TARGET_LOST "libvirt on its target has stopped answering"
 
 struct Migration {
     MigrationSpec spec;
     virDomain *domain;
     virDomain *watched; /* the same guest on a second connection, which the long call cannot clog */
+    virConnect *target;
+    bool target_lost; /* the watcher has aborted the move for that reason */
 
     GMutex lock; /* for the rest */
     GCond changed;
@@ -35,11 +38,12 @@ void migration_disconnect(Migration *migration)
 {
     g_clear_pointer(&migration->domain, virDomainFree);
     g_clear_pointer(&migration->watched, virDomainFree);
+    g_clear_pointer(&migration->target, virConnectClose);
 }
 
 void migration_free(Migration *migration)
 {
-    g_assert(!migration->domain && !migration->watched);
+    g_assert(!migration->domain && !migration->watched && !migration->target);
     g_mutex_clear(&migration->lock);
     g_cond_clear(&migration->changed);
     g_free(migration);
@@ -55,12 +59,11 @@ static virDomain *open_guest(const MigrationSpec *spec, GError **error)
 bool migration_prepare(Migration *migration, GError **error)
 {
     const MigrationSpec *spec = &migration->spec;
-    if (!(migration->domain = open_guest(spec, error)) ||
-        !(migration->watched = open_guest(spec, error)))
-        return false;
-    g_autoptr(virConnect) target = virt_open(spec->target_uri, VIRT_READ_ONLY, error);
-    return target &&
-           preflight_check(&spec->departure, virDomainGetConnect(migration->domain), target, error);
+    return (migration->domain = open_guest(spec, error)) &&
+           (migration->watched = open_guest(spec, error)) &&
+           (migration->target = virt_open_watchful(spec->target_uri, error)) &&
+           preflight_check(&spec->departure, virDomainGetConnect(migration->domain),
+                           migration->target, error);
 }
 
 unsigned migration_flags(const Departure *departure)
@@ -140,6 +143,15 @@ static bool wait_to_look(Migration *migration, bool *aborting)
     return !migration->over;
 }
 
+static void abort_for_lost_target(Migration *migration)
+{
+    if (virDomainAbortJob(migration->watched) < 0 || migration->target_lost)
+        return;
+    migration->target_lost = true;
+    const char *name = virDomainGetName(migration->watched);
+    log_about(LEVEL_WARNING, NULL, name, "aborting the move of %s: " TARGET_LOST, name);
+}
+
 /* Failures are let pass: each step is tried again, and the call itself says how the move ended. */
 static void *watch(void *data)
 {
@@ -157,6 +169,8 @@ static void *watch(void *data)
         int64_t wanted_ms = migration_downtime_ms(settings, job.progress.iteration);
         if (aborting) {
             virDomainAbortJob(migration->watched);
+        } else if (virConnectIsAlive(migration->target) == 0) {
+            abort_for_lost_target(migration);
         } else if (wanted_ms > downtime_ms &&
                    virDomainMigrateSetMaxDowntime(migration->watched, wanted_ms, 0) == 0) {
             downtime_ms = wanted_ms;
@@ -186,6 +200,10 @@ static bool migrate_watched(Migration *migration, GError **error)
     bool moved = migration_send(migration->domain, &migration->spec, error);
     raise_flag(migration, &migration->over);
     g_thread_join(watcher);
+    if (!moved && migration->target_lost) {
+        g_clear_error(error);
+        return error_set(error, ERROR_FAILED, "aborted, for " TARGET_LOST);
+    }
     return moved;
 }
 

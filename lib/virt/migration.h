@@ -2,6 +2,10 @@
  * One peer-to-peer migration. The source's libvirtd carries it out, so it goes on if placerd dies,
  * and an error here does not prove that the guest stayed: ask both hosts afterwards.
  *
+ * A move is aborted as soon as the target's libvirtd falls silent. Were the copy to end, the guest
+ * would stand paused until the source gave up and resumed it, and a target that then came back
+ * would start it too.
+ *
  * One thread calls migration_prepare() and then migration_run(), which block. Any thread may ask
  * for progress or an abort at any time.
  */

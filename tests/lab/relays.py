@@ -1,0 +1,127 @@
+"""Stand-ins for the network: between a client and a libvirtd, and between the two hosts of a move."""
+import contextlib
+import re
+import select
+import socket
+import struct
+import threading
+from pathlib import Path
+from typing import Any, Callable
+
+from harness import Cluster, Host, Lab
+
+# Of libvirt's remote protocol.
+PROCEDURE_OPEN = 1
+PROCEDURE_PREPARE = 303
+PROCEDURE_FINISH = 306
+
+HELD_AFTER_BYTES = 1 << 20
+
+
+def procedure(message: bytes) -> int:
+    return int(struct.unpack_from(">i", message, 12)[0])
+
+
+def serve(lab: Lab, family: socket.AddressFamily, address: Any, handle: Callable[[socket.socket], None]) -> None:
+    """Until the lab closes, gives each connection a thread. An OSError ends that connection."""
+    listener = lab.cleanup.enter_context(socket.socket(family))
+    listener.bind(address)
+    listener.listen()
+    lab.cleanup.callback(listener.shutdown, socket.SHUT_RDWR)
+
+    def attend(client: socket.socket) -> None:
+        with client, contextlib.suppress(OSError):
+            handle(client)
+
+    def accept() -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=attend, args=(listener.accept()[0],), daemon=True).start()
+    threading.Thread(target=accept, daemon=True).start()
+
+
+class LibvirtRelay:
+    """Reaches `host` by `uri`, and shows a subclass each message on the way."""
+
+    def __init__(self, lab: Lab, host: Host, path: Path) -> None:
+        self.uri = f"qemu+unix:///session?socket={path}"
+        self._libvirtd = str(host.socket)
+        serve(lab, socket.AF_UNIX, str(path), self._relay)
+        path.chmod(0o666)  # for another host's libvirtd; the lab's folder keeps others out
+
+    def on_call(self, message: bytes) -> None:
+        pass
+
+    def on_reply(self, message: bytes) -> bytes:
+        return message
+
+    def _relay(self, client: socket.socket) -> None:
+        with socket.socket(socket.AF_UNIX) as server:
+            server.connect(self._libvirtd)
+            while True:
+                sender = select.select([client, server], [], [])[0][0]
+                if not (length := sender.recv(4, socket.MSG_WAITALL)):
+                    return
+                message = length + sender.recv(int.from_bytes(length, "big") - 4, socket.MSG_WAITALL)
+                if sender is client:
+                    self.on_call(message)
+                    server.sendall(message)
+                else:
+                    client.sendall(self.on_reply(message))
+
+
+class Crossing(LibvirtRelay):
+    """Carries moves to one host: the source libvirtd's calls, and the guest's memory.
+
+    The memory is held up after its first MiB, until `release` or `cut`, so a test has all the time that it needs.
+    `at_switch_over` is called when the guest has started on the target. The source then never hears of that.
+    """
+
+    def __init__(self, cluster: Cluster, name: str) -> None:
+        lab = cluster.lab
+        super().__init__(lab, lab[name], lab.root / f"crossing-{name}.sock")
+        cluster.host_config(name)["peer_uri"] = self.uri
+        self.streams = 0
+        self.holding = False
+        self.at_switch_over: Callable[[], object] | None = None
+        self._address = lab[name].address
+        self._port = lab.free_port()
+        self._qemu_port = 0
+        self._decided = threading.Event()
+        self._cutting = False
+        serve(lab, socket.AF_INET, (self._address, self._port), self._carry)
+        lab.cleanup.callback(self.cut)
+
+    def release(self) -> None:
+        """Lets this move and all later ones through."""
+        self._decided.set()
+
+    def cut(self) -> None:
+        """Breaks the stream that is held, and lets later ones through."""
+        self._cutting = True
+        self._decided.set()
+
+    def on_reply(self, message: bytes) -> bytes:
+        if procedure(message) == PROCEDURE_FINISH and self.at_switch_over:
+            self.at_switch_over()
+            raise ConnectionResetError
+        if procedure(message) == PROCEDURE_PREPARE and (port := re.search(rb"tcp:[\d.]+:(\d{5})", message)):
+            self._qemu_port = int(port[1])
+            return message[:port.start(1)] + b"%05d" % self._port + message[port.end(1):]
+        return message
+
+    def _carry(self, source: socket.socket) -> None:
+        self.streams += 1
+        carried = 0
+        with socket.create_connection((self._address, self._qemu_port)) as target:
+            while True:
+                sender = select.select([source, target], [], [])[0][0]
+                if not (data := sender.recv(1 << 18)):
+                    return
+                (target if sender is source else source).sendall(data)
+                carried += len(data)
+                if carried >= HELD_AFTER_BYTES and not self._decided.is_set():
+                    self.holding = True
+                    self._decided.wait()
+                    if self._cutting:
+                        return
