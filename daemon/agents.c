@@ -143,11 +143,10 @@ static void host_falls_silent(Agents *agents, AgentHost *host, const char *reaso
 
 static void warn_of_expiry(const AgentHost *host)
 {
-    if (host->expiry_s - time(NULL) >= CERTIFICATE_WARNING_S)
+    if (!certificate_ends_soon(host->expiry_s))
         return;
-    g_autofree char *date = certificate_format_time(host->expiry_s);
-    log_about(LEVEL_WARNING, host->name, NULL, "the certificate of %s expires on %s", host->name,
-              date);
+    g_autofree char *end = certificate_describe_end(host->expiry_s);
+    log_about(LEVEL_WARNING, host->name, NULL, "the certificate of %s %s", host->name, end);
 }
 
 static void on_ended(void *data, const GError *error)

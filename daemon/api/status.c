@@ -2,6 +2,7 @@
  */
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
+#include "daemon/expiry.h"
 
 #define MAX_LISTED 200
 #define JOULES_PER_KWH 3.6e6
@@ -119,6 +120,14 @@ static void add_findings(json_t *answer, json_t *counts, const Plan *plan)
                              : json_null());
 }
 
+static void add_expiry_warnings(json_t *answer, const Daemon *daemon)
+{
+    g_auto(GStrv) warnings = expiry_warnings(daemon);
+
+    for (char **warning = warnings; warning && *warning; warning++)
+        json_array_append_new(json_object_get(answer, "warnings"), json_from_text(*warning));
+}
+
 static int count_waiting(const Controller *controller)
 {
     g_autoptr(GPtrArray) requests = view_requests(controller);
@@ -166,6 +175,7 @@ void handle_status(Call *call)
     add_hosts(answer, call->daemon, status);
     add_operations(answer, counts, controller);
     add_findings(answer, counts, view_plan(controller));
+    add_expiry_warnings(answer, call->daemon);
     json_object_set_new(answer, "counts", counts);
     call_end(call, reply_json(answer));
 }

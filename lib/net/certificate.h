@@ -7,6 +7,8 @@
 #include <gnutls/x509.h>
 #include <stdint.h>
 
+#define CERTIFICATE_WARNING_S (INT64_C(30) * 24 * 3600) /* expiry is warned of this long before */
+
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_crt_t, gnutls_x509_crt_deinit, NULL)
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_crl_t, gnutls_x509_crl_deinit, NULL)
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_privkey_t, gnutls_x509_privkey_deinit, NULL)
@@ -43,3 +45,9 @@ char *certificate_describe(gnutls_x509_crt_t certificate);
 
 /* "2031-05-17 09:30 UTC" */
 char *certificate_format_time(int64_t time_s);
+
+/* Whether it is time to warn of that expiry. */
+bool certificate_ends_soon(int64_t expiry_s);
+
+/* "expires on 2031-05-17 09:30 UTC", or "expired on" */
+char *certificate_describe_end(int64_t expiry_s);

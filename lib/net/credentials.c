@@ -1,7 +1,6 @@
 #include "net/credentials.h"
 
 #include "base/log.h"
-#include "net/certificate.h"
 
 #include <time.h>
 
@@ -151,12 +150,19 @@ int64_t credentials_expiry_s(const Credentials *credentials)
     return credentials->expiry_s;
 }
 
+char *credentials_expiry_warning(const Credentials *credentials)
+{
+    if (!certificate_ends_soon(credentials->expiry_s))
+        return NULL;
+    g_autofree char *end = certificate_describe_end(credentials->expiry_s);
+    return g_strdup_printf("%s %s; renew it and reload", credentials->expiring_path, end);
+}
+
 void credentials_warn_of_expiry(const Credentials *credentials)
 {
-    if (credentials->expiry_s - time(NULL) >= CERTIFICATE_WARNING_S)
-        return;
-    g_autofree char *date = certificate_format_time(credentials->expiry_s);
-    log_warning("%s expires on %s; renew it and reload", credentials->expiring_path, date);
+    g_autofree char *warning = credentials_expiry_warning(credentials);
+    if (warning)
+        log_warning("%s", warning);
 }
 
 bool credentials_apply(const Credentials *credentials, gnutls_session_t session, GError **error)

@@ -6,11 +6,10 @@
 
 #include "base/error.h"
 #include "base/yaml_table.h"
+#include "net/certificate.h"
 
 #include <gnutls/gnutls.h>
 #include <stdint.h>
-
-#define CERTIFICATE_WARNING_S (INT64_C(30) * 24 * 3600) /* expiry is warned of this long before */
 
 /* The paths of PEM files, as under `tls:` in a configuration. */
 typedef struct {
@@ -38,7 +37,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_unref)
 /* When the own certificate ends or, if sooner, the last of the authorities; seconds since 1970. */
 int64_t credentials_expiry_s(const Credentials *credentials);
 
-/* Logs a warning if that is less than CERTIFICATE_WARNING_S away. */
+/* If that is soon, a sentence that names the file; otherwise NULL. The second logs it. */
+char *credentials_expiry_warning(const Credentials *credentials);
 void credentials_warn_of_expiry(const Credentials *credentials);
 
 /* Makes `session` present these credentials, which must outlive it. */
