@@ -92,10 +92,31 @@ static GBytes *look_at_host(Probe *probe, const char *const *shared_storage)
     return sample_pack_facts(facts);
 }
 
-static GBytes *read_spec(virDomain *domain, GError **error)
+/* ERROR_INVALID if the XML cannot be read, or the daemon would refuse what it says. */
+static GBytes *read_whole_spec(virDomain *domain, GError **error)
 {
     g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
-    return spec ? sample_pack_spec(spec) : NULL;
+    if (!spec)
+        return NULL;
+    g_autoptr(GBytes) packed = sample_pack_spec(spec);
+    g_autoptr(Wire__Spec) accepted = wire_unpack(
+        &wire__spec__descriptor, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), error);
+    return accepted ? g_steal_pointer(&packed) : NULL;
+}
+
+/* libvirt will define a guest of petabytes, and such a slip must not silence the whole host. */
+static GBytes *read_spec(virDomain *domain, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    GBytes *packed = read_whole_spec(domain, &failure);
+    if (packed)
+        return packed;
+    if (failure->code != ERROR_INVALID) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    g_autoptr(VmSpec) stand_in = domain_xml_stand_in(domain, failure->message, error);
+    return stand_in ? sample_pack_spec(stand_in) : NULL;
 }
 
 static bool add_guest(const Probe *probe, const virDomainStatsRecord *record, GHashTable *changed,

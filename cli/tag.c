@@ -100,7 +100,7 @@ static void print_rule(const Rule *rule)
     for (char **name = rule->hosts.names; name && *name; name++)
         g_string_append_printf(text, " %s", *name);
     for (char **label = rule->hosts.labels; label && *label; label++)
-        g_string_append_printf(text, " %s", *label);
+        g_string_append_printf(text, "%s%s", label == rule->hosts.labels ? " " : " and ", *label);
     if (rule->across)
         g_string_append_printf(text, " across %s", rule->across);
     output_line("rule %s: %s (%s%s)", rule->name, text->str, rule->hard ? "hard" : "soft",
@@ -178,7 +178,8 @@ const CliCommand tag_command = {
     .details =
         "They are kept in the VM's libvirt metadata, live and persistent, and travel with it.\n"
         "placerctl connects to the host itself, with your own libvirt access, so this works\n"
-        "in every mode. Options that name a rule, host or removal may be repeated.",
+        "in every mode. Options that name a rule, host or removal may be repeated.\n"
+        "A rule's hosts are those named, and those that carry all of its labels.",
     .examples = "placerctl tag web1 frontend production\n"
                 "placerctl tag db1 --apart db --movable drain-only\n"
                 "placerctl tag db1 --only-on h1 --only-on h2 --soft\n"

@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "model/rule.h"
+#include "virt/metadata.h"
 
 #include <inttypes.h>
 
@@ -138,7 +139,7 @@ VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed, 
     if (!wire || !check_guest(wire, error))
         return NULL;
 
-    VmSpec *spec = vm_spec_new(wire->name);
+    g_autoptr(VmSpec) spec = vm_spec_new(wire->name);
     spec->uuid = g_strdup(uuid);
     spec->vcpus = wire->vcpus;
     spec->memory_bytes = wire->memory_bytes;
@@ -149,7 +150,10 @@ VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed, 
     spec->needs = decode_needs(wire);
     if (wire->n_rules > 0)
         spec->rules = rule_array_new();
-    for (size_t i = 0; i < wire->n_rules; i++)
+    for (size_t i = 0; i < wire->n_rules; i++) {
         g_ptr_array_add(spec->rules, decode_rule(wire->rules[i]));
-    return spec;
+        if (!metadata_check_rule(spec->rules->pdata[i], error))
+            return NULL;
+    }
+    return g_steal_pointer(&spec);
 }

@@ -240,15 +240,20 @@ VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error)
     return g_steal_pointer(&spec);
 }
 
+/* A message may have cut a quotation short in the middle of a character. */
+static void block_for(VmSpec *spec, const char *what, const char *message)
+{
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    g_autofree char *reason = g_strdup_printf("%s (%s)", what, valid);
+    strings_add(&spec->needs.blockers, reason);
+}
+
 static void inspect_metadata(xmlNode *domain, VmSpec *spec)
 {
     xmlNode *metadata = xml_node(domain, METADATA_PATH);
     g_autoptr(GError) error = NULL;
-    if (!metadata || metadata_read(metadata, spec, &error))
-        return;
-    g_autofree char *reason =
-        g_strdup_printf("has a mistake in its placerd metadata (%s)", error->message);
-    strings_add(&spec->needs.blockers, reason);
+    if (metadata && !metadata_read(metadata, spec, &error))
+        block_for(spec, "has a mistake in its placerd metadata", error->message);
 }
 
 static char *volume_path(virConnect *connection, xmlNode *source)
@@ -310,6 +315,20 @@ VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
                                                  "has saved state on its host", spec, error)))
         return NULL;
     return g_steal_pointer(&spec);
+}
+
+VmSpec *domain_xml_stand_in(virDomain *domain, const char *why, GError **error)
+{
+    virDomainInfo info;
+    if (virDomainGetInfo(domain, &info) < 0) {
+        virt_error(error, "cannot read the size of a guest");
+        return NULL;
+    }
+    VmSpec *spec = vm_spec_new(virDomainGetName(domain));
+    spec->vcpus = MAX(info.nrVirtCpu, 1);
+    spec->memory_bytes = (int64_t)CLAMP(info.maxMem, 1, PIB / KIB) * KIB;
+    block_for(spec, "cannot be described", why);
+    return spec;
 }
 
 static xmlNode *child_or_new(xmlNode *parent, const char *name)

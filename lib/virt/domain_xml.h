@@ -25,6 +25,12 @@ VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error);
 VmSpec *domain_xml_inspect(virDomain *domain, GError **error);
 
 /*
+ * For a domain that cannot be described, for the reason `why`: its name and size, and a blocker.
+ * It then holds its room and stays where it is. Blocks.
+ */
+VmSpec *domain_xml_stand_in(virDomain *domain, const char *why, GError **error);
+
+/*
  * A copy of `xml` that has `uuid`, and `template_name` in placerd's metadata beside whatever is
  * there. Either may be NULL to leave that alone.
  */

@@ -74,9 +74,11 @@ static bool check_labels(GStrv labels, GError **error)
     return true;
 }
 
-static bool check_rule(const Rule *rule, GError **error)
+bool metadata_check_rule(const Rule *rule, GError **error)
 {
     bool needs_hosts = rule->type == RULE_ONLY_ON || rule->type == RULE_NEVER_ON;
+    if (!*rule->name)
+        return error_set(error, ERROR_INVALID, "a rule needs a name");
     if (needs_hosts != (rule->hosts.names || rule->hosts.labels))
         return error_set(error, ERROR_INVALID, "rule \"%s\" %s <host> or <label>", rule->name,
                          needs_hosts ? "needs a" : "cannot have a");
@@ -110,7 +112,7 @@ static bool read_rule(xmlNode *element, GPtrArray *rules, GError **error)
     rule->across = xml_text(element, "@across");
     rule->hosts.names = xml_texts(element, "*[local-name()='host']");
     rule->hosts.labels = xml_texts(element, "*[local-name()='label']");
-    return check_rule(rule, error);
+    return metadata_check_rule(rule, error);
 }
 
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/rule.h"
 #include "model/vm.h"
 #include "virt/connection.h"
 #include "virt/xml.h"
@@ -17,6 +18,9 @@
 
 /* Sets those members of `spec`, which must be empty; or none of them, and ERROR_INVALID. */
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error);
+
+/* Whether the element could say `rule`. A cluster file can hold every such rule. */
+bool metadata_check_rule(const Rule *rule, GError **error);
 
 /* The element with no namespace, as libvirt takes it; NULL if there is nothing to say. */
 char *metadata_format(const VmSpec *spec);

@@ -193,6 +193,11 @@ START_TEST(limits_are_kept)
     assert_refused(deep, "1:33: nested deeper than the limit of 32");
     assert_refused(laughs->str, "aliases expand past the limit");
     assert_refused(wide->str, "more keys than the limit of 256");
+
+    /* A long comment buys the aliases their allowance, far sooner than real values are read. */
+    g_autofree char *comment = g_strnfill(YAML_MAX_VALUES * 2, '#');
+    g_autofree char *vast = g_strconcat(comment, "\n", laughs->str, NULL);
+    assert_refused(vast, "more values than the limit of 32000000");
 }
 END_TEST
 

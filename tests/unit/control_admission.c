@@ -1,5 +1,7 @@
 #include "tests/unit/control_rig.h"
 
+#include "control/admission.h"
+
 /* VMs with no host are not reported, and are there to be submitted. Either x or y fits. */
 static const char tight[] = "settings: {failover: 0, window: 1m, interval: 10s}\n"
                             "hosts: [{name: h1, cpus: 10, memory: 10GiB}]\n"
@@ -142,7 +144,27 @@ START_TEST(a_withdrawn_request_is_not_started)
 }
 END_TEST
 
-SUITE(control_admission, two_requests_cannot_take_the_same_room,
+START_TEST(the_queue_is_bounded)
+{
+    g_autoptr(Rig) rig = reporting_rig();
+    GPtrArray *tickets = rig->controller->tickets;
+    Submission one_more = {.spec = rig_vm(rig, "y")->spec, .xml = "<domain/>"};
+
+    rig_do(rig, (Event){.type = EVENT_PAUSE});
+    submit(rig, "x");
+
+    /* One request stands for all, since each real one is compared with every other. */
+    while (tickets->len < ADMISSION_MAX_WAITING)
+        g_ptr_array_add(tickets, tickets->pdata[0]);
+    rig_assert_refused(rig, (Event){.type = EVENT_SUBMIT, .submission = &one_more},
+                       "10000 VMs are waiting, which is the limit");
+    while (tickets->len > 1)
+        g_ptr_array_steal_index(tickets, tickets->len - 1);
+    submit(rig, "y");
+}
+END_TEST
+
+SUITE(control_admission, the_queue_is_bounded, two_requests_cannot_take_the_same_room,
       a_retry_starts_no_second_copy_even_over_a_restart,
       a_guest_that_has_gone_may_be_submitted_afresh, the_queue_survives_a_restart,
       what_can_never_run_is_refused_at_once, a_start_whose_outcome_is_unknown_is_not_repeated,

@@ -315,7 +315,10 @@ START_TEST(bad_credentials_name_the_file)
         {"h1", "daemon", "daemon.key is not the key of"},
         {"h7", "h1", "h7.pem: No such file"},
         {"crl", "h1", "crl.pem: expected a certificate in PEM form"},
+        {"vast", "h1", "vast.pem: expected a file of at most 16 MiB"},
     };
+    g_autofree char *vast = g_build_filename(rig->directory, "vast.pem", NULL);
+    ck_assert(g_file_set_contents(vast, "", 0, NULL) && truncate(vast, 16 * MIB + 1) == 0);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
         ck_assert_ptr_null(try_load(rig, cases[i][0], cases[i][1], &error));

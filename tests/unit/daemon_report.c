@@ -193,6 +193,9 @@ START_TEST(nonsense_is_refused)
     replace(&sample->facts, facts_of("boot", 0));
     assert_refused(sample, "cpus is 0");
     sample = sample_at(110);
+    replace(&sample->facts, facts_of("boot", 65537));
+    assert_refused(sample, "cpus is 65537");
+    sample = sample_at(110);
     replace(&sample->facts, facts_of("\xff", 8));
     assert_refused(sample, "boot_id is not UTF-8");
     sample = sample_at(110);
@@ -207,6 +210,45 @@ START_TEST(nonsense_is_refused)
     sample = sample_at(110);
     guest_in(sample)->counters.resident_bytes = INT64_MAX;
     assert_refused(sample, "resident_bytes is");
+    sample = sample_at(110);
+    g_autofree char *long_text = g_strnfill(WIRE_MAX_TEXT_BYTES + 1, 'x');
+    replace(&sample->facts, facts_of(long_text, 8));
+    assert_refused(sample, "boot_id is longer than 4096 bytes");
+}
+END_TEST
+
+START_TEST(a_rule_that_no_cluster_file_could_hold_is_refused)
+{
+    static const char *const cases[][3] = {
+        {"r", "rack=a rack=b", "no host can have both rack=a and rack=b"},
+        {"r", "rack", "expected a label as key=value"},
+        {"", "rack=a", "a rule needs a name"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Rule *rule = rule_new(cases[i][0], RULE_ONLY_ON);
+        rule->hosts.labels = g_strsplit(cases[i][1], " ", -1);
+        g_autoptr(GPtrArray) rules = rule_array_new();
+        g_ptr_array_add(rules, rule);
+        VmSpec spec = {.name = (char *)"vm", .vcpus = 1, .memory_bytes = GIB, .rules = rules};
+        Sample *sample = sample_at(110);
+        replace(&guest_in(sample)->spec, sample_pack_spec(&spec));
+        assert_refused(sample, cases[i][2]);
+    }
+}
+END_TEST
+
+/* Facts are sent once, so no limit on a message would stop them from piling up. */
+START_TEST(the_facts_of_all_guests_are_bounded)
+{
+    g_autofree char *name = g_strnfill(WIRE_MAX_TEXT_BYTES, 'x');
+    Sample *sample = with_copies(WIRE_MAX_FRAME_BYTES / WIRE_MAX_TEXT_BYTES);
+    for (unsigned i = 1; i < sample->guests->len; i++) {
+        SampledGuest *guest = guest_in(sample) + i;
+        g_snprintf(guest->counters.uuid + 24, 13, "%012u", i);
+        replace(&guest->spec,
+                sample_pack_spec(&(VmSpec){.name = name, .vcpus = 1, .memory_bytes = GIB}));
+    }
+    assert_refused(sample, "the guests' facts are over the limit of 8 MiB");
 }
 END_TEST
 
@@ -257,5 +299,6 @@ END_TEST
 
 SUITE(daemon_report, counters_become_rates, facts_are_sent_only_when_they_change,
       broken_counters_give_no_rate, memory_in_use_is_the_lesser_figure,
-      time_neither_runs_ahead_nor_goes_back, nonsense_is_refused, unpacking_is_bounded,
-      a_spec_crosses_the_wire_whole)
+      time_neither_runs_ahead_nor_goes_back, nonsense_is_refused,
+      a_rule_that_no_cluster_file_could_hold_is_refused, the_facts_of_all_guests_are_bounded,
+      unpacking_is_bounded, a_spec_crosses_the_wire_whole)

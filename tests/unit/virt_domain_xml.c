@@ -157,7 +157,8 @@ START_TEST(metadata_survives_libvirt)
         TAGGED("movable='drain-only' template='a&apos;b' network='10MiB/s'",
                "<p:tag>&lt;x&gt;</p:tag><tag> 数据 </tag><tag>数据</tag>"
                "<rule name='db' type='apart' hard='false' across='rack' yield_on_drain='true'/>"
-               "<rule name='on' type='only-on'><host>h*</host><label>a=b</label></rule>"));
+               "<rule name='on' type='only-on'><host>h*</host><label>a=b</label>"
+               "<label>ab=c</label></rule>"));
     ck_assert(virt_init(NULL));
     g_autoptr(virConnect) connection = virt_open("test:///default", VIRT_READ_WRITE, NULL);
     g_autoptr(virDomain) domain = virDomainLookupByName(connection, "test");
@@ -169,7 +170,8 @@ START_TEST(metadata_survives_libvirt)
         xml, "<vm movable='drain-only' template='a&apos;b' network='10MiB/s'>"
              "<tag>&lt;x&gt;</tag><tag>数据</tag>"
              "<rule name='db' type='apart' hard='false' yield_on_drain='true' across='rack'></rule>"
-             "<rule name='on' type='only-on'><host>h*</host><label>a=b</label></rule></vm>");
+             "<rule name='on' type='only-on'><host>h*</host><label>a=b</label>"
+             "<label>ab=c</label></rule></vm>");
 
     ck_assert_int_eq(virDomainSetMetadata(domain, VIR_DOMAIN_METADATA_ELEMENT, "<vm movable='no'/>",
                                           "p", METADATA_NAMESPACE, VIR_DOMAIN_AFFECT_LIVE),
