@@ -137,6 +137,7 @@ static const YamlTable service_table = {
         {YAML_KEY("http", yaml_string, DaemonConfig, http)},
         {YAML_KEY("control_socket", yaml_path, DaemonConfig, control_socket)},
         {YAML_KEY("state_dir", yaml_path, DaemonConfig, state_dir)},
+        {YAML_KEY("on_event", yaml_struct, DaemonConfig, on_event), .table = &event_command_table},
         {YAML_KEY("keep_history", yaml_duration, DaemonConfig, keep_history_ms), .min = HOUR_MS},
         {YAML_KEY("keep_load", yaml_duration, DaemonConfig, keep_load_ms), .min = HOUR_MS},
         {YAML_KEY("keep_plans", yaml_int, DaemonConfig, keep_plans), .max = 10000}),
@@ -229,6 +230,7 @@ static DaemonConfig *config_new(void)
     config->state_dir = g_strdup(DEFAULT_STATE_DIR);
     config->keep_history_ms = DEFAULT_KEEP_HISTORY_MS;
     config->keep_load_ms = DEFAULT_KEEP_LOAD_MS;
+    config->on_event.timeout_ms = EVENT_COMMAND_TIMEOUT_MS;
     config->keep_plans = DEFAULT_KEEP_PLANS;
     config->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_access_free);
     return config;
@@ -263,6 +265,7 @@ static void config_clear(void *data)
     g_free(config->http);
     g_free(config->control_socket);
     g_free(config->state_dir);
+    event_command_config_clear(&config->on_event);
     g_clear_pointer(&config->credentials, credentials_unref);
     g_clear_pointer(&config->control, control_config_unref);
     g_hash_table_unref(config->hosts);

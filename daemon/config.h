@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/config.h"
+#include "daemon/event_command.h"
 #include "daemon/power/power.h"
 #include "net/credentials.h"
 
@@ -28,6 +29,7 @@ typedef struct {
     int64_t keep_history_ms;
     int64_t keep_load_ms;
     int keep_plans;
+    EventCommandConfig on_event;
     Credentials *credentials;
     ControlConfig *control;
     GHashTable *hosts; /* name to HostAccess */

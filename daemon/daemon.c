@@ -31,6 +31,7 @@ struct Daemon {
     Agents *agents;
     Api *api;
     Recorder *recorder;
+    EventCommand *event_command;
     uv_timer_t deadline;
     uv_check_t after_input;
     int open_handles;
@@ -166,11 +167,19 @@ static void set_deadline(Daemon *daemon, int64_t deadline_ms, int64_t now_ms)
     uv_timer_start(&daemon->deadline, on_deadline, MAX(deadline_ms, now_ms) - now_ms, 1);
 }
 
+static void raise_event(Daemon *daemon, const Notice *notice)
+{
+    event_command_raise(daemon->event_command, &daemon->config->on_event, notice,
+                        daemon_now(daemon).wall_ms);
+}
+
 static void take_note(Daemon *daemon, const Effects *effects)
 {
     for (unsigned i = 0; i < effects->notices->len; i++) {
         const Notice *notice = &g_array_index(effects->notices, Notice, i);
         log_about(notice->level, notice->host, notice->vm, "%s", notice->text);
+        if (store_leadership(daemon->store)->leading)
+            raise_event(daemon, notice);
     }
     counts_add_operations(&daemon->counts, effects->history);
 }
@@ -263,10 +272,11 @@ static bool on_loaded(void *data, const GArray *records, GError **error)
 static void on_store_troubled(void *data, const char *problem)
 {
     Daemon *daemon = data;
-    if (problem)
-        log_error("not acting, for nothing can be stored: %s", problem);
-    else
-        log_info("state can be stored again");
+    g_autofree char *text =
+        problem ? g_strconcat("not acting, for nothing can be stored: ", problem, NULL)
+                : g_strdup("state can be stored again");
+    log_about(problem ? LEVEL_ERROR : LEVEL_INFO, NULL, NULL, "%s", text);
+    raise_event(daemon, &(Notice){.kind = problem ? "alarm" : "hold_lifted", .text = text});
     if (!daemon->stopping)
         tell(daemon, &(Event){.type = EVENT_HOLD, .hold = HOLD_STORE, .text = problem});
 }
@@ -314,6 +324,7 @@ Daemon *daemon_start(uv_loop_t *loop, DaemonConfig *config, GError **error)
     daemon->controller = controller_new(config->control, daemon_now(daemon));
     daemon->runner = runner_new(loop, on_answer, daemon);
     daemon->doctor = doctor_new(loop);
+    daemon->event_command = event_command_new(loop);
     daemon->thinkers = workers_new(loop, THINKING_THREADS, THINKING_PER_LANE);
     daemon->counts.started_wall_ms = daemon_now(daemon).wall_ms;
     uv_timer_init(loop, &daemon->deadline);
@@ -370,6 +381,7 @@ bool daemon_stop(Daemon *daemon)
     g_clear_pointer(&daemon->api, api_stop);
     g_clear_pointer(&daemon->agents, agents_close);
     g_clear_pointer(&daemon->store, store_close);
+    event_command_close(daemon->event_command);
     uv_close((uv_handle_t *)&daemon->deadline, on_closed);
     uv_close((uv_handle_t *)&daemon->after_input, on_closed);
     return idle;

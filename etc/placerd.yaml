@@ -69,6 +69,10 @@ hosts:
 #quiet_hours:
 #  - {days: mon-fri, from: "08:00", to: "18:00"}
 
+# Example. Run, with no shell, on failures and alarms; PLACERD_MESSAGE says what happened.
+#on_event:
+#  command: [/usr/local/bin/page-oncall, --team, virt]
+
 #keep_history: 90d
 #keep_load: 14d
 #keep_plans: 100

@@ -44,26 +44,6 @@ const char *power_driver_name(PowerDriverKind driver)
     return DRIVER_NAMES[driver];
 }
 
-/* No message quotes the command, whose arguments may be secret. */
-static bool read_command(const YamlFile *file, const YamlNode *node, const YamlField *field,
-                         void *value, GError **error)
-{
-    if (!yaml_strings.read(file, node, field, value, error))
-        return false;
-    char **argv = *(char ***)value;
-    if (!argv[0] || !*argv[0] || (!argv[1] && node->kind != NODE_LIST && strchr(argv[0], ' ')))
-        return yaml_fail(file, node, error,
-                         "expected a program and its arguments as a list, such as "
-                         "[ssh, h1, systemctl, poweroff]; there is no shell to split them");
-    if (strchr(argv[0], '/')) {
-        g_autofree char *written = argv[0];
-        argv[0] = g_canonicalize_filename(written, file->directory);
-    }
-    return true;
-}
-
-static const YamlType command_type = {.read = read_command};
-
 static bool check_wake_on_lan(const YamlFile *file, const YamlNode *node, void *value,
                               GError **error)
 {
@@ -176,9 +156,9 @@ const YamlTable power_config_table = {
         {YAML_KEY("cipher_suite", yaml_int, PowerConfig, cipher_suite), .min = 1, .max = 17},
         {YAML_KEY("ca", yaml_path, PowerConfig, ca)},
         {YAML_KEY("system", yaml_string, PowerConfig, system)},
-        {YAML_KEY("off_command", command_type, PowerConfig, off_command)},
-        {YAML_KEY("on_command", command_type, PowerConfig, on_command)},
-        {YAML_KEY("state_command", command_type, PowerConfig, state_command)},
+        {YAML_KEY("off_command", yaml_command, PowerConfig, off_command)},
+        {YAML_KEY("on_command", yaml_command, PowerConfig, on_command)},
+        {YAML_KEY("state_command", yaml_command, PowerConfig, state_command)},
         /* libvirt refuses less than a minute. */
         {YAML_KEY("sleep_for", yaml_duration, PowerConfig, sleep_ms), .min = MINUTE_MS,
          .max = 28 * DAY_MS},

@@ -83,6 +83,7 @@ struct YamlField {
 extern const YamlType yaml_string;   /* char * */
 extern const YamlType yaml_path;     /* char *, made absolute from the file's directory */
 extern const YamlType yaml_strings;  /* GStrv; a lone string is a list of one */
+extern const YamlType yaml_command;  /* GStrv: a program, found like a path, and its arguments */
 extern const YamlType yaml_bool;     /* bool */
 extern const YamlType yaml_enum;     /* an enum, by `names` */
 extern const YamlType yaml_int;      /* int or int64_t */

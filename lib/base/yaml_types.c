@@ -79,6 +79,26 @@ static void write_strings(YamlWriter *writer, const YamlField *field G_GNUC_UNUS
 
 const YamlType yaml_strings = {.read = read_strings, .write = write_strings};
 
+/* No message quotes the command, whose arguments may be secret. */
+static bool read_command(const YamlFile *file, const YamlNode *node, const YamlField *field,
+                         void *value, GError **error)
+{
+    if (!read_strings(file, node, field, value, error))
+        return false;
+    char **argv = *(char ***)value;
+    if (!argv[0] || !*argv[0] || (!argv[1] && node->kind != NODE_LIST && strchr(argv[0], ' ')))
+        return yaml_fail(file, node, error,
+                         "expected a program and its arguments as a list, such as "
+                         "[ssh, h1, systemctl, poweroff]; there is no shell to split them");
+    if (strchr(argv[0], '/')) {
+        g_autofree char *written = argv[0];
+        argv[0] = g_canonicalize_filename(written, file->directory);
+    }
+    return true;
+}
+
+const YamlType yaml_command = {.read = read_command};
+
 /* The index of `node` among `names`, in any case and with "_" for "-"; or -1. */
 static int find_name(const YamlNode *node, const char *const *names)
 {
