@@ -1,51 +1,234 @@
 #include "model/forecast.h"
 
-#include "base/units.h"
+#include <stddef.h>
 
-/* Samples weigh alike until there is this much history; after that, old ones fade. */
-#define MEMORY_MS (6 * HOUR_MS)
+/* How far back each average looks, and how long misses are held against it. */
+static const int64_t MEMORY_MS[PACE_COUNT] = {MINUTE_MS, 45 * MINUTE_MS, 6 * HOUR_MS};
+#define ERROR_MEMORY_MS (6 * HOUR_MS)
 
-void forecast_observe(Forecast *forecast, int64_t wall_ms G_GNUC_UNUSED, int64_t span_ms,
-                      double cpu_used)
+/* Bursts are rare, so their size is remembered for longer. */
+#define VARIANCE_MEMORY_MS (12 * HOUR_MS)
+
+/* A cycle is judged once most of a day is known, over about a week. */
+#define SLOTS_TO_JUDGE (CYCLE_SLOTS * 3 / 4)
+#define WEIGHT_OF_A_SLOT (1.0 / (7 * CYCLE_SLOTS))
+
+/* The share of its swings that must come true for it to be trusted at all, and fully. */
+#define CHANCE_SHARE 0.2
+#define CONVINCING_SHARE 0.5
+
+/* Samples weigh alike until the memory is full; after that, old ones fade. */
+static double weight_of(int64_t span_ms, int64_t observed_ms, int64_t memory_ms)
+{
+    return (double)span_ms / (double)(MIN(observed_ms, memory_ms) + span_ms);
+}
+
+/* Shares that add up to 1. A tenth more error halves an average's say. */
+static void weigh_averages(const Forecast *forecast, double trust[PACE_COUNT])
+{
+    double least = G_MAXDOUBLE, sum = 0;
+
+    for (Pace pace = 0; pace < PACE_COUNT; pace++)
+        least = MIN(least, forecast->averages[pace].error);
+    for (Pace pace = 0; pace < PACE_COUNT; pace++) {
+        double error = forecast->averages[pace].error;
+        double ratio = error > least ? least / error : 1;
+        double fourth = (ratio * ratio) * (ratio * ratio);
+
+        trust[pace] = fourth * fourth;
+        sum += trust[pace];
+    }
+    for (Pace pace = 0; pace < PACE_COUNT; pace++)
+        trust[pace] /= sum;
+}
+
+double forecast_level(const Forecast *forecast)
+{
+    double trust[PACE_COUNT], level = 0;
+
+    weigh_averages(forecast, trust);
+    for (Pace pace = 0; pace < PACE_COUNT; pace++)
+        level += trust[pace] * forecast->averages[pace].mean;
+    return level;
+}
+
+static void learn_misses(Forecast *forecast, int64_t span_ms, double cpu_used)
+{
+    int64_t judged_ms = MAX(forecast->observed_ms - span_ms, 0);
+    double weight = weight_of(span_ms, judged_ms, VARIANCE_MEMORY_MS);
+    double miss = cpu_used - forecast_level(forecast);
+
+    forecast->variance += weight * (miss * miss - forecast->variance);
+    forecast->skew += weight * (miss * miss * miss - forecast->skew);
+    weight = weight_of(span_ms, judged_ms, ERROR_MEMORY_MS);
+    for (Pace pace = 0; pace < PACE_COUNT; pace++) {
+        Average *average = &forecast->averages[pace];
+
+        miss = cpu_used - average->mean;
+        average->error += weight * (miss * miss - average->error);
+    }
+}
+
+static void finish_slot(Forecast *forecast)
+{
+    DailyCycle *old = forecast->cycle;
+
+    if (old && old->known >= SLOTS_TO_JUDGE) {
+        double foretold = daily_cycle_swing(old, forecast->slot);
+        double seen = forecast->slot_mean - old->mean;
+
+        forecast->swing_seen += WEIGHT_OF_A_SLOT * (foretold * seen - forecast->swing_seen);
+        forecast->swing_foretold +=
+            WEIGHT_OF_A_SLOT * (foretold * foretold - forecast->swing_foretold);
+    }
+    forecast->cycle = daily_cycle_with(old, forecast->slot, forecast->slot_mean);
+    g_clear_pointer(&old, daily_cycle_unref);
+}
+
+static void learn_cycle(Forecast *forecast, int64_t wall_ms, int64_t span_ms, double cpu_used)
+{
+    int64_t slot = daily_cycle_slot(MAX(wall_ms - span_ms / 2, 0));
+
+    if (slot != forecast->slot) {
+        if (forecast->slot_ms >= CYCLE_SLOT_MS / 4)
+            finish_slot(forecast);
+        forecast->slot = slot;
+        forecast->slot_ms = 0;
+    }
+    forecast->slot_mean +=
+        weight_of(span_ms, forecast->slot_ms, CYCLE_SLOT_MS) * (cpu_used - forecast->slot_mean);
+    forecast->slot_mean = MAX(forecast->slot_mean, 0);
+    forecast->slot_ms += span_ms;
+}
+
+void forecast_observe(Forecast *forecast, int64_t wall_ms, int64_t span_ms, double cpu_used)
 {
     if (span_ms <= 0)
         return;
+    if (forecast->observed_ms > 0)
+        learn_misses(forecast, span_ms, cpu_used);
+    for (Pace pace = 0; pace < PACE_COUNT; pace++) {
+        double *mean = &forecast->averages[pace].mean;
 
-    double weight = (double)span_ms / (double)(MIN(forecast->observed_ms, MEMORY_MS) + span_ms);
-    double surprise = cpu_used - forecast->mean;
-
+        *mean += weight_of(span_ms, forecast->observed_ms, MEMORY_MS[pace]) * (cpu_used - *mean);
+    }
+    learn_cycle(forecast, wall_ms, span_ms, cpu_used);
     forecast->observed_ms += span_ms;
-    forecast->mean += weight * surprise;
-    forecast->variance = (1 - weight) * (forecast->variance + weight * surprise * surprise);
+}
+
+double forecast_cycle_trust(const Forecast *forecast)
+{
+    if (!forecast->cycle || forecast->swing_foretold <= 0)
+        return 0;
+
+    double share = forecast->swing_seen / forecast->swing_foretold;
+    return CLAMP((share - CHANCE_SHARE) / (CONVINCING_SHARE - CHANCE_SHARE), 0, 1);
+}
+
+/* The swing that the averages have already taken in, each lagging by its memory. */
+static double swing_in_level(const Forecast *forecast, int64_t wall_ms)
+{
+    static const double QUARTILE_AGES[] = {0.13, 0.47, 0.98, 2.08}; /* of exponential weights */
+    double trust[PACE_COUNT], swing = 0;
+
+    weigh_averages(forecast, trust);
+    for (Pace pace = 0; pace < PACE_COUNT; pace++) {
+        for (size_t n = 0; n < G_N_ELEMENTS(QUARTILE_AGES); n++) {
+            int64_t age_ms = (int64_t)(QUARTILE_AGES[n] * (double)MEMORY_MS[pace]);
+
+            swing += trust[pace] * daily_cycle_swing_at(forecast->cycle, wall_ms - age_ms) / 4;
+        }
+    }
+    return swing;
+}
+
+double forecast_rise(const Forecast *forecast, int64_t wall_ms, int64_t until_ms)
+{
+    double trust = forecast_cycle_trust(forecast);
+
+    if (trust == 0)
+        return 0;
+
+    const DailyCycle *cycle = forecast->cycle;
+    double highest =
+        MAX(daily_cycle_swing_at(cycle, wall_ms), daily_cycle_swing_at(cycle, until_ms));
+    int64_t first = daily_cycle_slot(wall_ms + CYCLE_SLOT_MS / 2);
+    int64_t end = MIN(daily_cycle_slot(until_ms + CYCLE_SLOT_MS / 2), first + CYCLE_SLOTS);
+
+    for (int64_t slot = first; slot < end; slot++)
+        highest = MAX(highest, daily_cycle_swing(cycle, slot));
+    return trust * (highest - swing_in_level(forecast, wall_ms));
 }
 
 Forecast forecast_copy(const Forecast *forecast)
 {
+    if (forecast->cycle)
+        daily_cycle_ref(forecast->cycle);
     return *forecast;
 }
 
 void forecast_clear(Forecast *forecast)
 {
+    g_clear_pointer(&forecast->cycle, daily_cycle_unref);
     *forecast = (Forecast){0};
 }
 
+/* Storing */
+
+static const struct {
+    const char *key;
+    const char *type;
+    size_t offset;
+} STORED[] = {
+    {"observed_ms", "x", offsetof(Forecast, observed_ms)},
+    {"fast_mean", "d", offsetof(Forecast, averages[PACE_FAST].mean)},
+    {"fast_error", "d", offsetof(Forecast, averages[PACE_FAST].error)},
+    {"medium_mean", "d", offsetof(Forecast, averages[PACE_MEDIUM].mean)},
+    {"medium_error", "d", offsetof(Forecast, averages[PACE_MEDIUM].error)},
+    {"slow_mean", "d", offsetof(Forecast, averages[PACE_SLOW].mean)},
+    {"slow_error", "d", offsetof(Forecast, averages[PACE_SLOW].error)},
+    {"variance", "d", offsetof(Forecast, variance)},
+    {"skew", "d", offsetof(Forecast, skew)},
+    {"slot", "x", offsetof(Forecast, slot)},
+    {"slot_ms", "x", offsetof(Forecast, slot_ms)},
+    {"slot_mean", "d", offsetof(Forecast, slot_mean)},
+    {"swing_seen", "d", offsetof(Forecast, swing_seen)},
+    {"swing_foretold", "d", offsetof(Forecast, swing_foretold)},
+};
+
 GVariant *forecast_to_variant(const Forecast *forecast)
 {
-    GVariantDict dict;
+    GVariantBuilder dict;
 
-    g_variant_dict_init(&dict, NULL);
-    g_variant_dict_insert(&dict, "observed_ms", "x", forecast->observed_ms);
-    g_variant_dict_insert(&dict, "mean", "d", forecast->mean);
-    g_variant_dict_insert(&dict, "variance", "d", forecast->variance);
-    return g_variant_dict_end(&dict);
+    g_variant_builder_init(&dict, G_VARIANT_TYPE_VARDICT);
+    for (size_t n = 0; n < G_N_ELEMENTS(STORED); n++) {
+        glong offset = (glong)STORED[n].offset;
+
+        g_variant_builder_add(
+            &dict, "{sv}", STORED[n].key,
+            STORED[n].type[0] == 'x'
+                ? g_variant_new_int64(G_STRUCT_MEMBER(int64_t, forecast, offset))
+                : g_variant_new_double(G_STRUCT_MEMBER(double, forecast, offset)));
+    }
+    if (forecast->cycle)
+        g_variant_builder_add(&dict, "{sv}", "cycle",
+                              g_variant_new_fixed_array(G_VARIANT_TYPE_INT32,
+                                                        forecast->cycle->slots, CYCLE_SLOTS,
+                                                        sizeof(int32_t)));
+    return g_variant_builder_end(&dict);
 }
 
 Forecast forecast_from_variant(GVariant *stored)
 {
+    g_autoptr(GVariant) cycle = g_variant_lookup_value(stored, "cycle", G_VARIANT_TYPE("ai"));
     Forecast forecast = {0};
+    gsize count = 0;
+    const int32_t *slots = cycle ? g_variant_get_fixed_array(cycle, &count, sizeof *slots) : NULL;
 
-    g_variant_lookup(stored, "observed_ms", "x", &forecast.observed_ms);
-    g_variant_lookup(stored, "mean", "d", &forecast.mean);
-    g_variant_lookup(stored, "variance", "d", &forecast.variance);
+    for (size_t n = 0; n < G_N_ELEMENTS(STORED); n++)
+        g_variant_lookup(stored, STORED[n].key, STORED[n].type,
+                         G_STRUCT_MEMBER_P(&forecast, STORED[n].offset));
+    if (count == CYCLE_SLOTS)
+        forecast.cycle = daily_cycle_new(slots);
     return forecast;
 }

@@ -113,8 +113,8 @@ START_TEST(a_forecast_weighs_by_time_and_can_be_stored)
     g_autoptr(GVariant) stored = g_variant_ref_sink(forecast_to_variant(&forecast));
     Forecast back = forecast_from_variant(stored);
     ck_assert_int_eq(back.observed_ms, 4 * MINUTE_MS);
-    ck_assert_double_eq(back.mean, 2);
-    ck_assert_double_eq(back.variance, 3);
+    ck_assert_double_eq(back.averages[PACE_SLOW].mean, 2);
+    ck_assert_double_eq_tol(back.variance, 16.0 / 3, 1e-12);
 }
 END_TEST
 

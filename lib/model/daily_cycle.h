@@ -1,0 +1,37 @@
+/*
+ * One VM's usual CPU demand by the time of day, in UTC. Reference counted and never changed, so a
+ * snapshot shares it with the controller and any thread may read it.
+ */
+#pragma once
+
+#include "base/units.h"
+
+#define CYCLE_SLOTS 48
+#define CYCLE_SLOT_MS (30 * MINUTE_MS)
+#define CYCLE_UNKNOWN (-1)
+#define CYCLE_UNITS_PER_THREAD 1000
+
+typedef struct {
+    int32_t slots[CYCLE_SLOTS]; /* thousandths of a thread, or CYCLE_UNKNOWN */
+    int known;                  /* how many of them are not */
+    double mean;                /* of those, in threads */
+} DailyCycle;
+
+DailyCycle *daily_cycle_new(const int32_t slots[CYCLE_SLOTS]);
+DailyCycle *daily_cycle_ref(DailyCycle *cycle);
+void daily_cycle_unref(DailyCycle *cycle);
+
+/* Slots are counted from the epoch, here and below. */
+static inline int64_t daily_cycle_slot(int64_t wall_ms)
+{
+    return wall_ms / CYCLE_SLOT_MS;
+}
+
+/* A new cycle that has also seen a slot average `cpu_used`. The old one may be NULL. */
+DailyCycle *daily_cycle_with(const DailyCycle *cycle, int64_t slot, double cpu_used);
+
+/* How many threads a slot lies above the daily mean; 0 if it is unknown. */
+double daily_cycle_swing(const DailyCycle *cycle, int64_t slot);
+
+/* The same at an instant, between the middles of two slots. */
+double daily_cycle_swing_at(const DailyCycle *cycle, int64_t wall_ms);
