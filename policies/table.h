@@ -3,6 +3,7 @@
 
 #include "planner/policy.h"
 
+extern const Policy POLICY_AUTO;
 extern const Policy POLICY_BALANCE;
 extern const Policy POLICY_AUCTION;
 extern const Policy POLICY_QUEUEING;

@@ -1,0 +1,57 @@
+/*
+ * The default policy: it relieves overload before it happens, evens out load and saves energy, with
+ * as few moves as will do. docs/auto.md has the method.
+ */
+#include "policies/auto/account.h"
+#include "policies/auto/evening.h"
+#include "policies/auto/measuring.h"
+#include "policies/auto/relief.h"
+#include "policies/auto/saving.h"
+#include "policies/auto/targets.h"
+#include "policies/table.h"
+
+static void *open_outlook(Ledger *ledger)
+{
+    outlook_open(ledger);
+    if (ledger->settings->power.enabled)
+        saving_choose_spares(ledger);
+    return ledger->state;
+}
+
+/* Hosts that are packed for their load gain nothing from being even. */
+static void improve(Ledger *ledger)
+{
+    Mark mark = ledger_mark(ledger);
+
+    if (!ledger->settings->power.enabled) {
+        evening_run(ledger);
+        return;
+    }
+
+    bool roomy = saving_choose_spares(ledger);
+    saving_run(ledger);
+    if (roomy && ledger_mark(ledger) == mark)
+        evening_run(ledger);
+}
+
+static void report(Ledger *ledger)
+{
+    account_report_contention(ledger);
+    measuring_request(ledger);
+}
+
+const Policy POLICY_AUTO = {
+    .name = "auto",
+    .open = open_outlook,
+    .close = outlook_close,
+    .moved = outlook_moved,
+    .chooser = {.cost = targets_cost},
+    .admits = targets_admit,
+    .relieve = relief_run,
+    .improve = improve,
+    .why_overloaded = account_why_overloaded,
+    .report = report,
+    .explain_vm = account_of_vm,
+    .explain_host = account_of_host,
+    .explain_move = account_of_move,
+};
