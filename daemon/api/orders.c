@@ -1,6 +1,8 @@
 /* The routes that pass an operator's request to the controller. */
 #include "daemon/api/handlers.h"
 
+#define MAX_REASON_BYTES 1024 /* it is repeated in every status */
+
 static void on_answer(void *data, int64_t id, const GError *error)
 {
     json_t *answer = error ? NULL : json_object();
@@ -52,7 +54,15 @@ void handle_undrain(Call *call)
 
 void handle_pause(Call *call)
 {
-    order(call, EVENT_PAUSE);
+    const char *reason = field_text(call->params, "reason");
+    g_autoptr(GError) error = NULL;
+
+    if (!reason || strlen(reason) <= MAX_REASON_BYTES) {
+        order(call, EVENT_PAUSE);
+        return;
+    }
+    error_set(&error, ERROR_INVALID, "reason: expected at most %d bytes", MAX_REASON_BYTES);
+    call_end(call, reply_error(error));
 }
 
 void handle_resume(Call *call)

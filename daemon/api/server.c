@@ -20,6 +20,7 @@ struct HttpServer {
 typedef struct {
     uv_timer_t patience;
     int fd;
+    bool refused;
 } Peer;
 
 typedef struct {
@@ -97,6 +98,36 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     uv_timer_init(daemon_loop(server->daemon), &peer->patience);
     peer->patience.data = peer;
     peer_await(peer);
+}
+
+/* libmicrohttpd takes no response this early. */
+static void peer_refuse_uri(Peer *peer)
+{
+    g_autofree char *body =
+        g_strdup_printf("{\"error\":{\"code\":\"too_large\",\"message\":"
+                        "\"a query may have %d bytes and %d parameters at most\"}}\n",
+                        HTTP_MAX_URI_BYTES, HTTP_MAX_PARAMETERS);
+    g_autofree char *reply =
+        g_strdup_printf("HTTP/1.1 414 URI Too Long\r\nConnection: close\r\n"
+                        "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+                        strlen(body), body);
+
+    peer->refused = true;
+    send(peer->fd, reply, strlen(reply), MSG_NOSIGNAL);
+    shutdown(peer->fd, SHUT_RDWR);
+}
+
+/* When a query does not fit in a connection's memory, libmicrohttpd 0.9.75 never answers. */
+static void *on_uri(void *data G_GNUC_UNUSED, const char *uri, struct MHD_Connection *connection)
+{
+    size_t length = 0;
+    int parameters = 1;
+
+    for (; uri && uri[length]; length++)
+        parameters += uri[length] == '&';
+    if (length > HTTP_MAX_URI_BYTES || parameters > HTTP_MAX_PARAMETERS)
+        peer_refuse_uri(peer_of(connection));
+    return NULL;
 }
 
 static void on_call_ended(Call *call)
@@ -192,6 +223,8 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     HttpServer *server = data;
     Exchange *exchange = *context;
 
+    if (peer_of(connection)->refused)
+        return MHD_NO;
     if (!exchange) {
         *context = exchange = exchange_new(server, connection);
         exchange->route =
@@ -223,6 +256,7 @@ HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **err
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTP_MAX_HEAD_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_URI_LOG_CALLBACK, on_uri, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
         MHD_OPTION_END);
     // clang-format on

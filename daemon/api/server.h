@@ -9,6 +9,8 @@
 
 #define HTTP_MAX_CONNECTIONS 128 /* more wait their turn */
 #define HTTP_MAX_HEAD_BYTES (128 << 10)
+#define HTTP_MAX_URI_BYTES (32 << 10)
+#define HTTP_MAX_PARAMETERS 1024
 
 /* For a peer to send a request, and again to take the reply. The daemon's own time is not counted.
  */

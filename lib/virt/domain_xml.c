@@ -118,9 +118,11 @@ static bool read_uuid(xmlNode *domain, VmSpec *spec, GError **error)
     g_autofree char *text = xml_text(domain, "uuid");
     if (!text)
         return true;
-    g_autoptr(GString) digits = g_string_ascii_down(g_string_new(text));
-    g_string_replace(digits, "-", "", 0);
-    g_string_replace(digits, " ", "", 0);
+    g_autoptr(GString) digits = g_string_new(NULL);
+    for (const char *at = text; *at; at++) {
+        if (*at != '-' && *at != ' ')
+            g_string_append_c(digits, g_ascii_tolower(*at));
+    }
     const char *d = digits->str;
     if (digits->len != UUID_DIGITS || strspn(d, "0123456789abcdef") != UUID_DIGITS)
         return xml_fail(xml_node(domain, "uuid"), error,
@@ -216,13 +218,40 @@ static VmSpec *read_domain(xmlNode *domain, GError **error)
     return g_steal_pointer(&spec);
 }
 
+/*
+ * libxml2's time grows with the square of an element's attributes, and of the nodes in a union. So
+ * they are counted before it sees them, roughly: what looks like one in a comment counts too.
+ */
+static bool check_bulk(const char *xml, size_t length, GError **error)
+{
+    if (length > DOMAIN_XML_MAX_BYTES)
+        return error_set(error, ERROR_INVALID, "the domain's XML is over the limit of %s",
+                         units_size(DOMAIN_XML_MAX_BYTES).text);
+    int elements = 0;
+    int attributes = 0;
+    char previous = 0;
+    for (const char *at = xml; at < xml + length; at++) {
+        if (g_ascii_isspace(*at))
+            continue;
+        if (previous == '<' && *at != '/' && ++elements > DOMAIN_XML_MAX_ELEMENTS)
+            return error_set(error, ERROR_INVALID,
+                             "the domain's XML has more elements than the limit of %d",
+                             DOMAIN_XML_MAX_ELEMENTS);
+        if (previous == '=' && (*at == '"' || *at == '\'') &&
+            ++attributes > DOMAIN_XML_MAX_ATTRIBUTES)
+            return error_set(error, ERROR_INVALID,
+                             "an element has more attributes than the limit of %d",
+                             DOMAIN_XML_MAX_ATTRIBUTES);
+        if (*at == '<')
+            attributes = 0;
+        previous = *at;
+    }
+    return true;
+}
+
 static xmlDoc *parse_domain(const char *xml, size_t length, GError **error)
 {
-    if (length <= DOMAIN_XML_MAX_BYTES)
-        return xml_parse(xml, length, "domain", error);
-    error_set(error, ERROR_INVALID, "the domain's XML is over the limit of %s",
-              units_size(DOMAIN_XML_MAX_BYTES).text);
-    return NULL;
+    return check_bulk(xml, length, error) ? xml_parse(xml, length, "domain", error) : NULL;
 }
 
 VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error)

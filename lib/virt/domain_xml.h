@@ -9,6 +9,8 @@
 #include "virt/connection.h"
 
 #define DOMAIN_XML_MAX_BYTES (4 << 20)
+#define DOMAIN_XML_MAX_ELEMENTS 10000
+#define DOMAIN_XML_MAX_ATTRIBUTES 256 /* of one element */
 
 /*
  * A new, unshared spec, whose `uuid` is NULL if the XML gives none; or ERROR_INVALID, with the line

@@ -60,16 +60,20 @@ static bool check_sizes(xmlNode *element, GError **error)
 
 static bool check_labels(GStrv labels, GError **error)
 {
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (char **label = labels; label && *label; label++) {
         size_t key_length = strcspn(*label, "=");
         if (key_length == 0 || strlen(*label) <= key_length + 1)
             return error_set(error, ERROR_INVALID, "expected a label as key=value, not \"%s\"",
                              *label);
-        for (char **earlier = labels; earlier < label; earlier++) {
-            if (strncmp(*earlier, *label, key_length + 1) == 0)
-                return error_set(error, ERROR_INVALID, "no host can have both %s and %s", *earlier,
-                                 *label);
-        }
+        g_autofree char *key = g_strndup(*label, key_length);
+        const char *earlier = g_hash_table_lookup(by_key, key);
+        if (earlier)
+            return error_set(
+                error, ERROR_INVALID,
+                "a rule's hosts must carry all of its labels, and no host can have both %s and %s",
+                earlier, *label);
+        g_hash_table_insert(by_key, g_steal_pointer(&key), *label);
     }
     return true;
 }

@@ -112,6 +112,8 @@ class Limits(LabTest):
         for xml, cause in [
             (head + " " * 4 * MIB + "</domain>", "over the limit of 4 MiB"),
             (head + "<a>" * 300, "depth"),
+            (head + "<a/>" * 10000, "more elements than the limit of 10000"),
+            (head + "<a" + "".join(f" a{n} = ''" for n in range(257)), "more attributes than the limit of 256"),
             (metadata.format("<tag>a</tag>" * 1025), "more than the limit of 1024"),
         ]:
             status, message = self.post("submit", json.dumps({"xml": xml}))
@@ -119,11 +121,22 @@ class Limits(LabTest):
             self.assertIn(cause, message)
         self.assertEqual(self.post("submit", json.dumps({"xml": head + "</domain>", "token": "t" * 257})),
                          (400, "token: expected 1 to 256 bytes"))
+        self.assertEqual(self.post("pause", json.dumps({"reason": "r" * 1025})),
+                         (400, "reason: expected at most 1024 bytes"))
         self.assertRegex(self.post("pause", "[" * MIB)[1], "depth")
-        with connect(c.http) as peer:
-            with contextlib.suppress(ConnectionError):
-                peer.sendall(b"GET /v1/status HTTP/1.1\r\nX: " + b"x" * (129 << 10) + b"\r\n\r\n")
-            self.assertEqual(peer.recv(12), b"HTTP/1.1 431")
+        for query, header, status in [
+            ("", "x" * (129 << 10), 431),
+            ("&".join(["drain=h1"] * 1024), "x" * 8192, 200),
+            ("&".join(["set=failover=" + "0" * 17] * 1024), "x" * 8192, 200),
+            ("&".join(["drain=h1"] * 1025), "", 414),
+            ("&".join(["drain=h1"] * 3000), "", 414),
+            ("drain=" + "h" * (32 << 10), "", 414),
+        ]:
+            with connect(c.http) as peer:
+                with contextlib.suppress(ConnectionError):
+                    peer.sendall(f"GET /v1/plan?{query} HTTP/1.1\r\nX: {header}\r\n\r\n".encode())
+                self.assertEqual(peer.recv(12), b"HTTP/1.1 %d" % status)
+        self.assertIn("1024 parameters at most", c.ctl("plan", *["--drain=h1"] * 3000, status=2).stderr)
         self.assertEqual(c.json("queue")["requests"], [])
 
     def test_an_absurd_guest_stays_put_and_neither_silences_its_host_nor_spoils_a_snapshot(self):
