@@ -40,10 +40,10 @@ static bool may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusa
     const LedgerHost *source = from == NO_HOST ? NULL : &ledger->hosts[from];
     RefusalCode code = REFUSAL_NONE;
 
-    if (ledger->vms[vm].in_flight)
-        code = REFUSAL_IN_FLIGHT;
-    else if (given->frozen)
+    if (given->frozen)
         code = REFUSAL_FROZEN;
+    else if (ledger->vms[vm].in_flight)
+        code = REFUSAL_IN_FLIGHT;
     else if (!source)
         return eligibility_can_start(ledger, vm, refusal);
     else if (source->state != HOST_UP && source->state != HOST_MAINTENANCE)
