@@ -8,6 +8,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SEPARATORS ",;\t"
 #define NO_COLUMN (-1)
+#define MOST_TITLE_ROWS 20
 
 typedef struct {
     const SheetReader *reader;
@@ -16,6 +17,7 @@ typedef struct {
     GString *cells; /* of the row so far, each with its NUL */
     GArray *starts; /* of size_t: where in `cells` each begins */
     guint width;    /* of the header; 0 until it has been read */
+    int title_rows;
     int places[SHEET_MAX_COLUMNS];
 } Parsing;
 
@@ -34,6 +36,22 @@ static guint filled_width(const Parsing *parsing)
     return width;
 }
 
+static bool fail_for_column(Parsing *parsing, const char *name)
+{
+    g_autoptr(GString) header = g_string_new(parsing->reader->columns[0]);
+
+    for (int i = 1; i < parsing->reader->required; i++)
+        g_string_append_printf(header, ",%s", parsing->reader->columns[i]);
+    return error_set(&parsing->error, ERROR_INVALID,
+                     "no column is headed %s; expected a header such as %s", name, header->str);
+}
+
+static void fail_for_header(Parsing *parsing)
+{
+    parsing->row.line = 1;
+    fail_for_column(parsing, parsing->reader->columns[0]);
+}
+
 static bool find_column(Parsing *parsing, int column)
 {
     const char *name = parsing->reader->columns[column];
@@ -46,15 +64,18 @@ static bool find_column(Parsing *parsing, int column)
             return error_set(&parsing->error, ERROR_INVALID, "two columns are headed %s", name);
         parsing->places[column] = (int)i;
     }
-    if (parsing->places[column] != NO_COLUMN || column >= parsing->reader->required)
-        return true;
+    return parsing->places[column] != NO_COLUMN || column >= parsing->reader->required ||
+           fail_for_column(parsing, name);
+}
 
-    g_autoptr(GString) header = g_string_new(parsing->reader->columns[0]);
+static bool is_header(const Parsing *parsing)
+{
+    int named = 0;
 
-    for (int i = 1; i < parsing->reader->required; i++)
-        g_string_append_printf(header, ",%s", parsing->reader->columns[i]);
-    return error_set(&parsing->error, ERROR_INVALID,
-                     "no column is headed %s; expected a header such as %s", name, header->str);
+    for (guint i = 0; i < parsing->starts->len; i++)
+        for (const char *const *name = parsing->reader->columns; *name; name++)
+            named += g_ascii_strcasecmp(cell_at(parsing, i), *name) == 0;
+    return named >= 2;
 }
 
 static void take_header(Parsing *parsing)
@@ -106,25 +127,28 @@ static void on_row(G_GNUC_UNUSED int terminator, void *context)
 
     if (width > 0 && parsing->width > 0)
         take_data(parsing, width);
-    else if (width > 0 && !g_str_has_prefix(cell_at(parsing, 0), "sep="))
+    else if (is_header(parsing))
         take_header(parsing);
+    else if (width > 0 && ++parsing->title_rows > MOST_TITLE_ROWS)
+        fail_for_header(parsing);
     g_string_truncate(parsing->cells, 0);
     g_array_set_size(parsing->starts, 0);
 }
 
-/* The first that stands outside quotes: in the header, or in Excel's "sep=;" before it. */
-static char find_separator(const char *text, size_t length)
+/* The one that follows a column's name, for a title may hold any. */
+static char find_separator(const SheetReader *reader, const char *text, size_t length)
 {
-    bool quoted = false;
-    bool begun = false;
+    g_autofree char *names = g_strjoinv("|", (char **)reader->columns);
+    g_autofree char *pattern =
+        g_strdup_printf("\\b(?:%s)[ \"]*([" SEPARATORS "])[^\r\n]*\\b(?:%s)\\b", names, names);
+    g_autoptr(GRegex) header = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int place = 0;
 
-    for (size_t i = 0; i < length; i++) {
-        quoted ^= text[i] == '"';
-        if (!quoted && begun && strchr(SEPARATORS, text[i]))
-            return text[i];
-        begun |= g_ascii_isalpha(text[i]);
-    }
-    return ',';
+    if (length == 0 || !g_regex_match_full(header, text, (gssize)length, 0, 0, &match, NULL))
+        return ',';
+    g_match_info_fetch_pos(match, 1, &place, NULL);
+    return text[place];
 }
 
 static size_t line_length(const char *text, size_t length)
@@ -165,6 +189,8 @@ static void feed(Parsing *parsing, struct csv_parser *parser, const char *text, 
     }
     if (!parsing->error && csv_fini(parser, on_cell, on_row, parsing) != 0)
         error_set(&parsing->error, ERROR_INVALID, "a quote is left open");
+    if (!parsing->error && parsing->width == 0 && parsing->title_rows > 0)
+        fail_for_header(parsing);
 }
 
 static int is_blank(unsigned char c)
@@ -180,7 +206,7 @@ bool sheet_parse(const char *name, const char *text, size_t length, const SheetR
     Parsing parsing = {.reader = reader, .cells = cells, .starts = starts};
     size_t mark = strlen(BYTE_ORDER_MARK);
     size_t skipped = length >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
-    char separator = find_separator(text, MIN(length, SHEET_MAX_ROW_BYTES));
+    char separator = find_separator(reader, text, MIN(length, SHEET_MAX_ROW_BYTES));
     struct csv_parser parser;
 
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);

@@ -1,7 +1,7 @@
 /*
  * CSV as spreadsheets and monitoring systems save it: with or without a byte-order mark, any line
- * ending, commas, semicolons or tabs, and blank rows. The first row that is not blank is the
- * header, whose columns are found by name in any case and order.
+ * ending, commas, semicolons or tabs, blank rows and a title. The header is the first row that
+ * names two of the columns, which are found in any case and order.
  */
 #pragma once
 

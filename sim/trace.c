@@ -65,6 +65,15 @@ static bool parse_date(const Reading *reading, const char *text, int64_t *ms, GE
     return true;
 }
 
+/* Where a comma may be the decimal mark, 1.200 may be twelve hundred. */
+static bool may_have_thousands(const SheetRow *row, const char *number)
+{
+    size_t digits = strspn(number, "0123456789");
+
+    return row->decimal_comma && number[0] != '0' && digits >= 1 && digits <= 3 &&
+           number[digits] == '.' && strlen(number + digits) == strlen(".200");
+}
+
 static bool read_time(Reading *reading, const SheetRow *row, GError **error)
 {
     const char *text = row->cells[COLUMN_TIME];
@@ -78,6 +87,11 @@ static bool read_time(Reading *reading, const SheetRow *row, GError **error)
     if (fabs(seconds) >= MAX_TIME_S && !dated)
         return error_set(error, ERROR_INVALID,
                          "time: %.40s is too large for seconds; is it in milliseconds?", text);
+    if (!dated && may_have_thousands(row, text))
+        return error_set(error, ERROR_INVALID,
+                         "time: the point in %s may mark thousands or decimals; write thousands "
+                         "with no mark, and decimals with a comma",
+                         text);
     if (!dated)
         reading->last_time_ms = llround(seconds * SECOND_MS);
     else if (!parse_date(reading, text, &reading->last_time_ms, error))

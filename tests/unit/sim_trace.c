@@ -56,6 +56,8 @@ START_TEST(untidy_traces_read_as_the_clean_one)
         "\r\rtime,vm,cpu_used\r0,a,1.5\r0,b,0\r300,a,2\r300,b,.25\r600,a,2\r600,b,1\r",
         ",cpu_used,note,vm,time\n1,1,,b,600\n2,2,\"x,\ny\",a,600\n3,0.25,,b,300\n4,2,,a,300\n5,0,,"
         "b,0\n6,1.5,,a,0\n",
+        "Load, by "
+        "VM\nVM;all\n\ntime;vm;cpu_used\n0;a;1,5\n0;b;0\n300;a;2\n300;b;0,25\n600;a;2\n600;b;1",
         "sep=;\ntime;vm;cpu_used\n0;a;1,5\n0;b;0\n300;a;2\n300;b;0,25\n600;a;2\n600;b;1\n",
         "time\tvm\tcpu_used\t\n0\ta\t1.5\t\n0\tb\t0\n300\ta\t2\n300\tb\t2.5e-"
         "1\n600\ta\t2\n600\tb\t1\n",
@@ -95,6 +97,8 @@ START_TEST(faults_are_told_with_line_and_cause)
         {HEADER, "t.csv: no rows"},
         {"0,a,1\n",
          "t.csv:1: no column is headed time; expected a header such as time,vm,cpu_used"},
+        {"Load\ntime,vm,cpu\n", "t.csv:2: no column is headed cpu_used"},
+        {"time;vm;cpu_used\n900;a;1\n1.200;a;1\n", "t.csv:3: time: the point in 1.200 may mark"},
         {"time,vm,cpu_used,VM\n", "t.csv:1: two columns are headed vm"},
         {HEADER "\r\n0,twim,1\n", "t.csv:3: unknown VM \"twim\"; did you mean \"twin\"?"},
         {HEADER "0,twin,1\n", "t.csv:2: more than one VM is named"},
