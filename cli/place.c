@@ -1,8 +1,11 @@
 #include "cli/output.h"
 #include "cli/question.h"
+#include "inquiry/advice.h"
 
 static void print(const json_t *advice)
 {
+    if (field_text(advice, "vm"))
+        output_line("VM:     %s", field_text(advice, "vm"));
     output_line("Host:   %s", field_text(advice, "host"));
     if (field_text(advice, "uri"))
         output_line("URI:    %s", field_text(advice, "uri"));
@@ -17,19 +20,27 @@ static bool run(Cli *cli, GError **error)
     g_autofree char *template = NULL;
     g_autofree char *name = NULL;
     g_auto(GStrv) tags = NULL;
+    gboolean container = FALSE;
     const GOptionEntry options[] = {
         {"vcpus", 0, 0, G_OPTION_ARG_STRING, &vcpus, "Its vCPUs", "N"},
         {"memory", 0, 0, G_OPTION_ARG_STRING, &memory, "Its memory, with a unit", "SIZE"},
         {"template", 0, 0, G_OPTION_ARG_STRING, &template, "Take its size from a template", "NAME"},
         {"name", 0, 0, G_OPTION_ARG_STRING, &name, "Its name, so that rules apply", "NAME"},
         {"tag", 0, 0, G_OPTION_ARG_STRING_ARRAY, &tags, "A tag, likewise; repeatable", "TAG"},
+        {"container", 0, 0, G_OPTION_ARG_NONE, &container, "Name a VM for a container", NULL},
         CLUSTER_OPTION(question),
         WHAT_IF_OPTIONS(question),
         {0},
     };
     g_autoptr(json_t) params = json_object();
 
-    if (!cli_parse(cli, options, 0, 0, error) || !cli_set_number(params, "vcpus", vcpus, error))
+    if (!cli_parse(cli, options, 0, 0, error))
+        return false;
+    if (container && (name || tags))
+        return cli_misuse(cli, error, "rules do not apply to a container: drop --name and --tag");
+    if (container)
+        field_set_text(params, "vcpus", vcpus);
+    else if (!cli_set_number(params, "vcpus", vcpus, error))
         return false;
     if (!template && !(vcpus && memory))
         return cli_misuse(cli, error, "expected --vcpus and --memory, or --template");
@@ -39,18 +50,22 @@ static bool run(Cli *cli, GError **error)
     field_set_texts(params, "tag", tags);
 
     g_autoptr(json_t) advice =
-        question_ask(cli, &question, "/v1/place", inquire_place, params, error);
+        question_ask(cli, &question, container ? "/v1/place/container" : "/v1/place",
+                     container ? inquire_container : inquire_place, params, error);
     return output_answer(cli, advice, print);
 }
 
 const CliCommand place_command = {
     .name = "place",
     .usage = "--vcpus N --memory SIZE\n"
-             "--template NAME",
-    .summary = "Advise where to start a new VM",
+             "--template NAME\n"
+             "--container --vcpus N --memory SIZE",
+    .summary = "Advise where to start a new VM or container",
     .details = "Nothing is reserved. The exit status is 1 if no host has room just now;\n"
-               "submit can make room, or wake a host.",
+               "submit can make room, or wake a host. A container goes to a VM with the "
+               "tag\n" CONTAINER_HOST_TAG ", and its --vcpus may be a fraction.",
     .examples = "placerctl place --vcpus 4 --memory 8GiB\n"
+                "placerctl place --container --vcpus 0.5 --memory 512MiB\n"
                 "uri=$(placerctl place --template mixed-small --json | jq -r .uri)\n"
                 "virt-install --connect \"$uri\" ...",
     .run = run,

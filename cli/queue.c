@@ -1,6 +1,7 @@
 #include "cli/client.h"
 #include "cli/order.h"
 #include "cli/output.h"
+#include "cli/queue_model.h"
 #include "cli/show.h"
 
 static void print(const json_t *queue)
@@ -23,6 +24,7 @@ static void print(const json_t *queue)
         output_table(table);
     else
         output_line("No requests.");
+    queue_model_print(json_object_get(queue, "model"));
 }
 
 static bool run(Cli *cli, GError **error)
@@ -46,6 +48,11 @@ static bool run(Cli *cli, GError **error)
                           "Cancelled.");
 
     g_autoptr(json_t) queue = client_get(cli, "/v1/queue", NULL, error);
+    json_t *model = queue ? client_get(cli, "/v1/queue/model", NULL, error) : NULL;
+
+    if (!model)
+        return false;
+    json_object_set_new(queue, "model", model);
     return output_answer(cli, queue, print);
 }
 
@@ -54,7 +61,8 @@ const CliCommand queue_command = {
     .usage = "[list]\n"
              "cancel ID|VM",
     .summary = "List submitted VMs, or cancel one that waits",
-    .details = "A request that has ended is listed for a day.",
+    .details = "A request that has ended is listed for a day. The list is followed by the\n"
+               "cluster's figures as an M/M/n queue, on which the queueing policy acts.",
     .examples = "placerctl queue\n"
                 "placerctl queue cancel web7",
     .run = run,

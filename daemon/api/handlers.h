@@ -24,6 +24,8 @@ void handle_snapshot(Call *call);
 void handle_plan(Call *call);
 void handle_explain(Call *call);
 void handle_place(Call *call);
+void handle_place_container(Call *call);
+void handle_queue_model(Call *call);
 void handle_drain_check(Call *call);
 void handle_doctor(Call *call);
 

@@ -2,7 +2,7 @@
 #include "codec/cluster_file.h"
 #include "daemon/api/handlers.h"
 #include "daemon/doctor/doctor.h"
-#include "inquiry/inquiry.h"
+#include "inquiry/advice.h"
 
 static Reply answer(const CallJob *job, Inquiry inquiry)
 {
@@ -30,6 +30,16 @@ static Reply answer_explain(const CallJob *job)
 static Reply answer_drain_check(const CallJob *job)
 {
     return answer(job, inquire_drain);
+}
+
+static Reply answer_container(const CallJob *job)
+{
+    return answer(job, inquire_container);
+}
+
+static Reply answer_queue_model(const CallJob *job)
+{
+    return answer(job, inquire_queue_model);
 }
 
 static Reply answer_place(const CallJob *job)
@@ -95,6 +105,16 @@ void handle_explain(Call *call)
 void handle_place(Call *call)
 {
     call_offload(call, answer_place, true);
+}
+
+void handle_place_container(Call *call)
+{
+    call_offload(call, answer_container, true);
+}
+
+void handle_queue_model(Call *call)
+{
+    call_offload(call, answer_queue_model, true);
 }
 
 void handle_drain_check(Call *call)

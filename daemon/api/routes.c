@@ -22,6 +22,7 @@ static const Route routes[] = {
      PARAMS(MAY("vm", TEXT), MAY("host", TEXT), MAY("since", TEXT), MAY("before", NUMBER),
             MAY("limit", NUMBER))},
     {"GET", "/v1/queue", handle_queue, false, PARAMS(MAY("id", NUMBER))},
+    {"GET", "/v1/queue/model", handle_queue_model, false, PARAMS(WHAT_IFS)},
     {"GET", "/v1/load", handle_load, false, PARAMS(PERIOD, MAY("host", TEXT), MAY("vm", TEXT))},
     {"GET", "/v1/load/names", handle_load_names, false, PARAMS(PERIOD)},
     {"GET", "/v1/load/frames", handle_load_frames, false, PARAMS(PERIOD, MUST("of", TEXT))},
@@ -33,6 +34,8 @@ static const Route routes[] = {
     {"GET", "/v1/place", handle_place, false,
      PARAMS(WHAT_IFS, MAY("vcpus", NUMBER), MAY("memory", TEXT), MAY("template", TEXT),
             MAY("name", TEXT), MAY("tag", TEXTS))},
+    {"GET", "/v1/place/container", handle_place_container, false,
+     PARAMS(WHAT_IFS, MAY("vcpus", TEXT), MAY("memory", TEXT), MAY("template", TEXT))},
     {"GET", "/v1/drain/check", handle_drain_check, false,
      PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
 

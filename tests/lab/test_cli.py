@@ -194,6 +194,15 @@ class Place(CliTest):
         self.assertEqual(done.stdout, "")
         self.assertIn("submit would make some", done.stderr)
 
+    def test_names_the_tagged_vm_that_has_room_for_a_container(self):
+        dock = {"tags": ["container-host"], "vcpus": 2, "memory_used": "100MiB"}
+        self.write([host("h1")], [vm("plain", "h1"), vm("full", "h1", cpu_used=1.8, **dock),
+                                  vm("roomy", "h1", cpu_used=1, **dock)])
+        container = ["place", "--container", "--memory", "512MiB", "--vcpus"]
+        self.assertEqual([self.json(*container, size)["vm"] for size in ("0.1", "0.5")], ["full", "roomy"])
+        self.assertIn("no container host has room", self.offline(*container, "1.5", status=1).stderr)
+        self.assertIn("--name", self.offline(*container, "1", "--name", "x", status=2).stderr)
+
     def test_refuses_what_can_never_fit_and_sizes_with_no_unit(self):
         self.assertIn("16 GiB", self.offline("place", "--vcpus", "1", "--memory", "1TiB", status=1).stderr)
         self.assertIn("memory:", self.offline("place", "--vcpus", "1", "--memory", "4096", status=2).stderr)

@@ -10,10 +10,10 @@ class Policies(LabTest):
     def test_each_policy_moves_a_guest(self) -> None:
         """Two guests overload a host and the policy parts them. The next policy finds them put together again."""
         cluster = self.cluster(hosts=2, policy="none", cooldown="0s", window="2s", auction={"period": "2s"},
-                               thresholds={"cpu": {"low": 0.2, "high": 0.5}})
+                               tolerance=1, thresholds={"cpu": {"low": 0.08, "high": 0.17}})
         first, second = cluster.lab["h1"], cluster.lab["h2"]
         for name in ("vm1", "vm2"):
-            first.start_guest(name, load=0.3)
+            first.start_guest(name, load=0.1)
         cluster.start()
 
         def moves() -> list[dict[str, str]]:
@@ -25,9 +25,29 @@ class Policies(LabTest):
             move = cluster.wait(lambda: moves()[count:], f"{policy} to move a guest")[0]
             self.assertEqual((move["cause"], move["from"], move["to"]), ("overload", "h1", "h2"))
             self.assertEqual(second.guests(), [move["vm"]])
-            self.assertEqual(second.load(move["vm"]), 0.3)
+            self.assertEqual(second.load(move["vm"]), 0.1)
             self.assertIn(words, move["reason"] + cluster.ctl("explain", "h1").stdout)
 
             cluster.reload(policy="none")
             cluster.wait(lambda: cluster.json("snapshot")["settings"]["policy"] == "none", "the reload")
             second.migrate(move["vm"], first)
+
+    def test_queue_shows_the_model_and_a_container_finds_a_tagged_guest(self) -> None:
+        cluster = self.cluster(hosts=1, templates=[{"name": "tiny", "vcpus": 1, "memory": "64MiB", "cpu_used": 0.01}])
+        host = cluster.lab["h1"]
+        for name in ("dock", "plain"):
+            host.start_guest(name, memory_mib=256)
+        cluster.start()
+        container = ("place", "--container", "--vcpus", "0.25", "--memory", "1MiB")
+        self.assertIn("no VM has the tag container-host", cluster.ctl(*container, status=1).stderr)
+
+        cluster.ctl("tag", "dock", "container-host")
+        cluster.wait(lambda: "no VM has the tag" not in cluster.ctl(*container, status=None).stderr, "the tag")
+        self.assertRegex(cluster.ctl(*container).stdout, r"^VM: +dock\nHost: +h1\n")
+
+        self.assertEqual(cluster.json("queue")["model"]["rho"], 0)
+        cluster.ctl("submit", "-", "--template", "tiny", "--wait", stdin=cluster.lab.domain_xml("new"))
+        model = cluster.json("queue")["model"]
+        self.assertEqual([each["template"] for each in model["traffic"]], ["tiny"])
+        self.assertGreater(model["lambda"], 0)
+        self.assertRegex(cluster.ctl("queue").stdout, rf"(?s)\n +n +{model['n']} .*rho.*N_w.*T_w")
