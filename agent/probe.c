@@ -2,6 +2,7 @@
 
 #include "agent/changes.h"
 #include "agent/timing.h"
+#include "virt/domain_job.h"
 #include "virt/domain_xml.h"
 #include "virt/host_facts.h"
 
@@ -119,6 +120,13 @@ static GBytes *read_spec(virDomain *domain, GError **error)
     return stand_in ? sample_pack_spec(stand_in) : NULL;
 }
 
+/* A libvirtd that dies at a switch-over leaves its copy paused "for migration" for good. */
+static bool is_stranded(virDomain *domain)
+{
+    DomainJob job;
+    return domain_job_read(domain, &job, NULL) && job.kind == DOMAIN_JOB_NONE;
+}
+
 static bool add_guest(const Probe *probe, const virDomainStatsRecord *record, GHashTable *changed,
                       GHashTable *seen, Sample *sample, GError **error)
 {
@@ -131,7 +139,7 @@ static bool add_guest(const Probe *probe, const virDomainStatsRecord *record, GH
     KnownGuest guest = {
         .spec = same && !due ? g_bytes_ref(known->spec) : read_spec(record->dom, error),
         .id = counters.id,
-        .arrived = !counters.in_transit || (same && known->arrived),
+        .arrived = !counters.in_transit || (same && known->arrived) || is_stranded(record->dom),
     };
     if (!guest.spec)
         return false;

@@ -7,10 +7,10 @@ static char *notes_on(const json_t *vm)
 {
     GString *notes = g_string_new(NULL);
 
-    if (field_text(vm, "migrating_to"))
-        show_add_note(notes, "on its way to %s", field_text(vm, "migrating_to"));
     if (field_text(vm, "frozen"))
         show_add_note(notes, "%s", field_text(vm, "frozen"));
+    else if (field_text(vm, "migrating_to"))
+        show_add_note(notes, "on its way to %s", field_text(vm, "migrating_to"));
     if (!field_is(vm, "movable", "always"))
         show_add_note(notes, "movable: %s", field_text(vm, "movable"));
     JSON_EACH (blocker, json_object_get(vm, "blockers"))

@@ -97,6 +97,17 @@ void guest_unsight_all(Node *node)
         guest_unsight(node->guests->pdata[0], node);
 }
 
+const Node *guest_paused_on(const Guest *guest)
+{
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
+
+        if (sighting->state == VM_PAUSED)
+            return sighting->node;
+    }
+    return NULL;
+}
+
 void guest_settle(Controller *controller, Guest *guest, Node *node, const Presence *presence)
 {
     static const VmState states[] = {

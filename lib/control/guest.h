@@ -23,6 +23,7 @@ void guest_set_spec(Guest *guest, VmSpec *spec);
 void guest_sight(Guest *guest, Sighting sighting);
 void guest_unsight(Guest *guest, Node *node);
 void guest_unsight_all(Node *node);
+const Node *guest_paused_on(const Guest *guest); /* or NULL */
 const Sighting *guest_sighting(const Guest *guest, const Node *node);
 
 /* Makes its sighting on a host agree with what libvirt has just said. */

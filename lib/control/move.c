@@ -289,6 +289,8 @@ static void on_looked(Controller *controller, Task *task, const Event *event)
         return;
     }
     settle(controller, task, event);
+    if (task->before.state == PRESENCE_RUNNING && guest_paused_on(task->guest))
+        task->guest->paused_by_id = task->op.id;
     if (outcome == OUTCOME_ARRIVED) {
         arrive(controller, task, event);
     } else if (outcome == OUTCOME_STAYED) {

@@ -90,6 +90,7 @@ typedef struct {
     Node *home;         /* where it was last known to run, or NULL */
     int64_t twin_since_ms; /* NEVER unless it is seen running on two hosts */
     bool twin_confirmed;
+    int64_t paused_by_id; /* the operation that left a copy of it paused, or 0 */
 
     Window window;
     double expected_cpu;

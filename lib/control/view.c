@@ -93,9 +93,18 @@ static void add_alarms(const Controller *controller, GPtrArray *alarms)
 {
     for (guint i = 0; i < controller->guests->len; i++) {
         const Guest *guest = controller->guests->pdata[i];
+        const Node *paused_on = guest->paused_by_id != 0 ? guest_paused_on(guest) : NULL;
 
         if (guest->twin_confirmed)
             g_ptr_array_add(alarms, watch_describe_twin(guest));
+        if (paused_on) {
+            g_ptr_array_add(
+                alarms,
+                g_strdup_printf(
+                    "#%" PRId64
+                    " left %s paused on %s; resume it, or destroy that copy if it runs elsewhere",
+                    guest->paused_by_id, guest->spec->name, paused_on->name));
+        }
     }
     for (guint i = 0; i < controller->active->len; i++) {
         const Task *task = controller->active->pdata[i];

@@ -221,6 +221,8 @@ void watch_guests(Controller *controller)
         Guest *guest = guests->pdata[i];
 
         watch_twin(controller, guest);
+        if (guest->paused_by_id != 0 && !guest_paused_on(guest))
+            guest->paused_by_id = 0;
         watch_home(controller, guest);
         if (now_ms >= guest->measured_ms + DIRTY_RATE_GOOD_MS)
             guest->dirty_bytes_per_s = NAN;

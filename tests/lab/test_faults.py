@@ -95,9 +95,16 @@ class Kills(MidCopy):
         c.wait(lambda: "the outcome is not known" in alarms(c), "the alarm")
         self.h1.start()
         self.assertEqual(wait_for_end(c)["detail"], "the guest is on both hosts, and is left alone")
+        c.wait_until_reported("h1")
         c.ctl("drain", "h2")
         holds_for(lambda: (self.h1.guests("--state-paused"), self.h2.guests()) == (["vm1"], ["vm1"]),
                   "neither copy is touched", 2)
+        self.assertIn("#1 left vm1 paused on h1", alarms(c))
+        c.wait(lambda: "it is seen on two hosts" in c.ctl("vms").stdout, "the reason that it stays")
+        c.ctl("undrain", "h2")
+
+        self.h1.virsh("destroy", "vm1")
+        c.wait(lambda: not alarms(c), "the alarm to end")
         self.assertEqual(self.h2.load("vm1"), MARK)
 
 
