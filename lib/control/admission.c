@@ -264,6 +264,19 @@ static void run_out(Controller *controller, Ticket *ticket)
     end(controller, ticket, REQUEST_FAILED, detail);
 }
 
+/* While its guest may be out of sight, the request alone keeps a retry from starting another. */
+static bool may_forget(const Controller *controller, const Ticket *ticket)
+{
+    if (controller->now.ms < ticket->expires_ms)
+        return false;
+
+    const Guest *guest =
+        g_hash_table_lookup(controller->guest_index, vm_spec_key(ticket->request.spec));
+
+    return ticket->request.state != REQUEST_STARTED || (guest && guest->sightings->len > 0) ||
+           sees_everything(controller);
+}
+
 void admission_tick(Controller *controller)
 {
     int ended = 0;
@@ -277,7 +290,7 @@ void admission_tick(Controller *controller)
 
             if (is_waiting(ticket) && controller_is_due(controller, ticket->expires_ms) && tried)
                 run_out(controller, ticket);
-        } else if (++ended > MAX_ENDED || controller->now.ms >= ticket->expires_ms) {
+        } else if (++ended > MAX_ENDED || may_forget(controller, ticket)) {
             durable_forget_ticket(controller, ticket);
             g_ptr_array_remove_index(controller->tickets, i);
         }

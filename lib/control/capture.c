@@ -80,6 +80,17 @@ static void add_barriers(const Capture *capture, const Guest *guest, Vm *vm)
     }
 }
 
+/* One stopped definition never replaces another, for either may be the right one. */
+static void bar_other_definitions(const Guest *guest, Vm *vm)
+{
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        int host = g_array_index(guest->sightings, Sighting, i).node->index;
+
+        if (host != vm->host)
+            vm_add_barrier(vm, host, "that host has another definition of it");
+    }
+}
+
 static void add_past(const Capture *capture, const Guest *guest, Vm *vm)
 {
     const Window *window = &guest->window;
@@ -91,6 +102,23 @@ static void add_past(const Capture *capture, const Guest *guest, Vm *vm)
     for (int i = 0; i < window->count; i++)
         g_array_index(capture->samples, double, i) = window->samples[i].of[FIGURE_CPU];
     vm_set_samples(vm, &g_array_index(capture->samples, double, 0), window->count, window->inside);
+}
+
+/*
+ * A snapshot has a guest on two hosts at most. A further host that has it holds memory and bears
+ * rules that the planner cannot see, so it is left alone.
+ */
+static void exclude_further_hosts(const Capture *capture, const Guest *guest, Location location)
+{
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
+        Host *host = &capture->snapshot->hosts[sighting->node->index];
+        bool counted = location.state != VM_STOPPED &&
+                       (sighting->node == location.host || sighting->node == location.towards);
+
+        if (!counted && sighting->state != VM_STOPPED && host->state == HOST_UP)
+            host->state = HOST_EXCLUDED;
+    }
 }
 
 static Vm *add_vm(const Capture *capture, Guest *guest, Location location)
@@ -105,8 +133,10 @@ static Vm *add_vm(const Capture *capture, Guest *guest, Location location)
     vm->migrating_to = location.towards ? location.towards->index : NO_HOST;
     vm->frozen = g_strdup(location.doubt);
     add_barriers(capture, guest, vm);
-    if (vm->state == VM_STOPPED)
+    if (vm->state == VM_STOPPED) {
+        bar_other_definitions(guest, vm);
         return vm;
+    }
 
     vm->cpu_used = guest_cpu(guest);
     vm->memory_used_bytes = guest_memory_bytes(guest);
@@ -118,13 +148,14 @@ static Vm *add_vm(const Capture *capture, Guest *guest, Location location)
     return vm;
 }
 
-/* A host that has not been heard from since the start could have any guest. */
-static const Node *find_unheard(const Controller *controller)
+/* A host that is not heard could have any guest. */
+static const Node *find_unheard(const Controller *controller, int64_t now_ms)
 {
     for (guint i = 0; i < controller->nodes->len; i++) {
         const Node *node = controller->nodes->pdata[i];
+        bool missed = node->expected && !node_is_drained(node) && !node_is_heard(node, now_ms);
 
-        if (node->reported_ms == LONG_AGO && node->power.state == POWER_ON &&
+        if ((missed || node->reported_ms == LONG_AGO) && node->power.state == POWER_ON &&
             node->config->state != HOST_EXCLUDED)
             return node;
     }
@@ -134,7 +165,8 @@ static const Node *find_unheard(const Controller *controller)
 static void add_waiting(const Capture *capture)
 {
     const Controller *controller = capture->controller;
-    const Node *unheard = controller->tickets->len > 0 ? find_unheard(controller) : NULL;
+    const Node *unheard =
+        controller->tickets->len > 0 ? find_unheard(controller, capture->now.ms) : NULL;
 
     for (guint i = 0; i < controller->tickets->len; i++) {
         const Ticket *ticket = controller->tickets->pdata[i];
@@ -149,7 +181,9 @@ static void add_waiting(const Capture *capture)
             vm->max_wait_ms = MAX(ticket->expires_ms - capture->now.ms, 0);
         if (ticket->own_uuid && unheard && !vm->frozen) {
             vm->frozen = g_strdup_printf(
-                "%s has not reported yet, and may have a guest with this UUID", unheard->name);
+                "%s %s, and may have a guest with this UUID", unheard->name,
+                unheard->reported_ms == LONG_AGO ? "has not reported yet"
+                                                 : "is silent (`placerctl resume` accepts that)");
         }
     }
 }
@@ -214,6 +248,8 @@ static void add_member(Rule *rule, const Rule *declared, const VmSpec *vm)
     /* Where members disagree, the stricter one is right. */
     rule->hard |= declared->hard;
     rule->yield_on_drain &= declared->yield_on_drain;
+    if (!rule->across)
+        rule->across = g_strdup(declared->across);
 }
 
 static void add_rules(const Capture *capture)
@@ -249,6 +285,7 @@ static Snapshot *capture_all(const Controller *controller, Instant now, bool for
         Location location = guest_locate(guest, now.ms);
 
         guest->slot = NO_VM;
+        exclude_further_hosts(&capture, guest, location);
         if (location.host)
             add_vm(&capture, guest, location);
     }

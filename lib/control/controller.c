@@ -16,6 +16,8 @@
 #include "control/task.h"
 #include "control/watch.h"
 
+#define MUSTER_MS MINUTE_MS
+
 static void set_config(Controller *controller, ControlConfig *config)
 {
     g_autoptr(ControlConfig) before = controller->config;
@@ -48,6 +50,7 @@ Controller *controller_new(ControlConfig *config, Instant now)
         .traffic = traffic_meter_new(now.ms),
         .energy = {.metered_ms = now.ms, .saved_ms = now.ms},
         .watch_ms = NEVER,
+        .muster_ms = now.ms + MUSTER_MS,
         .unsaved_nodes = g_ptr_array_new(),
         .unsaved_guests = g_ptr_array_new(),
     };

@@ -10,12 +10,12 @@ static bool keeps_records(const Controller *controller)
 }
 
 /* Takes over `key` and `dictionary`, which is NULL to delete. */
-static void put(Controller *controller, char *key, GVariantDict *dictionary)
+static void put(Controller *controller, char *key, GVariantBuilder *dictionary)
 {
     Record record = {.key = key, .local = g_str_has_prefix(key, KIND_FORECAST "/")};
 
     if (dictionary) {
-        g_variant_dict_insert(dictionary, KEY_MADE, "x", controller->now.wall_ms);
+        stored_add(dictionary, KEY_MADE, g_variant_new_int64(controller->now.wall_ms));
         record.value = g_variant_ref_sink(stored_end(dictionary));
     }
     g_array_append_val(controller->effects->records, record);
@@ -56,7 +56,7 @@ void durable_mark_guest(Controller *controller, Guest *guest)
 static void save_node(Controller *controller, const Node *node)
 {
     Instant now = controller->now;
-    GVariantDict *dictionary = stored_write(schema_host, node, now);
+    GVariantBuilder *dictionary = stored_write(schema_host, node, now);
     GVariantBuilder times = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ax"));
 
     for (guint i = 0; i < node->power.off_times_ms->len; i++) {
@@ -64,15 +64,15 @@ static void save_node(Controller *controller, const Node *node)
 
         g_variant_builder_add(&times, "x", off_ms - now.ms + now.wall_ms);
     }
-    g_variant_dict_insert_value(dictionary, "off_times", g_variant_builder_end(&times));
+    stored_add(dictionary, "off_times", g_variant_builder_end(&times));
     if (node->facts && node->power.state != POWER_ON)
-        g_variant_dict_insert_value(dictionary, "facts", stored_from_host_facts(node->facts));
+        stored_add(dictionary, "facts", stored_from_host_facts(node->facts));
     put(controller, named_key(KIND_HOST, node->name), dictionary);
 }
 
 static void save_guest(Controller *controller, const Guest *guest)
 {
-    GVariantDict *dictionary = stored_write(schema_guest, guest, controller->now);
+    GVariantBuilder *dictionary = stored_write(schema_guest, guest, controller->now);
     GVariantBuilder backoffs = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
 
     for (guint i = 0; guest->backoffs && i < guest->backoffs->len; i++) {
@@ -81,7 +81,7 @@ static void save_guest(Controller *controller, const Guest *guest)
         g_variant_builder_add_value(
             &backoffs, stored_end(stored_write(schema_backoff, backoff, controller->now)));
     }
-    g_variant_dict_insert_value(dictionary, "backoffs", g_variant_builder_end(&backoffs));
+    stored_add(dictionary, "backoffs", g_variant_builder_end(&backoffs));
     put(controller, named_key(KIND_GUEST, guest->key), dictionary);
 }
 
@@ -115,6 +115,16 @@ void durable_flush(Controller *controller)
     g_ptr_array_set_size(controller->unsaved_guests, 0);
 }
 
+static GVariantBuilder *write_task(const Task *task, Instant now)
+{
+    GVariantBuilder *dictionary = stored_write(schema_task, task, now);
+
+    /* After a restart its room on the target must be kept, even if its source is not heard. */
+    if (task->op.stage >= STAGE_RUNNING && task->from && task->guest->spec)
+        stored_add(dictionary, "guest", stored_from_vm_spec(task->guest->spec));
+    return dictionary;
+}
+
 void durable_save_task(Controller *controller, const Task *task)
 {
     if (!keeps_records(controller))
@@ -124,7 +134,7 @@ void durable_save_task(Controller *controller, const Task *task)
 
     g_array_append_val(controller->effects->history, row);
     put(controller, numbered_key(KIND_TASK, task->op.id),
-        stage_is_final(task->op.stage) ? NULL : stored_write(schema_task, task, controller->now));
+        stage_is_final(task->op.stage) ? NULL : write_task(task, controller->now));
 }
 
 void durable_save_ticket(Controller *controller, const Ticket *ticket)
@@ -132,9 +142,9 @@ void durable_save_ticket(Controller *controller, const Ticket *ticket)
     if (!keeps_records(controller))
         return;
 
-    GVariantDict *dictionary = stored_write(schema_request, ticket, controller->now);
+    GVariantBuilder *dictionary = stored_write(schema_request, ticket, controller->now);
 
-    g_variant_dict_insert_value(dictionary, "vm", stored_from_vm_spec(ticket->request.spec));
+    stored_add(dictionary, "vm", stored_from_vm_spec(ticket->request.spec));
     put(controller, numbered_key(KIND_REQUEST, ticket->request.id), dictionary);
 }
 
@@ -147,7 +157,7 @@ void durable_save_forecast(Controller *controller, Guest *guest)
 
     g_autoptr(GVariant) learnt = g_variant_ref_sink(forecast_to_variant(&guest->forecast));
 
-    put(controller, named_key(KIND_FORECAST, guest->key), g_variant_dict_new(learnt));
+    put(controller, named_key(KIND_FORECAST, guest->key), stored_reopen(learnt));
 }
 
 void durable_forget_ticket(Controller *controller, const Ticket *ticket)

@@ -126,6 +126,12 @@ void guest_settle(Controller *controller, Guest *guest, Node *node, const Presen
         guest_sight(guest, (Sighting){node, states[presence->state], false, controller->now.ms});
 }
 
+bool guest_trusts(const Guest *guest, const Sighting *sighting, int64_t now_ms)
+{
+    return node_is_heard(sighting->node, now_ms) ||
+           (guest->twin_confirmed && sighting->node->expected);
+}
+
 /* Orders a guest's sightings by how much each says about where it really is. */
 static int weight(const Sighting *sighting, int64_t now_ms)
 {
@@ -155,7 +161,7 @@ static Location locate_by_sightings(const Guest *guest, int64_t now_ms)
     for (guint i = 0; i < guest->sightings->len; i++) {
         const Sighting *other = &all[i];
 
-        if (other == best || other->state == VM_STOPPED || !node_is_heard(other->node, now_ms))
+        if (other == best || other->state == VM_STOPPED || !guest_trusts(guest, other, now_ms))
             continue;
         location.towards = other->node;
         if (!other->incoming)

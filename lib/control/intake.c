@@ -4,6 +4,7 @@
 #include "control/node.h"
 #include "control/planning.h"
 #include "control/switching.h"
+#include "control/watch.h"
 
 /* What the guests of one report add up to, in the host's own threads and in bytes. */
 typedef struct {
@@ -131,12 +132,6 @@ static void resume_watching(Controller *controller, Node *node, const Report *re
 
     window_clear(&node->window);
     node->watched_since_ms = slept ? LONG_AGO : report->sampled_ms - report->span_ms;
-    if (node->silent_since_ms != NEVER) {
-        effects_notice(controller->effects, LEVEL_INFO, "host_heard", node->name, NULL,
-                       "%s is reporting again", node->name);
-    }
-    node->silent_since_ms = NEVER;
-    node->silence_accepted = false;
     planning_hurry(controller);
 }
 
@@ -149,6 +144,7 @@ void intake_report(Controller *controller, const char *host, const Report *repor
         return;
     if (!node_is_heard(node, report->sampled_ms) || node->silent_since_ms != NEVER)
         resume_watching(controller, node, report);
+    watch_heard(controller, node);
     node->reported_ms = report->sampled_ms;
     node->report_interval_ms = report->interval_ms;
     node_set_facts(controller, node, report->facts);

@@ -62,7 +62,7 @@ static void end(Controller *controller, Task *task, Stage stage, const char *det
         guest_start_cooldown(controller, guest);
     if (stage == STAGE_DONE && is_live_migration(task))
         guest_note_move(controller, guest, task->from);
-    if (stage == STAGE_DONE && !task->offline)
+    if (stage == STAGE_DONE && !task->offline && guest->spec)
         guest->home = task->to;
 
     guest->task = NULL;
@@ -111,6 +111,9 @@ static void run(Controller *controller, Task *task)
     int64_t allowed_ms = timeout_ms(&controller->settings->migration, task->guest->spec);
     bool start = task->op.type == ACTION_START;
 
+    /* What cannot be aborted must have had its time to begin before a look can mean anything. */
+    if (!is_live_migration(task))
+        allowed_ms = MAX(allowed_ms, ANSWER_WAIT_MS);
     task->deadline_ms = controller->now.ms + allowed_ms;
     task_enter(controller, task, STAGE_RUNNING, NULL);
 
@@ -121,6 +124,21 @@ static void run(Controller *controller, Task *task)
     command->autostart = task->before.autostart;
     command->settings = settings_ref(controller->config->settings);
     command->timeout_ms = allowed_ms;
+}
+
+static bool has_turned_up_elsewhere(const Controller *controller, const Task *task)
+{
+    const Guest *guest = task->guest;
+
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
+
+        if (sighting->node != task->from && sighting->node != task->to &&
+            (sighting->state != VM_STOPPED || !task->from) &&
+            guest_trusts(guest, sighting, controller->now.ms))
+            return true;
+    }
+    return false;
 }
 
 /* What has changed while libvirt was being asked; NULL if it may go ahead. */
@@ -134,6 +152,8 @@ static const char *why_not_now(const Controller *controller, const Task *task)
         return "placerd is paused";
     if (!task->to->config || node_state(task->to, controller->now.ms) != HOST_UP)
         return "its target is no longer up";
+    if (has_turned_up_elsewhere(controller, task))
+        return "the guest has turned up on another host";
     return NULL;
 }
 

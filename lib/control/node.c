@@ -19,6 +19,7 @@ void node_forget_durable(Node *node)
         .barred_ms = LONG_AGO,
         .off_times_ms = g_array_set_size(node->power.off_times_ms, 0),
     };
+    node->expected = false;
     node->drained = false;
     node->drain_stopped = false;
 }
@@ -144,9 +145,14 @@ void node_forget_contention(Node *node)
         window_forget_waits(&((Guest *)node->guests->pdata[i])->window);
 }
 
+int64_t node_patience_ms(const Node *node)
+{
+    return MAX(MISSED_REPORTS * node->report_interval_ms, MIN_SILENCE_MS);
+}
+
 int64_t node_silent_ms(const Node *node)
 {
-    return node->reported_ms + MAX(MISSED_REPORTS * node->report_interval_ms, MIN_SILENCE_MS);
+    return node->reported_ms + node_patience_ms(node);
 }
 
 bool node_is_heard(const Node *node, int64_t now_ms)

@@ -21,6 +21,9 @@ void node_set_facts(Controller *controller, Node *node, HostFacts *facts);
 /* A guest has left it, so the contention that was measured there is out of date. */
 void node_forget_contention(Node *node);
 
+/* How long it may go without reporting. */
+int64_t node_patience_ms(const Node *node);
+
 /* When it will count as silent, unless it reports again. */
 int64_t node_silent_ms(const Node *node);
 bool node_is_heard(const Node *node, int64_t now_ms);

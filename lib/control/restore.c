@@ -10,6 +10,7 @@
 #include "control/proposals.h"
 #include "control/schema.h"
 #include "control/task.h"
+#include "control/watch.h"
 
 typedef struct {
     Controller *controller;
@@ -49,8 +50,12 @@ static bool read_host(Restoring *restoring, const char *name, GVariant *value, G
         return false;
     read_off_times(power, value, restoring->then);
     if (power->state == POWER_STOPPING || power->state == POWER_WAKING) {
-        /* Its agent needs time to find this process before its silence can mean anything. */
-        power->timeout_ms = MAX(power->timeout_ms, controller->now.ms + MINUTE_MS);
+        const PowerSettings *settings = &controller->settings->power;
+        int64_t afresh_ms = power->state == POWER_STOPPING ? settings->sleep_timeout_ms : 0;
+
+        /* The clock may have been set forward, and a host that is going down must get no guest. */
+        power->timeout_ms = MAX(power->timeout_ms, controller->now.ms + MAX(afresh_ms, MINUTE_MS));
+        power->hushed_ms = controller->muster_ms;
         power->probe_ms = controller->now.ms;
     }
     if (!stored_facts || node->facts)
@@ -127,6 +132,17 @@ static bool is_whole(const Operation *op)
            (has_guest || op->stage <= STAGE_QUEUED || op->stage == STAGE_RUNNING);
 }
 
+static bool read_moving_guest(Restoring *restoring, const char *key, GVariant *task, GError **error)
+{
+    g_autoptr(GVariant) stored = g_variant_lookup_value(task, "guest", G_VARIANT_TYPE_VARDICT);
+    Guest *guest = guest_obtain(restoring->controller, key);
+
+    if (!stored || guest->spec)
+        return true;
+    guest->spec = stored_to_vm_spec(stored, error);
+    return guest->spec != NULL;
+}
+
 static bool read_task(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
                       GError **error)
 {
@@ -138,7 +154,7 @@ static bool read_task(Restoring *restoring, G_GNUC_UNUSED const char *name, GVar
         return false;
     }
     g_array_append_val(restoring->tasks, task);
-    return true;
+    return !task.op.vm_key || read_moving_guest(restoring, task.op.vm_key, value, error);
 }
 
 static bool read_record(Restoring *restoring, const Record *record, GError **error)
@@ -274,6 +290,7 @@ bool restore_records(Controller *controller, const GArray *records, GError **err
         }
     }
     revive(&restoring);
+    watch_hosts(controller);
     planning_start_over(controller);
     return whole;
 }

@@ -25,6 +25,7 @@ const StoredField schema_control[] = {
 
 const StoredField schema_host[] = {
     {"drained", STORED_BOOL, offsetof(Node, drained), NULL},
+    {"expected", STORED_BOOL, offsetof(Node, expected), NULL},
     {"drain_stopped", STORED_BOOL, offsetof(Node, drain_stopped), NULL},
     {"power", STORED_ENUM, offsetof(Node, power.state), power_states},
     {"since", STORED_TIME, offsetof(Node, power.since_ms), NULL},

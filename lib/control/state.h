@@ -28,6 +28,7 @@ typedef struct {
     int64_t probe_ms;   /* when to probe next */
     int64_t resend_ms;  /* when a wake may be sent again */
     int64_t timeout_ms; /* when to give up */
+    int64_t hushed_ms;  /* before then, its silence is no sign that it has gone off */
     int64_t slept_ms;   /* when it was last told to sleep */
     int64_t barred_ms;  /* it is not to be switched before then */
     char *barred_because;
@@ -51,7 +52,7 @@ typedef struct {
     int64_t report_interval_ms;
     int64_t watched_since_ms;
     int64_t silent_since_ms; /* NEVER unless it has been noted to have fallen silent */
-    bool silence_accepted;   /* by the operator */
+    bool expected;           /* it has reported, and the operator has not accepted its silence */
 
     /* NEVER when it is not. */
     int64_t overloaded_since_ms;
@@ -205,9 +206,11 @@ struct Controller {
     Energy energy;
     bool executor_due;
     int64_t watch_ms;
+    int64_t muster_ms; /* by then, every agent has had time to find this process */
 
     char *holds[HOLD_COUNT];
     char *suspicion; /* many hosts fell silent together */
+    bool suspicion_raised;
     bool paused;
     char *pause_reason;
 

@@ -41,24 +41,42 @@ static GVariant *write_value(const StoredField *field, const void *member, Insta
     g_assert_not_reached();
 }
 
-GVariantDict *stored_write(const StoredField *fields, const void *object, Instant now)
+void stored_add(GVariantBuilder *dictionary, const char *key, GVariant *value)
 {
-    GVariantDict *dictionary = g_variant_dict_new(NULL);
+    g_variant_builder_add_value(dictionary, g_variant_new_dict_entry(g_variant_new_string(key),
+                                                                     g_variant_new_variant(value)));
+}
+
+GVariantBuilder *stored_write(const StoredField *fields, const void *object, Instant now)
+{
+    GVariantBuilder *dictionary = g_variant_builder_new(G_VARIANT_TYPE_VARDICT);
 
     for (const StoredField *field = fields; field->key; field++) {
         GVariant *value = write_value(field, (const char *)object + field->offset, now);
 
         if (value)
-            g_variant_dict_insert_value(dictionary, field->key, value);
+            stored_add(dictionary, field->key, value);
     }
     return dictionary;
 }
 
-GVariant *stored_end(GVariantDict *dictionary)
+GVariantBuilder *stored_reopen(GVariant *dictionary)
 {
-    GVariant *value = g_variant_dict_end(dictionary);
+    GVariantBuilder *open = g_variant_builder_new(G_VARIANT_TYPE_VARDICT);
 
-    g_variant_dict_unref(dictionary);
+    for (size_t i = 0; i < g_variant_n_children(dictionary); i++) {
+        g_autoptr(GVariant) entry = g_variant_get_child_value(dictionary, i);
+
+        g_variant_builder_add_value(open, entry);
+    }
+    return open;
+}
+
+GVariant *stored_end(GVariantBuilder *dictionary)
+{
+    GVariant *value = g_variant_builder_end(dictionary);
+
+    g_variant_builder_unref(dictionary);
     return value;
 }
 
@@ -106,13 +124,26 @@ static bool read_value(const StoredField *field, GVariant *value, void *member, 
     return true;
 }
 
+static const StoredField *find_field(const StoredField *fields, const char *key)
+{
+    for (; fields->key; fields++) {
+        if (g_str_equal(fields->key, key))
+            return fields;
+    }
+    return NULL;
+}
+
 bool stored_read(const StoredField *fields, GVariant *dictionary, void *object, Instant now,
                  GError **error)
 {
-    for (const StoredField *field = fields; field->key; field++) {
-        g_autoptr(GVariant) value = g_variant_lookup_value(dictionary, field->key, NULL);
+    for (size_t i = 0; i < g_variant_n_children(dictionary); i++) {
+        g_autoptr(GVariant) entry = g_variant_get_child_value(dictionary, i);
+        g_autoptr(GVariant) key = g_variant_get_child_value(entry, 0);
+        g_autoptr(GVariant) boxed = g_variant_get_child_value(entry, 1);
+        g_autoptr(GVariant) value = g_variant_get_variant(boxed);
+        const StoredField *field = find_field(fields, g_variant_get_string(key, NULL));
 
-        if (value && !read_value(field, value, (char *)object + field->offset, now))
+        if (field && !read_value(field, value, (char *)object + field->offset, now))
             return error_set(error, ERROR_FAILED, "its \"%s\" is not understood", field->key);
     }
     return true;

@@ -27,14 +27,20 @@ typedef struct {
 } StoredField;
 
 /* Returns a dictionary to which more may be added. */
-GVariantDict *stored_write(const StoredField *fields, const void *object, Instant now);
+GVariantBuilder *stored_write(const StoredField *fields, const void *object, Instant now);
+
+/* Likewise, holding what a finished one does. */
+GVariantBuilder *stored_reopen(GVariant *dictionary);
+
+/* Takes over a floating `value`. The key must be new. */
+void stored_add(GVariantBuilder *dictionary, const char *key, GVariant *value);
 
 /* Fails on a value of the wrong type, or a name that the enum does not have. */
 bool stored_read(const StoredField *fields, GVariant *dictionary, void *object, Instant now,
                  GError **error);
 
 /* Unrefs the dictionary, and returns a floating value. */
-GVariant *stored_end(GVariantDict *dictionary);
+GVariant *stored_end(GVariantBuilder *dictionary);
 
 /* The items of an array of dictionaries, in a new array; empty if there is no such key. */
 GPtrArray *stored_items(GVariant *dictionary, const char *key);

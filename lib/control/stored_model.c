@@ -74,13 +74,13 @@ static const Instant timeless;
 
 GVariant *stored_from_vm_spec(const VmSpec *spec)
 {
-    GVariantDict *dictionary = stored_write(vm_fields, spec, timeless);
+    GVariantBuilder *dictionary = stored_write(vm_fields, spec, timeless);
     GVariantBuilder rules = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
 
     for (guint i = 0; spec->rules && i < spec->rules->len; i++)
         g_variant_builder_add_value(
             &rules, stored_end(stored_write(rule_fields, spec->rules->pdata[i], timeless)));
-    g_variant_dict_insert_value(dictionary, "rules", g_variant_builder_end(&rules));
+    stored_add(dictionary, "rules", g_variant_builder_end(&rules));
     return stored_end(dictionary);
 }
 
@@ -103,7 +103,7 @@ VmSpec *stored_to_vm_spec(GVariant *dictionary, GError **error)
 
 GVariant *stored_from_host_facts(const HostFacts *facts)
 {
-    GVariantDict *dictionary = stored_write(facts_fields, facts, timeless);
+    GVariantBuilder *dictionary = stored_write(facts_fields, facts, timeless);
     GVariantBuilder pools = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
 
     for (guint i = 0; facts->hugepages && i < facts->hugepages->len; i++) {
@@ -112,7 +112,7 @@ GVariant *stored_from_host_facts(const HostFacts *facts)
         g_variant_builder_add_value(&pools,
                                     stored_end(stored_write(hugepage_fields, pool, timeless)));
     }
-    g_variant_dict_insert_value(dictionary, "hugepages", g_variant_builder_end(&pools));
+    stored_add(dictionary, "hugepages", g_variant_builder_end(&pools));
     return stored_end(dictionary);
 }
 

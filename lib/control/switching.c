@@ -42,10 +42,23 @@ static const Guest *find_second_definition(const Node *node)
 {
     for (guint i = 0; i < node->guests->len; i++) {
         const Guest *guest = node->guests->pdata[i];
+        const Task *task = guest->task;
+        bool second = task ? task->from != node && task->to != node : guest->sightings->len > 1;
 
-        if (guest->sightings->len > 1 && !guest->task &&
-            guest_sighting(guest, node)->state == VM_STOPPED)
+        if (second && guest_sighting(guest, node)->state == VM_STOPPED)
             return guest;
+    }
+    return NULL;
+}
+
+/* Its libvirt is needed to learn what became of the move. */
+static const Task *find_unknown_outcome(const Controller *controller, const Node *node)
+{
+    for (guint i = 0; i < controller->active->len; i++) {
+        const Task *task = controller->active->pdata[i];
+
+        if (task->stuck && (task->from == node || task->to == node))
+            return task;
     }
     return NULL;
 }
@@ -78,6 +91,7 @@ char *switching_why_stay_on(const Controller *controller, const Node *node, Caus
 {
     const PowerSettings *settings = &controller->settings->power;
     const Guest *twice_defined = find_second_definition(node);
+    const Task *unknown = find_unknown_outcome(controller, node);
 
     if (!node->spec->can_power)
         return g_strdup("it has no power driver");
@@ -89,6 +103,8 @@ char *switching_why_stay_on(const Controller *controller, const Node *node, Caus
         return g_strdup_printf("it holds a second definition of %s, which another host also has",
                                twice_defined->spec->name);
     }
+    if (unknown)
+        return g_strdup_printf("what became of the move of %s is not known", unknown->op.vm);
     if (!test && !switching_wake_is_proved(controller, node))
         return g_strdup("it has not been shown to wake; run `placerctl power test` on it");
     if (cause == CAUSE_OPERATOR)
@@ -195,6 +211,7 @@ void switching_begin(Controller *controller, Task *task)
     if (off) {
         power->slept_ms = now_ms;
         power->timeout_ms = now_ms + settings->sleep_timeout_ms;
+        power->hushed_ms = now_ms + node_patience_ms(node);
         if (task->op.cause != CAUSE_OPERATOR)
             note_cycle(power, now_ms);
     } else {
@@ -243,12 +260,23 @@ static void time_out(Controller *controller, Node *node)
     come_to_rest(controller, node, heard ? POWER_ON : POWER_OFF, failure);
 }
 
+static bool has_timed_out(Controller *controller, const Node *node)
+{
+    const Power *power = &node->power;
+
+    if (power->state == POWER_OFF || !controller_is_due(controller, power->timeout_ms))
+        return false;
+
+    /* It may have gone down since its last report, so wait for another, or for silence. */
+    return power->state == POWER_WAKING || node->reported_ms >= power->timeout_ms ||
+           controller_is_due(controller, node_silent_ms(node));
+}
+
 static void tick_node(Controller *controller, Node *node)
 {
     Power *power = &node->power;
-    bool changing = power->state == POWER_STOPPING || power->state == POWER_WAKING;
 
-    if (changing && controller_is_due(controller, power->timeout_ms)) {
+    if (has_timed_out(controller, node)) {
         time_out(controller, node);
     } else if (controller_is_due(controller, power->probe_ms)) {
         Command *probe = controller_command(controller, COMMAND_PROBE);
@@ -276,6 +304,8 @@ void switching_heard(Controller *controller, Node *node)
 
     if (asleep && node->reported_ms >= power->since_ms && power->probe_id == 0)
         probe_in(controller, node, 0);
+    if (power->state == POWER_STOPPING && node->reported_ms >= power->timeout_ms)
+        controller_wake_at(controller, controller->now.ms);
 }
 
 static void take_result(Controller *controller, Node *node, const Event *event)
@@ -284,6 +314,7 @@ static void take_result(Controller *controller, Node *node, const Event *event)
     const char *text = event->text ? event->text : "no reason was given";
 
     node->power.command_id = 0;
+    node->power.hushed_ms = controller->now.ms + node_patience_ms(node);
     if (event->result == RESULT_DONE) {
         probe_in(controller, node, 0);
     } else if (node->power.state == POWER_WAKING) {
@@ -318,7 +349,9 @@ static bool answers(const Controller *controller, const Node *node, const Event 
 
 static void probed_stopping(Controller *controller, Node *node, const Event *probe)
 {
-    bool gone = !probe->libvirt_answers && !node_is_heard(node, controller->now.ms);
+    /* When its BMC is out of reach too, the fault is likelier to be the network's. */
+    bool gone = !probe->text && !probe->libvirt_answers &&
+                controller->now.ms >= MAX(node_silent_ms(node), node->power.hushed_ms);
 
     if (probe->reading == POWER_READING_OFF || (probe->reading == POWER_READING_UNKNOWN && gone))
         come_to_rest(controller, node, POWER_OFF, NULL);

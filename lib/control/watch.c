@@ -14,7 +14,7 @@
 
 static bool should_report(const Node *node)
 {
-    return node->power.state == POWER_ON && node->reported_ms != LONG_AGO;
+    return node->power.state == POWER_ON && (node->reported_ms != LONG_AGO || node->expected);
 }
 
 static void note_silence(Controller *controller, Node *node)
@@ -27,6 +27,11 @@ static void note_silence(Controller *controller, Node *node)
         controller->watch_ms = MIN(controller->watch_ms, silent_ms);
         return;
     }
+    /* An earlier process heard it, so a restart does not make a partition look like health. */
+    if (node->reported_ms == LONG_AGO) {
+        node->silent_since_ms = controller->now.ms;
+        return;
+    }
     node->silent_since_ms = silent_ms;
     effects_notice(controller->effects, LEVEL_WARNING, "host_silent", node->name, NULL,
                    "%s has not reported for %s; it is unknown, and neither source nor target",
@@ -36,7 +41,7 @@ static void note_silence(Controller *controller, Node *node)
 
 static bool is_relied_on(const Node *node)
 {
-    return should_report(node) && !node->silence_accepted && !node_is_drained(node) &&
+    return should_report(node) && node->expected && !node_is_drained(node) &&
            node->config->state != HOST_EXCLUDED;
 }
 
@@ -62,6 +67,10 @@ static char *find_suspicion(const Controller *controller)
     }
     if (silent < 2 || 3 * silent <= relied_on)
         return NULL;
+    if (controller->now.ms < controller->muster_ms) {
+        return g_strdup_printf("placerd has just started, and waits to hear from %d of %d hosts",
+                               silent, relied_on);
+    }
     return g_strdup_printf("%d of %d hosts fell silent together, so placerd may be the one that is "
                            "cut off; it acts again when they report, or on `placerctl resume`",
                            silent, relied_on);
@@ -74,14 +83,40 @@ static void judge_suspicion(Controller *controller)
 
     g_free(controller->suspicion);
     controller->suspicion = suspicion;
-    if (!changed)
+    if (changed)
+        planning_start_over(controller);
+    if (suspicion && controller->now.ms < controller->muster_ms) {
+        controller->watch_ms = MIN(controller->watch_ms, controller->muster_ms);
+        controller_wake_at(controller, controller->watch_ms);
         return;
-    if (suspicion)
+    }
+    if (suspicion && !controller->suspicion_raised)
         effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, NULL, "%s", suspicion);
-    else
+    if (!suspicion && controller->suspicion_raised)
         effects_notice(controller->effects, LEVEL_INFO, "hold_lifted", NULL, NULL,
                        "silent hosts no longer keep placerd from acting");
-    planning_start_over(controller);
+    controller->suspicion_raised = suspicion != NULL;
+}
+
+static void set_expected(Controller *controller, Node *node, bool expected)
+{
+    if (node->expected != expected)
+        durable_mark_node(controller, node);
+    node->expected = expected;
+}
+
+void watch_heard(Controller *controller, Node *node)
+{
+    set_expected(controller, node, true);
+    if (node->silent_since_ms == NEVER)
+        return;
+    node->silent_since_ms = NEVER;
+    if (node->reported_ms != LONG_AGO) {
+        effects_notice(controller->effects, LEVEL_INFO, "host_heard", node->name, NULL,
+                       "%s is reporting again", node->name);
+    }
+    if (controller->suspicion)
+        judge_suspicion(controller);
 }
 
 double watch_watts(const Node *node, int64_t now_ms)
@@ -129,7 +164,8 @@ void watch_accept_silence(Controller *controller)
     for (guint i = 0; i < controller->nodes->len; i++) {
         Node *node = controller->nodes->pdata[i];
 
-        node->silence_accepted = node->silent_since_ms != NEVER;
+        if (node->silent_since_ms != NEVER)
+            set_expected(controller, node, false);
     }
     judge_suspicion(controller);
 }
@@ -166,7 +202,7 @@ static void watch_twin(Controller *controller, Guest *guest)
     for (guint i = 0; guest->sightings->len > 1 && i < guest->sightings->len; i++) {
         const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
 
-        if (runs_there(sighting) && node_is_heard(sighting->node, controller->now.ms)) {
+        if (runs_there(sighting) && guest_trusts(guest, sighting, controller->now.ms)) {
             running++;
             confirmed += sighting->sampled_ms > guest->twin_since_ms;
         }

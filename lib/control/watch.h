@@ -7,6 +7,9 @@
 /* Also meters energy, and sets `watch_ms` to when a host could next fall silent. */
 void watch_hosts(Controller *controller);
 
+/* A report from the host is about to be taken. */
+void watch_heard(Controller *controller, Node *node);
+
 void watch_guests(Controller *controller);
 
 /* The operator knows of the hosts that are silent now, so they no longer cast doubt on placerd. */

@@ -233,7 +233,27 @@ START_TEST(guests_that_declare_one_rule_are_its_members)
 }
 END_TEST
 
-SUITE(control_operator, dry_run_proposes_once_and_does_nothing, noise_does_not_change_a_proposal,
+START_TEST(members_that_disagree_are_kept_the_further_apart)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_DRY_RUN, idle);
+
+    for (int i = 1; i < 3; i++) {
+        Rule *rule = rule_new("pair", RULE_APART);
+
+        rule->across = i == 2 ? g_strdup("rack") : NULL;
+        rig->world->vms[i].spec->rules = rule_array_new();
+        g_ptr_array_add(rig->world->vms[i].spec->rules, rule);
+    }
+    rig_run(rig, 5 * SECOND_MS);
+
+    const Rule *joined = view_plan(rig->controller)->snapshot->rules->pdata[0];
+
+    ck_assert_pstr_eq(joined->across, "rack");
+}
+END_TEST
+
+SUITE(control_operator, members_that_disagree_are_kept_the_further_apart,
+      dry_run_proposes_once_and_does_nothing, noise_does_not_change_a_proposal,
       a_proposal_keeps_its_id_over_a_restart_and_runs_when_approved,
       a_stale_proposal_cannot_be_approved_and_expires, approval_checks_again,
       after_a_rejection_another_way_is_proposed, a_drain_keeps_to_the_limit_and_survives_a_restart,

@@ -219,7 +219,69 @@ START_TEST(a_host_whose_emptying_fails_stays_on)
 }
 END_TEST
 
-SUITE(control_power, a_surplus_host_sleeps_after_the_hold_and_wakes_for_an_overload_after_a_restart,
+/* h2 has been told to switch off, and carries on as before. */
+static Rig *rig_with_h2_lingering(void)
+{
+    Rig *rig = rig_new(MODE_ACTIVE, quiet);
+
+    rig->hosts[1].ignores_power = true;
+    empty_h2(rig);
+    return rig;
+}
+
+START_TEST(a_host_that_goes_down_at_the_last_moment_is_remembered)
+{
+    g_autoptr(Rig) rig = rig_with_h2_lingering();
+
+    rig_run(rig, 10 * MINUTE_MS - 2 * SECOND_MS);
+    rig->hosts[1].silent = true;
+    rig_run(rig, MINUTE_MS);
+    ck_assert_int_eq(h2_status(rig).power, POWER_OFF);
+}
+END_TEST
+
+START_TEST(a_clock_set_forward_does_not_return_a_stopping_host_to_service)
+{
+    g_autoptr(Rig) rig = rig_with_h2_lingering();
+
+    rig->now.wall_ms += HOUR_MS;
+    rig_restart(rig);
+    rig_run(rig, 9 * MINUTE_MS);
+    ck_assert_int_eq(h2_status(rig).power, POWER_STOPPING);
+}
+END_TEST
+
+START_TEST(a_host_that_is_cut_off_with_its_bmc_is_not_taken_for_off)
+{
+    g_autoptr(Rig) rig = rig_with_h2_lingering();
+
+    rig->hosts[1].silent = rig->hosts[1].unreachable = rig->hosts[1].bmc_unreachable = true;
+    rig_run(rig, 2 * MINUTE_MS);
+    ck_assert_int_eq(h2_status(rig).power, POWER_STOPPING);
+}
+END_TEST
+
+START_TEST(only_silence_since_the_request_shows_that_a_host_is_off)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
+
+    rig->hosts[1].no_bmc = true;
+    rig_run(rig, 165 * SECOND_MS);
+    rig->hosts[1].silent = true;
+    rig_run(rig, 20 * SECOND_MS);
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_run(rig, 25 * SECOND_MS);
+    ck_assert_int_eq(h2_status(rig).power, POWER_STOPPING);
+    rig_run(rig, 10 * SECOND_MS);
+    ck_assert_int_eq(h2_status(rig).power, POWER_OFF);
+}
+END_TEST
+
+SUITE(control_power, a_host_that_goes_down_at_the_last_moment_is_remembered,
+      a_clock_set_forward_does_not_return_a_stopping_host_to_service,
+      a_host_that_is_cut_off_with_its_bmc_is_not_taken_for_off,
+      only_silence_since_the_request_shows_that_a_host_is_off,
+      a_surplus_host_sleeps_after_the_hold_and_wakes_for_an_overload_after_a_restart,
       the_hold_starts_again_when_load_returns, a_host_that_does_not_sleep_returns_to_service,
       a_host_that_does_not_wake_is_reported_and_still_remembered,
       a_woken_host_is_not_up_until_libvirt_answers_too,

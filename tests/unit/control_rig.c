@@ -13,10 +13,11 @@ static int host_index(const Rig *rig, const char *name)
 
 Vm *rig_vm(Rig *rig, const char *name)
 {
-    int vm = snapshot_find_vm(rig->world, name, NULL);
-
-    ck_assert_int_ne(vm, NO_VM);
-    return &rig->world->vms[vm];
+    for (int i = 0; i < rig->world->vm_count; i++) {
+        if (g_str_equal(rig->world->vms[i].spec->name, name))
+            return &rig->world->vms[i];
+    }
+    ck_abort_msg("there is no VM called %s", name);
 }
 
 static void store(Rig *rig, const GArray *records)
@@ -113,9 +114,13 @@ static Event answer_power(Rig *rig, const Command *command)
     RigHost *host = &rig->hosts[host_index(rig, command->to)];
 
     if (command->type == COMMAND_PROBE) {
+        PowerReading reading = host->off ? POWER_READING_OFF : POWER_READING_ON;
+        bool unread = host->no_bmc || host->bmc_unreachable;
+
         return (Event){.type = EVENT_PROBED,
                        .host = command->to,
-                       .reading = host->off ? POWER_READING_OFF : POWER_READING_ON,
+                       .reading = unread ? POWER_READING_UNKNOWN : reading,
+                       .text = host->bmc_unreachable ? "the BMC does not answer" : NULL,
                        .libvirt_answers = !host->off && !host->unreachable};
     }
     if (!host->ignores_power)
@@ -135,6 +140,11 @@ static void answer(Rig *rig, Command *owned)
         event = (Event){.type = EVENT_PLANNED, .plan = plan};
         break;
     case COMMAND_INSPECT:
+        if (rig->holds_inspections) {
+            ck_assert_ptr_null(rig->held);
+            rig->held = g_steal_pointer(&command);
+            return;
+        }
         event = (Event){.type = EVENT_INSPECTED,
                         .source = presence(rig, command->from, command->vm),
                         .target = presence(rig, command->to, command->vm)};
@@ -267,6 +277,14 @@ void rig_end_call(Rig *rig, bool arrives, Result result)
     rig_do(
         rig,
         (Event){.type = EVENT_RESULT, .id = call->id, .result = result, .text = "libvirt said no"});
+}
+
+void rig_release_inspections(Rig *rig)
+{
+    ck_assert_ptr_nonnull(rig->held);
+    rig->holds_inspections = false;
+    answer(rig, g_steal_pointer(&rig->held));
+    react(rig);
 }
 
 Rig *rig_new(Mode mode, const char *cluster)

@@ -19,6 +19,8 @@ typedef struct {
     bool unreachable; /* its libvirt */
     bool off;
     bool ignores_power;
+    bool no_bmc;
+    bool bmc_unreachable;
     Result power_result;
     HostFacts *facts;
 } RigHost;
@@ -34,6 +36,8 @@ typedef struct {
     GHashTable *store; /* of the records' text, by key */
     GPtrArray *calls;  /* of Command: migrations and starts that have not ended */
     GQueue *answers;   /* of Command, to be answered */
+    bool holds_inspections;
+    Command *held;
     GString *trace;
     GString *log;
     int64_t id; /* from the last request */
@@ -56,7 +60,10 @@ void rig_restart(Rig *rig);
 /* Ends the oldest call: the guest `arrives` or stays, and the controller is told `result`. */
 void rig_end_call(Rig *rig, bool arrives, Result result);
 
-Vm *rig_vm(Rig *rig, const char *name);
+/* Answers the one inspection that `holds_inspections` has kept waiting, and holds no more. */
+void rig_release_inspections(Rig *rig);
+
+Vm *rig_vm(Rig *rig, const char *name); /* the first, if it has copies */
 int64_t rig_first_open_id(Rig *rig);
 int rig_count(const GString *text, const char *part);
 

@@ -1,0 +1,251 @@
+/* What the controller does when it cannot see the whole cluster, or sees a guest more than once. */
+#include "tests/unit/control_rig.h"
+
+/* x has no host, and is there to be submitted. */
+static const char roomy[] = "settings: {failover: 0, window: 1m, interval: 10s, tolerance: 1,\n"
+                            "           migration: {timeout: 5s}, power: {require_test: false}}\n"
+                            "hosts: [{name: h1, cpus: 10, memory: 10GiB},\n"
+                            "        {name: h2, cpus: 10, memory: 10GiB},\n"
+                            "        {name: h3, cpus: 10, memory: 10GiB},\n"
+                            "        {name: h4, cpus: 10, memory: 10GiB, can_power: true}]\n"
+                            "vms: [{name: a, host: h1, vcpus: 1, memory: 6GiB},\n"
+                            "      {name: b, host: h2, vcpus: 1, memory: 1GiB},\n"
+                            "      {name: c, host: h2, vcpus: 1, memory: 6GiB},\n"
+                            "      {name: x, vcpus: 1, memory: 1GiB}]\n";
+
+enum {
+    H1,
+    H2,
+    H3,
+    H4
+};
+
+static Rig *warm_rig(void)
+{
+    Rig *rig = rig_new(MODE_ACTIVE, roomy);
+
+    rig_run(rig, 65 * SECOND_MS);
+    return rig;
+}
+
+static void copy_to(Rig *rig, const char *name, int host, VmState state)
+{
+    snapshot_add_vm(rig->world, vm_make(vm_spec_ref(rig_vm(rig, name)->spec), host))->state = state;
+}
+
+static Event migration(const char *vm, const char *host)
+{
+    return (Event){.type = EVENT_MIGRATE, .vm = vm, .host = host};
+}
+
+static void submit_x(Rig *rig, bool own_uuid)
+{
+    Submission submission = {.spec = rig_vm(rig, "x")->spec,
+                             .xml = "<domain/>",
+                             .token = "x",
+                             .own_uuid = own_uuid,
+                             .max_wait_ms = INT64_MAX};
+
+    rig_do(rig, (Event){.type = EVENT_SUBMIT, .submission = &submission});
+    rig_run(rig, SECOND_MS);
+}
+
+START_TEST(a_restart_does_not_end_its_suspicion_but_the_operator_does)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig->hosts[H2].silent = rig->hosts[H3].silent = true;
+    rig_restart(rig);
+    rig_run(rig, 50 * SECOND_MS);
+    rig_assert_refused(rig, migration("a", "h4"), "waits to hear from 2 of 4 hosts");
+    ck_assert_int_eq(rig_count(rig->log, "fell silent together"), 0);
+    rig_run(rig, 5 * MINUTE_MS);
+    ck_assert_int_eq(rig_count(rig->log, "2 of 4 hosts fell silent together"), 1);
+
+    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_restart(rig);
+    rig_run(rig, 10 * SECOND_MS);
+    rig_do(rig, migration("a", "h4"));
+}
+END_TEST
+
+START_TEST(an_ordinary_restart_raises_no_alarm)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    g_string_truncate(rig->log, 0);
+    rig_restart(rig);
+    rig_run(rig, 5 * MINUTE_MS);
+    ck_assert_str_eq(rig->log->str, "");
+}
+END_TEST
+
+START_TEST(an_open_move_keeps_its_room_though_its_source_is_not_heard_after_a_restart)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig_do(rig, migration("a", "h3"));
+    rig_vm(rig, "a")->migrating_to = NO_HOST;
+    rig->hosts[H1].silent = rig->hosts[H1].unreachable = true;
+    rig_restart(rig);
+    rig_run(rig, 10 * SECOND_MS);
+    rig_assert_refused(rig, migration("c", "h3"), "4 GiB left");
+}
+END_TEST
+
+START_TEST(a_move_may_end_before_any_host_has_reported_its_guest)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig_do(rig, migration("a", "h3"));
+
+    /* As stored by a release that did not keep the guest with its move. */
+    GString *record = g_string_new(g_hash_table_lookup(rig->store, "task/1"));
+
+    ck_assert_int_eq(g_string_replace(record, "'guest':", "'other':", 0), 1);
+    g_hash_table_replace(rig->store, g_strdup("task/1"), g_string_free(record, false));
+    rig->hosts[H1].silent = rig->hosts[H3].silent = true;
+    rig_restart(rig);
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_run(rig, MINUTE_MS);
+    assert_contains(rig->log->str, "#1 done");
+}
+END_TEST
+
+START_TEST(a_host_with_a_third_copy_takes_no_guest)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    copy_to(rig, "a", H3, VM_RUNNING);
+    copy_to(rig, "a", H4, VM_RUNNING);
+    rig_run(rig, MINUTE_MS);
+    rig_assert_refused(rig, migration("c", "h3"), "h3");
+    rig_assert_refused(rig, migration("c", "h4"), "h4");
+}
+END_TEST
+
+START_TEST(a_hosts_silence_does_not_clear_a_second_copy)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    copy_to(rig, "b", H3, VM_RUNNING);
+    rig_run(rig, MINUTE_MS);
+    rig->hosts[H3].silent = true;
+    rig_run(rig, 5 * MINUTE_MS);
+    rig_assert_refused(rig, migration("b", "h4"), "b ");
+
+    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+
+    ck_assert_int_eq(status->alarms->len, 1);
+    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_do(rig, migration("b", "h4"));
+}
+END_TEST
+
+START_TEST(a_copy_that_turns_up_during_the_check_stops_the_move)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig->holds_inspections = true;
+    rig_do(rig, migration("b", "h4"));
+    copy_to(rig, "b", H3, VM_RUNNING);
+    rig_run(rig, 10 * SECOND_MS);
+    rig_release_inspections(rig);
+    assert_trace(rig, "");
+    assert_contains(rig->log->str, "the guest has turned up on another host");
+}
+END_TEST
+
+START_TEST(a_definition_keeps_its_host_on_while_the_guest_moves_elsewhere)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    copy_to(rig, "b", H4, VM_STOPPED);
+    rig_run(rig, 10 * SECOND_MS);
+    rig_do(rig, migration("b", "h3"));
+    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .host = "h4"}, "second definition");
+}
+END_TEST
+
+START_TEST(a_definition_is_not_sent_to_a_host_that_has_another)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, roomy);
+
+    rig_vm(rig, "a")->state = VM_STOPPED;
+    copy_to(rig, "a", H2, VM_STOPPED);
+    rig_run(rig, 65 * SECOND_MS);
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h3", "h4")});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1"), .with_stopped = true});
+    rig_run(rig, HOUR_MS);
+    assert_contains(rig->log->str, "that host has another definition of it");
+    ck_assert_int_eq(rig_count(rig->log, "failed"), 0);
+}
+END_TEST
+
+START_TEST(a_host_stays_on_while_a_move_from_it_has_no_known_outcome)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, roomy);
+
+    rig_vm(rig, "b")->state = VM_STOPPED;
+    rig_vm(rig, "b")->host = H4;
+    rig_run(rig, 65 * SECOND_MS);
+    rig_do(rig, migration("b", "h3"));
+    rig->hosts[H3].unreachable = true;
+    rig_end_call(rig, true, RESULT_FAILED);
+    rig_run(rig, MINUTE_MS);
+    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .host = "h4"}, "is not known");
+}
+END_TEST
+
+START_TEST(a_start_gets_its_time_however_short_migrations_are_kept)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    submit_x(rig, false);
+    rig_vm(rig, "x")->migrating_to = NO_HOST;
+    rig_run(rig, 45 * SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
+}
+END_TEST
+
+START_TEST(a_given_uuid_waits_for_a_silent_host)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig->hosts[H3].silent = true;
+    rig_run(rig, MINUTE_MS);
+    submit_x(rig, true);
+    assert_trace(rig, "");
+    assert_contains(rig->log->str, "h3 is silent");
+    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_run(rig, SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
+}
+END_TEST
+
+START_TEST(a_request_is_remembered_while_its_guest_is_out_of_sight)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    submit_x(rig, false);
+    rig_end_call(rig, true, RESULT_DONE);
+    rig->hosts[rig_vm(rig, "x")->host].silent = true;
+    rig->now.wall_ms += 2 * DAY_MS;
+    rig_restart(rig);
+    rig_run(rig, 2 * MINUTE_MS);
+    submit_x(rig, false);
+    ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
+}
+END_TEST
+
+SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
+      an_ordinary_restart_raises_no_alarm,
+      an_open_move_keeps_its_room_though_its_source_is_not_heard_after_a_restart,
+      a_move_may_end_before_any_host_has_reported_its_guest,
+      a_host_with_a_third_copy_takes_no_guest, a_hosts_silence_does_not_clear_a_second_copy,
+      a_copy_that_turns_up_during_the_check_stops_the_move,
+      a_definition_keeps_its_host_on_while_the_guest_moves_elsewhere,
+      a_definition_is_not_sent_to_a_host_that_has_another,
+      a_host_stays_on_while_a_move_from_it_has_no_known_outcome,
+      a_start_gets_its_time_however_short_migrations_are_kept, a_given_uuid_waits_for_a_silent_host,
+      a_request_is_remembered_while_its_guest_is_out_of_sight)
