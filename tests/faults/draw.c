@@ -1,0 +1,183 @@
+/* Draws a cluster that is tight enough for memory and rules to bind, with every wait cut short. */
+#include "policies/policies.h"
+#include "tests/faults/world.h"
+
+static Settings *draw_settings(World *world)
+{
+    Settings *settings = settings_new();
+
+    settings->window_ms = 30 * SECOND_MS;
+    settings->interval_ms = 20 * SECOND_MS;
+    settings->cooldown_ms = roll(world, 0, 1) * MINUTE_MS;
+    settings->failover = chance(world, 0.3);
+    settings->vcpus_per_thread = chance(world, 0.2) ? 1.5 : 0;
+    settings->migration.per_host = (int)roll(world, 1, 3);
+    settings->migration.per_cluster = (int)roll(world, 1, 4);
+    settings->migration.timeout_ms = roll(world, 1, 4) * 20 * SECOND_MS;
+    settings->migration.backoff_ms = 20 * SECOND_MS;
+    settings->power = (PowerSettings){
+        .enabled = chance(world, 0.75),
+        .min_hosts_on = (int)roll(world, 1, 2),
+        .hold_ms = 20 * SECOND_MS,
+        .min_on_ms = 40 * SECOND_MS,
+        .min_off_ms = 10 * SECOND_MS,
+        .max_cycles_per_day = NO_LIMIT,
+        .sleep_timeout_ms = 2 * MINUTE_MS,
+        .wake_timeout_ms = 90 * SECOND_MS,
+        .backoff_ms = MINUTE_MS,
+    };
+    settings->policies.auction.period_ms = MINUTE_MS;
+    settings->policies.pf.period_ms = MINUTE_MS;
+    return settings;
+}
+
+static void draw_machine(World *world, int m)
+{
+    Machine *machine = &world->machines[m];
+
+    g_snprintf(machine->name, sizeof machine->name, "h%d", m);
+    machine->rack = m / 2;
+    machine->has_bmc = chance(world, 0.7);
+    machine->relied_on_ms = NOT_YET;
+    machine->facts = host_facts_new();
+    machine->facts->cpus = (int)roll(world, 1, 2) * 8;
+    machine->facts->memory_bytes = roll(world, 2, 4) * 8 * GIB;
+
+    g_autoptr(HostSpec) spec = host_spec_new(machine->name);
+
+    spec->labels = g_new0(char *, 2);
+    spec->labels[0] = g_strdup_printf("rack=%d", machine->rack);
+    spec->reserved_memory_bytes = GIB;
+    spec->can_power = true;
+    spec->boot_time_ms = 30 * SECOND_MS;
+    control_config_add_host(world->config, spec)->wake_path = g_strdup("wire");
+    job_add(world, roll(world, 1, REPORT_MS), agent_report)->to = m;
+}
+
+void draw_load(World *world, Tenant *tenant)
+{
+    tenant->cpu_used = tenant->spec->vcpus * (chance(world, 0.4) ? 0.95 : 0.1);
+}
+
+int draw_tenant(World *world, int original)
+{
+    if (world->tenant_count == MAX_TENANTS)
+        return NOBODY;
+
+    int t = world->tenant_count++;
+    Tenant *tenant = &world->tenants[t];
+    g_autofree char *name = g_strdup_printf("v%d", t);
+
+    tenant->original = original == NOBODY ? t : original;
+    if (original == NOBODY) {
+        tenant->spec = vm_spec_new(name);
+        tenant->spec->vcpus = (int)roll(world, 1, 6);
+        tenant->spec->memory_bytes = roll(world, 1, 10) * GIB;
+    } else {
+        tenant->spec = vm_spec_copy(world->tenants[original].spec);
+        g_free(tenant->spec->uuid);
+    }
+    tenant->spec->uuid = g_strdup_printf("00000000-0000-4000-8000-%012d", t);
+    draw_load(world, tenant);
+    return t;
+}
+
+static void draw_resident(World *world, int64_t *free_bytes)
+{
+    int t = draw_tenant(world, NOBODY);
+    int m = (int)roll(world, 0, world->machine_count - 1);
+    Tenant *tenant = &world->tenants[t];
+    bool runs = tenant->spec->memory_bytes <= free_bytes[m] && chance(world, 0.9);
+
+    tenant->own_uuid = true;
+    tenant->persistent = !runs || chance(world, 0.85);
+    tenant->autostart = tenant->persistent && chance(world, 0.5);
+    if (chance(world, 0.1))
+        tenant->spec->movable = chance(world, 0.5) ? MOVABLE_NEVER : MOVABLE_DRAIN_ONLY;
+    free_bytes[m] -= runs ? tenant->spec->memory_bytes : 0;
+    world->machines[m].domains[t] = (Domain){
+        .state = runs ? DOMAIN_RUNNING : DOMAIN_INACTIVE,
+        .defined = tenant->persistent,
+        .autostart = tenant->autostart,
+        .known_turn = NOT_YET,
+    };
+}
+
+static GStrv list_names(char initial, unsigned members)
+{
+    GPtrArray *names = g_ptr_array_new();
+
+    for (int i = 0; members >> i; i++) {
+        if (members >> i & 1)
+            g_ptr_array_add(names, g_strdup_printf("%c%d", initial, i));
+    }
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, false);
+}
+
+/* Its members may include guests that are yet to be submitted. */
+static void draw_decree(World *world, Decree *decree)
+{
+    static const RuleType types[] = {RULE_APART, RULE_APART, RULE_TOGETHER, RULE_ONLY_ON,
+                                     RULE_NEVER_ON};
+    g_autofree char *name = g_strdup_printf("r%d", (int)(decree - world->decrees));
+
+    decree->type = types[roll(world, 0, G_N_ELEMENTS(types) - 1)];
+    for (int i = 0; i < 3; i++)
+        decree->tenants |= 1U << roll(world, 0, world->tenant_count + 1);
+    decree->across_racks = decree->type == RULE_APART && chance(world, 0.3);
+    decree->yields = chance(world, 0.2);
+
+    Rule *rule = rule_new(name, decree->type);
+
+    if (decree->type == RULE_ONLY_ON || decree->type == RULE_NEVER_ON) {
+        decree->machines = (unsigned)roll(world, 1, (1 << world->machine_count) - 2);
+        rule->hosts.names = list_names('h', decree->machines);
+    }
+    rule->vms = list_names('v', decree->tenants);
+    rule->across = decree->across_racks ? g_strdup("rack") : NULL;
+    rule->yield_on_drain = decree->yields;
+    g_ptr_array_add(world->config->rules, rule);
+}
+
+void draw_cluster(World *world)
+{
+    g_autofree const char **policies = policies_names();
+    const char *policy = policies[world->trial.seed % g_strv_length((char **)policies)];
+    g_autoptr(Settings) settings = draw_settings(world);
+    int64_t free_bytes[MAX_MACHINES] = {0};
+
+    world->config = control_config_new(settings, policies_find(policy, NULL));
+    world->config->mode = world->usual_mode = chance(world, 0.25) ? MODE_APPROVE : MODE_ACTIVE;
+    world->config->seed = world->trial.seed;
+    world->hostility = (double)roll(world, 1, 4) / 2;
+    world->machine_count = (int)roll(world, 3, MAX_MACHINES);
+    for (int m = 0; m < world->machine_count; m++) {
+        draw_machine(world, m);
+        free_bytes[m] = world->machines[m].facts->memory_bytes - GIB;
+    }
+    for (int64_t left = roll(world, 3, 2 * world->machine_count); left > 0; left--)
+        draw_resident(world, free_bytes);
+    world->decree_count = (int)roll(world, 0, MAX_DECREES);
+    for (int d = 0; d < world->decree_count; d++)
+        draw_decree(world, &world->decrees[d]);
+    trace(world, "policy %s, mode %s", policy, mode_name(world->usual_mode));
+}
+
+void set_mode(World *world, Mode mode)
+{
+    g_autoptr(ControlConfig) before = world->config;
+
+    world->config = control_config_new(before->settings, before->policy);
+    world->config->mode = mode;
+    world->config->seed = before->seed;
+    for (guint i = 0; i < before->hosts->len; i++) {
+        const HostConfig *host = &g_array_index(before->hosts, HostConfig, i);
+
+        control_config_add_host(world->config, host->spec)->wake_path = g_strdup(host->wake_path);
+    }
+    for (guint i = 0; i < before->rules->len; i++)
+        g_ptr_array_add(world->config->rules, rule_ref(before->rules->pdata[i]));
+    if (world->daemon.controller)
+        daemon_step(world, (Event){.type = EVENT_CONFIGURE, .config = world->config});
+}

@@ -1,0 +1,251 @@
+/*
+ * What libvirt and the daemon's last checks make of the commands about guests. As in the real
+ * thing, a migration outlives the process that began it, autostart does not travel, and the two
+ * hosts are inspected one after the other.
+ */
+#include "tests/faults/world.h"
+
+#define POLL_MS SECOND_MS
+
+/* The controller's second look allows for this much between committing a call and its showing. */
+#define MAX_LANDING_MS (2 * SECOND_MS)
+
+static Domain *domain_on(World *world, int machine, const Job *job)
+{
+    return &world->machines[machine].domains[job->tenant];
+}
+
+static bool answers(const World *world, int machine)
+{
+    return machine == NOBODY || machine_answers(world, &world->machines[machine]);
+}
+
+void libvirt_activate(World *world, int machine, int tenant, DomainState state)
+{
+    Domain *domain = &world->machines[machine].domains[tenant];
+
+    domain->state = state;
+    domain->born_turn = world->turn;
+    domain->known_turn = NOT_YET;
+    domain->decided_turn = 0;
+}
+
+static Presence presence_on(World *world, int machine, const Job *job)
+{
+    if (machine == NOBODY)
+        return (Presence){.state = PRESENCE_ABSENT};
+    if (!answers(world, machine))
+        return (Presence){.state = PRESENCE_UNREACHABLE};
+
+    const Domain *domain = domain_on(world, machine, job);
+    const Job *transfer = world->tenants[job->tenant].transfer;
+    Presence presence = {PRESENCE_PAUSED, false, domain->defined, domain->autostart};
+
+    if (domain->state == DOMAIN_INACTIVE)
+        presence.state = domain->defined ? PRESENCE_STOPPED : PRESENCE_ABSENT;
+    else if (domain->state == DOMAIN_RUNNING)
+        presence.state = PRESENCE_RUNNING;
+    presence.busy = domain->state == DOMAIN_INCOMING ||
+                    (domain->state != DOMAIN_INACTIVE && transfer && transfer->from == machine);
+    return presence;
+}
+
+static void inspect_target(World *world, Job *job)
+{
+    job->event.target = presence_on(world, job->to, job);
+    daemon_answer(world, job, job->event);
+}
+
+void libvirt_inspect(World *world, Job *job)
+{
+    bool slow = strikes(world, 0.04, "command slow", NULL);
+
+    job->event = (Event){.type = EVENT_INSPECTED, .source = presence_on(world, job->from, job)};
+    job_then(world, job, roll(world, 0, slow ? 12 * SECOND_MS : 300), inspect_target);
+}
+
+static void end_call(World *world, Job *job, Result result)
+{
+    Tenant *tenant = &world->tenants[job->tenant];
+
+    if (tenant->transfer == job)
+        tenant->transfer = NULL;
+    if (tenant->call == job)
+        tenant->call = NULL;
+    daemon_result(world, job, result);
+}
+
+static void confirm(World *world, Job *job)
+{
+    const char *name = tenant_name(world, job->tenant);
+    Domain *source = job->from == NOBODY ? NULL : domain_on(world, job->from, job);
+
+    if (source && machine_is_up(&world->machines[job->from]) && !domain_is_live(source)) {
+        source->state = DOMAIN_INACTIVE;
+        if (job->foreign || !strikes(world, 0.05, "definition left on the source", name))
+            *source = (Domain){0};
+    }
+    if (job->command && strikes(world, 0.08, "success with the reply lost", name))
+        job->answered = true;
+    end_call(world, job,
+             job->command && strikes(world, 0.08, "success reported as an error", name)
+                 ? RESULT_FAILED
+                 : RESULT_DONE);
+}
+
+static void switch_over(World *world, Job *job)
+{
+    Tenant *tenant = &world->tenants[job->tenant];
+    Domain *target = domain_on(world, job->to, job);
+
+    trace(world, "* %s runs on %s", tenant->spec->name, world->machines[job->to].name);
+    target->state = DOMAIN_RUNNING;
+    if (job->from != NOBODY) {
+        Domain *source = domain_on(world, job->from, job);
+
+        target->state = source->state;
+        target->defined |= source->defined;
+        source->state = DOMAIN_OUTGOING;
+    }
+    tenant->arrived |= tenant->call == job;
+    tenant->disturbed |= job->foreign;
+    if (job->from == NOBODY)
+        confirm(world, job);
+    else
+        job_then(world, job, roll(world, 1, 800), confirm);
+}
+
+static void copy_memory(World *world, Job *job)
+{
+    Domain *target = domain_on(world, job->to, job);
+    const char *name = tenant_name(world, job->tenant);
+    bool whole = target->state == DOMAIN_INCOMING &&
+                 (job->from == NOBODY || domain_is_live(domain_on(world, job->from, job)));
+
+    /* Whoever gave up a migration that hangs is taken to deal with it. */
+    if (job->foreign && job->end_ms == NOT_YET)
+        job->aborted = true;
+    if (whole && !job->aborted && world->now_ms < job->end_ms) {
+        if (job->command && strikes(world, 0.005, "error while the call goes on", name))
+            daemon_result(world, job, RESULT_FAILED);
+        job_then(world, job, MIN(POLL_MS, job->end_ms - world->now_ms), copy_memory);
+    } else if (whole && !job->aborted && !strikes(world, 0.1, "migration or start fails", name)) {
+        switch_over(world, job);
+    } else {
+        if (target->state == DOMAIN_INCOMING)
+            libvirt_activate(world, job->to, job->tenant, DOMAIN_INACTIVE);
+        end_call(world, job, RESULT_FAILED);
+    }
+}
+
+static bool is_possible(World *world, const Job *job)
+{
+    const Domain *target = domain_on(world, job->to, job);
+
+    if (world->tenants[job->tenant].transfer || !machine_is_up(&world->machines[job->to]) ||
+        target->state != DOMAIN_INACTIVE)
+        return false;
+    if (job->from == NOBODY)
+        return !target->defined;
+
+    const Domain *source = domain_on(world, job->from, job);
+
+    if (job->command && job->command->persistent != source->defined)
+        return false;
+    if (job->command && job->command->offline)
+        return machine_is_up(&world->machines[job->from]) && source->state == DOMAIN_INACTIVE;
+    return domain_is_live(source);
+}
+
+void libvirt_migrate(World *world, Job *job)
+{
+    Tenant *tenant = &world->tenants[job->tenant];
+    Domain *target = domain_on(world, job->to, job);
+    bool offline = job->command && job->command->offline;
+
+    if (!is_possible(world, job) || (job->foreign && world->machines[job->to].put_to_sleep)) {
+        end_call(world, job, RESULT_FAILED);
+        return;
+    }
+    libvirt_activate(world, job->to, job->tenant, offline ? DOMAIN_INACTIVE : DOMAIN_INCOMING);
+    tenant->disturbed |= job->foreign;
+    if (!job->foreign) {
+        target->known_turn = target->decided_turn = tenant->decided_turn;
+        target->for_drain = tenant->for_drain;
+        target->from_same_rack =
+            job->from != NOBODY && world->machines[job->from].rack == world->machines[job->to].rack;
+    }
+    if (offline) {
+        target->defined = tenant->arrived = true;
+        confirm(world, job);
+        return;
+    }
+    tenant->transfer = job;
+    job->end_ms = world->now_ms + roll(world, 200, (job->from == NOBODY ? 4 : 18) * SECOND_MS);
+    if (!job->foreign && job->from != NOBODY &&
+        strikes(world, 0.07, "migration hangs", tenant->spec->name))
+        job->end_ms = NOT_YET;
+    job_then(world, job, 0, copy_memory);
+}
+
+/* A frozen libvirtd takes up the request when it thaws. */
+static void land(World *world, Job *job)
+{
+    const Machine *machine = &world->machines[job->from == NOBODY ? job->to : job->from];
+
+    if (machine_is_up(machine) && world->now_ms < machine->frozen_ms)
+        job_then(world, job, POLL_MS, land);
+    else
+        libvirt_migrate(world, job);
+}
+
+void libvirt_call(World *world, Job *job)
+{
+    if (!daemon_sent(world, job) || job->aborted || !answers(world, job->from) ||
+        !answers(world, job->to) || !is_possible(world, job)) {
+        end_call(world, job, RESULT_REFUSED);
+        return;
+    }
+    job->committed = true;
+    job_then(world, job, roll(world, 0, MAX_LANDING_MS), land);
+}
+
+void libvirt_abort(World *world, Job *job)
+{
+    Job *transfer = world->tenants[job->tenant].transfer;
+
+    if (transfer && transfer->from == job->from && answers(world, job->from) &&
+        !strikes(world, 0.1, "abort ignored", tenant_name(world, job->tenant)))
+        transfer->aborted = true;
+}
+
+static void undefine_on_source(World *world, Job *job)
+{
+    Domain *source = domain_on(world, job->from, job);
+
+    if (!daemon_sent(world, job))
+        return;
+    if (!answers(world, job->from) || source->state != DOMAIN_INACTIVE) {
+        daemon_result(world, job, RESULT_FAILED);
+        return;
+    }
+    *source = (Domain){0};
+    daemon_result(world, job, RESULT_DONE);
+}
+
+void libvirt_finish(World *world, Job *job)
+{
+    Domain *target = domain_on(world, job->to, job);
+
+    if (!answers(world, job->to) || (!domain_exists(target) && !job->command->xml) ||
+        strikes(world, 0.05, "bookkeeping fails", tenant_name(world, job->tenant))) {
+        daemon_result(world, job, RESULT_FAILED);
+        return;
+    }
+    target->defined = world->tenants[job->tenant].persistent = true;
+    target->autostart = job->command->autostart;
+    if (job->from == NOBODY)
+        daemon_result(world, job, RESULT_DONE);
+    else
+        job_then(world, job, roll(world, 0, 300), undefine_on_source);
+}
