@@ -10,7 +10,7 @@
 #define WHAT_IFS MAY("drain", TEXTS), MAY("fail", TEXTS), MAY("set", TEXTS), MAY("policy", TEXT)
 #define PERIOD MAY("since", TEXT), MAY("until", TEXT), MAY("step", TEXT)
 
-static const Route routes[] = {
+const Route routes[] = {
     {"GET", "/metrics", handle_metrics, false, NO_PARAMS},
     {"GET", "/healthz", handle_health, false, PARAMS(MAY("leader", FLAG))},
 
@@ -54,14 +54,15 @@ static const Route routes[] = {
     {"POST", "/v1/submit", handle_submit, true,
      PARAMS(MUST("xml", TEXT), MAY("template", TEXT), MAY("max_wait", TEXT), MAY("token", TEXT))},
     {"POST", "/v1/queue/cancel", handle_withdraw, true, PARAMS(MAY("id", NUMBER), MAY("vm", TEXT))},
+    {0},
 };
 // clang-format on
 
 const Route *routes_find(const char *path)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
-        if (g_str_equal(routes[i].path, path))
-            return &routes[i];
+    for (const Route *route = routes; route->path; route++) {
+        if (g_str_equal(route->path, path))
+            return route;
     }
     return NULL;
 }

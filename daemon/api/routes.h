@@ -12,5 +12,7 @@ typedef struct {
     const Param *params;
 } Route;
 
+extern const Route routes[]; /* ends with one that has no path */
+
 /* NULL if there is no such path. Each path has one method. */
 const Route *routes_find(const char *path);

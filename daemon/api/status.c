@@ -21,6 +21,28 @@ static json_t *encode_load(const HostStatus *host)
     return load;
 }
 
+static json_t *encode_thresholds(const Thresholds *thresholds)
+{
+    json_t *object = json_object();
+
+    for (int r = 0; r < RESOURCE_COUNT; r++)
+        json_object_set_new(
+            object, resource_name(r),
+            json_pack("{s:f, s:f}", "low", thresholds->of[r].low, "high", thresholds->of[r].high));
+    return object;
+}
+
+static bool has_own_thresholds(const Daemon *daemon, const HostStatus *host)
+{
+    const Threshold *common = daemon_config(daemon)->control->settings->thresholds.of;
+    bool own = false;
+
+    for (int r = 0; r < RESOURCE_COUNT; r++)
+        own |= host->thresholds.of[r].low != common[r].low ||
+               host->thresholds.of[r].high != common[r].high;
+    return own;
+}
+
 static json_t *encode_host(const Daemon *daemon, const HostStatus *host)
 {
     const char *name = host->spec->name;
@@ -47,6 +69,8 @@ static json_t *encode_host(const Daemon *daemon, const HostStatus *host)
         "estimated_watts", json_from_figure(host->watts));
     // clang-format on
 
+    if (has_own_thresholds(daemon, host))
+        json_object_set_new(object, "thresholds", encode_thresholds(&host->thresholds));
     field_set_text(object, "power_note", host->stay_note);
     if (host->state == HOST_UNKNOWN)
         field_set_text(object, "problem", agents_info(daemon_agents(daemon), name).problem);
@@ -144,13 +168,15 @@ static json_t *encode_overview(const Daemon *daemon, const Status *status, Insta
 
     // clang-format off
     return json_pack(
-        "{s:s, s:o, s:o, s:s, s:s, s:b, s:b, s:o, s:b, s:o, s:o, s:{s:o, s:o, s:o, s:o}}",
+        "{s:s, s:o, s:o, s:s, s:s, s:b, s:o, s:o, s:b, s:o, s:b, s:o, s:o, s:{s:o, s:o, s:o, s:o}}",
         "version", PLACERD_VERSION,
         "time", json_from_time(now.wall_ms),
         "uptime_s", encode_duration(now.wall_ms - daemon_counts(daemon)->started_wall_ms),
         "mode", mode_name(status->mode),
         "policy", settings->policy,
         "power_enabled", settings->power.enabled,
+        "window_s", encode_duration(settings->window_ms),
+        "thresholds", encode_thresholds(&settings->thresholds),
         "paused", status->paused,
         "pause_reason", json_from_text(status->pause_reason),
         "quiet", status->quiet,

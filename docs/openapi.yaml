@@ -1,0 +1,865 @@
+openapi: 3.0.3
+info:
+  title: placerd
+  version: "1"
+  description: >
+    The control socket serves every route, and the `http` listener the GET routes. Times are in UTC,
+    keys ending in `_s` are seconds, and loads are shares from 0 to 1. An unknown parameter is an
+    error. Replies may gain keys. api.md and load.md say what each key means.
+  license: {name: Apache-2.0}
+servers:
+  - url: http://127.0.0.1:7448
+paths:
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Metrics for Prometheus
+      responses:
+        "200": {description: Prometheus's text format, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the daemon can use its state
+      parameters:
+        - {name: leader, in: query, description: Fail on a standby too, schema: {type: boolean}}
+      responses:
+        "200":
+          description: It can
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, leader]
+                properties: {status: {type: string, enum: [ok]}, leader: {type: boolean}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/status:
+    get:
+      operationId: status
+      summary: Hosts, open operations and what is unresolved
+      responses:
+        "200":
+          description: How things stand
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Status"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/vms:
+    get:
+      operationId: vms
+      summary: The VMs, by name
+      parameters:
+        - {name: host, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The VMs
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Vms"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/operations:
+    get:
+      operationId: operations
+      summary: Open operations; with a parameter, the matching ones that have ended too
+      parameters:
+        - {name: batch, in: query, schema: {type: integer, minimum: 1}}
+        - {$ref: "#/components/parameters/since"}
+      responses:
+        "200": {$ref: "#/components/responses/Operations"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/history:
+    get:
+      operationId: history
+      summary: Operations, oldest first
+      parameters:
+        - {name: vm, in: query, schema: {type: string}}
+        - {name: host, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/since"}
+        - {name: before, in: query, description: Only lower ids, schema: {type: integer, minimum: 1}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 5000, default: 50}}
+      responses:
+        "200": {$ref: "#/components/responses/Operations"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue:
+    get:
+      operationId: queue
+      summary: Submitted VMs
+      parameters:
+        - {name: id, in: query, schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: The requests
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Queue"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/load:
+    get:
+      operationId: load
+      summary: Recorded load of the cluster, a host or a VM
+      parameters:
+        - {$ref: "#/components/parameters/since"}
+        - {$ref: "#/components/parameters/until"}
+        - {$ref: "#/components/parameters/step"}
+        - {name: host, in: query, schema: {type: string}}
+        - {name: vm, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Means over each step
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/LoadSeries"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/load/names:
+    get:
+      operationId: loadNames
+      summary: The hosts and VMs that recorded load refers to
+      parameters:
+        - {$ref: "#/components/parameters/since"}
+        - {$ref: "#/components/parameters/until"}
+        - {$ref: "#/components/parameters/step"}
+      responses:
+        "200":
+          description: Their ids and names
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/LoadNames"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/load/frames:
+    get:
+      operationId: loadFrames
+      summary: Recorded load of every host or VM
+      parameters:
+        - {$ref: "#/components/parameters/since"}
+        - {$ref: "#/components/parameters/until"}
+        - {$ref: "#/components/parameters/step"}
+        - {name: of, in: query, required: true, schema: {type: string, enum: [hosts, vms]}}
+      responses:
+        "200":
+          description: A page of frames
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/LoadFrames"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/snapshot:
+    get:
+      operationId: snapshot
+      summary: A cluster file, of the present or of a kept plan
+      parameters:
+        - {name: plan, in: query, schema: {type: integer, minimum: 1}}
+        - {name: format, in: query, schema: {type: string, enum: [json, yaml]}}
+      responses:
+        "200":
+          description: The file
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ClusterFile"}}
+            application/yaml: {schema: {$ref: "#/components/schemas/ClusterFile"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/plan:
+    get:
+      operationId: plan
+      summary: A fresh plan, which is not acted on
+      parameters:
+        - {$ref: "#/components/parameters/drain"}
+        - {$ref: "#/components/parameters/fail"}
+        - {$ref: "#/components/parameters/set"}
+        - {$ref: "#/components/parameters/policy"}
+      responses:
+        "200":
+          description: The plan
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Plan"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/explain:
+    get:
+      operationId: explain
+      summary: Why a VM or a host is treated as it is; give one of name, vm and host
+      parameters:
+        - {$ref: "#/components/parameters/drain"}
+        - {$ref: "#/components/parameters/fail"}
+        - {$ref: "#/components/parameters/set"}
+        - {$ref: "#/components/parameters/policy"}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: vm, in: query, schema: {type: string}}
+        - {name: host, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The reasons
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Explanation"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/place:
+    get:
+      operationId: place
+      summary: Where a new VM should go
+      parameters:
+        - {$ref: "#/components/parameters/drain"}
+        - {$ref: "#/components/parameters/fail"}
+        - {$ref: "#/components/parameters/set"}
+        - {$ref: "#/components/parameters/policy"}
+        - {name: vcpus, in: query, schema: {type: integer, minimum: 1}}
+        - {name: memory, in: query, description: A size such as 8GiB, schema: {type: string}}
+        - {name: template, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}}
+      responses:
+        "200":
+          description: A host that has room now
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Placement"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/drain/check:
+    get:
+      operationId: drainCheck
+      summary: What a drain would do
+      parameters:
+        - {name: hosts, in: query, required: true, schema: {type: array, items: {type: string}}}
+        - {name: stopped, in: query, schema: {type: boolean}}
+      responses:
+        "200":
+          description: The plan, with `stopped` and `blockers`
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Plan"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/doctor:
+    post:
+      operationId: doctor
+      summary: Check every host, certificate and power path
+      responses:
+        "200":
+          description: The findings
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Examination"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/drain:
+    post:
+      operationId: drain
+      summary: Empty hosts and keep them empty
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [hosts]
+              properties:
+                hosts: {type: array, items: {type: string}}
+                stopped: {type: boolean, description: Move stopped VMs too}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/undrain:
+    post:
+      operationId: undrain
+      summary: Return hosts to service
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [hosts]
+              properties:
+                hosts: {type: array, items: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/pause:
+    post:
+      operationId: pause
+      summary: Stop acting
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/resume:
+    post:
+      operationId: resume
+      summary: Act again
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/approve:
+    post:
+      operationId: approve
+      summary: Carry out a proposed batch
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [id]
+              properties:
+                id: {type: integer, minimum: 1}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reject:
+    post:
+      operationId: reject
+      summary: Turn down a proposed batch
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [id]
+              properties:
+                id: {type: integer, minimum: 1}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/migrate:
+    post:
+      operationId: migrate
+      summary: Move a VM
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [vm]
+              properties:
+                vm: {type: string}
+                host: {type: string, description: By default placerd chooses}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/cancel:
+    post:
+      operationId: cancel
+      summary: Call off an operation; give id or vm
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                id: {type: integer, minimum: 1}
+                vm: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/power/on:
+    post:
+      operationId: powerOn
+      summary: Wake a host
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [host]
+              properties:
+                host: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/power/off:
+    post:
+      operationId: powerOff
+      summary: Switch off a host
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [host]
+              properties:
+                host: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/power/test:
+    post:
+      operationId: powerTest
+      summary: Switch a host off and on, to prove that it wakes
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [host]
+              properties:
+                host: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/submit:
+    post:
+      operationId: submit
+      summary: Queue a new VM
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [xml]
+              properties:
+                xml: {type: string, description: libvirt's domain XML}
+                template: {type: string}
+                max_wait: {type: string, description: A duration or `forever`}
+                token: {type: string, description: Makes a retry find the first request}
+      responses:
+        "200":
+          description: The request
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Request"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue/cancel:
+    post:
+      operationId: withdraw
+      summary: Withdraw a submitted VM; give id or vm
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                id: {type: integer, minimum: 1}
+                vm: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  parameters:
+    since:
+      {name: since, in: query, description: A time or a duration such as 2h, schema: {type: string}}
+    until:
+      {name: until, in: query, description: A time or a duration such as 2h, schema: {type: string}}
+    step:
+      {name: step, in: query, description: A duration, schema: {type: string}}
+    drain:
+      {name: drain, in: query, description: What if these hosts were drained, schema: {type: array, items: {type: string}}}
+    fail:
+      {name: fail, in: query, description: What if these hosts were lost, schema: {type: array, items: {type: string}}}
+    set:
+      {name: set, in: query, description: What if KEY=VALUE were set, schema: {type: array, items: {type: string}}}
+    policy:
+      {name: policy, in: query, description: What if this policy planned, schema: {type: string}}
+
+  responses:
+    Error:
+      description: The request was not carried out
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error:
+                type: object
+                required: [code, message]
+                properties:
+                  code:
+                    type: string
+                    enum: [invalid, forbidden, not_found, refused, too_large, failed, busy, unhealthy]
+                  message: {type: string}
+    Stored:
+      description: The order is stored, and will survive a restart
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              id: {type: integer, description: Of the batch or the request that it concerns}
+    Operations:
+      description: The operations
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [operations]
+            properties:
+              operations: {type: array, items: {$ref: "#/components/schemas/Operation"}}
+
+  schemas:
+    ActionType:
+      type: string
+      enum: [migrate, start, power_on, power_off]
+    Cause:
+      type: string
+      enum: [drain, rule, overload, placement, failover, balance, energy, operator]
+    HostState:
+      type: string
+      enum: [up, maintenance, excluded, "off", unknown]
+    Movable:
+      type: string
+      enum: [always, drain-only, never]
+    Load:
+      type: object
+      nullable: true
+      required: [cpu, memory, allocated]
+      properties:
+        cpu: {type: number}
+        memory: {type: number}
+        network: {type: number}
+        allocated: {type: number}
+    Threshold:
+      type: object
+      required: [low, high]
+      properties:
+        low: {type: number}
+        high: {type: number}
+    Thresholds:
+      type: object
+      required: [cpu, memory, network]
+      properties:
+        cpu: {$ref: "#/components/schemas/Threshold"}
+        memory: {$ref: "#/components/schemas/Threshold"}
+        network: {$ref: "#/components/schemas/Threshold"}
+    Failover:
+      type: object
+      nullable: true
+      required: [wanted, room]
+      properties:
+        wanted: {type: integer}
+        room: {type: integer}
+    Unresolved:
+      type: object
+      required: [kind, subject, reason]
+      properties:
+        kind: {$ref: "#/components/schemas/Cause"}
+        subject: {type: string}
+        reason: {type: string}
+    Status:
+      type: object
+      required: [version, time, uptime_s, mode, policy, power_enabled, window_s, thresholds, paused,
+                 pause_reason, quiet, hold, alarms, hosts, operations, proposals, unresolved,
+                 warnings, failover, counts, estimates]
+      properties:
+        version: {type: string}
+        time: {type: string, format: date-time}
+        uptime_s: {type: number, nullable: true}
+        mode: {type: string, enum: [dry-run, approve, active]}
+        policy: {type: string}
+        power_enabled: {type: boolean}
+        window_s: {type: number}
+        thresholds: {$ref: "#/components/schemas/Thresholds"}
+        paused: {type: boolean}
+        pause_reason: {type: string, nullable: true}
+        quiet: {type: boolean}
+        hold: {type: string, nullable: true}
+        alarms: {type: array, items: {type: string}}
+        hosts: {type: array, items: {$ref: "#/components/schemas/Host"}}
+        operations: {type: array, items: {$ref: "#/components/schemas/Operation"}}
+        proposals: {type: array, items: {$ref: "#/components/schemas/Operation"}}
+        unresolved: {type: array, items: {$ref: "#/components/schemas/Unresolved"}}
+        warnings: {type: array, items: {type: string}}
+        failover: {$ref: "#/components/schemas/Failover"}
+        counts:
+          type: object
+          required: [operations, proposals, unresolved, waiting_vms]
+          properties:
+            operations: {type: integer}
+            proposals: {type: integer}
+            unresolved: {type: integer}
+            waiting_vms: {type: integer}
+        estimates:
+          type: object
+          required: [watts, saved_watts, used_kwh, saved_kwh]
+          properties:
+            watts: {type: number}
+            saved_watts: {type: number}
+            used_kwh: {type: number}
+            saved_kwh: {type: number}
+    Host:
+      type: object
+      required: [name, uri, cpus, memory_bytes, state, drained, warming, overloaded, report_age_s,
+                 load, active_vms, stopped_vms, power, power_driver, wake_proved, estimated_watts]
+      properties:
+        name: {type: string}
+        uri: {type: string, nullable: true}
+        cpus: {type: integer}
+        memory_bytes: {type: integer}
+        state: {$ref: "#/components/schemas/HostState"}
+        drained: {type: boolean}
+        warming: {type: boolean}
+        overloaded: {type: boolean}
+        report_age_s: {type: number, nullable: true}
+        problem: {type: string}
+        load: {$ref: "#/components/schemas/Load"}
+        thresholds: {$ref: "#/components/schemas/Thresholds"}
+        active_vms: {type: integer}
+        stopped_vms: {type: integer}
+        power: {type: string, enum: ["on", stopping, "off", waking]}
+        power_driver: {type: string, nullable: true}
+        wake_proved: {type: boolean}
+        power_note: {type: string}
+        estimated_watts: {type: number}
+    Operation:
+      type: object
+      required: [id, batch, plan, type, cause, stage, reason, detail, created, started, ended]
+      properties:
+        id: {type: integer, nullable: true}
+        batch: {type: integer, nullable: true}
+        plan: {type: integer, nullable: true}
+        type: {$ref: "#/components/schemas/ActionType"}
+        vm: {type: string}
+        uuid: {type: string}
+        from: {type: string}
+        to: {type: string}
+        host: {type: string}
+        cause: {$ref: "#/components/schemas/Cause"}
+        stage:
+          type: string
+          enum: [proposed, queued, checking, running, aborting, unknown, finishing, done, failed,
+                 cancelled, dropped, rejected, expired]
+        reason: {type: string, nullable: true}
+        detail: {type: string, nullable: true}
+        created: {type: string, format: date-time, nullable: true}
+        started: {type: string, format: date-time, nullable: true}
+        ended: {type: string, format: date-time, nullable: true}
+        progress:
+          type: object
+          required: [total_bytes, remaining_bytes, bytes_per_s, dirty_bytes_per_s, iteration,
+                     throttle_percent]
+          properties:
+            total_bytes: {type: integer}
+            remaining_bytes: {type: integer}
+            bytes_per_s: {type: integer}
+            dirty_bytes_per_s: {type: integer}
+            iteration: {type: integer}
+            throttle_percent: {type: integer}
+    Vms:
+      type: object
+      required: [vms]
+      properties:
+        vms: {type: array, items: {$ref: "#/components/schemas/Vm"}}
+    Vm:
+      type: object
+      required: [name, uuid, host, state, vcpus, memory_bytes, cpu_used, memory_used_bytes, movable]
+      properties:
+        name: {type: string}
+        uuid: {type: string, nullable: true}
+        host: {type: string, nullable: true}
+        state: {type: string, enum: [running, paused, stopped, waiting]}
+        vcpus: {type: integer}
+        memory_bytes: {type: integer}
+        cpu_used: {type: number}
+        memory_used_bytes: {type: integer}
+        movable: {$ref: "#/components/schemas/Movable"}
+        migrating_to: {type: string}
+        template: {type: string}
+        tags: {type: array, items: {type: string}}
+        blockers: {type: array, items: {type: string}}
+        frozen: {type: string}
+        cooldown_s: {type: number}
+    Queue:
+      type: object
+      required: [requests]
+      properties:
+        requests: {type: array, items: {$ref: "#/components/schemas/Request"}}
+    Request:
+      type: object
+      required: [id, vm, uuid, vcpus, memory_bytes, template, state, host, detail, submitted, ended,
+                 max_wait_s]
+      properties:
+        id: {type: integer}
+        vm: {type: string}
+        uuid: {type: string, nullable: true}
+        vcpus: {type: integer}
+        memory_bytes: {type: integer}
+        template: {type: string, nullable: true}
+        state: {type: string, enum: [waiting, starting, started, failed, cancelled]}
+        host: {type: string, nullable: true}
+        detail: {type: string, nullable: true}
+        submitted: {type: string, format: date-time}
+        ended: {type: string, format: date-time, nullable: true}
+        max_wait_s: {type: number, nullable: true}
+    Plan:
+      type: object
+      required: [policy, actions, unresolved, warnings, failover, hosts]
+      properties:
+        policy: {type: string}
+        actions:
+          type: array
+          items:
+            type: object
+            required: [type, cause, batch, reason]
+            properties:
+              type: {$ref: "#/components/schemas/ActionType"}
+              vm: {type: string}
+              uuid: {type: string}
+              from: {type: string}
+              to: {type: string}
+              host: {type: string}
+              cause: {$ref: "#/components/schemas/Cause"}
+              batch: {type: integer}
+              reason: {type: string}
+        unresolved: {type: array, items: {$ref: "#/components/schemas/Unresolved"}}
+        warnings: {type: array, items: {type: string}}
+        failover: {$ref: "#/components/schemas/Failover"}
+        hosts:
+          type: array
+          items:
+            type: object
+            required: [name, state, before, after]
+            properties:
+              name: {type: string}
+              state: {$ref: "#/components/schemas/HostState"}
+              before: {$ref: "#/components/schemas/Load"}
+              after: {$ref: "#/components/schemas/Load"}
+        stopped:
+          type: array
+          items:
+            type: object
+            required: [vm, host]
+            properties:
+              vm: {type: string}
+              host: {type: string}
+              to: {type: string}
+        blockers:
+          type: array
+          items:
+            type: object
+            required: [vm, host, reason, transient]
+            properties:
+              vm: {type: string, nullable: true}
+              host: {type: string}
+              reason: {type: string}
+              transient: {type: boolean}
+    Explanation:
+      type: object
+      required: [kind, name, summary, verdicts]
+      properties:
+        kind: {type: string, enum: [vm, host]}
+        name: {type: string}
+        summary: {type: array, items: {type: string}}
+        verdicts:
+          type: array
+          items:
+            type: object
+            required: [name, possible, text]
+            properties:
+              name: {type: string}
+              possible: {type: boolean}
+              text: {type: string}
+    Placement:
+      type: object
+      required: [host, uri, reason]
+      properties:
+        host: {type: string}
+        uri: {type: string}
+        reason: {type: string}
+    ClusterFile:
+      type: object
+      description: See cluster-file.md.
+      required: [version, hosts]
+    Examination:
+      type: object
+      required: [findings, migration]
+      properties:
+        findings:
+          type: array
+          items:
+            type: object
+            required: [check, level, subject, message, advice]
+            properties:
+              check: {type: string}
+              level: {type: string, enum: [ok, note, warning, problem]}
+              subject: {type: string, nullable: true}
+              message: {type: string}
+              advice: {type: string, nullable: true}
+        migration:
+          type: object
+          required: [tls, hosts]
+          properties:
+            tls: {type: boolean}
+            hosts:
+              type: array
+              items:
+                type: object
+                required: [name, uri, peer_uri, migration_address]
+                properties:
+                  name: {type: string}
+                  uri: {type: string}
+                  peer_uri: {type: string}
+                  migration_address: {type: string, nullable: true}
+    LoadSeries:
+      type: object
+      required: [since, until, step_s, points]
+      properties:
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        step_s: {type: number}
+        used_kwh: {type: number}
+        saved_kwh: {type: number}
+        points:
+          type: array
+          items:
+            type: object
+            required: [time, span_s, recorded_s]
+            properties:
+              time: {type: string, format: date-time}
+              span_s: {type: number}
+              recorded_s: {type: number}
+              cpu: {type: number, nullable: true}
+              memory: {type: number, nullable: true}
+              hosts_on: {type: number, nullable: true}
+              hosts_off: {type: number, nullable: true}
+              hosts_unknown: {type: number, nullable: true}
+              active_vms: {type: number, nullable: true}
+              watts: {type: number, nullable: true}
+              saved_watts: {type: number, nullable: true}
+              "on": {type: number, nullable: true}
+              cpu_other: {type: number, nullable: true}
+              memory_other_bytes: {type: number, nullable: true}
+              cpu_used: {type: number, nullable: true}
+              memory_used_bytes: {type: number, nullable: true}
+    LoadNames:
+      type: object
+      required: [since, until, step_s, hosts, vms]
+      properties:
+        since: {type: string, format: date-time, nullable: true}
+        until: {type: string, format: date-time, nullable: true}
+        step_s: {type: number, nullable: true}
+        hosts:
+          type: array
+          items:
+            type: object
+            required: [id, name]
+            properties:
+              id: {type: integer}
+              name: {type: string}
+        vms:
+          type: array
+          items:
+            type: object
+            required: [id, name, uuid, vcpus, memory_bytes, movable, template]
+            properties:
+              id: {type: integer}
+              name: {type: string}
+              uuid: {type: string, nullable: true}
+              vcpus: {type: integer}
+              memory_bytes: {type: integer}
+              movable: {$ref: "#/components/schemas/Movable"}
+              template: {type: string, nullable: true}
+    LoadFrames:
+      type: object
+      required: [columns, next, frames]
+      properties:
+        columns: {type: array, items: {type: string}}
+        next: {type: string, format: date-time, nullable: true}
+        frames:
+          type: array
+          items:
+            type: object
+            required: [time, span_s, recorded_s, rows]
+            properties:
+              time: {type: string, format: date-time}
+              span_s: {type: number}
+              recorded_s: {type: number}
+              rows: {type: array, items: {type: array, items: {type: number, nullable: true}}}

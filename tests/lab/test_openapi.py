@@ -1,0 +1,84 @@
+"""docs/openapi.yaml against real replies. The unit suite daemon_openapi holds it to the table of routes."""
+import json
+from pathlib import Path
+
+import jsonschema
+import yaml
+
+from harness import LabTest
+from harness.product import PROJECT
+from monitoring import get, post
+from moves import wait_for_end, wait_until_known
+
+SPEC = yaml.safe_load((PROJECT / "docs/openapi.yaml").read_text())
+SCHEMA_OF_SPECS = Path("/usr/share/openapi-specification/schemas/v3.0/schema.json")
+
+
+def strict(node):
+    """As plain JSON Schema, with references followed, and allowing no key that is not described."""
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        _, section, kind, name = node["$ref"].split("/")
+        return strict(SPEC[section][kind][name])
+    node = {key: strict(value) for key, value in node.items()}
+    if "properties" in node:
+        node["additionalProperties"] = False
+    if node.get("nullable"):
+        node["type"] = [node["type"], "null"]
+    return node
+
+
+class OpenApiTest(LabTest):
+    def call(self, target, body=None, succeeds=True):
+        path = target.split("?")[0]
+        status, text = get(self.c.http, target) if body is None else post(self.c.socket, target, body)
+        self.assertEqual(status == 200, succeeds, f"{target}: {text}")
+        operation, = SPEC["paths"][path].values()
+        content = strict(operation["responses"]["200" if succeeds else "default"])["content"]
+        media, reply = ("text/plain", text) if path == "/metrics" else ("application/json", json.loads(text))
+        jsonschema.Draft4Validator(content[media]["schema"]).validate(reply)
+        self.untried.discard(path)
+        return reply
+
+    def test_the_file_is_openapi(self):
+        jsonschema.validate(SPEC, json.loads(SCHEMA_OF_SPECS.read_text()))
+
+    def test_every_route_replies_as_described(self):
+        self.untried = set(SPEC["paths"])
+        c = self.c = self.cluster(hosts=2, mode="approve", tolerance=1,
+                                  rules=[{"name": "pin", "type": "only-on", "vms": ["b"], "hosts": ["h2"]}])
+        c.host_config("h2")["thresholds"] = {"cpu": {"high": 0.95}}
+        c.lab["h1"].start_guest("a", disk=c.lab.local_disk("a"))
+        c.start_daemon()
+        self.call("/v1/status")
+        for name in c.agents:
+            c.start_agent(name)
+        c.wait_until_reported(*c.agents)
+        self.call("/v1/doctor", {})
+        self.call("/v1/cancel", {"id": 9}, succeeds=False)
+        for verb in ("on", "off", "test"):
+            self.call(f"/v1/power/{verb}", {"host": "h1"}, succeeds=False)
+
+        c.lab["h1"].start_guest("b")
+        wait_until_known(c, "a", "b")
+        proposal, = c.wait(lambda: self.call("/v1/status")["proposals"], "a proposal")
+        for question in ("operations", "plan", "drain/check?hosts=h1&stopped", "explain?vm=a", "explain?host=h1"):
+            self.call(f"/v1/{question}")
+        self.call("/v1/approve", {"id": proposal["batch"]})
+        self.assertEqual(wait_for_end(c)["stage"], "done")
+        self.call("/v1/reject", {"id": proposal["batch"]}, succeeds=False)
+        self.call("/v1/migrate", {"vm": "a"}, succeeds=False)
+
+        self.call("/v1/pause", {"reason": "testing"})
+        request = self.call("/v1/submit", {"xml": c.lab.domain_xml("new")})
+        c.wait(lambda: self.call("/v1/load/names")["vms"], "load to be recorded")
+        for question in ("status", "vms", "history", "queue", "snapshot", "place?vcpus=1&memory=64MiB", "load",
+                         "load?host=h1", "load?vm=a", "load/names", "load/frames?of=hosts", "load/frames?of=vms"):
+            self.call(f"/v1/{question}")
+        self.call("/v1/queue/cancel", {"id": request["id"]})
+        for order, body in [("drain", {"hosts": ["h1"]}), ("undrain", {"hosts": ["h1"]}), ("resume", {})]:
+            self.call(f"/v1/{order}", body)
+        self.call("/healthz")
+        self.call("/metrics")
+        self.assertEqual(self.untried, set())
