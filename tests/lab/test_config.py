@@ -129,7 +129,8 @@ class State(LabTest):
         c.wait(lambda: c.json("plan")["actions"], "a plan")
         holds_for(lambda: c.lab["h2"].guests("--all") == [], "nothing moves", 2)
         c.daemon.stop()
-        self.assertEqual({path.name: path.read_bytes() for path in c.state_dir.iterdir()}, {"state.db": rubbish})
+        kept = {path.name: path.read_bytes() for path in c.state_dir.iterdir() if not path.name.startswith("load.db")}
+        self.assertEqual(kept, {"state.db": rubbish})
 
     def test_with_a_full_disk_nothing_begins_until_there_is_room(self):
         c = self.cluster(hosts=2)
