@@ -272,7 +272,7 @@ static YamlNode node_at_offset(const GString *text, size_t offset)
     return node;
 }
 
-/* After a colon it makes the line plain text, which libyaml notices there or on the next line. */
+/* After a colon it makes the line plain text, which libyaml notices there or at the next key. */
 static bool find_no_break_space(const GString *text, YamlNode *place)
 {
     const char *colon = strstr(text->str, ":\u00a0");
@@ -281,7 +281,12 @@ static bool find_no_break_space(const GString *text, YamlNode *place)
         return false;
 
     YamlNode found = node_at_offset(text, (size_t)(colon + 1 - text->str));
-    if (found.line != place->line && found.line + 1 != place->line)
+    uint32_t next_line = found.line + 1;
+
+    for (const char *end = strchr(colon, '\n');
+         end && strchr("#\r\n", end[1 + strspn(end + 1, " ")]); end = strchr(end + 1, '\n'))
+        next_line++;
+    if (place->line < found.line || place->line > next_line)
         return false;
     *place = found;
     return true;

@@ -167,6 +167,7 @@ START_TEST(broken_yaml_names_the_cause)
     assert_refused("count: 1\nname: caf\xe9\n", "s.yaml:2:");
     assert_refused("name: caf\xe9\n", "UTF-8");
     assert_refused("name: a\nother:\u00a0\n  count: 1", "2:7: found a no-break space");
+    assert_refused("name:\u00a0a\n\n# Why.\n  # More.\ncount: 1", "1:6: found a no-break space");
     assert_refused("# note:\u00a0a\nname: a\n\tcount: 1", "found a tab");
     assert_refused("```yaml\nname: a", "1:1: found \"`\"");
     assert_refused("name: a\n  count: 1", "2:8: unexpected \":\"; check this line's indentation");
