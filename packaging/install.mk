@@ -31,7 +31,7 @@ $(call put,644,$(BUILD)/man/$(1).yaml.5,$(MANDIR)/man5)
 $(call put,644,etc/$(1).yaml,$(DOCDIR)/$(1)/examples)
 install -D -m 644 systemd/$(1).sysusers "$(DESTDIR)$(PREFIX)/lib/sysusers.d/$(1).conf"
 install -D -m 644 systemd/$(1).tmpfiles "$(DESTDIR)$(PREFIX)/lib/tmpfiles.d/$(1).conf"
-sed 's|=/usr/sbin/|=$(SBINDIR)/|' systemd/$(1).service | \
+sed 's|=/usr/sbin/$(1)|="$(SBINDIR)/$(1)"|' systemd/$(1).service | \
 	install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$(1).service"
 endef
 

@@ -20,7 +20,8 @@ def escape(text: str) -> str:
 
 
 def inline(text: str) -> str:
-    """Markdown's code and strong text become bold, and a link its words."""
+    """Markdown's code and strong text become bold, and a link its words and the page that it leads to."""
+    text = re.sub(r"\[([^]]+)\]\(([\w-]+\.md)[^) ]*\)", r"\1 (\2)", text)
     text = re.sub(r"\[([^]]+)\]\([^) ]+\)", r"\1", text).replace("\\|", "|")
     parts = re.split(r"`([^`]+)`|\*\*([^*]+)\*\*", text)
     return "".join(f"*{escape(part)}*" if index % 3 else escape(part) for index, part in enumerate(parts) if part)

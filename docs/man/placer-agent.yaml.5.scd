@@ -20,4 +20,4 @@ example in _/usr/share/doc/placer-agent/examples_.
 
 # SEE ALSO
 
-*placerd.yaml*(5), *placer-agent*(8)
+*placerd.yaml*(5), *placer-agent*(8), and the manual in placerd's _/usr/share/doc/placerd_.
