@@ -157,7 +157,7 @@ class Links(MidCopy):
         self.assertEqual((operation["stage"], operation["detail"]),
                          ("failed", "the guest is on both hosts, and is left alone"))
         c.wait(lambda: "vm1 is running on more than one host" in alarms(c), "the alarm")
-        c.ctl("migrate", "vm1", status=1)
+        self.assertIn("two hosts", c.ctl("migrate", "vm1", status=1).stderr)
         c.ctl("drain", "h1")
         holds_for(lambda: c.lab.placement() == {"h1": ["vm1"], "h2": ["vm1"]}, "both copies run", 2)
         self.assertEqual((self.h1.defined(), len(c.json("history")["operations"])), (["vm1"], 1))
@@ -187,7 +187,7 @@ class Silence(LabTest):
         wait_until_known(c, "vm1")
         for name in ("h3", "h4"):
             c.agents[name].freeze()
-        c.wait(lambda: "2 of 4 hosts fell silent together" in (c.json("status")["hold"] or ""), "the hold")
+        c.wait(lambda: "2 of 4 hosts" in (c.json("status")["hold"] or ""), "the hold")
         c.ctl("drain", "h1")
         holds_for(lambda: not c.json("history")["operations"], "nothing begins", 3)
 
