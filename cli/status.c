@@ -8,6 +8,7 @@
 static void print_mode(const json_t *status)
 {
     const char *reason = field_text(status, "pause_reason");
+    const json_t *leadership = json_object_get(status, "leadership");
     const char *meaning = "";
 
     if (field_is(status, "mode", "dry-run"))
@@ -17,6 +18,10 @@ static void print_mode(const json_t *status)
     output_line("Mode: %s%s. Policy: %s.%s", show_text(status, "mode"), meaning,
                 show_text(status, "policy"),
                 field_flag(status, "quiet") ? " Quiet hours: only drains run." : "");
+    if (field_flag(leadership, "shared") && field_flag(leadership, "leading"))
+        output_line("This is %s, the leader.", show_text(leadership, "leader"));
+    if (field_flag(leadership, "leading") && field_text(leadership, "problem"))
+        output_line("*** ABOUT TO STEP DOWN: %s", field_text(leadership, "problem"));
     if (field_flag(status, "paused"))
         output_line("*** PAUSED until placerctl resume%s%s", reason ? ": " : "",
                     reason ? reason : "");

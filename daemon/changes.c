@@ -26,7 +26,7 @@ void changes_free(Changes *changes)
     g_free(changes);
 }
 
-static void add_record(Changes *changes, const Record *record)
+void changes_add_record(Changes *changes, const Record *record)
 {
     void *index;
     if (!g_hash_table_lookup_extended(changes->record_index, record->key, NULL, &index)) {
@@ -41,7 +41,7 @@ static void add_record(Changes *changes, const Record *record)
     held->local = record->local;
 }
 
-static void add_row(Changes *changes, const Operation *row)
+void changes_add_row(Changes *changes, const Operation *row)
 {
     void *index;
     if (!g_hash_table_lookup_extended(changes->row_index, &row->id, NULL, &index)) {
@@ -58,9 +58,9 @@ static void add_row(Changes *changes, const Operation *row)
 void changes_add(Changes *changes, const GArray *records, const GArray *history)
 {
     for (unsigned i = 0; i < records->len; i++)
-        add_record(changes, &g_array_index(records, Record, i));
+        changes_add_record(changes, &g_array_index(records, Record, i));
     for (unsigned i = 0; i < history->len; i++)
-        add_row(changes, &g_array_index(history, Operation, i));
+        changes_add_row(changes, &g_array_index(history, Operation, i));
 }
 
 bool changes_are_empty(const Changes *changes)

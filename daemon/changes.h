@@ -15,9 +15,12 @@ typedef struct {
 
 Changes *changes_new(void);
 void changes_free(Changes *changes);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
 
 /* Copies them, over any with the same key or id. */
 void changes_add(Changes *changes, const GArray *records, const GArray *history);
+void changes_add_record(Changes *changes, const Record *record);
+void changes_add_row(Changes *changes, const Operation *row);
 
 bool changes_are_empty(const Changes *changes);
 

@@ -138,6 +138,8 @@ static const YamlTable service_table = {
         {YAML_KEY("control_socket", yaml_path, DaemonConfig, control_socket)},
         {YAML_KEY("state_dir", yaml_path, DaemonConfig, state_dir)},
         {YAML_KEY("on_event", yaml_struct, DaemonConfig, on_event), .table = &event_command_table},
+        {YAML_KEY("store", yaml_struct, DaemonConfig, store), .table = &standby_config_table,
+         .indirect = true},
         {YAML_KEY("keep_history", yaml_duration, DaemonConfig, keep_history_ms), .min = HOUR_MS},
         {YAML_KEY("keep_load", yaml_duration, DaemonConfig, keep_load_ms), .min = HOUR_MS},
         {YAML_KEY("keep_plans", yaml_int, DaemonConfig, keep_plans), .max = 10000}),
@@ -266,6 +268,7 @@ static void config_clear(void *data)
     g_free(config->control_socket);
     g_free(config->state_dir);
     event_command_config_clear(&config->on_event);
+    g_clear_pointer(&config->store, standby_config_unref);
     g_clear_pointer(&config->credentials, credentials_unref);
     g_clear_pointer(&config->control, control_config_unref);
     g_hash_table_unref(config->hosts);
@@ -321,5 +324,10 @@ char *daemon_config_keep_fixed(DaemonConfig *fresh, const DaemonConfig *running)
     keep_fixed("http", &fresh->http, running->http, changed);
     keep_fixed("control_socket", &fresh->control_socket, running->control_socket, changed);
     keep_fixed("state_dir", &fresh->state_dir, running->state_dir, changed);
+    if (!standby_config_equal(fresh->store, running->store)) {
+        g_string_append_printf(changed, "%sstore", changed->len ? ", " : "");
+        g_clear_pointer(&fresh->store, standby_config_unref);
+        fresh->store = running->store ? standby_config_ref(running->store) : NULL;
+    }
     return g_string_free(changed, changed->len == 0);
 }

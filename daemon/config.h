@@ -7,6 +7,7 @@
 #include "control/config.h"
 #include "daemon/event_command.h"
 #include "daemon/power/power.h"
+#include "daemon/standby/config.h"
 #include "net/credentials.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/placerd.yaml"
@@ -26,6 +27,7 @@ typedef struct {
     char *http; /* or NULL */
     char *control_socket;
     char *state_dir;
+    StandbyConfig *store; /* NULL unless the state is shared */
     int64_t keep_history_ms;
     int64_t keep_load_ms;
     int keep_plans;

@@ -131,7 +131,10 @@ static void on_stored(void *data, const char *problem)
         send_command(pending->daemon, g_ptr_array_steal_index(effects->commands, 0), problem);
 
     if (problem && !error)
-        error_set(&error, ERROR_FAILED, "the request was taken, but a restart would lose it: %s",
+        error_set(&error, ERROR_FAILED,
+                  pending->daemon->config->store
+                      ? "the request may not have been stored: %s"
+                      : "the request was taken, but a restart would lose it: %s",
                   problem);
     if (pending->reply)
         pending->reply(pending->data, effects->id, error);
@@ -281,6 +284,17 @@ static void on_store_troubled(void *data, const char *problem)
         tell(daemon, &(Event){.type = EVENT_HOLD, .hold = HOLD_STORE, .text = problem});
 }
 
+static void on_seated(void *data, const Seat *seat)
+{
+    Daemon *daemon = data;
+    if (!daemon->stopping)
+        runner_set_tenure(daemon->runner, seat->tenure);
+    tell(daemon, &(Event){.type = EVENT_HOLD,
+                          .hold = HOLD_STANDBY,
+                          .text = seat->why_not,
+                          .changed_ms = seat->changed_ms});
+}
+
 static void on_answer(void *data, const Event *event)
 {
     tell(data, event);
@@ -308,7 +322,8 @@ static const char *const *shared_storage(const DaemonConfig *config)
 static bool open_doors(Daemon *daemon, GError **error)
 {
     DaemonConfig *config = daemon->config;
-    StoreCallbacks keeping = {.loaded = on_loaded, .troubled = on_store_troubled, .data = daemon};
+    StoreCallbacks keeping = {
+        .loaded = on_loaded, .troubled = on_store_troubled, .seated = on_seated, .data = daemon};
     AgentsCallbacks hearing = {.is_host = is_host, .report = on_report, .data = daemon};
     return (daemon->store = store_open(daemon->loop, config, &keeping, error)) &&
            (daemon->agents = agents_listen(daemon->loop, config->listen, config->credentials,

@@ -44,6 +44,7 @@ struct Run {
     Errand errand; /* first, for the steps are given the same pointer */
     Runner *runner;
     const Recipe *recipe;
+    Tenure *tenure; /* or NULL */
     int step;
     Job *job;
     bool succeeded[MAX_STEPS];
@@ -56,6 +57,7 @@ struct Runner {
     void *data;
     Workers *workers;
     PowerCancel *cancel;
+    Tenure *tenure;        /* or NULL */
     GPtrArray *migrations; /* of Run */
     uv_timer_t progress;
     bool has_acted;
@@ -165,6 +167,7 @@ static void run_clear(void *data)
     g_clear_pointer(&run->errand.migration, migration_free);
     command_free(run->errand.command);
     daemon_config_unref(run->errand.config);
+    g_clear_pointer(&run->tenure, tenure_unref);
     for (int step = 0; step < MAX_STEPS; step++)
         g_free(run->problems[step]);
 }
@@ -209,6 +212,7 @@ static void submit_step(Run *run, const Step *step, const char *host)
     run->job =
         workers_submit(run->runner->workers, &(JobSpec){.lane = lane,
                                                         .timeout_ms = step->timeout_ms,
+                                                        .tenure = run->tenure,
                                                         .work = step->work,
                                                         .done = on_step_done,
                                                         .release = run_unref,
@@ -307,6 +311,7 @@ void runner_run(Runner *runner, DaemonConfig *config, Command *command)
     }
     Run *run = g_atomic_rc_box_new0(Run);
     run->runner = runner;
+    run->tenure = runner->tenure ? tenure_ref(runner->tenure) : NULL;
     run->recipe = &recipes[command->type];
     run->errand = (Errand){
         .command = command,
@@ -322,6 +327,12 @@ void runner_run(Runner *runner, DaemonConfig *config, Command *command)
     else if (command->type == COMMAND_MIGRATE)
         add_migration(run);
     advance(run);
+}
+
+void runner_set_tenure(Runner *runner, Tenure *tenure)
+{
+    g_autoptr(Tenure) before = runner->tenure;
+    runner->tenure = tenure_ref(tenure);
 }
 
 Runner *runner_new(uv_loop_t *loop, RunnerAnswer answer, void *data)
@@ -352,6 +363,7 @@ bool runner_close(Runner *runner)
     if (idle)
         power_cancel_free(runner->cancel);
     g_ptr_array_unref(runner->migrations);
+    g_clear_pointer(&runner->tenure, tenure_unref);
     uv_close((uv_handle_t *)&runner->progress, on_closed);
     return idle;
 }

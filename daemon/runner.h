@@ -8,6 +8,7 @@
 #include "control/effects.h"
 #include "control/event.h"
 #include "daemon/config.h"
+#include "daemon/tenure.h"
 
 #include <uv.h>
 
@@ -17,6 +18,9 @@ typedef struct Runner Runner;
 typedef void (*RunnerAnswer)(void *data, const Event *event);
 
 Runner *runner_new(uv_loop_t *loop, RunnerAnswer answer, void *data);
+
+/* The commands that follow change nothing once it is over. Without one there is no such limit. */
+void runner_set_tenure(Runner *runner, Tenure *tenure);
 
 /* Takes over the command. The answer may come before this returns. */
 void runner_run(Runner *runner, DaemonConfig *config, Command *command);

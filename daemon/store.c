@@ -8,7 +8,9 @@
 #include "codec/cluster_file.h"
 #include "daemon/changes.h"
 #include "daemon/kept_plans.h"
+#include "daemon/standby/standby.h"
 #include "daemon/store_driver.h"
+#include "daemon/waiters.h"
 #include "daemon/workers.h"
 
 #include <errno.h>
@@ -22,12 +24,6 @@
 #define FINISH_MS (5 * SECOND_MS)
 #define KEEP_SNAPSHOT_MS MINUTE_MS
 
-typedef struct {
-    StoreDone done;
-    void *data;
-    uint64_t write; /* the number of the write that it waits for */
-} Waiter;
-
 struct Store {
     DaemonConfig *config;
     char *state_dir;
@@ -36,16 +32,16 @@ struct Store {
     const StoreDriver *driver;
     void *backend; /* NULL until it is open */
     bool loaded;
+    Standby *standby; /* NULL unless the state is shared */
     Workers *workers;
     uv_timer_t timer;
 
-    Leadership leadership;
     char *problem;
     bool given_up; /* nothing more will be written */
     bool stuck;    /* a thread may still be using the store */
 
     Changes *waiting;
-    GQueue waiters;
+    Waiters waiters;
     uint64_t writes_begun;
     int64_t next_prune_ms;
 
@@ -54,21 +50,14 @@ struct Store {
     int64_t prune_before_wall_ms; /* 0: not this time */
 };
 
-/* Answers those who wait for that write or an earlier one. */
-static void answer_waiters(Store *store, uint64_t write, const char *problem)
-{
-    for (Waiter *next; (next = g_queue_peek_head(&store->waiters)) && next->write <= write;) {
-        g_autofree Waiter *waiter = g_queue_pop_head(&store->waiters);
-        waiter->done(waiter->data, problem);
-    }
-}
-
 static void set_problem(Store *store, const char *problem)
 {
     if (g_strcmp0(problem, store->problem) == 0)
         return;
     g_free(store->problem);
     store->problem = g_strdup(problem);
+    if (store->standby)
+        standby_set_fit(store->standby, !problem);
     store->callbacks.troubled(store->callbacks.data, problem);
 }
 
@@ -86,7 +75,7 @@ static void note_failure(Store *store, const GError *error)
                 : NULL,
         NULL);
     set_problem(store, problem);
-    answer_waiters(store, UINT64_MAX, problem);
+    waiters_answer(&store->waiters, UINT64_MAX, problem);
 }
 
 static bool write_changes(Job *job G_GNUC_UNUSED, void *data, GError **error)
@@ -121,7 +110,7 @@ static void on_written(void *data, Result result G_GNUC_UNUSED, const GError *er
     uint64_t write = store->writes_begun;
     begin_write(store);
     set_problem(store, NULL);
-    answer_waiters(store, write, NULL);
+    waiters_answer(&store->waiters, write, NULL);
 }
 
 static void begin_write(Store *store)
@@ -142,21 +131,47 @@ static void begin_write(Store *store)
                    &(JobSpec){.work = write_changes, .done = on_written, .data = store});
 }
 
+/* Takes what is to be in the state file with nobody waiting for it. */
+static void keep(Store *store, const Changes *changes)
+{
+    if (!store->loaded || store->given_up)
+        return;
+    changes_add(store->waiting, changes->records, changes->history);
+    if (!store->problem)
+        begin_write(store);
+}
+
 void store_commit(Store *store, const GArray *records, const GArray *history, StoreDone done,
                   void *data)
 {
+    if (store->standby) {
+        standby_commit(store->standby, records, history, done, data);
+        return;
+    }
     if (store->loaded && !store->given_up)
         changes_add(store->waiting, records, history);
     bool own_write = !changes_are_empty(store->waiting);
-    if (g_queue_is_empty(&store->waiters) && (store->problem || (!own_write && !store->writing))) {
+    if (waiters_are_none(&store->waiters) && (store->problem || (!own_write && !store->writing))) {
         g_autofree char *problem = g_strdup(store->problem);
         done(data, problem);
         return;
     }
-    Waiter waiter = {done, data, store->writes_begun + own_write};
-    g_queue_push_tail(&store->waiters, g_memdup2(&waiter, sizeof waiter));
+    waiters_add(&store->waiters, store->writes_begun + own_write, done, data);
     if (!store->problem)
         begin_write(store);
+}
+
+/* Without etcd, what was a copy of the shared state becomes this daemon's own, so the mark goes. */
+static void remove_bookmark(Store *store, GArray *records)
+{
+    for (unsigned i = records->len; i-- > 0;) {
+        char *key = g_array_index(records, Record, i).key;
+        if (!g_str_equal(key, REPLICA_BOOKMARK_KEY))
+            continue;
+        if (!store->standby)
+            changes_add_record(store->waiting, &(Record){.key = key});
+        g_array_remove_index(records, i);
+    }
 }
 
 static bool load(Store *store, GError **error)
@@ -166,8 +181,12 @@ static bool load(Store *store, GError **error)
     store->backend = store->driver->open(store->config, records, error);
     if (!store->backend)
         return false;
+    g_autoptr(Replica) replica = store->standby ? replica_new(records) : NULL;
+    remove_bookmark(store, records);
     store->loaded = true; /* so that what the callback commits is kept */
     store->loaded = store->callbacks.loaded(store->callbacks.data, records, &failure);
+    if (store->loaded && replica)
+        standby_start(store->standby, g_steal_pointer(&replica));
     return store->loaded || error_set(error, ERROR_INVALID, "the state in %s is damaged: %s",
                                       store->state_dir, failure->message);
 }
@@ -216,19 +235,21 @@ Store *store_open(uv_loop_t *loop, DaemonConfig *config, const StoreCallbacks *c
         .lock_fd = lock_fd,
         .callbacks = *callbacks,
         .driver = &store_sqlite_driver,
-        .leadership.leading = true,
         .workers = workers_new(loop, 2, 1),
         .waiting = changes_new(),
     };
     uv_timer_init(loop, &store->timer);
     store->timer.data = store;
-
+    if (config->store)
+        store->standby = standby_new(loop, config->store, callbacks, keep, store);
     return store;
 }
 
 bool store_load(Store *store, GError **error)
 {
     g_autoptr(GError) failure = NULL;
+    if (store->standby)
+        standby_announce(store->standby);
     if (load(store, &failure))
         return true;
     if (failure->code != ERROR_REFUSED) {
@@ -258,7 +279,8 @@ const char *store_problem(const Store *store)
 
 const Leadership *store_leadership(const Store *store)
 {
-    return &store->leadership;
+    static const Leadership alone = {.leading = true};
+    return store->standby ? standby_leadership(store->standby) : &alone;
 }
 
 static void on_out_of_time(uv_timer_t *timer)
@@ -270,6 +292,7 @@ static void on_out_of_time(uv_timer_t *timer)
 
 bool store_finish(Store *store)
 {
+    bool idle = !store->standby || standby_finish(store->standby);
     if (!store->given_up)
         begin_write(store);
     uv_timer_start(&store->timer, on_out_of_time, FINISH_MS, 0);
@@ -280,9 +303,9 @@ bool store_finish(Store *store)
     store->given_up = true;
     if (store->writing || !changes_are_empty(store->waiting))
         log_warning("the latest changes could not be stored");
-    answer_waiters(store, UINT64_MAX, "placerd is stopping");
+    waiters_answer(&store->waiters, UINT64_MAX, "placerd is stopping");
     store->stuck = !workers_close(store->workers, SECOND_MS);
-    return !store->stuck;
+    return idle && !store->stuck;
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -303,6 +326,7 @@ static void on_closed(uv_handle_t *handle)
 
 void store_close(Store *store)
 {
+    g_clear_pointer(&store->standby, standby_close);
     uv_close((uv_handle_t *)&store->timer, on_closed);
 }
 
@@ -312,18 +336,32 @@ static int oldest_first(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
+/* Borrowed Changes, oldest first. */
+static GPtrArray *list_unwritten(const Store *store)
+{
+    GPtrArray *unwritten = g_ptr_array_new();
+    if (store->writing)
+        g_ptr_array_add(unwritten, store->writing);
+    g_ptr_array_add(unwritten, store->waiting);
+    if (store->standby)
+        standby_list_unwritten(store->standby, unwritten);
+    return unwritten;
+}
+
 GArray *store_history(Store *store, const HistoryFilter *filter, GError **error)
 {
     if (!store->backend) {
         error_set(error, ERROR_FAILED, "%s", store->problem);
         return NULL;
     }
+    g_autoptr(GPtrArray) unwritten = list_unwritten(store);
+
     /* Each unwritten row may strike one of those read. */
     HistoryFilter wider = *filter;
-    unsigned unwritten =
-        store->waiting->history->len + (store->writing ? store->writing->history->len : 0);
-    if (wider.limit > 0)
-        wider.limit = (int)MIN((int64_t)wider.limit + unwritten, INT_MAX);
+    for (unsigned i = 0; wider.limit > 0 && i < unwritten->len; i++) {
+        const Changes *changes = unwritten->pdata[i];
+        wider.limit = (int)MIN((int64_t)wider.limit + changes->history->len, INT_MAX);
+    }
 
     g_autoptr(GArray) rows = history_array_new();
     g_autoptr(GError) failure = NULL;
@@ -331,9 +369,8 @@ GArray *store_history(Store *store, const HistoryFilter *filter, GError **error)
         error_set(error, ERROR_FAILED, "%s", failure->message);
         return NULL;
     }
-    if (store->writing)
-        changes_overlay(store->writing, filter, rows);
-    changes_overlay(store->waiting, filter, rows);
+    for (unsigned i = 0; i < unwritten->len; i++)
+        changes_overlay(unwritten->pdata[i], filter, rows);
     g_array_sort(rows, oldest_first);
     if (filter->limit > 0 && (int)rows->len > filter->limit)
         g_array_remove_range(rows, 0, rows->len - filter->limit);

@@ -1,23 +1,38 @@
 /*
  * What placerd keeps in its state directory: the controller's records, the history of operations,
- * and the snapshots behind the plans that were acted on. Writing is done on a thread of the store's
+ * and the snapshots behind the plans that were acted on. With `store` in the configuration, records
+ * and history go by way of etcd; see standby/standby.h. Writing is done on a thread of the store's
  * own. Calls and callbacks are on the loop's thread unless a comment says otherwise.
  */
 #pragma once
 
 #include "control/effects.h"
 #include "daemon/config.h"
+#include "daemon/tenure.h"
 
 #include <uv.h>
 
 typedef struct Store Store;
 
+/* Whether a daemon that shares its state may act on it. */
 typedef struct {
-    /* All that is stored, once: from within store_load(), or later if the disk is full just now. */
+    const char *why_not; /* NULL if it leads */
+    Tenure *tenure;      /* over unless it leads */
+    int64_t changed_ms;  /* when it last saw another daemon change the state, by uv_now(); or 0 */
+} Seat;
+
+typedef struct {
+    /*
+     * All that is stored: from within store_load(), or later if the disk is full just now. Shared
+     * state comes again, without the local records, whenever another daemon may have changed it.
+     */
     bool (*loaded)(void *data, const GArray *records, GError **error);
 
     /* Why nothing can be stored, or NULL once it can again. Called for each change. */
     void (*troubled)(void *data, const char *problem);
+
+    /* Only if the state is shared: before `loaded`, and then for each change. */
+    void (*seated)(void *data, const Seat *seat);
 
     void *data;
 } StoreCallbacks;
@@ -53,7 +68,11 @@ typedef struct {
 /* Borrowed until the loop next runs. */
 const Leadership *store_leadership(const Store *store);
 
-/* `problem` is NULL if it is stored. Otherwise it is kept, to be stored when that is possible. */
+/*
+ * `problem` is NULL if it is stored. Otherwise it is kept, to be stored when that is possible,
+ * unless the state is shared: then it is dropped, and whether etcd got it shows at the next
+ * `loaded`.
+ */
 typedef void (*StoreDone)(void *data, const char *problem);
 
 /*

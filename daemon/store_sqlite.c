@@ -1,7 +1,8 @@
-/* The store's driver for SQLite. Enums are kept by name, so that their order is free to change. */
+/* The store's driver for SQLite. */
 #include "daemon/store_driver.h"
 
 #include "daemon/database.h"
+#include "daemon/vocabulary.h"
 
 #include <string.h>
 
@@ -187,38 +188,6 @@ static bool prune(void *data, int64_t before_wall_ms, GError **error)
     return database_step(statement, error);
 }
 
-/* The names of one enum, by value. */
-typedef struct {
-    const char *of[STAGE_COUNT];
-    int count;
-} Names;
-
-typedef struct {
-    Names types, causes, stages;
-} Vocabulary;
-
-static Vocabulary vocabulary(void)
-{
-    G_STATIC_ASSERT((int)CAUSE_OPERATOR < (int)STAGE_COUNT);
-    Vocabulary words = {0};
-    for (ActionType type = 0; type <= ACTION_POWER_OFF; type++)
-        words.types.of[words.types.count++] = action_type_name(type);
-    for (Cause cause = 0; cause <= CAUSE_OPERATOR; cause++)
-        words.causes.of[words.causes.count++] = cause_name(cause);
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        words.stages.of[words.stages.count++] = stage_name(stage);
-    return words;
-}
-
-static int value_of(const Names *names, const char *name)
-{
-    for (int value = 0; value < names->count; value++) {
-        if (g_strcmp0(names->of[value], name) == 0)
-            return value;
-    }
-    return -1;
-}
-
 /* As " done failed ", or NULL for no bits. */
 static void bind_names(sqlite3_stmt *statement, int index, const Names *names, unsigned bits)
 {
@@ -232,18 +201,10 @@ static void bind_names(sqlite3_stmt *statement, int index, const Names *names, u
 
 static bool read_operation(sqlite3_stmt *row, const Vocabulary *words, GArray *rows)
 {
-    int type = value_of(&words->types, text_at(row, 3));
-    int cause = value_of(&words->causes, text_at(row, 4));
-    int stage = value_of(&words->stages, text_at(row, 5));
-    if (type < 0 || cause < 0 || stage < 0)
-        return false;
     Operation operation = {
         .id = sqlite3_column_int64(row, 0),
         .batch_id = sqlite3_column_int64(row, 1),
         .plan_id = sqlite3_column_int64(row, 2),
-        .type = type,
-        .cause = cause,
-        .stage = stage,
         .vm = g_strdup(text_at(row, 6)),
         .vm_key = g_strdup(text_at(row, 7)),
         .from = g_strdup(text_at(row, 8)),
@@ -254,8 +215,10 @@ static bool read_operation(sqlite3_stmt *row, const Vocabulary *words, GArray *r
         .started_wall_ms = sqlite3_column_int64(row, 13),
         .ended_wall_ms = sqlite3_column_int64(row, 14),
     };
+    bool read =
+        vocabulary_read(words, text_at(row, 3), text_at(row, 4), text_at(row, 5), &operation);
     g_array_append_val(rows, operation);
-    return true;
+    return read;
 }
 
 static bool read_history(void *data, const HistoryFilter *filter, GArray *rows, GError **error)
@@ -271,7 +234,7 @@ static bool read_history(void *data, const HistoryFilter *filter, GArray *rows, 
         error);
     if (!query)
         return false;
-    Vocabulary words = vocabulary();
+    Vocabulary words = vocabulary_get();
     sqlite3_bind_int64(query, 1, filter->before_id ? filter->before_id : INT64_MAX);
     bind_text(query, 2, filter->vm);
     bind_text(query, 3, filter->host);

@@ -65,6 +65,8 @@ static void job_unref(Job *job)
 
 bool job_commit(Job *job, GError **error)
 {
+    if (!tenure_check(job->spec.tenure, error))
+        return false;
     g_atomic_int_compare_and_exchange(&job->gate, GATE_OPEN, GATE_COMMITTED);
     return g_atomic_int_get(&job->gate) == GATE_COMMITTED ||
            error_set(error, ERROR_REFUSED, "it was given up before it began");

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "control/event.h"
+#include "daemon/tenure.h"
 
 #include <uv.h>
 
@@ -21,6 +22,7 @@ typedef struct Job Job;
 typedef struct {
     const char *lane;   /* or NULL for none; also what messages call it */
     int64_t timeout_ms; /* until it has ended or committed, waiting included; 0 for no limit */
+    Tenure *tenure;     /* or NULL; it cannot commit once that is over. Borrowed until `release` */
 
     bool (*work)(Job *job, void *data, GError **error); /* on its own thread */
 

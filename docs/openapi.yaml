@@ -537,8 +537,8 @@ components:
     Status:
       type: object
       required: [version, time, uptime_s, mode, policy, power_enabled, window_s, thresholds, paused,
-                 pause_reason, quiet, hold, alarms, hosts, operations, proposals, unresolved,
-                 warnings, failover, counts, estimates]
+                 pause_reason, quiet, hold, leadership, alarms, hosts, operations, proposals,
+                 unresolved, warnings, failover, counts, estimates]
       properties:
         version: {type: string}
         time: {type: string, format: date-time}
@@ -552,6 +552,14 @@ components:
         pause_reason: {type: string, nullable: true}
         quiet: {type: boolean}
         hold: {type: string, nullable: true}
+        leadership:
+          type: object
+          required: [shared, leading, leader, problem]
+          properties:
+            shared: {type: boolean}
+            leading: {type: boolean}
+            leader: {type: string, nullable: true}
+            problem: {type: string, nullable: true}
         alarms: {type: array, items: {type: string}}
         hosts: {type: array, items: {$ref: "#/components/schemas/Host"}}
         operations: {type: array, items: {$ref: "#/components/schemas/Operation"}}

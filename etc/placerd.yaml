@@ -5,12 +5,14 @@
 # dry-run only proposes, approve waits for `placerctl approve`, and active acts.
 mode: dry-run
 
-# Changing these four takes a restart.
+# Changing these five takes a restart.
 #listen: 0.0.0.0:7447
 #control_socket: /run/placerd/control.sock
 #state_dir: /var/lib/placerd
 # Example. Read-only, with no authentication; without this key there is none.
 #http: 127.0.0.1:7448
+# Example. Shares the state with a standby; see standby.md.
+#store: {etcd: ["https://etcd1.example:2379", "https://etcd2.example:2379"]}
 
 # Make these with `placerctl cert`, or use the cluster's libvirt certificates.
 tls:

@@ -190,6 +190,13 @@ static json_t *encode_overview(const Daemon *daemon, const Status *status, Insta
     // clang-format on
 }
 
+static json_t *encode_leadership(const Leadership *leadership)
+{
+    return json_pack("{s:b, s:b, s:o, s:o}", "shared", leadership->shared, "leading",
+                     leadership->leading, "leader", json_from_text(leadership->leader), "problem",
+                     json_from_text(leadership->problem));
+}
+
 void handle_status(Call *call)
 {
     const Controller *controller = daemon_controller(call->daemon);
@@ -203,5 +210,7 @@ void handle_status(Call *call)
     add_findings(answer, counts, view_plan(controller));
     add_expiry_warnings(answer, call->daemon);
     json_object_set_new(answer, "counts", counts);
+    json_object_set_new(answer, "leadership",
+                        encode_leadership(store_leadership(daemon_store(call->daemon))));
     call_end(call, reply_json(answer));
 }

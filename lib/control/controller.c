@@ -17,6 +17,7 @@
 #include "control/watch.h"
 
 #define MUSTER_MS MINUTE_MS
+#define TAKEOVER_LOOK_MS 250
 
 static void set_config(Controller *controller, ControlConfig *config)
 {
@@ -97,9 +98,31 @@ const char *controller_hold(const Controller *controller)
     return controller->suspicion;
 }
 
+static void set_hold(Controller *controller, Hold hold, const char *why)
+{
+    if (g_strcmp0(why, controller->holds[hold]) == 0)
+        return;
+    replace_text(&controller->holds[hold], why);
+    planning_start_over(controller);
+}
+
+/* Only the last leader was told by libvirt how its moves ended. A new one learns from reports. */
+static void judge_takeover(Controller *controller)
+{
+    bool waits = watch_awaits_reports(controller, controller->inherited_ms);
+
+    set_hold(controller, HOLD_TAKEOVER,
+             waits ? "this placerd has just taken over, and waits for each host's next report"
+                   : NULL);
+    if (waits)
+        controller_wake_at(controller, controller->now.ms + TAKEOVER_LOOK_MS);
+}
+
 static void tick(Controller *controller)
 {
     controller->deadline_ms = NEVER;
+    if (controller->holds[HOLD_TAKEOVER])
+        judge_takeover(controller);
     if (controller_is_due(controller, controller->watch_ms))
         watch_hosts(controller);
     if (!controller->holds[HOLD_STANDBY]) {
@@ -136,12 +159,13 @@ static void checkpoint(Controller *controller)
     controller->unsaved = true;
 }
 
-static void set_hold(Controller *controller, Hold hold, const char *why)
+static void take_hold(Controller *controller, const Event *event)
 {
-    if (g_strcmp0(why, controller->holds[hold]) == 0)
-        return;
-    replace_text(&controller->holds[hold], why);
-    planning_start_over(controller);
+    set_hold(controller, event->hold, event->text);
+    if (event->hold == HOLD_STANDBY && !event->text) {
+        controller->inherited_ms = event->changed_ms;
+        judge_takeover(controller);
+    }
 }
 
 static void take_dirty_rate(Controller *controller, const Event *event)
@@ -223,7 +247,7 @@ static bool dispatch(Controller *controller, const Event *event, GError **error)
         checkpoint(controller);
         break;
     case EVENT_HOLD:
-        set_hold(controller, event->hold, event->text);
+        take_hold(controller, event);
         break;
     case EVENT_REPORT:
         intake_report(controller, event->host, event->report);

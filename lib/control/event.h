@@ -23,10 +23,11 @@ typedef enum {
     POWER_READING_OFF,
 } PowerReading;
 
-/* Reasons outside the controller for not acting. */
+/* Reasons for not acting. */
 typedef enum {
-    HOLD_STORE,   /* state cannot be stored; moves under way are still tended */
-    HOLD_STANDBY, /* another daemon leads, or none does; nothing is tended and no record made */
+    HOLD_STORE,    /* state cannot be stored; moves under way are still tended */
+    HOLD_STANDBY,  /* another daemon leads, or none does; nothing is tended and no record made */
+    HOLD_TAKEOVER, /* the controller's own, after HOLD_STANDBY; moves under way are tended */
     HOLD_COUNT,
 } Hold;
 
@@ -46,7 +47,7 @@ typedef enum {
     EVENT_CONFIGURE,  /* config */
     EVENT_RESTORE,    /* records: all that was stored; replaces the durable state */
     EVENT_CHECKPOINT, /* make records of what is otherwise stored only now and then */
-    EVENT_HOLD,       /* hold, text: why, or NULL to lift it */
+    EVENT_HOLD,       /* hold, text: why, or NULL to lift it; changed_ms */
     EVENT_REPORT,     /* host, report */
 
     /* Answers to commands, which carry the command's id. A late or repeated one is ignored. */
@@ -85,6 +86,7 @@ typedef struct {
     ControlConfig *config;
     const GArray *records; /* of Record */
     Hold hold;
+    int64_t changed_ms; /* on lifting HOLD_STANDBY: when another leader last did anything, or 0 */
     const Report *report;
     Plan *plan;
     Result result;

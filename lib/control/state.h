@@ -209,7 +209,8 @@ struct Controller {
     int64_t muster_ms; /* by then, every agent has had time to find this process */
 
     char *holds[HOLD_COUNT];
-    char *suspicion; /* many hosts fell silent together */
+    int64_t inherited_ms; /* HOLD_TAKEOVER awaits reports from this time on */
+    char *suspicion;      /* many hosts fell silent together */
     bool suspicion_raised;
     bool paused;
     char *pause_reason;

@@ -22,7 +22,9 @@ static GVariant *write_value(const StoredField *field, const void *member, Insta
     case STORED_INT64:
         return g_variant_new_int64(*(const int64_t *)member);
     case STORED_DOUBLE:
-        return g_variant_new_double(*(const double *)member);
+        /* GVariant can print a subnormal number, but not read it back. */
+        return g_variant_new_double(
+            fpclassify(*(const double *)member) == FP_SUBNORMAL ? 0 : *(const double *)member);
     case STORED_TEXT: {
         const char *text = *(char *const *)member;
 

@@ -159,6 +159,18 @@ void watch_hosts(Controller *controller)
     meter_energy(controller);
 }
 
+bool watch_awaits_reports(const Controller *controller, int64_t since_ms)
+{
+    for (guint i = 0; i < controller->nodes->len; i++) {
+        const Node *node = controller->nodes->pdata[i];
+
+        if (should_report(node) && node_is_heard(node, controller->now.ms) &&
+            node->reported_ms < since_ms)
+            return true;
+    }
+    return false;
+}
+
 void watch_accept_silence(Controller *controller)
 {
     for (guint i = 0; i < controller->nodes->len; i++) {

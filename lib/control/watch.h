@@ -12,6 +12,9 @@ void watch_heard(Controller *controller, Node *node);
 
 void watch_guests(Controller *controller);
 
+/* Whether any host that is reporting has yet to send one taken at that time or later. */
+bool watch_awaits_reports(const Controller *controller, int64_t since_ms);
+
 /* The operator knows of the hosts that are silent now, so they no longer cast doubt on placerd. */
 void watch_accept_silence(Controller *controller);
 

@@ -250,6 +250,23 @@ START_TEST(nothing_begins_while_state_cannot_be_stored)
 }
 END_TEST
 
+START_TEST(a_new_leader_waits_for_reports_of_what_the_last_one_did)
+{
+    for (int quiet_s = 0; quiet_s <= 20; quiet_s += 20) {
+        g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
+
+        rig_do(rig, (Event){.type = EVENT_HOLD, .hold = HOLD_STANDBY, .text = "two leads"});
+        rig_run(rig, 302 * SECOND_MS);
+        rig_assert_refused(rig, (Event){.type = EVENT_PAUSE}, "two leads");
+        rig_do(rig, (Event){.type = EVENT_HOLD,
+                            .hold = HOLD_STANDBY,
+                            .changed_ms = rig->now.ms - quiet_s * SECOND_MS});
+        rig_run(rig, 15 * SECOND_MS);
+        assert_trace(rig, quiet_s ? "302s migrate b h1>h2\n" : "310s migrate b h1>h2\n");
+    }
+}
+END_TEST
+
 START_TEST(a_damaged_record_is_named)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
@@ -272,4 +289,5 @@ SUITE(control_moves, overload_is_relieved_once_the_window_is_full, one_spike_is_
       dry_run_does_not_tidy_up_after_an_active_run,
       a_guest_on_two_hosts_raises_an_alarm_and_is_left_alone,
       a_guest_that_somebody_else_moved_is_not_moved_straight_back,
-      nothing_begins_while_state_cannot_be_stored, a_damaged_record_is_named)
+      nothing_begins_while_state_cannot_be_stored,
+      a_new_leader_waits_for_reports_of_what_the_last_one_did, a_damaged_record_is_named)

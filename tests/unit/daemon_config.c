@@ -72,6 +72,19 @@ START_TEST(quiet_hours_take_days_and_spans_of_days)
 }
 END_TEST
 
+START_TEST(a_store_needs_only_its_urls)
+{
+    g_autoptr(Site) site = site_new();
+    g_autoptr(DaemonConfig) config =
+        load(site, ONE_HOST "store: {etcd: ['HTTPS://e1/', 'http://[::1]:1'], prefix: /a}\n");
+    g_autofree char *urls = g_strjoinv(" ", config->store->endpoints);
+    ck_assert_str_eq(urls, "https://e1:2379 http://[::1]:1");
+    ck_assert_str_eq(config->store->prefix, "/a/");
+    ck_assert_str_eq(config->store->name, g_get_host_name());
+    ck_assert_int_eq(config->store->lease_ms, 10 * SECOND_MS);
+}
+END_TEST
+
 START_TEST(mistakes_are_refused_with_their_place)
 {
     static const char *const cases[][2] = {
@@ -79,6 +92,15 @@ START_TEST(mistakes_are_refused_with_their_place)
         {"policy: balanse\n" ONE_HOST, ":1:9: policy: unknown policy \"balanse\"; did you mean"},
         {"listen: 7447\n" ONE_HOST, ":1:9: listen: "},
         {"http: [a]\n" ONE_HOST, ":1:7: http: "},
+        {"store: {name: a}\n" ONE_HOST, "store: \"etcd\" is required"},
+        {"store: {etcd: []}\n" ONE_HOST, "at least one member"},
+        {"store: {etcd: 'e1:2379'}\n" ONE_HOST, ":1:15: store.etcd: expected one URL such as"},
+        {"store: {etcd: 'http://e1,http://e2'}\n" ONE_HOST, "expected one URL"},
+        {"store: {etcd: ['http://e1', 'http://u:p@e2']}\n" ONE_HOST, "etcd[1]: expected one URL"},
+        {"store: {etcd: 'http://e1', lease: 3500ms}\n" ONE_HOST, "expected whole seconds"},
+        {"store: {etcd: 'http://e1', tls: {ca: ca.pem}}\n" ONE_HOST, "would not use it"},
+        {"store: {etcd: 'https://e1', tls: {cert: ca.pem}}\n" ONE_HOST, "both cert and key"},
+        {"store: {etcd: 'https://e1', tls: {ca: daemon.key}}\n" ONE_HOST, "store.tls.ca: "},
         {"hosts: []\n", "expected at least one host"},
         {"mode: active\n", "\"hosts\" is required"},
         {"hosts: [{name: h1}]\n", "hosts[0]: \"uri\" is required"},
@@ -118,4 +140,5 @@ END_TEST
 
 SUITE(daemon_config, the_least_file_is_a_dry_run_that_trusts_the_agents,
       hosts_rules_and_settings_reach_the_controller, quiet_hours_take_days_and_spans_of_days,
-      mistakes_are_refused_with_their_place, a_reload_keeps_what_only_a_restart_can_change)
+      a_store_needs_only_its_urls, mistakes_are_refused_with_their_place,
+      a_reload_keeps_what_only_a_restart_can_change)

@@ -53,7 +53,7 @@ static void on_done(void *data, const char *problem)
 static bool rig_open(Rig *rig, GError **error)
 {
     g_clear_pointer(&rig->problem, g_free);
-    StoreCallbacks callbacks = {on_loaded, on_troubled, rig};
+    StoreCallbacks callbacks = {.loaded = on_loaded, .troubled = on_troubled, .data = rig};
     rig->store = store_open(uv_default_loop(), rig->config, &callbacks, error);
     return rig->store && store_load(rig->store, error);
 }

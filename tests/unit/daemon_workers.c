@@ -6,6 +6,7 @@ typedef struct {
     bool commit_first;
     bool commit_after;
     bool fails;
+    Tenure *tenure;
     int began, let_go, acted, released; /* atomic */
     int dones;
     Result result;
@@ -46,7 +47,8 @@ static void release(void *data)
 
 static Job *submit(Workers *workers, Probe *probe, const char *lane, int64_t timeout_ms)
 {
-    return workers_submit(workers, &(JobSpec){lane, timeout_ms, work, done, release, probe});
+    return workers_submit(workers,
+                          &(JobSpec){lane, timeout_ms, probe->tenure, work, done, release, probe});
 }
 
 static void run_until_done(const Probe *probe)
@@ -60,6 +62,25 @@ static void finish(Workers *workers)
     ck_assert(workers_close(workers, 10000));
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
+
+START_TEST(a_job_cannot_commit_once_its_tenure_is_over)
+{
+    Workers *workers = workers_new(uv_default_loop(), 4, 4);
+    g_autoptr(Tenure) tenure = tenure_new(INT64_MAX);
+    Probe early = {.let_go = 1, .commit_after = true, .tenure = tenure};
+    Probe late = {.commit_after = true, .tenure = tenure};
+    submit(workers, &early, "h1", 0);
+    submit(workers, &late, "h1", 0);
+    run_until_done(&early);
+    tenure_extend(tenure, tenure_clock_ms());
+    tenure_extend(tenure, INT64_MAX); /* too late */
+    g_atomic_int_set(&late.let_go, 1);
+    run_until_done(&late);
+    ck_assert(early.acted && !late.acted);
+    ck_assert_int_eq(late.result, RESULT_REFUSED);
+    finish(workers);
+}
+END_TEST
 
 START_TEST(a_failure_is_a_refusal_only_before_the_commit)
 {
@@ -155,6 +176,7 @@ START_TEST(closing_leaves_a_stuck_thread_behind)
 }
 END_TEST
 
-SUITE(daemon_workers, a_failure_is_a_refusal_only_before_the_commit, a_full_lane_holds_up_no_other,
+SUITE(daemon_workers, a_job_cannot_commit_once_its_tenure_is_over,
+      a_failure_is_a_refusal_only_before_the_commit, a_full_lane_holds_up_no_other,
       a_job_given_up_never_acts_and_still_counts_as_a_thread, a_committed_job_cannot_be_withdrawn,
       closing_leaves_a_stuck_thread_behind)

@@ -1,0 +1,20 @@
+/* The `store` mapping of placerd.yaml. It is reference counted, and never changes once read. */
+#pragma once
+
+#include "net/credentials.h"
+
+typedef struct {
+    GStrv endpoints; /* URLs of etcd's members, with no path; at least one */
+    char *prefix;    /* ends with a slash */
+    char *name;
+    int64_t lease_ms; /* whole seconds */
+    TlsFiles tls;     /* any of them may be NULL */
+} StandbyConfig;
+
+extern const YamlTable standby_config_table;
+
+StandbyConfig *standby_config_ref(StandbyConfig *config);
+void standby_config_unref(StandbyConfig *config);
+
+/* Either may be NULL. */
+bool standby_config_equal(const StandbyConfig *a, const StandbyConfig *b);

@@ -1,0 +1,94 @@
+"""A real etcd on a lab's loopback address, and daemons that share their state through it."""
+import base64
+import copy
+import json
+import ssl
+import urllib.request
+from typing import Any
+
+from .cluster import Cluster
+from .process import wait_for
+
+
+def _encode(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+class Etcd:
+    """Running `members`. `config` goes under `store`. With `tls`, it demands a client certificate."""
+
+    def __init__(self, cluster: Cluster, members: int = 1, tls: bool = False) -> None:
+        lab = cluster.lab
+        self.urls = [f"{'https' if tls else 'http'}://{lab.address}:{lab.free_port()}" for _ in range(members)]
+        self.config: dict[str, Any] = {"etcd": self.urls}
+        peers = {f"etcd{n}": f"http://{lab.address}:{lab.free_port()}" for n in range(1, members + 1)}
+        context, security = None, []
+        if tls:
+            own = cluster.issue("etcd", lab.address)
+            self.config["tls"] = cluster.tls("daemon")
+            security = [f"--cert-file={own['cert']}", f"--key-file={own['key']}", f"--trusted-ca-file={own['ca']}",
+                        "--client-cert-auth"]
+            context = ssl.create_default_context(cafile=own["ca"])
+            context.load_cert_chain(own["cert"], own["key"])
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}),
+                                                   urllib.request.HTTPSHandler(context=context))
+        self.members = [
+            lab.process(name, ["etcd", f"--name={name}", f"--data-dir={lab.root / name}", *security,
+                               f"--listen-client-urls={url}", f"--advertise-client-urls={url}",
+                               f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}",
+                               "--initial-cluster=" + ",".join(f"{each}={at}" for each, at in peers.items()),
+                               "--logger=zap", "--log-level=error"])
+            for (name, peer), url in zip(peers.items(), self.urls)]
+        for member in self.members:
+            member.start()
+        self.members[0].wait_until(self._answers, "etcd to answer")
+
+    def _answers(self) -> bool:
+        try:
+            return bool(self.call("kv/range", key=_encode("any")))
+        except OSError:
+            return False
+
+    def call(self, method: str, **request: Any) -> Any:
+        with self._opener.open(f"{self.urls[0]}/v3/{method}", json.dumps(request).encode(), timeout=10) as reply:
+            return json.load(reply)
+
+    def _pairs(self, prefix: str) -> list[dict[str, str]]:
+        return list(self.call("kv/range", key=_encode(prefix), range_end=_encode(prefix + "\x7f")).get("kvs", []))
+
+    def contents(self, prefix: str = "/placerd/") -> dict[str, str]:
+        return {base64.b64decode(pair["key"]).decode(): base64.b64decode(pair["value"]).decode(errors="replace")
+                for pair in self._pairs(prefix)}
+
+    def revision(self) -> int:
+        """It rises with every change to any key."""
+        return int(self.call("kv/range", key=_encode("any"))["header"]["revision"])
+
+    def put(self, key: str, value: str) -> None:
+        self.call("kv/put", key=_encode(key), value=_encode(value))
+
+    def delete(self, prefix: str) -> None:
+        self.call("kv/deleterange", key=_encode(prefix), range_end=_encode(prefix + "\x7f"))
+
+    def revoke_leader(self) -> None:
+        """As if the leader's lease had run out."""
+        self.call("lease/revoke", ID=wait_for(lambda: self._pairs("/placerd/leader"), "a leader")[0]["lease"])
+
+
+def add_daemon(cluster: Cluster, name: str) -> Cluster:
+    """The same cluster as seen by another placerd, not yet started, to which the agents will report too."""
+    lab = cluster.lab
+    other = copy.copy(cluster)
+    other.config_path = lab.root / f"{name}.yaml"
+    other.socket = lab.root / f"{name}.sock"
+    other.state_dir = lab.root / f"{name}-state"
+    other.listen = f"{lab.address}:{lab.free_port()}"
+    other.http = f"{lab.address}:{lab.free_port()}"
+    other.config = copy.deepcopy(cluster.config) | {
+        "listen": other.listen, "http": other.http, "control_socket": other.socket, "state_dir": other.state_dir}
+    other.config["store"]["name"] = name
+    other.daemon = cluster.process(f"placerd-{name}", "placerd", "--config", other.config_path)
+    for agent in cluster.agent_configs.values():
+        listed = agent["daemon"]
+        agent["daemon"] = [*([listed] if isinstance(listed, str) else listed), other.listen]
+    return other

@@ -1,0 +1,216 @@
+"""The state in etcd: how it gets there and back, and what placerd will not touch. No host is needed."""
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import LabTest, holds_for
+from harness.etcd import Etcd
+from standby import hold, pair, wait_for_hold, wait_for_lead
+
+FIXTURES = Path(__file__).resolve().parents[1] / "state"
+
+
+def drained(daemon):
+    return [host["name"] for host in daemon.json("status")["hosts"] if host["drained"]]
+
+
+class SharedState(LabTest):
+    def site(self, hosts=3, members=1, tls=False, lease="5m"):
+        one = self.cluster(hosts=0)
+        one.config["hosts"] = [{"name": f"h{n}", "uri": f"qemu+unix:///session?socket={one.lab.root}/none{n}"}
+                               for n in range(1, hosts + 1)]
+        self.etcd = Etcd(one, members, tls)
+        return one, pair(one, self.etcd, lease=lease)
+
+    def lead(self, daemon):
+        daemon.start_daemon()
+        wait_for_lead(daemon)
+
+    def follow(self, daemon, *hosts):
+        daemon.wait(lambda: drained(daemon) == list(hosts), f"{daemon.daemon.name} to have {hosts} drained")
+
+    def assert_keeps_off(self, daemon, why):
+        revision = self.etcd.revision()
+        daemon.start_daemon()
+        wait_for_hold(daemon, why)
+        self.assertIn(why, daemon.ctl("pause", status=1).stderr)
+        daemon.daemon.stop()
+        self.assertEqual(self.etcd.revision(), revision)
+
+
+class Writes(SharedState):
+    def test_etcd_refuses_the_write_of_a_leader_that_has_not_heard_the_news(self):
+        one, _ = self.site()  # whose lease is so long that it will not be renewed meanwhile
+        self.lead(one)
+        one.ctl("drain", "h1")
+        before = self.etcd.contents("/placerd/journal")
+        self.etcd.put("/placerd/leader", "usurper")
+        self.assertIn("no longer leads", one.ctl("drain", "h2", status=1).stderr)
+        one.daemon.wait_for_log("etcd refused its write")
+        wait_for_hold(one, "usurper leads")
+        self.assertEqual((drained(one), self.etcd.contents("/placerd/journal")), (["h1"], before))
+
+        self.etcd.delete("/placerd/leader")
+        wait_for_lead(one)
+        one.ctl("drain", "h3")
+        self.assertEqual(drained(one), ["h1", "h3"])
+
+    def test_a_commit_may_pass_the_limits_of_a_transaction_and_the_journal_stays_short(self):
+        one, two = self.site(hosts=300)
+        self.lead(one)
+        names = [host["name"] for host in one.config["hosts"]]
+        one.ctl("drain", *names)
+        large = one.lab.domain_xml("large").replace("</name>", f"</name><description>{'é' * 900_000}</description>")
+        one.ctl("submit", "-", "--max-wait", "forever", stdin=large)
+        two.start_daemon()
+        self.follow(two, *names)
+        self.assertEqual([each["vm"] for each in two.json("queue")["requests"]], ["large"])
+
+        one.ctl("undrain", *names[1:])
+        self.follow(two, "h1")
+        _, first, last = self.etcd.contents("/placerd/head")["/placerd/head"].split()
+        entries = {int(key.split("/")[3]) for key in self.etcd.contents("/placerd/journal")}
+        self.assertGreater(int(first), 1)
+        self.assertEqual(entries, set(range(int(first), int(last) + 1)))
+
+    def test_a_write_that_etcd_takes_late_is_stored_once(self):
+        one, two = self.site(lease="12s")
+        self.lead(one)
+        self.etcd.members[0].freeze()
+        with ThreadPoolExecutor() as pool:
+            order = pool.submit(one.ctl, "drain", "h1")
+            one.daemon.wait_for_log("cannot use etcd.*Timeout")
+            self.etcd.members[0].thaw()
+            order.result()
+        one.ctl("drain", "h2")
+        two.start_daemon()
+        self.follow(two, "h1", "h2")
+        self.assertEqual(one.daemon.lines("no longer leads"), [])
+
+    def test_any_one_of_three_members_may_fail(self):
+        one, two = self.site(members=3, lease="10s")
+        self.lead(one)
+        two.start_daemon()
+        self.etcd.members[0].kill()
+        one.wait(lambda: any(each.ctl("drain", "h1", status=None).returncode == 0 for each in (one, two)), "a drain")
+        for daemon in (one, two):
+            self.follow(daemon, "h1")
+
+    def test_both_ends_of_tls_are_verified(self):
+        one, two = self.site(tls=True)
+        one.run("placerctl", "cert", "ca", "--dir", "other")
+        one.config["store"]["tls"] = one.tls("daemon") | {"ca": "other/ca.pem"}
+        two.config["store"]["tls"] = {"ca": one.pki / "ca.pem"}
+        self.assert_keeps_off(one, "certificate")
+        self.assert_keeps_off(two, "cannot use etcd")
+        two.config["store"]["tls"] = one.tls("daemon")
+        self.lead(two)
+
+
+class Lineage(SharedState):
+    def test_a_lone_daemon_brings_its_state_along_and_takes_it_back(self):
+        one, two = self.site()
+        store = one.config.pop("store")
+        one.start_daemon()
+        one.ctl("drain", "h1")
+        one.reload(store=store)
+        one.daemon.wait_for_log("a restart is needed to change store")
+        one.restart_daemon()
+        wait_for_lead(one)
+        two.start_daemon()
+        one.ctl("drain", "h2")
+        self.follow(two, "h1", "h2")
+
+        two.daemon.stop()
+        one.daemon.stop()
+        store = two.config.pop("store")
+        self.lead(two)
+        two.ctl("undrain", "h1")
+        two.daemon.stop()
+        two.config["store"] = store
+        self.assert_keeps_off(two, "is not the one in state_dir")
+        self.etcd.delete("/placerd/")
+        self.lead(two)
+        self.assertEqual(drained(two), ["h2"])
+
+    def test_only_the_last_leader_puts_back_what_etcd_has_lost(self):
+        one, two = self.site()
+        self.lead(one)
+        two.start_daemon()
+        one.ctl("drain", "h1")
+        self.follow(two, "h1")
+        two.daemon.stop()
+        backup = self.etcd.contents()
+        del backup["/placerd/leader"]
+        one.ctl("drain", "h2")
+        one.daemon.stop()
+
+        for key, value in backup.items():
+            self.etcd.put(key, value)
+        self.assert_keeps_off(one, "is older than the one in state_dir")
+        self.etcd.delete("/placerd/")
+        self.assert_keeps_off(two, "is gone")
+        self.lead(one)
+        two.start_daemon()
+        self.follow(two, "h1", "h2")
+
+
+class Schema(SharedState):
+    def test_a_newer_or_damaged_state_is_left_untouched(self):
+        one, two = self.site()
+        self.lead(one)
+        one.ctl("drain", "h1")
+        one.ctl("drain", "h2")
+        one.daemon.stop()
+        sound = self.etcd.contents()
+        entry = next(key for key, value in sound.items() if "host/h1" in value)
+
+        for key, value, why in [
+                ("/placerd/schema", "999", "from a newer placerd: its schema is version 999"),
+                ("/placerd/head", "1 2", "damaged: /placerd/head"),
+                (entry, sound[entry][:-9], "cut short"),
+                (entry, sound[entry].replace("'on'", "'dozing'"), "host/h1 is damaged"),
+                (entry, None, "a part of it is missing")]:
+            with self.subTest(why):
+                if value:
+                    self.etcd.put(key, value)
+                else:
+                    self.etcd.delete(key)
+                self.assert_keeps_off(two, why)
+                self.etcd.put(key, sound[key])
+        self.lead(two)
+        self.assertEqual(drained(two), ["h1", "h2"])
+
+    def test_a_standby_stays_one_when_the_leader_has_upgraded_the_schema(self):
+        one, two = self.site()
+        self.lead(one)
+        two.start_daemon()
+        wait_for_hold(two, "one leads")
+        one.daemon.kill()
+        self.etcd.put("/placerd/schema", "999")
+        self.etcd.revoke_leader()
+        wait_for_hold(two, "no leader is known; the state under /placerd/ in etcd is from a newer placerd")
+        holds_for(lambda: not self.etcd.contents("/placerd/leader"), "it does not stand", 1)
+
+    def assert_is_the_fixture(self, daemon):
+        status = daemon.json("status")
+        self.assertEqual((status["pause_reason"], drained(daemon), hold(daemon)), ("new disks", ["h1"], ""))
+        self.assertEqual([host["power"] for host in status["hosts"]], ["on", "on", "off"])
+        self.assertEqual([(each["vm"], each["to"]) for each in status["operations"]], [("moving", "h2")])
+        self.assertEqual([each["vm"] for each in daemon.json("queue")["requests"]], ["waiting"])
+        self.assertEqual([(each["type"], each["stage"]) for each in daemon.json("history")["operations"][:3]],
+                         [("power_off", "done"), ("migrate", "done"), ("migrate", "failed")])
+
+    def test_the_state_of_every_version_is_taken_up(self):
+        for version in sorted(FIXTURES.glob("v*")):
+            one, two = self.site()
+            del one.config["store"]
+            shutil.copy(version / "state.db", one.state_dir)
+            for key, value in json.loads((version / "etcd.json").read_text()).items():
+                self.etcd.put(key, value)
+            for daemon in (one, two):
+                self.lead(daemon)
+                self.assert_is_the_fixture(daemon)
+        two.ctl("resume")
+        self.assertEqual(self.etcd.contents("/placerd/schema"), {"/placerd/schema": version.name[1:]})
