@@ -20,7 +20,6 @@ Guest *guest_obtain(Controller *controller, const char *key)
         .key = g_strdup(key),
         .sightings = g_array_sized_new(false, false, sizeof(Sighting), 1),
         .seen_ms = controller->now.ms,
-        .settled_ms = LONG_AGO,
         .twin_since_ms = NEVER,
         .memory_used_bytes = -1,
         .forecast_saved_ms = controller->now.ms - g_str_hash(key) % HOUR_MS,
@@ -39,6 +38,7 @@ void guest_free(Guest *guest)
     g_free(guest->key);
     g_clear_pointer(&guest->spec, vm_spec_unref);
     g_array_unref(guest->sightings);
+    g_clear_pointer(&guest->looks, g_array_unref);
     window_clear(&guest->window);
     forecast_clear(&guest->forecast);
     g_clear_pointer(&guest->backoffs, g_array_unref);
@@ -108,6 +108,45 @@ const Node *guest_paused_on(const Guest *guest)
     return NULL;
 }
 
+static Look *find_look(const Guest *guest, const Node *node)
+{
+    for (guint i = 0; guest->looks && i < guest->looks->len; i++) {
+        if (g_array_index(guest->looks, Look, i).node == node)
+            return &g_array_index(guest->looks, Look, i);
+    }
+    return NULL;
+}
+
+static void note_look(Guest *guest, Look look)
+{
+    Look *earlier = find_look(guest, look.node);
+
+    if (!guest->looks)
+        guest->looks = g_array_new(false, false, sizeof(Look));
+    if (earlier)
+        *earlier = look;
+    else
+        g_array_append_val(guest->looks, look);
+}
+
+/* Reports are taken in order, so a look has done its work once its host has sent a later one. */
+static void forget_old_looks(Guest *guest)
+{
+    for (guint i = guest->looks ? guest->looks->len : 0; i-- > 0;) {
+        const Look *look = &g_array_index(guest->looks, Look, i);
+
+        if (look->node->reported_ms >= look->at_ms)
+            g_array_remove_index_fast(guest->looks, i);
+    }
+}
+
+bool guest_is_settled_since(const Guest *guest, const Node *node, int64_t ms)
+{
+    const Look *look = find_look(guest, node);
+
+    return look && look->at_ms > ms;
+}
+
 void guest_settle(Controller *controller, Guest *guest, Node *node, const Presence *presence)
 {
     static const VmState states[] = {
@@ -119,7 +158,7 @@ void guest_settle(Controller *controller, Guest *guest, Node *node, const Presen
     /* Without a spec it cannot stand in a snapshot, so leave it to the reports, which bring one. */
     if (!node || !node->config || !guest->spec || presence->state == PRESENCE_UNREACHABLE)
         return;
-    guest->settled_ms = controller->now.ms;
+    note_look(guest, (Look){node, controller->now.ms});
     if (presence->state == PRESENCE_ABSENT)
         guest_unsight(guest, node);
     else
@@ -334,6 +373,7 @@ bool guest_lapse(Controller *controller, Guest *guest)
 {
     int64_t now_ms = controller->now.ms;
 
+    forget_old_looks(guest);
     if (!has_live_backoff(guest, now_ms))
         guest_lift_backoffs(controller, guest);
     if (guest->sightings->len > 0)

@@ -29,6 +29,9 @@ const Sighting *guest_sighting(const Guest *guest, const Node *node);
 /* Makes its sighting on a host agree with what libvirt has just said. */
 void guest_settle(Controller *controller, Guest *guest, Node *node, const Presence *presence);
 
+/* Whether libvirt has said since then what that host has of the guest. */
+bool guest_is_settled_since(const Guest *guest, const Node *node, int64_t ms);
+
 /* Whether a sighting still counts. A host's silence does not undo a second copy that was found. */
 bool guest_trusts(const Guest *guest, const Sighting *sighting, int64_t now_ms);
 

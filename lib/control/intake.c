@@ -68,7 +68,7 @@ static void take_guest(Controller *controller, Node *node, const Report *report,
     Guest *guest = guest_obtain(controller, vm_spec_key(seen->spec));
     bool lives_here = seen->state != VM_STOPPED && !seen->incoming;
 
-    if (report->sampled_ms >= guest->settled_ms) {
+    if (!guest_is_settled_since(guest, node, report->sampled_ms)) {
         guest_sight(guest, (Sighting){node, seen->state, seen->incoming, report->sampled_ms});
         /* A definition that was left on another host must not stand in for the running guest. */
         if (!guest->spec || lives_here || (guest->sightings->len == 1 && !guest->task))
@@ -90,7 +90,7 @@ static void forget_missing(Node *node, const Report *report)
         Guest *guest = node->guests->pdata[i];
 
         if (guest_sighting(guest, node)->sampled_ms < report->sampled_ms &&
-            report->sampled_ms >= guest->settled_ms)
+            !guest_is_settled_since(guest, node, report->sampled_ms))
             guest_unsight(guest, node);
     }
 }

@@ -7,6 +7,7 @@
 #include "control/planning.h"
 #include "control/task.h"
 #include "control/verdict.h"
+#include "control/watch.h"
 
 #define ANSWER_WAIT_MS MINUTE_MS
 #define ABORT_WAIT_MS (30 * SECOND_MS)
@@ -159,6 +160,10 @@ static const char *why_not_now(const Controller *controller, const Task *task)
 
 static void on_checked(Controller *controller, Task *task, const Event *event)
 {
+    /* After a stall, this answer may come before the tick that would notice silent hosts. */
+    if (controller->watch_ms < controller->now.ms)
+        watch_hosts(controller);
+
     const char *change = why_not_now(controller, task);
     g_autofree char *obstacle = verdict_before(task, event);
 
@@ -309,8 +314,10 @@ static void on_looked(Controller *controller, Task *task, const Event *event)
         return;
     }
     settle(controller, task, event);
-    if (task->before.state == PRESENCE_RUNNING && guest_paused_on(task->guest))
+    if (task->before.state == PRESENCE_RUNNING && guest_paused_on(task->guest)) {
         task->guest->paused_by_id = task->op.id;
+        durable_mark_guest(controller, task->guest);
+    }
     if (outcome == OUTCOME_ARRIVED) {
         arrive(controller, task, event);
     } else if (outcome == OUTCOME_STAYED) {

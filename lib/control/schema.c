@@ -39,6 +39,7 @@ const StoredField schema_host[] = {
 
 const StoredField schema_guest[] = {
     {"cooldown", STORED_TIME, offsetof(Guest, cooldown_ms), NULL},
+    {"paused_by", STORED_INT64, offsetof(Guest, paused_by_id), NULL},
     {0},
 };
 

@@ -73,6 +73,12 @@ typedef struct {
     int64_t sampled_ms;
 } Sighting;
 
+/* A host's libvirt was asked about a guest, so what its agent saw earlier is out of date. */
+typedef struct {
+    const Node *node;
+    int64_t at_ms;
+} Look;
+
 typedef struct {
     char *host;
     char *reason;
@@ -84,11 +90,11 @@ typedef struct {
  */
 typedef struct {
     char *key;
-    VmSpec *spec;       /* NULL until it is reported */
-    GArray *sightings;  /* of Sighting */
-    int64_t seen_ms;    /* the last time that it had any */
-    int64_t settled_ms; /* libvirt told us where it is; looks that began earlier are out of date */
-    Node *home;         /* where it was last known to run, or NULL */
+    VmSpec *spec;          /* NULL until it is reported */
+    GArray *sightings;     /* of Sighting */
+    int64_t seen_ms;       /* the last time that it had any */
+    GArray *looks;         /* of Look, or NULL */
+    Node *home;            /* where it was last known to run, or NULL */
     int64_t twin_since_ms; /* NEVER unless it is seen running on two hosts */
     bool twin_confirmed;
     int64_t paused_by_id; /* the operation that left a copy of it paused, or 0 */

@@ -269,8 +269,11 @@ void watch_guests(Controller *controller)
         Guest *guest = guests->pdata[i];
 
         watch_twin(controller, guest);
-        if (guest->paused_by_id != 0 && !guest_paused_on(guest))
+        if (guest->paused_by_id != 0 && !guest_paused_on(guest) &&
+            now_ms >= controller->muster_ms) {
             guest->paused_by_id = 0;
+            durable_mark_guest(controller, guest);
+        }
         watch_home(controller, guest);
         if (now_ms >= guest->measured_ms + DIRTY_RATE_GOOD_MS)
             guest->dirty_bytes_per_s = NAN;

@@ -132,7 +132,7 @@ START_TEST(a_hosts_silence_does_not_clear_a_second_copy)
     rig_run(rig, MINUTE_MS);
     rig->hosts[H3].silent = true;
     rig_run(rig, 5 * MINUTE_MS);
-    rig_assert_refused(rig, migration("b", "h4"), "b ");
+    rig_assert_refused(rig, migration("b", "h4"), "seen on two hosts");
 
     g_autoptr(Status) status = view_status(rig->controller, rig->now);
 
@@ -153,6 +153,57 @@ START_TEST(a_copy_that_turns_up_during_the_check_stops_the_move)
     rig_release_inspections(rig);
     assert_trace(rig, "");
     assert_contains(rig->log->str, "the guest has turned up on another host");
+}
+END_TEST
+
+START_TEST(after_a_stall_it_looks_for_silence_before_it_moves_a_guest)
+{
+    g_autoptr(Rig) rig = warm_rig();
+    g_autoptr(Report) report = report_new();
+
+    rig->holds_inspections = true;
+    rig_do(rig, migration("b", "h4"));
+    rig->now.ms += 40 * SECOND_MS;
+    report->sampled_ms = rig->now.ms;
+    report->interval_ms = RIG_REPORT_MS;
+    rig_slip_in(rig, (Event){.type = EVENT_REPORT, .host = "h4", .report = report});
+    rig_release_inspections(rig);
+    assert_trace(rig, "");
+    assert_contains(rig->log->str, "#1 dropped: migrate b from h2 to h4: 3 of 4 hosts fell silent");
+}
+END_TEST
+
+START_TEST(a_late_report_counts_unless_its_own_host_has_been_asked_since)
+{
+    g_autoptr(Rig) rig = warm_rig();
+    g_autoptr(Report) report = report_new();
+
+    report->sampled_ms = rig->now.ms - SECOND_MS;
+    report->interval_ms = RIG_REPORT_MS;
+    report_add_guest(report, rig_vm(rig, "b")->spec, VM_RUNNING);
+    rig_do(rig, migration("b", "h4"));
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_do(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
+    rig_assert_refused(rig, migration("b", "h4"), "already on h4");
+    rig_do(rig, (Event){.type = EVENT_REPORT, .host = "h3", .report = report});
+    rig_assert_refused(rig, migration("b", "h1"), "seen on two hosts");
+}
+END_TEST
+
+START_TEST(the_alarm_about_a_paused_guest_outlasts_a_restart)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig_do(rig, migration("b", "h4"));
+    rig_vm(rig, "b")->state = VM_PAUSED;
+    rig_end_call(rig, true, RESULT_FAILED);
+    rig_restart(rig);
+    rig_run(rig, 5 * MINUTE_MS);
+
+    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+
+    ck_assert_int_eq(status->alarms->len, 1);
+    assert_contains(status->alarms->pdata[0], "#1 left b paused on h4");
 }
 END_TEST
 
@@ -244,6 +295,9 @@ SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
       a_move_may_end_before_any_host_has_reported_its_guest,
       a_host_with_a_third_copy_takes_no_guest, a_hosts_silence_does_not_clear_a_second_copy,
       a_copy_that_turns_up_during_the_check_stops_the_move,
+      after_a_stall_it_looks_for_silence_before_it_moves_a_guest,
+      a_late_report_counts_unless_its_own_host_has_been_asked_since,
+      the_alarm_about_a_paused_guest_outlasts_a_restart,
       a_definition_keeps_its_host_on_while_the_guest_moves_elsewhere,
       a_definition_is_not_sent_to_a_host_that_has_another,
       a_host_stays_on_while_a_move_from_it_has_no_known_outcome,

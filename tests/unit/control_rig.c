@@ -89,6 +89,11 @@ static char *step(Rig *rig, Event event)
 
 static Presence presence(Rig *rig, const char *host_name, const char *key)
 {
+    static const PresenceState states[] = {
+        [VM_RUNNING] = PRESENCE_RUNNING,
+        [VM_PAUSED] = PRESENCE_PAUSED,
+        [VM_STOPPED] = PRESENCE_STOPPED,
+    };
     int host = host_name ? host_index(rig, host_name) : NO_HOST;
     Presence found = {.state = PRESENCE_ABSENT};
 
@@ -100,8 +105,7 @@ static Presence presence(Rig *rig, const char *host_name, const char *key)
         if (!g_str_equal(vm_spec_key(vm->spec), key))
             continue;
         if (vm->host == host) {
-            found = (Presence){vm->state == VM_STOPPED ? PRESENCE_STOPPED : PRESENCE_RUNNING,
-                               vm->migrating_to != NO_HOST, true, true};
+            found = (Presence){states[vm->state], vm->migrating_to != NO_HOST, true, true};
         } else if (vm->migrating_to == host) {
             found = (Presence){.state = PRESENCE_PAUSED, .busy = true};
         }
@@ -236,6 +240,11 @@ void rig_do(Rig *rig, Event event)
     g_autofree char *refusal = rig_send(rig, event);
 
     ck_assert_msg(!refusal, "refused: %s", refusal);
+}
+
+void rig_slip_in(Rig *rig, Event event)
+{
+    ck_assert_ptr_null(step(rig, event));
 }
 
 void rig_assert_refused(Rig *rig, Event event, const char *part)

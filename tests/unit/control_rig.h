@@ -51,7 +51,8 @@ void rig_run(Rig *rig, int64_t ms);
 
 /* Sends an event and lets the controller react. Returns NULL, or why it refused. */
 char *rig_send(Rig *rig, Event event);
-void rig_do(Rig *rig, Event event); /* it must not refuse */
+void rig_do(Rig *rig, Event event);      /* it must not refuse */
+void rig_slip_in(Rig *rig, Event event); /* likewise, and no tick follows */
 void rig_assert_refused(Rig *rig, Event event, const char *part);
 
 /* A new controller, with what the old one had stored. Calls go on, but their answers are lost. */
