@@ -16,7 +16,7 @@ lint-strictly: $(if $(FILES),$(if $(filter tests/faults%,$(FILES)),$(FAULTS_OBJE
 test-faults:
 	@tests/install-packages build
 	@$(MAKE) $(NESTED) $(SANITIZE) $(SANITIZED)/tests/faults
-	$(FAULTS_SANITIZED) --seeds 300
+	$(FAULTS_SANITIZED) --seeds 400
 	$(FAULTS_SANITIZED) --sweep
 
 test-faults-long: $(BUILD)/tests/faults

@@ -11,6 +11,8 @@
 /* So many runs must between them reach everything in `expected`, or the checks prove little. */
 #define RUNS_TO_REACH_ALL 200
 
+#define PROGRESS_SEEDS 10000
+
 static const char *const expected[] = {
     "report lost",
     "report late",
@@ -90,6 +92,14 @@ static void print_tally(GHashTable *tally)
                (const char *)name->data);
 }
 
+static void print_totals(const Totals *totals, int seeds)
+{
+    printf("seeds %d, runs %d, events %" PRId64 ", failures %d; the slowest settled in %s; "
+           "%.1f s of CPU\n",
+           seeds, totals->runs, totals->events, totals->failures,
+           units_duration(totals->slowest_ms).text, (double)clock() / CLOCKS_PER_SEC);
+}
+
 static void check_reach(Totals *totals)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
@@ -132,15 +142,14 @@ int main(int argc, char **argv)
 
         for (int point = 2; sweep && point <= 2 * steps + 1; point++)
             try(&totals, (Trial){seed, point, tracing});
+        if ((i + 1) % PROGRESS_SEEDS == 0 && i + 1 < seeds)
+            print_totals(&totals, i + 1);
     }
     replay[0] = '\0';
     if (seeds >= RUNS_TO_REACH_ALL)
         check_reach(&totals);
     if (counts)
         print_tally(tally);
-    printf("%d runs of %d seeds, %" PRId64 " events, %d failures; the slowest settled in %s; "
-           "%.1f s of CPU\n",
-           totals.runs, seeds, totals.events, totals.failures,
-           units_duration(totals.slowest_ms).text, (double)clock() / CLOCKS_PER_SEC);
+    print_totals(&totals, seeds);
     return totals.failures > 0;
 }

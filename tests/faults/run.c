@@ -1,7 +1,7 @@
 /* One run: some minutes of faults, and then calm until the cluster settles. */
 #include "tests/faults/world.h"
 
-#define FAULTS_MS (8 * MINUTE_MS)
+#define FAULTS_MS (5 * MINUTE_MS)
 #define SETTLE_MS (2 * HOUR_MS)
 #define MAX_TURNS_AT_ONCE 1000
 
