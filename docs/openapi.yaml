@@ -91,6 +91,21 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/Queue"}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/queue/model:
+    get:
+      operationId: queueModel
+      summary: The figures of the queueing policy's model
+      parameters:
+        - {$ref: "#/components/parameters/drain"}
+        - {$ref: "#/components/parameters/fail"}
+        - {$ref: "#/components/parameters/set"}
+        - {$ref: "#/components/parameters/policy"}
+      responses:
+        "200":
+          description: The figures
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/QueueModel"}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/load:
     get:
       operationId: load
@@ -202,6 +217,24 @@ paths:
           description: A host that has room now
           content:
             application/json: {schema: {$ref: "#/components/schemas/Placement"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/place/container:
+    get:
+      operationId: placeContainer
+      summary: Which VM a new container should go in
+      parameters:
+        - {$ref: "#/components/parameters/drain"}
+        - {$ref: "#/components/parameters/fail"}
+        - {$ref: "#/components/parameters/set"}
+        - {$ref: "#/components/parameters/policy"}
+        - {name: vcpus, in: query, description: May be a fraction, schema: {type: string}}
+        - {name: memory, in: query, description: A size such as 8GiB, schema: {type: string}}
+        - {name: template, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: A VM that has room now
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ContainerPlacement"}}
         default: {$ref: "#/components/responses/Error"}
   /v1/drain/check:
     get:
@@ -762,6 +795,35 @@ components:
         host: {type: string}
         uri: {type: string}
         reason: {type: string}
+    ContainerPlacement:
+      type: object
+      required: [vm, host, reason]
+      properties:
+        vm: {type: string}
+        host: {type: string}
+        reason: {type: string}
+    QueueModel:
+      type: object
+      required: ["n", smallest, largest, lambda, mu, rho, n_d, n_w, t_w_s, traffic]
+      properties:
+        "n": {type: integer}
+        smallest: {type: string, nullable: true}
+        largest: {type: string, nullable: true}
+        lambda: {type: number, nullable: true}
+        mu: {type: number, nullable: true}
+        rho: {type: number, nullable: true}
+        n_d: {type: integer}
+        n_w: {type: number, nullable: true}
+        t_w_s: {type: number, nullable: true}
+        traffic:
+          type: array
+          items:
+            type: object
+            required: [template, lambda, mu]
+            properties:
+              template: {type: string, nullable: true}
+              lambda: {type: number, nullable: true}
+              mu: {type: number, nullable: true}
     ClusterFile:
       type: object
       description: See cluster-file.md.

@@ -73,7 +73,11 @@ class OpenApiTest(LabTest):
         self.call("/v1/pause", {"reason": "testing"})
         request = self.call("/v1/submit", {"xml": c.lab.domain_xml("new")})
         c.wait(lambda: self.call("/v1/load/names")["vms"], "load to be recorded")
-        for question in ("status", "vms", "history", "queue", "snapshot", "place?vcpus=1&memory=64MiB", "load",
+        c.ctl("tag", "a", "container-host")
+        c.wait(lambda: any("tags" in vm for vm in self.call("/v1/vms")["vms"]), "the tag to be reported")
+        for question in ("queue/model", "place/container?vcpus=0.1&memory=1MiB"):
+            self.call(f"/v1/{question}")
+        for question in ("status", "history", "queue", "snapshot", "place?vcpus=1&memory=64MiB", "load",
                          "load?host=h1", "load?vm=a", "load/names", "load/frames?of=hosts", "load/frames?of=vms"):
             self.call(f"/v1/{question}")
         self.call("/v1/queue/cancel", {"id": request["id"]})
