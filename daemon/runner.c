@@ -331,8 +331,9 @@ void runner_run(Runner *runner, DaemonConfig *config, Command *command)
 
 void runner_set_tenure(Runner *runner, Tenure *tenure)
 {
-    g_autoptr(Tenure) before = runner->tenure;
-    runner->tenure = tenure_ref(tenure);
+    tenure_ref(tenure);
+    g_clear_pointer(&runner->tenure, tenure_unref);
+    runner->tenure = tenure;
 }
 
 Runner *runner_new(uv_loop_t *loop, RunnerAnswer answer, void *data)

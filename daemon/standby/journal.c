@@ -192,18 +192,18 @@ bool journal_read(Journal *journal, GError **error)
     if (!head.id)
         return true;
 
-    bool carries_on = journal->read_before && g_strcmp0(head.id, replica->id) == 0;
-    int64_t from = carries_on ? MAX(head.first, replica->entry + 1) : head.first;
+    bool same = g_strcmp0(head.id, replica->id) == 0;
+    int64_t from = same && head.first == journal->first ? replica->entry + 1 : head.first;
     g_autoptr(GPtrArray) entries = read_entries(journal, &head, from, error);
     if (!entries)
         return false;
     for (unsigned i = 0; i < entries->len; i++)
         replica_apply(replica, entries->pdata[i], from + i == head.first);
-    replica->wrote &= replica->entry == head.last && g_strcmp0(head.id, replica->id) == 0;
+    replica->wrote &= same && replica->entry == head.last;
     replica->entry = head.last;
     g_free(replica->id);
     replica->id = g_steal_pointer(&head.id);
-    journal->read_before = true;
+    journal->first = head.first;
     return true;
 }
 
@@ -300,7 +300,6 @@ bool journal_append(Journal *journal, const Changes *changes, GError **error)
     replica_apply(replica, changes, false);
     replica->entry = entry;
     replica->wrote = true;
-    journal->read_before = true;
     if (journal->whole) {
         journal->first = entry;
         journal->whole_bytes = strlen(text);

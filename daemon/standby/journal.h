@@ -19,12 +19,9 @@
 typedef struct {
     Election *election;
     Replica *replica;
-    bool read_before; /* so that the replica has the history too */
-
-    /* Where the next entry goes. */
-    int64_t head_revision;
+    int64_t head_revision; /* these two as last read or written; 0 before that */
     int64_t first;
-    bool whole;
+    bool whole; /* the next entry is to be */
 
     size_t whole_bytes; /* of entry FIRST, and of those since */
     size_t later_bytes;

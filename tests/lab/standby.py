@@ -1,8 +1,12 @@
-"""For tests of daemons that share their state: who leads, and waiting for that to change."""
+"""For tests of daemons that share their state: who leads, and a faulty way to etcd."""
+import json
+import select
+import socket
 from typing import Any
 
-from harness import Cluster
+from harness import Cluster, Lab
 from harness.etcd import Etcd, add_daemon
+from relays import serve
 
 
 def pair(first: Cluster, etcd: Etcd, **store: Any) -> Cluster:
@@ -33,3 +37,29 @@ def start_both(one: Cluster, two: Cluster) -> None:
     for daemon in (one, two):
         daemon.wait_until_reported(*one.agents)
     wait_for_hold(two, "one leads")
+
+
+class LossyRelay:
+    """Reaches etcd by `url`. While `losing`, it hangs up in place of the reply to a write, which is kept in `lost`."""
+
+    def __init__(self, lab: Lab, etcd: Etcd) -> None:
+        port = lab.free_port()
+        self.url = f"http://{lab.address}:{port}"
+        self.losing = False
+        self.lost: dict[str, Any] = {}
+        self._etcd = (lab.address, int(etcd.urls[0].rpartition(":")[2]))
+        serve(lab, socket.AF_INET, (lab.address, port), self._relay)
+
+    def _relay(self, client: socket.socket) -> None:
+        request = b""
+        with socket.create_connection(self._etcd) as server:
+            while data := (sender := select.select([client, server], [], [])[0][0]).recv(1 << 16):
+                if sender is client:
+                    request += data
+                    server.sendall(data)
+                elif self.losing and b"request_put" in request:
+                    self.lost = json.loads(request.partition(b"\r\n\r\n")[2])
+                    return
+                else:
+                    request = b""
+                    client.sendall(data)

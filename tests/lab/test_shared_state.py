@@ -1,12 +1,12 @@
 """The state in etcd: how it gets there and back, and what placerd will not touch. No host is needed."""
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+import socket
 from pathlib import Path
 
 from harness import LabTest, holds_for
 from harness.etcd import Etcd
-from standby import hold, pair, wait_for_hold, wait_for_lead
+from standby import LossyRelay, hold, pair, wait_for_hold, wait_for_lead
 
 FIXTURES = Path(__file__).resolve().parents[1] / "state"
 
@@ -74,19 +74,27 @@ class Writes(SharedState):
         self.assertGreater(int(first), 1)
         self.assertEqual(entries, set(range(int(first), int(last) + 1)))
 
-    def test_a_write_that_etcd_takes_late_is_stored_once(self):
-        one, two = self.site(lease="12s")
+    def test_a_write_whose_reply_is_lost_counts_once_however_late_it_is_repeated(self):
+        one, two = self.site()
+        relay = LossyRelay(one.lab, self.etcd)
+        one.config["store"]["etcd"] = [relay.url, *self.etcd.urls]
         self.lead(one)
-        self.etcd.members[0].freeze()
-        with ThreadPoolExecutor() as pool:
-            order = pool.submit(one.ctl, "drain", "h1")
-            one.daemon.wait_for_log("cannot use etcd.*Timeout")
-            self.etcd.members[0].thaw()
-            order.result()
+        one.ctl("drain", "h1")
+        relay.losing = True
         one.ctl("drain", "h2")
+        one.ctl("undrain", "h2")
+        self.assertNotIn("succeeded", self.etcd.call("kv/txn", **relay.lost))
+        one.ctl("drain", "h3")
         two.start_daemon()
-        self.follow(two, "h1", "h2")
+        self.follow(two, "h1", "h3")
         self.assertEqual(one.daemon.lines("no longer leads"), [])
+
+    def test_a_member_that_hangs_is_passed_over(self):
+        one, _ = self.site(lease="10s")
+        silent = self.enterContext(socket.create_server((one.lab.address, one.lab.free_port())))
+        one.config["store"]["etcd"] = ["http://%s:%d" % silent.getsockname(), *self.etcd.urls]
+        self.lead(one)
+        one.ctl("drain", "h1")
 
     def test_any_one_of_three_members_may_fail(self):
         one, two = self.site(members=3, lease="10s")
