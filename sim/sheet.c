@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 
+#define NOT_UTF8 "this is not UTF-8 text; save it as CSV in UTF-8"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SEPARATORS ",;\t"
 #define NO_COLUMN (-1)
@@ -85,6 +86,17 @@ static void take_header(Parsing *parsing)
     parsing->width = parsing->starts->len;
 }
 
+/* A refused row that is not text was most likely refused for that. */
+static void blame_encoding(Parsing *parsing)
+{
+    for (int i = 0; parsing->reader->columns[i]; i++) {
+        if (!g_utf8_validate(parsing->row.cells[i], -1, NULL)) {
+            g_clear_error(&parsing->error);
+            error_set(&parsing->error, ERROR_INVALID, NOT_UTF8);
+        }
+    }
+}
+
 static void take_data(Parsing *parsing, guint width)
 {
     const SheetReader *reader = parsing->reader;
@@ -106,7 +118,8 @@ static void take_data(Parsing *parsing, guint width)
         }
         parsing->row.cells[i] = present ? cell_at(parsing, (guint)parsing->places[i]) : "";
     }
-    reader->take(&parsing->row, reader->context, &parsing->error);
+    if (!reader->take(&parsing->row, reader->context, &parsing->error))
+        blame_encoding(parsing);
 }
 
 static void on_cell(void *text, size_t length, void *context)
@@ -180,8 +193,7 @@ static void feed(Parsing *parsing, struct csv_parser *parser, const char *text, 
                       "the row is longer than the limit of %d KiB; is a quote left open?",
                       SHEET_MAX_ROW_BYTES >> 10);
         else if (memchr(text, '\0', size))
-            error_set(&parsing->error, ERROR_INVALID,
-                      "this is not UTF-8 text; save it as CSV in UTF-8");
+            error_set(&parsing->error, ERROR_INVALID, NOT_UTF8);
         else if (csv_parse(parser, text, size, on_cell, on_row, parsing) < size)
             error_set(&parsing->error, ERROR_INVALID, "a quote stands in the middle of a cell");
         text += size;

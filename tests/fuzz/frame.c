@@ -77,7 +77,9 @@ bool fuzz_frame(const char *bytes, size_t length, GError **error)
 {
     static const ChannelCallbacks callbacks = {
         .secured = on_secured, .message = on_message, .ended = on_ended};
-    g_autoptr(DaemonConfig) config = site_load(fuzz_site(), ONE_HOST, NULL);
+    static DaemonConfig *config;
+    if (!config)
+        config = site_load(fuzz_site(), ONE_HOST, NULL);
     int fds[2];
     g_assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds) == 0);
     uv_loop_t loop;

@@ -20,7 +20,7 @@ fuzz:
 		echo "FUZZ $$target"; \
 		mkdir -p $(FUZZED)/corpus/$$target; \
 		FUZZ_TARGET=$$target G_SLICE=always-malloc G_DEBUG=fatal-criticals $(FUZZED)/tests/fuzzer \
-			-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -verbosity=0 \
+			-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -verbosity=0 -print_funcs=0 \
 			-print_final_stats=1 -dict=tests/fuzz/words.dict -artifact_prefix=$(FUZZED)/$$target- \
 			$(FUZZED)/corpus/$$target tests/fuzz/inputs/$$target; \
 	done

@@ -149,7 +149,7 @@ bool fuzz_run(const FuzzTarget *target, const void *bytes, size_t length, GError
     g_assert(accepted == !failure);
     if (accepted)
         return true;
-    if (!g_error_matches(failure, PLACER_ERROR, ERROR_INVALID) || !*failure->message ||
+    if (error_exit_status(failure) != EXIT_USAGE || !*failure->message ||
         !g_utf8_validate(failure->message, -1, NULL))
         g_error("a bad refusal, of code %d: %s", failure->code, failure->message);
     g_propagate_error(error, g_steal_pointer(&failure));
