@@ -29,7 +29,8 @@ static const Vector MIXES[] = {{{1, 0, 0}}, {{0, 1, 0}}, {{1, 1, 1}}};
 
 typedef struct {
     Ledger *ledger;
-    Spread spread;
+    Spread *spread;
+    Stock stock;
     GArray *members; /* of int: the measured hosts */
     HostHeap sources;
     HostHeap lightest[MIX_COUNT];
@@ -48,7 +49,7 @@ static int member_at(const Evening *evening, guint n)
 
 static void index_host(Evening *evening, int host)
 {
-    const Vector *distance = &evening->spread.hosts[host].distance;
+    const Vector *distance = &evening->spread->hosts[host].distance;
 
     for (int mix = 0; mix < MIX_COUNT && is_large(evening); mix++) {
         double key = 0;
@@ -77,23 +78,23 @@ static int list_candidates(const Evening *evening, int from, int *hosts)
     return count;
 }
 
-static Trade look_at(Evening *evening, int from, double ceiling)
+static Trade look_at(Evening *evening, int from, TradeTerms terms)
 {
     int hosts[MOST_TARGETS];
     int listed = list_candidates(evening, from, hosts), count = 0;
-    bool outside = spread_is_outside(&evening->spread, from);
+    bool outside = spread_is_outside(evening->spread, from);
 
     for (int n = 0; n < listed; n++)
-        if (hosts[n] != from && (outside || spread_is_outside(&evening->spread, hosts[n])))
+        if (hosts[n] != from && (outside || spread_is_outside(evening->spread, hosts[n])))
             hosts[count++] = hosts[n];
     evening->looks_left--;
-    return trade_find(evening->ledger, &evening->spread, from, hosts, count, ceiling);
+    return trade_find(&evening->stock, evening->spread, from, hosts, count, terms);
 }
 
 static bool commit(Evening *evening, const Trade *trade)
 {
     Ledger *ledger = evening->ledger;
-    const Spread *spread = &evening->spread;
+    const Spread *spread = evening->spread;
     const Standing *hosts = spread->hosts;
     Resource ours = spread_furthest(spread, trade->from),
              theirs = spread_furthest(spread, trade->to);
@@ -118,19 +119,26 @@ static bool commit(Evening *evening, const Trade *trade)
 
 static void note_change(Evening *evening, int host, double worth)
 {
-    spread_update(&evening->spread, host);
+    spread_update(evening->spread, host);
     index_host(evening, host);
     host_heap_set(&evening->sources, host, -worth);
+}
+
+/* In a large cluster the ledger's checks are left until a trade is made, for few fail. */
+static TradeTerms first_terms(const Evening *evening)
+{
+    return (TradeTerms){.ceiling = INFINITY, .unchecked = is_large(evening)};
 }
 
 /* Gives the first source its turn, and returns whether it traded. */
 static bool take_turn(Evening *evening)
 {
     int from = evening->sources.entries[0].index;
-    double ceiling = INFINITY;
+    Mark mark = ledger_mark(evening->ledger);
+    TradeTerms terms = first_terms(evening);
 
     for (int tries = 0; tries < TRADES_TRIED; tries++) {
-        Trade trade = look_at(evening, from, ceiling);
+        Trade trade = look_at(evening, from, terms);
 
         host_heap_set(&evening->sources, from, -trade.worth);
 
@@ -138,12 +146,13 @@ static bool take_turn(Evening *evening)
         if (trade.vm == NO_VM || trade.worth < (is_large(evening) ? NEARLY_BEST : 1) * leading)
             return false;
         if (commit(evening, &trade)) {
+            stock_update(&evening->stock, mark);
             note_change(evening, trade.from, trade.worth);
             note_change(evening, trade.to, trade.worth);
             evening->looks_left += LOOKS_PER_TRADE;
             return true;
         }
-        ceiling = trade.worth;
+        terms = (TradeTerms){.ceiling = terms.unchecked ? INFINITY : trade.worth};
     }
     host_heap_set(&evening->sources, from, 0);
     return false;
@@ -162,11 +171,19 @@ static bool make_pass(Evening *evening)
     for (guint n = 0; n < evening->members->len; n++) {
         int host = member_at(evening, n);
 
-        host_heap_set(&evening->sources, host, -look_at(evening, host, INFINITY).worth);
+        host_heap_set(&evening->sources, host, -look_at(evening, host, first_terms(evening)).worth);
     }
     while (may_go_on(evening) && evening->sources.entries[0].key < 0)
         traded |= take_turn(evening);
     return traded;
+}
+
+static bool is_any_outside(const Spread *spread, const GArray *members)
+{
+    for (guint n = 0; n < members->len; n++)
+        if (spread_is_outside(spread, g_array_index(members, int, n)))
+            return true;
+    return false;
 }
 
 void evening_run(Ledger *ledger)
@@ -179,9 +196,14 @@ void evening_run(Ledger *ledger)
     if (members->len < 2 || ledger->moves_left <= 0)
         return;
 
+    g_auto(Spread) spread = spread_make(ledger);
+    if (!is_any_outside(&spread, members))
+        return;
+
     Evening evening = {
         .ledger = ledger,
-        .spread = spread_make(ledger),
+        .spread = &spread,
+        .stock = stock_make(ledger),
         .members = members,
         .sources = host_heap_make(ledger->host_count),
         .looks_left = LEAST_LOOKS + LOOKS_PER_HOST * (int64_t)members->len,
@@ -195,5 +217,5 @@ void evening_run(Ledger *ledger)
     for (int mix = 0; mix < MIX_COUNT; mix++)
         host_heap_clear(&evening.lightest[mix]);
     host_heap_clear(&evening.sources);
-    spread_clear(&evening.spread);
+    stock_clear(&evening.stock);
 }

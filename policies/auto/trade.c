@@ -1,17 +1,22 @@
 #include "policies/auto/trade.h"
 
-#include "policies/auto/move_cost.h"
-
 /* Swaps are looked for with the hosts that differ most, among this many VMs of each. */
 #define SWAP_PARTNERS 3
 #define MOST_SWAP_VMS 64
 
+/* Sending amounts x to a host lowers the imbalance by the sum of x (slope - curve x). */
 typedef struct {
-    Ledger *ledger;
+    Vector slope;
+    Vector curve;
+    double promise; /* the top of that parabola: what the best imaginable trade would gain */
+    double least_worth;
+    int host;
+} Partner;
+
+typedef struct {
+    const Stock *stock;
     const Spread *spread;
-    const int *targets;
-    int target_count;
-    double ceiling;
+    TradeTerms terms;
     Trade best;
 } Quest;
 
@@ -21,55 +26,6 @@ double trade_least_worth(const Spread *spread, int from, int to)
     double margin = spread->ledger->settings->margin;
 
     return MAX(margin * margin * spread_imbalance(spread, from, to), LOAD_EPSILON);
-}
-
-static bool is_improvement(const Quest *quest, const Vector *amounts, int to, double worth)
-{
-    int from = quest->best.from;
-
-    return worth > quest->best.worth && worth < quest->ceiling &&
-           worth >= trade_least_worth(quest->spread, from, to) &&
-           spread_is_called_for(quest->spread, amounts, from, to);
-}
-
-/* An effort is at least 1, so this bounds the worth, and spares most VMs a closer look. */
-static double best_gain(const Quest *quest, const Vector *amounts)
-{
-    const Standing *hosts = quest->spread->hosts;
-    double best = -INFINITY;
-
-    for (int n = 0; n < quest->target_count; n++) {
-        double gain = spread_gain(&hosts[quest->targets[n]], amounts, 1);
-
-        best = MAX(best, gain);
-    }
-    return best + spread_gain(&hosts[quest->best.from], amounts, -1);
-}
-
-static void try_moves_of(Quest *quest, int vm)
-{
-    Ledger *ledger = quest->ledger;
-    const Standing *hosts = quest->spread->hosts;
-    Vector amounts = spread_amounts(ledger, vm);
-
-    if (rules_count_of(ledger->rules, vm) == 0 && best_gain(quest, &amounts) <= quest->best.worth)
-        return;
-
-    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_BALANCE, 0);
-    if (cargo.stuck.code)
-        return;
-    amounts = spread_cargo_amounts(ledger, &cargo);
-
-    double per_effort = 1 / move_cost_effort(ledger, &cargo);
-    double relief = spread_gain(&hosts[cargo.from], &amounts, -1);
-    for (int n = 0; n < quest->target_count; n++) {
-        int to = quest->targets[n];
-        double worth = (relief + spread_gain(&hosts[to], &amounts, 1)) * per_effort;
-        Fit fit;
-
-        if (is_improvement(quest, &amounts, to, worth) && ledger_fits(ledger, &cargo, to, &fit))
-            quest->best = (Trade){vm, cargo.from, to, NO_VM, worth};
-    }
 }
 
 static bool move_both(Ledger *ledger, int first, int second)
@@ -87,121 +43,187 @@ static bool move_both(Ledger *ledger, int first, int second)
 
 bool trade_make(Ledger *ledger, const Trade *trade)
 {
-    if (trade->other == NO_VM)
-        return ledger_move(ledger, trade->vm, trade->to, CAUSE_BALANCE, 0, NULL);
-    return move_both(ledger, trade->vm, trade->other) || move_both(ledger, trade->other, trade->vm);
-}
-
-/* A host's VMs in the order of their indices, which trying a swap does not upset. */
-typedef struct {
-    int count;
-    int vms[MOST_SWAP_VMS];
-    Vector amounts[MOST_SWAP_VMS];
-} Stock;
-
-static void take_stock(const Ledger *ledger, int host, Stock *stock)
-{
-    stock->count = 0;
-    LEDGER_EACH_VM (ledger, host, vm) {
-        int place = MIN(stock->count, MOST_SWAP_VMS - 1);
-
-        if (stock->count == MOST_SWAP_VMS && vm > stock->vms[place])
-            continue;
-        stock->count = place + 1;
-        for (; place > 0 && stock->vms[place - 1] > vm; place--)
-            stock->vms[place] = stock->vms[place - 1];
-        stock->vms[place] = vm;
-    }
-    for (int n = 0; n < stock->count; n++)
-        stock->amounts[n] = spread_amounts(ledger, stock->vms[n]);
-}
-
-static void try_swap(Quest *quest, int vm, int other, const Vector *net, double gain)
-{
-    Ledger *ledger = quest->ledger;
-    g_auto(Cargo) out = ledger_cargo(ledger, vm, CAUSE_BALANCE, 0);
-    g_auto(Cargo) back = ledger_cargo(ledger, other, CAUSE_BALANCE, 0);
-    double worth = gain / (move_cost_effort(ledger, &out) + move_cost_effort(ledger, &back));
-    Trade swap = {vm, out.from, back.from, other, worth};
     Mark mark = ledger_mark(ledger);
 
-    if (!out.stuck.code && !back.stuck.code && is_improvement(quest, net, swap.to, worth) &&
-        trade_make(ledger, &swap))
-        quest->best = swap;
+    if (trade->other != NO_VM)
+        return move_both(ledger, trade->vm, trade->other) ||
+               move_both(ledger, trade->other, trade->vm);
+
+    /* A VM that has since been joined by more of its group is not what was weighed. */
+    if (ledger_move(ledger, trade->vm, trade->to, CAUSE_BALANCE, 0, NULL) &&
+        ledger_mark(ledger) == mark + trade->steps)
+        return true;
     ledger_undo(ledger, mark);
+    return false;
 }
 
-static void try_swaps_with(Quest *quest, const Stock *ours, int to)
+static Partner size_up(const Spread *spread, int from, int to)
 {
-    const Standing *source = &quest->spread->hosts[quest->best.from];
-    const Standing *target = &quest->spread->hosts[to];
-    double least = trade_least_worth(quest->spread, quest->best.from, to);
-    Stock theirs;
+    const Standing *a = &spread->hosts[from], *b = &spread->hosts[to];
+    Partner partner;
 
-    take_stock(quest->ledger, to, &theirs);
-    for (int i = 0; i < ours->count; i++) {
-        for (int j = 0; j < theirs.count; j++) {
-            Vector net;
+    partner.host = to;
+    partner.promise = 0;
+    partner.least_worth = trade_least_worth(spread, from, to);
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double x = a->unit.of[r], y = b->unit.of[r];
+        double slope = 2 * (x * a->distance.of[r] - y * b->distance.of[r]), curve = x * x + y * y;
 
-            for (Resource r = 0; r < RESOURCE_COUNT; r++)
-                net.of[r] = ours->amounts[i].of[r] - theirs.amounts[j].of[r];
+        partner.slope.of[r] = slope;
+        partner.curve.of[r] = curve;
+        if (curve > 0)
+            partner.promise += slope * slope / (4 * curve);
+    }
+    return partner;
+}
 
-            double gain = spread_gain(source, &net, -1) + spread_gain(target, &net, 1);
-            if (gain > 2 * MAX(quest->best.worth, least))
-                try_swap(quest, ours->vms[i], theirs.vms[j], &net, gain);
+static inline double gain_in(const Partner *partner, const Vector *amounts, Resource r)
+{
+    return amounts->of[r] * (partner->slope.of[r] - partner->curve.of[r] * amounts->of[r]);
+}
+
+static inline double gain_of(const Partner *partner, const Vector *amounts)
+{
+    return gain_in(partner, amounts, RESOURCE_CPU) + gain_in(partner, amounts, RESOURCE_MEMORY) +
+           gain_in(partner, amounts, RESOURCE_NETWORK);
+}
+
+/* What a trade with a partner must be worth more than. */
+static double bar_for(const Quest *quest, const Partner *partner)
+{
+    return MAX(quest->best.worth, partner->least_worth);
+}
+
+static bool is_wanted(const Quest *quest, const Trade *trade, const Vector *amounts)
+{
+    return trade->worth > quest->best.worth && trade->worth < quest->terms.ceiling &&
+           spread_is_called_for(quest->spread, amounts, trade->from, trade->to);
+}
+
+/* What the ledger is sure to refuse, told without fetching the VM. */
+static bool is_too_much(const Ledger *ledger, const Ware *ware, int host)
+{
+    const HostOutlook *h = &outlook_of(ledger)->hosts[host];
+    const double *amounts = ware->amounts.of, slack = 1 + 1e-6;
+
+    return ware->memory_bytes > ledger_room_bytes(ledger, host) ||
+           h->demand.mean[HORIZON_NOW] + amounts[RESOURCE_CPU] > slack * h->limit[RESOURCE_CPU] ||
+           ledger->hosts[host].used[RESOURCE_MEMORY] + amounts[RESOURCE_MEMORY] >
+               slack * h->limit[RESOURCE_MEMORY];
+}
+
+static bool can_make(const Quest *quest, const Trade *trade)
+{
+    Ledger *ledger = quest->stock->ledger;
+    Mark mark = ledger_mark(ledger);
+    bool made = quest->terms.unchecked || trade_make(ledger, trade);
+
+    ledger_undo(ledger, mark);
+    return made;
+}
+
+static void try_move(Quest *quest, const Ware *ware, int to, double worth)
+{
+    Trade move = {ware->vm, quest->best.from, to, NO_VM, ware->count, worth};
+
+    if (!is_too_much(quest->stock->ledger, ware, to) && is_wanted(quest, &move, &ware->amounts) &&
+        can_make(quest, &move))
+        quest->best = move;
+}
+
+/* The best is tried first, for it mostly fits and then the others need no check. */
+static void try_moves_to(Quest *quest, const Partner *partner)
+{
+    const GArray *wares = quest->stock->wares[quest->best.from];
+    const Ware *best = NULL;
+    double most = bar_for(quest, partner);
+
+    for (guint n = 0; n < wares->len; n++) {
+        const Ware *ware = &g_array_index(wares, Ware, n);
+        double gain = gain_of(partner, &ware->amounts);
+
+        if (gain > most * ware->effort) {
+            most = gain / ware->effort;
+            best = ware;
+        }
+    }
+    if (!best)
+        return;
+    try_move(quest, best, partner->host, most);
+    for (guint n = 0; n < wares->len && quest->best.worth < most; n++) {
+        const Ware *ware = &g_array_index(wares, Ware, n);
+        double gain = gain_of(partner, &ware->amounts);
+
+        if (ware != best && gain > bar_for(quest, partner) * ware->effort)
+            try_move(quest, ware, partner->host, gain / ware->effort);
+    }
+}
+
+static void try_swap(Quest *quest, const Ware *out, const Ware *back, int to, const Vector *net,
+                     double worth)
+{
+    const Ledger *ledger = quest->stock->ledger;
+    Trade swap = {out->vm, quest->best.from, to, back->vm, 2, worth};
+
+    if (out->count + back->count == 2 &&
+        !(is_too_much(ledger, out, to) && is_too_much(ledger, back, swap.from)) &&
+        is_wanted(quest, &swap, net) && can_make(quest, &swap))
+        quest->best = swap;
+}
+
+static void try_swaps_with(Quest *quest, const Partner *partner)
+{
+    int from = quest->best.from;
+    const GArray *ours = quest->stock->wares[from], *theirs = quest->stock->wares[partner->host];
+
+    for (guint i = 0; i < MIN(ours->len, MOST_SWAP_VMS); i++) {
+        const Ware *out = &g_array_index(ours, Ware, i);
+        const double *sent = out->amounts.of;
+
+        for (guint j = 0; j < MIN(theirs->len, MOST_SWAP_VMS); j++) {
+            const Ware *back = &g_array_index(theirs, Ware, j);
+            const double *got = back->amounts.of;
+            Vector net = {{sent[0] - got[0], sent[1] - got[1], sent[2] - got[2]}};
+            double gain = gain_of(partner, &net), effort = out->effort + back->effort;
+
+            if (gain > bar_for(quest, partner) * effort)
+                try_swap(quest, out, back, partner->host, &net, gain / effort);
         }
     }
 }
 
-/* What the best imaginable exchange of load between two hosts would gain. */
-static double promise_of(const Spread *spread, int from, int to)
+/* Moves the most promising to the front. */
+static void rank_first(Partner *partners, int count, int wanted)
 {
-    const Standing *a = &spread->hosts[from], *b = &spread->hosts[to];
-    double promise = 0;
+    for (int place = 0; place < MIN(wanted, count); place++) {
+        int best = place;
 
-    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
-        double x = a->unit.of[r], y = b->unit.of[r];
-        double slope = x * a->distance.of[r] - y * b->distance.of[r];
+        for (int n = place + 1; n < count; n++)
+            best = partners[n].promise > partners[best].promise ? n : best;
 
-        if (x + y > 0)
-            promise += slope * slope / (x * x + y * y);
-    }
-    return promise;
-}
-
-static void try_swaps(Quest *quest)
-{
-    int from = quest->best.from;
-    double promises[MOST_TARGETS];
-    Stock ours = {.count = -1};
-
-    for (int n = 0; n < quest->target_count; n++)
-        promises[n] = promise_of(quest->spread, from, quest->targets[n]);
-    for (int tried = 0; tried < MIN(SWAP_PARTNERS, quest->target_count); tried++) {
-        int best = 0;
-
-        for (int n = 1; n < quest->target_count; n++)
-            best = promises[n] > promises[best] ? n : best;
-        if (promises[best] <= 2 * quest->best.worth)
-            return;
-        if (ours.count < 0)
-            take_stock(quest->ledger, from, &ours);
-        try_swaps_with(quest, &ours, quest->targets[best]);
-        promises[best] = 0;
+        Partner first = partners[best];
+        partners[best] = partners[place];
+        partners[place] = first;
     }
 }
 
-Trade trade_find(Ledger *ledger, const Spread *spread, int from, const int *targets, int count,
-                 double ceiling)
+/* The effort of a move is at least 1, and of a swap 2, so a partner's promise bounds their worth.
+ */
+Trade trade_find(const Stock *stock, const Spread *spread, int from, const int *targets, int count,
+                 TradeTerms terms)
 {
-    Quest quest = {ledger, spread, targets, count, ceiling, {.vm = NO_VM, .from = from}};
+    Quest quest = {stock, spread, terms, {.vm = NO_VM, .from = from}};
+    Partner partners[MOST_TARGETS];
 
     g_assert(count <= MOST_TARGETS);
-    if (count == 0)
-        return quest.best;
-    LEDGER_EACH_VM (ledger, from, vm)
-        try_moves_of(&quest, vm);
-    if (ledger->moves_left >= 2)
-        try_swaps(&quest);
+    for (int n = 0; n < count; n++)
+        partners[n] = size_up(spread, from, targets[n]);
+    rank_first(partners, count, SWAP_PARTNERS);
+    for (int n = 0; n < count; n++)
+        if (partners[n].promise > bar_for(&quest, &partners[n]))
+            try_moves_to(&quest, &partners[n]);
+    for (int n = 0; n < MIN(count, SWAP_PARTNERS) && stock->ledger->moves_left >= 2; n++)
+        if (partners[n].promise > 2 * bar_for(&quest, &partners[n]))
+            try_swaps_with(&quest, &partners[n]);
     return quest.best;
 }
