@@ -6,6 +6,12 @@
 #define BACKTRACK_WORK 60000
 #define BACKTRACK_MOST_VMS 256
 
+/*
+ * In a large cluster with little room, each host that is emptied calls for proving failover room
+ * afresh. A plan that has spent this much on such proofs leaves further hosts to the next.
+ */
+#define EMPTYING_FAILOVER_WORK 8000000
+
 typedef struct {
     Ledger *ledger;
     const SearchRequest *request;
@@ -202,6 +208,9 @@ bool search_empty_host(Ledger *ledger, int host, const SearchRequest *request, b
     if (!ledger_may_switch_off(ledger, host, request->cause, refusal) ||
         !can_all_leave(ledger, host, request->cause, refusal))
         return false;
+    if (ledger->failover && !ledger->by_operator &&
+        failover_work(ledger->failover) > EMPTYING_FAILOVER_WORK)
+        return refuse(refusal, (Refusal){.code = REFUSAL_FAILOVER, .vm = NO_VM, .host = host});
 
     g_autoptr(GArray) vms = ledger_residents(ledger, host);
     if (h->leaving_count > 0 || !search_pack(ledger, vms, request, backtrack))
