@@ -272,6 +272,7 @@ static char *explain_move(Ledger *ledger, const Cargo *cargo, int host G_GNUC_UN
 
 const Policy POLICY_AUCTION = {
     .name = "auction",
+    .bargains = true,
     .one_pass = true,
     .relieve = relieve,
     .why_overloaded = why_overloaded,

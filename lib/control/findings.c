@@ -1,5 +1,6 @@
 #include "control/findings.h"
 
+#include "planner/policy.h"
 #include "planner/refusal.h"
 
 static void keep_since(int64_t *since_ms, bool holds, int64_t now_ms)
@@ -75,13 +76,25 @@ static void announce_problems(Controller *controller, const Plan *plan)
     planning->said = found;
 }
 
+/*
+ * Time alone may resolve a problem, as a cooldown ends or a price falls. An overload otherwise
+ * waits for the next report, which tells whether it has lasted.
+ */
+static bool may_pass_with_time(const Controller *controller, const Plan *plan)
+{
+    for (guint i = 0; i < plan->unresolved->len; i++) {
+        if (g_array_index(plan->unresolved, Unresolved, i).kind != CAUSE_OVERLOAD ||
+            controller->config->policy->bargains)
+            return true;
+    }
+    return false;
+}
+
 void findings_take(Controller *controller, const Plan *plan)
 {
     for (guint i = 0; i < controller->nodes->len; i++)
         time_condition(controller, controller->nodes->pdata[i], &plan->snapshot->hosts[i],
                        &plan->before[i]);
     announce_problems(controller, plan);
-
-    /* Time alone may resolve these, as a cooldown ends or a price falls. */
-    controller->planning.news |= plan->unresolved->len > 0;
+    controller->planning.news |= may_pass_with_time(controller, plan);
 }

@@ -17,6 +17,9 @@ struct Policy {
     /* Its relieve and improve hooks run in the first round only. */
     bool one_pass;
 
+    /* What it does about an overload changes as time passes, even with no new sample. */
+    bool bargains;
+
     /* Makes and frees Ledger.state. The ledger is filled in, and has no steps. */
     void *(*open)(Ledger *ledger);
     void (*close)(void *state);
