@@ -28,10 +28,8 @@ MAINS := $(filter %/main.c,$(SOURCES))
 PROTO_SOURCES := $(patsubst %.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard proto/*.proto))
 ARCHIVE := $(BUILD)/libplacer.a
 
-program_daemon := placerd
-program_agent := placer-agent
-program_cli := placerctl
-PROGRAMS := $(foreach main,$(MAINS),$(BUILD)/bin/$(program_$(main:/main.c=)))
+WHOLE_PLACERCTL := $(BUILD)/libexec/placerd/placerctl
+PROGRAMS := $(addprefix $(BUILD)/bin/,placerd placer-agent placerctl) $(WHOLE_PLACERCTL)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -41,7 +39,8 @@ all: $(ARCHIVE) $(PROGRAMS)
 
 $(BUILD)/bin/placerd: $(call objects,daemon/main.c) $(ARCHIVE)
 $(BUILD)/bin/placer-agent: $(call objects,agent/main.c) $(ARCHIVE)
-$(BUILD)/bin/placerctl: $(call objects,cli/main.c) $(ARCHIVE)
+$(BUILD)/bin/placerctl: $(call objects,cli/launcher/main.c) $(ARCHIVE) | $(WHOLE_PLACERCTL)
+$(WHOLE_PLACERCTL): $(call objects,cli/main.c) $(ARCHIVE)
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	$(LINK)

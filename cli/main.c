@@ -3,7 +3,6 @@
 #include "cli/output.h"
 #include "daemon/config.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 static void print_help(void)
@@ -82,10 +81,6 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     g_auto(Cli) cli = {.arguments = g_strdupv(argv)};
     g_autoptr(GError) error = NULL;
 
-    if (run(&cli, &error) && (fflush(stdout) != 0 || ferror(stdout)))
-        error_set(&error, ERROR_FAILED, "cannot write the output: %s", g_strerror(errno));
-    if (!error)
-        return EXIT_SUCCESS;
-    output_note("%s", error->message);
-    return error_exit_status(error);
+    run(&cli, &error);
+    return output_conclude(error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 G_GNUC_PRINTF(3, 0)
@@ -78,4 +79,16 @@ bool output_answer(const Cli *cli, const json_t *answer, void (*print)(const jso
     else if (answer)
         print(answer);
     return answer;
+}
+
+int output_conclude(const GError *error)
+{
+    if (error) {
+        output_note("%s", error->message);
+        return error_exit_status(error);
+    }
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return EXIT_SUCCESS;
+    output_note("cannot write the output: %s", g_strerror(errno));
+    return EXIT_FAILURE;
 }

@@ -1,6 +1,6 @@
 /*
  * Writing to the terminal. Names go in as they are: control characters are escaped here, and UTF-8
- * is written whatever the locale. main() notices a failure to write.
+ * is written whatever the locale. output_conclude() notices a failure to write.
  */
 #pragma once
 
@@ -25,3 +25,6 @@ void output_json(const json_t *value);
 
 /* Prints `answer` as JSON or with `print`. Returns false, and prints nothing, if it is NULL. */
 bool output_answer(const Cli *cli, const json_t *answer, void (*print)(const json_t *answer));
+
+/* Tells a command's error, if any, or else a failure to write. Returns the exit status. */
+int output_conclude(const GError *error);
