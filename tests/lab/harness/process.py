@@ -7,34 +7,43 @@ import socket
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Callable, Mapping, Sequence, TypeVar
+from typing import Any, Callable, Iterator, Mapping, Sequence, TypeVar
 
 T = TypeVar("T")
 
 POLL_S = 0.1
+SLOWEST_POLL_S = 0.4
 PATIENCE_S = 30.0
 
 # Run as root, libvirtd would take over the machine's own /etc/libvirt and /run/libvirt.
 ACCOUNT = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
 
 
+def _polls(condition: Callable[[], T]) -> Iterator[T]:
+    """Most conditions start a program, so resting in proportion leaves the processors to the other tests."""
+    while True:
+        began = time.monotonic()
+        yield condition()
+        time.sleep(min(max(3 * (time.monotonic() - began), POLL_S), SLOWEST_POLL_S))
+
+
 def wait_for(condition: Callable[[], T | None], what: str, timeout_s: float = PATIENCE_S) -> T:
     """Returns the condition's first true value."""
     deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
+    polls = _polls(condition)
+    while not (value := next(polls)):
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {timeout_s:g} s for {what}")
-        time.sleep(POLL_S)
     return value
 
 
 def holds_for(condition: Callable[[], object], what: str, duration_s: float) -> None:
     """For showing that something does not happen."""
     deadline = time.monotonic() + duration_s
-    while condition():
+    polls = _polls(condition)
+    while next(polls):
         if time.monotonic() > deadline:
             return
-        time.sleep(POLL_S)
     raise AssertionError(f"no longer true: {what}")
 
 
