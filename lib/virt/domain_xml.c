@@ -6,6 +6,7 @@
 
 #define MAX_CPUS 65535
 #define UUID_DIGITS 32
+#define QEMU_MAC_PREFIX "52:54:00"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
@@ -366,6 +367,19 @@ static xmlNode *child_or_new(xmlNode *parent, const char *name)
     return child ? child : xmlNewChild(parent, NULL, (const xmlChar *)name, NULL);
 }
 
+/* libvirt would draw one address for the running guest and another for its definition. */
+static void draw_mac_addresses(xmlNode *domain)
+{
+    g_autoptr(GPtrArray) interfaces = xml_nodes(domain, "devices/interface[not(mac/@address)]");
+    for (unsigned i = 0; i < interfaces->len; i++) {
+        uint32_t bits = g_random_int();
+        g_autofree char *address = g_strdup_printf(QEMU_MAC_PREFIX ":%02x:%02x:%02x", bits & 0xff,
+                                                   bits >> 8 & 0xff, bits >> 16 & 0xff);
+        xmlSetProp(child_or_new(interfaces->pdata[i], "mac"), (const xmlChar *)"address",
+                   (const xmlChar *)address);
+    }
+}
+
 char *domain_xml_amend(const char *xml, const char *uuid, const char *template_name, GError **error)
 {
     g_autoptr(xmlDoc) document = parse_domain(xml, strlen(xml), error);
@@ -387,5 +401,6 @@ char *domain_xml_amend(const char *xml, const char *uuid, const char *template_n
         }
         xmlSetProp(element, (const xmlChar *)"template", (const xmlChar *)template_name);
     }
+    draw_mac_addresses(domain);
     return xml_format(domain);
 }

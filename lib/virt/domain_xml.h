@@ -34,7 +34,7 @@ VmSpec *domain_xml_stand_in(virDomain *domain, const char *why, GError **error);
 
 /*
  * A copy of `xml` that has `uuid`, and `template_name` in placerd's metadata beside whatever is
- * there. Either may be NULL to leave that alone.
+ * there. Either may be NULL to leave that alone. An interface with no MAC address is given one.
  */
 char *domain_xml_amend(const char *xml, const char *uuid, const char *template_name,
                        GError **error);

@@ -1,5 +1,6 @@
 """Submitting new VMs to real hosts."""
 import concurrent.futures
+import re
 import uuid
 
 from harness import LabTest, domain_xml
@@ -24,13 +25,15 @@ class Admission(LabTest):
         self.assertEqual(advice["uri"], c.lab[advice["host"]].uri)
 
         name = "wëb 'one'"
-        file = self.write(c, name)
+        file = self.write(c, name, devices="<interface type='user'><model type='virtio'/></interface>")
         file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
         request = c.json("submit", file, "--template", "small", "--wait")
         host = c.lab[request["host"]]
         self.assertEqual((request["state"], host.guests(), host.defined()), ("started", [name], [name]))
         self.assertEqual(host.virsh("domuuid", name).strip(), request["uuid"])
         self.assertRegex(host.virsh("dumpxml", "--inactive", name), r"placerd:.*template.*small")
+        [mac] = re.findall("<mac .*>", host.virsh("dumpxml", name))
+        self.assertIn(mac, host.virsh("dumpxml", "--inactive", name))
 
         self.assertEqual(c.json("submit", file, "--template", "small", "--wait"), request)
         c.restart_daemon()

@@ -216,6 +216,20 @@ START_TEST(amending_keeps_the_rest)
 }
 END_TEST
 
+START_TEST(amending_settles_each_mac_address)
+{
+    g_autofree char *xml =
+        domain_xml_amend(DEVICES("<interface/><interface><mac type='static'/></interface>"
+                                 "<interface><mac address='02:00:00:00:00:01'/></interface>"),
+                         NULL, NULL, NULL);
+    g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "domain", NULL);
+    g_auto(GStrv) addresses = xml_texts(xmlDocGetRootElement(document), "//mac/@address");
+    ck_assert_uint_eq(g_strv_length(addresses), 3);
+    ck_assert(g_regex_match_simple("^52:54:00(:[0-9a-f]{2}){3}$", addresses[0], 0, 0));
+    ck_assert_str_eq(addresses[2], "02:00:00:00:00:01");
+}
+END_TEST
+
 SUITE(virt_domain_xml, a_whole_domain_is_read, memory_has_libvirts_units, blockers_are_named,
       bad_xml_gets_its_cause, metadata_survives_libvirt, a_volume_counts_by_its_path,
-      amending_keeps_the_rest)
+      amending_keeps_the_rest, amending_settles_each_mac_address)
