@@ -146,6 +146,27 @@ static const YamlTable service_table = {
     .check = check_service,
 };
 
+/* A `power:` copied from another host would shut that one down, guests and all. */
+static bool check_power_targets(const YamlFile *file, const YamlNode *hosts, const Draft *draft,
+                                GError **error)
+{
+    g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < draft->hosts->len; i++) {
+        const HostEntry *entry = draft->hosts->pdata[i];
+        const PowerConfig *power = &entry->access->power;
+        g_autofree char *target = power_off_target(power);
+        const char *owner = target ? g_hash_table_lookup(owners, target) : NULL;
+        if (owner)
+            return yaml_fail(file, yaml_at(yaml_item(hosts, i), "power"), error,
+                             "%s has the same \"%s\", so switching off %s could switch off %s",
+                             owner, power->address ? "address" : "off_command", entry->spec->name,
+                             owner);
+        if (target)
+            g_hash_table_insert(owners, g_steal_pointer(&target), entry->spec->name);
+    }
+    return true;
+}
+
 static bool check_draft(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
     const Draft *draft = value;
@@ -161,6 +182,7 @@ static bool check_draft(const YamlFile *file, const YamlNode *node, void *value,
     if (!policies_find(draft->settings->policy, error))
         return yaml_locate(file, yaml_at(node, "policy"), error);
     return yaml_check_unique(file, hosts, "name", error) &&
+           check_power_targets(file, hosts, draft, error) &&
            yaml_check_unique(file, yaml_get(node, "rules"), "name", error);
 }
 

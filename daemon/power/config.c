@@ -183,6 +183,23 @@ void power_config_clear(PowerConfig *config)
     *config = (PowerConfig){0};
 }
 
+char *power_off_target(const PowerConfig *config)
+{
+    if (config->driver == POWER_DRIVER_COMMAND)
+        return g_strjoinv("\n", config->off_command);
+    if (!config->address)
+        return NULL;
+
+    g_autofree char *host = NULL;
+    int port = 0;
+    if (config->driver == POWER_DRIVER_REDFISH)
+        host = https_origin(config->address, NULL);
+    else
+        address_parse(config->address, IPMI_PORT, &host, &port, NULL);
+    g_autofree char *lower = g_ascii_strdown(host, -1);
+    return g_strdup_printf("%s %d %s", lower, port, config->system ? config->system : "");
+}
+
 /* Named and terminated, so that no two settings run together, and a new key changes no old sum. */
 static void digest(GChecksum *sum, const char *key, const char *text)
 {

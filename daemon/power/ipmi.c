@@ -6,10 +6,8 @@
 #include <string.h>
 
 #define PROGRAM "ipmitool"
-#define RMCP_PORT 623
 
-/* Some BMCs stop answering if commands follow each other more closely. A short timeout shortens it.
- */
+/* Some BMCs stop answering if commands come closer together. A short timeout shortens it. */
 #define COMMAND_SPACING_MS (5 * SECOND_MS)
 
 static bool run(PowerChild *child, const PowerCall *call, const char *verb, GError **error)
@@ -17,7 +15,7 @@ static bool run(PowerChild *child, const PowerCall *call, const char *verb, GErr
     const PowerConfig *config = call->config;
     g_autofree char *host = NULL;
     int port = 0;
-    if (!address_parse(config->address, RMCP_PORT, &host, &port, error))
+    if (!address_parse(config->address, IPMI_PORT, &host, &port, error))
         return false;
 
     g_autofree char *port_text = g_strdup_printf("%d", port);

@@ -12,6 +12,8 @@
 #include "base/yaml_table.h"
 #include "control/event.h"
 
+#define IPMI_PORT 623
+
 typedef enum {
     POWER_DRIVER_NONE, /* the host has no `power:` */
     POWER_DRIVER_SUSPEND,
@@ -68,6 +70,12 @@ const char *power_reading_name(PowerReading reading);
  * otherwise the caller frees it.
  */
 char *power_fingerprint(const PowerConfig *config);
+
+/*
+ * Text that is equal for two hosts if power_off would reach the same machine for both; NULL if
+ * that goes by the libvirt URI, or there is no driver. The caller frees it, and never shows it.
+ */
+char *power_off_target(const PowerConfig *config);
 
 /* How long after power_off the host wakes by itself; 0 for never. */
 int64_t power_self_wake_ms(const PowerConfig *config);

@@ -125,6 +125,35 @@ START_TEST(mistakes_are_refused_with_their_place)
 }
 END_TEST
 
+#define IPMI "driver: ipmi, user: u, password_file: p, address: "
+#define REDFISH "driver: redfish, user: u, password_file: p, address: "
+#define COMMAND "driver: command, on_command: wake, off_command: "
+
+START_TEST(two_hosts_cannot_share_an_off_switch)
+{
+    static const char *const cases[][3] = {
+        {IPMI "bmc", IPMI "'BMC:623'", "hosts[1].power: h1 has the same \"address\""},
+        {IPMI "bmc", IPMI "'bmc:624'", NULL},
+        {REDFISH "bmc", REDFISH "'https://bmc:443/redfish/v1'", "h1 has the same \"address\""},
+        {REDFISH "bmc, system: a", REDFISH "bmc, system: b", NULL},
+        {COMMAND "[ssh, h1]", COMMAND "[ssh, h1]", "h1 has the same \"off_command\""},
+        {COMMAND "[ssh, h1]", COMMAND "[ssh, h2]", NULL},
+        {"driver: suspend, sleep_for: 1h", "driver: suspend, sleep_for: 1h", NULL},
+    };
+    g_autoptr(Site) site = site_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *text = g_strdup_printf("hosts:\n- {name: h1, uri: 'a://', power: {%s}}\n"
+                                                "- {name: h2, uri: 'b://', power: {%s}}\n",
+                                                cases[i][0], cases[i][1]);
+        g_autoptr(DaemonConfig) config = site_load(site, text, &error);
+        ck_assert_msg(!config == !!cases[i][2], "%s%s", text, error ? error->message : "");
+        if (!config)
+            assert_contains(error->message, cases[i][2]);
+    }
+}
+END_TEST
+
 START_TEST(a_reload_keeps_what_only_a_restart_can_change)
 {
     g_autoptr(Site) site = site_new();
@@ -141,4 +170,4 @@ END_TEST
 SUITE(daemon_config, the_least_file_is_a_dry_run_that_trusts_the_agents,
       hosts_rules_and_settings_reach_the_controller, quiet_hours_take_days_and_spans_of_days,
       a_store_needs_only_its_urls, mistakes_are_refused_with_their_place,
-      a_reload_keeps_what_only_a_restart_can_change)
+      two_hosts_cannot_share_an_off_switch, a_reload_keeps_what_only_a_restart_can_change)

@@ -38,7 +38,7 @@ static Bench *bench_new(Mode mode)
         "mode: %s\nhosts:\n"
         "- {name: h1, uri: 'test:///default', power: &power {driver: command, on_command: ['true'],"
         "   off_command: [touch, %s/off]}}\n"
-        "- {name: h2, uri: 'test://%s/missing.xml', power: *power}\n",
+        "- {name: h2, uri: 'test://%s/missing.xml', power: {<<: *power, off_command: ['true']}}\n",
         mode_name(mode), bench->site, bench->site);
     g_autoptr(GError) error = NULL;
     bench->config = site_load(bench->site, text, &error);
