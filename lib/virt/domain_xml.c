@@ -11,8 +11,8 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
 
-/* A disk's own source, and those of the images beneath it. */
-#define SOURCES "(devices/disk/source | devices/disk//backingStore/source)"
+/* A disk's own source, and those of its backing images and external data files. */
+#define SOURCES "devices/disk//source"
 
 /* What libvirt refuses to migrate, or migrates to the guest's harm. */
 static const struct {
@@ -33,11 +33,12 @@ static const struct {
     {"devices/memory[@model='nvdimm' or @model='virtio-pmem']", "has persistent memory"},
     {"devices/disk[@type='vhostuser']", "has a vhost-user disk"},
     {"devices/disk/transient[not(../readonly)]", "has a transient disk"},
+    {"devices/disk/source/reservations", "uses SCSI persistent reservations"},
     {"devices/disk/mirror", "has a block job running"},
     {"cpu/feature[@name='invtsc'][not(@policy='disable' or @policy='forbid')]"
      "[not(../../clock/timer[@name='tsc']/@frequency)]",
      "uses invtsc with no fixed TSC frequency"},
-    {"launchSecurity", "has encrypted memory"},
+    {"launchSecurity | devices/memory[@model='sgx-epc']", "has encrypted memory"},
 };
 
 static bool read_number(xmlNode *element, const char *path, uint64_t most, int64_t *number,
@@ -182,8 +183,7 @@ static void tidy_paths(GStrv paths)
 
 static void read_devices(xmlNode *domain, VmNeeds *needs)
 {
-    /* A running guest's XML also names the bridge behind a network, which the target may not share.
-     */
+    /* A running guest's XML also names the bridge behind a network; the target's may differ. */
     needs->networks = xml_texts(domain, "devices/interface/source/@network");
     needs->bridges =
         xml_texts(domain, "devices/interface/source[not(@network)]/@bridge | "

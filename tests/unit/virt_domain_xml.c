@@ -40,7 +40,8 @@ START_TEST(a_whole_domain_is_read)
               "<feature name='aes'/></cpu><devices>"
               "<disk type='file'><source file='/srv/images/../local/a'/>"
               "<backingStore type='file'><source file='/srv/base'/></backingStore></disk>"
-              "<disk type='block'><source dev='/dev/vg/b'/></disk>"
+              "<disk type='block'><source dev='/dev/vg/b'><dataStore type='file'>"
+              "<source file='/srv/data'/></dataStore></source></disk>"
               "<disk type='network'><source protocol='rbd' name='pool/c'/></disk>"
               "<disk type='volume'><source pool='fast' volume='d'/></disk>"
               "<disk type='file' device='cdrom'/>"
@@ -57,7 +58,7 @@ START_TEST(a_whole_domain_is_read)
     ck_assert_str_eq(needs->machine, "pc-q35-7.2");
     ck_assert_int_eq(needs->cpu_mode, CPU_MODE_FEATURES);
     assert_list(needs->cpu.features, "aes|vmx");
-    assert_list(needs->disks, "/srv/local/a|/srv/base|/dev/vg/b");
+    assert_list(needs->disks, "/srv/local/a|/srv/base|/dev/vg/b|/srv/data");
     assert_list(needs->pools, "fast");
     assert_list(needs->networks, "lan");
     assert_list(needs->bridges, "br0|eno1");
@@ -104,6 +105,9 @@ START_TEST(blockers_are_named)
         {DEVICES("<memory model='nvdimm'/>"), "has persistent memory"},
         {DEVICES("<disk type='vhostuser'/>"), "has a vhost-user disk"},
         {DEVICES("<disk><transient/></disk>"), "has a transient disk"},
+        {DEVICES("<disk><source><reservations/></source></disk>"),
+         "uses SCSI persistent reservations"},
+        {DEVICES("<memory model='sgx-epc'/>"), "has encrypted memory"},
         {DEVICES("<disk><mirror/></disk>"), "has a block job running"},
         {HEAD "<launchSecurity type='sev'/></domain>", "has encrypted memory"},
         {HEAD "<cpu><feature policy='require' name='invtsc'/></cpu></domain>",
