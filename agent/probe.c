@@ -89,7 +89,7 @@ static GBytes *look_at_host(Probe *probe, const char *const *shared_storage)
     g_strfreev(facts->bridges);
     facts->bridges = host_facts_list_bridges();
     g_strfreev(facts->storage);
-    facts->storage = host_facts_list_storage(shared_storage);
+    facts->storage = host_facts_list_storage(shared_storage, "/etc/fstab");
     return sample_pack_facts(facts);
 }
 

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -140,7 +141,29 @@ static bool is_on_shared_file_system(const char *path)
     return false;
 }
 
-static bool is_really_there(const char *path)
+/* Whether `fstab` puts a file system at or above `path` that is not mounted. */
+static bool awaits_mount(const char *path, const char *fstab)
+{
+    FILE *table = setmntent(fstab, "re");
+    if (!table)
+        return false;
+
+    g_autofree char *inside = g_build_filename(path, "/", NULL);
+    struct mntent entry;
+    char line[2 * PATH_MAX];
+    bool awaits = false;
+    while (!awaits && getmntent_r(table, &entry, line, sizeof line)) {
+        g_autofree char *point = g_build_filename(entry.mnt_dir, "/", NULL);
+        struct statx status;
+        awaits = !g_str_equal(point, "/") && g_str_has_prefix(inside, point) &&
+                 statx(AT_FDCWD, point, 0, 0, &status) == 0 &&
+                 !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+    }
+    endmntent(table);
+    return awaits;
+}
+
+static bool is_really_there(const char *path, const char *fstab)
 {
     struct statx status;
     if (statx(AT_FDCWD, path, 0, STATX_TYPE, &status) < 0)
@@ -149,14 +172,15 @@ static bool is_really_there(const char *path)
         is_on_shared_file_system(path))
         return true;
     g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    return directory && g_dir_read_name(directory);
+    /* What a failed mount uncovers may be old copies of the very same disks. */
+    return directory && g_dir_read_name(directory) && !awaits_mount(path, fstab);
 }
 
-GStrv host_facts_list_storage(const char *const *paths)
+GStrv host_facts_list_storage(const char *const *paths, const char *fstab)
 {
     GStrv present = NULL;
     for (const char *const *path = paths; path && *path; path++) {
-        if (is_really_there(*path))
+        if (is_really_there(*path, fstab))
             strings_add(&present, *path);
     }
     return present;

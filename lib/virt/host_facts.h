@@ -18,5 +18,5 @@ bool host_facts_list_pools(virConnect *connection, GStrv *names);
 /* Network interfaces, but for those that come and go with guests. */
 GStrv host_facts_list_bridges(void);
 
-/* Those of `paths` that are really there, which a bare mount point is not. */
-GStrv host_facts_list_storage(const char *const *paths);
+/* Those of `paths` that are really there, unlike a mount point in `fstab` with nothing mounted. */
+GStrv host_facts_list_storage(const char *const *paths, const char *fstab);

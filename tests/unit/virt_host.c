@@ -97,6 +97,26 @@ START_TEST(a_kernel_with_no_pressure_files_gives_none)
 }
 END_TEST
 
+START_TEST(files_beneath_a_missing_mount_are_not_storage)
+{
+    static const struct {
+        const char *suffix; /* of the mount point */
+        bool is_there;
+    } cases[] = {{"", false}, {"/", false}, {"2", true}, {"/deeper", true}};
+    g_autofree char *folder = g_dir_make_tmp("storage-XXXXXX", NULL);
+    g_autofree char *fstab = g_build_filename(folder, "fstab", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strdup_printf(
+            "/dev/a / ext4 defaults 0 1\nnas:/b %s%s nfs nofail 0 0\n", folder, cases[i].suffix);
+        ck_assert(g_file_set_contents(fstab, text, -1, NULL));
+        g_auto(GStrv) present = host_facts_list_storage((const char *[]){folder, NULL}, fstab);
+        ck_assert_int_eq(present != NULL, cases[i].is_there);
+    }
+    g_unlink(fstab);
+    g_rmdir(folder);
+}
+END_TEST
+
 START_TEST(capabilities_are_read_and_the_model_expanded)
 {
     const char *xml =
@@ -125,4 +145,4 @@ END_TEST
 
 SUITE(virt_host, absent_counters_are_not_zero, an_old_or_absurd_balloon_is_ignored,
       only_a_guest_that_is_shut_off_holds_nothing, a_kernel_with_no_pressure_files_gives_none,
-      capabilities_are_read_and_the_model_expanded)
+      files_beneath_a_missing_mount_are_not_storage, capabilities_are_read_and_the_model_expanded)
