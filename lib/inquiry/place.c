@@ -11,8 +11,9 @@ const Template *inquiry_find_template(const Settings *settings, const char *name
 
     if (template)
         return template;
-    for (guint i = 0; i < settings->templates->len; i++)
-        g_ptr_array_add(names, ((const Template *)settings->templates->pdata[i])->name);
+    g_autoptr(GPtrArray) all = settings_all_templates(settings);
+    for (guint i = 0; i < all->len; i++)
+        g_ptr_array_add(names, ((const Template *)all->pdata[i])->name);
     text_unknown(error, "template", name, (const char *const *)names->pdata, names->len);
     return NULL;
 }

@@ -181,6 +181,7 @@ class Place(CliTest):
         self.assertEqual(self.json("place", "--vcpus", "2", "--memory", "8 GB")["host"], "h2")
         self.assertEqual(self.json("place", "--template", "large")["host"], "h2")
         self.assertIn('did you mean "large"', self.offline("place", "--template", "lagre", status=2).stderr)
+        self.assertIn('did you mean "mixed-small"', self.offline("place", "--template", "mixed-smal", status=2).stderr)
 
     def test_honours_the_rules_that_the_name_falls_under(self):
         self.write([host("h1"), host("h2")], [vm("db1", "h1"), vm("big", "h2", memory="8GiB", cpu_used=2)],
