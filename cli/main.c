@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "daemon/config.h"
 
+#include <locale.h>
 #include <stdio.h>
 
 static void print_help(void)
@@ -81,6 +82,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     g_auto(Cli) cli = {.arguments = g_strdupv(argv)};
     g_autoptr(GError) error = NULL;
 
+    setlocale(LC_CTYPE, NAME_LOCALE);
     run(&cli, &error);
     return output_conclude(error);
 }

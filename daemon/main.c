@@ -158,7 +158,7 @@ static bool run(const Options *options, GError **error)
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, "");
+    setlocale(LC_CTYPE, NAME_LOCALE);
     Options options = {0};
     g_autoptr(GError) error = NULL;
     bool understood = parse_options(argc, argv, &options, &error);

@@ -6,8 +6,10 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "model/rule.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <unistd.h>
 
 #define WHOLE_PROGRAM "../libexec/placerd/placerctl"
@@ -41,6 +43,7 @@ static void plan(int argc, char **argv, GError **error)
 {
     g_auto(Cli) cli = {.command = &plan_command, .arguments = g_new0(char *, argc)};
 
+    setlocale(LC_CTYPE, NAME_LOCALE);
     cli.arguments[0] = g_strdup(argv[0]);
     for (int i = 2; i < argc; i++)
         cli.arguments[i - 1] = g_strdup(argv[i]);

@@ -28,6 +28,9 @@ typedef struct {
     char *across;        /* apart: the label whose values must differ; NULL for the host itself */
 } Rule;
 
+/* Programs that plan set LC_CTYPE to this, so that "?" is one character wherever they run. */
+#define NAME_LOCALE "C.UTF-8"
+
 /* Whether an entry of a list of names has a "*", "?" or "[", and so may match other names. */
 bool name_is_glob(const char *pattern);
 bool name_matches(const char *pattern, const char *name);

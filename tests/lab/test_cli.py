@@ -189,6 +189,12 @@ class Place(CliTest):
         size = ["--vcpus", "1", "--memory", "1GiB"]
         self.assertEqual([self.json("place", *size, "--name", name)["host"] for name in ("web", "db2")], ["h1", "h2"])
 
+    def test_a_glob_matches_by_characters_in_any_locale(self):
+        self.write([host("h1"), host("主机")], [vm("big", "主机", memory="8GiB", cpu_used=2)],
+                   rules=[{"name": "pin", "type": "only-on", "vms": ["б?"], "hosts": ["[主副]机"]}])
+        advice = self.json("place", "--template", "mixed-small", "--name", "бд", env={"LC_ALL": "C"})
+        self.assertEqual(advice["host"], "主机")
+
     def test_gives_no_host_where_room_must_first_be_made(self):
         self.write([host("h1"), host("h2")], [vm("a", "h1", memory="6GiB"), vm("b", "h2", memory="6GiB")])
         done = self.offline("place", "--vcpus", "1", "--memory", "12GiB", status=1)
