@@ -41,8 +41,7 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int min_words, int max_wor
 /* Sets ERROR_INVALID, pointing at the command's help. Returns false. */
 bool cli_misuse(const Cli *cli, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The place of `word` in the NULL-terminated `choices`, or -1 and an error that names the nearest.
- */
+/* The index of `word` in the NULL-terminated `choices`, or -1 and an error with the nearest. */
 int cli_choose(const char *what, const char *word, const char *const *choices, GError **error);
 
 /* Reads an id or a count, which is at least 1. Fails as ERROR_INVALID. */

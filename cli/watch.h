@@ -1,5 +1,4 @@
-/* --wait: asking the daemon again and again, through a restart if need be, and telling what is new.
- */
+/* --wait: polling the daemon, through a restart if need be, and telling what is new. */
 #pragma once
 
 #include "cli/command.h"

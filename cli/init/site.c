@@ -149,7 +149,7 @@ static void add_if_shared(Site *site, const NetworkPool *pool)
             return;
     }
 
-    g_autofree char *entry = g_strconcat("pool:", pool->name, NULL);
+    g_autofree char *entry = g_strconcat(POOL_PREFIX, pool->name, NULL);
     if (pool->path)
         strings_add(&site->shared_storage, pool->path);
     strings_add(&site->shared_storage, entry);
@@ -158,7 +158,6 @@ static void add_if_shared(Site *site, const NetworkPool *pool)
 static void add_unshared(Site *site, const VmNeeds *needs)
 {
     const Settings settings = {.shared_storage = site->shared_storage};
-    const char *const *shared = (const char *const *)site->shared_storage;
 
     for (GStrv disk = needs->disks; disk && *disk; disk++) {
         g_autofree char *folder = g_path_get_dirname(*disk);
@@ -166,8 +165,8 @@ static void add_unshared(Site *site, const VmNeeds *needs)
             strings_add(&site->other_storage, folder);
     }
     for (GStrv pool = needs->pools; pool && *pool; pool++) {
-        g_autofree char *entry = g_strconcat("pool:", *pool, NULL);
-        if (!shared || !g_strv_contains(shared, entry))
+        g_autofree char *entry = g_strconcat(POOL_PREFIX, *pool, NULL);
+        if (!settings_shares_pool(&settings, *pool))
             strings_add(&site->other_storage, entry);
     }
 }

@@ -149,10 +149,10 @@ void check_encryption(const Examination *examination, Findings *findings)
 static void check_storage_entry(const HostFacts *facts, const char *host, const char *entry,
                                 Findings *findings)
 {
-    bool is_pool = g_str_has_prefix(entry, "pool:");
+    bool is_pool = g_str_has_prefix(entry, POOL_PREFIX);
     const char *const *present = (const char *const *)(is_pool ? facts->pools : facts->storage);
 
-    if (present && g_strv_contains(present, is_pool ? entry + strlen("pool:") : entry))
+    if (present && g_strv_contains(present, is_pool ? entry + strlen(POOL_PREFIX) : entry))
         return;
     findings_add(findings, FINDING_PROBLEM, host,
                  is_pool ? "Start that pool there, and mark it to autostart."

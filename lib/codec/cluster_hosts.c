@@ -1,20 +1,12 @@
-#include <stdlib.h>
-#include <string.h>
-
+#include "base/strings.h"
 #include "codec/cluster_parts.h"
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 static bool sort_features(const YamlFile *file G_GNUC_UNUSED, const YamlNode *node G_GNUC_UNUSED,
                           void *value, GError **error G_GNUC_UNUSED)
 {
     CpuModel *cpu = value;
 
-    if (cpu->features)
-        qsort(cpu->features, g_strv_length(cpu->features), sizeof(char *), compare_names);
+    strings_sort(cpu->features);
     return true;
 }
 

@@ -3,7 +3,6 @@
 
 /* Far enough from INT64_MAX that sums of times, and doubled back-offs, cannot overflow. */
 #define LONGEST_MS (365 * DAY_MS)
-#define POOL_PREFIX "pool:"
 
 #define DURATION(name, Struct, member)                                                             \
     YAML_KEY(name, yaml_duration, Struct, member), .max = LONGEST_MS

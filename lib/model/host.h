@@ -82,8 +82,7 @@ typedef struct {
     int64_t overloaded_ms;
     int64_t underloaded_ms;
 
-    /* Earlier plans wanted it off and its hold time is running; choose it again where that is fair.
-     */
+    /* Earlier plans wanted it off and its hold time is running; choose it again where fair. */
     bool surplus;
 
     char *stay_on;  /* why it may not be switched off just now, or NULL */

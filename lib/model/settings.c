@@ -209,3 +209,12 @@ const char *settings_storage_root(const Settings *settings, const char *path)
             deepest = *root;
     return deepest;
 }
+
+bool settings_shares_pool(const Settings *settings, const char *pool)
+{
+    for (char **entry = settings->shared_storage; entry && *entry; entry++)
+        if (g_str_has_prefix(*entry, POOL_PREFIX) &&
+            strcmp(*entry + strlen(POOL_PREFIX), pool) == 0)
+            return true;
+    return false;
+}

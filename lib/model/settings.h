@@ -9,6 +9,7 @@
 #include "model/rule.h"
 
 #define NO_LIMIT (-1)
+#define POOL_PREFIX "pool:" /* in shared_storage */
 
 typedef struct {
     char *name;
@@ -57,8 +58,7 @@ typedef struct {
     int64_t interval_ms;   /* 30s */
     int64_t cooldown_ms;   /* 15m */
     double tolerance;      /* 0.1 */
-    double
-        margin; /* 0.1: of the imbalance or overload it is for, the least that a move must remove */
+    double margin;         /* 0.1: the least that a move must remove of its imbalance or overload */
     double memory_overcommit; /* 1.0 */
     double vcpus_per_thread;  /* 0: no limit */
     int failover;             /* 1 */
@@ -92,3 +92,4 @@ GPtrArray *settings_all_templates(const Settings *settings);
 
 /* The entry of shared_storage that covers a path, by whole components, or NULL. */
 const char *settings_storage_root(const Settings *settings, const char *path);
+bool settings_shares_pool(const Settings *settings, const char *pool);

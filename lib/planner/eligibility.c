@@ -10,14 +10,6 @@ static bool lists(GStrv list, const char *item)
     return list && g_strv_contains((const char *const *)list, item);
 }
 
-static bool is_shared_pool(const Settings *settings, const char *pool)
-{
-    for (char **entry = settings->shared_storage; entry && *entry; entry++)
-        if (g_str_has_prefix(*entry, "pool:") && strcmp(*entry + strlen("pool:"), pool) == 0)
-            return true;
-    return false;
-}
-
 static bool has_only_shared_disks(const Ledger *ledger, int vm, Refusal *refusal)
 {
     const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
@@ -29,7 +21,7 @@ static bool has_only_shared_disks(const Ledger *ledger, int vm, Refusal *refusal
                 refusal,
                 (Refusal){.code = REFUSAL_LOCAL_DISK, .vm = vm, .host = host, .text = *disk});
     for (char **pool = needs->pools; pool && *pool; pool++)
-        if (!is_shared_pool(ledger->settings, *pool))
+        if (!settings_shares_pool(ledger->settings, *pool))
             return refuse(
                 refusal,
                 (Refusal){.code = REFUSAL_LOCAL_POOL, .vm = vm, .host = host, .text = *pool});

@@ -1,5 +1,4 @@
-/* The long job that libvirt is doing on a guest, if any. Every call blocks; any thread may make it.
- */
+/* The long job that libvirt is doing on a guest. Every call blocks; any thread may make it. */
 #pragma once
 
 #include "model/presence.h"

@@ -35,10 +35,8 @@ static bool check_storage(const VmNeeds *needs, const Settings *settings, GError
         if (!settings_storage_root(settings, *disk))
             return refuse(error, "the guest's disk %s is outside shared_storage", *disk);
     }
-    const char *const *shared = (const char *const *)settings->shared_storage;
     for (GStrv pool = needs->pools; pool && *pool; pool++) {
-        g_autofree char *entry = g_strconcat("pool:", *pool, NULL);
-        if (!shared || !g_strv_contains(shared, entry))
+        if (!settings_shares_pool(settings, *pool))
             return refuse(error, "the guest's storage pool %s is not in shared_storage", *pool);
     }
     return true;
