@@ -12,6 +12,9 @@ bool name_is_glob(const char *pattern)
 
 bool name_matches(const char *pattern, const char *name)
 {
+    /* fnmatch() is slow on UTF-8, and most names differ before the first wildcard. */
+    if (strncmp(pattern, name, strcspn(pattern, "*?[\\")) != 0)
+        return false;
     return strcmp(pattern, name) == 0 || (name_is_glob(pattern) && fnmatch(pattern, name, 0) == 0);
 }
 
