@@ -26,6 +26,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 SOURCES := $(call sources,lib policies sim daemon agent cli)
 MAINS := $(filter %/main.c,$(SOURCES))
 PROTO_SOURCES := $(patsubst %.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard proto/*.proto))
+WEB_FILES := $(sort $(wildcard $(addprefix daemon/web/*.,html css js svg)))
 ARCHIVE := $(BUILD)/libplacer.a
 
 WHOLE_PLACERCTL := $(BUILD)/libexec/placerd/placerctl
@@ -45,7 +46,8 @@ $(PROGRAMS):
 	@mkdir -p $(@D)
 	$(LINK)
 
-$(ARCHIVE): $(call objects,$(filter-out $(MAINS),$(SOURCES))) $(PROTO_SOURCES:.c=.o)
+$(ARCHIVE): $(call objects,$(filter-out $(MAINS),$(SOURCES))) $(PROTO_SOURCES:.c=.o) \
+		$(BUILD)/gen/web_files.o
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 
@@ -57,6 +59,10 @@ $(BUILD)/obj/%.o: %.c | $(PROTO_SOURCES)
 $(BUILD)/gen/%.pb-c.c: %.proto
 	@mkdir -p $(@D)
 	protoc-c --c_out=$(BUILD)/gen $<
+
+$(BUILD)/gen/web_files.c: daemon/web/embed daemon/web/web.h $(WEB_FILES)
+	@mkdir -p $(@D)
+	@$< $(WEB_FILES) >$@
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c
 	@$(CC) $(ALL_CPPFLAGS) $(CFLAGS) -c -o $@ $<

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct Call Call;
 struct Call {
     Daemon *daemon;
+    const char *path;
     json_t *params; /* checked against the route's table */
     int *offloaded; /* how many of its listener's calls are off the loop */
     Reply reply;    /* has no body until the call is ended */

@@ -7,6 +7,9 @@
 /* status.c */
 void handle_status(Call *call);
 
+/* page.c */
+void handle_page(Call *call);
+
 /* metrics.c */
 void handle_metrics(Call *call);
 

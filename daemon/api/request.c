@@ -30,6 +30,7 @@ const Route *request_route(Call *call, struct MHD_Connection *connection, const 
     const Route *route = routes_find(path);
     const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
 
+    call->path = path;
     if (!route)
         refuse(call, MHD_HTTP_NOT_FOUND, "not_found", "there is no route %s", path);
     else if (route->changes && read_only)

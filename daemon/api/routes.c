@@ -1,6 +1,7 @@
 #include "daemon/api/routes.h"
 
 #include "daemon/api/handlers.h"
+#include "daemon/web/web.h"
 
 // clang-format off
 #define PARAMS(...) (const Param[]){__VA_ARGS__, {0}}
@@ -56,6 +57,8 @@ const Route routes[] = {
     {"POST", "/v1/queue/cancel", handle_withdraw, true, PARAMS(MAY("id", NUMBER), MAY("vm", TEXT))},
     {0},
 };
+
+static const Route page_route = {"GET", "/", handle_page, false, NO_PARAMS};
 // clang-format on
 
 const Route *routes_find(const char *path)
@@ -64,5 +67,5 @@ const Route *routes_find(const char *path)
         if (g_str_equal(route->path, path))
             return route;
     }
-    return NULL;
+    return web_find(path) ? &page_route : NULL;
 }

@@ -14,5 +14,6 @@ typedef struct {
 
 extern const Route routes[]; /* ends with one that has no path */
 
-/* NULL if there is no such path. Each path has one method. */
+/* The dashboard's files have a route too. NULL if there is no such path. Each path has one method.
+ */
 const Route *routes_find(const char *path);

@@ -1,6 +1,7 @@
 #include "daemon/api/server.h"
 
 #include "daemon/api/request.h"
+#include "daemon/web/web.h"
 
 #include <sys/socket.h>
 
@@ -203,6 +204,7 @@ static enum MHD_Result send_reply(const Exchange *exchange, const char *path)
 
     MHD_add_response_header(response, "Content-Type", reply->media_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Content-Security-Policy", WEB_CONTENT_POLICY);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     if (reply->status == MHD_HTTP_METHOD_NOT_ALLOWED)
         MHD_add_response_header(response, "Allow", routes_find(path)->method);

@@ -1,0 +1,100 @@
+/* Building the page from elements and text nodes. No string is ever parsed as markup. */
+
+/**
+ * @typedef {Node | string | false | null | undefined} Child
+ * @typedef {Record<string, string | number>} Attributes
+ */
+
+/**
+ * Escapes control characters and direction overrides, which could make one name look like another.
+ * @param {string} text
+ */
+function printable(text) {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu,
+    (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** @param {Child[]} children */
+function nodesOf(children) {
+  return children.flatMap((child) => {
+    if (!child) return [];
+    return typeof child === "string" ? [document.createTextNode(printable(child))] : [child];
+  });
+}
+
+/**
+ * @template {Element} T
+ * @param {T} element
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
+  element.append(...nodesOf(children));
+  return element;
+}
+
+/**
+ * @param {string} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+export function html(tag, attributes, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+/**
+ * @param {string} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+export function svg(tag, attributes, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * An input or a select.
+ * @param {string} id
+ */
+export function fieldById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/**
+ * @param {Node} parent
+ * @param {Node[]} wanted
+ */
+function patch(parent, wanted) {
+  const present = [...parent.childNodes];
+
+  present.slice(wanted.length).forEach((node) => node.remove());
+  wanted.forEach((node, i) => {
+    const old = present[i];
+
+    if (!old) parent.appendChild(node);
+    else if (old.isEqualNode(node)) return;
+    else if (old.cloneNode().isEqualNode(node.cloneNode())) patch(old, [...node.childNodes]);
+    else old.replaceWith(node);
+  });
+}
+
+/**
+ * Gives `parent` these children. What has not changed is left in place, and the focus follows its
+ * link, so that a refresh disturbs neither a selection nor the keyboard.
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function show(parent, ...children) {
+  const focused = document.activeElement;
+
+  patch(parent, nodesOf(children));
+  if (focused instanceof HTMLAnchorElement && !focused.isConnected) {
+    const heir = [...parent.querySelectorAll("a")].find((link) => link.href === focused.href);
+    if (heir) heir.focus({ preventScroll: true });
+  }
+}

@@ -1,0 +1,128 @@
+/* The top of the page: what placerd is doing or not doing, and the cluster in a few figures. */
+import { byId, html, show } from "./dom.js";
+import * as format from "./format.js";
+import { badge } from "./widgets.js";
+
+/**
+ * @typedef {import("./types.js").Status} Status
+ * @typedef {import("./types.js").Host} Host
+ * @typedef {import("./widgets.js").Tone} Tone
+ */
+
+const MAX_ALARMS = 3;
+
+/**
+ * @param {string} kind
+ * @param {string} title
+ * @param {string} text
+ */
+function banner(kind, title, text) {
+  return html("p", { class: `banner ${kind}` }, html("strong", {}, title), " ", text);
+}
+
+/** @param {Status} status */
+function conditions({ mode, alarms, hold, paused, pause_reason: why, quiet }) {
+  const unseen = alarms.length - MAX_ALARMS;
+
+  return [
+    mode === "dry-run" && banner("dry-run", "Dry-run", "placerd only proposes: no guest is moved, no host switched."),
+    mode === "approve" && banner("info", "Approval", "Proposals wait for placerctl approve."),
+    ...alarms.slice(0, MAX_ALARMS).map((alarm) => banner("bad", "Alarm", alarm)),
+    unseen > 0 && banner("bad", "Alarm", `placerctl status lists ${unseen} more.`),
+    hold && banner("bad", "Not acting", hold),
+    paused && banner("warning", "Paused", why || "By the operator."),
+    quiet && banner("info", "Quiet hours", "Only drains, and starts that need no move."),
+  ];
+}
+
+/** @param {import("./feed.js").Feed<Status>} feed */
+export function showCondition({ data: status, problem, receivedMs }) {
+  const since = status ? ` All below is from ${format.moment(receivedMs)}.` : "";
+  const label = problem ? "stale" : status && status.mode !== "active" && status.mode;
+
+  document.title = label ? `[${label}] placerd` : "placerd";
+  document.body.classList.toggle("stale", problem !== null);
+  show(byId("banners"),
+    problem && banner("outage", status ? "Stale" : "No data", `${problem}.${since}`),
+    ...(status ? conditions(status) : []));
+  if (status) {
+    show(byId("identity"),
+      html("span", {}, `policy ${status.policy} · version ${status.version} · as of ${format.moment(receivedMs)}`),
+      badge(status.mode, status.mode === "active" ? "good" : "warning"));
+  }
+}
+
+/**
+ * @param {string} title
+ * @param {string} value
+ * @param {string} remark
+ * @param {Tone} tone of the remark
+ */
+function figure(title, value, remark, tone = "plain") {
+  return html("div", { class: "panel" },
+    html("dt", {}, title), html("dd", { class: "value" }, value), html("dd", { class: tone }, remark));
+}
+
+/**
+ * @param {Host[]} hosts
+ * @param {(host: Host) => number | boolean} amount
+ */
+function sum(hosts, amount) {
+  return hosts.reduce((total, host) => total + Number(amount(host)), 0);
+}
+
+/** @param {Record<string, number>} counts by what is counted */
+function listCounts(counts) {
+  return Object.entries(counts).filter(([, n]) => n > 0)
+    .map(([what, n]) => `${format.number(n)} ${what}`).join(", ");
+}
+
+/** @param {Host[]} hosts */
+function hostsFigure(hosts) {
+  const silent = sum(hosts, (host) => host.state === "unknown" && host.power === "on");
+  const overloaded = sum(hosts, (host) => host.overloaded);
+  const switched = sum(hosts, (host) => !host.load) - silent;
+
+  return figure("Hosts on",
+    `${format.number(sum(hosts, (host) => host.load !== null))} of ${format.number(hosts.length)}`,
+    listCounts({ silent, overloaded, off: switched }) || "all reporting",
+    silent + overloaded > 0 ? "bad" : "plain");
+}
+
+/**
+ * @param {string} title
+ * @param {Host[]} hosts
+ * @param {"cpu" | "memory"} resource
+ * @param {(host: Host) => number} capacity
+ * @param {(total: number) => string} describe
+ */
+function loadFigure(title, hosts, resource, capacity, describe) {
+  const total = sum(hosts, (host) => (host.load ? capacity(host) : 0));
+  const used = sum(hosts, (host) => (host.load ? host.load[resource] * capacity(host) : 0));
+
+  return total > 0 ? figure(title, format.share(used / total), `of ${describe(total)}`)
+    : figure(title, "–", "no host reports");
+}
+
+/** @param {Status["failover"]} failover */
+function failoverFigure(failover) {
+  if (!failover || failover.wanted === 0) {
+    return figure("Failover room", "–", failover ? "none is wanted" : "no plan yet");
+  }
+  return figure("Failover room", format.count(failover.room, "host"), `${failover.wanted} wanted`,
+    failover.room < failover.wanted ? "bad" : "plain");
+}
+
+/** @param {Status} status */
+export function showFigures({ hosts, counts, failover, estimates }) {
+  const guests = { waiting: counts.waiting_vms, stopped: sum(hosts, (host) => host.stopped_vms) };
+
+  show(byId("figures"),
+    hostsFigure(hosts),
+    figure("Guests", format.number(sum(hosts, (host) => host.active_vms)), listCounts(guests) || "none waiting"),
+    loadFigure("CPU", hosts, "cpu", (host) => host.cpus, (cpus) => format.count(cpus, "thread")),
+    loadFigure("Memory", hosts, "memory", (host) => host.memory_bytes, format.size),
+    failoverFigure(failover),
+    figure("Power, estimated", format.watts(estimates.watts), `${format.watts(estimates.saved_watts)} saved`,
+      estimates.saved_watts > 0 ? "good" : "plain"));
+}

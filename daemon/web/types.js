@@ -1,0 +1,88 @@
+/* The parts of the API's replies that the page reads. docs/api.md says what each means. */
+
+/**
+ * @typedef {"cpu" | "memory" | "network"} Resource
+ * @typedef {Record<Resource, {low: number, high: number}>} Thresholds
+ */
+
+/**
+ * @typedef {object} Host
+ * @property {string} name
+ * @property {"up" | "maintenance" | "excluded" | "off" | "unknown"} state
+ * @property {"on" | "stopping" | "off" | "waking"} power
+ * @property {boolean} drained
+ * @property {boolean} warming
+ * @property {boolean} overloaded
+ * @property {number | null} report_age_s
+ * @property {string} [problem]
+ * @property {string} [power_note]
+ * @property {number} cpus
+ * @property {number} memory_bytes
+ * @property {{cpu: number, memory: number, network?: number, allocated: number} | null} load
+ * @property {Thresholds} [thresholds]
+ * @property {number} active_vms
+ * @property {number} stopped_vms
+ * @property {number} estimated_watts
+ */
+
+/**
+ * @typedef {object} Vm
+ * @property {string} name
+ * @property {string | null} uuid
+ * @property {string | null} host
+ * @property {string} state
+ * @property {number} vcpus
+ * @property {number} memory_bytes
+ * @property {number} cpu_used
+ * @property {string} [migrating_to]
+ */
+
+/**
+ * @typedef {object} Operation
+ * @property {number | null} batch
+ * @property {"migrate" | "start" | "power_on" | "power_off"} type
+ * @property {string} [vm]
+ * @property {string} [uuid]
+ * @property {string} [from]
+ * @property {string} [to]
+ * @property {string} [host]
+ * @property {string} cause
+ * @property {string} stage
+ * @property {string | null} reason
+ * @property {string | null} detail
+ * @property {string} created
+ * @property {string | null} started
+ * @property {string | null} ended
+ * @property {{total_bytes: number, remaining_bytes: number, bytes_per_s: number}} [progress]
+ */
+
+/**
+ * @typedef {object} Status
+ * @property {string} version
+ * @property {"dry-run" | "approve" | "active"} mode
+ * @property {string} policy
+ * @property {number} window_s
+ * @property {Thresholds} thresholds
+ * @property {boolean} paused
+ * @property {string | null} pause_reason
+ * @property {boolean} quiet
+ * @property {string | null} hold
+ * @property {string[]} alarms
+ * @property {string[]} warnings
+ * @property {Host[]} hosts
+ * @property {Operation[]} operations
+ * @property {Operation[]} proposals
+ * @property {{kind: string, subject: string, reason: string}[]} unresolved
+ * @property {{wanted: number, room: number} | null} failover
+ * @property {Record<"operations" | "proposals" | "unresolved" | "waiting_vms", number>} counts
+ * @property {{watts: number, saved_watts: number}} estimates
+ */
+
+/**
+ * @typedef {{time: string, span_s: number} & Record<string, number | null>} Point
+ * @typedef {{points: Point[], used_kwh?: number, saved_kwh?: number}} Series
+ * @typedef {{name: string, possible: boolean, text: string}} Verdict
+ * @typedef {{name: string, summary: string[], verdicts: Verdict[]}} Explanation
+ */
+
+export {};
