@@ -33,7 +33,7 @@ test-unit: sanitized
 
 # TESTS='a b' runs the tests that have a or b in their names.
 test-lab:
-	@$(MAKE) $(NESTED) $(SANITIZE) all $(SANITIZED)/tests/power-driver
+	@$(MAKE) $(NESTED) $(SANITIZE) all $(SANITIZED)/tests/power-driver $(SANITIZED)/tests/agent-load
 	PLACERD_BIN=$(SANITIZED)/bin tests/lab/run.py $(TESTS)
 
 # FILES='a.c folder' checks only those.

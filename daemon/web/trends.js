@@ -17,7 +17,7 @@ const charts = [
 
 /** @param {import("./feed.js").Answer<import("./types.js").Series>} series */
 export function showTrends(series) {
-  const { points = [], used_kwh: used = 0, saved_kwh: saved = 0 } = series.data || {};
+  const { points, used_kwh: used = 0, saved_kwh: saved = 0 } = series.data || { points: [] };
 
   charts.forEach((chart) => chart.setPoints(points));
   if (!byId("charts").hasChildNodes()) byId("charts").append(...charts.map((chart) => chart.element));

@@ -1,4 +1,5 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
+# Not the first python3 on PATH, which may not see the packages of tests/packages.txt.
 """Runs the lab tests, each in a process of its own: two at a time, and those with busy guests alone."""
 import argparse
 import os

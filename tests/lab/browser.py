@@ -1,0 +1,77 @@
+"""The dashboard in headless Chromium, which can reach nothing but the lab."""
+import json
+from pathlib import Path
+from typing import Any
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+from harness import Cluster
+from harness.process import environment
+
+
+class Browser:
+    """Elements are named by CSS selectors. It ends with the lab."""
+
+    def __init__(self, cluster: Cluster, width: int = 1400, height: int = 1000) -> None:
+        lab = cluster.lab
+        self._cluster = cluster
+        self.origin = f"http://{cluster.http}/"
+        options: Any = webdriver.ChromeOptions()
+        # Its sandbox refuses to run as root. With a pipe, it ends when its driver does.
+        for flag in ("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-proxy-server",
+                     "--remote-debugging-pipe", "--hide-scrollbars", "--disable-component-update",
+                     f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {lab.address}",
+                     f"--user-data-dir={lab.root}/chromium"):
+            options.add_argument(flag)
+        options.ignore_local_proxy_environment_variables()
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        service = Service("/usr/bin/chromedriver", env={**environment(lab.root), "TMPDIR": str(lab.root)})
+        self.driver: Any = webdriver.Chrome(service=service, options=options)
+        lab.cleanup.callback(self.driver.quit)
+        self.resize(width, height)
+
+    def open(self, fragment: str = "") -> None:
+        self.driver.get(self.origin + fragment)
+
+    def resize(self, width: int, height: int) -> None:
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+
+    def prefer(self, scheme: str) -> None:
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                                    {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+
+    def evaluate(self, expression: str, *arguments: object) -> Any:
+        return self.driver.execute_script(f"return {expression}", *arguments)
+
+    def texts(self, selector: str) -> list[str]:
+        """Of the elements that are shown."""
+        return list(self.evaluate("[...document.querySelectorAll(arguments[0])]"
+                                  ".filter(each => each.checkVisibility()).map(each => each.textContent)", selector))
+
+    def wait_for_text(self, selector: str, part: str, timeout_s: float = 60) -> str:
+        return self._cluster.wait(lambda: [text for text in self.texts(selector) if part in text],
+                                  f"{part!r} in {selector}", timeout_s)[0]
+
+    def press(self, *keys: str) -> None:
+        actions: Any = webdriver.ActionChains
+        actions(self.driver).send_keys(*keys).perform()
+
+    def focused(self) -> str:
+        return str(self.evaluate("document.activeElement.id || document.activeElement.textContent"))
+
+    def complaints(self) -> list[str]:
+        """The console's new errors, less those of requests that failed."""
+        return [entry["message"] for entry in self.driver.get_log("browser")
+                if entry["level"] == "SEVERE" and entry["source"] != "network"]
+
+    def requested(self) -> set[str]:
+        """The addresses that the dashboard has asked for since the last call."""
+        events = [json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")]
+        return {event["params"]["request"]["url"] for event in events
+                if event["method"] == "Network.requestWillBeSent" and
+                event["params"]["documentURL"].startswith(self.origin)}
+
+    def photograph(self, path: Path | str) -> None:
+        self.driver.save_screenshot(str(path))
