@@ -53,6 +53,9 @@ function meters(host, status) {
     meter("CPU", host.load.cpu, thresholds.cpu),
     meter("Memory", host.load.memory, thresholds.memory),
     meter("Network", host.load.network, thresholds.network),
+    html("div", { class: "meter", title: "memory given to guests, of the most that may be" },
+      html("span", {}, "Allocated"), bar(host.load.allocated, "plain"),
+      html("span", {}, format.share(host.load.allocated))),
   ] : [];
 }
 
@@ -65,10 +68,10 @@ function silence({ state, power, report_age_s: age, problem }) {
 }
 
 /** @param {Host} host */
-function capacity({ cpus, memory_bytes: memory, load, estimated_watts: watts }) {
+function capacity({ cpus, memory_bytes: memory, estimated_watts: watts }) {
   return [
     cpus > 0 && format.count(cpus, "thread"),
-    memory > 0 && format.size(memory) + (load ? `, ${format.share(load.allocated)} allocated` : ""),
+    memory > 0 && format.size(memory),
     watts > 0 && format.watts(watts),
   ].filter(Boolean).join(" · ");
 }

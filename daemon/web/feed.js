@@ -4,6 +4,7 @@ const PATIENCE_MS = 10000;
 
 /* A feed rests for this many times as long as its reply took, so a large cluster is asked less. */
 const REST_FACTOR = 10;
+const LONGEST_REST_PERIODS = 5;
 
 /**
  * @template T
@@ -65,12 +66,18 @@ export class Feed {
     const beganMs = performance.now();
 
     clearTimeout(this.timer);
+    /* As when the tab was hidden or the laptop asleep. */
+    if (this.data && !this.problem && Date.now() - this.receivedMs > 2 * LONGEST_REST_PERIODS * this.periodMs) {
+      this.problem = "placerd is being asked again";
+      this.changed();
+    }
+
     const { data, problem } = await ask(this.route, this.query());
     if (attempt !== this.attempts) return;
 
     const restMs = problem ? 0 : REST_FACTOR * (performance.now() - beganMs);
     this.timer = setTimeout(() => document.hidden || this.refresh(),
-      Math.max(this.periodMs, Math.min(restMs, 3 * PATIENCE_MS)));
+      Math.max(this.periodMs, Math.min(restMs, LONGEST_REST_PERIODS * this.periodMs)));
     this.problem = problem;
     if (data) {
       this.data = data;

@@ -7,6 +7,8 @@ import { listenToHostControls, showHosts } from "./hosts.js";
 import { showCondition, showFigures } from "./overview.js";
 import { showTrends } from "./trends.js";
 
+const FEW_POINTS = 12;
+
 /** @type {Feed<import("./types.js").Status>} */
 const status = new Feed("status", 2000, redraw);
 
@@ -32,7 +34,18 @@ function refreshAll() {
   return Promise.all([status, vms, past, load].map((feed) => feed.refresh()));
 }
 
+async function start() {
+  await refreshAll();
+  listenForDetails(() => ({ status: status.data, vms: vms.data ? vms.data.vms : [] }));
+
+  /* A new daemon has too little to fill a day. */
+  if (load.data && load.data.points.length < FEW_POINTS) {
+    fieldById("period").value = "1h";
+    load.refresh();
+  }
+}
+
 listenToHostControls(redraw);
 byId("period").addEventListener("change", () => load.refresh());
 document.addEventListener("visibilitychange", () => document.hidden || refreshAll());
-refreshAll().then(() => listenForDetails(() => ({ status: status.data, vms: vms.data ? vms.data.vms : [] })));
+start();

@@ -21,9 +21,19 @@ function banner(kind, title, text) {
 }
 
 /** @param {Status} status */
-function conditions({ mode, alarms, hold, paused, pause_reason: why, quiet }) {
+function isStandby({ leadership }) {
+  return leadership !== undefined && !leadership.leading;
+}
+
+/** @param {Status} status */
+function conditions(status) {
+  const { mode, alarms, hold, paused, pause_reason: why, quiet, leadership } = status;
   const unseen = alarms.length - MAX_ALARMS;
 
+  if (leadership && isStandby(status)) {
+    const leader = leadership.leader ? `${leadership.leader} leads, and has the full picture.` : "No leader is known.";
+    return [banner(leadership.problem ? "bad" : "warning", "Standby", leadership.problem || leader)];
+  }
   return [
     mode === "dry-run" && banner("dry-run", "Dry-run", "placerd only proposes: no guest is moved, no host switched."),
     mode === "approve" && banner("info", "Approval", "Proposals wait for placerctl approve."),
@@ -38,9 +48,9 @@ function conditions({ mode, alarms, hold, paused, pause_reason: why, quiet }) {
 /** @param {import("./feed.js").Feed<Status>} feed */
 export function showCondition({ data: status, problem, receivedMs }) {
   const since = status ? ` All below is from ${format.moment(receivedMs)}.` : "";
-  const label = problem ? "stale" : status && status.mode !== "active" && status.mode;
+  const label = problem ? "stale" : status && (isStandby(status) ? "standby" : status.mode);
 
-  document.title = label ? `[${label}] placerd` : "placerd";
+  document.title = label && label !== "active" ? `[${label}] placerd` : "placerd";
   document.body.classList.toggle("stale", problem !== null);
   show(byId("banners"),
     problem && banner("outage", status ? "Stale" : "No data", `${problem}.${since}`),
@@ -83,7 +93,7 @@ function hostsFigure(hosts) {
   const overloaded = sum(hosts, (host) => host.overloaded);
   const switched = sum(hosts, (host) => !host.load) - silent;
 
-  return figure("Hosts on",
+  return figure("Hosts up",
     `${format.number(sum(hosts, (host) => host.load !== null))} of ${format.number(hosts.length)}`,
     listCounts({ silent, overloaded, off: switched }) || "all reporting",
     silent + overloaded > 0 ? "bad" : "plain");

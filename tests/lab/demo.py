@@ -72,7 +72,7 @@ def confirm(cluster: Cluster, name: str) -> None:
 
 
 def stay(cluster: Cluster, narrator: Narrator) -> None:
-    say("Staying up until Ctrl-C. In another terminal, try:")
+    say(f"Staying up until Ctrl-C. Open http://{cluster.http}/ or, in another terminal, try:")
     show(f"{program('placerctl')} --socket {cluster.socket} status")
     while True:
         cluster.daemon.check_alive()
@@ -86,7 +86,7 @@ def demonstrate(lab: Lab, staying: bool) -> None:
     # Evening out is off, or placerd would move a guest before the host was overloaded.
     with contextlib.closing(Cluster(lab, window="6s", tolerance=1)) as cluster:
         narrator = Narrator(cluster)
-        say(f"Starting placerd, which serves http://{cluster.http}/, and an agent on each host.")
+        say(f"Starting placerd, and an agent on each host. The dashboard is at http://{cluster.http}/")
         cluster.start()
         narrator.ctl("status")
         moved = overload(cluster, narrator)

@@ -2,7 +2,7 @@
 from selenium.webdriver.common.keys import Keys
 
 from browser import Browser
-from harness import LabTest
+from harness import DIRTY, LabTest
 from harness.product import program
 
 SCRIPT = "<script>"
@@ -73,9 +73,22 @@ class DashboardTest(LabTest):
         c.wait(lambda: page.driver.current_url == page.origin, "the dialog to close")
         self.assertEqual((page.texts("#details"), page.focused()), ([], SCRIPT))
 
+    def check_move(self, c, page):
+        h1 = c.lab["h1"]
+        h1.set_load(SCRIPT, DIRTY)  # so that it never arrives until it is let
+        c.start_daemon()
+        self.assertIn(f"Move {SCRIPT} from h1 to h2running", page.wait_for_text("#lists li", "iB left"))
+        page.wait_for_text(".guests .moving", SCRIPT)
+        c.wait(lambda: page.texts("#banners") == [""], "the banners to go")
+        self.assertEqual(page.driver.title, "placerd")
+
+        h1.set_load(SCRIPT, 0)
+        h1.virsh("migrate-setspeed", SCRIPT, "1000")
+        self.assertIn(f"Move {SCRIPT} from h1 to h2", page.wait_for_text("#past tr", "done"))
+        page.wait_for_text(".card:has(a[href='#host=h2']) .guests", SCRIPT)
+
     def check_charts(self, c, page):
         self.tab_to(page, "period")
-        page.press(Keys.ARROW_UP)
         page.wait_for_text(".chart", "off 0")
         self.assertEqual(page.texts(".chart:has(.edge) h3"), ["Load", "Hosts", "Power, estimated"])
         page.wait_for_text("#energy", "Wh used")
@@ -86,7 +99,7 @@ class DashboardTest(LabTest):
 
     def test_a_cluster_from_dry_run_to_a_move_and_an_outage(self):
         c = self.cluster(hosts=2, rules=[{"name": "pin", "type": "only-on", "vms": [SCRIPT], "hosts": ["h2"]}])
-        c.config["migration"] = {"bandwidth": "1MiB/s"}
+        c.config["migration"] = {"bandwidth": "1MiB/s", "auto_converge": False}
         c.host_config("h1")["thresholds"] = {"memory": {"low": 0.001, "high": 0.01}}
         c.config["hosts"].append({"name": MARKUP, "uri": f"qemu+unix:///session?socket={c.lab.root}/none"})
         c.lab["h1"].start_guest(SCRIPT)
@@ -103,11 +116,7 @@ class DashboardTest(LabTest):
         self.assertEqual(page.driver.title, "[stale] placerd")
         self.assertEqual(page.evaluate("getComputedStyle(document.querySelector('main')).filter"), "grayscale(1)")
 
-        c.start_daemon()
-        self.assertIn(f"Move {SCRIPT} from h1 to h2", page.wait_for_text("#past tr", "done", 90))
-        c.wait(lambda: page.texts("#banners") == [""], "the banners to go")
-        self.assertEqual(page.driver.title, "placerd")
-        page.wait_for_text(".card:has(a[href='#host=h2']) .guests", SCRIPT)
+        self.check_move(c, page)
         self.check_charts(c, page)
 
         page.driver.find_element("partial link text", "onerror").click()
@@ -141,7 +150,8 @@ class DashboardTest(LabTest):
         self.assertEqual(page.texts(".card :is(h3, li)"), ["h742", "vm742-1"])
         page.press(Keys.BACKSPACE * 7, "h9")
         self.assertEqual(page.texts("#showing"), ["1–12 of 111"])
-        page.driver.find_element("id", "next").send_keys(Keys.ENTER * 12)
+        self.tab_to(page, "next")
+        page.press(Keys.ENTER * 10)
         self.assertEqual(page.texts("#showing"), ["109–111 of 111"])
         self.assertEqual(page.texts(".card h3"), ["h996", "h997", "h998"])
 
