@@ -5,7 +5,7 @@
 import { historyTable } from "./activity.js";
 import { card, describeVm } from "./card.js";
 import { Chart } from "./chart.js";
-import { byId, fieldById, html, show } from "./dom.js";
+import { byId, fieldById, focusLink, html, show } from "./dom.js";
 import { ask } from "./feed.js";
 import * as format from "./format.js";
 import { LOAD_CHART } from "./trends.js";
@@ -74,7 +74,7 @@ async function open(latest) {
   if (!dialog.open) dialog.showModal();
   byId("close").focus();
 
-  const [explanation, series, history] = await Promise.all([ask("explain", query),
+  const [explanation, series, past] = await Promise.all([ask("explain", query),
     ask("load", { ...query, since: fieldById("period").value }), ask("history", { ...query, limit: "10" })]);
   if (location.hash !== address) return;
   if (!explanation.data) return show(byId("details-body"), lapse(explanation));
@@ -84,7 +84,7 @@ async function open(latest) {
   show(byId("details-title"), explanation.data.name, html("small", {}, `as of ${format.clock(Date.now())}`));
   byId("details-body").replaceChildren();
   show(byId("details-body"), ...facts(subject, latest()), ...reasons(subject, explanation.data),
-    chart.element, html("h3", {}, "History"), ...historyTable(history));
+    chart.element, html("h3", {}, "History"), ...historyTable(past));
 }
 
 /** @param {Latest} latest */
@@ -92,7 +92,10 @@ export function listenForDetails(latest) {
   window.addEventListener("hashchange", () => open(latest));
   byId("close").addEventListener("click", () => dialog.close());
   dialog.addEventListener("close", () => {
-    if (subjectOfAddress() && !dialog.open) history.pushState(null, "", location.pathname);
+    if (!subjectOfAddress() || dialog.open) return;
+    /* The link that opened it may have moved meanwhile. */
+    if (!byId("page").contains(document.activeElement)) focusLink(byId("page"), location.hash);
+    history.pushState(null, "", location.pathname);
   });
   open(latest);
 }

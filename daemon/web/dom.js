@@ -66,6 +66,21 @@ export function fieldById(id) {
 }
 
 /**
+ * Makes `old` like `wanted`. A link is never turned into another, which may be about to be followed.
+ * @param {Node} old
+ * @param {Node} wanted
+ */
+function morph(old, wanted) {
+  if (!(old instanceof Element && wanted instanceof Element) || old.tagName !== wanted.tagName ||
+      old.getAttribute("href") !== wanted.getAttribute("href")) return false;
+
+  for (const name of old.getAttributeNames()) if (!wanted.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of wanted.attributes) old.setAttribute(name, value);
+  patch(old, [...wanted.childNodes]);
+  return true;
+}
+
+/**
  * @param {Node} parent
  * @param {Node[]} wanted
  */
@@ -77,10 +92,17 @@ function patch(parent, wanted) {
     const old = present[i];
 
     if (!old) parent.appendChild(node);
-    else if (old.isEqualNode(node)) return;
-    else if (old.cloneNode().isEqualNode(node.cloneNode())) patch(old, [...node.childNodes]);
-    else old.replaceWith(node);
+    else if (!old.isEqualNode(node) && !morph(old, node)) old.replaceWith(node);
   });
+}
+
+/**
+ * @param {Element} parent
+ * @param {string} hash of the link's address
+ */
+export function focusLink(parent, hash) {
+  const link = [...parent.querySelectorAll("a")].find((each) => each.hash === hash && each.tabIndex === 0);
+  if (link) link.focus({ preventScroll: true });
 }
 
 /**
@@ -93,8 +115,5 @@ export function show(parent, ...children) {
   const focused = document.activeElement;
 
   patch(parent, nodesOf(children));
-  if (focused instanceof HTMLAnchorElement && !focused.isConnected) {
-    const heir = [...parent.querySelectorAll("a")].find((link) => link.href === focused.href);
-    if (heir) heir.focus({ preventScroll: true });
-  }
+  if (focused instanceof HTMLAnchorElement && !focused.isConnected) focusLink(parent, focused.hash);
 }

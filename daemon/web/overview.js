@@ -21,16 +21,10 @@ function banner(kind, title, text) {
 }
 
 /** @param {Status} status */
-function isStandby({ leadership }) {
-  return leadership !== undefined && !leadership.leading;
-}
-
-/** @param {Status} status */
-function conditions(status) {
-  const { mode, alarms, hold, paused, pause_reason: why, quiet, leadership } = status;
+function conditions({ mode, alarms, hold, paused, pause_reason: why, quiet, leadership }) {
   const unseen = alarms.length - MAX_ALARMS;
 
-  if (leadership && isStandby(status)) {
+  if (!leadership.leading) {
     const leader = leadership.leader ? `${leadership.leader} leads, and has the full picture.` : "No leader is known.";
     return [banner(leadership.problem ? "bad" : "warning", "Standby", leadership.problem || leader)];
   }
@@ -48,7 +42,7 @@ function conditions(status) {
 /** @param {import("./feed.js").Feed<Status>} feed */
 export function showCondition({ data: status, problem, receivedMs }) {
   const since = status ? ` All below is from ${format.moment(receivedMs)}.` : "";
-  const label = problem ? "stale" : status && (isStandby(status) ? "standby" : status.mode);
+  const label = problem ? "stale" : status && (status.leadership.leading ? status.mode : "standby");
 
   document.title = label && label !== "active" ? `[${label}] placerd` : "placerd";
   document.body.classList.toggle("stale", problem !== null);

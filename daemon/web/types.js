@@ -67,7 +67,7 @@
  * @property {string | null} pause_reason
  * @property {boolean} quiet
  * @property {string | null} hold
- * @property {{leading: boolean, leader: string | null, problem: string | null}} [leadership]
+ * @property {{leading: boolean, leader: string | null, problem: string | null}} leadership
  * @property {string[]} alarms
  * @property {string[]} warnings
  * @property {Host[]} hosts

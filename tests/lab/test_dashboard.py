@@ -67,14 +67,16 @@ class DashboardTest(LabTest):
         page.press(Keys.ENTER)
         page.wait_for_text("#details-title", SCRIPT)
         self.assertIn("h2", page.wait_for_text("#details .summary", "rule pin"))
-        self.assertIn("no", page.wait_for_text("#details .verdicts li", MARKUP_SHOWN))
+        page.wait_for_text("#details .verdicts li:has(.plain)", MARKUP_SHOWN)
         self.check_looks(page)
+        page.evaluate("document.querySelector('#cards').prepend(document.querySelector('#cards').lastChild)")
+        page.wait_for_text("#cards > :first-child", MARKUP_SHOWN)  # a refresh has made every link anew
         page.press(Keys.ESCAPE)
         c.wait(lambda: page.driver.current_url == page.origin, "the dialog to close")
         self.assertEqual((page.texts("#details"), page.focused()), ([], SCRIPT))
 
     def check_move(self, c, page):
-        h1 = c.lab["h1"]
+        h1, h2 = c.lab.hosts
         h1.set_load(SCRIPT, DIRTY)  # so that it never arrives until it is let
         c.start_daemon()
         self.assertIn(f"Move {SCRIPT} from h1 to h2running", page.wait_for_text("#lists li", "iB left"))
@@ -82,9 +84,10 @@ class DashboardTest(LabTest):
         c.wait(lambda: page.texts("#banners") == [""], "the banners to go")
         self.assertEqual(page.driver.title, "placerd")
 
-        h1.set_load(SCRIPT, 0)
+        h1.virsh("migrate-setmaxdowntime", SCRIPT, "10000")
         h1.virsh("migrate-setspeed", SCRIPT, "1000")
         self.assertIn(f"Move {SCRIPT} from h1 to h2", page.wait_for_text("#past tr", "done"))
+        h2.set_load(SCRIPT, 0)
         page.wait_for_text(".card:has(a[href='#host=h2']) .guests", SCRIPT)
 
     def check_charts(self, c, page):
@@ -130,32 +133,50 @@ class DashboardTest(LabTest):
         self.assertIn(page.origin + "main.js", requested)
         self.assertEqual([url for url in requested if not url.startswith(page.origin)], [])
 
-    def test_a_thousand_hosts_can_be_searched_and_paged(self):
-        c = self.cluster(hosts=0, mode="dry-run", window="5m", interval="30s")
+    def check_gaps(self, page):
+        """No lab lasts long enough to record such a series."""
+        points = [{"time": f"2030-01-01T00:{minute:02}:00Z", "span_s": 300, "cpu": cpu}
+                  for minute, cpu in [(0, 0.5), (5, 1), (20, 0), (25, None), (35, 0.25), (45, None)]]
+        edges = page.evaluate("""import("./chart.js").then(({Chart}) => {
+            const chart = new Chart({title: "", lines: {cpu: ""}, format: String, least: 1});
+            chart.setPoints(arguments[0]);
+            return [...chart.element.querySelectorAll(".edge")].map(path => path.getAttribute("d"));
+        })""", points)
+        self.assertEqual(edges, ["M0 500V500H100V0H200", "M400 1000V1000H500", "M700 750V750H800"])
+
+    def test_a_thousand_hosts_and_a_daemon_that_hangs(self):
+        c = self.cluster(hosts=0, mode="approve", window="5m", interval="30s")
         c.config["hosts"] = [{"name": f"h{n}", "uri": f"qemu+unix:///session?socket={c.lab.root}/none{n}"}
                              for n in range(1000)]
         c.start_daemon()
-        # The last host has no agent.
-        c.lab.process("agents", [program("../tests/agent-load"), c.pki, c.listen, "999", "3"]).start()
+        # A tenth have agents, since the page cares little and certificates are slow to make under the sanitizers.
+        c.lab.process("agents", [program("../tests/agent-load"), c.pki, c.listen, "100", "30"]).start()
         page = Browser(c)
         page.open()
-        page.wait_for_text("#figures", "999 of 1,000", 180)
-        self.assertEqual(page.texts(".card h3")[:4], ["h999", "h0", "h1", "h2"])
+        page.wait_for_text("#figures", "100 of 1,000900 silent", 120)
+        page.wait_for_text("#banners", "placerctl approve")
+        self.assertEqual(page.texts(".card h3")[:2], ["h100", "h101"])
         self.assertEqual(page.evaluate("document.querySelectorAll('.cells a').length"), 1000)
+        page.driver.find_element("id", "order").send_keys("By name")
+        self.assertEqual(page.texts(".card h3"), [f"h{n}" for n in range(12)])
+        page.wait_for_text(".guests", "18 more")
         self.assertLess(page.evaluate("document.querySelectorAll('*').length"), 3000)
 
-        self.tab_to(page, "search")
-        page.press("VM742-1")
-        page.wait_for_text(".guests", "vm742-1")
-        self.assertEqual(page.texts(".card :is(h3, li)"), ["h742", "vm742-1"])
+        page.press("/", "VM74-29")
+        page.wait_for_text(".guests", "vm74-29")
+        self.assertEqual(page.texts(".card :is(h3, li)"), ["h74", "vm74-29"])
         page.press(Keys.BACKSPACE * 7, "h9")
         self.assertEqual(page.texts("#showing"), ["1–12 of 111"])
         self.tab_to(page, "next")
         page.press(Keys.ENTER * 10)
         self.assertEqual(page.texts("#showing"), ["109–111 of 111"])
-        self.assertEqual(page.texts(".card h3"), ["h996", "h997", "h998"])
+        self.assertEqual(page.texts(".card h3"), ["h997", "h998", "h999"])
 
-        page.driver.find_element("css selector", ".cells a:nth-child(501)").click()
-        page.wait_for_text("#details-title", "h500")
-        page.wait_for_text("#details .guests", "vm500-2")
+        page.driver.find_element("css selector", ".cells a:nth-child(75)").click()
+        page.wait_for_text("#details-title", "h74")
+        self.assertEqual(len(page.texts("#details .guests li")), 30)
+        self.check_gaps(page)
+
+        c.daemon.freeze()
+        page.wait_for_text("#banners", "Stale")
         self.assertEqual(page.complaints(), [])
