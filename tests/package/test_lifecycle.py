@@ -1,4 +1,6 @@
 """Installing, upgrading and removing."""
+import re
+
 from case import SERVICES, PackageTest
 
 PAGES = ("1 placerctl", "5 placerd.yaml", "5 placer-agent.yaml", "8 placerd", "8 placer-agent")
@@ -21,6 +23,10 @@ class Lifecycle(PackageTest):
     def check_manual(self):
         for page in PAGES:
             self.assertRegex(self.operate(f"man --warnings {page}"), rf"^{page[2:]}\({page[0]}\) (?s:.*)SEE ALSO")
+        for service in SERVICES:
+            described = self.operate(f"man {service}")
+            for option in re.findall(r"--[a-z-]+", self.control.run(f"{service} --help")):
+                self.assertIn(option, described)
         self.assertRegex(self.operate("man placerctl"), r"placerctl drain HOST")
         self.assertRegex(self.operate("man placerd.yaml"), r"migration\.per_host\s+Migrations at once")
 

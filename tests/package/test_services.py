@@ -76,6 +76,20 @@ class Services(PackageTest):
         self.assertEqual(entry["SYSLOG_IDENTIFIER"], "placerd")
         self.assertIn("h1", entry["MESSAGE"])
 
+    def test_the_event_command_runs_in_the_sandbox_and_the_dashboard_is_served(self):
+        self.control.write("/usr/local/bin/note", '#!/bin/sh\ntouch /etc/escaped || echo "$PLACERD_HOST" >~/noted\n')
+        self.control.run("chmod +x /usr/local/bin/note")
+        self.reconfigure("on_event: {command: [/usr/local/bin/note], events: [host_silent]}")
+        self.journal("--identifier=placerd --grep=^reloaded")
+        self.assertIn("<html", self.operate("curl -fsS http://127.0.0.1:7448/"))
+        self.assertIn('host="h1"', self.operate("curl -fsS http://127.0.0.1:7448/metrics"))
+        self.control.run("systemctl stop placer-agent")
+        self.wait(lambda: self.control.run("cat /var/lib/placerd/noted", status=None) == "h1", "the command")
+
+    def test_a_first_run_can_be_done_again_from_nothing(self):
+        self.operate("sudo systemctl stop placerd placer-agent; sudo rm -r placerd-site /etc/placer* /var/lib/placerd")
+        self.start_alone()
+
     def test_a_secret_that_only_root_can_read_reaches_a_bmc(self):
         bmc = self.control
         bmc.write("/srv/bmc/lan.conf", ipmi.LAN_CONF.format(address="127.0.0.1", port=6230, script="/srv/bmc/chassis",
