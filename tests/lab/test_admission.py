@@ -55,28 +55,29 @@ class Admission(LabTest):
         c.wait(lambda: self.states(c) == {"kept": "started", "dropped": "cancelled"}, "the start")
         self.assertEqual(self.running(c), ["kept"])
 
-    def race(self, c, files):
+    def race(self, c, files, states, obstacle):
+        """Submits all at once, and waits until the requests are in `states` and the rest wait for `obstacle`."""
         with concurrent.futures.ThreadPoolExecutor(len(files)) as pool:
-            return list(pool.map(lambda file: c.json("submit", file, "--max-wait", "3s", "--wait", status=None), files))
+            requests = list(pool.map(lambda file: c.json("submit", file, "--max-wait", "forever"), files))
+        c.wait(lambda: sorted(self.states(c).values()) == states, "the winners to start")
+        c.wait(lambda: [obstacle in item["reason"] for item in c.json("plan")["unresolved"]] ==
+               [True] * states.count("waiting"), "the losers to be told why")
+        return [request["id"] for request in requests]
 
     def test_simultaneous_requests_cannot_take_the_same_room(self):
         c = self.cluster(hosts=1)
         c.start()
-        requests = self.race(c, [self.write(c, name, memory_mib=600) for name in "abc"])
-        self.assertEqual(sorted(request["state"] for request in requests), ["failed", "failed", "started"])
+        self.race(c, [self.write(c, name, memory_mib=600) for name in "abc"], ["started", "waiting", "waiting"], "MiB")
+        late = c.json("submit", self.write(c, "d", memory_mib=600), "--max-wait", "2s", "--wait", status=1)
+        self.assertRegex(late["detail"], r"not started within 2s.*MiB")
         self.assertEqual(len(self.running(c)), 1)
-        for request in requests:
-            if request["state"] == "failed":
-                self.assertRegex(request["detail"], r"not started within 3s.*MiB")
 
     def test_simultaneous_requests_cannot_slip_past_a_rule_or_start_twice(self):
         c = self.cluster(hosts=2, rules=[{"name": "dbs", "type": "apart", "vms": ["db*"]}])
         c.start()
-        requests = self.race(c, [self.write(c, f"db{n}") for n in range(3)] * 2)
+        ids = self.race(c, [self.write(c, f"db{n}") for n in range(3)] * 2, ["started", "started", "waiting"], "dbs")
         self.assertEqual([len(guests) for guests in c.lab.placement().values()], [1, 1])
-        self.assertEqual(requests[:3], requests[3:])
-        [failed] = [request for request in requests[:3] if request["state"] == "failed"]
-        self.assertIn("dbs", failed["detail"])
+        self.assertEqual(ids[:3], ids[3:])
 
     def test_refusals_come_at_once_with_the_reason(self):
         c = self.cluster(hosts=1, templates=[{"name": "small", "vcpus": 1, "memory": "64MiB"}])

@@ -82,7 +82,8 @@ class EventCommandTest(LabTest):
         names = [f"h{n}" for n in range(1100)]
         c = self.agentless(names, command=["sleep", "300"], events="drain", timeout="1h")
         c.start_daemon()
-        c.ctl("drain", *names)
+        c.ctl("drain", *names[:550])
+        c.ctl("drain", *names[550:])
         c.daemon.stop()
         self.assertEqual(len(c.daemon.lines("cannot keep up")), 1)
         self.assertEqual(len(c.daemon.lines("still waiting: (999|1000)$")), 1)
