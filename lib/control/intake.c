@@ -37,9 +37,12 @@ static void measure_guest(Controller *controller, const Node *node, const Report
 {
     double speed = node->spec->cpu_speed;
     double memory = seen->memory_used_bytes < 0 ? NAN : (double)seen->memory_used_bytes;
+
+    /* Where hosts share a machine, a guest waits for work that no move would take it away from. */
+    double delay = node->config->count_host_load ? seen->cpu_delay : NAN;
     WindowSample sample = {
         report->sampled_ms,
-        {rounded(seen->cpu_used * speed), memory, rounded(seen->cpu_delay * speed), NAN},
+        {rounded(seen->cpu_used * speed), memory, rounded(delay * speed), NAN},
     };
 
     if (seen->memory_used_bytes >= 0)
@@ -53,7 +56,7 @@ static void measure_guest(Controller *controller, const Node *node, const Report
         sample.of[FIGURE_CPU_WAIT] = NAN;
     } else {
         int64_t wall_ms = controller->now.wall_ms - (controller->now.ms - report->sampled_ms);
-        double waited = isnan(seen->cpu_delay) ? 0 : sample.of[FIGURE_CPU_WAIT];
+        double waited = isnan(delay) ? 0 : sample.of[FIGURE_CPU_WAIT];
 
         /* On a saturated host, a guest wants what it got and what it waited for. */
         forecast_observe(&guest->forecast, wall_ms, report->span_ms,
