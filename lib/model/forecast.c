@@ -3,11 +3,11 @@
 #include <stddef.h>
 
 /* How far back each average looks, and how long misses are held against it. */
-static const int64_t MEMORY_MS[PACE_COUNT] = {MINUTE_MS, 45 * MINUTE_MS, 6 * HOUR_MS};
+static const int64_t MEMORY_MS[PACE_COUNT] = {MINUTE_MS, 30 * MINUTE_MS, 6 * HOUR_MS};
 #define ERROR_MEMORY_MS (6 * HOUR_MS)
 
 /* Bursts are rare, so their size is remembered for longer. */
-#define VARIANCE_MEMORY_MS (12 * HOUR_MS)
+#define VARIANCE_MEMORY_MS (8 * HOUR_MS)
 
 /* A cycle is judged once most of a day is known, over about a week. */
 #define SLOTS_TO_JUDGE (CYCLE_SLOTS * 3 / 4)
@@ -42,13 +42,13 @@ static void weigh_averages(const Forecast *forecast, double trust[PACE_COUNT])
         trust[pace] /= sum;
 }
 
-double forecast_level(const Forecast *forecast)
+double forecast_level(const Forecast *forecast, double recent)
 {
     double trust[PACE_COUNT], level = 0;
 
     weigh_averages(forecast, trust);
     for (Pace pace = 0; pace < PACE_COUNT; pace++)
-        level += trust[pace] * forecast->averages[pace].mean;
+        level += trust[pace] * (pace == PACE_FAST ? recent : forecast->averages[pace].mean);
     return level;
 }
 
@@ -56,7 +56,7 @@ static void learn_misses(Forecast *forecast, int64_t span_ms, double cpu_used)
 {
     int64_t judged_ms = MAX(forecast->observed_ms - span_ms, 0);
     double weight = weight_of(span_ms, judged_ms, VARIANCE_MEMORY_MS);
-    double miss = cpu_used - forecast_level(forecast);
+    double miss = cpu_used - forecast_level(forecast, forecast->averages[PACE_FAST].mean);
 
     forecast->variance += weight * (miss * miss - forecast->variance);
     forecast->skew += weight * (miss * miss * miss - forecast->skew);

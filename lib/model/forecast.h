@@ -2,8 +2,9 @@
  * What has been learnt of one VM's CPU demand, in threads of speed 1.0. The controller feeds it
  * every sample and a snapshot carries a copy. A Forecast that is all zero has learnt nothing.
  *
- * Three running averages, over minutes, an hour and hours, each predict the next sample, and are
- * trusted as they have done well. So noise is averaged away, yet a real change is followed at once.
+ * Three running averages, over a minute, half an hour and hours, each predict the next sample, and
+ * are trusted as they have done well. So noise is averaged away, yet a real change is followed at
+ * once.
  */
 #pragma once
 
@@ -44,8 +45,11 @@ typedef struct {
 /* Learns that demand averaged `cpu_used` over the `span_ms` that ended at `wall_ms`. */
 void forecast_observe(Forecast *forecast, int64_t wall_ms, int64_t span_ms, double cpu_used);
 
-/* The demand to be expected next, the time of day aside. */
-double forecast_level(const Forecast *forecast);
+/*
+ * The demand to be expected next, the time of day aside. `recent` stands in for the fast average:
+ * given the mean of the window, a spike counts for no more here than it does there.
+ */
+double forecast_level(const Forecast *forecast, double recent);
 
 /* From 0 to 1: how far the daily cycle has come true on later days. */
 double forecast_cycle_trust(const Forecast *forecast);

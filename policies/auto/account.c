@@ -176,6 +176,8 @@ char *account_of_move(Ledger *ledger, const Cargo *cargo, int host)
 {
     if (ledger->settings->power.enabled && !saving_choose_spares(ledger))
         return g_strdup("hosts are being packed to save energy, so load is not evened out");
+    if (outlook_of(ledger)->short_lived)
+        return g_strdup("VMs come and go so fast that load is evened out by placing the new ones");
 
     g_auto(Spread) spread = spread_make(ledger);
     Vector amounts = spread_cargo_amounts(ledger, cargo);

@@ -3,18 +3,25 @@
  * as few moves as will do. docs/auto.md has the method.
  */
 #include "policies/auto/account.h"
+#include "policies/auto/arrivals.h"
 #include "policies/auto/evening.h"
 #include "policies/auto/measuring.h"
 #include "policies/auto/relief.h"
 #include "policies/auto/saving.h"
+#include "policies/auto/seating.h"
 #include "policies/auto/targets.h"
 #include "policies/table.h"
 
 static void *open_outlook(Ledger *ledger)
 {
     outlook_open(ledger);
-    if (ledger->settings->power.enabled)
+    arrivals_survey(ledger);
+    if (ledger->settings->power.enabled) {
+        saving_rate_hosts(ledger);
         saving_choose_spares(ledger);
+    } else {
+        seating_arrange(ledger);
+    }
     return ledger->state;
 }
 
@@ -22,15 +29,13 @@ static void *open_outlook(Ledger *ledger)
 static void improve(Ledger *ledger)
 {
     Mark mark = ledger_mark(ledger);
+    bool roomy = true;
 
-    if (!ledger->settings->power.enabled) {
-        evening_run(ledger);
-        return;
+    if (ledger->settings->power.enabled) {
+        roomy = saving_choose_spares(ledger);
+        saving_run(ledger);
     }
-
-    bool roomy = saving_choose_spares(ledger);
-    saving_run(ledger);
-    if (roomy && ledger_mark(ledger) == mark)
+    if (roomy && ledger_mark(ledger) == mark && !outlook_of(ledger)->short_lived)
         evening_run(ledger);
 }
 
@@ -45,8 +50,10 @@ const Policy POLICY_AUTO = {
     .open = open_outlook,
     .close = outlook_close,
     .moved = outlook_moved,
-    .chooser = {.cost = targets_cost},
+    .chooser = {.cost = targets_cost, .wake_cost = targets_wake_cost},
     .admits = targets_admit,
+    .queue_order = arrivals_order,
+    .why_wait = arrivals_why_wait,
     .relieve = relief_run,
     .improve = improve,
     .why_overloaded = account_why_overloaded,

@@ -31,12 +31,14 @@ static Demand from_forecast(const Snapshot *snapshot, const Vm *vm, const int64_
 {
     const Forecast *forecast = &vm->forecast;
     int64_t sample_ms = snapshot->sample_ms > 0 ? snapshot->sample_ms : USUAL_SAMPLE_MS;
-    double level = forecast_level(forecast), prior = PRIOR_SPREAD * level;
-    double doubt =
+    double level =
+        forecast_level(forecast, vm->cpu_used + (isnan(vm->cpu_delay) ? 0 : vm->cpu_delay));
+    double prior = PRIOR_SPREAD * level;
+    double ignorance =
         PRIOR_SAMPLES / (PRIOR_SAMPLES + (double)forecast->observed_ms / (double)sample_ms);
     bool cyclic = demand_has_cycle(snapshot, vm);
-    Demand demand = {.variance = forecast->variance + doubt * prior * prior,
-                     .skew = forecast->skew};
+    Demand demand = {
+        .variance = forecast->variance, .doubt = ignorance * prior * prior, .skew = forecast->skew};
 
     for (Horizon horizon = 0; horizon < HORIZON_COUNT; horizon++) {
         int64_t now_ms = snapshot->wall_ms;

@@ -9,6 +9,9 @@
 
 #define DAY_PARTS 8
 
+/* Beyond this, the correction for skew would make much of a burst however rare it was. */
+#define MOST_SKEWNESS 2.5
+
 typedef enum {
     HORIZON_NOW,
     HORIZON_SOON,  /* the most before a host could be woken and VMs moved to it */
@@ -19,6 +22,7 @@ typedef enum {
 typedef struct {
     double mean[HORIZON_COUNT];
     double variance;
+    double doubt;  /* more variance, allowed for while history is short */
     double skew;   /* the third central moment */
     double utmost; /* with every vCPU busy, in threads of the host's speed */
 } Demand;
@@ -40,6 +44,7 @@ static inline void demand_add(Demand *sum, const Demand *part, int sign)
     for (Horizon horizon = 0; horizon < HORIZON_COUNT; horizon++)
         sum->mean[horizon] += sign * part->mean[horizon];
     sum->variance = MAX(sum->variance + sign * part->variance, 0);
+    sum->doubt = MAX(sum->doubt + sign * part->doubt, 0);
     sum->skew += sign * part->skew;
     sum->utmost += sign * part->utmost;
 }
@@ -53,12 +58,14 @@ static inline void day_shape_add(DayShape *sum, const DayShape *part, int sign)
 /* The standard normal deviate that is exceeded with a chance. */
 double demand_deviate(double chance);
 
-/* How much further than a normal one its tail reaches at a deviate. */
+/* How much further than a normal one its tail reaches at a deviate, after Cornish and Fisher. */
 static inline double demand_tail(const Demand *demand, double deviate)
 {
     if (demand->skew <= 0 || demand->variance < 1e-12 || deviate <= 1)
         return 0;
-    return (deviate * deviate - 1) / 6 * demand->skew / demand->variance;
+
+    double reach = MIN(demand->skew / demand->variance, MOST_SKEWNESS * sqrt(demand->variance));
+    return (deviate * deviate - 1) / 6 * reach;
 }
 
 /* The demand that is exceeded with the deviate's chance. */

@@ -28,6 +28,19 @@ static void want_residents(Ledger *ledger, int host)
     }
 }
 
+/* The fast averages see an overload coming while the window is still filling with it. */
+static bool may_need_relief(const Ledger *ledger, int host)
+{
+    const HostOutlook *h = &outlook_of(ledger)->hosts[host];
+    double latest = ledger->snapshot->hosts[host].cpu_other;
+
+    LEDGER_EACH_VM (ledger, host, vm)
+        latest += ledger->snapshot->vms[vm].forecast.averages[PACE_FAST].mean;
+    return latest > NEARLY_FULL * h->limit[RESOURCE_CPU] ||
+           ledger->hosts[host].used[RESOURCE_MEMORY] > NEARLY_FULL * h->limit[RESOURCE_MEMORY] ||
+           outlook_cpu_fill(ledger, host, &h->demand, STANDARD_KEEP) > NEARLY_FULL;
+}
+
 /* The moves that come last, or wait for a host's hold, can still be called off. */
 void measuring_request(Ledger *ledger)
 {
@@ -41,10 +54,7 @@ void measuring_request(Ledger *ledger)
     }
     for (int host = 0; host < ledger->host_count && ledger->plan->dirty_wanted->len < MOST_WANTED;
          host++) {
-        const Demand *demand = &outlook_of(ledger)->hosts[host].demand;
-
-        if (ledger_is_measured(ledger, host) &&
-            outlook_cpu_fill(ledger, host, demand, STANDARD_KEEP) > NEARLY_FULL)
+        if (ledger_is_measured(ledger, host) && may_need_relief(ledger, host))
             want_residents(ledger, host);
     }
 }

@@ -13,8 +13,8 @@ static const struct {
     double risk;   /* as a multiple of overload_risk */
     double wobble; /* deviations that the mean must lie below the high threshold */
 } STANDARDS[STANDARD_COUNT] = {
-    [STANDARD_PACK] = {0.5, 1},
-    [STANDARD_ADMIT] = {0.8, 0.5},
+    [STANDARD_PACK] = {0.8, 0.3},
+    [STANDARD_ADMIT] = {1, 0.15},
     [STANDARD_KEEP] = {2, 0},
 };
 
@@ -43,7 +43,10 @@ double outlook_cpu_fill(const Ledger *ledger, int host, const Demand *demand, St
     const Outlook *outlook = outlook_of(ledger);
     double capacity = ledger->hosts[host].capacity[RESOURCE_CPU];
     double mean = MAX(demand->mean[standard == STANDARD_KEEP ? HORIZON_SOON : HORIZON_LATER], 0);
-    double deviation = sqrt(demand->variance), deviate = outlook->deviate[standard];
+    double deviate = outlook->deviate[standard];
+
+    /* Knowing little is cause to be careful in adding VMs, but none to move one away. */
+    double deviation = sqrt(demand->variance + (standard == STANDARD_KEEP ? 0 : demand->doubt));
     double fill = scale_to_fit(mean, STANDARDS[standard].wobble * deviation,
                                outlook->hosts[host].limit[RESOURCE_CPU]);
 
@@ -181,6 +184,7 @@ static void set_horizons(const Ledger *ledger, Outlook *outlook)
         if (spec->can_power)
             boot_ms = MAX(boot_ms, MIN(spec->boot_time_ms, DAY_MS));
     }
+    outlook->boot_ms = boot_ms;
     outlook->ahead_ms[HORIZON_SOON] = boot_ms + SOON_MS;
     outlook->ahead_ms[HORIZON_LATER] = boot_ms + LATER_MS;
 }
@@ -191,9 +195,17 @@ static void open_host(const Ledger *ledger, int host)
     HostOutlook *h = &outlook_of(ledger)->hosts[host];
 
     h->demand = own_demand(ledger, host);
-    h->full_watts = MAX(host_watts(ledger->snapshot->hosts[host].spec, 1), 1);
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         h->limit[r] = MAX(given->thresholds.of[r].high * given->capacity[r], LOAD_EPSILON);
+}
+
+static void count_waiting(Outlook *outlook, const LedgerVm *vm)
+{
+    outlook->waiting_count++;
+    outlook->waiting.cpu += vm->demand[RESOURCE_CPU];
+    outlook->waiting.busy += vm->demand[RESOURCE_CPU];
+    outlook->waiting.memory += vm->demand[RESOURCE_MEMORY];
+    outlook->waiting.allocated += (double)vm->memory_bytes;
 }
 
 static void open_vm(const Ledger *ledger, int vm)
@@ -213,12 +225,16 @@ static void open_vm(const Ledger *ledger, int vm)
     }
     if (ledger->vms[vm].host != NO_HOST)
         count_vm(ledger, vm, ledger->vms[vm].host, 1);
+    else
+        count_waiting(outlook, &ledger->vms[vm]);
 }
 
 static void set_mean_load(const Ledger *ledger, Outlook *outlook)
 {
+    const double waiting[RESOURCE_COUNT] = {outlook->waiting.cpu, outlook->waiting.memory};
+
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
-        double used = 0, limit = 0;
+        double used = waiting[r], limit = 0;
 
         for (int host = 0; host < ledger->host_count; host++) {
             if (ledger->hosts[host].state == HOST_UP && ledger->hosts[host].capacity[r] > 0) {
@@ -257,6 +273,7 @@ void outlook_close(void *state)
 
     g_free(outlook->hosts);
     g_free(outlook->vms);
+    g_free(outlook->seats);
     g_free(outlook->host_shapes);
     g_free(outlook->vm_shapes);
     g_free(outlook);

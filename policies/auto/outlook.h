@@ -10,20 +10,29 @@
 /* A host is judged more strictly when it gains a VM than when it keeps one, so moves stay made. */
 typedef enum {
     STANDARD_PACK,  /* for taking a VM to save energy */
-    STANDARD_ADMIT, /* for taking one for any other cause */
-    STANDARD_KEEP,  /* beyond which it is relieved */
+    STANDARD_ADMIT, /* for taking one that moves for any other cause */
+    STANDARD_KEEP,  /* beyond which it is relieved; a new VM may start within it */
     STANDARD_COUNT,
 } Standard;
+
+/* What is held, or could be, by one host or many. */
+typedef struct {
+    double cpu;    /* threads, headroom for bursts included */
+    double busy;   /* threads, without it */
+    double memory; /* in use */
+    double allocated;
+} Amounts;
 
 typedef struct {
     Demand demand;
     double limit[RESOURCE_COUNT]; /* its high thresholds as amounts; less where it is contended */
     double stall[RESOURCE_COUNT]; /* see contention.h */
-    double full_watts;
 
     /* Only while power is enabled. */
-    double fill; /* outlook_fill() by STANDARD_PACK */
-    bool spare;  /* the cluster's load would fit without it */
+    double packed_watts; /* its draw if filled with a fair sample of the load */
+    double inefficiency; /* the watts that the whole load would take on hosts like it */
+    double fill;         /* outlook_fill() by STANDARD_PACK */
+    bool spare;          /* the cluster's load would fit without it */
 } HostOutlook;
 
 typedef struct {
@@ -33,7 +42,18 @@ typedef struct {
     DayShape *vm_shapes;
     int64_t ahead_ms[HORIZON_COUNT];
     double deviate[STANDARD_COUNT];
-    double mean_load[RESOURCE_COUNT]; /* of the hosts that are up, as a share of their limits */
+    int64_t boot_ms; /* the longest, of the hosts that may be switched */
+
+    /* Of the hosts that are up, with the VMs that wait, as a share of their limits. */
+    double mean_load[RESOURCE_COUNT];
+
+    /* As the plan begins. */
+    Amounts waiting;
+    int waiting_count;
+    bool room_for_all; /* of those, in total */
+    double departures_per_s;
+    bool short_lived; /* see arrivals.h */
+    int *seats;       /* for each VM, the host chosen for its start or NO_HOST; may be NULL */
 } Outlook;
 
 /* Policy.open, close and moved. */
@@ -66,6 +86,17 @@ double outlook_cpu_fill(const Ledger *ledger, int host, const Demand *demand, St
 
 /* Likewise for whichever resource is scarcest. */
 double outlook_fill(const Ledger *ledger, int host, const Holding *holding, Standard standard);
+
+/* How far a host is above the cluster's mean load, as a share of its limit. */
+static inline double outlook_distance(const Ledger *ledger, int host, Resource resource)
+{
+    const Outlook *outlook = outlook_of(ledger);
+    const HostOutlook *h = &outlook->hosts[host];
+    double held = resource == RESOURCE_CPU ? h->demand.mean[HORIZON_LATER]
+                                           : ledger->hosts[host].used[resource];
+
+    return held / h->limit[resource] - outlook->mean_load[resource];
+}
 
 /* The chance that a demand exceeds the host's CPU capacity. */
 double outlook_risk(const Ledger *ledger, int host, const Demand *demand, Horizon horizon);

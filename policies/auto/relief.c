@@ -8,6 +8,9 @@
 #define ORDINARY_DEVIATE 4
 #define LEAST_HISTORY_MS (30 * MINUTE_MS)
 
+/* From this load, guests go short. */
+#define SATURATED 0.995
+
 /* A host is relieved well once it is no fuller than this. */
 #define RELIEVED_FILL 0.93
 
@@ -25,19 +28,14 @@ static double foreseen_excess(const Ledger *ledger, int host, void *data G_GNUC_
     return excess > 2 * LOAD_EPSILON ? excess : 0;
 }
 
-/* Of Demand: the VMs whose history is long enough to go by, and the rest as they are measured. */
 static bool is_burst_ordinary(const Ledger *ledger, int host)
 {
-    const Outlook *outlook = outlook_of(ledger);
-    Demand known = {.mean = {ledger->snapshot->hosts[host].cpu_other}};
-
     LEDGER_EACH_VM (ledger, host, vm) {
         if (ledger->snapshot->vms[vm].forecast.observed_ms < LEAST_HISTORY_MS)
             return false;
-        demand_add(&known, &outlook->vms[vm], 1);
     }
     return ledger->hosts[host].used[RESOURCE_CPU] <=
-           demand_peak(&known, HORIZON_NOW, ORDINARY_DEVIATE);
+           demand_peak(&outlook_of(ledger)->hosts[host].demand, HORIZON_NOW, ORDINARY_DEVIATE);
 }
 
 bool relief_is_passing_burst(const Ledger *ledger, int host)
@@ -47,7 +45,7 @@ bool relief_is_passing_burst(const Ledger *ledger, int host)
     for (Resource r = RESOURCE_MEMORY; r < RESOURCE_COUNT; r++)
         if (ledger_load(ledger, host, r) > ledger->hosts[host].thresholds.of[r].high + LOAD_EPSILON)
             return false;
-    return ledger_excess(ledger, host) > 0 &&
+    return ledger_excess(ledger, host) > 0 && ledger_load(ledger, host, RESOURCE_CPU) < SATURATED &&
            ledger->snapshot->hosts[host].overloaded_ms < ledger->settings->window_ms &&
            h->demand.mean[HORIZON_SOON] <= h->limit[RESOURCE_CPU] &&
            is_burst_ordinary(ledger, host);
@@ -100,12 +98,14 @@ static char *outlook_text(const Ledger *ledger, int host)
     return g_string_free(text, false);
 }
 
-char *relief_motive(const Ledger *ledger, int host)
+/* A new clause on why a host that is not overloaded needs relief, or NULL if it does not. */
+static char *motive_for(const Ledger *ledger, int host)
 {
     char *contended = contention_text(ledger, host);
     const Demand *demand = &outlook_of(ledger)->hosts[host].demand;
 
-    if (contended || outlook_cpu_fill(ledger, host, demand, STANDARD_KEEP) <= 1 + 2 * LOAD_EPSILON)
+    if (contended || outlook_of(ledger)->short_lived ||
+        outlook_cpu_fill(ledger, host, demand, STANDARD_KEEP) <= 1 + 2 * LOAD_EPSILON)
         return contended;
     return outlook_text(ledger, host);
 }
@@ -118,10 +118,12 @@ static bool is_overloaded(const Ledger *ledger, int host)
 /* What has not happened yet is no cause to bend a rule, or to put another host at risk. */
 static void forestall(Ledger *ledger, int host)
 {
-    static const Chooser chooser = {
-        .cost = targets_cost, .leave_order = leave_order, .excess = foreseen_excess};
+    static const Chooser chooser = {.cost = targets_cost,
+                                    .wake_cost = targets_wake_cost,
+                                    .leave_order = leave_order,
+                                    .excess = foreseen_excess};
     const SearchRequest request = {.cause = CAUSE_OVERLOAD, .chooser = &chooser, .wake = true};
-    g_autofree char *motive = relief_motive(ledger, host);
+    g_autofree char *motive = motive_for(ledger, host);
 
     if (motive)
         relieve_host(ledger, host, &request, motive);

@@ -7,6 +7,3 @@ void relief_run(Ledger *ledger);
 
 /* Whether a host is above its CPU threshold only by a burst that its history says will pass. */
 bool relief_is_passing_burst(const Ledger *ledger, int host);
-
-/* A new clause on what is foreseen for a host that needs relief for it, or else NULL. */
-char *relief_motive(const Ledger *ledger, int host);

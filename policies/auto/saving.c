@@ -5,7 +5,7 @@
 /* Switching off must pay for its moves and the next boot within this time. */
 #define PAYBACK_S 3600
 
-/* What a migration adds to the draw of its two hosts, as a share of its source's at full load. */
+/* What a migration adds to the draw of its two hosts, as a share of its source's. */
 #define MIGRATION_DRAW 0.2
 
 /* A round gives up after so many hosts that could not be emptied. */
@@ -18,12 +18,8 @@
 /* Bursts may need only this share of their headroom among other VMs. */
 #define POOLING 0.9
 
-/* Over the hosts that are up. */
-typedef struct {
-    double cpu;    /* threads, headroom for bursts included */
-    double memory; /* in use */
-    double allocated;
-} Amounts;
+/* Chains of moves are dear to look for, so there must be this many times the CPU to spare. */
+#define AMPLE_ROOM 1.5
 
 static Amounts held_by(const Ledger *ledger, int host)
 {
@@ -31,6 +27,7 @@ static Amounts held_by(const Ledger *ledger, int host)
 
     return (Amounts){
         outlook_cpu_fill(ledger, host, &h->demand, STANDARD_PACK) * h->limit[RESOURCE_CPU],
+        h->demand.mean[HORIZON_LATER],
         ledger->hosts[host].used[RESOURCE_MEMORY],
         (double)ledger->hosts[host].allocated_bytes,
     };
@@ -40,13 +37,14 @@ static Amounts size_of(const Ledger *ledger, int host)
 {
     const HostOutlook *h = &outlook_of(ledger)->hosts[host];
 
-    return (Amounts){h->limit[RESOURCE_CPU], h->limit[RESOURCE_MEMORY],
+    return (Amounts){h->limit[RESOURCE_CPU], h->limit[RESOURCE_CPU], h->limit[RESOURCE_MEMORY],
                      (double)ledger->hosts[host].allocatable_bytes};
 }
 
 static void amounts_add(Amounts *sum, Amounts part, int sign)
 {
     sum->cpu += sign * part.cpu;
+    sum->busy += sign * part.busy;
     sum->memory += sign * part.memory;
     sum->allocated += sign * part.allocated;
 }
@@ -69,18 +67,37 @@ static Amounts held_by_all(const Ledger *ledger)
     return held;
 }
 
-/* The watts that the whole load would take on hosts like this one. */
-static double inefficiency(const Ledger *ledger, int host, Amounts load)
+static double watts_with(const Ledger *ledger, int host, double cpu)
 {
-    Amounts size = size_of(ledger, host);
-    double hosts = MAX(load.cpu / size.cpu, load.memory / size.memory);
+    return host_watts(ledger->snapshot->hosts[host].spec,
+                      ledger_share(ledger, host, RESOURCE_CPU, cpu));
+}
 
-    hosts = MAX(hosts, load.allocated / MAX(size.allocated, 1));
-    return outlook_of(ledger)->hosts[host].full_watts * MAX(hosts, LOAD_EPSILON / size.cpu);
+/* A curve is read where the host would run, which is far from full if memory binds. */
+void saving_rate_hosts(const Ledger *ledger)
+{
+    Outlook *outlook = outlook_of(ledger);
+    Amounts load = held_by_all(ledger);
+
+    amounts_add(&load, outlook->waiting, 1);
+    for (int host = 0; host < ledger->host_count; host++) {
+        HostOutlook *h = &outlook->hosts[host];
+        Amounts size = size_of(ledger, host);
+        double hosts = MAX(MAX(load.cpu, LOAD_EPSILON) / size.cpu, load.memory / size.memory);
+
+        hosts = MAX(hosts, load.allocated / MAX(size.allocated, 1));
+        h->packed_watts = MAX(watts_with(ledger, host, load.busy / hosts), 1);
+        h->inefficiency = h->packed_watts * hosts;
+    }
+}
+
+static double inefficiency(const Ledger *ledger, int host)
+{
+    return outlook_of(ledger)->hosts[host].inefficiency;
 }
 
 /* Of Ranked: the hosts that are up, those most worth switching off first. */
-static GArray *rank_for_leaving(const Ledger *ledger, Amounts load)
+static GArray *rank_for_leaving(const Ledger *ledger)
 {
     GArray *hosts = ranking_new();
 
@@ -90,7 +107,7 @@ static GArray *rank_for_leaving(const Ledger *ledger, Amounts load)
 
         double fill = MIN(outlook_of(ledger)->hosts[host].fill, 1);
         double habit = ledger->snapshot->hosts[host].surplus ? 2 : 1;
-        ranking_add(hosts, host, -inefficiency(ledger, host, load) * (2 - fill) * habit);
+        ranking_add(hosts, host, -inefficiency(ledger, host) * (2 - fill) * habit);
     }
     ranking_sort(hosts);
     return hosts;
@@ -110,7 +127,7 @@ bool saving_choose_spares(Ledger *ledger)
 {
     const Settings *settings = ledger->settings;
     Amounts load = held_by_all(ledger), kept = {0};
-    g_autoptr(GArray) hosts = rank_for_leaving(ledger, load);
+    g_autoptr(GArray) hosts = rank_for_leaving(ledger);
     int count = ledger->up_count, floor = MAX(settings->power.min_hosts_on, settings->failover + 1);
     double largest_bytes = 0;
     bool roomy = false;
@@ -152,19 +169,14 @@ typedef struct {
     double joules; /* spent */
 } Bargain;
 
-static double watts_with(const Ledger *ledger, int host, double cpu)
-{
-    return host_watts(ledger->snapshot->hosts[host].spec,
-                      ledger_share(ledger, host, RESOURCE_CPU, cpu));
-}
-
 static double slope_of(const Ledger *ledger, int host)
 {
-    return (outlook_of(ledger)->hosts[host].full_watts - watts_with(ledger, host, 0)) /
-           ledger->hosts[host].capacity[RESOURCE_CPU];
+    double limit = outlook_of(ledger)->hosts[host].limit[RESOURCE_CPU];
+
+    return (watts_with(ledger, host, limit) - watts_with(ledger, host, 0)) / limit;
 }
 
-/* What the steps that are not yet committed come to, taking each curve as its chord. */
+/* What the steps that are not yet committed come to, taking each curve as a straight line. */
 static Bargain reckon(const Ledger *ledger)
 {
     const Outlook *outlook = outlook_of(ledger);
@@ -177,7 +189,7 @@ static Bargain reckon(const Ledger *ledger)
         if (action->type == ACTION_MIGRATE) {
             bargain.watts += outlook->vms[action->vm].mean[HORIZON_NOW] *
                              (slope_of(ledger, action->from) - slope_of(ledger, action->to));
-            bargain.joules += MIGRATION_DRAW * outlook->hosts[action->from].full_watts *
+            bargain.joules += MIGRATION_DRAW * outlook->hosts[action->from].packed_watts *
                               move_cost_seconds(ledger, action->vm);
         } else {
             bargain.watts +=
@@ -193,19 +205,20 @@ static bool pays(Bargain bargain)
     return bargain.watts * PAYBACK_S > bargain.joules;
 }
 
-static bool empty(Ledger *ledger, int host)
+/* With `chains`, a VM that fits nowhere may take the place of one that fits elsewhere. */
+static bool empty(Ledger *ledger, int host, bool chains)
 {
-    const SearchRequest request = {.cause = CAUSE_ENERGY};
+    const SearchRequest request = {.cause = CAUSE_ENERGY, .evictions = chains};
 
     return search_empty_host(ledger, host, &request, false, NULL);
 }
 
-static bool switch_off(Ledger *ledger, int host)
+static bool switch_off(Ledger *ledger, int host, bool chains)
 {
     HostLoad load = ledger_host_load(ledger, host);
     bool idle = ledger->hosts[host].vm_count == 0;
 
-    if (!empty(ledger, host))
+    if (!empty(ledger, host, chains))
         return false;
 
     Bargain bargain = reckon(ledger);
@@ -243,7 +256,8 @@ static Amounts room_on(const Ledger *ledger, int host)
     Amounts room = size_of(ledger, host);
 
     amounts_add(&room, held_by(ledger, host), -1);
-    return (Amounts){MAX(room.cpu, 0), MAX(room.memory, 0), MAX(room.allocated, 0)};
+    return (Amounts){MAX(room.cpu, 0), MAX(room.busy, 0), MAX(room.memory, 0),
+                     MAX(room.allocated, 0)};
 }
 
 static Amounts room_on_all(const Ledger *ledger)
@@ -256,12 +270,12 @@ static Amounts room_on_all(const Ledger *ledger)
     return room;
 }
 
-/* Whether the room on the other hosts adds up to enough. */
-static bool might_fit(const Ledger *ledger, int host, Amounts room)
+/* Whether the room on the other hosts adds up to enough, for a multiple of its CPU. */
+static bool might_fit(const Ledger *ledger, int host, Amounts room, double times)
 {
     Amounts need = held_by(ledger, host);
 
-    need.cpu *= POOLING;
+    need.cpu *= times;
     amounts_add(&room, room_on(ledger, host), -1);
     return amounts_cover(room, need) || ledger->hosts[host].vm_count == 0;
 }
@@ -269,21 +283,25 @@ static bool might_fit(const Ledger *ledger, int host, Amounts room)
 static void switch_off_spares(Ledger *ledger, const GArray *hosts)
 {
     Amounts room = room_on_all(ledger);
-    int failures = 0;
+    int failures = 0, first_failed = NO_HOST;
+    Mark mark = ledger_mark(ledger);
 
     for (guint n = 0; n < hosts->len && failures < MOST_FAILURES + (int)n / 8; n++) {
         int host = ranking_at(hosts, n);
 
-        if (!might_fit(ledger, host, room) || !could_go(ledger, host))
+        if (!might_fit(ledger, host, room, POOLING) || !could_go(ledger, host))
             continue;
-        if (switch_off(ledger, host))
+        if (switch_off(ledger, host, false))
             amounts_add(&room, size_of(ledger, host), -1);
-        else
-            failures++;
+        else if (failures++ == 0)
+            first_failed = host;
     }
+    if (ledger_mark(ledger) == mark && first_failed != NO_HOST &&
+        might_fit(ledger, first_failed, room, AMPLE_ROOM))
+        switch_off(ledger, first_failed, true);
 }
 
-static int most_efficient_sleeper(const Ledger *ledger, Amounts load)
+static int most_efficient_sleeper(const Ledger *ledger)
 {
     int best = NO_HOST;
     double least = INFINITY;
@@ -292,7 +310,7 @@ static int most_efficient_sleeper(const Ledger *ledger, Amounts load)
         if (ledger->hosts[host].state != HOST_OFF)
             continue;
 
-        double watts = inefficiency(ledger, host, load);
+        double watts = inefficiency(ledger, host);
         if (watts < least && ledger_may_wake(ledger, host, CAUSE_ENERGY, NULL)) {
             least = watts;
             best = host;
@@ -302,22 +320,22 @@ static int most_efficient_sleeper(const Ledger *ledger, Amounts load)
 }
 
 /* Wakes one host in place of a few that are less efficient. */
-static bool replace_some(Ledger *ledger, const GArray *hosts, Amounts load)
+static bool replace_some(Ledger *ledger, const GArray *hosts)
 {
-    int sleeper = most_efficient_sleeper(ledger, load), tried = 0;
+    int sleeper = most_efficient_sleeper(ledger), tried = 0;
     g_autoptr(GString) names = g_string_new(NULL);
 
     if (sleeper == NO_HOST || !ledger_wake(ledger, sleeper, CAUSE_ENERGY, NULL))
         return false;
 
-    double worthwhile = inefficiency(ledger, sleeper, load) / WORTHWHILE_EFFICIENCY;
+    double worthwhile = inefficiency(ledger, sleeper) / WORTHWHILE_EFFICIENCY;
     for (guint n = 0; n < hosts->len && tried < MOST_REPLACED; n++) {
         int host = ranking_at(hosts, n);
 
-        if (inefficiency(ledger, host, load) < worthwhile || !could_go(ledger, host))
+        if (inefficiency(ledger, host) < worthwhile || !could_go(ledger, host))
             continue;
         tried++;
-        if (!empty(ledger, host))
+        if (!empty(ledger, host, false))
             break;
         g_string_append_printf(names, "%s%s", names->len ? " and " : "",
                                ledger_host_name(ledger, host));
@@ -334,13 +352,12 @@ static bool replace_some(Ledger *ledger, const GArray *hosts, Amounts load)
 
 void saving_run(Ledger *ledger)
 {
-    Amounts load = held_by_all(ledger);
-    g_autoptr(GArray) hosts = rank_for_leaving(ledger, load);
+    g_autoptr(GArray) hosts = rank_for_leaving(ledger);
     Mark mark = ledger_mark(ledger);
 
     switch_off_spares(ledger, hosts);
     if (ledger_mark(ledger) > mark)
         return;
-    while (replace_some(ledger, hosts, load))
+    while (replace_some(ledger, hosts))
         continue;
 }

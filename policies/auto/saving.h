@@ -3,6 +3,9 @@
 
 #include "policies/auto/outlook.h"
 
+/* Sets HostOutlook.packed_watts and inefficiency. */
+void saving_rate_hosts(const Ledger *ledger);
+
 /*
  * Sets HostOutlook.spare. Returns whether more hosts stay on than the load needs, as for a minimum,
  * for failover room or because they cannot be switched.

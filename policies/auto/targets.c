@@ -35,10 +35,18 @@ static bool object_to_cpu(const Ledger *ledger, int host, const Demand *demand, 
                   limit * outlook_cpu_fill(ledger, host, demand, standard), limit);
 }
 
+/* Refusing a start costs moves or a boot now, for fear of one move later. */
+static Standard standard_for(const Cargo *cargo)
+{
+    if (cargo->from == NO_HOST)
+        return STANDARD_KEEP;
+    return cargo->cause == CAUSE_ENERGY ? STANDARD_PACK : STANDARD_ADMIT;
+}
+
 bool targets_admit(const Ledger *ledger, const Cargo *cargo, int host, Refusal *refusal)
 {
     const HostOutlook *h = &outlook_of(ledger)->hosts[host];
-    Standard standard = cargo->cause == CAUSE_ENERGY ? STANDARD_PACK : STANDARD_ADMIT;
+    Standard standard = standard_for(cargo);
     int diverging = move_cost_diverging(ledger, cargo);
 
     if (diverging != NO_VM)
@@ -47,6 +55,8 @@ bool targets_admit(const Ledger *ledger, const Cargo *cargo, int host, Refusal *
     if (h->stall[RESOURCE_CPU] > 0 || h->stall[RESOURCE_MEMORY] > 0)
         return object(refusal, "contention", MAX(h->stall[RESOURCE_CPU], h->stall[RESOURCE_MEMORY]),
                       0);
+    if (cargo->from == NO_HOST && !ledger->settings->power.enabled)
+        return true;
 
     Holding after = outlook_holding_with(ledger, host, cargo, 1);
     if (outlook_cpu_fill(ledger, host, &after.cpu, standard) > 1 + LOAD_EPSILON)
@@ -80,7 +90,7 @@ static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host)
         return 3 * SPARE_COST + fill;
     if (h->spare)
         return (1 + ledger->snapshot->hosts[host].surplus) * SPARE_COST - fill;
-    return h->full_watts * share * (1 - FULLNESS_DISCOUNT * h->fill);
+    return h->packed_watts * share * (1 - FULLNESS_DISCOUNT * h->fill);
 }
 
 /* The rise in the squares of the host's distances from the cluster's mean load. */
@@ -90,17 +100,17 @@ static double spreading_cost(const Ledger *ledger, const Cargo *cargo, int host)
     const HostOutlook *h = &outlook->hosts[host];
     double cost = outlook->host_shapes ? clash_share(ledger, cargo, host) : 0;
 
+    if (outlook->seats && cargo->from == NO_HOST && outlook->seats[cargo->vm] == host)
+        return -G_MAXDOUBLE;
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
         if (ledger->hosts[host].capacity[r] == 0)
             continue;
 
-        bool cpu = r == RESOURCE_CPU;
-        double held = cpu ? h->demand.mean[HORIZON_LATER] : ledger->hosts[host].used[r];
-        double per_limit = 1 / h->limit[r], added = cargo->demand[r] * per_limit;
+        double added = cargo->demand[r] / h->limit[r];
 
         /* So that a VM of which nothing is known yet still goes where there is most room. */
         added += 1e-3;
-        cost += added * (2 * (held * per_limit - outlook->mean_load[r]) + added);
+        cost += added * (2 * outlook_distance(ledger, host, r) + added);
     }
     return cost;
 }
@@ -111,4 +121,9 @@ double targets_cost(const Ledger *ledger, const Cargo *cargo, int host, void *da
         return INFINITY;
     return ledger->settings->power.enabled ? packing_cost(ledger, cargo, host)
                                            : spreading_cost(ledger, cargo, host);
+}
+
+double targets_wake_cost(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
+{
+    return outlook_of(ledger)->hosts[host].inefficiency;
 }

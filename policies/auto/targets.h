@@ -5,3 +5,4 @@
 
 bool targets_admit(const Ledger *ledger, const Cargo *cargo, int host, Refusal *refusal);
 double targets_cost(const Ledger *ledger, const Cargo *cargo, int host, void *data);
+double targets_wake_cost(const Ledger *ledger, int host, void *data);

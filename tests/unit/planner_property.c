@@ -1,4 +1,5 @@
 /* What must hold of every plan of every policy. PLANNER_CLUSTERS=n tries more clusters. */
+#include "base/units.h"
 #include "planner/explain.h"
 #include "planner/policy.h"
 #include "policies/policies.h"
@@ -21,6 +22,36 @@ static Snapshot *cluster_for(guint32 seed)
     g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
 
     return world_random(rand);
+}
+
+static void learn(Vm *vm, GRand *rand, int64_t wall_ms)
+{
+    int64_t hours = g_rand_int_range(rand, 0, 72), peak = g_rand_int_range(rand, 0, 4);
+    double noise = g_rand_double(rand), swing = g_rand_double(rand);
+
+    for (int64_t ms = wall_ms - hours * HOUR_MS; ms < wall_ms; ms += CYCLE_SLOT_MS) {
+        double share = 1 + noise * g_rand_double_range(rand, -1, 1) +
+                       (ms / (6 * HOUR_MS) % 4 == peak ? swing : 0);
+
+        forecast_observe(&vm->forecast, ms, CYCLE_SLOT_MS, share * vm->cpu_used);
+    }
+}
+
+/* With the forecasts and dirty rates that only `auto` reads. */
+static Snapshot *watched_cluster_for(guint32 seed)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+    Snapshot *world = world_random(rand);
+
+    world->wall_ms = 100 * DAY_MS + g_rand_int_range(rand, 0, 24) * HOUR_MS;
+    for (int n = 0; n < world->vm_count; n++) {
+        if (world->vms[n].host == NO_HOST)
+            continue;
+        learn(&world->vms[n], rand, world->wall_ms);
+        if (g_rand_int_range(rand, 0, 4) == 0)
+            world->vms[n].dirty_bytes_per_s = g_rand_double_range(rand, 0, 2e9);
+    }
+    return world;
 }
 
 static char *recheck_fault(const Plan *plan)
@@ -50,9 +81,9 @@ static Snapshot *carry_out(const Plan *plan, const Policy *policy, guint32 seed)
 }
 
 /* Returns how many actions the first plan had. */
-static guint settle(const Policy *policy, guint32 seed)
+static guint settle(const Policy *policy, Snapshot *(*make)(guint32), guint32 seed)
 {
-    g_autoptr(Snapshot) world = cluster_for(seed);
+    g_autoptr(Snapshot) world = make(seed);
     g_autoptr(Plan) first = planner_plan(world, policy);
     g_autoptr(Plan) plan = plan_ref(first);
     bool in_one = !policy->one_pass && world->settings->max_moves == NO_LIMIT;
@@ -77,9 +108,44 @@ START_TEST(every_policy_is_safe_and_settles)
         guint actions = 0;
 
         for (guint32 seed = 0; seed < cluster_count(); seed++)
-            actions += settle(policies_find(*name, NULL), seed);
+            actions += settle(policies_find(*name, NULL), cluster_for, seed);
         ck_assert_uint_gt(actions, cluster_count() / 2);
     }
+}
+
+START_TEST(auto_is_safe_and_settles_with_what_it_has_learnt)
+{
+    guint actions = 0;
+
+    for (guint32 seed = 0; seed < cluster_count(); seed++)
+        actions += settle(policies_find("auto", NULL), watched_cluster_for, seed);
+    ck_assert_uint_gt(actions, cluster_count() / 2);
+}
+
+/* Contention is measured anew after a move, so nothing is asked of a second plan. */
+START_TEST(auto_is_safe_under_contention)
+{
+    const Policy *policy = policies_find("auto", NULL);
+    int relieved = 0;
+
+    for (guint32 seed = 0; seed < cluster_count(); seed++) {
+        g_autoptr(Snapshot) world = cluster_for(seed);
+        g_autofree char *fault = NULL;
+
+        world->hosts[0].cpu_pressure = seed % 2 ? 0.4 : 0;
+        world->hosts[0].memory_pressure = seed % 2 ? 0 : 0.2;
+
+        g_autoptr(Plan) plan = planner_plan(world, policy);
+        g_autoptr(Snapshot) after = world_after(plan, &fault);
+
+        if (!fault)
+            fault = recheck_fault(plan);
+        if (fault)
+            world_fail(plan, policy->name, seed, fault);
+        for (guint n = 0; n < plan->actions->len; n++)
+            relieved += !!strstr(g_array_index(plan->actions, Action, n).reason, "contended");
+    }
+    ck_assert_int_gt(relieved, cluster_count() / 20);
 }
 
 static void assert_is_whole(const Explanation *explanation)
@@ -117,4 +183,6 @@ START_TEST(every_policy_explains_every_vm_and_host)
     }
 }
 
-SUITE(planner_property, every_policy_is_safe_and_settles, every_policy_explains_every_vm_and_host)
+SUITE(planner_property, every_policy_is_safe_and_settles,
+      auto_is_safe_and_settles_with_what_it_has_learnt, auto_is_safe_under_contention,
+      every_policy_explains_every_vm_and_host)

@@ -1,0 +1,103 @@
+#include "codec/cluster_file.h"
+#include "model/forecast.h"
+#include "tests/unit/suite.h"
+
+#define STEP_MS (5 * MINUTE_MS)
+#define MIDNIGHT_MS (20000 * DAY_MS)
+
+static double level_of(const Forecast *forecast)
+{
+    return forecast_level(forecast, forecast->averages[PACE_FAST].mean);
+}
+
+/* One thread by night and `by_day` from 08:00 to 18:00, with noise of up to half a thread. */
+static Forecast watch_days(int days, double by_day)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+    Forecast forecast = {0};
+
+    for (int64_t ms = 0; ms < days * DAY_MS; ms += STEP_MS) {
+        bool day = ms % DAY_MS >= 8 * HOUR_MS && ms % DAY_MS < 18 * HOUR_MS;
+
+        forecast_observe(&forecast, MIDNIGHT_MS + ms + STEP_MS, STEP_MS,
+                         (day ? by_day : 1) + g_rand_double_range(rand, -0.5, 0.5));
+    }
+    return forecast;
+}
+
+/* In the hour that begins so long after midnight. */
+static double rise_at(const Forecast *forecast, int64_t ms)
+{
+    return forecast_rise(forecast, MIDNIGHT_MS + ms, MIDNIGHT_MS + ms + HOUR_MS);
+}
+
+START_TEST(noise_is_averaged_away_and_measured)
+{
+    Forecast forecast = watch_days(1, 1);
+
+    ck_assert_double_eq_tol(forecast_level(&forecast, 1.5), 1, 0.1);
+    ck_assert_double_eq_tol(forecast.variance, 1.0 / 12, 0.02);
+    forecast_clear(&forecast);
+}
+END_TEST
+
+START_TEST(a_lasting_change_is_followed_within_minutes)
+{
+    Forecast forecast = watch_days(1, 1);
+
+    for (int n = 1; n <= 3; n++)
+        forecast_observe(&forecast, MIDNIGHT_MS + DAY_MS + n * STEP_MS, STEP_MS, 6);
+    ck_assert_double_gt(level_of(&forecast), 5);
+    forecast_clear(&forecast);
+}
+END_TEST
+
+START_TEST(a_cycle_is_trusted_only_once_it_has_come_true)
+{
+    Forecast young = watch_days(0, 4), cyclic = watch_days(3, 4), noisy = watch_days(7, 1);
+
+    ck_assert_double_eq(forecast_cycle_trust(&young), 0);
+    ck_assert_double_eq(forecast_cycle_trust(&noisy), 0);
+    ck_assert_double_eq(forecast_cycle_trust(&cyclic), 1);
+    ck_assert_double_eq_tol(rise_at(&cyclic, 3 * HOUR_MS), 0, 0.4);
+    ck_assert_double_eq_tol(rise_at(&cyclic, 7 * HOUR_MS + 30 * MINUTE_MS), 3, 0.4);
+    forecast_clear(&cyclic);
+    forecast_clear(&noisy);
+}
+END_TEST
+
+static void assert_same(const Forecast *a, const Forecast *b)
+{
+    ck_assert_mem_eq(a, b, offsetof(Forecast, cycle));
+    ck_assert_mem_eq(a->cycle->slots, b->cycle->slots, sizeof a->cycle->slots);
+}
+
+START_TEST(all_that_is_learnt_can_be_stored)
+{
+    Forecast forecast = watch_days(3, 4);
+    g_autoptr(GVariant) stored = g_variant_ref_sink(forecast_to_variant(&forecast));
+    Forecast back = forecast_from_variant(stored);
+
+    assert_same(&forecast, &back);
+    forecast_clear(&forecast);
+    forecast_clear(&back);
+}
+END_TEST
+
+START_TEST(all_that_is_learnt_travels_in_a_cluster_file)
+{
+    g_autoptr(Snapshot) snapshot =
+        cluster_file_parse("vms: [{name: a, vcpus: 4, memory: 1GiB}]\nhosts: []\n", NULL);
+
+    snapshot->vms[0].forecast = watch_days(3, 4);
+
+    g_autofree char *text = cluster_file_write(snapshot, SYNTAX_YAML);
+    g_autoptr(Snapshot) back = cluster_file_parse(text, NULL);
+
+    assert_same(&snapshot->vms[0].forecast, &back->vms[0].forecast);
+}
+END_TEST
+
+SUITE(model_forecast, noise_is_averaged_away_and_measured,
+      a_lasting_change_is_followed_within_minutes, a_cycle_is_trusted_only_once_it_has_come_true,
+      all_that_is_learnt_can_be_stored, all_that_is_learnt_travels_in_a_cluster_file)
