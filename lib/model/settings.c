@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 
-#define DEFAULT_POLICY "balance"
+#define DEFAULT_POLICY "auto"
 
 static const Settings defaults = {
     .thresholds.of =

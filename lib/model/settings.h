@@ -52,7 +52,7 @@ typedef struct {
 } PowerSettings;
 
 typedef struct {
-    char *policy;          /* balance */
+    char *policy;          /* auto */
     Thresholds thresholds; /* cpu 0.3, 0.8; memory 0.3, 0.9; network 0.3, 0.9 */
     int64_t window_ms;     /* 5m */
     int64_t interval_ms;   /* 30s */
