@@ -54,8 +54,8 @@ class DoctorTest(LabTest):
         cluster.host_config("h3")["uri"] = h3.uri + ".gone"
         cluster.host_config("h3")["peer_uri"] = "qemu:///session"
         cluster.host_config("h1")["power"] = {"driver": "command", "off_command": ["true"], "on_command": ["true"]}
-        cluster.host_config("h2")["power"] = {"driver": "command", "off_command": ["true", "h2"], "on_command": ["true"],
-                                              "state_command": ["/no/such"]}
+        cluster.host_config("h2")["power"] = {"driver": "command", "off_command": ["true", "h2"],
+                                              "on_command": ["true"], "state_command": ["/no/such"]}
         for suffix in ("pem", "key"):
             (cluster.pki / f"h1.{suffix}").unlink()
         cluster.run("placerctl", "cert", "issue", "h1", "--dir", cluster.pki, "--lifetime", "2d")
