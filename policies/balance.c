@@ -7,6 +7,7 @@
  * the balance factor. With power enabled, underloaded hosts are first emptied and switched off.
  */
 #include "base/units.h"
+#include "policies/passes.h"
 #include "policies/table.h"
 
 /* Evening out compares this many of the least loaded hosts, if one of them will do. */
@@ -118,19 +119,11 @@ static void switch_off_underloaded(Ledger *ledger)
     ranking_sort(hosts);
     for (guint n = 0; n < hosts->len; n++) {
         int host = ranking_at(hosts, n);
-        const Threshold *limits = ledger->hosts[host].thresholds.of;
         HostLoad load = ledger_host_load(ledger, host);
 
-        if (!ledger_is_underloaded(ledger, host) ||
-            !search_empty_host(ledger, host, &request, false, NULL))
-            continue;
-        ledger_commit(ledger,
-                      "%s is underloaded and can be switched off: CPU at %s and memory at %s, "
-                      "below the low thresholds of %s and %s",
-                      ledger_host_name(ledger, host), units_share(load.of[RESOURCE_CPU]).text,
-                      units_share(load.of[RESOURCE_MEMORY]).text,
-                      units_share(limits[RESOURCE_CPU].low).text,
-                      units_share(limits[RESOURCE_MEMORY].low).text);
+        if (ledger_is_underloaded(ledger, host) &&
+            search_empty_host(ledger, host, &request, false, NULL))
+            passes_commit_underloaded(ledger, host, load, "");
     }
 }
 

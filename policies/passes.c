@@ -62,24 +62,30 @@ bool passes_empty(Ledger *ledger, int host)
     return search_empty_host(ledger, host, &request, false, NULL);
 }
 
+void passes_commit_underloaded(Ledger *ledger, int host, HostLoad load, const char *occasion)
+{
+    const Threshold *limits = ledger->hosts[host].thresholds.of;
+
+    ledger_commit(ledger,
+                  "%s is underloaded and can be switched off: CPU at %s and memory at %s, "
+                  "below the low thresholds of %s and %s%s",
+                  ledger_host_name(ledger, host), units_share(load.of[RESOURCE_CPU]).text,
+                  units_share(load.of[RESOURCE_MEMORY]).text,
+                  units_share(limits[RESOURCE_CPU].low).text,
+                  units_share(limits[RESOURCE_MEMORY].low).text, occasion);
+}
+
 void passes_switch_off_underloaded(Ledger *ledger, bool surplus_only, const char *occasion)
 {
     g_autoptr(GArray) hosts = passes_lightest_first(ledger);
 
     for (guint n = 0; n < hosts->len; n++) {
         int host = ranking_at(hosts, n);
-        const Threshold *limits = ledger->hosts[host].thresholds.of;
         HostLoad load = ledger_host_load(ledger, host);
 
         if ((surplus_only && !ledger->snapshot->hosts[host].surplus) ||
             !ledger_is_underloaded(ledger, host) || !passes_empty(ledger, host))
             continue;
-        ledger_commit(ledger,
-                      "%s is underloaded and can be switched off: CPU at %s and memory at %s, "
-                      "below the low thresholds of %s and %s%s",
-                      ledger_host_name(ledger, host), units_share(load.of[RESOURCE_CPU]).text,
-                      units_share(load.of[RESOURCE_MEMORY]).text,
-                      units_share(limits[RESOURCE_CPU].low).text,
-                      units_share(limits[RESOURCE_MEMORY].low).text, occasion);
+        passes_commit_underloaded(ledger, host, load, occasion);
     }
 }

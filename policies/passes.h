@@ -24,5 +24,8 @@ GArray *passes_lightest_first(const Ledger *ledger);
 /* Empties a host with the policy's chooser and switches it off, for the caller to commit. */
 bool passes_empty(Ledger *ledger, int host);
 
-/* Switches off each underloaded host that can be emptied; `occasion` ends the motive. */
+/* Commits the emptying of an underloaded host, which had `load`; `occasion` ends the motive. */
+void passes_commit_underloaded(Ledger *ledger, int host, HostLoad load, const char *occasion);
+
+/* Switches off each underloaded host that can be emptied. */
 void passes_switch_off_underloaded(Ledger *ledger, bool surplus_only, const char *occasion);
