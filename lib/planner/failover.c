@@ -8,7 +8,7 @@
  * 2. For one loss, a real packing for each host. Its targets remember the claim on them, so that a
  *    move calls for packing again only its two hosts and those whose claims no longer fit.
  * 3. For more, the same bound size by size; then a packing for each set of hosts that the bound
- * does not cover, the heaviest first.
+ *    does not cover, the heaviest first.
  */
 #include "base/units.h"
 #include "planner/failover_private.h"

@@ -46,10 +46,12 @@ static double distance(const Refusal *refusal)
     }
 }
 
+/* Of Ranked, the nearest first. `*partial` is set if some hosts were left out. */
 static GArray *rank_misses(Ledger *ledger, const Cargo *cargo, const SearchRequest *request,
-                           int *count)
+                           bool *partial)
 {
     GArray *misses = ranking_new();
+    int most = ledger->search_work > 0 ? search_breadth(ledger) : HOSTS_GLANCED_AT;
     int64_t start = ledger->work;
 
     for (int host = 0; host < ledger->host_count; host++) {
@@ -58,8 +60,9 @@ static GArray *rank_misses(Ledger *ledger, const Cargo *cargo, const SearchReque
         if (ledger->hosts[host].state != HOST_UP || host == cargo->from ||
             (request->wanted && !request->wanted(ledger, cargo, host, request->wanted_data)))
             continue;
-        if (++*count > HOSTS_GLANCED_AT && ledger->search_work <= 0)
-            continue;
+        *partial = (int)misses->len == most;
+        if (*partial)
+            break;
         ledger_fits(ledger, cargo, host, &fit);
         ranking_add(misses, host, distance(&fit.refusal));
     }
@@ -112,8 +115,9 @@ char *search_obstacles(Ledger *ledger, int vm, const SearchRequest *request)
     if (cargo.stuck.code)
         return stuck_text(ledger, &cargo);
 
-    int count = 0;
-    g_autoptr(GArray) misses = rank_misses(ledger, &cargo, request, &count);
+    bool partial = false;
+    g_autoptr(GArray) misses = rank_misses(ledger, &cargo, request, &partial);
+    int count = (int)misses->len;
     GString *text = g_string_new(NULL);
 
     if (count == 0)
@@ -134,6 +138,8 @@ char *search_obstacles(Ledger *ledger, int vm, const SearchRequest *request)
     if (count > HOSTS_NAMED)
         g_string_append_printf(text, "; %d other host%s no better", count - HOSTS_NAMED,
                                count == HOSTS_NAMED + 1 ? " is" : "s are");
+    if (partial)
+        g_string_append(text, ", and the rest are not examined here");
     append_sleeper(text, ledger, &cargo, request);
     return g_string_free(text, false);
 }

@@ -3,8 +3,9 @@
 #include "planner/policy.h"
 #include "planner/search_private.h"
 
-/* In a larger cluster the choice is among this many hosts, if one of them will do. */
-#define HOSTS_COMPARED 1024
+/* With more hosts up than the first, the choice is among the second, if one of them will do. */
+#define MOST_COMPARED_IN_FULL 1024
+#define HOSTS_SAMPLED 256
 
 /* How many targets are tried for one that keeps failover room, and hosts woken on speculation. */
 #define TARGETS_TRIED 8
@@ -88,6 +89,11 @@ bool search_escalate(const Ledger *ledger, unsigned limit, unsigned *waivers)
     return false;
 }
 
+int search_breadth(const Ledger *ledger)
+{
+    return ledger->up_count > MOST_COMPARED_IN_FULL ? HOSTS_SAMPLED : ledger->up_count;
+}
+
 int64_t search_deadline(const Ledger *ledger, int64_t work)
 {
     return ledger->work + MIN(work, ledger->search_work);
@@ -139,8 +145,8 @@ static bool is_among(int host, const int *hosts, int count)
 static int best_target(Ledger *ledger, const Cargo *cargo, const SearchRequest *request,
                        const int *passed_over, int passed_count)
 {
-    int count = ledger->host_count;
-    int host = ledger->up_count > HOSTS_COMPARED ? MAX(ledger->last_target, 0) : count - 1;
+    int count = ledger->host_count, breadth = search_breadth(ledger);
+    int host = ledger->up_count > breadth ? MAX(ledger->last_target, 0) : count - 1;
     bool mends = could_mend(ledger, cargo);
     Choice best = {.host = NO_HOST};
     int compared = 0;
@@ -153,7 +159,7 @@ static int best_target(Ledger *ledger, const Cargo *cargo, const SearchRequest *
             continue;
 
         bool flawless = best.host != NO_HOST && !best.waived && best.strain <= 0;
-        if (++compared > HOSTS_COMPARED && flawless && (!mends || best.strain < 0))
+        if (++compared > breadth && flawless && (!mends || best.strain < 0))
             break;
         if (cargo->memory_bytes > ledger_room_bytes(ledger, host) && cargo->memory_bytes > 0)
             continue;

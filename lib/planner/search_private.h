@@ -18,6 +18,9 @@ bool search_escalate(const Ledger *ledger, unsigned limit, unsigned *waivers);
 /* Makes a move that was found to fit; undoes it if it wrongly gives up failover room. */
 bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request);
 
+/* How many hosts are compared for one VM: all that are up, unless they are very many. */
+int search_breadth(const Ledger *ledger);
+
 /* A value of Ledger.work at which to give up, within what is left of the plan's allowance. */
 int64_t search_deadline(const Ledger *ledger, int64_t work);
 

@@ -11,10 +11,10 @@
 /* The mixes of resources by which hosts are indexed as light. */
 static const Vector MIXES[] = {{{1, 0, 0}}, {{0, 1, 0}}, {{1, 1, 1}}};
 #define MIX_COUNT ((int)G_N_ELEMENTS(MIXES))
-#define TARGETS_PER_MIX 7
+#define TARGETS_PER_MIX 4
 
 /* And some from all over the cluster, in case rules or allocations bar the lightest. */
-#define TARGETS_AT_LARGE 11
+#define TARGETS_AT_LARGE 6
 
 /* In a large cluster, a trade is good enough at this share of the next one's last known worth. */
 #define NEARLY_BEST 0.5

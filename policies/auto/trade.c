@@ -1,6 +1,9 @@
 #include "policies/auto/trade.h"
 
-/* Swaps are looked for with the hosts that differ most, among this many VMs of each. */
+/*
+ * Swaps are looked for with the hosts that differ most, among this many VMs of each. In a large
+ * cluster some host mostly suits a plain move, so one partner is enough.
+ */
 #define SWAP_PARTNERS 3
 #define MOST_SWAP_VMS 64
 
@@ -214,15 +217,16 @@ Trade trade_find(const Stock *stock, const Spread *spread, int from, const int *
 {
     Quest quest = {stock, spread, terms, {.vm = NO_VM, .from = from}};
     Partner partners[MOST_TARGETS];
+    int swappers = MIN(count, stock->ledger->up_count > MOST_TARGETS ? 1 : SWAP_PARTNERS);
 
     g_assert(count <= MOST_TARGETS);
     for (int n = 0; n < count; n++)
         partners[n] = size_up(spread, from, targets[n]);
-    rank_first(partners, count, SWAP_PARTNERS);
+    rank_first(partners, count, swappers);
     for (int n = 0; n < count; n++)
         if (partners[n].promise > bar_for(&quest, &partners[n]))
             try_moves_to(&quest, &partners[n]);
-    for (int n = 0; n < MIN(count, SWAP_PARTNERS) && stock->ledger->moves_left >= 2; n++)
+    for (int n = 0; n < swappers && stock->ledger->moves_left >= 2; n++)
         if (partners[n].promise > 2 * bar_for(&quest, &partners[n]))
             try_swaps_with(&quest, &partners[n]);
     return quest.best;
