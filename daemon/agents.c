@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#define MAX_HANDSHAKES_DUE 32 /* so that one that is begun ends in time */
 #define MAX_STRANGERS 512
 #define STRANGER_GRACE_MS (3 * SECOND_MS) /* when there are that many */
 #define COMPLAINT_PERIOD_MS (5 * MINUTE_MS)
@@ -334,6 +335,8 @@ static bool on_secured(void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 static bool make_room(void *data)
 {
     Agents *agents = data;
+    if (dispatcher_handshakes_due(agents->dispatcher) >= MAX_HANDSHAKES_DUE)
+        return false;
     if (agents->strangers.length < MAX_STRANGERS)
         return true;
     Peer *oldest = g_queue_peek_head(&agents->strangers);
@@ -390,8 +393,8 @@ Agents *agents_listen(uv_loop_t *loop, const char *listen, Credentials *credenti
                       GError **error)
 {
     g_autofree Agents *agents = g_new0(Agents, 1);
-    agents->listener =
-        listener_new(loop, listen, &(ListenerCallbacks){make_room, on_accepted, agents}, error);
+    agents->listener = listener_new(loop, listen, WIRE_GREETING_MS / 3,
+                                    &(ListenerCallbacks){make_room, on_accepted, agents}, error);
     if (!agents->listener)
         return NULL;
 

@@ -275,6 +275,11 @@ Dispatcher *dispatcher_new(uv_loop_t *loop)
     return dispatcher;
 }
 
+unsigned dispatcher_handshakes_due(const Dispatcher *dispatcher)
+{
+    return dispatcher->handshaking.length;
+}
+
 static void free_dispatcher(uv_handle_t *handle)
 {
     g_free(handle->data);

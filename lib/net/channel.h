@@ -17,6 +17,9 @@ typedef struct Channel Channel;
 
 Dispatcher *dispatcher_new(uv_loop_t *loop);
 
+/* How many handshakes wait for the processor, rather than for their peers. */
+unsigned dispatcher_handshakes_due(const Dispatcher *dispatcher);
+
 /* Close its channels first. The memory is freed as the loop runs on. */
 void dispatcher_close(Dispatcher *dispatcher);
 

@@ -4,6 +4,7 @@
 #include "net/address.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <unistd.h>
 
 #define ACCEPTS_PER_TURN 32
@@ -11,12 +12,24 @@
 
 struct Listener {
     int fd;
+    int64_t max_wait_ms;
     uv_poll_t poll;
     uv_timer_t pause;
     int open_handles;
     bool failing;
     ListenerCallbacks callbacks;
 };
+
+/*
+ * In a rush, the peers at the head of the backlog are those about to give up. To serve them would
+ * waste every handshake and keep the backlog full for ever, so they are sent to try again.
+ */
+static bool has_waited_too_long(const Listener *listener, int fd)
+{
+    struct tcp_info info = {0};
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_last_data_recv > listener->max_wait_ms;
+}
 
 /* False if trying again at once would be of no use. */
 static bool accept_some(Listener *listener)
@@ -37,6 +50,10 @@ static bool accept_some(Listener *listener)
                 log_error("cannot accept connections: %s", g_strerror(errno));
             listener->failing = true;
             return false;
+        }
+        if (has_waited_too_long(listener, fd)) {
+            close(fd);
+            continue;
         }
         g_autofree char *address = address_format((struct sockaddr *)&peer, length);
         listener->callbacks.accepted(listener->callbacks.data, fd, address);
@@ -61,15 +78,16 @@ static void resume(uv_timer_t *timer)
     uv_poll_start(&listener->poll, UV_READABLE, on_readable);
 }
 
-Listener *listener_new(uv_loop_t *loop, const char *address, const ListenerCallbacks *callbacks,
-                       GError **error)
+Listener *listener_new(uv_loop_t *loop, const char *address, int64_t max_wait_ms,
+                       const ListenerCallbacks *callbacks, GError **error)
 {
     int fd = address_listen(address, error);
     if (fd < 0)
         return NULL;
 
     Listener *listener = g_new(Listener, 1);
-    *listener = (Listener){.fd = fd, .open_handles = 2, .callbacks = *callbacks};
+    *listener = (Listener){
+        .fd = fd, .max_wait_ms = max_wait_ms, .open_handles = 2, .callbacks = *callbacks};
     int status = uv_poll_init_socket(loop, &listener->poll, fd);
     if (status < 0) {
         error_set(error, ERROR_FAILED, "cannot listen on %s: %s", address, uv_strerror(status));

@@ -15,8 +15,9 @@ typedef struct {
     void *data;
 } ListenerCallbacks;
 
-Listener *listener_new(uv_loop_t *loop, const char *address, const ListenerCallbacks *callbacks,
-                       GError **error);
+/* A newcomer that has waited for longer than `max_wait_ms` is hung up on. */
+Listener *listener_new(uv_loop_t *loop, const char *address, int64_t max_wait_ms,
+                       const ListenerCallbacks *callbacks, GError **error);
 int listener_port(const Listener *listener);
 
 /* The port is free at once; the memory is freed as the loop runs on. */
