@@ -31,6 +31,7 @@ struct ReportDecoder {
     Digest digest;
     HostFacts *facts;   /* NULL before the first sample */
     GHashTable *guests; /* of GuestState, by its spec's UUID */
+    GPtrArray *feature_lists;
     size_t spec_bytes;
     int64_t sampled_ms;
     int64_t counted_us;
@@ -47,17 +48,24 @@ static void guest_state_free(void *data)
     g_free(guest);
 }
 
-ReportDecoder *report_decoder_new(void)
+static ReportDecoder *decoder_with(GPtrArray *feature_lists)
 {
     ReportDecoder *decoder = g_new0(ReportDecoder, 1);
     decoder->guests = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, guest_state_free);
+    decoder->feature_lists = feature_lists;
     return decoder;
+}
+
+ReportDecoder *report_decoder_new(void)
+{
+    return decoder_with(g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref));
 }
 
 void report_decoder_free(ReportDecoder *decoder)
 {
     g_clear_pointer(&decoder->facts, host_facts_unref);
     g_hash_table_unref(decoder->guests);
+    g_ptr_array_unref(decoder->feature_lists);
     g_free(decoder);
 }
 
@@ -150,7 +158,8 @@ static bool check_guest(const ReportDecoder *after, const Wire__Guest *wire, GEr
            CHECK_OPTIONAL(wire, touched_bytes, PIB, error);
 }
 
-static GuestState *read_guest(const GuestState *known, const Wire__Guest *wire, GError **error)
+static GuestState *read_guest(const GuestState *known, const Wire__Guest *wire,
+                              GPtrArray *feature_lists, GError **error)
 {
     if (!known && !wire->has_spec) {
         error_set(error, ERROR_INVALID, "its facts were never sent");
@@ -164,7 +173,7 @@ static GuestState *read_guest(const GuestState *known, const Wire__Guest *wire, 
     };
     guest.spec = known && is_same(&known->digest, &guest.digest)
                      ? vm_spec_ref(known->spec)
-                     : report_facts_decode_guest(wire->uuid, wire->spec, error);
+                     : report_facts_decode_guest(wire->uuid, wire->spec, feature_lists, error);
     return guest.spec ? g_memdup2(&guest, sizeof guest) : NULL;
 }
 
@@ -208,7 +217,9 @@ static bool read_guests(const ReportDecoder *before, ReportDecoder *after,
     for (size_t i = 0; i < sample->n_guests; i++) {
         const Wire__Guest *wire = sample->guests[i];
         const GuestState *known = g_hash_table_lookup(before->guests, wire->uuid);
-        GuestState *guest = check_guest(after, wire, error) ? read_guest(known, wire, error) : NULL;
+        GuestState *guest = check_guest(after, wire, error)
+                                ? read_guest(known, wire, after->feature_lists, error)
+                                : NULL;
         if (!guest) {
             g_prefix_error(error, "guest %.40s: ", wire->uuid);
             return false;
@@ -226,7 +237,7 @@ static bool read_guests(const ReportDecoder *before, ReportDecoder *after,
 Report *report_decoder_feed(ReportDecoder *decoder, const Wire__Sample *sample, int64_t interval_ms,
                             int64_t now_ms, GError **error)
 {
-    g_autoptr(ReportDecoder) after = report_decoder_new();
+    g_autoptr(ReportDecoder) after = decoder_with(g_ptr_array_ref(decoder->feature_lists));
     if (!read_facts(decoder, after, sample, error) || !read_counters(after, sample, error))
         return NULL;
     /* This look began after the last did, and before now, whatever the agent says. */

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #define MAX_CPUS 65536
+#define MAX_FEATURE_LISTS 8
 
 #define STRINGS(message, field) wire_strings((message)->field, (message)->n_##field)
 
@@ -19,16 +20,39 @@ bool report_facts_check(const char *name, int64_t value, int64_t least, int64_t 
                      value, least, most);
 }
 
-static CpuModel decode_cpu(const Wire__Cpu *wire)
+static GPtrArray *share_features(const Wire__Cpu *wire, GPtrArray *lists)
 {
-    CpuModel cpu = {
+    g_autofree char **sorted = g_new0(char *, wire->n_features + 1);
+    memcpy(sorted, wire->features, wire->n_features * sizeof *sorted);
+    strings_sort(sorted);
+
+    for (guint i = 0; lists && i < lists->len; i++) {
+        GPtrArray *known = lists->pdata[i];
+        if (g_strv_equal((const char *const *)known->pdata, (const char *const *)sorted))
+            return g_ptr_array_ref(known);
+    }
+
+    GPtrArray *list = g_ptr_array_new_full(wire->n_features + 1, g_free);
+    for (size_t i = 0; i <= wire->n_features; i++)
+        g_ptr_array_add(list, g_strdup(sorted[i]));
+    if (lists && lists->len == MAX_FEATURE_LISTS)
+        g_ptr_array_remove_index(lists, 0);
+    if (lists)
+        g_ptr_array_add(lists, g_ptr_array_ref(list));
+    return list;
+}
+
+/* `feature_lists` may be NULL. */
+static CpuModel decode_cpu(const Wire__Cpu *wire, GPtrArray *feature_lists)
+{
+    GPtrArray *features = wire->n_features > 0 ? share_features(wire, feature_lists) : NULL;
+    return (CpuModel){
         .vendor = g_strdup(wire->vendor),
         .model = g_strdup(wire->model),
         .microcode = g_strdup(wire->microcode),
-        .features = STRINGS(wire, features),
+        .features = features ? (GStrv)features->pdata : NULL,
+        .shared = features,
     };
-    strings_sort(cpu.features);
-    return cpu;
 }
 
 static bool check_host(const Wire__Facts *wire, GError **error)
@@ -61,7 +85,7 @@ HostFacts *report_facts_decode_host(ProtobufCBinaryData packed, GError **error)
     facts->cpu_speed = wire->cpu_speed;
     facts->memory_bytes = wire->memory_bytes;
     facts->arch = g_strdup(wire->arch);
-    facts->cpu = decode_cpu(wire->cpu);
+    facts->cpu = decode_cpu(wire->cpu, NULL);
     facts->virt_types = STRINGS(wire, virt_types);
     facts->machines = STRINGS(wire, machines);
     facts->networks = STRINGS(wire, networks);
@@ -93,7 +117,7 @@ static Rule *decode_rule(const Wire__Rule *wire)
     return rule;
 }
 
-static VmNeeds decode_needs(const Wire__Spec *wire)
+static VmNeeds decode_needs(const Wire__Spec *wire, GPtrArray *feature_lists)
 {
     static const CpuMode modes[] = {
         [WIRE__SPEC__CPU_MODE__ANY] = CPU_MODE_ANY,
@@ -105,7 +129,7 @@ static VmNeeds decode_needs(const Wire__Spec *wire)
         .virt_type = g_strdup(wire->virt_type),
         .machine = g_strdup(wire->machine),
         .cpu_mode = modes[wire->cpu_mode],
-        .cpu = decode_cpu(wire->cpu),
+        .cpu = decode_cpu(wire->cpu, feature_lists),
         .min_cpus = wire->min_cpus,
         .hugepage_bytes = wire->hugepage_bytes,
         .networks = STRINGS(wire, networks),
@@ -127,7 +151,8 @@ static bool check_guest(const Wire__Spec *wire, GError **error)
            report_facts_check("hugepage_bytes", wire->hugepage_bytes, -1, PIB, error);
 }
 
-VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed, GError **error)
+VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed,
+                                  GPtrArray *feature_lists, GError **error)
 {
     static const Movable movables[] = {
         [WIRE__SPEC__MOVABLE__ALWAYS] = MOVABLE_ALWAYS,
@@ -147,7 +172,7 @@ VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed, 
     spec->movable = movables[wire->movable];
     spec->tags = STRINGS(wire, tags);
     spec->template_name = g_strdup(wire->template_name);
-    spec->needs = decode_needs(wire);
+    spec->needs = decode_needs(wire, feature_lists);
     if (wire->n_rules > 0)
         spec->rules = rule_array_new();
     for (size_t i = 0; i < wire->n_rules; i++) {

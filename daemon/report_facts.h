@@ -5,7 +5,13 @@
 #include "net/wire.h"
 
 HostFacts *report_facts_decode_host(ProtobufCBinaryData packed, GError **error);
-VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed, GError **error);
+
+/*
+ * Every guest has a hundred processor features, but a host has few different lists of them. Those
+ * met lately are kept in `feature_lists`, which must free its items with g_ptr_array_unref().
+ */
+VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed,
+                                  GPtrArray *feature_lists, GError **error);
 
 bool report_facts_check(const char *name, int64_t value, int64_t least, int64_t most,
                         GError **error);

@@ -36,7 +36,10 @@ void cpu_model_clear(CpuModel *cpu)
     g_free(cpu->vendor);
     g_free(cpu->model);
     g_free(cpu->microcode);
-    g_strfreev(cpu->features);
+    if (cpu->shared)
+        g_ptr_array_unref(cpu->shared);
+    else
+        g_strfreev(cpu->features);
     *cpu = (CpuModel){0};
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     char *vendor;
     char *model;
     char *microcode;
-    GStrv features; /* expanded, sorted */
+    GStrv features;    /* expanded, sorted */
+    GPtrArray *shared; /* a reference to what owns `features`, or NULL if this does */
 } CpuModel;
 
 typedef struct {

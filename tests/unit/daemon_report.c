@@ -297,8 +297,42 @@ START_TEST(a_spec_crosses_the_wire_whole)
 }
 END_TEST
 
+static void add_guest_with(Sample *sample, const char *features)
+{
+    g_auto(GStrv) list = g_strsplit(features, " ", 0);
+    VmSpec spec = {
+        .name = (char *)"vm", .vcpus = 1, .memory_bytes = GIB, .needs.cpu.features = list};
+    SampledGuest guest = {.counters = guest_in(sample)->counters, .spec = sample_pack_spec(&spec)};
+    g_snprintf(guest.counters.uuid, sizeof guest.counters.uuid, "%08x%s", sample->guests->len,
+               strchr(UUID, '-'));
+    g_array_append_val(sample->guests, guest);
+}
+
+static GStrv features_of(const Report *report, int guest)
+{
+    return g_array_index(report->guests, GuestSample, guest).spec->needs.cpu.features;
+}
+
+START_TEST(guests_share_equal_lists_of_features)
+{
+    static const char *const lists[] = {"a b", "a", "a b c", "b a", "c", "d",
+                                        "e",   "f", "g",     "h",   "i"};
+    g_autoptr(Sample) sample = sample_at(110);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        add_guest_with(sample, lists[i]);
+    g_autoptr(Report) report = second_report(sample, NULL);
+
+    ck_assert_ptr_null(features_of(report, 0));
+    ck_assert_ptr_eq(features_of(report, 1), features_of(report, 4));
+    for (int i = 0; i < (int)G_N_ELEMENTS(lists); i++) {
+        g_autofree char *text = g_strjoinv(" ", features_of(report, i + 1));
+        ck_assert_str_eq(text, i == 3 ? "a b" : lists[i]);
+    }
+}
+END_TEST
+
 SUITE(daemon_report, counters_become_rates, facts_are_sent_only_when_they_change,
       broken_counters_give_no_rate, memory_in_use_is_the_lesser_figure,
       time_neither_runs_ahead_nor_goes_back, nonsense_is_refused,
       a_rule_that_no_cluster_file_could_hold_is_refused, the_facts_of_all_guests_are_bounded,
-      unpacking_is_bounded, a_spec_crosses_the_wire_whole)
+      unpacking_is_bounded, a_spec_crosses_the_wire_whole, guests_share_equal_lists_of_features)
