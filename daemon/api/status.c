@@ -1,24 +1,28 @@
-/* GET /v1/status. It is answered on the loop, so it lists hosts but not guests.
- */
+/* GET /v1/status. It is answered on the loop, so it lists hosts but not guests. */
+#include "base/units.h"
+#include "codec/json_writer.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
 #include "daemon/expiry.h"
 
+#include <math.h>
+
 #define MAX_LISTED 200
 #define JOULES_PER_KWH 3.6e6
 
-static json_t *encode_load(const HostStatus *host)
+static void write_load(GString *out, const HostStatus *host)
 {
-    if (!host_status_has_load(host))
-        return json_null();
-
-    json_t *load = json_object();
+    if (!host_status_has_load(host)) {
+        json_write_text(out, "load", NULL);
+        return;
+    }
+    json_write_open(out, "load", '{');
     for (int r = 0; r < RESOURCE_COUNT; r++) {
         if (r != RESOURCE_NETWORK || host->spec->network_bytes_per_s > 0)
-            json_object_set_new(load, resource_name(r), json_from_figure(host->load.of[r]));
+            json_write_figure(out, resource_name(r), host->load.of[r]);
     }
-    json_object_set_new(load, "allocated", json_from_figure(host->load.allocated));
-    return load;
+    json_write_figure(out, "allocated", host->load.allocated);
+    g_string_append_c(out, '}');
 }
 
 static json_t *encode_thresholds(const Thresholds *thresholds)
@@ -43,48 +47,51 @@ static bool has_own_thresholds(const Daemon *daemon, const HostStatus *host)
     return own;
 }
 
-static json_t *encode_host(const Daemon *daemon, const HostStatus *host)
+static void write_host(GString *out, const Daemon *daemon, const HostStatus *host)
 {
     const char *name = host->spec->name;
     const HostAccess *access = daemon_config_host(daemon_config(daemon), name);
     bool has_driver = access && access->power.driver != POWER_DRIVER_NONE;
-    // clang-format off
-    json_t *object = json_pack(
-        "{s:o, s:o, s:s, s:b, s:b, s:b, s:o, s:i, s:I, s:o, s:i, s:i, s:s, s:s?, s:b, s:o}",
-        "name", json_from_text(name),
-        "uri", json_from_text(access ? access->uri : NULL),
-        "state", host_state_name(host->state),
-        "drained", host->drained,
-        "warming", host->warming,
-        "overloaded", host_status_is_overloaded(host),
-        "report_age_s", encode_duration(host->report_age_ms),
-        "cpus", host->spec->cpus,
-        "memory_bytes", (json_int_t)host->spec->memory_bytes,
-        "load", encode_load(host),
-        "active_vms", host->active_vms,
-        "stopped_vms", host->stopped_vms,
-        "power", power_state_name(host->power),
-        "power_driver", has_driver ? power_driver_name(access->power.driver) : NULL,
-        "wake_proved", host->wake_proved,
-        "estimated_watts", json_from_figure(host->watts));
-    // clang-format on
+    const char *problem =
+        host->state == HOST_UNKNOWN ? agents_info(daemon_agents(daemon), name).problem : NULL;
 
+    json_write_open(out, NULL, '{');
+    json_write_text(out, "name", name);
+    json_write_text(out, "uri", access ? access->uri : NULL);
+    json_write_text(out, "state", host_state_name(host->state));
+    json_write_flag(out, "drained", host->drained);
+    json_write_flag(out, "warming", host->warming);
+    json_write_flag(out, "overloaded", host_status_is_overloaded(host));
+    json_write_figure(out, "report_age_s",
+                      host->report_age_ms < 0 ? NAN : (double)host->report_age_ms / SECOND_MS);
+    json_write_integer(out, "cpus", host->spec->cpus);
+    json_write_integer(out, "memory_bytes", host->spec->memory_bytes);
+    write_load(out, host);
+    json_write_integer(out, "active_vms", host->active_vms);
+    json_write_integer(out, "stopped_vms", host->stopped_vms);
+    json_write_text(out, "power", power_state_name(host->power));
+    json_write_text(out, "power_driver",
+                    has_driver ? power_driver_name(access->power.driver) : NULL);
+    json_write_flag(out, "wake_proved", host->wake_proved);
+    json_write_figure(out, "estimated_watts", host->watts);
     if (has_own_thresholds(daemon, host))
-        json_object_set_new(object, "thresholds", encode_thresholds(&host->thresholds));
-    field_set_text(object, "power_note", host->stay_note);
-    if (host->state == HOST_UNKNOWN)
-        field_set_text(object, "problem", agents_info(daemon_agents(daemon), name).problem);
-    return object;
+        json_write_value(out, "thresholds", encode_thresholds(&host->thresholds));
+    if (host->stay_note)
+        json_write_text(out, "power_note", host->stay_note);
+    if (problem)
+        json_write_text(out, "problem", problem);
+    g_string_append_c(out, '}');
 }
 
-static void add_hosts(json_t *answer, const Daemon *daemon, const Status *status)
+/* Takes over `answer`. */
+static char *write_with_hosts(json_t *answer, const Daemon *daemon, const Status *status)
 {
-    json_t *hosts = json_array();
+    GString *out = json_write_reopen(answer);
 
+    json_write_open(out, "hosts", '[');
     for (guint i = 0; i < status->hosts->len; i++)
-        json_array_append_new(hosts,
-                              encode_host(daemon, &g_array_index(status->hosts, HostStatus, i)));
-    json_object_set_new(answer, "hosts", hosts);
+        write_host(out, daemon, &g_array_index(status->hosts, HostStatus, i));
+    return g_string_free(g_string_append(out, "]}\n"), false);
 }
 
 /* Appends those at a stage from `first` to `last` while there is room, and counts them all. */
@@ -205,12 +212,11 @@ void handle_status(Call *call)
     json_t *answer = encode_overview(call->daemon, status, now);
     json_t *counts = json_pack("{s:i}", "waiting_vms", count_waiting(controller));
 
-    add_hosts(answer, call->daemon, status);
     add_operations(answer, counts, controller);
     add_findings(answer, counts, view_plan(controller));
     add_expiry_warnings(answer, call->daemon);
     json_object_set_new(answer, "counts", counts);
     json_object_set_new(answer, "leadership",
                         encode_leadership(store_leadership(daemon_store(call->daemon))));
-    call_end(call, reply_json(answer));
+    call_end(call, reply_text(MEDIA_JSON, write_with_hosts(answer, call->daemon, status)));
 }

@@ -37,7 +37,8 @@ char *json_to_text(const json_t *value, bool indented)
     g_autoptr(GString) raw = g_string_new(NULL);
 
     json_dump_callback(value, append_piece, raw,
-                       (indented ? JSON_INDENT(2) : JSON_COMPACT) | JSON_REAL_PRECISION(15));
+                       (indented ? JSON_INDENT(2) : JSON_COMPACT) | JSON_ENCODE_ANY |
+                           JSON_REAL_PRECISION(15));
     return escape_controls(raw);
 }
 

@@ -19,36 +19,38 @@ static double share(double used, double capacity)
     return capacity > 0 ? used / capacity : 0;
 }
 
-static void add_up_guests(const Controller *controller, const Node *node, int64_t now_ms,
-                          HostStatus *status)
+/* Until finish_load(), a host's `load` is in threads and bytes. */
+static void count_guest(const Guest *guest, int64_t now_ms, GArray *hosts)
 {
-    double used[RESOURCE_COUNT] = {
-        [RESOURCE_CPU] = window_mean(&node->window, FIGURE_CPU, 0),
-        [RESOURCE_MEMORY] = window_mean(&node->window, FIGURE_MEMORY, 0),
-    };
-    double usable = (double)(node->spec->memory_bytes - node->spec->reserved_memory_bytes);
-    double allocated = 0;
-
-    for (guint i = 0; i < node->guests->len; i++) {
-        const Guest *guest = node->guests->pdata[i];
-        const Sighting *sighting = guest_sighting(guest, node);
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
+        HostStatus *host = &g_array_index(hosts, HostStatus, sighting->node->index);
 
         /* In mid-move it counts once, but a second copy or definition counts wherever it is. */
-        if ((guest->task || sighting->incoming) && guest_locate(guest, now_ms).host != node)
+        if ((guest->task || sighting->incoming) &&
+            guest_locate(guest, now_ms).host != sighting->node)
             continue;
         if (sighting->state == VM_STOPPED) {
-            status->stopped_vms++;
+            host->stopped_vms++;
             continue;
         }
-        status->active_vms++;
-        used[RESOURCE_CPU] += guest_cpu(guest);
-        used[RESOURCE_MEMORY] += (double)guest_memory_bytes(guest);
-        used[RESOURCE_NETWORK] += (double)guest->spec->network_bytes_per_s;
-        allocated += (double)guest->spec->memory_bytes;
+        host->active_vms++;
+        host->load.of[RESOURCE_CPU] += guest_cpu(guest);
+        host->load.of[RESOURCE_MEMORY] += (double)guest_memory_bytes(guest);
+        host->load.of[RESOURCE_NETWORK] += (double)guest->spec->network_bytes_per_s;
+        host->load.allocated += (double)guest->spec->memory_bytes;
     }
-    for (Resource resource = 0; status->state != HOST_OFF && resource < RESOURCE_COUNT; resource++)
-        status->load.of[resource] = share(used[resource], host_capacity(node->spec, resource));
-    status->load.allocated = share(allocated, usable * controller->settings->memory_overcommit);
+}
+
+static void finish_load(const Controller *controller, HostStatus *host)
+{
+    double usable = (double)(host->spec->memory_bytes - host->spec->reserved_memory_bytes);
+    HostLoad *load = &host->load;
+
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        load->of[r] =
+            host->state == HOST_OFF ? 0 : share(load->of[r], host_capacity(host->spec, r));
+    load->allocated = share(load->allocated, usable * controller->settings->memory_overcommit);
 }
 
 static char *stay_note(const Controller *controller, const Node *node, int64_t now_ms)
@@ -85,27 +87,29 @@ static HostStatus host_status(const Controller *controller, const Node *node, in
 
     status.warming = (status.state == HOST_UP || status.state == HOST_MAINTENANCE) &&
                      node_is_warming(node, controller->settings);
-    add_up_guests(controller, node, now_ms, &status);
+    status.load.of[RESOURCE_CPU] = window_mean(&node->window, FIGURE_CPU, 0);
+    status.load.of[RESOURCE_MEMORY] = window_mean(&node->window, FIGURE_MEMORY, 0);
     return status;
 }
 
-static void add_alarms(const Controller *controller, GPtrArray *alarms)
+static void add_guest_alarms(const Guest *guest, GPtrArray *alarms)
 {
-    for (guint i = 0; i < controller->guests->len; i++) {
-        const Guest *guest = controller->guests->pdata[i];
-        const Node *paused_on = guest->paused_by_id != 0 ? guest_paused_on(guest) : NULL;
+    const Node *paused_on = guest->paused_by_id != 0 ? guest_paused_on(guest) : NULL;
 
-        if (guest->twin_confirmed)
-            g_ptr_array_add(alarms, watch_describe_twin(guest));
-        if (paused_on) {
-            g_ptr_array_add(
-                alarms,
-                g_strdup_printf(
-                    "#%" PRId64
-                    " left %s paused on %s; resume it, or destroy that copy if it runs elsewhere",
-                    guest->paused_by_id, guest->spec->name, paused_on->name));
-        }
+    if (guest->twin_confirmed)
+        g_ptr_array_add(alarms, watch_describe_twin(guest));
+    if (paused_on) {
+        g_ptr_array_add(
+            alarms,
+            g_strdup_printf(
+                "#%" PRId64
+                " left %s paused on %s; resume it, or destroy that copy if it runs elsewhere",
+                guest->paused_by_id, guest->spec->name, paused_on->name));
     }
+}
+
+static void add_task_alarms(const Controller *controller, GPtrArray *alarms)
+{
     for (guint i = 0; i < controller->active->len; i++) {
         const Task *task = controller->active->pdata[i];
 
@@ -149,7 +153,15 @@ Status *view_status(const Controller *controller, Instant now)
             status->saved_watts += host_watts(host.spec, 0);
         g_array_append_val(status->hosts, host);
     }
-    add_alarms(controller, status->alarms);
+    for (guint i = 0; i < controller->guests->len; i++) {
+        const Guest *guest = controller->guests->pdata[i];
+
+        count_guest(guest, now.ms, status->hosts);
+        add_guest_alarms(guest, status->alarms);
+    }
+    for (guint i = 0; i < status->hosts->len; i++)
+        finish_load(controller, &g_array_index(status->hosts, HostStatus, i));
+    add_task_alarms(controller, status->alarms);
     return status;
 }
 
