@@ -53,7 +53,9 @@ typedef struct {
 typedef struct {
     Daemon *daemon;
     Command *command;
+    bool proposing; /* so the controller will want a recheck of the same snapshot */
     Plan *plan;
+    Recheck *recheck;
     double took_s;
 } Planning;
 
@@ -72,7 +74,26 @@ static bool make_plan(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_
     int64_t began_us = g_get_monotonic_time();
     planning->plan = planner_plan(planning->command->snapshot, planning->command->policy);
     planning->took_s = (double)(g_get_monotonic_time() - began_us) / G_USEC_PER_SEC;
+    if (planning->proposing)
+        planning->recheck = recheck_new(planning->plan->snapshot);
     return true;
+}
+
+static bool free_superseded(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
+{
+    g_clear_pointer((Plan **)data, plan_unref);
+    return true;
+}
+
+static void on_freed(void *data G_GNUC_UNUSED, Result result G_GNUC_UNUSED,
+                     const GError *error G_GNUC_UNUSED)
+{
+}
+
+static void superseded_free(void *data)
+{
+    plan_unref(*(Plan **)data);
+    g_free(data);
 }
 
 static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *error)
@@ -85,21 +106,35 @@ static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *er
     if (error)
         make_plan(NULL, planning, NULL);
     counts_add_plan(&daemon->counts, planning->took_s);
-    tell(daemon,
-         &(Event){.type = EVENT_PLANNED, .id = planning->command->id, .plan = planning->plan});
+
+    /* Freeing the snapshot of a large cluster would hold up the loop. */
+    Plan *superseded = view_plan(daemon->controller);
+    if (superseded)
+        plan_ref(superseded);
+    tell(daemon, &(Event){.type = EVENT_PLANNED,
+                          .id = planning->command->id,
+                          .plan = planning->plan,
+                          .recheck = planning->recheck});
+    workers_submit(daemon->thinkers, &(JobSpec){.work = free_superseded,
+                                                .done = on_freed,
+                                                .release = superseded_free,
+                                                .data = g_memdup2(&superseded, sizeof(Plan *))});
 }
 
 static void planning_free(void *data)
 {
     Planning *planning = data;
     command_free(planning->command);
+    recheck_free(planning->recheck);
     g_clear_pointer(&planning->plan, plan_unref);
     g_free(planning);
 }
 
 static void begin_plan(Daemon *daemon, Command *command)
 {
-    Planning planning = {.daemon = daemon, .command = command};
+    Planning planning = {.daemon = daemon,
+                         .command = command,
+                         .proposing = daemon->config->control->mode != MODE_ACTIVE};
     workers_submit(daemon->thinkers, &(JobSpec){.work = make_plan,
                                                 .done = on_planned,
                                                 .release = planning_free,

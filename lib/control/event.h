@@ -89,6 +89,7 @@ typedef struct {
     int64_t changed_ms; /* on lifting HOLD_STANDBY: when another leader last did anything, or 0 */
     const Report *report;
     Plan *plan;
+    Recheck *recheck; /* of the plan's snapshot, if the sender has spared the controller that */
     Result result;
     Progress progress;
     Presence source;

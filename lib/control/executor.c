@@ -75,7 +75,19 @@ static bool admit_switch(const Controller *controller, const Task *task, GError 
                              off ? "on" : "off", why);
 }
 
-/* `snapshot` must be the one that was captured last. */
+/* The guest's `slot` is good for the latest snapshot, and as a rule for the one before. */
+static int find_vm(const Snapshot *snapshot, const Guest *guest)
+{
+    if (guest->slot != NO_VM && guest->slot < snapshot->vm_count &&
+        snapshot->vms[guest->slot].spec == guest->spec)
+        return guest->slot;
+    for (int vm = 0; vm < snapshot->vm_count; vm++) {
+        if (snapshot->vms[vm].spec == guest->spec)
+            return vm;
+    }
+    return NO_VM;
+}
+
 static bool admit(const Controller *controller, Recheck *recheck, const Snapshot *snapshot,
                   const Task *task, RecheckEffect effect, GError **error)
 {
@@ -89,7 +101,7 @@ static bool admit(const Controller *controller, Recheck *recheck, const Snapshot
     Action action = {
         .type = task->op.type,
         .cause = task->op.cause,
-        .vm = task->guest ? task->guest->slot : NO_VM,
+        .vm = task->guest ? find_vm(snapshot, task->guest) : NO_VM,
         .from = task->from ? task->from->index : NO_HOST,
         .to = task->to->index,
         .waivers = task->waivers,
@@ -105,16 +117,23 @@ static bool admit(const Controller *controller, Recheck *recheck, const Snapshot
     return recheck_admit(recheck, &action, effect, error);
 }
 
+bool executor_rehearse_on(const Controller *controller, const Batch *batch,
+                          const Snapshot *snapshot, Recheck *recheck, GError **error)
+{
+    bool safe = true;
+
+    for (guint i = 0; safe && i < batch->tasks->len; i++)
+        safe = admit(controller, recheck, snapshot, batch->tasks->pdata[i], RECHECK_AS_DONE, error);
+    recheck_start_over(recheck);
+    return safe;
+}
+
 bool executor_rehearse(const Controller *controller, const Batch *batch, GError **error)
 {
     g_autoptr(Snapshot) snapshot = capture_for_planning(controller, controller->now);
     g_autoptr(Recheck) recheck = recheck_new(snapshot);
 
-    for (guint i = 0; i < batch->tasks->len; i++) {
-        if (!admit(controller, recheck, snapshot, batch->tasks->pdata[i], RECHECK_AS_DONE, error))
-            return false;
-    }
-    return true;
+    return executor_rehearse_on(controller, batch, snapshot, recheck, error);
 }
 
 static bool is_migration(const Task *task)

@@ -21,4 +21,8 @@ void executor_drop_uncommitted(Controller *controller);
 /* Tries the batch step by step, after all that is committed, and says what would be refused. */
 bool executor_rehearse(const Controller *controller, const Batch *batch, GError **error);
 
+/* The same on a recent snapshot for planning and its `recheck`, which is left as it was. */
+bool executor_rehearse_on(const Controller *controller, const Batch *batch,
+                          const Snapshot *snapshot, Recheck *recheck, GError **error);
+
 void executor_tick(Controller *controller);

@@ -143,10 +143,12 @@ static void measure_dirty_rates(Controller *controller, const Plan *plan)
     }
 }
 
-static void adopt(Controller *controller, Plan *plan)
+static void adopt(Controller *controller, const Event *planned)
 {
+    Plan *plan = planned->plan;
     const ControlConfig *config = controller->config;
-    g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, !config->ephemeral);
+    bool may_be_kept = !config->ephemeral && config->mode != MODE_DRY_RUN;
+    g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, may_be_kept);
 
     executor_drop_uncommitted(controller);
     hold_back_switching_off(controller, batches);
@@ -158,7 +160,7 @@ static void adopt(Controller *controller, Plan *plan)
     if (controller->holds[HOLD_STANDBY])
         return;
     if (config->mode != MODE_ACTIVE) {
-        proposals_update(controller, batches);
+        proposals_update(controller, batches, planned);
         return;
     }
     proposals_expire_all(controller, "the mode is now active");
@@ -187,5 +189,5 @@ void planning_take(Controller *controller, const Event *planned)
     }
     findings_take(controller, plan);
     admission_take_reasons(controller, plan);
-    adopt(controller, plan);
+    adopt(controller, planned);
 }

@@ -12,8 +12,11 @@
 #include "control/planning.h"
 #include "control/task.h"
 
-/* Each takes a snapshot of its own. */
-#define MAX_REHEARSALS 8
+/* Each is logged and stored, and a plan for an uneven large cluster has many thousands. */
+#define MAX_PROPOSALS 200
+
+/* A stand-in that can be approved holds on to the plan that it came from, and so to a snapshot. */
+#define MAX_OLD_PLANS 4
 
 static char *signature(const Batch *batch)
 {
@@ -100,10 +103,21 @@ static void renew_repeated(Controller *controller, GPtrArray *fresh, GPtrArray *
     }
 }
 
-static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPtrArray *were_wanted)
+static bool may_keep(GHashTable *old_plans, Origin *origin)
+{
+    if (origin && g_hash_table_size(old_plans) < MAX_OLD_PLANS)
+        g_hash_table_add(old_plans, origin);
+    return !origin || g_hash_table_contains(old_plans, origin);
+}
+
+static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPtrArray *were_wanted,
+                             const Event *planned)
 {
     g_autoptr(GHashTable) left_out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    int rehearsals = 0;
+    Snapshot *snapshot = planned->plan->snapshot;
+    Recheck *recheck = planned->recheck;
+    g_autoptr(Recheck) own_recheck = NULL;
+    g_autoptr(GHashTable) old_plans = g_hash_table_new(NULL, NULL);
 
     for (guint i = 0; i < were_wanted->len; i++) {
         Batch *batch = were_wanted->pdata[i];
@@ -119,24 +133,50 @@ static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPt
         Batch *stand_in = g_hash_table_lookup(left_out, key);
 
         g_hash_table_remove(left_out, key);
-        if (stand_in && rehearsals++ < MAX_REHEARSALS &&
-            executor_rehearse(controller, stand_in, NULL))
+        if (stand_in && !recheck)
+            recheck = own_recheck = recheck_new(snapshot);
+        if (stand_in && may_keep(old_plans, stand_in->origin) &&
+            executor_rehearse_on(controller, stand_in, snapshot, recheck, NULL))
             stand_in->wanted = true;
         else
             propose(controller, g_steal_pointer(&fresh->pdata[i]));
     }
 }
 
-void proposals_update(Controller *controller, GPtrArray *batches)
+/* A batch relies only on those before it, so a plan's beginning stands by itself. */
+static void keep_the_first(Controller *controller, GPtrArray *batches)
+{
+    guint wanted = 0;
+
+    if (batches->len <= MAX_PROPOSALS)
+        return;
+    for (guint i = 0; i < controller->batches->len; i++) {
+        const Batch *batch = controller->batches->pdata[i];
+
+        wanted += batch_is_proposal(batch) && batch->wanted;
+    }
+    if (wanted < MAX_PROPOSALS) {
+        effects_notice(controller->effects, LEVEL_WARNING, "warning", NULL, NULL,
+                       "only the first %d of %u proposals are made; `placerctl plan` shows all",
+                       MAX_PROPOSALS, batches->len);
+    }
+    g_ptr_array_set_size(batches, MAX_PROPOSALS);
+}
+
+void proposals_update(Controller *controller, GPtrArray *batches, const Event *planned)
 {
     g_autoptr(GPtrArray) were_wanted = g_ptr_array_new();
 
+    keep_the_first(controller, batches);
     renew_repeated(controller, batches, were_wanted);
-    propose_the_rest(controller, batches, were_wanted);
+    propose_the_rest(controller, batches, were_wanted, planned);
     for (guint i = 0; i < controller->batches->len; i++) {
         Batch *batch = controller->batches->pdata[i];
 
-        if (batch_is_proposal(batch) && !batch->wanted && controller->now.ms >= batch->expires_ms)
+        if (!batch_is_proposal(batch) || batch->wanted)
+            continue;
+        batch_forget_origin(batch); /* a plan that wants it again brings its own */
+        if (controller->now.ms >= batch->expires_ms)
             batch_drop(controller, batch, STAGE_EXPIRED, "it is no longer called for");
     }
 }

@@ -4,7 +4,7 @@
 #include "control/state.h"
 
 /* Brings the proposals into line with a new plan's batches, and steals those that are new. */
-void proposals_update(Controller *controller, GPtrArray *batches);
+void proposals_update(Controller *controller, GPtrArray *batches, const Event *planned);
 
 void proposals_expire_all(Controller *controller, const char *why);
 

@@ -155,6 +155,11 @@ void batch_share_origin(Batch *batch, const Batch *other)
     set_origin(batch, other->origin);
 }
 
+void batch_forget_origin(Batch *batch)
+{
+    set_origin(batch, NULL);
+}
+
 static void set_stage(Controller *controller, Task *task, Stage stage, const char *detail)
 {
     g_assert(stage == task->op.stage || next_stages[task->op.stage] >> stage & 1);

@@ -21,6 +21,7 @@ bool batch_is_over(const Batch *batch);
 
 /* Makes `batch` come from the same plan as `other`. */
 void batch_share_origin(Batch *batch, const Batch *other);
+void batch_forget_origin(Batch *batch);
 
 /* Gives its tasks their ids, stores them, and shows them at that stage. */
 void batch_publish(Controller *controller, Batch *batch, Stage stage);

@@ -137,6 +137,11 @@ static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refus
     if (strings_known_to_differ(needs->cpu.vendor, target->cpu.vendor) &&
         !(source && strings_known_to_differ(needs->cpu.vendor, source->cpu.vendor)))
         return lacks(refusal, "CPU vendor", needs->cpu.vendor);
+    /* The usual case, which spares a search for each of a hundred features. */
+    if (source && source->cpu.features && target->cpu.features &&
+        g_strv_equal((const char *const *)source->cpu.features,
+                     (const char *const *)target->cpu.features))
+        return true;
     for (char **feature = needs->cpu.features; target->cpu.features && feature && *feature;
          feature++)
         if (!lists(target->cpu.features, *feature) && is_from_hardware(ledger, source, *feature))
@@ -172,10 +177,16 @@ static int *find_namesakes(const Ledger *ledger)
     return next;
 }
 
+void eligibility_prepare(Ledger *ledger)
+{
+    for (int vm = 0; !ledger->namesakes && vm < ledger->vm_count; vm++)
+        if (ledger->snapshot->vms[vm].spec->uuid)
+            ledger->namesakes = find_namesakes(ledger);
+}
+
 static bool has_namesake_on(Ledger *ledger, int vm, int host)
 {
-    if (!ledger->namesakes)
-        ledger->namesakes = find_namesakes(ledger);
+    eligibility_prepare(ledger);
     for (int other = ledger->namesakes[vm]; other != vm; other = ledger->namesakes[other])
         if (ledger->vms[other].host == host || ledger->vms[other].source == host)
             return true;

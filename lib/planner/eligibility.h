@@ -12,5 +12,8 @@ bool eligibility_can_start(const Ledger *ledger, int vm, Refusal *refusal);
 /* Whether `to` has what the VM needs, coming from where the ledger has it. Room is not judged. */
 bool eligibility_can_run(Ledger *ledger, int vm, int to, Refusal *refusal);
 
+/* Does now the pass over all VMs that the first such question would otherwise make. */
+void eligibility_prepare(Ledger *ledger);
+
 /* Whether the target's hugepage pools can hold the cargo as well. */
 bool eligibility_has_hugepages(const Ledger *ledger, const Cargo *cargo, int to, Refusal *refusal);

@@ -49,3 +49,6 @@ typedef enum {
  * nothing changes and the error is ERROR_REFUSED.
  */
 bool recheck_admit(Recheck *recheck, const Action *action, RecheckEffect effect, GError **error);
+
+/* Takes back all that was admitted, which must have been RECHECK_AS_DONE. */
+void recheck_start_over(Recheck *recheck);

@@ -1,3 +1,4 @@
+#include "planner/eligibility.h"
 #include "planner/ledger_private.h"
 
 struct Recheck {
@@ -11,6 +12,7 @@ Recheck *recheck_new(Snapshot *snapshot)
 
     recheck->snapshot = snapshot_ref(snapshot);
     recheck->ledger = ledger_new(snapshot, NULL, NULL);
+    eligibility_prepare(recheck->ledger);
     return recheck;
 }
 
@@ -32,4 +34,9 @@ bool recheck_admit(Recheck *recheck, const Action *action, RecheckEffect effect,
     if (effect == RECHECK_AS_BEGUN && action->vm != NO_VM)
         ledger_leave_in_flight(recheck->ledger);
     return true;
+}
+
+void recheck_start_over(Recheck *recheck)
+{
+    ledger_undo(recheck->ledger, 0);
 }

@@ -50,6 +50,39 @@ START_TEST(noise_does_not_change_a_proposal)
 }
 END_TEST
 
+START_TEST(a_proposal_that_is_no_longer_safe_does_not_stand_in)
+{
+    g_autoptr(Rig) rig = warm_rig(MODE_APPROVE, busy);
+    VmSpec *wider = vm_spec_copy(rig_vm(rig, "b")->spec);
+
+    wider->vcpus = 12;
+    vm_spec_unref(rig_vm(rig, "b")->spec);
+    rig_vm(rig, "b")->spec = wider;
+    rig_run(rig, 2 * RIG_REPORT_MS);
+    assert_contains(rig->log->str, "#2 proposed, awaiting approval: migrate a from h1 to h2");
+    ck_assert_int_eq(rig_first_open_id(rig), 2);
+}
+END_TEST
+
+START_TEST(only_the_beginning_of_a_long_plan_is_proposed)
+{
+    g_autoptr(GString) cluster =
+        g_string_new("settings: {failover: 0, window: 1m, interval: 10s}\n"
+                     "hosts: [{name: h1, cpus: 64, memory: 1TiB},\n"
+                     "        {name: h2, cpus: 64, memory: 1TiB}]\n"
+                     "rules: [{name: r, type: never-on, vms: ['*'], hosts: [h1]}]\n"
+                     "vms:\n");
+
+    for (int i = 0; i < 210; i++)
+        g_string_append_printf(cluster, "- {name: v%d, host: h1, vcpus: 1, memory: 1GiB}\n", i);
+
+    g_autoptr(Rig) rig = warm_rig(MODE_DRY_RUN, cluster->str);
+
+    ck_assert_int_eq(rig_count(rig->log, "proposed (dry-run)"), 200);
+    ck_assert_int_eq(rig_count(rig->log, "only the first 200 of 210 proposals are made"), 1);
+}
+END_TEST
+
 START_TEST(a_proposal_keeps_its_id_over_a_restart_and_runs_when_approved)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_APPROVE, busy);
@@ -254,6 +287,8 @@ END_TEST
 
 SUITE(control_operator, members_that_disagree_are_kept_the_further_apart,
       dry_run_proposes_once_and_does_nothing, noise_does_not_change_a_proposal,
+      a_proposal_that_is_no_longer_safe_does_not_stand_in,
+      only_the_beginning_of_a_long_plan_is_proposed,
       a_proposal_keeps_its_id_over_a_restart_and_runs_when_approved,
       a_stale_proposal_cannot_be_approved_and_expires, approval_checks_again,
       after_a_rejection_another_way_is_proposed, a_drain_keeps_to_the_limit_and_survives_a_restart,

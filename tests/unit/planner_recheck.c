@@ -83,6 +83,18 @@ START_TEST(a_move_done_frees_its_source)
     ck_assert(admits(recheck, move(B, H2, H1), RECHECK_AS_DONE));
 }
 
+START_TEST(starting_over_takes_back_moves_and_switches)
+{
+    g_autoptr(Recheck) recheck = recheck_on("");
+
+    ck_assert(admits(recheck, power(ACTION_POWER_ON, DARK, CAUSE_OPERATOR), RECHECK_AS_DONE));
+    ck_assert(admits(recheck, move(A, H1, DARK), RECHECK_AS_DONE));
+    recheck_start_over(recheck);
+    assert_refused(recheck, move(A, H1, DARK), "dark is off");
+    ck_assert(!admits(recheck, move(B, H2, H1), RECHECK_AS_DONE));
+    ck_assert(admits(recheck, move(A, H1, H3), RECHECK_AS_DONE));
+}
+
 START_TEST(a_waiver_counts_only_with_the_right_to_it)
 {
     g_autoptr(Recheck) recheck = recheck_on("");
@@ -114,5 +126,5 @@ START_TEST(switching_off_needs_failover_room)
 }
 
 SUITE(planner_recheck, a_move_begun_holds_both_ends, a_move_done_frees_its_source,
-      a_waiver_counts_only_with_the_right_to_it, a_group_goes_one_member_at_a_time,
-      switching_off_needs_failover_room)
+      starting_over_takes_back_moves_and_switches, a_waiver_counts_only_with_the_right_to_it,
+      a_group_goes_one_member_at_a_time, switching_off_needs_failover_room)
