@@ -5,6 +5,9 @@
  *
  * Hosts are h0, h1 and so on, and get certificates from the directory's authority if they have
  * none. It prints how many are connected whenever that changes, and runs until it is killed.
+ *
+ * With 20 guests each, one host in 50 is overloaded and the others are at 20 to 60 %. Each sample
+ * strays from its guest's mean by up to 30 %, so that no two plans are quite alike.
  */
 #include "agent/link.h"
 #include "agent/timing.h"
@@ -18,7 +21,8 @@
 #include <unistd.h>
 
 #define INTERVAL_MS (10 * SECOND_MS)
-#define HOST_CPUS 128
+#define HOST_CPUS 64
+#define OVERLOADED_EVERY 50
 #define CPU_FEATURES 100 /* as a recent processor's model expands to */
 
 typedef struct {
@@ -28,6 +32,9 @@ typedef struct {
     uv_timer_t timer;
     GBytes *facts;
     GPtrArray *specs; /* of GBytes */
+    int64_t counted_us;
+    int64_t *guest_cpu_ns;
+    int64_t cpu_ns;
 } FakeHost;
 
 static GStrv numbered(const char *prefix, int count)
@@ -67,6 +74,21 @@ static GBytes *make_spec(int host, int guest)
     return sample_pack_spec(spec);
 }
 
+static void run_guests(FakeHost *host, int64_t now_us)
+{
+    double mean_threads =
+        host->index % OVERLOADED_EVERY == 0 ? 2.8 : 0.64 + 0.08 * (host->index % 17);
+
+    for (unsigned i = 0; i < host->specs->len; i++) {
+        double threads = mean_threads * (0.9 + 0.05 * (i % 5)) * g_random_double_range(0.7, 1.3);
+        int64_t used_ns = (int64_t)(threads * (double)(now_us - host->counted_us) * 1000);
+
+        host->guest_cpu_ns[i] += used_ns;
+        host->cpu_ns += used_ns;
+    }
+    host->counted_us = now_us;
+}
+
 static void send_sample(uv_timer_t *timer)
 {
     FakeHost *host = timer->data;
@@ -74,12 +96,13 @@ static void send_sample(uv_timer_t *timer)
     sample->counted_us = timing_now_us();
     sample->began_ms = sample->counted_us / 1000;
     sample->facts = g_bytes_ref(host->facts);
-    int64_t now_ns = sample->counted_us * 1000;
-    sample->counters = (HostCounters){now_ns * HOST_CPUS / 2, now_ns * HOST_CPUS, 300 * GIB, 0, 0};
+    run_guests(host, sample->counted_us);
+    sample->counters =
+        (HostCounters){host->cpu_ns, sample->counted_us * 1000 * HOST_CPUS, 300 * GIB, 0, 0};
     for (unsigned i = 0; i < host->specs->len; i++) {
         SampledGuest guest = {
             .counters = {.id = 1,
-                         .cpu_ns = now_ns * (1 + i % 3),
+                         .cpu_ns = host->guest_cpu_ns[i],
                          .resident_bytes = 4 * GIB,
                          .touched_bytes = -1},
             .spec = g_bytes_ref(host->specs->pdata[i]),
@@ -112,6 +135,8 @@ static bool make_host(FakeHost *host, const char *pki, int guest_count, GError *
 
     host->facts = make_facts(config->name);
     host->specs = g_ptr_array_new();
+    host->counted_us = timing_now_us();
+    host->guest_cpu_ns = g_new0(int64_t, guest_count);
     for (int i = 0; i < guest_count; i++)
         g_ptr_array_add(host->specs, make_spec(host->index, i));
     return config->credentials != NULL;
@@ -146,6 +171,8 @@ int main(int argc, char **argv)
         log_error("usage: agent-load PKI_DIRECTORY ADDRESS HOSTS GUESTS_EACH");
         return EXIT_USAGE;
     }
+    g_random_set_seed(1);
+
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
