@@ -1,12 +1,14 @@
 /*
- * Holds this release to the state that earlier ones wrote. Each folder of tests/state has a state
- * file and etcd's keys, saved by a daemon that was stopped in mid-move. Never change one.
+ * Holds this release to the state that earlier ones wrote. Each folder of tests/state has a
+ * state_dir and etcd's keys, saved by a daemon that was stopped in mid-move and filled out so that
+ * every member that can be stored is there. Never change one.
  */
+#include "codec/cluster_file.h"
 #include "codec/json.h"
 #include "control/controller.h"
 #include "control/durable.h"
 #include "control/schema.h"
-#include "daemon/database.h"
+#include "daemon/load/roster.h"
 #include "daemon/standby/entry.h"
 #include "daemon/standby/replica.h"
 #include "daemon/store_driver.h"
@@ -17,24 +19,35 @@
 
 #define FIXTURE "tests/state/v%d/%s"
 
-static Replica *read_state_file(const DaemonConfig *config, int version)
+static void copy_fixture(int version, const char *name, const char *folder)
 {
-    g_autofree char *fixture = g_strdup_printf(FIXTURE, version, "state.db");
-    g_autofree char *path = g_build_filename(config->state_dir, "state.db", NULL);
+    g_autofree char *fixture = g_strdup_printf(FIXTURE, version, name);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autofree char *bytes = NULL;
     size_t size = 0;
     ck_assert_msg(g_file_get_contents(fixture, &bytes, &size, NULL), "there is no %s", fixture);
-    g_mkdir(config->state_dir, 0700);
+    g_mkdir(folder, 0700);
     ck_assert(g_file_set_contents(path, bytes, (gssize)size, NULL));
+}
 
-    g_autoptr(Changes) all = changes_new();
+static Changes *read_state_file(const DaemonConfig *config, int version)
+{
+    Changes *all = changes_new();
+    copy_fixture(version, "state.db", config->state_dir);
     void *backend = store_sqlite_driver.open(config, all->records, NULL);
     ck_assert(backend &&
               store_sqlite_driver.history(backend, &(HistoryFilter){0}, all->history, NULL));
     store_sqlite_driver.close(backend);
+    return all;
+}
+
+static Replica *shared_part(const Changes *all)
+{
+    g_autoptr(Changes) rows = changes_new();
     Replica *replica = replica_new(all->records);
-    g_array_set_size(all->records, 0);
-    replica_apply(replica, all, false);
+    for (unsigned i = 0; i < all->history->len; i++)
+        changes_add_row(rows, &g_array_index(all->history, Operation, i));
+    replica_apply(replica, rows, false);
     return replica;
 }
 
@@ -49,12 +62,15 @@ static Replica *read_journal(int version)
     json_t *text;
     json_object_foreach(keys, key, text)
     {
+        if (g_str_has_suffix(key, "/head"))
+            replica->id = g_strndup(json_string_value(text), strcspn(json_string_value(text), " "));
         if (!strstr(key, "/journal/"))
             continue;
         g_autoptr(Changes) entry =
             entry_parse(json_string_value(text), entry_upgrades + version - 1, NULL);
         ck_assert_msg(entry, "%s cannot be read", key);
         replica_apply(replica, entry, false);
+        replica->entry++;
     }
     return replica;
 }
@@ -65,8 +81,10 @@ static void save_everything(Controller *controller, Effects *effects)
     controller->unsaved = true;
     for (unsigned i = 0; i < controller->nodes->len; i++)
         durable_mark_node(controller, controller->nodes->pdata[i]);
-    for (unsigned i = 0; i < controller->guests->len; i++)
+    for (unsigned i = 0; i < controller->guests->len; i++) {
         durable_mark_guest(controller, controller->guests->pdata[i]);
+        durable_save_forecast(controller, controller->guests->pdata[i]);
+    }
     for (unsigned i = 0; i < controller->tickets->len; i++)
         durable_save_ticket(controller, controller->tickets->pdata[i]);
     for (unsigned i = 0; i < controller->active->len; i++)
@@ -112,11 +130,16 @@ static int64_t last_made_ms(const GArray *records)
 }
 
 /* A controller that is given the records can write every member of them again. */
-static void assert_understood(const DaemonConfig *config, const Replica *replica)
+static void assert_understood(const DaemonConfig *config, const Changes *all)
 {
-    g_autoptr(Changes) stored = replica_copy(replica);
-    ck_assert_uint_ge(stored->records->len, 6);
-    ck_assert_uint_ge(stored->history->len, 4);
+    g_autoptr(Changes) stored = changes_new();
+    for (unsigned i = 0; i < all->records->len; i++) {
+        const Record *record = &g_array_index(all->records, Record, i);
+        if (!g_str_equal(record->key, REPLICA_BOOKMARK_KEY))
+            changes_add_record(stored, record);
+    }
+    ck_assert_uint_ge(stored->records->len, 9);
+    ck_assert_uint_ge(all->history->len, 4);
     Instant now = {.wall_ms = last_made_ms(stored->records)};
     g_autoptr(Controller) controller = controller_new(config->control, now);
     g_autoptr(Effects) effects = effects_new();
@@ -124,10 +147,14 @@ static void assert_understood(const DaemonConfig *config, const Replica *replica
     ck_assert(controller_step(controller, &restore, effects, NULL));
     save_everything(controller, effects);
 
-    g_autoptr(Replica) again = replica_new(effects->records);
+    g_autoptr(GHashTable) again = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < effects->records->len; i++) {
+        const Record *record = &g_array_index(effects->records, Record, i);
+        g_hash_table_insert(again, record->key, record->value);
+    }
     for (unsigned i = 0; i < stored->records->len; i++) {
         const Record *record = &g_array_index(stored->records, Record, i);
-        assert_includes(g_tree_lookup(again->records, record->key), record->value, record->key);
+        assert_includes(g_hash_table_lookup(again, record->key), record->value, record->key);
     }
 }
 
@@ -147,11 +174,116 @@ START_TEST(nothing_that_any_version_stored_is_lost)
             site,
             "hosts: [{name: h1, uri: 'a://'}, {name: h2, uri: 'b://'}, {name: h3, uri: 'c://'}]\n",
             NULL);
-        g_autoptr(Replica) from_file = read_state_file(config, version);
+        g_autoptr(Changes) all = read_state_file(config, version);
+        g_autoptr(Replica) from_file = shared_part(all);
         g_autoptr(Replica) from_etcd = read_journal(version);
         g_autofree char *one = print(from_file), *other = print(from_etcd);
         ck_assert_msg(g_str_equal(one, other), "the two copies of version %d differ", version);
-        assert_understood(config, from_etcd);
+        ck_assert_pstr_eq(from_file->id, from_etcd->id);
+        ck_assert_int_eq(from_file->entry, from_etcd->entry);
+        assert_understood(config, all);
+    }
+}
+END_TEST
+
+static void assert_names(const StoredField *fields, const char *key, const char *spelt)
+{
+    while (!g_str_equal(fields->key, key))
+        fields++;
+    g_autofree char *names = g_strjoinv(" ", (char **)fields->names);
+    ck_assert_msg(g_str_has_prefix(names, spelt), "the names of %s are now: %s", key, names);
+}
+
+/* A fixture has only a few of each. */
+START_TEST(the_stored_names_of_choices_stay)
+{
+    assert_names(schema_host, "power", "on stopping off waking");
+    assert_names(schema_request, "state", "waiting starting started failed cancelled");
+    assert_names(schema_task, "type", "migrate start power_on power_off");
+    assert_names(schema_task, "cause",
+                 "drain rule overload placement failover balance energy operator");
+    assert_names(schema_task, "stage",
+                 "proposed queued checking running aborting unknown finishing");
+    assert_names(schema_task, "was", "unreachable absent stopped paused running");
+}
+END_TEST
+
+static void describe_frame(sqlite3 *archive, FrameKind kind, GString *text)
+{
+    g_autoptr(Frame) frame = NULL;
+    ck_assert(
+        archive_next(archive, &(ArchiveQuery){kind, 0, INT64_MAX, MINUTE_MS, 0}, &frame, NULL));
+    ck_assert_ptr_nonnull(frame);
+    for (guint row = 0; row < frame_length(frame); row++) {
+        g_string_append_printf(text, "%d:", (int)frame_id(frame, row));
+        for (int i = 0; frame_columns[kind][i].name; i++)
+            g_string_append_printf(text, " %s %.4g", frame_columns[kind][i].name,
+                                   frame_figure(frame, row, i));
+        g_string_append_c(text, '\n');
+    }
+}
+
+START_TEST(recorded_load_reads_as_it_was_written)
+{
+    g_autoptr(Site) site = site_new();
+    g_autofree char *path = archive_path(site);
+    g_autoptr(GString) text = g_string_new(NULL);
+    copy_fixture(1, "load.db", site);
+    g_autoptr(sqlite3) archive = archive_open(path, NULL);
+    ck_assert_ptr_nonnull(archive);
+
+    for (FrameKind kind = 0; kind <= FRAME_GUESTS; kind++)
+        describe_frame(archive, kind, text);
+    ck_assert_str_eq(
+        text->str,
+        "1: cpu 0.375 memory 0.1875 hosts_on 2 hosts_off 1 hosts_unknown 0 active_vms 2 "
+        "watts 320 saved_watts 100\n"
+        "1: on 1 cpu 0.25 memory 0.125 active_vms 1 watts 140 cpu_other 0.5 "
+        "memory_other_bytes 1.074e+09\n"
+        "2: on 1 cpu 0.5 memory 0.25 active_vms 1 watts 180 cpu_other 0.5 "
+        "memory_other_bytes 1.074e+09\n"
+        "3: on 0 cpu nan memory nan active_vms 0 watts 0 cpu_other nan memory_other_bytes nan\n"
+        "4: host_id 1 cpu_used 1.5 memory_used_bytes 3.221e+09\n"
+        "5: host_id 2 cpu_used 3.5 memory_used_bytes 7.516e+09\n");
+
+    g_autoptr(json_t) guests = roster_list(archive, FRAME_GUESTS, 0, INT64_MAX / 2, NULL);
+    g_autofree char *last = json_dumps(json_array_get(guests, 1), JSON_COMPACT);
+    ck_assert_str_eq(
+        last, "{\"id\":5,\"name\":\"moved\",\"uuid\":\"e5f1d637-34bb-49b9-897c-515bcbd394e4\","
+              "\"vcpus\":4,\"memory_bytes\":8589934592,\"movable\":\"drain-only\",\"template\":"
+              "\"small\"}");
+    ck_assert_int_eq(roster_find(archive, FRAME_HOSTS, "h2", NULL), 2);
+}
+END_TEST
+
+START_TEST(newer_recorded_load_is_refused_untouched)
+{
+    g_autoptr(Site) site = site_new();
+    g_autofree char *path = archive_path(site);
+    g_autofree char *before = NULL, *after = NULL;
+    g_autoptr(GError) error = NULL;
+    size_t size = 0, size_after = 0;
+    sqlite3 *archive = archive_open(path, NULL);
+    ck_assert(database_run(archive, "PRAGMA user_version = 999", NULL));
+    sqlite3_close(archive);
+
+    ck_assert(g_file_get_contents(path, &before, &size, NULL));
+    ck_assert_ptr_null(archive_open(path, &error));
+    assert_contains(error->message, "load.db is from a newer placerd");
+    ck_assert(g_file_get_contents(path, &after, &size_after, NULL));
+    ck_assert(size == size_after && memcmp(before, after, size) == 0);
+}
+END_TEST
+
+/* The reader refuses any key that it does not know. */
+START_TEST(a_kept_plan_of_any_version_can_be_read)
+{
+    for (int version = 1; version <= entry_version(entry_upgrades); version++) {
+        g_autofree char *path = g_strdup_printf(FIXTURE, version, "plans/1.yaml");
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Snapshot) snapshot = cluster_file_load(path, &error);
+        ck_assert_msg(snapshot, "%s", error ? error->message : "");
+        ck_assert_int_eq(snapshot->vm_count, 2);
     }
 }
 END_TEST
@@ -218,5 +350,7 @@ START_TEST(an_entry_can_be_read_whatever_it_holds)
 }
 END_TEST
 
-SUITE(daemon_schema, nothing_that_any_version_stored_is_lost,
-      an_entry_goes_through_each_later_upgrade_in_turn, an_entry_can_be_read_whatever_it_holds)
+SUITE(daemon_schema, nothing_that_any_version_stored_is_lost, the_stored_names_of_choices_stay,
+      recorded_load_reads_as_it_was_written, newer_recorded_load_is_refused_untouched,
+      a_kept_plan_of_any_version_can_be_read, an_entry_goes_through_each_later_upgrade_in_turn,
+      an_entry_can_be_read_whatever_it_holds)
