@@ -85,7 +85,10 @@ static bool is_waiting(const Ticket *ticket)
 static bool sees_everything(const Controller *controller)
 {
     for (guint i = 0; i < controller->nodes->len; i++) {
-        if (node_state(controller->nodes->pdata[i], controller->now.ms) == HOST_UNKNOWN)
+        const Node *node = controller->nodes->pdata[i];
+
+        if (!node_is_heard(node, controller->now.ms) && !node_was_put_to_sleep(node) &&
+            node->config->state != HOST_EXCLUDED)
             return false;
     }
     return true;

@@ -80,13 +80,14 @@ static void add_barriers(const Capture *capture, const Guest *guest, Vm *vm)
     }
 }
 
-/* One stopped definition never replaces another, for either may be the right one. */
+/* Only a persistent guest's live migration may replace a definition. */
 static void bar_other_definitions(const Guest *guest, Vm *vm)
 {
     for (guint i = 0; i < guest->sightings->len; i++) {
-        int host = g_array_index(guest->sightings, Sighting, i).node->index;
+        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
+        int host = sighting->node->index;
 
-        if (host != vm->host)
+        if (host != vm->host && sighting->state == VM_STOPPED)
             vm_add_barrier(vm, host, "that host has another definition of it");
     }
 }
@@ -133,10 +134,10 @@ static Vm *add_vm(const Capture *capture, Guest *guest, Location location)
     vm->migrating_to = location.towards ? location.towards->index : NO_HOST;
     vm->frozen = g_strdup(location.doubt);
     add_barriers(capture, guest, vm);
-    if (vm->state == VM_STOPPED) {
+    if (vm->state == VM_STOPPED || guest->transient)
         bar_other_definitions(guest, vm);
+    if (vm->state == VM_STOPPED)
         return vm;
-    }
 
     vm->cpu_used = guest_cpu(guest);
     vm->memory_used_bytes = guest_memory_bytes(guest);
@@ -155,7 +156,7 @@ static const Node *find_unheard(const Controller *controller, int64_t now_ms)
         const Node *node = controller->nodes->pdata[i];
         bool missed = node->expected && !node_is_drained(node) && !node_is_heard(node, now_ms);
 
-        if ((missed || node->reported_ms == LONG_AGO) && node->power.state == POWER_ON &&
+        if ((missed || node->reported_ms == LONG_AGO) && !node_was_put_to_sleep(node) &&
             node->config->state != HOST_EXCLUDED)
             return node;
     }

@@ -379,5 +379,5 @@ bool guest_lapse(Controller *controller, Guest *guest)
     if (guest->sightings->len > 0)
         guest->seen_ms = now_ms;
     return now_ms >= MAX(guest->seen_ms + REMEMBER_MS, guest->cooldown_ms) && !guest->backoffs &&
-           guest->task_count == 0 && !guest->ticket && !guest->unsaved;
+           guest->task_count == 0 && !guest->ticket && guest->paused_by_id == 0 && !guest->unsaved;
 }

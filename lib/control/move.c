@@ -167,6 +167,8 @@ static void on_checked(Controller *controller, Task *task, const Event *event)
     const char *change = why_not_now(controller, task);
     g_autofree char *obstacle = verdict_before(task, event);
 
+    if (event->source.state >= PRESENCE_STOPPED)
+        task->guest->transient = !event->source.persistent;
     if (change) {
         end(controller, task, STAGE_DROPPED, change);
     } else if (obstacle) {
@@ -241,6 +243,19 @@ static void get_stuck(Controller *controller, Task *task, const char *why)
     look_later(controller, task, detail, STUCK_LOOK_AGAIN_MS);
 }
 
+/*
+ * The guest would stand paused for a switch-over that cannot happen. Whoever made the call sees to
+ * this as long as it lives. It is done once, for a later migration may be the operator's own.
+ */
+static void abort_for_lost_target(Controller *controller, Task *task, const Event *event)
+{
+    if (task->stuck || task->call_ended || !event->source.busy || !is_live_migration(task) ||
+        !may_change(controller, task))
+        return;
+    replace_text(&task->error, "aborted, for libvirt on its target has stopped answering");
+    task_command(controller, task, COMMAND_ABORT);
+}
+
 static void on_look_due(Controller *controller, Task *task)
 {
     if (task->awaited_id != 0)
@@ -284,15 +299,22 @@ static void arrive(Controller *controller, Task *task, const Event *event)
     command->xml = start && task->guest->ticket ? g_strdup(task->guest->ticket->xml) : NULL;
 }
 
+/*
+ * A call that never returned might yet begin, or have begun after the source was asked and ended
+ * before the target was. So one look can show only that the guest has arrived.
+ */
+static void look_twice(Controller *controller, Task *task, Outcome outcome)
+{
+    if (is_live_migration(task) && may_change(controller, task))
+        task_command(controller, task, COMMAND_ABORT);
+    look_later(controller, task,
+               outcome == OUTCOME_STAYED ? "nothing seems to have happened"
+                                         : "the two hosts' answers do not fit together",
+               STUCK_LOOK_AGAIN_MS);
+}
+
 static void stay(Controller *controller, Task *task, const Event *event)
 {
-    /* A call that never returned might yet begin, so one look is not enough. */
-    if (!task->call_ended && task->looks++ == 0) {
-        if (is_live_migration(task) && may_change(controller, task))
-            task_command(controller, task, COMMAND_ABORT);
-        look_later(controller, task, "nothing seems to have happened", STUCK_LOOK_AGAIN_MS);
-        return;
-    }
     if (event->source.state == PRESENCE_PAUSED && task->before.state == PRESENCE_RUNNING)
         alarm_about(controller, task,
                     "the guest is paused on its source; placerd resumes no guest");
@@ -303,14 +325,20 @@ static void on_looked(Controller *controller, Task *task, const Event *event)
 {
     Outcome outcome = verdict_after(task, event);
 
+    if (outcome == OUTCOME_UNREACHABLE || outcome == OUTCOME_UNDER_WAY)
+        task->looks = 0;
     if (outcome == OUTCOME_UNREACHABLE) {
+        abort_for_lost_target(controller, task, event);
         get_stuck(controller, task, event->text ? event->text : "a host cannot be reached");
         return;
     }
     task->stuck = false;
     if (outcome == OUTCOME_UNDER_WAY) {
-        task->looks = 0;
         keep_waiting(controller, task);
+        return;
+    }
+    if (outcome != OUTCOME_ARRIVED && !task->call_ended && task->looks++ == 0) {
+        look_twice(controller, task, outcome);
         return;
     }
     settle(controller, task, event);

@@ -165,6 +165,11 @@ bool node_is_sized(const Node *node)
     return node->spec->cpus > 0 && node->spec->memory_bytes > 0;
 }
 
+bool node_was_put_to_sleep(const Node *node)
+{
+    return node->power.slept_ms != LONG_AGO;
+}
+
 bool node_is_drained(const Node *node)
 {
     return node->drained || (node->config && node->config->state == HOST_MAINTENANCE);

@@ -31,6 +31,9 @@ bool node_is_heard(const Node *node, int64_t now_ms);
 /* Whether its size is known, from its agent or from the configuration. */
 bool node_is_sized(const Node *node);
 
+/* Whether placerd switched it off empty. One that the operator is waking may have guests. */
+bool node_was_put_to_sleep(const Node *node);
+
 bool node_is_drained(const Node *node);
 bool node_is_warming(const Node *node, const Settings *settings);
 

@@ -202,6 +202,7 @@ static void forget_durable_state(Controller *controller)
 
         guest->task = NULL;
         guest->cooldown_ms = LONG_AGO;
+        guest->paused_by_id = 0;
         g_clear_pointer(&guest->backoffs, g_array_unref);
     }
     g_hash_table_iter_init(&iterator, controller->node_index);

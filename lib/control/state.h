@@ -97,6 +97,7 @@ typedef struct {
     Node *home;            /* where it was last known to run, or NULL */
     int64_t twin_since_ms; /* NEVER unless it is seen running on two hosts */
     bool twin_confirmed;
+    bool transient;       /* when libvirt was last asked before a move */
     int64_t paused_by_id; /* the operation that left a copy of it paused, or 0 */
 
     Window window;
@@ -138,7 +139,7 @@ struct Task {
     bool cancelled;
     bool overdue;
     bool stuck;   /* a host that must be asked does not answer */
-    int looks;    /* inspections in a row that found nothing done */
+    int looks;    /* inspections in a row that found it neither under way nor arrived */
     int finishes; /* attempts at the bookkeeping */
     char *error;  /* what the call said */
 };

@@ -259,6 +259,18 @@ static void watch_home(Controller *controller, Guest *guest)
     guest->home = home;
 }
 
+/* Sightings are not stored, so until then a restart may have put a guest out of sight. */
+static bool has_heard_all(const Controller *controller)
+{
+    for (guint i = 0; i < controller->nodes->len; i++) {
+        const Node *node = controller->nodes->pdata[i];
+
+        if (node->expected && node->reported_ms == LONG_AGO && !node_was_put_to_sleep(node))
+            return false;
+    }
+    return true;
+}
+
 void watch_guests(Controller *controller)
 {
     GPtrArray *guests = controller->guests;
@@ -269,8 +281,7 @@ void watch_guests(Controller *controller)
         Guest *guest = guests->pdata[i];
 
         watch_twin(controller, guest);
-        if (guest->paused_by_id != 0 && !guest_paused_on(guest) &&
-            now_ms >= controller->muster_ms) {
+        if (guest->paused_by_id != 0 && !guest_paused_on(guest) && has_heard_all(controller)) {
             guest->paused_by_id = 0;
             durable_mark_guest(controller, guest);
         }

@@ -1,6 +1,7 @@
 /* Judges each command and each verdict of the controller against the truth, and keeps the book. */
 #include <string.h>
 
+#include "policies/table.h"
 #include "tests/faults/world.h"
 
 /* By then a host has missed three reports, with one to spare. */
@@ -105,6 +106,11 @@ static void take_row(World *world, const Event *event, const Operation *row)
         [ACTION_POWER_ON] = "wake done",
         [ACTION_POWER_OFF] = "switching off done",
     };
+    static const char *const by_auto[CAUSE_OPERATOR + 1] = {
+        [CAUSE_OVERLOAD] = "auto acts on overload",
+        [CAUSE_BALANCE] = "auto acts for balance",
+        [CAUSE_ENERGY] = "auto acts for energy",
+    };
     bool asked = event->type == EVENT_APPROVE || event->type == EVENT_MIGRATE ||
                  event->type == EVENT_POWER_ON || event->type == EVENT_POWER_OFF ||
                  event->type == EVENT_POWER_TEST;
@@ -120,6 +126,8 @@ static void take_row(World *world, const Event *event, const Operation *row)
         fail(world, "paused", "operation %d began during a pause", (int)row->id);
     if (row->stage == STAGE_DONE)
         note(world, done[row->type], NULL);
+    if (begins && by_auto[row->cause] && world->config->policy == &POLICY_AUTO)
+        note(world, by_auto[row->cause], NULL);
     if (row->vm_key)
         take_guests_row(world, event, row, find_tenant(world, row->vm_key));
     else if (row->stage > STAGE_QUEUED && row->started_wall_ms != 0)
@@ -268,7 +276,7 @@ void check_command(World *world, const Command *command)
     int t = find_tenant(world, command->vm);
     int to = find_machine(world, command->to);
 
-    if (command->type == COMMAND_PLAN)
+    if (command->type == COMMAND_PLAN || command->type == COMMAND_MEASURE)
         return;
     trace(world, "  %s %s %s", verbs[command->type], command->vm ? command->vm_name : "host",
           command->to);

@@ -156,7 +156,7 @@ static void begin(World *world, Job *job)
         [COMMAND_PLAN] = make_plan,      [COMMAND_INSPECT] = libvirt_inspect,
         [COMMAND_ABORT] = libvirt_abort, [COMMAND_FINISH] = libvirt_finish,
         [COMMAND_POWER_OFF] = power_off, [COMMAND_POWER_ON] = power_on,
-        [COMMAND_PROBE] = power_probe,
+        [COMMAND_PROBE] = power_probe,   [COMMAND_MEASURE] = libvirt_measure,
     };
 
     if (daemon_sent(world, job))
@@ -242,7 +242,7 @@ bool daemon_step(World *world, Event event)
     for (guint i = 0; i < effects->commands->len; i++) {
         CommandType type = ((const Command *)effects->commands->pdata[i])->type;
 
-        if (type != COMMAND_KEEP_PLAN && type != COMMAND_MEASURE)
+        if (type != COMMAND_KEEP_PLAN)
             send_command(world, g_steal_pointer(&effects->commands->pdata[i]));
     }
     return !refusal;

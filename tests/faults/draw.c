@@ -1,4 +1,5 @@
 /* Draws a cluster that is tight enough for memory and rules to bind, with every wait cut short. */
+#include "control/schema.h"
 #include "policies/policies.h"
 #include "tests/faults/world.h"
 
@@ -103,6 +104,25 @@ static void draw_resident(World *world, int64_t *free_bytes)
     };
 }
 
+/* What an earlier daemon learnt of it: three days in which it was busy for the same hours. */
+static void draw_past(World *world, const Tenant *tenant)
+{
+    const int64_t step_ms = 30 * MINUTE_MS;
+    int64_t busy_ms = roll(world, 0, 3) * HOUR_MS;
+    Forecast forecast = {0};
+
+    for (int64_t ms = step_ms; ms <= 3 * DAY_MS; ms += step_ms) {
+        bool busy = ms % DAY_MS > busy_ms && ms % DAY_MS <= busy_ms + 6 * HOUR_MS;
+
+        forecast_observe(&forecast, world->wall_ms - 3 * DAY_MS + ms, step_ms,
+                         busy ? tenant->spec->vcpus : tenant->cpu_used);
+    }
+    g_hash_table_insert(world->daemon.store,
+                        g_strconcat(KIND_FORECAST "/", tenant->spec->uuid, NULL),
+                        g_variant_ref_sink(forecast_to_variant(&forecast)));
+    forecast_clear(&forecast);
+}
+
 static GStrv list_names(char initial, unsigned members)
 {
     GPtrArray *names = g_ptr_array_new();
@@ -143,7 +163,8 @@ static void draw_decree(World *world, Decree *decree)
 void draw_cluster(World *world)
 {
     g_autofree const char **policies = policies_names();
-    const char *policy = policies[world->trial.seed % g_strv_length((char **)policies)];
+    uint32_t seed = world->trial.seed;
+    const char *policy = seed % 2 ? policies[seed / 2 % g_strv_length((char **)policies)] : "auto";
     g_autoptr(Settings) settings = draw_settings(world);
     int64_t free_bytes[MAX_MACHINES] = {0};
 
@@ -158,6 +179,8 @@ void draw_cluster(World *world)
     }
     for (int64_t left = roll(world, 3, 2 * world->machine_count); left > 0; left--)
         draw_resident(world, free_bytes);
+    for (int t = chance(world, 0.6) ? 0 : MAX_TENANTS; t < world->tenant_count; t++)
+        draw_past(world, &world->tenants[t]);
     world->decree_count = (int)roll(world, 0, MAX_DECREES);
     for (int d = 0; d < world->decree_count; d++)
         draw_decree(world, &world->decrees[d]);

@@ -64,6 +64,17 @@ void libvirt_inspect(World *world, Job *job)
     job_then(world, job, roll(world, 0, slow ? 12 * SECOND_MS : 300), inspect_target);
 }
 
+void libvirt_measure(World *world, Job *job)
+{
+    if (!answers(world, job->from) || domain_on(world, job->from, job)->state != DOMAIN_RUNNING)
+        return;
+    note(world, "dirty rate measured", NULL);
+    daemon_answer(world, job,
+                  (Event){.type = EVENT_MEASURED,
+                          .vm = world->tenants[job->tenant].spec->uuid,
+                          .dirty_bytes_per_s = (double)(MIB << roll(world, 0, 10))});
+}
+
 static void end_call(World *world, Job *job, Result result)
 {
     Tenant *tenant = &world->tenants[job->tenant];

@@ -41,6 +41,9 @@ static const char *const expected[] = {
     "start done",
     "wake done",
     "switching off done",
+    "auto acts on overload",
+    "auto acts for balance",
+    "auto acts for energy",
     "suspects itself",
     "alarm about two copies",
 };

@@ -253,6 +253,7 @@ void agent_report(World *world, Job *job);
 
 /* libvirt.c: the first steps of commands */
 void libvirt_inspect(World *world, Job *job);
+void libvirt_measure(World *world, Job *job);
 void libvirt_call(World *world, Job *job);
 void libvirt_abort(World *world, Job *job);
 void libvirt_finish(World *world, Job *job);

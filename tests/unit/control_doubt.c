@@ -197,13 +197,88 @@ START_TEST(the_alarm_about_a_paused_guest_outlasts_a_restart)
     rig_do(rig, migration("b", "h4"));
     rig_vm(rig, "b")->state = VM_PAUSED;
     rig_end_call(rig, true, RESULT_FAILED);
+    rig->hosts[H4].silent = true;
     rig_restart(rig);
-    rig_run(rig, 5 * MINUTE_MS);
+    rig_run(rig, 2 * HOUR_MS);
+    rig->hosts[H4].silent = false;
+    rig_run(rig, MINUTE_MS);
 
     g_autoptr(Status) status = view_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 1);
     assert_contains(status->alarms->pdata[0], "#1 left b paused on h4");
+
+    /* A later pause is somebody's own doing. */
+    rig_vm(rig, "b")->state = VM_RUNNING;
+    rig_run(rig, MINUTE_MS);
+    rig_vm(rig, "b")->state = VM_PAUSED;
+    rig_run(rig, MINUTE_MS);
+
+    g_autoptr(Status) later = view_status(rig->controller, rig->now);
+
+    ck_assert_int_eq(later->alarms->len, 0);
+}
+END_TEST
+
+START_TEST(an_inherited_move_is_aborted_once_when_its_target_stops_answering)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig_do(rig, migration("b", "h4"));
+    rig_restart(rig);
+    rig->hosts[H4].unreachable = true;
+    rig_run(rig, MINUTE_MS);
+    assert_trace(rig, "65s migrate b h2>h4\n66s abort b h2>h4\n");
+}
+END_TEST
+
+START_TEST(a_move_that_ran_between_the_two_halves_of_a_look_is_not_taken_for_a_second_copy)
+{
+    g_autoptr(Rig) rig = warm_rig();
+    const Presence running = {.state = PRESENCE_RUNNING, .persistent = true};
+
+    rig_do(rig, migration("b", "h4"));
+    rig->holds_inspections = true;
+    rig_restart(rig);
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_do(rig,
+           (Event){
+               .type = EVENT_INSPECTED, .id = rig->held->id, .source = running, .target = running});
+    rig_release_inspections(rig);
+    rig_run(rig, 10 * SECOND_MS);
+    assert_contains(rig->log->str, "#1 done");
+    ck_assert_int_eq(rig_count(rig->log, "needs attention"), 0);
+}
+END_TEST
+
+START_TEST(a_look_from_before_a_freeze_does_not_count_as_the_first_of_two)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig_do(rig, migration("b", "h4"));
+    rig_vm(rig, "b")->migrating_to = NO_HOST;
+    rig_restart(rig);
+    rig->hosts[H2].unreachable = true;
+    rig_run(rig, 4 * SECOND_MS);
+    rig->hosts[H2].unreachable = false;
+    rig_run(rig, 3 * SECOND_MS);
+    rig_vm(rig, "b")->migrating_to = H4;
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_run(rig, 10 * SECOND_MS);
+    assert_contains(rig->log->str, "#1 done");
+}
+END_TEST
+
+START_TEST(a_transient_guest_is_not_sent_again_to_a_host_that_defines_it)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig->transient = true;
+    copy_to(rig, "a", H3, VM_STOPPED);
+    rig_run(rig, 10 * SECOND_MS);
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1", "h4")});
+    rig_run(rig, 2 * HOUR_MS);
+    ck_assert_int_eq(rig_count(rig->log, "failed: migrate a from h1 to h3"), 1);
 }
 END_TEST
 
@@ -289,6 +364,36 @@ START_TEST(a_request_is_remembered_while_its_guest_is_out_of_sight)
 }
 END_TEST
 
+START_TEST(a_silent_host_may_have_any_guest_though_the_operator_is_waking_it)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig->hosts[H4].silent = true;
+    rig_run(rig, MINUTE_MS);
+    rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h4"});
+    submit_x(rig, true);
+    ck_assert_int_eq(rig_count(rig->trace, "start x"), 0);
+    assert_contains(rig->log->str, "h4 is silent");
+}
+END_TEST
+
+START_TEST(a_request_is_remembered_while_the_operator_is_waking_its_host)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h3")});
+    submit_x(rig, false);
+    rig_end_call(rig, true, RESULT_DONE);
+    ck_assert_int_eq(rig_vm(rig, "x")->host, H4);
+    rig->hosts[H4].silent = true;
+    rig_restart(rig);
+    rig_run(rig, 2 * MINUTE_MS);
+    rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h4"});
+    submit_x(rig, false);
+    ck_assert_int_eq(rig_count(rig->log, "for x is queued"), 1);
+}
+END_TEST
+
 SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
       an_ordinary_restart_raises_no_alarm,
       an_open_move_keeps_its_room_though_its_source_is_not_heard_after_a_restart,
@@ -302,4 +407,10 @@ SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
       a_definition_is_not_sent_to_a_host_that_has_another,
       a_host_stays_on_while_a_move_from_it_has_no_known_outcome,
       a_start_gets_its_time_however_short_migrations_are_kept, a_given_uuid_waits_for_a_silent_host,
-      a_request_is_remembered_while_its_guest_is_out_of_sight)
+      a_request_is_remembered_while_its_guest_is_out_of_sight,
+      an_inherited_move_is_aborted_once_when_its_target_stops_answering,
+      a_move_that_ran_between_the_two_halves_of_a_look_is_not_taken_for_a_second_copy,
+      a_look_from_before_a_freeze_does_not_count_as_the_first_of_two,
+      a_transient_guest_is_not_sent_again_to_a_host_that_defines_it,
+      a_silent_host_may_have_any_guest_though_the_operator_is_waking_it,
+      a_request_is_remembered_while_the_operator_is_waking_its_host)

@@ -105,7 +105,9 @@ static Presence presence(Rig *rig, const char *host_name, const char *key)
         if (!g_str_equal(vm_spec_key(vm->spec), key))
             continue;
         if (vm->host == host) {
-            found = (Presence){states[vm->state], vm->migrating_to != NO_HOST, true, true};
+            bool persistent = !rig->transient || vm->state == VM_STOPPED;
+
+            found = (Presence){states[vm->state], vm->migrating_to != NO_HOST, persistent, true};
         } else if (vm->migrating_to == host) {
             found = (Presence){.state = PRESENCE_PAUSED, .busy = true};
         }

@@ -36,6 +36,7 @@ typedef struct {
     GHashTable *store; /* of the records' text, by key */
     GPtrArray *calls;  /* of Command: migrations and starts that have not ended */
     GQueue *answers;   /* of Command, to be answered */
+    bool transient;    /* every running guest is */
     bool holds_inspections;
     Command *held;
     GString *trace;
