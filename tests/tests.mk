@@ -1,9 +1,9 @@
-# Tests run on a second build, under AddressSanitizer and UndefinedBehaviorSanitizer.
+# Tests run on a second build, under AddressSanitizer and UndefinedBehaviorSanitizer and with
+# warnings as errors.
 
 SANITIZED := build/asan
-SANITIZE := BUILD=$(SANITIZED) \
-	CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
-STRICT := build/strict
+SANITIZE := BUILD=$(SANITIZED) CFLAGS='-O1 -g1 -Werror -fno-omit-frame-pointer \
+	-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 # For a make within make: on every core, unless the caller has said how many.
 NESTED = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -19,12 +19,13 @@ $(BUILD)/tests/power-driver: $(call objects,tests/lab/power_driver.c) $(ARCHIVE)
 	@$(LINK)
 
 sanitized:
-	@$(MAKE) $(NESTED) $(SANITIZE) all $(SANITIZED)/tests/unit
+	@$(MAKE) $(NESTED) $(SANITIZE) all \
+		$(addprefix $(SANITIZED)/tests/,unit faults power-driver agent-load)
 
-# One after the other, because the lab's busy guests need the processor.
+# The lab comes last and alone, because its busy guests need the processor.
 test:
 	@tests/install-packages build lab test
-	@$(MAKE) $(NESTED) test-unit
+	@$(MAKE) $(NESTED) --output-sync=target test-unit test-faults
 	@$(MAKE) $(NESTED) test-lab
 
 # SUITE=name runs one suite.
@@ -32,19 +33,17 @@ test-unit: sanitized
 	G_SLICE=always-malloc $(if $(SUITE),CK_RUN_SUITE=$(SUITE)) $(SANITIZED)/tests/unit
 
 # TESTS='a b' runs the tests that have a or b in their names.
-test-lab:
-	@$(MAKE) $(NESTED) $(SANITIZE) all $(SANITIZED)/tests/power-driver $(SANITIZED)/tests/agent-load
+test-lab: sanitized
 	PLACERD_BIN=$(SANITIZED)/bin tests/lab/run.py $(TESTS)
 
 # FILES='a.c folder' checks only those.
 lint:
 	@tests/install-packages build test lint
-	@$(MAKE) $(NESTED) BUILD=$(STRICT) CFLAGS='-O2 -Werror' lint-strictly
+	@$(MAKE) $(NESTED) $(SANITIZE) lint-strictly
 
 .PHONY: lint-strictly
-lint-strictly: $(PROTO_SOURCES) $(if $(FILES),\
-		$(call objects,$(filter $(FILES) $(addsuffix /%,$(FILES:/=)),$(SOURCES) $(call sources,tests/unit))),\
-		all $(BUILD)/tests/unit $(BUILD)/tests/power-driver)
+lint-strictly: $(PROTO_SOURCES) $(call objects,$(filter \
+		$(if $(FILES),$(FILES) $(addsuffix /%,$(FILES:/=)),%),$(SOURCES) $(call sources,tests)))
 	@COMPILE_FLAGS='$(subst ','\'',$(ALL_CPPFLAGS)) -std=c11' tests/lint $(FILES)
 
 demo:

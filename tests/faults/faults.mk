@@ -1,21 +1,15 @@
 # The controller under simulated faults; see docs/testing.md.
 
-FAULTS_OBJECTS := $(call objects,$(call sources,tests/faults))
 FAULTS_SANITIZED := G_SLICE=always-malloc ASAN_OPTIONS=abort_on_error=1 \
 	UBSAN_OPTIONS=abort_on_error=1 $(SANITIZED)/tests/faults
 
 .PHONY: test-faults test-faults-long
 
-$(BUILD)/tests/faults: $(FAULTS_OBJECTS) $(ARCHIVE)
+$(BUILD)/tests/faults: $(call objects,$(call sources,tests/faults)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK)
 
-test: test-faults
-lint-strictly: $(if $(FILES),$(if $(filter tests/faults%,$(FILES)),$(FAULTS_OBJECTS)),$(FAULTS_OBJECTS))
-
-test-faults:
-	@tests/install-packages build
-	@$(MAKE) $(NESTED) $(SANITIZE) $(SANITIZED)/tests/faults
+test-faults: sanitized
 	$(FAULTS_SANITIZED) --seeds 400
 	$(FAULTS_SANITIZED) --sweep
 
