@@ -182,7 +182,7 @@ def measure_agent(verdicts: Verdicts) -> None:
             lab["h1"].start_guest(f"vm{n}")
         c.agent_configs["h1"]["interval"] = f"{REPORT_INTERVAL_S}s"
         c.start()
-        c.wait(lambda: c.json("status")["hosts"][0]["active_vms"] == REAL_GUESTS, "a report of every guest")
+        c.wait(lambda: bool(c.json("status")["hosts"][0]["active_vms"] == REAL_GUESTS), "a report of every guest")
         agent = c.agents["h1"].pid
         verdicts.judge("CPU", core_percents([agent], 3 * REPORT_INTERVAL_S)[0], "% of a core", 0.5)
         verdicts.judge("private memory", memory_mib(agent, "RssAnon"), "MiB", 15)

@@ -5,13 +5,13 @@ import json
 import math
 import random
 import re
-import resource
 import statistics
-import subprocess
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from measure import print_header, print_row, run
 
 Json = dict[str, Any]
 
@@ -53,24 +53,6 @@ def save(cluster: Json, folder: Path) -> Path:
     path = folder / "cluster.json"
     path.write_text(json.dumps({**cluster, "hosts": with_units(cluster["hosts"]), "vms": with_units(cluster["vms"])}))
     return path
-
-
-def run(*command: str | Path) -> tuple[str, float]:
-    """Its output, and its processor time in seconds."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return output, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def print_row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def print_header(*titles: str) -> None:
-    print()
-    print_row(*titles)
-    print("|---|" + "--:|" * (len(titles) - 1))
 
 
 def large(build: Path, folder: Path) -> None:
