@@ -1,4 +1,6 @@
 """What an operator does to real guests: drains, approvals, rules, moves by hand and pauses."""
+import re
+
 from harness import LabTest, holds_for
 from harness.product import program
 
@@ -144,7 +146,7 @@ class Rules(OperatorTest):
             (c.lab.root / "kept").write_text(c.ctl("snapshot", str(move["plan"]), *form).stdout)
             self.assertEqual(actions(c.json("plan", "--cluster", "kept")), actions({"actions": [move]}))
         self.assertEqual(c.json("plan")["actions"], [])
-        self.assertRegex(c.ctl("explain", move["vm"]).stdout, r"h1 +no .*pair")
+        c.wait(lambda: re.search(r"h1 +no .*pair", c.ctl("explain", move["vm"]).stdout), "the rule to be the obstacle")
         self.assertIn("pair", c.ctl("migrate", move["vm"], "h1", status=1).stderr)
 
     def test_an_apart_rule_from_tags_is_repaired(self):

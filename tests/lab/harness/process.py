@@ -136,8 +136,9 @@ class Process:
             return
         try:
             self.check_alive()
-            self.send(signal.SIGTERM)
+            # In this order, for SIGCONT would cancel the SIGSTOP with which LeakSanitizer halts threads at exit.
             self.thaw()
+            self.send(signal.SIGTERM)
             status = self.wait(timeout_s)
         finally:
             self.kill()

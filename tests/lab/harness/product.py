@@ -10,7 +10,9 @@ from .process import PATIENCE_S, environment
 PROJECT = Path(__file__).resolve().parents[3]
 
 STRICT = {
-    "ASAN_OPTIONS": "exitcode=99",
+    # GLib has no frame pointers, so the fast unwinder would never show who called g_malloc().
+    "ASAN_OPTIONS": "exitcode=99:fast_unwind_on_malloc=0:malloc_context_size=4",
+    "LSAN_OPTIONS": f"suppressions='{Path(__file__).with_name('leaks.supp')}':print_suppressions=0",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     "G_DEBUG": "fatal-criticals",
     "G_SLICE": "always-malloc",
