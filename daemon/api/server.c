@@ -5,9 +5,12 @@
 
 #include <sys/socket.h>
 
+#define STOPPING "placerd is stopping"
+
 struct HttpServer {
     Daemon *daemon;
     bool read_only;
+    bool closing;
     struct MHD_Daemon *http;
     uv_poll_t poll;
     uv_timer_t timer;
@@ -239,6 +242,9 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         *piece_size = 0;
         return MHD_YES;
     }
+    /* libmicrohttpd aborts if it is stopped while a connection is suspended. */
+    if (server->closing && !exchange->call.reply.body)
+        call_end(&exchange->call, reply_busy(STOPPING));
     if (exchange->call.reply.body)
         return send_reply(exchange, path);
     join_line(server, exchange);
@@ -287,8 +293,9 @@ static void on_handle_closed(uv_handle_t *handle)
 
 void http_server_close(HttpServer *server)
 {
+    server->closing = true;
     for (Exchange *exchange; (exchange = g_queue_pop_head(&server->line));)
-        call_end(&exchange->call, reply_busy("placerd is stopping"));
+        call_end(&exchange->call, reply_busy(STOPPING));
     uv_close((uv_handle_t *)&server->turn, on_handle_closed);
     /* Sends the replies of the calls that were ended last. */
     MHD_run(server->http);

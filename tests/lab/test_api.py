@@ -112,7 +112,6 @@ class Api(LabTest):
         self.assertEqual(statuses - {503}, {200})
 
     def test_the_daemon_stops_cleanly_amid_requests(self):
-        self.c.start_daemon()
         answered = []
 
         def ask(request):
@@ -120,13 +119,17 @@ class Api(LabTest):
                 while True:
                     answered.append(self.call(*request)[0])
 
-        with concurrent.futures.ThreadPoolExecutor(12) as pool:
-            askers = pool.map(ask, [("GET", "/v1/plan"), ("GET", "/v1/status"), ("POST", "/v1/pause")] * 4)
-            try:
-                self.c.wait(lambda: answered.count(200) > 50, "some answers")
-            finally:
-                self.c.daemon.stop()
-            self.assertEqual(len(list(askers)), 12)
+        # Many times, since a request must arrive in the moment of stopping.
+        for _ in range(15):
+            answered.clear()
+            self.c.start_daemon()
+            with concurrent.futures.ThreadPoolExecutor(12) as pool:
+                askers = pool.map(ask, [("GET", "/v1/plan"), ("GET", "/v1/status"), ("POST", "/v1/pause")] * 4)
+                try:
+                    self.c.wait(lambda: answered.count(200) > 50, "some answers")
+                finally:
+                    self.c.daemon.stop()
+                self.assertEqual(len(list(askers)), 12)
 
     def test_a_stale_socket_is_replaced_and_a_live_one_is_not(self):
         self.c.start_daemon()
