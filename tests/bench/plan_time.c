@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#define RUNS 3
+#define RUNS 9
 
 static double cpu_seconds(void)
 {

@@ -219,7 +219,7 @@ def main() -> int:
             measure(verdicts)
         time.sleep(max(warm - time.monotonic(), 0))
         measure_costs(small, large, verdicts)
-        small.load.stop()
+        small.load.kill()
         measure_answers(large, verdicts)
         measure_restart(large, verdicts)
     return int(verdicts.missed)
