@@ -377,18 +377,6 @@ GArray *store_history(Store *store, const HistoryFilter *filter, GError **error)
     return g_steal_pointer(&rows);
 }
 
-bool store_operation(Store *store, int64_t id, Operation *operation, GError **error)
-{
-    HistoryFilter filter = {.before_id = id < INT64_MAX ? id + 1 : 0, .limit = 1};
-    g_autoptr(GArray) rows = store_history(store, &filter, error);
-    if (!rows)
-        return false;
-    if (rows->len == 0 || g_array_index(rows, Operation, 0).id != id)
-        return error_set(error, ERROR_NOT_FOUND, "there is no operation %" PRId64, id);
-    *operation = operation_copy(&g_array_index(rows, Operation, 0));
-    return true;
-}
-
 typedef struct {
     DaemonConfig *config;
     int64_t plan_id;

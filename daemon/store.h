@@ -104,12 +104,8 @@ typedef struct {
     int limit;       /* the newest this many */
 } HistoryFilter;
 
-/* A new array of Operation that clears them, oldest first. Rows still to be written are included.
- */
+/* A new array of Operation that clears them, oldest first. It includes rows still unwritten. */
 GArray *store_history(Store *store, const HistoryFilter *filter, GError **error);
-
-/* Fills `operation`, for operation_clear(), or fails as ERROR_NOT_FOUND. */
-bool store_operation(Store *store, int64_t id, Operation *operation, GError **error);
 
 /* A kept snapshot as a YAML cluster file, or ERROR_NOT_FOUND. It may be large; any thread may call.
  */

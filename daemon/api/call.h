@@ -11,7 +11,6 @@
 #define CALL_MAX_OFFLOADED 4 /* for each listener */
 
 #define MEDIA_JSON "application/json"
-#define MEDIA_TEXT "text/plain; charset=utf-8"
 #define MEDIA_YAML "application/yaml"
 
 typedef struct {

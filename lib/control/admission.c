@@ -30,6 +30,7 @@ void ticket_free(Ticket *ticket)
 void admission_add(Controller *controller, Ticket *ticket)
 {
     g_ptr_array_add(controller->tickets, ticket);
+    ticket->interrupted_ms = LONG_AGO;
     controller_wake_at(controller, ticket->expires_ms);
     if (ticket->request.state >= REQUEST_STARTED)
         return;
@@ -388,6 +389,12 @@ void admission_start_ended(Controller *controller, const Task *task)
     }
     g_clear_pointer(&ticket->request.host, g_free);
     ticket->failures += task->op.stage == STAGE_FAILED;
+
+    /* Its target has not got it, but it may have run there and been moved on by somebody. */
+    if (task->looks > 0) {
+        ticket->own_uuid = true;
+        ticket->interrupted_ms = controller->now.ms;
+    }
 
     /* A start that was given up may have worked, so trying elsewhere could make a second copy. */
     if (task->op.stage == STAGE_CANCELLED) {

@@ -163,6 +163,20 @@ static const Node *find_unheard(const Controller *controller, int64_t now_ms)
     return NULL;
 }
 
+/* A host that may be running guests, and has not said which since a start was interrupted. */
+static const Node *find_behind(const Controller *controller, const Ticket *ticket, int64_t now_ms)
+{
+    for (guint i = 0; ticket->own_uuid && ticket->failures > 0 && i < controller->nodes->len; i++) {
+        const Node *node = controller->nodes->pdata[i];
+
+        if (node->power.state == POWER_STOPPING ||
+            (node->power.state == POWER_ON && node_is_heard(node, now_ms) &&
+             node->reported_ms < ticket->interrupted_ms))
+            return node;
+    }
+    return NULL;
+}
+
 static void add_waiting(const Capture *capture)
 {
     const Controller *controller = capture->controller;
@@ -185,6 +199,14 @@ static void add_waiting(const Capture *capture)
                 "%s %s, and may have a guest with this UUID", unheard->name,
                 unheard->reported_ms == LONG_AGO ? "has not reported yet"
                                                  : "is silent (`placerctl resume` accepts that)");
+        }
+
+        const Node *behind = find_behind(controller, ticket, capture->now.ms);
+
+        if (behind && !vm->frozen) {
+            vm->frozen = g_strdup_printf(
+                "its last start may have worked, and %s has not said since what it runs",
+                behind->name);
         }
     }
 }

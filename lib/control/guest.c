@@ -117,16 +117,13 @@ static Look *find_look(const Guest *guest, const Node *node)
     return NULL;
 }
 
-static void note_look(Guest *guest, Look look)
+static Look *obtain_look(Guest *guest, const Node *node)
 {
-    Look *earlier = find_look(guest, look.node);
-
     if (!guest->looks)
         guest->looks = g_array_new(false, false, sizeof(Look));
-    if (earlier)
-        *earlier = look;
-    else
-        g_array_append_val(guest->looks, look);
+    if (!find_look(guest, node))
+        g_array_append_val(guest->looks, ((Look){node, LONG_AGO, LONG_AGO}));
+    return find_look(guest, node);
 }
 
 /* Reports are taken in order, so a look has done its work once its host has sent a later one. */
@@ -135,7 +132,7 @@ static void forget_old_looks(Guest *guest)
     for (guint i = guest->looks ? guest->looks->len : 0; i-- > 0;) {
         const Look *look = &g_array_index(guest->looks, Look, i);
 
-        if (look->node->reported_ms >= look->at_ms)
+        if (look->node->reported_ms >= MAX(look->at_ms, look->undefined_ms))
             g_array_remove_index_fast(guest->looks, i);
     }
 }
@@ -145,6 +142,24 @@ bool guest_is_settled_since(const Guest *guest, const Node *node, int64_t ms)
     const Look *look = find_look(guest, node);
 
     return look && look->at_ms > ms;
+}
+
+bool guest_is_undefined_since(const Guest *guest, const Node *node, int64_t ms)
+{
+    const Look *look = find_look(guest, node);
+
+    return look && look->undefined_ms > ms;
+}
+
+void guest_note_undefined(Controller *controller, Guest *guest, Node *node)
+{
+    const Sighting *sighting = guest_sighting(guest, node);
+
+    if (!node || !node->config)
+        return;
+    obtain_look(guest, node)->undefined_ms = controller->now.ms;
+    if (sighting && sighting->state == VM_STOPPED)
+        guest_unsight(guest, node);
 }
 
 void guest_settle(Controller *controller, Guest *guest, Node *node, const Presence *presence)
@@ -158,7 +173,7 @@ void guest_settle(Controller *controller, Guest *guest, Node *node, const Presen
     /* Without a spec it cannot stand in a snapshot, so leave it to the reports, which bring one. */
     if (!node || !node->config || !guest->spec || presence->state == PRESENCE_UNREACHABLE)
         return;
-    note_look(guest, (Look){node, controller->now.ms});
+    obtain_look(guest, node)->at_ms = controller->now.ms;
     if (presence->state == PRESENCE_ABSENT)
         guest_unsight(guest, node);
     else

@@ -32,6 +32,10 @@ void guest_settle(Controller *controller, Guest *guest, Node *node, const Presen
 /* Whether libvirt has said since then what that host has of the guest. */
 bool guest_is_settled_since(const Guest *guest, const Node *node, int64_t ms);
 
+/* Its stopped definition has been removed from a host. That says nothing of a running copy. */
+void guest_note_undefined(Controller *controller, Guest *guest, Node *node);
+bool guest_is_undefined_since(const Guest *guest, const Node *node, int64_t ms);
+
 /* Whether a sighting still counts. A host's silence does not undo a second copy that was found. */
 bool guest_trusts(const Guest *guest, const Sighting *sighting, int64_t now_ms);
 

@@ -70,8 +70,10 @@ static void take_guest(Controller *controller, Node *node, const Report *report,
 {
     Guest *guest = guest_obtain(controller, vm_spec_key(seen->spec));
     bool lives_here = seen->state != VM_STOPPED && !seen->incoming;
+    bool undefined =
+        seen->state == VM_STOPPED && guest_is_undefined_since(guest, node, report->sampled_ms);
 
-    if (!guest_is_settled_since(guest, node, report->sampled_ms)) {
+    if (!undefined && !guest_is_settled_since(guest, node, report->sampled_ms)) {
         guest_sight(guest, (Sighting){node, seen->state, seen->incoming, report->sampled_ms});
         /* A definition that was left on another host must not stand in for the running guest. */
         if (!guest->spec || lives_here || (guest->sightings->len == 1 && !guest->task))
@@ -147,7 +149,7 @@ void intake_report(Controller *controller, const char *host, const Report *repor
         return;
     if (!node_is_heard(node, report->sampled_ms) || node->silent_since_ms != NEVER)
         resume_watching(controller, node, report);
-    watch_heard(controller, node);
+    watch_heard(controller, node, report->sampled_ms);
     node->reported_ms = report->sampled_ms;
     node->report_interval_ms = report->interval_ms;
     node_set_facts(controller, node, report->facts);

@@ -363,7 +363,7 @@ static void on_looked(Controller *controller, Task *task, const Event *event)
 static void on_finished(Controller *controller, Task *task, const Event *event)
 {
     if (event->result == RESULT_DONE) {
-        guest_settle(controller, task->guest, task->from, &(Presence){.state = PRESENCE_ABSENT});
+        guest_note_undefined(controller, task->guest, task->from);
         end(controller, task, STAGE_DONE, NULL);
         return;
     }

@@ -77,6 +77,7 @@ typedef struct {
 typedef struct {
     const Node *node;
     int64_t at_ms;
+    int64_t undefined_ms; /* when a stopped definition there was known to have been removed */
 } Look;
 
 typedef struct {
@@ -163,7 +164,8 @@ struct Ticket {
     Guest *guest; /* NULL once it has ended */
     char *xml;
     char *token;
-    bool own_uuid;
+    bool own_uuid;          /* the user gave it, or a start may have worked: a host may have it */
+    int64_t interrupted_ms; /* when a start was last given up with no answer to its call */
     double expected_cpu;
     int64_t expires_ms; /* when its wait runs out or, once it has ended, when it is forgotten */
     int failures;

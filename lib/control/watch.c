@@ -105,10 +105,10 @@ static void set_expected(Controller *controller, Node *node, bool expected)
     node->expected = expected;
 }
 
-void watch_heard(Controller *controller, Node *node)
+void watch_heard(Controller *controller, Node *node, int64_t sampled_ms)
 {
     set_expected(controller, node, true);
-    if (node->silent_since_ms == NEVER)
+    if (node->silent_since_ms == NEVER || controller->now.ms >= sampled_ms + node_patience_ms(node))
         return;
     node->silent_since_ms = NEVER;
     if (node->reported_ms != LONG_AGO) {

@@ -7,8 +7,8 @@
 /* Also meters energy, and sets `watch_ms` to when a host could next fall silent. */
 void watch_hosts(Controller *controller);
 
-/* A report from the host is about to be taken. */
-void watch_heard(Controller *controller, Node *node);
+/* A report from the host is about to be taken. One that is very late does not end a silence. */
+void watch_heard(Controller *controller, Node *node, int64_t sampled_ms);
 
 void watch_guests(Controller *controller);
 

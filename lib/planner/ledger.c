@@ -124,6 +124,10 @@ static void enter_vm(Ledger *ledger, int vm)
     put_vm(ledger, vm, in_flight ? given->migrating_to : given->host);
     if (in_flight)
         hold_source(ledger, vm, given->host);
+
+    /* Where it is in doubt, it may never leave. */
+    if (in_flight && given->frozen && given->host != NO_HOST && given->state != VM_STOPPED)
+        ledger->hosts[given->host].vcpus += given->spec->vcpus;
 }
 
 static void step_clear(void *step)
@@ -365,25 +369,6 @@ void ledger_end_batch(Ledger *ledger)
     ledger->batch_ended = true;
 }
 
-G_GNUC_PRINTF(3, 0)
-static void explain_steps(Ledger *ledger, Mark mark, const char *format, va_list arguments)
-{
-    g_autofree char *motive = g_strdup_vprintf(format, arguments);
-
-    for (int n = mark; n < ledger_mark(ledger); n++)
-        if (!ledger_step(ledger, n)->action.reason)
-            ledger_step(ledger, n)->action.reason = g_strdup(motive);
-}
-
-void ledger_explain(Ledger *ledger, Mark mark, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    explain_steps(ledger, mark, format, arguments);
-    va_end(arguments);
-}
-
 bool ledger_has_failover(Ledger *ledger)
 {
     int losses = ledger->settings->failover;
@@ -442,7 +427,11 @@ bool ledger_commit(Ledger *ledger, const char *format, ...)
     if (!ledger_settle(ledger))
         return false;
     va_start(arguments, format);
-    explain_steps(ledger, first, format, arguments);
+    g_autofree char *motive = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+
+    for (int n = first; n < ledger_mark(ledger); n++)
+        if (!ledger_step(ledger, n)->action.reason)
+            ledger_step(ledger, n)->action.reason = g_strdup(motive);
     return true;
 }

@@ -253,13 +253,6 @@ bool ledger_switch_off(Ledger *ledger, int host, Cause cause, Refusal *refusal);
 /* Takes back the steps made since a mark, which must not have been committed. */
 void ledger_undo(Ledger *ledger, Mark mark);
 
-/*
- * Gives a motive to the steps since a mark that have none yet. It is a clause that says what is
- * wrong, with figures; the loads of both hosts before and after are added to it later. Avoid naming
- * the target, which may yet be improved on.
- */
-void ledger_explain(Ledger *ledger, Mark mark, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
 /* The next step begins a new batch, though it is committed with those before it. */
 void ledger_end_batch(Ledger *ledger);
 
@@ -267,6 +260,9 @@ void ledger_end_batch(Ledger *ledger);
  * Keeps all the steps since the last commit, as one batch unless it was divided, and gives a motive
  * to those that have none. If they give up failover room without WAIVE_FAILOVER, undoes them all
  * instead and returns false.
+ *
+ * The motive is a clause that says what is wrong, with figures; the loads of both hosts before and
+ * after are added to it later. Avoid naming the target, which may yet be improved on.
  */
 bool ledger_commit(Ledger *ledger, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -8,21 +8,29 @@
 #define SURELY_SILENT_MS (4 * REPORT_MS)
 #define TOGETHER_MS MINUTE_MS
 
+static void excuse(World *world, int m)
+{
+    world->machines[m].relied_on_ms = NOT_YET;
+    world->book.heard[m] = false;
+}
+
 static void take_request(World *world, const Event *event)
 {
     Book *book = &world->book;
 
+    if (event->type == EVENT_REPORT)
+        book->heard[find_machine(world, event->host)] = true;
     if (event->type == EVENT_DRAIN || event->type == EVENT_UNDRAIN) {
         int m = find_machine(world, event->hosts[0]);
 
         book->drained[m] = event->type == EVENT_DRAIN;
         book->with_stopped[m] = event->with_stopped;
-        world->machines[m].relied_on_ms = NOT_YET;
+        excuse(world, m);
     }
     if (event->type == EVENT_PAUSE || event->type == EVENT_RESUME)
         book->paused = event->type == EVENT_PAUSE;
     for (int m = 0; event->type == EVENT_RESUME && m < world->machine_count; m++)
-        world->machines[m].relied_on_ms = NOT_YET;
+        excuse(world, m);
 }
 
 static void take_record(World *world, const Record *record)
@@ -40,7 +48,7 @@ static void take_record(World *world, const Record *record)
         g_variant_lookup(record->value, "power", "&s", &power);
     world->book.remembered_off[m] = !g_str_equal(power, "on");
     if (was_off || world->book.remembered_off[m])
-        world->machines[m].relied_on_ms = NOT_YET;
+        excuse(world, m);
 }
 
 /* The operator has taken it over, so the controller knows no more of it than the reports say. */
@@ -168,7 +176,7 @@ void check_step(World *world, const Event *event, bool taken)
 
 static bool is_surely_silent(const World *world, int m)
 {
-    return !world->book.drained[m] && !world->book.remembered_off[m] &&
+    return world->book.heard[m] && !world->book.drained[m] && !world->book.remembered_off[m] &&
            world->machines[m].relied_on_ms < world->now_ms - SURELY_SILENT_MS;
 }
 

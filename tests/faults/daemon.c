@@ -45,6 +45,7 @@ void daemon_start(World *world, G_GNUC_UNUSED Job *job)
     if (strikes(world, 0.2, "daemon's machine rebooted", "its monotonic clock starts again"))
         daemon->clock_ms = -world->now_ms;
     daemon->process++;
+    world->acted_ms = world->now_ms; /* the proposals that it inherits get their time afresh */
     daemon->controller = controller_new(world->config, daemon_now(world));
     trace(world, "* daemon starts");
     daemon_step(world, (Event){.type = EVENT_RESTORE, .records = records});

@@ -99,6 +99,7 @@ typedef struct {
 /* What the daemon has undertaken. A crash takes it back to what was stored. */
 typedef struct {
     bool paused;
+    bool heard[MAX_MACHINES]; /* since it was last excused from reporting */
     bool drained[MAX_MACHINES];
     bool with_stopped[MAX_MACHINES];
     bool remembered_off[MAX_MACHINES];

@@ -349,6 +349,26 @@ START_TEST(a_given_uuid_waits_for_a_silent_host)
 }
 END_TEST
 
+START_TEST(an_interrupted_start_is_not_repeated_until_every_host_has_reported_since)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    submit_x(rig, false);
+    rig_restart(rig);
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig->holds_inspections = true;
+    rig_run(rig, 5 * SECOND_MS);
+
+    /* It did start, and was moved on between two reports. */
+    rig_vm(rig, "x")->host = H1;
+    rig_vm(rig, "x")->state = VM_RUNNING;
+    rig_release_inspections(rig);
+    rig_run(rig, MINUTE_MS);
+    assert_contains(rig->log->str, "libvirt says that nothing changed");
+    ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
+}
+END_TEST
+
 START_TEST(a_request_is_remembered_while_its_guest_is_out_of_sight)
 {
     g_autoptr(Rig) rig = warm_rig();
@@ -407,6 +427,7 @@ SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
       a_definition_is_not_sent_to_a_host_that_has_another,
       a_host_stays_on_while_a_move_from_it_has_no_known_outcome,
       a_start_gets_its_time_however_short_migrations_are_kept, a_given_uuid_waits_for_a_silent_host,
+      an_interrupted_start_is_not_repeated_until_every_host_has_reported_since,
       a_request_is_remembered_while_its_guest_is_out_of_sight,
       an_inherited_move_is_aborted_once_when_its_target_stops_answering,
       a_move_that_ran_between_the_two_halves_of_a_look_is_not_taken_for_a_second_copy,

@@ -213,12 +213,11 @@ static void assert_filters_work(Rig *rig)
     assert_history(rig, (HistoryFilter){.stages = 1U << STAGE_DONE | 1U << STAGE_FAILED}, "134");
     assert_history(rig, (HistoryFilter){.types = 1U << ACTION_START}, "");
 
-    Operation found;
-    ck_assert(store_operation(rig->store, 4, &found, NULL));
+    g_autoptr(GArray) rows =
+        store_history(rig->store, &(HistoryFilter){.before_id = 5, .limit = 1}, NULL);
+    Operation found = g_array_index(rows, Operation, 0);
     ck_assert(found.stage == STAGE_FAILED && found.cause == CAUSE_OVERLOAD && !found.detail);
     ck_assert_str_eq(found.reason, "h1 is at 95%");
-    operation_clear(&found);
-    ck_assert(!store_operation(rig->store, 5, &found, NULL));
 }
 
 START_TEST(history_reads_the_same_before_and_after_it_is_written)
