@@ -1,5 +1,6 @@
 #include "control/capture.h"
 
+#include "control/blind_spots.h"
 #include "control/guest.h"
 #include "control/node.h"
 #include "control/switching.h"
@@ -149,39 +150,14 @@ static Vm *add_vm(const Capture *capture, Guest *guest, Location location)
     return vm;
 }
 
-/* A host that is not heard could have any guest. */
-static const Node *find_unheard(const Controller *controller, int64_t now_ms)
-{
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const Node *node = controller->nodes->pdata[i];
-        bool missed = node->expected && !node_is_drained(node) && !node_is_heard(node, now_ms);
-
-        if ((missed || node->reported_ms == LONG_AGO) && !node_was_put_to_sleep(node) &&
-            node->config->state != HOST_EXCLUDED)
-            return node;
-    }
-    return NULL;
-}
-
-/* A host that may be running guests, and has not said which since a start was interrupted. */
-static const Node *find_behind(const Controller *controller, const Ticket *ticket, int64_t now_ms)
-{
-    for (guint i = 0; ticket->own_uuid && ticket->failures > 0 && i < controller->nodes->len; i++) {
-        const Node *node = controller->nodes->pdata[i];
-
-        if (node->power.state == POWER_STOPPING ||
-            (node->power.state == POWER_ON && node_is_heard(node, now_ms) &&
-             node->reported_ms < ticket->interrupted_ms))
-            return node;
-    }
-    return NULL;
-}
-
 static void add_waiting(const Capture *capture)
 {
     const Controller *controller = capture->controller;
-    const Node *unheard =
-        controller->tickets->len > 0 ? find_unheard(controller, capture->now.ms) : NULL;
+
+    if (controller->tickets->len == 0)
+        return;
+
+    BlindSpots spots = blind_spots_find(controller, capture->now.ms);
 
     for (guint i = 0; i < controller->tickets->len; i++) {
         const Ticket *ticket = controller->tickets->pdata[i];
@@ -194,20 +170,8 @@ static void add_waiting(const Capture *capture)
         vm->waited_ms = MAX(capture->now.wall_ms - ticket->request.submitted_wall_ms, 0);
         if (ticket->expires_ms != NEVER)
             vm->max_wait_ms = MAX(ticket->expires_ms - capture->now.ms, 0);
-        if (ticket->own_uuid && unheard && !vm->frozen) {
-            vm->frozen = g_strdup_printf(
-                "%s %s, and may have a guest with this UUID", unheard->name,
-                unheard->reported_ms == LONG_AGO ? "has not reported yet"
-                                                 : "is silent (`placerctl resume` accepts that)");
-        }
-
-        const Node *behind = find_behind(controller, ticket, capture->now.ms);
-
-        if (behind && !vm->frozen) {
-            vm->frozen = g_strdup_printf(
-                "its last start may have worked, and %s has not said since what it runs",
-                behind->name);
-        }
+        if (!vm->frozen)
+            vm->frozen = blind_spots_doubt(&spots, ticket);
     }
 }
 

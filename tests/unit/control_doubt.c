@@ -349,6 +349,22 @@ START_TEST(a_given_uuid_waits_for_a_silent_host)
 }
 END_TEST
 
+START_TEST(any_start_waits_for_a_host_that_was_heard_only_before_a_restart)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    rig->hosts[H3].silent = true;
+    rig_restart(rig);
+    rig_run(rig, 2 * MINUTE_MS);
+    submit_x(rig, false);
+    assert_trace(rig, "");
+    assert_contains(rig->log->str, "h3 has not reported since placerd started");
+    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_run(rig, SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
+}
+END_TEST
+
 START_TEST(an_interrupted_start_is_not_repeated_until_every_host_has_reported_since)
 {
     g_autoptr(Rig) rig = warm_rig();
@@ -427,6 +443,7 @@ SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
       a_definition_is_not_sent_to_a_host_that_has_another,
       a_host_stays_on_while_a_move_from_it_has_no_known_outcome,
       a_start_gets_its_time_however_short_migrations_are_kept, a_given_uuid_waits_for_a_silent_host,
+      any_start_waits_for_a_host_that_was_heard_only_before_a_restart,
       an_interrupted_start_is_not_repeated_until_every_host_has_reported_since,
       a_request_is_remembered_while_its_guest_is_out_of_sight,
       an_inherited_move_is_aborted_once_when_its_target_stops_answering,
