@@ -88,8 +88,7 @@ static bool sees_everything(const Controller *controller)
     for (guint i = 0; i < controller->nodes->len; i++) {
         const Node *node = controller->nodes->pdata[i];
 
-        if (!node_is_heard(node, controller->now.ms) && !node_was_put_to_sleep(node) &&
-            node->config->state != HOST_EXCLUDED)
+        if (!node_is_heard(node, controller->now.ms) && node_may_hide_guests(node))
             return false;
     }
     return true;

@@ -12,7 +12,7 @@ static void consider(BlindSpots *spots, const Node *node, int64_t now_ms)
     if (node->power.state == POWER_ON && heard &&
         (!spots->slowest || node->reported_ms < spots->slowest->reported_ms))
         spots->slowest = node;
-    if (node_was_put_to_sleep(node) || node->config->state == HOST_EXCLUDED)
+    if (!node_may_hide_guests(node))
         return;
     if ((missed || never) && !spots->unheard)
         spots->unheard = node;

@@ -32,6 +32,11 @@ static bool may_change(const Controller *controller, const Task *task)
     return controller->config->mode != MODE_DRY_RUN || !task->inherited;
 }
 
+static bool may_abort(const Controller *controller, const Task *task)
+{
+    return is_live_migration(task) && may_change(controller, task);
+}
+
 static void set_timer(Controller *controller, Task *task, int64_t delay_ms)
 {
     task->timer_ms = controller->now.ms + delay_ms;
@@ -249,8 +254,7 @@ static void get_stuck(Controller *controller, Task *task, const char *why)
  */
 static void abort_for_lost_target(Controller *controller, Task *task, const Event *event)
 {
-    if (task->stuck || task->call_ended || !event->source.busy || !is_live_migration(task) ||
-        !may_change(controller, task))
+    if (task->stuck || task->call_ended || !event->source.busy || !may_abort(controller, task))
         return;
     replace_text(&task->error, "aborted, for libvirt on its target has stopped answering");
     task_command(controller, task, COMMAND_ABORT);
@@ -266,8 +270,7 @@ static void on_look_due(Controller *controller, Task *task)
 static void keep_waiting(Controller *controller, Task *task)
 {
     task->overdue |= controller->now.ms >= task->deadline_ms;
-    if (is_live_migration(task) && (task->overdue || task->cancelled) &&
-        may_change(controller, task))
+    if ((task->overdue || task->cancelled) && may_abort(controller, task))
         task_command(controller, task, COMMAND_ABORT);
     look_later(controller, task, "libvirt says that it is still under way", LOOK_AGAIN_MS);
 }
@@ -305,7 +308,7 @@ static void arrive(Controller *controller, Task *task, const Event *event)
  */
 static void look_twice(Controller *controller, Task *task, Outcome outcome)
 {
-    if (is_live_migration(task) && may_change(controller, task))
+    if (may_abort(controller, task))
         task_command(controller, task, COMMAND_ABORT);
     look_later(controller, task,
                outcome == OUTCOME_STAYED ? "nothing seems to have happened"

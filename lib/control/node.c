@@ -170,6 +170,11 @@ bool node_was_put_to_sleep(const Node *node)
     return node->power.slept_ms != LONG_AGO;
 }
 
+bool node_may_hide_guests(const Node *node)
+{
+    return !node_was_put_to_sleep(node) && node->config->state != HOST_EXCLUDED;
+}
+
 bool node_is_drained(const Node *node)
 {
     return node->drained || (node->config && node->config->state == HOST_MAINTENANCE);

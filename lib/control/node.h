@@ -34,6 +34,9 @@ bool node_is_sized(const Node *node);
 /* Whether placerd switched it off empty. One that the operator is waking may have guests. */
 bool node_was_put_to_sleep(const Node *node);
 
+/* Whether its silence would leave placerd in doubt about which guests exist. */
+bool node_may_hide_guests(const Node *node);
+
 bool node_is_drained(const Node *node);
 bool node_is_warming(const Node *node, const Settings *settings);
 
