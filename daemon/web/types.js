@@ -61,7 +61,6 @@
  * @property {string} version
  * @property {"dry-run" | "approve" | "active"} mode
  * @property {string} policy
- * @property {number} window_s
  * @property {Thresholds} thresholds
  * @property {boolean} paused
  * @property {string | null} pause_reason

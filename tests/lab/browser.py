@@ -1,6 +1,5 @@
 """The dashboard in headless Chromium, which can reach nothing but the lab."""
 import json
-from pathlib import Path
 from typing import Any
 
 from selenium import webdriver
@@ -72,6 +71,3 @@ class Browser:
         return {event["params"]["request"]["url"] for event in events
                 if event["method"] == "Network.requestWillBeSent" and
                 event["params"]["documentURL"].startswith(self.origin)}
-
-    def photograph(self, path: Path | str) -> None:
-        self.driver.save_screenshot(str(path))

@@ -334,6 +334,15 @@ START_TEST(a_start_gets_its_time_however_short_migrations_are_kept)
 }
 END_TEST
 
+static void assert_x_waits_for_resume(Rig *rig, const char *reason)
+{
+    assert_trace(rig, "");
+    assert_contains(rig->log->str, reason);
+    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_run(rig, SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
+}
+
 START_TEST(a_given_uuid_waits_for_a_silent_host)
 {
     g_autoptr(Rig) rig = warm_rig();
@@ -341,11 +350,7 @@ START_TEST(a_given_uuid_waits_for_a_silent_host)
     rig->hosts[H3].silent = true;
     rig_run(rig, MINUTE_MS);
     submit_x(rig, true);
-    assert_trace(rig, "");
-    assert_contains(rig->log->str, "h3 is silent");
-    rig_do(rig, (Event){.type = EVENT_RESUME});
-    rig_run(rig, SECOND_MS);
-    ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
+    assert_x_waits_for_resume(rig, "h3 is silent");
 }
 END_TEST
 
@@ -357,11 +362,7 @@ START_TEST(any_start_waits_for_a_host_that_was_heard_only_before_a_restart)
     rig_restart(rig);
     rig_run(rig, 2 * MINUTE_MS);
     submit_x(rig, false);
-    assert_trace(rig, "");
-    assert_contains(rig->log->str, "h3 has not reported since placerd started");
-    rig_do(rig, (Event){.type = EVENT_RESUME});
-    rig_run(rig, SECOND_MS);
-    ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
+    assert_x_waits_for_resume(rig, "h3 has not reported since placerd started");
 }
 END_TEST
 
