@@ -91,8 +91,12 @@ class Cluster:
 
     def start_daemon(self, *options: str) -> None:
         self.write_config()
+        started = r"placerd \S+ started: "
+        earlier = len(self.daemon.lines(started))
         self.daemon.start(*options)
         self.wait(lambda: accepts(self.socket), "placerd's control socket")
+        # The TCP listener opens a moment after that socket.
+        self.daemon.wait_for_log(started, earlier + 1)
 
     def restart_daemon(self) -> None:
         self.daemon.stop()
