@@ -54,6 +54,9 @@ static bool may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusa
         code = REFUSAL_DRAIN_ONLY;
     else if (!eligibility_can_leave(ledger, vm, refusal))
         return false;
+    else if (given->state == VM_PAUSED && source->state != HOST_MAINTENANCE &&
+             cause != CAUSE_OPERATOR)
+        code = REFUSAL_PAUSED;
     else if (given->cooldown_ms > 0 && !is_pressing(ledger, cause))
         code = REFUSAL_COOLDOWN;
     else if (source->warming && !is_pressing(ledger, cause))

@@ -95,6 +95,8 @@ static char *vm_text(const Ledger *ledger, const Refusal *refusal, const char *v
                                host);
     case REFUSAL_BLOCKER:
         return g_strdup_printf("%s %s", vm, refusal->text);
+    case REFUSAL_PAUSED:
+        return g_strdup_printf("%s is paused, so only a drain or the operator may move it", vm);
     case REFUSAL_COOLDOWN:
         return g_strdup_printf("%s was moved lately, and its cooldown has %s to run", vm,
                                units_duration(ledger->snapshot->vms[refusal->vm].cooldown_ms).text);

@@ -20,6 +20,7 @@ typedef enum {
     REFUSAL_BLOCKER,    /* text: what it has */
     REFUSAL_LOCAL_DISK, /* text: the path */
     REFUSAL_LOCAL_POOL, /* text: the pool */
+    REFUSAL_PAUSED,
     REFUSAL_COOLDOWN,
     REFUSAL_QUIET,
     REFUSAL_MAX_MOVES,

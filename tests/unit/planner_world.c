@@ -207,6 +207,8 @@ static const char *source_fault(const Snapshot *world, const Action *action)
     if (vm->spec->movable == MOVABLE_NEVER || vm->spec->needs.blockers ||
         (vm->spec->movable == MOVABLE_DRAIN_ONLY && source->state != HOST_MAINTENANCE))
         return "moves a VM that may not move";
+    if (vm->state == VM_PAUSED && source->state != HOST_MAINTENANCE)
+        return "moves a paused VM off a host that is not being drained";
     if (!pressing && (vm->cooldown_ms > 0 || source->warming || world->hosts[action->to].warming))
         return "does not wait for a cooldown or a window";
     return world->quiet && action->cause != CAUSE_DRAIN ? "moves a VM in quiet hours" : NULL;
