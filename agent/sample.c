@@ -110,6 +110,7 @@ static Wire__Spec encode_needs(const VmNeeds *needs)
     wire.machine = needs->machine;
     wire.cpu_mode = modes[needs->cpu_mode];
     wire.min_cpus = needs->min_cpus;
+    wire.pinned = needs->pinned;
     wire.hugepage_bytes = needs->hugepage_bytes;
     WIRE_LEND_STRINGS(wire, networks, needs->networks);
     WIRE_LEND_STRINGS(wire, bridges, needs->bridges);

@@ -1,6 +1,7 @@
 #include "daemon/report_facts.h"
 
 #include "base/strings.h"
+#include "model/cpu_set.h"
 #include "model/rule.h"
 #include "virt/metadata.h"
 
@@ -151,6 +152,15 @@ static bool check_guest(const Wire__Spec *wire, GError **error)
            report_facts_check("hugepage_bytes", wire->hugepage_bytes, -1, PIB, error);
 }
 
+static bool decode_pinned(const char *text, VmNeeds *needs, GError **error)
+{
+    CpuSet threads;
+    if (!cpu_set_parse(text, &threads))
+        return error_set(error, ERROR_INVALID, "pinned is not a list of threads such as 0-3,8");
+    needs->pinned = cpu_set_format(&threads);
+    return true;
+}
+
 VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed,
                                   GPtrArray *feature_lists, GError **error)
 {
@@ -173,6 +183,8 @@ VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed,
     spec->tags = STRINGS(wire, tags);
     spec->template_name = g_strdup(wire->template_name);
     spec->needs = decode_needs(wire, feature_lists);
+    if (wire->pinned && !decode_pinned(wire->pinned, &spec->needs, error))
+        return NULL;
     if (wire->n_rules > 0)
         spec->rules = rule_array_new();
     for (size_t i = 0; i < wire->n_rules; i++) {

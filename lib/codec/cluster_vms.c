@@ -1,21 +1,66 @@
 #include "codec/cluster_parts.h"
+#include "model/cpu_set.h"
 
 static const char *const cpu_mode_names[] = {"any", "features", "passthrough", NULL};
 
-static const YamlTable needs_table = {
-    YAML_FIELDS({YAML_KEY("arch", yaml_string, VmNeeds, arch)},
-                {YAML_KEY("virt_type", yaml_string, VmNeeds, virt_type)},
-                {YAML_KEY("machine", yaml_string, VmNeeds, machine)},
-                {YAML_KEY("cpu_mode", yaml_enum, VmNeeds, cpu_mode), .names = cpu_mode_names},
-                {YAML_KEY("cpu", yaml_struct, VmNeeds, cpu), .table = &cpu_model_table},
-                {YAML_KEY("min_cpus", yaml_int, VmNeeds, min_cpus)},
-                {YAML_KEY("hugepages", yaml_size, VmNeeds, hugepage_bytes), .word = "default",
-                 .word_value = -1},
-                {YAML_KEY("networks", yaml_strings, VmNeeds, networks)},
-                {YAML_KEY("bridges", yaml_strings, VmNeeds, bridges)},
-                {YAML_KEY("disks", yaml_strings, VmNeeds, disks)},
-                {YAML_KEY("pools", yaml_strings, VmNeeds, pools)},
-                {YAML_KEY("blockers", yaml_strings, VmNeeds, blockers)})};
+static bool read_pinned(const YamlFile *file, const YamlNode *node, const YamlField *field,
+                        void *value, GError **error)
+{
+    VmNeeds *needs = value;
+    g_autofree char *text = NULL;
+    CpuSet threads;
+
+    if (node->kind != NODE_LIST && !yaml_string.read(file, node, field, &text, error))
+        return false;
+    if (g_strcmp0(text, "none") == 0)
+        return true;
+    if (!text || !cpu_set_parse(text, &threads))
+        return yaml_expected(file, node, "threads such as \"0-3,8\", or none", error);
+    needs->pinned = cpu_set_format(&threads);
+    needs->min_cpus = MAX(needs->min_cpus, cpu_set_end(&threads));
+    return true;
+}
+
+static void write_pinned(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
+                         const void *value)
+{
+    const VmNeeds *needs = value;
+
+    yaml_write_string(writer, needs->pinned ? needs->pinned : "none");
+}
+
+static bool is_unpinned(const YamlField *field G_GNUC_UNUSED, const void *value,
+                        const void *standard G_GNUC_UNUSED)
+{
+    const VmNeeds *needs = value;
+
+    return needs->min_cpus == 0;
+}
+
+static const YamlType pinned_type = {read_pinned, write_pinned, is_unpinned};
+
+/* What min_cpus alone implies: its highest thread, and all below if it has a vCPU for each. */
+static char *implied_pinning(const VmSpec *spec)
+{
+    int highest = MIN(spec->needs.min_cpus, CPU_SET_SIZE) - 1;
+
+    return g_strdup_printf(highest > 0 && highest < spec->vcpus ? "0-%d" : "%d", highest);
+}
+
+static const YamlTable needs_table = {YAML_FIELDS(
+    {YAML_KEY("arch", yaml_string, VmNeeds, arch)},
+    {YAML_KEY("virt_type", yaml_string, VmNeeds, virt_type)},
+    {YAML_KEY("machine", yaml_string, VmNeeds, machine)},
+    {YAML_KEY("cpu_mode", yaml_enum, VmNeeds, cpu_mode), .names = cpu_mode_names},
+    {YAML_KEY("cpu", yaml_struct, VmNeeds, cpu), .table = &cpu_model_table},
+    {YAML_KEY("min_cpus", yaml_int, VmNeeds, min_cpus)}, {YAML_WHOLE("pinned", pinned_type)},
+    {YAML_KEY("hugepages", yaml_size, VmNeeds, hugepage_bytes), .word = "default",
+     .word_value = -1},
+    {YAML_KEY("networks", yaml_strings, VmNeeds, networks)},
+    {YAML_KEY("bridges", yaml_strings, VmNeeds, bridges)},
+    {YAML_KEY("disks", yaml_strings, VmNeeds, disks)},
+    {YAML_KEY("pools", yaml_strings, VmNeeds, pools)},
+    {YAML_KEY("blockers", yaml_strings, VmNeeds, blockers)})};
 
 static const YamlTable spec_table = {YAML_FIELDS(
     {YAML_KEY("name", yaml_string, VmSpec, name), .required = true},
@@ -124,6 +169,8 @@ static bool finish_vm(const YamlFile *file, const YamlNode *node, void *value, G
 
     if (!yaml_get(node, "memory_used"))
         vm->memory_used_bytes = vm->spec->memory_bytes;
+    if (vm->spec->needs.min_cpus > 0 && !yaml_get(yaml_get(node, "needs"), "pinned"))
+        vm->spec->needs.pinned = implied_pinning(vm->spec);
     for (char *c = vm->spec->uuid; c && *c; c++)
         *c = g_ascii_tolower(*c);
     if (vm->host != NO_HOST && vm->migrating_to == vm->host)

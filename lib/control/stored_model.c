@@ -23,6 +23,7 @@ static const StoredField vm_fields[] = {
     {"cpu_model", STORED_TEXT, offsetof(VmSpec, needs.cpu.model), NULL},
     {"cpu_features", STORED_TEXTS, offsetof(VmSpec, needs.cpu.features), NULL},
     {"min_cpus", STORED_INT, offsetof(VmSpec, needs.min_cpus), NULL},
+    {"pinned", STORED_TEXT, offsetof(VmSpec, needs.pinned), NULL},
     {"hugepage_bytes", STORED_INT64, offsetof(VmSpec, needs.hugepage_bytes), NULL},
     {"networks", STORED_TEXTS, offsetof(VmSpec, needs.networks), NULL},
     {"bridges", STORED_TEXTS, offsetof(VmSpec, needs.bridges), NULL},

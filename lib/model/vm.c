@@ -13,6 +13,7 @@ static VmNeeds needs_copy(const VmNeeds *needs)
     copy.virt_type = g_strdup(needs->virt_type);
     copy.machine = g_strdup(needs->machine);
     copy.cpu = cpu_model_copy(&needs->cpu);
+    copy.pinned = g_strdup(needs->pinned);
     copy.networks = g_strdupv(needs->networks);
     copy.bridges = g_strdupv(needs->bridges);
     copy.disks = g_strdupv(needs->disks);
@@ -27,6 +28,7 @@ static void needs_clear(VmNeeds *needs)
     g_free(needs->virt_type);
     g_free(needs->machine);
     cpu_model_clear(&needs->cpu);
+    g_free(needs->pinned);
     g_strfreev(needs->networks);
     g_strfreev(needs->bridges);
     g_strfreev(needs->disks);

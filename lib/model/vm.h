@@ -29,6 +29,7 @@ typedef struct {
     CpuMode cpu_mode;
     CpuModel cpu;
     int min_cpus;           /* one more than the highest host thread it is pinned to */
+    char *pinned;           /* host threads that it needs to itself, by cpu_set_format(); or NULL */
     int64_t hugepage_bytes; /* the size of its pages; -1 for the host's default, 0 for none */
     GStrv networks;
     GStrv bridges;

@@ -1,6 +1,7 @@
 #include "virt/domain_xml.h"
 
 #include "base/units.h"
+#include "model/cpu_set.h"
 #include "virt/host_cpu.h"
 #include "virt/metadata.h"
 
@@ -142,25 +143,53 @@ static bool read_hugepages(xmlNode *domain, VmNeeds *needs, GError **error)
     return true;
 }
 
-/* Sets are written "0-3,^2,8". An exclusion can only lower the answer, so it is passed over. */
-static int cpus_pinned_to(xmlNode *domain)
+/* The host must have every thread that any part of the guest is pinned to. */
+static int count_threads_needed(xmlNode *domain)
 {
-    g_auto(GStrv) sets = xml_texts(domain, "vcpu/@cpuset | cputune/*/@cpuset");
+    g_auto(GStrv) lists = xml_texts(domain, "vcpu/@cpuset | cputune/*/@cpuset");
     int count = 0;
-    for (char **set = sets; set && *set; set++) {
-        g_auto(GStrv) parts = g_strsplit_set(*set, ",-", -1);
-        for (char **part = parts; *part; part++) {
-            guint64 cpu = 0;
-            if (g_ascii_string_to_unsigned(g_strstrip(*part), 10, 0, MAX_CPUS, &cpu, NULL))
-                count = MAX(count, (int)cpu + 1);
-        }
+    for (char **list = lists; list && *list; list++) {
+        CpuSet threads;
+        if (cpu_set_parse(*list, &threads))
+            count = MAX(count, cpu_set_end(&threads));
     }
     return count;
 }
 
+static void count_vcpus_on(GHashTable *counts, xmlNode *element, const char *path, int vcpus)
+{
+    char *list = xml_text(element, path);
+    if (list)
+        g_hash_table_replace(
+            counts, list,
+            GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(counts, list)) + vcpus));
+}
+
+/*
+ * A guest needs a set of threads to itself if it confines enough vCPUs there to fill it. A wider
+ * set, such as a NUMA node or all threads but the host's own, is meant to be shared.
+ */
+static char *read_pinned(xmlNode *domain, int vcpus)
+{
+    g_autoptr(GPtrArray) pins = xml_nodes(domain, "cputune/vcpupin");
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < pins->len; i++)
+        count_vcpus_on(counts, pins->pdata[i], "@cpuset", 1);
+    count_vcpus_on(counts, domain, "vcpu/@cpuset", MAX(vcpus - (int)pins->len, 0));
+
+    CpuSet pinned = {0}, threads;
+    GHashTableIter each;
+    void *list, *count;
+    g_hash_table_iter_init(&each, counts);
+    while (g_hash_table_iter_next(&each, &list, &count)) {
+        if (cpu_set_parse(list, &threads) && cpu_set_count(&threads) <= GPOINTER_TO_INT(count))
+            cpu_set_merge(&pinned, &threads);
+    }
+    return cpu_set_format(&pinned);
+}
+
 static void read_cpu(xmlNode *domain, VmNeeds *needs)
 {
-    needs->min_cpus = cpus_pinned_to(domain);
     xmlNode *cpu = xml_node(domain, "cpu");
     if (!cpu || g_strcmp0(needs->virt_type, "qemu") == 0)
         return;
@@ -214,6 +243,8 @@ static VmSpec *read_domain(xmlNode *domain, GError **error)
     spec->needs.virt_type = xml_text(domain, "@type");
     spec->needs.arch = xml_text(domain, "os/type/@arch");
     spec->needs.machine = xml_text(domain, "os/type/@machine");
+    spec->needs.min_cpus = count_threads_needed(domain);
+    spec->needs.pinned = read_pinned(domain, spec->vcpus);
     read_cpu(domain, &spec->needs);
     read_devices(domain, &spec->needs);
     return g_steal_pointer(&spec);

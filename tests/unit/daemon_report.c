@@ -292,6 +292,7 @@ START_TEST(a_spec_crosses_the_wire_whole)
     ck_assert_str_eq(texts, "kvm x pc v m f /a p n b has a passthrough device");
     ck_assert_int_eq(needs->cpu_mode, CPU_MODE_FEATURES);
     ck_assert_int_eq(needs->min_cpus, 6);
+    ck_assert_str_eq(needs->pinned, "5");
     ck_assert_int_eq(needs->hugepage_bytes, -1);
     ck_assert_int_eq(guest_of(report)->memory_used_bytes, MIB);
 }

@@ -66,6 +66,35 @@ START_TEST(a_whole_domain_is_read)
 }
 END_TEST
 
+#define PIN(vcpu, threads) "<vcpupin vcpu='" #vcpu "' cpuset='" threads "'/>"
+
+START_TEST(only_threads_that_a_guest_can_fill_are_its_own)
+{
+    static const struct {
+        const char *xml;
+        const char *pinned;
+        int min_cpus;
+    } cases[] = {
+        {"<vcpu>2</vcpu>", NULL, 0},
+        {"<vcpu cpuset='2-63'>2</vcpu>", NULL, 64},
+        {"<vcpu cpuset='62-65,^63'>3</vcpu>", "62,64-65", 66},
+        {"<vcpu>2</vcpu><cputune>" PIN(0, "34") PIN(1, "2") "</cputune>", "2,34", 35},
+        {"<vcpu>2</vcpu><cputune>" PIN(0, "2,34") PIN(1, "2,34") "</cputune>", "2,34", 35},
+        {"<vcpu>2</vcpu><cputune>" PIN(0, "0-15") PIN(1, "0-15") "</cputune>", NULL, 16},
+        {"<vcpu cpuset='8-15'>4</vcpu><cputune>" PIN(0, "3") "</cputune>", "3", 16},
+        {"<vcpu cpuset='0'>1</vcpu><cputune>" PIN(0, "3") "</cputune>", "3", 4},
+        {"<vcpu>1</vcpu><cputune><emulatorpin cpuset='0'/></cputune>", NULL, 1},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *xml =
+            g_strdup_printf("<domain><name>a</name><memory>1</memory>%s</domain>", cases[i].xml);
+        g_autoptr(VmSpec) spec = parse(xml);
+        ck_assert_pstr_eq(spec->needs.pinned, cases[i].pinned);
+        ck_assert_int_eq(spec->needs.min_cpus, cases[i].min_cpus);
+    }
+}
+END_TEST
+
 START_TEST(memory_has_libvirts_units)
 {
     static const struct {
@@ -234,6 +263,7 @@ START_TEST(amending_settles_each_mac_address)
 }
 END_TEST
 
-SUITE(virt_domain_xml, a_whole_domain_is_read, memory_has_libvirts_units, blockers_are_named,
-      bad_xml_gets_its_cause, metadata_survives_libvirt, a_volume_counts_by_its_path,
-      amending_keeps_the_rest, amending_settles_each_mac_address)
+SUITE(virt_domain_xml, a_whole_domain_is_read, only_threads_that_a_guest_can_fill_are_its_own,
+      memory_has_libvirts_units, blockers_are_named, bad_xml_gets_its_cause,
+      metadata_survives_libvirt, a_volume_counts_by_its_path, amending_keeps_the_rest,
+      amending_settles_each_mac_address)
