@@ -2,9 +2,11 @@
 
 #include "agent/changes.h"
 #include "agent/timing.h"
+#include "virt/disks.h"
 #include "virt/domain_job.h"
 #include "virt/domain_xml.h"
 #include "virt/host_facts.h"
+#include "virt/networks.h"
 
 #include <time.h>
 
@@ -28,6 +30,7 @@ struct Probe {
     /* libvirtd logs each failure, so what has failed waits for the next inspection. */
     bool lists_networks;
     bool lists_pools;
+    GPtrArray *local_networks; /* of LocalNetwork; NULL if libvirt could not say */
 
     GHashTable *guests; /* of KnownGuest, by UUID */
 };
@@ -61,6 +64,7 @@ void probe_close(Probe *probe)
     changes_unwatch(probe->changes);
     virConnectClose(probe->connection);
     g_clear_pointer(&probe->facts, host_facts_unref);
+    g_clear_pointer(&probe->local_networks, g_ptr_array_unref);
     g_hash_table_unref(probe->guests);
     g_free(probe);
 }
@@ -84,6 +88,11 @@ static GBytes *look_at_host(Probe *probe, const char *const *shared_storage)
     HostFacts *facts = probe->facts;
     if (probe->lists_networks)
         probe->lists_networks = host_facts_list_networks(probe->connection, &facts->networks);
+    g_clear_pointer(&probe->local_networks, g_ptr_array_unref);
+    if (probe->lists_networks)
+        probe->local_networks = networks_list_local(probe->connection);
+    g_strfreev(facts->local_networks);
+    facts->local_networks = networks_names(probe->local_networks);
     if (probe->lists_pools)
         probe->lists_pools = host_facts_list_pools(probe->connection, &facts->pools);
     g_strfreev(facts->bridges);
@@ -94,11 +103,14 @@ static GBytes *look_at_host(Probe *probe, const char *const *shared_storage)
 }
 
 /* ERROR_INVALID if the XML cannot be read, or the daemon would refuse what it says. */
-static GBytes *read_whole_spec(virDomain *domain, GError **error)
+static GBytes *read_whole_spec(const Probe *probe, virDomain *domain, GError **error)
 {
     g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
     if (!spec)
         return NULL;
+    networks_add_blocker(probe->local_networks, spec);
+    disks_add_aliases(probe->facts->pools ? probe->connection : NULL, spec);
+
     g_autoptr(GBytes) packed = sample_pack_spec(spec);
     g_autoptr(Wire__Spec) accepted = wire_unpack(
         &wire__spec__descriptor, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), error);
@@ -106,10 +118,10 @@ static GBytes *read_whole_spec(virDomain *domain, GError **error)
 }
 
 /* libvirt will define a guest of petabytes, and such a slip must not silence the whole host. */
-static GBytes *read_spec(virDomain *domain, GError **error)
+static GBytes *read_spec(const Probe *probe, virDomain *domain, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    GBytes *packed = read_whole_spec(domain, &failure);
+    GBytes *packed = read_whole_spec(probe, domain, &failure);
     if (packed)
         return packed;
     if (failure->code != ERROR_INVALID) {
@@ -137,14 +149,14 @@ static bool add_guest(const Probe *probe, const virDomainStatsRecord *record, GH
                g_hash_table_contains(changed, counters.uuid);
 
     KnownGuest guest = {
-        .spec = same && !due ? g_bytes_ref(known->spec) : read_spec(record->dom, error),
+        .spec = same && !due ? g_bytes_ref(known->spec) : read_spec(probe, record->dom, error),
         .id = counters.id,
         .arrived = !counters.in_transit || (same && known->arrived) || is_stranded(record->dom),
     };
     if (!guest.spec)
         return false;
     g_hash_table_insert(seen, g_strdup(counters.uuid), g_memdup2(&guest, sizeof guest));
-    SampledGuest sampled = {counters, !guest.arrived, g_bytes_ref(guest.spec)};
+    SampledGuest sampled = {counters, !guest.arrived, g_bytes_ref(guest.spec), false};
     g_array_append_val(sample->guests, sampled);
     return true;
 }
@@ -167,6 +179,26 @@ static bool look_at_guests(Probe *probe, StatsRecords *records, Sample *sample, 
     return true;
 }
 
+/* libvirt announces no change of autostart, so it is read at every look. */
+static bool mark_autostart(const Probe *probe, Sample *sample, GError **error)
+{
+    g_autofree virDomain **domains = NULL;
+    int count =
+        virConnectListAllDomains(probe->connection, &domains, VIR_CONNECT_LIST_DOMAINS_AUTOSTART);
+    g_autoptr(GHashTable) uuids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int i = 0; i < count; i++) {
+        char uuid[VIR_UUID_STRING_BUFLEN] = "";
+        virDomainGetUUIDString(domains[i], uuid);
+        g_hash_table_add(uuids, g_strdup(uuid));
+        virDomainFree(domains[i]);
+    }
+    for (unsigned i = 0; i < sample->guests->len; i++) {
+        SampledGuest *guest = &g_array_index(sample->guests, SampledGuest, i);
+        guest->autostart = g_hash_table_contains(uuids, guest->counters.uuid);
+    }
+    return count >= 0 || virt_error(error, "cannot list the guests that have autostart");
+}
+
 Sample *probe_look(Probe *probe, const char *const *shared_storage, GError **error)
 {
     if (!inspect_hardware(probe, error))
@@ -179,8 +211,10 @@ Sample *probe_look(Probe *probe, const char *const *shared_storage, GError **err
     sample->counters = stats_read_host(probe->connection, "/proc");
     g_autoptr(StatsRecords) records = stats_fetch(probe->connection, error);
     sample->counted_us = (began_us + timing_now_us()) / 2;
-    if (!records || !look_at_guests(probe, records, sample, error))
+    if (!records)
         return NULL;
     sample->facts = look_at_host(probe, shared_storage);
+    if (!look_at_guests(probe, records, sample, error) || !mark_autostart(probe, sample, error))
+        return NULL;
     return g_steal_pointer(&sample);
 }

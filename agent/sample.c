@@ -60,6 +60,7 @@ GBytes *sample_pack_facts(const HostFacts *facts)
     WIRE_LEND_STRINGS(wire, virt_types, facts->virt_types);
     WIRE_LEND_STRINGS(wire, machines, facts->machines);
     WIRE_LEND_STRINGS(wire, networks, facts->networks);
+    WIRE_LEND_STRINGS(wire, local_networks, facts->local_networks);
     WIRE_LEND_STRINGS(wire, bridges, facts->bridges);
     WIRE_LEND_STRINGS(wire, pools, facts->pools);
     WIRE_LEND_STRINGS(wire, storage, facts->storage);
@@ -137,6 +138,8 @@ GBytes *sample_pack_spec(const VmSpec *spec)
     wire.movable = movables[spec->movable];
     wire.template_name = spec->template_name;
     WIRE_LEND_STRINGS(wire, tags, spec->tags);
+    WIRE_LEND_STRINGS(wire, exclusive_disks, spec->exclusive_disks);
+    WIRE_LEND_STRINGS(wire, shareable_disks, spec->shareable_disks);
 
     wire.n_rules = spec->rules ? spec->rules->len : 0;
     g_autofree Wire__Rule *rules = g_new(Wire__Rule, wire.n_rules);
@@ -167,6 +170,7 @@ static Wire__Guest encode_guest(SampledGuest *guest, GBytes *sent_spec)
     wire.spec = lend_bytes(guest->spec);
     wire.state = states[guest->counters.state];
     wire.has_incoming = wire.incoming = guest->incoming;
+    wire.has_autostart = wire.autostart = guest->autostart;
     SET_IF_MEASURED(wire, guest->counters, id);
     SET_IF_MEASURED(wire, guest->counters, cpu_ns);
     SET_IF_MEASURED(wire, guest->counters, delay_ns);

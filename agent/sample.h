@@ -8,6 +8,7 @@ typedef struct {
     GuestCounters counters;
     bool incoming;
     GBytes *spec; /* from sample_pack_spec() */
+    bool autostart;
 } SampledGuest;
 
 typedef struct {

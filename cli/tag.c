@@ -116,7 +116,8 @@ static void print(const Cli *cli, const VmSpec *spec)
     }
     g_autofree char *tags = spec->tags ? g_strjoinv(", ", spec->tags) : g_strdup("none");
     output_line("tags: %s", tags);
-    output_line("movable: %s", movable_name(spec->movable));
+    output_line("movable: %s%s", movable_name(spec->movable),
+                spec->movable_given ? "" : " (by default)");
     if (spec->template_name)
         output_line("template: %s", spec->template_name);
     if (spec->network_bytes_per_s > 0)
@@ -133,7 +134,7 @@ static bool parse(Cli *cli, TagEdit *edit, char **uri, GError **error)
     const GOptionEntry options[] = {
         {"remove", 0, 0, many, &edit->removals, "Remove a tag or a rule", "NAME"},
         {"clear", 0, 0, flag, &edit->clear, "Remove everything first", NULL},
-        {"movable", 0, 0, one, &edit->movable, "always, drain-only or never", "WHEN"},
+        {"movable", 0, 0, one, &edit->movable, "always, drain-only or never; '' to unset", "WHEN"},
         {"template", 0, 0, one, &edit->template_name, "Its template; '' for none", "NAME"},
         {"network", 0, 0, one, &edit->network, "The bandwidth that it needs; '' for none", "RATE"},
         {"apart", 0, 0, many, &edit->apart, "Keep it from others with this rule", "RULE"},
@@ -179,7 +180,9 @@ const CliCommand tag_command = {
         "They are kept in the VM's libvirt metadata, live and persistent, and travel with it.\n"
         "placerctl connects to the host itself, with your own libvirt access, so this works\n"
         "in every mode. Options that name a rule, host or removal may be repeated.\n"
-        "A rule's hosts are those named, and those that carry all of its labels.",
+        "A rule's hosts are those named, and those that carry all of its labels.\n"
+        "A VM on a NAT, routed, isolated or user-mode network loses its connections when it\n"
+        "moves, so it stays where it is until you give it --movable.",
     .examples = "placerctl tag web1 frontend production\n"
                 "placerctl tag db1 --apart db --movable drain-only\n"
                 "placerctl tag db1 --only-on h1 --only-on h2 --soft\n"

@@ -116,9 +116,12 @@ static bool set_values(const TagEdit *edit, VmSpec *spec, GError **error)
         g_prefix_error(error, "--network: ");
         return false;
     }
-    int movable = edit->movable
+    if (!edit->movable)
+        return true;
+    spec->movable_given = *edit->movable != '\0';
+    int movable = spec->movable_given
                       ? cli_choose("value of --movable", edit->movable, movable_names, error)
-                      : (int)spec->movable;
+                      : MOVABLE_ALWAYS;
     if (movable >= 0)
         spec->movable = (Movable)movable;
     return movable >= 0;

@@ -201,6 +201,7 @@ static void report_guest(Report *report, const Wire__Guest *wire, const GuestSta
         [WIRE__GUEST__STATE__STOPPED] = VM_STOPPED,
     };
     GuestSample *guest = report_add_guest(report, after->spec, states[wire->state]);
+    guest->autostart = wire->autostart;
     if (guest->state == VM_STOPPED)
         return;
     guest->incoming = wire->incoming;

@@ -90,6 +90,7 @@ HostFacts *report_facts_decode_host(ProtobufCBinaryData packed, GError **error)
     facts->virt_types = STRINGS(wire, virt_types);
     facts->machines = STRINGS(wire, machines);
     facts->networks = STRINGS(wire, networks);
+    facts->local_networks = STRINGS(wire, local_networks);
     facts->bridges = STRINGS(wire, bridges);
     facts->pools = STRINGS(wire, pools);
     facts->storage = STRINGS(wire, storage);
@@ -182,6 +183,8 @@ VmSpec *report_facts_decode_guest(const char *uuid, ProtobufCBinaryData packed,
     spec->movable = movables[wire->movable];
     spec->tags = STRINGS(wire, tags);
     spec->template_name = g_strdup(wire->template_name);
+    spec->exclusive_disks = STRINGS(wire, exclusive_disks);
+    spec->shareable_disks = STRINGS(wire, shareable_disks);
     spec->needs = decode_needs(wire, feature_lists);
     if (wire->pinned && !decode_pinned(wire->pinned, &spec->needs, error))
         return NULL;

@@ -3,14 +3,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool strings_contain(GStrv list, const char *text)
+{
+    return list && g_strv_contains((const char *const *)list, text);
+}
+
 void strings_add(GStrv *list, const char *text)
 {
-    if (*list && g_strv_contains((const char *const *)*list, text))
+    if (strings_contain(*list, text))
         return;
     unsigned count = *list ? g_strv_length(*list) : 0;
     *list = g_renew(char *, *list, count + 2);
     (*list)[count] = g_strdup(text);
     (*list)[count + 1] = NULL;
+}
+
+void strings_add_all(GStrv *list, GStrv texts)
+{
+    for (char **text = texts; text && *text; text++)
+        strings_add(list, *text);
 }
 
 static int compare_strings(const void *a, const void *b)

@@ -4,8 +4,11 @@
 #include <glib.h>
 #include <stdbool.h>
 
+bool strings_contain(GStrv list, const char *text);
+
 /* Appends a copy of `text`, unless it is there already. */
 void strings_add(GStrv *list, const char *text);
+void strings_add_all(GStrv *list, GStrv texts);
 
 /* By bytes, whatever the locale. */
 void strings_sort(GStrv list);

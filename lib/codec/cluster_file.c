@@ -50,7 +50,7 @@ static void write_time(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
     yaml_write_string(writer, text);
 }
 
-static const YamlType time_type = {.read = read_time, .write = write_time};
+const YamlType cluster_time_type = {.read = read_time, .write = write_time};
 
 static bool read_seed(const YamlFile *file, const YamlNode *node,
                       const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
@@ -86,7 +86,7 @@ static const YamlTable since_pass_table = {
 
 /* Settings come before the hosts that inherit from them, and hosts before what names them. */
 static const YamlTable cluster_table = {YAML_FIELDS(
-    {YAML_WHOLE("version", version_type)}, {YAML_KEY("time", time_type, Snapshot, wall_ms)},
+    {YAML_WHOLE("version", version_type)}, {YAML_KEY("time", cluster_time_type, Snapshot, wall_ms)},
     {YAML_KEY("sample_interval", yaml_duration, Snapshot, sample_ms)},
     {YAML_KEY("quiet", yaml_bool, Snapshot, quiet)}, {YAML_KEY("seed", seed_type, Snapshot, seed)},
     {YAML_KEY("settings", yaml_struct, Snapshot, settings), .table = &settings_table,

@@ -16,6 +16,7 @@ typedef struct {
 extern const YamlType cluster_hosts_type;  /* the whole Snapshot */
 extern const YamlType cluster_vms_type;    /* likewise; after the hosts */
 extern const YamlType host_reference_type; /* an index, written as a name */
+extern const YamlType cluster_time_type;   /* int64_t, ms since the epoch */
 
 extern const YamlTable cpu_model_table;
 extern const YamlTable forecast_table;

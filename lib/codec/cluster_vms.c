@@ -183,6 +183,7 @@ static const YamlTable vm_table = {
     YAML_FIELDS({YAML_SPLICE(Vm, spec), .table = &spec_table, .indirect = true},
                 {YAML_KEY("host", host_reference_type, Vm, host)},
                 {YAML_KEY("migrating_to", host_reference_type, Vm, migrating_to)},
+                {YAML_KEY("duplicate", yaml_bool, Vm, duplicate)},
                 {YAML_KEY("state", yaml_enum, Vm, state), .names = vm_state_names},
                 {YAML_KEY("memory_used", yaml_size, Vm, memory_used_bytes)},
                 {YAML_WHOLE("cpu_history", history_type)}, {YAML_WHOLE("cpu_used", cpu_used_type)},

@@ -64,6 +64,7 @@ static void clear_facts(void *data)
     g_strfreev(facts->virt_types);
     g_strfreev(facts->machines);
     g_strfreev(facts->networks);
+    g_strfreev(facts->local_networks);
     g_strfreev(facts->bridges);
     g_strfreev(facts->pools);
     g_strfreev(facts->storage);

@@ -30,13 +30,14 @@ typedef struct {
     int64_t memory_bytes;
     char *arch;
     CpuModel cpu;
-    GStrv virt_types;  /* kvm, qemu */
-    GStrv machines;    /* machine types, with their aliases */
-    GStrv networks;    /* active libvirt networks */
-    GStrv bridges;     /* and any other interface that a guest can be attached to */
-    GStrv pools;       /* active storage pools */
-    GStrv storage;     /* the shared_storage paths that are really there */
-    GArray *hugepages; /* of HugepagePool, or NULL */
+    GStrv virt_types;     /* kvm, qemu */
+    GStrv machines;       /* machine types, with their aliases */
+    GStrv networks;       /* active libvirt networks */
+    GStrv local_networks; /* those that end at this host: NAT, routed or isolated */
+    GStrv bridges;        /* and any other interface that a guest can be attached to */
+    GStrv pools;          /* active storage pools */
+    GStrv storage;        /* the shared_storage paths that are really there */
+    GArray *hugepages;    /* of HugepagePool, or NULL */
 } HostFacts;
 
 /* What the planner takes a host to be. */
@@ -70,6 +71,9 @@ typedef struct {
     bool booting;       /* up for planning, as it soon will be; not to be woken or switched off */
     bool warming;       /* its window is part-filled, so only drains, rules and starts may use it */
     bool drain_stopped; /* in maintenance: move the definitions of stopped VMs away too */
+
+    /* While it is silent: the time of its last report, when its VMs were last seen. Else 0. */
+    int64_t last_seen_wall_ms;
 
     /* Window means of the load that belongs to no VM. */
     double cpu_other;

@@ -9,7 +9,8 @@
 typedef struct {
     VmSpec *spec; /* the same pointer for as long as nothing in it changes */
     VmState state;
-    bool incoming;    /* the receiving end of a migration that has not switched over */
+    bool incoming; /* the receiving end of a migration that has not switched over */
+    bool autostart;
     double cpu_used;  /* threads of this host's speed */
     double cpu_delay; /* likewise */
     int64_t memory_used_bytes;

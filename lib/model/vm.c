@@ -1,5 +1,6 @@
 #include "model/vm.h"
 
+#include "base/strings.h"
 #include "model/rule.h"
 
 const char *const vm_state_names[] = {"running", "paused", "stopped", NULL};
@@ -54,6 +55,8 @@ VmSpec *vm_spec_copy(const VmSpec *spec)
     copy->tags = g_strdupv(spec->tags);
     copy->template_name = g_strdup(spec->template_name);
     copy->needs = needs_copy(&spec->needs);
+    copy->exclusive_disks = g_strdupv(spec->exclusive_disks);
+    copy->shareable_disks = g_strdupv(spec->shareable_disks);
     copy->rules = rule_array_copy(spec->rules);
     return copy;
 }
@@ -72,6 +75,8 @@ static void clear_spec(void *data)
     g_strfreev(spec->tags);
     g_free(spec->template_name);
     needs_clear(&spec->needs);
+    g_strfreev(spec->exclusive_disks);
+    g_strfreev(spec->shareable_disks);
     g_clear_pointer(&spec->rules, g_ptr_array_unref);
 }
 
@@ -88,7 +93,7 @@ const char *vm_spec_key(const VmSpec *spec)
 
 bool vm_spec_has_tag(const VmSpec *spec, const char *tag)
 {
-    return spec->tags && g_strv_contains((const char *const *)spec->tags, tag);
+    return strings_contain(spec->tags, tag);
 }
 
 const char *vm_state_name(VmState state)

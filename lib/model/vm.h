@@ -45,9 +45,17 @@ typedef struct {
     int64_t memory_bytes; /* allocated */
     int64_t network_bytes_per_s;
     Movable movable;
+    bool movable_given; /* by its metadata; read from libvirt, and neither sent nor stored */
     GStrv tags;
     char *template_name;
     VmNeeds needs;
+
+    /*
+     * The disks that it can write to: paths, "pool:POOL/VOLUME", and URLs of network disks. A disk
+     * is listed under each name that is known for it. Those marked <shareable/> are kept apart.
+     */
+    GStrv exclusive_disks;
+    GStrv shareable_disks;
 
     /*
      * Rules from its libvirt metadata, which name no members; or NULL. The controller joins those
@@ -74,6 +82,7 @@ typedef struct {
     VmState state;
     int host;         /* NO_HOST: waiting to be placed; such VMs stand in first-come order */
     int migrating_to; /* or NO_HOST; for a waiting VM, the host that it is being started on */
+    bool duplicate;   /* it is not moving, but runs on both `host` and `migrating_to` */
 
     double cpu_used; /* the mean of its window, in threads of speed 1.0 */
     int64_t memory_used_bytes;

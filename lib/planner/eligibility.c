@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-static bool lists(GStrv list, const char *item)
-{
-    return list && g_strv_contains((const char *const *)list, item);
-}
-
 static bool has_only_shared_disks(const Ledger *ledger, int vm, Refusal *refusal)
 {
     const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
@@ -70,7 +65,7 @@ static bool lacks(Refusal *refusal, const char *what, const char *name)
 static bool has_all(GStrv needed, GStrv present, const char *what, Refusal *refusal)
 {
     for (char **name = needed; name && *name; name++)
-        if (!lists(present, *name))
+        if (!strings_contain(present, *name))
             return lacks(refusal, what, *name);
     return true;
 }
@@ -83,9 +78,10 @@ static bool has_platform(const VmNeeds *needs, const HostFacts *facts, Refusal *
     if (needs->arch && facts->arch && !emulated && strcmp(needs->arch, facts->arch) != 0 &&
         !(strcmp(needs->arch, "i686") == 0 && strcmp(facts->arch, "x86_64") == 0))
         return lacks(refusal, "architecture", needs->arch);
-    if (needs->virt_type && facts->virt_types && !lists(facts->virt_types, needs->virt_type))
+    if (needs->virt_type && facts->virt_types &&
+        !strings_contain(facts->virt_types, needs->virt_type))
         return lacks(refusal, "virtualisation type", needs->virt_type);
-    if (needs->machine && facts->machines && !lists(facts->machines, needs->machine))
+    if (needs->machine && facts->machines && !strings_contain(facts->machines, needs->machine))
         return lacks(refusal, "machine type", needs->machine);
     return true;
 }
@@ -96,7 +92,7 @@ static bool sees_storage(const Settings *settings, const VmNeeds *needs, const H
     for (char **disk = needs->disks; disk && *disk; disk++) {
         const char *root = settings_storage_root(settings, *disk);
 
-        if (root && !lists(facts->storage, root))
+        if (root && !strings_contain(facts->storage, root))
             return lacks(refusal, "shared storage", root);
     }
     return has_all(needs->pools, facts->pools, "storage pool", refusal);
@@ -113,11 +109,11 @@ static bool is_same_cpu(const CpuModel *source, const CpuModel *target, Refusal 
 static bool is_from_hardware(const Ledger *ledger, const HostFacts *source, const char *feature)
 {
     if (source)
-        return lists(source->cpu.features, feature);
+        return strings_contain(source->cpu.features, feature);
     for (int host = 0; host < ledger->host_count; host++) {
         const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
 
-        if (facts && lists(facts->cpu.features, feature))
+        if (facts && strings_contain(facts->cpu.features, feature))
             return true;
     }
     return false;
@@ -144,8 +140,23 @@ static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refus
         return true;
     for (char **feature = needs->cpu.features; target->cpu.features && feature && *feature;
          feature++)
-        if (!lists(target->cpu.features, *feature) && is_from_hardware(ledger, source, *feature))
+        if (!strings_contain(target->cpu.features, *feature) &&
+            is_from_hardware(ledger, source, *feature))
             return lacks(refusal, "CPU feature", *feature);
+    return true;
+}
+
+/* A network that reaches beyond the source may have the name of one that ends at the target. */
+static bool stays_connected(const Ledger *ledger, int vm, const HostFacts *target, Refusal *refusal)
+{
+    int from = ledger->snapshot->vms[vm].host;
+    const HostFacts *source = from == NO_HOST ? NULL : ledger->snapshot->hosts[from].spec->facts;
+
+    for (char **name = ledger->snapshot->vms[vm].spec->needs.networks; source && name && *name;
+         name++)
+        if (strings_contain(target->local_networks, *name) &&
+            !strings_contain(source->local_networks, *name))
+            return lacks(refusal, "bridged network", *name);
     return true;
 }
 
@@ -155,6 +166,7 @@ static bool meets_needs(const Ledger *ledger, int vm, const HostFacts *facts, Re
 
     return has_platform(needs, facts, refusal) &&
            has_all(needs->networks, facts->networks, "network", refusal) &&
+           stays_connected(ledger, vm, facts, refusal) &&
            has_all(needs->bridges, facts->bridges, "bridge", refusal) &&
            sees_storage(ledger->settings, needs, facts, refusal) &&
            has_cpu(ledger, vm, facts, refusal);

@@ -2,18 +2,18 @@
 
 #include "base/units.h"
 #include "model/cpu_set.h"
+#include "virt/disks.h"
 #include "virt/host_cpu.h"
 #include "virt/metadata.h"
+#include "virt/networks.h"
 
 #define MAX_CPUS 65535
 #define UUID_DIGITS 32
 #define QEMU_MAC_PREFIX "52:54:00"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
-
-/* A disk's own source, and those of its backing images and external data files. */
-#define SOURCES "devices/disk//source"
+/* Interfaces that QEMU or passt serves by itself, with the host's own addresses. */
+#define USER_MODE_INTERFACES                                                                       \
+    "devices/interface[@type='user' or @type='server' or @type='client' or @type='udp']"
 
 /* What libvirt refuses to migrate, or migrates to the guest's harm. */
 static const struct {
@@ -201,25 +201,16 @@ static void read_cpu(xmlNode *domain, VmNeeds *needs)
     }
 }
 
-/* "/srv/images/../local/disk" must not look as if it were under /srv/images. */
-static void tidy_paths(GStrv paths)
+static void read_devices(xmlNode *domain, VmSpec *spec)
 {
-    for (char **path = paths; path && *path; path++) {
-        g_autofree char *written = *path;
-        *path = g_canonicalize_filename(written, "/");
-    }
-}
+    VmNeeds *needs = &spec->needs;
 
-static void read_devices(xmlNode *domain, VmNeeds *needs)
-{
     /* A running guest's XML also names the bridge behind a network; the target's may differ. */
     needs->networks = xml_texts(domain, "devices/interface/source/@network");
     needs->bridges =
         xml_texts(domain, "devices/interface/source[not(@network)]/@bridge | "
                           "devices/interface[@type='direct']/source[not(@network)]/@dev");
-    needs->disks = xml_texts(domain, SOURCES "/@*[name()='file' or name()='dev' or name()='dir']");
-    tidy_paths(needs->disks);
-    needs->pools = xml_texts(domain, SOURCES "/@pool");
+    disks_read(domain, spec);
     for (size_t i = 0; i < G_N_ELEMENTS(blockers); i++) {
         if (xml_node(domain, blockers[i].path))
             strings_add(&needs->blockers, blockers[i].reason);
@@ -246,7 +237,7 @@ static VmSpec *read_domain(xmlNode *domain, GError **error)
     spec->needs.min_cpus = count_threads_needed(domain);
     spec->needs.pinned = read_pinned(domain, spec->vcpus);
     read_cpu(domain, &spec->needs);
-    read_devices(domain, &spec->needs);
+    read_devices(domain, spec);
     return g_steal_pointer(&spec);
 }
 
@@ -317,26 +308,37 @@ static void inspect_metadata(xmlNode *domain, VmSpec *spec)
         block_for(spec, "has a mistake in its placerd metadata", error->message);
 }
 
-static char *volume_path(virConnect *connection, xmlNode *source)
+static void inspect_interfaces(xmlNode *domain, VmSpec *spec)
 {
-    g_autofree char *pool_name = xml_text(source, "@pool");
-    g_autofree char *volume_name = xml_text(source, "@volume");
-    g_autoptr(virStoragePool) pool = virStoragePoolLookupByName(connection, pool_name);
-    g_autoptr(virStorageVol) volume = pool ? virStorageVolLookupByName(pool, volume_name) : NULL;
-    return volume ? virStorageVolGetPath(volume) : NULL;
+    if (xml_node(domain, USER_MODE_INTERFACES))
+        networks_block(spec, "a user-mode network");
 }
 
-/* Two hosts' pools of one name may be two local directories, so it is the path that counts. */
-static void inspect_volumes(virConnect *connection, xmlNode *domain, VmNeeds *needs)
+/* A running guest takes its saved definition along, and boots from that one next time. */
+static bool inspect_saved_definition(virDomain *domain, VmSpec *spec, GError **error)
 {
-    g_autoptr(GPtrArray) sources = xml_nodes(domain, SOURCES "[@pool]");
-    for (unsigned i = 0; i < sources->len; i++) {
-        g_autofree char *path = volume_path(connection, sources->pdata[i]);
-        if (!path)
-            strings_add(&needs->blockers, "has a disk that its storage pool cannot find");
-        else if (g_path_is_absolute(path))
-            strings_add(&needs->disks, path);
+    g_autoptr(xmlDoc) document = domain_xml_fetch(domain, VIR_DOMAIN_XML_INACTIVE, error);
+    if (!document)
+        return false;
+    xmlNode *root = xmlDocGetRootElement(document);
+    g_autoptr(VmSpec) saved = vm_spec_new(spec->name);
+    read_devices(root, saved);
+    disks_resolve_volumes(virDomainGetConnect(domain), root, saved);
+    inspect_interfaces(root, spec);
+
+    VmNeeds *needs = &spec->needs;
+    strings_add_all(&needs->networks, saved->needs.networks);
+    strings_add_all(&needs->bridges, saved->needs.bridges);
+    strings_add_all(&needs->disks, saved->needs.disks);
+    strings_add_all(&needs->pools, saved->needs.pools);
+    strings_add_all(&spec->exclusive_disks, saved->exclusive_disks);
+    strings_add_all(&spec->shareable_disks, saved->shareable_disks);
+    for (char **blocker = saved->needs.blockers; blocker && *blocker; blocker++) {
+        g_autofree char *reason = g_strconcat(*blocker, " from its next boot", NULL);
+        if (!strings_contain(needs->blockers, *blocker))
+            strings_add(&needs->blockers, reason);
     }
+    return true;
 }
 
 /* `count` has just come from libvirt. A driver that lacks the call lacks the thing too. */
@@ -348,34 +350,40 @@ static bool block_if_any(int count, const char *reason, VmSpec *spec, GError **e
            virt_error(error, "cannot tell whether %s %s", spec->name, reason);
 }
 
+xmlDoc *domain_xml_fetch(virDomain *domain, unsigned flags, GError **error)
+{
+    g_autofree char *xml = virDomainGetXMLDesc(domain, flags);
+    if (xml)
+        return xml_parse(xml, strlen(xml), "domain", error);
+    virt_error(error, "cannot read the guest's definition");
+    return NULL;
+}
+
 VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
 {
-    const char *name = virDomainGetName(domain);
-    g_autofree char *xml = virDomainGetXMLDesc(domain, 0);
-    if (!xml) {
-        virt_error(error, "cannot read the XML of %s", name);
-        return NULL;
-    }
-    g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "domain", error);
+    g_autoptr(xmlDoc) document = domain_xml_fetch(domain, 0, error);
     xmlNode *root = xmlDocGetRootElement(document);
     g_autoptr(VmSpec) spec = root ? read_domain(root, error) : NULL;
     if (!spec) {
-        g_prefix_error(error, "the XML of %s: ", name);
+        g_prefix_error(error, "the XML of %s: ", virDomainGetName(domain));
         return NULL;
     }
     virConnect *connection = virDomainGetConnect(domain);
     inspect_metadata(root, spec);
-    inspect_volumes(connection, root, &spec->needs);
+    inspect_interfaces(root, spec);
+    disks_resolve_volumes(connection, root, spec);
     if (spec->needs.cpu_mode == CPU_MODE_FEATURES)
         host_cpu_expand(connection, xml_node(root, "cpu"), spec->needs.arch, &spec->needs.cpu);
 
     if (!block_if_any(virDomainSnapshotNum(domain, 0), "has a snapshot", spec, error) ||
         !block_if_any(virDomainListAllCheckpoints(domain, NULL, 0), "has a checkpoint", spec,
-                      error) ||
-        (!xml_node(root, "@id") && !block_if_any(virDomainHasManagedSaveImage(domain, 0),
-                                                 "has saved state on its host", spec, error)))
+                      error))
         return NULL;
-    return g_steal_pointer(&spec);
+    bool inspected = xml_node(root, "@id")
+                         ? inspect_saved_definition(domain, spec, error)
+                         : block_if_any(virDomainHasManagedSaveImage(domain, 0),
+                                        "has saved state on its host", spec, error);
+    return inspected ? g_steal_pointer(&spec) : NULL;
 }
 
 VmSpec *domain_xml_stand_in(virDomain *domain, const char *why, GError **error)

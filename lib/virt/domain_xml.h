@@ -7,10 +7,17 @@
 #include "base/error.h"
 #include "model/vm.h"
 #include "virt/connection.h"
+#include "virt/xml.h"
 
 #define DOMAIN_XML_MAX_BYTES (4 << 20)
 #define DOMAIN_XML_MAX_ELEMENTS 10000
 #define DOMAIN_XML_MAX_ATTRIBUTES 256 /* of one element */
+
+/* From <domain>: the file or device that holds its UEFI variables. */
+#define DOMAIN_XML_NVRAM_PATH "os/nvram[not(source)] | os/nvram/source/@file | os/nvram/source/@dev"
+
+/* As virDomainGetXMLDesc(), parsed. Blocks. */
+xmlDoc *domain_xml_fetch(virDomain *domain, unsigned flags, GError **error);
 
 /*
  * A new, unshared spec, whose `uuid` is NULL if the XML gives none; or ERROR_INVALID, with the line
@@ -20,7 +27,8 @@ VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error);
 
 /*
  * The same for a domain that libvirt has, through a connection that may be read-only, adding the
- * blockers that the XML does not show: snapshots and checkpoints. Here a mistake in placerd's
+ * blockers that the XML does not show, such as snapshots, and the devices of a running domain's
+ * saved definition. Here a mistake in placerd's
  * metadata is one more blocker, so that the guest still counts as load and stays where it is.
  * ERROR_NOT_FOUND if the domain has gone. Blocks.
  */

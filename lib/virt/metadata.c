@@ -140,6 +140,7 @@ bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)
             return false;
     }
     spec->movable = (Movable)movable;
+    spec->movable_given = xml_node(element, "@movable[normalize-space()]") != NULL;
     spec->network_bytes_per_s = network_bytes_per_s;
     spec->template_name = xml_text(element, "@template");
     spec->tags = xml_texts(element, "*[local-name()='tag']");
@@ -180,7 +181,7 @@ static void append_rule(GString *out, const Rule *rule)
 char *metadata_format(const VmSpec *spec)
 {
     g_autoptr(GString) out = g_string_new("<vm");
-    if (spec->movable != MOVABLE_ALWAYS)
+    if (spec->movable_given || spec->movable != MOVABLE_ALWAYS)
         append_escaped(out, " movable='%s'", movable_name(spec->movable));
     if (spec->template_name)
         append_escaped(out, " template='%s'", spec->template_name);

@@ -1,11 +1,10 @@
 #include "virt/preflight.h"
 
+#include "virt/disk_check.h"
 #include "virt/domain.h"
 #include "virt/domain_job.h"
 #include "virt/domain_xml.h"
-#include "virt/xml.h"
-
-#include <string.h>
+#include "virt/networks.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
@@ -53,8 +52,7 @@ static bool check_movable(const VmSpec *spec, const Settings *settings, GError *
 
 static bool has_local_uefi_variables(xmlNode *root, const Settings *settings)
 {
-    g_autofree char *path =
-        xml_text(root, "os/nvram[not(source)] | os/nvram/source/@file | os/nvram/source/@dev");
+    g_autofree char *path = xml_text(root, DOMAIN_XML_NVRAM_PATH);
     if (path)
         return !settings_storage_root(settings, path);
     return xml_node(root, "os[@firmware='efi'][not(nvram/@type='network')]") != NULL;
@@ -63,10 +61,7 @@ static bool has_local_uefi_variables(xmlNode *root, const Settings *settings)
 /* A live migration carries these along, but a definition goes without them. */
 static bool check_nothing_left_behind(virDomain *domain, const Settings *settings, GError **error)
 {
-    g_autofree char *xml = virDomainGetXMLDesc(domain, 0);
-    if (!xml)
-        return virt_error(error, "cannot read the guest's definition");
-    g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "domain", error);
+    g_autoptr(xmlDoc) document = domain_xml_fetch(domain, 0, error);
     if (!document)
         return false;
     xmlNode *root = xmlDocGetRootElement(document);
@@ -112,6 +107,22 @@ static bool check_attachments(virConnect *target, const VmNeeds *needs, GError *
     return true;
 }
 
+/* A guest that is on a local network at its source has been tagged as movable all the same. */
+static bool check_stays_connected(const GPtrArray *at_source, virConnect *target,
+                                  const VmNeeds *needs, GError **error)
+{
+    if ((!needs->networks && !needs->bridges) || networks_find_used(at_source, needs))
+        return true;
+    g_autoptr(GPtrArray) at_target = networks_list_local(target);
+    const LocalNetwork *local = networks_find_used(at_target, needs);
+    if (!at_target && needs->networks)
+        return refuse(error, "libvirt on the target cannot describe its networks");
+    return !local || refuse(error,
+                            "on the target, %s is a local network (%s), which would cut the "
+                            "guest off",
+                            local->name, local->kind);
+}
+
 bool preflight_check(const Departure *departure, virConnect *source, virConnect *target,
                      GError **error)
 {
@@ -119,9 +130,15 @@ bool preflight_check(const Departure *departure, virConnect *source, virConnect 
     if (!domain || !check_state(departure, domain, error))
         return false;
     g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
-    return spec && check_movable(spec, departure->settings, error) &&
+    if (!spec)
+        return false;
+    g_autoptr(GPtrArray) local_networks = networks_list_local(source);
+    networks_add_blocker(local_networks, spec);
+    return check_movable(spec, departure->settings, error) &&
            (!departure->offline || check_nothing_left_behind(domain, departure->settings, error)) &&
            domain_check_name_free(target, spec->name, departure->uuid, error) &&
            check_no_twin(target, departure->uuid, error) &&
-           check_attachments(target, &spec->needs, error);
+           check_attachments(target, &spec->needs, error) &&
+           check_stays_connected(local_networks, target, &spec->needs, error) &&
+           disk_check_compare(domain, target, error);
 }

@@ -1,7 +1,7 @@
 /*
  * The last checks before a move, on what libvirt says now rather than what agents last reported.
- * They change nothing. What libvirt itself finds out before it copies any memory, such as a missing
- * bridge or processor feature, is left to it. The call blocks; any thread may make it.
+ * They leave nothing changed. What libvirt itself finds out before it copies any memory, such as a
+ * missing bridge or processor feature, is left to it. The call blocks; any thread may make it.
  */
 #pragma once
 

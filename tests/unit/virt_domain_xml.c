@@ -2,8 +2,10 @@
 
 #include "base/units.h"
 #include "model/rule.h"
+#include "virt/disks.h"
 #include "virt/domain_xml.h"
 #include "virt/metadata.h"
+#include "virt/networks.h"
 
 #define HEAD "<domain type='kvm'><name>vm</name><memory>1024</memory>"
 #define DEVICES(xml) HEAD "<devices>" xml "</devices></domain>"
@@ -232,6 +234,79 @@ START_TEST(a_volume_counts_by_its_path)
     g_autoptr(VmSpec) spec = domain_xml_inspect(domain, NULL);
     assert_list(spec->needs.disks, "/default-pool/v");
     assert_list(spec->needs.blockers, "has a disk that its storage pool cannot find");
+    assert_list(spec->exclusive_disks,
+                "pool:default-pool/v|pool:default-pool/lost|/default-pool/v");
+
+    g_autoptr(VmSpec) by_path = parse(DEVICES("<disk><source file='/default-pool/v'/></disk>"));
+    disks_add_aliases(connection, by_path);
+    assert_list(by_path->exclusive_disks, "/default-pool/v|pool:default-pool/v");
+}
+END_TEST
+
+START_TEST(a_writable_disk_has_one_name_however_it_is_spelt)
+{
+    static const struct {
+        const char *disk;
+        const char *exclusive;
+        const char *shareable;
+    } cases[] = {
+        {"><source file='/a/../b'/><backingStore><source file='/base'/></backingStore>", "/b", ""},
+        {"><source dev='/dev/x'/><shareable/>", "", "/dev/x"},
+        {"><source file='/a'/><readonly/>", "", ""},
+        {"device='cdrom'><source file='/a.iso'/>", "", ""},
+        {"><source protocol='nbd' name='/d'><host name='NAS'/></source>", "nbd://nas:10809/d", ""},
+        {"><source protocol='nbd' name='d'><host name='nas' port='10809'/></source>",
+         "nbd://nas:10809/d", ""},
+        {"><source protocol='nbd'><host transport='unix' socket='/run/s'/></source>", "/run/s/",
+         ""},
+        {"><source protocol='rbd' name='p/i'><host name='m2'/><host name='m1'/></source>",
+         "rbd:p/i", ""},
+        {"><source protocol='iscsi' name='iqn.x'><host name='a'/></source>", "iscsi:iqn.x/0", ""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *xml = g_strdup_printf(DEVICES("<disk %s</disk>"), cases[i].disk);
+        g_autoptr(VmSpec) spec = parse(xml);
+        assert_list(spec->exclusive_disks, cases[i].exclusive);
+        assert_list(spec->shareable_disks, cases[i].shareable);
+    }
+}
+END_TEST
+
+START_TEST(a_network_that_ends_at_the_host_is_a_blocker_whatever_its_name)
+{
+    static const struct {
+        const char *network;
+        const char *source;
+        const char *blocker;
+    } cases[] = {
+        {"<forward/><ip address='10.0.0.1'/>", "network='lan'", "is on the NAT network lan,"},
+        {"", "network='lan'", "is on the isolated network lan,"},
+        {"<forward mode='route'/><ip address='10.0.0.1'/>", "network='lan'", "the routed network"},
+        {"<bridge name='virbr9'/>", "bridge='virbr9'", "is on the isolated network lan,"},
+        {"<forward mode='bridge'/><bridge name='br0'/>", "network='lan'", NULL},
+        {"<forward mode='bridge'/><bridge name='br0'/>", "bridge='br0'", NULL},
+    };
+    ck_assert(virt_init(NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(virConnect) connection = virt_open("test:///default", VIRT_READ_WRITE, NULL);
+        g_autofree char *network =
+            g_strdup_printf("<network><name>lan</name>%s</network>", cases[i].network);
+        g_autofree char *xml =
+            g_strdup_printf(DEVICES("<interface><source %s/></interface>"), cases[i].source);
+        ck_assert_int_eq(virNetworkFree(virNetworkDefineXML(connection, network)), 0);
+        g_autoptr(GPtrArray) local = networks_list_local(connection);
+        g_autoptr(VmSpec) spec = parse(xml);
+        g_autoptr(VmSpec) tagged = vm_spec_copy(spec);
+        tagged->movable_given = true;
+
+        networks_add_blocker(local, spec);
+        networks_add_blocker(local, tagged);
+        assert_list(tagged->needs.blockers, "");
+        if (cases[i].blocker)
+            assert_contains(spec->needs.blockers ? spec->needs.blockers[0] : "", cases[i].blocker);
+        else
+            assert_list(spec->needs.blockers, "");
+    }
 }
 END_TEST
 
@@ -265,5 +340,7 @@ END_TEST
 
 SUITE(virt_domain_xml, a_whole_domain_is_read, only_threads_that_a_guest_can_fill_are_its_own,
       memory_has_libvirts_units, blockers_are_named, bad_xml_gets_its_cause,
-      metadata_survives_libvirt, a_volume_counts_by_its_path, amending_keeps_the_rest,
+      metadata_survives_libvirt, a_volume_counts_by_its_path,
+      a_writable_disk_has_one_name_however_it_is_spelt,
+      a_network_that_ends_at_the_host_is_a_blocker_whatever_its_name, amending_keeps_the_rest,
       amending_settles_each_mac_address)

@@ -1,0 +1,18 @@
+/* A domain's disks: where they are, and which of them it can write to. Any thread may call. */
+#pragma once
+
+#include "model/vm.h"
+#include "virt/connection.h"
+#include "virt/xml.h"
+
+/* Adds the disks in a <domain> to the spec's `needs` and to its lists of writable disks. */
+void disks_read(xmlNode *domain, VmSpec *spec);
+
+/* Likewise adds the paths of the pools' volumes, or a blocker for one that is not found. Blocks. */
+void disks_resolve_volumes(virConnect *connection, xmlNode *domain, VmSpec *spec);
+
+/*
+ * On the domain's own host, adds the other names by which a writable disk is known there: the file
+ * behind a symbolic link and, unless `pools` is NULL, the volume at that path. Blocks.
+ */
+void disks_add_aliases(virConnect *pools, VmSpec *spec);
