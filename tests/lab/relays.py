@@ -46,8 +46,18 @@ class LibvirtRelay:
     def __init__(self, lab: Lab, host: Host, path: Path) -> None:
         self.uri = f"qemu+unix:///session?socket={path}"
         self._libvirtd = str(host.socket)
+        self._withholds: Callable[[bytes], bool] = lambda message: False
+        self._withheld: list[tuple[socket.socket, bytes]] = []
         serve(lab, socket.AF_UNIX, str(path), self._relay)
         path.chmod(0o666)  # for another host's libvirtd; the lab's folder keeps others out
+
+    def withhold(self, chosen: Callable[[bytes], bool]) -> None:
+        """Keeps the chosen calls back until `deliver`, while all other messages pass."""
+        self._withholds = chosen
+
+    def deliver(self) -> None:
+        for server, message in self._withheld:
+            server.sendall(message)
 
     def on_call(self, message: bytes) -> None:
         pass
@@ -63,7 +73,9 @@ class LibvirtRelay:
                 if not (length := sender.recv(4, socket.MSG_WAITALL)):
                     return
                 message = length + sender.recv(int.from_bytes(length, "big") - 4, socket.MSG_WAITALL)
-                if sender is client:
+                if sender is client and self._withholds(message):
+                    self._withheld.append((server, message))
+                elif sender is client:
                     self.on_call(message)
                     server.sendall(message)
                 else:
