@@ -342,6 +342,22 @@ static void score_deeds(const World *world, Score *score)
         ratio(score->of[SCORE_MIGRATIONS], world->workload->cluster->vm_count);
 }
 
+static void score_copies(const World *world, Score *score)
+{
+    const Snapshot *cluster = world->workload->cluster;
+    g_autofree int *moves = g_new0(int, cluster->vm_count);
+
+    for (guint i = 0; i < world->deeds->len; i++) {
+        const Deed *deed = &g_array_index(world->deeds, Deed, i);
+
+        if (deed->type != ACTION_MIGRATE || deed->began_ms < world->workload->warm_up_ms)
+            continue;
+        moves[deed->vm]++;
+        score->of[SCORE_MOST_MOVES] = MAX(score->of[SCORE_MOST_MOVES], moves[deed->vm]);
+        score->of[SCORE_COPIED_TIB] += (double)cluster->vms[deed->vm].spec->memory_bytes / TIB;
+    }
+}
+
 static void score_waits(const World *world, Score *score)
 {
     const Workload *workload = world->workload;
@@ -383,6 +399,7 @@ Score *meter_score(const Meter *meter)
     score_groups(meter, score);
     score_slices(meter, score);
     score_deeds(meter->world, score);
+    score_copies(meter->world, score);
     score_waits(meter->world, score);
     return score;
 }

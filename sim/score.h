@@ -10,6 +10,8 @@ typedef enum {
     SCORE_UNSERVED_PERCENT, /* of demand, that above capacity */
     SCORE_MIGRATIONS,
     SCORE_MOVES_PER_VM,
+    SCORE_COPIED_TIB, /* the memory of the VMs that moved */
+    SCORE_MOST_MOVES, /* of any one VM */
     SCORE_POWER_OFFS,
     SCORE_POWER_ONS,
     SCORE_HOSTS_ON,

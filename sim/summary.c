@@ -13,10 +13,12 @@ typedef struct {
 static const Caption captions[SCORE_COUNT] = {
     [SCORE_ENERGY_KWH] = {"Energy, kWh", 2},
     [SCORE_X_FLOOR] = {"Energy over the floor", 3},
-    [SCORE_OVERLOAD_PERCENT] = {"Overload, % of time", 2},
+    [SCORE_OVERLOAD_PERCENT] = {"Overload, % of time", 3},
     [SCORE_UNSERVED_PERCENT] = {"Unserved demand, %", 3},
     [SCORE_MIGRATIONS] = {"Migrations", 0},
     [SCORE_MOVES_PER_VM] = {"Migrations a VM", 2},
+    [SCORE_COPIED_TIB] = {"Memory copied, TiB", 3},
+    [SCORE_MOST_MOVES] = {"Most moves of one VM", 0},
     [SCORE_POWER_OFFS] = {"Hosts switched off", 0},
     [SCORE_POWER_ONS] = {"Hosts switched on", 0},
     [SCORE_HOSTS_ON] = {"Hosts on, mean", 1},

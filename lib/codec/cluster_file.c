@@ -4,6 +4,7 @@
 #include "codec/cluster_parts.h"
 
 #define VERSION 1
+#define MAX_UTC_OFFSET_S (25 * 3600)
 
 static bool read_version(const YamlFile *file, const YamlNode *node,
                          const YamlField *field G_GNUC_UNUSED, void *value G_GNUC_UNUSED,
@@ -87,6 +88,8 @@ static const YamlTable since_pass_table = {
 /* Settings come before the hosts that inherit from them, and hosts before what names them. */
 static const YamlTable cluster_table = {YAML_FIELDS(
     {YAML_WHOLE("version", version_type)}, {YAML_KEY("time", cluster_time_type, Snapshot, wall_ms)},
+    {YAML_KEY("utc_offset_s", yaml_int, Snapshot, utc_offset_s), .min = -MAX_UTC_OFFSET_S,
+     .max = MAX_UTC_OFFSET_S},
     {YAML_KEY("sample_interval", yaml_duration, Snapshot, sample_ms)},
     {YAML_KEY("quiet", yaml_bool, Snapshot, quiet)}, {YAML_KEY("seed", seed_type, Snapshot, seed)},
     {YAML_KEY("settings", yaml_struct, Snapshot, settings), .table = &settings_table,

@@ -2,6 +2,7 @@
 
 #define MAX_SQUARE ((double)MAX_THREADS * MAX_THREADS)
 #define MAX_CUBE (MAX_SQUARE * MAX_THREADS)
+#define MAX_MOVES 1e6
 #define MAX_OBSERVED_MS (100 * 366.0 * DAY_MS)
 
 static bool read_cycle(const YamlFile *file, const YamlNode *node,
@@ -41,6 +42,35 @@ static void write_cycle(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED
 
 static const YamlType cycle_type = {.read = read_cycle, .write = write_cycle};
 
+static bool read_history(const YamlFile *file, const YamlNode *node,
+                         const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
+{
+    gsize count = 0;
+    g_autofree uint8_t *codes =
+        node->kind == NODE_SCALAR ? g_base64_decode(node->text, &count) : NULL;
+    History **history = value;
+
+    if (count != (gsize)HISTORY_SLOTS)
+        return yaml_fail(file, node, error,
+                         "expected %d bytes in base64, as placerctl snapshot writes them",
+                         HISTORY_SLOTS);
+    g_clear_pointer(history, history_unref);
+    *history = history_new(codes);
+    return true;
+}
+
+static void write_history(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
+                          const void *value)
+{
+    static const History unknown;
+    const History *history = *(History *const *)value;
+    g_autofree char *text = g_base64_encode((history ? history : &unknown)->codes, HISTORY_SLOTS);
+
+    yaml_write_string(writer, text);
+}
+
+static const YamlType history_type = {.read = read_history, .write = write_history};
+
 static const YamlTable average_table = {
     YAML_FIELDS({YAML_KEY("mean", yaml_number, Average, mean), .max = MAX_THREADS},
                 {YAML_KEY("error", yaml_number, Average, error), .max = MAX_SQUARE})};
@@ -55,7 +85,10 @@ const YamlTable forecast_table = {YAML_FIELDS(
     {YAML_KEY("slot", yaml_int, Forecast, slot)},
     {YAML_KEY("slot_observed", yaml_duration, Forecast, slot_ms)},
     {YAML_KEY("slot_mean", yaml_number, Forecast, slot_mean), .max = MAX_THREADS},
+    {YAML_KEY("slot_memory", yaml_size, Forecast, slot_memory_bytes)},
+    {YAML_KEY("moves", yaml_number, Forecast, moves), .max = MAX_MOVES},
     {YAML_KEY("swing_seen", yaml_number, Forecast, swing_seen), .min = -MAX_SQUARE,
      .max = MAX_SQUARE},
     {YAML_KEY("swing_foretold", yaml_number, Forecast, swing_foretold), .max = MAX_SQUARE},
-    {YAML_KEY("cycle", cycle_type, Forecast, cycle)})};
+    {YAML_KEY("cycle", cycle_type, Forecast, cycle)},
+    {YAML_KEY("history", history_type, Forecast, history)})};

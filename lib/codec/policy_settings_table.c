@@ -28,8 +28,9 @@ static const YamlTable pf_table = {
     YAML_FIELDS({YAML_KEY("period", yaml_duration, PfSettings, period_ms), .positive = true},
                 {YAML_KEY("departures", yaml_int, PfSettings, departures), .min = 1})};
 
-static const YamlTable auto_table = {
-    YAML_FIELDS({YAML_KEY("forecast", yaml_bool, AutoSettings, forecast)})};
+static const YamlTable auto_table = {YAML_FIELDS(
+    {YAML_KEY("aggressiveness", yaml_int, AutoSettings, aggressiveness), .min = 1, .max = 5},
+    {YAML_KEY("forecast", yaml_bool, AutoSettings, forecast)})};
 
 const YamlTable policy_settings_table = {YAML_FIELDS(
     {YAML_KEY("overload_risk", yaml_share, PolicySettings, automatic.overload_risk),

@@ -281,6 +281,7 @@ static Snapshot *capture_all(const Controller *controller, Instant now, bool for
     if (for_planning)
         reserve_committed(&capture);
     snapshot->wall_ms = now.wall_ms;
+    snapshot->utc_offset_s = now.utc_offset_s;
     return snapshot;
 }
 

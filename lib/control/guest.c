@@ -315,6 +315,7 @@ void guest_start_cooldown(Controller *controller, Guest *guest)
 void guest_note_move(Controller *controller, Guest *guest, Node *from)
 {
     guest_start_cooldown(controller, guest);
+    guest->forecast.moves++;
     window_forget_waits(&guest->window);
     node_forget_contention(from);
 }

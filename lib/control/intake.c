@@ -59,8 +59,10 @@ static void measure_guest(Controller *controller, const Node *node, const Report
         double waited = isnan(delay) ? 0 : sample.of[FIGURE_CPU_WAIT];
 
         /* On a saturated host, a guest wants what it got and what it waited for. */
-        forecast_observe(&guest->forecast, wall_ms, report->span_ms,
-                         sample.of[FIGURE_CPU] + waited);
+        forecast_observe(&guest->forecast, wall_ms + controller->now.utc_offset_s * SECOND_MS,
+                         report->span_ms, sample.of[FIGURE_CPU] + waited,
+                         seen->memory_used_bytes >= 0 ? seen->memory_used_bytes
+                                                      : guest_memory_bytes(guest));
     }
     add_sample(controller, node, report, &guest->window, sample, guest->expected_cpu);
 }

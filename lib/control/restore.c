@@ -91,7 +91,8 @@ static bool read_forecast(Restoring *restoring, const char *name, GVariant *valu
     Guest *guest = guest_obtain(restoring->controller, name);
 
     if (guest->forecast.observed_ms == 0)
-        guest->forecast = forecast_from_variant(value);
+        guest->forecast =
+            forecast_from_variant(value, restoring->controller->now.utc_offset_s * SECOND_MS);
     return true;
 }
 

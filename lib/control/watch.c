@@ -285,7 +285,9 @@ void watch_guests(Controller *controller)
             guest->paused_by_id = 0;
             durable_mark_guest(controller, guest);
         }
-        watch_home(controller, guest);
+        /* A trial guest lives for seconds, which says nothing of how fast VMs come and go. */
+        if (!g_str_equal(guest->key, TRIAL_GUEST_UUID))
+            watch_home(controller, guest);
         if (now_ms >= guest->measured_ms + DIRTY_RATE_GOOD_MS)
             guest->dirty_bytes_per_s = NAN;
         if (guest_lapse(controller, guest)) {

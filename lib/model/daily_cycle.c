@@ -9,9 +9,10 @@
 
 DailyCycle *daily_cycle_new(const int32_t slots[CYCLE_SLOTS])
 {
-    DailyCycle *cycle = g_atomic_rc_box_new0(DailyCycle);
+    DailyCycle *cycle = g_new0(DailyCycle, 1);
     double sum = 0;
 
+    g_atomic_ref_count_init(&cycle->references);
     memcpy(cycle->slots, slots, sizeof cycle->slots);
     for (int n = 0; n < CYCLE_SLOTS; n++) {
         cycle->known += slots[n] >= 0;
@@ -23,17 +24,28 @@ DailyCycle *daily_cycle_new(const int32_t slots[CYCLE_SLOTS])
 
 DailyCycle *daily_cycle_ref(DailyCycle *cycle)
 {
-    return g_atomic_rc_box_acquire(cycle);
+    g_atomic_ref_count_inc(&cycle->references);
+    return cycle;
 }
 
 void daily_cycle_unref(DailyCycle *cycle)
 {
-    g_atomic_rc_box_release(cycle);
+    if (g_atomic_ref_count_dec(&cycle->references))
+        g_free(cycle);
 }
 
 static int place_of(int64_t slot)
 {
     return (int)((slot % CYCLE_SLOTS + CYCLE_SLOTS) % CYCLE_SLOTS);
+}
+
+DailyCycle *daily_cycle_shifted(const DailyCycle *cycle, int64_t by)
+{
+    int32_t slots[CYCLE_SLOTS];
+
+    for (int n = 0; n < CYCLE_SLOTS; n++)
+        slots[place_of(n + by)] = cycle->slots[n];
+    return daily_cycle_new(slots);
 }
 
 DailyCycle *daily_cycle_with(const DailyCycle *cycle, int64_t slot, double cpu_used)
@@ -57,9 +69,9 @@ double daily_cycle_swing(const DailyCycle *cycle, int64_t slot)
     return usual < 0 ? 0 : (double)usual / CYCLE_UNITS_PER_THREAD - cycle->mean;
 }
 
-double daily_cycle_swing_at(const DailyCycle *cycle, int64_t wall_ms)
+double daily_cycle_swing_at(const DailyCycle *cycle, int64_t local_ms)
 {
-    int64_t since_middle_ms = wall_ms + DAY_MS - CYCLE_SLOT_MS / 2;
+    int64_t since_middle_ms = local_ms + DAY_MS - CYCLE_SLOT_MS / 2;
     int64_t slot = daily_cycle_slot(since_middle_ms);
     double part = (double)(since_middle_ms % CYCLE_SLOT_MS) / CYCLE_SLOT_MS;
 

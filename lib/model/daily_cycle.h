@@ -1,5 +1,5 @@
 /*
- * One VM's usual CPU demand by the time of day, in UTC. Reference counted and never changed, so a
+ * One VM's usual CPU demand by the local time of day. Reference counted and never changed, so a
  * snapshot shares it with the controller and any thread may read it.
  */
 #pragma once
@@ -12,6 +12,7 @@
 #define CYCLE_UNITS_PER_THREAD 1000
 
 typedef struct {
+    gatomicrefcount references;
     int32_t slots[CYCLE_SLOTS]; /* thousandths of a thread, or CYCLE_UNKNOWN */
     int known;                  /* how many of them are not */
     double mean;                /* of those, in threads */
@@ -21,10 +22,13 @@ DailyCycle *daily_cycle_new(const int32_t slots[CYCLE_SLOTS]);
 DailyCycle *daily_cycle_ref(DailyCycle *cycle);
 void daily_cycle_unref(DailyCycle *cycle);
 
-/* Slots are counted from the epoch, here and below. */
-static inline int64_t daily_cycle_slot(int64_t wall_ms)
+/* A new cycle in which everything happens so many slots later. */
+DailyCycle *daily_cycle_shifted(const DailyCycle *cycle, int64_t by);
+
+/* Slots are counted from the epoch, and times are local, here and below. */
+static inline int64_t daily_cycle_slot(int64_t local_ms)
 {
-    return wall_ms / CYCLE_SLOT_MS;
+    return local_ms / CYCLE_SLOT_MS;
 }
 
 /* A new cycle that has also seen a slot average `cpu_used`. The old one may be NULL. */
@@ -34,4 +38,4 @@ DailyCycle *daily_cycle_with(const DailyCycle *cycle, int64_t slot, double cpu_u
 double daily_cycle_swing(const DailyCycle *cycle, int64_t slot);
 
 /* The same at an instant, between the middles of two slots. */
-double daily_cycle_swing_at(const DailyCycle *cycle, int64_t wall_ms);
+double daily_cycle_swing_at(const DailyCycle *cycle, int64_t local_ms);

@@ -17,6 +17,9 @@ static const int64_t MEMORY_MS[PACE_COUNT] = {MINUTE_MS, 30 * MINUTE_MS, 6 * HOU
 #define CHANCE_SHARE 0.2
 #define CONVINCING_SHARE 0.5
 
+/* A migration counts against the next one for about a day. */
+#define MOVE_MEMORY_MS DAY_MS
+
 /* Samples weigh alike until the memory is full; after that, old ones fade. */
 static double weight_of(int64_t span_ms, int64_t observed_ms, int64_t memory_ms)
 {
@@ -72,6 +75,7 @@ static void learn_misses(Forecast *forecast, int64_t span_ms, double cpu_used)
 static void finish_slot(Forecast *forecast)
 {
     DailyCycle *old = forecast->cycle;
+    History *history = forecast->history;
 
     if (old && old->known >= SLOTS_TO_JUDGE) {
         double foretold = daily_cycle_swing(old, forecast->slot);
@@ -83,25 +87,32 @@ static void finish_slot(Forecast *forecast)
     }
     forecast->cycle = daily_cycle_with(old, forecast->slot, forecast->slot_mean);
     g_clear_pointer(&old, daily_cycle_unref);
+    forecast->history = history_with(history, forecast->slot, forecast->slot_mean,
+                                     (double)forecast->slot_memory_bytes);
+    g_clear_pointer(&history, history_unref);
 }
 
-static void learn_cycle(Forecast *forecast, int64_t wall_ms, int64_t span_ms, double cpu_used)
+static void learn_slot(Forecast *forecast, int64_t local_ms, int64_t span_ms, double cpu_used,
+                       int64_t memory_used_bytes)
 {
-    int64_t slot = daily_cycle_slot(MAX(wall_ms - span_ms / 2, 0));
+    int64_t slot = daily_cycle_slot(MAX(local_ms - span_ms / 2, 0));
 
     if (slot != forecast->slot) {
         if (forecast->slot_ms >= CYCLE_SLOT_MS / 4)
             finish_slot(forecast);
         forecast->slot = slot;
         forecast->slot_ms = 0;
+        forecast->slot_memory_bytes = 0;
     }
     forecast->slot_mean +=
         weight_of(span_ms, forecast->slot_ms, CYCLE_SLOT_MS) * (cpu_used - forecast->slot_mean);
     forecast->slot_mean = MAX(forecast->slot_mean, 0);
+    forecast->slot_memory_bytes = MAX(forecast->slot_memory_bytes, memory_used_bytes);
     forecast->slot_ms += span_ms;
 }
 
-void forecast_observe(Forecast *forecast, int64_t wall_ms, int64_t span_ms, double cpu_used)
+void forecast_observe(Forecast *forecast, int64_t local_ms, int64_t span_ms, double cpu_used,
+                      int64_t memory_used_bytes)
 {
     if (span_ms <= 0)
         return;
@@ -112,7 +123,8 @@ void forecast_observe(Forecast *forecast, int64_t wall_ms, int64_t span_ms, doub
 
         *mean += weight_of(span_ms, forecast->observed_ms, MEMORY_MS[pace]) * (cpu_used - *mean);
     }
-    learn_cycle(forecast, wall_ms, span_ms, cpu_used);
+    learn_slot(forecast, local_ms, span_ms, cpu_used, memory_used_bytes);
+    forecast->moves *= 1 - weight_of(span_ms, MOVE_MEMORY_MS, MOVE_MEMORY_MS);
     forecast->observed_ms += span_ms;
 }
 
@@ -126,7 +138,7 @@ double forecast_cycle_trust(const Forecast *forecast)
 }
 
 /* The swing that the averages have already taken in, each lagging by its memory. */
-static double swing_in_level(const Forecast *forecast, int64_t wall_ms)
+static double swing_in_level(const Forecast *forecast, int64_t local_ms)
 {
     static const double QUARTILE_AGES[] = {0.13, 0.47, 0.98, 2.08}; /* of exponential weights */
     double trust[PACE_COUNT], swing = 0;
@@ -136,13 +148,31 @@ static double swing_in_level(const Forecast *forecast, int64_t wall_ms)
         for (size_t n = 0; n < G_N_ELEMENTS(QUARTILE_AGES); n++) {
             int64_t age_ms = (int64_t)(QUARTILE_AGES[n] * (double)MEMORY_MS[pace]);
 
-            swing += trust[pace] * daily_cycle_swing_at(forecast->cycle, wall_ms - age_ms) / 4;
+            swing += trust[pace] * daily_cycle_swing_at(forecast->cycle, local_ms - age_ms) / 4;
         }
     }
     return swing;
 }
 
-double forecast_rise(const Forecast *forecast, int64_t wall_ms, int64_t until_ms)
+/* The slot after the last is looked at too, since a day does not begin at just the same time. */
+static double bound_by_last_week(const History *history, double level, double rise, int64_t first,
+                                 int64_t end)
+{
+    double lowest = level, highest = level;
+
+    for (int64_t slot = first; slot <= end; slot++) {
+        uint8_t code = history ? history->codes[history_cpu_index(slot)] : HISTORY_UNKNOWN;
+        double seen = history_amount(code) * HISTORY_CPU_UNIT;
+
+        if (code == HISTORY_UNKNOWN)
+            return rise;
+        lowest = MIN(lowest, seen);
+        highest = MAX(highest, seen);
+    }
+    return CLAMP(rise, lowest - level, highest - level);
+}
+
+double forecast_rise(const Forecast *forecast, double level, int64_t local_ms, int64_t until_ms)
 {
     double trust = forecast_cycle_trust(forecast);
 
@@ -151,25 +181,30 @@ double forecast_rise(const Forecast *forecast, int64_t wall_ms, int64_t until_ms
 
     const DailyCycle *cycle = forecast->cycle;
     double highest =
-        MAX(daily_cycle_swing_at(cycle, wall_ms), daily_cycle_swing_at(cycle, until_ms));
-    int64_t first = daily_cycle_slot(wall_ms + CYCLE_SLOT_MS / 2);
+        MAX(daily_cycle_swing_at(cycle, local_ms), daily_cycle_swing_at(cycle, until_ms));
+    int64_t first = daily_cycle_slot(local_ms + CYCLE_SLOT_MS / 2);
     int64_t end = MIN(daily_cycle_slot(until_ms + CYCLE_SLOT_MS / 2), first + CYCLE_SLOTS);
 
     for (int64_t slot = first; slot < end; slot++)
         highest = MAX(highest, daily_cycle_swing(cycle, slot));
-    return trust * (highest - swing_in_level(forecast, wall_ms));
+
+    double rise = trust * (highest - swing_in_level(forecast, local_ms));
+    return bound_by_last_week(forecast->history, level, rise, first, end);
 }
 
 Forecast forecast_copy(const Forecast *forecast)
 {
     if (forecast->cycle)
         daily_cycle_ref(forecast->cycle);
+    if (forecast->history)
+        history_ref(forecast->history);
     return *forecast;
 }
 
 void forecast_clear(Forecast *forecast)
 {
     g_clear_pointer(&forecast->cycle, daily_cycle_unref);
+    g_clear_pointer(&forecast->history, history_unref);
     *forecast = (Forecast){0};
 }
 
@@ -192,6 +227,8 @@ static const struct {
     {"slot", "x", offsetof(Forecast, slot)},
     {"slot_ms", "x", offsetof(Forecast, slot_ms)},
     {"slot_mean", "d", offsetof(Forecast, slot_mean)},
+    {"slot_memory", "x", offsetof(Forecast, slot_memory_bytes)},
+    {"moves", "d", offsetof(Forecast, moves)},
     {"swing_seen", "d", offsetof(Forecast, swing_seen)},
     {"swing_foretold", "d", offsetof(Forecast, swing_foretold)},
 };
@@ -215,20 +252,41 @@ GVariant *forecast_to_variant(const Forecast *forecast)
                               g_variant_new_fixed_array(G_VARIANT_TYPE_INT32,
                                                         forecast->cycle->slots, CYCLE_SLOTS,
                                                         sizeof(int32_t)));
+    if (forecast->history)
+        g_variant_builder_add(&dict, "{sv}", "history",
+                              g_variant_new_fixed_array(
+                                  G_VARIANT_TYPE_BYTE, forecast->history->codes, HISTORY_SLOTS, 1));
+    g_variant_builder_add(&dict, "{sv}", "local_time", g_variant_new_boolean(true));
     return g_variant_builder_end(&dict);
 }
 
-Forecast forecast_from_variant(GVariant *stored)
+static void shift_to_local_time(Forecast *forecast, int64_t utc_offset_ms)
+{
+    DailyCycle *in_utc = forecast->cycle;
+    int64_t slots = utc_offset_ms / CYCLE_SLOT_MS;
+
+    forecast->slot += slots;
+    forecast->cycle = in_utc ? daily_cycle_shifted(in_utc, slots) : NULL;
+    g_clear_pointer(&in_utc, daily_cycle_unref);
+}
+
+Forecast forecast_from_variant(GVariant *stored, int64_t utc_offset_ms)
 {
     g_autoptr(GVariant) cycle = g_variant_lookup_value(stored, "cycle", G_VARIANT_TYPE("ai"));
+    g_autoptr(GVariant) history = g_variant_lookup_value(stored, "history", G_VARIANT_TYPE("ay"));
     Forecast forecast = {0};
+    gboolean local = false;
     gsize count = 0;
-    const int32_t *slots = cycle ? g_variant_get_fixed_array(cycle, &count, sizeof *slots) : NULL;
 
     for (size_t n = 0; n < G_N_ELEMENTS(STORED); n++)
         g_variant_lookup(stored, STORED[n].key, STORED[n].type,
                          G_STRUCT_MEMBER_P(&forecast, STORED[n].offset));
-    if (count == CYCLE_SLOTS)
-        forecast.cycle = daily_cycle_new(slots);
+    if (cycle && g_variant_n_children(cycle) == CYCLE_SLOTS)
+        forecast.cycle = daily_cycle_new(g_variant_get_fixed_array(cycle, &count, sizeof(int32_t)));
+    if (history && g_variant_n_children(history) == (gsize)HISTORY_SLOTS)
+        forecast.history = history_new(g_variant_get_fixed_array(history, &count, 1));
+    g_variant_lookup(stored, "local_time", "b", &local);
+    if (!local)
+        shift_to_local_time(&forecast, utc_offset_ms);
     return forecast;
 }

@@ -21,7 +21,8 @@ typedef struct {
 
 typedef struct {
     double overload_risk; /* at the top level: 0.015 */
-    bool forecast;        /* true: use daily cycles */
+    int aggressiveness;   /* 3: from 1, only what is urgent, to 5, whatever gains something */
+    bool forecast;        /* true: look ahead by the day and the week */
 } AutoSettings;
 
 typedef struct {

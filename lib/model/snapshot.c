@@ -44,6 +44,7 @@ Snapshot *snapshot_copy(const Snapshot *snapshot)
         g_array_append_val(copy->traffic, traffic);
     }
     copy->wall_ms = snapshot->wall_ms;
+    copy->utc_offset_s = snapshot->utc_offset_s;
     copy->sample_ms = snapshot->sample_ms;
     copy->quiet = snapshot->quiet;
     copy->seed = snapshot->seed;

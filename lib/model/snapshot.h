@@ -6,6 +6,9 @@
 
 #include "model/settings.h"
 
+/* Of the guest that `doctor --migrate` makes. Fixed, so that a trial finds what one has left. */
+#define TRIAL_GUEST_UUID "706c6163-6572-4d2d-b472-69616c000001"
+
 /* What has been seen of the VMs that come and go, for one template. */
 typedef struct {
     char *template_name;   /* NULL for VMs that have none */
@@ -30,6 +33,7 @@ typedef struct {
     int vm_count;
 
     int64_t wall_ms;   /* since the epoch; 0 if unknown */
+    int utc_offset_s;  /* of the site's local time, in which forecasts are learnt */
     int64_t sample_ms; /* the time between a VM's samples; 0 if unknown */
     bool quiet;        /* quiet hours: only drains, and starts that need no move */
     uint32_t seed;     /* for the policies that draw lots */
@@ -47,6 +51,11 @@ Snapshot *snapshot_copy(const Snapshot *snapshot); /* unshared, so it may be cha
 Snapshot *snapshot_ref(Snapshot *snapshot);
 void snapshot_unref(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_unref)
+
+static inline int64_t snapshot_local_ms(const Snapshot *snapshot)
+{
+    return snapshot->wall_ms + snapshot->utc_offset_s * SECOND_MS;
+}
 
 /* Both take over what the value owns. The pointer is good until the next addition. */
 Host *snapshot_add_host(Snapshot *snapshot, Host host);

@@ -1,10 +1,8 @@
 #include "virt/trial.h"
 
+#include "model/snapshot.h"
 #include "virt/domain.h"
 #include "virt/metadata.h"
-
-/* Fixed, so that a trial finds what an interrupted one has left. */
-#define TRIAL_GUEST_UUID "706c6163-6572-4d2d-b472-69616c000001"
 
 /* It is emulated, so that processors do not come into it, and placerd is told to leave it alone. */
 static const char trial_xml[] = "<domain type='qemu'>"

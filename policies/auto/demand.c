@@ -41,8 +41,9 @@ static Demand from_forecast(const Snapshot *snapshot, const Vm *vm, const int64_
         .variance = forecast->variance, .doubt = ignorance * prior * prior, .skew = forecast->skew};
 
     for (Horizon horizon = 0; horizon < HORIZON_COUNT; horizon++) {
-        int64_t now_ms = snapshot->wall_ms;
-        double rise = cyclic ? forecast_rise(forecast, now_ms, now_ms + ahead_ms[horizon]) : 0;
+        int64_t now_ms = snapshot_local_ms(snapshot);
+        double rise =
+            cyclic ? forecast_rise(forecast, level, now_ms, now_ms + ahead_ms[horizon]) : 0;
 
         demand.mean[horizon] = MAX(level + rise, 0);
     }

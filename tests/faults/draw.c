@@ -115,7 +115,7 @@ static void draw_past(World *world, const Tenant *tenant)
         bool busy = ms % DAY_MS > busy_ms && ms % DAY_MS <= busy_ms + 6 * HOUR_MS;
 
         forecast_observe(&forecast, world->wall_ms - 3 * DAY_MS + ms, step_ms,
-                         busy ? tenant->spec->vcpus : tenant->cpu_used);
+                         busy ? tenant->spec->vcpus : tenant->cpu_used, tenant->spec->memory_bytes);
     }
     g_hash_table_insert(world->daemon.store,
                         g_strconcat(KIND_FORECAST "/", tenant->spec->uuid, NULL),

@@ -51,6 +51,7 @@ settings:
     - {name: small, vcpus: 1, memory: 2GiB, network: 1MiB/s, cpu_used: 0.5}
   overload_risk: 0.02
   auto:
+    aggressiveness: 4
     forecast: false
   auction:
     period: 1m

@@ -107,11 +107,11 @@ START_TEST(a_forecast_weighs_by_time_and_can_be_stored)
 {
     Forecast forecast = {0};
 
-    forecast_observe(&forecast, 0, 3 * MINUTE_MS, 1);
-    forecast_observe(&forecast, 0, MINUTE_MS, 5);
+    forecast_observe(&forecast, 0, 3 * MINUTE_MS, 1, GIB);
+    forecast_observe(&forecast, 0, MINUTE_MS, 5, GIB);
 
     g_autoptr(GVariant) stored = g_variant_ref_sink(forecast_to_variant(&forecast));
-    Forecast back = forecast_from_variant(stored);
+    Forecast back = forecast_from_variant(stored, 0);
     ck_assert_int_eq(back.observed_ms, 4 * MINUTE_MS);
     ck_assert_double_eq(back.averages[PACE_SLOW].mean, 2);
     ck_assert_double_eq_tol(back.variance, 16.0 / 3, 1e-12);

@@ -33,7 +33,8 @@ static void learn(Vm *vm, GRand *rand, int64_t wall_ms)
         double share = 1 + noise * g_rand_double_range(rand, -1, 1) +
                        (ms / (6 * HOUR_MS) % 4 == peak ? swing : 0);
 
-        forecast_observe(&vm->forecast, ms, CYCLE_SLOT_MS, share * vm->cpu_used);
+        forecast_observe(&vm->forecast, ms, CYCLE_SLOT_MS, share * vm->cpu_used,
+                         vm->memory_used_bytes);
     }
 }
 

@@ -124,6 +124,8 @@ START_TEST(a_move_waits_for_the_sample_and_the_boot)
     assert_near(score[SCORE_ENERGY_KWH], (h1_joules + h2_joules) / 3.6e6);
     assert_near(score[SCORE_MIGRATIONS], 1);
     assert_near(score[SCORE_POWER_ONS], 1);
+    assert_near(score[SCORE_COPIED_TIB], 1.0 / 1024);
+    assert_near(score[SCORE_MOST_MOVES], 1);
 }
 
 START_TEST(a_move_that_cannot_converge_is_aborted)

@@ -1,0 +1,46 @@
+#include "model/history.h"
+
+#include <math.h>
+#include <string.h>
+
+History *history_new(const uint8_t codes[HISTORY_SLOTS])
+{
+    History *history = g_new(History, 1);
+
+    g_atomic_ref_count_init(&history->references);
+    memcpy(history->codes, codes, sizeof history->codes);
+    return history;
+}
+
+History *history_ref(History *history)
+{
+    g_atomic_ref_count_inc(&history->references);
+    return history;
+}
+
+void history_unref(History *history)
+{
+    if (g_atomic_ref_count_dec(&history->references))
+        g_free(history);
+}
+
+/* The nearest code, which is never HISTORY_UNKNOWN. */
+static uint8_t encode(double amount)
+{
+    double bounded = CLAMP(amount, 1, history_amount(UINT8_MAX));
+    int shift = MAX(ilogb(bounded) - 4, 0);
+
+    return (uint8_t)(16L * shift + lround(ldexp(bounded, -shift)));
+}
+
+History *history_with(const History *history, int64_t slot, double cpu_used, double memory_bytes)
+{
+    static const uint8_t unknown[HISTORY_SLOTS] = {HISTORY_UNKNOWN};
+    History *next = history_new(history ? history->codes : unknown);
+    uint8_t *peak = &next->codes[history_memory_index(slot)];
+    uint8_t memory = encode(memory_bytes / HISTORY_MEMORY_UNIT);
+
+    next->codes[history_cpu_index(slot)] = encode(cpu_used / HISTORY_CPU_UNIT);
+    *peak = slot % HISTORY_MEMORY_SPAN == 0 ? memory : MAX(*peak, memory);
+    return next;
+}

@@ -1,0 +1,65 @@
+/* What the controller learns of guests, as a plan is given it. */
+#include "tests/unit/control_rig.h"
+
+static const char cluster[] =
+    "settings: {failover: 0, window: 1m, interval: 10s, tolerance: 1}\n"
+    "hosts: [{name: h1, cpus: 10, memory: 10GiB}, {name: h2, cpus: 10, memory: 10GiB}]\n"
+    "vms: [{name: a, host: h1, vcpus: 4, memory: 2GiB, cpu_used: 2},\n"
+    "      {name: trial, uuid: " TRIAL_GUEST_UUID ", vcpus: 1, memory: 32MiB},\n"
+    "      {name: other, vcpus: 1, memory: 32MiB}]\n";
+
+static guint templates_with_turnover_after_visit(const char *name)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_DRY_RUN, cluster);
+
+    rig_run(rig, 2 * MINUTE_MS);
+    rig_vm(rig, name)->host = 0;
+    rig_run(rig, 30 * SECOND_MS);
+    rig_vm(rig, name)->host = NO_HOST;
+    rig_run(rig, 30 * SECOND_MS);
+
+    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
+    return snapshot->traffic->len;
+}
+
+START_TEST(a_trial_guest_is_no_turnover)
+{
+    ck_assert_uint_eq(templates_with_turnover_after_visit("other"), 1);
+    ck_assert_uint_eq(templates_with_turnover_after_visit("trial"), 0);
+}
+
+/* The rig starts at midnight, UTC. */
+START_TEST(load_is_learnt_in_local_time)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_DRY_RUN, cluster);
+    int64_t nine = daily_cycle_slot(rig->now.wall_ms + 9 * HOUR_MS);
+
+    rig->now.utc_offset_s = 9 * 3600;
+    rig_run(rig, 35 * MINUTE_MS);
+
+    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
+    const Forecast *forecast = &snapshot->vms[0].forecast;
+    const uint8_t *codes = forecast->history->codes;
+
+    ck_assert_int_eq(daily_cycle_slot(snapshot_local_ms(snapshot)), nine + 1);
+    ck_assert_int_eq(forecast->cycle->slots[18], 2000);
+    ck_assert_double_eq_tol(history_amount(codes[history_cpu_index(nine)]) * HISTORY_CPU_UNIT, 2,
+                            0.06);
+    ck_assert_double_eq(history_amount(codes[history_memory_index(nine)]) * HISTORY_MEMORY_UNIT,
+                        2 * GIB);
+}
+
+START_TEST(a_move_is_remembered_and_fades)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_DRY_RUN, cluster);
+
+    rig_run(rig, 2 * MINUTE_MS);
+    rig_vm(rig, "a")->host = 1;
+    rig_run(rig, HOUR_MS);
+
+    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
+    ck_assert_double_eq_tol(snapshot->vms[0].forecast.moves, exp(-1.0 / 24), 0.001);
+}
+
+SUITE(control_learning, a_trial_guest_is_no_turnover, load_is_learnt_in_local_time,
+      a_move_is_remembered_and_fades)
