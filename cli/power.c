@@ -34,7 +34,13 @@ static bool run(Cli *cli, GError **error)
 {
     static const char *const actions[] = {"status", "on", "off", "test", NULL};
     g_auto(Watch) watch = {0};
-    const GOptionEntry options[] = {WATCH_OPTIONS(watch), {0}};
+    gboolean force = false;
+    const GOptionEntry options[] = {
+        {"force", 0, 0, G_OPTION_ARG_NONE, &force,
+         "Test even if the power driver cannot identify the host", NULL},
+        WATCH_OPTIONS(watch),
+        {0},
+    };
 
     if (!cli_parse(cli, options, 0, 2, error) || !watch_begin(&watch, cli, error))
         return false;
@@ -45,6 +51,8 @@ static bool run(Cli *cli, GError **error)
     if ((action > 0) != (cli->word_count == 2))
         return cli_misuse(cli, error, "expected power %s%s", actions[action],
                           action > 0 ? " HOST" : " alone");
+    if (force && !g_str_equal(actions[action], "test"))
+        return cli_misuse(cli, error, "--force is only for power test");
     if (action == 0) {
         g_autoptr(json_t) status = client_get(cli, "/v1/status", NULL, error);
 
@@ -52,17 +60,22 @@ static bool run(Cli *cli, GError **error)
     }
 
     g_autofree char *path = g_strconcat("/v1/power/", actions[action], NULL);
-    return watch_order(&watch, path, json_pack("{s:o}", "host", json_from_text(cli->words[1])),
-                       error);
+    json_t *params = json_pack("{s:o}", "host", json_from_text(cli->words[1]));
+
+    field_set_flag(params, "force", force);
+    return watch_order(&watch, path, params, error);
 }
 
 const CliCommand power_command = {
     .name = "power",
     .usage = "status\n"
-             "on|off|test HOST [--wait]",
+             "on|off HOST [--wait]\n"
+             "test HOST [--force] [--wait]",
     .summary = "Show hosts' power, switch one, or prove that it wakes",
     .details = "off first moves the host's VMs away. test does the same, and then wakes it again;\n"
-               "placerd switches off only hosts that have passed it, unless that is waived.",
+               "placerd switches off only hosts that have passed it, unless that is waived.\n"
+               "A driver that gives no system UUID might shut down another machine. While other\n"
+               "hosts have VMs, its first test needs --force, so check its settings first.",
     .examples = "placerctl power status\n"
                 "placerctl power test h3 --wait",
     .run = run,

@@ -219,6 +219,8 @@ static void add_host(DaemonConfig *config, HostEntry *entry)
         host->wake_path = power_fingerprint(power);
         host->wake_trusted = power->waive_test;
         host->timer_wake_ms = power_can_wake(power) ? 0 : power_self_wake_ms(power);
+        host->request_ms = POWER_CHECK_MS + power->timeout_ms;
+        host->keeps_boot_id = power->keeps_boot_id;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/errand.h"
 
+#include "daemon/power/identity.h"
 #include "virt/domain.h"
 #include "virt/domain_job.h"
 
@@ -87,24 +88,25 @@ bool errand_measure(Job *job G_GNUC_UNUSED, void *data, GError **error)
     return domain && domain_measure_dirty_rate(domain, &errand->dirty_bytes_per_s, error);
 }
 
-static bool check_empty(const HostAccess *host, GError **error)
-{
-    g_autoptr(virConnect) connection = virt_open(host->uri, VIRT_READ_ONLY, error);
-    return connection && domain_check_none(connection, error);
-}
-
 static bool check_has_driver(const HostAccess *host, GError **error)
 {
     return host->power.driver != POWER_DRIVER_NONE ||
            error_set(error, ERROR_REFUSED, "%s has no power driver", host->name);
 }
 
+/* A BMC may be slow, so the look for guests comes last. */
 bool errand_power_off(Job *job, void *data, GError **error)
 {
     const Errand *errand = data;
-    return check_has_driver(errand->to, error) && check_empty(errand->to, error) &&
-           job_commit(job, error) &&
-           power_off(&errand->to->power, errand->to->uri, errand->cancel, error);
+    const HostAccess *host = errand->to;
+    if (!check_has_driver(host, error))
+        return false;
+    g_autoptr(virConnect) connection = virt_open(host->uri, VIRT_READ_ONLY, error);
+    return connection &&
+           power_check_identity(&host->power, connection, errand->command->must_identify,
+                                errand->cancel, error) &&
+           domain_check_none(connection, error) && job_commit(job, error) &&
+           power_off(&host->power, host->uri, errand->cancel, error);
 }
 
 bool errand_power_on(Job *job, void *data, GError **error)
@@ -118,8 +120,13 @@ bool errand_power_on(Job *job, void *data, GError **error)
 bool errand_read_power(Job *job, void *data, GError **error)
 {
     Errand *errand = data;
-    return check_has_driver(errand->to, error) && job_commit(job, error) &&
-           power_read(&errand->to->power, errand->to->uri, errand->cancel, &errand->reading, error);
+    const PowerConfig *power = &errand->to->power;
+    if (!check_has_driver(errand->to, error) || !job_commit(job, error) ||
+        !power_read(power, errand->to->uri, errand->cancel, &errand->reading, error))
+        return false;
+    /* Silence stands in for a reading only where there is no BMC to give one. */
+    return errand->reading != POWER_READING_UNKNOWN || !power_has_bmc(power) ||
+           error_set(error, ERROR_FAILED, "its BMC says neither on nor off");
 }
 
 bool errand_greet_libvirt(Job *job G_GNUC_UNUSED, void *data, GError **error)

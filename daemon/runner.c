@@ -150,7 +150,7 @@ static const Recipe recipes[] = {
                          {{errand_measure, SIDE_FROM, "the guests of ", BEGIN_MS}},
                          answer_measured},
     [COMMAND_POWER_OFF] = {EFFECT_BEGINS,
-                           {{errand_power_off, SIDE_TO, LIBVIRT, BEGIN_MS}},
+                           {{errand_power_off, SIDE_TO, LIBVIRT, POWER_CHECK_MS}},
                            answer_result},
     [COMMAND_POWER_ON] = {EFFECT_BEGINS,
                           {{errand_power_on, SIDE_TO, POWER, BEGIN_MS}},

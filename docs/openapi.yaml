@@ -424,6 +424,7 @@ paths:
               required: [host]
               properties:
                 host: {type: string}
+                force: {type: boolean, description: Go ahead even if the power driver cannot identify the host}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}

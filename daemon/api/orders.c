@@ -25,6 +25,7 @@ static void order(Call *call, EventType type)
         .vm = field_text(params, "vm"),
         .text = field_text(params, "reason"),
         .with_stopped = field_flag(params, "stopped"),
+        .force = field_flag(params, "force"),
     };
 
     daemon_request(call->daemon, &event, on_answer, call);

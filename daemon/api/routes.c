@@ -51,7 +51,7 @@ const Route routes[] = {
     {"POST", "/v1/cancel", handle_cancel, true, PARAMS(MAY("id", NUMBER), MAY("vm", TEXT))},
     {"POST", "/v1/power/on", handle_power_on, true, PARAMS(MUST("host", TEXT))},
     {"POST", "/v1/power/off", handle_power_off, true, PARAMS(MUST("host", TEXT))},
-    {"POST", "/v1/power/test", handle_power_test, true, PARAMS(MUST("host", TEXT))},
+    {"POST", "/v1/power/test", handle_power_test, true, PARAMS(MUST("host", TEXT), MAY("force", FLAG))},
     {"POST", "/v1/submit", handle_submit, true,
      PARAMS(MUST("xml", TEXT), MAY("template", TEXT), MAY("max_wait", TEXT), MAY("token", TEXT))},
     {"POST", "/v1/queue/cancel", handle_withdraw, true, PARAMS(MAY("id", NUMBER), MAY("vm", TEXT))},

@@ -19,6 +19,7 @@ typedef struct {
     bool (*off)(const PowerCall *call, GError **error);
     bool (*on)(const PowerCall *call, GError **error);
     bool (*read)(const PowerCall *call, PowerReading *reading, GError **error);
+    bool (*read_uuid)(const PowerCall *call, char **uuid, GError **error); /* NULL without a BMC */
 } PowerDriver;
 
 extern const PowerDriver power_driver_suspend;

@@ -45,4 +45,4 @@ static bool command_read(const PowerCall *call, PowerReading *reading, GError **
            power_child_reading(&child, call, argv[0], reading, error);
 }
 
-const PowerDriver power_driver_command = {command_off, command_on, command_read};
+const PowerDriver power_driver_command = {command_off, command_on, command_read, NULL};

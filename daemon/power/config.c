@@ -29,12 +29,14 @@ static const struct {
     {"user", IPMI | REDFISH, IPMI | REDFISH},
     {"password_file", IPMI | REDFISH | COMMAND, 0},
     {"password_credential", IPMI | REDFISH | COMMAND, 0},
+    {"system_uuid", IPMI | REDFISH, 0},
     {"cipher_suite", IPMI, 0},
     {"ca", REDFISH, 0},
     {"system", REDFISH, 0},
     {"off_command", COMMAND, COMMAND},
     {"on_command", COMMAND, 0},
     {"state_command", COMMAND, 0},
+    {"keeps_boot_id", COMMAND, 0},
     {"sleep_for", SUSPEND, 0},
     {"wake_on_lan", SUSPEND | COMMAND, 0},
 };
@@ -126,7 +128,11 @@ static bool check_power(const YamlFile *file, const YamlNode *node, void *value,
         return false;
     if (!check_address(config, error))
         return yaml_locate(file, yaml_at(node, "address"), error);
+    if (config->system_uuid && !g_uuid_string_is_valid(config->system_uuid))
+        return yaml_expected(file, yaml_at(node, "system_uuid"),
+                             "a UUID such as 4c4c4544-0042-3510-8052-b4c04f564433", error);
 
+    config->keeps_boot_id |= config->driver == POWER_DRIVER_SUSPEND;
     if (!config->timeout_ms)
         config->timeout_ms = DEFAULT_TIMEOUT_MS;
     if (config->driver == POWER_DRIVER_SUSPEND && !config->sleep_ms)
@@ -152,6 +158,7 @@ const YamlTable power_config_table = {
         {YAML_KEY("user", yaml_string, PowerConfig, user)},
         {YAML_KEY("password_file", yaml_path, PowerConfig, password_file)},
         {YAML_KEY("password_credential", yaml_string, PowerConfig, password_credential)},
+        {YAML_KEY("system_uuid", yaml_string, PowerConfig, system_uuid)},
         /* Suite 0 has no authentication at all. */
         {YAML_KEY("cipher_suite", yaml_int, PowerConfig, cipher_suite), .min = 1, .max = 17},
         {YAML_KEY("ca", yaml_path, PowerConfig, ca)},
@@ -159,6 +166,7 @@ const YamlTable power_config_table = {
         {YAML_KEY("off_command", yaml_command, PowerConfig, off_command)},
         {YAML_KEY("on_command", yaml_command, PowerConfig, on_command)},
         {YAML_KEY("state_command", yaml_command, PowerConfig, state_command)},
+        {YAML_KEY("keeps_boot_id", yaml_bool, PowerConfig, keeps_boot_id)},
         /* libvirt refuses less than a minute. */
         {YAML_KEY("sleep_for", yaml_duration, PowerConfig, sleep_ms), .min = MINUTE_MS,
          .max = 28 * DAY_MS},
@@ -173,6 +181,7 @@ void power_config_clear(PowerConfig *config)
     g_free(config->user);
     g_free(config->password_file);
     g_free(config->password_credential);
+    g_free(config->system_uuid);
     g_free(config->ca);
     g_free(config->system);
     g_strfreev(config->off_command);
@@ -218,6 +227,7 @@ char *power_fingerprint(const PowerConfig *config)
     digest(sum, "address", config->address);
     digest(sum, "user", config->user);
     digest(sum, "system", config->system);
+    digest(sum, "system_uuid", config->system_uuid);
     for (char **word = config->off_command; word && *word; word++)
         digest(sum, "off_command", *word);
     for (char **word = config->on_command; word && *word; word++)

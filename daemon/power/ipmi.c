@@ -10,7 +10,10 @@
 /* Some BMCs stop answering if commands come closer together. A short timeout shortens it. */
 #define COMMAND_SPACING_MS (5 * SECOND_MS)
 
-static bool run(PowerChild *child, const PowerCall *call, const char *verb, GError **error)
+#define COMMAND(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static bool run(PowerChild *child, const PowerCall *call, const char *const *command,
+                GError **error)
 {
     const PowerConfig *config = call->config;
     g_autofree char *host = NULL;
@@ -26,7 +29,7 @@ static bool run(PowerChild *child, const PowerCall *call, const char *verb, GErr
                             "OPERATOR", "-U", config->user, "-E", NULL);
     if (config->cipher_suite)
         g_strv_builder_add_many(words, "-C", cipher_text, NULL);
-    g_strv_builder_add_many(words, "chassis", "power", verb, NULL);
+    g_strv_builder_addv(words, (const char **)command);
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
     /* Of the two variables that -E reads, this one wins. */
@@ -37,21 +40,26 @@ static bool run(PowerChild *child, const PowerCall *call, const char *verb, GErr
     return false;
 }
 
+static void space_commands(const PowerCall *call)
+{
+    power_call_wait(call, -1, MIN(COMMAND_SPACING_MS, call->config->timeout_ms / 12));
+}
+
 static bool ipmi_read(const PowerCall *call, PowerReading *reading, GError **error)
 {
     g_auto(PowerChild) child = {0};
-    return run(&child, call, "status", error) &&
+    return run(&child, call, COMMAND("chassis", "power", "status"), error) &&
            power_child_reading(&child, call, PROGRAM, reading, error);
 }
 
 static bool request(const PowerCall *call, const char *verb, PowerReading goal, GError **error)
 {
     g_auto(PowerChild) child = {0};
-    bool accepted = run(&child, call, verb, error);
+    bool accepted = run(&child, call, COMMAND("chassis", "power", verb), error);
     bool refused = child.err && strstr(child.err->str, "Set Chassis Power Control");
     /* Either way, the state is about to be read back. */
     if (accepted || refused)
-        power_call_wait(call, -1, MIN(COMMAND_SPACING_MS, call->config->timeout_ms / 12));
+        space_commands(call);
     if (accepted || !refused)
         return accepted;
 
@@ -74,4 +82,22 @@ static bool ipmi_on(const PowerCall *call, GError **error)
     return request(call, "on", POWER_READING_ON, error);
 }
 
-const PowerDriver power_driver_ipmi = {ipmi_off, ipmi_on, ipmi_read};
+/*
+ * Get System GUID, sent raw because versions of `ipmitool mc guid` reorder the bytes differently.
+ * The command is optional, so a refusal means that there is no GUID, unless its completion code
+ * says "busy" (0xc0) or "timed out" (0xc3).
+ */
+static bool ipmi_read_uuid(const PowerCall *call, char **uuid, GError **error)
+{
+    g_auto(PowerChild) child = {0};
+    if (run(&child, call, COMMAND("raw", "0x06", "0x37"), error))
+        *uuid = power_call_quote(call, child.out->str);
+    else if (child.err && g_regex_match_simple("cmd=0x37 rsp=0x(?!c0|c3)", child.err->str, 0, 0))
+        g_clear_error(error);
+    else
+        return false;
+    space_commands(call);
+    return true;
+}
+
+const PowerDriver power_driver_ipmi = {ipmi_off, ipmi_on, ipmi_read, ipmi_read_uuid};

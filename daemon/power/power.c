@@ -24,6 +24,11 @@ int64_t power_self_wake_ms(const PowerConfig *config)
     return config->driver == POWER_DRIVER_SUSPEND ? config->sleep_ms : 0;
 }
 
+bool power_has_bmc(const PowerConfig *config)
+{
+    return config->driver == POWER_DRIVER_IPMI || config->driver == POWER_DRIVER_REDFISH;
+}
+
 bool power_can_wake(const PowerConfig *config)
 {
     if (config->driver == POWER_DRIVER_SUSPEND)
@@ -43,6 +48,14 @@ bool power_on(const PowerConfig *config, const char *uri, PowerCancel *cancel, G
     g_auto(PowerCall) call = {0};
     return power_call_begin(&call, config, uri, cancel, error) &&
            DRIVERS[config->driver]->on(&call, error);
+}
+
+bool power_read_uuid(const PowerConfig *config, PowerCancel *cancel, char **uuid, GError **error)
+{
+    g_auto(PowerCall) call = {0};
+    *uuid = NULL;
+    return !power_has_bmc(config) || (power_call_begin(&call, config, NULL, cancel, error) &&
+                                      DRIVERS[config->driver]->read_uuid(&call, uuid, error));
 }
 
 bool power_read(const PowerConfig *config, const char *uri, PowerCancel *cancel,

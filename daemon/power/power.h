@@ -3,16 +3,20 @@
  * controller decides when, waits for the result and retries. So success means "the request was
  * accepted", never "the host is off", and each request is safe to repeat.
  *
- * power_off, power_on and power_read block, so they belong on a worker thread. Each returns within
+ * The calls at the end of this file block, so they belong on a worker thread. Each returns within
  * the configuration's `timeout_ms`, and at once when cancelled. They only read the configuration,
  * and any number may run at a time. Secrets are read at each call and appear in no error.
  */
 #pragma once
 
+#include "base/units.h"
 #include "base/yaml_table.h"
 #include "control/event.h"
 
 #define IPMI_PORT 623
+
+/* For what precedes a power-off: asking the BMC for its UUID, and libvirt for the host's guests. */
+#define POWER_CHECK_MS (90 * SECOND_MS)
 
 typedef enum {
     POWER_DRIVER_NONE, /* the host has no `power:` */
@@ -38,14 +42,16 @@ typedef struct {
     char *user;
     char *password_file;
     char *password_credential;
-    int cipher_suite; /* ipmi; 0 lets ipmitool negotiate */
-    char *ca;         /* redfish; NULL trusts the system's authorities */
-    char *system;     /* redfish */
+    char *system_uuid; /* what the BMC gives, if that is not the host's own */
+    int cipher_suite;  /* ipmi; 0 lets ipmitool negotiate */
+    char *ca;          /* redfish; NULL trusts the system's authorities */
+    char *system;      /* redfish */
 
     /* command */
     char **off_command;
     char **on_command;
     char **state_command;
+    bool keeps_boot_id; /* `off_command` suspends the host; always so with the suspend driver */
 
     /* suspend */
     int64_t sleep_ms;
@@ -80,6 +86,8 @@ char *power_off_target(const PowerConfig *config);
 /* How long after power_off the host wakes by itself; 0 for never. */
 int64_t power_self_wake_ms(const PowerConfig *config);
 
+bool power_has_bmc(const PowerConfig *config);
+
 /* False if only its timer wakes the host; power_on then succeeds and does nothing. */
 bool power_can_wake(const PowerConfig *config);
 
@@ -99,6 +107,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PowerCancel, power_cancel_free)
  */
 bool power_off(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error);
 bool power_on(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error);
+
+/* The system UUID that a BMC gives, in any byte order, for the caller to free; or NULL for none. */
+bool power_read_uuid(const PowerConfig *config, PowerCancel *cancel, char **uuid, GError **error);
 
 /*
  * Fails if a BMC or command that should answer does not. The suspend driver, and the command driver

@@ -206,12 +206,17 @@ static bool redfish_on(const PowerCall *call, GError **error)
     return reset(call, POWER_READING_ON, error) || name_bmc(call, error);
 }
 
-static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **error)
+static bool fetch_system(HttpsReply *system, const PowerCall *call, GError **error)
 {
     g_autofree char *link = find_system(call, error);
+    return (link && fetch(system, call, link, error)) || name_bmc(call, error);
+}
+
+static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **error)
+{
     g_auto(HttpsReply) system = {0};
-    if (!link || !fetch(&system, call, link, error))
-        return name_bmc(call, error);
+    if (!fetch_system(&system, call, error))
+        return false;
     if (state_is(&system, "On"))
         *reading = POWER_READING_ON;
     else if (state_is(&system, "Off"))
@@ -219,4 +224,13 @@ static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **
     return true;
 }
 
-const PowerDriver power_driver_redfish = {redfish_off, redfish_on, redfish_read};
+static bool redfish_read_uuid(const PowerCall *call, char **uuid, GError **error)
+{
+    g_auto(HttpsReply) system = {0};
+    if (!fetch_system(&system, call, error))
+        return false;
+    *uuid = power_call_quote(call, field_text(system.body, "UUID"));
+    return true;
+}
+
+const PowerDriver power_driver_redfish = {redfish_off, redfish_on, redfish_read, redfish_read_uuid};

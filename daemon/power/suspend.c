@@ -118,4 +118,4 @@ static bool suspend_read(const PowerCall *call, PowerReading *reading, GError **
     return true;
 }
 
-const PowerDriver power_driver_suspend = {suspend_off, suspend_on, suspend_read};
+const PowerDriver power_driver_suspend = {suspend_off, suspend_on, suspend_read, NULL};

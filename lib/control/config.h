@@ -19,6 +19,8 @@ typedef struct {
     char *wake_path; /* changes whenever the way to wake it does; NULL if there is none */
     bool wake_trusted;     /* the operator waives the power test for this host */
     int64_t timer_wake_ms; /* only its timer wakes it, this long after it slept; otherwise 0 */
+    int64_t request_ms;    /* the longest that a request to power off can take to be passed on */
+    bool keeps_boot_id;    /* it is suspended, and so comes back with the same boot id */
 } HostConfig;
 
 /* A span of local time that recurs. One that passes midnight belongs to the day it starts on. */

@@ -47,7 +47,10 @@ typedef enum {
     /* vm, from. Measure how fast it dirties memory. EVENT_MEASURED, or no answer. */
     COMMAND_MEASURE,
 
-    /* to. RESULT_REFUSED unless libvirt says that it has no guest in any state. EVENT_RESULT. */
+    /*
+     * to, must_identify. EVENT_RESULT, which is RESULT_REFUSED if the driver leads to another
+     * machine, or if libvirt does not say that the host has no guest in any state.
+     */
     COMMAND_POWER_OFF,
 
     /* to. Safe to repeat. EVENT_RESULT. */
@@ -69,6 +72,7 @@ typedef struct {
     bool offline; /* only the definition moves */
     bool persistent;
     bool autostart;
+    bool must_identify; /* refuse also if the driver cannot tell which machine it leads to */
     int64_t timeout_ms;
     Settings *settings;
     Snapshot *snapshot;

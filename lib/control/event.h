@@ -69,7 +69,7 @@ typedef enum {
     EVENT_CANCEL,     /* id: of an operation; or vm, when id is 0 */
     EVENT_POWER_ON,   /* host */
     EVENT_POWER_OFF,  /* host */
-    EVENT_POWER_TEST, /* host: empties it, switches it off and wakes it */
+    EVENT_POWER_TEST, /* host, force: empties it, switches it off and wakes it */
     EVENT_SUBMIT,     /* submission */
     EVENT_WITHDRAW,   /* id: of a request; or vm, when id is 0 */
     EVENT_COUNT,
@@ -98,5 +98,6 @@ typedef struct {
     bool libvirt_answers;
     double dirty_bytes_per_s;
     bool with_stopped;
+    bool force;
     const Submission *submission;
 } Event;

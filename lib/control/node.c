@@ -8,10 +8,19 @@
 /* Keeps a busy machine with a very short interval from looking dead. */
 #define MIN_SILENCE_MS (3 * SECOND_MS)
 
+static void free_power_texts(Power *power)
+{
+    g_free(power->barred_because);
+    g_free(power->proved_path);
+    g_free(power->proved_host);
+    g_free(power->boot_id);
+    g_strfreev(power->late_guests);
+    g_free(power->timeout_alarm);
+}
+
 void node_forget_durable(Node *node)
 {
-    g_free(node->power.barred_because);
-    g_free(node->power.proved_path);
+    free_power_texts(&node->power);
     node->power = (Power){
         .since_ms = LONG_AGO,
         .probe_ms = NEVER,
@@ -55,8 +64,7 @@ void node_free(Node *node)
     g_clear_pointer(&node->spec, host_spec_unref);
     g_ptr_array_unref(node->guests);
     window_clear(&node->window);
-    g_free(node->power.barred_because);
-    g_free(node->power.proved_path);
+    free_power_texts(&node->power);
     g_array_unref(node->power.off_times_ms);
     g_free(node);
 }

@@ -296,8 +296,10 @@ bool operator_power_off(Controller *controller, const Event *event, GError **err
 
     if (test) {
         batch_goal(batch)->test = true;
+        batch_goal(batch)->force = event->force;
         replace_text(&batch_goal(batch)->op.reason, "to test that it wakes");
         add_power_on(controller, batch, node, "to test that it wakes");
+        batch_goal(batch)->test = true;
     }
     return carry_out(controller, batch, error);
 }

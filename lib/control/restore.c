@@ -9,6 +9,7 @@
 #include "control/planning.h"
 #include "control/proposals.h"
 #include "control/schema.h"
+#include "control/switching.h"
 #include "control/task.h"
 #include "control/watch.h"
 
@@ -49,15 +50,7 @@ static bool read_host(Restoring *restoring, const char *name, GVariant *value, G
     if (!stored_read(schema_host, value, node, restoring->then, error))
         return false;
     read_off_times(power, value, restoring->then);
-    if (power->state == POWER_STOPPING || power->state == POWER_WAKING) {
-        const PowerSettings *settings = &controller->settings->power;
-        int64_t afresh_ms = power->state == POWER_STOPPING ? settings->sleep_timeout_ms : 0;
-
-        /* The clock may have been set forward, and a host that is going down must get no guest. */
-        power->timeout_ms = MAX(power->timeout_ms, controller->now.ms + MAX(afresh_ms, MINUTE_MS));
-        power->hushed_ms = controller->muster_ms;
-        power->probe_ms = controller->now.ms;
-    }
+    switching_restore(controller, node);
     if (!stored_facts || node->facts)
         return true;
 

@@ -34,6 +34,11 @@ const StoredField schema_host[] = {
     {"barred", STORED_TIME, offsetof(Node, power.barred_ms), NULL},
     {"barred_because", STORED_TEXT, offsetof(Node, power.barred_because), NULL},
     {"proved_path", STORED_TEXT, offsetof(Node, power.proved_path), NULL},
+    {"proved_host", STORED_TEXT, offsetof(Node, power.proved_host), NULL},
+    {"boot_id", STORED_TEXT, offsetof(Node, power.boot_id), NULL},
+    {"late_guests", STORED_TEXTS, offsetof(Node, power.late_guests), NULL},
+    {"false_offs", STORED_INT, offsetof(Node, power.false_offs), NULL},
+    {"timeout_alarm", STORED_TEXT, offsetof(Node, power.timeout_alarm), NULL},
     {0},
 };
 
@@ -84,6 +89,7 @@ const StoredField schema_task[] = {
     {"created", STORED_INT64, offsetof(Task, op.created_wall_ms), NULL},
     {"started", STORED_INT64, offsetof(Task, op.started_wall_ms), NULL},
     {"offline", STORED_BOOL, offsetof(Task, offline), NULL},
+    {"test", STORED_BOOL, offsetof(Task, test), NULL},
     {"was", STORED_ENUM, offsetof(Task, before.state), presences},
     {"persistent", STORED_BOOL, offsetof(Task, before.persistent), NULL},
     {"autostart", STORED_BOOL, offsetof(Task, before.autostart), NULL},

@@ -33,7 +33,17 @@ typedef struct {
     int64_t barred_ms;  /* it is not to be switched before then */
     char *barred_because;
     char *proved_path;    /* the wake path that has been seen to work */
+    char *proved_host;    /* the UUID that the host had then, or "" if it had none */
     GArray *off_times_ms; /* of int64_t, within the last day */
+
+    /* From the request to power off until the host is back in service. */
+    char *boot_id;           /* of the boot that was asked, or NULL */
+    int64_t stop_timeout_ms; /* until then, that boot may still act on the request */
+    bool libvirt_missed;     /* a probe has found that its libvirt does not answer */
+    GStrv late_guests;       /* the names of guests that were started on it all the same */
+
+    int false_offs;      /* readings of "off" while the host was up, since the last "on" */
+    char *timeout_alarm; /* if its last operation ran out of time; or NULL */
 } Power;
 
 /* A host. One that leaves the configuration stays here, so that nothing about it is forgotten. */
@@ -129,7 +139,8 @@ struct Task {
     Node *to;
     unsigned waivers;
     bool offline;   /* only a definition moves */
-    bool test;      /* it switches off a host in order to prove that it wakes */
+    bool test;      /* it is one half of a power test */
+    bool force;     /* that test goes ahead even if the driver cannot identify the host */
     bool inherited; /* begun by an earlier process */
 
     Presence before;     /* on the source, just before it began */

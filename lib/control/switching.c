@@ -1,31 +1,46 @@
 #include "control/switching.h"
 
+#include "base/strings.h"
 #include "control/durable.h"
 #include "control/guest.h"
 #include "control/node.h"
 #include "control/planning.h"
+#include "control/power_alarms.h"
 #include "control/task.h"
 
 /* BMCs are slow, and some misbehave when asked more often. */
 #define PROBE_GAP_MS (5 * SECOND_MS)
 #define PROBE_WAIT_MS (2 * MINUTE_MS)
 #define PROBES_PER_WAKE 2
+#define GAPS_BETWEEN_RECHECKS 6
 
 #define TO(state) (1U << POWER_##state)
 
 static const unsigned next_states[POWER_STATE_COUNT] = {
     [POWER_ON] = TO(STOPPING) | TO(WAKING), /* the operator may wake a host that we did not stop */
     [POWER_STOPPING] = TO(OFF) | TO(ON),
-    [POWER_OFF] = TO(WAKING) | TO(ON),
-    [POWER_WAKING] = TO(ON) | TO(OFF),
+    [POWER_OFF] = TO(WAKING) | TO(ON) | TO(STOPPING), /* it turns out not to have gone off yet */
+    [POWER_WAKING] = TO(ON) | TO(OFF) | TO(STOPPING),
 };
+
+static const char *host_uuid(const Node *node)
+{
+    return node->facts && node->facts->uuid ? node->facts->uuid : "";
+}
+
+/* A proof is for one machine and one way to power it off and on. */
+static bool has_passed_test(const Node *node)
+{
+    const Power *power = &node->power;
+
+    return power->proved_path && g_strcmp0(power->proved_path, node->config->wake_path) == 0 &&
+           power->proved_host && (!node->facts || g_str_equal(power->proved_host, host_uuid(node)));
+}
 
 bool switching_wake_is_proved(const Controller *controller, const Node *node)
 {
-    const HostConfig *config = node->config;
-
-    return !controller->settings->power.require_test || config->wake_trusted ||
-           (node->power.proved_path && g_strcmp0(node->power.proved_path, config->wake_path) == 0);
+    return !controller->settings->power.require_test || node->config->wake_trusted ||
+           has_passed_test(node);
 }
 
 static bool is_this_machine(const Controller *controller, const Node *node)
@@ -99,6 +114,8 @@ char *switching_why_stay_on(const Controller *controller, const Node *node, Caus
         return g_strdup_printf("it is %s", power_state_name(node->power.state));
     if (is_this_machine(controller, node))
         return g_strdup("placerd runs on it");
+    if (power_alarms_reading_is_false(node))
+        return g_strdup("its power driver reads off while it runs");
     if (twice_defined) {
         return g_strdup_printf("it holds a second definition of %s, which another host also has",
                                twice_defined->spec->name);
@@ -158,6 +175,31 @@ static void probe_in(Controller *controller, Node *node, int64_t delay_ms)
     controller_wake_at(controller, node->power.probe_ms);
 }
 
+/* A host that is on is probed only to learn when its driver stops reading "off". */
+static void recheck_reading_later(Controller *controller, Node *node)
+{
+    node->power.probe_ms = NEVER;
+    if (node->power.false_offs > 0 && node->spec->can_power)
+        probe_in(controller, node, GAPS_BETWEEN_RECHECKS * probe_gap_ms(controller));
+}
+
+static const char *reported_boot_id(const Node *node)
+{
+    return node->facts ? node->facts->boot_id : NULL;
+}
+
+static bool has_booted_anew(const Node *node)
+{
+    return strings_known_to_differ(node->power.boot_id, reported_boot_id(node));
+}
+
+/* Whether the boot that last reported may still act on the request to power off. */
+static bool may_still_go_down(const Controller *controller, const Node *node)
+{
+    return node->power.boot_id && !has_booted_anew(node) && !node->config->keeps_boot_id &&
+           controller->now.ms < node->power.stop_timeout_ms;
+}
+
 static void enter(Controller *controller, Node *node, PowerState state)
 {
     Power *power = &node->power;
@@ -168,8 +210,15 @@ static void enter(Controller *controller, Node *node, PowerState state)
     power->command_id = 0;
     power->probe_id = 0;
     power->probe_ms = NEVER;
-    if (state == POWER_ON)
+    power->libvirt_missed = false;
+    if (state == POWER_OFF)
+        power->false_offs = 0;
+    if (state == POWER_ON) {
         power->slept_ms = LONG_AGO;
+        g_clear_pointer(&power->boot_id, g_free);
+        g_clear_pointer(&power->late_guests, g_strfreev);
+        recheck_reading_later(controller, node);
+    }
     node->surplus_since_ms = NEVER;
     node->silent_since_ms = NEVER;
     durable_mark_node(controller, node);
@@ -181,6 +230,8 @@ static void come_to_rest(Controller *controller, Node *node, PowerState state, c
     Task *task = g_steal_pointer(&node->power.task);
 
     enter(controller, node, state);
+    if (state == POWER_ON)
+        g_clear_pointer(&node->power.timeout_alarm, g_free);
     if (failure)
         switching_bar(controller, node, failure);
     if (task) {
@@ -189,6 +240,35 @@ static void come_to_rest(Controller *controller, Node *node, PowerState state, c
     } else {
         planning_hurry(controller);
     }
+}
+
+/* `delay_ms` is how much longer the request may take to be passed on. */
+static void start_stop_timeout(Controller *controller, Node *node, int64_t delay_ms)
+{
+    Power *power = &node->power;
+
+    power->timeout_ms = power->stop_timeout_ms =
+        controller->now.ms + delay_ms + controller->settings->power.sleep_timeout_ms;
+    power->hushed_ms = controller->now.ms + node_patience_ms(node);
+    durable_mark_node(controller, node);
+}
+
+/* Whether a guest would go down if the host's power driver led to some other host. */
+static bool others_may_have_guests(const Controller *controller, const Node *node)
+{
+    for (guint i = 0; i < controller->nodes->len; i++) {
+        const Node *other = controller->nodes->pdata[i];
+
+        if (other == node)
+            continue;
+        if (!node_is_heard(other, controller->now.ms) && !node_was_put_to_sleep(other))
+            return true;
+        for (guint j = 0; j < other->guests->len; j++) {
+            if (guest_sighting(other->guests->pdata[j], other)->state != VM_STOPPED)
+                return true;
+        }
+    }
+    return false;
 }
 
 static void note_cycle(Power *power, int64_t now_ms)
@@ -210,8 +290,9 @@ void switching_begin(Controller *controller, Task *task)
     enter(controller, node, off ? POWER_STOPPING : POWER_WAKING);
     if (off) {
         power->slept_ms = now_ms;
-        power->timeout_ms = now_ms + settings->sleep_timeout_ms;
-        power->hushed_ms = now_ms + node_patience_ms(node);
+        replace_text(&power->boot_id, reported_boot_id(node));
+        g_clear_pointer(&power->timeout_alarm, g_free);
+        start_stop_timeout(controller, node, node->config->request_ms);
         if (task->op.cause != CAUSE_OPERATOR)
             note_cycle(power, now_ms);
     } else {
@@ -221,10 +302,30 @@ void switching_begin(Controller *controller, Task *task)
     }
     power->task = task;
     task_enter(controller, task, STAGE_RUNNING, NULL);
-    power->command_id =
-        task_command(controller, task, off ? COMMAND_POWER_OFF : COMMAND_POWER_ON)->id;
+
+    Command *command = task_command(controller, task, off ? COMMAND_POWER_OFF : COMMAND_POWER_ON);
+
+    command->must_identify = off && !task->force && !switching_wake_is_proved(controller, node) &&
+                             others_may_have_guests(controller, node);
+    power->command_id = command->id;
     probe_in(controller, node, PROBE_WAIT_MS);
     controller_wake_at(controller, power->timeout_ms);
+}
+
+void switching_restore(Controller *controller, Node *node)
+{
+    Power *power = &node->power;
+    int64_t now_ms = controller->now.ms;
+
+    /* The clock may have been set forward, and a host that is going down must get no guest. */
+    power->stop_timeout_ms = now_ms + MAX(controller->settings->power.sleep_timeout_ms, MINUTE_MS);
+    power->hushed_ms = controller->muster_ms;
+    if (power->state == POWER_STOPPING)
+        power->timeout_ms = power->stop_timeout_ms = MAX(power->timeout_ms, power->stop_timeout_ms);
+    if (power->state == POWER_WAKING)
+        power->timeout_ms = MAX(power->timeout_ms, now_ms + MINUTE_MS);
+    if (power->state == POWER_STOPPING || power->state == POWER_WAKING || power->false_offs > 0)
+        power->probe_ms = now_ms;
 }
 
 static void fail_to_wake(Controller *controller, Node *node, const char *why)
@@ -235,36 +336,71 @@ static void fail_to_wake(Controller *controller, Node *node, const char *why)
                  failure);
 }
 
-static void time_out(Controller *controller, Node *node)
+static void time_out_waking(Controller *controller, Node *node)
 {
-    const PowerSettings *settings = &controller->settings->power;
-    const Task *task = node->power.task;
+    g_autofree char *why =
+        g_strdup_printf("its agent and libvirt did not both answer within %s",
+                        units_duration(controller->settings->power.wake_timeout_ms).text);
 
-    if (node->power.state == POWER_WAKING) {
-        g_autofree char *why =
-            g_strdup_printf("its agent and libvirt did not both answer within %s",
-                            units_duration(settings->wake_timeout_ms).text);
+    g_clear_pointer(&node->power.proved_path, g_free);
+    fail_to_wake(controller, node, why);
+    power_alarms_note_timeout(controller, node, node->power.barred_because,
+                              "look at its console and start it by hand, or drain it if it is to "
+                              "stay down");
+}
 
-        g_clear_pointer(&node->power.proved_path, g_free);
-        fail_to_wake(controller, node, why);
-        return;
+/* A host that has fallen silent since the request, which may have reached it instead; or NULL. */
+static const Node *find_silenced(const Controller *controller, const Node *node)
+{
+    for (guint i = 0; i < controller->nodes->len; i++) {
+        const Node *other = controller->nodes->pdata[i];
+
+        if (other->silent_since_ms != NEVER && other->silent_since_ms >= node->power.slept_ms)
+            return other;
     }
+    return NULL;
+}
 
-    /* One that hangs on its way down may yet go off, so it stays remembered as ours to wake. */
+static char *advise_on_staying_on(const Controller *controller, const Node *node)
+{
+    const Node *silenced = find_silenced(controller, node);
+
+    if (silenced) {
+        return g_strdup_printf("%s fell silent meanwhile, so check that the `power:` of %s does "
+                               "not lead to %s",
+                               silenced->name, node->name, silenced->name);
+    }
+    return g_strdup("it takes guests again, so make sure that no shutdown is pending on it, and "
+                    "check its `power:`");
+}
+
+/* One that hangs on its way down may yet go off, so it stays remembered as ours to wake. */
+static void time_out_stopping(Controller *controller, Node *node)
+{
+    const char *error = node->power.task ? node->power.task->error : NULL;
     bool heard = node_is_heard(node, controller->now.ms);
     g_autofree char *failure = g_strdup_printf(
-        "it did not switch off within %s%s%s%s", units_duration(settings->sleep_timeout_ms).text,
-        heard ? "" : ", and no longer reports", task && task->error ? ": " : "",
-        task && task->error ? task->error : "");
+        "it did not switch off within %s%s%s%s",
+        units_duration(controller->settings->power.sleep_timeout_ms).text,
+        heard ? "" : ", and no longer reports", error ? ": " : "", error ? error : "");
+    g_autofree char *advice =
+        heard ? advise_on_staying_on(controller, node)
+              : g_strdup("look at its console, and then power it on, or drain it if it is to stay "
+                         "down");
 
+    /* The driver accepted a request that had no effect here, so it may lead elsewhere by now. */
+    if (heard && !error)
+        g_clear_pointer(&node->power.proved_path, g_free);
     come_to_rest(controller, node, heard ? POWER_ON : POWER_OFF, failure);
+    power_alarms_note_timeout(controller, node, failure, advice);
 }
 
 static bool has_timed_out(Controller *controller, const Node *node)
 {
     const Power *power = &node->power;
 
-    if (power->state == POWER_OFF || !controller_is_due(controller, power->timeout_ms))
+    if (power->state == POWER_ON || power->state == POWER_OFF ||
+        !controller_is_due(controller, power->timeout_ms))
         return false;
 
     /* It may have gone down since its last report, so wait for another, or for silence. */
@@ -277,7 +413,10 @@ static void tick_node(Controller *controller, Node *node)
     Power *power = &node->power;
 
     if (has_timed_out(controller, node)) {
-        time_out(controller, node);
+        if (power->state == POWER_WAKING)
+            time_out_waking(controller, node);
+        else
+            time_out_stopping(controller, node);
     } else if (controller_is_due(controller, power->probe_ms)) {
         Command *probe = controller_command(controller, COMMAND_PROBE);
 
@@ -289,23 +428,52 @@ static void tick_node(Controller *controller, Node *node)
 
 void switching_tick(Controller *controller)
 {
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        Node *node = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->nodes->len; i++)
+        tick_node(controller, controller->nodes->pdata[i]);
+}
 
-        if (node->power.state != POWER_ON)
-            tick_node(controller, node);
+static void heard_stopping(Controller *controller, Node *node)
+{
+    Power *power = &node->power;
+
+    if (has_booted_anew(node) && power->libvirt_missed) {
+        come_to_rest(controller, node, POWER_ON, "it booted again before it was seen to be off");
+        return;
     }
+    /* It may have rebooted just before the request, which then reached this boot. */
+    if (has_booted_anew(node)) {
+        replace_text(&power->boot_id, reported_boot_id(node));
+        durable_mark_node(controller, node);
+    }
+    power_alarms_note_guests(controller, node);
+    if (node->reported_ms >= power->timeout_ms)
+        controller_wake_at(controller, controller->now.ms);
+}
+
+/* It was taken for off, but the boot that was asked to power off is still running. */
+static void resume_stopping(Controller *controller, Node *node)
+{
+    Power *power = &node->power;
+
+    come_to_rest(controller, node, POWER_STOPPING,
+                 power->task ? "it has not gone off yet: it reports with the same boot id" : NULL);
+    power->timeout_ms = power->stop_timeout_ms;
+    probe_in(controller, node, 0);
+    power_alarms_note_guests(controller, node);
 }
 
 void switching_heard(Controller *controller, Node *node)
 {
     const Power *power = &node->power;
-    bool asleep = power->state == POWER_OFF || power->state == POWER_WAKING;
 
-    if (asleep && node->reported_ms >= power->since_ms && power->probe_id == 0)
+    if (power->state == POWER_ON || controller->holds[HOLD_STANDBY])
+        return;
+    if (power->state == POWER_STOPPING)
+        heard_stopping(controller, node);
+    else if (node->reported_ms >= power->since_ms && may_still_go_down(controller, node))
+        resume_stopping(controller, node);
+    else if (node->reported_ms >= power->since_ms && power->probe_id == 0)
         probe_in(controller, node, 0);
-    if (power->state == POWER_STOPPING && node->reported_ms >= power->timeout_ms)
-        controller_wake_at(controller, controller->now.ms);
 }
 
 static void take_result(Controller *controller, Node *node, const Event *event)
@@ -314,7 +482,8 @@ static void take_result(Controller *controller, Node *node, const Event *event)
     const char *text = event->text ? event->text : "no reason was given";
 
     node->power.command_id = 0;
-    node->power.hushed_ms = controller->now.ms + node_patience_ms(node);
+    if (node->power.state == POWER_STOPPING)
+        start_stop_timeout(controller, node, 0);
     if (event->result == RESULT_DONE) {
         probe_in(controller, node, 0);
     } else if (node->power.state == POWER_WAKING) {
@@ -341,31 +510,83 @@ void switching_take_result(Controller *controller, const Event *event)
     }
 }
 
-static bool answers(const Controller *controller, const Node *node, const Event *probe)
+static bool is_back(const Controller *controller, const Node *node, const Event *probe)
 {
-    return probe->libvirt_answers && probe->reading != POWER_READING_OFF &&
-           node->reported_ms >= node->power.since_ms && node_is_heard(node, controller->now.ms);
+    return probe->libvirt_answers && node->reported_ms >= node->power.since_ms &&
+           node_is_heard(node, controller->now.ms) && !may_still_go_down(controller, node);
+}
+
+static bool has_gone_off(const Controller *controller, const Node *node, const Event *probe)
+{
+    bool silent = controller->now.ms >= MAX(node_silent_ms(node), node->power.hushed_ms);
+
+    /* When its BMC is out of reach too, the fault is likelier to be the network's. */
+    if (probe->libvirt_answers || probe->text || probe->reading == POWER_READING_ON)
+        return false;
+
+    /* A reading is enough only if the boot id can show it to be false, and has not done so. */
+    return silent || (probe->reading == POWER_READING_OFF && node->power.task &&
+                      !node->config->keeps_boot_id);
+}
+
+/* The guests that were started during the shutdown. */
+static void mark_guests_stopped(Node *node)
+{
+    for (guint i = 0; i < node->guests->len; i++) {
+        Guest *guest = node->guests->pdata[i];
+        Sighting sighting = *guest_sighting(guest, node);
+
+        sighting.state = VM_STOPPED;
+        sighting.incoming = false;
+        guest_sight(guest, sighting);
+    }
+}
+
+static void probed_on(Controller *controller, Node *node, G_GNUC_UNUSED const Event *probe)
+{
+    recheck_reading_later(controller, node);
 }
 
 static void probed_stopping(Controller *controller, Node *node, const Event *probe)
 {
-    /* When its BMC is out of reach too, the fault is likelier to be the network's. */
-    bool gone = !probe->text && !probe->libvirt_answers &&
-                controller->now.ms >= MAX(node_silent_ms(node), node->power.hushed_ms);
-
-    if (probe->reading == POWER_READING_OFF || (probe->reading == POWER_READING_UNKNOWN && gone))
-        come_to_rest(controller, node, POWER_OFF, NULL);
-    else
+    if (!has_gone_off(controller, node, probe)) {
+        node->power.libvirt_missed |= !probe->libvirt_answers;
         probe_in(controller, node, probe_gap_ms(controller));
+        return;
+    }
+    if (probe->reading == POWER_READING_OFF && !node->config->keeps_boot_id)
+        mark_guests_stopped(node);
+    come_to_rest(controller, node, POWER_OFF, NULL);
 }
 
 static void probed_off(Controller *controller, Node *node, const Event *probe)
 {
     node->power.probe_ms = NEVER;
-    if (!answers(controller, node, probe))
+    if (!is_back(controller, node, probe))
         return;
     effects_notice(controller->effects, LEVEL_INFO, "host_woke", node->name, NULL,
                    "%s is on again without having been woken by placerd", node->name);
+    come_to_rest(controller, node, POWER_ON, NULL);
+}
+
+/* Only a host that placerd powered off, and that really went down, proves its power driver. */
+static void finish_waking(Controller *controller, Node *node)
+{
+    Power *power = &node->power;
+    bool proved =
+        node_was_put_to_sleep(node) && (node->config->keeps_boot_id || has_booted_anew(node));
+
+    if (!proved && power->task && power->task->test) {
+        g_clear_pointer(&power->proved_path, g_free);
+        come_to_rest(controller, node, POWER_ON,
+                     "it came back without a new boot id, so it was not seen to power off");
+        return;
+    }
+    if (proved) {
+        replace_text(&power->proved_path, node->config->wake_path);
+        replace_text(&power->proved_host, host_uuid(node));
+    }
+    power->barred_ms = LONG_AGO;
     come_to_rest(controller, node, POWER_ON, NULL);
 }
 
@@ -373,11 +594,8 @@ static void probed_waking(Controller *controller, Node *node, const Event *probe
 {
     Power *power = &node->power;
 
-    if (answers(controller, node, probe)) {
-        if (power->slept_ms != LONG_AGO)
-            replace_text(&power->proved_path, node->config->wake_path);
-        power->barred_ms = LONG_AGO;
-        come_to_rest(controller, node, POWER_ON, NULL);
+    if (is_back(controller, node, probe)) {
+        finish_waking(controller, node);
         return;
     }
 
@@ -393,6 +611,7 @@ static void probed_waking(Controller *controller, Node *node, const Event *probe
 void switching_take_probe(Controller *controller, const Event *event)
 {
     static void (*const on_probe[POWER_STATE_COUNT])(Controller *, Node *, const Event *) = {
+        [POWER_ON] = probed_on,
         [POWER_STOPPING] = probed_stopping,
         [POWER_OFF] = probed_off,
         [POWER_WAKING] = probed_waking,
@@ -402,5 +621,6 @@ void switching_take_probe(Controller *controller, const Event *event)
     if (!node || !node->config || event->id == 0 || node->power.probe_id != event->id)
         return;
     node->power.probe_id = 0;
+    power_alarms_note_probe(controller, node, event);
     on_probe[node->power.state](controller, node, event);
 }

@@ -1,6 +1,8 @@
 /*
- * The state machine of a host's power. A driver's "yes" proves nothing: a host is off when its BMC
- * says so or nothing on it answers, and up when both its agent and its libvirt do.
+ * The state machine of a host's power. Nothing that a driver says is proof by itself. A host is off
+ * when its libvirt does not answer and its driver reads "off" or, if the driver cannot tell, its
+ * agent is silent too. Once asked to power off, it returns to service only when it has booted anew,
+ * has resumed from a suspend, or has outlasted `power.sleep_timeout`.
  */
 #pragma once
 
@@ -21,6 +23,7 @@ bool switching_wake_is_proved(const Controller *controller, const Node *node);
 void switching_bar(Controller *controller, Node *node, const char *because);
 
 void switching_begin(Controller *controller, Task *task);
+void switching_restore(Controller *controller, Node *node); /* once its record has been read */
 void switching_tick(Controller *controller);
 void switching_heard(Controller *controller, Node *node);
 void switching_take_result(Controller *controller, const Event *event);

@@ -5,6 +5,7 @@
 #include "control/capture.h"
 #include "control/guest.h"
 #include "control/node.h"
+#include "control/power_alarms.h"
 #include "control/switching.h"
 #include "control/task.h"
 #include "control/watch.h"
@@ -152,6 +153,7 @@ Status *view_status(const Controller *controller, Instant now)
         if (host.power == POWER_OFF)
             status->saved_watts += host_watts(host.spec, 0);
         g_array_append_val(status->hosts, host);
+        power_alarms_list(controller, controller->nodes->pdata[i], now.ms, status->alarms);
     }
     for (guint i = 0; i < controller->guests->len; i++) {
         const Guest *guest = controller->guests->pdata[i];

@@ -73,6 +73,24 @@ HostFacts *host_facts_inspect(virConnect *connection, GError **error)
                                                                        : NULL;
 }
 
+static char *text_in(const char *xml, const char *root, const char *path)
+{
+    g_autoptr(xmlDoc) document = xml ? xml_parse(xml, strlen(xml), root, NULL) : NULL;
+    return document ? xml_text(xmlDocGetRootElement(document), path) : NULL;
+}
+
+bool host_facts_read_uuids(virConnect *connection, char **smbios_uuid, char **libvirt_uuid,
+                           GError **error)
+{
+    g_autofree char *sysinfo = virConnectGetSysinfo(connection, 0);
+    g_autofree char *capabilities = virConnectGetCapabilities(connection);
+    if (!capabilities)
+        return virt_error(error, "cannot read the host's capabilities");
+    *smbios_uuid = text_in(sysinfo, "sysinfo", "system/entry[@name='uuid']");
+    *libvirt_uuid = text_in(capabilities, "capabilities", "host/uuid");
+    return true;
+}
+
 /* The system allows names that are not UTF-8, and no guest's XML can refer to one. */
 static void add_name(GStrv *names, const char *name)
 {

@@ -11,6 +11,13 @@ HostFacts *host_facts_inspect(virConnect *connection, GError **error);
 bool host_facts_read_capabilities(virConnect *connection, const char *xml, HostFacts *facts,
                                   GError **error);
 
+/*
+ * The UUID in the host's SMBIOS tables, and the one that libvirt knows the host by, which differs
+ * if libvirtd.conf sets `host_uuid`. Either may be NULL: libvirt needs dmidecode for the first.
+ */
+bool host_facts_read_uuids(virConnect *connection, char **smbios_uuid, char **libvirt_uuid,
+                           GError **error);
+
 /* Each replaces `names` by a sorted list. False if libvirt could not say, which leaves it empty. */
 bool host_facts_list_networks(virConnect *connection, GStrv *names);
 bool host_facts_list_pools(virConnect *connection, GStrv *names);

@@ -1,4 +1,6 @@
 /* Hosts going down and coming up, by request or by accident. */
+#include <string.h>
+
 #include "tests/faults/world.h"
 
 /* Without a BMC, silence is all there is to go by, so such a host must not linger for that long. */
@@ -125,4 +127,20 @@ void power_probe(World *world, Job *job)
     else if (machine->has_bmc)
         event.reading = machine->state == MACHINE_OFF ? POWER_READING_OFF : POWER_READING_ON;
     daemon_answer(world, job, event);
+}
+
+guint power_check_alarms(World *world, const Status *status)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < status->alarms->len; i++) {
+        const char *text = status->alarms->pdata[i];
+        g_autofree char *name = g_strndup(text, strcspn(text, ":"));
+        int m = find_machine(world, name);
+
+        if (m != NOBODY && !world->machines[m].put_to_sleep)
+            fail(world, "alarm", "it still says: %s", text);
+        count += m != NOBODY;
+    }
+    return count;
 }

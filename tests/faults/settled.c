@@ -93,9 +93,11 @@ static void check_alarms(World *world, const Status *status)
 
     for (int t = 0; t < world->tenant_count; t++)
         twins += count_running(world, t) > 1;
-    if (status->alarms->len != twins)
-        fail(world, "alarm", "%u guests run twice, and there are %u alarms", twins,
-             status->alarms->len);
+
+    guint others = status->alarms->len - power_check_alarms(world, status);
+
+    if (others != twins)
+        fail(world, "alarm", "%u guests run twice, and there are %u alarms", twins, others);
 }
 
 static void check_definitions(World *world, int t)

@@ -268,6 +268,9 @@ void power_probe(World *world, Job *job);
 void power_lose(World *world, int machine);
 void power_boot(World *world, Job *job);
 
+/* Checks the alarms about hosts' power once the cluster has settled, and returns their number. */
+guint power_check_alarms(World *world, const Status *status);
+
 /* mischief.c and operator.c */
 void mischief_strike(World *world, Job *job);
 void mischief_end(World *world, Job *job);

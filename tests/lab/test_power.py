@@ -1,46 +1,13 @@
 """placerd switching real hosts off and on."""
-from harness import LabTest, busy, holds_for
+from harness import busy, holds_for
 from harness.chassis import SECRET, Chassis
 from harness.ipmi import IpmiBmc
 from harness.redfish import RedfishBmc, fault
-from harness.suspend import MAGIC_PACKET, Sleeper
-
-EAGER = {"enabled": True, "min_hosts_on": 1, "hold": "1s", "min_on_time": "1s", "min_off_time": "1s"}
-WAIVED = {"waive_test": True}
+from harness.suspend import MAGIC_PACKET
+from power import WAIVED, PowerTest
 
 # Long enough for the window to fill, the hold time to pass and several plans to be made.
 SEVERAL_PLANS_S = 7
-
-
-class PowerTest(LabTest):
-    def site(self, hosts=2, mode="active", **power):
-        self.c = self.cluster(hosts, mode=mode, power=EAGER | power)
-        for entry in self.c.config["hosts"]:
-            entry["nested"] = True
-        return self.c
-
-    def fit(self, kind, name, **changes):
-        device = kind(self.c.lab, Chassis.of(self.c, name))
-        self.c.host_config(name)["power"] = device.config | changes
-        return device
-
-    def fit_suspend(self, name):
-        """Asleep, the host neither answers nor hangs up."""
-        processes = (self.c.lab[name].libvirtd, self.c.agents[name])
-        chassis = Chassis(lambda: [each.freeze() for each in processes], lambda: [each.thaw() for each in processes])
-        device = Sleeper(self.c.lab, self.c.lab[name], chassis)
-        self.c.host_config(name)["power"] = device.config | {"timeout": "2s"}
-        return device
-
-    def host(self, name):
-        return next(host for host in self.c.json("status")["hosts"] if host["name"] == name)
-
-    def wait_for_power(self, name, power, timeout_s=60):
-        self.c.wait(lambda: self.host(name)["power"] == power, f"{name}'s power to be {power}", timeout_s)
-
-    def order(self, verb, name, **options):
-        done = self.c.ctl("power", verb, name, "--wait", timeout_s=120, **options)
-        return done.stdout + done.stderr
 
 
 class CycleTest(PowerTest):
@@ -175,8 +142,8 @@ class RestraintTest(PowerTest):
 
     def test_the_machine_that_placerd_runs_on_stays_on(self):
         c = self.site(enabled=False)
-        bmc = self.fit(IpmiBmc, "h2", **WAIVED)
-        c.host_config("h2")["nested"] = False
+        bmc = IpmiBmc(c.lab, Chassis())
+        c.host_config("h2")["power"] = bmc.config | WAIVED
         c.start()
         self.assertIn("placerd runs on", self.order("off", "h2", status=1))
         self.assertEqual(bmc.requests(), [])
@@ -225,6 +192,7 @@ class FaultTest(PowerTest):
         started = c.lab.root / "started"
         c.host_config("h2")["power"] = {"driver": "command", "timeout": "10m", "on_command": ["true"], **WAIVED,
                                         "off_command": ["sh", "-c", 'touch "$0"; sleep 600', started]}
+        c.host_config("h2")["nested"] = True
         c.start()
         c.ctl("power", "off", "h2")
         c.wait(started.exists, "the command to start")

@@ -140,7 +140,7 @@ class Handover(LabTest):
     def test_the_next_leader_has_the_drain_the_queue_and_the_sleeping_host(self):
         one = self.cluster(hosts=2, policy="none", power={"enabled": True, "min_hosts_on": 1, "min_off_time": "1s"})
         bmc = RedfishBmc(one.lab, Chassis.of(one, "h2"))
-        one.host_config("h2").update(nested=True, power=bmc.config | {"waive_test": True})
+        one.host_config("h2")["power"] = bmc.config | {"waive_test": True}
         two = pair(one, Etcd(one), lease="5m")
         start_both(one, two)
         one.ctl("power", "off", "h2", "--wait", timeout_s=120)

@@ -116,7 +116,7 @@ START_TEST(a_host_that_wakes_by_itself_serves_for_its_minimum_time)
 
     empty_h2(rig);
     rig_run(rig, 10 * SECOND_MS);
-    rig->hosts[1].off = false;
+    rig_boot(&rig->hosts[1]);
     rig_run(rig, 10 * MINUTE_MS);
     ck_assert_int_eq(h2_status(rig).state, HOST_UP);
     assert_h2_stays_because(rig, "power.min_on_time");

@@ -115,12 +115,23 @@ static Presence presence(Rig *rig, const char *host_name, const char *key)
     return found;
 }
 
+void rig_boot(RigHost *host)
+{
+    g_autoptr(HostFacts) before = host->facts;
+
+    host->off = false;
+    host->facts = host_facts_new();
+    host->facts->cpus = before->cpus;
+    host->facts->memory_bytes = before->memory_bytes;
+    host->facts->boot_id = g_strconcat(before->boot_id, "+", NULL);
+}
+
 static Event answer_power(Rig *rig, const Command *command)
 {
     RigHost *host = &rig->hosts[host_index(rig, command->to)];
 
     if (command->type == COMMAND_PROBE) {
-        PowerReading reading = host->off ? POWER_READING_OFF : POWER_READING_ON;
+        PowerReading reading = host->off || host->reads_off ? POWER_READING_OFF : POWER_READING_ON;
         bool unread = host->no_bmc || host->bmc_unreachable;
 
         return (Event){.type = EVENT_PROBED,
@@ -129,8 +140,12 @@ static Event answer_power(Rig *rig, const Command *command)
                        .text = host->bmc_unreachable ? "the BMC does not answer" : NULL,
                        .libvirt_answers = !host->off && !host->unreachable};
     }
-    if (!host->ignores_power)
-        host->off = command->type == COMMAND_POWER_OFF;
+    if (command->must_identify && host->no_bmc)
+        return (Event){.type = EVENT_RESULT, .result = RESULT_REFUSED, .text = "no system UUID"};
+    if (!host->ignores_power && command->type == COMMAND_POWER_OFF)
+        host->off = true;
+    else if (!host->ignores_power && host->off)
+        rig_boot(host);
     return (Event){.type = EVENT_RESULT, .result = host->power_result, .text = "the BMC said no"};
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     bool ignores_power;
     bool no_bmc;
     bool bmc_unreachable;
+    bool reads_off; /* whatever the truth */
     Result power_result;
     HostFacts *facts;
 } RigHost;
@@ -64,6 +65,8 @@ void rig_end_call(Rig *rig, bool arrives, Result result);
 
 /* Answers the one inspection that `holds_inspections` has kept waiting, and holds no more. */
 void rig_release_inspections(Rig *rig);
+
+void rig_boot(RigHost *host); /* it is on, with a new boot id */
 
 Vm *rig_vm(Rig *rig, const char *name); /* the first, if it has copies */
 int64_t rig_first_open_id(Rig *rig);

@@ -1,9 +1,12 @@
 """The machine behind a BMC."""
+import subprocess
+import uuid
 from pathlib import Path
 from typing import Callable
 
 from .cluster import Cluster
 from .lab import Lab
+from .process import Process
 
 USER = "placerd"
 SECRET = "s3cret"  # the part that would show however the password were encoded in a URL
@@ -16,21 +19,47 @@ def password_file(lab: Lab, password: str = PASSWORD) -> Path:
     return path
 
 
-class Chassis:
-    """With `obeys` false it ignores requests, as a host does whose shutdown hangs or that cannot boot."""
+def give_boot_id(lab: Lab, process: Process) -> Path:
+    """Returns a file that one of placerd's programs, once started, reads as the kernel's boot id."""
+    library = lab.root / "boot_id.so"
+    if not library.exists():
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                        Path(__file__).with_name("boot_id.c")], check=True)
+    boot_id = lab.root / f"{process.name}.boot-id"
+    if not boot_id.exists():
+        boot_id.write_text(f"{uuid.uuid4()}\n")
+        process.env |= {"LD_PRELOAD": str(library), "LAB_BOOT_ID": str(boot_id)}
+        process.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    return boot_id
 
-    def __init__(self, stop: Callable[[], None] = lambda: None, start: Callable[[], None] = lambda: None) -> None:
+
+class Chassis:
+    """With `obeys` false it ignores requests, as a host does whose shutdown hangs or that cannot boot.
+
+    `uuid` is the system UUID that its BMC gives, if any.
+    """
+
+    def __init__(self, stop: Callable[[], None] = lambda: None, start: Callable[[], None] = lambda: None,
+                 system_uuid: uuid.UUID | None = None) -> None:
         self.on = True
         self.obeys = True
+        self.uuid = system_uuid
         self._actions = {False: stop, True: start}
 
     @classmethod
-    def of(cls, cluster: Cluster, name: str) -> "Chassis":
+    def of(cls, cluster: Cluster, name: str, may_have_guests: bool = False) -> "Chassis":
+        """Each time that it starts, the host has a new boot id."""
+        boot_id = give_boot_id(cluster.lab, cluster.agents[name])
+
         def stop() -> None:
             guests = cluster.lab[name].guests("--state-running", "--state-paused", "--state-other")
-            assert not guests, f"{name} was switched off under {guests}"
+            assert may_have_guests or not guests, f"{name} was switched off under {guests}"
             cluster.stop_host(name)
-        return cls(stop, lambda: cluster.start_host(name))
+
+        def start() -> None:
+            boot_id.write_text(f"{uuid.uuid4()}\n")
+            cluster.start_host(name)
+        return cls(stop, start, cluster.lab[name].uuid)
 
     def switch(self, on: bool) -> None:
         if self.obeys and on != self.on:

@@ -24,6 +24,7 @@ class Host:
         self.home = root / name
         self.socket = self.home / "run/libvirt/libvirt-sock"
         self.uri = f"qemu+unix:///session?socket={self.socket}"
+        self.uuid = uuid.uuid4()
         self._root = root
         self._image = image
         self._capabilities = self.home / "cache/libvirt/qemu/cache/capabilities"
@@ -37,7 +38,7 @@ class Host:
         config = self.home / "config/libvirt"
         for folder in (config, self.home / "run", self.home / "bin", self._capabilities):
             folder.mkdir(parents=True)
-        (config / "libvirtd.conf").write_text(f'host_uuid = "{uuid.uuid4()}"\nlog_outputs = "4:stderr"\n')
+        (config / "libvirtd.conf").write_text(f'host_uuid = "{self.uuid}"\nlog_outputs = "4:stderr"\n')
         (config / "qemu.conf").write_text(
             f'migration_address = "{self.address}"\nmigration_host = "{self.address}"\n'
             'security_driver = "none"\nstdio_handler = "file"\nmax_core = 0\n')

@@ -13,7 +13,7 @@ startlan 1
   allowed_auths_user md5
   allowed_auths_operator md5
   allowed_auths_admin md5
-  guid 0123456789abcdef0123456789abcdef
+  guid {guid}
 endlan
 chassis_control "{script} 0x20"
 user 2 true "{user}" "{password}" operator 10 md5
@@ -37,9 +37,10 @@ fi
 
 
 class IpmiBmc:
-    """`config` is the `power:` mapping that reaches it."""
+    """`config` is the `power:` mapping that reaches it. `guid` replaces the chassis's UUID in IPMI's byte order."""
 
-    def __init__(self, lab: Lab, chassis: Chassis) -> None:
+    def __init__(self, lab: Lab, chassis: Chassis, guid: bytes = b"") -> None:
+        guid = guid or (chassis.uuid.bytes[::-1] if chassis.uuid else bytes(16))
         port = lab.free_port()
         self.chassis = chassis
         self.config: dict[str, Any] = {"driver": "ipmi", "address": f"{lab.address}:{port}", "user": USER,
@@ -48,7 +49,8 @@ class IpmiBmc:
         self._served = 0
         folder.mkdir()
         (folder / "lan.conf").write_text(
-            LAN_CONF.format(address=lab.address, port=port, script=folder / "chassis", user=USER, password=PASSWORD))
+            LAN_CONF.format(address=lab.address, port=port, script=folder / "chassis", user=USER, password=PASSWORD,
+                            guid=guid.hex()))
         (folder / "commands").write_text(COMMANDS)
         (folder / "chassis").write_text(SCRIPT)
         (folder / "chassis").chmod(0o755)

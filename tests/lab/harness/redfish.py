@@ -53,6 +53,7 @@ class RedfishBmc:
         self.habits = Habits()
         self.resets: list[str] = []
         self.visits = 0
+        self.readings = 0
         self.config: dict[str, Any] = {"driver": "redfish", "address": f"https://{lab.address}:{port}", "user": USER,
                                        "password_file": password_file(lab), "ca": pki / "ca.pem"}
         self._switching = threading.Lock()
@@ -92,8 +93,10 @@ class RedfishBmc:
         elif habits.allowed:
             action["ResetType@Redfish.AllowableValues"] = habits.allowed
         state = ("On" if self.chassis.on else "Off") if habits.state is None else habits.state
-        return Reply(200, {"Actions": {"#ComputerSystem.Reset": action}, **({"PowerState": state} if state else {})},
-                     {"ETag": ETAG})
+        self.readings += 1
+        system = {"Actions": {"#ComputerSystem.Reset": action}, "PowerState": state,
+                  "UUID": self.chassis.uuid and str(self.chassis.uuid).upper()}
+        return Reply(200, {key: value for key, value in system.items() if value}, {"ETag": ETAG})
 
     def _reset(self, kind: str) -> Reply:
         self.resets.append(kind)
