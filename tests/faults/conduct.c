@@ -172,6 +172,7 @@ void check_step(World *world, const Event *event, bool taken)
         take_row(world, event, &g_array_index(effects->history, Operation, i));
     for (guint i = 0; i < effects->notices->len; i++)
         check_notice(world, &g_array_index(effects->notices, Notice, i));
+    power_check_step(world, event);
 }
 
 static bool is_surely_silent(const World *world, int m)

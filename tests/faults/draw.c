@@ -40,7 +40,9 @@ static void draw_machine(World *world, int m)
     machine->rack = m / 2;
     machine->has_bmc = chance(world, 0.7);
     machine->relied_on_ms = NOT_YET;
+    machine->suspends = !machine->has_bmc && chance(world, 0.5);
     machine->facts = host_facts_new();
+    machine->facts->boot_id = g_strdup("0");
     machine->facts->cpus = (int)roll(world, 1, 2) * 8;
     machine->facts->memory_bytes = roll(world, 2, 4) * 8 * GIB;
 
@@ -51,7 +53,11 @@ static void draw_machine(World *world, int m)
     spec->reserved_memory_bytes = GIB;
     spec->can_power = true;
     spec->boot_time_ms = 30 * SECOND_MS;
-    control_config_add_host(world->config, spec)->wake_path = g_strdup("wire");
+
+    HostConfig *host = control_config_add_host(world->config, spec);
+
+    host->wake_path = g_strdup("wire");
+    host->keeps_boot_id = machine->suspends;
     job_add(world, roll(world, 1, REPORT_MS), agent_report)->to = m;
 }
 
@@ -196,8 +202,10 @@ void set_mode(World *world, Mode mode)
     world->config->seed = before->seed;
     for (guint i = 0; i < before->hosts->len; i++) {
         const HostConfig *host = &g_array_index(before->hosts, HostConfig, i);
+        HostConfig *copy = control_config_add_host(world->config, host->spec);
 
-        control_config_add_host(world->config, host->spec)->wake_path = g_strdup(host->wake_path);
+        copy->wake_path = g_strdup(host->wake_path);
+        copy->keeps_boot_id = host->keeps_boot_id;
     }
     for (guint i = 0; i < before->rules->len; i++)
         g_ptr_array_add(world->config->rules, rule_ref(before->rules->pdata[i]));

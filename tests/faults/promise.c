@@ -117,7 +117,7 @@ static void check_tenant(World *world, int t)
             continue;
         defined += domain->defined;
         live += domain_is_live(domain);
-        if (machine->put_to_sleep)
+        if (machine->put_to_sleep && !tenant->late)
             fail(world, "switched off", "%s is on %s, which placerd has switched off",
                  tenant->spec->name, machine->name);
         if (domain->decided_turn == 0)

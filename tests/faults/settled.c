@@ -81,7 +81,8 @@ static void check_hosts(World *world, const Status *status)
             seen->power != (machine->put_to_sleep ? POWER_OFF : POWER_ON))
             fail(world, "wrong view", "%s is taken to be %s", machine->name,
                  host_state_name(seen->state));
-        if (seen->active_vms != active || seen->stopped_vms != stopped)
+        /* A host that is off cannot say what became of a guest that went down with it. */
+        if (!machine->put_to_sleep && (seen->active_vms != active || seen->stopped_vms != stopped))
             fail(world, "wrong view", "%s has %d active and %d stopped guests, not %d and %d",
                  machine->name, active, stopped, seen->active_vms, seen->stopped_vms);
     }

@@ -51,7 +51,9 @@ typedef struct {
     char name[4];
     HostFacts *facts;
     int rack;
-    bool has_bmc; /* or else it is known to be off only by its silence */
+    bool has_bmc;  /* or else it is known to be off only by its silence */
+    bool suspends; /* it has no BMC, and keeps its boot id when it is switched off */
+    int boots;
     MachineState state;
     bool put_to_sleep; /* by placerd, and not up again yet */
     Domain domains[MAX_TENANTS];
@@ -61,6 +63,9 @@ typedef struct {
     int64_t frozen_ms; /* its libvirt */
     int64_t cut_ms;    /* from the daemon, BMC and all */
     int64_t deaf_ms;   /* to being woken */
+
+    bool bmc_stuck;     /* at "off", for good */
+    int false_readings; /* that it has given since the faults stopped */
 
     int64_t heard_sample_ms;  /* of the newest report that was delivered */
     int64_t first_heard_turn; /* by the present process, or NOT_YET */
@@ -85,6 +90,7 @@ typedef struct {
     bool disturbed; /* since then, by something other than placerd */
     bool untidy;    /* others are to blame if its definitions are not in order */
     bool was_twin;
+    bool late; /* somebody started it on a host that was shutting down */
 } Tenant;
 
 /* A hard rule, in a form that owes nothing to the planner. */
@@ -267,6 +273,7 @@ void power_on(World *world, Job *job);
 void power_probe(World *world, Job *job);
 void power_lose(World *world, int machine);
 void power_boot(World *world, Job *job);
+void power_check_step(World *world, const Event *event);
 
 /* Checks the alarms about hosts' power once the cluster has settled, and returns their number. */
 guint power_check_alarms(World *world, const Status *status);

@@ -1,5 +1,5 @@
 /*
- * Usage: power-driver FILE off|on|read [URI]
+ * Usage: power-driver FILE off|on|read|uuid [URI]
  * Makes one call to the power driver that FILE configures, for test_power_drivers.py.
  */
 #include "daemon/power/power.h"
@@ -17,6 +17,10 @@ static bool call(const char *path, const char *verb, const char *uri, GError **e
         return power_off(&config, uri, NULL, error);
     if (g_str_equal(verb, "on"))
         return power_on(&config, uri, NULL, error);
+    if (g_str_equal(verb, "uuid")) {
+        g_autofree char *uuid = NULL;
+        return power_read_uuid(&config, NULL, &uuid, error) && puts(uuid ? uuid : "none") >= 0;
+    }
 
     PowerReading reading = POWER_READING_UNKNOWN;
     if (!power_read(&config, uri, NULL, &reading, error))

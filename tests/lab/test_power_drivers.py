@@ -42,6 +42,19 @@ class IpmiTest(DriverTest):
         self.assertIn("-C 3 chassis power status", words)
         self.assertNotIn(SECRET, words)
 
+    def test_the_guid_is_optional_but_an_answer_is_not(self):
+        self.device = IpmiBmc(self.site, Chassis(), guid=bytes(range(16)))
+        self.assertEqual(self.call("uuid", timeout="6s"), bytes(range(16)).hex(" "))
+
+        # ipmi_sim always has a GUID, so its answer to a command that it lacks stands in.
+        lacking = self.site.root / "ipmitool"
+        lacking.write_text('#!/bin/bash\nset -o pipefail\n'
+                           '/usr/bin/ipmitool "${@/0x37/0x7f}" 2>&1 | /bin/sed "s/=0x7f/=0x37/; $EDIT" >&2\n')
+        lacking.chmod(0o755)
+        env = {"PATH": str(self.site.root)}
+        self.assertEqual(self.call("uuid", env=env, timeout="6s"), "none")
+        self.assertIn("rsp=0xc0", self.call("uuid", status=1, env=env | {"EDIT": "s/rsp=0x../rsp=0xc0/"}))
+
     def test_a_refusal_is_an_error_unless_the_host_is_already_there(self):
         self.device.refuse()
         self.call("on")

@@ -277,7 +277,126 @@ START_TEST(only_silence_since_the_request_shows_that_a_host_is_off)
 }
 END_TEST
 
-SUITE(control_power, a_host_that_goes_down_at_the_last_moment_is_remembered,
+START_TEST(a_false_off_returns_no_host_to_service_even_across_a_restart)
+{
+    g_autoptr(Rig) rig = rig_with_h2_lingering();
+    RigHost *h2 = &rig->hosts[1];
+
+    h2->reads_off = h2->unreachable = h2->silent = true;
+    rig_run(rig, 10 * SECOND_MS);
+    ck_assert_int_eq(h2_status(rig).power, POWER_OFF);
+    rig->now.wall_ms += HOUR_MS;
+    rig_restart(rig);
+    h2->reads_off = h2->unreachable = h2->silent = false;
+    rig_run(rig, 9 * MINUTE_MS);
+    ck_assert_int_eq(h2_status(rig).power, POWER_STOPPING);
+    rig_run(rig, 2 * MINUTE_MS);
+    ck_assert_int_eq(h2_status(rig).state, HOST_UP);
+}
+END_TEST
+
+START_TEST(a_host_that_boots_anew_need_not_wait_for_the_time_out)
+{
+    g_autoptr(Rig) rig = rig_with_h2_lingering();
+
+    rig->hosts[1].off = rig->hosts[1].bmc_unreachable = true;
+    rig_run(rig, MINUTE_MS);
+    rig_boot(&rig->hosts[1]);
+    rig_run(rig, 10 * SECOND_MS);
+    ck_assert_int_eq(h2_status(rig).state, HOST_UP);
+}
+END_TEST
+
+START_TEST(a_host_that_rebooted_just_before_the_request_is_still_going_down)
+{
+    g_autoptr(Rig) rig = rig_with_h2_lingering();
+
+    rig_boot(&rig->hosts[1]);
+    rig_run(rig, 9 * MINUTE_MS);
+    ck_assert_int_eq(h2_status(rig).power, POWER_STOPPING);
+}
+END_TEST
+
+/* h2 is empty and has passed the test. */
+static Rig *rig_with_h2_tested(void)
+{
+    Rig *rig = rig_new(MODE_ACTIVE, quiet);
+
+    rig->world->settings->power.require_test = true;
+    rig_vm(rig, "b")->host = 0;
+    rig_run(rig, 10 * MINUTE_MS);
+    rig_do(rig, (Event){.type = EVENT_POWER_TEST, .host = "h2"});
+    rig_run(rig, 20 * SECOND_MS);
+    ck_assert(h2_status(rig).wake_proved);
+    return rig;
+}
+
+START_TEST(a_proof_lapses_when_the_name_goes_to_another_machine)
+{
+    g_autoptr(Rig) rig = rig_with_h2_tested();
+
+    rig_boot(&rig->hosts[1]);
+    rig->hosts[1].facts->uuid = g_strdup("another");
+    rig_run(rig, 10 * SECOND_MS);
+    ck_assert(!h2_status(rig).wake_proved);
+}
+END_TEST
+
+START_TEST(a_proof_lapses_when_an_accepted_request_has_no_effect)
+{
+    g_autoptr(Rig) rig = rig_with_h2_tested();
+
+    rig->hosts[1].ignores_power = true;
+    rig_do(rig, (Event){.type = EVENT_POWER_OFF, .host = "h2"});
+    rig_run(rig, 11 * MINUTE_MS);
+    ck_assert(!h2_status(rig).wake_proved);
+}
+END_TEST
+
+START_TEST(a_stored_proof_that_names_no_machine_does_not_count)
+{
+    g_autoptr(Rig) rig = rig_with_h2_tested();
+
+    g_hash_table_replace(rig->store, g_strdup("host/h2"), g_strdup("{'proved_path': <'bmc'>}"));
+    rig_restart(rig);
+    ck_assert(!h2_status(rig).wake_proved);
+}
+END_TEST
+
+START_TEST(a_host_that_keeps_its_boot_id_passes_the_test_only_if_it_is_meant_to)
+{
+    for (int meant = 0; meant <= 1; meant++) {
+        g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
+        RigHost *h2 = &rig->hosts[1];
+
+        g_array_index(rig->config->hosts, HostConfig, 1).keeps_boot_id = meant;
+        rig->world->settings->power.require_test = true;
+        rig->world->settings->power.wake_timeout_ms = HOUR_MS;
+        h2->no_bmc = h2->ignores_power = true;
+        rig_vm(rig, "b")->host = 0;
+        rig_run(rig, 10 * MINUTE_MS);
+        rig_do(rig, (Event){.type = EVENT_POWER_TEST, .host = "h2", .force = true});
+        h2->off = true;
+        rig_run(rig, 20 * MINUTE_MS);
+        rig_restart(rig);
+        rig_run(rig, 20 * MINUTE_MS);
+        h2->off = false;
+        rig_run(rig, 20 * SECOND_MS);
+        ck_assert_int_eq(h2_status(rig).state, HOST_UP);
+        ck_assert_int_eq(h2_status(rig).wake_proved, meant);
+        ck_assert_int_eq(rig_count(rig->log, "without a new boot id"), !meant);
+    }
+}
+END_TEST
+
+SUITE(control_power, a_false_off_returns_no_host_to_service_even_across_a_restart,
+      a_host_that_boots_anew_need_not_wait_for_the_time_out,
+      a_host_that_rebooted_just_before_the_request_is_still_going_down,
+      a_proof_lapses_when_the_name_goes_to_another_machine,
+      a_proof_lapses_when_an_accepted_request_has_no_effect,
+      a_stored_proof_that_names_no_machine_does_not_count,
+      a_host_that_keeps_its_boot_id_passes_the_test_only_if_it_is_meant_to,
+      a_host_that_goes_down_at_the_last_moment_is_remembered,
       a_clock_set_forward_does_not_return_a_stopping_host_to_service,
       a_host_that_is_cut_off_with_its_bmc_is_not_taken_for_off,
       only_silence_since_the_request_shows_that_a_host_is_off,
