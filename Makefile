@@ -4,7 +4,7 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-MODULES := glib-2.0 libuv libvirt libxml-2.0 libprotobuf-c yaml-0.1 gnutls sqlite3 \
+MODULES := glib-2.0 libuv libvirt libvirt-qemu libxml-2.0 libprotobuf-c yaml-0.1 gnutls sqlite3 \
 	libmicrohttpd libcurl jansson libsystemd
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wwrite-strings -Wpointer-arith -Wundef -Wfloat-conversion

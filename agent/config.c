@@ -3,6 +3,7 @@
 #include "net/address.h"
 #include "net/certificate.h"
 #include "net/wire.h"
+#include "virt/channel.h"
 
 static bool check_daemons(const YamlFile *file, const YamlNode *list, GStrv daemons, GError **error)
 {
@@ -39,6 +40,7 @@ const YamlTable agent_config_table = {
                  .min = WIRE_MIN_INTERVAL_MS, .max = WIRE_MAX_INTERVAL_MS},
                 {YAML_KEY("cpu_speed", yaml_number, AgentConfig, cpu_speed),
                  .min = WIRE_MIN_CPU_SPEED, .max = WIRE_MAX_CPU_SPEED},
+                {YAML_KEY("qemu_cert_dir", yaml_path, AgentConfig, qemu_cert_dir)},
                 {YAML_KEY("tls", yaml_struct, AgentConfig, tls), .table = &tls_files_table,
                  .required = true}),
     .check = check_config,
@@ -49,6 +51,7 @@ AgentConfig *agent_config_load(const char *path, GError **error)
     g_autoptr(AgentConfig) config = g_new0(AgentConfig, 1);
     config->name = g_strdup(g_get_host_name());
     config->uri = g_strdup("qemu:///system");
+    config->qemu_cert_dir = g_strdup(QEMU_CERT_DIR);
     config->interval_ms = 10 * SECOND_MS;
 
     g_autoptr(YamlFile) file = yaml_file_load(path, error);
@@ -63,6 +66,7 @@ void agent_config_free(AgentConfig *config)
     g_strfreev(config->daemons);
     g_free(config->daemon_name);
     g_free(config->uri);
+    g_free(config->qemu_cert_dir);
     tls_files_clear(&config->tls);
     g_clear_pointer(&config->credentials, credentials_unref);
     g_free(config);

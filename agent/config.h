@@ -12,6 +12,7 @@ typedef struct {
     char *uri;
     int64_t interval_ms;
     double cpu_speed; /* or 0 */
+    char *qemu_cert_dir;
     TlsFiles tls;
     Credentials *credentials;
 } AgentConfig;

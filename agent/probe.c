@@ -2,11 +2,14 @@
 
 #include "agent/changes.h"
 #include "agent/timing.h"
+#include "base/strings.h"
+#include "virt/channel.h"
 #include "virt/disks.h"
 #include "virt/domain_job.h"
 #include "virt/domain_xml.h"
 #include "virt/host_facts.h"
 #include "virt/networks.h"
+#include "virt/pause.h"
 
 #include <time.h>
 
@@ -17,12 +20,15 @@ typedef struct {
     GBytes *spec;
     int id;
     bool arrived; /* under this id it has been seen out of transit, so it can only be leaving */
+    bool has_run; /* under this id */
+    const char *pause_blocker; /* the one in `spec`, or NULL */
 } KnownGuest;
 
 struct Probe {
     virConnect *connection;
     Changes *changes;
     double cpu_speed;
+    const char *qemu_cert_dir;
     unsigned looks;
 
     HostFacts *facts;
@@ -46,7 +52,7 @@ static GHashTable *guest_table_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, known_guest_free);
 }
 
-Probe *probe_open(const char *uri, double cpu_speed, GError **error)
+Probe *probe_open(const char *uri, double cpu_speed, const char *qemu_cert_dir, GError **error)
 {
     virConnect *connection = virt_open(uri, VIRT_READ_ONLY, error);
     if (!connection)
@@ -55,6 +61,7 @@ Probe *probe_open(const char *uri, double cpu_speed, GError **error)
     probe->connection = connection;
     probe->changes = changes_watch(connection);
     probe->cpu_speed = cpu_speed;
+    probe->qemu_cert_dir = qemu_cert_dir;
     probe->guests = guest_table_new();
     return probe;
 }
@@ -99,16 +106,20 @@ static GBytes *look_at_host(Probe *probe, const char *const *shared_storage)
     facts->bridges = host_facts_list_bridges();
     g_strfreev(facts->storage);
     facts->storage = host_facts_list_storage(shared_storage, "/etc/fstab");
+    facts->qemu_tls = channel_has_certificates(probe->qemu_cert_dir);
     return sample_pack_facts(facts);
 }
 
 /* ERROR_INVALID if the XML cannot be read, or the daemon would refuse what it says. */
-static GBytes *read_whole_spec(const Probe *probe, virDomain *domain, GError **error)
+static GBytes *read_whole_spec(const Probe *probe, virDomain *domain, const char *blocker,
+                               GError **error)
 {
     g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
     if (!spec)
         return NULL;
     networks_add_blocker(probe->local_networks, spec);
+    if (blocker)
+        strings_add(&spec->needs.blockers, blocker);
     disks_add_aliases(probe->facts->pools ? probe->connection : NULL, spec);
 
     g_autoptr(GBytes) packed = sample_pack_spec(spec);
@@ -118,10 +129,10 @@ static GBytes *read_whole_spec(const Probe *probe, virDomain *domain, GError **e
 }
 
 /* libvirt will define a guest of petabytes, and such a slip must not silence the whole host. */
-static GBytes *read_spec(const Probe *probe, virDomain *domain, GError **error)
+static GBytes *read_spec(const Probe *probe, virDomain *domain, const char *blocker, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    GBytes *packed = read_whole_spec(probe, domain, &failure);
+    GBytes *packed = read_whole_spec(probe, domain, blocker, &failure);
     if (packed)
         return packed;
     if (failure->code != ERROR_INVALID) {
@@ -139,6 +150,19 @@ static bool is_stranded(virDomain *domain)
     return domain_job_read(domain, &job, NULL) && job.kind == DOMAIN_JOB_NONE;
 }
 
+/* A pause for a job of libvirt's, such as a snapshot, ends with that job and blocks nothing. */
+static void judge_pause(virDomain *domain, const GuestCounters *counters, KnownGuest *guest)
+{
+    guest->has_run |= counters->state == VM_RUNNING;
+    if (counters->state != VM_PAUSED ||
+        (pause_is_for_job(counters->libvirt_state, counters->libvirt_reason) &&
+         !is_stranded(domain)))
+        return;
+    guest->has_run = guest->has_run || pause_has_used_disks(domain);
+    guest->pause_blocker =
+        pause_blocker(counters->libvirt_state, counters->libvirt_reason, guest->has_run);
+}
+
 static bool add_guest(const Probe *probe, const virDomainStatsRecord *record, GHashTable *changed,
                       GHashTable *seen, Sample *sample, GError **error)
 {
@@ -149,10 +173,14 @@ static bool add_guest(const Probe *probe, const virDomainStatsRecord *record, GH
                g_hash_table_contains(changed, counters.uuid);
 
     KnownGuest guest = {
-        .spec = same && !due ? g_bytes_ref(known->spec) : read_spec(probe, record->dom, error),
         .id = counters.id,
         .arrived = !counters.in_transit || (same && known->arrived) || is_stranded(record->dom),
+        .has_run = same && known->has_run,
     };
+    judge_pause(record->dom, &counters, &guest);
+    guest.spec = same && !due && guest.pause_blocker == known->pause_blocker
+                     ? g_bytes_ref(known->spec)
+                     : read_spec(probe, record->dom, guest.pause_blocker, error);
     if (!guest.spec)
         return false;
     g_hash_table_insert(seen, g_strdup(counters.uuid), g_memdup2(&guest, sizeof guest));

@@ -9,8 +9,8 @@
 
 typedef struct Probe Probe;
 
-/* `cpu_speed` is only passed on, in the host's facts. */
-Probe *probe_open(const char *uri, double cpu_speed, GError **error);
+/* `cpu_speed` is only passed on, in the host's facts. `qemu_cert_dir` must outlive the probe. */
+Probe *probe_open(const char *uri, double cpu_speed, const char *qemu_cert_dir, GError **error);
 void probe_close(Probe *probe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Probe, probe_close)
 

@@ -57,6 +57,7 @@ GBytes *sample_pack_facts(const HostFacts *facts)
     wire.memory_bytes = facts->memory_bytes;
     wire.arch = facts->arch;
     wire.cpu = &cpu;
+    wire.has_qemu_tls = wire.qemu_tls = facts->qemu_tls;
     WIRE_LEND_STRINGS(wire, virt_types, facts->virt_types);
     WIRE_LEND_STRINGS(wire, machines, facts->machines);
     WIRE_LEND_STRINGS(wire, networks, facts->networks);

@@ -10,6 +10,7 @@
 struct Sampler {
     char *uri;
     double cpu_speed;
+    char *qemu_cert_dir;
     int64_t interval_ms;
     int64_t patience_ms; /* a look that takes longer is stuck */
     SampleCallback callback;
@@ -31,6 +32,7 @@ static void clear_sampler(void *data)
 {
     Sampler *sampler = data;
     g_free(sampler->uri);
+    g_free(sampler->qemu_cert_dir);
     g_mutex_clear(&sampler->lock);
     g_cond_clear(&sampler->changed);
     g_strfreev(sampler->shared_storage);
@@ -41,7 +43,7 @@ static void clear_sampler(void *data)
 static Sample *look(const Sampler *sampler, Probe **probe, GStrv shared_storage, GError **error)
 {
     if (!*probe)
-        *probe = probe_open(sampler->uri, sampler->cpu_speed, error);
+        *probe = probe_open(sampler->uri, sampler->cpu_speed, sampler->qemu_cert_dir, error);
     if (!*probe)
         return NULL;
     g_autoptr(Sample) sample = probe_look(*probe, (const char *const *)shared_storage, error);
@@ -128,6 +130,7 @@ Sampler *sampler_start(uv_loop_t *loop, const AgentConfig *config, SampleCallbac
     Sampler *sampler = g_atomic_rc_box_new0(Sampler);
     sampler->uri = g_strdup(config->uri);
     sampler->cpu_speed = config->cpu_speed;
+    sampler->qemu_cert_dir = g_strdup(config->qemu_cert_dir);
     sampler->interval_ms = config->interval_ms;
     sampler->patience_ms = MAX(config->interval_ms, LEAST_PATIENCE_MS);
     sampler->callback = callback;

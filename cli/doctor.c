@@ -24,6 +24,7 @@ static bool try_pair(const json_t *from, const json_t *to, const Settings *setti
         .target_uri = field_text(to, "uri"),
         .peer_uri = field_text(to, "peer_uri"),
         .address = field_text(to, "migration_address"),
+        .qemu_tls = field_flag(from, "qemu_tls") && field_flag(to, "qemu_tls"),
     };
     if (trial_migrate(&path, &error))
         return true;
@@ -32,7 +33,9 @@ static bool try_pair(const json_t *from, const json_t *to, const Settings *setti
         g_strdup_printf("it cannot send a guest to %s: %s", show_text(to, "name"), error->message);
     add_finding(findings, "problem", "trial", field_text(from, "name"), message,
                 "The source's libvirtd must reach the target's peer_uri with its own credentials, "
-                "and its QEMU the target's migration_address or name on ports 49152 to 49215.");
+                "and its QEMU the target's migration_address or name on ports 49152 to 49215. "
+                "Where QEMU has certificates, it must be able to read them, and the target's must "
+                "name the host of its peer_uri.");
     return false;
 }
 
@@ -46,7 +49,10 @@ static bool try_migrations(const Cli *cli, const json_t *paths, json_t *findings
 
     if (!virt_init(error))
         return false;
-    settings->migration.tls = field_flag(paths, "tls");
+    if (field_flag(paths, "tls"))
+        settings->migration.tls = MIGRATION_TLS_ALWAYS;
+    else if (!field_flag(paths, "encrypted"))
+        settings->migration.tls = MIGRATION_TLS_NEVER;
     for (size_t i = 0; i < count; i++) {
         for (size_t step = 1; step < reach; step++) {
             const json_t *from = json_array_get(hosts, i);

@@ -1,8 +1,8 @@
 #include "daemon/errand.h"
 
 #include "daemon/power/identity.h"
+#include "virt/abort.h"
 #include "virt/domain.h"
-#include "virt/domain_job.h"
 
 static bool inspect(const HostAccess *host, const char *uuid, Presence *presence, GError **error)
 {
@@ -41,7 +41,7 @@ static virDomain *open_on_source(const Errand *errand, GError **error)
 bool errand_abort(Job *job, void *data, GError **error)
 {
     g_autoptr(virDomain) domain = open_on_source(data, error);
-    return domain && job_commit(job, error) && domain_job_abort_migration(domain, error);
+    return domain && job_commit(job, error) && abort_migration(domain, error);
 }
 
 static bool check_is_new(virConnect *host, const Command *command, GError **error)

@@ -94,6 +94,7 @@ HostFacts *report_facts_decode_host(ProtobufCBinaryData packed, GError **error)
     facts->bridges = STRINGS(wire, bridges);
     facts->pools = STRINGS(wire, pools);
     facts->storage = STRINGS(wire, storage);
+    facts->qemu_tls = wire->qemu_tls;
     if (wire->n_hugepages > 0)
         facts->hugepages = g_array_new(false, false, sizeof(HugepagePool));
     for (size_t i = 0; i < wire->n_hugepages; i++) {

@@ -59,6 +59,7 @@ struct Runner {
     PowerCancel *cancel;
     Tenure *tenure;        /* or NULL */
     GPtrArray *migrations; /* of Run */
+    GPtrArray *aborts;     /* of Run */
     uv_timer_t progress;
     bool has_acted;
     bool closing;
@@ -128,7 +129,7 @@ static void log_abort(const Run *run)
 /*
  * The source is inspected before the target, so that a guest which moves meanwhile is never seen on
  * neither. Migrations have no lane, because the controller limits them. Measuring is slow and can
- * wait, so it stays out of the host's main lane.
+ * wait, and an abort takes seconds, so both stay out of the host's main lane.
  */
 static const Recipe recipes[] = {
     [COMMAND_INSPECT] = {EFFECT_READS,
@@ -138,7 +139,9 @@ static const Recipe recipes[] = {
     [COMMAND_MIGRATE] = {EFFECT_BEGINS,
                          {{errand_migrate, SIDE_FROM, NULL, BEGIN_MS}},
                          answer_result},
-    [COMMAND_ABORT] = {EFFECT_TENDS, {{errand_abort, SIDE_FROM, LIBVIRT, BEGIN_MS}}, log_abort},
+    [COMMAND_ABORT] = {EFFECT_TENDS,
+                       {{errand_abort, SIDE_FROM, "the migrations from ", BEGIN_MS}},
+                       log_abort},
     [COMMAND_START] = {EFFECT_BEGINS,
                        {{errand_start, SIDE_TO, "QEMU on ", BEGIN_MS}},
                        answer_result},
@@ -180,6 +183,7 @@ static void run_unref(void *run)
 static void conclude(Run *run)
 {
     g_ptr_array_remove(run->runner->migrations, run);
+    g_ptr_array_remove(run->runner->aborts, run);
     if (!run->runner->closing)
         run->recipe->answer(run);
     run_unref(run);
@@ -268,29 +272,36 @@ static void add_migration(Run *run)
         return;
     }
     errand->migration = migration_new(&(MigrationSpec){
-        .departure = {command->vm, command->offline, command->persistent, command->settings},
+        .departure = {command->vm, command->offline, command->persistent, command->settings,
+                      command->optional},
         .source_uri = errand->from->uri,
         .target_uri = errand->to->uri,
         .peer_uri = errand->to->peer_uri,
         .address = errand->to->migration_address,
+        .qemu_tls = command->qemu_tls,
     });
     g_ptr_array_add(run->runner->migrations, run);
     if (!uv_is_active((uv_handle_t *)&run->runner->progress))
         uv_timer_start(&run->runner->progress, on_progress, PROGRESS_MS, PROGRESS_MS);
 }
 
-/* False if the move is not in this process's hands, as after a restart. */
-static bool abort_own_migration(Runner *runner, const char *vm)
+static Run *find_run(const GPtrArray *runs, const char *vm)
 {
-    for (unsigned i = 0; i < runner->migrations->len; i++) {
-        Run *run = runner->migrations->pdata[i];
-        if (!g_str_equal(run->errand.command->vm, vm))
-            continue;
-        if (!job_withdraw(run->job, "it was stopped before it began"))
-            migration_abort(run->errand.migration);
-        return true;
+    for (unsigned i = 0; i < runs->len; i++) {
+        Run *run = runs->pdata[i];
+        if (g_str_equal(run->errand.command->vm, vm))
+            return run;
     }
-    return false;
+    return NULL;
+}
+
+/* False if this process has neither the move nor an abort of it in hand, as after a restart. */
+static bool abort_in_hand(Runner *runner, const char *vm)
+{
+    Run *run = find_run(runner->migrations, vm);
+    if (run && !job_withdraw(run->job, "it was stopped before it began"))
+        migration_abort(run->errand.migration);
+    return run || find_run(runner->aborts, vm);
 }
 
 static bool admit(Runner *runner, Mode mode, Effect effect)
@@ -305,7 +316,7 @@ static bool admit(Runner *runner, Mode mode, Effect effect)
 
 void runner_run(Runner *runner, DaemonConfig *config, Command *command)
 {
-    if (command->type == COMMAND_ABORT && abort_own_migration(runner, command->vm)) {
+    if (command->type == COMMAND_ABORT && abort_in_hand(runner, command->vm)) {
         command_free(command);
         return;
     }
@@ -326,6 +337,8 @@ void runner_run(Runner *runner, DaemonConfig *config, Command *command)
         fail_step(run, RESULT_REFUSED, "placerd is in dry-run");
     else if (command->type == COMMAND_MIGRATE)
         add_migration(run);
+    else if (command->type == COMMAND_ABORT)
+        g_ptr_array_add(runner->aborts, run);
     advance(run);
 }
 
@@ -345,6 +358,7 @@ Runner *runner_new(uv_loop_t *loop, RunnerAnswer answer, void *data)
         .workers = workers_new(loop, MAX_THREADS, MAX_THREADS_PER_LANE),
         .cancel = power_cancel_new(),
         .migrations = g_ptr_array_new(),
+        .aborts = g_ptr_array_new(),
     };
     uv_timer_init(loop, &runner->progress);
     runner->progress.data = runner;
@@ -364,6 +378,7 @@ bool runner_close(Runner *runner)
     if (idle)
         power_cancel_free(runner->cancel);
     g_ptr_array_unref(runner->migrations);
+    g_ptr_array_unref(runner->aborts);
     g_clear_pointer(&runner->tenure, tenure_unref);
     uv_close((uv_handle_t *)&runner->progress, on_closed);
     return idle;

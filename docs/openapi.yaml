@@ -846,19 +846,21 @@ components:
               advice: {type: string, nullable: true}
         migration:
           type: object
-          required: [tls, hosts]
+          required: [tls, encrypted, hosts]
           properties:
-            tls: {type: boolean}
+            tls: {type: boolean, description: migration.tls is true.}
+            encrypted: {type: boolean, description: migration.tls is not false.}
             hosts:
               type: array
               items:
                 type: object
-                required: [name, uri, peer_uri, migration_address]
+                required: [name, uri, peer_uri, migration_address, qemu_tls]
                 properties:
                   name: {type: string}
                   uri: {type: string}
                   peer_uri: {type: string}
                   migration_address: {type: string, nullable: true}
+                  qemu_tls: {type: boolean, description: Its QEMU has certificates for migration.}
     LoadSeries:
       type: object
       required: [since, until, step_s, points]

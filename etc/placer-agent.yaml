@@ -17,6 +17,9 @@ daemon: 127.0.0.1:7447
 # Example. For clusters of unlike processors: what `placer-agent --calibrate` prints, on every host.
 #cpu_speed: 1.0
 
+# Where QEMU has its certificates for migration. Change it if qemu.conf names another folder.
+#qemu_cert_dir: /etc/pki/qemu
+
 # From `placerctl cert`, or the cluster's libvirt certificates. Add `crl` to refuse revoked ones.
 tls:
   ca: /etc/placerd/pki/ca.pem

@@ -56,7 +56,7 @@ hosts:
 #  per_cluster: 8
 #  max_downtime: 500ms
 #  auto_converge: true
-#  tls: false
+#  tls: auto
 
 #power:
 #  enabled: false

@@ -8,7 +8,7 @@ SANITIZE := BUILD=$(SANITIZED) CFLAGS='-O1 -g1 -Werror -fno-omit-frame-pointer \
 # For a make within make: on every core, unless the caller has said how many.
 NESTED = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: sanitized test test-unit test-lab lint demo
+.PHONY: sanitized test test-unit test-lab test-cancels lint demo
 
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/fuzz)) $(ARCHIVE)
 	@mkdir -p $(@D)
@@ -35,6 +35,11 @@ test-unit: sanitized
 # TESTS='a b' runs the tests that have a or b in their names.
 test-lab: sanitized
 	PLACERD_BIN=$(SANITIZED)/bin tests/lab/run.py $(TESTS)
+
+# CANCELS=n sets how many moves are cancelled.
+test-cancels:
+	@$(MAKE) $(NESTED) all
+	PLACERD_BIN=$(BUILD)/bin tests/lab/cancels.py $(CANCELS)
 
 # FILES='a.c folder' checks only those.
 lint:

@@ -2,6 +2,7 @@
 #include "daemon/doctor/examination.h"
 
 #include "planner/eligibility.h"
+#include "virt/channel.h"
 
 #include <string.h>
 
@@ -68,6 +69,13 @@ static void check_peer_uri(const Patient *patient, Findings *findings)
                      "placerd gets no answer at its peer_uri: %s", visit->peer_problem);
 }
 
+/* Whether any memory goes straight to its QEMU, rather than through libvirt's tunnel. */
+static bool takes_streams(const Examination *examination, int host)
+{
+    return examination->snapshot->settings->migration.tls != MIGRATION_TLS_AUTO ||
+           examination_has_qemu_tls(examination, host);
+}
+
 /* With no migration_address, the source sends the memory to the target's own idea of its name. */
 static void check_stream_address(const Patient *patient, GHashTable *claims, Findings *findings)
 {
@@ -122,14 +130,60 @@ void check_migration_paths(const Examination *examination, Findings *findings)
     }
     for (int i = 0; i < examination->count; i++) {
         check_peer_uri(&patients[i], findings);
-        check_stream_address(&patients[i], claims, findings);
+        if (takes_streams(examination, i))
+            check_stream_address(&patients[i], claims, findings);
         check_qemu_version(examination, i, newest, findings);
     }
     findings_pass(findings, "the hosts' addresses look right; only --migrate can prove them");
 }
 
+bool examination_has_qemu_tls(const Examination *examination, int host)
+{
+    const HostFacts *facts = examination->snapshot->hosts[host].spec->facts;
+    return facts && facts->qemu_tls;
+}
+
+#define CERTIFY "give QEMU certificates on every host (`placerctl cert qemu`)"
+
+/* How guests come to this host by default. `bare` is another whose QEMU has no certificates. */
+static void check_channel(const Examination *examination, int host, const char *bare,
+                          Findings *findings)
+{
+    const HostAccess *access = examination->patients[host].access;
+    bool certified = examination_has_qemu_tls(examination, host);
+    g_autofree char *lack =
+        certified ? g_strdup_printf("a host without QEMU certificates, such as %s", bare)
+                  : g_strdup("any host, because its QEMU has no certificates");
+
+    if (certified)
+        findings_add(findings, FINDING_OK, access->name, NULL,
+                     "guests' memory comes to it under QEMU's TLS%s",
+                     bare ? " from hosts that have certificates too" : "");
+    if (certified && !bare)
+        return;
+    if (!channel_uri_is_private(access->peer_uri))
+        findings_add(findings, FINDING_PROBLEM, access->name,
+                     "Give it a qemu+tls or qemu+ssh peer_uri, or " CERTIFY
+                     ", or set migration.tls to false if the network is trusted.",
+                     "its peer_uri is not encrypted, so no running guest can come to it from %s",
+                     lack);
+    else
+        findings_add(findings, FINDING_NOTE, access->name,
+                     "The tunnel is slower, and uses no migration_address. To avoid it, " CERTIFY
+                     ".",
+                     "guests' memory comes to it through libvirt's tunnel from %s", lack);
+}
+
 void check_encryption(const Examination *examination, Findings *findings)
 {
+    MigrationTls tls = examination->snapshot->settings->migration.tls;
+    const char *bare = NULL;
+
+    for (int i = examination->count; i-- > 0;) {
+        if (examination->snapshot->hosts[i].spec->facts &&
+            !examination_has_qemu_tls(examination, i))
+            bare = name_of(examination, i);
+    }
     for (int i = 0; i < examination->count; i++) {
         const HostAccess *access = examination->patients[i].access;
 
@@ -137,13 +191,15 @@ void check_encryption(const Examination *examination, Findings *findings)
             strstr(g_uri_peek_scheme(access->peer_uri), "+tcp"))
             findings_add(findings, FINDING_WARNING, access->name, "Use qemu+tls or qemu+ssh.",
                          "its libvirtd is reached over plain TCP");
+        if (tls == MIGRATION_TLS_AUTO && examination->snapshot->hosts[i].spec->facts)
+            check_channel(examination, i, bare, findings);
     }
-    if (!examination->snapshot->settings->migration.tls)
+    if (tls == MIGRATION_TLS_NEVER)
         findings_add(findings, FINDING_WARNING, NULL,
-                     "Give QEMU certificates on every host and set migration.tls, unless the "
-                     "migration network is trusted.",
+                     "Remove migration.tls, unless the migration network is trusted.",
                      "a moving guest's memory crosses the network in the clear");
-    findings_pass(findings, "guests' memory travels under TLS");
+    else if (tls == MIGRATION_TLS_ALWAYS)
+        findings_pass(findings, "guests' memory travels under QEMU's TLS, or they do not move");
 }
 
 static void check_storage_entry(const HostFacts *facts, const char *host, const char *entry,

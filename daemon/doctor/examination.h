@@ -71,5 +71,6 @@ typedef void Check(const Examination *examination, Findings *findings);
 Check check_daemon_state, check_libvirt_access, check_agents, check_certificates, check_power_paths;
 
 /* check_migration.c */
+bool examination_has_qemu_tls(const Examination *examination, int host);
 Check check_host_uuids, check_migration_paths, check_encryption, check_shared_storage,
     check_processors, check_guests;

@@ -72,6 +72,7 @@ static void add_left_out(Findings *findings)
 /* How guests would travel, for `placerctl doctor --migrate`. */
 static json_t *encode_paths(const Examination *examination)
 {
+    MigrationTls tls = examination->snapshot->settings->migration.tls;
     json_t *hosts = json_array();
 
     for (int i = 0; i < examination->count; i++) {
@@ -81,12 +82,13 @@ static json_t *encode_paths(const Examination *examination)
         if (patient->visit.survey.facts && examination->snapshot->hosts[i].state != HOST_EXCLUDED)
             json_array_append_new(
                 hosts,
-                json_pack("{s:o, s:o, s:o, s:o}", "name", json_from_text(access->name), "uri",
+                json_pack("{s:o, s:o, s:o, s:o, s:b}", "name", json_from_text(access->name), "uri",
                           json_from_text(access->uri), "peer_uri", json_from_text(access->peer_uri),
-                          "migration_address", json_from_text(access->migration_address)));
+                          "migration_address", json_from_text(access->migration_address),
+                          "qemu_tls", examination_has_qemu_tls(examination, i)));
     }
-    return json_pack("{s:b, s:o}", "tls", examination->snapshot->settings->migration.tls, "hosts",
-                     hosts);
+    return json_pack("{s:b, s:b, s:o}", "tls", tls == MIGRATION_TLS_ALWAYS, "encrypted",
+                     tls != MIGRATION_TLS_NEVER, "hosts", hosts);
 }
 
 json_t *findings_of(const Examination *examination)

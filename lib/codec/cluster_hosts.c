@@ -45,6 +45,7 @@ static const YamlTable facts_table = {
         {YAML_KEY("bridges", yaml_strings, HostFacts, bridges)},
         {YAML_KEY("pools", yaml_strings, HostFacts, pools)},
         {YAML_KEY("storage", yaml_strings, HostFacts, storage)},
+        {YAML_KEY("qemu_tls", yaml_bool, HostFacts, qemu_tls)},
         {YAML_KEY("hugepages", yaml_array, HostFacts, hugepages), .table = &hugepages_table}),
     .create = create_facts,
     .destroy = (GDestroyNotify)host_facts_unref,

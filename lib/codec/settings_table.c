@@ -31,11 +31,38 @@ bool thresholds_check(const YamlFile *file, const YamlNode *node, Thresholds eff
     return true;
 }
 
+static bool read_tls(const YamlFile *file, const YamlNode *node, const YamlField *field,
+                     void *value, GError **error)
+{
+    MigrationTls *tls = value;
+    bool always;
+
+    if (node->kind == NODE_SCALAR && g_ascii_strcasecmp(node->text, "auto") == 0)
+        *tls = MIGRATION_TLS_AUTO;
+    else if (yaml_bool.read(file, node, field, &always, NULL))
+        *tls = always ? MIGRATION_TLS_ALWAYS : MIGRATION_TLS_NEVER;
+    else
+        return yaml_expected(file, node, "auto, true or false", error);
+    return true;
+}
+
+static void write_tls(YamlWriter *writer, const YamlField *field, const void *value)
+{
+    const MigrationTls *tls = value;
+
+    if (*tls == MIGRATION_TLS_AUTO)
+        yaml_write_string(writer, "auto");
+    else
+        yaml_bool.write(writer, field, &(bool){*tls == MIGRATION_TLS_ALWAYS});
+}
+
+static const YamlType tls_type = {.read = read_tls, .write = write_tls};
+
 static const YamlTable migration_table = {YAML_FIELDS(
     {YAML_KEY("per_host", yaml_int, MigrationSettings, per_host), .min = 1},
     {YAML_KEY("per_cluster", yaml_int, MigrationSettings, per_cluster), .min = 1},
     {YAML_KEY("bandwidth", yaml_rate, MigrationSettings, bandwidth_bytes_per_s), .word = "none"},
-    {YAML_KEY("tls", yaml_bool, MigrationSettings, tls)},
+    {YAML_KEY("tls", tls_type, MigrationSettings, tls)},
     {YAML_KEY("auto_converge", yaml_bool, MigrationSettings, auto_converge)},
     {DURATION("max_downtime", MigrationSettings, max_downtime_ms), .positive = true},
     {DURATION("timeout", MigrationSettings, timeout_ms), .word = "auto"},

@@ -23,12 +23,15 @@ typedef enum {
     COMMAND_INSPECT,
 
     /*
-     * vm, from, to, offline, persistent, settings, timeout_ms. EVENT_PROGRESS now and then, and
-     * EVENT_RESULT when the call returns. The deadline is the controller's to keep.
+     * vm, from, to, offline, persistent, optional, qemu_tls, settings, timeout_ms. EVENT_PROGRESS
+     * now and then, and EVENT_RESULT when the call returns. The controller keeps the deadline.
      */
     COMMAND_MIGRATE,
 
-    /* vm, from. Ask that its migration stop, or never begin if it has not. No answer. */
+    /*
+     * vm, from. Ask that its migration stop, or never begin if it has not. It is safe at any time,
+     * because a migration that is about to end is left to arrive. No answer.
+     */
     COMMAND_ABORT,
 
     /*
@@ -73,6 +76,8 @@ typedef struct {
     bool persistent;
     bool autostart;
     bool must_identify; /* refuse also if the driver cannot tell which machine it leads to */
+    bool optional;      /* neither a drain nor the operator asks for the move */
+    bool qemu_tls;      /* QEMU has certificates on both hosts */
     int64_t timeout_ms;
     Settings *settings;
     Snapshot *snapshot;

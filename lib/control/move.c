@@ -112,6 +112,18 @@ static int64_t timeout_ms(const MigrationSettings *settings, const VmSpec *vm)
     return BASE_TIMEOUT_MS + COPIES_ALLOWED * SECOND_MS * (vm->memory_bytes / rate);
 }
 
+static bool is_optional(const Task *task)
+{
+    const Node *from = task->from;
+
+    return task->op.cause != CAUSE_OPERATOR && from && !node_is_drained(from);
+}
+
+static bool has_qemu_tls(const Node *node)
+{
+    return node && node->facts && node->facts->qemu_tls;
+}
+
 static void run(Controller *controller, Task *task)
 {
     int64_t allowed_ms = timeout_ms(&controller->settings->migration, task->guest->spec);
@@ -128,6 +140,8 @@ static void run(Controller *controller, Task *task)
     command->xml = start ? g_strdup(task->guest->ticket->xml) : NULL;
     command->persistent = task->before.persistent;
     command->autostart = task->before.autostart;
+    command->optional = is_optional(task);
+    command->qemu_tls = has_qemu_tls(task->from) && has_qemu_tls(task->to);
     command->settings = settings_ref(controller->config->settings);
     command->timeout_ms = allowed_ms;
 }

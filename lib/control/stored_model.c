@@ -62,6 +62,7 @@ static const StoredField facts_fields[] = {
     {"networks", STORED_TEXTS, offsetof(HostFacts, networks), NULL},
     {"local_networks", STORED_TEXTS, offsetof(HostFacts, local_networks), NULL},
     {"bridges", STORED_TEXTS, offsetof(HostFacts, bridges), NULL},
+    {"qemu_tls", STORED_BOOL, offsetof(HostFacts, qemu_tls), NULL},
     {"pools", STORED_TEXTS, offsetof(HostFacts, pools), NULL},
     {"storage", STORED_TEXTS, offsetof(HostFacts, storage), NULL},
     {0},

@@ -38,6 +38,7 @@ typedef struct {
     GStrv pools;          /* active storage pools */
     GStrv storage;        /* the shared_storage paths that are really there */
     GArray *hugepages;    /* of HugepagePool, or NULL */
+    bool qemu_tls;        /* QEMU has certificates for migration */
 } HostFacts;
 
 /* What the planner takes a host to be. */

@@ -27,11 +27,18 @@ typedef struct {
     double cpu_used; /* expected until it has been measured; 0 */
 } Template;
 
+/* migration.tls: when a guest's memory travels under QEMU's TLS. */
+typedef enum {
+    MIGRATION_TLS_AUTO,   /* where both hosts have certificates; otherwise it is tunnelled */
+    MIGRATION_TLS_ALWAYS, /* true */
+    MIGRATION_TLS_NEVER,  /* false: it travels in the clear */
+} MigrationTls;
+
 typedef struct {
     int per_host;                  /* 2, both directions counted */
     int per_cluster;               /* 8 */
     int64_t bandwidth_bytes_per_s; /* 0: no limit */
-    bool tls;                      /* false */
+    MigrationTls tls;              /* auto */
     bool auto_converge;            /* true */
     int64_t max_downtime_ms;       /* 500ms, reached in steps */
     int64_t timeout_ms;            /* 0: reckoned from memory and bandwidth */

@@ -36,6 +36,23 @@ static bool interpret_failure(DomainJob *job, GError **error)
     }
 }
 
+/* QEMU tells libvirt of a pause before it gives later figures, so the state is read after them. */
+static bool read_phase(virDomain *domain, int type, DomainJob *job, GError **error)
+{
+    int state, reason;
+    if (virDomainGetState(domain, &state, &reason, 0) < 0)
+        return virt_error(error, "cannot read the guest's state");
+
+    if (type == VIR_DOMAIN_JOB_FAILED || type == VIR_DOMAIN_JOB_CANCELLED)
+        job->phase = MIGRATION_FAILED;
+    else if (state == VIR_DOMAIN_SHUTOFF ||
+             (state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_MIGRATION))
+        job->phase = MIGRATION_SWITCHING;
+    else
+        job->phase = job->progress.total_bytes > 0 ? MIGRATION_COPYING : MIGRATION_PREPARING;
+    return true;
+}
+
 bool domain_job_read(virDomain *domain, DomainJob *job, GError **error)
 {
     virTypedParameter *stats = NULL;
@@ -46,18 +63,11 @@ bool domain_job_read(virDomain *domain, DomainJob *job, GError **error)
 
     virTypedParamsGetInt(stats, count, VIR_DOMAIN_JOB_OPERATION, &operation);
     if (operation == VIR_DOMAIN_JOB_OPERATION_MIGRATION_OUT)
-        *job = (DomainJob){DOMAIN_JOB_LEAVING, get_progress(stats, count)};
+        *job = (DomainJob){.kind = DOMAIN_JOB_LEAVING,
+                           .progress = get_progress(stats, count),
+                           .sent_bytes = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_PROCESSED)};
     else if (type != VIR_DOMAIN_JOB_NONE)
         job->kind = DOMAIN_JOB_OTHER;
     virTypedParamsFree(stats, count);
-    return true;
-}
-
-bool domain_job_abort_migration(virDomain *domain, GError **error)
-{
-    DomainJob job;
-    if (!domain_job_read(domain, &job, error))
-        return false;
-    return job.kind != DOMAIN_JOB_LEAVING || virDomainAbortJob(domain) == 0 ||
-           virt_error(error, "cannot abort the migration");
+    return job->kind != DOMAIN_JOB_LEAVING || read_phase(domain, type, job, error);
 }

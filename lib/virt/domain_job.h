@@ -11,13 +11,21 @@ typedef enum {
     DOMAIN_JOB_OTHER, /* a backup, a dump, a save, ... */
 } DomainJobKind;
 
+typedef enum {
+    MIGRATION_PREPARING, /* the target starts QEMU */
+    MIGRATION_COPYING,
+    MIGRATION_SWITCHING, /* the migration has paused the guest */
+    MIGRATION_FAILED,    /* or was aborted; libvirt is cleaning up */
+} MigrationPhase;
+
 typedef struct {
     DomainJobKind kind;
-    Progress progress; /* of a guest that is leaving */
+
+    /* Of a guest that is leaving. */
+    MigrationPhase phase;
+    Progress progress;
+    int64_t sent_bytes;
 } DomainJob;
 
 /* The connection may be read-only. */
 bool domain_job_read(virDomain *domain, DomainJob *job, GError **error);
-
-/* Asks an outgoing migration to stop, whoever began it. Any other job is left alone. */
-bool domain_job_abort_migration(virDomain *domain, GError **error);

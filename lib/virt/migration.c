@@ -2,8 +2,9 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "virt/abort.h"
+#include "virt/activation.h"
 #include "virt/domain.h"
-#include "virt/domain_job.h"
 
 #include <string.h>
 
@@ -16,7 +17,7 @@ struct Migration {
     virDomain *domain;
     virDomain *watched; /* the same guest on a second connection, which the long call cannot clog */
     virConnect *target;
-    bool target_lost; /* the watcher has aborted the move for that reason */
+    bool target_lost; /* the watcher aborts the move for that reason */
 
     GMutex lock; /* for the rest */
     GCond changed;
@@ -56,17 +57,32 @@ static virDomain *open_guest(const MigrationSpec *spec, GError **error)
     return source ? domain_get(source, spec->departure.uuid, error) : NULL;
 }
 
-bool migration_prepare(Migration *migration, GError **error)
+/* A stopped guest has no memory to send. */
+static bool choose_channel(const MigrationSpec *spec, Channel *channel, GError **error)
 {
-    const MigrationSpec *spec = &migration->spec;
-    return (migration->domain = open_guest(spec, error)) &&
-           (migration->watched = open_guest(spec, error)) &&
-           (migration->target = virt_open_watchful(spec->target_uri, error)) &&
-           preflight_check(&spec->departure, virDomainGetConnect(migration->domain),
+    const Departure *departure = &spec->departure;
+    return channel_choose(departure->offline ? MIGRATION_TLS_NEVER
+                                             : departure->settings->migration.tls,
+                          spec->qemu_tls, spec->peer_uri, channel, error);
+}
+
+static bool check(const Migration *migration, GError **error)
+{
+    return preflight_check(&migration->spec.departure, virDomainGetConnect(migration->domain),
                            migration->target, error);
 }
 
-unsigned migration_flags(const Departure *departure)
+bool migration_prepare(Migration *migration, GError **error)
+{
+    const MigrationSpec *spec = &migration->spec;
+    Channel channel;
+    return choose_channel(spec, &channel, error) && (migration->domain = open_guest(spec, error)) &&
+           (migration->watched = open_guest(spec, error)) &&
+           (migration->target = virt_open_watchful(spec->target_uri, error)) &&
+           check(migration, error);
+}
+
+unsigned migration_flags(const Departure *departure, Channel channel)
 {
     const MigrationSettings *settings = &departure->settings->migration;
     unsigned flags = VIR_MIGRATE_PEER2PEER;
@@ -77,10 +93,11 @@ unsigned migration_flags(const Departure *departure)
         return flags | VIR_MIGRATE_OFFLINE;
     return flags | VIR_MIGRATE_LIVE | VIR_MIGRATE_ABORT_ON_ERROR |
            (settings->auto_converge ? VIR_MIGRATE_AUTO_CONVERGE : 0) |
-           (settings->tls ? VIR_MIGRATE_TLS : 0);
+           (channel == CHANNEL_TLS ? VIR_MIGRATE_TLS : 0) |
+           (channel == CHANNEL_TUNNEL ? VIR_MIGRATE_TUNNELLED : 0);
 }
 
-virTypedParameter *migration_parameters(const MigrationSpec *spec, int *count)
+virTypedParameter *migration_parameters(const MigrationSpec *spec, Channel channel, int *count)
 {
     const MigrationSettings *settings = &spec->departure.settings->migration;
     virTypedParameter *list = NULL;
@@ -93,7 +110,15 @@ virTypedParameter *migration_parameters(const MigrationSpec *spec, int *count)
     if (settings->bandwidth_bytes_per_s > 0)
         virTypedParamsAddULLong(&list, count, &room, VIR_MIGRATE_PARAM_BANDWIDTH,
                                 MAX(1, settings->bandwidth_bytes_per_s / MIB));
-    if (!spec->address)
+
+    /*
+     * The target's certificate names it as the other hosts know it. That is seldom its address on a
+     * migration network, and need not be its own host name, which `tls: true` goes by.
+     */
+    g_autofree char *name = virt_uri_host(spec->peer_uri);
+    if (channel == CHANNEL_TLS && name && (spec->address || settings->tls == MIGRATION_TLS_AUTO))
+        virTypedParamsAddString(&list, count, &room, VIR_MIGRATE_PARAM_TLS_DESTINATION, name);
+    if (!spec->address || channel == CHANNEL_TUNNEL)
         return list;
 
     g_autofree char *uri = g_uri_join(0, "tcp", NULL, spec->address, -1, "", NULL, NULL);
@@ -101,11 +126,6 @@ virTypedParameter *migration_parameters(const MigrationSpec *spec, int *count)
     if (g_hostname_is_ip_address(spec->address))
         virTypedParamsAddString(&list, count, &room, VIR_MIGRATE_PARAM_LISTEN_ADDRESS,
                                 spec->address);
-
-    /* The target's certificate names the host, and seldom its address on a migration network. */
-    g_autofree char *name = virt_uri_host(spec->peer_uri);
-    if (settings->tls && name)
-        virTypedParamsAddString(&list, count, &room, VIR_MIGRATE_PARAM_TLS_DESTINATION, name);
     return list;
 }
 
@@ -143,13 +163,14 @@ static bool wait_to_look(Migration *migration, bool *aborting)
     return !migration->over;
 }
 
-static void abort_for_lost_target(Migration *migration)
+static bool has_lost_target(Migration *migration)
 {
-    if (virDomainAbortJob(migration->watched) < 0 || migration->target_lost)
-        return;
-    migration->target_lost = true;
-    const char *name = virDomainGetName(migration->watched);
-    log_about(LEVEL_WARNING, NULL, name, "aborting the move of %s: " TARGET_LOST, name);
+    if (!migration->target_lost && virConnectIsAlive(migration->target) == 0) {
+        const char *name = virDomainGetName(migration->watched);
+        log_about(LEVEL_WARNING, NULL, name, "aborting the move of %s: " TARGET_LOST, name);
+        migration->target_lost = true;
+    }
+    return migration->target_lost;
 }
 
 /* Failures are let pass: each step is tried again, and the call itself says how the move ended. */
@@ -167,10 +188,9 @@ static void *watch(void *data)
         g_mutex_unlock(&migration->lock);
 
         int64_t wanted_ms = migration_downtime_ms(settings, job.progress.iteration);
-        if (aborting) {
-            virDomainAbortJob(migration->watched);
-        } else if (virConnectIsAlive(migration->target) == 0) {
-            abort_for_lost_target(migration);
+        if (aborting || has_lost_target(migration)) {
+            if (abort_migration(migration->watched, NULL))
+                break;
         } else if (wanted_ms > downtime_ms &&
                    virDomainMigrateSetMaxDowntime(migration->watched, wanted_ms, 0) == 0) {
             downtime_ms = wanted_ms;
@@ -183,10 +203,14 @@ static void *watch(void *data)
 
 bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error)
 {
+    Channel channel;
+    if (!choose_channel(spec, &channel, error))
+        return false;
+
     int count;
-    virTypedParameter *parameters = migration_parameters(spec, &count);
+    virTypedParameter *parameters = migration_parameters(spec, channel, &count);
     bool moved = virDomainMigrateToURI3(domain, spec->peer_uri, parameters, count,
-                                        migration_flags(&spec->departure)) == 0 ||
+                                        migration_flags(&spec->departure, channel)) == 0 ||
                  virt_error(error, "libvirt");
     virTypedParamsFree(parameters, count);
     return moved;
@@ -194,10 +218,14 @@ bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error
 
 static bool migrate_watched(Migration *migration, GError **error)
 {
+    migration->over = false;
     GThread *watcher = g_thread_try_new("migration", watch, migration, error);
     if (!watcher)
         return false;
     bool moved = migration_send(migration->domain, &migration->spec, error);
+    /* At once, before the guest writes: libvirt or an operator may have aborted at any moment. */
+    if (!moved)
+        activation_restore(migration->domain, NULL);
     raise_flag(migration, &migration->over);
     g_thread_join(watcher);
     if (!moved && migration->target_lost) {
@@ -207,11 +235,42 @@ static bool migrate_watched(Migration *migration, GError **error)
     return moved;
 }
 
+/* The agents see only that QEMU's certificates are there. QEMU may find them unfit. */
+static bool should_tunnel_instead(Migration *migration, const GError *failure)
+{
+    const MigrationSpec *spec = &migration->spec;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
+    return spec->qemu_tls && spec->departure.settings->migration.tls == MIGRATION_TLS_AUTO &&
+           !migration->aborting && migration->progress.total_bytes == 0 &&
+           channel_uri_is_private(spec->peer_uri) &&
+           g_regex_match_simple("TLS|[Cc]ertificate|credentials", failure->message, 0, 0);
+}
+
+static bool migrate_live(Migration *migration, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (migrate_watched(migration, &failure))
+        return true;
+    if (!should_tunnel_instead(migration, failure)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    const char *name = virDomainGetName(migration->domain);
+    log_about(LEVEL_WARNING, NULL, name,
+              "moving %s through libvirt's tunnel, because QEMU's TLS failed: %s", name,
+              failure->message);
+    migration->spec.qemu_tls = false;
+    return check(migration, error) && migrate_watched(migration, error);
+}
+
 bool migration_run(Migration *migration, GError **error)
 {
     const Departure *departure = &migration->spec.departure;
     if (departure->offline)
         return migration_send(migration->domain, &migration->spec, error);
+
+    if (!activation_restore(migration->domain, error))
+        return false;
 
     /* Set beforehand, for a small guest can be gone before the watcher first looks. */
     unsigned long long usual_ms;
@@ -220,7 +279,7 @@ bool migration_run(Migration *migration, GError **error)
         virDomainMigrateSetMaxDowntime(migration->domain, first_ms, 0) < 0)
         return virt_error(error, "cannot limit the guest's downtime");
 
-    bool moved = migrate_watched(migration, error);
+    bool moved = migrate_live(migration, error);
     if (!moved)
         virDomainMigrateSetMaxDowntime(migration->domain, usual_ms, 0);
     return moved;

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "model/presence.h"
+#include "virt/channel.h"
 #include "virt/preflight.h"
 
 /* What the pointers lead to must outlive the migration. */
@@ -20,7 +21,8 @@ typedef struct {
     const char *source_uri;
     const char *target_uri;
     const char *peer_uri; /* the target, as the source reaches it */
-    const char *address;  /* of the target, for the guest's memory; or NULL */
+    const char *address;  /* of the target, for the guest's memory; or NULL; a tunnel has none */
+    bool qemu_tls;        /* QEMU has certificates on both hosts */
 } MigrationSpec;
 
 typedef struct Migration Migration;
@@ -38,13 +40,13 @@ void migration_disconnect(Migration *migration);
 
 Progress migration_progress(Migration *migration);
 
-/* Only a request: a migration that is switching over still succeeds. */
+/* Only a request: a migration that is about to end still succeeds. See abort.h. */
 void migration_abort(Migration *migration);
 
-/* The bare call to libvirt, with no checks and nothing watching. It blocks. */
+/* The call to libvirt, with no checks of the guest and nothing watching. It blocks. */
 bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error);
 
 /* For tests. The caller frees the parameters with virTypedParamsFree(). */
-unsigned migration_flags(const Departure *departure);
-virTypedParameter *migration_parameters(const MigrationSpec *spec, int *count);
+unsigned migration_flags(const Departure *departure, Channel channel);
+virTypedParameter *migration_parameters(const MigrationSpec *spec, Channel channel, int *count);
 int64_t migration_downtime_ms(const MigrationSettings *settings, int iteration);

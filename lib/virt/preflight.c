@@ -1,15 +1,32 @@
 #include "virt/preflight.h"
 
+#include "virt/activation.h"
 #include "virt/disk_check.h"
 #include "virt/domain.h"
 #include "virt/domain_job.h"
 #include "virt/domain_xml.h"
 #include "virt/networks.h"
+#include "virt/pause.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
 
 #define refuse(error, ...) error_set(error, ERROR_REFUSED, __VA_ARGS__)
+
+/* Here QEMU itself can be asked whether the guest's disks are active. */
+static bool check_pause(const Departure *departure, virDomain *domain, GError **error)
+{
+    int state, reason;
+    if (departure->optional)
+        return refuse(error, "the guest is paused, so only a drain or the operator may move it");
+    if (virDomainGetState(domain, &state, &reason, 0) < 0)
+        return virt_error(error, "cannot read the guest's state");
+
+    const char *blocker = pause_blocker(state, reason, true);
+    if (!blocker && !activation_is_active(domain))
+        blocker = pause_blocker(state, reason, false);
+    return !blocker || refuse(error, "the guest %s", blocker);
+}
 
 static bool check_state(const Departure *departure, virDomain *domain, GError **error)
 {
@@ -25,7 +42,7 @@ static bool check_state(const Departure *departure, virDomain *domain, GError **
     if (departure->persistent != presence.persistent)
         return refuse(error, "the guest has been %s",
                       presence.persistent ? "defined" : "undefined");
-    return true;
+    return presence.state != PRESENCE_PAUSED || check_pause(departure, domain, error);
 }
 
 static bool check_storage(const VmNeeds *needs, const Settings *settings, GError **error)

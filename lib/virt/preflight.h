@@ -14,6 +14,7 @@ typedef struct {
     bool offline; /* it is stopped, and only its definition moves */
     bool persistent;
     const Settings *settings;
+    bool optional; /* neither a drain nor the operator asks for the move */
 } Departure;
 
 /* ERROR_REFUSED, with what stands in the way, or any error from libvirt. */

@@ -77,6 +77,8 @@ GuestCounters stats_read_guest(const virDomainStatsRecord *record, int64_t now_s
         guest.state = VM_RUNNING;
     else
         guest.state = VM_PAUSED; /* crashed and suspended guests hold their memory too */
+    guest.libvirt_state = state;
+    guest.libvirt_reason = reason;
     guest.in_transit = state == VIR_DOMAIN_PAUSED && (reason == VIR_DOMAIN_PAUSED_MIGRATION ||
                                                       reason == VIR_DOMAIN_PAUSED_STARTING_UP);
     return guest;

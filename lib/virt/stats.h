@@ -19,6 +19,8 @@ typedef struct {
     char uuid[VIR_UUID_STRING_BUFLEN];
     int id;
     VmState state;
+    int libvirt_state;
+    int libvirt_reason;
     bool in_transit; /* paused as it starts, or at either end of a migration */
     int64_t cpu_ns;
     int64_t delay_ns;

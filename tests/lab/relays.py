@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from harness import Cluster, Host, Lab
+from harness.process import POLL_S
 
 # Of libvirt's remote protocol.
 PROCEDURE_OPEN = 1
@@ -83,7 +84,7 @@ class LibvirtRelay:
 
 
 class Crossing(LibvirtRelay):
-    """Carries moves to one host: the source libvirtd's calls, and the guest's memory.
+    """Carries moves to one host: the source libvirtd's calls, and the guest's memory, which it sets to go bare.
 
     The memory is held up after its first MiB, until `release` or `cut`, so a test has all the time that it needs.
     `at_switch_over` is called when the guest has started on the target. The source then never hears of that.
@@ -93,8 +94,12 @@ class Crossing(LibvirtRelay):
         lab = cluster.lab
         super().__init__(lab, lab[name], lab.root / f"crossing-{name}.sock")
         cluster.host_config(name)["peer_uri"] = self.uri
+        cluster.config.setdefault("migration", {})["tls"] = False
         self.streams = 0
         self.holding = False
+        self.sent = bytearray()  # the first MiB of the latest stream
+        self.replies = threading.Event()  # while it is clear, the source's QEMU waits at the switch-over
+        self.replies.set()
         self.at_switch_over: Callable[[], object] | None = None
         self._address = lab[name].address
         self._port = lab.free_port()
@@ -103,6 +108,7 @@ class Crossing(LibvirtRelay):
         self._cutting = False
         serve(lab, socket.AF_INET, (self._address, self._port), self._carry)
         lab.cleanup.callback(self.cut)
+        lab.cleanup.callback(self.replies.set)
 
     def release(self) -> None:
         """Lets this move and all later ones through."""
@@ -124,13 +130,17 @@ class Crossing(LibvirtRelay):
 
     def _carry(self, source: socket.socket) -> None:
         self.streams += 1
+        self.sent.clear()
         carried = 0
         with socket.create_connection((self._address, self._qemu_port)) as target:
             while True:
-                sender = select.select([source, target], [], [])[0][0]
-                if not (data := sender.recv(1 << 18)):
+                if not (ready := select.select([source, target][:1 + self.replies.is_set()], [], [], POLL_S)[0]):
+                    continue
+                if not (data := ready[0].recv(1 << 18)):
                     return
-                (target if sender is source else source).sendall(data)
+                (target if ready[0] is source else source).sendall(data)
+                if ready[0] is source and carried < HELD_AFTER_BYTES:
+                    self.sent += data
                 carried += len(data)
                 if carried >= HELD_AFTER_BYTES and not self._decided.is_set():
                     self.holding = True

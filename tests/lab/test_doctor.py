@@ -13,7 +13,7 @@ def faults(cluster, *words, status):
             if each["level"] != "ok"}
 
 
-CLEAR_TEXT = ("warning", "encryption", None)
+TUNNELS = {("note", "encryption", name): "tunnel" for name in ("h1", "h2")}
 
 
 class DoctorTest(LabTest):
@@ -30,14 +30,19 @@ class DoctorTest(LabTest):
         self.assertEqual(set(faults(cluster, status=1)), {("problem", "daemon", None)})
 
         cluster.start()
-        self.assertEqual(set(faults(cluster, status=0)), {CLEAR_TEXT})
+        self.assertEqual(set(faults(cluster, status=0)), set(TUNNELS))
+        # The trial guest is paused, and would not survive a second move, so each trial must start its own.
         self.assertRegex(cluster.ctl("doctor", "--migrate").stdout, r"ok +trial +2 trial migrations arrived")
+        for host in cluster.lab.hosts:
+            log = (host.home / "cache/libvirt/qemu/log/placerd-trial.log").read_text()
+            self.assertEqual(re.findall(r"shutting down, reason=(\w+)", log),
+                             ["migrated", "destroyed"] if host is h1 else ["destroyed", "migrated"])
 
         cluster.host_config("h2")["peer_uri"] = h2.uri + ".gone"
         cluster.reload()
         cluster.daemon.wait_for_log("reloaded")
         found = faults(cluster, "--migrate", status=1)
-        self.assertEqual(set(found), {CLEAR_TEXT, ("warning", "migration", "h2"), ("problem", "trial", "h1")})
+        self.assertEqual(set(found), {*TUNNELS, ("warning", "migration", "h2"), ("problem", "trial", "h1")})
         self.assertIn("cannot send a guest to h2", found["problem", "trial", "h1"])
         self.assertEqual((h1.guests("--all"), h2.guests("--all")), (["web"], []))
 
@@ -70,7 +75,7 @@ class DoctorTest(LabTest):
             ("warning", "certificates", "h1"): "expires on",
             ("problem", "uuids", "h2"): "host UUID of h1",
             ("problem", "migration", "h3"): "means itself",
-            CLEAR_TEXT: "in the clear",
+            **TUNNELS,
             ("problem", "storage", "h1"): "unmounted",
             ("problem", "storage", "h2"): "unmounted",
             ("warning", "power", "h1"): "not been seen to wake",

@@ -1,8 +1,6 @@
 """What a move does to a real guest, and what becomes of one that goes wrong."""
-import shutil
-
+import qemu_tls
 from harness import DIRTY, LabTest, busy, holds_for
-from harness.process import hand_over
 from moves import Tap, ended, move, wait_for_end, wait_for_progress, wait_until_known
 
 # Slow enough that a guest which rewrites its memory never arrives.
@@ -75,27 +73,13 @@ class Definitions(Moves):
 
 
 class Transport(Moves):
-    def trust_for_migration(self, c, host, address):
-        folder = host.home / "qemu-pki"
-        folder.mkdir()
-        files = c.issue(f"qemu-{host.name}", address)
-        shutil.copy(files["ca"], folder / "ca-cert.pem")
-        for role in ("server", "client"):
-            shutil.copy(files["cert"], folder / f"{role}-cert.pem")
-            shutil.copy(files["key"], folder / f"{role}-key.pem")
-        hand_over(folder)
-        with (host.home / "config/libvirt/qemu.conf").open("a") as config:
-            config.write(f'migrate_tls_x509_cert_dir = "{folder}"\n')
-        host.libvirtd.kill()
-        host.start()
-
     def test_memory_goes_over_tls_to_the_migration_address(self):
         c = self.cluster(hosts=2, policy="none", migration={"tls": True})
         h1, h2 = c.lab.hosts
         # h2's certificate is good for this address alone, so a move by any other way would fail.
         c.host_config("h2")["migration_address"] = c.lab.address
-        self.trust_for_migration(c, h1, c.lab.address)
-        self.trust_for_migration(c, h2, c.lab.address)
+        qemu_tls.certify(c, h1, c.lab.address)
+        qemu_tls.certify(c, h2, c.lab.address)
         h1.start_guest("vm1")
         self.start(c, "vm1")
         self.assert_outcome(move(c, "vm1", "h2"), "done")

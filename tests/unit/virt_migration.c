@@ -1,15 +1,16 @@
 /* What libvirt is asked for. That it then does it is shown by tests/lab/test_migration.py. */
 #include "base/units.h"
 #include "tests/unit/suite.h"
+#include "virt/abort.h"
 #include "virt/migration.h"
 
 #define DEFINITION (VIR_MIGRATE_PERSIST_DEST | VIR_MIGRATE_UNDEFINE_SOURCE)
 #define LIVE (VIR_MIGRATE_PEER2PEER | VIR_MIGRATE_LIVE | VIR_MIGRATE_ABORT_ON_ERROR)
 
-static void assert_parameters(const MigrationSpec *spec, const char *expected)
+static void assert_parameters(const MigrationSpec *spec, Channel channel, const char *expected)
 {
     int count;
-    virTypedParameter *list = migration_parameters(spec, &count);
+    virTypedParameter *list = migration_parameters(spec, channel, &count);
     g_autoptr(GString) text = g_string_new(NULL);
     for (int i = 0; i < count; i++) {
         if (list[i].type == VIR_TYPED_PARAM_STRING)
@@ -25,15 +26,16 @@ START_TEST(flags_follow_the_guest_and_the_settings)
 {
     g_autoptr(Settings) settings = settings_new();
     Departure departure = {.persistent = true, .settings = settings};
-    ck_assert_uint_eq(migration_flags(&departure), LIVE | DEFINITION | VIR_MIGRATE_AUTO_CONVERGE);
+    ck_assert_uint_eq(migration_flags(&departure, CHANNEL_PLAIN),
+                      LIVE | DEFINITION | VIR_MIGRATE_AUTO_CONVERGE);
 
     settings->migration.auto_converge = false;
-    settings->migration.tls = true;
     departure.persistent = false;
-    ck_assert_uint_eq(migration_flags(&departure), LIVE | VIR_MIGRATE_TLS);
+    ck_assert_uint_eq(migration_flags(&departure, CHANNEL_TLS), LIVE | VIR_MIGRATE_TLS);
+    ck_assert_uint_eq(migration_flags(&departure, CHANNEL_TUNNEL), LIVE | VIR_MIGRATE_TUNNELLED);
 
     departure.persistent = departure.offline = true;
-    ck_assert_uint_eq(migration_flags(&departure),
+    ck_assert_uint_eq(migration_flags(&departure, CHANNEL_PLAIN),
                       VIR_MIGRATE_PEER2PEER | VIR_MIGRATE_OFFLINE | DEFINITION);
 }
 END_TEST
@@ -42,18 +44,84 @@ START_TEST(parameters_carry_the_bandwidth_and_the_address)
 {
     g_autoptr(Settings) settings = settings_new();
     MigrationSpec spec = {.departure.settings = settings, .peer_uri = "qemu+tls://h2:16514/system"};
-    assert_parameters(&spec, "");
+    assert_parameters(&spec, CHANNEL_PLAIN, "");
+    assert_parameters(&spec, CHANNEL_TLS, "tls.destination=h2 ");
     settings->migration.bandwidth_bytes_per_s = 125 * MIB;
-    assert_parameters(&spec, "bandwidth=125 ");
+    assert_parameters(&spec, CHANNEL_PLAIN, "bandwidth=125 ");
     settings->migration.bandwidth_bytes_per_s = KIB;
-    assert_parameters(&spec, "bandwidth=1 ");
+    spec.address = "fd00::2";
+    assert_parameters(&spec, CHANNEL_TUNNEL, "bandwidth=1 ");
 
     settings->migration.bandwidth_bytes_per_s = 0;
-    spec.address = "fd00::2";
-    assert_parameters(&spec, "migrate_uri=tcp://[fd00::2] listen_address=fd00::2 ");
-    settings->migration.tls = true;
+    assert_parameters(&spec, CHANNEL_PLAIN, "migrate_uri=tcp://[fd00::2] listen_address=fd00::2 ");
+    settings->migration.tls = MIGRATION_TLS_ALWAYS;
     spec.address = "h2-fast";
-    assert_parameters(&spec, "migrate_uri=tcp://h2-fast tls.destination=h2 ");
+    assert_parameters(&spec, CHANNEL_TLS, "tls.destination=h2 migrate_uri=tcp://h2-fast ");
+    spec.address = NULL;
+    assert_parameters(&spec, CHANNEL_TLS, "");
+}
+END_TEST
+
+/* -1 for a refusal. */
+static int chosen(MigrationTls setting, bool qemu_tls, const char *peer_uri)
+{
+    Channel channel;
+    return channel_choose(setting, qemu_tls, peer_uri, &channel, NULL) ? (int)channel : -1;
+}
+
+START_TEST(only_tls_false_sends_memory_in_the_clear)
+{
+    static const char *const private[] = {"qemu://h2/system",
+                                          "qemu+tls://h2/system",
+                                          "qemu+TLS://h2/system",
+                                          "qemu+ssh://root@h2/system",
+                                          "qemu+libssh2://h2/system",
+                                          "qemu+unix:///session?socket=/run/h2",
+                                          "qemu+tcp://127.3.0.1:9/system",
+                                          "qemu+tcp://[::1]/system",
+                                          "qemu+tcp://localhost/system"};
+    static const char *const exposed[] = {"qemu+tcp://h2/system",
+                                          "qemu+TCP://10.0.0.2/system",
+                                          "qemu+tcp://[fd00::2]/system",
+                                          "qemu+tcp://127.0.0.1.example/system",
+                                          "qemu+tcp://localhost@h2/system",
+                                          "qemu+ext:///system?command=nc",
+                                          "alias"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(private); i++)
+        ck_assert_int_eq(chosen(MIGRATION_TLS_AUTO, false, private[i]), CHANNEL_TUNNEL);
+    for (size_t i = 0; i < G_N_ELEMENTS(exposed); i++) {
+        ck_assert_int_eq(chosen(MIGRATION_TLS_AUTO, false, exposed[i]), -1);
+        ck_assert_int_eq(chosen(MIGRATION_TLS_AUTO, true, exposed[i]), CHANNEL_TLS);
+        ck_assert_int_eq(chosen(MIGRATION_TLS_ALWAYS, false, exposed[i]), CHANNEL_TLS);
+        ck_assert_int_eq(chosen(MIGRATION_TLS_NEVER, true, exposed[i]), CHANNEL_PLAIN);
+    }
+}
+END_TEST
+
+/* The reading, from 1, at which a migration is aborted that sends `step_bytes` between two. */
+static int aborted_at(MigrationPhase phase, int64_t remaining_bytes, int64_t step_bytes)
+{
+    AbortWatch watch = {0};
+    DomainJob job = {.kind = DOMAIN_JOB_LEAVING, .phase = phase};
+
+    for (int reading = 1; remaining_bytes > 0; reading++, remaining_bytes -= step_bytes) {
+        job.progress.remaining_bytes = remaining_bytes;
+        job.sent_bytes += step_bytes;
+        if (abort_is_safe(&watch, &job))
+            return reading;
+    }
+    return 0;
+}
+
+START_TEST(a_migration_is_aborted_only_far_from_its_end_or_when_stuck)
+{
+    ck_assert_int_eq(aborted_at(MIGRATION_COPYING, 3 * MIB, 256 * KIB), 2);
+    ck_assert_int_eq(aborted_at(MIGRATION_COPYING, 2 * MIB, 256 * KIB), 0);
+    ck_assert_int_eq(aborted_at(MIGRATION_COPYING, 500 * MIB, 100 * MIB), 0);
+    ck_assert_int_eq(aborted_at(MIGRATION_SWITCHING, 3 * MIB, 256 * KIB), 0);
+    for (MigrationPhase phase = MIGRATION_PREPARING; phase <= MIGRATION_SWITCHING; phase++)
+        ck_assert_int_eq(aborted_at(phase, GIB, 0), 21);
 }
 END_TEST
 
@@ -67,4 +135,6 @@ START_TEST(downtime_rises_in_steps_to_the_limit)
 END_TEST
 
 SUITE(virt_migration, flags_follow_the_guest_and_the_settings,
-      parameters_carry_the_bandwidth_and_the_address, downtime_rises_in_steps_to_the_limit)
+      parameters_carry_the_bandwidth_and_the_address, only_tls_false_sends_memory_in_the_clear,
+      a_migration_is_aborted_only_far_from_its_end_or_when_stuck,
+      downtime_rises_in_steps_to_the_limit)

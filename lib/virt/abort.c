@@ -1,0 +1,98 @@
+#include "virt/abort.h"
+
+#include "base/log.h"
+#include "base/units.h"
+
+#define READINGS_PER_S 4
+#define LEAST_MIB_PER_S 1 /* QEMU takes 0 for no limit */
+#define LEAST_DOWNTIME_MS 1
+#define MARGIN_READINGS (2 * READINGS_PER_S)
+#define STUCK_READINGS (5 * READINGS_PER_S)
+
+/*
+ * QEMU works out how much it may leave for the switch-over only as it sends, so the lower limits
+ * are known to hold only once it has sent more. Empty pages go far faster than the bandwidth.
+ */
+static bool is_far_from_end(const DomainJob *before, const DomainJob *now)
+{
+    int64_t step_bytes = before->progress.remaining_bytes - now->progress.remaining_bytes;
+
+    return now->sent_bytes > before->sent_bytes &&
+           now->progress.remaining_bytes >=
+               MARGIN_READINGS * MAX(step_bytes, LEAST_MIB_PER_S * MIB / READINGS_PER_S);
+}
+
+/*
+ * Readings are counted rather than seconds. QEMU answers none while it works on the switch-over,
+ * so that many in one phase show that it is waiting for the target or cannot converge.
+ */
+bool abort_is_safe(AbortWatch *watch, const DomainJob *job)
+{
+    DomainJob before = watch->last;
+
+    watch->readings = job->phase == before.phase ? watch->readings + 1 : 1;
+    watch->last = *job;
+    return watch->readings > STUCK_READINGS ||
+           (job->phase == MIGRATION_COPYING && watch->readings > 1 &&
+            is_far_from_end(&before, job));
+}
+
+static bool is_under_way(const DomainJob *job)
+{
+    return job->kind == DOMAIN_JOB_LEAVING && job->phase != MIGRATION_FAILED;
+}
+
+/*
+ * Reads the job afresh. libvirt puts the guest's own limits back when the copying ends, but may
+ * have done so just before they were lowered.
+ */
+static bool slow_down(virDomain *domain, DomainJob *job, GError **error)
+{
+    unsigned long mib_per_s;
+
+    if (virDomainMigrateGetMaxSpeed(domain, &mib_per_s, 0) < 0 ||
+        virDomainMigrateSetMaxDowntime(domain, LEAST_DOWNTIME_MS, 0) < 0 ||
+        virDomainMigrateSetMaxSpeed(domain, LEAST_MIB_PER_S, 0) < 0)
+        return virt_error(error, "cannot slow the migration down");
+    if (!domain_job_read(domain, job, error))
+        return false;
+    if (job->phase != MIGRATION_COPYING)
+        virDomainMigrateSetMaxSpeed(domain, mib_per_s, 0);
+    return true;
+}
+
+static bool abort_when_safe(virDomain *domain, GError **error)
+{
+    const char *name = virDomainGetName(domain);
+    AbortWatch watch = {0};
+
+    for (DomainJob job; domain_job_read(domain, &job, error);
+         g_usleep(G_USEC_PER_SEC / READINGS_PER_S)) {
+        /* Not while it prepares, because libvirt sets the bandwidth when the copying begins. */
+        if (job.phase == MIGRATION_COPYING && watch.last.phase != MIGRATION_COPYING &&
+            !slow_down(domain, &job, error))
+            return false;
+        if (!is_under_way(&job))
+            return true;
+        if (job.phase == MIGRATION_SWITCHING && watch.last.phase != MIGRATION_SWITCHING)
+            log_about(LEVEL_INFO, NULL, name,
+                      "%s is already switching over, so its migration is aborted only if it stalls",
+                      name);
+        if (abort_is_safe(&watch, &job))
+            return virDomainAbortJob(domain) == 0 ||
+                   virt_error(error, "cannot abort the migration");
+    }
+    return false;
+}
+
+bool abort_migration(virDomain *domain, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    /* Any of the calls fails if the guest leaves meanwhile. */
+    if (abort_when_safe(domain, &failure) || failure->code == ERROR_NOT_FOUND ||
+        virDomainIsActive(domain) == 0)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}

@@ -1,0 +1,67 @@
+#include "virt/channel.h"
+
+#include "virt/connection.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+static bool is_loopback(const char *host)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+
+    if (inet_pton(AF_INET, host, &v4) == 1)
+        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, host, &v6) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&v6);
+    return g_ascii_strcasecmp(host, "localhost") == 0;
+}
+
+bool channel_uri_is_private(const char *uri)
+{
+    static const char *const private[] = {"+tls", "+ssh", "+libssh", "+libssh2", "+unix", NULL};
+    g_autofree char *scheme = g_uri_parse_scheme(uri);
+    g_autofree char *host = virt_uri_host(uri);
+
+    if (!scheme)
+        return false;
+
+    /* With no transport, libvirt uses TLS to a host and a Unix socket without one. */
+    const char *transport = strchr(scheme, '+');
+    if (!transport || g_strv_contains(private, transport))
+        return true;
+    return g_str_equal(transport, "+tcp") && host && is_loopback(host);
+}
+
+/* The agent may not read them, so it only sees that they are there. */
+bool channel_has_certificates(const char *folder)
+{
+    static const char *const files[] = {"ca-cert.pem", "server-cert.pem", "server-key.pem",
+                                        "client-cert.pem", "client-key.pem"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = g_build_filename(folder, files[i], NULL);
+
+        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return false;
+    }
+    return true;
+}
+
+bool channel_choose(MigrationTls setting, bool qemu_tls, const char *peer_uri, Channel *channel,
+                    GError **error)
+{
+    if (setting == MIGRATION_TLS_NEVER)
+        *channel = CHANNEL_PLAIN;
+    else if (setting == MIGRATION_TLS_ALWAYS || qemu_tls)
+        *channel = CHANNEL_TLS;
+    else
+        *channel = CHANNEL_TUNNEL;
+    return *channel != CHANNEL_TUNNEL || channel_uri_is_private(peer_uri) ||
+           error_set(error, ERROR_REFUSED,
+                     "the guest's memory would cross the network in the clear, because %s is not "
+                     "encrypted; give the target a qemu+tls or qemu+ssh peer_uri, or give QEMU "
+                     "certificates on both hosts, or set migration.tls to false if the network is "
+                     "trusted",
+                     peer_uri);
+}

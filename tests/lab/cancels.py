@@ -1,0 +1,169 @@
+#!/usr/bin/env python3
+"""Cancels many moves at about their switch-over, moves each guest again, and fails if any guest is harmed."""
+import argparse
+import collections
+import http.client
+import json
+import random
+import re
+import socket
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from harness import DIRTY, Cluster, Host, Lab, wait_for
+from harness.process import PATIENCE_S, environment
+
+# Guests that have filled their memory copy for long enough to be aborted; the others are mostly let arrive.
+GUESTS = ["blank1", "blank2", "blank3", "blank4", "filled1", "filled2"]
+MEMORY_MIB = 16
+BANDWIDTH = "16MiB/s"
+
+
+class Events:
+    """When libvirt last began to receive each guest, and when it last paused it to switch over."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.receiving: dict[str, threading.Event] = collections.defaultdict(threading.Event)
+        self.received_at: dict[str, float] = {}
+        self.copy_times: dict[str, collections.deque[float]] = {name: collections.deque(maxlen=7) for name in GUESTS}
+        for host in lab.hosts:
+            virsh = lab.cleanup.enter_context(subprocess.Popen(
+                ["virsh", "--connect", host.uri, "event", "--loop", "--event", "lifecycle"],
+                env=environment(lab.root), stdout=subprocess.PIPE, text=True))
+            lab.cleanup.callback(virsh.kill)
+            threading.Thread(target=self._follow, args=(virsh.stdout,), daemon=True).start()
+
+    def _follow(self, lines: Any) -> None:
+        for line in lines:
+            if event := re.search(r"'(\w+)': (Started|Suspended) Migrated", line):
+                name = event[1]
+                if event[2] == "Started":
+                    self.received_at[name] = time.monotonic()
+                    self.receiving[name].set()
+                elif self.receiving[name].is_set():
+                    self.copy_times[name].append(time.monotonic() - self.received_at[name])
+
+
+class Run:
+    def __init__(self, cluster: Cluster, cancels: int) -> None:
+        self.cluster = cluster
+        self.events = Events(cluster.lab)
+        self.counts: collections.Counter[str] = collections.Counter()
+        self.wanted = cancels
+        self.lock = threading.Lock()
+
+    def call(self, method: str, path: str, **body: Any) -> Any:
+        """None if placerd refuses. placerctl takes too long to start for the moment to be hit."""
+        connection = http.client.HTTPConnection("localhost")
+        with socket.socket(socket.AF_UNIX) as connection.sock:
+            connection.sock.connect(str(self.cluster.socket))
+            connection.request(method, path, json.dumps(body) if body else None, {"Content-Type": "application/json"})
+            reply = connection.getresponse()
+            return json.load(reply) if reply.status < 300 else None
+
+    def count(self, what: str) -> None:
+        with self.lock:
+            self.counts[what] += 1
+            if what == "cancels" and self.counts[what] % 100 == 0:
+                print(self.summary(), flush=True)
+
+    def summary(self) -> str:
+        return ", ".join(f"{self.counts[what]} {what}" for what in ("cancels", "stayed", "arrived", "lost"))
+
+    def move(self, name: str, target: Host, cancel_after_s: float | None = None) -> tuple[bool, str]:
+        """Returns whether a cancellation was taken, and the stage in which the move ended."""
+        self.events.receiving[name].clear()
+        wait_for(lambda: self.call("POST", "/v1/migrate", vm=name, host=target.name) is not None,
+                 f"placerd to accept a move of {name}", 2 * PATIENCE_S)
+        cancelled = False
+        if cancel_after_s is not None and self.events.receiving[name].wait(PATIENCE_S):
+            time.sleep(max(0, self.events.received_at[name] + cancel_after_s - time.monotonic()))
+            cancelled = self.call("POST", "/v1/cancel", vm=name) is not None
+        try:
+            wait_for(lambda: not self.is_moving(name), f"the move of {name} to end", 2 * PATIENCE_S)
+        except AssertionError:
+            return cancelled, "hung"
+        return cancelled, self.call("GET", f"/v1/history?vm={name}&limit=1")["operations"][-1]["stage"]
+
+    def is_moving(self, name: str) -> bool:
+        return any(each.get("vm") == name for each in self.call("GET", "/v1/status")["operations"])
+
+    def moment(self, name: str, rng: random.Random) -> float:
+        """Most fall within milliseconds of the usual switch-over, and the rest anywhere in the copying."""
+        usual_s = statistics.median(self.events.copy_times[name])
+        return usual_s + rng.uniform(-0.015, 0.005) if rng.random() < 0.75 else rng.uniform(0, usual_s)
+
+    def round(self, name: str, source: Host, target: Host, rng: random.Random) -> bool:
+        """Ends with the guest on the target, unless it is lost. The next round moves it again."""
+        if self.events.copy_times[name]:
+            cancelled, stage = self.move(name, target, self.moment(name, rng))
+            if cancelled:
+                self.count("cancels")
+                self.count("arrived" if stage == "done" else "stayed")
+            if stage == "done":
+                return True
+        return self.move(name, target)[1] == "done" if name in source.guests() else False
+
+    def start(self, name: str, host: Host) -> None:
+        host.virsh("start", name)
+        if name.startswith("filled"):
+            host.set_load(name, DIRTY)
+        host.set_load(name, 0)
+
+    def replace(self, name: str, host: Host) -> None:
+        self.count("lost")
+        log = (host.home / f"cache/libvirt/qemu/log/{name}.log").read_text().splitlines()
+        print(f"{name} is lost, and is {host.virsh('domstate', '--reason', name).strip()}:", *log[-2:],
+              sep="\n    ", flush=True)
+        if name in host.guests("--state-running", "--state-paused"):
+            host.virsh("destroy", name)
+        wait_for(lambda: not self.is_moving(name), f"placerd to give {name} up")
+        self.start(name, host)
+
+    def work(self, name: str) -> None:
+        rng = random.Random(name)
+        # Two hosts each, because placerd sends no guest to a host that another is leaving.
+        source, target = self.cluster.lab.hosts[2 * GUESTS.index(name):][:2]
+        source.define_guest(name, memory_mib=MEMORY_MIB)
+        self.start(name, source)
+        last = False
+        while not last:
+            last = self.counts["cancels"] >= self.wanted
+            if self.move(name, target)[1] == "done" if last else self.round(name, source, target, rng):
+                source, target = target, source
+                continue
+            self.replace(name, source)
+
+
+def run_with(tls: bool | None, cancels: int) -> int:
+    """Returns the number of guests that were harmed."""
+    with Lab(2 * len(GUESTS)) as lab:
+        cluster = Cluster(lab, policy="none", migration={"tls": tls, "bandwidth": BANDWIDTH, "backoff": "0s"})
+        for agent in cluster.agent_configs.values():
+            agent["interval"] = "5s"
+        cluster.start()
+        run = Run(cluster, cancels)
+        with ThreadPoolExecutor(len(GUESTS)) as pool:
+            list(pool.map(run.work, GUESTS))
+        # These guests never write, so placerd can mend in time what would kill others.
+        inactive = len(cluster.daemon.lines("inactive disks"))
+        cluster.close()
+    print(f"migration.tls {'at its default' if tls is None else 'false'}: {run.summary()}, "
+          f"{inactive} left with inactive disks", flush=True)
+    return run.counts["lost"] + inactive
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cancels", type=int, nargs="?", default=2000)
+    cancels = parser.parse_args().cancels
+    sys.exit(1 if run_with(None, cancels // 2) + run_with(False, cancels - cancels // 2) else 0)
+
+
+if __name__ == "__main__":
+    main()

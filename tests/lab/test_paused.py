@@ -1,0 +1,120 @@
+"""A paused guest is moved only where that is known to be safe. See docs/migration.md."""
+from harness import LabTest, holds_for
+from moves import Tap, ended, move, wait_for_end, wait_until_known
+from relays import Crossing
+
+NOT_RUN = "may not have run since it came to its host.*resume it first"
+
+
+def blockers(c):
+    return {vm["name"]: " ".join(vm["blockers"]) for vm in c.json("vms")["vms"] if "blockers" in vm}
+
+
+def state(host, name):
+    return host.virsh("domstate", "--reason", name).strip()
+
+
+def start_and_pause(host, name):
+    host.start_guest(name, load=0.1)
+    host.virsh("suspend", name)
+
+
+class Paused(LabTest):
+    def test_it_is_drained_once_and_then_blocks_until_it_is_resumed(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1, h2 = c.lab.hosts
+        start_and_pause(h1, "vm1")
+        c.start()
+        wait_until_known(c, "vm1")
+        c.ctl("drain", "h1")
+        self.assertEqual(wait_for_end(c)["stage"], "done")
+        self.assertEqual(state(h2, "vm1"), "paused (user)", "just as it was where it had run")
+        c.wait(lambda: blockers(c), "the blocker")
+        c.ctl("undrain", "h1")
+
+        self.assertRegex(c.ctl("drain", "h2", "--check", status=1).stdout, NOT_RUN)
+        self.assertRegex(c.ctl("vms").stdout, NOT_RUN)
+        self.assertRegex(c.ctl("explain", "vm1").stdout, NOT_RUN)
+        self.assertRegex(c.ctl("migrate", "vm1", "h1", status=1).stderr, NOT_RUN)
+        c.ctl("drain", "h2", status=None)
+        holds_for(lambda: len(c.json("history")["operations"]) == 1, "the guest is left alone", 2)
+
+        h2.virsh("resume", "vm1")
+        self.assertEqual(wait_for_end(c, 2)["stage"], "done")
+        self.assertEqual((h1.guests(), h1.load("vm1")), (["vm1"], 0.1))
+
+    def test_each_kind_of_pause_is_told_apart_even_after_libvirtd_restarts(self):
+        c = self.cluster(hosts=2, policy="none")
+        lab = c.lab
+        h1, h2 = lab.hosts
+        start_and_pause(h1, "ran")
+        start_and_pause(h2, "arrived")
+        h2.migrate("arrived", h1)
+        h1.define_guest("unstarted")
+        h1.virsh("start", "--paused", "unstarted")
+        start_and_pause(h1, "restored")
+        h1.virsh("save", "restored", h1.home / "saved")
+        h1.virsh("restore", h1.home / "saved")
+        h1.start_guest("crashed", load=0.1, extra="<on_crash>preserve</on_crash>", devices="<panic model='isa'/>")
+        h1.virsh("qemu-monitor-command", "crashed", "--hmp", "o /b 0x505 1")
+        h1.start_guest("asleep", load=0.1, extra="<features><acpi/></features><pm><suspend-to-mem enabled='yes'/></pm>")
+        h1.virsh("qemu-monitor-command", "asleep", "--hmp", "o /h 0x604 0x2400")
+        self.pause_on_a_disk_error(lab, h1, "failing")
+
+        expected = {"arrived": NOT_RUN, "unstarted": NOT_RUN, "restored": "a migration or a restore; resume it",
+                    "crashed": "has crashed", "asleep": "dompmwakeup", "failing": "disk error"}
+        c.start()
+        for _ in range(2):
+            c.wait(lambda: set(blockers(c)) == set(expected), "the blockers")
+            for name, blocker in blockers(c).items():
+                self.assertRegex(blocker, expected[name])
+            c.daemon.stop()
+            h1.libvirtd.kill()
+            h1.start()
+            c.start_daemon()
+            c.wait_until_reported("h1", "h2")
+        self.assertEqual(move(c, "ran", "h2")["stage"], "done")
+
+    def pause_on_a_disk_error(self, lab, host, name):
+        path = host.home / "nbd"
+        server = lab.process("qemu-nbd", ["qemu-nbd", "-rt", "-f", "raw", "-k", path, lab.image], unprivileged=True)
+        server.start()
+        server.wait_until(path.exists, "qemu-nbd")
+        xml = lab.domain_xml(name).replace("type='file'", "type='network'").replace(
+            "type='raw'", "type='raw' rerror_policy='stop'").replace(
+            f'<source file="{lab.image}"/>', f"<source protocol='nbd'><host transport='unix' socket='{path}'/></source>")
+        host.virsh("create", "--paused", "/dev/stdin", stdin=xml)
+        server.kill()
+        host.virsh("resume", name)
+
+    def test_the_last_check_asks_qemu_after_a_move_that_failed_at_its_switch_over(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1, h2 = c.lab.hosts
+        crossing = Crossing(c, "h2")
+        crossing.release()
+        crossing.at_switch_over = lambda: h2.virsh("destroy", "vm1")
+        start_and_pause(h1, "vm1")
+        c.start()
+        wait_until_known(c, "vm1")
+        self.assertEqual(move(c, "vm1", "h2")["stage"], "failed")
+        crossing.at_switch_over = None
+        h2.virsh("undefine", "vm1")
+
+        self.assertRegex(move(c, "vm1", "h2")["detail"], NOT_RUN)
+        h1.virsh("resume", "vm1")
+        self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
+        self.assertEqual(h2.load("vm1"), 0.1)
+
+    def test_an_optional_move_is_refused_if_the_guest_is_paused_at_the_last_moment(self):
+        c = self.cluster(hosts=2, rules=[{"name": "home", "type": "only-on", "vms": ["vm1"], "hosts": ["h2"]}],
+                         mode="approve")
+        h1, h2 = c.lab.hosts
+        h1.start_guest("vm1")
+        tap = Tap(c, "h1")
+        c.start()
+        c.daemon.wait_for_log("awaiting approval")
+        tap.before_write = lambda: h1.virsh("suspend", "vm1")
+        c.ctl("approve", "--all")
+        c.wait(lambda: ended(c), "the move to end", 90)
+        self.assertIn("only a drain or the operator may move it", ended(c)[0].get("detail") or "")
+        self.assertEqual((h1.guests("--state-paused"), h2.guests("--all")), (["vm1"], []))
