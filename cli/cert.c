@@ -2,10 +2,12 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "net/authority.h"
+#include "virt/channel.h"
 
 typedef enum {
     CERT_CA,
     CERT_ISSUE,
+    CERT_QEMU,
     CERT_REVOKE,
 } CertAction;
 
@@ -35,24 +37,43 @@ static bool create(const Cli *cli, const char *directory, GError **error)
     return true;
 }
 
-static bool issue(const Cli *cli, const char *directory, GStrv addresses, const char *lifetime,
-                  GError **error)
+static bool parse_lifetime(const Cli *cli, const char *lifetime, int64_t *lifetime_s,
+                           GError **error)
 {
-    const char *name = cli->words[1];
     int64_t lifetime_ms = CERTIFICATE_LIFETIME_S * SECOND_MS;
     if (lifetime && !units_parse_duration(lifetime, &lifetime_ms, error)) {
         g_prefix_error(error, "--lifetime: ");
         return false;
     }
-    if (lifetime_ms < SECOND_MS)
-        return cli_misuse(cli, error, "--lifetime must be at least 1s");
-    if (!authority_issue(directory, name, (const char *const *)addresses, lifetime_ms / SECOND_MS,
-                         error))
+    *lifetime_s = lifetime_ms / SECOND_MS;
+    return *lifetime_s > 0 || cli_misuse(cli, error, "--lifetime must be at least 1s");
+}
+
+static bool issue(const Cli *cli, const char *directory, GStrv addresses, int64_t lifetime_s,
+                  GError **error)
+{
+    const char *name = cli->words[1];
+    if (!authority_issue(directory, name, (const char *const *)addresses, lifetime_s, error))
         return false;
 
     g_autofree char *certificate = g_strconcat(name, ".pem", NULL);
     g_autofree char *key = g_strconcat(name, ".key", NULL);
     report_files(cli, directory, certificate, key, "Copy them to that machine, with ca.pem.");
+    return true;
+}
+
+static bool issue_for_qemu(const Cli *cli, const char *directory, GStrv addresses,
+                           int64_t lifetime_s, GError **error)
+{
+    const char *name = cli->words[1];
+    g_autofree char *authority = g_build_filename(directory, AUTHORITY_FOR_QEMU, NULL);
+    g_autofree char *folder = g_build_filename(authority, name, NULL);
+    if (!authority_issue_for_qemu(authority, name, (const char *const *)addresses, lifetime_s,
+                                  folder, error))
+        return false;
+    report_files(cli, authority, name, NULL,
+                 "Copy its files to " QEMU_CERT_DIR
+                 " on that host, where QEMU's group must be able to read them.");
     return true;
 }
 
@@ -72,14 +93,14 @@ static bool revoke_one(const Cli *cli, const char *directory, GError **error)
 
 static bool run(Cli *cli, GError **error)
 {
-    static const char *const actions[] = {"ca", "issue", "revoke", NULL};
+    static const char *const actions[] = {"ca", "issue", "qemu", "revoke", NULL};
     g_autofree char *directory = NULL;
     g_autofree char *lifetime = NULL;
     g_auto(GStrv) addresses = NULL;
     const GOptionEntry options[] = {
         {"dir", 0, 0, G_OPTION_ARG_FILENAME, &directory, "The authority's directory", "DIR"},
         {"address", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &addresses,
-         "A name or IP address that agents dial; may be repeated", "ADDRESS"},
+         "A name or IP address that others dial; may be repeated", "ADDRESS"},
         {"lifetime", 0, 0, G_OPTION_ARG_FILENAME, &lifetime,
          "How long the certificate lasts (default: 1825d)", "DURATION"},
         G_OPTION_ENTRY_NULL,
@@ -94,13 +115,18 @@ static bool run(Cli *cli, GError **error)
     if (cli->word_count != (action == CERT_CA ? 1 : 2))
         return cli_misuse(cli, error, "cert %s takes %s name", actions[action],
                           action == CERT_CA ? "no" : "a");
-    if (action != CERT_ISSUE && (addresses || lifetime))
-        return cli_misuse(cli, error, "--address and --lifetime go with cert issue");
+    if (action != CERT_ISSUE && action != CERT_QEMU && (addresses || lifetime))
+        return cli_misuse(cli, error, "--address and --lifetime go with cert issue and cert qemu");
 
+    int64_t lifetime_s = 0;
+    if (!parse_lifetime(cli, lifetime, &lifetime_s, error))
+        return false;
     if (action == CERT_CA)
         return create(cli, directory, error);
     if (action == CERT_ISSUE)
-        return issue(cli, directory, addresses, lifetime, error);
+        return issue(cli, directory, addresses, lifetime_s, error);
+    if (action == CERT_QEMU)
+        return issue_for_qemu(cli, directory, addresses, lifetime_s, error);
     return revoke_one(cli, directory, error);
 }
 
@@ -108,16 +134,21 @@ const CliCommand cert_command = {
     .name = "cert",
     .usage = "ca --dir DIR\n"
              "issue NAME --dir DIR [--address ADDRESS]... [--lifetime DURATION]\n"
+             "qemu NAME --dir DIR [--address ADDRESS]... [--lifetime DURATION]\n"
              "revoke NAME|FILE.pem --dir DIR",
     .summary = "Make a certificate authority, and issue and revoke certificates",
     .details =
         "An agent's certificate carries its host's name as placerd.yaml has it. The daemon's\n"
         "also needs each address that agents dial; with no --address it serves on loopback.\n"
+        "`qemu` makes what a host's QEMU needs to encrypt migrations, from an authority of its "
+        "own\n"
+        "in DIR/qemu. NAME or an --address must be the host in its peer_uri.\n"
         "No certificate or key is ever overwritten. Needs no daemon.",
     .examples =
         "placerctl cert ca --dir pki\n"
         "placerctl cert issue daemon --dir pki --address control.example --address 10.0.0.1\n"
         "placerctl cert issue h1 --dir pki\n"
+        "placerctl cert qemu h1 --dir pki --address h1.example\n"
         "placerctl cert revoke h1 --dir pki",
     .run = run,
 };

@@ -88,8 +88,9 @@ GString *site_daemon_config(const Site *site)
 
     add_listen(out, site);
     g_string_append(out, "\n"
-                         "# The dashboard and /metrics: read-only, with no authentication.\n"
-                         "http: 127.0.0.1:7448\n"
+                         "# The dashboard and /metrics. Whoever can connect reads them, with no "
+                         "authentication.\n"
+                         "#http: 127.0.0.1:7448\n"
                          "\n"
                          "tls:\n"
                          "  ca: placerd/pki/ca.pem\n"

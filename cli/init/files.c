@@ -5,6 +5,7 @@
 #include "cli/init/site.h"
 
 #include "base/file.h"
+#include "base/strings.h"
 #include "base/units.h"
 #include "net/authority.h"
 
@@ -84,6 +85,21 @@ static bool write_daemon(const Site *site, const char *authority, const char *ro
            put(root, "placerd.yaml", config, error);
 }
 
+/* For every name by which the other hosts may know it. */
+static bool write_qemu(const SiteHost *host, const char *authority, const char *pki, GError **error)
+{
+    g_autofree char *directory = g_build_filename(authority, AUTHORITY_FOR_QEMU, NULL);
+    g_autofree char *folder = g_build_filename(pki, "qemu", NULL);
+    g_autofree char *dialled = virt_uri_host(host->uri);
+    g_auto(GStrv) addresses = NULL;
+
+    strings_add(&addresses, host->survey.hostname);
+    if (dialled)
+        strings_add(&addresses, dialled);
+    return authority_issue_for_qemu(directory, host->name, (const char *const *)addresses,
+                                    CERTIFICATE_LIFETIME_S, folder, error);
+}
+
 static bool write_agent(const Site *site, const SiteHost *host, const char *authority,
                         const char *root, GError **error)
 {
@@ -93,6 +109,7 @@ static bool write_agent(const Site *site, const SiteHost *host, const char *auth
     g_autoptr(GString) config = site_agent_config(site, host);
 
     return equip(authority, host->name, no_addresses, pki, "agent", error) &&
+           write_qemu(host, authority, pki, error) &&
            put(folder, "placer-agent.yaml", config, error);
 }
 

@@ -2,6 +2,7 @@
 #include "cli/init/site.h"
 #include "cli/output.h"
 #include "net/address.h"
+#include "virt/channel.h"
 
 #define DEFAULT_DIRECTORY "placerd-site"
 
@@ -47,6 +48,23 @@ static void print_agent_steps(const SiteHost *host, const char *directory)
             directory, name);
 }
 
+/* A site may have its own certificates there already. */
+static void print_qemu_step(const SiteHost *host)
+{
+    g_autofree char *dialled = virt_uri_host(host->uri);
+    g_autofree char *login = g_strconcat("root@", dialled ? dialled : "", NULL);
+    g_autofree char *machine = for_shell(login);
+    g_autofree char *command =
+        g_strdup_printf("test -e " QEMU_CERT_DIR " || %sinstall -D -g %d -m 640 -t " QEMU_CERT_DIR
+                        " /etc/placerd/pki/qemu/*",
+                        dialled ? "" : "sudo ", host->survey.qemu_gid);
+
+    if (dialled)
+        output_line("     ssh %s '%s'", machine, command);
+    else
+        output_line("     %s", command);
+}
+
 static void print_next_steps(const Site *site, const char *typed)
 {
     g_autofree char *directory = for_shell(typed);
@@ -63,7 +81,12 @@ static void print_next_steps(const Site *site, const char *typed)
     output_line("3. Start the agents:");
     for (unsigned i = 0; i < site->hosts->len; i++)
         print_agent_steps(site->hosts->pdata[i], directory);
-    output_line("4. Run `sudo placerctl doctor`, and keep %s/authority safe.", directory);
+    output_line(
+        "4. Give QEMU its certificates. Without them, guests' memory takes libvirt's slower "
+        "tunnel:");
+    for (unsigned i = 0; i < site->hosts->len; i++)
+        print_qemu_step(site->hosts->pdata[i]);
+    output_line("5. Run `sudo placerctl doctor`, and keep %s/authority safe.", directory);
 }
 
 static bool run(Cli *cli, GError **error)
@@ -106,8 +129,10 @@ const CliCommand init_command = {
     .summary = "Ask the hosts about themselves, and write a first configuration",
     .details =
         "Writes placerd.yaml, a certificate authority, and for each host its agent's file and\n"
-        "certificate, laid out to be copied into /etc. It only reads from the hosts, overwrites\n"
-        "nothing, and needs no daemon. A host is named after its URI unless NAME is given.",
+        "the certificates of its agent and its QEMU, laid out to be copied into /etc. It only "
+        "reads\n"
+        "from the hosts, overwrites nothing, and needs no daemon. A host is named after its URI\n"
+        "unless NAME is given.",
     .examples = "placerctl init qemu+tls://h1/system qemu+tls://h2/system qemu+tls://h3/system\n"
                 "placerctl init --address 10.0.0.1 h1=qemu:///system h2=qemu+ssh://10.0.0.2/system",
     .run = run,

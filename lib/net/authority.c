@@ -57,10 +57,24 @@ static bool write_new(const char *path, const Pem *pem, int mode, GError **error
            error_set(error, ERROR_FAILED, "cannot write %s: %s", path, g_strerror(cause));
 }
 
-static bool save_pair(const KeyPair *pair, const char *directory, const char *name, GError **error)
+static bool make_directory(const char *path, GError **error)
 {
-    g_autofree char *certificate_path = path_of(directory, name, ".pem");
-    g_autofree char *key_path = path_of(directory, name, ".key");
+    return g_mkdir_with_parents(path, 0755) == 0 ||
+           error_set(error, ERROR_FAILED, "cannot make %s: %s", path, g_strerror(errno));
+}
+
+typedef struct {
+    const char *certificate;
+    const char *key;
+} Suffixes;
+
+static const Suffixes own_suffixes = {".pem", ".key"};
+
+static bool save_pair(const KeyPair *pair, const char *directory, const char *name,
+                      const Suffixes *suffixes, GError **error)
+{
+    g_autofree char *certificate_path = path_of(directory, name, suffixes->certificate);
+    g_autofree char *key_path = path_of(directory, name, suffixes->key);
     g_auto(Pem) certificate = {0};
     g_auto(Pem) key = {0};
     if (!check(gnutls_x509_crt_export2(pair->certificate, GNUTLS_X509_FMT_PEM, &certificate),
@@ -156,8 +170,8 @@ static bool save_revocations(gnutls_x509_crl_t crl, const KeyPair *ca, const cha
 
 bool authority_create(const char *directory, GError **error)
 {
-    if (g_mkdir_with_parents(directory, 0755) < 0)
-        return error_set(error, ERROR_FAILED, "cannot make %s: %s", directory, g_strerror(errno));
+    if (!make_directory(directory, error))
+        return false;
 
     const char *const files[] = {"ca.pem", "ca.key", "crl.pem"};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
@@ -176,7 +190,7 @@ bool authority_create(const char *directory, GError **error)
            check(gnutls_x509_crt_set_key_usage(ca.certificate,
                                                GNUTLS_KEY_KEY_CERT_SIGN | GNUTLS_KEY_CRL_SIGN),
                  error) &&
-           sign(&ca, &ca, error) && save_pair(&ca, directory, "ca", error) &&
+           sign(&ca, &ca, error) && save_pair(&ca, directory, "ca", &own_suffixes, error) &&
            check(gnutls_x509_crl_init(&crl), error) && save_revocations(crl, &ca, directory, error);
 }
 
@@ -235,29 +249,55 @@ static bool check_name(const char *name, GError **error)
     return true;
 }
 
+/* libvirt and QEMU demand keyEncipherment, although no such key is ever used for it. */
 static bool set_purposes(gnutls_x509_crt_t certificate, GError **error)
 {
+    unsigned usage = GNUTLS_KEY_DIGITAL_SIGNATURE | GNUTLS_KEY_KEY_ENCIPHERMENT;
     return check(gnutls_x509_crt_set_basic_constraints(certificate, false, -1), error) &&
-           check(gnutls_x509_crt_set_key_usage(certificate, GNUTLS_KEY_DIGITAL_SIGNATURE), error) &&
+           check(gnutls_x509_crt_set_key_usage(certificate, usage), error) &&
            check(gnutls_x509_crt_set_key_purpose_oid(certificate, GNUTLS_KP_TLS_WWW_SERVER, false),
                  error) &&
            check(gnutls_x509_crt_set_key_purpose_oid(certificate, GNUTLS_KP_TLS_WWW_CLIENT, false),
                  error);
 }
 
-bool authority_issue(const char *directory, const char *name, const char *const *addresses,
-                     int64_t lifetime_s, GError **error)
+static bool make_pair(const char *directory, const char *name, const char *const *addresses,
+                      int64_t lifetime_s, KeyPair *pair, GError **error)
 {
     g_auto(KeyPair) ca = {0};
     if (!check_name(name, error) || !load_authority(directory, &ca, error))
         return false;
 
     time_t ca_expiry_s = gnutls_x509_crt_get_expiration_time(ca.certificate);
+    return begin_pair(pair, name, MIN(time(NULL) + lifetime_s, ca_expiry_s), error) &&
+           add_names(pair->certificate, name, addresses, error) &&
+           set_purposes(pair->certificate, error) && sign(pair, &ca, error);
+}
+
+bool authority_issue(const char *directory, const char *name, const char *const *addresses,
+                     int64_t lifetime_s, GError **error)
+{
     g_auto(KeyPair) pair = {0};
-    return begin_pair(&pair, name, MIN(time(NULL) + lifetime_s, ca_expiry_s), error) &&
-           add_names(pair.certificate, name, addresses, error) &&
-           set_purposes(pair.certificate, error) && sign(&pair, &ca, error) &&
-           save_pair(&pair, directory, name, error);
+    return make_pair(directory, name, addresses, lifetime_s, &pair, error) &&
+           save_pair(&pair, directory, name, &own_suffixes, error);
+}
+
+bool authority_issue_for_qemu(const char *directory, const char *name, const char *const *addresses,
+                              int64_t lifetime_s, const char *folder, GError **error)
+{
+    static const Suffixes suffixes = {"-cert.pem", "-key.pem"};
+    g_autofree char *ca_path = path_of(directory, "ca", ".pem");
+    g_autofree char *copy_path = path_of(folder, "ca", suffixes.certificate);
+    g_auto(KeyPair) pair = {0};
+    g_auto(Pem) ca = {0};
+
+    return check_name(name, error) &&
+           (access(ca_path, F_OK) == 0 || authority_create(directory, error)) &&
+           make_pair(directory, name, addresses, lifetime_s, &pair, error) &&
+           pem_read(ca_path, &ca, error) && make_directory(folder, error) &&
+           write_new(copy_path, &ca, 0644, error) &&
+           save_pair(&pair, folder, "server", &suffixes, error) &&
+           save_pair(&pair, folder, "client", &suffixes, error);
 }
 
 static bool load_revocations(gnutls_x509_crl_t crl, const char *directory, GError **error)

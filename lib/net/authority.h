@@ -23,5 +23,18 @@ bool authority_create(const char *directory, GError **error);
 bool authority_issue(const char *directory, const char *name, const char *const *addresses,
                      int64_t lifetime_s, GError **error);
 
+/*
+ * QEMU has an authority of its own, in this folder of placerd's. A guest that breaks into its QEMU
+ * can read the key, which must therefore not pass for an agent's or the daemon's.
+ */
+#define AUTHORITY_FOR_QEMU "qemu"
+
+/*
+ * Fills `folder` with what one host's QEMU needs to send and receive guests under TLS, by the names
+ * that QEMU looks for. The authority in `directory` is made if there is none.
+ */
+bool authority_issue_for_qemu(const char *directory, const char *name, const char *const *addresses,
+                              int64_t lifetime_s, const char *folder, GError **error);
+
 /* Adds the certificate in the file at `path` to crl.pem, unless it is there already. */
 bool authority_revoke(const char *directory, const char *path, GError **error);

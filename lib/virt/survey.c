@@ -6,6 +6,18 @@
 
 #include <string.h>
 
+/* libvirt gives the owner of its QEMU processes as "+UID:+GID". */
+static int read_qemu_gid(virConnect *connection)
+{
+    g_autofree char *xml = virConnectGetCapabilities(connection);
+    g_autoptr(xmlDoc) document = xml ? xml_parse(xml, strlen(xml), "capabilities", NULL) : NULL;
+    g_autofree char *owner =
+        document ? xml_text(xmlDocGetRootElement(document), "host/secmodel[model='dac']/baselabel")
+                 : NULL;
+    const char *colon = owner ? strchr(owner, ':') : NULL;
+    return colon ? (int)g_ascii_strtoll(colon + 1, NULL, 10) : 0;
+}
+
 bool survey_take(virConnect *connection, Survey *survey, GError **error)
 {
     if (!(survey->facts = host_facts_inspect(connection, error)))
@@ -13,6 +25,7 @@ bool survey_take(virConnect *connection, Survey *survey, GError **error)
     g_clear_pointer(&survey->facts->boot_id, g_free);
     virConnectGetLibVersion(connection, &survey->libvirt_version);
     virConnectGetVersion(connection, &survey->qemu_version);
+    survey->qemu_gid = read_qemu_gid(connection);
     survey->hostname = virConnectGetHostname(connection);
     return survey->hostname || virt_error(error, "cannot read the host's name");
 }

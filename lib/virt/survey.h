@@ -12,6 +12,7 @@ typedef struct {
     char *hostname;
     unsigned long libvirt_version; /* major * 1,000,000 + minor * 1,000 + release; 0 if unknown */
     unsigned long qemu_version;
+    int qemu_gid; /* of the group that QEMU runs in; root's if libvirt does not say */
 } Survey;
 
 bool survey_take(virConnect *connection, Survey *survey, GError **error);

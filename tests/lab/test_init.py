@@ -1,5 +1,6 @@
 """placerctl init, against real hosts."""
 import json
+import socket
 import stat
 
 from harness import LabTest
@@ -18,11 +19,16 @@ class InitTest(LabTest):
         printed = cluster.run("placerctl", "init", f"one={h1.uri}", f"two={h2.uri}", "--address", cluster.listen).stdout
         self.assertRegex(printed, r"one: \d+ threads?, .*, 1 guest\n")
         self.assertIn("sudo cp -r placerd-site/agents/two/* /etc", printed)
+        self.assertIn("test -e /etc/pki/qemu || sudo install -D -g", printed)
 
         site = lab.root / "placerd-site"
+        pki = site / "agents/one/placerd/pki"
+        self.assertNotEqual((pki / "qemu/ca-cert.pem").read_text(), (pki / "ca.pem").read_text(),
+                            "QEMU's key must not pass for an agent's")
         keys = sorted(path.relative_to(site).as_posix() for path in site.rglob("*.key"))
         self.assertEqual(keys, ["agents/one/placerd/pki/agent.key", "agents/two/placerd/pki/agent.key",
-                                "authority/ca.key", "placerd/pki/daemon.key"])
+                                "authority/ca.key", "authority/qemu/ca.key", "placerd/pki/daemon.key"])
+        keys += [f"agents/one/placerd/pki/qemu/{role}-key.pem" for role in ("server", "client")]
         self.assertEqual({stat.S_IMODE((site / key).stat().st_mode) for key in keys}, {0o600})
 
         config = site / "placerd.yaml"
@@ -39,6 +45,9 @@ class InitTest(LabTest):
             cluster.process(name, "placer-agent", "--config", site / "agents" / name / "placer-agent.yaml").start()
         cluster.wait_until_reported("one", "two")
         self.assertEqual(cluster.json("status")["mode"], "dry-run")
+        self.assertIn("\n#http: 127.0.0.1:7448\n", text)
+        host, port = cluster.http.split(":")
+        self.assertRaises(ConnectionRefusedError, socket.create_connection, (host, int(port)))
         self.assertEqual(cluster.json("snapshot")["settings"]["shared_storage"], [str(lab.storage)])
         self.assertEqual([(vm["name"], vm["host"]) for vm in cluster.json("vms")["vms"]], [("web", "one")])
 

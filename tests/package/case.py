@@ -73,7 +73,7 @@ class PackageTest(unittest.TestCase):
         """Runs `placerctl init`, and then each command that it prints, as it prints it."""
         printed = self.operate("placerctl init " + " ".join(uris))
         steps = re.findall(r"(?m)^     (\S.*)", printed)
-        self.assertEqual(len(steps), 1 + len(uris), printed)
+        self.assertEqual(len(steps), 1 + 2 * len(uris), printed)
         self.operate("sed -i 's|^  #- /srv/images$|  - /srv/images|' placerd-site/placerd.yaml")
         for step in steps:
             self.operate(step)

@@ -47,8 +47,12 @@ class FirstRun(PackageTest):
         print(self.operate("sudo placerctl doctor", status=1))
 
     def check_migration(self):
+        self.wait(lambda: all(host["qemu_tls"] for host in self.ask("doctor")["migration"]["hosts"]),
+                  "the agents to see QEMU's certificates")
         print(self.operate("sudo placerctl doctor"))
         self.assertEqual(self.problems("--migrate"), set())
+        self.assertEqual([each["message"] for each in self.ask("doctor")["findings"] if each["check"] == "encryption"],
+                         ["guests' memory comes to it under QEMU's TLS"] * 2)
         self.control.run("sed -i 's/^mode: dry-run/mode: active/' /etc/placerd.yaml")
         self.reconfigure("")
         self.operate("sudo placerctl drain h2 --wait")
