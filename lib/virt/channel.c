@@ -20,7 +20,7 @@ static bool is_loopback(const char *host)
 bool channel_uri_is_private(const char *uri)
 {
     static const char *const private[] = {"+tls", "+ssh", "+libssh", "+libssh2", "+unix", NULL};
-    g_autofree char *scheme = g_uri_parse_scheme(uri);
+    const char *scheme = g_uri_peek_scheme(uri);
     g_autofree char *host = virt_uri_host(uri);
 
     if (!scheme)

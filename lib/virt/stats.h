@@ -19,13 +19,13 @@ typedef struct {
     char uuid[VIR_UUID_STRING_BUFLEN];
     int id;
     VmState state;
-    int libvirt_state;
-    int libvirt_reason;
     bool in_transit; /* paused as it starts, or at either end of a migration */
     int64_t cpu_ns;
     int64_t delay_ns;
     int64_t resident_bytes;
     int64_t touched_bytes; /* what it has lately said, through its balloon, is not free */
+    int libvirt_state;
+    int libvirt_reason;
 } GuestCounters;
 
 typedef virDomainStatsRecordPtr StatsRecords; /* an array, which ends in NULL */
