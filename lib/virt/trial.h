@@ -1,6 +1,7 @@
 /*
  * A trial migration. The guest is a small, paused one with no disk or network, which is made for
- * the purpose and destroyed afterwards. No other guest is touched. These block.
+ * the purpose and destroyed afterwards. Each is moved once, so the second move that kills a paused
+ * guest (see pause.h) never comes. No other guest is touched. These block.
  */
 #pragma once
 

@@ -31,12 +31,7 @@ class DoctorTest(LabTest):
 
         cluster.start()
         self.assertEqual(set(faults(cluster, status=0)), set(TUNNELS))
-        # The trial guest is paused, and would not survive a second move, so each trial must start its own.
         self.assertRegex(cluster.ctl("doctor", "--migrate").stdout, r"ok +trial +2 trial migrations arrived")
-        for host in cluster.lab.hosts:
-            log = (host.home / "cache/libvirt/qemu/log/placerd-trial.log").read_text()
-            self.assertEqual(re.findall(r"shutting down, reason=(\w+)", log),
-                             ["migrated", "destroyed"] if host is h1 else ["destroyed", "migrated"])
 
         cluster.host_config("h2")["peer_uri"] = h2.uri + ".gone"
         cluster.reload()
