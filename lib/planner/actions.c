@@ -38,7 +38,11 @@ static void append_role(GString *text, const Ledger *ledger, const Step *step)
 
 static void append_sacrifices(GString *text, const Ledger *ledger, const Step *step)
 {
-    if (step->broken_rule >= 0) {
+    if (step->action.waivers & WAIVE_STOPOVER) {
+        g_string_append_printf(text, "; %s waits on %s only while room is made for it",
+                               ledger_vm_name(ledger, step->action.vm),
+                               ledger_host_name(ledger, step->action.to));
+    } else if (step->broken_rule >= 0) {
         const Rule *rule = ledger->rules->all[step->broken_rule].rule;
 
         g_string_append_printf(text,

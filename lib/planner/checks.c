@@ -1,4 +1,5 @@
 /* What the ledger lets a VM or a host do, and the only ways to have it done. */
+#include "planner/capacity.h"
 #include "planner/eligibility.h"
 #include "planner/ledger_private.h"
 #include "planner/policy.h"
@@ -10,7 +11,7 @@ static unsigned rightful_waivers(Cause cause)
 {
     switch (cause) {
     case CAUSE_DRAIN:
-        return ~0U;
+        return ~(unsigned)WAIVE_STOPOVER;
     case CAUSE_RULE:
         return ~(unsigned)WAIVE_YIELDING_RULES;
     case CAUSE_OVERLOAD:
@@ -68,6 +69,11 @@ static bool may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusa
     return refuse(refusal, (Refusal){.code = code, .vm = vm, .host = from, .text = given->frozen});
 }
 
+bool ledger_may_leave(const Ledger *ledger, int vm, Cause cause)
+{
+    return may_leave(ledger, vm, cause, NULL);
+}
+
 static Cargo make_cargo(Ledger *ledger, int vm, GArray *group, Cause cause, unsigned waivers)
 {
     Cargo cargo = {
@@ -87,6 +93,9 @@ static Cargo make_cargo(Ledger *ledger, int vm, GArray *group, Cause cause, unsi
         if (v->stopped)
             continue;
         cargo.memory_bytes += v->memory_bytes;
+        cargo.ordinary_bytes += v->pooled ? 0 : v->memory_bytes;
+        cargo.wants_hugepages |=
+            ledger->snapshot->vms[cargo_vm(&cargo, n)].spec->needs.hugepage_bytes != 0;
         cargo.vcpus += v->vcpus;
         for (Resource r = 0; r < RESOURCE_COUNT; r++)
             cargo.demand[r] += v->demand[r];
@@ -113,6 +122,7 @@ Cargo ledger_cargo(Ledger *ledger, int vm, Cause cause, unsigned waivers)
     if (!ledger->vms[vm].stopped && has_together_rule(ledger->rules, vm)) {
         group = g_array_new(false, false, sizeof(int));
         rules_group(ledger->rules, ledger->snapshot, vm, waivers, true, group);
+        ledger->work += group->len - 1;
     }
     return make_cargo(ledger, vm, group, cause, waivers);
 }
@@ -131,52 +141,6 @@ int cargo_members(const Ledger *ledger, const Cargo *cargo, int rule)
     return count;
 }
 
-/* Whether a check that has failed gives way; if not, that is the refusal. */
-static bool gives_way(const Cargo *cargo, unsigned waiver, Refusal refusal, Fit *fit)
-{
-    if (!(cargo->waivers & waiver))
-        return refuse(&fit->refusal, refusal);
-    fit->waived |= waiver;
-    return true;
-}
-
-static bool has_room(const Ledger *ledger, const Cargo *cargo, int to, Fit *fit)
-{
-    const LedgerHost *h = &ledger->hosts[to];
-    int64_t room_bytes = ledger_room_bytes(ledger, to);
-    double per_thread = ledger->settings->vcpus_per_thread;
-
-    if (cargo->memory_bytes > room_bytes)
-        return refuse(&fit->refusal, (Refusal){.code = REFUSAL_MEMORY,
-                                               .vm = cargo->vm,
-                                               .host = to,
-                                               .need = (double)cargo->memory_bytes,
-                                               .have = (double)room_bytes});
-    if (per_thread > 0 && h->vcpus + cargo->vcpus > per_thread * h->cpus + LOAD_EPSILON)
-        return refuse(&fit->refusal,
-                      (Refusal){.code = REFUSAL_VCPUS,
-                                .vm = cargo->vm,
-                                .host = to,
-                                .need = cargo->vcpus,
-                                .have = floor(per_thread * h->cpus + LOAD_EPSILON) - h->vcpus});
-    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
-        double high = h->thresholds.of[r].high;
-        double used =
-            h->used[r] + cargo->demand[r] + (r == RESOURCE_MEMORY ? h->leaving_used_bytes : 0);
-
-        if (h->capacity[r] > 0 && used > (high + LOAD_EPSILON) * h->capacity[r])
-            return gives_way(cargo, WAIVE_THRESHOLDS,
-                             (Refusal){.code = REFUSAL_THRESHOLD,
-                                       .vm = cargo->vm,
-                                       .host = to,
-                                       .resource = r,
-                                       .need = used / h->capacity[r],
-                                       .have = high},
-                             fit);
-    }
-    return true;
-}
-
 static bool is_first_member(const Ledger *ledger, const Cargo *cargo, int n, int rule)
 {
     for (int earlier = 0; earlier < n; earlier++)
@@ -191,6 +155,13 @@ static bool applies(const Ledger *ledger, const BoundRule *bound, int vm)
     if (ledger->vms[vm].stopped && !bound->allowed)
         return false;
     return !ledger->repeating || (bound->rule->hard && bound->rule->type != RULE_TOGETHER);
+}
+
+static unsigned waiver_for(const BoundRule *bound, const Cargo *cargo)
+{
+    bool strays = bound->allowed && cargo->from != NO_HOST && !bound->allowed[cargo->from];
+
+    return strays && (cargo->waivers & WAIVE_STOPOVER) ? WAIVE_STOPOVER : rules_waiver(bound->rule);
 }
 
 static bool keeps_rules(const Ledger *ledger, const Cargo *cargo, int to, Fit *fit)
@@ -212,7 +183,7 @@ static bool keeps_rules(const Ledger *ledger, const Cargo *cargo, int to, Fit *f
                            (rule->hard ? HARD_RULE_WEIGHT : 1);
             if (!rules_object(rules, r, count, cargo->from, to))
                 continue;
-            if (!gives_way(cargo, rules_waiver(rule),
+            if (!gives_way(cargo, waiver_for(&rules->all[r], cargo),
                            (Refusal){.code = REFUSAL_RULE, .vm = vm, .host = to, .rule = r}, fit))
                 return false;
             if (fit->broken_rule < 0 || rule->hard)
@@ -251,7 +222,7 @@ static void fit_reset(Fit *fit)
 /* What no eviction can cure is checked first, so that it is the reason given. */
 bool ledger_would_fit(Ledger *ledger, const Cargo *cargo, int to, Fit *fit)
 {
-    ledger->work++;
+    ledger->work += cargo->count;
     fit_reset(fit);
     if (cargo->stuck.code)
         return refuse(&fit->refusal, cargo->stuck);
@@ -262,9 +233,7 @@ bool ledger_would_fit(Ledger *ledger, const Cargo *cargo, int to, Fit *fit)
         (ledger->rules->count > 0 && !keeps_rules(ledger, cargo, to, fit)))
         return false;
     return ledger->vms[cargo->vm].stopped ||
-           (has_room(ledger, cargo, to, fit) &&
-            eligibility_has_hugepages(ledger, cargo, to, &fit->refusal) &&
-            suits_policy(ledger, cargo, to, fit));
+           (capacity_admits(ledger, cargo, to, fit) && suits_policy(ledger, cargo, to, fit));
 }
 
 bool ledger_fits(Ledger *ledger, const Cargo *cargo, int to, Fit *fit)

@@ -50,21 +50,34 @@ static GArray *list_leavers(Ledger *ledger, bool stopped)
     return vms;
 }
 
+/* Places one of `count` VMs, and notes whether a failure was only for want of budget. */
+static bool place_leaver(Ledger *ledger, int vm, int count)
+{
+    int64_t stops = ledger->stops;
+
+    budget_give_share(ledger, count);
+
+    bool placed = search_place(ledger, vm, &DRAIN_REQUEST);
+    ledger->vms[vm].search_stopped = !placed && ledger->stops > stops;
+    return placed;
+}
+
 /* A VM that could not go even if it were the only one must not spoil the packing of the rest. */
 static bool drop_hopeless(Ledger *ledger, GArray *vms)
 {
     Mark mark = ledger_mark(ledger);
     guint count = vms->len, kept = 0;
 
-    ledger_renew_allowance(ledger);
+    budget_renew(ledger);
     for (guint n = 0; n < vms->len; n++) {
         int vm = g_array_index(vms, int, n);
 
-        if (search_place(ledger, vm, &DRAIN_REQUEST))
+        if (place_leaver(ledger, vm, (int)count))
             g_array_index(vms, int, kept++) = vm;
         ledger_undo(ledger, mark);
     }
     g_array_set_size(vms, kept);
+    budget_renew(ledger);
     return kept < count;
 }
 
@@ -108,8 +121,11 @@ static bool pack_gently(Ledger *ledger, GArray *vms)
            (ledger->settings->power.enabled && search_pack(ledger, vms, &evicting, true));
 }
 
-/* Any packing by gentler means is better than the first one found by harsher. */
-static bool pack_all(Ledger *ledger, GArray *vms)
+/*
+ * Any packing by gentler means is better than the first one found by harsher. `stopped` tells
+ * whether the search with every means ended at its budget.
+ */
+static bool pack_all(Ledger *ledger, GArray *vms, bool *stopped)
 {
     SearchRequest attempt = DRAIN_REQUEST;
 
@@ -117,19 +133,23 @@ static bool pack_all(Ledger *ledger, GArray *vms)
         return true;
     attempt.waivers = WAIVE_FAILOVER;
     do {
-        ledger_renew_allowance(ledger);
+        int64_t stops = ledger->stops;
+
+        budget_renew(ledger);
         if (search_pack(ledger, vms, &attempt, true))
             return true;
+        *stopped = ledger->stops > stops && search_is_room_for_all(ledger, vms, &attempt);
     } while (search_escalate(ledger, DRAIN_REQUEST.waivers, &attempt.waivers));
     return false;
 }
 
 static void move_what_will_go(Ledger *ledger, const GArray *vms)
 {
+    budget_renew(ledger);
     for (guint n = 0; n < vms->len; n++) {
         ledger_end_batch(ledger);
         if (must_leave(ledger, g_array_index(vms, int, n)))
-            search_place(ledger, g_array_index(vms, int, n), &DRAIN_REQUEST);
+            place_leaver(ledger, g_array_index(vms, int, n), (int)vms->len);
     }
 }
 
@@ -167,8 +187,12 @@ static void drain_running(Ledger *ledger)
     ledger->moves_left += lent;
 
     g_autoptr(GArray) vms = list_leavers(ledger, false);
-    if (!pack_all(ledger, vms))
+    bool stopped = false;
+    if (!pack_all(ledger, vms, &stopped)) {
         move_what_will_go(ledger, vms);
+        for (guint n = 0; n < vms->len; n++)
+            ledger->vms[g_array_index(vms, int, n)].search_stopped = stopped;
+    }
     ledger->moves_left -= lent;
 
     bool over = ledger->moves_left < 0;
@@ -186,7 +210,6 @@ void drain_hosts(Ledger *ledger)
     g_autoptr(GArray) stopped = list_leavers(ledger, true);
     move_what_will_go(ledger, stopped);
     commit(ledger);
-    ledger_renew_allowance(ledger);
 }
 
 void drain_report(Ledger *ledger)
@@ -198,9 +221,11 @@ void drain_report(Ledger *ledger)
             continue;
 
         int host = ledger->vms[vm].host;
-        g_autofree char *why = search_obstacles(ledger, vm, &DRAIN_REQUEST);
+        bool stopped = ledger->vms[vm].search_stopped;
+        g_autofree char *why =
+            budget_qualify(search_obstacles(ledger, vm, &DRAIN_REQUEST), stopped);
         ledger_report(ledger, (Unresolved){.kind = CAUSE_DRAIN, .host = host, .vm = vm},
-                      ledger_vm_name(ledger, vm), "%s cannot leave %s: %s",
-                      ledger_vm_name(ledger, vm), ledger_host_name(ledger, host), why);
+                      ledger_vm_name(ledger, vm), "%s %s %s: %s", ledger_vm_name(ledger, vm),
+                      stopped ? "stays on" : "cannot leave", ledger_host_name(ledger, host), why);
     }
 }

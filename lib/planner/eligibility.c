@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static bool has_only_shared_disks(const Ledger *ledger, int vm, Refusal *refusal)
+bool eligibility_has_shared_disks(const Ledger *ledger, int vm, Refusal *refusal)
 {
     const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
     int host = ledger->vms[vm].host;
@@ -32,7 +32,7 @@ bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal)
                                          .vm = vm,
                                          .host = ledger->vms[vm].host,
                                          .text = blockers[0]});
-    return has_only_shared_disks(ledger, vm, refusal);
+    return eligibility_has_shared_disks(ledger, vm, refusal);
 }
 
 /*
@@ -54,7 +54,7 @@ static bool is_told_where_to_start(const Ledger *ledger, int vm)
 
 bool eligibility_can_start(const Ledger *ledger, int vm, Refusal *refusal)
 {
-    return is_told_where_to_start(ledger, vm) || has_only_shared_disks(ledger, vm, refusal);
+    return is_told_where_to_start(ledger, vm) || eligibility_has_shared_disks(ledger, vm, refusal);
 }
 
 static bool lacks(Refusal *refusal, const char *what, const char *name)
@@ -166,10 +166,24 @@ static bool meets_needs(const Ledger *ledger, int vm, const HostFacts *facts, Re
 
     return has_platform(needs, facts, refusal) &&
            has_all(needs->networks, facts->networks, "network", refusal) &&
-           stays_connected(ledger, vm, facts, refusal) &&
            has_all(needs->bridges, facts->bridges, "bridge", refusal) &&
-           sees_storage(ledger->settings, needs, facts, refusal) &&
-           has_cpu(ledger, vm, facts, refusal);
+           sees_storage(ledger->settings, needs, facts, refusal);
+}
+
+int eligibility_threads(const Ledger *ledger, int host)
+{
+    const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
+
+    return facts && facts->cpus > 0 ? facts->cpus : ledger->hosts[host].cpus;
+}
+
+static bool has_pinned_threads(const Ledger *ledger, int vm, int host, Refusal *refusal)
+{
+    int need = ledger->snapshot->vms[vm].spec->needs.min_cpus;
+    int have = eligibility_threads(ledger, host);
+
+    return need <= have ||
+           refuse(refusal, (Refusal){.code = REFUSAL_PINNING, .need = need, .have = have});
 }
 
 static int *find_namesakes(const Ledger *ledger)
@@ -215,12 +229,8 @@ static bool can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
     if (spec->vcpus > cpus)
         return refuse(refusal,
                       (Refusal){.code = REFUSAL_THREADS, .need = spec->vcpus, .have = cpus});
-
-    int threads = facts && facts->cpus > 0 ? facts->cpus : cpus;
-    if (spec->needs.min_cpus > threads)
-        return refuse(
-            refusal,
-            (Refusal){.code = REFUSAL_PINNING, .need = spec->needs.min_cpus, .have = threads});
+    if (!has_pinned_threads(ledger, vm, to, refusal))
+        return false;
     for (guint i = 0; given->barriers && i < given->barriers->len; i++) {
         const Barrier *barrier = &g_array_index(given->barriers, Barrier, i);
 
@@ -229,7 +239,9 @@ static bool can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
     }
     if (spec->uuid && has_namesake_on(ledger, vm, to))
         return refuse(refusal, (Refusal){.code = REFUSAL_NAMESAKE});
-    return !facts || meets_needs(ledger, vm, facts, refusal);
+    return !facts ||
+           (meets_needs(ledger, vm, facts, refusal) &&
+            stays_connected(ledger, vm, facts, refusal) && has_cpu(ledger, vm, facts, refusal));
 }
 
 bool eligibility_can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
@@ -241,63 +253,14 @@ bool eligibility_can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
     return false;
 }
 
-/* The pool that a VM would draw on, or NULL. The default is taken to be the smallest page. */
-static const HugepagePool *pool_for(const Ledger *ledger, int vm, const HostFacts *facts)
-{
-    int64_t page_bytes = ledger->snapshot->vms[vm].spec->needs.hugepage_bytes;
-    const HugepagePool *found = NULL;
-
-    for (guint i = 0; page_bytes != 0 && facts->hugepages && i < facts->hugepages->len; i++) {
-        const HugepagePool *pool = &g_array_index(facts->hugepages, HugepagePool, i);
-
-        if (page_bytes < 0 ? !found || pool->page_bytes < found->page_bytes
-                           : pool->page_bytes == page_bytes)
-            found = pool;
-    }
-    return found;
-}
-
-static int64_t drawn_bytes(const Ledger *ledger, int vm, const HostFacts *facts,
-                           const HugepagePool *pool)
-{
-    return pool_for(ledger, vm, facts) == pool ? ledger->vms[vm].memory_bytes : 0;
-}
-
-static int64_t pool_room_bytes(const Ledger *ledger, int host, const HugepagePool *pool)
+bool eligibility_can_restart(const Ledger *ledger, int vm, int host, Refusal *refusal)
 {
     const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
-    int64_t room_bytes = pool->total_bytes;
 
-    LEDGER_EACH_VM (ledger, host, vm)
-        room_bytes -= drawn_bytes(ledger, vm, facts, pool);
-    for (int vm = 0; ledger->hosts[host].leaving_count > 0 && vm < ledger->vm_count; vm++)
-        if (ledger->vms[vm].source == host)
-            room_bytes -= drawn_bytes(ledger, vm, facts, pool);
-    return room_bytes;
-}
-
-bool eligibility_has_hugepages(const Ledger *ledger, const Cargo *cargo, int to, Refusal *refusal)
-{
-    const HostFacts *facts = ledger->snapshot->hosts[to].spec->facts;
-
-    for (int n = 0; facts && n < cargo->count; n++) {
-        int vm = cargo_vm(cargo, n);
-
-        if (ledger->snapshot->vms[vm].spec->needs.hugepage_bytes == 0)
-            continue;
-
-        const HugepagePool *pool = pool_for(ledger, vm, facts);
-        int64_t room_bytes = pool ? pool_room_bytes(ledger, to, pool) : 0;
-        int64_t need_bytes = ledger->vms[vm].memory_bytes;
-
-        for (int earlier = 0; pool && earlier < n; earlier++)
-            need_bytes += drawn_bytes(ledger, cargo_vm(cargo, earlier), facts, pool);
-        if (need_bytes > room_bytes)
-            return refuse(refusal, (Refusal){.code = REFUSAL_HUGEPAGES,
-                                             .vm = vm,
-                                             .host = to,
-                                             .need = (double)need_bytes,
-                                             .have = (double)room_bytes});
-    }
-    return true;
+    if (has_pinned_threads(ledger, vm, host, refusal) &&
+        (!facts || meets_needs(ledger, vm, facts, refusal)))
+        return true;
+    refusal->vm = vm;
+    refusal->host = host;
+    return false;
 }

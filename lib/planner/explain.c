@@ -117,7 +117,7 @@ static char *fitting_text(Ledger *ledger, const Cargo *cargo, int host, const Fi
 
     g_string_printf(text, "%s would be at %s CPU and %s memory, with %s left to allocate",
                     ledger_host_name(ledger, host), units_share(cpu).text, units_share(memory).text,
-                    units_size(ledger_room_bytes(ledger, host) - cargo->memory_bytes).text);
+                    units_size(ledger_room_bytes(ledger, host) - cargo->ordinary_bytes).text);
     if (fit->waived & WAIVE_THRESHOLDS)
         g_string_append(text, "; that is above a high threshold, so only as a last resort");
     if (fit->broken_rule >= 0)
@@ -247,7 +247,8 @@ Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm)
     if (!v->stopped)
         say(explanation, "It uses %.2f threads' worth of CPU on %d vCPU%s, and %s of its %s.",
             v->demand[RESOURCE_CPU], v->vcpus, v->vcpus == 1 ? "" : "s",
-            units_size((int64_t)v->demand[RESOURCE_MEMORY]).text, units_size(v->memory_bytes).text);
+            units_size(ledger->snapshot->vms[vm].memory_used_bytes).text,
+            units_size(v->memory_bytes).text);
     say_rules(explanation, ledger, vm);
     if (policy->explain_vm)
         policy->explain_vm(ledger, vm, explanation->summary);
@@ -277,6 +278,23 @@ static const char *condition_words(const Ledger *ledger, int host)
     return ledger_is_underloaded(ledger, host) ? "is underloaded" : "is within its thresholds";
 }
 
+static void say_pools(Explanation *explanation, const Ledger *ledger, int host)
+{
+    const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
+
+    for (guint n = 0; facts && facts->hugepages && n < facts->hugepages->len; n++) {
+        const HugepagePool *given = &g_array_index(facts->hugepages, HugepagePool, n);
+
+        if (given->total_bytes == 0)
+            continue;
+
+        const LedgerPool *pool = &ledger->pools[ledger->hosts[host].first_pool + n];
+        say(explanation, "Apart from that it has %s in hugepages of %s, of which %s is free.",
+            units_size(pool->total_bytes).text, units_size(given->page_bytes).text,
+            units_size(MAX(pool->free_bytes, 0)).text);
+    }
+}
+
 static void say_condition(Explanation *explanation, const Ledger *ledger, int host)
 {
     const LedgerHost *h = &ledger->hosts[host];
@@ -298,6 +316,7 @@ static void say_condition(Explanation *explanation, const Ledger *ledger, int ho
     say(explanation, "It runs %d VM%s, with %s allocated of the %s that may be.", h->vm_count,
         h->vm_count == 1 ? "" : "s", units_size(h->allocated_bytes).text,
         units_size(h->allocatable_bytes).text);
+    say_pools(explanation, ledger, host);
 }
 
 /* Returns whether the plan switches it. */

@@ -4,7 +4,7 @@
  * 1. A bound, kept up to date in constant time. However VMs are packed, a host takes them until
  *    less than the largest is left, so all its free memory but that much is sure to be usable. If
  *    the usable memory covers the k largest hosts, and as many again as rules can bar one VM from,
- *    nothing can go wrong.
+ *    nothing can go wrong. Hugepages have a bound of their own, and both must hold.
  * 2. For one loss, a real packing for each host. Its targets remember the claim on them, so that a
  *    move calls for packing again only its two hosts and those whose claims no longer fit.
  * 3. For more, the same bound size by size; then a packing for each set of hosts that the bound
@@ -26,112 +26,12 @@ typedef struct {
     int proof;
     int64_t memory_bytes;
     int vcpus;
+    bool fragile; /* it takes hugepages or pinned threads, so any change there may spoil it */
 } Claim;
 
 static GArray *int_array_new(void)
 {
     return g_array_new(false, false, sizeof(int));
-}
-
-static int widest_domain(const RuleSet *rules, const int *domains)
-{
-    g_autofree int *sizes = g_new0(int, rules->host_count);
-    int widest = 1;
-
-    for (int host = 0; host < rules->host_count; host++) {
-        sizes[domains[host]]++;
-        widest = MAX(widest, sizes[domains[host]]);
-    }
-    return widest;
-}
-
-/* The most hosts that a rule can bar one of its members from. */
-static int64_t barred_by(const RuleSet *rules, const BoundRule *bound)
-{
-    int64_t barred = 0;
-
-    if (!bound->rule->hard || bound->rule->type == RULE_TOGETHER || bound->members->len == 0)
-        return 0;
-    if (!bound->allowed)
-        return (int64_t)(bound->members->len - 1) *
-               (bound->domains ? widest_domain(rules, bound->domains) : 1);
-    for (int host = 0; host < rules->host_count; host++)
-        barred += !bound->allowed[host];
-    return barred;
-}
-
-/* Takes in the largest unit that a VM could ever be part of. */
-static void measure_group(Failover *failover, int vm, const int64_t *barred_by_rule, int *seen_in)
-{
-    Ledger *ledger = failover->ledger;
-    const RuleSet *rules = ledger->rules;
-    int64_t memory_bytes = 0, barred = 0;
-
-    g_array_set_size(failover->group, 0);
-    rules_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, false, failover->group);
-    for (guint i = 0; i < failover->group->len; i++) {
-        int member = g_array_index(failover->group, int, i);
-
-        failover->grouped[member] = true;
-        memory_bytes += ledger->vms[member].memory_bytes;
-        for (int n = 0; n < rules_count_of(rules, member); n++) {
-            int r = rules_nth_of(rules, member, n);
-            bool contradicts = seen_in[r] == vm + 1 && barred_by_rule[r] && !rules->all[r].allowed;
-
-            barred += contradicts ? ledger->host_count : barred_by_rule[r];
-            seen_in[r] = vm + 1;
-        }
-    }
-    failover->largest_bytes = MAX(failover->largest_bytes, memory_bytes);
-    failover->barred = MAX(failover->barred, MIN(barred, ledger->host_count));
-}
-
-static void measure_vms(Failover *failover)
-{
-    const Ledger *ledger = failover->ledger;
-    g_autofree int64_t *barred_by_rule = g_new(int64_t, ledger->rules->count);
-    g_autofree int *seen_in = g_new0(int, ledger->rules->count);
-
-    for (int r = 0; r < ledger->rules->count; r++)
-        barred_by_rule[r] = barred_by(ledger->rules, &ledger->rules->all[r]);
-    for (int vm = 0; vm < ledger->vm_count; vm++) {
-        if (ledger->vms[vm].stopped)
-            continue;
-        failover->widest = MAX(failover->widest, ledger->vms[vm].vcpus);
-        failover->largest_bytes = MAX(failover->largest_bytes, ledger->vms[vm].memory_bytes);
-        if (rules_count_of(ledger->rules, vm) > 0 && !failover->grouped[vm])
-            measure_group(failover, vm, barred_by_rule, seen_in);
-    }
-    for (int vm = 0; vm < ledger->vm_count; vm++) {
-        const LedgerVm *v = &ledger->vms[vm];
-
-        failover->grouped[vm] = false;
-        if (!v->stopped && v->vcpus > 0)
-            failover->leanest = MIN(failover->leanest, (double)v->memory_bytes / v->vcpus);
-    }
-}
-
-/* Free memory that any VM could use. Under a limit on vCPUs, only what cannot run out of them. */
-static int64_t open_bytes(const Failover *failover, int host)
-{
-    const Ledger *ledger = failover->ledger;
-    int64_t free_bytes = failover_free_bytes(ledger, host);
-
-    if (!failover_counts(failover, host) || ledger->hosts[host].cpus < failover->widest)
-        return 0;
-    if (ledger->settings->vcpus_per_thread == 0)
-        return free_bytes;
-    return (int64_t)CLAMP(failover->leanest * failover_free_vcpus(ledger, host), 0,
-                          (double)free_bytes);
-}
-
-static void update_bound(Failover *failover, int host)
-{
-    FailoverHost *h = &failover->hosts[host];
-
-    failover->usable_bytes -= h->usable_bytes;
-    h->usable_bytes = MAX(open_bytes(failover, host) - failover->largest_bytes, 0);
-    failover->usable_bytes += h->usable_bytes;
 }
 
 static void unprove(Failover *failover, int host)
@@ -143,6 +43,22 @@ static void unprove(Failover *failover, int host)
     g_array_append_val(failover->unproved, host);
 }
 
+/* The most that the pooled VMs on a host can ever come to. */
+static int64_t most_pooled_bytes(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    int end = host + 1 < ledger->host_count ? h[1].first_pool : ledger->pool_count;
+    int64_t bytes = 0;
+
+    if (!ledger->pools)
+        return 0;
+    for (int n = h->first_pool; n < end; n++)
+        bytes += ledger->pools[n].total_bytes - MIN(ledger->pools[n].free_bytes, 0);
+    LEDGER_EACH_VM (ledger, host, vm)
+        bytes += ledger->vms[vm].pooled ? ledger_ordinary_bytes(ledger, vm, host) : 0;
+    return bytes;
+}
+
 Failover *failover_new(Ledger *ledger)
 {
     Failover *failover = g_new(Failover, 1);
@@ -150,7 +66,11 @@ Failover *failover_new(Ledger *ledger)
     *failover = (Failover){
         .ledger = ledger,
         .hosts = g_new0(FailoverHost, ledger->host_count),
+        .suitability = suitability_new(ledger),
         .retiring = NO_HOST,
+        .weakest = NO_HOST,
+        .page_samples = int_array_new(),
+        .taken_pool_bytes = g_new0(int64_t, ledger->pool_count),
         .leanest = (double)PIB,
         .touched = int_array_new(),
         .touched_rules = int_array_new(),
@@ -162,13 +82,15 @@ Failover *failover_new(Ledger *ledger)
         .group = int_array_new(),
         .grouped = g_new0(bool, ledger->vm_count),
     };
-    measure_vms(failover);
+    failover_measure(failover);
     for (int host = ledger->host_count - 1; host >= 0; host--) {
         const LedgerHost *h = &ledger->hosts[host];
 
         failover->host_most_bytes =
             MAX(failover->host_most_bytes, MAX(h->allocatable_bytes, h->allocated_bytes));
-        update_bound(failover, host);
+        failover->host_most_pooled_bytes =
+            MAX(failover->host_most_pooled_bytes, most_pooled_bytes(ledger, host));
+        failover_update_bound(failover, host);
         if (h->state == HOST_UP)
             unprove(failover, host);
     }
@@ -186,6 +108,9 @@ void failover_free(Failover *failover)
     g_array_unref(failover->units);
     g_array_unref(failover->members);
     g_array_unref(failover->group);
+    suitability_free(failover->suitability);
+    g_array_unref(failover->page_samples);
+    g_free(failover->taken_pool_bytes);
     g_free(failover->rule_touched);
     g_free(failover->grouped);
     g_free(failover->hosts);
@@ -204,7 +129,7 @@ void failover_note_host(Failover *failover, int host)
     if (host == NO_HOST)
         return;
     failover->last_losses = 0;
-    update_bound(failover, host);
+    failover_update_bound(failover, host);
     if (!failover->hosts[host].touched)
         g_array_append_val(failover->touched, host);
     failover->hosts[host].touched = true;
@@ -245,6 +170,7 @@ static void sweep_claims(Failover *failover, int host)
 
         if (claim->proof == failover->hosts[claim->host].proof &&
             (!failover_counts(failover, host) ||
+             (claim->fragile && failover->hosts[host].touched) ||
              claim->memory_bytes > failover_free_bytes(ledger, host) ||
              claim->vcpus > failover_free_vcpus(ledger, host)))
             unprove(failover, claim->host);
@@ -268,9 +194,9 @@ static void catch_up(Failover *failover)
     for (guint i = 0; i < failover->touched->len; i++) {
         int host = g_array_index(failover->touched, int, i);
 
-        failover->hosts[host].touched = false;
         unprove(failover, host);
         sweep_claims(failover, host);
+        failover->hosts[host].touched = false;
     }
     g_array_set_size(failover->touched_rules, 0);
     g_array_set_size(failover->touched, 0);
@@ -279,7 +205,8 @@ static void catch_up(Failover *failover)
 static void stake_claim(Failover *failover, const Unit *unit)
 {
     FailoverHost *target = &failover->hosts[unit->target];
-    Claim claim = {unit->home, failover->hosts[unit->home].proof, unit->memory_bytes, unit->vcpus};
+    Claim claim = {unit->home, failover->hosts[unit->home].proof, unit->memory_bytes, unit->vcpus,
+                   unit->pooled_bytes > 0 || unit->pinned};
 
     if (!target->claims)
         target->claims = g_array_new(false, false, sizeof(Claim));
@@ -289,6 +216,7 @@ static void stake_claim(Failover *failover, const Unit *unit)
     if (last && last->host == claim.host && last->proof == claim.proof) {
         last->memory_bytes += claim.memory_bytes;
         last->vcpus += claim.vcpus;
+        last->fragile |= claim.fragile;
         return;
     }
     if ((count + 1) % CLAIMS_BETWEEN_SWEEPS == 0)
@@ -301,82 +229,24 @@ static bool survives_any_one(Failover *failover)
     GArray *unproved = failover->unproved;
 
     catch_up(failover);
+
+    /* The host whose loss was last found wanting is the likeliest to be so again. */
+    if (failover->weakest != NO_HOST && failover->hosts[failover->weakest].unproved &&
+        failover_counts(failover, failover->weakest) &&
+        !failover_pack(failover, &failover->weakest, 1))
+        return false;
     while (unproved->len > 0) {
         int host = g_array_index(unproved, int, unproved->len - 1);
         bool up = failover_counts(failover, host);
 
-        if (up && !failover_pack(failover, &host, 1))
+        if (up && !failover_pack(failover, &host, 1)) {
+            failover->weakest = host;
             return false;
+        }
         g_array_set_size(unproved, unproved->len - 1);
         failover->hosts[host].unproved = false;
         for (guint n = 0; up && n < failover->units->len; n++)
             stake_claim(failover, &g_array_index(failover->units, Unit, n));
-    }
-    return true;
-}
-
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
-static double sum_of_largest(GArray *negated, int64_t count)
-{
-    double sum = 0;
-
-    ranking_sort(negated);
-    for (guint i = 0; i < negated->len && i < count; i++)
-        sum -= g_array_index(negated, Ranked, i).key;
-    return sum;
-}
-
-/*
- * Packing largest first, a unit fails only when each host that had room for it has taken so much in
- * units at least as large that it has none. That much is a multiple of their common divisor.
- */
-static bool size_is_covered(Failover *failover, const GArray *up, int losses, int64_t size_bytes,
-                            int64_t divisor, const int64_t *larger_bytes)
-{
-    g_autoptr(GArray) at_stake = ranking_new();
-    g_autoptr(GArray) usable = ranking_new();
-    double total = 0;
-
-    for (guint i = 0; i < up->len; i++) {
-        int host = g_array_index(up, int, i);
-        int64_t spare_bytes = open_bytes(failover, host) - size_bytes;
-        int64_t bytes =
-            spare_bytes < 0 ? 0 : MAX((spare_bytes / divisor + 1) * divisor, size_bytes);
-
-        total += (double)bytes;
-        ranking_add(at_stake, host, -(double)(bytes + larger_bytes[host]));
-        if (failover->barred > 0)
-            ranking_add(usable, host, -(double)bytes);
-    }
-    failover->work += up->len;
-    return sum_of_largest(at_stake, losses) + sum_of_largest(usable, failover->barred) <= total;
-}
-
-static bool sizes_are_covered(Failover *failover, const GArray *up, int losses, int64_t deadline)
-{
-    g_autofree int64_t *larger_bytes = g_new0(int64_t, failover->ledger->host_count);
-    int64_t divisor = 0;
-
-    failover_list_units(failover, (const int *)(const void *)up->data, (int)up->len);
-    for (guint n = 0; n < failover->units->len; n++) {
-        const Unit *unit = &g_array_index(failover->units, Unit, n);
-
-        larger_bytes[unit->home] += unit->memory_bytes;
-        if (n + 1 < failover->units->len && unit[1].memory_bytes == unit->memory_bytes)
-            continue;
-        divisor = common_divisor(unit->memory_bytes, divisor);
-        if (unit->memory_bytes == 0 || failover->work > deadline ||
-            !size_is_covered(failover, up, losses, unit->memory_bytes, divisor, larger_bytes))
-            return false;
     }
     return true;
 }
@@ -420,12 +290,6 @@ static bool survives_sets(Sets *sets, int chosen, guint next, double spare_bytes
     return true;
 }
 
-static double spare_bytes(const Failover *failover)
-{
-    return (double)failover->usable_bytes -
-           (double)failover->barred * (double)failover->host_most_bytes;
-}
-
 static bool survives_any(Failover *failover, int losses)
 {
     const Ledger *ledger = failover->ledger;
@@ -442,12 +306,12 @@ static bool survives_any(Failover *failover, int losses)
             hosts, host,
             -(double)(ledger->hosts[host].allocated_bytes + failover->hosts[host].usable_bytes));
     }
-    if (sizes_are_covered(failover, up, losses, deadline))
+    if (failover_sizes_are_covered(failover, up, losses, deadline))
         return true;
     ranking_sort(hosts);
 
     Sets sets = {failover, hosts, lost, losses, deadline};
-    return survives_sets(&sets, 0, 0, spare_bytes(failover));
+    return survives_sets(&sets, 0, 0, failover_spare_bytes(failover, losses));
 }
 
 bool failover_holds(Failover *failover, int losses)
@@ -455,7 +319,8 @@ bool failover_holds(Failover *failover, int losses)
     int up_count = failover->ledger->up_count - (failover->retiring != NO_HOST);
     int64_t work = failover->work;
 
-    if (losses == 0 || spare_bytes(failover) > (double)losses * (double)failover->host_most_bytes)
+    if (losses == 0 ||
+        failover_spare_bytes(failover, losses) > (double)losses * (double)failover->host_most_bytes)
         return true;
     if (failover->last_losses == losses)
         return failover->last_answer;
@@ -491,6 +356,16 @@ void failover_renew_allowance(Failover *failover)
 {
     failover->renewed_at = failover->work;
     failover->last_losses = 0;
+}
+
+bool failover_suits(const Failover *failover, int vm, int host)
+{
+    return suitability_allows(failover->suitability, vm, host);
+}
+
+void failover_warn(const Failover *failover, GPtrArray *warnings)
+{
+    suitability_warn(failover->suitability, warnings);
 }
 
 int64_t failover_work(const Failover *failover)

@@ -1,7 +1,8 @@
 /*
- * Whether any k up hosts could be lost and their VMs be restarted on the rest, by allocation and
- * within threads and hard rules. A "yes" is always proved, by a bound or by a packing. It belongs
- * to one ledger, which reports what changes, so that asking again costs little.
+ * Whether any k up hosts could be lost and their VMs be restarted on the rest: by allocation, on
+ * hosts that suit them, and within hugepage pools, threads and hard rules. A "yes" is always
+ * proved, by a bound or by a packing. It belongs to one ledger, which reports what changes, so that
+ * asking again costs little.
  */
 #pragma once
 
@@ -28,6 +29,12 @@ int failover_room(Failover *failover);
  */
 void failover_renew_allowance(Failover *failover);
 
+/* Whether a host has what a VM needs to be restarted there, room aside. */
+bool failover_suits(const Failover *failover, int vm, int host);
+
+/* Appends a sentence for the VMs that no second host suits. */
+void failover_warn(const Failover *failover, GPtrArray *warnings);
+
 /* The checks made so far. */
 int64_t failover_work(const Failover *failover);
 
@@ -43,6 +50,7 @@ typedef struct {
     ShortfallKind kind;
     GArray *lost; /* of int */
     int vm;
+    bool stopped; /* at the budget, before every packing had been tried */
     int up_count;
     int64_t need_bytes;
     int64_t have_bytes;

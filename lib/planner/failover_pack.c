@@ -1,4 +1,5 @@
 /* Restarts the VMs of some lost hosts on paper: greedily, and then by bounded backtracking. */
+#include "planner/capacity.h"
 #include "planner/failover_private.h"
 #include "planner/search.h"
 
@@ -40,7 +41,9 @@ static void add_unit(Failover *failover, int vm)
         failover->grouped[member] = true;
         g_array_append_val(failover->members, member);
         unit.count++;
-        unit.memory_bytes += ledger->vms[member].memory_bytes;
+        *(ledger->vms[member].pooled ? &unit.pooled_bytes : &unit.memory_bytes) +=
+            ledger->vms[member].memory_bytes;
+        unit.pinned |= ledger->vms[member].pinned;
         unit.vcpus += ledger->vms[member].vcpus;
         unit.widest = MAX(unit.widest, ledger->vms[member].vcpus);
     }
@@ -53,6 +56,8 @@ static int compare_units(const void *left, const void *right)
 
     if (a->memory_bytes != b->memory_bytes)
         return a->memory_bytes > b->memory_bytes ? -1 : 1;
+    if (a->pooled_bytes != b->pooled_bytes)
+        return a->pooled_bytes > b->pooled_bytes ? -1 : 1;
     return b->widest - a->widest;
 }
 
@@ -91,7 +96,7 @@ static bool rules_allow(const RuleSet *rules, int vm, int host)
 
 static int64_t left_bytes(const Failover *failover, int host)
 {
-    return failover_free_bytes(failover->ledger, host) - failover->hosts[host].taken_bytes;
+    return failover->hosts[host].free_bytes - failover->hosts[host].taken_bytes;
 }
 
 static bool survives(const Failover *failover, int host)
@@ -99,35 +104,94 @@ static bool survives(const Failover *failover, int host)
     return failover_counts(failover, host) && !failover->hosts[host].lost;
 }
 
-static bool put(Failover *failover, Unit *unit, int host)
+/* Takes a VM's hugepages, or with a sign of -1 gives them back. False if that is too many. */
+static bool take_hugepages(Failover *failover, int vm, int host, int sign)
 {
-    Ledger *ledger = failover->ledger;
-    FailoverHost *h = &failover->hosts[host];
+    const Ledger *ledger = failover->ledger;
+    const LedgerPool *pool = ledger_pool(ledger, vm, host);
 
-    failover->work++;
-    if (!survives(failover, host) || unit->memory_bytes > left_bytes(failover, host) ||
-        unit->widest > ledger->hosts[host].cpus ||
-        unit->vcpus > failover_free_vcpus(ledger, host) - h->taken_vcpus)
+    if (!pool)
         return false;
-    for (int n = 0; ledger->rules->count > 0 && n < unit->count; n++) {
-        if (!rules_allow(ledger->rules, member_at(failover, unit, n), host)) {
-            tell_rules(failover, unit, NO_HOST);
-            return false;
-        }
-        rules_put(ledger->rules, member_at(failover, unit, n), host);
-    }
-    h->taken_bytes += unit->memory_bytes;
-    h->taken_vcpus += unit->vcpus;
-    unit->target = host;
-    return true;
+
+    int64_t *taken_bytes = &failover->taken_pool_bytes[pool - ledger->pools];
+    *taken_bytes += sign * ledger->vms[vm].memory_bytes;
+    return *taken_bytes <= pool->free_bytes;
+}
+
+/* Takes the threads that a VM is pinned to. False if another VM has one of them. */
+static bool take_threads(Failover *failover, int vm, int host)
+{
+    FailoverHost *h = &failover->hosts[host];
+    bool alone = capacity_pinned_rival(failover->ledger, vm, host) == NO_VM;
+
+    for (const GSList *pin = h->taken_pins; pin && alone; pin = pin->next)
+        alone = capacity_shared_thread(failover->ledger, vm, GPOINTER_TO_INT(pin->data)) < 0;
+    h->taken_pins = g_slist_prepend(h->taken_pins, GINT_TO_POINTER(vm));
+    failover->work += failover->ledger->hosts[host].vm_count;
+    return alone;
 }
 
 /* Gives back the room; the unit still remembers its target. */
 static void lift(Failover *failover, const Unit *unit)
 {
-    failover->hosts[unit->target].taken_bytes -= unit->memory_bytes;
-    failover->hosts[unit->target].taken_vcpus -= unit->vcpus;
+    FailoverHost *h = &failover->hosts[unit->target];
+
+    h->taken_bytes -= unit->memory_bytes;
+    h->taken_vcpus -= unit->vcpus;
+    for (int n = 0; (unit->pooled_bytes > 0 || unit->pinned) && n < unit->count; n++) {
+        int vm = member_at(failover, unit, n);
+
+        if (failover->ledger->vms[vm].pooled)
+            take_hugepages(failover, vm, unit->target, -1);
+        if (failover->ledger->vms[vm].pinned)
+            h->taken_pins = g_slist_remove(h->taken_pins, GINT_TO_POINTER(vm));
+    }
     tell_rules(failover, unit, NO_HOST);
+}
+
+/* Takes all that the unit needs, so that lift() can undo it. False if any of it is not there. */
+static bool take(Failover *failover, Unit *unit, int host)
+{
+    Ledger *ledger = failover->ledger;
+    bool fits = true;
+
+    failover->hosts[host].taken_bytes += unit->memory_bytes;
+    failover->hosts[host].taken_vcpus += unit->vcpus;
+    unit->target = host;
+    for (int n = 0; n < unit->count; n++) {
+        int vm = member_at(failover, unit, n);
+
+        if (ledger->vms[vm].pooled)
+            fits &= take_hugepages(failover, vm, host, 1);
+        if (ledger->vms[vm].pinned)
+            fits &= take_threads(failover, vm, host);
+        fits = fits && suitability_allows(failover->suitability, vm, host) &&
+               rules_allow(ledger->rules, vm, host);
+        if (fits && ledger->rules->count > 0)
+            rules_put(ledger->rules, vm, host);
+    }
+    return fits;
+}
+
+static bool put_beside_others(Failover *failover, Unit *unit, int host)
+{
+    const Ledger *ledger = failover->ledger;
+
+    if (failover->hosts[host].lost || unit->widest > ledger->hosts[host].cpus ||
+        unit->vcpus > failover_free_vcpus(ledger, host) - failover->hosts[host].taken_vcpus)
+        return false;
+    if (take(failover, unit, host))
+        return true;
+    lift(failover, unit);
+    return false;
+}
+
+/* In a full cluster nearly every host fails on memory, so that is asked first, and cheaply. */
+static inline bool put(Failover *failover, Unit *unit, int host)
+{
+    failover->work++;
+    return unit->memory_bytes <= left_bytes(failover, host) &&
+           put_beside_others(failover, unit, host);
 }
 
 /* Neighbours come first so that each host is counted on by few, and a move upsets few packings. */
@@ -136,7 +200,7 @@ static bool put_anywhere(Failover *failover, Unit *unit)
     int count = failover->ledger->host_count;
 
     for (int n = 1; n <= MIN(NEIGHBOURS_TRIED, count - 1); n++)
-        if (put(failover, unit, (unit->home + n) % count))
+        if (put(failover, unit, unit->home + n - (unit->home + n < count ? 0 : count)))
             return true;
     for (int n = 0; n < count; n++) {
         if (put(failover, unit, failover->cursor))
@@ -163,6 +227,9 @@ static bool are_alike(const Failover *failover, int a, int b)
     const Ledger *ledger = failover->ledger;
 
     return ledger->rules->count == 0 && ledger->settings->vcpus_per_thread == 0 &&
+           ledger->pinned_count == 0 && failover->largest_pooled_bytes == 0 &&
+           suitability_allows_all(failover->suitability, a) &&
+           suitability_allows_all(failover->suitability, b) &&
            left_bytes(failover, a) == left_bytes(failover, b) &&
            ledger->hosts[a].cpus == ledger->hosts[b].cpus;
 }
@@ -206,12 +273,17 @@ static bool pack_thoroughly(Failover *failover, Unit *stuck)
         if (left_bytes(failover, host) >= smallest_bytes)
             ranking_add(hosts, host, (double)left_bytes(failover, host));
     }
-    if (need_bytes <= have_bytes && put_anywhere(failover, stuck)) {
+    shortfall->stopped = false;
+    if (need_bytes <= have_bytes && failover_sizes_may_fit(failover, hosts) &&
+        put_anywhere(failover, stuck)) {
+        int64_t deadline =
+            failover->work + BACKTRACK_WORK + (int64_t)hosts->len * failover->units->len;
+
         lift(failover, stuck);
         ranking_sort(hosts);
-        if (backtrack(failover, hosts, 0,
-                      failover->work + BACKTRACK_WORK + (int64_t)hosts->len * failover->units->len))
+        if (backtrack(failover, hosts, 0, deadline))
             return true;
+        shortfall->stopped = failover->work >= deadline;
     }
     shortfall->kind = need_bytes > have_bytes ? SHORTFALL_MEMORY : SHORTFALL_PACKING;
     shortfall->vm = member_at(failover, stuck, 0);

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "planner/failover.h"
+#include "planner/suitability.h"
 
 /* VMs that are restarted as one: Failover.members from `first` on. */
 typedef struct {
     int first;
     int count;
-    int64_t memory_bytes;
+    int64_t memory_bytes; /* ordinary */
+    int64_t pooled_bytes;
+    bool pinned;
     int vcpus;
     int widest; /* the most vCPUs of any one */
     int home;
@@ -15,7 +18,9 @@ typedef struct {
 } Unit;
 
 typedef struct {
+    int64_t free_bytes;   /* failover_free_bytes(), kept at hand; -1 if the host does not count */
     int64_t usable_bytes; /* its part of Failover.usable_bytes */
+    int64_t usable_pool_bytes;
     bool touched;
     bool unproved;  /* no packing is known for its loss alone */
     int proof;      /* counts its packings, to tell which claims are stale */
@@ -25,11 +30,13 @@ typedef struct {
     bool lost;
     int64_t taken_bytes;
     int taken_vcpus;
+    GSList *taken_pins; /* the pinned VMs that were put here, the latest first */
 } FailoverHost;
 
 struct Failover {
     Ledger *ledger;
     FailoverHost *hosts;
+    Suitability *suitability;
     int retiring;
     int64_t work;
     int64_t renewed_at;
@@ -42,20 +49,28 @@ struct Failover {
     int64_t host_most_bytes;
     int64_t usable_bytes;
 
+    /* The same for pooled VMs. */
+    int64_t largest_pooled_bytes; /* 0 if there are none */
+    int64_t host_most_pooled_bytes;
+    int64_t usable_pool_bytes;
+    GArray *page_samples; /* of int: one VM for each page size that is asked for */
+
     GArray *touched;       /* of int: hosts changed since the last question */
     GArray *touched_rules; /* of int */
     bool *rule_touched;
     GArray *unproved; /* of int */
+    int weakest;      /* the host whose packing last failed, or NO_HOST */
 
     int last_losses; /* the last question, or 0 if anything has changed since */
     bool last_answer;
     Shortfall shortfall;
 
-    GArray *units;   /* of Unit */
-    GArray *members; /* of int */
-    GArray *group;   /* of int: scratch */
-    bool *grouped;   /* for each VM: scratch */
-    int cursor;      /* the host that last had room when its neighbours had none */
+    GArray *units;             /* of Unit */
+    GArray *members;           /* of int */
+    GArray *group;             /* of int: scratch */
+    bool *grouped;             /* for each VM: scratch */
+    int64_t *taken_pool_bytes; /* for each of Ledger.pools: scratch */
+    int cursor;                /* the host that last had room when its neighbours had none */
 };
 
 static inline bool failover_counts(const Failover *failover, int host)
@@ -68,6 +83,21 @@ static inline int64_t failover_free_bytes(const Ledger *ledger, int host)
 {
     return MAX(ledger->hosts[host].allocatable_bytes - ledger->hosts[host].allocated_bytes, 0);
 }
+
+/* Fills in the figures of the VMs that the bound rests on. */
+void failover_measure(Failover *failover);
+
+void failover_update_bound(Failover *failover, int host);
+
+/* Ordinary memory that is sure to be usable, less what rules can bar; -INFINITY if pools are tight.
+ */
+double failover_spare_bytes(const Failover *failover, int losses);
+
+/* The bound, size by size, for some losses among the hosts that are `up`. */
+bool failover_sizes_are_covered(Failover *failover, const GArray *up, int losses, int64_t deadline);
+
+/* False if `units` cannot fit on some hosts (of Ranked), whatever the packing. */
+bool failover_sizes_may_fit(Failover *failover, const GArray *hosts);
 
 int failover_free_vcpus(const Ledger *ledger, int host);
 

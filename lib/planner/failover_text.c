@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "planner/eligibility.h"
 #include "planner/failover_private.h"
 
 static char *lost_text(const Ledger *ledger, const GArray *lost)
@@ -27,6 +28,34 @@ static char *hard_rules_text(const RuleSet *rules, int vm)
     return g_string_free(text, false);
 }
 
+/* Its size, and whatever else about it narrows the choice of a host. */
+static char *stuck_vm_text(const Failover *failover, int vm)
+{
+    const Ledger *ledger = failover->ledger;
+    const LedgerVm *v = &ledger->vms[vm];
+    g_autofree char *rules = hard_rules_text(ledger->rules, vm);
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "%s (%s%s, %d vCPU%s", ledger_vm_name(ledger, vm),
+                    units_size(v->memory_bytes).text, v->pooled ? " in hugepages" : "", v->vcpus,
+                    v->vcpus == 1 ? "" : "s");
+    if (v->pinned)
+        g_string_append_printf(text, " pinned to %s", ledger->snapshot->vms[vm].spec->needs.pinned);
+    g_string_append_printf(text, ")%s", rules);
+    for (int host = 0; host < ledger->host_count; host++) {
+        Refusal refusal;
+
+        if (ledger->hosts[host].state == HOST_UP && !failover_suits(failover, vm, host) &&
+            !eligibility_can_restart(ledger, vm, host, &refusal)) {
+            g_autofree char *why = refusal_text(ledger, &refusal);
+
+            g_string_append_printf(text, "; %s", why);
+            break;
+        }
+    }
+    return g_string_free(text, false);
+}
+
 char *failover_shortfall_text(const Failover *failover)
 {
     const Ledger *ledger = failover->ledger;
@@ -46,12 +75,14 @@ char *failover_shortfall_text(const Failover *failover)
                                lost, units_size(shortfall->need_bytes).text,
                                units_size(shortfall->have_bytes).text);
 
-    const LedgerVm *stuck = &ledger->vms[shortfall->vm];
-    g_autofree char *rules = hard_rules_text(ledger->rules, shortfall->vm);
+    g_autofree char *stuck = stuck_vm_text(failover, shortfall->vm);
+    if (shortfall->stopped)
+        return g_strdup_printf(
+            "%s might still fit, but the search stopped at its budget with no place for %s", lost,
+            stuck);
+    if (ledger->vms[shortfall->vm].pooled)
+        return g_strdup_printf("%s would not all fit: no other host could take %s", lost, stuck);
     return g_strdup_printf(
-        "%s would need %s, and though the other hosts have %s left, none could "
-        "take %s (%s, %d vCPU%s)%s",
-        lost, units_size(shortfall->need_bytes).text, units_size(shortfall->have_bytes).text,
-        ledger_vm_name(ledger, shortfall->vm), units_size(stuck->memory_bytes).text, stuck->vcpus,
-        stuck->vcpus == 1 ? "" : "s", rules);
+        "%s would need %s, and though the other hosts have %s left, none could take %s", lost,
+        units_size(shortfall->need_bytes).text, units_size(shortfall->have_bytes).text, stuck);
 }

@@ -1,4 +1,6 @@
 /* The ledger's books: filling them in, and making and undoing steps. checks.c says what may be. */
+#include "model/hugepages.h"
+#include "planner/budget.h"
 #include "planner/failover.h"
 #include "planner/ledger_private.h"
 #include "planner/policy.h"
@@ -6,12 +8,31 @@
 #include <limits.h>
 #include <string.h>
 
-/* What a round of the phases may spend on searches that find nothing. */
-#define SEARCH_WORK 1000000
-#define SEARCH_WORK_PER_VM 20
-
 /* While failover room is short, each commit looks for its return only until this much is spent. */
 #define FAILOVER_WATCH_WORK 2000000
+
+LedgerPool *ledger_pool(const Ledger *ledger, int vm, int host)
+{
+    int n = hugepages_find(ledger->snapshot->hosts[host].spec->facts,
+                           ledger->snapshot->vms[vm].spec->needs.hugepage_bytes);
+
+    return n < 0 ? NULL : &ledger->pools[ledger->hosts[host].first_pool + n];
+}
+
+/* A pooled VM that is found on a host with no pool for it fills ordinary memory until it leaves. */
+static void count_memory(Ledger *ledger, int vm, int host, int sign)
+{
+    const LedgerVm *v = &ledger->vms[vm];
+    LedgerPool *pool = v->pooled ? ledger_pool(ledger, vm, host) : NULL;
+
+    if (pool) {
+        pool->free_bytes -= sign * v->memory_bytes;
+        return;
+    }
+    ledger->hosts[host].allocated_bytes += sign * v->memory_bytes;
+    if (v->pooled)
+        ledger->hosts[host].used[RESOURCE_MEMORY] += (double)(sign * v->memory_bytes);
+}
 
 static void link_vm(Ledger *ledger, int vm, int host)
 {
@@ -25,7 +46,7 @@ static void link_vm(Ledger *ledger, int vm, int host)
     h->first_vm = vm;
     h->vm_count++;
     h->vcpus += v->vcpus;
-    h->allocated_bytes += v->memory_bytes;
+    count_memory(ledger, vm, host, 1);
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         h->used[r] += v->demand[r];
 }
@@ -43,7 +64,7 @@ static void unlink_vm(Ledger *ledger, int vm, int host)
         ledger->vms[v->next].previous = v->previous;
     h->vm_count--;
     h->vcpus -= v->vcpus;
-    h->allocated_bytes -= v->memory_bytes;
+    count_memory(ledger, vm, host, -1);
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         h->used[r] = MAX(h->used[r] - v->demand[r], 0);
 }
@@ -80,8 +101,18 @@ static void hold_source(Ledger *ledger, int vm, int source)
     ledger->hosts[source].leaving_count++;
     if (v->stopped)
         return;
-    ledger->hosts[source].leaving_allocated_bytes += v->memory_bytes;
-    ledger->hosts[source].leaving_used_bytes += v->demand[RESOURCE_MEMORY];
+
+    LedgerHost *h = &ledger->hosts[source];
+    LedgerPool *pool = ledger_pool(ledger, vm, source);
+
+    if (pool) {
+        pool->leaving_bytes += v->memory_bytes;
+    } else {
+        h->leaving_allocated_bytes += v->memory_bytes;
+        h->leaving_used_bytes += v->pooled ? (double)v->memory_bytes : v->demand[RESOURCE_MEMORY];
+    }
+    if (v->pinned)
+        g_array_append_val(ledger->pinned_in_flight, vm);
     rules_note_departure(ledger->rules, vm, source);
 }
 
@@ -89,7 +120,6 @@ static void enter_host(Ledger *ledger, int host)
 {
     const Host *given = &ledger->snapshot->hosts[host];
     const HostSpec *spec = given->spec;
-    double usable_bytes = (double)(spec->memory_bytes - spec->reserved_memory_bytes);
     LedgerHost *h = &ledger->hosts[host];
 
     *h = (LedgerHost){
@@ -97,30 +127,55 @@ static void enter_host(Ledger *ledger, int host)
         .warming = given->warming && given->state != HOST_OFF,
         .cpus = spec->cpus,
         .thresholds = settings_thresholds(ledger->settings, spec),
-        .allocatable_bytes = (int64_t)(usable_bytes * ledger->settings->memory_overcommit),
+        .allocatable_bytes = host_allocatable_bytes(spec, ledger->settings->memory_overcommit),
         .first_vm = NO_VM,
     };
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         h->capacity[r] = host_capacity(spec, r);
+    h->capacity[RESOURCE_MEMORY] = (double)host_ordinary_bytes(spec);
     h->used[RESOURCE_CPU] = given->cpu_other;
     h->used[RESOURCE_MEMORY] = (double)given->memory_other_bytes;
     ledger->up_count += h->state == HOST_UP;
+}
+
+static void enter_pools(Ledger *ledger)
+{
+    GArray *pools = g_array_new(false, false, sizeof(LedgerPool));
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
+        guint count = hugepages_total_bytes(facts) > 0 ? facts->hugepages->len : 0;
+
+        ledger->hosts[host].first_pool = (int)pools->len;
+        for (guint n = 0; n < count; n++) {
+            int64_t bytes = g_array_index(facts->hugepages, HugepagePool, n).total_bytes;
+            LedgerPool pool = {.total_bytes = bytes, .free_bytes = bytes};
+
+            g_array_append_val(pools, pool);
+        }
+    }
+    ledger->pool_count = (int)pools->len;
+    ledger->pools = (LedgerPool *)(void *)g_array_free(pools, pools->len == 0);
 }
 
 static void enter_vm(Ledger *ledger, int vm)
 {
     const Vm *given = &ledger->snapshot->vms[vm];
     bool in_flight = given->migrating_to != NO_HOST;
+    bool pooled = ledger->pools && given->spec->needs.hugepage_bytes != 0;
 
     ledger->vms[vm] = (LedgerVm){
         .host = NO_HOST,
         .source = NO_HOST,
         .vcpus = given->spec->vcpus,
         .memory_bytes = given->spec->memory_bytes,
-        .demand = {given->cpu_used, (double)given->memory_used_bytes,
+        .demand = {given->cpu_used, pooled ? 0 : (double)given->memory_used_bytes,
                    (double)given->spec->network_bytes_per_s},
         .stopped = given->state == VM_STOPPED,
+        .pooled = pooled,
+        .pinned = given->spec->needs.pinned && given->state != VM_STOPPED,
     };
+    ledger->pinned_count += ledger->vms[vm].pinned;
     put_vm(ledger, vm, in_flight ? given->migrating_to : given->host);
     if (in_flight)
         hold_source(ledger, vm, given->host);
@@ -150,14 +205,16 @@ Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan)
         .vms = g_new(LedgerVm, snapshot->vm_count),
         .vm_count = snapshot->vm_count,
         .rules = rules_new(snapshot),
+        .pinned_in_flight = g_array_new(false, false, sizeof(int)),
         .last_target = snapshot->last_target,
         .moves_left = max_moves == NO_LIMIT ? INT_MAX : max_moves,
         .steps = g_array_new(false, false, sizeof(Step)),
     };
     g_array_set_clear_func(ledger->steps, step_clear);
-    ledger_renew_allowance(ledger);
+    budget_renew(ledger);
     for (int host = 0; host < ledger->host_count; host++)
         enter_host(ledger, host);
+    enter_pools(ledger);
     for (int vm = 0; vm < ledger->vm_count; vm++)
         enter_vm(ledger, vm);
     if (policy)
@@ -167,11 +224,6 @@ Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan)
     return ledger;
 }
 
-void ledger_renew_allowance(Ledger *ledger)
-{
-    ledger->search_work = SEARCH_WORK + (int64_t)SEARCH_WORK_PER_VM * ledger->vm_count;
-}
-
 void ledger_free(Ledger *ledger)
 {
     if (ledger->policy && ledger->policy->close)
@@ -179,6 +231,8 @@ void ledger_free(Ledger *ledger)
     g_clear_pointer(&ledger->failover, failover_free);
     rules_free(ledger->rules);
     g_array_unref(ledger->steps);
+    g_array_unref(ledger->pinned_in_flight);
+    g_free(ledger->pools);
     g_free(ledger->namesakes);
     g_free(ledger->hosts);
     g_free(ledger->vms);

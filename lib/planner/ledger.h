@@ -22,10 +22,21 @@
 /* Loads closer than this are equal, so that the order of a sum never decides anything. */
 #define LOAD_EPSILON 1e-9
 
-/* A host as it will be once every move has landed. Paused VMs count; stopped ones do not. */
+/* A hugepage pool as it will be once every move has landed. */
+typedef struct {
+    int64_t total_bytes;
+    int64_t free_bytes;
+    int64_t leaving_bytes; /* what VMs in flight from its host still hold */
+} LedgerPool;
+
+/*
+ * A host as it will be once every move has landed. Paused VMs count; stopped ones do not. Every
+ * figure of memory is of ordinary memory: hugepage pools, and the VMs in them, are left out.
+ */
 typedef struct {
     HostState state;
     bool warming;
+    bool search_stopped; /* the last attempt to relieve it ended at the budget */
     int cpus;
     double capacity[RESOURCE_COUNT]; /* 0 for a network that is not declared */
     double used[RESOURCE_COUNT];     /* with the load that belongs to no VM */
@@ -42,7 +53,8 @@ typedef struct {
     int64_t leaving_allocated_bytes;
     double leaving_used_bytes;
 
-    int switches; /* by this plan */
+    int first_pool; /* in Ledger.pools, where its pools stand in the order of its facts */
+    int switches;   /* by this plan */
 } LedgerHost;
 
 typedef struct {
@@ -50,12 +62,15 @@ typedef struct {
     int next;
     int previous;
     int vcpus;
-    double demand[RESOURCE_COUNT];
-    int64_t memory_bytes;
-    int source; /* the host that it is in flight from, or NO_HOST */
-    int moves;  /* by this plan, a start included */
+    double demand[RESOURCE_COUNT]; /* no memory if it is pooled */
+    int64_t memory_bytes;          /* its size; see also ledger_ordinary_bytes() */
+    int source;                    /* the host that it is in flight from, or NO_HOST */
+    int moves;                     /* by this plan, a start included */
     bool in_flight;
     bool stopped;
+    bool search_stopped; /* the last attempt to drain or start it ended at the budget */
+    bool pooled;         /* it wants hugepages, and the cluster has some */
+    bool pinned;         /* it needs some threads to itself */
 } LedgerVm;
 
 /* An action in the making. */
@@ -73,6 +88,13 @@ typedef struct {
     double to_used[RESOURCE_COUNT];
 } Step;
 
+/* The work that a phase may still spend; see planner/budget.h. */
+typedef struct {
+    int64_t search;
+    int64_t
+        greedy; /* for greedy eviction alone, so that seeking the fewest moves cannot starve it */
+} Budget;
+
 typedef struct Failover Failover; /* planner/failover.h */
 
 struct Ledger {
@@ -87,6 +109,10 @@ struct Ledger {
     LedgerVm *vms;
     int vm_count;
     RuleSet *rules;
+    LedgerPool *pools; /* NULL if no host has hugepages */
+    int pool_count;
+    int pinned_count;         /* of VMs */
+    GArray *pinned_in_flight; /* of int */
 
     int up_count;
     int last_target;  /* of the latest start or move, or NO_HOST */
@@ -99,12 +125,14 @@ struct Ledger {
     int committed; /* how many of them */
     bool batch_ended;
 
-    int64_t work;        /* checks made so far: the clock by which search is bounded */
-    int64_t search_work; /* what is left of the plan's allowance for search */
+    int64_t work; /* checks made so far: the clock by which search is bounded */
+    Budget budget;
+    int64_t stops; /* how often a search has ended at its budget with more left to try */
 
-    Failover *failover; /* made when first needed */
-    bool failover_held; /* as of the last commit */
-    int *namesakes;     /* made when first needed: rings of VMs that share a name */
+    Failover *failover;           /* made when first needed */
+    bool failover_search_stopped; /* the last attempt to restore the room ended at the budget */
+    bool failover_held;           /* as of the last commit */
+    int *namesakes;               /* made when first needed: rings of VMs that share a name */
 };
 
 /* Opens the policy, which may be NULL. So may the plan. */
@@ -155,6 +183,17 @@ static inline int64_t ledger_room_bytes(const Ledger *ledger, int host)
     return h->allocatable_bytes - h->allocated_bytes - h->leaving_allocated_bytes;
 }
 
+/* The pool that a VM draws on when it is on a host, or NULL. */
+LedgerPool *ledger_pool(const Ledger *ledger, int vm, int host);
+
+/* What a VM is allocated of a host's ordinary memory: all its size, unless it has a pool there. */
+static inline int64_t ledger_ordinary_bytes(const Ledger *ledger, int vm, int host)
+{
+    const LedgerVm *v = &ledger->vms[vm];
+
+    return v->pooled && ledger_pool(ledger, vm, host) ? 0 : v->memory_bytes;
+}
+
 /* Whether it is up and its window is full, so that its load is something to act on. */
 static inline bool ledger_is_measured(const Ledger *ledger, int host)
 {
@@ -179,7 +218,9 @@ typedef struct {
     int count;
     GArray *group; /* of int; NULL if the VM is alone */
     double demand[RESOURCE_COUNT];
-    int64_t memory_bytes;
+    int64_t memory_bytes;   /* its size, which is what must be copied */
+    int64_t ordinary_bytes; /* that, less its pooled VMs: compare with ledger_room_bytes() */
+    bool wants_hugepages;
     int vcpus;
     Cause cause;
     unsigned waivers;
@@ -241,7 +282,7 @@ static inline Step *ledger_step(const Ledger *ledger, int n)
 /*
  * Moves or starts a VM's cargo if it fits. Waivers that the cause has no right to are ignored:
  * thresholds give way only to drains and rules, yielding rules only to drains, failover room to
- * those and overload, and soft rules also to starts and the operator.
+ * those and overload, soft rules also to starts and the operator, and stopovers are only for rules.
  */
 bool ledger_move(Ledger *ledger, int vm, int to, Cause cause, unsigned waivers, Refusal *refusal);
 

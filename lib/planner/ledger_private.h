@@ -3,7 +3,8 @@
 
 #include "planner/ledger.h"
 
-void ledger_renew_allowance(Ledger *ledger);
+/* Whether a VM, its group aside, is free to move for that cause. */
+bool ledger_may_leave(const Ledger *ledger, int vm, Cause cause);
 
 /* Adds a step with no check at all. The action's reason is copied. */
 void ledger_record(Ledger *ledger, const Action *action);
@@ -29,4 +30,13 @@ static inline bool refuse(Refusal *out, Refusal refusal)
     if (out)
         *out = refusal;
     return false;
+}
+
+/* Whether a check that has failed gives way; if not, that is the refusal. */
+static inline bool gives_way(const Cargo *cargo, unsigned waiver, Refusal refusal, Fit *fit)
+{
+    if (!(cargo->waivers & waiver))
+        return refuse(&fit->refusal, refusal);
+    fit->waived |= waiver;
+    return true;
 }

@@ -6,7 +6,7 @@
 
 #define HOSTS_NAMED 3
 
-/* Once the plan's allowance is spent, the nearest misses are sought among this many hosts. */
+/* Once the budget is spent, the nearest misses are sought among this many hosts. */
 #define HOSTS_GLANCED_AT 16
 
 bool search_judge(Ledger *ledger, const Cargo *cargo, int host, Fit *fit)
@@ -38,11 +38,15 @@ static double distance(const Refusal *refusal)
     case REFUSAL_THRESHOLD:
         return 1 + miss;
     case REFUSAL_MEMORY:
+    case REFUSAL_PHYSICAL_MEMORY:
     case REFUSAL_VCPUS:
     case REFUSAL_HUGEPAGES:
         return 2 + miss;
+    case REFUSAL_THREAD_TAKEN:
+    case REFUSAL_RULE:
+        return 3;
     default:
-        return refusal->code == REFUSAL_RULE ? 3 : 4;
+        return 4;
     }
 }
 
@@ -51,7 +55,7 @@ static GArray *rank_misses(Ledger *ledger, const Cargo *cargo, const SearchReque
                            bool *partial)
 {
     GArray *misses = ranking_new();
-    int most = ledger->search_work > 0 ? search_breadth(ledger) : HOSTS_GLANCED_AT;
+    int most = ledger->budget.search > 0 ? search_breadth(ledger) : HOSTS_GLANCED_AT;
     int64_t start = ledger->work;
 
     for (int host = 0; host < ledger->host_count; host++) {
@@ -66,7 +70,7 @@ static GArray *rank_misses(Ledger *ledger, const Cargo *cargo, const SearchReque
         ledger_fits(ledger, cargo, host, &fit);
         ranking_add(misses, host, distance(&fit.refusal));
     }
-    search_charge(ledger, start);
+    budget_charge(ledger, start);
     ranking_sort(misses);
     return misses;
 }
@@ -108,6 +112,25 @@ static char *stuck_text(const Ledger *ledger, const Cargo *cargo)
                            ledger_vm_name(ledger, cargo->stuck.vm), why);
 }
 
+/* Proving failover room can cost far more than the other checks, so the budget pays for it. */
+static char *miss_text(Ledger *ledger, const Cargo *cargo, int host)
+{
+    const char *name = ledger_host_name(ledger, host), *vm = ledger_vm_name(ledger, cargo->vm);
+    int64_t start = ledger->work;
+    Fit fit;
+
+    if (ledger->budget.search <= 0 && ledger->failover_held && ledger->settings->failover > 0 &&
+        !(cargo->waivers & WAIVE_FAILOVER) && ledger_fits(ledger, cargo, host, &fit))
+        return g_strdup_printf("%s has room for %s, but failover may need that room", name, vm);
+
+    bool fits = search_judge(ledger, cargo, host, &fit);
+    budget_charge(ledger, start);
+    if (!fits)
+        return refusal_text(ledger, &fit.refusal);
+    return g_strdup_printf("%s has room for %s, but policy %s does not send it there", name, vm,
+                           ledger->policy->name);
+}
+
 char *search_obstacles(Ledger *ledger, int vm, const SearchRequest *request)
 {
     g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
@@ -123,18 +146,8 @@ char *search_obstacles(Ledger *ledger, int vm, const SearchRequest *request)
     if (count == 0)
         g_string_printf(text, "no %shost %s", cargo.from == NO_HOST ? "" : "other ",
                         request->wanted ? "that is up would do better" : "is up");
-    for (guint n = 0; n < MIN(misses->len, HOSTS_NAMED); n++) {
-        int host = ranking_at(misses, n);
-        Fit fit;
-
-        if (search_judge(ledger, &cargo, host, &fit))
-            append_clause(
-                text, g_strdup_printf("%s has room for %s, but policy %s does not send it there",
-                                      ledger_host_name(ledger, host), ledger_vm_name(ledger, vm),
-                                      ledger->policy->name));
-        else
-            append_clause(text, refusal_text(ledger, &fit.refusal));
-    }
+    for (guint n = 0; n < MIN(misses->len, HOSTS_NAMED); n++)
+        append_clause(text, miss_text(ledger, &cargo, ranking_at(misses, n)));
     if (count > HOSTS_NAMED)
         g_string_append_printf(text, "; %d other host%s no better", count - HOSTS_NAMED,
                                count == HOSTS_NAMED + 1 ? " is" : "s are");

@@ -50,12 +50,6 @@ static bool pack_greedily(const Packing *packing, const SearchRequest *request)
     return true;
 }
 
-static double tightness(const Ledger *ledger, const Cargo *cargo, int host,
-                        void *data G_GNUC_UNUSED)
-{
-    return (double)(ledger_room_bytes(ledger, host) - cargo->memory_bytes);
-}
-
 static bool are_alike(const Ledger *ledger, int a, int b)
 {
     const LedgerHost *x = &ledger->hosts[a], *y = &ledger->hosts[b];
@@ -64,9 +58,9 @@ static bool are_alike(const Ledger *ledger, int a, int b)
         if (x->capacity[r] != y->capacity[r] || x->used[r] != y->used[r] ||
             x->thresholds.of[r].high != y->thresholds.of[r].high)
             return false;
-    return ledger->rules->count == 0 && x->cpus == y->cpus && x->vcpus == y->vcpus &&
-           x->vm_count == y->vm_count && !ledger->snapshot->hosts[a].spec->facts &&
-           !ledger->snapshot->hosts[b].spec->facts &&
+    return ledger->rules->count == 0 && ledger->pinned_count == 0 && x->cpus == y->cpus &&
+           x->vcpus == y->vcpus && x->vm_count == y->vm_count &&
+           !ledger->snapshot->hosts[a].spec->facts && !ledger->snapshot->hosts[b].spec->facts &&
            ledger_room_bytes(ledger, a) == ledger_room_bytes(ledger, b);
 }
 
@@ -84,7 +78,7 @@ static GArray *rank_targets(const Packing *packing, int vm)
         if (ledger->hosts[host].state == HOST_UP && ledger_fits(ledger, &cargo, host, &fit) &&
             search_cost(ledger, &cargo, host, request) < INFINITY)
             ranking_add(targets, host,
-                        fit.waived - 1 / (2 + tightness(ledger, &cargo, host, NULL)));
+                        fit.waived - 1 / (2 + search_tightness(ledger, &cargo, host, NULL)));
     }
     ranking_sort(targets);
     return targets;
@@ -103,7 +97,7 @@ static bool backtrack_from(const Packing *packing, guint n)
     g_autoptr(GArray) targets = rank_targets(packing, vm);
     Mark mark = ledger_mark(ledger);
 
-    for (guint i = 0; i < targets->len && ledger->work < packing->deadline; i++) {
+    for (guint i = 0; i < targets->len && budget_is_before(ledger, packing->deadline); i++) {
         int host = ranking_at(targets, i);
 
         if (i > 0 && are_alike(ledger, ranking_at(targets, i - 1), host))
@@ -114,7 +108,7 @@ static bool backtrack_from(const Packing *packing, guint n)
             return true;
         ledger_undo(ledger, mark);
     }
-    if (ledger->work >= packing->deadline)
+    if (!budget_is_before(ledger, packing->deadline))
         return false;
     begin_vm(packing);
     if ((targets->len == 0 ? search_place(ledger, vm, request)
@@ -135,29 +129,34 @@ bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const Searc
             (ledger->hosts[host].state == HOST_UP ||
              (request->wake && ledger_may_wake(ledger, host, request->cause, NULL))))
             room_bytes += MAX(ledger_room_bytes(ledger, host), 0);
-    for (guint n = 0; n < vms->len; n++)
-        room_bytes -= ledger->vms[g_array_index(vms, int, n)].memory_bytes;
+    for (guint n = 0; n < vms->len; n++) {
+        const LedgerVm *v = &ledger->vms[g_array_index(vms, int, n)];
+
+        room_bytes -= v->pooled ? 0 : v->memory_bytes;
+    }
     return room_bytes >= 0;
 }
 
 static bool pack_thoroughly(Packing *packing)
 {
     Ledger *ledger = packing->ledger;
-    const Chooser tightest = {.cost = tightness};
+    const Chooser tightest = {.cost = search_tightness};
     SearchRequest best_fit = *packing->request;
-    int64_t start = ledger->work, allowance = ledger->search_work;
+    int64_t start = ledger->work, budget = ledger->budget.search;
 
-    if (packing->vms->len < 2 || allowance <= 0 ||
+    if (packing->vms->len < 2 ||
+        (packing->request->cause != CAUSE_DRAIN && !budget_is_left(ledger)) ||
         !search_is_room_for_all(ledger, packing->vms, packing->request))
         return false;
     best_fit.chooser = &tightest;
     if (packing->request->cause == CAUSE_DRAIN && pack_greedily(packing, &best_fit))
         return true;
-    packing->deadline = search_deadline(ledger, BACKTRACK_WORK);
+    packing->deadline =
+        budget_deadline(ledger, packing->vms->len <= BACKTRACK_MOST_VMS ? BACKTRACK_WORK : 0);
 
-    bool packed = packing->vms->len <= BACKTRACK_MOST_VMS && backtrack_from(packing, 0);
-    ledger->search_work = allowance;
-    search_charge(ledger, start);
+    bool packed = budget_is_before(ledger, packing->deadline) && backtrack_from(packing, 0);
+    ledger->budget.search = budget;
+    budget_charge(ledger, start);
     return packed;
 }
 

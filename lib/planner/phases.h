@@ -37,3 +37,6 @@ void shorten_steps(Ledger *ledger);
 
 /* Turns the steps into the plan's actions, with their reasons and batches. */
 void actions_write(const Ledger *ledger);
+
+/* Adds the warnings to a plan whose steps are final. */
+void warnings_write(const Ledger *ledger);

@@ -42,31 +42,41 @@ static void relieve(Ledger *ledger)
         relieve_hosts(ledger, &OVERLOAD_REQUEST);
 }
 
+static void repair_soft_rules(Ledger *ledger)
+{
+    repair_rules(ledger, false);
+}
+
+static void run_phase(Ledger *ledger, void (*phase)(Ledger *ledger))
+{
+    budget_renew(ledger);
+    phase(ledger);
+}
+
 static void run_phases(Ledger *ledger)
 {
     const Policy *policy = ledger->policy;
     bool policy_runs = ledger->round == 0 || !policy->one_pass;
 
-    ledger_renew_allowance(ledger);
-    drain_hosts(ledger);
+    run_phase(ledger, drain_hosts);
     if (ledger->snapshot->quiet) {
-        waiting_place_all(ledger);
+        run_phase(ledger, waiting_place_all);
         return;
     }
-    repair_hard_rules(ledger);
+    run_phase(ledger, repair_hard_rules);
     if (policy_runs)
-        relieve(ledger);
-    waiting_place_all(ledger);
-    restore_failover(ledger);
-    repair_rules(ledger, false);
+        run_phase(ledger, relieve);
+    run_phase(ledger, waiting_place_all);
+    run_phase(ledger, restore_failover);
+    run_phase(ledger, repair_soft_rules);
     if (policy_runs && policy->improve)
-        policy->improve(ledger);
+        run_phase(ledger, policy->improve);
     g_assert(ledger->committed == ledger_mark(ledger));
 }
 
 static void report(Ledger *ledger)
 {
-    ledger_renew_allowance(ledger);
+    budget_renew(ledger);
     if (ledger->failover)
         failover_renew_allowance(ledger->failover);
     ledger->failover_held = ledger_has_failover(ledger);
@@ -77,7 +87,6 @@ static void report(Ledger *ledger)
     restore_report(ledger);
     if (ledger->policy->report)
         ledger->policy->report(ledger);
-    rules_warn(ledger->rules, ledger->snapshot, ledger->plan->warnings);
 }
 
 Plan *planner_plan(Snapshot *snapshot, const Policy *policy)
@@ -91,7 +100,10 @@ Plan *planner_plan(Snapshot *snapshot, const Policy *policy)
         run_phases(ledger);
     }
     report(ledger);
-    return finish(ledger);
+
+    Plan *finished = finish(ledger);
+    warnings_write(ledger);
+    return finished;
 }
 
 static const SearchRequest OPERATOR_REQUEST = {
@@ -152,7 +164,9 @@ Plan *planner_switch_off(Snapshot *snapshot, const Policy *policy, int host, GEr
 
     ledger->by_operator = true;
     if (!search_empty_host(ledger, host, &OPERATOR_REQUEST, true, &refusal)) {
-        g_autofree char *why = emptying_obstacles(ledger, host, &OPERATOR_REQUEST, &refusal);
+        bool stopped = ledger->stops > 0 && refusal.code == REFUSAL_NOT_EMPTY;
+        g_autofree char *why =
+            budget_qualify(emptying_obstacles(ledger, host, &OPERATOR_REQUEST, &refusal), stopped);
 
         error_set(error, ERROR_REFUSED, "%s cannot be switched off: %s", name, why);
         return NULL;

@@ -166,6 +166,17 @@ static char *room_text(const Ledger *ledger, const Refusal *refusal, const char 
             "%s has %s %s and %s needs %s%s", host, units_size((int64_t)have).text,
             refusal->code == REFUSAL_MEMORY ? "left to allocate" : "free in suitable hugepages", vm,
             units_size((int64_t)refusal->need).text, grouped ? " with its group" : "");
+    case REFUSAL_PHYSICAL_MEMORY:
+        return g_strdup_printf("%s has %s of physical memory free and %s uses %s%s", host,
+                               units_size((int64_t)have).text, vm,
+                               units_size((int64_t)refusal->need).text,
+                               refusal->need > ledger->vms[refusal->vm].demand[RESOURCE_MEMORY] &&
+                                       !ledger->vms[refusal->vm].pooled
+                                   ? " with its group"
+                                   : "");
+    case REFUSAL_THREAD_TAKEN:
+        return g_strdup_printf("%s and %s would both be pinned to thread %.0f of %s", vm,
+                               ledger_vm_name(ledger, refusal->other), refusal->need, host);
     case REFUSAL_VCPUS:
         return g_strdup_printf("%s has %.0f vCPU%s left under vcpus_per_thread and %s needs %.0f",
                                host, have, plural(have), vm, refusal->need);

@@ -40,11 +40,13 @@ typedef enum {
 
     /* The target has no room for it: `need` is wanted and `have` is left. */
     REFUSAL_MEMORY,
+    REFUSAL_PHYSICAL_MEMORY,
     REFUSAL_VCPUS,
     REFUSAL_HUGEPAGES,
-    REFUSAL_THRESHOLD, /* resource; need: the load that it would have; have: the threshold */
-    REFUSAL_POLICY,    /* what: the policy's measure; need: its share; have: the limit */
-    REFUSAL_RULE,      /* rule */
+    REFUSAL_THRESHOLD,    /* resource; need: the load that it would have; have: the threshold */
+    REFUSAL_THREAD_TAKEN, /* other: the VM that is pinned there; need: the thread */
+    REFUSAL_POLICY,       /* what: the policy's measure; need: its share; have: the limit */
+    REFUSAL_RULE,         /* rule */
     REFUSAL_FAILOVER,
 
     /* The host may not be switched. */
@@ -65,6 +67,7 @@ typedef struct {
     int host;
     union {
         int rule;
+        int other;
         Resource resource;
     };
     double need;

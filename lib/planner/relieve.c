@@ -4,7 +4,7 @@
 #include "planner/policy.h"
 #include "planner/search_private.h"
 
-/* Once the plan's allowance is spent, so many VMs with nowhere to go end a host's relief. */
+/* Once the phase's budget is spent, so many VMs with nowhere to go end a host's relief. */
 #define FAILURES_WHEN_SPENT 2
 
 static double excess_of(const Ledger *ledger, int host, const Chooser *chooser)
@@ -66,11 +66,11 @@ static bool shed_one(Ledger *ledger, int host, const SearchRequest *request, dou
     g_autoptr(GArray) leavers = rank_leavers(ledger, host, request, least);
     Mark mark = ledger_mark(ledger);
 
-    for (guint n = 0; n < leavers->len && (ledger->search_work > 0 || n < FAILURES_WHEN_SPENT);
+    for (guint n = 0; n < leavers->len && (n < FAILURES_WHEN_SPENT || budget_is_left(ledger));
          n++) {
         ledger_end_batch(ledger);
         if (!search_place(ledger, ranking_at(leavers, n), request))
-            ledger->search_work -= ledger->up_count;
+            ledger->budget.search -= ledger->up_count;
         else if (excess_of(ledger, host, search_chooser(ledger, request)) <= excess - least)
             return true;
         ledger_undo(ledger, mark);
@@ -90,9 +90,9 @@ static double shed(Ledger *ledger, int host, const SearchRequest *request)
 }
 
 /* Adds the next means that the request allows; false if there is none. */
-static bool go_further(const Ledger *ledger, const SearchRequest *request, SearchRequest *attempt)
+static bool go_further(Ledger *ledger, const SearchRequest *request, SearchRequest *attempt)
 {
-    if (attempt->evictions < request->evictions && ledger->search_work > 0)
+    if (attempt->evictions < request->evictions && budget_is_left(ledger))
         attempt->evictions = request->evictions;
     else if (!attempt->wake && request->wake && ledger->settings->power.enabled)
         attempt->wake = true;
@@ -126,7 +126,9 @@ bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const 
     Mark mark = ledger_mark(ledger);
     SearchRequest attempt = *request, best = {0};
     double least_left = before;
+    int64_t stops = ledger->stops;
 
+    ledger->hosts[host].search_stopped = false;
     attempt.waivers &= WAIVE_FAILOVER;
     attempt.evictions = 0;
     attempt.wake = false;
@@ -142,6 +144,7 @@ bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const 
         ledger_undo(ledger, mark);
     } while (go_further(ledger, request, &attempt));
 
+    ledger->hosts[host].search_stopped = ledger->stops > stops;
     if (least_left < before && shed(ledger, host, &best) < before)
         return ledger_commit(ledger, "%s", motive ? motive : usual);
     ledger_undo(ledger, mark);
@@ -160,8 +163,10 @@ void relieve_hosts(Ledger *ledger, const SearchRequest *request)
             ranking_add(hosts, host, -excess);
     }
     ranking_sort(hosts);
-    for (guint n = 0; n < hosts->len && ledger->moves_left > 0; n++)
+    for (guint n = 0; n < hosts->len && ledger->moves_left > 0; n++) {
+        budget_give_share(ledger, (int)hosts->len);
         relieve_host(ledger, ranking_at(hosts, n), request, NULL);
+    }
 }
 
 const SearchRequest OVERLOAD_REQUEST = {
@@ -225,7 +230,8 @@ void overload_report(Ledger *ledger)
             continue;
 
         g_autofree char *what = overload_text(ledger, host);
-        g_autofree char *why = why_overloaded(ledger, host);
+        g_autofree char *why =
+            budget_qualify(why_overloaded(ledger, host), ledger->hosts[host].search_stopped);
         ledger_report(ledger, (Unresolved){.kind = CAUSE_OVERLOAD, .host = host, .vm = NO_VM},
                       ledger_host_name(ledger, host), "%s, but %s", what, why);
     }

@@ -1,6 +1,7 @@
 /*
  * Mending broken rules. A repair is kept only if it lessens its rule's breach, and no move may add
- * to the breach of a rule as firm as that one, so rules that cannot all be kept cause no churn.
+ * to the breach of a hard rule. A soft rule's repair must lessen the breaches of all soft rules
+ * together. So rules that cannot all be kept cause no churn.
  */
 #include "base/units.h"
 #include "planner/phases.h"
@@ -10,12 +11,14 @@
 #define FRESH_HOSTS_COMPARED 64
 #define FRESH_HOSTS_TRIED 8
 
+#define STOPOVERS_TRIED 4
+
 #define VMS_NAMED 4
 
 static SearchRequest full_request(const Rule *rule)
 {
     if (!rule->hard)
-        return (SearchRequest){.cause = CAUSE_RULE, .evictions = 2};
+        return (SearchRequest){.cause = CAUSE_RULE, .waivers = WAIVE_SOFT_RULES, .evictions = 2};
     return (SearchRequest){
         .cause = CAUSE_RULE,
         .waivers = WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES | WAIVE_THRESHOLDS,
@@ -115,25 +118,89 @@ char *repair_breach_text(const Ledger *ledger, int rule, int vm)
     return g_string_free(text, false);
 }
 
+/* The breaches as they were before a repair. */
+typedef struct {
+    int64_t own;
+    int64_t soft;
+} Breaches;
+
+static Breaches breaches_of(const Ledger *ledger, int rule)
+{
+    return (Breaches){ledger->rules->all[rule].breach, ledger->rules->soft_breach};
+}
+
+static bool is_improved(const Ledger *ledger, int rule, Breaches before)
+{
+    Breaches now = breaches_of(ledger, rule);
+
+    return now.own < before.own && (ledger->rules->all[rule].rule->hard || now.soft < before.soft);
+}
+
+/* Where two VMs must change places and neither host holds both, one waits on a third host. */
+static bool place_after_stopover(Ledger *ledger, int vm, const SearchRequest *request)
+{
+    SearchRequest onward = *request;
+    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
+    Mark mark = ledger_mark(ledger);
+    int tried = 0;
+
+    onward.waivers &= ~(unsigned)WAIVE_STOPOVER;
+    for (int host = 0; host < ledger->host_count && tried < STOPOVERS_TRIED; host++) {
+        Fit fit;
+
+        if (!ledger_fits(ledger, &cargo, host, &fit) || !(fit.waived & WAIVE_STOPOVER))
+            continue;
+        tried++;
+        if (ledger_move(ledger, vm, host, request->cause, request->waivers, NULL) &&
+            search_place(ledger, vm, &onward))
+            return true;
+        ledger_undo(ledger, mark);
+    }
+    return false;
+}
+
 static bool move_offender(Ledger *ledger, int rule, int vm, const SearchRequest *request)
 {
-    const BoundRule *bound = &ledger->rules->all[rule];
-    int64_t before = bound->breach;
+    Breaches before = breaches_of(ledger, rule);
     Mark mark = ledger_mark(ledger);
 
     if (!rules_offends(ledger->rules, rule, vm))
         return false;
 
     g_autofree char *motive = repair_breach_text(ledger, rule, vm);
-    if (search_place(ledger, vm, request) && bound->breach < before)
+    bool placed = request->waivers & WAIVE_STOPOVER ? place_after_stopover(ledger, vm, request)
+                                                    : search_place(ledger, vm, request);
+    if (placed && is_improved(ledger, rule, before))
         return ledger_commit(ledger, "%s", motive);
-    ledger->search_work -= ledger->up_count;
+    ledger->budget.search -= ledger->up_count + ledger->rules->all[rule].members->len;
     ledger_undo(ledger, mark);
+    return false;
+}
+
+static bool could_take_vms(const Ledger *ledger, int host, const SearchRequest *means)
+{
+    return ledger->hosts[host].state == HOST_UP ||
+           (means->wake && ledger_may_wake(ledger, host, CAUSE_RULE, NULL));
+}
+
+/* A hard apart rule lets a member go only where there is none, whatever else is moved. */
+static bool has_vacancy(const Ledger *ledger, int rule, const SearchRequest *means)
+{
+    const BoundRule *bound = &ledger->rules->all[rule];
+
+    for (int host = 0; host < ledger->host_count; host++)
+        if (could_take_vms(ledger, host, means) &&
+            (bound->allowed ? bound->allowed[host]
+                            : !bound->rule->hard || rules_present(ledger->rules, rule, host) == 0))
+            return true;
     return false;
 }
 
 static bool scatter(Ledger *ledger, int rule, const SearchRequest *means)
 {
+    if (!has_vacancy(ledger, rule, means))
+        return false;
+
     g_autoptr(GArray) offenders = rank_offenders(ledger, rule, means->waivers);
     bool plain = means->evictions == 0 && !(means->waivers & ~(unsigned)WAIVE_FAILOVER);
     SearchRequest request = *means;
@@ -144,15 +211,17 @@ static bool scatter(Ledger *ledger, int rule, const SearchRequest *means)
     for (guint n = 0; n < offenders->len && (plain || !moved); n++) {
         if (move_offender(ledger, rule, ranking_at(offenders, n), &request))
             moved = true;
-        else if (ledger->search_work <= 0)
+        else if (n + 1 < offenders->len && !budget_is_left(ledger))
             break;
     }
     return moved;
 }
 
+/* Leaves its steps even if it fails. */
 static bool gather_on(Ledger *ledger, int rule, int host, const SearchRequest *means)
 {
     const BoundRule *bound = &ledger->rules->all[rule];
+    Breaches before = breaches_of(ledger, rule);
     Mark mark = ledger_mark(ledger);
     SearchRequest request = *means;
 
@@ -164,31 +233,33 @@ static bool gather_on(Ledger *ledger, int rule, int host, const SearchRequest *m
             int vm = g_array_index(bound->members, int, m);
             int where = ledger->rules->where[vm];
 
-            if (where != NO_HOST && where != host)
-                search_place(ledger, vm, &request);
+            if (where != NO_HOST && where != host && !search_place(ledger, vm, &request) &&
+                !budget_is_left(ledger))
+                return false;
         }
     }
-    if (bound->breach == 0)
-        return true;
-    ledger_undo(ledger, mark);
-    return false;
+    return bound->breach == 0 && is_improved(ledger, rule, before);
 }
 
 static bool could_host_all(const Ledger *ledger, int rule, int host, const SearchRequest *means)
 {
     const RuleSet *rules = ledger->rules;
     const GArray *members = rules->all[rule].members;
-    bool could = ledger->hosts[host].state == HOST_UP ||
-                 (means->wake && ledger_may_wake(ledger, host, CAUSE_RULE, NULL));
+    bool could = could_take_vms(ledger, host, means);
+    int64_t arriving_bytes = 0, present_bytes = 0;
 
     for (guint m = 0; could && m < members->len; m++) {
         int vm = g_array_index(members, int, m);
 
-        could = rules->where[vm] == NO_HOST || rules->where[vm] == host ||
-                (ledger->vms[vm].vcpus <= ledger->hosts[host].cpus &&
-                 rules_permit_host(rules, vm, host));
+        if (rules->where[vm] == NO_HOST)
+            continue;
+        *(rules->where[vm] == host ? &present_bytes : &arriving_bytes) +=
+            ledger->vms[vm].pooled ? 0 : ledger->vms[vm].memory_bytes;
+        could = rules->where[vm] == host || (ledger->vms[vm].vcpus <= ledger->hosts[host].cpus &&
+                                             rules_permit_host(rules, vm, host));
     }
-    return could;
+    return could && (arriving_bytes == 0 ||
+                     arriving_bytes + present_bytes <= ledger->hosts[host].allocatable_bytes);
 }
 
 static void add_meeting_place(GArray *hosts, const Ledger *ledger, int rule, int host,
@@ -229,25 +300,56 @@ static bool gather(Ledger *ledger, int rule, const SearchRequest *means)
     int placed = ledger->rules->all[rule].placed;
     Mark mark = ledger_mark(ledger);
     int best = NO_HOST, fewest = G_MAXINT;
+    Budget best_budget = {0};
 
     for (guint n = 0; n < hosts->len; n++) {
         int host = ranking_at(hosts, n);
+        Budget budget = ledger->budget;
+        int64_t start = ledger->work;
 
-        if (placed - rules_present(ledger->rules, rule, host) >= fewest)
+        if (placed - rules_present(ledger->rules, rule, host) >= fewest ||
+            (n > 0 && !budget_is_left(ledger)))
             break;
         if (gather_on(ledger, rule, host, means) && ledger_mark(ledger) - mark < fewest) {
             fewest = ledger_mark(ledger) - mark;
             best = host;
+            best_budget = budget;
         }
         ledger_undo(ledger, mark);
+        ledger->budget.search = budget.search - (ledger->work - start);
     }
-    return best != NO_HOST && gather_on(ledger, rule, best, means) &&
-           ledger_commit(ledger, "%s", motive);
+    if (best == NO_HOST)
+        return false;
+
+    /* With the budget that it had, the best attempt goes as it did before. */
+    Budget left = ledger->budget;
+    ledger->budget = best_budget;
+
+    bool gathered = gather_on(ledger, rule, best, means);
+    ledger->budget = left;
+    if (gathered)
+        return ledger_commit(ledger, "%s", motive);
+    ledger_undo(ledger, mark);
+    return false;
+}
+
+/* This is the last resort, as it moves a VM twice, and once to a host that its rule forbids. */
+static bool scatter_by_stopover(Ledger *ledger, int rule, const SearchRequest *full)
+{
+    SearchRequest attempt = *full;
+
+    attempt.waivers = WAIVE_FAILOVER | WAIVE_STOPOVER;
+    do {
+        if (scatter(ledger, rule, &attempt))
+            return true;
+    } while (search_escalate(ledger, full->waivers, &attempt.waivers));
+    return false;
 }
 
 static bool mend_somewhat(Ledger *ledger, int rule)
 {
-    const Rule *given = ledger->rules->all[rule].rule;
+    const BoundRule *bound = &ledger->rules->all[rule];
+    const Rule *given = bound->rule;
     SearchRequest full = full_request(given);
     SearchRequest attempt = {.cause = CAUSE_RULE, .waivers = full.waivers & WAIVE_FAILOVER};
 
@@ -259,24 +361,36 @@ static bool mend_somewhat(Ledger *ledger, int rule)
                                          : scatter(ledger, rule, &attempt))
             return true;
     } while (go_further(ledger, &full, &attempt));
-    return false;
+    return given->hard && bound->allowed && scatter_by_stopover(ledger, rule, &full);
+}
+
+static void repair_rule(Ledger *ledger, int rule, int broken_count)
+{
+    BoundRule *bound = &ledger->rules->all[rule];
+    bool mending = true;
+
+    budget_give_share(ledger, broken_count);
+    while (mending && bound->breach > 0 && ledger->moves_left > 0) {
+        int64_t stops = ledger->stops;
+
+        mending = mend_somewhat(ledger, rule);
+        bound->search_stopped = !mending && ledger->stops > stops;
+    }
 }
 
 /* Rules that leave a VM no choice go first, since their moves may mend the others as well. */
 void repair_rules(Ledger *ledger, bool hard)
 {
     static const RuleType order[] = {RULE_ONLY_ON, RULE_NEVER_ON, RULE_TOGETHER, RULE_APART};
-    const RuleSet *rules = ledger->rules;
+    const BoundRule *all = ledger->rules->all;
+    int count = ledger->rules->count, broken_count = 0;
 
-    for (size_t n = 0; n < G_N_ELEMENTS(order); n++) {
-        for (int r = 0; r < rules->count; r++) {
-            const BoundRule *bound = &rules->all[r];
-            bool mending = bound->rule->type == order[n] && bound->rule->hard == hard;
-
-            while (mending && bound->breach > 0 && ledger->moves_left > 0)
-                mending = mend_somewhat(ledger, r);
-        }
-    }
+    for (int r = 0; r < count; r++)
+        broken_count += all[r].rule->hard == hard && all[r].breach > 0;
+    for (size_t n = 0; n < G_N_ELEMENTS(order); n++)
+        for (int r = 0; r < count; r++)
+            if (all[r].rule->type == order[n] && all[r].rule->hard == hard && all[r].breach > 0)
+                repair_rule(ledger, r, broken_count);
 }
 
 static char *why_apart(Ledger *ledger, int rule, const SearchRequest *request)
@@ -297,7 +411,12 @@ static char *why_apart(Ledger *ledger, int rule, const SearchRequest *request)
             return g_strdup_printf("no host can take them all: %s", why);
         }
     }
-    return g_strdup("no host can take them all");
+
+    int64_t total_bytes = 0;
+    for (guint m = 0; m < members->len; m++)
+        if (ledger->rules->where[g_array_index(members, int, m)] != NO_HOST)
+            total_bytes += ledger->vms[g_array_index(members, int, m)].memory_bytes;
+    return g_strdup_printf("no host can take them all (%s together)", units_size(total_bytes).text);
 }
 
 static void report_rule(Ledger *ledger, int rule)
@@ -307,12 +426,15 @@ static void report_rule(Ledger *ledger, int rule)
     g_autoptr(GArray) offenders = rank_offenders(ledger, rule, request.waivers);
     int vm = ranking_at(offenders, 0);
 
+    if (!given->hard)
+        request.waivers = 0;
     request.wanted = would_mend;
     request.wanted_data = &rule;
 
     g_autofree char *what = repair_breach_text(ledger, rule, vm);
     g_autofree char *why = given->type == RULE_TOGETHER ? why_apart(ledger, rule, &request)
                                                         : search_obstacles(ledger, vm, &request);
+    why = budget_qualify(why, ledger->rules->all[rule].search_stopped);
     ledger_report(ledger, (Unresolved){.kind = CAUSE_RULE, .host = ledger->vms[vm].host, .vm = vm},
                   given->name, "%s, but %s", what, why);
 }

@@ -9,6 +9,12 @@
 /* Moves that only make room, beyond the fewest that the rules themselves call for. */
 #define MOST_EXTRA_MOVES 3
 
+/* The hard rules that might be mended, and what may be given up for that. */
+typedef struct {
+    bool *wanted; /* for each rule */
+    SearchRequest request;
+} Repair;
+
 static int least_moves_for(const RuleSet *rules, int rule)
 {
     const BoundRule *bound = &rules->all[rule];
@@ -27,12 +33,13 @@ static int least_moves_for(const RuleSet *rules, int rule)
     return bound->placed - (bound->rule->type == RULE_APART ? (int)lround(places) : most_together);
 }
 
-static int least_moves(Ledger *ledger, void *data G_GNUC_UNUSED)
+static int least_moves(Ledger *ledger, void *data)
 {
+    const Repair *repair = data;
     int least = 0;
 
     for (int r = 0; r < ledger->rules->count; r++) {
-        int moves = ledger->rules->all[r].rule->hard ? least_moves_for(ledger->rules, r) : 0;
+        int moves = repair->wanted[r] ? least_moves_for(ledger->rules, r) : 0;
         least = MAX(least, moves);
     }
     ledger->work += ledger->rules->count;
@@ -41,9 +48,9 @@ static int least_moves(Ledger *ledger, void *data G_GNUC_UNUSED)
 
 static bool keeps_enough(Ledger *ledger, void *data)
 {
-    const SearchRequest *request = data;
+    const Repair *repair = data;
 
-    return (request->waivers & WAIVE_FAILOVER) || ledger_keeps_failover(ledger);
+    return (repair->request.waivers & WAIVE_FAILOVER) || ledger_keeps_failover(ledger);
 }
 
 static bool took_waivers(const Ledger *ledger, Mark mark)
@@ -55,7 +62,7 @@ static bool took_waivers(const Ledger *ledger, Mark mark)
 }
 
 /* Says what is broken, and marks the VMs that break it. */
-static char *describe_breaches(const Ledger *ledger, bool *offends)
+static char *describe_breaches(const Ledger *ledger, const Repair *repair, bool *offends)
 {
     const RuleSet *rules = ledger->rules;
     GString *text = g_string_new(NULL);
@@ -64,7 +71,7 @@ static char *describe_breaches(const Ledger *ledger, bool *offends)
         const GArray *members = rules->all[r].members;
         int offender = NO_VM;
 
-        for (guint m = 0; rules->all[r].rule->hard && m < members->len; m++) {
+        for (guint m = 0; repair->wanted[r] && m < members->len; m++) {
             if (rules_offends(rules, r, g_array_index(members, int, m))) {
                 offender = g_array_index(members, int, m);
                 offends[offender] = true;
@@ -78,16 +85,14 @@ static char *describe_breaches(const Ledger *ledger, bool *offends)
     return g_string_free(text, false);
 }
 
-static bool mend_all_at_once(Ledger *ledger, bool may_lose_failover, int most_moves)
+static bool mend_all_at_once(Ledger *ledger, Repair *repair, int most_moves)
 {
-    SearchRequest request = {.cause = CAUSE_RULE,
-                             .waivers = may_lose_failover ? WAIVE_FAILOVER : 0};
-    const Goal goal = {.reach = keeps_enough, .least_moves = least_moves, .data = &request};
+    const Goal goal = {.reach = keeps_enough, .least_moves = least_moves, .data = repair};
     g_autofree bool *offends = g_new0(bool, ledger->vm_count);
-    g_autofree char *motive = describe_breaches(ledger, offends);
+    g_autofree char *motive = describe_breaches(ledger, repair, offends);
     int served = NO_VM;
 
-    if (!sequence_find(ledger, &request, &goal, most_moves))
+    if (!sequence_find(ledger, &repair->request, &goal, most_moves))
         return false;
     for (Mark mark = ledger_mark(ledger) - 1; mark >= ledger->committed; mark--) {
         Step *step = ledger_step(ledger, mark);
@@ -106,7 +111,10 @@ static bool is_hopeless(Ledger *ledger, int rule)
     const RuleSet *rules = ledger->rules;
     const BoundRule *bound = &rules->all[rule];
     int free_to_go = 0, on_up_hosts = 0;
+    bool has_place = !bound->allowed;
 
+    for (int host = 0; host < ledger->host_count && !has_place; host++)
+        has_place = bound->allowed[host] && ledger->hosts[host].state == HOST_UP;
     for (guint m = 0; m < bound->members->len; m++) {
         int vm = g_array_index(bound->members, int, m);
 
@@ -117,24 +125,27 @@ static bool is_hopeless(Ledger *ledger, int rule)
         on_up_hosts += ledger->hosts[cargo.from].state == HOST_UP;
         free_to_go += !cargo.stuck.code && rules_offends(rules, rule, vm);
     }
-    return free_to_go < least_moves_for(rules, rule) ||
+    return !has_place || free_to_go < least_moves_for(rules, rule) ||
            (bound->rule->type == RULE_APART && on_up_hosts > ledger->up_count);
 }
 
-static bool is_worth_searching(Ledger *ledger)
+/* A rule that cannot be kept is left out, so that it does not hide a way to keep the others. */
+static bool *list_wanted(Ledger *ledger)
 {
-    if (!sequence_is_practical(ledger))
-        return false;
-    for (int r = 0; r < ledger->rules->count; r++)
-        if (ledger->rules->all[r].rule->hard && ledger->rules->all[r].breach > 0 &&
-            is_hopeless(ledger, r))
-            return false;
-    return true;
+    const RuleSet *rules = ledger->rules;
+    bool *wanted = g_new0(bool, rules->count);
+
+    for (int r = 0; r < rules->count && sequence_is_practical(ledger); r++)
+        wanted[r] =
+            rules->all[r].rule->hard && (rules->all[r].breach == 0 || !is_hopeless(ledger, r));
+    return wanted;
 }
 
 void repair_hard_rules(Ledger *ledger)
 {
-    int least = is_worth_searching(ledger) ? least_moves(ledger, NULL) : 0;
+    g_autofree bool *wanted = list_wanted(ledger);
+    Repair repair = {.wanted = wanted, .request.cause = CAUSE_RULE};
+    int least = least_moves(ledger, &repair);
     bool held = ledger->failover_held;
     Mark mark = ledger_mark(ledger);
 
@@ -142,10 +153,11 @@ void repair_hard_rules(Ledger *ledger)
     if (least == 0)
         return;
 
-    bool clean = least_moves(ledger, NULL) == 0 && !took_waivers(ledger, mark);
-    bool may_lose_failover = !clean || !ledger->failover_held;
+    bool clean = least_moves(ledger, &repair) == 0 && !took_waivers(ledger, mark);
     int most_moves = least + MOST_EXTRA_MOVES;
 
+    if (!clean || !ledger->failover_held)
+        repair.request.waivers = WAIVE_FAILOVER;
     if (clean)
         most_moves = MIN(most_moves, ledger_mark(ledger) - mark - 1);
     if (most_moves < least)
@@ -154,8 +166,9 @@ void repair_hard_rules(Ledger *ledger)
     bool any_steps = ledger_mark(ledger) > mark;
     ledger_rewind(ledger, mark);
     ledger->failover_held = held;
-    if (!mend_all_at_once(ledger, may_lose_failover, most_moves) && any_steps) {
-        ledger_renew_allowance(ledger);
+    budget_renew(ledger);
+    if (!mend_all_at_once(ledger, &repair, most_moves) && any_steps) {
+        budget_renew(ledger);
         repair_rules(ledger, true);
     }
 }

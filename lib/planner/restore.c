@@ -22,7 +22,7 @@ static bool holds(const Restoration *restoration)
 
 static bool has_time(const Restoration *restoration)
 {
-    return restoration->ledger->work < restoration->deadline;
+    return budget_is_before(restoration->ledger, restoration->deadline);
 }
 
 static bool is_restored(Ledger *ledger, void *data G_GNUC_UNUSED)
@@ -49,6 +49,7 @@ static int find_refuge(const Ledger *ledger, const Shortfall *shortfall)
 
         if (h->state == HOST_UP && !is_lost(shortfall, host) && h->vm_count > 0 &&
             h->cpus >= stuck->vcpus && h->allocatable_bytes >= stuck->memory_bytes &&
+            failover_suits(ledger->failover, shortfall->vm, host) &&
             rules_permit_host(ledger->rules, shortfall->vm, host) &&
             (refuge == NO_HOST ||
              ledger_room_bytes(ledger, host) > ledger_room_bytes(ledger, refuge)))
@@ -74,8 +75,8 @@ static bool clear_refuge(Ledger *ledger, int refuge)
         g_auto(Cargo) cargo = ledger_cargo(ledger, g_array_index(vms, int, n), CAUSE_FAILOVER, 0);
         int to = search_target(ledger, &cargo, &request);
 
-        if (to != NO_HOST &&
-            ledger_room_bytes(ledger, to) < ledger_room_bytes(ledger, refuge) + cargo.memory_bytes)
+        if (to != NO_HOST && ledger_room_bytes(ledger, to) <
+                                 ledger_room_bytes(ledger, refuge) + cargo.ordinary_bytes)
             return ledger_move(ledger, cargo.vm, to, CAUSE_FAILOVER, 0, NULL);
     }
     return false;
@@ -91,6 +92,7 @@ static bool gather_free_memory(const Restoration *restoration)
         int refuge =
             shortfall->kind == SHORTFALL_PACKING ? find_refuge(ledger, shortfall) : NO_HOST;
 
+        ledger->stops += moves == GATHERING_MOVES;
         if (moves == GATHERING_MOVES || refuge == NO_HOST || !clear_refuge(ledger, refuge)) {
             ledger_undo(ledger, mark);
             return false;
@@ -176,6 +178,7 @@ void restore_failover(Ledger *ledger)
     Restoration restoration = {.ledger = ledger, .failover = ledger->failover};
     int room = failover_room(ledger->failover);
     g_autofree char *why = failover_shortfall_text(ledger->failover);
+    int64_t stops = ledger->stops;
     int wanted = MIN(ledger->settings->failover, ledger->host_count - 1);
 
     /* Moves are made only for the whole of it: while room is short, nothing guards a part. */
@@ -183,6 +186,7 @@ void restore_failover(Ledger *ledger)
     bool restored = restore_by_moves(&restoration);
     for (restoration.losses = wanted; !restored && restoration.losses > room; restoration.losses--)
         restored = restore_by_waking(&restoration);
+    ledger->failover_search_stopped = !restored && ledger->stops > stops;
     if (restored)
         ledger_commit(ledger, "failover room is short: %s", why);
 }
@@ -201,6 +205,9 @@ void restore_report(Ledger *ledger)
 
     ledger_report(ledger, (Unresolved){.kind = CAUSE_FAILOVER, .host = host, .vm = NO_VM},
                   named ? ledger_host_name(ledger, host) : "cluster",
-                  "failover is %d, but there is room to lose %s: %s", ledger->settings->failover,
-                  hosts, why);
+                  "failover is %d, but there is room to lose %s: %s%s", ledger->settings->failover,
+                  hosts, why,
+                  ledger->failover_search_stopped
+                      ? "; the search for a way to restore it stopped at its budget"
+                      : "");
 }

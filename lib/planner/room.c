@@ -1,9 +1,13 @@
 /* Making room for a VM by moving others out of its way. */
+#include "planner/ledger_private.h"
 #include "planner/search_private.h"
 
 #define EXACT_EVICTIONS 3
 #define WORK_PER_ATTEMPT 20000
 #define SCANS_PER_ATTEMPT 16
+
+/* Adding up this many VMs is about as much work as one check of a host. */
+#define VMS_SUMMED_PER_CHECK 4
 
 typedef struct {
     Ledger *ledger;
@@ -27,21 +31,20 @@ static Room room_begin(Ledger *ledger, int vm, const SearchRequest *request)
     return room;
 }
 
-static void set_deadline(Room *room)
+static int64_t attempt_work(const Ledger *ledger)
 {
-    room->deadline = search_deadline(room->ledger, WORK_PER_ATTEMPT + (int64_t)SCANS_PER_ATTEMPT *
-                                                                          room->ledger->up_count);
+    return WORK_PER_ATTEMPT + (int64_t)SCANS_PER_ATTEMPT * ledger->up_count;
 }
 
 static bool has_time(const Room *room)
 {
-    return room->ledger->work < room->deadline;
+    return budget_is_before(room->ledger, room->deadline);
 }
 
 /* Moves only shift room about, so there must be enough in all to begin with. */
 static bool is_room_in_all(Ledger *ledger, const Cargo *cargo)
 {
-    double headroom[RESOURCE_COUNT] = {0};
+    double headroom[RESOURCE_COUNT] = {0}, unused_bytes = 0;
     int64_t room_bytes = 0;
 
     for (int host = 0; host < ledger->host_count; host++) {
@@ -50,12 +53,13 @@ static bool is_room_in_all(Ledger *ledger, const Cargo *cargo)
         if (h->state != HOST_UP)
             continue;
         room_bytes += MAX(ledger_room_bytes(ledger, host), 0);
+        unused_bytes += MAX(h->capacity[RESOURCE_MEMORY] - h->used[RESOURCE_MEMORY], 0);
         for (Resource r = 0; r < RESOURCE_NETWORK; r++)
             headroom[r] +=
                 MAX((h->thresholds.of[r].high + LOAD_EPSILON) * h->capacity[r] - h->used[r], 0);
     }
     ledger->work += ledger->up_count;
-    return room_bytes >= cargo->memory_bytes &&
+    return room_bytes >= cargo->ordinary_bytes && unused_bytes >= cargo->demand[RESOURCE_MEMORY] &&
            ((cargo->waivers & WAIVE_THRESHOLDS) ||
             (headroom[RESOURCE_CPU] >= cargo->demand[RESOURCE_CPU] &&
              headroom[RESOURCE_MEMORY] >= cargo->demand[RESOURCE_MEMORY]));
@@ -65,8 +69,13 @@ static bool is_curable(const Ledger *ledger, const Cargo *cargo, const Refusal *
 {
     const LedgerHost *h = &ledger->hosts[refusal->host];
 
-    if (cargo->memory_bytes > h->allocatable_bytes)
+    if (cargo->ordinary_bytes > h->allocatable_bytes)
         return false;
+    if (refusal->code == REFUSAL_HUGEPAGES) {
+        const LedgerPool *pool = ledger_pool(ledger, refusal->vm, refusal->host);
+
+        return pool && refusal->need <= (double)pool->total_bytes;
+    }
     if (refusal->code == REFUSAL_RULE)
         return !ledger->rules->all[refusal->rule].allowed;
     if (refusal->code == REFUSAL_THRESHOLD)
@@ -110,6 +119,13 @@ static bool is_together(const Ledger *ledger, const Refusal *refusal)
 /* Of int, the largest first: the VMs that a refusal comes down to. */
 static GArray *list_culprits(const Ledger *ledger, const Refusal *refusal)
 {
+    if (refusal->code == REFUSAL_THREAD_TAKEN) {
+        GArray *rivals = g_array_new(false, false, sizeof(int));
+
+        if (ledger->vms[refusal->other].host == refusal->host)
+            g_array_append_val(rivals, refusal->other);
+        return rivals;
+    }
     if (refusal->code != REFUSAL_RULE)
         return ledger_residents(ledger, refusal->host);
 
@@ -129,19 +145,72 @@ static GArray *list_culprits(const Ledger *ledger, const Refusal *refusal)
     return culprits;
 }
 
+/* Whether a refusal is for want of some amount, which `need` and `have` then give. */
+static bool is_shortage(const Refusal *refusal)
+{
+    return refusal->code >= REFUSAL_MEMORY && refusal->code <= REFUSAL_THRESHOLD;
+}
+
+/* How much of that amount would leave the host with a VM. */
+static double freed_by(const Ledger *ledger, int vm, const Refusal *refusal)
+{
+    const LedgerVm *v = &ledger->vms[vm];
+    int host = refusal->host;
+    double ordinary_bytes = (double)ledger_ordinary_bytes(ledger, vm, host);
+    double used_bytes = v->pooled ? ordinary_bytes : v->demand[RESOURCE_MEMORY];
+
+    switch (refusal->code) {
+    case REFUSAL_MEMORY:
+        return ordinary_bytes;
+    case REFUSAL_PHYSICAL_MEMORY:
+        return used_bytes;
+    case REFUSAL_VCPUS:
+        return v->vcpus;
+    case REFUSAL_HUGEPAGES:
+        return ledger_pool(ledger, vm, host) == ledger_pool(ledger, refusal->vm, host)
+                   ? (double)v->memory_bytes
+                   : 0;
+    default:
+        return ledger_share(ledger, host, refusal->resource,
+                            refusal->resource == RESOURCE_MEMORY ? used_bytes
+                                                                 : v->demand[refusal->resource]);
+    }
+}
+
+static bool covers(double freed, const Refusal *refusal)
+{
+    return freed + 2 * LOAD_EPSILON >= refusal->need - refusal->have;
+}
+
 /* Whether the cargo's leaving would go some way to cure a refusal, or with `wholly` all the way. */
 static bool cures(const Ledger *ledger, const Cargo *cargo, const Refusal *refusal, bool wholly)
 {
-    double gap = wholly ? refusal->need - refusal->have : 0;
+    double freed = 0;
 
-    if (refusal->code == REFUSAL_MEMORY)
-        return (double)cargo->memory_bytes >= gap;
-    if (refusal->code != REFUSAL_THRESHOLD)
+    if (!is_shortage(refusal))
         return true;
+    for (int n = 0; n < cargo->count; n++)
+        freed += freed_by(ledger, cargo_vm(cargo, n), refusal);
+    return freed > 0 && (!wholly || covers(freed, refusal));
+}
 
-    double share =
-        ledger_share(ledger, refusal->host, refusal->resource, cargo->demand[refusal->resource]);
-    return share > 0 && share + 2 * LOAD_EPSILON >= gap;
+/* False if no `spare` of the host's VMs that may move could make up a shortage. */
+static bool might_be_cured(const Room *room, const Refusal *refusal, int spare)
+{
+    Ledger *ledger = room->ledger;
+    double total = 0, most = 0;
+
+    if (!is_shortage(refusal))
+        return true;
+    LEDGER_EACH_VM (ledger, refusal->host, vm) {
+        double freed = freed_by(ledger, vm, refusal);
+
+        if (freed > 0 && ledger_may_leave(ledger, vm, room->request->cause)) {
+            total += freed;
+            most = MAX(most, freed);
+        }
+    }
+    return covers(MIN(total, most * spare), refusal);
 }
 
 /* Not the VM itself, nor one that it is going there to join, nor one that has moved for it. */
@@ -218,6 +287,10 @@ static bool land(Room *room, int vm, int to, int spare)
                               : ledger_move(ledger, vm, to, cargo.cause, cargo.waivers, NULL);
     if (spare <= 0 || cargo.stuck.code || !is_curable(ledger, &cargo, &fit.refusal))
         return false;
+    if (!might_be_cured(room, &fit.refusal, spare)) {
+        ledger->work += ledger->hosts[to].vm_count / VMS_SUMMED_PER_CHECK;
+        return false;
+    }
 
     g_autoptr(GArray) culprits = list_culprits(ledger, &fit.refusal);
     ledger->work += culprits->len;
@@ -231,50 +304,61 @@ static bool land(Room *room, int vm, int to, int spare)
     return false;
 }
 
+/* Moves the largest VM that is in the way and has somewhere to go. */
+static bool evict_one(Room *room, const Refusal *refusal)
+{
+    Ledger *ledger = room->ledger;
+    const SearchRequest *others = &room->others;
+    g_autoptr(GArray) culprits = list_culprits(ledger, refusal);
+
+    for (guint n = 0; n < culprits->len && has_time(room); n++) {
+        g_auto(Cargo) culprit =
+            ledger_cargo(ledger, g_array_index(culprits, int, n), others->cause, others->waivers);
+
+        if (!may_evict(room, &culprit, refusal) || !cures(ledger, &culprit, refusal, false))
+            continue;
+
+        int away =
+            is_together(ledger, refusal) ? refusal->host : search_target(ledger, &culprit, others);
+        if (away != NO_HOST &&
+            ledger_move(ledger, culprit.vm, away, others->cause, others->waivers, NULL))
+            return true;
+    }
+    return false;
+}
+
+/* No VM is evicted twice, so this ends, and each eviction has its own deadline. */
 static bool land_greedily(Room *room, int to)
 {
     Ledger *ledger = room->ledger;
     const SearchRequest *request = room->request;
+    int64_t step_work =
+        attempt_work(ledger) + (int64_t)ledger->hosts[to].vm_count * ledger->up_count;
 
-    while (has_time(room) && ledger_mark(ledger) - room->start < request->evictions) {
+    for (;;) {
         g_auto(Cargo) cargo = ledger_cargo(ledger, room->vm, request->cause, request->waivers);
-        Mark mark = ledger_mark(ledger);
         Fit fit;
 
+        room->deadline = ledger->work + step_work;
         if (land(room, room->vm, to, 1))
             return true;
+        room->deadline = ledger->work + step_work;
         if (ledger_fits(ledger, &cargo, to, &fit) || cargo.stuck.code ||
-            !is_curable(ledger, &cargo, &fit.refusal))
-            break;
-
-        g_autoptr(GArray) culprits = list_culprits(ledger, &fit.refusal);
-        for (guint n = 0; n < culprits->len && ledger_mark(ledger) == mark; n++) {
-            g_auto(Cargo) culprit =
-                ledger_cargo(ledger, g_array_index(culprits, int, n), cargo.cause, cargo.waivers);
-
-            if (!may_evict(room, &culprit, &fit.refusal) ||
-                !cures(ledger, &culprit, &fit.refusal, false))
-                continue;
-
-            int away = is_together(ledger, &fit.refusal)
-                           ? to
-                           : search_target(ledger, &culprit, &room->others);
-            if (away != NO_HOST)
-                ledger_move(ledger, culprit.vm, away, cargo.cause, cargo.waivers, NULL);
-        }
-        if (ledger_mark(ledger) == mark)
+            !is_curable(ledger, &cargo, &fit.refusal) ||
+            !might_be_cured(room, &fit.refusal, EVICT_FREELY) || !evict_one(room, &fit.refusal))
             break;
     }
     ledger_undo(ledger, room->start);
     return false;
 }
 
-static bool room_end(Room *room, bool placed, int64_t start)
+/* A search that has found nothing is paid for out of `budget`. */
+static bool room_end(Room *room, bool placed, int64_t start, int64_t *budget)
 {
     Ledger *ledger = room->ledger;
 
     if (!placed) {
-        search_charge(ledger, start);
+        *budget -= ledger->work - start;
         return false;
     }
     for (int n = room->start; ledger_step(ledger, n)->action.vm != room->vm; n++)
@@ -284,7 +368,7 @@ static bool room_end(Room *room, bool placed, int64_t start)
 
 bool room_make_exactly(Ledger *ledger, int vm, const SearchRequest *request)
 {
-    if (request->evictions == 0 || ledger->search_work <= 0)
+    if (request->evictions == 0 || !budget_is_left(ledger))
         return false;
 
     int64_t start = ledger->work;
@@ -293,16 +377,17 @@ bool room_make_exactly(Ledger *ledger, int vm, const SearchRequest *request)
     bool placed = false;
 
     for (int spare = 1; !placed && spare <= MIN(request->evictions, EXACT_EVICTIONS); spare++) {
-        set_deadline(&room);
+        room.deadline = budget_deadline(ledger, attempt_work(ledger));
         for (guint n = 0; !placed && n < targets->len && has_time(&room); n++)
             placed = land(&room, vm, ranking_at(targets, n), spare);
     }
-    return room_end(&room, placed, start);
+    return room_end(&room, placed, start, &ledger->budget.search);
 }
 
 bool room_make_greedily(Ledger *ledger, int vm, const SearchRequest *request)
 {
-    if (request->evictions <= EXACT_EVICTIONS || ledger->search_work <= 0)
+    if (request->evictions != EVICT_FREELY ||
+        !budget_is_before(ledger, ledger->work + ledger->budget.greedy))
         return false;
 
     int64_t start = ledger->work;
@@ -310,8 +395,12 @@ bool room_make_greedily(Ledger *ledger, int vm, const SearchRequest *request)
     g_autoptr(GArray) targets = rank_targets(&room);
     bool placed = false;
 
-    set_deadline(&room);
-    for (guint n = 0; !placed && n < targets->len && has_time(&room); n++)
+    /* A drain may spend all that is left on one VM, since it is not done without that one. */
+    int64_t wanted =
+        request->cause == CAUSE_DRAIN ? INT64_MAX : attempt_work(ledger) + ledger->vm_count;
+    int64_t deadline = ledger->work + MIN(wanted, ledger->budget.greedy);
+
+    for (guint n = 0; !placed && n < targets->len && budget_is_before(ledger, deadline); n++)
         placed = land_greedily(&room, ranking_at(targets, n));
-    return room_end(&room, placed, start);
+    return room_end(&room, placed, start, &ledger->budget.greedy);
 }

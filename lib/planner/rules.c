@@ -1,75 +1,8 @@
 #include "planner/rules.h"
 
+#include "planner/members.h"
+
 #include <string.h>
-
-static void index_word(GHashTable *index, const char *word, int rule)
-{
-    GArray *listed = g_hash_table_lookup(index, word);
-
-    if (!listed) {
-        listed = g_array_new(false, false, sizeof(int));
-        g_hash_table_insert(index, g_strdup(word), listed);
-    }
-    g_array_append_val(listed, rule);
-}
-
-/* Files each rule under the words that it names, or under "" if it must see every VM. */
-static GHashTable *index_rules(const RuleSet *rules)
-{
-    GHashTable *index =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
-
-    for (int r = 0; r < rules->count; r++) {
-        const Rule *rule = rules->all[r].rule;
-
-        for (char **name = rule->vms; name && *name; name++) {
-            index_word(index, name_is_glob(*name) ? "" : *name, r);
-            if (g_uuid_string_is_valid(*name)) {
-                g_autofree char *uuid = g_ascii_strdown(*name, -1);
-                index_word(index, uuid, r);
-            }
-        }
-        for (char **tag = rule->tags; tag && *tag; tag++)
-            index_word(index, *tag, r);
-    }
-    return index;
-}
-
-static void enrol(RuleSet *rules, const GArray *listed, const VmSpec *spec, int vm, GArray *of_vms)
-{
-    for (guint i = 0; listed && i < listed->len; i++) {
-        int r = g_array_index(listed, int, i);
-        GArray *members = rules->all[r].members;
-
-        if (members->len > 0 && g_array_index(members, int, members->len - 1) == vm)
-            continue;
-        if (rule_has_member(rules->all[r].rule, spec)) {
-            g_array_append_val(members, vm);
-            g_array_append_val(of_vms, r);
-        }
-    }
-}
-
-static void find_members(RuleSet *rules, const Snapshot *snapshot)
-{
-    g_autoptr(GHashTable) index = index_rules(rules);
-    const GArray *globbing = g_hash_table_lookup(index, "");
-    GArray *of_vms = g_array_new(false, false, sizeof(int));
-
-    rules->first = g_new0(int, snapshot->vm_count + 1);
-    for (int vm = 0; vm < snapshot->vm_count; vm++) {
-        const VmSpec *spec = snapshot->vms[vm].spec;
-
-        enrol(rules, globbing, spec, vm, of_vms);
-        enrol(rules, g_hash_table_lookup(index, spec->name), spec, vm, of_vms);
-        if (spec->uuid)
-            enrol(rules, g_hash_table_lookup(index, spec->uuid), spec, vm, of_vms);
-        for (char **tag = spec->tags; tag && *tag; tag++)
-            enrol(rules, g_hash_table_lookup(index, *tag), spec, vm, of_vms);
-        rules->first[vm + 1] = (int)of_vms->len;
-    }
-    rules->of_vms = (int *)(void *)g_array_free(of_vms, false);
-}
 
 /* A host without the label is a domain of its own. */
 static int *find_domains(const Snapshot *snapshot, const char *label)
@@ -137,7 +70,7 @@ RuleSet *rules_new(const Snapshot *snapshot)
     rules->present = g_hash_table_new(NULL, NULL);
     rules->departing = g_hash_table_new(NULL, NULL);
     rules->domains = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    find_members(rules, snapshot);
+    members_find(rules, snapshot);
     find_hosts(rules, snapshot);
     return rules;
 }
@@ -146,6 +79,7 @@ void rules_free(RuleSet *rules)
 {
     for (int r = 0; r < rules->count; r++) {
         g_array_unref(rules->all[r].members);
+        g_free(rules->all[r].name_matched);
         g_free(rules->all[r].allowed);
     }
     g_clear_pointer(&rules->present, g_hash_table_unref);
@@ -243,8 +177,10 @@ void rules_put(RuleSet *rules, int vm, int to)
     int from = rules->where[vm];
     for (int n = 0; n < rules_count_of(rules, vm); n++) {
         int r = rules_nth_of(rules, vm, n);
+        int64_t change = rules_change(rules, r, 1, from, to);
 
-        rules->all[r].breach += rules_change(rules, r, 1, from, to);
+        rules->all[r].breach += change;
+        rules->soft_breach += rules->all[r].rule->hard ? 0 : change;
         rules->all[r].placed += (to != NO_HOST) - (from != NO_HOST);
         if (rules->all[r].allowed)
             continue;
@@ -334,18 +270,7 @@ void rules_group(RuleSet *rules, const Snapshot *snapshot, int vm, unsigned waiv
         rules->marked[g_array_index(group, int, i)] = false;
 }
 
-static bool names_a_member(const BoundRule *bound, const Snapshot *snapshot, char *name)
-{
-    char *names[] = {name, NULL};
-    const Rule only = {.vms = names};
-
-    for (guint m = 0; m < bound->members->len; m++)
-        if (rule_has_member(&only, snapshot->vms[g_array_index(bound->members, int, m)].spec))
-            return true;
-    return false;
-}
-
-static void warn_of_vms(const BoundRule *bound, const Snapshot *snapshot, GPtrArray *warnings)
+static void warn_of_vms(const BoundRule *bound, GPtrArray *warnings)
 {
     const Rule *rule = bound->rule;
 
@@ -354,7 +279,7 @@ static void warn_of_vms(const BoundRule *bound, const Snapshot *snapshot, GPtrAr
         return;
     }
     for (char **name = rule->vms; name && *name; name++)
-        if (!names_a_member(bound, snapshot, *name))
+        if (!bound->name_matched[name - rule->vms])
             g_ptr_array_add(warnings, g_strdup_printf("rule %s names \"%s\", which matches no VM",
                                                       rule->name, *name));
 }
@@ -381,7 +306,7 @@ static void warn_of_hosts(const BoundRule *bound, const Snapshot *snapshot, GPtr
 void rules_warn(const RuleSet *rules, const Snapshot *snapshot, GPtrArray *warnings)
 {
     for (int r = 0; r < rules->count; r++) {
-        warn_of_vms(&rules->all[r], snapshot, warnings);
+        warn_of_vms(&rules->all[r], warnings);
         warn_of_hosts(&rules->all[r], snapshot, warnings);
     }
 }

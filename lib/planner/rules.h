@@ -13,25 +13,32 @@ typedef enum {
     WAIVE_SOFT_RULES = 1 << 2,
     WAIVE_YIELDING_RULES = 1 << 3,
     WAIVE_THRESHOLDS = 1 << 4,
+
+    /* A VM that breaks an only-on or never-on rule may wait on another host that it forbids. */
+    WAIVE_STOPOVER = 1 << 5,
 } Waiver;
 
 typedef struct {
     const Rule *rule;
-    GArray *members; /* of int, rising; stopped VMs are members but are nowhere */
-    bool *allowed;   /* only-on and never-on: for each host */
-    int *domains;    /* apart across a label: for each host, the first host with the same value */
-    int placed;      /* members that are somewhere */
+    GArray *members;    /* of int, rising; stopped VMs are members but are nowhere */
+    bool *name_matched; /* for each of Rule.vms */
+    bool *allowed;      /* only-on and never-on: for each host */
+    int *domains; /* apart across a label: for each host, the first host with the same value */
+    int placed;   /* members that are somewhere */
 
     /* 0 if it is kept. Apart: pairs that meet. Together: hosts beyond one. Otherwise: strays. */
     int64_t breach;
+
+    bool search_stopped; /* the last attempt to repair it ended at the budget */
 } BoundRule;
 
 typedef struct {
     BoundRule *all;
     int count;
     int host_count;
-    unsigned waivers; /* those under which some rule gives way */
-    int *first;       /* a VM's rules are of_vms[first[vm]] up to of_vms[first[vm + 1]] */
+    int64_t soft_breach; /* the sum over soft rules */
+    unsigned waivers;    /* those under which some rule gives way */
+    int *first;          /* a VM's rules are of_vms[first[vm]] up to of_vms[first[vm + 1]] */
     int *of_vms;
     int *where;            /* for each VM that has rules, its host or NO_HOST */
     bool *marked;          /* scratch, for each VM */

@@ -1,4 +1,5 @@
 /* Choosing a host for one VM. */
+#include "planner/failover.h"
 #include "planner/ledger_private.h"
 #include "planner/policy.h"
 #include "planner/search_private.h"
@@ -54,6 +55,16 @@ static double peak_load(const Ledger *ledger, const Cargo *cargo, int host)
     return peak;
 }
 
+double search_tightness(const Ledger *ledger, const Cargo *cargo, int host,
+                        void *data G_GNUC_UNUSED)
+{
+    const LedgerPool *pool = cargo->wants_hugepages ? ledger_pool(ledger, cargo->vm, host) : NULL;
+
+    if (pool)
+        return (double)(pool->free_bytes - ledger->vms[cargo->vm].memory_bytes);
+    return (double)(ledger_room_bytes(ledger, host) - cargo->ordinary_bytes);
+}
+
 static bool is_wanted(const Ledger *ledger, const Cargo *cargo, int host,
                       const SearchRequest *request)
 {
@@ -92,16 +103,6 @@ bool search_escalate(const Ledger *ledger, unsigned limit, unsigned *waivers)
 int search_breadth(const Ledger *ledger)
 {
     return ledger->up_count > MOST_COMPARED_IN_FULL ? HOSTS_SAMPLED : ledger->up_count;
-}
-
-int64_t search_deadline(const Ledger *ledger, int64_t work)
-{
-    return ledger->work + MIN(work, ledger->search_work);
-}
-
-void search_charge(Ledger *ledger, int64_t start)
-{
-    ledger->search_work -= ledger->work - start;
 }
 
 typedef struct {
@@ -161,7 +162,7 @@ static int best_target(Ledger *ledger, const Cargo *cargo, const SearchRequest *
         bool flawless = best.host != NO_HOST && !best.waived && best.strain <= 0;
         if (++compared > breadth && flawless && (!mends || best.strain < 0))
             break;
-        if (cargo->memory_bytes > ledger_room_bytes(ledger, host) && cargo->memory_bytes > 0)
+        if (cargo->ordinary_bytes > ledger_room_bytes(ledger, host) && cargo->ordinary_bytes > 0)
             continue;
 
         Choice choice = {.host = host, .cost = search_cost(ledger, cargo, host, request)};
@@ -229,15 +230,41 @@ bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request)
     return false;
 }
 
+static bool lacks_memory_for_failover(const Ledger *ledger)
+{
+    return ledger->failover && failover_shortfall(ledger->failover)->kind == SHORTFALL_MEMORY;
+}
+
+static double tightness_if_allowed(const Ledger *ledger, const Cargo *cargo, int host,
+                                   void *request)
+{
+    return search_cost(ledger, cargo, host, request) < INFINITY
+               ? search_tightness(ledger, cargo, host, NULL)
+               : INFINITY;
+}
+
+/* Policies like the roomiest hosts, which failover needs most. It misses the fullest least. */
+static bool start_on_fullest(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
+{
+    SearchRequest asked = *request, best_fit = *request;
+    const Chooser tightest = {.cost = tightness_if_allowed, .data = &asked};
+
+    best_fit.chooser = &tightest;
+
+    int host = search_target(ledger, cargo, &best_fit);
+    return host != NO_HOST && search_take(ledger, cargo->vm, host, request);
+}
+
 static bool place_directly(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)
 {
     bool may_lose = cargo->waivers & WAIVE_FAILOVER;
     bool careful = !may_lose || ledger_keeps_failover(ledger);
     Mark mark = ledger_mark(ledger);
     int tried[TARGETS_TRIED];
+    int most = cargo->from == NO_HOST && ledger->budget.search <= 0 ? 1 : TARGETS_TRIED;
     int count = 0;
 
-    for (; count < TARGETS_TRIED; count++) {
+    for (; count < most; count++) {
         tried[count] = best_target(ledger, cargo, request, tried, count);
         if (tried[count] == NO_HOST)
             break;
@@ -245,8 +272,17 @@ static bool place_directly(Ledger *ledger, const Cargo *cargo, const SearchReque
             (!careful || ledger_keeps_failover(ledger)))
             return true;
         ledger_undo(ledger, mark);
+
+        /* A start takes the same memory out of the cluster wherever it goes. */
+        if (cargo->from == NO_HOST && !may_lose && lacks_memory_for_failover(ledger))
+            return false;
     }
-    return count > 0 && may_lose && search_take(ledger, cargo->vm, tried[0], request);
+    if (may_lose || count < most)
+        return count > 0 && may_lose && search_take(ledger, cargo->vm, tried[0], request);
+    if (cargo->from == NO_HOST && start_on_fullest(ledger, cargo, request))
+        return true;
+    ledger->stops++;
+    return false;
 }
 
 static bool place_among_those_up(Ledger *ledger, const Cargo *cargo, const SearchRequest *request)

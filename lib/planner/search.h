@@ -48,7 +48,7 @@ typedef struct {
 extern const SearchRequest OVERLOAD_REQUEST;
 
 /* For SearchRequest.evictions: as many as it takes. */
-#define EVICT_FREELY 64
+#define EVICT_FREELY G_MAXINT
 
 /* The best up host that the cargo fits as things stand, or NO_HOST. Changes nothing. */
 int search_target(Ledger *ledger, const Cargo *cargo, const SearchRequest *request);

@@ -1,6 +1,7 @@
 /* The parts of search that the planner's own files share. */
 #pragma once
 
+#include "planner/budget.h"
 #include "planner/search.h"
 
 const Chooser *search_chooser(const Ledger *ledger, const SearchRequest *request);
@@ -8,6 +9,9 @@ const Chooser *search_chooser(const Ledger *ledger, const SearchRequest *request
 /* The chooser's cost, or INFINITY for a host that the request does not want. */
 double search_cost(const Ledger *ledger, const Cargo *cargo, int host,
                    const SearchRequest *request);
+
+/* A Chooser.cost for best fit: the memory that would be left. */
+double search_tightness(const Ledger *ledger, const Cargo *cargo, int host, void *data);
 
 /*
  * Adds to `*waivers` the next of `limit` that could make a difference, the least harmful first;
@@ -21,16 +25,10 @@ bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request);
 /* How many hosts are compared for one VM: all that are up, unless they are very many. */
 int search_breadth(const Ledger *ledger);
 
-/* A value of Ledger.work at which to give up, within what is left of the plan's allowance. */
-int64_t search_deadline(const Ledger *ledger, int64_t work);
-
-/* Takes the work done since `start` out of that allowance. */
-void search_charge(Ledger *ledger, int64_t start);
-
 /* Places a VM after the fewest evictions, chains and swaps included, up to a few. */
 bool room_make_exactly(Ledger *ledger, int vm, const SearchRequest *request);
 
-/* Places a VM after evicting whatever will go, up to the request's limit. */
+/* Places a VM after evicting whatever will go, if the request allows EVICT_FREELY. */
 bool room_make_greedily(Ledger *ledger, int vm, const SearchRequest *request);
 
 /* ledger_fits(), and failover room as well. */

@@ -46,7 +46,8 @@ static bool extend_with(const Sequence *sequence, int vm, int moves)
     g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request->cause, request->waivers);
     Mark mark = ledger_mark(ledger);
 
-    for (int host = 0; host < ledger->host_count && ledger->work < sequence->deadline; host++) {
+    for (int host = 0; host < ledger->host_count && budget_is_before(ledger, sequence->deadline);
+         host++) {
         Fit fit;
 
         if (ledger->hosts[host].state != HOST_UP || cargo.count > moves ||
@@ -85,22 +86,22 @@ static bool extend(const Sequence *sequence, int moves)
 
 bool sequence_is_practical(const Ledger *ledger)
 {
-    return ledger->search_work > 0 && (int64_t)ledger->vm_count * ledger->up_count <= MOST_CHOICES;
+    return (int64_t)ledger->vm_count * ledger->up_count <= MOST_CHOICES;
 }
 
 bool sequence_find(Ledger *ledger, const SearchRequest *request, const Goal *goal, int most_moves)
 {
-    if (!sequence_is_practical(ledger))
+    if (!sequence_is_practical(ledger) || !budget_is_left(ledger))
         return false;
 
     g_autoptr(GArray) vms = list_movable(ledger, request);
-    int64_t start = ledger->work, allowance = ledger->search_work;
-    Sequence sequence = {ledger, request, goal, vms, search_deadline(ledger, SEQUENCE_WORK)};
+    int64_t start = ledger->work, budget = ledger->budget.search;
+    Sequence sequence = {ledger, request, goal, vms, budget_deadline(ledger, SEQUENCE_WORK)};
     bool found = false;
 
     for (int moves = 1; !found && moves <= most_moves; moves++)
         found = extend(&sequence, moves);
-    ledger->search_work = allowance;
-    search_charge(ledger, start);
+    ledger->budget.search = budget;
+    budget_charge(ledger, start);
     return found;
 }

@@ -35,6 +35,10 @@ static GArray *steps_copy(const GArray *steps)
 static void fold(Step *earlier, const Step *later)
 {
     earlier->action.to = later->action.to;
+    if (earlier->action.waivers & WAIVE_STOPOVER) {
+        earlier->action.waivers &= ~(unsigned)WAIVE_STOPOVER;
+        earlier->broken_rule = -1;
+    }
     earlier->action.waivers |= later->action.waivers;
     earlier->broken_rule = MAX(earlier->broken_rule, later->broken_rule);
     if (earlier->action.from == earlier->action.to)
@@ -116,9 +120,11 @@ static void dress(Step *made, const Step *model)
 }
 
 /* A step that leads nowhere has been cancelled. */
-static bool repeat_batch(Ledger *ledger, const Step *steps, guint count)
+static bool repeat_batches(Ledger *ledger, const Step *steps, guint count)
 {
     for (const Step *step = steps; step < steps + count; step++) {
+        if (step > steps && step->action.batch != step[-1].action.batch)
+            ledger_end_batch(ledger);
         if (step->action.from == step->action.to)
             continue;
         if (!ledger_repeat(ledger, &step->action, NULL)) {
@@ -130,16 +136,38 @@ static bool repeat_batch(Ledger *ledger, const Step *steps, guint count)
     return ledger_settle(ledger);
 }
 
-/* Makes the batches that can be made, and leaves the rest in `steps`. */
+/* Where the batches from `first` on that hold nothing but starts come to an end. */
+static guint end_of_starts(const Step *steps, guint first, guint count)
+{
+    guint end = first;
+
+    while (end < count && steps[end].action.type == ACTION_START)
+        end++;
+    while (end > first && end < count && steps[end].action.batch == steps[end - 1].action.batch)
+        end--;
+    return end;
+}
+
+/*
+ * Makes the batches that can be made, and leaves the rest in `steps`. Starts only ever take room,
+ * so failover room that is left after a run of them was there throughout, and is proved just once.
+ */
 static void repeat_pass(Ledger *ledger, GArray *steps)
 {
     Step *all = (Step *)(void *)steps->data;
-    guint kept = 0;
+    guint kept = 0, run_end = 0;
 
     for (guint first = 0, end = 0; first < steps->len; first = end) {
+        if (first >= run_end) {
+            run_end = end_of_starts(all, first, steps->len);
+            if (run_end > first && repeat_batches(ledger, &all[first], run_end - first)) {
+                end = run_end;
+                continue;
+            }
+        }
         while (end < steps->len && all[end].action.batch == all[first].action.batch)
             end++;
-        if (!repeat_batch(ledger, &all[first], end - first))
+        if (!repeat_batches(ledger, &all[first], end - first))
             for (guint n = first; n < end; n++)
                 all[kept++] = all[n];
     }

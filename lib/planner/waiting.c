@@ -1,5 +1,6 @@
 /* Starting the VMs that wait for a host. */
 #include "base/units.h"
+#include "planner/budget.h"
 #include "planner/phases.h"
 #include "planner/policy.h"
 
@@ -37,12 +38,14 @@ static bool find_place(Ledger *ledger, int vm)
 
 bool waiting_place(Ledger *ledger, int vm)
 {
-    const LedgerVm *v = &ledger->vms[vm];
+    LedgerVm *v = &ledger->vms[vm];
+    int64_t stops = ledger->stops;
+    bool found = find_place(ledger, vm);
 
-    return find_place(ledger, vm) &&
-           ledger_commit(ledger, "%s (%d vCPU%s, %s) is waiting for a host",
-                         ledger_vm_name(ledger, vm), v->vcpus, v->vcpus == 1 ? "" : "s",
-                         units_size(v->memory_bytes).text);
+    v->search_stopped = !found && ledger->stops > stops;
+    return found && ledger_commit(ledger, "%s (%d vCPU%s, %s) is waiting for a host",
+                                  ledger_vm_name(ledger, vm), v->vcpus, v->vcpus == 1 ? "" : "s",
+                                  units_size(v->memory_bytes).text);
 }
 
 void waiting_place_all(Ledger *ledger)
@@ -54,18 +57,23 @@ void waiting_place_all(Ledger *ledger)
         if (is_waiting(ledger, vm))
             ranking_add(queue, vm, policy->queue_order ? policy->queue_order(ledger, vm) : 0);
     ranking_sort(queue);
-    for (guint n = 0; n < queue->len; n++)
+    for (guint n = 0; n < queue->len; n++) {
+        budget_give_share(ledger, (int)queue->len);
         if (is_waiting(ledger, ranking_at(queue, n)))
             waiting_place(ledger, ranking_at(queue, n));
+    }
 }
 
 char *waiting_obstacles(Ledger *ledger, int vm)
 {
-    g_autofree char *obstacles = search_obstacles(ledger, vm, &PLACEMENT_REQUEST);
+    bool stopped = ledger->vms[vm].search_stopped;
+    g_autofree char *obstacles =
+        budget_qualify(search_obstacles(ledger, vm, &PLACEMENT_REQUEST), stopped);
     g_autofree char *wait = why_wait(ledger, vm);
 
-    return g_strdup_printf("%s cannot start: %s%s%s", ledger_vm_name(ledger, vm), obstacles,
-                           wait ? "; " : "", wait ? wait : "");
+    return g_strdup_printf("%s %s: %s%s%s", ledger_vm_name(ledger, vm),
+                           stopped ? "is not started" : "cannot start", obstacles, wait ? "; " : "",
+                           wait ? wait : "");
 }
 
 void waiting_report(Ledger *ledger)

@@ -209,5 +209,35 @@ START_TEST(failover_room_is_judged_exactly)
     ck_assert_int_lt(held, CLUSTERS * 4 / 5);
 }
 
+/* These hosts are roomy, so that the bounds answer as often as the packings do. */
+START_TEST(failover_room_is_judged_exactly_on_unlike_hosts)
+{
+    int held = 0;
+
+    for (guint32 seed = 0; seed < CLUSTERS; seed++) {
+        g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+        g_autoptr(Settings) settings = settings_new();
+        g_autoptr(Snapshot) world = snapshot_new(settings, 8, 8);
+
+        settings->failover = 1 + below(rand, 2);
+        for (int n = 3 + below(rand, 6); n > 0; n--)
+            world_add_host(world, 4, 24);
+        for (int n = 1 + below(rand, 8); n > 0; n--)
+            world_add_vm(world, below(rand, world->host_count), 1 + below(rand, 7));
+        if (below(rand, 3) == 0)
+            world_add_random_rule(world, rand);
+        world_add_hardware(world, rand);
+        world->quiet = true;
+
+        g_autoptr(Plan) plan = planner_plan(world, policies_find("none", NULL));
+        if ((plan->failover_room == settings->failover) != world_has_failover(world))
+            world_fail(plan, "none", seed, "failover room is misjudged");
+        held += plan->failover_room == settings->failover;
+    }
+    ck_assert_int_gt(held, CLUSTERS / 5);
+    ck_assert_int_lt(held, CLUSTERS * 19 / 20);
+}
+
 SUITE(planner_exhaustive, drains_take_the_fewest_moves, repairs_take_the_fewest_moves,
-      failover_room_is_restored_in_the_fewest_moves, failover_room_is_judged_exactly)
+      failover_room_is_restored_in_the_fewest_moves, failover_room_is_judged_exactly,
+      failover_room_is_judged_exactly_on_unlike_hosts)

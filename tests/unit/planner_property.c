@@ -24,6 +24,15 @@ static Snapshot *cluster_for(guint32 seed)
     return world_random(rand);
 }
 
+static Snapshot *unlike_cluster_for(guint32 seed)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+    Snapshot *world = world_random(rand);
+
+    world_add_hardware(world, rand);
+    return world;
+}
+
 static void learn(Vm *vm, GRand *rand, int64_t wall_ms)
 {
     int64_t hours = g_rand_int_range(rand, 0, 72), peak = g_rand_int_range(rand, 0, 4);
@@ -114,6 +123,19 @@ START_TEST(every_policy_is_safe_and_settles)
     }
 }
 
+START_TEST(every_policy_heeds_hugepages_pinning_and_physical_memory)
+{
+    g_autofree const char **names = policies_names();
+
+    for (const char **name = names; *name; name++) {
+        guint actions = 0;
+
+        for (guint32 seed = 0; seed < cluster_count() / 2; seed++)
+            actions += settle(policies_find(*name, NULL), unlike_cluster_for, seed);
+        ck_assert_uint_gt(actions, cluster_count() / 8);
+    }
+}
+
 START_TEST(auto_is_safe_and_settles_with_what_it_has_learnt)
 {
     guint actions = 0;
@@ -171,7 +193,7 @@ START_TEST(every_policy_explains_every_vm_and_host)
         const Policy *policy = policies_find(*name, NULL);
 
         for (guint32 seed = 0; seed < CLUSTERS_EXPLAINED; seed++) {
-            g_autoptr(Snapshot) world = cluster_for(seed);
+            g_autoptr(Snapshot) world = seed % 2 ? cluster_for(seed) : unlike_cluster_for(seed);
             g_autoptr(Plan) plan = planner_plan(world, policy);
 
             for (int n = 0; n < world->host_count + world->vm_count; n++) {
@@ -185,5 +207,6 @@ START_TEST(every_policy_explains_every_vm_and_host)
 }
 
 SUITE(planner_property, every_policy_is_safe_and_settles,
+      every_policy_heeds_hugepages_pinning_and_physical_memory,
       auto_is_safe_and_settles_with_what_it_has_learnt, auto_is_safe_under_contention,
       every_policy_explains_every_vm_and_host)

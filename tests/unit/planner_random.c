@@ -179,3 +179,43 @@ Snapshot *world_random(GRand *rand)
     }
     return world;
 }
+
+static void add_facts(Host *host, GRand *rand, bool hugepages)
+{
+    HostFacts *facts = host->spec->facts = host_facts_new();
+    HugepagePool pools[] = {{2 * MIB, 0}, {GIB, host->spec->memory_bytes / (2 + below(rand, 3))}};
+
+    facts->bridges = g_strsplit(one_in(rand, 3) ? "lan" : "dmz lan", " ", -1);
+    if (hugepages && !one_in(rand, 5)) {
+        facts->hugepages = g_array_new(false, false, sizeof(HugepagePool));
+        g_array_append_vals(facts->hugepages, pools, G_N_ELEMENTS(pools));
+    }
+}
+
+void world_add_hardware(Snapshot *world, GRand *rand)
+{
+    bool hugepages = !one_in(rand, 3), pins = one_in(rand, 2), bridges = one_in(rand, 2);
+
+    for (Host *host = world->hosts; host < world->hosts + world->host_count; host++) {
+        host->spec->network_bytes_per_s = 100 * MIB;
+        if (!one_in(rand, 12))
+            add_facts(host, rand, hugepages);
+        if (host->state == HOST_UP && one_in(rand, 4))
+            host->memory_other_bytes = below(rand, 6) * GIB;
+    }
+    for (Vm *vm = world->vms; vm < world->vms + world->vm_count; vm++) {
+        VmNeeds *needs = &vm->spec->needs;
+        int thread = below(rand, 3);
+
+        if (hugepages && one_in(rand, 3)) {
+            needs->hugepage_bytes = one_in(rand, 2) ? GIB : -1;
+            vm->memory_used_bytes = vm->spec->memory_bytes;
+        }
+        if (pins && one_in(rand, 3)) {
+            needs->pinned = g_strdup_printf("%d-%d", thread, thread + 1);
+            needs->min_cpus = thread + 2;
+        }
+        if (bridges && one_in(rand, 4))
+            needs->bridges = g_strsplit("dmz", " ", -1);
+    }
+}

@@ -2,6 +2,7 @@
 
 #include "codec/cluster_file.h"
 #include "codec/plan_json.h"
+#include "model/cpu_set.h"
 #include "tests/unit/suite.h"
 
 #include <stdio.h>
@@ -22,29 +23,113 @@ static bool holds_memory(const Vm *vm, int host)
     return vm->state != VM_STOPPED && (vm->host == host || vm->migrating_to == host);
 }
 
+/* The hosts of these tests have one pool at most. */
+static int64_t pool_bytes(const Snapshot *world, int host)
+{
+    const HostFacts *facts = world->hosts[host].spec->facts;
+    int64_t bytes = 0;
+
+    for (guint n = 0; facts && facts->hugepages && n < facts->hugepages->len; n++)
+        bytes += g_array_index(facts->hugepages, HugepagePool, n).total_bytes;
+    return bytes;
+}
+
+static bool is_in_pool(const Snapshot *world, int vm, int host)
+{
+    return world->vms[vm].spec->needs.hugepage_bytes != 0 && pool_bytes(world, host) > 0;
+}
+
+static int64_t ordinary_bytes(const Snapshot *world, int host)
+{
+    return world->hosts[host].spec->memory_bytes - pool_bytes(world, host);
+}
+
 static int64_t limit_bytes(const Snapshot *world, int host)
 {
-    const HostSpec *spec = world->hosts[host].spec;
+    int64_t reserved_bytes = world->hosts[host].spec->reserved_memory_bytes;
 
-    return (int64_t)((double)(spec->memory_bytes - spec->reserved_memory_bytes) *
+    return (int64_t)((double)(ordinary_bytes(world, host) - reserved_bytes) *
                      world->settings->memory_overcommit);
+}
+
+static int64_t room_bytes(const Snapshot *world, int host, bool in_pool)
+{
+    int64_t room = in_pool ? pool_bytes(world, host) : limit_bytes(world, host);
+
+    for (int vm = 0; vm < world->vm_count; vm++)
+        if (holds_memory(&world->vms[vm], host) && is_in_pool(world, vm, host) == in_pool)
+            room -= world->vms[vm].spec->memory_bytes;
+    return room;
 }
 
 int64_t world_room_bytes(const Snapshot *world, int host)
 {
-    int64_t room = limit_bytes(world, host);
+    return room_bytes(world, host, false);
+}
+
+static int64_t memory_in_use(const Snapshot *world, int host, bool leaving)
+{
+    int64_t bytes = world->hosts[host].memory_other_bytes;
 
     for (int vm = 0; vm < world->vm_count; vm++)
-        if (holds_memory(&world->vms[vm], host))
-            room -= world->vms[vm].spec->memory_bytes;
-    return room;
+        if ((leaving ? holds_memory(&world->vms[vm], host) : world_at(world, vm) == host) &&
+            !is_in_pool(world, vm, host))
+            bytes += world->vms[vm].memory_used_bytes;
+    return bytes;
+}
+
+static bool share_a_thread(const Snapshot *world, int vm, int other)
+{
+    const char *a = world->vms[vm].spec->needs.pinned, *b = world->vms[other].spec->needs.pinned;
+    CpuSet x, y;
+
+    if (vm == other || !a || !b)
+        return false;
+    if (!cpu_set_parse(a, &x) || !cpu_set_parse(b, &y))
+        ck_abort_msg("%s or %s is no list of threads", a, b);
+
+    int apart = cpu_set_count(&x) + cpu_set_count(&y);
+    cpu_set_merge(&x, &y);
+    return cpu_set_count(&x) < apart;
+}
+
+static bool has_bridges(const Snapshot *world, int vm, int host)
+{
+    const HostFacts *facts = world->hosts[host].spec->facts;
+
+    for (char **name = world->vms[vm].spec->needs.bridges; facts && name && *name; name++)
+        if (!facts->bridges || !g_strv_contains((const char *const *)facts->bridges, *name))
+            return false;
+    return true;
+}
+
+/* A VM that only one host suits is reckoned as if any did. */
+static bool suits_for_failover(const Snapshot *world, int vm, int host)
+{
+    int suited = 0;
+
+    for (int other = 0; other < world->host_count; other++)
+        suited += has_bridges(world, vm, other);
+    return suited <= 1 || has_bridges(world, vm, host);
+}
+
+/* Where the cluster has no pool at all, failover reckons by size alone. */
+static bool lacks_pool(const Snapshot *world, int vm, int host, bool for_failover)
+{
+    bool any = !for_failover && world->hosts[host].spec->facts;
+
+    for (int other = 0; other < world->host_count; other++)
+        any |= pool_bytes(world, other) > 0;
+    return any && world->vms[vm].spec->needs.hugepage_bytes != 0 && pool_bytes(world, host) == 0;
 }
 
 bool world_is_overloaded(const Snapshot *world, int host, bool leaving)
 {
     const Host *h = &world->hosts[host];
     Thresholds limits = settings_thresholds(world->settings, h->spec);
-    double used[] = {h->cpu_other, (double)h->memory_other_bytes, 0};
+    double used[] = {h->cpu_other, (double)memory_in_use(world, host, leaving), 0};
+    double capacity[] = {host_capacity(h->spec, RESOURCE_CPU), (double)ordinary_bytes(world, host),
+                         host_capacity(h->spec, RESOURCE_NETWORK)};
 
     for (int vm = 0; vm < world->vm_count; vm++) {
         const Vm *v = &world->vms[vm];
@@ -52,12 +137,9 @@ bool world_is_overloaded(const Snapshot *world, int host, bool leaving)
 
         used[RESOURCE_CPU] += here * v->cpu_used;
         used[RESOURCE_NETWORK] += (double)(here * v->spec->network_bytes_per_s);
-        if (here || (leaving && holds_memory(v, host)))
-            used[RESOURCE_MEMORY] += (double)v->memory_used_bytes;
     }
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        if (host_capacity(h->spec, r) > 0 &&
-            used[r] / host_capacity(h->spec, r) > limits.of[r].high + 1e-8)
+        if (capacity[r] > 0 && used[r] / capacity[r] > limits.of[r].high + 1e-8)
             return true;
     return false;
 }
@@ -110,10 +192,18 @@ static bool has_vcpus_for(const Snapshot *world, const int *places, int host)
 static bool may_restart_on(const Snapshot *world, const int *places, int vm)
 {
     int host = places[vm];
-    int64_t room = limit_bytes(world, host);
+    bool in_pool = is_in_pool(world, vm, host);
+    int64_t room = in_pool ? pool_bytes(world, host) : limit_bytes(world, host);
 
-    for (int other = 0; other < world->vm_count; other++)
-        room -= (places[other] == host) * world->vms[other].spec->memory_bytes;
+    if (!suits_for_failover(world, vm, host) || lacks_pool(world, vm, host, true))
+        return false;
+    for (int other = 0; other < world->vm_count; other++) {
+        if (places[other] != host)
+            continue;
+        if (share_a_thread(world, vm, other))
+            return false;
+        room -= (is_in_pool(world, other, host) == in_pool) * world->vms[other].spec->memory_bytes;
+    }
     if (room < 0 || world->vms[vm].spec->vcpus > world->hosts[host].spec->cpus ||
         !has_vcpus_for(world, places, host))
         return false;
@@ -228,8 +318,19 @@ static const char *target_fault(const Snapshot *world, const Action *action)
         return "too few threads";
     if (vm->barriers && g_array_index(vm->barriers, Barrier, 0).host == action->to)
         return "crosses a barrier";
-    if (world_room_bytes(world, action->to) < 0)
+    if (!has_bridges(world, action->vm, action->to) ||
+        lacks_pool(world, action->vm, action->to, false))
+        return "lacks a bridge or a pool";
+    if (vm->state == VM_STOPPED)
+        return NULL;
+    if (room_bytes(world, action->to, is_in_pool(world, action->vm, action->to)) < 0)
         return "memory exceeded";
+    if (memory_in_use(world, action->to, true) > ordinary_bytes(world, action->to))
+        return "physical memory exceeded";
+    for (int other = 0; other < world->vm_count; other++)
+        if (holds_memory(&world->vms[other], action->to) &&
+            share_a_thread(world, action->vm, other))
+            return "pins two VMs to one thread";
     if (world_is_overloaded(world, action->to, true) &&
         !((action->cause == CAUSE_DRAIN || action->cause == CAUSE_RULE) &&
           strstr(action->reason, "above a high threshold")))
@@ -292,6 +393,18 @@ static bool says(const Plan *plan, const char *words)
     return false;
 }
 
+static bool leaves_a_stray(const Snapshot *world, const Plan *plan, const Rule *rule)
+{
+    for (int vm = 0; vm < world->vm_count; vm++) {
+        int host = world_at(world, vm);
+
+        if (host != world_at(plan->snapshot, vm) && rule_has_member(rule, world->vms[vm].spec) &&
+            is_stray(world, rule, host))
+            return true;
+    }
+    return false;
+}
+
 static const char *outcome_fault(const Snapshot *world, const Plan *plan)
 {
     bool pressed = has_cause(plan, CAUSE_DRAIN) || has_cause(plan, CAUSE_RULE) ||
@@ -308,6 +421,8 @@ static const char *outcome_fault(const Snapshot *world, const Plan *plan)
             rule->hard ? rule->yield_on_drain && has_cause(plan, CAUSE_DRAIN)
                        : pressed || has_cause(plan, CAUSE_PLACEMENT) || rule->type == RULE_APART;
 
+        if (rule->hard && !excused && leaves_a_stray(world, plan, rule))
+            return "leaves a VM on another host that its rule forbids";
         if (!excused && world_breaches(world, rule) > world_breaches(plan->snapshot, rule))
             return "leaves a rule worse off";
         if (!rule->hard && !pressed && !has_cause(plan, CAUSE_PLACEMENT) &&

@@ -30,6 +30,10 @@ char *world_unreported(const Snapshot *after, const Plan *plan);
 /* A cluster of up to seven hosts, with some of everything that a snapshot can hold. */
 Snapshot *world_random(GRand *rand);
 
+/* Gives hosts hugepages, bridges, a network and their own load, and VMs needs and pinned threads.
+ */
+void world_add_hardware(Snapshot *world, GRand *rand);
+
 /* Parts for building others. The host is up and the VM idle. */
 Host *world_add_host(Snapshot *world, int cpus, int gib);
 Vm *world_add_vm(Snapshot *world, int host, int gib);

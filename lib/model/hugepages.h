@@ -1,0 +1,22 @@
+/*
+ * A host's hugepage pools are set aside from its memory. Only VMs that ask for hugepages can use
+ * them, and such VMs use nothing else. The rest of the host's memory is called ordinary.
+ */
+#pragma once
+
+#include "model/host.h"
+
+/* The size of all pools together. Here and below, `facts` may be NULL. */
+int64_t hugepages_total_bytes(const HostFacts *facts);
+
+/*
+ * The index in HostFacts.hugepages of the pool that serves VmNeeds.hugepage_bytes, or -1. Empty
+ * pools serve nothing, and the default size is taken to be the smallest that has pages.
+ */
+int hugepages_find(const HostFacts *facts, int64_t page_bytes);
+
+/* Never 0, so that a load can always be given as a share of it. */
+int64_t host_ordinary_bytes(const HostSpec *spec);
+
+/* How much ordinary memory the VMs on a host may be allocated. */
+int64_t host_allocatable_bytes(const HostSpec *spec, double overcommit);
