@@ -14,8 +14,17 @@ static bool run_pause(Cli *cli, GError **error)
 
 static bool run_resume(Cli *cli, GError **error)
 {
-    return cli_parse(cli, NULL, 0, 0, error) &&
-           order_send(cli, "/v1/resume", NULL, error, "Resumed.");
+    gboolean accept_silence = false;
+    const GOptionEntry options[] = {
+        {"accept-silence", 0, 0, G_OPTION_ARG_NONE, &accept_silence,
+         "The hosts that are silent now are really down", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+
+    return cli_parse(cli, options, 0, 0, error) &&
+           order_send(cli, "/v1/resume", json_pack("{s:b}", "accept_silence", accept_silence),
+                      error, "Resumed%s.",
+                      accept_silence ? ", and no longer waiting for the silent hosts" : "");
 }
 
 const CliCommand pause_command = {
@@ -30,10 +39,13 @@ const CliCommand pause_command = {
 
 const CliCommand resume_command = {
     .name = "resume",
-    .usage = "",
+    .usage = "[--accept-silence]",
     .summary = "End a pause",
-    .details = "If placerd is on hold because many hosts fell silent together, this also tells it\n"
-               "that they are really gone.",
-    .examples = "placerctl resume",
+    .details =
+        "--accept-silence also lifts the hold after many hosts fell silent together, and lets\n"
+        "VMs start that wait for a silent host. Use it only when you know that those hosts\n"
+        "are down: a guest that still runs on one could be started a second time.",
+    .examples = "placerctl resume\n"
+                "placerctl resume --accept-silence",
     .run = run_resume,
 };

@@ -7,6 +7,12 @@ static char *notes_on(const json_t *vm)
 {
     GString *notes = g_string_new(NULL);
 
+    if (field_text(vm, "last_state"))
+        show_add_note(notes, "last seen %s%s%s", field_text(vm, "last_state"),
+                      field_text(vm, "last_seen") ? " at " : "",
+                      field_text(vm, "last_seen") ? show_time(vm, "last_seen").text : "");
+    if (field_text(vm, "also_on"))
+        show_add_note(notes, "ALSO ON %s", field_text(vm, "also_on"));
     if (field_text(vm, "frozen"))
         show_add_note(notes, "%s", field_text(vm, "frozen"));
     else if (field_text(vm, "migrating_to"))

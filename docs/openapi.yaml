@@ -310,7 +310,14 @@ paths:
   /v1/resume:
     post:
       operationId: resume
-      summary: Act again
+      summary: End a pause
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                accept_silence: {type: boolean, description: The hosts that are silent now are really down.}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -687,7 +694,10 @@ components:
         name: {type: string}
         uuid: {type: string, nullable: true}
         host: {type: string, nullable: true}
-        state: {type: string, enum: [running, paused, stopped, waiting]}
+        state: {type: string, enum: [running, paused, stopped, waiting, unknown]}
+        last_state: {type: string, enum: [running, paused, stopped], description: While its host is silent.}
+        last_seen: {type: string, format: date-time, nullable: true, description: When its silent host last reported.}
+        also_on: {type: string, description: Where a second copy of it runs.}
         vcpus: {type: integer}
         memory_bytes: {type: integer}
         cpu_used: {type: number}

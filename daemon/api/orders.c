@@ -26,6 +26,7 @@ static void order(Call *call, EventType type)
         .text = field_text(params, "reason"),
         .with_stopped = field_flag(params, "stopped"),
         .force = field_flag(params, "force"),
+        .accept_silence = field_flag(params, "accept_silence"),
     };
 
     daemon_request(call->daemon, &event, on_answer, call);

@@ -44,7 +44,7 @@ const Route routes[] = {
     {"POST", "/v1/drain", handle_drain, true, PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
     {"POST", "/v1/undrain", handle_undrain, true, PARAMS(MUST("hosts", TEXTS))},
     {"POST", "/v1/pause", handle_pause, true, PARAMS(MAY("reason", TEXT))},
-    {"POST", "/v1/resume", handle_resume, true, NO_PARAMS},
+    {"POST", "/v1/resume", handle_resume, true, PARAMS(MAY("accept_silence", FLAG))},
     {"POST", "/v1/approve", handle_approve, true, PARAMS(MUST("id", NUMBER))},
     {"POST", "/v1/reject", handle_reject, true, PARAMS(MUST("id", NUMBER))},
     {"POST", "/v1/migrate", handle_migrate, true, PARAMS(MUST("vm", TEXT), MAY("host", TEXT))},

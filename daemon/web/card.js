@@ -78,7 +78,14 @@ function capacity({ cpus, memory_bytes: memory, estimated_watts: watts }) {
 
 /** @param {Vm} vm */
 export function describeVm(vm) {
-  const state = vm.migrating_to ? `moving to ${vm.migrating_to}` : vm.state;
+  if (vm.last_state) {
+    const when = vm.last_seen ? ` at ${format.moment(Date.parse(vm.last_seen))}` : "";
+
+    return [`last seen ${vm.last_state}${when}`, format.size(vm.memory_bytes)].join(" · ");
+  }
+
+  const copy = vm.also_on ? `, and also on ${vm.also_on}` : "";
+  const state = vm.migrating_to ? `moving to ${vm.migrating_to}` : vm.state + copy;
   const cpu = `${format.number(vm.cpu_used, 2)} of ${format.count(vm.vcpus, "vCPU")} busy`;
 
   return [state, cpu, format.size(vm.memory_bytes)].join(" · ");

@@ -35,6 +35,9 @@
  * @property {number} memory_bytes
  * @property {number} cpu_used
  * @property {string} [migrating_to]
+ * @property {string} [also_on]
+ * @property {string} [last_state]
+ * @property {string | null} [last_seen]
  */
 
 /**

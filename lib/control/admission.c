@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "control/capture.h"
+#include "control/duplicates.h"
 #include "control/durable.h"
 #include "control/guest.h"
 #include "control/node.h"
@@ -38,7 +39,7 @@ void admission_add(Controller *controller, Ticket *ticket)
     Guest *guest = guest_obtain(controller, vm_spec_key(ticket->request.spec));
 
     if (guest->sightings->len == 0)
-        guest_set_spec(guest, ticket->request.spec);
+        guest_set_spec(controller, guest, ticket->request.spec);
     guest->expected_cpu = ticket->expected_cpu;
     guest->ticket = ticket;
     ticket->guest = guest;
@@ -114,18 +115,35 @@ static const Ticket *find_retried(const Controller *controller, const char *toke
     return NULL;
 }
 
-static char *describe_clash(const Guest *guest, const VmSpec *wanted)
+static char *describe_holder(const Controller *controller, const Guest *guest)
 {
-    const char *what = g_str_equal(guest->key, vm_spec_key(wanted)) ? "UUID" : "name";
+    const char *name = guest->spec->name;
 
-    if (guest->sightings->len == 0 && guest->ticket) {
-        return g_strdup_printf("request %" PRId64 ", for %s, already has that %s",
-                               guest->ticket->request.id, guest->spec->name, what);
-    }
-    return g_strdup_printf("%s on %s already has that %s", guest->spec->name,
-                           guest->task ? guest->task->to->name
-                                       : g_array_index(guest->sightings, Sighting, 0).node->name,
-                           what);
+    if (guest->sightings->len == 0 && guest->ticket)
+        return g_strdup_printf("request %" PRId64 ", for %s,", guest->ticket->request.id, name);
+
+    const Node *host = guest->task ? guest->task->to : guest_locate(guest, controller->now.ms).host;
+
+    return node_is_heard(host, controller->now.ms)
+               ? g_strdup_printf("%s on %s", name, host->name)
+               : g_strdup_printf("%s, last seen on %s,", name, host->name);
+}
+
+/* Why `wanted` cannot be started while the guest exists, or NULL. */
+static char *find_clash(const Controller *controller, const Guest *guest, const VmSpec *wanted)
+{
+    const char *disk = duplicates_find_disk(wanted, guest->spec);
+    bool same_uuid = g_str_equal(guest->key, vm_spec_key(wanted));
+    bool same_name = g_str_equal(guest->spec->name, wanted->name);
+
+    if (!same_uuid && !same_name && !disk)
+        return NULL;
+
+    g_autofree char *holder = describe_holder(controller, guest);
+
+    if (same_uuid || same_name)
+        return g_strdup_printf("%s already has that %s", holder, same_uuid ? "UUID" : "name");
+    return g_strdup_printf("%s already has the disk %s", holder, disk);
 }
 
 static bool check_unique(const Controller *controller, const VmSpec *spec, GError **error)
@@ -135,12 +153,11 @@ static bool check_unique(const Controller *controller, const VmSpec *spec, GErro
 
         if (!guest->spec || (guest->sightings->len == 0 && !guest->ticket && !guest->task))
             continue;
-        if (g_str_equal(guest->key, vm_spec_key(spec)) ||
-            g_str_equal(guest->spec->name, spec->name)) {
-            g_autofree char *clash = describe_clash(guest, spec);
 
+        g_autofree char *clash = find_clash(controller, guest, spec);
+
+        if (clash)
             return error_set(error, ERROR_REFUSED, "%s cannot be started: %s", spec->name, clash);
-        }
     }
     return true;
 }
@@ -300,31 +317,70 @@ void admission_tick(Controller *controller)
     }
 }
 
+/* Each guest is compared only with the requests that have its UUID, its name or one of its disks.
+ */
+static void index_request(GHashTable *waiting, Ticket *ticket)
+{
+    const VmSpec *spec = ticket->request.spec;
+    const GStrv lists[] = {spec->exclusive_disks, spec->shareable_disks};
+
+    g_hash_table_insert(waiting, spec->name, ticket);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char **disk = lists[i]; disk && *disk; disk++)
+            g_hash_table_insert(waiting, *disk, ticket);
+    }
+}
+
+static void fail_on_clash(Controller *controller, const Guest *guest, Ticket *ticket)
+{
+    g_autofree char *clash =
+        ticket && is_waiting(ticket) ? find_clash(controller, guest, ticket->request.spec) : NULL;
+
+    if (clash)
+        end(controller, ticket, REQUEST_FAILED, clash);
+}
+
+static void review_guest(Controller *controller, const Guest *guest, GHashTable *waiting)
+{
+    const VmSpec *spec = guest->spec;
+    const GStrv lists[] = {spec->exclusive_disks, spec->shareable_disks, spec->needs.disks};
+
+    fail_on_clash(controller, guest, guest->ticket);
+    fail_on_clash(controller, guest, g_hash_table_lookup(waiting, spec->name));
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char **disk = lists[i]; disk && *disk; disk++)
+            fail_on_clash(controller, guest, g_hash_table_lookup(waiting, *disk));
+    }
+}
+
 void admission_review(Controller *controller)
 {
     g_autoptr(GHashTable) waiting = g_hash_table_new(g_str_hash, g_str_equal);
 
     for (guint i = 0; !controller->holds[HOLD_STANDBY] && i < controller->tickets->len; i++) {
-        Ticket *ticket = controller->tickets->pdata[i];
-
-        if (is_waiting(ticket))
-            g_hash_table_insert(waiting, ticket->request.spec->name, ticket);
+        if (is_waiting(controller->tickets->pdata[i]))
+            index_request(waiting, controller->tickets->pdata[i]);
     }
     for (guint i = 0; g_hash_table_size(waiting) > 0 && i < controller->guests->len; i++) {
         const Guest *guest = controller->guests->pdata[i];
 
-        if (guest->sightings->len == 0)
-            continue;
-
-        Ticket *ticket =
-            guest->ticket ? guest->ticket : g_hash_table_lookup(waiting, guest->spec->name);
-
-        if (ticket && is_waiting(ticket)) {
-            g_autofree char *clash = describe_clash(guest, ticket->request.spec);
-
-            end(controller, ticket, REQUEST_FAILED, clash);
-        }
+        if (guest->sightings->len > 0)
+            review_guest(controller, guest, waiting);
     }
+}
+
+char *admission_find_clash(const Controller *controller, const Guest *starting)
+{
+    for (guint i = 0; starting->ticket && i < controller->guests->len; i++) {
+        const Guest *guest = controller->guests->pdata[i];
+        char *clash = guest != starting && guest->sightings->len > 0
+                          ? find_clash(controller, guest, starting->ticket->request.spec)
+                          : NULL;
+
+        if (clash)
+            return clash;
+    }
+    return NULL;
 }
 
 static void give_reason(Controller *controller, const Plan *plan, int vm, const char *reason)

@@ -23,3 +23,6 @@ void admission_review(Controller *controller);
 void admission_take_reasons(Controller *controller, const Plan *plan);
 void admission_start_began(const Task *task);
 void admission_start_ended(Controller *controller, const Task *task);
+
+/* Why a guest that is about to be started clashes with another that has been reported; or NULL. */
+char *admission_find_clash(const Controller *controller, const Guest *starting);

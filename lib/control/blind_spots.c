@@ -4,19 +4,19 @@
 
 static void consider(BlindSpots *spots, const Node *node, int64_t now_ms)
 {
-    bool heard = node_is_heard(node, now_ms), never = node->reported_ms == LONG_AGO;
-    bool missed = node->expected && !node_is_drained(node) && !heard;
+    bool heard = node_is_heard(node, now_ms);
 
     if (node->power.state == POWER_STOPPING)
         spots->stopping = node;
     if (node->power.state == POWER_ON && heard &&
         (!spots->slowest || node->reported_ms < spots->slowest->reported_ms))
         spots->slowest = node;
-    if (!node_may_hide_guests(node))
+    if (heard || !node_may_hide_guests(node) || node->silence_accepted ||
+        (node_is_drained(node) && node->guests_known))
         return;
-    if ((missed || never) && !spots->unheard)
+    if (!spots->unheard)
         spots->unheard = node;
-    if (missed && never && !spots->forgotten)
+    if (node_guests_were_lost(node) && !node_is_drained(node) && !spots->forgotten)
         spots->forgotten = node;
 }
 
@@ -42,17 +42,17 @@ static const Node *find_behind(const BlindSpots *spots, const Ticket *ticket)
 char *blind_spots_doubt(const BlindSpots *spots, const Ticket *ticket)
 {
     const Node *behind = find_behind(spots, ticket);
+    bool has_disks = ticket->request.spec->exclusive_disks != NULL;
+    const Node *silent = ticket->own_uuid || has_disks ? spots->unheard : spots->forgotten;
 
-    if (ticket->own_uuid && spots->unheard) {
-        return g_strdup_printf("%s %s, and may have a guest with this UUID", spots->unheard->name,
-                               spots->unheard->reported_ms == LONG_AGO
-                                   ? "has not reported yet"
-                                   : "is silent (`placerctl resume` accepts that)");
-    }
-    if (spots->forgotten) {
-        return g_strdup_printf("%s has not reported since placerd started, and may have a guest "
-                               "with this name (`placerctl resume` accepts a silent host)",
-                               spots->forgotten->name);
+    if (silent) {
+        return g_strdup_printf(
+            "%s %s, and may have a guest with this %s (if that host is down, run `placerctl resume "
+            "--accept-silence`)",
+            silent->name,
+            silent->reported_ms == LONG_AGO ? "has not reported since placerd started"
+                                            : "is silent",
+            ticket->own_uuid ? "UUID" : (has_disks ? "disk" : "name"));
     }
     if (behind) {
         return g_strdup_printf("its last start may have worked, and %s has not said since what it "

@@ -6,7 +6,7 @@
 /* One host of each kind, or NULL. */
 typedef struct {
     const Node *unheard;   /* it could have started any guest */
-    const Node *forgotten; /* heard only before a restart, so not even its old guests are known */
+    const Node *forgotten; /* it has reported before, but not even its old guests are known */
     const Node *stopping;
     const Node *slowest; /* of those that are heard, the one whose last report is oldest */
 } BlindSpots;

@@ -39,6 +39,8 @@ static void add_host(const Capture *capture, const Node *node)
     Host *host = snapshot_add_host(capture->snapshot, host_make(sized_spec(node)));
 
     host->state = node_state(node, now_ms);
+    if (!node_is_heard(node, now_ms) && node->guests->len > 0)
+        host->last_seen_wall_ms = node->last_seen_wall_ms;
     host->drain_stopped = host->state == HOST_MAINTENANCE && node->drain_stopped;
     if (host->state == HOST_UP || host->state == HOST_MAINTENANCE) {
         host->warming = node_is_warming(node, controller->settings);
@@ -133,6 +135,7 @@ static Vm *add_vm(const Capture *capture, Guest *guest, Location location)
 
     vm->state = location.state;
     vm->migrating_to = location.towards ? location.towards->index : NO_HOST;
+    vm->duplicate = location.duplicate;
     vm->frozen = g_strdup(location.doubt);
     add_barriers(capture, guest, vm);
     if (vm->state == VM_STOPPED || guest->transient)

@@ -2,10 +2,12 @@
 #include "control/controller.h"
 
 #include "control/admission.h"
+#include "control/duplicates.h"
 #include "control/durable.h"
 #include "control/executor.h"
 #include "control/guest.h"
 #include "control/intake.h"
+#include "control/last_seen.h"
 #include "control/move.h"
 #include "control/node.h"
 #include "control/operator.h"
@@ -25,6 +27,7 @@ static void set_config(Controller *controller, ControlConfig *config)
 
     controller->config = control_config_ref(config);
     controller->settings = config->settings;
+    controller->inventory_changed = true;
     node_configure_all(controller);
 }
 
@@ -44,6 +47,9 @@ Controller *controller_new(ControlConfig *config, Instant now)
         .batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free),
         .active = g_ptr_array_new(),
         .tickets = g_ptr_array_new_with_free_func((GDestroyNotify)ticket_free),
+        .conflicts = duplicates_conflict_array_new(),
+        .changed_nodes = g_ptr_array_new(),
+        .last_seen_saved_ms = now.ms,
         .planning = {.began_ms = LONG_AGO,
                      .due_ms = now.ms,
                      .pass_ms = LONG_AGO,
@@ -68,6 +74,8 @@ void controller_free(Controller *controller)
     g_hash_table_unref(controller->guest_index);
     g_ptr_array_unref(controller->nodes);
     g_hash_table_unref(controller->node_index);
+    g_ptr_array_unref(controller->conflicts);
+    g_ptr_array_unref(controller->changed_nodes);
     g_ptr_array_unref(controller->unsaved_nodes);
     g_ptr_array_unref(controller->unsaved_guests);
     g_clear_pointer(&controller->planning.latest, plan_unref);
@@ -156,6 +164,7 @@ static void checkpoint(Controller *controller)
 {
     for (guint i = 0; i < controller->guests->len; i++)
         durable_save_forecast(controller, controller->guests->pdata[i]);
+    last_seen_save_times(controller);
     controller->unsaved = true;
 }
 
@@ -278,6 +287,7 @@ bool controller_step(Controller *controller, const Event *event, Effects *effect
     bool taken = dispatch(controller, event, error);
 
     durable_flush(controller);
+    last_seen_flush(controller);
     effects->deadline_ms = controller->deadline_ms;
     controller->effects = NULL;
     return taken;

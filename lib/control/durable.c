@@ -9,11 +9,8 @@ static bool keeps_records(const Controller *controller)
     return !controller->config->ephemeral && !controller->holds[HOLD_STANDBY];
 }
 
-/* Takes over `key` and `dictionary`, which is NULL to delete. */
-static void put(Controller *controller, char *key, GVariantBuilder *dictionary)
+static void put_record(Controller *controller, Record record, GVariantBuilder *dictionary)
 {
-    Record record = {.key = key, .local = g_str_has_prefix(key, KIND_FORECAST "/")};
-
     if (dictionary) {
         stored_add(dictionary, KEY_MADE, g_variant_new_int64(controller->now.wall_ms));
         record.value = g_variant_ref_sink(stored_end(dictionary));
@@ -21,7 +18,18 @@ static void put(Controller *controller, char *key, GVariantBuilder *dictionary)
     g_array_append_val(controller->effects->records, record);
 }
 
-static char *named_key(const char *kind, const char *name)
+/* Takes over `key` and `dictionary`, which is NULL to delete. */
+static void put(Controller *controller, char *key, GVariantBuilder *dictionary)
+{
+    put_record(controller, (Record){.key = key}, dictionary);
+}
+
+void durable_put_local(Controller *controller, char *key, GVariantBuilder *dictionary)
+{
+    put_record(controller, (Record){.key = key, .local = true}, dictionary);
+}
+
+char *durable_key(const char *kind, const char *name)
 {
     g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
 
@@ -67,7 +75,7 @@ static void save_node(Controller *controller, const Node *node)
     stored_add(dictionary, "off_times", g_variant_builder_end(&times));
     if (node->facts && node->power.state != POWER_ON)
         stored_add(dictionary, "facts", stored_from_host_facts(node->facts));
-    put(controller, named_key(KIND_HOST, node->name), dictionary);
+    put(controller, durable_key(KIND_HOST, node->name), dictionary);
 }
 
 static void save_guest(Controller *controller, const Guest *guest)
@@ -82,7 +90,7 @@ static void save_guest(Controller *controller, const Guest *guest)
             &backoffs, stored_end(stored_write(schema_backoff, backoff, controller->now)));
     }
     stored_add(dictionary, "backoffs", g_variant_builder_end(&backoffs));
-    put(controller, named_key(KIND_GUEST, guest->key), dictionary);
+    put(controller, durable_key(KIND_GUEST, guest->key), dictionary);
 }
 
 void durable_flush(Controller *controller)
@@ -157,7 +165,7 @@ void durable_save_forecast(Controller *controller, Guest *guest)
 
     g_autoptr(GVariant) learnt = g_variant_ref_sink(forecast_to_variant(&guest->forecast));
 
-    put(controller, named_key(KIND_FORECAST, guest->key), stored_reopen(learnt));
+    durable_put_local(controller, durable_key(KIND_FORECAST, guest->key), stored_reopen(learnt));
 }
 
 void durable_forget_ticket(Controller *controller, const Ticket *ticket)
@@ -169,7 +177,7 @@ void durable_forget_ticket(Controller *controller, const Ticket *ticket)
 void durable_forget_guest(Controller *controller, const Guest *guest)
 {
     if (keeps_records(controller) && guest->stored)
-        put(controller, named_key(KIND_GUEST, guest->key), NULL);
+        put(controller, durable_key(KIND_GUEST, guest->key), NULL);
     if (!controller->config->ephemeral && guest->forecast.observed_ms > 0)
-        put(controller, named_key(KIND_FORECAST, guest->key), NULL);
+        durable_put_local(controller, durable_key(KIND_FORECAST, guest->key), NULL);
 }

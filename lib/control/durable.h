@@ -17,3 +17,8 @@ void durable_save_ticket(Controller *controller, const Ticket *ticket);
 void durable_save_forecast(Controller *controller, Guest *guest);
 void durable_forget_ticket(Controller *controller, const Ticket *ticket);
 void durable_forget_guest(Controller *controller, const Guest *guest);
+
+char *durable_key(const char *kind, const char *name);
+
+/* A record that is not shared with a standby. Takes over `key` and `dictionary`; NULL deletes. */
+void durable_put_local(Controller *controller, char *key, GVariantBuilder *dictionary);

@@ -62,7 +62,7 @@ typedef enum {
     EVENT_DRAIN,      /* hosts, with_stopped: move stopped guests' definitions too */
     EVENT_UNDRAIN,    /* hosts */
     EVENT_PAUSE,      /* text: why, or NULL */
-    EVENT_RESUME,     /* also accepts that hosts which fell silent together are really gone */
+    EVENT_RESUME,     /* accept_silence: the hosts that are silent now are really down */
     EVENT_APPROVE,    /* id: of any operation in the proposal */
     EVENT_REJECT,     /* id: likewise */
     EVENT_MIGRATE,    /* vm, host: or NULL to let the policy choose */
@@ -99,5 +99,6 @@ typedef struct {
     double dirty_bytes_per_s;
     bool with_stopped;
     bool force;
+    bool accept_silence;
     const Submission *submission;
 } Event;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "control/durable.h"
+#include "control/last_seen.h"
 #include "control/node.h"
 
 /* Long enough to keep what was learnt of a guest through its host's reboot or the daemon's. */
@@ -45,10 +46,12 @@ void guest_free(Guest *guest)
     g_free(guest);
 }
 
-void guest_set_spec(Guest *guest, VmSpec *spec)
+void guest_set_spec(Controller *controller, Guest *guest, VmSpec *spec)
 {
     if (spec == guest->spec)
         return;
+    for (guint i = 0; i < guest->sightings->len; i++)
+        last_seen_mark(controller, g_array_index(guest->sightings, Sighting, i).node);
     g_clear_pointer(&guest->spec, vm_spec_unref);
     guest->spec = vm_spec_ref(spec);
 }
@@ -69,19 +72,22 @@ const Sighting *guest_sighting(const Guest *guest, const Node *node)
     return index < 0 ? NULL : &g_array_index(guest->sightings, Sighting, index);
 }
 
-void guest_sight(Guest *guest, Sighting sighting)
+void guest_sight(Controller *controller, Guest *guest, Sighting sighting)
 {
     int index = sighting_index(guest, sighting.node);
+    Sighting *known = index < 0 ? NULL : &g_array_index(guest->sightings, Sighting, index);
 
-    if (index >= 0) {
-        g_array_index(guest->sightings, Sighting, index) = sighting;
+    if (!known || known->state != sighting.state || known->autostart != sighting.autostart)
+        last_seen_mark(controller, sighting.node);
+    if (known) {
+        *known = sighting;
         return;
     }
     g_array_append_val(guest->sightings, sighting);
     g_ptr_array_add(sighting.node->guests, guest);
 }
 
-void guest_unsight(Guest *guest, Node *node)
+void guest_unsight(Controller *controller, Guest *guest, Node *node)
 {
     int index = sighting_index(guest, node);
 
@@ -89,12 +95,13 @@ void guest_unsight(Guest *guest, Node *node)
         return;
     g_array_remove_index(guest->sightings, index);
     g_ptr_array_remove(node->guests, guest);
+    last_seen_mark(controller, node);
 }
 
-void guest_unsight_all(Node *node)
+void guest_unsight_all(Controller *controller, Node *node)
 {
     while (node->guests->len > 0)
-        guest_unsight(node->guests->pdata[0], node);
+        guest_unsight(controller, node->guests->pdata[0], node);
 }
 
 const Node *guest_paused_on(const Guest *guest)
@@ -159,7 +166,7 @@ void guest_note_undefined(Controller *controller, Guest *guest, Node *node)
         return;
     obtain_look(guest, node)->undefined_ms = controller->now.ms;
     if (sighting && sighting->state == VM_STOPPED)
-        guest_unsight(guest, node);
+        guest_unsight(controller, guest, node);
 }
 
 void guest_settle(Controller *controller, Guest *guest, Node *node, const Presence *presence)
@@ -175,9 +182,11 @@ void guest_settle(Controller *controller, Guest *guest, Node *node, const Presen
         return;
     obtain_look(guest, node)->at_ms = controller->now.ms;
     if (presence->state == PRESENCE_ABSENT)
-        guest_unsight(guest, node);
+        guest_unsight(controller, guest, node);
     else
-        guest_sight(guest, (Sighting){node, states[presence->state], false, controller->now.ms});
+        guest_sight(controller, guest,
+                    (Sighting){node, states[presence->state], false, presence->autostart,
+                               controller->now.ms});
 }
 
 bool guest_trusts(const Guest *guest, const Sighting *sighting, int64_t now_ms)
@@ -196,7 +205,7 @@ static int weight(const Sighting *sighting, int64_t now_ms)
     return 3 + (sighting->state == VM_RUNNING) + 2 * node_is_heard(sighting->node, now_ms);
 }
 
-static Location locate_by_sightings(const Guest *guest, int64_t now_ms)
+Location guest_locate_by_reports(const Guest *guest, int64_t now_ms)
 {
     const Sighting *all = (const Sighting *)(void *)guest->sightings->data;
     const Sighting *best = NULL;
@@ -218,15 +227,19 @@ static Location locate_by_sightings(const Guest *guest, int64_t now_ms)
         if (other == best || other->state == VM_STOPPED || !guest_trusts(guest, other, now_ms))
             continue;
         location.towards = other->node;
-        if (!other->incoming)
-            location.doubt = "it is seen on two hosts";
+        if (other->incoming)
+            continue;
+        location.duplicate = guest->twin_confirmed;
+        location.doubt = location.duplicate
+                             ? "it runs on two hosts; destroy one copy, and check its disks"
+                             : "it is seen on two hosts";
     }
     return location;
 }
 
 Location guest_locate(const Guest *guest, int64_t now_ms)
 {
-    Location location = locate_by_sightings(guest, now_ms);
+    Location location = guest_locate_by_reports(guest, now_ms);
     const Task *task = guest->task;
 
     if (!task || !guest->spec)

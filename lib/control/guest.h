@@ -7,6 +7,7 @@ typedef struct {
     Node *host;    /* NULL if no host has it */
     Node *towards; /* where it also holds memory, or NULL */
     VmState state;
+    bool duplicate;    /* it is known to run on both */
     const char *doubt; /* static: why it must be left alone, or NULL */
 } Location;
 
@@ -17,12 +18,12 @@ void guest_free(Guest *guest);
 /* By a name or UUID that a user typed, among those that some host has. */
 Guest *guest_find(const Controller *controller, const char *name, GError **error);
 
-void guest_set_spec(Guest *guest, VmSpec *spec);
+void guest_set_spec(Controller *controller, Guest *guest, VmSpec *spec);
 
 /* Adds the sighting, or replaces the one from the same host. */
-void guest_sight(Guest *guest, Sighting sighting);
-void guest_unsight(Guest *guest, Node *node);
-void guest_unsight_all(Node *node);
+void guest_sight(Controller *controller, Guest *guest, Sighting sighting);
+void guest_unsight(Controller *controller, Guest *guest, Node *node);
+void guest_unsight_all(Controller *controller, Node *node);
 const Node *guest_paused_on(const Guest *guest); /* or NULL */
 const Sighting *guest_sighting(const Guest *guest, const Node *node);
 
@@ -40,6 +41,7 @@ bool guest_is_undefined_since(const Guest *guest, const Node *node, int64_t ms);
 bool guest_trusts(const Guest *guest, const Sighting *sighting, int64_t now_ms);
 
 Location guest_locate(const Guest *guest, int64_t now_ms);
+Location guest_locate_by_reports(const Guest *guest, int64_t now_ms); /* whatever move is open */
 
 /* Window means. */
 double guest_cpu(const Guest *guest);

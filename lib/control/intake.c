@@ -1,6 +1,7 @@
 #include "control/intake.h"
 
 #include "control/guest.h"
+#include "control/last_seen.h"
 #include "control/node.h"
 #include "control/planning.h"
 #include "control/switching.h"
@@ -76,10 +77,13 @@ static void take_guest(Controller *controller, Node *node, const Report *report,
         seen->state == VM_STOPPED && guest_is_undefined_since(guest, node, report->sampled_ms);
 
     if (!undefined && !guest_is_settled_since(guest, node, report->sampled_ms)) {
-        guest_sight(guest, (Sighting){node, seen->state, seen->incoming, report->sampled_ms});
+        guest_sight(
+            controller, guest,
+            (Sighting){node, seen->state, seen->incoming, seen->autostart, report->sampled_ms});
         /* A definition that was left on another host must not stand in for the running guest. */
-        if (!guest->spec || lives_here || (guest->sightings->len == 1 && !guest->task))
-            guest_set_spec(guest, seen->spec);
+        if (!guest->spec || lives_here ||
+            (!guest->task && guest_locate(guest, controller->now.ms).host == node))
+            guest_set_spec(controller, guest, seen->spec);
     }
     if (seen->state == VM_STOPPED)
         return;
@@ -91,14 +95,14 @@ static void take_guest(Controller *controller, Node *node, const Report *report,
                                                             : guest_memory_bytes(guest));
 }
 
-static void forget_missing(Node *node, const Report *report)
+static void forget_missing(Controller *controller, Node *node, const Report *report)
 {
     for (guint i = node->guests->len; i-- > 0;) {
         Guest *guest = node->guests->pdata[i];
 
         if (guest_sighting(guest, node)->sampled_ms < report->sampled_ms &&
             !guest_is_settled_since(guest, node, report->sampled_ms))
-            guest_unsight(guest, node);
+            guest_unsight(controller, guest, node);
     }
 }
 
@@ -155,11 +159,12 @@ void intake_report(Controller *controller, const char *host, const Report *repor
     node->reported_ms = report->sampled_ms;
     node->report_interval_ms = report->interval_ms;
     node_set_facts(controller, node, report->facts);
+    last_seen_note_report(controller, node);
 
     for (guint i = 0; i < report->guests->len; i++)
         take_guest(controller, node, report, &g_array_index(report->guests, GuestSample, i),
                    &totals);
-    forget_missing(node, report);
+    forget_missing(controller, node, report);
     measure_host(controller, node, report, totals);
     switching_heard(controller, node);
     controller->planning.news = true;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "control/guest.h"
+#include "control/last_seen.h"
 
 #define MISSED_REPORTS 3
 
@@ -29,6 +30,7 @@ void node_forget_durable(Node *node)
         .off_times_ms = g_array_set_size(node->power.off_times_ms, 0),
     };
     node->expected = false;
+    node->silence_accepted = false;
     node->drained = false;
     node->drain_stopped = false;
 }
@@ -129,7 +131,9 @@ void node_configure_all(Controller *controller)
         Node *node = before->pdata[i];
 
         if (!node->config) {
-            guest_unsight_all(node);
+            guest_unsight_all(controller, node);
+            node->guests_known = false;
+            last_seen_mark(controller, node);
             node->reported_ms = LONG_AGO;
             node->silent_since_ms = NEVER;
         }
@@ -181,6 +185,11 @@ bool node_was_put_to_sleep(const Node *node)
 bool node_may_hide_guests(const Node *node)
 {
     return !node_was_put_to_sleep(node) && node->config->state != HOST_EXCLUDED;
+}
+
+bool node_guests_were_lost(const Node *node)
+{
+    return node->expected && !node->guests_known && !node_was_put_to_sleep(node);
 }
 
 bool node_is_drained(const Node *node)

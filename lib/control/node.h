@@ -37,6 +37,9 @@ bool node_was_put_to_sleep(const Node *node);
 /* Whether its silence would leave placerd in doubt about which guests exist. */
 bool node_may_hide_guests(const Node *node);
 
+/* Whether it has reported before, yet this daemon has no record of what it ran. */
+bool node_guests_were_lost(const Node *node);
+
 bool node_is_drained(const Node *node);
 bool node_is_warming(const Node *node, const Settings *settings);
 

@@ -132,11 +132,11 @@ bool operator_pause(Controller *controller, const Event *event, G_GNUC_UNUSED GE
     return true;
 }
 
-bool operator_resume(Controller *controller, G_GNUC_UNUSED const Event *event,
-                     G_GNUC_UNUSED GError **error)
+bool operator_resume(Controller *controller, const Event *event, G_GNUC_UNUSED GError **error)
 {
     set_paused(controller, false, NULL);
-    watch_accept_silence(controller);
+    if (event->accept_silence)
+        watch_accept_silence(controller);
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "control/admission.h"
 #include "control/guest.h"
+#include "control/last_seen.h"
 #include "control/move.h"
 #include "control/node.h"
 #include "control/planning.h"
@@ -151,15 +152,35 @@ static bool read_task(Restoring *restoring, G_GNUC_UNUSED const char *name, GVar
     return !task.op.vm_key || read_moving_guest(restoring, task.op.vm_key, value, error);
 }
 
+static bool read_report_times(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
+                              G_GNUC_UNUSED GError **error)
+{
+    last_seen_restore_times(restoring->controller, value);
+    return true;
+}
+
+static bool read_host_guests(Restoring *restoring, const char *name, GVariant *value,
+                             GError **error)
+{
+    return last_seen_restore_guests(restoring->controller, node_obtain(restoring->controller, name),
+                                    value, error);
+}
+
 static bool read_record(Restoring *restoring, const Record *record, GError **error)
 {
     static const struct {
         const char *prefix;
+        const char *suffix;
         bool (*read)(Restoring *restoring, const char *name, GVariant *value, GError **error);
     } kinds[] = {
-        {KIND_CONTROL, read_control},     {KIND_HOST "/", read_host},
-        {KIND_GUEST "/", read_guest},     {KIND_FORECAST "/", read_forecast},
-        {KIND_REQUEST "/", read_request}, {KIND_TASK "/", read_task},
+        {KEY_REPORT_TIMES, "", read_report_times},
+        {KIND_CONTROL, "", read_control},
+        {KIND_HOST "/", SUFFIX_GUESTS, read_host_guests},
+        {KIND_HOST "/", "", read_host},
+        {KIND_GUEST "/", "", read_guest},
+        {KIND_FORECAST "/", "", read_forecast},
+        {KIND_REQUEST "/", "", read_request},
+        {KIND_TASK "/", "", read_task},
     };
     int64_t made_ms = 0;
 
@@ -173,7 +194,11 @@ static bool read_record(Restoring *restoring, const Record *record, GError **err
         if (!g_str_has_prefix(record->key, kinds[i].prefix))
             continue;
 
-        g_autofree char *name = g_uri_unescape_string(record->key + strlen(kinds[i].prefix), NULL);
+        const char *rest = record->key + strlen(kinds[i].prefix);
+        g_autofree char *name =
+            g_str_has_suffix(rest, kinds[i].suffix)
+                ? g_uri_unescape_segment(rest, rest + strlen(rest) - strlen(kinds[i].suffix), NULL)
+                : NULL;
 
         if (name)
             return kinds[i].read(restoring, name, record->value, error);
@@ -276,12 +301,16 @@ bool restore_records(Controller *controller, const GArray *records, GError **err
 
     g_array_set_clear_func(tasks, clear_stored_task);
     forget_durable_state(controller);
-    for (guint i = 0; i < records->len; i++) {
-        const Record *record = &g_array_index(records, Record, i);
+    /* Hosts' guests come last, because an open move has the fuller description of its guest. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (guint i = 0; i < records->len; i++) {
+            const Record *record = &g_array_index(records, Record, i);
 
-        if (!read_record(&restoring, record, whole ? error : NULL) && whole) {
-            g_prefix_error(error, "the stored record %s is damaged: ", record->key);
-            whole = false;
+            if (g_str_has_suffix(record->key, SUFFIX_GUESTS) == pass &&
+                !read_record(&restoring, record, whole ? error : NULL) && whole) {
+                g_prefix_error(error, "the stored record %s is damaged: ", record->key);
+                whole = false;
+            }
         }
     }
     revive(&restoring);

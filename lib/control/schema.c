@@ -26,6 +26,7 @@ const StoredField schema_control[] = {
 const StoredField schema_host[] = {
     {"drained", STORED_BOOL, offsetof(Node, drained), NULL},
     {"expected", STORED_BOOL, offsetof(Node, expected), NULL},
+    {"silence_accepted", STORED_BOOL, offsetof(Node, silence_accepted), NULL},
     {"drain_stopped", STORED_BOOL, offsetof(Node, drain_stopped), NULL},
     {"power", STORED_ENUM, offsetof(Node, power.state), power_states},
     {"since", STORED_TIME, offsetof(Node, power.since_ms), NULL},
@@ -45,6 +46,14 @@ const StoredField schema_host[] = {
 const StoredField schema_guest[] = {
     {"cooldown", STORED_TIME, offsetof(Guest, cooldown_ms), NULL},
     {"paused_by", STORED_INT64, offsetof(Guest, paused_by_id), NULL},
+    {"duplicate", STORED_BOOL, offsetof(Guest, twin_confirmed), NULL},
+    {0},
+};
+
+const StoredField schema_sighting[] = {
+    {"state", STORED_ENUM, offsetof(Sighting, state), vm_state_names},
+    {"incoming", STORED_BOOL, offsetof(Sighting, incoming), NULL},
+    {"autostart", STORED_BOOL, offsetof(Sighting, autostart), NULL},
     {0},
 };
 

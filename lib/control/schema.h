@@ -15,12 +15,17 @@
 #define KIND_REQUEST "request"
 #define KIND_TASK "task"
 
+/* Two parts of a record that are stored on their own, because they are local; see last_seen.h. */
+#define KEY_REPORT_TIMES KIND_CONTROL "/reports"
+#define SUFFIX_GUESTS "/guests" /* after a host's key */
+
 /* Every record has the wall time at which it was made, so that a clock set back extends no wait. */
 #define KEY_MADE "made"
 
-extern const StoredField schema_control[]; /* Controller */
-extern const StoredField schema_host[];    /* Node; also "facts" and "off_times" */
-extern const StoredField schema_guest[];   /* Guest; also "backoffs" */
-extern const StoredField schema_backoff[]; /* Backoff */
-extern const StoredField schema_request[]; /* Ticket; also "vm" */
-extern const StoredField schema_task[];    /* Task */
+extern const StoredField schema_control[];  /* Controller */
+extern const StoredField schema_host[];     /* Node; also "facts" and "off_times" */
+extern const StoredField schema_guest[];    /* Guest; also "backoffs" */
+extern const StoredField schema_sighting[]; /* Sighting; also "vm" */
+extern const StoredField schema_backoff[];  /* Backoff */
+extern const StoredField schema_request[];  /* Ticket; also "vm" */
+extern const StoredField schema_task[];     /* Task */

@@ -63,6 +63,12 @@ typedef struct {
     int64_t watched_since_ms;
     int64_t silent_since_ms; /* NEVER unless it has been noted to have fallen silent */
     bool expected;           /* it has reported, and the operator has not accepted its silence */
+    bool silence_accepted;   /* by the operator, since its last report */
+
+    /* See last_seen.h. */
+    bool guests_known; /* from a report, to this process or to an earlier one */
+    bool guests_unsaved;
+    int64_t last_seen_wall_ms; /* of its last report, or 0 */
 
     /* NEVER when it is not. */
     int64_t overloaded_since_ms;
@@ -80,7 +86,8 @@ typedef struct {
     Node *node;
     VmState state;
     bool incoming;
-    int64_t sampled_ms;
+    bool autostart;
+    int64_t sampled_ms; /* LONG_AGO if it was restored from the store */
 } Sighting;
 
 /* A host's libvirt was asked about a guest, so what its agent saw earlier is out of date. */
@@ -220,6 +227,11 @@ struct Controller {
     GPtrArray *batches;      /* owns every Batch, in the order in which they may start */
     GPtrArray *active;       /* of Task: the moves and starts that are under way */
     GPtrArray *tickets;      /* owns every Ticket, in order of arrival */
+
+    GPtrArray *conflicts;     /* of Conflict; see duplicates.h */
+    bool inventory_changed;   /* since conflicts were last looked for */
+    GPtrArray *changed_nodes; /* of Node: those with `guests_unsaved` */
+    int64_t last_seen_saved_ms;
 
     Planning planning;
     TrafficMeter *traffic;

@@ -530,7 +530,7 @@ static bool has_gone_off(const Controller *controller, const Node *node, const E
 }
 
 /* The guests that were started during the shutdown. */
-static void mark_guests_stopped(Node *node)
+static void mark_guests_stopped(Controller *controller, Node *node)
 {
     for (guint i = 0; i < node->guests->len; i++) {
         Guest *guest = node->guests->pdata[i];
@@ -538,7 +538,7 @@ static void mark_guests_stopped(Node *node)
 
         sighting.state = VM_STOPPED;
         sighting.incoming = false;
-        guest_sight(guest, sighting);
+        guest_sight(controller, guest, sighting);
     }
 }
 
@@ -555,7 +555,7 @@ static void probed_stopping(Controller *controller, Node *node, const Event *pro
         return;
     }
     if (probe->reading == POWER_READING_OFF && !node->config->keeps_boot_id)
-        mark_guests_stopped(node);
+        mark_guests_stopped(controller, node);
     come_to_rest(controller, node, POWER_OFF, NULL);
 }
 

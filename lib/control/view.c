@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "control/capture.h"
+#include "control/duplicates.h"
 #include "control/guest.h"
 #include "control/node.h"
 #include "control/power_alarms.h"
@@ -97,8 +98,6 @@ static void add_guest_alarms(const Guest *guest, GPtrArray *alarms)
 {
     const Node *paused_on = guest->paused_by_id != 0 ? guest_paused_on(guest) : NULL;
 
-    if (guest->twin_confirmed)
-        g_ptr_array_add(alarms, watch_describe_twin(guest));
     if (paused_on) {
         g_ptr_array_add(
             alarms,
@@ -163,6 +162,7 @@ Status *view_status(const Controller *controller, Instant now)
     }
     for (guint i = 0; i < status->hosts->len; i++)
         finish_load(controller, &g_array_index(status->hosts, HostStatus, i));
+    duplicates_list_alarms(controller, status->alarms);
     add_task_alarms(controller, status->alarms);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "control/watch.h"
 
+#include "control/duplicates.h"
 #include "control/durable.h"
 #include "control/guest.h"
 #include "control/node.h"
@@ -33,6 +34,7 @@ static void note_silence(Controller *controller, Node *node)
         return;
     }
     node->silent_since_ms = silent_ms;
+    controller->inventory_changed = true;
     effects_notice(controller->effects, LEVEL_WARNING, "host_silent", node->name, NULL,
                    "%s has not reported for %s; it is unknown, and neither source nor target",
                    node->name, units_duration(controller->now.ms - node->reported_ms).text);
@@ -72,7 +74,8 @@ static char *find_suspicion(const Controller *controller)
                                silent, relied_on);
     }
     return g_strdup_printf("%d of %d hosts fell silent together, so placerd may be the one that is "
-                           "cut off; it acts again when they report, or on `placerctl resume`",
+                           "cut off; it acts again when they report, or on `placerctl resume "
+                           "--accept-silence`",
                            silent, relied_on);
 }
 
@@ -98,16 +101,19 @@ static void judge_suspicion(Controller *controller)
     controller->suspicion_raised = suspicion != NULL;
 }
 
-static void set_expected(Controller *controller, Node *node, bool expected)
+static void set_silence_accepted(Controller *controller, Node *node, bool accepted)
 {
-    if (node->expected != expected)
-        durable_mark_node(controller, node);
-    node->expected = expected;
+    if (node->expected != accepted && node->silence_accepted == accepted)
+        return;
+    durable_mark_node(controller, node);
+    controller->inventory_changed = true;
+    node->expected = !accepted;
+    node->silence_accepted = accepted;
 }
 
 void watch_heard(Controller *controller, Node *node, int64_t sampled_ms)
 {
-    set_expected(controller, node, true);
+    set_silence_accepted(controller, node, false);
     if (node->silent_since_ms == NEVER || controller->now.ms >= sampled_ms + node_patience_ms(node))
         return;
     node->silent_since_ms = NEVER;
@@ -176,62 +182,10 @@ void watch_accept_silence(Controller *controller)
     for (guint i = 0; i < controller->nodes->len; i++) {
         Node *node = controller->nodes->pdata[i];
 
-        if (node->silent_since_ms != NEVER)
-            set_expected(controller, node, false);
+        if (node->silent_since_ms != NEVER || node->reported_ms == LONG_AGO)
+            set_silence_accepted(controller, node, true);
     }
     judge_suspicion(controller);
-}
-
-static bool runs_there(const Sighting *sighting)
-{
-    return sighting->state == VM_RUNNING && !sighting->incoming;
-}
-
-char *watch_describe_twin(const Guest *guest)
-{
-    GString *text = g_string_new(NULL);
-    const char *joint = "";
-
-    g_string_printf(text, "%s is running on more than one host (", guest->spec->name);
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
-
-        if (runs_there(sighting)) {
-            g_string_append_printf(text, "%s%s", joint, sighting->node->name);
-            joint = ", ";
-        }
-    }
-    g_string_append(text, "), which can ruin its disks; placerd leaves it alone");
-    return g_string_free(text, false);
-}
-
-/* Reports out of step can show a moved guest twice, but not again in each host's next report. */
-static void watch_twin(Controller *controller, Guest *guest)
-{
-    int running = 0;
-    int confirmed = 0;
-
-    for (guint i = 0; guest->sightings->len > 1 && i < guest->sightings->len; i++) {
-        const Sighting *sighting = &g_array_index(guest->sightings, Sighting, i);
-
-        if (runs_there(sighting) && guest_trusts(guest, sighting, controller->now.ms)) {
-            running++;
-            confirmed += sighting->sampled_ms > guest->twin_since_ms;
-        }
-    }
-    if (running < 2) {
-        guest->twin_since_ms = NEVER;
-        guest->twin_confirmed = false;
-        return;
-    }
-    guest->twin_since_ms = MIN(guest->twin_since_ms, controller->now.ms);
-    if (confirmed >= 2 && !guest->twin_confirmed) {
-        g_autofree char *text = watch_describe_twin(guest);
-
-        guest->twin_confirmed = true;
-        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, guest->spec->name, "%s",
-                       text);
-    }
 }
 
 static void watch_home(Controller *controller, Guest *guest)
@@ -259,13 +213,10 @@ static void watch_home(Controller *controller, Guest *guest)
     guest->home = home;
 }
 
-/* Sightings are not stored, so until then a restart may have put a guest out of sight. */
-static bool has_heard_all(const Controller *controller)
+static bool knows_all_guests(const Controller *controller)
 {
     for (guint i = 0; i < controller->nodes->len; i++) {
-        const Node *node = controller->nodes->pdata[i];
-
-        if (node->expected && node->reported_ms == LONG_AGO && !node_was_put_to_sleep(node))
+        if (node_guests_were_lost(controller->nodes->pdata[i]))
             return false;
     }
     return true;
@@ -277,11 +228,11 @@ void watch_guests(Controller *controller)
     int64_t now_ms = controller->now.ms;
     guint kept = 0;
 
+    duplicates_watch(controller);
     for (guint i = 0; i < guests->len; i++) {
         Guest *guest = guests->pdata[i];
 
-        watch_twin(controller, guest);
-        if (guest->paused_by_id != 0 && !guest_paused_on(guest) && has_heard_all(controller)) {
+        if (guest->paused_by_id != 0 && !guest_paused_on(guest) && knows_all_guests(controller)) {
             guest->paused_by_id = 0;
             durable_mark_guest(controller, guest);
         }

@@ -1,5 +1,4 @@
-/* Noticing what no event announces: hosts that fell silent, and guests that came, went or doubled.
- */
+/* Noticing what no event announces: hosts that fell silent, and guests that came or went. */
 #pragma once
 
 #include "control/state.h"
@@ -20,6 +19,3 @@ void watch_accept_silence(Controller *controller);
 
 /* An estimate of the host's draw. */
 double watch_watts(const Node *node, int64_t now_ms);
-
-/* Says which hosts a guest with `twin_confirmed` runs on. */
-char *watch_describe_twin(const Guest *guest);

@@ -33,6 +33,8 @@ static int *final_hosts_in_time(const Snapshot *now, const Policy *policy)
         g_clear_pointer(&later->hosts[i].stay_off, g_free);
     }
     for (Vm *vm = later->vms; vm < later->vms + later->vm_count; vm++) {
+        if (vm->duplicate)
+            continue;
         g_clear_pointer(&vm->frozen, g_free);
         if (vm->migrating_to != NO_HOST)
             vm->host = vm->migrating_to;
@@ -49,6 +51,8 @@ static const char *why_left(const Plan *plan, int vm, int host)
 
     if (plan->snapshot->hosts[host].state == HOST_OFF)
         return "its host is switched off";
+    if (plan->snapshot->vms[vm].frozen)
+        return plan->snapshot->vms[vm].frozen;
     if (plan->snapshot->vms[vm].migrating_to == host)
         return "it is still arriving";
     for (guint i = 0; i < plan->unresolved->len; i++) {
@@ -103,6 +107,11 @@ static json_t *list_blockers(const Plan *plan, const Policy *policy, const bool 
 
     add_silent_hosts(blockers, snapshot, drained);
     for (int i = 0; i < snapshot->vm_count; i++) {
+        const Vm *vm = &snapshot->vms[i];
+
+        if (vm->duplicate && must_leave(snapshot, drained, i, vm->host))
+            add_blocker(blockers, guest_json(snapshot, i, vm->host), why_left(plan, i, vm->host),
+                        false);
         if (!must_leave(snapshot, drained, i, hosts[i]))
             continue;
         if (!later)

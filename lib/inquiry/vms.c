@@ -5,6 +5,16 @@ static const char *host_name(const Snapshot *snapshot, int host)
     return host == NO_HOST ? NULL : snapshot->hosts[host].spec->name;
 }
 
+/* What a silent host last reported may no longer be true. */
+static void mark_last_seen(json_t *object, const Host *host, const Vm *vm)
+{
+    if (host->state != HOST_UNKNOWN && host->last_seen_wall_ms == 0)
+        return;
+    field_set_text(object, "state", "unknown");
+    field_set_text(object, "last_state", vm_state_name(vm->state));
+    json_object_set_new(object, "last_seen", json_from_time(host->last_seen_wall_ms));
+}
+
 static json_t *vm_json(const Snapshot *snapshot, const Vm *vm)
 {
     const VmSpec *spec = vm->spec;
@@ -22,7 +32,10 @@ static json_t *vm_json(const Snapshot *snapshot, const Vm *vm)
         "movable", movable_name(spec->movable));
     // clang-format on
 
-    field_set_text(object, "migrating_to", host_name(snapshot, vm->migrating_to));
+    if (vm->host != NO_HOST)
+        mark_last_seen(object, &snapshot->hosts[vm->host], vm);
+    field_set_text(object, vm->duplicate ? "also_on" : "migrating_to",
+                   host_name(snapshot, vm->migrating_to));
     field_set_text(object, "template", spec->template_name);
     field_set_text(object, "frozen", vm->frozen);
     field_set_texts(object, "tags", spec->tags);

@@ -29,7 +29,7 @@ static void take_request(World *world, const Event *event)
     }
     if (event->type == EVENT_PAUSE || event->type == EVENT_RESUME)
         book->paused = event->type == EVENT_PAUSE;
-    for (int m = 0; event->type == EVENT_RESUME && m < world->machine_count; m++)
+    for (int m = 0; event->accept_silence && m < world->machine_count; m++)
         excuse(world, m);
 }
 
@@ -38,7 +38,7 @@ static void take_record(World *world, const Record *record)
     static const char prefix[] = "host/";
     const char *power = "on";
 
-    if (!g_str_has_prefix(record->key, prefix))
+    if (!g_str_has_prefix(record->key, prefix) || record->local)
         return;
 
     int m = find_machine(world, record->key + strlen(prefix));

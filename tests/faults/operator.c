@@ -37,6 +37,8 @@ static void pause_or_resume(World *world)
 {
     if (!world->book.paused && chance(world, 0.5))
         ask(world, "pause", "", (Event){.type = EVENT_PAUSE});
+    else if (chance(world, 0.5))
+        ask(world, "accept silence", "", (Event){.type = EVENT_RESUME, .accept_silence = true});
     else
         ask(world, "resume", "", (Event){.type = EVENT_RESUME});
 }

@@ -1,4 +1,5 @@
 /* What the controller does when it cannot see the whole cluster, or sees a guest more than once. */
+#include "base/strings.h"
 #include "tests/unit/control_rig.h"
 
 /* x has no host, and is there to be submitted. */
@@ -62,7 +63,7 @@ START_TEST(a_restart_does_not_end_its_suspicion_but_the_operator_does)
     rig_run(rig, 5 * MINUTE_MS);
     ck_assert_int_eq(rig_count(rig->log, "2 of 4 hosts fell silent together"), 1);
 
-    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
     rig_restart(rig);
     rig_run(rig, 10 * SECOND_MS);
     rig_do(rig, migration("a", "h4"));
@@ -132,12 +133,15 @@ START_TEST(a_hosts_silence_does_not_clear_a_second_copy)
     rig_run(rig, MINUTE_MS);
     rig->hosts[H3].silent = true;
     rig_run(rig, 5 * MINUTE_MS);
-    rig_assert_refused(rig, migration("b", "h4"), "seen on two hosts");
+    rig_restart(rig);
+    rig_run(rig, MINUTE_MS);
+    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_assert_refused(rig, migration("b", "h4"), "it runs on two hosts");
 
     g_autoptr(Status) status = view_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 1);
-    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
     rig_do(rig, migration("b", "h4"));
 }
 END_TEST
@@ -336,9 +340,12 @@ END_TEST
 
 static void assert_x_waits_for_resume(Rig *rig, const char *reason)
 {
+    rig_do(rig, (Event){.type = EVENT_PAUSE});
+    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_run(rig, SECOND_MS);
     assert_trace(rig, "");
     assert_contains(rig->log->str, reason);
-    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
     rig_run(rig, SECOND_MS);
     ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
 }
@@ -354,10 +361,62 @@ START_TEST(a_given_uuid_waits_for_a_silent_host)
 }
 END_TEST
 
-START_TEST(any_start_waits_for_a_host_that_was_heard_only_before_a_restart)
+START_TEST(a_writable_disk_waits_for_a_host_that_has_never_reported)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, roomy);
+
+    strings_add(&rig_vm(rig, "x")->spec->exclusive_disks, "rbd:vms/x");
+    rig->hosts[H3].silent = true;
+    rig_run(rig, 2 * MINUTE_MS);
+    submit_x(rig, false);
+    assert_x_waits_for_resume(rig, "may have a guest with this disk");
+}
+END_TEST
+
+START_TEST(a_start_is_dropped_if_its_disk_turns_up_in_use_during_the_check)
+{
+    g_autoptr(Rig) rig = warm_rig();
+    VmSpec *late = vm_spec_new("late");
+
+    strings_add(&rig_vm(rig, "x")->spec->exclusive_disks, "rbd:vms/x");
+    rig->holds_inspections = true;
+    submit_x(rig, false);
+    strings_add(&late->exclusive_disks, "rbd:vms/x");
+    snapshot_add_vm(rig->world, vm_make(late, H1));
+    rig_run(rig, 10 * SECOND_MS);
+    rig_release_inspections(rig);
+    rig_run(rig, MINUTE_MS);
+    assert_trace(rig, "");
+    assert_contains(rig->log->str, "for x failed: late on h1 already has the disk rbd:vms/x");
+}
+END_TEST
+
+START_TEST(a_path_outside_shared_storage_is_one_disk_only_on_one_host)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, roomy);
+
+    strings_add(&rig_vm(rig, "a")->spec->exclusive_disks, "/var/disk");
+    strings_add(&rig_vm(rig, "b")->spec->exclusive_disks, "/var/disk");
+    strings_add(&rig_vm(rig, "c")->spec->shareable_disks, "/var/disk");
+    rig_run(rig, 5 * MINUTE_MS);
+    ck_assert_int_eq(rig_count(rig->log, "can both write"), 1);
+    assert_contains(rig->log->str, "b on h2 and c on h2 can both write to /var/disk");
+}
+END_TEST
+
+/* As with the state of a release that did not store them, or on a new standby. */
+static void lose_stored_guests(Rig *rig, int host)
+{
+    g_autofree char *key = g_strdup_printf("host/h%d/guests", host + 1);
+
+    ck_assert(g_hash_table_remove(rig->store, key));
+}
+
+START_TEST(any_start_waits_for_a_silent_host_whose_guests_are_not_on_record)
 {
     g_autoptr(Rig) rig = warm_rig();
 
+    lose_stored_guests(rig, H3);
     rig->hosts[H3].silent = true;
     rig_restart(rig);
     rig_run(rig, 2 * MINUTE_MS);
@@ -393,6 +452,7 @@ START_TEST(a_request_is_remembered_while_its_guest_is_out_of_sight)
     submit_x(rig, false);
     rig_end_call(rig, true, RESULT_DONE);
     rig->hosts[rig_vm(rig, "x")->host].silent = true;
+    lose_stored_guests(rig, rig_vm(rig, "x")->host);
     rig->now.wall_ms += 2 * DAY_MS;
     rig_restart(rig);
     rig_run(rig, 2 * MINUTE_MS);
@@ -444,7 +504,10 @@ SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
       a_definition_is_not_sent_to_a_host_that_has_another,
       a_host_stays_on_while_a_move_from_it_has_no_known_outcome,
       a_start_gets_its_time_however_short_migrations_are_kept, a_given_uuid_waits_for_a_silent_host,
-      any_start_waits_for_a_host_that_was_heard_only_before_a_restart,
+      any_start_waits_for_a_silent_host_whose_guests_are_not_on_record,
+      a_writable_disk_waits_for_a_host_that_has_never_reported,
+      a_start_is_dropped_if_its_disk_turns_up_in_use_during_the_check,
+      a_path_outside_shared_storage_is_one_disk_only_on_one_host,
       an_interrupted_start_is_not_repeated_until_every_host_has_reported_since,
       a_request_is_remembered_while_its_guest_is_out_of_sight,
       an_inherited_move_is_aborted_once_when_its_target_stops_answering,

@@ -246,7 +246,7 @@ START_TEST(when_many_hosts_fall_silent_it_suspects_itself)
     rig_run(rig, 10 * MINUTE_MS);
     assert_trace(rig, "");
     assert_contains(rig->log->str, "2 of 4 hosts fell silent together");
-    rig_do(rig, (Event){.type = EVENT_RESUME});
+    rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
     rig_run(rig, SECOND_MS);
     ck_assert_int_eq(rig_count(rig->trace, "migrate"), 2);
 }

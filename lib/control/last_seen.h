@@ -1,0 +1,22 @@
+/*
+ * Stores which guests each host last reported, and when, so that a restart of placerd does not
+ * forget those of a host that has fallen silent. Each daemon keeps these records for itself, since
+ * a standby receives the reports too.
+ */
+#pragma once
+
+#include "control/state.h"
+
+/* The host has just sent a report. */
+void last_seen_note_report(Controller *controller, Node *node);
+
+/* The host's guests have changed. They are stored at the end of the step. */
+void last_seen_mark(Controller *controller, Node *node);
+void last_seen_flush(Controller *controller);
+
+/* Stores the time of every host's last report, which is otherwise done once a minute. */
+void last_seen_save_times(Controller *controller);
+
+/* Reads the two kinds of record. What a host has reported to this process takes precedence. */
+bool last_seen_restore_guests(Controller *controller, Node *node, GVariant *record, GError **error);
+void last_seen_restore_times(Controller *controller, GVariant *record);
