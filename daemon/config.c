@@ -212,6 +212,7 @@ static void add_host(DaemonConfig *config, HostEntry *entry)
     const PowerConfig *power = &access->power;
     entry->spec->can_power = power->driver != POWER_DRIVER_NONE;
     HostConfig *host = control_config_add_host(config->control, entry->spec);
+    host->uri = g_strdup(access->uri);
     host->state = host_states[entry->state];
     host->count_host_load = entry->count_host_load;
     host->nested = entry->nested;
@@ -238,6 +239,7 @@ static void share_out(Draft *draft)
         control_config_new(draft->settings, policies_find(draft->settings->policy, NULL));
     draft->config->control = control;
     control->mode = draft->mode;
+    control->access = g_hash_table_ref(draft->config->hosts);
     control->boot_id = read_boot_id();
     for (unsigned i = 0; draft->rules && i < draft->rules->len; i++)
         g_ptr_array_add(control->rules, rule_ref(draft->rules->pdata[i]));

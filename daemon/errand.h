@@ -14,8 +14,9 @@ typedef struct {
     /* Fixed before the first step. */
     Command *command;
     DaemonConfig *config;
-    const HostAccess *from; /* NULL if there is none in the command, or in the configuration */
+    const HostAccess *from; /* NULL if there is none in the command, or no way to reach it */
     const HostAccess *to;
+    HostAccess stored[2]; /* borrows from the command, for hosts that no configuration has */
     PowerCancel *cancel;
     Migration *migration;
 

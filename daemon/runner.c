@@ -227,9 +227,9 @@ static void advance(Run *run)
 {
     for (; has_step(run); run->step++) {
         const Step *step = &run->recipe->steps[run->step];
-        const char *host =
-            step->side == SIDE_FROM ? run->errand.command->from : run->errand.command->to;
-        if (host && daemon_config_host(run->errand.config, host)) {
+        bool from = step->side == SIDE_FROM;
+        const char *host = from ? run->errand.command->from : run->errand.command->to;
+        if (from ? run->errand.from : run->errand.to) {
             submit_step(run, step, host);
             return;
         }
@@ -314,6 +314,23 @@ static bool admit(Runner *runner, Mode mode, Effect effect)
     return true;
 }
 
+/* The addresses that the operation began with come first; see task_keep_config(). */
+static const HostAccess *find_access(Errand *errand, Side side)
+{
+    const Command *command = errand->command;
+    char *name = side == SIDE_FROM ? command->from : command->to;
+    char *uri = side == SIDE_FROM ? command->from_uri : command->to_uri;
+    if (!name)
+        return NULL;
+
+    const HostAccess *access =
+        command->config ? g_hash_table_lookup(command->config->access, name) : NULL;
+    if (!access)
+        access = daemon_config_host(errand->config, name);
+    errand->stored[side] = (HostAccess){.name = name, .uri = uri, .peer_uri = uri};
+    return access || !uri ? access : &errand->stored[side];
+}
+
 void runner_run(Runner *runner, DaemonConfig *config, Command *command)
 {
     if (command->type == COMMAND_ABORT && abort_in_hand(runner, command->vm)) {
@@ -327,10 +344,10 @@ void runner_run(Runner *runner, DaemonConfig *config, Command *command)
     run->errand = (Errand){
         .command = command,
         .config = daemon_config_ref(config),
-        .from = command->from ? daemon_config_host(config, command->from) : NULL,
-        .to = command->to ? daemon_config_host(config, command->to) : NULL,
         .cancel = runner->cancel,
     };
+    run->errand.from = find_access(&run->errand, SIDE_FROM);
+    run->errand.to = find_access(&run->errand, SIDE_TO);
     g_assert(run->recipe->answer);
 
     if (!admit(runner, config->control->mode, run->recipe->effect))

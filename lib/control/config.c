@@ -10,6 +10,7 @@ static void clear_host(void *data)
     HostConfig *host = data;
 
     host_spec_unref(host->spec);
+    g_free(host->uri);
     g_free(host->wake_path);
 }
 
@@ -38,6 +39,7 @@ static void clear_config(void *data)
     settings_unref(config->settings);
     g_ptr_array_unref(config->rules);
     g_array_unref(config->hosts);
+    g_clear_pointer(&config->access, g_hash_table_unref);
     g_array_unref(config->quiet_hours);
     g_free(config->boot_id);
 }

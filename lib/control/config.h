@@ -13,6 +13,7 @@ typedef enum {
 typedef struct {
     /* `cpus`, `cpu_speed` and `memory_bytes` that are 0 are taken from the host's agent. */
     HostSpec *spec;
+    char *uri;            /* of its libvirt, or NULL; stored with an open move */
     HostState state;      /* HOST_UP, HOST_MAINTENANCE or HOST_EXCLUDED */
     bool count_host_load; /* false counts guests only */
     bool nested;     /* it shares a kernel with others, so switching it off leaves the machine on */
@@ -34,8 +35,10 @@ typedef struct {
     Mode mode;
     Settings *settings;
     const Policy *policy;
-    GPtrArray *rules;    /* of Rule */
-    GArray *hosts;       /* of HostConfig, whose members it owns */
+    GPtrArray *rules; /* of Rule */
+    GArray *hosts;    /* of HostConfig, whose members it owns */
+    GHashTable
+        *access; /* how the daemon reaches each host, by name; opaque here, and may be NULL */
     GArray *quiet_hours; /* of QuietHours */
     char *boot_id;       /* of the machine that placerd runs on, or NULL */
     uint32_t seed;

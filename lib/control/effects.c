@@ -85,6 +85,9 @@ void command_free(Command *command)
     g_free(command->vm_name);
     g_free(command->from);
     g_free(command->to);
+    g_clear_pointer(&command->config, control_config_unref);
+    g_free(command->from_uri);
+    g_free(command->to_uri);
     g_free(command->xml);
     g_free(command->reason);
     g_clear_pointer(&command->settings, settings_unref);

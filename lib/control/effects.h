@@ -71,6 +71,9 @@ typedef struct {
     char *vm_name;
     char *from;
     char *to;
+    ControlConfig *config; /* that its operation began with, and whose addresses count; or NULL */
+    char *from_uri;        /* as stored, for a host that a restart has left out of `config` */
+    char *to_uri;
     char *xml;
     bool offline; /* only the definition moves */
     bool persistent;

@@ -211,6 +211,11 @@ static void try_task(Walk *walk, Task *task, bool follows)
 
     if (task->inherited && task->op.type != ACTION_POWER_ON) {
         error_set(&error, ERROR_REFUSED, "placerd restarted before it began");
+    } else if (task->config && names_lost_host(task)) {
+        /* It is the second half of a power test, and no other task can involve that host. */
+        if (!follows)
+            begin(walk, task);
+        return;
     } else if (!has_its_turn(walk, task)) {
         return;
     } else {

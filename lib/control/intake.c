@@ -87,6 +87,9 @@ static void take_guest(Controller *controller, Node *node, const Report *report,
     }
     if (seen->state == VM_STOPPED)
         return;
+    /* A tick judges how long a guest in mid-move has been paused. */
+    if (guest->task && guest->task->from == node && seen->state == VM_PAUSED)
+        controller_wake_at(controller, controller->now.ms);
     if (lives_here)
         measure_guest(controller, node, report, seen, guest);
     totals->cpu +=

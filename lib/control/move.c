@@ -3,6 +3,7 @@
 #include "control/admission.h"
 #include "control/durable.h"
 #include "control/guest.h"
+#include "control/move_alarm.h"
 #include "control/node.h"
 #include "control/planning.h"
 #include "control/task.h"
@@ -133,6 +134,7 @@ static void run(Controller *controller, Task *task)
     if (!is_live_migration(task))
         allowed_ms = MAX(allowed_ms, ANSWER_WAIT_MS);
     task->deadline_ms = controller->now.ms + allowed_ms;
+    task->bound_ms = task->deadline_ms + ABORT_WAIT_MS;
     task_enter(controller, task, STAGE_RUNNING, NULL);
 
     Command *command = ask(controller, task, start ? COMMAND_START : COMMAND_MIGRATE, allowed_ms);
@@ -170,6 +172,8 @@ static const char *why_not_now(const Controller *controller, const Task *task)
         return controller_hold(controller);
     if (controller->paused && task->op.cause != CAUSE_OPERATOR)
         return "placerd is paused";
+    if (task->from && !task->from->config)
+        return "its source is no longer configured";
     if (!task->to->config || node_state(task->to, controller->now.ms) != HOST_UP)
         return "its target is no longer up";
     if (has_turned_up_elsewhere(controller, task))
@@ -183,7 +187,8 @@ static void on_checked(Controller *controller, Task *task, const Event *event)
     if (controller->watch_ms < controller->now.ms)
         watch_hosts(controller);
 
-    const char *change = why_not_now(controller, task);
+    g_autofree char *clash = task->from ? NULL : admission_find_clash(controller, task->guest);
+    const char *change = clash ? clash : why_not_now(controller, task);
     g_autofree char *obstacle = verdict_before(task, event);
 
     if (event->source.state >= PRESENCE_STOPPED)
@@ -286,6 +291,11 @@ static void keep_waiting(Controller *controller, Task *task)
     task->overdue |= controller->now.ms >= task->deadline_ms;
     if ((task->overdue || task->cancelled) && may_abort(controller, task))
         task_command(controller, task, COMMAND_ABORT);
+    if (controller->now.ms >= task->bound_ms) {
+        get_stuck(controller, task, "libvirt says that it is still under way");
+        return;
+    }
+    task->stuck = false;
     look_later(controller, task, "libvirt says that it is still under way", LOOK_AGAIN_MS);
 }
 
@@ -306,7 +316,8 @@ static void arrive(Controller *controller, Task *task, const Event *event)
                    "it arrived; dry-run leaves its definition and autostart alone", ANSWER_WAIT_MS);
         return;
     }
-    task->finishes++;
+    if (task->finishes++ == 0)
+        task->bound_ms = controller->now.ms + 2 * ANSWER_WAIT_MS;
     task_enter(controller, task, STAGE_FINISHING, NULL);
 
     Command *command = ask(controller, task, COMMAND_FINISH, ANSWER_WAIT_MS);
@@ -349,11 +360,11 @@ static void on_looked(Controller *controller, Task *task, const Event *event)
         get_stuck(controller, task, event->text ? event->text : "a host cannot be reached");
         return;
     }
-    task->stuck = false;
     if (outcome == OUTCOME_UNDER_WAY) {
         keep_waiting(controller, task);
         return;
     }
+    task->stuck = false;
     if (outcome != OUTCOME_ARRIVED && !task->call_ended && task->looks++ == 0) {
         look_twice(controller, task, outcome);
         return;
@@ -411,6 +422,8 @@ static const struct {
 
 static void activate(Controller *controller, Task *task)
 {
+    task_keep_config(controller, task);
+    task->bound_ms = task->paused_ms = NEVER;
     task->guest->task = task;
     g_ptr_array_add(controller->active, task);
 }
@@ -428,6 +441,9 @@ void move_begin(Controller *controller, Task *task)
 void move_inherit(Controller *controller, Task *task)
 {
     activate(controller, task);
+    task->bound_ms = controller->now.ms + ABORT_WAIT_MS;
+    if (!task->cancelled)
+        task->bound_ms = MAX(task->bound_ms, task->deadline_ms + ABORT_WAIT_MS);
     set_timer(controller, task, 0);
     if (task->op.type == ACTION_START)
         admission_start_began(task);
@@ -439,6 +455,7 @@ void move_tick(Controller *controller)
     for (guint i = controller->active->len; i-- > 0;) {
         Task *task = controller->active->pdata[i];
 
+        move_alarm_check(controller, task);
         if (controller_is_due(controller, task->timer_ms))
             stages[task->op.stage].on_timer(controller, task);
     }
@@ -476,6 +493,7 @@ bool move_cancel(Controller *controller, Task *task, GError **error)
         return error_set(error, ERROR_REFUSED, "dry-run changes nothing, so it aborts nothing");
 
     task->cancelled = true;
+    task->bound_ms = MIN(task->bound_ms, controller->now.ms + ABORT_WAIT_MS);
     if (stage == STAGE_CHECKING)
         end_unmoved(controller, task, NULL);
     else if (stage == STAGE_RUNNING)

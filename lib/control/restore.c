@@ -110,14 +110,6 @@ static bool read_request(Restoring *restoring, G_GNUC_UNUSED const char *name, G
     return true;
 }
 
-static void clear_stored_task(void *data)
-{
-    Task *task = data;
-
-    operation_clear(&task->op);
-    g_free(task->error);
-}
-
 static bool is_whole(const Operation *op)
 {
     bool has_guest = op->type == ACTION_MIGRATE || op->type == ACTION_START;
@@ -145,7 +137,7 @@ static bool read_task(Restoring *restoring, G_GNUC_UNUSED const char *name, GVar
 
     if (!stored_read(schema_task, value, &task, restoring->then, error) ||
         (!is_whole(&task.op) && !error_set(error, ERROR_FAILED, "it is incomplete"))) {
-        clear_stored_task(&task);
+        task_clear(&task);
         return false;
     }
     g_array_append_val(restoring->tasks, task);
@@ -253,7 +245,7 @@ static void revive_task(Controller *controller, Batch *batch, Task *stored)
     else if (task_has_begun(task) && guest)
         move_inherit(controller, task);
     else if (task_has_begun(task))
-        to->power.task = task;
+        switching_inherit(controller, task);
 }
 
 static int compare_ids(int64_t a, int64_t b)
@@ -299,7 +291,7 @@ bool restore_records(Controller *controller, const GArray *records, GError **err
     Restoring restoring = {.controller = controller, .tasks = tasks, .tickets = tickets};
     bool whole = true;
 
-    g_array_set_clear_func(tasks, clear_stored_task);
+    g_array_set_clear_func(tasks, (GDestroyNotify)task_clear);
     forget_durable_state(controller);
     /* Hosts' guests come last, because an open move has the fuller description of its guest. */
     for (int pass = 0; pass < 2; pass++) {

@@ -93,6 +93,8 @@ const StoredField schema_task[] = {
     {"vm_key", STORED_TEXT, offsetof(Task, op.vm_key), NULL},
     {"from", STORED_TEXT, offsetof(Task, op.from), NULL},
     {"to", STORED_TEXT, offsetof(Task, op.to), NULL},
+    {"from_uri", STORED_TEXT, offsetof(Task, from_uri), NULL},
+    {"to_uri", STORED_TEXT, offsetof(Task, to_uri), NULL},
     {"reason", STORED_TEXT, offsetof(Task, op.reason), NULL},
     {"detail", STORED_TEXT, offsetof(Task, op.detail), NULL},
     {"created", STORED_INT64, offsetof(Task, op.created_wall_ms), NULL},

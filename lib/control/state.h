@@ -150,10 +150,19 @@ struct Task {
     bool force;     /* that test goes ahead even if the driver cannot identify the host */
     bool inherited; /* begun by an earlier process */
 
+    /* Set when it begins, so that a reload cannot take its hosts away; see task_keep_config(). */
+    ControlConfig *config;
+    const HostConfig *to_config; /* in `config`; NULL if a restart has left the host out */
+    char *from_uri;
+    char *to_uri;
+
     Presence before;     /* on the source, just before it began */
     int64_t awaited_id;  /* of the command whose answer is awaited, or 0 */
     int64_t timer_ms;    /* when its stage next needs attention */
     int64_t deadline_ms; /* when it is to be aborted */
+    int64_t bound_ms;    /* if it is still open then, it needs a person */
+    int64_t paused_ms;   /* since when the source has reported the guest as paused, or NEVER */
+    char *alarm;         /* what is wrong and what to do, once it is past its bound; or NULL */
     bool call_ended;     /* the call that began it is known to have returned */
     bool cancelled;
     bool overdue;

@@ -183,6 +183,12 @@ static void recheck_reading_later(Controller *controller, Node *node)
         probe_in(controller, node, GAPS_BETWEEN_RECHECKS * probe_gap_ms(controller));
 }
 
+/* An operation goes by the configuration that it began with, even if its host has left since. */
+static const HostConfig *config_of(const Node *node)
+{
+    return node->power.task ? node->power.task->to_config : node->config;
+}
+
 static const char *reported_boot_id(const Node *node)
 {
     return node->facts ? node->facts->boot_id : NULL;
@@ -196,7 +202,7 @@ static bool has_booted_anew(const Node *node)
 /* Whether the boot that last reported may still act on the request to power off. */
 static bool may_still_go_down(const Controller *controller, const Node *node)
 {
-    return node->power.boot_id && !has_booted_anew(node) && !node->config->keeps_boot_id &&
+    return node->power.boot_id && !has_booted_anew(node) && !config_of(node)->keeps_boot_id &&
            controller->now.ms < node->power.stop_timeout_ms;
 }
 
@@ -287,20 +293,24 @@ void switching_begin(Controller *controller, Task *task)
     int64_t now_ms = controller->now.ms;
     bool off = task->op.type == ACTION_POWER_OFF;
 
+    task_keep_config(controller, task);
+    /* Whatever happens to the configuration, a test must wake the host again. */
+    if (task->test)
+        task_keep_config(controller, batch_goal(task->batch));
+    power->task = task;
     enter(controller, node, off ? POWER_STOPPING : POWER_WAKING);
     if (off) {
         power->slept_ms = now_ms;
         replace_text(&power->boot_id, reported_boot_id(node));
         g_clear_pointer(&power->timeout_alarm, g_free);
-        start_stop_timeout(controller, node, node->config->request_ms);
+        start_stop_timeout(controller, node, config_of(node)->request_ms);
         if (task->op.cause != CAUSE_OPERATOR)
             note_cycle(power, now_ms);
     } else {
-        power->timeout_ms =
-            MAX(now_ms, power->slept_ms + node->config->timer_wake_ms) + settings->wake_timeout_ms;
+        power->timeout_ms = MAX(now_ms, power->slept_ms + config_of(node)->timer_wake_ms) +
+                            settings->wake_timeout_ms;
         power->resend_ms = now_ms + PROBES_PER_WAKE * probe_gap_ms(controller);
     }
-    power->task = task;
     task_enter(controller, task, STAGE_RUNNING, NULL);
 
     Command *command = task_command(controller, task, off ? COMMAND_POWER_OFF : COMMAND_POWER_ON);
@@ -310,6 +320,12 @@ void switching_begin(Controller *controller, Task *task)
     power->command_id = command->id;
     probe_in(controller, node, PROBE_WAIT_MS);
     controller_wake_at(controller, power->timeout_ms);
+}
+
+void switching_inherit(Controller *controller, Task *task)
+{
+    task_keep_config(controller, task);
+    task->to->power.task = task;
 }
 
 void switching_restore(Controller *controller, Node *node)
@@ -421,13 +437,45 @@ static void tick_node(Controller *controller, Node *node)
         Command *probe = controller_command(controller, COMMAND_PROBE);
 
         probe->to = g_strdup(node->name);
+        probe->config = power->task ? control_config_ref(power->task->config) : NULL;
         power->probe_id = probe->id;
         probe_in(controller, node, PROBE_WAIT_MS);
     }
 }
 
+/* A restart has left the host out of the configuration, and its power driver with it. */
+static void abandon(Controller *controller, Node *node)
+{
+    Task *task = g_steal_pointer(&node->power.task);
+
+    task_end(controller, task, STAGE_FAILED, "its host is no longer in the configuration");
+    task_notice(controller, task, LEVEL_ERROR, "alarm", "needs attention",
+                "placerd can no longer reach the host's power driver; see by hand whether the host "
+                "is on or off");
+}
+
+static void tick_removed_hosts(Controller *controller)
+{
+    GHashTableIter iterator;
+    void *value = NULL;
+
+    g_hash_table_iter_init(&iterator, controller->node_index);
+    while (g_hash_table_iter_next(&iterator, NULL, &value)) {
+        Node *node = value;
+
+        if (node->config || !node->power.task)
+            continue;
+        if (config_of(node))
+            tick_node(controller, node);
+        else
+            abandon(controller, node);
+    }
+}
+
 void switching_tick(Controller *controller)
 {
+    if (g_hash_table_size(controller->node_index) > controller->nodes->len)
+        tick_removed_hosts(controller);
     for (guint i = 0; i < controller->nodes->len; i++)
         tick_node(controller, controller->nodes->pdata[i]);
 }
@@ -502,8 +550,12 @@ static void take_result(Controller *controller, Node *node, const Event *event)
 
 void switching_take_result(Controller *controller, const Event *event)
 {
-    for (guint i = 0; event->id != 0 && i < controller->nodes->len; i++) {
-        Node *node = controller->nodes->pdata[i];
+    GHashTableIter iterator;
+    void *value = NULL;
+
+    g_hash_table_iter_init(&iterator, controller->node_index);
+    while (event->id != 0 && g_hash_table_iter_next(&iterator, NULL, &value)) {
+        Node *node = value;
 
         if (node->power.command_id == event->id)
             take_result(controller, node, event);
@@ -526,7 +578,7 @@ static bool has_gone_off(const Controller *controller, const Node *node, const E
 
     /* A reading is enough only if the boot id can show it to be false, and has not done so. */
     return silent || (probe->reading == POWER_READING_OFF && node->power.task &&
-                      !node->config->keeps_boot_id);
+                      !config_of(node)->keeps_boot_id);
 }
 
 /* The guests that were started during the shutdown. */
@@ -554,7 +606,7 @@ static void probed_stopping(Controller *controller, Node *node, const Event *pro
         probe_in(controller, node, probe_gap_ms(controller));
         return;
     }
-    if (probe->reading == POWER_READING_OFF && !node->config->keeps_boot_id)
+    if (probe->reading == POWER_READING_OFF && !config_of(node)->keeps_boot_id)
         mark_guests_stopped(controller, node);
     come_to_rest(controller, node, POWER_OFF, NULL);
 }
@@ -574,7 +626,7 @@ static void finish_waking(Controller *controller, Node *node)
 {
     Power *power = &node->power;
     bool proved =
-        node_was_put_to_sleep(node) && (node->config->keeps_boot_id || has_booted_anew(node));
+        node_was_put_to_sleep(node) && (config_of(node)->keeps_boot_id || has_booted_anew(node));
 
     if (!proved && power->task && power->task->test) {
         g_clear_pointer(&power->proved_path, g_free);
@@ -583,7 +635,7 @@ static void finish_waking(Controller *controller, Node *node)
         return;
     }
     if (proved) {
-        replace_text(&power->proved_path, node->config->wake_path);
+        replace_text(&power->proved_path, config_of(node)->wake_path);
         replace_text(&power->proved_host, host_uuid(node));
     }
     power->barred_ms = LONG_AGO;
@@ -594,6 +646,14 @@ static void probed_waking(Controller *controller, Node *node, const Event *probe
 {
     Power *power = &node->power;
 
+    /* The reports of a host that has left the configuration are refused, so none can be awaited. */
+    if (!node->config && probe->libvirt_answers) {
+        come_to_rest(controller, node, POWER_ON,
+                     power->task->test
+                         ? "it is on again, but left the configuration during the test"
+                         : NULL);
+        return;
+    }
     if (is_back(controller, node, probe)) {
         finish_waking(controller, node);
         return;
@@ -618,7 +678,7 @@ void switching_take_probe(Controller *controller, const Event *event)
     };
     Node *node = g_hash_table_lookup(controller->node_index, event->host);
 
-    if (!node || !node->config || event->id == 0 || node->power.probe_id != event->id)
+    if (!node || !config_of(node) || event->id == 0 || node->power.probe_id != event->id)
         return;
     node->power.probe_id = 0;
     power_alarms_note_probe(controller, node, event);

@@ -23,6 +23,7 @@ bool switching_wake_is_proved(const Controller *controller, const Node *node);
 void switching_bar(Controller *controller, Node *node, const char *because);
 
 void switching_begin(Controller *controller, Task *task);
+void switching_inherit(Controller *controller, Task *task); /* begun before a restart */
 void switching_restore(Controller *controller, Node *node); /* once its record has been read */
 void switching_tick(Controller *controller);
 void switching_heard(Controller *controller, Node *node);

@@ -29,14 +29,23 @@ static const struct {
     [ACTION_POWER_OFF] = {"power_off_begun", "power_off_done", "power_off_failed"},
 };
 
+void task_clear(Task *task)
+{
+    operation_clear(&task->op);
+    g_clear_pointer(&task->config, control_config_unref);
+    g_free(task->from_uri);
+    g_free(task->to_uri);
+    g_free(task->alarm);
+    g_free(task->error);
+}
+
 static void free_task(void *data)
 {
     Task *task = data;
 
     if (task->guest)
         task->guest->task_count--;
-    operation_clear(&task->op);
-    g_free(task->error);
+    task_clear(task);
     g_free(task);
 }
 
@@ -280,6 +289,18 @@ void task_end(Controller *controller, Task *task, Stage stage, const char *detai
     controller_wake_at(controller, controller->now.ms);
 }
 
+void task_keep_config(Controller *controller, Task *task)
+{
+    if (task->config)
+        return;
+    task->config = control_config_ref(controller->config);
+    task->to_config = task->to->config;
+    if (task->to_config)
+        replace_text(&task->to_uri, task->to_config->uri);
+    if (task->from && task->from->config)
+        replace_text(&task->from_uri, task->from->config->uri);
+}
+
 Command *task_command(Controller *controller, const Task *task, CommandType type)
 {
     Command *command = controller_command(controller, type);
@@ -288,6 +309,9 @@ Command *task_command(Controller *controller, const Task *task, CommandType type
     command->vm_name = g_strdup(task->op.vm);
     command->from = g_strdup(task->op.from);
     command->to = g_strdup(task->op.to);
+    command->config = control_config_ref(task->config);
+    command->from_uri = g_strdup(task->from_uri);
+    command->to_uri = g_strdup(task->to_uri);
     command->offline = task->offline;
     if (command_needs_intent(command))
         command->reason = g_strdup(task->op.reason);

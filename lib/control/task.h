@@ -43,7 +43,17 @@ void task_enter(Controller *controller, Task *task, Stage stage, const char *det
 /* Goes to a final stage. Unless it is done, what is left of its batch is dropped. */
 void task_end(Controller *controller, Task *task, Stage stage, const char *detail);
 
-/* Adds a command that names the task's guest and hosts. */
+/* Frees what it owns, for one that is in no batch. */
+void task_clear(Task *task);
+
+/*
+ * From now on its commands go to the addresses in the present configuration, whatever a reload
+ * does to them. After a restart they go to those of the new one or, for a host that it lacks, to
+ * the URI that was stored.
+ */
+void task_keep_config(Controller *controller, Task *task);
+
+/* Adds a command that names the task's guest and hosts. The task must have kept a configuration. */
 Command *task_command(Controller *controller, const Task *task, CommandType type);
 
 /* Logs as in: #12 VERDICT: migrate web1 from h1 to h2: TEXT. `text` may be NULL. */

@@ -5,6 +5,7 @@
 #include "control/capture.h"
 #include "control/duplicates.h"
 #include "control/guest.h"
+#include "control/move_alarm.h"
 #include "control/node.h"
 #include "control/power_alarms.h"
 #include "control/switching.h"
@@ -111,14 +112,10 @@ static void add_guest_alarms(const Guest *guest, GPtrArray *alarms)
 static void add_task_alarms(const Controller *controller, GPtrArray *alarms)
 {
     for (guint i = 0; i < controller->active->len; i++) {
-        const Task *task = controller->active->pdata[i];
+        char *alarm = move_alarm_describe(controller, controller->active->pdata[i]);
 
-        if (task->stuck) {
-            g_autofree char *what = operation_describe(&task->op);
-
-            g_ptr_array_add(alarms, g_strdup_printf("#%" PRId64 ", %s: %s", task->op.id, what,
-                                                    task->op.detail));
-        }
+        if (alarm)
+            g_ptr_array_add(alarms, alarm);
     }
 }
 

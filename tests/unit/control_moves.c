@@ -267,6 +267,54 @@ START_TEST(a_new_leader_waits_for_reports_of_what_the_last_one_did)
 }
 END_TEST
 
+static void assert_one_alarm(Rig *rig, const char *part)
+{
+    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+
+    ck_assert_int_eq(status->alarms->len, 1);
+    assert_contains(status->alarms->pdata[0], part);
+    ck_assert_int_eq(rig_count(rig->log, "#1 needs attention"), 1);
+}
+
+START_TEST(a_move_that_outlives_its_abort_raises_an_alarm_and_can_be_given_up)
+{
+    g_autoptr(Rig) rig = rig_in_mid_move();
+
+    rig_run(rig, 140 * SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->log, "needs attention"), 0);
+    rig_run(rig, HOUR_MS);
+    assert_one_alarm(rig, "still under way; it should have ended by now; see that libvirt answers");
+    rig_do(rig, (Event){.type = EVENT_CANCEL, .id = 1});
+    assert_contains(rig->log->str, "given up by the operator");
+}
+END_TEST
+
+START_TEST(a_cancel_that_has_no_effect_raises_an_alarm_long_before_the_deadline)
+{
+    g_autoptr(Rig) rig = rig_in_mid_move();
+
+    rig_do(rig, (Event){.type = EVENT_CANCEL, .id = 1});
+    rig_run(rig, 31 * SECOND_MS);
+    assert_one_alarm(rig, "as it was cancelled");
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig_run(rig, 10 * SECOND_MS);
+
+    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+
+    ck_assert_int_eq(status->alarms->len, 0);
+}
+END_TEST
+
+START_TEST(a_guest_that_stands_paused_at_the_switch_over_raises_an_alarm)
+{
+    g_autoptr(Rig) rig = rig_in_mid_move();
+
+    rig_vm(rig, "b")->state = VM_PAUSED;
+    rig_run(rig, 30 * SECOND_MS);
+    assert_one_alarm(rig, "the guest has been paused on h1 for over 15s");
+}
+END_TEST
+
 START_TEST(a_damaged_record_is_named)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
@@ -290,4 +338,7 @@ SUITE(control_moves, overload_is_relieved_once_the_window_is_full, one_spike_is_
       a_guest_on_two_hosts_raises_an_alarm_and_is_left_alone,
       a_guest_that_somebody_else_moved_is_not_moved_straight_back,
       nothing_begins_while_state_cannot_be_stored,
-      a_new_leader_waits_for_reports_of_what_the_last_one_did, a_damaged_record_is_named)
+      a_new_leader_waits_for_reports_of_what_the_last_one_did,
+      a_move_that_outlives_its_abort_raises_an_alarm_and_can_be_given_up,
+      a_cancel_that_has_no_effect_raises_an_alarm_long_before_the_deadline,
+      a_guest_that_stands_paused_at_the_switch_over_raises_an_alarm, a_damaged_record_is_named)
