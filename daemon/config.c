@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "codec/tables.h"
 #include "daemon/quiet_hours.h"
+#include "daemon/standby/access.h"
 #include "net/address.h"
 #include "policies/policies.h"
 
@@ -28,7 +29,6 @@ typedef struct {
 typedef struct {
     DaemonConfig *config;
     Mode mode;
-    TlsFiles tls;
     Settings *settings;
     GPtrArray *hosts; /* of HostEntry */
     GPtrArray *rules;
@@ -65,7 +65,6 @@ static void host_entry_free(void *data)
 static void draft_clear(Draft *draft)
 {
     g_clear_pointer(&draft->config, daemon_config_unref);
-    tls_files_clear(&draft->tls);
     g_clear_pointer(&draft->settings, settings_unref);
     g_clear_pointer(&draft->hosts, g_ptr_array_unref);
     g_clear_pointer(&draft->rules, g_ptr_array_unref);
@@ -127,6 +126,12 @@ static bool check_service(const YamlFile *file, const YamlNode *node, void *valu
         return yaml_fail(file, yaml_at(node, "control_socket"), error,
                          "%s is too long for a socket, whose path holds %zu bytes",
                          config->control_socket, longest);
+    for (size_t i = 0; config->http_hosts && config->http_hosts[i]; i++) {
+        const char *host = config->http_hosts[i];
+        if (strchr(host, '*') || !address_parse(host, 0, NULL, &(int){0}, NULL))
+            return yaml_expected(file, yaml_item(yaml_at(node, "http_hosts"), i),
+                                 "one name or address, such as placer.example", error);
+    }
     return check_address(file, yaml_get(node, "listen"), error) &&
            check_address(file, yaml_get(node, "http"), error);
 }
@@ -135,8 +140,11 @@ static const YamlTable service_table = {
     YAML_FIELDS(
         {YAML_KEY("listen", yaml_string, DaemonConfig, listen)},
         {YAML_KEY("http", yaml_string, DaemonConfig, http)},
+        {YAML_KEY("http_hosts", yaml_strings, DaemonConfig, http_hosts)},
         {YAML_KEY("control_socket", yaml_path, DaemonConfig, control_socket)},
         {YAML_KEY("state_dir", yaml_path, DaemonConfig, state_dir)},
+        {YAML_KEY("tls", yaml_struct, DaemonConfig, tls), .table = &tls_files_table,
+         .required = true},
         {YAML_KEY("on_event", yaml_struct, DaemonConfig, on_event), .table = &event_command_table},
         {YAML_KEY("store", yaml_struct, DaemonConfig, store), .table = &standby_config_table,
          .indirect = true},
@@ -196,8 +204,7 @@ const YamlTable daemon_config_table = {
         {YAML_SPLICE(Draft, settings), .table = &settings_table, .indirect = true},
         {YAML_KEY("rules", yaml_list, Draft, rules), .table = &rule_table},
         {YAML_KEY("quiet_hours", yaml_array, Draft, quiet_hours), .table = &quiet_hours_table},
-        {YAML_KEY("hosts", yaml_list, Draft, hosts), .table = &host_entry_table, .required = true},
-        {YAML_KEY("tls", yaml_struct, Draft, tls), .table = &tls_files_table, .required = true}),
+        {YAML_KEY("hosts", yaml_list, Draft, hosts), .table = &host_entry_table, .required = true}),
     .check = check_draft,
 };
 
@@ -270,14 +277,21 @@ DaemonConfig *daemon_config_load(const char *path, bool dry_run, GError **error)
     g_auto(Draft) draft = {.config = config_new(), .settings = settings_new()};
     if (!file || !yaml_read(file, &file->root, &daemon_config_table, &draft, error))
         return NULL;
-    draft.config->credentials = credentials_load(&draft.tls, error);
+    draft.config->credentials = credentials_load(&draft.config->tls, error);
     if (!draft.config->credentials) {
         yaml_locate(file, yaml_at(&file->root, "tls"), error);
+        return NULL;
+    }
+    if (draft.config->store &&
+        !access_check_authority(draft.config->store, &draft.config->tls, error)) {
+        yaml_locate(file, yaml_at(yaml_at(&file->root, "store"), "tls"), error);
         return NULL;
     }
     if (dry_run)
         draft.mode = MODE_DRY_RUN;
     share_out(&draft);
+    if (draft.config->store)
+        draft.config->store->daemon_tls = tls_files_copy(&draft.config->tls);
     return g_steal_pointer(&draft.config);
 }
 
@@ -291,10 +305,12 @@ static void config_clear(void *data)
     DaemonConfig *config = data;
     g_free(config->listen);
     g_free(config->http);
+    g_strfreev(config->http_hosts);
     g_free(config->control_socket);
     g_free(config->state_dir);
     event_command_config_clear(&config->on_event);
     g_clear_pointer(&config->store, standby_config_unref);
+    tls_files_clear(&config->tls);
     g_clear_pointer(&config->credentials, credentials_unref);
     g_clear_pointer(&config->control, control_config_unref);
     g_hash_table_unref(config->hosts);
@@ -332,6 +348,15 @@ void daemon_config_log_doubts(const DaemonConfig *config)
                         "peer_uri",
                         host->name, host->peer_uri);
     }
+    if (config->store && !standby_config_uses_tls(config->store))
+        log_warning("store.etcd has an http URL, so any user of this machine can write the state "
+                    "and have placerd start a guest; use https and client certificates");
+}
+
+bool daemon_config_check_reload(const DaemonConfig *fresh, const DaemonConfig *running,
+                                GError **error)
+{
+    return !running->store || access_check_authority(running->store, &fresh->tls, error);
 }
 
 static void keep_fixed(const char *key, char **fresh, const char *running, GString *changed)

@@ -24,7 +24,8 @@ typedef struct {
 
 typedef struct {
     char *listen;
-    char *http; /* or NULL */
+    char *http;       /* or NULL */
+    GStrv http_hosts; /* further names by which a listener on loopback may be asked */
     char *control_socket;
     char *state_dir;
     StandbyConfig *store; /* NULL unless the state is shared */
@@ -32,6 +33,7 @@ typedef struct {
     int64_t keep_load_ms;
     int keep_plans;
     EventCommandConfig on_event;
+    TlsFiles tls;
     Credentials *credentials;
     ControlConfig *control;
     GHashTable *hosts; /* name to HostAccess */
@@ -54,6 +56,10 @@ const HostAccess *daemon_config_host(const DaemonConfig *config, const char *nam
  * restart can change. Returns those that differed, as in "listen, state_dir", or NULL.
  */
 char *daemon_config_keep_fixed(DaemonConfig *fresh, const DaemonConfig *running);
+
+/* For a reload: whether `fresh` suits the store that stays in use until a restart. */
+bool daemon_config_check_reload(const DaemonConfig *fresh, const DaemonConfig *running,
+                                GError **error);
 
 /* Warns of what is allowed but is probably a mistake. */
 void daemon_config_log_doubts(const DaemonConfig *config);

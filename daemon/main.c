@@ -67,7 +67,7 @@ static void reload(const Program *program)
     service_reloading();
     g_autoptr(DaemonConfig) config =
         daemon_config_load(options->config_path, options->dry_run, &error);
-    if (config) {
+    if (config && daemon_config_check_reload(config, daemon_config(program->daemon), &error)) {
         daemon_config_log_doubts(config);
         daemon_reconfigure(program->daemon, config);
         g_autofree char *description = describe(config);

@@ -11,8 +11,11 @@ mode: dry-run
 #state_dir: /var/lib/placerd
 # Example. Read-only, with no authentication; without this key there is none.
 #http: 127.0.0.1:7448
-# Example. Shares the state with a standby; see standby.md.
+# Example. Shares the state with a standby. etcd needs an authority of its own; see standby.md.
 #store: {etcd: ["https://etcd1.example:2379", "https://etcd2.example:2379"]}
+
+# Example. The name that a proxy in front of `http` sends in its Host header.
+#http_hosts: [placer.example]
 
 # Make these with `placerctl cert`, or use the cluster's libvirt certificates.
 tls:

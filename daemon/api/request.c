@@ -1,6 +1,7 @@
 #include "daemon/api/request.h"
 
 #include "base/units.h"
+#include "net/address.h"
 
 G_GNUC_PRINTF(4, 5)
 static void refuse(Call *call, unsigned status, const char *code, const char *format, ...)
@@ -17,6 +18,43 @@ static void refuse_size(Call *call)
 {
     refuse(call, MHD_HTTP_CONTENT_TOO_LARGE, "too_large", "a request's body may be %s at most",
            units_size(REQUEST_MAX_BODY_BYTES).text);
+}
+
+/* The port does not count, since a tunnel or a proxy has its own. */
+static char *host_in(const char *address)
+{
+    char *host = NULL;
+
+    return address_parse(address, 0, &host, &(int){0}, NULL) ? host : NULL;
+}
+
+static bool has_host(const char *address, const char *host)
+{
+    g_autofree char *own = host_in(address);
+
+    return own && g_ascii_strcasecmp(own, host) == 0;
+}
+
+static bool is_own_host(const DaemonConfig *config, const char *host)
+{
+    for (GStrv listed = config->http_hosts; listed && *listed; listed++) {
+        if (has_host(*listed, host))
+            return true;
+    }
+    return address_is_loopback(host) || has_host(config->http, host);
+}
+
+bool request_check_host(Call *call, struct MHD_Connection *connection)
+{
+    const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
+    g_autofree char *host = header ? host_in(header) : NULL;
+
+    /* Every browser sends the header, and some health checks do not. */
+    if (!header || (host && is_own_host(daemon_config(call->daemon), host)))
+        return true;
+    refuse(call, MHD_HTTP_FORBIDDEN, "forbidden",
+           "the Host header does not name this listener; list a proxy's name under http_hosts");
+    return false;
 }
 
 static bool method_suits(const Route *route, const char *method)

@@ -7,6 +7,12 @@
 
 #define REQUEST_MAX_BODY_BYTES (8 << 20)
 
+/*
+ * For a listener on loopback. A web page can point its own name at 127.0.0.1 and then read from
+ * such a port, but its requests still carry that name. On refusal, ends the call.
+ */
+bool request_check_host(Call *call, struct MHD_Connection *connection);
+
 /* Judges a request by its head, before any body is read. On refusal, ends the call and gives NULL.
  */
 const Route *request_route(Call *call, struct MHD_Connection *connection, const char *method,

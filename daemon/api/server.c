@@ -2,6 +2,7 @@
 
 #include "daemon/api/request.h"
 #include "daemon/web/web.h"
+#include "net/address.h"
 
 #include <sys/socket.h>
 
@@ -10,6 +11,7 @@
 struct HttpServer {
     Daemon *daemon;
     bool read_only;
+    bool on_loopback;
     bool closing;
     struct MHD_Daemon *http;
     uv_poll_t poll;
@@ -232,6 +234,8 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         return MHD_NO;
     if (!exchange) {
         *context = exchange = exchange_new(server, connection);
+        if (server->on_loopback && !request_check_host(&exchange->call, connection))
+            return send_reply(exchange, path);
         exchange->route =
             request_route(&exchange->call, connection, method, path, server->read_only);
         return exchange->route ? MHD_YES : send_reply(exchange, path);
@@ -251,12 +255,25 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     return MHD_YES;
 }
 
+static bool is_on_loopback(int fd)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t length = sizeof address;
+
+    if (getsockname(fd, (struct sockaddr *)&address, &length) < 0 || address.ss_family == AF_UNIX)
+        return false;
+
+    g_autofree char *host = address_format((struct sockaddr *)&address, length);
+    return address_is_loopback(host);
+}
+
 HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **error)
 {
     g_autofree HttpServer *server = g_new0(HttpServer, 1);
 
     server->daemon = daemon;
     server->read_only = read_only;
+    server->on_loopback = is_on_loopback(fd);
     // clang-format off
     server->http = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,

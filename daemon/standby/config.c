@@ -24,6 +24,7 @@ static void config_clear(void *data)
     g_free(config->prefix);
     g_free(config->name);
     tls_files_clear(&config->tls);
+    tls_files_clear(&config->daemon_tls);
 }
 
 StandbyConfig *standby_config_ref(StandbyConfig *config)
@@ -34,6 +35,15 @@ StandbyConfig *standby_config_ref(StandbyConfig *config)
 void standby_config_unref(StandbyConfig *config)
 {
     g_atomic_rc_box_release_full(config, config_clear);
+}
+
+bool standby_config_uses_tls(const StandbyConfig *config)
+{
+    for (GStrv member = config->endpoints; *member; member++) {
+        if (!g_str_has_prefix(*member, "https:"))
+            return false;
+    }
+    return true;
 }
 
 bool standby_config_equal(const StandbyConfig *a, const StandbyConfig *b)
@@ -106,6 +116,21 @@ static bool check_endpoints(const YamlFile *file, const YamlNode *list, StandbyC
     return true;
 }
 
+static bool check_plain_endpoints(const YamlFile *file, const YamlNode *list,
+                                  const StandbyConfig *config, GError **error)
+{
+    for (size_t i = 0; config->endpoints[i]; i++) {
+        g_autoptr(GUri) uri = g_uri_parse(config->endpoints[i], G_URI_FLAGS_NONE, NULL);
+        if (uri && g_str_equal(g_uri_get_scheme(uri), "http") &&
+            !address_is_loopback(g_uri_get_host(uri)))
+            return yaml_fail(file, yaml_item(list, i), error,
+                             "anyone who can reach %s could have placerd start a guest; use https "
+                             "and client certificates, as standby.md in the manual shows",
+                             config->endpoints[i]);
+    }
+    return true;
+}
+
 static bool check_config(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
     StandbyConfig *config = value;
@@ -115,7 +140,8 @@ static bool check_config(const YamlFile *file, const YamlNode *node, void *value
         g_autofree char *bare = config->prefix;
         config->prefix = g_strconcat(bare, "/", NULL);
     }
-    return check_endpoints(file, yaml_at(node, "etcd"), config, error);
+    return check_endpoints(file, yaml_at(node, "etcd"), config, error) &&
+           check_plain_endpoints(file, yaml_at(node, "etcd"), config, error);
 }
 
 const YamlTable standby_config_table = {

@@ -7,14 +7,18 @@ typedef struct {
     GStrv endpoints; /* URLs of etcd's members, with no path; at least one */
     char *prefix;    /* ends with a slash */
     char *name;
-    int64_t lease_ms; /* whole seconds */
-    TlsFiles tls;     /* any of them may be NULL */
+    int64_t lease_ms;    /* whole seconds */
+    TlsFiles tls;        /* any of them may be NULL */
+    TlsFiles daemon_tls; /* the file's own `tls`, with which etcd must not admit a client */
 } StandbyConfig;
 
 extern const YamlTable standby_config_table;
 
 StandbyConfig *standby_config_ref(StandbyConfig *config);
 void standby_config_unref(StandbyConfig *config);
+
+/* Whether every member is reached over TLS. One that is not is on loopback. */
+bool standby_config_uses_tls(const StandbyConfig *config);
 
 /* Either may be NULL. */
 bool standby_config_equal(const StandbyConfig *a, const StandbyConfig *b);

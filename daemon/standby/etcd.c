@@ -17,6 +17,7 @@ struct Etcd {
     const StandbyConfig *config;
     CURL *curl;      /* keeps its connections between calls */
     unsigned member; /* the one that last answered */
+    CURLcode result; /* of the last request */
     GString *reply;
     char detail[CURL_ERROR_SIZE];
 };
@@ -64,7 +65,7 @@ static bool post(Etcd *etcd, const char *url, const char *body, GError **error)
     g_string_truncate(etcd->reply, 0);
     curl_easy_setopt(etcd->curl, CURLOPT_URL, url);
     curl_easy_setopt(etcd->curl, CURLOPT_POSTFIELDS, body);
-    CURLcode result = curl_easy_perform(etcd->curl);
+    CURLcode result = etcd->result = curl_easy_perform(etcd->curl);
     /* Their details count milliseconds, so the same trouble would look like news each time. */
     bool timed = result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT;
     return result == CURLE_OK ||
@@ -112,6 +113,24 @@ json_t *etcd_call(Etcd *etcd, const char *method, json_t *request, GError **erro
     }
     error_set(error, ERROR_FAILED, "cannot use etcd at %s", failures->str);
     return NULL;
+}
+
+EtcdAdmission etcd_try_as(const StandbyConfig *config, const char *endpoint, const char *cert,
+                          const char *key)
+{
+    Etcd *etcd = etcd_new(config);
+    curl_easy_setopt(etcd->curl, CURLOPT_SSLCERT, cert);
+    curl_easy_setopt(etcd->curl, CURLOPT_SSLKEY, key);
+
+    /* A serializable read is answered even without a quorum. */
+    g_autoptr(json_t) request =
+        json_pack("{s:o, s:b}", "key", etcd_key(etcd, "schema"), "serializable", true);
+    g_autofree char *body = json_dumps(request, JSON_COMPACT);
+    g_autofree char *url = g_strconcat(endpoint, "/v3/kv/range", NULL);
+    g_autoptr(json_t) reply = post(etcd, url, body, NULL) ? read_reply(etcd, NULL) : NULL;
+    bool timed_out = etcd->result == CURLE_OPERATION_TIMEDOUT;
+    etcd_free(etcd);
+    return reply ? ETCD_ADMITS : timed_out ? ETCD_HANGS : ETCD_REFUSES;
 }
 
 json_t *etcd_bytes(const char *bytes, size_t length)

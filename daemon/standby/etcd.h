@@ -20,6 +20,16 @@ void etcd_free(Etcd *etcd);
  */
 json_t *etcd_call(Etcd *etcd, const char *method, json_t *request, GError **error);
 
+typedef enum {
+    ETCD_ADMITS,
+    ETCD_REFUSES, /* or is down */
+    ETCD_HANGS,
+} EtcdAdmission;
+
+/* Tries a read at that member as a client with that certificate, or with none. */
+EtcdAdmission etcd_try_as(const StandbyConfig *config, const char *endpoint, const char *cert,
+                          const char *key);
+
 /* Parts of requests, each a new reference. */
 json_t *etcd_key(const Etcd *etcd, const char *key);
 json_t *etcd_bytes(const char *bytes, size_t length);

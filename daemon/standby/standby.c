@@ -6,12 +6,14 @@
 #include "daemon/standby/standby.h"
 
 #include "base/units.h"
+#include "daemon/standby/access.h"
 #include "daemon/standby/journal.h"
 #include "daemon/waiters.h"
 #include "daemon/workers.h"
 
 #define ROUND_MS 500
 #define RENEWALS_PER_LEASE 20
+#define LEASES_PER_ACCESS_CHECK 6
 #define FINISH_MS (3 * SECOND_MS)
 
 typedef enum {
@@ -51,7 +53,20 @@ struct Standby {
     Changes *writing; /* or NULL; the same in each round until it is written */
     bool written;
     int64_t renew_at_ms;
+    int64_t check_access_at_ms;
 };
+
+/* etcd may be restarted with other settings at any time, so this recurs, and follows a failure. */
+static bool check_access(Standby *standby, GError **error)
+{
+    if (tenure_clock_ms() < standby->check_access_at_ms)
+        return true;
+    if (!access_check_members(standby->config, error))
+        return false;
+    standby->check_access_at_ms =
+        tenure_clock_ms() + LEASES_PER_ACCESS_CHECK * standby->config->lease_ms;
+    return true;
+}
 
 static bool lead(Standby *standby, GError **error)
 {
@@ -67,7 +82,7 @@ static bool lead(Standby *standby, GError **error)
     if (!election_renew(&standby->election, error))
         return false;
     standby->renew_at_ms = now_ms + standby->config->lease_ms / RENEWALS_PER_LEASE;
-    return true;
+    return check_access(standby, error);
 }
 
 /*
@@ -78,7 +93,7 @@ static bool follow(Standby *standby, GError **error)
 {
     Election *election = &standby->election;
     if (!election_resign(election, error) || !election_look(election, error) ||
-        !journal_read(&standby->journal, error))
+        !check_access(standby, error) || !journal_read(&standby->journal, error))
         return false;
     if (standby->round != ROUND_STAND || election->leader || standby->journal.replica->moved)
         return true;
@@ -90,7 +105,10 @@ static bool run_round(Job *job G_GNUC_UNUSED, void *data, GError **error)
     Standby *standby = data;
     if (standby->round == ROUND_RESIGN)
         return election_resign(&standby->election, error);
-    return standby->round == ROUND_LEAD ? lead(standby, error) : follow(standby, error);
+    if (standby->round == ROUND_LEAD ? lead(standby, error) : follow(standby, error))
+        return true;
+    standby->check_access_at_ms = 0;
+    return false;
 }
 
 static bool replace(char **held, const char *text)

@@ -1,12 +1,14 @@
 #include "net/certificate.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #define PEM_MAX_BYTES (16 << 20)
 #define NAME_MAX_BYTES 1024
+#define KEY_ID_BYTES 32
 
 void pem_clear(Pem *pem)
 {
@@ -52,6 +54,56 @@ bool certificate_list_read(const char *path, CertificateList *list, GError **err
     if (status >= 0)
         *list = read;
     return pem_check(status, path, "a certificate", error);
+}
+
+bool certificate_list_append(const char *path, CertificateList *list, GError **error)
+{
+    g_auto(CertificateList) more = {0};
+    if (!certificate_list_read(path, &more, error))
+        return false;
+    list->items =
+        gnutls_realloc(list->items, (list->count + more.count) * sizeof(gnutls_x509_crt_t));
+    while (more.count > 0)
+        list->items[list->count++] = more.items[--more.count];
+    return true;
+}
+
+static bool is_signed_by(gnutls_x509_crt_t certificate, gnutls_x509_crt_t issuer)
+{
+    unsigned status = 0;
+    return gnutls_x509_crt_verify(certificate, &issuer, 1, GNUTLS_VERIFY_ALLOW_BROKEN, &status) ==
+               0 &&
+           !(status & (GNUTLS_CERT_SIGNER_NOT_FOUND | GNUTLS_CERT_SIGNATURE_FAILURE));
+}
+
+static bool have_same_key(gnutls_x509_crt_t one, gnutls_x509_crt_t other)
+{
+    unsigned char a[KEY_ID_BYTES], b[KEY_ID_BYTES];
+    return gnutls_x509_crt_get_key_id(one, GNUTLS_KEYID_USE_SHA256, a, &(size_t){sizeof a}) == 0 &&
+           gnutls_x509_crt_get_key_id(other, GNUTLS_KEYID_USE_SHA256, b, &(size_t){sizeof b}) ==
+               0 &&
+           memcmp(a, b, sizeof a) == 0;
+}
+
+bool certificate_descends_from(gnutls_x509_crt_t certificate, const CertificateList *authorities,
+                               const CertificateList *intermediates)
+{
+    g_autoptr(GPtrArray) ancestors = g_ptr_array_new();
+    g_ptr_array_add(ancestors, certificate);
+    for (unsigned i = 0; i < ancestors->len; i++) {
+        gnutls_x509_crt_t next = ancestors->pdata[i];
+        for (unsigned j = 0; j < authorities->count; j++) {
+            if (have_same_key(next, authorities->items[j]) ||
+                is_signed_by(next, authorities->items[j]))
+                return true;
+        }
+        for (unsigned j = 0; j < intermediates->count; j++) {
+            if (!g_ptr_array_find(ancestors, intermediates->items[j], NULL) &&
+                is_signed_by(next, intermediates->items[j]))
+                g_ptr_array_add(ancestors, intermediates->items[j]);
+        }
+    }
+    return false;
 }
 
 bool certificate_list_of_peer(gnutls_session_t session, CertificateList *list, GError **error)

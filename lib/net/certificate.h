@@ -34,6 +34,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CertificateList, certificate_list_clear)
 bool certificate_list_read(const char *path, CertificateList *list, GError **error);
 bool certificate_list_of_peer(gnutls_session_t session, CertificateList *list, GError **error);
 
+/* Adds a file's certificates to the end of `list`. */
+bool certificate_list_append(const char *path, CertificateList *list, GError **error);
+
+/*
+ * Whether it has the key of one of `authorities`, or one of them signed it, directly or through
+ * `intermediates`. Only signatures count, so an expired or revoked certificate still descends.
+ */
+bool certificate_descends_from(gnutls_x509_crt_t certificate, const CertificateList *authorities,
+                               const CertificateList *intermediates);
+
 /* Its DNS names or, lacking any, its common name; never NULL. */
 GStrv certificate_names(gnutls_x509_crt_t certificate);
 

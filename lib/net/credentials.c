@@ -21,6 +21,12 @@ const YamlTable tls_files_table = {
                 {YAML_KEY("key", yaml_path, TlsFiles, key), .required = true},
                 {YAML_KEY("crl", yaml_path, TlsFiles, crl)})};
 
+TlsFiles tls_files_copy(const TlsFiles *files)
+{
+    return (TlsFiles){g_strdup(files->ca), g_strdup(files->cert), g_strdup(files->key),
+                      g_strdup(files->crl)};
+}
+
 void tls_files_clear(TlsFiles *files)
 {
     g_free(files->ca);

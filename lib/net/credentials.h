@@ -21,6 +21,7 @@ typedef struct {
 
 extern const YamlTable tls_files_table;
 
+TlsFiles tls_files_copy(const TlsFiles *files);
 void tls_files_clear(TlsFiles *files);
 
 typedef struct Credentials Credentials;

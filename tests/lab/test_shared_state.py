@@ -108,11 +108,11 @@ class Writes(SharedState):
     def test_both_ends_of_tls_are_verified(self):
         one, two = self.site(tls=True)
         one.run("placerctl", "cert", "ca", "--dir", "other")
-        one.config["store"]["tls"] = one.tls("daemon") | {"ca": "other/ca.pem"}
-        two.config["store"]["tls"] = {"ca": one.pki / "ca.pem"}
+        one.config["store"]["tls"] = self.etcd.config["tls"] | {"ca": "other/ca.pem"}
+        two.config["store"]["tls"] = {"ca": self.etcd.config["tls"]["ca"]}
         self.assert_keeps_off(one, "certificate")
         self.assert_keeps_off(two, "cannot use etcd")
-        two.config["store"]["tls"] = one.tls("daemon")
+        two.config["store"]["tls"] = self.etcd.config["tls"]
         self.lead(two)
 
 

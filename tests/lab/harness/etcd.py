@@ -4,6 +4,7 @@ import copy
 import json
 import ssl
 import urllib.request
+from pathlib import Path
 from typing import Any
 
 from .cluster import Cluster
@@ -14,8 +15,14 @@ def _encode(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
 
 
+def _issue(cluster: Cluster, name: str) -> dict[str, Path]:
+    pki = cluster.lab.root / "etcd-pki"
+    cluster.run("placerctl", "cert", "issue", name, "--dir", pki, "--address", cluster.lab.address)
+    return {"ca": pki / "ca.pem", "cert": pki / f"{name}.pem", "key": pki / f"{name}.key"}
+
+
 class Etcd:
-    """Running `members`. `config` goes under `store`. With `tls`, it demands a client certificate."""
+    """Running `members`. `config` goes under `store`. With `tls`, it demands a certificate from its own authority."""
 
     def __init__(self, cluster: Cluster, members: int = 1, tls: bool = False) -> None:
         lab = cluster.lab
@@ -24,8 +31,8 @@ class Etcd:
         peers = {f"etcd{n}": f"http://{lab.address}:{lab.free_port()}" for n in range(1, members + 1)}
         context, security = None, []
         if tls:
-            own = cluster.issue("etcd", lab.address)
-            self.config["tls"] = cluster.tls("daemon")
+            cluster.run("placerctl", "cert", "ca", "--dir", "etcd-pki")
+            own, self.config["tls"] = _issue(cluster, "etcd"), _issue(cluster, "placerd")
             security = [f"--cert-file={own['cert']}", f"--key-file={own['key']}", f"--trusted-ca-file={own['ca']}",
                         "--client-cert-auth"]
             context = ssl.create_default_context(cafile=own["ca"])
