@@ -72,7 +72,7 @@ static bool has_hugepages(const Ledger *ledger, const Cargo *cargo, int to, Fit 
     for (int n = 0; known && n < cargo->count; n++) {
         int vm = cargo_vm(cargo, n);
 
-        if (ledger->snapshot->vms[vm].spec->needs.hugepage_bytes == 0)
+        if (!ledger->vms[vm].wants_hugepages)
             continue;
 
         const LedgerPool *pool = ledger_pool(ledger, vm, to);

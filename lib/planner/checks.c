@@ -94,8 +94,7 @@ static Cargo make_cargo(Ledger *ledger, int vm, GArray *group, Cause cause, unsi
             continue;
         cargo.memory_bytes += v->memory_bytes;
         cargo.ordinary_bytes += v->pooled ? 0 : v->memory_bytes;
-        cargo.wants_hugepages |=
-            ledger->snapshot->vms[cargo_vm(&cargo, n)].spec->needs.hugepage_bytes != 0;
+        cargo.wants_hugepages |= v->wants_hugepages;
         cargo.vcpus += v->vcpus;
         for (Resource r = 0; r < RESOURCE_COUNT; r++)
             cargo.demand[r] += v->demand[r];

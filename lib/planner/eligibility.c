@@ -229,7 +229,7 @@ static bool can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
     if (spec->vcpus > cpus)
         return refuse(refusal,
                       (Refusal){.code = REFUSAL_THREADS, .need = spec->vcpus, .have = cpus});
-    if (!has_pinned_threads(ledger, vm, to, refusal))
+    if (ledger->min_cpus > 0 && !has_pinned_threads(ledger, vm, to, refusal))
         return false;
     for (guint i = 0; given->barriers && i < given->barriers->len; i++) {
         const Barrier *barrier = &g_array_index(given->barriers, Barrier, i);

@@ -27,25 +27,33 @@ int failover_free_vcpus(const Ledger *ledger, int host)
                           : INT_MAX;
 }
 
+static void add_member(Failover *failover, Unit *unit, int vm)
+{
+    const LedgerVm *v = &failover->ledger->vms[vm];
+
+    g_array_append_val(failover->members, vm);
+    unit->count++;
+    *(v->pooled ? &unit->pooled_bytes : &unit->memory_bytes) += v->memory_bytes;
+    unit->pinned |= v->pinned;
+    unit->vcpus += v->vcpus;
+    unit->widest = MAX(unit->widest, v->vcpus);
+}
+
 static void add_unit(Failover *failover, int vm)
 {
     Ledger *ledger = failover->ledger;
     Unit unit = {
         .first = (int)failover->members->len, .home = ledger->vms[vm].host, .target = NO_HOST};
 
-    g_array_set_size(failover->group, 0);
-    rules_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, true, failover->group);
-    for (guint i = 0; i < failover->group->len; i++) {
-        int member = g_array_index(failover->group, int, i);
-
-        failover->grouped[member] = true;
-        g_array_append_val(failover->members, member);
-        unit.count++;
-        *(ledger->vms[member].pooled ? &unit.pooled_bytes : &unit.memory_bytes) +=
-            ledger->vms[member].memory_bytes;
-        unit.pinned |= ledger->vms[member].pinned;
-        unit.vcpus += ledger->vms[member].vcpus;
-        unit.widest = MAX(unit.widest, ledger->vms[member].vcpus);
+    if (rules_count_of(ledger->rules, vm) == 0) {
+        add_member(failover, &unit, vm);
+    } else {
+        g_array_set_size(failover->group, 0);
+        rules_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, true, failover->group);
+        for (guint i = 0; i < failover->group->len; i++) {
+            failover->grouped[g_array_index(failover->group, int, i)] = true;
+            add_member(failover, &unit, g_array_index(failover->group, int, i));
+        }
     }
     g_array_append_val(failover->units, unit);
 }
@@ -63,13 +71,15 @@ static int compare_units(const void *left, const void *right)
 
 void failover_list_units(Failover *failover, const int *hosts, int count)
 {
+    bool has_rules = failover->ledger->rules->count > 0;
+
     g_array_set_size(failover->units, 0);
     g_array_set_size(failover->members, 0);
     for (int n = 0; n < count; n++)
         LEDGER_EACH_VM (failover->ledger, hosts[n], vm)
-            if (!failover->grouped[vm])
+            if (!has_rules || !failover->grouped[vm])
                 add_unit(failover, vm);
-    for (guint i = 0; i < failover->members->len; i++)
+    for (guint i = 0; has_rules && i < failover->members->len; i++)
         failover->grouped[g_array_index(failover->members, int, i)] = false;
     g_array_sort(failover->units, compare_units);
     failover->work += failover->members->len;
@@ -158,6 +168,8 @@ static bool take(Failover *failover, Unit *unit, int host)
     failover->hosts[host].taken_bytes += unit->memory_bytes;
     failover->hosts[host].taken_vcpus += unit->vcpus;
     unit->target = host;
+    if (!unit->pooled_bytes && !unit->pinned && ledger->rules->count == 0 && !failover->suitability)
+        return true;
     for (int n = 0; n < unit->count; n++) {
         int vm = member_at(failover, unit, n);
 

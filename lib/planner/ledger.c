@@ -162,7 +162,8 @@ static void enter_vm(Ledger *ledger, int vm)
 {
     const Vm *given = &ledger->snapshot->vms[vm];
     bool in_flight = given->migrating_to != NO_HOST;
-    bool pooled = ledger->pools && given->spec->needs.hugepage_bytes != 0;
+    const VmNeeds *needs = &given->spec->needs;
+    bool pooled = ledger->pools && needs->hugepage_bytes != 0;
 
     ledger->vms[vm] = (LedgerVm){
         .host = NO_HOST,
@@ -172,9 +173,11 @@ static void enter_vm(Ledger *ledger, int vm)
         .demand = {given->cpu_used, pooled ? 0 : (double)given->memory_used_bytes,
                    (double)given->spec->network_bytes_per_s},
         .stopped = given->state == VM_STOPPED,
+        .wants_hugepages = needs->hugepage_bytes != 0,
         .pooled = pooled,
-        .pinned = given->spec->needs.pinned && given->state != VM_STOPPED,
+        .pinned = needs->pinned && given->state != VM_STOPPED,
     };
+    ledger->min_cpus = MAX(ledger->min_cpus, needs->min_cpus);
     ledger->pinned_count += ledger->vms[vm].pinned;
     put_vm(ledger, vm, in_flight ? given->migrating_to : given->host);
     if (in_flight)

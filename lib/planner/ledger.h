@@ -69,8 +69,9 @@ typedef struct {
     bool in_flight;
     bool stopped;
     bool search_stopped; /* the last attempt to drain or start it ended at the budget */
-    bool pooled;         /* it wants hugepages, and the cluster has some */
-    bool pinned;         /* it needs some threads to itself */
+    bool wants_hugepages;
+    bool pooled; /* it wants hugepages, and the cluster has some */
+    bool pinned; /* it needs some threads to itself */
 } LedgerVm;
 
 /* An action in the making. */
@@ -111,6 +112,7 @@ struct Ledger {
     RuleSet *rules;
     LedgerPool *pools; /* NULL if no host has hugepages */
     int pool_count;
+    int min_cpus;             /* the highest VmNeeds.min_cpus */
     int pinned_count;         /* of VMs */
     GArray *pinned_in_flight; /* of int */
 

@@ -81,7 +81,7 @@ static void classify_hosts(Suitability *suitability)
     g_autoptr(GString) key = g_string_new(NULL);
 
     for (int host = 0; host < ledger->host_count; host++) {
-        g_string_printf(key, "%d\t", eligibility_threads(ledger, host));
+        g_string_printf(key, "%d\t", MIN(eligibility_threads(ledger, host), ledger->min_cpus));
         describe_host(key, ledger->snapshot->hosts[host].spec);
 
         int number = GPOINTER_TO_INT(g_hash_table_lookup(numbers, key->str));
@@ -182,9 +182,8 @@ void suitability_free(Suitability *suitability)
 
 bool suitability_allows(const Suitability *suitability, int vm, int host)
 {
-    const VmClass *class = suitability ? suitability->class_of_vm[vm] : NULL;
-
-    return !class || class->suits[suitability->class_of_host[host]];
+    return suitability_allows_all(suitability, host) || !suitability->class_of_vm[vm] ||
+           suitability->class_of_vm[vm]->suits[suitability->class_of_host[host]];
 }
 
 bool suitability_allows_all(const Suitability *suitability, int host)
