@@ -7,6 +7,7 @@
 #include "daemon/standby/access.h"
 #include "net/address.h"
 #include "policies/policies.h"
+#include "virt/connection.h"
 
 #include <string.h>
 #include <sys/un.h>
@@ -208,6 +209,18 @@ const YamlTable daemon_config_table = {
     .check = check_draft,
 };
 
+static bool runs_etcd(const StandbyConfig *store, const HostAccess *host)
+{
+    g_autofree char *dialled = virt_uri_host(host->uri);
+    g_autofree char *peer = virt_uri_host(host->peer_uri);
+    const char *const names[] = {host->name, dialled, peer, host->migration_address};
+    for (size_t i = 0; store && i < G_N_ELEMENTS(names); i++) {
+        if (standby_config_has_member_on(store, names[i]))
+            return true;
+    }
+    return false;
+}
+
 static void add_host(DaemonConfig *config, HostEntry *entry)
 {
     HostAccess *access = g_steal_pointer(&entry->access);
@@ -223,6 +236,7 @@ static void add_host(DaemonConfig *config, HostEntry *entry)
     host->state = host_states[entry->state];
     host->count_host_load = entry->count_host_load;
     host->nested = entry->nested;
+    host->runs_etcd = runs_etcd(config->store, access);
     if (entry->spec->can_power) {
         host->wake_path = power_fingerprint(power);
         host->wake_trusted = power->waive_test;
@@ -248,6 +262,10 @@ static void share_out(Draft *draft)
     control->mode = draft->mode;
     control->access = g_hash_table_ref(draft->config->hosts);
     control->boot_id = read_boot_id();
+    if (draft->config->store) {
+        draft->config->store->boot_id = g_strdup(control->boot_id);
+        draft->config->store->daemon_tls = tls_files_copy(&draft->config->tls);
+    }
     for (unsigned i = 0; draft->rules && i < draft->rules->len; i++)
         g_ptr_array_add(control->rules, rule_ref(draft->rules->pdata[i]));
     if (draft->quiet_hours)
@@ -290,8 +308,6 @@ DaemonConfig *daemon_config_load(const char *path, bool dry_run, GError **error)
     if (dry_run)
         draft.mode = MODE_DRY_RUN;
     share_out(&draft);
-    if (draft.config->store)
-        draft.config->store->daemon_tls = tls_files_copy(&draft.config->tls);
     return g_steal_pointer(&draft.config);
 }
 

@@ -327,7 +327,8 @@ static void on_seated(void *data, const Seat *seat)
     tell(daemon, &(Event){.type = EVENT_HOLD,
                           .hold = HOLD_STANDBY,
                           .text = seat->why_not,
-                          .changed_ms = seat->changed_ms});
+                          .changed_ms = seat->changed_ms,
+                          .boot_ids = seat->boot_ids});
 }
 
 static void on_answer(void *data, const Event *event)

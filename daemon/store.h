@@ -19,6 +19,7 @@ typedef struct {
     const char *why_not; /* NULL if it leads */
     Tenure *tenure;      /* over unless it leads */
     int64_t changed_ms;  /* when it last saw another daemon change the state, by uv_now(); or 0 */
+    GStrv boot_ids;      /* of the machines that the daemons run on, as last read; or NULL */
 } Seat;
 
 typedef struct {

@@ -4,6 +4,8 @@
 #include "net/address.h"
 #include "net/certificate.h"
 
+#include <string.h>
+
 #define ETCD_PORT 2379
 #define DEFAULT_PREFIX "/placerd/"
 #define DEFAULT_LEASE_MS (10 * SECOND_MS)
@@ -23,6 +25,7 @@ static void config_clear(void *data)
     g_strfreev(config->endpoints);
     g_free(config->prefix);
     g_free(config->name);
+    g_free(config->boot_id);
     tls_files_clear(&config->tls);
     tls_files_clear(&config->daemon_tls);
 }
@@ -44,6 +47,19 @@ bool standby_config_uses_tls(const StandbyConfig *config)
             return false;
     }
     return true;
+}
+
+bool standby_config_has_member_on(const StandbyConfig *config, const char *host)
+{
+    for (GStrv member = config->endpoints; host && *member; member++) {
+        g_autoptr(GUri) uri = g_uri_parse(*member, G_URI_FLAGS_NONE, NULL);
+        const char *name = uri ? g_uri_get_host(uri) : "";
+        size_t length = strlen(host);
+        if (g_ascii_strncasecmp(name, host, length) == 0 &&
+            (!name[length] || (name[length] == '.' && !g_hostname_is_ip_address(name))))
+            return true;
+    }
+    return false;
 }
 
 bool standby_config_equal(const StandbyConfig *a, const StandbyConfig *b)

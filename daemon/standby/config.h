@@ -10,6 +10,7 @@ typedef struct {
     int64_t lease_ms;    /* whole seconds */
     TlsFiles tls;        /* any of them may be NULL */
     TlsFiles daemon_tls; /* the file's own `tls`, with which etcd must not admit a client */
+    char *boot_id;       /* of this machine, or NULL */
 } StandbyConfig;
 
 extern const YamlTable standby_config_table;
@@ -19,6 +20,9 @@ void standby_config_unref(StandbyConfig *config);
 
 /* Whether every member is reached over TLS. One that is not is on loopback. */
 bool standby_config_uses_tls(const StandbyConfig *config);
+
+/* Whether the URL of a member has that host name, with or without its domain. NULL is none. */
+bool standby_config_has_member_on(const StandbyConfig *config, const char *host);
 
 /* Either may be NULL. */
 bool standby_config_equal(const StandbyConfig *a, const StandbyConfig *b);

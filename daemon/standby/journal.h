@@ -4,6 +4,7 @@
  *     schema               the version of everything here
  *     head                 "ID FIRST LAST": which state this is, and which entries make it up
  *     journal/ENTRY/PIECE  the text of an entry; see entry.h
+ *     daemon/...           no part of the state; see peers.h
  *
  * Entry FIRST is the whole state, and each later one is a commit. etcd limits a transaction to 128
  * keys and 1.5 MiB, which a commit can pass, so an entry is put piece by piece and counts only once

@@ -8,12 +8,15 @@
 #include "base/units.h"
 #include "daemon/standby/access.h"
 #include "daemon/standby/journal.h"
+#include "daemon/standby/peers.h"
 #include "daemon/waiters.h"
 #include "daemon/workers.h"
 
 #define ROUND_MS 500
 #define RENEWALS_PER_LEASE 20
 #define LEASES_PER_ACCESS_CHECK 6
+#define LEASES_PER_PEER_KEY 18 /* its lifetime, which outlasts a restart */
+#define PUTS_PER_PEER_KEY 3
 #define FINISH_MS (3 * SECOND_MS)
 
 typedef enum {
@@ -34,6 +37,7 @@ struct Standby {
     Leadership leadership;
     Tenure *tenure; /* of the present or the last term */
     char *why_not;  /* what `seated` was last told */
+    GStrv boot_ids; /* likewise */
     bool fit;
     char *rejection; /* why the controller would not take the replica, or NULL */
     bool strayed;    /* the controller may hold what etcd does not */
@@ -54,6 +58,8 @@ struct Standby {
     bool written;
     int64_t renew_at_ms;
     int64_t check_access_at_ms;
+    int64_t put_boot_id_at_ms;
+    GStrv boot_ids_read; /* in this round, or NULL */
 };
 
 /* etcd may be restarted with other settings at any time, so this recurs, and follows a failure. */
@@ -65,6 +71,17 @@ static bool check_access(Standby *standby, GError **error)
         return false;
     standby->check_access_at_ms =
         tenure_clock_ms() + LEASES_PER_ACCESS_CHECK * standby->config->lease_ms;
+    return true;
+}
+
+static bool put_boot_id(Standby *standby, GError **error)
+{
+    int64_t lifetime_ms = LEASES_PER_PEER_KEY * standby->config->lease_ms;
+    if (tenure_clock_ms() < standby->put_boot_id_at_ms)
+        return true;
+    if (!peers_announce(standby->election.etcd, standby->config, lifetime_ms, error))
+        return false;
+    standby->put_boot_id_at_ms = tenure_clock_ms() + lifetime_ms / PUTS_PER_PEER_KEY;
     return true;
 }
 
@@ -82,7 +99,10 @@ static bool lead(Standby *standby, GError **error)
     if (!election_renew(&standby->election, error))
         return false;
     standby->renew_at_ms = now_ms + standby->config->lease_ms / RENEWALS_PER_LEASE;
-    return check_access(standby, error);
+    if (!check_access(standby, error) || !put_boot_id(standby, error))
+        return false;
+    standby->boot_ids_read = peers_list(standby->election.etcd, error);
+    return standby->boot_ids_read != NULL;
 }
 
 /*
@@ -95,8 +115,10 @@ static bool follow(Standby *standby, GError **error)
     if (!election_resign(election, error) || !election_look(election, error) ||
         !check_access(standby, error) || !journal_read(&standby->journal, error))
         return false;
-    if (standby->round != ROUND_STAND || election->leader || standby->journal.replica->moved)
+    if (standby->round != ROUND_STAND || standby->journal.replica->moved)
         return true;
+    if (election->leader)
+        return put_boot_id(standby, error);
     return election_stand(election, error) && journal_read(&standby->journal, error);
 }
 
@@ -107,7 +129,7 @@ static bool run_round(Job *job G_GNUC_UNUSED, void *data, GError **error)
         return election_resign(&standby->election, error);
     if (standby->round == ROUND_LEAD ? lead(standby, error) : follow(standby, error))
         return true;
-    standby->check_access_at_ms = 0;
+    standby->check_access_at_ms = standby->put_boot_id_at_ms = 0;
     return false;
 }
 
@@ -130,13 +152,26 @@ static char *why_not_leading(const Leadership *leadership)
                        leadership->problem, NULL);
 }
 
+static void tell_seat(const Standby *standby)
+{
+    Seat seat = {standby->why_not, standby->tenure, standby->changed_ms, standby->boot_ids};
+    standby->callbacks.seated(standby->callbacks.data, &seat);
+}
+
 void standby_announce(Standby *standby)
 {
     g_autofree char *why_not = why_not_leading(&standby->leadership);
-    if (!replace(&standby->why_not, why_not))
-        return;
-    Seat seat = {standby->why_not, standby->tenure, standby->changed_ms};
-    standby->callbacks.seated(standby->callbacks.data, &seat);
+    if (replace(&standby->why_not, why_not))
+        tell_seat(standby);
+}
+
+static void take_boot_ids(Standby *standby)
+{
+    g_auto(GStrv) before = standby->boot_ids;
+    standby->boot_ids = g_steal_pointer(&standby->boot_ids_read);
+    if (!before ||
+        !g_strv_equal((const char *const *)before, (const char *const *)standby->boot_ids))
+        tell_seat(standby);
 }
 
 static void set_problem(Standby *standby, const char *problem)
@@ -233,6 +268,8 @@ static void after_leading(Standby *standby, const GError *error)
         set_problem(standby, error ? error->message : NULL);
     tenure_extend(standby->tenure, standby->election.until_ms);
     check_tenure(standby);
+    if (standby->boot_ids_read)
+        take_boot_ids(standby);
     if (!standby->written)
         return;
     keep_news(standby);
@@ -397,6 +434,8 @@ static void on_closed(uv_handle_t *handle)
     changes_free(standby->waiting);
     g_free(standby->rejection);
     g_free(standby->why_not);
+    g_strfreev(standby->boot_ids);
+    g_strfreev(standby->boot_ids_read);
     g_free(standby->leadership.leader);
     g_free(standby->leadership.problem);
     tenure_unref(standby->tenure);

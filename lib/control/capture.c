@@ -3,7 +3,7 @@
 #include "control/blind_spots.h"
 #include "control/guest.h"
 #include "control/node.h"
-#include "control/switching.h"
+#include "control/power_limits.h"
 
 typedef struct {
     const Controller *controller;
@@ -61,9 +61,9 @@ static void add_host(const Capture *capture, const Node *node)
         host->state = HOST_UP;
         host->booting = true;
     } else if (host->spec->can_power && host->state == HOST_UP) {
-        host->stay_on = switching_why_stay_on(controller, node, CAUSE_ENERGY, false, now_ms);
+        host->stay_on = power_limits_why_stay_on(controller, node, CAUSE_ENERGY, false, now_ms);
     } else if (host->state == HOST_OFF) {
-        host->stay_off = switching_why_stay_off(controller, node, CAUSE_ENERGY, now_ms);
+        host->stay_off = power_limits_why_stay_off(controller, node, CAUSE_ENERGY, now_ms);
     }
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     bool wake_trusted;     /* the operator waives the power test for this host */
     int64_t timer_wake_ms; /* only its timer wakes it, this long after it slept; otherwise 0 */
     int64_t request_ms;    /* the longest that a request to power off can take to be passed on */
+    bool runs_etcd;        /* a member of the store, so it must stay on */
     bool keeps_boot_id;    /* it is suspended, and so comes back with the same boot id */
 } HostConfig;
 

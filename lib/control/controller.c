@@ -83,6 +83,7 @@ void controller_free(Controller *controller)
     traffic_meter_free(controller->traffic);
     for (Hold hold = 0; hold < HOLD_COUNT; hold++)
         g_free(controller->holds[hold]);
+    g_strfreev(controller->daemon_boot_ids);
     g_free(controller->suspicion);
     g_free(controller->pause_reason);
     control_config_unref(controller->config);
@@ -172,6 +173,8 @@ static void take_hold(Controller *controller, const Event *event)
 {
     set_hold(controller, event->hold, event->text);
     if (event->hold == HOLD_STANDBY && !event->text) {
+        g_strfreev(controller->daemon_boot_ids);
+        controller->daemon_boot_ids = g_strdupv(event->boot_ids);
         controller->inherited_ms = event->changed_ms;
         judge_takeover(controller);
     }

@@ -47,7 +47,7 @@ typedef enum {
     EVENT_CONFIGURE,  /* config */
     EVENT_RESTORE,    /* records: all that was stored; replaces the durable state */
     EVENT_CHECKPOINT, /* make records of what is otherwise stored only now and then */
-    EVENT_HOLD,       /* hold, text: why, or NULL to lift it; changed_ms */
+    EVENT_HOLD,       /* hold, text: why, or NULL to lift it; changed_ms, boot_ids */
     EVENT_REPORT,     /* host, report */
 
     /* Answers to commands, which carry the command's id. A late or repeated one is ignored. */
@@ -87,6 +87,7 @@ typedef struct {
     const GArray *records; /* of Record */
     Hold hold;
     int64_t changed_ms; /* on lifting HOLD_STANDBY: when another leader last did anything, or 0 */
+    GStrv boot_ids;     /* likewise: of the machines that the daemons run on */
     const Report *report;
     Plan *plan;
     Recheck *recheck; /* of the plan's snapshot, if the sender has spared the controller that */

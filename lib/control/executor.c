@@ -2,6 +2,7 @@
 
 #include "control/capture.h"
 #include "control/move.h"
+#include "control/power_limits.h"
 #include "control/switching.h"
 #include "control/task.h"
 
@@ -66,8 +67,8 @@ static bool admit_switch(const Controller *controller, const Task *task, GError 
     bool off = task->op.type == ACTION_POWER_OFF;
     int64_t now_ms = controller->now.ms;
     g_autofree char *why =
-        off ? switching_why_stay_on(controller, task->to, task->op.cause, task->test, now_ms)
-            : switching_why_stay_off(controller, task->to, task->op.cause, now_ms);
+        off ? power_limits_why_stay_on(controller, task->to, task->op.cause, task->test, now_ms)
+            : power_limits_why_stay_off(controller, task->to, task->op.cause, now_ms);
 
     if (task->op.cause != CAUSE_OPERATOR && !controller->settings->power.enabled)
         return error_set(error, ERROR_REFUSED, "power.enabled is false");

@@ -172,6 +172,11 @@ bool node_is_heard(const Node *node, int64_t now_ms)
     return now_ms < node_silent_ms(node);
 }
 
+const char *node_boot_id(const Node *node)
+{
+    return node->facts ? node->facts->boot_id : NULL;
+}
+
 bool node_is_sized(const Node *node)
 {
     return node->spec->cpus > 0 && node->spec->memory_bytes > 0;

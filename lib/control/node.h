@@ -28,6 +28,9 @@ int64_t node_patience_ms(const Node *node);
 int64_t node_silent_ms(const Node *node);
 bool node_is_heard(const Node *node, int64_t now_ms);
 
+/* The last that it reported, or NULL. */
+const char *node_boot_id(const Node *node);
+
 /* Whether its size is known, from its agent or from the configuration. */
 bool node_is_sized(const Node *node);
 

@@ -9,7 +9,7 @@
 #include "control/move.h"
 #include "control/node.h"
 #include "control/planning.h"
-#include "control/switching.h"
+#include "control/power_limits.h"
 #include "control/task.h"
 #include "control/watch.h"
 
@@ -257,7 +257,7 @@ bool operator_power_on(Controller *controller, const Event *event, GError **erro
         return false;
 
     g_autofree char *why =
-        switching_why_stay_off(controller, node, CAUSE_OPERATOR, controller->now.ms);
+        power_limits_why_stay_off(controller, node, CAUSE_OPERATOR, controller->now.ms);
 
     if (why)
         return error_set(error, ERROR_REFUSED, "%s cannot be switched on: %s", node->name, why);
@@ -277,7 +277,7 @@ bool operator_power_off(Controller *controller, const Event *event, GError **err
         return false;
 
     g_autofree char *why =
-        switching_why_stay_on(controller, node, CAUSE_OPERATOR, test, controller->now.ms);
+        power_limits_why_stay_on(controller, node, CAUSE_OPERATOR, test, controller->now.ms);
 
     if (why)
         return error_set(error, ERROR_REFUSED, "%s cannot be switched off: %s", node->name, why);

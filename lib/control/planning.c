@@ -5,6 +5,7 @@
 #include "control/executor.h"
 #include "control/findings.h"
 #include "control/guest.h"
+#include "control/power_limits.h"
 #include "control/proposals.h"
 #include "control/switching.h"
 #include "control/task.h"
@@ -52,7 +53,7 @@ void planning_veto(Controller *controller, const Batch *batch, const char *why)
     const Settings *settings = controller->settings;
 
     if (!goal->guest)
-        switching_bar(controller, goal->to, why);
+        power_limits_bar(controller, goal->to, why);
     for (guint i = 0; goal->guest && i < batch->tasks->len; i++) {
         const Task *task = batch->tasks->pdata[i];
 

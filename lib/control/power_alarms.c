@@ -86,7 +86,19 @@ void power_alarms_note_timeout(Controller *controller, Node *node, const char *f
 {
     g_free(node->power.timeout_alarm);
     node->power.timeout_alarm = g_strdup_printf("%s: %s; %s", node->name, failure, advice);
+    node->power.alarm_until_ms =
+        node->power.state == POWER_ON && node_is_heard(node, controller->now.ms)
+            ? controller->now.ms + controller->settings->power.backoff_ms
+            : NEVER;
     raise_alarm(controller, node, NULL, node->power.timeout_alarm);
+}
+
+void power_alarms_note_report(Controller *controller, Node *node)
+{
+    if (node->power.timeout_alarm && node->power.alarm_until_ms == NEVER) {
+        g_clear_pointer(&node->power.timeout_alarm, g_free);
+        durable_mark_node(controller, node);
+    }
 }
 
 static bool is_active_elsewhere(const Controller *controller, const Node *node, const char *vm)
@@ -102,16 +114,6 @@ static bool is_active_elsewhere(const Controller *controller, const Node *node, 
     return false;
 }
 
-/* A drain says that a person has taken the host in hand. */
-static bool timeout_alarm_stands(const Controller *controller, const Node *node, int64_t now_ms)
-{
-    const Power *power = &node->power;
-
-    return power->timeout_alarm && !node_is_drained(node) &&
-           (power->state != POWER_ON ||
-            now_ms < power->since_ms + controller->settings->power.backoff_ms);
-}
-
 void power_alarms_list(const Controller *controller, const Node *node, int64_t now_ms,
                        GPtrArray *alarms)
 {
@@ -121,6 +123,7 @@ void power_alarms_list(const Controller *controller, const Node *node, int64_t n
     }
     if (power_alarms_reading_is_false(node) && node_is_heard(node, now_ms))
         g_ptr_array_add(alarms, describe_false_reading(node));
-    if (timeout_alarm_stands(controller, node, now_ms))
+    /* A drain says that a person has taken the host in hand. */
+    if (node->power.timeout_alarm && now_ms < node->power.alarm_until_ms && !node_is_drained(node))
         g_ptr_array_add(alarms, g_strdup(node->power.timeout_alarm));
 }

@@ -16,6 +16,9 @@ bool power_alarms_reading_is_false(const Node *node);
 void power_alarms_note_timeout(Controller *controller, Node *node, const char *failure,
                                const char *advice);
 
+/* For a report from a host that is in service. */
+void power_alarms_note_report(Controller *controller, Node *node);
+
 /* Adds the text of each alarm that stands for the host. */
 void power_alarms_list(const Controller *controller, const Node *node, int64_t now_ms,
                        GPtrArray *alarms);

@@ -40,6 +40,7 @@ const StoredField schema_host[] = {
     {"late_guests", STORED_TEXTS, offsetof(Node, power.late_guests), NULL},
     {"false_offs", STORED_INT, offsetof(Node, power.false_offs), NULL},
     {"timeout_alarm", STORED_TEXT, offsetof(Node, power.timeout_alarm), NULL},
+    {"alarm_until", STORED_TIME, offsetof(Node, power.alarm_until_ms), NULL},
     {0},
 };
 

@@ -42,8 +42,9 @@ typedef struct {
     bool libvirt_missed;     /* a probe has found that its libvirt does not answer */
     GStrv late_guests;       /* the names of guests that were started on it all the same */
 
-    int false_offs;      /* readings of "off" while the host was up, since the last "on" */
-    char *timeout_alarm; /* if its last operation ran out of time; or NULL */
+    int false_offs;         /* readings of "off" while the host was up, since the last "on" */
+    char *timeout_alarm;    /* if its last operation ran out of time; or NULL */
+    int64_t alarm_until_ms; /* NEVER: until the host is back */
 } Power;
 
 /* A host. One that leaves the configuration stays here, so that nothing about it is forgotten. */
@@ -250,8 +251,9 @@ struct Controller {
     int64_t muster_ms; /* by then, every agent has had time to find this process */
 
     char *holds[HOLD_COUNT];
-    int64_t inherited_ms; /* HOLD_TAKEOVER awaits reports from this time on */
-    char *suspicion;      /* many hosts fell silent together */
+    int64_t inherited_ms;  /* HOLD_TAKEOVER awaits reports from this time on */
+    GStrv daemon_boot_ids; /* of the machines that it and its standbys run on */
+    char *suspicion;       /* many hosts fell silent together */
     bool suspicion_raised;
     bool paused;
     char *pause_reason;

@@ -6,6 +6,7 @@
 #include "control/node.h"
 #include "control/planning.h"
 #include "control/power_alarms.h"
+#include "control/power_limits.h"
 #include "control/task.h"
 
 /* BMCs are slow, and some misbehave when asked more often. */
@@ -13,6 +14,9 @@
 #define PROBE_WAIT_MS (2 * MINUTE_MS)
 #define PROBES_PER_WAKE 2
 #define GAPS_BETWEEN_RECHECKS 6
+
+/* libvirt waits ten seconds before it suspends a host, so an earlier silence has another cause. */
+#define SUSPEND_DELAY_MS (12 * SECOND_MS)
 
 #define TO(state) (1U << POWER_##state)
 
@@ -22,147 +26,6 @@ static const unsigned next_states[POWER_STATE_COUNT] = {
     [POWER_OFF] = TO(WAKING) | TO(ON) | TO(STOPPING), /* it turns out not to have gone off yet */
     [POWER_WAKING] = TO(ON) | TO(OFF) | TO(STOPPING),
 };
-
-static const char *host_uuid(const Node *node)
-{
-    return node->facts && node->facts->uuid ? node->facts->uuid : "";
-}
-
-/* A proof is for one machine and one way to power it off and on. */
-static bool has_passed_test(const Node *node)
-{
-    const Power *power = &node->power;
-
-    return power->proved_path && g_strcmp0(power->proved_path, node->config->wake_path) == 0 &&
-           power->proved_host && (!node->facts || g_str_equal(power->proved_host, host_uuid(node)));
-}
-
-bool switching_wake_is_proved(const Controller *controller, const Node *node)
-{
-    return !controller->settings->power.require_test || node->config->wake_trusted ||
-           has_passed_test(node);
-}
-
-static bool is_this_machine(const Controller *controller, const Node *node)
-{
-    const char *boot_id = controller->config->boot_id;
-
-    return boot_id && !node->config->nested && node->facts &&
-           g_strcmp0(node->facts->boot_id, boot_id) == 0;
-}
-
-/* A snapshot lists a guest once, so the planner cannot see these; with autostart they are a hazard.
- */
-static const Guest *find_second_definition(const Node *node)
-{
-    for (guint i = 0; i < node->guests->len; i++) {
-        const Guest *guest = node->guests->pdata[i];
-        const Task *task = guest->task;
-        bool second = task ? task->from != node && task->to != node : guest->sightings->len > 1;
-
-        if (second && guest_sighting(guest, node)->state == VM_STOPPED)
-            return guest;
-    }
-    return NULL;
-}
-
-/* Its libvirt is needed to learn what became of the move. */
-static const Task *find_unknown_outcome(const Controller *controller, const Node *node)
-{
-    for (guint i = 0; i < controller->active->len; i++) {
-        const Task *task = controller->active->pdata[i];
-
-        if (task->stuck && (task->from == node || task->to == node))
-            return task;
-    }
-    return NULL;
-}
-
-static int cycles_today(const Power *power, int64_t now_ms)
-{
-    int count = 0;
-
-    for (guint i = 0; i < power->off_times_ms->len; i++)
-        count += g_array_index(power->off_times_ms, int64_t, i) > now_ms - DAY_MS;
-    return count;
-}
-
-static char *why_too_soon(const Power *power, const char *state, int64_t least_ms, int64_t now_ms)
-{
-    if (now_ms < power->barred_ms) {
-        return g_strdup_printf("%s; not tried again for %s", power->barred_because,
-                               units_duration(power->barred_ms - now_ms).text);
-    }
-    if (now_ms < power->since_ms + least_ms) {
-        return g_strdup_printf("it has been %s for %s, less than power.min_%s_time of %s", state,
-                               units_duration(now_ms - power->since_ms).text, state,
-                               units_duration(least_ms).text);
-    }
-    return NULL;
-}
-
-char *switching_why_stay_on(const Controller *controller, const Node *node, Cause cause, bool test,
-                            int64_t now_ms)
-{
-    const PowerSettings *settings = &controller->settings->power;
-    const Guest *twice_defined = find_second_definition(node);
-    const Task *unknown = find_unknown_outcome(controller, node);
-
-    if (!node->spec->can_power)
-        return g_strdup("it has no power driver");
-    if (node->power.state != POWER_ON)
-        return g_strdup_printf("it is %s", power_state_name(node->power.state));
-    if (is_this_machine(controller, node))
-        return g_strdup("placerd runs on it");
-    if (power_alarms_reading_is_false(node))
-        return g_strdup("its power driver reads off while it runs");
-    if (twice_defined) {
-        return g_strdup_printf("it holds a second definition of %s, which another host also has",
-                               twice_defined->spec->name);
-    }
-    if (unknown)
-        return g_strdup_printf("what became of the move of %s is not known", unknown->op.vm);
-    if (!test && !switching_wake_is_proved(controller, node))
-        return g_strdup("it has not been shown to wake; run `placerctl power test` on it");
-    if (cause == CAUSE_OPERATOR)
-        return NULL;
-    if (settings->max_cycles_per_day != NO_LIMIT &&
-        cycles_today(&node->power, now_ms) >= settings->max_cycles_per_day) {
-        return g_strdup_printf(
-            "it has been switched off %d times in a day (power.max_cycles_per_day)",
-            cycles_today(&node->power, now_ms));
-    }
-    return why_too_soon(&node->power, "on", settings->min_on_ms, now_ms);
-}
-
-char *switching_why_stay_off(const Controller *controller, const Node *node, Cause cause,
-                             int64_t now_ms)
-{
-    const Power *power = &node->power;
-    int64_t timer_ms = power->slept_ms + node->config->timer_wake_ms;
-    bool silent_by_itself = power->state == POWER_ON && !node_is_heard(node, now_ms);
-
-    if (!node->spec->can_power)
-        return g_strdup("it has no power driver");
-    if (power->state != POWER_OFF && !(silent_by_itself && cause == CAUSE_OPERATOR))
-        return g_strdup_printf("it is %s", power_state_name(power->state));
-    if (cause == CAUSE_OPERATOR)
-        return NULL;
-    if (node_is_drained(node) || node->config->state == HOST_EXCLUDED)
-        return g_strdup_printf("it is %s", node_is_drained(node) ? "in maintenance" : "excluded");
-    if (now_ms < timer_ms) {
-        return g_strdup_printf("only its timer wakes it, in %s",
-                               units_duration(timer_ms - now_ms).text);
-    }
-    return why_too_soon(power, "off", controller->settings->power.min_off_ms, now_ms);
-}
-
-void switching_bar(Controller *controller, Node *node, const char *because)
-{
-    node->power.barred_ms = controller->now.ms + controller->settings->power.backoff_ms;
-    replace_text(&node->power.barred_because, because);
-    durable_mark_node(controller, node);
-}
 
 static int64_t probe_gap_ms(const Controller *controller)
 {
@@ -189,14 +52,9 @@ static const HostConfig *config_of(const Node *node)
     return node->power.task ? node->power.task->to_config : node->config;
 }
 
-static const char *reported_boot_id(const Node *node)
-{
-    return node->facts ? node->facts->boot_id : NULL;
-}
-
 static bool has_booted_anew(const Node *node)
 {
-    return strings_known_to_differ(node->power.boot_id, reported_boot_id(node));
+    return strings_known_to_differ(node->power.boot_id, node_boot_id(node));
 }
 
 /* Whether the boot that last reported may still act on the request to power off. */
@@ -239,7 +97,7 @@ static void come_to_rest(Controller *controller, Node *node, PowerState state, c
     if (state == POWER_ON)
         g_clear_pointer(&node->power.timeout_alarm, g_free);
     if (failure)
-        switching_bar(controller, node, failure);
+        power_limits_bar(controller, node, failure);
     if (task) {
         task_end(controller, task, failure ? STAGE_FAILED : STAGE_DONE, failure);
         planning_after_task(controller, task);
@@ -255,34 +113,9 @@ static void start_stop_timeout(Controller *controller, Node *node, int64_t delay
 
     power->timeout_ms = power->stop_timeout_ms =
         controller->now.ms + delay_ms + controller->settings->power.sleep_timeout_ms;
-    power->hushed_ms = controller->now.ms + node_patience_ms(node);
+    power->hushed_ms = controller->now.ms + MAX(node_patience_ms(node),
+                                                node->config->keeps_boot_id ? SUSPEND_DELAY_MS : 0);
     durable_mark_node(controller, node);
-}
-
-/* Whether a guest would go down if the host's power driver led to some other host. */
-static bool others_may_have_guests(const Controller *controller, const Node *node)
-{
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const Node *other = controller->nodes->pdata[i];
-
-        if (other == node)
-            continue;
-        if (!node_is_heard(other, controller->now.ms) && !node_was_put_to_sleep(other))
-            return true;
-        for (guint j = 0; j < other->guests->len; j++) {
-            if (guest_sighting(other->guests->pdata[j], other)->state != VM_STOPPED)
-                return true;
-        }
-    }
-    return false;
-}
-
-static void note_cycle(Power *power, int64_t now_ms)
-{
-    while (power->off_times_ms->len > 0 &&
-           g_array_index(power->off_times_ms, int64_t, 0) <= now_ms - DAY_MS)
-        g_array_remove_index(power->off_times_ms, 0);
-    g_array_append_val(power->off_times_ms, now_ms);
 }
 
 void switching_begin(Controller *controller, Task *task)
@@ -301,11 +134,11 @@ void switching_begin(Controller *controller, Task *task)
     enter(controller, node, off ? POWER_STOPPING : POWER_WAKING);
     if (off) {
         power->slept_ms = now_ms;
-        replace_text(&power->boot_id, reported_boot_id(node));
+        replace_text(&power->boot_id, node_boot_id(node));
         g_clear_pointer(&power->timeout_alarm, g_free);
         start_stop_timeout(controller, node, config_of(node)->request_ms);
         if (task->op.cause != CAUSE_OPERATOR)
-            note_cycle(power, now_ms);
+            power_limits_note_cycle(power, now_ms);
     } else {
         power->timeout_ms = MAX(now_ms, power->slept_ms + config_of(node)->timer_wake_ms) +
                             settings->wake_timeout_ms;
@@ -315,8 +148,7 @@ void switching_begin(Controller *controller, Task *task)
 
     Command *command = task_command(controller, task, off ? COMMAND_POWER_OFF : COMMAND_POWER_ON);
 
-    command->must_identify = off && !task->force && !switching_wake_is_proved(controller, node) &&
-                             others_may_have_guests(controller, node);
+    command->must_identify = off && !task->force && power_limits_must_identify(controller, node);
     power->command_id = command->id;
     probe_in(controller, node, PROBE_WAIT_MS);
     controller_wake_at(controller, power->timeout_ms);
@@ -489,8 +321,8 @@ static void heard_stopping(Controller *controller, Node *node)
         return;
     }
     /* It may have rebooted just before the request, which then reached this boot. */
-    if (has_booted_anew(node)) {
-        replace_text(&power->boot_id, reported_boot_id(node));
+    if (g_strcmp0(power->boot_id, node_boot_id(node)) != 0) {
+        replace_text(&power->boot_id, node_boot_id(node));
         durable_mark_node(controller, node);
     }
     power_alarms_note_guests(controller, node);
@@ -514,9 +346,11 @@ void switching_heard(Controller *controller, Node *node)
 {
     const Power *power = &node->power;
 
-    if (power->state == POWER_ON || controller->holds[HOLD_STANDBY])
+    if (controller->holds[HOLD_STANDBY])
         return;
-    if (power->state == POWER_STOPPING)
+    if (power->state == POWER_ON)
+        power_alarms_note_report(controller, node);
+    else if (power->state == POWER_STOPPING)
         heard_stopping(controller, node);
     else if (node->reported_ms >= power->since_ms && may_still_go_down(controller, node))
         resume_stopping(controller, node);
@@ -634,10 +468,8 @@ static void finish_waking(Controller *controller, Node *node)
                      "it came back without a new boot id, so it was not seen to power off");
         return;
     }
-    if (proved) {
-        replace_text(&power->proved_path, config_of(node)->wake_path);
-        replace_text(&power->proved_host, host_uuid(node));
-    }
+    if (proved)
+        power_limits_note_proof(node);
     power->barred_ms = LONG_AGO;
     come_to_rest(controller, node, POWER_ON, NULL);
 }

@@ -8,20 +8,6 @@
 
 #include "control/state.h"
 
-/*
- * Why the host may not be switched for that cause, or NULL. The operator is not held to the times
- * that stop flapping, and a `test` needs no earlier proof that the host wakes.
- */
-char *switching_why_stay_on(const Controller *controller, const Node *node, Cause cause, bool test,
-                            int64_t now_ms);
-char *switching_why_stay_off(const Controller *controller, const Node *node, Cause cause,
-                             int64_t now_ms);
-
-bool switching_wake_is_proved(const Controller *controller, const Node *node);
-
-/* Keeps the planner from switching the host either way for `power.backoff`. */
-void switching_bar(Controller *controller, Node *node, const char *because);
-
 void switching_begin(Controller *controller, Task *task);
 void switching_inherit(Controller *controller, Task *task); /* begun before a restart */
 void switching_restore(Controller *controller, Node *node); /* once its record has been read */

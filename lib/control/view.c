@@ -8,7 +8,7 @@
 #include "control/move_alarm.h"
 #include "control/node.h"
 #include "control/power_alarms.h"
-#include "control/switching.h"
+#include "control/power_limits.h"
 #include "control/task.h"
 #include "control/watch.h"
 
@@ -63,7 +63,7 @@ static char *stay_note(const Controller *controller, const Node *node, int64_t n
     if (!node->spec->can_power)
         return NULL;
     if (node->power.state == POWER_OFF)
-        return switching_why_stay_off(controller, node, CAUSE_ENERGY, now_ms);
+        return power_limits_why_stay_off(controller, node, CAUSE_ENERGY, now_ms);
     if (node->power.state != POWER_ON)
         return NULL;
     if (node->surplus_since_ms != NEVER && now_ms - node->surplus_since_ms < hold_ms) {
@@ -71,7 +71,7 @@ static char *stay_note(const Controller *controller, const Node *node, int64_t n
                                units_duration(now_ms - node->surplus_since_ms).text,
                                units_duration(hold_ms).text);
     }
-    return switching_why_stay_on(controller, node, CAUSE_ENERGY, false, now_ms);
+    return power_limits_why_stay_on(controller, node, CAUSE_ENERGY, false, now_ms);
 }
 
 static HostStatus host_status(const Controller *controller, const Node *node, int64_t now_ms)
@@ -82,7 +82,7 @@ static HostStatus host_status(const Controller *controller, const Node *node, in
         .state = node_state(node, now_ms),
         .power = node->power.state,
         .drained = node_is_drained(node),
-        .wake_proved = node->spec->can_power && switching_wake_is_proved(controller, node),
+        .wake_proved = node->spec->can_power && power_limits_wake_is_proved(controller, node),
         .report_age_ms = node->reported_ms == LONG_AGO ? -1 : MAX(now_ms - node->reported_ms, 0),
         .watts = watch_watts(node, now_ms),
         .stay_note = stay_note(controller, node, now_ms),

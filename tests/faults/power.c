@@ -151,7 +151,7 @@ void power_on(World *world, Job *job)
 static PowerReading read_bmc(World *world, Machine *machine)
 {
     if (machine->state == MACHINE_OFF) {
-        machine->bmc_stuck |= strikes(world, 0.05, "BMC sticks at off", machine->name);
+        machine->bmc_stuck |= strikes(world, 0.15, "BMC sticks at off", machine->name);
         machine->false_readings = 0;
         return POWER_READING_OFF;
     }

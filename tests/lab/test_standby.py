@@ -3,7 +3,7 @@ import resource
 import time
 
 from harness import DIRTY, LabTest, holds_for
-from harness.chassis import Chassis
+from harness.chassis import Chassis, give_boot_id
 from harness.etcd import Etcd
 from harness.redfish import RedfishBmc
 from monitoring import get, samples
@@ -154,6 +154,20 @@ class Handover(LabTest):
         self.assertEqual(two.json("status")["pause_reason"], "new disks")
         two.ctl("resume")
         two.wait(lambda: one.lab.placement() == {"h1": [], "h2": ["new"]}, "h2 to be woken for the guest", 90)
+
+    def test_the_hosts_of_a_standby_and_of_etcd_stay_on(self):
+        one = self.cluster(hosts=3, policy="none", power={"min_hosts_on": 1})
+        bmcs = {name: RedfishBmc(one.lab, Chassis.of(one, name)) for name in ("h2", "h3")}
+        for name, bmc in bmcs.items():
+            one.host_config(name)["power"] = bmc.config | {"waive_test": True}
+        one.host_config("h3")["migration_address"] = one.lab.address  # which is etcd's
+        two = pair(one, Etcd(one))
+        give_boot_id(one.lab, two.daemon).write_text(give_boot_id(one.lab, one.agents["h2"]).read_text())
+        start_both(one, two)
+
+        one.wait(lambda: "a standby placerd runs on it" in one.ctl("power").stdout, "the leader to know of it")
+        self.assertIn("a standby placerd runs on it", one.ctl("power", "off", "h2", status=1).stderr)
+        self.assertIn("a member of etcd runs on it", one.ctl("power", "off", "h3", status=1).stderr)
 
     def test_a_leader_whose_disk_is_full_makes_way(self):
         one = self.cluster(hosts=1)

@@ -317,6 +317,30 @@ START_TEST(a_host_that_rebooted_just_before_the_request_is_still_going_down)
 }
 END_TEST
 
+static guint count_alarms(Rig *rig)
+{
+    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+
+    return status->alarms->len;
+}
+
+START_TEST(the_alarm_about_a_silent_host_that_did_not_wake_lasts_until_it_reports)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
+
+    rig_run(rig, 15 * SECOND_MS);
+    rig->hosts[1].off = rig->hosts[1].ignores_power = true;
+    rig_run(rig, MINUTE_MS);
+    rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h2"});
+    rig_run(rig, 3 * HOUR_MS);
+    rig_restart(rig);
+    ck_assert_uint_eq(count_alarms(rig), 1);
+    rig_boot(&rig->hosts[1]);
+    rig_run(rig, 10 * SECOND_MS);
+    ck_assert_uint_eq(count_alarms(rig), 0);
+}
+END_TEST
+
 /* h2 is empty and has passed the test. */
 static Rig *rig_with_h2_tested(void)
 {
@@ -389,7 +413,8 @@ START_TEST(a_host_that_keeps_its_boot_id_passes_the_test_only_if_it_is_meant_to)
 }
 END_TEST
 
-SUITE(control_power, a_false_off_returns_no_host_to_service_even_across_a_restart,
+SUITE(control_power, the_alarm_about_a_silent_host_that_did_not_wake_lasts_until_it_reports,
+      a_false_off_returns_no_host_to_service_even_across_a_restart,
       a_host_that_boots_anew_need_not_wait_for_the_time_out,
       a_host_that_rebooted_just_before_the_request_is_still_going_down,
       a_proof_lapses_when_the_name_goes_to_another_machine,

@@ -85,6 +85,18 @@ START_TEST(a_store_needs_only_its_urls)
 }
 END_TEST
 
+START_TEST(the_hosts_that_run_etcd_are_known_by_their_names)
+{
+    g_autoptr(Site) site = site_new();
+    g_autoptr(DaemonConfig) config =
+        load(site, "store: {etcd: ['https://H1.example', 'https://10.0.0.2', 'https://h33']}\n"
+                   "hosts: [{name: h1, uri: 'a://b'}, {name: h2, uri: 'a://u@10.0.0.2/system'},\n"
+                   "        {name: h3, uri: 'a://h3'}, {name: '10', uri: 'a:///system'}]\n");
+    for (guint i = 0; i < config->control->hosts->len; i++)
+        ck_assert_int_eq(g_array_index(config->control->hosts, HostConfig, i).runs_etcd, i < 2);
+}
+END_TEST
+
 START_TEST(mistakes_are_refused_with_their_place)
 {
     static const char *const cases[][2] = {
@@ -172,5 +184,6 @@ END_TEST
 
 SUITE(daemon_config, the_least_file_is_a_dry_run_that_trusts_the_agents,
       hosts_rules_and_settings_reach_the_controller, quiet_hours_take_days_and_spans_of_days,
-      a_store_needs_only_its_urls, mistakes_are_refused_with_their_place,
-      two_hosts_cannot_share_an_off_switch, a_reload_keeps_what_only_a_restart_can_change)
+      a_store_needs_only_its_urls, the_hosts_that_run_etcd_are_known_by_their_names,
+      mistakes_are_refused_with_their_place, two_hosts_cannot_share_an_off_switch,
+      a_reload_keeps_what_only_a_restart_can_change)
