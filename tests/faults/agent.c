@@ -1,6 +1,18 @@
 /* Each host's reports, and what may befall them on the way. */
 #include "tests/faults/world.h"
 
+#include "base/strings.h"
+
+static VmSpec *describe(const Tenant *tenant, const Domain *domain)
+{
+    const char *blocker = libvirt_pause_blocker(domain);
+    VmSpec *spec = blocker ? vm_spec_copy(tenant->spec) : vm_spec_ref(tenant->spec);
+
+    if (blocker)
+        strings_add(&spec->needs.blockers, blocker);
+    return spec;
+}
+
 static Report *look(World *world, const Machine *machine)
 {
     static const VmState states[] = {
@@ -22,7 +34,8 @@ static Report *look(World *world, const Machine *machine)
         if (!domain_exists(domain))
             continue;
 
-        GuestSample *sample = report_add_guest(report, tenant->spec, states[domain->state]);
+        g_autoptr(VmSpec) spec = describe(tenant, domain);
+        GuestSample *sample = report_add_guest(report, spec, states[domain->state]);
 
         sample->incoming = domain->state == DOMAIN_INCOMING;
         if (domain->state == DOMAIN_INACTIVE)

@@ -182,6 +182,9 @@ static void send_command(World *world, Command *command)
     check_command(world, command);
     if (is_call)
         world->tenants[job->tenant].call = job;
+    if (command->type == COMMAND_MIGRATE)
+        job->pressing =
+            world->book.causes[job->tenant] == CAUSE_OPERATOR || world->book.drained[job->from];
 
     /* The daemon's own calls are stopped from within. */
     Job *call = command->type == COMMAND_ABORT ? world->tenants[job->tenant].call : NULL;

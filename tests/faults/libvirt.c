@@ -1,11 +1,16 @@
 /*
  * What libvirt and the daemon's last checks make of the commands about guests. As in the real
  * thing, a migration outlives the process that began it, autostart does not travel, and the two
- * hosts are inspected one after the other.
+ * hosts are inspected one after the other. A guest dies of an abort during its switch-over, or
+ * of a switch-over with inactive disks, which it has after arriving paused.
  */
 #include "tests/faults/world.h"
 
+#include "virt/pause.h"
+
 #define POLL_MS SECOND_MS
+#define SWITCH_OVER_MS 500 /* at the end of a transfer */
+#define READING_MS 250     /* between the readings of an abort */
 
 /* The controller's second look allows for this much between committing a call and its showing. */
 #define MAX_LANDING_MS (2 * SECOND_MS)
@@ -25,9 +30,17 @@ void libvirt_activate(World *world, int machine, int tenant, DomainState state)
     Domain *domain = &world->machines[machine].domains[tenant];
 
     domain->state = state;
+    domain->inactive_disks = false;
     domain->born_turn = world->turn;
     domain->known_turn = NOT_YET;
     domain->decided_turn = 0;
+}
+
+const char *libvirt_pause_blocker(const Domain *domain)
+{
+    return domain->state == DOMAIN_PAUSED
+               ? pause_blocker(VIR_DOMAIN_PAUSED, VIR_DOMAIN_PAUSED_USER, !domain->inactive_disks)
+               : NULL;
 }
 
 static Presence presence_on(World *world, int machine, const Job *job)
@@ -114,6 +127,11 @@ static void switch_over(World *world, Job *job)
     if (job->from != NOBODY) {
         Domain *source = domain_on(world, job->from, job);
 
+        if (source->inactive_disks && !job->foreign)
+            fail(world, "killed guest", "%s was moved with inactive disks", tenant->spec->name);
+        target->inactive_disks = source->state == DOMAIN_PAUSED;
+        if (target->inactive_disks)
+            note(world, "paused guest moved", tenant->spec->name);
         target->state = source->state;
         target->defined |= source->defined;
         source->state = DOMAIN_OUTGOING;
@@ -196,6 +214,11 @@ void libvirt_migrate(World *world, Job *job)
     if (!job->foreign && job->from != NOBODY &&
         strikes(world, 0.07, "migration hangs", tenant->spec->name))
         job->end_ms = NOT_YET;
+    else if (!job->foreign && job->from != NOBODY &&
+             strikes(world, 0.1, "cancel near the switch-over", tenant->spec->name))
+        job_add(world, MAX(0, job->end_ms - world->now_ms - roll(world, 0, 4 * SECOND_MS)),
+                operator_cancel_move)
+            ->tenant = job->tenant;
     job_then(world, job, 0, copy_memory);
 }
 
@@ -210,24 +233,83 @@ static void land(World *world, Job *job)
         libvirt_migrate(world, job);
 }
 
+static bool is_paused(World *world, const Job *job)
+{
+    return job->from != NOBODY && domain_on(world, job->from, job)->state == DOMAIN_PAUSED;
+}
+
+static bool passes_pause_check(World *world, const Job *job)
+{
+    return !is_paused(world, job) ||
+           (!job->command->optional && !libvirt_pause_blocker(domain_on(world, job->from, job)));
+}
+
 void libvirt_call(World *world, Job *job)
 {
     if (!daemon_sent(world, job) || job->aborted || !answers(world, job->from) ||
-        !answers(world, job->to) || !is_possible(world, job)) {
+        !answers(world, job->to) || !is_possible(world, job) || !passes_pause_check(world, job)) {
         end_call(world, job, RESULT_REFUSED);
         return;
     }
+    if (is_paused(world, job) && !job->pressing)
+        fail(world, "paused guest", "%s is moved for an optional reason",
+             tenant_name(world, job->tenant));
     job->committed = true;
     job_then(world, job, roll(world, 0, MAX_LANDING_MS), land);
 }
 
-void libvirt_abort(World *world, Job *job)
+/* The migration that an abort concerns, or NULL. */
+static Job *transfer_to_abort(World *world, const Job *job)
 {
     Job *transfer = world->tenants[job->tenant].transfer;
 
-    if (transfer && transfer->from == job->from && answers(world, job->from) &&
-        !strikes(world, 0.1, "abort ignored", tenant_name(world, job->tenant)))
-        transfer->aborted = true;
+    return transfer && transfer->from == job->from && answers(world, job->from) ? transfer : NULL;
+}
+
+static void cancel_transfer(World *world, Job *job)
+{
+    Job *transfer = transfer_to_abort(world, job);
+    Domain *source = domain_on(world, job->from, job);
+
+    if (!transfer || strikes(world, 0.1, "abort ignored", tenant_name(world, job->tenant)))
+        return;
+    transfer->aborted = true;
+    if (domain_is_live(source) && world->now_ms >= transfer->end_ms - SWITCH_OVER_MS)
+        fail(world, "killed guest", "the move of %s was aborted during its switch-over",
+             tenant_name(world, job->tenant));
+}
+
+/* Slowed down, a migration sends 1 KiB in a millisecond. One that hangs sends nothing. */
+static DomainJob read_transfer(const World *world, const Job *transfer)
+{
+    if (transfer->end_ms == NOT_YET)
+        return (DomainJob){DOMAIN_JOB_LEAVING, MIGRATION_COPYING, {.remaining_bytes = GIB}, 0};
+
+    int64_t left_ms = transfer->end_ms - SWITCH_OVER_MS - world->now_ms;
+
+    return (DomainJob){DOMAIN_JOB_LEAVING,
+                       left_ms > 0 ? MIGRATION_COPYING : MIGRATION_SWITCHING,
+                       {.remaining_bytes = MAX(left_ms, 0) * KIB},
+                       world->now_ms * KIB};
+}
+
+/* The daemon's own rule decides when, and the request may take a second to reach QEMU. */
+void libvirt_abort(World *world, Job *job)
+{
+    const Job *transfer = transfer_to_abort(world, job);
+
+    if (!transfer || !daemon_sent(world, job))
+        return;
+
+    DomainJob reading = read_transfer(world, transfer);
+
+    if (abort_is_safe(&job->watch, &reading)) {
+        job_then(world, job, roll(world, 0, SECOND_MS), cancel_transfer);
+        return;
+    }
+    if (reading.phase == MIGRATION_SWITCHING)
+        note(world, "abort during a switch-over", NULL);
+    job_then(world, job, READING_MS, libvirt_abort);
 }
 
 static void undefine_on_source(World *world, Job *job)

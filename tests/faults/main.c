@@ -35,6 +35,8 @@ static const char *const expected[] = {
     "disk full",
     "guest started behind its back",
     "guest moved behind its back",
+    "paused guest moved",
+    "abort during a switch-over",
     "crash before storing",
     "crash before sending",
     "crash between steps",

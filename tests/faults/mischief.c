@@ -158,6 +158,34 @@ static void stop_guest(World *world)
     libvirt_activate(world, m, t, DOMAIN_INACTIVE);
 }
 
+static void pause_guest(World *world)
+{
+    int t, m;
+
+    if (!pick(world, DOMAIN_RUNNING, &t, &m) || world->tenants[t].transfer)
+        return;
+    note(world, "guest paused", tenant_name(world, t));
+    world->machines[m].domains[t].state = DOMAIN_PAUSED;
+}
+
+static void resume(Domain *domain)
+{
+    if (domain->state != DOMAIN_PAUSED)
+        return;
+    domain->state = DOMAIN_RUNNING;
+    domain->inactive_disks = false;
+}
+
+static void resume_guest(World *world)
+{
+    int t, m;
+
+    if (!pick(world, DOMAIN_PAUSED, &t, &m) || world->tenants[t].transfer)
+        return;
+    note(world, "guest resumed", tenant_name(world, t));
+    resume(&world->machines[m].domains[t]);
+}
+
 static void create_guest(World *world)
 {
     int m = any_machine(world);
@@ -202,9 +230,10 @@ static void double_guest(World *world)
 void mischief_strike(World *world, Job *job)
 {
     static void (*const kinds[])(World *) = {
-        kill_host,    wake_host,    mute_agent,  freeze_libvirt, cut_off_hosts, set_clock,
-        stall_daemon, kill_daemon,  fill_disk,   start_guest,    stop_guest,    create_guest,
-        move_guest,   double_guest, start_guest, change_loads,   change_loads,  move_guest,
+        kill_host,    wake_host,    mute_agent,   freeze_libvirt, cut_off_hosts, set_clock,
+        stall_daemon, kill_daemon,  fill_disk,    start_guest,    stop_guest,    create_guest,
+        move_guest,   double_guest, start_guest,  change_loads,   change_loads,  move_guest,
+        pause_guest,  pause_guest,  resume_guest,
     };
 
     if (world->calm)
@@ -224,5 +253,7 @@ void mischief_end(World *world, G_GNUC_UNUSED Job *job)
         Machine *machine = &world->machines[m];
 
         machine->mute_ms = machine->frozen_ms = machine->cut_ms = machine->deaf_ms = 0;
+        for (int t = 0; t < world->tenant_count; t++)
+            resume(&machine->domains[t]);
     }
 }

@@ -79,6 +79,13 @@ static void cancel(World *world)
     decide(world, "cancel", EVENT_CANCEL);
 }
 
+void operator_cancel_move(World *world, Job *job)
+{
+    if (daemon_is_listening(world))
+        ask(world, "cancel", tenant_name(world, job->tenant),
+            (Event){.type = EVENT_CANCEL, .id = world->book.ids[job->tenant]});
+}
+
 static void reject(World *world)
 {
     decide(world, "reject", EVENT_REJECT);

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "control/view.h"
+#include "virt/abort.h"
 
 #define MAX_MACHINES 6
 #define MAX_TENANTS 20
@@ -37,6 +38,7 @@ typedef struct {
     int64_t decided_turn; /* when the controller chose to put it here; 0 if it did not */
     bool for_drain;
     bool from_same_rack;
+    bool inactive_disks; /* its next switch-over kills it */
 } Domain;
 
 typedef enum {
@@ -154,6 +156,8 @@ struct Job {
     int64_t end_ms; /* of a transfer */
     bool committed; /* it goes on even if the daemon dies */
     bool aborted;
+    bool pressing;    /* a migration for a drain or the operator */
+    AbortWatch watch; /* of an abort */
     bool answered;
     bool foreign; /* placerd did not begin it, or was told to give it up */
 };
@@ -265,6 +269,7 @@ void libvirt_call(World *world, Job *job);
 void libvirt_abort(World *world, Job *job);
 void libvirt_finish(World *world, Job *job);
 void libvirt_migrate(World *world, Job *job);
+const char *libvirt_pause_blocker(const Domain *domain);
 void libvirt_activate(World *world, int machine, int tenant, DomainState state);
 
 /* power.c */
@@ -282,6 +287,7 @@ guint power_check_alarms(World *world, const Status *status);
 void mischief_strike(World *world, Job *job);
 void mischief_end(World *world, Job *job);
 void operator_act(World *world, Job *job);
+void operator_cancel_move(World *world, Job *job);
 
 /* promise.c: of the world, after each event */
 void check_world(World *world);
