@@ -6,11 +6,13 @@
 #include "control/planning.h"
 #include "control/switching.h"
 #include "control/watch.h"
+#include "model/hugepages.h"
 
 /* What the guests of one report add up to, in the host's own threads and in bytes. */
 typedef struct {
     double cpu;
     double memory;
+    double pooled_memory; /* the part of it that is in hugepage pools */
 } Totals;
 
 /* Five decimals are far below the noise, and keep snapshots readable. */
@@ -96,6 +98,8 @@ static void take_guest(Controller *controller, Node *node, const Report *report,
         isnan(seen->cpu_used) ? guest_cpu(guest) / node->spec->cpu_speed : seen->cpu_used;
     totals->memory += (double)(seen->memory_used_bytes >= 0 ? seen->memory_used_bytes
                                                             : guest_memory_bytes(guest));
+    if (hugepages_find(node->facts, seen->spec->needs.hugepage_bytes) >= 0)
+        totals->pooled_memory += (double)seen->spec->memory_bytes;
 }
 
 static void forget_missing(Controller *controller, Node *node, const Report *report)
@@ -126,7 +130,10 @@ static void measure_host(Controller *controller, Node *node, const Report *repor
         if (node->facts && report->memory_available_bytes >= 0) {
             double used = (double)(node->facts->memory_bytes - report->memory_available_bytes);
 
-            sample.of[FIGURE_MEMORY] = MAX(used - guests.memory, 0);
+            /* The kernel counts the whole of a pool as used, even the pages that are free. */
+            double free_pool = (double)hugepages_total_bytes(node->facts) - guests.pooled_memory;
+
+            sample.of[FIGURE_MEMORY] = MAX(used - guests.memory - MAX(free_pool, 0), 0);
         }
     }
     if (report->span_ms > 0)

@@ -11,6 +11,7 @@
 #include "control/power_limits.h"
 #include "control/task.h"
 #include "control/watch.h"
+#include "model/hugepages.h"
 
 const ControlConfig *view_config(const Controller *controller)
 {
@@ -39,21 +40,27 @@ static void count_guest(const Guest *guest, int64_t now_ms, GArray *hosts)
         }
         host->active_vms++;
         host->load.of[RESOURCE_CPU] += guest_cpu(guest);
-        host->load.of[RESOURCE_MEMORY] += (double)guest_memory_bytes(guest);
         host->load.of[RESOURCE_NETWORK] += (double)guest->spec->network_bytes_per_s;
+        if (hugepages_find(host->spec->facts, guest->spec->needs.hugepage_bytes) >= 0)
+            continue;
+        host->load.of[RESOURCE_MEMORY] += (double)guest_memory_bytes(guest);
         host->load.allocated += (double)guest->spec->memory_bytes;
     }
 }
 
 static void finish_load(const Controller *controller, HostStatus *host)
 {
-    double usable = (double)(host->spec->memory_bytes - host->spec->reserved_memory_bytes);
+    const HostSpec *spec = host->spec;
+    double overcommit = controller->settings->memory_overcommit;
     HostLoad *load = &host->load;
 
-    for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        load->of[r] =
-            host->state == HOST_OFF ? 0 : share(load->of[r], host_capacity(host->spec, r));
-    load->allocated = share(load->allocated, usable * controller->settings->memory_overcommit);
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double capacity =
+            r == RESOURCE_MEMORY ? (double)host_ordinary_bytes(spec) : host_capacity(spec, r);
+
+        load->of[r] = host->state == HOST_OFF ? 0 : share(load->of[r], capacity);
+    }
+    load->allocated = share(load->allocated, (double)host_allocatable_bytes(spec, overcommit));
 }
 
 static char *stay_note(const Controller *controller, const Node *node, int64_t now_ms)

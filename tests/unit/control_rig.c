@@ -198,6 +198,8 @@ static void report(Rig *rig, int host)
     report->interval_ms = RIG_REPORT_MS;
     report->facts = host_facts_ref(rig->hosts[host].facts);
     report->cpu_used = rig->world->hosts[host].cpu_other;
+    if (rig->hosts[host].memory_available_bytes > 0)
+        report->memory_available_bytes = rig->hosts[host].memory_available_bytes;
     for (int i = 0; i < rig->world->vm_count; i++) {
         const Vm *vm = &rig->world->vms[i];
 

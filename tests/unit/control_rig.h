@@ -23,6 +23,7 @@ typedef struct {
     bool bmc_unreachable;
     bool reads_off; /* whatever the truth */
     Result power_result;
+    int64_t memory_available_bytes; /* 0: not measured */
     HostFacts *facts;
 } RigHost;
 
