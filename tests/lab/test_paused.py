@@ -1,5 +1,5 @@
 """A paused guest is moved only where that is known to be safe. See docs/migration.md."""
-from harness import LabTest, holds_for
+from harness import DIRTY, LabTest, holds_for
 from moves import Tap, ended, move, wait_for_end, wait_until_known
 from relays import Crossing
 
@@ -17,6 +17,24 @@ def state(host, name):
 def start_and_pause(host, name):
     host.start_guest(name, load=0.1)
     host.virsh("suspend", name)
+
+
+def serve_disk(lab):
+    path, image = lab.root / "nbd", lab.local_disk("served")
+    image.chmod(0o666)
+    server = lab.process("qemu-nbd", ["qemu-nbd", "--persistent", "--shared=2", "--format=raw", f"--socket={path}",
+                                      image], unprivileged=True)
+    server.start()
+    server.wait_until(path.exists, "qemu-nbd")
+    return server
+
+
+def nbd_guest(lab, name):
+    """It can write to the disk of `serve_disk`, stops if it cannot read it, and has an empty drive too."""
+    source = f"<source protocol='nbd'><host transport='unix' socket='{lab.root}/nbd'/></source>"
+    xml = lab.domain_xml(name).replace("type='file'", "type='network'").replace("<readonly/>", "")
+    xml = xml.replace("type='raw'", "type='raw' rerror_policy='stop'").replace(f'<source file="{lab.image}"/>', source)
+    return xml.replace("</devices>", "<disk type='file' device='cdrom'><target dev='hdc'/></disk></devices>")
 
 
 class Paused(LabTest):
@@ -59,7 +77,10 @@ class Paused(LabTest):
         h1.virsh("qemu-monitor-command", "crashed", "--hmp", "o /b 0x505 1")
         h1.start_guest("asleep", load=0.1, extra="<features><acpi/></features><pm><suspend-to-mem enabled='yes'/></pm>")
         h1.virsh("qemu-monitor-command", "asleep", "--hmp", "o /h 0x604 0x2400")
-        self.pause_on_a_disk_error(lab, h1, "failing")
+        server = serve_disk(lab)
+        h1.virsh("create", "--paused", "/dev/stdin", stdin=nbd_guest(lab, "failing"))
+        server.kill()
+        h1.virsh("resume", "failing")
 
         expected = {"arrived": NOT_RUN, "unstarted": NOT_RUN, "restored": "a migration or a restore; resume it",
                     "crashed": "has crashed", "asleep": "dompmwakeup", "failing": "disk error"}
@@ -75,17 +96,24 @@ class Paused(LabTest):
             c.wait_until_reported("h1", "h2")
         self.assertEqual(move(c, "ran", "h2")["stage"], "done")
 
-    def pause_on_a_disk_error(self, lab, host, name):
-        path = host.home / "nbd"
-        server = lab.process("qemu-nbd", ["qemu-nbd", "-rt", "-f", "raw", "-k", path, lab.image], unprivileged=True)
-        server.start()
-        server.wait_until(path.exists, "qemu-nbd")
-        xml = lab.domain_xml(name).replace("type='file'", "type='network'").replace(
-            "type='raw'", "type='raw' rerror_policy='stop'").replace(
-            f'<source file="{lab.image}"/>', f"<source protocol='nbd'><host transport='unix' socket='{path}'/></source>")
-        host.virsh("create", "--paused", "/dev/stdin", stdin=xml)
-        server.kill()
-        host.virsh("resume", name)
+    def test_a_cancelled_move_leaves_it_safe_to_move(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1, h2 = c.lab.hosts
+        crossing = Crossing(c, "h2")
+        serve_disk(c.lab)
+        h1.virsh("create", "/dev/stdin", stdin=nbd_guest(c.lab, "vm1"))
+        h1.set_load("vm1", DIRTY)
+        h1.set_load("vm1", 0.1)
+        h1.virsh("suspend", "vm1")
+        c.start()
+        wait_until_known(c, "vm1")
+        c.ctl("migrate", "vm1", "h2")
+        c.wait(lambda: crossing.holding, "the copy to begin", 90)
+        c.ctl("cancel", "vm1")
+        self.assertEqual(wait_for_end(c)["stage"], "cancelled")
+        crossing.release()
+        self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
+        self.assertEqual((state(h2, "vm1"), h2.load("vm1")), ("paused (user)", 0.1))
 
     def test_the_last_check_asks_qemu_after_a_move_that_failed_at_its_switch_over(self):
         c = self.cluster(hosts=2, policy="none")
