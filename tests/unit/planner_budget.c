@@ -226,11 +226,11 @@ START_TEST(a_long_queue_fills_all_but_the_failover_room)
     g_autoptr(Snapshot) world = empty_cluster(1);
     int started_gib = 0;
 
-    for (int n = 0; n < 60; n++) {
-        int host = add_host(world, 128, 4, 16);
+    for (int n = 0; n < 100; n++) {
+        int large = n % 7, host = add_host(world, 128, large, 16);
 
-        for (int i = 0; i < 10; i++)
-            world_add_vm(world, host, 4);
+        for (int i = 0; i < 14 - 2 * large; i++)
+            world_add_vm(world, host, 8);
     }
     for (int n = 0; n < 600; n++)
         world_add_vm(world, NO_HOST, 2 << n % 4);
@@ -242,9 +242,9 @@ START_TEST(a_long_queue_fills_all_but_the_failover_room)
         if (action->type == ACTION_START)
             started_gib += (int)(world->vms[action->vm].spec->memory_bytes / GIB);
     }
-    ck_assert_int_le(started_gib, 60 * 24 - 128);
-    ck_assert_int_ge(started_gib, 60 * 24 - 2 * 128);
-    ck_assert_int_lt(work_done, 20000000);
+    ck_assert_int_le(started_gib, 100 * 16 - 128);
+    ck_assert_int_ge(started_gib, 100 * 16 - 2 * 128);
+    ck_assert_int_lt(work_done, 40000000);
 }
 
 SUITE(planner_budget, rules_that_cannot_be_kept_do_not_starve_a_start,
