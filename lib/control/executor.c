@@ -139,13 +139,19 @@ bool executor_rehearse(const Controller *controller, const Batch *batch, GError 
 
 static bool is_migration(const Task *task)
 {
-    return task->op.type == ACTION_MIGRATE && !names_lost_host(task);
+    return task->op.type == ACTION_MIGRATE;
+}
+
+/* Hosts that have left the configuration share a spare entry, which nothing reads. */
+static HostUse *use_of(const Walk *walk, const Node *node)
+{
+    return &walk->hosts[node->config ? (guint)node->index : walk->controller->nodes->len];
 }
 
 static void count_migration(Walk *walk, const Task *task)
 {
-    walk->hosts[task->from->index].migrations++;
-    walk->hosts[task->to->index].migrations++;
+    use_of(walk, task->from)->migrations++;
+    use_of(walk, task->to)->migrations++;
 
     /* A few dead hosts must not use up the whole cluster's allowance. */
     walk->migrations += !task->stuck;
@@ -153,14 +159,12 @@ static void count_migration(Walk *walk, const Task *task)
 
 static void note_unfinished(Walk *walk, const Task *task)
 {
-    if (names_lost_host(task))
-        return;
-    walk->hosts[task->to->index].involved = true;
-    walk->hosts[task->to->index].switched |= !task->guest;
+    use_of(walk, task->to)->involved = true;
+    use_of(walk, task->to)->switched |= !task->guest;
     walk->waking |= task->op.type == ACTION_POWER_ON;
     if (task->from) {
-        walk->hosts[task->from->index].involved = true;
-        walk->hosts[task->from->index].left = true;
+        use_of(walk, task->from)->involved = true;
+        use_of(walk, task->from)->left = true;
     }
     if (task->guest && task->guest->task_count > 1)
         g_hash_table_add(walk->guests, task->guest);

@@ -249,6 +249,9 @@ Location guest_locate(const Guest *guest, int64_t now_ms)
         return location;
     }
     if (!task->to->config || (task->from && !task->from->config)) {
+        /* It keeps its room on the target, where it may not have been reported yet. */
+        if (task->to->config)
+            location = (Location){.host = task->to, .state = VM_RUNNING};
         location.doubt = "it was on its way to or from a host that is no longer configured";
         return location;
     }

@@ -38,6 +38,7 @@ static Report *look(World *world, const Machine *machine)
         GuestSample *sample = report_add_guest(report, spec, states[domain->state]);
 
         sample->incoming = domain->state == DOMAIN_INCOMING;
+        sample->autostart = domain->autostart;
         if (domain->state == DOMAIN_INACTIVE)
             continue;
         sample->cpu_used = domain->state == DOMAIN_RUNNING ? tenant->cpu_used : 0;
@@ -66,7 +67,7 @@ static void arrive(World *world, Job *job)
     Machine *machine = &world->machines[job->to];
     int64_t sampled_ms = job->event.report->sampled_ms - world->daemon.clock_ms;
 
-    if (!daemon_sent(world, job))
+    if (!daemon_sent(world, job) || machine->removed)
         return;
     if (!daemon_is_listening(world)) {
         job_then(world, job, world->daemon.stalled_ms - world->now_ms, arrive);

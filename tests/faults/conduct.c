@@ -172,6 +172,7 @@ void check_step(World *world, const Event *event, bool taken)
         take_row(world, event, &g_array_index(effects->history, Operation, i));
     for (guint i = 0; i < effects->notices->len; i++)
         check_notice(world, &g_array_index(effects->notices, Notice, i));
+    identity_check_step(world, event);
     power_check_step(world, event);
 }
 
@@ -289,6 +290,7 @@ void check_command(World *world, const Command *command)
         return;
     trace(world, "  %s %s %s", verbs[command->type], command->vm ? command->vm_name : "host",
           command->to);
+    reload_check_command(world, command);
     if (command->type == COMMAND_FINISH && !world->tenants[t].arrived &&
         !world->tenants[t].disturbed)
         fail(world, "guess", "the move of %s is finished before it has arrived", command->vm_name);

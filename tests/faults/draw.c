@@ -1,4 +1,5 @@
 /* Draws a cluster that is tight enough for memory and rules to bind, with every wait cut short. */
+#include "base/strings.h"
 #include "control/schema.h"
 #include "policies/policies.h"
 #include "tests/faults/world.h"
@@ -56,6 +57,7 @@ static void draw_machine(World *world, int m)
 
     HostConfig *host = control_config_add_host(world->config, spec);
 
+    host->uri = g_strdup(machine->name);
     host->wake_path = g_strdup("wire");
     host->keeps_boot_id = machine->suspends;
     job_add(world, roll(world, 1, REPORT_MS), agent_report)->to = m;
@@ -64,6 +66,24 @@ static void draw_machine(World *world, int m)
 void draw_load(World *world, Tenant *tenant)
 {
     tenant->cpu_used = tenant->spec->vcpus * (chance(world, 0.4) ? 0.95 : 0.1);
+}
+
+static void set_disk(Tenant *tenant, int owner)
+{
+    g_autofree char *disk = g_strdup_printf("rbd:v%d", owner);
+
+    tenant->disk = owner;
+    g_clear_pointer(&tenant->spec->exclusive_disks, g_strfreev);
+    if (owner != NOBODY)
+        strings_add(&tenant->spec->exclusive_disks, disk);
+}
+
+void draw_others_disk(World *world, int tenant)
+{
+    const Tenant *other = &world->tenants[roll(world, 0, tenant)];
+
+    if (!other->late)
+        set_disk(&world->tenants[tenant], other->disk);
 }
 
 int draw_tenant(World *world, int original)
@@ -80,7 +100,9 @@ int draw_tenant(World *world, int original)
         tenant->spec = vm_spec_new(name);
         tenant->spec->vcpus = (int)roll(world, 1, 6);
         tenant->spec->memory_bytes = roll(world, 1, 10) * GIB;
+        set_disk(tenant, chance(world, 0.6) ? t : NOBODY);
     } else {
+        tenant->disk = world->tenants[original].disk;
         tenant->spec = vm_spec_copy(world->tenants[original].spec);
         g_free(tenant->spec->uuid);
     }
@@ -190,25 +212,6 @@ void draw_cluster(World *world)
     world->decree_count = (int)roll(world, 0, MAX_DECREES);
     for (int d = 0; d < world->decree_count; d++)
         draw_decree(world, &world->decrees[d]);
+    world->whole_config = control_config_ref(world->config);
     trace(world, "policy %s, mode %s", policy, mode_name(world->usual_mode));
-}
-
-void set_mode(World *world, Mode mode)
-{
-    g_autoptr(ControlConfig) before = world->config;
-
-    world->config = control_config_new(before->settings, before->policy);
-    world->config->mode = mode;
-    world->config->seed = before->seed;
-    for (guint i = 0; i < before->hosts->len; i++) {
-        const HostConfig *host = &g_array_index(before->hosts, HostConfig, i);
-        HostConfig *copy = control_config_add_host(world->config, host->spec);
-
-        copy->wake_path = g_strdup(host->wake_path);
-        copy->keeps_boot_id = host->keeps_boot_id;
-    }
-    for (guint i = 0; i < before->rules->len; i++)
-        g_ptr_array_add(world->config->rules, rule_ref(before->rules->pdata[i]));
-    if (world->daemon.controller)
-        daemon_step(world, (Event){.type = EVENT_CONFIGURE, .config = world->config});
 }

@@ -172,7 +172,7 @@ static bool is_possible(World *world, const Job *job)
     const Domain *target = domain_on(world, job->to, job);
 
     if (world->tenants[job->tenant].transfer || !machine_is_up(&world->machines[job->to]) ||
-        target->state != DOMAIN_INACTIVE)
+        target->state != DOMAIN_INACTIVE || is_name_taken(world, job->to, job->tenant))
         return false;
     if (job->from == NOBODY)
         return !target->defined;
@@ -219,6 +219,7 @@ void libvirt_migrate(World *world, Job *job)
         job_add(world, MAX(0, job->end_ms - world->now_ms - roll(world, 0, 4 * SECOND_MS)),
                 operator_cancel_move)
             ->tenant = job->tenant;
+    job->wedged = job->end_ms == NOT_YET && chance(world, 0.3);
     job_then(world, job, 0, copy_memory);
 }
 
@@ -271,7 +272,8 @@ static void cancel_transfer(World *world, Job *job)
     Job *transfer = transfer_to_abort(world, job);
     Domain *source = domain_on(world, job->from, job);
 
-    if (!transfer || strikes(world, 0.1, "abort ignored", tenant_name(world, job->tenant)))
+    if (!transfer || transfer->wedged ||
+        strikes(world, 0.1, "abort ignored", tenant_name(world, job->tenant)))
         return;
     transfer->aborted = true;
     if (domain_is_live(source) && world->now_ms >= transfer->end_ms - SWITCH_OVER_MS)

@@ -52,6 +52,13 @@ static const char *const expected[] = {
     "auto acts for energy",
     "suspects itself",
     "alarm about two copies",
+    "alarm about autostart",
+    "alarm about a name",
+    "alarm about a disk",
+    "alarm about a wedged migration",
+    "guest remembered over a restart",
+    "command for a removed host",
+    "accept silence",
 };
 
 typedef struct {

@@ -189,10 +189,14 @@ static void resume_guest(World *world)
 static void create_guest(World *world)
 {
     int m = any_machine(world);
-    int t = world->machines[m].state == MACHINE_ON ? draw_tenant(world, NOBODY) : NOBODY;
+    const Tenant *model = &world->tenants[roll(world, 0, world->tenant_count - 1)];
+    int original = !model->late && chance(world, 0.2) ? model->original : NOBODY;
+    int t = world->machines[m].state == MACHINE_ON ? draw_tenant(world, original) : NOBODY;
 
-    if (t == NOBODY)
+    if (t == NOBODY || is_name_taken(world, m, t))
         return;
+    if (original == NOBODY && chance(world, 0.3))
+        draw_others_disk(world, t);
     meddle(world, "guest created behind its back", t, m);
     world->tenants[t].own_uuid = true;
     libvirt_activate(world, m, t, DOMAIN_RUNNING);
@@ -220,20 +224,26 @@ static void double_guest(World *world)
     int t, from, to = any_machine(world);
 
     if (!pick(world, DOMAIN_RUNNING, &t, &from) || world->machines[to].state != MACHINE_ON ||
-        world->machines[to].domains[t].state != DOMAIN_INACTIVE)
+        world->machines[to].domains[t].state != DOMAIN_INACTIVE || is_name_taken(world, to, t))
         return;
     meddle(world, "second copy started behind its back", t, to);
     world->machines[to].domains[t].defined |= world->machines[from].domains[t].defined;
     libvirt_activate(world, to, t, DOMAIN_RUNNING);
+
+    /* As after a plain `virsh migrate`, which leaves the definition and its autostart behind. */
+    if (chance(world, 0.3)) {
+        libvirt_activate(world, from, t, DOMAIN_INACTIVE);
+        world->tenants[t].untidy = true;
+    }
 }
 
 void mischief_strike(World *world, Job *job)
 {
     static void (*const kinds[])(World *) = {
-        kill_host,    wake_host,    mute_agent,   freeze_libvirt, cut_off_hosts, set_clock,
-        stall_daemon, kill_daemon,  fill_disk,    start_guest,    stop_guest,    create_guest,
-        move_guest,   double_guest, start_guest,  change_loads,   change_loads,  move_guest,
-        pause_guest,  pause_guest,  resume_guest,
+        kill_host,    wake_host,    mute_agent,   freeze_libvirt,     cut_off_hosts, set_clock,
+        stall_daemon, kill_daemon,  fill_disk,    start_guest,        stop_guest,    create_guest,
+        move_guest,   double_guest, start_guest,  change_loads,       change_loads,  move_guest,
+        pause_guest,  pause_guest,  resume_guest, reload_remove_host,
     };
 
     if (world->calm)

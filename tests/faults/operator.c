@@ -1,4 +1,6 @@
 /* An operator who asks for anything at any time, and afterwards only lets placerd work. */
+#include <string.h>
+
 #include "tests/faults/world.h"
 
 static const char *any_host(World *world)
@@ -116,6 +118,9 @@ static void submit_tenant(World *world, const char *what, int t)
         .max_wait_ms = chance(world, 0.5) ? INT64_MAX : roll(world, 0, 2 * MINUTE_MS),
     };
 
+    const Machine *last = &world->machines[world->machine_count - 1];
+
+    tenant->untidy |= last->removed && domain_exists(&last->domains[t]);
     tenant->submitted = true;
     ask(world, what, tenant->spec->name, (Event){.type = EVENT_SUBMIT, .submission = &submission});
 }
@@ -126,6 +131,8 @@ static void submit(World *world)
 
     if (t != NOBODY)
         world->tenants[t].own_uuid = chance(world, 0.5);
+    if (t != NOBODY && chance(world, 0.25))
+        draw_others_disk(world, t);
     submit_tenant(world, "submit", t);
 }
 
@@ -156,6 +163,23 @@ static void change_mode(World *world)
     set_mode(world, mode);
 }
 
+/* Nothing else ends such a migration, so without the alarm the cluster never settles. */
+static void heed_alarm(World *world, Job *transfer)
+{
+    g_autoptr(Status) status = view_status(world->daemon.controller, daemon_now(world));
+    g_autofree char *words =
+        g_strdup_printf("migrate %s from", tenant_name(world, transfer->tenant));
+
+    for (guint i = 0; i < status->alarms->len; i++) {
+        if (strstr(status->alarms->pdata[i], words) &&
+            g_regex_match_simple("should have ended|has been paused", status->alarms->pdata[i], 0,
+                                 0)) {
+            note(world, "alarm about a wedged migration", "libvirt is restarted");
+            transfer->aborted = true;
+        }
+    }
+}
+
 void operator_act(World *world, Job *job)
 {
     static void (*const requests[])(World *) = {
@@ -168,6 +192,10 @@ void operator_act(World *world, Job *job)
     job_then(world, job, roll(world, 1, 12 * SECOND_MS), operator_act);
     if (!daemon_is_listening(world))
         return;
+    for (int t = 0; t < world->tenant_count; t++) {
+        if (world->tenants[t].transfer && world->tenants[t].transfer->wedged)
+            heed_alarm(world, world->tenants[t].transfer);
+    }
     if (impatient && world->config->mode != world->usual_mode)
         change_mode(world);
     else if (impatient && world->book.paused)

@@ -232,7 +232,8 @@ static void check_outcome(World *world, const Operation *row)
         if (!raises_alarm(world->daemon.effects, row->to))
             fail(world, "alarm", "there is none though %s: %s", row->to, row->detail);
     }
-    if (row->stage == STAGE_DONE && row->type == ACTION_POWER_OFF && world->machines[m].has_bmc) {
+    if (row->stage == STAGE_DONE && row->type == ACTION_POWER_OFF && world->machines[m].has_bmc &&
+        !world->machines[m].removed) {
         g_autoptr(Status) status = view_status(world->daemon.controller, daemon_now(world));
 
         if (g_array_index(status->hosts, HostStatus, m).active_vms > 0)

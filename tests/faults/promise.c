@@ -84,7 +84,7 @@ static void check_decrees(World *world, int m, int t)
     }
 }
 
-/* Of a guest that placerd is starting. A repeated submission counts as the same guest. */
+/* Of a guest that placerd is starting. One with its name or its disk counts as the same guest. */
 static void check_only_copy(World *world, int m, int t)
 {
     const Domain *placed = &world->machines[m].domains[t];
@@ -93,7 +93,7 @@ static void check_only_copy(World *world, int m, int t)
         for (int other = 0; other < world->tenant_count; other++) {
             const Domain *domain = &world->machines[n].domains[other];
 
-            if (domain != placed && world->tenants[other].original == world->tenants[t].original &&
+            if (domain != placed && is_same_guest(world, t, other) && !world->machines[n].removed &&
                 domain->state != DOMAIN_INACTIVE &&
                 (domain->decided_turn != 0 || was_known(domain, placed)))
                 fail(world, "second copy", "%s is being started on %s, and is active on %s",

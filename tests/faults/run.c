@@ -45,6 +45,7 @@ static void world_free(World *world)
     for (int t = 0; t < world->tenant_count; t++)
         vm_spec_unref(world->tenants[t].spec);
     control_config_unref(world->config);
+    control_config_unref(world->whole_config);
     g_rand_free(world->dice);
     g_free(world);
 }

@@ -90,15 +90,12 @@ static void check_hosts(World *world, const Status *status)
 
 static void check_alarms(World *world, const Status *status)
 {
-    guint twins = 0;
-
-    for (int t = 0; t < world->tenant_count; t++)
-        twins += count_running(world, t) > 1;
-
+    guint wanted = identity_count_alarms(world);
     guint others = status->alarms->len - power_check_alarms(world, status);
 
-    if (others != twins)
-        fail(world, "alarm", "%u guests run twice, and there are %u alarms", twins, others);
+    if (others != wanted)
+        fail(world, "alarm", "%u alarms about second copies are due, and there are %u", wanted,
+             others);
 }
 
 static void check_definitions(World *world, int t)

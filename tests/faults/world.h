@@ -56,6 +56,7 @@ typedef struct {
     bool has_bmc;  /* or else it is known to be off only by its silence */
     bool suspends; /* it has no BMC, and keeps its boot id when it is switched off */
     int boots;
+    bool removed; /* from the configuration, for a while */
     MachineState state;
     bool put_to_sleep; /* by placerd, and not up again yet */
     Domain domains[MAX_TENANTS];
@@ -78,6 +79,7 @@ typedef struct {
 typedef struct {
     VmSpec *spec;
     int original; /* itself, or the guest whose submission this one's repeats under a new UUID */
+    int disk;     /* the guest whose writable disk it has, as a rule itself; or NOBODY */
     bool submitted;
     bool own_uuid;
     bool persistent; /* it must be defined somewhere */
@@ -109,6 +111,7 @@ typedef struct {
     bool paused;
     bool heard[MAX_MACHINES]; /* since it was last excused from reporting */
     bool drained[MAX_MACHINES];
+    unsigned reported[MAX_MACHINES]; /* a bit for each guest in its latest report */
     bool with_stopped[MAX_MACHINES];
     bool remembered_off[MAX_MACHINES];
     bool switching[MAX_MACHINES];
@@ -158,6 +161,7 @@ struct Job {
     bool aborted;
     bool pressing;    /* a migration for a drain or the operator */
     AbortWatch watch; /* of an abort */
+    bool wedged;      /* no abort ends the transfer, until the operator restarts libvirt */
     bool answered;
     bool foreign; /* placerd did not begin it, or was told to give it up */
 };
@@ -177,6 +181,7 @@ struct World {
     int64_t acted_ms; /* when the daemon last changed or proposed anything */
 
     ControlConfig *config;
+    ControlConfig *whole_config; /* as drawn, with every host */
     Mode usual_mode;
     Machine machines[MAX_MACHINES];
     int machine_count;
@@ -240,7 +245,20 @@ static inline bool machine_answers(const World *world, const Machine *machine)
 void draw_cluster(World *world);
 int draw_tenant(World *world, int original); /* on no host; NOBODY if there is no more room */
 void draw_load(World *world, Tenant *tenant);
+void draw_others_disk(World *world, int tenant);
+
+/* reload.c */
 void set_mode(World *world, Mode mode);
+void reload_remove_host(World *world);
+void reload_check_command(World *world, const Command *command);
+
+/* identity.c */
+bool is_same_guest(const World *world, int tenant, int other);   /* by name or by writable disk */
+bool is_name_taken(const World *world, int machine, int tenant); /* by another guest there */
+void identity_check_step(World *world, const Event *event);
+
+/* How many alarms the settled world calls for about guests that run twice, or soon may. */
+guint identity_count_alarms(World *world);
 
 /* daemon.c */
 void daemon_start(World *world, Job *job);
