@@ -1,5 +1,7 @@
 """For tests that power hosts off and on."""
-from harness import LabTest
+from typing import Any
+
+from harness import Cluster, LabTest
 from harness.chassis import Chassis
 from harness.suspend import Sleeper
 
@@ -8,30 +10,37 @@ WAIVED = {"waive_test": True}
 
 
 class PowerTest(LabTest):
-    def site(self, hosts=2, mode="active", **power):
+    def site(self, hosts: int = 2, mode: str = "active", **power: Any) -> Cluster:
         self.c = self.cluster(hosts, mode=mode, power=EAGER | power)
         return self.c
 
-    def fit(self, kind, name, **changes):
+    def fit(self, kind: Any, name: str, **changes: Any) -> Any:
         device = kind(self.c.lab, Chassis.of(self.c, name))
         self.c.host_config(name)["power"] = device.config | changes
         return device
 
-    def fit_suspend(self, name):
+    def fit_suspend(self, name: str) -> Sleeper:
         """Asleep, the host neither answers nor hangs up."""
-        processes = (self.c.lab[name].libvirtd, self.c.agents[name])
-        chassis = Chassis(lambda: [each.freeze() for each in processes], lambda: [each.thaw() for each in processes])
-        device = Sleeper(self.c.lab, self.c.lab[name], chassis)
+        libvirtd, agent = self.c.lab[name].libvirtd, self.c.agents[name]
+
+        def sleep() -> None:
+            libvirtd.freeze()
+            agent.freeze()
+
+        def wake() -> None:
+            libvirtd.thaw()
+            agent.thaw()
+        device = Sleeper(self.c.lab, self.c.lab[name], Chassis(sleep, wake))
         self.c.host_config(name)["power"] = device.config | {"timeout": "2s"}
         self.c.host_config(name)["nested"] = True
         return device
 
-    def host(self, name):
+    def host(self, name: str) -> Any:
         return next(host for host in self.c.json("status")["hosts"] if host["name"] == name)
 
-    def wait_for_power(self, name, power, timeout_s=60):
-        self.c.wait(lambda: self.host(name)["power"] == power, f"{name}'s power to be {power}", timeout_s)
+    def wait_for_power(self, name: str, power: str, timeout_s: float = 60) -> None:
+        self.c.wait(lambda: str(self.host(name)["power"]) == power, f"{name}'s power to be {power}", timeout_s)
 
-    def order(self, verb, name, *flags, **options):
+    def order(self, verb: str, name: str, *flags: str, **options: Any) -> str:
         done = self.c.ctl("power", verb, name, *flags, "--wait", timeout_s=120, **options)
         return done.stdout + done.stderr

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-int open64(const char *path, int flags, ...)
+static int open_with_boot_id(const char *path, int flags, ...)
 {
     const char *stand_in = getenv("LAB_BOOT_ID");
     va_list arguments;
@@ -19,3 +19,5 @@ int open64(const char *path, int flags, ...)
         path = stand_in;
     return openat64(AT_FDCWD, path, flags, mode);
 }
+
+int open64(const char *, int, ...) __attribute__((alias("open_with_boot_id")));
