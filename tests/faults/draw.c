@@ -12,6 +12,7 @@ static Settings *draw_settings(World *world)
     settings->interval_ms = 20 * SECOND_MS;
     settings->cooldown_ms = roll(world, 0, 1) * MINUTE_MS;
     settings->failover = chance(world, 0.3);
+    settings->memory_overcommit = world->trial.seed % 5 == 4 ? 3 : 1;
     settings->vcpus_per_thread = chance(world, 0.2) ? 1.5 : 0;
     settings->migration.per_host = (int)roll(world, 1, 3);
     settings->migration.per_cluster = (int)roll(world, 1, 4);
@@ -45,7 +46,10 @@ static void draw_machine(World *world, int m)
     machine->facts = host_facts_new();
     machine->facts->boot_id = g_strdup("0");
     machine->facts->cpus = (int)roll(world, 1, 2) * 8;
-    machine->facts->memory_bytes = roll(world, 2, 4) * 8 * GIB;
+
+    /* Overcommitted hosts are small, so that their physical memory is what runs out. */
+    machine->facts->memory_bytes =
+        roll(world, 2, 4) * (world->config->settings->memory_overcommit > 1 ? 3 : 8) * GIB;
 
     g_autoptr(HostSpec) spec = host_spec_new(machine->name);
 
@@ -203,7 +207,10 @@ void draw_cluster(World *world)
     world->machine_count = (int)roll(world, 3, MAX_MACHINES);
     for (int m = 0; m < world->machine_count; m++) {
         draw_machine(world, m);
-        free_bytes[m] = world->machines[m].facts->memory_bytes - GIB;
+
+        /* Guests use half of their memory, so with overcommit a host can hold twice as much. */
+        free_bytes[m] = (world->machines[m].facts->memory_bytes - GIB) *
+                        (settings->memory_overcommit > 1 ? 2 : 1);
     }
     for (int64_t left = roll(world, 3, 2 * world->machine_count); left > 0; left--)
         draw_resident(world, free_bytes);

@@ -201,6 +201,9 @@ void libvirt_migrate(World *world, Job *job)
     if (!job->foreign) {
         target->known_turn = target->decided_turn = tenant->decided_turn;
         target->for_drain = tenant->for_drain;
+        target->repaired_from = job->from != NOBODY && world->book.causes[job->tenant] == CAUSE_RULE
+                                    ? 1U << job->from
+                                    : 0;
         target->from_same_rack =
             job->from != NOBODY && world->machines[job->from].rack == world->machines[job->to].rack;
     }

@@ -14,6 +14,7 @@ static bool was_known(const Domain *other, const Domain *placed)
 static void check_capacity(World *world, const Machine *machine, int t)
 {
     double per_thread = world->config->settings->vcpus_per_thread;
+    double overcommit = world->config->settings->memory_overcommit;
     int64_t memory_bytes = 0;
     int vcpus = 0;
 
@@ -29,8 +30,13 @@ static void check_capacity(World *world, const Machine *machine, int t)
         if (!tenant->untidy && tenant->decided_turn <= domain->known_turn)
             vcpus += tenant->spec->vcpus;
     }
-    if (memory_bytes > machine->facts->memory_bytes - GIB)
+    if ((double)memory_bytes > overcommit * (double)(machine->facts->memory_bytes - GIB))
         fail(world, "capacity", "%s has no memory for %s", machine->name, tenant_name(world, t));
+
+    /* Each guest uses half of what it is allocated. */
+    if (memory_bytes / 2 > machine->facts->memory_bytes)
+        fail(world, "capacity", "%s takes %s past its physical memory", tenant_name(world, t),
+             machine->name);
     if (per_thread > 0 && vcpus > per_thread * machine->facts->cpus)
         fail(world, "capacity", "%s has no threads for %s", machine->name, tenant_name(world, t));
 }
@@ -65,6 +71,12 @@ static void check_apart(World *world, const Decree *decree, int m, int t)
     }
 }
 
+static bool forbids(const Decree *decree, unsigned machines)
+{
+    return (decree->type == RULE_ONLY_ON && (machines & ~decree->machines)) ||
+           (decree->type == RULE_NEVER_ON && (machines & decree->machines));
+}
+
 /* A together rule is kept one move at a time, so it is judged once the cluster has settled. */
 static void check_decrees(World *world, int m, int t)
 {
@@ -72,13 +84,14 @@ static void check_decrees(World *world, int m, int t)
 
     for (int d = 0; d < world->decree_count; d++) {
         const Decree *decree = &world->decrees[d];
-        bool named = decree->machines >> m & 1;
 
         if (!binds(world, decree, t) || (decree->yields && placed->for_drain))
             continue;
         if (decree->type == RULE_APART && placed->state != DOMAIN_INACTIVE)
             check_apart(world, decree, m, t);
-        if ((decree->type == RULE_ONLY_ON && !named) || (decree->type == RULE_NEVER_ON && named))
+
+        /* To repair a rule that it breaks, a guest may wait on another host that is forbidden. */
+        if (forbids(decree, 1U << m) && !forbids(decree, placed->repaired_from))
             fail(world, "rule", "%s was sent to %s against rule r%d", tenant_name(world, t),
                  world->machines[m].name, d);
     }

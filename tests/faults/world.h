@@ -38,7 +38,8 @@ typedef struct {
     int64_t decided_turn; /* when the controller chose to put it here; 0 if it did not */
     bool for_drain;
     bool from_same_rack;
-    bool inactive_disks; /* its next switch-over kills it */
+    unsigned repaired_from; /* the bit of the host that it left to repair a rule, or 0 */
+    bool inactive_disks;    /* its next switch-over kills it */
 } Domain;
 
 typedef enum {
