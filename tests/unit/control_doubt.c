@@ -194,6 +194,60 @@ START_TEST(a_late_report_counts_unless_its_own_host_has_been_asked_since)
 }
 END_TEST
 
+START_TEST(a_report_that_is_itself_too_old_does_not_lift_the_hold)
+{
+    g_autoptr(Rig) rig = warm_rig();
+    g_autoptr(Report) report = report_new();
+
+    report->sampled_ms = rig->now.ms;
+    report->interval_ms = RIG_REPORT_MS;
+    rig->hosts[H2].silent = rig->hosts[H3].silent = true;
+    rig_run(rig, MINUTE_MS);
+    rig_slip_in(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
+    rig_assert_refused(rig, migration("a", "h4"), "2 of 4 hosts fell silent together");
+}
+END_TEST
+
+START_TEST(the_removal_of_a_definition_does_not_hide_a_copy_that_runs_there)
+{
+    g_autoptr(Rig) rig = warm_rig();
+    g_autoptr(Report) report = report_new();
+
+    rig_do(rig, migration("b", "h4"));
+    rig->finish_ms = 2 * SECOND_MS;
+    report->sampled_ms = rig->now.ms + SECOND_MS;
+    report->interval_ms = RIG_REPORT_MS;
+    report_add_guest(report, rig_vm(rig, "b")->spec, VM_RUNNING);
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_do(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
+    rig_assert_refused(rig, migration("b", "h1"), "seen on two hosts");
+}
+END_TEST
+
+START_TEST(a_host_stays_on_while_its_guest_moves_to_a_host_that_a_reload_removed)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, roomy);
+    g_autoptr(ControlConfig) smaller =
+        control_config_new(rig->config->settings, rig->config->policy);
+
+    rig_vm(rig, "b")->host = H4;
+    rig_run(rig, 65 * SECOND_MS);
+    rig_do(rig, migration("b", "h3"));
+    rig_vm(rig, "b")->host = H3; /* it has arrived, and placerd has yet to hear of that */
+    smaller->mode = MODE_ACTIVE;
+    for (int i = H1; i <= H4; i++) {
+        if (i != H3)
+            control_config_add_host(smaller, rig->world->hosts[i].spec);
+    }
+    rig_do(rig, (Event){.type = EVENT_CONFIGURE, .config = smaller});
+    rig_run(rig, 5 * SECOND_MS);
+    rig_do(rig, (Event){.type = EVENT_POWER_OFF, .host = "h4"});
+    assert_trace(rig, "65s migrate b h4>h3\n70s abort b h4>h3\n");
+    rig_end_call(rig, true, RESULT_DONE);
+    assert_trace(rig, "70s finish b h4>h3\n70s off h4\n");
+}
+END_TEST
+
 START_TEST(the_alarm_about_a_paused_guest_outlasts_a_restart)
 {
     g_autoptr(Rig) rig = warm_rig();
@@ -499,6 +553,9 @@ SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
       a_copy_that_turns_up_during_the_check_stops_the_move,
       after_a_stall_it_looks_for_silence_before_it_moves_a_guest,
       a_late_report_counts_unless_its_own_host_has_been_asked_since,
+      a_report_that_is_itself_too_old_does_not_lift_the_hold,
+      the_removal_of_a_definition_does_not_hide_a_copy_that_runs_there,
+      a_host_stays_on_while_its_guest_moves_to_a_host_that_a_reload_removed,
       the_alarm_about_a_paused_guest_outlasts_a_restart,
       a_definition_keeps_its_host_on_while_the_guest_moves_elsewhere,
       a_definition_is_not_sent_to_a_host_that_has_another,

@@ -181,6 +181,7 @@ static void answer(Rig *rig, Command *owned)
         event = answer_power(rig, command);
         break;
     case COMMAND_FINISH:
+        rig->now.ms += rig->finish_ms;
         break;
     default:
         return;

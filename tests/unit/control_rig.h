@@ -39,6 +39,7 @@ typedef struct {
     GPtrArray *calls;  /* of Command: migrations and starts that have not ended */
     GQueue *answers;   /* of Command, to be answered */
     bool transient;    /* every running guest is */
+    int64_t finish_ms; /* how long the bookkeeping after a move takes */
     bool holds_inspections;
     Command *held;
     GString *trace;
