@@ -57,7 +57,8 @@ static void append_sacrifices(GString *text, const Ledger *ledger, const Step *s
         g_string_append(text, "; this gives up failover room");
 }
 
-static char *reason_for(const Ledger *ledger, const Step *step)
+/* `changed` tells the hosts that have gained or lost a VM since they were measured. */
+static char *reason_for(const Ledger *ledger, const Step *step, const bool *changed)
 {
     const Action *action = &step->action;
     GString *text = g_string_new(action->reason);
@@ -77,7 +78,9 @@ static char *reason_for(const Ledger *ledger, const Step *step)
         return g_string_free(text, false);
     }
     append_sacrifices(text, ledger, step);
-    g_string_append(text, " (");
+
+    bool later = changed[action->to] || (action->from != NO_HOST && changed[action->from]);
+    g_string_append(text, later ? " (after earlier moves: " : " (measured: ");
     if (action->from != NO_HOST) {
         append_loads(text, ledger, action->from, step->from_used, vm->demand, -1);
         g_string_append(text, "; ");
@@ -87,16 +90,29 @@ static char *reason_for(const Ledger *ledger, const Step *step)
     return g_string_free(text, false);
 }
 
+static void note_move(bool *changed, int from, int to)
+{
+    changed[to] = true;
+    if (from != NO_HOST)
+        changed[from] = true;
+}
+
 void actions_write(const Ledger *ledger)
 {
+    g_autofree bool *changed = g_new0(bool, ledger->host_count);
     int batch = -1;
 
+    for (int vm = 0; vm < ledger->vm_count; vm++)
+        if (ledger->vms[vm].in_flight)
+            note_move(changed, ledger->vms[vm].source, ledger->vms[vm].host);
     for (int n = 0; n < ledger_mark(ledger); n++) {
         const Step *step = ledger_step(ledger, n);
         Action action = step->action;
 
         action.batch = batch += step->opens_batch;
-        action.reason = reason_for(ledger, step);
+        action.reason = reason_for(ledger, step, changed);
+        if (action.vm != NO_VM)
+            note_move(changed, action.from, action.to);
         g_array_append_val(ledger->plan->actions, action);
     }
 }

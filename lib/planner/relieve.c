@@ -101,6 +101,17 @@ static bool go_further(Ledger *ledger, const SearchRequest *request, SearchReque
     return true;
 }
 
+/* Whether moves in flight or in the plan have made a host's load other than it was measured. */
+static bool is_after_moves(const Ledger *ledger, int host, Resource resource)
+{
+    LEDGER_EACH_VM (ledger, host, vm)
+        if (ledger->vms[vm].in_flight)
+            return true;
+    return ledger->hosts[host].leaving_count > 0 ||
+           (ledger->plan && fabs(ledger_load(ledger, host, resource) -
+                                 ledger->plan->before[host].of[resource]) > LOAD_EPSILON);
+}
+
 static char *overload_text(const Ledger *ledger, int host)
 {
     Resource resource = ledger_scarcest(ledger, host);
@@ -108,10 +119,11 @@ static char *overload_text(const Ledger *ledger, int host)
     UnitText high = units_share(ledger->hosts[host].thresholds.of[resource].high);
     const char *relation = g_str_equal(load.text, high.text) ? "just above" : "above";
 
-    return g_strdup_printf("%s is overloaded: %s at %s, %s the high threshold of %s",
-                           ledger_host_name(ledger, host), refusal_resource_word(resource),
-                           load.text, ledger_excess(ledger, host) > 0 ? relation : "heading for",
-                           high.text);
+    return g_strdup_printf(
+        "%s is overloaded: %s at %s %s, %s the high threshold of %s",
+        ledger_host_name(ledger, host), refusal_resource_word(resource), load.text,
+        is_after_moves(ledger, host, resource) ? "after earlier moves" : "as measured",
+        ledger_excess(ledger, host) > 0 ? relation : "heading for", high.text);
 }
 
 bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const char *motive)

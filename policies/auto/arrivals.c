@@ -1,8 +1,5 @@
 #include "policies/auto/arrivals.h"
 
-/* A mean life below this is short. */
-#define SHORT_LIFE_S 1200
-
 /* Not every VM that ends leaves room that a given one can use. */
 #define DEPARTURES_A_PLACE 4
 
@@ -26,54 +23,50 @@ static double departures_per_s(const Snapshot *snapshot)
 
 static bool is_room_for_all(const Ledger *ledger)
 {
-    const Outlook *outlook = outlook_of(ledger);
+    const Projection *projection = projection_of(ledger);
     double room_bytes = 0;
 
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        if (outlook->mean_load[r] > 1)
+        if (projection->mean_load[r] > 1)
             return false;
     for (int host = 0; host < ledger->host_count; host++)
         if (ledger->hosts[host].state == HOST_UP)
             room_bytes += (double)MAX(ledger_room_bytes(ledger, host), 0);
-    return room_bytes >= outlook->waiting.allocated;
+    return room_bytes >= projection->waiting.allocated;
 }
 
 void arrivals_survey(const Ledger *ledger)
 {
-    Outlook *outlook = outlook_of(ledger);
-    int running = 0;
+    Projection *projection = projection_of(ledger);
 
-    for (int host = 0; host < ledger->host_count; host++)
-        running += ledger->hosts[host].vm_count;
-    outlook->departures_per_s = departures_per_s(ledger->snapshot);
-    outlook->short_lived = outlook->departures_per_s * SHORT_LIFE_S > running;
-    outlook->room_for_all = outlook->waiting_count > 0 && is_room_for_all(ledger);
+    projection->departures_per_s = departures_per_s(ledger->snapshot);
+    projection->room_for_all = projection->waiting_count > 0 && is_room_for_all(ledger);
 }
 
 /* The largest first pack best, but where some must go without, the first to come are served. */
 double arrivals_order(const Ledger *ledger, int vm)
 {
-    const Outlook *outlook = outlook_of(ledger);
+    const Projection *projection = projection_of(ledger);
     const LedgerVm *v = &ledger->vms[vm];
 
-    if (!outlook->room_for_all)
+    if (!projection->room_for_all)
         return 0;
-    return -(v->demand[RESOURCE_CPU] / MAX(outlook->waiting.cpu, LOAD_EPSILON) +
-             (double)v->memory_bytes / MAX(outlook->waiting.allocated, 1));
+    return -(v->demand[RESOURCE_CPU] / MAX(projection->waiting.cpu, LOAD_EPSILON) +
+             (double)v->memory_bytes / MAX(projection->waiting.allocated, 1));
 }
 
 /* It waits for no longer than a boot would take, and keeps time in hand for a slow one. */
 char *arrivals_why_wait(const Ledger *ledger, int vm)
 {
-    const Outlook *outlook = outlook_of(ledger);
+    const Projection *projection = projection_of(ledger);
     const Vm *given = &ledger->snapshot->vms[vm];
-    double departures = outlook->departures_per_s * (double)outlook->boot_ms / SECOND_MS;
+    double departures = projection->departures_per_s * (double)projection->boot_ms / SECOND_MS;
 
-    if (departures < DEPARTURES_A_PLACE * MAX(outlook->waiting_count, 1) ||
-        given->waited_ms >= outlook->boot_ms ||
-        given->max_wait_ms <= outlook->boot_ms * 3 / 2 + ledger->settings->interval_ms)
+    if (departures < DEPARTURES_A_PLACE * MAX(projection->waiting_count, 1) ||
+        given->waited_ms >= projection->boot_ms ||
+        given->max_wait_ms <= projection->boot_ms * 3 / 2 + ledger->settings->interval_ms)
         return NULL;
     return g_strdup_printf("no host is woken yet, as about %.0f VMs will end in the %s that a boot "
                            "takes",
-                           departures, units_duration(outlook->boot_ms).text);
+                           departures, units_duration(projection->boot_ms).text);
 }

@@ -1,12 +1,9 @@
 /* VMs that come and go: in what order they start, and what their turnover makes needless. */
 #pragma once
 
-#include "policies/auto/outlook.h"
+#include "policies/auto/projection.h"
 
-/*
- * Sets the Outlook's departures_per_s, room_for_all and short_lived. Where VMs are short-lived,
- * placing the new ones well does what precautionary moves would, and for nothing.
- */
+/* Sets the Projection's departures_per_s and room_for_all. */
 void arrivals_survey(const Ledger *ledger);
 
 /* Policy.queue_order and why_wait. */

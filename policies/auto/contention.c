@@ -1,16 +1,15 @@
 #include "policies/auto/contention.h"
 
-/* The shares of time from which waiting counts as overload. */
-#define SERIOUS_DELAY 0.1
-#define SERIOUS_CPU_PRESSURE 0.25
-#define SERIOUS_MEMORY_PRESSURE 0.1
+/* Waiting counts as overload from this share: of the host's threads, or of the time for memory. */
+#define SERIOUS_WAITING 0.1
 
-/* Guests that are nearly idle wait for a large share of very little. */
-#define LEAST_DELAY_OF_CAPACITY 0.05
+/* CPU pressure counts every wake-up that finds its thread taken, so a busy host always has some. */
+#define SERIOUS_CPU_PRESSURE 0.25
 
 /* No more than this share of a host's load is shed before it has been measured again. */
 #define MOST_SHED 0.3
 
+/* Of the VMs that ran on a host while it was measured, in threads. */
 typedef struct {
     double delay;
     double used;
@@ -25,8 +24,8 @@ static Waiting *sum_waiting(const Ledger *ledger)
     for (int n = 0; n < ledger->vm_count; n++) {
         const Vm *vm = &ledger->snapshot->vms[n];
 
-        if (vm->host != NO_HOST && vm->state == VM_RUNNING && !isnan(vm->cpu_delay)) {
-            hosts[vm->host].delay += vm->cpu_delay;
+        if (vm->host != NO_HOST && vm->state == VM_RUNNING) {
+            hosts[vm->host].delay += isnan(vm->cpu_delay) ? 0 : vm->cpu_delay;
             hosts[vm->host].used += vm->cpu_used;
             hosts[vm->host].count++;
         }
@@ -34,31 +33,42 @@ static Waiting *sum_waiting(const Ledger *ledger)
     return hosts;
 }
 
-/* A VM that waits though it is alone would take its trouble with it. */
+/*
+ * The share of its time that the host's work spends waiting, if that is serious. The kernel takes
+ * the mean of pressure over the threads that are not idle, so it is a share of the busy ones. A VM
+ * that waits though it is alone would take its trouble with it.
+ */
 static double cpu_stall(const Ledger *ledger, int host, const Waiting *waiting)
 {
-    double pressure = ledger->snapshot->hosts[host].cpu_pressure;
-    double stall = pressure >= SERIOUS_CPU_PRESSURE ? pressure : 0;
+    const Host *given = &ledger->snapshot->hosts[host];
+    double serious = SERIOUS_WAITING * ledger->hosts[host].capacity[RESOURCE_CPU];
+    double stall = 0;
 
-    /* Above its threshold, waiting is no news: the host is relieved for its load. */
-    if (ledger_load(ledger, host, RESOURCE_CPU) >
-        ledger->hosts[host].thresholds.of[RESOURCE_CPU].high)
-        return 0;
-    if (waiting->count < 2 ||
-        ledger_share(ledger, host, RESOURCE_CPU, waiting->delay) < LEAST_DELAY_OF_CAPACITY)
-        return stall;
-
-    double delay = waiting->delay / (waiting->delay + waiting->used);
-    return delay >= SERIOUS_DELAY ? MAX(stall, delay) : stall;
+    if (given->cpu_pressure >= SERIOUS_CPU_PRESSURE &&
+        given->cpu_pressure * (waiting->used + given->cpu_other) >= serious)
+        stall = given->cpu_pressure;
+    if (waiting->count > 1 && waiting->delay >= serious)
+        stall = MAX(stall, waiting->delay / (waiting->delay + waiting->used));
+    return stall;
 }
 
-static void lower_limit(HostOutlook *h, Resource resource, double stall, double held)
+static double held(const Ledger *ledger, int host, Resource resource)
 {
-    if (stall == 0)
-        return;
+    return resource == RESOURCE_CPU ? projection_of(ledger)->hosts[host].demand.mean[HORIZON_SOON]
+                                    : ledger->hosts[host].used[resource];
+}
+
+/* Waiting is no news on a host that is relieved for its load, or that a VM is already leaving. */
+static void note_stall(const Ledger *ledger, int host, Resource resource, double stall)
+{
+    const LedgerHost *given = &ledger->hosts[host];
+    HostProjection *h = &projection_of(ledger)->hosts[host];
+
     h->stall[resource] = stall;
-    h->limit[resource] =
-        CLAMP(held * (1 - MIN(stall, MOST_SHED)), LOAD_EPSILON, h->limit[resource]);
+    if (stall > 0 && given->leaving_count == 0 &&
+        ledger_load(ledger, host, resource) <= given->thresholds.of[resource].high)
+        h->limit[resource] = CLAMP(held(ledger, host, resource) * (1 - MIN(stall, MOST_SHED)),
+                                   LOAD_EPSILON, h->limit[resource]);
 }
 
 void contention_lower_limits(const Ledger *ledger)
@@ -66,29 +76,43 @@ void contention_lower_limits(const Ledger *ledger)
     g_autofree Waiting *waiting = sum_waiting(ledger);
 
     for (int host = 0; host < ledger->host_count; host++) {
-        HostOutlook *h = &outlook_of(ledger)->hosts[host];
         double pressure = ledger->snapshot->hosts[host].memory_pressure;
 
-        if (!ledger_is_measured(ledger, host) || ledger->hosts[host].leaving_count > 0)
+        if (!ledger_is_measured(ledger, host))
             continue;
-        lower_limit(h, RESOURCE_CPU, cpu_stall(ledger, host, &waiting[host]),
-                    h->demand.mean[HORIZON_SOON]);
-        lower_limit(h, RESOURCE_MEMORY, pressure >= SERIOUS_MEMORY_PRESSURE ? pressure : 0,
-                    ledger->hosts[host].used[RESOURCE_MEMORY]);
+        note_stall(ledger, host, RESOURCE_CPU, cpu_stall(ledger, host, &waiting[host]));
+        note_stall(ledger, host, RESOURCE_MEMORY, pressure >= SERIOUS_WAITING ? pressure : 0);
     }
+}
+
+/* RESOURCE_COUNT if there is none. */
+static Resource contended_resource(const Ledger *ledger, int host)
+{
+    const HostProjection *h = &projection_of(ledger)->hosts[host];
+    Resource r = 0;
+
+    while (r < RESOURCE_COUNT && !(h->stall[r] > 0 &&
+                                   h->limit[r] < ledger->hosts[host].thresholds.of[r].high *
+                                                     ledger->hosts[host].capacity[r] &&
+                                   held(ledger, host, r) > h->limit[r] * (1 + LOAD_EPSILON)))
+        r++;
+    return r;
+}
+
+bool contention_holds(const Ledger *ledger, int host)
+{
+    return contended_resource(ledger, host) < RESOURCE_COUNT;
 }
 
 char *contention_text(const Ledger *ledger, int host)
 {
-    const HostOutlook *h = &outlook_of(ledger)->hosts[host];
-    const double held[] = {h->demand.mean[HORIZON_SOON], ledger->hosts[host].used[RESOURCE_MEMORY]};
+    Resource r = contended_resource(ledger, host);
 
-    for (Resource r = 0; r < G_N_ELEMENTS(held); r++)
-        if (h->stall[r] > 0 && held[r] > h->limit[r] * (1 + LOAD_EPSILON))
-            return g_strdup_printf("%s is contended: work there waits for %s %s of the time, with "
-                                   "%s at %s",
-                                   ledger_host_name(ledger, host), refusal_resource_word(r),
-                                   units_share(h->stall[r]).text, refusal_resource_word(r),
-                                   units_share(ledger_load(ledger, host, r)).text);
-    return NULL;
+    if (r == RESOURCE_COUNT)
+        return NULL;
+    return g_strdup_printf(
+        "%s is contended: work there waits for %s %s of the time, with %s at %s%s",
+        ledger_host_name(ledger, host), refusal_resource_word(r),
+        units_share(projection_of(ledger)->hosts[host].stall[r]).text, refusal_resource_word(r),
+        units_share(ledger_load(ledger, host, r)).text, projection_as_measured(ledger, host));
 }

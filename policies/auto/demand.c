@@ -1,12 +1,9 @@
 #include "policies/auto/demand.h"
 
-/* Until it has been watched, a VM is taken to vary by this share of its mean... */
+/* A VM is taken to vary by this share of its mean, on the strength of a window of samples. */
 #define PRIOR_SPREAD 0.5
 
-/* ...on the strength of this many samples. */
-#define PRIOR_SAMPLES 2
-
-#define USUAL_SAMPLE_MS (10 * SECOND_MS)
+/* Bisection between these deviates finds a chance to a few parts in a million. */
 #define FARTHEST_DEVIATE 8
 #define BISECTIONS 20
 
@@ -30,12 +27,11 @@ static Demand from_samples(const Vm *vm)
 static Demand from_forecast(const Snapshot *snapshot, const Vm *vm, const int64_t *ahead_ms)
 {
     const Forecast *forecast = &vm->forecast;
-    int64_t sample_ms = snapshot->sample_ms > 0 ? snapshot->sample_ms : USUAL_SAMPLE_MS;
+    double window_ms = (double)snapshot->settings->window_ms;
     double level =
         forecast_level(forecast, vm->cpu_used + (isnan(vm->cpu_delay) ? 0 : vm->cpu_delay));
     double prior = PRIOR_SPREAD * level;
-    double ignorance =
-        PRIOR_SAMPLES / (PRIOR_SAMPLES + (double)forecast->observed_ms / (double)sample_ms);
+    double ignorance = window_ms / (window_ms + (double)forecast->observed_ms);
     bool cyclic = demand_has_cycle(snapshot, vm);
     Demand demand = {
         .variance = forecast->variance, .doubt = ignorance * prior * prior, .skew = forecast->skew};
@@ -65,18 +61,15 @@ bool demand_has_cycle(const Snapshot *snapshot, const Vm *vm)
            vm->state == VM_RUNNING && forecast_cycle_trust(&vm->forecast) > 0;
 }
 
-DayShape demand_day_shape(const Snapshot *snapshot, const Vm *vm)
+double demand_lasting(const Vm *vm)
 {
-    const int slots_a_part = CYCLE_SLOTS / DAY_PARTS;
-    DayShape shape = {0};
+    double least = vm->cpu_used;
 
-    if (!demand_has_cycle(snapshot, vm))
-        return shape;
-
-    double weight = forecast_cycle_trust(&vm->forecast) / slots_a_part;
-    for (int slot = 0; slot < CYCLE_SLOTS; slot++)
-        shape.swing[slot / slots_a_part] += weight * daily_cycle_swing(vm->forecast.cycle, slot);
-    return shape;
+    if (vm->forecast.observed_ms > 0 && vm->state == VM_RUNNING)
+        return vm->forecast.averages[PACE_SLOW].mean;
+    for (int n = 0; n < vm->sample_count; n++)
+        least = MIN(least, vm->samples[n]);
+    return least;
 }
 
 static double chance_beyond(double deviate)

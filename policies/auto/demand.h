@@ -7,8 +7,6 @@
 
 #include "model/snapshot.h"
 
-#define DAY_PARTS 8
-
 /* Beyond this, the correction for skew would make much of a burst however rare it was. */
 #define MOST_SKEWNESS 2.5
 
@@ -27,16 +25,13 @@ typedef struct {
     double utmost; /* with every vCPU busy, in threads of the host's speed */
 } Demand;
 
-/* By how much each part of the day usually lies above the daily mean. */
-typedef struct {
-    double swing[DAY_PARTS];
-} DayShape;
-
 Demand demand_of_vm(const Snapshot *snapshot, const Vm *vm, const int64_t ahead_ms[HORIZON_COUNT]);
 
 /* Whether the VM has a daily cycle that is to be used. */
 bool demand_has_cycle(const Snapshot *snapshot, const Vm *vm);
-DayShape demand_day_shape(const Snapshot *snapshot, const Vm *vm);
+
+/* The CPU demand that a VM has kept up: over hours, or else in every sample that it has. */
+double demand_lasting(const Vm *vm);
 
 /* `sign` is 1 or -1. */
 static inline void demand_add(Demand *sum, const Demand *part, int sign)
@@ -47,12 +42,6 @@ static inline void demand_add(Demand *sum, const Demand *part, int sign)
     sum->doubt = MAX(sum->doubt + sign * part->doubt, 0);
     sum->skew += sign * part->skew;
     sum->utmost += sign * part->utmost;
-}
-
-static inline void day_shape_add(DayShape *sum, const DayShape *part, int sign)
-{
-    for (int n = 0; n < DAY_PARTS; n++)
-        sum->swing[n] += sign * part->swing[n];
 }
 
 /* The standard normal deviate that is exceeded with a chance. */

@@ -1,6 +1,6 @@
-# PLANETLAB='folder ...' adds those days of PlanetLab files.
+# PLANETLAB='folder ...' adds those days of PlanetLab files, and ENTERPRISE=archive the enterprise weeks.
 
 .PHONY: bench bench-auto
 bench: bench-auto
 bench-auto: all
-	@tests/bench/auto.py --build $(BUILD) $(PLANETLAB)
+	@tests/bench/auto.py --build $(BUILD) $(if $(ENTERPRISE),--enterprise '$(ENTERPRISE)') $(PLANETLAB)

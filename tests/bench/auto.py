@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
-"""Simulates auto on a synthetic week and on days of PlanetLab load, and prints Markdown tables."""
+"""Simulates auto on a synthetic week, on days of PlanetLab load and on enterprise weeks, and prints the tables."""
 import argparse
 import csv
 import json
 import statistics
+import tarfile
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,24 @@ SETTINGS = {"failover": 0, "thresholds": {"cpu": {"low": 0.3, "high": 0.9}},
 POLICIES = ["auto", "lr-mmt", "thr-mmt", "pf", "balance"]
 COLUMNS = {"x_floor": "Times the floor", "overload_percent": "Overload, %", "moves_per_vm": "Moves a VM",
            "seconds": "Time, s"}
+
+# The enterprise sites. Larger VMs would need hosts of their own.
+LARGEST_MIB = 128 * 1024
+WATTS_OF_32_THREADS = [140, 205, 240, 270, 298, 325, 352, 380, 408, 438, 470]
+SITE_COLUMNS = {"migrations": ("Moves", 0), "copied_tib": ("Copied, TiB", 2),
+                "most_moves_of_one_vm": ("Most of one VM", 0), "overload_percent": ("Overload, %", 3),
+                "energy_kwh": ("Energy, kWh", 0), "seconds": ("Time, s", 1)}
+
+
+@dataclass(frozen=True)
+class Site:
+    hosts: int
+    threads: int
+    allocated: float  # the share of the hosts' memory that the VMs have
+    power: bool
+
+
+SITES = {"tight": Site(16, 32, 0.75, False), "roomy": Site(14, 48, 0.75, False), "power": Site(24, 32, 0.45, True)}
 
 
 def simulate(build: Path, *options: str | Path) -> Json:
@@ -81,18 +101,71 @@ def planetlab(build: Path, days: list[Path]) -> None:
         print_row(policy, *(f"{statistics.median(day[key] for day in figures):.2f}" for key in COLUMNS))
 
 
+def write_weeks(archive: Path, path: Path) -> dict[str, tuple[int, int]]:
+    """Writes the trace, and returns each VM's vCPUs and MiB. A file has those, then threads and MiB for each sample."""
+    sizes = {}
+    with tarfile.open(archive) as tar, open(path, "w", newline="") as stream:
+        trace = csv.writer(stream)
+        trace.writerow(["time", "vm", "cpu_used", "memory_used"])
+        for member in tar:
+            if not (file := tar.extractfile(member)):
+                continue
+            (vcpus, mib), *samples = (line.split() for line in file.read().decode().splitlines())
+            if int(mib) <= LARGEST_MIB:
+                sizes[member.name] = int(vcpus), int(mib)
+                trace.writerows((n * SAMPLE_S, member.name, cpu, int(used) << 20)
+                                for n, (cpu, used) in enumerate(samples))
+    return sizes
+
+
+def site_cluster(site: Site, sizes: dict[str, tuple[int, int]]) -> Json:
+    """From the largest down, each VM starts on the host that has least memory allocated."""
+    host_mib = round(sum(mib for _, mib in sizes.values()) / site.allocated / site.hosts)
+    allocated = {f"h{n + 1}": 0 for n in range(site.hosts)}
+    vms = []
+    for name in sorted(sizes, key=lambda name: (-sizes[name][1], name)):
+        vcpus, mib = sizes[name]
+        home = min(allocated, key=allocated.__getitem__)
+        allocated[home] += mib
+        vms.append({"name": name, "host": home, "vcpus": min(vcpus, site.threads), "memory": f"{mib}MiB"})
+    hosts = [{"name": name, "cpus": site.threads, "memory": f"{host_mib}MiB", "can_power": True, "boot_time": "5m",
+              "watts": [watts * site.threads / 32 for watts in WATTS_OF_32_THREADS]} for name in allocated]
+    return {"settings": {"power": {"enabled": site.power}, "migration": {"bandwidth": "1000MiB/s"}},
+            "hosts": hosts, "vms": vms}
+
+
+def enterprise(build: Path, archive: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        cluster, trace = Path(name, "cluster.json"), Path(name, "trace.csv")
+        sizes = write_weeks(archive, trace)
+        print_header("Enterprise weeks", *(title for title, _ in SITE_COLUMNS.values()))
+        for title, site in SITES.items():
+            cluster.write_text(json.dumps(site_cluster(site, sizes)))
+            for policy in "none", "thr-mmt", "auto":
+                figures = simulate(build, "--cluster", cluster, "--trace", trace, "--warm-up=2d", "--policy", policy)
+                print_row(f"{title}, {policy}",
+                          *(f"{figures[key]:.{decimals}f}" for key, (_, decimals) in SITE_COLUMNS.items()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("days", nargs="*", type=Path, metavar="DAY", help="a folder of one day's PlanetLab files")
+    parser.add_argument("--enterprise", type=Path, metavar="ARCHIVE", help="a tar file of Bitbrains load")
     parser.add_argument("--build", type=Path, default="build")
     arguments = parser.parse_args()
     if missing := [day for day in arguments.days if not day.is_dir()]:
         parser.error(f"{missing[0]} is not a folder")
+    if arguments.enterprise and not (arguments.enterprise.is_file() and tarfile.is_tarfile(arguments.enterprise)):
+        parser.error(f"{arguments.enterprise} is not a tar file")
     week(arguments.build)
     if arguments.days:
         planetlab(arguments.build, arguments.days)
     else:
         print("\nPlanetLab was not run: name its folders in PLANETLAB. See docs/benchmarks.md.")
+    if arguments.enterprise:
+        enterprise(arguments.build, arguments.enterprise)
+    else:
+        print("\nThe enterprise weeks were not run: name their archive in ENTERPRISE. See docs/benchmarks.md.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# h2 idles on so little, and the link is so slow, that an hour off would not repay the move.
+# h2 idles on so little, and the link is so slow, that a day off would not repay the move.
 settings: {failover: 0, tolerance: 100%, migration: {bandwidth: 2MiB/s}, power: {enabled: true, min_hosts_on: 1}}
 hosts:
   - {name: h1, cpus: 8, memory: 64GiB, watts: [10, 200]}

@@ -1,0 +1,141 @@
+#include "policies/auto/batch_placement.h"
+
+#include "policies/auto/arrivals.h"
+
+/* Each pass compares every pair of them. */
+#define MOST_IN_BATCH 64
+
+typedef struct {
+    const Ledger *ledger;
+    int *choices;
+    double (*distance)[RESOURCE_COUNT]; /* of each host above the mean, with those chosen for it */
+    int64_t *room_bytes;
+} BatchPlacement;
+
+/* `joins` and `leaves` are VMs, or NO_VM. */
+static double change_in(const BatchPlacement *batch, int host, Resource r, int joins, int leaves)
+{
+    const Ledger *ledger = batch->ledger;
+
+    if (ledger->hosts[host].capacity[r] == 0)
+        return 0;
+    return ((joins == NO_VM ? 0 : ledger->vms[joins].demand[r]) -
+            (leaves == NO_VM ? 0 : ledger->vms[leaves].demand[r])) /
+           projection_of(ledger)->hosts[host].limit[r];
+}
+
+static int64_t bytes_of(const BatchPlacement *batch, int vm)
+{
+    return vm == NO_VM || batch->ledger->vms[vm].pooled ? 0 : batch->ledger->vms[vm].memory_bytes;
+}
+
+/* The rise in the squares of a host's distances; INFINITY if it has no room. */
+static double cost_of(const BatchPlacement *batch, int host, int joins, int leaves)
+{
+    double cost = 0;
+
+    if (bytes_of(batch, joins) - bytes_of(batch, leaves) > batch->room_bytes[host])
+        return INFINITY;
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double change = change_in(batch, host, r, joins, leaves);
+
+        cost += change * (2 * batch->distance[host][r] + change);
+    }
+    return cost;
+}
+
+static void exchange(BatchPlacement *batch, int host, int joins, int leaves)
+{
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        batch->distance[host][r] += change_in(batch, host, r, joins, leaves);
+    batch->room_bytes[host] -= bytes_of(batch, joins) - bytes_of(batch, leaves);
+    if (joins != NO_VM)
+        batch->choices[joins] = host;
+}
+
+/* Returns whether the VM found a better host. */
+static bool choose_again(BatchPlacement *batch, int vm)
+{
+    const Ledger *ledger = batch->ledger;
+    int old = batch->choices[vm], best = old;
+    double least = INFINITY;
+
+    if (old != NO_HOST) {
+        exchange(batch, old, NO_VM, vm);
+        least = cost_of(batch, old, vm, NO_VM) - LOAD_EPSILON;
+    }
+    for (int host = 0; host < ledger->host_count; host++) {
+        double cost = ledger_is_measured(ledger, host) ? cost_of(batch, host, vm, NO_VM) : INFINITY;
+
+        if (cost < least) {
+            least = cost;
+            best = host;
+        }
+    }
+    if (best != NO_HOST)
+        exchange(batch, best, vm, NO_VM);
+    return best != old;
+}
+
+static bool swap_if_better(BatchPlacement *batch, int a, int b)
+{
+    int x = batch->choices[a], y = batch->choices[b];
+
+    if (x == y || x == NO_HOST || y == NO_HOST ||
+        cost_of(batch, x, b, a) + cost_of(batch, y, a, b) > -LOAD_EPSILON)
+        return false;
+    exchange(batch, x, b, a);
+    exchange(batch, y, a, b);
+    return true;
+}
+
+static bool make_pass(BatchPlacement *batch, const GArray *queue)
+{
+    bool changed = false;
+
+    for (guint n = 0; n < queue->len; n++)
+        changed |= choose_again(batch, ranking_at(queue, n));
+    for (guint n = 0; n < queue->len; n++)
+        for (guint i = 0; i < n; i++)
+            changed |= swap_if_better(batch, ranking_at(queue, i), ranking_at(queue, n));
+    return changed;
+}
+
+static void survey_host(BatchPlacement *batch, int host)
+{
+    const Ledger *ledger = batch->ledger;
+
+    batch->room_bytes[host] = MAX(ledger_room_bytes(ledger, host), 0);
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        batch->distance[host][r] = projection_distance(ledger, host, r);
+}
+
+void batch_placement_run(const Ledger *ledger)
+{
+    Projection *projection = projection_of(ledger);
+
+    if (!projection->room_for_all || projection->waiting_count < 2 ||
+        projection->waiting_count > MOST_IN_BATCH)
+        return;
+
+    g_autoptr(GArray) queue = ranking_new();
+    BatchPlacement batch = {
+        .ledger = ledger,
+        .choices = projection->choices = g_new(int, ledger->vm_count),
+        .distance = g_malloc_n(ledger->host_count, sizeof *batch.distance),
+        .room_bytes = g_new(int64_t, ledger->host_count),
+    };
+
+    for (int host = 0; host < ledger->host_count; host++)
+        survey_host(&batch, host);
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        batch.choices[vm] = NO_HOST;
+        if (ledger->vms[vm].host == NO_HOST && !ledger->vms[vm].stopped)
+            ranking_add(queue, vm, arrivals_order(ledger, vm));
+    }
+    ranking_sort(queue);
+    for (guint passes = 0; passes < queue->len && make_pass(&batch, queue); passes++)
+        continue;
+    g_free(batch.distance);
+    g_free(batch.room_bytes);
+}

@@ -1,0 +1,61 @@
+#include "policies/auto/dirty_rates.h"
+
+/* The controller measures only a few in a plan, and skips those that it has lately. */
+#define MOST_WANTED 64
+
+/* A host this near to needing relief has its VMs measured beforehand. */
+#define NEARLY_FULL 0.95
+
+/* A guest this idle, in threads, cannot be writing much. */
+#define IDLE_CPU 0.05
+
+static void want(Ledger *ledger, int vm)
+{
+    const Vm *given = &ledger->snapshot->vms[vm];
+    GArray *wanted = ledger->plan->dirty_wanted;
+
+    if (wanted->len < MOST_WANTED && given->state == VM_RUNNING && given->cpu_used >= IDLE_CPU &&
+        isnan(given->dirty_bytes_per_s))
+        g_array_append_val(wanted, vm);
+}
+
+static void want_residents(Ledger *ledger, int host)
+{
+    LEDGER_EACH_VM (ledger, host, vm) {
+        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, 0);
+
+        if (!cargo.stuck.code && ledger->vms[vm].moves == 0)
+            want(ledger, vm);
+    }
+}
+
+/* The fast averages see an overload coming while the window is still filling with it. */
+static bool may_need_relief(const Ledger *ledger, int host)
+{
+    const HostProjection *h = &projection_of(ledger)->hosts[host];
+    double latest = ledger->snapshot->hosts[host].cpu_other;
+
+    LEDGER_EACH_VM (ledger, host, vm)
+        latest += ledger->snapshot->vms[vm].forecast.averages[PACE_FAST].mean;
+    return latest > NEARLY_FULL * h->limit[RESOURCE_CPU] ||
+           ledger->hosts[host].used[RESOURCE_MEMORY] > NEARLY_FULL * h->limit[RESOURCE_MEMORY] ||
+           projection_cpu_fill(ledger, host, &h->demand, RISK_KEEP) > NEARLY_FULL;
+}
+
+/* The moves that come last, or wait for a host's hold, can still be called off. */
+void dirty_rates_request(Ledger *ledger)
+{
+    for (Mark n = ledger_mark(ledger); n-- > 0;) {
+        const Action *action = &ledger_step(ledger, n)->action;
+        bool waits = action->cause == CAUSE_ENERGY ||
+                     (action->cause == CAUSE_BALANCE && n >= ledger->settings->migration.per_host);
+
+        if (action->type == ACTION_MIGRATE && waits)
+            want(ledger, action->vm);
+    }
+    for (int host = 0; host < ledger->host_count && ledger->plan->dirty_wanted->len < MOST_WANTED;
+         host++) {
+        if (ledger_is_measured(ledger, host) && may_need_relief(ledger, host))
+            want_residents(ledger, host);
+    }
+}

@@ -1,0 +1,7 @@
+/* Choosing the VMs whose dirty rate is worth measuring. No move ever waits for a measurement. */
+#pragma once
+
+#include "policies/auto/projection.h"
+
+/* Fills Plan.dirty_wanted, once the plan is complete. */
+void dirty_rates_request(Ledger *ledger);

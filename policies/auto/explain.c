@@ -1,0 +1,219 @@
+#include "policies/auto/explain.h"
+
+#include "policies/auto/account.h"
+#include "policies/auto/balance_move.h"
+#include "policies/auto/consolidate.h"
+#include "policies/auto/contention.h"
+#include "policies/auto/overload.h"
+
+G_GNUC_PRINTF(2, 3)
+static void say(GPtrArray *lines, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(lines, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static char *divergence_text(const Ledger *ledger, int vm)
+{
+    return g_strdup_printf(
+        "%s rewrites its memory at %s and it would be copied at %s, so its move "
+        "would not converge",
+        ledger_vm_name(ledger, vm),
+        units_rate((int64_t)MIN(ledger->snapshot->vms[vm].dirty_bytes_per_s, PIB)).text,
+        units_rate((int64_t)account_bandwidth(ledger, ledger->vms[vm].host)).text);
+}
+
+/* The busiest of a host's VMs that are free to move, or NO_VM. */
+static int busiest_free(Ledger *ledger, int host)
+{
+    int busiest = NO_VM;
+
+    LEDGER_EACH_VM (ledger, host, vm) {
+        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, 0);
+
+        if (!cargo.stuck.code &&
+            (busiest == NO_VM ||
+             cargo.demand[RESOURCE_CPU] > ledger->vms[busiest].demand[RESOURCE_CPU]))
+            busiest = vm;
+    }
+    return busiest;
+}
+
+static char *why_busiest_stays(Ledger *ledger, int host)
+{
+    int vm = busiest_free(ledger, host);
+
+    if (vm == NO_VM || account_dirty_share(ledger, vm) <= MOST_DIRTY_SHARE)
+        return NULL;
+    return divergence_text(ledger, vm);
+}
+
+char *auto_explain_overload(Ledger *ledger, int host)
+{
+    char *diverging = why_busiest_stays(ledger, host);
+    double mean = projection_of(ledger)->hosts[host].demand.mean[HORIZON_SOON];
+
+    if (diverging || overload_is_urgent(ledger, host))
+        return diverging;
+    return g_strdup_printf("no guest goes short, CPU is forecast at %s, and no move that fits pays "
+                           "yet; it is relieved at any cost once it has lasted %s",
+                           units_share(ledger_share(ledger, host, RESOURCE_CPU, mean)).text,
+                           units_duration(LATER_MS).text);
+}
+
+void auto_report_contention(Ledger *ledger)
+{
+    const SearchRequest request = {.cause = CAUSE_OVERLOAD};
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        g_autofree char *what = contention_text(ledger, host);
+
+        if (!what || !ledger_is_measured(ledger, host) || ledger_excess(ledger, host) > 0)
+            continue;
+
+        int vm = busiest_free(ledger, host);
+        g_autofree char *why = why_busiest_stays(ledger, host);
+        if (!why)
+            why = vm == NO_VM ? g_strdup("no VM on it may move")
+                              : search_obstacles(ledger, vm, &request);
+        ledger_report(ledger, (Unresolved){.kind = CAUSE_OVERLOAD, .host = host, .vm = NO_VM},
+                      ledger_host_name(ledger, host), "%s, but %s", what, why);
+    }
+}
+
+static void tell_of_cycle(const Ledger *ledger, int vm, GPtrArray *lines)
+{
+    const Projection *projection = projection_of(ledger);
+    const DailyCycle *cycle = ledger->snapshot->vms[vm].forecast.cycle;
+    int peak = 0;
+
+    for (int slot = 1; slot < CYCLE_SLOTS; slot++)
+        peak = cycle->slots[slot] > cycle->slots[peak] ? slot : peak;
+
+    int minutes = (int)(peak * CYCLE_SLOT_MS / MINUTE_MS);
+    say(lines,
+        "It has a daily cycle that peaks at %.2f threads around %02d:%02d local time, and is "
+        "expected to "
+        "reach %.2f within %s.",
+        cycle->mean + daily_cycle_swing(cycle, peak), minutes / 60, minutes % 60,
+        projection->vms[vm].mean[HORIZON_LATER],
+        units_duration(projection->ahead_ms[HORIZON_LATER]).text);
+}
+
+static void tell_of_cost(const Ledger *ledger, int vm, GPtrArray *lines)
+{
+    if (account_dirty_share(ledger, vm) > MOST_DIRTY_SHARE) {
+        g_autofree char *why = divergence_text(ledger, vm);
+
+        say(lines, "%s. Only a drain, a rule or the operator moves it.", why);
+        return;
+    }
+
+    Account account = {0};
+    account_add_move(ledger, &account, vm, ledger->vms[vm].host);
+
+    g_autofree char *cost = account_cost_text(&account);
+    say(lines, "Moving it costs %s, at %s%s.", cost,
+        units_rate((int64_t)account_bandwidth(ledger, ledger->vms[vm].host)).text,
+        isnan(ledger->snapshot->vms[vm].dirty_bytes_per_s) ? "; its dirty rate is not measured"
+                                                           : "");
+}
+
+void auto_explain_vm(Ledger *ledger, int vm, GPtrArray *lines)
+{
+    const Vm *given = &ledger->snapshot->vms[vm];
+    const Demand *demand = &projection_of(ledger)->vms[vm];
+
+    if (ledger->vms[vm].stopped || given->host == NO_HOST)
+        return;
+    if (given->forecast.observed_ms > 0)
+        say(lines, "%s is forecast to use %.2f threads, give or take %.2f, from %s of history.",
+            given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance),
+            units_duration(given->forecast.observed_ms).text);
+    else
+        say(lines, "%s has no history, and is taken to use %.2f threads, give or take %.2f.",
+            given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance));
+    if (demand_has_cycle(ledger->snapshot, given))
+        tell_of_cycle(ledger, vm, lines);
+    tell_of_cost(ledger, vm, lines);
+}
+
+static void tell_of_evenness(const Ledger *ledger, int host, GPtrArray *lines)
+{
+    g_auto(Imbalance) imbalance = imbalance_make(ledger);
+    const Deviation *h = &imbalance.hosts[host];
+    g_autofree char *lasted = imbalance_lasted_text(h);
+
+    say(lines,
+        "Its lasting load is furthest from the mean in %s: %s against %s, %s the tolerance of "
+        "%s%s%s.",
+        refusal_resource_word(h->furthest),
+        units_share(imbalance_load(&imbalance, host, h->furthest)).text,
+        units_share(imbalance_fair_load(&imbalance, host, h->furthest)).text,
+        h->lasted_ms > 0 ? "outside" : "not lastingly outside",
+        units_share(ledger->settings->tolerance).text, h->lasted_ms > 0 ? ", " : "",
+        h->lasted_ms > 0 ? lasted : "");
+}
+
+void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines)
+{
+    const Projection *projection = projection_of(ledger);
+    const HostProjection *h = &projection->hosts[host];
+    g_autofree char *contended = contention_text(ledger, host);
+
+    if (!ledger_is_measured(ledger, host))
+        return;
+    say(lines,
+        "Over the next %s, the CPU of %s is forecast at %s, give or take %s. Its risk of overload "
+        "is %.1f%%; it takes VMs up to %.1f%% and is relieved above %.1f%%.",
+        units_duration(projection->ahead_ms[HORIZON_SOON]).text, ledger_host_name(ledger, host),
+        units_share(ledger_share(ledger, host, RESOURCE_CPU, h->demand.mean[HORIZON_SOON])).text,
+        units_share(ledger_share(ledger, host, RESOURCE_CPU, sqrt(h->demand.variance))).text,
+        100 * projection_risk(ledger, host, &h->demand, HORIZON_SOON),
+        100 * projection_allowed_risk(ledger, RISK_ADMIT),
+        100 * projection_allowed_risk(ledger, RISK_KEEP));
+    if (projection->week)
+        say(lines,
+            "As measured in the last week, its VMs were together above a high threshold for %s.",
+            units_duration(last_week_overloaded_ms(projection->week, host)).text);
+    if (contended)
+        say(lines, "%s.", contended);
+    if (ledger->settings->power.enabled)
+        say(lines, "With headroom for bursts it is %s full, and the cluster %s.",
+            units_share(h->fill).text, h->spare ? "has room to do without it" : "needs it on");
+    if (!ledger->settings->power.enabled || consolidate_choose_spares(ledger))
+        tell_of_evenness(ledger, host, lines);
+}
+
+char *auto_explain_move(Ledger *ledger, const Cargo *cargo, int host)
+{
+    if (ledger->settings->power.enabled && !consolidate_choose_spares(ledger))
+        return g_strdup("hosts are being packed to save energy, so load is not evened out");
+
+    g_auto(Imbalance) imbalance = imbalance_make(ledger);
+    Vector amounts = imbalance_cargo_amounts(ledger, cargo);
+    double gain = imbalance_gain(&imbalance.hosts[cargo->from], &amounts, -1) +
+                  imbalance_gain(&imbalance.hosts[host], &amounts, 1);
+
+    if (gain <= LOAD_EPSILON)
+        return g_strdup("load would be no more even");
+    if (!imbalance_is_called_for(&imbalance, &amounts, cargo->from, host))
+        return g_strdup_printf("it would bring neither host nearer to the tolerance of %s",
+                               units_share(ledger->settings->tolerance).text);
+
+    Account account = account_of_cargo(ledger, cargo);
+    g_autofree char *cost = account_cost_text(&account);
+    const char *verdict = "";
+
+    account.gain = gain * imbalance_price(&imbalance, cargo->from, host);
+    if (gain <= balance_move_least_gain(&imbalance, cargo->from, host) * cargo->count)
+        verdict = ", and that is less than the margin asks";
+    else if (!account_pays(&account))
+        verdict = ", and the imbalance has not lasted long enough to pay for that";
+    return g_strdup_printf(
+        "it would remove %s of the two hosts' imbalance and cost %s%s",
+        units_share(gain / imbalance_of_pair(&imbalance, cargo->from, host)).text, cost, verdict);
+}

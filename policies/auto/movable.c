@@ -1,0 +1,57 @@
+#include "policies/auto/movable.h"
+
+#include "policies/auto/account.h"
+
+static void add(MovableSet *movable, int vm)
+{
+    Ledger *ledger = movable->ledger;
+    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_BALANCE, 0);
+
+    if (cargo.stuck.code)
+        return;
+
+    MovableVm mover = {imbalance_cargo_amounts(ledger, &cargo),
+                       account_of_cargo(ledger, &cargo).cost, cargo.ordinary_bytes, vm,
+                       cargo.count};
+    g_array_append_val(movable->vms[cargo.from], mover);
+}
+
+static void drop(GArray *vms, int vm)
+{
+    for (guint n = 0; n < vms->len; n++) {
+        if (g_array_index(vms, MovableVm, n).vm == vm) {
+            g_array_remove_index(vms, n);
+            return;
+        }
+    }
+}
+
+MovableSet movable_make(Ledger *ledger)
+{
+    MovableSet movable = {ledger, g_new(GArray *, ledger->host_count)};
+
+    for (int host = 0; host < ledger->host_count; host++)
+        movable.vms[host] =
+            g_array_sized_new(false, false, sizeof(MovableVm), ledger->hosts[host].vm_count);
+    for (int vm = 0; vm < ledger->vm_count; vm++)
+        if (ledger->vms[vm].host != NO_HOST && !ledger->vms[vm].stopped)
+            add(&movable, vm);
+    return movable;
+}
+
+void movable_clear(MovableSet *movable)
+{
+    for (int host = 0; host < movable->ledger->host_count; host++)
+        g_array_unref(movable->vms[host]);
+    g_clear_pointer(&movable->vms, g_free);
+}
+
+void movable_update(MovableSet *movable, Mark mark)
+{
+    for (Mark n = mark; n < ledger_mark(movable->ledger); n++) {
+        const Action *action = &ledger_step(movable->ledger, n)->action;
+
+        drop(movable->vms[action->from], action->vm);
+        add(movable, action->vm);
+    }
+}
