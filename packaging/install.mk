@@ -44,7 +44,7 @@ install-daemon: $(PROGRAMS) man
 	$(call put,644,$(BUILD)/man/placerctl.1,$(MANDIR)/man1)
 	$(call put,644,packaging/completion/placerctl,$(DATADIR)/bash-completion/completions)
 	$(call put,644,$(wildcard etc/monitoring/*),$(DATADIR)/placerd)
-	$(call put,644,README.md,$(DOCDIR)/placerd)
+	$(call put,644,README.md CHANGELOG.md,$(DOCDIR)/placerd)
 	$(call put,644,$(wildcard docs/*.*),$(DOCDIR)/placerd/docs)
 
 install-agent: $(PROGRAMS) man
