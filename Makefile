@@ -1,6 +1,6 @@
 # Everything is built under $(BUILD). Sources are found by folder, so a new file needs no rule.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 

@@ -120,7 +120,7 @@ static GBytes *read_whole_spec(const Probe *probe, virDomain *domain, const char
     networks_add_blocker(probe->local_networks, spec);
     if (blocker)
         strings_add(&spec->needs.blockers, blocker);
-    disks_add_aliases(probe->facts->pools ? probe->connection : NULL, spec);
+    disks_add_aliases(probe->facts->pools ? probe->connection : NULL, "/dev", spec);
 
     g_autoptr(GBytes) packed = sample_pack_spec(spec);
     g_autoptr(Wire__Spec) accepted = wire_unpack(

@@ -41,7 +41,7 @@ static virDomain *open_on_source(const Errand *errand, GError **error)
 bool errand_abort(Job *job, void *data, GError **error)
 {
     g_autoptr(virDomain) domain = open_on_source(data, error);
-    return domain && job_commit(job, error) && abort_migration(domain, error);
+    return domain && job_commit(job, error) && abort_inherited_migration(domain, error);
 }
 
 static bool check_is_new(virConnect *host, const Command *command, GError **error)

@@ -1,5 +1,6 @@
 #include "daemon/api/request.h"
 
+#include "base/loopback.h"
 #include "base/units.h"
 #include "net/address.h"
 
@@ -41,7 +42,7 @@ static bool is_own_host(const DaemonConfig *config, const char *host)
         if (has_host(*listed, host))
             return true;
     }
-    return address_is_loopback(host) || has_host(config->http, host);
+    return loopback_is_host(host) || has_host(config->http, host);
 }
 
 bool request_check_host(Call *call, struct MHD_Connection *connection)

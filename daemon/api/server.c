@@ -1,5 +1,6 @@
 #include "daemon/api/server.h"
 
+#include "base/loopback.h"
 #include "daemon/api/request.h"
 #include "daemon/web/web.h"
 #include "net/address.h"
@@ -264,7 +265,7 @@ static bool is_on_loopback(int fd)
         return false;
 
     g_autofree char *host = address_format((struct sockaddr *)&address, length);
-    return address_is_loopback(host);
+    return loopback_is_host(host);
 }
 
 HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **error)

@@ -1,5 +1,6 @@
 #include "daemon/standby/config.h"
 
+#include "base/loopback.h"
 #include "base/units.h"
 #include "net/address.h"
 #include "net/certificate.h"
@@ -138,7 +139,7 @@ static bool check_plain_endpoints(const YamlFile *file, const YamlNode *list,
     for (size_t i = 0; config->endpoints[i]; i++) {
         g_autoptr(GUri) uri = g_uri_parse(config->endpoints[i], G_URI_FLAGS_NONE, NULL);
         if (uri && g_str_equal(g_uri_get_scheme(uri), "http") &&
-            !address_is_loopback(g_uri_get_host(uri)))
+            !loopback_is_host(g_uri_get_host(uri)))
             return yaml_fail(file, yaml_item(list, i), error,
                              "anyone who can reach %s could have placerd start a guest; use https "
                              "and client certificates, as standby.md in the manual shows",

@@ -32,6 +32,17 @@ static HostSpec *sized_spec(const Node *node)
     return spec;
 }
 
+/* On a silent host. The stopped guests of one that is known to be off are still stopped. */
+static bool has_guests_in_doubt(const Node *node)
+{
+    for (guint i = 0; i < node->guests->len; i++) {
+        if (node->power.state != POWER_OFF ||
+            guest_sighting(node->guests->pdata[i], node)->state != VM_STOPPED)
+            return true;
+    }
+    return false;
+}
+
 static void add_host(const Capture *capture, const Node *node)
 {
     const Controller *controller = capture->controller;
@@ -39,7 +50,7 @@ static void add_host(const Capture *capture, const Node *node)
     Host *host = snapshot_add_host(capture->snapshot, host_make(sized_spec(node)));
 
     host->state = node_state(node, now_ms);
-    if (!node_is_heard(node, now_ms) && node->guests->len > 0)
+    if (!node_is_heard(node, now_ms) && has_guests_in_doubt(node))
         host->last_seen_wall_ms = node->last_seen_wall_ms;
     host->drain_stopped = host->state == HOST_MAINTENANCE && node->drain_stopped;
     if (host->state == HOST_UP || host->state == HOST_MAINTENANCE) {

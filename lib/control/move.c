@@ -254,7 +254,7 @@ static void on_call_ended(Controller *controller, Task *task, const Event *event
         look(controller, task);
 }
 
-static void get_stuck(Controller *controller, Task *task, const char *why)
+static void get_stuck(Controller *controller, Task *task, bool unreachable, const char *why)
 {
     g_autofree char *detail = g_strdup_printf("the outcome is not known: %s", why);
 
@@ -264,6 +264,7 @@ static void get_stuck(Controller *controller, Task *task, const char *why)
         planning_hurry(controller);
     }
     task->stuck = true;
+    task->unreachable = unreachable;
     look_later(controller, task, detail, STUCK_LOOK_AGAIN_MS);
 }
 
@@ -282,7 +283,7 @@ static void abort_for_lost_target(Controller *controller, Task *task, const Even
 static void on_look_due(Controller *controller, Task *task)
 {
     if (task->awaited_id != 0)
-        get_stuck(controller, task, "libvirt does not answer");
+        get_stuck(controller, task, true, "libvirt does not answer");
     look(controller, task);
 }
 
@@ -292,7 +293,7 @@ static void keep_waiting(Controller *controller, Task *task)
     if ((task->overdue || task->cancelled) && may_abort(controller, task))
         task_command(controller, task, COMMAND_ABORT);
     if (controller->now.ms >= task->bound_ms) {
-        get_stuck(controller, task, "libvirt says that it is still under way");
+        get_stuck(controller, task, false, "libvirt says that it is still under way");
         return;
     }
     task->stuck = false;
@@ -349,6 +350,14 @@ static void stay(Controller *controller, Task *task, const Event *event)
     end_unmoved(controller, task, "it was interrupted, and libvirt says that nothing changed");
 }
 
+static void note_left_paused(Controller *controller, const Task *task)
+{
+    if (task->before.state != PRESENCE_RUNNING || !guest_paused_on(task->guest))
+        return;
+    task->guest->paused_by_id = task->op.id;
+    durable_mark_guest(controller, task->guest);
+}
+
 static void on_looked(Controller *controller, Task *task, const Event *event)
 {
     Outcome outcome = verdict_after(task, event);
@@ -357,7 +366,7 @@ static void on_looked(Controller *controller, Task *task, const Event *event)
         task->looks = 0;
     if (outcome == OUTCOME_UNREACHABLE) {
         abort_for_lost_target(controller, task, event);
-        get_stuck(controller, task, event->text ? event->text : "a host cannot be reached");
+        get_stuck(controller, task, true, event->text ? event->text : "a host cannot be reached");
         return;
     }
     if (outcome == OUTCOME_UNDER_WAY) {
@@ -370,10 +379,7 @@ static void on_looked(Controller *controller, Task *task, const Event *event)
         return;
     }
     settle(controller, task, event);
-    if (task->before.state == PRESENCE_RUNNING && guest_paused_on(task->guest)) {
-        task->guest->paused_by_id = task->op.id;
-        durable_mark_guest(controller, task->guest);
-    }
+    note_left_paused(controller, task);
     if (outcome == OUTCOME_ARRIVED) {
         arrive(controller, task, event);
     } else if (outcome == OUTCOME_STAYED) {
@@ -483,7 +489,9 @@ bool move_cancel(Controller *controller, Task *task, GError **error)
 {
     Stage stage = task->op.stage;
 
-    if (task->stuck) {
+    /* While both hosts answer, the move may yet arrive, and must then get its autostart. */
+    if (task->stuck && task->unreachable) {
+        note_left_paused(controller, task);
         end(controller, task, STAGE_CANCELLED, "given up by the operator with its outcome unknown");
         return true;
     }

@@ -15,6 +15,7 @@ static void free_power_texts(Power *power)
     g_free(power->proved_path);
     g_free(power->proved_host);
     g_free(power->boot_id);
+    g_free(power->off_path);
     g_strfreev(power->late_guests);
     g_free(power->timeout_alarm);
 }

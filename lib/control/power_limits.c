@@ -22,7 +22,7 @@ static bool has_passed_test(const Node *node)
 
 void power_limits_note_proof(Node *node)
 {
-    replace_text(&node->power.proved_path, node->config->wake_path);
+    replace_text(&node->power.proved_path, node->power.off_path);
     replace_text(&node->power.proved_host, host_uuid(node));
 }
 

@@ -37,6 +37,7 @@ const StoredField schema_host[] = {
     {"proved_path", STORED_TEXT, offsetof(Node, power.proved_path), NULL},
     {"proved_host", STORED_TEXT, offsetof(Node, power.proved_host), NULL},
     {"boot_id", STORED_TEXT, offsetof(Node, power.boot_id), NULL},
+    {"off_path", STORED_TEXT, offsetof(Node, power.off_path), NULL},
     {"late_guests", STORED_TEXTS, offsetof(Node, power.late_guests), NULL},
     {"false_offs", STORED_INT, offsetof(Node, power.false_offs), NULL},
     {"timeout_alarm", STORED_TEXT, offsetof(Node, power.timeout_alarm), NULL},

@@ -38,6 +38,7 @@ typedef struct {
 
     /* From the request to power off until the host is back in service. */
     char *boot_id;           /* of the boot that was asked, or NULL */
+    char *off_path;          /* the wake path of the driver that asked */
     int64_t stop_timeout_ms; /* until then, that boot may still act on the request */
     bool libvirt_missed;     /* a probe has found that its libvirt does not answer */
     GStrv late_guests;       /* the names of guests that were started on it all the same */
@@ -167,10 +168,11 @@ struct Task {
     bool call_ended;     /* the call that began it is known to have returned */
     bool cancelled;
     bool overdue;
-    bool stuck;   /* a host that must be asked does not answer */
-    int looks;    /* inspections in a row that found it neither under way nor arrived */
-    int finishes; /* attempts at the bookkeeping */
-    char *error;  /* what the call said */
+    bool stuck;       /* its outcome is not known, and nothing says that it soon will be */
+    bool unreachable; /* the reason is that a host which must be asked does not answer */
+    int looks;        /* inspections in a row that found it neither under way nor arrived */
+    int finishes;     /* attempts at the bookkeeping */
+    char *error;      /* what the call said */
 };
 
 /* A plan that batches came from. It gets an id, and is kept, once one of them is acted on. */

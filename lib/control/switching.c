@@ -113,8 +113,9 @@ static void start_stop_timeout(Controller *controller, Node *node, int64_t delay
 
     power->timeout_ms = power->stop_timeout_ms =
         controller->now.ms + delay_ms + controller->settings->power.sleep_timeout_ms;
-    power->hushed_ms = controller->now.ms + MAX(node_patience_ms(node),
-                                                node->config->keeps_boot_id ? SUSPEND_DELAY_MS : 0);
+    power->hushed_ms =
+        controller->now.ms +
+        MAX(node_patience_ms(node), config_of(node)->keeps_boot_id ? SUSPEND_DELAY_MS : 0);
     durable_mark_node(controller, node);
 }
 
@@ -135,6 +136,7 @@ void switching_begin(Controller *controller, Task *task)
     if (off) {
         power->slept_ms = now_ms;
         replace_text(&power->boot_id, node_boot_id(node));
+        replace_text(&power->off_path, config_of(node)->wake_path);
         g_clear_pointer(&power->timeout_alarm, g_free);
         start_stop_timeout(controller, node, config_of(node)->request_ms);
         if (task->op.cause != CAUSE_OPERATOR)
@@ -468,7 +470,8 @@ static void finish_waking(Controller *controller, Node *node)
                      "it came back without a new boot id, so it was not seen to power off");
         return;
     }
-    if (proved)
+    /* A reload may have changed the driver since the host was powered off with it. */
+    if (proved && g_strcmp0(power->off_path, config_of(node)->wake_path) == 0)
         power_limits_note_proof(node);
     power->barred_ms = LONG_AGO;
     come_to_rest(controller, node, POWER_ON, NULL);

@@ -10,9 +10,6 @@
 /* `host` may be NULL. With a `default_port` of -1 the port is required. Fails as ERROR_INVALID. */
 bool address_parse(const char *text, int default_port, char **host, int *port, GError **error);
 
-/* Whether a host, with no port or brackets, is "localhost" or a loopback address. */
-bool address_is_loopback(const char *host);
-
 /* A non-blocking socket that listens on ADDRESS:PORT, or -1. A name is looked up, which blocks. */
 int address_listen(const char *text, GError **error);
 

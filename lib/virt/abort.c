@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "virt/activation.h"
 
 #define READINGS_PER_S 4
 #define LEAST_MIB_PER_S 1 /* QEMU takes 0 for no limit */
@@ -95,4 +96,22 @@ bool abort_migration(virDomain *domain, GError **error)
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
+}
+
+bool abort_inherited_migration(virDomain *domain, GError **error)
+{
+    DomainJob job;
+
+    if (!domain_job_read(domain, &job, error))
+        return false;
+    if (job.kind != DOMAIN_JOB_LEAVING)
+        return true;
+    if (!abort_migration(domain, error))
+        return false;
+    for (int readings = 0; readings < STUCK_READINGS && domain_job_read(domain, &job, NULL);
+         readings++, g_usleep(G_USEC_PER_SEC / READINGS_PER_S)) {
+        if (job.kind == DOMAIN_JOB_NONE)
+            return virDomainIsActive(domain) != 1 || activation_restore(domain, error);
+    }
+    return true;
 }

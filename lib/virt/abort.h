@@ -20,6 +20,12 @@
  */
 bool abort_migration(virDomain *domain, GError **error);
 
+/*
+ * For a migration whose call this process did not make, and so cannot see return: also waits for
+ * the job to end, and then activates the guest's disks if the abort left them inactive.
+ */
+bool abort_inherited_migration(virDomain *domain, GError **error);
+
 /* For tests: what is made of successive readings of a job. Begin with all zeroes. */
 typedef struct {
     DomainJob last;

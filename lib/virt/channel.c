@@ -1,21 +1,9 @@
 #include "virt/channel.h"
 
+#include "base/loopback.h"
 #include "virt/connection.h"
 
-#include <arpa/inet.h>
 #include <string.h>
-
-static bool is_loopback(const char *host)
-{
-    struct in_addr v4;
-    struct in6_addr v6;
-
-    if (inet_pton(AF_INET, host, &v4) == 1)
-        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    if (inet_pton(AF_INET6, host, &v6) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&v6);
-    return g_ascii_strcasecmp(host, "localhost") == 0;
-}
 
 bool channel_uri_is_private(const char *uri)
 {
@@ -30,7 +18,7 @@ bool channel_uri_is_private(const char *uri)
     const char *transport = strchr(scheme, '+');
     if (!transport || g_strv_contains(private, transport))
         return true;
-    return g_str_equal(transport, "+tcp") && host && is_loopback(host);
+    return g_str_equal(transport, "+tcp") && host && loopback_is_host(host);
 }
 
 /* The agent may not read them, so it only sees that they are there. */

@@ -4,12 +4,30 @@
 #include "virt/disks.h"
 #include "virt/domain_xml.h"
 
+#include <string.h>
+
 #define NAME_PREFIX "placerd-disk-check-"
 #define UNREADABLE (-1)
+#define MAX_CHAIN 200 /* libvirt's own limit */
+#define MAX_BACKING_NAME 1023
 
-static GStrv list_files(virDomain *domain, xmlDoc *document)
+/* The start of a qcow2 file. Numbers are big-endian. */
+typedef struct {
+    char magic[4];
+    uint32_t version;
+    uint64_t backing_offset;
+    uint32_t backing_length;
+} Qcow2Header;
+
+typedef struct {
+    virConnect *source;
+    virConnect *target;
+    xmlNode *guest; /* its saved definition */
+    const Settings *settings;
+} Check;
+
+static GStrv list_files(virDomain *domain, xmlNode *root)
 {
-    xmlNode *root = xmlDocGetRootElement(document);
     g_autoptr(VmSpec) spec = vm_spec_new("");
     g_auto(GStrv) variables = xml_texts(root, DOMAIN_XML_NVRAM_PATH);
     disks_read(root, spec);
@@ -18,51 +36,88 @@ static GStrv list_files(virDomain *domain, xmlDoc *document)
     return g_steal_pointer(&spec->needs.disks);
 }
 
-/* The guest's own machine type, because the target is known to have it. */
-static char *format_definition(xmlNode *guest, const char *name, const char *path)
+/* Only these are read for a backing file: what a raw disk holds is the guest's own to write. */
+static GStrv list_qcow2_files(virDomain *domain, xmlDoc *definition)
 {
+    g_autoptr(xmlDoc) copy = xmlCopyDoc(definition, true);
+    xmlNode *root = xmlDocGetRootElement(copy);
+    g_autoptr(GPtrArray) others = xml_nodes(root, "devices/disk[not(driver/@type='qcow2')]");
+    for (unsigned i = 0; i < others->len; i++) {
+        xmlUnlinkNode(others->pdata[i]);
+        xmlFreeNode(others->pdata[i]);
+    }
+    return list_files(domain, root);
+}
+
+/* It has the guest's own machine type, because the target is known to have that. */
+static virDomain *define_for_file(virConnect *host, xmlNode *guest, const char *path,
+                                  GError **error)
+{
+    g_autofree char *uuid = xml_text(guest, "uuid");
+    g_autofree char *name = g_strconcat(NAME_PREFIX, uuid, NULL);
     g_autofree char *type = xml_text(guest, "@type");
     g_autofree char *arch = xml_text(guest, "os/type/@arch");
     g_autofree char *machine = xml_text(guest, "os/type/@machine");
-    return g_markup_printf_escaped(
+    g_autofree char *xml = g_markup_printf_escaped(
         "<domain type='%s'><name>%s</name><memory unit='MiB'>16</memory>"
         "<os><type arch='%s' machine='%s'>hvm</type></os><devices>"
         "<disk type='file'><driver type='raw'/><source file='%s'/>"
         "<target dev='vda' bus='virtio'/><readonly/></disk></devices></domain>",
         type, name, arch, machine, path);
-}
-
-static bool read_size(virConnect *host, xmlNode *guest, const char *path, int64_t *bytes,
-                      GError **error)
-{
-    g_autofree char *uuid = xml_text(guest, "uuid");
-    g_autofree char *name = g_strconcat(NAME_PREFIX, uuid, NULL);
-    g_autofree char *xml = format_definition(guest, name, path);
 
     /* A check that was cut short may have left its definition. */
     g_autoptr(virDomain) leftover = virDomainLookupByName(host, name);
     if (leftover)
         virDomainUndefine(leftover);
 
-    g_autoptr(virDomain) domain = virDomainDefineXML(host, xml);
+    virDomain *domain = virDomainDefineXML(host, xml);
+    if (!domain)
+        virt_error(error, "cannot look for the guest's disks");
+    return domain;
+}
+
+/* NULL if there is none, or if it is a URL and so the same from every host. */
+static char *read_backing_file(virDomain *domain, const char *path)
+{
+    Qcow2Header header;
+    char name[MAX_BACKING_NAME + 1] = "";
+    if (virDomainBlockPeek(domain, "vda", 0, sizeof header, &header, 0) < 0 ||
+        memcmp(header.magic, "QFI\xfb", sizeof header.magic) != 0 || header.backing_offset == 0 ||
+        virDomainBlockPeek(domain, "vda", GUINT64_FROM_BE(header.backing_offset),
+                           MIN(GUINT32_FROM_BE(header.backing_length), MAX_BACKING_NAME), name,
+                           0) < 0 ||
+        !*name || name[strcspn(name, ":/")] == ':')
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(path);
+    return g_canonicalize_filename(name, folder);
+}
+
+/* `backing` may be NULL. */
+static bool look_at_file(virConnect *host, xmlNode *guest, const char *path, int64_t *bytes,
+                         char **backing, GError **error)
+{
+    g_autoptr(virDomain) domain = define_for_file(host, guest, path, error);
     virDomainBlockInfo info;
     if (!domain)
-        return virt_error(error, "cannot look for the guest's disks");
+        return false;
     *bytes =
         virDomainGetBlockInfo(domain, "vda", &info, 0) == 0 ? (int64_t)info.physical : UNREADABLE;
-    return virDomainUndefine(domain) == 0 || virt_error(error, "cannot undefine %s", name);
+    if (backing)
+        *backing = read_backing_file(domain, path);
+    return virDomainUndefine(domain) == 0 ||
+           virt_error(error, "cannot undefine %s", virDomainGetName(domain));
 }
 
 /* A file that the source lacks too, such as a deleted ISO, is no reason to stay. */
-static bool compare_file(virConnect *source, virConnect *target, xmlNode *guest, const char *path,
-                         GError **error)
+static bool compare_file(const Check *check, const char *path, char **backing, GError **error)
 {
     int64_t source_bytes = 0;
     int64_t target_bytes = 0;
-    g_autofree char *uri = virConnectGetURI(target);
-    g_autoptr(virConnect) writable = virt_open(uri, VIRT_READ_WRITE, error);
-    if (!writable || !read_size(source, guest, path, &source_bytes, error) ||
-        !read_size(writable, guest, path, &target_bytes, error))
+    g_autofree char *uri = virConnectGetURI(check->target);
+    g_autoptr(virConnect) target = virt_open(uri, VIRT_READ_WRITE, error);
+    if (!target ||
+        !look_at_file(check->source, check->guest, path, &source_bytes, backing, error) ||
+        !look_at_file(target, check->guest, path, &target_bytes, NULL, error))
         return false;
     if (source_bytes == UNREADABLE || source_bytes == target_bytes)
         return true;
@@ -77,7 +132,25 @@ static bool compare_file(virConnect *source, virConnect *target, xmlNode *guest,
                      path, units_size(target_bytes).text, units_size(source_bytes).text);
 }
 
-bool disk_check_compare(virDomain *domain, virConnect *target, GError **error)
+static bool compare_chain(const Check *check, const char *top, bool is_qcow2, GError **error)
+{
+    g_autofree char *path = g_strdup(top);
+    for (int depth = 0; path && depth < MAX_CHAIN; depth++) {
+        g_autofree char *backing = NULL;
+        if (!compare_file(check, path, is_qcow2 ? &backing : NULL, error))
+            return false;
+        if (backing && !settings_storage_root(check->settings, backing))
+            return error_set(error, ERROR_REFUSED,
+                             "the guest's disk %s is backed by %s, which is outside shared_storage",
+                             path, backing);
+        g_free(path);
+        path = g_steal_pointer(&backing);
+    }
+    return true;
+}
+
+bool disk_check_compare(virDomain *domain, virConnect *target, const Settings *settings,
+                        GError **error)
 {
     g_autoptr(xmlDoc) current = domain_xml_fetch(domain, 0, error);
     g_autoptr(xmlDoc) saved =
@@ -85,13 +158,14 @@ bool disk_check_compare(virDomain *domain, virConnect *target, GError **error)
     if (!saved)
         return false;
 
-    bool active = xml_node(xmlDocGetRootElement(current), "@id") != NULL;
-    g_auto(GStrv) open = active ? list_files(domain, current) : NULL;
-    g_auto(GStrv) paths = list_files(domain, saved);
+    Check check = {virDomainGetConnect(domain), target, xmlDocGetRootElement(saved), settings};
+    xmlNode *running = xml_node(xmlDocGetRootElement(current), "self::*[@id]");
+    g_auto(GStrv) open = running ? list_files(domain, running) : NULL;
+    g_auto(GStrv) paths = list_files(domain, check.guest);
+    g_auto(GStrv) qcow2 = list_qcow2_files(domain, saved);
     for (char **path = paths; path && *path; path++) {
         if (!strings_contain(open, *path) &&
-            !compare_file(virDomainGetConnect(domain), target, xmlDocGetRootElement(saved), *path,
-                          error))
+            !compare_chain(&check, *path, strings_contain(qcow2, *path), error))
             return false;
     }
     return true;

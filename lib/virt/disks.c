@@ -2,8 +2,10 @@
 
 #include "model/settings.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
@@ -109,17 +111,73 @@ void disks_resolve_volumes(virConnect *connection, xmlNode *domain, VmSpec *spec
     }
 }
 
-static void add_aliases(virConnect *pools, GStrv *names)
+static void add_alias(GStrv *names, const char *path)
+{
+    if (g_utf8_validate(path, -1, NULL))
+        strings_add(names, path);
+}
+
+/* Only links are followed, so a folder of thousands of images costs one listing. */
+static void add_links(GStrv *names, const char *folder, const struct stat *disk)
+{
+    DIR *entries = opendir(folder);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        struct stat target;
+        if (entry->d_type == DT_REG || fstatat(dirfd(entries), entry->d_name, &target, 0) < 0 ||
+            target.st_dev != disk->st_dev || target.st_ino != disk->st_ino)
+            continue;
+        g_autofree char *path = g_build_filename(folder, entry->d_name, NULL);
+        add_alias(names, path);
+    }
+    if (entries)
+        closedir(entries);
+}
+
+/* LVM calls a volume both mapper/GROUP-VOLUME, with any other hyphen doubled, and GROUP/VOLUME. */
+static void add_device_links(GStrv *names, const char *devices, const struct stat *disk)
+{
+    g_autofree char *by_id = g_build_filename(devices, "disk/by-id", NULL);
+    g_autofree char *mapper = g_build_filename(devices, "mapper", NULL);
+    g_auto(GStrv) mapped = NULL;
+    add_links(names, by_id, disk);
+    add_links(&mapped, mapper, disk);
+    strings_add_all(names, mapped);
+    for (char **path = mapped; path && *path; path++) {
+        g_auto(GStrv) parts = g_regex_split_simple("(?<!-)-(?!-)", strrchr(*path, '/') + 1, 0, 0);
+        g_autoptr(GString) group = g_string_new(parts[0]);
+        g_string_replace(group, "--", "-", 0);
+        g_autofree char *folder = g_build_filename(devices, group->str, NULL);
+        add_links(names, folder, disk);
+    }
+}
+
+static void add_other_paths(GStrv *names, const char *path, const char *devices)
+{
+    g_autofree char *real = realpath(path, NULL);
+    struct stat disk;
+    if (!real || stat(real, &disk) < 0)
+        return;
+
+    /* The kernel's own name for a device, such as /dev/dm-3, differs from host to host. */
+    g_autofree char *real_folder = g_path_get_dirname(real);
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_str_equal(real_folder, devices)) {
+        add_device_links(names, devices, &disk);
+        return;
+    }
+    add_alias(names, real);
+    add_links(names, real_folder, &disk);
+    if (!g_str_equal(folder, real_folder))
+        add_links(names, folder, &disk);
+}
+
+static void add_aliases(virConnect *pools, const char *devices, GStrv *names)
 {
     g_auto(GStrv) given = g_strdupv(*names);
     for (char **path = given; path && *path; path++) {
         if (!g_path_is_absolute(*path))
             continue;
-
-        /* The kernel's own name for a device, such as /dev/dm-3, differs from host to host. */
-        g_autofree char *real = realpath(*path, NULL);
-        if (real && !g_str_has_prefix(real, "/dev/") && g_utf8_validate(real, -1, NULL))
-            strings_add(names, real);
+        add_other_paths(names, *path, devices);
 
         g_autoptr(virStorageVol) volume = pools ? virStorageVolLookupByPath(pools, *path) : NULL;
         g_autoptr(virStoragePool) pool = volume ? virStoragePoolLookupByVolume(volume) : NULL;
@@ -131,8 +189,8 @@ static void add_aliases(virConnect *pools, GStrv *names)
     }
 }
 
-void disks_add_aliases(virConnect *pools, VmSpec *spec)
+void disks_add_aliases(virConnect *pools, const char *devices, VmSpec *spec)
 {
-    add_aliases(pools, &spec->exclusive_disks);
-    add_aliases(pools, &spec->shareable_disks);
+    add_aliases(pools, devices, &spec->exclusive_disks);
+    add_aliases(pools, devices, &spec->shareable_disks);
 }

@@ -13,6 +13,7 @@ void disks_resolve_volumes(virConnect *connection, xmlNode *domain, VmSpec *spec
 
 /*
  * On the domain's own host, adds the other names by which a writable disk is known there: the file
- * behind a symbolic link and, unless `pools` is NULL, the volume at that path. Blocks.
+ * behind a symbolic link, the links beside it, a device's lasting names under `devices`, which is
+ * /dev, and, unless `pools` is NULL, the volume at that path. Blocks.
  */
-void disks_add_aliases(virConnect *pools, VmSpec *spec);
+void disks_add_aliases(virConnect *pools, const char *devices, VmSpec *spec);

@@ -157,5 +157,5 @@ bool preflight_check(const Departure *departure, virConnect *source, virConnect 
            check_no_twin(target, departure->uuid, error) &&
            check_attachments(target, &spec->needs, error) &&
            check_stays_connected(local_networks, target, &spec->needs, error) &&
-           disk_check_compare(domain, target, error);
+           disk_check_compare(domain, target, departure->settings, error);
 }

@@ -2,7 +2,7 @@
 # and its packages have never been installed.
 
 Name:           placerd
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Load balancing and power management for KVM/libvirt clusters
 License:        Apache-2.0

@@ -1,5 +1,6 @@
 """Guests that a move would part from their network or their disks."""
 import shutil
+import subprocess
 
 from harness import LabTest
 from moves import ended, move, wait_until_known
@@ -14,8 +15,12 @@ BRIDGED = ("<network><name>lan</name><forward mode='bridge'/><bridge name='br0'/
 UNSHARED = "/proc/self/cwd"
 
 
-def disk(path):
-    return f"<disk type='file'><source file='{path}'/><target dev='vdb' bus='virtio'/></disk>"
+def disk(path, kind="raw"):
+    return f"<disk type='file'><driver type='{kind}'/><source file='{path}'/><target dev='vdb' bus='virtio'/></disk>"
+
+
+def make_overlay(path, backing, kind):
+    subprocess.run(["qemu-img", "create", "-q", "-u", "-f", "qcow2", "-F", kind, "-b", backing, path, "1M"], check=True)
 
 
 def blockers(c, *words):
@@ -93,6 +98,20 @@ class Disks(LabTest):
         (h2.home / "data.img").hardlink_to(h1.home / "data.img")
         self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
         self.assertEqual([host.guests("--all") for host in c.lab.hosts], [[], ["vm1"]])
+
+    def test_a_stopped_guests_backing_chain_counts(self):
+        c = self.unshared_cluster()
+        middle, top = c.lab.storage / "middle.qcow2", c.lab.storage / "top.qcow2"
+        make_overlay(top, middle.name, "qcow2")
+        c.lab["h1"].define_guest("vm1", devices=disk(top, "qcow2"))
+        c.start()
+        wait_until_known(c, "vm1")
+        make_overlay(middle, c.lab.local_disk("base"), "raw")
+        self.assert_refused(c, "vm1", "middle.qcow2 is backed by .*/base.img, which is outside shared_storage")
+        make_overlay(middle, f"{UNSHARED}/data.img", "raw")
+        self.assert_refused(c, "vm1", "the target cannot open the guest's disk .*/data.img")
+        make_overlay(middle, c.lab.image, "raw")
+        self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
 
     def test_a_disk_that_is_only_in_the_saved_definition_counts(self):
         c = self.unshared_cluster()

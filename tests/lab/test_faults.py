@@ -192,7 +192,7 @@ class Silence(LabTest):
         holds_for(lambda: not c.json("history")["operations"], "nothing begins", 3)
 
         c.ctl("resume")
-        self.assertIn("2 of 4 hosts", c.json("status")["hold"])
+        self.assertIn("2 of 3 hosts", c.json("status")["hold"])
         c.ctl("resume", "--accept-silence")
         self.assertEqual(wait_for_end(c)["stage"], "done")
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": ["vm1"], "h3": [], "h4": []})

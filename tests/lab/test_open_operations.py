@@ -1,7 +1,10 @@
 """Moves and power operations that hang, or whose host leaves the configuration before they end."""
+import os
+
+from harness.chassis import Chassis
 from harness.ipmi import IpmiBmc
 from moves import ended, wait_for_end
-from power import PowerTest
+from power import WAIVED, PowerTest
 from relays import PROCEDURE_FINISH, procedure
 from test_faults import MARK, MidCopy, alarms
 
@@ -64,3 +67,36 @@ class PowerReloads(PowerTest):
                          [("power_off", "done", None),
                           ("power_on", "failed", "it is on again, but left the configuration during the test")])
         self.assertEqual(c.lab["h2"].guests(), [])
+
+    def command_driver(self, off_command):
+        return {"driver": "command", "off_command": off_command, "on_command": ["touch", self.c.lab.root / "on"]}
+
+    def test_a_host_may_be_removed_while_its_off_command_runs(self):
+        c = self.site(enabled=False)
+        chassis = Chassis.of(c, "h2")
+        gate = c.lab.root / "gate"
+        os.mkfifo(gate)
+        c.host_config("h2")["power"] = self.command_driver(["cat", gate]) | WAIVED
+        c.start()
+        c.ctl("power", "off", "h2")
+        with gate.open("w"):
+            c.reload(hosts=[c.host_config("h1")])
+            c.wait(lambda: set(c.host_states()) == {"h1"}, "the reload")
+        chassis.switch(False)
+        self.assertEqual(wait_for_end(c)["stage"], "done")
+
+    def test_a_test_proves_nothing_of_a_driver_that_was_configured_meanwhile(self):
+        c = self.site(enabled=False)
+        chassis = Chassis.of(c, "h2")
+        c.host_config("h2")["power"] = self.command_driver(["touch", c.lab.root / "off"])
+        c.start()
+        c.ctl("power", "test", "h2")
+        c.wait((c.lab.root / "off").exists, "the request to power off")
+        c.host_config("h2")["power"] = self.command_driver(["false"])
+        c.reload()
+        c.daemon.wait_for_log("reloaded")
+        chassis.switch(False)
+        c.wait((c.lab.root / "on").exists, "the request to power on", 60)
+        chassis.switch(True)
+        self.assertEqual(wait_for_end(c, 2)["stage"], "done")
+        self.assertFalse(self.host("h2")["wake_proved"])

@@ -121,6 +121,8 @@ class ReadingTest(SafetyTest):
         self.wait_for_power("h2", "off")
         self.assertEqual({vm["name"]: vm["state"] for vm in c.json("vms")["vms"]},
                          {"vm1": "running", "late": "stopped"})
+        c.wait(lambda: self.host("h2")["report_age_s"] > 4, "the last report to grow old")
+        self.assertEqual([vm["state"] for vm in c.json("vms", "h2")["vms"]], ["stopped"])
         c.restart_daemon()
         self.assertRegex("\n".join(self.alarms()), "late was started on h2 .* has gone down with it")
         self.order("on", "h2")

@@ -46,6 +46,7 @@ class Disks(LabTest):
         c = self.cluster(hosts=2, policy="none")
         taken, common, queued = (writable_disk(c.lab, name) for name in ("taken.img", "common.img", "queued.img"))
         (c.lab.storage / "link.img").symlink_to(taken)
+        (c.lab.storage / "other-link.img").symlink_to(taken)
         c.lab["h1"].start_guest("db1", devices=file_disk(c.lab.storage / "link.img"))
         c.lab["h1"].define_guest("node1", devices=file_disk(common, "<shareable/>"))
         c.start()
@@ -55,6 +56,7 @@ class Disks(LabTest):
         for devices, cause in [
             (file_disk(taken), f"db1 on h1 already has the disk {taken}"),
             (file_disk(f"{c.lab.storage}/./link.img", "<shareable/>"), "db1 on h1 already has the disk"),
+            (file_disk(c.lab.storage / "other-link.img"), "db1 on h1 already has the disk"),
             (file_disk(common), "node1 on h1 already has the disk"),
             (file_disk(c.lab.image), "already has the disk"),
             (file_disk(queued), "for first, already has the disk"),

@@ -276,7 +276,7 @@ static void assert_one_alarm(Rig *rig, const char *part)
     ck_assert_int_eq(rig_count(rig->log, "#1 needs attention"), 1);
 }
 
-START_TEST(a_move_that_outlives_its_abort_raises_an_alarm_and_can_be_given_up)
+START_TEST(a_move_that_outlives_its_abort_raises_an_alarm_and_is_given_up_only_for_a_lost_host)
 {
     g_autoptr(Rig) rig = rig_in_mid_move();
 
@@ -285,7 +285,14 @@ START_TEST(a_move_that_outlives_its_abort_raises_an_alarm_and_can_be_given_up)
     rig_run(rig, HOUR_MS);
     assert_one_alarm(rig, "still under way; it should have ended by now; see that libvirt answers");
     rig_do(rig, (Event){.type = EVENT_CANCEL, .id = 1});
+    ck_assert_int_eq(rig_first_open_id(rig), 1);
+
+    rig->hosts[1].unreachable = rig->hosts[1].silent = true;
+    rig_vm(rig, "b")->state = VM_PAUSED;
+    rig_run(rig, MINUTE_MS);
+    rig_do(rig, (Event){.type = EVENT_CANCEL, .id = 1});
     assert_contains(rig->log->str, "given up by the operator");
+    assert_one_alarm(rig, "#1 left b paused on h1");
 }
 END_TEST
 
@@ -339,6 +346,6 @@ SUITE(control_moves, overload_is_relieved_once_the_window_is_full, one_spike_is_
       a_guest_that_somebody_else_moved_is_not_moved_straight_back,
       nothing_begins_while_state_cannot_be_stored,
       a_new_leader_waits_for_reports_of_what_the_last_one_did,
-      a_move_that_outlives_its_abort_raises_an_alarm_and_can_be_given_up,
+      a_move_that_outlives_its_abort_raises_an_alarm_and_is_given_up_only_for_a_lost_host,
       a_cancel_that_has_no_effect_raises_an_alarm_long_before_the_deadline,
       a_guest_that_stands_paused_at_the_switch_over_raises_an_alarm, a_damaged_record_is_named)

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "model/rule.h"
+#include "tests/unit/daemon_site.h"
 #include "virt/disks.h"
 #include "virt/domain_xml.h"
 #include "virt/metadata.h"
@@ -238,8 +239,33 @@ START_TEST(a_volume_counts_by_its_path)
                 "pool:default-pool/v|pool:default-pool/lost|/default-pool/v");
 
     g_autoptr(VmSpec) by_path = parse(DEVICES("<disk><source file='/default-pool/v'/></disk>"));
-    disks_add_aliases(connection, by_path);
+    disks_add_aliases(connection, "/dev", by_path);
     assert_list(by_path->exclusive_disks, "/default-pool/v|pool:default-pool/v");
+}
+END_TEST
+
+START_TEST(a_device_is_known_by_all_its_lasting_names)
+{
+    static const char *const links[][2] = {{"mapper/my--vg-db--1", "../dm-3"},
+                                           {"my-vg/db-1", "../dm-3"},
+                                           {"disk/by-id/dm-uuid-x", "../../dm-3"},
+                                           {"mapper/other", "../dm-4"}};
+    g_autoptr(Site) devices = site_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
+        g_autofree char *link = g_build_filename(devices, links[i][0], NULL);
+        g_autofree char *folder = g_path_get_dirname(link);
+        g_autofree char *node = g_build_filename(folder, links[i][1], NULL);
+        g_mkdir_with_parents(folder, 0700);
+        ck_assert(g_file_test(node, G_FILE_TEST_EXISTS) || g_file_set_contents(node, "", 0, NULL));
+        ck_assert_int_eq(symlink(links[i][1], link), 0);
+    }
+    g_autofree char *xml =
+        g_strdup_printf(DEVICES("<disk><source dev='%s/disk/by-id/dm-uuid-x'/></disk>"), devices);
+    g_autofree char *expected = g_strdup_printf(
+        "%s/disk/by-id/dm-uuid-x|%s/mapper/my--vg-db--1|%s/my-vg/db-1", devices, devices, devices);
+    g_autoptr(VmSpec) spec = parse(xml);
+    disks_add_aliases(NULL, devices, spec);
+    assert_list(spec->exclusive_disks, expected);
 }
 END_TEST
 
@@ -341,6 +367,6 @@ END_TEST
 SUITE(virt_domain_xml, a_whole_domain_is_read, only_threads_that_a_guest_can_fill_are_its_own,
       memory_has_libvirts_units, blockers_are_named, bad_xml_gets_its_cause,
       metadata_survives_libvirt, a_volume_counts_by_its_path,
-      a_writable_disk_has_one_name_however_it_is_spelt,
+      a_device_is_known_by_all_its_lasting_names, a_writable_disk_has_one_name_however_it_is_spelt,
       a_network_that_ends_at_the_host_is_a_blocker_whatever_its_name, amending_keeps_the_rest,
       amending_settles_each_mac_address)
