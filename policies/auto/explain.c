@@ -116,7 +116,7 @@ static void tell_of_cost(const Ledger *ledger, int vm, GPtrArray *lines)
     account_add_move(ledger, &account, vm, ledger->vms[vm].host);
 
     g_autofree char *cost = account_cost_text(&account);
-    say(lines, "Moving it costs %s, at %s%s.", cost,
+    say(lines, "It would take %s, at %s%s.", cost,
         units_rate((int64_t)account_bandwidth(ledger, ledger->vms[vm].host)).text,
         isnan(ledger->snapshot->vms[vm].dirty_bytes_per_s) ? "; its dirty rate is not measured"
                                                            : "");

@@ -2,9 +2,6 @@
 
 #include "policies/auto/account.h"
 
-/* Filling a host that is nearly full is this much cheaper than starting on an empty one. */
-#define FULLNESS_DISCOUNT 0.3
-
 /* Spare hosts come after all others, and those whose hold is running after those. */
 #define SPARE_COST 1e6
 
@@ -107,8 +104,7 @@ static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host)
         return 3 * SPARE_COST + fill;
     if (h->spare)
         return (1 + ledger->snapshot->hosts[host].surplus) * SPARE_COST - fill;
-    return h->packed_watts * (share + added_overload(ledger, cargo, host)) *
-           (1 - FULLNESS_DISCOUNT * h->fill);
+    return h->packed_watts * (share + added_overload(ledger, cargo, host));
 }
 
 /* The rise in the squares of the host's distances from the cluster's mean load. */
