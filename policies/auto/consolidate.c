@@ -8,12 +8,15 @@
 /* Watts curves are rough, so a host must be this much more efficient to be woken for others. */
 #define WORTHWHILE_EFFICIENCY 0.9
 
+/* Targets are admitted for an hour ahead, and their load seldom turns just as that ends. */
+#define LEAST_HOLD_MS (2 * LATER_MS)
+
 static Amounts held_by(const Ledger *ledger, int host)
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];
 
     return (Amounts){
-        projection_cpu_fill(ledger, host, &h->demand, RISK_PACK) * h->limit[RESOURCE_CPU],
+        projection_cpu_fill(ledger, host, &h->demand, RISK_ADMIT) * h->limit[RESOURCE_CPU],
         h->demand.mean[HORIZON_LATER],
         ledger->hosts[host].used[RESOURCE_MEMORY],
         (double)ledger->hosts[host].allocated_bytes,
@@ -209,7 +212,7 @@ static int64_t likely_hold_ms(const Ledger *ledger)
     for (int day = MIN(days, 1); day <= days; day++) {
         int64_t ms = calm_ms(ledger, day);
 
-        ends_per_ms += 1.0 / (double)MAX(MIN(ms, watched_ms), LATER_MS);
+        ends_per_ms += 1.0 / (double)MAX(MIN(ms, watched_ms), LEAST_HOLD_MS);
     }
     return llround(MAX(days, 1) / ends_per_ms / MINUTE_MS) * MINUTE_MS;
 }

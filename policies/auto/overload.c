@@ -17,6 +17,9 @@
 /* A placement is counted on for about two days, so this much of the last week is to come again. */
 #define RECURRING_SHARE 0.25
 
+/* A burst beyond capacity leaves guests short, so it counts this many times a mere excess. */
+#define SHORTFALL_WEIGHT 4
+
 /* One host that is being relieved. */
 typedef struct {
     Ledger *ledger;
@@ -51,7 +54,7 @@ bool overload_is_urgent(const Ledger *ledger, int host)
 
 /*
  * What is forecast holds for as long as a placement ought to, and bursts beyond the host's capacity
- * count again. What is measured holds for as long again as it has.
+ * count besides. What is measured holds for as long again as it has.
  */
 static double present_overload(const Ledger *ledger, int host, const HostUsage *usage)
 {
@@ -66,7 +69,7 @@ static double present_overload(const Ledger *ledger, int host, const HostUsage *
             demand_peak(&usage->cpu, HORIZON_SOON, projection_of(ledger)->deviate[RISK_KEEP]);
         double beyond = ledger_share(ledger, host, RESOURCE_CPU, peak) - 1;
 
-        overload += (forecast + MAX(beyond, 0)) * LATER_MS;
+        overload += (forecast + SHORTFALL_WEIGHT * MAX(beyond, 0)) * LATER_MS;
     }
     if (measured > LOAD_EPSILON)
         overload += measured * (double)(lasted_ms + ledger->settings->window_ms);

@@ -2,13 +2,14 @@
 
 #include "policies/auto/contention.h"
 
-/* As multiples of overload_risk. The gaps are what keeps a move from being undone by noise. */
-static const double RISK_LEVELS[RISK_COUNT] = {
-    [RISK_PACK] = 0.8, [RISK_ADMIT] = 1, [RISK_KEEP] = 2};
+/* A host keeps its VMs up to this multiple of overload_risk, so that noise undoes no move. */
+#define KEEPING_RISK 2
 
 double projection_allowed_risk(const Ledger *ledger, RiskLevel level)
 {
-    return MIN(RISK_LEVELS[level] * ledger->settings->policies.automatic.overload_risk, 0.5);
+    double risk = ledger->settings->policies.automatic.overload_risk;
+
+    return MIN(level == RISK_KEEP ? KEEPING_RISK * risk : risk, 0.5);
 }
 
 static bool is_beyond_reach(const Ledger *ledger, int host, const Demand *demand)
@@ -128,7 +129,7 @@ static void refresh_host(const Ledger *ledger, int host)
     if (ledger->settings->power.enabled) {
         HostUsage usage = projection_usage(ledger, host);
 
-        h->fill = projection_fill(ledger, host, &usage, RISK_PACK);
+        h->fill = projection_fill(ledger, host, &usage, RISK_ADMIT);
     }
 }
 

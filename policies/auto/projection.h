@@ -14,8 +14,7 @@
 
 /* A host is judged more strictly when it gains a VM than when it keeps one, so moves stay made. */
 typedef enum {
-    RISK_PACK,  /* for taking a VM to save energy */
-    RISK_ADMIT, /* for taking one that moves for any other cause */
+    RISK_ADMIT, /* for taking a VM that moves */
     RISK_KEEP,  /* beyond which it is relieved; a new VM may start within it */
     RISK_COUNT,
 } RiskLevel;
@@ -38,7 +37,7 @@ typedef struct {
     /* Only while power is enabled. */
     double packed_watts; /* its draw if filled with a fair sample of the load */
     double inefficiency; /* the watts that the whole load would take on hosts like it */
-    double fill;         /* projection_fill() by RISK_PACK */
+    double fill;         /* projection_fill() by RISK_ADMIT */
     bool spare;          /* the cluster's load would fit without it */
     bool passed_over;    /* it is spare, but could not be emptied just now */
 } HostProjection;

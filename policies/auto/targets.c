@@ -35,9 +35,7 @@ static bool object_to_cpu(const Ledger *ledger, int host, const Demand *demand, 
 /* Refusing a start costs moves or a boot now, for fear of one move later. */
 static RiskLevel risk_level_for(const Cargo *cargo)
 {
-    if (cargo->from == NO_HOST)
-        return RISK_KEEP;
-    return cargo->cause == CAUSE_ENERGY ? RISK_PACK : RISK_ADMIT;
+    return cargo->from == NO_HOST ? RISK_KEEP : RISK_ADMIT;
 }
 
 /* Memory cannot be shared out as CPU can. And evening out is no cause to bring overload nearer. */
@@ -97,7 +95,7 @@ static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host)
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];
     HostUsage usage = projection_usage_with(ledger, host, cargo, 1);
-    double fill = projection_fill(ledger, host, &usage, RISK_PACK);
+    double fill = projection_fill(ledger, host, &usage, RISK_ADMIT);
     double share = fill - h->fill;
 
     if (fill > 1 + LOAD_EPSILON)
