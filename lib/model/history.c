@@ -44,3 +44,17 @@ History *history_with(const History *history, int64_t slot, double cpu_used, dou
     *peak = slot % HISTORY_MEMORY_SPAN == 0 ? memory : MAX(*peak, memory);
     return next;
 }
+
+/* A code's bits are put where a float has them, which the compiler does for several at once. */
+void history_decode(const History *restrict history, float *restrict amounts)
+{
+    for (int n = 0; n < HISTORY_SLOTS; n++) {
+        union {
+            uint32_t bits;
+            float value;
+        } normal = {((uint32_t)history->codes[n] << 19) + (130U << 23)};
+        float small = 2 * normal.value - 16; /* for the codes below 16 */
+
+        amounts[n] = MIN(normal.value, small);
+    }
+}

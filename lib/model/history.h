@@ -53,3 +53,6 @@ static inline uint32_t history_amount(uint8_t code)
 {
     return code < 16 ? code : (16U + (code & 15U)) << (code / 16 - 1);
 }
+
+/* The history_amount() of each of its HISTORY_SLOTS codes. */
+void history_decode(const History *restrict history, float *restrict amounts);

@@ -217,10 +217,11 @@ static int64_t likely_hold_ms(const Ledger *ledger)
     return llround(MAX(days, 1) / ends_per_ms / MINUTE_MS) * MINUTE_MS;
 }
 
-static EnergyTradeoff weigh_steps(const Ledger *ledger)
+/* `watts` are saved besides those of the steps. */
+static EnergyTradeoff weigh_steps(const Ledger *ledger, double watts)
 {
-    EnergyTradeoff tradeoff = {account_of_steps(ledger, ledger->committed),
-                               .holds_ms = likely_hold_ms(ledger)};
+    EnergyTradeoff tradeoff = {account_of_steps(ledger, ledger->committed), watts,
+                               likely_hold_ms(ledger)};
 
     for (Mark n = ledger->committed; n < ledger_mark(ledger); n++)
         tradeoff.watts += watts_saved(ledger, &ledger_step(ledger, n)->action);
@@ -232,7 +233,7 @@ static EnergyTradeoff weigh_steps(const Ledger *ledger)
 /* Commits the steps if they pay. The motive says what they save. */
 static bool commit_if_it_pays(Ledger *ledger, const char *change)
 {
-    EnergyTradeoff tradeoff = weigh_steps(ledger);
+    EnergyTradeoff tradeoff = weigh_steps(ledger, 0);
 
     if (!account_pays(&tradeoff.account))
         return false;
@@ -248,16 +249,40 @@ static bool is_staying(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, i
     return !projection_of(ledger)->hosts[host].passed_over;
 }
 
+static const SearchRequest EMPTYING = {.cause = CAUSE_ENERGY, .wanted = is_staying};
+
 static bool empty(Ledger *ledger, int host)
 {
-    const SearchRequest request = {.cause = CAUSE_ENERGY, .wanted = is_staying};
+    return search_empty_host(ledger, host, &EMPTYING, false, NULL);
+}
 
-    return search_empty_host(ledger, host, &request, false, NULL);
+/* Proving failover room for each move is dear, so the moves are first tried without that. */
+static bool might_pay(Ledger *ledger, int host)
+{
+    g_autoptr(GArray) vms = ledger_residents(ledger, host);
+
+    for (guint n = 0; n < vms->len; n++) {
+        int vm = g_array_index(vms, int, n);
+
+        if (ledger->vms[vm].host != host)
+            continue;
+
+        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_ENERGY, 0);
+        int to = search_target(ledger, &cargo, &EMPTYING);
+        if (to == NO_HOST || !ledger_move(ledger, vm, to, CAUSE_ENERGY, 0, NULL))
+            break;
+    }
+
+    EnergyTradeoff tradeoff = weigh_steps(ledger, watts_with(ledger, host, 0));
+    bool pays = ledger->hosts[host].vm_count == 0 && account_pays(&tradeoff.account);
+
+    ledger_undo(ledger, ledger->committed);
+    return pays;
 }
 
 static bool switch_off(Ledger *ledger, int host)
 {
-    if (!empty(ledger, host))
+    if ((ledger->failover && !might_pay(ledger, host)) || !empty(ledger, host))
         return false;
 
     g_autofree char *change = g_strdup_printf("switching %s off", ledger_host_name(ledger, host));

@@ -38,7 +38,6 @@ typedef struct {
 struct LastWeek {
     const Ledger *ledger;
     int64_t slot; /* the present one */
-    float amounts[UINT8_MAX + 1];
     HostWeek *hosts;
 
     /* A VM is tried on many hosts in a row, so the last one stays decoded. */
@@ -72,9 +71,7 @@ static const Series *series_of_vm(LastWeek *week, int vm)
     if (vm == week->decoded_vm)
         return &week->decoded;
     if (history) {
-#pragma GCC unroll 8
-        for (int n = 0; n < HISTORY_SLOTS; n++)
-            week->decoded.of[n] = week->amounts[history->codes[n]];
+        history_decode(history, week->decoded.of);
         if (week->ledger->vms[vm].pooled)
             memset(&week->decoded.of[HISTORY_CPU_SLOTS], 0, HISTORY_MEMORY_SLOTS * sizeof(float));
     } else if (given->forecast.observed_ms == 0 && given->sample_count == 0) {
@@ -173,8 +170,6 @@ LastWeek *last_week_new(const Ledger *ledger)
     week->slot = daily_cycle_slot(snapshot_local_ms(ledger->snapshot));
     week->hosts = g_new(HostWeek, ledger->host_count);
     week->decoded_vm = NO_VM;
-    for (int code = 0; code <= UINT8_MAX; code++)
-        week->amounts[code] = (float)history_amount((uint8_t)code);
     for (int host = 0; host < ledger->host_count; host++)
         open_host(week, host);
     return week;

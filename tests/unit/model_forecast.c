@@ -107,6 +107,19 @@ START_TEST(the_history_keeps_cpu_and_memory_to_a_few_percent)
 }
 END_TEST
 
+START_TEST(both_ways_of_decoding_agree)
+{
+    History history;
+    float amounts[HISTORY_SLOTS];
+
+    for (int n = 0; n < HISTORY_SLOTS; n++)
+        history.codes[n] = (uint8_t)n;
+    history_decode(&history, amounts);
+    for (int n = 0; n < HISTORY_SLOTS; n++)
+        ck_assert_double_eq(amounts[n], history_amount(history.codes[n]));
+}
+END_TEST
+
 START_TEST(a_cycle_that_was_stored_in_utc_moves_to_local_time)
 {
     Forecast forecast = watch_days(3, 4);
@@ -157,6 +170,6 @@ END_TEST
 SUITE(model_forecast, noise_is_averaged_away_and_measured,
       a_lasting_change_is_followed_within_minutes, a_cycle_is_trusted_only_once_it_has_come_true,
       a_morning_is_expected_on_monday_and_not_on_saturday,
-      the_history_keeps_cpu_and_memory_to_a_few_percent,
+      the_history_keeps_cpu_and_memory_to_a_few_percent, both_ways_of_decoding_agree,
       a_cycle_that_was_stored_in_utc_moves_to_local_time, all_that_is_learnt_can_be_stored,
       all_that_is_learnt_travels_in_a_cluster_file)
