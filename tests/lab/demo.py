@@ -83,8 +83,8 @@ def stay(cluster: Cluster, narrator: Narrator) -> None:
 def demonstrate(lab: Lab, staying: bool) -> None:
     for name, host in GUESTS.items():
         lab[host].start_guest(name)
-    # Evening out is off, or placerd would move a guest before the host was overloaded.
-    with contextlib.closing(Cluster(lab, window="6s", tolerance=1)) as cluster:
+    # Balancing is off and any risk is accepted, or placerd would move a guest before the host was overloaded.
+    with contextlib.closing(Cluster(lab, window="6s", tolerance=1, overload_risk=0.5)) as cluster:
         narrator = Narrator(cluster)
         say(f"Starting placerd, and an agent on each host. The dashboard is at http://{cluster.http}/")
         cluster.start()
