@@ -49,7 +49,7 @@ Controller *controller_new(ControlConfig *config, Instant now)
         .tickets = g_ptr_array_new_with_free_func((GDestroyNotify)ticket_free),
         .conflicts = duplicates_conflict_array_new(),
         .changed_nodes = g_ptr_array_new(),
-        .last_seen_saved_ms = now.ms,
+        .report_times_saved_ms = now.ms,
         .planning = {.began_ms = LONG_AGO,
                      .due_ms = now.ms,
                      .pass_ms = LONG_AGO,
@@ -165,8 +165,7 @@ static void checkpoint(Controller *controller)
 {
     for (guint i = 0; i < controller->guests->len; i++)
         durable_save_forecast(controller, controller->guests->pdata[i]);
-    last_seen_save_times(controller);
-    controller->unsaved = true;
+    controller->unsaved = controller->report_times_due = true;
 }
 
 static void take_hold(Controller *controller, const Event *event)

@@ -16,9 +16,10 @@ void last_seen_mark(Controller *controller, Node *node)
     controller->inventory_changed = true;
 }
 
-void last_seen_save_times(Controller *controller)
+static void save_times(Controller *controller)
 {
-    controller->last_seen_saved_ms = controller->now.ms;
+    controller->report_times_due = false;
+    controller->report_times_saved_ms = controller->now.ms;
     if (controller->config->ephemeral)
         return;
 
@@ -40,8 +41,8 @@ void last_seen_note_report(Controller *controller, Node *node)
     if (!node->guests_known)
         last_seen_mark(controller, node);
     node->guests_known = true;
-    if (controller->now.ms >= controller->last_seen_saved_ms + SAVE_TIMES_MS)
-        last_seen_save_times(controller);
+    controller->report_times_due |=
+        controller->now.ms >= controller->report_times_saved_ms + SAVE_TIMES_MS;
 }
 
 /* What a guest needs of a host is most of its size, and matters only once it can move again. */
@@ -81,6 +82,8 @@ void last_seen_flush(Controller *controller)
         node->guests_unsaved = false;
     }
     g_ptr_array_set_size(controller->changed_nodes, 0);
+    if (controller->report_times_due)
+        save_times(controller);
 }
 
 static bool restore_guest(Controller *controller, Node *node, GVariant *item, GError **error)

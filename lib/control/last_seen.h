@@ -7,15 +7,12 @@
 
 #include "control/state.h"
 
-/* The host has just sent a report. */
+/* The host has just sent a report. Its time is stored within a minute; see `report_times_due`. */
 void last_seen_note_report(Controller *controller, Node *node);
 
 /* The host's guests have changed. They are stored at the end of the step. */
 void last_seen_mark(Controller *controller, Node *node);
 void last_seen_flush(Controller *controller);
-
-/* Stores the time of every host's last report, which is otherwise done once a minute. */
-void last_seen_save_times(Controller *controller);
 
 /* Reads the two kinds of record. What a host has reported to this process takes precedence. */
 bool last_seen_restore_guests(Controller *controller, Node *node, GVariant *record, GError **error);

@@ -243,7 +243,8 @@ struct Controller {
     GPtrArray *conflicts;     /* of Conflict; see duplicates.h */
     bool inventory_changed;   /* since conflicts were last looked for */
     GPtrArray *changed_nodes; /* of Node: those with `guests_unsaved` */
-    int64_t last_seen_saved_ms;
+    bool report_times_due;    /* they are stored at the end of the step */
+    int64_t report_times_saved_ms;
 
     Planning planning;
     TrafficMeter *traffic;

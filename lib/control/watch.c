@@ -34,7 +34,7 @@ static void note_silence(Controller *controller, Node *node)
         return;
     }
     node->silent_since_ms = silent_ms;
-    controller->inventory_changed = true;
+    controller->inventory_changed = controller->report_times_due = true;
     effects_notice(controller->effects, LEVEL_WARNING, "host_silent", node->name, NULL,
                    "%s has not reported for %s; it is unknown, and neither source nor target",
                    node->name, units_duration(controller->now.ms - node->reported_ms).text);
