@@ -110,13 +110,14 @@ static bool is_wanted(const BalanceSearch *search, const BalanceMove *move, cons
            imbalance_is_called_for(search->imbalance, amounts, move->from, move->to);
 }
 
-/* What the ledger is sure to refuse, told without fetching the VM. */
+/* What would take the host above a limit, told without fetching the VM. */
 static bool is_too_much(const Ledger *ledger, const MovableVm *mover, int host)
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];
     const double *amounts = mover->amounts.of, slack = 1 + 1e-6;
 
     return mover->memory_bytes > ledger_room_bytes(ledger, host) ||
+           h->lasting_cpu + amounts[RESOURCE_CPU] > slack * h->limit[RESOURCE_CPU] ||
            ledger->hosts[host].used[RESOURCE_MEMORY] + amounts[RESOURCE_MEMORY] >
                slack * h->limit[RESOURCE_MEMORY];
 }
