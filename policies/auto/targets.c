@@ -84,7 +84,7 @@ static double added_overload(const Ledger *ledger, const Cargo *cargo, int host)
 {
     return OVERLOAD_WEIGHT *
            last_week_overload_change(projection_of(ledger)->week, host, cargo, 1) /
-           (HISTORY_DAYS * DAY_MS / SECOND_MS);
+           ((double)HISTORY_DAYS * DAY_MS / SECOND_MS);
 }
 
 /*
