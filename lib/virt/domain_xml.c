@@ -33,7 +33,6 @@ static const struct {
     {"devices/shmem[not(@role='master')]", "shares memory with other guests"},
     {"devices/memory[@model='nvdimm' or @model='virtio-pmem']", "has persistent memory"},
     {"devices/disk[@type='vhostuser']", "has a vhost-user disk"},
-    {"devices/disk//source/host[@socket]", "has a network disk on a Unix socket of its host"},
     {"devices/disk/transient[not(../readonly)]", "has a transient disk"},
     {"devices/disk/source/reservations", "uses SCSI persistent reservations"},
     {"devices/disk/mirror", "has a block job running"},

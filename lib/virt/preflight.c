@@ -84,6 +84,9 @@ static bool check_nothing_left_behind(virDomain *domain, const Settings *setting
     xmlNode *root = xmlDocGetRootElement(document);
     if (xml_node(root, "devices/tpm/backend[@type='emulator']"))
         return refuse(error, "the guest's TPM state would be left behind; move it while it runs");
+    if (xml_node(root, "devices/disk//source/host[@socket]"))
+        return refuse(error, "the guest has a disk on a Unix socket, which the target may lack; "
+                             "move it while it runs");
     if (has_local_uefi_variables(root, settings))
         return refuse(error, "the guest's UEFI variables are outside shared_storage and would be "
                              "left behind; move it while it runs");

@@ -99,6 +99,15 @@ class Disks(LabTest):
         self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
         self.assertEqual([host.guests("--all") for host in c.lab.hosts], [[], ["vm1"]])
 
+    def test_a_stopped_guest_does_not_leave_the_socket_that_serves_its_disk(self):
+        c = self.cluster(hosts=2, policy="none")
+        c.lab["h1"].define_guest("vm1", devices=(
+            f"<disk type='network'><source protocol='nbd'><host transport='unix' socket='{c.lab['h1'].home}/nbd'/>"
+            "</source><target dev='vdb' bus='virtio'/></disk>"))
+        c.start()
+        wait_until_known(c, "vm1")
+        self.assert_refused(c, "vm1", "has a disk on a Unix socket")
+
     def test_a_stopped_guests_backing_chain_counts(self):
         c = self.unshared_cluster()
         middle, top = c.lab.storage / "middle.qcow2", c.lab.storage / "top.qcow2"
