@@ -31,6 +31,7 @@ COLUMNS = {"x_floor": "Times the floor", "overload_percent": "Overload, %", "mov
 
 # The enterprise sites. Larger VMs would need hosts of their own.
 LARGEST_MIB = 128 * 1024
+SITE_SAMPLES = 14 * 86400 // SAMPLE_S
 WATTS_OF_32_THREADS = [140, 205, 240, 270, 298, 325, 352, 380, 408, 438, 470]
 SITE_COLUMNS = {"migrations": ("Moves", 0), "copied_tib": ("Copied, TiB", 2),
                 "most_moves_of_one_vm": ("Most of one VM", 0), "overload_percent": ("Overload, %", 3),
@@ -114,7 +115,7 @@ def write_weeks(archive: Path, path: Path) -> dict[str, tuple[int, int]]:
             if int(mib) <= LARGEST_MIB:
                 sizes[member.name] = int(vcpus), int(mib)
                 trace.writerows((n * SAMPLE_S, member.name, cpu, int(used) << 20)
-                                for n, (cpu, used) in enumerate(samples))
+                                for n, (cpu, used) in enumerate(samples[:SITE_SAMPLES]))
     return sizes
 
 

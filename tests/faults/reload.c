@@ -36,6 +36,8 @@ static void set_removed(World *world, int m, bool removed)
     for (int t = 0; t < world->tenant_count; t++) {
         machine->domains[t].known_turn = NOT_YET;
         machine->domains[t].decided_turn = 0;
+        world->tenants[t].untidy |=
+            world->tenants[t].submitted && domain_exists(&machine->domains[t]);
     }
     set_mode(world, world->config->mode);
 }
