@@ -84,7 +84,9 @@ static void check_agent(const Patient *patient, const Host *host, Findings *find
                      "its agent is connected but not reporting%s%s", problem ? ": " : "",
                      problem ? problem : "");
     else if (g_strcmp0(patient->agent_version, PLACERD_VERSION) != 0)
-        findings_add(findings, FINDING_NOTE, name, "Upgrade the older of the two when convenient.",
+        findings_add(findings, FINDING_NOTE, name,
+                     "Upgrade the older of the two. An old agent may not report all that the "
+                     "safety checks use.",
                      "its agent is version %s, and placerd " PLACERD_VERSION,
                      patient->agent_version ? patient->agent_version : "unknown");
 }

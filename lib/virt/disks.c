@@ -10,9 +10,6 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
 
-/* A disk's own source, and those of its backing images and external data files. */
-#define SOURCES "devices/disk//source"
-
 #define PATH "@file | @dev | @dir"
 #define NBD_PORT "10809"
 
@@ -84,7 +81,7 @@ static void read_source(xmlNode *source, VmSpec *spec)
 
 void disks_read(xmlNode *domain, VmSpec *spec)
 {
-    g_autoptr(GPtrArray) sources = xml_nodes(domain, SOURCES);
+    g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES);
     for (unsigned i = 0; i < sources->len; i++)
         read_source(sources->pdata[i], spec);
 }
@@ -101,7 +98,7 @@ static char *volume_path(virConnect *connection, xmlNode *source)
 /* Two hosts' pools of one name may be two local directories, so it is the path that counts. */
 void disks_resolve_volumes(virConnect *connection, xmlNode *domain, VmSpec *spec)
 {
-    g_autoptr(GPtrArray) sources = xml_nodes(domain, SOURCES "[@pool]");
+    g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES "[@pool]");
     for (unsigned i = 0; i < sources->len; i++) {
         g_autofree char *path = volume_path(connection, sources->pdata[i]);
         if (!path)

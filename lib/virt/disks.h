@@ -5,6 +5,9 @@
 #include "virt/connection.h"
 #include "virt/xml.h"
 
+/* From <domain>: each disk's own source, and those of its backing images and data files. */
+#define DISKS_SOURCES "devices/disk//source"
+
 /* Adds the disks in a <domain> to the spec's `needs` and to its lists of writable disks. */
 void disks_read(xmlNode *domain, VmSpec *spec);
 

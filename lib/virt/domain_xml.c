@@ -277,11 +277,21 @@ static xmlDoc *parse_domain(const char *xml, size_t length, GError **error)
     return check_bulk(xml, length, error) ? xml_parse(xml, length, "domain", error) : NULL;
 }
 
+/* Each disk of a submitted VM is compared with those of every guest. */
+static bool check_disk_count(xmlNode *domain, GError **error)
+{
+    g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES);
+    return sources->len <= DOMAIN_XML_MAX_DISKS ||
+           error_set(error, ERROR_INVALID, "the domain has more disks than the limit of %d",
+                     DOMAIN_XML_MAX_DISKS);
+}
+
 VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error)
 {
     g_autoptr(xmlDoc) document = parse_domain(xml, length, error);
     xmlNode *domain = xmlDocGetRootElement(document);
-    g_autoptr(VmSpec) spec = domain ? read_domain(domain, error) : NULL;
+    g_autoptr(VmSpec) spec =
+        domain && check_disk_count(domain, error) ? read_domain(domain, error) : NULL;
     if (!spec)
         return NULL;
     xmlNode *metadata = xml_node(domain, METADATA_PATH);

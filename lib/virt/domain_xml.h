@@ -11,6 +11,7 @@
 
 #define DOMAIN_XML_MAX_BYTES (4 << 20)
 #define DOMAIN_XML_MAX_ELEMENTS 10000
+#define DOMAIN_XML_MAX_DISKS 512      /* backing images included */
 #define DOMAIN_XML_MAX_ATTRIBUTES 256 /* of one element */
 
 /* From <domain>: the file or device that holds its UEFI variables. */

@@ -244,6 +244,18 @@ START_TEST(a_volume_counts_by_its_path)
 }
 END_TEST
 
+START_TEST(too_many_disks_are_refused)
+{
+    g_autoptr(GString) disks = g_string_new(NULL);
+    for (int i = 0; i <= DOMAIN_XML_MAX_DISKS; i++)
+        g_string_append_printf(disks, "<disk><source file='/%d'/></disk>", i);
+    g_autofree char *xml = g_strdup_printf(DEVICES("%s"), disks->str);
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(domain_xml_parse(xml, strlen(xml), &error));
+    assert_contains(error->message, "more disks than the limit of 512");
+}
+END_TEST
+
 START_TEST(a_device_is_known_by_all_its_lasting_names)
 {
     static const char *const links[][2] = {{"mapper/my--vg-db--1", "../dm-3"},
@@ -366,7 +378,7 @@ END_TEST
 
 SUITE(virt_domain_xml, a_whole_domain_is_read, only_threads_that_a_guest_can_fill_are_its_own,
       memory_has_libvirts_units, blockers_are_named, bad_xml_gets_its_cause,
-      metadata_survives_libvirt, a_volume_counts_by_its_path,
+      metadata_survives_libvirt, a_volume_counts_by_its_path, too_many_disks_are_refused,
       a_device_is_known_by_all_its_lasting_names, a_writable_disk_has_one_name_however_it_is_spelt,
       a_network_that_ends_at_the_host_is_a_blocker_whatever_its_name, amending_keeps_the_rest,
       amending_settles_each_mac_address)
