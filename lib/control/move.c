@@ -12,6 +12,7 @@
 
 #define ANSWER_WAIT_MS MINUTE_MS
 #define ABORT_WAIT_MS (30 * SECOND_MS)
+#define STALE_ANSWER_MS (30 * SECOND_MS) /* longer than asking both hosts can take */
 #define LOOK_AGAIN_MS SECOND_MS
 #define STUCK_LOOK_AGAIN_MS (3 * SECOND_MS)
 #define MAX_FINISHES 5
@@ -371,6 +372,11 @@ static void on_looked(Controller *controller, Task *task, const Event *event)
     }
     if (outcome == OUTCOME_UNDER_WAY) {
         keep_waiting(controller, task);
+        return;
+    }
+    /* An answer outranks earlier reports, and after a stall those may be newer than it is. */
+    if (controller->now.ms > task->timer_ms - ANSWER_WAIT_MS + STALE_ANSWER_MS) {
+        look(controller, task);
         return;
     }
     task->stuck = false;

@@ -327,6 +327,25 @@ START_TEST(a_look_from_before_a_freeze_does_not_count_as_the_first_of_two)
 }
 END_TEST
 
+START_TEST(an_answer_that_a_stall_held_up_ends_no_move)
+{
+    g_autoptr(Rig) rig = warm_rig();
+    const Presence running = {.state = PRESENCE_RUNNING, .persistent = true};
+    const Presence absent = {.state = PRESENCE_ABSENT};
+
+    rig_do(rig, migration("b", "h4"));
+    rig->holds_inspections = true;
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig->now.ms += 40 * SECOND_MS;
+    rig_slip_in(
+        rig,
+        (Event){.type = EVENT_INSPECTED, .id = rig->held->id, .source = running, .target = absent});
+    ck_assert_int_eq(rig_first_open_id(rig), 1);
+    rig_release_inspections(rig);
+    assert_contains(rig->log->str, "#1 failed");
+}
+END_TEST
+
 START_TEST(a_transient_guest_is_not_sent_again_to_a_host_that_defines_it)
 {
     g_autoptr(Rig) rig = warm_rig();
@@ -570,6 +589,7 @@ SUITE(control_doubt, a_restart_does_not_end_its_suspicion_but_the_operator_does,
       an_inherited_move_is_aborted_once_when_its_target_stops_answering,
       a_move_that_ran_between_the_two_halves_of_a_look_is_not_taken_for_a_second_copy,
       a_look_from_before_a_freeze_does_not_count_as_the_first_of_two,
+      an_answer_that_a_stall_held_up_ends_no_move,
       a_transient_guest_is_not_sent_again_to_a_host_that_defines_it,
       a_silent_host_may_have_any_guest_though_the_operator_is_waking_it,
       a_request_is_remembered_while_the_operator_is_waking_its_host)
