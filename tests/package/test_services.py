@@ -95,7 +95,8 @@ class Services(PackageTest):
 
     def test_a_secret_that_only_root_can_read_reaches_a_bmc(self):
         bmc = self.control
-        bmc.write("/srv/bmc/lan.conf", ipmi.LAN_CONF.format(address="127.0.0.1", port=6230, script="/srv/bmc/chassis",
+        bmc.write("/srv/bmc/lan.conf", ipmi.LAN_CONF.format(address="127.0.0.1", port=6230, guid="ab" * 16,
+                                                            script="/srv/bmc/chassis",
                                                             user="admin", password="s3cret"))
         bmc.write("/srv/bmc/commands", ipmi.COMMANDS)
         bmc.write("/srv/bmc/chassis", ipmi.SCRIPT)
