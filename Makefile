@@ -20,10 +20,10 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -DPLACERD_VERSION='"$(VERSION)"' -I. -Ilib -isystem
 ALL_CFLAGS = -std=c11 -pthread -ffp-contract=off $(WARNINGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(MODULE_LIBS) -lm
 
-sources = $(sort $(foreach dir,$(1),$(wildcard $(dir)/*.c $(dir)/*/*.c)))
+sources = $(sort $(foreach dir,$(1),$(wildcard $(dir)/*.c $(dir)/*/*.c $(dir)/*/*/*.c)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-SOURCES := $(call sources,lib policies sim daemon agent cli)
+SOURCES := $(call sources,lib policies query sim daemon agent cli)
 MAINS := $(filter %/main.c,$(SOURCES))
 PROTO_SOURCES := $(patsubst %.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard proto/*.proto))
 WEB_FILES := $(sort $(wildcard $(addprefix daemon/web/*.,html css js svg)))

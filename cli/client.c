@@ -1,7 +1,7 @@
 #include "cli/client.h"
 
 #include "codec/json.h"
-#include "daemon/config.h"
+#include "daemon/config/config.h"
 
 #include <curl/curl.h>
 #include <errno.h>
@@ -60,7 +60,7 @@ static bool fail_unanswered(CURL *curl, const char *account, const char *path, G
 static bool fail_refused(long status, const GString *reply, GError **error)
 {
     g_autoptr(json_t) body = json_loadb(reply->str, reply->len, 0, NULL);
-    const char *message = field_text(json_object_get(body, "error"), "message");
+    const char *message = json_get_text(json_object_get(body, "error"), "message");
     ErrorCode code = ERROR_FAILED;
 
     if (status == HTTP_BAD_REQUEST || status == HTTP_TOO_LARGE || status == HTTP_URI_TOO_LONG)

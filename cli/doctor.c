@@ -20,18 +20,18 @@ static bool try_pair(const json_t *from, const json_t *to, const Settings *setti
     g_autoptr(GError) error = NULL;
     MigrationSpec path = {
         .departure = {.settings = settings},
-        .source_uri = field_text(from, "uri"),
-        .target_uri = field_text(to, "uri"),
-        .peer_uri = field_text(to, "peer_uri"),
-        .address = field_text(to, "migration_address"),
-        .qemu_tls = field_flag(from, "qemu_tls") && field_flag(to, "qemu_tls"),
+        .source_uri = json_get_text(from, "uri"),
+        .target_uri = json_get_text(to, "uri"),
+        .peer_uri = json_get_text(to, "peer_uri"),
+        .address = json_get_text(to, "migration_address"),
+        .qemu_tls = json_get_flag(from, "qemu_tls") && json_get_flag(to, "qemu_tls"),
     };
     if (trial_migrate(&path, &error))
         return true;
 
     g_autofree char *message =
         g_strdup_printf("it cannot send a guest to %s: %s", show_text(to, "name"), error->message);
-    add_finding(findings, "problem", "trial", field_text(from, "name"), message,
+    add_finding(findings, "problem", "trial", json_get_text(from, "name"), message,
                 "The source's libvirtd must reach the target's peer_uri with its own credentials, "
                 "and its QEMU the target's migration_address or name on ports 49152 to 49215. "
                 "Where QEMU has certificates, it must be able to read them, and the target's must "
@@ -49,9 +49,9 @@ static bool try_migrations(const Cli *cli, const json_t *paths, json_t *findings
 
     if (!virt_init(error))
         return false;
-    if (field_flag(paths, "tls"))
+    if (json_get_flag(paths, "tls"))
         settings->migration.tls = MIGRATION_TLS_ALWAYS;
-    else if (!field_flag(paths, "encrypted"))
+    else if (!json_get_flag(paths, "encrypted"))
         settings->migration.tls = MIGRATION_TLS_NEVER;
     for (size_t i = 0; i < count; i++) {
         for (size_t step = 1; step < reach; step++) {
@@ -78,7 +78,7 @@ static int count_level(const json_t *findings, const char *level)
     int count = 0;
 
     JSON_EACH (finding, findings)
-        count += field_is(finding, "level", level);
+        count += json_has_text(finding, "level", level);
     return count;
 }
 
@@ -89,14 +89,15 @@ static void print(const json_t *answer)
 
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        const char *subject = field_text(finding, "subject");
-        const char *advice = field_text(finding, "advice");
+        const char *subject = json_get_text(finding, "subject");
+        const char *advice = json_get_text(finding, "advice");
 
         output_line("%-7s  %-12s  %s%s%s",
-                    field_is(finding, "level", "problem") ? "PROBLEM" : show_text(finding, "level"),
+                    json_has_text(finding, "level", "problem") ? "PROBLEM"
+                                                               : show_text(finding, "level"),
                     show_text(finding, "check"), subject ? subject : "", subject ? ": " : "",
                     show_text(finding, "message"));
-        if (advice && !field_is(json_array_get(findings, i + 1), "advice", advice))
+        if (advice && !json_has_text(json_array_get(findings, i + 1), "advice", advice))
             output_line("%21s  %s", "->", advice);
     }
 }

@@ -24,7 +24,7 @@ static void print_blockers(const json_t *blockers)
         table_cell(table, "%s", show_text(blocker, "vm"));
         table_cell(table, "%s", show_text(blocker, "host"));
         table_cell(table, "%s%s", show_text(blocker, "reason"),
-                   field_flag(blocker, "transient") ? " (for now)" : "");
+                   json_get_flag(blocker, "transient") ? " (for now)" : "");
     }
     if (json_array_size(blockers) > 0)
         output_section("Blockers:", table);
@@ -34,7 +34,7 @@ static void print_leftovers(const Cli *cli, const json_t *check, const json_t *p
 {
     if (cli->json)
         return;
-    if (!field_flag(params, "stopped"))
+    if (!json_get_flag(params, "stopped"))
         print_stopped(json_object_get(check, "stopped"));
     print_blockers(json_object_get(check, "blockers"));
 }
@@ -46,7 +46,7 @@ static void print_plan(const json_t *check)
     json_t *unresolved = json_array();
 
     JSON_EACH (item, json_object_get(check, "unresolved")) {
-        if (!field_is(item, "kind", "drain"))
+        if (!json_has_text(item, "kind", "drain"))
             json_array_append(unresolved, item);
     }
     json_object_set_new(plan, "unresolved", unresolved);
@@ -56,7 +56,7 @@ static void print_plan(const json_t *check)
 static bool check_drain(const Cli *cli, const Question *question, json_t *params, GError **error)
 {
     g_autoptr(json_t) check =
-        question_ask(cli, question, "/v1/drain/check", inquire_drain, params, error);
+        question_ask(cli, question, "/v1/drain/check", query_drain, params, error);
     size_t blockers = json_array_size(json_object_get(check, "blockers"));
 
     if (!output_answer(cli, check, print_plan))
@@ -89,7 +89,7 @@ static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **e
     output_say(cli, "Draining %s, until placerctl undrain.", names);
 
     g_autoptr(json_t) check = watch->wait
-                                  ? drain_wait(watch, params, field_text(status, "time"), error)
+                                  ? drain_wait(watch, params, json_get_text(status, "time"), error)
                                   : look(watch, params, status, error);
     if (check && watch->wait && !*error)
         output_say(cli, "Done: no VM runs on %s.", names);
@@ -121,8 +121,8 @@ static bool run(Cli *cli, GError **error)
         return cli_misuse(cli, error, "--cluster needs --check");
 
     g_autoptr(json_t) params = json_object();
-    field_set_texts(params, "hosts", cli->words);
-    field_set_flag(params, "stopped", stopped);
+    json_set_texts(params, "hosts", cli->words);
+    json_set_flag(params, "stopped", stopped);
     return check ? check_drain(cli, &question, params, error)
                  : start_drain(cli, &watch, params, error);
 }

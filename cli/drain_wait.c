@@ -36,8 +36,8 @@ static bool is_drained(const Drain *drain, const char *name)
 
 static bool touches(const Drain *drain, const json_t *operation)
 {
-    return is_drained(drain, field_text(operation, "from")) ||
-           is_drained(drain, field_text(operation, "to"));
+    return is_drained(drain, json_get_text(operation, "from")) ||
+           is_drained(drain, json_get_text(operation, "to"));
 }
 
 /* Sets `busy` if something that concerns the drain has been begun or queued. */
@@ -47,10 +47,11 @@ static bool show_operations(const Drain *drain, bool *busy, GError **error)
         watch_get(drain->watch, "/v1/operations", json_pack("{s:s}", "since", drain->since), error);
 
     JSON_EACH (operation, json_object_get(answer, "operations")) {
-        if (!touches(drain, operation) && !field_is(operation, "cause", "drain"))
+        if (!touches(drain, operation) && !json_has_text(operation, "cause", "drain"))
             continue;
-        *busy |= !field_text(operation, "ended") && !field_is(operation, "stage", "proposed");
-        if (field_integer(operation, "id") != 0)
+        *busy |=
+            !json_get_text(operation, "ended") && !json_has_text(operation, "stage", "proposed");
+        if (json_get_integer(operation, "id") != 0)
             watch_show(drain->watch, operation);
     }
     return answer;
@@ -59,9 +60,9 @@ static bool show_operations(const Drain *drain, bool *busy, GError **error)
 static bool check_still_drained(const Drain *drain, const json_t *status, GError **error)
 {
     JSON_EACH (host, json_object_get(status, "hosts")) {
-        if (is_drained(drain, field_text(host, "name")) && !field_flag(host, "drained"))
+        if (is_drained(drain, json_get_text(host, "name")) && !json_get_flag(host, "drained"))
             return error_set(error, ERROR_FAILED, "%s has been undrained",
-                             field_text(host, "name"));
+                             json_get_text(host, "name"));
     }
     return true;
 }
@@ -69,9 +70,10 @@ static bool check_still_drained(const Drain *drain, const json_t *status, GError
 static bool is_empty(const Drain *drain, const json_t *status)
 {
     JSON_EACH (host, json_object_get(status, "hosts")) {
-        if (is_drained(drain, field_text(host, "name")) &&
-            (field_is(host, "state", "unknown") || field_integer(host, "active_vms") > 0 ||
-             (field_flag(drain->params, "stopped") && field_integer(host, "stopped_vms") > 0)))
+        if (is_drained(drain, json_get_text(host, "name")) &&
+            (json_has_text(host, "state", "unknown") || json_get_integer(host, "active_vms") > 0 ||
+             (json_get_flag(drain->params, "stopped") &&
+              json_get_integer(host, "stopped_vms") > 0)))
             return false;
     }
     return true;
@@ -82,10 +84,10 @@ static const char *briefly_silent_host(const json_t *status)
     JSON_EACH (host, json_object_get(status, "hosts")) {
         const json_t *age = json_object_get(host, "report_age_s");
         double silent_s =
-            json_is_number(age) ? json_number_value(age) : field_number(status, "uptime_s");
+            json_is_number(age) ? json_number_value(age) : json_get_number(status, "uptime_s");
 
-        if (field_is(host, "state", "unknown") && silent_s < SILENCE_PATIENCE_S)
-            return field_text(host, "name");
+        if (json_has_text(host, "state", "unknown") && silent_s < SILENCE_PATIENCE_S)
+            return json_get_text(host, "name");
     }
     return NULL;
 }
@@ -107,9 +109,9 @@ static char *find_hope(const Drain *drain, const json_t *status)
     if (silent)
         return g_strdup_printf("waiting for %s to report", silent);
     JSON_EACH (blocker, json_object_get(drain->check, "blockers")) {
-        if (field_flag(blocker, "transient"))
+        if (json_get_flag(blocker, "transient"))
             return g_strdup_printf("waiting for %s: %s",
-                                   show_text(blocker, field_text(blocker, "vm") ? "vm" : "host"),
+                                   show_text(blocker, json_get_text(blocker, "vm") ? "vm" : "host"),
                                    show_text(blocker, "reason"));
     }
     return NULL;
@@ -122,7 +124,7 @@ static bool check_worth_waiting(Drain *drain, const json_t *status, GError **err
     int64_t blockers = (int64_t)json_array_size(json_object_get(drain->check, "blockers"));
     g_autofree char *obstacle = show_obstacle(status);
 
-    if (field_is(status, "mode", "dry-run"))
+    if (json_has_text(status, "mode", "dry-run"))
         return error_set(error, ERROR_REFUSED, "%s", obstacle);
     if (has_moves(drain) && obstacle) {
         /* A person must act, and may take as long as they like. */

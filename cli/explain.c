@@ -4,16 +4,16 @@
 static void print(const json_t *explanation)
 {
     const json_t *verdicts = json_object_get(explanation, "verdicts");
-    bool of_vm = field_is(explanation, "kind", "vm");
+    bool of_vm = json_has_text(explanation, "kind", "vm");
     g_autoptr(Table) table =
         table_new(of_vm ? "HOST" : "VM", of_vm ? "CAN TAKE IT" : "CAN MOVE", "WHY", NULL);
 
     JSON_EACH (sentence, json_object_get(explanation, "summary"))
         output_line("%s", json_string_value(sentence));
     JSON_EACH (verdict, verdicts) {
-        table_cell(table, "%s", field_text(verdict, "name"));
-        table_cell(table, "%s", field_flag(verdict, "possible") ? "yes" : "no");
-        table_cell(table, "%s", field_text(verdict, "text"));
+        table_cell(table, "%s", json_get_text(verdict, "name"));
+        table_cell(table, "%s", json_get_flag(verdict, "possible") ? "yes" : "no");
+        table_cell(table, "%s", json_get_text(verdict, "text"));
     }
     if (json_array_size(verdicts) > 0)
         output_section(of_vm ? "Host by host:" : "VM by VM:", table);
@@ -39,10 +39,10 @@ static bool run(Cli *cli, GError **error)
 
     g_autoptr(json_t) params = json_object();
     const char *key = is_vm ? "vm" : "host";
-    field_set_text(params, is_vm || is_host ? key : "name", cli->words[0]);
+    json_set_text(params, is_vm || is_host ? key : "name", cli->words[0]);
 
     g_autoptr(json_t) explanation =
-        question_ask(cli, &question, "/v1/explain", inquire_explain, params, error);
+        question_ask(cli, &question, "/v1/explain", query_explain, params, error);
     return output_answer(cli, explanation, print);
 }
 

@@ -179,9 +179,9 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     json_t *period = json_object();
-    field_set_text(period, "since", since ? since : USUAL_SINCE);
-    field_set_text(period, "until", until);
-    field_set_text(period, "step", step);
+    json_set_text(period, "since", since ? since : USUAL_SINCE);
+    json_set_text(period, "until", until);
+    json_set_text(period, "step", step);
     export.recording = recording_open(cli, period, error);
     if (!export.recording || !write_files(cli, &export, error))
         return false;

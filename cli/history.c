@@ -10,12 +10,12 @@ static void print(const json_t *history)
 
     JSON_EACH (operation, operations) {
         g_autofree char *action = show_action(operation);
-        const char *detail = field_text(operation, "detail");
+        const char *detail = json_get_text(operation, "detail");
 
         table_cell(table, "%s", show_id(operation, "id").text);
         table_cell(
             table, "%s",
-            show_time(operation, field_text(operation, "started") ? "started" : "created").text);
+            show_time(operation, json_get_text(operation, "started") ? "started" : "created").text);
         table_cell(table, "%s", show_id(operation, "plan").text);
         table_cell(table, "%s", action);
         table_cell(table, "%s", show_text(operation, "stage"));
@@ -48,9 +48,9 @@ static bool run(Cli *cli, GError **error)
     if (!cli_parse(cli, options, 0, 0, error) || !cli_set_number(params, "before", before, error) ||
         !cli_set_number(params, "limit", limit, error))
         return false;
-    field_set_text(params, "vm", vm);
-    field_set_text(params, "host", host);
-    field_set_text(params, "since", since);
+    json_set_text(params, "vm", vm);
+    json_set_text(params, "host", host);
+    json_set_text(params, "since", since);
 
     g_autoptr(json_t) history = client_get(cli, "/v1/history", json_incref(params), error);
     return output_answer(cli, history, print);

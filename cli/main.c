@@ -1,7 +1,7 @@
 /* placerctl: finds the command among the arguments and runs it. */
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "daemon/config.h"
+#include "daemon/config/config.h"
 
 #include <locale.h>
 #include <stdio.h>

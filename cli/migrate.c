@@ -9,8 +9,8 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     json_t *params = json_object();
-    field_set_text(params, "vm", cli->words[0]);
-    field_set_text(params, "host", cli->words[1]);
+    json_set_text(params, "vm", cli->words[0]);
+    json_set_text(params, "host", cli->words[1]);
     return watch_order(&watch, "/v1/migrate", params, error);
 }
 

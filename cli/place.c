@@ -1,15 +1,15 @@
 #include "cli/output.h"
 #include "cli/question.h"
-#include "inquiry/advice.h"
+#include "query/advice.h"
 
 static void print(const json_t *advice)
 {
-    if (field_text(advice, "vm"))
-        output_line("VM:     %s", field_text(advice, "vm"));
-    output_line("Host:   %s", field_text(advice, "host"));
-    if (field_text(advice, "uri"))
-        output_line("URI:    %s", field_text(advice, "uri"));
-    output_line("Reason: %s", field_text(advice, "reason"));
+    if (json_get_text(advice, "vm"))
+        output_line("VM:     %s", json_get_text(advice, "vm"));
+    output_line("Host:   %s", json_get_text(advice, "host"));
+    if (json_get_text(advice, "uri"))
+        output_line("URI:    %s", json_get_text(advice, "uri"));
+    output_line("Reason: %s", json_get_text(advice, "reason"));
 }
 
 static bool run(Cli *cli, GError **error)
@@ -39,19 +39,19 @@ static bool run(Cli *cli, GError **error)
     if (container && (name || tags))
         return cli_misuse(cli, error, "rules do not apply to a container: drop --name and --tag");
     if (container)
-        field_set_text(params, "vcpus", vcpus);
+        json_set_text(params, "vcpus", vcpus);
     else if (!cli_set_number(params, "vcpus", vcpus, error))
         return false;
     if (!template && !(vcpus && memory))
         return cli_misuse(cli, error, "expected --vcpus and --memory, or --template");
-    field_set_text(params, "memory", memory);
-    field_set_text(params, "template", template);
-    field_set_text(params, "name", name);
-    field_set_texts(params, "tag", tags);
+    json_set_text(params, "memory", memory);
+    json_set_text(params, "template", template);
+    json_set_text(params, "name", name);
+    json_set_texts(params, "tag", tags);
 
     g_autoptr(json_t) advice =
         question_ask(cli, &question, container ? "/v1/place/container" : "/v1/place",
-                     container ? inquire_container : inquire_place, params, error);
+                     container ? query_container : query_place, params, error);
     return output_answer(cli, advice, print);
 }
 

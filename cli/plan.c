@@ -10,7 +10,7 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     g_autoptr(json_t) params = json_object();
-    g_autoptr(json_t) plan = question_ask(cli, &question, "/v1/plan", inquire_plan, params, error);
+    g_autoptr(json_t) plan = question_ask(cli, &question, "/v1/plan", query_plan, params, error);
     return output_answer(cli, plan, question_print_plan);
 }
 

@@ -9,19 +9,20 @@ static void print_status(const json_t *status)
         table_new("HOST", "POWER", "DRIVER", "WAKE PATH", ">EST. DRAW", "NOTES", NULL);
 
     JSON_EACH (host, json_object_get(status, "hosts")) {
-        const char *driver = field_text(host, "power_driver");
-        const char *proof = field_flag(host, "wake_proved") ? "trusted" : "untested";
-        bool is_silent = field_is(host, "state", "unknown") && field_is(host, "power", "on");
+        const char *driver = json_get_text(host, "power_driver");
+        const char *proof = json_get_flag(host, "wake_proved") ? "trusted" : "untested";
+        bool is_silent =
+            json_has_text(host, "state", "unknown") && json_has_text(host, "power", "on");
 
         table_cell(table, "%s", show_text(host, "name"));
         table_cell(table, "%s", is_silent ? "unknown" : show_text(host, "power"));
         table_cell(table, "%s", driver ? driver : "-");
         table_cell(table, "%s", driver ? proof : "-");
-        table_cell(table, "%.0f W", field_number(host, "estimated_watts"));
+        table_cell(table, "%.0f W", json_get_number(host, "estimated_watts"));
         table_cell(table, "%s",
-                   field_text(host, "power_note") ? field_text(host, "power_note") : "");
+                   json_get_text(host, "power_note") ? json_get_text(host, "power_note") : "");
     }
-    output_line(field_flag(status, "power_enabled")
+    output_line(json_get_flag(status, "power_enabled")
                     ? "placerd switches hosts off and on by itself."
                     : "placerd does not switch hosts by itself: power.enabled is false.");
     output_line("%s", "");
@@ -62,7 +63,7 @@ static bool run(Cli *cli, GError **error)
     g_autofree char *path = g_strconcat("/v1/power/", actions[action], NULL);
     json_t *params = json_pack("{s:o}", "host", json_from_text(cli->words[1]));
 
-    field_set_flag(params, "force", force);
+    json_set_flag(params, "force", force);
     return watch_order(&watch, path, params, error);
 }
 

@@ -13,7 +13,7 @@ static json_t *get_proposals(const Cli *cli, GError **error)
     json_t *proposals = open ? json_array() : NULL;
 
     JSON_EACH (operation, json_object_get(open, "operations")) {
-        if (field_is(operation, "stage", "proposed"))
+        if (json_has_text(operation, "stage", "proposed"))
             json_array_append(proposals, operation);
     }
     return proposals;
@@ -44,7 +44,7 @@ static bool add_all_ids(const Cli *cli, GArray *ids, GError **error)
     g_autoptr(json_t) proposals = get_proposals(cli, error);
 
     JSON_EACH (operation, proposals) {
-        int64_t id = field_integer(operation, "batch");
+        int64_t id = json_get_integer(operation, "batch");
 
         if (ids->len == 0 || g_array_index(ids, int64_t, ids->len - 1) != id)
             g_array_append_val(ids, id);
@@ -117,8 +117,8 @@ static bool run_approve(Cli *cli, GError **error)
     JSON_EACH (approved, json_object_get(answer, "approved")) {
         GError *failure = NULL;
 
-        output_say(cli, "Approved %" PRId64 ".", field_integer(approved, "id"));
-        watch_batch(&watch, field_integer(approved, "id"), approved, &failure);
+        output_say(cli, "Approved %" PRId64 ".", json_get_integer(approved, "id"));
+        watch_batch(&watch, json_get_integer(approved, "id"), approved, &failure);
         keep_failure(error, failure);
     }
     if (cli->json)
@@ -141,7 +141,7 @@ static bool run_reject(Cli *cli, GError **error)
     g_autoptr(json_t) answer =
         json_pack("{s:o}", "rejected", send_each(cli, "/v1/reject", ids, error));
     JSON_EACH (rejected, json_object_get(answer, "rejected"))
-        output_say(cli, "Rejected %" PRId64 ".", field_integer(rejected, "id"));
+        output_say(cli, "Rejected %" PRId64 ".", json_get_integer(rejected, "id"));
     if (cli->json)
         output_json(answer);
     return !*error;

@@ -19,18 +19,18 @@ static Snapshot *load(const Question *question, GError **error)
     return g_steal_pointer(&snapshot);
 }
 
-json_t *question_ask(const Cli *cli, const Question *question, const char *path, Inquiry inquiry,
+json_t *question_ask(const Cli *cli, const Question *question, const char *path, QueryFunc query,
                      json_t *params, GError **error)
 {
-    field_set_texts(params, "drain", question->drain);
-    field_set_texts(params, "fail", question->fail);
-    field_set_texts(params, "set", question->set);
-    field_set_text(params, "policy", question->policy);
+    json_set_texts(params, "drain", question->drain);
+    json_set_texts(params, "fail", question->fail);
+    json_set_texts(params, "set", question->set);
+    json_set_text(params, "policy", question->policy);
     if (!question->cluster)
         return client_get(cli, path, json_incref(params), error);
 
     g_autoptr(Snapshot) snapshot = load(question, error);
-    return snapshot ? inquiry(snapshot, params, error) : NULL;
+    return snapshot ? query(snapshot, params, error) : NULL;
 }
 
 void question_print_plan(const json_t *plan)

@@ -1,8 +1,8 @@
-/* Asking the daemon, or with --cluster a file, one of the questions of lib/inquiry. */
+/* Asking the daemon, or with --cluster a file, one of the questions of query/. */
 #pragma once
 
 #include "cli/command.h"
-#include "inquiry/inquiry.h"
+#include "query/query.h"
 
 typedef struct {
     char *cluster;
@@ -27,8 +27,8 @@ typedef struct {
     {"policy", 0, 0, G_OPTION_ARG_STRING, &(question).policy, "As if this were the policy", "NAME"}
 // clang-format on
 
-/* `path` is the route that runs `inquiry`. The what-ifs are added to `params`. */
-json_t *question_ask(const Cli *cli, const Question *question, const char *path, Inquiry inquiry,
+/* `path` is the route that runs `query`. The what-ifs are added to `params`. */
+json_t *question_ask(const Cli *cli, const Question *question, const char *path, QueryFunc query,
                      json_t *params, GError **error);
 
 /* Prints an answer that is a plan, or begins as one. */

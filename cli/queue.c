@@ -13,8 +13,8 @@ static void print(const json_t *queue)
     JSON_EACH (request, requests) {
         table_cell(table, "%s", show_id(request, "id").text);
         table_cell(table, "%s", show_text(request, "vm"));
-        table_cell(table, "%d", (int)field_integer(request, "vcpus"));
-        table_cell(table, "%s", units_size(field_integer(request, "memory_bytes")).text);
+        table_cell(table, "%d", (int)json_get_integer(request, "vcpus"));
+        table_cell(table, "%s", units_size(json_get_integer(request, "memory_bytes")).text);
         table_cell(table, "%s", show_time(request, "submitted").text);
         table_cell(table, "%s", show_text(request, "state"));
         table_cell(table, "%s", show_text(request, "host"));

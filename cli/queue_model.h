@@ -3,5 +3,5 @@
 
 #include "codec/json.h"
 
-/* `model` is what inquire_queue_model() gives. */
+/* `model` is what query_queue_model() gives. */
 void queue_model_print(const json_t *model);

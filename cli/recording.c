@@ -7,7 +7,7 @@
 
 static int64_t field_wall_ms(const json_t *object, const char *key)
 {
-    const char *text = field_text(object, key);
+    const char *text = json_get_text(object, key);
     g_autoptr(GDateTime) time = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
 
     return time ? g_date_time_to_unix(time) * SECOND_MS : 0;
@@ -16,7 +16,8 @@ static int64_t field_wall_ms(const json_t *object, const char *key)
 static void index_entries(Recording *recording, const char *key)
 {
     JSON_EACH (entry, json_object_get(recording->names, key))
-        g_hash_table_insert(recording->by_id, GSIZE_TO_POINTER(field_integer(entry, "id")), entry);
+        g_hash_table_insert(recording->by_id, GSIZE_TO_POINTER(json_get_integer(entry, "id")),
+                            entry);
 }
 
 Recording *recording_open(const Cli *cli, json_t *period, GError **error)
@@ -30,7 +31,7 @@ Recording *recording_open(const Cli *cli, json_t *period, GError **error)
         return NULL;
     recording->since_ms = field_wall_ms(recording->names, "since");
     recording->until_ms = field_wall_ms(recording->names, "until");
-    recording->step_ms = llround(field_number(recording->names, "step_s") * SECOND_MS);
+    recording->step_ms = llround(json_get_number(recording->names, "step_s") * SECOND_MS);
     if (recording->since_ms == 0) {
         error_set(error, ERROR_FAILED,
                   "no load is recorded in that period; placerd records it once a window");
@@ -65,11 +66,11 @@ double recording_figure(const json_t *row, int place)
 bool recording_read(const Recording *recording, const char *of, FrameTaker take, void *context,
                     GError **error)
 {
-    g_autofree char *since = g_strdup(field_text(recording->names, "since"));
+    g_autofree char *since = g_strdup(json_get_text(recording->names, "since"));
 
     while (since) {
         json_t *params = json_pack("{s:s, s:s, s:s?, s:s}", "of", of, "since", since, "until",
-                                   field_text(recording->names, "until"), "step",
+                                   json_get_text(recording->names, "until"), "step",
                                    units_exact_duration(recording->step_ms).text);
         g_autoptr(json_t) page = client_get(recording->cli, "/v1/load/frames", params, error);
 
@@ -80,7 +81,7 @@ bool recording_read(const Recording *recording, const char *of, FrameTaker take,
                 return false;
         }
         g_free(since);
-        since = g_strdup(field_text(page, "next"));
+        since = g_strdup(json_get_text(page, "next"));
     }
     return true;
 }

@@ -55,7 +55,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Making, making_clear)
 
 static int find_host(const Making *making, const json_t *row, int place)
 {
-    const char *name = field_text(recording_entry(making->recording, row, place), "name");
+    const char *name = json_get_text(recording_entry(making->recording, row, place), "name");
 
     return name ? GPOINTER_TO_INT(g_hash_table_lookup(making->host_numbers, name)) - 1 : NO_HOST;
 }
@@ -108,17 +108,17 @@ static void add_host(Snapshot *cluster, const Host *present, const HostPast *pas
 
 static VmSpec *find_spec(const Making *making, const json_t *entry)
 {
-    VmSpec *spec = g_hash_table_lookup(making->specs, field_text(entry, "uuid"));
+    VmSpec *spec = g_hash_table_lookup(making->specs, json_get_text(entry, "uuid"));
 
     if (spec)
         return vm_spec_ref(spec);
-    spec = vm_spec_new(field_text(entry, "name"));
-    spec->uuid = g_strdup(field_text(entry, "uuid"));
-    spec->vcpus = (int)field_integer(entry, "vcpus");
-    spec->memory_bytes = field_integer(entry, "memory_bytes");
-    spec->template_name = g_strdup(field_text(entry, "template"));
+    spec = vm_spec_new(json_get_text(entry, "name"));
+    spec->uuid = g_strdup(json_get_text(entry, "uuid"));
+    spec->vcpus = (int)json_get_integer(entry, "vcpus");
+    spec->memory_bytes = json_get_integer(entry, "memory_bytes");
+    spec->template_name = g_strdup(json_get_text(entry, "template"));
     for (Movable movable = 0; movable_names[movable]; movable++) {
-        if (field_is(entry, "movable", movable_names[movable]))
+        if (json_has_text(entry, "movable", movable_names[movable]))
             spec->movable = movable;
     }
     return spec;

@@ -6,7 +6,7 @@
 
 const char *show_text(const json_t *object, const char *key)
 {
-    const char *text = field_text(object, key);
+    const char *text = json_get_text(object, key);
 
     return text ? text : "-";
 }
@@ -15,8 +15,8 @@ UnitText show_id(const json_t *object, const char *key)
 {
     UnitText id = {"-"};
 
-    if (field_integer(object, key) != 0)
-        g_snprintf(id.text, sizeof id.text, "%" PRId64, field_integer(object, key));
+    if (json_get_integer(object, key) != 0)
+        g_snprintf(id.text, sizeof id.text, "%" PRId64, json_get_integer(object, key));
     return id;
 }
 
@@ -24,7 +24,7 @@ UnitText show_duration(const json_t *object, const char *key)
 {
     if (!json_is_number(json_object_get(object, key)))
         return (UnitText){"-"};
-    return units_duration((int64_t)(field_number(object, key) + 0.5) * SECOND_MS);
+    return units_duration((int64_t)(json_get_number(object, key) + 0.5) * SECOND_MS);
 }
 
 UnitText show_time(const json_t *object, const char *key)
@@ -59,31 +59,32 @@ char *show_action(const json_t *operation)
     const char *vm = show_text(operation, "vm");
     const char *to = show_text(operation, "to");
 
-    if (field_is(operation, "type", "migrate"))
+    if (json_has_text(operation, "type", "migrate"))
         return g_strdup_printf("migrate %s from %s to %s", vm, show_text(operation, "from"), to);
-    if (field_is(operation, "type", "start"))
+    if (json_has_text(operation, "type", "start"))
         return g_strdup_printf("start %s on %s", vm, to);
-    return g_strdup_printf("power %s %s", field_is(operation, "type", "power_on") ? "on" : "off",
+    return g_strdup_printf("power %s %s",
+                           json_has_text(operation, "type", "power_on") ? "on" : "off",
                            show_text(operation, "host"));
 }
 
 char *show_stage(const json_t *operation)
 {
     const json_t *progress = json_object_get(operation, "progress");
-    int64_t total = field_integer(progress, "total_bytes");
-    int64_t copied = total - field_integer(progress, "remaining_bytes");
-    int throttle = (int)field_integer(progress, "throttle_percent");
+    int64_t total = json_get_integer(progress, "total_bytes");
+    int64_t copied = total - json_get_integer(progress, "remaining_bytes");
+    int throttle = (int)json_get_integer(progress, "throttle_percent");
     GString *text = g_string_new(show_text(operation, "stage"));
 
-    if (total > 0 && field_is(operation, "stage", "running")) {
+    if (total > 0 && json_has_text(operation, "stage", "running")) {
         g_string_append_printf(
             text, ", %s of %s copied at %s", units_share((double)copied / (double)total).text,
-            units_size(total).text, units_rate(field_integer(progress, "bytes_per_s")).text);
+            units_size(total).text, units_rate(json_get_integer(progress, "bytes_per_s")).text);
         if (throttle > 0)
             g_string_append_printf(text, ", guest slowed by %d%%", throttle);
     }
-    if (field_text(operation, "detail"))
-        g_string_append_printf(text, ": %s", field_text(operation, "detail"));
+    if (json_get_text(operation, "detail"))
+        g_string_append_printf(text, ": %s", json_get_text(operation, "detail"));
     return g_string_free(text, FALSE);
 }
 
@@ -94,9 +95,9 @@ void show_proposals(const json_t *operations)
 
     JSON_EACH (operation, operations) {
         g_autofree char *action = show_action(operation);
-        bool is_first = field_integer(operation, "batch") != batch;
+        bool is_first = json_get_integer(operation, "batch") != batch;
 
-        batch = field_integer(operation, "batch");
+        batch = json_get_integer(operation, "batch");
         table_cell(table, "%s", is_first ? show_id(operation, "batch").text : "");
         table_cell(table, "%s", action);
         table_cell(table, "%s", show_text(operation, "reason"));
@@ -106,14 +107,14 @@ void show_proposals(const json_t *operations)
 
 char *show_obstacle(const json_t *status)
 {
-    if (field_is(status, "mode", "dry-run"))
+    if (json_has_text(status, "mode", "dry-run"))
         return g_strdup("placerd is in dry-run mode, so it will do nothing; set mode: active or "
                         "mode: approve in its configuration");
-    if (field_text(status, "hold"))
-        return g_strdup_printf("placerd is on hold: %s", field_text(status, "hold"));
-    if (field_flag(status, "paused"))
+    if (json_get_text(status, "hold"))
+        return g_strdup_printf("placerd is on hold: %s", json_get_text(status, "hold"));
+    if (json_get_flag(status, "paused"))
         return g_strdup("placerd is paused, so nothing happens until placerctl resume");
-    if (field_is(status, "mode", "approve"))
+    if (json_has_text(status, "mode", "approve"))
         return g_strdup("placerd is in approve mode, so nothing happens until you approve it; see "
                         "placerctl proposals");
     return NULL;
@@ -124,6 +125,6 @@ void show_energy(const json_t *status)
     const json_t *estimates = json_object_get(status, "estimates");
 
     output_line("Estimated draw: %.0f W. Estimated saving: %.0f W now, %.1f kWh so far.",
-                field_number(estimates, "watts"), field_number(estimates, "saved_watts"),
-                field_number(estimates, "saved_kwh"));
+                json_get_number(estimates, "watts"), json_get_number(estimates, "saved_watts"),
+                json_get_number(estimates, "saved_kwh"));
 }

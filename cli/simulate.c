@@ -3,9 +3,9 @@
 #include "codec/cluster_file.h"
 #include "codec/tables.h"
 #include "policies/policies.h"
+#include "sim/comparison.h"
 #include "sim/page.h"
 #include "sim/scenario.h"
-#include "sim/study.h"
 #include "sim/summary.h"
 #include "sim/trace.h"
 
@@ -114,7 +114,7 @@ static bool read_bounded(const char *option, const char *text, guint64 least, gu
                      option, least, most, text);
 }
 
-static bool read_numbers(Job *job, Study *study, GError **error)
+static bool read_numbers(Job *job, Comparison *comparison, GError **error)
 {
     const Options *options = &job->options;
     guint64 seed = 1;
@@ -123,8 +123,8 @@ static bool read_numbers(Job *job, Study *study, GError **error)
     if (!read_bounded("--seed", options->seed, 0, UINT32_MAX, &seed, error) ||
         !read_bounded("--seeds", options->seeds, 1, MAX_SEEDS, &seeds, error))
         return false;
-    study->seed = (uint32_t)seed;
-    study->seeds = (int)seeds;
+    comparison->seed = (uint32_t)seed;
+    comparison->seeds = (int)seeds;
     if (!options->warm_up || units_parse_duration(options->warm_up, &job->warm_up_ms, error))
         return true;
     g_prefix_error(error, "--warm-up: ");
@@ -220,10 +220,10 @@ static void show_progress(void *context, double share)
         output_note("simulating: %s", units_share(share).text);
 }
 
-static void print_study(const json_t *study)
+static void print_comparison(const json_t *comparison)
 {
-    g_autofree char *caption = summary_caption(study);
-    g_autoptr(GPtrArray) rows = summary_rows(study);
+    g_autofree char *caption = summary_caption(comparison);
+    g_autoptr(GPtrArray) rows = summary_rows(comparison);
     g_autoptr(Table) table = table_new("", NULL);
 
     for (GStrv policy = (GStrv)rows->pdata[0] + 1; *policy; policy++)
@@ -235,11 +235,11 @@ static void print_study(const json_t *study)
     output_section(caption, table);
 }
 
-static bool write_report(const Options *options, const json_t *study, GError **error)
+static bool write_report(const Options *options, const json_t *comparison, GError **error)
 {
     g_autofree char *title =
         g_path_get_basename(options->scenario ? options->scenario : options->trace);
-    g_autoptr(GString) page = page_write(title, study);
+    g_autoptr(GString) page = page_write(title, comparison);
 
     return file_write(options->report, page, error);
 }
@@ -251,22 +251,23 @@ static bool run(Cli *cli, GError **error)
     const Options *options = &job.options;
     g_autoptr(GPtrArray) policies = g_ptr_array_new();
     g_autoptr(GString) events = g_string_new(NULL);
-    Study study = {policies, .workload = give_workload, .progress = show_progress, .context = &job};
+    Comparison comparison = {policies, .workload = give_workload, .progress = show_progress,
+                             .context = &job};
 
-    if (!parse_options(cli, &job.options, error) || !read_numbers(&job, &study, error) ||
+    if (!parse_options(cli, &job.options, error) || !read_numbers(&job, &comparison, error) ||
         !load_input(&job, error) ||
         !find_policies(options->policy ? options->policy : job.settings->policy, policies, error))
         return false;
-    if (options->events && (policies->len > 1 || study.seeds > 1))
+    if (options->events && (policies->len > 1 || comparison.seeds > 1))
         return cli_misuse(cli, error, "--events takes one policy and one seed");
-    study.events = options->events ? events : NULL;
-    study.with_timeline = options->report != NULL;
+    comparison.events = options->events ? events : NULL;
+    comparison.with_timeline = options->report != NULL;
 
-    g_autoptr(json_t) answer = study_run(&study, error);
+    g_autoptr(json_t) answer = comparison_run(&comparison, error);
 
     if (job.progress_on_screen)
         fputs("\r\033[K", stderr);
-    return output_answer(cli, answer, print_study) &&
+    return output_answer(cli, answer, print_comparison) &&
            (!options->events || file_write(options->events, events, error)) &&
            (!options->report || write_report(options, answer, error));
 }

@@ -8,7 +8,7 @@ static bool run(Cli *cli, GError **error)
 
     if (!cli_parse(cli, NULL, 0, 1, error) || !cli_set_number(params, "plan", cli->words[0], error))
         return false;
-    field_set_text(params, "format", cli->json ? "json" : "yaml");
+    json_set_text(params, "format", cli->json ? "json" : "yaml");
 
     g_autoptr(GString) text = client_get_text(cli, "/v1/snapshot", json_incref(params), error);
     if (text)

@@ -7,26 +7,26 @@
 
 static void print_mode(const json_t *status)
 {
-    const char *reason = field_text(status, "pause_reason");
+    const char *reason = json_get_text(status, "pause_reason");
     const json_t *leadership = json_object_get(status, "leadership");
     const char *meaning = "";
 
-    if (field_is(status, "mode", "dry-run"))
+    if (json_has_text(status, "mode", "dry-run"))
         meaning = " (proposes, and changes nothing)";
-    else if (field_is(status, "mode", "approve"))
+    else if (json_has_text(status, "mode", "approve"))
         meaning = " (acts only on approved proposals)";
     output_line("Mode: %s%s. Policy: %s.%s", show_text(status, "mode"), meaning,
                 show_text(status, "policy"),
-                field_flag(status, "quiet") ? " Quiet hours: only drains run." : "");
-    if (field_flag(leadership, "shared") && field_flag(leadership, "leading"))
+                json_get_flag(status, "quiet") ? " Quiet hours: only drains run." : "");
+    if (json_get_flag(leadership, "shared") && json_get_flag(leadership, "leading"))
         output_line("This is %s, the leader.", show_text(leadership, "leader"));
-    if (field_flag(leadership, "leading") && field_text(leadership, "problem"))
-        output_line("*** ABOUT TO STEP DOWN: %s", field_text(leadership, "problem"));
-    if (field_flag(status, "paused"))
+    if (json_get_flag(leadership, "leading") && json_get_text(leadership, "problem"))
+        output_line("*** ABOUT TO STEP DOWN: %s", json_get_text(leadership, "problem"));
+    if (json_get_flag(status, "paused"))
         output_line("*** PAUSED until placerctl resume%s%s", reason ? ": " : "",
                     reason ? reason : "");
-    if (field_text(status, "hold"))
-        output_line("*** ON HOLD: %s", field_text(status, "hold"));
+    if (json_get_text(status, "hold"))
+        output_line("*** ON HOLD: %s", json_get_text(status, "hold"));
     JSON_EACH (alarm, json_object_get(status, "alarms"))
         output_line("*** ALARM: %s", json_string_value(alarm));
 }
@@ -34,21 +34,21 @@ static void print_mode(const json_t *status)
 static char *notes_on(const json_t *host)
 {
     GString *notes = g_string_new(NULL);
-    int stopped = (int)field_integer(host, "stopped_vms");
+    int stopped = (int)json_get_integer(host, "stopped_vms");
 
-    if (field_flag(host, "overloaded"))
+    if (json_get_flag(host, "overloaded"))
         show_add_note(notes, "OVERLOADED");
-    if (field_is(host, "state", "maintenance"))
-        show_add_note(notes, field_integer(host, "active_vms") > 0 ? "draining" : "drained");
-    else if (field_flag(host, "drained"))
+    if (json_has_text(host, "state", "maintenance"))
+        show_add_note(notes, json_get_integer(host, "active_vms") > 0 ? "draining" : "drained");
+    else if (json_get_flag(host, "drained"))
         show_add_note(notes, "to be drained");
-    if (field_is(host, "power", "stopping") || field_is(host, "power", "waking"))
-        show_add_note(notes, "%s", field_text(host, "power"));
-    else if (field_is(host, "state", "unknown"))
+    if (json_has_text(host, "power", "stopping") || json_has_text(host, "power", "waking"))
+        show_add_note(notes, "%s", json_get_text(host, "power"));
+    else if (json_has_text(host, "state", "unknown"))
         show_add_note(notes, "%s",
-                      field_text(host, "problem") ? field_text(host, "problem")
-                                                  : "its agent is not reporting");
-    else if (field_flag(host, "warming") && field_is(host, "state", "up"))
+                      json_get_text(host, "problem") ? json_get_text(host, "problem")
+                                                     : "its agent is not reporting");
+    else if (json_get_flag(host, "warming") && json_has_text(host, "state", "up"))
         show_add_note(notes, "filling its window");
     if (stopped > 0)
         show_add_note(notes, "%d stopped VM%s", stopped, show_plural(stopped));
@@ -84,7 +84,7 @@ static void print_hosts(const json_t *hosts)
         table_cell(table, "%s", show_text(host, "name"));
         table_cell(table, "%s", show_text(host, "state"));
         if (has_reported)
-            table_cell(table, "%d", (int)field_integer(host, "active_vms"));
+            table_cell(table, "%d", (int)json_get_integer(host, "active_vms"));
         else
             table_cell(table, "-");
         add_load(table, host, "cpu", true);
@@ -102,7 +102,7 @@ static void print_hosts(const json_t *hosts)
 
 static void print_left_out(const json_t *status, const char *key, const char *command)
 {
-    int left_out = (int)field_integer(json_object_get(status, "counts"), key) -
+    int left_out = (int)json_get_integer(json_object_get(status, "counts"), key) -
                    (int)json_array_size(json_object_get(status, key));
 
     if (left_out > 0)
@@ -138,7 +138,7 @@ static void print_unresolved(const json_t *status)
 
 static void print_closing(const json_t *status)
 {
-    int waiting = (int)field_integer(json_object_get(status, "counts"), "waiting_vms");
+    int waiting = (int)json_get_integer(json_object_get(status, "counts"), "waiting_vms");
 
     output_line("%s", "");
     JSON_EACH (warning, json_object_get(status, "warnings"))
@@ -156,13 +156,13 @@ static void print(const json_t *status)
 
     print_mode(status);
     print_hosts(hosts);
-    if (field_integer(counts, "operations") > 0)
+    if (json_get_integer(counts, "operations") > 0)
         print_operations(status);
-    if (field_integer(counts, "proposals") > 0) {
+    if (json_get_integer(counts, "proposals") > 0) {
         show_proposals(json_object_get(status, "proposals"));
         print_left_out(status, "proposals", "proposals");
     }
-    if (field_integer(counts, "unresolved") > 0)
+    if (json_get_integer(counts, "unresolved") > 0)
         print_unresolved(status);
     print_closing(status);
     if (json_array_size(hosts) > SCREEN_HOSTS)

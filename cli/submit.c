@@ -27,11 +27,11 @@ static bool check_outcome(const Cli *cli, const json_t *request, GError **error)
 {
     const char *vm = show_text(request, "vm");
 
-    if (field_is(request, "state", "started"))
+    if (json_has_text(request, "state", "started"))
         output_say(cli, "%s was started on %s.", vm, show_text(request, "host"));
-    else if (field_is(request, "state", "cancelled"))
+    else if (json_has_text(request, "state", "cancelled"))
         return error_set(error, ERROR_FAILED, "the request for %s was cancelled", vm);
-    else if (field_is(request, "state", "failed"))
+    else if (json_has_text(request, "state", "failed"))
         return error_set(error, ERROR_FAILED, "%s was not started: %s", vm,
                          show_text(request, "detail"));
     return true;
@@ -44,7 +44,7 @@ static bool announce(Watch *watch, const json_t *request, GError **error)
 
     g_autoptr(json_t) status = watch_get(watch, "/v1/status", NULL, error);
     g_autofree char *obstacle = status ? show_obstacle(status) : NULL;
-    if (watch->wait && field_is(status, "mode", "dry-run"))
+    if (watch->wait && json_has_text(status, "mode", "dry-run"))
         return error_set(error, ERROR_REFUSED, "%s", obstacle);
     watch_tell(watch, obstacle);
     return status;
@@ -53,8 +53,8 @@ static bool announce(Watch *watch, const json_t *request, GError **error)
 /* Keeps `request` up to date until it ends. */
 static bool follow(Watch *watch, json_t *request, GError **error)
 {
-    while (watch->wait && !field_text(request, "ended")) {
-        watch_tell(watch, field_text(request, "detail"));
+    while (watch->wait && !json_get_text(request, "ended")) {
+        watch_tell(watch, json_get_text(request, "detail"));
         if (!watch_pause(watch, error))
             return false;
 
@@ -74,7 +74,7 @@ static bool submit(Watch *watch, json_t *params, GError **error)
     if (!request)
         return false;
 
-    bool done = (field_text(request, "ended") || announce(watch, request, error)) &&
+    bool done = (json_get_text(request, "ended") || announce(watch, request, error)) &&
                 follow(watch, request, error) && check_outcome(watch->cli, request, error);
     if (watch->cli->json)
         output_json(request);
@@ -104,10 +104,10 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     json_t *params = json_object();
-    field_set_text(params, "xml", xml);
-    field_set_text(params, "template", template);
-    field_set_text(params, "max_wait", max_wait);
-    field_set_text(params, "token", token);
+    json_set_text(params, "xml", xml);
+    json_set_text(params, "template", template);
+    json_set_text(params, "max_wait", max_wait);
+    json_set_text(params, "token", token);
     return submit(&watch, params, error);
 }
 

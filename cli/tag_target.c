@@ -15,8 +15,8 @@ static const json_t *choose_vm(const json_t *vms, const char *typed, GError **er
     g_autofree char *as_uuid = g_ascii_strdown(typed, -1);
     const json_t *chosen = NULL;
     JSON_EACH (vm, vms) {
-        g_ptr_array_add(names, (char *)field_text(vm, "name"));
-        if (!field_is(vm, "name", typed) && !field_is(vm, "uuid", as_uuid))
+        g_ptr_array_add(names, (char *)json_get_text(vm, "name"));
+        if (!json_has_text(vm, "name", typed) && !json_has_text(vm, "uuid", as_uuid))
             continue;
         if (chosen) {
             error_set(error, ERROR_INVALID, "more than one VM is called %s; give its UUID", typed);
@@ -37,15 +37,15 @@ static char *ask_for_uri(const Cli *cli, const char *typed, VirtAccess access, G
     if (!status)
         return NULL;
     /* The target already has its copy of the XML, so the change would be lost. */
-    if (access == VIRT_READ_WRITE && field_text(vm, "migrating_to")) {
+    if (access == VIRT_READ_WRITE && json_get_text(vm, "migrating_to")) {
         error_set(error, ERROR_REFUSED, "%s is on its way to %s; try again when it is there", typed,
-                  field_text(vm, "migrating_to"));
+                  json_get_text(vm, "migrating_to"));
         return NULL;
     }
     JSON_EACH (host, json_object_get(status, "hosts")) {
-        if (g_strcmp0(field_text(host, "name"), field_text(vm, "host")) == 0 &&
-            field_text(host, "uri"))
-            return g_strdup(field_text(host, "uri"));
+        if (g_strcmp0(json_get_text(host, "name"), json_get_text(vm, "host")) == 0 &&
+            json_get_text(host, "uri"))
+            return g_strdup(json_get_text(host, "uri"));
     }
     error_set(error, ERROR_REFUSED, "%s is not on any host yet", typed);
     return NULL;

@@ -7,21 +7,21 @@ static char *notes_on(const json_t *vm)
 {
     GString *notes = g_string_new(NULL);
 
-    if (field_text(vm, "last_state"))
-        show_add_note(notes, "last seen %s%s%s", field_text(vm, "last_state"),
-                      field_text(vm, "last_seen") ? " at " : "",
-                      field_text(vm, "last_seen") ? show_time(vm, "last_seen").text : "");
-    if (field_text(vm, "also_on"))
-        show_add_note(notes, "ALSO ON %s", field_text(vm, "also_on"));
-    if (field_text(vm, "frozen"))
-        show_add_note(notes, "%s", field_text(vm, "frozen"));
-    else if (field_text(vm, "migrating_to"))
-        show_add_note(notes, "on its way to %s", field_text(vm, "migrating_to"));
-    if (!field_is(vm, "movable", "always"))
-        show_add_note(notes, "movable: %s", field_text(vm, "movable"));
+    if (json_get_text(vm, "last_state"))
+        show_add_note(notes, "last seen %s%s%s", json_get_text(vm, "last_state"),
+                      json_get_text(vm, "last_seen") ? " at " : "",
+                      json_get_text(vm, "last_seen") ? show_time(vm, "last_seen").text : "");
+    if (json_get_text(vm, "also_on"))
+        show_add_note(notes, "ALSO ON %s", json_get_text(vm, "also_on"));
+    if (json_get_text(vm, "frozen"))
+        show_add_note(notes, "%s", json_get_text(vm, "frozen"));
+    else if (json_get_text(vm, "migrating_to"))
+        show_add_note(notes, "on its way to %s", json_get_text(vm, "migrating_to"));
+    if (!json_has_text(vm, "movable", "always"))
+        show_add_note(notes, "movable: %s", json_get_text(vm, "movable"));
     JSON_EACH (blocker, json_object_get(vm, "blockers"))
         show_add_note(notes, "%s", json_string_value(blocker));
-    if (field_number(vm, "cooldown_s") > 0)
+    if (json_get_number(vm, "cooldown_s") > 0)
         show_add_note(notes, "cooldown %s", show_duration(vm, "cooldown_s").text);
     JSON_EACH (tag, json_object_get(vm, "tags"))
         show_add_note(notes, "tag %s", json_string_value(tag));
@@ -36,19 +36,19 @@ static void print(const json_t *answer)
 
     JSON_EACH (vm, vms) {
         g_autofree char *notes = notes_on(vm);
-        bool active = field_is(vm, "state", "running") || field_is(vm, "state", "paused");
+        bool active = json_has_text(vm, "state", "running") || json_has_text(vm, "state", "paused");
 
-        table_cell(table, "%s", field_text(vm, "name"));
+        table_cell(table, "%s", json_get_text(vm, "name"));
         table_cell(table, "%s", show_text(vm, "host"));
-        table_cell(table, "%s", field_text(vm, "state"));
-        table_cell(table, "%d", (int)field_integer(vm, "vcpus"));
+        table_cell(table, "%s", json_get_text(vm, "state"));
+        table_cell(table, "%d", (int)json_get_integer(vm, "vcpus"));
         if (active)
-            table_cell(table, "%.2f", field_number(vm, "cpu_used"));
+            table_cell(table, "%.2f", json_get_number(vm, "cpu_used"));
         else
             table_cell(table, "-");
-        table_cell(table, "%s", units_size(field_integer(vm, "memory_bytes")).text);
+        table_cell(table, "%s", units_size(json_get_integer(vm, "memory_bytes")).text);
         table_cell(table, "%s",
-                   active ? units_size(field_integer(vm, "memory_used_bytes")).text : "-");
+                   active ? units_size(json_get_integer(vm, "memory_used_bytes")).text : "-");
         table_cell(table, "%s", notes);
     }
     if (json_array_size(vms) > 0)
@@ -66,9 +66,9 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     g_autoptr(json_t) params = json_object();
-    field_set_text(params, "host", cli->words[0]);
+    json_set_text(params, "host", cli->words[0]);
 
-    g_autoptr(json_t) answer = question_ask(cli, &question, "/v1/vms", inquire_vms, params, error);
+    g_autoptr(json_t) answer = question_ask(cli, &question, "/v1/vms", query_vms, params, error);
     return output_answer(cli, answer, print);
 }
 

@@ -92,7 +92,7 @@ void watch_show(Watch *watch, const json_t *operation)
 static bool check_outcomes(const json_t *operations, GError **error)
 {
     JSON_EACH (operation, operations) {
-        if (!field_text(operation, "ended") || field_is(operation, "stage", "done"))
+        if (!json_get_text(operation, "ended") || json_has_text(operation, "stage", "done"))
             continue;
         g_autofree char *action = show_action(operation);
         g_autofree char *stage = show_stage(operation);
@@ -108,7 +108,7 @@ static bool show_all(Watch *watch, const json_t *operations)
 
     JSON_EACH (operation, operations) {
         watch_show(watch, operation);
-        open |= !field_text(operation, "ended");
+        open |= !json_get_text(operation, "ended");
     }
     return open;
 }
@@ -138,7 +138,7 @@ bool watch_order(Watch *watch, const char *path, json_t *params, GError **error)
     if (!answer)
         return false;
 
-    bool done = watch_batch(watch, field_integer(answer, "id"), answer, error);
+    bool done = watch_batch(watch, json_get_integer(answer, "id"), answer, error);
     if (watch->cli->json)
         output_json(answer);
     return done;

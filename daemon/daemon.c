@@ -8,9 +8,9 @@
 #include "daemon/api/api.h"
 #include "daemon/doctor/doctor.h"
 #include "daemon/load/recorder.h"
-#include "daemon/runner.h"
-#include "daemon/summary.h"
-#include "daemon/workers.h"
+#include "daemon/loop/summary.h"
+#include "daemon/runner/runner.h"
+#include "daemon/runtime/workers.h"
 #include "net/service.h"
 
 #include <time.h>
@@ -108,7 +108,7 @@ static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *er
     counts_add_plan(&daemon->counts, planning->took_s);
 
     /* Freeing the snapshot of a large cluster would hold up the loop. */
-    Plan *superseded = view_plan(daemon->controller);
+    Plan *superseded = controller_plan(daemon->controller);
     if (superseded)
         plan_ref(superseded);
     tell(daemon, &(Event){.type = EVENT_PLANNED,
@@ -323,7 +323,7 @@ static void on_seated(void *data, const Seat *seat)
 {
     Daemon *daemon = data;
     if (!daemon->stopping)
-        runner_set_tenure(daemon->runner, seat->tenure);
+        runner_set_lease(daemon->runner, seat->lease);
     tell(daemon, &(Event){.type = EVENT_HOLD,
                           .hold = HOLD_STANDBY,
                           .text = seat->why_not,

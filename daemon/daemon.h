@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include "control/view.h"
-#include "daemon/agents.h"
-#include "daemon/config.h"
-#include "daemon/counts.h"
-#include "daemon/store.h"
+#include "control/interface/status.h"
+#include "daemon/agents/server.h"
+#include "daemon/config/config.h"
+#include "daemon/loop/counts.h"
+#include "daemon/store/store.h"
 
 #include <uv.h>
 

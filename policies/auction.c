@@ -42,7 +42,7 @@ static bool trade(Ledger *ledger, const Lot *lot, int buyer, unsigned waivers)
     return ledger_move(ledger, lot->vm, buyer, CAUSE_OVERLOAD, waivers, NULL) &&
            ledger_commit(
                ledger, "%s is overloaded: %s at %s against a high threshold of %s; it sells %s: %s",
-               ledger_host_name(ledger, lot->seller), refusal_resource_word(resource),
+               ledger_host_name(ledger, lot->seller), resources[resource].label,
                units_share(load).text,
                units_share(ledger->hosts[lot->seller].thresholds.of[resource].high).text,
                ledger_vm_name(ledger, lot->vm), terms);
@@ -99,7 +99,7 @@ static void match(Ledger *ledger, bool *traded, unsigned waivers)
     }
 }
 
-static bool is_covered(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+static bool is_covered(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
                        const void *lot)
 {
     return market_offer(ledger, lot, host).covers;
@@ -115,10 +115,10 @@ static void sell_to_sleeper(Ledger *ledger, int seller)
         Lot lot = market_price(ledger, ranking_at(goods, n), LAST_RESORTS);
         SearchRequest request = {
             .cause = CAUSE_OVERLOAD, .wanted = is_covered, .wanted_data = &lot};
-        g_auto(Cargo) cargo = ledger_cargo(ledger, lot.vm, CAUSE_OVERLOAD, LAST_RESORTS);
-        int host = search_sleeper(ledger, &cargo, &request);
+        g_auto(MoveGroup) group = move_group_make(ledger, lot.vm, CAUSE_OVERLOAD, LAST_RESORTS);
+        int host = search_host_to_power_on(ledger, &group, &request);
 
-        if (host != NO_HOST && ledger_wake(ledger, host, CAUSE_OVERLOAD, NULL) &&
+        if (host != NO_HOST && ledger_power_on(ledger, host, CAUSE_OVERLOAD, NULL) &&
             trade(ledger, &lot, host, LAST_RESORTS))
             return;
         ledger_undo(ledger, mark);
@@ -205,12 +205,12 @@ static char *why_overloaded(Ledger *ledger, int host)
         return NULL;
 
     int buyer = buyers->len > 0 ? nearest_buyer(ledger, &lot, buyers) : NO_HOST;
-    g_auto(Cargo) cargo = ledger_cargo(ledger, lot.vm, CAUSE_OVERLOAD, LAST_RESORTS);
+    g_auto(MoveGroup) group = move_group_make(ledger, lot.vm, CAUSE_OVERLOAD, LAST_RESORTS);
     Fit fit;
 
     if (buyer == NO_HOST || !market_offer(ledger, &lot, buyer).covers)
         return match_text(ledger, &lot, buyers);
-    if (ledger_fits(ledger, &cargo, buyer, &fit))
+    if (ledger_fits(ledger, &group, buyer, &fit))
         return g_strdup("each host trades once in a round, so it sells again in the next");
     return refusal_text(ledger, &fit.refusal);
 }
@@ -265,9 +265,9 @@ static void explain_vm_role(Ledger *ledger, int vm, GPtrArray *lines)
     explain_role(ledger, host, lines);
 }
 
-static char *explain_move(Ledger *ledger, const Cargo *cargo, int host G_GNUC_UNUSED)
+static char *explain_move(Ledger *ledger, const MoveGroup *group, int host G_GNUC_UNUSED)
 {
-    return g_strdup_printf("%s is not selling", ledger_host_name(ledger, cargo->from));
+    return g_strdup_printf("%s is not selling", ledger_host_name(ledger, group->from));
 }
 
 const Policy POLICY_AUCTION = {

@@ -43,9 +43,9 @@ static double load_of(const Ledger *ledger, int host)
     return mean_share(ledger->hosts[host].used, ledger->hosts[host].capacity);
 }
 
-static double weight_on(const Ledger *ledger, const Cargo *cargo, int host)
+static double weight_on(const Ledger *ledger, const MoveGroup *group, int host)
 {
-    return mean_share(cargo->demand, ledger->hosts[host].capacity);
+    return mean_share(group->demand, ledger->hosts[host].capacity);
 }
 
 static double cluster_load(const Ledger *ledger)
@@ -63,10 +63,10 @@ static double cluster_load(const Ledger *ledger)
     return mean_share(used, capacity);
 }
 
-static double load_with(const Ledger *ledger, const Cargo *cargo, int host,
+static double load_with(const Ledger *ledger, const MoveGroup *group, int host,
                         void *data G_GNUC_UNUSED)
 {
-    return load_of(ledger, host) + weight_on(ledger, cargo, host);
+    return load_of(ledger, host) + weight_on(ledger, group, host);
 }
 
 static double largest_first(const Ledger *ledger, int vm, void *data G_GNUC_UNUSED)
@@ -94,9 +94,9 @@ static double largest_request_first(const Ledger *ledger, int vm)
 /* Switching off */
 
 /* Filling a host that is itself underloaded comes last, and then the fullest, to spare the rest. */
-static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host, void *data)
+static double packing_cost(const Ledger *ledger, const MoveGroup *group, int host, void *data)
 {
-    double load = load_with(ledger, cargo, host, data);
+    double load = load_with(ledger, group, host, data);
 
     if (!ledger_is_underloaded(ledger, host))
         return load;
@@ -107,8 +107,8 @@ static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host, v
 
 static void switch_off_underloaded(Ledger *ledger)
 {
-    const Chooser packer = {.cost = packing_cost};
-    const SearchRequest request = {.cause = CAUSE_ENERGY, .chooser = &packer};
+    const Scorer packer = {.cost = packing_cost};
+    const SearchRequest request = {.cause = CAUSE_ENERGY, .scorer = &packer};
     g_autoptr(GArray) hosts = ranking_new();
 
     for (int host = 0; host < ledger->host_count; host++)
@@ -150,13 +150,13 @@ static double imbalance(double mean, double source_load, double target_load)
            (target_load - mean) * (target_load - mean);
 }
 
-static double gain_of(const Ledger *ledger, double mean, const Cargo *cargo, int to)
+static double gain_of(const Ledger *ledger, double mean, const MoveGroup *group, int to)
 {
-    double source = load_of(ledger, cargo->from), target = load_of(ledger, to);
+    double source = load_of(ledger, group->from), target = load_of(ledger, to);
 
     return imbalance(mean, source, target) -
-           imbalance(mean, source - weight_on(ledger, cargo, cargo->from),
-                     target + weight_on(ledger, cargo, to));
+           imbalance(mean, source - weight_on(ledger, group, group->from),
+                     target + weight_on(ledger, group, to));
 }
 
 static guint rank_of(const GArray *hosts, int host, double load)
@@ -184,10 +184,10 @@ static void rerank(Evening *evening, int host, double old_load)
 }
 
 /* The host whose f would be lowest with the cargo, among those that take it and are not passed. */
-static int least_loaded(Evening *evening, const Cargo *cargo, double above)
+static int least_loaded(Evening *evening, const MoveGroup *group, double above)
 {
     Ledger *ledger = evening->ledger;
-    double source = load_of(ledger, cargo->from), lowest = INFINITY;
+    double source = load_of(ledger, group->from), lowest = INFINITY;
     int best = NO_HOST;
 
     for (guint n = 0; n < evening->hosts->len && (n < HOSTS_COMPARED || best == NO_HOST); n++) {
@@ -196,11 +196,11 @@ static int least_loaded(Evening *evening, const Cargo *cargo, double above)
 
         evening->fruitless++;
         if (entry->key >= MIN(lowest, source) ||
-            !is_outside_tolerance(ledger, evening->mean, cargo->from, entry->index))
+            !is_outside_tolerance(ledger, evening->mean, group->from, entry->index))
             break;
 
-        double load = entry->key + weight_on(ledger, cargo, entry->index);
-        if (load < lowest && load > above && ledger_fits(ledger, cargo, entry->index, &fit)) {
+        double load = entry->key + weight_on(ledger, group, entry->index);
+        if (load < lowest && load > above && ledger_fits(ledger, group, entry->index, &fit)) {
             lowest = load;
             best = entry->index;
         }
@@ -212,23 +212,23 @@ static int least_loaded(Evening *evening, const Cargo *cargo, double above)
 static double even_out_with(Evening *evening, int vm, double least_gain)
 {
     Ledger *ledger = evening->ledger;
-    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_BALANCE, 0);
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_BALANCE, 0);
     Mark mark = ledger_mark(ledger);
     int64_t fruitless = evening->fruitless;
     double above = -INFINITY;
 
-    for (int tries = 0; tries < TARGETS_TRIED && !cargo.stuck.code; tries++) {
-        int to = least_loaded(evening, &cargo, above);
-        double gain = to == NO_HOST ? 0 : gain_of(ledger, evening->mean, &cargo, to);
+    for (int tries = 0; tries < TARGETS_TRIED && !group.blocked.code; tries++) {
+        int to = least_loaded(evening, &group, above);
+        double gain = to == NO_HOST ? 0 : gain_of(ledger, evening->mean, &group, to);
 
-        if (gain < least_gain * cargo.count)
+        if (gain < least_gain * group.count)
             break;
 
-        double source = load_of(ledger, cargo.from), target = load_of(ledger, to);
-        above = target + weight_on(ledger, &cargo, to);
+        double source = load_of(ledger, group.from), target = load_of(ledger, to);
+        above = target + weight_on(ledger, &group, to);
         ledger_end_batch(ledger);
         if (ledger_move(ledger, vm, to, CAUSE_BALANCE, 0, NULL) && ledger_keeps_failover(ledger)) {
-            rerank(evening, cargo.from, source);
+            rerank(evening, group.from, source);
             rerank(evening, to, target);
             evening->fruitless = fruitless;
             return gain;
@@ -355,15 +355,15 @@ static void explain_vm_load(Ledger *ledger, int vm, GPtrArray *lines)
         explain_load(ledger, ledger->vms[vm].host, lines);
 }
 
-static char *explain_move(Ledger *ledger, const Cargo *cargo, int host)
+static char *explain_move(Ledger *ledger, const MoveGroup *group, int host)
 {
     double mean = cluster_load(ledger);
-    double before = imbalance(mean, load_of(ledger, cargo->from), load_of(ledger, host));
-    double gain = gain_of(ledger, mean, cargo, host);
+    double before = imbalance(mean, load_of(ledger, group->from), load_of(ledger, host));
+    double gain = gain_of(ledger, mean, group, host);
 
     if (gain <= LOAD_EPSILON)
         return g_strdup("load would be no more even");
-    if (!is_outside_tolerance(ledger, mean, cargo->from, host))
+    if (!is_outside_tolerance(ledger, mean, group->from, host))
         return g_strdup_printf("load is already even within the tolerance of %s",
                                units_share(ledger->settings->tolerance).text);
     return g_strdup_printf("it would remove %s of the two hosts' imbalance, and the margin is %s",
@@ -375,7 +375,7 @@ const Policy POLICY_BALANCE = {
     .name = "balance",
     .open = open_totals,
     .close = g_free,
-    .chooser = {.cost = load_with, .leave_order = largest_first},
+    .scorer = {.cost = load_with, .leave_order = largest_first},
     .queue_order = largest_request_first,
     .improve = improve,
     .explain_vm = explain_vm_load,

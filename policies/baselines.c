@@ -16,9 +16,10 @@ static double draw(const Ledger *ledger, int vm, int host)
     return (double)((bits ^ (bits >> 31)) >> 11);
 }
 
-static double any_host(const Ledger *ledger, const Cargo *cargo, int host, void *data G_GNUC_UNUSED)
+static double any_host(const Ledger *ledger, const MoveGroup *group, int host,
+                       void *data G_GNUC_UNUSED)
 {
-    return draw(ledger, cargo->vm, host);
+    return draw(ledger, group->vm, host);
 }
 
 static double any_sleeper(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
@@ -36,7 +37,7 @@ static double next_sleeper(const Ledger *ledger, int host, void *data G_GNUC_UNU
     return host > ledger->last_target ? host : host + ledger->host_count;
 }
 
-static double next_host(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+static double next_host(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
                         void *data)
 {
     return next_sleeper(ledger, host, data);
@@ -47,21 +48,21 @@ static double first_sleeper(const Ledger *ledger G_GNUC_UNUSED, int host, void *
     return host;
 }
 
-static double first_host(const Ledger *ledger G_GNUC_UNUSED, const Cargo *cargo G_GNUC_UNUSED,
+static double first_host(const Ledger *ledger G_GNUC_UNUSED, const MoveGroup *group G_GNUC_UNUSED,
                          int host, void *data G_GNUC_UNUSED)
 {
     return host;
 }
 
-static double emptiest_host(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+static double emptiest_host(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
                             void *data G_GNUC_UNUSED)
 {
     return ledger_load(ledger, host, RESOURCE_CPU);
 }
 
-static double fullest_host(const Ledger *ledger, const Cargo *cargo, int host, void *data)
+static double fullest_host(const Ledger *ledger, const MoveGroup *group, int host, void *data)
 {
-    return -emptiest_host(ledger, cargo, host, data);
+    return -emptiest_host(ledger, group, host, data);
 }
 
 static void improve(Ledger *ledger)
@@ -69,7 +70,7 @@ static void improve(Ledger *ledger)
     passes_switch_off_underloaded(ledger, false, "");
 }
 
-static char *grounds(const Ledger *ledger, const Step *step)
+static char *detail(const Ledger *ledger, const Step *step)
 {
     if (step->action.vm == NO_VM || step->action.cause == CAUSE_OPERATOR)
         return NULL;
@@ -80,8 +81,8 @@ static char *grounds(const Ledger *ledger, const Step *step)
 #define BASELINE(policy_name, host, sleeper, vm)                                                   \
     {                                                                                              \
         .name = (policy_name),                                                                     \
-        .chooser = {.cost = (host), .wake_cost = (sleeper), .leave_order = (vm)},                  \
-        .relieve = passes_relieve, .improve = improve, .grounds = grounds,                         \
+        .scorer = {.cost = (host), .power_on_cost = (sleeper), .leave_order = (vm)},               \
+        .relieve = passes_relieve, .improve = improve, .detail = detail,                           \
     }
 
 const Policy POLICY_RANDOM = BASELINE("random", any_host, any_sleeper, any_vm);

@@ -53,9 +53,9 @@ static double weight_of(const Ledger *ledger, int vm)
                         shares_of(ledger, host, ledger->hosts[host].used));
 }
 
-static bool eases(const Ledger *ledger, const Cargo *cargo, Resource resource)
+static bool eases(const Ledger *ledger, const MoveGroup *group, Resource resource)
 {
-    return cargo->demand[resource] > 0 && is_above(ledger, cargo->from, resource);
+    return group->demand[resource] > 0 && is_above(ledger, group->from, resource);
 }
 
 GArray *market_goods(Ledger *ledger, int seller, unsigned waivers)
@@ -63,10 +63,10 @@ GArray *market_goods(Ledger *ledger, int seller, unsigned waivers)
     GArray *goods = ranking_new();
 
     LEDGER_EACH_VM (ledger, seller, vm) {
-        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, waivers);
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, waivers);
 
-        if (!cargo.stuck.code &&
-            (eases(ledger, &cargo, RESOURCE_CPU) || eases(ledger, &cargo, RESOURCE_MEMORY)))
+        if (!group.blocked.code &&
+            (eases(ledger, &group, RESOURCE_CPU) || eases(ledger, &group, RESOURCE_MEMORY)))
             ranking_add(goods, vm, -weight_of(ledger, vm));
     }
     ranking_sort(goods);
@@ -76,11 +76,11 @@ GArray *market_goods(Ledger *ledger, int seller, unsigned waivers)
 Lot market_price(Ledger *ledger, int vm, unsigned waivers)
 {
     const AuctionSettings *settings = &ledger->settings->policies.auction;
-    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, waivers);
-    Lot lot = {.seller = cargo.from, .vm = vm, .weight = weight_of(ledger, vm)};
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, waivers);
+    Lot lot = {.seller = group.from, .vm = vm, .weight = weight_of(ledger, vm)};
 
     lot.concession = price_concession(settings, ledger->snapshot->hosts[lot.seller].overloaded_ms);
-    lot.ask = price_ask(settings, lot.concession, price_of(cargo.demand));
+    lot.ask = price_ask(settings, lot.concession, price_of(group.demand));
     return lot;
 }
 
@@ -103,13 +103,13 @@ Offer market_offer(const Ledger *ledger, const Lot *lot, int buyer)
 
 static bool finds_buyer(Ledger *ledger, const Lot *lot, const GArray *buyers, unsigned waivers)
 {
-    g_auto(Cargo) cargo = ledger_cargo(ledger, lot->vm, CAUSE_OVERLOAD, waivers);
+    g_auto(MoveGroup) group = move_group_make(ledger, lot->vm, CAUSE_OVERLOAD, waivers);
 
     for (guint n = 0; n < buyers->len; n++) {
         int buyer = g_array_index(buyers, int, n);
         Fit fit;
 
-        if (market_offer(ledger, lot, buyer).covers && ledger_fits(ledger, &cargo, buyer, &fit))
+        if (market_offer(ledger, lot, buyer).covers && ledger_fits(ledger, &group, buyer, &fit))
             return true;
     }
     return false;

@@ -1,7 +1,7 @@
 /* Who sells what in the auction, who buys, and at which prices. Nothing here changes the ledger. */
 #pragma once
 
-#include "planner/search.h"
+#include "planner/search/search.h"
 #include "policies/prices.h"
 
 /* A seller's VM, with its together group, at the seller's present price. */

@@ -95,13 +95,13 @@ static double excess_of(const Ledger *ledger, int host, void *data G_GNUC_UNUSED
     return excess_without(ledger, host, &(Leaving){0});
 }
 
-static bool admits(const Ledger *ledger, const Cargo *cargo, int host, Refusal *refusal)
+static bool admits(const Ledger *ledger, const MoveGroup *group, int host, Refusal *refusal)
 {
     const Forecasts *forecasts = ledger->state;
     double arriving = 0;
 
-    for (int n = 0; n < cargo->count; n++)
-        arriving += forecasts->of_vm[cargo_vm(cargo, n)];
+    for (int n = 0; n < group->count; n++)
+        arriving += forecasts->of_vm[move_group_vm(group, n)];
     refusal->what = "forecast CPU load";
     refusal->need = forecast_load(ledger, host, arriving);
     refusal->have = 1 / SAFETY_FACTOR;
@@ -117,14 +117,14 @@ static double rise_watts(const Ledger *ledger, int host, double used, double add
 }
 
 /* An empty host could be off, so all of its draw is a rise. */
-static double least_rise(const Ledger *ledger, const Cargo *cargo, int host,
+static double least_rise(const Ledger *ledger, const MoveGroup *group, int host,
                          void *data G_GNUC_UNUSED)
 {
     const LedgerHost *h = &ledger->hosts[host];
     const HostSpec *spec = ledger->snapshot->hosts[host].spec;
     bool spare = h->vm_count == 0 && ledger->settings->power.enabled && spec->can_power;
 
-    return rise_watts(ledger, host, h->used[RESOURCE_CPU], cargo->demand[RESOURCE_CPU]) +
+    return rise_watts(ledger, host, h->used[RESOURCE_CPU], group->demand[RESOURCE_CPU]) +
            (spare ? host_watts(spec, 0) : 0);
 }
 
@@ -145,9 +145,9 @@ static void choose_leavers(Ledger *ledger, int host, GArray *leavers)
     ranking_sort(vms);
     for (guint n = 0; n < vms->len && excess_without(ledger, host, &leaving) > 0; n++) {
         int vm = ranking_at(vms, n);
-        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, 0);
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, 0);
 
-        if (cargo.stuck.code)
+        if (group.blocked.code)
             continue;
         for (Resource r = 0; r < RESOURCE_COUNT; r++)
             leaving.demand[r] += ledger->vms[vm].demand[r];
@@ -168,14 +168,13 @@ static char *overload_motive(const Ledger *ledger, int host)
                                name, units_share(forecast).text, SAFETY_FACTOR);
     return g_strdup_printf(
         "%s is overloaded: %s at %s against a high threshold of %s, so its smallest VMs leave",
-        name, refusal_resource_word(resource),
-        units_share(ledger_load(ledger, host, resource)).text,
+        name, resources[resource].label, units_share(ledger_load(ledger, host, resource)).text,
         units_share(ledger->hosts[host].thresholds.of[resource].high).text);
 }
 
 static void relieve(Ledger *ledger)
 {
-    static const SearchRequest request = {.cause = CAUSE_OVERLOAD, .wake = true};
+    static const SearchRequest request = {.cause = CAUSE_OVERLOAD, .power_on = true};
     g_autoptr(GPtrArray) motives = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) leavers = ranking_new();
 
@@ -219,7 +218,7 @@ static void improve(Ledger *ledger)
     }
 }
 
-static char *grounds(const Ledger *ledger, const Step *step)
+static char *detail(const Ledger *ledger, const Step *step)
 {
     const Action *action = &step->action;
 
@@ -230,9 +229,9 @@ static char *grounds(const Ledger *ledger, const Step *step)
                                       ledger->vms[action->vm].demand[RESOURCE_CPU]));
 }
 
-static char *explain_move(Ledger *ledger, const Cargo *cargo, int host)
+static char *explain_move(Ledger *ledger, const MoveGroup *group, int host)
 {
-    return g_strdup_printf("its power would rise by %.1f W", least_rise(ledger, cargo, host, NULL));
+    return g_strdup_printf("its power would rise by %.1f W", least_rise(ledger, group, host, NULL));
 }
 
 static char *why_overloaded(Ledger *ledger, int host)
@@ -265,10 +264,10 @@ static void explain_vm_forecast(Ledger *ledger, int vm, GPtrArray *lines)
 const Policy POLICY_THR_MMT = {
     .name = "thr-mmt",
     .one_pass = true,
-    .chooser = {.cost = least_rise, .wake_cost = passes_least_draw, .leave_order = least_memory},
+    .scorer = {.cost = least_rise, .power_on_cost = passes_least_draw, .leave_order = least_memory},
     .relieve = relieve,
     .improve = improve,
-    .grounds = grounds,
+    .detail = detail,
     .explain_move = explain_move,
 };
 
@@ -278,14 +277,14 @@ const Policy POLICY_LR_MMT = {
     .open = open_forecasts,
     .close = close_forecasts,
     .moved = move_forecast,
-    .chooser = {.cost = least_rise,
-                .wake_cost = passes_least_draw,
-                .leave_order = least_memory,
-                .excess = excess_of},
+    .scorer = {.cost = least_rise,
+               .power_on_cost = passes_least_draw,
+               .leave_order = least_memory,
+               .excess = excess_of},
     .admits = admits,
     .relieve = relieve,
     .improve = improve,
-    .grounds = grounds,
+    .detail = detail,
     .why_overloaded = why_overloaded,
     .explain_vm = explain_vm_forecast,
     .explain_host = explain_forecast,

@@ -5,7 +5,7 @@
 const SearchRequest PLAIN_RELIEF = {
     .cause = CAUSE_OVERLOAD,
     .waivers = WAIVE_FAILOVER | WAIVE_SOFT_RULES,
-    .wake = true,
+    .power_on = true,
 };
 
 double passes_busiest_first(const Ledger *ledger, int vm, void *data G_GNUC_UNUSED)
@@ -47,7 +47,7 @@ GArray *passes_lightest_first(const Ledger *ledger)
     return hosts;
 }
 
-static bool is_staying(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+static bool is_staying(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
                        const void *data G_GNUC_UNUSED)
 {
     const Host *given = &ledger->snapshot->hosts[host];

@@ -1,15 +1,15 @@
 /* The overload and underload passes that pf, queueing and the baselines have in common. */
 #pragma once
 
-#include "planner/policy.h"
+#include "planner/ledger/policy.h"
 
 /* Relief by direct moves or by waking a host. No VM is moved only to make room for another. */
 extern const SearchRequest PLAIN_RELIEF;
 
-/* A Chooser.leave_order: by falling use of the resource that the host is shortest of. */
+/* A Scorer.leave_order: by falling use of the resource that the host is shortest of. */
 double passes_busiest_first(const Ledger *ledger, int vm, void *data);
 
-/* A Chooser.wake_cost: the idle draw. */
+/* A Scorer.power_on_cost: the idle draw. */
 double passes_least_draw(const Ledger *ledger, int host, void *data);
 
 /* Relieves the overloaded hosts by falling load, with the policy's chooser. */

@@ -82,7 +82,7 @@ static Standing standing_of(const Ledger *ledger, int host)
     return ledger_is_underloaded(ledger, host) ? STANDING_UNDERLOADED : STANDING_NORMAL;
 }
 
-static double least_energy(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+static double least_energy(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
                            void *data G_GNUC_UNUSED)
 {
     const PowerFull *pf = ledger->state;
@@ -117,7 +117,7 @@ static char *energy_text(const Ledger *ledger, int host)
                            units_duration(span_ms).text, pf->watts[host]);
 }
 
-static char *grounds(const Ledger *ledger, const Step *step)
+static char *detail(const Ledger *ledger, const Step *step)
 {
     const Action *action = &step->action;
     const Host *target = &ledger->snapshot->hosts[action->to];
@@ -129,7 +129,7 @@ static char *grounds(const Ledger *ledger, const Step *step)
     return energy_text(ledger, action->to);
 }
 
-static char *explain_move(Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host)
+static char *explain_move(Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host)
 {
     g_autofree char *energy = energy_text(ledger, host);
 
@@ -171,12 +171,12 @@ const Policy POLICY_PF = {
     .name = "pf",
     .open = open_power_full,
     .close = close_power_full,
-    .chooser = {.cost = least_energy,
-                .wake_cost = passes_least_draw,
-                .leave_order = passes_busiest_first},
+    .scorer = {.cost = least_energy,
+               .power_on_cost = passes_least_draw,
+               .leave_order = passes_busiest_first},
     .relieve = passes_relieve,
     .improve = improve,
-    .grounds = grounds,
+    .detail = detail,
     .explain_vm = explain_vm_energy,
     .explain_host = explain_energy,
     .explain_move = explain_move,

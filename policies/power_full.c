@@ -1,6 +1,6 @@
 #include "policies/power_full.h"
 
-#include "planner/ledger.h"
+#include "planner/ledger/ledger.h"
 
 /* More than any host draws, so that standing always decides first. */
 #define STANDING_WATTS 1e7
@@ -24,7 +24,7 @@ LoadSpan *power_full_spans(const Snapshot *snapshot)
     }
     for (int i = 0; i < snapshot->host_count; i++) {
         const Host *host = &snapshot->hosts[i];
-        double capacity = host_capacity(host->spec, RESOURCE_CPU);
+        double capacity = resources[RESOURCE_CPU].capacity(host->spec);
 
         spans[i].start = (spans[i].start + host->cpu_other) / capacity;
         spans[i].end = (spans[i].end + host->cpu_other) / capacity;
@@ -45,7 +45,7 @@ double power_full_cost(Standing standing, double watts)
 Standing container_standing(const ContainerVm *vm, Footprint rated)
 {
     double load = vm->host_load.end;
-    double added = rated.cpu / host_capacity(vm->host, RESOURCE_CPU);
+    double added = rated.cpu / resources[RESOURCE_CPU].capacity(vm->host);
 
     if (load + added > vm->cpu_threshold.high + LOAD_EPSILON)
         return STANDING_OVERLOADED;

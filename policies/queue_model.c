@@ -103,16 +103,16 @@ static void estimate_rates(QueueModel *model, const Snapshot *snapshot)
 {
     double busy = 0;
 
-    for (guint n = 0; n < snapshot->traffic->len; n++) {
-        const Traffic *traffic = &g_array_index(snapshot->traffic, Traffic, n);
+    for (guint n = 0; n < snapshot->turnover->len; n++) {
+        const Turnover *turnover = &g_array_index(snapshot->turnover, Turnover, n);
 
-        if (traffic->arrivals_per_s < LEAST_ARRIVALS_PER_S)
+        if (turnover->arrivals_per_s < LEAST_ARRIVALS_PER_S)
             continue;
-        model->arrivals_per_s += traffic->arrivals_per_s;
-        if (traffic->services_per_s > 0)
-            busy += traffic->arrivals_per_s / traffic->services_per_s;
+        model->arrivals_per_s += turnover->arrivals_per_s;
+        if (turnover->services_per_s > 0)
+            busy += turnover->arrivals_per_s / turnover->services_per_s;
         else
-            busy += fmax(count_present(snapshot, traffic->template_name), 1);
+            busy += fmax(count_present(snapshot, turnover->template_name), 1);
     }
     model->services_per_s = busy > 0 ? model->arrivals_per_s / busy : 0;
 }

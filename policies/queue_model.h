@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "planner/ledger.h"
+#include "planner/ledger/ledger.h"
 
 typedef struct {
     double intensity;    /* rho */

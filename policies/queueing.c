@@ -41,7 +41,7 @@ static char *model_text(const QueueModel *model)
                            figures.mean_wait_s);
 }
 
-static double first_staying(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+static double first_staying(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
                             void *data G_GNUC_UNUSED)
 {
     return host + ledger->snapshot->hosts[host].surplus * ledger->host_count;
@@ -59,7 +59,7 @@ static int64_t patience_ms(const Ledger *ledger, int vm)
     if (left_ms == INT64_MAX)
         left_ms = ledger->settings->policies.queueing.max_wait_ms - given->waited_ms;
     for (int host = 0; host < ledger->host_count; host++)
-        if (ledger_may_wake(ledger, host, CAUSE_PLACEMENT, NULL))
+        if (ledger_may_power_on(ledger, host, CAUSE_PLACEMENT, NULL))
             boot_ms = MAX(boot_ms, ledger->snapshot->hosts[host].spec->boot_time_ms);
     return MAX(left_ms - boot_ms - ledger->settings->interval_ms, 0);
 }
@@ -98,7 +98,7 @@ static void wake_until_steady(Ledger *ledger, QueueModel *model)
     g_autoptr(GArray) sleepers = ranking_new();
 
     for (int host = 0; host < ledger->host_count; host++)
-        if (ledger_may_wake(ledger, host, CAUSE_PLACEMENT, NULL) &&
+        if (ledger_may_power_on(ledger, host, CAUSE_PLACEMENT, NULL) &&
             adds_places(ledger, model, host))
             ranking_add(sleepers, host, passes_least_draw(ledger, host, NULL));
     ranking_sort(sleepers);
@@ -106,7 +106,7 @@ static void wake_until_steady(Ledger *ledger, QueueModel *model)
         int host = ranking_at(sleepers, n);
         g_autofree char *text = model_text(model);
 
-        if (ledger_wake(ledger, host, CAUSE_PLACEMENT, NULL) &&
+        if (ledger_power_on(ledger, host, CAUSE_PLACEMENT, NULL) &&
             ledger_commit(ledger, "VMs arrive faster than the hosts that are on serve them: %s",
                           text))
             *model = queue_model_switched(model, ledger, host, true);
@@ -158,7 +158,7 @@ static void improve(Ledger *ledger)
 
 /* Explaining */
 
-static char *grounds(const Ledger *ledger, const Step *step)
+static char *detail(const Ledger *ledger, const Step *step)
 {
     const QueueModel *before = ledger->state;
 
@@ -208,10 +208,10 @@ const Policy POLICY_QUEUEING = {
     .name = "queueing",
     .open = open_model,
     .close = g_free,
-    .chooser = {.cost = first_staying},
+    .scorer = {.cost = first_staying},
     .why_wait = why_wait,
     .improve = improve,
-    .grounds = grounds,
+    .detail = detail,
     .explain_vm = explain_wait,
     .explain_host = explain_without,
 };

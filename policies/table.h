@@ -1,7 +1,7 @@
 /* Every policy. A new one is declared here and listed in policies.c. */
 #pragma once
 
-#include "planner/policy.h"
+#include "planner/ledger/policy.h"
 
 extern const Policy POLICY_AUTO;
 extern const Policy POLICY_BALANCE;

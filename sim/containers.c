@@ -105,7 +105,8 @@ static void measure_machines(Containers *containers)
 
     for (int i = 0; i < world->workload->cluster->host_count; i++) {
         const Machine *machine = &world->machines[i];
-        double load = machine_demand(machine) / host_capacity(machine->host->spec, RESOURCE_CPU);
+        double load =
+            machine_demand(machine) / resources[RESOURCE_CPU].capacity(machine->host->spec);
 
         containers->spans[i] = (LoadSpan){containers->spans[i].end, load};
     }
@@ -150,7 +151,7 @@ static void place(Containers *containers, guint index, const Market *market)
     offers[chosen].used.memory_bytes += rated.memory_bytes;
     for (guint i = 0; i < market->offers->len; i++) {
         if (offers[i].host == offers[chosen].host)
-            offers[i].host_load.end += rated.cpu / host_capacity(offers[i].host, RESOURCE_CPU);
+            offers[i].host_load.end += rated.cpu / resources[RESOURCE_CPU].capacity(offers[i].host);
     }
 }
 

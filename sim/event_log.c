@@ -12,18 +12,18 @@ static json_t *deed_to_json(const Snapshot *cluster, const Deed *deed)
     json_t *event = json_object();
 
     json_object_set_new(event, "time", from_ms(deed->began_ms));
-    field_set_text(event, "type", action_type_name(deed->type));
+    json_set_text(event, "type", action_kinds[deed->type].name);
     if (deed->vm != NO_VM) {
-        field_set_text(event, "vm", cluster->vms[deed->vm].spec->name);
-        field_set_text(event, "uuid", cluster->vms[deed->vm].spec->uuid);
+        json_set_text(event, "vm", cluster->vms[deed->vm].spec->name);
+        json_set_text(event, "uuid", cluster->vms[deed->vm].spec->uuid);
     }
     if (deed->from != NO_HOST)
-        field_set_text(event, "from", cluster->hosts[deed->from].spec->name);
-    field_set_text(event, deed->vm == NO_VM ? "host" : "to", cluster->hosts[deed->to].spec->name);
+        json_set_text(event, "from", cluster->hosts[deed->from].spec->name);
+    json_set_text(event, deed->vm == NO_VM ? "host" : "to", cluster->hosts[deed->to].spec->name);
     if (deed->type == ACTION_MIGRATE)
         json_object_set_new(event, "done", from_ms(deed->done_ms));
-    field_set_flag(event, "failed", deed->failed);
-    field_set_text(event, "reason", deed->reason);
+    json_set_flag(event, "failed", deed->failed);
+    json_set_text(event, "reason", deed->reason);
     return event;
 }
 

@@ -43,23 +43,24 @@ static guint note_deed(const Order *order, ActionType type, int64_t done_ms)
                                         });
 }
 
-static Presence presence_on(const Machine *machine, const Tenant *tenant)
+static DomainStatus presence_on(const Machine *machine, const Tenant *tenant)
 {
-    static const PresenceState states[] = {
-        [VM_RUNNING] = PRESENCE_RUNNING,
-        [VM_PAUSED] = PRESENCE_PAUSED,
-        [VM_STOPPED] = PRESENCE_STOPPED,
+    static const DomainState states[] = {
+        [VM_RUNNING] = DOMAIN_RUNNING,
+        [VM_PAUSED] = DOMAIN_PAUSED,
+        [VM_STOPPED] = DOMAIN_STOPPED,
     };
 
     if (!machine || machine->state != MACHINE_UP)
-        return (Presence){.state = PRESENCE_UNREACHABLE};
+        return (DomainStatus){.state = DOMAIN_UNREACHABLE};
 
     const Domain *domain = machine_domain(machine, tenant);
 
     if (!domain)
-        return (Presence){.state = PRESENCE_ABSENT};
-    return (Presence){states[domain->state], domain->incoming || tenant->transfer.from == machine,
-                      domain->persistent, domain->autostart};
+        return (DomainStatus){.state = DOMAIN_ABSENT};
+    return (DomainStatus){states[domain->state],
+                          domain->incoming || tenant->transfer.from == machine, domain->persistent,
+                          domain->autostart};
 }
 
 static void inspect(const Order *order)
@@ -133,19 +134,19 @@ static void begin_transfer(const Order *order)
         agenda_add(order->world->agenda, ends_ms, switch_over, order->hypervisor, tenant, NULL);
 }
 
-static bool is_active(Presence presence)
+static bool is_active(DomainStatus presence)
 {
-    return presence.state == PRESENCE_RUNNING || presence.state == PRESENCE_PAUSED;
+    return presence.state == DOMAIN_RUNNING || presence.state == DOMAIN_PAUSED;
 }
 
 static void migrate(const Order *order)
 {
-    Presence source = presence_on(order->from, order->tenant);
-    Presence target = presence_on(order->to, order->tenant);
+    DomainStatus source = presence_on(order->from, order->tenant);
+    DomainStatus target = presence_on(order->to, order->tenant);
 
-    if (target.state == PRESENCE_UNREACHABLE || is_active(target)) {
+    if (target.state == DOMAIN_UNREACHABLE || is_active(target)) {
         refuse(order, "the target cannot take it");
-    } else if (order->command->offline && source.state == PRESENCE_STOPPED) {
+    } else if (order->command->offline && source.state == DOMAIN_STOPPED) {
         note_deed(order, ACTION_MIGRATE, order->world->agenda->now_ms);
         world_put_domain(order->world, order->to,
                          (Domain){order->tenant, VM_STOPPED, .persistent = true});
@@ -187,7 +188,7 @@ static void begin_life(Hypervisor *hypervisor, Tenant *tenant)
 
 static void start(const Order *order)
 {
-    if (presence_on(order->to, order->tenant).state != PRESENCE_ABSENT) {
+    if (presence_on(order->to, order->tenant).state != DOMAIN_ABSENT) {
         refuse(order, "the host cannot take it");
         return;
     }
@@ -199,11 +200,11 @@ static void start(const Order *order)
 
 static void finish(const Order *order)
 {
-    Presence source = presence_on(order->from, order->tenant);
-    Presence target = presence_on(order->to, order->tenant);
+    DomainStatus source = presence_on(order->from, order->tenant);
+    DomainStatus target = presence_on(order->to, order->tenant);
 
-    if (target.state == PRESENCE_UNREACHABLE || target.state == PRESENCE_ABSENT ||
-        (order->from && source.state == PRESENCE_UNREACHABLE)) {
+    if (target.state == DOMAIN_UNREACHABLE || target.state == DOMAIN_ABSENT ||
+        (order->from && source.state == DOMAIN_UNREACHABLE)) {
         refuse(order, "the guest cannot be reached");
         return;
     }
@@ -213,7 +214,7 @@ static void finish(const Order *order)
     domain.persistent = true;
     domain.autostart = order->command->autostart;
     world_put_domain(order->world, order->to, domain);
-    if (source.state == PRESENCE_STOPPED)
+    if (source.state == DOMAIN_STOPPED)
         world_remove_domain(order->world, order->from, order->tenant);
     succeed(order);
 }

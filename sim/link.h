@@ -5,7 +5,7 @@
 #pragma once
 
 #include "control/controller.h"
-#include "sim/agenda.h"
+#include "sim/timer_queue.h"
 
 /* A command on its way to the cluster, or else an event on its way to the controller. */
 typedef struct {

@@ -120,13 +120,13 @@ static void read_guests(const Machine *machine, double *of)
 
 static void read_shares(const Machine *machine, double *of)
 {
-    int resources = 0;
+    int counted = 0;
 
     of[READ_UP] = 1;
     of[READ_USED + RESOURCE_CPU] = of[READ_DEMAND] + machine->host->cpu_other;
     of[READ_USED + RESOURCE_MEMORY] += (double)machine->host->memory_other_bytes;
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
-        double capacity = host_capacity(machine->host->spec, r);
+        double capacity = resources[r].capacity(machine->host->spec);
 
         if (capacity == 0) {
             of[READ_USED + r] = 0;
@@ -136,16 +136,16 @@ static void read_shares(const Machine *machine, double *of)
         of[READ_SHARE + r] = of[READ_USED + r] / capacity;
         of[READ_SHARE_SQUARED + r] = of[READ_SHARE + r] * of[READ_SHARE + r];
         of[READ_LOAD] += of[READ_SHARE + r];
-        resources++;
+        counted++;
     }
-    of[READ_LOAD] /= resources;
+    of[READ_LOAD] /= counted;
     of[READ_LOAD_SQUARED] = of[READ_LOAD] * of[READ_LOAD];
 }
 
 static Reading read_machine(const Machine *machine)
 {
     const HostSpec *spec = machine->host->spec;
-    double capacity = host_capacity(spec, RESOURCE_CPU);
+    double capacity = resources[RESOURCE_CPU].capacity(spec);
     double demand = machine->state == MACHINE_UP ? machine_demand(machine) : 0;
     Reading reading = {0};
 
@@ -197,18 +197,18 @@ static double deviation(double count, double sum, double sum_of_squares, double 
 static double balance_factor(const Reading *sum)
 {
     double cluster_load = 0;
-    int resources = 0;
+    int counted = 0;
 
     if (sum->of[READ_UP] == 0)
         return 0;
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
         if (sum->of[READ_CAPACITY + r] > 0) {
             cluster_load += sum->of[READ_USED + r] / sum->of[READ_CAPACITY + r];
-            resources++;
+            counted++;
         }
     }
     return deviation(sum->of[READ_UP], sum->of[READ_LOAD], sum->of[READ_LOAD_SQUARED],
-                     cluster_load / resources);
+                     cluster_load / counted);
 }
 
 static void run_pool(Pool *pool, double length_s)
@@ -278,7 +278,7 @@ static double least_watts_per_thread(const Snapshot *cluster)
     for (int i = 0; i < cluster->host_count; i++) {
         const HostSpec *spec = cluster->hosts[i].spec;
 
-        least = MIN(least, host_watts(spec, 1) / host_capacity(spec, RESOURCE_CPU));
+        least = MIN(least, host_watts(spec, 1) / resources[RESOURCE_CPU].capacity(spec));
     }
     return least;
 }

@@ -63,9 +63,9 @@ static void add_text(GString *page, const char *before, const char *text, const 
     g_string_append_printf(page, "%s%s%s", before, escaped, after);
 }
 
-static void add_table(GString *page, const json_t *study)
+static void add_table(GString *page, const json_t *comparison)
 {
-    g_autoptr(GPtrArray) rows = summary_rows(study);
+    g_autoptr(GPtrArray) rows = summary_rows(comparison);
 
     g_string_append(page, "<div class='figures'><table>\n");
     for (guint i = 0; i < rows->len; i++) {
@@ -94,7 +94,7 @@ static void add_legend(GString *page, const json_t *results)
     JSON_EACH (result, results) {
         g_string_append(page, "<span class='key'><svg width='26' height='10' aria-hidden='true'>");
         open_line(page, policy++);
-        add_text(page, "0,5 26,5' style='stroke-width: 3'/></svg>", field_text(result, "policy"),
+        add_text(page, "0,5 26,5' style='stroke-width: 3'/></svg>", json_get_text(result, "policy"),
                  "</span>\n");
     }
     g_string_append(page, "</p>\n");
@@ -109,9 +109,9 @@ static double tick_for(double range)
     return decade * (least <= decade ? 1 : least <= 2 * decade ? 2 : least <= 5 * decade ? 5 : 10);
 }
 
-static double x_of(const json_t *study, double seconds)
+static double x_of(const json_t *comparison, double seconds)
 {
-    return LEFT + (RIGHT - LEFT) * seconds / field_number(study, "end_s");
+    return LEFT + (RIGHT - LEFT) * seconds / json_get_number(comparison, "end_s");
 }
 
 static double y_of(double value, double top)
@@ -119,20 +119,21 @@ static double y_of(double value, double top)
     return BOTTOM - (BOTTOM - TOP) * value / top;
 }
 
-static void add_time_axis(GString *page, const json_t *study)
+static void add_time_axis(GString *page, const json_t *comparison)
 {
     static const int64_t ticks_s[] = {1,    5,     15,    60,    300,    900,     1800,
                                       3600, 14400, 43200, 86400, 604800, 2592000, 8640000};
-    double end_s = field_number(study, "end_s");
+    double end_s = json_get_number(comparison, "end_s");
     size_t tick = 0;
 
     while (tick + 1 < G_N_ELEMENTS(ticks_s) && end_s / (double)ticks_s[tick] > MAX_TICKS + 1)
         tick++;
     g_string_append_printf(page, "<rect x='%d' y='%d' width='%.1f' height='%d'/>\n", LEFT, TOP,
-                           x_of(study, field_number(study, "warm_up_s")) - LEFT, BOTTOM - TOP);
+                           x_of(comparison, json_get_number(comparison, "warm_up_s")) - LEFT,
+                           BOTTOM - TOP);
     for (int64_t at_s = 0; (double)at_s <= end_s; at_s += ticks_s[tick]) {
         g_string_append_printf(page, "<text x='%.1f' y='%d' text-anchor='middle'>%s</text>\n",
-                               x_of(study, (double)at_s), HEIGHT - 8,
+                               x_of(comparison, (double)at_s), HEIGHT - 8,
                                at_s == 0 ? "0" : units_duration(at_s * SECOND_MS).text);
     }
 }
@@ -160,25 +161,25 @@ static const json_t *series_of(const json_t *result, SliceFigure figure)
 }
 
 /* Level across each slice, since a figure is of the whole slice. */
-static void add_line(GString *page, const json_t *study, const json_t *series, double top)
+static void add_line(GString *page, const json_t *comparison, const json_t *series, double top)
 {
-    double slice_s = field_number(study, "slice_s");
+    double slice_s = json_get_number(comparison, "slice_s");
     double at_s = 0;
 
     JSON_EACH (value, series) {
         double y = y_of(json_number_value(value), top);
-        double until_s = MIN(at_s + slice_s, field_number(study, "end_s"));
+        double until_s = MIN(at_s + slice_s, json_get_number(comparison, "end_s"));
 
-        g_string_append_printf(page, "%.1f,%.1f %.1f,%.1f ", x_of(study, at_s), y,
-                               x_of(study, until_s), y);
+        g_string_append_printf(page, "%.1f,%.1f %.1f,%.1f ", x_of(comparison, at_s), y,
+                               x_of(comparison, until_s), y);
         at_s = until_s;
     }
     g_string_append(page, "'/>\n");
 }
 
-static void add_chart(GString *page, const json_t *study, SliceFigure figure)
+static void add_chart(GString *page, const json_t *comparison, SliceFigure figure)
 {
-    const json_t *results = json_object_get(study, "results");
+    const json_t *results = json_object_get(comparison, "results");
     double highest = 0;
     size_t policy = 0;
 
@@ -190,34 +191,34 @@ static void add_chart(GString *page, const json_t *study, SliceFigure figure)
                            "<figure><figcaption>%s</figcaption>\n"
                            "<svg viewBox='0 0 %d %d' role='img' aria-label='%s, over time'>\n",
                            chart_titles[figure], WIDTH, HEIGHT, chart_titles[figure]);
-    add_time_axis(page, study);
+    add_time_axis(page, comparison);
 
     double top = add_value_axis(page, highest);
 
     JSON_EACH (result, results) {
         open_line(page, policy++);
-        add_line(page, study, series_of(result, figure), top);
+        add_line(page, comparison, series_of(result, figure), top);
     }
     g_string_append(page, "</svg></figure>\n");
 }
 
-GString *page_write(const char *title, const json_t *study)
+GString *page_write(const char *title, const json_t *comparison)
 {
     GString *page = g_string_new(head);
-    g_autofree char *caption = summary_caption(study);
+    g_autofree char *caption = summary_caption(comparison);
 
     add_text(page, "<title>Simulation of ", title, "</title>\n");
     add_text(page, "<h1>Simulation of ", title, "</h1>\n");
     add_text(page, "<p>", caption, "</p>\n");
-    add_table(page, study);
+    add_table(page, comparison);
     g_string_append_printf(
         page, "<h2>Over time</h2>\n<p>Seed %" G_GINT64_FORMAT ", in slices of %s.%s</p>\n",
-        field_integer(study, "seed"),
-        units_duration(llround(field_number(study, "slice_s") * SECOND_MS)).text,
-        field_number(study, "warm_up_s") > 0 ? " The shaded time is not scored." : "");
-    add_legend(page, json_object_get(study, "results"));
+        json_get_integer(comparison, "seed"),
+        units_duration(llround(json_get_number(comparison, "slice_s") * SECOND_MS)).text,
+        json_get_number(comparison, "warm_up_s") > 0 ? " The shaded time is not scored." : "");
+    add_legend(page, json_object_get(comparison, "results"));
     g_string_append(page, "<div class='charts'>\n");
     for (SliceFigure figure = 0; figure < SLICE_FIGURE_COUNT; figure++)
-        add_chart(page, study, figure);
+        add_chart(page, comparison, figure);
     return g_string_append(page, "</div>\n</html>\n");
 }

@@ -3,4 +3,4 @@
 
 #include "codec/json.h"
 
-GString *page_write(const char *title, const json_t *study);
+GString *page_write(const char *title, const json_t *comparison);

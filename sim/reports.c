@@ -1,7 +1,7 @@
 #include "sim/reports.h"
 
 /* The guest's account follows it, so one that moved is reported on for the whole step. */
-static void measure(GuestSample *sample, const Domain *domain, double cpu_speed)
+static void measure(VmSample *sample, const Domain *domain, double cpu_speed)
 {
     const Tenant *tenant = domain->tenant;
     double divisor = cpu_speed * (double)MAX(tenant->account_ms, 1);
@@ -24,7 +24,7 @@ static Report *look_at(const World *world, const Machine *machine, int64_t span_
     report->interval_ms = world->workload->step_ms;
     for (guint i = 0; i < machine->domains->len; i++) {
         const Domain *domain = &g_array_index(machine->domains, Domain, i);
-        GuestSample *sample = report_add_guest(report, domain->tenant->vm->spec, domain->state);
+        VmSample *sample = report_add_vm(report, domain->tenant->vm->spec, domain->state);
 
         sample->incoming = domain->incoming;
         if (domain->state == VM_STOPPED)

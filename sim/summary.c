@@ -38,27 +38,27 @@ static const Caption group_captions[GROUP_FIGURE_COUNT] = {
     [GROUP_MEMORY_DEVIATION_PERCENT] = {"memory deviation, %", 1},
 };
 
-static UnitText duration(const json_t *study, const char *key)
+static UnitText duration(const json_t *comparison, const char *key)
 {
-    return units_duration(llround(field_number(study, key) * SECOND_MS));
+    return units_duration(llround(json_get_number(comparison, key) * SECOND_MS));
 }
 
-char *summary_caption(const json_t *study)
+char *summary_caption(const json_t *comparison)
 {
     GString *text = g_string_new(NULL);
-    int64_t hosts = field_integer(study, "hosts");
-    int64_t vms = field_integer(study, "vms");
+    int64_t hosts = json_get_integer(comparison, "hosts");
+    int64_t vms = json_get_integer(comparison, "vms");
 
     g_string_printf(
         text, "%" G_GINT64_FORMAT " host%s and %" G_GINT64_FORMAT " VM%s for %s, in steps of %s",
-        hosts, hosts == 1 ? "" : "s", vms, vms == 1 ? "" : "s", duration(study, "end_s").text,
-        duration(study, "step_s").text);
-    if (field_number(study, "warm_up_s") > 0)
+        hosts, hosts == 1 ? "" : "s", vms, vms == 1 ? "" : "s", duration(comparison, "end_s").text,
+        duration(comparison, "step_s").text);
+    if (json_get_number(comparison, "warm_up_s") > 0)
         g_string_append_printf(text, "; the first %s is not scored",
-                               duration(study, "warm_up_s").text);
-    if (field_integer(study, "seeds") > 1)
+                               duration(comparison, "warm_up_s").text);
+    if (json_get_integer(comparison, "seeds") > 1)
         g_string_append_printf(text, "; mean ± standard deviation over %" G_GINT64_FORMAT " seeds",
-                               field_integer(study, "seeds"));
+                               json_get_integer(comparison, "seeds"));
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 
@@ -92,7 +92,7 @@ static GStrv add_row(GPtrArray *rows, const json_t *results, char *title)
 
 static void add_group(GPtrArray *rows, const json_t *results, size_t group)
 {
-    const char *name = field_text(group_of(json_array_get(results, 0), group), "name");
+    const char *name = json_get_text(group_of(json_array_get(results, 0), group), "name");
 
     for (GroupFigure f = 0; f < GROUP_FIGURE_COUNT; f++) {
         GStrv cell =
@@ -113,16 +113,16 @@ static bool applies(const json_t *results, const char *key)
     return false;
 }
 
-GPtrArray *summary_rows(const json_t *study)
+GPtrArray *summary_rows(const json_t *comparison)
 {
-    const json_t *results = json_object_get(study, "results");
+    const json_t *results = json_object_get(comparison, "results");
     const json_t *first = json_array_get(results, 0);
 
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     GStrv cell = add_row(rows, results, g_strdup("Policy"));
 
     JSON_EACH (result, results)
-        *cell++ = g_strdup(field_text(result, "policy"));
+        *cell++ = g_strdup(json_get_text(result, "policy"));
     for (ScoreFigure f = 0; f < SCORE_COUNT; f++) {
         if (!applies(results, score_keys[f]))
             continue;

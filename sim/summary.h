@@ -5,7 +5,7 @@
 #include "codec/json.h"
 
 /* One sentence on what was run. */
-char *summary_caption(const json_t *study);
+char *summary_caption(const json_t *comparison);
 
 /* An array of GStrv: the policies' names, then each figure that applies, each behind its title. */
-GPtrArray *summary_rows(const json_t *study);
+GPtrArray *summary_rows(const json_t *comparison);

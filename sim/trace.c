@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "codec/tables.h"
-#include "sim/sheet.h"
+#include "sim/csv.h"
 
 /* Beyond the year 5000 as seconds, and since 1973 as milliseconds. */
 #define MAX_TIME_S 1e11

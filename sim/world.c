@@ -134,7 +134,7 @@ void world_account(World *world, Machine *machine)
     if (elapsed_ms == 0 || machine->state != MACHINE_UP)
         return;
 
-    double capacity = host_capacity(machine->host->spec, RESOURCE_CPU);
+    double capacity = resources[RESOURCE_CPU].capacity(machine->host->spec);
     double served = capacity / MAX(machine_demand(machine), capacity);
 
     if (served < 1)

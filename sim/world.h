@@ -7,7 +7,7 @@
 #pragma once
 
 #include "model/plan.h"
-#include "sim/agenda.h"
+#include "sim/timer_queue.h"
 #include "sim/workload.h"
 
 /* Of a migrating guest's demand, this much falls on its target as well. */

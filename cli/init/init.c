@@ -18,8 +18,8 @@ static json_t *describe(const Site *site, const char *directory)
 
     json_t *answer = json_pack("{s:o, s:o, s:o}", "directory", json_from_text(directory), "address",
                                json_from_text(site->address), "hosts", hosts);
-    field_set_texts(answer, "shared_storage", site->shared_storage);
-    field_set_texts(answer, "other_storage", site->other_storage);
+    json_set_texts(answer, "shared_storage", site->shared_storage);
+    json_set_texts(answer, "other_storage", site->other_storage);
     return answer;
 }
 

@@ -95,7 +95,7 @@ void call_offload(Call *call, CallWorker work, bool with_snapshot)
         .job = {call->params, daemon_config_ref(daemon_config(daemon)), daemon_store(daemon), NULL},
     };
     if (with_snapshot)
-        offload->job.snapshot = view_snapshot(daemon_controller(daemon), daemon_now(daemon));
+        offload->job.snapshot = controller_snapshot(daemon_controller(daemon), daemon_now(daemon));
     ++*call->offloaded;
     daemon_offload(daemon, offload_work, offload_done, offload);
 }

@@ -23,32 +23,32 @@ static json_t *encode_progress(const Progress *progress)
         "throttle_percent", progress->throttle_percent);
 }
 
-json_t *encode_operation(const Operation *operation)
+json_t *encode_operation(const OperationInfo *operation)
 {
     json_t *object = json_pack(
         "{s:o, s:o, s:o, s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:o}",
         "id", encode_id(operation->id),
         "batch", encode_id(operation->batch_id),
         "plan", encode_id(operation->plan_id),
-        "type", action_type_name(operation->type),
-        "cause", cause_name(operation->cause),
-        "stage", stage_name(operation->stage),
+        "type", action_kinds[operation->type].name,
+        "cause", cause_names[operation->cause],
+        "stage", stage_names[operation->stage],
         "reason", json_from_text(operation->reason),
         "detail", json_from_text(operation->detail),
         "created", json_from_time(operation->created_wall_ms),
         "started", json_from_time(operation->started_wall_ms),
         "ended", json_from_time(operation->ended_wall_ms));
 
-    field_set_text(object, "vm", operation->vm);
-    field_set_text(object, "uuid", operation->vm_key);
-    field_set_text(object, "from", operation->from);
-    field_set_text(object, operation->vm ? "to" : "host", operation->to);
+    json_set_text(object, "vm", operation->vm);
+    json_set_text(object, "uuid", operation->vm_key);
+    json_set_text(object, "from", operation->from);
+    json_set_text(object, operation->vm ? "to" : "host", operation->to);
     if (operation->progress.total_bytes > 0)
         json_object_set_new(object, "progress", encode_progress(&operation->progress));
     return object;
 }
 
-json_t *encode_request(const Request *request)
+json_t *encode_request(const StartRequestInfo *request)
 {
     return json_pack(
         "{s:I, s:o, s:s?, s:i, s:I, s:o, s:s, s:o, s:o, s:o, s:o, s:o}",

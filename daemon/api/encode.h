@@ -2,10 +2,10 @@
 #pragma once
 
 #include "codec/json.h"
-#include "control/view.h"
+#include "control/interface/status.h"
 
-json_t *encode_operation(const Operation *operation);
-json_t *encode_request(const Request *request);
+json_t *encode_operation(const OperationInfo *operation);
+json_t *encode_request(const StartRequestInfo *request);
 
 /* In seconds; null if it is negative or INT64_MAX. */
 json_t *encode_duration(int64_t ms);

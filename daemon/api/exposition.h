@@ -1,7 +1,7 @@
 /* Writing Prometheus's text format. Samples belong to the family that was begun last. */
 #pragma once
 
-#include "daemon/counts.h"
+#include "daemon/loop/counts.h"
 
 #define MEDIA_EXPOSITION "text/plain; version=0.0.4; charset=utf-8"
 

@@ -8,7 +8,7 @@ void handle_health(Call *call)
     const char *ailment = daemon_ailment(call->daemon);
     bool leading = store_leadership(daemon_store(call->daemon))->leading;
 
-    if (!ailment && !leading && field_flag(call->params, "leader"))
+    if (!ailment && !leading && json_get_flag(call->params, "leader"))
         ailment = "this placerd is not the leader";
     call_end(call, ailment
                        ? reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, "unhealthy", ailment)

@@ -10,12 +10,12 @@
 
 static GArray *read_history(Call *call, int usual_limit, GError **error)
 {
-    int64_t limit = field_integer(call->params, "limit");
+    int64_t limit = json_get_integer(call->params, "limit");
     HistoryFilter filter = {
-        .vm = field_text(call->params, "vm"),
-        .host = field_text(call->params, "host"),
-        .batch_id = field_integer(call->params, "batch"),
-        .before_id = field_integer(call->params, "before"),
+        .vm = json_get_text(call->params, "vm"),
+        .host = json_get_text(call->params, "host"),
+        .batch_id = json_get_integer(call->params, "batch"),
+        .before_id = json_get_integer(call->params, "before"),
         .limit = limit > 0 ? (int)MIN(limit, HISTORY_MAX_LIMIT) : usual_limit,
     };
 
@@ -32,8 +32,8 @@ static GArray *read_history(Call *call, int usual_limit, GError **error)
 /* No rows for a name are a fact only if the name is known: otherwise it is likely a slip. */
 static Reply answer_no_history(const CallJob *job)
 {
-    const char *vm = field_text(job->params, "vm");
-    const char *host = field_text(job->params, "host");
+    const char *vm = json_get_text(job->params, "vm");
+    const char *host = json_get_text(job->params, "host");
     g_autoptr(GError) error = NULL;
 
     if ((vm && snapshot_find_vm(job->snapshot, vm, &error) == NO_VM) ||
@@ -51,14 +51,15 @@ void handle_history(Call *call)
         call_end(call, reply_error(error));
         return;
     }
-    if (rows->len == 0 && (field_text(call->params, "vm") || field_text(call->params, "host"))) {
+    if (rows->len == 0 &&
+        (json_get_text(call->params, "vm") || json_get_text(call->params, "host"))) {
         call_offload(call, answer_no_history, true);
         return;
     }
 
     json_t *list = json_array();
     for (guint i = 0; i < rows->len; i++)
-        json_array_append_new(list, encode_operation(&g_array_index(rows, Operation, i)));
+        json_array_append_new(list, encode_operation(&g_array_index(rows, OperationInfo, i)));
     call_end(call, reply_json(json_pack("{s:o}", "operations", list)));
 }
 
@@ -67,7 +68,7 @@ static bool add_ended(Call *call, json_t *list, GError **error)
     g_autoptr(GArray) rows = read_history(call, HISTORY_MAX_LIMIT, error);
 
     for (guint i = 0; rows && i < rows->len; i++) {
-        const Operation *operation = &g_array_index(rows, Operation, i);
+        const OperationInfo *operation = &g_array_index(rows, OperationInfo, i);
 
         if (stage_is_final(operation->stage))
             json_array_append_new(list, encode_operation(operation));
@@ -78,8 +79,8 @@ static bool add_ended(Call *call, json_t *list, GError **error)
 /* Both sources are read in one turn of the loop, so that no operation falls between them. */
 void handle_operations(Call *call)
 {
-    int64_t batch_id = field_integer(call->params, "batch");
-    g_autoptr(GPtrArray) open = view_operations(daemon_controller(call->daemon));
+    int64_t batch_id = json_get_integer(call->params, "batch");
+    g_autoptr(GPtrArray) open = controller_operations(daemon_controller(call->daemon));
     g_autoptr(json_t) list = json_array();
     g_autoptr(GError) error = NULL;
 
@@ -88,7 +89,7 @@ void handle_operations(Call *call)
         return;
     }
     for (guint i = 0; i < open->len; i++) {
-        const Operation *operation = open->pdata[i];
+        const OperationInfo *operation = open->pdata[i];
 
         if (batch_id == 0 || operation->batch_id == batch_id)
             json_array_append_new(list, encode_operation(operation));
@@ -98,13 +99,13 @@ void handle_operations(Call *call)
 
 void handle_queue(Call *call)
 {
-    int64_t id = field_integer(call->params, "id");
-    g_autoptr(GPtrArray) requests = view_requests(daemon_controller(call->daemon));
+    int64_t id = json_get_integer(call->params, "id");
+    g_autoptr(GPtrArray) requests = controller_requests(daemon_controller(call->daemon));
     g_autoptr(json_t) list = json_array();
     g_autoptr(GError) error = NULL;
 
     for (guint i = 0; i < requests->len; i++) {
-        const Request *request = requests->pdata[i];
+        const StartRequestInfo *request = requests->pdata[i];
 
         if (id == 0 || request->id == id)
             json_array_append_new(list, encode_request(request));

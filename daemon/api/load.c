@@ -4,7 +4,7 @@
 #include "daemon/api/handlers.h"
 #include "daemon/api/params.h"
 #include "daemon/load/recorder.h"
-#include "daemon/load/roster.h"
+#include "daemon/load/series_index.h"
 
 #include <math.h>
 
@@ -25,7 +25,7 @@ typedef struct {
 
 static bool read_step(const json_t *params, int64_t *step_ms, GError **error)
 {
-    const char *text = field_text(params, "step");
+    const char *text = json_get_text(params, "step");
 
     if (!text || (units_parse_duration(text, step_ms, NULL) && *step_ms >= SECOND_MS &&
                   *step_ms <= MAX_STEP_MS && *step_ms % SECOND_MS == 0))
@@ -49,7 +49,7 @@ static bool read_period(Lookup *lookup, FrameKind kind, GError **error)
         return false;
     if (query->since_ms >= query->until_ms)
         return error_set(error, ERROR_INVALID, "since: expected a time before %s",
-                         field_text(params, "until") ? "until" : "now");
+                         json_get_text(params, "until") ? "until" : "now");
     query->since_ms = MAX(query->since_ms, SECOND_MS);
     if (!archive_extent(lookup->archive, query, &lookup->extent, error))
         return false;
@@ -99,7 +99,8 @@ static json_t *total_kwh(const json_t *points, const char *watts_key)
     double watt_ms = 0;
 
     JSON_EACH (point, points)
-        watt_ms += field_number(point, watts_key) * field_number(point, "recorded_s") * SECOND_MS;
+        watt_ms +=
+            json_get_number(point, watts_key) * json_get_number(point, "recorded_s") * SECOND_MS;
     return json_from_figure(watt_ms / WATT_MS_PER_KWH);
 }
 
@@ -108,7 +109,7 @@ static bool limit_points(Lookup *lookup, GError **error)
     ArchiveQuery *query = &lookup->query;
     int64_t length_ms = lookup->extent.end_ms - lookup->extent.first_ms;
 
-    if (!field_text(lookup->job->params, "step"))
+    if (!json_get_text(lookup->job->params, "step"))
         query->step_ms *= 1 + length_ms / query->step_ms / USUAL_POINTS;
     if (length_ms / query->step_ms <= MAX_POINTS)
         return true;
@@ -118,8 +119,8 @@ static bool limit_points(Lookup *lookup, GError **error)
 
 static bool choose_series(Lookup *lookup, GError **error)
 {
-    const char *host = field_text(lookup->job->params, "host");
-    const char *vm = field_text(lookup->job->params, "vm");
+    const char *host = json_get_text(lookup->job->params, "host");
+    const char *vm = json_get_text(lookup->job->params, "vm");
     FrameKind kind = vm ? FRAME_GUESTS : FRAME_HOSTS;
 
     if (host && vm)
@@ -210,10 +211,10 @@ static json_t *encode_frame(const Frame *frame)
 static json_t *look_up_frames(Lookup *lookup, GError **error)
 {
     ArchiveQuery *query = &lookup->query;
-    bool of_hosts = field_is(lookup->job->params, "of", "hosts");
+    bool of_hosts = json_has_text(lookup->job->params, "of", "hosts");
     g_autoptr(json_t) frames = json_array();
 
-    if (!of_hosts && !field_is(lookup->job->params, "of", "vms")) {
+    if (!of_hosts && !json_has_text(lookup->job->params, "of", "vms")) {
         error_set(error, ERROR_INVALID, "of: expected hosts or vms");
         return NULL;
     }

@@ -86,7 +86,7 @@ static void add_by_resource(Exposition *out, const Status *status,
     STATUS_EACH_HOST (host, status) {
         for (Resource r = 0; r < RESOURCE_COUNT; r++) {
             if (r != RESOURCE_NETWORK || host->spec->network_bytes_per_s > 0)
-                expose_sample(out, LABELS("host", host->spec->name, "resource", resource_name(r)),
+                expose_sample(out, LABELS("host", host->spec->name, "resource", resources[r].key),
                               figure(host, r));
         }
     }
@@ -147,18 +147,18 @@ static void add_energy(Exposition *out, const Status *status)
 
 static void add_open_operations(Exposition *out, const Controller *controller)
 {
-    g_autoptr(GPtrArray) operations = view_operations(controller);
-    int open[ACTION_TYPE_COUNT][STAGE_COUNT] = {0};
+    g_autoptr(GPtrArray) operations = controller_operations(controller);
+    int open[ACTION_COUNT][STAGE_COUNT] = {0};
 
     for (guint i = 0; i < operations->len; i++) {
-        const Operation *operation = operations->pdata[i];
+        const OperationInfo *operation = operations->pdata[i];
 
         open[operation->type][operation->stage]++;
     }
     expose_gauges(out, "open_operations", "Operations that are proposed, queued or under way.");
-    for (ActionType type = 0; type < ACTION_TYPE_COUNT; type++) {
+    for (ActionType type = 0; type < ACTION_COUNT; type++) {
         for (Stage stage = 0; !stage_is_final(stage); stage++)
-            expose_sample(out, LABELS("type", action_type_name(type), "stage", stage_name(stage)),
+            expose_sample(out, LABELS("type", action_kinds[type].name, "stage", stage_names[stage]),
                           open[type][stage]);
     }
 }
@@ -166,14 +166,15 @@ static void add_open_operations(Exposition *out, const Controller *controller)
 static void add_ended_operations(Exposition *out, const DaemonCounts *counts)
 {
     expose_counters(out, "operations_total", "Operations that have ended.");
-    for (ActionType type = 0; type < ACTION_TYPE_COUNT; type++) {
+    for (ActionType type = 0; type < ACTION_COUNT; type++) {
         for (Stage stage = STAGE_DONE; stage < STAGE_COUNT; stage++)
-            expose_sample(out, LABELS("type", action_type_name(type), "outcome", stage_name(stage)),
+            expose_sample(out,
+                          LABELS("type", action_kinds[type].name, "outcome", stage_names[stage]),
                           (double)counts->ended[type][stage]);
     }
     expose_histograms(out, "operation_duration_seconds", "How long successful operations took.");
-    for (ActionType type = 0; type < ACTION_TYPE_COUNT; type++)
-        expose_histogram(out, LABELS("type", action_type_name(type)), &counts->durations[type],
+    for (ActionType type = 0; type < ACTION_COUNT; type++)
+        expose_histogram(out, LABELS("type", action_kinds[type].name), &counts->durations[type],
                          operation_bounds_s);
 }
 
@@ -185,12 +186,12 @@ static void add_plan(Exposition *out, const Plan *plan, const DaemonCounts *coun
         unresolved[g_array_index(plan->unresolved, Unresolved, i).kind]++;
     expose_gauges(out, "unresolved", "What the latest plan could not put right.");
     for (Cause kind = 0; plan && kind <= CAUSE_FAILOVER; kind++)
-        expose_sample(out, LABELS("kind", cause_name(kind)), unresolved[kind]);
+        expose_sample(out, LABELS("kind", cause_names[kind]), unresolved[kind]);
 
     expose_gauge(out, "failover_wanted_hosts", "The failover setting.",
                  plan ? (double)plan->snapshot->settings->failover : NAN);
     expose_gauge(out, "failover_room_hosts", "How many hosts may be lost, up to that setting.",
-                 plan ? (double)plan->failover_room : NAN);
+                 plan ? (double)plan->failover_capacity : NAN);
     expose_gauge(out, "last_plan_timestamp_seconds", "When the latest plan was begun.",
                  plan ? seconds(plan->snapshot->wall_ms) : NAN);
     expose_gauge(out, "plan_interval_seconds", "The interval setting.",
@@ -201,12 +202,12 @@ static void add_plan(Exposition *out, const Plan *plan, const DaemonCounts *coun
 
 static void add_queue(Exposition *out, const Controller *controller, Instant now)
 {
-    g_autoptr(GPtrArray) requests = view_requests(controller);
+    g_autoptr(GPtrArray) requests = controller_requests(controller);
     int64_t longest_ms = 0;
     int waiting = 0;
 
     for (guint i = 0; i < requests->len; i++) {
-        const Request *request = requests->pdata[i];
+        const StartRequestInfo *request = requests->pdata[i];
 
         if (request->state != REQUEST_WAITING)
             continue;
@@ -223,7 +224,7 @@ void handle_metrics(Call *call)
     Daemon *daemon = call->daemon;
     const Controller *controller = daemon_controller(daemon);
     Instant now = daemon_now(daemon);
-    g_autoptr(Status) status = view_status(controller, now);
+    g_autoptr(Status) status = controller_status(controller, now);
     Exposition out = {g_string_new(NULL), NULL};
 
     add_daemon(&out, daemon, status);
@@ -236,7 +237,7 @@ void handle_metrics(Call *call)
         add_energy(&out, status);
         add_open_operations(&out, controller);
         add_ended_operations(&out, daemon_counts(daemon));
-        add_plan(&out, view_plan(controller), daemon_counts(daemon));
+        add_plan(&out, controller_plan(controller), daemon_counts(daemon));
         add_queue(&out, controller, now);
     }
     call_end(call, reply_text(MEDIA_EXPOSITION, g_string_free(out.text, false)));

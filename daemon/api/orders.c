@@ -16,17 +16,17 @@ static void on_answer(void *data, int64_t id, const GError *error)
 static void order(Call *call, EventType type)
 {
     const json_t *params = call->params;
-    g_autofree const char **hosts = field_texts(params, "hosts");
+    g_autofree const char **hosts = json_get_texts(params, "hosts");
     Event event = {
         .type = type,
-        .id = field_integer(params, "id"),
-        .host = field_text(params, "host"),
+        .id = json_get_integer(params, "id"),
+        .host = json_get_text(params, "host"),
         .hosts = hosts,
-        .vm = field_text(params, "vm"),
-        .text = field_text(params, "reason"),
-        .with_stopped = field_flag(params, "stopped"),
-        .force = field_flag(params, "force"),
-        .accept_silence = field_flag(params, "accept_silence"),
+        .vm = json_get_text(params, "vm"),
+        .text = json_get_text(params, "reason"),
+        .with_stopped = json_get_flag(params, "stopped"),
+        .force = json_get_flag(params, "force"),
+        .accept_silence = json_get_flag(params, "accept_silence"),
     };
 
     daemon_request(call->daemon, &event, on_answer, call);
@@ -56,7 +56,7 @@ void handle_undrain(Call *call)
 
 void handle_pause(Call *call)
 {
-    const char *reason = field_text(call->params, "reason");
+    const char *reason = json_get_text(call->params, "reason");
     g_autoptr(GError) error = NULL;
 
     if (!reason || strlen(reason) <= MAX_REASON_BYTES) {

@@ -103,7 +103,7 @@ bool params_check(json_t *params, const Param *table, GError **error)
 
 bool params_time(const json_t *params, const char *key, int64_t *wall_ms, GError **error)
 {
-    const char *text = field_text(params, key);
+    const char *text = json_get_text(params, key);
     int64_t ago_ms = 0;
 
     if (!text)

@@ -2,54 +2,55 @@
 #include "codec/cluster_file.h"
 #include "daemon/api/handlers.h"
 #include "daemon/doctor/doctor.h"
-#include "inquiry/advice.h"
+#include "query/advice.h"
 
-static Reply answer(const CallJob *job, Inquiry inquiry)
+static Reply answer(const CallJob *job, QueryFunc query)
 {
     g_autoptr(GError) error = NULL;
-    json_t *value = inquiry(job->snapshot, job->params, &error);
+    json_t *value = query(job->snapshot, job->params, &error);
 
     return value ? reply_json(value) : reply_error(error);
 }
 
 static Reply answer_vms(const CallJob *job)
 {
-    return answer(job, inquire_vms);
+    return answer(job, query_vms);
 }
 
 static Reply answer_plan(const CallJob *job)
 {
-    return answer(job, inquire_plan);
+    return answer(job, query_plan);
 }
 
 static Reply answer_explain(const CallJob *job)
 {
-    return answer(job, inquire_explain);
+    return answer(job, query_explain);
 }
 
 static Reply answer_drain_check(const CallJob *job)
 {
-    return answer(job, inquire_drain);
+    return answer(job, query_drain);
 }
 
 static Reply answer_container(const CallJob *job)
 {
-    return answer(job, inquire_container);
+    return answer(job, query_container);
 }
 
 static Reply answer_queue_model(const CallJob *job)
 {
-    return answer(job, inquire_queue_model);
+    return answer(job, query_queue_model);
 }
 
 static Reply answer_place(const CallJob *job)
 {
     g_autoptr(GError) error = NULL;
-    json_t *advice = inquire_place(job->snapshot, job->params, &error);
+    json_t *advice = query_place(job->snapshot, job->params, &error);
 
     if (!advice)
         return reply_error(error);
-    field_set_text(advice, "uri", daemon_config_host(job->config, field_text(advice, "host"))->uri);
+    json_set_text(advice, "uri",
+                  daemon_config_host(job->config, json_get_text(advice, "host"))->uri);
     return reply_json(advice);
 }
 
@@ -66,17 +67,17 @@ static char *write_kept(const Store *store, int64_t plan_id, Syntax syntax, GErr
 
 static Reply answer_snapshot(const CallJob *job)
 {
-    Syntax syntax = field_is(job->params, "format", "yaml") ? SYNTAX_YAML : SYNTAX_JSON;
+    Syntax syntax = json_has_text(job->params, "format", "yaml") ? SYNTAX_YAML : SYNTAX_JSON;
     g_autoptr(GError) error = NULL;
     char *text = NULL;
 
-    if (syntax == SYNTAX_JSON && field_text(job->params, "format") &&
-        !field_is(job->params, "format", "json"))
+    if (syntax == SYNTAX_JSON && json_get_text(job->params, "format") &&
+        !json_has_text(job->params, "format", "json"))
         error_set(&error, ERROR_INVALID, "format: expected json or yaml");
     else if (job->snapshot)
         text = cluster_file_write(job->snapshot, syntax);
     else
-        text = write_kept(job->store, field_integer(job->params, "plan"), syntax, &error);
+        text = write_kept(job->store, json_get_integer(job->params, "plan"), syntax, &error);
     if (!text)
         return reply_error(error);
     return reply_text(syntax == SYNTAX_YAML ? MEDIA_YAML : MEDIA_JSON, text);
@@ -84,7 +85,7 @@ static Reply answer_snapshot(const CallJob *job)
 
 void handle_snapshot(Call *call)
 {
-    call_offload(call, answer_snapshot, field_integer(call->params, "plan") == 0);
+    call_offload(call, answer_snapshot, json_get_integer(call->params, "plan") == 0);
 }
 
 void handle_vms(Call *call)

@@ -3,7 +3,7 @@
 #include "codec/json_writer.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
-#include "daemon/expiry.h"
+#include "daemon/loop/cert_expiry.h"
 
 #include <math.h>
 
@@ -19,7 +19,7 @@ static void write_load(GString *out, const HostStatus *host)
     json_write_open(out, "load", '{');
     for (int r = 0; r < RESOURCE_COUNT; r++) {
         if (r != RESOURCE_NETWORK || host->spec->network_bytes_per_s > 0)
-            json_write_figure(out, resource_name(r), host->load.of[r]);
+            json_write_figure(out, resources[r].key, host->load.of[r]);
     }
     json_write_figure(out, "allocated", host->load.allocated);
     g_string_append_c(out, '}');
@@ -31,7 +31,7 @@ static json_t *encode_thresholds(const Thresholds *thresholds)
 
     for (int r = 0; r < RESOURCE_COUNT; r++)
         json_object_set_new(
-            object, resource_name(r),
+            object, resources[r].key,
             json_pack("{s:f, s:f}", "low", thresholds->of[r].low, "high", thresholds->of[r].high));
     return object;
 }
@@ -100,7 +100,7 @@ static int list_operations(json_t *list, const GPtrArray *operations, Stage firs
     int count = 0;
 
     for (guint i = 0; i < operations->len; i++) {
-        const Operation *operation = operations->pdata[i];
+        const OperationInfo *operation = operations->pdata[i];
 
         if (operation->stage < first || operation->stage > last)
             continue;
@@ -113,7 +113,7 @@ static int list_operations(json_t *list, const GPtrArray *operations, Stage firs
 
 static void add_operations(json_t *answer, json_t *counts, const Controller *controller)
 {
-    g_autoptr(GPtrArray) all = view_operations(controller);
+    g_autoptr(GPtrArray) all = controller_operations(controller);
     json_t *operations = json_array();
     json_t *proposals = json_array();
     int begun = list_operations(operations, all, STAGE_CHECKING, STAGE_FINISHING);
@@ -135,7 +135,7 @@ static void add_findings(json_t *answer, json_t *counts, const Plan *plan)
         const Unresolved *item = &g_array_index(plan->unresolved, Unresolved, i);
 
         json_array_append_new(unresolved,
-                              json_pack("{s:s, s:o, s:o}", "kind", cause_name(item->kind),
+                              json_pack("{s:s, s:o, s:o}", "kind", cause_names[item->kind],
                                         "subject", json_from_text(item->subject), "reason",
                                         json_from_text(item->reason)));
     }
@@ -147,7 +147,7 @@ static void add_findings(json_t *answer, json_t *counts, const Plan *plan)
              : json_array());
     json_object_set_new(answer, "failover",
                         plan ? json_pack("{s:i, s:i}", "wanted", plan->snapshot->settings->failover,
-                                         "room", plan->failover_room)
+                                         "room", plan->failover_capacity)
                              : json_null());
 }
 
@@ -161,17 +161,17 @@ static void add_expiry_warnings(json_t *answer, const Daemon *daemon)
 
 static int count_waiting(const Controller *controller)
 {
-    g_autoptr(GPtrArray) requests = view_requests(controller);
+    g_autoptr(GPtrArray) requests = controller_requests(controller);
     int count = 0;
 
     for (guint i = 0; i < requests->len; i++)
-        count += ((const Request *)requests->pdata[i])->state == REQUEST_WAITING;
+        count += ((const StartRequestInfo *)requests->pdata[i])->state == REQUEST_WAITING;
     return count;
 }
 
 static json_t *encode_overview(const Daemon *daemon, const Status *status, Instant now)
 {
-    const Settings *settings = view_config(daemon_controller(daemon))->settings;
+    const Settings *settings = controller_config(daemon_controller(daemon))->settings;
 
     // clang-format off
     return json_pack(
@@ -208,12 +208,12 @@ void handle_status(Call *call)
 {
     const Controller *controller = daemon_controller(call->daemon);
     Instant now = daemon_now(call->daemon);
-    g_autoptr(Status) status = view_status(controller, now);
+    g_autoptr(Status) status = controller_status(controller, now);
     json_t *answer = encode_overview(call->daemon, status, now);
     json_t *counts = json_pack("{s:i}", "waiting_vms", count_waiting(controller));
 
     add_operations(answer, counts, controller);
-    add_findings(answer, counts, view_plan(controller));
+    add_findings(answer, counts, controller_plan(controller));
     add_expiry_warnings(answer, call->daemon);
     json_object_set_new(answer, "counts", counts);
     json_object_set_new(answer, "leadership",

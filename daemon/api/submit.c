@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
-#include "inquiry/inquiry.h"
+#include "query/query.h"
 #include "virt/domain_xml.h"
 
 #define MAX_TOKEN_BYTES 256
@@ -10,10 +10,10 @@
 static void on_submitted(void *data, int64_t id, const GError *error)
 {
     Call *call = data;
-    g_autoptr(GPtrArray) requests = view_requests(daemon_controller(call->daemon));
+    g_autoptr(GPtrArray) requests = controller_requests(daemon_controller(call->daemon));
 
     for (guint i = 0; !error && i < requests->len; i++) {
-        const Request *request = requests->pdata[i];
+        const StartRequestInfo *request = requests->pdata[i];
 
         if (request->id == id) {
             call_end(call, reply_json(encode_request(request)));
@@ -36,7 +36,7 @@ static bool read_max_wait(const char *text, const Settings *settings, int64_t *m
 /* It digests what was sent, not what is started, so the UUID that is added makes no difference. */
 static char *read_token(const json_t *params, GError **error)
 {
-    const char *token = field_text(params, "token");
+    const char *token = json_get_text(params, "token");
 
     if (token && (!*token || strlen(token) > MAX_TOKEN_BYTES)) {
         error_set(error, ERROR_INVALID, "token: expected 1 to %d bytes", MAX_TOKEN_BYTES);
@@ -46,21 +46,21 @@ static char *read_token(const json_t *params, GError **error)
         return g_strdup(token);
 
     g_autofree char *sent =
-        g_strconcat(field_text(params, "xml"), "\n", field_text(params, "template"), NULL);
+        g_strconcat(json_get_text(params, "xml"), "\n", json_get_text(params, "template"), NULL);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, sent, -1);
 }
 
 /* Sets `spec` and `own_uuid`, and returns the XML to start it from. */
 static char *read_domain(const json_t *params, Submission *submission, GError **error)
 {
-    const char *given = field_text(params, "xml");
+    const char *given = json_get_text(params, "xml");
     g_autoptr(VmSpec) as_given = domain_xml_parse(given, strlen(given), error);
 
     if (!as_given)
         return NULL;
 
     g_autofree char *uuid = as_given->uuid ? NULL : g_uuid_string_random();
-    g_autofree char *xml = domain_xml_amend(given, uuid, field_text(params, "template"), error);
+    g_autofree char *xml = domain_xml_amend(given, uuid, json_get_text(params, "template"), error);
     submission->own_uuid = as_given->uuid;
     submission->spec = xml ? domain_xml_parse(xml, strlen(xml), error) : NULL;
     return submission->spec ? g_steal_pointer(&xml) : NULL;
@@ -73,7 +73,7 @@ static bool apply_template(Submission *submission, const Settings *settings, GEr
     if (!spec->template_name)
         return true;
 
-    const Template *template = inquiry_find_template(settings, spec->template_name, error);
+    const Template *template = query_find_template(settings, spec->template_name, error);
     if (!template)
         return false;
     submission->cpu_used = MIN(template->cpu_used, spec->vcpus);
@@ -84,7 +84,7 @@ static bool apply_template(Submission *submission, const Settings *settings, GEr
 
 void handle_submit(Call *call)
 {
-    const Settings *settings = view_config(daemon_controller(call->daemon))->settings;
+    const Settings *settings = controller_config(daemon_controller(call->daemon))->settings;
     g_autoptr(GError) error = NULL;
     Submission submission = {0};
     g_autofree char *token = read_token(call->params, &error);
@@ -93,7 +93,7 @@ void handle_submit(Call *call)
     submission.token = token;
     submission.xml = xml;
     if (xml && apply_template(&submission, settings, &error) &&
-        read_max_wait(field_text(call->params, "max_wait"), settings, &submission.max_wait_ms,
+        read_max_wait(json_get_text(call->params, "max_wait"), settings, &submission.max_wait_ms,
                       &error))
         daemon_request(call->daemon, &(Event){.type = EVENT_SUBMIT, .submission = &submission},
                        on_submitted, call);

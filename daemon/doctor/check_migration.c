@@ -1,7 +1,7 @@
 /* Whether guests could move between the hosts, and safely. */
 #include "daemon/doctor/examination.h"
 
-#include "planner/eligibility.h"
+#include "planner/ledger/eligibility.h"
 #include "virt/channel.h"
 
 #include <string.h>

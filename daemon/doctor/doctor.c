@@ -4,7 +4,7 @@
 #include "base/strings.h"
 #include "base/units.h"
 #include "daemon/doctor/examination.h"
-#include "daemon/workers.h"
+#include "daemon/runtime/workers.h"
 
 #define VISITS_AT_ONCE 32
 #define MAX_THREADS 128 /* leaves room for those that frozen hosts keep */
@@ -38,11 +38,11 @@ typedef struct {
 static void examination_begin(Examination *examination, Daemon *daemon)
 {
     Instant now = daemon_now(daemon);
-    g_autoptr(Status) status = view_status(daemon_controller(daemon), now);
+    g_autoptr(Status) status = controller_status(daemon_controller(daemon), now);
 
     *examination = (Examination){
         .config = daemon_config_ref(daemon_config(daemon)),
-        .snapshot = view_snapshot(daemon_controller(daemon), now),
+        .snapshot = controller_snapshot(daemon_controller(daemon), now),
         .patients = g_new(Patient, status->hosts->len),
         .count = (int)status->hosts->len,
         .hold = g_strdup(status->hold),

@@ -1,7 +1,7 @@
 /* What is gathered for an examination, and the checks that make findings of it on any thread. */
 #pragma once
 
-#include "daemon/config.h"
+#include "daemon/config/config.h"
 #include "model/snapshot.h"
 #include "virt/survey.h"
 

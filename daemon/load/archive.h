@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "daemon/database.h"
 #include "daemon/load/frame.h"
+#include "daemon/runtime/sqlite.h"
 
 typedef struct {
     int64_t keep_ms;         /* for the frames of hosts and guests */

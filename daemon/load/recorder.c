@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "daemon/load/scribe.h"
-#include "daemon/workers.h"
+#include "daemon/load/archive_writer.h"
+#include "daemon/runtime/workers.h"
 
 #define MAX_TIER_BYTES (512 * MIB)
 #define RESERVE_BYTES (256 * MIB)

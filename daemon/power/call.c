@@ -86,7 +86,7 @@ bool power_call_begin(PowerCall *call, const PowerConfig *config, const char *ur
         .config = config,
         .uri = uri,
         .cancel_fd = cancel ? cancel->fd : -1,
-        .deadline_ms = tenure_clock_ms() + config->timeout_ms,
+        .deadline_ms = lease_clock_ms() + config->timeout_ms,
     };
     if (config->driver == POWER_DRIVER_NONE)
         return error_set(error, ERROR_REFUSED, "the host has no power driver");
@@ -108,7 +108,7 @@ void power_call_clear(PowerCall *call)
 
 int power_call_left_ms(const PowerCall *call)
 {
-    int64_t left_ms = call->deadline_ms - tenure_clock_ms();
+    int64_t left_ms = call->deadline_ms - lease_clock_ms();
     return (int)CLAMP(left_ms, 0, G_MAXINT);
 }
 

@@ -6,13 +6,13 @@
 
 #include "base/error.h"
 #include "daemon/power/power.h"
-#include "daemon/tenure.h"
+#include "daemon/runtime/lease.h"
 
 typedef struct {
     const PowerConfig *config;
     const char *uri;
     int cancel_fd;       /* readable once cancelled; -1 if it cannot be */
-    int64_t deadline_ms; /* by tenure_clock_ms(), so no request follows a suspend of this machine */
+    int64_t deadline_ms; /* by lease_clock_ms(), so no request follows a suspend of this machine */
     char *password;      /* NULL if none is configured */
 } PowerCall;
 

@@ -11,7 +11,7 @@
 
 #include "base/units.h"
 #include "base/yaml_table.h"
-#include "control/event.h"
+#include "control/interface/event.h"
 
 #define IPMI_PORT 623
 

@@ -32,10 +32,10 @@ static bool refusal(const PowerCall *call, const HttpsReply *reply, const char *
     if (reply->status == HTTP_UNAUTHORIZED)
         return error_set(error, ERROR_FAILED, "the user or the password is wrong (HTTP 401)");
     const json_t *fault = json_object_get(reply->body, "error");
-    const char *message =
-        field_text(json_array_get(json_object_get(fault, "@Message.ExtendedInfo"), 0), "Message");
+    const char *message = json_get_text(
+        json_array_get(json_object_get(fault, "@Message.ExtendedInfo"), 0), "Message");
     if (!message)
-        message = field_text(fault, "message");
+        message = json_get_text(fault, "message");
     g_autofree char *quoted = power_call_quote(call, message);
     return error_set(error, ERROR_FAILED, "%s was answered with HTTP %ld%s%s", what, reply->status,
                      *quoted ? ": " : "", quoted);
@@ -63,7 +63,7 @@ static char *find_system(const PowerCall *call, GError **error)
     const json_t *members = json_object_get(systems.body, "Members");
     g_autoptr(GString) ids = g_string_new(NULL);
     for (size_t i = 0; i < json_array_size(members); i++) {
-        const char *link = field_text(json_array_get(members, i), "@odata.id");
+        const char *link = json_get_text(json_array_get(members, i), "@odata.id");
         if (!link)
             continue;
         g_autofree char *id = g_path_get_basename(link);
@@ -82,7 +82,7 @@ static char *find_system(const PowerCall *call, GError **error)
 
 static bool state_is(const HttpsReply *system, const char *state)
 {
-    const char *actual = field_text(system->body, "PowerState");
+    const char *actual = json_get_text(system->body, "PowerState");
     return actual && g_ascii_strcasecmp(actual, state) == 0;
 }
 
@@ -101,7 +101,7 @@ static const json_t *reset_action(const HttpsReply *system)
 static json_t *allowed_types(const PowerCall *call, const json_t *action)
 {
     json_t *listed = json_object_get(action, "ResetType@Redfish.AllowableValues");
-    const char *link = field_text(action, "@Redfish.ActionInfo");
+    const char *link = json_get_text(action, "@Redfish.ActionInfo");
     g_auto(HttpsReply) info = {0};
     if (listed || !link || !fetch(&info, call, link, NULL))
         return json_incref(listed);
@@ -109,7 +109,7 @@ static json_t *allowed_types(const PowerCall *call, const json_t *action)
     const json_t *parameters = json_object_get(info.body, "Parameters");
     for (size_t i = 0; i < json_array_size(parameters); i++) {
         const json_t *parameter = json_array_get(parameters, i);
-        if (g_strcmp0(field_text(parameter, "Name"), "ResetType") == 0)
+        if (g_strcmp0(json_get_text(parameter, "Name"), "ResetType") == 0)
             return json_incref(json_object_get(parameter, "AllowableValues"));
     }
     return NULL;
@@ -141,14 +141,14 @@ static const char *choose_type(const PowerCall *call, const HttpsReply *system, 
 static bool post_reset(HttpsReply *reply, const PowerCall *call, const HttpsReply *system,
                        const char *type, GError **error)
 {
-    const char *target = field_text(reset_action(system), "target");
+    const char *target = json_get_text(reset_action(system), "target");
     if (!target)
         return error_set(error, ERROR_FAILED, "its system has no reset action");
     g_autofree char *body = g_strdup_printf("{\"ResetType\":\"%s\"}", type);
     if (!https_request(reply, call, target, body, NULL, error))
         return false;
 
-    const char *etag = system->etag ? system->etag : field_text(system->body, "@odata.etag");
+    const char *etag = system->etag ? system->etag : json_get_text(system->body, "@odata.etag");
     bool demanded =
         reply->status == HTTP_PRECONDITION_REQUIRED || reply->status == HTTP_PRECONDITION_FAILED;
     return !demanded || !etag || https_request(reply, call, target, body, etag, error);
@@ -229,7 +229,7 @@ static bool redfish_read_uuid(const PowerCall *call, char **uuid, GError **error
     g_auto(HttpsReply) system = {0};
     if (!fetch_system(&system, call, error))
         return false;
-    *uuid = power_call_quote(call, field_text(system.body, "UUID"));
+    *uuid = power_call_quote(call, json_get_text(system.body, "UUID"));
     return true;
 }
 

@@ -113,7 +113,7 @@ static bool suspend_on(const PowerCall *call, GError **error)
 static bool suspend_read(const PowerCall *call, PowerReading *reading, GError **error G_GNUC_UNUSED)
 {
     PowerCall brief = *call;
-    brief.deadline_ms = MIN(call->deadline_ms, tenure_clock_ms() + READ_PATIENCE_MS);
+    brief.deadline_ms = MIN(call->deadline_ms, lease_clock_ms() + READ_PATIENCE_MS);
     *reading = visit_host(&brief, 0, NULL) ? POWER_READING_ON : POWER_READING_UNKNOWN;
     return true;
 }

@@ -3,6 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+int strings_index(const char *const *list, const char *text)
+{
+    for (int i = 0; list && list[i]; i++) {
+        if (g_strcmp0(list[i], text) == 0)
+            return i;
+    }
+    return -1;
+}
+
 bool strings_contain(GStrv list, const char *text)
 {
     return list && g_strv_contains((const char *const *)list, text);

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* The index of `text` in `list`, or -1. A `text` that is NULL is in no list. */
+int strings_index(const char *const *list, const char *text);
 bool strings_contain(GStrv list, const char *text);
 
 /* Appends a copy of `text`, unless it is there already. */

@@ -72,12 +72,12 @@ static void write_seed(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
 
 static const YamlType seed_type = {.read = read_seed, .write = write_seed};
 
-static const YamlTable traffic_table = {
-    YAML_FIELDS({YAML_KEY("template", yaml_string, Traffic, template_name)},
-                {YAML_KEY("arrivals_per_s", yaml_number, Traffic, arrivals_per_s)},
-                {YAML_KEY("services_per_s", yaml_number, Traffic, services_per_s)}),
-    .size = sizeof(Traffic),
-    .destroy = (GDestroyNotify)traffic_clear,
+static const YamlTable turnover_table = {
+    YAML_FIELDS({YAML_KEY("template", yaml_string, Turnover, template_name)},
+                {YAML_KEY("arrivals_per_s", yaml_number, Turnover, arrivals_per_s)},
+                {YAML_KEY("services_per_s", yaml_number, Turnover, services_per_s)}),
+    .size = sizeof(Turnover),
+    .destroy = (GDestroyNotify)turnover_clear,
 };
 
 static const YamlTable since_pass_table = {
@@ -98,7 +98,7 @@ static const YamlTable cluster_table = {YAML_FIELDS(
     {YAML_WHOLE("vms", cluster_vms_type)},
     {YAML_KEY("rules", yaml_list, Snapshot, rules), .table = &rule_table},
     {YAML_KEY("last_target", host_reference_type, Snapshot, last_target)},
-    {YAML_KEY("traffic", yaml_array, Snapshot, traffic), .table = &traffic_table},
+    {YAML_KEY("traffic", yaml_array, Snapshot, turnover), .table = &turnover_table},
     {YAML_KEY("since_pass", yaml_struct, Snapshot, since_pass), .table = &since_pass_table})};
 
 static Snapshot *empty_snapshot(void)

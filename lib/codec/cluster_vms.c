@@ -78,10 +78,10 @@ static const YamlTable domain_table = {YAML_FIELDS(
     {YAML_KEY("metadata_rules", yaml_list, VmSpec, rules), .table = &memberless_rule_table})};
 
 static const YamlTable barrier_table = {
-    YAML_FIELDS({YAML_KEY("host", host_reference_type, Barrier, host), .required = true},
-                {YAML_KEY("reason", yaml_string, Barrier, reason), .required = true}),
-    .size = sizeof(Barrier),
-    .destroy = (GDestroyNotify)barrier_clear,
+    YAML_FIELDS({YAML_KEY("host", host_reference_type, ExcludedHost, host), .required = true},
+                {YAML_KEY("reason", yaml_string, ExcludedHost, reason), .required = true}),
+    .size = sizeof(ExcludedHost),
+    .destroy = (GDestroyNotify)excluded_host_clear,
 };
 
 static const YamlField one_sample = {.type = &yaml_number, .max = MAX_THREADS};
@@ -191,7 +191,7 @@ static const YamlTable vm_table = {
                 {YAML_KEY("dirty_bytes_per_s", yaml_number, Vm, dirty_bytes_per_s)},
                 {YAML_KEY("cooldown", yaml_duration, Vm, cooldown_ms)},
                 {YAML_KEY("frozen", yaml_string, Vm, frozen)},
-                {YAML_KEY("barriers", yaml_array, Vm, barriers), .table = &barrier_table},
+                {YAML_KEY("barriers", yaml_array, Vm, excluded_hosts), .table = &barrier_table},
                 {YAML_KEY("max_wait", yaml_duration, Vm, max_wait_ms), .word = "none",
                  .word_value = INT64_MAX},
                 {YAML_KEY("waited", yaml_duration, Vm, waited_ms)},

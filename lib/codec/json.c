@@ -75,32 +75,32 @@ json_t *json_from_time(int64_t wall_ms)
     return json_sprintf("%s.%03dZ", seconds, (int)(wall_ms % 1000));
 }
 
-const char *field_text(const json_t *object, const char *key)
+const char *json_get_text(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
 }
 
-bool field_flag(const json_t *object, const char *key)
+bool json_get_flag(const json_t *object, const char *key)
 {
     return json_is_true(json_object_get(object, key));
 }
 
-int64_t field_integer(const json_t *object, const char *key)
+int64_t json_get_integer(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));
 }
 
-double field_number(const json_t *object, const char *key)
+double json_get_number(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
 }
 
-bool field_is(const json_t *object, const char *key, const char *text)
+bool json_has_text(const json_t *object, const char *key, const char *text)
 {
-    return g_strcmp0(field_text(object, key), text) == 0;
+    return g_strcmp0(json_get_text(object, key), text) == 0;
 }
 
-const char **field_texts(const json_t *object, const char *key)
+const char **json_get_texts(const json_t *object, const char *key)
 {
     const json_t *list = json_object_get(object, key);
     const char **texts = g_new0(const char *, json_array_size(list) + 1);
@@ -110,19 +110,19 @@ const char **field_texts(const json_t *object, const char *key)
     return texts;
 }
 
-void field_set_text(json_t *object, const char *key, const char *text)
+void json_set_text(json_t *object, const char *key, const char *text)
 {
     if (text)
         json_object_set_new(object, key, json_from_text(text));
 }
 
-void field_set_texts(json_t *object, const char *key, GStrv texts)
+void json_set_texts(json_t *object, const char *key, GStrv texts)
 {
     if (texts)
         json_object_set_new(object, key, json_from_texts(texts, g_strv_length(texts)));
 }
 
-void field_set_flag(json_t *object, const char *key, bool flag)
+void json_set_flag(json_t *object, const char *key, bool flag)
 {
     if (flag)
         json_object_set_new(object, key, json_true());

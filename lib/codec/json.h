@@ -17,20 +17,20 @@ json_t *json_from_figure(double figure); /* rounded to four places; null if it i
 json_t *json_from_time(int64_t wall_ms); /* ISO 8601 in UTC; null for 0 */
 
 /* A member of an object, borrowed. One that is absent or of another type is NULL, false or 0. */
-const char *field_text(const json_t *object, const char *key);
-bool field_flag(const json_t *object, const char *key);
-int64_t field_integer(const json_t *object, const char *key);
-double field_number(const json_t *object, const char *key);
+const char *json_get_text(const json_t *object, const char *key);
+bool json_get_flag(const json_t *object, const char *key);
+int64_t json_get_integer(const json_t *object, const char *key);
+double json_get_number(const json_t *object, const char *key);
 
-bool field_is(const json_t *object, const char *key, const char *text);
+bool json_has_text(const json_t *object, const char *key, const char *text);
 
 /* A list of strings, NULL-terminated and empty if absent. Free the array alone, with g_free(). */
-const char **field_texts(const json_t *object, const char *key);
+const char **json_get_texts(const json_t *object, const char *key);
 
 /* These set a member only if there is something to say: not for NULL or false. */
-void field_set_text(json_t *object, const char *key, const char *text);
-void field_set_texts(json_t *object, const char *key, GStrv texts);
-void field_set_flag(json_t *object, const char *key, bool flag);
+void json_set_text(json_t *object, const char *key, const char *text);
+void json_set_texts(json_t *object, const char *key, GStrv texts);
+void json_set_flag(json_t *object, const char *key, bool flag);
 
 /* Runs a statement for each `json_t *item` of a list, which may be NULL. */
 #define JSON_EACH(item, list)                                                                      \

@@ -10,7 +10,7 @@ static void set_host(json_t *object, const char *key, const Snapshot *snapshot, 
 
 static json_t *action_json(const Snapshot *snapshot, const Action *action)
 {
-    json_t *object = json_pack("{s:s}", "type", action_type_name(action->type));
+    json_t *object = json_pack("{s:s}", "type", action_kinds[action->type].name);
 
     if (action->vm == NO_VM) {
         set_host(object, "host", snapshot, action->to);
@@ -18,11 +18,11 @@ static json_t *action_json(const Snapshot *snapshot, const Action *action)
         const VmSpec *spec = snapshot->vms[action->vm].spec;
 
         json_object_set_new(object, "vm", json_from_text(spec->name));
-        field_set_text(object, "uuid", spec->uuid);
+        json_set_text(object, "uuid", spec->uuid);
         set_host(object, "from", snapshot, action->from);
         set_host(object, "to", snapshot, action->to);
     }
-    json_object_set_new(object, "cause", json_string(cause_name(action->cause)));
+    json_object_set_new(object, "cause", json_string(cause_names[action->cause]));
     json_object_set_new(object, "batch", json_integer(action->batch));
     json_object_set_new(object, "reason", json_from_text(action->reason));
     return object;
@@ -30,7 +30,7 @@ static json_t *action_json(const Snapshot *snapshot, const Action *action)
 
 static json_t *unresolved_json(const Unresolved *item)
 {
-    return json_pack("{s:s, s:o, s:o}", "kind", cause_name(item->kind), "subject",
+    return json_pack("{s:s, s:o, s:o}", "kind", cause_names[item->kind], "subject",
                      json_from_text(item->subject), "reason", json_from_text(item->reason));
 }
 
@@ -40,7 +40,7 @@ static json_t *load_json(const HostSpec *spec, const HostLoad *load)
 
     for (int r = 0; r < RESOURCE_COUNT; r++)
         if (r != RESOURCE_NETWORK || spec->network_bytes_per_s > 0)
-            json_object_set_new(object, resource_name(r), json_from_figure(load->of[r]));
+            json_object_set_new(object, resources[r].key, json_from_figure(load->of[r]));
     json_object_set_new(object, "allocated", json_from_figure(load->allocated));
     return object;
 }
@@ -76,5 +76,5 @@ json_t *plan_to_json(const Plan *plan)
     return json_pack("{s:o, s:o, s:o, s:o, s:{s:i, s:i}, s:o}", "policy",
                      json_from_text(snapshot->settings->policy), "actions", actions, "unresolved",
                      unresolved, "warnings", warnings, "failover", "wanted",
-                     snapshot->settings->failover, "room", plan->failover_room, "hosts", hosts);
+                     snapshot->settings->failover, "room", plan->failover_capacity, "hosts", hosts);
 }

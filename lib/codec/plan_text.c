@@ -32,13 +32,13 @@ static char *describe(const json_t *action)
     const char *type = text_at(action, "type");
     const char *vm = text_at(action, "vm");
 
-    if (strcmp(type, action_type_name(ACTION_MIGRATE)) == 0)
+    if (strcmp(type, action_kinds[ACTION_MIGRATE].name) == 0)
         return g_strdup_printf("migrate %s from %s to %s", vm, text_at(action, "from"),
                                text_at(action, "to"));
-    if (strcmp(type, action_type_name(ACTION_START)) == 0)
+    if (strcmp(type, action_kinds[ACTION_START].name) == 0)
         return g_strdup_printf("start %s on %s", vm, text_at(action, "to"));
 
-    bool on = strcmp(type, action_type_name(ACTION_POWER_ON)) == 0;
+    bool on = strcmp(type, action_kinds[ACTION_POWER_ON].name) == 0;
     return g_strdup_printf("power %s %s", on ? "on" : "off", text_at(action, "host"));
 }
 

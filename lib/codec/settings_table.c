@@ -24,9 +24,9 @@ bool thresholds_check(const YamlFile *file, const YamlNode *node, Thresholds eff
         Threshold bounds = effective.of[r];
 
         if (bounds.low >= bounds.high)
-            return yaml_fail(file, yaml_at(yaml_at(node, "thresholds"), resource_name(r)), error,
+            return yaml_fail(file, yaml_at(yaml_at(node, "thresholds"), resources[r].key), error,
                              "expected the low %s threshold (%g) to be below the high one (%g)",
-                             resource_name(r), bounds.low, bounds.high);
+                             resources[r].key, bounds.low, bounds.high);
     }
     return true;
 }

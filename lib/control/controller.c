@@ -1,22 +1,22 @@
 /* Hands each event to the module that it concerns. state.h describes what they share. */
 #include "control/controller.h"
 
-#include "control/admission.h"
-#include "control/duplicates.h"
-#include "control/durable.h"
-#include "control/executor.h"
-#include "control/guest.h"
-#include "control/intake.h"
-#include "control/last_seen.h"
-#include "control/move.h"
-#include "control/node.h"
-#include "control/operator.h"
-#include "control/planning.h"
-#include "control/proposals.h"
+#include "control/inventory/host.h"
+#include "control/inventory/last_seen.h"
+#include "control/inventory/vm.h"
+#include "control/monitor/duplicates.h"
+#include "control/monitor/reports.h"
+#include "control/monitor/watch.h"
+#include "control/ops/power.h"
+#include "control/ops/transfer.h"
+#include "control/queue/admission.h"
+#include "control/queue/operation.h"
+#include "control/requests.h"
 #include "control/restore.h"
-#include "control/switching.h"
-#include "control/task.h"
-#include "control/watch.h"
+#include "control/scheduler/executor.h"
+#include "control/scheduler/planning.h"
+#include "control/scheduler/proposals.h"
+#include "control/state/persist.h"
 
 #define MUSTER_MS MINUTE_MS
 #define TAKEOVER_LOOK_MS 250
@@ -54,7 +54,7 @@ Controller *controller_new(ControlConfig *config, Instant now)
                      .due_ms = now.ms,
                      .pass_ms = LONG_AGO,
                      .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
-        .traffic = traffic_meter_new(now.ms),
+        .turnover = turnover_meter_new(now.ms),
         .energy = {.metered_ms = now.ms, .saved_ms = now.ms},
         .watch_ms = NEVER,
         .muster_ms = now.ms + MUSTER_MS,
@@ -80,7 +80,7 @@ void controller_free(Controller *controller)
     g_ptr_array_unref(controller->unsaved_guests);
     g_clear_pointer(&controller->planning.latest, plan_unref);
     g_hash_table_unref(controller->planning.said);
-    traffic_meter_free(controller->traffic);
+    turnover_meter_free(controller->turnover);
     for (Hold hold = 0; hold < HOLD_COUNT; hold++)
         g_free(controller->holds[hold]);
     g_strfreev(controller->daemon_boot_ids);
@@ -181,7 +181,7 @@ static void take_hold(Controller *controller, const Event *event)
 
 static void take_dirty_rate(Controller *controller, const Event *event)
 {
-    Guest *guest = g_hash_table_lookup(controller->guest_index, event->vm);
+    InventoryVm *guest = g_hash_table_lookup(controller->guest_index, event->vm);
 
     if (!guest)
         return;

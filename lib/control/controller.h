@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "control/effects.h"
-#include "control/event.h"
+#include "control/interface/effects.h"
+#include "control/interface/event.h"
 
 typedef struct Controller Controller;
 

@@ -1,7 +1,7 @@
 #include "control/readings.h"
 
-#include "control/guest.h"
-#include "control/node.h"
+#include "control/inventory/host.h"
+#include "control/inventory/vm.h"
 
 static void clear_host(void *data)
 {
@@ -10,7 +10,7 @@ static void clear_host(void *data)
 
 static void clear_guest(void *data)
 {
-    vm_spec_unref(((GuestReading *)data)->spec);
+    vm_spec_unref(((VmReading *)data)->spec);
 }
 
 Readings *readings_new(void)
@@ -18,21 +18,21 @@ Readings *readings_new(void)
     Readings *readings = g_new(Readings, 1);
 
     readings->hosts = g_array_new(false, false, sizeof(HostReading));
-    readings->guests = g_array_new(false, false, sizeof(GuestReading));
+    readings->guests = g_array_new(false, false, sizeof(VmReading));
     g_array_set_clear_func(readings->hosts, clear_host);
     g_array_set_clear_func(readings->guests, clear_guest);
     return readings;
 }
 
-static HostReading read_host(const Node *node, int64_t now_ms)
+static HostReading read_host(const InventoryHost *node, int64_t now_ms)
 {
     return (HostReading){
         .spec = host_spec_ref(node->spec),
         .power = node->power.state,
         .heard =
             node->power.state == POWER_ON && node_is_heard(node, now_ms) && node_is_sized(node),
-        .cpu_other = window_mean(&node->window, FIGURE_CPU, 0),
-        .memory_other_bytes = window_mean(&node->window, FIGURE_MEMORY, 0),
+        .cpu_other = window_mean(&node->window, METRIC_CPU, 0),
+        .memory_other_bytes = window_mean(&node->window, METRIC_MEMORY, 0),
     };
 }
 
@@ -46,16 +46,16 @@ Readings *readings_take(const Controller *controller, Instant now)
         g_array_append_val(readings->hosts, host);
     }
     for (guint i = 0; i < controller->guests->len; i++) {
-        const Guest *guest = controller->guests->pdata[i];
+        const InventoryVm *guest = controller->guests->pdata[i];
         Location location = guest_locate(guest, now.ms);
 
         if (!location.host || location.state == VM_STOPPED)
             continue;
 
-        GuestReading reading = {
+        VmReading reading = {
             .spec = vm_spec_ref(guest->spec),
             .host = location.host->index,
-            .cpu_used = window_mean(&guest->window, FIGURE_CPU, NAN),
+            .cpu_used = window_mean(&guest->window, METRIC_CPU, NAN),
             .memory_used_bytes = (double)guest_memory_bytes(guest),
         };
 

@@ -1,7 +1,7 @@
 /* The load of every host and guest at one moment. It is far cheaper to take than a snapshot. */
 #pragma once
 
-#include "control/view.h"
+#include "control/interface/status.h"
 
 /* Loads are window means: threads of speed 1.0, and bytes. */
 typedef struct {
@@ -17,12 +17,12 @@ typedef struct {
     int host;
     double cpu_used; /* NAN until it has been measured */
     double memory_used_bytes;
-} GuestReading;
+} VmReading;
 
 /* Holds references to the specs and nothing of the controller, so any thread may take it over. */
 typedef struct {
     GArray *hosts;  /* of HostReading, in the configuration's order */
-    GArray *guests; /* of GuestReading: those that are running or paused */
+    GArray *guests; /* of VmReading: those that are running or paused */
 } Readings;
 
 Readings *readings_new(void);

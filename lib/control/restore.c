@@ -2,29 +2,29 @@
 
 #include <string.h>
 
-#include "control/admission.h"
-#include "control/guest.h"
-#include "control/last_seen.h"
-#include "control/move.h"
-#include "control/node.h"
-#include "control/planning.h"
-#include "control/proposals.h"
-#include "control/schema.h"
-#include "control/switching.h"
-#include "control/task.h"
-#include "control/watch.h"
+#include "control/inventory/host.h"
+#include "control/inventory/last_seen.h"
+#include "control/inventory/vm.h"
+#include "control/monitor/watch.h"
+#include "control/ops/power.h"
+#include "control/ops/transfer.h"
+#include "control/queue/admission.h"
+#include "control/queue/operation.h"
+#include "control/scheduler/planning.h"
+#include "control/scheduler/proposals.h"
+#include "control/state/schema.h"
 
 typedef struct {
     Controller *controller;
     Instant then;       /* for the record at hand: now, unless the clock has been set back */
-    GArray *tasks;      /* of Task, of which only the stored members are set */
-    GPtrArray *tickets; /* of Ticket */
+    GArray *tasks;      /* of Operation, of which only the stored members are set */
+    GPtrArray *tickets; /* of StartRequest */
 } Restoring;
 
 static bool read_control(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
                          GError **error)
 {
-    return stored_read(schema_control, value, restoring->controller, restoring->then, error);
+    return record_read(schema_control, value, restoring->controller, restoring->then, error);
 }
 
 static void read_off_times(Power *power, GVariant *value, Instant then)
@@ -43,19 +43,19 @@ static void read_off_times(Power *power, GVariant *value, Instant then)
 static bool read_host(Restoring *restoring, const char *name, GVariant *value, GError **error)
 {
     Controller *controller = restoring->controller;
-    Node *node = node_obtain(controller, name);
+    InventoryHost *node = node_obtain(controller, name);
     Power *power = &node->power;
     g_autoptr(GVariant) stored_facts =
         g_variant_lookup_value(value, "facts", G_VARIANT_TYPE_VARDICT);
 
-    if (!stored_read(schema_host, value, node, restoring->then, error))
+    if (!record_read(schema_host, value, node, restoring->then, error))
         return false;
     read_off_times(power, value, restoring->then);
     switching_restore(controller, node);
     if (!stored_facts || node->facts)
         return true;
 
-    g_autoptr(HostFacts) facts = stored_to_host_facts(stored_facts, error);
+    g_autoptr(HostFacts) facts = record_to_host_facts(stored_facts, error);
 
     node_set_facts(controller, node, facts);
     return facts != NULL;
@@ -63,26 +63,26 @@ static bool read_host(Restoring *restoring, const char *name, GVariant *value, G
 
 static bool read_guest(Restoring *restoring, const char *name, GVariant *value, GError **error)
 {
-    Guest *guest = guest_obtain(restoring->controller, name);
-    g_autoptr(GPtrArray) backoffs = stored_items(value, "backoffs");
+    InventoryVm *guest = guest_obtain(restoring->controller, name);
+    g_autoptr(GPtrArray) backoffs = record_items(value, "backoffs");
 
     guest->stored = true;
     for (guint i = 0; i < backoffs->len; i++) {
         Backoff backoff = {.host = g_strdup(""), .reason = g_strdup("")};
         bool read =
-            stored_read(schema_backoff, backoffs->pdata[i], &backoff, restoring->then, error);
+            record_read(schema_backoff, backoffs->pdata[i], &backoff, restoring->then, error);
 
         guest_add_backoff(guest, backoff);
         if (!read)
             return false;
     }
-    return stored_read(schema_guest, value, guest, restoring->then, error);
+    return record_read(schema_guest, value, guest, restoring->then, error);
 }
 
 static bool read_forecast(Restoring *restoring, const char *name, GVariant *value,
                           G_GNUC_UNUSED GError **error)
 {
-    Guest *guest = guest_obtain(restoring->controller, name);
+    InventoryVm *guest = guest_obtain(restoring->controller, name);
 
     if (guest->forecast.observed_ms == 0)
         guest->forecast =
@@ -98,11 +98,11 @@ static bool read_request(Restoring *restoring, G_GNUC_UNUSED const char *name, G
     if (!vm)
         return error_set(error, ERROR_FAILED, "it names no VM");
 
-    Ticket *ticket = g_new0(Ticket, 1);
+    StartRequest *ticket = g_new0(StartRequest, 1);
 
-    ticket->request.spec = stored_to_vm_spec(vm, error);
+    ticket->request.spec = record_to_vm_spec(vm, error);
     if (!ticket->request.spec ||
-        !stored_read(schema_request, value, ticket, restoring->then, error)) {
+        !record_read(schema_request, value, ticket, restoring->then, error)) {
         ticket_free(ticket);
         return false;
     }
@@ -110,7 +110,7 @@ static bool read_request(Restoring *restoring, G_GNUC_UNUSED const char *name, G
     return true;
 }
 
-static bool is_whole(const Operation *op)
+static bool is_whole(const OperationInfo *op)
 {
     bool has_guest = op->type == ACTION_MIGRATE || op->type == ACTION_START;
 
@@ -122,20 +122,20 @@ static bool is_whole(const Operation *op)
 static bool read_moving_guest(Restoring *restoring, const char *key, GVariant *task, GError **error)
 {
     g_autoptr(GVariant) stored = g_variant_lookup_value(task, "guest", G_VARIANT_TYPE_VARDICT);
-    Guest *guest = guest_obtain(restoring->controller, key);
+    InventoryVm *guest = guest_obtain(restoring->controller, key);
 
     if (!stored || guest->spec)
         return true;
-    guest->spec = stored_to_vm_spec(stored, error);
+    guest->spec = record_to_vm_spec(stored, error);
     return guest->spec != NULL;
 }
 
 static bool read_task(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
                       GError **error)
 {
-    Task task = {0};
+    Operation task = {0};
 
-    if (!stored_read(schema_task, value, &task, restoring->then, error) ||
+    if (!record_read(schema_task, value, &task, restoring->then, error) ||
         (!is_whole(&task.op) && !error_set(error, ERROR_FAILED, "it is incomplete"))) {
         task_clear(&task);
         return false;
@@ -209,7 +209,7 @@ static void forget_durable_state(Controller *controller)
     controller->paused = false;
     g_clear_pointer(&controller->pause_reason, g_free);
     for (guint i = 0; i < controller->guests->len; i++) {
-        Guest *guest = controller->guests->pdata[i];
+        InventoryVm *guest = controller->guests->pdata[i];
 
         guest->task = NULL;
         guest->cooldown_ms = LONG_AGO;
@@ -222,17 +222,17 @@ static void forget_durable_state(Controller *controller)
 }
 
 /* Takes over what `stored` owns. */
-static void revive_task(Controller *controller, Batch *batch, Task *stored)
+static void revive_task(Controller *controller, Batch *batch, Operation *stored)
 {
-    const Operation *op = &stored->op;
-    Guest *guest = op->vm_key ? guest_obtain(controller, op->vm_key) : NULL;
-    Node *from = op->from ? node_obtain(controller, op->from) : NULL;
-    Node *to = node_obtain(controller, op->to);
-    Task *task = batch_add(controller, batch, op->type, guest, from, to);
+    const OperationInfo *op = &stored->op;
+    InventoryVm *guest = op->vm_key ? guest_obtain(controller, op->vm_key) : NULL;
+    InventoryHost *from = op->from ? node_obtain(controller, op->from) : NULL;
+    InventoryHost *to = node_obtain(controller, op->to);
+    Operation *task = batch_add(controller, batch, op->type, guest, from, to);
 
-    operation_clear(&task->op);
+    operation_info_clear(&task->op);
     *task = *stored;
-    *stored = (Task){0};
+    *stored = (Operation){0};
     task->batch = batch;
     task->guest = guest;
     task->from = from;
@@ -255,12 +255,13 @@ static int compare_ids(int64_t a, int64_t b)
 
 static int compare_tasks(const void *a, const void *b)
 {
-    return compare_ids(((const Task *)a)->op.id, ((const Task *)b)->op.id);
+    return compare_ids(((const Operation *)a)->op.id, ((const Operation *)b)->op.id);
 }
 
 static int compare_tickets(const void *a, const void *b)
 {
-    return compare_ids((*(Ticket *const *)a)->request.id, (*(Ticket *const *)b)->request.id);
+    return compare_ids((*(StartRequest *const *)a)->request.id,
+                       (*(StartRequest *const *)b)->request.id);
 }
 
 static void revive(const Restoring *restoring)
@@ -274,7 +275,7 @@ static void revive(const Restoring *restoring)
 
     g_array_sort(restoring->tasks, compare_tasks);
     for (guint i = 0; i < restoring->tasks->len; i++) {
-        Task *stored = &g_array_index(restoring->tasks, Task, i);
+        Operation *stored = &g_array_index(restoring->tasks, Operation, i);
 
         if (!batch || batch_goal(batch)->op.batch_id != stored->op.batch_id) {
             batch = batch_new();
@@ -286,7 +287,7 @@ static void revive(const Restoring *restoring)
 
 bool restore_records(Controller *controller, const GArray *records, GError **error)
 {
-    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(Task));
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(Operation));
     g_autoptr(GPtrArray) tickets = g_ptr_array_new();
     Restoring restoring = {.controller = controller, .tasks = tasks, .tickets = tickets};
     bool whole = true;

@@ -1,7 +1,7 @@
 /* Reading back the records that durable.h made. */
 #pragma once
 
-#include "control/state.h"
+#include "control/state/state.h"
 
 /*
  * Replaces the durable state, and keeps what agents have reported. Makes no record and no command:

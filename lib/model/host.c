@@ -121,13 +121,6 @@ void host_spec_unref(HostSpec *spec)
         g_atomic_rc_box_release_full(spec, clear_spec);
 }
 
-double host_capacity(const HostSpec *spec, Resource resource)
-{
-    if (resource == RESOURCE_CPU)
-        return spec->cpus * spec->cpu_speed;
-    return (double)(resource == RESOURCE_MEMORY ? spec->memory_bytes : spec->network_bytes_per_s);
-}
-
 double host_watts(const HostSpec *spec, double cpu_load)
 {
     static const double default_curve[] = {100, 250};

@@ -42,7 +42,7 @@ typedef struct {
 } HostFacts;
 
 /* What the planner takes a host to be. */
-typedef struct {
+typedef struct HostSpec {
     char *name;
     GStrv labels; /* "key=value" */
     int cpus;
@@ -112,9 +112,6 @@ HostSpec *host_spec_copy(const HostSpec *spec); /* unshared, so it may be change
 HostSpec *host_spec_ref(HostSpec *spec);
 void host_spec_unref(HostSpec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostSpec, host_spec_unref)
-
-/* The whole of a resource, the reserve included. */
-double host_capacity(const HostSpec *spec, Resource resource);
 
 /* The draw at a CPU load, which is a share and is clamped to [0, 1]. */
 double host_watts(const HostSpec *spec, double cpu_load);

@@ -52,27 +52,3 @@ void plan_unref(Plan *plan)
     if (plan)
         g_atomic_rc_box_release_full(plan, clear_plan);
 }
-
-const char *action_type_name(ActionType type)
-{
-    static const char *const names[] = {
-        [ACTION_MIGRATE] = "migrate",
-        [ACTION_START] = "start",
-        [ACTION_POWER_ON] = "power_on",
-        [ACTION_POWER_OFF] = "power_off",
-    };
-
-    return names[type];
-}
-
-const char *cause_name(Cause cause)
-{
-    static const char *const names[] = {
-        [CAUSE_DRAIN] = "drain",       [CAUSE_RULE] = "rule",
-        [CAUSE_OVERLOAD] = "overload", [CAUSE_PLACEMENT] = "placement",
-        [CAUSE_FAILOVER] = "failover", [CAUSE_BALANCE] = "balance",
-        [CAUSE_ENERGY] = "energy",     [CAUSE_OPERATOR] = "operator",
-    };
-
-    return names[cause];
-}

@@ -2,7 +2,7 @@
 
 static void clear_guest(void *guest)
 {
-    vm_spec_unref(((GuestSample *)guest)->spec);
+    vm_spec_unref(((VmSample *)guest)->spec);
 }
 
 Report *report_new(void)
@@ -13,8 +13,8 @@ Report *report_new(void)
     report->memory_available_bytes = -1;
     report->cpu_pressure = NAN;
     report->memory_pressure = NAN;
-    report->guests = g_array_new(FALSE, FALSE, sizeof(GuestSample));
-    g_array_set_clear_func(report->guests, clear_guest);
+    report->vms = g_array_new(FALSE, FALSE, sizeof(VmSample));
+    g_array_set_clear_func(report->vms, clear_guest);
     return report;
 }
 
@@ -23,13 +23,13 @@ void report_free(Report *report)
     if (!report)
         return;
     host_facts_unref(report->facts);
-    g_array_unref(report->guests);
+    g_array_unref(report->vms);
     g_free(report);
 }
 
-GuestSample *report_add_guest(Report *report, VmSpec *spec, VmState state)
+VmSample *report_add_vm(Report *report, VmSpec *spec, VmState state)
 {
-    GuestSample guest = {
+    VmSample guest = {
         .spec = vm_spec_ref(spec),
         .state = state,
         .cpu_used = NAN,
@@ -37,6 +37,6 @@ GuestSample *report_add_guest(Report *report, VmSpec *spec, VmState state)
         .memory_used_bytes = -1,
     };
 
-    g_array_append_val(report->guests, guest);
-    return &g_array_index(report->guests, GuestSample, report->guests->len - 1);
+    g_array_append_val(report->vms, guest);
+    return &g_array_index(report->vms, VmSample, report->vms->len - 1);
 }

@@ -14,7 +14,7 @@ typedef struct {
     double cpu_used;  /* threads of this host's speed */
     double cpu_delay; /* likewise */
     int64_t memory_used_bytes;
-} GuestSample;
+} VmSample;
 
 typedef struct {
     int64_t sampled_ms;  /* when the look began, on the receiver's monotonic clock */
@@ -25,7 +25,7 @@ typedef struct {
     int64_t memory_available_bytes;
     double cpu_pressure; /* share of the span in which some task was stalled */
     double memory_pressure;
-    GArray *guests; /* of GuestSample, each holding a reference to its spec */
+    GArray *vms; /* of VmSample, each holding a reference to its spec */
 } Report;
 
 Report *report_new(void); /* no guests, nothing measured */
@@ -36,4 +36,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
  * Adds a guest of which nothing is measured, with a new reference to `spec`. The pointer is good
  * until the next addition.
  */
-GuestSample *report_add_guest(Report *report, VmSpec *spec, VmState state);
+VmSample *report_add_vm(Report *report, VmSpec *spec, VmState state);

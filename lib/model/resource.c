@@ -1,10 +1,8 @@
 #include "model/resource.h"
 
-const char *resource_name(Resource resource)
+bool resource_counts_on(Resource resource, const HostSpec *host)
 {
-    static const char *const names[RESOURCE_COUNT] = {"cpu", "memory", "network"};
-
-    return names[resource];
+    return !resources[resource].optional || resources[resource].capacity(host) > 0;
 }
 
 Thresholds thresholds_inherited(void)

@@ -23,7 +23,23 @@ typedef struct {
     Threshold of[RESOURCE_COUNT];
 } Thresholds;
 
-const char *resource_name(Resource resource); /* "cpu", "memory", "network" */
+typedef struct HostSpec HostSpec; /* model/host.h */
+typedef struct Vm Vm;             /* model/vm.h */
+
+/* A resource is one number for each host. Hugepages come in pools, so they are not one. */
+typedef struct {
+    const char *key;   /* "cpu": in files, JSON and metrics */
+    const char *label; /* "CPU": in sentences and tables */
+    Threshold defaults;
+    bool optional; /* it counts only on the hosts that declare a capacity for it */
+    double (*capacity)(const HostSpec *host); /* all of it, the reserve included */
+    double (*demand)(const Vm *vm);
+} ResourceKind;
+
+extern const ResourceKind resources[RESOURCE_COUNT]; /* in resource_table.c */
+
+/* False for an optional resource that the host does not declare. */
+bool resource_counts_on(Resource resource, const HostSpec *host);
 
 /* Thresholds that override nothing. */
 Thresholds thresholds_inherited(void);

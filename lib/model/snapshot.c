@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/text.h"
 
-void traffic_clear(Traffic *traffic)
+void turnover_clear(Turnover *turnover)
 {
-    g_clear_pointer(&traffic->template_name, g_free);
+    g_clear_pointer(&turnover->template_name, g_free);
 }
 
 Snapshot *snapshot_new(Settings *settings, int host_room, int vm_room)
@@ -21,8 +21,8 @@ Snapshot *snapshot_new(Settings *settings, int host_room, int vm_room)
     snapshot->vms = g_new(Vm, vm_room);
     snapshot->vm_room = vm_room;
     snapshot->last_target = NO_HOST;
-    snapshot->traffic = g_array_new(FALSE, TRUE, sizeof(Traffic));
-    g_array_set_clear_func(snapshot->traffic, (GDestroyNotify)traffic_clear);
+    snapshot->turnover = g_array_new(FALSE, TRUE, sizeof(Turnover));
+    g_array_set_clear_func(snapshot->turnover, (GDestroyNotify)turnover_clear);
     snapshot->since_pass.elapsed_ms = INT64_MAX;
     return snapshot;
 }
@@ -37,11 +37,11 @@ Snapshot *snapshot_copy(const Snapshot *snapshot)
         snapshot_add_host(copy, host_copy(&snapshot->hosts[i]));
     for (int i = 0; i < snapshot->vm_count; i++)
         snapshot_add_vm(copy, vm_copy(&snapshot->vms[i]));
-    for (guint i = 0; i < snapshot->traffic->len; i++) {
-        Traffic traffic = g_array_index(snapshot->traffic, Traffic, i);
+    for (guint i = 0; i < snapshot->turnover->len; i++) {
+        Turnover turnover = g_array_index(snapshot->turnover, Turnover, i);
 
-        traffic.template_name = g_strdup(traffic.template_name);
-        g_array_append_val(copy->traffic, traffic);
+        turnover.template_name = g_strdup(turnover.template_name);
+        g_array_append_val(copy->turnover, turnover);
     }
     copy->wall_ms = snapshot->wall_ms;
     copy->utc_offset_s = snapshot->utc_offset_s;
@@ -70,7 +70,7 @@ static void clear_snapshot(void *data)
     for (int i = 0; i < snapshot->vm_count; i++)
         vm_clear(&snapshot->vms[i]);
     g_free(snapshot->vms);
-    g_array_unref(snapshot->traffic);
+    g_array_unref(snapshot->turnover);
 }
 
 void snapshot_unref(Snapshot *snapshot)

@@ -14,9 +14,9 @@ typedef struct {
     char *template_name;   /* NULL for VMs that have none */
     double arrivals_per_s; /* lambda */
     double services_per_s; /* mu: one over the mean life of a VM; 0 until one has ended */
-} Traffic;
+} Turnover;
 
-void traffic_clear(Traffic *traffic);
+void turnover_clear(Turnover *turnover);
 
 /* What has happened since the policy last made a periodic pass (Plan.made_pass). */
 typedef struct {
@@ -38,7 +38,7 @@ typedef struct {
     bool quiet;        /* quiet hours: only drains, and starts that need no move */
     uint32_t seed;     /* for the policies that draw lots */
     int last_target;   /* of the latest start or move, or NO_HOST */
-    GArray *traffic;   /* of Traffic; never NULL */
+    GArray *turnover;  /* of Turnover; never NULL */
     SincePass since_pass;
 
     int host_room; /* how many are allocated */

@@ -128,11 +128,11 @@ Vm vm_copy(const Vm *vm)
     copy.samples = g_memdup2(vm->samples, (size_t)vm->sample_count * sizeof *vm->samples);
     copy.forecast = forecast_copy(&vm->forecast);
     copy.frozen = g_strdup(vm->frozen);
-    copy.barriers = NULL;
-    for (guint i = 0; vm->barriers && i < vm->barriers->len; i++) {
-        const Barrier *barrier = &g_array_index(vm->barriers, Barrier, i);
+    copy.excluded_hosts = NULL;
+    for (guint i = 0; vm->excluded_hosts && i < vm->excluded_hosts->len; i++) {
+        const ExcludedHost *barrier = &g_array_index(vm->excluded_hosts, ExcludedHost, i);
 
-        vm_add_barrier(&copy, barrier->host, barrier->reason);
+        vm_exclude_host(&copy, barrier->host, barrier->reason);
     }
     return copy;
 }
@@ -143,7 +143,7 @@ void vm_clear(Vm *vm)
     g_clear_pointer(&vm->samples, g_free);
     forecast_clear(&vm->forecast);
     g_clear_pointer(&vm->frozen, g_free);
-    g_clear_pointer(&vm->barriers, g_array_unref);
+    g_clear_pointer(&vm->excluded_hosts, g_array_unref);
 }
 
 void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_count)
@@ -160,18 +160,18 @@ void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_
     vm->cpu_used = window_count > 0 ? sum / window_count : 0;
 }
 
-void barrier_clear(Barrier *barrier)
+void excluded_host_clear(ExcludedHost *barrier)
 {
     g_clear_pointer(&barrier->reason, g_free);
 }
 
-void vm_add_barrier(Vm *vm, int host, const char *reason)
+void vm_exclude_host(Vm *vm, int host, const char *reason)
 {
-    Barrier barrier = {host, g_strdup(reason)};
+    ExcludedHost barrier = {host, g_strdup(reason)};
 
-    if (!vm->barriers) {
-        vm->barriers = g_array_new(FALSE, FALSE, sizeof(Barrier));
-        g_array_set_clear_func(vm->barriers, (GDestroyNotify)barrier_clear);
+    if (!vm->excluded_hosts) {
+        vm->excluded_hosts = g_array_new(FALSE, FALSE, sizeof(ExcludedHost));
+        g_array_set_clear_func(vm->excluded_hosts, (GDestroyNotify)excluded_host_clear);
     }
-    g_array_append_val(vm->barriers, barrier);
+    g_array_append_val(vm->excluded_hosts, barrier);
 }

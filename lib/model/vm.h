@@ -74,10 +74,10 @@ typedef enum {
 typedef struct {
     int host;
     char *reason;
-} Barrier;
+} ExcludedHost;
 
 /* A VM at the moment of a snapshot, which owns everything here. */
-typedef struct {
+typedef struct Vm {
     VmSpec *spec;
     VmState state;
     int host;         /* NO_HOST: waiting to be placed; such VMs stand in first-come order */
@@ -99,9 +99,9 @@ typedef struct {
 
     Forecast forecast;
 
-    int64_t cooldown_ms; /* left to run */
-    char *frozen;        /* why nothing at all may be done to it just now, or NULL */
-    GArray *barriers;    /* of Barrier, or NULL */
+    int64_t cooldown_ms;    /* left to run */
+    char *frozen;           /* why nothing at all may be done to it just now, or NULL */
+    GArray *excluded_hosts; /* of ExcludedHost, or NULL */
 
     int64_t max_wait_ms; /* waiting VMs: how much longer it may wait; INT64_MAX for ever */
     int64_t waited_ms;   /* waiting VMs: since it was submitted */
@@ -133,5 +133,5 @@ void vm_clear(Vm *vm);
 /* Copies the samples and sets `cpu_used` from them, so that a file and the daemon agree exactly. */
 void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_count);
 
-void vm_add_barrier(Vm *vm, int host, const char *reason);
-void barrier_clear(Barrier *barrier);
+void vm_exclude_host(Vm *vm, int host, const char *reason);
+void excluded_host_clear(ExcludedHost *barrier);

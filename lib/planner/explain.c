@@ -1,16 +1,16 @@
 #include "planner/explain.h"
 
 #include "base/units.h"
-#include "planner/phases.h"
-#include "planner/policy.h"
-#include "planner/search_private.h"
+#include "planner/ledger/policy.h"
+#include "planner/phases/phases.h"
+#include "planner/search/search_private.h"
 
 static void verdict_clear(void *data)
 {
-    Verdict *verdict = data;
+    Candidate *candidate = data;
 
-    g_free(verdict->name);
-    g_free(verdict->text);
+    g_free(candidate->name);
+    g_free(candidate->text);
 }
 
 static Explanation *explanation_new(void)
@@ -18,8 +18,8 @@ static Explanation *explanation_new(void)
     Explanation *explanation = g_new(Explanation, 1);
 
     explanation->summary = g_ptr_array_new_with_free_func(g_free);
-    explanation->verdicts = g_array_new(false, false, sizeof(Verdict));
-    g_array_set_clear_func(explanation->verdicts, verdict_clear);
+    explanation->candidates = g_array_new(false, false, sizeof(Candidate));
+    g_array_set_clear_func(explanation->candidates, verdict_clear);
     return explanation;
 }
 
@@ -28,7 +28,7 @@ void explanation_free(Explanation *explanation)
     if (!explanation)
         return;
     g_ptr_array_unref(explanation->summary);
-    g_array_unref(explanation->verdicts);
+    g_array_unref(explanation->candidates);
     g_free(explanation);
 }
 
@@ -45,10 +45,10 @@ static void say(Explanation *explanation, const char *format, ...)
 /* Takes over `text`. */
 static void add_verdict(Explanation *explanation, const char *name, bool possible, char *text)
 {
-    Verdict verdict = {.name = g_strdup(name), .possible = possible};
+    Candidate candidate = {.name = g_strdup(name), .possible = possible};
 
-    verdict.text = text;
-    g_array_append_val(explanation->verdicts, verdict);
+    candidate.text = text;
+    g_array_append_val(explanation->candidates, candidate);
 }
 
 static const Action *action_for(const Plan *plan, int vm)
@@ -106,25 +106,25 @@ static SearchRequest request_for(const Ledger *ledger, int vm)
     return (SearchRequest){.cause = CAUSE_BALANCE};
 }
 
-static char *fitting_text(Ledger *ledger, const Cargo *cargo, int host, const Fit *fit)
+static char *fitting_text(Ledger *ledger, const MoveGroup *group, int host, const Fit *fit)
 {
     const LedgerHost *h = &ledger->hosts[host];
     double cpu = ledger_share(ledger, host, RESOURCE_CPU,
-                              h->used[RESOURCE_CPU] + cargo->demand[RESOURCE_CPU]);
+                              h->used[RESOURCE_CPU] + group->demand[RESOURCE_CPU]);
     double memory = ledger_share(ledger, host, RESOURCE_MEMORY,
-                                 h->used[RESOURCE_MEMORY] + cargo->demand[RESOURCE_MEMORY]);
+                                 h->used[RESOURCE_MEMORY] + group->demand[RESOURCE_MEMORY]);
     GString *text = g_string_new(NULL);
 
     g_string_printf(text, "%s would be at %s CPU and %s memory, with %s left to allocate",
                     ledger_host_name(ledger, host), units_share(cpu).text, units_share(memory).text,
-                    units_size(ledger_room_bytes(ledger, host) - cargo->ordinary_bytes).text);
+                    units_size(ledger_room_bytes(ledger, host) - group->ordinary_bytes).text);
     if (fit->waived & WAIVE_THRESHOLDS)
         g_string_append(text, "; that is above a high threshold, so only as a last resort");
     if (fit->broken_rule >= 0)
         g_string_append_printf(text, "; rule %s would have to give way",
                                ledger->rules->all[fit->broken_rule].rule->name);
-    if (cargo->cause == CAUSE_BALANCE && ledger->policy->explain_move) {
-        g_autofree char *worth = ledger->policy->explain_move(ledger, cargo, host);
+    if (group->cause == CAUSE_BALANCE && ledger->policy->explain_move) {
+        g_autofree char *worth = ledger->policy->explain_move(ledger, group, host);
 
         if (worth)
             g_string_append_printf(text, "; %s", worth);
@@ -132,15 +132,15 @@ static char *fitting_text(Ledger *ledger, const Cargo *cargo, int host, const Fi
     return g_string_free(text, false);
 }
 
-static char *refused_text(Ledger *ledger, const Cargo *cargo, int host, const Refusal *refusal)
+static char *refused_text(Ledger *ledger, const MoveGroup *group, int host, const Refusal *refusal)
 {
     g_autofree char *why = refusal_text(ledger, refusal);
     Fit fit;
 
     if (refusal->code != REFUSAL_HOST_STATE || ledger->hosts[host].state != HOST_OFF ||
-        cargo->stuck.code)
+        group->blocked.code)
         return g_steal_pointer(&why);
-    if (ledger_would_fit(ledger, cargo, host, &fit))
+    if (ledger_would_fit(ledger, group, host, &fit))
         return g_strdup_printf("%s, and would have room if it were on", why);
 
     g_autofree char *besides = refusal_text(ledger, &fit.refusal);
@@ -148,20 +148,20 @@ static char *refused_text(Ledger *ledger, const Cargo *cargo, int host, const Re
 }
 
 /* Returns how many could take it. */
-static int judge_hosts(Explanation *explanation, Ledger *ledger, const Cargo *cargo)
+static int judge_hosts(Explanation *explanation, Ledger *ledger, const MoveGroup *group)
 {
     int possible = 0;
 
     for (int host = 0; host < ledger->host_count; host++) {
         Fit fit;
 
-        if (host == cargo->from)
+        if (host == group->from)
             continue;
 
-        bool fits = search_judge(ledger, cargo, host, &fit);
+        bool fits = search_judge(ledger, group, host, &fit);
         add_verdict(explanation, ledger_host_name(ledger, host), fits,
-                    fits ? fitting_text(ledger, cargo, host, &fit)
-                         : refused_text(ledger, cargo, host, &fit.refusal));
+                    fits ? fitting_text(ledger, group, host, &fit)
+                         : refused_text(ledger, group, host, &fit.refusal));
         possible += fits;
     }
     return possible;
@@ -184,10 +184,10 @@ static const char *why_not_moved(const Plan *plan, const SearchRequest *request,
 }
 
 static void say_why_it_stays(Explanation *explanation, const Plan *plan, Ledger *ledger,
-                             const Cargo *cargo, const SearchRequest *request, int possible)
+                             const MoveGroup *group, const SearchRequest *request, int possible)
 {
-    const char *name = ledger_vm_name(ledger, cargo->vm);
-    const LedgerVm *vm = &ledger->vms[cargo->vm];
+    const char *name = ledger_vm_name(ledger, group->vm);
+    const LedgerVm *vm = &ledger->vms[group->vm];
 
     if (vm->host == NO_HOST) {
         say(explanation, "%s is waiting for a host.", name);
@@ -203,7 +203,7 @@ static void say_why_it_stays(Explanation *explanation, const Plan *plan, Ledger 
             "`placerctl migrate` moves it.",
             name, host);
     } else if (possible == 0) {
-        g_autofree char *why = search_obstacles(ledger, cargo->vm, request);
+        g_autofree char *why = search_blockers(ledger, group->vm, request);
         say(explanation, "%s stays on %s: %s.", name, host, why);
     } else {
         say(explanation, "%s stays on %s: %d host%s could take it, but %s.", name, host, possible,
@@ -235,13 +235,13 @@ Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm)
 
     ledger->by_operator = request.cause == CAUSE_OPERATOR;
 
-    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request.cause, request.waivers);
-    int possible = judge_hosts(explanation, ledger, &cargo);
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, request.cause, request.waivers);
+    int possible = judge_hosts(explanation, ledger, &group);
     if (action) {
         g_autofree char *planned = planned_text(ledger, action);
         say(explanation, "%s %s.", ledger_vm_name(ledger, vm), planned);
     } else {
-        say_why_it_stays(explanation, plan, ledger, &cargo, &request, possible);
+        say_why_it_stays(explanation, plan, ledger, &group, &request, possible);
     }
     say_unresolved(explanation, plan, vm, NO_HOST);
     if (!v->stopped)
@@ -308,7 +308,7 @@ static void say_condition(Explanation *explanation, const Ledger *ledger, int ho
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         if (h->capacity[r] > 0)
             g_string_append_printf(text, "%s%s %s (low %s, high %s)", r == 0 ? ": " : ", ",
-                                   refusal_resource_word(r),
+                                   resources[r].label,
                                    units_share(ledger_load(ledger, host, r)).text,
                                    units_share(h->thresholds.of[r].low).text,
                                    units_share(h->thresholds.of[r].high).text);
@@ -357,7 +357,7 @@ static void say_why_on(Explanation *explanation, Ledger *ledger, int host)
         return;
     }
 
-    g_autofree char *why = emptying_obstacles(ledger, host, &request, &refusal);
+    g_autofree char *why = emptying_blockers(ledger, host, &request, &refusal);
     say(explanation, "It is not switched off: %s.", why);
 }
 
@@ -365,7 +365,7 @@ static void say_why_off(Explanation *explanation, const Ledger *ledger, int host
 {
     Refusal refusal;
 
-    if (ledger_may_wake(ledger, host, CAUSE_OVERLOAD, &refusal)) {
+    if (ledger_may_power_on(ledger, host, CAUSE_OVERLOAD, &refusal)) {
         say(explanation, "It is woken when an overload, a drain, a hard rule, a waiting VM or "
                          "failover room needs it.");
         return;
@@ -391,18 +391,18 @@ static void judge_vm(Explanation *explanation, Ledger *ledger, const Plan *plan,
         return;
     }
 
-    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, request.cause, request.waivers);
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, request.cause, request.waivers);
     if (!search_place(ledger, vm, &request)) {
-        add_verdict(explanation, name, false, search_obstacles(ledger, vm, &request));
+        add_verdict(explanation, name, false, search_blockers(ledger, vm, &request));
         return;
     }
 
     int to = ledger->vms[vm].host;
     Fit fit;
     ledger_undo(ledger, 0);
-    ledger_fits(ledger, &cargo, to, &fit);
+    ledger_fits(ledger, &group, to, &fit);
 
-    g_autofree char *outcome = fitting_text(ledger, &cargo, to, &fit);
+    g_autofree char *outcome = fitting_text(ledger, &group, to, &fit);
     add_verdict(explanation, name, true, g_strdup_printf("could move: %s", outcome));
 }
 

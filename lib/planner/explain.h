@@ -8,11 +8,11 @@ typedef struct {
     char *name;
     bool possible;
     char *text; /* what stands in the way or why it is not worth it, with the figures */
-} Verdict;
+} Candidate;
 
 typedef struct {
     GPtrArray *summary; /* of char *: sentences, the answer first, then the policy's own figures */
-    GArray *verdicts;   /* of Verdict */
+    GArray *candidates; /* of Candidate */
 } Explanation;
 
 Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm);

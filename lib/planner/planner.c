@@ -1,11 +1,11 @@
 #include "planner/planner.h"
 
 #include "base/error.h"
-#include "planner/failover.h"
-#include "planner/ledger_private.h"
-#include "planner/phases.h"
-#include "planner/policy.h"
-#include "planner/search_private.h"
+#include "planner/ledger/failover.h"
+#include "planner/ledger/ledger_private.h"
+#include "planner/ledger/policy.h"
+#include "planner/phases/phases.h"
+#include "planner/search/search_private.h"
 
 /* Each round improves on the last, so this only stops a policy that contradicts itself. */
 #define MOST_ROUNDS 12
@@ -21,8 +21,8 @@ static Ledger *begin(Plan *plan, const Policy *policy)
     Ledger *ledger = ledger_new(plan->snapshot, policy, plan);
 
     measure(ledger, plan->before);
-    plan->failover_room =
-        ledger->failover_held ? ledger->settings->failover : failover_room(ledger->failover);
+    plan->failover_capacity =
+        ledger->failover_held ? ledger->settings->failover : failover_capacity(ledger->failover);
     return ledger;
 }
 
@@ -78,7 +78,7 @@ static void report(Ledger *ledger)
 {
     budget_renew(ledger);
     if (ledger->failover)
-        failover_renew_allowance(ledger->failover);
+        failover_renew_budget(ledger->failover);
     ledger->failover_held = ledger_has_failover(ledger);
     drain_report(ledger);
     repair_report(ledger);
@@ -126,9 +126,9 @@ static bool move_to(Ledger *ledger, int vm, int to, GError **error)
                             error);
 }
 
-static bool refuse_with_obstacles(Ledger *ledger, int vm, GError **error)
+static bool refuse_with_blockers(Ledger *ledger, int vm, GError **error)
 {
-    g_autofree char *why = search_obstacles(ledger, vm, &OPERATOR_REQUEST);
+    g_autofree char *why = search_blockers(ledger, vm, &OPERATOR_REQUEST);
 
     return error_set(error, ERROR_REFUSED, "%s has nowhere to go: %s", ledger_vm_name(ledger, vm),
                      why);
@@ -148,14 +148,14 @@ Plan *planner_move(Snapshot *snapshot, const Policy *policy, int vm, int to, GEr
         moved = move_to(ledger, vm, to, error);
     else
         moved =
-            search_place(ledger, vm, &OPERATOR_REQUEST) || refuse_with_obstacles(ledger, vm, error);
+            search_place(ledger, vm, &OPERATOR_REQUEST) || refuse_with_blockers(ledger, vm, error);
     if (!moved)
         return NULL;
     ledger_commit(ledger, "the operator asked for %s to move", ledger_vm_name(ledger, vm));
     return finish(ledger);
 }
 
-Plan *planner_switch_off(Snapshot *snapshot, const Policy *policy, int host, GError **error)
+Plan *planner_power_off(Snapshot *snapshot, const Policy *policy, int host, GError **error)
 {
     g_autoptr(Plan) plan = plan_new(snapshot);
     g_autoptr(Ledger) ledger = begin(plan, policy);
@@ -166,7 +166,7 @@ Plan *planner_switch_off(Snapshot *snapshot, const Policy *policy, int host, GEr
     if (!search_empty_host(ledger, host, &OPERATOR_REQUEST, true, &refusal)) {
         bool stopped = ledger->stops > 0 && refusal.code == REFUSAL_NOT_EMPTY;
         g_autofree char *why =
-            budget_qualify(emptying_obstacles(ledger, host, &OPERATOR_REQUEST, &refusal), stopped);
+            budget_qualify(emptying_blockers(ledger, host, &OPERATOR_REQUEST, &refusal), stopped);
 
         error_set(error, ERROR_REFUSED, "%s cannot be switched off: %s", name, why);
         return NULL;
@@ -189,7 +189,7 @@ Plan *planner_place(Snapshot *snapshot, const Policy *policy, int vm, GError **e
     if (waiting_place(ledger, vm))
         return finish(ledger);
 
-    g_autofree char *why = waiting_obstacles(ledger, vm);
+    g_autofree char *why = waiting_blockers(ledger, vm);
     error_set(error, ERROR_REFUSED, "%s", why);
     return NULL;
 }
@@ -225,12 +225,12 @@ bool planner_can_ever_place(Snapshot *snapshot, int vm, GError **error)
     g_autoptr(Snapshot) ideal = best_case(snapshot, vm);
     g_autoptr(Ledger) ledger = ledger_new(ideal, &impartial, NULL);
     const SearchRequest request = {.cause = CAUSE_PLACEMENT, .waivers = WAIVE_SOFT_RULES};
-    g_auto(Cargo) cargo = ledger_cargo(ledger, 0, request.cause, request.waivers);
+    g_auto(MoveGroup) group = move_group_make(ledger, 0, request.cause, request.waivers);
 
-    if (search_target(ledger, &cargo, &request) != NO_HOST || is_any_size_unknown(snapshot))
+    if (search_target(ledger, &group, &request) != NO_HOST || is_any_size_unknown(snapshot))
         return true;
 
-    g_autofree char *why = search_obstacles(ledger, 0, &request);
+    g_autofree char *why = search_blockers(ledger, 0, &request);
     return error_set(error, ERROR_REFUSED, "%s would fit on no host, even an empty one: %s",
                      ledger_vm_name(ledger, 0), why);
 }

@@ -5,7 +5,7 @@
 
 #include "model/plan.h"
 
-typedef struct Policy Policy; /* planner/policy.h */
+typedef struct Policy Policy; /* planner/ledger/policy.h */
 
 Plan *planner_plan(Snapshot *snapshot, const Policy *policy);
 
@@ -19,7 +19,7 @@ Plan *planner_plan(Snapshot *snapshot, const Policy *policy);
 Plan *planner_move(Snapshot *snapshot, const Policy *policy, int vm, int to, GError **error);
 
 /* Empties a host and switches it off. Host.stay_on and power.enabled are the caller's to judge. */
-Plan *planner_switch_off(Snapshot *snapshot, const Policy *policy, int host, GError **error);
+Plan *planner_power_off(Snapshot *snapshot, const Policy *policy, int host, GError **error);
 
 /* Starts one waiting VM, waking a host or making room if need be. */
 Plan *planner_place(Snapshot *snapshot, const Policy *policy, int vm, GError **error);
@@ -51,4 +51,4 @@ typedef enum {
 bool recheck_admit(Recheck *recheck, const Action *action, RecheckEffect effect, GError **error);
 
 /* Takes back all that was admitted, which must have been RECHECK_AS_DONE. */
-void recheck_start_over(Recheck *recheck);
+void recheck_reset(Recheck *recheck);

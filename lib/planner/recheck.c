@@ -1,5 +1,5 @@
-#include "planner/eligibility.h"
-#include "planner/ledger_private.h"
+#include "planner/ledger/eligibility.h"
+#include "planner/ledger/ledger_private.h"
 
 struct Recheck {
     Snapshot *snapshot;
@@ -36,7 +36,7 @@ bool recheck_admit(Recheck *recheck, const Action *action, RecheckEffect effect,
     return true;
 }
 
-void recheck_start_over(Recheck *recheck)
+void recheck_reset(Recheck *recheck)
 {
     ledger_undo(recheck->ledger, 0);
 }

@@ -25,17 +25,17 @@ virDomain *domain_get(virConnect *host, const char *uuid, GError **error)
     return domain;
 }
 
-static PresenceState presence_state(int state)
+static DomainState presence_state(int state)
 {
     switch (state) {
     case VIR_DOMAIN_SHUTOFF:
-        return PRESENCE_STOPPED;
+        return DOMAIN_STOPPED;
     case VIR_DOMAIN_PAUSED:
     case VIR_DOMAIN_PMSUSPENDED:
     case VIR_DOMAIN_CRASHED:
-        return PRESENCE_PAUSED;
+        return DOMAIN_PAUSED;
     default:
-        return PRESENCE_RUNNING;
+        return DOMAIN_RUNNING;
     }
 }
 
@@ -45,7 +45,7 @@ static bool is_migrating(const DomainJob *job)
 }
 
 /* The job is read on both sides of the state, so a move that ends or begins meanwhile is seen. */
-static bool read_presence(virDomain *domain, Presence *presence, GError **error)
+static bool read_presence(virDomain *domain, DomainStatus *presence, GError **error)
 {
     DomainJob before, after;
     int state, reason, autostart, persistent;
@@ -59,7 +59,7 @@ static bool read_presence(virDomain *domain, Presence *presence, GError **error)
         return false;
 
     bool starting = state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_STARTING_UP;
-    *presence = (Presence){
+    *presence = (DomainStatus){
         .state = presence_state(state),
         .busy = starting || is_migrating(&before) || is_migrating(&after),
         .persistent = persistent,
@@ -68,7 +68,7 @@ static bool read_presence(virDomain *domain, Presence *presence, GError **error)
     return true;
 }
 
-bool domain_inspect(virConnect *host, const char *uuid, Presence *presence, GError **error)
+bool domain_inspect(virConnect *host, const char *uuid, DomainStatus *presence, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(virDomain) domain = domain_get(host, uuid, &failure);
@@ -78,7 +78,7 @@ bool domain_inspect(virConnect *host, const char *uuid, Presence *presence, GErr
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    *presence = (Presence){.state = PRESENCE_ABSENT};
+    *presence = (DomainStatus){.state = DOMAIN_ABSENT};
     return true;
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/presence.h"
+#include "model/domain_status.h"
 #include "virt/connection.h"
 
 /* Succeeds with NULL if the host has no such guest. */
@@ -14,7 +14,7 @@ bool domain_find(virConnect *host, const char *uuid, virDomain **domain, GError 
 virDomain *domain_get(virConnect *host, const char *uuid, GError **error);
 
 /* The connection may be read-only. */
-bool domain_inspect(virConnect *host, const char *uuid, Presence *presence, GError **error);
+bool domain_inspect(virConnect *host, const char *uuid, DomainStatus *presence, GError **error);
 
 /* ERROR_REFUSED if a different guest on the host has that name. */
 bool domain_check_name_free(virConnect *host, const char *name, const char *uuid, GError **error);

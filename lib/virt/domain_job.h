@@ -1,7 +1,7 @@
 /* The long job that libvirt is doing on a guest. Every call blocks; any thread may make it. */
 #pragma once
 
-#include "model/presence.h"
+#include "model/domain_status.h"
 #include "virt/connection.h"
 
 typedef enum {

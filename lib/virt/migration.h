@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "model/presence.h"
+#include "model/domain_status.h"
 #include "virt/channel.h"
 #include "virt/preflight.h"
 

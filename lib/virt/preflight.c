@@ -30,19 +30,19 @@ static bool check_pause(const Departure *departure, virDomain *domain, GError **
 
 static bool check_state(const Departure *departure, virDomain *domain, GError **error)
 {
-    Presence presence;
+    DomainStatus presence;
     DomainJob job;
     if (!domain_inspect(virDomainGetConnect(domain), departure->uuid, &presence, error) ||
         !domain_job_read(domain, &job, error))
         return false;
     if (presence.busy || job.kind != DOMAIN_JOB_NONE)
         return refuse(error, "libvirt is busy with another job on the guest");
-    if (departure->offline != (presence.state == PRESENCE_STOPPED))
+    if (departure->offline != (presence.state == DOMAIN_STOPPED))
         return refuse(error, "the guest has been %s", departure->offline ? "started" : "stopped");
     if (departure->persistent != presence.persistent)
         return refuse(error, "the guest has been %s",
                       presence.persistent ? "defined" : "undefined");
-    return presence.state != PRESENCE_PAUSED || check_pause(departure, domain, error);
+    return presence.state != DOMAIN_PAUSED || check_pause(departure, domain, error);
 }
 
 static bool check_storage(const VmNeeds *needs, const Settings *settings, GError **error)

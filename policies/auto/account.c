@@ -55,11 +55,11 @@ double account_dirty_share(const Ledger *ledger, int vm)
     return dirty_share_from(ledger, vm, ledger->vms[vm].host);
 }
 
-int account_diverging(const Ledger *ledger, const Cargo *cargo)
+int account_diverging(const Ledger *ledger, const MoveGroup *group)
 {
-    for (int n = 0; n < cargo->count; n++)
-        if (account_dirty_share(ledger, cargo_vm(cargo, n)) > MOST_DIRTY_SHARE)
-            return cargo_vm(cargo, n);
+    for (int n = 0; n < group->count; n++)
+        if (account_dirty_share(ledger, move_group_vm(group, n)) > MOST_DIRTY_SHARE)
+            return move_group_vm(group, n);
     return NO_VM;
 }
 
@@ -88,12 +88,12 @@ void account_add_power_cycle(const Ledger *ledger, Account *account, int host)
     account->power_cycles++;
 }
 
-Account account_of_cargo(const Ledger *ledger, const Cargo *cargo)
+Account account_of_group(const Ledger *ledger, const MoveGroup *group)
 {
     Account account = {0};
 
-    for (int n = 0; n < cargo->count; n++)
-        account_add_move(ledger, &account, cargo_vm(cargo, n), cargo->from);
+    for (int n = 0; n < group->count; n++)
+        account_add_move(ledger, &account, move_group_vm(group, n), group->from);
     return account;
 }
 

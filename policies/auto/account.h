@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "planner/ledger.h"
+#include "planner/ledger/ledger.h"
 
 /* A move converges if each round of copying leaves at most this share to be copied again. */
 #define MOST_DIRTY_SHARE 0.8
@@ -37,7 +37,7 @@ void account_add_move(const Ledger *ledger, Account *account, int vm, int from);
 void account_add_power_cycle(const Ledger *ledger, Account *account, int host);
 
 /* With the cost of moving a cargo, and no gain yet. */
-Account account_of_cargo(const Ledger *ledger, const Cargo *cargo);
+Account account_of_group(const Ledger *ledger, const MoveGroup *group);
 
 /* With the cost of the steps since a mark, and no gain yet. */
 Account account_of_steps(const Ledger *ledger, Mark mark);
@@ -57,4 +57,4 @@ double account_bandwidth(const Ledger *ledger, int host);
 double account_dirty_share(const Ledger *ledger, int vm);
 
 /* A member of the cargo that writes too fast for its move to converge, or NO_VM. */
-int account_diverging(const Ledger *ledger, const Cargo *cargo);
+int account_diverging(const Ledger *ledger, const MoveGroup *group);

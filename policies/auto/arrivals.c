@@ -7,15 +7,15 @@ static double departures_per_s(const Snapshot *snapshot)
 {
     double sum = 0;
 
-    for (guint n = 0; n < snapshot->traffic->len; n++) {
-        const Traffic *traffic = &g_array_index(snapshot->traffic, Traffic, n);
+    for (guint n = 0; n < snapshot->turnover->len; n++) {
+        const Turnover *turnover = &g_array_index(snapshot->turnover, Turnover, n);
 
-        for (int i = 0; traffic->services_per_s > 0 && i < snapshot->vm_count; i++) {
+        for (int i = 0; turnover->services_per_s > 0 && i < snapshot->vm_count; i++) {
             const Vm *vm = &snapshot->vms[i];
 
             if (vm->host != NO_HOST && vm->state != VM_STOPPED &&
-                g_strcmp0(vm->spec->template_name, traffic->template_name) == 0)
-                sum += traffic->services_per_s;
+                g_strcmp0(vm->spec->template_name, turnover->template_name) == 0)
+                sum += turnover->services_per_s;
         }
     }
     return sum;

@@ -53,7 +53,7 @@ const Policy POLICY_AUTO = {
     .open = open_projection,
     .close = projection_close,
     .moved = projection_moved,
-    .chooser = {.cost = targets_cost, .wake_cost = targets_wake_cost},
+    .scorer = {.cost = targets_cost, .power_on_cost = targets_power_on_cost},
     .admits = targets_admit,
     .queue_order = arrivals_order,
     .why_wait = arrivals_why_wait,

@@ -126,7 +126,7 @@ static bool commit(Balancer *balancer, const BalanceMove *move)
         ledger,
         "load is uneven, %s: %s has %s at %s%s, against a mean of %s and a tolerance of %s; "
         "%s removes %s of the two hosts' imbalance, and costs %s",
-        lasted, ledger_host_name(ledger, host), refusal_resource_word(was.furthest),
+        lasted, ledger_host_name(ledger, host), resources[was.furthest].label,
         units_share(load).text, basis,
         units_share(imbalance_fair_load(imbalance, host, was.furthest)).text,
         units_share(ledger->settings->tolerance).text, what,

@@ -243,7 +243,7 @@ static bool commit_if_it_pays(Ledger *ledger, const char *change)
                          tradeoff.watts, units_duration(tradeoff.holds_ms).text, cost);
 }
 
-static bool is_staying(const Ledger *ledger, const Cargo *cargo G_GNUC_UNUSED, int host,
+static bool is_staying(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
                        const void *data G_GNUC_UNUSED)
 {
     return !projection_of(ledger)->hosts[host].passed_over;
@@ -267,8 +267,8 @@ static bool might_pay(Ledger *ledger, int host)
         if (ledger->vms[vm].host != host)
             continue;
 
-        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_ENERGY, 0);
-        int to = search_target(ledger, &cargo, &EMPTYING);
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_ENERGY, 0);
+        int to = search_target(ledger, &group, &EMPTYING);
         if (to == NO_HOST || !ledger_move(ledger, vm, to, CAUSE_ENERGY, 0, NULL))
             break;
     }
@@ -294,13 +294,13 @@ static bool switch_off(Ledger *ledger, int host)
 
 static bool could_go(Ledger *ledger, int host)
 {
-    if (!ledger_may_switch_off(ledger, host, CAUSE_ENERGY, NULL) ||
+    if (!ledger_may_power_off(ledger, host, CAUSE_ENERGY, NULL) ||
         ledger->hosts[host].leaving_count > 0 || ledger->hosts[host].vm_count > ledger->moves_left)
         return false;
     LEDGER_EACH_VM (ledger, host, vm) {
-        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_ENERGY, 0);
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_ENERGY, 0);
 
-        if (cargo.stuck.code || account_diverging(ledger, &cargo) != NO_VM)
+        if (group.blocked.code || account_diverging(ledger, &group) != NO_VM)
             return false;
     }
     return true;
@@ -374,7 +374,7 @@ static int most_efficient_sleeper(const Ledger *ledger)
             continue;
 
         double watts = inefficiency(ledger, host);
-        if (watts < least && ledger_may_wake(ledger, host, CAUSE_ENERGY, NULL)) {
+        if (watts < least && ledger_may_power_on(ledger, host, CAUSE_ENERGY, NULL)) {
             least = watts;
             best = host;
         }
@@ -388,7 +388,7 @@ static bool replace_some(Ledger *ledger, const GArray *hosts)
     int sleeper = most_efficient_sleeper(ledger);
     g_autoptr(GString) names = g_string_new(NULL);
 
-    if (sleeper == NO_HOST || !ledger_wake(ledger, sleeper, CAUSE_ENERGY, NULL))
+    if (sleeper == NO_HOST || !ledger_power_on(ledger, sleeper, CAUSE_ENERGY, NULL))
         return false;
 
     double worthwhile = inefficiency(ledger, sleeper) / WORTHWHILE_EFFICIENCY;

@@ -112,7 +112,7 @@ char *contention_text(const Ledger *ledger, int host)
         return NULL;
     return g_strdup_printf(
         "%s is contended: work there waits for %s %s of the time, with %s at %s%s",
-        ledger_host_name(ledger, host), refusal_resource_word(r),
-        units_share(projection_of(ledger)->hosts[host].stall[r]).text, refusal_resource_word(r),
+        ledger_host_name(ledger, host), resources[r].label,
+        units_share(projection_of(ledger)->hosts[host].stall[r]).text, resources[r].label,
         units_share(ledger_load(ledger, host, r)).text, projection_as_measured(ledger, host));
 }

@@ -22,9 +22,9 @@ static void want(Ledger *ledger, int vm)
 static void want_residents(Ledger *ledger, int host)
 {
     LEDGER_EACH_VM (ledger, host, vm) {
-        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, 0);
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, 0);
 
-        if (!cargo.stuck.code && ledger->vms[vm].moves == 0)
+        if (!group.blocked.code && ledger->vms[vm].moves == 0)
             want(ledger, vm);
     }
 }

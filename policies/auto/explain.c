@@ -32,11 +32,11 @@ static int busiest_free(Ledger *ledger, int host)
     int busiest = NO_VM;
 
     LEDGER_EACH_VM (ledger, host, vm) {
-        g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, 0);
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, 0);
 
-        if (!cargo.stuck.code &&
+        if (!group.blocked.code &&
             (busiest == NO_VM ||
-             cargo.demand[RESOURCE_CPU] > ledger->vms[busiest].demand[RESOURCE_CPU]))
+             group.demand[RESOURCE_CPU] > ledger->vms[busiest].demand[RESOURCE_CPU]))
             busiest = vm;
     }
     return busiest;
@@ -78,7 +78,7 @@ void auto_report_contention(Ledger *ledger)
         g_autofree char *why = why_busiest_stays(ledger, host);
         if (!why)
             why = vm == NO_VM ? g_strdup("no VM on it may move")
-                              : search_obstacles(ledger, vm, &request);
+                              : search_blockers(ledger, vm, &request);
         ledger_report(ledger, (Unresolved){.kind = CAUSE_OVERLOAD, .host = host, .vm = NO_VM},
                       ledger_host_name(ledger, host), "%s, but %s", what, why);
     }
@@ -150,7 +150,7 @@ static void tell_of_evenness(const Ledger *ledger, int host, GPtrArray *lines)
     say(lines,
         "Its lasting load is furthest from the mean in %s: %s against %s, %s the tolerance of "
         "%s%s%s.",
-        refusal_resource_word(h->furthest),
+        resources[h->furthest].label,
         units_share(imbalance_load(&imbalance, host, h->furthest)).text,
         units_share(imbalance_fair_load(&imbalance, host, h->furthest)).text,
         h->lasted_ms > 0 ? "outside" : "not lastingly outside",
@@ -188,32 +188,32 @@ void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines)
         tell_of_evenness(ledger, host, lines);
 }
 
-char *auto_explain_move(Ledger *ledger, const Cargo *cargo, int host)
+char *auto_explain_move(Ledger *ledger, const MoveGroup *group, int host)
 {
     if (ledger->settings->power.enabled && !consolidate_choose_spares(ledger))
         return g_strdup("hosts are being packed to save energy, so load is not evened out");
 
     g_auto(Imbalance) imbalance = imbalance_make(ledger);
-    Vector amounts = imbalance_cargo_amounts(ledger, cargo);
-    double gain = imbalance_gain(&imbalance.hosts[cargo->from], &amounts, -1) +
+    Vector amounts = imbalance_move_group_amounts(ledger, group);
+    double gain = imbalance_gain(&imbalance.hosts[group->from], &amounts, -1) +
                   imbalance_gain(&imbalance.hosts[host], &amounts, 1);
 
     if (gain <= LOAD_EPSILON)
         return g_strdup("load would be no more even");
-    if (!imbalance_is_called_for(&imbalance, &amounts, cargo->from, host))
+    if (!imbalance_is_called_for(&imbalance, &amounts, group->from, host))
         return g_strdup_printf("it would bring neither host nearer to the tolerance of %s",
                                units_share(ledger->settings->tolerance).text);
 
-    Account account = account_of_cargo(ledger, cargo);
+    Account account = account_of_group(ledger, group);
     g_autofree char *cost = account_cost_text(&account);
-    const char *verdict = "";
+    const char *candidate = "";
 
-    account.gain = gain * imbalance_price(&imbalance, cargo->from, host);
-    if (gain <= balance_move_least_gain(&imbalance, cargo->from, host) * cargo->count)
-        verdict = ", and that is less than the margin asks";
+    account.gain = gain * imbalance_price(&imbalance, group->from, host);
+    if (gain <= balance_move_least_gain(&imbalance, group->from, host) * group->count)
+        candidate = ", and that is less than the margin asks";
     else if (!account_pays(&account))
-        verdict = ", and the imbalance has not lasted long enough to pay for that";
+        candidate = ", and the imbalance has not lasted long enough to pay for that";
     return g_strdup_printf(
         "it would remove %s of the two hosts' imbalance and cost %s%s",
-        units_share(gain / imbalance_of_pair(&imbalance, cargo->from, host)).text, cost, verdict);
+        units_share(gain / imbalance_of_pair(&imbalance, group->from, host)).text, cost, candidate);
 }

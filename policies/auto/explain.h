@@ -10,4 +10,4 @@ void auto_report_contention(Ledger *ledger);
 
 void auto_explain_vm(Ledger *ledger, int vm, GPtrArray *lines);
 void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines);
-char *auto_explain_move(Ledger *ledger, const Cargo *cargo, int host);
+char *auto_explain_move(Ledger *ledger, const MoveGroup *group, int host);

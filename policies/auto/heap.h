@@ -1,7 +1,7 @@
 /* Hosts in a binary heap, the lowest key first, in which any host's key can be changed. */
 #pragma once
 
-#include "planner/search.h"
+#include "planner/search/search.h"
 
 typedef struct {
     Ranked *entries; /* the first few are among the lowest */

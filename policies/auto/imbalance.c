@@ -113,12 +113,12 @@ void imbalance_update(Imbalance *imbalance, int host)
     }
 }
 
-Vector imbalance_cargo_amounts(const Ledger *ledger, const Cargo *cargo)
+Vector imbalance_move_group_amounts(const Ledger *ledger, const MoveGroup *group)
 {
     Vector sum = {0};
 
-    for (int n = 0; n < cargo->count; n++) {
-        Vector one = imbalance_amounts(ledger, cargo_vm(cargo, n));
+    for (int n = 0; n < group->count; n++) {
+        Vector one = imbalance_amounts(ledger, move_group_vm(group, n));
 
         for (Resource r = 0; r < RESOURCE_COUNT; r++)
             sum.of[r] += one.of[r];

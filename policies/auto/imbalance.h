@@ -47,7 +47,7 @@ static inline Vector imbalance_amounts(const Ledger *ledger, int vm)
                      demand[RESOURCE_NETWORK]}};
 }
 
-Vector imbalance_cargo_amounts(const Ledger *ledger, const Cargo *cargo);
+Vector imbalance_move_group_amounts(const Ledger *ledger, const MoveGroup *group);
 
 /* By how much the square of a host's distance falls when it loses (-1) or gains (1) some load. */
 static inline double imbalance_gain(const Deviation *host, const Vector *amounts, int sign)

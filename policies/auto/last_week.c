@@ -83,13 +83,13 @@ static const Series *series_of_vm(LastWeek *week, int vm)
     return &week->decoded;
 }
 
-static const Series *series_of_cargo(LastWeek *week, const Cargo *cargo)
+static const Series *series_of_group(LastWeek *week, const MoveGroup *group)
 {
-    if (cargo->count == 1)
-        return series_of_vm(week, cargo->vm);
+    if (group->count == 1)
+        return series_of_vm(week, group->vm);
     week->group = NO_LOAD;
-    for (int n = 0; n < cargo->count; n++)
-        add(&week->group, series_of_vm(week, cargo_vm(cargo, n)), 1);
+    for (int n = 0; n < group->count; n++)
+        add(&week->group, series_of_vm(week, move_group_vm(group, n)), 1);
     return &week->group;
 }
 
@@ -223,13 +223,13 @@ double last_week_overload(LastWeek *week, int host)
     return week->hosts[host].overload;
 }
 
-double last_week_overload_change(LastWeek *week, int host, const Cargo *cargo, int sign)
+double last_week_overload_change(LastWeek *week, int host, const MoveGroup *group, int sign)
 {
     double before = last_week_overload(week, host);
 
     if (!week || (sign < 0 && before == 0))
         return 0;
-    return overload_with(week, host, series_of_cargo(week, cargo), (float)sign) - before;
+    return overload_with(week, host, series_of_group(week, group), (float)sign) - before;
 }
 
 static bool was_overloaded(const LastWeek *week, int host, int age, double share)
@@ -258,12 +258,12 @@ int64_t last_week_calm_ms(const LastWeek *week, int host, int days_ago, int64_t 
     return most_ms;
 }
 
-double last_week_peak(LastWeek *week, int host, const Cargo *cargo, Resource resource)
+double last_week_peak(LastWeek *week, int host, const MoveGroup *group, Resource resource)
 {
     if (!week)
         return 0;
 
-    const float *own = week->hosts[host].sum.of, *other = series_of_cargo(week, cargo)->of;
+    const float *own = week->hosts[host].sum.of, *other = series_of_group(week, group)->of;
     float peak = 0;
 
     for (int n = PARTS[resource].first; n < PARTS[resource].first + PARTS[resource].count; n++)

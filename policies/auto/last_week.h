@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "planner/ledger.h"
+#include "planner/ledger/ledger.h"
 
 typedef struct LastWeek LastWeek;
 
@@ -30,7 +30,7 @@ void last_week_cluster_load(const LastWeek *week, Resource resource,
 double last_week_overload(LastWeek *week, int host);
 
 /* By how much that changes if it gains (`sign` is 1) or loses (-1) a cargo. */
-double last_week_overload_change(LastWeek *week, int host, const Cargo *cargo, int sign);
+double last_week_overload_change(LastWeek *week, int host, const MoveGroup *group, int sign);
 
 /* For how long it would have been above a high threshold, in all. */
 int64_t last_week_overloaded_ms(const LastWeek *week, int host);
@@ -42,4 +42,4 @@ int64_t last_week_overloaded_ms(const LastWeek *week, int host);
 int64_t last_week_calm_ms(const LastWeek *week, int host, int days_ago, int64_t most_ms);
 
 /* The most CPU or memory that it would have used with a cargo; 0 if that is unknown. */
-double last_week_peak(LastWeek *week, int host, const Cargo *cargo, Resource resource);
+double last_week_peak(LastWeek *week, int host, const MoveGroup *group, Resource resource);

@@ -5,15 +5,15 @@
 static void add(MovableSet *movable, int vm)
 {
     Ledger *ledger = movable->ledger;
-    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_BALANCE, 0);
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_BALANCE, 0);
 
-    if (cargo.stuck.code)
+    if (group.blocked.code)
         return;
 
-    MovableVm mover = {imbalance_cargo_amounts(ledger, &cargo),
-                       account_of_cargo(ledger, &cargo).cost, cargo.ordinary_bytes, vm,
-                       cargo.count};
-    g_array_append_val(movable->vms[cargo.from], mover);
+    MovableVm mover = {imbalance_move_group_amounts(ledger, &group),
+                       account_of_group(ledger, &group).cost, group.ordinary_bytes, vm,
+                       group.count};
+    g_array_append_val(movable->vms[group.from], mover);
 }
 
 static void drop(GArray *vms, int vm)

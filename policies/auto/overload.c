@@ -6,7 +6,7 @@
  */
 #include "policies/auto/overload.h"
 
-#include "planner/budget.h"
+#include "planner/ledger/budget.h"
 #include "policies/auto/account.h"
 #include "policies/auto/contention.h"
 #include "policies/auto/targets.h"
@@ -91,20 +91,20 @@ static double overload_left(const Relief *relief)
 }
 
 /* What it is worth that a host gains (`sign` is 1) or loses (-1) a cargo, by the last week. */
-static double past_gain(const Relief *relief, int host, const Cargo *cargo, int sign)
+static double past_gain(const Relief *relief, int host, const MoveGroup *group, int sign)
 {
     return -relief->price * RECURRING_SHARE *
-           last_week_overload_change(projection_of(relief->ledger)->week, host, cargo, sign);
+           last_week_overload_change(projection_of(relief->ledger)->week, host, group, sign);
 }
 
-static Leaver weigh_leaver(const Relief *relief, const Cargo *cargo)
+static Leaver weigh_leaver(const Relief *relief, const MoveGroup *group)
 {
     const Ledger *ledger = relief->ledger;
-    HostUsage rest = projection_usage_with(ledger, relief->host, cargo, -1);
+    HostUsage rest = projection_usage_with(ledger, relief->host, group, -1);
     double present =
         present_overload_of(ledger, relief->host) - present_overload(ledger, relief->host, &rest);
-    double past = -last_week_overload_change(projection_of(ledger)->week, relief->host, cargo, -1);
-    Leaver leaver = {relief, account_of_cargo(ledger, cargo), relief->price * present};
+    double past = -last_week_overload_change(projection_of(ledger)->week, relief->host, group, -1);
+    Leaver leaver = {relief, account_of_group(ledger, group), relief->price * present};
 
     if ((relief->present ? present : past) >= relief->least)
         leaver.account.gain = leaver.present_gain + relief->price * RECURRING_SHARE * past;
@@ -112,7 +112,7 @@ static Leaver weigh_leaver(const Relief *relief, const Cargo *cargo)
 }
 
 /* A host that is woken goes off again when it is not needed, so only the present pays for that. */
-static double cost_if_it_pays(const Ledger *ledger, const Cargo *cargo, int host, void *data)
+static double cost_if_it_pays(const Ledger *ledger, const MoveGroup *group, int host, void *data)
 {
     const Leaver *leaver = data;
     Account account = leaver->account;
@@ -121,9 +121,9 @@ static double cost_if_it_pays(const Ledger *ledger, const Cargo *cargo, int host
         account.gain = leaver->present_gain;
         account_add_power_cycle(ledger, &account, host);
     } else {
-        account.gain += past_gain(leaver->relief, host, cargo, 1);
+        account.gain += past_gain(leaver->relief, host, group, 1);
     }
-    return account_pays(&account) ? targets_cost(ledger, cargo, host, NULL) : INFINITY;
+    return account_pays(&account) ? targets_cost(ledger, group, host, NULL) : INFINITY;
 }
 
 /* Of Ranked: the VMs whose leaving might pay, by the most that it could. */
@@ -132,8 +132,8 @@ static GArray *rank_leavers(const Relief *relief)
     GArray *leavers = ranking_new();
 
     LEDGER_EACH_VM (relief->ledger, relief->host, vm) {
-        g_auto(Cargo) cargo = ledger_cargo(relief->ledger, vm, CAUSE_OVERLOAD, 0);
-        Account account = cargo.stuck.code ? (Account){0} : weigh_leaver(relief, &cargo).account;
+        g_auto(MoveGroup) group = move_group_make(relief->ledger, vm, CAUSE_OVERLOAD, 0);
+        Account account = group.blocked.code ? (Account){0} : weigh_leaver(relief, &group).account;
 
         if (account_pays(&account))
             ranking_add(leavers, vm, account.cost - account.gain);
@@ -143,23 +143,24 @@ static GArray *rank_leavers(const Relief *relief)
 }
 
 /* Moves a VM if that pays, and returns by how much it does; or else -INFINITY. */
-static double try_move(const Relief *relief, int vm, bool wake)
+static double try_move(const Relief *relief, int vm, bool power_on)
 {
     Ledger *ledger = relief->ledger;
-    g_auto(Cargo) cargo = ledger_cargo(ledger, vm, CAUSE_OVERLOAD, 0);
-    Leaver leaver = weigh_leaver(relief, &cargo);
-    const Chooser chooser = {
-        .cost = cost_if_it_pays, .wake_cost = targets_wake_cost, .data = &leaver};
-    const SearchRequest request = {.cause = CAUSE_OVERLOAD, .chooser = &chooser, .wake = wake};
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, 0);
+    Leaver leaver = weigh_leaver(relief, &group);
+    const Scorer scorer = {
+        .cost = cost_if_it_pays, .power_on_cost = targets_power_on_cost, .data = &leaver};
+    const SearchRequest request = {
+        .cause = CAUSE_OVERLOAD, .scorer = &scorer, .power_on = power_on};
 
     ledger_end_batch(ledger);
     if (!search_place(ledger, vm, &request))
         return -INFINITY;
-    return leaver.account.gain - past_gain(relief, ledger->vms[vm].host, &cargo, -1) -
+    return leaver.account.gain - past_gain(relief, ledger->vms[vm].host, &group, -1) -
            leaver.account.cost;
 }
 
-static bool make_best_move(const Relief *relief, bool wake)
+static bool make_best_move(const Relief *relief, bool power_on)
 {
     Ledger *ledger = relief->ledger;
     g_autoptr(GArray) leavers = rank_leavers(relief);
@@ -173,7 +174,7 @@ static bool make_best_move(const Relief *relief, bool wake)
         if (-leaver.key <= most || ((n > 0 || !relief->present) && ledger->budget.search <= 0))
             break;
 
-        double net = try_move(relief, leaver.index, wake);
+        double net = try_move(relief, leaver.index, power_on);
         if (net >= -leaver.key - LOAD_EPSILON)
             return true;
         ledger_undo(ledger, mark);
@@ -183,7 +184,7 @@ static bool make_best_move(const Relief *relief, bool wake)
             best = leaver.index;
         }
     }
-    return best != NO_VM && try_move(relief, best, wake) > -INFINITY;
+    return best != NO_VM && try_move(relief, best, power_on) > -INFINITY;
 }
 
 /* Reasons */
@@ -225,7 +226,7 @@ static char *trouble_text(const Relief *relief)
         Resource resource = ledger_scarcest(ledger, host);
 
         g_string_append_printf(text, " is overloaded: %s at %s%s, above the high threshold of %s",
-                               refusal_resource_word(resource),
+                               resources[resource].label,
                                units_share(ledger_load(ledger, host, resource)).text,
                                projection_as_measured(ledger, host),
                                units_share(ledger->hosts[host].thresholds.of[resource].high).text);

@@ -75,15 +75,15 @@ HostUsage projection_usage(const Ledger *ledger, int host)
     return usage;
 }
 
-HostUsage projection_usage_with(const Ledger *ledger, int host, const Cargo *cargo, int sign)
+HostUsage projection_usage_with(const Ledger *ledger, int host, const MoveGroup *group, int sign)
 {
     HostUsage usage = projection_usage(ledger, host);
 
-    for (int n = 0; n < cargo->count; n++)
-        demand_add(&usage.cpu, &projection_of(ledger)->vms[cargo_vm(cargo, n)], sign);
+    for (int n = 0; n < group->count; n++)
+        demand_add(&usage.cpu, &projection_of(ledger)->vms[move_group_vm(group, n)], sign);
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        usage.used[r] += sign * cargo->demand[r];
-    usage.allocated_bytes += sign * cargo->ordinary_bytes;
+        usage.used[r] += sign * group->demand[r];
+    usage.allocated_bytes += sign * group->ordinary_bytes;
     return usage;
 }
 

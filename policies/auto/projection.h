@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "planner/policy.h"
+#include "planner/ledger/policy.h"
 #include "policies/auto/demand.h"
 #include "policies/auto/last_week.h"
 
@@ -85,7 +85,7 @@ typedef struct {
 HostUsage projection_usage(const Ledger *ledger, int host);
 
 /* With a cargo added (`sign` is 1) or taken away (-1). */
-HostUsage projection_usage_with(const Ledger *ledger, int host, const Cargo *cargo, int sign);
+HostUsage projection_usage_with(const Ledger *ledger, int host, const MoveGroup *group, int sign);
 
 /*
  * The share of a host's CPU that a demand takes up, headroom for its bursts included: 1 is as much

@@ -33,36 +33,37 @@ static bool object_to_cpu(const Ledger *ledger, int host, const Demand *demand, 
 }
 
 /* Refusing a start costs moves or a boot now, for fear of one move later. */
-static RiskLevel risk_level_for(const Cargo *cargo)
+static RiskLevel risk_level_for(const MoveGroup *group)
 {
-    return cargo->from == NO_HOST ? RISK_KEEP : RISK_ADMIT;
+    return group->from == NO_HOST ? RISK_KEEP : RISK_ADMIT;
 }
 
 /* Memory cannot be shared out as CPU can. And evening out is no cause to bring overload nearer. */
-static bool suits_last_week(const Ledger *ledger, const Cargo *cargo, int host, Refusal *refusal)
+static bool suits_last_week(const Ledger *ledger, const MoveGroup *group, int host,
+                            Refusal *refusal)
 {
     LastWeek *week = projection_of(ledger)->week;
     double high = ledger->hosts[host].thresholds.of[RESOURCE_MEMORY].high;
     double peak = ledger_share(ledger, host, RESOURCE_MEMORY,
-                               last_week_peak(week, host, cargo, RESOURCE_MEMORY));
+                               last_week_peak(week, host, group, RESOURCE_MEMORY));
 
     if (peak > high)
         return object(refusal, "memory use at last week's peak", peak, high);
-    if (cargo->cause == CAUSE_BALANCE &&
-        last_week_overload_change(week, host, cargo, 1) >
-            -last_week_overload_change(week, cargo->from, cargo, -1))
+    if (group->cause == CAUSE_BALANCE &&
+        last_week_overload_change(week, host, group, 1) >
+            -last_week_overload_change(week, group->from, group, -1))
         return object(refusal, "CPU load at last week's peak",
                       ledger_share(ledger, host, RESOURCE_CPU,
-                                   last_week_peak(week, host, cargo, RESOURCE_CPU)),
+                                   last_week_peak(week, host, group, RESOURCE_CPU)),
                       ledger->hosts[host].thresholds.of[RESOURCE_CPU].high);
     return true;
 }
 
-bool targets_admit(const Ledger *ledger, const Cargo *cargo, int host, Refusal *refusal)
+bool targets_admit(const Ledger *ledger, const MoveGroup *group, int host, Refusal *refusal)
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];
-    RiskLevel level = risk_level_for(cargo);
-    int diverging = account_diverging(ledger, cargo);
+    RiskLevel level = risk_level_for(group);
+    int diverging = account_diverging(ledger, group);
 
     if (diverging != NO_VM)
         return object(refusal, "share of the migration link spent on rewritten memory",
@@ -70,20 +71,20 @@ bool targets_admit(const Ledger *ledger, const Cargo *cargo, int host, Refusal *
     if (h->stall[RESOURCE_CPU] > 0 || h->stall[RESOURCE_MEMORY] > 0)
         return object(refusal, "contention", MAX(h->stall[RESOURCE_CPU], h->stall[RESOURCE_MEMORY]),
                       0);
-    if (cargo->from == NO_HOST && !ledger->settings->power.enabled)
+    if (group->from == NO_HOST && !ledger->settings->power.enabled)
         return true;
 
-    HostUsage after = projection_usage_with(ledger, host, cargo, 1);
+    HostUsage after = projection_usage_with(ledger, host, group, 1);
     if (projection_cpu_fill(ledger, host, &after.cpu, level) > 1 + LOAD_EPSILON)
         return object_to_cpu(ledger, host, &after.cpu, level, refusal);
-    return cargo->from == NO_HOST || suits_last_week(ledger, cargo, host, refusal);
+    return group->from == NO_HOST || suits_last_week(ledger, group, host, refusal);
 }
 
 /* What the cargo would have added to the host's overload, as a share held for the whole week. */
-static double added_overload(const Ledger *ledger, const Cargo *cargo, int host)
+static double added_overload(const Ledger *ledger, const MoveGroup *group, int host)
 {
     return OVERLOAD_WEIGHT *
-           last_week_overload_change(projection_of(ledger)->week, host, cargo, 1) /
+           last_week_overload_change(projection_of(ledger)->week, host, group, 1) /
            ((double)HISTORY_DAYS * DAY_MS / SECOND_MS);
 }
 
@@ -91,10 +92,10 @@ static double added_overload(const Ledger *ledger, const Cargo *cargo, int host)
  * The watts of the share of the host that the cargo would take up. That share is least beside VMs
  * that are as bursty as it is, or that are short of another resource.
  */
-static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host)
+static double packing_cost(const Ledger *ledger, const MoveGroup *group, int host)
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];
-    HostUsage usage = projection_usage_with(ledger, host, cargo, 1);
+    HostUsage usage = projection_usage_with(ledger, host, group, 1);
     double fill = projection_fill(ledger, host, &usage, RISK_ADMIT);
     double share = fill - h->fill;
 
@@ -102,23 +103,23 @@ static double packing_cost(const Ledger *ledger, const Cargo *cargo, int host)
         return 3 * SPARE_COST + fill;
     if (h->spare)
         return (1 + ledger->snapshot->hosts[host].surplus) * SPARE_COST - fill;
-    return h->packed_watts * (share + added_overload(ledger, cargo, host));
+    return h->packed_watts * (share + added_overload(ledger, group, host));
 }
 
 /* The rise in the squares of the host's distances from the cluster's mean load. */
-static double spreading_cost(const Ledger *ledger, const Cargo *cargo, int host)
+static double spreading_cost(const Ledger *ledger, const MoveGroup *group, int host)
 {
     const Projection *projection = projection_of(ledger);
     const HostProjection *h = &projection->hosts[host];
-    double cost = added_overload(ledger, cargo, host);
+    double cost = added_overload(ledger, group, host);
 
-    if (projection->choices && cargo->from == NO_HOST && projection->choices[cargo->vm] == host)
+    if (projection->choices && group->from == NO_HOST && projection->choices[group->vm] == host)
         return -G_MAXDOUBLE;
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
         if (ledger->hosts[host].capacity[r] == 0)
             continue;
 
-        double added = cargo->demand[r] / h->limit[r];
+        double added = group->demand[r] / h->limit[r];
 
         /* So that a VM of which nothing is known yet still goes where there is most room. */
         added += 1e-3;
@@ -127,15 +128,16 @@ static double spreading_cost(const Ledger *ledger, const Cargo *cargo, int host)
     return cost;
 }
 
-double targets_cost(const Ledger *ledger, const Cargo *cargo, int host, void *data G_GNUC_UNUSED)
+double targets_cost(const Ledger *ledger, const MoveGroup *group, int host,
+                    void *data G_GNUC_UNUSED)
 {
-    if (cargo->cause != CAUSE_OPERATOR && account_diverging(ledger, cargo) != NO_VM)
+    if (group->cause != CAUSE_OPERATOR && account_diverging(ledger, group) != NO_VM)
         return INFINITY;
-    return ledger->settings->power.enabled ? packing_cost(ledger, cargo, host)
-                                           : spreading_cost(ledger, cargo, host);
+    return ledger->settings->power.enabled ? packing_cost(ledger, group, host)
+                                           : spreading_cost(ledger, group, host);
 }
 
-double targets_wake_cost(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
+double targets_power_on_cost(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
 {
     return projection_of(ledger)->hosts[host].inefficiency;
 }

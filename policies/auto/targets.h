@@ -1,8 +1,8 @@
-/* Which hosts may take a VM, and which is preferred: the hooks of a Policy and its Chooser. */
+/* Which hosts may take a VM, and which is preferred: the hooks of a Policy and its Scorer. */
 #pragma once
 
 #include "policies/auto/projection.h"
 
-bool targets_admit(const Ledger *ledger, const Cargo *cargo, int host, Refusal *refusal);
-double targets_cost(const Ledger *ledger, const Cargo *cargo, int host, void *data);
-double targets_wake_cost(const Ledger *ledger, int host, void *data);
+bool targets_admit(const Ledger *ledger, const MoveGroup *group, int host, Refusal *refusal);
+double targets_cost(const Ledger *ledger, const MoveGroup *group, int host, void *data);
+double targets_power_on_cost(const Ledger *ledger, int host, void *data);

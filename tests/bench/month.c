@@ -8,9 +8,9 @@
  */
 #include "base/log.h"
 #include "base/units.h"
-#include "daemon/changes.h"
-#include "daemon/load/scribe.h"
-#include "daemon/store_driver.h"
+#include "daemon/load/archive_writer.h"
+#include "daemon/store/store_driver.h"
+#include "daemon/store/write_batch.h"
 #include "policies/policies.h"
 
 #include <glib/gstdio.h>
@@ -86,7 +86,7 @@ static void report_host(Month *month, int host)
     report->span_ms = report->interval_ms = REPORT_MS;
     report->cpu_used = 0;
     for (int i = 0; i < GUESTS_EACH; i++) {
-        GuestSample *guest = report_add_guest(report, month->guests[host][i], VM_RUNNING);
+        VmSample *guest = report_add_vm(report, month->guests[host][i], VM_RUNNING);
 
         guest->cpu_used = (1.6 + sin(phase)) * g_random_double_range(0.7, 1.3);
         guest->memory_used_bytes = 4 * GIB;

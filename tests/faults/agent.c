@@ -16,9 +16,8 @@ static VmSpec *describe(const Tenant *tenant, const Domain *domain)
 static Report *look(World *world, const Machine *machine)
 {
     static const VmState states[] = {
-        [DOMAIN_INACTIVE] = VM_STOPPED, [DOMAIN_INCOMING] = VM_PAUSED,
-        [DOMAIN_OUTGOING] = VM_PAUSED,  [DOMAIN_PAUSED] = VM_PAUSED,
-        [DOMAIN_RUNNING] = VM_RUNNING,
+        [FAKE_INACTIVE] = VM_STOPPED, [FAKE_INCOMING] = VM_PAUSED, [FAKE_OUTGOING] = VM_PAUSED,
+        [FAKE_PAUSED] = VM_PAUSED,    [FAKE_RUNNING] = VM_RUNNING,
     };
     Report *report = report_new();
 
@@ -35,13 +34,13 @@ static Report *look(World *world, const Machine *machine)
             continue;
 
         g_autoptr(VmSpec) spec = describe(tenant, domain);
-        GuestSample *sample = report_add_guest(report, spec, states[domain->state]);
+        VmSample *sample = report_add_vm(report, spec, states[domain->state]);
 
-        sample->incoming = domain->state == DOMAIN_INCOMING;
+        sample->incoming = domain->state == FAKE_INCOMING;
         sample->autostart = domain->autostart;
-        if (domain->state == DOMAIN_INACTIVE)
+        if (domain->state == FAKE_INACTIVE)
             continue;
-        sample->cpu_used = domain->state == DOMAIN_RUNNING ? tenant->cpu_used : 0;
+        sample->cpu_used = domain->state == FAKE_RUNNING ? tenant->cpu_used : 0;
         sample->memory_used_bytes = tenant->spec->memory_bytes / 2;
         report->cpu_used += sample->cpu_used;
     }

@@ -64,7 +64,7 @@ static void give_up(World *world, int t)
         libvirt_activate(world, m, t, world->machines[m].domains[t].state);
 }
 
-static void check_verdict(World *world, const Operation *row, int t)
+static void check_verdict(World *world, const OperationInfo *row, int t)
 {
     Tenant *tenant = &world->tenants[t];
     bool done = row->stage == STAGE_DONE;
@@ -75,14 +75,14 @@ static void check_verdict(World *world, const Operation *row, int t)
         fail(world, "guess", "the move of %s is said to be over while it goes on", row->vm);
     } else if (done != tenant->arrived) {
         fail(world, "guess", "%s %s, yet its move is %s", row->vm,
-             tenant->arrived ? "arrived" : "did not arrive", stage_name(row->stage));
+             tenant->arrived ? "arrived" : "did not arrive", stage_names[row->stage]);
     }
 
     /* It has raised an alarm about what it could not put in order. */
     tenant->untidy |= done && row->detail;
 }
 
-static void take_guests_row(World *world, const Event *event, const Operation *row, int t)
+static void take_guests_row(World *world, const Event *event, const OperationInfo *row, int t)
 {
     Book *book = &world->book;
     Tenant *tenant = &world->tenants[t];
@@ -106,7 +106,7 @@ static void take_guests_row(World *world, const Event *event, const Operation *r
     book->stages[t] = row->stage;
 }
 
-static void take_row(World *world, const Event *event, const Operation *row)
+static void take_row(World *world, const Event *event, const OperationInfo *row)
 {
     static const char *const done[] = {
         [ACTION_MIGRATE] = "migration done",
@@ -169,7 +169,7 @@ void check_step(World *world, const Event *event, bool taken)
     for (guint i = 0; i < effects->records->len; i++)
         take_record(world, &g_array_index(effects->records, Record, i));
     for (guint i = 0; i < effects->history->len; i++)
-        take_row(world, event, &g_array_index(effects->history, Operation, i));
+        take_row(world, event, &g_array_index(effects->history, OperationInfo, i));
     for (guint i = 0; i < effects->notices->len; i++)
         check_notice(world, &g_array_index(effects->notices, Notice, i));
     identity_check_step(world, event);
@@ -230,7 +230,7 @@ static void check_no_twin(World *world, int t)
         const Machine *machine = &world->machines[m];
         const Domain *domain = &machine->domains[t];
 
-        seen += domain->state == DOMAIN_RUNNING && is_heard(world, machine) &&
+        seen += domain->state == FAKE_RUNNING && is_heard(world, machine) &&
                 MAX(domain->known_turn, machine->first_heard_turn) < world->turn;
     }
     if (seen > 1)

@@ -1,6 +1,6 @@
 /* Draws a cluster that is tight enough for memory and rules to bind, with every wait cut short. */
 #include "base/strings.h"
-#include "control/schema.h"
+#include "control/state/schema.h"
 #include "policies/policies.h"
 #include "tests/faults/world.h"
 
@@ -129,7 +129,7 @@ static void draw_resident(World *world, int64_t *free_bytes)
         tenant->spec->movable = chance(world, 0.5) ? MOVABLE_NEVER : MOVABLE_DRAIN_ONLY;
     free_bytes[m] -= runs ? tenant->spec->memory_bytes : 0;
     world->machines[m].domains[t] = (Domain){
-        .state = runs ? DOMAIN_RUNNING : DOMAIN_INACTIVE,
+        .state = runs ? FAKE_RUNNING : FAKE_INACTIVE,
         .defined = tenant->persistent,
         .autostart = tenant->autostart,
         .known_turn = NOT_YET,

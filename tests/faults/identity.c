@@ -32,20 +32,20 @@ bool is_name_taken(const World *world, int machine, int tenant)
 static void take_report(World *world, const Event *event)
 {
     int m = find_machine(world, event->host);
-    const GArray *guests = event->report->guests;
+    const GArray *guests = event->report->vms;
 
     if (event->report->sampled_ms - world->daemon.clock_ms != world->machines[m].heard_sample_ms)
         return;
     world->book.reported[m] = 0;
     for (guint i = 0; i < guests->len; i++)
         world->book.reported[m] |=
-            1U << find_tenant(world, g_array_index(guests, GuestSample, i).spec->uuid);
+            1U << find_tenant(world, g_array_index(guests, VmSample, i).spec->uuid);
 }
 
 /* An operation may have shown since the report that the guest had left, so only others count. */
 static void check_remembered(World *world)
 {
-    g_autoptr(Snapshot) snapshot = view_snapshot(world->daemon.controller, daemon_now(world));
+    g_autoptr(Snapshot) snapshot = controller_snapshot(world->daemon.controller, daemon_now(world));
 
     for (int m = 0; m < world->machine_count; m++) {
         for (int t = 0; t < world->tenant_count; t++) {

@@ -25,7 +25,7 @@ static bool answers(const World *world, int machine)
     return machine == NOBODY || machine_answers(world, &world->machines[machine]);
 }
 
-void libvirt_activate(World *world, int machine, int tenant, DomainState state)
+void libvirt_activate(World *world, int machine, int tenant, FakeDomainState state)
 {
     Domain *domain = &world->machines[machine].domains[tenant];
 
@@ -38,28 +38,28 @@ void libvirt_activate(World *world, int machine, int tenant, DomainState state)
 
 const char *libvirt_pause_blocker(const Domain *domain)
 {
-    return domain->state == DOMAIN_PAUSED
+    return domain->state == FAKE_PAUSED
                ? pause_blocker(VIR_DOMAIN_PAUSED, VIR_DOMAIN_PAUSED_USER, !domain->inactive_disks)
                : NULL;
 }
 
-static Presence presence_on(World *world, int machine, const Job *job)
+static DomainStatus presence_on(World *world, int machine, const Job *job)
 {
     if (machine == NOBODY)
-        return (Presence){.state = PRESENCE_ABSENT};
+        return (DomainStatus){.state = DOMAIN_ABSENT};
     if (!answers(world, machine))
-        return (Presence){.state = PRESENCE_UNREACHABLE};
+        return (DomainStatus){.state = DOMAIN_UNREACHABLE};
 
     const Domain *domain = domain_on(world, machine, job);
     const Job *transfer = world->tenants[job->tenant].transfer;
-    Presence presence = {PRESENCE_PAUSED, false, domain->defined, domain->autostart};
+    DomainStatus presence = {DOMAIN_PAUSED, false, domain->defined, domain->autostart};
 
-    if (domain->state == DOMAIN_INACTIVE)
-        presence.state = domain->defined ? PRESENCE_STOPPED : PRESENCE_ABSENT;
-    else if (domain->state == DOMAIN_RUNNING)
-        presence.state = PRESENCE_RUNNING;
-    presence.busy = domain->state == DOMAIN_INCOMING ||
-                    (domain->state != DOMAIN_INACTIVE && transfer && transfer->from == machine);
+    if (domain->state == FAKE_INACTIVE)
+        presence.state = domain->defined ? DOMAIN_STOPPED : DOMAIN_ABSENT;
+    else if (domain->state == FAKE_RUNNING)
+        presence.state = DOMAIN_RUNNING;
+    presence.busy = domain->state == FAKE_INCOMING ||
+                    (domain->state != FAKE_INACTIVE && transfer && transfer->from == machine);
     return presence;
 }
 
@@ -79,7 +79,7 @@ void libvirt_inspect(World *world, Job *job)
 
 void libvirt_measure(World *world, Job *job)
 {
-    if (!answers(world, job->from) || domain_on(world, job->from, job)->state != DOMAIN_RUNNING)
+    if (!answers(world, job->from) || domain_on(world, job->from, job)->state != FAKE_RUNNING)
         return;
     note(world, "dirty rate measured", NULL);
     daemon_answer(world, job,
@@ -105,7 +105,7 @@ static void confirm(World *world, Job *job)
     Domain *source = job->from == NOBODY ? NULL : domain_on(world, job->from, job);
 
     if (source && machine_is_up(&world->machines[job->from]) && !domain_is_live(source)) {
-        source->state = DOMAIN_INACTIVE;
+        source->state = FAKE_INACTIVE;
         if (job->foreign || !strikes(world, 0.05, "definition left on the source", name))
             *source = (Domain){0};
     }
@@ -123,18 +123,18 @@ static void switch_over(World *world, Job *job)
     Domain *target = domain_on(world, job->to, job);
 
     trace(world, "* %s runs on %s", tenant->spec->name, world->machines[job->to].name);
-    target->state = DOMAIN_RUNNING;
+    target->state = FAKE_RUNNING;
     if (job->from != NOBODY) {
         Domain *source = domain_on(world, job->from, job);
 
         if (source->inactive_disks && !job->foreign)
             fail(world, "killed guest", "%s was moved with inactive disks", tenant->spec->name);
-        target->inactive_disks = source->state == DOMAIN_PAUSED;
+        target->inactive_disks = source->state == FAKE_PAUSED;
         if (target->inactive_disks)
             note(world, "paused guest moved", tenant->spec->name);
         target->state = source->state;
         target->defined |= source->defined;
-        source->state = DOMAIN_OUTGOING;
+        source->state = FAKE_OUTGOING;
     }
     tenant->arrived |= tenant->call == job;
     tenant->disturbed |= job->foreign;
@@ -148,7 +148,7 @@ static void copy_memory(World *world, Job *job)
 {
     Domain *target = domain_on(world, job->to, job);
     const char *name = tenant_name(world, job->tenant);
-    bool whole = target->state == DOMAIN_INCOMING &&
+    bool whole = target->state == FAKE_INCOMING &&
                  (job->from == NOBODY || domain_is_live(domain_on(world, job->from, job)));
 
     /* Whoever gave up a migration that hangs is taken to deal with it. */
@@ -161,8 +161,8 @@ static void copy_memory(World *world, Job *job)
     } else if (whole && !job->aborted && !strikes(world, 0.1, "migration or start fails", name)) {
         switch_over(world, job);
     } else {
-        if (target->state == DOMAIN_INCOMING)
-            libvirt_activate(world, job->to, job->tenant, DOMAIN_INACTIVE);
+        if (target->state == FAKE_INCOMING)
+            libvirt_activate(world, job->to, job->tenant, FAKE_INACTIVE);
         end_call(world, job, RESULT_FAILED);
     }
 }
@@ -172,7 +172,7 @@ static bool is_possible(World *world, const Job *job)
     const Domain *target = domain_on(world, job->to, job);
 
     if (world->tenants[job->tenant].transfer || !machine_is_up(&world->machines[job->to]) ||
-        target->state != DOMAIN_INACTIVE || is_name_taken(world, job->to, job->tenant))
+        target->state != FAKE_INACTIVE || is_name_taken(world, job->to, job->tenant))
         return false;
     if (job->from == NOBODY)
         return !target->defined;
@@ -182,7 +182,7 @@ static bool is_possible(World *world, const Job *job)
     if (job->command && job->command->persistent != source->defined)
         return false;
     if (job->command && job->command->offline)
-        return machine_is_up(&world->machines[job->from]) && source->state == DOMAIN_INACTIVE;
+        return machine_is_up(&world->machines[job->from]) && source->state == FAKE_INACTIVE;
     return domain_is_live(source);
 }
 
@@ -196,7 +196,7 @@ void libvirt_migrate(World *world, Job *job)
         end_call(world, job, RESULT_FAILED);
         return;
     }
-    libvirt_activate(world, job->to, job->tenant, offline ? DOMAIN_INACTIVE : DOMAIN_INCOMING);
+    libvirt_activate(world, job->to, job->tenant, offline ? FAKE_INACTIVE : FAKE_INCOMING);
     tenant->disturbed |= job->foreign;
     if (!job->foreign) {
         target->known_turn = target->decided_turn = tenant->decided_turn;
@@ -239,7 +239,7 @@ static void land(World *world, Job *job)
 
 static bool is_paused(World *world, const Job *job)
 {
-    return job->from != NOBODY && domain_on(world, job->from, job)->state == DOMAIN_PAUSED;
+    return job->from != NOBODY && domain_on(world, job->from, job)->state == FAKE_PAUSED;
 }
 
 static bool passes_pause_check(World *world, const Job *job)
@@ -323,7 +323,7 @@ static void undefine_on_source(World *world, Job *job)
 
     if (!daemon_sent(world, job))
         return;
-    if (!answers(world, job->from) || source->state != DOMAIN_INACTIVE) {
+    if (!answers(world, job->from) || source->state != FAKE_INACTIVE) {
         daemon_result(world, job, RESULT_FAILED);
         return;
     }

@@ -114,7 +114,7 @@ static void change_loads(World *world)
 }
 
 /* A guest and a host that is on and has it in that state; false if the dice find none. */
-static bool pick(World *world, DomainState state, int *t, int *m)
+static bool pick(World *world, FakeDomainState state, int *t, int *m)
 {
     for (int tries = 0; tries < 20; tries++) {
         *t = (int)roll(world, 0, world->tenant_count - 1);
@@ -142,37 +142,37 @@ static void start_guest(World *world)
 {
     int t, m;
 
-    if (!pick(world, DOMAIN_INACTIVE, &t, &m))
+    if (!pick(world, FAKE_INACTIVE, &t, &m))
         return;
     meddle(world, "guest started behind its back", t, m);
-    libvirt_activate(world, m, t, DOMAIN_RUNNING);
+    libvirt_activate(world, m, t, FAKE_RUNNING);
 }
 
 static void stop_guest(World *world)
 {
     int t, m;
 
-    if (!pick(world, DOMAIN_RUNNING, &t, &m))
+    if (!pick(world, FAKE_RUNNING, &t, &m))
         return;
     meddle(world, "guest stopped behind its back", t, m);
-    libvirt_activate(world, m, t, DOMAIN_INACTIVE);
+    libvirt_activate(world, m, t, FAKE_INACTIVE);
 }
 
 static void pause_guest(World *world)
 {
     int t, m;
 
-    if (!pick(world, DOMAIN_RUNNING, &t, &m) || world->tenants[t].transfer)
+    if (!pick(world, FAKE_RUNNING, &t, &m) || world->tenants[t].transfer)
         return;
     note(world, "guest paused", tenant_name(world, t));
-    world->machines[m].domains[t].state = DOMAIN_PAUSED;
+    world->machines[m].domains[t].state = FAKE_PAUSED;
 }
 
 static void resume(Domain *domain)
 {
-    if (domain->state != DOMAIN_PAUSED)
+    if (domain->state != FAKE_PAUSED)
         return;
-    domain->state = DOMAIN_RUNNING;
+    domain->state = FAKE_RUNNING;
     domain->inactive_disks = false;
 }
 
@@ -180,7 +180,7 @@ static void resume_guest(World *world)
 {
     int t, m;
 
-    if (!pick(world, DOMAIN_PAUSED, &t, &m) || world->tenants[t].transfer)
+    if (!pick(world, FAKE_PAUSED, &t, &m) || world->tenants[t].transfer)
         return;
     note(world, "guest resumed", tenant_name(world, t));
     resume(&world->machines[m].domains[t]);
@@ -199,14 +199,14 @@ static void create_guest(World *world)
         draw_others_disk(world, t);
     meddle(world, "guest created behind its back", t, m);
     world->tenants[t].own_uuid = true;
-    libvirt_activate(world, m, t, DOMAIN_RUNNING);
+    libvirt_activate(world, m, t, FAKE_RUNNING);
 }
 
 static void move_guest(World *world)
 {
     int t, from, to = any_machine(world);
 
-    if (!pick(world, DOMAIN_RUNNING, &t, &from) || from == to)
+    if (!pick(world, FAKE_RUNNING, &t, &from) || from == to)
         return;
     meddle(world, "guest moved behind its back", t, to);
     world->tenants[t].untidy = true;
@@ -223,16 +223,16 @@ static void double_guest(World *world)
 {
     int t, from, to = any_machine(world);
 
-    if (!pick(world, DOMAIN_RUNNING, &t, &from) || world->machines[to].state != MACHINE_ON ||
-        world->machines[to].domains[t].state != DOMAIN_INACTIVE || is_name_taken(world, to, t))
+    if (!pick(world, FAKE_RUNNING, &t, &from) || world->machines[to].state != MACHINE_ON ||
+        world->machines[to].domains[t].state != FAKE_INACTIVE || is_name_taken(world, to, t))
         return;
     meddle(world, "second copy started behind its back", t, to);
     world->machines[to].domains[t].defined |= world->machines[from].domains[t].defined;
-    libvirt_activate(world, to, t, DOMAIN_RUNNING);
+    libvirt_activate(world, to, t, FAKE_RUNNING);
 
     /* As after a plain `virsh migrate`, which leaves the definition and its autostart behind. */
     if (chance(world, 0.3)) {
-        libvirt_activate(world, from, t, DOMAIN_INACTIVE);
+        libvirt_activate(world, from, t, FAKE_INACTIVE);
         world->tenants[t].untidy = true;
     }
 }

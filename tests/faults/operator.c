@@ -56,11 +56,11 @@ static void migrate(World *world)
 /* The id of an open operation that is, or is not, a proposal; or 0. */
 static int64_t any_operation(World *world, bool proposed)
 {
-    g_autoptr(GPtrArray) operations = view_operations(world->daemon.controller);
+    g_autoptr(GPtrArray) operations = controller_operations(world->daemon.controller);
     guint first = (guint)roll(world, 0, operations->len);
 
     for (guint i = 0; i < operations->len; i++) {
-        const Operation *operation = operations->pdata[(first + i) % operations->len];
+        const OperationInfo *operation = operations->pdata[(first + i) % operations->len];
 
         if ((operation->stage == STAGE_PROPOSED) == proposed)
             return operation->id;
@@ -166,7 +166,7 @@ static void change_mode(World *world)
 /* Nothing else ends such a migration, so without the alarm the cluster never settles. */
 static void heed_alarm(World *world, Job *transfer)
 {
-    g_autoptr(Status) status = view_status(world->daemon.controller, daemon_now(world));
+    g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
     g_autofree char *words =
         g_strdup_printf("migrate %s from", tenant_name(world, transfer->tenant));
 

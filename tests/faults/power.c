@@ -30,7 +30,7 @@ static void finish_booting(World *world, Job *job)
     machine->put_to_sleep = false;
     for (int t = 0; t < world->tenant_count; t++) {
         if (machine->domains[t].defined && machine->domains[t].autostart) {
-            libvirt_activate(world, job->to, t, DOMAIN_RUNNING);
+            libvirt_activate(world, job->to, t, FAKE_RUNNING);
             world->tenants[t].disturbed = true;
         }
     }
@@ -55,10 +55,10 @@ void power_lose(World *world, int m)
 
     machine->state = MACHINE_OFF;
     for (int t = 0; t < world->tenant_count; t++) {
-        if (machine->domains[t].state == DOMAIN_INACTIVE)
+        if (machine->domains[t].state == FAKE_INACTIVE)
             continue;
         world->tenants[t].disturbed = true;
-        libvirt_activate(world, m, t, DOMAIN_INACTIVE);
+        libvirt_activate(world, m, t, FAKE_INACTIVE);
     }
 }
 
@@ -91,7 +91,7 @@ static void start_late_guest(World *world, Job *job)
 
     note(world, "guest started during a shutdown", machine->name);
     tenant->late = tenant->own_uuid = tenant->disturbed = tenant->untidy = true;
-    libvirt_activate(world, job->to, t, DOMAIN_RUNNING);
+    libvirt_activate(world, job->to, t, FAKE_RUNNING);
 }
 
 static bool is_empty(const World *world, const Machine *machine)
@@ -202,7 +202,7 @@ static void check_late_guests(World *world, const Event *report)
             domain->known_turn != world->turn)
             continue;
 
-        g_autoptr(Status) status = view_status(world->daemon.controller, daemon_now(world));
+        g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
 
         if (count_alarms(status, "%s was started on %s", tenant_name(world, t), machine->name) > 0)
             note(world, "alarm about a guest started during a shutdown", NULL);
@@ -223,7 +223,7 @@ static bool raises_alarm(const Effects *effects, const char *host)
     return false;
 }
 
-static void check_outcome(World *world, const Operation *row)
+static void check_outcome(World *world, const OperationInfo *row)
 {
     int m = find_machine(world, row->to);
 
@@ -234,7 +234,7 @@ static void check_outcome(World *world, const Operation *row)
     }
     if (row->stage == STAGE_DONE && row->type == ACTION_POWER_OFF && world->machines[m].has_bmc &&
         !world->machines[m].removed) {
-        g_autoptr(Status) status = view_status(world->daemon.controller, daemon_now(world));
+        g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
 
         if (g_array_index(status->hosts, HostStatus, m).active_vms > 0)
             fail(world, "wrong view", "%s is off, and is said to run a guest", row->to);
@@ -267,7 +267,7 @@ void power_check_step(World *world, const Event *event)
             world->acted_ms = world->now_ms;
     }
     for (guint i = 0; i < effects->history->len; i++) {
-        const Operation *row = &g_array_index(effects->history, Operation, i);
+        const OperationInfo *row = &g_array_index(effects->history, OperationInfo, i);
 
         if (!row->vm_key)
             check_outcome(world, row);

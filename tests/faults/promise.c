@@ -8,7 +8,7 @@
 /* Whether `other` holds resources that the choice of `placed` had to allow for. */
 static bool was_known(const Domain *other, const Domain *placed)
 {
-    return other->state != DOMAIN_INACTIVE && other->known_turn <= placed->decided_turn;
+    return other->state != FAKE_INACTIVE && other->known_turn <= placed->decided_turn;
 }
 
 static void check_capacity(World *world, const Machine *machine, int t)
@@ -87,7 +87,7 @@ static void check_decrees(World *world, int m, int t)
 
         if (!binds(world, decree, t) || (decree->yields && placed->for_drain))
             continue;
-        if (decree->type == RULE_APART && placed->state != DOMAIN_INACTIVE)
+        if (decree->type == RULE_APART && placed->state != FAKE_INACTIVE)
             check_apart(world, decree, m, t);
 
         /* To repair a rule that it breaks, a guest may wait on another host that is forbidden. */
@@ -107,7 +107,7 @@ static void check_only_copy(World *world, int m, int t)
             const Domain *domain = &world->machines[n].domains[other];
 
             if (domain != placed && is_same_guest(world, t, other) && !world->machines[n].removed &&
-                domain->state != DOMAIN_INACTIVE &&
+                domain->state != FAKE_INACTIVE &&
                 (domain->decided_turn != 0 || was_known(domain, placed)))
                 fail(world, "second copy", "%s is being started on %s, and is active on %s",
                      tenant_name(world, t), world->machines[m].name, world->machines[n].name);
@@ -135,7 +135,7 @@ static void check_tenant(World *world, int t)
                  tenant->spec->name, machine->name);
         if (domain->decided_turn == 0)
             continue;
-        if (domain->state != DOMAIN_INACTIVE)
+        if (domain->state != FAKE_INACTIVE)
             check_capacity(world, machine, t);
         check_decrees(world, m, t);
     }

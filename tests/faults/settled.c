@@ -13,8 +13,9 @@ static bool has_waits(const Snapshot *snapshot)
 
         if (vm->cooldown_ms > 0)
             return true;
-        for (guint j = 0; vm->barriers && j < vm->barriers->len; j++) {
-            if (strstr(g_array_index(vm->barriers, Barrier, j).reason, "not tried again"))
+        for (guint j = 0; vm->excluded_hosts && j < vm->excluded_hosts->len; j++) {
+            if (strstr(g_array_index(vm->excluded_hosts, ExcludedHost, j).reason,
+                       "not tried again"))
                 return true;
         }
     }
@@ -39,7 +40,7 @@ static bool is_in_motion(const World *world)
 bool is_settled(World *world)
 {
     const Controller *controller = world->daemon.controller;
-    const Plan *plan = controller ? view_plan(controller) : NULL;
+    const Plan *plan = controller ? controller_plan(controller) : NULL;
 
     if (!plan || is_in_motion(world) || has_waits(plan->snapshot)) {
         world->acted_ms = MAX(world->acted_ms, world->now_ms - QUIET_MS / 2);
@@ -48,7 +49,7 @@ bool is_settled(World *world)
     if (world->now_ms < world->acted_ms + QUIET_MS)
         return false;
 
-    g_autoptr(GPtrArray) operations = view_operations(controller);
+    g_autoptr(GPtrArray) operations = controller_operations(controller);
 
     return operations->len == 0;
 }
@@ -188,10 +189,10 @@ static bool is_broken(const World *world, const Decree *decree)
 
 static void check_requests(World *world, const Plan *plan)
 {
-    g_autoptr(GPtrArray) requests = view_requests(world->daemon.controller);
+    g_autoptr(GPtrArray) requests = controller_requests(world->daemon.controller);
 
     for (guint i = 0; i < requests->len; i++) {
-        const Request *request = requests->pdata[i];
+        const StartRequestInfo *request = requests->pdata[i];
         bool waits = request->state == REQUEST_WAITING;
 
         if (request->state == REQUEST_STARTING || (waits && !is_reported(plan, CAUSE_PLACEMENT)))
@@ -202,9 +203,9 @@ static void check_requests(World *world, const Plan *plan)
 
 void check_settled(World *world)
 {
-    g_autoptr(Status) status = view_status(world->daemon.controller, daemon_now(world));
+    g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
     g_autoptr(GList) keys = g_hash_table_get_keys(world->daemon.store);
-    const Plan *plan = view_plan(world->daemon.controller);
+    const Plan *plan = controller_plan(world->daemon.controller);
 
     check_hosts(world, status);
     check_alarms(world, status);

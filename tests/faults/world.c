@@ -118,7 +118,7 @@ int count_running(const World *world, int tenant)
     int count = 0;
 
     for (int m = 0; m < world->machine_count; m++)
-        count += world->machines[m].domains[tenant].state == DOMAIN_RUNNING;
+        count += world->machines[m].domains[tenant].state == FAKE_RUNNING;
     return count;
 }
 

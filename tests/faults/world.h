@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "control/view.h"
+#include "control/interface/status.h"
 #include "virt/abort.h"
 
 #define MAX_MACHINES 6
@@ -21,16 +21,16 @@ typedef struct World World;
 typedef struct Job Job;
 
 typedef enum {
-    DOMAIN_INACTIVE,
-    DOMAIN_INCOMING, /* or starting up */
-    DOMAIN_OUTGOING, /* it has switched over, and is about to be removed */
-    DOMAIN_PAUSED,
-    DOMAIN_RUNNING,
-} DomainState;
+    FAKE_INACTIVE,
+    FAKE_INCOMING, /* or starting up */
+    FAKE_OUTGOING, /* it has switched over, and is about to be removed */
+    FAKE_PAUSED,
+    FAKE_RUNNING,
+} FakeDomainState;
 
 /* What one libvirt has of one guest. Members named `_turn` count the world's events. */
 typedef struct {
-    DomainState state;
+    FakeDomainState state;
     bool defined;
     bool autostart;
     int64_t born_turn;    /* when it last appeared or became active */
@@ -224,12 +224,12 @@ bool is_called_for(const World *world, int tenant);
 
 static inline bool domain_is_live(const Domain *domain)
 {
-    return domain->state == DOMAIN_RUNNING || domain->state == DOMAIN_PAUSED;
+    return domain->state == FAKE_RUNNING || domain->state == FAKE_PAUSED;
 }
 
 static inline bool domain_exists(const Domain *domain)
 {
-    return domain->defined || domain->state != DOMAIN_INACTIVE;
+    return domain->defined || domain->state != FAKE_INACTIVE;
 }
 
 static inline bool machine_is_up(const Machine *machine)
@@ -289,7 +289,7 @@ void libvirt_abort(World *world, Job *job);
 void libvirt_finish(World *world, Job *job);
 void libvirt_migrate(World *world, Job *job);
 const char *libvirt_pause_blocker(const Domain *domain);
-void libvirt_activate(World *world, int machine, int tenant, DomainState state);
+void libvirt_activate(World *world, int machine, int tenant, FakeDomainState state);
 
 /* power.c */
 void power_off(World *world, Job *job);

@@ -4,8 +4,8 @@
  */
 #include "tests/fuzz/targets.h"
 
-#include "control/view.h"
-#include "daemon/report_decoder.h"
+#include "control/interface/status.h"
+#include "daemon/agents/report_decoder.h"
 #include "policies/policies.h"
 
 #define INTERVAL_MS (10 * SECOND_MS)
@@ -32,8 +32,8 @@ static bool take(ReportDecoder *decoder, Controller *controller, const Wire__Sam
                     &(Event){.type = EVENT_REPORT, .at = now, .host = "h1", .report = report},
                     effects, NULL);
     controller_step(controller, &(Event){.type = EVENT_TICK, .at = now}, effects, NULL);
-    g_autoptr(Snapshot) snapshot = view_snapshot(controller, now);
-    plan_unref(planner_plan(snapshot, view_config(controller)->policy));
+    g_autoptr(Snapshot) snapshot = controller_snapshot(controller, now);
+    plan_unref(planner_plan(snapshot, controller_config(controller)->policy));
     return true;
 }
 

@@ -162,7 +162,7 @@ START_TEST(what_is_left_out_takes_its_default)
 
     ck_assert_int_eq(snapshot->settings->failover, 1);
     ck_assert_int_eq(snapshot->settings->max_moves, NO_LIMIT);
-    ck_assert(host_capacity(snapshot->hosts[0].spec, RESOURCE_CPU) == 4);
+    ck_assert(resources[RESOURCE_CPU].capacity(snapshot->hosts[0].spec) == 4);
     ck_assert_int_eq(snapshot->hosts[0].overloaded_ms, INT64_MAX);
     ck_assert_int_eq(vm->host, NO_HOST);
     ck_assert_int_eq(vm->memory_used_bytes, GIB);

@@ -1,6 +1,6 @@
 #include "tests/unit/control_rig.h"
 
-#include "control/admission.h"
+#include "control/queue/admission.h"
 
 /* VMs with no host are not reported, and are there to be submitted. Either x or y fits. */
 static const char tight[] = "settings: {failover: 0, window: 1m, interval: 10s}\n"
@@ -36,9 +36,9 @@ static int64_t submit(Rig *rig, const char *name)
     return rig->id;
 }
 
-static const Request *request_at(Rig *rig, guint n)
+static const StartRequestInfo *request_at(Rig *rig, guint n)
 {
-    g_autoptr(GPtrArray) requests = view_requests(rig->controller);
+    g_autoptr(GPtrArray) requests = controller_requests(rig->controller);
 
     ck_assert_int_lt(n, requests->len);
     return requests->pdata[n];
@@ -109,7 +109,7 @@ START_TEST(what_can_never_run_is_refused_at_once)
     g_autoptr(Rig) rig = reporting_rig();
     g_autofree char *too_big = submit_as(rig, "huge", "1");
     g_autofree char *taken = submit_as(rig, "a", "2");
-    g_autoptr(GPtrArray) requests = view_requests(rig->controller);
+    g_autoptr(GPtrArray) requests = controller_requests(rig->controller);
 
     assert_contains(too_big, "11 GiB");
     assert_contains(taken, "a on h1 already has that");

@@ -138,7 +138,7 @@ START_TEST(a_hosts_silence_does_not_clear_a_second_copy)
     rig_do(rig, (Event){.type = EVENT_RESUME});
     rig_assert_refused(rig, migration("b", "h4"), "it runs on two hosts");
 
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 1);
     rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
@@ -184,7 +184,7 @@ START_TEST(a_late_report_counts_unless_its_own_host_has_been_asked_since)
 
     report->sampled_ms = rig->now.ms - SECOND_MS;
     report->interval_ms = RIG_REPORT_MS;
-    report_add_guest(report, rig_vm(rig, "b")->spec, VM_RUNNING);
+    report_add_vm(report, rig_vm(rig, "b")->spec, VM_RUNNING);
     rig_do(rig, migration("b", "h4"));
     rig_end_call(rig, true, RESULT_DONE);
     rig_do(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
@@ -217,7 +217,7 @@ START_TEST(the_removal_of_a_definition_does_not_hide_a_copy_that_runs_there)
     rig->finish_ms = 2 * SECOND_MS;
     report->sampled_ms = rig->now.ms + SECOND_MS;
     report->interval_ms = RIG_REPORT_MS;
-    report_add_guest(report, rig_vm(rig, "b")->spec, VM_RUNNING);
+    report_add_vm(report, rig_vm(rig, "b")->spec, VM_RUNNING);
     rig_end_call(rig, true, RESULT_DONE);
     rig_do(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
     rig_assert_refused(rig, migration("b", "h1"), "seen on two hosts");
@@ -261,7 +261,7 @@ START_TEST(the_alarm_about_a_paused_guest_outlasts_a_restart)
     rig->hosts[H4].silent = false;
     rig_run(rig, MINUTE_MS);
 
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 1);
     assert_contains(status->alarms->pdata[0], "#1 left b paused on h4");
@@ -272,7 +272,7 @@ START_TEST(the_alarm_about_a_paused_guest_outlasts_a_restart)
     rig_vm(rig, "b")->state = VM_PAUSED;
     rig_run(rig, MINUTE_MS);
 
-    g_autoptr(Status) later = view_status(rig->controller, rig->now);
+    g_autoptr(Status) later = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(later->alarms->len, 0);
 }
@@ -293,7 +293,7 @@ END_TEST
 START_TEST(a_move_that_ran_between_the_two_halves_of_a_look_is_not_taken_for_a_second_copy)
 {
     g_autoptr(Rig) rig = warm_rig();
-    const Presence running = {.state = PRESENCE_RUNNING, .persistent = true};
+    const DomainStatus running = {.state = DOMAIN_RUNNING, .persistent = true};
 
     rig_do(rig, migration("b", "h4"));
     rig->holds_inspections = true;
@@ -330,8 +330,8 @@ END_TEST
 START_TEST(an_answer_that_a_stall_held_up_ends_no_move)
 {
     g_autoptr(Rig) rig = warm_rig();
-    const Presence running = {.state = PRESENCE_RUNNING, .persistent = true};
-    const Presence absent = {.state = PRESENCE_ABSENT};
+    const DomainStatus running = {.state = DOMAIN_RUNNING, .persistent = true};
+    const DomainStatus absent = {.state = DOMAIN_ABSENT};
 
     rig_do(rig, migration("b", "h4"));
     rig->holds_inspections = true;

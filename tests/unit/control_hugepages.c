@@ -19,8 +19,8 @@ START_TEST(a_pool_is_no_part_of_a_hosts_memory_load)
     host->memory_available_bytes = 8 * GIB;
     rig_run(rig, 2 * MINUTE_MS);
 
-    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
     const HostLoad *load = &g_array_index(status->hosts, HostStatus, 0).load;
 
     ck_assert_int_eq(snapshot->hosts[0].memory_other_bytes, 2 * GIB);

@@ -18,8 +18,8 @@ static guint templates_with_turnover_after_visit(const char *name)
     rig_vm(rig, name)->host = NO_HOST;
     rig_run(rig, 30 * SECOND_MS);
 
-    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
-    return snapshot->traffic->len;
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
+    return snapshot->turnover->len;
 }
 
 START_TEST(a_trial_guest_is_no_turnover)
@@ -37,7 +37,7 @@ START_TEST(load_is_learnt_in_local_time)
     rig->now.utc_offset_s = 9 * 3600;
     rig_run(rig, 35 * MINUTE_MS);
 
-    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
     const Forecast *forecast = &snapshot->vms[0].forecast;
     const uint8_t *codes = forecast->history->codes;
 
@@ -57,7 +57,7 @@ START_TEST(a_move_is_remembered_and_fades)
     rig_vm(rig, "a")->host = 1;
     rig_run(rig, HOUR_MS);
 
-    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
     ck_assert_double_eq_tol(snapshot->vms[0].forecast.moves, exp(-1.0 / 24), 0.001);
 }
 

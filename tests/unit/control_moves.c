@@ -93,7 +93,7 @@ START_TEST(a_guest_in_mid_move_counts_once)
 
     rig_run(rig, 30 * SECOND_MS);
 
-    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
 
     ck_assert_int_eq(snapshot->vm_count, 2);
     ck_assert_int_eq(snapshot->vms[1].host, 0);
@@ -153,7 +153,7 @@ START_TEST(a_restart_finishes_an_open_move_and_keeps_the_cooldown)
     rig_restart(rig);
     rig_run(rig, 10 * SECOND_MS);
 
-    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
     const Vm *vm = &snapshot->vms[snapshot_find_vm(snapshot, "b", NULL)];
 
     ck_assert_int_eq(vm->cooldown_ms, 15 * MINUTE_MS - 14 * SECOND_MS);
@@ -169,7 +169,7 @@ START_TEST(a_clock_set_back_does_not_lengthen_a_cooldown)
     rig_restart(rig);
     rig_run(rig, 15 * MINUTE_MS);
 
-    g_autoptr(Snapshot) snapshot = view_snapshot(rig->controller, rig->now);
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
 
     ck_assert_int_eq(snapshot->vms[snapshot_find_vm(snapshot, "b", NULL)].cooldown_ms, 0);
 }
@@ -184,7 +184,7 @@ START_TEST(an_unknown_outcome_is_never_guessed)
     rig_run(rig, 10 * MINUTE_MS);
     assert_trace(rig, "");
 
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 1);
     assert_contains(status->alarms->pdata[0], "the outcome is not known");
@@ -217,7 +217,7 @@ START_TEST(a_guest_on_two_hosts_raises_an_alarm_and_is_left_alone)
     assert_trace(rig, "");
     ck_assert_int_eq(rig_count(rig->log, "b is running on more than one host (h1, h2)"), 1);
 
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(g_array_index(status->hosts, HostStatus, 0).active_vms, 2);
     ck_assert_int_eq(g_array_index(status->hosts, HostStatus, 1).active_vms, 1);
@@ -269,7 +269,7 @@ END_TEST
 
 static void assert_one_alarm(Rig *rig, const char *part)
 {
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 1);
     assert_contains(status->alarms->pdata[0], part);
@@ -306,7 +306,7 @@ START_TEST(a_cancel_that_has_no_effect_raises_an_alarm_long_before_the_deadline)
     rig_end_call(rig, false, RESULT_FAILED);
     rig_run(rig, 10 * SECOND_MS);
 
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 0);
 }

@@ -279,7 +279,7 @@ START_TEST(members_that_disagree_are_kept_the_further_apart)
     }
     rig_run(rig, 5 * SECOND_MS);
 
-    const Rule *joined = view_plan(rig->controller)->snapshot->rules->pdata[0];
+    const Rule *joined = controller_plan(rig->controller)->snapshot->rules->pdata[0];
 
     ck_assert_pstr_eq(joined->across, "rack");
 }

@@ -19,14 +19,14 @@ static void empty_h2(Rig *rig)
 
 static HostStatus h2_status(Rig *rig)
 {
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     return g_array_index(status->hosts, HostStatus, 1);
 }
 
 static void assert_h2_stays_because(Rig *rig, const char *part)
 {
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     assert_contains(g_array_index(status->hosts, HostStatus, 1).stay_note, part);
 }
@@ -40,7 +40,7 @@ START_TEST(a_surplus_host_sleeps_after_the_hold_and_wakes_for_an_overload_after_
     rig_run(rig, HOUR_MS);
     ck_assert_int_eq(h2_status(rig).power, POWER_OFF);
 
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_double_eq_tol(status->saved_joules, 3600 * host_watts(rig->world->hosts[1].spec, 0),
                             1);
@@ -73,7 +73,7 @@ START_TEST(a_host_that_does_not_sleep_returns_to_service)
         ck_assert_int_eq(h2_status(rig).state, result == RESULT_REFUSED ? HOST_UP : HOST_OFF);
         rig_run(rig, 30 * MINUTE_MS);
         ck_assert_int_eq(h2_status(rig).state, HOST_UP);
-        assert_contains(rig->log->str, "failed: switch off h2");
+        assert_contains(rig->log->str, "failed: power off h2");
         assert_h2_stays_because(rig, "not tried again");
         assert_trace(rig, "");
     }
@@ -90,7 +90,7 @@ START_TEST(a_host_that_does_not_wake_is_reported_and_still_remembered)
     rig_run(rig, 20 * MINUTE_MS);
     ck_assert_int_gt(rig_count(rig->trace, "on h2"), 2);
     ck_assert_int_eq(rig_count(rig->trace, "migrate"), 0);
-    ck_assert_int_eq(rig_count(rig->log, "failed: switch on h2: it did not wake"), 1);
+    ck_assert_int_eq(rig_count(rig->log, "failed: power on h2: it did not wake"), 1);
     ck_assert_int_eq(h2_status(rig).power, POWER_OFF);
 }
 END_TEST
@@ -103,7 +103,7 @@ START_TEST(a_woken_host_is_not_up_until_libvirt_answers_too)
     rig->hosts[1].unreachable = true;
     rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h2"});
     rig_run(rig, 2 * MINUTE_MS);
-    ck_assert_int_eq(h2_status(rig).power, POWER_WAKING);
+    ck_assert_int_eq(h2_status(rig).power, POWER_STARTING);
     rig->hosts[1].unreachable = false;
     rig_run(rig, 10 * SECOND_MS);
     ck_assert_int_eq(h2_status(rig).state, HOST_UP);
@@ -215,7 +215,7 @@ START_TEST(a_host_whose_emptying_fails_stays_on)
     rig_end_call(rig, false, RESULT_FAILED);
     rig_run(rig, 5 * MINUTE_MS);
     assert_trace(rig, "180s migrate b h2>h1\n");
-    assert_contains(rig->log->str, "#2 dropped: switch off h2: it needed #1 to succeed");
+    assert_contains(rig->log->str, "#2 dropped: power off h2: it needed #1 to succeed");
 }
 END_TEST
 
@@ -319,7 +319,7 @@ END_TEST
 
 static guint count_alarms(Rig *rig)
 {
-    g_autoptr(Status) status = view_status(rig->controller, rig->now);
+    g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     return status->alarms->len;
 }

@@ -87,18 +87,18 @@ static char *step(Rig *rig, Event event)
     return error ? g_strdup(error->message) : NULL;
 }
 
-static Presence presence(Rig *rig, const char *host_name, const char *key)
+static DomainStatus presence(Rig *rig, const char *host_name, const char *key)
 {
-    static const PresenceState states[] = {
-        [VM_RUNNING] = PRESENCE_RUNNING,
-        [VM_PAUSED] = PRESENCE_PAUSED,
-        [VM_STOPPED] = PRESENCE_STOPPED,
+    static const DomainState states[] = {
+        [VM_RUNNING] = DOMAIN_RUNNING,
+        [VM_PAUSED] = DOMAIN_PAUSED,
+        [VM_STOPPED] = DOMAIN_STOPPED,
     };
     int host = host_name ? host_index(rig, host_name) : NO_HOST;
-    Presence found = {.state = PRESENCE_ABSENT};
+    DomainStatus found = {.state = DOMAIN_ABSENT};
 
     if (host == NO_HOST || rig->hosts[host].unreachable || rig->hosts[host].off)
-        return (Presence){.state = PRESENCE_UNREACHABLE};
+        return (DomainStatus){.state = DOMAIN_UNREACHABLE};
     for (int i = 0; i < rig->world->vm_count; i++) {
         const Vm *vm = &rig->world->vms[i];
 
@@ -107,9 +107,10 @@ static Presence presence(Rig *rig, const char *host_name, const char *key)
         if (vm->host == host) {
             bool persistent = !rig->transient || vm->state == VM_STOPPED;
 
-            found = (Presence){states[vm->state], vm->migrating_to != NO_HOST, persistent, true};
+            found =
+                (DomainStatus){states[vm->state], vm->migrating_to != NO_HOST, persistent, true};
         } else if (vm->migrating_to == host) {
-            found = (Presence){.state = PRESENCE_PAUSED, .busy = true};
+            found = (DomainStatus){.state = DOMAIN_PAUSED, .busy = true};
         }
     }
     return found;
@@ -205,10 +206,10 @@ static void report(Rig *rig, int host)
         const Vm *vm = &rig->world->vms[i];
 
         if (vm->host == host) {
-            report_add_guest(report, vm->spec, vm->state)->cpu_used = vm->cpu_used;
+            report_add_vm(report, vm->spec, vm->state)->cpu_used = vm->cpu_used;
             report->cpu_used += vm->cpu_used;
         } else if (vm->migrating_to == host) {
-            report_add_guest(report, vm->spec, VM_PAUSED)->incoming = true;
+            report_add_vm(report, vm->spec, VM_PAUSED)->incoming = true;
         }
     }
     ck_assert_ptr_null(step(rig, (Event){.type = EVENT_REPORT,
@@ -366,9 +367,9 @@ void rig_free(Rig *rig)
 
 int64_t rig_first_open_id(Rig *rig)
 {
-    g_autoptr(GPtrArray) operations = view_operations(rig->controller);
+    g_autoptr(GPtrArray) operations = controller_operations(rig->controller);
 
-    return operations->len > 0 ? ((const Operation *)operations->pdata[0])->id : 0;
+    return operations->len > 0 ? ((const OperationInfo *)operations->pdata[0])->id : 0;
 }
 
 int rig_count(const GString *text, const char *part)

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "control/view.h"
+#include "control/interface/status.h"
 #include "tests/unit/suite.h"
 
 #define RIG_MAX_HOSTS 8

@@ -3,7 +3,7 @@
 
 #include "agent/link.h"
 #include "agent/timing.h"
-#include "daemon/agents.h"
+#include "daemon/agents/server.h"
 #include "net/authority.h"
 
 #include <glib/gstdio.h>
@@ -181,7 +181,7 @@ START_TEST(the_largest_report_arrives)
     Link *link = connect_h1(rig);
     send_sample(link, WIRE_MAX_ITEMS);
     RUN_UNTIL(rig, rig->report);
-    ck_assert_uint_eq(rig->report->guests->len, WIRE_MAX_ITEMS);
+    ck_assert_uint_eq(rig->report->vms->len, WIRE_MAX_ITEMS);
     ck_assert_int_eq(rig->report->interval_ms, MINUTE_MS);
     ck_assert_str_eq(agents_info(rig->agents, "h1").version, PLACERD_VERSION);
     ck_assert(!agents_info(rig->agents, "h2").connected);

@@ -1,6 +1,6 @@
 #include "base/units.h"
-#include "daemon/load/roster.h"
-#include "daemon/load/scribe.h"
+#include "daemon/load/archive_writer.h"
+#include "daemon/load/series_index.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"
 
@@ -25,7 +25,7 @@ static void add_host(Readings *readings, const char *name, PowerState power, boo
 static void add_guest(Readings *readings, int number, int host, double cpu)
 {
     g_autofree char *name = g_strdup_printf("vm%d", number);
-    GuestReading guest = {vm_spec_new(name), host, cpu, 2 * GIB};
+    VmReading guest = {vm_spec_new(name), host, cpu, 2 * GIB};
 
     g_array_append_val(readings->guests, guest);
 }

@@ -1,7 +1,7 @@
 #include "suite.h"
 
 #include "agent/sample.h"
-#include "daemon/report_decoder.h"
+#include "daemon/agents/report_decoder.h"
 #include "model/rule.h"
 #include "virt/domain_xml.h"
 #include "virt/metadata.h"
@@ -43,9 +43,9 @@ static SampledGuest *guest_in(Sample *sample)
     return &g_array_index(sample->guests, SampledGuest, 0);
 }
 
-static GuestSample *guest_of(Report *report)
+static VmSample *guest_of(Report *report)
 {
-    return &g_array_index(report->guests, GuestSample, 0);
+    return &g_array_index(report->vms, VmSample, 0);
 }
 
 static void replace(GBytes **bytes, GBytes *with)
@@ -311,7 +311,7 @@ static void add_guest_with(Sample *sample, const char *features)
 
 static GStrv features_of(const Report *report, int guest)
 {
-    return g_array_index(report->guests, GuestSample, guest).spec->needs.cpu.features;
+    return g_array_index(report->vms, VmSample, guest).spec->needs.cpu.features;
 }
 
 START_TEST(guests_share_equal_lists_of_features)

@@ -1,6 +1,6 @@
 /* Commands against libvirt's own test driver. Migration needs real hosts, and is left to the lab.
  */
-#include "daemon/runner.h"
+#include "daemon/runner/runner.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"
 #include "virt/domain.h"
@@ -149,8 +149,8 @@ START_TEST(a_host_that_cannot_be_asked_is_unreachable_and_not_empty)
     const char *const sources[][2] = {{"h2", "cannot connect"}, {"h9", "no longer in the config"}};
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
         const Event *seen = run(bench, COMMAND_INSPECT, sources[i][0], "h1");
-        ck_assert_int_eq(seen->source.state, PRESENCE_UNREACHABLE);
-        ck_assert_int_eq(seen->target.state, PRESENCE_ABSENT);
+        ck_assert_int_eq(seen->source.state, DOMAIN_UNREACHABLE);
+        ck_assert_int_eq(seen->target.state, DOMAIN_ABSENT);
         assert_contains(bench->text, sources[i][1]);
     }
     ck_assert_int_eq(run(bench, COMMAND_MIGRATE, "h1", "h9")->result, RESULT_REFUSED);

@@ -6,12 +6,12 @@
 #include "codec/cluster_file.h"
 #include "codec/json.h"
 #include "control/controller.h"
-#include "control/durable.h"
-#include "control/schema.h"
-#include "daemon/load/roster.h"
-#include "daemon/standby/entry.h"
-#include "daemon/standby/replica.h"
-#include "daemon/store_driver.h"
+#include "control/state/persist.h"
+#include "control/state/schema.h"
+#include "daemon/load/series_index.h"
+#include "daemon/store/etcd/entry.h"
+#include "daemon/store/etcd/replica.h"
+#include "daemon/store/store_driver.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"
 
@@ -46,7 +46,7 @@ static Replica *shared_part(const Changes *all)
     g_autoptr(Changes) rows = changes_new();
     Replica *replica = replica_new(all->records);
     for (unsigned i = 0; i < all->history->len; i++)
-        changes_add_row(rows, &g_array_index(all->history, Operation, i));
+        changes_add_row(rows, &g_array_index(all->history, OperationInfo, i));
     replica_apply(replica, rows, false);
     return replica;
 }
@@ -186,7 +186,7 @@ START_TEST(nothing_that_any_version_stored_is_lost)
 }
 END_TEST
 
-static void assert_names(const StoredField *fields, const char *key, const char *spelt)
+static void assert_names(const Field *fields, const char *key, const char *spelt)
 {
     while (!g_str_equal(fields->key, key))
         fields++;
@@ -326,10 +326,10 @@ START_TEST(an_entry_can_be_read_whatever_it_holds)
         int64_t time_ms;
         double figure;
     } Odd;
-    static const StoredField fields[] = {{"text", STORED_TEXT, offsetof(Odd, text), NULL},
-                                         {"time", STORED_INT64, offsetof(Odd, time_ms), NULL},
-                                         {"figure", STORED_DOUBLE, offsetof(Odd, figure), NULL},
-                                         {0}};
+    static const Field fields[] = {{"text", FIELD_STRING, offsetof(Odd, text), NULL},
+                                   {"time", FIELD_INT64, offsetof(Odd, time_ms), NULL},
+                                   {"figure", FIELD_DOUBLE, offsetof(Odd, figure), NULL},
+                                   {0}};
     static const Odd cases[] = {{"it's \"主\"\\\n\x01", INT64_MIN, 0.1},
                                 {"\xf0\x9f\x90\xa7 \xf4\x8f\xbf\xbf", INT64_MAX, 1e300},
                                 {"\xff \xef\xbf\xbe", 0, 5e-324},
@@ -339,7 +339,7 @@ START_TEST(an_entry_can_be_read_whatever_it_holds)
         g_autoptr(Changes) changes = changes_new();
         g_autofree char *key = g_strdup("host/a%27b");
         g_autoptr(GVariant) value =
-            g_variant_ref_sink(stored_end(stored_write(fields, &cases[i], (Instant){0})));
+            g_variant_ref_sink(record_end(record_write(fields, &cases[i], (Instant){0})));
         changes_add_record(changes, &(Record){.key = key, .value = value});
         g_autofree char *text = entry_print(changes);
         g_autoptr(Changes) read = entry_parse(text, (const EntryUpgrade[]){NULL}, NULL);

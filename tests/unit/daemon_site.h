@@ -1,7 +1,7 @@
 /* A scratch folder with certificates, in which to write and load a placerd.yaml. */
 #pragma once
 
-#include "daemon/config.h"
+#include "daemon/config/config.h"
 
 #define ONE_HOST "hosts: [{name: h1, uri: 'qemu+tls://h1/system'}]\n"
 

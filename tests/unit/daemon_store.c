@@ -1,7 +1,7 @@
 #include "base/units.h"
-#include "daemon/changes.h"
-#include "daemon/database.h"
-#include "daemon/kept_plans.h"
+#include "daemon/runtime/sqlite.h"
+#include "daemon/store/saved_plans.h"
+#include "daemon/store/write_batch.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"
 
@@ -113,7 +113,7 @@ static void put_move(Rig *rig, int64_t id, const char *vm, const char *to, Stage
                      int age_days)
 {
     g_autoptr(Effects) effects = effects_new();
-    Operation operation = {
+    OperationInfo operation = {
         .id = id,
         .batch_id = id / 2 * 2,
         .type = ACTION_MIGRATE,
@@ -142,7 +142,7 @@ static void assert_history(Rig *rig, HistoryFilter filter, const char *expected_
     g_autoptr(GArray) rows = store_history(rig->store, &filter, NULL);
     g_autoptr(GString) ids = g_string_new(NULL);
     for (unsigned i = 0; i < rows->len; i++)
-        g_string_append_printf(ids, "%" PRId64, g_array_index(rows, Operation, i).id);
+        g_string_append_printf(ids, "%" PRId64, g_array_index(rows, OperationInfo, i).id);
     ck_assert_str_eq(ids->str, expected_ids);
 }
 
@@ -215,7 +215,7 @@ static void assert_filters_work(Rig *rig)
 
     g_autoptr(GArray) rows =
         store_history(rig->store, &(HistoryFilter){.before_id = 5, .limit = 1}, NULL);
-    Operation found = g_array_index(rows, Operation, 0);
+    OperationInfo found = g_array_index(rows, OperationInfo, 0);
     ck_assert(found.stage == STAGE_FAILED && found.cause == CAUSE_OVERLOAD && !found.detail);
     ck_assert_str_eq(found.reason, "h1 is at 95%");
 }

@@ -1,4 +1,4 @@
-#include "daemon/workers.h"
+#include "daemon/runtime/workers.h"
 #include "tests/unit/suite.h"
 
 /* A job that blocks, as on a frozen host, until it is let go. */
@@ -6,7 +6,7 @@ typedef struct {
     bool commit_first;
     bool commit_after;
     bool fails;
-    Tenure *tenure;
+    Lease *lease;
     int began, let_go, acted, released; /* atomic */
     int dones;
     Result result;
@@ -48,7 +48,7 @@ static void release(void *data)
 static Job *submit(Workers *workers, Probe *probe, const char *lane, int64_t timeout_ms)
 {
     return workers_submit(workers,
-                          &(JobSpec){lane, timeout_ms, probe->tenure, work, done, release, probe});
+                          &(JobSpec){lane, timeout_ms, probe->lease, work, done, release, probe});
 }
 
 static void run_until_done(const Probe *probe)
@@ -63,17 +63,17 @@ static void finish(Workers *workers)
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
 
-START_TEST(a_job_cannot_commit_once_its_tenure_is_over)
+START_TEST(a_job_cannot_commit_once_its_lease_is_over)
 {
     Workers *workers = workers_new(uv_default_loop(), 4, 4);
-    g_autoptr(Tenure) tenure = tenure_new(INT64_MAX);
-    Probe early = {.let_go = 1, .commit_after = true, .tenure = tenure};
-    Probe late = {.commit_after = true, .tenure = tenure};
+    g_autoptr(Lease) lease = lease_new(INT64_MAX);
+    Probe early = {.let_go = 1, .commit_after = true, .lease = lease};
+    Probe late = {.commit_after = true, .lease = lease};
     submit(workers, &early, "h1", 0);
     submit(workers, &late, "h1", 0);
     run_until_done(&early);
-    tenure_extend(tenure, tenure_clock_ms());
-    tenure_extend(tenure, INT64_MAX); /* too late */
+    lease_extend(lease, lease_clock_ms());
+    lease_extend(lease, INT64_MAX); /* too late */
     g_atomic_int_set(&late.let_go, 1);
     run_until_done(&late);
     ck_assert(early.acted && !late.acted);
@@ -176,7 +176,7 @@ START_TEST(closing_leaves_a_stuck_thread_behind)
 }
 END_TEST
 
-SUITE(daemon_workers, a_job_cannot_commit_once_its_tenure_is_over,
+SUITE(daemon_workers, a_job_cannot_commit_once_its_lease_is_over,
       a_failure_is_a_refusal_only_before_the_commit, a_full_lane_holds_up_no_other,
       a_job_given_up_never_acts_and_still_counts_as_a_thread, a_committed_job_cannot_be_withdrawn,
       closing_leaves_a_stuck_thread_behind)

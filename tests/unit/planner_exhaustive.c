@@ -35,9 +35,9 @@ static Snapshot *tight_cluster(GRand *rand, int host_count, int most_vms, int fa
     return world;
 }
 
-static int breaches(const Snapshot *world)
+static int violations(const Snapshot *world)
 {
-    return world->rules->len > 0 ? world_breaches(world, world->rules->pdata[0]) : 0;
+    return world->rules->len > 0 ? world_violations(world, world->rules->pdata[0]) : 0;
 }
 
 static bool is_under(const Snapshot *world, RuleType type, int vm)
@@ -78,7 +78,7 @@ static bool meets_rival(const Snapshot *world, int vm)
 static bool is_within(Snapshot *world, Goal goal, int moves, unsigned moved)
 {
     bool found = goal(world);
-    int before = breaches(world);
+    int before = violations(world);
 
     for (int vm = 0; vm < world->vm_count && !found; vm++) {
         unsigned party = party_of(world, vm);
@@ -89,7 +89,7 @@ static bool is_within(Snapshot *world, Goal goal, int moves, unsigned moved)
                 continue;
             put(world, party, to);
             found = world_room_bytes(world, to) >= 0 && !meets_rival(world, vm) &&
-                    breaches(world) <= before && is_within(world, goal, left, moved | party);
+                    violations(world) <= before && is_within(world, goal, left, moved | party);
             put(world, party, home);
         }
     }
@@ -135,7 +135,7 @@ static void assert_is_exact(const Tally *tally)
 
 static bool keeps_rule(const Snapshot *world)
 {
-    return breaches(world) == 0;
+    return violations(world) == 0;
 }
 
 static bool is_drained(const Snapshot *world)
@@ -201,9 +201,9 @@ START_TEST(failover_room_is_judged_exactly)
         world->quiet = true;
 
         g_autoptr(Plan) plan = planner_plan(world, policies_find("none", NULL));
-        if ((plan->failover_room == losses) != world_has_failover(world))
+        if ((plan->failover_capacity == losses) != world_has_failover(world))
             world_fail(plan, "none", seed, "failover room is misjudged");
-        held += plan->failover_room == losses;
+        held += plan->failover_capacity == losses;
     }
     ck_assert_int_gt(held, CLUSTERS / 5);
     ck_assert_int_lt(held, CLUSTERS * 4 / 5);
@@ -230,9 +230,9 @@ START_TEST(failover_room_is_judged_exactly_on_unlike_hosts)
         world->quiet = true;
 
         g_autoptr(Plan) plan = planner_plan(world, policies_find("none", NULL));
-        if ((plan->failover_room == settings->failover) != world_has_failover(world))
+        if ((plan->failover_capacity == settings->failover) != world_has_failover(world))
             world_fail(plan, "none", seed, "failover room is misjudged");
-        held += plan->failover_room == settings->failover;
+        held += plan->failover_capacity == settings->failover;
     }
     ck_assert_int_gt(held, CLUSTERS / 5);
     ck_assert_int_lt(held, CLUSTERS * 19 / 20);

@@ -16,17 +16,17 @@ static void append_plan(GString *text, const Plan *plan)
     for (guint n = 0; n < plan->actions->len; n++) {
         const Action *action = &g_array_index(plan->actions, Action, n);
 
-        g_string_append_printf(text, "[%d] %s ", action->batch, action_type_name(action->type));
+        g_string_append_printf(text, "[%d] %s ", action->batch, action_kinds[action->type].name);
         if (action->vm != NO_VM)
             g_string_append_printf(text, "%s to ", plan->snapshot->vms[action->vm].spec->name);
         g_string_append_printf(text, "%s (%s): %s\n", plan->snapshot->hosts[action->to].spec->name,
-                               cause_name(action->cause), action->reason);
+                               cause_names[action->cause], action->reason);
     }
     if (plan->actions->len == 0)
         g_string_append(text, "no actions\n");
     for (guint n = 0; n < plan->unresolved->len; n++) {
         const Unresolved *item = &g_array_index(plan->unresolved, Unresolved, n);
-        g_string_append_printf(text, "unresolved %s %s: %s\n", cause_name(item->kind),
+        g_string_append_printf(text, "unresolved %s %s: %s\n", cause_names[item->kind],
                                item->subject, item->reason);
     }
     for (guint n = 0; n < plan->warnings->len; n++)
@@ -43,18 +43,18 @@ static void append_explanation(GString *text, const Plan *plan, const Policy *po
 
     for (guint n = 0; n < explanation->summary->len; n++)
         g_string_append_printf(text, "%s\n", (char *)explanation->summary->pdata[n]);
-    for (guint n = 0; n < explanation->verdicts->len; n++) {
-        const Verdict *verdict = &g_array_index(explanation->verdicts, Verdict, n);
-        g_string_append_printf(text, "%s %s: %s\n", verdict->possible ? "+" : "-", verdict->name,
-                               verdict->text);
+    for (guint n = 0; n < explanation->candidates->len; n++) {
+        const Candidate *candidate = &g_array_index(explanation->candidates, Candidate, n);
+        g_string_append_printf(text, "%s %s: %s\n", candidate->possible ? "+" : "-",
+                               candidate->name, candidate->text);
     }
 }
 
 static Plan *request(Snapshot *snapshot, const Policy *policy, char **words, GError **error)
 {
     if (g_str_equal(words[0], "switch-off"))
-        return planner_switch_off(snapshot, policy, snapshot_find_host(snapshot, words[1], NULL),
-                                  error);
+        return planner_power_off(snapshot, policy, snapshot_find_host(snapshot, words[1], NULL),
+                                 error);
 
     int vm = snapshot_find_vm(snapshot, words[1], NULL);
     if (g_str_equal(words[0], "place"))

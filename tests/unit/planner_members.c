@@ -1,5 +1,5 @@
 /* The index of rules' names and globs, against asking each rule about each VM. */
-#include "planner/rules.h"
+#include "planner/ledger/affinity.h"
 #include "tests/unit/planner_world.h"
 #include "tests/unit/suite.h"
 

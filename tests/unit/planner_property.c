@@ -1,7 +1,7 @@
 /* What must hold of every plan of every policy. PLANNER_CLUSTERS=n tries more clusters. */
 #include "base/units.h"
 #include "planner/explain.h"
-#include "planner/policy.h"
+#include "planner/ledger/policy.h"
 #include "policies/policies.h"
 #include "tests/unit/planner_world.h"
 #include "tests/unit/suite.h"
@@ -178,8 +178,8 @@ static void assert_is_whole(const Explanation *explanation)
     for (guint n = 0; n < explanation->summary->len; n++)
         whole &= g_str_has_suffix(explanation->summary->pdata[n], ".") &&
                  !strstr(explanation->summary->pdata[n], "(null)");
-    for (guint n = 0; n < explanation->verdicts->len; n++) {
-        const char *text = g_array_index(explanation->verdicts, Verdict, n).text;
+    for (guint n = 0; n < explanation->candidates->len; n++) {
+        const char *text = g_array_index(explanation->candidates, Candidate, n).text;
         whole &= *text && !strstr(text, "(null)");
     }
     ck_assert(whole);

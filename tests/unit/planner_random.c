@@ -128,7 +128,7 @@ static void add_hindrance(Snapshot *world, GRand *rand, Vm *vm)
         vm->frozen = g_strdup("its last move has no known outcome");
         break;
     case 6:
-        vm_add_barrier(vm, other, "a move there failed");
+        vm_exclude_host(vm, other, "a move there failed");
         break;
     case 7:
         vm->spec->needs.blockers = g_strsplit("has a snapshot", ",", -1);

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "codec/cluster_file.h"
+#include "planner/ledger/affinity.h"
 #include "planner/planner.h"
-#include "planner/rules.h"
 #include "tests/unit/suite.h"
 
 enum {
@@ -89,7 +89,7 @@ START_TEST(starting_over_takes_back_moves_and_switches)
 
     ck_assert(admits(recheck, power(ACTION_POWER_ON, DARK, CAUSE_OPERATOR), RECHECK_AS_DONE));
     ck_assert(admits(recheck, move(A, H1, DARK), RECHECK_AS_DONE));
-    recheck_start_over(recheck);
+    recheck_reset(recheck);
     assert_refused(recheck, move(A, H1, DARK), "dark is off");
     ck_assert(!admits(recheck, move(B, H2, H1), RECHECK_AS_DONE));
     ck_assert(admits(recheck, move(A, H1, H3), RECHECK_AS_DONE));

@@ -128,8 +128,9 @@ bool world_is_overloaded(const Snapshot *world, int host, bool leaving)
     const Host *h = &world->hosts[host];
     Thresholds limits = settings_thresholds(world->settings, h->spec);
     double used[] = {h->cpu_other, (double)memory_in_use(world, host, leaving), 0};
-    double capacity[] = {host_capacity(h->spec, RESOURCE_CPU), (double)ordinary_bytes(world, host),
-                         host_capacity(h->spec, RESOURCE_NETWORK)};
+    double capacity[] = {resources[RESOURCE_CPU].capacity(h->spec),
+                         (double)ordinary_bytes(world, host),
+                         resources[RESOURCE_NETWORK].capacity(h->spec)};
 
     for (int vm = 0; vm < world->vm_count; vm++) {
         const Vm *v = &world->vms[vm];
@@ -159,7 +160,7 @@ static bool is_stray(const Snapshot *world, const Rule *rule, int host)
                (rule->type == RULE_ONLY_ON);
 }
 
-int world_breaches(const Snapshot *world, const Rule *rule)
+int world_violations(const Snapshot *world, const Rule *rule)
 {
     int places[MOST_VMS], count = 0, distinct = 0, strays = 0;
 
@@ -316,7 +317,7 @@ static const char *target_fault(const Snapshot *world, const Action *action)
         return "target is not up";
     if (vm->spec->vcpus > target->spec->cpus || !has_vcpus_for(world, places, action->to))
         return "too few threads";
-    if (vm->barriers && g_array_index(vm->barriers, Barrier, 0).host == action->to)
+    if (vm->excluded_hosts && g_array_index(vm->excluded_hosts, ExcludedHost, 0).host == action->to)
         return "crosses a barrier";
     if (!has_bridges(world, action->vm, action->to) ||
         lacks_pool(world, action->vm, action->to, false))
@@ -344,12 +345,13 @@ static const char *place(Snapshot *world, const Action *action)
     int before[MOST_VMS];
 
     for (guint r = 0; r < world->rules->len; r++)
-        before[r] = world_breaches(world, world->rules->pdata[r]);
+        before[r] = world_violations(world, world->rules->pdata[r]);
     world->vms[action->vm].host = action->to;
     for (guint r = 0; r < world->rules->len; r++) {
         const Rule *rule = world->rules->pdata[r];
 
-        if (rule->hard && rule->type != RULE_TOGETHER && world_breaches(world, rule) > before[r] &&
+        if (rule->hard && rule->type != RULE_TOGETHER &&
+            world_violations(world, rule) > before[r] &&
             !(rule->yield_on_drain && action->cause == CAUSE_DRAIN))
             return "breaks a hard rule";
     }
@@ -423,10 +425,10 @@ static const char *outcome_fault(const Snapshot *world, const Plan *plan)
 
         if (rule->hard && !excused && leaves_a_stray(world, plan, rule))
             return "leaves a VM on another host that its rule forbids";
-        if (!excused && world_breaches(world, rule) > world_breaches(plan->snapshot, rule))
+        if (!excused && world_violations(world, rule) > world_violations(plan->snapshot, rule))
             return "leaves a rule worse off";
         if (!rule->hard && !pressed && !has_cause(plan, CAUSE_PLACEMENT) &&
-            world_breaches(plan->snapshot, rule) == 0 && world_breaches(world, rule) > 0)
+            world_violations(plan->snapshot, rule) == 0 && world_violations(world, rule) > 0)
             return "breaks a soft rule for no need";
     }
     if (plan->actions->len > 0 && !(pressed && says(plan, "gives up failover room")) &&
@@ -474,14 +476,14 @@ char *world_unreported(const Snapshot *after, const Plan *plan)
                                 !after->hosts[host].warming &&
                                 world_is_overloaded(after, host, false);
     for (guint r = 0; r < after->rules->len; r++)
-        left[CAUSE_RULE] += world_breaches(after, after->rules->pdata[r]) > 0;
+        left[CAUSE_RULE] += world_violations(after, after->rules->pdata[r]) > 0;
     left[CAUSE_FAILOVER] = at_stake && !world_has_failover(after);
     for (guint n = 0; n < plan->unresolved->len; n++)
         said[g_array_index(plan->unresolved, Unresolved, n).kind]++;
     for (Cause kind = 0; kind <= CAUSE_FAILOVER; kind++)
         if (left[kind] != said[kind])
             return g_strdup_printf("%d %s items left, and %d reported", left[kind],
-                                   cause_name(kind), said[kind]);
+                                   cause_names[kind], said[kind]);
     return NULL;
 }
 

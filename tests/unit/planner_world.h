@@ -16,7 +16,7 @@ int64_t world_room_bytes(const Snapshot *world, int host);
 bool world_is_overloaded(const Snapshot *world, int host, bool leaving);
 
 /* Members that meet, hosts beyond the first, or strays. */
-int world_breaches(const Snapshot *world, const Rule *rule);
+int world_violations(const Snapshot *world, const Rule *rule);
 
 /* By trying every set of lost hosts and every packing. */
 bool world_has_failover(const Snapshot *world);

@@ -1,6 +1,6 @@
 #include "policy_rig.h"
 
-#include "inquiry/advice.h"
+#include "query/advice.h"
 
 // clang-format off
 #define THRIFTY ", watts: [40, 60, 120]"
@@ -97,9 +97,9 @@ static void assert_advice(const char *cluster, const char *vcpus, const char *me
     g_autoptr(Snapshot) snapshot = policy_rig_parse(cluster);
     g_autoptr(json_t) params = json_pack("{s:s, s:s}", "vcpus", vcpus, "memory", memory);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) advice = inquire_container(snapshot, params, &error);
+    g_autoptr(json_t) advice = query_container(snapshot, params, &error);
 
-    assert_contains(advice ? field_text(advice, "vm") : error->message, expected);
+    assert_contains(advice ? json_get_text(advice, "vm") : error->message, expected);
 }
 
 START_TEST(a_container_goes_by_rated_size_onto_real_load)

@@ -1,8 +1,8 @@
 #include "policy_rig.h"
 
 #include "base/units.h"
-#include "inquiry/advice.h"
 #include "policies/queue_model.h"
+#include "query/advice.h"
 
 START_TEST(small_queues_by_hand)
 {
@@ -70,22 +70,22 @@ START_TEST(the_model_joins_the_templates_rates)
         "- {template: old, arrivals_per_s: 0.02, services_per_s: 0.004}\n"
         "- {template: young, arrivals_per_s: 0.01}\n"
         "- {template: faded, arrivals_per_s: 1e-9, services_per_s: 1e-15}\n");
-    g_autoptr(json_t) model = inquire_queue_model(snapshot, NULL, NULL);
+    g_autoptr(json_t) model = query_queue_model(snapshot, NULL, NULL);
 
-    ck_assert_int_eq(field_integer(model, "n"), 18);
-    ck_assert_str_eq(field_text(model, "largest"), "compute-large");
-    ck_assert_int_eq(field_integer(model, "n_d"), 1);
-    ck_assert_double_eq_tol(field_number(model, "lambda"), 0.03, 1e-12);
-    ck_assert_double_eq_tol(field_number(model, "mu"), 0.005, 1e-12);
-    ck_assert_double_eq_tol(field_number(model, "rho"), 1.0 / 3, 1e-12);
+    ck_assert_int_eq(json_get_integer(model, "n"), 18);
+    ck_assert_str_eq(json_get_text(model, "largest"), "compute-large");
+    ck_assert_int_eq(json_get_integer(model, "n_d"), 1);
+    ck_assert_double_eq_tol(json_get_number(model, "lambda"), 0.03, 1e-12);
+    ck_assert_double_eq_tol(json_get_number(model, "mu"), 0.005, 1e-12);
+    ck_assert_double_eq_tol(json_get_number(model, "rho"), 1.0 / 3, 1e-12);
 }
 END_TEST
 
 #define TRAFFIC(lambda, mu) "traffic: [{arrivals_per_s: " #lambda ", services_per_s: " #mu "}]\n"
 
 /* With n = 9: at a = 8, N_w is 5.2; at a = 4, 0.02. */
-#define FULL(more, traffic) POWERED("") "hosts:\n" HOST("a", "") HOST("b", ", state: off") \
-    "vms:\n" VM("x", "a", 80, 1, "") WAITING("new", 30, 1, more) traffic
+#define FULL(more, turnover) POWERED("") "hosts:\n" HOST("a", "") HOST("b", ", state: off") \
+    "vms:\n" VM("x", "a", 80, 1, "") WAITING("new", 30, 1, more) turnover
 
 START_TEST(waits_or_wakes)
 {

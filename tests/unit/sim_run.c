@@ -1,6 +1,6 @@
 /* Small runs of the real controller, whose figures are worked out by hand. */
 #include "codec/cluster_file.h"
-#include "control/view.h"
+#include "control/interface/status.h"
 #include "policies/policies.h"
 #include "sim/simulation.h"
 #include "sim/trace.h"
@@ -147,7 +147,7 @@ START_TEST(what_is_not_served_is_reported_as_delay)
     finish(&run);
 
     g_autoptr(Snapshot) seen =
-        view_snapshot(run.simulation->driver->controller, (Instant){.ms = 600000});
+        controller_snapshot(run.simulation->driver->controller, (Instant){.ms = 600000});
 
     assert_near(seen->vms[0].cpu_used, 1.6);
     assert_near(seen->vms[0].cpu_delay, 0.4);

@@ -1,9 +1,9 @@
 #include <glib/gstdio.h>
 
 #include "policies/policies.h"
+#include "sim/comparison.h"
 #include "sim/page.h"
 #include "sim/scenario.h"
-#include "sim/study.h"
 #include "tests/unit/suite.h"
 
 #define HOSTS "hosts: [{name: h, count: 4, cpus: 8, memory: 32GiB, can_power: true}]\n"
@@ -43,26 +43,27 @@ static const Workload *draw(void *context, uint32_t seed, GError **error)
     return source->workload = scenario_draw(source->scenario, seed, error);
 }
 
-static json_t *study(const char *text, const char *policy, uint32_t seed, int seeds,
-                     GString *events)
+static json_t *comparison(const char *text, const char *policy, uint32_t seed, int seeds,
+                          GString *events)
 {
     g_auto(Source) source = source_of(text);
     g_autoptr(GPtrArray) policies = g_ptr_array_new();
 
     g_ptr_array_add(policies, (Policy *)policies_find(policy, NULL));
-    return study_run(&(Study){policies, seed, seeds, draw, NULL, &source, true, events}, NULL);
+    return comparison_run(&(Comparison){policies, seed, seeds, draw, NULL, &source, true, events},
+                          NULL);
 }
 
 static double figure(const json_t *answer, const char *part, const char *key)
 {
-    return field_number(
+    return json_get_number(
         json_object_get(json_array_get(json_object_get(answer, "results"), 0), part), key);
 }
 
 static char *all_output(const char *policy, uint32_t seed)
 {
     GString *output = g_string_new(NULL);
-    g_autoptr(json_t) answer = study(CHURN, policy, seed, 1, output);
+    g_autoptr(json_t) answer = comparison(CHURN, policy, seed, 1, output);
     g_autoptr(GString) page = page_write("churn", answer);
 
     assert_contains(output->str, "\"type\":\"start\"");
@@ -84,9 +85,9 @@ START_TEST(the_same_seed_gives_the_same_bytes)
 
 START_TEST(many_seeds_give_mean_and_standard_deviation)
 {
-    g_autoptr(json_t) first = study(CHURN, "pf", 1, 1, NULL);
-    g_autoptr(json_t) second = study(CHURN, "pf", 2, 1, NULL);
-    g_autoptr(json_t) both = study(CHURN, "pf", 1, 2, NULL);
+    g_autoptr(json_t) first = comparison(CHURN, "pf", 1, 1, NULL);
+    g_autoptr(json_t) second = comparison(CHURN, "pf", 2, 1, NULL);
+    g_autoptr(json_t) both = comparison(CHURN, "pf", 1, 2, NULL);
     double a = figure(first, "figures", "energy_kwh");
     double b = figure(second, "figures", "energy_kwh");
 
@@ -97,7 +98,7 @@ START_TEST(many_seeds_give_mean_and_standard_deviation)
 
 START_TEST(names_stay_text_on_the_page)
 {
-    g_autoptr(json_t) answer = study(CHURN, "none", 1, 1, NULL);
+    g_autoptr(json_t) answer = comparison(CHURN, "none", 1, 1, NULL);
     g_autoptr(GString) page = page_write("<script>\033", answer);
 
     assert_contains(page->str, "<h1>Simulation of &lt;script&gt;\\");
@@ -156,7 +157,7 @@ START_TEST(load_has_its_mean_and_its_daily_peak)
  */
 START_TEST(containers_go_by_rated_size_and_then_by_load)
 {
-    g_autoptr(json_t) answer = study(
+    g_autoptr(json_t) answer = comparison(
         "duration: 4h\nstep: 1h\n"
         "hosts: [{name: h, cpus: 2, memory: 8GiB, watts: [100, 300]}]\n"
         "vms: [{name: v, count: 1, templates: mixed-medium, runs_containers: true}]\n"

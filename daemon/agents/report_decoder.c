@@ -1,0 +1,261 @@
+#include "daemon/agents/report_decoder.h"
+
+#include "lib/net/wire_spec.h"
+
+#include <gnutls/crypto.h>
+#include <math.h>
+
+/* A rate past its ceiling by less than this is the timing of the reads; by more, it is nonsense. */
+#define RATE_SLACK 2.0
+
+#define OPTIONAL(message, field) ((message)->has_##field ? (message)->field : -1)
+#define CHECK_OPTIONAL(message, field, most, error)                                                \
+    wire_check_range(#field, (message)->field, 0, most, error)
+
+/* Stands for packed facts, which would take a kilobyte a guest to keep. */
+typedef struct {
+    size_t length;
+    uint8_t sha256[32];
+} Digest;
+
+typedef struct {
+    Digest digest;
+    VmSpec *spec;
+    int id;
+    int64_t cpu_ns;
+    int64_t delay_ns;
+} GuestState;
+
+/* What one sample leaves for the next. Counters are -1 where it had none. */
+struct ReportDecoder {
+    Digest digest;
+    HostFacts *facts;   /* NULL before the first sample */
+    GHashTable *guests; /* of GuestState, by its spec's UUID */
+    GPtrArray *feature_lists;
+    size_t spec_bytes;
+    int64_t sampled_ms;
+    int64_t counted_us;
+    int64_t cpu_busy_ns;
+    int64_t cpu_total_ns;
+    int64_t cpu_stalled_us;
+    int64_t memory_stalled_us;
+};
+
+static void guest_state_free(void *data)
+{
+    GuestState *guest = data;
+    vm_spec_unref(guest->spec);
+    g_free(guest);
+}
+
+static ReportDecoder *decoder_with(GPtrArray *feature_lists)
+{
+    ReportDecoder *decoder = g_new0(ReportDecoder, 1);
+    decoder->guests = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, guest_state_free);
+    decoder->feature_lists = feature_lists;
+    return decoder;
+}
+
+ReportDecoder *report_decoder_new(void)
+{
+    return decoder_with(g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref));
+}
+
+void report_decoder_free(ReportDecoder *decoder)
+{
+    g_clear_pointer(&decoder->facts, host_facts_unref);
+    g_hash_table_unref(decoder->guests);
+    g_ptr_array_unref(decoder->feature_lists);
+    g_free(decoder);
+}
+
+static Digest digest_of(ProtobufCBinaryData packed)
+{
+    Digest digest = {.length = packed.len};
+    if (gnutls_hash_fast(GNUTLS_DIG_SHA256, packed.data, packed.len, digest.sha256) < 0)
+        g_error("SHA-256 is not available");
+    return digest;
+}
+
+static bool is_same(const Digest *a, const Digest *b)
+{
+    return memcmp(a->sha256, b->sha256, sizeof a->sha256) == 0;
+}
+
+static double rate(int64_t before, int64_t after, int64_t span, double ceiling)
+{
+    if (before < 0 || after < before || span <= 0)
+        return NAN;
+    double value = (double)(after - before) / (double)span;
+    return value > RATE_SLACK * ceiling ? NAN : MIN(value, ceiling);
+}
+
+static bool read_facts(const ReportDecoder *before, ReportDecoder *after,
+                       const Wire__Sample *sample, GError **error)
+{
+    after->digest = sample->has_facts ? digest_of(sample->facts) : before->digest;
+    if (before->facts && is_same(&before->digest, &after->digest)) {
+        after->facts = host_facts_ref(before->facts);
+        return true;
+    }
+    if (!sample->has_facts)
+        return error_set(error, ERROR_INVALID, "the host's facts were never sent");
+    after->facts = wire_spec_decode_host(sample->facts, error);
+    return after->facts != NULL;
+}
+
+static bool read_counters(ReportDecoder *after, const Wire__Sample *sample, GError **error)
+{
+    after->counted_us = sample->counted_us;
+    after->cpu_busy_ns = OPTIONAL(sample, cpu_busy_ns);
+    after->cpu_total_ns = OPTIONAL(sample, cpu_total_ns);
+    after->cpu_stalled_us = OPTIONAL(sample, cpu_stalled_us);
+    after->memory_stalled_us = OPTIONAL(sample, memory_stalled_us);
+    return wire_check_range("counted_us", sample->counted_us, 0, INT64_MAX, error) &&
+           CHECK_OPTIONAL(sample, cpu_busy_ns, INT64_MAX, error) &&
+           CHECK_OPTIONAL(sample, cpu_total_ns, INT64_MAX, error) &&
+           CHECK_OPTIONAL(sample, cpu_stalled_us, INT64_MAX, error) &&
+           CHECK_OPTIONAL(sample, memory_stalled_us, INT64_MAX, error) &&
+           CHECK_OPTIONAL(sample, memory_available_bytes, PIB, error);
+}
+
+/* 0 if the counters do not carry on, or a mean over the gap would say little about the present. */
+static int64_t span_between_us(const ReportDecoder *before, const ReportDecoder *after,
+                               int64_t interval_ms)
+{
+    if (!before->facts || g_strcmp0(before->facts->boot_id, after->facts->boot_id) != 0)
+        return 0;
+    int64_t span_us = after->counted_us - before->counted_us;
+    int64_t longest_ms = MAX(3 * interval_ms, 5 * SECOND_MS);
+    return span_us >= 1000 && span_us <= longest_ms * 1000 ? span_us : 0;
+}
+
+static void report_host(Report *report, const ReportDecoder *before, const ReportDecoder *after,
+                        int64_t span_us)
+{
+    report->facts = host_facts_ref(after->facts);
+    report->span_ms = span_us / 1000;
+    if (span_us == 0)
+        return;
+    int64_t total_ns = before->cpu_total_ns < 0 || after->cpu_total_ns < 0
+                           ? 0
+                           : after->cpu_total_ns - before->cpu_total_ns;
+    report->cpu_used =
+        after->facts->cpus * rate(before->cpu_busy_ns, after->cpu_busy_ns, total_ns, 1);
+    report->cpu_pressure = rate(before->cpu_stalled_us, after->cpu_stalled_us, span_us, 1);
+    report->memory_pressure = rate(before->memory_stalled_us, after->memory_stalled_us, span_us, 1);
+}
+
+static bool check_guest(const ReportDecoder *after, const Wire__Guest *wire, GError **error)
+{
+    if (!g_uuid_string_is_valid(wire->uuid) || strpbrk(wire->uuid, "ABCDEF"))
+        return error_set(error, ERROR_INVALID, "that is not a UUID in lower case");
+    if (g_hash_table_contains(after->guests, wire->uuid))
+        return error_set(error, ERROR_INVALID, "it is listed twice");
+    return CHECK_OPTIONAL(wire, cpu_ns, INT64_MAX, error) &&
+           CHECK_OPTIONAL(wire, delay_ns, INT64_MAX, error) &&
+           CHECK_OPTIONAL(wire, resident_bytes, PIB, error) &&
+           CHECK_OPTIONAL(wire, touched_bytes, PIB, error);
+}
+
+static GuestState *read_guest(const GuestState *known, const Wire__Guest *wire,
+                              GPtrArray *feature_lists, GError **error)
+{
+    if (!known && !wire->has_spec) {
+        error_set(error, ERROR_INVALID, "its facts were never sent");
+        return NULL;
+    }
+    GuestState guest = {
+        .digest = wire->has_spec ? digest_of(wire->spec) : known->digest,
+        .id = OPTIONAL(wire, id),
+        .cpu_ns = OPTIONAL(wire, cpu_ns),
+        .delay_ns = OPTIONAL(wire, delay_ns),
+    };
+    guest.spec = known && is_same(&known->digest, &guest.digest)
+                     ? vm_spec_ref(known->spec)
+                     : wire_spec_decode_vm(wire->uuid, wire->spec, feature_lists, error);
+    return guest.spec ? g_memdup2(&guest, sizeof guest) : NULL;
+}
+
+/*
+ * The guest's own figure includes its page cache, which the host must hold like any other page. It
+ * is the guest's word, though, so it never counts for more than is resident. What QEMU holds beyond
+ * the allocation is the host's load.
+ */
+static int64_t memory_in_use(const Wire__Guest *wire, const VmSpec *spec)
+{
+    int64_t bytes = OPTIONAL(wire, resident_bytes);
+    if (spec->needs.hugepage_bytes != 0)
+        return spec->memory_bytes; /* all of it is taken, and none shows as resident */
+    if (wire->has_touched_bytes && (bytes < 0 || wire->touched_bytes < bytes))
+        bytes = wire->touched_bytes;
+    return MIN(bytes, spec->memory_bytes);
+}
+
+static void report_guest(Report *report, const Wire__Guest *wire, const GuestState *before,
+                         const GuestState *after, int64_t span_us)
+{
+    static const VmState states[] = {
+        [WIRE__GUEST__STATE__RUNNING] = VM_RUNNING,
+        [WIRE__GUEST__STATE__PAUSED] = VM_PAUSED,
+        [WIRE__GUEST__STATE__STOPPED] = VM_STOPPED,
+    };
+    VmSample *guest = report_add_vm(report, after->spec, states[wire->state]);
+    guest->autostart = wire->autostart;
+    if (guest->state == VM_STOPPED)
+        return;
+    guest->incoming = wire->incoming;
+    guest->memory_used_bytes = memory_in_use(wire, after->spec);
+    if (!before || before->id != after->id)
+        return;
+    guest->cpu_used = rate(before->cpu_ns, after->cpu_ns, span_us * 1000, report->facts->cpus);
+    guest->cpu_delay = rate(before->delay_ns, after->delay_ns, span_us * 1000, after->spec->vcpus);
+}
+
+static bool read_guests(const ReportDecoder *before, ReportDecoder *after,
+                        const Wire__Sample *sample, int64_t span_us, Report *report, GError **error)
+{
+    for (size_t i = 0; i < sample->n_guests; i++) {
+        const Wire__Guest *wire = sample->guests[i];
+        const GuestState *known = g_hash_table_lookup(before->guests, wire->uuid);
+        GuestState *guest = check_guest(after, wire, error)
+                                ? read_guest(known, wire, after->feature_lists, error)
+                                : NULL;
+        if (!guest) {
+            g_prefix_error(error, "guest %.40s: ", wire->uuid);
+            return false;
+        }
+        g_hash_table_insert(after->guests, guest->spec->uuid, guest);
+        after->spec_bytes += guest->digest.length;
+        if (after->spec_bytes > WIRE_MAX_FRAME_BYTES)
+            return error_set(error, ERROR_INVALID, "the guests' facts are over the limit of %s",
+                             units_size(WIRE_MAX_FRAME_BYTES).text);
+        report_guest(report, wire, known, guest, span_us);
+    }
+    return true;
+}
+
+Report *report_decoder_feed(ReportDecoder *decoder, const Wire__Sample *sample, int64_t interval_ms,
+                            int64_t now_ms, GError **error)
+{
+    g_autoptr(ReportDecoder) after = decoder_with(g_ptr_array_ref(decoder->feature_lists));
+    if (!read_facts(decoder, after, sample, error) || !read_counters(after, sample, error))
+        return NULL;
+    /* This look began after the last did, and before now, whatever the agent says. */
+    after->sampled_ms = CLAMP(sample->began_ms, decoder->sampled_ms, now_ms);
+
+    int64_t span_us = span_between_us(decoder, after, interval_ms);
+    g_autoptr(Report) report = report_new();
+    report->sampled_ms = after->sampled_ms;
+    report->interval_ms = interval_ms;
+    report->memory_available_bytes =
+        MIN(OPTIONAL(sample, memory_available_bytes), after->facts->memory_bytes);
+    report_host(report, decoder, after, span_us);
+    if (!read_guests(decoder, after, sample, span_us, report, error))
+        return NULL;
+
+    ReportDecoder spent = *decoder;
+    *decoder = *after;
+    *after = spent;
+    return g_steal_pointer(&report);
+}

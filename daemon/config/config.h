@@ -1,0 +1,68 @@
+/*
+ * placerd.yaml. A DaemonConfig is reference counted and never changed once loaded, so a job on
+ * another thread may keep the one that it began with across a reload.
+ */
+#pragma once
+
+#include "control/interface/config.h"
+#include "daemon/config/etcd.h"
+#include "daemon/power/power.h"
+#include "daemon/runtime/event_command.h"
+#include "net/credentials.h"
+
+#define DEFAULT_CONFIG_PATH "/etc/placerd.yaml"
+#define DEFAULT_CONTROL_SOCKET "/run/placerd/control.sock"
+
+/* How a host is reached. What is planned with is in the ControlConfig. */
+typedef struct {
+    char *name;
+    char *uri;
+    char *peer_uri;          /* how other hosts' libvirtd reach it; `uri` unless given */
+    char *migration_address; /* where guests' memory is sent, or NULL for libvirt's choice */
+    PowerConfig power;       /* see power_driver_name() */
+} HostAccess;
+
+typedef struct {
+    char *listen;
+    char *http;       /* or NULL */
+    GStrv http_hosts; /* further names by which a listener on loopback may be asked */
+    char *control_socket;
+    char *state_dir;
+    StandbyConfig *store; /* NULL unless the state is shared */
+    int64_t keep_history_ms;
+    int64_t keep_load_ms;
+    int keep_plans;
+    EventCommandConfig on_event;
+    TlsFiles tls;
+    Credentials *credentials;
+    ControlConfig *control;
+    GHashTable *hosts; /* name to HostAccess */
+} DaemonConfig;
+
+/* Reads the certificates too. `dry_run` overrides the file's mode. Fails as ERROR_INVALID. */
+DaemonConfig *daemon_config_load(const char *path, bool dry_run, GError **error);
+DaemonConfig *daemon_config_ref(DaemonConfig *config);
+void daemon_config_unref(DaemonConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DaemonConfig, daemon_config_unref)
+
+/* False if its peer_uri is one that every host would take to mean itself. */
+bool host_access_has_peer_path(const HostAccess *host);
+
+/* NULL if there is no such host. */
+const HostAccess *daemon_config_host(const DaemonConfig *config, const char *name);
+
+/*
+ * For a reload, before `fresh` is shared: gives it the values of `running` for the keys that only a
+ * restart can change. Returns those that differed, as in "listen, state_dir", or NULL.
+ */
+char *daemon_config_keep_fixed(DaemonConfig *fresh, const DaemonConfig *running);
+
+/* For a reload: whether `fresh` suits the store that stays in use until a restart. */
+bool daemon_config_check_reload(const DaemonConfig *fresh, const DaemonConfig *running,
+                                GError **error);
+
+/* Warns of what is allowed but is probably a mistake. */
+void daemon_config_log_doubts(const DaemonConfig *config);
+
+/* For listing the file's keys with yaml_table_keys(). */
+extern const YamlTable daemon_config_table;

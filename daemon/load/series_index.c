@@ -1,0 +1,185 @@
+#include "daemon/load/series_index.h"
+
+#include "base/units.h"
+#include "codec/json.h"
+
+/* An entry is rewritten only this often, so its `seen_ms` may be that far behind. */
+#define REFRESH_MS (6 * HOUR_MS)
+
+/* And a frame that is merged starts up to this much earlier than its parts. */
+#define SLACK_MS (REFRESH_MS + HOUR_MS)
+
+typedef struct {
+    int64_t id;
+    VmSpec *spec; /* as it was written, or NULL for a host */
+} Entry;
+
+struct Roster {
+    sqlite3 *archive;
+    sqlite3_stmt *put;
+    GHashTable *written[FRAME_KIND_COUNT]; /* key to Entry, since `refreshed_ms` */
+    int64_t refreshed_ms;
+    int64_t now_ms;
+};
+
+static void entry_free(void *data)
+{
+    vm_spec_unref(((Entry *)data)->spec);
+    g_free(data);
+}
+
+Roster *roster_new(sqlite3 *archive, GError **error)
+{
+    /* An insert that only updates would use up an id, and frames pack best when ids are close. */
+    sqlite3_stmt *put = database_prepare(
+        archive,
+        "INSERT INTO names VALUES ((SELECT id FROM names WHERE kind = ?1 AND key = ?2),"
+        " ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8) ON CONFLICT DO UPDATE SET name = ?3, vcpus = ?4,"
+        " memory_bytes = ?5, movable = ?6, template = ?7, first_ms = min(first_ms, ?8),"
+        " seen_ms = max(seen_ms, ?8) RETURNING id",
+        error);
+    if (!put)
+        return NULL;
+
+    Roster *roster = g_new0(Roster, 1);
+    roster->archive = archive;
+    roster->put = put;
+    for (FrameKind kind = 0; kind < FRAME_KIND_COUNT; kind++)
+        roster->written[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
+    return roster;
+}
+
+void roster_free(Roster *roster)
+{
+    for (FrameKind kind = 0; kind < FRAME_KIND_COUNT; kind++)
+        g_hash_table_unref(roster->written[kind]);
+    sqlite3_finalize(roster->put);
+    g_free(roster);
+}
+
+bool roster_begin(Roster *roster, int64_t start_ms, GError **error)
+{
+    roster->now_ms = start_ms;
+    if (start_ms >= roster->refreshed_ms && start_ms < roster->refreshed_ms + REFRESH_MS)
+        return true;
+    roster->refreshed_ms = start_ms;
+    for (FrameKind kind = 0; kind < FRAME_KIND_COUNT; kind++)
+        g_hash_table_remove_all(roster->written[kind]);
+
+    g_autoptr(sqlite3_stmt) prune =
+        database_prepare(roster->archive,
+                         "DELETE FROM names WHERE seen_ms + ?1 < (SELECT min(start_ms) FROM frames "
+                         "WHERE kind != ?2)",
+                         error);
+    if (!prune)
+        return false;
+    sqlite3_bind_int64(prune, 1, SLACK_MS);
+    sqlite3_bind_int(prune, 2, FRAME_CLUSTER);
+    return database_step(prune, error);
+}
+
+static void bind_guest(sqlite3_stmt *put, const VmSpec *spec)
+{
+    Movable movable = spec->needs.blockers && *spec->needs.blockers ? MOVABLE_NEVER : spec->movable;
+
+    sqlite3_bind_int(put, 4, spec->vcpus);
+    sqlite3_bind_int64(put, 5, spec->memory_bytes);
+    sqlite3_bind_text(put, 6, movable_name(movable), -1, SQLITE_STATIC);
+    sqlite3_bind_text(put, 7, spec->template_name, -1, SQLITE_TRANSIENT);
+}
+
+static int64_t obtain_id(Roster *roster, FrameKind kind, const char *key, VmSpec *spec,
+                         GError **error)
+{
+    const Entry *known = g_hash_table_lookup(roster->written[kind], key);
+    sqlite3_stmt *put = roster->put;
+
+    if (known && known->spec == spec)
+        return known->id;
+    sqlite3_clear_bindings(put);
+    sqlite3_bind_int(put, 1, (int)kind);
+    sqlite3_bind_text(put, 2, key, -1, SQLITE_TRANSIENT);
+    sqlite3_bind_text(put, 3, spec ? spec->name : key, -1, SQLITE_TRANSIENT);
+    if (spec)
+        bind_guest(put, spec);
+    sqlite3_bind_int64(put, 8, roster->now_ms);
+    if (sqlite3_step(put) != SQLITE_ROW)
+        return database_error(roster->archive, error);
+
+    Entry entry = {sqlite3_column_int64(put, 0), spec ? vm_spec_ref(spec) : NULL};
+    g_hash_table_insert(roster->written[kind], g_strdup(key), g_memdup2(&entry, sizeof entry));
+    return database_step(put, error) ? entry.id : 0;
+}
+
+int64_t roster_host_id(Roster *roster, const char *name, GError **error)
+{
+    return obtain_id(roster, FRAME_HOSTS, name, NULL, error);
+}
+
+int64_t roster_guest_id(Roster *roster, VmSpec *spec, GError **error)
+{
+    return obtain_id(roster, FRAME_GUESTS, vm_spec_key(spec), spec, error);
+}
+
+int64_t roster_find(sqlite3 *archive, FrameKind kind, const char *name, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = database_prepare(
+        archive,
+        "SELECT id FROM names WHERE (kind = ?1 AND name = ?2) OR (kind = ?1 AND key = lower(?2))"
+        " ORDER BY name = ?2 DESC, seen_ms DESC LIMIT 1",
+        error);
+    if (!row)
+        return 0;
+    sqlite3_bind_int(row, 1, (int)kind);
+    sqlite3_bind_text(row, 2, name, -1, SQLITE_STATIC);
+    switch (sqlite3_step(row)) {
+    case SQLITE_ROW:
+        return sqlite3_column_int64(row, 0);
+    case SQLITE_DONE:
+        return error_set(error, ERROR_NOT_FOUND, "no load is recorded for a %s named \"%s\"",
+                         kind == FRAME_HOSTS ? "host" : "VM", name);
+    default:
+        return database_error(archive, error);
+    }
+}
+
+static json_t *text_at(sqlite3_stmt *row, int column)
+{
+    return json_from_text((const char *)sqlite3_column_text(row, column));
+}
+
+static json_t *encode_entry(sqlite3_stmt *row, FrameKind kind)
+{
+    json_t *entry = json_pack("{s:I, s:o}", "id", (json_int_t)sqlite3_column_int64(row, 0), "name",
+                              text_at(row, 1));
+
+    if (kind == FRAME_GUESTS) {
+        json_object_set_new(entry, "uuid", text_at(row, 2));
+        json_object_set_new(entry, "vcpus", json_integer(sqlite3_column_int(row, 3)));
+        json_object_set_new(entry, "memory_bytes", json_integer(sqlite3_column_int64(row, 4)));
+        json_object_set_new(entry, "movable", text_at(row, 5));
+        json_object_set_new(entry, "template", text_at(row, 6));
+    }
+    return entry;
+}
+
+json_t *roster_list(sqlite3 *archive, FrameKind kind, int64_t since_ms, int64_t until_ms,
+                    GError **error)
+{
+    g_autoptr(json_t) list = json_array();
+    g_autoptr(sqlite3_stmt) rows =
+        database_prepare(archive,
+                         "SELECT id, name, key, vcpus, memory_bytes, movable, template FROM names"
+                         " WHERE kind = ? AND seen_ms >= ? AND first_ms < ? ORDER BY id",
+                         error);
+    int status;
+
+    if (!rows)
+        return NULL;
+    sqlite3_bind_int(rows, 1, (int)kind);
+    sqlite3_bind_int64(rows, 2, since_ms - SLACK_MS);
+    sqlite3_bind_int64(rows, 3, until_ms + HOUR_MS);
+    while ((status = sqlite3_step(rows)) == SQLITE_ROW)
+        json_array_append_new(list, encode_entry(rows, kind));
+    return status == SQLITE_DONE || database_error(archive, error) ? g_steal_pointer(&list) : NULL;
+}

@@ -1,0 +1,43 @@
+#include "daemon/loop/cert_expiry.h"
+
+#include "base/strings.h"
+#include "net/certificate.h"
+
+static char *describe_agents(const Daemon *daemon)
+{
+    const GArray *hosts = daemon_config(daemon)->control->hosts;
+    const char *first = NULL;
+    int64_t first_s = INT64_MAX;
+    int count = 0;
+    for (unsigned i = 0; i < hosts->len; i++) {
+        const char *name = g_array_index(hosts, HostConfig, i).spec->name;
+        int64_t expiry_s = agents_info(daemon_agents(daemon), name).certificate_expiry_s;
+        if (expiry_s == 0 || !certificate_ends_soon(expiry_s))
+            continue;
+        count++;
+        if (expiry_s < first_s) {
+            first = name;
+            first_s = expiry_s;
+        }
+    }
+    if (!first)
+        return NULL;
+    g_autofree char *end = certificate_describe_end(first_s);
+    if (count == 1)
+        return g_strdup_printf("the certificate of %s %s; renew it and reload its agent", first,
+                               end);
+    return g_strdup_printf("%d hosts' certificates need renewing; the first, that of %s, %s", count,
+                           first, end);
+}
+
+GStrv expiry_warnings(const Daemon *daemon)
+{
+    g_autofree char *own = credentials_expiry_warning(daemon_config(daemon)->credentials);
+    g_autofree char *agents = describe_agents(daemon);
+    GStrv warnings = NULL;
+    if (own)
+        strings_add(&warnings, own);
+    if (agents)
+        strings_add(&warnings, agents);
+    return warnings;
+}

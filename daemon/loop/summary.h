@@ -1,0 +1,7 @@
+/* The state of things in one line, for `systemctl status`. */
+#pragma once
+
+#include "control/interface/status.h"
+
+/* As in: active; 3 of 4 hosts up; 41 guests; 1 action under way */
+char *summary_line(const Controller *controller, Instant now);

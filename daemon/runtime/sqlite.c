@@ -1,0 +1,173 @@
+#include "daemon/runtime/sqlite.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+
+#define APPLICATION_ID 0x706c6364 /* "plcd" */
+#define BUSY_TIMEOUT_MS 1000
+
+const char *const database_upgrades[] = {
+    "CREATE TABLE records (key TEXT PRIMARY KEY, value BLOB NOT NULL, digest TEXT NOT NULL,"
+    "  local INTEGER NOT NULL);"
+    "CREATE TABLE history (id INTEGER PRIMARY KEY, batch_id INTEGER NOT NULL,"
+    "  plan_id INTEGER NOT NULL, type TEXT NOT NULL, cause TEXT NOT NULL, stage TEXT NOT NULL,"
+    "  vm TEXT, vm_key TEXT, source TEXT, target TEXT, reason TEXT, detail TEXT,"
+    "  created_ms INTEGER NOT NULL, started_ms INTEGER NOT NULL, ended_ms INTEGER NOT NULL);",
+    NULL,
+};
+
+bool database_error(sqlite3 *database, GError **error)
+{
+    const char *path = sqlite3_db_filename(database, "main");
+    const char *message = sqlite3_errmsg(database);
+    switch (sqlite3_errcode(database)) {
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    case SQLITE_ERROR: /* the statements are fixed, so a table is not as it should be */
+        return error_set(error, ERROR_INVALID, "%s is damaged: %s", path, message);
+    case SQLITE_IOERR:
+        return error_set(error, ERROR_FAILED, "cannot use %s: %s (is the disk full?)", path,
+                         message);
+    default:
+        return error_set(error, ERROR_FAILED, "cannot use %s: %s", path, message);
+    }
+}
+
+bool database_run(sqlite3 *database, const char *sql, GError **error)
+{
+    return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK ||
+           database_error(database, error);
+}
+
+sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, GError **error)
+{
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK)
+        database_error(database, error);
+    return statement;
+}
+
+bool database_step(sqlite3_stmt *statement, GError **error)
+{
+    bool done = sqlite3_step(statement) == SQLITE_DONE ||
+                database_error(sqlite3_db_handle(statement), error);
+    sqlite3_reset(statement);
+    return done;
+}
+
+bool database_end(sqlite3 *database, bool succeeded, GError **error)
+{
+    if (succeeded && database_run(database, "COMMIT", error))
+        return true;
+    database_run(database, "ROLLBACK", NULL);
+    return false;
+}
+
+static sqlite3 *connect_to(const char *path, int flags, GError **error)
+{
+    g_autoptr(sqlite3) database = NULL;
+    if (sqlite3_open_v2(path, &database, flags, NULL) != SQLITE_OK) {
+        error_set(error, ERROR_FAILED, "cannot open %s: %s", path,
+                  g_strerror(sqlite3_system_errno(database)));
+        return NULL;
+    }
+    sqlite3_busy_timeout(database, BUSY_TIMEOUT_MS);
+    return g_steal_pointer(&database);
+}
+
+static char *ask(sqlite3 *database, const char *pragma, GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement = database_prepare(database, pragma, error);
+    if (!statement)
+        return NULL;
+    if (sqlite3_step(statement) != SQLITE_ROW) {
+        database_error(database, error);
+        return NULL;
+    }
+    return g_strdup((const char *)sqlite3_column_text(statement, 0));
+}
+
+static bool upgrade(sqlite3 *database, const char *const *upgrades, int version, GError **error)
+{
+    if (!upgrades[version])
+        return true;
+    bool upgraded = database_run(database, "BEGIN IMMEDIATE", error);
+    while (upgraded && upgrades[version])
+        upgraded = database_run(database, upgrades[version++], error);
+    g_autofree char *stamp = g_strdup_printf("PRAGMA user_version = %d; PRAGMA application_id = %d",
+                                             version, APPLICATION_ID);
+    return database_end(database, upgraded && database_run(database, stamp, error), error);
+}
+
+/* Made under another name, so that an empty state file can only mean damage. */
+static bool create(const char *path, const char *const *upgrades, GError **error)
+{
+    g_autofree char *log = g_strconcat(path, "-wal", NULL);
+    if (g_file_test(log, G_FILE_TEST_EXISTS))
+        return error_set(error, ERROR_INVALID, "%s is missing, though %s is there", path, log);
+
+    g_autofree char *draft = g_strconcat(path, ".new", NULL);
+    g_unlink(draft);
+    g_autoptr(sqlite3) database =
+        connect_to(draft, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+    if (!database || !upgrade(database, upgrades, 0, error))
+        return false;
+    /* A queued guest's XML may hold a console password. */
+    return (g_chmod(draft, 0600) == 0 && g_rename(draft, path) == 0) ||
+           error_set(error, ERROR_FAILED, "cannot create %s: %s", path, g_strerror(errno));
+}
+
+static bool read_version(sqlite3 *database, int known, int *version, GError **error)
+{
+    const char *path = sqlite3_db_filename(database, "main");
+    g_autofree char *id = ask(database, "PRAGMA application_id", error);
+    g_autofree char *number = id ? ask(database, "PRAGMA user_version", error) : NULL;
+    if (!number)
+        return false;
+    *version = (int)g_ascii_strtoll(number, NULL, 10);
+    if (g_ascii_strtoll(id, NULL, 10) != APPLICATION_ID || *version < 1)
+        return error_set(error, ERROR_INVALID, "%s is damaged: it holds no state of placerd", path);
+    if (*version > known)
+        return error_set(error, ERROR_REFUSED,
+                         "%s is from a newer placerd: its schema is version %d, and this one knows "
+                         "up to %d",
+                         path, *version, known);
+    return true;
+}
+
+static bool check_integrity(sqlite3 *database, GError **error)
+{
+    g_autofree char *verdict = ask(database, "PRAGMA integrity_check(1)", error);
+    return verdict &&
+           (g_str_equal(verdict, "ok") ||
+            error_set(error, ERROR_INVALID, "%s is damaged: %s",
+                      sqlite3_db_filename(database, "main"), g_strdelimit(verdict, "\n", ' ')));
+}
+
+sqlite3 *database_open(const char *path, const char *const *upgrades, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) && !create(path, upgrades, error))
+        return NULL;
+    g_autoptr(sqlite3) database = connect_to(path, SQLITE_OPEN_READWRITE, error);
+    if (!database)
+        return NULL;
+
+    /* Closing would otherwise fold the write-ahead log into a file that may not be ours to change.
+     */
+    sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    int version = 0;
+    if (!read_version(database, (int)g_strv_length((char **)upgrades), &version, error) ||
+        !check_integrity(database, error) ||
+        !database_run(database,
+                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                      "PRAGMA journal_size_limit = 8388608",
+                      error) ||
+        !upgrade(database, upgrades, version, error))
+        return NULL;
+    return g_steal_pointer(&database);
+}
+
+sqlite3 *database_open_reader(const char *path, GError **error)
+{
+    return connect_to(path, SQLITE_OPEN_READONLY, error);
+}

@@ -1,0 +1,19 @@
+/*
+ * Who can reach the shared state. Whoever can write to etcd can have placerd start a guest, and
+ * every host holds a certificate from the agents' authority, so etcd must not trust that authority.
+ */
+#pragma once
+
+#include "daemon/config/etcd.h"
+
+/*
+ * Fails as ERROR_INVALID if a certificate under `store.tls` comes from an authority in the
+ * `ca` of `agents`, directly or through an intermediate that any of these files holds.
+ */
+bool access_check_authority(const StandbyConfig *config, const TlsFiles *agents, GError **error);
+
+/*
+ * Tries a read at each member with no certificate, and with one from the agents' authority. Fails
+ * as ERROR_REFUSED if one is answered. A member that is down shows nothing. It blocks.
+ */
+bool access_check_members(const StandbyConfig *config, GError **error);

@@ -1,0 +1,312 @@
+#include "daemon/store/etcd/journal.h"
+
+#include "base/units.h"
+#include "daemon/store/etcd/entry.h"
+
+#include <inttypes.h>
+
+#define PIECE_BYTES ((size_t)256 * 1024)
+#define PIECES_PER_READ 32
+
+/* The state is written whole again once the entries since outweigh it, each counted with this. */
+#define ENTRY_OVERHEAD_BYTES 1024
+#define MIN_LATER_BYTES ((size_t)256 * 1024)
+
+#define MAX_ENTRY INT64_C(999999999999999)
+#define BEYOND_JOURNAL "journal0"
+
+typedef struct {
+    int64_t revision;      /* etcd's, when this was read */
+    int64_t head_revision; /* 0 if there is no state, and then the rest is unset */
+    int version;
+    char *id;
+    int64_t first, last;
+} Head;
+
+static void head_clear(Head *head)
+{
+    g_free(head->id);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Head, head_clear)
+
+typedef struct {
+    char text[48];
+} PieceKey;
+
+static PieceKey piece_key(int64_t entry, int piece)
+{
+    PieceKey key;
+    g_snprintf(key.text, sizeof key.text, "journal/%015" PRId64 "/%06d", entry, piece);
+    return key;
+}
+
+static const char *prefix_of(const Journal *journal)
+{
+    return journal->election->config->prefix;
+}
+
+static bool damaged(const Journal *journal, const char *part, const char *how, GError **error)
+{
+    return error_set(error, ERROR_INVALID, "the state in etcd is damaged: %s%s: %s",
+                     prefix_of(journal), part, how);
+}
+
+static bool parse_version(const Journal *journal, const char *text, Head *head, GError **error)
+{
+    int known = entry_version(entry_upgrades);
+    gint64 version = 0;
+    if (!g_ascii_string_to_signed(text, 10, 1, INT_MAX, &version, NULL))
+        return damaged(journal, "schema", "expected a version", error);
+    head->version = (int)version;
+    return version <= known ||
+           error_set(error, ERROR_REFUSED,
+                     "the state under %s in etcd is from a newer placerd: its schema is version "
+                     "%d, and this one knows up to %d",
+                     prefix_of(journal), head->version, known);
+}
+
+static bool parse_head(const Journal *journal, const char *text, Head *head, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", 4);
+    if (g_strv_length(words) != 3 || !g_uuid_string_is_valid(words[0]) ||
+        !g_ascii_string_to_signed(words[1], 10, 1, MAX_ENTRY, &head->first, NULL) ||
+        !g_ascii_string_to_signed(words[2], 10, head->first, MAX_ENTRY, &head->last, NULL))
+        return damaged(journal, "head", "expected a UUID and two numbers", error);
+    head->id = g_strdup(words[0]);
+    return true;
+}
+
+static bool read_head(const Journal *journal, Head *head, GError **error)
+{
+    Etcd *etcd = journal->election->etcd;
+    g_autoptr(json_t) reply = etcd_call(
+        etcd, "kv/txn",
+        json_pack("{s:[o, o]}", "success", etcd_get(etcd, "schema"), etcd_get(etcd, "head")),
+        error);
+    if (!reply)
+        return false;
+    const json_t *schema = etcd_got(reply, 0), *pair = etcd_got(reply, 1);
+    g_autofree char *version = etcd_read_text(schema, "value");
+    g_autofree char *text = etcd_read_text(pair, "value");
+    head->revision = etcd_read_number(json_object_get(reply, "header"), "revision");
+    head->head_revision = etcd_read_number(pair, "mod_revision");
+    return (!schema && !pair) ||
+           (parse_version(journal, version, head, error) && parse_head(journal, text, head, error));
+}
+
+/* To take another state, or an earlier one, would be to forget moves and hosts that are off. */
+static bool check_lineage(const Journal *journal, const Head *head, GError **error)
+{
+    const Replica *replica = journal->replica;
+    bool same = g_strcmp0(head->id, replica->id) == 0;
+    if (!head->id)
+        return !replica->id || replica->wrote ||
+               error_set(error, ERROR_REFUSED,
+                         "the state under %s in etcd is gone; waiting for the placerd that led "
+                         "last to put it back",
+                         prefix_of(journal));
+    if (same ? head->last >= replica->entry : g_tree_nnodes(replica->records) == 0)
+        return true;
+    return error_set(error, ERROR_REFUSED,
+                     "the state under %s in etcd is %s the one in state_dir; stop placerd, and "
+                     "move away or delete the one that is wrong",
+                     prefix_of(journal), same ? "older than" : "not");
+}
+
+static bool is_piece(const Journal *journal, const json_t *pair, int64_t entry, int piece)
+{
+    g_autoptr(json_t) key = etcd_key(journal->election->etcd, piece_key(entry, piece).text);
+    return json_equal(key, json_object_get(pair, "key"));
+}
+
+static void free_text(void *text)
+{
+    g_string_free(text, true);
+}
+
+/* The text of each entry from `from` on, as of the moment at which the head was read. */
+static GPtrArray *read_texts(const Journal *journal, const Head *head, int64_t from, GError **error)
+{
+    Etcd *etcd = journal->election->etcd;
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(free_text);
+    int64_t entry = from - 1;
+    int piece = 0;
+    bool in_order = true;
+
+    for (bool more = from <= head->last; more && in_order;) {
+        PieceKey next = texts->len ? piece_key(entry, piece + 1) : piece_key(from, 0);
+        json_t *range = etcd_range(etcd, next.text, piece_key(head->last + 1, 0).text);
+        json_object_set_new(range, "revision", etcd_number(head->revision));
+        json_object_set_new(range, "limit", etcd_number(PIECES_PER_READ));
+        g_autoptr(json_t) reply = etcd_call(etcd, "kv/range", range, error);
+        if (!reply)
+            return NULL;
+        more = json_get_flag(reply, "more");
+        JSON_EACH (pair, json_object_get(reply, "kvs")) {
+            g_autofree char *text = etcd_read_text(pair, "value");
+            if (is_piece(journal, pair, entry + 1, 0)) {
+                g_ptr_array_add(texts, g_string_new(text));
+                entry++;
+                piece = 0;
+            } else if (texts->len && is_piece(journal, pair, entry, piece + 1)) {
+                g_string_append(texts->pdata[texts->len - 1], text);
+                piece++;
+            } else {
+                in_order = false;
+            }
+        }
+    }
+    if (in_order && entry == head->last)
+        return g_steal_pointer(&texts);
+    damaged(journal, "journal", "a part of it is missing", error);
+    return NULL;
+}
+
+static GPtrArray *read_entries(const Journal *journal, const Head *head, int64_t from,
+                               GError **error)
+{
+    g_autoptr(GPtrArray) texts = read_texts(journal, head, from, error);
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)changes_free);
+    for (unsigned i = 0; texts && i < texts->len; i++) {
+        const GString *text = texts->pdata[i];
+        g_autoptr(GError) failure = NULL;
+        Changes *changes = entry_parse(text->str, entry_upgrades + head->version - 1, &failure);
+        if (!changes) {
+            damaged(journal, piece_key(from + i, 0).text, failure->message, error);
+            return NULL;
+        }
+        g_ptr_array_add(entries, changes);
+    }
+    return texts ? g_steal_pointer(&entries) : NULL;
+}
+
+bool journal_read(Journal *journal, GError **error)
+{
+    Replica *replica = journal->replica;
+    g_auto(Head) head = {0};
+    if (!read_head(journal, &head, error) || !check_lineage(journal, &head, error))
+        return false;
+    journal->head_revision = head.head_revision;
+    journal->whole = true;
+    if (!head.id)
+        return true;
+
+    bool same = g_strcmp0(head.id, replica->id) == 0;
+    int64_t from = same && head.first == journal->first ? replica->entry + 1 : head.first;
+    g_autoptr(GPtrArray) entries = read_entries(journal, &head, from, error);
+    if (!entries)
+        return false;
+    for (unsigned i = 0; i < entries->len; i++)
+        replica_apply(replica, entries->pdata[i], from + i == head.first);
+    replica->wrote &= same && replica->entry == head.last;
+    replica->entry = head.last;
+    g_free(replica->id);
+    replica->id = g_steal_pointer(&head.id);
+    journal->first = head.first;
+    return true;
+}
+
+/*
+ * Runs the operations, which it takes over, if this daemon still leads and `head` has not moved.
+ * The second keeps a request that was given up, and arrives late, from undoing a later one.
+ */
+static json_t *run_fenced(const Journal *journal, json_t *operations, GError **error)
+{
+    Etcd *etcd = journal->election->etcd;
+    // clang-format off
+    return etcd_call(etcd, "kv/txn", json_pack(
+        "{s:[o, {s:o, s:s, s:o}], s:o, s:[o, o]}",
+        "compare", election_fence(journal->election),
+                   "key", etcd_key(etcd, "head"), "target", "MOD",
+                   "mod_revision", etcd_number(journal->head_revision),
+        "success", operations,
+        "failure", etcd_get(etcd, "head"), etcd_get(etcd, "leader")), error);
+    // clang-format on
+}
+
+/* Whether a transaction failed only because an earlier try, whose reply was lost, had succeeded. */
+static bool was_done_before(const Journal *journal, const json_t *reply, const char *head)
+{
+    g_autofree char *found = etcd_read_text(etcd_got(reply, 0), "value");
+    return g_str_equal(found, head) &&
+           etcd_read_number(etcd_got(reply, 1), "lease") == journal->election->lease_id;
+}
+
+/* Also clears away what an earlier leader left unfinished, and what a whole entry replaces. */
+static void add_ending(const Journal *journal, json_t *operations, int64_t entry, int pieces,
+                       const char *head)
+{
+    const Etcd *etcd = journal->election->etcd;
+    json_array_append_new(operations, etcd_put(etcd, "head", head, strlen(head), 0));
+    json_array_append_new(operations,
+                          etcd_delete(etcd, piece_key(entry, pieces).text, BEYOND_JOURNAL));
+    if (!journal->whole)
+        return;
+    g_autofree char *version = g_strdup_printf("%d", entry_version(entry_upgrades));
+    json_array_append_new(operations, etcd_put(etcd, "schema", version, strlen(version), 0));
+    json_array_append_new(operations, etcd_delete(etcd, "journal/", piece_key(entry, 0).text));
+}
+
+static bool put_entry(Journal *journal, int64_t entry, const char *text, GError **error)
+{
+    const Etcd *etcd = journal->election->etcd;
+    g_autofree char *head = g_strdup_printf("%s %" PRId64 " %" PRId64, journal->replica->id,
+                                            journal->whole ? entry : journal->first, entry);
+    size_t left = strlen(text);
+    for (int piece = 0;; piece++) {
+        size_t size = MIN(left, PIECE_BYTES);
+        json_t *operations =
+            json_pack("[o]", etcd_put(etcd, piece_key(entry, piece).text, text, size, 0));
+        text += size;
+        left -= size;
+        if (left == 0)
+            add_ending(journal, operations, entry, piece + 1, head);
+
+        g_autoptr(json_t) reply = run_fenced(journal, operations, error);
+        if (!reply)
+            return false;
+        if (!json_get_flag(reply, "succeeded")) {
+            journal->head_revision = etcd_read_number(etcd_got(reply, 0), "mod_revision");
+            return was_done_before(journal, reply, head) ||
+                   error_set(error, ERROR_REFUSED, "etcd refused its write");
+        }
+        if (left == 0) {
+            journal->head_revision = etcd_read_number(json_object_get(reply, "header"), "revision");
+            return true;
+        }
+    }
+}
+
+static char *print_whole(const Replica *replica, const Changes *changes)
+{
+    g_autoptr(Changes) whole = replica_copy(replica);
+    changes_add(whole, changes->records, changes->history);
+    return entry_print(whole);
+}
+
+bool journal_append(Journal *journal, const Changes *changes, GError **error)
+{
+    Replica *replica = journal->replica;
+    if (!replica->id) {
+        replica->id = g_uuid_string_random();
+        replica->wrote = true;
+    }
+    int64_t entry = replica->entry + 1;
+    g_autofree char *text = journal->whole ? print_whole(replica, changes) : entry_print(changes);
+    if (!put_entry(journal, entry, text, error))
+        return false;
+
+    replica_apply(replica, changes, false);
+    replica->entry = entry;
+    replica->wrote = true;
+    if (journal->whole) {
+        journal->first = entry;
+        journal->whole_bytes = strlen(text);
+        journal->later_bytes = 0;
+    } else {
+        journal->later_bytes += strlen(text) + ENTRY_OVERHEAD_BYTES;
+    }
+    journal->whole = journal->later_bytes > MAX(journal->whole_bytes, MIN_LATER_BYTES);
+    return true;
+}

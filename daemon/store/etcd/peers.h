@@ -1,0 +1,13 @@
+/*
+ * The machines that the daemons run on, none of which may be powered off. Each daemon keeps its
+ * boot id in the key `daemon/NAME/BOOT_ID`, which expires if it is not put again. Calls block, as
+ * in etcd.h.
+ */
+#pragma once
+
+#include "daemon/store/etcd/etcd.h"
+
+bool peers_announce(Etcd *etcd, const StandbyConfig *config, int64_t lifetime_ms, GError **error);
+
+/* Every daemon's boot id, for the caller to free; NULL on failure. */
+GStrv peers_list(Etcd *etcd, GError **error);

@@ -1,0 +1,121 @@
+#include "daemon/store/etcd/replica.h"
+
+#include "control/state/record.h"
+
+static const Field bookmark_fields[] = {
+    {"id", FIELD_STRING, offsetof(Replica, id), NULL},
+    {"entry", FIELD_INT64, offsetof(Replica, entry), NULL},
+    {"wrote", FIELD_BOOL, offsetof(Replica, wrote), NULL},
+    {0},
+};
+
+static int compare_keys(const void *a, const void *b, void *data G_GNUC_UNUSED)
+{
+    return strcmp(a, b);
+}
+
+static int compare_ids(const void *left, const void *right, void *data G_GNUC_UNUSED)
+{
+    const int64_t *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+static void row_free(void *row)
+{
+    operation_info_clear(row);
+    g_free(row);
+}
+
+Replica *replica_new(const GArray *records)
+{
+    Replica *replica = g_new(Replica, 1);
+    *replica = (Replica){
+        .records = g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_variant_unref),
+        .rows = g_tree_new_full(compare_ids, NULL, NULL, row_free),
+        .news = changes_new(),
+    };
+    for (unsigned i = 0; i < records->len; i++) {
+        const Record *record = &g_array_index(records, Record, i);
+        if (g_str_equal(record->key, REPLICA_BOOKMARK_KEY))
+            record_read(bookmark_fields, record->value, replica, (Instant){0}, NULL);
+        else if (!record->local)
+            g_tree_insert(replica->records, g_strdup(record->key), g_variant_ref(record->value));
+    }
+    return replica;
+}
+
+void replica_free(Replica *replica)
+{
+    g_free(replica->id);
+    g_tree_unref(replica->records);
+    g_tree_unref(replica->rows);
+    changes_free(replica->news);
+    g_free(replica);
+}
+
+static void apply_record(Replica *replica, const Record *record)
+{
+    GVariant *held = g_tree_lookup(replica->records, record->key);
+    if (held && record->value && g_variant_equal(held, record->value))
+        return;
+    changes_add_record(replica->news, record);
+    if (record->value)
+        g_tree_insert(replica->records, g_strdup(record->key), g_variant_ref(record->value));
+    else
+        g_tree_remove(replica->records, record->key);
+}
+
+static void apply_row(Replica *replica, const OperationInfo *row)
+{
+    OperationInfo *copy = g_new(OperationInfo, 1);
+    *copy = operation_info_copy(row);
+    changes_add_row(replica->news, row);
+    g_tree_replace(replica->rows, &copy->id, copy);
+    if (g_tree_nnodes(replica->rows) > REPLICA_MAX_ROWS)
+        g_tree_remove(replica->rows, g_tree_node_key(g_tree_node_first(replica->rows)));
+}
+
+static void delete_all_but(Replica *replica, const Changes *kept)
+{
+    g_autoptr(GArray) deletions = record_array_new();
+    for (GTreeNode *at = g_tree_node_first(replica->records); at; at = g_tree_node_next(at)) {
+        if (!g_hash_table_contains(kept->record_index, g_tree_node_key(at)))
+            g_array_append_vals(deletions, &(Record){.key = g_strdup(g_tree_node_key(at))}, 1);
+    }
+    for (unsigned i = 0; i < deletions->len; i++)
+        apply_record(replica, &g_array_index(deletions, Record, i));
+}
+
+void replica_apply(Replica *replica, const Changes *changes, bool whole)
+{
+    replica->moved = true;
+    if (whole)
+        delete_all_but(replica, changes);
+    for (unsigned i = 0; i < changes->records->len; i++)
+        apply_record(replica, &g_array_index(changes->records, Record, i));
+    for (unsigned i = 0; i < changes->history->len; i++)
+        apply_row(replica, &g_array_index(changes->history, OperationInfo, i));
+}
+
+Changes *replica_copy(const Replica *replica)
+{
+    Changes *copy = changes_new();
+    for (GTreeNode *at = g_tree_node_first(replica->records); at; at = g_tree_node_next(at))
+        changes_add_record(copy,
+                           &(Record){.key = g_tree_node_key(at), .value = g_tree_node_value(at)});
+    for (GTreeNode *at = g_tree_node_first(replica->rows); at; at = g_tree_node_next(at))
+        changes_add_row(copy, g_tree_node_value(at));
+    return copy;
+}
+
+Changes *replica_take_news(Replica *replica)
+{
+    Changes *news = replica->news;
+    replica->news = changes_new();
+    replica->moved = false;
+    g_autofree char *key = g_strdup(REPLICA_BOOKMARK_KEY);
+    g_autoptr(GVariant) bookmark =
+        g_variant_ref_sink(record_end(record_write(bookmark_fields, replica, (Instant){0})));
+    changes_add_record(news, &(Record){.key = key, .value = bookmark, .local = true});
+    return news;
+}

@@ -1,0 +1,426 @@
+/*
+ * Commits gather in `waiting` while the one before is being written, so a burst costs one flush of
+ * the disk. A write that fails goes back under `waiting`, to be tried again every few seconds.
+ */
+#include "daemon/store/store.h"
+
+#include "base/units.h"
+#include "codec/cluster_file.h"
+#include "daemon/runtime/workers.h"
+#include "daemon/store/commit_queue.h"
+#include "daemon/store/etcd/standby.h"
+#include "daemon/store/saved_plans.h"
+#include "daemon/store/store_driver.h"
+#include "daemon/store/write_batch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define RETRY_MS (2 * SECOND_MS)
+#define PRUNE_EVERY_MS HOUR_MS
+#define FINISH_MS (5 * SECOND_MS)
+#define KEEP_SNAPSHOT_MS MINUTE_MS
+
+struct Store {
+    DaemonConfig *config;
+    char *state_dir;
+    int lock_fd;
+    StoreCallbacks callbacks;
+    const StoreDriver *driver;
+    void *backend; /* NULL until it is open */
+    bool loaded;
+    Standby *standby; /* NULL unless the state is shared */
+    Workers *workers;
+    uv_timer_t timer;
+
+    char *problem;
+    bool given_up; /* nothing more will be written */
+    bool stuck;    /* a thread may still be using the store */
+
+    Changes *waiting;
+    Waiters waiters;
+    uint64_t writes_begun;
+    int64_t next_prune_ms;
+
+    /* What the thread reads; they stay the same for the length of a write. */
+    Changes *writing;             /* or NULL */
+    int64_t prune_before_wall_ms; /* 0: not this time */
+};
+
+static void set_problem(Store *store, const char *problem)
+{
+    if (g_strcmp0(problem, store->problem) == 0)
+        return;
+    g_free(store->problem);
+    store->problem = g_strdup(problem);
+    if (store->standby)
+        standby_set_fit(store->standby, !problem);
+    store->callbacks.troubled(store->callbacks.data, problem);
+}
+
+static void on_retry(uv_timer_t *timer);
+
+static void note_failure(Store *store, const GError *error)
+{
+    bool damaged = g_error_matches(error, PLACER_ERROR, ERROR_INVALID);
+    store->given_up = damaged || g_error_matches(error, PLACER_ERROR, ERROR_REFUSED);
+    if (!store->given_up)
+        uv_timer_start(&store->timer, on_retry, RETRY_MS, 0);
+    g_autofree char *problem = g_strconcat(
+        error->message,
+        damaged ? "; stop placerd, then restore the state directory from a backup or move it away"
+                : NULL,
+        NULL);
+    set_problem(store, problem);
+    waiters_answer(&store->waiters, UINT64_MAX, problem);
+}
+
+static bool write_changes(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    const Store *store = data;
+    const StoreDriver *driver = store->driver;
+    if (!driver->write(store->backend, store->writing->records, store->writing->history, error))
+        return false;
+    g_autoptr(GError) failure = NULL;
+    if (store->prune_before_wall_ms &&
+        !driver->prune(store->backend, store->prune_before_wall_ms, &failure))
+        log_warning("cannot prune the history: %s", failure->message);
+    return true;
+}
+
+static void begin_write(Store *store);
+
+static void on_written(void *data, Result result G_GNUC_UNUSED, const GError *error)
+{
+    Store *store = data;
+    if (store->given_up)
+        return;
+    Changes *written = g_steal_pointer(&store->writing);
+    if (error) {
+        changes_add(written, store->waiting->records, store->waiting->history);
+        changes_free(store->waiting);
+        store->waiting = written;
+        note_failure(store, error);
+        return;
+    }
+    changes_free(written);
+    uint64_t write = store->writes_begun;
+    begin_write(store);
+    set_problem(store, NULL);
+    waiters_answer(&store->waiters, write, NULL);
+}
+
+static void begin_write(Store *store)
+{
+    if (store->writing || changes_are_empty(store->waiting))
+        return;
+    store->writing = store->waiting;
+    store->waiting = changes_new();
+    store->writes_begun++;
+
+    int64_t now_ms = uv_now(store->timer.loop);
+    store->prune_before_wall_ms = 0;
+    if (now_ms >= store->next_prune_ms) {
+        store->next_prune_ms = now_ms + PRUNE_EVERY_MS;
+        store->prune_before_wall_ms = g_get_real_time() / 1000 - store->config->keep_history_ms;
+    }
+    workers_submit(store->workers,
+                   &(JobSpec){.work = write_changes, .done = on_written, .data = store});
+}
+
+/* Takes what is to be in the state file with nobody waiting for it. */
+static void keep(Store *store, const Changes *changes)
+{
+    if (!store->loaded || store->given_up)
+        return;
+    changes_add(store->waiting, changes->records, changes->history);
+    if (!store->problem)
+        begin_write(store);
+}
+
+void store_commit(Store *store, const GArray *records, const GArray *history, StoreDone done,
+                  void *data)
+{
+    if (store->standby) {
+        standby_commit(store->standby, records, history, done, data);
+        return;
+    }
+    if (store->loaded && !store->given_up)
+        changes_add(store->waiting, records, history);
+    bool own_write = !changes_are_empty(store->waiting);
+    if (waiters_are_none(&store->waiters) && (store->problem || (!own_write && !store->writing))) {
+        g_autofree char *problem = g_strdup(store->problem);
+        done(data, problem);
+        return;
+    }
+    waiters_add(&store->waiters, store->writes_begun + own_write, done, data);
+    if (!store->problem)
+        begin_write(store);
+}
+
+/* Without etcd, what was a copy of the shared state becomes this daemon's own, so the mark goes. */
+static void remove_bookmark(Store *store, GArray *records)
+{
+    for (unsigned i = records->len; i-- > 0;) {
+        char *key = g_array_index(records, Record, i).key;
+        if (!g_str_equal(key, REPLICA_BOOKMARK_KEY))
+            continue;
+        if (!store->standby)
+            changes_add_record(store->waiting, &(Record){.key = key});
+        g_array_remove_index(records, i);
+    }
+}
+
+static bool load(Store *store, GError **error)
+{
+    g_autoptr(GArray) records = record_array_new();
+    g_autoptr(GError) failure = NULL;
+    store->backend = store->driver->open(store->config, records, error);
+    if (!store->backend)
+        return false;
+    g_autoptr(Replica) replica = store->standby ? replica_new(records) : NULL;
+    remove_bookmark(store, records);
+    store->loaded = true; /* so that what the callback commits is kept */
+    store->loaded = store->callbacks.loaded(store->callbacks.data, records, &failure);
+    if (store->loaded && replica)
+        standby_start(store->standby, g_steal_pointer(&replica));
+    return store->loaded || error_set(error, ERROR_INVALID, "the state in %s is damaged: %s",
+                                      store->state_dir, failure->message);
+}
+
+static void on_retry(uv_timer_t *timer)
+{
+    Store *store = timer->data;
+    g_autoptr(GError) error = NULL;
+    if (!store->backend && !load(store, &error))
+        note_failure(store, error);
+    else if (changes_are_empty(store->waiting))
+        set_problem(store, NULL);
+    else
+        begin_write(store);
+}
+
+/* On the directory itself, so that a full disk cannot prevent it. It ends with the process. */
+static int lock_directory(const char *path, GError **error)
+{
+    int fd =
+        g_mkdir_with_parents(path, 0750) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd < 0) {
+        error_set(error, ERROR_FAILED, "cannot use state_dir %s: %s", path, g_strerror(errno));
+        return -1;
+    }
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd;
+    if (errno == EWOULDBLOCK)
+        error_set(error, ERROR_REFUSED, "another placerd is using %s", path);
+    else
+        error_set(error, ERROR_FAILED, "cannot lock %s: %s", path, g_strerror(errno));
+    close(fd);
+    return -1;
+}
+
+Store *store_open(uv_loop_t *loop, DaemonConfig *config, const StoreCallbacks *callbacks,
+                  GError **error)
+{
+    int lock_fd = lock_directory(config->state_dir, error);
+    if (lock_fd < 0)
+        return NULL;
+    Store *store = g_new(Store, 1);
+    *store = (Store){
+        .config = daemon_config_ref(config),
+        .state_dir = g_strdup(config->state_dir),
+        .lock_fd = lock_fd,
+        .callbacks = *callbacks,
+        .driver = &store_sqlite_driver,
+        .workers = workers_new(loop, 2, 1),
+        .waiting = changes_new(),
+    };
+    uv_timer_init(loop, &store->timer);
+    store->timer.data = store;
+    if (config->store)
+        store->standby = standby_new(loop, config->store, callbacks, keep, store);
+    return store;
+}
+
+bool store_load(Store *store, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (store->standby)
+        standby_announce(store->standby);
+    if (load(store, &failure))
+        return true;
+    if (failure->code != ERROR_REFUSED) {
+        note_failure(store, failure);
+        return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+void store_configure(Store *store, DaemonConfig *config)
+{
+    daemon_config_ref(config);
+    daemon_config_unref(store->config);
+    store->config = config;
+}
+
+const char *store_why_not_loaded(const Store *store)
+{
+    return store->loaded ? NULL : store->problem;
+}
+
+const char *store_problem(const Store *store)
+{
+    return store->problem;
+}
+
+const Leadership *store_leadership(const Store *store)
+{
+    static const Leadership alone = {.leading = true};
+    return store->standby ? standby_leadership(store->standby) : &alone;
+}
+
+static void on_out_of_time(uv_timer_t *timer)
+{
+    Store *store = timer->data;
+    store->given_up = true;
+    uv_stop(timer->loop);
+}
+
+bool store_finish(Store *store)
+{
+    bool idle = !store->standby || standby_finish(store->standby);
+    if (!store->given_up)
+        begin_write(store);
+    uv_timer_start(&store->timer, on_out_of_time, FINISH_MS, 0);
+    while (store->writing && !store->given_up)
+        uv_run(store->timer.loop, UV_RUN_ONCE);
+    uv_timer_stop(&store->timer);
+
+    store->given_up = true;
+    if (store->writing || !changes_are_empty(store->waiting))
+        log_warning("the latest changes could not be stored");
+    waiters_answer(&store->waiters, UINT64_MAX, "placerd is stopping");
+    store->stuck = !workers_close(store->workers, SECOND_MS);
+    return idle && !store->stuck;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    Store *store = handle->data;
+    if (store->stuck)
+        return;
+    if (store->backend)
+        store->driver->close(store->backend);
+    close(store->lock_fd);
+    g_clear_pointer(&store->writing, changes_free);
+    changes_free(store->waiting);
+    daemon_config_unref(store->config);
+    g_free(store->state_dir);
+    g_free(store->problem);
+    g_free(store);
+}
+
+void store_close(Store *store)
+{
+    g_clear_pointer(&store->standby, standby_close);
+    uv_close((uv_handle_t *)&store->timer, on_closed);
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+    const OperationInfo *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+/* Borrowed Changes, oldest first. */
+static GPtrArray *list_unwritten(const Store *store)
+{
+    GPtrArray *unwritten = g_ptr_array_new();
+    if (store->writing)
+        g_ptr_array_add(unwritten, store->writing);
+    g_ptr_array_add(unwritten, store->waiting);
+    if (store->standby)
+        standby_list_unwritten(store->standby, unwritten);
+    return unwritten;
+}
+
+GArray *store_history(Store *store, const HistoryFilter *filter, GError **error)
+{
+    if (!store->backend) {
+        error_set(error, ERROR_FAILED, "%s", store->problem);
+        return NULL;
+    }
+    g_autoptr(GPtrArray) unwritten = list_unwritten(store);
+
+    /* Each unwritten row may strike one of those read. */
+    HistoryFilter wider = *filter;
+    for (unsigned i = 0; wider.limit > 0 && i < unwritten->len; i++) {
+        const Changes *changes = unwritten->pdata[i];
+        wider.limit = (int)MIN((int64_t)wider.limit + changes->history->len, INT_MAX);
+    }
+
+    g_autoptr(GArray) rows = history_array_new();
+    g_autoptr(GError) failure = NULL;
+    if (!store->driver->history(store->backend, &wider, rows, &failure)) {
+        error_set(error, ERROR_FAILED, "%s", failure->message);
+        return NULL;
+    }
+    for (unsigned i = 0; i < unwritten->len; i++)
+        changes_overlay(unwritten->pdata[i], filter, rows);
+    g_array_sort(rows, oldest_first);
+    if (filter->limit > 0 && (int)rows->len > filter->limit)
+        g_array_remove_range(rows, 0, rows->len - filter->limit);
+    return g_steal_pointer(&rows);
+}
+
+typedef struct {
+    DaemonConfig *config;
+    int64_t plan_id;
+    Snapshot *snapshot;
+} Keepsake;
+
+static bool write_keepsake(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    const Keepsake *keepsake = data;
+    g_autofree char *text = cluster_file_write(keepsake->snapshot, SYNTAX_YAML);
+    return kept_plans_write(keepsake->config->state_dir, keepsake->plan_id, text,
+                            keepsake->config->keep_plans, KEPT_PLANS_MAX_BYTES, error);
+}
+
+static void on_kept(void *data, Result result G_GNUC_UNUSED, const GError *error)
+{
+    const Keepsake *keepsake = data;
+    if (error)
+        log_warning("cannot keep the snapshot of plan %" PRId64 ": %s", keepsake->plan_id,
+                    error->message);
+}
+
+static void keepsake_free(void *data)
+{
+    Keepsake *keepsake = data;
+    daemon_config_unref(keepsake->config);
+    snapshot_unref(keepsake->snapshot);
+    g_free(keepsake);
+}
+
+void store_keep_snapshot(Store *store, int64_t plan_id, Snapshot *snapshot)
+{
+    if (store->problem || store->config->keep_plans == 0)
+        return;
+    Keepsake keepsake = {daemon_config_ref(store->config), plan_id, snapshot_ref(snapshot)};
+    workers_submit(store->workers, &(JobSpec){.lane = "the disk",
+                                              .timeout_ms = KEEP_SNAPSHOT_MS,
+                                              .work = write_keepsake,
+                                              .done = on_kept,
+                                              .release = keepsake_free,
+                                              .data = g_memdup2(&keepsake, sizeof keepsake)});
+}
+
+char *store_kept_snapshot(const Store *store, int64_t plan_id, GError **error)
+{
+    return kept_plans_read(store->state_dir, plan_id, error);
+}

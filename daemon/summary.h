@@ -1,7 +1,0 @@
-/* The state of things in one line, for `systemctl status`. */
-#pragma once
-
-#include "control/view.h"
-
-/* As in: active; 3 of 4 hosts up; 41 guests; 1 action under way */
-char *summary_line(const Controller *controller, Instant now);

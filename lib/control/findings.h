@@ -1,6 +1,0 @@
-/* What a plan found wrong: kept track of from one plan to the next, and logged once. */
-#pragma once
-
-#include "control/state.h"
-
-void findings_take(Controller *controller, const Plan *plan);

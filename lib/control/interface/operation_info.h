@@ -1,0 +1,50 @@
+/* An action on its way from proposal to outcome, as the operator and the history see it. */
+#pragma once
+
+#include "model/domain_status.h"
+#include "model/plan.h"
+
+typedef enum {
+    STAGE_PROPOSED,  /* shown in dry-run, or waiting for approval */
+    STAGE_QUEUED,    /* waiting for its turn */
+    STAGE_CHECKING,  /* asking libvirt how things stand; nothing has been changed */
+    STAGE_RUNNING,   /* the intent is stored and the command sent */
+    STAGE_ABORTING,  /* past its deadline, or cancelled */
+    STAGE_UNKNOWN,   /* the outcome is not known; left only by asking libvirt */
+    STAGE_FINISHING, /* the guest has arrived; its definition and autostart are being seen to */
+    STAGE_DONE,      /* this and the rest are final */
+    STAGE_FAILED,
+    STAGE_CANCELLED,
+    STAGE_DROPPED, /* no longer safe or wanted when its turn came */
+    STAGE_REJECTED,
+    STAGE_EXPIRED,
+    STAGE_COUNT,
+} Stage;
+
+typedef struct {
+    int64_t id;       /* never used twice; 0 while it is only one of a plan's queued actions */
+    int64_t batch_id; /* the id of the first in its batch: what `approve` and `reject` take */
+    int64_t plan_id;  /* of the kept plan that it came from, or 0 */
+    ActionType type;
+    Cause cause;
+    Stage stage;
+    char *vm;     /* NULL for power */
+    char *vm_key; /* likewise; see vm_spec_key() */
+    char *from;   /* NULL for a start and for power */
+    char *to;     /* the target, or the host that is switched */
+    char *reason;
+    char *detail; /* what it waits for or how it ended, or NULL */
+    int64_t created_wall_ms;
+    int64_t started_wall_ms; /* 0 if it has not */
+    int64_t ended_wall_ms;   /* likewise */
+    Progress progress;
+} OperationInfo;
+
+OperationInfo operation_info_copy(const OperationInfo *operation);
+void operation_info_clear(OperationInfo *operation);
+
+/* As in: migrate web1 from h1 to h2 */
+char *operation_info_describe(const OperationInfo *operation);
+
+bool stage_is_final(Stage stage);
+extern const char *const stage_names[]; /* in the order of the values, then NULL */

@@ -1,0 +1,25 @@
+/* When a host may be powered off or on, and what its power test has proved. */
+#pragma once
+
+#include "control/state/state.h"
+
+/*
+ * Why the host may not be switched for that cause, or NULL. The operator is not held to the times
+ * that stop flapping, and a `test` needs no earlier proof that the host wakes.
+ */
+char *power_limits_why_stay_on(const Controller *controller, const InventoryHost *node, Cause cause,
+                               bool test, int64_t now_ms);
+char *power_limits_why_stay_off(const Controller *controller, const InventoryHost *node,
+                                Cause cause, int64_t now_ms);
+
+bool power_limits_wake_is_proved(const Controller *controller, const InventoryHost *node);
+
+/* Keeps the planner from switching the host either way for `power.backoff`. */
+void power_limits_bar(Controller *controller, InventoryHost *node, const char *because);
+
+/* Whether a power-off is safe only if the driver can show that it leads to this host. */
+bool power_limits_must_identify(const Controller *controller, const InventoryHost *node);
+
+/* The caller marks the host's record as changed. */
+void power_limits_note_proof(InventoryHost *node);
+void power_limits_note_cycle(Power *power, int64_t now_ms);

@@ -1,0 +1,308 @@
+#include "control/monitor/duplicates.h"
+
+#include "base/strings.h"
+#include "control/inventory/host.h"
+#include "control/inventory/vm.h"
+#include "control/state/persist.h"
+
+#include <string.h>
+
+/* Anything but one UUID running twice, which is kept with the guest because it freezes it. */
+typedef struct {
+    char *key; /* the same for as long as it lasts, wherever the guests move */
+    char *vm;
+    char *text;
+    int64_t since_ms;
+    bool confirmed;
+} Conflict;
+
+/* One search through all guests. Tables are by name or by disk, and hold the first guest found. */
+typedef struct {
+    Controller *controller;
+    GHashTable *earlier; /* of Conflict, by key */
+    GHashTable *names;
+    GHashTable *disks; /* each value is a list, as guests may share a disk or a local path */
+} Search;
+
+static bool runs_there(const Observation *sighting)
+{
+    return sighting->state == VM_RUNNING && !sighting->incoming;
+}
+
+static char *describe_copies(const InventoryVm *guest)
+{
+    GString *text = g_string_new(NULL);
+    const char *joint = "";
+
+    g_string_printf(text, "%s is running on more than one host (", guest->spec->name);
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
+
+        if (runs_there(sighting)) {
+            g_string_append_printf(text, "%s%s", joint, sighting->node->name);
+            joint = ", ";
+        }
+    }
+    g_string_append(text, "), which can ruin its disks; placerd leaves it alone, so destroy one "
+                          "copy and check the disks");
+    return g_string_free(text, false);
+}
+
+/* Reports out of step can show a moved guest twice, but not again in each host's next report. */
+static void watch_copies(Controller *controller, InventoryVm *guest)
+{
+    int running = 0;
+    int confirmed = 0;
+
+    for (guint i = 0; guest->sightings->len > 1 && i < guest->sightings->len; i++) {
+        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
+
+        if (runs_there(sighting) && guest_trusts(guest, sighting, controller->now.ms)) {
+            running++;
+            confirmed += sighting->sampled_ms > guest->twin_since_ms;
+        }
+    }
+    if (running < 2) {
+        if (guest->twin_confirmed)
+            durable_mark_guest(controller, guest);
+        guest->twin_since_ms = NEVER;
+        guest->twin_confirmed = false;
+        return;
+    }
+    guest->twin_since_ms = MIN(guest->twin_since_ms, controller->now.ms);
+    if (confirmed >= 2 && !guest->twin_confirmed) {
+        g_autofree char *text = describe_copies(guest);
+
+        guest->twin_confirmed = true;
+        durable_mark_guest(controller, guest);
+        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, guest->spec->name, "%s",
+                       text);
+    }
+}
+
+static void conflict_free(void *data)
+{
+    Conflict *conflict = data;
+
+    g_free(conflict->key);
+    g_free(conflict->vm);
+    g_free(conflict->text);
+    g_free(conflict);
+}
+
+GPtrArray *duplicates_conflict_array_new(void)
+{
+    return g_ptr_array_new_with_free_func(conflict_free);
+}
+
+/* A silent host sends no next report, so its last word stands. */
+static bool is_confirmed_by(const Observation *sighting, int64_t since_ms, int64_t now_ms)
+{
+    return sighting->sampled_ms > since_ms ||
+           (sighting->node->silent_since_ms != NEVER && !node_is_heard(sighting->node, now_ms));
+}
+
+/* Takes over `key` and `text`. Like a second copy, it must show again in each host's next report.
+ */
+static void add_conflict(Search *search, char *key, const InventoryVm *guest, const Observation *a,
+                         const Observation *b, char *text)
+{
+    Controller *controller = search->controller;
+    int64_t now_ms = controller->now.ms;
+    const Conflict *earlier = g_hash_table_lookup(search->earlier, key);
+    Conflict conflict = {
+        .key = key,
+        .vm = g_strdup(guest->spec->name),
+        .text = text,
+        .since_ms = earlier ? earlier->since_ms : now_ms,
+        .confirmed = earlier && earlier->confirmed,
+    };
+
+    if (!conflict.confirmed && is_confirmed_by(a, conflict.since_ms, now_ms) &&
+        is_confirmed_by(b, conflict.since_ms, now_ms)) {
+        conflict.confirmed = true;
+        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, conflict.vm, "%s", text);
+    }
+    g_ptr_array_add(controller->conflicts, g_memdup2(&conflict, sizeof conflict));
+}
+
+/* Where the guest is active or, failing that, will be started at the next boot; or NULL. */
+static const Observation *find_claim(const InventoryVm *guest, int64_t now_ms)
+{
+    const Observation *active = guest_sighting(guest, guest_locate_by_reports(guest, now_ms).host);
+
+    if (active && active->state != VM_STOPPED && !active->node->silence_accepted)
+        return active;
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        if (g_array_index(guest->sightings, Observation, i).autostart)
+            return &g_array_index(guest->sightings, Observation, i);
+    }
+    return NULL;
+}
+
+static void check_autostart(Search *search, const InventoryVm *guest, const Observation *claim)
+{
+    const Operation *task = guest->task;
+
+    for (guint i = 0; i < guest->sightings->len; i++) {
+        const Observation *other = &g_array_index(guest->sightings, Observation, i);
+        const char *host = other->node->name;
+        bool moving = task && (other->node == task->from || other->node == task->to);
+        bool active =
+            other->state != VM_STOPPED && guest_trusts(guest, other, search->controller->now.ms);
+
+        if (other == claim || !other->autostart || moving || active)
+            continue;
+        add_conflict(search, g_strconcat("autostart ", guest->key, " ", host, NULL), guest, claim,
+                     other,
+                     g_strdup_printf("%s %s on %s and has autostart on %s, which will start a "
+                                     "second copy when it boots; undefine the guest on %s, or "
+                                     "disable its autostart there",
+                                     guest->spec->name,
+                                     claim->state == VM_STOPPED ? "has autostart" : "runs",
+                                     claim->node->name, host, host));
+    }
+}
+
+static void check_name(Search *search, InventoryVm *guest, const Observation *claim)
+{
+    const InventoryVm *first = g_hash_table_lookup(search->names, guest->spec->name);
+
+    if (!first) {
+        g_hash_table_insert(search->names, guest->spec->name, guest);
+        return;
+    }
+
+    const Observation *other = find_claim(first, search->controller->now.ms);
+
+    add_conflict(search, g_strconcat("name ", guest->key, NULL), guest, claim, other,
+                 g_strdup_printf("two guests are called %s (%s on %s, and %s on %s); if one is a "
+                                 "second copy, stop and undefine it, and otherwise rename it",
+                                 guest->spec->name, first->key, other->node->name, guest->key,
+                                 claim->node->name));
+}
+
+static bool is_same_on_every_host(const Settings *settings, const char *disk)
+{
+    if (g_path_is_absolute(disk))
+        return settings_storage_root(settings, disk) != NULL;
+    if (!g_str_has_prefix(disk, POOL_PREFIX))
+        return true;
+
+    const char *volume = disk + strlen(POOL_PREFIX);
+    g_autofree char *pool = g_strndup(volume, strcspn(volume, "/"));
+
+    return settings_shares_pool(settings, pool);
+}
+
+static bool check_disk(Search *search, InventoryVm *guest, const Observation *claim, char *disk)
+{
+    GSList *writers = g_hash_table_lookup(search->disks, disk);
+    bool shareable = !strings_contain(guest->spec->exclusive_disks, disk);
+    bool everywhere = writers && is_same_on_every_host(search->controller->settings, disk);
+
+    for (const GSList *each = writers; each; each = each->next) {
+        const InventoryVm *writer = each->data;
+        const Observation *other = find_claim(writer, search->controller->now.ms);
+
+        if (writer == guest || (!everywhere && other->node != claim->node) ||
+            (shareable && !strings_contain(writer->spec->exclusive_disks, disk)))
+            continue;
+        add_conflict(search, g_strconcat("disk ", guest->key, NULL), guest, claim, other,
+                     g_strdup_printf("%s on %s and %s on %s can both write to %s, which can ruin "
+                                     "it; stop one of them, or mark the disk <shareable/> in both",
+                                     writer->spec->name, other->node->name, guest->spec->name,
+                                     claim->node->name, disk));
+        return false;
+    }
+    g_hash_table_steal(search->disks, disk);
+    g_hash_table_insert(search->disks, disk, g_slist_prepend(writers, guest));
+    return true;
+}
+
+/* One alarm for a guest is enough, and one disk may be listed under several names. */
+static void check_disks(Search *search, InventoryVm *guest, const Observation *claim)
+{
+    const GStrv lists[] = {guest->spec->exclusive_disks, guest->spec->shareable_disks};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char **disk = lists[i]; disk && *disk; disk++) {
+            if (!check_disk(search, guest, claim, *disk))
+                return;
+        }
+    }
+}
+
+static void find_conflicts(Controller *controller)
+{
+    g_autoptr(GPtrArray) before = g_steal_pointer(&controller->conflicts);
+    g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) disks =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_slist_free);
+    Search search = {controller, earlier, names, disks};
+
+    controller->conflicts = duplicates_conflict_array_new();
+    for (guint i = 0; i < before->len; i++)
+        g_hash_table_insert(earlier, ((Conflict *)before->pdata[i])->key, before->pdata[i]);
+    for (guint i = 0; i < controller->guests->len; i++) {
+        InventoryVm *guest = controller->guests->pdata[i];
+        const Observation *claim = find_claim(guest, controller->now.ms);
+
+        if (!claim)
+            continue;
+        check_autostart(&search, guest, claim);
+        check_name(&search, guest, claim);
+        check_disks(&search, guest, claim);
+    }
+}
+
+void duplicates_watch(Controller *controller)
+{
+    for (guint i = 0; i < controller->guests->len; i++)
+        watch_copies(controller, controller->guests->pdata[i]);
+    if (controller->inventory_changed || controller->conflicts->len > 0)
+        find_conflicts(controller);
+    controller->inventory_changed = false;
+}
+
+void duplicates_list_alarms(const Controller *controller, GPtrArray *alarms)
+{
+    for (guint i = 0; i < controller->guests->len; i++) {
+        const InventoryVm *guest = controller->guests->pdata[i];
+
+        if (guest->twin_confirmed && guest->sightings->len > 1)
+            g_ptr_array_add(alarms, describe_copies(guest));
+    }
+    for (guint i = 0; i < controller->conflicts->len; i++) {
+        const Conflict *conflict = controller->conflicts->pdata[i];
+
+        if (conflict->confirmed)
+            g_ptr_array_add(alarms, g_strdup(conflict->text));
+    }
+}
+
+static const char *find_common(GStrv some, GStrv others)
+{
+    for (char **disk = some; disk && *disk; disk++) {
+        if (strings_contain(others, *disk))
+            return *disk;
+    }
+    return NULL;
+}
+
+const char *duplicates_find_disk(const VmSpec *a, const VmSpec *b)
+{
+    /* `needs.disks` adds the files that `b` only reads, such as its backing images. */
+    const GStrv pairs[][2] = {
+        {a->exclusive_disks, b->exclusive_disks},
+        {a->exclusive_disks, b->shareable_disks},
+        {a->exclusive_disks, b->needs.disks},
+        {a->shareable_disks, b->exclusive_disks},
+    };
+    const char *disk = NULL;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs) && !disk; i++)
+        disk = find_common(pairs[i][0], pairs[i][1]);
+    return disk;
+}

@@ -1,0 +1,76 @@
+#include "control/ops/outcome.h"
+
+static bool is_active(const DomainStatus *presence)
+{
+    return presence->state == DOMAIN_RUNNING || presence->state == DOMAIN_PAUSED;
+}
+
+static const InventoryHost *find_unreachable(const Operation *task, const Event *inspected)
+{
+    if (task->from && inspected->source.state == DOMAIN_UNREACHABLE)
+        return task->from;
+    return inspected->target.state == DOMAIN_UNREACHABLE ? task->to : NULL;
+}
+
+char *verdict_before(const Operation *task, const Event *inspected)
+{
+    const DomainStatus *source = &inspected->source;
+    const DomainStatus *target = &inspected->target;
+    const InventoryHost *unreachable = find_unreachable(task, inspected);
+
+    if (unreachable) {
+        return g_strdup_printf("libvirt on %s cannot be reached: %s", unreachable->name,
+                               inspected->text ? inspected->text : "no answer");
+    }
+
+    /* Only a persistent guest's live migration replaces a definition with the one that it brings.
+     */
+    bool replaces = task->from && !task->offline && source->persistent;
+
+    if (is_active(target) || (target->state == DOMAIN_STOPPED && !replaces))
+        return g_strdup_printf("%s already has a guest with this UUID", task->to->name);
+    if (!task->from)
+        return NULL;
+    if (task->offline ? source->state != DOMAIN_STOPPED : !is_active(source)) {
+        return g_strdup_printf("it is no longer %s on %s", task->offline ? "stopped" : "running",
+                               task->from->name);
+    }
+    if (source->busy)
+        return g_strdup_printf("libvirt on %s is busy with another job on it", task->from->name);
+    return NULL;
+}
+
+static Outcome outcome_of_definition(const DomainStatus *source, const DomainStatus *target)
+{
+    if (target->state == DOMAIN_ABSENT)
+        return source->state == DOMAIN_ABSENT ? OUTCOME_ON_NEITHER : OUTCOME_STAYED;
+    return is_active(source) ? OUTCOME_ON_BOTH : OUTCOME_ARRIVED;
+}
+
+static Outcome outcome_of_migration(const DomainStatus *source, const DomainStatus *target)
+{
+    if (is_active(source))
+        return is_active(target) ? OUTCOME_ON_BOTH : OUTCOME_STAYED;
+    if (is_active(target))
+        return OUTCOME_ARRIVED;
+
+    /* It has been shut down. If only the target defines it, that happened after it got there. */
+    bool shut_down_there = source->state == DOMAIN_ABSENT && target->state == DOMAIN_STOPPED;
+
+    return shut_down_there ? OUTCOME_ARRIVED : OUTCOME_ON_NEITHER;
+}
+
+Outcome verdict_after(const Operation *task, const Event *inspected)
+{
+    const DomainStatus *source = &inspected->source;
+    const DomainStatus *target = &inspected->target;
+
+    if (find_unreachable(task, inspected))
+        return OUTCOME_UNREACHABLE;
+    if (target->busy || (task->from && source->busy))
+        return OUTCOME_UNDER_WAY;
+    if (!task->from)
+        return target->state == DOMAIN_ABSENT ? OUTCOME_STAYED : OUTCOME_ARRIVED;
+    return task->offline ? outcome_of_definition(source, target)
+                         : outcome_of_migration(source, target);
+}

@@ -1,0 +1,13 @@
+/*
+ * Says when a migration or a start needs a person, and what that person should do. That is so once
+ * it is open past its `bound_ms`, or once its guest has stood paused at the switch-over.
+ */
+#pragma once
+
+#include "control/state/state.h"
+
+/* Raises the alarm once, if it is due. */
+void move_alarm_check(Controller *controller, Operation *task);
+
+/* For the status: a new string, or NULL if nothing is wrong. */
+char *move_alarm_describe(const Controller *controller, const Operation *task);

@@ -1,0 +1,28 @@
+/*
+ * Begins queued tasks: in the plan's order wherever one depends on another, side by side up to the
+ * limits where none does, and each only after a check against the state of that moment.
+ */
+#pragma once
+
+#include "control/state/state.h"
+
+/* Whether batches that are not the operator's own may begin; in dry-run they may be proposed. */
+bool executor_takes_plans(const Controller *controller);
+
+/* Whether quiet hours keep the batch from beginning. */
+bool executor_is_hushed(const Controller *controller, const Batch *batch);
+
+/* Lists the batch, which it takes over, behind all others. */
+void executor_enqueue(Controller *controller, Batch *batch);
+
+/* Drops what is queued but not committed: the rest of the last plan. */
+void executor_drop_uncommitted(Controller *controller);
+
+/* Tries the batch step by step, after all that is committed, and says what would be refused. */
+bool executor_rehearse(const Controller *controller, const Batch *batch, GError **error);
+
+/* The same on a recent snapshot for planning and its `recheck`, which is left as it was. */
+bool executor_rehearse_on(const Controller *controller, const Batch *batch,
+                          const Snapshot *snapshot, Recheck *recheck, GError **error);
+
+void executor_tick(Controller *controller);

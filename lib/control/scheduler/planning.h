@@ -1,0 +1,18 @@
+/* When to plan, and what to make of a plan. */
+#pragma once
+
+#include "control/state/state.h"
+
+void planning_tick(Controller *controller);
+void planning_take(Controller *controller, const Event *planned);
+
+/* Plans soon, rather than at the next interval. */
+void planning_hurry(Controller *controller);
+
+/* Likewise, and trusts neither what is left of the last plan nor one that is being made. */
+void planning_start_over(Controller *controller);
+
+void planning_after_task(Controller *controller, const Operation *task);
+
+/* Keeps the next plans from asking for the same again. */
+void planning_veto(Controller *controller, const Batch *batch, const char *why);

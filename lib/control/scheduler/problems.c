@@ -1,0 +1,100 @@
+#include "control/scheduler/problems.h"
+
+#include "planner/ledger/policy.h"
+#include "planner/ledger/refusal.h"
+
+static void keep_since(int64_t *since_ms, bool holds, int64_t now_ms)
+{
+    *since_ms = holds ? MIN(*since_ms, now_ms) : NEVER;
+}
+
+static void announce_overload(Controller *controller, const InventoryHost *node, Resource resource,
+                              double load)
+{
+    effects_notice(controller->effects, LEVEL_INFO, "overload", node->name, NULL,
+                   "%s is overloaded: %s at %s over the last %s, above %s", node->name,
+                   resources[resource].label, units_share(load).text,
+                   units_duration(controller->settings->window_ms).text,
+                   units_share(node->thresholds.of[resource].high).text);
+}
+
+static void time_condition(Controller *controller, InventoryHost *node, const Host *host,
+                           const HostLoad *load)
+{
+    bool judged = host->state == HOST_UP && !host->warming && !host->booting;
+    bool over = false;
+    bool under = judged;
+
+    for (Resource resource = 0; judged && resource < RESOURCE_COUNT; resource++) {
+        const Threshold *threshold = &node->thresholds.of[resource];
+
+        if (load->of[resource] > threshold->high) {
+            if (!over && node->overloaded_since_ms == NEVER)
+                announce_overload(controller, node, resource, load->of[resource]);
+            over = true;
+        }
+        under &= load->of[resource] < threshold->low;
+    }
+    keep_since(&node->overloaded_since_ms, over, controller->planning.began_ms);
+    keep_since(&node->underloaded_since_ms, under, controller->planning.began_ms);
+}
+
+/* Takes over `key`. */
+static bool is_new(const Planning *planning, GHashTable *found, char *key)
+{
+    bool said = g_hash_table_contains(planning->said, key);
+
+    return g_hash_table_add(found, key) && !said;
+}
+
+static void announce_problems(Controller *controller, const Plan *plan)
+{
+    Planning *planning = &controller->planning;
+    GHashTable *found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (guint i = 0; i < plan->unresolved->len; i++) {
+        const Unresolved *item = &g_array_index(plan->unresolved, Unresolved, i);
+        const char *host =
+            item->host == NO_HOST ? NULL : plan->snapshot->hosts[item->host].spec->name;
+        const char *vm = item->vm == NO_VM ? NULL : plan->snapshot->vms[item->vm].spec->name;
+
+        if (is_new(planning, found,
+                   g_strdup_printf("%d %d %s", item->kind, item->host, item->subject))) {
+            effects_notice(controller->effects, LEVEL_WARNING, "unresolved", host, vm,
+                           "unresolved %s (%s): %s", cause_names[item->kind], item->subject,
+                           item->reason);
+        }
+    }
+    for (guint i = 0; i < plan->warnings->len; i++) {
+        const char *warning = plan->warnings->pdata[i];
+
+        if (is_new(planning, found, g_strdup(warning)))
+            effects_notice(controller->effects, LEVEL_WARNING, "warning", NULL, NULL, "%s",
+                           warning);
+    }
+    g_hash_table_unref(planning->said);
+    planning->said = found;
+}
+
+/*
+ * Time alone may resolve a problem, as a cooldown ends or a price falls. An overload otherwise
+ * waits for the next report, which tells whether it has lasted.
+ */
+static bool may_pass_with_time(const Controller *controller, const Plan *plan)
+{
+    for (guint i = 0; i < plan->unresolved->len; i++) {
+        if (g_array_index(plan->unresolved, Unresolved, i).kind != CAUSE_OVERLOAD ||
+            controller->config->policy->bargains)
+            return true;
+    }
+    return false;
+}
+
+void findings_take(Controller *controller, const Plan *plan)
+{
+    for (guint i = 0; i < controller->nodes->len; i++)
+        time_condition(controller, controller->nodes->pdata[i], &plan->snapshot->hosts[i],
+                       &plan->before[i]);
+    announce_problems(controller, plan);
+    controller->planning.news |= may_pass_with_time(controller, plan);
+}

@@ -1,0 +1,250 @@
+/*
+ * A proposal that a plan leaves out is hidden at once, but keeps its id for one window, so load
+ * that hovers at a threshold does not fill the log. And when noise makes a plan pick another guest
+ * or target for the same purpose, the standing proposal stands in for that long, if it is still
+ * safe.
+ */
+#include "control/scheduler/proposals.h"
+
+#include <inttypes.h>
+
+#include "control/queue/operation.h"
+#include "control/scheduler/executor.h"
+#include "control/scheduler/planning.h"
+
+/* Each is logged and stored, and a plan for an uneven large cluster has many thousands. */
+#define MAX_PROPOSALS 200
+
+/* A stand-in that can be approved holds on to the plan that it came from, and so to a snapshot. */
+#define MAX_OLD_PLANS 4
+
+static char *signature(const Batch *batch)
+{
+    GString *text = g_string_new(NULL);
+
+    for (guint i = 0; i < batch->tasks->len; i++) {
+        const Operation *task = batch->tasks->pdata[i];
+
+        g_string_append_printf(text, "%d %d %p %p %p;", task->op.type, task->offline,
+                               (void *)task->guest, (void *)task->from, (void *)task->to);
+    }
+    return g_string_free(text, false);
+}
+
+static char *purpose(const Batch *batch)
+{
+    const Operation *goal = batch_goal(batch);
+    const void *subject = goal->from ? (void *)goal->from : goal->guest;
+
+    return g_strdup_printf("%d %d %p", goal->op.type, goal->op.cause, subject);
+}
+
+static int64_t grace_ms(const Controller *controller)
+{
+    return MAX(controller->settings->window_ms, 3 * controller->settings->interval_ms);
+}
+
+static void renew(const Controller *controller, Batch *standing, const Batch *fresh)
+{
+    for (guint i = 0; i < standing->tasks->len; i++) {
+        Operation *task = standing->tasks->pdata[i];
+        const Operation *again = fresh->tasks->pdata[i];
+
+        replace_text(&task->op.reason, again->op.reason);
+        task->op.cause = again->op.cause;
+        task->waivers = again->waivers;
+        task->inherited = false;
+    }
+    batch_share_origin(standing, fresh);
+    standing->wanted = true;
+    standing->expires_ms = controller->now.ms + grace_ms(controller);
+}
+
+static void propose(Controller *controller, Batch *batch)
+{
+    bool dry_run = controller->config->mode == MODE_DRY_RUN;
+
+    batch->wanted = true;
+    batch->expires_ms = controller->now.ms + grace_ms(controller);
+    batch_publish(controller, batch, STAGE_PROPOSED);
+    for (guint i = 0; i < batch->tasks->len; i++) {
+        const Operation *task = batch->tasks->pdata[i];
+
+        task_notice(controller, task, LEVEL_INFO, "proposed",
+                    dry_run ? "proposed (dry-run)" : "proposed, awaiting approval",
+                    task->op.reason);
+    }
+    g_ptr_array_add(controller->batches, batch);
+}
+
+/* Renews the proposals that the plan repeats, and takes their twins out of `fresh`. */
+static void renew_repeated(Controller *controller, GPtrArray *fresh, GPtrArray *were_wanted)
+{
+    g_autoptr(GHashTable) standing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (guint i = 0; i < controller->batches->len; i++) {
+        Batch *batch = controller->batches->pdata[i];
+
+        if (!batch_is_proposal(batch))
+            continue;
+        if (batch->wanted && controller->now.ms < batch->expires_ms)
+            g_ptr_array_add(were_wanted, batch);
+        batch->wanted = false;
+        g_hash_table_insert(standing, signature(batch), batch);
+    }
+    for (guint i = 0; i < fresh->len; i++) {
+        g_autofree char *key = signature(fresh->pdata[i]);
+        Batch *same = g_hash_table_lookup(standing, key);
+
+        if (same) {
+            renew(controller, same, fresh->pdata[i]);
+            batch_free(g_steal_pointer(&fresh->pdata[i]));
+        }
+    }
+}
+
+static bool may_keep(GHashTable *old_plans, Origin *origin)
+{
+    if (origin && g_hash_table_size(old_plans) < MAX_OLD_PLANS)
+        g_hash_table_add(old_plans, origin);
+    return !origin || g_hash_table_contains(old_plans, origin);
+}
+
+static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPtrArray *were_wanted,
+                             const Event *planned)
+{
+    g_autoptr(GHashTable) left_out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Snapshot *snapshot = planned->plan->snapshot;
+    Recheck *recheck = planned->recheck;
+    g_autoptr(Recheck) own_recheck = NULL;
+    g_autoptr(GHashTable) old_plans = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < were_wanted->len; i++) {
+        Batch *batch = were_wanted->pdata[i];
+
+        if (!batch->wanted)
+            g_hash_table_insert(left_out, purpose(batch), batch);
+    }
+    for (guint i = 0; i < fresh->len; i++) {
+        if (!fresh->pdata[i])
+            continue;
+
+        g_autofree char *key = purpose(fresh->pdata[i]);
+        Batch *stand_in = g_hash_table_lookup(left_out, key);
+
+        g_hash_table_remove(left_out, key);
+        if (stand_in && !recheck)
+            recheck = own_recheck = recheck_new(snapshot);
+        if (stand_in && may_keep(old_plans, stand_in->origin) &&
+            executor_rehearse_on(controller, stand_in, snapshot, recheck, NULL))
+            stand_in->wanted = true;
+        else
+            propose(controller, g_steal_pointer(&fresh->pdata[i]));
+    }
+}
+
+/* A batch relies only on those before it, so a plan's beginning stands by itself. */
+static void keep_the_first(Controller *controller, GPtrArray *batches)
+{
+    guint wanted = 0;
+
+    if (batches->len <= MAX_PROPOSALS)
+        return;
+    for (guint i = 0; i < controller->batches->len; i++) {
+        const Batch *batch = controller->batches->pdata[i];
+
+        wanted += batch_is_proposal(batch) && batch->wanted;
+    }
+    if (wanted < MAX_PROPOSALS) {
+        effects_notice(controller->effects, LEVEL_WARNING, "warning", NULL, NULL,
+                       "only the first %d of %u proposals are made; `placerctl plan` shows all",
+                       MAX_PROPOSALS, batches->len);
+    }
+    g_ptr_array_set_size(batches, MAX_PROPOSALS);
+}
+
+void proposals_update(Controller *controller, GPtrArray *batches, const Event *planned)
+{
+    g_autoptr(GPtrArray) were_wanted = g_ptr_array_new();
+
+    keep_the_first(controller, batches);
+    renew_repeated(controller, batches, were_wanted);
+    propose_the_rest(controller, batches, were_wanted, planned);
+    for (guint i = 0; i < controller->batches->len; i++) {
+        Batch *batch = controller->batches->pdata[i];
+
+        if (!batch_is_proposal(batch) || batch->wanted)
+            continue;
+        batch_forget_origin(batch); /* a plan that wants it again brings its own */
+        if (controller->now.ms >= batch->expires_ms)
+            batch_drop(controller, batch, STAGE_EXPIRED, "it is no longer called for");
+    }
+}
+
+void proposals_expire_all(Controller *controller, const char *why)
+{
+    for (guint i = 0; i < controller->batches->len; i++) {
+        if (batch_is_proposal(controller->batches->pdata[i]))
+            batch_drop(controller, controller->batches->pdata[i], STAGE_EXPIRED, why);
+    }
+}
+
+void proposals_inherit(const Controller *controller, Batch *batch)
+{
+    batch->expires_ms = controller->now.ms + controller->settings->window_ms + grace_ms(controller);
+}
+
+static Batch *find_proposal(Controller *controller, int64_t id, GError **error)
+{
+    const Operation *task = task_find(controller, id);
+
+    if (!task) {
+        error_set(error, ERROR_NOT_FOUND,
+                  "there is no proposal %" PRId64 "; it may have expired or been decided", id);
+        return NULL;
+    }
+    if (task->op.stage != STAGE_PROPOSED) {
+        error_set(error, ERROR_REFUSED, "%" PRId64 " is already %s", id,
+                  stage_names[task->op.stage]);
+        return NULL;
+    }
+    controller->effects->id = task->op.batch_id;
+    return task->batch;
+}
+
+bool proposals_approve(Controller *controller, int64_t id, GError **error)
+{
+    Batch *batch = find_proposal(controller, id, error);
+    guint place = 0;
+
+    if (!batch)
+        return false;
+    if (controller->paused)
+        return error_set(error, ERROR_REFUSED, "placerd is paused; resume it first");
+    if (executor_is_hushed(controller, batch))
+        return error_set(error, ERROR_REFUSED, "these are quiet hours, in which only drains run");
+    if (!batch->wanted)
+        return error_set(error, ERROR_REFUSED, "the latest plan no longer calls for %" PRId64, id);
+    if (!executor_rehearse(controller, batch, error)) {
+        g_prefix_error(error, "%" PRId64 " is not safe as things stand: ", id);
+        planning_hurry(controller);
+        return false;
+    }
+    batch_commit(controller, batch);
+    g_ptr_array_find(controller->batches, batch, &place);
+    executor_enqueue(controller, g_ptr_array_steal_index(controller->batches, place));
+    planning_start_over(controller);
+    return true;
+}
+
+bool proposals_reject(Controller *controller, int64_t id, GError **error)
+{
+    static const char why[] = "the operator rejected it";
+    Batch *batch = find_proposal(controller, id, error);
+
+    if (!batch)
+        return false;
+    planning_veto(controller, batch, why);
+    batch_drop(controller, batch, STAGE_REJECTED, why);
+    return true;
+}

@@ -1,0 +1,31 @@
+/*
+ * The members of each kind of record. Keys and the names of enum values are a stored format: add to
+ * them, and change none.
+ */
+#pragma once
+
+#include "control/state/record.h"
+#include "control/state/state.h"
+
+/* A record's key is its kind, then for all but the first a slash and what it is about. */
+#define KIND_CONTROL "control"
+#define KIND_HOST "host"
+#define KIND_GUEST "guest"
+#define KIND_FORECAST "forecast"
+#define KIND_REQUEST "request"
+#define KIND_TASK "task"
+
+/* Two parts of a record that are stored on their own, because they are local; see last_seen.h. */
+#define KEY_REPORT_TIMES KIND_CONTROL "/reports"
+#define SUFFIX_GUESTS "/guests" /* after a host's key */
+
+/* Every record has the wall time at which it was made, so that a clock set back extends no wait. */
+#define KEY_MADE "made"
+
+extern const Field schema_control[];  /* Controller */
+extern const Field schema_host[];     /* Node; also "facts" and "off_times" */
+extern const Field schema_guest[];    /* Guest; also "backoffs" */
+extern const Field schema_sighting[]; /* Sighting; also "vm" */
+extern const Field schema_backoff[];  /* Backoff */
+extern const Field schema_request[];  /* Ticket; also "vm" */
+extern const Field schema_task[];     /* Task */

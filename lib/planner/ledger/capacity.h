@@ -1,0 +1,13 @@
+/* Whether a host has room: ordinary memory, hugepages, vCPUs, pinned threads and thresholds. */
+#pragma once
+
+#include "planner/ledger/ledger.h"
+
+/* Sets the refusal in `fit`, or adds the waiver that it would take. */
+bool capacity_admits(const Ledger *ledger, const MoveGroup *group, int to, Fit *fit);
+
+/* The lowest thread that both VMs are pinned to, or -1. */
+int capacity_shared_thread(const Ledger *ledger, int vm, int other);
+
+/* Another VM that will be on the host and is pinned to one of this VM's threads, or NO_VM. */
+int capacity_pinned_rival(const Ledger *ledger, int vm, int host);

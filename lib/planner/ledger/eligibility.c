@@ -1,0 +1,267 @@
+#include "planner/ledger/eligibility.h"
+
+#include "base/strings.h"
+#include "planner/ledger/ledger_private.h"
+
+#include <string.h>
+
+bool eligibility_has_shared_disks(const Ledger *ledger, int vm, Refusal *refusal)
+{
+    const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
+    int host = ledger->vms[vm].host;
+
+    for (char **disk = needs->disks; disk && *disk; disk++)
+        if (!settings_storage_root(ledger->settings, *disk))
+            return refuse(
+                refusal,
+                (Refusal){.code = REFUSAL_LOCAL_DISK, .vm = vm, .host = host, .text = *disk});
+    for (char **pool = needs->pools; pool && *pool; pool++)
+        if (!settings_shares_pool(ledger->settings, *pool))
+            return refuse(
+                refusal,
+                (Refusal){.code = REFUSAL_LOCAL_POOL, .vm = vm, .host = host, .text = *pool});
+    return true;
+}
+
+bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal)
+{
+    GStrv blockers = ledger->snapshot->vms[vm].spec->needs.blockers;
+
+    if (blockers && blockers[0])
+        return refuse(refusal, (Refusal){.code = REFUSAL_BLOCKER,
+                                         .vm = vm,
+                                         .host = ledger->vms[vm].host,
+                                         .text = blockers[0]});
+    return eligibility_has_shared_disks(ledger, vm, refusal);
+}
+
+/*
+ * Nothing says which host holds a waiting VM's local disk, and a file of the same name elsewhere is
+ * another disk. So it starts only where the operator has said, or where there is no choice.
+ */
+static bool is_told_where_to_start(const Ledger *ledger, int vm)
+{
+    const RuleSet *rules = ledger->rules;
+
+    for (int n = 0; n < rules_count_of(rules, vm); n++) {
+        const Rule *rule = rules->all[rules_nth_of(rules, vm, n)].rule;
+
+        if (rule->type == RULE_ONLY_ON && rule->hard)
+            return true;
+    }
+    return ledger->host_count == 1;
+}
+
+bool eligibility_can_start(const Ledger *ledger, int vm, Refusal *refusal)
+{
+    return is_told_where_to_start(ledger, vm) || eligibility_has_shared_disks(ledger, vm, refusal);
+}
+
+static bool lacks(Refusal *refusal, const char *what, const char *name)
+{
+    return refuse(refusal, (Refusal){.code = REFUSAL_LACKS, .what = what, .text = name});
+}
+
+static bool has_all(GStrv needed, GStrv present, const char *what, Refusal *refusal)
+{
+    for (char **name = needed; name && *name; name++)
+        if (!strings_contain(present, *name))
+            return lacks(refusal, what, *name);
+    return true;
+}
+
+/* Every host has some machine and virtualisation type, so an empty list only means "not known". */
+static bool has_platform(const VmNeeds *needs, const HostFacts *facts, Refusal *refusal)
+{
+    bool emulated = g_strcmp0(needs->virt_type, "qemu") == 0;
+
+    if (needs->arch && facts->arch && !emulated && strcmp(needs->arch, facts->arch) != 0 &&
+        !(strcmp(needs->arch, "i686") == 0 && strcmp(facts->arch, "x86_64") == 0))
+        return lacks(refusal, "architecture", needs->arch);
+    if (needs->virt_type && facts->virt_types &&
+        !strings_contain(facts->virt_types, needs->virt_type))
+        return lacks(refusal, "virtualisation type", needs->virt_type);
+    if (needs->machine && facts->machines && !strings_contain(facts->machines, needs->machine))
+        return lacks(refusal, "machine type", needs->machine);
+    return true;
+}
+
+static bool sees_storage(const Settings *settings, const VmNeeds *needs, const HostFacts *facts,
+                         Refusal *refusal)
+{
+    for (char **disk = needs->disks; disk && *disk; disk++) {
+        const char *root = settings_storage_root(settings, *disk);
+
+        if (root && !strings_contain(facts->storage, root))
+            return lacks(refusal, "shared storage", root);
+    }
+    return has_all(needs->pools, facts->pools, "storage pool", refusal);
+}
+
+static bool is_same_cpu(const CpuModel *source, const CpuModel *target, Refusal *refusal)
+{
+    const char *what = cpu_model_difference(source, target);
+
+    return !what || refuse(refusal, (Refusal){.code = REFUSAL_CPU_DIFFERS, .what = what});
+}
+
+/* A feature that the hardware under a guest lacks is QEMU's own, and goes wherever QEMU does. */
+static bool is_from_hardware(const Ledger *ledger, const HostFacts *source, const char *feature)
+{
+    if (source)
+        return strings_contain(source->cpu.features, feature);
+    for (int host = 0; host < ledger->host_count; host++) {
+        const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
+
+        if (facts && strings_contain(facts->cpu.features, feature))
+            return true;
+    }
+    return false;
+}
+
+static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refusal *refusal)
+{
+    const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
+    const LedgerVm *v = &ledger->vms[vm];
+    bool live = v->host != NO_HOST && !v->stopped;
+    const HostFacts *source = live ? ledger->snapshot->hosts[v->host].spec->facts : NULL;
+
+    if (needs->cpu_mode == CPU_MODE_ANY)
+        return true;
+    if (needs->cpu_mode == CPU_MODE_PASSTHROUGH)
+        return !source || is_same_cpu(&source->cpu, &target->cpu, refusal);
+    if (strings_known_to_differ(needs->cpu.vendor, target->cpu.vendor) &&
+        !(source && strings_known_to_differ(needs->cpu.vendor, source->cpu.vendor)))
+        return lacks(refusal, "CPU vendor", needs->cpu.vendor);
+    /* The usual case, which spares a search for each of a hundred features. */
+    if (source && source->cpu.features && target->cpu.features &&
+        g_strv_equal((const char *const *)source->cpu.features,
+                     (const char *const *)target->cpu.features))
+        return true;
+    for (char **feature = needs->cpu.features; target->cpu.features && feature && *feature;
+         feature++)
+        if (!strings_contain(target->cpu.features, *feature) &&
+            is_from_hardware(ledger, source, *feature))
+            return lacks(refusal, "CPU feature", *feature);
+    return true;
+}
+
+/* A network that reaches beyond the source may have the name of one that ends at the target. */
+static bool stays_connected(const Ledger *ledger, int vm, const HostFacts *target, Refusal *refusal)
+{
+    int from = ledger->snapshot->vms[vm].host;
+    const HostFacts *source = from == NO_HOST ? NULL : ledger->snapshot->hosts[from].spec->facts;
+
+    for (char **name = ledger->snapshot->vms[vm].spec->needs.networks; source && name && *name;
+         name++)
+        if (strings_contain(target->local_networks, *name) &&
+            !strings_contain(source->local_networks, *name))
+            return lacks(refusal, "bridged network", *name);
+    return true;
+}
+
+static bool meets_needs(const Ledger *ledger, int vm, const HostFacts *facts, Refusal *refusal)
+{
+    const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
+
+    return has_platform(needs, facts, refusal) &&
+           has_all(needs->networks, facts->networks, "network", refusal) &&
+           has_all(needs->bridges, facts->bridges, "bridge", refusal) &&
+           sees_storage(ledger->settings, needs, facts, refusal);
+}
+
+int eligibility_threads(const Ledger *ledger, int host)
+{
+    const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
+
+    return facts && facts->cpus > 0 ? facts->cpus : ledger->hosts[host].cpus;
+}
+
+static bool has_pinned_threads(const Ledger *ledger, int vm, int host, Refusal *refusal)
+{
+    int need = ledger->snapshot->vms[vm].spec->needs.min_cpus;
+    int have = eligibility_threads(ledger, host);
+
+    return need <= have ||
+           refuse(refusal, (Refusal){.code = REFUSAL_PINNING, .need = need, .have = have});
+}
+
+static int *find_namesakes(const Ledger *ledger)
+{
+    g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+    int *next = g_new(int, ledger->vm_count);
+
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        int *first = g_hash_table_lookup(firsts, ledger_vm_name(ledger, vm));
+
+        next[vm] = first ? *first : vm;
+        if (first)
+            *first = vm;
+        else
+            g_hash_table_insert(firsts, (char *)ledger_vm_name(ledger, vm), &next[vm]);
+    }
+    return next;
+}
+
+void eligibility_prepare(Ledger *ledger)
+{
+    for (int vm = 0; !ledger->namesakes && vm < ledger->vm_count; vm++)
+        if (ledger->snapshot->vms[vm].spec->uuid)
+            ledger->namesakes = find_namesakes(ledger);
+}
+
+static bool has_namesake_on(Ledger *ledger, int vm, int host)
+{
+    eligibility_prepare(ledger);
+    for (int other = ledger->namesakes[vm]; other != vm; other = ledger->namesakes[other])
+        if (ledger->vms[other].host == host || ledger->vms[other].source == host)
+            return true;
+    return false;
+}
+
+static bool can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
+{
+    const Vm *given = &ledger->snapshot->vms[vm];
+    const VmSpec *spec = given->spec;
+    const HostFacts *facts = ledger->snapshot->hosts[to].spec->facts;
+    int cpus = ledger->hosts[to].cpus;
+
+    if (spec->vcpus > cpus)
+        return refuse(refusal,
+                      (Refusal){.code = REFUSAL_THREADS, .need = spec->vcpus, .have = cpus});
+    if (ledger->min_cpus > 0 && !has_pinned_threads(ledger, vm, to, refusal))
+        return false;
+    for (guint i = 0; given->excluded_hosts && i < given->excluded_hosts->len; i++) {
+        const ExcludedHost *barrier = &g_array_index(given->excluded_hosts, ExcludedHost, i);
+
+        if (barrier->host == to)
+            return refuse(refusal,
+                          (Refusal){.code = REFUSAL_EXCLUDED_HOST, .text = barrier->reason});
+    }
+    if (spec->uuid && has_namesake_on(ledger, vm, to))
+        return refuse(refusal, (Refusal){.code = REFUSAL_NAME_CONFLICT});
+    return !facts ||
+           (meets_needs(ledger, vm, facts, refusal) &&
+            stays_connected(ledger, vm, facts, refusal) && has_cpu(ledger, vm, facts, refusal));
+}
+
+bool eligibility_can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
+{
+    if (can_run(ledger, vm, to, refusal))
+        return true;
+    refusal->vm = vm;
+    refusal->host = to;
+    return false;
+}
+
+bool eligibility_can_restart(const Ledger *ledger, int vm, int host, Refusal *refusal)
+{
+    const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
+
+    if (has_pinned_threads(ledger, vm, host, refusal) &&
+        (!facts || meets_needs(ledger, vm, facts, refusal)))
+        return true;
+    refusal->vm = vm;
+    refusal->host = host;
+    return false;
+}

@@ -1,0 +1,328 @@
+/* Restarts the VMs of some lost hosts on paper: greedily, and then by bounded backtracking. */
+#include "planner/ledger/capacity.h"
+#include "planner/ledger/failover_private.h"
+#include "planner/search/search.h"
+
+#include <limits.h>
+
+#define NEIGHBOURS_TRIED 8
+#define BACKTRACK_WORK 20000
+
+static RestartGroup *unit_at(const Failover *failover, guint n)
+{
+    return &g_array_index(failover->units, RestartGroup, n);
+}
+
+static int member_at(const Failover *failover, const RestartGroup *unit, int n)
+{
+    return g_array_index(failover->members, int, unit->first + n);
+}
+
+int failover_free_vcpus(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    double per_thread = ledger->settings->vcpus_per_thread;
+
+    return per_thread > 0 ? (int)MIN(per_thread * h->cpus + LOAD_EPSILON, INT_MAX) - h->vcpus
+                          : INT_MAX;
+}
+
+static void add_member(Failover *failover, RestartGroup *unit, int vm)
+{
+    const LedgerVm *v = &failover->ledger->vms[vm];
+
+    g_array_append_val(failover->members, vm);
+    unit->count++;
+    *(v->pooled ? &unit->pooled_bytes : &unit->memory_bytes) += v->memory_bytes;
+    unit->pinned |= v->pinned;
+    unit->vcpus += v->vcpus;
+    unit->widest = MAX(unit->widest, v->vcpus);
+}
+
+static void add_unit(Failover *failover, int vm)
+{
+    Ledger *ledger = failover->ledger;
+    RestartGroup unit = {
+        .first = (int)failover->members->len, .home = ledger->vms[vm].host, .target = NO_HOST};
+
+    if (rules_count_of(ledger->rules, vm) == 0) {
+        add_member(failover, &unit, vm);
+    } else {
+        g_array_set_size(failover->group, 0);
+        rules_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, true, failover->group);
+        for (guint i = 0; i < failover->group->len; i++) {
+            failover->grouped[g_array_index(failover->group, int, i)] = true;
+            add_member(failover, &unit, g_array_index(failover->group, int, i));
+        }
+    }
+    g_array_append_val(failover->units, unit);
+}
+
+static int compare_units(const void *left, const void *right)
+{
+    const RestartGroup *a = left, *b = right;
+
+    if (a->memory_bytes != b->memory_bytes)
+        return a->memory_bytes > b->memory_bytes ? -1 : 1;
+    if (a->pooled_bytes != b->pooled_bytes)
+        return a->pooled_bytes > b->pooled_bytes ? -1 : 1;
+    return b->widest - a->widest;
+}
+
+void failover_list_units(Failover *failover, const int *hosts, int count)
+{
+    bool has_rules = failover->ledger->rules->count > 0;
+
+    g_array_set_size(failover->units, 0);
+    g_array_set_size(failover->members, 0);
+    for (int n = 0; n < count; n++)
+        LEDGER_EACH_VM (failover->ledger, hosts[n], vm)
+            if (!has_rules || !failover->grouped[vm])
+                add_unit(failover, vm);
+    for (guint i = 0; has_rules && i < failover->members->len; i++)
+        failover->grouped[g_array_index(failover->members, int, i)] = false;
+    g_array_sort(failover->units, compare_units);
+    failover->work += failover->members->len;
+}
+
+static void tell_rules(Failover *failover, const RestartGroup *unit, int host)
+{
+    for (int n = 0; failover->ledger->rules->count > 0 && n < unit->count; n++)
+        rules_put(failover->ledger->rules, member_at(failover, unit, n), host);
+}
+
+static bool rules_allow(const RuleSet *rules, int vm, int host)
+{
+    for (int n = 0; n < rules_count_of(rules, vm); n++) {
+        int r = rules_nth_of(rules, vm, n);
+        const BoundRule *bound = &rules->all[r];
+
+        if (bound->rule->hard && bound->rule->type != RULE_TOGETHER &&
+            (bound->allowed ? !bound->allowed[host] : rules_present(rules, r, host) > 0))
+            return false;
+    }
+    return true;
+}
+
+static int64_t left_bytes(const Failover *failover, int host)
+{
+    return failover->hosts[host].free_bytes - failover->hosts[host].taken_bytes;
+}
+
+static bool survives(const Failover *failover, int host)
+{
+    return failover_counts(failover, host) && !failover->hosts[host].lost;
+}
+
+/* Takes a VM's hugepages, or with a sign of -1 gives them back. False if that is too many. */
+static bool take_hugepages(Failover *failover, int vm, int host, int sign)
+{
+    const Ledger *ledger = failover->ledger;
+    const LedgerPool *pool = ledger_pool(ledger, vm, host);
+
+    if (!pool)
+        return false;
+
+    int64_t *taken_bytes = &failover->taken_pool_bytes[pool - ledger->pools];
+    *taken_bytes += sign * ledger->vms[vm].memory_bytes;
+    return *taken_bytes <= pool->free_bytes;
+}
+
+/* Takes the threads that a VM is pinned to. False if another VM has one of them. */
+static bool take_threads(Failover *failover, int vm, int host)
+{
+    FailoverHost *h = &failover->hosts[host];
+    bool alone = capacity_pinned_rival(failover->ledger, vm, host) == NO_VM;
+
+    for (const GSList *pin = h->taken_pins; pin && alone; pin = pin->next)
+        alone = capacity_shared_thread(failover->ledger, vm, GPOINTER_TO_INT(pin->data)) < 0;
+    h->taken_pins = g_slist_prepend(h->taken_pins, GINT_TO_POINTER(vm));
+    failover->work += failover->ledger->hosts[host].vm_count;
+    return alone;
+}
+
+/* Gives back the room; the unit still remembers its target. */
+static void lift(Failover *failover, const RestartGroup *unit)
+{
+    FailoverHost *h = &failover->hosts[unit->target];
+
+    h->taken_bytes -= unit->memory_bytes;
+    h->taken_vcpus -= unit->vcpus;
+    for (int n = 0; (unit->pooled_bytes > 0 || unit->pinned) && n < unit->count; n++) {
+        int vm = member_at(failover, unit, n);
+
+        if (failover->ledger->vms[vm].pooled)
+            take_hugepages(failover, vm, unit->target, -1);
+        if (failover->ledger->vms[vm].pinned)
+            h->taken_pins = g_slist_remove(h->taken_pins, GINT_TO_POINTER(vm));
+    }
+    tell_rules(failover, unit, NO_HOST);
+}
+
+/* Takes all that the unit needs, so that lift() can undo it. False if any of it is not there. */
+static bool take(Failover *failover, RestartGroup *unit, int host)
+{
+    Ledger *ledger = failover->ledger;
+    bool fits = true;
+
+    failover->hosts[host].taken_bytes += unit->memory_bytes;
+    failover->hosts[host].taken_vcpus += unit->vcpus;
+    unit->target = host;
+    if (!unit->pooled_bytes && !unit->pinned && ledger->rules->count == 0 && !failover->suitability)
+        return true;
+    for (int n = 0; n < unit->count; n++) {
+        int vm = member_at(failover, unit, n);
+
+        if (ledger->vms[vm].pooled)
+            fits &= take_hugepages(failover, vm, host, 1);
+        if (ledger->vms[vm].pinned)
+            fits &= take_threads(failover, vm, host);
+        fits = fits && suitability_allows(failover->suitability, vm, host) &&
+               rules_allow(ledger->rules, vm, host);
+        if (fits && ledger->rules->count > 0)
+            rules_put(ledger->rules, vm, host);
+    }
+    return fits;
+}
+
+static bool put_beside_others(Failover *failover, RestartGroup *unit, int host)
+{
+    const Ledger *ledger = failover->ledger;
+
+    if (failover->hosts[host].lost || unit->widest > ledger->hosts[host].cpus ||
+        unit->vcpus > failover_free_vcpus(ledger, host) - failover->hosts[host].taken_vcpus)
+        return false;
+    if (take(failover, unit, host))
+        return true;
+    lift(failover, unit);
+    return false;
+}
+
+/* In a full cluster nearly every host fails on memory, so that is asked first, and cheaply. */
+static inline bool put(Failover *failover, RestartGroup *unit, int host)
+{
+    failover->work++;
+    return unit->memory_bytes <= left_bytes(failover, host) &&
+           put_beside_others(failover, unit, host);
+}
+
+/* Neighbours come first so that each host is counted on by few, and a move upsets few packings. */
+static bool put_anywhere(Failover *failover, RestartGroup *unit)
+{
+    int count = failover->ledger->host_count;
+
+    for (int n = 1; n <= MIN(NEIGHBOURS_TRIED, count - 1); n++)
+        if (put(failover, unit, unit->home + n - (unit->home + n < count ? 0 : count)))
+            return true;
+    for (int n = 0; n < count; n++) {
+        if (put(failover, unit, failover->cursor))
+            return true;
+        failover->cursor = failover->cursor + 1 < count ? failover->cursor + 1 : 0;
+    }
+    return false;
+}
+
+/* Returns how many units found a place before one did not. */
+static guint pack_greedily(Failover *failover)
+{
+    guint placed = 0;
+
+    while (placed < failover->units->len && put_anywhere(failover, unit_at(failover, placed)))
+        placed++;
+    for (guint n = 0; n < placed; n++)
+        lift(failover, unit_at(failover, n));
+    return placed;
+}
+
+static bool are_alike(const Failover *failover, int a, int b)
+{
+    const Ledger *ledger = failover->ledger;
+
+    return ledger->rules->count == 0 && ledger->settings->vcpus_per_thread == 0 &&
+           ledger->pinned_count == 0 && failover->largest_pooled_bytes == 0 &&
+           suitability_allows_all(failover->suitability, a) &&
+           suitability_allows_all(failover->suitability, b) &&
+           left_bytes(failover, a) == left_bytes(failover, b) &&
+           ledger->hosts[a].cpus == ledger->hosts[b].cpus;
+}
+
+static bool backtrack(Failover *failover, const GArray *hosts, guint n, int64_t deadline)
+{
+    if (n == failover->units->len)
+        return true;
+
+    RestartGroup *unit = unit_at(failover, n);
+    int tried = NO_HOST;
+
+    for (guint i = 0; i < hosts->len && failover->work < deadline; i++) {
+        int host = ranking_at(hosts, i);
+
+        if ((tried != NO_HOST && are_alike(failover, tried, host)) || !put(failover, unit, host))
+            continue;
+
+        bool packed = backtrack(failover, hosts, n + 1, deadline);
+        lift(failover, unit);
+        if (packed)
+            return true;
+        tried = host;
+    }
+    return false;
+}
+
+static bool pack_thoroughly(Failover *failover, RestartGroup *blocked)
+{
+    Shortfall *shortfall = &failover->shortfall;
+    int64_t smallest_bytes = unit_at(failover, failover->units->len - 1)->memory_bytes;
+    int64_t need_bytes = 0, have_bytes = 0;
+    g_autoptr(GArray) hosts = ranking_new();
+
+    for (guint n = 0; n < failover->units->len; n++)
+        need_bytes += unit_at(failover, n)->memory_bytes;
+    for (int host = 0; host < failover->ledger->host_count; host++) {
+        if (!survives(failover, host))
+            continue;
+        have_bytes += left_bytes(failover, host);
+        if (left_bytes(failover, host) >= smallest_bytes)
+            ranking_add(hosts, host, (double)left_bytes(failover, host));
+    }
+    shortfall->stopped = false;
+    if (need_bytes <= have_bytes && failover_sizes_may_fit(failover, hosts) &&
+        put_anywhere(failover, blocked)) {
+        int64_t deadline =
+            failover->work + BACKTRACK_WORK + (int64_t)hosts->len * failover->units->len;
+
+        lift(failover, blocked);
+        ranking_sort(hosts);
+        if (backtrack(failover, hosts, 0, deadline))
+            return true;
+        shortfall->stopped = failover->work >= deadline;
+    }
+    shortfall->kind = need_bytes > have_bytes ? SHORTFALL_MEMORY : SHORTFALL_PACKING;
+    shortfall->vm = member_at(failover, blocked, 0);
+    shortfall->need_bytes = need_bytes;
+    shortfall->have_bytes = have_bytes;
+    return false;
+}
+
+bool failover_pack(Failover *failover, const int *lost, int count)
+{
+    failover_list_units(failover, lost, count);
+    for (int n = 0; n < count; n++)
+        failover->hosts[lost[n]].lost = true;
+    for (guint n = 0; n < failover->units->len; n++)
+        tell_rules(failover, unit_at(failover, n), NO_HOST);
+
+    guint placed = pack_greedily(failover);
+    bool packed =
+        placed == failover->units->len || pack_thoroughly(failover, unit_at(failover, placed));
+
+    for (guint n = 0; n < failover->units->len; n++)
+        tell_rules(failover, unit_at(failover, n), unit_at(failover, n)->home);
+    for (int n = 0; n < count; n++)
+        failover->hosts[lost[n]].lost = false;
+    if (!packed) {
+        g_array_set_size(failover->shortfall.lost, 0);
+        g_array_append_vals(failover->shortfall.lost, lost, count);
+    }
+    return packed;
+}

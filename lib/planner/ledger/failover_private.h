@@ -1,0 +1,108 @@
+/* Shared by failover.c, which decides what must be tried, and failover_pack.c, which tries it. */
+#pragma once
+
+#include "planner/ledger/failover.h"
+#include "planner/ledger/suitability.h"
+
+/* VMs that are restarted as one: Failover.members from `first` on. */
+typedef struct {
+    int first;
+    int count;
+    int64_t memory_bytes; /* ordinary */
+    int64_t pooled_bytes;
+    bool pinned;
+    int vcpus;
+    int widest; /* the most vCPUs of any one */
+    int home;
+    int target;
+} RestartGroup;
+
+typedef struct {
+    int64_t free_bytes;   /* failover_free_bytes(), kept at hand; -1 if the host does not count */
+    int64_t usable_bytes; /* its part of Failover.usable_bytes */
+    int64_t usable_pool_bytes;
+    bool touched;
+    bool unproved;  /* no packing is known for its loss alone */
+    int proof;      /* counts its packings, to tell which claims are stale */
+    GArray *claims; /* of Claim, or NULL */
+
+    /* Scratch for one packing. */
+    bool lost;
+    int64_t taken_bytes;
+    int taken_vcpus;
+    GSList *taken_pins; /* the pinned VMs that were put here, the latest first */
+} FailoverHost;
+
+struct Failover {
+    Ledger *ledger;
+    FailoverHost *hosts;
+    Suitability *suitability;
+    int retiring;
+    int64_t work;
+    int64_t renewed_at;
+
+    /* For the bound: see failover.c. */
+    int64_t largest_bytes;
+    int widest;
+    double leanest; /* the least memory that any VM has for each vCPU */
+    int64_t barred;
+    int64_t host_most_bytes;
+    int64_t usable_bytes;
+
+    /* The same for pooled VMs. */
+    int64_t largest_pooled_bytes; /* 0 if there are none */
+    int64_t host_most_pooled_bytes;
+    int64_t usable_pool_bytes;
+    GArray *page_samples; /* of int: one VM for each page size that is asked for */
+
+    GArray *touched;       /* of int: hosts changed since the last question */
+    GArray *touched_rules; /* of int */
+    bool *rule_touched;
+    GArray *unproved; /* of int */
+    int weakest;      /* the host whose packing last failed, or NO_HOST */
+
+    int last_losses; /* the last question, or 0 if anything has changed since */
+    bool last_answer;
+    Shortfall shortfall;
+
+    GArray *units;             /* of RestartGroup */
+    GArray *members;           /* of int */
+    GArray *group;             /* of int: scratch */
+    bool *grouped;             /* for each VM: scratch */
+    int64_t *taken_pool_bytes; /* for each of Ledger.pools: scratch */
+    int cursor;                /* the host that last had room when its neighbours had none */
+};
+
+static inline bool failover_counts(const Failover *failover, int host)
+{
+    return failover->ledger->hosts[host].state == HOST_UP && host != failover->retiring;
+}
+
+/* Once moves in flight have landed. */
+static inline int64_t failover_free_bytes(const Ledger *ledger, int host)
+{
+    return MAX(ledger->hosts[host].allocatable_bytes - ledger->hosts[host].allocated_bytes, 0);
+}
+
+/* Fills in the figures of the VMs that the bound rests on. */
+void failover_measure(Failover *failover);
+
+void failover_update_bound(Failover *failover, int host);
+
+/* Ordinary memory that is sure to be usable, less what rules can bar; -INFINITY if pools are tight.
+ */
+double failover_spare_bytes(const Failover *failover, int losses);
+
+/* The bound, size by size, for some losses among the hosts that are `up`. */
+bool failover_sizes_are_covered(Failover *failover, const GArray *up, int losses, int64_t deadline);
+
+/* False if `units` cannot fit on some hosts (of Ranked), whatever the packing. */
+bool failover_sizes_may_fit(Failover *failover, const GArray *hosts);
+
+int failover_free_vcpus(const Ledger *ledger, int host);
+
+/* Sets `units` to the VMs of some hosts, the largest first. */
+void failover_list_units(Failover *failover, const int *hosts, int count);
+
+/* Whether those hosts' VMs fit on the rest. Sets each unit's target, or else the shortfall. */
+bool failover_pack(Failover *failover, const int *lost, int count);

@@ -1,0 +1,222 @@
+#include "planner/ledger/suitability.h"
+
+#include "planner/ledger/eligibility.h"
+
+/* Hosts that offer the same. */
+typedef struct {
+    int host; /* the first of them */
+    int count;
+    bool suits_all;
+} HostClass;
+
+/* VMs that need the same. */
+typedef struct {
+    int vm; /* the first of them */
+    int count;
+    bool tied;    /* at most one host suits them */
+    bool suits[]; /* for each HostClass */
+} VmClass;
+
+struct Suitability {
+    const Ledger *ledger;
+    GArray *host_classes; /* of HostClass */
+    int *class_of_host;
+    GPtrArray *vm_classes;
+    const VmClass **class_of_vm; /* NULL for a VM that may be restarted anywhere */
+};
+
+static void append_word(GString *key, const char *word)
+{
+    g_string_append(key, word ? word : "");
+    g_string_append_c(key, '\n');
+}
+
+static void append_words(GString *key, GStrv words)
+{
+    for (char **word = words; word && *word; word++)
+        append_word(key, *word);
+    g_string_append_c(key, '\t');
+}
+
+static void describe_host(GString *key, const HostSpec *spec)
+{
+    const HostFacts *facts = spec->facts;
+
+    if (!facts)
+        return;
+    append_word(key, facts->arch);
+    append_words(key, facts->virt_types);
+    append_words(key, facts->machines);
+    append_words(key, facts->networks);
+    append_words(key, facts->bridges);
+    append_words(key, facts->pools);
+    append_words(key, facts->storage);
+}
+
+static void describe_vm(GString *key, const Settings *settings, const VmNeeds *needs)
+{
+    g_string_truncate(key, 0);
+    if (needs->min_cpus > 0)
+        g_string_append_printf(key, "%d", needs->min_cpus);
+    g_string_append_c(key, '\t');
+    append_word(key, needs->arch);
+    append_word(key, needs->virt_type);
+    append_word(key, needs->machine);
+    append_words(key, needs->networks);
+    append_words(key, needs->bridges);
+    append_words(key, needs->pools);
+    for (char **disk = needs->disks; disk && *disk; disk++)
+        append_word(key, settings_storage_root(settings, *disk));
+}
+
+static HostClass *host_class_at(const Suitability *suitability, guint n)
+{
+    return &g_array_index(suitability->host_classes, HostClass, n);
+}
+
+static void classify_hosts(Suitability *suitability)
+{
+    const Ledger *ledger = suitability->ledger;
+    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) key = g_string_new(NULL);
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        g_string_printf(key, "%d\t", MIN(eligibility_threads(ledger, host), ledger->min_cpus));
+        describe_host(key, ledger->snapshot->hosts[host].spec);
+
+        int number = GPOINTER_TO_INT(g_hash_table_lookup(numbers, key->str));
+        if (number == 0) {
+            HostClass added = {.host = host, .suits_all = true};
+
+            g_array_append_val(suitability->host_classes, added);
+            number = (int)suitability->host_classes->len;
+            g_hash_table_insert(numbers, g_strdup(key->str), GINT_TO_POINTER(number));
+        }
+        suitability->class_of_host[host] = number - 1;
+        host_class_at(suitability, number - 1)->count++;
+    }
+}
+
+static VmClass *add_vm_class(Suitability *suitability, int vm)
+{
+    guint count = suitability->host_classes->len;
+    VmClass *added = g_malloc0(sizeof *added + count * sizeof added->suits[0]);
+    int hosts = 0;
+
+    for (guint n = 0; n < count; n++) {
+        const HostClass *class = host_class_at(suitability, n);
+        Refusal refusal;
+
+        added->suits[n] = eligibility_can_restart(suitability->ledger, vm, class->host, &refusal);
+        hosts += added->suits[n] ? class->count : 0;
+    }
+    added->vm = vm;
+    added->tied = hosts <= 1;
+    for (guint n = 0; n < count && !added->tied; n++)
+        host_class_at(suitability, n)->suits_all &= added->suits[n];
+    g_ptr_array_add(suitability->vm_classes, added);
+    return added;
+}
+
+static bool needs_anything(const VmNeeds *needs)
+{
+    return needs->arch || needs->virt_type || needs->machine || needs->min_cpus > 0 ||
+           needs->networks || needs->bridges || needs->disks || needs->pools;
+}
+
+static void classify_vms(Suitability *suitability)
+{
+    const Ledger *ledger = suitability->ledger;
+    g_autoptr(GHashTable) classes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) key = g_string_new(NULL);
+
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
+
+        if (ledger->vms[vm].stopped || !needs_anything(needs) ||
+            !eligibility_has_shared_disks(ledger, vm, NULL))
+            continue;
+        describe_vm(key, ledger->settings, needs);
+
+        VmClass *class = g_hash_table_lookup(classes, key->str);
+        if (!class) {
+            class = add_vm_class(suitability, vm);
+            g_hash_table_insert(classes, g_strdup(key->str), class);
+        }
+        if (ledger->vms[vm].host != NO_HOST && class->count++ == 0)
+            class->vm = vm;
+        suitability->class_of_vm[vm] = class->tied ? NULL : class;
+    }
+}
+
+Suitability *suitability_new(const Ledger *ledger)
+{
+    Suitability *suitability = g_new(Suitability, 1);
+
+    *suitability = (Suitability){
+        .ledger = ledger,
+        .host_classes = g_array_new(false, false, sizeof(HostClass)),
+        .class_of_host = g_new(int, ledger->host_count),
+        .vm_classes = g_ptr_array_new_with_free_func(g_free),
+    };
+    classify_hosts(suitability);
+    if (suitability->host_classes->len < 2) {
+        suitability_free(suitability);
+        return NULL;
+    }
+    suitability->class_of_vm = g_new0(const VmClass *, ledger->vm_count);
+    classify_vms(suitability);
+    return suitability;
+}
+
+void suitability_free(Suitability *suitability)
+{
+    if (!suitability)
+        return;
+    g_array_unref(suitability->host_classes);
+    g_ptr_array_unref(suitability->vm_classes);
+    g_free(suitability->class_of_host);
+    g_free(suitability->class_of_vm);
+    g_free(suitability);
+}
+
+bool suitability_allows(const Suitability *suitability, int vm, int host)
+{
+    return suitability_allows_all(suitability, host) || !suitability->class_of_vm[vm] ||
+           suitability->class_of_vm[vm]->suits[suitability->class_of_host[host]];
+}
+
+bool suitability_allows_all(const Suitability *suitability, int host)
+{
+    return !suitability || host_class_at(suitability, suitability->class_of_host[host])->suits_all;
+}
+
+static void warn_of_class(const Ledger *ledger, const VmClass *class, GPtrArray *warnings)
+{
+    int home = ledger->vms[class->vm].host;
+    Refusal refusal;
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        if (host == home || eligibility_can_restart(ledger, class->vm, host, &refusal))
+            continue;
+
+        g_autofree char *why = refusal_text(ledger, &refusal);
+        g_autofree char *others =
+            class->count > 1 ? g_strdup_printf(" and %d more like it", class->count - 1) : NULL;
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("%s%s could not be restarted if %s were lost: %s",
+                                        ledger_vm_name(ledger, class->vm), others ? others : "",
+                                        ledger_host_name(ledger, home), why));
+        return;
+    }
+}
+
+void suitability_warn(const Suitability *suitability, GPtrArray *warnings)
+{
+    for (guint n = 0; suitability && n < suitability->vm_classes->len; n++) {
+        const VmClass *class = suitability->vm_classes->pdata[n];
+
+        if (class->tied && class->count > 0)
+            warn_of_class(suitability->ledger, class, warnings);
+    }
+}

@@ -1,8 +1,0 @@
-/* Finding the VMs that rules name, in time that grows with the VMs and rules but not their product.
- */
-#pragma once
-
-#include "planner/rules.h"
-
-/* Fills in each rule's `members` and `name_matched`, and the set's `first` and `of_vms`. */
-void members_find(RuleSet *rules, const Snapshot *snapshot);

@@ -1,0 +1,128 @@
+/* Writing a ledger's steps and unresolved items into its plan. */
+#include "base/units.h"
+#include "planner/ledger/policy.h"
+#include "planner/phases/phases.h"
+
+static void append_loads(GString *text, const Ledger *ledger, int host, const double *used,
+                         const double *demand, int sign)
+{
+    g_string_append(text, ledger_host_name(ledger, host));
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        if (r == RESOURCE_NETWORK && (demand[r] == 0 || ledger->hosts[host].capacity[r] == 0))
+            continue;
+
+        double after = MAX(used[r] + sign * demand[r], 0);
+        const char *words[] = {r == 0 ? " " : ", ", resources[r].label, " "};
+
+        for (size_t n = 0; n < G_N_ELEMENTS(words); n++)
+            g_string_append(text, words[n]);
+        g_string_append(text, units_share(ledger_share(ledger, host, r, used[r])).text);
+        g_string_append(text, " -> ");
+        g_string_append(text, units_share(ledger_share(ledger, host, r, after)).text);
+    }
+}
+
+static void append_role(GString *text, const Ledger *ledger, const Step *step)
+{
+    if (step->action.vm == NO_VM && step->serves != NO_VM)
+        g_string_append_printf(text, "; the hosts that are on have no place for %s",
+                               ledger_vm_name(ledger, step->serves));
+    else if (step->serves != NO_VM)
+        g_string_append_printf(text, "; this makes room for %s",
+                               ledger_vm_name(ledger, step->serves));
+    else if (step->leader != NO_VM)
+        g_string_append_printf(text, "; a together rule keeps %s with %s",
+                               ledger_vm_name(ledger, step->action.vm),
+                               ledger_vm_name(ledger, step->leader));
+}
+
+static void append_sacrifices(GString *text, const Ledger *ledger, const Step *step)
+{
+    if (step->action.waivers & WAIVE_STOPOVER) {
+        g_string_append_printf(text, "; %s waits on %s only while room is made for it",
+                               ledger_vm_name(ledger, step->action.vm),
+                               ledger_host_name(ledger, step->action.to));
+    } else if (step->broken_rule >= 0) {
+        const Rule *rule = ledger->rules->all[step->broken_rule].rule;
+
+        g_string_append_printf(text,
+                               rule->hard ? "; rule %s yields until it can be restored"
+                                          : "; no host keeps soft rule %s",
+                               rule->name);
+    }
+    if (step->action.waivers & WAIVE_THRESHOLDS)
+        g_string_append_printf(text, "; %s goes above a high threshold, as nothing else will do",
+                               ledger_host_name(ledger, step->action.to));
+    if (step->costs_failover)
+        g_string_append(text, "; this gives up failover room");
+}
+
+/* `changed` tells the hosts that have gained or lost a VM since they were measured. */
+static char *reason_for(const Ledger *ledger, const Step *step, const bool *changed)
+{
+    const Action *action = &step->action;
+    GString *text = g_string_new(action->reason);
+    g_autofree char *detail = ledger->policy->detail ? ledger->policy->detail(ledger, step) : NULL;
+
+    append_role(text, ledger, step);
+    if (detail)
+        g_string_append_printf(text, "; %s", detail);
+    if (action->vm == NO_VM)
+        return g_string_free(text, false);
+
+    const LedgerVm *vm = &ledger->vms[action->vm];
+    if (vm->stopped) {
+        g_string_append_printf(text, "; %s is stopped, so only its definition moves",
+                               ledger_vm_name(ledger, action->vm));
+        return g_string_free(text, false);
+    }
+    append_sacrifices(text, ledger, step);
+
+    bool later = changed[action->to] || (action->from != NO_HOST && changed[action->from]);
+    g_string_append(text, later ? " (after earlier moves: " : " (measured: ");
+    if (action->from != NO_HOST) {
+        append_loads(text, ledger, action->from, step->from_used, vm->demand, -1);
+        g_string_append(text, "; ");
+    }
+    append_loads(text, ledger, action->to, step->to_used, vm->demand, 1);
+    g_string_append_c(text, ')');
+    return g_string_free(text, false);
+}
+
+static void note_move(bool *changed, int from, int to)
+{
+    changed[to] = true;
+    if (from != NO_HOST)
+        changed[from] = true;
+}
+
+void actions_write(const Ledger *ledger)
+{
+    g_autofree bool *changed = g_new0(bool, ledger->host_count);
+    int batch = -1;
+
+    for (int vm = 0; vm < ledger->vm_count; vm++)
+        if (ledger->vms[vm].in_flight)
+            note_move(changed, ledger->vms[vm].source, ledger->vms[vm].host);
+    for (int n = 0; n < ledger_mark(ledger); n++) {
+        const Step *step = ledger_step(ledger, n);
+        Action action = step->action;
+
+        action.batch = batch += step->opens_batch;
+        action.reason = reason_for(ledger, step, changed);
+        if (action.vm != NO_VM)
+            note_move(changed, action.from, action.to);
+        g_array_append_val(ledger->plan->actions, action);
+    }
+}
+
+void ledger_report(Ledger *ledger, Unresolved item, const char *subject, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    item.reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    item.subject = g_strdup(subject);
+    g_array_append_val(ledger->plan->unresolved, item);
+}

@@ -1,0 +1,230 @@
+/* Emptying the hosts that are in maintenance. */
+#include "planner/ledger/ledger_private.h"
+#include "planner/phases/phases.h"
+#include "planner/search/search_private.h"
+
+#include <limits.h>
+
+#define EXACT_EVICTIONS 3
+
+static const SearchRequest PLAIN_REQUEST = {.cause = CAUSE_DRAIN, .waivers = WAIVE_FAILOVER};
+
+static const SearchRequest DRAIN_REQUEST = {
+    .cause = CAUSE_DRAIN,
+    .waivers =
+        WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES | WAIVE_YIELDING_RULES | WAIVE_THRESHOLDS,
+    .evictions = EVICT_FREELY,
+    .power_on = true,
+};
+
+static bool must_leave(const Ledger *ledger, int vm)
+{
+    int host = ledger->vms[vm].host;
+
+    return host != NO_HOST && ledger->hosts[host].state == HOST_MAINTENANCE &&
+           (!ledger->vms[vm].stopped || ledger->snapshot->hosts[host].drain_stopped);
+}
+
+static bool is_any_drain(const Ledger *ledger)
+{
+    for (int host = 0; host < ledger->host_count; host++)
+        if (ledger->hosts[host].state == HOST_MAINTENANCE)
+            return true;
+    return false;
+}
+
+/* Of int, the largest first: the VMs that must leave and are free to. */
+static GArray *list_leavers(Ledger *ledger, bool stopped)
+{
+    GArray *vms = g_array_new(false, false, sizeof(int));
+
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        if (!must_leave(ledger, vm) || ledger->vms[vm].stopped != stopped)
+            continue;
+
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_DRAIN, DRAIN_REQUEST.waivers);
+        if (!group.blocked.code)
+            g_array_append_val(vms, vm);
+    }
+    ledger_sort_by_size(ledger, vms);
+    return vms;
+}
+
+/* Places one of `count` VMs, and notes whether a failure was only for want of budget. */
+static bool place_leaver(Ledger *ledger, int vm, int count)
+{
+    int64_t stops = ledger->stops;
+
+    budget_give_share(ledger, count);
+
+    bool placed = search_place(ledger, vm, &DRAIN_REQUEST);
+    ledger->vms[vm].search_stopped = !placed && ledger->stops > stops;
+    return placed;
+}
+
+/* A VM that could not go even if it were the only one must not spoil the packing of the rest. */
+static bool drop_hopeless(Ledger *ledger, GArray *vms)
+{
+    Mark mark = ledger_mark(ledger);
+    guint count = vms->len, kept = 0;
+
+    budget_renew(ledger);
+    for (guint n = 0; n < vms->len; n++) {
+        int vm = g_array_index(vms, int, n);
+
+        if (place_leaver(ledger, vm, (int)count))
+            g_array_index(vms, int, kept++) = vm;
+        ledger_undo(ledger, mark);
+    }
+    g_array_set_size(vms, kept);
+    budget_renew(ledger);
+    return kept < count;
+}
+
+static bool pack_directly(Ledger *ledger, void *vms)
+{
+    return search_pack(ledger, vms, &PLAIN_REQUEST, true);
+}
+
+/* The VM that first goes where a step has made room, or else the first to go at all. */
+static int beneficiary(const Ledger *ledger, const Step *step, Mark first_leaver)
+{
+    for (int n = first_leaver; n < ledger_mark(ledger); n++)
+        if (ledger_step(ledger, n)->action.to == step->action.from)
+            return ledger_step(ledger, n)->action.vm;
+    return ledger_step(ledger, first_leaver)->action.vm;
+}
+
+/* Leavers free no room that is of use, so whatever makes room can as well be done before them. */
+static bool pack_after_fewest_evictions(Ledger *ledger, GArray *vms)
+{
+    const Goal goal = {.reach = pack_directly, .data = vms};
+    Mark start = ledger_mark(ledger), first_leaver = start;
+
+    if (!search_is_room_for_all(ledger, vms, &PLAIN_REQUEST) ||
+        !sequence_find(ledger, &PLAIN_REQUEST, &goal, EXACT_EVICTIONS))
+        return false;
+    while (ledger->hosts[ledger_step(ledger, first_leaver)->action.from].state == HOST_UP)
+        first_leaver++;
+    for (int n = start; n < first_leaver; n++)
+        ledger_step(ledger, n)->serves = beneficiary(ledger, ledger_step(ledger, n), first_leaver);
+    ledger_step(ledger, first_leaver)->opens_batch = false;
+    return true;
+}
+
+static bool pack_gently(Ledger *ledger, GArray *vms)
+{
+    SearchRequest evicting = PLAIN_REQUEST;
+
+    evicting.evictions = EVICT_FREELY;
+    return pack_directly(ledger, vms) || pack_after_fewest_evictions(ledger, vms) ||
+           (ledger->settings->power.enabled && search_pack(ledger, vms, &evicting, true));
+}
+
+/*
+ * Any packing by gentler means is better than the first one found by harsher. `stopped` tells
+ * whether the search with every means ended at its budget.
+ */
+static bool pack_all(Ledger *ledger, GArray *vms, bool *stopped)
+{
+    SearchRequest attempt = DRAIN_REQUEST;
+
+    if (pack_gently(ledger, vms) || (drop_hopeless(ledger, vms) && pack_gently(ledger, vms)))
+        return true;
+    attempt.waivers = WAIVE_FAILOVER;
+    do {
+        int64_t stops = ledger->stops;
+
+        budget_renew(ledger);
+        if (search_pack(ledger, vms, &attempt, true))
+            return true;
+        *stopped = ledger->stops > stops && search_is_room_for_all(ledger, vms, &attempt);
+    } while (search_escalate(ledger, DRAIN_REQUEST.waivers, &attempt.waivers));
+    return false;
+}
+
+static void move_what_will_go(Ledger *ledger, const GArray *vms)
+{
+    budget_renew(ledger);
+    for (guint n = 0; n < vms->len; n++) {
+        ledger_end_batch(ledger);
+        if (must_leave(ledger, g_array_index(vms, int, n)))
+            place_leaver(ledger, g_array_index(vms, int, n), (int)vms->len);
+    }
+}
+
+/* Takes back whole batches from the end until the plan is within max_moves. */
+static void trim(Ledger *ledger)
+{
+    for (Mark mark = ledger_mark(ledger) - 1; ledger->moves_left < 0; mark--)
+        if (ledger_step(ledger, mark)->opens_batch)
+            ledger_undo(ledger, mark);
+}
+
+/* Each batch ends with a VM leaving the host that it is for. */
+static void commit(Ledger *ledger)
+{
+    int host = NO_HOST;
+
+    for (Mark mark = ledger_mark(ledger) - 1; mark >= ledger->committed; mark--) {
+        Step *step = ledger_step(ledger, mark);
+
+        if (host == NO_HOST)
+            host = step->action.from;
+        step->action.reason =
+            g_strdup_printf("%s is being drained", ledger_host_name(ledger, host));
+        if (step->opens_batch)
+            host = NO_HOST;
+    }
+    ledger_settle(ledger);
+}
+
+/* The packing is sought as if there were no limit, so that later plans can finish it. */
+static void drain_running(Ledger *ledger)
+{
+    int lent = ledger->moves_left < INT_MAX / 4 ? INT_MAX / 2 : 0;
+
+    ledger->moves_left += lent;
+
+    g_autoptr(GArray) vms = list_leavers(ledger, false);
+    bool stopped = false;
+    if (!pack_all(ledger, vms, &stopped)) {
+        move_what_will_go(ledger, vms);
+        for (guint n = 0; n < vms->len; n++)
+            ledger->vms[g_array_index(vms, int, n)].search_stopped = stopped;
+    }
+    ledger->moves_left -= lent;
+
+    bool over = ledger->moves_left < 0;
+    trim(ledger);
+    if (over)
+        move_what_will_go(ledger, vms);
+}
+
+void drain_hosts(Ledger *ledger)
+{
+    if (!is_any_drain(ledger) || ledger->moves_left == 0)
+        return;
+    drain_running(ledger);
+
+    g_autoptr(GArray) stopped = list_leavers(ledger, true);
+    move_what_will_go(ledger, stopped);
+    commit(ledger);
+}
+
+void drain_report(Ledger *ledger)
+{
+    if (!is_any_drain(ledger))
+        return;
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        if (!must_leave(ledger, vm))
+            continue;
+
+        int host = ledger->vms[vm].host;
+        bool stopped = ledger->vms[vm].search_stopped;
+        g_autofree char *why = budget_qualify(search_blockers(ledger, vm, &DRAIN_REQUEST), stopped);
+        ledger_report(ledger, (Unresolved){.kind = CAUSE_DRAIN, .host = host, .vm = vm},
+                      ledger_vm_name(ledger, vm), "%s %s %s: %s", ledger_vm_name(ledger, vm),
+                      stopped ? "stays on" : "cannot leave", ledger_host_name(ledger, host), why);
+    }
+}

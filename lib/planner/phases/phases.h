@@ -1,0 +1,42 @@
+/*
+ * The phases that are common to all policies. Each commits what it can; its report, made once the
+ * plan is complete, adds what is left to the plan's unresolved items.
+ */
+#pragma once
+
+#include "planner/search/search.h"
+
+void drain_hosts(Ledger *ledger);
+void drain_report(Ledger *ledger);
+
+void repair_rules(Ledger *ledger, bool hard);
+void repair_hard_rules(Ledger *ledger); /* that, and then better if it can */
+void repair_report(Ledger *ledger);
+
+/* How a rule is broken where that VM is, as a clause. A together rule needs no VM. */
+char *repair_violation_text(const Ledger *ledger, int rule, int vm);
+
+void overload_report(Ledger *ledger);
+
+void waiting_place_all(Ledger *ledger);
+void waiting_report(Ledger *ledger);
+
+/* Starts one waiting VM and commits, or says why not in a new string. */
+bool waiting_place(Ledger *ledger, int vm);
+char *waiting_blockers(Ledger *ledger, int vm);
+
+void restore_failover(Ledger *ledger);
+void restore_report(Ledger *ledger);
+
+/* Why search_empty_host() has just refused, as a clause. */
+char *emptying_blockers(Ledger *ledger, int host, const SearchRequest *request,
+                        const Refusal *refusal);
+
+/* Sends each VM that was moved twice straight to its last host, where that is safe. */
+void shorten_steps(Ledger *ledger);
+
+/* Turns the steps into the plan's actions, with their reasons and batches. */
+void actions_write(const Ledger *ledger);
+
+/* Adds the warnings to a plan whose steps are final. */
+void warnings_write(const Ledger *ledger);

@@ -1,0 +1,448 @@
+/*
+ * Mending broken rules. A repair is kept only if it lessens its rule's breach, and no move may add
+ * to the breach of a hard rule. A soft rule's repair must lessen the breaches of all soft rules
+ * together. So rules that cannot all be kept cause no churn.
+ */
+#include "base/units.h"
+#include "planner/phases/phases.h"
+#include "planner/search/search_private.h"
+
+/* Hosts that hold none of a together group, tried as a place to gather it. */
+#define FRESH_HOSTS_COMPARED 64
+#define FRESH_HOSTS_TRIED 8
+
+#define STOPOVERS_TRIED 4
+
+#define VMS_NAMED 4
+
+static SearchRequest full_request(const Rule *rule)
+{
+    if (!rule->hard)
+        return (SearchRequest){.cause = CAUSE_RULE, .waivers = WAIVE_SOFT_RULES, .evictions = 2};
+    return (SearchRequest){
+        .cause = CAUSE_RULE,
+        .waivers = WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES | WAIVE_THRESHOLDS,
+        .evictions = EVICT_FREELY,
+        .power_on = true,
+    };
+}
+
+/* Adds the next means, each time starting again with the fewest moves; false if there is none. */
+static bool go_further(const Ledger *ledger, const SearchRequest *full, SearchRequest *attempt)
+{
+    if (attempt->evictions < full->evictions) {
+        attempt->evictions = attempt->evictions < 2 ? attempt->evictions + 1 : full->evictions;
+        return true;
+    }
+    if (!attempt->power_on && full->power_on && ledger->settings->power.enabled) {
+        attempt->power_on = true;
+        return true;
+    }
+    attempt->evictions = 0;
+    attempt->power_on = false;
+    return search_escalate(ledger, full->waivers, &attempt->waivers);
+}
+
+/* For a hard apart rule another member in the way may be evicted, so any other domain may do. */
+static bool would_mend(const Ledger *ledger, const MoveGroup *group, int host, const void *data)
+{
+    const RuleSet *rules = ledger->rules;
+    int rule = *(const int *)data;
+
+    if (rules->all[rule].rule->type == RULE_APART && rules->all[rule].rule->hard)
+        return rules_domain(rules, rule, host) != rules_domain(rules, rule, group->from);
+    return rules_change(rules, rule, move_group_members(ledger, group, rule), group->from, host) <
+           0;
+}
+
+static int offences_of(const RuleSet *rules, int vm)
+{
+    int count = 0;
+
+    for (int n = 0; n < rules_count_of(rules, vm); n++)
+        count += rules_offends(rules, rules_nth_of(rules, vm, n), vm);
+    return count;
+}
+
+/* Of Ranked: first those whose going mends the most for each move, then the least to copy. */
+static GArray *rank_offenders(Ledger *ledger, int rule, unsigned waivers)
+{
+    const RuleSet *rules = ledger->rules;
+    const GArray *members = rules->all[rule].members;
+    GArray *offenders = ranking_new();
+
+    for (guint m = 0; m < members->len; m++) {
+        int vm = g_array_index(members, int, m);
+
+        if (!rules_offends(rules, rule, vm))
+            continue;
+
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_RULE, waivers);
+        double worth = group.blocked.code ? 0 : (double)offences_of(rules, vm) / group.count;
+        ranking_add(offenders, vm, (double)group.memory_bytes / PIB - worth);
+    }
+    ranking_sort(offenders);
+    return offenders;
+}
+
+static void append_names(GString *text, const Ledger *ledger, int rule, int beside)
+{
+    const RuleSet *rules = ledger->rules;
+    const GArray *members = rules->all[rule].members;
+    int named = 0;
+
+    for (guint m = 0; m < members->len; m++) {
+        int vm = g_array_index(members, int, m);
+
+        if (!rules_offends(rules, rule, vm) ||
+            (beside != NO_HOST &&
+             rules_domain(rules, rule, rules->where[vm]) != rules_domain(rules, rule, beside)))
+            continue;
+        if (named++ < VMS_NAMED)
+            g_string_append_printf(text, "%s%s on %s", named > 1 ? ", " : "",
+                                   ledger_vm_name(ledger, vm),
+                                   ledger_host_name(ledger, rules->where[vm]));
+    }
+    if (named > VMS_NAMED)
+        g_string_append_printf(text, " and %d more", named - VMS_NAMED);
+}
+
+char *repair_violation_text(const Ledger *ledger, int rule, int vm)
+{
+    const Rule *given = ledger->rules->all[rule].rule;
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "%s %s (%s%s%s) is broken by ", given->hard ? "rule" : "soft rule",
+                    given->name, rule_type_name(given->type), given->across ? " across " : "",
+                    given->across ? given->across : "");
+    append_names(text, ledger, rule, given->type == RULE_TOGETHER ? NO_HOST : ledger->vms[vm].host);
+    return g_string_free(text, false);
+}
+
+/* The breaches as they were before a repair. */
+typedef struct {
+    int64_t own;
+    int64_t soft;
+} Violations;
+
+static Violations violations_of(const Ledger *ledger, int rule)
+{
+    return (Violations){ledger->rules->all[rule].violation, ledger->rules->soft_violation};
+}
+
+static bool is_improved(const Ledger *ledger, int rule, Violations before)
+{
+    Violations now = violations_of(ledger, rule);
+
+    return now.own < before.own && (ledger->rules->all[rule].rule->hard || now.soft < before.soft);
+}
+
+/* Where two VMs must change places and neither host holds both, one waits on a third host. */
+static bool place_after_stopover(Ledger *ledger, int vm, const SearchRequest *request)
+{
+    SearchRequest onward = *request;
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, request->cause, request->waivers);
+    Mark mark = ledger_mark(ledger);
+    int tried = 0;
+
+    onward.waivers &= ~(unsigned)WAIVE_STOPOVER;
+    for (int host = 0; host < ledger->host_count && tried < STOPOVERS_TRIED; host++) {
+        Fit fit;
+
+        if (!ledger_fits(ledger, &group, host, &fit) || !(fit.waived & WAIVE_STOPOVER))
+            continue;
+        tried++;
+        if (ledger_move(ledger, vm, host, request->cause, request->waivers, NULL) &&
+            search_place(ledger, vm, &onward))
+            return true;
+        ledger_undo(ledger, mark);
+    }
+    return false;
+}
+
+static bool move_offender(Ledger *ledger, int rule, int vm, const SearchRequest *request)
+{
+    Violations before = violations_of(ledger, rule);
+    Mark mark = ledger_mark(ledger);
+
+    if (!rules_offends(ledger->rules, rule, vm))
+        return false;
+
+    g_autofree char *motive = repair_violation_text(ledger, rule, vm);
+    bool placed = request->waivers & WAIVE_STOPOVER ? place_after_stopover(ledger, vm, request)
+                                                    : search_place(ledger, vm, request);
+    if (placed && is_improved(ledger, rule, before))
+        return ledger_commit(ledger, "%s", motive);
+    ledger->budget.search -= ledger->up_count + ledger->rules->all[rule].members->len;
+    ledger_undo(ledger, mark);
+    return false;
+}
+
+static bool could_take_vms(const Ledger *ledger, int host, const SearchRequest *means)
+{
+    return ledger->hosts[host].state == HOST_UP ||
+           (means->power_on && ledger_may_power_on(ledger, host, CAUSE_RULE, NULL));
+}
+
+/* A hard apart rule lets a member go only where there is none, whatever else is moved. */
+static bool has_vacancy(const Ledger *ledger, int rule, const SearchRequest *means)
+{
+    const BoundRule *bound = &ledger->rules->all[rule];
+
+    for (int host = 0; host < ledger->host_count; host++)
+        if (could_take_vms(ledger, host, means) &&
+            (bound->allowed ? bound->allowed[host]
+                            : !bound->rule->hard || rules_present(ledger->rules, rule, host) == 0))
+            return true;
+    return false;
+}
+
+static bool scatter(Ledger *ledger, int rule, const SearchRequest *means)
+{
+    if (!has_vacancy(ledger, rule, means))
+        return false;
+
+    g_autoptr(GArray) offenders = rank_offenders(ledger, rule, means->waivers);
+    bool plain = means->evictions == 0 && !(means->waivers & ~(unsigned)WAIVE_FAILOVER);
+    SearchRequest request = *means;
+    bool moved = false;
+
+    request.wanted = would_mend;
+    request.wanted_data = &rule;
+    for (guint n = 0; n < offenders->len && (plain || !moved); n++) {
+        if (move_offender(ledger, rule, ranking_at(offenders, n), &request))
+            moved = true;
+        else if (n + 1 < offenders->len && !budget_is_left(ledger))
+            break;
+    }
+    return moved;
+}
+
+/* Leaves its steps even if it fails. */
+static bool gather_on(Ledger *ledger, int rule, int host, const SearchRequest *means)
+{
+    const BoundRule *bound = &ledger->rules->all[rule];
+    Violations before = violations_of(ledger, rule);
+    Mark mark = ledger_mark(ledger);
+    SearchRequest request = *means;
+
+    request.only_host = &host;
+
+    /* One member's leaving may make the room that another's arrival needs. */
+    for (int pass = 0; pass < 2 && (pass == 0 || ledger_mark(ledger) > mark); pass++) {
+        for (guint m = 0; m < bound->members->len; m++) {
+            int vm = g_array_index(bound->members, int, m);
+            int where = ledger->rules->where[vm];
+
+            if (where != NO_HOST && where != host && !search_place(ledger, vm, &request) &&
+                !budget_is_left(ledger))
+                return false;
+        }
+    }
+    return bound->violation == 0 && is_improved(ledger, rule, before);
+}
+
+static bool could_host_all(const Ledger *ledger, int rule, int host, const SearchRequest *means)
+{
+    const RuleSet *rules = ledger->rules;
+    const GArray *members = rules->all[rule].members;
+    bool could = could_take_vms(ledger, host, means);
+    int64_t arriving_bytes = 0, present_bytes = 0;
+
+    for (guint m = 0; could && m < members->len; m++) {
+        int vm = g_array_index(members, int, m);
+
+        if (rules->where[vm] == NO_HOST)
+            continue;
+        *(rules->where[vm] == host ? &present_bytes : &arriving_bytes) +=
+            ledger->vms[vm].pooled ? 0 : ledger->vms[vm].memory_bytes;
+        could = rules->where[vm] == host || (ledger->vms[vm].vcpus <= ledger->hosts[host].cpus &&
+                                             rules_permit_host(rules, vm, host));
+    }
+    return could && (arriving_bytes == 0 ||
+                     arriving_bytes + present_bytes <= ledger->hosts[host].allocatable_bytes);
+}
+
+static void add_meeting_place(GArray *hosts, const Ledger *ledger, int rule, int host,
+                              const SearchRequest *means)
+{
+    for (guint n = 0; n < hosts->len; n++)
+        if (ranking_at(hosts, n) == host)
+            return;
+    if (host != NO_HOST && could_host_all(ledger, rule, host, means))
+        ranking_add(hosts, host,
+                    -rules_present(ledger->rules, rule, host) -
+                        (double)ledger_room_bytes(ledger, host) / PIB);
+}
+
+/* Of Ranked: hosts with the most members first, then the roomiest. */
+static GArray *rank_meeting_places(Ledger *ledger, int rule, const SearchRequest *means)
+{
+    const GArray *members = ledger->rules->all[rule].members;
+    GArray *hosts = ranking_new();
+
+    for (guint m = 0; m < members->len; m++)
+        add_meeting_place(hosts, ledger, rule, ledger->rules->where[g_array_index(members, int, m)],
+                          means);
+
+    guint held = hosts->len;
+    int first = held > 0 ? ranking_at(hosts, 0) : 0;
+    for (int n = 0; n < ledger->host_count && hosts->len < held + FRESH_HOSTS_COMPARED; n++)
+        add_meeting_place(hosts, ledger, rule, (first + n) % ledger->host_count, means);
+    ranking_sort(hosts);
+    g_array_set_size(hosts, MIN(hosts->len, held + FRESH_HOSTS_TRIED));
+    return hosts;
+}
+
+static bool gather(Ledger *ledger, int rule, const SearchRequest *means)
+{
+    g_autoptr(GArray) hosts = rank_meeting_places(ledger, rule, means);
+    g_autofree char *motive = repair_violation_text(ledger, rule, NO_VM);
+    int placed = ledger->rules->all[rule].placed;
+    Mark mark = ledger_mark(ledger);
+    int best = NO_HOST, fewest = G_MAXINT;
+    Budget best_budget = {0};
+
+    for (guint n = 0; n < hosts->len; n++) {
+        int host = ranking_at(hosts, n);
+        Budget budget = ledger->budget;
+        int64_t start = ledger->work;
+
+        if (placed - rules_present(ledger->rules, rule, host) >= fewest ||
+            (n > 0 && !budget_is_left(ledger)))
+            break;
+        if (gather_on(ledger, rule, host, means) && ledger_mark(ledger) - mark < fewest) {
+            fewest = ledger_mark(ledger) - mark;
+            best = host;
+            best_budget = budget;
+        }
+        ledger_undo(ledger, mark);
+        ledger->budget.search = budget.search - (ledger->work - start);
+    }
+    if (best == NO_HOST)
+        return false;
+
+    /* With the budget that it had, the best attempt goes as it did before. */
+    Budget left = ledger->budget;
+    ledger->budget = best_budget;
+
+    bool gathered = gather_on(ledger, rule, best, means);
+    ledger->budget = left;
+    if (gathered)
+        return ledger_commit(ledger, "%s", motive);
+    ledger_undo(ledger, mark);
+    return false;
+}
+
+/* This is the last resort, as it moves a VM twice, and once to a host that its rule forbids. */
+static bool scatter_by_stopover(Ledger *ledger, int rule, const SearchRequest *full)
+{
+    SearchRequest attempt = *full;
+
+    attempt.waivers = WAIVE_FAILOVER | WAIVE_STOPOVER;
+    do {
+        if (scatter(ledger, rule, &attempt))
+            return true;
+    } while (search_escalate(ledger, full->waivers, &attempt.waivers));
+    return false;
+}
+
+static bool mend_somewhat(Ledger *ledger, int rule)
+{
+    const BoundRule *bound = &ledger->rules->all[rule];
+    const Rule *given = bound->rule;
+    SearchRequest full = full_request(given);
+    SearchRequest attempt = {.cause = CAUSE_RULE, .waivers = full.waivers & WAIVE_FAILOVER};
+
+    /* Gathering compares whole outcomes, and so is not misled by having every means at once. */
+    do {
+        if (given->type == RULE_TOGETHER)
+            attempt.evictions = full.evictions;
+        if (given->type == RULE_TOGETHER ? gather(ledger, rule, &attempt)
+                                         : scatter(ledger, rule, &attempt))
+            return true;
+    } while (go_further(ledger, &full, &attempt));
+    return given->hard && bound->allowed && scatter_by_stopover(ledger, rule, &full);
+}
+
+static void repair_rule(Ledger *ledger, int rule, int broken_count)
+{
+    BoundRule *bound = &ledger->rules->all[rule];
+    bool mending = true;
+
+    budget_give_share(ledger, broken_count);
+    while (mending && bound->violation > 0 && ledger->moves_left > 0) {
+        int64_t stops = ledger->stops;
+
+        mending = mend_somewhat(ledger, rule);
+        bound->search_stopped = !mending && ledger->stops > stops;
+    }
+}
+
+/* Rules that leave a VM no choice go first, since their moves may mend the others as well. */
+void repair_rules(Ledger *ledger, bool hard)
+{
+    static const RuleType order[] = {RULE_ONLY_ON, RULE_NEVER_ON, RULE_TOGETHER, RULE_APART};
+    const BoundRule *all = ledger->rules->all;
+    int count = ledger->rules->count, broken_count = 0;
+
+    for (int r = 0; r < count; r++)
+        broken_count += all[r].rule->hard == hard && all[r].violation > 0;
+    for (size_t n = 0; n < G_N_ELEMENTS(order); n++)
+        for (int r = 0; r < count; r++)
+            if (all[r].rule->type == order[n] && all[r].rule->hard == hard && all[r].violation > 0)
+                repair_rule(ledger, r, broken_count);
+}
+
+static char *why_apart(Ledger *ledger, int rule, const SearchRequest *request)
+{
+    g_autoptr(GArray) hosts = rank_meeting_places(ledger, rule, request);
+    const GArray *members = ledger->rules->all[rule].members;
+
+    for (guint m = 0; hosts->len > 0 && m < members->len; m++) {
+        int host = ranking_at(hosts, 0), vm = g_array_index(members, int, m);
+        Fit fit;
+
+        if (ledger->rules->where[vm] == NO_HOST || ledger->rules->where[vm] == host)
+            continue;
+
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_RULE, request->waivers);
+        if (!search_judge(ledger, &group, host, &fit)) {
+            g_autofree char *why = refusal_text(ledger, &fit.refusal);
+            return g_strdup_printf("no host can take them all: %s", why);
+        }
+    }
+
+    int64_t total_bytes = 0;
+    for (guint m = 0; m < members->len; m++)
+        if (ledger->rules->where[g_array_index(members, int, m)] != NO_HOST)
+            total_bytes += ledger->vms[g_array_index(members, int, m)].memory_bytes;
+    return g_strdup_printf("no host can take them all (%s together)", units_size(total_bytes).text);
+}
+
+static void report_rule(Ledger *ledger, int rule)
+{
+    const Rule *given = ledger->rules->all[rule].rule;
+    SearchRequest request = full_request(given);
+    g_autoptr(GArray) offenders = rank_offenders(ledger, rule, request.waivers);
+    int vm = ranking_at(offenders, 0);
+
+    if (!given->hard)
+        request.waivers = 0;
+    request.wanted = would_mend;
+    request.wanted_data = &rule;
+
+    g_autofree char *what = repair_violation_text(ledger, rule, vm);
+    g_autofree char *why = given->type == RULE_TOGETHER ? why_apart(ledger, rule, &request)
+                                                        : search_blockers(ledger, vm, &request);
+    why = budget_qualify(why, ledger->rules->all[rule].search_stopped);
+    ledger_report(ledger, (Unresolved){.kind = CAUSE_RULE, .host = ledger->vms[vm].host, .vm = vm},
+                  given->name, "%s, but %s", what, why);
+}
+
+void repair_report(Ledger *ledger)
+{
+    for (int r = 0; r < ledger->rules->count; r++)
+        if (ledger->rules->all[r].violation > 0)
+            report_rule(ledger, r);
+}

@@ -1,0 +1,91 @@
+/* What the operator should know about a cluster or a plan, though no phase acts on it. */
+#include "base/units.h"
+#include "planner/ledger/capacity.h"
+#include "planner/ledger/failover.h"
+#include "planner/phases/phases.h"
+
+static G_GNUC_PRINTF(2, 3) void warn(const Ledger *ledger, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(ledger->plan->warnings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static void warn_of_limits(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    double most_vcpus = floor(ledger->settings->vcpus_per_thread * h->cpus + LOAD_EPSILON);
+
+    if (h->allocated_bytes > h->allocatable_bytes)
+        warn(ledger,
+             "the VMs on %s are allocated %s, and memory_overcommit allows %s; it takes no more",
+             ledger_host_name(ledger, host), units_size(h->allocated_bytes).text,
+             units_size(h->allocatable_bytes).text);
+    if (ledger->settings->vcpus_per_thread > 0 && h->vcpus > most_vcpus)
+        warn(ledger,
+             "the VMs on %s have %d vCPUs, and vcpus_per_thread allows %.0f; it takes no more",
+             ledger_host_name(ledger, host), h->vcpus, most_vcpus);
+}
+
+static void warn_of_shared_threads(const Ledger *ledger, int host)
+{
+    int first = NO_VM;
+
+    LEDGER_EACH_VM (ledger, host, vm)
+        if (ledger->vms[vm].pinned && (first == NO_VM || vm < first) &&
+            capacity_pinned_rival(ledger, vm, host) != NO_VM)
+            first = vm;
+    if (first == NO_VM)
+        return;
+
+    int rival = capacity_pinned_rival(ledger, first, host);
+    warn(ledger, "%s and %s are both pinned to thread %d of %s; move one or change its pinning",
+         ledger_vm_name(ledger, first), ledger_vm_name(ledger, rival),
+         capacity_shared_thread(ledger, first, rival), ledger_host_name(ledger, host));
+}
+
+/* The least of migration.bandwidth and both hosts' networks; INFINITY if none is given. */
+static double copy_rate(const Ledger *ledger, const Action *action)
+{
+    const double limits[] = {(double)ledger->settings->migration.bandwidth_bytes_per_s,
+                             ledger->hosts[action->from].capacity[RESOURCE_NETWORK],
+                             ledger->hosts[action->to].capacity[RESOURCE_NETWORK]};
+    double rate = INFINITY;
+
+    for (size_t n = 0; n < G_N_ELEMENTS(limits); n++)
+        if (limits[n] > 0)
+            rate = MIN(rate, limits[n]);
+    return rate;
+}
+
+static void warn_of_endless_copy(const Ledger *ledger, const Action *action)
+{
+    const Vm *vm = &ledger->snapshot->vms[action->vm];
+    double rate = copy_rate(ledger, action);
+
+    if (vm->state == VM_RUNNING && vm->dirty_bytes_per_s >= rate)
+        warn(ledger,
+             "%s writes to its memory at %s and can be copied at only %s, so its move to %s may "
+             "not finish unless it is slowed or paused",
+             vm->spec->name, units_rate((int64_t)MIN(vm->dirty_bytes_per_s, PIB)).text,
+             units_rate((int64_t)rate).text, ledger_host_name(ledger, action->to));
+}
+
+void warnings_write(const Ledger *ledger)
+{
+    rules_warn(ledger->rules, ledger->snapshot, ledger->plan->warnings);
+    for (int host = 0; host < ledger->host_count; host++) {
+        if (ledger->hosts[host].state != HOST_UP)
+            continue;
+        warn_of_limits(ledger, host);
+        if (ledger->pinned_count > 1)
+            warn_of_shared_threads(ledger, host);
+    }
+    if (ledger->failover)
+        failover_warn(ledger->failover, ledger->plan->warnings);
+    for (int n = 0; n < ledger_mark(ledger); n++)
+        if (ledger_step(ledger, n)->action.type == ACTION_MIGRATE)
+            warn_of_endless_copy(ledger, &ledger_step(ledger, n)->action);
+}

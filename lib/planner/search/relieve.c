@@ -1,0 +1,250 @@
+/* Moving VMs off overloaded hosts. */
+#include "base/units.h"
+#include "planner/ledger/policy.h"
+#include "planner/phases/phases.h"
+#include "planner/search/search_private.h"
+
+/* Once the phase's budget is spent, so many VMs with nowhere to go end a host's relief. */
+#define FAILURES_WHEN_SPENT 2
+
+static double excess_of(const Ledger *ledger, int host, const Scorer *scorer)
+{
+    return scorer->excess ? scorer->excess(ledger, host, scorer->data)
+                          : ledger_excess(ledger, host);
+}
+
+/* How much of the host's excess over its thresholds would leave with a cargo. */
+static double relief_by(const Ledger *ledger, const MoveGroup *group)
+{
+    const LedgerHost *h = &ledger->hosts[group->from];
+    double relief = 0;
+
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double above = ledger_load(ledger, group->from, r) - h->thresholds.of[r].high;
+        double share = ledger_share(ledger, group->from, r, group->demand[r]);
+
+        relief += CLAMP(above, 0, share);
+    }
+    return relief;
+}
+
+/* Those that are enough by themselves come below -1, the least memory to copy first. */
+static double default_order(const Ledger *ledger, const MoveGroup *group)
+{
+    double relief = relief_by(ledger, group), excess = ledger_excess(ledger, group->from);
+
+    if (excess == 0)
+        return -group->demand[RESOURCE_CPU];
+    if (relief + LOAD_EPSILON >= excess)
+        return -1 - 1 / (1 + (double)group->memory_bytes / GIB);
+    return -relief / excess;
+}
+
+static GArray *rank_leavers(Ledger *ledger, int host, const SearchRequest *request, double least)
+{
+    const Scorer *scorer = search_scorer(ledger, request);
+    GArray *leavers = ranking_new();
+
+    LEDGER_EACH_VM (ledger, host, vm) {
+        g_auto(MoveGroup) group = move_group_make(ledger, vm, request->cause, request->waivers);
+
+        if (group.blocked.code || (!scorer->excess && relief_by(ledger, &group) < least))
+            continue;
+        ranking_add(leavers, vm,
+                    scorer->leave_order ? scorer->leave_order(ledger, vm, scorer->data)
+                                        : default_order(ledger, &group));
+    }
+    ranking_sort(leavers);
+    return leavers;
+}
+
+/* Many small VMs may together be worth moving, but not ones so small as to be mere passengers. */
+static bool shed_one(Ledger *ledger, int host, const SearchRequest *request, double excess)
+{
+    double margin = ledger->settings->margin;
+    double least = MAX(margin * margin * excess, LOAD_EPSILON / 2);
+    g_autoptr(GArray) leavers = rank_leavers(ledger, host, request, least);
+    Mark mark = ledger_mark(ledger);
+
+    for (guint n = 0; n < leavers->len && (n < FAILURES_WHEN_SPENT || budget_is_left(ledger));
+         n++) {
+        ledger_end_batch(ledger);
+        if (!search_place(ledger, ranking_at(leavers, n), request))
+            ledger->budget.search -= ledger->up_count;
+        else if (excess_of(ledger, host, search_scorer(ledger, request)) <= excess - least)
+            return true;
+        ledger_undo(ledger, mark);
+    }
+    return false;
+}
+
+/* Returns the excess that is left. */
+static double shed(Ledger *ledger, int host, const SearchRequest *request)
+{
+    const Scorer *scorer = search_scorer(ledger, request);
+    double excess = excess_of(ledger, host, scorer);
+
+    while (excess > 0 && shed_one(ledger, host, request, excess))
+        excess = excess_of(ledger, host, scorer);
+    return excess;
+}
+
+/* Adds the next means that the request allows; false if there is none. */
+static bool go_further(Ledger *ledger, const SearchRequest *request, SearchRequest *attempt)
+{
+    if (attempt->evictions < request->evictions && budget_is_left(ledger))
+        attempt->evictions = request->evictions;
+    else if (!attempt->power_on && request->power_on && ledger->settings->power.enabled)
+        attempt->power_on = true;
+    else
+        return search_escalate(ledger, request->waivers, &attempt->waivers);
+    return true;
+}
+
+/* Whether moves in flight or in the plan have made a host's load other than it was measured. */
+static bool is_after_moves(const Ledger *ledger, int host, Resource resource)
+{
+    LEDGER_EACH_VM (ledger, host, vm)
+        if (ledger->vms[vm].in_flight)
+            return true;
+    return ledger->hosts[host].leaving_count > 0 ||
+           (ledger->plan && fabs(ledger_load(ledger, host, resource) -
+                                 ledger->plan->before[host].of[resource]) > LOAD_EPSILON);
+}
+
+static char *overload_text(const Ledger *ledger, int host)
+{
+    Resource resource = ledger_scarcest(ledger, host);
+    UnitText load = units_share(ledger_load(ledger, host, resource));
+    UnitText high = units_share(ledger->hosts[host].thresholds.of[resource].high);
+    const char *relation = g_str_equal(load.text, high.text) ? "just above" : "above";
+
+    return g_strdup_printf("%s is overloaded: %s at %s %s, %s the high threshold of %s",
+                           ledger_host_name(ledger, host), resources[resource].label, load.text,
+                           is_after_moves(ledger, host, resource) ? "after earlier moves"
+                                                                  : "as measured",
+                           ledger_excess(ledger, host) > 0 ? relation : "heading for", high.text);
+}
+
+bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const char *motive)
+{
+    double before = excess_of(ledger, host, search_scorer(ledger, request));
+
+    if (before <= 0)
+        return false;
+
+    g_autofree char *usual = motive ? NULL : overload_text(ledger, host);
+    double worthwhile = ledger->settings->margin * before;
+    Mark mark = ledger_mark(ledger);
+    SearchRequest attempt = *request, best = {0};
+    double least_left = before;
+    int64_t stops = ledger->stops;
+
+    ledger->hosts[host].search_stopped = false;
+    attempt.waivers &= WAIVE_FAILOVER;
+    attempt.evictions = 0;
+    attempt.power_on = false;
+    do {
+        double left = shed(ledger, host, &attempt);
+
+        if (left <= 0)
+            return ledger_commit(ledger, "%s", motive ? motive : usual);
+        if (left < least_left && left <= least_left - worthwhile) {
+            least_left = left;
+            best = attempt;
+        }
+        ledger_undo(ledger, mark);
+    } while (go_further(ledger, request, &attempt));
+
+    ledger->hosts[host].search_stopped = ledger->stops > stops;
+    if (least_left < before && shed(ledger, host, &best) < before)
+        return ledger_commit(ledger, "%s", motive ? motive : usual);
+    ledger_undo(ledger, mark);
+    return false;
+}
+
+void relieve_hosts(Ledger *ledger, const SearchRequest *request)
+{
+    const Scorer *scorer = search_scorer(ledger, request);
+    g_autoptr(GArray) hosts = ranking_new();
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        double excess = ledger_is_measured(ledger, host) ? excess_of(ledger, host, scorer) : 0;
+
+        if (excess > 0)
+            ranking_add(hosts, host, -excess);
+    }
+    ranking_sort(hosts);
+    for (guint n = 0; n < hosts->len && ledger->moves_left > 0; n++) {
+        budget_give_share(ledger, (int)hosts->len);
+        relieve_host(ledger, ranking_at(hosts, n), request, NULL);
+    }
+}
+
+const SearchRequest OVERLOAD_REQUEST = {
+    .cause = CAUSE_OVERLOAD,
+    .waivers = WAIVE_FAILOVER | WAIVE_POLICY | WAIVE_SOFT_RULES,
+    .evictions = 1,
+    .power_on = true,
+};
+
+/* The VM whose going would help most, among those free to go if there are any. */
+static int most_telling_vm(Ledger *ledger, int host, double *relief)
+{
+    g_autoptr(GArray) vms = ledger_residents(ledger, host);
+    double excess = ledger_excess(ledger, host), best = -1;
+    int found = NO_VM;
+
+    for (guint n = 0; n < vms->len; n++) {
+        g_auto(MoveGroup) group = move_group_make(ledger, g_array_index(vms, int, n),
+                                                  CAUSE_OVERLOAD, OVERLOAD_REQUEST.waivers);
+        double own = relief_by(ledger, &group);
+        bool helps = !group.blocked.code && own >= ledger->settings->margin * excess;
+        double score = own + (helps ? excess : 0);
+
+        /* Of equals the last is the smallest, and came nearest to fitting. */
+        if (score >= best) {
+            best = score;
+            found = group.vm;
+            *relief = own;
+        }
+    }
+    return found;
+}
+
+static char *why_overloaded(Ledger *ledger, int host)
+{
+    char *own =
+        ledger->policy->why_overloaded ? ledger->policy->why_overloaded(ledger, host) : NULL;
+
+    if (own)
+        return own;
+
+    double relief = 0;
+    int vm = most_telling_vm(ledger, host, &relief);
+
+    if (vm == NO_VM || relief == 0)
+        return g_strdup("the load belongs to no VM");
+
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, OVERLOAD_REQUEST.waivers);
+    if (!group.blocked.code && relief < ledger->settings->margin * ledger_excess(ledger, host) &&
+        search_target(ledger, &group, &OVERLOAD_REQUEST) != NO_HOST)
+        return g_strdup_printf("the VMs that can move would remove less than the margin of %s of "
+                               "the excess",
+                               units_share(ledger->settings->margin).text);
+    return search_blockers(ledger, vm, &OVERLOAD_REQUEST);
+}
+
+void overload_report(Ledger *ledger)
+{
+    for (int host = 0; host < ledger->host_count; host++) {
+        if (!ledger_is_measured(ledger, host) || ledger_excess(ledger, host) == 0)
+            continue;
+
+        g_autofree char *what = overload_text(ledger, host);
+        g_autofree char *why =
+            budget_qualify(why_overloaded(ledger, host), ledger->hosts[host].search_stopped);
+        ledger_report(ledger, (Unresolved){.kind = CAUSE_OVERLOAD, .host = host, .vm = NO_VM},
+                      ledger_host_name(ledger, host), "%s, but %s", what, why);
+    }
+}

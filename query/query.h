@@ -1,0 +1,28 @@
+/*
+ * The operator's questions about a snapshot, answered in JSON. The daemon asks them of the live
+ * cluster and placerctl of a cluster file, so the two cannot disagree. Any thread may call.
+ *
+ * `params` are those of the route of the same name (docs/api.md). The snapshot must be unshared,
+ * for the what-ifs among them change it.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "codec/json.h"
+#include "planner/planner.h"
+
+typedef json_t *(*QueryFunc)(Snapshot *snapshot, const json_t *params, GError **error);
+
+json_t *query_vms(Snapshot *snapshot, const json_t *params, GError **error);
+json_t *query_plan(Snapshot *snapshot, const json_t *params, GError **error);
+json_t *query_explain(Snapshot *snapshot, const json_t *params, GError **error);
+json_t *query_place(Snapshot *snapshot, const json_t *params, GError **error);
+json_t *query_drain(Snapshot *snapshot, const json_t *params, GError **error);
+
+/* Applies `set`, `policy`, `fail` and `drain`. Returns the policy to plan with, or NULL. */
+const Policy *what_if_apply(Snapshot *snapshot, const json_t *params, GError **error);
+
+void what_if_drain(Snapshot *snapshot, int host);
+
+/* NULL and ERROR_NOT_FOUND, with the nearest name, if there is no such template. */
+const Template *query_find_template(const Settings *settings, const char *name, GError **error);

@@ -1,0 +1,55 @@
+#include "query/query.h"
+
+#include "codec/tables.h"
+#include "policies/policies.h"
+
+void what_if_drain(Snapshot *snapshot, int host)
+{
+    Host *drained = &snapshot->hosts[host];
+
+    /* A silent host is still no source, and one that is off has nothing to give up. */
+    if (drained->state == HOST_OFF && !drained->stay_off)
+        drained->stay_off = g_strdup("it is drained");
+    else if (drained->state != HOST_OFF && drained->state != HOST_UNKNOWN)
+        drained->state = HOST_MAINTENANCE;
+}
+
+static bool change_settings(Snapshot *snapshot, const json_t *params, GError **error)
+{
+    Settings *settings = settings_copy(snapshot->settings);
+    const char *policy = json_get_text(params, "policy");
+
+    settings_unref(snapshot->settings);
+    snapshot->settings = settings;
+    JSON_EACH (assignment, json_object_get(params, "set")) {
+        if (!settings_assign(settings, json_string_value(assignment), error))
+            return false;
+    }
+    if (policy) {
+        g_free(settings->policy);
+        settings->policy = g_strdup(policy);
+    }
+    return true;
+}
+
+static bool change_hosts(Snapshot *snapshot, const json_t *names, void (*change)(Snapshot *, int),
+                         GError **error)
+{
+    JSON_EACH (name, names) {
+        int host = snapshot_find_host(snapshot, json_string_value(name), error);
+
+        if (host == NO_HOST)
+            return false;
+        change(snapshot, host);
+    }
+    return true;
+}
+
+const Policy *what_if_apply(Snapshot *snapshot, const json_t *params, GError **error)
+{
+    if (!change_settings(snapshot, params, error) ||
+        !change_hosts(snapshot, json_object_get(params, "fail"), snapshot_fail_host, error) ||
+        !change_hosts(snapshot, json_object_get(params, "drain"), what_if_drain, error))
+        return NULL;
+    return policies_find(snapshot->settings->policy, error);
+}

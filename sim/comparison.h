@@ -1,0 +1,34 @@
+/*
+ * Several policies run on the same workloads, and their scores side by side.
+ *
+ *     {"hosts", "vms", "seed", "seeds", "step_s", "warm_up_s", "end_s", "slice_s",
+ *      "results": [{"policy",
+ *                   "figures": {"energy_kwh", ...}, "spread": {"energy_kwh", ...},
+ *                   "groups": [{"name", "figures", "spread"}],
+ *                   "timeline": {"kilowatts": [...], ...}}]}
+ *
+ * Figures are means over the seeds. The spread is their standard deviation, and is there only with
+ * more than one seed. The timeline and the count of VMs are those of the first seed.
+ */
+#pragma once
+
+#include "codec/json.h"
+#include "sim/simulation.h"
+
+typedef struct {
+    GPtrArray *policies; /* of Policy */
+    uint32_t seed;       /* the first */
+    int seeds;
+
+    /* Gives the workload for a seed, which is good until the next call. */
+    const Workload *(*workload)(void *context, uint32_t seed, GError **error);
+
+    /* Called very often, with the share of all the runs that is done. May be NULL. */
+    void (*progress)(void *context, double share);
+
+    void *context;
+    bool with_timeline;
+    GString *events; /* takes the event log of each run; may be NULL */
+} Comparison;
+
+json_t *comparison_run(const Comparison *comparison, GError **error);
