@@ -1,7 +1,7 @@
 #include "cli/client.h"
 
+#include "base/paths.h"
 #include "codec/json.h"
-#include "daemon/config/config.h"
 
 #include <curl/curl.h>
 #include <errno.h>

@@ -1,7 +1,8 @@
 /* placerctl: finds the command among the arguments and runs it. */
+#include "base/paths.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "daemon/config/config.h"
+#include "model/rule.h"
 
 #include <locale.h>
 #include <stdio.h>
