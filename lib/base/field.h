@@ -10,9 +10,8 @@ typedef enum {
     FIELD_DOUBLE,
     FIELD_STRING,
     FIELD_STRINGS,
-    FIELD_ENUM, /* by name */
-    FIELD_TIME, /* monotonic here and wall time in the store; NEVER and LONG_AGO stay as they are
-                 */
+    FIELD_ENUM, /* stored by name */
+    FIELD_TIME, /* monotonic, but stored as wall time; NEVER and LONG_AGO are unchanged */
 } FieldType;
 
 /* A table of these ends with one that has no key. */
@@ -26,3 +25,12 @@ typedef struct {
 /* The first three members of a Field. */
 #define FIELD(name, field_type, Struct, member)                                                    \
     .key = (name), .type = (field_type), .offset = offsetof(Struct, member)
+
+/*
+ * Copies every listed member, duplicating strings. It frees nothing in `to`, which may therefore
+ * be a shallow copy of `from`, or `from` itself.
+ */
+void field_copy(const Field *fields, void *to, const void *from);
+
+/* Frees the listed strings and string lists, and sets them to NULL. */
+void field_clear(const Field *fields, void *object);

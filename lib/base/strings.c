@@ -48,3 +48,11 @@ bool strings_known_to_differ(const char *a, const char *b)
 {
     return a && b && !g_str_equal(a, b);
 }
+
+void replace_text(char **owned, const char *text)
+{
+    char *copy = g_strdup(text);
+
+    g_free(*owned);
+    *owned = copy;
+}

@@ -17,3 +17,6 @@ void strings_sort(GStrv list);
 
 /* For two single strings, of which one that is NULL is unknown. */
 bool strings_known_to_differ(const char *a, const char *b);
+
+/* Frees `*owned` and replaces it with a copy of `text`, which may be NULL or point into it. */
+void replace_text(char **owned, const char *text);

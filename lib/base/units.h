@@ -19,6 +19,10 @@
 #define HOUR_MS (60 * MINUTE_MS)
 #define DAY_MS (24 * HOUR_MS)
 
+/* Times after and before every real one. A real time minus LONG_AGO does not overflow. */
+#define NEVER INT64_MAX
+#define LONG_AGO (INT64_MIN / 2)
+
 bool units_parse_size(const char *text, int64_t *bytes, GError **error);       /* 8GiB, 8 GB */
 bool units_parse_rate(const char *text, int64_t *bytes_per_s, GError **error); /* 125MiB/s */
 bool units_parse_duration(const char *text, int64_t *ms, GError **error);      /* 10s, 1h30m */

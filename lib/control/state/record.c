@@ -1,6 +1,8 @@
 #include "control/state/record.h"
 
-#include "control/state/state.h"
+#include "base/error.h"
+#include "base/strings.h"
+#include "base/units.h"
 
 static const char *const types[] = {
     [FIELD_BOOL] = "b",   [FIELD_INT] = "i",      [FIELD_INT64] = "x", [FIELD_DOUBLE] = "d",

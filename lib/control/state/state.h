@@ -7,13 +7,11 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "base/units.h"
 #include "control/interface/status.h"
 #include "control/state/turnover.h"
 #include "control/state/window.h"
-
-#define NEVER INT64_MAX
-#define LONG_AGO (INT64_MIN / 2)
 
 typedef struct Batch Batch;
 typedef struct Operation Operation;
@@ -288,12 +286,3 @@ Command *controller_command(Controller *controller, CommandType type);
 
 /* Why nothing may begin, whoever asks and whatever the mode; or NULL. */
 const char *controller_hold(const Controller *controller);
-
-/* Replaces a string that is owned; `text` may be NULL. */
-static inline void replace_text(char **owned, const char *text)
-{
-    char *copy = g_strdup(text);
-
-    g_free(*owned);
-    *owned = copy;
-}
