@@ -29,8 +29,7 @@ PROTO_SOURCES := $(patsubst %.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard proto/*.pro
 WEB_FILES := $(sort $(wildcard $(addprefix daemon/web/*.,html css js svg)))
 ARCHIVE := $(BUILD)/libplacer.a
 
-WHOLE_PLACERCTL := $(BUILD)/libexec/placerd/placerctl
-PROGRAMS := $(addprefix $(BUILD)/bin/,placerd placer-agent placerctl) $(WHOLE_PLACERCTL)
+PROGRAMS := $(addprefix $(BUILD)/bin/,placerd placer-agent placerctl)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -40,8 +39,7 @@ all: $(ARCHIVE) $(PROGRAMS)
 
 $(BUILD)/bin/placerd: $(call objects,daemon/main.c) $(ARCHIVE)
 $(BUILD)/bin/placer-agent: $(call objects,agent/main.c) $(ARCHIVE)
-$(BUILD)/bin/placerctl: $(call objects,cli/launcher/main.c) $(ARCHIVE) | $(WHOLE_PLACERCTL)
-$(WHOLE_PLACERCTL): $(call objects,cli/main.c) $(ARCHIVE)
+$(BUILD)/bin/placerctl: $(call objects,cli/main.c) $(ARCHIVE)
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	$(LINK)

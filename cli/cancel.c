@@ -1,4 +1,4 @@
-#include "cli/order.h"
+#include "cli/request.h"
 
 static bool run(Cli *cli, GError **error)
 {
@@ -9,8 +9,8 @@ static bool run(Cli *cli, GError **error)
     };
 
     return cli_parse(cli, options, 1, 1, error) &&
-           order_send(cli, "/v1/cancel", order_id_or_vm(cli->words[0], is_vm), error,
-                      "Cancelling; placerctl history will show the outcome.");
+           cli_request_send(cli, "/v1/cancel", cli_request_id_or_vm(cli->words[0], is_vm), error,
+                            "Cancelling; placerctl history will show the outcome.");
 }
 
 const CliCommand cancel_command = {

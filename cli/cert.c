@@ -1,6 +1,5 @@
 #include "base/units.h"
-#include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/command.h"
 #include "net/authority.h"
 #include "virt/channel.h"
 
@@ -18,9 +17,8 @@ static void report_files(const Cli *cli, const char *directory, const char *firs
     g_autofree char *first_path = g_build_filename(directory, first, NULL);
     g_autofree char *second_path = second ? g_build_filename(directory, second, NULL) : NULL;
     if (cli->json) {
-        json_t *reply = json_pack("{s[s*s*]}", "written", first_path, second_path);
+        g_autoptr(json_t) reply = json_pack("{s[s*s*]}", "written", first_path, second_path);
         output_json(reply);
-        json_decref(reply);
     } else if (second) {
         output_line("Wrote %s and %s. %s", first_path, second_path, advice);
     } else {
@@ -35,18 +33,6 @@ static bool create(const Cli *cli, const char *directory, GError **error)
     report_files(cli, directory, "ca.pem", "ca.key",
                  "Every machine needs ca.pem; none needs ca.key.");
     return true;
-}
-
-static bool parse_lifetime(const Cli *cli, const char *lifetime, int64_t *lifetime_s,
-                           GError **error)
-{
-    int64_t lifetime_ms = CERTIFICATE_LIFETIME_S * SECOND_MS;
-    if (lifetime && !units_parse_duration(lifetime, &lifetime_ms, error)) {
-        g_prefix_error(error, "--lifetime: ");
-        return false;
-    }
-    *lifetime_s = lifetime_ms / SECOND_MS;
-    return *lifetime_s > 0 || cli_misuse(cli, error, "--lifetime must be at least 1s");
 }
 
 static bool issue(const Cli *cli, const char *directory, GStrv addresses, int64_t lifetime_s,
@@ -94,9 +80,9 @@ static bool revoke_one(const Cli *cli, const char *directory, GError **error)
 static bool run(Cli *cli, GError **error)
 {
     static const char *const actions[] = {"ca", "issue", "qemu", "revoke", NULL};
-    g_autofree char *directory = NULL;
-    g_autofree char *lifetime = NULL;
-    g_auto(GStrv) addresses = NULL;
+    char *directory = NULL;
+    char *lifetime = NULL;
+    GStrv addresses = NULL;
     const GOptionEntry options[] = {
         {"dir", 0, 0, G_OPTION_ARG_FILENAME, &directory, "The authority's directory", "DIR"},
         {"address", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &addresses,
@@ -118,9 +104,13 @@ static bool run(Cli *cli, GError **error)
     if (action != CERT_ISSUE && action != CERT_QEMU && (addresses || lifetime))
         return cli_misuse(cli, error, "--address and --lifetime go with cert issue and cert qemu");
 
-    int64_t lifetime_s = 0;
-    if (!parse_lifetime(cli, lifetime, &lifetime_s, error))
+    int64_t lifetime_ms = CERTIFICATE_LIFETIME_S * SECOND_MS;
+    if (!cli_read_duration("--lifetime", lifetime, &lifetime_ms, error))
         return false;
+
+    int64_t lifetime_s = lifetime_ms / SECOND_MS;
+    if (lifetime_s <= 0)
+        return cli_misuse(cli, error, "--lifetime must be at least 1s");
     if (action == CERT_CA)
         return create(cli, directory, error);
     if (action == CERT_ISSUE)

@@ -1,9 +1,8 @@
 #include "cli/command.h"
 
+#include "base/strings.h"
 #include "base/text.h"
-#include "cli/output.h"
-
-#include <stdio.h>
+#include "base/units.h"
 
 static void print_lines(const char *first, const char *rest, const char *text)
 {
@@ -82,6 +81,18 @@ static bool parse_entries(const Cli *cli, const GOptionEntry *entries, GError **
            cli_misuse(cli, error, "%s", failure->message);
 }
 
+static void own_values(Cli *cli, const GOptionEntry *entries)
+{
+    cli->values = g_ptr_array_new_with_free_func(g_free);
+    cli->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    for (; entries->long_name; entries++) {
+        if (entries->arg == G_OPTION_ARG_FILENAME)
+            g_ptr_array_add(cli->values, *(char **)entries->arg_data);
+        else if (entries->arg == G_OPTION_ARG_FILENAME_ARRAY)
+            g_ptr_array_add(cli->lists, *(GStrv *)entries->arg_data);
+    }
+}
+
 bool cli_parse(Cli *cli, const GOptionEntry *options, int min_words, int max_words, GError **error)
 {
     gboolean help = FALSE;
@@ -106,6 +117,7 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int min_words, int max_wor
     }
     if (!cli->words)
         cli->words = g_new0(char *, 1);
+    own_values(cli, entries);
     cli->word_count = (int)g_strv_length(cli->words);
     if (cli->word_count < min_words)
         return cli_misuse(cli, error, "expected %s %.*s", cli->command->name,
@@ -127,14 +139,11 @@ bool cli_misuse(const Cli *cli, GError **error, const char *format, ...)
 
 int cli_choose(const char *what, const char *word, const char *const *choices, GError **error)
 {
-    int count = 0;
+    int index = strings_index(choices, word);
 
-    for (; choices[count]; count++) {
-        if (g_str_equal(word, choices[count]))
-            return count;
-    }
-    text_unknown(error, what, word, choices, count);
-    return -1;
+    if (index < 0)
+        text_unknown(error, what, word, choices, g_strv_length((GStrv)choices));
+    return index;
 }
 
 bool cli_read_number(const char *what, const char *word, int64_t *number, GError **error)
@@ -152,9 +161,36 @@ bool cli_set_number(json_t *params, const char *key, const char *word, GError **
                      json_object_set_new(params, key, json_integer(number)) == 0);
 }
 
+bool cli_read_duration(const char *option, const char *word, int64_t *ms, GError **error)
+{
+    if (!word || units_parse_duration(word, ms, error))
+        return true;
+    g_prefix_error(error, "%s: ", option);
+    return false;
+}
+
+void cli_progress(const Cli *cli, const char *format, ...)
+{
+    va_list arguments;
+
+    if (cli->json)
+        return;
+    va_start(arguments, format);
+    output_vline(stdout, "", format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+}
+
+bool cli_print(const Cli *cli, const json_t *answer, void (*print)(const json_t *answer))
+{
+    if (answer)
+        (cli->json ? output_json : print)(answer);
+    return answer;
+}
+
 void cli_clear(Cli *cli)
 {
     g_strfreev(cli->arguments);
-    g_strfreev(cli->words);
-    g_free(cli->socket);
+    g_clear_pointer(&cli->values, g_ptr_array_unref);
+    g_clear_pointer(&cli->lists, g_ptr_array_unref);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "codec/json.h"
+#include "cli/output.h"
 
 #define CLI_ANY G_MAXINT
 
@@ -18,6 +18,8 @@ typedef struct {
     gboolean json;
     GStrv words; /* what cli_parse() left that is no option; never NULL after it */
     int word_count;
+    GPtrArray *values; /* owns the strings that cli_parse() stored in the options */
+    GPtrArray *lists;  /* owns the lists of strings, likewise */
 } Cli;
 
 struct CliCommand {
@@ -49,6 +51,15 @@ bool cli_read_number(const char *what, const char *word, int64_t *number, GError
 
 /* Sets a parameter from an option's value, unless that is NULL. Fails likewise. */
 bool cli_set_number(json_t *params, const char *key, const char *word, GError **error);
+
+/* Parses an option's value as a duration, unless it is NULL. Fails as ERROR_INVALID. */
+bool cli_read_duration(const char *option, const char *word, int64_t *ms, GError **error);
+
+/* Prints and flushes one line of progress. With --json it prints nothing. */
+void cli_progress(const Cli *cli, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Prints `answer` as JSON or with `print`. Returns false, and prints nothing, if it is NULL. */
+bool cli_print(const Cli *cli, const json_t *answer, void (*print)(const json_t *answer));
 
 void cli_clear(Cli *cli);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cli, cli_clear)

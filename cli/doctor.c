@@ -1,6 +1,4 @@
 #include "cli/client.h"
-#include "cli/commands.h"
-#include "cli/output.h"
 #include "cli/show.h"
 #include "virt/trial.h"
 
@@ -58,8 +56,8 @@ static bool try_migrations(const Cli *cli, const json_t *paths, json_t *findings
             const json_t *from = json_array_get(hosts, i);
             const json_t *to = json_array_get(hosts, (i + step) % count);
 
-            output_say(cli, "Sending " TRIAL_GUEST_NAME " from %s to %s", show_text(from, "name"),
-                       show_text(to, "name"));
+            cli_progress(cli, "Sending " TRIAL_GUEST_NAME " from %s to %s", show_text(from, "name"),
+                         show_text(to, "name"));
             passed += try_pair(from, to, settings, findings);
         }
     }
@@ -136,7 +134,7 @@ static bool run(Cli *cli, GError **error)
     const json_t *paths = json_object_get(answer, "migration");
     if (migrate && paths && !try_migrations(cli, paths, findings, error))
         return false;
-    if (!output_answer(cli, answer, print))
+    if (!cli_print(cli, answer, print))
         return false;
 
     int problems = count_level(findings, "problem");

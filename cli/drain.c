@@ -1,7 +1,6 @@
 #include "cli/client.h"
 #include "cli/drain_wait.h"
-#include "cli/output.h"
-#include "cli/question.h"
+#include "cli/query.h"
 #include "cli/show.h"
 
 static void print_stopped(const json_t *stopped)
@@ -50,16 +49,16 @@ static void print_plan(const json_t *check)
             json_array_append(unresolved, item);
     }
     json_object_set_new(plan, "unresolved", unresolved);
-    question_print_plan(plan);
+    cli_query_print_plan(plan);
 }
 
-static bool check_drain(const Cli *cli, const Question *question, json_t *params, GError **error)
+static bool check_drain(const Cli *cli, const CliQuery *query, json_t *params, GError **error)
 {
     g_autoptr(json_t) check =
-        question_ask(cli, question, "/v1/drain/check", query_drain, params, error);
+        cli_query_run(cli, query, "/v1/drain/check", query_drain, params, error);
     size_t blockers = json_array_size(json_object_get(check, "blockers"));
 
-    if (!output_answer(cli, check, print_plan))
+    if (!cli_print(cli, check, print_plan))
         return false;
     print_leftovers(cli, check, params);
     if (blockers > 0)
@@ -71,9 +70,9 @@ static bool check_drain(const Cli *cli, const Question *question, json_t *params
 /* Looks once at a drain that has just been ordered. */
 static json_t *look(Watch *watch, json_t *params, const json_t *status, GError **error)
 {
-    g_autofree char *obstacle = show_obstacle(status);
+    g_autofree char *blocker = show_blocker(status);
 
-    watch_tell(watch, obstacle);
+    watch_note(watch, blocker);
     return watch_get(watch, "/v1/drain/check", json_incref(params), error);
 }
 
@@ -86,13 +85,13 @@ static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **e
 
     if (!accepted)
         return false;
-    output_say(cli, "Draining %s, until placerctl undrain.", names);
+    cli_progress(cli, "Draining %s, until placerctl undrain.", names);
 
     g_autoptr(json_t) check = watch->wait
                                   ? drain_wait(watch, params, json_get_text(status, "time"), error)
                                   : look(watch, params, status, error);
     if (check && watch->wait && !*error)
-        output_say(cli, "Done: no VM runs on %s.", names);
+        cli_progress(cli, "Done: no VM runs on %s.", names);
     if (check && cli->json)
         output_json(check);
     print_leftovers(cli, check, params);
@@ -101,7 +100,7 @@ static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **e
 
 static bool run(Cli *cli, GError **error)
 {
-    g_auto(Question) question = {0};
+    CliQuery query = {0};
     g_auto(Watch) watch = {0};
     gboolean check = FALSE;
     gboolean stopped = FALSE;
@@ -109,7 +108,7 @@ static bool run(Cli *cli, GError **error)
         {"check", 0, 0, G_OPTION_ARG_NONE, &check, "Only show what would happen", NULL},
         {"stopped", 0, 0, G_OPTION_ARG_NONE, &stopped, "Move stopped VMs' definitions too", NULL},
         WATCH_OPTIONS(watch),
-        CLUSTER_OPTION(question),
+        CLUSTER_OPTION(query),
         {0},
     };
 
@@ -117,13 +116,13 @@ static bool run(Cli *cli, GError **error)
         return false;
     if (check && watch.wait)
         return cli_misuse(cli, error, "--check changes nothing, so there is nothing to wait for");
-    if (question.cluster && !check)
+    if (query.cluster && !check)
         return cli_misuse(cli, error, "--cluster needs --check");
 
     g_autoptr(json_t) params = json_object();
     json_set_texts(params, "hosts", cli->words);
     json_set_flag(params, "stopped", stopped);
-    return check ? check_drain(cli, &question, params, error)
+    return check ? check_drain(cli, &query, params, error)
                  : start_drain(cli, &watch, params, error);
 }
 

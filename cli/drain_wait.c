@@ -20,11 +20,6 @@ typedef struct {
     int64_t idle_since_ms;
 } Drain;
 
-typedef enum {
-    LOOK_AGAIN,
-    LOOK_NO_MORE, /* done, or the error is set */
-} Next;
-
 static bool is_drained(const Drain *drain, const char *name)
 {
     JSON_EACH (host, json_object_get(drain->params, "hosts")) {
@@ -122,13 +117,13 @@ static bool check_worth_waiting(Drain *drain, const json_t *status, GError **err
 {
     int64_t now_ms = g_get_monotonic_time() / 1000;
     int64_t blockers = (int64_t)json_array_size(json_object_get(drain->check, "blockers"));
-    g_autofree char *obstacle = show_obstacle(status);
+    g_autofree char *blocker = show_blocker(status);
 
     if (json_has_text(status, "mode", "dry-run"))
-        return error_set(error, ERROR_REFUSED, "%s", obstacle);
-    if (has_moves(drain) && obstacle) {
+        return error_set(error, ERROR_REFUSED, "%s", blocker);
+    if (has_moves(drain) && blocker) {
         /* A person must act, and may take as long as they like. */
-        watch_tell(drain->watch, obstacle);
+        watch_note(drain->watch, blocker);
         drain->idle_since_ms = now_ms;
     } else if (!has_moves(drain) && blockers > 0) {
         g_autofree char *hope = find_hope(drain, status);
@@ -136,14 +131,15 @@ static bool check_worth_waiting(Drain *drain, const json_t *status, GError **err
         if (!hope)
             return error_set(error, ERROR_REFUSED, "the drain is blocked: %d VM%s cannot move",
                              (int)blockers, show_plural(blockers));
-        watch_tell(drain->watch, hope);
+        watch_note(drain->watch, hope);
     }
     return now_ms - drain->idle_since_ms < IDLE_PATIENCE_MS ||
            error_set(error, ERROR_REFUSED, "the drain is blocked: nothing has moved for %s",
                      units_duration(IDLE_PATIENCE_MS).text);
 }
 
-static Next look(Drain *drain, GError **error)
+/* Returns whether to poll again. If not, the drain is done or `error` is set. */
+static bool poll_drain(Drain *drain, GError **error)
 {
     g_autoptr(json_t) status = watch_get(drain->watch, "/v1/status", NULL, error);
     bool busy = false;
@@ -151,27 +147,25 @@ static Next look(Drain *drain, GError **error)
     g_clear_pointer(&drain->check, json_decref);
     if (!status || !check_still_drained(drain, status, error) ||
         !show_operations(drain, &busy, error))
-        return LOOK_NO_MORE;
+        return false;
     if (busy) {
         drain->idle_since_ms = g_get_monotonic_time() / 1000;
-        return LOOK_AGAIN;
+        return true;
     }
     drain->check = watch_get(drain->watch, "/v1/drain/check", json_incref(drain->params), error);
     if (!drain->check)
-        return LOOK_NO_MORE;
+        return false;
 
     bool nothing_left =
         !has_moves(drain) && json_array_size(json_object_get(drain->check, "blockers")) == 0;
-    if (nothing_left && is_empty(drain, status))
-        return LOOK_NO_MORE;
-    return check_worth_waiting(drain, status, error) ? LOOK_AGAIN : LOOK_NO_MORE;
+    return !(nothing_left && is_empty(drain, status)) && check_worth_waiting(drain, status, error);
 }
 
 json_t *drain_wait(Watch *watch, json_t *params, const char *since, GError **error)
 {
     Drain drain = {watch, params, since, NULL, g_get_monotonic_time() / 1000};
 
-    while (look(&drain, error) == LOOK_AGAIN && watch_pause(watch, error))
+    while (poll_drain(&drain, error) && watch_pause(watch, error))
         continue;
     return drain.check;
 }

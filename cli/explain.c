@@ -1,5 +1,4 @@
-#include "cli/output.h"
-#include "cli/question.h"
+#include "cli/query.h"
 
 static void print(const json_t *explanation)
 {
@@ -21,12 +20,12 @@ static void print(const json_t *explanation)
 
 static bool run(Cli *cli, GError **error)
 {
-    g_auto(Question) question = {0};
+    CliQuery query = {0};
     gboolean is_vm = FALSE;
     gboolean is_host = FALSE;
     const GOptionEntry options[] = {
-        CLUSTER_OPTION(question),
-        WHAT_IF_OPTIONS(question),
+        CLUSTER_OPTION(query),
+        WHAT_IF_OPTIONS(query),
         {"vm", 0, 0, G_OPTION_ARG_NONE, &is_vm, "The name is a VM's, if a host has it too", NULL},
         {"host", 0, 0, G_OPTION_ARG_NONE, &is_host, "The name is a host's", NULL},
         {0},
@@ -42,8 +41,8 @@ static bool run(Cli *cli, GError **error)
     json_set_text(params, is_vm || is_host ? key : "name", cli->words[0]);
 
     g_autoptr(json_t) explanation =
-        question_ask(cli, &question, "/v1/explain", query_explain, params, error);
-    return output_answer(cli, explanation, print);
+        cli_query_run(cli, &query, "/v1/explain", query_explain, params, error);
+    return cli_print(cli, explanation, print);
 }
 
 const CliCommand explain_command = {

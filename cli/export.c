@@ -1,7 +1,6 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/client.h"
-#include "cli/output.h"
 #include "cli/replay.h"
 #include "codec/cluster_file.h"
 
@@ -154,9 +153,9 @@ static void print_json(const Export *export)
 static bool run(Cli *cli, GError **error)
 {
     g_auto(Export) export = {0};
-    g_autofree char *since = NULL;
-    g_autofree char *until = NULL;
-    g_autofree char *step = NULL;
+    char *since = NULL;
+    char *until = NULL;
+    char *step = NULL;
     const GOptionEntry options[] = {
         {"since", 0, 0, G_OPTION_ARG_STRING, &since,
          "As in 24h, or 2030-01-31; by default " USUAL_SINCE, "WHEN"},

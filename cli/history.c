@@ -1,5 +1,4 @@
 #include "cli/client.h"
-#include "cli/output.h"
 #include "cli/show.h"
 
 static void print(const json_t *history)
@@ -30,11 +29,11 @@ static void print(const json_t *history)
 
 static bool run(Cli *cli, GError **error)
 {
-    g_autofree char *vm = NULL;
-    g_autofree char *host = NULL;
-    g_autofree char *since = NULL;
-    g_autofree char *before = NULL;
-    g_autofree char *limit = NULL;
+    char *vm = NULL;
+    char *host = NULL;
+    char *since = NULL;
+    char *before = NULL;
+    char *limit = NULL;
     const GOptionEntry options[] = {
         {"vm", 0, 0, G_OPTION_ARG_STRING, &vm, "Only those of this VM", "VM"},
         {"host", 0, 0, G_OPTION_ARG_STRING, &host, "Only those that touch this host", "HOST"},
@@ -53,7 +52,7 @@ static bool run(Cli *cli, GError **error)
     json_set_text(params, "since", since);
 
     g_autoptr(json_t) history = client_get(cli, "/v1/history", json_incref(params), error);
-    return output_answer(cli, history, print);
+    return cli_print(cli, history, print);
 }
 
 const CliCommand history_command = {

@@ -1,18 +1,94 @@
 /* placerctl: finds the command among the arguments and runs it. */
 #include "base/paths.h"
-#include "cli/commands.h"
-#include "cli/output.h"
+#include "base/text.h"
+#include "cli/command.h"
 #include "model/rule.h"
 
+#include <errno.h>
 #include <locale.h>
-#include <stdio.h>
+extern const CliCommand approve_command;
+extern const CliCommand cancel_command;
+extern const CliCommand cert_command;
+extern const CliCommand doctor_command;
+extern const CliCommand drain_command;
+extern const CliCommand explain_command;
+extern const CliCommand export_command;
+extern const CliCommand history_command;
+extern const CliCommand init_command;
+extern const CliCommand migrate_command;
+extern const CliCommand names_command;
+extern const CliCommand pause_command;
+extern const CliCommand place_command;
+extern const CliCommand plan_command;
+extern const CliCommand power_command;
+extern const CliCommand proposals_command;
+extern const CliCommand queue_command;
+extern const CliCommand reject_command;
+extern const CliCommand resume_command;
+extern const CliCommand simulate_command;
+extern const CliCommand snapshot_command;
+extern const CliCommand status_command;
+extern const CliCommand submit_command;
+extern const CliCommand tag_command;
+extern const CliCommand undrain_command;
+extern const CliCommand vms_command;
+
+typedef struct {
+    const char *heading;
+    const CliCommand *commands[12]; /* ends at the first NULL */
+} Group;
+
+static const Group groups[] = {
+    {"Look:",
+     {&status_command, &vms_command, &plan_command, &explain_command, &history_command,
+      &snapshot_command, &names_command}},
+
+    {"Act:",
+     {&drain_command, &undrain_command, &migrate_command, &cancel_command, &proposals_command,
+      &approve_command, &reject_command, &pause_command, &resume_command, &power_command}},
+
+    {"Start new VMs:", {&submit_command, &queue_command, &place_command}},
+
+    {"Try out:", {&export_command, &simulate_command}},
+
+    {"Set up:", {&init_command, &doctor_command, &cert_command, &tag_command}},
+};
+
+/* Fails as ERROR_NOT_FOUND, with the nearest name, if there is no such command. */
+static const CliCommand *find_command(const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
+        for (const CliCommand *const *command = groups[i].commands; *command; command++) {
+            if (g_str_equal((*command)->name, name))
+                return *command;
+            g_ptr_array_add(names, (char *)(*command)->name);
+        }
+    }
+    text_unknown(error, "command", name, (const char *const *)names->pdata, names->len);
+    return NULL;
+}
+
+static void print_commands(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
+        g_autoptr(Table) table = table_new("", "", NULL);
+
+        for (const CliCommand *const *command = groups[i].commands; *command; command++) {
+            table_cell(table, "%-10s", (*command)->name);
+            table_cell(table, "%s", (*command)->summary);
+        }
+        output_section(groups[i].heading, table);
+    }
+}
 
 static void print_help(void)
 {
     puts("Usage: placerctl [--socket PATH] [--json] COMMAND [ARGUMENT...]\n"
          "\n"
          "Watch and steer placerd, which balances the load of a KVM cluster.");
-    commands_print();
+    print_commands();
     puts("\n"
          "Options, before or after the command:\n"
          "  --socket PATH  placerd's control socket; by default $PLACERD_SOCKET,\n"
@@ -74,8 +150,21 @@ static bool run(Cli *cli, GError **error)
     }
     if (!name)
         return run_without_command(cli, error);
-    cli->command = commands_find(name, error);
+    cli->command = find_command(name, error);
     return cli->command && cli->command->run(cli, error);
+}
+
+/* Prints the command's error, or else any failure to write. Returns the exit status. */
+static int finish(const GError *error)
+{
+    if (error) {
+        output_note("%s", error->message);
+        return error_exit_status(error);
+    }
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return EXIT_SUCCESS;
+    output_note("cannot write the output: %s", g_strerror(errno));
+    return EXIT_FAILURE;
 }
 
 int main(int argc G_GNUC_UNUSED, char **argv)
@@ -85,5 +174,5 @@ int main(int argc G_GNUC_UNUSED, char **argv)
 
     setlocale(LC_CTYPE, NAME_LOCALE);
     run(&cli, &error);
-    return output_conclude(error);
+    return finish(error);
 }

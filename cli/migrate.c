@@ -11,7 +11,7 @@ static bool run(Cli *cli, GError **error)
     json_t *params = json_object();
     json_set_text(params, "vm", cli->words[0]);
     json_set_text(params, "host", cli->words[1]);
-    return watch_order(&watch, "/v1/migrate", params, error);
+    return watch_request(&watch, "/v1/migrate", params, error);
 }
 
 const CliCommand migrate_command = {

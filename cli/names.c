@@ -1,6 +1,4 @@
 #include "cli/client.h"
-#include "cli/commands.h"
-#include "cli/output.h"
 
 static void print(const json_t *answer)
 {
@@ -24,7 +22,7 @@ static bool run(Cli *cli, GError **error)
     g_autoptr(json_t) answer = json_pack("{so}", "names", names);
     JSON_EACH (item, json_object_get(reply, kinds[kind]))
         json_array_append(names, json_object_get(item, "name"));
-    return output_answer(cli, answer, print);
+    return cli_print(cli, answer, print);
 }
 
 const CliCommand names_command = {

@@ -1,5 +1,5 @@
 /* pause and resume. */
-#include "cli/order.h"
+#include "cli/request.h"
 
 static bool run_pause(Cli *cli, GError **error)
 {
@@ -7,9 +7,10 @@ static bool run_pause(Cli *cli, GError **error)
         return false;
 
     g_autofree char *reason = cli->word_count > 0 ? g_strjoinv(" ", cli->words) : NULL;
-    return order_send(cli, "/v1/pause", json_pack("{s:o}", "reason", json_from_text(reason)), error,
-                      "Paused. Moves under way will finish; nothing new is begun until placerctl "
-                      "resume.");
+    return cli_request_send(
+        cli, "/v1/pause", json_pack("{s:o}", "reason", json_from_text(reason)), error,
+        "Paused. Moves under way will finish; nothing new is begun until placerctl "
+        "resume.");
 }
 
 static bool run_resume(Cli *cli, GError **error)
@@ -22,9 +23,9 @@ static bool run_resume(Cli *cli, GError **error)
     };
 
     return cli_parse(cli, options, 0, 0, error) &&
-           order_send(cli, "/v1/resume", json_pack("{s:b}", "accept_silence", accept_silence),
-                      error, "Resumed%s.",
-                      accept_silence ? ", and no longer waiting for the silent hosts" : "");
+           cli_request_send(cli, "/v1/resume", json_pack("{s:b}", "accept_silence", accept_silence),
+                            error, "Resumed%s.",
+                            accept_silence ? ", and no longer waiting for the silent hosts" : "");
 }
 
 const CliCommand pause_command = {

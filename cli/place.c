@@ -1,5 +1,4 @@
-#include "cli/output.h"
-#include "cli/question.h"
+#include "cli/query.h"
 #include "query/advice.h"
 
 static void print(const json_t *advice)
@@ -14,12 +13,12 @@ static void print(const json_t *advice)
 
 static bool run(Cli *cli, GError **error)
 {
-    g_auto(Question) question = {0};
-    g_autofree char *vcpus = NULL;
-    g_autofree char *memory = NULL;
-    g_autofree char *template = NULL;
-    g_autofree char *name = NULL;
-    g_auto(GStrv) tags = NULL;
+    CliQuery query = {0};
+    char *vcpus = NULL;
+    char *memory = NULL;
+    char *template = NULL;
+    char *name = NULL;
+    GStrv tags = NULL;
     gboolean container = FALSE;
     const GOptionEntry options[] = {
         {"vcpus", 0, 0, G_OPTION_ARG_STRING, &vcpus, "Its vCPUs", "N"},
@@ -28,8 +27,8 @@ static bool run(Cli *cli, GError **error)
         {"name", 0, 0, G_OPTION_ARG_STRING, &name, "Its name, so that rules apply", "NAME"},
         {"tag", 0, 0, G_OPTION_ARG_STRING_ARRAY, &tags, "A tag, likewise; repeatable", "TAG"},
         {"container", 0, 0, G_OPTION_ARG_NONE, &container, "Name a VM for a container", NULL},
-        CLUSTER_OPTION(question),
-        WHAT_IF_OPTIONS(question),
+        CLUSTER_OPTION(query),
+        WHAT_IF_OPTIONS(query),
         {0},
     };
     g_autoptr(json_t) params = json_object();
@@ -50,9 +49,9 @@ static bool run(Cli *cli, GError **error)
     json_set_texts(params, "tag", tags);
 
     g_autoptr(json_t) advice =
-        question_ask(cli, &question, container ? "/v1/place/container" : "/v1/place",
-                     container ? query_container : query_place, params, error);
-    return output_answer(cli, advice, print);
+        cli_query_run(cli, &query, container ? "/v1/place/container" : "/v1/place",
+                      container ? query_container : query_place, params, error);
+    return cli_print(cli, advice, print);
 }
 
 const CliCommand place_command = {

@@ -1,17 +1,16 @@
-#include "cli/output.h"
-#include "cli/question.h"
+#include "cli/query.h"
 
 static bool run(Cli *cli, GError **error)
 {
-    g_auto(Question) question = {0};
-    const GOptionEntry options[] = {CLUSTER_OPTION(question), WHAT_IF_OPTIONS(question), {0}};
+    CliQuery query = {0};
+    const GOptionEntry options[] = {CLUSTER_OPTION(query), WHAT_IF_OPTIONS(query), {0}};
 
     if (!cli_parse(cli, options, 0, 0, error))
         return false;
 
     g_autoptr(json_t) params = json_object();
-    g_autoptr(json_t) plan = question_ask(cli, &question, "/v1/plan", query_plan, params, error);
-    return output_answer(cli, plan, question_print_plan);
+    g_autoptr(json_t) plan = cli_query_run(cli, &query, "/v1/plan", query_plan, params, error);
+    return cli_print(cli, plan, cli_query_print_plan);
 }
 
 const CliCommand plan_command = {

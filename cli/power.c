@@ -1,5 +1,4 @@
 #include "cli/client.h"
-#include "cli/output.h"
 #include "cli/show.h"
 #include "cli/watch.h"
 
@@ -57,14 +56,14 @@ static bool run(Cli *cli, GError **error)
     if (action == 0) {
         g_autoptr(json_t) status = client_get(cli, "/v1/status", NULL, error);
 
-        return output_answer(cli, status, print_status);
+        return cli_print(cli, status, print_status);
     }
 
     g_autofree char *path = g_strconcat("/v1/power/", actions[action], NULL);
     json_t *params = json_pack("{s:o}", "host", json_from_text(cli->words[1]));
 
     json_set_flag(params, "force", force);
-    return watch_order(&watch, path, params, error);
+    return watch_request(&watch, path, params, error);
 }
 
 const CliCommand power_command = {

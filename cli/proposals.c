@@ -1,6 +1,5 @@
 /* proposals, approve and reject. */
 #include "cli/client.h"
-#include "cli/output.h"
 #include "cli/show.h"
 #include "cli/watch.h"
 
@@ -36,7 +35,7 @@ static bool run_proposals(Cli *cli, GError **error)
     json_t *proposals = cli_parse(cli, NULL, 0, 0, error) ? get_proposals(cli, error) : NULL;
     g_autoptr(json_t) answer = proposals ? json_pack("{s:o}", "proposals", proposals) : NULL;
 
-    return output_answer(cli, answer, print);
+    return cli_print(cli, answer, print);
 }
 
 static bool add_all_ids(const Cli *cli, GArray *ids, GError **error)
@@ -50,7 +49,7 @@ static bool add_all_ids(const Cli *cli, GArray *ids, GError **error)
             g_array_append_val(ids, id);
     }
     if (proposals && ids->len == 0)
-        output_say(cli, "No proposals.");
+        cli_progress(cli, "No proposals.");
     return proposals;
 }
 
@@ -79,11 +78,16 @@ static void keep_failure(GError **kept, GError *failure)
         *kept = failure;
 }
 
-/* The answers to the orders that were accepted. */
-static json_t *send_each(const Cli *cli, const char *path, const GArray *ids, GError **error)
+/* Posts each id that was given, or every proposal's. Returns the accepted ones' answers, or NULL.
+ */
+static json_t *send_each(const Cli *cli, const char *path, bool all, GError **error)
 {
-    json_t *answers = json_array();
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
 
+    if (!add_ids(cli, all, ids, error))
+        return NULL;
+
+    json_t *answers = json_array();
     for (guint i = 0; i < ids->len; i++) {
         GError *failure = NULL;
         json_t *answer = client_post(
@@ -106,22 +110,20 @@ static bool run_approve(Cli *cli, GError **error)
         WATCH_OPTIONS(watch),
         {0},
     };
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
 
-    if (!cli_parse(cli, options, 0, CLI_ANY, error) || !watch_begin(&watch, cli, error) ||
-        !add_ids(cli, all, ids, error))
+    if (!cli_parse(cli, options, 0, CLI_ANY, error) || !watch_begin(&watch, cli, error))
         return false;
 
     g_autoptr(json_t) answer =
-        json_pack("{s:o}", "approved", send_each(cli, "/v1/approve", ids, error));
+        json_pack("{s:o}", "approved", send_each(cli, "/v1/approve", all, error));
     JSON_EACH (approved, json_object_get(answer, "approved")) {
         GError *failure = NULL;
 
-        output_say(cli, "Approved %" PRId64 ".", json_get_integer(approved, "id"));
+        cli_progress(cli, "Approved %" PRId64 ".", json_get_integer(approved, "id"));
         watch_batch(&watch, json_get_integer(approved, "id"), approved, &failure);
         keep_failure(error, failure);
     }
-    if (cli->json)
+    if (answer && cli->json)
         output_json(answer);
     return !*error;
 }
@@ -133,16 +135,15 @@ static bool run_reject(Cli *cli, GError **error)
         {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Reject every proposal", NULL},
         {0},
     };
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
 
-    if (!cli_parse(cli, options, 0, CLI_ANY, error) || !add_ids(cli, all, ids, error))
+    if (!cli_parse(cli, options, 0, CLI_ANY, error))
         return false;
 
     g_autoptr(json_t) answer =
-        json_pack("{s:o}", "rejected", send_each(cli, "/v1/reject", ids, error));
+        json_pack("{s:o}", "rejected", send_each(cli, "/v1/reject", all, error));
     JSON_EACH (rejected, json_object_get(answer, "rejected"))
-        output_say(cli, "Rejected %" PRId64 ".", json_get_integer(rejected, "id"));
-    if (cli->json)
+        cli_progress(cli, "Rejected %" PRId64 ".", json_get_integer(rejected, "id"));
+    if (answer && cli->json)
         output_json(answer);
     return !*error;
 }

@@ -1,8 +1,57 @@
 #include "cli/client.h"
-#include "cli/order.h"
-#include "cli/output.h"
-#include "cli/queue_model.h"
+#include "cli/request.h"
 #include "cli/show.h"
+
+#include <inttypes.h>
+
+static void add_figure(Table *table, const char *symbol, const json_t *value, const char *unit,
+                       const char *meaning)
+{
+    table_cell(table, "%s", symbol);
+    if (json_is_number(value))
+        table_cell(table, "%.3g%s", json_number_value(value), unit);
+    else
+        table_cell(table, "unbounded");
+    table_cell(table, "%s", meaning);
+}
+
+static void print_turnover(const json_t *turnover)
+{
+    g_autoptr(Table) table = table_new("TEMPLATE", ">LAMBDA", ">MU", NULL);
+
+    JSON_EACH (rates, turnover) {
+        table_cell(table, "%s", show_text(rates, "template"));
+        table_cell(table, "%.3g/s", json_get_number(rates, "lambda"));
+        if (json_get_number(rates, "mu") > 0)
+            table_cell(table, "%.3g/s", json_get_number(rates, "mu"));
+        else
+            table_cell(table, "none has ended");
+    }
+    if (json_array_size(turnover) > 0)
+        output_section("Seen for each template:", table);
+}
+
+/* `model` is the reply of /v1/queue/model. */
+static void print_model(const json_t *model)
+{
+    g_autoptr(Table) table = table_new("FIGURE", ">VALUE", "MEANING", NULL);
+
+    table_cell(table, "n");
+    table_cell(table, "%" PRId64, json_get_integer(model, "n"));
+    table_cell(table, "places on the hosts that are on: the mean for %s and %s",
+               show_text(model, "smallest"), show_text(model, "largest"));
+    add_figure(table, "lambda", json_object_get(model, "lambda"), "/s", "arrivals");
+    add_figure(table, "mu", json_object_get(model, "mu"), "/s", "one over a VM's mean life");
+    add_figure(table, "rho", json_object_get(model, "rho"), "",
+               "lambda / (n mu); from 1 there is no steady state");
+    table_cell(table, "N_d");
+    table_cell(table, "%" PRId64, json_get_integer(model, "n_d"));
+    table_cell(table, "VMs waiting now");
+    add_figure(table, "N_w", json_object_get(model, "n_w"), "", "the mean number waiting");
+    add_figure(table, "T_w", json_object_get(model, "t_w_s"), " s", "the mean wait");
+    output_section("As an M/M/n queue:", table);
+    print_turnover(json_object_get(model, "traffic"));
+}
 
 static void print(const json_t *queue)
 {
@@ -24,7 +73,7 @@ static void print(const json_t *queue)
         output_table(table);
     else
         output_line("No requests.");
-    queue_model_print(json_object_get(queue, "model"));
+    print_model(json_object_get(queue, "model"));
 }
 
 static bool run(Cli *cli, GError **error)
@@ -44,8 +93,8 @@ static bool run(Cli *cli, GError **error)
     if (cancel != (cli->word_count == 2))
         return cli_misuse(cli, error, "expected queue, or queue cancel ID|VM");
     if (cancel)
-        return order_send(cli, "/v1/queue/cancel", order_id_or_vm(cli->words[1], is_vm), error,
-                          "Cancelled.");
+        return cli_request_send(cli, "/v1/queue/cancel", cli_request_id_or_vm(cli->words[1], is_vm),
+                                error, "Cancelled.");
 
     g_autoptr(json_t) queue = client_get(cli, "/v1/queue", NULL, error);
     json_t *model = queue ? client_get(cli, "/v1/queue/model", NULL, error) : NULL;
@@ -53,7 +102,7 @@ static bool run(Cli *cli, GError **error)
     if (!model)
         return false;
     json_object_set_new(queue, "model", model);
-    return output_answer(cli, queue, print);
+    return cli_print(cli, queue, print);
 }
 
 const CliCommand queue_command = {

@@ -5,19 +5,13 @@
 
 /* Places in the rows of a frame, as docs/load.md gives them. */
 enum {
-    ROW_ID
-};
-
-enum {
+    ROW_ID = 0,
     HOST_ROW_ON = 1,
     HOST_ROW_CPU_OTHER = 6,
-    HOST_ROW_MEMORY_OTHER,
-};
-
-enum {
+    HOST_ROW_MEMORY_OTHER = 7,
     VM_ROW_HOST = 1,
-    VM_ROW_CPU,
-    VM_ROW_MEMORY,
+    VM_ROW_CPU = 2,
+    VM_ROW_MEMORY = 3,
 };
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "cli/show.h"
 
 #include "cli/output.h"
+#include "model/action.h"
 
 #include <inttypes.h>
 
@@ -56,16 +57,12 @@ void show_add_note(GString *notes, const char *format, ...)
 
 char *show_action(const json_t *operation)
 {
-    const char *vm = show_text(operation, "vm");
-    const char *to = show_text(operation, "to");
+    ActionType type;
 
-    if (json_has_text(operation, "type", "migrate"))
-        return g_strdup_printf("migrate %s from %s to %s", vm, show_text(operation, "from"), to);
-    if (json_has_text(operation, "type", "start"))
-        return g_strdup_printf("start %s on %s", vm, to);
-    return g_strdup_printf("power %s %s",
-                           json_has_text(operation, "type", "power_on") ? "on" : "off",
-                           show_text(operation, "host"));
+    if (!action_type_parse(json_get_text(operation, "type"), &type))
+        return g_strdup(show_text(operation, "type"));
+    return action_describe(type, show_text(operation, "vm"), show_text(operation, "from"),
+                           show_text(operation, action_kinds[type].has_vm ? "to" : "host"));
 }
 
 char *show_stage(const json_t *operation)
@@ -105,7 +102,7 @@ void show_proposals(const json_t *operations)
     output_section("Proposals:", table);
 }
 
-char *show_obstacle(const json_t *status)
+char *show_blocker(const json_t *status)
 {
     if (json_has_text(status, "mode", "dry-run"))
         return g_strdup("placerd is in dry-run mode, so it will do nothing; set mode: active or "

@@ -25,7 +25,7 @@ char *show_stage(const json_t *operation);
 void show_proposals(const json_t *operations);
 
 /* Why the daemon of this status will not carry out its plans by itself, or NULL. */
-char *show_obstacle(const json_t *status);
+char *show_blocker(const json_t *status);
 
 /* Prints the estimates of power and energy. */
 void show_energy(const json_t *status);

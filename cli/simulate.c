@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "cli/output.h"
+#include "cli/command.h"
 #include "codec/cluster_file.h"
 #include "codec/tables.h"
 #include "policies/policies.h"
@@ -9,7 +9,6 @@
 #include "sim/summary.h"
 #include "sim/trace.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #define MAX_SEEDS 10000
@@ -45,18 +44,6 @@ typedef struct {
 
 static void job_clear(Job *job)
 {
-    g_free(job->options.cluster);
-    g_free(job->options.trace);
-    g_free(job->options.scenario);
-    g_strfreev(job->options.counts);
-    g_free(job->options.planetlab);
-    g_free(job->options.policy);
-    g_strfreev(job->options.set);
-    g_free(job->options.seed);
-    g_free(job->options.seeds);
-    g_free(job->options.warm_up);
-    g_free(job->options.events);
-    g_free(job->options.report);
     g_clear_pointer(&job->scenario, scenario_free);
     g_clear_pointer(&job->cluster, snapshot_unref);
     g_clear_pointer(&job->workload, workload_free);
@@ -125,10 +112,7 @@ static bool read_numbers(Job *job, Comparison *comparison, GError **error)
         return false;
     comparison->seed = (uint32_t)seed;
     comparison->seeds = (int)seeds;
-    if (!options->warm_up || units_parse_duration(options->warm_up, &job->warm_up_ms, error))
-        return true;
-    g_prefix_error(error, "--warm-up: ");
-    return false;
+    return cli_read_duration("--warm-up", options->warm_up, &job->warm_up_ms, error);
 }
 
 static bool load_scenario(Job *job, GError **error)
@@ -267,7 +251,7 @@ static bool run(Cli *cli, GError **error)
 
     if (job.progress_on_screen)
         fputs("\r\033[K", stderr);
-    return output_answer(cli, answer, print_comparison) &&
+    return cli_print(cli, answer, print_comparison) &&
            (!options->events || file_write(options->events, events, error)) &&
            (!options->report || write_report(options, answer, error));
 }

@@ -1,7 +1,5 @@
 #include "cli/client.h"
 
-#include <stdio.h>
-
 static bool run(Cli *cli, GError **error)
 {
     g_autoptr(json_t) params = json_object();

@@ -1,6 +1,6 @@
 #include "cli/client.h"
-#include "cli/output.h"
 #include "cli/show.h"
+#include "model/resource.h"
 
 /* With more hosts than this, what stands above them has scrolled out of sight. */
 #define SCREEN_HOSTS 20
@@ -55,13 +55,36 @@ static char *notes_on(const json_t *host)
     return g_string_free(notes, FALSE);
 }
 
-static void add_load(Table *table, const json_t *host, const char *key, bool as_bar)
+/* A column of one key of the hosts' "load". */
+typedef struct {
+    const char *key;
+    bool as_bar;
+} LoadColumn;
+
+static bool any_host_has(const json_t *hosts, const char *key)
 {
-    const json_t *share = json_object_get(json_object_get(host, "load"), key);
+    JSON_EACH (host, hosts) {
+        if (json_object_get(json_object_get(host, "load"), key))
+            return true;
+    }
+    return false;
+}
+
+static LoadColumn add_column(Table *table, const char *key, bool as_bar)
+{
+    g_autofree char *title = g_ascii_strup(key, -1);
+
+    table_add_column(table, title, !as_bar);
+    return (LoadColumn){key, as_bar};
+}
+
+static void add_load(Table *table, const json_t *host, LoadColumn column)
+{
+    const json_t *share = json_object_get(json_object_get(host, "load"), column.key);
 
     if (!json_is_number(share))
         table_cell(table, "-");
-    else if (as_bar)
+    else if (column.as_bar)
         table_cell(table, "%s", table_bar(json_number_value(share)).text);
     else
         table_cell(table, "%s", units_share(json_number_value(share)).text);
@@ -69,14 +92,18 @@ static void add_load(Table *table, const json_t *host, const char *key, bool as_
 
 static void print_hosts(const json_t *hosts)
 {
-    bool network = false;
+    g_autoptr(Table) table = table_new("HOST", "STATE", ">VMS", NULL);
+    LoadColumn columns[RESOURCE_COUNT + 1];
+    int count = 0;
 
-    JSON_EACH (host, hosts)
-        network |= json_object_get(json_object_get(host, "load"), "network") != NULL;
-
-    g_autoptr(Table) table = table_new(
-        "HOST", "STATE", ">VMS", "CPU", "MEMORY", ">ALLOCATED", network ? ">NETWORK" : ">REPORT",
-        network ? ">REPORT" : "NOTES", network ? "NOTES" : NULL, NULL);
+    for (int r = 0; r < RESOURCE_COUNT; r++) {
+        if (!resources[r].optional || any_host_has(hosts, resources[r].key))
+            columns[count++] = add_column(table, resources[r].key, !resources[r].optional);
+        if (r == RESOURCE_MEMORY)
+            columns[count++] = add_column(table, "allocated", false);
+    }
+    table_add_column(table, "REPORT", true);
+    table_add_column(table, "NOTES", false);
     JSON_EACH (host, hosts) {
         g_autofree char *notes = notes_on(host);
         bool has_reported = json_is_number(json_object_get(host, "report_age_s"));
@@ -87,11 +114,8 @@ static void print_hosts(const json_t *hosts)
             table_cell(table, "%d", (int)json_get_integer(host, "active_vms"));
         else
             table_cell(table, "-");
-        add_load(table, host, "cpu", true);
-        add_load(table, host, "memory", true);
-        add_load(table, host, "allocated", false);
-        if (network)
-            add_load(table, host, "network", false);
+        for (int i = 0; i < count; i++)
+            add_load(table, host, columns[i]);
         table_cell(table, "%s%s", has_reported ? show_duration(host, "report_age_s").text : "never",
                    has_reported ? " ago" : "");
         table_cell(table, "%s", notes);
@@ -175,7 +199,7 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     g_autoptr(json_t) status = client_get(cli, "/v1/status", NULL, error);
-    return output_answer(cli, status, print);
+    return cli_print(cli, status, print);
 }
 
 const CliCommand status_command = {

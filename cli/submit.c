@@ -1,6 +1,5 @@
 #include "base/file.h"
 #include "cli/client.h"
-#include "cli/output.h"
 #include "cli/show.h"
 #include "cli/watch.h"
 #include "virt/domain_xml.h"
@@ -28,7 +27,7 @@ static bool check_outcome(const Cli *cli, const json_t *request, GError **error)
     const char *vm = show_text(request, "vm");
 
     if (json_has_text(request, "state", "started"))
-        output_say(cli, "%s was started on %s.", vm, show_text(request, "host"));
+        cli_progress(cli, "%s was started on %s.", vm, show_text(request, "host"));
     else if (json_has_text(request, "state", "cancelled"))
         return error_set(error, ERROR_FAILED, "the request for %s was cancelled", vm);
     else if (json_has_text(request, "state", "failed"))
@@ -39,14 +38,14 @@ static bool check_outcome(const Cli *cli, const json_t *request, GError **error)
 
 static bool announce(Watch *watch, const json_t *request, GError **error)
 {
-    output_say(watch->cli, "%s is queued as request %s.", show_text(request, "vm"),
-               show_id(request, "id").text);
+    cli_progress(watch->cli, "%s is queued as request %s.", show_text(request, "vm"),
+                 show_id(request, "id").text);
 
     g_autoptr(json_t) status = watch_get(watch, "/v1/status", NULL, error);
-    g_autofree char *obstacle = status ? show_obstacle(status) : NULL;
+    g_autofree char *blocker = status ? show_blocker(status) : NULL;
     if (watch->wait && json_has_text(status, "mode", "dry-run"))
-        return error_set(error, ERROR_REFUSED, "%s", obstacle);
-    watch_tell(watch, obstacle);
+        return error_set(error, ERROR_REFUSED, "%s", blocker);
+    watch_note(watch, blocker);
     return status;
 }
 
@@ -54,7 +53,7 @@ static bool announce(Watch *watch, const json_t *request, GError **error)
 static bool follow(Watch *watch, json_t *request, GError **error)
 {
     while (watch->wait && !json_get_text(request, "ended")) {
-        watch_tell(watch, json_get_text(request, "detail"));
+        watch_note(watch, json_get_text(request, "detail"));
         if (!watch_pause(watch, error))
             return false;
 
@@ -84,9 +83,9 @@ static bool submit(Watch *watch, json_t *params, GError **error)
 static bool run(Cli *cli, GError **error)
 {
     g_auto(Watch) watch = {0};
-    g_autofree char *template = NULL;
-    g_autofree char *max_wait = NULL;
-    g_autofree char *token = NULL;
+    char *template = NULL;
+    char *max_wait = NULL;
+    char *token = NULL;
     const GOptionEntry options[] = {
         {"template", 0, 0, G_OPTION_ARG_STRING, &template, "The load to expect of it", "NAME"},
         {"max-wait", 0, 0, G_OPTION_ARG_STRING, &max_wait,

@@ -1,7 +1,5 @@
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/commands.h"
-#include "cli/output.h"
 #include "cli/show.h"
 #include "cli/tag_edit.h"
 #include "cli/tag_target.h"
@@ -156,8 +154,8 @@ static bool parse(Cli *cli, TagEdit *edit, char **uri, GError **error)
 
 static bool run(Cli *cli, GError **error)
 {
-    g_auto(TagEdit) edit = {0};
-    g_autofree char *uri = NULL;
+    TagEdit edit = {0};
+    char *uri = NULL;
     if (!parse(cli, &edit, &uri, error))
         return false;
 

@@ -6,19 +6,6 @@
 #include "cli/command.h"
 #include "model/rule.h"
 
-void tag_edit_clear(TagEdit *edit)
-{
-    g_strfreev(edit->removals);
-    g_free(edit->movable);
-    g_free(edit->template_name);
-    g_free(edit->network);
-    g_strfreev(edit->apart);
-    g_strfreev(edit->together);
-    g_strfreev(edit->only_on);
-    g_strfreev(edit->never_on);
-    g_free(edit->across);
-}
-
 static bool adds_rules(const TagEdit *edit)
 {
     return edit->apart || edit->together || edit->only_on || edit->never_on;

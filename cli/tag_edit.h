@@ -21,9 +21,6 @@ typedef struct {
     gboolean yield_on_drain;
 } TagEdit;
 
-void tag_edit_clear(TagEdit *edit);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TagEdit, tag_edit_clear)
-
 bool tag_edit_is_empty(const TagEdit *edit);
 
 /* Finds what is wrong with it whatever the VM. */

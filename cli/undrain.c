@@ -1,4 +1,4 @@
-#include "cli/order.h"
+#include "cli/request.h"
 
 static bool run(Cli *cli, GError **error)
 {
@@ -6,9 +6,10 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     g_autofree char *names = g_strjoinv(", ", cli->words);
-    return order_send(cli, "/v1/undrain",
-                      json_pack("{s:o}", "hosts", json_from_texts(cli->words, cli->word_count)),
-                      error, "%s may take VMs again.", names);
+    return cli_request_send(
+        cli, "/v1/undrain",
+        json_pack("{s:o}", "hosts", json_from_texts(cli->words, cli->word_count)), error,
+        "%s may take VMs again.", names);
 }
 
 const CliCommand undrain_command = {

@@ -1,6 +1,5 @@
 #include "base/units.h"
-#include "cli/output.h"
-#include "cli/question.h"
+#include "cli/query.h"
 #include "cli/show.h"
 
 static char *notes_on(const json_t *vm)
@@ -59,8 +58,8 @@ static void print(const json_t *answer)
 
 static bool run(Cli *cli, GError **error)
 {
-    g_auto(Question) question = {0};
-    const GOptionEntry options[] = {CLUSTER_OPTION(question), {0}};
+    CliQuery query = {0};
+    const GOptionEntry options[] = {CLUSTER_OPTION(query), {0}};
 
     if (!cli_parse(cli, options, 0, 1, error))
         return false;
@@ -68,8 +67,8 @@ static bool run(Cli *cli, GError **error)
     g_autoptr(json_t) params = json_object();
     json_set_text(params, "host", cli->words[0]);
 
-    g_autoptr(json_t) answer = question_ask(cli, &question, "/v1/vms", query_vms, params, error);
-    return output_answer(cli, answer, print);
+    g_autoptr(json_t) answer = cli_query_run(cli, &query, "/v1/vms", query_vms, params, error);
+    return cli_print(cli, answer, print);
 }
 
 const CliCommand vms_command = {

@@ -1,7 +1,6 @@
 #include "cli/watch.h"
 
 #include "cli/client.h"
-#include "cli/output.h"
 #include "cli/show.h"
 
 #include <inttypes.h>
@@ -21,10 +20,8 @@ bool watch_begin(Watch *watch, const Cli *cli, GError **error)
     watch->shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (!watch->timeout)
         return true;
-    if (!units_parse_duration(watch->timeout, &timeout_ms, error)) {
-        g_prefix_error(error, "--timeout: ");
+    if (!cli_read_duration("--timeout", watch->timeout, &timeout_ms, error))
         return false;
-    }
     watch->wait = TRUE;
     watch->deadline_us = g_get_monotonic_time() + MIN(timeout_ms, INT64_MAX / 2000) * 1000;
     return true;
@@ -55,12 +52,12 @@ json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error
             g_propagate_error(error, g_steal_pointer(&failure));
             return NULL;
         }
-        watch_tell(watch, "placerd does not answer; waiting for it to come back");
+        watch_note(watch, "placerd does not answer; waiting for it to come back");
     } while (watch_pause(watch, error));
     return NULL;
 }
 
-void watch_tell(Watch *watch, const char *text)
+void watch_note(Watch *watch, const char *text)
 {
     if (!text || g_strcmp0(text, watch->told) == 0)
         return;
@@ -84,7 +81,7 @@ void watch_show(Watch *watch, const json_t *operation)
 
     g_autofree char *action = show_action(operation);
     g_autofree char *state = show_stage(operation);
-    output_say(watch->cli, "[%s] %s: %s", id.text, action, state);
+    cli_progress(watch->cli, "[%s] %s: %s", id.text, action, state);
     g_hash_table_replace(watch->shown, g_strdup(id.text), g_strdup(stage));
     watch->progress_shown_us = now_us;
 }
@@ -131,7 +128,7 @@ bool watch_batch(Watch *watch, int64_t batch_id, json_t *answer, GError **error)
     return false;
 }
 
-bool watch_order(Watch *watch, const char *path, json_t *params, GError **error)
+bool watch_request(Watch *watch, const char *path, json_t *params, GError **error)
 {
     g_autoptr(json_t) answer = client_post(watch->cli, path, params, error);
 
@@ -146,7 +143,6 @@ bool watch_order(Watch *watch, const char *path, json_t *params, GError **error)
 
 void watch_clear(Watch *watch)
 {
-    g_free(watch->timeout);
     g_free(watch->told);
     g_clear_pointer(&watch->shown, g_hash_table_unref);
 }

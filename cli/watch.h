@@ -32,7 +32,7 @@ json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error
 bool watch_pause(Watch *watch, GError **error);
 
 /* Says what is being waited for, unless that is NULL or was said last. */
-void watch_tell(Watch *watch, const char *text);
+void watch_note(Watch *watch, const char *text);
 
 /* Prints an operation if it has reached a new stage, or now and then for its progress. */
 void watch_show(Watch *watch, const json_t *operation);
@@ -44,7 +44,7 @@ void watch_show(Watch *watch, const json_t *operation);
 bool watch_batch(Watch *watch, int64_t batch_id, json_t *answer, GError **error);
 
 /* Sends an order that makes a batch, which takes over `params`, and follows and prints it. */
-bool watch_order(Watch *watch, const char *path, json_t *params, GError **error);
+bool watch_request(Watch *watch, const char *path, json_t *params, GError **error);
 
 void watch_clear(Watch *watch);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Watch, watch_clear)

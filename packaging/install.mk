@@ -14,7 +14,7 @@ MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/%,$(wildcard docs/man/*.scd))
 
 man: $(MAN_PAGES)
 
-$(BUILD)/man/placerctl.1: $(BUILD)/bin/placerctl $(WHOLE_PLACERCTL)
+$(BUILD)/man/placerctl.1: $(BUILD)/bin/placerctl
 $(BUILD)/man/%: docs/man/%.scd docs/man/expand.py $(wildcard docs/*.md)
 	@mkdir -p $(@D)
 	PATH="$(abspath $(BUILD))/bin:$$PATH" docs/man/expand.py $< >$@.scd
@@ -37,10 +37,11 @@ endef
 
 install: install-daemon install-agent
 
+# Earlier releases put a part of placerctl in libexec, which an upgrade removes.
 install-daemon: $(PROGRAMS) man
 	$(call install_service,placerd)
 	$(call put,755,$(BUILD)/bin/placerctl,$(BINDIR))
-	$(call put,755,$(WHOLE_PLACERCTL),$(abspath $(BINDIR)/../libexec/placerd))
+	rm -f "$(DESTDIR)$(abspath $(BINDIR)/../libexec/placerd/placerctl)"
 	$(call put,644,$(BUILD)/man/placerctl.1,$(MANDIR)/man1)
 	$(call put,644,packaging/completion/placerctl,$(DATADIR)/bash-completion/completions)
 	$(call put,644,$(wildcard etc/monitoring/*),$(DATADIR)/placerd)

@@ -45,8 +45,7 @@ static void add_storage(GString *out, const Site *site)
 /* How the others may reach a host that placerd has locally: as placerd reaches one of them. */
 static char *guess_peer_uri(const Site *site, const SiteHost *host)
 {
-    g_autofree char *dialled = virt_uri_host(host->uri);
-    if (dialled || strchr(host->uri, '?'))
+    if (host->uri_host || strchr(host->uri, '?'))
         return NULL;
 
     for (unsigned i = 0; i < site->hosts->len; i++) {
@@ -117,12 +116,11 @@ GString *site_daemon_config(const Site *site)
 
 GString *site_agent_config(const Site *site, const SiteHost *host)
 {
-    g_autofree char *dialled = virt_uri_host(host->uri);
     GString *out = g_string_new("# placer-agent's configuration; see placer-agent.yaml(5).\n\n");
 
     add_line(out, "name: ", host->name);
     add_line(out, "daemon: ", site->address);
-    add_line(out, "uri: ", dialled ? "qemu:///system" : host->uri);
+    add_line(out, "uri: ", host->uri_host ? "qemu:///system" : host->uri);
     g_string_append(out, "\n"
                          "tls:\n"
                          "  ca: placerd/pki/ca.pem\n"

@@ -90,12 +90,11 @@ static bool write_qemu(const SiteHost *host, const char *authority, const char *
 {
     g_autofree char *directory = g_build_filename(authority, AUTHORITY_FOR_QEMU, NULL);
     g_autofree char *folder = g_build_filename(pki, "qemu", NULL);
-    g_autofree char *dialled = virt_uri_host(host->uri);
     g_auto(GStrv) addresses = NULL;
 
     strings_add(&addresses, host->survey.hostname);
-    if (dialled)
-        strings_add(&addresses, dialled);
+    if (host->uri_host)
+        strings_add(&addresses, host->uri_host);
     return authority_issue_for_qemu(directory, host->name, (const char *const *)addresses,
                                     CERTIFICATE_LIFETIME_S, folder, error);
 }

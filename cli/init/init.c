@@ -1,6 +1,4 @@
-#include "cli/commands.h"
 #include "cli/init/site.h"
-#include "cli/output.h"
 #include "net/address.h"
 #include "virt/channel.h"
 
@@ -33,12 +31,11 @@ static char *for_shell(const char *word)
 
 static void print_agent_steps(const SiteHost *host, const char *directory)
 {
-    g_autofree char *dialled = virt_uri_host(host->uri);
-    g_autofree char *login = g_strconcat("root@", dialled ? dialled : "", NULL);
+    g_autofree char *login = g_strconcat("root@", host->uri_host, NULL);
     g_autofree char *machine = for_shell(login);
     g_autofree char *name = for_shell(host->name);
 
-    if (dialled)
+    if (host->uri_host)
         output_line(
             "     scp -r %s/agents/%s/* %s:/etc && ssh %s systemctl enable --now placer-agent",
             directory, name, machine, machine);
@@ -51,15 +48,14 @@ static void print_agent_steps(const SiteHost *host, const char *directory)
 /* A site may have its own certificates there already. */
 static void print_qemu_step(const SiteHost *host)
 {
-    g_autofree char *dialled = virt_uri_host(host->uri);
-    g_autofree char *login = g_strconcat("root@", dialled ? dialled : "", NULL);
+    g_autofree char *login = g_strconcat("root@", host->uri_host, NULL);
     g_autofree char *machine = for_shell(login);
     g_autofree char *command =
         g_strdup_printf("test -e " QEMU_CERT_DIR " || %sinstall -D -g %d -m 640 -t " QEMU_CERT_DIR
                         " /etc/placerd/pki/qemu/*",
-                        dialled ? "" : "sudo ", host->survey.qemu_gid);
+                        host->uri_host ? "" : "sudo ", host->survey.qemu_gid);
 
-    if (dialled)
+    if (host->uri_host)
         output_line("     ssh %s '%s'", machine, command);
     else
         output_line("     %s", command);
@@ -91,8 +87,8 @@ static void print_next_steps(const Site *site, const char *typed)
 
 static bool run(Cli *cli, GError **error)
 {
-    g_autofree char *typed = NULL;
-    g_autofree char *address = NULL;
+    char *typed = NULL;
+    char *address = NULL;
     const GOptionEntry options[] = {
         {"dir", 0, 0, G_OPTION_ARG_FILENAME, &typed,
          "Where to write (default: " DEFAULT_DIRECTORY ")", "DIR"},

@@ -2,7 +2,6 @@
 
 #include "base/strings.h"
 #include "base/units.h"
-#include "cli/output.h"
 #include "cli/show.h"
 #include "model/settings.h"
 
@@ -13,6 +12,7 @@ void site_host_free(void *data)
     SiteHost *host = data;
     g_free(host->name);
     g_free(host->uri);
+    g_free(host->uri_host);
     survey_clear(&host->survey);
     g_clear_pointer(&host->guests, g_ptr_array_unref);
     g_clear_pointer(&host->pools, g_ptr_array_unref);
@@ -55,6 +55,7 @@ static bool add_target(Site *site, const char *target, GError **error)
 
     SiteHost *host = g_new(SiteHost, 1);
     *host = (SiteHost){.name = g_steal_pointer(&name), .uri = g_strdup(uri)};
+    host->uri_host = virt_uri_host(uri);
     g_ptr_array_add(site->hosts, host);
     return true;
 }
@@ -62,9 +63,9 @@ static bool add_target(Site *site, const char *target, GError **error)
 /* The first label of the name in its URI, or else of its own; numbered if another has that. */
 static char *choose_name(const Site *site, const SiteHost *host)
 {
-    g_autofree char *dialled = virt_uri_host(host->uri);
-    const char *full =
-        dialled && !g_hostname_is_ip_address(dialled) ? dialled : host->survey.hostname;
+    const char *full = host->uri_host && !g_hostname_is_ip_address(host->uri_host)
+                           ? host->uri_host
+                           : host->survey.hostname;
     g_autofree char *stem = g_strndup(full, strcspn(full, "."));
     char *name = g_strdup(stem);
 
@@ -116,16 +117,16 @@ bool site_survey(Site *site, const Cli *cli, GStrv targets, GError **error)
 
     for (unsigned i = 0; i < site->hosts->len; i++) {
         SiteHost *host = site->hosts->pdata[i];
-        output_say(cli, "Asking %s", host->uri);
+        cli_progress(cli, "Asking %s", host->uri);
         if (!ask_host(host, error))
             return false;
         if (!host->name)
             host->name = choose_name(site, host);
 
         const HostFacts *facts = host->survey.facts;
-        output_say(cli, "  %s: %d thread%s, %s, %u guest%s", host->name, facts->cpus,
-                   show_plural(facts->cpus), units_size(facts->memory_bytes).text,
-                   host->guests->len, show_plural(host->guests->len));
+        cli_progress(cli, "  %s: %d thread%s, %s, %u guest%s", host->name, facts->cpus,
+                     show_plural(facts->cpus), units_size(facts->memory_bytes).text,
+                     host->guests->len, show_plural(host->guests->len));
         warn_of_twin(site, i);
     }
     site_find_storage(site);

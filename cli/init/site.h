@@ -9,6 +9,7 @@
 typedef struct {
     char *name;
     char *uri;
+    char *uri_host; /* the host part of `uri`; NULL if the URI is local */
     Survey survey;
     GPtrArray *guests; /* of VmSpec */
     GPtrArray *pools;  /* of NetworkPool */

@@ -4,9 +4,17 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "daemon/power/power.h"
+#include "control/interface/event.h"
+#include "daemon/power/config.h"
 #include "daemon/runtime/lease.h"
+
+/* Ends every call that was given it, now and later. Any thread may trigger it. */
+typedef struct PowerCancel PowerCancel;
+
+PowerCancel *power_cancel_new(void);
+void power_cancel_trigger(PowerCancel *cancel);
+void power_cancel_free(PowerCancel *cancel); /* once no call is using it */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PowerCancel, power_cancel_free)
 
 typedef struct {
     const PowerConfig *config;
@@ -22,11 +30,6 @@ typedef struct {
     bool (*read)(const PowerCall *call, PowerReading *reading, GError **error);
     bool (*read_uuid)(const PowerCall *call, char **uuid, GError **error); /* NULL without a BMC */
 } PowerDriver;
-
-extern const PowerDriver power_driver_suspend;
-extern const PowerDriver power_driver_ipmi;
-extern const PowerDriver power_driver_redfish;
-extern const PowerDriver power_driver_command;
 
 /* Starts the clock and reads the password. Clear the call whether or not this succeeds. */
 bool power_call_begin(PowerCall *call, const PowerConfig *config, const char *uri,

@@ -106,6 +106,16 @@ bool power_child_succeeded(const PowerChild *child, const PowerCall *call, const
                      WEXITSTATUS(child->wait_status), *said ? ": " : "", said);
 }
 
+const char *power_reading_name(PowerReading reading)
+{
+    static const char *const names[] = {
+        [POWER_READING_UNKNOWN] = "unknown",
+        [POWER_READING_ON] = "on",
+        [POWER_READING_OFF] = "off",
+    };
+    return names[reading];
+}
+
 bool power_child_reading(const PowerChild *child, const PowerCall *call, const char *program,
                          PowerReading *reading, GError **error)
 {

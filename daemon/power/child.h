@@ -22,6 +22,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerChild, power_child_clear)
 bool power_child_succeeded(const PowerChild *child, const PowerCall *call, const char *program,
                            GError **error);
 
+const char *power_reading_name(PowerReading reading);
+
 /* Goes by the last word of its output, as in "Chassis Power is on" and "Status: OFF". */
 bool power_child_reading(const PowerChild *child, const PowerCall *call, const char *program,
                          PowerReading *reading, GError **error);

@@ -1,6 +1,5 @@
 /* The operator's own programs, with Wake-on-LAN beside or in place of the one that wakes. */
 #include "daemon/power/child.h"
-#include "daemon/power/wake_on_lan.h"
 
 #include <sys/wait.h>
 

@@ -1,12 +1,11 @@
-/* A host's `power:` mapping: reading and fingerprinting it. */
-#include "base/error.h"
+#include "daemon/power/config.h"
+
 #include "base/units.h"
-#include "daemon/power/https.h"
-#include "daemon/power/wake_on_lan.h"
 #include "net/address.h"
 
 #include <string.h>
 
+#define HTTPS_PORT 443
 #define DEFAULT_TIMEOUT_MS MINUTE_MS
 
 /* Many alarm clocks cannot be set a day or more ahead. */
@@ -44,6 +43,42 @@ static const struct {
 const char *power_driver_name(PowerDriverKind driver)
 {
     return DRIVER_NAMES[driver];
+}
+
+int64_t power_self_wake_ms(const PowerConfig *config)
+{
+    return config->driver == POWER_DRIVER_SUSPEND ? config->sleep_ms : 0;
+}
+
+bool power_has_bmc(const PowerConfig *config)
+{
+    return config->driver == POWER_DRIVER_IPMI || config->driver == POWER_DRIVER_REDFISH;
+}
+
+bool power_can_wake(const PowerConfig *config)
+{
+    if (config->driver == POWER_DRIVER_SUSPEND)
+        return config->wake_on_lan.mac != NULL;
+    return config->driver != POWER_DRIVER_NONE;
+}
+
+char *power_redfish_origin(const char *address, GError **error)
+{
+    g_autoptr(GRegex) form =
+        g_regex_new("^(?:https://)?([^/]+)(?:/redfish(?:/v1)?)?/?$", G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *authority =
+        g_regex_match(form, address, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_autofree char *host = NULL;
+    int port = 0;
+    /* The address is not quoted, because it may have a password in it. */
+    if (!authority || !address_parse(authority, HTTPS_PORT, &host, &port, NULL)) {
+        error_set(error, ERROR_INVALID,
+                  "expected an address such as https://bmc1.example or https://10.0.0.5:8443, "
+                  "with no user or path; plain HTTP would show the password");
+        return NULL;
+    }
+    return g_uri_join(G_URI_FLAGS_NONE, "https", NULL, host, port, "", NULL, NULL);
 }
 
 static bool check_wake_on_lan(const YamlFile *file, const YamlNode *node, void *value,
@@ -92,7 +127,7 @@ static bool check_password(const YamlFile *file, const YamlNode *node, const Pow
 static bool check_address(const PowerConfig *config, GError **error)
 {
     if (config->driver == POWER_DRIVER_REDFISH) {
-        g_autofree char *origin = https_origin(config->address, error);
+        g_autofree char *origin = power_redfish_origin(config->address, error);
         return origin != NULL;
     }
     return !config->address || address_parse(config->address, 0, NULL, &(int){0}, NULL) ||
@@ -202,7 +237,7 @@ char *power_off_target(const PowerConfig *config)
     g_autofree char *host = NULL;
     int port = 0;
     if (config->driver == POWER_DRIVER_REDFISH)
-        host = https_origin(config->address, NULL);
+        host = power_redfish_origin(config->address, NULL);
     else
         address_parse(config->address, IPMI_PORT, &host, &port, NULL);
     g_autofree char *lower = g_ascii_strdown(host, -1);

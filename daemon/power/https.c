@@ -1,12 +1,10 @@
 #include "daemon/power/https.h"
 
 #include "base/units.h"
-#include "net/address.h"
 
 #include <curl/curl.h>
 #include <string.h>
 
-#define HTTPS_PORT 443
 #define REPLY_MAX_BYTES MIB
 #define REDIRECTS_MAX 3
 
@@ -22,25 +20,6 @@ void https_reply_clear(HttpsReply *reply)
     *reply = (HttpsReply){0};
 }
 
-char *https_origin(const char *address, GError **error)
-{
-    g_autoptr(GRegex) form =
-        g_regex_new("^(?:https://)?([^/]+)(?:/redfish(?:/v1)?)?/?$", G_REGEX_CASELESS, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *authority =
-        g_regex_match(form, address, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
-    g_autofree char *host = NULL;
-    int port = 0;
-    /* The address is not quoted, because it may have a password in it. */
-    if (!authority || !address_parse(authority, HTTPS_PORT, &host, &port, NULL)) {
-        error_set(error, ERROR_INVALID,
-                  "expected an address such as https://bmc1.example or https://10.0.0.5:8443, "
-                  "with no user or path; plain HTTP would show the password");
-        return NULL;
-    }
-    return g_uri_join(G_URI_FLAGS_NONE, "https", NULL, host, port, "", NULL, NULL);
-}
-
 static bool same_origin(const char *one, const char *other)
 {
     g_autoptr(GUri) a = g_uri_parse(one, G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
@@ -52,7 +31,7 @@ static bool same_origin(const char *one, const char *other)
 
 static char *resolve(const PowerCall *call, const char *link, GError **error)
 {
-    g_autofree char *origin = https_origin(call->config->address, error);
+    g_autofree char *origin = power_redfish_origin(call->config->address, error);
     if (!origin)
         return NULL;
     g_autofree char *url = g_uri_resolve_relative(origin, link, G_URI_FLAGS_ENCODED, NULL);

@@ -18,9 +18,6 @@ typedef struct {
 void https_reply_clear(HttpsReply *reply);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HttpsReply, https_reply_clear)
 
-/* "https://HOST:PORT" for an address with or without the scheme. Fails as ERROR_INVALID. */
-char *https_origin(const char *address, GError **error);
-
 /*
  * A GET or, given `body`, a POST. `link` is a path or a URL; `if_match` may be NULL. True if the
  * BMC answered, with whatever status. It replaces what `reply`, which starts as zeros, held.

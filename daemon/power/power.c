@@ -1,6 +1,9 @@
 #include "daemon/power/power.h"
 
-#include "daemon/power/call.h"
+extern const PowerDriver power_driver_suspend;
+extern const PowerDriver power_driver_ipmi;
+extern const PowerDriver power_driver_redfish;
+extern const PowerDriver power_driver_command;
 
 static const PowerDriver *const DRIVERS[] = {
     [POWER_DRIVER_SUSPEND] = &power_driver_suspend,
@@ -8,33 +11,6 @@ static const PowerDriver *const DRIVERS[] = {
     [POWER_DRIVER_REDFISH] = &power_driver_redfish,
     [POWER_DRIVER_COMMAND] = &power_driver_command,
 };
-
-const char *power_reading_name(PowerReading reading)
-{
-    static const char *const names[] = {
-        [POWER_READING_UNKNOWN] = "unknown",
-        [POWER_READING_ON] = "on",
-        [POWER_READING_OFF] = "off",
-    };
-    return names[reading];
-}
-
-int64_t power_self_wake_ms(const PowerConfig *config)
-{
-    return config->driver == POWER_DRIVER_SUSPEND ? config->sleep_ms : 0;
-}
-
-bool power_has_bmc(const PowerConfig *config)
-{
-    return config->driver == POWER_DRIVER_IPMI || config->driver == POWER_DRIVER_REDFISH;
-}
-
-bool power_can_wake(const PowerConfig *config)
-{
-    if (config->driver == POWER_DRIVER_SUSPEND)
-        return config->wake_on_lan.mac != NULL;
-    return config->driver != POWER_DRIVER_NONE;
-}
 
 bool power_off(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error)
 {

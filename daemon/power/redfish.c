@@ -5,8 +5,6 @@
 #include "codec/json.h"
 #include "daemon/power/https.h"
 
-#include <string.h>
-
 #define SYSTEMS "/redfish/v1/Systems"
 
 /* Some BMCs refuse On for a while after the host has gone off. The tries span the timeout. */
@@ -62,8 +60,8 @@ static char *find_system(const PowerCall *call, GError **error)
     const char *wanted = call->config->system;
     const json_t *members = json_object_get(systems.body, "Members");
     g_autoptr(GString) ids = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(members); i++) {
-        const char *link = json_get_text(json_array_get(members, i), "@odata.id");
+    JSON_EACH (member, members) {
+        const char *link = json_get_text(member, "@odata.id");
         if (!link)
             continue;
         g_autofree char *id = g_path_get_basename(link);
@@ -106,10 +104,8 @@ static json_t *allowed_types(const PowerCall *call, const json_t *action)
     if (listed || !link || !fetch(&info, call, link, NULL))
         return json_incref(listed);
 
-    const json_t *parameters = json_object_get(info.body, "Parameters");
-    for (size_t i = 0; i < json_array_size(parameters); i++) {
-        const json_t *parameter = json_array_get(parameters, i);
-        if (g_strcmp0(json_get_text(parameter, "Name"), "ResetType") == 0)
+    JSON_EACH (parameter, json_object_get(info.body, "Parameters")) {
+        if (json_has_text(parameter, "Name", "ResetType"))
             return json_incref(json_object_get(parameter, "AllowableValues"));
     }
     return NULL;
@@ -117,8 +113,8 @@ static json_t *allowed_types(const PowerCall *call, const json_t *action)
 
 static bool allows(const json_t *allowed, const char *type)
 {
-    for (size_t i = 0; i < json_array_size(allowed); i++) {
-        if (g_strcmp0(json_string_value(json_array_get(allowed, i)), type) == 0)
+    JSON_EACH (each, allowed) {
+        if (g_strcmp0(json_string_value(each), type) == 0)
             return true;
     }
     return json_array_size(allowed) == 0;

@@ -6,7 +6,6 @@
  */
 #include "base/units.h"
 #include "daemon/power/call.h"
-#include "daemon/power/wake_on_lan.h"
 #include "virt/connection.h"
 
 #include <errno.h>

@@ -1,6 +1,5 @@
 #include "daemon/power/wake_on_lan.h"
 
-#include "base/error.h"
 #include "net/address.h"
 
 #include <arpa/inet.h>

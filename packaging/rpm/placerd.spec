@@ -66,7 +66,6 @@ systemd-sysusers placer-agent.conf && systemd-tmpfiles --create placer-agent.con
 %license LICENSE
 %doc %{_docdir}/placerd
 %{_bindir}/placerctl
-%{_libexecdir}/placerd
 %{_sbindir}/placerd
 %{_datadir}/bash-completion/completions/placerctl
 %{_datadir}/placerd

@@ -14,13 +14,6 @@ static double cpu_seconds(void)
     return (double)clock() / CLOCKS_PER_SEC;
 }
 
-static Snapshot *load(const char *path, GError **error)
-{
-    g_autoptr(YamlFile) file = yaml_file_load(path, error);
-
-    return file ? cluster_file_read(file, error) : NULL;
-}
-
 int main(int argc, char **argv)
 {
     if (argc != 3) {
@@ -30,7 +23,7 @@ int main(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     const Policy *policy = policies_find(argv[2], &error);
-    g_autoptr(Snapshot) snapshot = policy ? load(argv[1], &error) : NULL;
+    g_autoptr(Snapshot) snapshot = policy ? cluster_file_load(argv[1], &error) : NULL;
 
     if (!snapshot) {
         fprintf(stderr, "plan-time: %s\n", error->message);

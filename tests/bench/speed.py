@@ -101,12 +101,14 @@ def hbal(build: Path, folder: Path) -> None:
     runs = [run(build / "bin/placerctl", "plan", "--cluster", path, "--policy", "auto", "--json") for _ in range(11)]
     ours = [(action["vm"], action["to"]) for action in json.loads(runs[0][0])["actions"]]
     our_seconds = statistics.median(seconds for _, seconds in runs)
+    planning_seconds = json.loads(run(build / "tests/plan-time", path, "auto")[0])["seconds"]
 
-    print_header("30 hosts, 300 VMs", "Moves", "Spread", "Whole command, s")
-    print_row("Before", "", f"{spread(cluster, []):.4f}", "")
-    print_row("hbal", len(theirs), f"{spread(cluster, theirs):.4f}", f"{their_seconds:.1f}")
-    print_row("auto", len(ours), f"{spread(cluster, ours):.4f}", f"{our_seconds:.4f}")
-    print_row("Ratio", "", f"{spread(cluster, ours) / spread(cluster, theirs):.2f}",
+    # The whole command also loads its libraries and reads the file. hbal does not time its planning apart.
+    print_header("30 hosts, 300 VMs", "Moves", "Spread", "Planning, s", "Whole command, s")
+    print_row("Before", "", f"{spread(cluster, []):.4f}", "", "")
+    print_row("hbal", len(theirs), f"{spread(cluster, theirs):.4f}", "", f"{their_seconds:.1f}")
+    print_row("auto", len(ours), f"{spread(cluster, ours):.4f}", f"{planning_seconds:.4f}", f"{our_seconds:.4f}")
+    print_row("Ratio", "", f"{spread(cluster, ours) / spread(cluster, theirs):.2f}", "",
               f"1/{their_seconds / our_seconds:.0f}")
 
 

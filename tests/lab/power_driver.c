@@ -2,6 +2,7 @@
  * Usage: power-driver FILE off|on|read|uuid [URI]
  * Makes one call to the power driver that FILE configures, for test_power_drivers.py.
  */
+#include "daemon/power/child.h"
 #include "daemon/power/power.h"
 #include "virt/connection.h"
 

@@ -14,6 +14,7 @@ static SiteHost *add_host(Site *site, const char *name, const char *uri)
 
     host->name = g_strdup(name);
     host->uri = g_strdup(uri);
+    host->uri_host = virt_uri_host(uri);
     host->survey.facts = host_facts_new();
     host->survey.hostname = g_strconcat(name, ".example", NULL);
     host->guests = g_ptr_array_new_with_free_func((GDestroyNotify)vm_spec_unref);

@@ -1,10 +1,9 @@
-#include "cli/order.h"
+#include "cli/request.h"
 
 #include "cli/client.h"
-#include "cli/output.h"
 
-bool order_send(const Cli *cli, const char *path, json_t *params, GError **error,
-                const char *format, ...)
+bool cli_request_send(const Cli *cli, const char *path, json_t *params, GError **error,
+                      const char *format, ...)
 {
     g_autoptr(json_t) answer = client_post(cli, path, params, error);
     va_list arguments;
@@ -12,16 +11,15 @@ bool order_send(const Cli *cli, const char *path, json_t *params, GError **error
     if (!answer)
         return false;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
     if (cli->json)
         output_json(answer);
     else
-        output_line("%s", text);
+        output_vline(stdout, "", format, arguments);
+    va_end(arguments);
     return true;
 }
 
-json_t *order_id_or_vm(const char *word, bool is_vm)
+json_t *cli_request_id_or_vm(const char *word, bool is_vm)
 {
     int64_t id = 0;
 

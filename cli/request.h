@@ -4,8 +4,8 @@
 #include "cli/command.h"
 
 /* Posts `params`, which it takes over, and prints the answer or else the formatted line. */
-bool order_send(const Cli *cli, const char *path, json_t *params, GError **error,
-                const char *format, ...) G_GNUC_PRINTF(5, 6);
+bool cli_request_send(const Cli *cli, const char *path, json_t *params, GError **error,
+                      const char *format, ...) G_GNUC_PRINTF(5, 6);
 
 /* {"id": ...} for a word that is a number, unless `is_vm`; otherwise {"vm": ...}. */
-json_t *order_id_or_vm(const char *word, bool is_vm);
+json_t *cli_request_id_or_vm(const char *word, bool is_vm);
