@@ -9,12 +9,12 @@ MODULES := glib-2.0 libuv libvirt libvirt-qemu libxml-2.0 libprotobuf-c yaml-0.1
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wwrite-strings -Wpointer-arith -Wundef -Wfloat-conversion
 
-# Asked for on first use, so that `make demo` and `make test` can install the packages first.
+# pkg-config runs on first use, so that `make demo` and `make test` can install the packages first.
 MODULE_CFLAGS = $(eval MODULE_CFLAGS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES))))$(MODULE_CFLAGS)
 MODULE_LIBS = $(shell pkg-config --libs $(MODULES)) -lcsv
 
-# Contracting a * b + c would let a saved snapshot plan differently on another processor.
+# Fusing a * b + c into one instruction would let a saved snapshot plan differently on another CPU.
 ALL_CPPFLAGS = -D_GNU_SOURCE -DPLACERD_VERSION='"$(VERSION)"' -I. -Ilib -isystem $(BUILD)/gen \
 	$(MODULE_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -pthread -ffp-contract=off $(WARNINGS) $(CFLAGS)

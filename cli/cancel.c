@@ -1,3 +1,4 @@
+/* placerctl cancel: stops a queued or running migration. */
 #include "cli/request.h"
 
 static bool run(Cli *cli, GError **error)
@@ -16,8 +17,8 @@ static bool run(Cli *cli, GError **error)
 const CliCommand cancel_command = {
     .name = "cancel",
     .usage = "ID|VM",
-    .summary = "Stop a move that is queued or under way",
-    .details = "The guest runs on where it is, unless the move was already finishing.",
+    .summary = "Stop a queued or running migration",
+    .details = "The guest keeps running on its source, unless the migration was finishing.",
     .examples = "placerctl cancel web1\n"
                 "placerctl cancel 42",
     .run = run,

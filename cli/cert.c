@@ -1,3 +1,4 @@
+/* placerctl cert: manages the certificate authority, without the daemon. */
 #include "base/units.h"
 #include "cli/command.h"
 #include "net/authority.h"
@@ -24,15 +25,6 @@ static void report_files(const Cli *cli, const char *directory, const char *firs
     } else {
         output_line("Wrote %s. %s", first_path, advice);
     }
-}
-
-static bool create(const Cli *cli, const char *directory, GError **error)
-{
-    if (!authority_create(directory, error))
-        return false;
-    report_files(cli, directory, "ca.pem", "ca.key",
-                 "Every machine needs ca.pem; none needs ca.key.");
-    return true;
 }
 
 static bool issue(const Cli *cli, const char *directory, GStrv addresses, int64_t lifetime_s,
@@ -86,7 +78,7 @@ static bool run(Cli *cli, GError **error)
     const GOptionEntry options[] = {
         {"dir", 0, 0, G_OPTION_ARG_FILENAME, &directory, "The authority's directory", "DIR"},
         {"address", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &addresses,
-         "A name or IP address that others dial; may be repeated", "ADDRESS"},
+         "A name or IP address that others connect to; repeatable", "ADDRESS"},
         {"lifetime", 0, 0, G_OPTION_ARG_FILENAME, &lifetime,
          "How long the certificate lasts (default: 1825d)", "DURATION"},
         G_OPTION_ENTRY_NULL,
@@ -111,13 +103,17 @@ static bool run(Cli *cli, GError **error)
     int64_t lifetime_s = lifetime_ms / SECOND_MS;
     if (lifetime_s <= 0)
         return cli_misuse(cli, error, "--lifetime must be at least 1s");
-    if (action == CERT_CA)
-        return create(cli, directory, error);
     if (action == CERT_ISSUE)
         return issue(cli, directory, addresses, lifetime_s, error);
     if (action == CERT_QEMU)
         return issue_for_qemu(cli, directory, addresses, lifetime_s, error);
-    return revoke_one(cli, directory, error);
+    if (action == CERT_REVOKE)
+        return revoke_one(cli, directory, error);
+    if (!authority_create(directory, error))
+        return false;
+    report_files(cli, directory, "ca.pem", "ca.key",
+                 "Every machine needs ca.pem; none needs ca.key.");
+    return true;
 }
 
 const CliCommand cert_command = {
@@ -129,7 +125,7 @@ const CliCommand cert_command = {
     .summary = "Make a certificate authority, and issue and revoke certificates",
     .details =
         "An agent's certificate carries its host's name as placerd.yaml has it. The daemon's\n"
-        "also needs each address that agents dial; with no --address it serves on loopback.\n"
+        "also needs each address that agents use; with no --address it serves on loopback.\n"
         "`qemu` makes what a host's QEMU needs to encrypt migrations, from an authority of its "
         "own\n"
         "in DIR/qemu. NAME or an --address must be the host in its peer_uri.\n"

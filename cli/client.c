@@ -1,7 +1,6 @@
 #include "cli/client.h"
 
 #include "base/paths.h"
-#include "codec/json.h"
 
 #include <curl/curl.h>
 #include <errno.h>
@@ -42,7 +41,7 @@ static const char *socket_path(const Cli *cli)
     return from_environment && *from_environment ? from_environment : DEFAULT_CONTROL_SOCKET;
 }
 
-static bool fail_unanswered(CURL *curl, const char *account, const char *path, GError **error)
+static bool fail_unanswered(CURL *curl, const char *detail, const char *path, GError **error)
 {
     long cause = 0;
 
@@ -53,7 +52,7 @@ static bool fail_unanswered(CURL *curl, const char *account, const char *path, G
     else if (cause == ENOENT || cause == ECONNREFUSED)
         advice = "; is it running?";
     g_set_error(error, unanswered_quark(), 0, "no answer from placerd at %s: %s%s", path,
-                cause ? g_strerror((int)cause) : account, advice);
+                cause ? g_strerror((int)cause) : detail, advice);
     return false;
 }
 
@@ -80,10 +79,10 @@ static size_t collect(char *piece, size_t size, size_t count, void *reply)
     return size * count;
 }
 
-/* A POST if there is a body. A daemon that is busy has done nothing, so it is asked again. */
+/* POSTs if there is a body. A busy daemon has not acted on the request, so it is retried. */
 static GString *exchange(const Cli *cli, const char *target, const char *body, GError **error)
 {
-    char account[CURL_ERROR_SIZE] = "";
+    char detail[CURL_ERROR_SIZE] = "";
     g_autoptr(CURL) curl = curl_easy_init();
     g_autoptr(GString) reply = g_string_new(NULL);
     g_autofree char *url = g_strconcat("http://localhost", target, NULL);
@@ -91,7 +90,7 @@ static GString *exchange(const Cli *cli, const char *target, const char *body, G
 
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_path(cli));
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, account);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, REPLY_TIMEOUT_S);
@@ -103,7 +102,7 @@ static GString *exchange(const Cli *cli, const char *target, const char *body, G
         CURLcode code = curl_easy_perform(curl);
 
         if (code != CURLE_OK) {
-            fail_unanswered(curl, *account ? account : curl_easy_strerror(code), socket_path(cli),
+            fail_unanswered(curl, *detail ? detail : curl_easy_strerror(code), socket_path(cli),
                             error);
             return NULL;
         }
@@ -145,11 +144,11 @@ GString *client_get_text(const Cli *cli, const char *path, json_t *params, GErro
 
 static json_t *decode(const GString *reply, GError **error)
 {
-    json_error_t fault;
-    json_t *value = json_loadb(reply->str, reply->len, 0, &fault);
+    json_error_t json_error;
+    json_t *value = json_loadb(reply->str, reply->len, 0, &json_error);
 
     if (!value)
-        error_set(error, ERROR_FAILED, "placerd's answer is not JSON: %s", fault.text);
+        error_set(error, ERROR_FAILED, "placerd's answer is not JSON: %s", json_error.text);
     return value;
 }
 

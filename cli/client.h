@@ -1,15 +1,15 @@
 /*
- * Calls placerd's API on its control socket. `params` is a JSON object or NULL, and is taken over.
- * A refusal comes back as the error that the daemon gave, with the same code.
+ * Calls placerd's API on its control socket. Each function takes ownership of `params`, which is a
+ * JSON object or NULL. A refusal becomes a GError with the daemon's message and code.
  */
 #pragma once
 
 #include "cli/command.h"
 
-/* Sends `params` as the query, where a list repeats its key. */
+/* Sends `params` as the query string, in which a list repeats its key. */
 json_t *client_get(const Cli *cli, const char *path, json_t *params, GError **error);
 
-/* The same for a reply that need not be JSON. */
+/* Like client_get(), for a reply that need not be JSON. */
 GString *client_get_text(const Cli *cli, const char *path, json_t *params, GError **error);
 
 /* Sends `params` as the body. */

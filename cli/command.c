@@ -35,7 +35,7 @@ static void print_help(const CliCommand *command, const GOptionEntry *entries)
     print_lines("  ", "  ", command->examples);
 }
 
-/* GLib converts strings from the locale, but leaves file names as they are. */
+/* Declares string options as file names, which GLib does not convert from the locale. */
 static void add_entries(GArray *entries, const GOptionEntry *options)
 {
     for (; options && options->long_name; options++) {

@@ -1,6 +1,6 @@
 /*
- * What a placerctl command is, and what it is given. A command is a file that defines one
- * CliCommand, which is declared and listed in commands.c. Everything runs on the main thread.
+ * The interface of a placerctl command, and the parsing of its options. Each command is a
+ * CliCommand in its own file, listed in main.c. Everything runs on the main thread.
  */
 #pragma once
 
@@ -13,10 +13,10 @@ typedef struct CliCommand CliCommand;
 
 typedef struct {
     const CliCommand *command;
-    GStrv arguments; /* the command line, less the command's name */
+    GStrv arguments; /* the command line, without the command's name */
     char *socket;
     gboolean json;
-    GStrv words; /* what cli_parse() left that is no option; never NULL after it */
+    GStrv words; /* the arguments that are not options; never NULL after cli_parse() */
     int word_count;
     GPtrArray *values; /* owns the strings that cli_parse() stored in the options */
     GPtrArray *lists;  /* owns the lists of strings, likewise */
@@ -29,27 +29,27 @@ struct CliCommand {
     const char *details;  /* paragraphs for --help, or NULL */
     const char *examples; /* one a line */
 
-    /* Starts with cli_parse(). The error is printed, and its code settles the exit status. */
+    /* Must call cli_parse() first. main() prints the error, whose code sets the exit status. */
     bool (*run)(Cli *cli, GError **error);
 };
 
 /*
- * Reads the global options and `options`, which may be NULL, and requires that many other words.
- * Strings are the bytes that were typed, whatever the locale, and are the caller's to free. For
- * --help it prints the help and exits.
+ * Parses the global options and `options`, which may be NULL, and checks the number of other
+ * arguments. String values are the bytes that were typed, whatever the locale, and belong to `cli`.
+ * For --help it prints the help and exits.
  */
 bool cli_parse(Cli *cli, const GOptionEntry *options, int min_words, int max_words, GError **error);
 
 /* Sets ERROR_INVALID, pointing at the command's help. Returns false. */
 bool cli_misuse(const Cli *cli, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The index of `word` in the NULL-terminated `choices`, or -1 and an error with the nearest. */
+/* The index of `word` in the NULL-terminated `choices`, or -1 and an error with a suggestion. */
 int cli_choose(const char *what, const char *word, const char *const *choices, GError **error);
 
 /* Reads an id or a count, which is at least 1. Fails as ERROR_INVALID. */
 bool cli_read_number(const char *what, const char *word, int64_t *number, GError **error);
 
-/* Sets a parameter from an option's value, unless that is NULL. Fails likewise. */
+/* Sets a parameter to an option's number, unless `word` is NULL. Fails as ERROR_INVALID. */
 bool cli_set_number(json_t *params, const char *key, const char *word, GError **error);
 
 /* Parses an option's value as a duration, unless it is NULL. Fails as ERROR_INVALID. */

@@ -1,8 +1,9 @@
+/* placerctl doctor: prints the daemon's checks of the set-up, and runs trial migrations. */
 #include "cli/client.h"
 #include "cli/show.h"
 #include "virt/trial.h"
 
-#define EVERY_PAIR_HOSTS 6 /* with more, each host sends only to the next */
+#define EVERY_PAIR_HOSTS 6 /* with more hosts, each migrates only to the next */
 
 static void add_finding(json_t *findings, const char *level, const char *check, const char *subject,
                         const char *message, const char *advice)
@@ -67,20 +68,11 @@ static bool try_migrations(const Cli *cli, const json_t *paths, json_t *findings
         add_finding(findings, "ok", "trial", NULL, message, NULL);
     else if (count < 2)
         add_finding(findings, "warning", "trial", NULL, "fewer than two hosts answer",
-                    "See to the findings above.");
+                    "Fix the problems above.");
     return true;
 }
 
-static int count_level(const json_t *findings, const char *level)
-{
-    int count = 0;
-
-    JSON_EACH (finding, findings)
-        count += json_has_text(finding, "level", level);
-    return count;
-}
-
-/* Advice that the next finding repeats is given once, after the last of them. */
+/* Advice that consecutive findings share is printed once, after the last of them. */
 static void print(const json_t *answer)
 {
     const json_t *findings = json_object_get(answer, "findings");
@@ -100,19 +92,19 @@ static void print(const json_t *answer)
     }
 }
 
-static json_t *examine(const Cli *cli, GError **error)
+static json_t *fetch_findings(const Cli *cli, GError **error)
 {
-    g_autoptr(GError) silence = NULL;
-    json_t *answer = client_post(cli, "/v1/doctor", NULL, &silence);
+    g_autoptr(GError) failure = NULL;
+    json_t *answer = client_post(cli, "/v1/doctor", NULL, &failure);
 
-    if (answer || !client_unanswered(silence)) {
-        if (silence)
-            g_propagate_error(error, g_steal_pointer(&silence));
+    if (answer || !client_unanswered(failure)) {
+        if (failure)
+            g_propagate_error(error, g_steal_pointer(&failure));
         return answer;
     }
 
     json_t *findings = json_array();
-    add_finding(findings, "problem", "daemon", NULL, silence->message,
+    add_finding(findings, "problem", "daemon", NULL, failure->message,
                 "`placerd --check` checks its file, and `systemctl status placerd` says why it "
                 "stopped. The other checks need it running; dry-run will do.");
     return json_pack("{s:o}", "findings", findings);
@@ -129,7 +121,7 @@ static bool run(Cli *cli, GError **error)
     if (!cli_parse(cli, options, 0, 0, error))
         return false;
 
-    g_autoptr(json_t) answer = examine(cli, error);
+    g_autoptr(json_t) answer = fetch_findings(cli, error);
     json_t *findings = json_object_get(answer, "findings");
     const json_t *paths = json_object_get(answer, "migration");
     if (migrate && paths && !try_migrations(cli, paths, findings, error))
@@ -137,7 +129,9 @@ static bool run(Cli *cli, GError **error)
     if (!cli_print(cli, answer, print))
         return false;
 
-    int problems = count_level(findings, "problem");
+    int problems = 0;
+    JSON_EACH (finding, findings)
+        problems += json_has_text(finding, "level", "problem");
     return problems == 0 ||
            error_set(error, ERROR_FAILED, "found %d problem%s", problems, show_plural(problems));
 }
@@ -147,7 +141,7 @@ const CliCommand doctor_command = {
     .usage = "[--migrate]",
     .summary = "Check the cluster's set-up, and say what to do about each fault",
     .details =
-        "placerd itself calls on every libvirtd and power driver, and changes nothing. The exit\n"
+        "placerd itself contacts every libvirtd and power driver, and changes nothing. The exit\n"
         "status is 1 if there is a problem; warnings and notes do not count.\n"
         "\n"
         "--migrate proves that the hosts reach each other. With your own access to libvirt, it\n"

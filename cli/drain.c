@@ -1,3 +1,4 @@
+/* placerctl drain: empties hosts for maintenance, or checks whether it could. */
 #include "cli/client.h"
 #include "cli/drain_wait.h"
 #include "cli/query.h"
@@ -29,7 +30,7 @@ static void print_blockers(const json_t *blockers)
         output_section("Blockers:", table);
 }
 
-static void print_leftovers(const Cli *cli, const json_t *check, const json_t *params)
+static void print_remaining_vms(const Cli *cli, const json_t *check, const json_t *params)
 {
     if (cli->json)
         return;
@@ -38,7 +39,7 @@ static void print_leftovers(const Cli *cli, const json_t *check, const json_t *p
     print_blockers(json_object_get(check, "blockers"));
 }
 
-/* The plan, less the drains that it leaves unresolved: those are listed as blockers. */
+/* Prints the plan without its unresolved drains, which are listed as blockers instead. */
 static void print_plan(const json_t *check)
 {
     g_autoptr(json_t) plan = json_copy((json_t *)check);
@@ -60,20 +61,11 @@ static bool check_drain(const Cli *cli, const CliQuery *query, json_t *params, G
 
     if (!cli_print(cli, check, print_plan))
         return false;
-    print_leftovers(cli, check, params);
+    print_remaining_vms(cli, check, params);
     if (blockers > 0)
         return error_set(error, ERROR_REFUSED, "the drain would not finish: %zu blocker%s",
                          blockers, show_plural((int64_t)blockers));
     return true;
-}
-
-/* Looks once at a drain that has just been ordered. */
-static json_t *look(Watch *watch, json_t *params, const json_t *status, GError **error)
-{
-    g_autofree char *blocker = show_blocker(status);
-
-    watch_note(watch, blocker);
-    return watch_get(watch, "/v1/drain/check", json_incref(params), error);
 }
 
 static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **error)
@@ -87,14 +79,17 @@ static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **e
         return false;
     cli_progress(cli, "Draining %s, until placerctl undrain.", names);
 
+    g_autofree char *blocker = watch->wait ? NULL : show_blocker(status);
+    watch_note(watch, blocker);
+
     g_autoptr(json_t) check = watch->wait
                                   ? drain_wait(watch, params, json_get_text(status, "time"), error)
-                                  : look(watch, params, status, error);
+                                  : watch_get(watch, "/v1/drain/check", json_incref(params), error);
     if (check && watch->wait && !*error)
         cli_progress(cli, "Done: no VM runs on %s.", names);
     if (check && cli->json)
         output_json(check);
-    print_leftovers(cli, check, params);
+    print_remaining_vms(cli, check, params);
     return !*error;
 }
 

@@ -1,16 +1,16 @@
 /*
- * The daemon's latest plan may be older than the drain, so it is never consulted. Whenever nothing
- * is under way, the daemon is asked to plan the drain afresh, and that says whether it is blocked.
+ * The daemon's latest plan may predate the drain, so it is never used. Whenever no operation is
+ * open, the daemon is asked for a new plan of the drain, which shows whether it is blocked.
  */
 #include "cli/drain_wait.h"
 
 #include "cli/show.h"
 
-/* How long a host may be silent, as after a restart of the daemon, and yet be counted on. */
-#define SILENCE_PATIENCE_S 120
+/* How long to wait for a host that is not reporting, as after a restart of the daemon. */
+#define SILENCE_TIMEOUT_S 120
 
-/* How long nothing may happen for a reason that ought to pass. */
-#define IDLE_PATIENCE_MS (5 * MINUTE_MS)
+/* How long to wait without progress for a transient blocker to clear. */
+#define IDLE_TIMEOUT_MS (5 * MINUTE_MS)
 
 typedef struct {
     Watch *watch;
@@ -35,7 +35,7 @@ static bool touches(const Drain *drain, const json_t *operation)
            is_drained(drain, json_get_text(operation, "to"));
 }
 
-/* Sets `busy` if something that concerns the drain has been begun or queued. */
+/* Shows the drain's operations, and sets `busy` if any of them is queued or running. */
 static bool show_operations(const Drain *drain, bool *busy, GError **error)
 {
     g_autoptr(json_t) answer =
@@ -81,7 +81,7 @@ static const char *briefly_silent_host(const json_t *status)
         double silent_s =
             json_is_number(age) ? json_number_value(age) : json_get_number(status, "uptime_s");
 
-        if (json_has_text(host, "state", "unknown") && silent_s < SILENCE_PATIENCE_S)
+        if (json_has_text(host, "state", "unknown") && silent_s < SILENCE_TIMEOUT_S)
             return json_get_text(host, "name");
     }
     return NULL;
@@ -96,8 +96,8 @@ static bool has_moves(const Drain *drain)
     return false;
 }
 
-/* What may yet lift a blocker, or NULL. */
-static char *find_hope(const Drain *drain, const json_t *status)
+/* Describes a blocker that may clear by itself, or returns NULL. */
+static char *find_transient_blocker(const Drain *drain, const json_t *status)
 {
     const char *silent = briefly_silent_host(status);
 
@@ -112,8 +112,8 @@ static char *find_hope(const Drain *drain, const json_t *status)
     return NULL;
 }
 
-/* Nothing is under way, and the hosts are not empty. */
-static bool check_worth_waiting(Drain *drain, const json_t *status, GError **error)
+/* Called when no operation is open and the hosts are not empty. */
+static bool check_not_blocked(Drain *drain, const json_t *status, GError **error)
 {
     int64_t now_ms = g_get_monotonic_time() / 1000;
     int64_t blockers = (int64_t)json_array_size(json_object_get(drain->check, "blockers"));
@@ -122,20 +122,20 @@ static bool check_worth_waiting(Drain *drain, const json_t *status, GError **err
     if (json_has_text(status, "mode", "dry-run"))
         return error_set(error, ERROR_REFUSED, "%s", blocker);
     if (has_moves(drain) && blocker) {
-        /* A person must act, and may take as long as they like. */
+        /* The operator must act, so the idle timeout does not run. */
         watch_note(drain->watch, blocker);
         drain->idle_since_ms = now_ms;
     } else if (!has_moves(drain) && blockers > 0) {
-        g_autofree char *hope = find_hope(drain, status);
+        g_autofree char *transient = find_transient_blocker(drain, status);
 
-        if (!hope)
+        if (!transient)
             return error_set(error, ERROR_REFUSED, "the drain is blocked: %d VM%s cannot move",
                              (int)blockers, show_plural(blockers));
-        watch_note(drain->watch, hope);
+        watch_note(drain->watch, transient);
     }
-    return now_ms - drain->idle_since_ms < IDLE_PATIENCE_MS ||
+    return now_ms - drain->idle_since_ms < IDLE_TIMEOUT_MS ||
            error_set(error, ERROR_REFUSED, "the drain is blocked: nothing has moved for %s",
-                     units_duration(IDLE_PATIENCE_MS).text);
+                     units_duration(IDLE_TIMEOUT_MS).text);
 }
 
 /* Returns whether to poll again. If not, the drain is done or `error` is set. */
@@ -158,7 +158,7 @@ static bool poll_drain(Drain *drain, GError **error)
 
     bool nothing_left =
         !has_moves(drain) && json_array_size(json_object_get(drain->check, "blockers")) == 0;
-    return !(nothing_left && is_empty(drain, status)) && check_worth_waiting(drain, status, error);
+    return !(nothing_left && is_empty(drain, status)) && check_not_blocked(drain, status, error);
 }
 
 json_t *drain_wait(Watch *watch, json_t *params, const char *since, GError **error)

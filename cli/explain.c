@@ -1,20 +1,21 @@
+/* placerctl explain: gives the planner's reasons about one VM or host. */
 #include "cli/query.h"
 
 static void print(const json_t *explanation)
 {
-    const json_t *verdicts = json_object_get(explanation, "verdicts");
+    const json_t *candidates = json_object_get(explanation, "verdicts");
     bool of_vm = json_has_text(explanation, "kind", "vm");
     g_autoptr(Table) table =
         table_new(of_vm ? "HOST" : "VM", of_vm ? "CAN TAKE IT" : "CAN MOVE", "WHY", NULL);
 
     JSON_EACH (sentence, json_object_get(explanation, "summary"))
         output_line("%s", json_string_value(sentence));
-    JSON_EACH (verdict, verdicts) {
-        table_cell(table, "%s", json_get_text(verdict, "name"));
-        table_cell(table, "%s", json_get_flag(verdict, "possible") ? "yes" : "no");
-        table_cell(table, "%s", json_get_text(verdict, "text"));
+    JSON_EACH (candidate, candidates) {
+        table_cell(table, "%s", json_get_text(candidate, "name"));
+        table_cell(table, "%s", json_get_flag(candidate, "possible") ? "yes" : "no");
+        table_cell(table, "%s", json_get_text(candidate, "text"));
     }
-    if (json_array_size(verdicts) > 0)
+    if (json_array_size(candidates) > 0)
         output_section(of_vm ? "Host by host:" : "VM by VM:", table);
 }
 
@@ -48,7 +49,7 @@ static bool run(Cli *cli, GError **error)
 const CliCommand explain_command = {
     .name = "explain",
     .usage = "VM|HOST [--cluster FILE] [WHAT-IF...]",
-    .summary = "Say why a VM is where it is, or why a host is as it is",
+    .summary = "Say why a VM is where it is, or explain a host's state",
     .details = "A VM may be given by its name or its UUID.",
     .examples = "placerctl explain web1\n"
                 "placerctl explain h2\n"

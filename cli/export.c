@@ -1,3 +1,4 @@
+/* placerctl export: writes recorded load as input for the simulator. */
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/client.h"
@@ -8,14 +9,14 @@
 #include <glib/gstdio.h>
 #include <inttypes.h>
 
-#define USUAL_SINCE "7d"
+#define DEFAULT_SINCE "7d"
 
 typedef struct {
     gboolean can_power;
     gboolean force;
     char *cluster_path;
     char *trace_path;
-    char *draft_path; /* of the trace, so that a failure leaves no part of one */
+    char *draft_path; /* the trace is written here first, so a failure leaves no partial trace */
     Recording *recording;
     Replay replay;
 } Export;
@@ -98,14 +99,14 @@ static bool write_files(const Cli *cli, Export *export, GError **error)
 
 static bool can_save_energy(const Snapshot *cluster)
 {
-    bool switchable = false;
+    bool can_power = false;
 
     for (int i = 0; i < cluster->host_count; i++)
-        switchable |= cluster->hosts[i].spec->can_power;
-    return switchable && cluster->settings->power.enabled;
+        can_power |= cluster->hosts[i].spec->can_power;
+    return can_power && cluster->settings->power.enabled;
 }
 
-static void print_account(const Export *export)
+static void print_summary(const Export *export)
 {
     const Recording *recording = export->recording;
     const Replay *replay = &export->replay;
@@ -123,7 +124,7 @@ static void print_account(const Export *export)
         output_line("VMs whose host cannot take them at the start: %d. They wait to be placed.",
                     replay->waiting_vms);
     if (!can_save_energy(replay->cluster))
-        output_line("No host may be switched off. To see what that would save, add --can-power.");
+        output_line("No host may be powered off. To see what that would save, add --can-power.");
     output_line("Next: placerctl simulate --cluster %s --trace %s --policy none,%s", cluster, trace,
                 replay->cluster->settings->policy);
 }
@@ -133,7 +134,7 @@ static void print_json(const Export *export)
     const Recording *recording = export->recording;
     const Replay *replay = &export->replay;
     // clang-format off
-    g_autoptr(json_t) account = json_pack(
+    g_autoptr(json_t) summary = json_pack(
         "{s:o, s:o, s:o, s:o, s:I, s:i, s:i, s:i, s:i, s:I}",
         "cluster", json_from_text(export->cluster_path),
         "trace", json_from_text(export->trace_path),
@@ -147,7 +148,7 @@ static void print_json(const Export *export)
         "rows", (json_int_t)replay->rows);
     // clang-format on
 
-    output_json(account);
+    output_json(summary);
 }
 
 static bool run(Cli *cli, GError **error)
@@ -158,12 +159,12 @@ static bool run(Cli *cli, GError **error)
     char *step = NULL;
     const GOptionEntry options[] = {
         {"since", 0, 0, G_OPTION_ARG_STRING, &since,
-         "As in 24h, or 2030-01-31; by default " USUAL_SINCE, "WHEN"},
+         "As in 24h, or 2030-01-31; by default " DEFAULT_SINCE, "WHEN"},
         {"until", 0, 0, G_OPTION_ARG_STRING, &until, "Likewise; by default now", "WHEN"},
         {"step", 0, 0, G_OPTION_ARG_STRING, &step,
-         "Average over this long; by default as fine as it is kept", "DURATION"},
+         "Average over this long; by default the recorded step", "DURATION"},
         {"can-power", 0, 0, G_OPTION_ARG_NONE, &export.can_power,
-         "Let the simulator switch any host off and on", NULL},
+         "Let the simulator power any host off and on", NULL},
         {"force", 0, 0, G_OPTION_ARG_NONE, &export.force, "Replace the files if they exist", NULL},
         {0},
     };
@@ -178,7 +179,7 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     json_t *period = json_object();
-    json_set_text(period, "since", since ? since : USUAL_SINCE);
+    json_set_text(period, "since", since ? since : DEFAULT_SINCE);
     json_set_text(period, "until", until);
     json_set_text(period, "step", step);
     export.recording = recording_open(cli, period, error);
@@ -187,7 +188,7 @@ static bool run(Cli *cli, GError **error)
     if (cli->json)
         print_json(&export);
     else
-        print_account(&export);
+        print_summary(&export);
     return true;
 }
 

@@ -1,3 +1,4 @@
+/* placerctl history: lists past operations. */
 #include "cli/client.h"
 #include "cli/show.h"
 

@@ -1,5 +1,6 @@
-/* placerctl: finds the command among the arguments and runs it. */
+/* placerctl: the table of commands, and main(), which finds one in the arguments and runs it. */
 #include "base/paths.h"
+#include "base/strings.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "model/rule.h"
@@ -39,7 +40,7 @@ typedef struct {
 } Group;
 
 static const Group groups[] = {
-    {"Look:",
+    {"Inspect:",
      {&status_command, &vms_command, &plan_command, &explain_command, &history_command,
       &snapshot_command, &names_command}},
 
@@ -49,7 +50,7 @@ static const Group groups[] = {
 
     {"Start new VMs:", {&submit_command, &queue_command, &place_command}},
 
-    {"Try out:", {&export_command, &simulate_command}},
+    {"Simulate:", {&export_command, &simulate_command}},
 
     {"Set up:", {&init_command, &doctor_command, &cert_command, &tag_command}},
 };
@@ -87,7 +88,7 @@ static void print_help(void)
 {
     puts("Usage: placerctl [--socket PATH] [--json] COMMAND [ARGUMENT...]\n"
          "\n"
-         "Watch and steer placerd, which balances the load of a KVM cluster.");
+         "Monitor and control placerd, which balances the load of a KVM cluster.");
     print_commands();
     puts("\n"
          "Options, before or after the command:\n"
@@ -106,7 +107,7 @@ static void print_help(void)
          "The exit status is 0 when done, 1 on failure or refusal, 2 for bad usage or input.");
 }
 
-/* Takes the first word that is neither an option nor an option's value out of `arguments`. */
+/* Removes and returns the first argument that is neither an option nor an option's value. */
 static char *take_name(GStrv arguments)
 {
     for (char **word = arguments; *word; word++) {
@@ -122,16 +123,11 @@ static char *take_name(GStrv arguments)
     return NULL;
 }
 
-static bool has_argument(const Cli *cli, const char *word)
-{
-    return g_strv_contains((const char *const *)cli->arguments, word);
-}
-
 static bool run_without_command(const Cli *cli, GError **error)
 {
-    if (has_argument(cli, "--version"))
+    if (strings_contain(cli->arguments, "--version"))
         puts("placerctl " PLACERD_VERSION);
-    else if (has_argument(cli, "--help") || has_argument(cli, "-h"))
+    else if (strings_contain(cli->arguments, "--help") || strings_contain(cli->arguments, "-h"))
         print_help();
     else
         return error_set(error, ERROR_INVALID, "expected a command; see placerctl --help");

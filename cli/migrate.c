@@ -1,3 +1,4 @@
+/* placerctl migrate: requests one VM's migration. */
 #include "cli/watch.h"
 
 static bool run(Cli *cli, GError **error)
@@ -19,7 +20,7 @@ const CliCommand migrate_command = {
     .usage = "VM [HOST] [--wait]",
     .summary = "Move a VM, under the same checks as any other move",
     .details = "With no HOST, the policy chooses. VMs that a rule keeps together move together.\n"
-               "Of a stopped VM, the definition moves.",
+               "For a stopped VM, only the definition moves.",
     .examples = "placerctl migrate web1 h2 --wait\n"
                 "placerctl migrate web1",
     .run = run,

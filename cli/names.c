@@ -1,3 +1,4 @@
+/* placerctl names: lists host or VM names, for shell completion. */
 #include "cli/client.h"
 
 static void print(const json_t *answer)

@@ -1,6 +1,6 @@
 /*
- * Writing to the terminal. Names go in as they are: control characters are escaped here, and UTF-8
- * is written whatever the locale. output_conclude() notices a failure to write.
+ * Writes to the terminal. Callers pass names unescaped: control characters are escaped here, and
+ * UTF-8 is written whatever the locale. main() reports any failure to write.
  */
 #pragma once
 
@@ -9,13 +9,14 @@
 
 #include <stdio.h>
 
+/* Writes `prefix` and one escaped line. */
 void output_vline(FILE *stream, const char *prefix, const char *format, va_list arguments)
     G_GNUC_PRINTF(3, 0);
 
 /* One line on standard output. */
 void output_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* One line on standard error, behind the program's name and after what is already printed. */
+/* One line on standard error, prefixed with the program's name. Flushes standard output first. */
 void output_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 void output_table(const Table *table);

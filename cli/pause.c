@@ -1,4 +1,4 @@
-/* pause and resume. */
+/* placerctl pause and resume: stop and allow new operations. */
 #include "cli/request.h"
 
 static bool run_pause(Cli *cli, GError **error)
@@ -31,7 +31,7 @@ static bool run_resume(Cli *cli, GError **error)
 const CliCommand pause_command = {
     .name = "pause",
     .usage = "[REASON]",
-    .summary = "Begin nothing new until resume",
+    .summary = "Start no new operation until resume",
     .details = "Moves under way finish; cancel stops one. A pause lasts through a restart.\n"
                "status shows the reason.",
     .examples = "placerctl pause \"storage upgrade\"",

@@ -1,3 +1,4 @@
+/* placerctl place: advises on a host for a new VM, or on a VM for a container. */
 #include "cli/query.h"
 #include "query/advice.h"
 
@@ -25,7 +26,8 @@ static bool run(Cli *cli, GError **error)
         {"memory", 0, 0, G_OPTION_ARG_STRING, &memory, "Its memory, with a unit", "SIZE"},
         {"template", 0, 0, G_OPTION_ARG_STRING, &template, "Take its size from a template", "NAME"},
         {"name", 0, 0, G_OPTION_ARG_STRING, &name, "Its name, so that rules apply", "NAME"},
-        {"tag", 0, 0, G_OPTION_ARG_STRING_ARRAY, &tags, "A tag, likewise; repeatable", "TAG"},
+        {"tag", 0, 0, G_OPTION_ARG_STRING_ARRAY, &tags, "A tag, so that rules apply; repeatable",
+         "TAG"},
         {"container", 0, 0, G_OPTION_ARG_NONE, &container, "Name a VM for a container", NULL},
         CLUSTER_OPTION(query),
         WHAT_IF_OPTIONS(query),
@@ -61,7 +63,7 @@ const CliCommand place_command = {
              "--container --vcpus N --memory SIZE",
     .summary = "Advise where to start a new VM or container",
     .details = "Nothing is reserved. The exit status is 1 if no host has room just now;\n"
-               "submit can make room, or wake a host. A container goes to a VM with the "
+               "submit can make room, or power on a host. A container goes to a VM with the "
                "tag\n" CONTAINER_HOST_TAG ", and its --vcpus may be a fraction.",
     .examples = "placerctl place --vcpus 4 --memory 8GiB\n"
                 "placerctl place --container --vcpus 0.5 --memory 512MiB\n"

@@ -1,3 +1,4 @@
+/* placerctl plan: shows what the planner would do now. */
 #include "cli/query.h"
 
 static bool run(Cli *cli, GError **error)

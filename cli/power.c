@@ -1,3 +1,4 @@
+/* placerctl power: shows the hosts' power, and powers one on or off. */
 #include "cli/client.h"
 #include "cli/show.h"
 #include "cli/watch.h"
@@ -22,8 +23,8 @@ static void print_status(const json_t *status)
                    json_get_text(host, "power_note") ? json_get_text(host, "power_note") : "");
     }
     output_line(json_get_flag(status, "power_enabled")
-                    ? "placerd switches hosts off and on by itself."
-                    : "placerd does not switch hosts by itself: power.enabled is false.");
+                    ? "placerd powers hosts off and on by itself."
+                    : "placerd does not power hosts off or on by itself: power.enabled is false.");
     output_line("%s", "");
     output_table(table);
     output_line("%s", "");
@@ -71,9 +72,9 @@ const CliCommand power_command = {
     .usage = "status\n"
              "on|off HOST [--wait]\n"
              "test HOST [--force] [--wait]",
-    .summary = "Show hosts' power, switch one, or prove that it wakes",
-    .details = "off first moves the host's VMs away. test does the same, and then wakes it again;\n"
-               "placerd switches off only hosts that have passed it, unless that is waived.\n"
+    .summary = "Show hosts' power, power one on or off, or test its driver",
+    .details = "off first moves the host's VMs away. test also powers it on again;\n"
+               "placerd powers off only hosts that have passed the test, unless that is waived.\n"
                "A driver that gives no system UUID might shut down another machine. While other\n"
                "hosts have VMs, its first test needs --force, so check its settings first.",
     .examples = "placerctl power status\n"

@@ -1,11 +1,11 @@
-/* proposals, approve and reject. */
+/* placerctl proposals, approve and reject: handle the batches that wait for approval. */
 #include "cli/client.h"
 #include "cli/show.h"
 #include "cli/watch.h"
 
 #include <inttypes.h>
 
-/* The operations that are proposed, as a list. */
+/* Returns the list of proposed operations. */
 static json_t *get_proposals(const Cli *cli, GError **error)
 {
     g_autoptr(json_t) open = client_get(cli, "/v1/operations", NULL, error);
@@ -67,7 +67,7 @@ static bool add_ids(const Cli *cli, bool all, GArray *ids, GError **error)
     return !all || add_all_ids(cli, ids, error);
 }
 
-/* One failure does not stop the rest: each is printed, and the last is kept as the command's. */
+/* One failure does not stop the rest. Each is printed, and the last is the command's error. */
 static void keep_failure(GError **kept, GError *failure)
 {
     if (failure && *kept) {
@@ -78,8 +78,7 @@ static void keep_failure(GError **kept, GError *failure)
         *kept = failure;
 }
 
-/* Posts each id that was given, or every proposal's. Returns the accepted ones' answers, or NULL.
- */
+/* Posts each given id, or with `all` every proposal's. Returns the accepted requests' answers. */
 static json_t *send_each(const Cli *cli, const char *path, bool all, GError **error)
 {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
@@ -172,7 +171,7 @@ const CliCommand reject_command = {
     .name = "reject",
     .usage = "ID...\n"
              "--all",
-    .summary = "Turn proposals down",
+    .summary = "Reject proposals",
     .examples = "placerctl reject 42",
     .run = run_reject,
 };

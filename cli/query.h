@@ -1,4 +1,4 @@
-/* Asking the daemon, or with --cluster a file, one of the questions of query/. */
+/* Runs a query (see query/query.h) in the daemon or, with --cluster, on a cluster file. */
 #pragma once
 
 #include "cli/command.h"
@@ -27,9 +27,9 @@ typedef struct {
     {"policy", 0, 0, G_OPTION_ARG_STRING, &(query).policy, "As if this were the policy", "NAME"}
 // clang-format on
 
-/* `path` is the route that runs `query`. The what-ifs are added to `params`. */
+/* `path` is the API route that runs `func`. The what-if options are added to `params`. */
 json_t *cli_query_run(const Cli *cli, const CliQuery *query, const char *path, QueryFunc func,
                       json_t *params, GError **error);
 
-/* Prints an answer that is a plan, or begins as one. */
+/* Prints an answer that has a plan's fields. */
 void cli_query_print_plan(const json_t *plan);

@@ -1,10 +1,11 @@
+/* placerctl queue: lists and cancels start requests, and shows the M/M/n model. */
 #include "cli/client.h"
 #include "cli/request.h"
 #include "cli/show.h"
 
 #include <inttypes.h>
 
-static void add_figure(Table *table, const char *symbol, const json_t *value, const char *unit,
+static void add_metric(Table *table, const char *symbol, const json_t *value, const char *unit,
                        const char *meaning)
 {
     table_cell(table, "%s", symbol);
@@ -40,15 +41,15 @@ static void print_model(const json_t *model)
     table_cell(table, "%" PRId64, json_get_integer(model, "n"));
     table_cell(table, "places on the hosts that are on: the mean for %s and %s",
                show_text(model, "smallest"), show_text(model, "largest"));
-    add_figure(table, "lambda", json_object_get(model, "lambda"), "/s", "arrivals");
-    add_figure(table, "mu", json_object_get(model, "mu"), "/s", "one over a VM's mean life");
-    add_figure(table, "rho", json_object_get(model, "rho"), "",
+    add_metric(table, "lambda", json_object_get(model, "lambda"), "/s", "arrivals");
+    add_metric(table, "mu", json_object_get(model, "mu"), "/s", "one over a VM's mean life");
+    add_metric(table, "rho", json_object_get(model, "rho"), "",
                "lambda / (n mu); from 1 there is no steady state");
     table_cell(table, "N_d");
     table_cell(table, "%" PRId64, json_get_integer(model, "n_d"));
     table_cell(table, "VMs waiting now");
-    add_figure(table, "N_w", json_object_get(model, "n_w"), "", "the mean number waiting");
-    add_figure(table, "T_w", json_object_get(model, "t_w_s"), " s", "the mean wait");
+    add_metric(table, "N_w", json_object_get(model, "n_w"), "", "the mean number waiting");
+    add_metric(table, "T_w", json_object_get(model, "t_w_s"), " s", "the mean wait");
     output_section("As an M/M/n queue:", table);
     print_turnover(json_object_get(model, "traffic"));
 }

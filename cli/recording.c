@@ -49,21 +49,21 @@ void recording_free(Recording *recording)
     g_free(recording);
 }
 
-const json_t *recording_entry(const Recording *recording, const json_t *row, int place)
+const json_t *recording_entry(const Recording *recording, const json_t *row, int column)
 {
-    json_int_t id = json_integer_value(json_array_get(row, place));
+    json_int_t id = json_integer_value(json_array_get(row, column));
 
     return g_hash_table_lookup(recording->by_id, GSIZE_TO_POINTER(id));
 }
 
-double recording_figure(const json_t *row, int place)
+double recording_value(const json_t *row, int column)
 {
-    const json_t *figure = json_array_get(row, place);
+    const json_t *value = json_array_get(row, column);
 
-    return json_is_number(figure) ? json_number_value(figure) : NAN;
+    return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-bool recording_read(const Recording *recording, const char *of, FrameTaker take, void *context,
+bool recording_read(const Recording *recording, const char *of, FrameFunc on_frame, void *context,
                     GError **error)
 {
     g_autofree char *since = g_strdup(json_get_text(recording->names, "since"));
@@ -77,7 +77,8 @@ bool recording_read(const Recording *recording, const char *of, FrameTaker take,
         if (!page)
             return false;
         JSON_EACH (frame, json_object_get(page, "frames")) {
-            if (!take(field_wall_ms(frame, "time"), json_object_get(frame, "rows"), context, error))
+            if (!on_frame(field_wall_ms(frame, "time"), json_object_get(frame, "rows"), context,
+                          error))
                 return false;
         }
         g_free(since);

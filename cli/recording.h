@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-/* Places in the rows of a frame, as docs/load.md gives them. */
+/* The columns of a frame's rows, as docs/load.md gives them. */
 enum {
     ROW_ID = 0,
     HOST_ROW_ON = 1,
@@ -17,25 +17,25 @@ enum {
 typedef struct {
     const Cli *cli;
     json_t *names;     /* the reply of /v1/load/names */
-    GHashTable *by_id; /* of the hosts and VMs in it */
+    GHashTable *by_id; /* maps series ids to the hosts and VMs in `names` */
     int64_t since_ms;  /* the part of the period that is recorded */
     int64_t until_ms;
     int64_t step_ms;
 } Recording;
 
-/* `period` has since, until and step, and is taken over. Fails if nothing is recorded in it. */
+/* Releases `period`, which has since, until and step. Fails if no load is recorded in it. */
 Recording *recording_open(const Cli *cli, json_t *period, GError **error);
 void recording_free(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 
-/* The host or VM whose id stands at that place in a row; or NULL. */
-const json_t *recording_entry(const Recording *recording, const json_t *row, int place);
+/* The host or VM whose id is in that column of `row`, or NULL. */
+const json_t *recording_entry(const Recording *recording, const json_t *row, int column);
 
-/* NAN if it is unknown. */
-double recording_figure(const json_t *row, int place);
+/* The number in that column of `row`, or NAN if it is unknown. */
+double recording_value(const json_t *row, int column);
 
-typedef bool (*FrameTaker)(int64_t wall_ms, const json_t *rows, void *context, GError **error);
+typedef bool (*FrameFunc)(int64_t wall_ms, const json_t *rows, void *context, GError **error);
 
-/* Gives each frame of "hosts" or of "vms" to `take`, oldest first. */
-bool recording_read(const Recording *recording, const char *of, FrameTaker take, void *context,
+/* Calls `on_frame` for each frame, oldest first. `of` is "hosts" or "vms". */
+bool recording_read(const Recording *recording, const char *of, FrameFunc on_frame, void *context,
                     GError **error);

@@ -1,4 +1,4 @@
-/* Turns recorded load into what the simulator takes: the cluster at its start, and a trace. */
+/* Converts recorded load into the simulator's input: the initial cluster, and a trace. */
 #pragma once
 
 #include "cli/recording.h"
@@ -14,11 +14,10 @@ typedef struct {
 } Replay;
 
 /*
- * `present` gives the settings, the rules, the hosts and all that is known of the VMs that still
- * exist. Errors in writing to `trace` are left for the caller to notice.
+ * `present` supplies the settings, the rules, the hosts and the specs of the VMs that still exist.
+ * The caller must check `trace` for write errors.
  */
 bool replay_make(Replay *replay, const Recording *recording, const Snapshot *present, FILE *trace,
                  GError **error);
 
 void replay_clear(Replay *replay);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Replay, replay_clear)

@@ -1,9 +1,9 @@
-/* Orders whose answer says no more than that they were accepted. */
+/* Requests whose answer says only that they were accepted. */
 #pragma once
 
 #include "cli/command.h"
 
-/* Posts `params`, which it takes over, and prints the answer or else the formatted line. */
+/* Posts and releases `params`. Prints the answer with --json, and otherwise the formatted line. */
 bool cli_request_send(const Cli *cli, const char *path, json_t *params, GError **error,
                       const char *format, ...) G_GNUC_PRINTF(5, 6);
 

@@ -1,4 +1,4 @@
-/* The daemon's JSON in words, for the commands that have it in common. */
+/* Formats the parts of the daemon's JSON that several commands print. */
 #pragma once
 
 #include "base/units.h"
@@ -12,7 +12,7 @@ UnitText show_time(const json_t *object, const char *key);     /* local */
 
 const char *show_plural(int64_t count); /* "" or "s" */
 
-/* Appends to a list of notes that semicolons divide. */
+/* Appends to a semicolon-separated list of notes. */
 void show_add_note(GString *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* "migrate web1 from h1 to h2" */
@@ -24,7 +24,7 @@ char *show_stage(const json_t *operation);
 /* Lists operations under their proposals' ids, each with its reason. */
 void show_proposals(const json_t *operations);
 
-/* Why the daemon of this status will not carry out its plans by itself, or NULL. */
+/* Why the daemon that gave `status` will not carry out its plans by itself, or NULL. */
 char *show_blocker(const json_t *status);
 
 /* Prints the estimates of power and energy. */

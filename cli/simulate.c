@@ -1,3 +1,4 @@
+/* placerctl simulate: compares policies on a virtual cluster. */
 #include "base/file.h"
 #include "cli/command.h"
 #include "codec/cluster_file.h"
@@ -34,22 +35,22 @@ typedef struct {
 typedef struct {
     Options options;
     Settings *settings; /* borrowed from the input */
-    Snapshot *cluster;  /* or else a scenario */
+    Snapshot *cluster;  /* exactly one of `cluster` and `scenario` is set */
     Scenario *scenario;
     Workload *workload;
     int64_t warm_up_ms; /* -1: the workload's own */
     int64_t progress_due_us;
     bool progress_on_screen;
-} Job;
+} SimulateRun;
 
-static void job_clear(Job *job)
+static void simulate_run_clear(SimulateRun *sim)
 {
-    g_clear_pointer(&job->scenario, scenario_free);
-    g_clear_pointer(&job->cluster, snapshot_unref);
-    g_clear_pointer(&job->workload, workload_free);
+    g_clear_pointer(&sim->scenario, scenario_free);
+    g_clear_pointer(&sim->cluster, snapshot_unref);
+    g_clear_pointer(&sim->workload, workload_free);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SimulateRun, simulate_run_clear)
 
 static bool parse_options(Cli *cli, Options *options, GError **error)
 {
@@ -59,7 +60,7 @@ static bool parse_options(Cli *cli, Options *options, GError **error)
         {"trace", 0, 0, G_OPTION_ARG_STRING, &options->trace,
          "Their load, as CSV: time,vm,cpu_used", "FILE"},
         {"scenario", 0, 0, G_OPTION_ARG_STRING, &options->scenario,
-         "Draw hosts, VMs and load from a scenario instead", "FILE"},
+         "Generate hosts, VMs and load from a scenario instead", "FILE"},
         {"count", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->counts,
          "Change how many of a kind the scenario has; repeatable", "KIND=N"},
         {"planetlab", 0, 0, G_OPTION_ARG_STRING, &options->planetlab,
@@ -91,19 +92,19 @@ static bool parse_options(Cli *cli, Options *options, GError **error)
     return true;
 }
 
-static bool read_bounded(const char *option, const char *text, guint64 least, guint64 most,
+static bool read_bounded(const char *option, const char *text, guint64 min, guint64 max,
                          guint64 *number, GError **error)
 {
-    return !text || g_ascii_string_to_unsigned(text, 10, least, most, number, NULL) ||
+    return !text || g_ascii_string_to_unsigned(text, 10, min, max, number, NULL) ||
            error_set(error, ERROR_INVALID,
                      "%s: expected a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
                      ", not \"%s\"",
-                     option, least, most, text);
+                     option, min, max, text);
 }
 
-static bool read_numbers(Job *job, Comparison *comparison, GError **error)
+static bool read_numbers(SimulateRun *sim, Comparison *comparison, GError **error)
 {
-    const Options *options = &job->options;
+    const Options *options = &sim->options;
     guint64 seed = 1;
     guint64 seeds = 1;
 
@@ -112,42 +113,36 @@ static bool read_numbers(Job *job, Comparison *comparison, GError **error)
         return false;
     comparison->seed = (uint32_t)seed;
     comparison->seeds = (int)seeds;
-    return cli_read_duration("--warm-up", options->warm_up, &job->warm_up_ms, error);
+    return cli_read_duration("--warm-up", options->warm_up, &sim->warm_up_ms, error);
 }
 
-static bool load_scenario(Job *job, GError **error)
+static bool load_scenario(SimulateRun *sim, GError **error)
 {
-    const Options *options = &job->options;
+    const Options *options = &sim->options;
 
-    job->scenario = scenario_load(options->scenario, error);
-    if (!job->scenario)
+    sim->scenario = scenario_load(options->scenario, error);
+    if (!sim->scenario)
         return false;
-    job->settings = job->scenario->settings;
-    if (job->warm_up_ms >= 0)
-        job->scenario->warm_up_ms = 0;
+    if (sim->warm_up_ms >= 0)
+        sim->scenario->warm_up_ms = 0;
     for (GStrv assignment = options->counts; assignment && *assignment; assignment++) {
-        if (!scenario_set_count(job->scenario, *assignment, error)) {
+        if (!scenario_set_count(sim->scenario, *assignment, error)) {
             g_prefix_error(error, "--count: ");
             return false;
         }
     }
-    return !options->planetlab || scenario_use_planetlab(job->scenario, options->planetlab, error);
+    return !options->planetlab || scenario_use_planetlab(sim->scenario, options->planetlab, error);
 }
 
-static bool load_cluster(Job *job, GError **error)
+static bool load_input(SimulateRun *sim, GError **error)
 {
-    job->cluster = cluster_file_load(job->options.cluster, error);
-    if (job->cluster)
-        job->settings = job->cluster->settings;
-    return job->cluster != NULL;
-}
-
-static bool load_input(Job *job, GError **error)
-{
-    if (!(job->options.scenario ? load_scenario(job, error) : load_cluster(job, error)))
+    if (sim->options.cluster)
+        sim->cluster = cluster_file_load(sim->options.cluster, error);
+    if (sim->options.scenario ? !load_scenario(sim, error) : !sim->cluster)
         return false;
-    for (GStrv assignment = job->options.set; assignment && *assignment; assignment++) {
-        if (!settings_assign(job->settings, *assignment, error))
+    sim->settings = sim->scenario ? sim->scenario->settings : sim->cluster->settings;
+    for (GStrv assignment = sim->options.set; assignment && *assignment; assignment++) {
+        if (!settings_assign(sim->settings, *assignment, error))
             return false;
     }
     return true;
@@ -167,38 +162,38 @@ static bool find_policies(const char *list, GPtrArray *policies, GError **error)
     return policies->len > 0 || error_set(error, ERROR_INVALID, "--policy: expected a name");
 }
 
-static const Workload *give_workload(void *context, uint32_t seed, GError **error)
+static const Workload *get_workload(void *context, uint32_t seed, GError **error)
 {
-    Job *job = context;
+    SimulateRun *sim = context;
 
-    if (job->scenario) {
-        g_clear_pointer(&job->workload, workload_free);
-        job->workload = scenario_draw(job->scenario, seed, error);
-    } else if (!job->workload) {
-        job->workload = trace_load(job->options.trace, job->cluster, error);
+    if (sim->scenario) {
+        g_clear_pointer(&sim->workload, workload_free);
+        sim->workload = scenario_draw(sim->scenario, seed, error);
+    } else if (!sim->workload) {
+        sim->workload = trace_load(sim->options.trace, sim->cluster, error);
     }
-    if (!job->workload || job->warm_up_ms < 0)
-        return job->workload;
-    if (job->warm_up_ms >= job->workload->end_ms) {
+    if (!sim->workload || sim->warm_up_ms < 0)
+        return sim->workload;
+    if (sim->warm_up_ms >= sim->workload->end_ms) {
         error_set(error, ERROR_INVALID, "--warm-up: leaves nothing of a run of %s to score",
-                  units_duration(job->workload->end_ms).text);
+                  units_duration(sim->workload->end_ms).text);
         return NULL;
     }
-    job->workload->warm_up_ms = job->warm_up_ms;
-    return job->workload;
+    sim->workload->warm_up_ms = sim->warm_up_ms;
+    return sim->workload;
 }
 
 static void show_progress(void *context, double share)
 {
-    Job *job = context;
+    SimulateRun *sim = context;
     int64_t now_us = g_get_monotonic_time();
 
-    if (now_us < job->progress_due_us)
+    if (now_us < sim->progress_due_us)
         return;
-    job->progress_on_screen = isatty(STDERR_FILENO);
-    job->progress_due_us =
-        now_us + (job->progress_on_screen ? TERMINAL_PROGRESS_US : LOGGED_PROGRESS_US);
-    if (job->progress_on_screen)
+    sim->progress_on_screen = isatty(STDERR_FILENO);
+    sim->progress_due_us =
+        now_us + (sim->progress_on_screen ? TERMINAL_PROGRESS_US : LOGGED_PROGRESS_US);
+    if (sim->progress_on_screen)
         fprintf(stderr, "\rSimulating %s", table_bar(share).text);
     else
         output_note("simulating: %s", units_share(share).text);
@@ -230,17 +225,17 @@ static bool write_report(const Options *options, const json_t *comparison, GErro
 
 static bool run(Cli *cli, GError **error)
 {
-    g_auto(Job)
-        job = {.warm_up_ms = -1, .progress_due_us = g_get_monotonic_time() + FIRST_PROGRESS_US};
-    const Options *options = &job.options;
+    g_auto(SimulateRun)
+        sim = {.warm_up_ms = -1, .progress_due_us = g_get_monotonic_time() + FIRST_PROGRESS_US};
+    const Options *options = &sim.options;
     g_autoptr(GPtrArray) policies = g_ptr_array_new();
     g_autoptr(GString) events = g_string_new(NULL);
-    Comparison comparison = {policies, .workload = give_workload, .progress = show_progress,
-                             .context = &job};
+    Comparison comparison = {policies, .workload = get_workload, .progress = show_progress,
+                             .context = &sim};
 
-    if (!parse_options(cli, &job.options, error) || !read_numbers(&job, &comparison, error) ||
-        !load_input(&job, error) ||
-        !find_policies(options->policy ? options->policy : job.settings->policy, policies, error))
+    if (!parse_options(cli, &sim.options, error) || !read_numbers(&sim, &comparison, error) ||
+        !load_input(&sim, error) ||
+        !find_policies(options->policy ? options->policy : sim.settings->policy, policies, error))
         return false;
     if (options->events && (policies->len > 1 || comparison.seeds > 1))
         return cli_misuse(cli, error, "--events takes one policy and one seed");
@@ -249,7 +244,7 @@ static bool run(Cli *cli, GError **error)
 
     g_autoptr(json_t) answer = comparison_run(&comparison, error);
 
-    if (job.progress_on_screen)
+    if (sim.progress_on_screen)
         fputs("\r\033[K", stderr);
     return cli_print(cli, answer, print_comparison) &&
            (!options->events || file_write(options->events, events, error)) &&

@@ -1,3 +1,4 @@
+/* placerctl snapshot: prints the cluster as a cluster file. */
 #include "cli/client.h"
 
 static bool run(Cli *cli, GError **error)

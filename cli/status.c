@@ -1,8 +1,9 @@
+/* placerctl status: shows the mode, the hosts and the open operations. */
 #include "cli/client.h"
 #include "cli/show.h"
 #include "model/resource.h"
 
-/* With more hosts than this, what stands above them has scrolled out of sight. */
+/* With more hosts than this the mode scrolls off the screen, so it is printed again at the end. */
 #define SCREEN_HOSTS 20
 
 static void print_mode(const json_t *status)
@@ -124,13 +125,13 @@ static void print_hosts(const json_t *hosts)
     output_table(table);
 }
 
-static void print_left_out(const json_t *status, const char *key, const char *command)
+static void print_omitted(const json_t *status, const char *key, const char *command)
 {
-    int left_out = (int)json_get_integer(json_object_get(status, "counts"), key) -
-                   (int)json_array_size(json_object_get(status, key));
+    int omitted = (int)json_get_integer(json_object_get(status, "counts"), key) -
+                  (int)json_array_size(json_object_get(status, key));
 
-    if (left_out > 0)
-        output_line("  and %d more; see placerctl %s", left_out, command);
+    if (omitted > 0)
+        output_line("  and %d more; see placerctl %s", omitted, command);
 }
 
 static void print_operations(const json_t *status)
@@ -147,7 +148,7 @@ static void print_operations(const json_t *status)
         table_cell(table, "%s", stage);
     }
     output_section("In progress:", table);
-    print_left_out(status, "operations", "plan");
+    print_omitted(status, "operations", "plan");
 }
 
 static void print_unresolved(const json_t *status)
@@ -157,10 +158,10 @@ static void print_unresolved(const json_t *status)
     JSON_EACH (item, json_object_get(status, "unresolved"))
         output_line("  %s (%s): %s", show_text(item, "subject"), show_text(item, "kind"),
                     show_text(item, "reason"));
-    print_left_out(status, "unresolved", "plan");
+    print_omitted(status, "unresolved", "plan");
 }
 
-static void print_closing(const json_t *status)
+static void print_footer(const json_t *status)
 {
     int waiting = (int)json_get_integer(json_object_get(status, "counts"), "waiting_vms");
 
@@ -184,11 +185,11 @@ static void print(const json_t *status)
         print_operations(status);
     if (json_get_integer(counts, "proposals") > 0) {
         show_proposals(json_object_get(status, "proposals"));
-        print_left_out(status, "proposals", "proposals");
+        print_omitted(status, "proposals", "proposals");
     }
     if (json_get_integer(counts, "unresolved") > 0)
         print_unresolved(status);
-    print_closing(status);
+    print_footer(status);
     if (json_array_size(hosts) > SCREEN_HOSTS)
         print_mode(status);
 }
@@ -207,7 +208,7 @@ const CliCommand status_command = {
     .usage = "",
     .summary = "Show the hosts, their load, and what placerd is doing",
     .details = "CPU and MEMORY are the window's means. ALLOCATED is the memory given to VMs, as a\n"
-               "share of the most that may be.",
+               "share of the most that may be allocated.",
     .examples = "placerctl status\n"
                 "placerctl status --json | jq -r '.hosts[] | select(.state == \"up\") | .uri'",
     .run = run,

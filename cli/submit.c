@@ -1,10 +1,11 @@
+/* placerctl submit: queues a new VM for placerd to start. */
 #include "base/file.h"
 #include "cli/client.h"
 #include "cli/show.h"
 #include "cli/watch.h"
 #include "virt/domain_xml.h"
 
-/* The daemon would refuse the same, but could not name the file. */
+/* The daemon makes the same checks, but its message could not name the file. */
 static char *read_domain(const char *path, GError **error)
 {
     g_autoptr(GString) xml =
@@ -90,7 +91,7 @@ static bool run(Cli *cli, GError **error)
         {"template", 0, 0, G_OPTION_ARG_STRING, &template, "The load to expect of it", "NAME"},
         {"max-wait", 0, 0, G_OPTION_ARG_STRING, &max_wait,
          "How long it may wait for room, or \"forever\"", "DURATION"},
-        {"token", 0, 0, G_OPTION_ARG_STRING, &token, "What marks a retry of this request", "TEXT"},
+        {"token", 0, 0, G_OPTION_ARG_STRING, &token, "Identifies a retry of this request", "TEXT"},
         WATCH_OPTIONS(watch),
         {0},
     };

@@ -1,12 +1,13 @@
+/* placerctl tag: shows and edits a VM's tags, affinity and anti-affinity rules. */
+#include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/show.h"
 #include "cli/tag_edit.h"
 #include "cli/tag_target.h"
 #include "model/rule.h"
 #include "virt/metadata.h"
 
-/* libvirt keeps one for the running guest and one for its definition. */
+/* A domain's metadata. libvirt keeps one copy for the running domain and one in its definition. */
 typedef struct {
     unsigned which[2];
     VmSpec *specs[2];
@@ -48,7 +49,7 @@ static bool check_removals(const TagEdit *edit, const Copies *copies, GError **e
     for (int i = 0; i < copies->count; i++)
         tag_edit_list_removable(copies->specs[i], &names);
     for (char **name = edit->removals; name && *name; name++) {
-        if (!g_strv_contains((const char *const *)names, *name))
+        if (!strings_contain(names, *name))
             return text_unknown(error, "tag or rule", *name, (const char *const *)names,
                                 g_strv_length(names));
     }
@@ -135,11 +136,12 @@ static bool parse(Cli *cli, TagEdit *edit, char **uri, GError **error)
         {"movable", 0, 0, one, &edit->movable, "always, drain-only or never; '' to unset", "WHEN"},
         {"template", 0, 0, one, &edit->template_name, "Its template; '' for none", "NAME"},
         {"network", 0, 0, one, &edit->network, "The bandwidth that it needs; '' for none", "RATE"},
-        {"apart", 0, 0, many, &edit->apart, "Keep it from others with this rule", "RULE"},
-        {"together", 0, 0, many, &edit->together, "Keep it with others with this rule", "RULE"},
+        {"apart", 0, 0, many, &edit->apart, "Join this anti-affinity rule", "RULE"},
+        {"together", 0, 0, many, &edit->together, "Join this affinity rule", "RULE"},
         {"only-on", 0, 0, many, &edit->only_on, "A host, glob or label=value to keep it on",
          "HOST"},
-        {"never-on", 0, 0, many, &edit->never_on, "One to keep it off", "HOST"},
+        {"never-on", 0, 0, many, &edit->never_on, "A host, glob or label=value to keep it off",
+         "HOST"},
         {"across", 0, 0, one, &edit->across, "Apart by this label, such as rack", "LABEL"},
         {"soft", 0, 0, flag, &edit->soft, "The rules given are preferences", NULL},
         {"yield-on-drain", 0, 0, flag, &edit->yield_on_drain, "A drain may break them", NULL},

@@ -17,7 +17,7 @@ bool tag_edit_is_empty(const TagEdit *edit)
            !edit->template_name && !edit->network && !adds_rules(edit);
 }
 
-/* XML would drop or alter these, and then what was stored would not be what was typed. */
+/* Refuses control characters and outer spaces, which XML would drop or alter. */
 static bool check_words(char *const *words, GError **error)
 {
     for (char *const *word = words; word && *word; word++) {
@@ -79,7 +79,7 @@ static Rule *set_rule(const TagEdit *edit, VmSpec *spec, const char *name, RuleT
     return rule;
 }
 
-/* Rules of one name are joined across VMs, so this one carries the VM's. */
+/* Rules with the same name are merged across VMs, so this rule's name includes the VM's. */
 static void set_host_rule(const TagEdit *edit, VmSpec *spec, RuleType type, GStrv hosts)
 {
     if (!hosts)
@@ -118,8 +118,7 @@ bool tag_edit_apply(const TagEdit *edit, VmSpec *spec, GError **error)
 {
     for (char **name = edit->removals; name && *name; name++)
         remove_named(spec, *name);
-    for (char **tag = edit->tags; tag && *tag; tag++)
-        strings_add(&spec->tags, *tag);
+    strings_add_all(&spec->tags, edit->tags);
     for (char **name = edit->apart; name && *name; name++)
         set_rule(edit, spec, *name, RULE_APART)->across = g_strdup(edit->across);
     for (char **name = edit->together; name && *name; name++)
@@ -131,8 +130,7 @@ bool tag_edit_apply(const TagEdit *edit, VmSpec *spec, GError **error)
 
 void tag_edit_list_removable(const VmSpec *spec, GStrv *names)
 {
-    for (char **tag = spec->tags; tag && *tag; tag++)
-        strings_add(names, *tag);
+    strings_add_all(names, spec->tags);
     for (unsigned i = 0; spec->rules && i < spec->rules->len; i++)
         strings_add(names, ((Rule *)spec->rules->pdata[i])->name);
 }

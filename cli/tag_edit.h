@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "model/vm.h"
 
-/* As typed; NULL where an option was not given. It owns all but `tags`. */
+/* The options as typed, borrowed from the Cli; NULL where one was not given. */
 typedef struct {
     char **tags;
     GStrv removals; /* tags, or names of rules */
@@ -12,9 +12,9 @@ typedef struct {
     char *movable;
     char *template_name; /* "" removes it */
     char *network;       /* likewise */
-    GStrv apart;
-    GStrv together;
-    GStrv only_on; /* hosts, or labels as key=value */
+    GStrv apart;         /* names of anti-affinity rules */
+    GStrv together;      /* names of affinity rules */
+    GStrv only_on;       /* hosts, or labels as key=value */
     GStrv never_on;
     char *across;
     gboolean soft;
@@ -23,11 +23,11 @@ typedef struct {
 
 bool tag_edit_is_empty(const TagEdit *edit);
 
-/* Finds what is wrong with it whatever the VM. */
+/* Checks for the mistakes that do not depend on the VM. */
 bool tag_edit_check(const TagEdit *edit, GError **error);
 
-/* `clear` is the caller's to heed, by starting from an empty spec. */
+/* Ignores `clear`, for which the caller starts from an empty spec. */
 bool tag_edit_apply(const TagEdit *edit, VmSpec *spec, GError **error);
 
-/* Adds what could be removed from `spec` to `names`. */
+/* Adds the tags and rule names of `spec` to `names`. */
 void tag_edit_list_removable(const VmSpec *spec, GStrv *names);

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cli/client.h"
-#include "codec/json.h"
 
 static bool unknown_vm(const char *typed, GPtrArray *names, GError **error)
 {
@@ -36,10 +35,10 @@ static char *ask_for_uri(const Cli *cli, const char *typed, VirtAccess access, G
     g_autoptr(json_t) status = vm ? client_get(cli, "/v1/status", NULL, error) : NULL;
     if (!status)
         return NULL;
-    /* The target already has its copy of the XML, so the change would be lost. */
+    /* The migration's target already has its copy of the XML, so a change would be lost. */
     if (access == VIRT_READ_WRITE && json_get_text(vm, "migrating_to")) {
-        error_set(error, ERROR_REFUSED, "%s is on its way to %s; try again when it is there", typed,
-                  json_get_text(vm, "migrating_to"));
+        error_set(error, ERROR_REFUSED, "%s is migrating to %s; try again when that has ended",
+                  typed, json_get_text(vm, "migrating_to"));
         return NULL;
     }
     JSON_EACH (host, json_object_get(status, "hosts")) {
@@ -51,7 +50,7 @@ static char *ask_for_uri(const Cli *cli, const char *typed, VirtAccess access, G
     return NULL;
 }
 
-static void explain_absence(virConnect *connection, const char *typed, GError **error)
+static void fail_unknown_domain(virConnect *connection, const char *typed, GError **error)
 {
     g_autofree virDomain **domains = NULL;
     int count = virConnectListAllDomains(connection, &domains, 0);
@@ -77,7 +76,7 @@ virDomain *tag_target_open(const Cli *cli, const char *uri, const char *vm, Virt
     if (!domain && g_uuid_string_is_valid(vm))
         domain = virDomainLookupByUUIDString(connection, vm);
     if (!domain && virGetLastErrorCode() == VIR_ERR_NO_DOMAIN)
-        explain_absence(connection, vm, error);
+        fail_unknown_domain(connection, vm, error);
     else if (!domain)
         virt_error(error, "cannot find %s", vm);
     return domain;

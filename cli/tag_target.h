@@ -1,4 +1,4 @@
-/* Finds the libvirt domain that an operator means, with the operator's own access. Blocks. */
+/* Finds a VM's libvirt domain, using the operator's own credentials. It blocks. */
 #pragma once
 
 #include "cli/command.h"

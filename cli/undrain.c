@@ -1,3 +1,4 @@
+/* placerctl undrain: returns drained hosts to service. */
 #include "cli/request.h"
 
 static bool run(Cli *cli, GError **error)

@@ -1,3 +1,4 @@
+/* placerctl vms: lists the VMs. */
 #include "base/units.h"
 #include "cli/query.h"
 #include "cli/show.h"
@@ -15,7 +16,7 @@ static char *notes_on(const json_t *vm)
     if (json_get_text(vm, "frozen"))
         show_add_note(notes, "%s", json_get_text(vm, "frozen"));
     else if (json_get_text(vm, "migrating_to"))
-        show_add_note(notes, "on its way to %s", json_get_text(vm, "migrating_to"));
+        show_add_note(notes, "migrating to %s", json_get_text(vm, "migrating_to"));
     if (!json_has_text(vm, "movable", "always"))
         show_add_note(notes, "movable: %s", json_get_text(vm, "movable"));
     JSON_EACH (blocker, json_object_get(vm, "blockers"))

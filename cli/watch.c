@@ -8,7 +8,7 @@
 #define FIRST_PAUSE_MS 100
 #define LONGEST_PAUSE_MS 1000
 #define PROGRESS_EVERY_US (5 * G_TIME_SPAN_SECOND)
-#define RESTART_PATIENCE_US G_TIME_SPAN_MINUTE
+#define RESTART_TIMEOUT_US G_TIME_SPAN_MINUTE
 
 bool watch_begin(Watch *watch, const Cli *cli, GError **error)
 {
@@ -40,7 +40,7 @@ bool watch_pause(Watch *watch, GError **error)
 json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error)
 {
     g_autoptr(json_t) kept = params;
-    int64_t give_up_us = g_get_monotonic_time() + (watch->wait ? RESTART_PATIENCE_US : 0);
+    int64_t give_up_us = g_get_monotonic_time() + (watch->wait ? RESTART_TIMEOUT_US : 0);
 
     do {
         g_autoptr(GError) failure = NULL;
@@ -59,10 +59,10 @@ json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error
 
 void watch_note(Watch *watch, const char *text)
 {
-    if (!text || g_strcmp0(text, watch->told) == 0)
+    if (!text || g_strcmp0(text, watch->last_note) == 0)
         return;
-    g_free(watch->told);
-    watch->told = g_strdup(text);
+    g_free(watch->last_note);
+    watch->last_note = g_strdup(text);
     output_note("%s", text);
 }
 
@@ -74,9 +74,9 @@ void watch_show(Watch *watch, const json_t *operation)
     bool is_new = g_strcmp0(g_hash_table_lookup(watch->shown, id.text), stage) != 0;
     bool has_progress = g_str_equal(stage, "running") && json_object_get(operation, "progress") &&
                         now_us - watch->progress_shown_us >= PROGRESS_EVERY_US;
-    bool is_fleeting = g_str_equal(stage, "checking") || g_str_equal(stage, "finishing");
+    bool is_brief = g_str_equal(stage, "checking") || g_str_equal(stage, "finishing");
 
-    if (!(is_new || has_progress) || (is_fleeting && watch->wait))
+    if (!(is_new || has_progress) || (is_brief && watch->wait))
         return;
 
     g_autofree char *action = show_action(operation);
@@ -98,7 +98,7 @@ static bool check_outcomes(const json_t *operations, GError **error)
     return true;
 }
 
-/* Whether any is still open. */
+/* Returns whether any operation is still open. */
 static bool show_all(Watch *watch, const json_t *operations)
 {
     bool open = false;
@@ -143,6 +143,6 @@ bool watch_request(Watch *watch, const char *path, json_t *params, GError **erro
 
 void watch_clear(Watch *watch)
 {
-    g_free(watch->told);
+    g_free(watch->last_note);
     g_clear_pointer(&watch->shown, g_hash_table_unref);
 }

@@ -1,4 +1,4 @@
-/* --wait: polling the daemon, through a restart if need be, and telling what is new. */
+/* --wait: polls the daemon, even across its restart, and prints progress. */
 #pragma once
 
 #include "cli/command.h"
@@ -9,9 +9,9 @@ typedef struct {
     char *timeout;
     int64_t deadline_us;
     int pause_ms;
-    GHashTable *shown; /* an operation's id, to the stage at which it was last shown */
+    GHashTable *shown; /* maps an operation's id to the stage that was last shown */
     int64_t progress_shown_us;
-    char *told;
+    char *last_note;
 } Watch;
 
 // clang-format off
@@ -22,28 +22,28 @@ typedef struct {
      "Wait, but no longer than this; the work goes on", "DURATION"}
 // clang-format on
 
-/* Call after cli_parse() and before anything is ordered. */
+/* Call after cli_parse() and before any request is sent. */
 bool watch_begin(Watch *watch, const Cli *cli, GError **error);
 
 /* As client_get(), but waits for a daemon that is restarting. */
 json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error);
 
-/* Sleeps until it is time to look again; fails once --timeout has run out. */
+/* Sleeps until the next poll. Fails once --timeout has run out. */
 bool watch_pause(Watch *watch, GError **error);
 
-/* Says what is being waited for, unless that is NULL or was said last. */
+/* Prints what is being waited for, unless `text` is NULL or repeats the last note. */
 void watch_note(Watch *watch, const char *text);
 
-/* Prints an operation if it has reached a new stage, or now and then for its progress. */
+/* Prints an operation when it reaches a new stage, and periodically while it makes progress. */
 void watch_show(Watch *watch, const json_t *operation);
 
 /*
- * Shows a batch's operations and adds them to `answer`; with --wait, once all have ended. Fails if
- * one ended other than as done.
+ * Shows a batch's operations and adds them to `answer`. With --wait, it returns once all have
+ * ended. Fails if any ended in a stage other than "done".
  */
 bool watch_batch(Watch *watch, int64_t batch_id, json_t *answer, GError **error);
 
-/* Sends an order that makes a batch, which takes over `params`, and follows and prints it. */
+/* Posts a request that creates a batch, then calls watch_batch(). Releases `params`. */
 bool watch_request(Watch *watch, const char *path, json_t *params, GError **error);
 
 void watch_clear(Watch *watch);

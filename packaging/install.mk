@@ -23,7 +23,7 @@ $(BUILD)/man/%: docs/man/%.scd docs/man/expand.py $(wildcard docs/*.md)
 # $(call put,MODE,FILES,FOLDER)
 put = install -D -m $(1) -t "$(DESTDIR)$(3)" $(2)
 
-# What the daemon and the agent have alike.
+# The files that both the daemon and the agent install.
 define install_service
 $(call put,755,$(BUILD)/bin/$(1),$(SBINDIR))
 $(call put,644,$(BUILD)/man/$(1).8,$(MANDIR)/man8)

@@ -5,9 +5,7 @@
 #include "base/units.h"
 #include "base/yaml_writer.h"
 
-#include <string.h>
-
-/* A line that ends in a value, quoted if it needs to be. */
+/* Appends a line that ends in a YAML value, which is quoted if needed. */
 static void add_line(GString *out, const char *start, const char *value)
 {
     g_string_append(out, start);
@@ -42,7 +40,7 @@ static void add_storage(GString *out, const Site *site)
         add_line(out, "  #- ", *entry);
 }
 
-/* How the others may reach a host that placerd has locally: as placerd reaches one of them. */
+/* Guesses how other hosts reach a host with a local URI, by imitating a remote host's URI. */
 static char *guess_peer_uri(const Site *site, const SiteHost *host)
 {
     if (host->uri_host || strchr(host->uri, '?'))

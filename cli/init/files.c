@@ -1,6 +1,6 @@
 /*
- * Writes a site's files. Each machine's share is laid out as it stands in /etc. All is written in a
- * scratch folder first and then moved into place, so that a failure leaves no half of a site.
+ * Writes a site's files, each machine's laid out as in /etc. They are written in a scratch folder
+ * and then moved into place, so that a failure leaves no partial site.
  */
 #include "cli/init/site.h"
 
@@ -23,7 +23,7 @@ static bool fail_on(const char *verb, const char *path, GError **error)
     return error_set(error, ERROR_FAILED, "cannot %s %s: %s", verb, path, g_strerror(errno));
 }
 
-bool site_check_room(const char *directory, GError **error)
+bool site_check_directory(const char *directory, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(entries); i++) {
         g_autofree char *path = g_build_filename(directory, entries[i], NULL);
@@ -59,8 +59,8 @@ static bool copy(const char *from_folder, const char *from_name, const char *to_
 }
 
 /* The authority keeps the certificate, which it needs for revoking, but not the key. */
-static bool equip(const char *authority, const char *name, const char *const *addresses,
-                  const char *pki, const char *role, GError **error)
+static bool issue_certificate(const char *authority, const char *name, const char *const *addresses,
+                              const char *pki, const char *role, GError **error)
 {
     g_autofree char *issued = g_strconcat(name, ".pem", NULL);
     g_autofree char *issued_key = g_strconcat(name, ".key", NULL);
@@ -80,12 +80,12 @@ static bool write_daemon(const Site *site, const char *authority, const char *ro
     g_autofree char *pki = g_build_filename(root, "placerd", "pki", NULL);
     g_autoptr(GString) config = site_daemon_config(site);
 
-    return equip(authority, SITE_DAEMON_NAME, addresses, pki, "daemon", error) &&
+    return issue_certificate(authority, SITE_DAEMON_NAME, addresses, pki, "daemon", error) &&
            copy(authority, "crl.pem", pki, "crl.pem", error) &&
            put(root, "placerd.yaml", config, error);
 }
 
-/* For every name by which the other hosts may know it. */
+/* Issues QEMU's certificate for every name by which the other hosts may know the host. */
 static bool write_qemu(const SiteHost *host, const char *authority, const char *pki, GError **error)
 {
     g_autofree char *directory = g_build_filename(authority, AUTHORITY_FOR_QEMU, NULL);
@@ -107,7 +107,7 @@ static bool write_agent(const Site *site, const SiteHost *host, const char *auth
     g_autofree char *pki = g_build_filename(folder, "placerd", "pki", NULL);
     g_autoptr(GString) config = site_agent_config(site, host);
 
-    return equip(authority, host->name, no_addresses, pki, "agent", error) &&
+    return issue_certificate(authority, host->name, no_addresses, pki, "agent", error) &&
            write_qemu(host, authority, pki, error) &&
            put(folder, "placer-agent.yaml", config, error);
 }
@@ -134,7 +134,7 @@ bool site_write(const Site *site, const char *directory, GError **error)
     if (g_mkdir_with_parents(directory, 0755) < 0 || !g_mkdtemp(scratch))
         return fail_on("write in", directory, error);
 
-    bool written = write_all(site, scratch, error) && site_check_room(directory, error);
+    bool written = write_all(site, scratch, error) && site_check_directory(directory, error);
     for (size_t i = 0; written && i < G_N_ELEMENTS(entries); i++)
         written = move(scratch, entries[i], directory, entries[i], error);
     nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);

@@ -1,3 +1,4 @@
+/* placerctl init: surveys the hosts, and writes a first configuration. */
 #include "cli/init/site.h"
 #include "net/address.h"
 #include "virt/channel.h"
@@ -21,7 +22,7 @@ static json_t *describe(const Site *site, const char *directory)
     return answer;
 }
 
-/* For a command that the operator will paste. */
+/* Quotes a word, if needed, for a command that the operator will paste. */
 static char *for_shell(const char *word)
 {
     return g_regex_match_simple("^\\w[\\w./@-]*$|^[./][\\w./-]*$", word, G_REGEX_DOLLAR_ENDONLY, 0)
@@ -45,7 +46,7 @@ static void print_agent_steps(const SiteHost *host, const char *directory)
             directory, name);
 }
 
-/* A site may have its own certificates there already. */
+/* The printed command leaves any existing QEMU certificates alone. */
 static void print_qemu_step(const SiteHost *host)
 {
     g_autofree char *login = g_strconcat("root@", host->uri_host, NULL);
@@ -66,7 +67,7 @@ static void print_next_steps(const Site *site, const char *typed)
     g_autofree char *directory = for_shell(typed);
 
     output_line("%s", "");
-    output_line("Wrote %s. Agents will dial %s. Next:", typed, site->address);
+    output_line("Wrote %s. Agents will connect to %s. Next:", typed, site->address);
     output_line("1. Read %s/placerd.yaml.%s", directory,
                 site->other_storage ? " Guests have disks that may or may not be shared: say which "
                                       "under shared_storage."
@@ -107,7 +108,7 @@ static bool run(Cli *cli, GError **error)
         g_prefix_error(error, "--address: ");
         return false;
     }
-    if (!site_check_room(directory, error) || !site_survey(&site, cli, cli->words, error) ||
+    if (!site_check_directory(directory, error) || !site_survey(&site, cli, cli->words, error) ||
         !site_write(&site, directory, error))
         return false;
 

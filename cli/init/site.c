@@ -14,7 +14,7 @@ void site_host_free(void *data)
     g_free(host->uri);
     g_free(host->uri_host);
     survey_clear(&host->survey);
-    g_clear_pointer(&host->guests, g_ptr_array_unref);
+    g_clear_pointer(&host->vms, g_ptr_array_unref);
     g_clear_pointer(&host->pools, g_ptr_array_unref);
     g_free(host);
 }
@@ -60,7 +60,7 @@ static bool add_target(Site *site, const char *target, GError **error)
     return true;
 }
 
-/* The first label of the name in its URI, or else of its own; numbered if another has that. */
+/* Names a host by the first label of its URI's host, or of its hostname. Numbers duplicates. */
 static char *choose_name(const Site *site, const SiteHost *host)
 {
     const char *full = host->uri_host && !g_hostname_is_ip_address(host->uri_host)
@@ -83,13 +83,13 @@ static bool ask_host(SiteHost *host, GError **error)
         return false;
     host->pools = survey_network_pools(connection);
     if (survey_take(connection, &host->survey, error) &&
-        (host->guests = survey_guests(connection, error)))
+        (host->vms = survey_guests(connection, error)))
         return true;
     g_prefix_error(error, "%s: ", host->uri);
     return false;
 }
 
-static void warn_of_twin(const Site *site, unsigned index)
+static void warn_of_duplicate_uuid(const Site *site, unsigned index)
 {
     const SiteHost *host = site->hosts->pdata[index];
     const char *uuid = host->survey.facts->uuid;
@@ -125,9 +125,9 @@ bool site_survey(Site *site, const Cli *cli, GStrv targets, GError **error)
 
         const HostFacts *facts = host->survey.facts;
         cli_progress(cli, "  %s: %d thread%s, %s, %u guest%s", host->name, facts->cpus,
-                     show_plural(facts->cpus), units_size(facts->memory_bytes).text,
-                     host->guests->len, show_plural(host->guests->len));
-        warn_of_twin(site, i);
+                     show_plural(facts->cpus), units_size(facts->memory_bytes).text, host->vms->len,
+                     show_plural(host->vms->len));
+        warn_of_duplicate_uuid(site, i);
     }
     site_find_storage(site);
     return true;
@@ -172,7 +172,7 @@ static void add_unshared(Site *site, const VmNeeds *needs)
     }
 }
 
-/* A folder of one name on every host may be a different disk on each, so that is never guessed. */
+/* Only network pools count as shared: the same path may be a different disk on each host. */
 void site_find_storage(Site *site)
 {
     const SiteHost *first = site->hosts->pdata[0];
@@ -181,8 +181,8 @@ void site_find_storage(Site *site)
         add_if_shared(site, first->pools->pdata[i]);
     for (unsigned i = 0; i < site->hosts->len; i++) {
         const SiteHost *host = site->hosts->pdata[i];
-        for (unsigned j = 0; j < host->guests->len; j++)
-            add_unshared(site, &((const VmSpec *)host->guests->pdata[j])->needs);
+        for (unsigned j = 0; j < host->vms->len; j++)
+            add_unshared(site, &((const VmSpec *)host->vms->pdata[j])->needs);
     }
     strings_sort(site->shared_storage);
     strings_sort(site->other_storage);

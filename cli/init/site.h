@@ -11,20 +11,20 @@ typedef struct {
     char *uri;
     char *uri_host; /* the host part of `uri`; NULL if the URI is local */
     Survey survey;
-    GPtrArray *guests; /* of VmSpec */
-    GPtrArray *pools;  /* of NetworkPool */
+    GPtrArray *vms;   /* of VmSpec */
+    GPtrArray *pools; /* of NetworkPool */
 } SiteHost;
 
 typedef struct {
-    const char *address; /* of the daemon, as agents dial it */
+    const char *address; /* the daemon's, as agents connect to it */
     char *address_host;
     int port;
     GPtrArray *hosts;     /* of SiteHost */
-    GStrv shared_storage; /* what is certainly shared */
-    GStrv other_storage;  /* whatever else holds a guest's disk, in the same form */
+    GStrv shared_storage; /* paths and pools that are certainly shared */
+    GStrv other_storage;  /* the other paths and pools that hold a VM's disk */
 } Site;
 
-/* site.c. Each of `targets` is URI or NAME=URI. It only reads, and says what it finds. */
+/* site.c. Each target is URI or NAME=URI. Reads from the hosts, and prints what it finds. */
 bool site_survey(Site *site, const Cli *cli, GStrv targets, GError **error);
 void site_find_storage(Site *site);
 void site_host_free(void *data);
@@ -35,6 +35,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Site, site_clear)
 GString *site_daemon_config(const Site *site);
 GString *site_agent_config(const Site *site, const SiteHost *host);
 
-/* files.c. The directory is made if need be. On failure nothing in it has changed. */
-bool site_check_room(const char *directory, GError **error);
+/* files.c. site_write() creates the directory if needed. On failure its contents are unchanged. */
+bool site_check_directory(const char *directory, GError **error);
 bool site_write(const Site *site, const char *directory, GError **error);

@@ -38,7 +38,7 @@ void power_cancel_free(PowerCancel *cancel)
     g_free(cancel);
 }
 
-/* Editors add a byte order mark and line ends, which are no part of a password. Spaces may be. */
+/* Strips the byte order mark and line ends that editors add. Spaces are part of the password. */
 static char *password_in(const char *path, const char *text, size_t size, GError **error)
 {
     const char *start = g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
@@ -136,7 +136,7 @@ char *power_call_quote(const PowerCall *call, const char *text)
         g_string_replace(line, call->password, "***", 0);
     g_autofree char *printable = text_printable(g_strstrip(g_strdelimit(line->str, "\r\n\t", ' ')));
 
-    /* A program that fails says why at the end. */
+    /* Keep the end, where a failing program gives its reason. */
     long length = g_utf8_strlen(printable, -1);
     if (length <= QUOTE_MAX_CHARS)
         return g_steal_pointer(&printable);

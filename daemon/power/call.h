@@ -1,6 +1,6 @@
 /*
- * One call to a driver, and what the drivers share: its deadline, its cancellation and its
- * password. Private to this folder; a call stays on the thread that made it.
+ * The interface of a power driver, and the state of one call to it: the deadline, cancellation and
+ * password. Only PowerCancel is for use outside this folder. A call stays on its own thread.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 #include "daemon/power/config.h"
 #include "daemon/runtime/lease.h"
 
-/* Ends every call that was given it, now and later. Any thread may trigger it. */
+/* Cancels every present and future call that is given it. Any thread may trigger it. */
 typedef struct PowerCancel PowerCancel;
 
 PowerCancel *power_cancel_new(void);
@@ -20,7 +20,7 @@ typedef struct {
     const PowerConfig *config;
     const char *uri;
     int cancel_fd;       /* readable once cancelled; -1 if it cannot be */
-    int64_t deadline_ms; /* by lease_clock_ms(), so no request follows a suspend of this machine */
+    int64_t deadline_ms; /* by lease_clock_ms(), which also runs while this machine is suspended */
     char *password;      /* NULL if none is configured */
 } PowerCall;
 
@@ -39,11 +39,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerCall, power_call_clear)
 
 int power_call_left_ms(const PowerCall *call);
 
-/* Fails once the call is cancelled or out of time. `who` is what it was waiting for. */
+/* Fails once the call is cancelled or has timed out. `who` names the peer, for the message. */
 bool power_call_check(const PowerCall *call, const char *who, GError **error);
 
 /* Sleeps until `fd` (or -1) is readable, `ms` have passed, or power_call_check would fail. */
 void power_call_wait(const PowerCall *call, int fd, int64_t ms);
 
-/* What a BMC or a program said, fit for a message: one short line, without the password. */
+/* Makes a BMC's or a program's output fit for a message: one short line, without the password. */
 char *power_call_quote(const PowerCall *call, const char *text);

@@ -10,7 +10,7 @@
 #define OUTPUT_KEPT_BYTES 65536
 #define EXIT_POLL_MS 10
 
-/* A session of its own can be killed whole, and has no terminal on which ssh could prompt. */
+/* A new session can be killed as a group, and has no terminal on which ssh could prompt. */
 static void prepare_child(void *data G_GNUC_UNUSED)
 {
     setsid();
@@ -28,7 +28,7 @@ static char **child_environment(const PowerCall *call, const char *password_vari
     return environment;
 }
 
-/* One read takes all that a pipe holds. */
+/* The buffer is as large as a pipe's, so one read empties the pipe. */
 static void collect(int fd, GString *text)
 {
     char buffer[OUTPUT_KEPT_BYTES];
@@ -39,7 +39,7 @@ static void collect(int fd, GString *text)
         g_string_erase(text, 0, (gssize)(text->len - OUTPUT_KEPT_BYTES));
 }
 
-/* Watches for the exit and not for the pipes to close, which a shared ssh connection keeps open. */
+/* Waits for the exit, not for the pipes to close: a shared ssh connection keeps them open. */
 static bool await_exit(PowerChild *child, const PowerCall *call, const char *program, GPid pid,
                        const int fds[2], GError **error)
 {
@@ -100,10 +100,10 @@ bool power_child_succeeded(const PowerChild *child, const PowerCall *call, const
     if (WIFSIGNALED(child->wait_status))
         return error_set(error, ERROR_FAILED, "%s was ended by signal %d", program,
                          WTERMSIG(child->wait_status));
-    g_autofree char *said =
+    g_autofree char *output =
         power_call_quote(call, (child->err->len ? child->err : child->out)->str);
     return error_set(error, ERROR_FAILED, "%s exited with status %d%s%s", program,
-                     WEXITSTATUS(child->wait_status), *said ? ": " : "", said);
+                     WEXITSTATUS(child->wait_status), *output ? ": " : "", output);
 }
 
 const char *power_reading_name(PowerReading reading)
@@ -129,8 +129,8 @@ bool power_child_reading(const PowerChild *child, const PowerCall *call, const c
             return true;
         }
     }
-    g_autofree char *said = power_call_quote(call, text);
+    g_autofree char *output = power_call_quote(call, text);
     return error_set(error, ERROR_FAILED,
                      "expected the output of %s to end in on, off or unknown, not \"%s\"", program,
-                     said);
+                     output);
 }

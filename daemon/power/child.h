@@ -1,17 +1,17 @@
-/* Running a program for a driver, with no shell and within its call's deadline. */
+/* Runs a program for a driver, with no shell and within the call's deadline. */
 #pragma once
 
 #include "daemon/power/call.h"
 
 typedef struct {
     int wait_status;
-    GString *out; /* the end of what it wrote, if that was long */
+    GString *out; /* only the end is kept of long output */
     GString *err;
 } PowerChild;
 
 /*
- * True if the program ran to its end, whatever its status. Otherwise it is killed, with the
- * programs it started. The call's password, if any, is passed in `password_variable`.
+ * True if the program exited, whatever its status. Otherwise it is killed, with its children. The
+ * call's password, if any, is passed in the environment variable `password_variable`.
  */
 bool power_child_run(PowerChild *child, const PowerCall *call, const char *const *argv,
                      const char *password_variable, GError **error);
@@ -24,6 +24,6 @@ bool power_child_succeeded(const PowerChild *child, const PowerCall *call, const
 
 const char *power_reading_name(PowerReading reading);
 
-/* Goes by the last word of its output, as in "Chassis Power is on" and "Status: OFF". */
+/* Parses the last word of the output, as in "Chassis Power is on" and "Status: OFF". */
 bool power_child_reading(const PowerChild *child, const PowerCall *call, const char *program,
                          PowerReading *reading, GError **error);

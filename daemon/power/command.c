@@ -1,4 +1,4 @@
-/* The operator's own programs, with Wake-on-LAN beside or in place of the one that wakes. */
+/* The command driver: runs the operator's programs, and can send Wake-on-LAN to power on. */
 #include "daemon/power/child.h"
 
 #include <sys/wait.h>
@@ -18,7 +18,7 @@ static bool command_off(const PowerCall *call, GError **error)
     return run(call, call->config->off_command, error);
 }
 
-/* The command goes first: it may be what gives the network card its power. */
+/* The command runs first, since it may be what powers the network card. */
 static bool command_on(const PowerCall *call, GError **error)
 {
     const PowerConfig *config = call->config;
@@ -35,11 +35,11 @@ static bool command_read(const PowerCall *call, PowerReading *reading, GError **
     if (!power_child_run(&child, call, argv, PASSWORD_VARIABLE, error))
         return false;
 
-    /* The status alone proves nothing: to most programs it means bad usage. */
-    PowerReading said = POWER_READING_UNKNOWN;
+    /* Fence agents exit with 2 for "off", but most programs for bad usage, so check the output. */
+    PowerReading output = POWER_READING_UNKNOWN;
     bool fence_agent_off = child.wait_status == W_EXITCODE(FENCE_AGENT_OFF_STATUS, 0) &&
-                           power_child_reading(&child, call, argv[0], &said, NULL) &&
-                           said == POWER_READING_OFF;
+                           power_child_reading(&child, call, argv[0], &output, NULL) &&
+                           output == POWER_READING_OFF;
     return (fence_agent_off || power_child_succeeded(&child, call, argv[0], error)) &&
            power_child_reading(&child, call, argv[0], reading, error);
 }

@@ -8,7 +8,7 @@
 #define HTTPS_PORT 443
 #define DEFAULT_TIMEOUT_MS MINUTE_MS
 
-/* Many alarm clocks cannot be set a day or more ahead. */
+/* Many RTC alarms cannot be set a day or more ahead. */
 #define DEFAULT_SLEEP_MS (12 * HOUR_MS)
 
 static const char *const DRIVER_NAMES[] = {"none", "suspend", "ipmi", "redfish", "command", NULL};
@@ -81,23 +81,13 @@ char *power_redfish_origin(const char *address, GError **error)
     return g_uri_join(G_URI_FLAGS_NONE, "https", NULL, host, port, "", NULL, NULL);
 }
 
-static bool check_wake_on_lan(const YamlFile *file, const YamlNode *node, void *value,
-                              GError **error)
-{
-    const WakeOnLan *target = value;
-    if (!wake_on_lan_check_mac(target->mac, error))
-        return yaml_locate(file, yaml_at(node, "mac"), error);
-    return wake_on_lan_check_address(target->address, error) ||
-           yaml_locate(file, yaml_at(node, "address"), error);
-}
-
 static bool check_keys(const YamlFile *file, const YamlNode *node, PowerDriverKind driver,
                        GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(DRIVER_KEYS); i++) {
         const YamlNode *given = yaml_get(node, DRIVER_KEYS[i].key);
         if (given && !(DRIVER_KEYS[i].taken_by & 1U << driver))
-            return yaml_fail(file, given, error, "the %s driver has no use for this",
+            return yaml_fail(file, given, error, "the %s driver does not use this key",
                              DRIVER_NAMES[driver]);
         if (!given && DRIVER_KEYS[i].needed_by & 1U << driver)
             return yaml_fail(file, node, error, "the %s driver needs \"%s\"", DRIVER_NAMES[driver],
@@ -142,7 +132,7 @@ static bool check_wake_path(const YamlFile *file, const YamlNode *node, const Po
         return true;
     if (config->driver == POWER_DRIVER_COMMAND && !config->on_command)
         return yaml_fail(file, node, error,
-                         "nothing would wake the host; add \"on_command\" or \"wake_on_lan\"");
+                         "nothing would power the host on; add \"on_command\" or \"wake_on_lan\"");
     if (config->driver == POWER_DRIVER_SUSPEND && !config->sleep_ms)
         return yaml_fail(file, node, error,
                          "add \"wake_on_lan\", or \"sleep_for\" if only its timer is to wake the "
@@ -153,7 +143,7 @@ static bool check_wake_path(const YamlFile *file, const YamlNode *node, const Po
 static bool check_power(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
     PowerConfig *config = value;
-    /* So that one line takes a host out of service for power, and the rest can stay. */
+    /* `driver: none` disables power control in one line, and the other keys may stay. */
     if (config->driver == POWER_DRIVER_NONE) {
         power_config_clear(config);
         return true;
@@ -174,13 +164,6 @@ static bool check_power(const YamlFile *file, const YamlNode *node, void *value,
         config->sleep_ms = DEFAULT_SLEEP_MS;
     return true;
 }
-
-/* The address has no default: 255.255.255.255 leaves by one interface, often the wrong one. */
-static const YamlTable wake_on_lan_table = {
-    YAML_FIELDS({YAML_KEY("mac", yaml_string, WakeOnLan, mac), .required = true},
-                {YAML_KEY("address", yaml_string, WakeOnLan, address), .required = true}),
-    .check = check_wake_on_lan,
-};
 
 const YamlTable power_config_table = {
     YAML_FIELDS(
@@ -244,7 +227,7 @@ char *power_off_target(const PowerConfig *config)
     return g_strdup_printf("%s %d %s", lower, port, config->system ? config->system : "");
 }
 
-/* Named and terminated, so that no two settings run together, and a new key changes no old sum. */
+/* Keys and NULs keep values apart. Unset keys are skipped, so a new key changes no old digest. */
 static void digest(GChecksum *sum, const char *key, const char *text)
 {
     if (!text)

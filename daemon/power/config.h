@@ -1,7 +1,7 @@
 /* A host's `power:` mapping in placerd.yaml, and what follows from its settings. */
 #pragma once
 
-#include "base/yaml_table.h"
+#include "base/error.h"
 #include "daemon/power/wake_on_lan.h"
 
 #define IPMI_PORT 623
@@ -18,14 +18,14 @@ typedef enum {
 typedef struct {
     PowerDriverKind driver;
     int64_t timeout_ms;
-    bool waive_test; /* it may be switched off before it has been seen to wake */
+    bool waive_test; /* the host may be powered off before it has passed a power test */
 
     /* ipmi and redfish */
     char *address;
     char *user;
     char *password_file;
     char *password_credential;
-    char *system_uuid; /* what the BMC gives, if that is not the host's own */
+    char *system_uuid; /* the BMC's UUID, if it differs from the host's */
     int cipher_suite;  /* ipmi; 0 lets ipmitool negotiate */
     char *ca;          /* redfish; NULL trusts the system's authorities */
     char *system;      /* redfish */
@@ -43,7 +43,7 @@ typedef struct {
     WakeOnLan wake_on_lan;
 } PowerConfig;
 
-/* Reads a PowerConfig that is all zeros, and fills in the defaults. */
+/* Reads into a zeroed PowerConfig, and fills in the defaults. */
 extern const YamlTable power_config_table;
 
 void power_config_clear(PowerConfig *config);
@@ -53,24 +53,25 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerConfig, power_config_clear)
 const char *power_driver_name(PowerDriverKind driver);
 
 /*
- * A digest of the settings that say how the host sleeps and wakes, with no secret in it. A proof
- * that the host wakes holds for as long as this stays the same. NULL if there is no driver;
- * otherwise the caller frees it.
+ * A digest of the settings that say how the host is powered off and on, with no secret in it. A
+ * passed power test stays valid while this is unchanged. NULL if there is no driver; otherwise the
+ * caller frees it.
  */
 char *power_fingerprint(const PowerConfig *config);
 
 /*
- * Text that is equal for two hosts if power_off would reach the same machine for both; NULL if
- * that goes by the libvirt URI, or there is no driver. The caller frees it, and never shows it.
+ * Identifies the machine that power_off would reach, to detect two hosts that share one. NULL if
+ * the libvirt URI decides that, or there is no driver. The caller frees it. It may hold secrets, so
+ * never show it.
  */
 char *power_off_target(const PowerConfig *config);
 
-/* How long after power_off the host wakes by itself; 0 for never. */
+/* How long after power_off a timer resumes the suspended host; 0 for never. */
 int64_t power_self_wake_ms(const PowerConfig *config);
 
 bool power_has_bmc(const PowerConfig *config);
 
-/* False if only its timer wakes the host; power_on then succeeds and does nothing. */
+/* False if only its timer resumes the host; power_on then succeeds and does nothing. */
 bool power_can_wake(const PowerConfig *config);
 
 /* "https://HOST:PORT" for a Redfish address, with or without the scheme. Fails as ERROR_INVALID. */

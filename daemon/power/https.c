@@ -114,7 +114,7 @@ static const char *header(CURL *curl, const char *name)
                                                                                   : NULL;
 }
 
-/* Those that ask for the same request at another address, which 303 does not. */
+/* The statuses that ask for the same request at another address; 303 does not. */
 static bool is_redirect(long status)
 {
     return status == 301 || status == 302 || status == 307 || status == 308;

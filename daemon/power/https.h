@@ -19,8 +19,8 @@ void https_reply_clear(HttpsReply *reply);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HttpsReply, https_reply_clear)
 
 /*
- * A GET or, given `body`, a POST. `link` is a path or a URL; `if_match` may be NULL. True if the
- * BMC answered, with whatever status. It replaces what `reply`, which starts as zeros, held.
+ * Sends a GET or, given `body`, a POST. `link` is a path or a URL; `if_match` may be NULL. True if
+ * the BMC answered, with any status. `reply` must be zeroed or hold an earlier reply.
  */
 bool https_request(HttpsReply *reply, const PowerCall *call, const char *link, const char *body,
                    const char *if_match, GError **error);

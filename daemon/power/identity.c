@@ -55,7 +55,7 @@ static bool equal_in_some_order(const Uuid *one, const Uuid *other)
     return false;
 }
 
-/* False for a UUID that identifies nothing. */
+/* False for a malformed or placeholder UUID. */
 static bool parse_unique(const char *text, Uuid *uuid)
 {
     if (!parse(text, uuid) || memcmp(uuid->bytes, uuid->bytes + 1, UUID_BYTES - 1) == 0)
@@ -78,7 +78,7 @@ UuidMatch power_match_uuids(const char *one, const char *other)
     return equal_in_some_order(&a, &b) ? UUIDS_SAME : UUIDS_DIFFERENT;
 }
 
-/* In the form that `system_uuid` takes. */
+/* Formats a UUID as the `system_uuid` key expects it. */
 static char *format_uuid(const char *text)
 {
     GString *formatted = g_string_new(NULL);
@@ -108,7 +108,9 @@ static bool refuse_mismatch(const PowerConfig *config, const char *given, const 
 bool power_check_identity(const PowerConfig *config, virConnect *host, bool must_identify,
                           PowerCancel *cancel, GError **error)
 {
-    /* It acts through the host's own libvirt. */
+    /*
+     * The suspend driver acts through the host's own libvirt, so it cannot reach another machine.
+     */
     if (config->driver == POWER_DRIVER_SUSPEND)
         return true;
 
@@ -127,7 +129,7 @@ bool power_check_identity(const PowerConfig *config, virConnect *host, bool must
         return refuse_mismatch(config, given, expected, error);
 
     /*
-     * Only libvirt's UUID is known to be unique, since guests could not migrate otherwise. People
+     * Only libvirt's UUID is known to be unique, since VMs could not migrate otherwise. People
      * set `host_uuid` because boards share an SMBIOS UUID, and may copy `system_uuid` from the
      * wrong BMC.
      */

@@ -1,11 +1,11 @@
-/* Making sure that a host's power driver leads to that host, and not to another machine. */
+/* Checks that a host's power driver controls that host, and not another machine. */
 #pragma once
 
 #include "daemon/power/power.h"
 #include "virt/connection.h"
 
 typedef enum {
-    UUIDS_UNKNOWN, /* one is missing, malformed or a maker's placeholder */
+    UUIDS_UNKNOWN, /* one is missing, malformed or a vendor's placeholder */
     UUIDS_SAME,
     UUIDS_DIFFERENT,
 } UuidMatch;
@@ -14,8 +14,8 @@ typedef enum {
 UuidMatch power_match_uuids(const char *one, const char *other);
 
 /*
- * Fails if the BMC does not answer, or gives another UUID than that of `host` or the configured
- * one. With `must_identify` it also fails if nothing shows where the driver leads. It blocks.
+ * Fails if the BMC does not answer, or if its UUID is not the expected one: `system_uuid`, or else
+ * the host's. With `must_identify` it also fails unless a unique UUID proves the match. It blocks.
  */
 bool power_check_identity(const PowerConfig *config, virConnect *host, bool must_identify,
                           PowerCancel *cancel, GError **error);

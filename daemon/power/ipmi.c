@@ -1,4 +1,4 @@
-/* IPMI 2.0, through ipmitool. */
+/* The ipmi driver: IPMI 2.0, through ipmitool. */
 #include "base/units.h"
 #include "daemon/power/child.h"
 #include "net/address.h"
@@ -7,7 +7,7 @@
 
 #define PROGRAM "ipmitool"
 
-/* Some BMCs stop answering if commands come closer together. A short timeout shortens it. */
+/* Some BMCs stop answering if commands come faster. A short `timeout` reduces the spacing. */
 #define COMMAND_SPACING_MS (5 * SECOND_MS)
 
 #define COMMAND(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -24,7 +24,7 @@ static bool run(PowerChild *child, const PowerCall *call, const char *const *com
     g_autofree char *port_text = g_strdup_printf("%d", port);
     g_autofree char *cipher_text = g_strdup_printf("%d", config->cipher_suite);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    /* Operator is the least privilege that may switch power, and any higher account has it. */
+    /* OPERATOR is the lowest privilege that may control power, and higher accounts have it too. */
     g_strv_builder_add_many(words, PROGRAM, "-I", "lanplus", "-H", host, "-p", port_text, "-L",
                             "OPERATOR", "-U", config->user, "-E", NULL);
     if (config->cipher_suite)
@@ -32,7 +32,7 @@ static bool run(PowerChild *child, const PowerCall *call, const char *const *com
     g_strv_builder_addv(words, (const char **)command);
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
-    /* Of the two variables that -E reads, this one wins. */
+    /* -E reads IPMITOOL_PASSWORD in preference to IPMI_PASSWORD. */
     if (power_child_run(child, call, (const char *const *)argv, "IPMITOOL_PASSWORD", error) &&
         power_child_succeeded(child, call, PROGRAM, error))
         return true;
@@ -57,13 +57,13 @@ static bool request(const PowerCall *call, const char *verb, PowerReading goal, 
     g_auto(PowerChild) child = {0};
     bool accepted = run(&child, call, COMMAND("chassis", "power", verb), error);
     bool refused = child.err && strstr(child.err->str, "Set Chassis Power Control");
-    /* Either way, the state is about to be read back. */
+    /* In both cases a reading follows, which must not come too soon. */
     if (accepted || refused)
         space_commands(call);
     if (accepted || !refused)
         return accepted;
 
-    /* Some BMCs refuse when the host is already that way. */
+    /* Some BMCs refuse if the host is already in the requested state. */
     PowerReading reading = POWER_READING_UNKNOWN;
     if (!ipmi_read(call, &reading, NULL) || reading != goal)
         return false;

@@ -1,6 +1,6 @@
 /*
- * Redfish. Only On (or ForceOn) and GracefulShutdown are ever sent: ForceOff cuts the power, and
- * PushPowerButton toggles it, so that a repeated request would undo the first.
+ * The redfish driver. It sends only On (or ForceOn) and GracefulShutdown: ForceOff cuts the power,
+ * and PushPowerButton toggles it, so that a repeated request would undo the first.
  */
 #include "codec/json.h"
 #include "daemon/power/https.h"
@@ -8,7 +8,7 @@
 #define SYSTEMS "/redfish/v1/Systems"
 
 /* Some BMCs refuse On for a while after the host has gone off. The tries span the timeout. */
-#define WAKE_TRIES 6
+#define POWER_ON_TRIES 6
 
 enum {
     HTTP_BAD_REQUEST = 400,
@@ -24,8 +24,8 @@ static bool accepted(const HttpsReply *reply)
     return reply->status / 100 == 2;
 }
 
-static bool refusal(const PowerCall *call, const HttpsReply *reply, const char *what,
-                    GError **error)
+static bool fail_refused(const PowerCall *call, const HttpsReply *reply, const char *what,
+                         GError **error)
 {
     if (reply->status == HTTP_UNAUTHORIZED)
         return error_set(error, ERROR_FAILED, "the user or the password is wrong (HTTP 401)");
@@ -45,7 +45,7 @@ static bool fetch(HttpsReply *reply, const PowerCall *call, const char *link, GE
         return false;
     g_autofree char *quoted = power_call_quote(call, link);
     if (!accepted(reply))
-        return refusal(call, reply, quoted, error);
+        return fail_refused(call, reply, quoted, error);
     return json_is_object(reply->body) ||
            error_set(error, ERROR_FAILED, "%s is not a JSON object", quoted);
 }
@@ -84,7 +84,7 @@ static bool state_is(const HttpsReply *system, const char *state)
     return actual && g_ascii_strcasecmp(actual, state) == 0;
 }
 
-static bool heading_for(const HttpsReply *system, PowerReading goal)
+static bool is_or_will_be(const HttpsReply *system, PowerReading goal)
 {
     return goal == POWER_READING_ON ? state_is(system, "On") || state_is(system, "PoweringOn")
                                     : state_is(system, "Off") || state_is(system, "PoweringOff");
@@ -95,7 +95,7 @@ static const json_t *reset_action(const HttpsReply *system)
     return json_object_get(json_object_get(system->body, "Actions"), "#ComputerSystem.Reset");
 }
 
-/* A new reference, or NULL if the BMC does not say. */
+/* Returns a new reference to the allowed reset types, or NULL if the BMC does not list them. */
 static json_t *allowed_types(const PowerCall *call, const json_t *action)
 {
     json_t *listed = json_object_get(action, "ResetType@Redfish.AllowableValues");
@@ -150,7 +150,7 @@ static bool post_reset(HttpsReply *reply, const PowerCall *call, const HttpsRepl
     return !demanded || !etag || https_request(reply, call, target, body, etag, error);
 }
 
-static bool may_pass(const HttpsReply *reply)
+static bool is_transient(const HttpsReply *reply)
 {
     return reply->status == HTTP_BAD_REQUEST || reply->status == HTTP_CONFLICT ||
            reply->status >= HTTP_INTERNAL_ERROR;
@@ -162,31 +162,31 @@ static bool reset(const PowerCall *call, PowerReading goal, GError **error)
     g_auto(HttpsReply) system = {0};
     if (!link || !fetch(&system, call, link, error))
         return false;
-    if (heading_for(&system, goal))
+    if (is_or_will_be(&system, goal))
         return true;
     const char *type = choose_type(call, &system, goal, error);
     if (!type)
         return false;
 
-    int64_t pause_ms = call->config->timeout_ms / WAKE_TRIES;
+    int64_t pause_ms = call->config->timeout_ms / POWER_ON_TRIES;
     g_auto(HttpsReply) reply = {0};
     while (post_reset(&reply, call, &system, type, error)) {
         if (accepted(&reply))
             return true;
-        /* A refusal may mean "already there". */
-        if (!may_pass(&reply) || !fetch(&system, call, link, NULL))
-            return refusal(call, &reply, type, error);
-        if (heading_for(&system, goal))
+        /* The BMC may have refused because the host is already in the requested state. */
+        if (!is_transient(&reply) || !fetch(&system, call, link, NULL))
+            return fail_refused(call, &reply, type, error);
+        if (is_or_will_be(&system, goal))
             return true;
-        /* A shutdown is not tried again: the host was known to be empty only when we began. */
+        /* A shutdown is not retried: the host was known to be empty only when the call began. */
         if (goal == POWER_READING_OFF || power_call_left_ms(call) < pause_ms * 3 / 2)
-            return refusal(call, &reply, type, error);
+            return fail_refused(call, &reply, type, error);
         power_call_wait(call, -1, pause_ms);
     }
     return false;
 }
 
-static bool name_bmc(const PowerCall *call, GError **error)
+static bool prefix_bmc_address(const PowerCall *call, GError **error)
 {
     g_prefix_error(error, "BMC %s: ", call->config->address);
     return false;
@@ -194,18 +194,18 @@ static bool name_bmc(const PowerCall *call, GError **error)
 
 static bool redfish_off(const PowerCall *call, GError **error)
 {
-    return reset(call, POWER_READING_OFF, error) || name_bmc(call, error);
+    return reset(call, POWER_READING_OFF, error) || prefix_bmc_address(call, error);
 }
 
 static bool redfish_on(const PowerCall *call, GError **error)
 {
-    return reset(call, POWER_READING_ON, error) || name_bmc(call, error);
+    return reset(call, POWER_READING_ON, error) || prefix_bmc_address(call, error);
 }
 
 static bool fetch_system(HttpsReply *system, const PowerCall *call, GError **error)
 {
     g_autofree char *link = find_system(call, error);
-    return (link && fetch(system, call, link, error)) || name_bmc(call, error);
+    return (link && fetch(system, call, link, error)) || prefix_bmc_address(call, error);
 }
 
 static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **error)

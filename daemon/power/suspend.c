@@ -1,8 +1,8 @@
 /*
- * Suspend to memory through libvirt. libvirtd sets the host's alarm clock, reports success, and
- * ten seconds later runs pm-suspend, whose failure it only logs.
+ * The suspend driver: suspend to RAM through libvirt. libvirtd sets the host's RTC alarm, reports
+ * success, and ten seconds later runs pm-suspend, whose failure it only logs.
  *
- * A libvirt call cannot be interrupted, so each visit runs on a thread that can be left behind.
+ * A libvirt call cannot be interrupted, so each runs on a thread that can be abandoned.
  */
 #include "base/units.h"
 #include "daemon/power/call.h"
@@ -13,94 +13,96 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* A sleeping host does not refuse a connection, so without this every reading takes the timeout. */
-#define READ_PATIENCE_MS (5 * SECOND_MS)
+/* A suspended host drops connections silently, so a reading would otherwise take the timeout. */
+#define READ_TIMEOUT_MS (5 * SECOND_MS)
 
-/* Shared by the caller and the thread; the last to let go frees it. */
+/* Reference counted, and shared by the caller and the thread. */
 typedef struct {
     char *uri;
-    int64_t sleep_ms; /* 0 only sees whether libvirt answers */
+    int64_t sleep_ms; /* 0 only checks that libvirt answers */
     int done_fd;
     atomic_bool abandoned;
     atomic_bool done;
     GError *error; /* the thread's, until `done` */
-} Visit;
+} LibvirtCall;
 
-static void visit_clear(void *data)
+static void libvirt_call_clear(void *data)
 {
-    Visit *visit = data;
-    g_free(visit->uri);
-    close(visit->done_fd);
-    g_clear_error(&visit->error);
+    LibvirtCall *libvirt_call = data;
+    g_free(libvirt_call->uri);
+    close(libvirt_call->done_fd);
+    g_clear_error(&libvirt_call->error);
 }
 
-static void visit_release(Visit *visit)
+static void libvirt_call_release(LibvirtCall *libvirt_call)
 {
-    g_atomic_rc_box_release_full(visit, visit_clear);
+    g_atomic_rc_box_release_full(libvirt_call, libvirt_call_clear);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Visit, visit_release)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LibvirtCall, libvirt_call_release)
 
-static bool suspend_host(virConnect *connection, const Visit *visit, GError **error)
+static bool suspend_host(virConnect *connection, const LibvirtCall *libvirt_call, GError **error)
 {
-    /* Connecting may have taken a while since the caller looked, and libvirt itself never looks. */
-    int guests = virConnectNumOfDomains(connection);
-    if (guests < 0)
+    /* A VM may have started since the caller's check, and libvirt does not check for any. */
+    int domains = virConnectNumOfDomains(connection);
+    if (domains < 0)
         return virt_error(error, "cannot count the host's guests");
-    if (guests > 0)
+    if (domains > 0)
         return error_set(error, ERROR_REFUSED, "the host has active guests");
-    if (visit->abandoned)
+    if (libvirt_call->abandoned)
         return error_set(error, ERROR_FAILED, "libvirt answered too late");
 
-    unsigned long long sleep_s = (unsigned long long)(visit->sleep_ms / SECOND_MS);
+    unsigned long long sleep_s = (unsigned long long)(libvirt_call->sleep_ms / SECOND_MS);
     if (virNodeSuspendForDuration(connection, VIR_NODE_SUSPEND_TARGET_MEM, sleep_s, 0) == 0)
         return true;
     bool already_under_way = virGetLastErrorCode() == VIR_ERR_OPERATION_INVALID;
     return already_under_way || virt_error(error, "cannot suspend the host");
 }
 
-static void *visit_run(void *data)
+static void *libvirt_call_run(void *data)
 {
-    g_autoptr(Visit) visit = data;
+    g_autoptr(LibvirtCall) libvirt_call = data;
     virConnect *connection =
-        virt_open(visit->uri, visit->sleep_ms ? VIRT_READ_WRITE : VIRT_READ_ONLY, &visit->error);
+        virt_open(libvirt_call->uri, libvirt_call->sleep_ms ? VIRT_READ_WRITE : VIRT_READ_ONLY,
+                  &libvirt_call->error);
     if (connection) {
-        if (visit->sleep_ms)
-            suspend_host(connection, visit, &visit->error);
+        if (libvirt_call->sleep_ms)
+            suspend_host(connection, libvirt_call, &libvirt_call->error);
         virConnectClose(connection);
     }
-    visit->done = true;
-    eventfd_write(visit->done_fd, 1);
+    libvirt_call->done = true;
+    eventfd_write(libvirt_call->done_fd, 1);
     return NULL;
 }
 
-static bool visit_host(const PowerCall *call, int64_t sleep_ms, GError **error)
+static bool call_libvirt(const PowerCall *call, int64_t sleep_ms, GError **error)
 {
     int done_fd = eventfd(0, EFD_CLOEXEC);
     if (done_fd < 0)
         return error_set(error, ERROR_FAILED, "cannot make an eventfd: %s", g_strerror(errno));
-    g_autoptr(Visit) visit = g_atomic_rc_box_new0(Visit);
-    visit->uri = g_strdup(call->uri);
-    visit->sleep_ms = sleep_ms;
-    visit->done_fd = done_fd;
-    g_thread_unref(g_thread_new("power-libvirt", visit_run, g_atomic_rc_box_acquire(visit)));
+    g_autoptr(LibvirtCall) libvirt_call = g_atomic_rc_box_new0(LibvirtCall);
+    libvirt_call->uri = g_strdup(call->uri);
+    libvirt_call->sleep_ms = sleep_ms;
+    libvirt_call->done_fd = done_fd;
+    g_thread_unref(
+        g_thread_new("power-libvirt", libvirt_call_run, g_atomic_rc_box_acquire(libvirt_call)));
 
-    while (!visit->done) {
+    while (!libvirt_call->done) {
         if (!power_call_check(call, "libvirt", error)) {
-            visit->abandoned = true;
+            libvirt_call->abandoned = true;
             return false;
         }
         power_call_wait(call, done_fd, G_MAXINT);
     }
-    if (!visit->error)
+    if (!libvirt_call->error)
         return true;
-    g_propagate_error(error, g_steal_pointer(&visit->error));
+    g_propagate_error(error, g_steal_pointer(&libvirt_call->error));
     return false;
 }
 
 static bool suspend_off(const PowerCall *call, GError **error)
 {
-    return visit_host(call, call->config->sleep_ms, error);
+    return call_libvirt(call, call->config->sleep_ms, error);
 }
 
 static bool suspend_on(const PowerCall *call, GError **error)
@@ -112,8 +114,8 @@ static bool suspend_on(const PowerCall *call, GError **error)
 static bool suspend_read(const PowerCall *call, PowerReading *reading, GError **error G_GNUC_UNUSED)
 {
     PowerCall brief = *call;
-    brief.deadline_ms = MIN(call->deadline_ms, lease_clock_ms() + READ_PATIENCE_MS);
-    *reading = visit_host(&brief, 0, NULL) ? POWER_READING_ON : POWER_READING_UNKNOWN;
+    brief.deadline_ms = MIN(call->deadline_ms, lease_clock_ms() + READ_TIMEOUT_MS);
+    *reading = call_libvirt(&brief, 0, NULL) ? POWER_READING_ON : POWER_READING_UNKNOWN;
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/power/wake_on_lan.h"
 
+#include "base/error.h"
 #include "net/address.h"
 
 #include <arpa/inet.h>
@@ -11,7 +12,7 @@
 #define MAC_REPEATS 16
 #define DISCARD_PORT 9
 
-/* With colons as Linux shows it, hyphens as Windows does, dots as switches do, or bare. */
+/* Accepts colons (Linux), hyphens (Windows), dots (network switches) or no separators. */
 static bool parse_mac(const char *text, uint8_t mac[MAC_BYTES], GError **error)
 {
     if (!g_regex_match_simple(
@@ -41,16 +42,21 @@ static bool parse_address(const char *text, struct sockaddr_in *address, GError 
     return true;
 }
 
-bool wake_on_lan_check_mac(const char *text, GError **error)
+static bool check_target(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
-    uint8_t mac[MAC_BYTES];
-    return parse_mac(text, mac, error);
+    const WakeOnLan *target = value;
+    if (!parse_mac(target->mac, (uint8_t[MAC_BYTES]){0}, error))
+        return yaml_locate(file, yaml_at(node, "mac"), error);
+    return parse_address(target->address, &(struct sockaddr_in){0}, error) ||
+           yaml_locate(file, yaml_at(node, "address"), error);
 }
 
-bool wake_on_lan_check_address(const char *text, GError **error)
-{
-    return parse_address(text, &(struct sockaddr_in){0}, error);
-}
+/* The address has no default: 255.255.255.255 leaves by one interface, often the wrong one. */
+const YamlTable wake_on_lan_table = {
+    YAML_FIELDS({YAML_KEY("mac", yaml_string, WakeOnLan, mac), .required = true},
+                {YAML_KEY("address", yaml_string, WakeOnLan, address), .required = true}),
+    .check = check_target,
+};
 
 bool wake_on_lan_send(const WakeOnLan *target, GError **error)
 {

@@ -1,4 +1,4 @@
-/* Operations and findings, each with its reason: those that are open, and the history. */
+/* Operations and unresolved problems, each with its reason: those that are open, and the history. */
 import { byId, html, show } from "./dom.js";
 import * as format from "./format.js";
 import { badge, bar, hostLink, lapse, note, vmLink } from "./widgets.js";
@@ -25,7 +25,7 @@ function stageBadge({ stage }) {
 function describe({ type, vm = "", uuid, from = "", to = "", host = "" }) {
   if (type === "migrate") return ["Move ", vmLink(vm, uuid), " from ", hostLink(from), " to ", hostLink(to)];
   if (type === "start") return ["Start ", vmLink(vm, uuid), " on ", hostLink(to)];
-  return [type === "power_on" ? "Wake " : "Switch off ", hostLink(host)];
+  return [type === "power_on" ? "Power on " : "Power off ", hostLink(host)];
 }
 
 /** @param {Operation} operation */

@@ -1,4 +1,4 @@
-/* One host: its state, its load against its thresholds, and its guests. */
+/* One host: its state, its load against its thresholds, and its VMs. */
 import { html } from "./dom.js";
 import * as format from "./format.js";
 import { badge, bar, hostAddress, hostLink, note, vmLink } from "./widgets.js";
@@ -10,13 +10,13 @@ import { badge, bar, hostAddress, hostLink, note, vmLink } from "./widgets.js";
  */
 
 /**
- * The one thing most worth saying of a host. `rank` is higher for more trouble.
+ * A host's most important condition. `rank` is higher for more trouble.
  * @param {Host} host
  * @returns {{text: string, tone: import("./widgets.js").Tone, rank: number}}
  */
 export function condition(host) {
-  if (host.power === "waking") return { text: "waking", tone: "info", rank: 1 };
-  if (host.power === "stopping") return { text: "switching off", tone: "info", rank: 1 };
+  if (host.power === "waking") return { text: "powering on", tone: "info", rank: 1 };
+  if (host.power === "stopping") return { text: "powering off", tone: "info", rank: 1 };
   if (host.state === "off") return { text: "off", tone: "plain", rank: -1 };
   if (host.state === "unknown") return { text: "not reporting", tone: "bad", rank: 4 };
   if (host.state === "maintenance") return { text: "maintenance", tone: "warning", rank: 2 };
@@ -53,7 +53,7 @@ function meters(host, status) {
     meter("CPU", host.load.cpu, thresholds.cpu),
     meter("Memory", host.load.memory, thresholds.memory),
     meter("Network", host.load.network, thresholds.network),
-    html("div", { class: "meter", title: "memory given to guests, of the most that may be" },
+    html("div", { class: "meter", title: "memory given to guests, as a share of the limit" },
       html("span", {}, "Allocated"), bar(host.load.allocated, "plain"),
       html("span", {}, format.share(host.load.allocated))),
   ] : [];
@@ -100,18 +100,18 @@ function chip(vm) {
 /**
  * @param {Host} host
  * @param {Status} status
- * @param {Vm[]} guests
- * @param {number} maxGuests
+ * @param {Vm[]} vms
+ * @param {number} maxVms
  */
-export function card(host, status, guests, maxGuests) {
+export function card(host, status, vms, maxVms) {
   const { text, tone } = condition(host);
-  const more = guests.length - maxGuests;
+  const more = vms.length - maxVms;
 
   return html("article", { class: `panel card ${host.overloaded ? "overloaded" : host.state}` },
     html("div", { class: "title" }, html("h3", {}, hostLink(host.name)), badge(text, tone)),
     note(capacity(host)),
     html("div", {}, ...meters(host, status), silence(host)),
     html("ul", { class: "guests", "aria-label": "Guests" },
-      ...guests.slice(0, maxGuests).map(chip),
+      ...vms.slice(0, maxVms).map(chip),
       more > 0 && html("li", {}, html("a", { class: "more", href: hostAddress(host.name) }, `${more} more`))));
 }

@@ -18,7 +18,7 @@ import { badge, hostLink, lapse, note } from "./widgets.js";
  * @typedef {() => {status: Status | null, vms: Vm[]}} Latest
  */
 
-const MAX_VERDICTS = 20;
+const MAX_CANDIDATES = 20;
 
 /** @type {import("./chart.js").ChartSpec} */
 const VM_CHART = { title: "CPU", lines: { cpu_used: "busy threads" }, format: (n) => format.number(n, 2), least: 1 };
@@ -42,7 +42,7 @@ function facts({ kind, key }, { status, vms }) {
   if (vm) return [html("p", { class: "note" }, ...(vm.host ? ["on ", hostLink(vm.host), " · "] : []), describeVm(vm))];
   if (!host) return [];
   return [card(host, status, vms.filter((each) => each.host === key), Infinity),
-    host.power_note && note(`It is not switched just now: ${host.power_note}`)];
+    host.power_note && note(`Its power cannot be changed now: ${host.power_note}`)];
 }
 
 /**
@@ -50,7 +50,7 @@ function facts({ kind, key }, { status, vms }) {
  * @param {import("./types.js").Explanation} explanation
  */
 function reasons({ kind }, { summary, verdicts }) {
-  const listed = [...verdicts].sort((a, b) => Number(b.possible) - Number(a.possible)).slice(0, MAX_VERDICTS);
+  const listed = [...verdicts].sort((a, b) => Number(b.possible) - Number(a.possible)).slice(0, MAX_CANDIDATES);
 
   return [
     html("div", { class: "summary" }, ...summary.map((sentence) => html("p", {}, sentence))),

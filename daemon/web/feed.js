@@ -1,10 +1,10 @@
-/* Asking placerd, once or over and over. Addresses are relative, so a proxy may add a prefix. */
+/* Fetches from placerd, once or by polling. Addresses are relative, so a proxy may add a prefix. */
 
-const PATIENCE_MS = 10000;
+const TIMEOUT_MS = 10000;
 
-/* A feed rests for this many times as long as its reply took, so a large cluster is asked less. */
-const REST_FACTOR = 10;
-const LONGEST_REST_PERIODS = 5;
+/* A feed waits this many times as long as its reply took, so a large cluster is polled less. */
+const BACKOFF_FACTOR = 10;
+const MAX_BACKOFF_PERIODS = 5;
 
 /**
  * @template T
@@ -22,7 +22,7 @@ const LONGEST_REST_PERIODS = 5;
 export async function ask(route, query) {
   const url = `v1/${route}?${new URLSearchParams(query)}`;
   const request = new AbortController();
-  const timer = setTimeout(() => request.abort(), PATIENCE_MS);
+  const timer = setTimeout(() => request.abort(), TIMEOUT_MS);
 
   try {
     const reply = await fetch(url, { signal: request.signal });
@@ -66,8 +66,8 @@ export class Feed {
     const beganMs = performance.now();
 
     clearTimeout(this.timer);
-    /* As when the tab was hidden or the laptop asleep. */
-    if (this.data && !this.problem && Date.now() - this.receivedMs > 2 * LONGEST_REST_PERIODS * this.periodMs) {
+    /* The data is old, as after the tab was hidden or the computer suspended. */
+    if (this.data && !this.problem && Date.now() - this.receivedMs > 2 * MAX_BACKOFF_PERIODS * this.periodMs) {
       this.problem = "placerd is being asked again";
       this.changed();
     }
@@ -75,9 +75,9 @@ export class Feed {
     const { data, problem } = await ask(this.route, this.query());
     if (attempt !== this.attempts) return;
 
-    const restMs = problem ? 0 : REST_FACTOR * (performance.now() - beganMs);
+    const backoffMs = problem ? 0 : BACKOFF_FACTOR * (performance.now() - beganMs);
     this.timer = setTimeout(() => document.hidden || this.refresh(),
-      Math.max(this.periodMs, Math.min(restMs, LONGEST_REST_PERIODS * this.periodMs)));
+      Math.max(this.periodMs, Math.min(backoffMs, MAX_BACKOFF_PERIODS * this.periodMs)));
     this.problem = problem;
     if (data) {
       this.data = data;

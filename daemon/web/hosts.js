@@ -11,7 +11,7 @@ import { hostAddress, lapse, note } from "./widgets.js";
  */
 
 const PAGE_SIZE = 12;
-const GUESTS_ON_A_CARD = 12;
+const VMS_PER_CARD = 12;
 const SHADES = 5;
 
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -40,21 +40,21 @@ function groupByHost(vms) {
 }
 
 /**
- * The hosts that match the search, in the chosen order. One that matches only by its guests has
+ * The hosts that match the search, in the chosen order. One that matches only through its VMs lists
  * only those.
  * @param {Host[]} hosts
  * @param {Vm[]} vms
  */
 function choose(hosts, vms) {
-  const sought = fieldById("search").value.trim().toLowerCase();
+  const search = fieldById("search").value.trim().toLowerCase();
   const weight = WEIGHTS[fieldById("order").value];
   const groups = groupByHost(vms);
-  const matches = (/** @type {{name: string}} */ { name }) => name.toLowerCase().includes(sought);
+  const matches = (/** @type {{name: string}} */ { name }) => name.toLowerCase().includes(search);
 
   return hosts.flatMap((host) => {
-    const guests = groups.get(host.name) || [];
-    if (matches(host)) return [{ host, guests }];
-    return guests.some(matches) ? [{ host, guests: guests.filter(matches) }] : [];
+    const hostVms = groups.get(host.name) || [];
+    if (matches(host)) return [{ host, hostVms }];
+    return hostVms.some(matches) ? [{ host, hostVms: hostVms.filter(matches) }] : [];
   }).sort((a, b) => weight(b.host) - weight(a.host) || collator.compare(a.host.name, b.host.name));
 }
 
@@ -62,10 +62,10 @@ function choose(hosts, vms) {
 function cell(host) {
   const { text, tone } = condition(host);
   const shade = host.load && Math.min(Math.floor(SHADES * Math.max(host.load.cpu, host.load.memory)), SHADES - 1);
-  const look = tone === "bad" || tone === "warning" ? tone : `shade${shade}`;
+  const style = tone === "bad" || tone === "warning" ? tone : `shade${shade}`;
 
   return html("a", { href: hostAddress(host.name), tabindex: -1, title: `${host.name}: ${text}`,
-    class: host.load ? look : host.state });
+    class: host.load ? style : host.state });
 }
 
 /**
@@ -80,7 +80,7 @@ function map(hosts) {
   return html("div", { class: "panel", "aria-hidden": "true" },
     html("div", { class: "cells" }, ...hosts.map(cell)),
     html("p", { class: "legend" },
-      ...Object.entries(keys).map(([look, text]) => html("span", {}, html("i", { class: look }), text))));
+      ...Object.entries(keys).map(([style, text]) => html("span", {}, html("i", { class: style }), text))));
 }
 
 /** @param {number} total */
@@ -104,7 +104,7 @@ export function showHosts(status, vms) {
   show(byId("map"), status.hosts.length > PAGE_SIZE && map(status.hosts), lapse(vms));
   show(byId("cards"),
     ...chosen.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)
-      .map(({ host, guests }) => card(host, status, guests, GUESTS_ON_A_CARD)),
+      .map(({ host, hostVms }) => card(host, status, hostVms, VMS_PER_CARD)),
     chosen.length === 0 && note("No host or guest has such a name."));
   showPager(chosen.length);
 }

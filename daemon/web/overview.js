@@ -29,7 +29,8 @@ function conditions({ mode, alarms, hold, paused, pause_reason: why, quiet, lead
     return [banner(leadership.problem ? "bad" : "warning", "Standby", leadership.problem || leader)];
   }
   return [
-    mode === "dry-run" && banner("dry-run", "Dry-run", "placerd only proposes: no guest is moved, no host switched."),
+    mode === "dry-run" &&
+      banner("dry-run", "Dry-run", "placerd only proposes: no guest is moved, no host powered off."),
     mode === "approve" && banner("info", "Approval", "Proposals wait for placerctl approve."),
     ...alarms.slice(0, MAX_ALARMS).map((alarm) => banner("bad", "Alarm", alarm)),
     unseen > 0 && banner("bad", "Alarm", `placerctl status lists ${unseen} more.`),
@@ -85,11 +86,11 @@ function listCounts(counts) {
 function hostsFigure(hosts) {
   const silent = sum(hosts, (host) => host.state === "unknown" && host.power === "on");
   const overloaded = sum(hosts, (host) => host.overloaded);
-  const switched = sum(hosts, (host) => !host.load) - silent;
+  const off = sum(hosts, (host) => !host.load) - silent;
 
   return figure("Hosts up",
     `${format.number(sum(hosts, (host) => host.load !== null))} of ${format.number(hosts.length)}`,
-    listCounts({ silent, overloaded, off: switched }) || "all reporting",
+    listCounts({ silent, overloaded, off }) || "all reporting",
     silent + overloaded > 0 ? "bad" : "plain");
 }
 
@@ -111,19 +112,19 @@ function loadFigure(title, hosts, resource, capacity, describe) {
 /** @param {Status["failover"]} failover */
 function failoverFigure(failover) {
   if (!failover || failover.wanted === 0) {
-    return figure("Failover room", "–", failover ? "none is wanted" : "no plan yet");
+    return figure("N+1 capacity", "–", failover ? "none is wanted" : "no plan yet");
   }
-  return figure("Failover room", format.count(failover.room, "host"), `${failover.wanted} wanted`,
+  return figure("N+1 capacity", format.count(failover.room, "host"), `${failover.wanted} wanted`,
     failover.room < failover.wanted ? "bad" : "plain");
 }
 
 /** @param {Status} status */
 export function showFigures({ hosts, counts, failover, estimates }) {
-  const guests = { waiting: counts.waiting_vms, stopped: sum(hosts, (host) => host.stopped_vms) };
+  const vms = { waiting: counts.waiting_vms, stopped: sum(hosts, (host) => host.stopped_vms) };
 
   show(byId("figures"),
     hostsFigure(hosts),
-    figure("Guests", format.number(sum(hosts, (host) => host.active_vms)), listCounts(guests) || "none waiting"),
+    figure("Guests", format.number(sum(hosts, (host) => host.active_vms)), listCounts(vms) || "none waiting"),
     loadFigure("CPU", hosts, "cpu", (host) => host.cpus, (cpus) => format.count(cpus, "thread")),
     loadFigure("Memory", hosts, "memory", (host) => host.memory_bytes, format.size),
     failoverFigure(failover),

@@ -84,8 +84,8 @@
 /**
  * @typedef {{time: string, span_s: number} & Record<string, number | null>} Point
  * @typedef {{points: Point[], used_kwh?: number, saved_kwh?: number}} Series
- * @typedef {{name: string, possible: boolean, text: string}} Verdict
- * @typedef {{name: string, summary: string[], verdicts: Verdict[]}} Explanation
+ * @typedef {{name: string, possible: boolean, text: string}} Candidate
+ * @typedef {{name: string, summary: string[], verdicts: Candidate[]}} Explanation
  */
 
 export {};

@@ -19,8 +19,8 @@ Recommends:     openssh-clients
 Suggests:       ipmitool
 
 %description
-placerd live-migrates guests away from overloaded hosts, keeps placement rules
-and failover room, drains hosts for maintenance, and switches surplus hosts
+placerd live-migrates guests away from overloaded hosts, keeps affinity rules
+and N+1 capacity, drains hosts for maintenance, and powers surplus hosts
 off and on. Until it is told otherwise it only proposes. This package has the
 daemon and placerctl, for the machine that controls the cluster.
 

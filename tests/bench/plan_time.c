@@ -1,4 +1,4 @@
-/* Plans one cluster file a few times, and prints the cost as JSON, with reading the file aside. */
+/* Plans a cluster file several times, and prints the cost as JSON. Reading it is not timed. */
 #include "base/error.h"
 #include "codec/cluster_file.h"
 #include "policies/policies.h"

@@ -20,25 +20,25 @@ HOST_SIZES = [(32, 256), (48, 384), (64, 512)]  # threads and GiB
 VM_GIB = [2, 4, 8, 8, 16, 32, 64]
 VM_VCPUS = [1, 2, 4, 8]
 
-# Each calls for at least as many moves as there are hosts: how busy a vCPU is, and the settings.
+# A vCPU's utilisation, and the settings. Each situation needs at least as many moves as there are hosts.
 SITUATIONS: dict[str, tuple[float, Json]] = {
     "Uneven load": (0.25, {"tolerance": 0.05}),
     "Overload": (0.42, {}),
-    "Hosts to switch off": (0.1, {"power": {"enabled": True}}),
+    "Hosts to power off": (0.1, {"power": {"enabled": True}}),
 }
 
 
-def draw_cluster(host_count: int, vm_count: int, busy: float, settings: Json) -> Json:
+def random_cluster(host_count: int, vm_count: int, busy: float, settings: Json) -> Json:
     """Hosts of three sizes, some far likelier than others to have been given a VM."""
-    lots = random.Random(1)
+    rng = random.Random(1)
     hosts: list[Json] = [{"name": f"h{n}", "cpus": cpus, "memory": gib * GIB, "can_power": True}
-                         for n, (cpus, gib) in enumerate(lots.choices(HOST_SIZES, k=host_count))]
+                         for n, (cpus, gib) in enumerate(rng.choices(HOST_SIZES, k=host_count))]
     room = [0.9 * host["memory"] for host in hosts]
-    appeal = [lots.uniform(0.2, 1) ** 2 for _ in hosts]
+    weights = [rng.uniform(0.2, 1) ** 2 for _ in hosts]
     vms: list[Json] = []
     while len(vms) < vm_count:
-        for home in lots.choices(range(host_count), appeal, k=vm_count - len(vms)):
-            memory, vcpus = lots.choice(VM_GIB) * GIB, lots.choice(VM_VCPUS)
+        for home in rng.choices(range(host_count), weights, k=vm_count - len(vms)):
+            memory, vcpus = rng.choice(VM_GIB) * GIB, rng.choice(VM_VCPUS)
             if memory <= room[home]:
                 room[home] -= memory
                 vms.append({"name": f"v{len(vms)}", "host": f"h{home}", "vcpus": vcpus, "memory": memory,
@@ -60,7 +60,7 @@ def large(build: Path, folder: Path) -> None:
     for title, (busy, settings) in SITUATIONS.items():
         tenth, whole = (
             json.loads(run(build / "tests/plan-time",
-                           save(draw_cluster(hosts, 20 * hosts, busy, {**settings, "max_moves": hosts}), folder),
+                           save(random_cluster(hosts, 20 * hosts, busy, {**settings, "max_moves": hosts}), folder),
                            "auto")[0])
             for hosts in (1000, 10000))
         print_row(title, whole["actions"], f"{whole['seconds']:.2f}", f"{whole['seconds'] / tenth['seconds']:.1f}",
@@ -91,7 +91,7 @@ def spread(cluster: Json, moves: Iterable[tuple[str, str]]) -> float:
 
 
 def hbal(build: Path, folder: Path) -> None:
-    cluster = draw_cluster(30, 300, 0.25, {"tolerance": 0.005})
+    cluster = random_cluster(30, 300, 0.25, {"tolerance": 0.005})
     (folder / "ganeti.txt").write_text(ganeti_text(cluster))
     output, their_seconds = run("hbal", "--ignore-dynu", "-t", folder / "ganeti.txt")
     theirs = re.findall(r"^ *\d+\. (\S+) +\S+ *=> (\S+)", output, re.M)

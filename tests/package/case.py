@@ -1,4 +1,4 @@
-"""The base class of package tests: machines that are libvirt hosts, and an operator who does as the manual says."""
+"""The base class of package tests: containers that are libvirt hosts, and an operator who follows the manual."""
 import json
 import re
 import tempfile
@@ -12,7 +12,7 @@ from harness import domain_xml, wait_for
 from harness.guest import build_image
 from harness.process import T
 from harness.product import PROJECT
-from machine import PATIENCE_S, Machine
+from machine import TIMEOUT_S, Machine
 
 OPERATOR = "ops"
 SERVICES = ("placerd", "placer-agent")
@@ -63,7 +63,7 @@ class PackageTest(unittest.TestCase):
         return json.loads(self.control.run(f"placerctl --json {command} 2>/dev/null", status=status))
 
     def wait(self, condition: Callable[[], T | None], what: str) -> T:
-        return wait_for(condition, what, PATIENCE_S)
+        return wait_for(condition, what, TIMEOUT_S)
 
     def wait_until_up(self, *names: str) -> None:
         self.wait(lambda: [host["name"] for host in self.ask("status")["hosts"] if host["state"] == "up"]

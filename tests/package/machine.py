@@ -12,7 +12,7 @@ from harness import wait_for
 
 ROOT = Path(os.environ["PACKAGE_ROOT"])
 BUILD = Path(os.environ["BUILD"]).resolve()
-PATIENCE_S = 180.0
+TIMEOUT_S = 180.0
 
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root",
                "LANG": "C.UTF-8", "DEBIAN_FRONTEND": "noninteractive"}
@@ -32,7 +32,7 @@ def remove_cgroup(path: Path) -> None:
 
 
 class Machine:
-    """It has $BUILD at /build, and `shared` at /srv/images. `cleanup` switches it off."""
+    """It has $BUILD at /build, and `shared` at /srv/images. `cleanup` stops it."""
 
     def __init__(self, name: str, shared: Path, cleanup: ExitStack) -> None:
         self.name = name
@@ -65,7 +65,7 @@ class Machine:
             return next((pid for pid in children if os.path.exists(f"/proc/{pid}/root/run/systemd/private")
                          and not os.path.samefile(f"/proc/{pid}/root/run", "/run")), None)
 
-        self._init = wait_for(find_init, f"{name} to boot", PATIENCE_S)
+        self._init = wait_for(find_init, f"{name} to boot", TIMEOUT_S)
         self.run("systemctl is-system-running --wait", status=None)
         self.run(f"hostname {name}")
 
@@ -73,7 +73,7 @@ class Machine:
         """Returns a shell script's output and errors. Fails unless it exits with `status`; None accepts any."""
         shell = ["bash", "-ec", script] if user == "root" else ["runuser", "-l", user, "-c", f"set -e; {script}"]
         done = subprocess.run(["nsenter", "--all", f"--target={self._init}", *shell], env=ENVIRONMENT, input=stdin,
-                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=PATIENCE_S)
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=TIMEOUT_S)
         assert status in (None, done.returncode), f"{self.name}: {script}: status {done.returncode}:\n{done.stdout}"
         return done.stdout.strip()
 
@@ -84,7 +84,7 @@ class Machine:
         self.run(f"cat >>{shlex.quote(path)}", stdin=text)
 
     def connect(self, peer: "Machine") -> None:
-        """Lays a cable to `peer`, and lets each know the other by name."""
+        """Links this machine to `peer` with a veth pair, and adds both to /etc/hosts."""
         subprocess.run(["nsenter", "--net", f"--target={self._init}", "ip", "link", "add", "eth0", "type", "veth",
                         "peer", "name", "eth0", "netns", peer._init], check=True)
         for number, machine in enumerate((self, peer), 1):

@@ -1,7 +1,7 @@
 """From two bare libvirt hosts to a live migration, by the steps that `placerctl init` and the manual give."""
 from case import OPERATOR, PackageTest, manual_steps
 
-# libvirt's certificates, which are the site's own business and come before placerd.
+# libvirt's certificates, which a site sets up itself before it installs placerd.
 LIBVIRT_TLS = r"""
 cd /srv/images
 if [ ! -e ca.pem ]; then

@@ -66,7 +66,7 @@ class Lifecycle(PackageTest):
                          "/etc/placerd/pki/ca.pem\n/etc/placerd/pki/crl.pem\n/etc/placerd/secrets/bmc")
 
     def test_make_install_from_a_release_tarball_needs_no_sources(self):
-        # The packages come and go only to leave their libraries behind.
+        # The packages are installed and purged only to pull in their libraries.
         self.install(self.control, *SERVICES)
         self.control.run("apt-get purge --yes placerd placer-agent; userdel placerd; userdel placer-agent; "
                          "cp -r /build/staged/. /")

@@ -15,7 +15,7 @@ class Services(PackageTest):
         self.install(self.control, *SERVICES)
         self.start_alone()
 
-    def test_each_is_confined_and_says_how_it_is(self):
+    def test_each_is_confined_and_reports_its_status(self):
         run = self.control.run
         self.wait(lambda: self.show("placerd", "StatusText") == "dry-run; 1 of 1 hosts up", "the status line")
         self.wait(lambda: "connected: 1 of 1" in self.show("placer-agent", "StatusText"), "the agent's")
@@ -58,8 +58,9 @@ class Services(PackageTest):
             self.assertEqual(self.show(service, "WatchdogUSec"), "1min")
             self.control.write(f"/etc/systemd/system/{service}.service.d/quick.conf", "[Service]\nWatchdogSec=6\n")
             self.control.run(f"systemctl daemon-reload; systemctl restart {service}")
-            fed = set()
-            self.wait(lambda: fed.add(self.show(service, "WatchdogTimestampMonotonic")) or len(fed) > 3, "feeding")
+            pings = set()
+            self.wait(lambda: pings.add(self.show(service, "WatchdogTimestampMonotonic")) or len(pings) > 3,
+                      "watchdog pings")
             self.assertEqual(self.show(service, "NRestarts"), "0")
 
             self.control.run(f"kill -STOP {self.show(service, 'MainPID')}")

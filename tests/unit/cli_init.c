@@ -1,3 +1,4 @@
+/* Tests how `placerctl init` finds shared storage and peer URIs. */
 #include "base/strings.h"
 #include "cli/init/site.h"
 #include "tests/unit/suite.h"
@@ -17,7 +18,7 @@ static SiteHost *add_host(Site *site, const char *name, const char *uri)
     host->uri_host = virt_uri_host(uri);
     host->survey.facts = host_facts_new();
     host->survey.hostname = g_strconcat(name, ".example", NULL);
-    host->guests = g_ptr_array_new_with_free_func((GDestroyNotify)vm_spec_unref);
+    host->vms = g_ptr_array_new_with_free_func((GDestroyNotify)vm_spec_unref);
     host->pools = g_ptr_array_new_with_free_func((GDestroyNotify)network_pool_free);
     g_ptr_array_add(site->hosts, host);
     return host;
@@ -30,12 +31,12 @@ static Site empty_site(void)
                   .hosts = g_ptr_array_new_with_free_func(site_host_free)};
 }
 
-static void add_guest(SiteHost *host, const char *disk)
+static void add_vm(SiteHost *host, const char *disk)
 {
     VmSpec *spec = vm_spec_new("guest");
 
     strings_add(&spec->needs.disks, disk);
-    g_ptr_array_add(host->guests, spec);
+    g_ptr_array_add(host->vms, spec);
 }
 
 START_TEST(a_local_pool_is_no_network_pool)
@@ -58,9 +59,9 @@ START_TEST(only_what_every_host_has_from_one_server_is_shared)
         g_ptr_array_add(h1->pools, network_pool_parse(first[n]));
     for (size_t n = 0; n < G_N_ELEMENTS(second); n++)
         g_ptr_array_add(h2->pools, network_pool_parse(second[n]));
-    add_guest(h1, "/srv/both/a.img");
-    add_guest(h1, "/srv/own/b.img");
-    add_guest(h2, "/srv/own/c.img");
+    add_vm(h1, "/srv/both/a.img");
+    add_vm(h1, "/srv/own/b.img");
+    add_vm(h2, "/srv/own/c.img");
     site_find_storage(&site);
 
     g_autoptr(GString) config = site_daemon_config(&site);

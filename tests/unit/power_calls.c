@@ -1,4 +1,4 @@
-/* The drivers against real BMCs and libvirt are in tests/lab/test_power_drivers.py. */
+/* Tests calls to the power drivers. tests/lab/test_power_drivers.py adds BMCs and libvirt. */
 #include "suite.h"
 
 #include "base/error.h"
@@ -170,7 +170,7 @@ static bool has_ended(const char *pid)
     return !g_file_get_contents(path, &words, NULL, NULL) || !*words;
 }
 
-START_TEST(a_late_command_is_killed_with_what_it_started)
+START_TEST(a_timed_out_command_is_killed_with_its_children)
 {
     g_autofree char *path = temporary_file("");
     PowerConfig config = commands();
@@ -189,13 +189,13 @@ END_TEST
 typedef struct {
     int listener;
     PowerCancel *cancel;
-} Trap;
+} Canceller;
 
 static void *cancel_once_connected(void *data)
 {
-    Trap *trap = data;
-    poll(&(struct pollfd){.fd = trap->listener, .events = POLLIN}, 1, -1);
-    power_cancel_trigger(trap->cancel);
+    Canceller *canceller = data;
+    poll(&(struct pollfd){.fd = canceller->listener, .events = POLLIN}, 1, -1);
+    power_cancel_trigger(canceller->cancel);
     return NULL;
 }
 
@@ -204,13 +204,13 @@ static void assert_cancellable(PowerConfig config, const char *message)
 {
     g_autofree char *address = NULL;
     g_autoptr(PowerCancel) cancel = power_cancel_new();
-    Trap trap = {loopback_socket(SOCK_STREAM, &address), cancel};
-    ck_assert_int_eq(listen(trap.listener, 1), 0);
+    Canceller canceller = {loopback_socket(SOCK_STREAM, &address), cancel};
+    ck_assert_int_eq(listen(canceller.listener, 1), 0);
     g_autofree char *uri = g_strdup_printf("test+tcp://%s/default", address);
     config.address = address;
     config.timeout_ms = 10 * MINUTE_MS;
 
-    GThread *thread = g_thread_new("trap", cancel_once_connected, &trap);
+    GThread *thread = g_thread_new("canceller", cancel_once_connected, &canceller);
     g_autoptr(GError) error = NULL;
     ck_assert(!power_off(&config, uri, cancel, &error));
     assert_contains(error->message, message);
@@ -237,5 +237,5 @@ SUITE(power_calls, arguments_reach_the_program_as_they_are,
       a_password_file_may_come_from_any_editor, a_file_that_is_no_password_is_refused,
       a_credential_is_read_and_kept_out_of_messages,
       the_magic_packet_is_the_same_however_the_mac_is_written,
-      a_late_command_is_killed_with_what_it_started, a_silent_bmc_does_not_hold_up_shutdown,
+      a_timed_out_command_is_killed_with_its_children, a_silent_bmc_does_not_hold_up_shutdown,
       a_silent_libvirtd_does_not_hold_up_shutdown)

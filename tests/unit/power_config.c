@@ -1,3 +1,4 @@
+/* Tests the parsing and the fingerprint of a host's `power:` mapping. */
 #include "suite.h"
 
 #include "base/error.h"
@@ -58,7 +59,7 @@ START_TEST(only_a_program_with_a_slash_is_a_path)
 }
 END_TEST
 
-START_TEST(driver_none_sets_the_rest_aside)
+START_TEST(driver_none_ignores_the_other_keys)
 {
     g_auto(PowerConfig) config = parsed("driver: none, password_file: p, state_command: [x]");
     ck_assert(!power_can_wake(&config));
@@ -90,11 +91,11 @@ START_TEST(mistakes_are_named_and_secrets_are_not)
         {IPMI "password_file: a, password_credential: b", "not both"},
         {IPMI "password_credential: /etc/a", "a path goes in"},
         {IPMI "password_file: a, cipher_suite: 0", "cipher_suite"},
-        {IPMI "password_file: a, ca: ca.pem", "ca: the ipmi driver has no use for this"},
+        {IPMI "password_file: a, ca: ca.pem", "ca: the ipmi driver does not use this key"},
         {"driver: ipmi, user: a, password_file: p, address: 'a:hunter2@b'", "the BMC's address"},
         {REDFISH "address: 'http://bmc1'", "plain HTTP"},
         {REDFISH "address: 'https://a:hunter2@bmc1'", "no user or path"},
-        {"driver: command, off_command: [a]", "nothing would wake the host"},
+        {"driver: command, off_command: [a]", "nothing would power the host on"},
         {"driver: command, off_command: pdu -p hunter2 off, " WAKE, "as a list"},
         {"driver: command, off_command: [], " WAKE, "as a list"},
         {"driver: suspend", "\"sleep_for\""},
@@ -138,5 +139,5 @@ END_TEST
 
 SUITE(power_config, a_bmc_gets_defaults_and_paths_beside_the_file,
       a_suspended_host_always_has_a_timer, only_a_program_with_a_slash_is_a_path,
-      driver_none_sets_the_rest_aside, a_redfish_address_may_be_pasted_from_a_browser,
+      driver_none_ignores_the_other_keys, a_redfish_address_may_be_pasted_from_a_browser,
       mistakes_are_named_and_secrets_are_not, the_fingerprint_follows_the_wake_path_alone)

@@ -1,3 +1,4 @@
+/* Tests the comparison of a BMC's system UUID with its host's. */
 #include "daemon/power/identity.h"
 #include "tests/unit/suite.h"
 
@@ -19,7 +20,7 @@ START_TEST(a_uuid_matches_in_each_byte_order_that_bmcs_use)
 }
 END_TEST
 
-/* One maker's UUIDs are made from serial numbers, so those of one delivery are much alike. */
+/* A vendor derives UUIDs from serial numbers, so those of one batch are very similar. */
 START_TEST(uuids_with_the_same_bytes_in_another_order_differ)
 {
     ck_assert_int_eq(power_match_uuids("00112233-4455-6677-8899-aabbccddf0ee", HOST),
