@@ -1,48 +1,20 @@
-/*
- * The running daemon, as its API sees it. Every call and callback is on the loop's thread.
- *
- * A callback is called exactly once, perhaps before the call that was given it returns, and always
- * before the API is stopped. Once the daemon is stopping, it is called at once with an error.
- */
+/* Starts, reloads and stops the parts of placerd, in the right order. */
 #pragma once
 
-#include "control/interface/status.h"
-#include "daemon/agents/server.h"
 #include "daemon/config/config.h"
-#include "daemon/loop/counts.h"
-#include "daemon/store/store.h"
 
 #include <uv.h>
 
 typedef struct Daemon Daemon;
-typedef struct Doctor Doctor; /* daemon/doctor/doctor.h */
 
-uv_loop_t *daemon_loop(Daemon *daemon);
-Instant daemon_now(const Daemon *daemon);
-const Controller *daemon_controller(const Daemon *daemon);
-const Agents *daemon_agents(const Daemon *daemon);
-const DaemonCounts *daemon_counts(const Daemon *daemon);
-Store *daemon_store(Daemon *daemon);
-Doctor *daemon_doctor(Daemon *daemon);
+/* Locks the state directory and opens the sockets. Nothing happens until `uv` runs. */
+Daemon *daemon_start(uv_loop_t *uv, DaemonConfig *config, GError **error);
 
-/* Why it can neither act nor take over, as when its state cannot be stored; or NULL. */
-const char *daemon_ailment(const Daemon *daemon);
-
-/* Borrowed until the loop next runs, for a reload replaces it. */
-DaemonConfig *daemon_config(const Daemon *daemon);
+/* `config` must not be shared yet. On failure, the running configuration stays. */
+bool daemon_reload(Daemon *daemon, DaemonConfig *config, GError **error);
 
 /*
- * `id` is that of Effects. `error` is NULL once the request is durably stored. Otherwise it is the
- * controller's refusal, or ERROR_FAILED for a request that would not survive a restart.
+ * Call with the libuv loop stopped; it ends when it is next run. Stores what is left and frees the
+ * daemon. Returns false if threads are left in calls that cannot be interrupted.
  */
-typedef void (*DaemonReply)(void *data, int64_t id, const GError *error);
-
-/* Steps an operator's event, which is borrowed only for this call and whose `at` is ignored. */
-void daemon_request(Daemon *daemon, const Event *event, DaemonReply reply, void *data);
-
-/*
- * Runs `work`, which must neither block nor touch the daemon, on another thread, and then `done`.
- * `error` is set, and `work` has not run, if too much is waiting already or the daemon is stopping.
- */
-void daemon_offload(Daemon *daemon, void (*work)(void *data),
-                    void (*done)(void *data, const GError *error), void *data);
+bool daemon_stop(Daemon *daemon);

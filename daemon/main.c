@@ -1,5 +1,6 @@
 /* placerd: options, signals and the loop. */
-#include "daemon/lifetime.h"
+#include "base/paths.h"
+#include "daemon/daemon.h"
 #include "net/service.h"
 #include "virt/connection.h"
 
@@ -67,9 +68,7 @@ static void reload(const Program *program)
     service_reloading();
     g_autoptr(DaemonConfig) config =
         daemon_config_load(options->config_path, options->dry_run, &error);
-    if (config && daemon_config_check_reload(config, daemon_config(program->daemon), &error)) {
-        daemon_config_log_doubts(config);
-        daemon_reconfigure(program->daemon, config);
+    if (config && daemon_reload(program->daemon, config, &error)) {
         g_autofree char *description = describe(config);
         log_info("reloaded %s: %s", options->config_path, description);
     } else {
@@ -100,9 +99,8 @@ static void catch_signals(Program *program, uv_loop_t *loop)
     }
 }
 
-static void run_until_stopped(Program *program, uv_loop_t *loop)
+static void run_until_stopped(Program *program, const DaemonConfig *config, uv_loop_t *loop)
 {
-    const DaemonConfig *config = daemon_config(program->daemon);
     g_autofree char *description = describe(config);
     log_info("placerd " PLACERD_VERSION " started: %s; agents report to %s", description,
              config->listen);
@@ -127,7 +125,7 @@ static bool serve(const Options *options, DaemonConfig *config, GError **error)
     program.daemon = daemon_start(loop, config, error);
     bool started = program.daemon != NULL;
     if (started)
-        run_until_stopped(&program, loop);
+        run_until_stopped(&program, config, loop);
 
     for (size_t i = 0; i < G_N_ELEMENTS(program.signals); i++)
         uv_close((uv_handle_t *)&program.signals[i], NULL);
@@ -146,7 +144,7 @@ static bool run(const Options *options, GError **error)
         daemon_config_load(options->config_path, options->dry_run, error);
     if (!config)
         return false;
-    daemon_config_log_doubts(config);
+    daemon_config_log_warnings(config);
     if (!options->check)
         return serve(options, config, error);
 
@@ -161,11 +159,11 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, NAME_LOCALE);
     Options options = {0};
     g_autoptr(GError) error = NULL;
-    bool understood = parse_options(argc, argv, &options, &error);
+    bool parsed = parse_options(argc, argv, &options, &error);
     log_init("placerd", options.verbose);
 
     int status = EXIT_SUCCESS;
-    if (!understood) {
+    if (!parsed) {
         log_error("%s; see placerd --help", error->message);
         status = EXIT_USAGE;
     } else if (!run(&options, &error)) {

@@ -24,13 +24,13 @@ typedef struct {
     int id;
     int64_t cpu_ns;
     int64_t delay_ns;
-} GuestState;
+} VmCounters;
 
 /* What one sample leaves for the next. Counters are -1 where it had none. */
 struct ReportDecoder {
     Digest digest;
-    HostFacts *facts;   /* NULL before the first sample */
-    GHashTable *guests; /* of GuestState, by its spec's UUID */
+    HostFacts *facts; /* NULL before the first sample */
+    GHashTable *vms;  /* of VmCounters, by its spec's UUID */
     GPtrArray *feature_lists;
     size_t spec_bytes;
     int64_t sampled_ms;
@@ -41,17 +41,17 @@ struct ReportDecoder {
     int64_t memory_stalled_us;
 };
 
-static void guest_state_free(void *data)
+static void vm_counters_free(void *data)
 {
-    GuestState *guest = data;
-    vm_spec_unref(guest->spec);
-    g_free(guest);
+    VmCounters *vm = data;
+    vm_spec_unref(vm->spec);
+    g_free(vm);
 }
 
 static ReportDecoder *decoder_with(GPtrArray *feature_lists)
 {
     ReportDecoder *decoder = g_new0(ReportDecoder, 1);
-    decoder->guests = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, guest_state_free);
+    decoder->vms = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, vm_counters_free);
     decoder->feature_lists = feature_lists;
     return decoder;
 }
@@ -64,7 +64,7 @@ ReportDecoder *report_decoder_new(void)
 void report_decoder_free(ReportDecoder *decoder)
 {
     g_clear_pointer(&decoder->facts, host_facts_unref);
-    g_hash_table_unref(decoder->guests);
+    g_hash_table_unref(decoder->vms);
     g_ptr_array_unref(decoder->feature_lists);
     g_free(decoder);
 }
@@ -146,11 +146,11 @@ static void report_host(Report *report, const ReportDecoder *before, const Repor
     report->memory_pressure = rate(before->memory_stalled_us, after->memory_stalled_us, span_us, 1);
 }
 
-static bool check_guest(const ReportDecoder *after, const Wire__Guest *wire, GError **error)
+static bool check_vm(const ReportDecoder *after, const Wire__Guest *wire, GError **error)
 {
     if (!g_uuid_string_is_valid(wire->uuid) || strpbrk(wire->uuid, "ABCDEF"))
         return error_set(error, ERROR_INVALID, "that is not a UUID in lower case");
-    if (g_hash_table_contains(after->guests, wire->uuid))
+    if (g_hash_table_contains(after->vms, wire->uuid))
         return error_set(error, ERROR_INVALID, "it is listed twice");
     return CHECK_OPTIONAL(wire, cpu_ns, INT64_MAX, error) &&
            CHECK_OPTIONAL(wire, delay_ns, INT64_MAX, error) &&
@@ -158,23 +158,23 @@ static bool check_guest(const ReportDecoder *after, const Wire__Guest *wire, GEr
            CHECK_OPTIONAL(wire, touched_bytes, PIB, error);
 }
 
-static GuestState *read_guest(const GuestState *known, const Wire__Guest *wire,
-                              GPtrArray *feature_lists, GError **error)
+static VmCounters *read_vm(const VmCounters *known, const Wire__Guest *wire,
+                           GPtrArray *feature_lists, GError **error)
 {
     if (!known && !wire->has_spec) {
         error_set(error, ERROR_INVALID, "its facts were never sent");
         return NULL;
     }
-    GuestState guest = {
+    VmCounters vm = {
         .digest = wire->has_spec ? digest_of(wire->spec) : known->digest,
         .id = OPTIONAL(wire, id),
         .cpu_ns = OPTIONAL(wire, cpu_ns),
         .delay_ns = OPTIONAL(wire, delay_ns),
     };
-    guest.spec = known && is_same(&known->digest, &guest.digest)
-                     ? vm_spec_ref(known->spec)
-                     : wire_spec_decode_vm(wire->uuid, wire->spec, feature_lists, error);
-    return guest.spec ? g_memdup2(&guest, sizeof guest) : NULL;
+    vm.spec = known && is_same(&known->digest, &vm.digest)
+                  ? vm_spec_ref(known->spec)
+                  : wire_spec_decode_vm(wire->uuid, wire->spec, feature_lists, error);
+    return vm.spec ? g_memdup2(&vm, sizeof vm) : NULL;
 }
 
 /*
@@ -192,45 +192,44 @@ static int64_t memory_in_use(const Wire__Guest *wire, const VmSpec *spec)
     return MIN(bytes, spec->memory_bytes);
 }
 
-static void report_guest(Report *report, const Wire__Guest *wire, const GuestState *before,
-                         const GuestState *after, int64_t span_us)
+static void report_vm(Report *report, const Wire__Guest *wire, const VmCounters *before,
+                      const VmCounters *after, int64_t span_us)
 {
     static const VmState states[] = {
         [WIRE__GUEST__STATE__RUNNING] = VM_RUNNING,
         [WIRE__GUEST__STATE__PAUSED] = VM_PAUSED,
         [WIRE__GUEST__STATE__STOPPED] = VM_STOPPED,
     };
-    VmSample *guest = report_add_vm(report, after->spec, states[wire->state]);
-    guest->autostart = wire->autostart;
-    if (guest->state == VM_STOPPED)
+    VmSample *vm = report_add_vm(report, after->spec, states[wire->state]);
+    vm->autostart = wire->autostart;
+    if (vm->state == VM_STOPPED)
         return;
-    guest->incoming = wire->incoming;
-    guest->memory_used_bytes = memory_in_use(wire, after->spec);
+    vm->incoming = wire->incoming;
+    vm->memory_used_bytes = memory_in_use(wire, after->spec);
     if (!before || before->id != after->id)
         return;
-    guest->cpu_used = rate(before->cpu_ns, after->cpu_ns, span_us * 1000, report->facts->cpus);
-    guest->cpu_delay = rate(before->delay_ns, after->delay_ns, span_us * 1000, after->spec->vcpus);
+    vm->cpu_used = rate(before->cpu_ns, after->cpu_ns, span_us * 1000, report->facts->cpus);
+    vm->cpu_delay = rate(before->delay_ns, after->delay_ns, span_us * 1000, after->spec->vcpus);
 }
 
-static bool read_guests(const ReportDecoder *before, ReportDecoder *after,
-                        const Wire__Sample *sample, int64_t span_us, Report *report, GError **error)
+static bool read_vms(const ReportDecoder *before, ReportDecoder *after, const Wire__Sample *sample,
+                     int64_t span_us, Report *report, GError **error)
 {
     for (size_t i = 0; i < sample->n_guests; i++) {
         const Wire__Guest *wire = sample->guests[i];
-        const GuestState *known = g_hash_table_lookup(before->guests, wire->uuid);
-        GuestState *guest = check_guest(after, wire, error)
-                                ? read_guest(known, wire, after->feature_lists, error)
-                                : NULL;
-        if (!guest) {
+        const VmCounters *known = g_hash_table_lookup(before->vms, wire->uuid);
+        VmCounters *vm =
+            check_vm(after, wire, error) ? read_vm(known, wire, after->feature_lists, error) : NULL;
+        if (!vm) {
             g_prefix_error(error, "guest %.40s: ", wire->uuid);
             return false;
         }
-        g_hash_table_insert(after->guests, guest->spec->uuid, guest);
-        after->spec_bytes += guest->digest.length;
+        g_hash_table_insert(after->vms, vm->spec->uuid, vm);
+        after->spec_bytes += vm->digest.length;
         if (after->spec_bytes > WIRE_MAX_FRAME_BYTES)
             return error_set(error, ERROR_INVALID, "the guests' facts are over the limit of %s",
                              units_size(WIRE_MAX_FRAME_BYTES).text);
-        report_guest(report, wire, known, guest, span_us);
+        report_vm(report, wire, known, vm, span_us);
     }
     return true;
 }
@@ -251,11 +250,11 @@ Report *report_decoder_feed(ReportDecoder *decoder, const Wire__Sample *sample, 
     report->memory_available_bytes =
         MIN(OPTIONAL(sample, memory_available_bytes), after->facts->memory_bytes);
     report_host(report, decoder, after, span_us);
-    if (!read_guests(decoder, after, sample, span_us, report, error))
+    if (!read_vms(decoder, after, sample, span_us, report, error))
         return NULL;
 
-    ReportDecoder spent = *decoder;
+    ReportDecoder previous = *decoder;
     *decoder = *after;
-    *after = spent;
+    *after = previous;
     return g_steal_pointer(&report);
 }

@@ -1,6 +1,7 @@
 #include "daemon/agents/server.h"
 
 #include "base/log.h"
+#include "base/strings.h"
 #include "daemon/agents/report_decoder.h"
 #include "net/certificate.h"
 #include "net/channel.h"
@@ -10,10 +11,10 @@
 #include <time.h>
 
 #define MAX_HANDSHAKES_DUE 32 /* so that one that is begun ends in time */
-#define MAX_STRANGERS 512
-#define STRANGER_GRACE_MS (3 * SECOND_MS) /* when there are that many */
-#define COMPLAINT_PERIOD_MS (5 * MINUTE_MS)
-#define MAX_COMPLAINTS 50 /* in that period */
+#define MAX_UNIDENTIFIED 512
+#define HELLO_GRACE_MS (3 * SECOND_MS) /* when there are that many */
+#define REFUSAL_LOG_PERIOD_MS (5 * MINUTE_MS)
+#define MAX_LOGGED_REFUSALS 50 /* in that period */
 
 typedef struct Peer Peer;
 
@@ -26,7 +27,7 @@ typedef struct {
     char *address;
     char *problem;
     int64_t expiry_s;
-    bool expelled; /* its last connection ended by its own fault */
+    bool dropped; /* its last connection ended by its own fault */
 } AgentHost;
 
 struct Peer {
@@ -35,7 +36,7 @@ struct Peer {
     char *address;
     AgentHost *host; /* NULL while it is a stranger */
     GList link;      /* among the strangers */
-    int64_t heard_ms;
+    int64_t last_message_ms;
     int64_t interval_ms;
     unsigned generation; /* of the credentials that last verified it */
     bool stale;
@@ -52,12 +53,12 @@ struct Agents {
     unsigned generation;
     GStrv shared_storage;
 
-    GQueue strangers;  /* of Peer that has not been welcomed, oldest first */
-    GHashTable *hosts; /* of AgentHost, by name */
+    GQueue unidentified; /* of Peer that has not been welcomed, oldest first */
+    GHashTable *hosts;   /* of AgentHost, by name */
     AgentsCounts counts;
 
-    GHashTable *complaints; /* those logged in this period */
-    int64_t complaints_since_ms;
+    GHashTable *logged_refusals; /* those logged in this period */
+    int64_t log_period_began_ms;
 };
 
 static int64_t now_ms(const Agents *agents)
@@ -65,32 +66,26 @@ static int64_t now_ms(const Agents *agents)
     return (int64_t)uv_now(agents->loop);
 }
 
-static void set_text(char **field, const char *text)
-{
-    g_free(*field);
-    *field = g_strdup(text);
-}
-
 /* A refused agent tries again for ever, and anyone can connect, so the log is rationed. */
-static void complain(Agents *agents, const Peer *peer, const char *reason)
+static void log_refusal(Agents *agents, const Peer *peer, const char *reason)
 {
-    if (now_ms(agents) - agents->complaints_since_ms >= COMPLAINT_PERIOD_MS) {
-        g_hash_table_remove_all(agents->complaints);
-        agents->complaints_since_ms = now_ms(agents);
+    if (now_ms(agents) - agents->log_period_began_ms >= REFUSAL_LOG_PERIOD_MS) {
+        g_hash_table_remove_all(agents->logged_refusals);
+        agents->log_period_began_ms = now_ms(agents);
     }
-    if (g_hash_table_size(agents->complaints) >= MAX_COMPLAINTS)
+    if (g_hash_table_size(agents->logged_refusals) >= MAX_LOGGED_REFUSALS)
         return;
 
     const char *host = peer->host ? peer->host->name : NULL;
     char *text =
         host ? g_strdup_printf("dropped the agent of %s at %s: %s", host, peer->address, reason)
              : g_strdup_printf("refused a peer at %s: %s", peer->address, reason);
-    if (!g_hash_table_add(agents->complaints, text))
+    if (!g_hash_table_add(agents->logged_refusals, text))
         return;
     log_about(LEVEL_WARNING, host, NULL, "%s", text);
-    if (g_hash_table_size(agents->complaints) == MAX_COMPLAINTS)
+    if (g_hash_table_size(agents->logged_refusals) == MAX_LOGGED_REFUSALS)
         log_warning("further refusals are not logged for up to %s",
-                    units_duration(COMPLAINT_PERIOD_MS).text);
+                    units_duration(REFUSAL_LOG_PERIOD_MS).text);
 }
 
 static void peer_send(Peer *peer, Wire__Welcome *welcome, char *refusal)
@@ -115,7 +110,7 @@ static void peer_free(Peer *peer)
         peer->host->peer = NULL;
         peer->agents->counts.connected--;
     } else {
-        g_queue_unlink(&peer->agents->strangers, &peer->link);
+        g_queue_unlink(&peer->agents->unidentified, &peer->link);
     }
     g_clear_pointer(&peer->channel, channel_close);
     g_free(peer->address);
@@ -135,13 +130,6 @@ static void host_free(void *data)
     g_free(host);
 }
 
-static void host_falls_silent(Agents *agents, AgentHost *host, const char *reason)
-{
-    set_text(&host->problem, reason);
-    if (agents->callbacks.silent)
-        agents->callbacks.silent(agents->callbacks.data, host->name, host->peer != NULL, reason);
-}
-
 static void warn_of_expiry(const AgentHost *host)
 {
     if (!certificate_ends_soon(host->expiry_s))
@@ -158,7 +146,7 @@ static void on_ended(void *data, const GError *error)
     bool at_fault = error->code != ERROR_FAILED;
     if (at_fault) {
         agents->counts.refusals++;
-        complain(agents, peer, error->message);
+        log_refusal(agents, peer, error->message);
     } else if (host) {
         log_about(LEVEL_WARNING, host->name, NULL, "lost the agent of %s: %s", host->name,
                   error->message);
@@ -167,10 +155,10 @@ static void on_ended(void *data, const GError *error)
     }
     peer_free(peer);
     if (host) {
-        host->expelled = at_fault;
-        g_autofree char *reason = g_strdup_printf(
-            "its agent %s: %s", at_fault ? "was dropped" : "is gone", error->message);
-        host_falls_silent(agents, host, reason);
+        host->dropped = at_fault;
+        g_free(host->problem);
+        host->problem = g_strdup_printf("its agent %s: %s", at_fault ? "was dropped" : "is gone",
+                                        error->message);
     }
 }
 
@@ -201,13 +189,14 @@ static bool check_hello(const Agents *agents, const Wire__Hello *hello,
 
     /* Two machines with one certificate must not take turns at being the host. */
     const AgentHost *host = g_hash_table_lookup(agents->hosts, hello->host);
-    if (host && host->peer && now_ms(agents) - host->peer->heard_ms < 3 * host->peer->interval_ms)
+    if (host && host->peer &&
+        now_ms(agents) - host->peer->last_message_ms < 3 * host->peer->interval_ms)
         return error_set(error, ERROR_REFUSED, "another agent, at %s, is reporting for %s",
                          host->address, host->name);
     return true;
 }
 
-static AgentHost *vacate_host(Agents *agents, const char *name)
+static AgentHost *claim_host(Agents *agents, const char *name)
 {
     AgentHost *host = g_hash_table_lookup(agents->hosts, name);
     if (!host) {
@@ -221,7 +210,7 @@ static AgentHost *vacate_host(Agents *agents, const char *name)
     return host;
 }
 
-static bool take_hello(Peer *peer, const Wire__Hello *hello, GError **error)
+static bool handle_hello(Peer *peer, const Wire__Hello *hello, GError **error)
 {
     Agents *agents = peer->agents;
     g_auto(CertificateList) chain = {0};
@@ -229,16 +218,16 @@ static bool take_hello(Peer *peer, const Wire__Hello *hello, GError **error)
         !check_hello(agents, hello, chain.items[0], error))
         return false;
 
-    AgentHost *host = vacate_host(agents, hello->host);
-    g_queue_unlink(&agents->strangers, &peer->link);
+    AgentHost *host = claim_host(agents, hello->host);
+    g_queue_unlink(&agents->unidentified, &peer->link);
     agents->counts.connected++;
     peer->host = host;
     peer->interval_ms = hello->interval_ms;
     host->peer = peer;
-    set_text(&host->version, hello->version);
-    set_text(&host->address, peer->address);
-    set_text(&host->problem, NULL);
-    log_about(host->expelled ? LEVEL_DEBUG : LEVEL_INFO, host->name, NULL,
+    replace_text(&host->version, hello->version);
+    replace_text(&host->address, peer->address);
+    replace_text(&host->problem, NULL);
+    log_about(host->dropped ? LEVEL_DEBUG : LEVEL_INFO, host->name, NULL,
               "the agent of %s connected from %s (version %.40s)", host->name, host->address,
               host->version);
 
@@ -251,7 +240,7 @@ static bool take_hello(Peer *peer, const Wire__Hello *hello, GError **error)
     return true;
 }
 
-static bool take_sample(Peer *peer, const Wire__Sample *sample, GError **error)
+static bool handle_sample(Peer *peer, const Wire__Sample *sample, GError **error)
 {
     Agents *agents = peer->agents;
     AgentHost *host = peer->host;
@@ -262,22 +251,20 @@ static bool take_sample(Peer *peer, const Wire__Sample *sample, GError **error)
     if (peer->stale)
         log_about(LEVEL_INFO, host->name, NULL, "%s is reporting again", host->name);
     peer->stale = false;
-    set_text(&host->problem, NULL);
+    replace_text(&host->problem, NULL);
     agents->counts.reports++;
     agents->callbacks.report(agents->callbacks.data, host->name, report);
     return true;
 }
 
-static void take_stale(Peer *peer, const char *reason)
+static void handle_stale(Peer *peer, const char *reason)
 {
     AgentHost *host = peer->host;
-    if (peer->stale) {
-        set_text(&host->problem, reason);
-        return;
-    }
+    if (!peer->stale)
+        log_about(LEVEL_WARNING, host->name, NULL, "the data of %s is stale: %s", host->name,
+                  reason);
     peer->stale = true;
-    log_about(LEVEL_WARNING, host->name, NULL, "the data of %s is stale: %s", host->name, reason);
-    host_falls_silent(peer->agents, host, reason);
+    replace_text(&host->problem, reason);
 }
 
 /* Done as each message comes, which spreads the cost of a reload over an interval. */
@@ -291,7 +278,7 @@ static bool still_trusted(Peer *peer, GError **error)
     return credentials_verify_peer(agents->credentials, channel_session(peer->channel), error);
 }
 
-static bool take_message(Peer *peer, const uint8_t *bytes, size_t length, GError **error)
+static bool handle_message(Peer *peer, const uint8_t *bytes, size_t length, GError **error)
 {
     if (!still_trusted(peer, error))
         return false;
@@ -304,11 +291,11 @@ static bool take_message(Peer *peer, const uint8_t *bytes, size_t length, GError
     if (is_hello != !peer->host)
         return error_set(error, ERROR_INVALID, "a hello must come first, and only once");
     if (is_hello)
-        return take_hello(peer, message->hello, error);
+        return handle_hello(peer, message->hello, error);
     if (message->body_case == WIRE__FROM_AGENT__BODY_STALE)
-        take_stale(peer, message->stale->reason);
+        handle_stale(peer, message->stale->reason);
     if (message->body_case == WIRE__FROM_AGENT__BODY_SAMPLE &&
-        !take_sample(peer, message->sample, error))
+        !handle_sample(peer, message->sample, error))
         return false;
     peer_send(peer, NULL, NULL);
     return true;
@@ -317,11 +304,11 @@ static bool take_message(Peer *peer, const uint8_t *bytes, size_t length, GError
 static bool on_message(void *data, const uint8_t *bytes, size_t length, GError **error)
 {
     Peer *peer = data;
-    if (!take_message(peer, bytes, length, error)) {
+    if (!handle_message(peer, bytes, length, error)) {
         peer_send(peer, NULL, (*error)->message);
         return false;
     }
-    peer->heard_ms = now_ms(peer->agents);
+    peer->last_message_ms = now_ms(peer->agents);
     channel_set_deadline(peer->channel, wire_patience_ms(peer->interval_ms));
     return true;
 }
@@ -337,10 +324,10 @@ static bool make_room(void *data)
     Agents *agents = data;
     if (dispatcher_handshakes_due(agents->dispatcher) >= MAX_HANDSHAKES_DUE)
         return false;
-    if (agents->strangers.length < MAX_STRANGERS)
+    if (agents->unidentified.length < MAX_UNIDENTIFIED)
         return true;
-    Peer *oldest = g_queue_peek_head(&agents->strangers);
-    if (now_ms(agents) - oldest->heard_ms < STRANGER_GRACE_MS)
+    Peer *oldest = g_queue_peek_head(&agents->unidentified);
+    if (now_ms(agents) - oldest->last_message_ms < HELLO_GRACE_MS)
         return false;
     peer_end(oldest, ERROR_REFUSED, "it is slow to greet, and too many others are waiting");
     return true;
@@ -355,10 +342,10 @@ static void on_accepted(void *data, int fd, const char *address)
         .agents = agents,
         .address = g_strdup(address),
         .link.data = peer,
-        .heard_ms = now_ms(agents),
+        .last_message_ms = now_ms(agents),
         .generation = agents->generation,
     };
-    g_queue_push_tail_link(&agents->strangers, &peer->link);
+    g_queue_push_tail_link(&agents->unidentified, &peer->link);
 
     g_autoptr(GError) error = NULL;
     peer->channel = channel_new(agents->dispatcher, fd, CHANNEL_SERVER, agents->credentials,
@@ -405,7 +392,7 @@ Agents *agents_listen(uv_loop_t *loop, const char *listen, Credentials *credenti
     agents->credentials = credentials_ref(credentials);
     agents->shared_storage = g_strdupv((char **)shared_storage);
     agents->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_free);
-    agents->complaints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    agents->logged_refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     uv_timer_init(loop, &agents->daily);
     agents->daily.data = agents;
     uv_timer_start(&agents->daily, on_day, 0, DAY_MS);
@@ -420,7 +407,7 @@ void agents_reload(Agents *agents, Credentials *credentials, const char *const *
     agents->generation++;
     agents->shared_storage = g_strdupv((char **)shared_storage);
     credentials_warn_of_expiry(credentials);
-    g_hash_table_remove_all(agents->complaints);
+    g_hash_table_remove_all(agents->logged_refusals);
 
     bool same_storage = old_storage && shared_storage
                             ? g_strv_equal((const char *const *)old_storage, shared_storage)
@@ -469,10 +456,10 @@ static void free_agents(uv_handle_t *handle)
 void agents_close(Agents *agents)
 {
     listener_close(agents->listener);
-    while (agents->strangers.length > 0)
-        peer_free(g_queue_peek_head(&agents->strangers));
+    while (agents->unidentified.length > 0)
+        peer_free(g_queue_peek_head(&agents->unidentified));
     g_hash_table_unref(agents->hosts);
-    g_hash_table_unref(agents->complaints);
+    g_hash_table_unref(agents->logged_refusals);
     dispatcher_close(agents->dispatcher);
     credentials_unref(agents->credentials);
     g_strfreev(agents->shared_storage);

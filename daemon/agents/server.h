@@ -20,12 +20,6 @@ typedef struct {
     /* The callee owns `report`, whose sampled_ms is on uv_now()'s clock and never goes back. */
     void (*report)(void *data, const char *host, Report *report);
 
-    /*
-     * No reports are to be expected for now: the agent cannot see libvirt (`connected`), or its
-     * connection has ended. Called once for each change. May be NULL.
-     */
-    void (*silent)(void *data, const char *host, bool connected, const char *reason);
-
     void *data;
 } AgentsCallbacks;
 

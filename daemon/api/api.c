@@ -12,36 +12,36 @@ struct Api {
     HttpServer *read_only;
 };
 
-static bool start_control(Api *api, Daemon *daemon, GError **error)
+static bool start_control(Api *api, Loop *loop, Doctor *doctor, GError **error)
 {
-    const char *path = daemon_config(daemon)->control_socket;
+    const char *path = loop_config(loop)->control_socket;
     int fd = control_socket_listen(path, error);
 
     if (fd < 0)
         return false;
     api->socket_path = g_strdup(path);
-    api->control = http_server_new(daemon, fd, false, error);
+    api->control = http_server_new(loop, doctor, fd, false, error);
     return api->control;
 }
 
-static bool start_read_only(Api *api, Daemon *daemon, GError **error)
+static bool start_read_only(Api *api, Loop *loop, Doctor *doctor, GError **error)
 {
-    const char *address = daemon_config(daemon)->http;
+    const char *address = loop_config(loop)->http;
 
     if (!address)
         return true;
 
     int fd = address_listen(address, error);
     if (fd >= 0)
-        api->read_only = http_server_new(daemon, fd, true, error);
+        api->read_only = http_server_new(loop, doctor, fd, true, error);
     return api->read_only;
 }
 
-Api *api_start(Daemon *daemon, GError **error)
+Api *api_start(Loop *loop, Doctor *doctor, GError **error)
 {
     Api *api = g_new0(Api, 1);
 
-    if (start_control(api, daemon, error) && start_read_only(api, daemon, error))
+    if (start_control(api, loop, doctor, error) && start_read_only(api, loop, doctor, error))
         return api;
     api_stop(api);
     return NULL;

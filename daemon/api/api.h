@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/doctor/doctor.h"
 
 typedef struct Api Api;
 
@@ -12,7 +12,7 @@ typedef struct Api Api;
  * Listens on the configuration's `control_socket` and `http`. Fails if another process answers on
  * the socket. No request is served before the loop next runs.
  */
-Api *api_start(Daemon *daemon, GError **error);
+Api *api_start(Loop *loop, Doctor *doctor, GError **error);
 
 /*
  * Call once the daemon has called every callback that it was given. Closes the connections and

@@ -53,6 +53,16 @@ void call_end(Call *call, Reply reply)
     call->ended(call);
 }
 
+void call_refuse(Call *call, unsigned status, const char *code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    call_end(call, reply_refusal(status, code, message));
+}
+
 typedef struct {
     Call *call;
     CallWorker work;
@@ -81,7 +91,7 @@ static void offload_done(void *data, const GError *error)
 
 void call_offload(Call *call, CallWorker work, bool with_snapshot)
 {
-    Daemon *daemon = call->daemon;
+    Loop *loop = call->loop;
 
     if (*call->offloaded >= CALL_MAX_OFFLOADED) {
         call_end(call, reply_busy("placerd is busy with other questions; try again shortly"));
@@ -92,10 +102,10 @@ void call_offload(Call *call, CallWorker work, bool with_snapshot)
     *offload = (Offload){
         .call = call,
         .work = work,
-        .job = {call->params, daemon_config_ref(daemon_config(daemon)), daemon_store(daemon), NULL},
+        .job = {call->route, call->params, daemon_config_ref(loop_config(loop)), NULL},
     };
     if (with_snapshot)
-        offload->job.snapshot = controller_snapshot(daemon_controller(daemon), daemon_now(daemon));
+        offload->job.snapshot = controller_snapshot(loop_controller(loop), loop_now(loop));
     ++*call->offloaded;
-    daemon_offload(daemon, offload_work, offload_done, offload);
+    loop_offload(loop, offload_work, offload_done, offload);
 }

@@ -5,8 +5,9 @@
  */
 #pragma once
 
-#include "codec/json.h"
-#include "daemon/daemon.h"
+#include "daemon/api/params.h"
+#include "daemon/doctor/doctor.h"
+#include "query/query.h"
 
 #define CALL_MAX_OFFLOADED 4 /* for each listener */
 
@@ -20,8 +21,24 @@ typedef struct {
 } Reply;
 
 typedef struct Call Call;
+typedef struct Lookup Lookup; /* load.c */
+typedef json_t *LoadQuery(Lookup *lookup, GError **error);
+
+typedef struct {
+    const char *method;
+    const char *path;
+    void (*handler)(Call *call);
+    bool mutates; /* If so, only the control socket serves it. */
+    const Param *params;
+    QueryFunc query; /* for handle_query() and handle_place() */
+    LoadQuery *load; /* for handle_load() */
+    EventType event; /* for the handlers in requests.c */
+} Route;
+
 struct Call {
-    Daemon *daemon;
+    Loop *loop;
+    Doctor *doctor;
+    const Route *route;
     const char *path;
     json_t *params; /* checked against the route's table */
     int *offloaded; /* how many of its listener's calls are off the loop */
@@ -38,12 +55,14 @@ Reply reply_busy(const char *message); /* nothing was done, and it may be asked 
 Reply reply_refusal(unsigned status, const char *code, const char *message);
 
 void call_end(Call *call, Reply reply);
+void call_refuse(Call *call, unsigned status, const char *code, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
 
 /* Heavy work on another thread, which sees nothing of the daemon but this. */
 typedef struct {
+    const Route *route;
     json_t *params;
     DaemonConfig *config;
-    const Store *store;
     Snapshot *snapshot; /* NULL unless asked for */
 } CallJob;
 

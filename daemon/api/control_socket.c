@@ -19,7 +19,7 @@ static bool fail_with_errno(GError **error)
     return error_set(error, ERROR_FAILED, "%s", g_strerror(errno));
 }
 
-static bool clear_the_way(const struct sockaddr_un *address, GError **error)
+static bool prepare_path(const struct sockaddr_un *address, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(address->sun_path);
     struct stat status;
@@ -46,7 +46,7 @@ static bool listen_at(int fd, const char *path, GError **error)
     if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path)
         return error_set(error, ERROR_INVALID, "a socket's path may have %zu bytes at most",
                          sizeof address.sun_path - 1);
-    if (!clear_the_way(&address, error))
+    if (!prepare_path(&address, error))
         return false;
     /* Nobody can connect before listen(), by when the mode is right. */
     return (bind(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&

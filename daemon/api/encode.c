@@ -42,7 +42,7 @@ json_t *encode_operation(const OperationInfo *operation)
     json_set_text(object, "vm", operation->vm);
     json_set_text(object, "uuid", operation->vm_key);
     json_set_text(object, "from", operation->from);
-    json_set_text(object, operation->vm ? "to" : "host", operation->to);
+    json_set_text(object, action_kinds[operation->type].has_vm ? "to" : "host", operation->to);
     if (operation->progress.total_bytes > 0)
         json_object_set_new(object, "progress", encode_progress(&operation->progress));
     return object;

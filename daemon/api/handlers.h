@@ -1,55 +1,29 @@
-/* The handlers of the routes, by file. routes.c has their parameters, and docs/api.md the replies.
- */
+/* The routes' handlers. routes.c lists their parameters, and docs/api.md describes the replies. */
 #pragma once
 
 #include "daemon/api/call.h"
 
-/* status.c */
+/* Each of these is in the file of its name. */
 void handle_status(Call *call);
-
-/* page.c */
 void handle_page(Call *call);
-
-/* metrics.c */
 void handle_metrics(Call *call);
-
-/* health.c */
 void handle_health(Call *call);
+void handle_doctor(Call *call);
+void handle_submit(Call *call);
+void handle_load(Call *call);
+LoadQuery load_query_series, load_query_names, load_query_frames;
 
 /* lists.c */
 void handle_operations(Call *call);
 void handle_history(Call *call);
 void handle_queue(Call *call);
 
-/* questions.c */
-void handle_vms(Call *call);
-void handle_snapshot(Call *call);
-void handle_plan(Call *call);
-void handle_explain(Call *call);
+/* queries.c */
+void handle_query(Call *call);
 void handle_place(Call *call);
-void handle_place_container(Call *call);
-void handle_queue_model(Call *call);
-void handle_drain_check(Call *call);
-void handle_doctor(Call *call);
+void handle_snapshot(Call *call);
 
-/* load.c */
-void handle_load(Call *call);
-void handle_load_names(Call *call);
-void handle_load_frames(Call *call);
-
-/* orders.c */
-void handle_drain(Call *call);
-void handle_undrain(Call *call);
+/* requests.c */
+void handle_request(Call *call);
+void handle_request_by_id_or_vm(Call *call);
 void handle_pause(Call *call);
-void handle_resume(Call *call);
-void handle_approve(Call *call);
-void handle_reject(Call *call);
-void handle_migrate(Call *call);
-void handle_cancel(Call *call);
-void handle_power_on(Call *call);
-void handle_power_off(Call *call);
-void handle_power_test(Call *call);
-void handle_withdraw(Call *call);
-
-/* submit.c */
-void handle_submit(Call *call);

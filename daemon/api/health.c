@@ -5,12 +5,12 @@
 
 void handle_health(Call *call)
 {
-    const char *ailment = daemon_ailment(call->daemon);
-    bool leading = store_leadership(daemon_store(call->daemon))->leading;
+    const char *problem = loop_health_problem(call->loop);
+    bool leading = store_leadership(loop_store(call->loop))->leading;
 
-    if (!ailment && !leading && json_get_flag(call->params, "leader"))
-        ailment = "this placerd is not the leader";
-    call_end(call, ailment
-                       ? reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, "unhealthy", ailment)
+    if (!problem && !leading && json_get_flag(call->params, "leader"))
+        problem = "this placerd is not the leader";
+    call_end(call, problem
+                       ? reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, "unhealthy", problem)
                        : reply_json(json_pack("{s:s, s:b}", "status", "ok", "leader", leading)));
 }

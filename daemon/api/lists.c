@@ -5,10 +5,10 @@
 
 #include <inttypes.h>
 
-#define HISTORY_USUAL_LIMIT 50
+#define HISTORY_DEFAULT_LIMIT 50
 #define HISTORY_MAX_LIMIT 5000
 
-static GArray *read_history(Call *call, int usual_limit, GError **error)
+static GArray *read_history(Call *call, int default_limit, GError **error)
 {
     int64_t limit = json_get_integer(call->params, "limit");
     HistoryFilter filter = {
@@ -16,7 +16,7 @@ static GArray *read_history(Call *call, int usual_limit, GError **error)
         .host = json_get_text(call->params, "host"),
         .batch_id = json_get_integer(call->params, "batch"),
         .before_id = json_get_integer(call->params, "before"),
-        .limit = limit > 0 ? (int)MIN(limit, HISTORY_MAX_LIMIT) : usual_limit,
+        .limit = limit > 0 ? (int)MIN(limit, HISTORY_MAX_LIMIT) : default_limit,
     };
 
     if (limit > HISTORY_MAX_LIMIT) {
@@ -26,7 +26,7 @@ static GArray *read_history(Call *call, int usual_limit, GError **error)
     }
     if (!params_time(call->params, "since", &filter.since_wall_ms, error))
         return NULL;
-    return store_history(daemon_store(call->daemon), &filter, error);
+    return store_history(loop_store(call->loop), &filter, error);
 }
 
 /* No rows for a name are a fact only if the name is known: otherwise it is likely a slip. */
@@ -45,7 +45,7 @@ static Reply answer_no_history(const CallJob *job)
 void handle_history(Call *call)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) rows = read_history(call, HISTORY_USUAL_LIMIT, &error);
+    g_autoptr(GArray) rows = read_history(call, HISTORY_DEFAULT_LIMIT, &error);
 
     if (!rows) {
         call_end(call, reply_error(error));
@@ -80,7 +80,7 @@ static bool add_ended(Call *call, json_t *list, GError **error)
 void handle_operations(Call *call)
 {
     int64_t batch_id = json_get_integer(call->params, "batch");
-    g_autoptr(GPtrArray) open = controller_operations(daemon_controller(call->daemon));
+    g_autoptr(GPtrArray) open = controller_operations(loop_controller(call->loop));
     g_autoptr(json_t) list = json_array();
     g_autoptr(GError) error = NULL;
 
@@ -100,7 +100,7 @@ void handle_operations(Call *call)
 void handle_queue(Call *call)
 {
     int64_t id = json_get_integer(call->params, "id");
-    g_autoptr(GPtrArray) requests = controller_requests(daemon_controller(call->daemon));
+    g_autoptr(GPtrArray) requests = controller_requests(loop_controller(call->loop));
     g_autoptr(json_t) list = json_array();
     g_autoptr(GError) error = NULL;
 

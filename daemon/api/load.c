@@ -8,20 +8,20 @@
 
 #include <math.h>
 
-#define USUAL_PERIOD_MS DAY_MS
+#define DEFAULT_PERIOD_MS DAY_MS
 #define MAX_STEP_MS (366 * DAY_MS)
-#define USUAL_POINTS 500
+#define DEFAULT_POINTS 500
 #define MAX_POINTS 5000
 #define PAGE_ROWS 50000 /* a page ends with the frame that reaches either */
 #define PAGE_FRAMES 1000
 #define WATT_MS_PER_KWH 3.6e9
 
-typedef struct {
+struct Lookup {
     const CallJob *job;
     sqlite3 *archive;
     ArchiveQuery query;
     ArchiveExtent extent;
-} Lookup;
+};
 
 static bool read_step(const json_t *params, int64_t *step_ms, GError **error)
 {
@@ -43,7 +43,7 @@ static bool read_period(Lookup *lookup, FrameKind kind, GError **error)
     *query = (ArchiveQuery){.kind = kind, .until_ms = g_get_real_time() / 1000};
     if (!params_time(params, "until", &query->until_ms, error))
         return false;
-    query->since_ms = query->until_ms - USUAL_PERIOD_MS;
+    query->since_ms = query->until_ms - DEFAULT_PERIOD_MS;
     if (!params_time(params, "since", &query->since_ms, error) ||
         !read_step(params, &query->step_ms, error))
         return false;
@@ -73,13 +73,13 @@ static json_t *encode_span(const Frame *frame)
                      encode_duration(frame->recorded_ms));
 }
 
-static json_t *encode_figure(const Frame *frame, guint row, int column)
+static json_t *encode_value(const Frame *frame, guint row, int column)
 {
-    double figure = frame_figure(frame, row, column);
+    double value = frame_value(frame, row, column);
 
-    if (frame_columns[frame->kind][column].quantum >= 1 && !isnan(figure))
-        return json_integer(llround(figure));
-    return json_from_figure(figure);
+    if (frame_columns[frame->kind][column].quantum >= 1 && !isnan(value))
+        return json_integer(llround(value));
+    return json_from_figure(value);
 }
 
 static json_t *encode_point(const Frame *frame)
@@ -88,8 +88,8 @@ static json_t *encode_point(const Frame *frame)
     json_t *point = encode_span(frame);
 
     for (int i = 0; columns[i].name; i++) {
-        if (frame->kind != FRAME_GUESTS || i != OF_GUEST_HOST)
-            json_object_set_new(point, columns[i].name, encode_figure(frame, 0, i));
+        if (frame->kind != FRAME_VMS || i != OF_VM_HOST)
+            json_object_set_new(point, columns[i].name, encode_value(frame, 0, i));
     }
     return point;
 }
@@ -110,7 +110,7 @@ static bool limit_points(Lookup *lookup, GError **error)
     int64_t length_ms = lookup->extent.end_ms - lookup->extent.first_ms;
 
     if (!json_get_text(lookup->job->params, "step"))
-        query->step_ms *= 1 + length_ms / query->step_ms / USUAL_POINTS;
+        query->step_ms *= 1 + length_ms / query->step_ms / DEFAULT_POINTS;
     if (length_ms / query->step_ms <= MAX_POINTS)
         return true;
     return error_set(error, ERROR_INVALID, "step: %s gives more than the limit of %d points",
@@ -121,7 +121,7 @@ static bool choose_series(Lookup *lookup, GError **error)
 {
     const char *host = json_get_text(lookup->job->params, "host");
     const char *vm = json_get_text(lookup->job->params, "vm");
-    FrameKind kind = vm ? FRAME_GUESTS : FRAME_HOSTS;
+    FrameKind kind = vm ? FRAME_VMS : FRAME_HOSTS;
 
     if (host && vm)
         return error_set(error, ERROR_INVALID, "expected host or vm, but not both");
@@ -129,11 +129,11 @@ static bool choose_series(Lookup *lookup, GError **error)
         return read_period(lookup, FRAME_CLUSTER, error);
     if (!read_period(lookup, kind, error))
         return false;
-    lookup->query.only_id = roster_find(lookup->archive, kind, vm ? vm : host, error);
+    lookup->query.only_id = series_index_find(lookup->archive, kind, vm ? vm : host, error);
     return lookup->query.only_id != 0;
 }
 
-static json_t *look_up_series(Lookup *lookup, GError **error)
+json_t *load_query_series(Lookup *lookup, GError **error)
 {
     ArchiveQuery *query = &lookup->query;
 
@@ -152,7 +152,7 @@ static json_t *look_up_series(Lookup *lookup, GError **error)
         if (frame_length(frame) > 0)
             json_array_append_new(points, encode_point(frame));
     }
-    if (query->kind != FRAME_GUESTS)
+    if (query->kind != FRAME_VMS)
         json_object_set_new(answer, "used_kwh", total_kwh(points, "watts"));
     if (query->kind == FRAME_CLUSTER)
         json_object_set_new(answer, "saved_kwh", total_kwh(points, "saved_watts"));
@@ -163,22 +163,22 @@ static json_t *look_up_series(Lookup *lookup, GError **error)
 static bool add_names(const Lookup *lookup, json_t *answer, const char *key, FrameKind kind,
                       GError **error)
 {
-    json_t *names =
-        roster_list(lookup->archive, kind, lookup->query.since_ms, lookup->query.until_ms, error);
+    json_t *names = series_index_list(lookup->archive, kind, lookup->query.since_ms,
+                                      lookup->query.until_ms, error);
 
     return names && json_object_set_new(answer, key, names) == 0;
 }
 
-static json_t *look_up_names(Lookup *lookup, GError **error)
+json_t *load_query_names(Lookup *lookup, GError **error)
 {
-    if (!read_period(lookup, FRAME_GUESTS, error))
+    if (!read_period(lookup, FRAME_VMS, error))
         return NULL;
 
     g_autoptr(json_t) answer =
         encode_period(lookup->extent.first_ms, MIN(lookup->extent.end_ms, lookup->query.until_ms),
                       lookup->query.step_ms);
     if (!add_names(lookup, answer, "hosts", FRAME_HOSTS, error) ||
-        !add_names(lookup, answer, "vms", FRAME_GUESTS, error))
+        !add_names(lookup, answer, "vms", FRAME_VMS, error))
         return NULL;
     return g_steal_pointer(&answer);
 }
@@ -201,14 +201,14 @@ static json_t *encode_frame(const Frame *frame)
         json_t *row = json_pack("[I]", (json_int_t)frame_id(frame, i));
 
         for (int k = 0; frame_columns[frame->kind][k].name; k++)
-            json_array_append_new(row, encode_figure(frame, i, k));
+            json_array_append_new(row, encode_value(frame, i, k));
         json_array_append_new(rows, row);
     }
     json_object_set_new(object, "rows", rows);
     return object;
 }
 
-static json_t *look_up_frames(Lookup *lookup, GError **error)
+json_t *load_query_frames(Lookup *lookup, GError **error)
 {
     ArchiveQuery *query = &lookup->query;
     bool of_hosts = json_has_text(lookup->job->params, "of", "hosts");
@@ -218,7 +218,7 @@ static json_t *look_up_frames(Lookup *lookup, GError **error)
         error_set(error, ERROR_INVALID, "of: expected hosts or vms");
         return NULL;
     }
-    if (!read_period(lookup, of_hosts ? FRAME_HOSTS : FRAME_GUESTS, error))
+    if (!read_period(lookup, of_hosts ? FRAME_HOSTS : FRAME_VMS, error))
         return NULL;
     for (guint rows = 0; rows < PAGE_ROWS && json_array_size(frames) < PAGE_FRAMES;) {
         g_autoptr(Frame) frame = NULL;
@@ -237,42 +237,18 @@ static json_t *look_up_frames(Lookup *lookup, GError **error)
                      json_from_time(query->since_ms < query->until_ms ? query->since_ms : 0));
 }
 
-static Reply answer(const CallJob *job, json_t *(*look_up)(Lookup *lookup, GError **error))
+static Reply answer(const CallJob *job)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *path = archive_path(job->config->state_dir);
     g_autoptr(sqlite3) archive = archive_open_reader(path, &error);
-    json_t *value = archive ? look_up(&(Lookup){.job = job, .archive = archive}, &error) : NULL;
+    json_t *value =
+        archive ? job->route->load(&(Lookup){.job = job, .archive = archive}, &error) : NULL;
 
     return value ? reply_json(value) : reply_error(error);
 }
 
-static Reply answer_series(const CallJob *job)
-{
-    return answer(job, look_up_series);
-}
-
-static Reply answer_names(const CallJob *job)
-{
-    return answer(job, look_up_names);
-}
-
-static Reply answer_frames(const CallJob *job)
-{
-    return answer(job, look_up_frames);
-}
-
 void handle_load(Call *call)
 {
-    call_offload(call, answer_series, false);
-}
-
-void handle_load_names(Call *call)
-{
-    call_offload(call, answer_names, false);
-}
-
-void handle_load_frames(Call *call)
-{
-    call_offload(call, answer_frames, false);
+    call_offload(call, answer, false);
 }

@@ -14,10 +14,10 @@ static double seconds(int64_t ms)
     return (double)ms / SECOND_MS;
 }
 
-static void add_daemon(Exposition *out, Daemon *daemon, const Status *status)
+static void add_daemon(Exposition *out, Loop *loop, const Status *status)
 {
-    const DaemonConfig *config = daemon_config(daemon);
-    const Leadership *leadership = store_leadership(daemon_store(daemon));
+    const DaemonConfig *config = loop_config(loop);
+    const Leadership *leadership = store_leadership(loop_store(loop));
 
     expose_gauges(out, "info", "Always 1.");
     expose_sample(out,
@@ -25,18 +25,18 @@ static void add_daemon(Exposition *out, Daemon *daemon, const Status *status)
                          config->control->settings->policy),
                   1);
     expose_gauge(out, "start_time_seconds", "When this process started.",
-                 seconds(daemon_counts(daemon)->started_wall_ms));
+                 seconds(loop_counts(loop)->started_wall_ms));
     expose_gauge(out, "leader", "Whether this daemon leads. One with no standby always does.",
                  leadership->leading);
     expose_counter(out, "elections_won_total", "How often this process has become the leader.",
                    (double)leadership->terms);
-    expose_gauge(out, "healthy", "Whether /healthz passes.", !daemon_ailment(daemon));
+    expose_gauge(out, "healthy", "Whether /healthz passes.", !loop_health_problem(loop));
     expose_gauge(out, "certificate_expiry_timestamp_seconds",
                  "When the daemon's certificate or its authority's ends, whichever is sooner.",
                  (double)credentials_expiry_s(config->credentials));
 }
 
-static void add_conduct(Exposition *out, const Status *status)
+static void add_holds(Exposition *out, const Status *status)
 {
     expose_gauge(out, "paused", "Whether the operator has paused placerd.", status->paused);
     expose_gauge(out, "held", "Whether placerd has stopped acting of its own accord.",
@@ -81,13 +81,13 @@ static double high_threshold_of(const HostStatus *host, Resource resource)
 }
 
 static void add_by_resource(Exposition *out, const Status *status,
-                            double (*figure)(const HostStatus *host, Resource resource))
+                            double (*value)(const HostStatus *host, Resource resource))
 {
     STATUS_EACH_HOST (host, status) {
         for (Resource r = 0; r < RESOURCE_COUNT; r++) {
-            if (r != RESOURCE_NETWORK || host->spec->network_bytes_per_s > 0)
+            if (resource_counts_on(r, host->spec))
                 expose_sample(out, LABELS("host", host->spec->name, "resource", resources[r].key),
-                              figure(host, r));
+                              value(host, r));
         }
     }
 }
@@ -180,7 +180,7 @@ static void add_ended_operations(Exposition *out, const DaemonCounts *counts)
 
 static void add_plan(Exposition *out, const Plan *plan, const DaemonCounts *counts)
 {
-    int unresolved[CAUSE_OPERATOR + 1] = {0};
+    int unresolved[CAUSE_COUNT] = {0};
 
     for (guint i = 0; plan && i < plan->unresolved->len; i++)
         unresolved[g_array_index(plan->unresolved, Unresolved, i).kind]++;
@@ -221,23 +221,23 @@ static void add_queue(Exposition *out, const Controller *controller, Instant now
 
 void handle_metrics(Call *call)
 {
-    Daemon *daemon = call->daemon;
-    const Controller *controller = daemon_controller(daemon);
-    Instant now = daemon_now(daemon);
+    Loop *loop = call->loop;
+    const Controller *controller = loop_controller(loop);
+    Instant now = loop_now(loop);
     g_autoptr(Status) status = controller_status(controller, now);
     Exposition out = {g_string_new(NULL), NULL};
 
-    add_daemon(&out, daemon, status);
+    add_daemon(&out, loop, status);
     /* A standby's view of the cluster is not current, and would be counted twice if it were. */
-    if (store_leadership(daemon_store(daemon))->leading) {
-        add_conduct(&out, status);
+    if (store_leadership(loop_store(loop))->leading) {
+        add_holds(&out, status);
         add_states(&out, status);
         add_loads(&out, status);
-        add_agents(&out, daemon_agents(daemon), status);
+        add_agents(&out, loop_agents(loop), status);
         add_energy(&out, status);
         add_open_operations(&out, controller);
-        add_ended_operations(&out, daemon_counts(daemon));
-        add_plan(&out, controller_plan(controller), daemon_counts(daemon));
+        add_ended_operations(&out, loop_counts(loop));
+        add_plan(&out, controller_plan(controller), loop_counts(loop));
         add_queue(&out, controller, now);
     }
     call_end(call, reply_text(MEDIA_EXPOSITION, g_string_free(out.text, false)));

@@ -2,15 +2,6 @@
 #pragma once
 
 #include "daemon/api/call.h"
-#include "daemon/api/params.h"
-
-typedef struct {
-    const char *method;
-    const char *path;
-    void (*handler)(Call *call);
-    bool changes; /* served on the control socket alone */
-    const Param *params;
-} Route;
 
 extern const Route routes[]; /* ends with one that has no path */
 

@@ -1,7 +1,7 @@
 #include "daemon/api/server.h"
 
 #include "base/loopback.h"
-#include "daemon/api/request.h"
+#include "daemon/api/http_request.h"
 #include "daemon/web/web.h"
 #include "net/address.h"
 
@@ -10,22 +10,23 @@
 #define STOPPING "placerd is stopping"
 
 struct HttpServer {
-    Daemon *daemon;
+    Loop *loop;
+    Doctor *doctor;
     bool read_only;
     bool on_loopback;
     bool closing;
     struct MHD_Daemon *http;
     uv_poll_t poll;
     uv_timer_t timer;
-    GQueue line; /* of Exchange: read whole, and suspended until its turn */
-    uv_timer_t turn;
+    GQueue queue; /* of Exchange: read whole, and suspended until its turn */
+    uv_timer_t serve_timer;
     int open_handles;
     int offloaded;
 };
 
 /* A connection. libmicrohttpd times only silence, which a peer that dribbles would escape. */
 typedef struct {
-    uv_timer_t patience;
+    uv_timer_t timeout;
     int fd;
     bool refused;
 } Peer;
@@ -34,7 +35,6 @@ typedef struct {
     Call call; /* first, so that a call leads back here */
     HttpServer *server;
     struct MHD_Connection *connection;
-    const Route *route;
     GString *body;
     bool suspended;
 } Exchange;
@@ -66,16 +66,16 @@ static void run(HttpServer *server)
         uv_timer_start(&server->timer, on_timer, MAX(timeout_ms, 1), 0);
 }
 
-static void on_patience_over(uv_timer_t *timer)
+static void on_peer_timeout(uv_timer_t *timer)
 {
     const Peer *peer = timer->data;
 
     shutdown(peer->fd, SHUT_RDWR);
 }
 
-static void peer_await(Peer *peer)
+static void peer_start_timeout(Peer *peer)
 {
-    uv_timer_start(&peer->patience, on_patience_over, HTTP_PATIENCE_MS, 0);
+    uv_timer_start(&peer->timeout, on_peer_timeout, HTTP_PEER_TIMEOUT_MS, 0);
 }
 
 static Peer *peer_of(struct MHD_Connection *connection)
@@ -95,29 +95,30 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     Peer *peer = *context;
 
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        uv_close((uv_handle_t *)&peer->patience, on_peer_closed);
+        uv_close((uv_handle_t *)&peer->timeout, on_peer_closed);
         /* At the limit, it takes another run to start accepting again. */
         run_soon(server);
         return;
     }
     *context = peer = g_new0(Peer, 1);
     peer->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    uv_timer_init(daemon_loop(server->daemon), &peer->patience);
-    peer->patience.data = peer;
-    peer_await(peer);
+    uv_timer_init(loop_uv(server->loop), &peer->timeout);
+    peer->timeout.data = peer;
+    peer_start_timeout(peer);
 }
 
 /* libmicrohttpd takes no response this early. */
 static void peer_refuse_uri(Peer *peer)
 {
-    g_autofree char *body =
-        g_strdup_printf("{\"error\":{\"code\":\"too_large\",\"message\":"
-                        "\"a query may have %d bytes and %d parameters at most\"}}\n",
-                        HTTP_MAX_URI_BYTES, HTTP_MAX_PARAMETERS);
+    g_autofree char *message =
+        g_strdup_printf("a query may have %d bytes and %d parameters at most", HTTP_MAX_URI_BYTES,
+                        HTTP_MAX_PARAMETERS);
+    g_autoptr(GBytes) body = reply_refusal(MHD_HTTP_URI_TOO_LONG, "too_large", message).body;
+    int size = (int)g_bytes_get_size(body);
     g_autofree char *reply =
         g_strdup_printf("HTTP/1.1 414 URI Too Long\r\nConnection: close\r\n"
-                        "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
-                        strlen(body), body);
+                        "Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%.*s",
+                        size, size, (const char *)g_bytes_get_data(body, NULL));
 
     peer->refused = true;
     send(peer->fd, reply, strlen(reply), MSG_NOSIGNAL);
@@ -148,29 +149,29 @@ static void on_call_ended(Call *call)
     run_soon(exchange->server);
 }
 
-static void on_turn(uv_timer_t *timer)
+static void serve_next(uv_timer_t *timer)
 {
     HttpServer *server = timer->data;
-    Exchange *exchange = g_queue_pop_head(&server->line);
+    Exchange *exchange = g_queue_pop_head(&server->queue);
 
     if (!exchange)
         return;
     uv_update_time(timer->loop);
 
     uint64_t began_ms = uv_now(timer->loop);
-    request_serve(&exchange->call, exchange->connection, exchange->route, exchange->body);
+    http_request_serve(&exchange->call, exchange->connection, exchange->body);
     uv_update_time(timer->loop);
-    uv_timer_start(timer, on_turn, MAX(uv_now(timer->loop) - began_ms, 1), 0);
+    uv_timer_start(timer, serve_next, MAX(uv_now(timer->loop) - began_ms, 1), 0);
 }
 
-static void join_line(HttpServer *server, Exchange *exchange)
+static void enqueue(HttpServer *server, Exchange *exchange)
 {
     exchange->suspended = true;
-    uv_timer_stop(&peer_of(exchange->connection)->patience);
+    uv_timer_stop(&peer_of(exchange->connection)->timeout);
     MHD_suspend_connection(exchange->connection);
-    g_queue_push_tail(&server->line, exchange);
-    if (!uv_is_active((uv_handle_t *)&server->turn))
-        uv_timer_start(&server->turn, on_turn, 0, 0);
+    g_queue_push_tail(&server->queue, exchange);
+    if (!uv_is_active((uv_handle_t *)&server->serve_timer))
+        uv_timer_start(&server->serve_timer, serve_next, 0, 0);
 }
 
 static Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection)
@@ -178,7 +179,10 @@ static Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connect
     Exchange *exchange = g_new(Exchange, 1);
 
     *exchange = (Exchange){
-        .call = {.daemon = server->daemon, .offloaded = &server->offloaded, .ended = on_call_ended},
+        .call = {.loop = server->loop,
+                 .doctor = server->doctor,
+                 .offloaded = &server->offloaded,
+                 .ended = on_call_ended},
         .server = server,
         .connection = connection,
         .body = g_string_new(NULL),
@@ -219,7 +223,7 @@ static enum MHD_Result send_reply(const Exchange *exchange, const char *path)
 
     enum MHD_Result result = MHD_queue_response(exchange->connection, reply->status, response);
     MHD_destroy_response(response);
-    peer_await(peer_of(exchange->connection));
+    peer_start_timeout(peer_of(exchange->connection));
     return result;
 }
 
@@ -235,14 +239,14 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         return MHD_NO;
     if (!exchange) {
         *context = exchange = exchange_new(server, connection);
-        if (server->on_loopback && !request_check_host(&exchange->call, connection))
+        if (server->on_loopback && !http_request_check_host(&exchange->call, connection))
             return send_reply(exchange, path);
-        exchange->route =
-            request_route(&exchange->call, connection, method, path, server->read_only);
-        return exchange->route ? MHD_YES : send_reply(exchange, path);
+        exchange->call.route =
+            http_request_route(&exchange->call, connection, method, path, server->read_only);
+        return exchange->call.route ? MHD_YES : send_reply(exchange, path);
     }
     if (*piece_size > 0) {
-        if (exchange->route->changes && exchange->body->len <= REQUEST_MAX_BODY_BYTES)
+        if (exchange->call.route->mutates && exchange->body->len <= HTTP_MAX_BODY_BYTES)
             g_string_append_len(exchange->body, piece, (gssize)*piece_size);
         *piece_size = 0;
         return MHD_YES;
@@ -252,7 +256,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         call_end(&exchange->call, reply_busy(STOPPING));
     if (exchange->call.reply.body)
         return send_reply(exchange, path);
-    join_line(server, exchange);
+    enqueue(server, exchange);
     return MHD_YES;
 }
 
@@ -268,11 +272,12 @@ static bool is_on_loopback(int fd)
     return loopback_is_host(host);
 }
 
-HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **error)
+HttpServer *http_server_new(Loop *loop, Doctor *doctor, int fd, bool read_only, GError **error)
 {
     g_autofree HttpServer *server = g_new0(HttpServer, 1);
 
-    server->daemon = daemon;
+    server->loop = loop;
+    server->doctor = doctor;
     server->read_only = read_only;
     server->on_loopback = is_on_loopback(fd);
     // clang-format off
@@ -290,11 +295,11 @@ HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **err
         error_set(error, ERROR_FAILED, "cannot start the HTTP server");
         return NULL;
     }
-    uv_poll_init(daemon_loop(daemon), &server->poll,
+    uv_poll_init(loop_uv(loop), &server->poll,
                  MHD_get_daemon_info(server->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    uv_timer_init(daemon_loop(daemon), &server->timer);
-    uv_timer_init(daemon_loop(daemon), &server->turn);
-    server->poll.data = server->timer.data = server->turn.data = server;
+    uv_timer_init(loop_uv(loop), &server->timer);
+    uv_timer_init(loop_uv(loop), &server->serve_timer);
+    server->poll.data = server->timer.data = server->serve_timer.data = server;
     server->open_handles = 3;
     uv_poll_start(&server->poll, UV_READABLE, on_poll);
     run_soon(server);
@@ -312,9 +317,9 @@ static void on_handle_closed(uv_handle_t *handle)
 void http_server_close(HttpServer *server)
 {
     server->closing = true;
-    for (Exchange *exchange; (exchange = g_queue_pop_head(&server->line));)
+    for (Exchange *exchange; (exchange = g_queue_pop_head(&server->queue));)
         call_end(&exchange->call, reply_busy(STOPPING));
-    uv_close((uv_handle_t *)&server->turn, on_handle_closed);
+    uv_close((uv_handle_t *)&server->serve_timer, on_handle_closed);
     /* Sends the replies of the calls that were ended last. */
     MHD_run(server->http);
     uv_close((uv_handle_t *)&server->poll, on_handle_closed);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/doctor/doctor.h"
 
 #define HTTP_MAX_CONNECTIONS 128 /* more wait their turn */
 #define HTTP_MAX_HEAD_BYTES (128 << 10)
@@ -14,12 +14,12 @@
 
 /* For a peer to send a request, and again to take the reply. The daemon's own time is not counted.
  */
-#define HTTP_PATIENCE_MS 30000
+#define HTTP_PEER_TIMEOUT_MS 30000
 
 typedef struct HttpServer HttpServer;
 
 /* Takes over `fd`, a listening socket. */
-HttpServer *http_server_new(Daemon *daemon, int fd, bool read_only, GError **error);
+HttpServer *http_server_new(Loop *loop, Doctor *doctor, int fd, bool read_only, GError **error);
 
 /* Every call must have been ended. The memory is freed as the loop runs on. */
 void http_server_close(HttpServer *server);

@@ -1,6 +1,6 @@
 /* GET /v1/status. It is answered on the loop, so it lists hosts but not guests. */
+#include "base/json_writer.h"
 #include "base/units.h"
-#include "codec/json_writer.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
 #include "daemon/loop/cert_expiry.h"
@@ -10,6 +10,15 @@
 #define MAX_LISTED 200
 #define JOULES_PER_KWH 3.6e6
 
+/* Takes over `value`. */
+static void write_tree(GString *out, const char *key, json_t *value)
+{
+    g_autofree char *text = json_to_text(value, false);
+
+    json_write_literal(out, key, g_strchomp(text));
+    json_decref(value);
+}
+
 static void write_load(GString *out, const HostStatus *host)
 {
     if (!host_status_has_load(host)) {
@@ -18,11 +27,11 @@ static void write_load(GString *out, const HostStatus *host)
     }
     json_write_open(out, "load", '{');
     for (int r = 0; r < RESOURCE_COUNT; r++) {
-        if (r != RESOURCE_NETWORK || host->spec->network_bytes_per_s > 0)
+        if (resource_counts_on(r, host->spec))
             json_write_figure(out, resources[r].key, host->load.of[r]);
     }
     json_write_figure(out, "allocated", host->load.allocated);
-    g_string_append_c(out, '}');
+    json_write_close(out, '}');
 }
 
 static json_t *encode_thresholds(const Thresholds *thresholds)
@@ -36,9 +45,9 @@ static json_t *encode_thresholds(const Thresholds *thresholds)
     return object;
 }
 
-static bool has_own_thresholds(const Daemon *daemon, const HostStatus *host)
+static bool has_own_thresholds(const Loop *loop, const HostStatus *host)
 {
-    const Threshold *common = daemon_config(daemon)->control->settings->thresholds.of;
+    const Threshold *common = loop_config(loop)->control->settings->thresholds.of;
     bool own = false;
 
     for (int r = 0; r < RESOURCE_COUNT; r++)
@@ -47,13 +56,13 @@ static bool has_own_thresholds(const Daemon *daemon, const HostStatus *host)
     return own;
 }
 
-static void write_host(GString *out, const Daemon *daemon, const HostStatus *host)
+static void write_host(GString *out, const Loop *loop, const HostStatus *host)
 {
     const char *name = host->spec->name;
-    const HostAccess *access = daemon_config_host(daemon_config(daemon), name);
+    const HostAccess *access = daemon_config_host(loop_config(loop), name);
     bool has_driver = access && access->power.driver != POWER_DRIVER_NONE;
     const char *problem =
-        host->state == HOST_UNKNOWN ? agents_info(daemon_agents(daemon), name).problem : NULL;
+        host->state == HOST_UNKNOWN ? agents_info(loop_agents(loop), name).problem : NULL;
 
     json_write_open(out, NULL, '{');
     json_write_text(out, "name", name);
@@ -74,24 +83,28 @@ static void write_host(GString *out, const Daemon *daemon, const HostStatus *hos
                     has_driver ? power_driver_name(access->power.driver) : NULL);
     json_write_flag(out, "wake_proved", host->wake_proved);
     json_write_figure(out, "estimated_watts", host->watts);
-    if (has_own_thresholds(daemon, host))
-        json_write_value(out, "thresholds", encode_thresholds(&host->thresholds));
+    if (has_own_thresholds(loop, host))
+        write_tree(out, "thresholds", encode_thresholds(&host->thresholds));
     if (host->stay_note)
         json_write_text(out, "power_note", host->stay_note);
     if (problem)
         json_write_text(out, "problem", problem);
-    g_string_append_c(out, '}');
+    json_write_close(out, '}');
 }
 
 /* Takes over `answer`. */
-static char *write_with_hosts(json_t *answer, const Daemon *daemon, const Status *status)
+static char *write_with_hosts(json_t *answer, const Loop *loop, const Status *status)
 {
-    GString *out = json_write_reopen(answer);
+    GString *out = g_string_new(NULL);
 
+    write_tree(out, NULL, answer);
+    json_write_reopen(out);
     json_write_open(out, "hosts", '[');
     for (guint i = 0; i < status->hosts->len; i++)
-        write_host(out, daemon, &g_array_index(status->hosts, HostStatus, i));
-    return g_string_free(g_string_append(out, "]}\n"), false);
+        write_host(out, loop, &g_array_index(status->hosts, HostStatus, i));
+    json_write_close(out, ']');
+    json_write_close(out, '}');
+    return g_string_free(g_string_append_c(out, '\n'), false);
 }
 
 /* Appends those at a stage from `first` to `last` while there is room, and counts them all. */
@@ -126,7 +139,7 @@ static void add_operations(json_t *answer, json_t *counts, const Controller *con
     json_object_set_new(counts, "proposals", json_integer(proposed));
 }
 
-static void add_findings(json_t *answer, json_t *counts, const Plan *plan)
+static void add_plan_problems(json_t *answer, json_t *counts, const Plan *plan)
 {
     guint count = plan ? plan->unresolved->len : 0;
     json_t *unresolved = json_array();
@@ -151,9 +164,9 @@ static void add_findings(json_t *answer, json_t *counts, const Plan *plan)
                              : json_null());
 }
 
-static void add_expiry_warnings(json_t *answer, const Daemon *daemon)
+static void add_expiry_warnings(json_t *answer, const Loop *loop)
 {
-    g_auto(GStrv) warnings = expiry_warnings(daemon);
+    g_auto(GStrv) warnings = cert_expiry_warnings(loop);
 
     for (char **warning = warnings; warning && *warning; warning++)
         json_array_append_new(json_object_get(answer, "warnings"), json_from_text(*warning));
@@ -169,16 +182,16 @@ static int count_waiting(const Controller *controller)
     return count;
 }
 
-static json_t *encode_overview(const Daemon *daemon, const Status *status, Instant now)
+static json_t *encode_overview(const Loop *loop, const Status *status, Instant now)
 {
-    const Settings *settings = controller_config(daemon_controller(daemon))->settings;
+    const Settings *settings = controller_config(loop_controller(loop))->settings;
 
     // clang-format off
     return json_pack(
         "{s:s, s:o, s:o, s:s, s:s, s:b, s:o, s:o, s:b, s:o, s:b, s:o, s:o, s:{s:o, s:o, s:o, s:o}}",
         "version", PLACERD_VERSION,
         "time", json_from_time(now.wall_ms),
-        "uptime_s", encode_duration(now.wall_ms - daemon_counts(daemon)->started_wall_ms),
+        "uptime_s", encode_duration(now.wall_ms - loop_counts(loop)->started_wall_ms),
         "mode", mode_name(status->mode),
         "policy", settings->policy,
         "power_enabled", settings->power.enabled,
@@ -206,17 +219,17 @@ static json_t *encode_leadership(const Leadership *leadership)
 
 void handle_status(Call *call)
 {
-    const Controller *controller = daemon_controller(call->daemon);
-    Instant now = daemon_now(call->daemon);
+    const Controller *controller = loop_controller(call->loop);
+    Instant now = loop_now(call->loop);
     g_autoptr(Status) status = controller_status(controller, now);
-    json_t *answer = encode_overview(call->daemon, status, now);
+    json_t *answer = encode_overview(call->loop, status, now);
     json_t *counts = json_pack("{s:i}", "waiting_vms", count_waiting(controller));
 
     add_operations(answer, counts, controller);
-    add_findings(answer, counts, controller_plan(controller));
-    add_expiry_warnings(answer, call->daemon);
+    add_plan_problems(answer, counts, controller_plan(controller));
+    add_expiry_warnings(answer, call->loop);
     json_object_set_new(answer, "counts", counts);
     json_object_set_new(answer, "leadership",
-                        encode_leadership(store_leadership(daemon_store(call->daemon))));
-    call_end(call, reply_text(MEDIA_JSON, write_with_hosts(answer, call->daemon, status)));
+                        encode_leadership(store_leadership(loop_store(call->loop))));
+    call_end(call, reply_text(MEDIA_JSON, write_with_hosts(answer, call->loop, status)));
 }

@@ -10,7 +10,7 @@
 static void on_submitted(void *data, int64_t id, const GError *error)
 {
     Call *call = data;
-    g_autoptr(GPtrArray) requests = controller_requests(daemon_controller(call->daemon));
+    g_autoptr(GPtrArray) requests = controller_requests(loop_controller(call->loop));
 
     for (guint i = 0; !error && i < requests->len; i++) {
         const StartRequestInfo *request = requests->pdata[i];
@@ -84,7 +84,7 @@ static bool apply_template(Submission *submission, const Settings *settings, GEr
 
 void handle_submit(Call *call)
 {
-    const Settings *settings = controller_config(daemon_controller(call->daemon))->settings;
+    const Settings *settings = controller_config(loop_controller(call->loop))->settings;
     g_autoptr(GError) error = NULL;
     Submission submission = {0};
     g_autofree char *token = read_token(call->params, &error);
@@ -95,8 +95,8 @@ void handle_submit(Call *call)
     if (xml && apply_template(&submission, settings, &error) &&
         read_max_wait(json_get_text(call->params, "max_wait"), settings, &submission.max_wait_ms,
                       &error))
-        daemon_request(call->daemon, &(Event){.type = EVENT_SUBMIT, .submission = &submission},
-                       on_submitted, call);
+        loop_request(call->loop, &(Event){.type = EVENT_SUBMIT, .submission = &submission},
+                     on_submitted, call);
     else
         call_end(call, reply_error(error));
     g_clear_pointer(&submission.spec, vm_spec_unref);

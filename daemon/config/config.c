@@ -1,10 +1,11 @@
 #include "daemon/config/config.h"
 
 #include "base/log.h"
+#include "base/paths.h"
+#include "base/strings.h"
 #include "base/units.h"
 #include "codec/tables.h"
 #include "daemon/config/quiet_hours.h"
-#include "daemon/store/etcd/access.h"
 #include "net/address.h"
 #include "policies/policies.h"
 #include "virt/connection.h"
@@ -211,9 +212,9 @@ const YamlTable daemon_config_table = {
 
 static bool runs_etcd(const StandbyConfig *store, const HostAccess *host)
 {
-    g_autofree char *dialled = virt_uri_host(host->uri);
+    g_autofree char *uri_host = virt_uri_host(host->uri);
     g_autofree char *peer = virt_uri_host(host->peer_uri);
-    const char *const names[] = {host->name, dialled, peer, host->migration_address};
+    const char *const names[] = {host->name, uri_host, peer, host->migration_address};
     for (size_t i = 0; store && i < G_N_ELEMENTS(names); i++) {
         if (standby_config_has_member_on(store, names[i]))
             return true;
@@ -254,7 +255,7 @@ static char *read_boot_id(void)
                : NULL;
 }
 
-static void share_out(Draft *draft)
+static void apply_draft(Draft *draft)
 {
     ControlConfig *control =
         control_config_new(draft->settings, policies_find(draft->settings->policy, NULL));
@@ -301,13 +302,13 @@ DaemonConfig *daemon_config_load(const char *path, bool dry_run, GError **error)
         return NULL;
     }
     if (draft.config->store &&
-        !access_check_authority(draft.config->store, &draft.config->tls, error)) {
+        !standby_config_check_authority(draft.config->store, &draft.config->tls, error)) {
         yaml_locate(file, yaml_at(yaml_at(&file->root, "store"), "tls"), error);
         return NULL;
     }
     if (dry_run)
         draft.mode = MODE_DRY_RUN;
-    share_out(&draft);
+    apply_draft(&draft);
     return g_steal_pointer(&draft.config);
 }
 
@@ -347,17 +348,17 @@ bool host_access_has_peer_path(const HostAccess *host)
     return !g_str_has_prefix(host->peer_uri, "qemu:///") || strchr(host->peer_uri, '?');
 }
 
-void daemon_config_log_doubts(const DaemonConfig *config)
+void daemon_config_log_warnings(const DaemonConfig *config)
 {
     const GArray *hosts = config->control->hosts;
     g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < hosts->len; i++) {
         const HostAccess *host =
             daemon_config_host(config, g_array_index(hosts, HostConfig, i).spec->name);
-        const char *twin = g_hash_table_lookup(owners, host->uri);
+        const char *duplicate = g_hash_table_lookup(owners, host->uri);
         g_hash_table_insert(owners, host->uri, host->name);
-        if (twin)
-            log_warning("%s and %s have the same uri, so no guest can move between them", twin,
+        if (duplicate)
+            log_warning("%s and %s have the same uri, so no guest can move between them", duplicate,
                         host->name);
         else if (hosts->len > 1 && !host_access_has_peer_path(host))
             log_warning("other hosts cannot reach %s at %s, so no guest can move there; give it a "
@@ -369,19 +370,12 @@ void daemon_config_log_doubts(const DaemonConfig *config)
                     "and have placerd start a guest; use https and client certificates");
 }
 
-bool daemon_config_check_reload(const DaemonConfig *fresh, const DaemonConfig *running,
-                                GError **error)
-{
-    return !running->store || access_check_authority(running->store, &fresh->tls, error);
-}
-
 static void keep_fixed(const char *key, char **fresh, const char *running, GString *changed)
 {
     if (g_strcmp0(*fresh, running) == 0)
         return;
     g_string_append_printf(changed, "%s%s", changed->len ? ", " : "", key);
-    g_free(*fresh);
-    *fresh = g_strdup(running);
+    replace_text(fresh, running);
 }
 
 char *daemon_config_keep_fixed(DaemonConfig *fresh, const DaemonConfig *running)

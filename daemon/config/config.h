@@ -10,9 +10,6 @@
 #include "daemon/runtime/event_command.h"
 #include "net/credentials.h"
 
-#define DEFAULT_CONFIG_PATH "/etc/placerd.yaml"
-#define DEFAULT_CONTROL_SOCKET "/run/placerd/control.sock"
-
 /* How a host is reached. What is planned with is in the ControlConfig. */
 typedef struct {
     char *name;
@@ -57,12 +54,8 @@ const HostAccess *daemon_config_host(const DaemonConfig *config, const char *nam
  */
 char *daemon_config_keep_fixed(DaemonConfig *fresh, const DaemonConfig *running);
 
-/* For a reload: whether `fresh` suits the store that stays in use until a restart. */
-bool daemon_config_check_reload(const DaemonConfig *fresh, const DaemonConfig *running,
-                                GError **error);
-
 /* Warns of what is allowed but is probably a mistake. */
-void daemon_config_log_doubts(const DaemonConfig *config);
+void daemon_config_log_warnings(const DaemonConfig *config);
 
 /* For listing the file's keys with yaml_table_keys(). */
 extern const YamlTable daemon_config_table;

@@ -73,6 +73,42 @@ bool standby_config_equal(const StandbyConfig *a, const StandbyConfig *b)
            g_strcmp0(a->tls.cert, b->tls.cert) == 0 && g_strcmp0(a->tls.key, b->tls.key) == 0;
 }
 
+/* Paths may be NULL. */
+static bool read_all(const char *const *paths, size_t count, CertificateList *list, GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (paths[i] && !certificate_list_append(paths[i], list, error))
+            return false;
+    }
+    return true;
+}
+
+bool standby_config_check_authority(const StandbyConfig *config, const TlsFiles *agents,
+                                    GError **error)
+{
+    const char *const paths[] = {config->tls.cert, config->tls.ca, agents->cert};
+    g_auto(CertificateList) authorities = {0};
+    g_auto(CertificateList) known = {0};
+    if (!certificate_list_read(agents->ca, &authorities, error) ||
+        !read_all(paths, G_N_ELEMENTS(paths), &known, error))
+        return false;
+
+    for (size_t i = 0; i < 2; i++) {
+        g_auto(CertificateList) file = {0};
+        if (!read_all(&paths[i], 1, &file, error))
+            return false;
+        for (unsigned j = 0; j < file.count; j++) {
+            if (certificate_descends_from(file.items[j], &authorities, &known))
+                return error_set(error, ERROR_INVALID,
+                                 "%s comes from the agents' authority, %s, so any agent could "
+                                 "write placerd's state in etcd; give etcd an authority of its "
+                                 "own, as standby.md in the manual shows",
+                                 paths[i], agents->ca);
+        }
+    }
+    return true;
+}
+
 static bool check_certificate(const YamlFile *file, const YamlNode *node, const char *path,
                               GError **error)
 {

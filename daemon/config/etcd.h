@@ -26,3 +26,10 @@ bool standby_config_has_member_on(const StandbyConfig *config, const char *host)
 
 /* Either may be NULL. */
 bool standby_config_equal(const StandbyConfig *a, const StandbyConfig *b);
+
+/*
+ * Fails as ERROR_INVALID if a certificate under `store.tls` comes from an authority in the
+ * `ca` of `agents`, directly or through an intermediate that any of these files holds.
+ */
+bool standby_config_check_authority(const StandbyConfig *config, const TlsFiles *agents,
+                                    GError **error);

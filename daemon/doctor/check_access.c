@@ -1,26 +1,26 @@
 /* Whether placerd can see and reach each host. */
-#include "daemon/doctor/examination.h"
+#include "daemon/doctor/checks.h"
 
 #include "base/strings.h"
 #include "net/certificate.h"
 
 #include <string.h>
 
-void check_daemon_state(const Examination *examination, Findings *findings)
+void check_daemon_state(const DoctorInput *input, Findings *findings)
 {
-    for (GStrv alarm = examination->alarms; alarm && *alarm; alarm++)
+    for (GStrv alarm = input->alarms; alarm && *alarm; alarm++)
         findings_add(findings, FINDING_PROBLEM, NULL,
                      "placerd leaves this to a person; see failures.md in the manual.", "%s",
                      *alarm);
-    if (examination->hold)
+    if (input->hold)
         findings_add(findings, FINDING_WARNING, NULL,
                      "It goes on by itself once the cause is gone.", "placerd is not acting: %s",
-                     examination->hold);
-    if (examination->paused)
+                     input->hold);
+    if (input->paused)
         findings_add(findings, FINDING_WARNING, NULL, "Run `placerctl resume` when it should act.",
                      "placerd is paused");
     findings_pass(findings, "placerd " PLACERD_VERSION " is running in %s mode",
-                  mode_name(examination->config->control->mode));
+                  mode_name(input->config->control->mode));
 }
 
 static const char *access_advice(const char *uri)
@@ -40,78 +40,77 @@ static const char *access_advice(const char *uri)
            "`adduser placerd libvirt`, then restart placerd.";
 }
 
-void check_libvirt_access(const Examination *examination, Findings *findings)
+void check_libvirt_access(const DoctorInput *input, Findings *findings)
 {
     int answering = 0;
 
-    for (int i = 0; i < examination->count; i++) {
-        const HostAccess *access = examination->patients[i].access;
-        const Visit *visit = &examination->patients[i].visit;
-        const HostFacts *reported = examination->snapshot->hosts[i].spec->facts;
-        const HostFacts *seen = visit->survey.facts;
+    for (int i = 0; i < input->count; i++) {
+        const HostAccess *access = input->hosts[i].access;
+        const HostProbe *probe = &input->hosts[i].probe;
+        const HostFacts *reported = input->snapshot->hosts[i].spec->facts;
+        const HostFacts *seen = probe->survey.facts;
 
         answering += seen != NULL;
-        if (visit->libvirt_problem)
+        if (probe->libvirt_problem)
             findings_add(findings, FINDING_PROBLEM, access->name, access_advice(access->uri), "%s",
-                         visit->libvirt_problem);
+                         probe->libvirt_problem);
         else if (seen && reported && strings_known_to_differ(seen->uuid, reported->uuid))
             findings_add(findings, FINDING_PROBLEM, access->name,
                          "Correct its uri in placerd.yaml, or the name in the agent's file.",
                          "its agent reports from host %s, but %s leads to host %s", reported->uuid,
                          access->uri, seen->uuid);
     }
-    findings_pass(findings, "%d of %d hosts answer, %s", answering, examination->count,
-                  examination->config->control->mode == MODE_DRY_RUN
+    findings_pass(findings, "%d of %d hosts answer, %s", answering, input->count,
+                  input->config->control->mode == MODE_DRY_RUN
                       ? "read-only; dry-run does not try for more"
                       : "with write access");
 }
 
-static void check_agent(const Patient *patient, const Host *host, Findings *findings)
+static void check_agent(const HostCheck *check, const Host *host, Findings *findings)
 {
-    const char *name = patient->access->name;
-    const char *problem = patient->agent_problem;
+    const char *name = check->access->name;
+    const char *problem = check->agent_problem;
 
-    if (!patient->agent_connected)
+    if (!check->agent_connected)
         findings_add(findings, FINDING_PROBLEM, name,
                      "Start placer-agent there, and read `journalctl -u placer-agent`. It must "
                      "reach placerd's `listen` port, with a certificate for this host's name.",
-                     "its agent %s%s%s",
-                     patient->agent_version ? "has gone" : "has never connected",
+                     "its agent %s%s%s", check->agent_version ? "has gone" : "has never connected",
                      problem ? ": " : "", problem ? problem : "");
     else if (problem || host->state == HOST_UNKNOWN)
         findings_add(findings, FINDING_PROBLEM, name,
                      "Check libvirtd there, and read `journalctl -u placer-agent`.",
                      "its agent is connected but not reporting%s%s", problem ? ": " : "",
                      problem ? problem : "");
-    else if (g_strcmp0(patient->agent_version, PLACERD_VERSION) != 0)
+    else if (g_strcmp0(check->agent_version, PLACERD_VERSION) != 0)
         findings_add(findings, FINDING_NOTE, name,
                      "Upgrade the older of the two. An old agent may not report all that the "
                      "safety checks use.",
                      "its agent is version %s, and placerd " PLACERD_VERSION,
-                     patient->agent_version ? patient->agent_version : "unknown");
+                     check->agent_version ? check->agent_version : "unknown");
 }
 
-void check_agents(const Examination *examination, Findings *findings)
+void check_agents(const DoctorInput *input, Findings *findings)
 {
-    int awake = 0;
+    int powered_on = 0;
 
-    for (int i = 0; i < examination->count; i++) {
-        if (examination->patients[i].asleep)
+    for (int i = 0; i < input->count; i++) {
+        if (input->hosts[i].powered_off)
             continue;
-        awake++;
-        check_agent(&examination->patients[i], &examination->snapshot->hosts[i], findings);
+        powered_on++;
+        check_agent(&input->hosts[i], &input->snapshot->hosts[i], findings);
     }
-    findings_pass(findings, "%d of %d hosts are reporting%s", awake, examination->count,
-                  awake < examination->count ? "; placerd has switched the rest off" : "");
+    findings_pass(findings, "%d of %d hosts are reporting%s", powered_on, input->count,
+                  powered_on < input->count ? "; placerd has switched the rest off" : "");
 }
 
-static void check_expiry(const Examination *examination, const char *host, int64_t expiry_s,
+static void check_expiry(const DoctorInput *input, const char *host, int64_t expiry_s,
                          Findings *findings)
 {
     g_autofree char *when = certificate_format_time(expiry_s);
-    bool expired = expiry_s <= examination->now_s;
+    bool expired = expiry_s <= input->now_s;
 
-    if (expiry_s - examination->now_s < CERTIFICATE_WARNING_S)
+    if (expiry_s - input->now_s < CERTIFICATE_WARNING_S)
         findings_add(findings, expired ? FINDING_PROBLEM : FINDING_WARNING, host,
                      "Issue another with `placerctl cert issue`, put it in place, and reload.",
                      "%s %s on %s",
@@ -119,50 +118,50 @@ static void check_expiry(const Examination *examination, const char *host, int64
                      expired ? "expired" : "expires", when);
 }
 
-void check_certificates(const Examination *examination, Findings *findings)
+void check_certificates(const DoctorInput *input, Findings *findings)
 {
-    int64_t first_s = credentials_expiry_s(examination->config->credentials);
+    int64_t first_s = credentials_expiry_s(input->config->credentials);
 
-    check_expiry(examination, NULL, first_s, findings);
-    for (int i = 0; i < examination->count; i++) {
-        const Patient *patient = &examination->patients[i];
+    check_expiry(input, NULL, first_s, findings);
+    for (int i = 0; i < input->count; i++) {
+        const HostCheck *check = &input->hosts[i];
 
-        if (patient->certificate_expiry_s == 0)
+        if (check->certificate_expiry_s == 0)
             continue;
-        check_expiry(examination, patient->access->name, patient->certificate_expiry_s, findings);
-        first_s = MIN(first_s, patient->certificate_expiry_s);
+        check_expiry(input, check->access->name, check->certificate_expiry_s, findings);
+        first_s = MIN(first_s, check->certificate_expiry_s);
     }
 
     g_autofree char *when = certificate_format_time(first_s);
     findings_pass(findings, "the first to expire does so on %s", when);
 }
 
-void check_power_paths(const Examination *examination, Findings *findings)
+void check_power_paths(const DoctorInput *input, Findings *findings)
 {
-    const PowerSettings *settings = &examination->snapshot->settings->power;
-    int driven = 0;
+    const PowerSettings *settings = &input->snapshot->settings->power;
+    int with_driver = 0;
 
-    for (int i = 0; i < examination->count; i++) {
-        const Patient *patient = &examination->patients[i];
-        const HostAccess *access = patient->access;
+    for (int i = 0; i < input->count; i++) {
+        const HostCheck *check = &input->hosts[i];
+        const HostAccess *access = check->access;
 
         if (access->power.driver == POWER_DRIVER_NONE)
             continue;
-        driven++;
-        if (patient->visit.power_problem)
+        with_driver++;
+        if (check->probe.power_problem)
             findings_add(findings, FINDING_PROBLEM, access->name,
                          "Correct its `power:` in placerd.yaml, or mend what that leads to.",
                          "its power state cannot be read by %s: %s",
-                         power_driver_name(access->power.driver), patient->visit.power_problem);
-        else if (!patient->wake_proved && settings->require_test)
+                         power_driver_name(access->power.driver), check->probe.power_problem);
+        else if (!check->wake_proved && settings->require_test)
             findings_add(findings, settings->enabled ? FINDING_WARNING : FINDING_NOTE, access->name,
                          "Run `placerctl power test HOST`.",
                          "it has not been seen to wake, so it will not be switched off");
     }
-    if (settings->enabled && driven == 0)
+    if (settings->enabled && with_driver == 0)
         findings_add(findings, FINDING_WARNING, NULL,
                      "Give each host that may sleep a `power:` in placerd.yaml.",
                      "power is enabled, but no host has a power driver");
     findings_pass(findings, "power management is %s; %d of %d hosts have a driver",
-                  settings->enabled ? "on" : "off", driven, examination->count);
+                  settings->enabled ? "on" : "off", with_driver, input->count);
 }

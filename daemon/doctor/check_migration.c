@@ -1,5 +1,5 @@
 /* Whether guests could move between the hosts, and safely. */
-#include "daemon/doctor/examination.h"
+#include "daemon/doctor/checks.h"
 
 #include "planner/ledger/eligibility.h"
 #include "virt/channel.h"
@@ -9,15 +9,15 @@
 #define MAX_TRIES (INT64_C(10) * 1000 * 1000) /* of a guest on a host */
 
 /* From its agent or, lacking that, from its libvirtd; or NULL. */
-static const HostFacts *facts_of(const Examination *examination, int host)
+static const HostFacts *facts_of(const DoctorInput *input, int host)
 {
-    const HostFacts *reported = examination->snapshot->hosts[host].spec->facts;
-    return reported ? reported : examination->patients[host].visit.survey.facts;
+    const HostFacts *reported = input->snapshot->hosts[host].spec->facts;
+    return reported ? reported : input->hosts[host].probe.survey.facts;
 }
 
-static const char *name_of(const Examination *examination, int host)
+static const char *name_of(const DoctorInput *input, int host)
 {
-    return examination->patients[host].access->name;
+    return input->hosts[host].access->name;
 }
 
 /* The first host to have claimed `key`, or NULL if that is `name`. */
@@ -30,169 +30,168 @@ static const char *claim(GHashTable *claims, const char *key, const char *name)
     return first;
 }
 
-void check_host_uuids(const Examination *examination, Findings *findings)
+void check_host_uuids(const DoctorInput *input, Findings *findings)
 {
     g_autoptr(GHashTable) claims = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (int i = 0; i < examination->count; i++) {
-        const HostFacts *facts = facts_of(examination, i);
-        const char *twin =
-            facts && facts->uuid ? claim(claims, facts->uuid, name_of(examination, i)) : NULL;
+    for (int i = 0; i < input->count; i++) {
+        const HostFacts *facts = facts_of(input, i);
+        const char *duplicate =
+            facts && facts->uuid ? claim(claims, facts->uuid, name_of(input, i)) : NULL;
 
-        if (twin)
-            findings_add(findings, FINDING_PROBLEM, name_of(examination, i),
+        if (duplicate)
+            findings_add(findings, FINDING_PROBLEM, name_of(input, i),
                          "Set host_uuid in its libvirtd.conf to the output of uuidgen, and restart "
                          "libvirtd; or, if the two are one machine, remove one from placerd.yaml.",
                          "it has the host UUID of %s, so libvirt moves no guest between them",
-                         twin);
+                         duplicate);
     }
     findings_pass(findings, "the %u that are known all differ", g_hash_table_size(claims));
 }
 
-static void check_peer_uri(const Patient *patient, Findings *findings)
+static void check_peer_uri(const HostCheck *check, Findings *findings)
 {
-    const HostAccess *access = patient->access;
-    const Visit *visit = &patient->visit;
+    const HostAccess *access = check->access;
+    const HostProbe *probe = &check->probe;
 
     if (!host_access_has_peer_path(access))
         findings_add(findings, FINDING_PROBLEM, access->name,
                      "Give it a peer_uri such as qemu+tls://HOST/system.",
                      "to another host, %s means itself, so no guest can move here",
                      access->peer_uri);
-    else if (visit->peer_uuid && g_strcmp0(visit->peer_uuid, visit->survey.facts->uuid) != 0)
+    else if (probe->peer_uuid && g_strcmp0(probe->peer_uuid, probe->survey.facts->uuid) != 0)
         findings_add(findings, FINDING_PROBLEM, access->name, "Correct its peer_uri.",
                      "its peer_uri leads to another host than its uri");
-    else if (visit->peer_problem)
+    else if (probe->peer_problem)
         findings_add(findings, FINDING_WARNING, access->name,
                      "That is as it should be if only the hosts can reach that address. "
                      "`placerctl doctor --migrate` tells for certain.",
-                     "placerd gets no answer at its peer_uri: %s", visit->peer_problem);
+                     "placerd gets no answer at its peer_uri: %s", probe->peer_problem);
 }
 
 /* Whether any memory goes straight to its QEMU, rather than through libvirt's tunnel. */
-static bool takes_streams(const Examination *examination, int host)
+static bool takes_streams(const DoctorInput *input, int host)
 {
-    return examination->snapshot->settings->migration.tls != MIGRATION_TLS_AUTO ||
-           examination_has_qemu_tls(examination, host);
+    return input->snapshot->settings->migration.tls != MIGRATION_TLS_AUTO ||
+           host_has_qemu_tls(input, host);
 }
 
 /* With no migration_address, the source sends the memory to the target's own idea of its name. */
-static void check_stream_address(const Patient *patient, GHashTable *claims, Findings *findings)
+static void check_stream_address(const HostCheck *check, GHashTable *claims, Findings *findings)
 {
     static const char advice[] =
         "Give it a migration_address, unless its qemu.conf sets migration_host.";
-    const char *name = patient->access->name;
-    const char *hostname = patient->visit.survey.hostname;
+    const char *name = check->access->name;
+    const char *hostname = check->probe.survey.hostname;
 
-    if (patient->access->migration_address || !hostname)
+    if (check->access->migration_address || !hostname)
         return;
 
-    const char *twin = claim(claims, hostname, name);
+    const char *duplicate = claim(claims, hostname, name);
     if (g_str_has_prefix(hostname, "localhost"))
         findings_add(findings, FINDING_WARNING, name, advice,
                      "it calls itself %s, where other hosts cannot send a guest", hostname);
-    else if (twin)
+    else if (duplicate)
         findings_add(findings, FINDING_WARNING, name, advice,
                      "it calls itself %s, as %s does, so a guest may be sent to the wrong one",
-                     hostname, twin);
-    else if (patient->visit.hostname_unknown)
+                     hostname, duplicate);
+    else if (check->probe.hostname_unknown)
         findings_add(findings, FINDING_WARNING, name, advice,
                      "guests would be sent to its name, %s, which does not resolve here", hostname);
 }
 
-static void check_qemu_version(const Examination *examination, int host, int newest,
-                               Findings *findings)
+static void check_qemu_version(const DoctorInput *input, int host, int newest, Findings *findings)
 {
-    unsigned long own = examination->patients[host].visit.survey.qemu_version / 1000;
-    unsigned long best = examination->patients[newest].visit.survey.qemu_version / 1000;
+    unsigned long own = input->hosts[host].probe.survey.qemu_version / 1000;
+    unsigned long best = input->hosts[newest].probe.survey.qemu_version / 1000;
 
     if (own > 0 && own < best)
-        findings_add(findings, FINDING_WARNING, name_of(examination, host),
+        findings_add(findings, FINDING_WARNING, name_of(input, host),
                      "Upgrade it, for a move to an older QEMU may fail.",
                      "it has QEMU %lu.%lu, and %s has %lu.%lu", own / 1000, own % 1000,
-                     name_of(examination, newest), best / 1000, best % 1000);
+                     name_of(input, newest), best / 1000, best % 1000);
 }
 
-void check_migration_paths(const Examination *examination, Findings *findings)
+void check_migration_paths(const DoctorInput *input, Findings *findings)
 {
     g_autoptr(GHashTable) claims = g_hash_table_new(g_str_hash, g_str_equal);
-    const Patient *patients = examination->patients;
+    const HostCheck *hosts = input->hosts;
     int newest = 0;
 
-    if (examination->count == 1) {
+    if (input->count == 1) {
         findings_add(findings, FINDING_NOTE, NULL, "Add another to placerd.yaml.",
                      "there is only one host");
         return;
     }
-    for (int i = 0; i < examination->count; i++) {
-        if (patients[i].visit.survey.qemu_version > patients[newest].visit.survey.qemu_version)
+    for (int i = 0; i < input->count; i++) {
+        if (hosts[i].probe.survey.qemu_version > hosts[newest].probe.survey.qemu_version)
             newest = i;
     }
-    for (int i = 0; i < examination->count; i++) {
-        check_peer_uri(&patients[i], findings);
-        if (takes_streams(examination, i))
-            check_stream_address(&patients[i], claims, findings);
-        check_qemu_version(examination, i, newest, findings);
+    for (int i = 0; i < input->count; i++) {
+        check_peer_uri(&hosts[i], findings);
+        if (takes_streams(input, i))
+            check_stream_address(&hosts[i], claims, findings);
+        check_qemu_version(input, i, newest, findings);
     }
     findings_pass(findings, "the hosts' addresses look right; only --migrate can prove them");
 }
 
-bool examination_has_qemu_tls(const Examination *examination, int host)
+bool host_has_qemu_tls(const DoctorInput *input, int host)
 {
-    const HostFacts *facts = examination->snapshot->hosts[host].spec->facts;
+    const HostFacts *facts = input->snapshot->hosts[host].spec->facts;
     return facts && facts->qemu_tls;
 }
 
 #define CERTIFY "give QEMU certificates on every host (`placerctl cert qemu`)"
 
-/* How guests come to this host by default. `bare` is another whose QEMU has no certificates. */
-static void check_channel(const Examination *examination, int host, const char *bare,
+/* How guests come to this host by default. `uncertified` is another whose QEMU has no certificates.
+ */
+static void check_channel(const DoctorInput *input, int host, const char *uncertified,
                           Findings *findings)
 {
-    const HostAccess *access = examination->patients[host].access;
-    bool certified = examination_has_qemu_tls(examination, host);
-    g_autofree char *lack =
-        certified ? g_strdup_printf("a host without QEMU certificates, such as %s", bare)
+    const HostAccess *access = input->hosts[host].access;
+    bool certified = host_has_qemu_tls(input, host);
+    g_autofree char *sources =
+        certified ? g_strdup_printf("a host without QEMU certificates, such as %s", uncertified)
                   : g_strdup("any host, because its QEMU has no certificates");
 
     if (certified)
         findings_add(findings, FINDING_OK, access->name, NULL,
                      "guests' memory comes to it under QEMU's TLS%s",
-                     bare ? " from hosts that have certificates too" : "");
-    if (certified && !bare)
+                     uncertified ? " from hosts that have certificates too" : "");
+    if (certified && !uncertified)
         return;
     if (!channel_uri_is_private(access->peer_uri))
         findings_add(findings, FINDING_PROBLEM, access->name,
                      "Give it a qemu+tls or qemu+ssh peer_uri, or " CERTIFY
                      ", or set migration.tls to false if the network is trusted.",
                      "its peer_uri is not encrypted, so no running guest can come to it from %s",
-                     lack);
+                     sources);
     else
         findings_add(findings, FINDING_NOTE, access->name,
                      "The tunnel is slower, and uses no migration_address. To avoid it, " CERTIFY
                      ".",
-                     "guests' memory comes to it through libvirt's tunnel from %s", lack);
+                     "guests' memory comes to it through libvirt's tunnel from %s", sources);
 }
 
-void check_encryption(const Examination *examination, Findings *findings)
+void check_encryption(const DoctorInput *input, Findings *findings)
 {
-    MigrationTls tls = examination->snapshot->settings->migration.tls;
-    const char *bare = NULL;
+    MigrationTls tls = input->snapshot->settings->migration.tls;
+    const char *uncertified = NULL;
 
-    for (int i = examination->count; i-- > 0;) {
-        if (examination->snapshot->hosts[i].spec->facts &&
-            !examination_has_qemu_tls(examination, i))
-            bare = name_of(examination, i);
+    for (int i = input->count; i-- > 0;) {
+        if (input->snapshot->hosts[i].spec->facts && !host_has_qemu_tls(input, i))
+            uncertified = name_of(input, i);
     }
-    for (int i = 0; i < examination->count; i++) {
-        const HostAccess *access = examination->patients[i].access;
+    for (int i = 0; i < input->count; i++) {
+        const HostAccess *access = input->hosts[i].access;
 
         if (strstr(g_uri_peek_scheme(access->uri), "+tcp") ||
             strstr(g_uri_peek_scheme(access->peer_uri), "+tcp"))
             findings_add(findings, FINDING_WARNING, access->name, "Use qemu+tls or qemu+ssh.",
                          "its libvirtd is reached over plain TCP");
-        if (tls == MIGRATION_TLS_AUTO && examination->snapshot->hosts[i].spec->facts)
-            check_channel(examination, i, bare, findings);
+        if (tls == MIGRATION_TLS_AUTO && input->snapshot->hosts[i].spec->facts)
+            check_channel(input, i, uncertified, findings);
     }
     if (tls == MIGRATION_TLS_NEVER)
         findings_add(findings, FINDING_WARNING, NULL,
@@ -216,9 +215,9 @@ static void check_storage_entry(const HostFacts *facts, const char *host, const 
                  "it does not have %s, so guests with disks there cannot come to it", entry);
 }
 
-void check_shared_storage(const Examination *examination, Findings *findings)
+void check_shared_storage(const DoctorInput *input, Findings *findings)
 {
-    GStrv shared = examination->snapshot->settings->shared_storage;
+    GStrv shared = input->snapshot->settings->shared_storage;
     int seen = 0;
 
     if (!shared || !*shared) {
@@ -227,12 +226,12 @@ void check_shared_storage(const Examination *examination, Findings *findings)
                      "no storage is declared shared, so only guests on network disks can move");
         return;
     }
-    for (int i = 0; i < examination->count; i++) {
-        const HostFacts *facts = examination->snapshot->hosts[i].spec->facts;
+    for (int i = 0; i < input->count; i++) {
+        const HostFacts *facts = input->snapshot->hosts[i].spec->facts;
 
         seen += facts != NULL;
         for (GStrv entry = shared; facts && *entry; entry++)
-            check_storage_entry(facts, name_of(examination, i), *entry, findings);
+            check_storage_entry(facts, name_of(input, i), *entry, findings);
     }
     if (seen > 0)
         findings_pass(findings, "all of shared_storage is there on the %d hosts that report", seen);
@@ -243,7 +242,7 @@ static const char *model_of(const HostFacts *facts)
     return facts->cpu.model ? facts->cpu.model : "of an unknown model";
 }
 
-void check_processors(const Examination *examination, Findings *findings)
+void check_processors(const DoctorInput *input, Findings *findings)
 {
     static const char advice[] =
         "Guests with host-passthrough, or with features that one of them lacks, will not move "
@@ -251,25 +250,25 @@ void check_processors(const Examination *examination, Findings *findings)
         "set each agent's cpu_speed from `placer-agent --calibrate`.";
     int first = NO_HOST;
 
-    for (int i = 0; i < examination->count; i++) {
-        const HostFacts *facts = facts_of(examination, i);
+    for (int i = 0; i < input->count; i++) {
+        const HostFacts *facts = facts_of(input, i);
 
         if (facts && first == NO_HOST)
             first = i;
 
-        const HostFacts *other = facts ? facts_of(examination, first) : NULL;
+        const HostFacts *other = facts ? facts_of(input, first) : NULL;
         const char *what = facts ? cpu_model_difference(&facts->cpu, &other->cpu) : NULL;
         if (what)
-            findings_add(findings, FINDING_WARNING, name_of(examination, i), advice,
+            findings_add(findings, FINDING_WARNING, name_of(input, i), advice,
                          "its processor (%s) differs in %s from that of %s (%s)", model_of(facts),
-                         what, name_of(examination, first), model_of(other));
+                         what, name_of(input, first), model_of(other));
     }
     if (first != NO_HOST)
-        findings_pass(findings, "all alike: %s", model_of(facts_of(examination, first)));
+        findings_pass(findings, "all alike: %s", model_of(facts_of(input, first)));
 }
 
 /* Room is not judged. It says no only if a host that has reported was tried. */
-static bool has_somewhere_to_go(Ledger *ledger, int vm, int64_t *tries, Refusal *refusal)
+static bool has_eligible_target(Ledger *ledger, int vm, int64_t *tries, Refusal *refusal)
 {
     bool tried = false;
 
@@ -283,7 +282,7 @@ static bool has_somewhere_to_go(Ledger *ledger, int vm, int64_t *tries, Refusal 
     return !tried;
 }
 
-static const char *guest_advice(const Refusal *refusal)
+static const char *vm_advice(const Refusal *refusal)
 {
     if (refusal->code == REFUSAL_LOCAL_DISK || refusal->code == REFUSAL_LOCAL_POOL)
         return "List that under shared_storage if every host has it; else move the disk there.";
@@ -292,9 +291,9 @@ static const char *guest_advice(const Refusal *refusal)
     return "`placerctl explain VM` says what each host lacks.";
 }
 
-void check_guests(const Examination *examination, Findings *findings)
+void check_vms(const DoctorInput *input, Findings *findings)
 {
-    const Snapshot *snapshot = examination->snapshot;
+    const Snapshot *snapshot = input->snapshot;
     g_autoptr(Ledger) ledger = ledger_new(snapshot, NULL, NULL);
     int64_t tries = 0;
     int movable = 0;
@@ -310,9 +309,9 @@ void check_guests(const Examination *examination, Findings *findings)
                          "It blocks a drain of its host; `placerctl tag` changes that.",
                          "it is marked movable: never");
         } else if (!eligibility_can_leave(ledger, i, &refusal) ||
-                   !has_somewhere_to_go(ledger, i, &tries, &refusal)) {
+                   !has_eligible_target(ledger, i, &tries, &refusal)) {
             g_autofree char *why = refusal_text(ledger, &refusal);
-            findings_add(findings, FINDING_WARNING, vm->spec->name, guest_advice(&refusal),
+            findings_add(findings, FINDING_WARNING, vm->spec->name, vm_advice(&refusal),
                          "it cannot move: %s", why);
         } else {
             movable++;

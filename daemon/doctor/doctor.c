@@ -3,61 +3,80 @@
 
 #include "base/strings.h"
 #include "base/units.h"
-#include "daemon/doctor/examination.h"
+#include "daemon/doctor/checks.h"
 #include "daemon/runtime/workers.h"
 
-#define VISITS_AT_ONCE 32
+#define PROBES_AT_ONCE 32
 #define MAX_THREADS 128 /* leaves room for those that frozen hosts keep */
-#define VISIT_MS (30 * SECOND_MS)
+#define PROBE_MS (30 * SECOND_MS)
 #define CLOSE_GRACE_MS 200
 
+static const struct {
+    const char *name;
+    Check *run;
+} checks[] = {
+    {"daemon", check_daemon_state},
+    {"libvirt", check_libvirt_access},
+    {"agents", check_agents},
+    {"certificates", check_certificates},
+    {"uuids", check_host_uuids},
+    {"migration", check_migration_paths},
+    {"encryption", check_encryption},
+    {"storage", check_shared_storage},
+    {"cpus", check_processors},
+    {"power", check_power_paths},
+    {"guests", check_vms},
+};
+
 struct Doctor {
+    Loop *loop;
     Workers *workers;
     PowerCancel *cancel;
     bool closing;
 
-    /* The examination under way, if there is a call. */
-    Call *call;
-    Examination examination;
+    /* The run under way, if `done` is set. */
+    DoctorDone done;
+    void *data;
+    DoctorInput input;
     int next;
-    int visiting;
+    int probing;
     json_t *findings;
 };
 
 /* One visit. Its thread may outlive the examination, so it holds what it reads. */
 typedef struct {
     Doctor *doctor;
-    Patient *patient;
+    HostCheck *check;
     DaemonConfig *config;
     const HostAccess *host;
-    bool asleep;
+    bool powered_off;
     PowerCancel *cancel;
-    Visit visit;
-} Round;
+    HostProbe probe;
+} ProbeJob;
 
-static void examination_begin(Examination *examination, Daemon *daemon)
+static void input_init(DoctorInput *input, Loop *loop)
 {
-    Instant now = daemon_now(daemon);
-    g_autoptr(Status) status = controller_status(daemon_controller(daemon), now);
+    Instant now = loop_now(loop);
+    g_autoptr(Status) status = controller_status(loop_controller(loop), now);
 
-    *examination = (Examination){
-        .config = daemon_config_ref(daemon_config(daemon)),
-        .snapshot = controller_snapshot(daemon_controller(daemon), now),
-        .patients = g_new(Patient, status->hosts->len),
+    *input = (DoctorInput){
+        .config = daemon_config_ref(loop_config(loop)),
+        .snapshot = controller_snapshot(loop_controller(loop), now),
+        .hosts = g_new(HostCheck, status->hosts->len),
         .count = (int)status->hosts->len,
         .hold = g_strdup(status->hold),
         .paused = status->paused,
         .now_s = now.wall_ms / SECOND_MS,
     };
     for (unsigned i = 0; i < status->alarms->len; i++)
-        strings_add(&examination->alarms, status->alarms->pdata[i]);
-    for (int i = 0; i < examination->count; i++) {
+        strings_add(&input->alarms, status->alarms->pdata[i]);
+    for (int i = 0; i < input->count; i++) {
         const HostStatus *host = &g_array_index(status->hosts, HostStatus, i);
-        AgentInfo agent = agents_info(daemon_agents(daemon), host->spec->name);
+        AgentInfo agent = agents_info(loop_agents(loop), host->spec->name);
 
-        examination->patients[i] = (Patient){
-            .access = daemon_config_host(examination->config, host->spec->name),
-            .asleep = host->power != POWER_ON,
+        input->hosts[i] = (HostCheck){
+            .access = daemon_config_host(input->config, host->spec->name),
+            .powered_off = host->power != POWER_ON,
             .wake_proved = host->wake_proved,
             .agent_connected = agent.connected,
             .agent_version = g_strdup(agent.version),
@@ -67,118 +86,150 @@ static void examination_begin(Examination *examination, Daemon *daemon)
     }
 }
 
-static void examination_clear(Examination *examination)
+static void input_clear(DoctorInput *input)
 {
-    for (int i = 0; i < examination->count; i++) {
-        g_free(examination->patients[i].agent_version);
-        g_free(examination->patients[i].agent_problem);
-        visit_clear(&examination->patients[i].visit);
+    for (int i = 0; i < input->count; i++) {
+        g_free(input->hosts[i].agent_version);
+        g_free(input->hosts[i].agent_problem);
+        host_probe_clear(&input->hosts[i].probe);
     }
-    g_free(examination->patients);
-    g_free(examination->hold);
-    g_strfreev(examination->alarms);
-    snapshot_unref(examination->snapshot);
-    daemon_config_unref(examination->config);
+    g_free(input->hosts);
+    g_free(input->hold);
+    g_strfreev(input->alarms);
+    snapshot_unref(input->snapshot);
+    daemon_config_unref(input->config);
 }
 
-static void judge(void *data)
+/* How guests would travel, for `placerctl doctor --migrate`. */
+static json_t *encode_paths(const DoctorInput *input)
+{
+    MigrationTls tls = input->snapshot->settings->migration.tls;
+    json_t *hosts = json_array();
+
+    for (int i = 0; i < input->count; i++) {
+        const HostCheck *check = &input->hosts[i];
+        const HostAccess *access = check->access;
+
+        if (check->probe.survey.facts && input->snapshot->hosts[i].state != HOST_EXCLUDED)
+            json_array_append_new(
+                hosts,
+                json_pack("{s:o, s:o, s:o, s:o, s:b}", "name", json_from_text(access->name), "uri",
+                          json_from_text(access->uri), "peer_uri", json_from_text(access->peer_uri),
+                          "migration_address", json_from_text(access->migration_address),
+                          "qemu_tls", host_has_qemu_tls(input, i)));
+    }
+    return json_pack("{s:b, s:b, s:o}", "tls", tls == MIGRATION_TLS_ALWAYS, "encrypted",
+                     tls != MIGRATION_TLS_NEVER, "hosts", hosts);
+}
+
+static void run_checks(void *data)
 {
     Doctor *doctor = data;
-    doctor->findings = findings_of(&doctor->examination);
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        Findings findings = {.list = list, .check = checks[i].name};
+
+        checks[i].run(&doctor->input, &findings);
+        findings_end(&findings);
+    }
+    doctor->findings =
+        json_pack("{s:o, s:o}", "findings", list, "migration", encode_paths(&doctor->input));
 }
 
-static void on_judged(void *data, const GError *error)
+static void on_checked(void *data, const GError *error)
 {
     Doctor *doctor = data;
-    Call *call = g_steal_pointer(&doctor->call);
+    DoctorDone done = doctor->done;
 
-    examination_clear(&doctor->examination);
-    call_end(call, error ? reply_busy(error->message) : reply_json(doctor->findings));
+    doctor->done = NULL;
+    input_clear(&doctor->input);
+    done(doctor->data, g_steal_pointer(&doctor->findings), error);
 }
 
-static bool make_round(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
+static bool run_probe(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
 {
-    Round *round = data;
-    bool dry_run = round->config->control->mode == MODE_DRY_RUN;
+    ProbeJob *task = data;
+    bool dry_run = task->config->control->mode == MODE_DRY_RUN;
 
-    if (!round->asleep)
-        visit_libvirt(&round->visit, round->host, dry_run ? VIRT_READ_ONLY : VIRT_READ_WRITE);
-    if (round->host->power.driver != POWER_DRIVER_NONE)
-        visit_power(&round->visit, round->host, round->cancel);
+    if (!task->powered_off)
+        host_probe_libvirt(&task->probe, task->host, dry_run ? VIRT_READ_ONLY : VIRT_READ_WRITE);
+    if (task->host->power.driver != POWER_DRIVER_NONE)
+        host_probe_power(&task->probe, task->host, task->cancel);
     return true;
 }
 
-static void round_free(void *data)
+static void probe_job_free(void *data)
 {
-    Round *round = data;
-    visit_clear(&round->visit);
-    daemon_config_unref(round->config);
-    g_free(round);
+    ProbeJob *task = data;
+    host_probe_clear(&task->probe);
+    daemon_config_unref(task->config);
+    g_free(task);
 }
 
-static void go_on(Doctor *doctor);
+static void advance(Doctor *doctor);
 
-static void on_round_made(void *data, Result result G_GNUC_UNUSED, const GError *error)
+static void on_probed(void *data, Result result G_GNUC_UNUSED, const GError *error)
 {
-    Round *round = data;
+    ProbeJob *task = data;
 
     if (error) {
-        round->patient->visit.libvirt_problem = g_strdup(error->message);
+        task->check->probe.libvirt_problem = g_strdup(error->message);
     } else {
-        round->patient->visit = round->visit;
-        round->visit = (Visit){0};
+        task->check->probe = task->probe;
+        task->probe = (HostProbe){0};
     }
-    round->doctor->visiting--;
-    go_on(round->doctor);
+    task->doctor->probing--;
+    advance(task->doctor);
 }
 
-static void begin_round(Doctor *doctor, Patient *patient)
+static void begin_probe(Doctor *doctor, HostCheck *check)
 {
-    Round round = {
+    ProbeJob task = {
         .doctor = doctor,
-        .patient = patient,
-        .config = daemon_config_ref(doctor->examination.config),
-        .host = patient->access,
-        .asleep = patient->asleep,
+        .check = check,
+        .config = daemon_config_ref(doctor->input.config),
+        .host = check->access,
+        .powered_off = check->powered_off,
         .cancel = doctor->cancel,
     };
 
-    doctor->visiting++;
-    workers_submit(doctor->workers, &(JobSpec){.lane = patient->access->name,
-                                               .timeout_ms = VISIT_MS,
-                                               .work = make_round,
-                                               .done = on_round_made,
-                                               .release = round_free,
-                                               .data = g_memdup2(&round, sizeof round)});
+    doctor->probing++;
+    workers_submit(doctor->workers, &(JobSpec){.lane = check->access->name,
+                                               .timeout_ms = PROBE_MS,
+                                               .work = run_probe,
+                                               .done = on_probed,
+                                               .release = probe_job_free,
+                                               .data = g_memdup2(&task, sizeof task)});
 }
 
-static void go_on(Doctor *doctor)
+static void advance(Doctor *doctor)
 {
-    Examination *examination = &doctor->examination;
+    DoctorInput *input = &doctor->input;
 
-    while (!doctor->closing && doctor->visiting < VISITS_AT_ONCE &&
-           doctor->next < examination->count)
-        begin_round(doctor, &examination->patients[doctor->next++]);
-    if (doctor->visiting == 0)
-        daemon_offload(doctor->call->daemon, judge, on_judged, doctor);
+    while (!doctor->closing && doctor->probing < PROBES_AT_ONCE && doctor->next < input->count)
+        begin_probe(doctor, &input->hosts[doctor->next++]);
+    if (doctor->probing == 0)
+        loop_offload(doctor->loop, run_checks, on_checked, doctor);
 }
 
-void doctor_examine(Doctor *doctor, Call *call)
+bool doctor_run(Doctor *doctor, DoctorDone done, void *data)
 {
-    if (doctor->call) {
-        call_end(call, reply_busy("placerd is examining the cluster already; try again shortly"));
-        return;
-    }
-    doctor->call = call;
+    if (doctor->done)
+        return false;
+    doctor->done = done;
+    doctor->data = data;
     doctor->next = 0;
-    examination_begin(&doctor->examination, call->daemon);
-    go_on(doctor);
+    input_init(&doctor->input, doctor->loop);
+    advance(doctor);
+    return true;
 }
 
-Doctor *doctor_new(uv_loop_t *loop)
+Doctor *doctor_new(Loop *loop)
 {
     Doctor *doctor = g_new0(Doctor, 1);
-    doctor->workers = workers_new(loop, MAX_THREADS, 1);
+    doctor->loop = loop;
+    doctor->workers = workers_new(loop_uv(loop), MAX_THREADS, 1);
     doctor->cancel = power_cancel_new();
     return doctor;
 }
@@ -190,7 +241,7 @@ bool doctor_close(Doctor *doctor)
     bool idle = workers_close(doctor->workers, CLOSE_GRACE_MS);
     if (idle)
         power_cancel_free(doctor->cancel);
-    g_assert(!doctor->call);
+    g_assert(!doctor->done);
     g_free(doctor);
     return idle;
 }

@@ -1,16 +1,22 @@
 /*
- * `placerctl doctor`, as far as it is the daemon's: only the daemon can tell whether its own user
- * gets through to libvirt and the BMCs. It changes nothing, and has threads of its own so that it
- * never holds up a move. Calls and callbacks are on the loop's thread.
+ * The daemon's half of `placerctl doctor`: only the daemon can tell whether its own user reaches
+ * libvirt and the BMCs. It changes nothing, and has its own threads so that it never delays a
+ * migration. Calls and callbacks are on the loop's thread.
  */
 #pragma once
 
-#include "daemon/api/call.h"
+#include "codec/json.h"
+#include "daemon/loop/loop.h"
 
-Doctor *doctor_new(uv_loop_t *loop);
+typedef struct Doctor Doctor;
 
-/* Ends the call with the findings; as busy if an examination is under way. */
-void doctor_examine(Doctor *doctor, Call *call);
+/* The callee owns `findings`. It is NULL, and `error` set, if the loop is too busy or stopping. */
+typedef void (*DoctorDone)(void *data, json_t *findings, const GError *error);
 
-/* Ends any call. Returns false if threads are left inside libvirt. */
+Doctor *doctor_new(Loop *loop);
+
+/* Returns false, and never calls `done`, if a run is already under way. */
+bool doctor_run(Doctor *doctor, DoctorDone done, void *data);
+
+/* Call after loop_stop(). Ends any run. Returns false if threads are left inside libvirt. */
 bool doctor_close(Doctor *doctor);

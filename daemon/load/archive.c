@@ -82,15 +82,15 @@ static sqlite3_stmt *prepare(sqlite3 *archive, const char *sql, FrameKind kind, 
 
 bool archive_put(sqlite3 *archive, const Frame *frame, GError **error)
 {
-    g_autoptr(GByteArray) figures = frame_pack(frame);
+    g_autoptr(GByteArray) values = frame_pack(frame);
     g_autoptr(sqlite3_stmt) put = prepare(archive, "REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?)",
                                           frame->kind, frame->start_ms, frame->span_ms, error);
 
     if (!put)
         return false;
     sqlite3_bind_int64(put, 4, frame->recorded_ms);
-    sqlite3_bind_int64(put, 5, figures->len);
-    sqlite3_bind_blob64(put, 6, figures->data, figures->len, SQLITE_STATIC);
+    sqlite3_bind_int64(put, 5, values->len);
+    sqlite3_bind_blob64(put, 6, values->data, values->len, SQLITE_STATIC);
     return database_step(put, error);
 }
 
@@ -98,9 +98,9 @@ static Frame *read_frame(sqlite3_stmt *row, const ArchiveQuery *query, GError **
 {
     g_autoptr(Frame) frame = frame_new(query->kind, sqlite3_column_int64(row, 0),
                                        sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
-    const uint8_t *figures = sqlite3_column_blob(row, 3);
+    const uint8_t *values = sqlite3_column_blob(row, 3);
 
-    if (frame_unpack(frame, figures, sqlite3_column_bytes(row, 3), query->only_id))
+    if (frame_unpack(frame, values, sqlite3_column_bytes(row, 3), query->only_id))
         return g_steal_pointer(&frame);
     error_set(error, ERROR_FAILED, "%s is damaged: the frame at %" PRId64 " cannot be read",
               sqlite3_db_filename(sqlite3_db_handle(row), "main"), frame->start_ms);
@@ -127,7 +127,7 @@ bool archive_next(sqlite3 *archive, ArchiveQuery *query, Frame **frame, GError *
         if (!part)
             return false;
         if (merged)
-            frame_absorb(merged, part);
+            frame_merge(merged, part);
         else
             merged = g_steal_pointer(&part);
     }

@@ -4,13 +4,13 @@
 #include "control/readings.h"
 #include "daemon/load/archive.h"
 
-typedef struct Scribe Scribe;
+typedef struct ArchiveWriter ArchiveWriter;
 
 /* Nothing is written while the file system has less than `reserve_bytes` free. */
-Scribe *scribe_new(const char *state_dir, int64_t reserve_bytes);
-void scribe_free(Scribe *scribe);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scribe, scribe_free)
+ArchiveWriter *archive_writer_new(const char *state_dir, int64_t reserve_bytes);
+void archive_writer_free(ArchiveWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArchiveWriter, archive_writer_free)
 
 /* Writes all or nothing, and ages the archive. After a failure, the next call starts afresh. */
-bool scribe_write(Scribe *scribe, const Readings *readings, int64_t start_ms, int64_t span_ms,
-                  const Retention *retention, GError **error);
+bool archive_writer_write(ArchiveWriter *writer, const Readings *readings, int64_t start_ms,
+                          int64_t span_ms, const Retention *retention, GError **error);

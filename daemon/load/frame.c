@@ -33,14 +33,14 @@ static const FrameColumn host_columns[OF_HOST_COUNT + 1] = {
     [OF_HOST_MEMORY_OTHER] = {"memory_other_bytes", MIB, MERGE_MEAN},
 };
 
-static const FrameColumn guest_columns[OF_GUEST_COUNT + 1] = {
-    [OF_GUEST_HOST] = {"host_id", 1, MERGE_FIRST},
-    [OF_GUEST_CPU] = {"cpu_used", 1e-3, MERGE_SPREAD},
-    [OF_GUEST_MEMORY] = {"memory_used_bytes", MIB, MERGE_MEAN},
+static const FrameColumn vm_columns[OF_VM_COUNT + 1] = {
+    [OF_VM_HOST] = {"host_id", 1, MERGE_FIRST},
+    [OF_VM_CPU] = {"cpu_used", 1e-3, MERGE_SPREAD},
+    [OF_VM_MEMORY] = {"memory_used_bytes", MIB, MERGE_MEAN},
 };
 
-const FrameColumn *const frame_columns[] = {cluster_columns, host_columns, guest_columns};
-static const int widths[] = {OF_CLUSTER_COUNT, OF_HOST_COUNT, OF_GUEST_COUNT};
+const FrameColumn *const frame_columns[] = {cluster_columns, host_columns, vm_columns};
+static const int widths[] = {OF_CLUSTER_COUNT, OF_HOST_COUNT, OF_VM_COUNT};
 
 typedef struct {
     double mean;
@@ -87,12 +87,12 @@ void frame_free(Frame *frame)
     g_free(frame);
 }
 
-void frame_add(Frame *frame, int64_t id, const double *figures)
+void frame_add(Frame *frame, int64_t id, const double *values)
 {
     Row *row = append_row(frame, id);
 
     for (int i = 0; i < widths[frame->kind]; i++)
-        row->cells[i] = isnan(figures[i]) ? (Cell){0} : (Cell){figures[i], frame->recorded_ms};
+        row->cells[i] = isnan(values[i]) ? (Cell){0} : (Cell){values[i], frame->recorded_ms};
 }
 
 static int by_id(const void *left, const void *right)
@@ -117,7 +117,7 @@ int64_t frame_id(const Frame *frame, guint row)
     return row < frame->rows->len ? row_at(frame, row)->id : INT64_MAX;
 }
 
-double frame_figure(const Frame *frame, guint row, int column)
+double frame_value(const Frame *frame, guint row, int column)
 {
     Cell cell = row_at(frame, row)->cells[column];
 
@@ -145,7 +145,7 @@ static Cell merge_cells(Cell first, Cell second, Merge merge)
                   weight_ms};
 }
 
-void frame_absorb(Frame *frame, const Frame *later)
+void frame_merge(Frame *frame, const Frame *later)
 {
     Frame earlier = *frame;
 
@@ -172,9 +172,9 @@ static uint8_t *put_number(uint8_t *at, uint64_t number)
     return at;
 }
 
-static uint64_t to_quanta(double figure, double quantum)
+static uint64_t to_quanta(double value, double quantum)
 {
-    return isnan(figure) ? 0 : (uint64_t)(CLAMP(figure / quantum, 0, MAX_QUANTA) + 0.5) + 1;
+    return isnan(value) ? 0 : (uint64_t)(CLAMP(value / quantum, 0, MAX_QUANTA) + 0.5) + 1;
 }
 
 GByteArray *frame_pack(const Frame *frame)
@@ -187,7 +187,7 @@ GByteArray *frame_pack(const Frame *frame)
     for (guint i = 0; i < frame->rows->len; i++) {
         at = put_number(at, frame_id(frame, i) - (i > 0 ? frame_id(frame, i - 1) : 0));
         for (int k = 0; k < width; k++)
-            at = put_number(at, to_quanta(frame_figure(frame, i, k), columns[k].quantum));
+            at = put_number(at, to_quanta(frame_value(frame, i, k), columns[k].quantum));
     }
     return g_byte_array_new_take(bytes, at - bytes);
 }
@@ -215,13 +215,13 @@ bool frame_unpack(Frame *frame, const uint8_t *bytes, size_t size, int64_t only_
     const FrameColumn *columns = frame_columns[frame->kind];
     const uint8_t *end = bytes + size;
     int64_t width = take_number(&bytes, end);
-    double figures[MAX_COLUMNS];
+    double values[MAX_COLUMNS];
 
     if (width < 1 || width > widths[frame->kind])
         return false;
     /* A frame from before a column was added leaves that one unknown. */
     for (int k = 0; k < MAX_COLUMNS; k++)
-        figures[k] = NAN;
+        values[k] = NAN;
     for (int64_t id = 0; bytes < end && (only_id == 0 || id < only_id);) {
         int64_t step = take_number(&bytes, end);
 
@@ -233,10 +233,10 @@ bool frame_unpack(Frame *frame, const uint8_t *bytes, size_t size, int64_t only_
 
             if (quanta < 0)
                 return false;
-            figures[k] = quanta == 0 ? NAN : (double)(quanta - 1) * columns[k].quantum;
+            values[k] = quanta == 0 ? NAN : (double)(quanta - 1) * columns[k].quantum;
         }
         if (only_id == 0 || id == only_id)
-            frame_add(frame, id, figures);
+            frame_add(frame, id, values);
     }
     return true;
 }

@@ -12,7 +12,7 @@
 typedef enum {
     FRAME_CLUSTER,
     FRAME_HOSTS,
-    FRAME_GUESTS,
+    FRAME_VMS,
     FRAME_KIND_COUNT,
 } FrameKind;
 
@@ -40,10 +40,10 @@ enum {
 };
 
 enum {
-    OF_GUEST_HOST,
-    OF_GUEST_CPU,
-    OF_GUEST_MEMORY,
-    OF_GUEST_COUNT,
+    OF_VM_HOST,
+    OF_VM_CPU,
+    OF_VM_MEMORY,
+    OF_VM_COUNT,
 };
 
 /* The id of the one row in a frame of the cluster. */
@@ -77,17 +77,17 @@ void frame_free(Frame *frame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Frame, frame_free)
 
 /* `id` is positive. There is a figure for each column: not negative, or NAN if unknown. */
-void frame_add(Frame *frame, int64_t id, const double *figures);
+void frame_add(Frame *frame, int64_t id, const double *values);
 
 /* Puts the rows in order of id, as all that follows needs them. */
 void frame_sort(Frame *frame);
 
 guint frame_length(const Frame *frame);
 int64_t frame_id(const Frame *frame, guint row);
-double frame_figure(const Frame *frame, guint row, int column);
+double frame_value(const Frame *frame, guint row, int column);
 
 /* Merges in the figures of a later frame. The start and span of `frame` stay as they are. */
-void frame_absorb(Frame *frame, const Frame *later);
+void frame_merge(Frame *frame, const Frame *later);
 
 GByteArray *frame_pack(const Frame *frame);
 

@@ -1,6 +1,7 @@
 #include "daemon/load/recorder.h"
 
 #include "base/log.h"
+#include "base/strings.h"
 #include "base/units.h"
 #include "daemon/load/archive_writer.h"
 #include "daemon/runtime/workers.h"
@@ -12,9 +13,9 @@
 #define STOP_GRACE_MS (2 * SECOND_MS)
 
 struct Recorder {
-    Daemon *daemon;
-    Workers *writer;
-    Scribe *scribe; /* the writer's while `writing` */
+    Loop *loop;
+    Workers *workers;
+    ArchiveWriter *writer; /* the writer's while `writing` */
     bool writing;
     uv_timer_t timer;
     int64_t started_ms;
@@ -23,7 +24,7 @@ struct Recorder {
 
 typedef struct {
     Recorder *recorder; /* for the loop's thread only */
-    Scribe *scribe;
+    ArchiveWriter *writer;
     Readings *readings;
     int64_t start_ms;
     int64_t span_ms;
@@ -35,19 +36,13 @@ int64_t recorder_step_ms(const DaemonConfig *config)
     return MAX(config->control->settings->window_ms / SECOND_MS, 1) * SECOND_MS;
 }
 
-Retention recorder_retention(const DaemonConfig *config)
-{
-    return (Retention){config->keep_load_ms, MAX(config->keep_load_ms, config->keep_history_ms),
-                       MAX_TIER_BYTES};
-}
-
 static bool write_entry(Job *job G_GNUC_UNUSED, void *data, GError **error)
 {
     Entry *entry = data;
     g_autoptr(Readings) readings = g_steal_pointer(&entry->readings);
 
-    return scribe_write(entry->scribe, readings, entry->start_ms, entry->span_ms, &entry->retention,
-                        error);
+    return archive_writer_write(entry->writer, readings, entry->start_ms, entry->span_ms,
+                                &entry->retention, error);
 }
 
 static void on_written(void *data, Result result G_GNUC_UNUSED, const GError *error)
@@ -62,8 +57,7 @@ static void on_written(void *data, Result result G_GNUC_UNUSED, const GError *er
         log_warning("load history is not being recorded: %s", problem);
     else
         log_info("load history is being recorded again");
-    g_free(recorder->problem);
-    recorder->problem = g_strdup(problem);
+    replace_text(&recorder->problem, problem);
 }
 
 static void entry_free(void *data)
@@ -74,8 +68,8 @@ static void entry_free(void *data)
 
 static void record(Recorder *recorder)
 {
-    const DaemonConfig *config = daemon_config(recorder->daemon);
-    Instant now = daemon_now(recorder->daemon);
+    const DaemonConfig *config = loop_config(recorder->loop);
+    Instant now = loop_now(recorder->loop);
     int64_t step_ms = recorder_step_ms(config);
 
     if (recorder->writing || now.ms - recorder->started_ms < MIN(step_ms, RECONNECT_MS))
@@ -83,17 +77,18 @@ static void record(Recorder *recorder)
 
     Entry entry = {
         .recorder = recorder,
-        .scribe = recorder->scribe,
-        .readings = readings_take(daemon_controller(recorder->daemon), now),
+        .writer = recorder->writer,
+        .readings = readings_take(loop_controller(recorder->loop), now),
         .start_ms = now.wall_ms - now.wall_ms % step_ms - step_ms,
         .span_ms = step_ms,
-        .retention = recorder_retention(config),
+        .retention = {config->keep_load_ms, MAX(config->keep_load_ms, config->keep_history_ms),
+                      MAX_TIER_BYTES},
     };
     recorder->writing = true;
-    workers_submit(recorder->writer, &(JobSpec){.work = write_entry,
-                                                .done = on_written,
-                                                .release = entry_free,
-                                                .data = g_memdup2(&entry, sizeof entry)});
+    workers_submit(recorder->workers, &(JobSpec){.work = write_entry,
+                                                 .done = on_written,
+                                                 .release = entry_free,
+                                                 .data = g_memdup2(&entry, sizeof entry)});
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -105,23 +100,23 @@ static void on_timer(uv_timer_t *timer)
 /* Frames start at multiples of the step. */
 void recorder_schedule(Recorder *recorder)
 {
-    int64_t step_ms = recorder_step_ms(daemon_config(recorder->daemon));
+    int64_t step_ms = recorder_step_ms(loop_config(recorder->loop));
 
     uv_update_time(recorder->timer.loop);
 
-    int64_t wait_ms = step_ms - daemon_now(recorder->daemon).wall_ms % step_ms;
+    int64_t wait_ms = step_ms - loop_now(recorder->loop).wall_ms % step_ms;
     uv_timer_start(&recorder->timer, on_timer, wait_ms + LATE_MS, 0);
 }
 
-Recorder *recorder_start(Daemon *daemon)
+Recorder *recorder_start(Loop *loop)
 {
     Recorder *recorder = g_new0(Recorder, 1);
 
-    recorder->daemon = daemon;
-    recorder->writer = workers_new(daemon_loop(daemon), 1, 1);
-    recorder->scribe = scribe_new(daemon_config(daemon)->state_dir, RESERVE_BYTES);
-    recorder->started_ms = daemon_now(daemon).ms;
-    uv_timer_init(daemon_loop(daemon), &recorder->timer);
+    recorder->loop = loop;
+    recorder->workers = workers_new(loop_uv(loop), 1, 1);
+    recorder->writer = archive_writer_new(loop_config(loop)->state_dir, RESERVE_BYTES);
+    recorder->started_ms = loop_now(loop).ms;
+    uv_timer_init(loop_uv(loop), &recorder->timer);
     recorder->timer.data = recorder;
     recorder_schedule(recorder);
     return recorder;
@@ -137,10 +132,10 @@ static void on_closed(uv_handle_t *handle)
 
 bool recorder_stop(Recorder *recorder)
 {
-    bool idle = workers_close(recorder->writer, STOP_GRACE_MS);
+    bool idle = workers_close(recorder->workers, STOP_GRACE_MS);
 
     if (idle)
-        scribe_free(recorder->scribe);
+        archive_writer_free(recorder->writer);
     uv_close((uv_handle_t *)&recorder->timer, on_closed);
     return idle;
 }

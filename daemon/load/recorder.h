@@ -4,12 +4,11 @@
  */
 #pragma once
 
-#include "daemon/daemon.h"
-#include "daemon/load/archive.h"
+#include "daemon/loop/loop.h"
 
 typedef struct Recorder Recorder;
 
-Recorder *recorder_start(Daemon *daemon);
+Recorder *recorder_start(Loop *loop);
 
 /* Call after a reload, for the window may have changed. */
 void recorder_schedule(Recorder *recorder);
@@ -19,4 +18,3 @@ bool recorder_stop(Recorder *recorder);
 
 /* What a configuration comes to. Any thread may call these. */
 int64_t recorder_step_ms(const DaemonConfig *config);
-Retention recorder_retention(const DaemonConfig *config);

@@ -14,7 +14,7 @@ typedef struct {
     VmSpec *spec; /* as it was written, or NULL for a host */
 } Entry;
 
-struct Roster {
+struct SeriesIndex {
     sqlite3 *archive;
     sqlite3_stmt *put;
     GHashTable *written[FRAME_KIND_COUNT]; /* key to Entry, since `refreshed_ms` */
@@ -28,7 +28,7 @@ static void entry_free(void *data)
     g_free(data);
 }
 
-Roster *roster_new(sqlite3 *archive, GError **error)
+SeriesIndex *series_index_new(sqlite3 *archive, GError **error)
 {
     /* An insert that only updates would use up an id, and frames pack best when ids are close. */
     sqlite3_stmt *put = database_prepare(
@@ -41,33 +41,33 @@ Roster *roster_new(sqlite3 *archive, GError **error)
     if (!put)
         return NULL;
 
-    Roster *roster = g_new0(Roster, 1);
-    roster->archive = archive;
-    roster->put = put;
+    SeriesIndex *series = g_new0(SeriesIndex, 1);
+    series->archive = archive;
+    series->put = put;
     for (FrameKind kind = 0; kind < FRAME_KIND_COUNT; kind++)
-        roster->written[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
-    return roster;
+        series->written[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
+    return series;
 }
 
-void roster_free(Roster *roster)
+void series_index_free(SeriesIndex *series)
 {
     for (FrameKind kind = 0; kind < FRAME_KIND_COUNT; kind++)
-        g_hash_table_unref(roster->written[kind]);
-    sqlite3_finalize(roster->put);
-    g_free(roster);
+        g_hash_table_unref(series->written[kind]);
+    sqlite3_finalize(series->put);
+    g_free(series);
 }
 
-bool roster_begin(Roster *roster, int64_t start_ms, GError **error)
+bool series_index_begin(SeriesIndex *series, int64_t start_ms, GError **error)
 {
-    roster->now_ms = start_ms;
-    if (start_ms >= roster->refreshed_ms && start_ms < roster->refreshed_ms + REFRESH_MS)
+    series->now_ms = start_ms;
+    if (start_ms >= series->refreshed_ms && start_ms < series->refreshed_ms + REFRESH_MS)
         return true;
-    roster->refreshed_ms = start_ms;
+    series->refreshed_ms = start_ms;
     for (FrameKind kind = 0; kind < FRAME_KIND_COUNT; kind++)
-        g_hash_table_remove_all(roster->written[kind]);
+        g_hash_table_remove_all(series->written[kind]);
 
     g_autoptr(sqlite3_stmt) prune =
-        database_prepare(roster->archive,
+        database_prepare(series->archive,
                          "DELETE FROM names WHERE seen_ms + ?1 < (SELECT min(start_ms) FROM frames "
                          "WHERE kind != ?2)",
                          error);
@@ -78,7 +78,7 @@ bool roster_begin(Roster *roster, int64_t start_ms, GError **error)
     return database_step(prune, error);
 }
 
-static void bind_guest(sqlite3_stmt *put, const VmSpec *spec)
+static void bind_vm(sqlite3_stmt *put, const VmSpec *spec)
 {
     Movable movable = spec->needs.blockers && *spec->needs.blockers ? MOVABLE_NEVER : spec->movable;
 
@@ -88,11 +88,11 @@ static void bind_guest(sqlite3_stmt *put, const VmSpec *spec)
     sqlite3_bind_text(put, 7, spec->template_name, -1, SQLITE_TRANSIENT);
 }
 
-static int64_t obtain_id(Roster *roster, FrameKind kind, const char *key, VmSpec *spec,
+static int64_t obtain_id(SeriesIndex *series, FrameKind kind, const char *key, VmSpec *spec,
                          GError **error)
 {
-    const Entry *known = g_hash_table_lookup(roster->written[kind], key);
-    sqlite3_stmt *put = roster->put;
+    const Entry *known = g_hash_table_lookup(series->written[kind], key);
+    sqlite3_stmt *put = series->put;
 
     if (known && known->spec == spec)
         return known->id;
@@ -101,27 +101,27 @@ static int64_t obtain_id(Roster *roster, FrameKind kind, const char *key, VmSpec
     sqlite3_bind_text(put, 2, key, -1, SQLITE_TRANSIENT);
     sqlite3_bind_text(put, 3, spec ? spec->name : key, -1, SQLITE_TRANSIENT);
     if (spec)
-        bind_guest(put, spec);
-    sqlite3_bind_int64(put, 8, roster->now_ms);
+        bind_vm(put, spec);
+    sqlite3_bind_int64(put, 8, series->now_ms);
     if (sqlite3_step(put) != SQLITE_ROW)
-        return database_error(roster->archive, error);
+        return database_error(series->archive, error);
 
     Entry entry = {sqlite3_column_int64(put, 0), spec ? vm_spec_ref(spec) : NULL};
-    g_hash_table_insert(roster->written[kind], g_strdup(key), g_memdup2(&entry, sizeof entry));
+    g_hash_table_insert(series->written[kind], g_strdup(key), g_memdup2(&entry, sizeof entry));
     return database_step(put, error) ? entry.id : 0;
 }
 
-int64_t roster_host_id(Roster *roster, const char *name, GError **error)
+int64_t series_index_host_id(SeriesIndex *series, const char *name, GError **error)
 {
-    return obtain_id(roster, FRAME_HOSTS, name, NULL, error);
+    return obtain_id(series, FRAME_HOSTS, name, NULL, error);
 }
 
-int64_t roster_guest_id(Roster *roster, VmSpec *spec, GError **error)
+int64_t series_index_vm_id(SeriesIndex *series, VmSpec *spec, GError **error)
 {
-    return obtain_id(roster, FRAME_GUESTS, vm_spec_key(spec), spec, error);
+    return obtain_id(series, FRAME_VMS, vm_spec_key(spec), spec, error);
 }
 
-int64_t roster_find(sqlite3 *archive, FrameKind kind, const char *name, GError **error)
+int64_t series_index_find(sqlite3 *archive, FrameKind kind, const char *name, GError **error)
 {
     g_autoptr(sqlite3_stmt) row = database_prepare(
         archive,
@@ -153,7 +153,7 @@ static json_t *encode_entry(sqlite3_stmt *row, FrameKind kind)
     json_t *entry = json_pack("{s:I, s:o}", "id", (json_int_t)sqlite3_column_int64(row, 0), "name",
                               text_at(row, 1));
 
-    if (kind == FRAME_GUESTS) {
+    if (kind == FRAME_VMS) {
         json_object_set_new(entry, "uuid", text_at(row, 2));
         json_object_set_new(entry, "vcpus", json_integer(sqlite3_column_int(row, 3)));
         json_object_set_new(entry, "memory_bytes", json_integer(sqlite3_column_int64(row, 4)));
@@ -163,8 +163,8 @@ static json_t *encode_entry(sqlite3_stmt *row, FrameKind kind)
     return entry;
 }
 
-json_t *roster_list(sqlite3 *archive, FrameKind kind, int64_t since_ms, int64_t until_ms,
-                    GError **error)
+json_t *series_index_list(sqlite3 *archive, FrameKind kind, int64_t since_ms, int64_t until_ms,
+                          GError **error)
 {
     g_autoptr(json_t) list = json_array();
     g_autoptr(sqlite3_stmt) rows =

@@ -9,22 +9,22 @@
 
 #include <jansson.h>
 
-typedef struct Roster Roster;
+typedef struct SeriesIndex SeriesIndex;
 
 /* For the writer. It remembers the ids that it gives, so free it after a rollback. */
-Roster *roster_new(sqlite3 *archive, GError **error);
-void roster_free(Roster *roster);
+SeriesIndex *series_index_new(sqlite3 *archive, GError **error);
+void series_index_free(SeriesIndex *series);
 
 /* Call before each frame's ids are asked for. Drops the names that no frame refers to any more. */
-bool roster_begin(Roster *roster, int64_t start_ms, GError **error);
+bool series_index_begin(SeriesIndex *series, int64_t start_ms, GError **error);
 
 /* These return 0 on failure. */
-int64_t roster_host_id(Roster *roster, const char *name, GError **error);
-int64_t roster_guest_id(Roster *roster, VmSpec *spec, GError **error);
+int64_t series_index_host_id(SeriesIndex *series, const char *name, GError **error);
+int64_t series_index_vm_id(SeriesIndex *series, VmSpec *spec, GError **error);
 
 /* For readers. By UUID or by name, which stands for its latest bearer; or 0 and ERROR_NOT_FOUND. */
-int64_t roster_find(sqlite3 *archive, FrameKind kind, const char *name, GError **error);
+int64_t series_index_find(sqlite3 *archive, FrameKind kind, const char *name, GError **error);
 
 /* At least all those in the frames that start from `since_ms` and before `until_ms`. */
-json_t *roster_list(sqlite3 *archive, FrameKind kind, int64_t since_ms, int64_t until_ms,
-                    GError **error);
+json_t *series_index_list(sqlite3 *archive, FrameKind kind, int64_t since_ms, int64_t until_ms,
+                          GError **error);

@@ -3,15 +3,15 @@
 #include "base/strings.h"
 #include "net/certificate.h"
 
-static char *describe_agents(const Daemon *daemon)
+static char *describe_agents(const Loop *loop)
 {
-    const GArray *hosts = daemon_config(daemon)->control->hosts;
+    const GArray *hosts = loop_config(loop)->control->hosts;
     const char *first = NULL;
     int64_t first_s = INT64_MAX;
     int count = 0;
     for (unsigned i = 0; i < hosts->len; i++) {
         const char *name = g_array_index(hosts, HostConfig, i).spec->name;
-        int64_t expiry_s = agents_info(daemon_agents(daemon), name).certificate_expiry_s;
+        int64_t expiry_s = agents_info(loop_agents(loop), name).certificate_expiry_s;
         if (expiry_s == 0 || !certificate_ends_soon(expiry_s))
             continue;
         count++;
@@ -30,10 +30,10 @@ static char *describe_agents(const Daemon *daemon)
                            first, end);
 }
 
-GStrv expiry_warnings(const Daemon *daemon)
+GStrv cert_expiry_warnings(const Loop *loop)
 {
-    g_autofree char *own = credentials_expiry_warning(daemon_config(daemon)->credentials);
-    g_autofree char *agents = describe_agents(daemon);
+    g_autofree char *own = credentials_expiry_warning(loop_config(loop)->credentials);
+    g_autofree char *agents = describe_agents(loop);
     GStrv warnings = NULL;
     if (own)
         strings_add(&warnings, own);

@@ -10,14 +10,14 @@ static void add_count(GString *line, int count, const char *one, const char *man
 
 static void add_hosts(GString *line, const GArray *hosts)
 {
-    int up = 0, guests = 0;
+    int up = 0, vms = 0;
     for (unsigned i = 0; i < hosts->len; i++) {
         const HostStatus *host = &g_array_index(hosts, HostStatus, i);
         up += host_status_has_load(host);
-        guests += host->active_vms;
+        vms += host->active_vms;
     }
     g_string_append_printf(line, "; %d of %u hosts up", up, hosts->len);
-    add_count(line, guests, "guest", "guests");
+    add_count(line, vms, "guest", "guests");
 }
 
 static void add_operations(GString *line, const Controller *controller)

@@ -3,11 +3,12 @@
 #include "daemon/runner/runner.h"
 
 #include "base/units.h"
-#include "daemon/runner/jobs.h"
+#include "daemon/runner/power_jobs.h"
+#include "daemon/runner/vm_jobs.h"
 
 #define MAX_THREADS 512
 #define MAX_THREADS_PER_LANE 4
-#define LOOK_MS (12 * SECOND_MS)
+#define READ_MS (12 * SECOND_MS)
 #define BEGIN_MS (30 * SECOND_MS)
 #define PROGRESS_MS 500
 #define CLOSE_GRACE_MS 500
@@ -20,12 +21,12 @@ typedef enum {
 
 typedef enum {
     EFFECT_READS,
-    EFFECT_BEGINS, /* or at least needs a connection that could */
-    EFFECT_TENDS,  /* sees through what was begun */
+    EFFECT_BEGINS,    /* or at least needs a connection that could */
+    EFFECT_COMPLETES, /* sees through what was begun */
 } Effect;
 
 typedef struct {
-    bool (*work)(Job *job, void *errand, GError **error);
+    JobWork *work;
     Side side;
     const char *lane; /* goes before the host's name; NULL for no lane */
     int64_t timeout_ms;
@@ -37,13 +38,16 @@ typedef struct {
     Effect effect;
     Step steps[MAX_STEPS];
     void (*answer)(const Run *run);
-} Recipe;
+    bool (*shortcut)(Runner *runner,
+                     const Command *command); /* Optional. True: no job is needed. */
+    void (*prepare)(Run *run); /* Optional. Runs before the first step, if the mode allows it. */
+} CommandDriver;
 
 /* One command under way. The loop holds a reference, and so does the job of each step. */
 struct Run {
-    Errand errand; /* first, for the steps are given the same pointer */
+    CommandContext context; /* first, for the steps are given the same pointer */
     Runner *runner;
-    const Recipe *recipe;
+    const CommandDriver *driver;
     Lease *lease; /* or NULL */
     int step;
     Job *job;
@@ -67,7 +71,7 @@ struct Runner {
 
 static void send_event(const Run *run, Event event)
 {
-    event.id = run->errand.command->id;
+    event.id = run->context.command->id;
     run->runner->answer(run->runner->data, &event);
 }
 
@@ -85,12 +89,12 @@ static void answer_result(const Run *run)
 static void answer_inspected(const Run *run)
 {
     Event event = {.type = EVENT_INSPECTED, .text = first_problem(run)};
-    if (!run->errand.command->from)
+    if (!run->context.command->from)
         event.source.state = DOMAIN_ABSENT;
     if (run->succeeded[0])
-        event.source = run->errand.source;
+        event.source = run->context.source;
     if (run->succeeded[1])
-        event.target = run->errand.target;
+        event.target = run->context.target;
     send_event(run, event);
 }
 
@@ -98,78 +102,37 @@ static void answer_probed(const Run *run)
 {
     send_event(run,
                (Event){.type = EVENT_PROBED,
-                       .host = run->errand.command->to,
-                       .reading = run->succeeded[0] ? run->errand.reading : POWER_READING_UNKNOWN,
+                       .host = run->context.command->to,
+                       .reading = run->succeeded[0] ? run->context.reading : POWER_READING_UNKNOWN,
                        .libvirt_answers = run->succeeded[1],
                        .text = run->problems[0]});
 }
 
 static void answer_measured(const Run *run)
 {
-    const Command *command = run->errand.command;
+    const Command *command = run->context.command;
     if (run->succeeded[0])
         send_event(run, (Event){.type = EVENT_MEASURED,
                                 .vm = command->vm,
-                                .dirty_bytes_per_s = run->errand.dirty_bytes_per_s});
+                                .dirty_bytes_per_s = run->context.dirty_bytes_per_s});
     else
         log_debug("no dirty rate for %s: %s", command->vm, first_problem(run));
 }
 
 static void log_abort(const Run *run)
 {
-    const Command *command = run->errand.command;
+    const Command *command = run->context.command;
     if (first_problem(run))
         log_about(LEVEL_WARNING, command->from, command->vm_name, "cannot abort the move of %s: %s",
                   command->vm_name ? command->vm_name : command->vm, first_problem(run));
 }
 
-#define LIBVIRT "libvirt on "
-#define POWER "the power control of "
-
-/*
- * The source is inspected before the target, so that a guest which moves meanwhile is never seen on
- * neither. Migrations have no lane, because the controller limits them. Measuring is slow and can
- * wait, and an abort takes seconds, so both stay out of the host's main lane.
- */
-static const Recipe recipes[] = {
-    [COMMAND_INSPECT] = {EFFECT_READS,
-                         {{errand_inspect_source, SIDE_FROM, LIBVIRT, LOOK_MS},
-                          {errand_inspect_target, SIDE_TO, LIBVIRT, LOOK_MS}},
-                         answer_inspected},
-    [COMMAND_MIGRATE] = {EFFECT_BEGINS,
-                         {{errand_migrate, SIDE_FROM, NULL, BEGIN_MS}},
-                         answer_result},
-    [COMMAND_ABORT] = {EFFECT_TENDS,
-                       {{errand_abort, SIDE_FROM, "the migrations from ", BEGIN_MS}},
-                       log_abort},
-    [COMMAND_START] = {EFFECT_BEGINS,
-                       {{errand_start, SIDE_TO, "QEMU on ", BEGIN_MS}},
-                       answer_result},
-    [COMMAND_FINISH] = {EFFECT_TENDS,
-                        {{errand_define_on_target, SIDE_TO, LIBVIRT, BEGIN_MS},
-                         {errand_undefine_on_source, SIDE_FROM, LIBVIRT, BEGIN_MS}},
-                        answer_result},
-    [COMMAND_MEASURE] = {EFFECT_BEGINS,
-                         {{errand_measure, SIDE_FROM, "the guests of ", BEGIN_MS}},
-                         answer_measured},
-    [COMMAND_POWER_OFF] = {EFFECT_BEGINS,
-                           {{errand_power_off, SIDE_TO, LIBVIRT, POWER_CHECK_MS}},
-                           answer_result},
-    [COMMAND_POWER_ON] = {EFFECT_BEGINS,
-                          {{errand_power_on, SIDE_TO, POWER, BEGIN_MS}},
-                          answer_result},
-    [COMMAND_PROBE] = {EFFECT_READS,
-                       {{errand_read_power, SIDE_TO, POWER, LOOK_MS},
-                        {errand_greet_libvirt, SIDE_TO, LIBVIRT, LOOK_MS}},
-                       answer_probed},
-};
-
 static void run_clear(void *data)
 {
     Run *run = data;
-    g_clear_pointer(&run->errand.migration, migration_free);
-    command_free(run->errand.command);
-    daemon_config_unref(run->errand.config);
+    g_clear_pointer(&run->context.migration, migration_free);
+    command_free(run->context.command);
+    daemon_config_unref(run->context.config);
     g_clear_pointer(&run->lease, lease_unref);
     for (int step = 0; step < MAX_STEPS; step++)
         g_free(run->problems[step]);
@@ -180,12 +143,12 @@ static void run_unref(void *run)
     g_atomic_rc_box_release_full(run, run_clear);
 }
 
-static void conclude(Run *run)
+static void finish_run(Run *run)
 {
     g_ptr_array_remove(run->runner->migrations, run);
     g_ptr_array_remove(run->runner->aborts, run);
     if (!run->runner->closing)
-        run->recipe->answer(run);
+        run->driver->answer(run);
     run_unref(run);
 }
 
@@ -195,7 +158,7 @@ static void fail_step(Run *run, Result result, const char *problem)
     run->result = run->succeeded[0] ? RESULT_FAILED : result;
 }
 
-static void refuse_stranger(Run *run, const char *host)
+static void refuse_unknown_host(Run *run, const char *host)
 {
     g_autofree char *problem = g_strdup_printf("%s is no longer in the configuration", host);
     fail_step(run, RESULT_REFUSED, problem);
@@ -204,8 +167,8 @@ static void refuse_stranger(Run *run, const char *host)
 /* Looking goes on past a failure; changing does not. */
 static bool has_step(const Run *run)
 {
-    return !run->runner->closing && run->step < MAX_STEPS && run->recipe->steps[run->step].work &&
-           (run->result == RESULT_DONE || run->recipe->effect == EFFECT_READS);
+    return !run->runner->closing && run->step < MAX_STEPS && run->driver->steps[run->step].work &&
+           (run->result == RESULT_DONE || run->driver->effect == EFFECT_READS);
 }
 
 static void on_step_done(void *data, Result result, const GError *error);
@@ -226,17 +189,17 @@ static void submit_step(Run *run, const Step *step, const char *host)
 static void advance(Run *run)
 {
     for (; has_step(run); run->step++) {
-        const Step *step = &run->recipe->steps[run->step];
+        const Step *step = &run->driver->steps[run->step];
         bool from = step->side == SIDE_FROM;
-        const char *host = from ? run->errand.command->from : run->errand.command->to;
-        if (from ? run->errand.from : run->errand.to) {
+        const char *host = from ? run->context.command->from : run->context.command->to;
+        if (from ? run->context.from : run->context.to) {
             submit_step(run, step, host);
             return;
         }
         if (host)
-            refuse_stranger(run, host);
+            refuse_unknown_host(run, host);
     }
-    conclude(run);
+    finish_run(run);
 }
 
 static void on_step_done(void *data, Result result, const GError *error)
@@ -254,7 +217,7 @@ static void on_progress(uv_timer_t *timer)
     /* An answer may end a migration, and so shorten the array. */
     for (unsigned i = 0; i < runner->migrations->len; i++) {
         Run *run = g_atomic_rc_box_acquire(runner->migrations->pdata[i]);
-        Progress progress = migration_progress(run->errand.migration);
+        Progress progress = migration_progress(run->context.migration);
         if (progress.total_bytes > 0)
             send_event(run, (Event){.type = EVENT_PROGRESS, .progress = progress});
         run_unref(run);
@@ -265,19 +228,19 @@ static void on_progress(uv_timer_t *timer)
 
 static void add_migration(Run *run)
 {
-    Errand *errand = &run->errand;
-    const Command *command = errand->command;
-    if (!errand->from || !errand->to) {
-        refuse_stranger(run, errand->from ? command->to : command->from);
+    CommandContext *context = &run->context;
+    const Command *command = context->command;
+    if (!context->from || !context->to) {
+        refuse_unknown_host(run, context->from ? command->to : command->from);
         return;
     }
-    errand->migration = migration_new(&(MigrationSpec){
+    context->migration = migration_new(&(MigrationSpec){
         .departure = {command->vm, command->offline, command->persistent, command->settings,
                       command->optional},
-        .source_uri = errand->from->uri,
-        .target_uri = errand->to->uri,
-        .peer_uri = errand->to->peer_uri,
-        .address = errand->to->migration_address,
+        .source_uri = context->from->uri,
+        .target_uri = context->to->uri,
+        .peer_uri = context->to->peer_uri,
+        .address = context->to->migration_address,
         .qemu_tls = command->qemu_tls,
     });
     g_ptr_array_add(run->runner->migrations, run);
@@ -289,35 +252,84 @@ static Run *find_run(const GPtrArray *runs, const char *vm)
 {
     for (unsigned i = 0; i < runs->len; i++) {
         Run *run = runs->pdata[i];
-        if (g_str_equal(run->errand.command->vm, vm))
+        if (g_str_equal(run->context.command->vm, vm))
             return run;
     }
     return NULL;
 }
 
-/* False if this process has neither the move nor an abort of it in hand, as after a restart. */
-static bool abort_in_hand(Runner *runner, const char *vm)
+/* False if this process runs neither the migration nor an abort of it, as after a restart. */
+static bool abort_own_migration(Runner *runner, const Command *command)
 {
-    Run *run = find_run(runner->migrations, vm);
+    Run *run = find_run(runner->migrations, command->vm);
     if (run && !job_withdraw(run->job, "it was stopped before it began"))
-        migration_abort(run->errand.migration);
-    return run || find_run(runner->aborts, vm);
+        migration_abort(run->context.migration);
+    return run || find_run(runner->aborts, command->vm);
 }
 
-static bool admit(Runner *runner, Mode mode, Effect effect)
+static void add_abort(Run *run)
+{
+    g_ptr_array_add(run->runner->aborts, run);
+}
+
+#define LIBVIRT "libvirt on "
+#define POWER "the power control of "
+
+/*
+ * The source is inspected before the target, so that a VM that migrates meanwhile is seen on at
+ * least one. Migrations have no lane, because the controller limits them. Measuring is slow and can
+ * wait, and an abort takes seconds, so both stay out of the host's main lane.
+ */
+static const CommandDriver command_drivers[] = {
+    [COMMAND_INSPECT] = {EFFECT_READS,
+                         {{vm_job_inspect_source, SIDE_FROM, LIBVIRT, READ_MS},
+                          {vm_job_inspect_target, SIDE_TO, LIBVIRT, READ_MS}},
+                         .answer = answer_inspected},
+    [COMMAND_MIGRATE] = {EFFECT_BEGINS,
+                         {{vm_job_migrate, SIDE_FROM, NULL, BEGIN_MS}},
+                         .answer = answer_result,
+                         .prepare = add_migration},
+    [COMMAND_ABORT] = {EFFECT_COMPLETES,
+                       {{vm_job_abort, SIDE_FROM, "the migrations from ", BEGIN_MS}},
+                       .answer = log_abort,
+                       .shortcut = abort_own_migration,
+                       .prepare = add_abort},
+    [COMMAND_START] = {EFFECT_BEGINS,
+                       {{vm_job_start, SIDE_TO, "QEMU on ", BEGIN_MS}},
+                       .answer = answer_result},
+    [COMMAND_FINISH] = {EFFECT_COMPLETES,
+                        {{vm_job_define_on_target, SIDE_TO, LIBVIRT, BEGIN_MS},
+                         {vm_job_undefine_on_source, SIDE_FROM, LIBVIRT, BEGIN_MS}},
+                        .answer = answer_result},
+    [COMMAND_MEASURE] = {EFFECT_BEGINS,
+                         {{vm_job_measure, SIDE_FROM, "the guests of ", BEGIN_MS}},
+                         .answer = answer_measured},
+    [COMMAND_POWER_OFF] = {EFFECT_BEGINS,
+                           {{power_job_off, SIDE_TO, LIBVIRT, POWER_CHECK_MS}},
+                           .answer = answer_result},
+    [COMMAND_POWER_ON] = {EFFECT_BEGINS,
+                          {{power_job_on, SIDE_TO, POWER, BEGIN_MS}},
+                          .answer = answer_result},
+    [COMMAND_PROBE] = {EFFECT_READS,
+                       {{power_job_read, SIDE_TO, POWER, READ_MS},
+                        {power_job_ping_libvirt, SIDE_TO, LIBVIRT, READ_MS}},
+                       .answer = answer_probed},
+};
+
+static bool mode_allows(Runner *runner, Mode mode, Effect effect)
 {
     if (effect == EFFECT_READS)
         return true;
     if (mode == MODE_DRY_RUN)
-        return effect == EFFECT_TENDS && runner->has_acted;
+        return effect == EFFECT_COMPLETES && runner->has_acted;
     runner->has_acted = true;
     return true;
 }
 
 /* The addresses that the operation began with come first; see task_keep_config(). */
-static const HostAccess *find_access(Errand *errand, Side side)
+static const HostAccess *find_access(CommandContext *context, Side side)
 {
-    const Command *command = errand->command;
+    const Command *command = context->command;
     char *name = side == SIDE_FROM ? command->from : command->to;
     char *uri = side == SIDE_FROM ? command->from_uri : command->to_uri;
     if (!name)
@@ -326,36 +338,35 @@ static const HostAccess *find_access(Errand *errand, Side side)
     const HostAccess *access =
         command->config ? g_hash_table_lookup(command->config->access, name) : NULL;
     if (!access)
-        access = daemon_config_host(errand->config, name);
-    errand->stored[side] = (HostAccess){.name = name, .uri = uri, .peer_uri = uri};
-    return access || !uri ? access : &errand->stored[side];
+        access = daemon_config_host(context->config, name);
+    context->stored[side] = (HostAccess){.name = name, .uri = uri, .peer_uri = uri};
+    return access || !uri ? access : &context->stored[side];
 }
 
 void runner_run(Runner *runner, DaemonConfig *config, Command *command)
 {
-    if (command->type == COMMAND_ABORT && abort_in_hand(runner, command->vm)) {
+    const CommandDriver *driver = &command_drivers[command->type];
+    g_assert(command->type < G_N_ELEMENTS(command_drivers) && driver->answer);
+    if (driver->shortcut && driver->shortcut(runner, command)) {
         command_free(command);
         return;
     }
     Run *run = g_atomic_rc_box_new0(Run);
     run->runner = runner;
     run->lease = runner->lease ? lease_ref(runner->lease) : NULL;
-    run->recipe = &recipes[command->type];
-    run->errand = (Errand){
+    run->driver = driver;
+    run->context = (CommandContext){
         .command = command,
         .config = daemon_config_ref(config),
         .cancel = runner->cancel,
     };
-    run->errand.from = find_access(&run->errand, SIDE_FROM);
-    run->errand.to = find_access(&run->errand, SIDE_TO);
-    g_assert(run->recipe->answer);
+    run->context.from = find_access(&run->context, SIDE_FROM);
+    run->context.to = find_access(&run->context, SIDE_TO);
 
-    if (!admit(runner, config->control->mode, run->recipe->effect))
+    if (!mode_allows(runner, config->control->mode, driver->effect))
         fail_step(run, RESULT_REFUSED, "placerd is in dry-run");
-    else if (command->type == COMMAND_MIGRATE)
-        add_migration(run);
-    else if (command->type == COMMAND_ABORT)
-        g_ptr_array_add(runner->aborts, run);
+    else if (driver->prepare)
+        driver->prepare(run);
     advance(run);
 }
 

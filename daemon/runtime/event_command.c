@@ -1,5 +1,6 @@
 #include "daemon/runtime/event_command.h"
 
+#include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "codec/json.h"
@@ -7,39 +8,35 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define TROUBLE_EVENTS                                                                             \
-    "alarm", "host_silent", "migrate_failed", "start_failed", "power_on_failed",                   \
-        "power_off_failed", "outcome_unknown", "request_failed"
+/* The kinds of Notice that the operator may rely on, besides those of each kind of action. */
+#define DEFAULT_EVENTS "alarm host_silent outcome_unknown request_failed"
+#define OTHER_EVENTS                                                                               \
+    "hold_lifted host_heard host_woke overload unresolved proposed migrate_begun drain undrain "   \
+    "paused resumed"
 
-static const char *const trouble_events[] = {TROUBLE_EVENTS, NULL};
+/* Every kind of event if `all`, and otherwise those that run the command by default. */
+static GStrv list_events(bool all)
+{
+    g_autoptr(GString) names = g_string_new(all ? DEFAULT_EVENTS " " OTHER_EVENTS : DEFAULT_EVENTS);
 
-/* The kinds of Notice that the operator may rely on. */
-static const char *const all_events[] = {TROUBLE_EVENTS,
-                                         "hold_lifted",
-                                         "host_heard",
-                                         "host_woke",
-                                         "overload",
-                                         "unresolved",
-                                         "proposed",
-                                         "migrate_begun",
-                                         "migrate_done",
-                                         "start_done",
-                                         "power_on_done",
-                                         "power_off_done",
-                                         "drain",
-                                         "undrain",
-                                         "paused",
-                                         "resumed",
-                                         NULL};
+    for (ActionType type = 0; type < ACTION_COUNT; type++) {
+        g_string_append_printf(names, " %s_failed", action_kinds[type].name);
+        if (all)
+            g_string_append_printf(names, " %s_done", action_kinds[type].name);
+    }
+    return g_strsplit(names->str, " ", 0);
+}
 
 static bool check_config(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
     const EventCommandConfig *config = value;
+    g_auto(GStrv) all = list_events(true);
 
     for (size_t i = 0; config->events && config->events[i]; i++) {
-        if (g_strv_contains(all_events, config->events[i]))
+        if (strings_contain(all, config->events[i]))
             continue;
-        text_unknown(error, "event", config->events[i], all_events, G_N_ELEMENTS(all_events) - 1);
+        text_unknown(error, "event", config->events[i], (const char *const *)all,
+                     g_strv_length(all));
         return yaml_locate(file, yaml_item(yaml_at(node, "events"), i), error);
     }
     return true;
@@ -90,7 +87,7 @@ static void on_process_closed(uv_handle_t *handle)
 
 static void start_next(uv_timer_t *timer);
 
-static void retire(EventCommand *self)
+static void end_invocation(EventCommand *self)
 {
     uv_close((uv_handle_t *)&g_steal_pointer(&self->running)->process, on_process_closed);
     /* Not 0, or a run of commands that cannot start would keep the loop from polling. */
@@ -108,7 +105,7 @@ static void on_ended(uv_process_t *process, int64_t status, int signal_number)
     else if (status != 0)
         log_warning("on_event: %s exited with status %d, on %s", invocation->argv[0], (int)status,
                     invocation->event);
-    retire(self);
+    end_invocation(self);
 }
 
 static void on_overdue(uv_timer_t *timer)
@@ -154,7 +151,7 @@ static void start_next(uv_timer_t *timer)
         return;
     }
     log_warning("on_event: cannot run %s: %s", invocation->argv[0], uv_strerror(status));
-    retire(self);
+    end_invocation(self);
 }
 
 static GStrv with_variable(GStrv environment, const char *name, const char *text)
@@ -189,10 +186,9 @@ static void make_room(EventCommand *self)
 void event_command_raise(EventCommand *self, const EventCommandConfig *config, const Notice *notice,
                          int64_t wall_ms)
 {
-    const char *const *wanted =
-        config->events ? (const char *const *)config->events : trouble_events;
+    g_auto(GStrv) defaults = config->command && !config->events ? list_events(false) : NULL;
 
-    if (!config->command || !g_strv_contains(wanted, notice->kind))
+    if (!config->command || !strings_contain(defaults ? defaults : config->events, notice->kind))
         return;
 
     Invocation invocation = {.event = notice->kind,
@@ -225,6 +221,6 @@ void event_command_close(EventCommand *self)
         log_warning("on_event: stopping with events still waiting: %u", self->waiting.length);
     g_queue_clear_full(&self->waiting, invocation_free);
     if (self->running)
-        retire(self);
+        end_invocation(self);
     uv_close((uv_handle_t *)&self->timer, on_closed);
 }

@@ -58,7 +58,7 @@ bool lease_check(Lease *lease, GError **error)
     if (!lease)
         return true;
     g_mutex_lock(&lease->lock);
-    bool lasts = lease_clock_ms() < lease->until_ms;
+    bool valid = lease_clock_ms() < lease->until_ms;
     g_mutex_unlock(&lease->lock);
-    return lasts || error_set(error, ERROR_REFUSED, "this placerd no longer leads");
+    return valid || error_set(error, ERROR_REFUSED, "this placerd no longer leads");
 }

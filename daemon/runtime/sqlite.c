@@ -6,16 +6,6 @@
 #define APPLICATION_ID 0x706c6364 /* "plcd" */
 #define BUSY_TIMEOUT_MS 1000
 
-const char *const database_upgrades[] = {
-    "CREATE TABLE records (key TEXT PRIMARY KEY, value BLOB NOT NULL, digest TEXT NOT NULL,"
-    "  local INTEGER NOT NULL);"
-    "CREATE TABLE history (id INTEGER PRIMARY KEY, batch_id INTEGER NOT NULL,"
-    "  plan_id INTEGER NOT NULL, type TEXT NOT NULL, cause TEXT NOT NULL, stage TEXT NOT NULL,"
-    "  vm TEXT, vm_key TEXT, source TEXT, target TEXT, reason TEXT, detail TEXT,"
-    "  created_ms INTEGER NOT NULL, started_ms INTEGER NOT NULL, ended_ms INTEGER NOT NULL);",
-    NULL,
-};
-
 bool database_error(sqlite3 *database, GError **error)
 {
     const char *path = sqlite3_db_filename(database, "main");
@@ -75,7 +65,7 @@ static sqlite3 *connect_to(const char *path, int flags, GError **error)
     return g_steal_pointer(&database);
 }
 
-static char *ask(sqlite3 *database, const char *pragma, GError **error)
+static char *read_pragma(sqlite3 *database, const char *pragma, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement = database_prepare(database, pragma, error);
     if (!statement)
@@ -120,8 +110,8 @@ static bool create(const char *path, const char *const *upgrades, GError **error
 static bool read_version(sqlite3 *database, int known, int *version, GError **error)
 {
     const char *path = sqlite3_db_filename(database, "main");
-    g_autofree char *id = ask(database, "PRAGMA application_id", error);
-    g_autofree char *number = id ? ask(database, "PRAGMA user_version", error) : NULL;
+    g_autofree char *id = read_pragma(database, "PRAGMA application_id", error);
+    g_autofree char *number = id ? read_pragma(database, "PRAGMA user_version", error) : NULL;
     if (!number)
         return false;
     *version = (int)g_ascii_strtoll(number, NULL, 10);
@@ -137,11 +127,11 @@ static bool read_version(sqlite3 *database, int known, int *version, GError **er
 
 static bool check_integrity(sqlite3 *database, GError **error)
 {
-    g_autofree char *verdict = ask(database, "PRAGMA integrity_check(1)", error);
-    return verdict &&
-           (g_str_equal(verdict, "ok") ||
+    g_autofree char *result = read_pragma(database, "PRAGMA integrity_check(1)", error);
+    return result &&
+           (g_str_equal(result, "ok") ||
             error_set(error, ERROR_INVALID, "%s is damaged: %s",
-                      sqlite3_db_filename(database, "main"), g_strdelimit(verdict, "\n", ' ')));
+                      sqlite3_db_filename(database, "main"), g_strdelimit(result, "\n", ' ')));
 }
 
 sqlite3 *database_open(const char *path, const char *const *upgrades, GError **error)

@@ -8,10 +8,10 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
-/* Entry N takes a database from version N to N + 1, and NULL ends them. Never edit an old one. */
-extern const char *const database_upgrades[];
-
-/* Creates or upgrades the file. One that is damaged or too new is left exactly as it is. */
+/*
+ * Creates or upgrades the file. One that is damaged or too new is left exactly as it is. Item N of
+ * `upgrades` takes it from version N to N + 1, and NULL ends them. Never edit a released item.
+ */
 sqlite3 *database_open(const char *path, const char *const *upgrades, GError **error);
 
 /* A second, read-only connection, which a write does not hold up. */

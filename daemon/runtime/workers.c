@@ -5,10 +5,10 @@
 #define SWEEP_MS 200
 
 typedef enum {
-    GATE_OPEN,
-    GATE_COMMITTED,
-    GATE_SHUT,
-} Gate;
+    JOB_UNCOMMITTED,
+    JOB_COMMITTED,
+    JOB_ABANDONED,
+} CommitState;
 
 /* The loop holds a reference until it has called `done`, and the job's thread holds another. */
 struct Job {
@@ -18,7 +18,7 @@ struct Job {
     int64_t deadline_ms;
     bool started;
     bool reported;
-    int gate; /* atomic */
+    int state; /* atomic */
     bool succeeded;
     GError *error;
 };
@@ -27,7 +27,7 @@ struct Job {
 struct Workers {
     int max_threads;
     int max_threads_per_lane;
-    GPtrArray *owed;    /* of Job: not yet reported, oldest first */
+    GPtrArray *pending; /* of Job: not yet reported, oldest first */
     GPtrArray *running; /* of Job: those that have a thread, reported or not */
     bool closing;
     uv_timer_t sweep;
@@ -42,7 +42,7 @@ struct Workers {
 static void workers_clear(void *data)
 {
     Workers *workers = data;
-    g_ptr_array_unref(workers->owed);
+    g_ptr_array_unref(workers->pending);
     g_ptr_array_unref(workers->running);
     g_mutex_clear(&workers->lock);
     g_cond_clear(&workers->returned_more);
@@ -67,16 +67,16 @@ bool job_commit(Job *job, GError **error)
 {
     if (!lease_check(job->spec.lease, error))
         return false;
-    g_atomic_int_compare_and_exchange(&job->gate, GATE_OPEN, GATE_COMMITTED);
-    return g_atomic_int_get(&job->gate) == GATE_COMMITTED ||
+    g_atomic_int_compare_and_exchange(&job->state, JOB_UNCOMMITTED, JOB_COMMITTED);
+    return g_atomic_int_get(&job->state) == JOB_COMMITTED ||
            error_set(error, ERROR_REFUSED, "it was given up before it began");
 }
 
 /* False if the job has committed. */
-static bool shut_gate(Job *job)
+static bool try_abandon(Job *job)
 {
-    g_atomic_int_compare_and_exchange(&job->gate, GATE_OPEN, GATE_SHUT);
-    return g_atomic_int_get(&job->gate) == GATE_SHUT;
+    g_atomic_int_compare_and_exchange(&job->state, JOB_UNCOMMITTED, JOB_ABANDONED);
+    return g_atomic_int_get(&job->state) == JOB_ABANDONED;
 }
 
 static void hand_back(Job *job)
@@ -114,8 +114,8 @@ static bool lane_has_room(const Workers *workers, const char *lane)
 
 static void start_what_fits(Workers *workers)
 {
-    for (unsigned i = 0; i < workers->owed->len && !workers->closing; i++) {
-        Job *job = workers->owed->pdata[i];
+    for (unsigned i = 0; i < workers->pending->len && !workers->closing; i++) {
+        Job *job = workers->pending->pdata[i];
         if ((int)workers->running->len == workers->max_threads)
             return;
         if (job->started || !lane_has_room(workers, job->lane))
@@ -133,14 +133,15 @@ static void start_what_fits(Workers *workers)
 /* With no `error`, it succeeded. */
 static void report(Job *job, const GError *error)
 {
-    Result failure = shut_gate(job) ? RESULT_REFUSED : RESULT_FAILED;
+    Result failure = try_abandon(job) ? RESULT_REFUSED : RESULT_FAILED;
     job->reported = true;
-    g_ptr_array_remove(job->workers->owed, job);
-    job->spec.done(job->spec.data, error ? failure : RESULT_DONE, error);
+    g_ptr_array_remove(job->workers->pending, job);
+    if (job->spec.done)
+        job->spec.done(job->spec.data, error ? failure : RESULT_DONE, error);
     job_unref(job);
 }
 
-static void give_up(Job *job, const char *why)
+static void report_abandoned(Job *job, const char *why)
 {
     g_autoptr(GError) error = g_error_new_literal(PLACER_ERROR, ERROR_FAILED, why);
     report(job, error);
@@ -173,12 +174,12 @@ static void on_wake(uv_async_t *wake)
     start_what_fits(wake->data);
 }
 
-static Job *shut_next_overdue(Workers *workers)
+static Job *abandon_next_overdue(Workers *workers)
 {
     int64_t now_ms = uv_now(workers->sweep.loop);
-    for (unsigned i = 0; i < workers->owed->len; i++) {
-        Job *job = workers->owed->pdata[i];
-        if (job->deadline_ms <= now_ms && shut_gate(job))
+    for (unsigned i = 0; i < workers->pending->len; i++) {
+        Job *job = workers->pending->pdata[i];
+        if (job->deadline_ms <= now_ms && try_abandon(job))
             return job;
     }
     return NULL;
@@ -188,13 +189,13 @@ static void on_sweep(uv_timer_t *sweep)
 {
     Workers *workers = sweep->data;
     on_wake(&workers->wake);
-    for (Job *job; (job = shut_next_overdue(workers));) {
+    for (Job *job; (job = abandon_next_overdue(workers));) {
         g_autofree char *why =
             g_strdup_printf("no answer from %s within %s", job->lane ? job->lane : "libvirt",
                             units_duration(job->spec.timeout_ms).text);
-        give_up(job, why);
+        report_abandoned(job, why);
     }
-    if (workers->owed->len == 0)
+    if (workers->pending->len == 0)
         uv_timer_stop(sweep);
 }
 
@@ -203,7 +204,7 @@ Workers *workers_new(uv_loop_t *loop, int max_threads, int max_threads_per_lane)
     Workers *workers = g_atomic_rc_box_new0(Workers);
     workers->max_threads = max_threads;
     workers->max_threads_per_lane = max_threads_per_lane;
-    workers->owed = g_ptr_array_new();
+    workers->pending = g_ptr_array_new();
     workers->running = g_ptr_array_new();
     g_mutex_init(&workers->lock);
     g_cond_init(&workers->returned_more);
@@ -223,7 +224,7 @@ Job *workers_submit(Workers *workers, const JobSpec *spec)
     job->lane = g_strdup(spec->lane);
     int64_t now_ms = uv_now(workers->sweep.loop);
     job->deadline_ms = spec->timeout_ms ? now_ms + spec->timeout_ms : INT64_MAX;
-    g_ptr_array_add(workers->owed, job);
+    g_ptr_array_add(workers->pending, job);
     if (!uv_is_active((uv_handle_t *)&workers->sweep))
         uv_timer_start(&workers->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
     start_what_fits(workers);
@@ -232,9 +233,9 @@ Job *workers_submit(Workers *workers, const JobSpec *spec)
 
 bool job_withdraw(Job *job, const char *why)
 {
-    if (!shut_gate(job))
+    if (!try_abandon(job))
         return false;
-    give_up(job, why);
+    report_abandoned(job, why);
     return true;
 }
 
@@ -246,16 +247,16 @@ static void on_closed(uv_handle_t *handle)
 bool workers_close(Workers *workers, int64_t grace_ms)
 {
     workers->closing = true;
-    for (unsigned i = 0; i < workers->owed->len; i++)
-        shut_gate(workers->owed->pdata[i]);
+    for (unsigned i = 0; i < workers->pending->len; i++)
+        try_abandon(workers->pending->pdata[i]);
     collect(workers, g_get_monotonic_time() + grace_ms * 1000);
 
     g_mutex_lock(&workers->lock);
     workers->closed = true;
     g_mutex_unlock(&workers->lock);
     collect(workers, 0);
-    while (workers->owed->len > 0)
-        give_up(workers->owed->pdata[0], "placerd is stopping");
+    while (workers->pending->len > 0)
+        report_abandoned(workers->pending->pdata[0], "placerd is stopping");
 
     uv_close((uv_handle_t *)&workers->sweep, on_closed);
     uv_close((uv_handle_t *)&workers->wake, on_closed);

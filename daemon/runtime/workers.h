@@ -19,12 +19,15 @@
 typedef struct Workers Workers;
 typedef struct Job Job;
 
+/* The blocking part of a job. It runs on a thread of its own. */
+typedef bool JobWork(Job *job, void *data, GError **error);
+
 typedef struct {
     const char *lane;   /* or NULL for none; also what messages call it */
     int64_t timeout_ms; /* until it has ended or committed, waiting included; 0 for no limit */
     Lease *lease;       /* or NULL; it cannot commit once that is over. Borrowed until `release` */
 
-    bool (*work)(Job *job, void *data, GError **error); /* on its own thread */
+    JobWork *work;
 
     /*
      * Called once, and never from within workers_submit(). A failure is RESULT_REFUSED unless the

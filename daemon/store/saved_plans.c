@@ -8,7 +8,7 @@ typedef struct {
     int64_t plan_id;
     int64_t written_ns;
     int64_t bytes;
-} Kept;
+} PlanFile;
 
 static char *path_of(const char *state_dir, int64_t plan_id)
 {
@@ -18,7 +18,7 @@ static char *path_of(const char *state_dir, int64_t plan_id)
 /* By time first, because ids begin again with a new state file. */
 static int newest_first(const void *left, const void *right)
 {
-    const Kept *a = left, *b = right;
+    const PlanFile *a = left, *b = right;
     if (a->written_ns != b->written_ns)
         return a->written_ns > b->written_ns ? -1 : 1;
     return (a->plan_id < b->plan_id) - (a->plan_id > b->plan_id);
@@ -26,7 +26,7 @@ static int newest_first(const void *left, const void *right)
 
 static GArray *list_others(const char *state_dir, const char *folder, int64_t own_id)
 {
-    GArray *others = g_array_new(false, false, sizeof(Kept));
+    GArray *others = g_array_new(false, false, sizeof(PlanFile));
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         char *suffix;
@@ -35,16 +35,16 @@ static GArray *list_others(const char *state_dir, const char *folder, int64_t ow
         struct stat file;
         if (plan_id == own_id || !g_str_equal(suffix, ".yaml") || stat(path, &file) != 0)
             continue;
-        Kept kept = {plan_id, file.st_mtim.tv_sec * INT64_C(1000000000) + file.st_mtim.tv_nsec,
-                     file.st_size};
-        g_array_append_val(others, kept);
+        PlanFile other = {plan_id, file.st_mtim.tv_sec * INT64_C(1000000000) + file.st_mtim.tv_nsec,
+                          file.st_size};
+        g_array_append_val(others, other);
     }
     g_array_sort(others, newest_first);
     return others;
 }
 
-bool kept_plans_write(const char *state_dir, int64_t plan_id, const char *text, int max_count,
-                      int64_t max_bytes, GError **error)
+bool saved_plans_write(const char *state_dir, int64_t plan_id, const char *text, int max_count,
+                       int64_t max_bytes, GError **error)
 {
     g_autofree char *path = path_of(state_dir, plan_id);
     g_autofree char *folder = g_path_get_dirname(path);
@@ -55,16 +55,16 @@ bool kept_plans_write(const char *state_dir, int64_t plan_id, const char *text, 
     g_autoptr(GArray) others = list_others(state_dir, folder, plan_id);
     int64_t bytes = (int64_t)strlen(text);
     for (int i = 0; i < (int)others->len; i++) {
-        const Kept *kept = &g_array_index(others, Kept, i);
-        bytes += kept->bytes;
-        g_autofree char *old = path_of(state_dir, kept->plan_id);
+        const PlanFile *other = &g_array_index(others, PlanFile, i);
+        bytes += other->bytes;
+        g_autofree char *old = path_of(state_dir, other->plan_id);
         if (i + 1 >= max_count || bytes > max_bytes)
             g_unlink(old);
     }
     return true;
 }
 
-char *kept_plans_read(const char *state_dir, int64_t plan_id, GError **error)
+char *saved_plans_read(const char *state_dir, int64_t plan_id, GError **error)
 {
     g_autofree char *path = path_of(state_dir, plan_id);
     g_autoptr(GError) failure = NULL;

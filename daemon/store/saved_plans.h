@@ -8,10 +8,10 @@
 
 #include <stdint.h>
 
-#define KEPT_PLANS_MAX_BYTES (INT64_C(256) << 20)
+#define SAVED_PLANS_MAX_BYTES (INT64_C(256) << 20)
 
 /* Then removes the oldest of the others, until `max_count` and `max_bytes` hold. */
-bool kept_plans_write(const char *state_dir, int64_t plan_id, const char *text, int max_count,
-                      int64_t max_bytes, GError **error);
+bool saved_plans_write(const char *state_dir, int64_t plan_id, const char *text, int max_count,
+                       int64_t max_bytes, GError **error);
 
-char *kept_plans_read(const char *state_dir, int64_t plan_id, GError **error);
+char *saved_plans_read(const char *state_dir, int64_t plan_id, GError **error);

@@ -1,19 +1,27 @@
-/* The store's driver for SQLite. */
-#include "daemon/store/store_driver.h"
+#include "daemon/store/state_db.h"
 
 #include "daemon/runtime/sqlite.h"
-#include "daemon/store/vocabulary.h"
 
 #include <string.h>
 
 #define MAX_HISTORY_ROWS 100000 /* few enough to search on the loop's thread */
 
-typedef struct {
+const char *const state_db_upgrades[] = {
+    "CREATE TABLE records (key TEXT PRIMARY KEY, value BLOB NOT NULL, digest TEXT NOT NULL,"
+    "  local INTEGER NOT NULL);"
+    "CREATE TABLE history (id INTEGER PRIMARY KEY, batch_id INTEGER NOT NULL,"
+    "  plan_id INTEGER NOT NULL, type TEXT NOT NULL, cause TEXT NOT NULL, stage TEXT NOT NULL,"
+    "  vm TEXT, vm_key TEXT, source TEXT, target TEXT, reason TEXT, detail TEXT,"
+    "  created_ms INTEGER NOT NULL, started_ms INTEGER NOT NULL, ended_ms INTEGER NOT NULL);",
+    NULL,
+};
+
+struct StateDb {
     char *path;
     sqlite3 *writer;
     sqlite3 *reader;
-    bool sound; /* known to be free of damage */
-} Backend;
+    bool intact; /* known to be free of damage */
+};
 
 static const char *text_at(sqlite3_stmt *row, int column)
 {
@@ -31,7 +39,7 @@ static char *digest_of(const char *key, const void *value, size_t size)
     return g_compute_hmac_for_data(G_CHECKSUM_MD5, (const guchar *)key, strlen(key), value, size);
 }
 
-static bool read_record(const Backend *backend, sqlite3_stmt *row, GArray *records, GError **error)
+static bool read_record(const StateDb *db, sqlite3_stmt *row, GArray *records, GError **error)
 {
     const char *key = text_at(row, 0) ? text_at(row, 0) : "";
     const void *value = sqlite3_column_blob(row, 1);
@@ -39,8 +47,7 @@ static bool read_record(const Backend *backend, sqlite3_stmt *row, GArray *recor
     g_autofree char *digest = digest_of(key, value, size);
     if (g_strcmp0(digest, text_at(row, 2)) != 0)
         return error_set(error, ERROR_INVALID,
-                         "%s is damaged: the record %s is not as it was written", backend->path,
-                         key);
+                         "%s is damaged: the record %s is not as it was written", db->path, key);
 
     g_autoptr(GBytes) bytes = g_bytes_new(value, size);
     Record record = {
@@ -52,42 +59,41 @@ static bool read_record(const Backend *backend, sqlite3_stmt *row, GArray *recor
     return true;
 }
 
-static bool read_records(const Backend *backend, GArray *records, GError **error)
+static bool read_records(const StateDb *db, GArray *records, GError **error)
 {
     g_autoptr(sqlite3_stmt) rows = database_prepare(
-        backend->writer, "SELECT key, value, digest, local FROM records ORDER BY key", error);
+        db->writer, "SELECT key, value, digest, local FROM records ORDER BY key", error);
     if (!rows)
         return false;
     int status;
     while ((status = sqlite3_step(rows)) == SQLITE_ROW) {
-        if (!read_record(backend, rows, records, error))
+        if (!read_record(db, rows, records, error))
             return false;
     }
-    return status == SQLITE_DONE || database_error(backend->writer, error);
+    return status == SQLITE_DONE || database_error(db->writer, error);
 }
 
-static void close_backend(void *data)
+void state_db_close(StateDb *db)
 {
-    Backend *backend = data;
-    sqlite3_close(backend->reader);
+    sqlite3_close(db->reader);
     /* After a clean stop, the one file holds everything. */
-    if (backend->sound)
-        sqlite3_db_config(backend->writer, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    sqlite3_close(backend->writer);
-    g_free(backend->path);
-    g_free(backend);
+    if (db->intact)
+        sqlite3_db_config(db->writer, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_close(db->writer);
+    g_free(db->path);
+    g_free(db);
 }
 
-static void *open_backend(const DaemonConfig *config, GArray *records, GError **error)
+StateDb *state_db_open(const char *state_dir, GArray *records, GError **error)
 {
-    Backend *backend = g_new0(Backend, 1);
-    backend->path = g_build_filename(config->state_dir, "state.db", NULL);
-    backend->sound = (backend->writer = database_open(backend->path, database_upgrades, error)) &&
-                     read_records(backend, records, error) &&
-                     (backend->reader = database_open_reader(backend->path, error));
-    if (!backend->sound)
-        g_clear_pointer(&backend, close_backend);
-    return backend;
+    StateDb *db = g_new0(StateDb, 1);
+    db->path = g_build_filename(state_dir, "state.db", NULL);
+    db->intact = (db->writer = database_open(db->path, state_db_upgrades, error)) &&
+                 read_records(db, records, error) &&
+                 (db->reader = database_open_reader(db->path, error));
+    if (!db->intact)
+        g_clear_pointer(&db, state_db_close);
+    return db;
 }
 
 static bool put_record(sqlite3_stmt *put, const Record *record, GError **error)
@@ -154,30 +160,27 @@ static bool write_history(sqlite3 *database, const GArray *history, GError **err
 }
 
 /* Writes to a file that has been deleted or replaced would succeed, and be lost. */
-static bool check_in_place(const Backend *backend, GError **error)
+static bool check_in_place(const StateDb *db, GError **error)
 {
     int moved = 0;
-    sqlite3_file_control(backend->writer, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return !moved ||
-           error_set(error, ERROR_INVALID, "%s has been removed or replaced", backend->path);
+    sqlite3_file_control(db->writer, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return !moved || error_set(error, ERROR_INVALID, "%s has been removed or replaced", db->path);
 }
 
-static bool write_all(void *data, const GArray *records, const GArray *history, GError **error)
+bool state_db_write(StateDb *db, const WriteBatch *batch, GError **error)
 {
-    Backend *backend = data;
-    sqlite3 *database = backend->writer;
-    bool written =
-        check_in_place(backend, error) && database_run(database, "BEGIN IMMEDIATE", error) &&
-        write_records(database, records, error) && write_history(database, history, error);
-    backend->sound = database_end(database, written, error);
-    return backend->sound;
+    sqlite3 *database = db->writer;
+    bool written = check_in_place(db, error) && database_run(database, "BEGIN IMMEDIATE", error) &&
+                   write_records(database, batch->records, error) &&
+                   write_history(database, batch->history, error);
+    db->intact = database_end(database, written, error);
+    return db->intact;
 }
 
-static bool prune(void *data, int64_t before_wall_ms, GError **error)
+bool state_db_prune(StateDb *db, int64_t before_wall_ms, GError **error)
 {
-    Backend *backend = data;
     g_autoptr(sqlite3_stmt) statement =
-        database_prepare(backend->writer,
+        database_prepare(db->writer,
                          "DELETE FROM history WHERE max(created_ms, started_ms, ended_ms) < ?"
                          " OR id <= (SELECT id FROM history ORDER BY id DESC LIMIT 1 OFFSET ?)",
                          error);
@@ -188,18 +191,7 @@ static bool prune(void *data, int64_t before_wall_ms, GError **error)
     return database_step(statement, error);
 }
 
-/* As " done failed ", or NULL for no bits. */
-static void bind_names(sqlite3_stmt *statement, int index, const Names *names, unsigned bits)
-{
-    g_autoptr(GString) list = g_string_new(" ");
-    for (int value = 0; value < names->count; value++) {
-        if (bits & 1U << value)
-            g_string_append_printf(list, "%s ", names->of[value]);
-    }
-    bind_text(statement, index, bits ? list->str : NULL);
-}
-
-static bool read_operation(sqlite3_stmt *row, const Vocabulary *words, GArray *rows)
+static bool read_operation(sqlite3_stmt *row, GArray *rows)
 {
     OperationInfo operation = {
         .id = sqlite3_column_int64(row, 0),
@@ -215,48 +207,33 @@ static bool read_operation(sqlite3_stmt *row, const Vocabulary *words, GArray *r
         .started_wall_ms = sqlite3_column_int64(row, 13),
         .ended_wall_ms = sqlite3_column_int64(row, 14),
     };
-    bool read =
-        vocabulary_read(words, text_at(row, 3), text_at(row, 4), text_at(row, 5), &operation);
+    bool read = history_parse_enums(&operation, text_at(row, 3), text_at(row, 4), text_at(row, 5));
     g_array_append_val(rows, operation);
     return read;
 }
 
-static bool read_history(void *data, const HistoryFilter *filter, GArray *rows, GError **error)
+bool state_db_history(StateDb *db, const HistoryFilter *filter, GArray *rows, GError **error)
 {
-    Backend *backend = data;
     g_autoptr(sqlite3_stmt) query = database_prepare(
-        backend->reader,
+        db->reader,
         "SELECT * FROM history WHERE id < ?1 AND (?2 IS NULL OR vm = ?2 OR vm_key = lower(?2))"
         " AND (?3 IS NULL OR source = ?3 OR target = ?3) AND (?4 = 0 OR batch_id = ?4)"
-        " AND max(created_ms, started_ms, ended_ms) >= ?5"
-        " AND (?6 IS NULL OR instr(?6, ' ' || type || ' '))"
-        " AND (?7 IS NULL OR instr(?7, ' ' || stage || ' ')) ORDER BY id DESC LIMIT ?8",
+        " AND max(created_ms, started_ms, ended_ms) >= ?5 ORDER BY id DESC LIMIT ?6",
         error);
     if (!query)
         return false;
-    Vocabulary words = vocabulary_get();
     sqlite3_bind_int64(query, 1, filter->before_id ? filter->before_id : INT64_MAX);
     bind_text(query, 2, filter->vm);
     bind_text(query, 3, filter->host);
     sqlite3_bind_int64(query, 4, filter->batch_id);
     sqlite3_bind_int64(query, 5, filter->since_wall_ms);
-    bind_names(query, 6, &words.types, filter->types);
-    bind_names(query, 7, &words.stages, filter->stages);
-    sqlite3_bind_int(query, 8, filter->limit ? filter->limit : -1);
+    sqlite3_bind_int(query, 6, filter->limit ? filter->limit : -1);
 
     int status;
     while ((status = sqlite3_step(query)) == SQLITE_ROW) {
-        if (!read_operation(query, &words, rows))
+        if (!read_operation(query, rows))
             return error_set(error, ERROR_INVALID, "%s is damaged: history row %s cannot be read",
-                             backend->path, text_at(query, 0));
+                             db->path, text_at(query, 0));
     }
-    return status == SQLITE_DONE || database_error(backend->reader, error);
+    return status == SQLITE_DONE || database_error(db->reader, error);
 }
-
-const StoreDriver store_sqlite_driver = {
-    .open = open_backend,
-    .close = close_backend,
-    .write = write_all,
-    .prune = prune,
-    .history = read_history,
-};

@@ -1,17 +1,12 @@
-/*
- * Commits gather in `waiting` while the one before is being written, so a burst costs one flush of
- * the disk. A write that fails goes back under `waiting`, to be tried again every few seconds.
- */
 #include "daemon/store/store.h"
 
+#include "base/strings.h"
 #include "base/units.h"
 #include "codec/cluster_file.h"
 #include "daemon/runtime/workers.h"
-#include "daemon/store/commit_queue.h"
 #include "daemon/store/etcd/standby.h"
 #include "daemon/store/saved_plans.h"
-#include "daemon/store/store_driver.h"
-#include "daemon/store/write_batch.h"
+#include "daemon/store/state_db.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,15 +17,13 @@
 #define RETRY_MS (2 * SECOND_MS)
 #define PRUNE_EVERY_MS HOUR_MS
 #define FINISH_MS (5 * SECOND_MS)
-#define KEEP_SNAPSHOT_MS MINUTE_MS
+#define SAVE_PLAN_MS MINUTE_MS
 
 struct Store {
     DaemonConfig *config;
-    char *state_dir;
     int lock_fd;
     StoreCallbacks callbacks;
-    const StoreDriver *driver;
-    void *backend; /* NULL until it is open */
+    StateDb *db; /* NULL until it is open */
     bool loaded;
     Standby *standby; /* NULL unless the state is shared */
     Workers *workers;
@@ -40,30 +33,25 @@ struct Store {
     bool given_up; /* nothing more will be written */
     bool stuck;    /* a thread may still be using the store */
 
-    Changes *waiting;
-    Waiters waiters;
-    uint64_t writes_begun;
+    CommitQueue queue; /* A failed write goes back to it, and is retried every RETRY_MS. */
     int64_t next_prune_ms;
-
-    /* What the thread reads; they stay the same for the length of a write. */
-    Changes *writing;             /* or NULL */
-    int64_t prune_before_wall_ms; /* 0: not this time */
+    int64_t
+        prune_before_wall_ms; /* Fixed during a write, whose thread reads it. 0: do not prune. */
 };
 
 static void set_problem(Store *store, const char *problem)
 {
     if (g_strcmp0(problem, store->problem) == 0)
         return;
-    g_free(store->problem);
-    store->problem = g_strdup(problem);
+    replace_text(&store->problem, problem);
     if (store->standby)
-        standby_set_fit(store->standby, !problem);
-    store->callbacks.troubled(store->callbacks.data, problem);
+        standby_set_healthy(store->standby, !problem);
+    store->callbacks.health(store->callbacks.data, problem);
 }
 
 static void on_retry(uv_timer_t *timer);
 
-static void note_failure(Store *store, const GError *error)
+static void handle_failure(Store *store, const GError *error)
 {
     bool damaged = g_error_matches(error, PLACER_ERROR, ERROR_INVALID);
     store->given_up = damaged || g_error_matches(error, PLACER_ERROR, ERROR_REFUSED);
@@ -75,18 +63,17 @@ static void note_failure(Store *store, const GError *error)
                 : NULL,
         NULL);
     set_problem(store, problem);
-    waiters_answer(&store->waiters, UINT64_MAX, problem);
+    commit_queue_answer(&store->queue, UINT64_MAX, problem);
 }
 
-static bool write_changes(Job *job G_GNUC_UNUSED, void *data, GError **error)
+static bool run_write(Job *job G_GNUC_UNUSED, void *data, GError **error)
 {
     const Store *store = data;
-    const StoreDriver *driver = store->driver;
-    if (!driver->write(store->backend, store->writing->records, store->writing->history, error))
+    if (!state_db_write(store->db, store->queue.writing, error))
         return false;
     g_autoptr(GError) failure = NULL;
     if (store->prune_before_wall_ms &&
-        !driver->prune(store->backend, store->prune_before_wall_ms, &failure))
+        !state_db_prune(store->db, store->prune_before_wall_ms, &failure))
         log_warning("cannot prune the history: %s", failure->message);
     return true;
 }
@@ -98,28 +85,22 @@ static void on_written(void *data, Result result G_GNUC_UNUSED, const GError *er
     Store *store = data;
     if (store->given_up)
         return;
-    Changes *written = g_steal_pointer(&store->writing);
     if (error) {
-        changes_add(written, store->waiting->records, store->waiting->history);
-        changes_free(store->waiting);
-        store->waiting = written;
-        note_failure(store, error);
+        commit_queue_undo_write(&store->queue);
+        handle_failure(store, error);
         return;
     }
-    changes_free(written);
-    uint64_t write = store->writes_begun;
+    uint64_t write = commit_queue_end_write(&store->queue);
     begin_write(store);
     set_problem(store, NULL);
-    waiters_answer(&store->waiters, write, NULL);
+    commit_queue_answer(&store->queue, write, NULL);
 }
 
 static void begin_write(Store *store)
 {
-    if (store->writing || changes_are_empty(store->waiting))
+    if (store->queue.writing || write_batch_is_empty(store->queue.waiting))
         return;
-    store->writing = store->waiting;
-    store->waiting = changes_new();
-    store->writes_begun++;
+    commit_queue_begin_write(&store->queue);
 
     int64_t now_ms = uv_now(store->timer.loop);
     store->prune_before_wall_ms = 0;
@@ -128,20 +109,20 @@ static void begin_write(Store *store)
         store->prune_before_wall_ms = g_get_real_time() / 1000 - store->config->keep_history_ms;
     }
     workers_submit(store->workers,
-                   &(JobSpec){.work = write_changes, .done = on_written, .data = store});
+                   &(JobSpec){.work = run_write, .done = on_written, .data = store});
 }
 
 /* Takes what is to be in the state file with nobody waiting for it. */
-static void keep(Store *store, const Changes *changes)
+static void save_local(Store *store, const WriteBatch *batch)
 {
     if (!store->loaded || store->given_up)
         return;
-    changes_add(store->waiting, changes->records, changes->history);
+    write_batch_add(store->queue.waiting, batch->records, batch->history);
     if (!store->problem)
         begin_write(store);
 }
 
-void store_commit(Store *store, const GArray *records, const GArray *history, StoreDone done,
+void store_commit(Store *store, const GArray *records, const GArray *history, CommitDone done,
                   void *data)
 {
     if (store->standby) {
@@ -149,15 +130,8 @@ void store_commit(Store *store, const GArray *records, const GArray *history, St
         return;
     }
     if (store->loaded && !store->given_up)
-        changes_add(store->waiting, records, history);
-    bool own_write = !changes_are_empty(store->waiting);
-    if (waiters_are_none(&store->waiters) && (store->problem || (!own_write && !store->writing))) {
-        g_autofree char *problem = g_strdup(store->problem);
-        done(data, problem);
-        return;
-    }
-    waiters_add(&store->waiters, store->writes_begun + own_write, done, data);
-    if (!store->problem)
+        write_batch_add(store->queue.waiting, records, history);
+    if (commit_queue_wait(&store->queue, store->problem, done, data) && !store->problem)
         begin_write(store);
 }
 
@@ -169,7 +143,7 @@ static void remove_bookmark(Store *store, GArray *records)
         if (!g_str_equal(key, REPLICA_BOOKMARK_KEY))
             continue;
         if (!store->standby)
-            changes_add_record(store->waiting, &(Record){.key = key});
+            write_batch_add_record(store->queue.waiting, &(Record){.key = key});
         g_array_remove_index(records, i);
     }
 }
@@ -178,8 +152,8 @@ static bool load(Store *store, GError **error)
 {
     g_autoptr(GArray) records = record_array_new();
     g_autoptr(GError) failure = NULL;
-    store->backend = store->driver->open(store->config, records, error);
-    if (!store->backend)
+    store->db = state_db_open(store->config->state_dir, records, error);
+    if (!store->db)
         return false;
     g_autoptr(Replica) replica = store->standby ? replica_new(records) : NULL;
     remove_bookmark(store, records);
@@ -188,16 +162,16 @@ static bool load(Store *store, GError **error)
     if (store->loaded && replica)
         standby_start(store->standby, g_steal_pointer(&replica));
     return store->loaded || error_set(error, ERROR_INVALID, "the state in %s is damaged: %s",
-                                      store->state_dir, failure->message);
+                                      store->config->state_dir, failure->message);
 }
 
 static void on_retry(uv_timer_t *timer)
 {
     Store *store = timer->data;
     g_autoptr(GError) error = NULL;
-    if (!store->backend && !load(store, &error))
-        note_failure(store, error);
-    else if (changes_are_empty(store->waiting))
+    if (!store->db && !load(store, &error))
+        handle_failure(store, error);
+    else if (write_batch_is_empty(store->queue.waiting))
         set_problem(store, NULL);
     else
         begin_write(store);
@@ -231,17 +205,15 @@ Store *store_open(uv_loop_t *loop, DaemonConfig *config, const StoreCallbacks *c
     Store *store = g_new(Store, 1);
     *store = (Store){
         .config = daemon_config_ref(config),
-        .state_dir = g_strdup(config->state_dir),
         .lock_fd = lock_fd,
         .callbacks = *callbacks,
-        .driver = &store_sqlite_driver,
         .workers = workers_new(loop, 2, 1),
-        .waiting = changes_new(),
+        .queue = commit_queue_new(),
     };
     uv_timer_init(loop, &store->timer);
     store->timer.data = store;
     if (config->store)
-        store->standby = standby_new(loop, config->store, callbacks, keep, store);
+        store->standby = standby_new(loop, config->store, callbacks, save_local, store);
     return store;
 }
 
@@ -253,7 +225,7 @@ bool store_load(Store *store, GError **error)
     if (load(store, &failure))
         return true;
     if (failure->code != ERROR_REFUSED) {
-        note_failure(store, failure);
+        handle_failure(store, failure);
         return true;
     }
     g_propagate_error(error, g_steal_pointer(&failure));
@@ -296,14 +268,14 @@ bool store_finish(Store *store)
     if (!store->given_up)
         begin_write(store);
     uv_timer_start(&store->timer, on_out_of_time, FINISH_MS, 0);
-    while (store->writing && !store->given_up)
+    while (store->queue.writing && !store->given_up)
         uv_run(store->timer.loop, UV_RUN_ONCE);
     uv_timer_stop(&store->timer);
 
     store->given_up = true;
-    if (store->writing || !changes_are_empty(store->waiting))
+    if (commit_queue_has_unwritten(&store->queue))
         log_warning("the latest changes could not be stored");
-    waiters_answer(&store->waiters, UINT64_MAX, "placerd is stopping");
+    commit_queue_answer(&store->queue, UINT64_MAX, "placerd is stopping");
     store->stuck = !workers_close(store->workers, SECOND_MS);
     return idle && !store->stuck;
 }
@@ -313,13 +285,11 @@ static void on_closed(uv_handle_t *handle)
     Store *store = handle->data;
     if (store->stuck)
         return;
-    if (store->backend)
-        store->driver->close(store->backend);
+    if (store->db)
+        state_db_close(store->db);
     close(store->lock_fd);
-    g_clear_pointer(&store->writing, changes_free);
-    changes_free(store->waiting);
+    commit_queue_clear(&store->queue);
     daemon_config_unref(store->config);
-    g_free(store->state_dir);
     g_free(store->problem);
     g_free(store);
 }
@@ -336,41 +306,32 @@ static int oldest_first(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-/* Borrowed Changes, oldest first. */
-static GPtrArray *list_unwritten(const Store *store)
-{
-    GPtrArray *unwritten = g_ptr_array_new();
-    if (store->writing)
-        g_ptr_array_add(unwritten, store->writing);
-    g_ptr_array_add(unwritten, store->waiting);
-    if (store->standby)
-        standby_list_unwritten(store->standby, unwritten);
-    return unwritten;
-}
-
 GArray *store_history(Store *store, const HistoryFilter *filter, GError **error)
 {
-    if (!store->backend) {
+    if (!store->db) {
         error_set(error, ERROR_FAILED, "%s", store->problem);
         return NULL;
     }
-    g_autoptr(GPtrArray) unwritten = list_unwritten(store);
+    g_autoptr(GPtrArray) unwritten = g_ptr_array_new();
+    commit_queue_list(&store->queue, unwritten);
+    if (store->standby)
+        standby_list_unwritten(store->standby, unwritten);
 
     /* Each unwritten row may strike one of those read. */
     HistoryFilter wider = *filter;
     for (unsigned i = 0; wider.limit > 0 && i < unwritten->len; i++) {
-        const Changes *changes = unwritten->pdata[i];
-        wider.limit = (int)MIN((int64_t)wider.limit + changes->history->len, INT_MAX);
+        const WriteBatch *batch = unwritten->pdata[i];
+        wider.limit = (int)MIN((int64_t)wider.limit + batch->history->len, INT_MAX);
     }
 
     g_autoptr(GArray) rows = history_array_new();
     g_autoptr(GError) failure = NULL;
-    if (!store->driver->history(store->backend, &wider, rows, &failure)) {
+    if (!state_db_history(store->db, &wider, rows, &failure)) {
         error_set(error, ERROR_FAILED, "%s", failure->message);
         return NULL;
     }
     for (unsigned i = 0; i < unwritten->len; i++)
-        changes_overlay(unwritten->pdata[i], filter, rows);
+        write_batch_overlay(unwritten->pdata[i], filter, rows);
     g_array_sort(rows, oldest_first);
     if (filter->limit > 0 && (int)rows->len > filter->limit)
         g_array_remove_range(rows, 0, rows->len - filter->limit);
@@ -381,46 +342,41 @@ typedef struct {
     DaemonConfig *config;
     int64_t plan_id;
     Snapshot *snapshot;
-} Keepsake;
+} SavedPlan;
 
-static bool write_keepsake(Job *job G_GNUC_UNUSED, void *data, GError **error)
+static bool write_saved_plan(Job *job G_GNUC_UNUSED, void *data, GError **error)
 {
-    const Keepsake *keepsake = data;
-    g_autofree char *text = cluster_file_write(keepsake->snapshot, SYNTAX_YAML);
-    return kept_plans_write(keepsake->config->state_dir, keepsake->plan_id, text,
-                            keepsake->config->keep_plans, KEPT_PLANS_MAX_BYTES, error);
+    const SavedPlan *saved = data;
+    g_autofree char *text = cluster_file_write(saved->snapshot, SYNTAX_YAML);
+    return saved_plans_write(saved->config->state_dir, saved->plan_id, text,
+                             saved->config->keep_plans, SAVED_PLANS_MAX_BYTES, error);
 }
 
-static void on_kept(void *data, Result result G_GNUC_UNUSED, const GError *error)
+static void on_plan_saved(void *data, Result result G_GNUC_UNUSED, const GError *error)
 {
-    const Keepsake *keepsake = data;
+    const SavedPlan *saved = data;
     if (error)
-        log_warning("cannot keep the snapshot of plan %" PRId64 ": %s", keepsake->plan_id,
+        log_warning("cannot keep the snapshot of plan %" PRId64 ": %s", saved->plan_id,
                     error->message);
 }
 
-static void keepsake_free(void *data)
+static void saved_plan_free(void *data)
 {
-    Keepsake *keepsake = data;
-    daemon_config_unref(keepsake->config);
-    snapshot_unref(keepsake->snapshot);
-    g_free(keepsake);
+    SavedPlan *saved = data;
+    daemon_config_unref(saved->config);
+    snapshot_unref(saved->snapshot);
+    g_free(saved);
 }
 
-void store_keep_snapshot(Store *store, int64_t plan_id, Snapshot *snapshot)
+void store_save_plan(Store *store, int64_t plan_id, Snapshot *snapshot)
 {
     if (store->problem || store->config->keep_plans == 0)
         return;
-    Keepsake keepsake = {daemon_config_ref(store->config), plan_id, snapshot_ref(snapshot)};
+    SavedPlan saved = {daemon_config_ref(store->config), plan_id, snapshot_ref(snapshot)};
     workers_submit(store->workers, &(JobSpec){.lane = "the disk",
-                                              .timeout_ms = KEEP_SNAPSHOT_MS,
-                                              .work = write_keepsake,
-                                              .done = on_kept,
-                                              .release = keepsake_free,
-                                              .data = g_memdup2(&keepsake, sizeof keepsake)});
-}
-
-char *store_kept_snapshot(const Store *store, int64_t plan_id, GError **error)
-{
-    return kept_plans_read(store->state_dir, plan_id, error);
+                                              .timeout_ms = SAVE_PLAN_MS,
+                                              .work = write_saved_plan,
+                                              .done = on_plan_saved,
+                                              .release = saved_plan_free,
+                                              .data = g_memdup2(&saved, sizeof saved)});
 }

@@ -1,5 +1,7 @@
 #include "daemon/store/write_batch.h"
 
+#include "base/strings.h"
+
 GArray *history_array_new(void)
 {
     GArray *rows = g_array_new(false, false, sizeof(OperationInfo));
@@ -7,65 +9,76 @@ GArray *history_array_new(void)
     return rows;
 }
 
-Changes *changes_new(void)
+bool history_parse_enums(OperationInfo *row, const char *type, const char *cause, const char *stage)
 {
-    Changes *changes = g_new(Changes, 1);
-    changes->records = record_array_new();
-    changes->history = history_array_new();
-    changes->record_index = g_hash_table_new(g_str_hash, g_str_equal);
-    changes->row_index = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    return changes;
+    int cause_index = strings_index(cause_names, cause);
+    int stage_index = strings_index(stage_names, stage);
+    if (cause_index < 0 || stage_index < 0)
+        return false;
+    row->cause = cause_index;
+    row->stage = stage_index;
+    return action_type_parse(type, &row->type);
 }
 
-void changes_free(Changes *changes)
+WriteBatch *write_batch_new(void)
 {
-    g_hash_table_unref(changes->record_index);
-    g_hash_table_unref(changes->row_index);
-    g_array_unref(changes->records);
-    g_array_unref(changes->history);
-    g_free(changes);
+    WriteBatch *batch = g_new(WriteBatch, 1);
+    batch->records = record_array_new();
+    batch->history = history_array_new();
+    batch->record_index = g_hash_table_new(g_str_hash, g_str_equal);
+    batch->row_index = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    return batch;
 }
 
-void changes_add_record(Changes *changes, const Record *record)
+void write_batch_free(WriteBatch *batch)
+{
+    g_hash_table_unref(batch->record_index);
+    g_hash_table_unref(batch->row_index);
+    g_array_unref(batch->records);
+    g_array_unref(batch->history);
+    g_free(batch);
+}
+
+void write_batch_add_record(WriteBatch *batch, const Record *record)
 {
     void *index;
-    if (!g_hash_table_lookup_extended(changes->record_index, record->key, NULL, &index)) {
-        index = GUINT_TO_POINTER(changes->records->len);
+    if (!g_hash_table_lookup_extended(batch->record_index, record->key, NULL, &index)) {
+        index = GUINT_TO_POINTER(batch->records->len);
         Record blank = {.key = g_strdup(record->key)};
-        g_array_append_val(changes->records, blank);
-        g_hash_table_insert(changes->record_index, blank.key, index);
+        g_array_append_val(batch->records, blank);
+        g_hash_table_insert(batch->record_index, blank.key, index);
     }
-    Record *held = &g_array_index(changes->records, Record, GPOINTER_TO_UINT(index));
+    Record *held = &g_array_index(batch->records, Record, GPOINTER_TO_UINT(index));
     g_clear_pointer(&held->value, g_variant_unref);
     held->value = record->value ? g_variant_ref(record->value) : NULL;
     held->local = record->local;
 }
 
-void changes_add_row(Changes *changes, const OperationInfo *row)
+void write_batch_add_row(WriteBatch *batch, const OperationInfo *row)
 {
     void *index;
-    if (!g_hash_table_lookup_extended(changes->row_index, &row->id, NULL, &index)) {
-        index = GUINT_TO_POINTER(changes->history->len);
+    if (!g_hash_table_lookup_extended(batch->row_index, &row->id, NULL, &index)) {
+        index = GUINT_TO_POINTER(batch->history->len);
         OperationInfo blank = {0};
-        g_array_append_val(changes->history, blank);
-        g_hash_table_insert(changes->row_index, g_memdup2(&row->id, sizeof row->id), index);
+        g_array_append_val(batch->history, blank);
+        g_hash_table_insert(batch->row_index, g_memdup2(&row->id, sizeof row->id), index);
     }
-    OperationInfo *held = &g_array_index(changes->history, OperationInfo, GPOINTER_TO_UINT(index));
+    OperationInfo *held = &g_array_index(batch->history, OperationInfo, GPOINTER_TO_UINT(index));
     operation_info_clear(held);
     *held = operation_info_copy(row);
 }
 
-void changes_add(Changes *changes, const GArray *records, const GArray *history)
+void write_batch_add(WriteBatch *batch, const GArray *records, const GArray *history)
 {
     for (unsigned i = 0; i < records->len; i++)
-        changes_add_record(changes, &g_array_index(records, Record, i));
+        write_batch_add_record(batch, &g_array_index(records, Record, i));
     for (unsigned i = 0; i < history->len; i++)
-        changes_add_row(changes, &g_array_index(history, OperationInfo, i));
+        write_batch_add_row(batch, &g_array_index(history, OperationInfo, i));
 }
 
-bool changes_are_empty(const Changes *changes)
+bool write_batch_is_empty(const WriteBatch *batch)
 {
-    return changes->records->len == 0 && changes->history->len == 0;
+    return batch->records->len == 0 && batch->history->len == 0;
 }
 
 static bool is_about_vm(const OperationInfo *row, const char *vm)
@@ -85,19 +98,17 @@ static bool passes(const HistoryFilter *filter, const OperationInfo *row)
            (!filter->host || is_about_host(row, filter->host)) &&
            (!filter->batch_id || row->batch_id == filter->batch_id) &&
            (!filter->before_id || row->id < filter->before_id) &&
-           latest_ms >= filter->since_wall_ms &&
-           (!filter->types || filter->types & 1U << row->type) &&
-           (!filter->stages || filter->stages & 1U << row->stage);
+           latest_ms >= filter->since_wall_ms;
 }
 
-void changes_overlay(const Changes *changes, const HistoryFilter *filter, GArray *rows)
+void write_batch_overlay(const WriteBatch *batch, const HistoryFilter *filter, GArray *rows)
 {
     for (unsigned i = rows->len; i-- > 0;) {
-        if (g_hash_table_contains(changes->row_index, &g_array_index(rows, OperationInfo, i).id))
+        if (g_hash_table_contains(batch->row_index, &g_array_index(rows, OperationInfo, i).id))
             g_array_remove_index_fast(rows, i);
     }
-    for (unsigned i = 0; i < changes->history->len; i++) {
-        const OperationInfo *row = &g_array_index(changes->history, OperationInfo, i);
+    for (unsigned i = 0; i < batch->history->len; i++) {
+        const OperationInfo *row = &g_array_index(batch->history, OperationInfo, i);
         if (passes(filter, row)) {
             OperationInfo copy = operation_info_copy(row);
             g_array_append_val(rows, copy);

@@ -1,10 +1,8 @@
 #include "base/yaml_writer.h"
 
-#include <math.h>
-#include <string.h>
+#include "base/json_writer.h"
 
-#include "base/text.h"
-#include "base/units.h"
+#include <string.h>
 
 typedef struct YamlLevel Level;
 
@@ -25,8 +23,8 @@ static void start_entry(YamlWriter *writer)
 {
     Level *level = &writer->levels[writer->depth - 1];
 
-    if (level->filled && has_brackets(writer, level))
-        g_string_append(writer->out, level->one_line ? ", " : ",");
+    if (has_brackets(writer, level) && json_append_comma(writer->out) && level->one_line)
+        g_string_append_c(writer->out, ' ');
     if (!level->one_line)
         start_line(writer, writer->depth);
     if (level->kind == NODE_LIST && !has_brackets(writer, level))
@@ -93,25 +91,10 @@ static bool is_plain(const char *text)
 
 static void append_text(YamlWriter *writer, const char *text)
 {
-    if (writer->syntax == SYNTAX_YAML && is_plain(text)) {
+    if (writer->syntax == SYNTAX_YAML && text && is_plain(text))
         g_string_append(writer->out, text);
-        return;
-    }
-
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_string_append_c(writer->out, '"');
-    for (const char *p = valid; *p; p = g_utf8_next_char(p)) {
-        gunichar c = g_utf8_get_char(p);
-        bool barred_from_yaml = c == 0xfeff || c == 0xfffe || c == 0xffff;
-
-        if (c == '"' || c == '\\')
-            g_string_append_c(writer->out, '\\');
-        if (text_is_control(c) || barred_from_yaml)
-            g_string_append_printf(writer->out, "\\u%04x", c);
-        else
-            g_string_append_unichar(writer->out, c);
-    }
-    g_string_append_c(writer->out, '"');
+    else
+        json_append_string(writer->out, text);
 }
 
 void yaml_write_key(YamlWriter *writer, const char *key)
@@ -124,10 +107,7 @@ void yaml_write_key(YamlWriter *writer, const char *key)
 void yaml_write_string(YamlWriter *writer, const char *text)
 {
     start_value(writer);
-    if (text)
-        append_text(writer, text);
-    else
-        g_string_append(writer->out, "null");
+    append_text(writer, text);
 }
 
 void yaml_write_literal(YamlWriter *writer, const char *text)
@@ -138,5 +118,6 @@ void yaml_write_literal(YamlWriter *writer, const char *text)
 
 void yaml_write_number(YamlWriter *writer, double number)
 {
-    yaml_write_literal(writer, isfinite(number) ? units_exact_number(number).text : "null");
+    start_value(writer);
+    json_append_number(writer->out, number);
 }

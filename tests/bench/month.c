@@ -9,8 +9,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "daemon/load/archive_writer.h"
-#include "daemon/store/store_driver.h"
-#include "daemon/store/write_batch.h"
+#include "daemon/store/state_db.h"
 #include "policies/policies.h"
 
 #include <glib/gstdio.h>
@@ -22,21 +21,22 @@
 
 #define DAYS 30
 #define HOSTS 10
-#define GUESTS_EACH 20
+#define VMS_EACH 20
 #define START_WALL_MS (20000 * DAY_MS)
 #define REPORT_MS (MINUTE_MS * 5 / 2)
 #define REPLACE_ONE_MS (10 * MINUTE_MS)
 #define KEEP_MS (14 * DAY_MS)
 
 typedef struct {
-    DaemonConfig config; /* as much of one as the store's driver reads */
+    const char *state_dir;
+    ControlConfig *control;
     Controller *controller;
-    void *backend;
-    Changes *changes;
-    Scribe *scribe;
+    StateDb *db;
+    WriteBatch *batch;
+    ArchiveWriter *writer;
     Instant now;
-    VmSpec *guests[HOSTS][GUESTS_EACH];
-    int guests_made;
+    VmSpec *vms[HOSTS][VMS_EACH];
+    int vms_made;
 } Month;
 
 static Effects *step(Month *month, Event event)
@@ -45,7 +45,7 @@ static Effects *step(Month *month, Event event)
 
     event.at = month->now;
     controller_step(month->controller, &event, effects, NULL);
-    changes_add(month->changes, effects->records, effects->history);
+    write_batch_add(month->batch, effects->records, effects->history);
     return effects;
 }
 
@@ -63,34 +63,34 @@ static void tick(Month *month)
     }
 }
 
-static void replace_guest(Month *month, int host, int place)
+static void replace_vm(Month *month, int host, int place)
 {
-    g_autofree char *name = g_strdup_printf("vm%d", month->guests_made++);
+    g_autofree char *name = g_strdup_printf("vm%d", month->vms_made++);
     VmSpec *spec = vm_spec_new(name);
 
     spec->uuid = g_uuid_string_random();
     spec->vcpus = 4;
     spec->memory_bytes = 8 * GIB;
-    vm_spec_unref(month->guests[host][place]);
-    month->guests[host][place] = spec;
+    vm_spec_unref(month->vms[host][place]);
+    month->vms[host][place] = spec;
 }
 
 /* Each host has its own busy time of day, at which it is overloaded. */
 static void report_host(Month *month, int host)
 {
-    const HostConfig *config = &g_array_index(month->config.control->hosts, HostConfig, host);
+    const HostConfig *config = &g_array_index(month->control->hosts, HostConfig, host);
     double phase = 2 * G_PI * ((double)month->now.ms / DAY_MS + (double)host / HOSTS);
     g_autoptr(Report) report = report_new();
 
     report->sampled_ms = month->now.ms;
     report->span_ms = report->interval_ms = REPORT_MS;
     report->cpu_used = 0;
-    for (int i = 0; i < GUESTS_EACH; i++) {
-        VmSample *guest = report_add_vm(report, month->guests[host][i], VM_RUNNING);
+    for (int i = 0; i < VMS_EACH; i++) {
+        VmSample *vm = report_add_vm(report, month->vms[host][i], VM_RUNNING);
 
-        guest->cpu_used = (1.6 + sin(phase)) * g_random_double_range(0.7, 1.3);
-        guest->memory_used_bytes = 4 * GIB;
-        report->cpu_used += guest->cpu_used;
+        vm->cpu_used = (1.6 + sin(phase)) * g_random_double_range(0.7, 1.3);
+        vm->memory_used_bytes = 4 * GIB;
+        report->cpu_used += vm->cpu_used;
     }
     effects_free(
         step(month, (Event){.type = EVENT_REPORT, .host = config->spec->name, .report = report}));
@@ -98,33 +98,31 @@ static void report_host(Month *month, int host)
 
 static bool record_load(Month *month, GError **error)
 {
-    int64_t window_ms = month->config.control->settings->window_ms;
+    int64_t window_ms = month->control->settings->window_ms;
 
     if (month->now.ms % window_ms != 0)
         return true;
 
     g_autoptr(Readings) readings = readings_take(month->controller, month->now);
-    return scribe_write(month->scribe, readings, month->now.wall_ms - window_ms, window_ms,
-                        &(Retention){KEEP_MS, KEEP_MS, GIB}, error);
+    return archive_writer_write(month->writer, readings, month->now.wall_ms - window_ms, window_ms,
+                                &(Retention){KEEP_MS, KEEP_MS, GIB}, error);
 }
 
 /* Hourly, which spares the disk and leaves the same rows. */
 static bool store_changes(Month *month, GError **error)
 {
-    const StoreDriver *driver = &store_sqlite_driver;
-
     if (month->now.ms % HOUR_MS != 0)
         return true;
-    if (!driver->write(month->backend, month->changes->records, month->changes->history, error))
+    if (!state_db_write(month->db, month->batch, error))
         return false;
-    changes_free(month->changes);
-    month->changes = changes_new();
-    return driver->prune(month->backend, month->now.wall_ms - KEEP_MS, error);
+    write_batch_free(month->batch);
+    month->batch = write_batch_new();
+    return state_db_prune(month->db, month->now.wall_ms - KEEP_MS, error);
 }
 
 static int64_t file_bytes(const Month *month, const char *name)
 {
-    g_autofree char *path = g_build_filename(month->config.state_dir, name, NULL);
+    g_autofree char *path = g_build_filename(month->state_dir, name, NULL);
     struct stat file = {0};
 
     stat(path, &file);
@@ -148,9 +146,10 @@ static bool begin(Month *month, char *directory, GError **error)
     ControlConfig *control = control_config_new(settings, policies_find(settings->policy, NULL));
 
     *month = (Month){
-        .config = {.state_dir = directory, .control = control},
-        .changes = changes_new(),
-        .scribe = scribe_new(directory, 0),
+        .state_dir = directory,
+        .control = control,
+        .batch = write_batch_new(),
+        .writer = archive_writer_new(directory, 0),
         .now.wall_ms = START_WALL_MS,
     };
     for (int host = 0; host < HOSTS; host++) {
@@ -160,12 +159,12 @@ static bool begin(Month *month, char *directory, GError **error)
         spec->cpus = 64;
         spec->memory_bytes = 512 * GIB;
         control_config_add_host(control, spec);
-        for (int place = 0; place < GUESTS_EACH; place++)
-            replace_guest(month, host, place);
+        for (int place = 0; place < VMS_EACH; place++)
+            replace_vm(month, host, place);
     }
     month->controller = controller_new(control, month->now);
-    month->backend = store_sqlite_driver.open(&month->config, records, error);
-    return month->backend;
+    month->db = state_db_open(directory, records, error);
+    return month->db;
 }
 
 static bool run(Month *month, GError **error)
@@ -174,7 +173,7 @@ static bool run(Month *month, GError **error)
         month->now.ms += REPORT_MS;
         month->now.wall_ms += REPORT_MS;
         if (month->now.ms % REPLACE_ONE_MS == 0)
-            replace_guest(month, g_random_int_range(0, HOSTS), g_random_int_range(0, GUESTS_EACH));
+            replace_vm(month, g_random_int_range(0, HOSTS), g_random_int_range(0, VMS_EACH));
         for (int host = 0; host < HOSTS; host++)
             report_host(month, host);
         tick(month);

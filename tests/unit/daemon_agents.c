@@ -20,7 +20,6 @@ typedef struct {
     GPtrArray *configs;
     bool h1_is_gone;
     Report *report;
-    GString *silences;
 } Rig;
 
 #define RUN_UNTIL(rig, condition)                                                                  \
@@ -38,11 +37,6 @@ static void on_report(void *data, const char *host, Report *report)
     ck_assert_str_eq(host, "h1");
     report_free(rig->report);
     rig->report = report;
-}
-
-static void on_silent(void *data, const char *host, bool connected, const char *reason)
-{
-    g_string_append_printf(((Rig *)data)->silences, "%s %d %s;", host, connected, reason);
 }
 
 static unsigned on_welcome(void *data G_GNUC_UNUSED)
@@ -88,12 +82,11 @@ static Rig *rig_new(void)
     uv_loop_init(&rig->loop);
     g_autoptr(Credentials) credentials = try_load(rig, "daemon", "daemon", NULL);
     rig->agents = agents_listen(&rig->loop, "127.0.0.1:0", credentials, NULL,
-                                &(AgentsCallbacks){is_host, on_report, on_silent, rig}, NULL);
+                                &(AgentsCallbacks){is_host, on_report, rig}, NULL);
     rig->address = g_strdup_printf("127.0.0.1:%d", agents_port(rig->agents));
     rig->dispatcher = dispatcher_new(&rig->loop);
     rig->links = g_ptr_array_new_with_free_func((GDestroyNotify)link_close);
     rig->configs = g_ptr_array_new_with_free_func((GDestroyNotify)agent_config_free);
-    rig->silences = g_string_new(NULL);
     return rig;
 }
 
@@ -120,7 +113,6 @@ static void rig_free(Rig *rig)
     g_ptr_array_unref(rig->configs);
     remove_directory(rig->directory);
     report_free(rig->report);
-    g_string_free(rig->silences, true);
     g_free(rig->address);
     g_free(rig->directory);
     g_free(rig);
@@ -159,18 +151,17 @@ static Link *connect_h1(Rig *rig)
     return link;
 }
 
-static void send_sample(Link *link, int guest_count)
+static void send_sample(Link *link, int vm_count)
 {
     g_autoptr(Sample) sample = sample_new();
     g_autofree char *padding = g_strnfill(1500, 'x');
     sample->began_ms = timing_now_ms();
     sample->facts = sample_pack_facts(&(HostFacts){.cpus = 4, .memory_bytes = GIB});
-    for (int i = 0; i < guest_count; i++) {
+    for (int i = 0; i < vm_count; i++) {
         VmSpec spec = {.name = padding, .vcpus = 1, .memory_bytes = MIB};
-        SampledGuest guest = {.spec = sample_pack_spec(&spec)};
-        g_snprintf(guest.counters.uuid, sizeof guest.counters.uuid, "00000000-0000-4000-8000-%012d",
-                   i);
-        g_array_append_val(sample->guests, guest);
+        SampledGuest vm = {.spec = sample_pack_spec(&spec)};
+        g_snprintf(vm.counters.uuid, sizeof vm.counters.uuid, "00000000-0000-4000-8000-%012d", i);
+        g_array_append_val(sample->guests, vm);
     }
     link_send_sample(link, sample);
 }
@@ -202,15 +193,17 @@ START_TEST(a_delayed_report_keeps_its_age)
 }
 END_TEST
 
-START_TEST(silence_is_announced)
+START_TEST(a_stale_or_lost_agent_is_given_as_the_problem)
 {
     g_autoptr(Rig) rig = rig_new();
     Link *link = connect_h1(rig);
     link_send_stale(link, "stuck");
-    RUN_UNTIL(rig, rig->silences->len > 0);
+    RUN_UNTIL(rig, agents_info(rig->agents, "h1").problem);
+    ck_assert(agents_info(rig->agents, "h1").connected);
+    ck_assert_str_eq(agents_info(rig->agents, "h1").problem, "stuck");
     g_ptr_array_remove(rig->links, link);
     RUN_UNTIL(rig, !agents_info(rig->agents, "h1").connected);
-    assert_contains(rig->silences->str, "h1 1 stuck;h1 0 its agent is gone");
+    assert_contains(agents_info(rig->agents, "h1").problem, "its agent is gone");
     ck_assert_ptr_null(rig->report);
 }
 END_TEST
@@ -328,7 +321,7 @@ START_TEST(bad_credentials_name_the_file)
 END_TEST
 
 SUITE(daemon_agents, the_largest_report_arrives, a_delayed_report_keeps_its_age,
-      silence_is_announced, an_agent_speaks_only_for_its_own_host, another_authority_is_not_trusted,
-      revoking_drops_a_connected_agent, expiry_is_warned_of_and_then_enforced,
-      the_daemon_must_have_the_name_expected, a_reload_reaches_connected_agents,
-      bad_credentials_name_the_file)
+      a_stale_or_lost_agent_is_given_as_the_problem, an_agent_speaks_only_for_its_own_host,
+      another_authority_is_not_trusted, revoking_drops_a_connected_agent,
+      expiry_is_warned_of_and_then_enforced, the_daemon_must_have_the_name_expected,
+      a_reload_reaches_connected_agents, bad_credentials_name_the_file)

@@ -15,7 +15,7 @@ static const HostConfig *host_at(const DaemonConfig *config, int index)
     return &g_array_index(config->control->hosts, HostConfig, index);
 }
 
-START_TEST(the_least_file_is_a_dry_run_that_trusts_the_agents)
+START_TEST(a_minimal_file_is_a_dry_run_that_trusts_the_agents)
 {
     g_autoptr(Site) site = site_new();
     g_autoptr(DaemonConfig) config = load(site, ONE_HOST);
@@ -144,7 +144,7 @@ END_TEST
 #define REDFISH "driver: redfish, user: u, password_file: p, address: "
 #define COMMAND "driver: command, on_command: wake, off_command: "
 
-START_TEST(two_hosts_cannot_share_an_off_switch)
+START_TEST(two_hosts_cannot_share_a_power_off_target)
 {
     static const char *const cases[][3] = {
         {IPMI "bmc", IPMI "'BMC:623'", "hosts[1].power: h1 has the same \"address\""},
@@ -182,8 +182,8 @@ START_TEST(a_reload_keeps_what_only_a_restart_can_change)
 }
 END_TEST
 
-SUITE(daemon_config, the_least_file_is_a_dry_run_that_trusts_the_agents,
+SUITE(daemon_config, a_minimal_file_is_a_dry_run_that_trusts_the_agents,
       hosts_rules_and_settings_reach_the_controller, quiet_hours_take_days_and_spans_of_days,
       a_store_needs_only_its_urls, the_hosts_that_run_etcd_are_known_by_their_names,
-      mistakes_are_refused_with_their_place, two_hosts_cannot_share_an_off_switch,
+      mistakes_are_refused_with_their_place, two_hosts_cannot_share_a_power_off_target,
       a_reload_keeps_what_only_a_restart_can_change)

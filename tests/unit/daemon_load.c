@@ -11,9 +11,9 @@
 
 static const Retention usual = {14 * DAY_MS, 90 * DAY_MS, GIB};
 
-static void add_host(Readings *readings, const char *name, PowerState power, bool heard)
+static void add_host(Readings *readings, const char *name, PowerState power, bool reporting)
 {
-    HostReading host = {host_spec_new(name), power, heard, 1, GIB};
+    HostReading host = {host_spec_new(name), power, reporting, 1, GIB};
 
     host.spec->cpus = 10;
     host.spec->memory_bytes = 100 * GIB;
@@ -22,24 +22,24 @@ static void add_host(Readings *readings, const char *name, PowerState power, boo
     g_array_append_val(readings->hosts, host);
 }
 
-static void add_guest(Readings *readings, int number, int host, double cpu)
+static void add_vm(Readings *readings, int number, int host, double cpu)
 {
     g_autofree char *name = g_strdup_printf("vm%d", number);
-    VmReading guest = {vm_spec_new(name), host, cpu, 2 * GIB};
+    VmReading vm = {vm_spec_new(name), host, cpu, 2 * GIB};
 
-    g_array_append_val(readings->guests, guest);
+    g_array_append_val(readings->guests, vm);
 }
 
 /* One host, with guests numbered from `first`. */
-static bool try_write(Scribe *scribe, int64_t at_ms, int64_t span_ms, int first, int count,
+static bool try_write(ArchiveWriter *writer, int64_t at_ms, int64_t span_ms, int first, int count,
                       double cpu, const Retention *retention, GError **error)
 {
     g_autoptr(Readings) readings = readings_new();
 
     add_host(readings, "h1", POWER_ON, true);
     for (int i = 0; i < count; i++)
-        add_guest(readings, first + i, 0, cpu);
-    return scribe_write(scribe, readings, START_MS + at_ms, span_ms, retention, error);
+        add_vm(readings, first + i, 0, cpu);
+    return archive_writer_write(writer, readings, START_MS + at_ms, span_ms, retention, error);
 }
 
 #define write_load(...) ck_assert(try_write(__VA_ARGS__, NULL))
@@ -71,62 +71,62 @@ static int64_t ask(const Site *site, const char *sql)
     return sqlite3_column_int64(row, 0);
 }
 
-START_TEST(the_cluster_is_the_sum_of_the_hosts_that_are_heard)
+START_TEST(the_cluster_is_the_sum_of_the_reporting_hosts)
 {
     g_autoptr(Site) site = site_new();
-    g_autoptr(Scribe) scribe = scribe_new(site, 0);
+    g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
     g_autoptr(Readings) readings = readings_new();
 
     add_host(readings, "busy", POWER_ON, true);
     add_host(readings, "idle", POWER_ON, true);
     add_host(readings, "off", POWER_OFF, false);
     add_host(readings, "silent", POWER_ON, false);
-    add_guest(readings, 1, 0, 4);
-    add_guest(readings, 2, 0, NAN);
-    add_guest(readings, 3, 3, 9);
-    ck_assert(scribe_write(scribe, readings, START_MS, MINUTE_MS, &usual, NULL));
+    add_vm(readings, 1, 0, 4);
+    add_vm(readings, 2, 0, NAN);
+    add_vm(readings, 3, 3, 9);
+    ck_assert(archive_writer_write(writer, readings, START_MS, MINUTE_MS, &usual, NULL));
 
     g_autoptr(Frame) cluster = read_span(site, FRAME_CLUSTER, 0, MINUTE_MS);
     const double expected[OF_CLUSTER_COUNT] = {0.3, 0.03, 2, 1, 1, 2, 150 + 110, 100};
     for (int i = 0; i < OF_CLUSTER_COUNT; i++)
-        ck_assert_double_eq_tol(frame_figure(cluster, 0, i), expected[i], 1e-9);
+        ck_assert_double_eq_tol(frame_value(cluster, 0, i), expected[i], 1e-9);
 
-    g_autoptr(Frame) guests = read_span(site, FRAME_GUESTS, 0, MINUTE_MS);
-    ck_assert_double_eq(frame_figure(guests, 0, OF_GUEST_CPU), 4);
-    ck_assert_double_nan(frame_figure(guests, 1, OF_GUEST_CPU));
-    ck_assert_double_nan(frame_figure(guests, 2, OF_GUEST_CPU));
+    g_autoptr(Frame) vms = read_span(site, FRAME_VMS, 0, MINUTE_MS);
+    ck_assert_double_eq(frame_value(vms, 0, OF_VM_CPU), 4);
+    ck_assert_double_nan(frame_value(vms, 1, OF_VM_CPU));
+    ck_assert_double_nan(frame_value(vms, 2, OF_VM_CPU));
 }
 
 START_TEST(old_frames_are_merged_and_keep_their_totals)
 {
     g_autoptr(Site) site = site_new();
-    g_autoptr(Scribe) scribe = scribe_new(site, 0);
+    g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
 
     /* vm1 runs for one minute of the five, and the last minute is not recorded. */
     for (int minute = 0; minute < 4; minute++)
-        write_load(scribe, minute * MINUTE_MS, MINUTE_MS, 0, minute == 3 ? 2 : 1, minute, &usual);
-    write_load(scribe, 2 * HOUR_MS, MINUTE_MS, 0, 1, 0, &usual);
+        write_load(writer, minute * MINUTE_MS, MINUTE_MS, 0, minute == 3 ? 2 : 1, minute, &usual);
+    write_load(writer, 2 * HOUR_MS, MINUTE_MS, 0, 1, 0, &usual);
     ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames WHERE kind = 2"), 5);
-    write_load(scribe, 2 * HOUR_MS + 5 * MINUTE_MS, MINUTE_MS, 0, 1, 0, &usual);
+    write_load(writer, 2 * HOUR_MS + 5 * MINUTE_MS, MINUTE_MS, 0, 1, 0, &usual);
 
-    g_autoptr(Frame) merged = read_span(site, FRAME_GUESTS, 0, MINUTE_MS);
+    g_autoptr(Frame) merged = read_span(site, FRAME_VMS, 0, MINUTE_MS);
     ck_assert_int_eq(merged->span_ms, 5 * MINUTE_MS);
     ck_assert_int_eq(merged->recorded_ms, 4 * MINUTE_MS);
-    ck_assert_double_eq_tol(frame_figure(merged, 0, OF_GUEST_CPU), 1.5, 1e-9);
-    ck_assert_double_eq_tol(frame_figure(merged, 1, OF_GUEST_CPU), 0.75, 1e-9);
-    ck_assert_double_eq(frame_figure(merged, 1, OF_GUEST_MEMORY), 2 * GIB);
+    ck_assert_double_eq_tol(frame_value(merged, 0, OF_VM_CPU), 1.5, 1e-9);
+    ck_assert_double_eq_tol(frame_value(merged, 1, OF_VM_CPU), 0.75, 1e-9);
+    ck_assert_double_eq(frame_value(merged, 1, OF_VM_MEMORY), 2 * GIB);
 }
 
 START_TEST(the_file_stops_growing_within_a_month_of_churn)
 {
     g_autoptr(Site) site = site_new();
-    g_autoptr(Scribe) scribe = scribe_new(site, 0);
+    g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
     const Retention retention = {10 * DAY_MS, 10 * DAY_MS, GIB};
     int64_t pages = 0;
 
     /* One of the ten guests is replaced in each frame. */
     for (int frame = 0; frame < 30 * 48; frame++) {
-        write_load(scribe, frame * HOUR_MS / 2, HOUR_MS / 2, frame, 10, 1, &retention);
+        write_load(writer, frame * HOUR_MS / 2, HOUR_MS / 2, frame, 10, 1, &retention);
         if (frame == 12 * 48)
             pages = ask(site, "PRAGMA page_count");
     }
@@ -135,19 +135,19 @@ START_TEST(the_file_stops_growing_within_a_month_of_churn)
     ck_assert_int_lt(ask(site, "SELECT count(*) FROM names"), 11 * 48);
 
     g_autoptr(sqlite3) archive = open_reader(site);
-    g_autoptr(Frame) oldest = read_span(site, FRAME_GUESTS, 0, HOUR_MS);
+    g_autoptr(Frame) oldest = read_span(site, FRAME_VMS, 0, HOUR_MS);
     ck_assert_int_eq(oldest->start_ms, START_MS + 20 * DAY_MS);
-    ck_assert_int_eq(roster_find(archive, FRAME_GUESTS, "vm960", NULL), frame_id(oldest, 0));
+    ck_assert_int_eq(series_index_find(archive, FRAME_VMS, "vm960", NULL), frame_id(oldest, 0));
 }
 
 START_TEST(a_large_cluster_ages_early_instead_of_filling_the_disk)
 {
     g_autoptr(Site) site = site_new();
-    g_autoptr(Scribe) scribe = scribe_new(site, 0);
+    g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
     const Retention tight = {14 * DAY_MS, 14 * DAY_MS, 2000};
 
     for (int frame = 0; frame < 100; frame++)
-        write_load(scribe, frame * HOUR_MS / 2, HOUR_MS / 2, 0, 50, 1, &tight);
+        write_load(writer, frame * HOUR_MS / 2, HOUR_MS / 2, 0, 50, 1, &tight);
     ck_assert_int_le(ask(site, "SELECT sum(size) FROM frames WHERE kind = 2"), 2 * 2000);
     ck_assert_int_gt(ask(site, "SELECT count(*) FROM frames WHERE kind = 2"), 8);
 }
@@ -155,31 +155,31 @@ START_TEST(a_large_cluster_ages_early_instead_of_filling_the_disk)
 START_TEST(a_clock_that_leaps_ahead_erases_little)
 {
     g_autoptr(Site) site = site_new();
-    g_autoptr(Scribe) scribe = scribe_new(site, 0);
+    g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
 
     for (int hour = 0; hour < 48; hour++)
-        write_load(scribe, hour * HOUR_MS, HOUR_MS, 0, 1, 1, &usual);
-    write_load(scribe, 1000 * DAY_MS, HOUR_MS, 0, 1, 1, &usual);
+        write_load(writer, hour * HOUR_MS, HOUR_MS, 0, 1, 1, &usual);
+    write_load(writer, 1000 * DAY_MS, HOUR_MS, 0, 1, 1, &usual);
     ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames WHERE kind = 2"), 48 - 4 + 1);
 }
 
 START_TEST(a_damaged_file_is_left_alone_until_it_is_deleted)
 {
     g_autoptr(Site) site = site_new();
-    g_autoptr(Scribe) scribe = scribe_new(site, 0);
+    g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
     g_autofree char *path = archive_path(site);
     g_autofree char *text = NULL;
     g_autoptr(GError) error = NULL;
 
     ck_assert(g_file_set_contents(path, "not a database", -1, NULL));
-    ck_assert(!try_write(scribe, 0, MINUTE_MS, 0, 1, 1, &usual, &error));
+    ck_assert(!try_write(writer, 0, MINUTE_MS, 0, 1, 1, &usual, &error));
     assert_contains(error->message, "load.db is damaged");
     ck_assert(g_file_get_contents(path, &text, NULL, NULL));
     ck_assert_str_eq(text, "not a database");
 
     for (int minute = 1; minute <= 2; minute++) {
         g_unlink(path);
-        write_load(scribe, minute * MINUTE_MS, MINUTE_MS, 0, 1, 1, &usual);
+        write_load(writer, minute * MINUTE_MS, MINUTE_MS, 0, 1, 1, &usual);
         ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames"), FRAME_KIND_COUNT);
     }
 }
@@ -187,29 +187,29 @@ START_TEST(a_damaged_file_is_left_alone_until_it_is_deleted)
 START_TEST(the_last_of_the_disk_is_left_to_the_state)
 {
     g_autoptr(Site) site = site_new();
-    g_autoptr(Scribe) scribe = scribe_new(site, 1000 * PIB);
+    g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 1000 * PIB);
     g_autoptr(GError) error = NULL;
 
-    ck_assert(!try_write(scribe, 0, MINUTE_MS, 0, 1, 1, &usual, &error));
+    ck_assert(!try_write(writer, 0, MINUTE_MS, 0, 1, 1, &usual, &error));
     assert_contains(error->message, "left to the state");
     ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames"), 0);
 }
 
 START_TEST(a_frame_that_is_cut_within_a_row_is_refused)
 {
-    g_autoptr(Frame) frame = frame_new(FRAME_GUESTS, 0, 1, 1);
+    g_autoptr(Frame) frame = frame_new(FRAME_VMS, 0, 1, 1);
 
     frame_add(frame, 300, (double[]){7, 1.234, 5 * GIB});
 
     g_autoptr(GByteArray) packed = frame_pack(frame);
     for (guint size = 2; size <= packed->len; size++) {
-        g_autoptr(Frame) copy = frame_new(FRAME_GUESTS, 0, 1, 1);
+        g_autoptr(Frame) copy = frame_new(FRAME_VMS, 0, 1, 1);
 
         ck_assert_int_eq(frame_unpack(copy, packed->data, size, 0), size == packed->len);
     }
 }
 
-SUITE(daemon_load, the_cluster_is_the_sum_of_the_hosts_that_are_heard,
+SUITE(daemon_load, the_cluster_is_the_sum_of_the_reporting_hosts,
       old_frames_are_merged_and_keep_their_totals, the_file_stops_growing_within_a_month_of_churn,
       a_large_cluster_ages_early_instead_of_filling_the_disk,
       a_clock_that_leaps_ahead_erases_little, a_damaged_file_is_left_alone_until_it_is_deleted,

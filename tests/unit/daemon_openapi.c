@@ -90,10 +90,10 @@ static GStrv facts_of_file(void)
     return facts;
 }
 
-static void assert_within(GStrv some, GStrv all, const char *complaint)
+static void assert_within(GStrv some, GStrv all, const char *message)
 {
     for (GStrv fact = some; *fact; fact++)
-        ck_assert_msg(g_strv_contains((const char *const *)all, *fact), "%s: %s", complaint, *fact);
+        ck_assert_msg(g_strv_contains((const char *const *)all, *fact), "%s: %s", message, *fact);
 }
 
 START_TEST(the_file_has_the_routes_and_parameters_that_are_served)

@@ -30,20 +30,20 @@ static Sample *sample_at(int64_t time_s)
     sample->facts = facts_of("boot", 8);
     sample->counters = (HostCounters){2 * time_s * SECOND_NS, 8 * time_s * SECOND_NS, 3 * GIB,
                                       time_s * 100000, -1};
-    SampledGuest guest = {
+    SampledGuest vm = {
         .counters = {UUID, 7, VM_RUNNING, false, time_s * SECOND_NS * 3 / 2, -1, 600 * MIB, -1},
         .spec = spec_of(2),
     };
-    g_array_append_val(sample->guests, guest);
+    g_array_append_val(sample->guests, vm);
     return sample;
 }
 
-static SampledGuest *guest_in(Sample *sample)
+static SampledGuest *vm_in(Sample *sample)
 {
     return &g_array_index(sample->guests, SampledGuest, 0);
 }
 
-static VmSample *guest_of(Report *report)
+static VmSample *vm_of(Report *report)
 {
     return &g_array_index(report->vms, VmSample, 0);
 }
@@ -82,7 +82,7 @@ START_TEST(counters_become_rates)
     g_autoptr(Report) before = feed(decoder, first, NULL, NULL);
     ck_assert_int_eq(before->span_ms, 0);
     ck_assert_double_nan(before->cpu_used);
-    ck_assert_double_nan(guest_of(before)->cpu_used);
+    ck_assert_double_nan(vm_of(before)->cpu_used);
 
     g_autoptr(Sample) second = sample_at(110);
     g_autoptr(Report) report = feed(decoder, second, first, NULL);
@@ -92,16 +92,16 @@ START_TEST(counters_become_rates)
     ck_assert_double_eq(report->cpu_pressure, 0.1);
     ck_assert_double_nan(report->memory_pressure);
     ck_assert_int_eq(report->memory_available_bytes, 3 * GIB);
-    ck_assert_double_eq(guest_of(report)->cpu_used, 1.5);
-    ck_assert_double_nan(guest_of(report)->cpu_delay);
+    ck_assert_double_eq(vm_of(report)->cpu_used, 1.5);
+    ck_assert_double_nan(vm_of(report)->cpu_delay);
     ck_assert_ptr_eq(report->facts, before->facts);
 
     /* A new connection sends everything again. */
     g_autoptr(Sample) third = sample_at(120);
     g_autoptr(Report) after = feed(decoder, third, NULL, NULL);
     ck_assert_ptr_eq(after->facts, before->facts);
-    ck_assert_ptr_eq(guest_of(after)->spec, guest_of(before)->spec);
-    ck_assert_double_eq(guest_of(after)->cpu_used, 1.5);
+    ck_assert_ptr_eq(vm_of(after)->spec, vm_of(before)->spec);
+    ck_assert_double_eq(vm_of(after)->cpu_used, 1.5);
 }
 END_TEST
 
@@ -112,10 +112,10 @@ START_TEST(facts_are_sent_only_when_they_change)
     g_auto(SampleMessage) message = sample_message(second, first, 0);
     ck_assert(!message.wire.has_facts && !message.wire.guests[0]->has_spec);
 
-    replace(&guest_in(second)->spec, spec_of(4));
+    replace(&vm_in(second)->spec, spec_of(4));
     g_autoptr(Report) report = second_report(second, NULL);
-    ck_assert_int_eq(guest_of(report)->spec->vcpus, 4);
-    ck_assert_double_eq(guest_of(report)->cpu_used, 1.5);
+    ck_assert_int_eq(vm_of(report)->spec->vcpus, 4);
+    ck_assert_double_eq(vm_of(report)->cpu_used, 1.5);
 }
 END_TEST
 
@@ -123,20 +123,20 @@ START_TEST(broken_counters_give_no_rate)
 {
     for (int fault = 0; fault < 6; fault++) {
         g_autoptr(Sample) sample = sample_at(fault == 0 ? 1000 : 110);
-        GuestCounters *guest = &guest_in(sample)->counters;
+        GuestCounters *vm = &vm_in(sample)->counters;
         if (fault == 1)
             replace(&sample->facts, facts_of("another boot", 8));
-        guest->id += fault == 2;
+        vm->id += fault == 2;
         if (fault >= 3)
-            guest->cpu_ns = (int64_t[]){5, -1, INT64_MAX}[fault - 3];
+            vm->cpu_ns = (int64_t[]){5, -1, INT64_MAX}[fault - 3];
         g_autoptr(Report) report = second_report(sample, NULL);
-        ck_assert_double_nan(guest_of(report)->cpu_used);
+        ck_assert_double_nan(vm_of(report)->cpu_used);
         ck_assert_int_eq(report->span_ms, fault < 2 ? 0 : INTERVAL_MS);
     }
 }
 END_TEST
 
-START_TEST(memory_in_use_is_the_lesser_figure)
+START_TEST(memory_in_use_is_the_lesser_value)
 {
     static const int64_t cases[][3] = {
         /* resident, touched, in use */
@@ -145,10 +145,10 @@ START_TEST(memory_in_use_is_the_lesser_figure)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Sample) sample = sample_at(110);
-        guest_in(sample)->counters.resident_bytes = cases[i][0];
-        guest_in(sample)->counters.touched_bytes = cases[i][1];
+        vm_in(sample)->counters.resident_bytes = cases[i][0];
+        vm_in(sample)->counters.touched_bytes = cases[i][1];
         g_autoptr(Report) report = second_report(sample, NULL);
-        ck_assert_int_eq(guest_of(report)->memory_used_bytes, cases[i][2]);
+        ck_assert_int_eq(vm_of(report)->memory_used_bytes, cases[i][2]);
     }
 }
 END_TEST
@@ -177,14 +177,14 @@ static Sample *with_copies(int count)
 {
     Sample *sample = sample_at(110);
     for (int i = 0; i < count; i++) {
-        SampledGuest copy = *guest_in(sample);
+        SampledGuest copy = *vm_in(sample);
         g_bytes_ref(copy.spec);
         g_array_append_val(sample->guests, copy);
     }
     return sample;
 }
 
-START_TEST(nonsense_is_refused)
+START_TEST(invalid_samples_are_refused)
 {
     assert_refused(with_copies(1), "listed twice");
     assert_refused(with_copies(WIRE_MAX_ITEMS), "4097 guests are more than the limit of 4096");
@@ -202,13 +202,13 @@ START_TEST(nonsense_is_refused)
     replace(&sample->facts, sample_pack_facts(&(HostFacts){.cpu_speed = INFINITY}));
     assert_refused(sample, "cpu_speed is not a finite number");
     sample = sample_at(110);
-    replace(&guest_in(sample)->spec, spec_of(-3));
+    replace(&vm_in(sample)->spec, spec_of(-3));
     assert_refused(sample, "guest " UUID ": vcpus is -3");
     sample = sample_at(110);
-    guest_in(sample)->counters.uuid[0] = 'A';
+    vm_in(sample)->counters.uuid[0] = 'A';
     assert_refused(sample, "not a UUID");
     sample = sample_at(110);
-    guest_in(sample)->counters.resident_bytes = INT64_MAX;
+    vm_in(sample)->counters.resident_bytes = INT64_MAX;
     assert_refused(sample, "resident_bytes is");
     sample = sample_at(110);
     g_autofree char *long_text = g_strnfill(WIRE_MAX_TEXT_BYTES + 1, 'x');
@@ -231,21 +231,21 @@ START_TEST(a_rule_that_no_cluster_file_could_hold_is_refused)
         g_ptr_array_add(rules, rule);
         VmSpec spec = {.name = (char *)"vm", .vcpus = 1, .memory_bytes = GIB, .rules = rules};
         Sample *sample = sample_at(110);
-        replace(&guest_in(sample)->spec, sample_pack_spec(&spec));
+        replace(&vm_in(sample)->spec, sample_pack_spec(&spec));
         assert_refused(sample, cases[i][2]);
     }
 }
 END_TEST
 
 /* Facts are sent once, so no limit on a message would stop them from piling up. */
-START_TEST(the_facts_of_all_guests_are_bounded)
+START_TEST(the_facts_of_all_vms_are_bounded)
 {
     g_autofree char *name = g_strnfill(WIRE_MAX_TEXT_BYTES, 'x');
     Sample *sample = with_copies(WIRE_MAX_FRAME_BYTES / WIRE_MAX_TEXT_BYTES);
     for (unsigned i = 1; i < sample->guests->len; i++) {
-        SampledGuest *guest = guest_in(sample) + i;
-        g_snprintf(guest->counters.uuid + 24, 13, "%012u", i);
-        replace(&guest->spec,
+        SampledGuest *vm = vm_in(sample) + i;
+        g_snprintf(vm->counters.uuid + 24, 13, "%012u", i);
+        replace(&vm->spec,
                 sample_pack_spec(&(VmSpec){.name = name, .vcpus = 1, .memory_bytes = GIB}));
     }
     assert_refused(sample, "the guests' facts are over the limit of 8 MiB");
@@ -277,10 +277,10 @@ START_TEST(a_spec_crosses_the_wire_whole)
         "<interface><source bridge='b'/></interface></devices></domain>";
     g_autoptr(VmSpec) spec = domain_xml_parse(xml, strlen(xml), NULL);
     g_autoptr(Sample) sample = sample_at(110);
-    replace(&guest_in(sample)->spec, sample_pack_spec(spec));
+    replace(&vm_in(sample)->spec, sample_pack_spec(spec));
     g_autoptr(Report) report = second_report(sample, NULL);
 
-    const VmSpec *got = guest_of(report)->spec;
+    const VmSpec *got = vm_of(report)->spec;
     g_autofree char *sent_metadata = metadata_format(spec);
     g_autofree char *got_metadata = metadata_format(got);
     ck_assert_str_eq(got_metadata, sent_metadata);
@@ -294,33 +294,33 @@ START_TEST(a_spec_crosses_the_wire_whole)
     ck_assert_int_eq(needs->min_cpus, 6);
     ck_assert_str_eq(needs->pinned, "5");
     ck_assert_int_eq(needs->hugepage_bytes, -1);
-    ck_assert_int_eq(guest_of(report)->memory_used_bytes, MIB);
+    ck_assert_int_eq(vm_of(report)->memory_used_bytes, MIB);
 }
 END_TEST
 
-static void add_guest_with(Sample *sample, const char *features)
+static void add_vm_with(Sample *sample, const char *features)
 {
     g_auto(GStrv) list = g_strsplit(features, " ", 0);
     VmSpec spec = {
         .name = (char *)"vm", .vcpus = 1, .memory_bytes = GIB, .needs.cpu.features = list};
-    SampledGuest guest = {.counters = guest_in(sample)->counters, .spec = sample_pack_spec(&spec)};
-    g_snprintf(guest.counters.uuid, sizeof guest.counters.uuid, "%08x%s", sample->guests->len,
+    SampledGuest vm = {.counters = vm_in(sample)->counters, .spec = sample_pack_spec(&spec)};
+    g_snprintf(vm.counters.uuid, sizeof vm.counters.uuid, "%08x%s", sample->guests->len,
                strchr(UUID, '-'));
-    g_array_append_val(sample->guests, guest);
+    g_array_append_val(sample->guests, vm);
 }
 
-static GStrv features_of(const Report *report, int guest)
+static GStrv features_of(const Report *report, int vm)
 {
-    return g_array_index(report->vms, VmSample, guest).spec->needs.cpu.features;
+    return g_array_index(report->vms, VmSample, vm).spec->needs.cpu.features;
 }
 
-START_TEST(guests_share_equal_lists_of_features)
+START_TEST(vms_share_equal_lists_of_features)
 {
     static const char *const lists[] = {"a b", "a", "a b c", "b a", "c", "d",
                                         "e",   "f", "g",     "h",   "i"};
     g_autoptr(Sample) sample = sample_at(110);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        add_guest_with(sample, lists[i]);
+        add_vm_with(sample, lists[i]);
     g_autoptr(Report) report = second_report(sample, NULL);
 
     ck_assert_ptr_null(features_of(report, 0));
@@ -333,7 +333,7 @@ START_TEST(guests_share_equal_lists_of_features)
 END_TEST
 
 SUITE(daemon_report, counters_become_rates, facts_are_sent_only_when_they_change,
-      broken_counters_give_no_rate, memory_in_use_is_the_lesser_figure,
-      time_neither_runs_ahead_nor_goes_back, nonsense_is_refused,
-      a_rule_that_no_cluster_file_could_hold_is_refused, the_facts_of_all_guests_are_bounded,
-      unpacking_is_bounded, a_spec_crosses_the_wire_whole, guests_share_equal_lists_of_features)
+      broken_counters_give_no_rate, memory_in_use_is_the_lesser_value,
+      time_neither_runs_ahead_nor_goes_back, invalid_samples_are_refused,
+      a_rule_that_no_cluster_file_could_hold_is_refused, the_facts_of_all_vms_are_bounded,
+      unpacking_is_bounded, a_spec_crosses_the_wire_whole, vms_share_equal_lists_of_features)

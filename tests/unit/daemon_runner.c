@@ -79,13 +79,13 @@ static const Event *run(Bench *bench, CommandType type, const char *from, const 
     return &bench->answer;
 }
 
-static bool was_switched_off(const Bench *bench)
+static bool was_powered_off(const Bench *bench)
 {
     g_autofree char *mark = g_build_filename(bench->site, "off", NULL);
     return g_file_test(mark, G_FILE_TEST_EXISTS);
 }
 
-START_TEST(dry_run_refuses_every_change_and_still_looks)
+START_TEST(dry_run_refuses_every_change_and_still_reads)
 {
     g_autoptr(Bench) bench = bench_new(MODE_DRY_RUN);
     const CommandType changes[] = {COMMAND_MIGRATE, COMMAND_START, COMMAND_FINISH,
@@ -99,7 +99,7 @@ START_TEST(dry_run_refuses_every_change_and_still_looks)
 }
 END_TEST
 
-START_TEST(a_guest_starts_transient_and_once_and_is_then_defined)
+START_TEST(a_vm_starts_transient_and_once_and_is_then_defined)
 {
     g_autoptr(Bench) bench = bench_new(MODE_ACTIVE);
     ck_assert_int_eq(run(bench, COMMAND_START, NULL, "h1")->result, RESULT_DONE);
@@ -126,7 +126,7 @@ START_TEST(the_source_keeps_its_definition_until_the_target_has_one)
 }
 END_TEST
 
-START_TEST(a_host_is_switched_off_only_when_libvirt_says_that_it_is_empty)
+START_TEST(a_host_is_powered_off_only_when_libvirt_says_that_it_is_empty)
 {
     g_autoptr(Bench) bench = bench_new(MODE_ACTIVE);
     g_autoptr(virDomain) domain = virDomainLookupByName(bench->host, "test");
@@ -135,11 +135,11 @@ START_TEST(a_host_is_switched_off_only_when_libvirt_says_that_it_is_empty)
     virDomainDestroy(domain);
     ck_assert_int_eq(run(bench, COMMAND_POWER_OFF, NULL, "h1")->result, RESULT_REFUSED);
     ck_assert_str_eq(bench->text, "libvirt still has test there");
-    ck_assert(!was_switched_off(bench));
+    ck_assert(!was_powered_off(bench));
 
     virDomainUndefine(domain);
     ck_assert_int_eq(run(bench, COMMAND_POWER_OFF, NULL, "h1")->result, RESULT_DONE);
-    ck_assert(was_switched_off(bench));
+    ck_assert(was_powered_off(bench));
 }
 END_TEST
 
@@ -157,8 +157,8 @@ START_TEST(a_host_that_cannot_be_asked_is_unreachable_and_not_empty)
 }
 END_TEST
 
-SUITE(daemon_runner, dry_run_refuses_every_change_and_still_looks,
-      a_guest_starts_transient_and_once_and_is_then_defined,
+SUITE(daemon_runner, dry_run_refuses_every_change_and_still_reads,
+      a_vm_starts_transient_and_once_and_is_then_defined,
       the_source_keeps_its_definition_until_the_target_has_one,
-      a_host_is_switched_off_only_when_libvirt_says_that_it_is_empty,
+      a_host_is_powered_off_only_when_libvirt_says_that_it_is_empty,
       a_host_that_cannot_be_asked_is_unreachable_and_not_empty)

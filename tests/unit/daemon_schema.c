@@ -11,7 +11,7 @@
 #include "daemon/load/series_index.h"
 #include "daemon/store/etcd/entry.h"
 #include "daemon/store/etcd/replica.h"
-#include "daemon/store/store_driver.h"
+#include "daemon/store/state_db.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"
 
@@ -30,23 +30,22 @@ static void copy_fixture(int version, const char *name, const char *folder)
     ck_assert(g_file_set_contents(path, bytes, (gssize)size, NULL));
 }
 
-static Changes *read_state_file(const DaemonConfig *config, int version)
+static WriteBatch *read_state_file(const DaemonConfig *config, int version)
 {
-    Changes *all = changes_new();
+    WriteBatch *all = write_batch_new();
     copy_fixture(version, "state.db", config->state_dir);
-    void *backend = store_sqlite_driver.open(config, all->records, NULL);
-    ck_assert(backend &&
-              store_sqlite_driver.history(backend, &(HistoryFilter){0}, all->history, NULL));
-    store_sqlite_driver.close(backend);
+    StateDb *db = state_db_open(config->state_dir, all->records, NULL);
+    ck_assert(db && state_db_history(db, &(HistoryFilter){0}, all->history, NULL));
+    state_db_close(db);
     return all;
 }
 
-static Replica *shared_part(const Changes *all)
+static Replica *shared_part(const WriteBatch *all)
 {
-    g_autoptr(Changes) rows = changes_new();
+    g_autoptr(WriteBatch) rows = write_batch_new();
     Replica *replica = replica_new(all->records);
     for (unsigned i = 0; i < all->history->len; i++)
-        changes_add_row(rows, &g_array_index(all->history, OperationInfo, i));
+        write_batch_add_row(rows, &g_array_index(all->history, OperationInfo, i));
     replica_apply(replica, rows, false);
     return replica;
 }
@@ -66,7 +65,7 @@ static Replica *read_journal(int version)
             replica->id = g_strndup(json_string_value(text), strcspn(json_string_value(text), " "));
         if (!strstr(key, "/journal/"))
             continue;
-        g_autoptr(Changes) entry =
+        g_autoptr(WriteBatch) entry =
             entry_parse(json_string_value(text), entry_upgrades + version - 1, NULL);
         ck_assert_msg(entry, "%s cannot be read", key);
         replica_apply(replica, entry, false);
@@ -130,13 +129,13 @@ static int64_t last_made_ms(const GArray *records)
 }
 
 /* A controller that is given the records can write every member of them again. */
-static void assert_understood(const DaemonConfig *config, const Changes *all)
+static void assert_understood(const DaemonConfig *config, const WriteBatch *all)
 {
-    g_autoptr(Changes) stored = changes_new();
+    g_autoptr(WriteBatch) stored = write_batch_new();
     for (unsigned i = 0; i < all->records->len; i++) {
         const Record *record = &g_array_index(all->records, Record, i);
         if (!g_str_equal(record->key, REPLICA_BOOKMARK_KEY))
-            changes_add_record(stored, record);
+            write_batch_add_record(stored, record);
     }
     ck_assert_uint_ge(stored->records->len, 9);
     ck_assert_uint_ge(all->history->len, 4);
@@ -160,21 +159,21 @@ static void assert_understood(const DaemonConfig *config, const Changes *all)
 
 static char *print(const Replica *replica)
 {
-    g_autoptr(Changes) all = replica_copy(replica);
+    g_autoptr(WriteBatch) all = replica_copy(replica);
     return entry_print(all);
 }
 
 START_TEST(nothing_that_any_version_stored_is_lost)
 {
     int latest = entry_version(entry_upgrades);
-    ck_assert_int_eq(g_strv_length((char **)database_upgrades), latest);
+    ck_assert_int_eq(g_strv_length((char **)state_db_upgrades), latest);
     for (int version = 1; version <= latest; version++) {
         g_autoptr(Site) site = site_new();
         g_autoptr(DaemonConfig) config = site_load(
             site,
             "hosts: [{name: h1, uri: 'a://'}, {name: h2, uri: 'b://'}, {name: h3, uri: 'c://'}]\n",
             NULL);
-        g_autoptr(Changes) all = read_state_file(config, version);
+        g_autoptr(WriteBatch) all = read_state_file(config, version);
         g_autoptr(Replica) from_file = shared_part(all);
         g_autoptr(Replica) from_etcd = read_journal(version);
         g_autofree char *one = print(from_file), *other = print(from_etcd);
@@ -186,16 +185,16 @@ START_TEST(nothing_that_any_version_stored_is_lost)
 }
 END_TEST
 
-static void assert_names(const Field *fields, const char *key, const char *spelt)
+static void assert_names(const Field *fields, const char *key, const char *expected)
 {
     while (!g_str_equal(fields->key, key))
         fields++;
     g_autofree char *names = g_strjoinv(" ", (char **)fields->names);
-    ck_assert_msg(g_str_has_prefix(names, spelt), "the names of %s are now: %s", key, names);
+    ck_assert_msg(g_str_has_prefix(names, expected), "the names of %s are now: %s", key, names);
 }
 
 /* A fixture has only a few of each. */
-START_TEST(the_stored_names_of_choices_stay)
+START_TEST(the_stored_enum_names_stay)
 {
     assert_names(schema_host, "power", "on stopping off waking");
     assert_names(schema_request, "state", "waiting starting started failed cancelled");
@@ -218,7 +217,7 @@ static void describe_frame(sqlite3 *archive, FrameKind kind, GString *text)
         g_string_append_printf(text, "%d:", (int)frame_id(frame, row));
         for (int i = 0; frame_columns[kind][i].name; i++)
             g_string_append_printf(text, " %s %.4g", frame_columns[kind][i].name,
-                                   frame_figure(frame, row, i));
+                                   frame_value(frame, row, i));
         g_string_append_c(text, '\n');
     }
 }
@@ -232,7 +231,7 @@ START_TEST(recorded_load_reads_as_it_was_written)
     g_autoptr(sqlite3) archive = archive_open(path, NULL);
     ck_assert_ptr_nonnull(archive);
 
-    for (FrameKind kind = 0; kind <= FRAME_GUESTS; kind++)
+    for (FrameKind kind = 0; kind <= FRAME_VMS; kind++)
         describe_frame(archive, kind, text);
     ck_assert_str_eq(
         text->str,
@@ -246,13 +245,13 @@ START_TEST(recorded_load_reads_as_it_was_written)
         "4: host_id 1 cpu_used 1.5 memory_used_bytes 3.221e+09\n"
         "5: host_id 2 cpu_used 3.5 memory_used_bytes 7.516e+09\n");
 
-    g_autoptr(json_t) guests = roster_list(archive, FRAME_GUESTS, 0, INT64_MAX / 2, NULL);
-    g_autofree char *last = json_dumps(json_array_get(guests, 1), JSON_COMPACT);
+    g_autoptr(json_t) vms = series_index_list(archive, FRAME_VMS, 0, INT64_MAX / 2, NULL);
+    g_autofree char *last = json_dumps(json_array_get(vms, 1), JSON_COMPACT);
     ck_assert_str_eq(
         last, "{\"id\":5,\"name\":\"moved\",\"uuid\":\"e5f1d637-34bb-49b9-897c-515bcbd394e4\","
               "\"vcpus\":4,\"memory_bytes\":8589934592,\"movable\":\"drain-only\",\"template\":"
               "\"small\"}");
-    ck_assert_int_eq(roster_find(archive, FRAME_HOSTS, "h2", NULL), 2);
+    ck_assert_int_eq(series_index_find(archive, FRAME_HOSTS, "h2", NULL), 2);
 }
 END_TEST
 
@@ -276,7 +275,7 @@ START_TEST(newer_recorded_load_is_refused_untouched)
 END_TEST
 
 /* The reader refuses any key that it does not know. */
-START_TEST(a_kept_plan_of_any_version_can_be_read)
+START_TEST(a_saved_plan_of_any_version_can_be_read)
 {
     for (int version = 1; version <= entry_version(entry_upgrades); version++) {
         g_autofree char *path = g_strdup_printf(FIXTURE, version, "plans/1.yaml");
@@ -288,7 +287,7 @@ START_TEST(a_kept_plan_of_any_version_can_be_read)
 }
 END_TEST
 
-static GVariant *respell(GVariant *entry, const char *from, const char *to)
+static GVariant *substitute(GVariant *entry, const char *from, const char *to)
 {
     g_autoptr(GString) text = g_variant_print_string(entry, NULL, true);
     g_string_replace(text, from, to, 0);
@@ -297,12 +296,12 @@ static GVariant *respell(GVariant *entry, const char *from, const char *to)
 
 static GVariant *to_second(GVariant *entry)
 {
-    return respell(entry, "colour", "hue");
+    return substitute(entry, "colour", "hue");
 }
 
 static GVariant *to_third(GVariant *entry)
 {
-    return respell(entry, "hue", "tint");
+    return substitute(entry, "hue", "tint");
 }
 
 START_TEST(an_entry_goes_through_each_later_upgrade_in_turn)
@@ -312,7 +311,7 @@ START_TEST(an_entry_goes_through_each_later_upgrade_in_turn)
                                            "({'a': {'colour': <1>}, 'b': nothing}, [])"};
     ck_assert_int_eq(entry_version(upgrades), 3);
     for (int skipped = 0; skipped < 2; skipped++) {
-        g_autoptr(Changes) entry = entry_parse(expected[1], upgrades + skipped, NULL);
+        g_autoptr(WriteBatch) entry = entry_parse(expected[1], upgrades + skipped, NULL);
         g_autofree char *text = entry_print(entry);
         ck_assert_str_eq(text, expected[skipped]);
     }
@@ -324,11 +323,11 @@ START_TEST(an_entry_can_be_read_whatever_it_holds)
     typedef struct {
         const char *text;
         int64_t time_ms;
-        double figure;
+        double value;
     } Odd;
-    static const Field fields[] = {{"text", FIELD_STRING, offsetof(Odd, text), NULL},
-                                   {"time", FIELD_INT64, offsetof(Odd, time_ms), NULL},
-                                   {"figure", FIELD_DOUBLE, offsetof(Odd, figure), NULL},
+    static const Field fields[] = {{FIELD("text", FIELD_STRING, Odd, text)},
+                                   {FIELD("time", FIELD_INT64, Odd, time_ms)},
+                                   {FIELD("figure", FIELD_DOUBLE, Odd, value)},
                                    {0}};
     static const Odd cases[] = {{"it's \"主\"\\\n\x01", INT64_MIN, 0.1},
                                 {"\xf0\x9f\x90\xa7 \xf4\x8f\xbf\xbf", INT64_MAX, 1e300},
@@ -336,13 +335,13 @@ START_TEST(an_entry_can_be_read_whatever_it_holds)
                                 {"", -1, -INFINITY},
                                 {NULL, 1, -NAN}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Changes) changes = changes_new();
+        g_autoptr(WriteBatch) batch = write_batch_new();
         g_autofree char *key = g_strdup("host/a%27b");
         g_autoptr(GVariant) value =
             g_variant_ref_sink(record_end(record_write(fields, &cases[i], (Instant){0})));
-        changes_add_record(changes, &(Record){.key = key, .value = value});
-        g_autofree char *text = entry_print(changes);
-        g_autoptr(Changes) read = entry_parse(text, (const EntryUpgrade[]){NULL}, NULL);
+        write_batch_add_record(batch, &(Record){.key = key, .value = value});
+        g_autofree char *text = entry_print(batch);
+        g_autoptr(WriteBatch) read = entry_parse(text, (const EntryUpgrade[]){NULL}, NULL);
         ck_assert_msg(read, "cannot read %s", text);
         ck_assert_msg(g_variant_equal(g_array_index(read->records, Record, 0).value, value),
                       "%s is misread", text);
@@ -350,7 +349,7 @@ START_TEST(an_entry_can_be_read_whatever_it_holds)
 }
 END_TEST
 
-SUITE(daemon_schema, nothing_that_any_version_stored_is_lost, the_stored_names_of_choices_stay,
+SUITE(daemon_schema, nothing_that_any_version_stored_is_lost, the_stored_enum_names_stay,
       recorded_load_reads_as_it_was_written, newer_recorded_load_is_refused_untouched,
-      a_kept_plan_of_any_version_can_be_read, an_entry_goes_through_each_later_upgrade_in_turn,
+      a_saved_plan_of_any_version_can_be_read, an_entry_goes_through_each_later_upgrade_in_turn,
       an_entry_can_be_read_whatever_it_holds)

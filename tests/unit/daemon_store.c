@@ -1,7 +1,7 @@
 #include "base/units.h"
 #include "daemon/runtime/sqlite.h"
 #include "daemon/store/saved_plans.h"
-#include "daemon/store/write_batch.h"
+#include "daemon/store/store.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"
 
@@ -19,7 +19,7 @@ typedef struct {
     GString *loaded; /* as "a=1 b=2 " */
     bool reject_records;
     char *problem;
-    int owed;
+    int pending;
     int failures;
 } Rig;
 
@@ -36,7 +36,7 @@ static bool on_loaded(void *data, const GArray *records, GError **error)
     return !rig->reject_records || error_set(error, ERROR_FAILED, "a makes no sense");
 }
 
-static void on_troubled(void *data, const char *problem)
+static void on_health(void *data, const char *problem)
 {
     Rig *rig = data;
     g_free(rig->problem);
@@ -46,14 +46,14 @@ static void on_troubled(void *data, const char *problem)
 static void on_done(void *data, const char *problem)
 {
     Rig *rig = data;
-    rig->owed--;
+    rig->pending--;
     rig->failures += problem != NULL;
 }
 
 static bool rig_open(Rig *rig, GError **error)
 {
     g_clear_pointer(&rig->problem, g_free);
-    StoreCallbacks callbacks = {.loaded = on_loaded, .troubled = on_troubled, .data = rig};
+    StoreCallbacks callbacks = {.loaded = on_loaded, .health = on_health, .data = rig};
     rig->store = store_open(uv_default_loop(), rig->config, &callbacks, error);
     return rig->store && store_load(rig->store, error);
 }
@@ -61,7 +61,7 @@ static bool rig_open(Rig *rig, GError **error)
 static void rig_close(Rig *rig)
 {
     ck_assert(store_finish(rig->store));
-    ck_assert_int_eq(rig->owed, 0);
+    ck_assert_int_eq(rig->pending, 0);
     g_clear_pointer(&rig->store, store_close);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
@@ -105,7 +105,7 @@ static void put(Rig *rig, const char *key, const char *text)
     if (text)
         record.value = g_variant_ref_sink(g_variant_new_parsed("{'text': <%s>}", text));
     g_array_append_val(effects->records, record);
-    rig->owed++;
+    rig->pending++;
     store_commit(rig->store, effects->records, effects->history, on_done, rig);
 }
 
@@ -127,13 +127,13 @@ static void put_move(Rig *rig, int64_t id, const char *vm, const char *to, Stage
         .created_wall_ms = g_get_real_time() / 1000 - age_days * DAY_MS,
     };
     g_array_append_val(effects->history, operation);
-    rig->owed++;
+    rig->pending++;
     store_commit(rig->store, effects->records, effects->history, on_done, rig);
 }
 
 static void settle(Rig *rig)
 {
-    while (rig->owed > 0)
+    while (rig->pending > 0)
         uv_run(uv_default_loop(), UV_RUN_ONCE);
 }
 
@@ -175,7 +175,7 @@ START_TEST(the_latest_of_each_record_survives_a_restart)
     put(rig, "c", "3");
     put(rig, "a", "4");
     put(rig, "b", NULL);
-    ck_assert_int_eq(rig->owed, 5);
+    ck_assert_int_eq(rig->pending, 5);
     rig_reopen(rig);
     ck_assert_int_eq(rig->failures, 0);
     ck_assert_str_eq(rig->loaded->str, "a=4 c=3 ");
@@ -187,13 +187,13 @@ START_TEST(a_step_with_nothing_to_store_waits_for_those_before_it)
     g_autoptr(Rig) rig = rig_new();
     g_autoptr(Effects) nothing = effects_new();
     put(rig, "a", "1");
-    rig->owed++;
+    rig->pending++;
     store_commit(rig->store, nothing->records, nothing->history, on_done, rig);
-    ck_assert_int_eq(rig->owed, 2);
+    ck_assert_int_eq(rig->pending, 2);
     settle(rig);
-    rig->owed++;
+    rig->pending++;
     store_commit(rig->store, nothing->records, nothing->history, on_done, rig);
-    ck_assert_int_eq(rig->owed, 0);
+    ck_assert_int_eq(rig->pending, 0);
 }
 END_TEST
 
@@ -209,9 +209,8 @@ static void assert_filters_work(Rig *rig)
     assert_history(rig, (HistoryFilter){.batch_id = 2}, "23");
     assert_history(rig, (HistoryFilter){.since_wall_ms = g_get_real_time() / 1000 - HOUR_MS},
                    "234");
-    assert_history(rig, (HistoryFilter){.stages = 1U << STAGE_RUNNING, .limit = 1}, "2");
-    assert_history(rig, (HistoryFilter){.stages = 1U << STAGE_DONE | 1U << STAGE_FAILED}, "134");
-    assert_history(rig, (HistoryFilter){.types = 1U << ACTION_START}, "");
+    /* Row 4 was first stored with h2, and its newer version must not use up the limit. */
+    assert_history(rig, (HistoryFilter){.host = "h2", .limit = 1}, "2");
 
     g_autoptr(GArray) rows =
         store_history(rig->store, &(HistoryFilter){.before_id = 5, .limit = 1}, NULL);
@@ -223,7 +222,7 @@ static void assert_filters_work(Rig *rig)
 START_TEST(history_reads_the_same_before_and_after_it_is_written)
 {
     g_autoptr(Rig) rig = rig_new();
-    put_move(rig, 4, "it's", "h3", STAGE_RUNNING, 0);
+    put_move(rig, 4, "it's", "h2", STAGE_RUNNING, 0);
     settle(rig);
     put_move(rig, 1, "web", "h2", STAGE_DONE, 1);
     put_move(rig, 2, "it's", "h2", STAGE_RUNNING, 0);
@@ -324,19 +323,19 @@ START_TEST(damage_of_each_kind_stops_all_writing)
     g_autoptr(Rig) rig = rig_new();
     put(rig, "a", "precious");
     rig_close(rig);
-    g_autoptr(GBytes) sound = read_bytes(rig->path);
+    g_autoptr(GBytes) intact = read_bytes(rig->path);
     size_t size;
-    const char *content = g_bytes_get_data(sound, &size);
+    const char *content = g_bytes_get_data(intact, &size);
     const char *value = memmem(content, size, "precious", 8);
     const struct {
-        size_t kept, spoilt_from, spoilt_count;
+        size_t kept, damaged_from, damaged_count;
     } cases[] = {
         {0, 0, 0}, {size / 2, 0, 0}, {size, 0, 16}, {size, 4096, 4096}, {size, value - content, 1}};
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *spoilt = g_memdup2(content, size);
-        memset(spoilt + cases[i].spoilt_from, 'X', cases[i].spoilt_count);
-        ck_assert(g_file_set_contents(rig->path, spoilt, cases[i].kept, NULL));
+        g_autofree char *damaged = g_memdup2(content, size);
+        memset(damaged + cases[i].damaged_from, 'X', cases[i].damaged_count);
+        ck_assert(g_file_set_contents(rig->path, damaged, cases[i].kept, NULL));
         assert_held_and_untouched(rig, "state.db is damaged");
     }
     ck_assert(g_file_set_contents(rig->path, content, size, NULL));
@@ -388,27 +387,27 @@ START_TEST(an_upgrade_keeps_the_data_and_is_all_or_nothing)
 }
 END_TEST
 
-static void assert_kept(const Site *site, const char *expected_ids)
+static void assert_saved(const Site *site, const char *expected_ids)
 {
     g_autoptr(GString) ids = g_string_new(NULL);
     for (int id = 1; id <= 9; id++) {
-        g_autofree char *text = kept_plans_read(site, id, NULL);
+        g_autofree char *text = saved_plans_read(site, id, NULL);
         if (text)
             g_string_append_printf(ids, "%d", id);
     }
     ck_assert_str_eq(ids->str, expected_ids);
 }
 
-START_TEST(kept_snapshots_are_bounded_in_number_and_size)
+START_TEST(saved_plans_are_bounded_in_number_and_size)
 {
     g_autoptr(Site) site = site_new();
     for (int id = 1; id <= 5; id++)
-        ck_assert(kept_plans_write(site, id, "ten bytes\n", 3, MIB, NULL));
-    assert_kept(site, "345");
-    ck_assert(kept_plans_write(site, 6, "ten bytes\n", 3, 25, NULL));
-    assert_kept(site, "56");
-    ck_assert(kept_plans_write(site, 7, "ten bytes\n", 3, 5, NULL));
-    assert_kept(site, "7");
+        ck_assert(saved_plans_write(site, id, "ten bytes\n", 3, MIB, NULL));
+    assert_saved(site, "345");
+    ck_assert(saved_plans_write(site, 6, "ten bytes\n", 3, 25, NULL));
+    assert_saved(site, "56");
+    ck_assert(saved_plans_write(site, 7, "ten bytes\n", 3, 5, NULL));
+    assert_saved(site, "7");
 }
 END_TEST
 
@@ -419,5 +418,4 @@ SUITE(daemon_store, the_latest_of_each_record_survives_a_restart,
       a_disk_that_is_full_at_the_start_delays_the_loading,
       what_a_full_disk_refused_is_written_when_there_is_room, damage_of_each_kind_stops_all_writing,
       a_state_file_that_is_removed_is_noticed, a_newer_schema_is_refused_untouched,
-      an_upgrade_keeps_the_data_and_is_all_or_nothing,
-      kept_snapshots_are_bounded_in_number_and_size)
+      an_upgrade_keeps_the_data_and_is_all_or_nothing, saved_plans_are_bounded_in_number_and_size)

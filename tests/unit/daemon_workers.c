@@ -7,7 +7,7 @@ typedef struct {
     bool commit_after;
     bool fails;
     Lease *lease;
-    int began, let_go, acted, released; /* atomic */
+    int began, unblocked, acted, released; /* atomic */
     int dones;
     Result result;
     char message[128];
@@ -25,7 +25,7 @@ static bool work(Job *job, void *data, GError **error)
     if (probe->commit_first && !job_commit(job, error))
         return false;
     g_atomic_int_set(&probe->began, 1);
-    wait_for(&probe->let_go);
+    wait_for(&probe->unblocked);
     if (probe->commit_after && !job_commit(job, error))
         return false;
     g_atomic_int_set(&probe->acted, 1);
@@ -67,14 +67,14 @@ START_TEST(a_job_cannot_commit_once_its_lease_is_over)
 {
     Workers *workers = workers_new(uv_default_loop(), 4, 4);
     g_autoptr(Lease) lease = lease_new(INT64_MAX);
-    Probe early = {.let_go = 1, .commit_after = true, .lease = lease};
+    Probe early = {.unblocked = 1, .commit_after = true, .lease = lease};
     Probe late = {.commit_after = true, .lease = lease};
     submit(workers, &early, "h1", 0);
     submit(workers, &late, "h1", 0);
     run_until_done(&early);
     lease_extend(lease, lease_clock_ms());
     lease_extend(lease, INT64_MAX); /* too late */
-    g_atomic_int_set(&late.let_go, 1);
+    g_atomic_int_set(&late.unblocked, 1);
     run_until_done(&late);
     ck_assert(early.acted && !late.acted);
     ck_assert_int_eq(late.result, RESULT_REFUSED);
@@ -85,8 +85,8 @@ END_TEST
 START_TEST(a_failure_is_a_refusal_only_before_the_commit)
 {
     Workers *workers = workers_new(uv_default_loop(), 4, 4);
-    Probe fine = {.let_go = 1}, early = {.let_go = 1, .fails = true};
-    Probe late = {.let_go = 1, .fails = true, .commit_first = true};
+    Probe fine = {.unblocked = 1}, early = {.unblocked = 1, .fails = true};
+    Probe late = {.unblocked = 1, .fails = true, .commit_first = true};
     submit(workers, &fine, "h1", 0);
     submit(workers, &early, "h1", 0);
     submit(workers, &late, "h1", 0);
@@ -104,24 +104,24 @@ END_TEST
 START_TEST(a_full_lane_holds_up_no_other)
 {
     Workers *workers = workers_new(uv_default_loop(), 4, 1);
-    Probe stuck = {0}, behind = {.let_go = 1}, elsewhere = {.let_go = 1};
+    Probe stuck = {0}, behind = {.unblocked = 1}, elsewhere = {.unblocked = 1};
     submit(workers, &stuck, "h1", 0);
     submit(workers, &behind, "h1", 0);
     submit(workers, &elsewhere, "h2", 0);
     run_until_done(&elsewhere);
     ck_assert(!g_atomic_int_get(&behind.began));
 
-    g_atomic_int_set(&stuck.let_go, 1);
+    g_atomic_int_set(&stuck.unblocked, 1);
     run_until_done(&behind);
     ck_assert_int_eq(behind.result, RESULT_DONE);
     finish(workers);
 }
 END_TEST
 
-START_TEST(a_job_given_up_never_acts_and_still_counts_as_a_thread)
+START_TEST(an_abandoned_job_never_acts_and_still_counts_as_a_thread)
 {
     Workers *workers = workers_new(uv_default_loop(), 1, 1);
-    Probe stuck = {.commit_after = true}, other = {.let_go = 1};
+    Probe stuck = {.commit_after = true}, other = {.unblocked = 1};
     submit(workers, &stuck, "h1", 1);
     submit(workers, &other, "h2", 300);
     run_until_done(&other);
@@ -130,7 +130,7 @@ START_TEST(a_job_given_up_never_acts_and_still_counts_as_a_thread)
     ck_assert_int_eq(other.result, RESULT_REFUSED);
     ck_assert(!stuck.released);
 
-    g_atomic_int_set(&stuck.let_go, 1);
+    g_atomic_int_set(&stuck.unblocked, 1);
     finish(workers);
     ck_assert(stuck.released && !stuck.acted && !other.began);
     ck_assert_int_eq(stuck.dones, 1);
@@ -153,7 +153,7 @@ START_TEST(a_committed_job_cannot_be_withdrawn)
     run_until_done(&clock);
     ck_assert_int_eq(committed.dones, 0);
 
-    clock.let_go = committed.let_go = undecided.let_go = 1;
+    clock.unblocked = committed.unblocked = undecided.unblocked = 1;
     finish(workers);
     ck_assert_int_eq(committed.result, RESULT_DONE);
     ck_assert(!undecided.acted);
@@ -169,7 +169,7 @@ START_TEST(closing_leaves_a_stuck_thread_behind)
     ck_assert_int_eq(stuck.result, RESULT_REFUSED);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 
-    g_atomic_int_set(&stuck.let_go, 1);
+    g_atomic_int_set(&stuck.unblocked, 1);
     wait_for(&stuck.released);
     ck_assert(!stuck.acted);
     ck_assert_int_eq(stuck.dones, 1);
@@ -178,5 +178,5 @@ END_TEST
 
 SUITE(daemon_workers, a_job_cannot_commit_once_its_lease_is_over,
       a_failure_is_a_refusal_only_before_the_commit, a_full_lane_holds_up_no_other,
-      a_job_given_up_never_acts_and_still_counts_as_a_thread, a_committed_job_cannot_be_withdrawn,
+      an_abandoned_job_never_acts_and_still_counts_as_a_thread, a_committed_job_cannot_be_withdrawn,
       closing_leaves_a_stuck_thread_behind)

@@ -7,12 +7,6 @@
 #include "daemon/config/etcd.h"
 
 /*
- * Fails as ERROR_INVALID if a certificate under `store.tls` comes from an authority in the
- * `ca` of `agents`, directly or through an intermediate that any of these files holds.
- */
-bool access_check_authority(const StandbyConfig *config, const TlsFiles *agents, GError **error);
-
-/*
  * Tries a read at each member with no certificate, and with one from the agents' authority. Fails
  * as ERROR_REFUSED if one is answered. A member that is down shows nothing. It blocks.
  */

@@ -9,7 +9,7 @@
 /* The rest is for clocks that run at unlike rates, and for commands that are on their way. */
 #define USABLE_PERCENT_OF_LEASE 75
 
-static void note_leader(Election *election, const json_t *pair)
+static void set_leader(Election *election, const json_t *pair)
 {
     g_autofree char *name = etcd_read_text(pair, "value");
     g_free(election->leader);
@@ -18,7 +18,7 @@ static void note_leader(Election *election, const json_t *pair)
 }
 
 /* etcd counts the lease from when the request arrived, which is after it was sent. */
-static void note_lease(Election *election, int64_t sent_ms)
+static void set_lease(Election *election, int64_t sent_ms)
 {
     election->until_ms = sent_ms + election->config->lease_ms * USABLE_PERCENT_OF_LEASE / 100;
 }
@@ -29,20 +29,20 @@ static json_t *call_on_lease(const Election *election, const char *method, GErro
                      json_pack("{s:o}", "ID", etcd_number(election->lease_id)), error);
 }
 
-bool election_look(Election *election, GError **error)
+bool election_read_leader(Election *election, GError **error)
 {
     g_autoptr(json_t) reply =
         etcd_call(election->etcd, "kv/range", etcd_range(election->etcd, LEADER_KEY, NULL), error);
     if (reply)
-        note_leader(election, json_array_get(json_object_get(reply, "kvs"), 0));
+        set_leader(election, json_array_get(json_object_get(reply, "kvs"), 0));
     return reply != NULL;
 }
 
-bool election_stand(Election *election, GError **error)
+bool election_campaign(Election *election, GError **error)
 {
     Etcd *etcd = election->etcd;
     const char *name = election->config->name;
-    note_lease(election, lease_clock_ms());
+    set_lease(election, lease_clock_ms());
     g_autoptr(json_t) lease = etcd_call(
         etcd, "lease/grant",
         json_pack("{s:o}", "TTL", etcd_number(election->config->lease_ms / SECOND_MS)), error);
@@ -59,7 +59,7 @@ bool election_stand(Election *election, GError **error)
         "failure", etcd_get(etcd, LEADER_KEY)), error);
     // clang-format on
     if (reply)
-        note_leader(election, etcd_got(reply, json_get_flag(reply, "succeeded") ? 1 : 0));
+        set_leader(election, etcd_got(reply, json_get_flag(reply, "succeeded") ? 1 : 0));
     return reply != NULL;
 }
 
@@ -71,11 +71,11 @@ bool election_renew(Election *election, GError **error)
 {
     int64_t sent_ms = lease_clock_ms();
     g_autoptr(json_t) lease = call_on_lease(election, "lease/keepalive", error);
-    if (!lease || !election_look(election, error))
+    if (!lease || !election_read_leader(election, error))
         return false;
     if (!election->won || etcd_read_number(lease, "TTL") <= 0)
         return error_set(error, ERROR_REFUSED, "its lease has run out or been revoked");
-    note_lease(election, sent_ms);
+    set_lease(election, sent_ms);
     return true;
 }
 
@@ -93,7 +93,7 @@ bool election_resign(Election *election, GError **error)
     return true;
 }
 
-json_t *election_fence(const Election *election)
+json_t *election_guard(const Election *election)
 {
     g_assert(election->lease_id);
     return json_pack("{s:o, s:s, s:o}", "key", etcd_key(election->etcd, LEADER_KEY), "target",

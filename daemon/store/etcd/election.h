@@ -15,10 +15,10 @@ typedef struct {
     int64_t until_ms; /* if so, how long it may act; see lease_clock_ms() */
 } Election;
 
-bool election_look(Election *election, GError **error);
+bool election_read_leader(Election *election, GError **error);
 
 /* Takes the key if nobody has it. It must hold no lease. Losing is no failure: see `won`. */
-bool election_stand(Election *election, GError **error);
+bool election_campaign(Election *election, GError **error);
 
 /* Moves `until_ms` on. Fails as ERROR_REFUSED if this daemon no longer leads. */
 bool election_renew(Election *election, GError **error);
@@ -27,4 +27,4 @@ bool election_renew(Election *election, GError **error);
 bool election_resign(Election *election, GError **error);
 
 /* A new comparison for a transaction, which holds only during the present term. */
-json_t *election_fence(const Election *election);
+json_t *election_guard(const Election *election);

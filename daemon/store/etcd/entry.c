@@ -1,7 +1,6 @@
 #include "daemon/store/etcd/entry.h"
 
 #include "control/state/record.h"
-#include "daemon/store/vocabulary.h"
 
 /* Records by key, with nothing for one that is deleted, and then rows. */
 #define ENTRY_TYPE "(a{sma{sv}}aa{sv})"
@@ -9,18 +8,18 @@
 const EntryUpgrade entry_upgrades[] = {NULL};
 
 static const Field row_fields[] = {
-    {"id", FIELD_INT64, offsetof(OperationInfo, id), NULL},
-    {"batch", FIELD_INT64, offsetof(OperationInfo, batch_id), NULL},
-    {"plan", FIELD_INT64, offsetof(OperationInfo, plan_id), NULL},
-    {"vm", FIELD_STRING, offsetof(OperationInfo, vm), NULL},
-    {"vm_key", FIELD_STRING, offsetof(OperationInfo, vm_key), NULL},
-    {"from", FIELD_STRING, offsetof(OperationInfo, from), NULL},
-    {"to", FIELD_STRING, offsetof(OperationInfo, to), NULL},
-    {"reason", FIELD_STRING, offsetof(OperationInfo, reason), NULL},
-    {"detail", FIELD_STRING, offsetof(OperationInfo, detail), NULL},
-    {"created", FIELD_INT64, offsetof(OperationInfo, created_wall_ms), NULL},
-    {"started", FIELD_INT64, offsetof(OperationInfo, started_wall_ms), NULL},
-    {"ended", FIELD_INT64, offsetof(OperationInfo, ended_wall_ms), NULL},
+    {FIELD("id", FIELD_INT64, OperationInfo, id)},
+    {FIELD("batch", FIELD_INT64, OperationInfo, batch_id)},
+    {FIELD("plan", FIELD_INT64, OperationInfo, plan_id)},
+    {FIELD("vm", FIELD_STRING, OperationInfo, vm)},
+    {FIELD("vm_key", FIELD_STRING, OperationInfo, vm_key)},
+    {FIELD("from", FIELD_STRING, OperationInfo, from)},
+    {FIELD("to", FIELD_STRING, OperationInfo, to)},
+    {FIELD("reason", FIELD_STRING, OperationInfo, reason)},
+    {FIELD("detail", FIELD_STRING, OperationInfo, detail)},
+    {FIELD("created", FIELD_INT64, OperationInfo, created_wall_ms)},
+    {FIELD("started", FIELD_INT64, OperationInfo, started_wall_ms)},
+    {FIELD("ended", FIELD_INT64, OperationInfo, ended_wall_ms)},
     {0},
 };
 
@@ -41,28 +40,28 @@ static GVariant *write_row(const OperationInfo *row)
     return record_end(dictionary);
 }
 
-char *entry_print(const Changes *changes)
+char *entry_print(const WriteBatch *batch)
 {
     GVariantBuilder records = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a{sma{sv}}"));
     GVariantBuilder rows = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
-    for (unsigned i = 0; i < changes->records->len; i++) {
-        const Record *record = &g_array_index(changes->records, Record, i);
+    for (unsigned i = 0; i < batch->records->len; i++) {
+        const Record *record = &g_array_index(batch->records, Record, i);
         g_variant_builder_add(&records, "{sm@a{sv}}", record->key, record->value);
     }
-    for (unsigned i = 0; i < changes->history->len; i++)
+    for (unsigned i = 0; i < batch->history->len; i++)
         g_variant_builder_add_value(&rows,
-                                    write_row(&g_array_index(changes->history, OperationInfo, i)));
+                                    write_row(&g_array_index(batch->history, OperationInfo, i)));
     g_autoptr(GVariant) entry = g_variant_ref_sink(g_variant_new(ENTRY_TYPE, &records, &rows));
     return g_variant_print(entry, false);
 }
 
-static void read_records(GVariant *entry, Changes *changes)
+static void read_records(GVariant *entry, WriteBatch *batch)
 {
     g_autoptr(GVariant) records = g_variant_get_child_value(entry, 0);
     GVariantIter each;
     g_variant_iter_init(&each, records);
     for (Record record = {0}; g_variant_iter_loop(&each, "{sm@a{sv}}", &record.key, &record.value);)
-        changes_add_record(changes, &record);
+        write_batch_add_record(batch, &record);
 }
 
 static const char *name_at(GVariant *dictionary, const char *key)
@@ -72,25 +71,24 @@ static const char *name_at(GVariant *dictionary, const char *key)
     return name;
 }
 
-static bool read_rows(GVariant *entry, Changes *changes, GError **error)
+static bool read_rows(GVariant *entry, WriteBatch *batch, GError **error)
 {
     g_autoptr(GVariant) rows = g_variant_get_child_value(entry, 1);
-    Vocabulary words = vocabulary_get();
     bool read = true;
     for (size_t i = 0; read && i < g_variant_n_children(rows); i++) {
         g_autoptr(GVariant) stored = g_variant_get_child_value(rows, i);
         OperationInfo row = {0};
         read = record_read(row_fields, stored, &row, (Instant){0}, NULL) && row.to &&
-               vocabulary_read(&words, name_at(stored, "type"), name_at(stored, "cause"),
-                               name_at(stored, "stage"), &row);
+               history_parse_enums(&row, name_at(stored, "type"), name_at(stored, "cause"),
+                                   name_at(stored, "stage"));
         if (read)
-            changes_add_row(changes, &row);
+            write_batch_add_row(batch, &row);
         operation_info_clear(&row);
     }
     return read || error_set(error, ERROR_INVALID, "a row of its history cannot be read");
 }
 
-Changes *entry_parse(const char *text, const EntryUpgrade *upgrades, GError **error)
+WriteBatch *entry_parse(const char *text, const EntryUpgrade *upgrades, GError **error)
 {
     g_autoptr(GVariant) entry =
         g_utf8_validate(text, -1, NULL)
@@ -104,7 +102,7 @@ Changes *entry_parse(const char *text, const EntryUpgrade *upgrades, GError **er
         g_autoptr(GVariant) older = entry;
         entry = (*upgrades)(older);
     }
-    g_autoptr(Changes) changes = changes_new();
-    read_records(entry, changes);
-    return read_rows(entry, changes, error) ? g_steal_pointer(&changes) : NULL;
+    g_autoptr(WriteBatch) batch = write_batch_new();
+    read_records(entry, batch);
+    return read_rows(entry, batch, error) ? g_steal_pointer(&batch) : NULL;
 }

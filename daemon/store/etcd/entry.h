@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "daemon/store/write_batch.h"
 
 /* Returns a new reference to the entry as the next version of the schema has it. */
@@ -15,7 +16,7 @@ extern const EntryUpgrade entry_upgrades[];
 /* The version that those lead to. */
 int entry_version(const EntryUpgrade *upgrades);
 
-char *entry_print(const Changes *changes);
+char *entry_print(const WriteBatch *batch);
 
 /* Takes it through each of `upgrades`, which start at its own version. Fails as ERROR_INVALID. */
-Changes *entry_parse(const char *text, const EntryUpgrade *upgrades, GError **error);
+WriteBatch *entry_parse(const char *text, const EntryUpgrade *upgrades, GError **error);

@@ -167,16 +167,16 @@ static GPtrArray *read_entries(const Journal *journal, const Head *head, int64_t
                                GError **error)
 {
     g_autoptr(GPtrArray) texts = read_texts(journal, head, from, error);
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)changes_free);
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)write_batch_free);
     for (unsigned i = 0; texts && i < texts->len; i++) {
         const GString *text = texts->pdata[i];
         g_autoptr(GError) failure = NULL;
-        Changes *changes = entry_parse(text->str, entry_upgrades + head->version - 1, &failure);
-        if (!changes) {
+        WriteBatch *batch = entry_parse(text->str, entry_upgrades + head->version - 1, &failure);
+        if (!batch) {
             damaged(journal, piece_key(from + i, 0).text, failure->message, error);
             return NULL;
         }
-        g_ptr_array_add(entries, changes);
+        g_ptr_array_add(entries, batch);
     }
     return texts ? g_steal_pointer(&entries) : NULL;
 }
@@ -211,13 +211,13 @@ bool journal_read(Journal *journal, GError **error)
  * Runs the operations, which it takes over, if this daemon still leads and `head` has not moved.
  * The second keeps a request that was given up, and arrives late, from undoing a later one.
  */
-static json_t *run_fenced(const Journal *journal, json_t *operations, GError **error)
+static json_t *run_guarded(const Journal *journal, json_t *operations, GError **error)
 {
     Etcd *etcd = journal->election->etcd;
     // clang-format off
     return etcd_call(etcd, "kv/txn", json_pack(
         "{s:[o, {s:o, s:s, s:o}], s:o, s:[o, o]}",
-        "compare", election_fence(journal->election),
+        "compare", election_guard(journal->election),
                    "key", etcd_key(etcd, "head"), "target", "MOD",
                    "mod_revision", etcd_number(journal->head_revision),
         "success", operations,
@@ -263,7 +263,7 @@ static bool put_entry(Journal *journal, int64_t entry, const char *text, GError 
         if (left == 0)
             add_ending(journal, operations, entry, piece + 1, head);
 
-        g_autoptr(json_t) reply = run_fenced(journal, operations, error);
+        g_autoptr(json_t) reply = run_guarded(journal, operations, error);
         if (!reply)
             return false;
         if (!json_get_flag(reply, "succeeded")) {
@@ -278,14 +278,14 @@ static bool put_entry(Journal *journal, int64_t entry, const char *text, GError 
     }
 }
 
-static char *print_whole(const Replica *replica, const Changes *changes)
+static char *print_whole(const Replica *replica, const WriteBatch *batch)
 {
-    g_autoptr(Changes) whole = replica_copy(replica);
-    changes_add(whole, changes->records, changes->history);
+    g_autoptr(WriteBatch) whole = replica_copy(replica);
+    write_batch_add(whole, batch->records, batch->history);
     return entry_print(whole);
 }
 
-bool journal_append(Journal *journal, const Changes *changes, GError **error)
+bool journal_append(Journal *journal, const WriteBatch *batch, GError **error)
 {
     Replica *replica = journal->replica;
     if (!replica->id) {
@@ -293,11 +293,11 @@ bool journal_append(Journal *journal, const Changes *changes, GError **error)
         replica->wrote = true;
     }
     int64_t entry = replica->entry + 1;
-    g_autofree char *text = journal->whole ? print_whole(replica, changes) : entry_print(changes);
+    g_autofree char *text = journal->whole ? print_whole(replica, batch) : entry_print(batch);
     if (!put_entry(journal, entry, text, error))
         return false;
 
-    replica_apply(replica, changes, false);
+    replica_apply(replica, batch, false);
     replica->entry = entry;
     replica->wrote = true;
     if (journal->whole) {

@@ -39,4 +39,4 @@ bool journal_read(Journal *journal, GError **error);
  * the replica. Fails as ERROR_REFUSED if it no longer leads. After any other failure they may or
  * may not be stored: for the rest of the term, call only with the same changes until that succeeds.
  */
-bool journal_append(Journal *journal, const Changes *changes, GError **error);
+bool journal_append(Journal *journal, const WriteBatch *batch, GError **error);

@@ -3,9 +3,9 @@
 #include "control/state/record.h"
 
 static const Field bookmark_fields[] = {
-    {"id", FIELD_STRING, offsetof(Replica, id), NULL},
-    {"entry", FIELD_INT64, offsetof(Replica, entry), NULL},
-    {"wrote", FIELD_BOOL, offsetof(Replica, wrote), NULL},
+    {FIELD("id", FIELD_STRING, Replica, id)},
+    {FIELD("entry", FIELD_INT64, Replica, entry)},
+    {FIELD("wrote", FIELD_BOOL, Replica, wrote)},
     {0},
 };
 
@@ -32,7 +32,7 @@ Replica *replica_new(const GArray *records)
     *replica = (Replica){
         .records = g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_variant_unref),
         .rows = g_tree_new_full(compare_ids, NULL, NULL, row_free),
-        .news = changes_new(),
+        .unsaved = write_batch_new(),
     };
     for (unsigned i = 0; i < records->len; i++) {
         const Record *record = &g_array_index(records, Record, i);
@@ -49,7 +49,7 @@ void replica_free(Replica *replica)
     g_free(replica->id);
     g_tree_unref(replica->records);
     g_tree_unref(replica->rows);
-    changes_free(replica->news);
+    write_batch_free(replica->unsaved);
     g_free(replica);
 }
 
@@ -58,7 +58,7 @@ static void apply_record(Replica *replica, const Record *record)
     GVariant *held = g_tree_lookup(replica->records, record->key);
     if (held && record->value && g_variant_equal(held, record->value))
         return;
-    changes_add_record(replica->news, record);
+    write_batch_add_record(replica->unsaved, record);
     if (record->value)
         g_tree_insert(replica->records, g_strdup(record->key), g_variant_ref(record->value));
     else
@@ -69,13 +69,13 @@ static void apply_row(Replica *replica, const OperationInfo *row)
 {
     OperationInfo *copy = g_new(OperationInfo, 1);
     *copy = operation_info_copy(row);
-    changes_add_row(replica->news, row);
+    write_batch_add_row(replica->unsaved, row);
     g_tree_replace(replica->rows, &copy->id, copy);
     if (g_tree_nnodes(replica->rows) > REPLICA_MAX_ROWS)
         g_tree_remove(replica->rows, g_tree_node_key(g_tree_node_first(replica->rows)));
 }
 
-static void delete_all_but(Replica *replica, const Changes *kept)
+static void delete_all_but(Replica *replica, const WriteBatch *kept)
 {
     g_autoptr(GArray) deletions = record_array_new();
     for (GTreeNode *at = g_tree_node_first(replica->records); at; at = g_tree_node_next(at)) {
@@ -86,36 +86,36 @@ static void delete_all_but(Replica *replica, const Changes *kept)
         apply_record(replica, &g_array_index(deletions, Record, i));
 }
 
-void replica_apply(Replica *replica, const Changes *changes, bool whole)
+void replica_apply(Replica *replica, const WriteBatch *batch, bool whole)
 {
-    replica->moved = true;
+    replica->advanced = true;
     if (whole)
-        delete_all_but(replica, changes);
-    for (unsigned i = 0; i < changes->records->len; i++)
-        apply_record(replica, &g_array_index(changes->records, Record, i));
-    for (unsigned i = 0; i < changes->history->len; i++)
-        apply_row(replica, &g_array_index(changes->history, OperationInfo, i));
+        delete_all_but(replica, batch);
+    for (unsigned i = 0; i < batch->records->len; i++)
+        apply_record(replica, &g_array_index(batch->records, Record, i));
+    for (unsigned i = 0; i < batch->history->len; i++)
+        apply_row(replica, &g_array_index(batch->history, OperationInfo, i));
 }
 
-Changes *replica_copy(const Replica *replica)
+WriteBatch *replica_copy(const Replica *replica)
 {
-    Changes *copy = changes_new();
+    WriteBatch *copy = write_batch_new();
     for (GTreeNode *at = g_tree_node_first(replica->records); at; at = g_tree_node_next(at))
-        changes_add_record(copy,
-                           &(Record){.key = g_tree_node_key(at), .value = g_tree_node_value(at)});
+        write_batch_add_record(
+            copy, &(Record){.key = g_tree_node_key(at), .value = g_tree_node_value(at)});
     for (GTreeNode *at = g_tree_node_first(replica->rows); at; at = g_tree_node_next(at))
-        changes_add_row(copy, g_tree_node_value(at));
+        write_batch_add_row(copy, g_tree_node_value(at));
     return copy;
 }
 
-Changes *replica_take_news(Replica *replica)
+WriteBatch *replica_take_unsaved(Replica *replica)
 {
-    Changes *news = replica->news;
-    replica->news = changes_new();
-    replica->moved = false;
+    WriteBatch *unsaved = replica->unsaved;
+    replica->unsaved = write_batch_new();
+    replica->advanced = false;
     g_autofree char *key = g_strdup(REPLICA_BOOKMARK_KEY);
     g_autoptr(GVariant) bookmark =
         g_variant_ref_sink(record_end(record_write(bookmark_fields, replica, (Instant){0})));
-    changes_add_record(news, &(Record){.key = key, .value = bookmark, .local = true});
-    return news;
+    write_batch_add_record(unsaved, &(Record){.key = key, .value = bookmark, .local = true});
+    return unsaved;
 }

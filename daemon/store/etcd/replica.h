@@ -17,10 +17,10 @@ typedef struct {
     int64_t entry; /* the last of the journal's that it includes */
     bool wrote;    /* this daemon wrote that one */
 
-    GTree *records; /* key to GVariant */
-    GTree *rows;    /* id to OperationInfo: the latest of the history */
-    Changes *news;  /* what the state file has yet to be told */
-    bool moved;     /* set by replica_apply(), and cleared by whoever takes note */
+    GTree *records;      /* key to GVariant */
+    GTree *rows;         /* id to OperationInfo: the latest of the history */
+    WriteBatch *unsaved; /* what the state file has yet to be told */
+    bool advanced;       /* set by replica_apply(), and cleared by whoever takes note */
 } Replica;
 
 /* From all the records of the state file. */
@@ -29,10 +29,10 @@ void replica_free(Replica *replica);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replica, replica_free)
 
 /* If they are `whole`, any record that they lack is deleted. */
-void replica_apply(Replica *replica, const Changes *changes, bool whole);
+void replica_apply(Replica *replica, const WriteBatch *batch, bool whole);
 
 /* All that it holds, as new changes to nothing. */
-Changes *replica_copy(const Replica *replica);
+WriteBatch *replica_copy(const Replica *replica);
 
 /* What has changed since the last call, with the bookmark. */
-Changes *replica_take_news(Replica *replica);
+WriteBatch *replica_take_unsaved(Replica *replica);

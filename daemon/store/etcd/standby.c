@@ -5,9 +5,10 @@
  */
 #include "daemon/store/etcd/standby.h"
 
+#include "base/log.h"
+#include "base/strings.h"
 #include "base/units.h"
 #include "daemon/runtime/workers.h"
-#include "daemon/store/commit_queue.h"
 #include "daemon/store/etcd/access.h"
 #include "daemon/store/etcd/journal.h"
 #include "daemon/store/etcd/peers.h"
@@ -21,7 +22,7 @@
 
 typedef enum {
     ROUND_FOLLOW,
-    ROUND_STAND,
+    ROUND_CAMPAIGN,
     ROUND_LEAD,
     ROUND_RESIGN,
 } Round;
@@ -29,32 +30,29 @@ typedef enum {
 struct Standby {
     StandbyConfig *config;
     StoreCallbacks callbacks;
-    void (*keep)(Store *store, const Changes *changes);
+    void (*save_local)(Store *store, const WriteBatch *batch);
     Store *store;
     Workers *workers;
     uv_timer_t timer;
 
     Leadership leadership;
     Lease *lease;   /* of the present or the last term */
-    char *why_not;  /* what `seated` was last told */
+    char *why_not;  /* what `leader_state` was last told */
     GStrv boot_ids; /* likewise */
-    bool fit;
+    bool healthy;
     char *rejection; /* why the controller would not take the replica, or NULL */
-    bool strayed;    /* the controller may hold what etcd does not */
+    bool diverged;   /* the controller may hold what etcd does not */
     int64_t changed_ms;
     int64_t finish_by_ms; /* or 0 */
     bool closed;
 
-    Changes *waiting;
-    Waiters waiters;
-    uint64_t writes_begun;
+    CommitQueue queue; /* `writing` stays the same in each round until it is written. */
 
     /* The thread's, while `busy`. */
     bool busy;
     Round round;
     Election election;
     Journal journal;
-    Changes *writing; /* or NULL; the same in each round until it is written */
     bool written;
     int64_t renew_at_ms;
     int64_t check_access_at_ms;
@@ -88,8 +86,8 @@ static bool put_boot_id(Standby *standby, GError **error)
 static bool lead(Standby *standby, GError **error)
 {
     /* Without a renewal after a failed write, a leader that cannot write is soon none. */
-    if (standby->writing) {
-        standby->written = journal_append(&standby->journal, standby->writing, error);
+    if (standby->queue.writing) {
+        standby->written = journal_append(&standby->journal, standby->queue.writing, error);
         if (!standby->written)
             return false;
     }
@@ -112,14 +110,14 @@ static bool lead(Standby *standby, GError **error)
 static bool follow(Standby *standby, GError **error)
 {
     Election *election = &standby->election;
-    if (!election_resign(election, error) || !election_look(election, error) ||
+    if (!election_resign(election, error) || !election_read_leader(election, error) ||
         !check_access(standby, error) || !journal_read(&standby->journal, error))
         return false;
-    if (standby->round != ROUND_STAND || standby->journal.replica->moved)
+    if (standby->round != ROUND_CAMPAIGN || standby->journal.replica->advanced)
         return true;
     if (election->leader)
         return put_boot_id(standby, error);
-    return election_stand(election, error) && journal_read(&standby->journal, error);
+    return election_campaign(election, error) && journal_read(&standby->journal, error);
 }
 
 static bool run_round(Job *job G_GNUC_UNUSED, void *data, GError **error)
@@ -133,12 +131,11 @@ static bool run_round(Job *job G_GNUC_UNUSED, void *data, GError **error)
     return false;
 }
 
-static bool replace(char **held, const char *text)
+static bool update_text(char **held, const char *text)
 {
     if (g_strcmp0(*held, text) == 0)
         return false;
-    g_free(*held);
-    *held = g_strdup(text);
+    replace_text(held, text);
     return true;
 }
 
@@ -152,17 +149,17 @@ static char *why_not_leading(const Leadership *leadership)
                        leadership->problem, NULL);
 }
 
-static void tell_seat(const Standby *standby)
+static void send_leader_state(const Standby *standby)
 {
-    Seat seat = {standby->why_not, standby->lease, standby->changed_ms, standby->boot_ids};
-    standby->callbacks.seated(standby->callbacks.data, &seat);
+    LeaderState state = {standby->why_not, standby->lease, standby->changed_ms, standby->boot_ids};
+    standby->callbacks.leader_state(standby->callbacks.data, &state);
 }
 
 void standby_announce(Standby *standby)
 {
     g_autofree char *why_not = why_not_leading(&standby->leadership);
-    if (replace(&standby->why_not, why_not))
-        tell_seat(standby);
+    if (update_text(&standby->why_not, why_not))
+        send_leader_state(standby);
 }
 
 static void take_boot_ids(Standby *standby)
@@ -171,12 +168,12 @@ static void take_boot_ids(Standby *standby)
     standby->boot_ids = g_steal_pointer(&standby->boot_ids_read);
     if (!before ||
         !g_strv_equal((const char *const *)before, (const char *const *)standby->boot_ids))
-        tell_seat(standby);
+        send_leader_state(standby);
 }
 
 static void set_problem(Standby *standby, const char *problem)
 {
-    if (!replace(&standby->leadership.problem, problem))
+    if (!update_text(&standby->leadership.problem, problem))
         return;
     if (problem)
         log_error("%s", problem);
@@ -184,14 +181,13 @@ static void set_problem(Standby *standby, const char *problem)
         log_info("the state in etcd can be used again");
 }
 
-static void take_office(Standby *standby)
+static void become_leader(Standby *standby)
 {
     lease_unref(standby->lease);
     standby->lease = lease_new(standby->election.until_ms);
     standby->leadership.leading = true;
     standby->leadership.terms++;
-    standby->writing = changes_new(); /* the term's first entry does not wait for news */
-    standby->writes_begun++;
+    commit_queue_begin_write(&standby->queue); /* A term begins with a write, even an empty one. */
     log_info("%s now leads", standby->config->name);
 }
 
@@ -201,34 +197,34 @@ static void step_down(Standby *standby, LogLevel level, const char *why)
         return;
     lease_end(standby->lease);
     standby->leadership.leading = false;
-    standby->strayed = true;
+    standby->diverged = true;
     g_clear_pointer(&standby->leadership.leader, g_free);
-    changes_free(standby->waiting);
-    standby->waiting = changes_new();
+    write_batch_free(standby->queue.waiting);
+    standby->queue.waiting = write_batch_new();
     log_about(level, NULL, NULL, "%s no longer leads: %s", standby->config->name, why);
     standby_announce(standby);
-    waiters_answer(&standby->waiters, UINT64_MAX, "this placerd no longer leads");
+    commit_queue_answer(&standby->queue, UINT64_MAX, "this placerd no longer leads");
 }
 
 static void check_lease(Standby *standby)
 {
     if (!lease_check(standby->lease, NULL))
         step_down(standby, LEVEL_WARNING, "its lease was not renewed in time");
-    else if (!standby->fit)
+    else if (!standby->healthy)
         step_down(standby, LEVEL_WARNING, "it cannot write its state file");
 }
 
-static void keep_news(Standby *standby)
+static void save_replica(Standby *standby)
 {
-    g_autoptr(Changes) news = replica_take_news(standby->journal.replica);
-    standby->keep(standby->store, news);
+    g_autoptr(WriteBatch) unsaved = replica_take_unsaved(standby->journal.replica);
+    standby->save_local(standby->store, unsaved);
 }
 
 static void restore(Standby *standby)
 {
-    g_autoptr(Changes) all = replica_copy(standby->journal.replica);
+    g_autoptr(WriteBatch) all = replica_copy(standby->journal.replica);
     g_autoptr(GError) error = NULL;
-    standby->strayed = false;
+    standby->diverged = false;
     g_clear_pointer(&standby->rejection, g_free);
     if (!standby->callbacks.loaded(standby->callbacks.data, all->records, &error))
         standby->rejection = g_strconcat("the state in etcd is damaged: ", error->message, NULL);
@@ -238,23 +234,23 @@ static void after_following(Standby *standby, const GError *error)
 {
     const Election *election = &standby->election;
     Replica *replica = standby->journal.replica;
-    bool moved = replica->moved;
-    bool changed = moved && replica->news->records->len > 0;
-    bool won = !error && election->won && standby->fit && !standby->finish_by_ms;
-    replica->moved = false;
+    bool advanced = replica->advanced;
+    bool changed = advanced && replica->unsaved->records->len > 0;
+    bool won = !error && election->won && standby->healthy && !standby->finish_by_ms;
+    replica->advanced = false;
     if (changed)
         standby->changed_ms = (int64_t)uv_now(standby->timer.loop);
-    if (changed || won || standby->strayed)
+    if (changed || won || standby->diverged)
         restore(standby);
-    if (moved && !standby->rejection)
-        keep_news(standby);
+    if (advanced && !standby->rejection)
+        save_replica(standby);
 
     bool unreachable = g_error_matches(error, PLACER_ERROR, ERROR_FAILED);
     set_problem(standby, error ? error->message : standby->rejection);
     if (won && !standby->rejection)
-        take_office(standby);
+        become_leader(standby);
     bool known = standby->leadership.leading || (!unreachable && !election->won);
-    if (replace(&standby->leadership.leader, known ? election->leader : NULL) &&
+    if (update_text(&standby->leadership.leader, known ? election->leader : NULL) &&
         standby->leadership.leader && !standby->leadership.leading)
         log_info("standing by, for %s leads", standby->leadership.leader);
     standby_announce(standby);
@@ -272,9 +268,9 @@ static void after_leading(Standby *standby, const GError *error)
         take_boot_ids(standby);
     if (!standby->written)
         return;
-    keep_news(standby);
-    g_clear_pointer(&standby->writing, changes_free);
-    waiters_answer(&standby->waiters, standby->writes_begun, NULL);
+    save_replica(standby);
+    uint64_t write = commit_queue_end_write(&standby->queue);
+    commit_queue_answer(&standby->queue, write, NULL);
 }
 
 static void begin_round(Standby *standby);
@@ -289,8 +285,7 @@ static void on_round(void *data, Result result G_GNUC_UNUSED, const GError *erro
     else if (standby->round != ROUND_RESIGN)
         after_following(standby, error);
     standby->busy = false;
-    if (!error && standby->leadership.leading &&
-        (standby->writing || !changes_are_empty(standby->waiting)))
+    if (!error && standby->leadership.leading && commit_queue_has_unwritten(&standby->queue))
         begin_round(standby);
 }
 
@@ -300,7 +295,7 @@ static Round choose_round(const Standby *standby)
         return ROUND_LEAD;
     if (standby->finish_by_ms)
         return ROUND_RESIGN;
-    return standby->fit && !standby->rejection ? ROUND_STAND : ROUND_FOLLOW;
+    return standby->healthy && !standby->rejection ? ROUND_CAMPAIGN : ROUND_FOLLOW;
 }
 
 static void begin_round(Standby *standby)
@@ -310,13 +305,10 @@ static void begin_round(Standby *standby)
     standby->busy = true;
     standby->written = false;
     standby->round = choose_round(standby);
-    if (standby->round != ROUND_LEAD) {
-        g_clear_pointer(&standby->writing, changes_free);
-    } else if (!standby->writing && !changes_are_empty(standby->waiting)) {
-        standby->writing = standby->waiting;
-        standby->waiting = changes_new();
-        standby->writes_begun++;
-    }
+    if (standby->round != ROUND_LEAD)
+        commit_queue_end_write(&standby->queue);
+    else if (!standby->queue.writing && !write_batch_is_empty(standby->queue.waiting))
+        commit_queue_begin_write(&standby->queue);
     workers_submit(standby->workers,
                    &(JobSpec){.work = run_round, .done = on_round, .data = standby});
 }
@@ -327,55 +319,51 @@ static void on_timer(uv_timer_t *timer)
     begin_round(timer->data);
 }
 
-void standby_commit(Standby *standby, const GArray *records, const GArray *history, StoreDone done,
+void standby_commit(Standby *standby, const GArray *records, const GArray *history, CommitDone done,
                     void *data)
 {
     bool leading = standby->leadership.leading;
-    g_autoptr(Changes) local = NULL;
+    g_autoptr(WriteBatch) local = NULL;
     for (unsigned i = 0; i < records->len; i++) {
         const Record *record = &g_array_index(records, Record, i);
         if (record->local && !local)
-            local = changes_new();
+            local = write_batch_new();
         if (record->local || leading)
-            changes_add_record(record->local ? local : standby->waiting, record);
+            write_batch_add_record(record->local ? local : standby->queue.waiting, record);
     }
     for (unsigned i = 0; leading && i < history->len; i++)
-        changes_add_row(standby->waiting, &g_array_index(history, OperationInfo, i));
+        write_batch_add_row(standby->queue.waiting, &g_array_index(history, OperationInfo, i));
     if (local)
-        standby->keep(standby->store, local);
+        standby->save_local(standby->store, local);
 
-    bool own_write = !changes_are_empty(standby->waiting);
-    if (waiters_are_none(&standby->waiters) && (!leading || (!own_write && !standby->writing))) {
-        done(data, leading ? NULL : "this placerd does not lead");
+    if (!commit_queue_wait(&standby->queue, leading ? NULL : "this placerd does not lead", done,
+                           data))
         return;
-    }
-    waiters_add(&standby->waiters, standby->writes_begun + own_write, done, data);
-    /* While etcd is in trouble, the timer is often enough. */
-    if (own_write && !standby->leadership.problem)
+    /* While etcd is failing, only the timer begins rounds. */
+    if (!write_batch_is_empty(standby->queue.waiting) && !standby->leadership.problem)
         begin_round(standby);
 }
 
 void standby_list_unwritten(const Standby *standby, GPtrArray *unwritten)
 {
-    if (standby->leadership.leading && standby->writing)
-        g_ptr_array_add(unwritten, standby->writing);
-    g_ptr_array_add(unwritten, standby->waiting);
+    if (standby->leadership.leading)
+        commit_queue_list(&standby->queue, unwritten);
 }
 
 Standby *standby_new(uv_loop_t *loop, StandbyConfig *config, const StoreCallbacks *callbacks,
-                     void (*keep)(Store *store, const Changes *changes), Store *store)
+                     void (*save_local)(Store *store, const WriteBatch *batch), Store *store)
 {
     Standby *standby = g_new(Standby, 1);
     *standby = (Standby){
         .config = standby_config_ref(config),
         .callbacks = *callbacks,
-        .keep = keep,
+        .save_local = save_local,
         .store = store,
         .workers = workers_new(loop, 1, 1),
         .leadership.shared = true,
         .lease = lease_new(0),
-        .fit = true,
-        .waiting = changes_new(),
+        .healthy = true,
+        .queue = commit_queue_new(),
         .election = {.etcd = etcd_new(config), .config = config},
         .journal.election = &standby->election,
     };
@@ -390,9 +378,9 @@ void standby_start(Standby *standby, Replica *replica)
     uv_timer_start(&standby->timer, on_timer, 0, ROUND_MS);
 }
 
-void standby_set_fit(Standby *standby, bool fit)
+void standby_set_healthy(Standby *standby, bool healthy)
 {
-    standby->fit = fit;
+    standby->healthy = healthy;
 }
 
 const Leadership *standby_leadership(const Standby *standby)
@@ -409,7 +397,7 @@ static bool run_loop_once(Standby *standby)
 bool standby_finish(Standby *standby)
 {
     standby->finish_by_ms = lease_clock_ms() + FINISH_MS;
-    while (!waiters_are_none(&standby->waiters) && run_loop_once(standby))
+    while (standby->queue.callbacks.length > 0 && run_loop_once(standby))
         continue;
     step_down(standby, LEVEL_INFO, "it is stopping");
     uv_timer_stop(&standby->timer);
@@ -430,8 +418,7 @@ static void on_closed(uv_handle_t *handle)
     g_clear_pointer(&standby->journal.replica, replica_free);
     etcd_free(standby->election.etcd);
     g_free(standby->election.leader);
-    g_clear_pointer(&standby->writing, changes_free);
-    changes_free(standby->waiting);
+    commit_queue_clear(&standby->queue);
     g_free(standby->rejection);
     g_free(standby->why_not);
     g_strfreev(standby->boot_ids);

@@ -5,19 +5,18 @@
 
 #include <microhttpd.h>
 
-#define REQUEST_MAX_BODY_BYTES (8 << 20)
+#define HTTP_MAX_BODY_BYTES (8 << 20)
 
 /*
  * For a listener on loopback. A web page can point its own name at 127.0.0.1 and then read from
  * such a port, but its requests still carry that name. On refusal, ends the call.
  */
-bool request_check_host(Call *call, struct MHD_Connection *connection);
+bool http_request_check_host(Call *call, struct MHD_Connection *connection);
 
 /* Judges a request by its head, before any body is read. On refusal, ends the call and gives NULL.
  */
-const Route *request_route(Call *call, struct MHD_Connection *connection, const char *method,
-                           const char *path, bool read_only);
+const Route *http_request_route(Call *call, struct MHD_Connection *connection, const char *method,
+                                const char *path, bool read_only);
 
 /* Reads the parameters from the query and `body`, and runs the route's handler. */
-void request_serve(Call *call, struct MHD_Connection *connection, const Route *route,
-                   const GString *body);
+void http_request_serve(Call *call, struct MHD_Connection *connection, const GString *body);

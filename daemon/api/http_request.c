@@ -1,24 +1,13 @@
-#include "daemon/api/request.h"
+#include "daemon/api/http_request.h"
 
 #include "base/loopback.h"
 #include "base/units.h"
 #include "net/address.h"
 
-G_GNUC_PRINTF(4, 5)
-static void refuse(Call *call, unsigned status, const char *code, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    call_end(call, reply_refusal(status, code, message));
-}
-
 static void refuse_size(Call *call)
 {
-    refuse(call, MHD_HTTP_CONTENT_TOO_LARGE, "too_large", "a request's body may be %s at most",
-           units_size(REQUEST_MAX_BODY_BYTES).text);
+    call_refuse(call, MHD_HTTP_CONTENT_TOO_LARGE, "too_large", "a request's body may be %s at most",
+                units_size(HTTP_MAX_BODY_BYTES).text);
 }
 
 /* The port does not count, since a tunnel or a proxy has its own. */
@@ -45,40 +34,41 @@ static bool is_own_host(const DaemonConfig *config, const char *host)
     return loopback_is_host(host) || has_host(config->http, host);
 }
 
-bool request_check_host(Call *call, struct MHD_Connection *connection)
+bool http_request_check_host(Call *call, struct MHD_Connection *connection)
 {
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
     g_autofree char *host = header ? host_in(header) : NULL;
 
     /* Every browser sends the header, and some health checks do not. */
-    if (!header || (host && is_own_host(daemon_config(call->daemon), host)))
+    if (!header || (host && is_own_host(loop_config(call->loop), host)))
         return true;
-    refuse(call, MHD_HTTP_FORBIDDEN, "forbidden",
-           "the Host header does not name this listener; list a proxy's name under http_hosts");
+    call_refuse(
+        call, MHD_HTTP_FORBIDDEN, "forbidden",
+        "the Host header does not name this listener; list a proxy's name under http_hosts");
     return false;
 }
 
-static bool method_suits(const Route *route, const char *method)
+static bool method_matches(const Route *route, const char *method)
 {
     return g_str_equal(route->method, g_str_equal(method, "HEAD") ? "GET" : method);
 }
 
-const Route *request_route(Call *call, struct MHD_Connection *connection, const char *method,
-                           const char *path, bool read_only)
+const Route *http_request_route(Call *call, struct MHD_Connection *connection, const char *method,
+                                const char *path, bool read_only)
 {
     const Route *route = routes_find(path);
     const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
 
     call->path = path;
     if (!route)
-        refuse(call, MHD_HTTP_NOT_FOUND, "not_found", "there is no route %s", path);
-    else if (route->changes && read_only)
-        refuse(call, MHD_HTTP_FORBIDDEN, "forbidden", "%s is served only on the control socket",
-               path);
-    else if (!method_suits(route, method))
-        refuse(call, MHD_HTTP_METHOD_NOT_ALLOWED, "invalid", "%s takes %s, not %s", path,
-               route->method, method);
-    else if (length && g_ascii_strtoull(length, NULL, 10) > REQUEST_MAX_BODY_BYTES)
+        call_refuse(call, MHD_HTTP_NOT_FOUND, "not_found", "there is no route %s", path);
+    else if (route->mutates && read_only)
+        call_refuse(call, MHD_HTTP_FORBIDDEN, "forbidden",
+                    "%s is served only on the control socket", path);
+    else if (!method_matches(route, method))
+        call_refuse(call, MHD_HTTP_METHOD_NOT_ALLOWED, "invalid", "%s takes %s, not %s", path,
+                    route->method, method);
+    else if (length && g_ascii_strtoull(length, NULL, 10) > HTTP_MAX_BODY_BYTES)
         refuse_size(call);
     else
         return route;
@@ -88,12 +78,12 @@ const Route *request_route(Call *call, struct MHD_Connection *connection, const 
 typedef struct {
     json_t *params;
     bool valid;
-} Query;
+} QueryString;
 
 static enum MHD_Result add_pair(void *data, enum MHD_ValueKind kind G_GNUC_UNUSED, const char *key,
                                 size_t key_size, const char *value, size_t value_size)
 {
-    Query *query = data;
+    QueryString *query = data;
 
     if (key_size == 0 && !value) /* as between the two of "&&" */
         return MHD_YES;
@@ -104,7 +94,7 @@ static enum MHD_Result add_pair(void *data, enum MHD_ValueKind kind G_GNUC_UNUSE
 
 static bool read_query(json_t *params, struct MHD_Connection *connection, GError **error)
 {
-    Query query = {params, true};
+    QueryString query = {params, true};
 
     MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, add_pair, &query);
     return query.valid || error_set(error, ERROR_INVALID, "the query is not UTF-8 text");
@@ -125,18 +115,17 @@ static bool read_body(json_t *params, const GString *body, GError **error)
            error_set(error, ERROR_INVALID, "the body must be a JSON object");
 }
 
-void request_serve(Call *call, struct MHD_Connection *connection, const Route *route,
-                   const GString *body)
+void http_request_serve(Call *call, struct MHD_Connection *connection, const GString *body)
 {
     g_autoptr(GError) error = NULL;
 
     call->params = json_object();
-    if (body->len > REQUEST_MAX_BODY_BYTES)
+    if (body->len > HTTP_MAX_BODY_BYTES)
         refuse_size(call);
     else if (read_query(call->params, connection, &error) &&
              read_body(call->params, body, &error) &&
-             params_check(call->params, route->params, &error))
-        route->handler(call);
+             params_check(call->params, call->route->params, &error))
+        call->route->handler(call);
     else
         call_end(call, reply_error(error));
 }

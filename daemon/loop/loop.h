@@ -1,0 +1,56 @@
+/*
+ * Drives the controller: steps it with each event, commits the records, then sends the commands.
+ * Every call and callback is on the loop's thread.
+ *
+ * A callback is called exactly once, possibly before the call that took it returns, and at the
+ * latest by loop_flush(). After loop_stop(), it is called at once with an error.
+ */
+#pragma once
+
+#include "control/interface/status.h"
+#include "daemon/agents/server.h"
+#include "daemon/config/config.h"
+#include "daemon/loop/counts.h"
+#include "daemon/store/store.h"
+
+#include <uv.h>
+
+typedef struct Loop Loop;
+
+/* These are for daemon.c, in the order of their calls. A failure skips to loop_stop(). */
+Loop *loop_new(uv_loop_t *uv, DaemonConfig *config);
+bool loop_open(Loop *loop, GError **error);  /* Locks state_dir and listens for agents. */
+bool loop_start(Loop *loop, GError **error); /* Loads the state and schedules the first tick. */
+void loop_reconfigure(Loop *loop, DaemonConfig *config);
+bool loop_stop(Loop *loop);  /* Sends no more commands. False if a thread is stuck in libvirt. */
+bool loop_flush(Loop *loop); /* Stores what is left. False if a thread is stuck in the store. */
+void loop_close(Loop *loop);
+
+uv_loop_t *loop_uv(Loop *loop);
+Instant loop_now(const Loop *loop);
+const Controller *loop_controller(const Loop *loop);
+const Agents *loop_agents(const Loop *loop);
+const DaemonCounts *loop_counts(const Loop *loop);
+Store *loop_store(Loop *loop);
+
+/* Why it can neither act nor take over, as when its state cannot be stored; or NULL. */
+const char *loop_health_problem(const Loop *loop);
+
+/* Borrowed until the loop next runs, for a reload replaces it. */
+DaemonConfig *loop_config(const Loop *loop);
+
+/*
+ * `id` is that of Effects. `error` is NULL once the request is durably stored. Otherwise it is the
+ * controller's refusal, or ERROR_FAILED for a request that would not survive a restart.
+ */
+typedef void (*LoopReply)(void *data, int64_t id, const GError *error);
+
+/* Steps an operator's event, which is borrowed only for this call and whose `at` is ignored. */
+void loop_request(Loop *loop, const Event *event, LoopReply reply, void *data);
+
+/*
+ * Runs `work`, which must neither block nor touch the daemon, on another thread, and then `done`.
+ * `error` is set, and `work` has not run, if too much is waiting already or the daemon is stopping.
+ */
+void loop_offload(Loop *loop, void (*work)(void *data),
+                  void (*done)(void *data, const GError *error), void *data);

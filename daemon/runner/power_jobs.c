@@ -1,0 +1,52 @@
+#include "daemon/runner/power_jobs.h"
+
+#include "daemon/power/identity.h"
+#include "virt/domain.h"
+
+static bool check_has_driver(const HostAccess *host, GError **error)
+{
+    return host->power.driver != POWER_DRIVER_NONE ||
+           error_set(error, ERROR_REFUSED, "%s has no power driver", host->name);
+}
+
+/* A BMC may be slow, so the look for guests comes last. */
+bool power_job_off(Job *job, void *data, GError **error)
+{
+    const CommandContext *context = data;
+    const HostAccess *host = context->to;
+    if (!check_has_driver(host, error))
+        return false;
+    g_autoptr(virConnect) connection = virt_open(host->uri, VIRT_READ_ONLY, error);
+    return connection &&
+           power_check_identity(&host->power, connection, context->command->must_identify,
+                                context->cancel, error) &&
+           domain_check_none(connection, error) && job_commit(job, error) &&
+           power_off(&host->power, host->uri, context->cancel, error);
+}
+
+bool power_job_on(Job *job, void *data, GError **error)
+{
+    const CommandContext *context = data;
+    return check_has_driver(context->to, error) && job_commit(job, error) &&
+           power_on(&context->to->power, context->to->uri, context->cancel, error);
+}
+
+/* It changes nothing, but commits so that the driver's own time limit is the one that counts. */
+bool power_job_read(Job *job, void *data, GError **error)
+{
+    CommandContext *context = data;
+    const PowerConfig *power = &context->to->power;
+    if (!check_has_driver(context->to, error) || !job_commit(job, error) ||
+        !power_read(power, context->to->uri, context->cancel, &context->reading, error))
+        return false;
+    /* Silence stands in for a reading only where there is no BMC to give one. */
+    return context->reading != POWER_READING_UNKNOWN || !power_has_bmc(power) ||
+           error_set(error, ERROR_FAILED, "its BMC says neither on nor off");
+}
+
+bool power_job_ping_libvirt(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    const CommandContext *context = data;
+    g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_ONLY, error);
+    return host && (virConnectNumOfDomains(host) >= 0 || virt_error(error, "libvirt"));
+}

@@ -1,0 +1,88 @@
+#include "daemon/runner/vm_jobs.h"
+
+#include "virt/abort.h"
+#include "virt/domain.h"
+
+static bool inspect(const HostAccess *host, const char *uuid, DomainStatus *status, GError **error)
+{
+    g_autoptr(virConnect) connection = virt_open(host->uri, VIRT_READ_ONLY, error);
+    return connection && domain_inspect(connection, uuid, status, error);
+}
+
+bool vm_job_inspect_source(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    CommandContext *context = data;
+    return inspect(context->from, context->command->vm, &context->source, error);
+}
+
+bool vm_job_inspect_target(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    CommandContext *context = data;
+    return inspect(context->to, context->command->vm, &context->target, error);
+}
+
+bool vm_job_migrate(Job *job, void *data, GError **error)
+{
+    const CommandContext *context = data;
+    bool moved = migration_prepare(context->migration, error) && job_commit(job, error) &&
+                 migration_run(context->migration, error);
+    migration_disconnect(context->migration);
+    return moved;
+}
+
+/* The domain keeps its connection open. */
+static virDomain *open_on_source(const CommandContext *context, GError **error)
+{
+    g_autoptr(virConnect) source = virt_open(context->from->uri, VIRT_READ_WRITE, error);
+    return source ? domain_get(source, context->command->vm, error) : NULL;
+}
+
+bool vm_job_abort(Job *job, void *data, GError **error)
+{
+    g_autoptr(virDomain) domain = open_on_source(data, error);
+    return domain && job_commit(job, error) && abort_inherited_migration(domain, error);
+}
+
+static bool check_is_new(virConnect *host, const Command *command, GError **error)
+{
+    g_autoptr(virDomain) duplicate = NULL;
+    if (!domain_find(host, command->vm, &duplicate, error))
+        return false;
+    if (duplicate)
+        return error_set(error, ERROR_REFUSED, "%s already has a guest with that UUID",
+                         command->to);
+    return domain_check_name_free(host, command->vm_name, command->vm, error);
+}
+
+bool vm_job_start(Job *job, void *data, GError **error)
+{
+    const CommandContext *context = data;
+    g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_WRITE, error);
+    if (!host || !check_is_new(host, context->command, error) || !job_commit(job, error))
+        return false;
+    g_autoptr(virDomain) domain = virDomainCreateXML(host, context->command->xml, 0);
+    return domain || virt_error(error, "libvirt");
+}
+
+bool vm_job_define_on_target(Job *job, void *data, GError **error)
+{
+    const CommandContext *context = data;
+    const Command *command = context->command;
+    g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_WRITE, error);
+    return host && job_commit(job, error) &&
+           domain_define(host, command->vm, command->xml, command->autostart, error);
+}
+
+bool vm_job_undefine_on_source(Job *job, void *data, GError **error)
+{
+    const CommandContext *context = data;
+    g_autoptr(virConnect) host = virt_open(context->from->uri, VIRT_READ_WRITE, error);
+    return host && job_commit(job, error) && domain_undefine(host, context->command->vm, error);
+}
+
+bool vm_job_measure(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    CommandContext *context = data;
+    g_autoptr(virDomain) domain = open_on_source(context, error);
+    return domain && domain_measure_dirty_rate(domain, &context->dirty_bytes_per_s, error);
+}

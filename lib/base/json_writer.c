@@ -1,0 +1,137 @@
+#include "base/json_writer.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <math.h>
+#include <string.h>
+
+#define PLACES 4
+#define MAX_PLAIN_FIGURE 1e11 /* With four places, that is the 15 digits that a double holds. */
+#define MAX_DIGITS 24
+
+bool json_append_comma(GString *out)
+{
+    if (out->len == 0 || strchr("{[", out->str[out->len - 1]))
+        return false;
+    g_string_append_c(out, ',');
+    return true;
+}
+
+static void append_escaped(GString *out, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+    for (const char *p = valid; *p; p = g_utf8_next_char(p)) {
+        gunichar c = g_utf8_get_char(p);
+        bool illegal_in_yaml = c == 0xfeff || c == 0xfffe || c == 0xffff;
+
+        if (c == '"' || c == '\\')
+            g_string_append_c(out, '\\');
+        if (text_is_control(c) || illegal_in_yaml)
+            g_string_append_printf(out, "\\u%04x", c);
+        else
+            g_string_append_unichar(out, c);
+    }
+}
+
+void json_append_string(GString *out, const char *text)
+{
+    if (!text) {
+        g_string_append(out, "null");
+        return;
+    }
+    g_string_append_c(out, '"');
+    for (; *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\'; text++)
+        g_string_append_c(out, *text);
+    if (*text)
+        append_escaped(out, text);
+    g_string_append_c(out, '"');
+}
+
+void json_append_number(GString *out, double number)
+{
+    g_string_append(out, isfinite(number) ? units_exact_number(number).text : "null");
+}
+
+static void begin(GString *out, const char *key)
+{
+    json_append_comma(out);
+    if (!key)
+        return;
+    json_append_string(out, key);
+    g_string_append_c(out, ':');
+}
+
+void json_write_open(GString *out, const char *key, char bracket)
+{
+    begin(out, key);
+    g_string_append_c(out, bracket);
+}
+
+void json_write_close(GString *out, char bracket)
+{
+    g_string_append_c(out, bracket);
+}
+
+void json_write_reopen(GString *out)
+{
+    g_string_truncate(out, out->len - 1);
+}
+
+void json_write_literal(GString *out, const char *key, const char *json)
+{
+    begin(out, key);
+    g_string_append(out, json);
+}
+
+void json_write_text(GString *out, const char *key, const char *text)
+{
+    begin(out, key);
+    json_append_string(out, text);
+}
+
+void json_write_flag(GString *out, const char *key, bool flag)
+{
+    json_write_literal(out, key, flag ? "true" : "false");
+}
+
+/* Faster than printf. Puts a decimal point before the last `places` digits, if any. */
+static void append_digits(GString *out, uint64_t number, int places)
+{
+    char digits[MAX_DIGITS];
+    int at = MAX_DIGITS;
+
+    for (int place = 0; number > 0 || place <= places; place++, number /= 10) {
+        if (place == places && places > 0)
+            digits[--at] = '.';
+        digits[--at] = (char)('0' + number % 10);
+    }
+    g_string_append_len(out, digits + at, MAX_DIGITS - at);
+}
+
+void json_write_integer(GString *out, const char *key, int64_t number)
+{
+    begin(out, key);
+    if (number < 0)
+        g_string_append_c(out, '-');
+    append_digits(out, number < 0 ? -(uint64_t)number : (uint64_t)number, 0);
+}
+
+void json_write_figure(GString *out, const char *key, double figure)
+{
+    begin(out, key);
+    if (!isfinite(figure) || fabs(figure) >= MAX_PLAIN_FIGURE) {
+        json_append_number(out, figure);
+        return;
+    }
+
+    uint64_t scaled = (uint64_t)llround(fabs(figure) * 1e4);
+    int places = PLACES;
+
+    for (; places > 1 && scaled % 10 == 0; places--)
+        scaled /= 10;
+    if (figure < 0)
+        g_string_append_c(out, '-');
+    append_digits(out, scaled, places);
+}

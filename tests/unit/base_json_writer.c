@@ -1,0 +1,41 @@
+/* The streaming JSON writer, checked against Jansson. */
+#include "base/json_writer.h"
+#include "codec/json.h"
+#include "tests/unit/suite.h"
+
+#include <math.h>
+
+START_TEST(its_output_parses_to_the_values_that_jansson_would_write)
+{
+    const char *const texts[] = {
+        NULL, "", "h1", "a{", "\"q\\", "\x1b\x7f", "主机", "a\xff", "\n\xef\xbb\xbf"};
+    const double figures[] = {0, 1, 0.5, 0.0001, 0.00004, 0.99996, 120.25, 1e15, -2.5, NAN};
+    const int64_t integers[] = {0, 7, -10, INT64_MAX, INT64_MIN};
+    g_autoptr(json_t) list = json_pack("[b]", true);
+    g_autoptr(GString) out = g_string_new("{\"a\":1}");
+
+    json_write_reopen(out);
+    json_write_open(out, "b\"", '[');
+    json_write_flag(out, NULL, true);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        json_write_text(out, NULL, texts[i]);
+        json_array_append_new(list, json_from_text(texts[i]));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
+        json_write_figure(out, NULL, figures[i]);
+        json_array_append_new(list, json_from_figure(figures[i]));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(integers); i++) {
+        json_write_integer(out, NULL, integers[i]);
+        json_array_append_new(list, json_integer(integers[i]));
+    }
+    json_write_close(out, ']');
+    json_write_close(out, '}');
+
+    g_autoptr(json_t) expected = json_pack("{s:i, s:O}", "a", 1, "b\"", list);
+    g_autoptr(json_t) parsed = json_loads(out->str, 0, NULL);
+    ck_assert_msg(json_equal(parsed, expected), "it wrote %s", out->str);
+    assert_contains(out->str, "\"\\u001b\\u007f\",\"主机\"");
+}
+
+SUITE(base_json_writer, its_output_parses_to_the_values_that_jansson_would_write)
