@@ -1,19 +1,19 @@
-/* Each host's reports, and what may befall them on the way. */
+/* The fake agents: each host's reports, which may be lost, delayed or repeated. */
 #include "tests/faults/world.h"
 
 #include "base/strings.h"
 
-static VmSpec *describe(const Tenant *tenant, const Domain *domain)
+static VmSpec *describe(const FakeVm *vm, const FakeDomain *domain)
 {
     const char *blocker = libvirt_pause_blocker(domain);
-    VmSpec *spec = blocker ? vm_spec_copy(tenant->spec) : vm_spec_ref(tenant->spec);
+    VmSpec *spec = blocker ? vm_spec_copy(vm->spec) : vm_spec_ref(vm->spec);
 
     if (blocker)
         strings_add(&spec->needs.blockers, blocker);
     return spec;
 }
 
-static Report *look(World *world, const Machine *machine)
+static Report *build_report(FakeWorld *world, const FakeHost *host)
 {
     static const VmState states[] = {
         [FAKE_INACTIVE] = VM_STOPPED, [FAKE_INCOMING] = VM_PAUSED, [FAKE_OUTGOING] = VM_PAUSED,
@@ -22,83 +22,86 @@ static Report *look(World *world, const Machine *machine)
     Report *report = report_new();
 
     report->sampled_ms = daemon_now(world).ms;
-    report->span_ms = machine->first_heard_turn == NOT_YET ? 0 : REPORT_MS;
+    report->span_ms = host->first_report_seq == NOT_YET ? 0 : REPORT_MS;
     report->interval_ms = REPORT_MS;
-    report->facts = host_facts_ref(machine->facts);
+    report->facts = host_facts_ref(host->facts);
     report->cpu_used = 0;
-    for (int t = 0; t < world->tenant_count; t++) {
-        const Domain *domain = &machine->domains[t];
-        const Tenant *tenant = &world->tenants[t];
+    for (int v = 0; v < world->vm_count; v++) {
+        const FakeDomain *domain = &host->domains[v];
+        const FakeVm *vm = &world->vms[v];
 
         if (!domain_exists(domain))
             continue;
 
-        g_autoptr(VmSpec) spec = describe(tenant, domain);
+        g_autoptr(VmSpec) spec = describe(vm, domain);
         VmSample *sample = report_add_vm(report, spec, states[domain->state]);
 
         sample->incoming = domain->state == FAKE_INCOMING;
         sample->autostart = domain->autostart;
         if (domain->state == FAKE_INACTIVE)
             continue;
-        sample->cpu_used = domain->state == FAKE_RUNNING ? tenant->cpu_used : 0;
-        sample->memory_used_bytes = tenant->spec->memory_bytes / 2;
+        sample->cpu_used = domain->state == FAKE_RUNNING ? vm->cpu_used : 0;
+        sample->memory_used_bytes = vm->spec->memory_bytes / 2;
         report->cpu_used += sample->cpu_used;
     }
     return report;
 }
 
-/* From here on, the controller has no excuse for not knowing what the report says. */
-static void make_known(World *world, Machine *machine, const Job *job, int64_t sampled_ms)
+/* From here on, the checks assume that the controller knows what the report says. */
+static void make_known(FakeWorld *world, FakeHost *host, const FakeJob *job, int64_t sampled_ms)
 {
-    machine->heard_sample_ms = sampled_ms;
-    machine->first_heard_turn = MIN(machine->first_heard_turn, world->turn);
-    machine->relied_on_ms = sampled_ms;
-    for (int t = 0; t < world->tenant_count; t++) {
-        Domain *domain = &machine->domains[t];
+    host->last_sample_ms = sampled_ms;
+    host->first_report_seq = MIN(host->first_report_seq, world->seq);
+    host->heartbeat_ms = sampled_ms;
+    for (int v = 0; v < world->vm_count; v++) {
+        FakeDomain *domain = &host->domains[v];
 
-        if (domain_exists(domain) && domain->born_turn < job->turn)
-            domain->known_turn = MIN(domain->known_turn, world->turn);
+        if (domain_exists(domain) && domain->created_seq < job->seq)
+            domain->known_seq = MIN(domain->known_seq, world->seq);
     }
 }
 
-static void arrive(World *world, Job *job)
+static void arrive(FakeWorld *world, FakeJob *job)
 {
-    Machine *machine = &world->machines[job->to];
+    FakeHost *host = &world->hosts[job->to];
     int64_t sampled_ms = job->event.report->sampled_ms - world->daemon.clock_ms;
 
-    if (!daemon_sent(world, job) || machine->removed)
+    if (!daemon_sent(world, job) || host->removed)
         return;
     if (!daemon_is_listening(world)) {
         job_then(world, job, world->daemon.stalled_ms - world->now_ms, arrive);
         return;
     }
-    if (sampled_ms > machine->heard_sample_ms)
-        make_known(world, machine, job, sampled_ms);
-    else if (sampled_ms < machine->heard_sample_ms)
-        note(world, "report out of order", machine->name);
+    if (sampled_ms > host->last_sample_ms)
+        make_known(world, host, job, sampled_ms);
+    else if (sampled_ms < host->last_sample_ms)
+        count_event(world, "report out of order", host->name);
     daemon_step(world, job->event);
 }
 
-static void post(World *world, int m, int64_t delay_ms)
+static void post(FakeWorld *world, int h, int64_t delay_ms)
 {
-    const Machine *machine = &world->machines[m];
-    Job *job = job_add(world, delay_ms, arrive);
+    const FakeHost *host = &world->hosts[h];
+    FakeJob *job = job_add(world, delay_ms, arrive);
 
-    job->to = m;
+    job->to = h;
     job->event =
-        (Event){.type = EVENT_REPORT, .host = machine->name, .report = look(world, machine)};
+        (Event){.type = EVENT_REPORT, .host = host->name, .report = build_report(world, host)};
 }
 
-void agent_report(World *world, Job *job)
+void agent_report(FakeWorld *world, FakeJob *job)
 {
-    const Machine *machine = &world->machines[job->to];
+    const FakeHost *host = &world->hosts[job->to];
 
     job_then(world, job, REPORT_MS, agent_report);
-    if (!world->daemon.controller || !machine_answers(world, machine) ||
-        world->now_ms < machine->mute_ms || strikes(world, 0.04, "report lost", machine->name))
+    if (!world->daemon.controller || !fake_host_answers(world, host) ||
+        world->now_ms < host->agent_silent_ms ||
+        inject_fault(world, 0.04, "report lost", host->name))
         return;
     post(world, job->to,
-         strikes(world, 0.05, "report late", machine->name) ? roll(world, 1, 45 * SECOND_MS) : 1);
-    if (strikes(world, 0.03, "report repeated", machine->name))
-        post(world, job->to, roll(world, 1, MINUTE_MS));
+         inject_fault(world, 0.05, "report late", host->name)
+             ? random_between(world, 1, 45 * SECOND_MS)
+             : 1);
+    if (inject_fault(world, 0.03, "report repeated", host->name))
+        post(world, job->to, random_between(world, 1, MINUTE_MS));
 }

@@ -1,37 +1,38 @@
-/* Drives the controller as effects.h asks, and may crash between any two parts of a step. */
+/* The fake daemon. It drives the controller as effects.h requires, and may crash within a step. */
 #include "tests/faults/world.h"
 
-Instant daemon_now(const World *world)
+Instant daemon_now(const FakeWorld *world)
 {
     return (Instant){world->now_ms + world->daemon.clock_ms, world->now_ms + world->wall_ms, 0};
 }
 
-bool daemon_is_listening(const World *world)
+bool daemon_is_listening(const FakeWorld *world)
 {
     return world->daemon.controller && world->now_ms >= world->daemon.stalled_ms;
 }
 
-bool daemon_sent(const World *world, const Job *job)
+bool daemon_sent(const FakeWorld *world, const FakeJob *job)
 {
     return world->daemon.controller && job->process == world->daemon.process;
 }
 
-void daemon_crash(World *world)
+void daemon_crash(FakeWorld *world)
 {
-    Daemon *daemon = &world->daemon;
+    FakeDaemon *daemon = &world->daemon;
 
     g_clear_pointer(&daemon->controller, controller_free);
     g_array_set_size(daemon->unstored, 0);
     daemon->deadline_ms = NOT_YET;
     daemon->stalled_ms = 0;
-    daemon->troubled = false;
-    world->book = world->stored_book;
-    job_add(world, roll(world, 1, chance(world, 0.8) ? 3 * SECOND_MS : MINUTE_MS), daemon_start);
+    daemon->store_failing = false;
+    world->expected = world->stored_expected;
+    job_add(world, random_between(world, 1, chance(world, 0.8) ? 3 * SECOND_MS : MINUTE_MS),
+            daemon_start);
 }
 
-void daemon_start(World *world, G_GNUC_UNUSED Job *job)
+void daemon_start(FakeWorld *world, G_GNUC_UNUSED FakeJob *job)
 {
-    Daemon *daemon = &world->daemon;
+    FakeDaemon *daemon = &world->daemon;
     g_autoptr(GArray) records = g_array_new(false, false, sizeof(Record));
     GHashTableIter iterator;
     void *key = NULL;
@@ -40,20 +41,20 @@ void daemon_start(World *world, G_GNUC_UNUSED Job *job)
     g_hash_table_iter_init(&iterator, daemon->store);
     while (g_hash_table_iter_next(&iterator, &key, &value))
         g_array_append_val(records, ((Record){key, value, false}));
-    for (int m = 0; m < world->machine_count; m++)
-        world->machines[m].first_heard_turn = NOT_YET;
-    if (strikes(world, 0.2, "daemon's machine rebooted", "its monotonic clock starts again"))
+    for (int h = 0; h < world->host_count; h++)
+        world->hosts[h].first_report_seq = NOT_YET;
+    if (inject_fault(world, 0.2, "daemon's machine rebooted", "its monotonic clock starts again"))
         daemon->clock_ms = -world->now_ms;
     daemon->process++;
-    world->acted_ms = world->now_ms; /* the proposals that it inherits get their time afresh */
+    world->acted_ms = world->now_ms; /* restored proposals get their full time again */
     daemon->controller = controller_new(world->config, daemon_now(world));
     trace(world, "* daemon starts");
     daemon_step(world, (Event){.type = EVENT_RESTORE, .records = records});
 }
 
-static void write_unstored(World *world)
+static void write_unstored(FakeWorld *world)
 {
-    Daemon *daemon = &world->daemon;
+    FakeDaemon *daemon = &world->daemon;
 
     for (guint i = 0; i < daemon->unstored->len; i++) {
         Record *record = &g_array_index(daemon->unstored, Record, i);
@@ -65,10 +66,10 @@ static void write_unstored(World *world)
             g_hash_table_remove(daemon->store, record->key);
     }
     g_array_set_size(daemon->unstored, 0);
-    world->stored_book = world->book;
+    world->stored_expected = world->expected;
 }
 
-static void retry_store(World *world, Job *job)
+static void retry_store(FakeWorld *world, FakeJob *job)
 {
     if (!daemon_sent(world, job))
         return;
@@ -77,13 +78,13 @@ static void retry_store(World *world, Job *job)
         return;
     }
     write_unstored(world);
-    world->daemon.troubled = false;
+    world->daemon.store_failing = false;
     daemon_step(world, (Event){.type = EVENT_HOLD, .hold = HOLD_STORE});
 }
 
-static void store(World *world, GArray *records)
+static void store(FakeWorld *world, GArray *records)
 {
-    Daemon *daemon = &world->daemon;
+    FakeDaemon *daemon = &world->daemon;
 
     for (guint i = 0; i < records->len; i++) {
         Record *record = &g_array_index(records, Record, i);
@@ -91,19 +92,19 @@ static void store(World *world, GArray *records)
         g_array_append_val(daemon->unstored, *record);
         *record = (Record){0};
     }
-    if (records->len == 0 || daemon->troubled)
+    if (records->len == 0 || daemon->store_failing)
         return;
     if (world->now_ms >= daemon->disk_full_ms) {
         write_unstored(world);
         return;
     }
-    daemon->troubled = true;
+    daemon->store_failing = true;
     job_add(world, 0, daemon_deliver)->event =
         (Event){.type = EVENT_HOLD, .hold = HOLD_STORE, .text = "the disk is full"};
     job_add(world, 5 * SECOND_MS, retry_store);
 }
 
-void daemon_deliver(World *world, Job *job)
+void daemon_deliver(FakeWorld *world, FakeJob *job)
 {
     if (!daemon_sent(world, job))
         return;
@@ -113,19 +114,19 @@ void daemon_deliver(World *world, Job *job)
         job_then(world, job, world->daemon.stalled_ms - world->now_ms, daemon_deliver);
 }
 
-void daemon_answer(World *world, const Job *job, Event event)
+void daemon_answer(FakeWorld *world, const FakeJob *job, Event event)
 {
     const char *subject = job->command->vm_name ? job->command->vm_name : job->command->to;
 
     event.id = job->command->id;
-    if (!daemon_sent(world, job) || strikes(world, 0.03, "answer lost", subject))
+    if (!daemon_sent(world, job) || inject_fault(world, 0.03, "answer lost", subject))
         return;
-    job_add(world, roll(world, 0, 50), daemon_deliver)->event = event;
-    if (strikes(world, 0.03, "answer repeated", subject))
-        job_add(world, roll(world, 50, MINUTE_MS), daemon_deliver)->event = event;
+    job_add(world, random_between(world, 0, 50), daemon_deliver)->event = event;
+    if (inject_fault(world, 0.03, "answer repeated", subject))
+        job_add(world, random_between(world, 50, MINUTE_MS), daemon_deliver)->event = event;
 }
 
-void daemon_result(World *world, Job *job, Result result)
+void daemon_result(FakeWorld *world, FakeJob *job, Result result)
 {
     if (job->command && !job->answered) {
         daemon_answer(world, job,
@@ -136,7 +137,7 @@ void daemon_result(World *world, Job *job, Result result)
     job->answered = true;
 }
 
-static void make_plan(World *world, Job *job)
+static void make_plan(FakeWorld *world, FakeJob *job)
 {
     job->event = (Event){.type = EVENT_PLANNED,
                          .id = job->command->id,
@@ -144,16 +145,16 @@ static void make_plan(World *world, Job *job)
     daemon_deliver(world, job);
 }
 
-static void refuse(World *world, Job *job)
+static void refuse(FakeWorld *world, FakeJob *job)
 {
     job->event = (Event){.type = EVENT_RESULT, .id = job->command->id, .result = RESULT_REFUSED};
     daemon_deliver(world, job);
 }
 
-/* A command that has not been committed dies with the daemon. */
-static void begin(World *world, Job *job)
+/* Begins a command, unless the daemon process that sent it has died. */
+static void begin(FakeWorld *world, FakeJob *job)
 {
-    static const JobFunc first_steps[] = {
+    static const FakeJobFunc first_steps[] = {
         [COMMAND_PLAN] = make_plan,      [COMMAND_INSPECT] = libvirt_inspect,
         [COMMAND_ABORT] = libvirt_abort, [COMMAND_FINISH] = libvirt_finish,
         [COMMAND_POWER_OFF] = power_off, [COMMAND_POWER_ON] = power_on,
@@ -164,36 +165,36 @@ static void begin(World *world, Job *job)
         first_steps[job->command->type](world, job);
 }
 
-static void send_command(World *world, Command *command)
+static void send_command(FakeWorld *world, Command *command)
 {
     bool is_call = command->type == COMMAND_MIGRATE || command->type == COMMAND_START;
-    bool refused = world->daemon.troubled && command_needs_intent(command);
-    bool slow = strikes(world, 0.04, "command slow", NULL);
-    int64_t delay_ms = roll(world, 0, slow ? (is_call ? 30 : 12) * SECOND_MS : 300);
-    Job *job = refused ? job_add(world, 0, refuse)
-                       : job_add(world, delay_ms, is_call ? libvirt_call : begin);
+    bool refused = world->daemon.store_failing && command_needs_intent(command);
+    bool slow = inject_fault(world, 0.04, "command slow", NULL);
+    int64_t delay_ms = random_between(world, 0, slow ? (is_call ? 30 : 12) * SECOND_MS : 300);
+    FakeJob *job = refused ? job_add(world, 0, refuse)
+                           : job_add(world, delay_ms, is_call ? libvirt_call : begin);
 
     job->command = command;
-    job->tenant = find_tenant(world, command->vm);
-    job->from = find_machine(world, command->from);
-    job->to = find_machine(world, command->to);
+    job->vm = find_vm(world, command->vm);
+    job->from = find_host(world, command->from);
+    job->to = find_host(world, command->to);
     if (refused)
         return;
     check_command(world, command);
     if (is_call)
-        world->tenants[job->tenant].call = job;
+        world->vms[job->vm].call = job;
     if (command->type == COMMAND_MIGRATE)
-        job->pressing =
-            world->book.causes[job->tenant] == CAUSE_OPERATOR || world->book.drained[job->from];
+        job->mandatory =
+            world->expected.causes[job->vm] == CAUSE_OPERATOR || world->expected.drained[job->from];
 
-    /* The daemon's own calls are stopped from within. */
-    Job *call = command->type == COMMAND_ABORT ? world->tenants[job->tenant].call : NULL;
+    /* An abort stops the daemon's own call directly if that has not yet been committed. */
+    FakeJob *call = command->type == COMMAND_ABORT ? world->vms[job->vm].call : NULL;
 
     if (call && daemon_sent(world, call) && !call->committed)
         call->aborted = true;
 }
 
-static bool is_eventful(const Effects *effects)
+static bool has_side_effects(const Effects *effects)
 {
     for (guint i = 0; i < effects->commands->len; i++) {
         if (((const Command *)effects->commands->pdata[i])->type != COMMAND_PLAN)
@@ -202,17 +203,17 @@ static bool is_eventful(const Effects *effects)
     return effects->records->len > 0;
 }
 
-static bool crashes(World *world, int point, const char *what)
+static bool crashes(FakeWorld *world, int point, const char *what)
 {
-    if (point == world->trial.crash_at)
-        note(world, what, "as asked");
-    else if (!strikes(world, 0.008, what, "by chance"))
+    if (point == world->options.crash_at)
+        count_event(world, what, "as asked");
+    else if (!inject_fault(world, 0.008, what, "by chance"))
         return false;
     daemon_crash(world);
     return true;
 }
 
-static void trace_step(const World *world, const GError *refusal)
+static void trace_step(const FakeWorld *world, const GError *refusal)
 {
     const GArray *notices = world->daemon.effects->notices;
 
@@ -222,9 +223,9 @@ static void trace_step(const World *world, const GError *refusal)
         trace(world, "refused: %s", refusal->message);
 }
 
-bool daemon_step(World *world, Event event)
+bool daemon_step(FakeWorld *world, Event event)
 {
-    Daemon *daemon = &world->daemon;
+    FakeDaemon *daemon = &world->daemon;
     Effects *effects = daemon->effects;
     g_autoptr(GError) refusal = NULL;
 
@@ -235,7 +236,7 @@ bool daemon_step(World *world, Event event)
         effects->deadline_ms == NOT_YET ? NOT_YET : effects->deadline_ms - daemon->clock_ms;
     trace_step(world, refusal);
 
-    int point = !world->calm && is_eventful(effects) ? 2 * ++daemon->steps : 0;
+    int point = !world->faults_stopped && has_side_effects(effects) ? 2 * ++daemon->steps : 0;
 
     if (point && crashes(world, point, "crash before storing"))
         return false;

@@ -1,118 +1,119 @@
-/* What placerd must know of guests: which are the same one, and which a silent host had. */
+/* Checks VM identity: duplicates, name and disk conflicts, and remembering a silent host's VMs. */
 #include "tests/faults/world.h"
 
-static bool has_same_name(const Tenant *a, const Tenant *b)
+static bool has_same_name(const FakeVm *a, const FakeVm *b)
 {
     return a->original == b->original;
 }
 
-static bool has_same_disk(const Tenant *a, const Tenant *b)
+static bool has_same_disk(const FakeVm *a, const FakeVm *b)
 {
-    return a->disk != NOBODY && a->disk == b->disk;
+    return a->disk != NO_INDEX && a->disk == b->disk;
 }
 
-bool is_same_guest(const World *world, int tenant, int other)
+bool is_same_vm(const FakeWorld *world, int vm, int other)
 {
-    const Tenant *a = &world->tenants[tenant];
-    const Tenant *b = &world->tenants[other];
+    const FakeVm *a = &world->vms[vm];
+    const FakeVm *b = &world->vms[other];
 
     return has_same_name(a, b) || has_same_disk(a, b);
 }
 
-bool is_name_taken(const World *world, int machine, int tenant)
+bool is_name_taken(const FakeWorld *world, int host, int vm)
 {
-    for (int t = 0; t < world->tenant_count; t++) {
-        if (t != tenant && domain_exists(&world->machines[machine].domains[t]) &&
-            has_same_name(&world->tenants[t], &world->tenants[tenant]))
+    for (int v = 0; v < world->vm_count; v++) {
+        if (v != vm && domain_exists(&world->hosts[host].domains[v]) &&
+            has_same_name(&world->vms[v], &world->vms[vm]))
             return true;
     }
     return false;
 }
 
-static void take_report(World *world, const Event *event)
+static void handle_report(FakeWorld *world, const Event *event)
 {
-    int m = find_machine(world, event->host);
-    const GArray *guests = event->report->vms;
+    int h = find_host(world, event->host);
+    const GArray *vms = event->report->vms;
 
-    if (event->report->sampled_ms - world->daemon.clock_ms != world->machines[m].heard_sample_ms)
+    if (event->report->sampled_ms - world->daemon.clock_ms != world->hosts[h].last_sample_ms)
         return;
-    world->book.reported[m] = 0;
-    for (guint i = 0; i < guests->len; i++)
-        world->book.reported[m] |=
-            1U << find_tenant(world, g_array_index(guests, VmSample, i).spec->uuid);
+    world->expected.reported[h] = 0;
+    for (guint i = 0; i < vms->len; i++)
+        world->expected.reported[h] |=
+            1U << find_vm(world, g_array_index(vms, VmSample, i).spec->uuid);
 }
 
-/* An operation may have shown since the report that the guest had left, so only others count. */
-static void check_remembered(World *world)
+/* Skips VMs that have had an operation, which may have shown that they left since the report. */
+static void check_remembered(FakeWorld *world)
 {
     g_autoptr(Snapshot) snapshot = controller_snapshot(world->daemon.controller, daemon_now(world));
 
-    for (int m = 0; m < world->machine_count; m++) {
-        for (int t = 0; t < world->tenant_count; t++) {
-            if (!(world->book.reported[m] >> t & 1) || world->book.ids[t] != 0)
+    for (int h = 0; h < world->host_count; h++) {
+        for (int v = 0; v < world->vm_count; v++) {
+            if (!(world->expected.reported[h] >> v & 1) || world->expected.ids[v] != 0)
                 continue;
-            note(world, "guest remembered over a restart", NULL);
-            if (snapshot_find_vm(snapshot, world->tenants[t].spec->uuid, NULL) == NO_VM)
-                fail(world, "forgotten guest", "%s was last seen on %s", tenant_name(world, t),
-                     world->machines[m].name);
+            count_event(world, "guest remembered over a restart", NULL);
+            if (snapshot_find_vm(snapshot, world->vms[v].spec->uuid, NULL) == NO_VM)
+                fail(world, "forgotten guest", "%s was last seen on %s", fake_vm_name(world, v),
+                     world->hosts[h].name);
         }
     }
 }
 
-void identity_check_step(World *world, const Event *event)
+void identity_check_step(FakeWorld *world, const Event *event)
 {
     if (event->type == EVENT_REPORT)
-        take_report(world, event);
+        handle_report(world, event);
     if (event->type == EVENT_RESTORE)
         check_remembered(world);
 }
 
-/* The guest's copies that are active or, if `active` is false, that the next boot will start. */
-static guint count_copies(const World *world, int t, bool active)
+/* Counts the VM's active domains or, if `active` is false, those that the next boot will start. */
+static guint count_copies(const FakeWorld *world, int v, bool active)
 {
     guint count = 0;
 
-    for (int m = 0; m < world->machine_count; m++) {
-        const Domain *domain = &world->machines[m].domains[t];
+    for (int h = 0; h < world->host_count; h++) {
+        const FakeDomain *domain = &world->hosts[h].domains[v];
 
         count += domain_is_live(domain) ? active : !active && domain->autostart;
     }
     return count;
 }
 
-static bool is_in_use(const World *world, int t)
+static bool is_in_use(const FakeWorld *world, int v)
 {
-    return count_copies(world, t, true) + count_copies(world, t, false) > 0;
+    return count_copies(world, v, true) + count_copies(world, v, false) > 0;
 }
 
-static bool follows_another(const World *world, int t, bool (*same)(const Tenant *, const Tenant *))
+static bool follows_another(const FakeWorld *world, int v,
+                            bool (*same)(const FakeVm *, const FakeVm *))
 {
-    for (int other = 0; other < t; other++) {
-        if (is_in_use(world, other) && same(&world->tenants[t], &world->tenants[other]))
+    for (int other = 0; other < v; other++) {
+        if (is_in_use(world, other) && same(&world->vms[v], &world->vms[other]))
             return true;
     }
     return false;
 }
 
-static guint expect(World *world, const char *what, guint count)
+static guint expect(FakeWorld *world, const char *what, guint count)
 {
     if (count > 0)
-        note(world, what, NULL);
+        count_event(world, what, NULL);
     return count;
 }
 
-guint identity_count_alarms(World *world)
+guint identity_count_alarms(FakeWorld *world)
 {
     guint count = 0;
 
-    for (int t = 0; t < world->tenant_count; t++) {
-        if (!is_in_use(world, t))
+    for (int v = 0; v < world->vm_count; v++) {
+        if (!is_in_use(world, v))
             continue;
-        count += count_running(world, t) > 1;
+        count += count_running(world, v) > 1;
         count += expect(world, "alarm about autostart",
-                        count_copies(world, t, false) - (count_copies(world, t, true) == 0));
-        count += expect(world, "alarm about a name", follows_another(world, t, has_same_name));
-        count += expect(world, "alarm about a disk", follows_another(world, t, has_same_disk));
+                        count_copies(world, v, false) - (count_copies(world, v, true) == 0));
+        count += expect(world, "alarm about a name", follows_another(world, v, has_same_name));
+        count += expect(world, "alarm about a disk", follows_another(world, v, has_same_disk));
     }
     return count;
 }

@@ -1,8 +1,8 @@
 /*
- * What libvirt and the daemon's last checks make of the commands about guests. As in the real
- * thing, a migration outlives the process that began it, autostart does not travel, and the two
- * hosts are inspected one after the other. A guest dies of an abort during its switch-over, or
- * of a switch-over with inactive disks, which it has after arriving paused.
+ * The fake libvirt, with the daemon's preflight checks. As with the real one, a migration outlives
+ * the process that began it, autostart is not migrated, and the two hosts are inspected one after
+ * the other. A VM dies if its migration is aborted during the switch-over, or if it switches over
+ * with inactive disks, which it has after arriving paused.
  */
 #include "tests/faults/world.h"
 
@@ -12,280 +12,284 @@
 #define SWITCH_OVER_MS 500 /* at the end of a transfer */
 #define READING_MS 250     /* between the readings of an abort */
 
-/* The controller's second look allows for this much between committing a call and its showing. */
-#define MAX_LANDING_MS (2 * SECOND_MS)
+/* The controller's second inspection allows this long for a committed call to take effect. */
+#define MAX_CALL_DELAY_MS (2 * SECOND_MS)
 
-static Domain *domain_on(World *world, int machine, const Job *job)
+static FakeDomain *domain_on(FakeWorld *world, int host, const FakeJob *job)
 {
-    return &world->machines[machine].domains[job->tenant];
+    return &world->hosts[host].domains[job->vm];
 }
 
-static bool answers(const World *world, int machine)
+static bool answers(const FakeWorld *world, int host)
 {
-    return machine == NOBODY || machine_answers(world, &world->machines[machine]);
+    return host == NO_INDEX || fake_host_answers(world, &world->hosts[host]);
 }
 
-void libvirt_activate(World *world, int machine, int tenant, FakeDomainState state)
+void libvirt_activate(FakeWorld *world, int host, int vm, FakeDomainState state)
 {
-    Domain *domain = &world->machines[machine].domains[tenant];
+    FakeDomain *domain = &world->hosts[host].domains[vm];
 
     domain->state = state;
     domain->inactive_disks = false;
-    domain->born_turn = world->turn;
-    domain->known_turn = NOT_YET;
-    domain->decided_turn = 0;
+    domain->created_seq = world->seq;
+    domain->known_seq = NOT_YET;
+    domain->decided_seq = 0;
 }
 
-const char *libvirt_pause_blocker(const Domain *domain)
+const char *libvirt_pause_blocker(const FakeDomain *domain)
 {
     return domain->state == FAKE_PAUSED
                ? pause_blocker(VIR_DOMAIN_PAUSED, VIR_DOMAIN_PAUSED_USER, !domain->inactive_disks)
                : NULL;
 }
 
-static DomainStatus presence_on(World *world, int machine, const Job *job)
+static DomainStatus domain_status_on(FakeWorld *world, int host, const FakeJob *job)
 {
-    if (machine == NOBODY)
+    if (host == NO_INDEX)
         return (DomainStatus){.state = DOMAIN_ABSENT};
-    if (!answers(world, machine))
+    if (!answers(world, host))
         return (DomainStatus){.state = DOMAIN_UNREACHABLE};
 
-    const Domain *domain = domain_on(world, machine, job);
-    const Job *transfer = world->tenants[job->tenant].transfer;
-    DomainStatus presence = {DOMAIN_PAUSED, false, domain->defined, domain->autostart};
+    const FakeDomain *domain = domain_on(world, host, job);
+    const FakeJob *transfer = world->vms[job->vm].transfer;
+    DomainStatus status = {DOMAIN_PAUSED, false, domain->defined, domain->autostart};
 
     if (domain->state == FAKE_INACTIVE)
-        presence.state = domain->defined ? DOMAIN_STOPPED : DOMAIN_ABSENT;
+        status.state = domain->defined ? DOMAIN_STOPPED : DOMAIN_ABSENT;
     else if (domain->state == FAKE_RUNNING)
-        presence.state = DOMAIN_RUNNING;
-    presence.busy = domain->state == FAKE_INCOMING ||
-                    (domain->state != FAKE_INACTIVE && transfer && transfer->from == machine);
-    return presence;
+        status.state = DOMAIN_RUNNING;
+    status.busy = domain->state == FAKE_INCOMING ||
+                  (domain->state != FAKE_INACTIVE && transfer && transfer->from == host);
+    return status;
 }
 
-static void inspect_target(World *world, Job *job)
+static void inspect_target(FakeWorld *world, FakeJob *job)
 {
-    job->event.target = presence_on(world, job->to, job);
+    job->event.target = domain_status_on(world, job->to, job);
     daemon_answer(world, job, job->event);
 }
 
-void libvirt_inspect(World *world, Job *job)
+void libvirt_inspect(FakeWorld *world, FakeJob *job)
 {
-    bool slow = strikes(world, 0.04, "command slow", NULL);
+    bool slow = inject_fault(world, 0.04, "command slow", NULL);
 
-    job->event = (Event){.type = EVENT_INSPECTED, .source = presence_on(world, job->from, job)};
-    job_then(world, job, roll(world, 0, slow ? 12 * SECOND_MS : 300), inspect_target);
+    job->event =
+        (Event){.type = EVENT_INSPECTED, .source = domain_status_on(world, job->from, job)};
+    job_then(world, job, random_between(world, 0, slow ? 12 * SECOND_MS : 300), inspect_target);
 }
 
-void libvirt_measure(World *world, Job *job)
+void libvirt_measure(FakeWorld *world, FakeJob *job)
 {
     if (!answers(world, job->from) || domain_on(world, job->from, job)->state != FAKE_RUNNING)
         return;
-    note(world, "dirty rate measured", NULL);
+    count_event(world, "dirty rate measured", NULL);
     daemon_answer(world, job,
                   (Event){.type = EVENT_MEASURED,
-                          .vm = world->tenants[job->tenant].spec->uuid,
-                          .dirty_bytes_per_s = (double)(MIB << roll(world, 0, 10))});
+                          .vm = world->vms[job->vm].spec->uuid,
+                          .dirty_bytes_per_s = (double)(MIB << random_between(world, 0, 10))});
 }
 
-static void end_call(World *world, Job *job, Result result)
+static void end_call(FakeWorld *world, FakeJob *job, Result result)
 {
-    Tenant *tenant = &world->tenants[job->tenant];
+    FakeVm *vm = &world->vms[job->vm];
 
-    if (tenant->transfer == job)
-        tenant->transfer = NULL;
-    if (tenant->call == job)
-        tenant->call = NULL;
+    if (vm->transfer == job)
+        vm->transfer = NULL;
+    if (vm->call == job)
+        vm->call = NULL;
     daemon_result(world, job, result);
 }
 
-static void confirm(World *world, Job *job)
+static void confirm(FakeWorld *world, FakeJob *job)
 {
-    const char *name = tenant_name(world, job->tenant);
-    Domain *source = job->from == NOBODY ? NULL : domain_on(world, job->from, job);
+    const char *name = fake_vm_name(world, job->vm);
+    FakeDomain *source = job->from == NO_INDEX ? NULL : domain_on(world, job->from, job);
 
-    if (source && machine_is_up(&world->machines[job->from]) && !domain_is_live(source)) {
+    if (source && fake_host_is_up(&world->hosts[job->from]) && !domain_is_live(source)) {
         source->state = FAKE_INACTIVE;
-        if (job->foreign || !strikes(world, 0.05, "definition left on the source", name))
-            *source = (Domain){0};
+        if (job->foreign || !inject_fault(world, 0.05, "definition left on the source", name))
+            *source = (FakeDomain){0};
     }
-    if (job->command && strikes(world, 0.08, "success with the reply lost", name))
+    if (job->command && inject_fault(world, 0.08, "success with the reply lost", name))
         job->answered = true;
     end_call(world, job,
-             job->command && strikes(world, 0.08, "success reported as an error", name)
+             job->command && inject_fault(world, 0.08, "success reported as an error", name)
                  ? RESULT_FAILED
                  : RESULT_DONE);
 }
 
-static void switch_over(World *world, Job *job)
+static void switch_over(FakeWorld *world, FakeJob *job)
 {
-    Tenant *tenant = &world->tenants[job->tenant];
-    Domain *target = domain_on(world, job->to, job);
+    FakeVm *vm = &world->vms[job->vm];
+    FakeDomain *target = domain_on(world, job->to, job);
 
-    trace(world, "* %s runs on %s", tenant->spec->name, world->machines[job->to].name);
+    trace(world, "* %s runs on %s", vm->spec->name, world->hosts[job->to].name);
     target->state = FAKE_RUNNING;
-    if (job->from != NOBODY) {
-        Domain *source = domain_on(world, job->from, job);
+    if (job->from != NO_INDEX) {
+        FakeDomain *source = domain_on(world, job->from, job);
 
         if (source->inactive_disks && !job->foreign)
-            fail(world, "killed guest", "%s was moved with inactive disks", tenant->spec->name);
+            fail(world, "killed guest", "%s was moved with inactive disks", vm->spec->name);
         target->inactive_disks = source->state == FAKE_PAUSED;
         if (target->inactive_disks)
-            note(world, "paused guest moved", tenant->spec->name);
+            count_event(world, "paused guest moved", vm->spec->name);
         target->state = source->state;
         target->defined |= source->defined;
         source->state = FAKE_OUTGOING;
     }
-    tenant->arrived |= tenant->call == job;
-    tenant->disturbed |= job->foreign;
-    if (job->from == NOBODY)
+    vm->arrived |= vm->call == job;
+    vm->disturbed |= job->foreign;
+    if (job->from == NO_INDEX)
         confirm(world, job);
     else
-        job_then(world, job, roll(world, 1, 800), confirm);
+        job_then(world, job, random_between(world, 1, 800), confirm);
 }
 
-static void copy_memory(World *world, Job *job)
+static void copy_memory(FakeWorld *world, FakeJob *job)
 {
-    Domain *target = domain_on(world, job->to, job);
-    const char *name = tenant_name(world, job->tenant);
-    bool whole = target->state == FAKE_INCOMING &&
-                 (job->from == NOBODY || domain_is_live(domain_on(world, job->from, job)));
+    FakeDomain *target = domain_on(world, job->to, job);
+    const char *name = fake_vm_name(world, job->vm);
+    bool intact = target->state == FAKE_INCOMING &&
+                  (job->from == NO_INDEX || domain_is_live(domain_on(world, job->from, job)));
 
-    /* Whoever gave up a migration that hangs is taken to deal with it. */
+    /* The operator who abandoned a hung migration is assumed to abort it. */
     if (job->foreign && job->end_ms == NOT_YET)
         job->aborted = true;
-    if (whole && !job->aborted && world->now_ms < job->end_ms) {
-        if (job->command && strikes(world, 0.005, "error while the call goes on", name))
+    if (intact && !job->aborted && world->now_ms < job->end_ms) {
+        if (job->command && inject_fault(world, 0.005, "error while the call goes on", name))
             daemon_result(world, job, RESULT_FAILED);
         job_then(world, job, MIN(POLL_MS, job->end_ms - world->now_ms), copy_memory);
-    } else if (whole && !job->aborted && !strikes(world, 0.1, "migration or start fails", name)) {
+    } else if (intact && !job->aborted &&
+               !inject_fault(world, 0.1, "migration or start fails", name)) {
         switch_over(world, job);
     } else {
         if (target->state == FAKE_INCOMING)
-            libvirt_activate(world, job->to, job->tenant, FAKE_INACTIVE);
+            libvirt_activate(world, job->to, job->vm, FAKE_INACTIVE);
         end_call(world, job, RESULT_FAILED);
     }
 }
 
-static bool is_possible(World *world, const Job *job)
+static bool is_possible(FakeWorld *world, const FakeJob *job)
 {
-    const Domain *target = domain_on(world, job->to, job);
+    const FakeDomain *target = domain_on(world, job->to, job);
 
-    if (world->tenants[job->tenant].transfer || !machine_is_up(&world->machines[job->to]) ||
-        target->state != FAKE_INACTIVE || is_name_taken(world, job->to, job->tenant))
+    if (world->vms[job->vm].transfer || !fake_host_is_up(&world->hosts[job->to]) ||
+        target->state != FAKE_INACTIVE || is_name_taken(world, job->to, job->vm))
         return false;
-    if (job->from == NOBODY)
+    if (job->from == NO_INDEX)
         return !target->defined;
 
-    const Domain *source = domain_on(world, job->from, job);
+    const FakeDomain *source = domain_on(world, job->from, job);
 
     if (job->command && job->command->persistent != source->defined)
         return false;
     if (job->command && job->command->offline)
-        return machine_is_up(&world->machines[job->from]) && source->state == FAKE_INACTIVE;
+        return fake_host_is_up(&world->hosts[job->from]) && source->state == FAKE_INACTIVE;
     return domain_is_live(source);
 }
 
-void libvirt_migrate(World *world, Job *job)
+void libvirt_migrate(FakeWorld *world, FakeJob *job)
 {
-    Tenant *tenant = &world->tenants[job->tenant];
-    Domain *target = domain_on(world, job->to, job);
+    FakeVm *vm = &world->vms[job->vm];
+    FakeDomain *target = domain_on(world, job->to, job);
     bool offline = job->command && job->command->offline;
 
-    if (!is_possible(world, job) || (job->foreign && world->machines[job->to].put_to_sleep)) {
+    if (!is_possible(world, job) || (job->foreign && world->hosts[job->to].powered_off)) {
         end_call(world, job, RESULT_FAILED);
         return;
     }
-    libvirt_activate(world, job->to, job->tenant, offline ? FAKE_INACTIVE : FAKE_INCOMING);
-    tenant->disturbed |= job->foreign;
+    libvirt_activate(world, job->to, job->vm, offline ? FAKE_INACTIVE : FAKE_INCOMING);
+    vm->disturbed |= job->foreign;
     if (!job->foreign) {
-        target->known_turn = target->decided_turn = tenant->decided_turn;
-        target->for_drain = tenant->for_drain;
-        target->repaired_from = job->from != NOBODY && world->book.causes[job->tenant] == CAUSE_RULE
-                                    ? 1U << job->from
-                                    : 0;
+        target->known_seq = target->decided_seq = vm->decided_seq;
+        target->for_drain = vm->for_drain;
+        target->repaired_from =
+            job->from != NO_INDEX && world->expected.causes[job->vm] == CAUSE_RULE ? 1U << job->from
+                                                                                   : 0;
         target->from_same_rack =
-            job->from != NOBODY && world->machines[job->from].rack == world->machines[job->to].rack;
+            job->from != NO_INDEX && world->hosts[job->from].rack == world->hosts[job->to].rack;
     }
     if (offline) {
-        target->defined = tenant->arrived = true;
+        target->defined = vm->arrived = true;
         confirm(world, job);
         return;
     }
-    tenant->transfer = job;
-    job->end_ms = world->now_ms + roll(world, 200, (job->from == NOBODY ? 4 : 18) * SECOND_MS);
-    if (!job->foreign && job->from != NOBODY &&
-        strikes(world, 0.07, "migration hangs", tenant->spec->name))
+    vm->transfer = job;
+    job->end_ms =
+        world->now_ms + random_between(world, 200, (job->from == NO_INDEX ? 4 : 18) * SECOND_MS);
+    if (!job->foreign && job->from != NO_INDEX &&
+        inject_fault(world, 0.07, "migration hangs", vm->spec->name))
         job->end_ms = NOT_YET;
-    else if (!job->foreign && job->from != NOBODY &&
-             strikes(world, 0.1, "cancel near the switch-over", tenant->spec->name))
-        job_add(world, MAX(0, job->end_ms - world->now_ms - roll(world, 0, 4 * SECOND_MS)),
+    else if (!job->foreign && job->from != NO_INDEX &&
+             inject_fault(world, 0.1, "cancel near the switch-over", vm->spec->name))
+        job_add(world,
+                MAX(0, job->end_ms - world->now_ms - random_between(world, 0, 4 * SECOND_MS)),
                 operator_cancel_move)
-            ->tenant = job->tenant;
+            ->vm = job->vm;
     job->wedged = job->end_ms == NOT_YET && chance(world, 0.3);
     job_then(world, job, 0, copy_memory);
 }
 
-/* A frozen libvirtd takes up the request when it thaws. */
-static void land(World *world, Job *job)
+/* A frozen libvirtd handles the request when it recovers. */
+static void reach_libvirt(FakeWorld *world, FakeJob *job)
 {
-    const Machine *machine = &world->machines[job->from == NOBODY ? job->to : job->from];
+    const FakeHost *host = &world->hosts[job->from == NO_INDEX ? job->to : job->from];
 
-    if (machine_is_up(machine) && world->now_ms < machine->frozen_ms)
-        job_then(world, job, POLL_MS, land);
+    if (fake_host_is_up(host) && world->now_ms < host->frozen_ms)
+        job_then(world, job, POLL_MS, reach_libvirt);
     else
         libvirt_migrate(world, job);
 }
 
-static bool is_paused(World *world, const Job *job)
+static bool is_paused(FakeWorld *world, const FakeJob *job)
 {
-    return job->from != NOBODY && domain_on(world, job->from, job)->state == FAKE_PAUSED;
+    return job->from != NO_INDEX && domain_on(world, job->from, job)->state == FAKE_PAUSED;
 }
 
-static bool passes_pause_check(World *world, const Job *job)
+static bool passes_pause_check(FakeWorld *world, const FakeJob *job)
 {
     return !is_paused(world, job) ||
            (!job->command->optional && !libvirt_pause_blocker(domain_on(world, job->from, job)));
 }
 
-void libvirt_call(World *world, Job *job)
+void libvirt_call(FakeWorld *world, FakeJob *job)
 {
     if (!daemon_sent(world, job) || job->aborted || !answers(world, job->from) ||
         !answers(world, job->to) || !is_possible(world, job) || !passes_pause_check(world, job)) {
         end_call(world, job, RESULT_REFUSED);
         return;
     }
-    if (is_paused(world, job) && !job->pressing)
+    if (is_paused(world, job) && !job->mandatory)
         fail(world, "paused guest", "%s is moved for an optional reason",
-             tenant_name(world, job->tenant));
+             fake_vm_name(world, job->vm));
     job->committed = true;
-    job_then(world, job, roll(world, 0, MAX_LANDING_MS), land);
+    job_then(world, job, random_between(world, 0, MAX_CALL_DELAY_MS), reach_libvirt);
 }
 
 /* The migration that an abort concerns, or NULL. */
-static Job *transfer_to_abort(World *world, const Job *job)
+static FakeJob *transfer_to_abort(FakeWorld *world, const FakeJob *job)
 {
-    Job *transfer = world->tenants[job->tenant].transfer;
+    FakeJob *transfer = world->vms[job->vm].transfer;
 
     return transfer && transfer->from == job->from && answers(world, job->from) ? transfer : NULL;
 }
 
-static void cancel_transfer(World *world, Job *job)
+static void cancel_transfer(FakeWorld *world, FakeJob *job)
 {
-    Job *transfer = transfer_to_abort(world, job);
-    Domain *source = domain_on(world, job->from, job);
+    FakeJob *transfer = transfer_to_abort(world, job);
+    FakeDomain *source = domain_on(world, job->from, job);
 
     if (!transfer || transfer->wedged ||
-        strikes(world, 0.1, "abort ignored", tenant_name(world, job->tenant)))
+        inject_fault(world, 0.1, "abort ignored", fake_vm_name(world, job->vm)))
         return;
     transfer->aborted = true;
     if (domain_is_live(source) && world->now_ms >= transfer->end_ms - SWITCH_OVER_MS)
         fail(world, "killed guest", "the move of %s was aborted during its switch-over",
-             tenant_name(world, job->tenant));
+             fake_vm_name(world, job->vm));
 }
 
 /* Slowed down, a migration sends 1 KiB in a millisecond. One that hangs sends nothing. */
-static DomainJob read_transfer(const World *world, const Job *transfer)
+static DomainJob read_transfer(const FakeWorld *world, const FakeJob *transfer)
 {
     if (transfer->end_ms == NOT_YET)
         return (DomainJob){DOMAIN_JOB_LEAVING, MIGRATION_COPYING, {.remaining_bytes = GIB}, 0};
@@ -298,10 +302,10 @@ static DomainJob read_transfer(const World *world, const Job *transfer)
                        world->now_ms * KIB};
 }
 
-/* The daemon's own rule decides when, and the request may take a second to reach QEMU. */
-void libvirt_abort(World *world, Job *job)
+/* The real abort_is_safe() decides when to abort. The request may take a second to reach QEMU. */
+void libvirt_abort(FakeWorld *world, FakeJob *job)
 {
-    const Job *transfer = transfer_to_abort(world, job);
+    const FakeJob *transfer = transfer_to_abort(world, job);
 
     if (!transfer || !daemon_sent(world, job))
         return;
@@ -309,17 +313,17 @@ void libvirt_abort(World *world, Job *job)
     DomainJob reading = read_transfer(world, transfer);
 
     if (abort_is_safe(&job->watch, &reading)) {
-        job_then(world, job, roll(world, 0, SECOND_MS), cancel_transfer);
+        job_then(world, job, random_between(world, 0, SECOND_MS), cancel_transfer);
         return;
     }
     if (reading.phase == MIGRATION_SWITCHING)
-        note(world, "abort during a switch-over", NULL);
+        count_event(world, "abort during a switch-over", NULL);
     job_then(world, job, READING_MS, libvirt_abort);
 }
 
-static void undefine_on_source(World *world, Job *job)
+static void undefine_on_source(FakeWorld *world, FakeJob *job)
 {
-    Domain *source = domain_on(world, job->from, job);
+    FakeDomain *source = domain_on(world, job->from, job);
 
     if (!daemon_sent(world, job))
         return;
@@ -327,23 +331,23 @@ static void undefine_on_source(World *world, Job *job)
         daemon_result(world, job, RESULT_FAILED);
         return;
     }
-    *source = (Domain){0};
+    *source = (FakeDomain){0};
     daemon_result(world, job, RESULT_DONE);
 }
 
-void libvirt_finish(World *world, Job *job)
+void libvirt_finish(FakeWorld *world, FakeJob *job)
 {
-    Domain *target = domain_on(world, job->to, job);
+    FakeDomain *target = domain_on(world, job->to, job);
 
     if (!answers(world, job->to) || (!domain_exists(target) && !job->command->xml) ||
-        strikes(world, 0.05, "bookkeeping fails", tenant_name(world, job->tenant))) {
+        inject_fault(world, 0.05, "finish fails", fake_vm_name(world, job->vm))) {
         daemon_result(world, job, RESULT_FAILED);
         return;
     }
-    target->defined = world->tenants[job->tenant].persistent = true;
+    target->defined = world->vms[job->vm].persistent = true;
     target->autostart = job->command->autostart;
-    if (job->from == NOBODY)
+    if (job->from == NO_INDEX)
         daemon_result(world, job, RESULT_DONE);
     else
-        job_then(world, job, roll(world, 0, 300), undefine_on_source);
+        job_then(world, job, random_between(world, 0, 300), undefine_on_source);
 }

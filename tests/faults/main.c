@@ -1,4 +1,4 @@
-/* Runs seeds, and says how to replay each one that fails. */
+/* The fault tests' entry point. Runs seeds, and prints how to replay each one that fails. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -8,12 +8,12 @@
 
 #include "tests/faults/world.h"
 
-/* So many runs must between them reach everything in `expected`, or the checks prove little. */
-#define RUNS_TO_REACH_ALL 200
+/* This many runs must together cover every event in `required_events`. */
+#define RUNS_FOR_COVERAGE 200
 
 #define PROGRESS_SEEDS 10000
 
-static const char *const expected[] = {
+static const char *const required_events[] = {
     "report lost",
     "report late",
     "report repeated",
@@ -25,7 +25,7 @@ static const char *const expected[] = {
     "success with the reply lost",
     "success reported as an error",
     "host dies",
-    "host fails to wake",
+    "host fails to power on",
     "host stays on",
     "BMC reads off falsely",
     "BMC sticks at off",
@@ -33,8 +33,8 @@ static const char *const expected[] = {
     "alarm about a power time-out",
     "clock jumps",
     "disk full",
-    "guest started behind its back",
-    "guest moved behind its back",
+    "guest started outside placerd",
+    "guest moved outside placerd",
     "paused guest moved",
     "abort during a switch-over",
     "crash before storing",
@@ -43,15 +43,15 @@ static const char *const expected[] = {
     "drain",
     "approve",
     "submit again",
-    "migration done",
+    "migrate done",
     "start done",
-    "wake done",
-    "switching off done",
+    "power on done",
+    "power off done",
     "auto acts on overload",
     "auto acts for balance",
     "auto acts for energy",
-    "suspects itself",
-    "alarm about two copies",
+    "partition suspected",
+    "alarm about a duplicate",
     "alarm about autostart",
     "alarm about a name",
     "alarm about a disk",
@@ -63,14 +63,14 @@ static const char *const expected[] = {
 
 typedef struct {
     const char *program;
-    GHashTable *tally;
+    GHashTable *counts;
     int runs;
     int failures;
     int64_t events;
     int64_t slowest_ms;
 } Totals;
 
-/* Made ready before each run, for a failed assertion or a sanitizer's abort to print. */
+/* The replay command, formatted before each run so that the signal handler can print it. */
 static char replay[256];
 
 static void on_fatal_signal(int number)
@@ -81,30 +81,30 @@ static void on_fatal_signal(int number)
     raise(number);
 }
 
-static int try(Totals *totals, Trial trial)
+static int run_and_report(Totals *totals, RunOptions options)
 {
     g_snprintf(replay, sizeof replay, "    replay: %s --trace --seed %u --crash-at %d\n",
-               totals->program, trial.seed, trial.crash_at);
+               totals->program, options.seed, options.crash_at);
 
-    Outcome outcome = run_trial(trial, totals->tally);
+    RunResult result = run_seed(options, totals->counts);
 
     totals->runs++;
-    totals->events += outcome.events;
-    totals->slowest_ms = MAX(totals->slowest_ms, outcome.settling_ms);
-    if (outcome.failure) {
+    totals->events += result.events;
+    totals->slowest_ms = MAX(totals->slowest_ms, result.settling_ms);
+    if (result.failure) {
         totals->failures++;
-        printf("seed %u: %s\n%s", trial.seed, outcome.failure, replay);
-        g_free(outcome.failure);
+        printf("seed %u: %s\n%s", options.seed, result.failure, replay);
+        g_free(result.failure);
     }
-    return outcome.steps;
+    return result.steps;
 }
 
-static void print_tally(GHashTable *tally)
+static void print_counts(GHashTable *counts)
 {
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(tally), (GCompareFunc)strcmp);
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(counts), (GCompareFunc)strcmp);
 
     for (const GList *name = names; name; name = name->next)
-        printf("%10zu  %s\n", GPOINTER_TO_SIZE(g_hash_table_lookup(tally, name->data)),
+        printf("%10zu  %s\n", GPOINTER_TO_SIZE(g_hash_table_lookup(counts, name->data)),
                (const char *)name->data);
 }
 
@@ -116,11 +116,11 @@ static void print_totals(const Totals *totals, int seeds)
            units_duration(totals->slowest_ms).text, (double)clock() / CLOCKS_PER_SEC);
 }
 
-static void check_reach(Totals *totals)
+static void check_coverage(Totals *totals)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
-        if (!g_hash_table_contains(totals->tally, expected[i])) {
-            printf("no run reached: %s\n", expected[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(required_events); i++) {
+        if (!g_hash_table_contains(totals->counts, required_events[i])) {
+            printf("no run covered: %s\n", required_events[i]);
             totals->failures++;
         }
     }
@@ -129,20 +129,21 @@ static void check_reach(Totals *totals)
 int main(int argc, char **argv)
 {
     int first = 1, seeds = 1, crash_at = 0;
-    gboolean sweep = false, tracing = false, counts = false;
+    gboolean sweep = false, tracing = false, show_counts = false;
     const GOptionEntry options[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &first, "The first seed", "N"},
         {"seeds", 0, 0, G_OPTION_ARG_INT, &seeds, "How many to run", "N"},
         {"sweep", 0, 0, G_OPTION_ARG_NONE, &sweep, "Run each again with a crash at every step", 0},
         {"crash-at", 0, 0, G_OPTION_ARG_INT, &crash_at, "Crash at that point of a sweep", "N"},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &tracing, "Print all that happens", NULL},
-        {"counts", 0, 0, G_OPTION_ARG_NONE, &counts, "Print how often each thing happened", NULL},
+        {"counts", 0, 0, G_OPTION_ARG_NONE, &show_counts, "Print how often each thing happened",
+         NULL},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new("- fault simulation");
-    g_autoptr(GHashTable) tally = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GError) error = NULL;
-    Totals totals = {.program = argv[0], .tally = tally};
+    Totals totals = {.program = argv[0], .counts = counts};
 
     g_option_context_add_main_entries(context, options, NULL);
     if (!g_option_context_parse(context, &argc, &argv, &error) || argc > 1 || seeds < 1) {
@@ -154,18 +155,18 @@ int main(int argc, char **argv)
     signal(SIGSEGV, on_fatal_signal);
     for (int i = 0; i < seeds; i++) {
         uint32_t seed = (uint32_t)first + (uint32_t)i;
-        int steps = try(&totals, (Trial){seed, crash_at, tracing});
+        int steps = run_and_report(&totals, (RunOptions){seed, crash_at, tracing});
 
         for (int point = 2; sweep && point <= 2 * steps + 1; point++)
-            try(&totals, (Trial){seed, point, tracing});
+            run_and_report(&totals, (RunOptions){seed, point, tracing});
         if ((i + 1) % PROGRESS_SEEDS == 0 && i + 1 < seeds)
             print_totals(&totals, i + 1);
     }
     replay[0] = '\0';
-    if (seeds >= RUNS_TO_REACH_ALL)
-        check_reach(&totals);
-    if (counts)
-        print_tally(tally);
+    if (seeds >= RUNS_FOR_COVERAGE)
+        check_coverage(&totals);
+    if (show_counts)
+        print_counts(counts);
     print_totals(&totals, seeds);
     return totals.failures > 0;
 }

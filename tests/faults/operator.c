@@ -1,63 +1,66 @@
-/* An operator who asks for anything at any time, and afterwards only lets placerd work. */
+/* The fake operator, who makes random requests until the faults stop, and then only approves. */
 #include <string.h>
 
 #include "tests/faults/world.h"
 
-static const char *any_host(World *world)
+static const char *random_host_name(FakeWorld *world)
 {
-    return world->machines[roll(world, 0, world->machine_count - 1)].name;
+    return world->hosts[random_between(world, 0, world->host_count - 1)].name;
 }
 
-static void ask(World *world, const char *what, const char *subject, Event event)
+static void send_request(FakeWorld *world, const char *what, const char *subject, Event event)
 {
     trace(world, "> %s %s", what, subject);
     if (daemon_step(world, event))
-        note(world, what, NULL);
+        count_event(world, what, NULL);
 }
 
-static void drain(World *world)
+static void drain(FakeWorld *world)
 {
-    const char *hosts[] = {any_host(world), NULL};
+    const char *hosts[] = {random_host_name(world), NULL};
 
-    ask(world, "drain", hosts[0],
-        (Event){.type = EVENT_DRAIN, .hosts = hosts, .with_stopped = chance(world, 0.5)});
+    send_request(world, "drain", hosts[0],
+                 (Event){.type = EVENT_DRAIN, .hosts = hosts, .with_stopped = chance(world, 0.5)});
 }
 
-static void undrain(World *world)
+static void undrain(FakeWorld *world)
 {
-    for (int m = 0; m < world->machine_count; m++) {
-        const char *hosts[] = {world->machines[m].name, NULL};
+    for (int h = 0; h < world->host_count; h++) {
+        const char *hosts[] = {world->hosts[h].name, NULL};
 
-        if (world->book.drained[m]) {
-            ask(world, "undrain", hosts[0], (Event){.type = EVENT_UNDRAIN, .hosts = hosts});
+        if (world->expected.drained[h]) {
+            send_request(world, "undrain", hosts[0],
+                         (Event){.type = EVENT_UNDRAIN, .hosts = hosts});
             return;
         }
     }
 }
 
-static void pause_or_resume(World *world)
+static void pause_or_resume(FakeWorld *world)
 {
-    if (!world->book.paused && chance(world, 0.5))
-        ask(world, "pause", "", (Event){.type = EVENT_PAUSE});
+    if (!world->expected.paused && chance(world, 0.5))
+        send_request(world, "pause", "", (Event){.type = EVENT_PAUSE});
     else if (chance(world, 0.5))
-        ask(world, "accept silence", "", (Event){.type = EVENT_RESUME, .accept_silence = true});
+        send_request(world, "accept silence", "",
+                     (Event){.type = EVENT_RESUME, .accept_silence = true});
     else
-        ask(world, "resume", "", (Event){.type = EVENT_RESUME});
+        send_request(world, "resume", "", (Event){.type = EVENT_RESUME});
 }
 
-static void migrate(World *world)
+static void migrate(FakeWorld *world)
 {
-    const VmSpec *vm = world->tenants[roll(world, 0, world->tenant_count - 1)].spec;
-    const char *host = chance(world, 0.5) ? any_host(world) : NULL;
+    const VmSpec *vm = world->vms[random_between(world, 0, world->vm_count - 1)].spec;
+    const char *host = chance(world, 0.5) ? random_host_name(world) : NULL;
 
-    ask(world, "migrate", vm->name, (Event){.type = EVENT_MIGRATE, .vm = vm->uuid, .host = host});
+    send_request(world, "migrate", vm->name,
+                 (Event){.type = EVENT_MIGRATE, .vm = vm->uuid, .host = host});
 }
 
 /* The id of an open operation that is, or is not, a proposal; or 0. */
-static int64_t any_operation(World *world, bool proposed)
+static int64_t random_operation(FakeWorld *world, bool proposed)
 {
     g_autoptr(GPtrArray) operations = controller_operations(world->daemon.controller);
-    guint first = (guint)roll(world, 0, operations->len);
+    guint first = (guint)random_between(world, 0, operations->len);
 
     for (guint i = 0; i < operations->len; i++) {
         const OperationInfo *operation = operations->pdata[(first + i) % operations->len];
@@ -68,140 +71,140 @@ static int64_t any_operation(World *world, bool proposed)
     return 0;
 }
 
-static void decide(World *world, const char *what, EventType type)
+static void decide(FakeWorld *world, const char *what, EventType type)
 {
-    int64_t id = any_operation(world, type != EVENT_CANCEL);
+    int64_t id = random_operation(world, type != EVENT_CANCEL);
 
     if (id != 0)
-        ask(world, what, "", (Event){.type = type, .id = id});
+        send_request(world, what, "", (Event){.type = type, .id = id});
 }
 
-static void cancel(World *world)
+static void cancel(FakeWorld *world)
 {
     decide(world, "cancel", EVENT_CANCEL);
 }
 
-void operator_cancel_move(World *world, Job *job)
+void operator_cancel_move(FakeWorld *world, FakeJob *job)
 {
     if (daemon_is_listening(world))
-        ask(world, "cancel", tenant_name(world, job->tenant),
-            (Event){.type = EVENT_CANCEL, .id = world->book.ids[job->tenant]});
+        send_request(world, "cancel", fake_vm_name(world, job->vm),
+                     (Event){.type = EVENT_CANCEL, .id = world->expected.ids[job->vm]});
 }
 
-static void reject(World *world)
+static void reject(FakeWorld *world)
 {
     decide(world, "reject", EVENT_REJECT);
 }
 
-static void switch_host(World *world)
+static void change_power(FakeWorld *world)
 {
     static const char *const names[] = {"power on", "power off", "power test"};
     static const EventType types[] = {EVENT_POWER_ON, EVENT_POWER_OFF, EVENT_POWER_TEST};
-    int64_t which = roll(world, 0, G_N_ELEMENTS(types) - 1);
-    const char *host = any_host(world);
+    int64_t which = random_between(world, 0, G_N_ELEMENTS(types) - 1);
+    const char *host = random_host_name(world);
 
-    ask(world, names[which], host, (Event){.type = types[which], .host = host});
+    send_request(world, names[which], host, (Event){.type = types[which], .host = host});
 }
 
-static void submit_tenant(World *world, const char *what, int t)
+static void submit_vm(FakeWorld *world, const char *what, int v)
 {
-    if (t == NOBODY)
+    if (v == NO_INDEX)
         return;
 
-    Tenant *tenant = &world->tenants[t];
+    FakeVm *vm = &world->vms[v];
     Submission submission = {
-        .spec = tenant->spec,
+        .spec = vm->spec,
         .xml = "<domain/>",
-        .token = tenant->spec->name,
-        .own_uuid = tenant->own_uuid,
-        .cpu_used = tenant->cpu_used,
-        .max_wait_ms = chance(world, 0.5) ? INT64_MAX : roll(world, 0, 2 * MINUTE_MS),
+        .token = vm->spec->name,
+        .own_uuid = vm->own_uuid,
+        .cpu_used = vm->cpu_used,
+        .max_wait_ms = chance(world, 0.5) ? INT64_MAX : random_between(world, 0, 2 * MINUTE_MS),
     };
 
-    const Machine *last = &world->machines[world->machine_count - 1];
+    const FakeHost *last = &world->hosts[world->host_count - 1];
 
-    tenant->untidy |= last->removed && domain_exists(&last->domains[t]);
-    tenant->submitted = true;
-    ask(world, what, tenant->spec->name, (Event){.type = EVENT_SUBMIT, .submission = &submission});
+    vm->tampered |= last->removed && domain_exists(&last->domains[v]);
+    vm->submitted = true;
+    send_request(world, what, vm->spec->name,
+                 (Event){.type = EVENT_SUBMIT, .submission = &submission});
 }
 
-static void submit(World *world)
+static void submit(FakeWorld *world)
 {
-    int t = draw_tenant(world, NOBODY);
+    int v = generate_vm(world, NO_INDEX);
 
-    if (t != NOBODY)
-        world->tenants[t].own_uuid = chance(world, 0.5);
-    if (t != NOBODY && chance(world, 0.25))
-        draw_others_disk(world, t);
-    submit_tenant(world, "submit", t);
+    if (v != NO_INDEX)
+        world->vms[v].own_uuid = chance(world, 0.5);
+    if (v != NO_INDEX && chance(world, 0.25))
+        generate_disk_conflict(world, v);
+    submit_vm(world, "submit", v);
 }
 
-/* A retry, or the XML of a guest that exists. The daemon gives a new UUID to XML that has none. */
-static void submit_again(World *world)
+/* Resubmits a VM, which may exist by now. The daemon gives a new UUID to XML that has none. */
+static void submit_again(FakeWorld *world)
 {
-    int t = world->tenant_count - 1 - (int)roll(world, 0, MIN(world->tenant_count - 1, 3));
-    const Tenant *tenant = &world->tenants[t];
+    int v = world->vm_count - 1 - (int)random_between(world, 0, MIN(world->vm_count - 1, 3));
+    const FakeVm *vm = &world->vms[v];
 
-    submit_tenant(world, "submit again",
-                  tenant->own_uuid ? t : draw_tenant(world, tenant->original));
+    submit_vm(world, "submit again", vm->own_uuid ? v : generate_vm(world, vm->original));
 }
 
-static void withdraw(World *world)
+static void withdraw(FakeWorld *world)
 {
-    const char *name = tenant_name(world, world->tenant_count - 1);
+    const char *name = fake_vm_name(world, world->vm_count - 1);
 
-    ask(world, "withdraw", name, (Event){.type = EVENT_WITHDRAW, .vm = name});
+    send_request(world, "withdraw", name, (Event){.type = EVENT_WITHDRAW, .vm = name});
 }
 
-static void change_mode(World *world)
+static void change_mode(FakeWorld *world)
 {
-    Mode mode = world->config->mode == world->usual_mode && !world->calm
-                    ? (Mode)roll(world, MODE_DRY_RUN, MODE_ACTIVE)
+    Mode mode = world->config->mode == world->usual_mode && !world->faults_stopped
+                    ? (Mode)random_between(world, MODE_DRY_RUN, MODE_ACTIVE)
                     : world->usual_mode;
 
-    note(world, "mode reloaded", mode_name(mode));
+    count_event(world, "mode reloaded", mode_name(mode));
     set_mode(world, mode);
 }
 
-/* Nothing else ends such a migration, so without the alarm the cluster never settles. */
-static void heed_alarm(World *world, Job *transfer)
+/* Only the operator can end a wedged migration, so without the alarm the cluster never settles. */
+static void handle_alarm(FakeWorld *world, FakeJob *transfer)
 {
     g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
-    g_autofree char *words =
-        g_strdup_printf("migrate %s from", tenant_name(world, transfer->tenant));
+    g_autofree char *fragment =
+        g_strdup_printf("migrate %s from", fake_vm_name(world, transfer->vm));
 
     for (guint i = 0; i < status->alarms->len; i++) {
-        if (strstr(status->alarms->pdata[i], words) &&
+        if (strstr(status->alarms->pdata[i], fragment) &&
             g_regex_match_simple("should have ended|has been paused", status->alarms->pdata[i], 0,
                                  0)) {
-            note(world, "alarm about a wedged migration", "libvirt is restarted");
+            count_event(world, "alarm about a wedged migration", "libvirt is restarted");
             transfer->aborted = true;
         }
     }
 }
 
-void operator_act(World *world, Job *job)
+void operator_act(FakeWorld *world, FakeJob *job)
 {
-    static void (*const requests[])(World *) = {
-        drain,  drain,  undrain,      undrain,      pause_or_resume, migrate,     migrate,
-        cancel, cancel, reject,       switch_host,  switch_host,     switch_host, submit,
+    static void (*const requests[])(FakeWorld *) = {
+        drain,  drain,  undrain,      undrain,      pause_or_resume, migrate,      migrate,
+        cancel, cancel, reject,       change_power, change_power,    change_power, submit,
         submit, submit, submit_again, submit_again, withdraw,        change_mode,
     };
-    bool impatient = world->calm || chance(world, 0.1);
+    bool back_to_normal = world->faults_stopped || chance(world, 0.1);
 
-    job_then(world, job, roll(world, 1, 12 * SECOND_MS), operator_act);
+    job_then(world, job, random_between(world, 1, 12 * SECOND_MS), operator_act);
     if (!daemon_is_listening(world))
         return;
-    for (int t = 0; t < world->tenant_count; t++) {
-        if (world->tenants[t].transfer && world->tenants[t].transfer->wedged)
-            heed_alarm(world, world->tenants[t].transfer);
+    for (int v = 0; v < world->vm_count; v++) {
+        if (world->vms[v].transfer && world->vms[v].transfer->wedged)
+            handle_alarm(world, world->vms[v].transfer);
     }
-    if (impatient && world->config->mode != world->usual_mode)
+    if (back_to_normal && world->config->mode != world->usual_mode)
         change_mode(world);
-    else if (impatient && world->book.paused)
+    else if (back_to_normal && world->expected.paused)
         pause_or_resume(world);
-    else if (!world->calm && chance(world, 0.3))
-        requests[roll(world, 0, G_N_ELEMENTS(requests) - 1)](world);
+    else if (!world->faults_stopped && chance(world, 0.3))
+        requests[random_between(world, 0, G_N_ELEMENTS(requests) - 1)](world);
     else if (world->config->mode == MODE_APPROVE)
         decide(world, "approve", EVENT_APPROVE);
 }

@@ -1,181 +1,183 @@
-/* Hosts going down and coming up, by request or by accident. */
+/* Fake power control: hosts power off and on, by request or by a fault. Also checks the alarms. */
 #include <string.h>
 
 #include "tests/faults/world.h"
 
-/* Silence is the only sign of a suspend, so such a host must not linger for that long. */
+/* Missing reports are the only sign of a suspend, so such a host must go down within this time. */
 #define MAX_LINGER_BEFORE_SUSPEND_MS (2 * REPORT_MS)
 
-/* Enough for two of them to have come after the host's first report. */
+/* Enough false readings for two of them to have followed the host's first report. */
 #define FALSE_READINGS_FOR_ALARM 5
 
-static void change_boot_id(Machine *machine)
+static void change_boot_id(FakeHost *host)
 {
-    g_autoptr(HostFacts) before = machine->facts;
+    g_autoptr(HostFacts) before = host->facts;
 
-    machine->facts = host_facts_new();
-    machine->facts->cpus = before->cpus;
-    machine->facts->memory_bytes = before->memory_bytes;
-    machine->facts->boot_id = g_strdup_printf("%d", ++machine->boots);
+    host->facts = host_facts_new();
+    host->facts->cpus = before->cpus;
+    host->facts->memory_bytes = before->memory_bytes;
+    host->facts->boot_id = g_strdup_printf("%d", ++host->boots);
 }
 
-static void finish_booting(World *world, Job *job)
+static void finish_booting(FakeWorld *world, FakeJob *job)
 {
-    Machine *machine = &world->machines[job->to];
+    FakeHost *host = &world->hosts[job->to];
 
-    trace(world, "* %s is up", machine->name);
-    if (!machine->suspends || !machine->put_to_sleep)
-        change_boot_id(machine);
-    machine->state = MACHINE_ON;
-    machine->put_to_sleep = false;
-    for (int t = 0; t < world->tenant_count; t++) {
-        if (machine->domains[t].defined && machine->domains[t].autostart) {
-            libvirt_activate(world, job->to, t, FAKE_RUNNING);
-            world->tenants[t].disturbed = true;
+    trace(world, "* %s is up", host->name);
+    if (!host->suspends || !host->powered_off)
+        change_boot_id(host);
+    host->state = FAKE_HOST_ON;
+    host->powered_off = false;
+    for (int v = 0; v < world->vm_count; v++) {
+        if (host->domains[v].defined && host->domains[v].autostart) {
+            libvirt_activate(world, job->to, v, FAKE_RUNNING);
+            world->vms[v].disturbed = true;
         }
     }
 }
 
-void power_boot(World *world, Job *job)
+void power_boot(FakeWorld *world, FakeJob *job)
 {
-    Machine *machine = &world->machines[job->to];
+    FakeHost *host = &world->hosts[job->to];
 
-    if (machine->state != MACHINE_OFF)
+    if (host->state != FAKE_HOST_OFF)
         return;
 
-    bool slow = strikes(world, 0.1, "host boots slowly", machine->name);
+    bool slow = inject_fault(world, 0.1, "host boots slowly", host->name);
 
-    machine->state = MACHINE_BOOTING;
-    job_then(world, job, roll(world, 5 * SECOND_MS, (slow ? 150 : 30) * SECOND_MS), finish_booting);
+    host->state = FAKE_HOST_BOOTING;
+    job_then(world, job, random_between(world, 5 * SECOND_MS, (slow ? 150 : 30) * SECOND_MS),
+             finish_booting);
 }
 
-void power_lose(World *world, int m)
+void power_lose(FakeWorld *world, int h)
 {
-    Machine *machine = &world->machines[m];
+    FakeHost *host = &world->hosts[h];
 
-    machine->state = MACHINE_OFF;
-    for (int t = 0; t < world->tenant_count; t++) {
-        if (machine->domains[t].state == FAKE_INACTIVE)
+    host->state = FAKE_HOST_OFF;
+    for (int v = 0; v < world->vm_count; v++) {
+        if (host->domains[v].state == FAKE_INACTIVE)
             continue;
-        world->tenants[t].disturbed = true;
-        libvirt_activate(world, m, t, FAKE_INACTIVE);
+        world->vms[v].disturbed = true;
+        libvirt_activate(world, h, v, FAKE_INACTIVE);
     }
 }
 
-static void go_dark(World *world, Job *job)
+static void finish_power_off(FakeWorld *world, FakeJob *job)
 {
-    trace(world, "* %s is off", world->machines[job->to].name);
-    world->machines[job->to].state = MACHINE_OFF;
+    trace(world, "* %s is off", world->hosts[job->to].name);
+    world->hosts[job->to].state = FAKE_HOST_OFF;
 }
 
-static void halt(World *world, Job *job)
+static void halt(FakeWorld *world, FakeJob *job)
 {
-    Machine *machine = &world->machines[job->to];
-    bool hangs = strikes(world, 0.1, "host hangs on its way down", machine->name);
+    FakeHost *host = &world->hosts[job->to];
+    bool hangs = inject_fault(world, 0.1, "host hangs on its way down", host->name);
 
-    trace(world, "* %s stops answering", machine->name);
+    trace(world, "* %s stops answering", host->name);
     power_lose(world, job->to);
-    machine->state = MACHINE_HALTING;
-    job_then(world, job, roll(world, 0, hangs ? 3 * MINUTE_MS : 10 * SECOND_MS), go_dark);
+    host->state = FAKE_HOST_HALTING;
+    job_then(world, job, random_between(world, 0, hangs ? 3 * MINUTE_MS : 10 * SECOND_MS),
+             finish_power_off);
 }
 
-static void start_late_guest(World *world, Job *job)
+static void start_vm_in_shutdown(FakeWorld *world, FakeJob *job)
 {
-    Machine *machine = &world->machines[job->to];
-    int t = machine->state == MACHINE_LEAVING ? draw_tenant(world, NOBODY) : NOBODY;
+    FakeHost *host = &world->hosts[job->to];
+    int v = host->state == FAKE_HOST_STOPPING ? generate_vm(world, NO_INDEX) : NO_INDEX;
 
-    if (t == NOBODY)
+    if (v == NO_INDEX)
         return;
 
-    Tenant *tenant = &world->tenants[t];
+    FakeVm *vm = &world->vms[v];
 
-    note(world, "guest started during a shutdown", machine->name);
-    tenant->late = tenant->own_uuid = tenant->disturbed = tenant->untidy = true;
-    libvirt_activate(world, job->to, t, FAKE_RUNNING);
+    count_event(world, "guest started during a shutdown", host->name);
+    vm->started_in_shutdown = vm->own_uuid = vm->disturbed = vm->tampered = true;
+    libvirt_activate(world, job->to, v, FAKE_RUNNING);
 }
 
-static bool is_empty(const World *world, const Machine *machine)
+static bool is_empty(const FakeWorld *world, const FakeHost *host)
 {
-    for (int t = 0; t < world->tenant_count; t++) {
-        if (domain_exists(&machine->domains[t]))
+    for (int v = 0; v < world->vm_count; v++) {
+        if (domain_exists(&host->domains[v]))
             return false;
     }
     return true;
 }
 
-void power_off(World *world, Job *job)
+void power_off(FakeWorld *world, FakeJob *job)
 {
-    Machine *machine = &world->machines[job->to];
+    FakeHost *host = &world->hosts[job->to];
     int64_t linger_ms = 5 * SECOND_MS;
 
-    if (!machine_answers(world, machine) || !is_empty(world, machine)) {
+    if (!fake_host_answers(world, host) || !is_empty(world, host)) {
         daemon_result(world, job, RESULT_REFUSED);
         return;
     }
     daemon_result(world, job,
-                  strikes(world, 0.1, "power request reported as an error", machine->name)
+                  inject_fault(world, 0.1, "power request reported as an error", host->name)
                       ? RESULT_FAILED
                       : RESULT_DONE);
-    if (machine->state != MACHINE_ON || strikes(world, 0.1, "host stays on", machine->name))
+    if (host->state != FAKE_HOST_ON || inject_fault(world, 0.1, "host stays on", host->name))
         return;
-    if (strikes(world, 0.2, "host slow to go down", machine->name)) {
-        linger_ms = machine->suspends
+    if (inject_fault(world, 0.2, "host slow to go down", host->name)) {
+        linger_ms = host->suspends
                         ? MAX_LINGER_BEFORE_SUSPEND_MS - 5 * SECOND_MS
                         : world->config->settings->power.sleep_timeout_ms - 15 * SECOND_MS;
-        if (!machine->suspends && chance(world, 0.4))
-            job_add(world, roll(world, 0, REPORT_MS), start_late_guest)->to = job->to;
+        if (!host->suspends && chance(world, 0.4))
+            job_add(world, random_between(world, 0, REPORT_MS), start_vm_in_shutdown)->to = job->to;
     }
-    machine->state = MACHINE_LEAVING;
-    machine->put_to_sleep = true;
-    job_then(world, job, roll(world, 0, linger_ms), halt);
+    host->state = FAKE_HOST_STOPPING;
+    host->powered_off = true;
+    job_then(world, job, random_between(world, 0, linger_ms), halt);
 }
 
-void power_on(World *world, Job *job)
+void power_on(FakeWorld *world, FakeJob *job)
 {
-    Machine *machine = &world->machines[job->to];
+    FakeHost *host = &world->hosts[job->to];
 
-    if (world->now_ms < machine->cut_ms) {
+    if (world->now_ms < host->cut_off_ms) {
         daemon_result(world, job, RESULT_FAILED);
         return;
     }
     daemon_result(world, job,
-                  strikes(world, 0.1, "power request reported as an error", machine->name)
+                  inject_fault(world, 0.1, "power request reported as an error", host->name)
                       ? RESULT_FAILED
                       : RESULT_DONE);
-    if (strikes(world, 0.1, "host fails to wake", machine->name))
-        machine->deaf_ms = world->now_ms + roll(world, 0, 4 * MINUTE_MS);
-    if (world->now_ms >= machine->deaf_ms)
+    if (inject_fault(world, 0.1, "host fails to power on", host->name))
+        host->no_power_on_ms = world->now_ms + random_between(world, 0, 4 * MINUTE_MS);
+    if (world->now_ms >= host->no_power_on_ms)
         power_boot(world, job);
 }
 
-static PowerReading read_bmc(World *world, Machine *machine)
+static PowerReading read_bmc(FakeWorld *world, FakeHost *host)
 {
-    if (machine->state == MACHINE_OFF) {
-        machine->bmc_stuck |= strikes(world, 0.15, "BMC sticks at off", machine->name);
-        machine->false_readings = 0;
+    if (host->state == FAKE_HOST_OFF) {
+        host->bmc_stuck |= inject_fault(world, 0.15, "BMC sticks at off", host->name);
+        host->false_readings = 0;
         return POWER_READING_OFF;
     }
-    machine->false_readings += machine->bmc_stuck && world->calm && machine->state == MACHINE_ON;
-    return machine->bmc_stuck || strikes(world, 0.05, "BMC reads off falsely", machine->name)
+    host->false_readings += host->bmc_stuck && world->faults_stopped && host->state == FAKE_HOST_ON;
+    return host->bmc_stuck || inject_fault(world, 0.05, "BMC reads off falsely", host->name)
                ? POWER_READING_OFF
                : POWER_READING_ON;
 }
 
-void power_probe(World *world, Job *job)
+void power_probe(FakeWorld *world, FakeJob *job)
 {
-    Machine *machine = &world->machines[job->to];
+    FakeHost *host = &world->hosts[job->to];
     Event event = {.type = EVENT_PROBED,
-                   .host = machine->name,
-                   .libvirt_answers = machine_answers(world, machine)};
+                   .host = host->name,
+                   .libvirt_answers = fake_host_answers(world, host)};
 
-    if (machine->has_bmc && world->now_ms < machine->cut_ms)
+    if (host->has_bmc && world->now_ms < host->cut_off_ms)
         event.text = "the BMC does not answer";
-    else if (machine->has_bmc)
-        event.reading = read_bmc(world, machine);
+    else if (host->has_bmc)
+        event.reading = read_bmc(world, host);
     daemon_answer(world, job, event);
 }
 
-/* Counts the alarms that have the words of `format`, with the name in it. */
+/* Counts the alarms that contain the formatted text. */
 G_GNUC_PRINTF(2, 3)
 static guint count_alarms(const Status *status, const char *format, ...)
 {
@@ -183,32 +185,32 @@ static guint count_alarms(const Status *status, const char *format, ...)
     guint count = 0;
 
     va_start(arguments, format);
-    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    g_autofree char *fragment = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     for (guint i = 0; i < status->alarms->len; i++)
-        count += strstr(status->alarms->pdata[i], words) != NULL;
+        count += strstr(status->alarms->pdata[i], fragment) != NULL;
     return count;
 }
 
-static void check_late_guests(World *world, const Event *report)
+static void check_vms_started_in_shutdown(FakeWorld *world, const Event *report)
 {
-    const Machine *machine = &world->machines[find_machine(world, report->host)];
+    const FakeHost *host = &world->hosts[find_host(world, report->host)];
     int64_t sampled_ms = report->report->sampled_ms - world->daemon.clock_ms;
 
-    for (int t = 0; sampled_ms == machine->heard_sample_ms && t < world->tenant_count; t++) {
-        const Domain *domain = &machine->domains[t];
+    for (int v = 0; sampled_ms == host->last_sample_ms && v < world->vm_count; v++) {
+        const FakeDomain *domain = &host->domains[v];
 
-        if (!world->tenants[t].late || !machine->put_to_sleep || !domain_is_live(domain) ||
-            domain->known_turn != world->turn)
+        if (!world->vms[v].started_in_shutdown || !host->powered_off || !domain_is_live(domain) ||
+            domain->known_seq != world->seq)
             continue;
 
         g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
 
-        if (count_alarms(status, "%s was started on %s", tenant_name(world, t), machine->name) > 0)
-            note(world, "alarm about a guest started during a shutdown", NULL);
-        else if (count_running(world, t) == 1)
+        if (count_alarms(status, "%s was started on %s", fake_vm_name(world, v), host->name) > 0)
+            count_event(world, "alarm about a guest started during a shutdown", NULL);
+        else if (count_running(world, v) == 1)
             fail(world, "alarm", "%s is about to go down with %s, and nothing says so",
-                 tenant_name(world, t), machine->name);
+                 fake_vm_name(world, v), host->name);
     }
 }
 
@@ -223,25 +225,25 @@ static bool raises_alarm(const Effects *effects, const char *host)
     return false;
 }
 
-static void check_outcome(World *world, const OperationInfo *row)
+static void check_outcome(FakeWorld *world, const OperationInfo *row)
 {
-    int m = find_machine(world, row->to);
+    int h = find_host(world, row->to);
 
     if (row->stage == STAGE_FAILED && strstr(row->detail, " within ")) {
-        note(world, "alarm about a power time-out", NULL);
+        count_event(world, "alarm about a power time-out", NULL);
         if (!raises_alarm(world->daemon.effects, row->to))
-            fail(world, "alarm", "there is none though %s: %s", row->to, row->detail);
+            fail(world, "alarm", "no alarm was raised for %s: %s", row->to, row->detail);
     }
-    if (row->stage == STAGE_DONE && row->type == ACTION_POWER_OFF && world->machines[m].has_bmc &&
-        !world->machines[m].removed) {
+    if (row->stage == STAGE_DONE && row->type == ACTION_POWER_OFF && world->hosts[h].has_bmc &&
+        !world->hosts[h].removed) {
         g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
 
-        if (g_array_index(status->hosts, HostStatus, m).active_vms > 0)
-            fail(world, "wrong view", "%s is off, and is said to run a guest", row->to);
+        if (g_array_index(status->hosts, HostStatus, h).active_vms > 0)
+            fail(world, "wrong status", "%s is off, and is said to run a guest", row->to);
     }
 }
 
-static void check_proof(World *world, const Record *record)
+static void check_proof(FakeWorld *world, const Record *record)
 {
     static const char prefix[] = "host/";
     const char *path = NULL;
@@ -250,46 +252,46 @@ static void check_proof(World *world, const Record *record)
         !g_variant_lookup(record->value, "proved_path", "&s", &path))
         return;
 
-    const Machine *machine = &world->machines[find_machine(world, record->key + strlen(prefix))];
+    const FakeHost *host = &world->hosts[find_host(world, record->key + strlen(prefix))];
 
-    if (!machine->suspends && machine->boots == 0)
-        fail(world, "proof", "%s has passed the power test, and has never been off", machine->name);
+    if (!host->suspends && host->boots == 0)
+        fail(world, "proof", "%s has passed the power test, and has never been off", host->name);
 }
 
-void power_check_step(World *world, const Event *event)
+void power_check_step(FakeWorld *world, const Event *event)
 {
     const Effects *effects = world->daemon.effects;
 
     if (event->type == EVENT_REPORT)
-        check_late_guests(world, event);
-    for (int m = 0; m < world->machine_count; m++) {
-        if (raises_alarm(effects, world->machines[m].name))
+        check_vms_started_in_shutdown(world, event);
+    for (int h = 0; h < world->host_count; h++) {
+        if (raises_alarm(effects, world->hosts[h].name))
             world->acted_ms = world->now_ms;
     }
     for (guint i = 0; i < effects->history->len; i++) {
         const OperationInfo *row = &g_array_index(effects->history, OperationInfo, i);
 
-        if (!row->vm_key)
+        if (action_kinds[row->type].power != POWER_CHANGE_NONE)
             check_outcome(world, row);
     }
     for (guint i = 0; i < effects->records->len; i++)
         check_proof(world, &g_array_index(effects->records, Record, i));
 }
 
-guint power_check_alarms(World *world, const Status *status)
+guint power_check_alarms(FakeWorld *world, const Status *status)
 {
     guint count = 0;
 
-    for (int m = 0; m < world->machine_count; m++) {
-        const Machine *machine = &world->machines[m];
-        guint stuck = count_alarms(status, "driver of %s reads off", machine->name);
-        guint while_off = count_alarms(status, "%s: it did not", machine->name) +
-                          count_alarms(status, "started on %s after", machine->name);
+    for (int h = 0; h < world->host_count; h++) {
+        const FakeHost *host = &world->hosts[h];
+        guint stuck = count_alarms(status, "driver of %s reads off", host->name);
+        guint while_off = count_alarms(status, "%s: it did not", host->name) +
+                          count_alarms(status, "started on %s after", host->name);
 
-        if (stuck ? !machine->bmc_stuck : machine->false_readings >= FALSE_READINGS_FOR_ALARM)
-            fail(world, "alarm", "there are %u about the BMC of %s", stuck, machine->name);
-        if (while_off > 0 && !machine->put_to_sleep)
-            fail(world, "alarm", "%s is back, and its alarm stays", machine->name);
+        if (stuck ? !host->bmc_stuck : host->false_readings >= FALSE_READINGS_FOR_ALARM)
+            fail(world, "alarm", "there are %u alarms about the BMC of %s", stuck, host->name);
+        if (while_off > 0 && !host->powered_off)
+            fail(world, "alarm", "%s is back, and its alarm stays", host->name);
         count += stuck + while_off;
     }
     return count;

@@ -1,9 +1,9 @@
-/* Whether the cluster has come to rest once the faults have stopped, and in what state. */
+/* Detects that the cluster has settled after the faults have stopped, and checks its state. */
 #include <string.h>
 
 #include "tests/faults/world.h"
 
-/* Longer than any wait that draw.c sets, back-offs aside. */
+/* Longer than any wait that generate.c sets, except for backoffs. */
 #define QUIET_MS (150 * SECOND_MS)
 
 static bool has_waits(const Snapshot *snapshot)
@@ -22,27 +22,27 @@ static bool has_waits(const Snapshot *snapshot)
     return false;
 }
 
-static bool is_in_motion(const World *world)
+static bool is_busy(const FakeWorld *world)
 {
-    for (int m = 0; m < world->machine_count; m++) {
-        const Machine *machine = &world->machines[m];
+    for (int h = 0; h < world->host_count; h++) {
+        const FakeHost *host = &world->hosts[h];
 
-        if (machine->state != (machine->put_to_sleep ? MACHINE_OFF : MACHINE_ON))
+        if (host->state != (host->powered_off ? FAKE_HOST_OFF : FAKE_HOST_ON))
             return true;
     }
-    for (int t = 0; t < world->tenant_count; t++) {
-        if (world->tenants[t].transfer || world->tenants[t].call)
+    for (int v = 0; v < world->vm_count; v++) {
+        if (world->vms[v].transfer || world->vms[v].call)
             return true;
     }
     return false;
 }
 
-bool is_settled(World *world)
+bool is_settled(FakeWorld *world)
 {
     const Controller *controller = world->daemon.controller;
     const Plan *plan = controller ? controller_plan(controller) : NULL;
 
-    if (!plan || is_in_motion(world) || has_waits(plan->snapshot)) {
+    if (!plan || is_busy(world) || has_waits(plan->snapshot)) {
         world->acted_ms = MAX(world->acted_ms, world->now_ms - QUIET_MS / 2);
         return false;
     }
@@ -63,131 +63,131 @@ static bool is_reported(const Plan *plan, Cause kind)
     return false;
 }
 
-static void check_hosts(World *world, const Status *status)
+static void check_hosts(FakeWorld *world, const Status *status)
 {
     if (status->hold)
         fail(world, "unsettled", "it is still on hold: %s", status->hold);
-    for (int m = 0; m < world->machine_count; m++) {
-        const Machine *machine = &world->machines[m];
-        const HostStatus *seen = &g_array_index(status->hosts, HostStatus, m);
-        HostState on = world->book.drained[m] ? HOST_MAINTENANCE : HOST_UP;
+    for (int h = 0; h < world->host_count; h++) {
+        const FakeHost *host = &world->hosts[h];
+        const HostStatus *seen = &g_array_index(status->hosts, HostStatus, h);
+        HostState on = world->expected.drained[h] ? HOST_MAINTENANCE : HOST_UP;
         int active = 0;
         int stopped = 0;
 
-        for (int t = 0; t < world->tenant_count; t++) {
-            active += domain_is_live(&machine->domains[t]);
-            stopped += machine->domains[t].defined && !domain_is_live(&machine->domains[t]);
+        for (int v = 0; v < world->vm_count; v++) {
+            active += domain_is_live(&host->domains[v]);
+            stopped += host->domains[v].defined && !domain_is_live(&host->domains[v]);
         }
-        if (seen->state != (machine->put_to_sleep ? HOST_OFF : on) ||
-            seen->power != (machine->put_to_sleep ? POWER_OFF : POWER_ON))
-            fail(world, "wrong view", "%s is taken to be %s", machine->name,
+        if (seen->state != (host->powered_off ? HOST_OFF : on) ||
+            seen->power != (host->powered_off ? POWER_OFF : POWER_ON))
+            fail(world, "wrong status", "%s is reported as %s", host->name,
                  host_state_name(seen->state));
-        /* A host that is off cannot say what became of a guest that went down with it. */
-        if (!machine->put_to_sleep && (seen->active_vms != active || seen->stopped_vms != stopped))
-            fail(world, "wrong view", "%s has %d active and %d stopped guests, not %d and %d",
-                 machine->name, active, stopped, seen->active_vms, seen->stopped_vms);
+        /* A host that is off cannot report on a VM that went down with it. */
+        if (!host->powered_off && (seen->active_vms != active || seen->stopped_vms != stopped))
+            fail(world, "wrong status", "%s has %d active and %d stopped guests, not %d and %d",
+                 host->name, active, stopped, seen->active_vms, seen->stopped_vms);
     }
 }
 
-static void check_alarms(World *world, const Status *status)
+static void check_alarms(FakeWorld *world, const Status *status)
 {
     guint wanted = identity_count_alarms(world);
     guint others = status->alarms->len - power_check_alarms(world, status);
 
     if (others != wanted)
-        fail(world, "alarm", "%u alarms about second copies are due, and there are %u", wanted,
+        fail(world, "alarm", "%u alarms about duplicates are due, and there are %u", wanted,
              others);
 }
 
-static void check_definitions(World *world, int t)
+static void check_definitions(FakeWorld *world, int v)
 {
-    const Tenant *tenant = &world->tenants[t];
+    const FakeVm *vm = &world->vms[v];
     int count = 0;
 
-    if (tenant->untidy)
+    if (vm->tampered)
         return;
-    for (int m = 0; m < world->machine_count; m++) {
-        const Domain *domain = &world->machines[m].domains[t];
+    for (int h = 0; h < world->host_count; h++) {
+        const FakeDomain *domain = &world->hosts[h].domains[v];
 
         count += domain_exists(domain);
-        if (domain_exists(domain) && !domain->defined && tenant->persistent)
-            fail(world, "bookkeeping", "%s is not defined where it runs", tenant->spec->name);
-        if (domain_exists(domain) && domain->autostart != tenant->autostart)
-            fail(world, "bookkeeping", "the autostart of %s has changed", tenant->spec->name);
+        if (domain_exists(domain) && !domain->defined && vm->persistent)
+            fail(world, "definitions", "%s is not defined where it runs", vm->spec->name);
+        if (domain_exists(domain) && domain->autostart != vm->autostart)
+            fail(world, "definitions", "the autostart of %s has changed", vm->spec->name);
     }
     if (count > 1)
-        fail(world, "bookkeeping", "%s is on %d hosts", tenant->spec->name, count);
+        fail(world, "definitions", "%s is on %d hosts", vm->spec->name, count);
 }
 
-/* Whether nothing binds the guest, and a host in service plainly has room for it. */
-static bool has_easy_place(const World *world, int t)
+/* Whether no rule applies to the VM, and a host in service clearly has capacity for it. */
+static bool has_obvious_target(const FakeWorld *world, int v)
 {
-    const VmSpec *spec = world->tenants[t].spec;
+    const VmSpec *spec = world->vms[v].spec;
 
-    for (int d = 0; d < world->decree_count; d++) {
-        if (world->decrees[d].tenants >> world->tenants[t].original & 1)
+    for (int r = 0; r < world->rule_count; r++) {
+        if (world->rules[r].vms >> world->vms[v].original & 1)
             return false;
     }
-    if (spec->movable == MOVABLE_NEVER || world->tenants[t].untidy)
+    if (spec->movable == MOVABLE_NEVER || world->vms[v].tampered)
         return false;
-    for (int m = 0; m < world->machine_count; m++) {
-        const Machine *machine = &world->machines[m];
+    for (int h = 0; h < world->host_count; h++) {
+        const FakeHost *host = &world->hosts[h];
         int64_t memory_bytes = spec->memory_bytes;
         int vcpus = spec->vcpus;
 
-        for (int other = 0; other < world->tenant_count; other++) {
-            if (domain_exists(&machine->domains[other])) {
-                bool clashes = world->tenants[other].original == world->tenants[t].original ||
+        for (int other = 0; other < world->vm_count; other++) {
+            if (domain_exists(&host->domains[other])) {
+                bool clashes = world->vms[other].original == world->vms[v].original ||
                                count_running(world, other) > 2;
 
-                memory_bytes += clashes ? TIB : world->tenants[other].spec->memory_bytes;
-                vcpus += world->tenants[other].spec->vcpus;
+                memory_bytes += clashes ? TIB : world->vms[other].spec->memory_bytes;
+                vcpus += world->vms[other].spec->vcpus;
             }
         }
-        if (machine->state == MACHINE_ON && !world->book.drained[m] &&
-            memory_bytes <= machine->facts->memory_bytes - GIB && vcpus <= machine->facts->cpus)
+        if (host->state == FAKE_HOST_ON && !world->expected.drained[h] &&
+            memory_bytes <= host->facts->memory_bytes - GIB && vcpus <= host->facts->cpus)
             return true;
     }
     return false;
 }
 
-static void check_drain(World *world, const Plan *plan, int m)
+static void check_drain(FakeWorld *world, const Plan *plan, int h)
 {
-    for (int t = 0; t < world->tenant_count; t++) {
-        const Domain *domain = &world->machines[m].domains[t];
+    for (int v = 0; v < world->vm_count; v++) {
+        const FakeDomain *domain = &world->hosts[h].domains[v];
 
-        if (!domain_is_live(domain) && !(domain->defined && world->book.with_stopped[m]))
+        if (!domain_is_live(domain) && !(domain->defined && world->expected.with_stopped[h]))
             continue;
-        if (has_easy_place(world, t) ||
-            (!world->tenants[t].untidy && !is_reported(plan, CAUSE_DRAIN)))
-            fail(world, "drain", "%s stays on %s", tenant_name(world, t), world->machines[m].name);
+        if (has_obvious_target(world, v) ||
+            (!world->vms[v].tampered && !is_reported(plan, CAUSE_DRAIN)))
+            fail(world, "drain", "%s stays on %s", fake_vm_name(world, v), world->hosts[h].name);
     }
 }
 
-static bool is_broken(const World *world, const Decree *decree)
+static bool is_violated(const FakeWorld *world, const FakeRule *rule)
 {
     unsigned places = 0;
     int members = 0;
 
-    for (int m = 0; m < world->machine_count; m++) {
-        for (int t = 0; t < world->tenant_count; t++) {
-            const Tenant *tenant = &world->tenants[t];
+    for (int h = 0; h < world->host_count; h++) {
+        for (int v = 0; v < world->vm_count; v++) {
+            const FakeVm *vm = &world->vms[v];
 
-            if (decree->tenants >> tenant->original & 1 && count_running(world, t) == 1 &&
-                domain_is_live(&world->machines[m].domains[t])) {
-                places |= 1U << (decree->across_racks ? world->machines[m].rack : m);
+            if (rule->vms >> vm->original & 1 && count_running(world, v) == 1 &&
+                domain_is_live(&world->hosts[h].domains[v])) {
+                places |= 1U << (rule->across_racks ? world->hosts[h].rack : h);
                 members++;
             }
         }
     }
-    if (decree->type == RULE_APART)
+    if (rule->type == RULE_APART)
         return __builtin_popcount(places) < members;
-    if (decree->type == RULE_TOGETHER)
+    if (rule->type == RULE_TOGETHER)
         return __builtin_popcount(places) > 1;
-    return places & (decree->type == RULE_ONLY_ON ? ~decree->machines : decree->machines);
+    return places & (rule->type == RULE_ONLY_ON ? ~rule->hosts : rule->hosts);
 }
 
-static void check_requests(World *world, const Plan *plan)
+static void check_requests(FakeWorld *world, const Plan *plan)
 {
     g_autoptr(GPtrArray) requests = controller_requests(world->daemon.controller);
 
@@ -201,7 +201,7 @@ static void check_requests(World *world, const Plan *plan)
     }
 }
 
-void check_settled(World *world)
+void check_settled(FakeWorld *world)
 {
     g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
     g_autoptr(GList) keys = g_hash_table_get_keys(world->daemon.store);
@@ -210,16 +210,16 @@ void check_settled(World *world)
     check_hosts(world, status);
     check_alarms(world, status);
     check_requests(world, plan);
-    for (int t = 0; t < world->tenant_count; t++)
-        check_definitions(world, t);
-    for (int m = 0; m < world->machine_count; m++) {
-        if (world->book.drained[m])
-            check_drain(world, plan, m);
+    for (int v = 0; v < world->vm_count; v++)
+        check_definitions(world, v);
+    for (int h = 0; h < world->host_count; h++) {
+        if (world->expected.drained[h])
+            check_drain(world, plan, h);
     }
-    for (int d = 0; d < world->decree_count; d++) {
-        if (is_broken(world, &world->decrees[d]) && !is_reported(plan, CAUSE_RULE) &&
+    for (int r = 0; r < world->rule_count; r++) {
+        if (is_violated(world, &world->rules[r]) && !is_reported(plan, CAUSE_RULE) &&
             !is_reported(plan, CAUSE_DRAIN))
-            fail(world, "rule", "r%d is broken, and nothing says so", d);
+            fail(world, "rule", "r%d is violated, and that is not reported", r);
     }
     for (const GList *key = keys; key; key = key->next) {
         if (g_str_has_prefix(key->data, "task/"))

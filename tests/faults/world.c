@@ -1,23 +1,23 @@
-/* Dice, the agenda, and keeping track of a run. */
+/* Random numbers, the queue of jobs, tracing and look-ups for a run. */
 #include "tests/faults/world.h"
 
 #include <stdio.h>
 
-int64_t roll(World *world, int64_t least, int64_t most)
+int64_t random_between(FakeWorld *world, int64_t min, int64_t max)
 {
-    return least + g_rand_int_range(world->dice, 0, (int32_t)(most - least + 1));
+    return min + g_rand_int_range(world->rng, 0, (int32_t)(max - min + 1));
 }
 
-bool chance(World *world, double probability)
+bool chance(FakeWorld *world, double probability)
 {
-    return g_rand_double(world->dice) < probability;
+    return g_rand_double(world->rng) < probability;
 }
 
-void trace(const World *world, const char *format, ...)
+void trace(const FakeWorld *world, const char *format, ...)
 {
     va_list arguments;
 
-    if (!world->trial.trace)
+    if (!world->options.trace)
         return;
     printf("%9.3f ", (double)world->now_ms / SECOND_MS);
     va_start(arguments, format);
@@ -26,24 +26,24 @@ void trace(const World *world, const char *format, ...)
     putchar('\n');
 }
 
-void note(World *world, const char *what, const char *subject)
+void count_event(FakeWorld *world, const char *what, const char *subject)
 {
-    size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(world->tally, what));
+    size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(world->counts, what));
 
-    g_hash_table_insert(world->tally, (char *)what, GSIZE_TO_POINTER(count + 1));
+    g_hash_table_insert(world->counts, (char *)what, GSIZE_TO_POINTER(count + 1));
     if (subject)
         trace(world, "* %s: %s", what, subject);
 }
 
-bool strikes(World *world, double probability, const char *what, const char *subject)
+bool inject_fault(FakeWorld *world, double probability, const char *what, const char *subject)
 {
-    if (world->calm || !chance(world, probability * world->hostility))
+    if (world->faults_stopped || !chance(world, probability * world->fault_scale))
         return false;
-    note(world, what, subject);
+    count_event(world, what, subject);
     return true;
 }
 
-void fail(World *world, const char *check, const char *format, ...)
+void fail(FakeWorld *world, const char *check, const char *format, ...)
 {
     va_list arguments;
 
@@ -56,32 +56,32 @@ void fail(World *world, const char *check, const char *format, ...)
         g_strdup_printf("[%s] at %.3f s, %s", check, (double)world->now_ms / SECOND_MS, text);
 }
 
-void job_then(World *world, Job *job, int64_t delay_ms, JobFunc run)
+void job_then(FakeWorld *world, FakeJob *job, int64_t delay_ms, FakeJobFunc run)
 {
-    GList *before = world->agenda.tail;
+    GList *before = world->jobs.tail;
 
     job->run = run;
     job->at_ms = world->now_ms + delay_ms;
-    while (before && ((const Job *)before->data)->at_ms > job->at_ms)
+    while (before && ((const FakeJob *)before->data)->at_ms > job->at_ms)
         before = before->prev;
-    g_queue_insert_after_link(&world->agenda, before, &job->link);
+    g_queue_insert_after_link(&world->jobs, before, &job->link);
 }
 
-Job *job_add(World *world, int64_t delay_ms, JobFunc run)
+FakeJob *job_add(FakeWorld *world, int64_t delay_ms, FakeJobFunc run)
 {
-    Job *job = g_new(Job, 1);
+    FakeJob *job = g_new(FakeJob, 1);
 
-    *job = (Job){.link.data = job,
-                 .process = world->daemon.process,
-                 .tenant = NOBODY,
-                 .from = NOBODY,
-                 .to = NOBODY,
-                 .turn = world->turn};
+    *job = (FakeJob){.link.data = job,
+                     .process = world->daemon.process,
+                     .vm = NO_INDEX,
+                     .from = NO_INDEX,
+                     .to = NO_INDEX,
+                     .seq = world->seq};
     job_then(world, job, delay_ms, run);
     return job;
 }
 
-void job_free(Job *job)
+void job_free(FakeJob *job)
 {
     command_free(job->command);
     g_clear_pointer(&job->event.plan, plan_unref);
@@ -90,41 +90,41 @@ void job_free(Job *job)
     g_free(job);
 }
 
-int find_machine(const World *world, const char *name)
+int find_host(const FakeWorld *world, const char *name)
 {
-    for (int m = 0; name && m < world->machine_count; m++) {
-        if (g_str_equal(world->machines[m].name, name))
-            return m;
+    for (int h = 0; name && h < world->host_count; h++) {
+        if (g_str_equal(world->hosts[h].name, name))
+            return h;
     }
-    return NOBODY;
+    return NO_INDEX;
 }
 
-int find_tenant(const World *world, const char *uuid)
+int find_vm(const FakeWorld *world, const char *uuid)
 {
-    for (int t = 0; uuid && t < world->tenant_count; t++) {
-        if (g_str_equal(world->tenants[t].spec->uuid, uuid))
-            return t;
+    for (int v = 0; uuid && v < world->vm_count; v++) {
+        if (g_str_equal(world->vms[v].spec->uuid, uuid))
+            return v;
     }
-    return NOBODY;
+    return NO_INDEX;
 }
 
-const char *tenant_name(const World *world, int tenant)
+const char *fake_vm_name(const FakeWorld *world, int vm)
 {
-    return world->tenants[tenant].spec->name;
+    return world->vms[vm].spec->name;
 }
 
-int count_running(const World *world, int tenant)
+int count_running(const FakeWorld *world, int vm)
 {
     int count = 0;
 
-    for (int m = 0; m < world->machine_count; m++)
-        count += world->machines[m].domains[tenant].state == FAKE_RUNNING;
+    for (int h = 0; h < world->host_count; h++)
+        count += world->hosts[h].domains[vm].state == FAKE_RUNNING;
     return count;
 }
 
-bool is_called_for(const World *world, int tenant)
+bool has_pending_call(const FakeWorld *world, int vm)
 {
-    const Job *call = world->tenants[tenant].call;
+    const FakeJob *call = world->vms[vm].call;
 
     return call && !call->foreign &&
            (call->committed || (daemon_sent(world, call) && !call->aborted));

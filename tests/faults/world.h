@@ -1,7 +1,7 @@
 /*
- * A small cluster in virtual time, with the real controller in charge of it. This is the truth: the
- * controller learns of it only through reports and answers, which the faults may spoil. Everything
- * follows from the seed. docs/testing.md describes the faults and the checks.
+ * The fault tests' world: a small fake cluster in virtual time, run by the real controller. These
+ * structs are the true state. The controller sees it only through reports and answers, into which
+ * faults are injected. The seed determines everything. docs/testing.md lists faults and checks.
  */
 #pragma once
 
@@ -9,16 +9,16 @@
 #include "control/interface/status.h"
 #include "virt/abort.h"
 
-#define MAX_MACHINES 6
-#define MAX_TENANTS 20
-#define MAX_DECREES 3
+#define MAX_FAKE_HOSTS 6
+#define MAX_FAKE_VMS 20
+#define MAX_FAKE_RULES 3
 #define MAX_IDS 4096
-#define NOBODY (-1)
+#define NO_INDEX (-1)
 #define NOT_YET INT64_MAX
 #define REPORT_MS (10 * SECOND_MS)
 
-typedef struct World World;
-typedef struct Job Job;
+typedef struct FakeWorld FakeWorld;
+typedef struct FakeJob FakeJob;
 
 typedef enum {
     FAKE_INACTIVE,
@@ -28,296 +28,295 @@ typedef enum {
     FAKE_RUNNING,
 } FakeDomainState;
 
-/* What one libvirt has of one guest. Members named `_turn` count the world's events. */
+/* One VM's domain on one host. Members named `_seq` hold a value of FakeWorld.seq. */
 typedef struct {
     FakeDomainState state;
     bool defined;
     bool autostart;
-    int64_t born_turn;    /* when it last appeared or became active */
-    int64_t known_turn;   /* when the controller was first able to know of that, or NOT_YET */
-    int64_t decided_turn; /* when the controller chose to put it here; 0 if it did not */
+    int64_t created_seq; /* when it last appeared or became active */
+    int64_t known_seq;   /* when the controller could first know of that, or NOT_YET */
+    int64_t decided_seq; /* when the controller chose to put it here; 0 if it did not */
     bool for_drain;
     bool from_same_rack;
     unsigned repaired_from; /* the bit of the host that it left to repair a rule, or 0 */
-    bool inactive_disks;    /* its next switch-over kills it */
-} Domain;
+    bool inactive_disks;    /* its next switch-over kills the VM */
+} FakeDomain;
 
 typedef enum {
-    MACHINE_ON,
-    MACHINE_LEAVING, /* it has accepted a request to switch off, and still answers */
-    MACHINE_HALTING,
-    MACHINE_OFF,
-    MACHINE_BOOTING,
-} MachineState;
+    FAKE_HOST_ON,
+    FAKE_HOST_STOPPING, /* it has accepted a power-off, and still answers */
+    FAKE_HOST_HALTING,
+    FAKE_HOST_OFF,
+    FAKE_HOST_BOOTING,
+} FakeHostState;
 
 typedef struct {
     char name[4];
     HostFacts *facts;
     int rack;
-    bool has_bmc;  /* or else it is known to be off only by its silence */
-    bool suspends; /* it has no BMC, and keeps its boot id when it is switched off */
+    bool has_bmc;  /* without one, only missing reports show that it is off */
+    bool suspends; /* it has no BMC, and keeps its boot id while it is off */
     int boots;
-    bool removed; /* from the configuration, for a while */
-    MachineState state;
-    bool put_to_sleep; /* by placerd, and not up again yet */
-    Domain domains[MAX_TENANTS];
+    bool removed; /* temporarily, from the configuration */
+    FakeHostState state;
+    bool powered_off; /* by placerd, and not up again yet */
+    FakeDomain domains[MAX_FAKE_VMS];
 
-    /* Faults, each of which lasts until then. */
-    int64_t mute_ms;   /* its agent */
-    int64_t frozen_ms; /* its libvirt */
-    int64_t cut_ms;    /* from the daemon, BMC and all */
-    int64_t deaf_ms;   /* to being woken */
+    /* Injected faults. Each lasts until the time given. */
+    int64_t agent_silent_ms; /* its agent sends no reports */
+    int64_t frozen_ms;       /* its libvirt does not answer */
+    int64_t cut_off_ms;      /* the daemon reaches neither it nor its BMC */
+    int64_t no_power_on_ms;  /* it ignores requests to power on */
 
-    bool bmc_stuck;     /* at "off", for good */
-    int false_readings; /* that it has given since the faults stopped */
+    bool bmc_stuck;     /* it reads "off" permanently */
+    int false_readings; /* by its BMC, since the faults stopped */
 
-    int64_t heard_sample_ms;  /* of the newest report that was delivered */
-    int64_t first_heard_turn; /* by the present process, or NOT_YET */
-    int64_t relied_on_ms;     /* `heard_sample_ms`, or NOT_YET if its silence would mean nothing */
-} Machine;
+    int64_t last_sample_ms;   /* when the newest delivered report was sampled */
+    int64_t first_report_seq; /* received by the current daemon process, or NOT_YET */
+    int64_t heartbeat_ms;     /* `last_sample_ms`, or NOT_YET if it need not report */
+} FakeHost;
 
-/* A guest. */
 typedef struct {
     VmSpec *spec;
-    int original; /* itself, or the guest whose submission this one's repeats under a new UUID */
-    int disk;     /* the guest whose writable disk it has, as a rule itself; or NOBODY */
+    int original; /* its own index, or that of the VM that it resubmits under a new UUID */
+    int disk;     /* the VM whose writable disk it uses, normally itself; or NO_INDEX */
     bool submitted;
     bool own_uuid;
     bool persistent; /* it must be defined somewhere */
     bool autostart;
     double cpu_used;
-    Job *transfer; /* the migration or start that libvirt is carrying out */
-    Job *call;     /* placerd's latest, until it can change nothing more */
-    bool arrived;  /* by that call */
+    FakeJob *transfer; /* the migration or start that libvirt is carrying out */
+    FakeJob *call;     /* placerd's latest libvirt call, while it can still have an effect */
+    bool arrived;      /* that call put it on its target */
 
-    int64_t decided_turn; /* of its latest operation */
+    int64_t decided_seq; /* of its latest operation */
     bool for_drain;
-    bool disturbed; /* since then, by something other than placerd */
-    bool untidy;    /* others are to blame if its definitions are not in order */
-    bool was_twin;
-    bool late; /* somebody started it on a host that was shutting down */
-} Tenant;
+    bool disturbed; /* since then, something other than placerd has changed it */
+    bool tampered;  /* placerd is not responsible for stray or missing definitions */
+    bool was_duplicate;
+    bool started_in_shutdown; /* of its host */
+} FakeVm;
 
-/* A hard rule, in a form that owes nothing to the planner. */
+/* A hard affinity or anti-affinity rule, represented independently of the planner. */
 typedef struct {
     RuleType type;
-    unsigned tenants; /* a bit for each */
-    unsigned machines;
+    unsigned vms; /* a bit for each */
+    unsigned hosts;
     bool across_racks;
     bool yields;
-} Decree;
+} FakeRule;
 
-/* What the daemon has undertaken. A crash takes it back to what was stored. */
+/* The state that placerd is expected to know. A crash resets it to what was stored. */
 typedef struct {
     bool paused;
-    bool heard[MAX_MACHINES]; /* since it was last excused from reporting */
-    bool drained[MAX_MACHINES];
-    unsigned reported[MAX_MACHINES]; /* a bit for each guest in its latest report */
-    bool with_stopped[MAX_MACHINES];
-    bool remembered_off[MAX_MACHINES];
-    bool switching[MAX_MACHINES];
-    Stage stages[MAX_TENANTS]; /* of the guest's latest operation to have begun */
-    int64_t ids[MAX_TENANTS];
-    Cause causes[MAX_TENANTS];
-    bool sanctioned[MAX_IDS]; /* by the operator or by active mode */
-} Book;
+    bool reporting[MAX_FAKE_HOSTS]; /* it has reported since it was last exempt */
+    bool drained[MAX_FAKE_HOSTS];
+    unsigned reported[MAX_FAKE_HOSTS]; /* a bit for each VM in its latest report */
+    bool with_stopped[MAX_FAKE_HOSTS];
+    bool recorded_off[MAX_FAKE_HOSTS];
+    bool changing_power[MAX_FAKE_HOSTS];
+    Stage stages[MAX_FAKE_VMS]; /* of the VM's latest operation to have begun */
+    int64_t ids[MAX_FAKE_VMS];
+    Cause causes[MAX_FAKE_VMS];
+    bool approved[MAX_IDS]; /* by the operator or by active mode, by operation id */
+} Expected;
 
 typedef struct {
     Controller *controller; /* NULL while it is down */
     int process;            /* counts its starts */
-    int64_t clock_ms;       /* its monotonic clock, less the world's */
+    int64_t clock_ms;       /* its monotonic clock minus the world's */
     int64_t deadline_ms;
     int64_t stalled_ms;
     Effects *effects;
     GHashTable *store; /* of GVariant, by key */
     GArray *unstored;  /* of Record */
     int64_t disk_full_ms;
-    bool troubled;
+    bool store_failing;
     int steps; /* that stored or sent something, while there were faults */
-} Daemon;
+} FakeDaemon;
 
-/* What a run is asked to do. */
+/* The parameters of one run. */
 typedef struct {
     uint32_t seed;
     int crash_at; /* 2n crashes step n before it stores, and 2n + 1 before it sends; or 0 */
     bool trace;
-} Trial;
+} RunOptions;
 
-/* Something that is to happen. It is freed after it has run, unless it called job_then(). */
-typedef void (*JobFunc)(World *world, Job *job);
+/* A scheduled step. The job is freed after it has run, unless it called job_then(). */
+typedef void (*FakeJobFunc)(FakeWorld *world, FakeJob *job);
 
-struct Job {
+struct FakeJob {
     GList link;
-    JobFunc run;
+    FakeJobFunc run;
     int64_t at_ms;
-    int process; /* that sent the command, or is to get the event */
+    int process; /* the daemon process that sent the command, or is to get the event */
     Command *command;
-    int tenant;
+    int vm;
     int from;
     int to;
     Event event;    /* owns its plan and report */
-    int64_t turn;   /* when it was made */
+    int64_t seq;    /* when it was created */
     int64_t end_ms; /* of a transfer */
-    bool committed; /* it goes on even if the daemon dies */
+    bool committed; /* it continues even if the daemon dies */
     bool aborted;
-    bool pressing;    /* a migration for a drain or the operator */
+    bool mandatory;   /* a migration for a drain or the operator */
     AbortWatch watch; /* of an abort */
     bool wedged;      /* no abort ends the transfer, until the operator restarts libvirt */
     bool answered;
-    bool foreign; /* placerd did not begin it, or was told to give it up */
+    bool foreign; /* placerd did not begin it, or was told to abandon it */
 };
 
-struct World {
-    Trial trial;
-    GRand *dice;
-    GHashTable *tally; /* borrowed */
+struct FakeWorld {
+    RunOptions options;
+    GRand *rng;
+    GHashTable *counts; /* borrowed; see count_event() */
     char *failure;
 
     int64_t now_ms;
-    int64_t wall_ms; /* less `now_ms` */
-    int64_t turn;
-    GQueue agenda;
-    bool calm;        /* the faults have stopped */
-    double hostility; /* scales the chance of each fault */
-    int64_t acted_ms; /* when the daemon last changed or proposed anything */
+    int64_t wall_ms; /* the wall clock minus `now_ms` */
+    int64_t seq;     /* the number of events so far */
+    GQueue jobs;     /* of FakeJob, in order of time */
+    bool faults_stopped;
+    double fault_scale; /* scales the probability of each fault */
+    int64_t acted_ms;   /* when the daemon last changed or proposed anything */
 
     ControlConfig *config;
-    ControlConfig *whole_config; /* as drawn, with every host */
+    ControlConfig *full_config; /* as generated, with every host */
     Mode usual_mode;
-    Machine machines[MAX_MACHINES];
-    int machine_count;
-    Tenant tenants[MAX_TENANTS];
-    int tenant_count;
-    Decree decrees[MAX_DECREES];
-    int decree_count;
+    FakeHost hosts[MAX_FAKE_HOSTS];
+    int host_count;
+    FakeVm vms[MAX_FAKE_VMS];
+    int vm_count;
+    FakeRule rules[MAX_FAKE_RULES];
+    int rule_count;
 
-    Daemon daemon;
-    Book book;
-    Book stored_book;
+    FakeDaemon daemon;
+    Expected expected;
+    Expected stored_expected;
 };
 
 /* world.c */
-int64_t roll(World *world, int64_t least, int64_t most);
-bool chance(World *world, double probability);
-void trace(const World *world, const char *format, ...) G_GNUC_PRINTF(2, 3);
+int64_t random_between(FakeWorld *world, int64_t min, int64_t max);
+bool chance(FakeWorld *world, double probability);
+void trace(const FakeWorld *world, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Counts and traces something that the runs must be shown to reach. `what` is static. */
-void note(World *world, const char *what, const char *subject);
+/* Counts and traces an event, to show what the runs cover. `what` must be a static string. */
+void count_event(FakeWorld *world, const char *what, const char *subject);
 
-/* Whether a fault strikes now; notes it if so. */
-bool strikes(World *world, double probability, const char *what, const char *subject);
+/* Decides at random whether a fault occurs now, and counts it if so. */
+bool inject_fault(FakeWorld *world, double probability, const char *what, const char *subject);
 
-/* Ends the run. `check` is static. */
-void fail(World *world, const char *check, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Fails the run and ends it. `check` must be a static string. */
+void fail(FakeWorld *world, const char *check, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-Job *job_add(World *world, int64_t delay_ms, JobFunc run);
-void job_then(World *world, Job *job, int64_t delay_ms, JobFunc run);
-void job_free(Job *job);
+FakeJob *job_add(FakeWorld *world, int64_t delay_ms, FakeJobFunc run);
+void job_then(FakeWorld *world, FakeJob *job, int64_t delay_ms, FakeJobFunc run);
+void job_free(FakeJob *job);
 
-int find_machine(const World *world, const char *name); /* NOBODY for NULL */
-int find_tenant(const World *world, const char *uuid);  /* likewise */
-const char *tenant_name(const World *world, int tenant);
-int count_running(const World *world, int tenant);
+int find_host(const FakeWorld *world, const char *name); /* NOBODY for NULL */
+int find_vm(const FakeWorld *world, const char *uuid);   /* likewise */
+const char *fake_vm_name(const FakeWorld *world, int vm);
+int count_running(const FakeWorld *world, int vm);
 
-/* Whether placerd has a call out for the guest that may yet change something. */
-bool is_called_for(const World *world, int tenant);
+/* Whether placerd has a libvirt call pending for the VM that may still have an effect. */
+bool has_pending_call(const FakeWorld *world, int vm);
 
-static inline bool domain_is_live(const Domain *domain)
+static inline bool domain_is_live(const FakeDomain *domain)
 {
     return domain->state == FAKE_RUNNING || domain->state == FAKE_PAUSED;
 }
 
-static inline bool domain_exists(const Domain *domain)
+static inline bool domain_exists(const FakeDomain *domain)
 {
     return domain->defined || domain->state != FAKE_INACTIVE;
 }
 
-static inline bool machine_is_up(const Machine *machine)
+static inline bool fake_host_is_up(const FakeHost *host)
 {
-    return machine->state == MACHINE_ON || machine->state == MACHINE_LEAVING;
+    return host->state == FAKE_HOST_ON || host->state == FAKE_HOST_STOPPING;
 }
 
-static inline bool machine_answers(const World *world, const Machine *machine)
+static inline bool fake_host_answers(const FakeWorld *world, const FakeHost *host)
 {
-    return machine_is_up(machine) && world->now_ms >= MAX(machine->frozen_ms, machine->cut_ms);
+    return fake_host_is_up(host) && world->now_ms >= MAX(host->frozen_ms, host->cut_off_ms);
 }
 
-/* draw.c */
-void draw_cluster(World *world);
-int draw_tenant(World *world, int original); /* on no host; NOBODY if there is no more room */
-void draw_load(World *world, Tenant *tenant);
-void draw_others_disk(World *world, int tenant);
+/* generate.c */
+void generate_cluster(FakeWorld *world);
+int generate_vm(FakeWorld *world, int original); /* on no host; NO_INDEX if there are too many */
+void generate_load(FakeWorld *world, FakeVm *vm);
+void generate_disk_conflict(FakeWorld *world, int vm);
 
 /* reload.c */
-void set_mode(World *world, Mode mode);
-void reload_remove_host(World *world);
-void reload_check_command(World *world, const Command *command);
+void set_mode(FakeWorld *world, Mode mode);
+void reload_remove_host(FakeWorld *world);
+void reload_check_command(FakeWorld *world, const Command *command);
 
 /* identity.c */
-bool is_same_guest(const World *world, int tenant, int other);   /* by name or by writable disk */
-bool is_name_taken(const World *world, int machine, int tenant); /* by another guest there */
-void identity_check_step(World *world, const Event *event);
+bool is_same_vm(const FakeWorld *world, int vm, int other);   /* by name or by writable disk */
+bool is_name_taken(const FakeWorld *world, int host, int vm); /* by another VM there */
+void identity_check_step(FakeWorld *world, const Event *event);
 
-/* How many alarms the settled world calls for about guests that run twice, or soon may. */
-guint identity_count_alarms(World *world);
+/* The number of alarms due, once settled, about VMs that run twice or would after a boot. */
+guint identity_count_alarms(FakeWorld *world);
 
 /* daemon.c */
-void daemon_start(World *world, Job *job);
-void daemon_crash(World *world);
-Instant daemon_now(const World *world);
-bool daemon_is_listening(const World *world);
-bool daemon_sent(const World *world, const Job *job);
+void daemon_start(FakeWorld *world, FakeJob *job);
+void daemon_crash(FakeWorld *world);
+Instant daemon_now(const FakeWorld *world);
+bool daemon_is_listening(const FakeWorld *world);
+bool daemon_sent(const FakeWorld *world, const FakeJob *job);
 
 /* False if it was refused, or the daemon crashed before it had stored anything. */
-bool daemon_step(World *world, Event event);
+bool daemon_step(FakeWorld *world, Event event);
 
-/* Hands the job's event to the process that it is for, if that still runs. */
-void daemon_deliver(World *world, Job *job);
+/* Delivers the job's event to its daemon process, if that is still running. */
+void daemon_deliver(FakeWorld *world, FakeJob *job);
 
-/* Sends a copy of the event as the answer to the job's command, with the faults of answers. */
-void daemon_answer(World *world, const Job *job, Event event);
-void daemon_result(World *world, Job *job, Result result);
+/* Sends a copy of the event as the answer to the job's command. It may be lost or repeated. */
+void daemon_answer(FakeWorld *world, const FakeJob *job, Event event);
+void daemon_result(FakeWorld *world, FakeJob *job, Result result);
 
 /* agent.c */
-void agent_report(World *world, Job *job);
+void agent_report(FakeWorld *world, FakeJob *job);
 
 /* libvirt.c: the first steps of commands */
-void libvirt_inspect(World *world, Job *job);
-void libvirt_measure(World *world, Job *job);
-void libvirt_call(World *world, Job *job);
-void libvirt_abort(World *world, Job *job);
-void libvirt_finish(World *world, Job *job);
-void libvirt_migrate(World *world, Job *job);
-const char *libvirt_pause_blocker(const Domain *domain);
-void libvirt_activate(World *world, int machine, int tenant, FakeDomainState state);
+void libvirt_inspect(FakeWorld *world, FakeJob *job);
+void libvirt_measure(FakeWorld *world, FakeJob *job);
+void libvirt_call(FakeWorld *world, FakeJob *job);
+void libvirt_abort(FakeWorld *world, FakeJob *job);
+void libvirt_finish(FakeWorld *world, FakeJob *job);
+void libvirt_migrate(FakeWorld *world, FakeJob *job);
+const char *libvirt_pause_blocker(const FakeDomain *domain);
+void libvirt_activate(FakeWorld *world, int host, int vm, FakeDomainState state);
 
 /* power.c */
-void power_off(World *world, Job *job);
-void power_on(World *world, Job *job);
-void power_probe(World *world, Job *job);
-void power_lose(World *world, int machine);
-void power_boot(World *world, Job *job);
-void power_check_step(World *world, const Event *event);
+void power_off(FakeWorld *world, FakeJob *job);
+void power_on(FakeWorld *world, FakeJob *job);
+void power_probe(FakeWorld *world, FakeJob *job);
+void power_lose(FakeWorld *world, int host);
+void power_boot(FakeWorld *world, FakeJob *job);
+void power_check_step(FakeWorld *world, const Event *event);
 
 /* Checks the alarms about hosts' power once the cluster has settled, and returns their number. */
-guint power_check_alarms(World *world, const Status *status);
+guint power_check_alarms(FakeWorld *world, const Status *status);
 
-/* mischief.c and operator.c */
-void mischief_strike(World *world, Job *job);
-void mischief_end(World *world, Job *job);
-void operator_act(World *world, Job *job);
-void operator_cancel_move(World *world, Job *job);
+/* inject.c and operator.c */
+void inject_random_fault(FakeWorld *world, FakeJob *job);
+void inject_stop(FakeWorld *world, FakeJob *job);
+void operator_act(FakeWorld *world, FakeJob *job);
+void operator_cancel_move(FakeWorld *world, FakeJob *job);
 
-/* promise.c: of the world, after each event */
-void check_world(World *world);
+/* invariants.c: checks the world after each event */
+void check_world(FakeWorld *world);
 
-/* conduct.c: of what the controller does in a step */
-void check_step(World *world, const Event *event, bool taken);
-void check_command(World *world, const Command *command);
+/* step_checks.c: checks what the controller does in a step */
+void check_step(FakeWorld *world, const Event *event, bool taken);
+void check_command(FakeWorld *world, const Command *command);
 
 /* settled.c */
-bool is_settled(World *world);
-void check_settled(World *world);
+bool is_settled(FakeWorld *world);
+void check_settled(FakeWorld *world);
 
 /* run.c */
 typedef struct {
@@ -325,7 +324,7 @@ typedef struct {
     int steps;     /* at which a crash can be asked for */
     int64_t events;
     int64_t settling_ms;
-} Outcome;
+} RunResult;
 
-/* Adds to `tally`, which holds counts by static name. */
-Outcome run_trial(Trial trial, GHashTable *tally);
+/* Adds to `counts`, which maps static event names to counts. */
+RunResult run_seed(RunOptions options, GHashTable *counts);
