@@ -1,6 +1,6 @@
 /*
  * Each test file ends in SUITE(name, first_test, second_test, ...), which adds it to the one test
- * program. Tests run from the project's root.
+ * program. Tests run from the project's root, and virt_init() is called before each.
  */
 #pragma once
 
