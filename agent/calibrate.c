@@ -46,7 +46,7 @@ static double cpu_time_s(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* The best of many short runs, since other load can only slow one down. */
+/* Takes the best of many short runs, since other load can only slow a run down. */
 static double speed_of(double (*steps)(void))
 {
     double (*volatile opaque)(void) = steps; /* or the compiler would skip the work */

@@ -1,4 +1,4 @@
-/* A benchmark of one hardware thread, by which load is converted between unlike hosts. */
+/* Benchmarks one hardware thread, so that load can be compared between different hosts. */
 #pragma once
 
 /*

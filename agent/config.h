@@ -1,4 +1,4 @@
-/* placer-agent.yaml. A configuration never changes once loaded. */
+/* Loads placer-agent.yaml. A configuration never changes once loaded. */
 #pragma once
 
 #include "net/credentials.h"
@@ -8,7 +8,7 @@
 typedef struct {
     char *name;
     GStrv daemons;     /* addresses; at least one */
-    char *daemon_name; /* what their certificates must name; NULL for the address dialled */
+    char *daemon_name; /* required in their certificates; NULL for the address's host */
     char *uri;
     int64_t interval_ms;
     double cpu_speed; /* or 0 */
@@ -22,7 +22,7 @@ AgentConfig *agent_config_load(const char *path, GError **error);
 void agent_config_free(AgentConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentConfig, agent_config_free)
 
-/* Whether its certificate is for its name, without which every daemon will refuse it. */
+/* Checks that the certificate is for the agent's name; every daemon refuses it otherwise. */
 bool agent_config_check_name(const AgentConfig *config, GError **error);
 
 /* For listing the file's keys with yaml_table_keys(). */

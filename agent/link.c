@@ -21,9 +21,9 @@ struct Link {
     uv_timer_t retry;
     uv_getaddrinfo_t lookup;
     bool looking_up;
-    unsigned choice; /* among the addresses that its name has */
+    unsigned address_index; /* which of the resolved addresses to try */
     int failures;
-    char *complaint; /* the last one logged */
+    char *last_error; /* the last error logged */
 
     /* These belong to one connection. */
     Channel *channel;
@@ -31,14 +31,14 @@ struct Link {
     bool welcomed;
     GStrv shared_storage;
     unsigned request;
-    int64_t clock_offset_ms; /* the daemon's clock less ours, or less than that */
+    int64_t clock_offset_ms; /* a lower bound on the daemon's clock minus ours */
     Sample *sent;
-    int64_t stale_sent_ms; /* 0 unless that was the last message */
+    int64_t stale_sent_ms; /* 0 unless the last message was a Stale */
 };
 
-static void dial(uv_timer_t *timer);
+static void reconnect(uv_timer_t *timer);
 
-static void hang_up(Link *link)
+static void disconnect(Link *link)
 {
     g_clear_pointer(&link->channel, channel_close);
     g_clear_pointer(&link->sent, sample_unref);
@@ -50,17 +50,17 @@ static void hang_up(Link *link)
 static void on_ended(void *data, const GError *error)
 {
     Link *link = data;
-    if (g_strcmp0(link->complaint, error->message) != 0) {
+    if (g_strcmp0(link->last_error, error->message) != 0) {
         log_warning("%s placerd at %s: %s", link->welcomed ? "lost" : "cannot report to",
                     link->address, error->message);
-        g_free(link->complaint);
-        link->complaint = g_strdup(error->message);
+        g_free(link->last_error);
+        link->last_error = g_strdup(error->message);
     }
     if (!link->secured)
-        link->choice++;
-    hang_up(link);
+        link->address_index++;
+    disconnect(link);
     int64_t wait_ms = timing_backoff_ms(link->failures++, link->config->interval_ms);
-    uv_timer_start(&link->retry, dial, (uint64_t)wait_ms, 0);
+    uv_timer_start(&link->retry, reconnect, (uint64_t)wait_ms, 0);
 }
 
 static bool names_daemon(gnutls_x509_crt_t certificate, const char *name)
@@ -107,7 +107,7 @@ static bool on_secured(void *data, GError **error)
     return true;
 }
 
-static void take_welcome(Link *link, const Wire__Welcome *welcome)
+static void handle_welcome(Link *link, const Wire__Welcome *welcome)
 {
     link->welcomed = true;
     g_strfreev(link->shared_storage);
@@ -115,13 +115,13 @@ static void take_welcome(Link *link, const Wire__Welcome *welcome)
     link->request = link->callback(link->data);
 }
 
-/* Only now, or an agent whose every sample is refused would neither back off nor stay quiet. */
-static void take_receipt(Link *link)
+/* Success counts only once a sample is acknowledged, so that a refused agent still backs off. */
+static void handle_ack(Link *link)
 {
     if (link->failures > 0)
         log_info("reporting to placerd at %s as %s", link->address, link->config->name);
     link->failures = 0;
-    g_clear_pointer(&link->complaint, g_free);
+    g_clear_pointer(&link->last_error, g_free);
 }
 
 static bool on_message(void *data, const uint8_t *bytes, size_t length, GError **error)
@@ -134,15 +134,15 @@ static bool on_message(void *data, const uint8_t *bytes, size_t length, GError *
     if (message->refusal)
         return error_set(error, ERROR_REFUSED, "it refused this agent: %s", message->refusal);
     if (message->clock_ms < 0 || message->clock_ms > INT64_MAX / 2)
-        return error_set(error, ERROR_INVALID, "its clock is absurd");
+        return error_set(error, ERROR_INVALID, "its clock is out of range");
 
-    /* Less one, since both clocks are rounded down. */
+    /* Subtract one, since both clocks are rounded down. */
     link->clock_offset_ms = message->clock_ms - timing_now_ms() - 1;
     channel_set_deadline(link->channel, wire_patience_ms(link->config->interval_ms));
     if (message->welcome)
-        take_welcome(link, message->welcome);
+        handle_welcome(link, message->welcome);
     else
-        take_receipt(link);
+        handle_ack(link);
     return true;
 }
 
@@ -150,11 +150,11 @@ static bool connect_to(Link *link, const struct addrinfo *found, GError **error)
 {
     static const ChannelCallbacks callbacks = {on_secured, on_message, on_ended};
     const struct addrinfo *address = found;
-    for (unsigned i = 0; address && i < link->choice; i++)
+    for (unsigned i = 0; address && i < link->address_index; i++)
         address = address->ai_next;
     if (!address) {
         address = found;
-        link->choice = 0;
+        link->address_index = 0;
     }
 
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -174,10 +174,10 @@ static void clear_link(void *data)
 {
     Link *link = data;
     g_free(link->host);
-    g_free(link->complaint);
+    g_free(link->last_error);
 }
 
-static void on_found(uv_getaddrinfo_t *lookup, int status, struct addrinfo *found)
+static void on_resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *found)
 {
     Link *link = lookup->data;
     g_autoptr(GError) error = NULL;
@@ -190,7 +190,7 @@ static void on_found(uv_getaddrinfo_t *lookup, int status, struct addrinfo *foun
     g_rc_box_release_full(link, clear_link);
 }
 
-static void dial(uv_timer_t *timer)
+static void reconnect(uv_timer_t *timer)
 {
     Link *link = timer->data;
     if (link->looking_up)
@@ -198,10 +198,10 @@ static void dial(uv_timer_t *timer)
     link->looking_up = true;
     link->lookup.data = g_rc_box_acquire(link);
     g_autofree char *service = g_strdup_printf("%d", link->port);
-    int status = uv_getaddrinfo(timer->loop, &link->lookup, on_found, link->host, service,
+    int status = uv_getaddrinfo(timer->loop, &link->lookup, on_resolved, link->host, service,
                                 &(struct addrinfo){.ai_socktype = SOCK_STREAM});
     if (status < 0)
-        on_found(&link->lookup, status, NULL);
+        on_resolved(&link->lookup, status, NULL);
 }
 
 Link *link_open(uv_loop_t *loop, Dispatcher *dispatcher, const AgentConfig *config,
@@ -227,16 +227,16 @@ static void on_closed(uv_handle_t *handle)
 
 void link_close(Link *link)
 {
-    hang_up(link);
+    disconnect(link);
     link->config = NULL;
     uv_close((uv_handle_t *)&link->retry, on_closed);
 }
 
 void link_reset(Link *link)
 {
-    hang_up(link);
+    disconnect(link);
     link->failures = 1; /* so that success is logged */
-    uv_timer_start(&link->retry, dial, 0, 0);
+    uv_timer_start(&link->retry, reconnect, 0, 0);
 }
 
 bool link_is_up(const Link *link)
@@ -256,7 +256,7 @@ static bool can_send(const Link *link)
 
 void link_send_sample(Link *link, Sample *sample)
 {
-    /* A look made early for another daemon's sake would give this one a noisy rate. */
+    /* A sample taken early for another daemon would give this one a noisy rate. */
     bool early =
         link->sent && sample->began_ms - link->sent->began_ms < link->config->interval_ms / 2;
     if (!can_send(link) || early || sample->request < link->request)

@@ -1,6 +1,6 @@
 /*
- * The agent's connection to one daemon, which it makes again whenever it ends. Nothing is queued
- * for a daemon that is away or slow: the next sample says more than the last. Loop thread only.
+ * The agent's connection to one daemon, which reconnects whenever it ends. Nothing is queued for a
+ * daemon that is down or slow, since each sample supersedes the last. Loop thread only.
  */
 #pragma once
 
@@ -10,17 +10,17 @@
 
 typedef struct Link Link;
 
-/* The daemon has said which paths it shares. Returns the Sample.request that will cover them. */
+/* Called when the daemon sends its shared paths. Returns the Sample.request that covers them. */
 typedef unsigned (*WelcomeCallback)(void *data);
 
 /* `config`, and `address` within it, must last until link_close(). */
 Link *link_open(uv_loop_t *loop, Dispatcher *dispatcher, const AgentConfig *config,
                 const char *address, WelcomeCallback callback, void *data);
 
-/* The memory is freed as the loop runs on. */
+/* The loop frees the memory later. */
 void link_close(Link *link);
 
-/* Dials afresh at once. */
+/* Drops the connection and reconnects at once. */
 void link_reset(Link *link);
 
 bool link_is_up(const Link *link);

@@ -1,4 +1,4 @@
-/* placer-agent: options, signals, and the life of the process. */
+/* placer-agent's entry point: options, signals, start, reload and stop. */
 #include "agent/calibrate.h"
 #include "agent/reporter.h"
 #include "base/log.h"
@@ -53,15 +53,6 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
     return argc == 1 || error_set(error, ERROR_INVALID, "Unexpected argument %s", argv[1]);
 }
 
-/* A wrong name is only warned of here, so that the daemon's log shows the refusal too. */
-static void start_reporting(Agent *agent, uv_loop_t *loop, AgentConfig *config)
-{
-    g_autoptr(GError) error = NULL;
-    if (!agent_config_check_name(config, &error))
-        log_warning("%s", error->message);
-    agent->reporter = reporter_start(loop, config);
-}
-
 static void reload(Agent *agent, uv_loop_t *loop)
 {
     service_reloading();
@@ -77,7 +68,7 @@ static void reload(Agent *agent, uv_loop_t *loop)
     service_ready();
 }
 
-/* What is left is a name look-up, for which exit() would wait. */
+/* Only a name look-up can still be running, and exit() would wait for it. */
 static void on_stop_limit(uv_timer_t *timer G_GNUC_UNUSED)
 {
     _exit(EXIT_SUCCESS);
@@ -117,7 +108,11 @@ static bool serve(const char *config_path, GError **error)
     bool started = config && virt_init(error);
     if (started) {
         log_info("version %s, sampling %s", PLACERD_VERSION, config->uri);
-        start_reporting(&agent, loop, g_steal_pointer(&config));
+        /* A wrong name is only a warning here, so that the daemon's log shows the refusal too. */
+        g_autoptr(GError) wrong_name = NULL;
+        if (!agent_config_check_name(config, &wrong_name))
+            log_warning("%s", wrong_name->message);
+        agent.reporter = reporter_start(loop, g_steal_pointer(&config));
         agent.service = service_new(loop);
         service_ready();
         uv_run(loop, UV_RUN_DEFAULT);
@@ -156,11 +151,11 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     Options options = {0};
     g_autoptr(GError) error = NULL;
-    bool understood = parse_options(argc, argv, &options, &error);
+    bool parsed = parse_options(argc, argv, &options, &error);
     log_init("placer-agent", options.verbose);
 
     int status = EXIT_SUCCESS;
-    if (!understood) {
+    if (!parsed) {
         log_error("%s; see placer-agent --help", error->message);
         status = EXIT_USAGE;
     } else if (!act(&options, &error)) {

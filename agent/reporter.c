@@ -8,7 +8,7 @@
 #include "net/service.h"
 
 #define TICK_MS SECOND_MS
-#define LEAST_SUSPENSION_MS SECOND_MS
+#define MIN_SUSPENSION_MS SECOND_MS
 
 struct Reporter {
     AgentConfig *config;
@@ -20,10 +20,10 @@ struct Reporter {
     int64_t expiry_checked_ms;
     char *problem;
     char *status;
-    unsigned guest_count;
+    unsigned vm_count;
 };
 
-/* How long the machine has slept since it booted. */
+/* How long the machine has been suspended since it booted. */
 static int64_t total_suspension_ms(void)
 {
     return timing_now_ms() - g_get_monotonic_time() / 1000;
@@ -32,7 +32,7 @@ static int64_t total_suspension_ms(void)
 static void on_sample(void *data, Sample *sample)
 {
     Reporter *reporter = data;
-    reporter->guest_count = sample->guests->len;
+    reporter->vm_count = sample->guests->len;
     for (unsigned i = 0; i < reporter->links->len; i++)
         link_send_sample(reporter->links->pdata[i], sample);
 }
@@ -41,22 +41,19 @@ static unsigned on_welcome(void *data)
 {
     Reporter *reporter = data;
     g_auto(GStrv) paths = NULL;
-    for (unsigned i = 0; i < reporter->links->len; i++) {
-        for (const char *const *path = link_shared_storage(reporter->links->pdata[i]);
-             path && *path; path++)
-            strings_add(&paths, *path);
-    }
+    for (unsigned i = 0; i < reporter->links->len; i++)
+        strings_add_all(&paths, (GStrv)link_shared_storage(reporter->links->pdata[i]));
     return sampler_request(reporter->sampler, (const char *const *)paths);
 }
 
-/* The daemons will have hung up meanwhile, and one may be waiting for this host to wake. */
+/* After a suspend the daemons have disconnected, and one may be waiting for this host's report. */
 static void check_for_resume(Reporter *reporter)
 {
-    int64_t slept_ms = total_suspension_ms() - reporter->suspended_ms;
-    if (slept_ms < LEAST_SUSPENSION_MS)
+    int64_t elapsed_ms = total_suspension_ms() - reporter->suspended_ms;
+    if (elapsed_ms < MIN_SUSPENSION_MS)
         return;
-    reporter->suspended_ms += slept_ms;
-    log_info("resumed after %s; connecting afresh", units_duration(slept_ms).text);
+    reporter->suspended_ms += elapsed_ms;
+    log_info("resumed after %s; reconnecting", units_duration(elapsed_ms).text);
     for (unsigned i = 0; i < reporter->links->len; i++)
         link_reset(reporter->links->pdata[i]);
 }
@@ -83,7 +80,7 @@ static void publish_status(Reporter *reporter)
     reporter->status = reporter->problem
                            ? g_strdup_printf("No fresh data: %s", reporter->problem)
                            : g_strdup_printf("Guests: %u; daemons connected: %u of %u",
-                                             reporter->guest_count, up, reporter->links->len);
+                                             reporter->vm_count, up, reporter->links->len);
     if (g_strcmp0(previous, reporter->status) != 0)
         service_status("%s", reporter->status);
 }
@@ -108,7 +105,7 @@ Reporter *reporter_start(uv_loop_t *loop, AgentConfig *config)
     reporter->expiry_checked_ms = -DAY_MS;
     reporter->sampler = sampler_start(loop, config, on_sample, reporter);
     reporter->dispatcher = dispatcher_new(loop);
-    reporter->links = g_ptr_array_new();
+    reporter->links = g_ptr_array_new_with_free_func((GDestroyNotify)link_close);
     for (char **address = config->daemons; *address; address++)
         g_ptr_array_add(reporter->links, link_open(loop, reporter->dispatcher, config, *address,
                                                    on_welcome, reporter));
@@ -122,7 +119,6 @@ static void on_closed(uv_handle_t *handle)
 {
     Reporter *reporter = handle->data;
     agent_config_free(reporter->config);
-    g_ptr_array_unref(reporter->links);
     g_free(reporter->problem);
     g_free(reporter->status);
     g_free(reporter);
@@ -130,8 +126,7 @@ static void on_closed(uv_handle_t *handle)
 
 void reporter_stop(Reporter *reporter)
 {
-    for (unsigned i = 0; i < reporter->links->len; i++)
-        link_close(reporter->links->pdata[i]);
+    g_ptr_array_unref(reporter->links);
     dispatcher_close(reporter->dispatcher);
     sampler_stop(reporter->sampler);
     uv_close((uv_handle_t *)&reporter->tick, on_closed);

@@ -7,8 +7,8 @@
 
 typedef struct Reporter Reporter;
 
-/* Takes over `config`. virt_init() must have been called. */
+/* Takes ownership of `config`. virt_init() must have been called. */
 Reporter *reporter_start(uv_loop_t *loop, AgentConfig *config);
 
-/* The memory is freed as the loop runs on. */
+/* The loop frees the memory later. */
 void reporter_stop(Reporter *reporter);

@@ -1,9 +1,9 @@
 #include "agent/sampler.h"
 
-#include "agent/probe.h"
+#include "agent/collector.h"
 #include "agent/timing.h"
 
-#define LEAST_PATIENCE_MS (3 * SECOND_MS)
+#define MIN_TIMEOUT_MS (3 * SECOND_MS)
 #define STOP_WAIT_US 300000
 
 /* Reference counted: the thread holds one and the loop the other. */
@@ -12,7 +12,7 @@ struct Sampler {
     double cpu_speed;
     char *qemu_cert_dir;
     int64_t interval_ms;
-    int64_t patience_ms; /* a look that takes longer is stuck */
+    int64_t timeout_ms; /* a sample that takes longer is discarded */
     SampleCallback callback;
     void *data;
 
@@ -24,7 +24,7 @@ struct Sampler {
     unsigned request;
     GStrv shared_storage;
     int64_t busy_since_ms; /* or 0 */
-    char *failure;         /* of the latest look, or NULL */
+    char *failure;         /* of the latest sample, or NULL */
     Sample *ready;
 };
 
@@ -40,35 +40,37 @@ static void clear_sampler(void *data)
     g_clear_pointer(&sampler->ready, sample_unref);
 }
 
-static Sample *look(const Sampler *sampler, Probe **probe, GStrv shared_storage, GError **error)
+static Sample *collect(const Sampler *sampler, Collector **collector,
+                       const char *const *shared_storage, GError **error)
 {
-    if (!*probe)
-        *probe = probe_open(sampler->uri, sampler->cpu_speed, sampler->qemu_cert_dir, error);
-    if (!*probe)
+    if (!*collector)
+        *collector =
+            collector_open(sampler->uri, sampler->cpu_speed, sampler->qemu_cert_dir, error);
+    if (!*collector)
         return NULL;
-    g_autoptr(Sample) sample = probe_look(*probe, (const char *const *)shared_storage, error);
+    g_autoptr(Sample) sample = collector_sample(*collector, shared_storage, error);
     if (!sample) {
-        g_clear_pointer(probe, probe_close);
+        g_clear_pointer(collector, collector_close);
         return NULL;
     }
-    /* There is no telling when its counters were read, nor whether its guests are still there. */
+    /* After so long, the counters' time is unknown and the list of VMs may be stale. */
     int64_t took_ms = timing_now_ms() - sample->began_ms;
-    if (took_ms > sampler->patience_ms) {
-        error_set(error, ERROR_FAILED, "a look at the host took %s", units_duration(took_ms).text);
+    if (took_ms > sampler->timeout_ms) {
+        error_set(error, ERROR_FAILED, "sampling the host took %s", units_duration(took_ms).text);
         return NULL;
     }
     return g_steal_pointer(&sample);
 }
 
-/* Called with the lock held, which it lets go of meanwhile. */
-static bool take_turn(Sampler *sampler, Probe **probe)
+/* Call with the lock held. It is released while the host is sampled. */
+static bool take_sample(Sampler *sampler, Collector **collector)
 {
     unsigned request = sampler->request;
     g_auto(GStrv) shared_storage = g_strdupv(sampler->shared_storage);
     g_autoptr(GError) error = NULL;
     sampler->busy_since_ms = timing_now_ms();
     g_mutex_unlock(&sampler->lock);
-    Sample *sample = look(sampler, probe, shared_storage, &error);
+    Sample *sample = collect(sampler, collector, (const char *const *)shared_storage, &error);
     g_mutex_lock(&sampler->lock);
 
     sampler->busy_since_ms = 0;
@@ -87,14 +89,14 @@ static bool take_turn(Sampler *sampler, Probe **probe)
 static void *run(void *data)
 {
     Sampler *sampler = data;
-    Probe *probe = NULL;
+    Collector *collector = NULL;
     int failures = 0;
 
     g_mutex_lock(&sampler->lock);
     while (!sampler->stopping) {
         unsigned request = sampler->request;
         int64_t next_us = g_get_monotonic_time() + sampler->interval_ms * 1000;
-        if (take_turn(sampler, &probe))
+        if (take_sample(sampler, &collector))
             failures = 0;
         else
             next_us =
@@ -105,7 +107,7 @@ static void *run(void *data)
     }
     g_mutex_unlock(&sampler->lock);
 
-    g_clear_pointer(&probe, probe_close);
+    g_clear_pointer(&collector, collector_close);
     g_mutex_lock(&sampler->lock);
     sampler->stopped = true;
     g_cond_broadcast(&sampler->changed);
@@ -132,7 +134,7 @@ Sampler *sampler_start(uv_loop_t *loop, const AgentConfig *config, SampleCallbac
     sampler->cpu_speed = config->cpu_speed;
     sampler->qemu_cert_dir = g_strdup(config->qemu_cert_dir);
     sampler->interval_ms = config->interval_ms;
-    sampler->patience_ms = MAX(config->interval_ms, LEAST_PATIENCE_MS);
+    sampler->timeout_ms = MAX(config->interval_ms, MIN_TIMEOUT_MS);
     sampler->callback = callback;
     sampler->data = data;
     g_mutex_init(&sampler->lock);
@@ -172,7 +174,7 @@ unsigned sampler_request(Sampler *sampler, const char *const *shared_storage)
 char *sampler_problem(Sampler *sampler)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sampler->lock);
-    if (sampler->busy_since_ms && timing_now_ms() - sampler->busy_since_ms > sampler->patience_ms)
+    if (sampler->busy_since_ms && timing_now_ms() - sampler->busy_since_ms > sampler->timeout_ms)
         return g_strdup("libvirt or shared storage is not answering");
     return g_strdup(sampler->failure);
 }

@@ -1,6 +1,6 @@
 /*
- * Runs a Probe at each interval on a thread of its own, so that a libvirt that hangs stops nothing
- * else, and reconnects it when it fails. Calls and the callback are on the loop's thread.
+ * Runs a Collector at each interval on its own thread, so that a hung libvirt blocks nothing else,
+ * and reopens it when it fails. Calls and the callback are on the loop's thread.
  */
 #pragma once
 
@@ -16,10 +16,10 @@ typedef void (*SampleCallback)(void *data, Sample *sample);
 Sampler *sampler_start(uv_loop_t *loop, const AgentConfig *config, SampleCallback callback,
                        void *data);
 
-/* Waits a moment for the thread, and otherwise leaves it to end when libvirt lets it. */
+/* Waits briefly for the thread. If libvirt is blocking it, it is left to exit later. */
 void sampler_stop(Sampler *sampler);
 
-/* Asks for a look at once, and at these paths from now on. Returns a rising number; see Sample. */
+/* Requests a sample now, and sets the storage paths to check. Returns its Sample.request. */
 unsigned sampler_request(Sampler *sampler, const char *const *shared_storage);
 
 /* Why no samples are coming, or NULL if they are. */

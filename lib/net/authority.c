@@ -39,17 +39,17 @@ static char *path_of(const char *directory, const char *name, const char *suffix
     return g_build_filename(directory, file, NULL);
 }
 
-/* Written aside and then linked, so that a file is whole or absent and never replaces another. */
+/* Writes a temporary file and links it, so that `path` is never partial and never replaced. */
 static bool write_new(const char *path, const Pem *pem, int mode, GError **error)
 {
-    g_autofree char *draft = g_strdup_printf("%s.%08x", path, g_random_int());
-    if (!g_file_set_contents_full(draft, (const char *)pem->data, pem->size,
+    g_autofree char *temporary = g_strdup_printf("%s.%08x", path, g_random_int());
+    if (!g_file_set_contents_full(temporary, (const char *)pem->data, pem->size,
                                   G_FILE_SET_CONTENTS_DURABLE, mode, error)) {
-        unlink(draft);
+        unlink(temporary);
         return false;
     }
-    int cause = link(draft, path) == 0 ? 0 : errno;
-    unlink(draft);
+    int cause = link(temporary, path) == 0 ? 0 : errno;
+    unlink(temporary);
     if (cause == EEXIST)
         return error_set(error, ERROR_REFUSED, "%s exists already; move it away to make a new one",
                          path);
@@ -63,18 +63,11 @@ static bool make_directory(const char *path, GError **error)
            error_set(error, ERROR_FAILED, "cannot make %s: %s", path, g_strerror(errno));
 }
 
-typedef struct {
-    const char *certificate;
-    const char *key;
-} Suffixes;
-
-static const Suffixes own_suffixes = {".pem", ".key"};
-
 static bool save_pair(const KeyPair *pair, const char *directory, const char *name,
-                      const Suffixes *suffixes, GError **error)
+                      const char *certificate_suffix, const char *key_suffix, GError **error)
 {
-    g_autofree char *certificate_path = path_of(directory, name, suffixes->certificate);
-    g_autofree char *key_path = path_of(directory, name, suffixes->key);
+    g_autofree char *certificate_path = path_of(directory, name, certificate_suffix);
+    g_autofree char *key_path = path_of(directory, name, key_suffix);
     g_auto(Pem) certificate = {0};
     g_auto(Pem) key = {0};
     if (!check(gnutls_x509_crt_export2(pair->certificate, GNUTLS_X509_FMT_PEM, &certificate),
@@ -110,7 +103,7 @@ static bool load_authority(const char *directory, KeyPair *ca, GError **error)
                      key_path, "a private key with no passphrase", error);
 }
 
-/* A new key, and an unsigned certificate with what authorities and their subjects share. */
+/* Makes a key, and an unsigned certificate with the fields common to authorities and hosts. */
 static bool begin_pair(KeyPair *pair, const char *name, time_t expiry_s, GError **error)
 {
     uint8_t serial[SERIAL_BYTES];
@@ -190,7 +183,7 @@ bool authority_create(const char *directory, GError **error)
            check(gnutls_x509_crt_set_key_usage(ca.certificate,
                                                GNUTLS_KEY_KEY_CERT_SIGN | GNUTLS_KEY_CRL_SIGN),
                  error) &&
-           sign(&ca, &ca, error) && save_pair(&ca, directory, "ca", &own_suffixes, error) &&
+           sign(&ca, &ca, error) && save_pair(&ca, directory, "ca", ".pem", ".key", error) &&
            check(gnutls_x509_crl_init(&crl), error) && save_revocations(crl, &ca, directory, error);
 }
 
@@ -200,26 +193,22 @@ static bool is_dns_name(const char *name)
            !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")];
 }
 
-static bool add_alternative(gnutls_x509_crt_t certificate, gnutls_x509_subject_alt_name_t type,
-                            const void *data, size_t size, GError **error)
-{
-    return check(gnutls_x509_crt_set_subject_alt_name(certificate, type, data, (unsigned)size,
-                                                      GNUTLS_FSAN_APPEND),
-                 error);
-}
-
 static bool add_address(gnutls_x509_crt_t certificate, const char *address, GError **error)
 {
     uint8_t ip[sizeof(struct in6_addr)];
-    if (inet_pton(AF_INET, address, ip) == 1)
-        return add_alternative(certificate, GNUTLS_SAN_IPADDRESS, ip, sizeof(struct in_addr),
-                               error);
-    if (inet_pton(AF_INET6, address, ip) == 1)
-        return add_alternative(certificate, GNUTLS_SAN_IPADDRESS, ip, sizeof ip, error);
-    if (is_dns_name(address))
-        return add_alternative(certificate, GNUTLS_SAN_DNSNAME, address, strlen(address), error);
-    return error_set(error, ERROR_INVALID,
-                     "expected a host name or an IP address, with no port, not \"%s\"", address);
+    bool is_ipv4 = inet_pton(AF_INET, address, ip) == 1;
+    bool is_ip = is_ipv4 || inet_pton(AF_INET6, address, ip) == 1;
+    if (!is_ip && !is_dns_name(address))
+        return error_set(error, ERROR_INVALID,
+                         "expected a host name or an IP address, with no port, not \"%s\"",
+                         address);
+
+    gnutls_x509_subject_alt_name_t type = is_ip ? GNUTLS_SAN_IPADDRESS : GNUTLS_SAN_DNSNAME;
+    const void *data = is_ip ? (const void *)ip : address;
+    unsigned size = is_ipv4 ? sizeof(struct in_addr) : is_ip ? sizeof ip : strlen(address);
+    return check(
+        gnutls_x509_crt_set_subject_alt_name(certificate, type, data, size, GNUTLS_FSAN_APPEND),
+        error);
 }
 
 static bool add_names(gnutls_x509_crt_t certificate, const char *name, const char *const *addresses,
@@ -227,7 +216,7 @@ static bool add_names(gnutls_x509_crt_t certificate, const char *name, const cha
 {
     static const char *const loopback[] = {"127.0.0.1", "::1", NULL};
 
-    /* A name that DNS could not hold stands as the common name alone. */
+    /* A name that is not valid in DNS appears only as the common name. */
     if ((is_dns_name(name) || g_hostname_is_ip_address(name)) &&
         !add_address(certificate, name, error))
         return false;
@@ -249,7 +238,7 @@ static bool check_name(const char *name, GError **error)
     return true;
 }
 
-/* libvirt and QEMU demand keyEncipherment, although no such key is ever used for it. */
+/* libvirt and QEMU require keyEncipherment, although an ECDSA key is never used for it. */
 static bool set_purposes(gnutls_x509_crt_t certificate, GError **error)
 {
     unsigned usage = GNUTLS_KEY_DIGITAL_SIGNATURE | GNUTLS_KEY_KEY_ENCIPHERMENT;
@@ -279,15 +268,14 @@ bool authority_issue(const char *directory, const char *name, const char *const 
 {
     g_auto(KeyPair) pair = {0};
     return make_pair(directory, name, addresses, lifetime_s, &pair, error) &&
-           save_pair(&pair, directory, name, &own_suffixes, error);
+           save_pair(&pair, directory, name, ".pem", ".key", error);
 }
 
 bool authority_issue_for_qemu(const char *directory, const char *name, const char *const *addresses,
                               int64_t lifetime_s, const char *folder, GError **error)
 {
-    static const Suffixes suffixes = {"-cert.pem", "-key.pem"};
     g_autofree char *ca_path = path_of(directory, "ca", ".pem");
-    g_autofree char *copy_path = path_of(folder, "ca", suffixes.certificate);
+    g_autofree char *copy_path = path_of(folder, "ca", "-cert.pem");
     g_auto(KeyPair) pair = {0};
     g_auto(Pem) ca = {0};
 
@@ -296,8 +284,8 @@ bool authority_issue_for_qemu(const char *directory, const char *name, const cha
            make_pair(directory, name, addresses, lifetime_s, &pair, error) &&
            pem_read(ca_path, &ca, error) && make_directory(folder, error) &&
            write_new(copy_path, &ca, 0644, error) &&
-           save_pair(&pair, folder, "server", &suffixes, error) &&
-           save_pair(&pair, folder, "client", &suffixes, error);
+           save_pair(&pair, folder, "server", "-cert.pem", "-key.pem", error) &&
+           save_pair(&pair, folder, "client", "-cert.pem", "-key.pem", error);
 }
 
 static bool load_revocations(gnutls_x509_crl_t crl, const char *directory, GError **error)
@@ -311,7 +299,7 @@ static bool load_revocations(gnutls_x509_crl_t crl, const char *directory, GErro
                      "a revocation list", error);
 }
 
-/* The list is built anew, so that nothing of the old signature is left in it. */
+/* The list is rebuilt, so that nothing of the old signature is left in it. */
 static bool copy_revocations(gnutls_x509_crl_t from, gnutls_x509_crl_t to, GError **error)
 {
     int count = gnutls_x509_crl_get_crt_count(from);
@@ -353,7 +341,7 @@ bool authority_revoke(const char *directory, const char *path, GError **error)
         return error_set(error, ERROR_INVALID, "%s was not issued by the authority in %s", path,
                          directory);
 
-    /* Of two revocations at once, neither may be lost. */
+    /* The lock keeps concurrent revocations from overwriting each other. */
     int lock = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (lock < 0)
         return error_set(error, ERROR_FAILED, "cannot open %s: %s", directory, g_strerror(errno));

@@ -12,26 +12,26 @@
 #define AUTHORITY_LIFETIME_S (INT64_C(20) * 365 * 24 * 3600)
 #define CERTIFICATE_LIFETIME_S (INT64_C(5) * 365 * 24 * 3600)
 
-/* Makes the directory if need be. The revocation list starts empty. */
+/* Creates the authority, with an empty revocation list, and its directory if need be. */
 bool authority_create(const char *directory, GError **error);
 
 /*
- * A certificate that serves an agent of host `name`, or a daemon that agents reach by `name` or one
- * of `addresses` (names or IP addresses). With NULL for those it holds the loopback addresses,
- * where only the machine's own processes can answer. It ends with the authority at the latest.
+ * Issues a certificate for the agent on host `name`, or for a daemon that agents reach by `name` or
+ * one of `addresses` (names or IP addresses). NULL gives it the loopback addresses, where only the
+ * machine's own processes can answer. It expires no later than the authority.
  */
 bool authority_issue(const char *directory, const char *name, const char *const *addresses,
                      int64_t lifetime_s, GError **error);
 
 /*
- * QEMU has an authority of its own, in this folder of placerd's. A guest that breaks into its QEMU
- * can read the key, which must therefore not pass for an agent's or the daemon's.
+ * The subfolder that holds a separate authority for QEMU. A guest that breaks into its QEMU can
+ * read QEMU's key, so that key must not be accepted as an agent's or the daemon's.
  */
 #define AUTHORITY_FOR_QEMU "qemu"
 
 /*
- * Fills `folder` with what one host's QEMU needs to send and receive guests under TLS, by the names
- * that QEMU looks for. The authority in `directory` is made if there is none.
+ * Writes one host's TLS files for migration to `folder`, under the names that QEMU expects. Creates
+ * the authority in `directory` if there is none.
  */
 bool authority_issue_for_qemu(const char *directory, const char *name, const char *const *addresses,
                               int64_t lifetime_s, const char *folder, GError **error);

@@ -133,7 +133,7 @@ GStrv certificate_names(gnutls_x509_crt_t certificate)
         if (type < 0)
             break;
         has_dns_name |= type == GNUTLS_SAN_DNSNAME;
-        /* "h1\0.elsewhere" must not pass for h1. */
+        /* "h1\0.elsewhere" must not match h1. */
         if (type == GNUTLS_SAN_DNSNAME && strnlen(name, size) == size)
             g_strv_builder_add(names, name);
     }

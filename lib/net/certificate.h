@@ -1,4 +1,4 @@
-/* Reading X.509 certificates, and whom they name. Any thread may call. */
+/* Reads X.509 certificates, their names and their expiry. Any thread may call. */
 #pragma once
 
 #include "base/error.h"
@@ -7,7 +7,7 @@
 #include <gnutls/x509.h>
 #include <stdint.h>
 
-#define CERTIFICATE_WARNING_S (INT64_C(30) * 24 * 3600) /* expiry is warned of this long before */
+#define CERTIFICATE_WARNING_S (INT64_C(30) * 24 * 3600) /* warn this long before expiry */
 
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_crt_t, gnutls_x509_crt_deinit, NULL)
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_crl_t, gnutls_x509_crl_deinit, NULL)
@@ -30,24 +30,23 @@ typedef struct {
 void certificate_list_clear(CertificateList *list);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CertificateList, certificate_list_clear)
 
-/* Each gives at least one certificate or fails. A peer's own stands first. */
+/* Each yields at least one certificate or fails. The peer's own certificate comes first. */
 bool certificate_list_read(const char *path, CertificateList *list, GError **error);
 bool certificate_list_of_peer(gnutls_session_t session, CertificateList *list, GError **error);
 
-/* Adds a file's certificates to the end of `list`. */
 bool certificate_list_append(const char *path, CertificateList *list, GError **error);
 
 /*
- * Whether it has the key of one of `authorities`, or one of them signed it, directly or through
- * `intermediates`. Only signatures count, so an expired or revoked certificate still descends.
+ * Whether `certificate` has the key of one of `authorities`, or was signed by one, directly or
+ * through `intermediates`. Only signatures are checked, not expiry or revocation.
  */
 bool certificate_descends_from(gnutls_x509_crt_t certificate, const CertificateList *authorities,
                                const CertificateList *intermediates);
 
-/* Its DNS names or, lacking any, its common name; never NULL. */
+/* Returns its DNS names or, if it has none, its common name; never NULL. */
 GStrv certificate_names(gnutls_x509_crt_t certificate);
 
-/* Whether `host` is one of those names. A wildcard stands for no host. */
+/* Whether `host` is one of certificate_names(). Wildcards are not expanded. */
 bool certificate_names_host(gnutls_x509_crt_t certificate, const char *host);
 
 /* The names, joined for a message. */
@@ -56,7 +55,7 @@ char *certificate_describe(gnutls_x509_crt_t certificate);
 /* "2031-05-17 09:30 UTC" */
 char *certificate_format_time(int64_t time_s);
 
-/* Whether it is time to warn of that expiry. */
+/* Whether the expiry is less than CERTIFICATE_WARNING_S away. */
 bool certificate_ends_soon(int64_t expiry_s);
 
 /* "expires on 2031-05-17 09:30 UTC", or "expired on" */

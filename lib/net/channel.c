@@ -9,11 +9,11 @@
 #define HEADER_BYTES 4
 #define RECORD_BYTES 16384
 #define MAX_BACKLOG_BYTES (2 * WIRE_MAX_FRAME_BYTES)
-#define TURN_NS 5000000
-#define RECORDS_PER_TURN 8
+#define TIME_SLICE_NS 5000000
+#define RECORDS_PER_ITERATION 8
 
 struct Dispatcher {
-    uv_idle_t idle;
+    uv_idle_t idle; /* first, so that freeing the handle frees the dispatcher */
     GQueue established;
     GQueue handshaking;
 };
@@ -21,7 +21,7 @@ struct Dispatcher {
 struct Channel {
     Dispatcher *dispatcher;
     GList link;
-    GQueue *queue; /* the one that it waits in, or NULL */
+    GQueue *queue; /* the dispatcher's queue that it is in, or NULL */
 
     int fd;
     uv_poll_t poll;
@@ -34,7 +34,7 @@ struct Channel {
     bool secured;
     bool closed;
     int socket_errno;
-    GError *failure; /* found where it could not be reported at once */
+    GError *failure; /* from verify_peer(), which cannot return it */
 
     size_t limit_bytes;
     GByteArray *input;  /* the start of a message, or NULL */
@@ -105,7 +105,7 @@ static bool tls_error(Channel *channel, int status, GError **error)
     }
 }
 
-static bool shake_hands(Channel *channel, GError **error)
+static bool handshake(Channel *channel, GError **error)
 {
     int status = gnutls_handshake(channel->session);
     if (must_wait(status))
@@ -121,7 +121,7 @@ static bool shake_hands(Channel *channel, GError **error)
     return false;
 }
 
-/* Hands over each whole message in the input, and keeps the rest. */
+/* Passes each complete message in the input to the callback, and keeps the remainder. */
 static bool deliver(Channel *channel, GError **error)
 {
     GByteArray *input = channel->input;
@@ -148,10 +148,10 @@ static bool deliver(Channel *channel, GError **error)
     return true;
 }
 
-/* Takes whole records, so that whatever is left is in the socket, where the poll will see it. */
+/* Reads whole TLS records, so that unread data stays in the socket, where the poll sees it. */
 static bool receive(Channel *channel, GError **error)
 {
-    for (int i = 0; i < RECORDS_PER_TURN && !channel->closed; i++) {
+    for (int i = 0; i < RECORDS_PER_ITERATION && !channel->closed; i++) {
         uint8_t record[RECORD_BYTES];
         ssize_t count = gnutls_record_recv(channel->session, record, sizeof record);
         if (must_wait(count))
@@ -189,9 +189,9 @@ static bool flush(Channel *channel, GError **error)
 
 static bool work(Channel *channel, GError **error)
 {
-    if (!channel->secured && !shake_hands(channel, error))
+    if (!channel->secured && !handshake(channel, error))
         return false;
-    /* Reading comes first: a peer that has hung up may have said why. */
+    /* Read before writing: a peer that has closed the connection may have sent its reason. */
     return !channel->secured ||
            (receive(channel, error) && (channel->closed || flush(channel, error)));
 }
@@ -225,10 +225,10 @@ static bool serve_next(GQueue *queue)
     return true;
 }
 
-static void on_turn(uv_idle_t *idle)
+static void on_idle(uv_idle_t *idle)
 {
     Dispatcher *dispatcher = idle->data;
-    uint64_t end_ns = uv_hrtime() + TURN_NS;
+    uint64_t end_ns = uv_hrtime() + TIME_SLICE_NS;
     serve_next(&dispatcher->handshaking); /* so that handshakes never starve */
     do {
         if (!serve_next(&dispatcher->established) && !serve_next(&dispatcher->handshaking)) {
@@ -245,10 +245,10 @@ static void enqueue(Channel *channel)
     Dispatcher *dispatcher = channel->dispatcher;
     channel->queue = channel->secured ? &dispatcher->established : &dispatcher->handshaking;
     g_queue_push_tail_link(channel->queue, &channel->link);
-    uv_idle_start(&dispatcher->idle, on_turn);
+    uv_idle_start(&dispatcher->idle, on_idle);
 }
 
-/* An error needs no handling here, since the next read or write meets it. */
+/* A socket error needs no handling here, since the next read or write reports it. */
 static void on_ready(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
 {
     uv_poll_stop(poll);
@@ -280,14 +280,9 @@ unsigned dispatcher_handshakes_due(const Dispatcher *dispatcher)
     return dispatcher->handshaking.length;
 }
 
-static void free_dispatcher(uv_handle_t *handle)
-{
-    g_free(handle->data);
-}
-
 void dispatcher_close(Dispatcher *dispatcher)
 {
-    uv_close((uv_handle_t *)&dispatcher->idle, free_dispatcher);
+    uv_close((uv_handle_t *)&dispatcher->idle, (uv_close_cb)g_free);
 }
 
 static bool start_session(Channel *channel, ChannelRole role, GError **error)

@@ -1,9 +1,9 @@
 /*
- * Length-prefixed messages over mutual TLS, on a libuv loop and its thread alone.
+ * Length-prefixed messages over mutual TLS, on a libuv loop and only on its thread.
  *
- * A channel whose socket is ready does not work at once. It waits in its Dispatcher, which serves
- * channels for a few milliseconds in each turn of the loop, established ones before handshakes. So
- * thousands of peers arriving together delay neither the loop nor those already connected.
+ * A channel whose socket is ready is queued in its Dispatcher, which serves channels for a few
+ * milliseconds in each iteration of the loop, established ones before handshakes. So thousands of
+ * peers connecting together delay neither the loop nor those already connected.
  */
 #pragma once
 
@@ -17,19 +17,19 @@ typedef struct Channel Channel;
 
 Dispatcher *dispatcher_new(uv_loop_t *loop);
 
-/* How many handshakes wait for the processor, rather than for their peers. */
+/* Counts the handshakes that are waiting to be served, not those waiting for their peers. */
 unsigned dispatcher_handshakes_due(const Dispatcher *dispatcher);
 
-/* Close its channels first. The memory is freed as the loop runs on. */
+/* Close its channels first. The loop frees the memory later. */
 void dispatcher_close(Dispatcher *dispatcher);
 
-/* These are called only from the loop. By returning false, the first two end the channel. */
+/* Called only from the loop. `secured` and `message` end the channel by returning false. */
 typedef struct {
-    /* The handshake is over, and the peer's certificate is trusted; whom it names is unchecked. */
+    /* The handshake is done. The peer's certificate is trusted, but its name is unchecked. */
     bool (*secured)(void *data, GError **error);
     bool (*message)(void *data, const uint8_t *bytes, size_t length, GError **error);
 
-    /* Must call channel_close(). ERROR_FAILED is the connection's fault, any other the peer's. */
+    /* Must call channel_close(). ERROR_FAILED is a connection failure; others blame the peer. */
     void (*ended)(void *data, const GError *error);
 } ChannelCallbacks;
 
@@ -39,16 +39,16 @@ typedef enum {
 } ChannelRole;
 
 /*
- * Takes over `fd`, even on failure: a non-blocking socket, connected or connecting. The channel
- * starts with the deadline and the size limit of a greeting. `callbacks` must outlive it.
+ * Takes ownership of `fd`, even on failure: a non-blocking socket, connected or connecting. The
+ * channel starts with the deadline and size limit for a Hello. `callbacks` must outlive it.
  */
 Channel *channel_new(Dispatcher *dispatcher, int fd, ChannelRole role, Credentials *credentials,
                      const ChannelCallbacks *callbacks, void *data, GError **error);
 
-/* Sends what it can without waiting. No callback follows; memory is freed as the loop runs on. */
+/* Sends what it can without waiting. No callback follows, and the loop frees the memory later. */
 void channel_close(Channel *channel);
 
-/* Queues a message. A peer that lets too much pile up ends the channel. */
+/* Queues a message. The channel ends if the peer leaves too much unread. */
 void channel_send(Channel *channel, const ProtobufCMessage *message);
 bool channel_is_backed_up(const Channel *channel);
 

@@ -9,7 +9,7 @@
 struct Credentials {
     gnutls_certificate_credentials_t identity;
     gnutls_priority_t priorities;
-    /* Apart from the identity, or a client would withhold a certificate from another authority. */
+    /* Separate from `identity`, or a client would withhold a certificate from another authority. */
     gnutls_x509_trust_list_t trust;
     int64_t expiry_s;
     char *expiring_path;
@@ -81,7 +81,7 @@ static bool load_authorities(Credentials *credentials, const char *path, GError 
     for (unsigned i = 0; i < list.count; i++)
         expiry_s = MAX(expiry_s, gnutls_x509_crt_get_expiration_time(list.items[i]));
     gnutls_x509_trust_list_add_cas(credentials->trust, list.items, list.count, 0);
-    list.count = 0; /* the trust list has taken them over */
+    list.count = 0; /* the trust list now owns them */
     return note_expiry(credentials, path, expiry_s, error);
 }
 
@@ -95,7 +95,7 @@ static bool is_from_authority(gnutls_x509_crl_t crl, const char *ca_path)
     return !(status & (GNUTLS_CERT_SIGNER_NOT_FOUND | GNUTLS_CERT_SIGNATURE_FAILURE));
 }
 
-/* A list that is overdue for renewal still counts: what it revokes stays revoked. */
+/* A revocation list that is overdue for renewal is still applied. */
 static bool load_revocations(Credentials *credentials, const TlsFiles *files, GError **error)
 {
     g_auto(Pem) pem = {0};
@@ -180,7 +180,7 @@ bool credentials_apply(const Credentials *credentials, gnutls_session_t session,
            error_set(error, ERROR_FAILED, "cannot set up TLS: %s", gnutls_strerror(status));
 }
 
-static const char *describe_distrust(unsigned status)
+static const char *describe_verify_status(unsigned status)
 {
     if (status & GNUTLS_CERT_REVOKED)
         return "has been revoked";
@@ -195,10 +195,7 @@ static const char *describe_distrust(unsigned status)
     return "is not valid";
 }
 
-/*
- * The key's stated purpose is not checked, so that either of a libvirt host's two certificates
- * serves. It is the name that tells one peer from another.
- */
+/* Peers are told apart by name, not key purpose, so both of a libvirt host's certificates work. */
 bool credentials_verify_peer(const Credentials *credentials, gnutls_session_t session,
                              GError **error)
 {
@@ -213,5 +210,5 @@ bool credentials_verify_peer(const Credentials *credentials, gnutls_session_t se
         return true;
     g_autofree char *names = certificate_describe(chain.items[0]);
     return error_set(error, ERROR_REFUSED, "its certificate, for %s, %s", names,
-                     describe_distrust(status));
+                     describe_verify_status(status));
 }

@@ -1,5 +1,5 @@
 /*
- * One end's TLS identity, and whom it trusts. Credentials are reference counted and never change,
+ * One end's TLS identity and trusted authorities. Credentials are reference counted and immutable,
  * so a reload makes new ones while connections keep the old. Any thread may use them.
  */
 #pragma once
@@ -27,24 +27,24 @@ void tls_files_clear(TlsFiles *files);
 typedef struct Credentials Credentials;
 
 /*
- * ERROR_INVALID, naming the file, if one cannot be read, the key is not the certificate's, the
- * certificate is out of date, or the revocation list is not from one of the authorities.
+ * Fails with ERROR_INVALID, naming the file, if one cannot be read, the key does not match the
+ * certificate, a certificate has expired, or no trusted authority signed the revocation list.
  */
 Credentials *credentials_load(const TlsFiles *files, GError **error);
 Credentials *credentials_ref(Credentials *credentials);
 void credentials_unref(Credentials *credentials);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_unref)
 
-/* When the own certificate ends or, if sooner, the last of the authorities; seconds since 1970. */
+/* The Unix time at which the own certificate expires or, if sooner, the last authority does. */
 int64_t credentials_expiry_s(const Credentials *credentials);
 
-/* If that is soon, a sentence that names the file; otherwise NULL. The second logs it. */
+/* Returns a warning that names the file if expiry is near, or NULL. The second logs it. */
 char *credentials_expiry_warning(const Credentials *credentials);
 void credentials_warn_of_expiry(const Credentials *credentials);
 
 /* Makes `session` present these credentials, which must outlive it. */
 bool credentials_apply(const Credentials *credentials, gnutls_session_t session, GError **error);
 
-/* Whether the peer of `session` is trusted by these, whichever the session itself was made with. */
+/* Whether `credentials` trust the peer, even if `session` was made with other credentials. */
 bool credentials_verify_peer(const Credentials *credentials, gnutls_session_t session,
                              GError **error);

@@ -7,7 +7,7 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-#define ACCEPTS_PER_TURN 32
+#define ACCEPTS_PER_ITERATION 32
 #define PAUSE_MS 50
 
 struct Listener {
@@ -21,8 +21,8 @@ struct Listener {
 };
 
 /*
- * In a rush, the peers at the head of the backlog are those about to give up. To serve them would
- * waste every handshake and keep the backlog full for ever, so they are sent to try again.
+ * Under a burst, the peers at the head of the backlog are about to time out. Serving them would
+ * waste every handshake and keep the backlog full, so they are disconnected and retry.
  */
 static bool has_waited_too_long(const Listener *listener, int fd)
 {
@@ -31,10 +31,10 @@ static bool has_waited_too_long(const Listener *listener, int fd)
     return info.tcpi_last_data_recv > listener->max_wait_ms;
 }
 
-/* False if trying again at once would be of no use. */
+/* Returns false if the listener should pause before it accepts again. */
 static bool accept_some(Listener *listener)
 {
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+    for (int i = 0; i < ACCEPTS_PER_ITERATION; i++) {
         if (!listener->callbacks.make_room(listener->callbacks.data))
             return false;
         struct sockaddr_storage peer;
@@ -103,7 +103,7 @@ Listener *listener_new(uv_loop_t *loop, const char *address, int64_t max_wait_ms
 
 int listener_port(const Listener *listener)
 {
-    /* The port stands at the same place in an IPv4 address. */
+    /* The port is at the same offset in an IPv4 address. */
     struct sockaddr_in6 address = {0};
     getsockname(listener->fd, (struct sockaddr *)&address, &(socklen_t){sizeof address});
     return ntohs(address.sin6_port);

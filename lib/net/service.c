@@ -5,7 +5,7 @@
 #include <systemd/sd-daemon.h>
 
 struct Service {
-    uv_timer_t watchdog;
+    uv_timer_t watchdog; /* first, so that freeing the handle frees the service */
 };
 
 static void feed_watchdog(uv_timer_t *timer G_GNUC_UNUSED)
@@ -17,7 +17,6 @@ Service *service_new(uv_loop_t *loop)
 {
     Service *service = g_new0(Service, 1);
     uv_timer_init(loop, &service->watchdog);
-    service->watchdog.data = service;
 
     uint64_t limit_us = 0;
     if (sd_watchdog_enabled(0, &limit_us) > 0)
@@ -25,15 +24,10 @@ Service *service_new(uv_loop_t *loop)
     return service;
 }
 
-static void free_service(uv_handle_t *handle)
-{
-    g_free(handle->data);
-}
-
 void service_close(Service *service)
 {
     sd_notify(0, "STOPPING=1");
-    uv_close((uv_handle_t *)&service->watchdog, free_service);
+    uv_close((uv_handle_t *)&service->watchdog, (uv_close_cb)g_free);
 }
 
 void service_ready(void)

@@ -1,6 +1,6 @@
 /*
- * Tells systemd how a service is doing; without systemd all of it does nothing. Call from the
- * loop's thread, so that the watchdog is fed only while the loop turns.
+ * Reports a service's state to systemd, and does nothing without systemd. Call from the loop's
+ * thread, so that the watchdog is fed only while the loop is running.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ typedef struct Service Service;
 /* Starts feeding the watchdog, if there is one. */
 Service *service_new(uv_loop_t *loop);
 
-/* Says that the service is stopping. The memory is freed as the loop runs on. */
+/* Reports that the service is stopping. The loop frees the memory later. */
 void service_close(Service *service);
 
 void service_ready(void);

@@ -19,7 +19,7 @@ GBytes *wire_pack(const ProtobufCMessage *message)
     return g_bytes_new_take(bytes, length);
 }
 
-/* A small frame of empty submessages unpacks to fifty times its size, hence the budget. */
+/* Allocates within a budget, since a frame of empty submessages unpacks to 50 times its size. */
 static void *allocate(void *data, size_t size)
 {
     int64_t *left_bytes = data;

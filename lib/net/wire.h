@@ -1,4 +1,4 @@
-/* The agent protocol's limits, and its messages to and from bytes. Any thread may call. */
+/* The agent protocol's limits, and the encoding and decoding of its messages. Any thread. */
 #pragma once
 
 #include "base/error.h"
@@ -10,7 +10,7 @@
 #define WIRE_MAX_HELLO_BYTES (4 * KIB)
 #define WIRE_MAX_FRAME_BYTES (8 * MIB)
 #define WIRE_MAX_DECODED_BYTES (32 * MIB)
-#define WIRE_MAX_ITEMS 4096 /* in any list, and so guests on a host */
+#define WIRE_MAX_ITEMS 4096 /* in any list, and so VMs on a host */
 #define WIRE_MAX_TEXT_BYTES 4096
 
 #define WIRE_MIN_CPU_SPEED 0.01
@@ -19,14 +19,14 @@
 #define WIRE_MAX_INTERVAL_MS (10 * MINUTE_MS)
 #define WIRE_GREETING_MS (10 * SECOND_MS) /* from connecting to the welcome */
 
-/* How long either end waits to hear from the other before it hangs up. */
+/* The heartbeat timeout: how long either end waits for a message before it disconnects. */
 int64_t wire_patience_ms(int64_t interval_ms);
 
 GBytes *wire_pack(const ProtobufCMessage *message);
 
 /*
- * A message of type `descriptor`, within the limits above, in which all text is UTF-8, every number
- * is finite and every enumerator is known; or ERROR_INVALID.
+ * Decodes a message of type `descriptor`. Fails with ERROR_INVALID unless it is within the limits
+ * above, all text is UTF-8, every number is finite and every enumerator is known.
  */
 void *wire_unpack(const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes, size_t length,
                   GError **error);

@@ -5,14 +5,14 @@
 #include "virt/activation.h"
 
 #define READINGS_PER_S 4
-#define LEAST_MIB_PER_S 1 /* QEMU takes 0 for no limit */
-#define LEAST_DOWNTIME_MS 1
+#define MIN_MIB_PER_S 1 /* QEMU takes 0 for no limit */
+#define MIN_DOWNTIME_MS 1
 #define MARGIN_READINGS (2 * READINGS_PER_S)
-#define STUCK_READINGS (5 * READINGS_PER_S)
+#define STALLED_READINGS (5 * READINGS_PER_S)
 
 /*
- * QEMU works out how much it may leave for the switch-over only as it sends, so the lower limits
- * are known to hold only once it has sent more. Empty pages go far faster than the bandwidth.
+ * QEMU recomputes how much it may leave for the switch-over only as it sends, so the lowered limits
+ * surely apply only once it has sent more. Zero pages are sent far faster than the bandwidth limit.
  */
 static bool is_far_from_end(const DomainJob *before, const DomainJob *now)
 {
@@ -20,12 +20,12 @@ static bool is_far_from_end(const DomainJob *before, const DomainJob *now)
 
     return now->sent_bytes > before->sent_bytes &&
            now->progress.remaining_bytes >=
-               MARGIN_READINGS * MAX(step_bytes, LEAST_MIB_PER_S * MIB / READINGS_PER_S);
+               MARGIN_READINGS * MAX(step_bytes, MIN_MIB_PER_S * MIB / READINGS_PER_S);
 }
 
 /*
- * Readings are counted rather than seconds. QEMU answers none while it works on the switch-over,
- * so that many in one phase show that it is waiting for the target or cannot converge.
+ * Counts readings, not seconds. QEMU answers no query while it works on the switch-over, so many
+ * readings in one phase show that it is waiting for the target or cannot converge.
  */
 bool abort_is_safe(AbortWatch *watch, const DomainJob *job)
 {
@@ -33,27 +33,22 @@ bool abort_is_safe(AbortWatch *watch, const DomainJob *job)
 
     watch->readings = job->phase == before.phase ? watch->readings + 1 : 1;
     watch->last = *job;
-    return watch->readings > STUCK_READINGS ||
+    return watch->readings > STALLED_READINGS ||
            (job->phase == MIGRATION_COPYING && watch->readings > 1 &&
             is_far_from_end(&before, job));
 }
 
-static bool is_under_way(const DomainJob *job)
-{
-    return job->kind == DOMAIN_JOB_LEAVING && job->phase != MIGRATION_FAILED;
-}
-
 /*
- * Reads the job afresh. libvirt puts the guest's own limits back when the copying ends, but may
- * have done so just before they were lowered.
+ * Lowers the limits and rereads the job. libvirt restores the domain's own limits when copying
+ * ends; if it did so just before they were lowered, the bandwidth is restored here.
  */
 static bool slow_down(virDomain *domain, DomainJob *job, GError **error)
 {
     unsigned long mib_per_s;
 
     if (virDomainMigrateGetMaxSpeed(domain, &mib_per_s, 0) < 0 ||
-        virDomainMigrateSetMaxDowntime(domain, LEAST_DOWNTIME_MS, 0) < 0 ||
-        virDomainMigrateSetMaxSpeed(domain, LEAST_MIB_PER_S, 0) < 0)
+        virDomainMigrateSetMaxDowntime(domain, MIN_DOWNTIME_MS, 0) < 0 ||
+        virDomainMigrateSetMaxSpeed(domain, MIN_MIB_PER_S, 0) < 0)
         return virt_error(error, "cannot slow the migration down");
     if (!domain_job_read(domain, job, error))
         return false;
@@ -69,11 +64,11 @@ static bool abort_when_safe(virDomain *domain, GError **error)
 
     for (DomainJob job; domain_job_read(domain, &job, error);
          g_usleep(G_USEC_PER_SEC / READINGS_PER_S)) {
-        /* Not while it prepares, because libvirt sets the bandwidth when the copying begins. */
+        /* Limits set earlier would be lost: libvirt sets the bandwidth when copying begins. */
         if (job.phase == MIGRATION_COPYING && watch.last.phase != MIGRATION_COPYING &&
             !slow_down(domain, &job, error))
             return false;
-        if (!is_under_way(&job))
+        if (job.kind != DOMAIN_JOB_LEAVING || job.phase == MIGRATION_FAILED)
             return true;
         if (job.phase == MIGRATION_SWITCHING && watch.last.phase != MIGRATION_SWITCHING)
             log_about(LEVEL_INFO, NULL, name,
@@ -90,7 +85,7 @@ bool abort_migration(virDomain *domain, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    /* Any of the calls fails if the guest leaves meanwhile. */
+    /* Any of the libvirt calls fails if the migration completes meanwhile. */
     if (abort_when_safe(domain, &failure) || failure->code == ERROR_NOT_FOUND ||
         virDomainIsActive(domain) == 0)
         return true;
@@ -108,7 +103,7 @@ bool abort_inherited_migration(virDomain *domain, GError **error)
         return true;
     if (!abort_migration(domain, error))
         return false;
-    for (int readings = 0; readings < STUCK_READINGS && domain_job_read(domain, &job, NULL);
+    for (int readings = 0; readings < STALLED_READINGS && domain_job_read(domain, &job, NULL);
          readings++, g_usleep(G_USEC_PER_SEC / READINGS_PER_S)) {
         if (job.kind == DOMAIN_JOB_NONE)
             return virDomainIsActive(domain) != 1 || activation_restore(domain, error);

@@ -6,7 +6,7 @@
 #include <libvirt/libvirt-qemu.h>
 
 /* The result of a QMP command that has no arguments, or NULL. */
-static json_t *ask_qemu(virDomain *domain, const char *command)
+static json_t *run_qmp(virDomain *domain, const char *command)
 {
     g_autofree char *request = g_strdup_printf("{\"execute\": \"%s\"}", command);
     g_autofree char *text = NULL;
@@ -20,10 +20,10 @@ static json_t *ask_qemu(virDomain *domain, const char *command)
     return result;
 }
 
-/* A device holds its disk by an edge called "root", and gives up all permissions if inactive. */
+/* A device's edge to its disk is called "root", and has no permissions while inactive. */
 bool activation_is_active(virDomain *domain)
 {
-    json_t *graph = ask_qemu(domain, "x-debug-query-block-graph");
+    json_t *graph = run_qmp(domain, "x-debug-query-block-graph");
     json_t *edges = json_object_get(graph, "edges");
     bool active = json_is_array(edges);
 
@@ -37,8 +37,8 @@ bool activation_is_active(virDomain *domain)
     return active;
 }
 
-/* These reasons show that libvirt started the processors, which activates the disks. */
-static bool read_doubt(virDomain *domain, bool *doubtful, GError **error)
+/* The reasons listed show that libvirt started the vCPUs, which activates the disks. */
+static bool may_be_inactive(virDomain *domain, bool *doubtful, GError **error)
 {
     int state, reason;
 
@@ -50,20 +50,20 @@ static bool read_doubt(virDomain *domain, bool *doubtful, GError **error)
     return true;
 }
 
-/* libvirt refuses to resume a running guest. To QEMU, `cont` then only activates the disks. */
+/* libvirt refuses to resume a running VM, but QMP's `cont` then just activates the disks. */
 bool activation_restore(virDomain *domain, GError **error)
 {
     const char *name = virDomainGetName(domain);
     bool doubtful = false;
 
-    if (!read_doubt(domain, &doubtful, error))
+    if (!may_be_inactive(domain, &doubtful, error))
         return false;
     if (!doubtful || activation_is_active(domain))
         return true;
-    if (!read_doubt(domain, &doubtful, error))
+    if (!may_be_inactive(domain, &doubtful, error))
         return false;
 
-    json_t *result = doubtful ? ask_qemu(domain, "cont") : NULL;
+    json_t *result = doubtful ? run_qmp(domain, "cont") : NULL;
     if (!result)
         return error_set(error, ERROR_REFUSED,
                          "QEMU may have the guest's disks inactive, and would die if it were "

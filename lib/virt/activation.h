@@ -1,18 +1,18 @@
 /*
- * Whether QEMU has a guest's disks active. A migration inactivates them, and before version 10 QEMU
- * dies if they are inactive already. They are so in a guest that arrived paused and has not run
- * since, and can be after a migration that was cancelled at its switch-over.
+ * Checks and restores the activation of a VM's disks in QEMU. A migration inactivates them, and
+ * QEMU before version 10 dies if they are already inactive. That is so in a VM that arrived paused
+ * and has not run since, and can be after a migration that was cancelled at its switch-over.
  *
- * libvirt does not tell, so QEMU's monitor is asked, for which libvirt marks that QEMU process as
- * tainted. It is asked only about a guest whose state leaves a doubt. These block, and need a
- * read-write connection.
+ * libvirt does not report this, so QEMU's monitor is queried, which makes libvirt mark the domain
+ * as tainted. It is therefore queried only when the domain's state leaves a doubt. These calls
+ * block, and need a read-write connection.
  */
 #pragma once
 
 #include "virt/connection.h"
 
-/* False also if QEMU does not say. */
+/* Whether the disks are active. Also false if QEMU gives no answer. */
 bool activation_is_active(virDomain *domain);
 
-/* Activates the disks of a guest that is running without them. Any other guest is left alone. */
+/* Activates the disks of a running VM if they are inactive. Does nothing to any other VM. */
 bool activation_restore(virDomain *domain, GError **error);

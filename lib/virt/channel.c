@@ -21,8 +21,8 @@ bool channel_uri_is_private(const char *uri)
     return g_str_equal(transport, "+tcp") && host && loopback_is_host(host);
 }
 
-/* The agent may not read them, so it only sees that they are there. */
-bool channel_has_certificates(const char *folder)
+/* The agent has no permission to read the files, so it checks only that they exist. */
+bool transport_has_certificates(const char *folder)
 {
     static const char *const files[] = {"ca-cert.pem", "server-cert.pem", "server-key.pem",
                                         "client-cert.pem", "client-key.pem"};
@@ -36,16 +36,16 @@ bool channel_has_certificates(const char *folder)
     return true;
 }
 
-bool channel_choose(MigrationTls setting, bool qemu_tls, const char *peer_uri, Channel *channel,
-                    GError **error)
+bool transport_choose(MigrationTls setting, bool qemu_tls, const char *peer_uri,
+                      MigrationTransport *transport, GError **error)
 {
     if (setting == MIGRATION_TLS_NEVER)
-        *channel = CHANNEL_PLAIN;
+        *transport = TRANSPORT_PLAIN;
     else if (setting == MIGRATION_TLS_ALWAYS || qemu_tls)
-        *channel = CHANNEL_TLS;
+        *transport = TRANSPORT_TLS;
     else
-        *channel = CHANNEL_TUNNEL;
-    return *channel != CHANNEL_TUNNEL || channel_uri_is_private(peer_uri) ||
+        *transport = TRANSPORT_TUNNEL;
+    return *transport != TRANSPORT_TUNNEL || channel_uri_is_private(peer_uri) ||
            error_set(error, ERROR_REFUSED,
                      "the guest's memory would cross the network in the clear, because %s is not "
                      "encrypted; give the target a qemu+tls or qemu+ssh peer_uri, or give QEMU "

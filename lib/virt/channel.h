@@ -1,4 +1,4 @@
-/* How a guest's memory travels from one host to another. */
+/* Chooses the transport that carries a VM's memory during a migration. */
 #pragma once
 
 #include "model/settings.h"
@@ -6,20 +6,20 @@
 #define QEMU_CERT_DIR "/etc/pki/qemu" /* unless qemu.conf names another */
 
 typedef enum {
-    CHANNEL_TLS,    /* from QEMU to QEMU, under QEMU's own TLS */
-    CHANNEL_TUNNEL, /* inside the connection from the source's libvirtd to the target's */
-    CHANNEL_PLAIN,  /* from QEMU to QEMU, in the clear */
-} Channel;
+    TRANSPORT_TLS,    /* from QEMU to QEMU, under QEMU's own TLS */
+    TRANSPORT_TUNNEL, /* inside the connection between the two libvirtds */
+    TRANSPORT_PLAIN,  /* from QEMU to QEMU, unencrypted */
+} MigrationTransport;
 
 /*
- * `qemu_tls` says that QEMU has certificates on both hosts. ERROR_REFUSED, with what to do, if the
- * memory would cross a network in the clear although the setting does not ask for that.
+ * `qemu_tls` says that QEMU has certificates on both hosts. Fails with ERROR_REFUSED if the memory
+ * would cross a network unencrypted although `setting` does not ask for that.
  */
-bool channel_choose(MigrationTls setting, bool qemu_tls, const char *peer_uri, Channel *channel,
-                    GError **error);
+bool transport_choose(MigrationTls setting, bool qemu_tls, const char *peer_uri,
+                      MigrationTransport *transport, GError **error);
 
-/* Whether QEMU's files for both ends of a migration are in this folder of this machine. */
-bool channel_has_certificates(const char *folder);
+/* Whether the local `folder` has QEMU's TLS files for both ends of a migration. */
+bool transport_has_certificates(const char *folder);
 
-/* Whether what is sent to this libvirt URI is known to be encrypted, or to stay on the machine. */
+/* Whether traffic to this libvirt URI is known to be encrypted or to stay on the machine. */
 bool channel_uri_is_private(const char *uri);

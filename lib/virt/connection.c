@@ -3,7 +3,7 @@
 /* libvirt waits one interval before its first probe, and one after its last. */
 #define KEEPALIVE_PROBES 5
 #define KEEPALIVE_INTERVAL_S 5
-#define WATCHFUL_INTERVAL_S (VIRT_WATCHFUL_S / (KEEPALIVE_PROBES + 1))
+#define MONITOR_INTERVAL_S (VIRT_MONITOR_TIMEOUT_S / (KEEPALIVE_PROBES + 1))
 
 static void ignore_error(void *data G_GNUC_UNUSED, virError *error G_GNUC_UNUSED)
 {
@@ -35,7 +35,7 @@ static virConnect *open_with(const char *uri, VirtAccess access, int interval_s,
         virt_error(error, "cannot connect to %s", uri);
         return NULL;
     }
-    /* Only drivers inside this process refuse, and those cannot go away. */
+    /* This fails only for drivers inside this process, which need no keepalive. */
     virConnectSetKeepAlive(connection, interval_s, KEEPALIVE_PROBES);
     return connection;
 }
@@ -45,9 +45,9 @@ virConnect *virt_open(const char *uri, VirtAccess access, GError **error)
     return open_with(uri, access, KEEPALIVE_INTERVAL_S, error);
 }
 
-virConnect *virt_open_watchful(const char *uri, GError **error)
+virConnect *virt_open_monitored(const char *uri, GError **error)
 {
-    return open_with(uri, VIRT_READ_ONLY, WATCHFUL_INTERVAL_S, error);
+    return open_with(uri, VIRT_READ_ONLY, MONITOR_INTERVAL_S, error);
 }
 
 bool virt_error(GError **error, const char *what_format, ...)

@@ -11,6 +11,9 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virConnect, virConnectClose)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virDomain, virDomainFree)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
 
 typedef enum {
     VIRT_READ_ONLY,
@@ -26,9 +29,9 @@ bool virt_init(GError **error);
 /* Never prompts. Calls to a libvirtd that has stopped answering fail after about half a minute. */
 virConnect *virt_open(const char *uri, VirtAccess access, GError **error);
 
-/* Read-only. After this long a silence virConnectIsAlive(), which never blocks, gives 0. */
-#define VIRT_WATCHFUL_S 6
-virConnect *virt_open_watchful(const char *uri, GError **error);
+/* Opens read-only. virConnectIsAlive(), which never blocks, gives 0 after this long a silence. */
+#define VIRT_MONITOR_TIMEOUT_S 6
+virConnect *virt_open_monitored(const char *uri, GError **error);
 
 /*
  * Sets `error` to "<what>: <this thread's last libvirt error>" and returns false. The code is
@@ -37,5 +40,5 @@ virConnect *virt_open_watchful(const char *uri, GError **error);
  */
 bool virt_error(GError **error, const char *what_format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The machine that a URI names, or NULL if it is a local one such as qemu:///system. */
+/* The host name in a URI, or NULL for a local URI such as qemu:///system. */
 char *virt_uri_host(const char *uri);

@@ -22,9 +22,9 @@ typedef struct {
 typedef struct {
     virConnect *source;
     virConnect *target;
-    xmlNode *guest; /* its saved definition */
+    xmlNode *definition; /* the VM's persistent definition */
     const Settings *settings;
-} Check;
+} DiskCheck;
 
 static GStrv list_files(virDomain *domain, xmlNode *root)
 {
@@ -36,7 +36,7 @@ static GStrv list_files(virDomain *domain, xmlNode *root)
     return g_steal_pointer(&spec->needs.disks);
 }
 
-/* Only these are read for a backing file: what a raw disk holds is the guest's own to write. */
+/* Only qcow2 files are searched for a backing file: the guest could forge one in a raw disk. */
 static GStrv list_qcow2_files(virDomain *domain, xmlDoc *definition)
 {
     g_autoptr(xmlDoc) copy = xmlCopyDoc(definition, true);
@@ -49,15 +49,15 @@ static GStrv list_qcow2_files(virDomain *domain, xmlDoc *definition)
     return list_files(domain, root);
 }
 
-/* It has the guest's own machine type, because the target is known to have that. */
-static virDomain *define_for_file(virConnect *host, xmlNode *guest, const char *path,
+/* Defines the temporary domain with the VM's machine type, which the target is known to have. */
+static virDomain *define_for_file(virConnect *host, xmlNode *definition, const char *path,
                                   GError **error)
 {
-    g_autofree char *uuid = xml_text(guest, "uuid");
+    g_autofree char *uuid = xml_text(definition, "uuid");
     g_autofree char *name = g_strconcat(NAME_PREFIX, uuid, NULL);
-    g_autofree char *type = xml_text(guest, "@type");
-    g_autofree char *arch = xml_text(guest, "os/type/@arch");
-    g_autofree char *machine = xml_text(guest, "os/type/@machine");
+    g_autofree char *type = xml_text(definition, "@type");
+    g_autofree char *arch = xml_text(definition, "os/type/@arch");
+    g_autofree char *machine = xml_text(definition, "os/type/@machine");
     g_autofree char *xml = g_markup_printf_escaped(
         "<domain type='%s'><name>%s</name><memory unit='MiB'>16</memory>"
         "<os><type arch='%s' machine='%s'>hvm</type></os><devices>"
@@ -65,7 +65,7 @@ static virDomain *define_for_file(virConnect *host, xmlNode *guest, const char *
         "<target dev='vda' bus='virtio'/><readonly/></disk></devices></domain>",
         type, name, arch, machine, path);
 
-    /* A check that was cut short may have left its definition. */
+    /* An interrupted check may have left its domain defined. */
     g_autoptr(virDomain) leftover = virDomainLookupByName(host, name);
     if (leftover)
         virDomainUndefine(leftover);
@@ -76,7 +76,7 @@ static virDomain *define_for_file(virConnect *host, xmlNode *guest, const char *
     return domain;
 }
 
-/* NULL if there is none, or if it is a URL and so the same from every host. */
+/* Returns NULL if there is no backing file, or if it is a URL and so the same on every host. */
 static char *read_backing_file(virDomain *domain, const char *path)
 {
     Qcow2Header header;
@@ -92,11 +92,11 @@ static char *read_backing_file(virDomain *domain, const char *path)
     return g_canonicalize_filename(name, folder);
 }
 
-/* `backing` may be NULL. */
-static bool look_at_file(virConnect *host, xmlNode *guest, const char *path, int64_t *bytes,
+/* Reads a file's size and, unless `backing` is NULL, the path of its backing file. */
+static bool inspect_file(virConnect *host, xmlNode *definition, const char *path, int64_t *bytes,
                          char **backing, GError **error)
 {
-    g_autoptr(virDomain) domain = define_for_file(host, guest, path, error);
+    g_autoptr(virDomain) domain = define_for_file(host, definition, path, error);
     virDomainBlockInfo info;
     if (!domain)
         return false;
@@ -108,16 +108,16 @@ static bool look_at_file(virConnect *host, xmlNode *guest, const char *path, int
            virt_error(error, "cannot undefine %s", virDomainGetName(domain));
 }
 
-/* A file that the source lacks too, such as a deleted ISO, is no reason to stay. */
-static bool compare_file(const Check *check, const char *path, char **backing, GError **error)
+/* A file that the source lacks too, such as a deleted ISO, does not block the migration. */
+static bool compare_file(const DiskCheck *check, const char *path, char **backing, GError **error)
 {
     int64_t source_bytes = 0;
     int64_t target_bytes = 0;
     g_autofree char *uri = virConnectGetURI(check->target);
     g_autoptr(virConnect) target = virt_open(uri, VIRT_READ_WRITE, error);
     if (!target ||
-        !look_at_file(check->source, check->guest, path, &source_bytes, backing, error) ||
-        !look_at_file(target, check->guest, path, &target_bytes, NULL, error))
+        !inspect_file(check->source, check->definition, path, &source_bytes, backing, error) ||
+        !inspect_file(target, check->definition, path, &target_bytes, NULL, error))
         return false;
     if (source_bytes == UNREADABLE || source_bytes == target_bytes)
         return true;
@@ -132,7 +132,7 @@ static bool compare_file(const Check *check, const char *path, char **backing, G
                      path, units_size(target_bytes).text, units_size(source_bytes).text);
 }
 
-static bool compare_chain(const Check *check, const char *top, bool is_qcow2, GError **error)
+static bool compare_chain(const DiskCheck *check, const char *top, bool is_qcow2, GError **error)
 {
     g_autofree char *path = g_strdup(top);
     for (int depth = 0; path && depth < MAX_CHAIN; depth++) {
@@ -158,10 +158,10 @@ bool disk_check_compare(virDomain *domain, virConnect *target, const Settings *s
     if (!saved)
         return false;
 
-    Check check = {virDomainGetConnect(domain), target, xmlDocGetRootElement(saved), settings};
+    DiskCheck check = {virDomainGetConnect(domain), target, xmlDocGetRootElement(saved), settings};
     xmlNode *running = xml_node(xmlDocGetRootElement(current), "self::*[@id]");
     g_auto(GStrv) open = running ? list_files(domain, running) : NULL;
-    g_auto(GStrv) paths = list_files(domain, check.guest);
+    g_auto(GStrv) paths = list_files(domain, check.definition);
     g_auto(GStrv) qcow2 = list_qcow2_files(domain, saved);
     for (char **path = paths; path && *path; path++) {
         if (!strings_contain(open, *path) &&

@@ -7,13 +7,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
-
 #define PATH "@file | @dev | @dir"
 #define NBD_PORT "10809"
 
-/* The list that a source belongs in, or NULL if the guest only reads it. */
+/* The list of writable disks that a source belongs in, or NULL if it is read-only. */
 static GStrv *writable_list(xmlNode *source, VmSpec *spec)
 {
     if (xml_node(source, "ancestor::backingStore | "
@@ -38,8 +35,7 @@ static char *volume_name(const char *pool, const char *volume)
     return g_strconcat(POOL_PREFIX, pool, "/", volume, NULL);
 }
 
-/* Ceph, Gluster and iSCSI reach one disk through several servers, so there the name alone counts.
- */
+/* Ceph, Gluster and iSCSI reach a disk through several servers, so their names omit the server. */
 static char *network_disk_name(xmlNode *source, const char *protocol)
 {
     g_autofree char *given = xml_text(source, "@name");
@@ -95,7 +91,7 @@ static char *volume_path(virConnect *connection, xmlNode *source)
     return volume ? virStorageVolGetPath(volume) : NULL;
 }
 
-/* Two hosts' pools of one name may be two local directories, so it is the path that counts. */
+/* Pools of the same name on two hosts may both be local directories, so the path is needed too. */
 void disks_resolve_volumes(virConnect *connection, xmlNode *domain, VmSpec *spec)
 {
     g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES "[@pool]");
@@ -114,7 +110,7 @@ static void add_alias(GStrv *names, const char *path)
         strings_add(names, path);
 }
 
-/* Only links are followed, so a folder of thousands of images costs one listing. */
+/* Adds the links in `folder` that lead to `disk`. Regular files are skipped with no stat(). */
 static void add_links(GStrv *names, const char *folder, const struct stat *disk)
 {
     DIR *entries = opendir(folder);

@@ -3,9 +3,7 @@
 #include "base/units.h"
 #include "virt/domain_job.h"
 
-#include <stdlib.h>
-
-#define KEEP_TPM_VERSION 8009000 /* the first libvirt to know that flag */
+#define KEEP_TPM_VERSION 8009000 /* the first libvirt with VIR_DOMAIN_UNDEFINE_KEEP_TPM */
 #define DIRTY_SAMPLE_S 1
 #define DIRTY_POLL_US (G_USEC_PER_SEC / 2)
 #define DIRTY_POLLS 20
@@ -25,7 +23,7 @@ virDomain *domain_get(virConnect *host, const char *uuid, GError **error)
     return domain;
 }
 
-static DomainState presence_state(int state)
+static DomainState to_domain_state(int state)
 {
     switch (state) {
     case VIR_DOMAIN_SHUTOFF:
@@ -44,8 +42,8 @@ static bool is_migrating(const DomainJob *job)
     return job->kind == DOMAIN_JOB_LEAVING || job->kind == DOMAIN_JOB_ARRIVING;
 }
 
-/* The job is read on both sides of the state, so a move that ends or begins meanwhile is seen. */
-static bool read_presence(virDomain *domain, DomainStatus *presence, GError **error)
+/* Reads the job before and after the state, to see a migration that begins or ends meanwhile. */
+static bool read_status(virDomain *domain, DomainStatus *status, GError **error)
 {
     DomainJob before, after;
     int state, reason, autostart, persistent;
@@ -59,8 +57,8 @@ static bool read_presence(virDomain *domain, DomainStatus *presence, GError **er
         return false;
 
     bool starting = state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_STARTING_UP;
-    *presence = (DomainStatus){
-        .state = presence_state(state),
+    *status = (DomainStatus){
+        .state = to_domain_state(state),
         .busy = starting || is_migrating(&before) || is_migrating(&after),
         .persistent = persistent,
         .autostart = autostart,
@@ -68,35 +66,35 @@ static bool read_presence(virDomain *domain, DomainStatus *presence, GError **er
     return true;
 }
 
-bool domain_inspect(virConnect *host, const char *uuid, DomainStatus *presence, GError **error)
+bool domain_inspect(virConnect *host, const char *uuid, DomainStatus *status, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(virDomain) domain = domain_get(host, uuid, &failure);
-    if (domain && read_presence(domain, presence, &failure))
+    if (domain && read_status(domain, status, &failure))
         return true;
     if (failure->code != ERROR_NOT_FOUND) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    *presence = (DomainStatus){.state = DOMAIN_ABSENT};
+    *status = (DomainStatus){.state = DOMAIN_ABSENT};
     return true;
 }
 
 bool domain_check_name_free(virConnect *host, const char *name, const char *uuid, GError **error)
 {
-    g_autoptr(virDomain) namesake = virDomainLookupByName(host, name);
-    if (!namesake)
+    g_autoptr(virDomain) same_name = virDomainLookupByName(host, name);
+    if (!same_name)
         return virGetLastErrorCode() == VIR_ERR_NO_DOMAIN ||
                virt_error(error, "cannot look for a guest called %s", name);
     char other[VIR_UUID_STRING_BUFLEN] = "";
-    virDomainGetUUIDString(namesake, other);
+    virDomainGetUUIDString(same_name, other);
     return g_str_equal(other, uuid) ||
            error_set(error, ERROR_REFUSED, "the target has another guest called %s", name);
 }
 
 bool domain_check_none(virConnect *host, GError **error)
 {
-    virDomain **domains;
+    g_autofree virDomain **domains = NULL;
     int count = virConnectListAllDomains(host, &domains, 0);
     if (count < 0)
         return virt_error(error, "cannot list its guests");
@@ -105,7 +103,6 @@ bool domain_check_none(virConnect *host, GError **error)
                   virDomainGetName(domains[0]), count > 1 ? ", among others" : "");
     for (int i = 0; i < count; i++)
         virDomainFree(domains[i]);
-    free(domains);
     return count == 0;
 }
 
@@ -163,7 +160,7 @@ bool domain_undefine(virConnect *host, const char *uuid, GError **error)
            virt_error(error, "cannot remove the old definition");
 }
 
-/* Leaves `mib_per_s` alone while the measurement is going on. */
+/* Leaves `mib_per_s` unchanged until the measurement has ended. */
 static bool read_dirty_rate(virDomain *domain, long long *mib_per_s, GError **error)
 {
     virDomain *domains[] = {domain, NULL};
@@ -180,7 +177,7 @@ static bool read_dirty_rate(virDomain *domain, long long *mib_per_s, GError **er
 
 bool domain_measure_dirty_rate(virDomain *domain, double *bytes_per_s, GError **error)
 {
-    /* No flags, which is page sampling: the other modes can crash QEMU 7.2. */
+    /* No flags selects page sampling. The other modes can crash QEMU 7.2. */
     if (virDomainStartDirtyRateCalc(domain, DIRTY_SAMPLE_S, 0) < 0)
         return virt_error(error, "cannot measure the dirty rate");
     g_usleep(DIRTY_SAMPLE_S * G_USEC_PER_SEC);

@@ -1,33 +1,33 @@
 /*
- * Looking at one guest, and seeing to its definition. Nothing here stops, pauses, resumes or
- * destroys a guest, or deletes its saved state. Every call blocks; any thread may make it.
+ * Inspects, defines and undefines one domain. Nothing here stops, pauses, resumes or destroys a VM,
+ * or deletes its saved state. Every call blocks; any thread may make it.
  */
 #pragma once
 
 #include "model/domain_status.h"
 #include "virt/connection.h"
 
-/* Succeeds with NULL if the host has no such guest. */
+/* Succeeds, and sets `domain` to NULL, if the host has no such domain. */
 bool domain_find(virConnect *host, const char *uuid, virDomain **domain, GError **error);
 
-/* The same, but absence is ERROR_NOT_FOUND. */
+/* Like domain_find(), but a missing domain is ERROR_NOT_FOUND. */
 virDomain *domain_get(virConnect *host, const char *uuid, GError **error);
 
-/* The connection may be read-only. */
-bool domain_inspect(virConnect *host, const char *uuid, DomainStatus *presence, GError **error);
+/* Reads the domain's status, which may be DOMAIN_ABSENT. The connection may be read-only. */
+bool domain_inspect(virConnect *host, const char *uuid, DomainStatus *status, GError **error);
 
-/* ERROR_REFUSED if a different guest on the host has that name. */
+/* Fails with ERROR_REFUSED if a domain with another UUID has that name on the host. */
 bool domain_check_name_free(virConnect *host, const char *name, const char *uuid, GError **error);
 
-/* ERROR_REFUSED, naming one, if the host has a guest in any state. */
+/* Fails with ERROR_REFUSED, naming a domain, if the host has any, running or not. */
 bool domain_check_none(virConnect *host, GError **error);
 
-/* Makes the guest persistent if it is not: from `xml` or, when that is NULL, as it runs. */
+/* Makes the domain persistent, from `xml` or else from its running XML, and sets autostart. */
 bool domain_define(virConnect *host, const char *uuid, const char *xml, bool autostart,
                    GError **error);
 
-/* Removes a stopped guest's definition, if there is one, keeping its UEFI and TPM state. */
+/* Removes a stopped domain's definition, if there is one, keeping its UEFI and TPM state. */
 bool domain_undefine(virConnect *host, const char *uuid, GError **error);
 
-/* Samples the guest's pages for a second. */
+/* Measures how fast the VM dirties its memory, by sampling its pages for a second. */
 bool domain_measure_dirty_rate(virDomain *domain, double *bytes_per_s, GError **error);

@@ -22,21 +22,21 @@ static Progress get_progress(virTypedParameter *stats, int count)
     return progress;
 }
 
-/* libvirt gives some of its answers as errors. */
+/* libvirt reports an incoming migration and a stopped domain as errors. */
 static bool interpret_failure(DomainJob *job, GError **error)
 {
     switch (virGetLastErrorCode()) {
-    case VIR_ERR_OPERATION_UNSUPPORTED: /* only a migration's source has figures */
+    case VIR_ERR_OPERATION_UNSUPPORTED: /* only a migration's source has statistics */
         job->kind = DOMAIN_JOB_ARRIVING;
         return true;
-    case VIR_ERR_OPERATION_INVALID: /* the guest is not running */
+    case VIR_ERR_OPERATION_INVALID: /* the VM is not running */
         return true;
     default:
         return virt_error(error, "cannot read the guest's job");
     }
 }
 
-/* QEMU tells libvirt of a pause before it gives later figures, so the state is read after them. */
+/* QEMU reports a pause before any later statistics, so the state is read after them. */
 static bool read_phase(virDomain *domain, int type, DomainJob *job, GError **error)
 {
     int state, reason;

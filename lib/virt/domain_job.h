@@ -1,4 +1,4 @@
-/* The long job that libvirt is doing on a guest. Every call blocks; any thread may make it. */
+/* Reads the job, such as a migration, that libvirt is running on a domain. Any thread may call. */
 #pragma once
 
 #include "model/domain_status.h"
@@ -14,18 +14,18 @@ typedef enum {
 typedef enum {
     MIGRATION_PREPARING, /* the target starts QEMU */
     MIGRATION_COPYING,
-    MIGRATION_SWITCHING, /* the migration has paused the guest */
+    MIGRATION_SWITCHING, /* the migration has paused the VM */
     MIGRATION_FAILED,    /* or was aborted; libvirt is cleaning up */
 } MigrationPhase;
 
 typedef struct {
     DomainJobKind kind;
 
-    /* Of a guest that is leaving. */
+    /* Set only for DOMAIN_JOB_LEAVING. */
     MigrationPhase phase;
     Progress progress;
     int64_t sent_bytes;
 } DomainJob;
 
-/* The connection may be read-only. */
+/* Blocks. The connection may be read-only. */
 bool domain_job_read(virDomain *domain, DomainJob *job, GError **error);

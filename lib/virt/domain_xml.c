@@ -15,7 +15,7 @@
 #define USER_MODE_INTERFACES                                                                       \
     "devices/interface[@type='user' or @type='server' or @type='client' or @type='udp']"
 
-/* What libvirt refuses to migrate, or migrates to the guest's harm. */
+/* Features that libvirt refuses to migrate, or that a migration would break. */
 static const struct {
     const char *path;
     const char *reason;
@@ -42,21 +42,21 @@ static const struct {
     {"launchSecurity | devices/memory[@model='sgx-epc']", "has encrypted memory"},
 };
 
-static bool read_number(xmlNode *element, const char *path, uint64_t most, int64_t *number,
+static bool read_number(xmlNode *element, const char *path, uint64_t max, int64_t *number,
                         GError **error)
 {
     g_autofree char *text = xml_text(element, path);
     guint64 value = 0;
-    if (!text || !g_ascii_string_to_unsigned(text, 10, 1, most, &value, NULL))
+    if (!text || !g_ascii_string_to_unsigned(text, 10, 1, max, &value, NULL))
         return xml_fail(element, error,
                         "<%s>: expected a whole number from 1 to %" G_GUINT64_FORMAT
                         ", not \"%.64s\"",
-                        (const char *)element->name, most, text ? text : "");
+                        (const char *)element->name, max, text ? text : "");
     *number = (int64_t)value;
     return true;
 }
 
-/* libvirt's units: "G" and "GiB" are powers of 1024, "GB" is one of 1000. 0 if it is none. */
+/* In libvirt, "G" and "GiB" are powers of 1024, and "GB" of 1000. Returns 0 for a bad unit. */
 static int64_t unit_bytes(const char *unit)
 {
     static const char prefixes[] = "kmgtp";
@@ -85,7 +85,7 @@ static bool read_size(xmlNode *element, const char *path, int64_t *bytes, GError
     return true;
 }
 
-/* The most that it may take, since a guest can deflate its balloon whenever it likes. */
+/* Reads the maximum memory, since a guest can deflate its balloon at any time. */
 static bool read_memory(xmlNode *domain, VmSpec *spec, GError **error)
 {
     g_autoptr(GPtrArray) cells = xml_nodes(domain, "cpu/numa/cell");
@@ -115,7 +115,7 @@ static bool read_vcpus(xmlNode *domain, VmSpec *spec, GError **error)
     return true;
 }
 
-/* Like libvirt, this takes hyphens and spaces anywhere. */
+/* Like libvirt, this accepts hyphens and spaces anywhere in the UUID. */
 static bool read_uuid(xmlNode *domain, VmSpec *spec, GError **error)
 {
     g_autofree char *text = xml_text(domain, "uuid");
@@ -143,7 +143,7 @@ static bool read_hugepages(xmlNode *domain, VmNeeds *needs, GError **error)
     return true;
 }
 
-/* The host must have every thread that any part of the guest is pinned to. */
+/* The host must have every thread that any part of the VM is pinned to. */
 static int count_threads_needed(xmlNode *domain)
 {
     g_auto(GStrv) lists = xml_texts(domain, "vcpu/@cpuset | cputune/*/@cpuset");
@@ -166,8 +166,8 @@ static void count_vcpus_on(GHashTable *counts, xmlNode *element, const char *pat
 }
 
 /*
- * A guest needs a set of threads to itself if it confines enough vCPUs there to fill it. A wider
- * set, such as a NUMA node or all threads but the host's own, is meant to be shared.
+ * Returns the host threads that the VM needs exclusively: the sets to which it pins enough vCPUs to
+ * fill them. A wider set, such as a NUMA node or all but the host's own threads, is shared.
  */
 static char *read_pinned(xmlNode *domain, int vcpus)
 {
@@ -205,7 +205,7 @@ static void read_devices(xmlNode *domain, VmSpec *spec)
 {
     VmNeeds *needs = &spec->needs;
 
-    /* A running guest's XML also names the bridge behind a network; the target's may differ. */
+    /* A running VM's XML also names the bridge behind a network; the target's may differ. */
     needs->networks = xml_texts(domain, "devices/interface/source/@network");
     needs->bridges =
         xml_texts(domain, "devices/interface/source[not(@network)]/@bridge | "
@@ -242,10 +242,10 @@ static VmSpec *read_domain(xmlNode *domain, GError **error)
 }
 
 /*
- * libxml2's time grows with the square of an element's attributes, and of the nodes in a union. So
- * they are counted before it sees them, roughly: what looks like one in a comment counts too.
+ * Limits the XML before libxml2 parses it, whose time grows with the square of an element's
+ * attributes and of the nodes in a union. The counts are rough, and include text in XML comments.
  */
-static bool check_bulk(const char *xml, size_t length, GError **error)
+static bool check_size_limits(const char *xml, size_t length, GError **error)
 {
     if (length > DOMAIN_XML_MAX_BYTES)
         return error_set(error, ERROR_INVALID, "the domain's XML is over the limit of %s",
@@ -274,10 +274,10 @@ static bool check_bulk(const char *xml, size_t length, GError **error)
 
 static xmlDoc *parse_domain(const char *xml, size_t length, GError **error)
 {
-    return check_bulk(xml, length, error) ? xml_parse(xml, length, "domain", error) : NULL;
+    return check_size_limits(xml, length, error) ? xml_parse(xml, length, "domain", error) : NULL;
 }
 
-/* Each disk of a submitted VM is compared with those of every guest. */
+/* Disks are limited because each disk of a submitted VM is compared with those of every VM. */
 static bool check_disk_count(xmlNode *domain, GError **error)
 {
     g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES);
@@ -302,20 +302,12 @@ VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error)
     return g_steal_pointer(&spec);
 }
 
-/* A message may have cut a quotation short in the middle of a character. */
-static void block_for(VmSpec *spec, const char *what, const char *message)
+/* Adds a blocker. `message` may quote text that was truncated in mid-character. */
+static void add_blocker(VmSpec *spec, const char *what, const char *message)
 {
     g_autofree char *valid = g_utf8_make_valid(message, -1);
     g_autofree char *reason = g_strdup_printf("%s (%s)", what, valid);
     strings_add(&spec->needs.blockers, reason);
-}
-
-static void inspect_metadata(xmlNode *domain, VmSpec *spec)
-{
-    xmlNode *metadata = xml_node(domain, METADATA_PATH);
-    g_autoptr(GError) error = NULL;
-    if (metadata && !metadata_read(metadata, spec, &error))
-        block_for(spec, "has a mistake in its placerd metadata", error->message);
 }
 
 static void inspect_interfaces(xmlNode *domain, VmSpec *spec)
@@ -324,7 +316,7 @@ static void inspect_interfaces(xmlNode *domain, VmSpec *spec)
         networks_block(spec, "a user-mode network");
 }
 
-/* A running guest takes its saved definition along, and boots from that one next time. */
+/* A running VM's persistent definition migrates with it, so its devices count too. */
 static bool inspect_saved_definition(virDomain *domain, VmSpec *spec, GError **error)
 {
     g_autoptr(xmlDoc) document = domain_xml_fetch(domain, VIR_DOMAIN_XML_INACTIVE, error);
@@ -351,7 +343,7 @@ static bool inspect_saved_definition(virDomain *domain, VmSpec *spec, GError **e
     return true;
 }
 
-/* `count` has just come from libvirt. A driver that lacks the call lacks the thing too. */
+/* `count` is the result of the last libvirt call. An unsupported call counts as none. */
 static bool block_if_any(int count, const char *reason, VmSpec *spec, GError **error)
 {
     if (count > 0)
@@ -379,7 +371,10 @@ VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
         return NULL;
     }
     virConnect *connection = virDomainGetConnect(domain);
-    inspect_metadata(root, spec);
+    xmlNode *metadata = xml_node(root, METADATA_PATH);
+    g_autoptr(GError) mistake = NULL;
+    if (metadata && !metadata_read(metadata, spec, &mistake))
+        add_blocker(spec, "has a mistake in its placerd metadata", mistake->message);
     inspect_interfaces(root, spec);
     disks_resolve_volumes(connection, root, spec);
     if (spec->needs.cpu_mode == CPU_MODE_FEATURES)
@@ -396,7 +391,7 @@ VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
     return inspected ? g_steal_pointer(&spec) : NULL;
 }
 
-VmSpec *domain_xml_stand_in(virDomain *domain, const char *why, GError **error)
+VmSpec *domain_xml_placeholder(virDomain *domain, const char *why, GError **error)
 {
     virDomainInfo info;
     if (virDomainGetInfo(domain, &info) < 0) {
@@ -406,26 +401,25 @@ VmSpec *domain_xml_stand_in(virDomain *domain, const char *why, GError **error)
     VmSpec *spec = vm_spec_new(virDomainGetName(domain));
     spec->vcpus = MAX(info.nrVirtCpu, 1);
     spec->memory_bytes = (int64_t)CLAMP(info.maxMem, 1, PIB / KIB) * KIB;
-    block_for(spec, "cannot be described", why);
+    add_blocker(spec, "cannot be described", why);
     return spec;
 }
 
 static xmlNode *child_or_new(xmlNode *parent, const char *name)
 {
     xmlNode *child = xml_node(parent, name);
-    return child ? child : xmlNewChild(parent, NULL, (const xmlChar *)name, NULL);
+    return child ? child : xmlNewChild(parent, NULL, BAD_CAST name, NULL);
 }
 
-/* libvirt would draw one address for the running guest and another for its definition. */
-static void draw_mac_addresses(xmlNode *domain)
+/* Otherwise libvirt would generate different addresses for the running VM and its definition. */
+static void generate_mac_addresses(xmlNode *domain)
 {
     g_autoptr(GPtrArray) interfaces = xml_nodes(domain, "devices/interface[not(mac/@address)]");
     for (unsigned i = 0; i < interfaces->len; i++) {
         uint32_t bits = g_random_int();
         g_autofree char *address = g_strdup_printf(QEMU_MAC_PREFIX ":%02x:%02x:%02x", bits & 0xff,
                                                    bits >> 8 & 0xff, bits >> 16 & 0xff);
-        xmlSetProp(child_or_new(interfaces->pdata[i], "mac"), (const xmlChar *)"address",
-                   (const xmlChar *)address);
+        xmlSetProp(child_or_new(interfaces->pdata[i], "mac"), BAD_CAST "address", BAD_CAST address);
     }
 }
 
@@ -438,18 +432,17 @@ char *domain_xml_amend(const char *xml, const char *uuid, const char *template_n
     if (uuid) {
         xmlNode *element = child_or_new(domain, "uuid");
         xmlNodeSetContent(element, NULL);
-        xmlNodeAddContent(element, (const xmlChar *)uuid);
+        xmlNodeAddContent(element, BAD_CAST uuid);
     }
     if (template_name) {
         xmlNode *element = xml_node(domain, METADATA_PATH);
         if (!element) {
-            element =
-                xmlNewChild(child_or_new(domain, "metadata"), NULL, (const xmlChar *)"vm", NULL);
-            xmlSetNs(element, xmlNewNs(element, (const xmlChar *)METADATA_NAMESPACE,
-                                       (const xmlChar *)METADATA_PREFIX));
+            element = xmlNewChild(child_or_new(domain, "metadata"), NULL, BAD_CAST "vm", NULL);
+            xmlSetNs(element,
+                     xmlNewNs(element, BAD_CAST METADATA_NAMESPACE, BAD_CAST METADATA_PREFIX));
         }
-        xmlSetProp(element, (const xmlChar *)"template", (const xmlChar *)template_name);
+        xmlSetProp(element, BAD_CAST "template", BAD_CAST template_name);
     }
-    draw_mac_addresses(domain);
+    generate_mac_addresses(domain);
     return xml_format(domain);
 }

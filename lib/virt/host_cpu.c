@@ -32,7 +32,7 @@ void host_cpu_expand(virConnect *connection, xmlNode *cpu, const char *arch, Cpu
     g_auto(GStrv) implied = xml_texts(xmlDocGetRootElement(document), WANTED_FEATURES);
     g_auto(GStrv) unwanted = xml_texts(cpu, UNWANTED_FEATURES);
     for (char **feature = implied; feature && *feature; feature++) {
-        if (!unwanted || !g_strv_contains((const char *const *)unwanted, *feature))
+        if (!strings_contain(unwanted, *feature))
             strings_add(&model->features, *feature);
     }
     strings_sort(model->features);

@@ -1,11 +1,11 @@
-/* Processor descriptions, as libvirt gives them for hosts and guests alike. Any thread may call. */
+/* Reads libvirt's <cpu> element, which describes hosts and VMs alike. Any thread may call. */
 #pragma once
 
 #include "model/host.h"
 #include "virt/connection.h"
 #include "virt/xml.h"
 
-/* From a <cpu> element, with only the features that it spells out. */
+/* The result has only the features that the element lists explicitly. */
 CpuModel host_cpu_read(xmlNode *cpu);
 
 /* Adds the features that the element's named model implies, if libvirt knows it. Blocks. */

@@ -91,7 +91,7 @@ bool host_facts_read_uuids(virConnect *connection, char **smbios_uuid, char **li
     return true;
 }
 
-/* The system allows names that are not UTF-8, and no guest's XML can refer to one. */
+/* Skips a name that is not UTF-8: the system allows it, but no domain XML can refer to it. */
 static void add_name(GStrv *names, const char *name)
 {
     if (g_utf8_validate(name, -1, NULL))
@@ -125,8 +125,8 @@ bool host_facts_list_pools(virConnect *connection, GStrv *names)
     return count >= 0;
 }
 
-/* libvirt names a guest's interface by a prefix and a number. */
-static bool belongs_to_guest(const char *name, const char *prefix)
+/* libvirt names a VM's interface by a prefix and a number. */
+static bool belongs_to_vm(const char *name, const char *prefix)
 {
     return g_str_has_prefix(name, prefix) &&
            g_ascii_string_to_unsigned(name + strlen(prefix), 10, 0, G_MAXUINT, NULL, NULL);
@@ -137,7 +137,7 @@ GStrv host_facts_list_bridges(void)
     GStrv names = NULL;
     g_autoptr(GDir) directory = g_dir_open("/sys/class/net", 0, NULL);
     for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        if (!belongs_to_guest(name, "vnet") && !belongs_to_guest(name, "macvtap"))
+        if (!belongs_to_vm(name, "vnet") && !belongs_to_vm(name, "macvtap"))
             add_name(&names, name);
     }
     strings_sort(names);
@@ -181,7 +181,7 @@ static bool awaits_mount(const char *path, const char *fstab)
     return awaits;
 }
 
-static bool is_really_there(const char *path, const char *fstab)
+static bool is_present(const char *path, const char *fstab)
 {
     struct statx status;
     if (statx(AT_FDCWD, path, 0, STATX_TYPE, &status) < 0)
@@ -190,7 +190,7 @@ static bool is_really_there(const char *path, const char *fstab)
         is_on_shared_file_system(path))
         return true;
     g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    /* What a failed mount uncovers may be old copies of the very same disks. */
+    /* Files under an unmounted mount point may be stale copies of the same disks. */
     return directory && g_dir_read_name(directory) && !awaits_mount(path, fstab);
 }
 
@@ -198,7 +198,7 @@ GStrv host_facts_list_storage(const char *const *paths, const char *fstab)
 {
     GStrv present = NULL;
     for (const char *const *path = paths; path && *path; path++) {
-        if (is_really_there(*path, fstab))
+        if (is_present(*path, fstab))
             strings_add(&present, *path);
     }
     return present;

@@ -1,13 +1,12 @@
-/* Finding out what this machine offers its guests. These block; any thread may call. */
+/* Discovers a host's hardware, networks and storage. These block; any thread may call. */
 #pragma once
 
 #include "model/host.h"
 #include "virt/connection.h"
 
-/* Hardware and emulators, which are slow to ask about; with none of the lists below. */
+/* Reads the hardware and emulators, which is slow. The host_facts_list_*() lists stay empty. */
 HostFacts *host_facts_inspect(virConnect *connection, GError **error);
 
-/* Fills in what a capabilities document says. */
 bool host_facts_read_capabilities(virConnect *connection, const char *xml, HostFacts *facts,
                                   GError **error);
 
@@ -18,12 +17,12 @@ bool host_facts_read_capabilities(virConnect *connection, const char *xml, HostF
 bool host_facts_read_uuids(virConnect *connection, char **smbios_uuid, char **libvirt_uuid,
                            GError **error);
 
-/* Each replaces `names` by a sorted list. False if libvirt could not say, which leaves it empty. */
+/* Each replaces `names` with the active ones, sorted. On failure it is left empty. */
 bool host_facts_list_networks(virConnect *connection, GStrv *names);
 bool host_facts_list_pools(virConnect *connection, GStrv *names);
 
-/* Network interfaces, but for those that come and go with guests. */
+/* Lists this machine's network interfaces, except the taps that libvirt creates for VMs. */
 GStrv host_facts_list_bridges(void);
 
-/* Those of `paths` that are really there, unlike a mount point in `fstab` with nothing mounted. */
+/* Returns the `paths` that are present. One under an unmounted entry of `fstab` is not. */
 GStrv host_facts_list_storage(const char *const *paths, const char *fstab);

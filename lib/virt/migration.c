@@ -6,8 +6,6 @@
 #include "virt/activation.h"
 #include "virt/domain.h"
 
-#include <string.h>
-
 #define WATCH_US (G_USEC_PER_SEC / 4)
 #define DOWNTIME_STEPS 5
 #define TARGET_LOST "libvirt on its target has stopped answering"
@@ -15,15 +13,15 @@
 struct Migration {
     MigrationSpec spec;
     virDomain *domain;
-    virDomain *watched; /* the same guest on a second connection, which the long call cannot clog */
+    virDomain *watched; /* on a second connection, which the migration call cannot block */
     virConnect *target;
-    bool target_lost; /* the watcher aborts the move for that reason */
+    bool target_lost; /* set when the watcher aborts for that reason */
 
-    GMutex lock; /* for the rest */
+    GMutex lock; /* guards the members below */
     GCond changed;
     Progress progress;
     bool aborting;
-    bool over;
+    bool finished;
 };
 
 Migration *migration_new(const MigrationSpec *spec)
@@ -51,19 +49,19 @@ void migration_free(Migration *migration)
 }
 
 /* The domain keeps its connection open. */
-static virDomain *open_guest(const MigrationSpec *spec, GError **error)
+static virDomain *open_vm(const MigrationSpec *spec, GError **error)
 {
     g_autoptr(virConnect) source = virt_open(spec->source_uri, VIRT_READ_WRITE, error);
     return source ? domain_get(source, spec->departure.uuid, error) : NULL;
 }
 
-/* A stopped guest has no memory to send. */
-static bool choose_channel(const MigrationSpec *spec, Channel *channel, GError **error)
+/* A stopped VM has no memory to send. */
+static bool choose_transport(const MigrationSpec *spec, MigrationTransport *transport,
+                             GError **error)
 {
-    const Departure *departure = &spec->departure;
-    return channel_choose(departure->offline ? MIGRATION_TLS_NEVER
-                                             : departure->settings->migration.tls,
-                          spec->qemu_tls, spec->peer_uri, channel, error);
+    const MigrationRequest *request = &spec->departure;
+    MigrationTls tls = request->offline ? MIGRATION_TLS_NEVER : request->settings->migration.tls;
+    return transport_choose(tls, spec->qemu_tls, spec->peer_uri, transport, error);
 }
 
 static bool check(const Migration *migration, GError **error)
@@ -75,61 +73,64 @@ static bool check(const Migration *migration, GError **error)
 bool migration_prepare(Migration *migration, GError **error)
 {
     const MigrationSpec *spec = &migration->spec;
-    Channel channel;
-    return choose_channel(spec, &channel, error) && (migration->domain = open_guest(spec, error)) &&
-           (migration->watched = open_guest(spec, error)) &&
-           (migration->target = virt_open_watchful(spec->target_uri, error)) &&
+    MigrationTransport transport;
+    return choose_transport(spec, &transport, error) &&
+           (migration->domain = open_vm(spec, error)) &&
+           (migration->watched = open_vm(spec, error)) &&
+           (migration->target = virt_open_monitored(spec->target_uri, error)) &&
            check(migration, error);
 }
 
-unsigned migration_flags(const Departure *departure, Channel channel)
+unsigned migration_flags(const MigrationRequest *request, MigrationTransport transport)
 {
-    const MigrationSettings *settings = &departure->settings->migration;
+    const MigrationSettings *settings = &request->settings->migration;
     unsigned flags = VIR_MIGRATE_PEER2PEER;
-    /* Either alone would leave the guest with two definitions or none. */
-    if (departure->persistent)
+    /* Either alone would leave the VM with two definitions or none. */
+    if (request->persistent)
         flags |= VIR_MIGRATE_PERSIST_DEST | VIR_MIGRATE_UNDEFINE_SOURCE;
-    if (departure->offline)
+    if (request->offline)
         return flags | VIR_MIGRATE_OFFLINE;
     return flags | VIR_MIGRATE_LIVE | VIR_MIGRATE_ABORT_ON_ERROR |
            (settings->auto_converge ? VIR_MIGRATE_AUTO_CONVERGE : 0) |
-           (channel == CHANNEL_TLS ? VIR_MIGRATE_TLS : 0) |
-           (channel == CHANNEL_TUNNEL ? VIR_MIGRATE_TUNNELLED : 0);
+           (transport == TRANSPORT_TLS ? VIR_MIGRATE_TLS : 0) |
+           (transport == TRANSPORT_TUNNEL ? VIR_MIGRATE_TUNNELLED : 0);
 }
 
-virTypedParameter *migration_parameters(const MigrationSpec *spec, Channel channel, int *count)
+virTypedParameter *migration_parameters(const MigrationSpec *spec, MigrationTransport transport,
+                                        int *count)
 {
     const MigrationSettings *settings = &spec->departure.settings->migration;
     virTypedParameter *list = NULL;
-    int room = 0;
+    int capacity = 0;
     *count = 0;
     if (spec->departure.offline)
         return NULL;
 
     /* libvirt counts in whole MiB/s, and takes 0 for no limit. */
     if (settings->bandwidth_bytes_per_s > 0)
-        virTypedParamsAddULLong(&list, count, &room, VIR_MIGRATE_PARAM_BANDWIDTH,
+        virTypedParamsAddULLong(&list, count, &capacity, VIR_MIGRATE_PARAM_BANDWIDTH,
                                 MAX(1, settings->bandwidth_bytes_per_s / MIB));
 
     /*
-     * The target's certificate names it as the other hosts know it. That is seldom its address on a
-     * migration network, and need not be its own host name, which `tls: true` goes by.
+     * The target's certificate has the name by which other hosts know it. That is seldom its
+     * address on a migration network, and need not be its own host name, which `tls: true` uses.
      */
     g_autofree char *name = virt_uri_host(spec->peer_uri);
-    if (channel == CHANNEL_TLS && name && (spec->address || settings->tls == MIGRATION_TLS_AUTO))
-        virTypedParamsAddString(&list, count, &room, VIR_MIGRATE_PARAM_TLS_DESTINATION, name);
-    if (!spec->address || channel == CHANNEL_TUNNEL)
+    if (transport == TRANSPORT_TLS && name &&
+        (spec->address || settings->tls == MIGRATION_TLS_AUTO))
+        virTypedParamsAddString(&list, count, &capacity, VIR_MIGRATE_PARAM_TLS_DESTINATION, name);
+    if (!spec->address || transport == TRANSPORT_TUNNEL)
         return list;
 
     g_autofree char *uri = g_uri_join(0, "tcp", NULL, spec->address, -1, "", NULL, NULL);
-    virTypedParamsAddString(&list, count, &room, VIR_MIGRATE_PARAM_URI, uri);
+    virTypedParamsAddString(&list, count, &capacity, VIR_MIGRATE_PARAM_URI, uri);
     if (g_hostname_is_ip_address(spec->address))
-        virTypedParamsAddString(&list, count, &room, VIR_MIGRATE_PARAM_LISTEN_ADDRESS,
+        virTypedParamsAddString(&list, count, &capacity, VIR_MIGRATE_PARAM_LISTEN_ADDRESS,
                                 spec->address);
     return list;
 }
 
-/* Each pass over the memory that does not end the move allows a longer pause. */
+/* The allowed downtime rises with each pass over the memory, up to the configured limit. */
 int64_t migration_downtime_ms(const MigrationSettings *settings, int iteration)
 {
     return MAX(1, settings->max_downtime_ms * CLAMP(iteration, 1, DOWNTIME_STEPS) / DOWNTIME_STEPS);
@@ -141,7 +142,7 @@ Progress migration_progress(Migration *migration)
     return migration->progress;
 }
 
-static void raise_flag(Migration *migration, bool *flag)
+static void set_flag(Migration *migration, bool *flag)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
     *flag = true;
@@ -150,17 +151,17 @@ static void raise_flag(Migration *migration, bool *flag)
 
 void migration_abort(Migration *migration)
 {
-    raise_flag(migration, &migration->aborting);
+    set_flag(migration, &migration->aborting);
 }
 
-/* False once the call has returned. */
-static bool wait_to_look(Migration *migration, bool *aborting)
+/* Waits until the watcher's next poll. Returns false once the migration call has returned. */
+static bool wait_to_poll(Migration *migration, bool *aborting)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
-    if (!migration->over)
+    if (!migration->finished)
         g_cond_wait_until(&migration->changed, &migration->lock, g_get_monotonic_time() + WATCH_US);
     *aborting = migration->aborting;
-    return !migration->over;
+    return !migration->finished;
 }
 
 static bool has_lost_target(Migration *migration)
@@ -173,13 +174,13 @@ static bool has_lost_target(Migration *migration)
     return migration->target_lost;
 }
 
-/* Failures are let pass: each step is tried again, and the call itself says how the move ended. */
+/* The watcher thread. It retries a step that fails; the migration call reports the outcome. */
 static void *watch(void *data)
 {
     Migration *migration = data;
     const MigrationSettings *settings = &migration->spec.departure.settings->migration;
     int64_t downtime_ms = migration_downtime_ms(settings, 0);
-    for (bool aborting; wait_to_look(migration, &aborting);) {
+    for (bool aborting; wait_to_poll(migration, &aborting);) {
         DomainJob job;
         if (!domain_job_read(migration->watched, &job, NULL) || job.kind != DOMAIN_JOB_LEAVING)
             continue;
@@ -203,14 +204,14 @@ static void *watch(void *data)
 
 bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error)
 {
-    Channel channel;
-    if (!choose_channel(spec, &channel, error))
+    MigrationTransport transport;
+    if (!choose_transport(spec, &transport, error))
         return false;
 
     int count;
-    virTypedParameter *parameters = migration_parameters(spec, channel, &count);
+    virTypedParameter *parameters = migration_parameters(spec, transport, &count);
     bool moved = virDomainMigrateToURI3(domain, spec->peer_uri, parameters, count,
-                                        migration_flags(&spec->departure, channel)) == 0 ||
+                                        migration_flags(&spec->departure, transport)) == 0 ||
                  virt_error(error, "libvirt");
     virTypedParamsFree(parameters, count);
     return moved;
@@ -218,24 +219,24 @@ bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error
 
 static bool migrate_watched(Migration *migration, GError **error)
 {
-    migration->over = false;
+    migration->finished = false;
     GThread *watcher = g_thread_try_new("migration", watch, migration, error);
     if (!watcher)
         return false;
     bool moved = migration_send(migration->domain, &migration->spec, error);
-    /* At once, before the guest writes: libvirt or an operator may have aborted at any moment. */
+    /* libvirt or an operator may have aborted at any moment. Reactivate before the VM writes. */
     if (!moved)
         activation_restore(migration->domain, NULL);
-    raise_flag(migration, &migration->over);
+    set_flag(migration, &migration->finished);
     g_thread_join(watcher);
     if (!moved && migration->target_lost) {
         g_clear_error(error);
-        return error_set(error, ERROR_FAILED, "aborted, for " TARGET_LOST);
+        return error_set(error, ERROR_FAILED, "aborted because " TARGET_LOST);
     }
     return moved;
 }
 
-/* The agents see only that QEMU's certificates are there. QEMU may find them unfit. */
+/* The agents check only that QEMU's certificates exist, so QEMU may still reject them. */
 static bool should_tunnel_instead(Migration *migration, const GError *failure)
 {
     const MigrationSpec *spec = &migration->spec;
@@ -265,22 +266,22 @@ static bool migrate_live(Migration *migration, GError **error)
 
 bool migration_run(Migration *migration, GError **error)
 {
-    const Departure *departure = &migration->spec.departure;
-    if (departure->offline)
+    const MigrationRequest *request = &migration->spec.departure;
+    if (request->offline)
         return migration_send(migration->domain, &migration->spec, error);
 
     if (!activation_restore(migration->domain, error))
         return false;
 
-    /* Set beforehand, for a small guest can be gone before the watcher first looks. */
-    unsigned long long usual_ms;
-    int64_t first_ms = migration_downtime_ms(&departure->settings->migration, 0);
-    if (virDomainMigrateGetMaxDowntime(migration->domain, &usual_ms, 0) < 0 ||
+    /* Set the downtime now, because a small VM can finish before the watcher's first poll. */
+    unsigned long long original_ms;
+    int64_t first_ms = migration_downtime_ms(&request->settings->migration, 0);
+    if (virDomainMigrateGetMaxDowntime(migration->domain, &original_ms, 0) < 0 ||
         virDomainMigrateSetMaxDowntime(migration->domain, first_ms, 0) < 0)
         return virt_error(error, "cannot limit the guest's downtime");
 
     bool moved = migrate_live(migration, error);
     if (!moved)
-        virDomainMigrateSetMaxDowntime(migration->domain, usual_ms, 0);
+        virDomainMigrateSetMaxDowntime(migration->domain, original_ms, 0);
     return moved;
 }

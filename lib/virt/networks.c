@@ -12,7 +12,7 @@ static void local_network_free(void *data)
     g_free(network);
 }
 
-/* NULL for the forward modes that put a guest on a segment outside its host. */
+/* NULL for the forward modes that put a VM on a segment outside its host. */
 static const char *local_kind(xmlNode *network)
 {
     if (!xml_node(network, "forward[not(@mode='none')]"))
@@ -50,13 +50,13 @@ GPtrArray *networks_list_local(virConnect *connection)
     g_autoptr(GPtrArray) local = g_ptr_array_new_with_free_func(local_network_free);
     g_autofree virNetwork **networks = NULL;
     int count = virConnectListAllNetworks(connection, &networks, 0);
-    bool whole = count >= 0;
+    bool complete = count >= 0;
     for (int i = 0; i < count; i++) {
-        whole = whole && add_if_local(local, networks[i]);
+        complete = complete && add_if_local(local, networks[i]);
         virNetworkFree(networks[i]);
     }
     g_ptr_array_sort(local, compare_names);
-    return whole ? g_steal_pointer(&local) : NULL;
+    return complete ? g_steal_pointer(&local) : NULL;
 }
 
 GStrv networks_names(const GPtrArray *local)

@@ -1,6 +1,6 @@
 /*
- * Virtual networks that end at their host. A guest on one loses its address, its connections and
- * its neighbours when it moves, even if the target has a network of the same name.
+ * Finds the virtual networks that are local to a host. A VM on one loses its address, connections
+ * and neighbours when it migrates, even if the target has a network of the same name.
  */
 #pragma once
 
@@ -13,16 +13,16 @@ typedef struct {
     const char *kind; /* static: "NAT", "routed" or "isolated" */
 } LocalNetwork;
 
-/* Of LocalNetwork, active or not, sorted by name. NULL if libvirt cannot say. Blocks. */
+/* Lists each LocalNetwork, active or not, sorted by name; NULL if libvirt fails. Blocks. */
 GPtrArray *networks_list_local(virConnect *connection);
 
 GStrv networks_names(const GPtrArray *local);
 
-/* The first that a guest is attached to, by name or through its bridge; or NULL. */
+/* The first local network that a VM is attached to, by name or through its bridge; or NULL. */
 const LocalNetwork *networks_find_used(const GPtrArray *local, const VmNeeds *needs);
 
-/* Adds a blocker, unless the operator has tagged the guest as movable. `local` may be NULL. */
+/* Blocks a VM that is on a local network, unless it is tagged as movable. `local` may be NULL. */
 void networks_add_blocker(const GPtrArray *local, VmSpec *spec);
 
-/* The same for a guest that is on `what`, as in "a user-mode network". */
+/* Adds that blocker for the network described by `what`, as in "a user-mode network". */
 void networks_block(VmSpec *spec, const char *what);

@@ -2,15 +2,22 @@
 
 #include "virt/stats.h"
 
-static const char *reason_blocker(int reason, bool has_run)
+const char *pause_blocker(int state, int reason, bool has_run)
 {
+    if (state == VIR_DOMAIN_CRASHED ||
+        (state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_CRASHED))
+        return "has crashed; reset and resume it, or stop it, first";
+    if (state == VIR_DOMAIN_PMSUSPENDED)
+        return "has suspended itself; resume it first with `virsh dompmwakeup`";
+    if (state != VIR_DOMAIN_PAUSED)
+        return NULL;
     switch (reason) {
     case VIR_DOMAIN_PAUSED_USER:
         return has_run ? NULL
                        : "is paused and may not have run since it came to its host or last tried "
                          "to leave, so a move could kill it; resume it first";
     case VIR_DOMAIN_PAUSED_IOERROR:
-        return "is paused on a disk error; mend that and resume it first";
+        return "is paused on a disk error; fix that and resume it first";
     case VIR_DOMAIN_PAUSED_MIGRATION:
     case VIR_DOMAIN_PAUSED_POSTCOPY:
     case VIR_DOMAIN_PAUSED_POSTCOPY_FAILED:
@@ -19,16 +26,6 @@ static const char *reason_blocker(int reason, bool has_run)
     default:
         return "was paused by libvirt or QEMU, so a move could kill it; resume it first";
     }
-}
-
-const char *pause_blocker(int state, int reason, bool has_run)
-{
-    if (state == VIR_DOMAIN_CRASHED ||
-        (state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_CRASHED))
-        return "has crashed; reset and resume it, or stop it, first";
-    if (state == VIR_DOMAIN_PMSUSPENDED)
-        return "has suspended itself; resume it first with `virsh dompmwakeup`";
-    return state == VIR_DOMAIN_PAUSED ? reason_blocker(reason, has_run) : NULL;
 }
 
 bool pause_is_for_job(int state, int reason)

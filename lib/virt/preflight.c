@@ -8,16 +8,13 @@
 #include "virt/networks.h"
 #include "virt/pause.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
-
 #define refuse(error, ...) error_set(error, ERROR_REFUSED, __VA_ARGS__)
 
-/* Here QEMU itself can be asked whether the guest's disks are active. */
-static bool check_pause(const Departure *departure, virDomain *domain, GError **error)
+/* Unlike the agent, this has a read-write connection and can ask QEMU if the disks are active. */
+static bool check_pause(const MigrationRequest *request, virDomain *domain, GError **error)
 {
     int state, reason;
-    if (departure->optional)
+    if (request->optional)
         return refuse(error, "the guest is paused, so only a drain or the operator may move it");
     if (virDomainGetState(domain, &state, &reason, 0) < 0)
         return virt_error(error, "cannot read the guest's state");
@@ -28,25 +25,29 @@ static bool check_pause(const Departure *departure, virDomain *domain, GError **
     return !blocker || refuse(error, "the guest %s", blocker);
 }
 
-static bool check_state(const Departure *departure, virDomain *domain, GError **error)
+static bool check_state(const MigrationRequest *request, virDomain *domain, GError **error)
 {
-    DomainStatus presence;
+    DomainStatus status;
     DomainJob job;
-    if (!domain_inspect(virDomainGetConnect(domain), departure->uuid, &presence, error) ||
+    if (!domain_inspect(virDomainGetConnect(domain), request->uuid, &status, error) ||
         !domain_job_read(domain, &job, error))
         return false;
-    if (presence.busy || job.kind != DOMAIN_JOB_NONE)
+    if (status.busy || job.kind != DOMAIN_JOB_NONE)
         return refuse(error, "libvirt is busy with another job on the guest");
-    if (departure->offline != (presence.state == DOMAIN_STOPPED))
-        return refuse(error, "the guest has been %s", departure->offline ? "started" : "stopped");
-    if (departure->persistent != presence.persistent)
-        return refuse(error, "the guest has been %s",
-                      presence.persistent ? "defined" : "undefined");
-    return presence.state != DOMAIN_PAUSED || check_pause(departure, domain, error);
+    if (request->offline != (status.state == DOMAIN_STOPPED))
+        return refuse(error, "the guest has been %s", request->offline ? "started" : "stopped");
+    if (request->persistent != status.persistent)
+        return refuse(error, "the guest has been %s", status.persistent ? "defined" : "undefined");
+    return status.state != DOMAIN_PAUSED || check_pause(request, domain, error);
 }
 
-static bool check_storage(const VmNeeds *needs, const Settings *settings, GError **error)
+static bool check_movable(const VmSpec *spec, const Settings *settings, GError **error)
 {
+    const VmNeeds *needs = &spec->needs;
+    if (spec->movable == MOVABLE_NEVER)
+        return refuse(error, "the guest is marked movable: never");
+    if (needs->blockers && needs->blockers[0])
+        return refuse(error, "the guest %s", needs->blockers[0]);
     for (GStrv disk = needs->disks; disk && *disk; disk++) {
         if (!settings_storage_root(settings, *disk))
             return refuse(error, "the guest's disk %s is outside shared_storage", *disk);
@@ -58,15 +59,6 @@ static bool check_storage(const VmNeeds *needs, const Settings *settings, GError
     return true;
 }
 
-static bool check_movable(const VmSpec *spec, const Settings *settings, GError **error)
-{
-    if (spec->movable == MOVABLE_NEVER)
-        return refuse(error, "the guest is marked movable: never");
-    if (spec->needs.blockers && spec->needs.blockers[0])
-        return refuse(error, "the guest %s", spec->needs.blockers[0]);
-    return check_storage(&spec->needs, settings, error);
-}
-
 static bool has_local_uefi_variables(xmlNode *root, const Settings *settings)
 {
     g_autofree char *path = xml_text(root, DOMAIN_XML_NVRAM_PATH);
@@ -75,7 +67,7 @@ static bool has_local_uefi_variables(xmlNode *root, const Settings *settings)
     return xml_node(root, "os[@firmware='efi'][not(nvram/@type='network')]") != NULL;
 }
 
-/* A live migration carries these along, but a definition goes without them. */
+/* A live migration transfers the state checked here, but an offline migration does not. */
 static bool check_nothing_left_behind(virDomain *domain, const Settings *settings, GError **error)
 {
     g_autoptr(xmlDoc) document = domain_xml_fetch(domain, 0, error);
@@ -93,16 +85,16 @@ static bool check_nothing_left_behind(virDomain *domain, const Settings *setting
     return true;
 }
 
-/* A stopped definition of the same guest is replaced, which is harmless unless it holds memory. */
-static bool check_no_twin(virConnect *target, const char *uuid, GError **error)
+/* A stopped definition of the VM on the target is safely replaced, unless it has saved memory. */
+static bool check_no_duplicate(virConnect *target, const char *uuid, GError **error)
 {
-    g_autoptr(virDomain) twin = NULL;
-    if (!domain_find(target, uuid, &twin, error))
+    g_autoptr(virDomain) duplicate = NULL;
+    if (!domain_find(target, uuid, &duplicate, error))
         return false;
-    if (!twin)
+    if (!duplicate)
         return true;
-    int active = virDomainIsActive(twin);
-    int saved = active < 0 ? -1 : virDomainHasManagedSaveImage(twin, 0);
+    int active = virDomainIsActive(duplicate);
+    int saved = active < 0 ? -1 : virDomainHasManagedSaveImage(duplicate, 0);
     if (saved < 0)
         return virt_error(error, "cannot read the target's copy of the guest");
     if (active)
@@ -127,7 +119,7 @@ static bool check_attachments(virConnect *target, const VmNeeds *needs, GError *
     return true;
 }
 
-/* A guest that is on a local network at its source has been tagged as movable all the same. */
+/* If the VM is on a local network at the source, it has been tagged as movable and is exempt. */
 static bool check_stays_connected(const GPtrArray *at_source, virConnect *target,
                                   const VmNeeds *needs, GError **error)
 {
@@ -143,22 +135,22 @@ static bool check_stays_connected(const GPtrArray *at_source, virConnect *target
                             local->name, local->kind);
 }
 
-bool preflight_check(const Departure *departure, virConnect *source, virConnect *target,
+bool preflight_check(const MigrationRequest *request, virConnect *source, virConnect *target,
                      GError **error)
 {
-    g_autoptr(virDomain) domain = domain_get(source, departure->uuid, error);
-    if (!domain || !check_state(departure, domain, error))
+    g_autoptr(virDomain) domain = domain_get(source, request->uuid, error);
+    if (!domain || !check_state(request, domain, error))
         return false;
     g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
     if (!spec)
         return false;
     g_autoptr(GPtrArray) local_networks = networks_list_local(source);
     networks_add_blocker(local_networks, spec);
-    return check_movable(spec, departure->settings, error) &&
-           (!departure->offline || check_nothing_left_behind(domain, departure->settings, error)) &&
-           domain_check_name_free(target, spec->name, departure->uuid, error) &&
-           check_no_twin(target, departure->uuid, error) &&
+    return check_movable(spec, request->settings, error) &&
+           (!request->offline || check_nothing_left_behind(domain, request->settings, error)) &&
+           domain_check_name_free(target, spec->name, request->uuid, error) &&
+           check_no_duplicate(target, request->uuid, error) &&
            check_attachments(target, &spec->needs, error) &&
            check_stays_connected(local_networks, target, &spec->needs, error) &&
-           disk_check_compare(domain, target, departure->settings, error);
+           disk_check_compare(domain, target, request->settings, error);
 }

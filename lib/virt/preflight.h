@@ -1,22 +1,22 @@
 /*
- * The last checks before a move, on what libvirt says now rather than what agents last reported.
- * They leave nothing changed. What libvirt itself finds out before it copies any memory, such as a
- * missing bridge or processor feature, is left to it. The call blocks; any thread may make it.
+ * The last checks before a migration, which query libvirt instead of relying on agents' reports.
+ * They change nothing. Problems that libvirt detects itself before it copies any memory, such as a
+ * missing bridge or CPU feature, are left to it. The call blocks; any thread may make it.
  */
 #pragma once
 
 #include "model/settings.h"
 #include "virt/connection.h"
 
-/* The guest as the move was decided on. */
+/* The VM to migrate, and the state that it was in when the migration was decided. */
 typedef struct {
     const char *uuid;
     bool offline; /* it is stopped, and only its definition moves */
     bool persistent;
     const Settings *settings;
     bool optional; /* neither a drain nor the operator asks for the move */
-} Departure;
+} MigrationRequest;
 
-/* ERROR_REFUSED, with what stands in the way, or any error from libvirt. */
-bool preflight_check(const Departure *departure, virConnect *source, virConnect *target,
+/* Fails with ERROR_REFUSED, naming the blocker, or with any error from libvirt. */
+bool preflight_check(const MigrationRequest *request, virConnect *source, virConnect *target,
                      GError **error);

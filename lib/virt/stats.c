@@ -27,7 +27,7 @@ static int64_t counter(const virDomainStatsRecord *record, const char *name)
     return found && value <= INT64_MAX ? (int64_t)value : -1;
 }
 
-/* Some of these figures are the guest's own, and may be anything. */
+/* The guest supplies some of these values, so they are range-checked. */
 static int64_t size_bytes(const virDomainStatsRecord *record, const char *name)
 {
     int64_t kib = counter(record, name);
@@ -55,33 +55,33 @@ static int64_t touched_bytes(const virDomainStatsRecord *record, int64_t now_s)
     return fresh && unused >= 0 && unused <= current ? current - unused : -1;
 }
 
-GuestCounters stats_read_guest(const virDomainStatsRecord *record, int64_t now_s)
+GuestCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s)
 {
-    GuestCounters guest = {
+    int state = VIR_DOMAIN_NOSTATE;
+    int reason = 0;
+    virTypedParamsGetInt(record->params, record->nparams, "state.state", &state);
+    virTypedParamsGetInt(record->params, record->nparams, "state.reason", &reason);
+
+    GuestCounters vm = {
         .id = (int)virDomainGetID(record->dom),
         .cpu_ns = counter(record, "cpu.time"),
         .delay_ns = total_delay_ns(record),
         .resident_bytes = size_bytes(record, "balloon.rss"),
         .touched_bytes = touched_bytes(record, now_s),
+        .libvirt_state = state,
+        .libvirt_reason = reason,
     };
-    virDomainGetUUIDString(record->dom, guest.uuid);
-
-    int state = VIR_DOMAIN_NOSTATE;
-    int reason = 0;
-    virTypedParamsGetInt(record->params, record->nparams, "state.state", &state);
-    virTypedParamsGetInt(record->params, record->nparams, "state.reason", &reason);
+    virDomainGetUUIDString(record->dom, vm.uuid);
     if (state == VIR_DOMAIN_SHUTOFF)
-        guest.state = VM_STOPPED;
+        vm.state = VM_STOPPED;
     else if (state == VIR_DOMAIN_RUNNING || state == VIR_DOMAIN_BLOCKED ||
              state == VIR_DOMAIN_SHUTDOWN)
-        guest.state = VM_RUNNING;
+        vm.state = VM_RUNNING;
     else
-        guest.state = VM_PAUSED; /* crashed and suspended guests hold their memory too */
-    guest.libvirt_state = state;
-    guest.libvirt_reason = reason;
-    guest.in_transit = state == VIR_DOMAIN_PAUSED && (reason == VIR_DOMAIN_PAUSED_MIGRATION ||
-                                                      reason == VIR_DOMAIN_PAUSED_STARTING_UP);
-    return guest;
+        vm.state = VM_PAUSED; /* crashed and suspended VMs hold their memory too */
+    vm.in_transit = state == VIR_DOMAIN_PAUSED && (reason == VIR_DOMAIN_PAUSED_MIGRATION ||
+                                                   reason == VIR_DOMAIN_PAUSED_STARTING_UP);
+    return vm;
 }
 
 static void read_cpu_time(virConnect *connection, HostCounters *host)
@@ -104,7 +104,7 @@ static void read_cpu_time(virConnect *connection, HostCounters *host)
             g_str_equal(name, VIR_NODE_CPU_STATS_IOWAIT))
             idle_ns += fields[i].value;
     }
-    /* 512 threads fill 63 bits in seven months; wrapping round costs one rate. */
+    /* 512 threads overflow 63 bits in seven months; the wrap-around loses one rate sample. */
     host->cpu_busy_ns = (int64_t)(busy_ns & INT64_MAX);
     host->cpu_total_ns = (int64_t)((busy_ns + idle_ns) & INT64_MAX);
 }

@@ -1,6 +1,6 @@
 /*
- * The counters of this machine and its guests, through a connection that may be read-only. A figure
- * that could not be had is -1. These block; any thread may call.
+ * Reads the counters of this host and its VMs, through a connection that may be read-only. A value
+ * that is unavailable is -1. These block; any thread may call.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ typedef struct {
     int64_t cpu_ns;
     int64_t delay_ns;
     int64_t resident_bytes;
-    int64_t touched_bytes; /* what it has lately said, through its balloon, is not free */
+    int64_t touched_bytes; /* memory in use, by the guest's recent balloon statistics */
     int libvirt_state;
     int libvirt_reason;
 } GuestCounters;
@@ -31,9 +31,9 @@ typedef struct {
 typedef virDomainStatsRecordPtr StatsRecords; /* an array, which ends in NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StatsRecords, virDomainStatsRecordListFree)
 
-/* One record for every guest, stopped ones too. It does not wait for a guest that is busy. */
+/* Returns a record for every domain, stopped ones too. Does not wait for a busy domain. */
 StatsRecords *stats_fetch(virConnect *connection, GError **error);
-GuestCounters stats_read_guest(const virDomainStatsRecord *record, int64_t now_s);
+GuestCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s);
 
 /* Memory and pressure come from `proc`, which is "/proc", since libvirt has neither. */
 HostCounters stats_read_host(virConnect *connection, const char *proc);

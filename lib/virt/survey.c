@@ -45,14 +45,14 @@ GPtrArray *survey_guests(virConnect *connection, GError **error)
         return NULL;
     }
 
-    GPtrArray *guests = g_ptr_array_new_with_free_func((GDestroyNotify)vm_spec_unref);
+    GPtrArray *vms = g_ptr_array_new_with_free_func((GDestroyNotify)vm_spec_unref);
     for (int i = 0; i < count; i++) {
         VmSpec *spec = domain_xml_inspect(domains[i], NULL);
         if (spec)
-            g_ptr_array_add(guests, spec);
+            g_ptr_array_add(vms, spec);
         virDomainFree(domains[i]);
     }
-    return guests;
+    return vms;
 }
 
 NetworkPool *network_pool_parse(const char *xml)

@@ -1,6 +1,6 @@
 /*
- * What a libvirtd, perhaps on another machine, says about its host. The connection may be
- * read-only. These block; any thread may call.
+ * Reads a summary of a host, possibly remote, from its libvirtd, for `placerctl init` and `doctor`.
+ * The connection may be read-only. These block; any thread may call.
  */
 #pragma once
 
@@ -19,20 +19,20 @@ bool survey_take(virConnect *connection, Survey *survey, GError **error);
 void survey_clear(Survey *survey);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
 
-/* Of VmSpec: every guest, running or not. */
+/* Returns a VmSpec for every domain, running or not. */
 GPtrArray *survey_guests(virConnect *connection, GError **error);
 
-/* An active storage pool that lives on a server. */
+/* An active storage pool whose source is a server. */
 typedef struct {
     char *name;
     char *origin; /* equal on two hosts if the pool is the same storage under the same path */
     char *path;   /* where its files are mounted, or NULL */
 } NetworkPool;
 
-/* Of NetworkPool; empty where libvirt has no storage driver. */
+/* Returns an array of NetworkPool, which is empty if libvirt has no storage driver. */
 GPtrArray *survey_network_pools(virConnect *connection);
 
-/* NULL if the XML is not that of such a pool. */
+/* Returns NULL unless the XML describes a pool whose source is a server. */
 NetworkPool *network_pool_parse(const char *xml);
 void network_pool_free(NetworkPool *pool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NetworkPool, network_pool_free)

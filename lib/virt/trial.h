@@ -1,7 +1,7 @@
 /*
- * A trial migration. The guest is a small, paused one with no disk or network, which is made for
- * the purpose and destroyed afterwards. Each is moved once, so the second move that kills a paused
- * guest (see pause.h) never comes. No other guest is touched. These block.
+ * Tests a migration path with a small, paused VM that has no disk or network, and that is created
+ * for the test and destroyed afterwards. It migrates only once, because a second migration would
+ * kill it (see pause.h). No other VM is touched. Blocks.
  */
 #pragma once
 

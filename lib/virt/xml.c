@@ -10,7 +10,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathObject, xmlXPathFreeObject)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlBuffer, xmlBufferFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlChar, xmlFree)
 
-/* Later errors only follow from the first. */
+/* Later errors are only consequences of the first. */
 static void keep_first_error(void *data, const xmlError *fault)
 {
     GError **first = ((xmlParserCtxt *)data)->_private;

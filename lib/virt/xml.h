@@ -1,4 +1,4 @@
-/* Reading XML with libxml2, safely and briefly. A document belongs to one thread. */
+/* Safe parsing and XPath helpers over libxml2. A document belongs to one thread. */
 #pragma once
 
 #include "base/error.h"
@@ -8,14 +8,14 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
 
-/* ERROR_INVALID unless it is well formed, has no DOCTYPE, and its root element is `root`. */
+/* Fails with ERROR_INVALID unless the XML is well formed, has no DOCTYPE and has that root. */
 xmlDoc *xml_parse(const char *text, size_t length, const char *root, GError **error);
 
 /* These take an XPath that starts at `node`. The array is of xmlNode, and never NULL. */
 GPtrArray *xml_nodes(xmlNode *node, const char *path);
 xmlNode *xml_node(xmlNode *node, const char *path);
 
-/* Text is trimmed, and what is then empty counts as absent. Lists have no repeats. NULL is none. */
+/* Text is trimmed, and NULL if it is then empty. A list has no repeats, and is NULL if empty. */
 char *xml_text(xmlNode *node, const char *path);
 GStrv xml_texts(xmlNode *node, const char *path);
 

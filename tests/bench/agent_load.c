@@ -1,13 +1,13 @@
 /*
- * Many agents in one process, on the real agent's link to the daemon and with made-up samples.
+ * Runs many agents in one process, with the real agent's connection code and synthetic samples.
  *
  *     agent-load PKI_DIRECTORY ADDRESS HOSTS GUESTS_EACH
  *
  * Hosts are h0, h1 and so on, and get certificates from the directory's authority if they have
  * none. It prints how many are connected whenever that changes, and runs until it is killed.
  *
- * With 20 guests each, one host in 50 is overloaded and the others are at 20 to 60 %. Each sample
- * strays from its guest's mean by up to 30 %, so that no two plans are quite alike.
+ * With 20 VMs each, one host in 50 is overloaded and the others are at 20 to 60 %. Each sample
+ * differs from its VM's mean by up to 30 %, so that successive plans differ.
  */
 #include "agent/link.h"
 #include "agent/timing.h"
@@ -33,7 +33,7 @@ typedef struct {
     GBytes *facts;
     GPtrArray *specs; /* of GBytes */
     int64_t counted_us;
-    int64_t *guest_cpu_ns;
+    int64_t *vm_cpu_ns;
     int64_t cpu_ns;
 } FakeHost;
 
@@ -59,9 +59,9 @@ static GBytes *make_facts(const char *name)
     return sample_pack_facts(facts);
 }
 
-static GBytes *make_spec(int host, int guest)
+static GBytes *make_spec(int host, int vm)
 {
-    g_autofree char *name = g_strdup_printf("vm%d-%d", host, guest);
+    g_autofree char *name = g_strdup_printf("vm%d-%d", host, vm);
     g_autoptr(VmSpec) spec = vm_spec_new(name);
     spec->vcpus = 4;
     spec->memory_bytes = 8 * GIB;
@@ -74,7 +74,7 @@ static GBytes *make_spec(int host, int guest)
     return sample_pack_spec(spec);
 }
 
-static void run_guests(FakeHost *host, int64_t now_us)
+static void run_vms(FakeHost *host, int64_t now_us)
 {
     double mean_threads =
         host->index % OVERLOADED_EVERY == 0 ? 2.8 : 0.64 + 0.08 * (host->index % 17);
@@ -83,7 +83,7 @@ static void run_guests(FakeHost *host, int64_t now_us)
         double threads = mean_threads * (0.9 + 0.05 * (i % 5)) * g_random_double_range(0.7, 1.3);
         int64_t used_ns = (int64_t)(threads * (double)(now_us - host->counted_us) * 1000);
 
-        host->guest_cpu_ns[i] += used_ns;
+        host->vm_cpu_ns[i] += used_ns;
         host->cpu_ns += used_ns;
     }
     host->counted_us = now_us;
@@ -96,20 +96,20 @@ static void send_sample(uv_timer_t *timer)
     sample->counted_us = timing_now_us();
     sample->began_ms = sample->counted_us / 1000;
     sample->facts = g_bytes_ref(host->facts);
-    run_guests(host, sample->counted_us);
+    run_vms(host, sample->counted_us);
     sample->counters =
         (HostCounters){host->cpu_ns, sample->counted_us * 1000 * HOST_CPUS, 300 * GIB, 0, 0};
     for (unsigned i = 0; i < host->specs->len; i++) {
-        SampledGuest guest = {
+        SampledGuest vm = {
             .counters = {.id = 1,
-                         .cpu_ns = host->guest_cpu_ns[i],
+                         .cpu_ns = host->vm_cpu_ns[i],
                          .resident_bytes = 4 * GIB,
                          .touched_bytes = -1},
             .spec = g_bytes_ref(host->specs->pdata[i]),
         };
-        g_snprintf(guest.counters.uuid, sizeof guest.counters.uuid, "%08x-0000-4000-8000-%012x",
+        g_snprintf(vm.counters.uuid, sizeof vm.counters.uuid, "%08x-0000-4000-8000-%012x",
                    host->index, i);
-        g_array_append_val(sample->guests, guest);
+        g_array_append_val(sample->guests, vm);
     }
     link_send_sample(host->link, sample);
 }
@@ -120,7 +120,7 @@ static unsigned on_welcome(void *data)
     return 0;
 }
 
-static bool make_host(FakeHost *host, const char *pki, int guest_count, GError **error)
+static bool make_host(FakeHost *host, const char *pki, int vm_count, GError **error)
 {
     AgentConfig *config = &host->config;
     config->name = g_strdup_printf("h%d", host->index);
@@ -136,8 +136,8 @@ static bool make_host(FakeHost *host, const char *pki, int guest_count, GError *
     host->facts = make_facts(config->name);
     host->specs = g_ptr_array_new();
     host->counted_us = timing_now_us();
-    host->guest_cpu_ns = g_new0(int64_t, guest_count);
-    for (int i = 0; i < guest_count; i++)
+    host->vm_cpu_ns = g_new0(int64_t, vm_count);
+    for (int i = 0; i < vm_count; i++)
         g_ptr_array_add(host->specs, make_spec(host->index, i));
     return config->credentials != NULL;
 }
@@ -164,10 +164,10 @@ static void print_connected(uv_timer_t *timer)
 int main(int argc, char **argv)
 {
     guint64 host_count = 0;
-    guint64 guest_count = 0;
+    guint64 vm_count = 0;
     log_init("agent-load", false);
     if (argc != 5 || !g_ascii_string_to_unsigned(argv[3], 10, 1, 100000, &host_count, NULL) ||
-        !g_ascii_string_to_unsigned(argv[4], 10, 0, WIRE_MAX_ITEMS, &guest_count, NULL)) {
+        !g_ascii_string_to_unsigned(argv[4], 10, 0, WIRE_MAX_ITEMS, &vm_count, NULL)) {
         log_error("usage: agent-load PKI_DIRECTORY ADDRESS HOSTS GUESTS_EACH");
         return EXIT_USAGE;
     }
@@ -185,7 +185,7 @@ int main(int argc, char **argv)
         g_autoptr(GError) error = NULL;
         FakeHost *host = &hosts[i];
         host->index = i;
-        if (!make_host(host, argv[1], (int)guest_count, &error)) {
+        if (!make_host(host, argv[1], (int)vm_count, &error)) {
             log_error("%s", error->message);
             return EXIT_FAILURE;
         }

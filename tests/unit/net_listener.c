@@ -1,3 +1,4 @@
+/* Tests that the listener drops connections that have waited too long in the backlog. */
 #include "suite.h"
 
 #include "net/listener.h"

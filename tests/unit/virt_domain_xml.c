@@ -1,3 +1,4 @@
+/* Tests reading and amending domain XML: needs, blockers, disks, networks and metadata. */
 #include "suite.h"
 
 #include "base/units.h"
@@ -71,7 +72,7 @@ END_TEST
 
 #define PIN(vcpu, threads) "<vcpupin vcpu='" #vcpu "' cpuset='" threads "'/>"
 
-START_TEST(only_threads_that_a_guest_can_fill_are_its_own)
+START_TEST(only_threads_that_a_vm_can_fill_are_exclusive)
 {
     static const struct {
         const char *xml;
@@ -155,7 +156,7 @@ START_TEST(blockers_are_named)
 }
 END_TEST
 
-START_TEST(bad_xml_gets_its_cause)
+START_TEST(bad_xml_is_refused_with_its_cause)
 {
     static const char *const cases[][2] = {
         {"", "XML"},
@@ -195,7 +196,6 @@ START_TEST(metadata_survives_libvirt)
                "<rule name='db' type='apart' hard='false' across='rack' yield_on_drain='true'/>"
                "<rule name='on' type='only-on'><host>h*</host><label>a=b</label>"
                "<label>ab=c</label></rule>"));
-    ck_assert(virt_init(NULL));
     g_autoptr(virConnect) connection = virt_open("test:///default", VIRT_READ_WRITE, NULL);
     g_autoptr(virDomain) domain = virDomainLookupByName(connection, "test");
     ck_assert(metadata_store(domain, VIR_DOMAIN_AFFECT_LIVE, written, NULL));
@@ -219,7 +219,6 @@ END_TEST
 
 START_TEST(a_volume_counts_by_its_path)
 {
-    ck_assert(virt_init(NULL));
     g_autoptr(virConnect) connection = virt_open("test:///default", VIRT_READ_WRITE, NULL);
     virStoragePool *pool = virStoragePoolLookupByName(connection, "default-pool");
     virStorageVolFree(
@@ -256,7 +255,7 @@ START_TEST(too_many_disks_are_refused)
 }
 END_TEST
 
-START_TEST(a_device_is_known_by_all_its_lasting_names)
+START_TEST(a_device_is_known_by_all_its_persistent_names)
 {
     static const char *const links[][2] = {{"mapper/my--vg-db--1", "../dm-3"},
                                            {"my-vg/db-1", "../dm-3"},
@@ -310,7 +309,7 @@ START_TEST(a_writable_disk_has_one_name_however_it_is_spelt)
 }
 END_TEST
 
-START_TEST(a_network_that_ends_at_the_host_is_a_blocker_whatever_its_name)
+START_TEST(a_local_network_is_a_blocker_whatever_its_name)
 {
     static const struct {
         const char *network;
@@ -324,7 +323,6 @@ START_TEST(a_network_that_ends_at_the_host_is_a_blocker_whatever_its_name)
         {"<forward mode='bridge'/><bridge name='br0'/>", "network='lan'", NULL},
         {"<forward mode='bridge'/><bridge name='br0'/>", "bridge='br0'", NULL},
     };
-    ck_assert(virt_init(NULL));
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(virConnect) connection = virt_open("test:///default", VIRT_READ_WRITE, NULL);
         g_autofree char *network =
@@ -362,7 +360,7 @@ START_TEST(amending_keeps_the_rest)
 }
 END_TEST
 
-START_TEST(amending_settles_each_mac_address)
+START_TEST(amending_adds_missing_mac_addresses)
 {
     g_autofree char *xml =
         domain_xml_amend(DEVICES("<interface/><interface><mac type='static'/></interface>"
@@ -376,9 +374,10 @@ START_TEST(amending_settles_each_mac_address)
 }
 END_TEST
 
-SUITE(virt_domain_xml, a_whole_domain_is_read, only_threads_that_a_guest_can_fill_are_its_own,
-      memory_has_libvirts_units, blockers_are_named, bad_xml_gets_its_cause,
+SUITE(virt_domain_xml, a_whole_domain_is_read, only_threads_that_a_vm_can_fill_are_exclusive,
+      memory_has_libvirts_units, blockers_are_named, bad_xml_is_refused_with_its_cause,
       metadata_survives_libvirt, a_volume_counts_by_its_path, too_many_disks_are_refused,
-      a_device_is_known_by_all_its_lasting_names, a_writable_disk_has_one_name_however_it_is_spelt,
-      a_network_that_ends_at_the_host_is_a_blocker_whatever_its_name, amending_keeps_the_rest,
-      amending_settles_each_mac_address)
+      a_device_is_known_by_all_its_persistent_names,
+      a_writable_disk_has_one_name_however_it_is_spelt,
+      a_local_network_is_a_blocker_whatever_its_name, amending_keeps_the_rest,
+      amending_adds_missing_mac_addresses)

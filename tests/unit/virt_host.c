@@ -1,3 +1,4 @@
+/* Tests reading a host's facts, and the counters of the host and its VMs. */
 #include "suite.h"
 
 #include "base/units.h"
@@ -10,38 +11,37 @@
 
 static virConnect *open_test_driver(void)
 {
-    ck_assert(virt_init(NULL));
     return virt_open("test:///default", VIRT_READ_ONLY, NULL);
 }
 
 /* `fields` is "name=number ...", as `virsh domstats` prints them. */
-static GuestCounters read_guest(virConnect *connection, int state, int reason, const char *fields)
+static GuestCounters read_vm(virConnect *connection, int state, int reason, const char *fields)
 {
     g_autoptr(virDomain) domain = virDomainLookupByName(connection, "test");
     virDomainStatsRecord record = {.dom = domain};
-    int room = 0;
-    virTypedParamsAddInt(&record.params, &record.nparams, &room, "state.state", state);
-    virTypedParamsAddInt(&record.params, &record.nparams, &room, "state.reason", reason);
+    int capacity = 0;
+    virTypedParamsAddInt(&record.params, &record.nparams, &capacity, "state.state", state);
+    virTypedParamsAddInt(&record.params, &record.nparams, &capacity, "state.reason", reason);
     g_auto(GStrv) words = g_strsplit_set(fields, "= ", -1);
     for (char **word = words; *word; word += 2)
-        virTypedParamsAddULLong(&record.params, &record.nparams, &room, word[0],
+        virTypedParamsAddULLong(&record.params, &record.nparams, &capacity, word[0],
                                 g_ascii_strtoull(word[1], NULL, 10));
-    GuestCounters guest = stats_read_guest(&record, NOW_S);
+    GuestCounters vm = stats_read_vm(&record, NOW_S);
     virTypedParamsFree(record.params, record.nparams);
-    return guest;
+    return vm;
 }
 
 START_TEST(absent_counters_are_not_zero)
 {
     g_autoptr(virConnect) connection = open_test_driver();
-    GuestCounters bare = read_guest(connection, VIR_DOMAIN_RUNNING, 0, "");
+    GuestCounters bare = read_vm(connection, VIR_DOMAIN_RUNNING, 0, "");
     ck_assert(bare.cpu_ns == -1 && bare.delay_ns == -1 && bare.resident_bytes == -1 &&
               bare.touched_bytes == -1);
 
-    GuestCounters full = read_guest(connection, VIR_DOMAIN_RUNNING, 0,
-                                    "cpu.time=0 vcpu.0.delay=5 vcpu.0.time=99 vcpu.7.delay=6 "
-                                    "balloon.rss=3 balloon.current=10 balloon.unused=8 "
-                                    "balloon.last-update=990");
+    GuestCounters full = read_vm(connection, VIR_DOMAIN_RUNNING, 0,
+                                 "cpu.time=0 vcpu.0.delay=5 vcpu.0.time=99 vcpu.7.delay=6 "
+                                 "balloon.rss=3 balloon.current=10 balloon.unused=8 "
+                                 "balloon.last-update=990");
     ck_assert_int_eq(full.cpu_ns, 0);
     ck_assert_int_eq(full.delay_ns, 11);
     ck_assert_int_eq(full.resident_bytes, 3 * KIB);
@@ -59,11 +59,11 @@ START_TEST(an_old_or_absurd_balloon_is_ignored)
     };
     g_autoptr(virConnect) connection = open_test_driver();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        ck_assert_int_eq(read_guest(connection, VIR_DOMAIN_RUNNING, 0, cases[i]).touched_bytes, -1);
+        ck_assert_int_eq(read_vm(connection, VIR_DOMAIN_RUNNING, 0, cases[i]).touched_bytes, -1);
 }
 END_TEST
 
-START_TEST(only_a_guest_that_is_shut_off_holds_nothing)
+START_TEST(only_a_shut_off_domain_counts_as_stopped)
 {
     static const int cases[][4] = {
         {VIR_DOMAIN_SHUTOFF, VIR_DOMAIN_SHUTOFF_MIGRATED, VM_STOPPED, false},
@@ -76,9 +76,9 @@ START_TEST(only_a_guest_that_is_shut_off_holds_nothing)
     };
     g_autoptr(virConnect) connection = open_test_driver();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        GuestCounters guest = read_guest(connection, cases[i][0], cases[i][1], "");
-        ck_assert_int_eq(guest.state, cases[i][2]);
-        ck_assert_int_eq(guest.in_transit, cases[i][3]);
+        GuestCounters vm = read_vm(connection, cases[i][0], cases[i][1], "");
+        ck_assert_int_eq(vm.state, cases[i][2]);
+        ck_assert_int_eq(vm.in_transit, cases[i][3]);
     }
 }
 END_TEST
@@ -144,5 +144,5 @@ START_TEST(capabilities_are_read_and_the_model_expanded)
 END_TEST
 
 SUITE(virt_host, absent_counters_are_not_zero, an_old_or_absurd_balloon_is_ignored,
-      only_a_guest_that_is_shut_off_holds_nothing, a_kernel_with_no_pressure_files_gives_none,
+      only_a_shut_off_domain_counts_as_stopped, a_kernel_with_no_pressure_files_gives_none,
       files_beneath_a_missing_mount_are_not_storage, capabilities_are_read_and_the_model_expanded)

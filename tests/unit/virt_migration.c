@@ -1,4 +1,4 @@
-/* What libvirt is asked for. That it then does it is shown by tests/lab/test_migration.py. */
+/* Tests what a migration asks of libvirt. tests/lab/test_migration.py runs real migrations. */
 #include "base/units.h"
 #include "tests/unit/suite.h"
 #include "virt/abort.h"
@@ -7,10 +7,11 @@
 #define DEFINITION (VIR_MIGRATE_PERSIST_DEST | VIR_MIGRATE_UNDEFINE_SOURCE)
 #define LIVE (VIR_MIGRATE_PEER2PEER | VIR_MIGRATE_LIVE | VIR_MIGRATE_ABORT_ON_ERROR)
 
-static void assert_parameters(const MigrationSpec *spec, Channel channel, const char *expected)
+static void assert_parameters(const MigrationSpec *spec, MigrationTransport transport,
+                              const char *expected)
 {
     int count;
-    virTypedParameter *list = migration_parameters(spec, channel, &count);
+    virTypedParameter *list = migration_parameters(spec, transport, &count);
     g_autoptr(GString) text = g_string_new(NULL);
     for (int i = 0; i < count; i++) {
         if (list[i].type == VIR_TYPED_PARAM_STRING)
@@ -22,20 +23,20 @@ static void assert_parameters(const MigrationSpec *spec, Channel channel, const 
     ck_assert_str_eq(text->str, expected);
 }
 
-START_TEST(flags_follow_the_guest_and_the_settings)
+START_TEST(flags_follow_the_vm_and_the_settings)
 {
     g_autoptr(Settings) settings = settings_new();
-    Departure departure = {.persistent = true, .settings = settings};
-    ck_assert_uint_eq(migration_flags(&departure, CHANNEL_PLAIN),
+    MigrationRequest request = {.persistent = true, .settings = settings};
+    ck_assert_uint_eq(migration_flags(&request, TRANSPORT_PLAIN),
                       LIVE | DEFINITION | VIR_MIGRATE_AUTO_CONVERGE);
 
     settings->migration.auto_converge = false;
-    departure.persistent = false;
-    ck_assert_uint_eq(migration_flags(&departure, CHANNEL_TLS), LIVE | VIR_MIGRATE_TLS);
-    ck_assert_uint_eq(migration_flags(&departure, CHANNEL_TUNNEL), LIVE | VIR_MIGRATE_TUNNELLED);
+    request.persistent = false;
+    ck_assert_uint_eq(migration_flags(&request, TRANSPORT_TLS), LIVE | VIR_MIGRATE_TLS);
+    ck_assert_uint_eq(migration_flags(&request, TRANSPORT_TUNNEL), LIVE | VIR_MIGRATE_TUNNELLED);
 
-    departure.persistent = departure.offline = true;
-    ck_assert_uint_eq(migration_flags(&departure, CHANNEL_PLAIN),
+    request.persistent = request.offline = true;
+    ck_assert_uint_eq(migration_flags(&request, TRANSPORT_PLAIN),
                       VIR_MIGRATE_PEER2PEER | VIR_MIGRATE_OFFLINE | DEFINITION);
 }
 END_TEST
@@ -44,29 +45,30 @@ START_TEST(parameters_carry_the_bandwidth_and_the_address)
 {
     g_autoptr(Settings) settings = settings_new();
     MigrationSpec spec = {.departure.settings = settings, .peer_uri = "qemu+tls://h2:16514/system"};
-    assert_parameters(&spec, CHANNEL_PLAIN, "");
-    assert_parameters(&spec, CHANNEL_TLS, "tls.destination=h2 ");
+    assert_parameters(&spec, TRANSPORT_PLAIN, "");
+    assert_parameters(&spec, TRANSPORT_TLS, "tls.destination=h2 ");
     settings->migration.bandwidth_bytes_per_s = 125 * MIB;
-    assert_parameters(&spec, CHANNEL_PLAIN, "bandwidth=125 ");
+    assert_parameters(&spec, TRANSPORT_PLAIN, "bandwidth=125 ");
     settings->migration.bandwidth_bytes_per_s = KIB;
     spec.address = "fd00::2";
-    assert_parameters(&spec, CHANNEL_TUNNEL, "bandwidth=1 ");
+    assert_parameters(&spec, TRANSPORT_TUNNEL, "bandwidth=1 ");
 
     settings->migration.bandwidth_bytes_per_s = 0;
-    assert_parameters(&spec, CHANNEL_PLAIN, "migrate_uri=tcp://[fd00::2] listen_address=fd00::2 ");
+    assert_parameters(&spec, TRANSPORT_PLAIN,
+                      "migrate_uri=tcp://[fd00::2] listen_address=fd00::2 ");
     settings->migration.tls = MIGRATION_TLS_ALWAYS;
     spec.address = "h2-fast";
-    assert_parameters(&spec, CHANNEL_TLS, "tls.destination=h2 migrate_uri=tcp://h2-fast ");
+    assert_parameters(&spec, TRANSPORT_TLS, "tls.destination=h2 migrate_uri=tcp://h2-fast ");
     spec.address = NULL;
-    assert_parameters(&spec, CHANNEL_TLS, "");
+    assert_parameters(&spec, TRANSPORT_TLS, "");
 }
 END_TEST
 
-/* -1 for a refusal. */
+/* Returns the chosen transport, or -1 for a refusal. */
 static int chosen(MigrationTls setting, bool qemu_tls, const char *peer_uri)
 {
-    Channel channel;
-    return channel_choose(setting, qemu_tls, peer_uri, &channel, NULL) ? (int)channel : -1;
+    MigrationTransport transport;
+    return transport_choose(setting, qemu_tls, peer_uri, &transport, NULL) ? (int)transport : -1;
 }
 
 START_TEST(only_tls_false_sends_memory_in_the_clear)
@@ -89,17 +91,17 @@ START_TEST(only_tls_false_sends_memory_in_the_clear)
                                           "alias"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(private); i++)
-        ck_assert_int_eq(chosen(MIGRATION_TLS_AUTO, false, private[i]), CHANNEL_TUNNEL);
+        ck_assert_int_eq(chosen(MIGRATION_TLS_AUTO, false, private[i]), TRANSPORT_TUNNEL);
     for (size_t i = 0; i < G_N_ELEMENTS(exposed); i++) {
         ck_assert_int_eq(chosen(MIGRATION_TLS_AUTO, false, exposed[i]), -1);
-        ck_assert_int_eq(chosen(MIGRATION_TLS_AUTO, true, exposed[i]), CHANNEL_TLS);
-        ck_assert_int_eq(chosen(MIGRATION_TLS_ALWAYS, false, exposed[i]), CHANNEL_TLS);
-        ck_assert_int_eq(chosen(MIGRATION_TLS_NEVER, true, exposed[i]), CHANNEL_PLAIN);
+        ck_assert_int_eq(chosen(MIGRATION_TLS_AUTO, true, exposed[i]), TRANSPORT_TLS);
+        ck_assert_int_eq(chosen(MIGRATION_TLS_ALWAYS, false, exposed[i]), TRANSPORT_TLS);
+        ck_assert_int_eq(chosen(MIGRATION_TLS_NEVER, true, exposed[i]), TRANSPORT_PLAIN);
     }
 }
 END_TEST
 
-/* The reading, from 1, at which a migration is aborted that sends `step_bytes` between two. */
+/* Returns the reading, from 1, at which a migration is aborted; 0 if it completes first. */
 static int aborted_at(MigrationPhase phase, int64_t remaining_bytes, int64_t step_bytes)
 {
     AbortWatch watch = {0};
@@ -114,7 +116,7 @@ static int aborted_at(MigrationPhase phase, int64_t remaining_bytes, int64_t ste
     return 0;
 }
 
-START_TEST(a_migration_is_aborted_only_far_from_its_end_or_when_stuck)
+START_TEST(a_migration_is_aborted_only_far_from_its_end_or_when_stalled)
 {
     ck_assert_int_eq(aborted_at(MIGRATION_COPYING, 3 * MIB, 256 * KIB), 2);
     ck_assert_int_eq(aborted_at(MIGRATION_COPYING, 2 * MIB, 256 * KIB), 0);
@@ -134,7 +136,7 @@ START_TEST(downtime_rises_in_steps_to_the_limit)
 }
 END_TEST
 
-SUITE(virt_migration, flags_follow_the_guest_and_the_settings,
+SUITE(virt_migration, flags_follow_the_vm_and_the_settings,
       parameters_carry_the_bandwidth_and_the_address, only_tls_false_sends_memory_in_the_clear,
-      a_migration_is_aborted_only_far_from_its_end_or_when_stuck,
+      a_migration_is_aborted_only_far_from_its_end_or_when_stalled,
       downtime_rises_in_steps_to_the_limit)

@@ -1,61 +1,60 @@
-#include "agent/changes.h"
+#include "agent/domain_events.h"
 
 #include "base/log.h"
 
 #define EVENT_ARGUMENTS virConnect *connection G_GNUC_UNUSED, virDomain *domain
 
-/* Reference counted, since an event may be under way as the watch ends. */
-struct Changes {
+/* Reference counted, since a callback may be running when the watch ends. */
+struct DomainEvents {
     virConnect *connection;
     GArray *registrations; /* of int */
     GMutex lock;
     GHashTable *uuids;
 };
 
-static void note(Changes *changes, virDomain *domain)
+static void mark_changed(DomainEvents *domain_events, virDomain *domain)
 {
     char uuid[VIR_UUID_STRING_BUFLEN];
     if (virDomainGetUUIDString(domain, uuid) < 0)
         return;
-    g_mutex_lock(&changes->lock);
-    g_hash_table_add(changes->uuids, g_strdup(uuid));
-    g_mutex_unlock(&changes->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&domain_events->lock);
+    g_hash_table_add(domain_events->uuids, g_strdup(uuid));
 }
 
 static int on_lifecycle(EVENT_ARGUMENTS, int event G_GNUC_UNUSED, int detail G_GNUC_UNUSED,
                         void *data)
 {
-    note(data, domain);
+    mark_changed(data, domain);
     return 0;
 }
 
 static void on_metadata(EVENT_ARGUMENTS, int type G_GNUC_UNUSED, const char *uri G_GNUC_UNUSED,
                         void *data)
 {
-    note(data, domain);
+    mark_changed(data, domain);
 }
 
 static void on_device(EVENT_ARGUMENTS, const char *alias G_GNUC_UNUSED, void *data)
 {
-    note(data, domain);
+    mark_changed(data, domain);
 }
 
 static void on_tray(EVENT_ARGUMENTS, const char *alias G_GNUC_UNUSED, int reason G_GNUC_UNUSED,
                     void *data)
 {
-    note(data, domain);
+    mark_changed(data, domain);
 }
 
 static void on_tunable(EVENT_ARGUMENTS, virTypedParameter *fields G_GNUC_UNUSED,
                        int count G_GNUC_UNUSED, void *data)
 {
-    note(data, domain);
+    mark_changed(data, domain);
 }
 
 static void on_block_job(EVENT_ARGUMENTS, const char *disk G_GNUC_UNUSED, int type G_GNUC_UNUSED,
                          int status G_GNUC_UNUSED, void *data)
 {
-    note(data, domain);
+    mark_changed(data, domain);
 }
 
 static const struct {
@@ -76,57 +75,56 @@ static GHashTable *uuid_set_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-static void clear_changes(void *data)
+static void clear_domain_events(void *data)
 {
-    Changes *changes = data;
-    g_array_unref(changes->registrations);
-    g_hash_table_unref(changes->uuids);
-    g_mutex_clear(&changes->lock);
+    DomainEvents *domain_events = data;
+    g_array_unref(domain_events->registrations);
+    g_hash_table_unref(domain_events->uuids);
+    g_mutex_clear(&domain_events->lock);
 }
 
-static void release(void *changes)
+static void release(void *domain_events)
 {
-    g_atomic_rc_box_release_full(changes, clear_changes);
+    g_atomic_rc_box_release_full(domain_events, clear_domain_events);
 }
 
-Changes *changes_watch(virConnect *connection)
+DomainEvents *domain_events_watch(virConnect *connection)
 {
-    Changes *changes = g_atomic_rc_box_new0(Changes);
-    changes->connection = connection;
-    changes->registrations = g_array_new(false, false, sizeof(int));
-    changes->uuids = uuid_set_new();
-    g_mutex_init(&changes->lock);
+    DomainEvents *domain_events = g_atomic_rc_box_new0(DomainEvents);
+    domain_events->connection = connection;
+    domain_events->registrations = g_array_new(false, false, sizeof(int));
+    domain_events->uuids = uuid_set_new();
+    g_mutex_init(&domain_events->lock);
 
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
         int registration = virConnectDomainEventRegisterAny(
             connection, NULL, events[i].id,
             (virConnectDomainEventGenericCallback)events[i].callback,
-            g_atomic_rc_box_acquire(changes), release);
+            g_atomic_rc_box_acquire(domain_events), release);
         if (registration >= 0) {
-            g_array_append_val(changes->registrations, registration);
+            g_array_append_val(domain_events->registrations, registration);
         } else {
-            /* The slow sweep still finds such changes. */
+            /* The periodic reread of each domain's XML still finds such changes. */
             log_debug("cannot watch libvirt's event %d: %s", events[i].id,
                       virGetLastErrorMessage());
-            release(changes);
+            release(domain_events);
         }
     }
-    return changes;
+    return domain_events;
 }
 
-void changes_unwatch(Changes *changes)
+void domain_events_unwatch(DomainEvents *domain_events)
 {
-    for (unsigned i = 0; i < changes->registrations->len; i++)
-        virConnectDomainEventDeregisterAny(changes->connection,
-                                           g_array_index(changes->registrations, int, i));
-    release(changes);
+    for (unsigned i = 0; i < domain_events->registrations->len; i++)
+        virConnectDomainEventDeregisterAny(domain_events->connection,
+                                           g_array_index(domain_events->registrations, int, i));
+    release(domain_events);
 }
 
-GHashTable *changes_take(Changes *changes)
+GHashTable *domain_events_take(DomainEvents *domain_events)
 {
-    g_mutex_lock(&changes->lock);
-    GHashTable *taken = changes->uuids;
-    changes->uuids = uuid_set_new();
-    g_mutex_unlock(&changes->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&domain_events->lock);
+    GHashTable *taken = domain_events->uuids;
+    domain_events->uuids = uuid_set_new();
     return taken;
 }
