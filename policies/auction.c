@@ -1,11 +1,12 @@
 /*
- * A continuous double auction, after Wang, Ni and Han. Overloaded hosts sell VMs and underloaded
- * ones buy. Each plan is one round of bargaining, at prices that have given way for as long as the
- * seller has been overloaded. The pairs most alike in shape trade first, and each host trades once.
+ * The `auction` policy: a continuous double auction, after Wang, Ni and Han. Overloaded hosts sell
+ * VMs and underloaded hosts buy them. Each plan is one round, and prices concede more the longer
+ * the seller has been overloaded. The pairs closest in CPU-to-memory ratio trade first, once per
+ * host.
  */
 #include "base/units.h"
+#include "planner/ledger/policy.h"
 #include "policies/market.h"
-#include "policies/table.h"
 
 #define LAST_RESORTS (WAIVE_FAILOVER | WAIVE_SOFT_RULES)
 
@@ -48,7 +49,7 @@ static bool trade(Ledger *ledger, const Lot *lot, int buyer, unsigned waivers)
                ledger_vm_name(ledger, lot->vm), terms);
 }
 
-/* Of Lot. */
+/* Returns one Lot for each seller that has not traded yet and has a VM to offer. */
 static GArray *gather_lots(Ledger *ledger, const GArray *buyers, const bool *traded,
                            unsigned waivers)
 {
@@ -66,7 +67,7 @@ static GArray *gather_lots(Ledger *ledger, const GArray *buyers, const bool *tra
     return lots;
 }
 
-/* Of Ranked, by distance: those whose bid covers the ask, numbered by lot and then by buyer. */
+/* Ranks by distance the pairs whose bid covers the ask. An index is lot * buyer count + buyer. */
 static GArray *rank_pairs(const Ledger *ledger, const GArray *lots, const GArray *buyers)
 {
     GArray *pairs = ranking_new();
@@ -105,14 +106,14 @@ static bool is_covered(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSE
     return market_offer(ledger, lot, host).covers;
 }
 
-/* A seller that is unsold at the end of its period may trade with a host that is woken for it. */
-static void sell_to_sleeper(Ledger *ledger, int seller)
+/* Powers on a host to buy from a seller that has sold nothing by the end of its period. */
+static void sell_to_off_host(Ledger *ledger, int seller)
 {
-    g_autoptr(GArray) goods = market_goods(ledger, seller, LAST_RESORTS);
+    g_autoptr(GArray) vms = market_sellable_vms(ledger, seller, LAST_RESORTS);
     Mark mark = ledger_mark(ledger);
 
-    for (guint n = 0; n < goods->len; n++) {
-        Lot lot = market_price(ledger, ranking_at(goods, n), LAST_RESORTS);
+    for (guint n = 0; n < vms->len; n++) {
+        Lot lot = market_price(ledger, ranking_at(vms, n), LAST_RESORTS);
         SearchRequest request = {
             .cause = CAUSE_OVERLOAD, .wanted = is_covered, .wanted_data = &lot};
         g_auto(MoveGroup) group = move_group_make(ledger, lot.vm, CAUSE_OVERLOAD, LAST_RESORTS);
@@ -125,7 +126,7 @@ static void sell_to_sleeper(Ledger *ledger, int seller)
     }
 }
 
-/* One that has just traded, or has just come up, may bid in a later round. */
+/* Whether an underloaded host that has just traded or just come up may bid in a later round. */
 static bool is_buyer_coming(const Ledger *ledger, const bool *traded)
 {
     for (int host = 0; host < ledger->host_count; host++) {
@@ -149,12 +150,12 @@ static void relieve(Ledger *ledger)
         if (!traded[host] && market_is_seller(ledger, host) &&
             ledger->snapshot->hosts[host].overloaded_ms >= period_ms &&
             !is_buyer_coming(ledger, traded))
-            sell_to_sleeper(ledger, host);
+            sell_to_off_host(ledger, host);
 }
 
 /* Explaining */
 
-/* The one at the least distance, among those whose bids cover the ask if any does. */
+/* Returns the buyer at the least distance, preferring those whose bids cover the ask. */
 static int nearest_buyer(const Ledger *ledger, const Lot *lot, const GArray *buyers)
 {
     g_autoptr(GArray) ranking = ranking_new();
@@ -175,7 +176,7 @@ static char *clock_text(const Ledger *ledger, int seller)
 
     if (left_ms <= 0)
         return g_strdup("prices are final");
-    return g_strdup_printf("prices give way for another %s", units_duration(left_ms).text);
+    return g_strdup_printf("prices concede for another %s", units_duration(left_ms).text);
 }
 
 static char *match_text(const Ledger *ledger, const Lot *lot, const GArray *buyers)
@@ -230,7 +231,7 @@ static void explain_seller(Ledger *ledger, int host, GPtrArray *lines)
 
     g_ptr_array_add(lines,
                     g_strdup_printf("%s is a seller. Its lot is %s, with a weighted use of %.3f, "
-                                    "and it asks %s, having given %s of the way.",
+                                    "and it asks %s, with a concession of %s.",
                                     name, ledger_vm_name(ledger, lot.vm), lot.weight,
                                     price_text(lot.ask).text, units_share(lot.concession).text));
     match[0] = g_ascii_toupper(match[0]);

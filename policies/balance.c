@@ -1,25 +1,24 @@
 /*
- * Largest demand first onto the least loaded host, after Chen, Gan and Li.
+ * The `balance` policy: largest demand first onto the least loaded host, after Chen, Gan and Li.
  *
  * A host's load f is the mean over its resources of used / total, F is the same for the cluster,
  * and the balance factor is the root mean square of f - F. Waiting VMs go, largest first, to the
  * host whose f would be lowest with them. So do VMs from the most loaded hosts, while that lowers
- * the balance factor. With power enabled, underloaded hosts are first emptied and switched off.
+ * the balance factor. With power enabled, underloaded hosts are first emptied and powered off.
  */
 #include "base/units.h"
 #include "policies/passes.h"
-#include "policies/table.h"
 
-/* Evening out compares this many of the least loaded hosts, if one of them will do. */
+/* Balancing compares this many of the least loaded hosts, and more only if none of them fits. */
 #define HOSTS_COMPARED 256
 
-/* How many targets are tried for one that keeps failover room. */
+/* How many targets are tried to find one that keeps N+1 capacity. */
 #define TARGETS_TRIED 4
 
-/* Evening out stops for this round once it has looked at this many hosts in vain. */
-#define FRUITLESS_WORK 20000000
+/* Balancing stops for the round after examining this many hosts without finding a move. */
+#define WASTED_WORK_BUDGET 20000000
 
-/* Over all hosts: what a request's size is measured against. */
+/* The capacity of all hosts, against which a waiting VM's size is measured. */
 typedef struct {
     double capacity[RESOURCE_COUNT];
 } Totals;
@@ -91,9 +90,9 @@ static double largest_request_first(const Ledger *ledger, int vm)
     return -mean_share(ledger->vms[vm].demand, totals->capacity);
 }
 
-/* Switching off */
+/* Consolidation */
 
-/* Filling a host that is itself underloaded comes last, and then the fullest, to spare the rest. */
+/* Underloaded hosts are the last choice of target, fullest first, so the rest can be emptied. */
 static double packing_cost(const Ledger *ledger, const MoveGroup *group, int host, void *data)
 {
     double load = load_with(ledger, group, host, data);
@@ -101,11 +100,11 @@ static double packing_cost(const Ledger *ledger, const MoveGroup *group, int hos
     if (!ledger_is_underloaded(ledger, host))
         return load;
 
-    /* Of equals the first is emptied first, so the last is filled first. */
+    /* Among equal hosts the lowest index is emptied first, so fill the highest first. */
     return (ledger->snapshot->hosts[host].surplus ? 20 : 10) - load - host * LOAD_EPSILON;
 }
 
-static void switch_off_underloaded(Ledger *ledger)
+static void power_off_underloaded(Ledger *ledger)
 {
     const Scorer packer = {.cost = packing_cost};
     const SearchRequest request = {.cause = CAUSE_ENERGY, .scorer = &packer};
@@ -127,14 +126,14 @@ static void switch_off_underloaded(Ledger *ledger)
     }
 }
 
-/* Evening out */
+/* Balancing */
 
 typedef struct {
     Ledger *ledger;
     double mean;   /* F */
-    GArray *hosts; /* of Ranked: those that are measured, by rising f */
-    int64_t fruitless;
-} Evening;
+    GArray *hosts; /* of Ranked: the measured hosts, by rising f */
+    int64_t wasted_work;
+} Balancer;
 
 static bool is_outside_tolerance(const Ledger *ledger, double mean, int from, int to)
 {
@@ -143,7 +142,7 @@ static bool is_outside_tolerance(const Ledger *ledger, double mean, int from, in
     return load_of(ledger, from) - mean > tolerance || mean - load_of(ledger, to) > tolerance;
 }
 
-/* Two hosts' part of the square of the balance factor, times the number of hosts. */
+/* Two hosts' contribution to the squared balance factor, times the number of hosts. */
 static double imbalance(double mean, double source_load, double target_load)
 {
     return (source_load - mean) * (source_load - mean) +
@@ -175,28 +174,28 @@ static guint rank_of(const GArray *hosts, int host, double load)
     return low;
 }
 
-static void rerank(Evening *evening, int host, double old_load)
+static void rerank(Balancer *balancer, int host, double old_load)
 {
-    Ranked entry = {.key = load_of(evening->ledger, host), .index = host};
+    Ranked entry = {.key = load_of(balancer->ledger, host), .index = host};
 
-    g_array_remove_index(evening->hosts, rank_of(evening->hosts, host, old_load));
-    g_array_insert_val(evening->hosts, rank_of(evening->hosts, host, entry.key), entry);
+    g_array_remove_index(balancer->hosts, rank_of(balancer->hosts, host, old_load));
+    g_array_insert_val(balancer->hosts, rank_of(balancer->hosts, host, entry.key), entry);
 }
 
-/* The host whose f would be lowest with the cargo, among those that take it and are not passed. */
-static int least_loaded(Evening *evening, const MoveGroup *group, double above)
+/* Returns the host that fits the group with the lowest resulting f greater than `above`. */
+static int least_loaded(Balancer *balancer, const MoveGroup *group, double above)
 {
-    Ledger *ledger = evening->ledger;
+    Ledger *ledger = balancer->ledger;
     double source = load_of(ledger, group->from), lowest = INFINITY;
     int best = NO_HOST;
 
-    for (guint n = 0; n < evening->hosts->len && (n < HOSTS_COMPARED || best == NO_HOST); n++) {
-        const Ranked *entry = &g_array_index(evening->hosts, Ranked, n);
+    for (guint n = 0; n < balancer->hosts->len && (n < HOSTS_COMPARED || best == NO_HOST); n++) {
+        const Ranked *entry = &g_array_index(balancer->hosts, Ranked, n);
         Fit fit;
 
-        evening->fruitless++;
+        balancer->wasted_work++;
         if (entry->key >= MIN(lowest, source) ||
-            !is_outside_tolerance(ledger, evening->mean, group->from, entry->index))
+            !is_outside_tolerance(ledger, balancer->mean, group->from, entry->index))
             break;
 
         double load = entry->key + weight_on(ledger, group, entry->index);
@@ -208,29 +207,29 @@ static int least_loaded(Evening *evening, const MoveGroup *group, double above)
     return best;
 }
 
-/* Moves a VM if that is worth anything, and returns the imbalance that it removed. */
-static double even_out_with(Evening *evening, int vm, double least_gain)
+/* Moves a VM if that gains at least `min_gain` per VM. Returns the imbalance removed, or 0. */
+static double balance_vm(Balancer *balancer, int vm, double min_gain)
 {
-    Ledger *ledger = evening->ledger;
+    Ledger *ledger = balancer->ledger;
     g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_BALANCE, 0);
     Mark mark = ledger_mark(ledger);
-    int64_t fruitless = evening->fruitless;
+    int64_t wasted_work = balancer->wasted_work;
     double above = -INFINITY;
 
     for (int tries = 0; tries < TARGETS_TRIED && !group.blocked.code; tries++) {
-        int to = least_loaded(evening, &group, above);
-        double gain = to == NO_HOST ? 0 : gain_of(ledger, evening->mean, &group, to);
+        int to = least_loaded(balancer, &group, above);
+        double gain = to == NO_HOST ? 0 : gain_of(ledger, balancer->mean, &group, to);
 
-        if (gain < least_gain * group.count)
+        if (gain < min_gain * group.count)
             break;
 
         double source = load_of(ledger, group.from), target = load_of(ledger, to);
         above = target + weight_on(ledger, &group, to);
         ledger_end_batch(ledger);
         if (ledger_move(ledger, vm, to, CAUSE_BALANCE, 0, NULL) && ledger_keeps_failover(ledger)) {
-            rerank(evening, group.from, source);
-            rerank(evening, to, target);
-            evening->fruitless = fruitless;
+            rerank(balancer, group.from, source);
+            rerank(balancer, to, target);
+            balancer->wasted_work = wasted_work;
             return gain;
         }
         ledger_undo(ledger, mark);
@@ -238,9 +237,9 @@ static double even_out_with(Evening *evening, int vm, double least_gain)
     return 0;
 }
 
-static void take_back(Evening *evening)
+static void undo_uncommitted(Balancer *balancer)
 {
-    Ledger *ledger = evening->ledger;
+    Ledger *ledger = balancer->ledger;
 
     for (Mark mark = ledger_mark(ledger) - 1; mark >= ledger->committed; mark--) {
         int from = ledger_step(ledger, mark)->action.from,
@@ -248,36 +247,35 @@ static void take_back(Evening *evening)
         double source = load_of(ledger, from), target = load_of(ledger, to);
 
         ledger_undo(ledger, mark);
-        rerank(evening, from, source);
-        rerank(evening, to, target);
+        rerank(balancer, from, source);
+        rerank(balancer, to, target);
     }
 }
 
 /*
- * The margin is asked of a host's moves together, or many small VMs could never be evened out. Each
- * alone must bring the margin's share of that, which keeps idle VMs from going along for nothing.
+ * The margin applies to a host's moves together, or many small VMs could never be balanced. Each
+ * move must still gain `margin` times that total, so that idle VMs are not migrated for nothing.
  */
-static bool even_out_host(Evening *evening, int host)
+static bool balance_host(Balancer *balancer, int host)
 {
-    Ledger *ledger = evening->ledger;
-    int lightest = ranking_at(evening->hosts, 0);
+    Ledger *ledger = balancer->ledger;
+    int lightest = ranking_at(balancer->hosts, 0);
     double load = load_of(ledger, host), lowest = load_of(ledger, lightest);
     double margin = ledger->settings->margin;
-    double wanted = margin * imbalance(evening->mean, load, lowest), gained = 0;
+    double wanted = margin * imbalance(balancer->mean, load, lowest), gained = 0;
 
-    if (load <= evening->mean || !is_outside_tolerance(ledger, evening->mean, host, lightest))
+    if (load <= balancer->mean || !is_outside_tolerance(ledger, balancer->mean, host, lightest))
         return false;
 
     g_autoptr(GArray) vms = ranking_new();
     LEDGER_EACH_VM (ledger, host, vm)
         ranking_add(vms, vm, largest_first(ledger, vm, NULL));
     ranking_sort(vms);
-    for (guint n = 0; n < vms->len && load_of(ledger, host) > evening->mean; n++)
+    for (guint n = 0; n < vms->len && load_of(ledger, host) > balancer->mean; n++)
         if (ledger->vms[ranking_at(vms, n)].host == host)
-            gained +=
-                even_out_with(evening, ranking_at(vms, n), MAX(margin * wanted, LOAD_EPSILON));
+            gained += balance_vm(balancer, ranking_at(vms, n), MAX(margin * wanted, LOAD_EPSILON));
     if (gained == 0 || (gained < wanted && ledger->moves_left > 0)) {
-        take_back(evening);
+        undo_uncommitted(balancer);
         return false;
     }
     return ledger_commit(ledger,
@@ -285,43 +283,43 @@ static bool even_out_host(Evening *evening, int host)
                          "tolerance of %s",
                          ledger_host_name(ledger, host), units_share(load).text,
                          ledger_host_name(ledger, lightest), units_share(lowest).text,
-                         units_share(evening->mean).text,
+                         units_share(balancer->mean).text,
                          units_share(ledger->settings->tolerance).text);
 }
 
-static bool even_out_once(Evening *evening)
+static bool balance_pass(Balancer *balancer)
 {
-    g_autoptr(GArray) sources = g_array_copy(evening->hosts);
+    g_autoptr(GArray) sources = g_array_copy(balancer->hosts);
     bool moved = false;
 
     for (guint n = sources->len; n-- > 0;)
-        if (evening->ledger->moves_left > 0 && evening->fruitless < FRUITLESS_WORK)
-            moved |= even_out_host(evening, ranking_at(sources, n));
+        if (balancer->ledger->moves_left > 0 && balancer->wasted_work < WASTED_WORK_BUDGET)
+            moved |= balance_host(balancer, ranking_at(sources, n));
     return moved;
 }
 
-static void even_out(Ledger *ledger)
+static void balance_hosts(Ledger *ledger)
 {
     g_autoptr(GArray) hosts = ranking_new();
-    Evening evening = {.ledger = ledger, .mean = cluster_load(ledger), .hosts = hosts};
+    Balancer balancer = {.ledger = ledger, .mean = cluster_load(ledger), .hosts = hosts};
 
     for (int host = 0; host < ledger->host_count; host++)
         if (ledger_is_measured(ledger, host))
             ranking_add(hosts, host, load_of(ledger, host));
     ranking_sort(hosts);
-    while (even_out_once(&evening))
+    while (balance_pass(&balancer))
         continue;
 }
 
-/* Switching off comes first, and to its end, so that no VM is spread onto a host about to go. */
+/* Consolidation finishes first, so that no VM is balanced onto a host about to be powered off. */
 static void improve(Ledger *ledger)
 {
     Mark mark = ledger_mark(ledger);
 
     if (ledger->settings->power.enabled)
-        switch_off_underloaded(ledger);
+        power_off_underloaded(ledger);
     if (ledger_mark(ledger) == mark)
-        even_out(ledger);
+        balance_hosts(ledger);
 }
 
 /* Explaining */
@@ -349,12 +347,6 @@ static void explain_load(Ledger *ledger, int host, GPtrArray *lines)
                         sqrt(squares / count)));
 }
 
-static void explain_vm_load(Ledger *ledger, int vm, GPtrArray *lines)
-{
-    if (ledger->vms[vm].host != NO_HOST && !ledger->vms[vm].stopped)
-        explain_load(ledger, ledger->vms[vm].host, lines);
-}
-
 static char *explain_move(Ledger *ledger, const MoveGroup *group, int host)
 {
     double mean = cluster_load(ledger);
@@ -378,7 +370,7 @@ const Policy POLICY_BALANCE = {
     .scorer = {.cost = load_with, .leave_order = largest_first},
     .queue_order = largest_request_first,
     .improve = improve,
-    .explain_vm = explain_vm_load,
+    .explain_vm = passes_explain_host_of_vm,
     .explain_host = explain_load,
     .explain_move = explain_move,
 };

@@ -53,24 +53,24 @@ static double weight_of(const Ledger *ledger, int vm)
                         shares_of(ledger, host, ledger->hosts[host].used));
 }
 
-static bool eases(const Ledger *ledger, const MoveGroup *group, Resource resource)
+static bool relieves(const Ledger *ledger, const MoveGroup *group, Resource resource)
 {
     return group->demand[resource] > 0 && is_above(ledger, group->from, resource);
 }
 
-GArray *market_goods(Ledger *ledger, int seller, unsigned waivers)
+GArray *market_sellable_vms(Ledger *ledger, int seller, unsigned waivers)
 {
-    GArray *goods = ranking_new();
+    GArray *vms = ranking_new();
 
     LEDGER_EACH_VM (ledger, seller, vm) {
         g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, waivers);
 
         if (!group.blocked.code &&
-            (eases(ledger, &group, RESOURCE_CPU) || eases(ledger, &group, RESOURCE_MEMORY)))
-            ranking_add(goods, vm, -weight_of(ledger, vm));
+            (relieves(ledger, &group, RESOURCE_CPU) || relieves(ledger, &group, RESOURCE_MEMORY)))
+            ranking_add(vms, vm, -weight_of(ledger, vm));
     }
-    ranking_sort(goods);
-    return goods;
+    ranking_sort(vms);
+    return vms;
 }
 
 Lot market_price(Ledger *ledger, int vm, unsigned waivers)
@@ -117,15 +117,15 @@ static bool finds_buyer(Ledger *ledger, const Lot *lot, const GArray *buyers, un
 
 Lot market_lot(Ledger *ledger, int seller, const GArray *buyers, unsigned waivers)
 {
-    g_autoptr(GArray) goods = market_goods(ledger, seller, waivers);
+    g_autoptr(GArray) vms = market_sellable_vms(ledger, seller, waivers);
 
-    if (goods->len == 0)
+    if (vms->len == 0)
         return (Lot){.seller = seller, .vm = NO_VM};
 
-    Lot first = market_price(ledger, ranking_at(goods, 0), waivers);
+    Lot first = market_price(ledger, ranking_at(vms, 0), waivers);
 
-    for (guint n = 0; first.concession == 1 && n < goods->len; n++) {
-        Lot lot = market_price(ledger, ranking_at(goods, n), waivers);
+    for (guint n = 0; first.concession == 1 && n < vms->len; n++) {
+        Lot lot = market_price(ledger, ranking_at(vms, n), waivers);
 
         if (finds_buyer(ledger, &lot, buyers, waivers))
             return lot;

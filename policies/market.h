@@ -1,10 +1,10 @@
-/* Who sells what in the auction, who buys, and at which prices. Nothing here changes the ledger. */
+/* The auction's sellers, buyers, lots and offers. Nothing here changes the ledger. */
 #pragma once
 
 #include "planner/search/search.h"
 #include "policies/prices.h"
 
-/* A seller's VM, with its together group, at the seller's present price. */
+/* A seller's VM, with its move group, at the seller's current price. */
 typedef struct {
     int seller;
     int vm; /* NO_VM if the seller has none that may move */
@@ -13,7 +13,7 @@ typedef struct {
     Price ask;
 } Lot;
 
-/* One buyer's answer to a lot. */
+/* One buyer's bid for a lot. */
 typedef struct {
     Price bid;
     double distance;
@@ -23,17 +23,17 @@ typedef struct {
 bool market_is_seller(const Ledger *ledger, int host);
 bool market_is_buyer(const Ledger *ledger, int host);
 
-/* Of int. */
+/* Returns the buyers' host indices, as int. */
 GArray *market_buyers(const Ledger *ledger);
 
-/* Of Ranked, by falling weight: the VMs that may leave a seller and would ease it. */
-GArray *market_goods(Ledger *ledger, int seller, unsigned waivers);
+/* Ranks by falling weight the VMs that may leave a seller and would reduce its overload. */
+GArray *market_sellable_vms(Ledger *ledger, int seller, unsigned waivers);
 
 Lot market_price(Ledger *ledger, int vm, unsigned waivers);
 
 /*
- * What a seller offers: its weightiest VM. Once the period is over, the weightiest that finds a
- * buyer, if one does; otherwise a VM too large for every buyer would keep it overloaded for ever.
+ * Returns the seller's lot: its VM of greatest weight. Once the period is over, prefers the first
+ * that has a buyer, or a VM too large for every buyer would keep the seller overloaded forever.
  */
 Lot market_lot(Ledger *ledger, int seller, const GArray *buyers, unsigned waivers);
 

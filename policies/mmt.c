@@ -1,24 +1,23 @@
 /*
- * thr-mmt and lr-mmt, after Beloglazov and Buyya. An overloaded host gives up the VMs with the
- * least memory, which take the least time to migrate. They go, busiest first, to the hosts whose
- * power rises least. Then the lightest hosts are emptied in turn. The two differ in when a host's
- * CPU is overloaded: above the high threshold, or when its forecast with a safety factor reaches
+ * The `thr-mmt` and `lr-mmt` policies, after Beloglazov and Buyya. An overloaded host gives up the
+ * VMs with the least memory, which migrate fastest. They go, busiest first, to the hosts whose
+ * power rises least. Then the lightest hosts are emptied in turn. thr-mmt calls a host's CPU
+ * overloaded above the high threshold; lr-mmt, when its forecast times a safety factor reaches
  * capacity.
  */
 #include "base/units.h"
 #include "policies/passes.h"
-#include "policies/table.h"
 #include "policies/trend.h"
 
 #define SAFETY_FACTOR 1.2
 
-/* lr-mmt's Ledger.state, in threads; thr-mmt has none. */
+/* lr-mmt's Ledger.state: CPU forecasts, in threads. thr-mmt has no state. */
 typedef struct {
     double *of_vm;
     double *of_host;
 } Forecasts;
 
-/* What is to leave a host, and has not yet. */
+/* The load of the VMs that are selected to leave a host but have not moved yet. */
 typedef struct {
     double demand[RESOURCE_COUNT];
     double forecast;
@@ -60,7 +59,7 @@ static void move_forecast(Ledger *ledger, int vm, int from, int to)
         forecasts->of_host[to] += forecasts->of_vm[vm];
 }
 
-/* As a share of the host, with `change` threads more. */
+/* Returns the host's forecast CPU load as a share of its capacity, with `change` threads added. */
 static double forecast_load(const Ledger *ledger, int host, double change)
 {
     const Forecasts *forecasts = ledger->state;
@@ -68,7 +67,7 @@ static double forecast_load(const Ledger *ledger, int host, double change)
     return ledger_share(ledger, host, RESOURCE_CPU, MAX(forecasts->of_host[host] + change, 0));
 }
 
-/* To reach capacity is enough to be overloaded. */
+/* A forecast that exactly reaches capacity already counts as overload. */
 static double forecast_excess(double load)
 {
     return MAX(SAFETY_FACTOR * load - 1 + LOAD_EPSILON, 0);
@@ -116,7 +115,7 @@ static double rise_watts(const Ledger *ledger, int host, double used, double add
            host_watts(spec, ledger_share(ledger, host, RESOURCE_CPU, used));
 }
 
-/* An empty host could be off, so all of its draw is a rise. */
+/* An empty host could be powered off, so its idle power counts as part of the rise. */
 static double least_rise(const Ledger *ledger, const MoveGroup *group, int host,
                          void *data G_GNUC_UNUSED)
 {
@@ -133,8 +132,8 @@ static double least_memory(const Ledger *ledger, int vm, void *data G_GNUC_UNUSE
     return (double)ledger->vms[vm].memory_bytes;
 }
 
-/* Adds the VMs that an overloaded host gives up to `leavers`, keyed by falling CPU demand. */
-static void choose_leavers(Ledger *ledger, int host, GArray *leavers)
+/* Adds the VMs that an overloaded host gives up to `selected`, keyed by falling CPU demand. */
+static void select_vms(Ledger *ledger, int host, GArray *selected)
 {
     const Forecasts *forecasts = ledger->state;
     g_autoptr(GArray) vms = ranking_new();
@@ -152,11 +151,11 @@ static void choose_leavers(Ledger *ledger, int host, GArray *leavers)
         for (Resource r = 0; r < RESOURCE_COUNT; r++)
             leaving.demand[r] += ledger->vms[vm].demand[r];
         leaving.forecast += forecasts ? forecasts->of_vm[vm] : 0;
-        ranking_add(leavers, vm, -ledger->vms[vm].demand[RESOURCE_CPU]);
+        ranking_add(selected, vm, -ledger->vms[vm].demand[RESOURCE_CPU]);
     }
 }
 
-static char *overload_motive(const Ledger *ledger, int host)
+static char *overload_reason(const Ledger *ledger, int host)
 {
     const char *name = ledger_host_name(ledger, host);
     Resource resource = ledger_scarcest(ledger, host);
@@ -175,31 +174,31 @@ static char *overload_motive(const Ledger *ledger, int host)
 static void relieve(Ledger *ledger)
 {
     static const SearchRequest request = {.cause = CAUSE_OVERLOAD, .power_on = true};
-    g_autoptr(GPtrArray) motives = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GArray) leavers = ranking_new();
+    g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) selected = ranking_new();
 
-    g_ptr_array_set_size(motives, ledger->host_count);
+    g_ptr_array_set_size(reasons, ledger->host_count);
     for (int host = 0; host < ledger->host_count; host++) {
         if (ledger_is_measured(ledger, host) && excess_of(ledger, host, NULL) > 0) {
-            motives->pdata[host] = overload_motive(ledger, host);
-            choose_leavers(ledger, host, leavers);
+            reasons->pdata[host] = overload_reason(ledger, host);
+            select_vms(ledger, host, selected);
         }
     }
-    ranking_sort(leavers);
-    for (guint n = 0; n < leavers->len; n++) {
-        int vm = ranking_at(leavers, n);
+    ranking_sort(selected);
+    for (guint n = 0; n < selected->len; n++) {
+        int vm = ranking_at(selected, n);
         int host = ledger->vms[vm].host;
 
-        /* It may have gone with its together group, or others may have been enough. */
-        if (motives->pdata[host] && excess_of(ledger, host, NULL) > 0 &&
+        /* The VM may have moved with its group, or earlier moves may have ended the overload. */
+        if (reasons->pdata[host] && excess_of(ledger, host, NULL) > 0 &&
             search_place(ledger, vm, &request))
-            ledger_commit(ledger, "%s", (char *)motives->pdata[host]);
+            ledger_commit(ledger, "%s", (char *)reasons->pdata[host]);
     }
 
-    /* A small VM with nowhere to go must not keep the larger ones from leaving. */
+    /* A small VM that fits nowhere must not keep the larger ones from leaving. */
     for (int host = 0; host < ledger->host_count; host++)
-        if (motives->pdata[host])
-            relieve_host(ledger, host, &PLAIN_RELIEF, motives->pdata[host]);
+        if (reasons->pdata[host])
+            relieve_host(ledger, host, &PLAIN_RELIEF, reasons->pdata[host]);
 }
 
 static void improve(Ledger *ledger)
@@ -212,7 +211,7 @@ static void improve(Ledger *ledger)
 
         if (excess_of(ledger, host, NULL) == 0 && passes_empty(ledger, host))
             ledger_commit(ledger,
-                          "%s can be switched off: its CPU is at %s, and the other hosts can take "
+                          "%s can be powered off: its CPU is at %s, and the other hosts can take "
                           "its VMs without overload",
                           ledger_host_name(ledger, host), units_share(load).text);
     }
@@ -222,7 +221,7 @@ static char *detail(const Ledger *ledger, const Step *step)
 {
     const Action *action = &step->action;
 
-    if (action->vm == NO_VM || ledger->vms[action->vm].stopped)
+    if (!action_kinds[action->type].has_vm || ledger->vms[action->vm].stopped)
         return NULL;
     return g_strdup_printf("%s draws %.1f W more with it", ledger_host_name(ledger, action->to),
                            rise_watts(ledger, action->to, step->to_used[RESOURCE_CPU],
@@ -255,16 +254,10 @@ static void explain_forecast(Ledger *ledger, int host, GPtrArray *lines)
                                                forecast_excess(load) > 0 ? "reaches" : "is below"));
 }
 
-static void explain_vm_forecast(Ledger *ledger, int vm, GPtrArray *lines)
-{
-    if (ledger->vms[vm].host != NO_HOST && !ledger->vms[vm].stopped)
-        explain_forecast(ledger, ledger->vms[vm].host, lines);
-}
-
 const Policy POLICY_THR_MMT = {
     .name = "thr-mmt",
     .one_pass = true,
-    .scorer = {.cost = least_rise, .power_on_cost = passes_least_draw, .leave_order = least_memory},
+    .scorer = {.cost = least_rise, .power_on_cost = passes_idle_watts, .leave_order = least_memory},
     .relieve = relieve,
     .improve = improve,
     .detail = detail,
@@ -278,7 +271,7 @@ const Policy POLICY_LR_MMT = {
     .close = close_forecasts,
     .moved = move_forecast,
     .scorer = {.cost = least_rise,
-               .power_on_cost = passes_least_draw,
+               .power_on_cost = passes_idle_watts,
                .leave_order = least_memory,
                .excess = excess_of},
     .admits = admits,
@@ -286,7 +279,7 @@ const Policy POLICY_LR_MMT = {
     .improve = improve,
     .detail = detail,
     .why_overloaded = why_overloaded,
-    .explain_vm = explain_vm_forecast,
+    .explain_vm = passes_explain_host_of_vm,
     .explain_host = explain_forecast,
     .explain_move = explain_move,
 };

@@ -1,5 +1,5 @@
-/* The baseline that moves nothing for load's sake. Drains, rules and starts go on as ever. */
-#include "policies/table.h"
+/* The `none` policy: it never migrates for load. Drains, affinity rules and starts still apply. */
+#include "planner/ledger/policy.h"
 
 static void leave_alone(Ledger *ledger G_GNUC_UNUSED)
 {

@@ -13,7 +13,7 @@ double passes_busiest_first(const Ledger *ledger, int vm, void *data G_GNUC_UNUS
     return -ledger->vms[vm].demand[ledger_scarcest(ledger, ledger->vms[vm].host)];
 }
 
-double passes_least_draw(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
+double passes_idle_watts(const Ledger *ledger, int host, void *data G_GNUC_UNUSED)
 {
     return host_watts(ledger->snapshot->hosts[host].spec, 0);
 }
@@ -62,20 +62,20 @@ bool passes_empty(Ledger *ledger, int host)
     return search_empty_host(ledger, host, &request, false, NULL);
 }
 
-void passes_commit_underloaded(Ledger *ledger, int host, HostLoad load, const char *occasion)
+void passes_commit_underloaded(Ledger *ledger, int host, HostLoad load, const char *suffix)
 {
     const Threshold *limits = ledger->hosts[host].thresholds.of;
 
     ledger_commit(ledger,
-                  "%s is underloaded and can be switched off: CPU at %s and memory at %s, "
+                  "%s is underloaded and can be powered off: CPU at %s and memory at %s, "
                   "below the low thresholds of %s and %s%s",
                   ledger_host_name(ledger, host), units_share(load.of[RESOURCE_CPU]).text,
                   units_share(load.of[RESOURCE_MEMORY]).text,
                   units_share(limits[RESOURCE_CPU].low).text,
-                  units_share(limits[RESOURCE_MEMORY].low).text, occasion);
+                  units_share(limits[RESOURCE_MEMORY].low).text, suffix);
 }
 
-void passes_switch_off_underloaded(Ledger *ledger, bool surplus_only, const char *occasion)
+void passes_power_off_underloaded(Ledger *ledger, bool surplus_only, const char *suffix)
 {
     g_autoptr(GArray) hosts = passes_lightest_first(ledger);
 
@@ -86,6 +86,12 @@ void passes_switch_off_underloaded(Ledger *ledger, bool surplus_only, const char
         if ((surplus_only && !ledger->snapshot->hosts[host].surplus) ||
             !ledger_is_underloaded(ledger, host) || !passes_empty(ledger, host))
             continue;
-        passes_commit_underloaded(ledger, host, load, occasion);
+        passes_commit_underloaded(ledger, host, load, suffix);
     }
+}
+
+void passes_explain_host_of_vm(Ledger *ledger, int vm, GPtrArray *lines)
+{
+    if (ledger->vms[vm].host != NO_HOST && !ledger->vms[vm].stopped)
+        ledger->policy->explain_host(ledger, ledger->vms[vm].host, lines);
 }

@@ -1,24 +1,24 @@
 /*
- * Power Full, after Li, Peng, Cui and He. A VM goes to the host that used the least energy over the
- * last interval, of those in the best standing. Overload is relieved whenever it is seen;
- * underloaded hosts are emptied in passes, which a timer, departures or a crossed threshold start.
+ * The `pf` policy: Power Full, after Li, Peng, Cui and He. A VM goes to the host in the best load
+ * class that used the least energy over the last interval. Overload is relieved in every plan.
+ * Underloaded hosts are consolidated in passes, started by a timer, departures or a crossed
+ * threshold.
  */
 #include "base/units.h"
 #include "policies/passes.h"
 #include "policies/power_full.h"
-#include "policies/table.h"
 
-static const char *const STANDING_WORDS[] = {
-    [STANDING_NORMAL] = "within its thresholds",
-    [STANDING_UNDERLOADED] = "underloaded",
-    [STANDING_IDLE] = "idle",
-    [STANDING_OVERLOADED] = "overloaded",
+static const char *const LOAD_CLASS_WORDS[] = {
+    [LOAD_CLASS_NORMAL] = "within its thresholds",
+    [LOAD_CLASS_UNDERLOADED] = "underloaded",
+    [LOAD_CLASS_IDLE] = "idle",
+    [LOAD_CLASS_OVERLOADED] = "overloaded",
 };
 
-/* Both are of the cluster before the plan: what is past does not change with a move. */
+/* Ledger.state. It describes the cluster before the plan, so moves do not change it. */
 typedef struct {
-    double *watts; /* each host's mean over the last interval */
-    char *trigger; /* what starts a pass, or NULL if none is due */
+    double *watts; /* each host's mean power over the last interval */
+    char *trigger; /* why a pass is due, or NULL if none is */
 } PowerFull;
 
 static char *find_crossing(const Ledger *ledger)
@@ -73,13 +73,13 @@ static void close_power_full(void *state)
     g_free(pf);
 }
 
-static Standing standing_of(const Ledger *ledger, int host)
+static LoadClass load_class_of(const Ledger *ledger, int host)
 {
     if (ledger_excess(ledger, host) > 0)
-        return STANDING_OVERLOADED;
+        return LOAD_CLASS_OVERLOADED;
     if (ledger->hosts[host].vm_count == 0)
-        return STANDING_IDLE;
-    return ledger_is_underloaded(ledger, host) ? STANDING_UNDERLOADED : STANDING_NORMAL;
+        return LOAD_CLASS_IDLE;
+    return ledger_is_underloaded(ledger, host) ? LOAD_CLASS_UNDERLOADED : LOAD_CLASS_NORMAL;
 }
 
 static double least_energy(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
@@ -87,7 +87,7 @@ static double least_energy(const Ledger *ledger, const MoveGroup *group G_GNUC_U
 {
     const PowerFull *pf = ledger->state;
 
-    return power_full_cost(standing_of(ledger, host), pf->watts[host]);
+    return power_full_cost(load_class_of(ledger, host), pf->watts[host]);
 }
 
 static void improve(Ledger *ledger)
@@ -95,13 +95,13 @@ static void improve(Ledger *ledger)
     const PowerFull *pf = ledger->state;
 
     if (!pf->trigger) {
-        passes_switch_off_underloaded(ledger, true, "; an earlier pass chose it");
+        passes_power_off_underloaded(ledger, true, "; an earlier pass chose it");
         return;
     }
 
-    g_autofree char *occasion = g_strdup_printf("; a pass is due, as %s", pf->trigger);
+    g_autofree char *suffix = g_strdup_printf("; a pass is due, as %s", pf->trigger);
 
-    passes_switch_off_underloaded(ledger, false, occasion);
+    passes_power_off_underloaded(ledger, false, suffix);
     ledger->plan->made_pass = true;
 }
 
@@ -122,9 +122,9 @@ static char *detail(const Ledger *ledger, const Step *step)
     const Action *action = &step->action;
     const Host *target = &ledger->snapshot->hosts[action->to];
 
-    if (action->type == ACTION_POWER_ON)
+    if (action_kinds[action->type].power == POWER_CHANGE_ON)
         return g_strdup_printf("it draws %.1f W when idle", host_watts(target->spec, 0));
-    if (action->type == ACTION_POWER_OFF || target->state != HOST_UP || target->booting)
+    if (!action_kinds[action->type].has_vm || target->state != HOST_UP || target->booting)
         return NULL;
     return energy_text(ledger, action->to);
 }
@@ -133,7 +133,7 @@ static char *explain_move(Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, 
 {
     g_autofree char *energy = energy_text(ledger, host);
 
-    return g_strdup_printf("%s, and is %s", energy, STANDING_WORDS[standing_of(ledger, host)]);
+    return g_strdup_printf("%s, and is %s", energy, LOAD_CLASS_WORDS[load_class_of(ledger, host)]);
 }
 
 static char *pass_sentence(const Ledger *ledger)
@@ -154,17 +154,11 @@ static char *pass_sentence(const Ledger *ledger)
 static void explain_energy(Ledger *ledger, int host, GPtrArray *lines)
 {
     if (ledger->hosts[host].state == HOST_UP && !ledger->snapshot->hosts[host].booting) {
-        g_autofree char *standing = explain_move(ledger, NULL, host);
+        g_autofree char *text = explain_move(ledger, NULL, host);
 
-        g_ptr_array_add(lines, g_strdup_printf("%s.", standing));
+        g_ptr_array_add(lines, g_strdup_printf("%s.", text));
     }
     g_ptr_array_add(lines, pass_sentence(ledger));
-}
-
-static void explain_vm_energy(Ledger *ledger, int vm, GPtrArray *lines)
-{
-    if (ledger->vms[vm].host != NO_HOST && !ledger->vms[vm].stopped)
-        explain_energy(ledger, ledger->vms[vm].host, lines);
 }
 
 const Policy POLICY_PF = {
@@ -172,12 +166,12 @@ const Policy POLICY_PF = {
     .open = open_power_full,
     .close = close_power_full,
     .scorer = {.cost = least_energy,
-               .power_on_cost = passes_least_draw,
+               .power_on_cost = passes_idle_watts,
                .leave_order = passes_busiest_first},
     .relieve = passes_relieve,
     .improve = improve,
     .detail = detail,
-    .explain_vm = explain_vm_energy,
+    .explain_vm = passes_explain_host_of_vm,
     .explain_host = explain_energy,
     .explain_move = explain_move,
 };

@@ -1,13 +1,30 @@
 #include "policies/policies.h"
 
 #include "base/text.h"
-#include "policies/table.h"
+#include "planner/ledger/policy.h"
 
-static const Policy *const POLICIES[] = {
-    &POLICY_AUTO,      &POLICY_BALANCE,    &POLICY_AUCTION,   &POLICY_QUEUEING, &POLICY_PF,
-    &POLICY_NONE,      &POLICY_THR_MMT,    &POLICY_LR_MMT,    &POLICY_RANDOM,   &POLICY_ROUND_ROBIN,
-    &POLICY_FIRST_FIT, &POLICY_LEAST_FULL, &POLICY_MOST_FULL,
-};
+/* To add a policy, define its Policy in a file of its own and add a row here. */
+#define EACH_POLICY(ROW)                                                                           \
+    ROW(POLICY_AUTO)                                                                               \
+    ROW(POLICY_BALANCE)                                                                            \
+    ROW(POLICY_AUCTION)                                                                            \
+    ROW(POLICY_QUEUEING)                                                                           \
+    ROW(POLICY_PF)                                                                                 \
+    ROW(POLICY_NONE)                                                                               \
+    ROW(POLICY_THR_MMT)                                                                            \
+    ROW(POLICY_LR_MMT)                                                                             \
+    ROW(POLICY_RANDOM)                                                                             \
+    ROW(POLICY_ROUND_ROBIN)                                                                        \
+    ROW(POLICY_FIRST_FIT)                                                                          \
+    ROW(POLICY_LEAST_FULL)                                                                         \
+    ROW(POLICY_MOST_FULL)
+
+#define DECLARE(policy) extern const Policy policy;
+#define ADDRESS(policy) &(policy),
+
+EACH_POLICY(DECLARE)
+
+static const Policy *const POLICIES[] = {EACH_POLICY(ADDRESS)};
 
 const char **policies_names(void)
 {

@@ -1,11 +1,10 @@
-/* The table of policies. */
+/* Finds policies by name. */
 #pragma once
 
 #include "planner/planner.h"
 
-/* NULL and ERROR_NOT_FOUND, with the nearest name and the whole list, if there is no such policy.
- */
+/* Fails with ERROR_NOT_FOUND, suggesting the nearest name and listing all, for an unknown name. */
 const Policy *policies_find(const char *name, GError **error);
 
-/* NULL-terminated; free the array alone, with g_free(). */
+/* Returns a NULL-terminated array. Free only the array, with g_free(). */
 const char **policies_names(void);

@@ -2,8 +2,8 @@
 
 #include "planner/ledger/ledger.h"
 
-/* More than any host draws, so that standing always decides first. */
-#define STANDING_WATTS 1e7
+/* More than any host draws, so that the load class always outweighs energy. */
+#define LOAD_CLASS_WATTS 1e7
 
 static double sample_from_end(const Vm *vm, int back)
 {
@@ -37,19 +37,19 @@ double power_full_watts(const HostSpec *host, LoadSpan span)
     return (host_watts(host, span.start) + host_watts(host, span.end)) / 2;
 }
 
-double power_full_cost(Standing standing, double watts)
+double power_full_cost(LoadClass load_class, double watts)
 {
-    return standing * STANDING_WATTS + watts;
+    return load_class * LOAD_CLASS_WATTS + watts;
 }
 
-Standing container_standing(const ContainerVm *vm, Footprint rated)
+LoadClass container_load_class(const ContainerVm *vm, Footprint rated)
 {
     double load = vm->host_load.end;
     double added = rated.cpu / resources[RESOURCE_CPU].capacity(vm->host);
 
     if (load + added > vm->cpu_threshold.high + LOAD_EPSILON)
-        return STANDING_OVERLOADED;
-    return load < vm->cpu_threshold.low - LOAD_EPSILON ? STANDING_UNDERLOADED : STANDING_NORMAL;
+        return LOAD_CLASS_OVERLOADED;
+    return load < vm->cpu_threshold.low - LOAD_EPSILON ? LOAD_CLASS_UNDERLOADED : LOAD_CLASS_NORMAL;
 }
 
 int container_choose_vm(const ContainerVm *vms, int count, Footprint rated)
@@ -66,7 +66,7 @@ int container_choose_vm(const ContainerVm *vms, int count, Footprint rated)
             rated.memory_bytes > vm->size.memory_bytes - vm->used.memory_bytes)
             continue;
 
-        double cost = power_full_cost(container_standing(vm, rated),
+        double cost = power_full_cost(container_load_class(vm, rated),
                                       power_full_watts(vm->host, vm->host_load));
 
         if (cost < best_cost || (cost == best_cost && free_cpu < best_free)) {

@@ -1,18 +1,18 @@
 /*
- * The Power Full order of hosts, from Li, Peng, Cui and He, and its container tier. Pure: the
- * planner, the simulator and `placerctl place --container` all call it.
+ * The Power Full ranking of hosts, from Li, Peng, Cui and He, and its container tier. The functions
+ * are pure, and shared by the planner, the simulator and `placerctl place --container`.
  */
 #pragma once
 
 #include "model/snapshot.h"
 
-/* In the order in which hosts are tried. */
+/* Hosts are tried in this order of classes. */
 typedef enum {
-    STANDING_NORMAL,
-    STANDING_UNDERLOADED,
-    STANDING_IDLE,
-    STANDING_OVERLOADED,
-} Standing;
+    LOAD_CLASS_NORMAL,
+    LOAD_CLASS_UNDERLOADED,
+    LOAD_CLASS_IDLE,
+    LOAD_CLASS_OVERLOADED,
+} LoadClass;
 
 /* A host's CPU load, as a share, at the start and at the end of the last interval. */
 typedef struct {
@@ -20,14 +20,14 @@ typedef struct {
     double end;
 } LoadSpan;
 
-/* One for each host, from the last two samples of the VMs that run there. Free with g_free(). */
+/* Returns each host's span, from the last two samples of its VMs. Free with g_free(). */
 LoadSpan *power_full_spans(const Snapshot *snapshot);
 
-/* The mean draw over the interval by the trapezoid rule: its energy over its length. */
+/* Returns the mean power over the interval, by the trapezoid rule. */
 double power_full_watts(const HostSpec *host, LoadSpan span);
 
-/* The host with the lowest is chosen: by standing, then by energy. */
-double power_full_cost(Standing standing, double watts);
+/* Returns a cost that orders hosts by load class, then by energy. The lowest is chosen. */
+double power_full_cost(LoadClass load_class, double watts);
 
 typedef struct {
     double cpu; /* threads of speed 1.0 */
@@ -37,17 +37,17 @@ typedef struct {
 /* A VM that runs containers. */
 typedef struct {
     Footprint size;
-    Footprint used; /* its containers' real load; one that is not measured yet counts as rated */
+    Footprint used; /* its containers' measured load, or rated size until they are measured */
     const HostSpec *host;
-    LoadSpan host_load;      /* `end` includes the containers placed since */
-    Threshold cpu_threshold; /* its host's */
+    LoadSpan host_load;      /* `end` includes the containers placed since the sample */
+    Threshold cpu_threshold; /* of its host */
 } ContainerVm;
 
-/* How its host would stand for a container: overloaded if the container would make it so. */
-Standing container_standing(const ContainerVm *vm, Footprint rated);
+/* Returns the class of the VM's host: overloaded if the container would overload it. */
+LoadClass container_load_class(const ContainerVm *vm, Footprint rated);
 
 /*
- * The index of the VM that should take a container of that rated size, or -1 if none has room: the
- * one whose host comes first, and of those the one left with the least free CPU.
+ * Returns the index of the VM that should take a container of that rated size, or -1 if none has
+ * room. The VM on the best-ranked host wins, and among those the one with the least free CPU.
  */
 int container_choose_vm(const ContainerVm *vms, int count, Footprint rated);

@@ -1,6 +1,6 @@
 #include "policies/prices.h"
 
-/* So that a bid that is exactly enough is not lost to rounding. */
+/* Keeps rounding from rejecting a bid that exactly covers the ask. */
 #define PRICE_EPSILON 1e-9
 
 static Price scale(Price price, double factor)

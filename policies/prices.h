@@ -8,15 +8,15 @@ typedef struct {
     double memory;
 } Price;
 
-/* How far both sides have given way after bargaining for so long: from 0 to 1. */
+/* Returns how far both sides have conceded after `elapsed_ms`, from 0 to 1. */
 double price_concession(const AuctionSettings *settings, int64_t elapsed_ms);
 
 Price price_ask(const AuctionSettings *settings, double concession, Price use);
 Price price_bid(const AuctionSettings *settings, double concession, Price room);
 bool price_covers(Price bid, Price ask);
 
-/* Between the two as unit vectors of shares of the buyer's capacity: from 0 to the root of 2. */
+/* Returns the distance, 0 to sqrt(2), between the unit vectors of their shares of `capacity`. */
 double price_distance(Price ask, Price bid, Price capacity);
 
-/* A VM's shares of its host, each weighted by that resource's part in the host's load. */
+/* Returns the sum of a VM's shares of its host, each weighted by the host's load in it. */
 double price_weight(Price vm_share, Price host_load);

@@ -2,16 +2,16 @@
 
 #include "base/units.h"
 
-/* Bounds n, and so the work, whatever size a template is given. */
-#define MOST_PLACES_A_HOST 100000
+/* Bounds n, and so the work, however small a template is. */
+#define MAX_PLACES_PER_HOST 100000
 
-/* Rates fade and never reach zero, and the ratio of two that have faded away means nothing. */
-#define LEAST_ARRIVALS_PER_S ((double)SECOND_MS / DAY_MS)
+/* Rates decay but never reach zero, and the ratio of two negligible rates is meaningless. */
+#define MIN_ARRIVALS_PER_S ((double)SECOND_MS / DAY_MS)
 
 /*
- * By the recurrence B(k) = a B(k-1) / (k + a B(k-1)), which never leaves [0, 1]. Below k = a each
- * step shrinks an error by k / a, so a guess at 12 deviations below is forgotten to within e^-72;
- * above, B soon vanishes. The work is therefore of the order of the root of a.
+ * Uses the recurrence B(k) = a B(k-1) / (k + a B(k-1)), which never leaves [0, 1]. Below k = a each
+ * step shrinks an error by k / a, so the error of a guess 12 deviations below a falls to e^-72.
+ * Above a, B soon vanishes. The work is therefore O(sqrt(a)).
  */
 static double erlang_b(int64_t servers, double offered)
 {
@@ -44,14 +44,15 @@ QueueFigures queue_figures(int64_t servers, double arrivals_per_s, double servic
     return (QueueFigures){rho, wait_chance, mean_waiting, mean_waiting / arrivals_per_s};
 }
 
-/* How many the ledger would admit to the host if it were empty. */
+/* Returns how many VMs of the template the ledger would admit to the host if it were empty. */
 static int64_t places_on(const Ledger *ledger, int host, const Template *template)
 {
     const LedgerHost *h = &ledger->hosts[host];
     const double demand[RESOURCE_COUNT] = {template->cpu_used, (double)template->memory_bytes,
                                            (double)template->network_bytes_per_s};
     double per_thread = ledger->settings->vcpus_per_thread;
-    double places = MIN((double)h->allocatable_bytes / demand[RESOURCE_MEMORY], MOST_PLACES_A_HOST);
+    double places =
+        MIN((double)h->allocatable_bytes / demand[RESOURCE_MEMORY], MAX_PLACES_PER_HOST);
 
     if (template->vcpus > h->cpus)
         return 0;
@@ -63,7 +64,7 @@ static int64_t places_on(const Ledger *ledger, int host, const Template *templat
     return (int64_t)(places + LOAD_EPSILON);
 }
 
-/* Size has three dimensions, so it is judged by how many all the hosts, on or off, would hold. */
+/* Templates have several dimensions, so compare them by how many all hosts, on or off, hold. */
 static void choose_templates(QueueModel *model, const Ledger *ledger)
 {
     g_autoptr(GPtrArray) templates = settings_all_templates(ledger->settings);
@@ -97,7 +98,7 @@ static int count_present(const Snapshot *snapshot, const char *template_name)
 
 /*
  * Each template keeps lambda / mu servers busy. Until one of its VMs has ended, mu is unknown, and
- * by Little's law those present are the best estimate of that number.
+ * by Little's law the number of its VMs present is the best estimate of that ratio.
  */
 static void estimate_rates(QueueModel *model, const Snapshot *snapshot)
 {
@@ -106,7 +107,7 @@ static void estimate_rates(QueueModel *model, const Snapshot *snapshot)
     for (guint n = 0; n < snapshot->turnover->len; n++) {
         const Turnover *turnover = &g_array_index(snapshot->turnover, Turnover, n);
 
-        if (turnover->arrivals_per_s < LEAST_ARRIVALS_PER_S)
+        if (turnover->arrivals_per_s < MIN_ARRIVALS_PER_S)
             continue;
         model->arrivals_per_s += turnover->arrivals_per_s;
         if (turnover->services_per_s > 0)
@@ -144,12 +145,12 @@ QueueModel queue_model_make(const Ledger *ledger)
     return model;
 }
 
-QueueModel queue_model_switched(const QueueModel *model, const Ledger *ledger, int host, bool on)
+QueueModel queue_model_with_power(const QueueModel *model, const Ledger *ledger, int host, bool on)
 {
-    QueueModel switched = *model;
+    QueueModel changed = *model;
 
-    switched.places += (on ? 1 : -1) * both_places_on(model, ledger, host);
-    return switched;
+    changed.places += (on ? 1 : -1) * both_places_on(model, ledger, host);
+    return changed;
 }
 
 QueueFigures queue_model_figures(const QueueModel *model)

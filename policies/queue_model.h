@@ -1,6 +1,6 @@
 /*
- * The cluster as an M/M/n queue, after Shen, Guo and Zhang: each place for a VM on a host that is
- * on is a server. Pure; `placerctl queue` shows these figures under any policy.
+ * Models the cluster as an M/M/n queue, after Shen, Guo and Zhang: each place for a VM on a host
+ * that is on is a server. Pure; `placerctl queue` shows these figures under any policy.
  */
 #pragma once
 
@@ -10,12 +10,12 @@ typedef struct {
     double intensity;    /* rho */
     double wait_chance;  /* Erlang's C */
     double mean_waiting; /* N_w; INFINITY with no steady state */
-    double mean_wait_s;  /* T_w; likewise */
+    double mean_wait_s;  /* T_w; INFINITY with no steady state */
 } QueueFigures;
 
 QueueFigures queue_figures(int64_t servers, double arrivals_per_s, double services_per_s);
 
-/* The templates belong to the ledger's settings. */
+/* The model's inputs. The templates are borrowed from the ledger's settings. */
 typedef struct {
     const Template *smallest;
     const Template *largest;
@@ -28,13 +28,13 @@ typedef struct {
 
 QueueModel queue_model_make(const Ledger *ledger);
 
-/* Brings the places and the numbers of VMs up to date with the ledger. */
+/* Updates the counts of places and VMs from the ledger. */
 void queue_model_recount(QueueModel *model, const Ledger *ledger);
 
-/* The model with a host switched on, or off. */
-QueueModel queue_model_switched(const QueueModel *model, const Ledger *ledger, int host, bool on);
+/* Returns the model as it would be with a host powered on, or off. */
+QueueModel queue_model_with_power(const QueueModel *model, const Ledger *ledger, int host, bool on);
 
-/* n */
+/* Returns n: the mean of the places for the smallest and the largest template. */
 static inline int64_t queue_model_servers(const QueueModel *model)
 {
     return model->places / 2;

@@ -1,16 +1,16 @@
 /*
- * Scheduling on an M/M/n model, after Shen, Guo and Zhang. The planner starts waiting VMs in order
- * of arrival, on the first host that fits, and gathers room by the fewest moves. The model decides
- * the rest: whether a VM that fits nowhere waits or has a host woken, and when a host may go off.
+ * The `queueing` policy: scheduling on an M/M/n model, after Shen, Guo and Zhang. The planner
+ * starts waiting VMs in order of arrival, on the first host that fits, and makes room with the
+ * fewest moves. The model decides whether a VM that fits nowhere waits, and when hosts are powered
+ * on and off.
  */
 #include "base/units.h"
 #include "policies/passes.h"
 #include "policies/queue_model.h"
-#include "policies/table.h"
 
 #include <inttypes.h>
 
-/* A host is woken ahead of need only if arrivals would take the free places within this time. */
+/* A host is powered on ahead of need only if arrivals would fill the free places this soon. */
 #define FILLING_S 3600
 
 /* Ledger.state is the QueueModel of the cluster before the plan. */
@@ -47,10 +47,10 @@ static double first_staying(const Ledger *ledger, const MoveGroup *group G_GNUC_
     return host + ledger->snapshot->hosts[host].surplus * ledger->host_count;
 }
 
-/* Waiting or waking */
+/* Waiting or powering on */
 
-/* t(v), less what it takes to notice that it has run out and to bring a host up. */
-static int64_t patience_ms(const Ledger *ledger, int vm)
+/* Returns the paper's t(v), the VM's remaining wait, less one planning interval and a boot. */
+static int64_t wait_left_ms(const Ledger *ledger, int vm)
 {
     const Vm *given = &ledger->snapshot->vms[vm];
     int64_t left_ms = given->max_wait_ms;
@@ -68,16 +68,17 @@ static char *why_wait(const Ledger *ledger, int vm)
 {
     QueueModel model = model_now(ledger);
     QueueFigures figures = queue_model_figures(&model);
-    int64_t left_ms = patience_ms(ledger, vm);
+    int64_t left_ms = wait_left_ms(ledger, vm);
 
     if (model.waiting >= figures.mean_waiting || (double)left_ms / SECOND_MS <= figures.mean_wait_s)
         return NULL;
 
     g_autofree char *text = model_text(&model);
 
-    return g_strdup_printf("no host is woken, as the queue of %d is shorter than N_w and it can "
-                           "wait %s, which is longer than T_w (%s)",
-                           model.waiting, units_duration(left_ms).text, text);
+    return g_strdup_printf(
+        "no host is powered on, as the queue of %d is shorter than N_w and it can "
+        "wait %s, which is longer than T_w (%s)",
+        model.waiting, units_duration(left_ms).text, text);
 }
 
 static bool needs_host(const QueueModel *model)
@@ -90,32 +91,32 @@ static bool needs_host(const QueueModel *model)
 
 static bool adds_places(const Ledger *ledger, const QueueModel *model, int host)
 {
-    return queue_model_switched(model, ledger, host, true).places > model->places;
+    return queue_model_with_power(model, ledger, host, true).places > model->places;
 }
 
-static void wake_until_steady(Ledger *ledger, QueueModel *model)
+static void power_on_until_steady(Ledger *ledger, QueueModel *model)
 {
-    g_autoptr(GArray) sleepers = ranking_new();
+    g_autoptr(GArray) off_hosts = ranking_new();
 
     for (int host = 0; host < ledger->host_count; host++)
         if (ledger_may_power_on(ledger, host, CAUSE_PLACEMENT, NULL) &&
             adds_places(ledger, model, host))
-            ranking_add(sleepers, host, passes_least_draw(ledger, host, NULL));
-    ranking_sort(sleepers);
-    for (guint n = 0; n < sleepers->len && needs_host(model); n++) {
-        int host = ranking_at(sleepers, n);
+            ranking_add(off_hosts, host, passes_idle_watts(ledger, host, NULL));
+    ranking_sort(off_hosts);
+    for (guint n = 0; n < off_hosts->len && needs_host(model); n++) {
+        int host = ranking_at(off_hosts, n);
         g_autofree char *text = model_text(model);
 
         if (ledger_power_on(ledger, host, CAUSE_PLACEMENT, NULL) &&
             ledger_commit(ledger, "VMs arrive faster than the hosts that are on serve them: %s",
                           text))
-            *model = queue_model_switched(model, ledger, host, true);
+            *model = queue_model_with_power(model, ledger, host, true);
     }
 }
 
-/* Switching off */
+/* Consolidation */
 
-/* An empty queue is shorter than any N_w, even one that rounds to zero. */
+/* Whether the model's hosts suffice. An empty queue counts as below N_w even if that is 0. */
 static bool is_enough(const Ledger *ledger, const QueueModel *model)
 {
     QueueFigures figures = queue_model_figures(model);
@@ -126,20 +127,20 @@ static bool is_enough(const Ledger *ledger, const QueueModel *model)
                (double)ledger->settings->policies.queueing.max_wait_ms;
 }
 
-static void switch_off_spare(Ledger *ledger, QueueModel *model)
+static void power_off_spare(Ledger *ledger, QueueModel *model)
 {
     g_autoptr(GArray) hosts = passes_lightest_first(ledger);
 
     for (guint n = 0; n < hosts->len; n++) {
         int host = ranking_at(hosts, n);
-        QueueModel without = queue_model_switched(model, ledger, host, false);
+        QueueModel without = queue_model_with_power(model, ledger, host, false);
 
         if (!is_enough(ledger, &without) || !passes_empty(ledger, host))
             continue;
 
         g_autofree char *text = model_text(&without);
 
-        if (ledger_commit(ledger, "%s can be switched off: %d VM%s waiting, and without it %s",
+        if (ledger_commit(ledger, "%s can be powered off: %d VM%s waiting, and without it %s",
                           ledger_host_name(ledger, host), model->waiting,
                           model->waiting == 1 ? " is" : "s are", text))
             *model = without;
@@ -151,9 +152,9 @@ static void improve(Ledger *ledger)
     QueueModel model = model_now(ledger);
 
     if (needs_host(&model))
-        wake_until_steady(ledger, &model);
+        power_on_until_steady(ledger, &model);
     else
-        switch_off_spare(ledger, &model);
+        power_off_spare(ledger, &model);
 }
 
 /* Explaining */
@@ -168,7 +169,7 @@ static char *detail(const Ledger *ledger, const Step *step)
 
     g_autofree char *text = model_text(before);
 
-    return g_strdup_printf("it had better not wait, with a queue of %d where %s", before->waiting,
+    return g_strdup_printf("it should not wait, with a queue of %d where %s", before->waiting,
                            text);
 }
 
@@ -186,8 +187,9 @@ static void explain_wait(Ledger *ledger, int vm, GPtrArray *lines)
 {
     explain_model(ledger, lines);
     if (ledger->vms[vm].host == NO_HOST && !ledger->vms[vm].stopped)
-        g_ptr_array_add(lines, g_strdup_printf("It can wait %s before a host must be woken for it.",
-                                               units_duration(patience_ms(ledger, vm)).text));
+        g_ptr_array_add(lines,
+                        g_strdup_printf("It can wait %s before a host must be powered on for it.",
+                                        units_duration(wait_left_ms(ledger, vm)).text));
 }
 
 static void explain_without(Ledger *ledger, int host, GPtrArray *lines)
@@ -196,7 +198,7 @@ static void explain_without(Ledger *ledger, int host, GPtrArray *lines)
     if (ledger->hosts[host].state != HOST_UP)
         return;
 
-    QueueModel without = queue_model_switched(ledger->state, ledger, host, false);
+    QueueModel without = queue_model_with_power(ledger->state, ledger, host, false);
     g_autofree char *text = model_text(&without);
 
     g_ptr_array_add(

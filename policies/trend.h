@@ -1,4 +1,4 @@
-/* Local regression, as Beloglazov and Buyya use it to foresee overload. */
+/* Local regression, as Beloglazov and Buyya use it to predict overload. */
 #pragma once
 
 #include "model/vm.h"
@@ -15,5 +15,5 @@ typedef struct {
 
 Trend trend_make(void);
 
-/* The VM's next CPU sample, which may come out negative. With too few samples, its window mean. */
+/* Predicts the VM's next CPU sample, possibly negative. With too few, returns its window mean. */
 double trend_forecast(const Trend *trend, const Vm *vm);

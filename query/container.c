@@ -1,10 +1,11 @@
-#include "query/advice.h"
+/* Chooses a VM for a container, by the Power Full ranking of hosts. */
+#include "query/query.h"
 
 #include "base/units.h"
 #include "codec/tables.h"
 #include "policies/power_full.h"
 
-/* What is stated outweighs the template. */
+/* Explicit parameters override the template. */
 static bool read_rated(const Settings *settings, const json_t *params, Footprint *rated,
                        GError **error)
 {
@@ -68,8 +69,8 @@ static void refuse(const GArray *candidates, int tagged, Footprint rated, GError
         error_set(error, ERROR_REFUSED, "no VM has the tag " CONTAINER_HOST_TAG);
     else if (candidates->len == 0)
         error_set(error, ERROR_REFUSED,
-                  "no VM with the tag " CONTAINER_HOST_TAG " is running, and at rest on a host "
-                  "that is up");
+                  "no VM with the tag " CONTAINER_HOST_TAG
+                  " is running on a host that is up, and is neither migrating nor frozen");
     else
         error_set(error, ERROR_REFUSED,
                   "no container host has room for both %.2f threads and %s; the most that any has "
@@ -78,18 +79,18 @@ static void refuse(const GArray *candidates, int tagged, Footprint rated, GError
                   units_size(most.memory_bytes).text);
 }
 
-static json_t *advise(const char *name, const ContainerVm *vm, Footprint rated)
+static json_t *choice_json(const char *name, const ContainerVm *vm, Footprint rated)
 {
-    static const char *const standings[] = {
-        [STANDING_NORMAL] = "within their thresholds",
-        [STANDING_UNDERLOADED] = "that are underloaded, and none is within its thresholds",
-        [STANDING_OVERLOADED] = "that the container may overload, and there is no other",
+    static const char *const class_texts[] = {
+        [LOAD_CLASS_NORMAL] = "within their thresholds",
+        [LOAD_CLASS_UNDERLOADED] = "that are underloaded, and none is within its thresholds",
+        [LOAD_CLASS_OVERLOADED] = "that the container may overload, and there is no other",
     };
     g_autofree char *reason = g_strdup_printf(
         "%s has %.2f threads and %s free; its host %s drew %.1f W over the last interval, the "
         "least of the candidates' hosts %s",
         name, room_in(vm).cpu, units_size(room_in(vm).memory_bytes).text, vm->host->name,
-        power_full_watts(vm->host, vm->host_load), standings[container_standing(vm, rated)]);
+        power_full_watts(vm->host, vm->host_load), class_texts[container_load_class(vm, rated)]);
 
     return json_pack("{s:o, s:o, s:o}", "vm", json_from_text(name), "host",
                      json_from_text(vm->host->name), "reason", json_from_text(reason));
@@ -125,7 +126,8 @@ json_t *query_container(Snapshot *snapshot, const json_t *params, GError **error
     int chosen = container_choose_vm((const void *)candidates->data, (int)candidates->len, rated);
 
     if (chosen >= 0)
-        return advise(names->pdata[chosen], &g_array_index(candidates, ContainerVm, chosen), rated);
+        return choice_json(names->pdata[chosen], &g_array_index(candidates, ContainerVm, chosen),
+                           rated);
     refuse(candidates, tagged, rated, error);
     return NULL;
 }

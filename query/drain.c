@@ -1,9 +1,9 @@
-/* What a drain would do: the plan with those hosts in maintenance, and what it leaves on them. */
+/* Previews a drain: the plan with those hosts in maintenance, and the VMs that it leaves there. */
 #include "query/query.h"
 
 #include "codec/plan_json.h"
 
-/* The host that each VM is on once the plan, and the moves in flight, are done. */
+/* Returns each VM's host once the plan, and the migrations in flight, are done. */
 static int *final_hosts(const Plan *plan)
 {
     const Snapshot *snapshot = plan->snapshot;
@@ -17,13 +17,13 @@ static int *final_hosts(const Plan *plan)
     for (guint i = 0; i < plan->actions->len; i++) {
         const Action *action = &g_array_index(plan->actions, Action, i);
 
-        if (action->vm != NO_VM)
+        if (action_kinds[action->type].has_vm)
             hosts[action->vm] = action->to;
     }
     return hosts;
 }
 
-/* The same once the obstacles that time alone may remove have gone. */
+/* Returns the same, but planned as if every transient blocker had cleared. */
 static int *final_hosts_in_time(const Snapshot *now, const Policy *policy)
 {
     g_autoptr(Snapshot) later = snapshot_copy(now);
@@ -50,7 +50,7 @@ static const char *why_left(const Plan *plan, int vm, int host)
     const char *of_host = "no host can take it";
 
     if (plan->snapshot->hosts[host].state == HOST_OFF)
-        return "its host is switched off";
+        return "its host is powered off";
     if (plan->snapshot->vms[vm].frozen)
         return plan->snapshot->vms[vm].frozen;
     if (plan->snapshot->vms[vm].migrating_to == host)
@@ -66,7 +66,7 @@ static const char *why_left(const Plan *plan, int vm, int host)
     return of_host;
 }
 
-static json_t *guest_json(const Snapshot *snapshot, int vm, int host)
+static json_t *vm_entry(const Snapshot *snapshot, int vm, int host)
 {
     return json_pack("{s:o, s:o}", "vm", json_from_text(snapshot->vms[vm].spec->name), "host",
                      json_from_text(snapshot->hosts[host].spec->name));
@@ -79,7 +79,7 @@ static void add_blocker(json_t *blockers, json_t *blocker, const char *reason, b
     json_array_append_new(blockers, blocker);
 }
 
-/* A host that has never reported seems empty, which is no proof that it is. */
+/* A host that has never reported looks empty but may not be, so it is a blocker. */
 static void add_silent_hosts(json_t *blockers, const Snapshot *snapshot, const bool *drained)
 {
     for (int i = 0; i < snapshot->host_count; i++) {
@@ -110,13 +110,13 @@ static json_t *list_blockers(const Plan *plan, const Policy *policy, const bool 
         const Vm *vm = &snapshot->vms[i];
 
         if (vm->duplicate && must_leave(snapshot, drained, i, vm->host))
-            add_blocker(blockers, guest_json(snapshot, i, vm->host), why_left(plan, i, vm->host),
+            add_blocker(blockers, vm_entry(snapshot, i, vm->host), why_left(plan, i, vm->host),
                         false);
         if (!must_leave(snapshot, drained, i, hosts[i]))
             continue;
         if (!later)
             later = final_hosts_in_time(snapshot, policy);
-        add_blocker(blockers, guest_json(snapshot, i, hosts[i]), why_left(plan, i, hosts[i]),
+        add_blocker(blockers, vm_entry(snapshot, i, hosts[i]), why_left(plan, i, hosts[i]),
                     !drained[later[i]]);
     }
     return blockers;
@@ -131,7 +131,7 @@ static json_t *list_stopped(const Snapshot *snapshot, const bool *drained, const
 
         if (vm->state != VM_STOPPED || vm->host == NO_HOST || !drained[vm->host])
             continue;
-        json_t *entry = guest_json(snapshot, i, vm->host);
+        json_t *entry = vm_entry(snapshot, i, vm->host);
         if (hosts[i] != vm->host)
             json_set_text(entry, "to", snapshot->hosts[hosts[i]].spec->name);
         json_array_append_new(list, entry);
@@ -155,7 +155,7 @@ json_t *query_drain(Snapshot *snapshot, const json_t *params, GError **error)
         snapshot->hosts[host].drain_stopped = json_get_flag(params, "stopped");
         drained[host] = true;
     }
-    /* The limit is on one plan, and a drain takes as many as it needs. */
+    /* max_moves limits one plan, but a drain takes as many plans as it needs. */
     if (snapshot->settings->max_moves != 0)
         snapshot->settings->max_moves = NO_LIMIT;
 

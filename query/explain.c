@@ -1,9 +1,10 @@
+/* Explains the plan's decisions about one VM or host. */
 #include "query/query.h"
 
 #include "base/text.h"
 #include "planner/explain.h"
 
-/* One of the two is set. */
+/* The VM or the host to explain. Exactly one is set. */
 typedef struct {
     int vm;
     int host;

@@ -1,3 +1,4 @@
+/* Chooses a host for a new VM that the caller will start itself. */
 #include "query/query.h"
 
 #include "base/text.h"
@@ -18,7 +19,7 @@ const Template *query_find_template(const Settings *settings, const char *name, 
     return NULL;
 }
 
-/* What is stated outweighs the template. */
+/* Explicit parameters override the template. */
 static bool read_size(VmSpec *spec, const json_t *params, const Template *template, GError **error)
 {
     int64_t vcpus = json_get_integer(params, "vcpus");
@@ -37,7 +38,7 @@ static bool read_size(VmSpec *spec, const json_t *params, const Template *templa
            error_set(error, ERROR_INVALID, "expected vcpus and memory above 0, or a template");
 }
 
-/* Its index, or NO_VM. */
+/* Adds the VM that `params` describe to the snapshot. Returns its index, or NO_VM on error. */
 static int add_waiting_vm(Snapshot *snapshot, const json_t *params, GError **error)
 {
     static const Template none = {0};
@@ -71,11 +72,11 @@ json_t *query_place(Snapshot *snapshot, const json_t *params, GError **error)
     const Action *start = &g_array_index(plan->actions, Action, 0);
     const Host *host = &snapshot->hosts[start->to];
 
-    /* Whoever asks will start the VM at once, so the room must be there already. */
+    /* The caller will start the VM at once, so the room must exist already. */
     if (start->type != ACTION_START || start->vm != vm || host->booting) {
         error_set(error, ERROR_REFUSED, "no host has room just now, but submit would %s",
                   start->type == ACTION_MIGRATE ? "make some by moving other VMs"
-                                                : "start it on a host that is being woken");
+                                                : "start it on a host that is being powered on");
         return NULL;
     }
     return json_pack("{s:o, s:o}", "host", json_from_text(host->spec->name), "reason",

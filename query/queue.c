@@ -1,8 +1,9 @@
-#include "query/advice.h"
+/* Reports the cluster's M/M/n queueing model. */
+#include "query/query.h"
 
 #include "policies/queue_model.h"
 
-/* Unrounded, for a rate may be very small. */
+/* Does not round, because a rate may be very small. */
 static json_t *real_or_null(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();

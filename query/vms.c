@@ -1,3 +1,4 @@
+/* Lists the VMs of a snapshot. */
 #include "query/query.h"
 
 static const char *host_name(const Snapshot *snapshot, int host)
@@ -5,7 +6,7 @@ static const char *host_name(const Snapshot *snapshot, int host)
     return host == NO_HOST ? NULL : snapshot->hosts[host].spec->name;
 }
 
-/* What a silent host last reported may no longer be true. */
+/* Marks the VM's state as unknown if its host is not reporting, since it may be stale. */
 static void mark_last_seen(json_t *object, const Host *host, const Vm *vm)
 {
     if (host->state != HOST_UNKNOWN && host->last_seen_wall_ms == 0)

@@ -1,5 +1,7 @@
+/* Applies what-if parameters to a snapshot, and plans with them. */
 #include "query/query.h"
 
+#include "codec/plan_json.h"
 #include "codec/tables.h"
 #include "policies/policies.h"
 
@@ -7,7 +9,7 @@ void what_if_drain(Snapshot *snapshot, int host)
 {
     Host *drained = &snapshot->hosts[host];
 
-    /* A silent host is still no source, and one that is off has nothing to give up. */
+    /* A host that is not reporting still cannot be a source, and one that is off has no VMs. */
     if (drained->state == HOST_OFF && !drained->stay_off)
         drained->stay_off = g_strdup("it is drained");
     else if (drained->state != HOST_OFF && drained->state != HOST_UNKNOWN)
@@ -52,4 +54,12 @@ const Policy *what_if_apply(Snapshot *snapshot, const json_t *params, GError **e
         !change_hosts(snapshot, json_object_get(params, "drain"), what_if_drain, error))
         return NULL;
     return policies_find(snapshot->settings->policy, error);
+}
+
+json_t *query_plan(Snapshot *snapshot, const json_t *params, GError **error)
+{
+    const Policy *policy = what_if_apply(snapshot, params, error);
+    g_autoptr(Plan) plan = policy ? planner_plan(snapshot, policy) : NULL;
+
+    return plan ? plan_to_json(plan) : NULL;
 }

@@ -5,8 +5,8 @@
 
 /* One row of figures for each seed. */
 typedef struct {
-    const char *const *keys;
-    int key_count;
+    const FigureInfo *info;
+    int count;
     const double **rows;
     int row_count;
 } Figures;
@@ -19,7 +19,7 @@ static Score *run_one(const Comparison *comparison, const Workload *workload, gu
     double runs_before = (double)round * comparison->policies->len + policy;
 
     while (simulation_advance(simulation)) {
-        double share = (double)simulation->agenda->now_ms / (double)workload->end_ms;
+        double share = (double)simulation->timers->now_ms / (double)workload->end_ms;
 
         if (comparison->progress)
             comparison->progress(comparison->context, (runs_before + share) / comparison->seeds /
@@ -30,7 +30,7 @@ static Score *run_one(const Comparison *comparison, const Workload *workload, gu
     return meter_score(simulation->meter);
 }
 
-/* Over the seeds in which the figure applies. */
+/* Computes a figure's mean and standard deviation over the seeds in which it applies. */
 static void summarise(const Figures *figures, int key, double *mean, double *spread)
 {
     double sum = 0;
@@ -61,12 +61,12 @@ static void set_figures(json_t *object, const Figures *figures)
     g_autoptr(json_t) means = json_object();
     g_autoptr(json_t) spreads = json_object();
 
-    for (int i = 0; i < figures->key_count; i++) {
+    for (int i = 0; i < figures->count; i++) {
         double mean, spread;
 
         summarise(figures, i, &mean, &spread);
-        json_object_set_new(means, figures->keys[i], precise(mean));
-        json_object_set_new(spreads, figures->keys[i], precise(spread));
+        json_object_set_new(means, figures->info[i].key, precise(mean));
+        json_object_set_new(spreads, figures->info[i].key, precise(spread));
     }
     json_object_set(object, "figures", means);
     if (figures->row_count > 1)
@@ -82,12 +82,12 @@ static json_t *timeline_to_json(const Score *score)
 
         for (int i = 0; i < score->slice_count; i++)
             json_array_append_new(series, json_from_figure(score->slices[i].of[f]));
-        json_object_set_new(timeline, score_slice_keys[f], series);
+        json_object_set_new(timeline, score_slice_figures[f].key, series);
     }
     return timeline;
 }
 
-/* `scores` holds each seed's in turn, one for each policy. */
+/* `scores` is ordered by seed, then by policy. */
 static json_t *result_to_json(const Comparison *comparison, const Settings *settings,
                               const GPtrArray *scores, guint policy)
 {
@@ -100,7 +100,7 @@ static json_t *result_to_json(const Comparison *comparison, const Settings *sett
     json_set_text(result, "policy", ((const Policy *)comparison->policies->pdata[policy])->name);
     for (int i = 0; i < comparison->seeds; i++)
         rows[i] = own[i * stride]->of;
-    set_figures(result, &(Figures){score_keys, SCORE_COUNT, rows, comparison->seeds});
+    set_figures(result, &(Figures){score_figures, SCORE_COUNT, rows, comparison->seeds});
     for (guint g = 0; g < settings->groups->len; g++) {
         json_t *group = json_object();
 
@@ -108,7 +108,7 @@ static json_t *result_to_json(const Comparison *comparison, const Settings *sett
         for (int i = 0; i < comparison->seeds; i++)
             rows[i] = own[i * stride]->groups[g].of;
         set_figures(group,
-                    &(Figures){score_group_keys, GROUP_FIGURE_COUNT, rows, comparison->seeds});
+                    &(Figures){score_group_figures, GROUP_FIGURE_COUNT, rows, comparison->seeds});
         json_array_append_new(groups, group);
     }
     json_object_set_new(result, "groups", groups);

@@ -1,5 +1,5 @@
 /*
- * Several policies run on the same workloads, and their scores side by side.
+ * Runs several policies on the same workloads, and returns their scores as JSON:
  *
  *     {"hosts", "vms", "seed", "seeds", "step_s", "warm_up_s", "end_s", "slice_s",
  *      "results": [{"policy",
@@ -17,18 +17,18 @@
 
 typedef struct {
     GPtrArray *policies; /* of Policy */
-    uint32_t seed;       /* the first */
+    uint32_t seed;       /* the first seed */
     int seeds;
 
-    /* Gives the workload for a seed, which is good until the next call. */
+    /* Returns the workload for a seed. It stays valid until the next call. */
     const Workload *(*workload)(void *context, uint32_t seed, GError **error);
 
-    /* Called very often, with the share of all the runs that is done. May be NULL. */
+    /* Called very often, with the finished share of all the runs. May be NULL. */
     void (*progress)(void *context, double share);
 
     void *context;
     bool with_timeline;
-    GString *events; /* takes the event log of each run; may be NULL */
+    GString *events; /* receives the event log of each run; may be NULL */
 } Comparison;
 
 json_t *comparison_run(const Comparison *comparison, GError **error);

@@ -5,21 +5,21 @@
 typedef struct {
     int vm;  /* NO_VM while it waits */
     int age; /* in steps */
-} Lodging;
+} ContainerState;
 
 struct Containers {
     Hypervisor *hypervisor;
     World *world;
     const GArray *all;
-    Lodging *lodgings;
-    LoadSpan *spans; /* for each machine */
+    ContainerState *states;
+    LoadSpan *spans; /* for each host */
 };
 
-/* The VMs that can take a container just now. */
+/* The VMs that can take a container now. */
 typedef struct {
-    GArray *offers;     /* of ContainerVm */
-    GPtrArray *tenants; /* for each offer */
-} Market;
+    GArray *offers; /* of ContainerVm */
+    GPtrArray *vms; /* of SimVm, one for each offer */
+} Candidates;
 
 Containers *containers_new(Hypervisor *hypervisor)
 {
@@ -30,17 +30,17 @@ Containers *containers_new(Hypervisor *hypervisor)
         .hypervisor = hypervisor,
         .world = hypervisor->world,
         .all = workload->containers,
-        .lodgings = g_new(Lodging, workload->containers->len),
+        .states = g_new(ContainerState, workload->containers->len),
         .spans = g_new0(LoadSpan, workload->cluster->host_count),
     };
     for (guint i = 0; i < workload->containers->len; i++)
-        containers->lodgings[i] = (Lodging){.vm = NO_VM};
+        containers->states[i] = (ContainerState){.vm = NO_VM};
     return containers;
 }
 
 void containers_free(Containers *containers)
 {
-    g_free(containers->lodgings);
+    g_free(containers->states);
     g_free(containers->spans);
     g_free(containers);
 }
@@ -52,25 +52,25 @@ static const Container *container_at(const Containers *containers, guint index)
 
 static bool is_running(const Containers *containers, guint index)
 {
-    const Lodging *lodging = &containers->lodgings[index];
+    const ContainerState *state = &containers->states[index];
 
-    return lodging->vm != NO_VM && lodging->age < container_at(containers, index)->step_count;
+    return state->vm != NO_VM && state->age < container_at(containers, index)->step_count;
 }
 
 static bool takes_containers(const World *world, int vm)
 {
-    return g_array_index(world->workload->stays, Stay, vm).runs_containers &&
-           world->tenants[vm].machines->len > 0;
+    return g_array_index(world->workload->schedules, VmSchedule, vm).runs_containers &&
+           world->vms[vm].hosts->len > 0;
 }
 
-/* Until it switches over, a migrating guest's first machine is its source. */
-static const Machine *home_of(const Tenant *tenant)
+/* A migrating VM's first host is its source, until it switches over. */
+static const SimHost *host_of(const SimVm *vm)
 {
-    return tenant->machines->pdata[0];
+    return vm->hosts->pdata[0];
 }
 
-/* Ages the containers, and gives each VM's use over the step that has passed by those that stay. */
-static Footprint *grow_older(Containers *containers)
+/* Ages the containers, and returns each VM's use in the last step by those that still run. */
+static Footprint *age_containers(Containers *containers)
 {
     World *world = containers->world;
     int vm_count = world->workload->cluster->vm_count;
@@ -79,77 +79,77 @@ static Footprint *grow_older(Containers *containers)
     g_autofree int *staying = g_new0(int, vm_count);
 
     for (guint i = 0; i < containers->all->len; i++) {
-        Lodging *lodging = &containers->lodgings[i];
+        ContainerState *state = &containers->states[i];
 
         if (!is_running(containers, i))
             continue;
-        lodging->age++;
+        state->age++;
         if (!is_running(containers, i)) {
-            left[lodging->vm]++;
+            left[state->vm]++;
             continue;
         }
-        staying[lodging->vm]++;
-        used[lodging->vm].cpu += container_at(containers, i)->demands[lodging->age - 1];
-        used[lodging->vm].memory_bytes += container_at(containers, i)->memory_bytes;
+        staying[state->vm]++;
+        used[state->vm].cpu += container_at(containers, i)->demands[state->age - 1];
+        used[state->vm].memory_bytes += container_at(containers, i)->memory_bytes;
     }
     for (int vm = 0; vm < vm_count; vm++) {
         if (left[vm] > 0 && staying[vm] == 0)
-            hypervisor_shut_down(containers->hypervisor, &world->tenants[vm]);
+            hypervisor_shut_down(containers->hypervisor, &world->vms[vm]);
     }
     return used;
 }
 
-static void measure_machines(Containers *containers)
+static void measure_hosts(Containers *containers)
 {
     const World *world = containers->world;
 
     for (int i = 0; i < world->workload->cluster->host_count; i++) {
-        const Machine *machine = &world->machines[i];
-        double load =
-            machine_demand(machine) / resources[RESOURCE_CPU].capacity(machine->host->spec);
+        const SimHost *host = &world->hosts[i];
+        double load = sim_host_demand(host) / resources[RESOURCE_CPU].capacity(host->initial->spec);
 
         containers->spans[i] = (LoadSpan){containers->spans[i].end, load};
     }
 }
 
-static void open_market(const Containers *containers, const Footprint *used, Market *market)
+static void list_candidates(const Containers *containers, const Footprint *used,
+                            Candidates *candidates)
 {
     const Snapshot *cluster = containers->world->workload->cluster;
 
     for (int vm = 0; vm < cluster->vm_count; vm++) {
-        Tenant *tenant = &containers->world->tenants[vm];
+        SimVm *sim_vm = &containers->world->vms[vm];
 
         if (!takes_containers(containers->world, vm))
             continue;
 
-        const HostSpec *host = home_of(tenant)->host->spec;
+        const HostSpec *host = host_of(sim_vm)->initial->spec;
         ContainerVm offer = {
-            .size = {tenant->vm->spec->vcpus, tenant->vm->spec->memory_bytes},
+            .size = {sim_vm->initial->spec->vcpus, sim_vm->initial->spec->memory_bytes},
             .used = used[vm],
             .host = host,
-            .host_load = containers->spans[home_of(tenant)->index],
+            .host_load = containers->spans[host_of(sim_vm)->index],
             .cpu_threshold = settings_thresholds(cluster->settings, host).of[RESOURCE_CPU],
         };
 
-        g_array_append_val(market->offers, offer);
-        g_ptr_array_add(market->tenants, tenant);
+        g_array_append_val(candidates->offers, offer);
+        g_ptr_array_add(candidates->vms, sim_vm);
     }
 }
 
-static void place(Containers *containers, guint index, const Market *market)
+static void place(Containers *containers, guint index, const Candidates *candidates)
 {
-    ContainerVm *offers = (ContainerVm *)(void *)market->offers->data;
+    ContainerVm *offers = (ContainerVm *)(void *)candidates->offers->data;
     const Container *container = container_at(containers, index);
     Footprint rated = {container->cpu, container->memory_bytes};
-    int chosen = container_choose_vm(offers, (int)market->offers->len, rated);
+    int chosen = container_choose_vm(offers, (int)candidates->offers->len, rated);
 
     if (chosen < 0)
         return;
-    containers->lodgings[index].vm = ((const Tenant *)market->tenants->pdata[chosen])->index;
+    containers->states[index].vm = ((const SimVm *)candidates->vms->pdata[chosen])->index;
     containers->world->containers_placed++;
     offers[chosen].used.cpu += rated.cpu;
     offers[chosen].used.memory_bytes += rated.memory_bytes;
-    for (guint i = 0; i < market->offers->len; i++) {
+    for (guint i = 0; i < candidates->offers->len; i++) {
         if (offers[i].host == offers[chosen].host)
             offers[i].host_load.end += rated.cpu / resources[RESOURCE_CPU].capacity(offers[i].host);
     }
@@ -158,18 +158,18 @@ static void place(Containers *containers, guint index, const Market *market)
 static void place_waiting(Containers *containers, const Footprint *used)
 {
     g_autoptr(GArray) offers = g_array_new(false, false, sizeof(ContainerVm));
-    g_autoptr(GPtrArray) tenants = g_ptr_array_new();
-    Market market = {offers, tenants};
+    g_autoptr(GPtrArray) vms = g_ptr_array_new();
+    Candidates candidates = {offers, vms};
 
-    measure_machines(containers);
-    open_market(containers, used, &market);
+    measure_hosts(containers);
+    list_candidates(containers, used, &candidates);
     for (guint i = 0; i < containers->all->len; i++) {
-        if (containers->lodgings[i].vm == NO_VM)
-            place(containers, i, &market);
+        if (containers->states[i].vm == NO_VM)
+            place(containers, i, &candidates);
     }
 }
 
-/* A VM cannot ask for more than its vCPUs. */
+/* Sets each VM's demand to the sum of its containers', capped at its vCPUs. */
 static void set_demands(const Containers *containers)
 {
     World *world = containers->world;
@@ -177,16 +177,17 @@ static void set_demands(const Containers *containers)
     g_autofree double *cpu = g_new0(double, cluster->vm_count);
 
     for (guint i = 0; i < containers->all->len; i++) {
-        const Lodging *lodging = &containers->lodgings[i];
+        const ContainerState *state = &containers->states[i];
 
         if (is_running(containers, i))
-            cpu[lodging->vm] += container_at(containers, i)->demands[lodging->age];
+            cpu[state->vm] += container_at(containers, i)->demands[state->age];
     }
     for (int vm = 0; vm < cluster->vm_count; vm++) {
-        if (g_array_index(world->workload->stays, Stay, vm).runs_containers)
-            world_set_demand(world, &(Demand){.vm = vm,
-                                              .cpu = MIN(cpu[vm], cluster->vms[vm].spec->vcpus),
-                                              .memory_bytes = -1});
+        if (g_array_index(world->workload->schedules, VmSchedule, vm).runs_containers)
+            world_set_demand(world,
+                             &(DemandChange){.vm = vm,
+                                             .cpu = MIN(cpu[vm], cluster->vms[vm].spec->vcpus),
+                                             .memory_bytes = -1});
     }
 }
 
@@ -195,7 +196,7 @@ void containers_step(Containers *containers)
     if (containers->all->len == 0)
         return;
 
-    g_autofree Footprint *used = grow_older(containers);
+    g_autofree Footprint *used = age_containers(containers);
 
     if (containers->world->containers_placed < containers->all->len)
         place_waiting(containers, used);

@@ -1,29 +1,29 @@
 /*
- * CSV as spreadsheets and monitoring systems save it: with or without a byte-order mark, any line
- * ending, commas, semicolons or tabs, blank rows and a title. The header is the first row that
- * names two of the columns, which are found in any case and order.
+ * Reads CSV as spreadsheets and monitoring systems save it: with or without a byte-order mark, any
+ * line ending, commas, semicolons or tabs, blank rows and a title. The header is the first row that
+ * names two of the columns, which may be in any case and order.
  */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-#define SHEET_MAX_COLUMNS 8
-#define SHEET_MAX_ROW_BYTES (64 << 10)
+#define CSV_MAX_COLUMNS 8
+#define CSV_MAX_ROW_BYTES (64 << 10)
 
 typedef struct {
-    const char *cells[SHEET_MAX_COLUMNS]; /* in the order asked for; "" where there is none */
+    const char *cells[CSV_MAX_COLUMNS]; /* in the order of `columns`; "" if absent */
     guint line;
-    bool decimal_comma; /* a comma does not part cells here, so it may stand in a number */
-} SheetRow;
+    bool decimal_comma; /* the separator is not a comma, so a number may contain one */
+} CsvRow;
 
 typedef struct {
     const char *const *columns; /* NULL-terminated, in lower case; others are ignored */
-    int required;               /* this many of the first must be there */
-    bool (*take)(const SheetRow *row, void *context, GError **error);
+    int required;               /* how many of the first columns are required */
+    bool (*take)(const CsvRow *row, void *context, GError **error);
     void *context;
-} SheetReader;
+} CsvReader;
 
-/* Failures, those of `take` too, are given the prefix NAME:LINE. */
-bool sheet_parse(const char *name, const char *text, size_t length, const SheetReader *reader,
-                 GError **error);
+/* Calls `take` for each data row. Errors, its own included, get the prefix NAME:LINE. */
+bool csv_read(const char *name, const char *text, size_t length, const CsvReader *reader,
+              GError **error);

@@ -2,12 +2,12 @@
 
 static Instant now_of(const Driver *driver)
 {
-    int64_t now_ms = driver->link->agenda->now_ms;
+    int64_t now_ms = driver->link->timers->now_ms;
 
     return (Instant){.ms = now_ms, .wall_ms = driver->start_wall_ms + now_ms};
 }
 
-static void carry_out(Driver *driver, Command *command)
+static void run_command(Driver *driver, Command *command)
 {
     if (command->type != COMMAND_PLAN) {
         link_send(driver->link, (Message){.command = command});
@@ -18,7 +18,7 @@ static void carry_out(Driver *driver, Command *command)
     command_free(command);
 }
 
-/* A submission that is refused is a VM that never starts, which is how the meter counts it. */
+/* Errors are ignored: the meter counts a refused submission as a VM that never starts. */
 static void step(Driver *driver, Event event)
 {
     GPtrArray *commands = driver->effects->commands;
@@ -27,7 +27,7 @@ static void step(Driver *driver, Event event)
     controller_step(driver->controller, &event, driver->effects, NULL);
     driver->deadline_ms = driver->effects->deadline_ms;
     for (guint i = 0; i < commands->len; i++)
-        carry_out(driver, g_steal_pointer(&commands->pdata[i]));
+        run_command(driver, g_steal_pointer(&commands->pdata[i]));
     effects_reset(driver->effects);
 }
 
@@ -61,7 +61,7 @@ static ControlConfig *configure(const Snapshot *cluster, const Policy *policy, u
     return config;
 }
 
-static void recall_sleepers(Driver *driver, const Snapshot *cluster)
+static void restore_off_hosts(Driver *driver, const Snapshot *cluster)
 {
     g_autoptr(GArray) records = record_array_new();
 
@@ -92,7 +92,7 @@ Driver *driver_new(const Workload *workload, const Policy *policy, uint32_t seed
     };
     driver->controller = controller_new(driver->config, now_of(driver));
     link->controller = (LinkEnd){receive, driver};
-    recall_sleepers(driver, workload->cluster);
+    restore_off_hosts(driver, workload->cluster);
     return driver;
 }
 

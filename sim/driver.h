@@ -1,4 +1,4 @@
-/* Does for the controller in a simulation what the daemon does for it in life. */
+/* Drives the controller in a simulation, in place of the daemon. */
 #pragma once
 
 #include "sim/link.h"
@@ -14,8 +14,8 @@ typedef struct {
 } Driver;
 
 /*
- * An active controller that stores nothing, trusts every host to wake, and remembers having
- * switched off the hosts that are off. It becomes the controller's end of `link`.
+ * Creates a controller in active mode, as the controller's end of `link`. It stores nothing, trusts
+ * every host to power on, and treats the hosts that start off as powered off by itself.
  */
 Driver *driver_new(const Workload *workload, const Policy *policy, uint32_t seed, Link *link);
 void driver_free(Driver *driver);

@@ -1,4 +1,4 @@
-/* What the controller did in a run, as one JSON object a line, in order of time. */
+/* Writes the controller's actions in a run as one JSON object a line, in time order. */
 #pragma once
 
 #include "sim/world.h"

@@ -2,18 +2,18 @@
 
 #include "sim/reports.h"
 
-/* With no `migration.bandwidth`: a gigabit link. */
+/* A gigabit link, assumed if `migration.bandwidth` is not set. */
 #define DEFAULT_BYTES_PER_S (125 * MIB)
 
-/* A command, with its names looked up. */
+/* A command, with its VM and hosts looked up. */
 typedef struct {
     Hypervisor *hypervisor;
     World *world;
     const Command *command;
-    Tenant *tenant;
-    Machine *from;
-    Machine *to;
-} Order;
+    SimVm *vm;
+    SimHost *from;
+    SimHost *to;
+} Call;
 
 static void send_result(Hypervisor *hypervisor, int64_t id, Result result, const char *text)
 {
@@ -21,29 +21,29 @@ static void send_result(Hypervisor *hypervisor, int64_t id, Result result, const
               (Message){.event = {.type = EVENT_RESULT, .id = id, .result = result, .text = text}});
 }
 
-static void succeed(const Order *order)
+static void succeed(const Call *call)
 {
-    send_result(order->hypervisor, order->command->id, RESULT_DONE, NULL);
+    send_result(call->hypervisor, call->command->id, RESULT_DONE, NULL);
 }
 
-static void refuse(const Order *order, const char *why)
+static void refuse(const Call *call, const char *why)
 {
-    send_result(order->hypervisor, order->command->id, RESULT_REFUSED, why);
+    send_result(call->hypervisor, call->command->id, RESULT_REFUSED, why);
 }
 
-static guint note_deed(const Order *order, ActionType type, int64_t done_ms)
+static guint record_action(const Call *call, ActionType type, int64_t done_ms)
 {
-    return world_add_deed(order->world, (Deed){
-                                            .type = type,
-                                            .vm = order->tenant ? order->tenant->index : NO_VM,
-                                            .from = order->from ? order->from->index : NO_HOST,
-                                            .to = order->to->index,
-                                            .done_ms = done_ms,
-                                            .reason = order->command->reason,
-                                        });
+    return world_add_action(call->world, (ActionRecord){
+                                             .type = type,
+                                             .vm = call->vm ? call->vm->index : NO_VM,
+                                             .from = call->from ? call->from->index : NO_HOST,
+                                             .to = call->to->index,
+                                             .done_ms = done_ms,
+                                             .reason = call->command->reason,
+                                         });
 }
 
-static DomainStatus presence_on(const Machine *machine, const Tenant *tenant)
+static DomainStatus domain_status(const SimHost *host, const SimVm *vm)
 {
     static const DomainState states[] = {
         [VM_RUNNING] = DOMAIN_RUNNING,
@@ -51,247 +51,247 @@ static DomainStatus presence_on(const Machine *machine, const Tenant *tenant)
         [VM_STOPPED] = DOMAIN_STOPPED,
     };
 
-    if (!machine || machine->state != MACHINE_UP)
+    if (!host || host->state != SIM_HOST_UP)
         return (DomainStatus){.state = DOMAIN_UNREACHABLE};
 
-    const Domain *domain = machine_domain(machine, tenant);
+    const SimDomain *domain = sim_host_domain(host, vm);
 
     if (!domain)
         return (DomainStatus){.state = DOMAIN_ABSENT};
-    return (DomainStatus){states[domain->state],
-                          domain->incoming || tenant->transfer.from == machine, domain->persistent,
-                          domain->autostart};
+    return (DomainStatus){states[domain->state], domain->incoming || vm->migration.from == host,
+                          domain->persistent, domain->autostart};
 }
 
-static void inspect(const Order *order)
+static void inspect(const Call *call)
 {
-    link_send(order->hypervisor->link,
+    link_send(call->hypervisor->link,
               (Message){.event = {.type = EVENT_INSPECTED,
-                                  .id = order->command->id,
-                                  .source = presence_on(order->from, order->tenant),
-                                  .target = presence_on(order->to, order->tenant)}});
+                                  .id = call->command->id,
+                                  .source = domain_status(call->from, call->vm),
+                                  .target = domain_status(call->to, call->vm)}});
 }
 
 static void switch_over(void *context, void *subject)
 {
     Hypervisor *hypervisor = context;
-    Tenant *tenant = subject;
-    Transfer transfer = tenant->transfer;
+    SimVm *vm = subject;
+    SimMigration migration = vm->migration;
 
-    if (!transfer.from || transfer.ends_ms != hypervisor->world->agenda->now_ms)
+    if (!migration.from || migration.ends_ms != hypervisor->world->timers->now_ms)
         return;
 
-    Domain moved = *machine_domain(transfer.from, tenant);
+    SimDomain moved = *sim_host_domain(migration.from, vm);
 
-    /* As in libvirt, autostart does not travel. */
+    /* As in libvirt, autostart does not migrate. */
     moved.autostart = false;
-    tenant->transfer = (Transfer){0};
-    world_remove_domain(hypervisor->world, transfer.from, tenant);
-    world_put_domain(hypervisor->world, transfer.to, moved);
-    send_result(hypervisor, transfer.command_id, RESULT_DONE, NULL);
+    vm->migration = (SimMigration){0};
+    world_remove_domain(hypervisor->world, migration.from, vm);
+    world_put_domain(hypervisor->world, migration.to, moved);
+    send_result(hypervisor, migration.command_id, RESULT_DONE, NULL);
 }
 
-void hypervisor_break_transfer(Hypervisor *hypervisor, Tenant *tenant, const char *why)
+/* Ends the VM's migration, if any, and leaves it on its source. `why` must be static. */
+static void fail_migration(Hypervisor *hypervisor, SimVm *vm, const char *why)
 {
     World *world = hypervisor->world;
-    Transfer transfer = tenant->transfer;
+    SimMigration migration = vm->migration;
 
-    if (!transfer.from)
+    if (!migration.from)
         return;
 
-    Deed *deed = &g_array_index(world->deeds, Deed, transfer.deed);
+    ActionRecord *action = &g_array_index(world->actions, ActionRecord, migration.action);
 
-    deed->done_ms = world->agenda->now_ms;
-    deed->failed = true;
-    tenant->transfer = (Transfer){0};
-    world_remove_domain(world, transfer.to, tenant);
-    send_result(hypervisor, transfer.command_id, RESULT_FAILED, why);
+    action->done_ms = world->timers->now_ms;
+    action->failed = true;
+    vm->migration = (SimMigration){0};
+    world_remove_domain(world, migration.to, vm);
+    send_result(hypervisor, migration.command_id, RESULT_FAILED, why);
 }
 
-/* Each round copies what was dirtied in the last, and the rounds add up to this. */
-static int64_t transfer_end_ms(const Order *order)
+/* Each round copies what the last one dirtied, so the net rate is bandwidth less dirty rate. */
+static int64_t migration_end_ms(const Call *call)
 {
-    const Vm *vm = order->tenant->vm;
-    int64_t bandwidth = order->command->settings->migration.bandwidth_bytes_per_s;
+    const Vm *vm = call->vm->initial;
+    int64_t bandwidth = call->command->settings->migration.bandwidth_bytes_per_s;
     double gain = (double)(bandwidth > 0 ? bandwidth : DEFAULT_BYTES_PER_S) -
                   (isnan(vm->dirty_bytes_per_s) ? 0 : vm->dirty_bytes_per_s);
     double length_ms = ceil((double)vm->spec->memory_bytes * SECOND_MS / gain);
 
     if (gain <= 0 || length_ms > WORKLOAD_MAX_MS)
-        return FOR_EVER;
-    return order->world->agenda->now_ms + (int64_t)length_ms;
+        return FOREVER;
+    return call->world->timers->now_ms + (int64_t)length_ms;
 }
 
-static void begin_transfer(const Order *order)
+static void begin_migration(const Call *call)
 {
-    Tenant *tenant = order->tenant;
-    int64_t ends_ms = transfer_end_ms(order);
+    SimVm *vm = call->vm;
+    int64_t ends_ms = migration_end_ms(call);
 
-    tenant->transfer = (Transfer){order->from, order->to, ends_ms, order->command->id,
-                                  note_deed(order, ACTION_MIGRATE, ends_ms)};
-    world_put_domain(order->world, order->to, (Domain){tenant, VM_PAUSED, .incoming = true});
-    if (ends_ms != FOR_EVER)
-        agenda_add(order->world->agenda, ends_ms, switch_over, order->hypervisor, tenant, NULL);
+    vm->migration = (SimMigration){call->from, call->to, ends_ms, call->command->id,
+                                   record_action(call, ACTION_MIGRATE, ends_ms)};
+    world_put_domain(call->world, call->to, (SimDomain){vm, VM_PAUSED, .incoming = true});
+    if (ends_ms != FOREVER)
+        timer_queue_add(call->world->timers, ends_ms, switch_over, call->hypervisor, vm, NULL);
 }
 
-static bool is_active(DomainStatus presence)
+static bool is_active(DomainStatus status)
 {
-    return presence.state == DOMAIN_RUNNING || presence.state == DOMAIN_PAUSED;
+    return status.state == DOMAIN_RUNNING || status.state == DOMAIN_PAUSED;
 }
 
-static void migrate(const Order *order)
+static void migrate(const Call *call)
 {
-    DomainStatus source = presence_on(order->from, order->tenant);
-    DomainStatus target = presence_on(order->to, order->tenant);
+    DomainStatus source = domain_status(call->from, call->vm);
+    DomainStatus target = domain_status(call->to, call->vm);
 
     if (target.state == DOMAIN_UNREACHABLE || is_active(target)) {
-        refuse(order, "the target cannot take it");
-    } else if (order->command->offline && source.state == DOMAIN_STOPPED) {
-        note_deed(order, ACTION_MIGRATE, order->world->agenda->now_ms);
-        world_put_domain(order->world, order->to,
-                         (Domain){order->tenant, VM_STOPPED, .persistent = true});
-        succeed(order);
-    } else if (!order->command->offline && is_active(source) && !order->tenant->transfer.from) {
-        begin_transfer(order);
+        refuse(call, "the target cannot take it");
+    } else if (call->command->offline && source.state == DOMAIN_STOPPED) {
+        record_action(call, ACTION_MIGRATE, call->world->timers->now_ms);
+        world_put_domain(call->world, call->to,
+                         (SimDomain){call->vm, VM_STOPPED, .persistent = true});
+        succeed(call);
+    } else if (!call->command->offline && is_active(source) && !call->vm->migration.from) {
+        begin_migration(call);
     } else {
-        refuse(order, "the source cannot send it");
+        refuse(call, "the source cannot send it");
     }
 }
 
-static void abort_transfer(const Order *order)
+static void abort_migration(const Call *call)
 {
-    if (order->tenant->transfer.from == order->from)
-        hypervisor_break_transfer(order->hypervisor, order->tenant, "it was aborted");
+    if (call->vm->migration.from == call->from)
+        fail_migration(call->hypervisor, call->vm, "it was aborted");
 }
 
-void hypervisor_shut_down(Hypervisor *hypervisor, Tenant *tenant)
+void hypervisor_shut_down(Hypervisor *hypervisor, SimVm *vm)
 {
-    hypervisor_break_transfer(hypervisor, tenant, "the guest was shut down");
-    while (tenant->machines->len > 0)
-        world_remove_domain(hypervisor->world, tenant->machines->pdata[0], tenant);
+    fail_migration(hypervisor, vm, "the guest was shut down");
+    while (vm->hosts->len > 0)
+        world_remove_domain(hypervisor->world, vm->hosts->pdata[0], vm);
 }
 
-static void depart(void *hypervisor, void *tenant)
+static void depart(void *hypervisor, void *vm)
 {
-    hypervisor_shut_down(hypervisor, tenant);
+    hypervisor_shut_down(hypervisor, vm);
 }
 
-static void begin_life(Hypervisor *hypervisor, Tenant *tenant)
+static void start_lifetime(Hypervisor *hypervisor, SimVm *vm)
 {
     const World *world = hypervisor->world;
-    int64_t life_ms = g_array_index(world->workload->stays, Stay, tenant->index).life_ms;
+    int64_t life_ms = g_array_index(world->workload->schedules, VmSchedule, vm->index).life_ms;
 
-    tenant->started_ms = world->agenda->now_ms;
-    if (life_ms != FOR_EVER)
-        agenda_add(world->agenda, tenant->started_ms + life_ms, depart, hypervisor, tenant, NULL);
+    vm->started_ms = world->timers->now_ms;
+    if (life_ms != FOREVER)
+        timer_queue_add(world->timers, vm->started_ms + life_ms, depart, hypervisor, vm, NULL);
 }
 
-static void start(const Order *order)
+static void start(const Call *call)
 {
-    if (presence_on(order->to, order->tenant).state != DOMAIN_ABSENT) {
-        refuse(order, "the host cannot take it");
+    if (domain_status(call->to, call->vm).state != DOMAIN_ABSENT) {
+        refuse(call, "the host cannot take it");
         return;
     }
-    note_deed(order, ACTION_START, 0);
-    world_put_domain(order->world, order->to, (Domain){order->tenant, .state = VM_RUNNING});
-    begin_life(order->hypervisor, order->tenant);
-    succeed(order);
+    record_action(call, ACTION_START, 0);
+    world_put_domain(call->world, call->to, (SimDomain){call->vm, .state = VM_RUNNING});
+    start_lifetime(call->hypervisor, call->vm);
+    succeed(call);
 }
 
-static void finish(const Order *order)
+static void finish(const Call *call)
 {
-    DomainStatus source = presence_on(order->from, order->tenant);
-    DomainStatus target = presence_on(order->to, order->tenant);
+    DomainStatus source = domain_status(call->from, call->vm);
+    DomainStatus target = domain_status(call->to, call->vm);
 
     if (target.state == DOMAIN_UNREACHABLE || target.state == DOMAIN_ABSENT ||
-        (order->from && source.state == DOMAIN_UNREACHABLE)) {
-        refuse(order, "the guest cannot be reached");
+        (call->from && source.state == DOMAIN_UNREACHABLE)) {
+        refuse(call, "the guest cannot be reached");
         return;
     }
 
-    Domain domain = *machine_domain(order->to, order->tenant);
+    SimDomain domain = *sim_host_domain(call->to, call->vm);
 
     domain.persistent = true;
-    domain.autostart = order->command->autostart;
-    world_put_domain(order->world, order->to, domain);
+    domain.autostart = call->command->autostart;
+    world_put_domain(call->world, call->to, domain);
     if (source.state == DOMAIN_STOPPED)
-        world_remove_domain(order->world, order->from, order->tenant);
-    succeed(order);
+        world_remove_domain(call->world, call->from, call->vm);
+    succeed(call);
 }
 
-static void measure(const Order *order)
+static void measure(const Call *call)
 {
-    const Vm *vm = order->tenant->vm;
+    const Vm *vm = call->vm->initial;
 
     if (isnan(vm->dirty_bytes_per_s))
         return;
-    link_send(order->hypervisor->link,
+    link_send(call->hypervisor->link,
               (Message){.event = {.type = EVENT_MEASURED,
                                   .vm = vm_spec_key(vm->spec),
                                   .dirty_bytes_per_s = vm->dirty_bytes_per_s}});
 }
 
-static void power_off(const Order *order)
+static void power_off(const Call *call)
 {
-    if (order->to->state != MACHINE_UP || order->to->domains->len > 0) {
-        refuse(order, "libvirt does not say that it is empty");
+    if (call->to->state != SIM_HOST_UP || call->to->domains->len > 0) {
+        refuse(call, "libvirt does not say that it is empty");
         return;
     }
-    note_deed(order, ACTION_POWER_OFF, 0);
-    world_set_state(order->world, order->to, MACHINE_OFF);
-    succeed(order);
+    record_action(call, ACTION_POWER_OFF, 0);
+    world_set_state(call->world, call->to, SIM_HOST_OFF);
+    succeed(call);
 }
 
-static void come_up(void *context, void *subject)
+static void finish_boot(void *context, void *subject)
 {
     Hypervisor *hypervisor = context;
     World *world = hypervisor->world;
-    Machine *machine = subject;
+    SimHost *host = subject;
 
-    if (machine->state != MACHINE_BOOTING ||
-        world->agenda->now_ms != machine->since_ms + machine->host->spec->boot_time_ms)
+    if (host->state != SIM_HOST_BOOTING ||
+        world->timers->now_ms != host->since_ms + host->initial->spec->boot_time_ms)
         return;
-    world_set_state(world, machine, MACHINE_UP);
-    reports_send_first(world, hypervisor->link, machine);
+    world_set_state(world, host, SIM_HOST_UP);
+    reports_send(world, hypervisor->link, host, 0);
 }
 
-static void power_on(const Order *order)
+static void power_on(const Call *call)
 {
-    Agenda *agenda = order->world->agenda;
+    TimerQueue *timers = call->world->timers;
 
-    if (order->to->state == MACHINE_OFF) {
-        note_deed(order, ACTION_POWER_ON, 0);
-        world_set_state(order->world, order->to, MACHINE_BOOTING);
-        agenda_add(agenda, agenda->now_ms + order->to->host->spec->boot_time_ms, come_up,
-                   order->hypervisor, order->to, NULL);
+    if (call->to->state == SIM_HOST_OFF) {
+        record_action(call, ACTION_POWER_ON, 0);
+        world_set_state(call->world, call->to, SIM_HOST_BOOTING);
+        timer_queue_add(timers, timers->now_ms + call->to->initial->spec->boot_time_ms, finish_boot,
+                        call->hypervisor, call->to, NULL);
     }
-    succeed(order);
+    succeed(call);
 }
 
-static void probe(const Order *order)
+static void probe(const Call *call)
 {
     static const PowerReading readings[] = {
-        [MACHINE_OFF] = POWER_READING_OFF,
-        [MACHINE_BOOTING] = POWER_READING_ON,
-        [MACHINE_UP] = POWER_READING_ON,
-        [MACHINE_DEAD] = POWER_READING_UNKNOWN,
+        [SIM_HOST_OFF] = POWER_READING_OFF,
+        [SIM_HOST_BOOTING] = POWER_READING_ON,
+        [SIM_HOST_UP] = POWER_READING_ON,
+        [SIM_HOST_DEAD] = POWER_READING_UNKNOWN,
     };
 
-    link_send(order->hypervisor->link,
+    link_send(call->hypervisor->link,
               (Message){.event = {.type = EVENT_PROBED,
-                                  .id = order->command->id,
-                                  .host = order->to->host->spec->name,
-                                  .reading = readings[order->to->state],
-                                  .libvirt_answers = order->to->state == MACHINE_UP}});
+                                  .id = call->command->id,
+                                  .host = call->to->initial->spec->name,
+                                  .reading = readings[call->to->state],
+                                  .libvirt_answers = call->to->state == SIM_HOST_UP}});
 }
 
 static void receive(void *context, const Message *message)
 {
-    static void (*const handlers[])(const Order *) = {
-        [COMMAND_INSPECT] = inspect,      [COMMAND_MIGRATE] = migrate,
-        [COMMAND_ABORT] = abort_transfer, [COMMAND_START] = start,
-        [COMMAND_FINISH] = finish,        [COMMAND_MEASURE] = measure,
-        [COMMAND_POWER_OFF] = power_off,  [COMMAND_POWER_ON] = power_on,
+    static void (*const handlers[])(const Call *) = {
+        [COMMAND_INSPECT] = inspect,       [COMMAND_MIGRATE] = migrate,
+        [COMMAND_ABORT] = abort_migration, [COMMAND_START] = start,
+        [COMMAND_FINISH] = finish,         [COMMAND_MEASURE] = measure,
+        [COMMAND_POWER_OFF] = power_off,   [COMMAND_POWER_ON] = power_on,
         [COMMAND_PROBE] = probe,
     };
     Hypervisor *hypervisor = context;
@@ -300,8 +300,8 @@ static void receive(void *context, const Message *message)
 
     if (handlers[command->type]) {
         handlers[command->type](
-            &(Order){hypervisor, world, command, world_tenant(world, command->vm),
-                     world_machine(world, command->from), world_machine(world, command->to)});
+            &(Call){hypervisor, world, command, world_find_vm(world, command->vm),
+                    world_find_host(world, command->from), world_find_host(world, command->to)});
     }
 }
 
@@ -311,7 +311,7 @@ void hypervisor_start(Hypervisor *hypervisor)
 
     hypervisor->link->cluster = (LinkEnd){receive, hypervisor};
     for (int i = 0; i < world->workload->cluster->vm_count; i++) {
-        if (world->tenants[i].started_ms != NOT_YET)
-            begin_life(hypervisor, &world->tenants[i]);
+        if (world->vms[i].started_ms != NOT_STARTED)
+            start_lifetime(hypervisor, &world->vms[i]);
     }
 }

@@ -1,5 +1,4 @@
-/* The virtual cluster's libvirt and power drivers: they carry out commands on the World, and
- * answer. */
+/* Simulates libvirt and the power drivers: runs commands on the World, and sends the results. */
 #pragma once
 
 #include "sim/link.h"
@@ -10,11 +9,8 @@ typedef struct {
     Link *link;
 } Hypervisor;
 
-/* Becomes the cluster's end of its link, and sets the end of each guest that is already running. */
+/* Connects to the cluster's end of the link, and schedules the end of each running VM. */
 void hypervisor_start(Hypervisor *hypervisor);
 
-/* As its owner would: it is undefined too. */
-void hypervisor_shut_down(Hypervisor *hypervisor, Tenant *tenant);
-
-/* Ends the guest's transfer, if it has one, with the guest still on its source. `why` is static. */
-void hypervisor_break_transfer(Hypervisor *hypervisor, Tenant *tenant, const char *why);
+/* Shuts a VM down and undefines it, as its owner would. */
+void hypervisor_shut_down(Hypervisor *hypervisor, SimVm *vm);

@@ -21,6 +21,6 @@ static void deliver(void *context, void *subject)
 
 void link_send(Link *link, Message message)
 {
-    agenda_add(link->agenda, link->agenda->now_ms, deliver, link,
-               g_memdup2(&message, sizeof message), free_message);
+    timer_queue_add(link->timers, link->timers->now_ms, deliver, link,
+                    g_memdup2(&message, sizeof message), free_message);
 }

@@ -1,17 +1,16 @@
 /*
- * The one way between the controller and the virtual cluster. Every command, answer, report and
- * request passes through link_send(), so that is the place to lose, delay or repeat them.
+ * The only channel between the controller and the virtual cluster. Every command, result, report
+ * and request passes through link_send(), so that is the place to drop, delay or repeat them.
  */
 #pragma once
 
 #include "control/controller.h"
 #include "sim/timer_queue.h"
 
-/* A command on its way to the cluster, or else an event on its way to the controller. */
+/* Either a command for the cluster, or an event for the controller. */
 typedef struct {
     Command *command;
-    Event
-        event; /* `at` is set on delivery; what it points to is static, the workload's, or below */
+    Event event; /* `at` is set on delivery; it points only to static, workload or Message data */
     Report *report;
     Plan *plan;
     Submission submission;
@@ -23,10 +22,10 @@ typedef struct {
 } LinkEnd;
 
 typedef struct {
-    Agenda *agenda;
+    TimerQueue *timers;
     LinkEnd cluster;
     LinkEnd controller;
 } Link;
 
-/* Takes over the message's command, report and plan. It arrives in this instant, in its turn. */
+/* Takes over the command, report and plan. Messages arrive in order, at the same virtual time. */
 void link_send(Link *link, Message message);

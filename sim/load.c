@@ -62,7 +62,7 @@ Recordings *load_read_recordings(const char *directory, GError **error)
     return g_steal_pointer(&recordings);
 }
 
-/* Box and Muller's. */
+/* The Box-Muller transform. */
 static double draw_normal(GRand *rand)
 {
     double radius = sqrt(-2 * log(1 - g_rand_double(rand)));
@@ -70,41 +70,43 @@ static double draw_normal(GRand *rand)
     return radius * cos(2 * G_PI * g_rand_double(rand));
 }
 
-LoadCourse load_begin(const LoadModel *model, double mean, const Recordings *recordings,
-                      int64_t step_ms, GRand *rand)
+LoadGenerator load_begin(const LoadModel *model, double mean, const Recordings *recordings,
+                         int64_t step_ms, GRand *rand)
 {
-    LoadCourse course = {.model = model, .rand = rand};
+    LoadGenerator generator = {.model = model, .rand = rand};
 
     if (model->planetlab && recordings) {
-        course.recording = recordings->pdata[g_rand_int_range(rand, 0, (int)recordings->len)];
-        return course;
+        generator.recording = recordings->pdata[g_rand_int_range(rand, 0, (int)recordings->len)];
+        return generator;
     }
-    course.mean = mean * (1 + model->spread * g_rand_double_range(rand, -1, 1));
-    course.peak_ms =
+    generator.mean = mean * (1 + model->spread * g_rand_double_range(rand, -1, 1));
+    generator.peak_ms =
         model->peak_ms + llround((double)model->peak_spread_ms * g_rand_double_range(rand, -1, 1));
-    course.kept =
+    generator.correlation =
         model->noise_time_ms > 0 ? exp(-(double)step_ms / (double)model->noise_time_ms) : 0;
-    course.wander = draw_normal(rand);
-    return course;
+    generator.noise = draw_normal(rand);
+    return generator;
 }
 
-bool load_is_steady(const LoadCourse *course)
+bool load_is_steady(const LoadGenerator *generator)
 {
-    return !course->recording && course->model->noise == 0 && course->model->daily == 0;
+    return !generator->recording && generator->model->noise == 0 && generator->model->daily == 0;
 }
 
-/* The noise is a first-order autoregression in the logarithm, scaled so as to leave the mean be. */
-double load_next(LoadCourse *course, int64_t at_ms)
+/* The noise is a first-order autoregression in the logarithm, scaled to preserve the mean. */
+double load_next(LoadGenerator *generator, int64_t at_ms)
 {
-    const LoadModel *model = course->model;
+    const LoadModel *model = generator->model;
 
-    if (course->recording)
-        return g_array_index(course->recording, double,
-                             at_ms / RECORDING_STEP_MS % course->recording->len);
+    if (generator->recording)
+        return g_array_index(generator->recording, double,
+                             at_ms / RECORDING_STEP_MS % generator->recording->len);
 
-    double day = 1 + model->daily * cos(2 * G_PI * (double)(at_ms - course->peak_ms) / DAY_MS);
+    double day = 1 + model->daily * cos(2 * G_PI * (double)(at_ms - generator->peak_ms) / DAY_MS);
 
-    course->wander = course->kept * course->wander +
-                     sqrt(1 - course->kept * course->kept) * draw_normal(course->rand);
-    return MIN(course->mean * day * exp(model->noise * (course->wander - model->noise / 2)), 1);
+    generator->noise =
+        generator->correlation * generator->noise +
+        sqrt(1 - generator->correlation * generator->correlation) * draw_normal(generator->rand);
+    return MIN(generator->mean * day * exp(model->noise * (generator->noise - model->noise / 2)),
+               1);
 }

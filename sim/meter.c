@@ -1,6 +1,6 @@
 /*
- * Each machine has a Reading, and the cluster and each host group the sum of their machines'. Only
- * the machines that changed are read again, so an instant costs no more in a larger cluster.
+ * Each host has a Reading, and the cluster and each host group keep the sum of their hosts'. Only
+ * hosts that changed are read again, so the work per instant does not grow with the cluster.
  */
 #include "sim/meter.h"
 
@@ -12,10 +12,10 @@ typedef enum {
     READ_ON,
     READ_ACTIVE,
     READ_OVERLOADED,
-    READ_DEMAND, /* of guests alone, with no migration's cost */
+    READ_DEMAND, /* of VMs only, without the overhead of migrations */
     READ_UNSERVED,
 
-    /* The rest count only machines that are up. A load is the mean of a machine's shares. */
+    /* The rest count only hosts that are up. A host's load is the mean of its shares. */
     READ_UP,
     READ_LOAD,
     READ_LOAD_SQUARED,
@@ -31,11 +31,11 @@ typedef struct {
 } Reading;
 
 typedef struct {
-    bool *members; /* for each machine */
+    bool *members; /* for each host */
     Reading sum;
     GroupScore integral;
-    double up_s; /* for how long it had a machine up */
-} Pool;
+    double up_s; /* how long at least one of its hosts was up */
+} GroupMeter;
 
 struct Meter {
     World *world;
@@ -44,8 +44,8 @@ struct Meter {
     Reading integral; /* over the scored seconds, as are the next two */
     double balance_integral;
     double up_s;
-    Pool *pools;
-    int pool_count;
+    GroupMeter *groups;
+    int group_count;
     Slice *slices; /* integrals too, until they are scored */
     int slice_count;
     int64_t slice_ms;
@@ -79,14 +79,14 @@ Meter *meter_new(World *world)
         workload->step_ms * divide_up(workload->end_ms, workload->step_ms * MAX_SLICES);
     meter->slice_count = (int)divide_up(workload->end_ms, meter->slice_ms);
     meter->slices = g_new0(Slice, meter->slice_count);
-    meter->pool_count = (int)groups->len;
-    meter->pools = g_new0(Pool, groups->len);
+    meter->group_count = (int)groups->len;
+    meter->groups = g_new0(GroupMeter, groups->len);
     for (guint i = 0; i < groups->len; i++) {
         const HostGroup *group = groups->pdata[i];
 
-        meter->pools[i].members = g_new(bool, cluster->host_count);
+        meter->groups[i].members = g_new(bool, cluster->host_count);
         for (int h = 0; h < cluster->host_count; h++)
-            meter->pools[i].members[h] =
+            meter->groups[i].members[h] =
                 host_selector_matches(&group->hosts, cluster->hosts[h].spec);
     }
     return meter;
@@ -94,39 +94,40 @@ Meter *meter_new(World *world)
 
 void meter_free(Meter *meter)
 {
-    for (int i = 0; i < meter->pool_count; i++)
-        g_free(meter->pools[i].members);
-    g_free(meter->pools);
+    for (int i = 0; i < meter->group_count; i++)
+        g_free(meter->groups[i].members);
+    g_free(meter->groups);
     g_free(meter->readings);
     g_free(meter->slices);
     g_free(meter);
 }
 
-static void read_guests(const Machine *machine, double *of)
+static void read_vms(const SimHost *host, double *of)
 {
-    for (guint i = 0; i < machine->domains->len; i++) {
-        const Domain *domain = &g_array_index(machine->domains, Domain, i);
-        const Tenant *tenant = domain->tenant;
+    for (guint i = 0; i < host->domains->len; i++) {
+        const SimDomain *domain = &g_array_index(host->domains, SimDomain, i);
+        const SimVm *vm = domain->vm;
 
         if (domain->state != VM_STOPPED)
             of[READ_ACTIVE] = 1;
         if (domain->state == VM_STOPPED || domain->incoming)
             continue;
-        of[READ_DEMAND] += domain->state == VM_RUNNING ? tenant->cpu : 0;
-        of[READ_USED + RESOURCE_MEMORY] += (double)tenant->memory_used_bytes;
-        of[READ_USED + RESOURCE_NETWORK] += (double)tenant->vm->spec->network_bytes_per_s;
+        of[READ_DEMAND] += domain->state == VM_RUNNING ? vm->cpu : 0;
+        of[READ_USED + RESOURCE_MEMORY] += (double)vm->memory_used_bytes;
+        for (Resource r = RESOURCE_MEMORY + 1; r < RESOURCE_COUNT; r++) /* constant in a run */
+            of[READ_USED + r] += resources[r].demand(vm->initial);
     }
 }
 
-static void read_shares(const Machine *machine, double *of)
+static void read_shares(const SimHost *host, double *of)
 {
     int counted = 0;
 
     of[READ_UP] = 1;
-    of[READ_USED + RESOURCE_CPU] = of[READ_DEMAND] + machine->host->cpu_other;
-    of[READ_USED + RESOURCE_MEMORY] += (double)machine->host->memory_other_bytes;
+    of[READ_USED + RESOURCE_CPU] = of[READ_DEMAND] + host->initial->cpu_other;
+    of[READ_USED + RESOURCE_MEMORY] += (double)host->initial->memory_other_bytes;
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
-        double capacity = resources[r].capacity(machine->host->spec);
+        double capacity = resources[r].capacity(host->initial->spec);
 
         if (capacity == 0) {
             of[READ_USED + r] = 0;
@@ -142,21 +143,21 @@ static void read_shares(const Machine *machine, double *of)
     of[READ_LOAD_SQUARED] = of[READ_LOAD] * of[READ_LOAD];
 }
 
-static Reading read_machine(const Machine *machine)
+static Reading read_host(const SimHost *host)
 {
-    const HostSpec *spec = machine->host->spec;
+    const HostSpec *spec = host->initial->spec;
     double capacity = resources[RESOURCE_CPU].capacity(spec);
-    double demand = machine->state == MACHINE_UP ? machine_demand(machine) : 0;
+    double demand = host->state == SIM_HOST_UP ? sim_host_demand(host) : 0;
     Reading reading = {0};
 
-    if (machine->state == MACHINE_OFF || machine->state == MACHINE_DEAD)
+    if (host->state == SIM_HOST_OFF || host->state == SIM_HOST_DEAD)
         return reading;
     reading.of[READ_ON] = 1;
     reading.of[READ_WATTS] = host_watts(spec, demand / capacity);
-    if (machine->state == MACHINE_BOOTING)
+    if (host->state == SIM_HOST_BOOTING)
         return reading;
-    read_guests(machine, reading.of);
-    read_shares(machine, reading.of);
+    read_vms(host, reading.of);
+    read_shares(host, reading.of);
     reading.of[READ_OVERLOADED] = demand > capacity ? reading.of[READ_ACTIVE] : 0;
     reading.of[READ_UNSERVED] = MAX(demand - capacity, 0);
     return reading;
@@ -173,22 +174,22 @@ static void read_changes(Meter *meter)
     const GPtrArray *changed = meter->world->changed;
 
     for (guint i = 0; i < changed->len; i++) {
-        const Machine *machine = changed->pdata[i];
-        Reading now = read_machine(machine);
+        const SimHost *host = changed->pdata[i];
+        Reading now = read_host(host);
         Reading change = now;
 
-        add_reading(&change, &meter->readings[machine->index], -1);
-        meter->readings[machine->index] = now;
+        add_reading(&change, &meter->readings[host->index], -1);
+        meter->readings[host->index] = now;
         add_reading(&meter->sum, &change, 1);
-        for (int p = 0; p < meter->pool_count; p++) {
-            if (meter->pools[p].members[machine->index])
-                add_reading(&meter->pools[p].sum, &change, 1);
+        for (int p = 0; p < meter->group_count; p++) {
+            if (meter->groups[p].members[host->index])
+                add_reading(&meter->groups[p].sum, &change, 1);
         }
     }
     world_forget_changes(meter->world);
 }
 
-/* The root mean square of `count` values' distances from `centre`, given their sums. */
+/* Returns the root mean square distance of `count` values from `centre`, given their sums. */
 static double deviation(double count, double sum, double sum_of_squares, double centre)
 {
     return sqrt(MAX((sum_of_squares - 2 * centre * sum) / count + centre * centre, 0));
@@ -211,7 +212,7 @@ static double balance_factor(const Reading *sum)
                      cluster_load / counted);
 }
 
-static void run_pool(Pool *pool, double length_s)
+static void run_group(GroupMeter *group, double length_s)
 {
     static const struct {
         Resource resource;
@@ -220,17 +221,17 @@ static void run_pool(Pool *pool, double length_s)
         {RESOURCE_CPU, GROUP_CPU_PERCENT, GROUP_CPU_DEVIATION_PERCENT},
         {RESOURCE_MEMORY, GROUP_MEMORY_PERCENT, GROUP_MEMORY_DEVIATION_PERCENT},
     };
-    double up = pool->sum.of[READ_UP];
+    double up = group->sum.of[READ_UP];
 
     for (size_t i = 0; up > 0 && i < G_N_ELEMENTS(figures); i++) {
-        double sum = pool->sum.of[READ_SHARE + figures[i].resource];
-        double squares = pool->sum.of[READ_SHARE_SQUARED + figures[i].resource];
+        double sum = group->sum.of[READ_SHARE + figures[i].resource];
+        double squares = group->sum.of[READ_SHARE_SQUARED + figures[i].resource];
 
-        pool->integral.of[figures[i].mean] += 100 * sum / up * length_s;
-        pool->integral.of[figures[i].deviation] +=
+        group->integral.of[figures[i].mean] += 100 * sum / up * length_s;
+        group->integral.of[figures[i].deviation] +=
             100 * deviation(up, sum, squares, sum / up) * length_s;
     }
-    pool->up_s += up > 0 ? length_s : 0;
+    group->up_s += up > 0 ? length_s : 0;
 }
 
 static void run_slices(Meter *meter, int64_t from_ms, int64_t until_ms, double balance)
@@ -254,7 +255,7 @@ static void run_slices(Meter *meter, int64_t from_ms, int64_t until_ms, double b
 
 void meter_run(Meter *meter, int64_t until_ms)
 {
-    int64_t now_ms = meter->world->agenda->now_ms;
+    int64_t now_ms = meter->world->timers->now_ms;
     double scored_s = seconds(until_ms - MAX(now_ms, meter->world->workload->warm_up_ms));
 
     read_changes(meter);
@@ -267,8 +268,8 @@ void meter_run(Meter *meter, int64_t until_ms)
     add_reading(&meter->integral, &meter->sum, scored_s);
     meter->balance_integral += balance * scored_s;
     meter->up_s += meter->sum.of[READ_UP] > 0 ? scored_s : 0;
-    for (int i = 0; i < meter->pool_count; i++)
-        run_pool(&meter->pools[i], scored_s);
+    for (int i = 0; i < meter->group_count; i++)
+        run_group(&meter->groups[i], scored_s);
 }
 
 static double least_watts_per_thread(const Snapshot *cluster)
@@ -303,10 +304,10 @@ static void score_load(const Meter *meter, Score *score)
 
 static void score_groups(const Meter *meter, Score *score)
 {
-    score->groups = g_new(GroupScore, meter->pool_count);
-    for (int i = 0; i < meter->pool_count; i++) {
+    score->groups = g_new(GroupScore, meter->group_count);
+    for (int i = 0; i < meter->group_count; i++) {
         for (GroupFigure f = 0; f < GROUP_FIGURE_COUNT; f++)
-            score->groups[i].of[f] = ratio(meter->pools[i].integral.of[f], meter->pools[i].up_s);
+            score->groups[i].of[f] = ratio(meter->groups[i].integral.of[f], meter->groups[i].up_s);
     }
 }
 
@@ -325,37 +326,28 @@ static void score_slices(const Meter *meter, Score *score)
     }
 }
 
-static void score_deeds(const World *world, Score *score)
-{
-    for (guint i = 0; i < world->deeds->len; i++) {
-        const Deed *deed = &g_array_index(world->deeds, Deed, i);
-
-        if (deed->type == ACTION_MIGRATE)
-            score->slices[deed->began_ms / score->slice_ms].of[SLICE_MIGRATIONS]++;
-        if (deed->began_ms < world->workload->warm_up_ms)
-            continue;
-        score->of[SCORE_MIGRATIONS] += deed->type == ACTION_MIGRATE;
-        score->of[SCORE_POWER_OFFS] += deed->type == ACTION_POWER_OFF;
-        score->of[SCORE_POWER_ONS] += deed->type == ACTION_POWER_ON;
-    }
-    score->of[SCORE_MOVES_PER_VM] =
-        ratio(score->of[SCORE_MIGRATIONS], world->workload->cluster->vm_count);
-}
-
-static void score_copies(const World *world, Score *score)
+static void score_actions(const World *world, Score *score)
 {
     const Snapshot *cluster = world->workload->cluster;
     g_autofree int *moves = g_new0(int, cluster->vm_count);
 
-    for (guint i = 0; i < world->deeds->len; i++) {
-        const Deed *deed = &g_array_index(world->deeds, Deed, i);
+    for (guint i = 0; i < world->actions->len; i++) {
+        const ActionRecord *action = &g_array_index(world->actions, ActionRecord, i);
 
-        if (deed->type != ACTION_MIGRATE || deed->began_ms < world->workload->warm_up_ms)
+        if (action->type == ACTION_MIGRATE)
+            score->slices[action->began_ms / score->slice_ms].of[SLICE_MIGRATIONS]++;
+        if (action->began_ms < world->workload->warm_up_ms)
             continue;
-        moves[deed->vm]++;
-        score->of[SCORE_MOST_MOVES] = MAX(score->of[SCORE_MOST_MOVES], moves[deed->vm]);
-        score->of[SCORE_COPIED_TIB] += (double)cluster->vms[deed->vm].spec->memory_bytes / TIB;
+        score->of[SCORE_POWER_OFFS] += action_kinds[action->type].power == POWER_CHANGE_OFF;
+        score->of[SCORE_POWER_ONS] += action_kinds[action->type].power == POWER_CHANGE_ON;
+        if (action->type != ACTION_MIGRATE)
+            continue;
+        moves[action->vm]++;
+        score->of[SCORE_MIGRATIONS]++;
+        score->of[SCORE_MOST_MOVES] = MAX(score->of[SCORE_MOST_MOVES], moves[action->vm]);
+        score->of[SCORE_COPIED_TIB] += (double)cluster->vms[action->vm].spec->memory_bytes / TIB;
     }
+    score->of[SCORE_MOVES_PER_VM] = ratio(score->of[SCORE_MIGRATIONS], cluster->vm_count);
 }
 
 static void score_waits(const World *world, Score *score)
@@ -368,20 +360,20 @@ static void score_waits(const World *world, Score *score)
     int started = 0;
 
     for (int i = 0; i < workload->cluster->vm_count; i++) {
-        const Tenant *tenant = &world->tenants[i];
-        int64_t arrives_ms = g_array_index(workload->stays, Stay, i).arrives_ms;
-        int64_t max_wait_ms = tenant->vm->max_wait_ms;
+        const SimVm *vm = &world->vms[i];
+        int64_t arrives_ms = g_array_index(workload->schedules, VmSchedule, i).arrives_ms;
+        int64_t max_wait_ms = vm->initial->max_wait_ms;
 
-        if (tenant->vm->host != NO_HOST || arrives_ms < workload->warm_up_ms)
+        if (vm->initial->host != NO_HOST || arrives_ms < workload->warm_up_ms)
             continue;
         requests++;
-        if (tenant->started_ms == NOT_YET) {
+        if (vm->started_ms == NOT_STARTED) {
             undecided += max_wait_ms != INT64_MAX && max_wait_ms >= workload->end_ms - arrives_ms;
             continue;
         }
         started++;
-        total_ms += tenant->started_ms - arrives_ms;
-        longest_ms = MAX(longest_ms, tenant->started_ms - arrives_ms);
+        total_ms += vm->started_ms - arrives_ms;
+        longest_ms = MAX(longest_ms, vm->started_ms - arrives_ms);
     }
     score->of[SCORE_REQUESTS] = requests > 0 ? requests : NAN;
     score->of[SCORE_STARTED_PERCENT] = 100 * ratio(started, requests - undecided);
@@ -398,8 +390,7 @@ Score *meter_score(const Meter *meter)
     score_load(meter, score);
     score_groups(meter, score);
     score_slices(meter, score);
-    score_deeds(meter->world, score);
-    score_copies(meter->world, score);
+    score_actions(meter->world, score);
     score_waits(meter->world, score);
     return score;
 }

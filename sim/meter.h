@@ -1,4 +1,4 @@
-/* Scores a run from the World alone; nothing that the controller believes comes into it. */
+/* Scores a run from the World's true state, never from the controller's view of it. */
 #pragma once
 
 #include "sim/score.h"
@@ -9,8 +9,8 @@ typedef struct Meter Meter;
 Meter *meter_new(World *world);
 void meter_free(Meter *meter);
 
-/* The world stays as it now is until `until_ms`. Calls must cover the run with no gap. */
+/* Scores the world's current state until `until_ms`. Calls must cover the run with no gap. */
 void meter_run(Meter *meter, int64_t until_ms);
 
-/* Once the run has reached its end. */
+/* Call once the run has ended. */
 Score *meter_score(const Meter *meter);

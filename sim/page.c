@@ -19,18 +19,9 @@ enum {
 
 #define MAX_TICKS 6
 
-/* Okabe and Ito's, which readers with colour blindness can tell apart. Later lines are dashed. */
+/* The Okabe-Ito palette, which is safe for colour blindness. Further lines are dashed. */
 static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                       "#e69f00", "#56b4e9", "#777777"};
-
-static const char *const chart_titles[SLICE_FIGURE_COUNT] = {
-    [SLICE_KILOWATTS] = "Power, kW",
-    [SLICE_HOSTS_ON] = "Hosts on",
-    [SLICE_DEMAND] = "CPU demand, threads of speed 1.0",
-    [SLICE_HOSTS_OVERLOADED] = "Hosts with demand above capacity",
-    [SLICE_MIGRATIONS] = "Migrations begun",
-    [SLICE_BALANCE_FACTOR] = "Balance factor; lower is more even",
-};
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n"
@@ -54,7 +45,7 @@ static const char head[] =
     "polyline { fill: none; stroke-width: 1.5; stroke-linejoin: round }\n"
     "</style>\n";
 
-/* `before` and `after` are markup, and `text` never is. */
+/* Escapes `text`. `before` and `after` are markup. */
 static void add_text(GString *page, const char *before, const char *text, const char *after)
 {
     g_autofree char *printable = text_printable(text);
@@ -100,7 +91,7 @@ static void add_legend(GString *page, const json_t *results)
     g_string_append(page, "</p>\n");
 }
 
-/* The least of 1, 2, 5, 10, 20 and so on, tenths too, that covers `range` in few ticks. */
+/* Returns the least step of 1, 2 or 5 times a power of ten that covers `range` in MAX_TICKS. */
 static double tick_for(double range)
 {
     double least = range / MAX_TICKS;
@@ -157,10 +148,10 @@ static double add_value_axis(GString *page, double highest)
 
 static const json_t *series_of(const json_t *result, SliceFigure figure)
 {
-    return json_object_get(json_object_get(result, "timeline"), score_slice_keys[figure]);
+    return json_object_get(json_object_get(result, "timeline"), score_slice_figures[figure].key);
 }
 
-/* Level across each slice, since a figure is of the whole slice. */
+/* Draws the line as steps, since each value applies to a whole slice. */
 static void add_line(GString *page, const json_t *comparison, const json_t *series, double top)
 {
     double slice_s = json_get_number(comparison, "slice_s");
@@ -180,6 +171,7 @@ static void add_line(GString *page, const json_t *comparison, const json_t *seri
 static void add_chart(GString *page, const json_t *comparison, SliceFigure figure)
 {
     const json_t *results = json_object_get(comparison, "results");
+    const char *title = score_slice_figures[figure].title;
     double highest = 0;
     size_t policy = 0;
 
@@ -190,7 +182,7 @@ static void add_chart(GString *page, const json_t *comparison, SliceFigure figur
     g_string_append_printf(page,
                            "<figure><figcaption>%s</figcaption>\n"
                            "<svg viewBox='0 0 %d %d' role='img' aria-label='%s, over time'>\n",
-                           chart_titles[figure], WIDTH, HEIGHT, chart_titles[figure]);
+                           title, WIDTH, HEIGHT, title);
     add_time_axis(page, comparison);
 
     double top = add_value_axis(page, highest);

@@ -1,4 +1,4 @@
-/* A study's JSON, with its timeline, as one HTML page that has no script and fetches nothing. */
+/* Renders a comparison's JSON, with its timeline, as a self-contained HTML page with no script. */
 #pragma once
 
 #include "codec/json.h"

@@ -1,35 +1,35 @@
 #include "sim/reports.h"
 
-/* The guest's account follows it, so one that moved is reported on for the whole step. */
-static void measure(VmSample *sample, const Domain *domain, double cpu_speed)
+/* CPU time is kept per VM, so the report on a VM that migrated still covers the whole step. */
+static void measure(VmSample *sample, const SimDomain *domain, double cpu_speed)
 {
-    const Tenant *tenant = domain->tenant;
-    double divisor = cpu_speed * (double)MAX(tenant->account_ms, 1);
+    const SimVm *vm = domain->vm;
+    double divisor = cpu_speed * (double)MAX(vm->running_ms, 1);
 
-    if (domain->state == VM_RUNNING && tenant->account_ms == 0)
+    if (domain->state == VM_RUNNING && vm->running_ms == 0)
         return;
-    sample->cpu_used = tenant->account.used / divisor * (domain->incoming ? MIGRATION_LOAD : 1);
-    sample->cpu_delay = domain->incoming ? 0 : tenant->account.delayed / divisor;
+    sample->cpu_used = vm->cpu_time.used / divisor * (domain->incoming ? MIGRATION_LOAD : 1);
+    sample->cpu_delay = domain->incoming ? 0 : vm->cpu_time.delayed / divisor;
 }
 
-static Report *look_at(const World *world, const Machine *machine, int64_t span_ms)
+static Report *make_report(const World *world, const SimHost *host, int64_t span_ms)
 {
-    const HostSpec *spec = machine->host->spec;
+    const HostSpec *spec = host->initial->spec;
     Report *report = report_new();
-    double cpu_used = machine->host->cpu_other / spec->cpu_speed;
-    int64_t memory_bytes = machine->host->memory_other_bytes;
+    double cpu_used = host->initial->cpu_other / spec->cpu_speed;
+    int64_t memory_bytes = host->initial->memory_other_bytes;
 
-    report->sampled_ms = world->agenda->now_ms;
+    report->sampled_ms = world->timers->now_ms;
     report->span_ms = span_ms;
     report->interval_ms = world->workload->step_ms;
-    for (guint i = 0; i < machine->domains->len; i++) {
-        const Domain *domain = &g_array_index(machine->domains, Domain, i);
-        VmSample *sample = report_add_vm(report, domain->tenant->vm->spec, domain->state);
+    for (guint i = 0; i < host->domains->len; i++) {
+        const SimDomain *domain = &g_array_index(host->domains, SimDomain, i);
+        VmSample *sample = report_add_vm(report, domain->vm->initial->spec, domain->state);
 
         sample->incoming = domain->incoming;
         if (domain->state == VM_STOPPED)
             continue;
-        sample->memory_used_bytes = domain->tenant->memory_used_bytes;
+        sample->memory_used_bytes = domain->vm->memory_used_bytes;
         memory_bytes += sample->memory_used_bytes;
         if (span_ms > 0)
             measure(sample, domain, spec->cpu_speed);
@@ -41,30 +41,25 @@ static Report *look_at(const World *world, const Machine *machine, int64_t span_
     }
     if (span_ms > 0) {
         report->cpu_used = cpu_used;
-        report->cpu_pressure = (double)machine->overloaded_ms / (double)span_ms;
+        report->cpu_pressure = (double)host->overloaded_ms / (double)span_ms;
     }
     return report;
 }
 
-static void send_report(const World *world, Link *link, const Machine *machine, int64_t span_ms)
+void reports_send(const World *world, Link *link, const SimHost *host, int64_t span_ms)
 {
-    link_send(link, (Message){.event = {.type = EVENT_REPORT, .host = machine->host->spec->name},
-                              .report = look_at(world, machine, span_ms)});
+    link_send(link, (Message){.event = {.type = EVENT_REPORT, .host = host->initial->spec->name},
+                              .report = make_report(world, host, span_ms)});
 }
 
-void reports_send_first(World *world, Link *link, const Machine *machine)
+static void reset_cpu_time(SimHost *host)
 {
-    send_report(world, link, machine, 0);
-}
+    host->overloaded_ms = 0;
+    for (guint i = 0; i < host->domains->len; i++) {
+        SimVm *vm = g_array_index(host->domains, SimDomain, i).vm;
 
-static void clear_accounts(Machine *machine)
-{
-    machine->overloaded_ms = 0;
-    for (guint i = 0; i < machine->domains->len; i++) {
-        Tenant *tenant = g_array_index(machine->domains, Domain, i).tenant;
-
-        tenant->account = (CpuUse){0};
-        tenant->account_ms = 0;
+        vm->cpu_time = (CpuTime){0};
+        vm->running_ms = 0;
     }
 }
 
@@ -73,11 +68,11 @@ void reports_send_all(World *world, Link *link)
     int count = world->workload->cluster->host_count;
 
     for (int i = 0; i < count; i++)
-        world_account(world, &world->machines[i]);
+        world_account(world, &world->hosts[i]);
     for (int i = 0; i < count; i++) {
-        if (world->machines[i].state == MACHINE_UP)
-            send_report(world, link, &world->machines[i], world->workload->step_ms);
+        if (world->hosts[i].state == SIM_HOST_UP)
+            reports_send(world, link, &world->hosts[i], world->workload->step_ms);
     }
     for (int i = 0; i < count; i++)
-        clear_accounts(&world->machines[i]);
+        reset_cpu_time(&world->hosts[i]);
 }

@@ -1,11 +1,11 @@
-/* The virtual cluster's agents. They tell only of time that has passed. */
+/* Simulates the hosts' agents. A report covers only time that has already passed. */
 #pragma once
 
 #include "sim/link.h"
 #include "sim/world.h"
 
-/* From a machine that has just come up: its guests, and no rates yet. */
-void reports_send_first(World *world, Link *link, const Machine *machine);
+/* Sends a host's report. `span_ms` is 0 for one that has just come up, and has no rates yet. */
+void reports_send(const World *world, Link *link, const SimHost *host, int64_t span_ms);
 
-/* From every machine that is up, on the step that has just ended. */
+/* Sends a report on the step that has just ended from every host that is up. */
 void reports_send_all(World *world, Link *link);

@@ -1,6 +1,6 @@
 /*
- * A scenario: kinds of host, VM and container, and the chances by which they come, go and are
- * loaded. With a seed it gives a Workload. docs/simulator.md describes the file. Failures are
+ * A scenario: kinds of host, VM and container, with the distributions of their arrivals, lifetimes
+ * and load. With a seed it yields a Workload. docs/simulator.md describes the file. Failures are
  * ERROR_INVALID.
  */
 #pragma once
@@ -10,7 +10,7 @@
 #define SCENARIO_MAX_HOSTS 100000
 #define SCENARIO_MAX_VMS 1000000 /* and as many containers */
 
-/* What each kind has first. */
+/* The first member of HostKind, VmKind and ContainerKind. */
 typedef struct {
     char *name; /* its members are NAME1, NAME2, ... */
     int count;  /* NO_LIMIT where none is given */
@@ -19,20 +19,19 @@ typedef struct {
 typedef struct {
     Kind kind;
     HostSpec *spec;
-    GPtrArray *models; /* of HostSpec, one of which is drawn for each host; or NULL for `spec` */
+    GPtrArray *models; /* of HostSpec, chosen at random for each host; NULL to use `spec` */
     bool can_power;
-    int up; /* the first this many are on at the start; NO_LIMIT for all */
+    int up; /* how many are on at the start; NO_LIMIT for all */
 } HostKind;
 
-/* Exponential if there is a mean, and otherwise uniform. All zero: for ever. */
+/* Exponential if there is a mean, otherwise uniform. All zero means forever. */
 typedef struct {
     int64_t mean_ms;
     int64_t from_ms;
     int64_t to_ms;
 } Lifetime;
 
-/* With no `users`, a Poisson process with that mean gap. Otherwise rounds, in which each may ask.
- */
+/* With no `users`, a Poisson process with that mean gap. Otherwise rounds of one try per user. */
 typedef struct {
     int64_t every_ms; /* -1: they are running at the start; 0: all are submitted at the start */
     int users;
@@ -61,10 +60,10 @@ typedef struct {
 
 typedef struct {
     char *path;
-    int64_t duration_ms; /* 0: until the last VM to arrive has had its wait */
+    int64_t duration_ms; /* 0: until the last VM's max_wait has passed */
     int64_t step_ms;
     int64_t warm_up_ms;
-    Settings *settings; /* unshared until a workload is made */
+    Settings *settings; /* not shared until a workload is made */
     GPtrArray *rules;
     GPtrArray *hosts;       /* of HostKind */
     GPtrArray *vms;         /* of VmKind */
@@ -80,7 +79,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
 /* Applies "web=200", which sets the count of that kind. */
 bool scenario_set_count(Scenario *scenario, const char *assignment, GError **error);
 
-/* Has the loads that allow it replay the PlanetLab files in a directory. */
+/* Makes each load with `planetlab: true` replay the files in a directory. */
 bool scenario_use_planetlab(Scenario *scenario, const char *directory, GError **error);
 
 Workload *scenario_draw(const Scenario *scenario, uint32_t seed, GError **error);

@@ -1,9 +1,9 @@
-/* Drawing a workload from a scenario. */
+/* Generates a random workload from a scenario and a seed. */
 #include "sim/scenario.h"
 
 #include "base/error.h"
 
-/* Each kind draws from a stream of its own for each purpose, so changing one leaves the rest be. */
+/* Each kind has its own random stream for each purpose, so changing one affects no other. */
 typedef enum {
     STREAM_HOSTS,
     STREAM_VMS,
@@ -12,11 +12,11 @@ typedef enum {
     STREAM_CONTAINERS,
 } Stream;
 
-/* Where a VM of the workload came from. */
+/* The kind that a VM of the workload was generated from, and its load. */
 typedef struct {
     guint kind;
     double cpu;  /* at full load */
-    double mean; /* load */
+    double mean; /* as a share of `cpu` */
 } Origin;
 
 typedef struct {
@@ -25,11 +25,11 @@ typedef struct {
     Workload *workload;
     GArray *origins;
     int64_t samples;
-} Drawing;
+} Builder;
 
-static GRand *open_stream(const Drawing *drawing, Stream stream, guint kind)
+static GRand *open_stream(const Builder *builder, Stream stream, guint kind)
 {
-    return g_rand_new_with_seed_array((guint32[]){drawing->seed, stream, kind}, 3);
+    return g_rand_new_with_seed_array((guint32[]){builder->seed, stream, kind}, 3);
 }
 
 static int64_t draw_exponential_ms(GRand *rand, int64_t mean_ms)
@@ -42,11 +42,11 @@ static int64_t round_up(int64_t ms, int64_t unit_ms)
     return (ms + unit_ms - 1) / unit_ms * unit_ms;
 }
 
-/* In whole units, and at least one. */
+/* Returns a lifetime rounded up to whole units, and at least one. */
 static int64_t draw_life_ms(GRand *rand, const Lifetime *life, int64_t unit_ms)
 {
     if (life->mean_ms == 0 && life->to_ms == 0)
-        return FOR_EVER;
+        return FOREVER;
 
     int64_t ms =
         life->mean_ms > 0
@@ -56,10 +56,10 @@ static int64_t draw_life_ms(GRand *rand, const Lifetime *life, int64_t unit_ms)
     return round_up(MAX(ms, 1), unit_ms);
 }
 
-static void add_hosts(Drawing *drawing, guint index)
+static void add_hosts(Builder *builder, guint index)
 {
-    const HostKind *hosts = drawing->scenario->hosts->pdata[index];
-    g_autoptr(GRand) rand = open_stream(drawing, STREAM_HOSTS, index);
+    const HostKind *hosts = builder->scenario->hosts->pdata[index];
+    g_autoptr(GRand) rand = open_stream(builder, STREAM_HOSTS, index);
 
     for (int i = 0; i < hosts->kind.count; i++) {
         HostSpec *spec = host_spec_copy(
@@ -69,14 +69,14 @@ static void add_hosts(Drawing *drawing, guint index)
         g_free(spec->name);
         spec->name = g_strdup_printf("%s%d", hosts->kind.name, i + 1);
         spec->can_power = hosts->can_power;
-        snapshot_add_host(drawing->workload->cluster, host_make(spec))->state =
+        snapshot_add_host(builder->workload->cluster, host_make(spec))->state =
             hosts->up == NO_LIMIT || i < hosts->up ? HOST_UP : HOST_OFF;
     }
 }
 
-static bool draw_hosts(Drawing *drawing, GError **error)
+static bool draw_hosts(Builder *builder, GError **error)
 {
-    const GPtrArray *kinds = drawing->scenario->hosts;
+    const GPtrArray *kinds = builder->scenario->hosts;
     int64_t count = 0;
 
     for (guint i = 0; i < kinds->len; i++)
@@ -84,16 +84,16 @@ static bool draw_hosts(Drawing *drawing, GError **error)
     if (count == 0 || count > SCENARIO_MAX_HOSTS)
         return error_set(error, ERROR_INVALID, "expected from 1 to %d hosts", SCENARIO_MAX_HOSTS);
     for (guint i = 0; i < kinds->len; i++)
-        add_hosts(drawing, i);
+        add_hosts(builder, i);
     return true;
 }
 
-static void add_vm(Drawing *drawing, guint index, int number, int64_t arrives_ms, GRand *rand)
+static void add_vm(Builder *builder, guint index, int number, int64_t arrives_ms, GRand *rand)
 {
-    const VmKind *vms = drawing->scenario->vms->pdata[index];
+    const VmKind *vms = builder->scenario->vms->pdata[index];
     const char *chosen =
         vms->templates[g_rand_int_range(rand, 0, (int)g_strv_length(vms->templates))];
-    const Template *template = settings_template(drawing->scenario->settings, chosen);
+    const Template *template = settings_template(builder->scenario->settings, chosen);
     double scale = 1 - (1 - vms->least_scale) * g_rand_double(rand);
     g_autofree char *name = g_strdup_printf("%s%d", vms->kind.name, number);
     VmSpec *spec = vm_spec_new(name);
@@ -112,12 +112,12 @@ static void add_vm(Drawing *drawing, guint index, int number, int64_t arrives_ms
     vm.memory_used_bytes = llround((double)spec->memory_bytes * vms->memory_share);
     vm.max_wait_ms = vms->max_wait_ms;
     workload_add_vm(
-        drawing->workload, vm,
-        (Stay){arrives_ms, draw_life_ms(rand, &vms->life, unit_ms), vms->runs_containers});
-    g_array_append_val(drawing->origins, origin);
+        builder->workload, vm,
+        (VmSchedule){arrives_ms, draw_life_ms(rand, &vms->life, unit_ms), vms->runs_containers});
+    g_array_append_val(builder->origins, origin);
 }
 
-/* `turn` counts the times that a user could have asked. */
+/* `turn` counts the users' tries so far, over all rounds. */
 static int64_t draw_arrival_ms(const Arrivals *arrivals, int64_t last_ms, int64_t *turn,
                                GRand *rand)
 {
@@ -130,12 +130,12 @@ static int64_t draw_arrival_ms(const Arrivals *arrivals, int64_t last_ms, int64_
     return (*turn)++ / arrivals->users * arrivals->every_ms;
 }
 
-static bool draw_vms(Drawing *drawing, guint index, GError **error)
+static bool draw_vms(Builder *builder, guint index, GError **error)
 {
-    const Scenario *scenario = drawing->scenario;
+    const Scenario *scenario = builder->scenario;
     const VmKind *vms = scenario->vms->pdata[index];
-    Workload *workload = drawing->workload;
-    g_autoptr(GRand) rand = open_stream(drawing, STREAM_VMS, index);
+    Workload *workload = builder->workload;
+    g_autoptr(GRand) rand = open_stream(builder, STREAM_VMS, index);
     int64_t at_ms = 0;
     int64_t turn = 0;
 
@@ -149,7 +149,7 @@ static bool draw_vms(Drawing *drawing, guint index, GError **error)
         if (at_ms > WORKLOAD_MAX_MS)
             return error_set(error, ERROR_INVALID, "VMs still arrive after the limit of %s",
                              units_duration(WORKLOAD_MAX_MS).text);
-        add_vm(drawing, index, i + 1, at_ms, rand);
+        add_vm(builder, index, i + 1, at_ms, rand);
     }
     if (scenario->duration_ms == 0) {
         int64_t wait_ms = vms->max_wait_ms == INT64_MAX ? 0 : vms->max_wait_ms;
@@ -169,7 +169,7 @@ static bool check_length(const Workload *workload, GError **error)
                      units_duration(workload->end_ms).text);
 }
 
-/* Kinds called h and h1 would both have a member h11. */
+/* Names can collide: kinds called h and h1 would both have a member h11. */
 static bool check_names(const Snapshot *cluster, GError **error)
 {
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
@@ -188,9 +188,9 @@ static bool check_names(const Snapshot *cluster, GError **error)
     return true;
 }
 
-static const VmKind *kind_of(const Drawing *drawing, int vm)
+static const VmKind *kind_of(const Builder *builder, int vm)
 {
-    return drawing->scenario->vms->pdata[g_array_index(drawing->origins, Origin, vm).kind];
+    return builder->scenario->vms->pdata[g_array_index(builder->origins, Origin, vm).kind];
 }
 
 static int find_room(const Snapshot *cluster, const double *given, const VmSpec *vm, int first)
@@ -208,11 +208,11 @@ static int find_room(const Snapshot *cluster, const double *given, const VmSpec 
     return NO_HOST;
 }
 
-/* The VMs that are running at the start stand wherever chance put them. */
-static bool scatter(Drawing *drawing, GError **error)
+/* Puts the VMs that are running at the start on random hosts. */
+static bool place_at_random(Builder *builder, GError **error)
 {
-    Snapshot *cluster = drawing->workload->cluster;
-    g_autoptr(GRand) rand = open_stream(drawing, STREAM_PLACES, 0);
+    Snapshot *cluster = builder->workload->cluster;
+    g_autoptr(GRand) rand = open_stream(builder, STREAM_PLACES, 0);
     g_autofree double *given = g_new0(double, cluster->host_count);
     g_autoptr(GArray) up = g_array_new(false, false, sizeof(int));
 
@@ -223,7 +223,7 @@ static bool scatter(Drawing *drawing, GError **error)
     for (int i = 0; i < cluster->vm_count; i++) {
         Vm *vm = &cluster->vms[i];
 
-        if (kind_of(drawing, i)->arrivals.every_ms >= 0)
+        if (kind_of(builder, i)->arrivals.every_ms >= 0)
             continue;
         if (up->len > 0)
             vm->host = find_room(cluster, given, vm->spec,
@@ -236,101 +236,102 @@ static bool scatter(Drawing *drawing, GError **error)
     return true;
 }
 
-static bool count_samples(Drawing *drawing, int64_t count, GError **error)
+static bool count_samples(Builder *builder, int64_t count, GError **error)
 {
-    drawing->samples += count;
-    return drawing->samples <= WORKLOAD_MAX_DEMANDS ||
+    builder->samples += count;
+    return builder->samples <= WORKLOAD_MAX_DEMANDS ||
            error_set(error, ERROR_INVALID,
                      "more than the limit of %d samples of load; take a longer step",
                      WORKLOAD_MAX_DEMANDS);
 }
 
-/* The latest that it can still be running, however long a policy lets it wait. */
+/* Returns the latest time at which the VM can be running, however long a policy delays it. */
 static int64_t last_moment_ms(const Workload *workload, int index)
 {
     const Vm *vm = &workload->cluster->vms[index];
-    const Stay *stay = &g_array_index(workload->stays, Stay, index);
+    const VmSchedule *schedule = &g_array_index(workload->schedules, VmSchedule, index);
     int64_t wait_ms = vm->host == NO_HOST ? vm->max_wait_ms : 0;
 
-    if (stay->life_ms == FOR_EVER || wait_ms == INT64_MAX)
+    if (schedule->life_ms == FOREVER || wait_ms == INT64_MAX)
         return workload->end_ms;
-    return MIN(stay->arrives_ms + wait_ms + stay->life_ms, workload->end_ms);
+    return MIN(schedule->arrives_ms + wait_ms + schedule->life_ms, workload->end_ms);
 }
 
-static bool draw_load(Drawing *drawing, int vm, GRand *rand, GError **error)
+static bool draw_load(Builder *builder, int vm, GRand *rand, GError **error)
 {
-    Workload *workload = drawing->workload;
-    const Origin *origin = &g_array_index(drawing->origins, Origin, vm);
+    Workload *workload = builder->workload;
+    const Origin *origin = &g_array_index(builder->origins, Origin, vm);
     int64_t step_ms = workload->step_ms;
-    int64_t first_ms = g_array_index(workload->stays, Stay, vm).arrives_ms / step_ms * step_ms;
-    LoadCourse course = load_begin(&kind_of(drawing, vm)->load, origin->mean,
-                                   drawing->scenario->recordings, step_ms, rand);
-    int64_t end_ms = load_is_steady(&course) ? first_ms + 1 : last_moment_ms(workload, vm);
+    int64_t first_ms =
+        g_array_index(workload->schedules, VmSchedule, vm).arrives_ms / step_ms * step_ms;
+    LoadGenerator generator = load_begin(&kind_of(builder, vm)->load, origin->mean,
+                                         builder->scenario->recordings, step_ms, rand);
+    int64_t end_ms = load_is_steady(&generator) ? first_ms + 1 : last_moment_ms(workload, vm);
 
-    if (!count_samples(drawing, (end_ms - first_ms) / step_ms + 1, error))
+    if (!count_samples(builder, (end_ms - first_ms) / step_ms + 1, error))
         return false;
     for (int64_t at_ms = first_ms; at_ms < end_ms; at_ms += step_ms) {
-        Demand demand = {at_ms, vm, origin->cpu * load_next(&course, at_ms), -1};
+        DemandChange demand = {at_ms, vm, origin->cpu * load_next(&generator, at_ms), -1};
 
         g_array_append_val(workload->demands, demand);
     }
     return true;
 }
 
-static bool draw_loads(Drawing *drawing, GError **error)
+static bool draw_loads(Builder *builder, GError **error)
 {
     g_autoptr(GRand) rand = NULL;
 
-    for (int i = 0; i < drawing->workload->cluster->vm_count; i++) {
-        if (i == 0 || kind_of(drawing, i) != kind_of(drawing, i - 1)) {
+    for (int i = 0; i < builder->workload->cluster->vm_count; i++) {
+        if (i == 0 || kind_of(builder, i) != kind_of(builder, i - 1)) {
             g_clear_pointer(&rand, g_rand_free);
             rand =
-                open_stream(drawing, STREAM_LOADS, g_array_index(drawing->origins, Origin, i).kind);
+                open_stream(builder, STREAM_LOADS, g_array_index(builder->origins, Origin, i).kind);
         }
-        if (!kind_of(drawing, i)->runs_containers && !draw_load(drawing, i, rand, error))
+        if (!kind_of(builder, i)->runs_containers && !draw_load(builder, i, rand, error))
             return false;
     }
-    g_array_sort(drawing->workload->demands, demand_compare);
+    g_array_sort(builder->workload->demands, demand_change_compare);
     return true;
 }
 
-static bool draw_containers(Drawing *drawing, guint index, GError **error)
+static bool draw_containers(Builder *builder, guint index, GError **error)
 {
-    const ContainerKind *kind = drawing->scenario->containers->pdata[index];
-    Workload *workload = drawing->workload;
-    g_autoptr(GRand) rand = open_stream(drawing, STREAM_CONTAINERS, index);
+    const ContainerKind *kind = builder->scenario->containers->pdata[index];
+    Workload *workload = builder->workload;
+    g_autoptr(GRand) rand = open_stream(builder, STREAM_CONTAINERS, index);
     int64_t step_ms = workload->step_ms;
 
     for (int i = 0; i < kind->kind.count; i++) {
         int64_t life_ms = draw_life_ms(rand, &kind->life, step_ms);
         int steps = (int)(round_up(MIN(life_ms, workload->end_ms), step_ms) / step_ms);
-        LoadCourse course =
-            load_begin(&kind->load, kind->load.mean, drawing->scenario->recordings, step_ms, rand);
+        LoadGenerator generator =
+            load_begin(&kind->load, kind->load.mean, builder->scenario->recordings, step_ms, rand);
 
-        if (!count_samples(drawing, steps, error))
+        if (!count_samples(builder, steps, error))
             return false;
 
         Container container = {kind->cpu, kind->memory_bytes, g_new(double, steps), steps};
 
         for (int step = 0; step < steps; step++)
-            container.demands[step] = kind->cpu * load_next(&course, step * step_ms);
+            container.demands[step] = kind->cpu * load_next(&generator, step * step_ms);
         g_array_append_val(workload->containers, container);
     }
     return true;
 }
 
-static bool draw_all(Drawing *drawing, GError **error)
+static bool draw_all(Builder *builder, GError **error)
 {
-    const Scenario *scenario = drawing->scenario;
-    bool drawn = draw_hosts(drawing, error);
+    const Scenario *scenario = builder->scenario;
+    bool drawn = draw_hosts(builder, error);
 
     for (guint i = 0; drawn && i < scenario->vms->len; i++)
-        drawn = draw_vms(drawing, i, error);
-    drawn = drawn && check_length(drawing->workload, error) &&
-            check_names(drawing->workload->cluster, error) && scatter(drawing, error) &&
-            draw_loads(drawing, error);
+        drawn = draw_vms(builder, i, error);
+    drawn = drawn && check_length(builder->workload, error) &&
+            check_names(builder->workload->cluster, error) && place_at_random(builder, error) &&
+            draw_loads(builder, error);
     for (guint i = 0; drawn && i < scenario->containers->len; i++)
-        drawn = draw_containers(drawing, i, error);
+        drawn = draw_containers(builder, i, error);
     return drawn;
 }
 
@@ -345,7 +346,7 @@ Workload *scenario_draw(const Scenario *scenario, uint32_t seed, GError **error)
     workload->step_ms = scenario->step_ms;
     workload->warm_up_ms = scenario->warm_up_ms;
     workload->end_ms = scenario->duration_ms;
-    if (draw_all(&(Drawing){scenario, seed, workload, .origins = origins}, error))
+    if (draw_all(&(Builder){scenario, seed, workload, .origins = origins}, error))
         return g_steal_pointer(&workload);
     g_prefix_error(error, "%s: ", scenario->path);
     return NULL;

@@ -1,4 +1,4 @@
-/* Reading a scenario, and changing it as the command line asks. */
+/* Reads a scenario file, and applies command-line overrides to it. */
 #include "sim/scenario.h"
 
 #include <string.h>

@@ -1,31 +1,31 @@
-/* What a run came to, over the time after its warm-up. A figure that does not apply is NAN. */
+/* The results of a run, over the time after its warm-up. A figure that does not apply is NAN. */
 #pragma once
 
 #include <glib.h>
 
 typedef enum {
     SCORE_ENERGY_KWH,
-    SCORE_X_FLOOR,          /* energy over that of the most efficient host, always exactly full */
-    SCORE_OVERLOAD_PERCENT, /* of the time of hosts with VMs, that with demand above capacity */
-    SCORE_UNSERVED_PERCENT, /* of demand, that above capacity */
+    SCORE_X_FLOOR,          /* energy, relative to the most efficient host always running full */
+    SCORE_OVERLOAD_PERCENT, /* the share of active hosts' time with demand above capacity */
+    SCORE_UNSERVED_PERCENT, /* the share of demand that is above capacity */
     SCORE_MIGRATIONS,
     SCORE_MOVES_PER_VM,
-    SCORE_COPIED_TIB, /* the memory of the VMs that moved */
+    SCORE_COPIED_TIB, /* the memory of the VMs that migrated */
     SCORE_MOST_MOVES, /* of any one VM */
     SCORE_POWER_OFFS,
     SCORE_POWER_ONS,
     SCORE_HOSTS_ON,
-    SCORE_HOSTS_ACTIVE, /* those with VMs */
+    SCORE_HOSTS_ACTIVE, /* hosts with VMs */
     SCORE_BALANCE_FACTOR,
-    SCORE_CONTAINERS_PERCENT, /* that were placed */
+    SCORE_CONTAINERS_PERCENT, /* the share that were placed */
     SCORE_REQUESTS,
-    SCORE_STARTED_PERCENT, /* less those that wait at the end with time left to run */
+    SCORE_STARTED_PERCENT, /* ignores VMs still within their max_wait at the end */
     SCORE_MEAN_WAIT_S,
     SCORE_MAX_WAIT_S,
     SCORE_COUNT,
 } ScoreFigure;
 
-/* For each host group of the settings, over its hosts that are up. */
+/* Figures for each host group in the settings, over its hosts that are up. */
 typedef enum {
     GROUP_CPU_PERCENT,
     GROUP_CPU_DEVIATION_PERCENT,
@@ -34,7 +34,7 @@ typedef enum {
     GROUP_FIGURE_COUNT,
 } GroupFigure;
 
-/* Over one slice of the run, the warm-up included. */
+/* Figures for one time slice. The slices include the warm-up. */
 typedef enum {
     SLICE_KILOWATTS,
     SLICE_HOSTS_ON,
@@ -61,10 +61,15 @@ typedef struct {
     gint64 slice_ms;
 } Score;
 
-/* The keys under which figures are published. */
-extern const char *const score_keys[SCORE_COUNT];
-extern const char *const score_group_keys[GROUP_FIGURE_COUNT];
-extern const char *const score_slice_keys[SLICE_FIGURE_COUNT];
+typedef struct {
+    const char *key;   /* in JSON */
+    const char *title; /* of its row or chart */
+    int decimals;      /* in its row */
+} FigureInfo;
+
+extern const FigureInfo score_figures[SCORE_COUNT];
+extern const FigureInfo score_group_figures[GROUP_FIGURE_COUNT];
+extern const FigureInfo score_slice_figures[SLICE_FIGURE_COUNT];
 
 void score_free(Score *score);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Score, score_free)

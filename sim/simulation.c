@@ -12,36 +12,37 @@ static void submit(void *context, void *subject)
                                                 .max_wait_ms = vm->max_wait_ms}});
 }
 
-static void open_up(Simulation *simulation)
+static void start_run(Simulation *simulation)
 {
     const Snapshot *cluster = simulation->workload->cluster;
 
     hypervisor_start(&simulation->hypervisor);
     for (int i = 0; i < cluster->host_count; i++) {
-        const Machine *machine = &simulation->world->machines[i];
+        const SimHost *host = &simulation->world->hosts[i];
 
-        if (machine->state == MACHINE_UP)
-            reports_send_first(simulation->world, &simulation->link, machine);
+        if (host->state == SIM_HOST_UP)
+            reports_send(simulation->world, &simulation->link, host, 0);
     }
     for (int i = 0; i < cluster->vm_count; i++) {
-        int64_t arrives_ms = g_array_index(simulation->workload->stays, Stay, i).arrives_ms;
+        int64_t arrives_ms =
+            g_array_index(simulation->workload->schedules, VmSchedule, i).arrives_ms;
 
         if (cluster->vms[i].host == NO_HOST)
-            agenda_add(simulation->agenda, arrives_ms, submit, &simulation->link, &cluster->vms[i],
-                       NULL);
+            timer_queue_add(simulation->timers, arrives_ms, submit, &simulation->link,
+                            &cluster->vms[i], NULL);
     }
 }
 
 Simulation *simulation_new(const Workload *workload, const Policy *policy, uint32_t seed)
 {
     Simulation *simulation = g_new(Simulation, 1);
-    Agenda *agenda = agenda_new();
-    World *world = world_new(workload, agenda);
+    TimerQueue *timers = timer_queue_new();
+    World *world = world_new(workload, timers);
 
     *simulation = (Simulation){
         .workload = workload,
-        .agenda = agenda,
-        .link = {.agenda = agenda},
+        .timers = timers,
+        .link = {.timers = timers},
         .world = world,
         .hypervisor = {world, &simulation->link},
         .meter = meter_new(world),
@@ -49,13 +50,13 @@ Simulation *simulation_new(const Workload *workload, const Policy *policy, uint3
     };
     simulation->driver = driver_new(workload, policy, seed, &simulation->link);
     simulation->containers = containers_new(&simulation->hypervisor);
-    open_up(simulation);
+    start_run(simulation);
     return simulation;
 }
 
 void simulation_free(Simulation *simulation)
 {
-    agenda_free(simulation->agenda);
+    timer_queue_free(simulation->timers);
     driver_free(simulation->driver);
     containers_free(simulation->containers);
     meter_free(simulation->meter);
@@ -63,63 +64,63 @@ void simulation_free(Simulation *simulation)
     g_free(simulation);
 }
 
-static const Demand *next_demand(const Simulation *simulation)
+static const DemandChange *next_demand(const Simulation *simulation)
 {
     const GArray *demands = simulation->workload->demands;
 
     return simulation->next_demand < demands->len
-               ? &g_array_index(demands, Demand, simulation->next_demand)
+               ? &g_array_index(demands, DemandChange, simulation->next_demand)
                : NULL;
 }
 
-/* The controller hears of all that has happened in an instant before it is ticked. */
-static void come_to_rest(Simulation *simulation)
+/* Delivers all of an instant's events to the controller before each tick. */
+static void run_until_idle(Simulation *simulation)
 {
-    agenda_run_due(simulation->agenda);
-    while (simulation->driver->deadline_ms <= simulation->agenda->now_ms) {
+    timer_queue_run_due(simulation->timers);
+    while (simulation->driver->deadline_ms <= simulation->timers->now_ms) {
         driver_tick(simulation->driver);
-        agenda_run_due(simulation->agenda);
+        timer_queue_run_due(simulation->timers);
     }
 }
 
-/* Reports leave before demand changes, so that nothing in them is of the step to come. */
-static void play_instant(Simulation *simulation)
+/* Reports are sent before demand changes, so that they reveal nothing of the next step. */
+static void run_instant(Simulation *simulation)
 {
-    Agenda *agenda = simulation->agenda;
+    TimerQueue *timers = simulation->timers;
 
-    agenda_run_due(agenda);
-    if (agenda->now_ms == simulation->next_report_ms) {
+    timer_queue_run_due(timers);
+    if (timers->now_ms == simulation->next_report_ms) {
         reports_send_all(simulation->world, &simulation->link);
         simulation->next_report_ms += simulation->workload->step_ms;
     }
-    for (const Demand *demand;
-         (demand = next_demand(simulation)) && demand->at_ms <= agenda->now_ms;
+    for (const DemandChange *demand;
+         (demand = next_demand(simulation)) && demand->at_ms <= timers->now_ms;
          simulation->next_demand++)
         world_set_demand(simulation->world, demand);
-    come_to_rest(simulation);
-    if (agenda->now_ms % simulation->workload->step_ms == 0) {
+    run_until_idle(simulation);
+    if (timers->now_ms % simulation->workload->step_ms == 0) {
         containers_step(simulation->containers);
-        come_to_rest(simulation);
+        run_until_idle(simulation);
     }
 }
 
 static int64_t next_instant_ms(const Simulation *simulation)
 {
-    const Demand *demand = next_demand(simulation);
+    const DemandChange *demand = next_demand(simulation);
     int64_t next_ms = MIN(simulation->workload->end_ms, simulation->next_report_ms);
 
     next_ms = MIN(next_ms, simulation->driver->deadline_ms);
-    next_ms = MIN(next_ms, agenda_next_ms(simulation->agenda));
+    next_ms = MIN(next_ms, timer_queue_next_ms(simulation->timers));
     return demand ? MIN(next_ms, demand->at_ms) : next_ms;
 }
 
 bool simulation_advance(Simulation *simulation)
 {
-    play_instant(simulation);
+    run_instant(simulation);
 
     int64_t next_ms = next_instant_ms(simulation);
 
     meter_run(simulation->meter, next_ms);
-    agenda_advance(simulation->agenda, next_ms);
+    timer_queue_advance(simulation->timers, next_ms);
     return next_ms < simulation->workload->end_ms;
 }

@@ -15,7 +15,7 @@
 
 typedef struct {
     const Workload *workload;
-    Agenda *agenda;
+    TimerQueue *timers;
     Link link;
     World *world;
     Hypervisor hypervisor;
@@ -26,10 +26,10 @@ typedef struct {
     int64_t next_report_ms;
 } Simulation;
 
-/* `workload` must outlive it. `seed` is for the policies that draw lots. */
+/* `workload` must outlive the simulation. `seed` is for the policies that choose at random. */
 Simulation *simulation_new(const Workload *workload, const Policy *policy, uint32_t seed);
 void simulation_free(Simulation *simulation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Simulation, simulation_free)
 
-/* Plays out the present instant and moves the clock to the next. False once that is the end. */
+/* Runs the current instant and advances the clock to the next. Returns false at the end. */
 bool simulation_advance(Simulation *simulation);

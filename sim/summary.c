@@ -5,39 +5,6 @@
 #include "base/units.h"
 #include "sim/score.h"
 
-typedef struct {
-    const char *title;
-    int decimals;
-} Caption;
-
-static const Caption captions[SCORE_COUNT] = {
-    [SCORE_ENERGY_KWH] = {"Energy, kWh", 2},
-    [SCORE_X_FLOOR] = {"Energy over the floor", 3},
-    [SCORE_OVERLOAD_PERCENT] = {"Overload, % of time", 3},
-    [SCORE_UNSERVED_PERCENT] = {"Unserved demand, %", 3},
-    [SCORE_MIGRATIONS] = {"Migrations", 0},
-    [SCORE_MOVES_PER_VM] = {"Migrations a VM", 2},
-    [SCORE_COPIED_TIB] = {"Memory copied, TiB", 3},
-    [SCORE_MOST_MOVES] = {"Most moves of one VM", 0},
-    [SCORE_POWER_OFFS] = {"Hosts switched off", 0},
-    [SCORE_POWER_ONS] = {"Hosts switched on", 0},
-    [SCORE_HOSTS_ON] = {"Hosts on, mean", 1},
-    [SCORE_HOSTS_ACTIVE] = {"Hosts with VMs, mean", 1},
-    [SCORE_BALANCE_FACTOR] = {"Balance factor", 3},
-    [SCORE_CONTAINERS_PERCENT] = {"Containers placed, %", 1},
-    [SCORE_REQUESTS] = {"New VMs", 0},
-    [SCORE_STARTED_PERCENT] = {"Started in time, %", 1},
-    [SCORE_MEAN_WAIT_S] = {"Mean wait, s", 1},
-    [SCORE_MAX_WAIT_S] = {"Longest wait, s", 1},
-};
-
-static const Caption group_captions[GROUP_FIGURE_COUNT] = {
-    [GROUP_CPU_PERCENT] = {"CPU, %", 1},
-    [GROUP_CPU_DEVIATION_PERCENT] = {"CPU deviation, %", 1},
-    [GROUP_MEMORY_PERCENT] = {"memory, %", 1},
-    [GROUP_MEMORY_DEVIATION_PERCENT] = {"memory deviation, %", 1},
-};
-
 static UnitText duration(const json_t *comparison, const char *key)
 {
     return units_duration(llround(json_get_number(comparison, key) * SECOND_MS));
@@ -62,10 +29,11 @@ char *summary_caption(const json_t *comparison)
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 
-static char *format_cell(const json_t *owner, const char *key, int decimals)
+static char *format_cell(const json_t *owner, const FigureInfo *figure)
 {
-    const json_t *mean = json_object_get(json_object_get(owner, "figures"), key);
-    const json_t *spread = json_object_get(json_object_get(owner, "spread"), key);
+    const json_t *mean = json_object_get(json_object_get(owner, "figures"), figure->key);
+    const json_t *spread = json_object_get(json_object_get(owner, "spread"), figure->key);
+    int decimals = figure->decimals;
 
     if (!json_is_number(mean))
         return g_strdup("-");
@@ -80,7 +48,7 @@ static const json_t *group_of(const json_t *result, size_t group)
     return json_array_get(json_object_get(result, "groups"), group);
 }
 
-/* Takes over `title`, and leaves the other cells to be filled. */
+/* Takes over `title`. Returns the row's other cells, for the caller to fill. */
 static GStrv add_row(GPtrArray *rows, const json_t *results, char *title)
 {
     GStrv row = g_new0(char *, json_array_size(results) + 2);
@@ -96,11 +64,10 @@ static void add_group(GPtrArray *rows, const json_t *results, size_t group)
 
     for (GroupFigure f = 0; f < GROUP_FIGURE_COUNT; f++) {
         GStrv cell =
-            add_row(rows, results, g_strdup_printf("%s: %s", name, group_captions[f].title));
+            add_row(rows, results, g_strdup_printf("%s: %s", name, score_group_figures[f].title));
 
         JSON_EACH (result, results)
-            *cell++ = format_cell(group_of(result, group), score_group_keys[f],
-                                  group_captions[f].decimals);
+            *cell++ = format_cell(group_of(result, group), &score_group_figures[f]);
     }
 }
 
@@ -124,11 +91,11 @@ GPtrArray *summary_rows(const json_t *comparison)
     JSON_EACH (result, results)
         *cell++ = g_strdup(json_get_text(result, "policy"));
     for (ScoreFigure f = 0; f < SCORE_COUNT; f++) {
-        if (!applies(results, score_keys[f]))
+        if (!applies(results, score_figures[f].key))
             continue;
-        cell = add_row(rows, results, g_strdup(captions[f].title));
+        cell = add_row(rows, results, g_strdup(score_figures[f].title));
         JSON_EACH (result, results)
-            *cell++ = format_cell(result, score_keys[f], captions[f].decimals);
+            *cell++ = format_cell(result, &score_figures[f]);
     }
     for (size_t group = 0; group_of(first, group); group++)
         add_group(rows, results, group);

@@ -1,11 +1,10 @@
-/* A study's JSON as words and rows of text, so that the terminal and the report page say the same.
- */
+/* Formats a comparison's JSON as text, for both the terminal and the HTML page. */
 #pragma once
 
 #include "codec/json.h"
 
-/* One sentence on what was run. */
+/* Returns one sentence that describes the run. */
 char *summary_caption(const json_t *comparison);
 
-/* An array of GStrv: the policies' names, then each figure that applies, each behind its title. */
+/* Returns rows of GStrv, each led by its title: the policies, then each figure that applies. */
 GPtrArray *summary_rows(const json_t *comparison);

@@ -3,90 +3,90 @@
 typedef struct {
     int64_t at_ms;
     int64_t order;
-    AgendaFunc func;
+    TimerFunc func;
     void *context;
     void *subject;
     GDestroyNotify destroy;
-} Item;
+} Timer;
 
-static void free_item(void *data)
+static void free_timer(void *data)
 {
-    Item *item = data;
+    Timer *timer = data;
 
-    if (item->destroy)
-        item->destroy(item->subject);
-    g_free(item);
+    if (timer->destroy)
+        timer->destroy(timer->subject);
+    g_free(timer);
 }
 
-static int compare_items(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+static int compare_timers(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
-    const Item *left = a;
-    const Item *right = b;
+    const Timer *left = a;
+    const Timer *right = b;
 
     if (left->at_ms != right->at_ms)
         return left->at_ms < right->at_ms ? -1 : 1;
     return (left->order > right->order) - (left->order < right->order);
 }
 
-Agenda *agenda_new(void)
+TimerQueue *timer_queue_new(void)
 {
-    Agenda *agenda = g_new0(Agenda, 1);
+    TimerQueue *timers = g_new0(TimerQueue, 1);
 
-    agenda->later = g_sequence_new(NULL);
-    return agenda;
+    timers->later = g_sequence_new(NULL);
+    return timers;
 }
 
-void agenda_free(Agenda *agenda)
+void timer_queue_free(TimerQueue *timers)
 {
-    while (agenda_next_ms(agenda) != INT64_MAX) {
-        g_queue_clear_full(&agenda->present, free_item);
-        agenda_advance(agenda, agenda_next_ms(agenda));
+    while (timer_queue_next_ms(timers) != INT64_MAX) {
+        g_queue_clear_full(&timers->present, free_timer);
+        timer_queue_advance(timers, timer_queue_next_ms(timers));
     }
-    g_sequence_free(agenda->later);
-    g_free(agenda);
+    g_sequence_free(timers->later);
+    g_free(timers);
 }
 
-void agenda_add(Agenda *agenda, int64_t at_ms, AgendaFunc func, void *context, void *subject,
-                GDestroyNotify destroy)
+void timer_queue_add(TimerQueue *timers, int64_t at_ms, TimerFunc func, void *context,
+                     void *subject, GDestroyNotify destroy)
 {
-    Item *item = g_new(Item, 1);
+    Timer *timer = g_new(Timer, 1);
 
-    g_assert(at_ms >= agenda->now_ms && at_ms < INT64_MAX);
-    *item = (Item){at_ms, agenda->added++, func, context, subject, destroy};
-    if (at_ms == agenda->now_ms)
-        g_queue_push_tail(&agenda->present, item);
+    g_assert(at_ms >= timers->now_ms && at_ms < INT64_MAX);
+    *timer = (Timer){at_ms, timers->added++, func, context, subject, destroy};
+    if (at_ms == timers->now_ms)
+        g_queue_push_tail(&timers->present, timer);
     else
-        g_sequence_insert_sorted(agenda->later, item, compare_items, NULL);
+        g_sequence_insert_sorted(timers->later, timer, compare_timers, NULL);
 }
 
-int64_t agenda_next_ms(const Agenda *agenda)
+int64_t timer_queue_next_ms(const TimerQueue *timers)
 {
-    if (agenda->present.length > 0)
-        return agenda->now_ms;
-    if (g_sequence_is_empty(agenda->later))
+    if (timers->present.length > 0)
+        return timers->now_ms;
+    if (g_sequence_is_empty(timers->later))
         return INT64_MAX;
-    return ((const Item *)g_sequence_get(g_sequence_get_begin_iter(agenda->later)))->at_ms;
+    return ((const Timer *)g_sequence_get(g_sequence_get_begin_iter(timers->later)))->at_ms;
 }
 
-void agenda_advance(Agenda *agenda, int64_t to_ms)
+void timer_queue_advance(TimerQueue *timers, int64_t to_ms)
 {
-    g_assert(to_ms >= agenda->now_ms && to_ms <= agenda_next_ms(agenda));
-    agenda->now_ms = to_ms;
-    while (!g_sequence_is_empty(agenda->later)) {
-        GSequenceIter *first = g_sequence_get_begin_iter(agenda->later);
-        Item *item = g_sequence_get(first);
+    g_assert(to_ms >= timers->now_ms && to_ms <= timer_queue_next_ms(timers));
+    timers->now_ms = to_ms;
+    while (!g_sequence_is_empty(timers->later)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(timers->later);
+        Timer *timer = g_sequence_get(first);
 
-        if (item->at_ms > to_ms)
+        if (timer->at_ms > to_ms)
             break;
-        g_queue_push_tail(&agenda->present, item);
+        g_queue_push_tail(&timers->present, timer);
         g_sequence_remove(first);
     }
 }
 
-void agenda_run_due(Agenda *agenda)
+void timer_queue_run_due(TimerQueue *timers)
 {
-    for (Item *item; (item = g_queue_pop_head(&agenda->present));) {
-        item->func(item->context, item->subject);
-        free_item(item);
+    for (Timer *timer; (timer = g_queue_pop_head(&timers->present));) {
+        timer->func(timer->context, timer->subject);
+        free_timer(timer);
     }
 }

@@ -1,32 +1,31 @@
-/* Virtual time, and what is to happen in it. Things set for one instant keep the order they were
- * set in. */
+/* The virtual clock and its timers. Timers for the same instant fire in the order they were set. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef void (*AgendaFunc)(void *context, void *subject);
+typedef void (*TimerFunc)(void *context, void *subject);
 
 typedef struct {
-    int64_t now_ms; /* only agenda_advance() changes it */
+    int64_t now_ms; /* only timer_queue_advance() changes it */
     int64_t added;
     GSequence *later;
-    GQueue present; /* what was set for the very instant it was set in, as most things are */
-} Agenda;
+    GQueue present; /* the timers due now; most are set for the current instant */
+} TimerQueue;
 
-Agenda *agenda_new(void);
-void agenda_free(Agenda *agenda);
+TimerQueue *timer_queue_new(void);
+void timer_queue_free(TimerQueue *timers);
 
-/* `destroy`, unless NULL, frees `subject` once it has happened or never will. */
-void agenda_add(Agenda *agenda, int64_t at_ms, AgendaFunc func, void *context, void *subject,
-                GDestroyNotify destroy);
+/* `destroy`, unless NULL, frees `subject` once the timer has fired or is discarded. */
+void timer_queue_add(TimerQueue *timers, int64_t at_ms, TimerFunc func, void *context,
+                     void *subject, GDestroyNotify destroy);
 
-/* When the next thing happens; INT64_MAX if nothing will. */
-int64_t agenda_next_ms(const Agenda *agenda);
+/* Returns when the next timer is due, or INT64_MAX if there is none. */
+int64_t timer_queue_next_ms(const TimerQueue *timers);
 
-/* Moves the clock, but never past agenda_next_ms(). */
-void agenda_advance(Agenda *agenda, int64_t to_ms);
+/* Advances the clock. `to_ms` must not be past timer_queue_next_ms(). */
+void timer_queue_advance(TimerQueue *timers, int64_t to_ms);
 
-/* Lets all that is due happen, and all that this brings about at once. */
-void agenda_run_due(Agenda *agenda);
+/* Fires every timer that is due, including those that the callbacks set for this instant. */
+void timer_queue_run_due(TimerQueue *timers);

@@ -7,14 +7,14 @@
 #include "codec/tables.h"
 #include "sim/csv.h"
 
-/* Beyond the year 5000 as seconds, and since 1973 as milliseconds. */
+/* As seconds this is after the year 5000, and as milliseconds it is in 1973. */
 #define MAX_TIME_S 1e11
 
-/* A time before this is taken to count from the start of something, not from 1970. */
+/* A smaller time is treated as relative to an arbitrary start, not to 1970. */
 #define FIRST_DATE_MS (3650 * DAY_MS)
 
 #define WARM_UP_MS HOUR_MS
-#define LEAST_FOR_WARM_UP_MS (3 * HOUR_MS)
+#define MIN_RUN_FOR_WARM_UP_MS (3 * HOUR_MS)
 
 enum {
     COLUMN_TIME,
@@ -26,7 +26,7 @@ enum {
 static const char *const columns[] = {"time", "vm", "cpu_used", "memory_used", NULL};
 
 typedef struct {
-    Demand demand; /* first, so that rows sort as demands do; its `cpu` is NAN for a gap */
+    DemandChange demand; /* first, for demand_change_compare(); `cpu` is NAN for a gap */
     guint line;
 } Row;
 
@@ -35,12 +35,12 @@ typedef struct {
     GHashTable *vms;
     GArray *rows;
     GTimeZone *utc;
-    GString *last_time; /* rows mostly come in runs of one time */
+    GString *last_time; /* cached, as consecutive rows mostly share a time */
     int64_t last_time_ms;
-    bool dated; /* whether the times are dates, once there is a row */
-} Reading;
+    bool dated; /* whether the times are dates; set by the first row */
+} TraceParser;
 
-static bool parse_number(const SheetRow *row, const char *text, double *number)
+static bool parse_number(const CsvRow *row, const char *text, double *number)
 {
     if (!row->decimal_comma || !strchr(text, ','))
         return units_parse_number(text, number, NULL);
@@ -50,11 +50,11 @@ static bool parse_number(const SheetRow *row, const char *text, double *number)
     return units_parse_number(pointed, number, NULL);
 }
 
-static bool parse_date(const Reading *reading, const char *text, int64_t *ms, GError **error)
+static bool parse_date(const TraceParser *parser, const char *text, int64_t *ms, GError **error)
 {
     bool to_the_minute = strlen(text) == strlen("2030-01-31 08:00") && text[13] == ':';
     g_autofree char *whole = g_strconcat(text, to_the_minute ? ":00" : "", NULL);
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, reading->utc);
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, parser->utc);
 
     if (!time) {
         return error_set(
@@ -65,8 +65,8 @@ static bool parse_date(const Reading *reading, const char *text, int64_t *ms, GE
     return true;
 }
 
-/* Where a comma may be the decimal mark, 1.200 may be twelve hundred. */
-static bool may_have_thousands(const SheetRow *row, const char *number)
+/* Where a comma may be the decimal mark, 1.200 is ambiguous: it may mean 1200. */
+static bool may_have_thousands(const CsvRow *row, const char *number)
 {
     size_t digits = strspn(number, "0123456789");
 
@@ -74,12 +74,12 @@ static bool may_have_thousands(const SheetRow *row, const char *number)
            number[digits] == '.' && strlen(number + digits) == strlen(".200");
 }
 
-static bool read_time(Reading *reading, const SheetRow *row, GError **error)
+static bool read_time(TraceParser *parser, const CsvRow *row, GError **error)
 {
     const char *text = row->cells[COLUMN_TIME];
     double seconds = 0;
 
-    if (reading->rows->len > 0 && g_str_equal(text, reading->last_time->str))
+    if (parser->rows->len > 0 && g_str_equal(text, parser->last_time->str))
         return true;
 
     bool dated = !parse_number(row, text, &seconds);
@@ -93,14 +93,14 @@ static bool read_time(Reading *reading, const SheetRow *row, GError **error)
                          "with no mark, and decimals with a comma",
                          text);
     if (!dated)
-        reading->last_time_ms = llround(seconds * SECOND_MS);
-    else if (!parse_date(reading, text, &reading->last_time_ms, error))
+        parser->last_time_ms = llround(seconds * SECOND_MS);
+    else if (!parse_date(parser, text, &parser->last_time_ms, error))
         return false;
-    if (reading->rows->len > 0 && dated != reading->dated)
+    if (parser->rows->len > 0 && dated != parser->dated)
         return error_set(error, ERROR_INVALID, "time: earlier rows give %s, but this one does not",
-                         reading->dated ? "dates" : "seconds");
-    reading->dated = dated;
-    g_string_assign(reading->last_time, text);
+                         parser->dated ? "dates" : "seconds");
+    parser->dated = dated;
+    g_string_assign(parser->last_time, text);
     return true;
 }
 
@@ -122,11 +122,11 @@ static GHashTable *index_vms(const Snapshot *cluster)
     return vms;
 }
 
-static bool read_vm(const Reading *reading, const char *name, int *vm, GError **error)
+static bool read_vm(const TraceParser *parser, const char *name, int *vm, GError **error)
 {
-    *vm = GPOINTER_TO_INT(g_hash_table_lookup(reading->vms, name)) - 1;
+    *vm = GPOINTER_TO_INT(g_hash_table_lookup(parser->vms, name)) - 1;
     if (*vm == NO_VM)
-        *vm = snapshot_find_vm(reading->cluster, name, error);
+        *vm = snapshot_find_vm(parser->cluster, name, error);
     return *vm != NO_VM;
 }
 
@@ -135,7 +135,7 @@ static bool is_gap(const char *text)
     return !*text || g_ascii_strcasecmp(text, "NaN") == 0 || g_str_equal(text, "null");
 }
 
-static bool read_cpu(const SheetRow *row, double *cpu, GError **error)
+static bool read_cpu(const CsvRow *row, double *cpu, GError **error)
 {
     const char *text = row->cells[COLUMN_CPU];
 
@@ -148,7 +148,7 @@ static bool read_cpu(const SheetRow *row, double *cpu, GError **error)
     return *cpu >= 0 || error_set(error, ERROR_INVALID, "cpu_used: %.40s is negative", text);
 }
 
-static bool read_memory(const SheetRow *row, int64_t *bytes, GError **error)
+static bool read_memory(const CsvRow *row, int64_t *bytes, GError **error)
 {
     const char *text = row->cells[COLUMN_MEMORY];
     double number;
@@ -171,21 +171,21 @@ static bool read_memory(const SheetRow *row, int64_t *bytes, GError **error)
     return true;
 }
 
-static bool take_row(const SheetRow *cells, void *context, GError **error)
+static bool take_row(const CsvRow *cells, void *context, GError **error)
 {
-    Reading *reading = context;
+    TraceParser *parser = context;
     Row row = {.demand = {.cpu = NAN, .memory_bytes = -1}, .line = cells->line};
 
-    if (reading->rows->len == WORKLOAD_MAX_DEMANDS)
+    if (parser->rows->len == WORKLOAD_MAX_DEMANDS)
         return error_set(error, ERROR_INVALID, "more than the limit of %d rows",
                          WORKLOAD_MAX_DEMANDS);
-    if (!read_time(reading, cells, error) ||
-        !read_vm(reading, cells->cells[COLUMN_VM], &row.demand.vm, error) ||
+    if (!read_time(parser, cells, error) ||
+        !read_vm(parser, cells->cells[COLUMN_VM], &row.demand.vm, error) ||
         !read_cpu(cells, &row.demand.cpu, error) ||
         !read_memory(cells, &row.demand.memory_bytes, error))
         return false;
-    row.demand.at_ms = reading->last_time_ms;
-    g_array_append_val(reading->rows, row);
+    row.demand.at_ms = parser->last_time_ms;
+    g_array_append_val(parser->rows, row);
     return true;
 }
 
@@ -197,13 +197,13 @@ static int compare_ms(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static bool say_the_same(const Demand *a, const Demand *b)
+static bool is_same_load(const DemandChange *a, const DemandChange *b)
 {
     return (a->cpu == b->cpu || (isnan(a->cpu) && isnan(b->cpu))) &&
            a->memory_bytes == b->memory_bytes;
 }
 
-/* Fills the gaps, drops rows that are repeated, and notes the time between each VM's rows. */
+/* Fills the gaps, drops repeated rows, and collects the intervals between each VM's rows. */
 static bool take_demands(const char *name, const GArray *rows, Workload *workload,
                          GArray *intervals, GError **error)
 {
@@ -217,11 +217,11 @@ static bool take_demands(const char *name, const GArray *rows, Workload *workloa
     for (guint i = 0; i < rows->len; i++) {
         const Row *row = &g_array_index(rows, Row, i);
         const Row *before = latest[row->demand.vm];
-        Demand demand = row->demand;
+        DemandChange demand = row->demand;
         int64_t interval_ms = before ? demand.at_ms - before->demand.at_ms : 0;
 
         if (before && interval_ms == 0) {
-            if (say_the_same(&demand, &before->demand))
+            if (is_same_load(&demand, &before->demand))
                 continue;
             return error_set(error, ERROR_INVALID,
                              "%s:%u: line %u gives %s another load for this time", name, row->line,
@@ -237,7 +237,7 @@ static bool take_demands(const char *name, const GArray *rows, Workload *workloa
     return true;
 }
 
-/* Gaps make many intervals too long and jitter a few too short, so take one near the shortest. */
+/* Gaps make many intervals too long and jitter a few too short, so take the 10th percentile. */
 static int64_t find_step_ms(GArray *intervals, const Settings *settings)
 {
     if (intervals->len == 0)
@@ -246,13 +246,13 @@ static int64_t find_step_ms(GArray *intervals, const Settings *settings)
     return MAX(g_array_index(intervals, int64_t, intervals->len / 10), SECOND_MS);
 }
 
-static Workload *make_workload(const char *name, const Reading *reading, GError **error)
+static Workload *make_workload(const char *name, const TraceParser *parser, GError **error)
 {
-    g_autoptr(Workload) workload = workload_new(reading->cluster);
+    g_autoptr(Workload) workload = workload_new(parser->cluster);
     g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(int64_t));
-    GArray *rows = reading->rows;
+    GArray *rows = parser->rows;
 
-    g_array_sort(rows, demand_compare);
+    g_array_sort(rows, demand_change_compare);
     if (!take_demands(name, rows, workload, intervals, error))
         return NULL;
 
@@ -260,9 +260,9 @@ static Workload *make_workload(const char *name, const Reading *reading, GError 
     const Row *last = &g_array_index(rows, Row, rows->len - 1);
     int64_t first_ms = first->demand.at_ms;
 
-    workload->step_ms = find_step_ms(intervals, reading->cluster->settings);
+    workload->step_ms = find_step_ms(intervals, parser->cluster->settings);
     workload->end_ms = last->demand.at_ms - first_ms + workload->step_ms;
-    workload->warm_up_ms = workload->end_ms >= LEAST_FOR_WARM_UP_MS ? WARM_UP_MS : 0;
+    workload->warm_up_ms = workload->end_ms >= MIN_RUN_FOR_WARM_UP_MS ? WARM_UP_MS : 0;
     workload->start_wall_ms =
         first_ms < FIRST_DATE_MS ? WORKLOAD_EPOCH_MS + first_ms % DAY_MS : first_ms;
     if (workload->end_ms > WORKLOAD_MAX_MS ||
@@ -284,13 +284,13 @@ Workload *trace_parse(const char *name, const char *text, size_t length, const S
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(Row));
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     g_autoptr(GString) last_time = g_string_new(NULL);
-    Reading reading = {cluster, vms, rows, utc, .last_time = last_time};
-    SheetReader reader = {columns, COLUMN_MEMORY, take_row, &reading};
+    TraceParser parser = {cluster, vms, rows, utc, .last_time = last_time};
+    CsvReader reader = {columns, COLUMN_MEMORY, take_row, &parser};
 
-    if (!sheet_parse(name, text, length, &reader, error))
+    if (!csv_read(name, text, length, &reader, error))
         return NULL;
     if (rows->len > 0)
-        return make_workload(name, &reading, error);
+        return make_workload(name, &parser, error);
     error_set(error, ERROR_INVALID,
               "%s: no rows; expected the header time,vm,cpu_used and a row for each sample", name);
     return NULL;

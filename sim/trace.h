@@ -1,6 +1,6 @@
 /*
- * A trace of load, as CSV with the columns time, vm, cpu_used and optionally memory_used. Failures
- * are ERROR_INVALID, reading: FILE:LINE: what is wrong
+ * Reads a load trace: CSV with the columns time, vm, cpu_used and optionally memory_used. Failures
+ * are ERROR_INVALID, in the form "FILE:LINE: what is wrong".
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #define TRACE_MAX_BYTES (2 * GIB)
 
-/* The VMs of `cluster`, which is copied, under the trace's load. `name` is for messages. */
+/* Returns a workload of a copy of `cluster` under the trace's load. `name` is for messages. */
 Workload *trace_parse(const char *name, const char *text, size_t length, const Snapshot *cluster,
                       GError **error);
 

@@ -8,43 +8,43 @@ static void clear_container(void *data)
 Workload *workload_new(const Snapshot *cluster)
 {
     Workload *workload = g_new(Workload, 1);
-    Stay stay = {.life_ms = FOR_EVER};
+    VmSchedule schedule = {.life_ms = FOREVER};
 
     *workload = (Workload){
         .cluster = snapshot_copy(cluster),
-        .stays = g_array_new(false, false, sizeof(Stay)),
-        .demands = g_array_new(false, false, sizeof(Demand)),
+        .schedules = g_array_new(false, false, sizeof(VmSchedule)),
+        .demands = g_array_new(false, false, sizeof(DemandChange)),
         .containers = g_array_new(false, false, sizeof(Container)),
         .start_wall_ms = WORKLOAD_EPOCH_MS,
     };
     g_array_set_clear_func(workload->containers, clear_container);
     for (int i = 0; i < cluster->vm_count; i++)
-        g_array_append_val(workload->stays, stay);
+        g_array_append_val(workload->schedules, schedule);
     return workload;
 }
 
 void workload_free(Workload *workload)
 {
     snapshot_unref(workload->cluster);
-    g_array_unref(workload->stays);
+    g_array_unref(workload->schedules);
     g_array_unref(workload->demands);
     g_array_unref(workload->containers);
     g_free(workload);
 }
 
-int demand_compare(const void *a, const void *b)
+int demand_change_compare(const void *a, const void *b)
 {
-    const Demand *left = a;
-    const Demand *right = b;
+    const DemandChange *left = a;
+    const DemandChange *right = b;
 
     if (left->at_ms != right->at_ms)
         return left->at_ms < right->at_ms ? -1 : 1;
     return left->vm - right->vm;
 }
 
-int workload_add_vm(Workload *workload, Vm vm, Stay stay)
+int workload_add_vm(Workload *workload, Vm vm, VmSchedule schedule)
 {
     snapshot_add_vm(workload->cluster, vm);
-    g_array_append_val(workload->stays, stay);
+    g_array_append_val(workload->schedules, schedule);
     return workload->cluster->vm_count - 1;
 }

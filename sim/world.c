@@ -1,218 +1,212 @@
 #include "sim/world.h"
 
-static MachineState first_state(HostState state)
+static SimHostState first_state(HostState state)
 {
     if (state == HOST_UNKNOWN)
-        return MACHINE_DEAD;
-    return state == HOST_OFF ? MACHINE_OFF : MACHINE_UP;
+        return SIM_HOST_DEAD;
+    return state == HOST_OFF ? SIM_HOST_OFF : SIM_HOST_UP;
 }
 
-static void add_machine(World *world, int index)
+static void add_host(World *world, int index)
 {
-    const Host *host = &world->workload->cluster->hosts[index];
-    Machine *machine = &world->machines[index];
+    const Host *initial = &world->workload->cluster->hosts[index];
+    SimHost *host = &world->hosts[index];
 
-    *machine = (Machine){
-        .host = host,
+    *host = (SimHost){
+        .initial = initial,
         .index = index,
-        .domains = g_array_new(false, false, sizeof(Domain)),
+        .domains = g_array_new(false, false, sizeof(SimDomain)),
     };
-    g_hash_table_insert(world->machine_index, host->spec->name, machine);
-    world_set_state(world, machine, first_state(host->state));
+    g_hash_table_insert(world->hosts_by_name, initial->spec->name, host);
+    world_set_state(world, host, first_state(initial->state));
 }
 
-/* A move that the cluster file shows in flight is taken as made. */
-static void add_tenant(World *world, int index)
+/* A migration that the cluster file shows in flight is treated as finished. */
+static void add_vm(World *world, int index)
 {
-    const Vm *vm = &world->workload->cluster->vms[index];
-    Tenant *tenant = &world->tenants[index];
+    const Vm *initial = &world->workload->cluster->vms[index];
+    SimVm *vm = &world->vms[index];
 
-    *tenant = (Tenant){
-        .vm = vm,
+    *vm = (SimVm){
+        .initial = initial,
         .index = index,
-        .cpu = vm->cpu_used,
-        .memory_used_bytes = vm->memory_used_bytes,
-        .machines = g_ptr_array_new(),
-        .started_ms = vm->host == NO_HOST ? NOT_YET : 0,
+        .cpu = initial->cpu_used,
+        .memory_used_bytes = initial->memory_used_bytes,
+        .hosts = g_ptr_array_new(),
+        .started_ms = initial->host == NO_HOST ? NOT_STARTED : 0,
     };
-    g_hash_table_insert(world->tenant_index, (char *)vm_spec_key(vm->spec), tenant);
-    if (vm->host != NO_HOST) {
-        int host = vm->migrating_to == NO_HOST ? vm->host : vm->migrating_to;
+    g_hash_table_insert(world->vms_by_key, (char *)vm_spec_key(initial->spec), vm);
+    if (initial->host != NO_HOST) {
+        int host = initial->migrating_to == NO_HOST ? initial->host : initial->migrating_to;
 
-        world_put_domain(world, &world->machines[host],
-                         (Domain){tenant, vm->state, .persistent = true});
+        world_put_domain(world, &world->hosts[host],
+                         (SimDomain){vm, initial->state, .persistent = true});
     }
 }
 
-World *world_new(const Workload *workload, Agenda *agenda)
+World *world_new(const Workload *workload, TimerQueue *timers)
 {
     const Snapshot *cluster = workload->cluster;
     World *world = g_new(World, 1);
 
     *world = (World){
         .workload = workload,
-        .agenda = agenda,
-        .machines = g_new(Machine, cluster->host_count),
-        .tenants = g_new(Tenant, cluster->vm_count),
-        .machine_index = g_hash_table_new(g_str_hash, g_str_equal),
-        .tenant_index = g_hash_table_new(g_str_hash, g_str_equal),
+        .timers = timers,
+        .hosts = g_new(SimHost, cluster->host_count),
+        .vms = g_new(SimVm, cluster->vm_count),
+        .hosts_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+        .vms_by_key = g_hash_table_new(g_str_hash, g_str_equal),
         .changed = g_ptr_array_new(),
-        .deeds = g_array_new(false, false, sizeof(Deed)),
+        .actions = g_array_new(false, false, sizeof(ActionRecord)),
         .reasons = g_string_chunk_new(64 * KIB),
     };
     for (int i = 0; i < cluster->host_count; i++)
-        add_machine(world, i);
+        add_host(world, i);
     for (int i = 0; i < cluster->vm_count; i++)
-        add_tenant(world, i);
+        add_vm(world, i);
     return world;
 }
 
 void world_free(World *world)
 {
     for (int i = 0; i < world->workload->cluster->host_count; i++)
-        g_array_unref(world->machines[i].domains);
+        g_array_unref(world->hosts[i].domains);
     for (int i = 0; i < world->workload->cluster->vm_count; i++)
-        g_ptr_array_unref(world->tenants[i].machines);
-    g_free(world->machines);
-    g_free(world->tenants);
-    g_hash_table_unref(world->machine_index);
-    g_hash_table_unref(world->tenant_index);
+        g_ptr_array_unref(world->vms[i].hosts);
+    g_free(world->hosts);
+    g_free(world->vms);
+    g_hash_table_unref(world->hosts_by_name);
+    g_hash_table_unref(world->vms_by_key);
     g_ptr_array_unref(world->changed);
-    g_array_unref(world->deeds);
+    g_array_unref(world->actions);
     g_string_chunk_free(world->reasons);
     g_free(world);
 }
 
-Machine *world_machine(const World *world, const char *name)
+SimHost *world_find_host(const World *world, const char *name)
 {
-    return name ? g_hash_table_lookup(world->machine_index, name) : NULL;
+    return name ? g_hash_table_lookup(world->hosts_by_name, name) : NULL;
 }
 
-Tenant *world_tenant(const World *world, const char *key)
+SimVm *world_find_vm(const World *world, const char *key)
 {
-    return key ? g_hash_table_lookup(world->tenant_index, key) : NULL;
+    return key ? g_hash_table_lookup(world->vms_by_key, key) : NULL;
 }
 
-static Domain *find_domain(const Machine *machine, const Tenant *tenant)
+const SimDomain *sim_host_domain(const SimHost *host, const SimVm *vm)
 {
-    for (guint i = 0; i < machine->domains->len; i++) {
-        Domain *domain = &g_array_index(machine->domains, Domain, i);
+    for (guint i = 0; i < host->domains->len; i++) {
+        const SimDomain *domain = &g_array_index(host->domains, SimDomain, i);
 
-        if (domain->tenant == tenant)
+        if (domain->vm == vm)
             return domain;
     }
     return NULL;
 }
 
-const Domain *machine_domain(const Machine *machine, const Tenant *tenant)
+double sim_host_demand(const SimHost *host)
 {
-    return find_domain(machine, tenant);
-}
+    double demand = host->initial->cpu_other;
 
-double machine_demand(const Machine *machine)
-{
-    double demand = machine->host->cpu_other;
-
-    for (guint i = 0; i < machine->domains->len; i++) {
-        const Domain *domain = &g_array_index(machine->domains, Domain, i);
+    for (guint i = 0; i < host->domains->len; i++) {
+        const SimDomain *domain = &g_array_index(host->domains, SimDomain, i);
 
         if (domain->incoming)
-            demand += MIGRATION_LOAD * domain->tenant->cpu;
+            demand += MIGRATION_LOAD * domain->vm->cpu;
         else if (domain->state == VM_RUNNING)
-            demand += domain->tenant->cpu;
+            demand += domain->vm->cpu;
     }
     return demand;
 }
 
-/* On a machine that is asked for more than it has, every guest gets the same share of its demand.
- */
-void world_account(World *world, Machine *machine)
+/* On an overloaded host, every VM gets the same share of its demand. */
+void world_account(World *world, SimHost *host)
 {
-    int64_t elapsed_ms = world->agenda->now_ms - machine->accounted_ms;
+    int64_t elapsed_ms = world->timers->now_ms - host->accounted_ms;
 
-    machine->accounted_ms = world->agenda->now_ms;
-    if (elapsed_ms == 0 || machine->state != MACHINE_UP)
+    host->accounted_ms = world->timers->now_ms;
+    if (elapsed_ms == 0 || host->state != SIM_HOST_UP)
         return;
 
-    double capacity = resources[RESOURCE_CPU].capacity(machine->host->spec);
-    double served = capacity / MAX(machine_demand(machine), capacity);
+    double capacity = resources[RESOURCE_CPU].capacity(host->initial->spec);
+    double served = capacity / MAX(sim_host_demand(host), capacity);
 
     if (served < 1)
-        machine->overloaded_ms += elapsed_ms;
-    for (guint i = 0; i < machine->domains->len; i++) {
-        const Domain *domain = &g_array_index(machine->domains, Domain, i);
-        Tenant *tenant = domain->tenant;
+        host->overloaded_ms += elapsed_ms;
+    for (guint i = 0; i < host->domains->len; i++) {
+        const SimDomain *domain = &g_array_index(host->domains, SimDomain, i);
+        SimVm *vm = domain->vm;
 
         if (domain->state != VM_RUNNING)
             continue;
-        tenant->account.used += tenant->cpu * served * (double)elapsed_ms;
-        tenant->account.delayed += tenant->cpu * (1 - served) * (double)elapsed_ms;
-        tenant->account_ms += elapsed_ms;
+        vm->cpu_time.used += vm->cpu * served * (double)elapsed_ms;
+        vm->cpu_time.delayed += vm->cpu * (1 - served) * (double)elapsed_ms;
+        vm->running_ms += elapsed_ms;
     }
 }
 
-static void prepare_change(World *world, Machine *machine)
+static void prepare_change(World *world, SimHost *host)
 {
-    world_account(world, machine);
-    if (!machine->changed)
-        g_ptr_array_add(world->changed, machine);
-    machine->changed = true;
+    world_account(world, host);
+    if (!host->changed)
+        g_ptr_array_add(world->changed, host);
+    host->changed = true;
 }
 
-void world_set_state(World *world, Machine *machine, MachineState state)
+void world_set_state(World *world, SimHost *host, SimHostState state)
 {
-    prepare_change(world, machine);
-    machine->state = state;
-    machine->since_ms = world->agenda->now_ms;
+    prepare_change(world, host);
+    host->state = state;
+    host->since_ms = world->timers->now_ms;
 }
 
-void world_set_demand(World *world, const Demand *demand)
+void world_set_demand(World *world, const DemandChange *demand)
 {
-    Tenant *tenant = &world->tenants[demand->vm];
+    SimVm *vm = &world->vms[demand->vm];
 
-    for (guint i = 0; i < tenant->machines->len; i++)
-        prepare_change(world, tenant->machines->pdata[i]);
-    tenant->cpu = demand->cpu;
+    for (guint i = 0; i < vm->hosts->len; i++)
+        prepare_change(world, vm->hosts->pdata[i]);
+    vm->cpu = demand->cpu;
     if (demand->memory_bytes >= 0)
-        tenant->memory_used_bytes = demand->memory_bytes;
+        vm->memory_used_bytes = demand->memory_bytes;
 }
 
-void world_put_domain(World *world, Machine *machine, Domain domain)
+void world_put_domain(World *world, SimHost *host, SimDomain domain)
 {
-    Domain *before = find_domain(machine, domain.tenant);
+    SimDomain *before = (SimDomain *)sim_host_domain(host, domain.vm);
 
-    prepare_change(world, machine);
+    prepare_change(world, host);
     if (before) {
         *before = domain;
         return;
     }
-    g_array_append_val(machine->domains, domain);
-    g_ptr_array_add(domain.tenant->machines, machine);
+    g_array_append_val(host->domains, domain);
+    g_ptr_array_add(domain.vm->hosts, host);
 }
 
-void world_remove_domain(World *world, Machine *machine, Tenant *tenant)
+void world_remove_domain(World *world, SimHost *host, SimVm *vm)
 {
-    const Domain *domain = find_domain(machine, tenant);
+    const SimDomain *domain = sim_host_domain(host, vm);
 
     if (!domain)
         return;
-    prepare_change(world, machine);
-    g_array_remove_index(machine->domains,
-                         (guint)(domain - &g_array_index(machine->domains, Domain, 0)));
-    g_ptr_array_remove(tenant->machines, machine);
+    prepare_change(world, host);
+    g_array_remove_index(host->domains,
+                         (guint)(domain - &g_array_index(host->domains, SimDomain, 0)));
+    g_ptr_array_remove(vm->hosts, host);
 }
 
-guint world_add_deed(World *world, Deed deed)
+guint world_add_action(World *world, ActionRecord action)
 {
-    deed.began_ms = world->agenda->now_ms;
-    deed.reason = g_string_chunk_insert(world->reasons, deed.reason ? deed.reason : "");
-    g_array_append_val(world->deeds, deed);
-    return world->deeds->len - 1;
+    action.began_ms = world->timers->now_ms;
+    action.reason = g_string_chunk_insert(world->reasons, action.reason ? action.reason : "");
+    g_array_append_val(world->actions, action);
+    return world->actions->len - 1;
 }
 
 void world_forget_changes(World *world)
 {
     for (guint i = 0; i < world->changed->len; i++)
-        ((Machine *)world->changed->pdata[i])->changed = false;
+        ((SimHost *)world->changed->pdata[i])->changed = false;
     g_ptr_array_set_size(world->changed, 0);
 }

@@ -1,8 +1,8 @@
 /*
- * The truth about the virtual cluster: which machines have power, where each guest is defined and
- * running, and what it asks for and gets. The controller learns of it only by reports and answers.
- * Anyone may read these structs; the functions below are the way to change them, because they first
- * account for the time gone by.
+ * The true state of the virtual cluster: which hosts have power, where each VM is defined and
+ * running, and what it demands and gets. The controller learns of it only through reports and
+ * results. Anyone may read these structs, but only the functions below should change them, because
+ * they first account for the elapsed time.
  */
 #pragma once
 
@@ -10,115 +10,115 @@
 #include "sim/timer_queue.h"
 #include "sim/workload.h"
 
-/* Of a migrating guest's demand, this much falls on its target as well. */
+/* This share of a migrating VM's CPU demand also falls on its target. */
 #define MIGRATION_LOAD 0.1
 
-#define NOT_YET (-1)
+#define NOT_STARTED (-1)
 
 typedef enum {
-    MACHINE_OFF,
-    MACHINE_BOOTING,
-    MACHINE_UP,
-    MACHINE_DEAD, /* draws nothing, runs nothing and answers nothing */
-} MachineState;
+    SIM_HOST_OFF,
+    SIM_HOST_BOOTING,
+    SIM_HOST_UP,
+    SIM_HOST_DEAD, /* uses no power, runs nothing and does not answer */
+} SimHostState;
 
 typedef struct {
-    const Host *host; /* as the workload gives it */
+    const Host *initial; /* as in the workload */
     int index;
-    MachineState state;
+    SimHostState state;
     int64_t since_ms;
-    GArray *domains;       /* of Domain */
-    int64_t accounted_ms;  /* its tenants' accounts are made up to this time */
+    GArray *domains;       /* of SimDomain */
+    int64_t accounted_ms;  /* its VMs' CPU time is accounted up to here */
     int64_t overloaded_ms; /* since the last report */
     bool changed;
-} Machine;
+} SimHost;
 
-/* Threads of speed 1.0, or those times milliseconds. */
+/* CPU time, in threads of speed 1.0 times milliseconds. */
 typedef struct {
     double used;
     double delayed;
-} CpuUse;
+} CpuTime;
 
 /* A live migration that is copying memory. */
 typedef struct {
-    Machine *from; /* NULL if there is none */
-    Machine *to;
-    int64_t ends_ms; /* FOR_EVER if it cannot converge */
+    SimHost *from; /* NULL if there is none */
+    SimHost *to;
+    int64_t ends_ms; /* FOREVER if it cannot converge */
     int64_t command_id;
-    guint deed; /* its place in World.deeds */
-} Transfer;
+    guint action; /* its index in World.actions */
+} SimMigration;
 
-/* A guest, wherever it is. */
+/* A VM, whichever hosts have a domain for it. */
 typedef struct {
-    const Vm *vm; /* as the workload gives it */
+    const Vm *initial; /* as in the workload */
     int index;
     double cpu; /* demand */
     int64_t memory_used_bytes;
-    GPtrArray *machines; /* those that have a domain of it */
-    Transfer transfer;
-    int64_t started_ms; /* or NOT_YET */
-    CpuUse account;     /* since the last report */
-    int64_t account_ms; /* for how long of that it ran */
-} Tenant;
+    GPtrArray *hosts; /* of SimHost: those with a domain for it */
+    SimMigration migration;
+    int64_t started_ms; /* or NOT_STARTED */
+    CpuTime cpu_time;   /* since the last report */
+    int64_t running_ms; /* how long it has run since the last report */
+} SimVm;
 
-/* What one machine's libvirt has of one guest. */
+/* One VM's libvirt domain on one host. */
 typedef struct {
-    Tenant *tenant;
+    SimVm *vm;
     VmState state;
-    bool incoming; /* the receiving end of a transfer */
+    bool incoming; /* the receiving end of a migration */
     bool persistent;
     bool autostart;
-} Domain;
+} SimDomain;
 
-/* Something that the controller had done. */
+/* An action that the cluster carried out for the controller. */
 typedef struct {
     ActionType type;
     int vm;   /* or NO_VM */
     int from; /* or NO_HOST */
     int to;
     int64_t began_ms;
-    int64_t done_ms; /* of a migration: when it ended, or is to end; may be FOR_EVER */
+    int64_t done_ms; /* when a migration ended or will end; may be FOREVER */
     bool failed;
     const char *reason;
-} Deed;
+} ActionRecord;
 
 typedef struct {
     const Workload *workload;
-    Agenda *agenda;
-    Machine *machines; /* these two have the workload's indices */
-    Tenant *tenants;
-    GHashTable *machine_index;
-    GHashTable *tenant_index;
-    GPtrArray *changed; /* of Machine: since world_forget_changes() */
-    GArray *deeds;      /* of Deed, in order of time */
+    TimerQueue *timers;
+    SimHost *hosts; /* this and `vms` use the workload's indices */
+    SimVm *vms;
+    GHashTable *hosts_by_name;
+    GHashTable *vms_by_key;
+    GPtrArray *changed; /* of SimHost: changed since world_forget_changes() */
+    GArray *actions;    /* of ActionRecord, in time order */
     GStringChunk *reasons;
     guint containers_placed;
 } World;
 
-World *world_new(const Workload *workload, Agenda *agenda);
+World *world_new(const Workload *workload, TimerQueue *timers);
 void world_free(World *world);
 
-/* NULL for NULL. */
-Machine *world_machine(const World *world, const char *name);
-Tenant *world_tenant(const World *world, const char *key);
+/* Both return NULL for a NULL name. */
+SimHost *world_find_host(const World *world, const char *name);
+SimVm *world_find_vm(const World *world, const char *key);
 
-/* NULL if it has none. Good until the machine's domains next change. */
-const Domain *machine_domain(const Machine *machine, const Tenant *tenant);
+/* Returns the VM's domain on the host, or NULL. It is valid until the host's domains change. */
+const SimDomain *sim_host_domain(const SimHost *host, const SimVm *vm);
 
-/* Threads of speed 1.0 that are asked of it, which may be more than it has. */
-double machine_demand(const Machine *machine);
+/* Returns the host's CPU demand in threads of speed 1.0, which may exceed its capacity. */
+double sim_host_demand(const SimHost *host);
 
-void world_set_state(World *world, Machine *machine, MachineState state);
-void world_set_demand(World *world, const Demand *demand);
+void world_set_state(World *world, SimHost *host, SimHostState state);
+void world_set_demand(World *world, const DemandChange *demand);
 
-/* Adds the domain, or replaces the one that the machine has of that guest. */
-void world_put_domain(World *world, Machine *machine, Domain domain);
-void world_remove_domain(World *world, Machine *machine, Tenant *tenant);
+/* Adds the domain, or replaces the host's existing domain for that VM. */
+void world_put_domain(World *world, SimHost *host, SimDomain domain);
+void world_remove_domain(World *world, SimHost *host, SimVm *vm);
 
-/* Makes up the accounts of a machine and its tenants to now. */
-void world_account(World *world, Machine *machine);
+/* Accounts the CPU time of a host and its VMs up to now. */
+void world_account(World *world, SimHost *host);
 
-/* Sets `began_ms` and copies the reason. Returns its place in `deeds`. */
-guint world_add_deed(World *world, Deed deed);
+/* Sets `began_ms` and copies the reason. Returns the record's index in `actions`. */
+guint world_add_action(World *world, ActionRecord action);
 
 void world_forget_changes(World *world);

@@ -1,7 +1,7 @@
 #include "policies/auto/arrivals.h"
 
-/* Not every VM that ends leaves room that a given one can use. */
-#define DEPARTURES_A_PLACE 4
+/* Departures needed per waiting VM, since not every departure frees room that it can use. */
+#define DEPARTURES_PER_PLACE 4
 
 static double departures_per_s(const Snapshot *snapshot)
 {
@@ -35,7 +35,7 @@ static bool is_room_for_all(const Ledger *ledger)
     return room_bytes >= projection->waiting.allocated;
 }
 
-void arrivals_survey(const Ledger *ledger)
+void arrivals_init(const Ledger *ledger)
 {
     Projection *projection = projection_of(ledger);
 
@@ -43,7 +43,7 @@ void arrivals_survey(const Ledger *ledger)
     projection->room_for_all = projection->waiting_count > 0 && is_room_for_all(ledger);
 }
 
-/* The largest first pack best, but where some must go without, the first to come are served. */
+/* Largest first packs best, but if not all the VMs fit they start in order of arrival. */
 double arrivals_order(const Ledger *ledger, int vm)
 {
     const Projection *projection = projection_of(ledger);
@@ -55,18 +55,19 @@ double arrivals_order(const Ledger *ledger, int vm)
              (double)v->memory_bytes / MAX(projection->waiting.allocated, 1));
 }
 
-/* It waits for no longer than a boot would take, and keeps time in hand for a slow one. */
+/* A VM waits at most one boot time, and only if its max_wait still allows for a slow boot. */
 char *arrivals_why_wait(const Ledger *ledger, int vm)
 {
     const Projection *projection = projection_of(ledger);
     const Vm *given = &ledger->snapshot->vms[vm];
     double departures = projection->departures_per_s * (double)projection->boot_ms / SECOND_MS;
 
-    if (departures < DEPARTURES_A_PLACE * MAX(projection->waiting_count, 1) ||
+    if (departures < DEPARTURES_PER_PLACE * MAX(projection->waiting_count, 1) ||
         given->waited_ms >= projection->boot_ms ||
         given->max_wait_ms <= projection->boot_ms * 3 / 2 + ledger->settings->interval_ms)
         return NULL;
-    return g_strdup_printf("no host is woken yet, as about %.0f VMs will end in the %s that a boot "
-                           "takes",
-                           departures, units_duration(projection->boot_ms).text);
+    return g_strdup_printf(
+        "no host is powered on yet, as about %.0f VMs will end in the %s that a boot "
+        "takes",
+        departures, units_duration(projection->boot_ms).text);
 }

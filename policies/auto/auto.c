@@ -1,21 +1,25 @@
 /*
- * The default policy: it relieves overload before it happens, evens out load and saves energy, with
- * as few moves as will do. docs/auto.md has the method.
+ * The default policy, `auto`. It relieves overload before it happens, balances load and
+ * consolidates VMs to save energy, with as few migrations as it can. docs/auto.md describes the
+ * method.
  */
 #include "policies/auto/arrivals.h"
 #include "policies/auto/balance.h"
 #include "policies/auto/batch_placement.h"
 #include "policies/auto/consolidate.h"
+#include "policies/auto/contention.h"
 #include "policies/auto/dirty_rates.h"
 #include "policies/auto/explain.h"
 #include "policies/auto/overload.h"
 #include "policies/auto/targets.h"
-#include "policies/table.h"
 
 static void *open_projection(Ledger *ledger)
 {
     projection_open(ledger);
-    arrivals_survey(ledger);
+    contention_lower_limits(ledger);
+    for (int host = 0; host < ledger->host_count; host++)
+        projection_refresh_host(ledger, host);
+    arrivals_init(ledger);
     if (ledger->settings->power.enabled) {
         consolidate_rate_hosts(ledger);
         consolidate_choose_spares(ledger);
@@ -25,18 +29,18 @@ static void *open_projection(Ledger *ledger)
     return ledger->state;
 }
 
-/* Hosts that are packed for their load gain nothing from being even, and are soon packed anew. */
+/* Skips balancing while hosts are packed tightly: it gains nothing, and they are soon repacked. */
 static void improve(Ledger *ledger)
 {
     Mark mark = ledger_mark(ledger);
-    bool roomy = true;
+    bool overprovisioned = true;
 
     if (ledger->settings->power.enabled) {
         consolidate_rate_hosts(ledger);
-        roomy = consolidate_choose_spares(ledger);
+        overprovisioned = consolidate_choose_spares(ledger);
         consolidate_run(ledger);
     }
-    if (!roomy || ledger_mark(ledger) > mark)
+    if (!overprovisioned || ledger_mark(ledger) > mark)
         return;
     overload_prevent(ledger);
     balance_run(ledger);

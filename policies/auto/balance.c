@@ -1,29 +1,34 @@
 /*
- * Sources wait in a heap under the worth of their best move when it was last looked for. The first
- * is looked at again, and moves if it still leads. In a large cluster its targets come from heaps
- * of the lightest hosts, so a move costs the same however many hosts there are.
+ * Source hosts are kept in a heap, keyed by the worth of their best move when last searched. The
+ * top host is searched again, and its move is made if it still leads. In a large cluster the
+ * targets come from heaps of the lightest hosts, so the work per move does not grow with the
+ * cluster.
  */
 #include "policies/auto/balance.h"
 
-#include "policies/auto/account.h"
 #include "policies/auto/balance_move.h"
+#include "policies/auto/cost.h"
 #include "policies/auto/heap.h"
 
-/* The mixes of resources by which hosts are indexed as light. */
-static const Vector MIXES[] = {{{1, 0, 0}}, {{0, 1, 0}}, {{1, 1, 1}}};
-#define MIX_COUNT ((int)G_N_ELEMENTS(MIXES))
+/* There is one heap of the lightest hosts by CPU, one by memory and one by all resources. */
+enum {
+    MIX_CPU = RESOURCE_CPU,
+    MIX_MEMORY = RESOURCE_MEMORY,
+    MIX_ALL,
+    MIX_COUNT
+};
 
-/* So many are tried for each, and as many from all over in case rules bar the lightest. */
+/* Targets taken from each heap. As many again are sampled, in case rules exclude the lightest. */
 #define TARGETS_PER_MIX 4
 
-/* In a large cluster, a move is good enough at this share of the next one's last known worth. */
+/* In a large cluster, a move is accepted at this share of the runner-up's last known worth. */
 #define NEARLY_BEST 0.5
 
-/* How many of a host's moves are tried for one that keeps failover room. */
+/* How many of a host's moves are tried to find one that keeps N+1 capacity. */
 #define MOVES_TRIED 4
 
-/* The work budget, in looks at a host: so many for each host and for each move that is made. */
-#define LOOKS 8
+/* The work budget: this many searches for each host, and for each move that is made. */
+#define SEARCH_BUDGET 8
 
 typedef struct {
     Ledger *ledger;
@@ -32,12 +37,12 @@ typedef struct {
     GArray *members; /* of int: the measured hosts */
     HostHeap sources;
     HostHeap lightest[MIX_COUNT];
-    int64_t looks_left;
+    int64_t budget;
 } Balancer;
 
 static bool is_large(const Balancer *balancer)
 {
-    return balancer->members->len > MOST_TARGETS;
+    return balancer->members->len > MAX_TARGETS;
 }
 
 static int member_at(const Balancer *balancer, guint n)
@@ -53,7 +58,7 @@ static void index_host(Balancer *balancer, int host)
         double key = 0;
 
         for (Resource r = 0; r < RESOURCE_COUNT; r++)
-            key += MIXES[mix].of[r] * distance->of[r];
+            key += mix == MIX_ALL || mix == (int)r ? distance->of[r] : 0;
         host_heap_set(&balancer->lightest[mix], host, key);
     }
 }
@@ -76,16 +81,16 @@ static int list_candidates(const Balancer *balancer, int from, int *hosts)
     return count;
 }
 
-static BalanceMove look_at(Balancer *balancer, int from, BalanceTerms terms)
+static BalanceMove find_move(Balancer *balancer, int from, BalanceTerms terms)
 {
-    int hosts[MOST_TARGETS];
+    int hosts[MAX_TARGETS];
     int listed = list_candidates(balancer, from, hosts), count = 0;
     bool outside = imbalance_is_outside(balancer->imbalance, from);
 
     for (int n = 0; n < listed; n++)
         if (hosts[n] != from && (outside || imbalance_is_outside(balancer->imbalance, hosts[n])))
             hosts[count++] = hosts[n];
-    balancer->looks_left--;
+    balancer->budget--;
     return balance_move_find(&balancer->movable, balancer->imbalance, from, hosts, count, terms);
 }
 
@@ -113,8 +118,8 @@ static bool commit(Balancer *balancer, const BalanceMove *move)
     imbalance_update(imbalance, move->from);
     imbalance_update(imbalance, move->to);
 
-    Account account = account_of_steps(ledger, mark);
-    g_autofree char *cost = account_cost_text(&account);
+    CostBenefit estimate = cost_of_steps(ledger, mark);
+    g_autofree char *cost = cost_text(&estimate);
     g_autofree char *lasted = imbalance_lasted_text(&was);
     g_autofree char *what =
         move->other == NO_VM
@@ -139,21 +144,21 @@ static void note_change(Balancer *balancer, int host, double worth)
     host_heap_set(&balancer->sources, host, -worth);
 }
 
-/* In a large cluster the ledger's checks are left until a move is made, for few fail. */
+/* In a large cluster the ledger's checks are deferred until a move is made, since few fail. */
 static BalanceTerms first_terms(const Balancer *balancer)
 {
     return (BalanceTerms){.ceiling = INFINITY, .unchecked = is_large(balancer)};
 }
 
-/* Gives the first source its turn, and returns whether it moved. */
-static bool take_turn(Balancer *balancer)
+/* Searches the top source again, and makes its move if it still leads. Returns whether it did. */
+static bool try_top_source(Balancer *balancer)
 {
     int from = balancer->sources.entries[0].index;
     Mark mark = ledger_mark(balancer->ledger);
     BalanceTerms terms = first_terms(balancer);
 
     for (int tries = 0; tries < MOVES_TRIED; tries++) {
-        BalanceMove move = look_at(balancer, from, terms);
+        BalanceMove move = find_move(balancer, from, terms);
 
         host_heap_set(&balancer->sources, from, -move.worth);
 
@@ -164,7 +169,7 @@ static bool take_turn(Balancer *balancer)
             movable_update(&balancer->movable, mark);
             note_change(balancer, move.from, move.worth);
             note_change(balancer, move.to, move.worth);
-            balancer->looks_left += LOOKS;
+            balancer->budget += SEARCH_BUDGET;
             return true;
         }
         terms = (BalanceTerms){.ceiling = terms.unchecked ? INFINITY : move.worth};
@@ -173,12 +178,12 @@ static bool take_turn(Balancer *balancer)
     return false;
 }
 
-static bool may_go_on(const Balancer *balancer)
+static bool may_continue(const Balancer *balancer)
 {
-    return balancer->ledger->moves_left > 0 && balancer->looks_left > 0;
+    return balancer->ledger->moves_left > 0 && balancer->budget > 0;
 }
 
-/* Any move may open others to hosts that had none, so passes are made until one finds nothing. */
+/* A move can create options for hosts that had none, so passes repeat until one moves nothing. */
 static bool make_pass(Balancer *balancer)
 {
     bool moved = false;
@@ -187,10 +192,10 @@ static bool make_pass(Balancer *balancer)
         int host = member_at(balancer, n);
 
         host_heap_set(&balancer->sources, host,
-                      -look_at(balancer, host, first_terms(balancer)).worth);
+                      -find_move(balancer, host, first_terms(balancer)).worth);
     }
-    while (may_go_on(balancer) && balancer->sources.entries[0].key < 0)
-        moved |= take_turn(balancer);
+    while (may_continue(balancer) && balancer->sources.entries[0].key < 0)
+        moved |= try_top_source(balancer);
     return moved;
 }
 
@@ -222,13 +227,13 @@ void balance_run(Ledger *ledger)
         .movable = movable_make(ledger),
         .members = members,
         .sources = host_heap_make(ledger->host_count),
-        .looks_left = LOOKS * (int64_t)MAX(members->len, MOST_TARGETS),
+        .budget = SEARCH_BUDGET * (int64_t)MAX(members->len, MAX_TARGETS),
     };
     for (int mix = 0; mix < MIX_COUNT; mix++)
         balancer.lightest[mix] = host_heap_make(ledger->host_count);
     for (guint n = 0; n < members->len; n++)
         index_host(&balancer, member_at(&balancer, n));
-    while (may_go_on(&balancer) && make_pass(&balancer))
+    while (may_continue(&balancer) && make_pass(&balancer))
         continue;
     for (int mix = 0; mix < MIX_COUNT; mix++)
         host_heap_clear(&balancer.lightest[mix]);

@@ -1,4 +1,4 @@
-/* Evening out load, the move that is worth most first. */
+/* Balances load across hosts, making the most valuable move first. */
 #pragma once
 
 #include "policies/auto/projection.h"

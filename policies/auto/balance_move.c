@@ -1,19 +1,19 @@
 #include "policies/auto/balance_move.h"
 
 /*
- * Swaps are looked for with the hosts that differ most, among this many VMs of each. In a large
- * cluster some host mostly suits a plain move, so one partner is enough.
+ * Swaps are searched with the hosts that differ most from the source, among this many VMs of each.
+ * In a large cluster a plain move usually suits some host, so one partner is enough.
  */
 #define SWAP_PARTNERS 3
-#define MOST_SWAP_VMS 64
+#define MAX_SWAP_VMS 64
 
-/* Sending amounts x to a host lowers the imbalance by the sum of x (slope - curve x). */
+/* A possible target. Sending it amounts x lowers the imbalance by sum(x * (slope - curve * x)). */
 typedef struct {
     Vector slope;
     Vector curve;
-    double promise; /* the top of that parabola: what the best imaginable move would gain */
-    double least_gain;
-    double per_cost; /* the gain that pays for one of cost */
+    double max_gain; /* the top of that parabola, which bounds the gain of any move */
+    double min_gain;
+    double per_cost; /* the gain that pays for one unit of cost */
     int host;
 } Partner;
 
@@ -24,8 +24,8 @@ typedef struct {
     BalanceMove best;
 } BalanceSearch;
 
-/* The margin's square, or many small VMs could never be evened out one at a time. */
-double balance_move_least_gain(const Imbalance *imbalance, int from, int to)
+/* Uses the square of the margin, or many small VMs could never be balanced one at a time. */
+double balance_move_min_gain(const Imbalance *imbalance, int from, int to)
 {
     double margin = imbalance->ledger->settings->margin;
 
@@ -52,7 +52,7 @@ bool balance_move_make(Ledger *ledger, const BalanceMove *move)
     if (move->other != NO_VM)
         return move_both(ledger, move->vm, move->other) || move_both(ledger, move->other, move->vm);
 
-    /* A VM that has since been joined by more of its group is not what was weighed. */
+    /* If more of its group has joined the VM since the search, the worth no longer holds. */
     if (ledger_move(ledger, move->vm, move->to, CAUSE_BALANCE, 0, NULL) &&
         ledger_mark(ledger) == mark + move->steps)
         return true;
@@ -60,14 +60,14 @@ bool balance_move_make(Ledger *ledger, const BalanceMove *move)
     return false;
 }
 
-static Partner size_up(const Imbalance *imbalance, int from, int to)
+static Partner make_partner(const Imbalance *imbalance, int from, int to)
 {
     const Deviation *a = &imbalance->hosts[from], *b = &imbalance->hosts[to];
     Partner partner;
 
     partner.host = to;
-    partner.promise = 0;
-    partner.least_gain = balance_move_least_gain(imbalance, from, to);
+    partner.max_gain = 0;
+    partner.min_gain = balance_move_min_gain(imbalance, from, to);
     partner.per_cost = 1 / MAX(imbalance_price(imbalance, from, to), LOAD_EPSILON);
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
         double x = a->unit.of[r], y = b->unit.of[r];
@@ -76,47 +76,47 @@ static Partner size_up(const Imbalance *imbalance, int from, int to)
         partner.slope.of[r] = slope;
         partner.curve.of[r] = curve;
         if (curve > 0)
-            partner.promise += slope * slope / (4 * curve);
+            partner.max_gain += slope * slope / (4 * curve);
     }
     return partner;
 }
 
-static inline double gain_in(const Partner *partner, const Vector *amounts, Resource r)
-{
-    return amounts->of[r] * (partner->slope.of[r] - partner->curve.of[r] * amounts->of[r]);
-}
-
+/* This is the innermost loop of balancing, so it is unrolled. */
 static inline double gain_of(const Partner *partner, const Vector *amounts)
 {
-    return gain_in(partner, amounts, RESOURCE_CPU) + gain_in(partner, amounts, RESOURCE_MEMORY) +
-           gain_in(partner, amounts, RESOURCE_NETWORK);
+    double gain = -0.0; /* unlike 0, the compiler may drop this from the sum */
+
+#pragma GCC unroll 8
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        gain += amounts->of[r] * (partner->slope.of[r] - partner->curve.of[r] * amounts->of[r]);
+    return gain;
 }
 
-/* What is left of a gain once its cost is paid, for each VM that moves; 0 if it is too slight. */
+/* Returns the gain net of the cost, per VM moved, or 0 if the gain is below the minimum. */
 static inline double worth_of(const Partner *partner, double gain, double cost, int count)
 {
-    return gain > partner->least_gain * count ? (gain - cost * partner->per_cost) / count : 0;
+    return gain > partner->min_gain * count ? (gain - cost * partner->per_cost) / count : 0;
 }
 
-/* What a partner must promise for each VM that moves. */
-static double bar_for(const BalanceSearch *search, const Partner *partner)
+/* Returns the gain per VM that a partner must be able to exceed to be worth searching. */
+static double gain_to_beat(const BalanceSearch *search, const Partner *partner)
 {
-    return MAX(search->best.worth, partner->least_gain);
+    return MAX(search->best.worth, partner->min_gain);
 }
 
 static bool is_wanted(const BalanceSearch *search, const BalanceMove *move, const Vector *amounts)
 {
     return move->worth > search->best.worth && move->worth < search->terms.ceiling &&
-           imbalance_is_called_for(search->imbalance, amounts, move->from, move->to);
+           imbalance_nears_tolerance(search->imbalance, amounts, move->from, move->to);
 }
 
-/* What would take the host above a limit, told without fetching the VM. */
-static bool is_too_much(const Ledger *ledger, const MovableVm *mover, int host)
+/* A quick test, without reading the ledger's VM, of whether the host would exceed a limit. */
+static bool is_too_much(const Ledger *ledger, const MovableVm *entry, int host)
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];
-    const double *amounts = mover->amounts.of, slack = 1 + 1e-6;
+    const double *amounts = entry->amounts.of, slack = 1 + 1e-6;
 
-    return mover->memory_bytes > ledger_room_bytes(ledger, host) ||
+    return entry->memory_bytes > ledger_room_bytes(ledger, host) ||
            h->lasting_cpu + amounts[RESOURCE_CPU] > slack * h->limit[RESOURCE_CPU] ||
            ledger->hosts[host].used[RESOURCE_MEMORY] + amounts[RESOURCE_MEMORY] >
                slack * h->limit[RESOURCE_MEMORY];
@@ -132,16 +132,16 @@ static bool can_make(const BalanceSearch *search, const BalanceMove *move)
     return made;
 }
 
-static void try_move(BalanceSearch *search, const MovableVm *mover, int to, double worth)
+static void try_move(BalanceSearch *search, const MovableVm *entry, int to, double worth)
 {
-    BalanceMove move = {mover->vm, search->best.from, to, NO_VM, mover->count, worth};
+    BalanceMove move = {entry->vm, search->best.from, to, NO_VM, entry->count, worth};
 
-    if (!is_too_much(search->movable->ledger, mover, to) &&
-        is_wanted(search, &move, &mover->amounts) && can_make(search, &move))
+    if (!is_too_much(search->movable->ledger, entry, to) &&
+        is_wanted(search, &move, &entry->amounts) && can_make(search, &move))
         search->best = move;
 }
 
-/* The best is tried first, for it mostly fits and then the others need no check. */
+/* Tries the best move first: it usually fits, and then the others need no check. */
 static void try_moves_to(BalanceSearch *search, const Partner *partner)
 {
     const GArray *vms = search->movable->vms[search->best.from];
@@ -149,25 +149,25 @@ static void try_moves_to(BalanceSearch *search, const Partner *partner)
     double most = search->best.worth;
 
     for (guint n = 0; n < vms->len; n++) {
-        const MovableVm *mover = &g_array_index(vms, MovableVm, n);
+        const MovableVm *entry = &g_array_index(vms, MovableVm, n);
         double worth =
-            worth_of(partner, gain_of(partner, &mover->amounts), mover->cost, mover->count);
+            worth_of(partner, gain_of(partner, &entry->amounts), entry->cost, entry->count);
 
         if (worth > most) {
             most = worth;
-            best = mover;
+            best = entry;
         }
     }
     if (!best)
         return;
     try_move(search, best, partner->host, most);
     for (guint n = 0; n < vms->len && search->best.worth < most; n++) {
-        const MovableVm *mover = &g_array_index(vms, MovableVm, n);
+        const MovableVm *entry = &g_array_index(vms, MovableVm, n);
         double worth =
-            worth_of(partner, gain_of(partner, &mover->amounts), mover->cost, mover->count);
+            worth_of(partner, gain_of(partner, &entry->amounts), entry->cost, entry->count);
 
-        if (mover != best && worth > search->best.worth)
-            try_move(search, mover, partner->host, worth);
+        if (entry != best && worth > search->best.worth)
+            try_move(search, entry, partner->host, worth);
     }
 }
 
@@ -188,14 +188,17 @@ static void try_swaps_with(BalanceSearch *search, const Partner *partner)
     int from = search->best.from;
     const GArray *ours = search->movable->vms[from], *theirs = search->movable->vms[partner->host];
 
-    for (guint i = 0; i < MIN(ours->len, MOST_SWAP_VMS); i++) {
+    for (guint i = 0; i < MIN(ours->len, MAX_SWAP_VMS); i++) {
         const MovableVm *out = &g_array_index(ours, MovableVm, i);
-        const double *sent = out->amounts.of;
 
-        for (guint j = 0; j < MIN(theirs->len, MOST_SWAP_VMS); j++) {
+        for (guint j = 0; j < MIN(theirs->len, MAX_SWAP_VMS); j++) {
             const MovableVm *back = &g_array_index(theirs, MovableVm, j);
-            const double *got = back->amounts.of;
-            Vector net = {{sent[0] - got[0], sent[1] - got[1], sent[2] - got[2]}};
+            Vector net;
+
+#pragma GCC unroll 8
+            for (Resource r = 0; r < RESOURCE_COUNT; r++)
+                net.of[r] = out->amounts.of[r] - back->amounts.of[r];
+
             double worth = worth_of(partner, gain_of(partner, &net), out->cost + back->cost, 2);
 
             if (worth > search->best.worth)
@@ -204,14 +207,14 @@ static void try_swaps_with(BalanceSearch *search, const Partner *partner)
     }
 }
 
-/* Moves the most promising to the front. */
+/* Sorts the `wanted` partners with the highest max_gain to the front. */
 static void rank_first(Partner *partners, int count, int wanted)
 {
     for (int place = 0; place < MIN(wanted, count); place++) {
         int best = place;
 
         for (int n = place + 1; n < count; n++)
-            best = partners[n].promise > partners[best].promise ? n : best;
+            best = partners[n].max_gain > partners[best].max_gain ? n : best;
 
         Partner first = partners[best];
         partners[best] = partners[place];
@@ -219,23 +222,23 @@ static void rank_first(Partner *partners, int count, int wanted)
     }
 }
 
-/* A partner's promise bounds the worth of a move, and half of it that of a swap. */
+/* A partner's max_gain bounds the worth of a move, and half of it bounds that of a swap. */
 BalanceMove balance_move_find(const MovableSet *movable, const Imbalance *imbalance, int from,
                               const int *targets, int count, BalanceTerms terms)
 {
     BalanceSearch search = {movable, imbalance, terms, {.vm = NO_VM, .from = from}};
-    Partner partners[MOST_TARGETS];
-    int swappers = MIN(count, movable->ledger->up_count > MOST_TARGETS ? 1 : SWAP_PARTNERS);
+    Partner partners[MAX_TARGETS];
+    int swappers = MIN(count, movable->ledger->up_count > MAX_TARGETS ? 1 : SWAP_PARTNERS);
 
-    g_assert(count <= MOST_TARGETS);
+    g_assert(count <= MAX_TARGETS);
     for (int n = 0; n < count; n++)
-        partners[n] = size_up(imbalance, from, targets[n]);
+        partners[n] = make_partner(imbalance, from, targets[n]);
     rank_first(partners, count, swappers);
     for (int n = 0; n < count; n++)
-        if (partners[n].promise > bar_for(&search, &partners[n]))
+        if (partners[n].max_gain > gain_to_beat(&search, &partners[n]))
             try_moves_to(&search, &partners[n]);
     for (int n = 0; n < swappers && movable->ledger->moves_left >= 2; n++)
-        if (partners[n].promise > 2 * bar_for(&search, &partners[n]))
+        if (partners[n].max_gain > 2 * gain_to_beat(&search, &partners[n]))
             try_swaps_with(&search, &partners[n]);
     return search.best;
 }

@@ -2,17 +2,17 @@
 
 #include "policies/auto/arrivals.h"
 
-/* Each pass compares every pair of them. */
-#define MOST_IN_BATCH 64
+/* The batch is limited because each pass compares every pair of its VMs. */
+#define MAX_BATCH_VMS 64
 
 typedef struct {
     const Ledger *ledger;
     int *choices;
-    double (*distance)[RESOURCE_COUNT]; /* of each host above the mean, with those chosen for it */
+    double (*distance)[RESOURCE_COUNT]; /* each host's from the mean, with its chosen VMs */
     int64_t *room_bytes;
 } BatchPlacement;
 
-/* `joins` and `leaves` are VMs, or NO_VM. */
+/* Returns the change in the host's load. `joins` and `leaves` are VMs, or NO_VM. */
 static double change_in(const BatchPlacement *batch, int host, Resource r, int joins, int leaves)
 {
     const Ledger *ledger = batch->ledger;
@@ -29,7 +29,7 @@ static int64_t bytes_of(const BatchPlacement *batch, int vm)
     return vm == NO_VM || batch->ledger->vms[vm].pooled ? 0 : batch->ledger->vms[vm].memory_bytes;
 }
 
-/* The rise in the squares of a host's distances; INFINITY if it has no room. */
+/* Returns the rise in the host's squared distances from the mean; INFINITY if it has no room. */
 static double cost_of(const BatchPlacement *batch, int host, int joins, int leaves)
 {
     double cost = 0;
@@ -53,7 +53,7 @@ static void exchange(BatchPlacement *batch, int host, int joins, int leaves)
         batch->choices[joins] = host;
 }
 
-/* Returns whether the VM found a better host. */
+/* Assigns the VM to its best host, and returns whether that changed its choice. */
 static bool choose_again(BatchPlacement *batch, int vm)
 {
     const Ledger *ledger = batch->ledger;
@@ -101,7 +101,7 @@ static bool make_pass(BatchPlacement *batch, const GArray *queue)
     return changed;
 }
 
-static void survey_host(BatchPlacement *batch, int host)
+static void init_host(BatchPlacement *batch, int host)
 {
     const Ledger *ledger = batch->ledger;
 
@@ -115,7 +115,7 @@ void batch_placement_run(const Ledger *ledger)
     Projection *projection = projection_of(ledger);
 
     if (!projection->room_for_all || projection->waiting_count < 2 ||
-        projection->waiting_count > MOST_IN_BATCH)
+        projection->waiting_count > MAX_BATCH_VMS)
         return;
 
     g_autoptr(GArray) queue = ranking_new();
@@ -127,7 +127,7 @@ void batch_placement_run(const Ledger *ledger)
     };
 
     for (int host = 0; host < ledger->host_count; host++)
-        survey_host(&batch, host);
+        init_host(&batch, host);
     for (int vm = 0; vm < ledger->vm_count; vm++) {
         batch.choices[vm] = NO_HOST;
         if (ledger->vms[vm].host == NO_HOST && !ledger->vms[vm].stopped)

@@ -1,11 +1,11 @@
 /*
- * Choosing hosts for several waiting VMs at once. Until they start they can change places for
- * nothing, which leaves load more even than taking them one at a time can. A choice is only a
- * preference: it knows nothing of rules, and the ledger may refuse it.
+ * Chooses hosts for several waiting VMs jointly. Until they start they can swap places at no cost,
+ * which balances load better than placing them one at a time. A choice is only a preference: it
+ * ignores affinity rules, and the ledger may refuse it.
  */
 #pragma once
 
 #include "policies/auto/projection.h"
 
-/* Sets Projection.choices, if a few VMs wait and there is room for them all. */
+/* Sets Projection.choices, if a small batch of VMs is waiting and all of them fit. */
 void batch_placement_run(const Ledger *ledger);

@@ -1,15 +1,15 @@
 #include "policies/auto/consolidate.h"
 
-#include "policies/auto/account.h"
+#include "policies/auto/cost.h"
 
-/* Trying is dear, so a round gives up after so many hosts that could not be emptied. */
-#define MOST_FAILURES 4
+/* Each attempt is expensive, so a round stops after this many hosts could not be emptied. */
+#define MAX_FAILURES 4
 
-/* Watts curves are rough, so a host must be this much more efficient to be woken for others. */
+/* Power curves are rough, so a replacement host must need at most this share of the power. */
 #define WORTHWHILE_EFFICIENCY 0.9
 
-/* Targets are admitted for an hour ahead, and their load seldom turns just as that ends. */
-#define LEAST_HOLD_MS (2 * LATER_MS)
+/* Targets are admitted on an hour's forecast, and their load seldom turns just as that ends. */
+#define MIN_HOLD_MS (2 * LATER_MS)
 
 static Amounts held_by(const Ledger *ledger, int host)
 {
@@ -63,7 +63,7 @@ static double watts_with(const Ledger *ledger, int host, double cpu)
                       ledger_share(ledger, host, RESOURCE_CPU, cpu));
 }
 
-/* A curve is read where the host would run, which is far from full if memory binds. */
+/* Reads each power curve at the CPU load that the host would run at, low if memory is scarcer. */
 void consolidate_rate_hosts(const Ledger *ledger)
 {
     Projection *projection = projection_of(ledger);
@@ -86,8 +86,8 @@ static double inefficiency(const Ledger *ledger, int host)
     return projection_of(ledger)->hosts[host].inefficiency;
 }
 
-/* Of Ranked: the hosts that are up, those most worth switching off first. */
-static GArray *rank_for_leaving(const Ledger *ledger)
+/* Ranks the hosts that are up, those most worth powering off first. */
+static GArray *rank_for_power_off(const Ledger *ledger)
 {
     GArray *hosts = ranking_new();
 
@@ -96,14 +96,14 @@ static GArray *rank_for_leaving(const Ledger *ledger)
             continue;
 
         double fill = MIN(projection_of(ledger)->hosts[host].fill, 1);
-        double habit = ledger->snapshot->hosts[host].surplus ? 2 : 1;
-        ranking_add(hosts, host, -inefficiency(ledger, host) * (2 - fill) * habit);
+        double hold_weight = ledger->snapshot->hosts[host].surplus ? 2 : 1;
+        ranking_add(hosts, host, -inefficiency(ledger, host) * (2 - fill) * hold_weight);
     }
     ranking_sort(hosts);
     return hosts;
 }
 
-static bool stays_for_good(const Ledger *ledger, int host)
+static bool must_stay_on(const Ledger *ledger, int host)
 {
     if (!ledger->snapshot->hosts[host].spec->can_power || ledger->hosts[host].stopped_count > 0)
         return true;
@@ -117,14 +117,14 @@ bool consolidate_choose_spares(Ledger *ledger)
 {
     const Settings *settings = ledger->settings;
     Amounts load = held_by_all(ledger), kept = {0};
-    g_autoptr(GArray) hosts = rank_for_leaving(ledger);
+    g_autoptr(GArray) hosts = rank_for_power_off(ledger);
     int count = ledger->up_count, floor = MAX(settings->power.min_hosts_on, settings->failover + 1);
     double largest_bytes = 0;
-    bool roomy = false;
+    bool overprovisioned = false;
 
     for (int host = 0; host < ledger->host_count; host++) {
         projection_of(ledger)->hosts[host].spare = false;
-        projection_of(ledger)->hosts[host].passed_over = false;
+        projection_of(ledger)->hosts[host].empty_failed = false;
     }
     for (guint n = 0; n < hosts->len; n++) {
         Amounts size = size_of(ledger, ranking_at(hosts, n));
@@ -139,16 +139,16 @@ bool consolidate_choose_spares(Ledger *ledger)
 
         amounts_add(&rest, size_of(ledger, host), -1);
 
-        bool needless = amounts_cover(rest, load);
-        h->spare = needless && count > floor && !stays_for_good(ledger, host) &&
+        bool unneeded = amounts_cover(rest, load);
+        h->spare = unneeded && count > floor && !must_stay_on(ledger, host) &&
                    rest.allocated - settings->failover * largest_bytes >= load.allocated;
-        roomy |= needless && !h->spare;
+        overprovisioned |= unneeded && !h->spare;
         if (h->spare) {
             kept = rest;
             count--;
         }
     }
-    if (!roomy)
+    if (!overprovisioned)
         return false;
     for (guint n = 0; n < hosts->len; n++)
         if (projection_of(ledger)->hosts[ranking_at(hosts, n)].spare)
@@ -156,11 +156,11 @@ bool consolidate_choose_spares(Ledger *ledger)
     return true;
 }
 
-/* Switching off */
+/* Powering off */
 
-/* What the steps that are not yet committed come to. */
+/* The cost and the energy saving of the uncommitted steps. */
 typedef struct {
-    Account account;
+    CostBenefit estimate;
     double watts; /* saved */
     int64_t holds_ms;
 } EnergyTradeoff;
@@ -172,73 +172,76 @@ static double slope_of(const Ledger *ledger, int host)
     return (watts_with(ledger, host, limit) - watts_with(ledger, host, 0)) / limit;
 }
 
-/* Takes each curve as a straight line. */
+/* Treats each power curve as a straight line. */
 static double watts_saved(const Ledger *ledger, const Action *action)
 {
-    if (action->type != ACTION_MIGRATE)
-        return (action->type == ACTION_POWER_OFF ? 1 : -1) * watts_with(ledger, action->to, 0);
+    const ActionKind *kind = &action_kinds[action->type];
+
+    if (kind->power != POWER_CHANGE_NONE)
+        return (kind->power == POWER_CHANGE_OFF ? 1 : -1) * watts_with(ledger, action->to, 0);
+    g_assert(kind->has_vm && kind->has_source); /* consolidation only migrates and changes power */
     return projection_of(ledger)->vms[action->vm].mean[HORIZON_NOW] *
            (slope_of(ledger, action->from) - slope_of(ledger, action->to));
 }
 
-/* Until the first of the steps' targets would have been overloaded; see last_week_calm_ms(). */
-static int64_t calm_ms(const Ledger *ledger, int days_ago)
+/* Returns the shortest last_week_safe_ms() among the targets of the uncommitted steps. */
+static int64_t safe_ms(const Ledger *ledger, int days_ago)
 {
     int64_t least_ms = DAY_MS;
 
     for (Mark n = ledger->committed; n < ledger_mark(ledger); n++) {
         const Action *action = &ledger_step(ledger, n)->action;
 
-        if (action->vm != NO_VM)
+        if (action_kinds[action->type].has_vm)
             least_ms =
-                last_week_calm_ms(projection_of(ledger)->week, action->to, days_ago, least_ms);
+                last_week_safe_ms(projection_of(ledger)->week, action->to, days_ago, least_ms);
     }
     return least_ms;
 }
 
 /*
- * How long the targets are likely to carry their new load: as long as they could have from this
- * time on earlier days. It is the harmonic mean, since each early end wastes the moves. On the
- * first day, it is as long again as they could have so far.
+ * Estimates how long the targets can carry their new load, from how long they could have from this
+ * time on earlier days. It takes the harmonic mean, since each early overload wastes the moves. On
+ * the first day it looks back from now instead, and expects as long again.
  */
 static int64_t likely_hold_ms(const Ledger *ledger)
 {
-    int64_t watched_ms = projection_of(ledger)->watched_ms;
-    int days = (int)MIN(watched_ms / DAY_MS, HISTORY_DAYS);
+    int64_t observed_ms = projection_of(ledger)->observed_ms;
+    int days = (int)MIN(observed_ms / DAY_MS, HISTORY_DAYS);
     double ends_per_ms = 0;
 
-    if (watched_ms == 0)
+    if (observed_ms == 0)
         return DAY_MS;
     for (int day = MIN(days, 1); day <= days; day++) {
-        int64_t ms = calm_ms(ledger, day);
+        int64_t ms = safe_ms(ledger, day);
 
-        ends_per_ms += 1.0 / (double)MAX(MIN(ms, watched_ms), LEAST_HOLD_MS);
+        ends_per_ms += 1.0 / (double)MAX(MIN(ms, observed_ms), MIN_HOLD_MS);
     }
     return llround(MAX(days, 1) / ends_per_ms / MINUTE_MS) * MINUTE_MS;
 }
 
-/* `watts` are saved besides those of the steps. */
+/* Weighs the uncommitted steps. `watts` is a saving to count on top of theirs. */
 static EnergyTradeoff weigh_steps(const Ledger *ledger, double watts)
 {
-    EnergyTradeoff tradeoff = {account_of_steps(ledger, ledger->committed), watts,
+    EnergyTradeoff tradeoff = {cost_of_steps(ledger, ledger->committed), watts,
                                likely_hold_ms(ledger)};
 
     for (Mark n = ledger->committed; n < ledger_mark(ledger); n++)
         tradeoff.watts += watts_saved(ledger, &ledger_step(ledger, n)->action);
-    tradeoff.account.gain =
-        account_price(ledger, GAIN_ENERGY) * tradeoff.watts * (double)tradeoff.holds_ms / SECOND_MS;
+    tradeoff.estimate.gain = cost_gain_price(ledger, GAIN_ENERGY) * tradeoff.watts *
+                             (double)tradeoff.holds_ms / SECOND_MS;
     return tradeoff;
 }
 
-/* Commits the steps if they pay. The motive says what they save. */
+/* Commits the steps if they pay, with a reason that gives the saving. */
 static bool commit_if_it_pays(Ledger *ledger, const char *change)
 {
     EnergyTradeoff tradeoff = weigh_steps(ledger, 0);
 
-    if (!account_pays(&tradeoff.account))
+    if (!cost_is_repaid(&tradeoff.estimate))
         return false;
 
-    g_autofree char *cost = account_cost_text(&tradeoff.account);
+    g_autofree char *cost = cost_text(&tradeoff.estimate);
     return ledger_commit(ledger, "%s is forecast to save about %.0f W for %s, and costs %s", change,
                          tradeoff.watts, units_duration(tradeoff.holds_ms).text, cost);
 }
@@ -246,7 +249,7 @@ static bool commit_if_it_pays(Ledger *ledger, const char *change)
 static bool is_staying(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, int host,
                        const void *data G_GNUC_UNUSED)
 {
-    return !projection_of(ledger)->hosts[host].passed_over;
+    return !projection_of(ledger)->hosts[host].empty_failed;
 }
 
 static const SearchRequest EMPTYING = {.cause = CAUSE_ENERGY, .wanted = is_staying};
@@ -256,7 +259,7 @@ static bool empty(Ledger *ledger, int host)
     return search_empty_host(ledger, host, &EMPTYING, false, NULL);
 }
 
-/* Proving failover room for each move is dear, so the moves are first tried without that. */
+/* Proving N+1 capacity for each move is expensive, so this tries the moves without it first. */
 static bool might_pay(Ledger *ledger, int host)
 {
     g_autoptr(GArray) vms = ledger_residents(ledger, host);
@@ -274,25 +277,25 @@ static bool might_pay(Ledger *ledger, int host)
     }
 
     EnergyTradeoff tradeoff = weigh_steps(ledger, watts_with(ledger, host, 0));
-    bool pays = ledger->hosts[host].vm_count == 0 && account_pays(&tradeoff.account);
+    bool pays = ledger->hosts[host].vm_count == 0 && cost_is_repaid(&tradeoff.estimate);
 
     ledger_undo(ledger, ledger->committed);
     return pays;
 }
 
-static bool switch_off(Ledger *ledger, int host)
+static bool power_off(Ledger *ledger, int host)
 {
     if ((ledger->failover && !might_pay(ledger, host)) || !empty(ledger, host))
         return false;
 
-    g_autofree char *change = g_strdup_printf("switching %s off", ledger_host_name(ledger, host));
+    g_autofree char *change = g_strdup_printf("powering off %s", ledger_host_name(ledger, host));
     if (commit_if_it_pays(ledger, change))
         return true;
     ledger_undo(ledger, ledger->committed);
     return false;
 }
 
-static bool could_go(Ledger *ledger, int host)
+static bool can_be_emptied(Ledger *ledger, int host)
 {
     if (!ledger_may_power_off(ledger, host, CAUSE_ENERGY, NULL) ||
         ledger->hosts[host].leaving_count > 0 || ledger->hosts[host].vm_count > ledger->moves_left)
@@ -300,7 +303,7 @@ static bool could_go(Ledger *ledger, int host)
     LEDGER_EACH_VM (ledger, host, vm) {
         g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_ENERGY, 0);
 
-        if (group.blocked.code || account_diverging(ledger, &group) != NO_VM)
+        if (group.blocked.code || cost_diverging_vm(ledger, &group) != NO_VM)
             return false;
     }
     return true;
@@ -315,7 +318,7 @@ static Amounts room_on(const Ledger *ledger, int host)
                      MAX(room.allocated, 0)};
 }
 
-/* Less the memory that failover room takes at the least. */
+/* Returns the free room on all hosts, less the minimum memory that N+1 capacity reserves. */
 static Amounts room_on_all(const Ledger *ledger)
 {
     Amounts room = {0};
@@ -332,7 +335,7 @@ static Amounts room_on_all(const Ledger *ledger)
     return room;
 }
 
-/* Whether the room on the other hosts adds up to enough. */
+/* Whether the total room on the other hosts covers this host's load. */
 static bool might_fit(const Ledger *ledger, int host, Amounts room)
 {
     Amounts need = held_by(ledger, host);
@@ -341,30 +344,30 @@ static bool might_fit(const Ledger *ledger, int host, Amounts room)
     return amounts_cover(room, need) || ledger->hosts[host].vm_count == 0;
 }
 
-static void switch_off_spares(Ledger *ledger, const GArray *hosts)
+static void power_off_spares(Ledger *ledger, const GArray *hosts)
 {
     Amounts room = room_on_all(ledger);
     int failures = 0;
 
-    for (guint n = 0; n < hosts->len && failures < MOST_FAILURES + (int)n / 8; n++) {
+    for (guint n = 0; n < hosts->len && failures < MAX_FAILURES + (int)n / 8; n++) {
         int host = ranking_at(hosts, n);
 
         HostProjection *h = &projection_of(ledger)->hosts[host];
         bool gone = false;
 
-        if (might_fit(ledger, host, room) && could_go(ledger, host)) {
-            gone = switch_off(ledger, host);
+        if (might_fit(ledger, host, room) && can_be_emptied(ledger, host)) {
+            gone = power_off(ledger, host);
             failures += !gone;
         }
 
-        /* Filling a spare host in order to empty a fuller one would only make two change places. */
-        h->passed_over = h->spare && !gone;
+        /* Filling a spare host to empty a fuller one would only swap the two hosts' roles. */
+        h->empty_failed = h->spare && !gone;
         if (gone || h->spare)
             amounts_add(&room, size_of(ledger, host), -1);
     }
 }
 
-static int most_efficient_sleeper(const Ledger *ledger)
+static int most_efficient_off_host(const Ledger *ledger)
 {
     int best = NO_HOST;
     double least = INFINITY;
@@ -382,20 +385,20 @@ static int most_efficient_sleeper(const Ledger *ledger)
     return best;
 }
 
-/* Wakes one host in place of a few that are less efficient. */
+/* Powers on one host to replace one or more that are less efficient. */
 static bool replace_some(Ledger *ledger, const GArray *hosts)
 {
-    int sleeper = most_efficient_sleeper(ledger);
+    int off_host = most_efficient_off_host(ledger);
     g_autoptr(GString) names = g_string_new(NULL);
 
-    if (sleeper == NO_HOST || !ledger_power_on(ledger, sleeper, CAUSE_ENERGY, NULL))
+    if (off_host == NO_HOST || !ledger_power_on(ledger, off_host, CAUSE_ENERGY, NULL))
         return false;
 
-    double worthwhile = inefficiency(ledger, sleeper) / WORTHWHILE_EFFICIENCY;
+    double worthwhile = inefficiency(ledger, off_host) / WORTHWHILE_EFFICIENCY;
     for (guint n = 0; n < hosts->len; n++) {
         int host = ranking_at(hosts, n);
 
-        if (inefficiency(ledger, host) < worthwhile || !could_go(ledger, host))
+        if (inefficiency(ledger, host) < worthwhile || !can_be_emptied(ledger, host))
             continue;
         if (!empty(ledger, host))
             break;
@@ -403,8 +406,8 @@ static bool replace_some(Ledger *ledger, const GArray *hosts)
                                ledger_host_name(ledger, host));
 
         g_autofree char *change = g_strdup_printf("running the more efficient %s in place of %s",
-                                                  ledger_host_name(ledger, sleeper), names->str);
-        if (ledger->hosts[sleeper].vm_count > 0 && commit_if_it_pays(ledger, change))
+                                                  ledger_host_name(ledger, off_host), names->str);
+        if (ledger->hosts[off_host].vm_count > 0 && commit_if_it_pays(ledger, change))
             return true;
     }
     ledger_undo(ledger, ledger->committed);
@@ -413,10 +416,10 @@ static bool replace_some(Ledger *ledger, const GArray *hosts)
 
 void consolidate_run(Ledger *ledger)
 {
-    g_autoptr(GArray) hosts = rank_for_leaving(ledger);
+    g_autoptr(GArray) hosts = rank_for_power_off(ledger);
     Mark mark = ledger_mark(ledger);
 
-    switch_off_spares(ledger, hosts);
+    power_off_spares(ledger, hosts);
     if (ledger_mark(ledger) > mark)
         return;
     while (replace_some(ledger, hosts))

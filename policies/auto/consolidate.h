@@ -1,4 +1,4 @@
-/* Saving energy: choosing the hosts that the cluster can spare, and switching them off. */
+/* Consolidates VMs to save energy: chooses the hosts that are not needed, and powers them off. */
 #pragma once
 
 #include "policies/auto/projection.h"
@@ -7,10 +7,10 @@
 void consolidate_rate_hosts(const Ledger *ledger);
 
 /*
- * Sets HostProjection.spare. Returns whether more hosts stay on than the load needs, as for a
- * minimum, for failover room or because they cannot be switched.
+ * Sets HostProjection.spare. Returns whether more hosts must stay on than the load needs: for
+ * power.min_hosts_on, for N+1 capacity, or because they cannot be powered off.
  */
 bool consolidate_choose_spares(Ledger *ledger);
 
-/* Empties hosts and switches them off where that pays, waking more efficient ones if need be. */
+/* Empties and powers off hosts where that pays, powering on more efficient ones if needed. */
 void consolidate_run(Ledger *ledger);

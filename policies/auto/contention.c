@@ -1,22 +1,22 @@
 #include "policies/auto/contention.h"
 
-/* Waiting counts as overload from this share: of the host's threads, or of the time for memory. */
+/* Waiting is overload from this share of the host's threads or, for memory, of the time. */
 #define SERIOUS_WAITING 0.1
 
-/* CPU pressure counts every wake-up that finds its thread taken, so a busy host always has some. */
+/* CPU pressure counts every wake-up that finds its CPU busy, so a busy host always has some. */
 #define SERIOUS_CPU_PRESSURE 0.25
 
-/* No more than this share of a host's load is shed before it has been measured again. */
-#define MOST_SHED 0.3
+/* At most this share of a host's load is moved away before the host is measured again. */
+#define MAX_SHED 0.3
 
-/* Of the VMs that ran on a host while it was measured, in threads. */
+/* Sums, in threads, over the VMs that ran on a host while it was measured. */
 typedef struct {
     double delay;
     double used;
     int count;
 } Waiting;
 
-/* For each host. */
+/* Returns one Waiting for each host. */
 static Waiting *sum_waiting(const Ledger *ledger)
 {
     Waiting *hosts = g_new0(Waiting, ledger->host_count);
@@ -34,9 +34,9 @@ static Waiting *sum_waiting(const Ledger *ledger)
 }
 
 /*
- * The share of its time that the host's work spends waiting, if that is serious. The kernel takes
- * the mean of pressure over the threads that are not idle, so it is a share of the busy ones. A VM
- * that waits though it is alone would take its trouble with it.
+ * Returns the share of time that the host's tasks wait for CPU, or 0 if that is not serious. The
+ * kernel averages pressure over the CPUs that are not idle, so it is a share of the busy ones. The
+ * delay of a host's only VM is ignored, since that VM would wait on any other host too.
  */
 static double cpu_stall(const Ledger *ledger, int host, const Waiting *waiting)
 {
@@ -58,7 +58,7 @@ static double held(const Ledger *ledger, int host, Resource resource)
                                     : ledger->hosts[host].used[resource];
 }
 
-/* Waiting is no news on a host that is relieved for its load, or that a VM is already leaving. */
+/* The limit stays if the host is above its threshold anyway, or if a VM is already leaving it. */
 static void note_stall(const Ledger *ledger, int host, Resource resource, double stall)
 {
     const LedgerHost *given = &ledger->hosts[host];
@@ -67,7 +67,7 @@ static void note_stall(const Ledger *ledger, int host, Resource resource, double
     h->stall[resource] = stall;
     if (stall > 0 && given->leaving_count == 0 &&
         ledger_load(ledger, host, resource) <= given->thresholds.of[resource].high)
-        h->limit[resource] = CLAMP(held(ledger, host, resource) * (1 - MIN(stall, MOST_SHED)),
+        h->limit[resource] = CLAMP(held(ledger, host, resource) * (1 - MIN(stall, MAX_SHED)),
                                    LOAD_EPSILON, h->limit[resource]);
 }
 
@@ -85,7 +85,7 @@ void contention_lower_limits(const Ledger *ledger)
     }
 }
 
-/* RESOURCE_COUNT if there is none. */
+/* Returns the resource in which contention has put the host above its limit, or RESOURCE_COUNT. */
 static Resource contended_resource(const Ledger *ledger, int host)
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];

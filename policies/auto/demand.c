@@ -1,13 +1,13 @@
 #include "policies/auto/demand.h"
 
-/* A VM is taken to vary by this share of its mean, on the strength of a window of samples. */
+/* The prior: a VM varies by this share of its mean. It weighs as much as one window of samples. */
 #define PRIOR_SPREAD 0.5
 
-/* Bisection between these deviates finds a chance to a few parts in a million. */
+/* Bisection within this many deviations finds a probability to a few parts in a million. */
 #define FARTHEST_DEVIATE 8
 #define BISECTIONS 20
 
-/* A plain cluster file gives a steady number, or samples that are all there is to know. */
+/* For a VM with no forecast, as in a plain cluster file: uses its samples or its steady load. */
 static Demand from_samples(const Vm *vm)
 {
     Demand demand = {.mean = {vm->cpu_used, vm->cpu_used, vm->cpu_used}};
@@ -31,10 +31,11 @@ static Demand from_forecast(const Snapshot *snapshot, const Vm *vm, const int64_
     double level =
         forecast_level(forecast, vm->cpu_used + (isnan(vm->cpu_delay) ? 0 : vm->cpu_delay));
     double prior = PRIOR_SPREAD * level;
-    double ignorance = window_ms / (window_ms + (double)forecast->observed_ms);
+    double prior_weight = window_ms / (window_ms + (double)forecast->observed_ms);
     bool cyclic = demand_has_cycle(snapshot, vm);
-    Demand demand = {
-        .variance = forecast->variance, .doubt = ignorance * prior * prior, .skew = forecast->skew};
+    Demand demand = {.variance = forecast->variance,
+                     .prior_variance = prior_weight * prior * prior,
+                     .skew = forecast->skew};
 
     for (Horizon horizon = 0; horizon < HORIZON_COUNT; horizon++) {
         int64_t now_ms = snapshot_local_ms(snapshot);
@@ -51,7 +52,7 @@ Demand demand_of_vm(const Snapshot *snapshot, const Vm *vm, const int64_t ahead_
     bool learnt = vm->forecast.observed_ms > 0 && vm->state == VM_RUNNING;
     Demand demand = learnt ? from_forecast(snapshot, vm, ahead_ms) : from_samples(vm);
 
-    demand.utmost = vm->spec->vcpus;
+    demand.max_threads = vm->spec->vcpus;
     return demand;
 }
 
@@ -77,7 +78,7 @@ static double chance_beyond(double deviate)
     return erfc(deviate / G_SQRT2) / 2;
 }
 
-/* Bisection stops far above the last bit, in which erfc() may differ between processors. */
+/* Bisection stops well short of the last bit, in which erfc() may differ between processors. */
 double demand_deviate(double chance)
 {
     double low = 0, high = FARTHEST_DEVIATE;

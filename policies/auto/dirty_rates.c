@@ -1,12 +1,12 @@
 #include "policies/auto/dirty_rates.h"
 
-/* The controller measures only a few in a plan, and skips those that it has lately. */
-#define MOST_WANTED 64
+/* The controller measures only a few for each plan, and skips those measured recently. */
+#define MAX_WANTED 64
 
-/* A host this near to needing relief has its VMs measured beforehand. */
+/* A host at this share of a limit has its VMs measured before it becomes overloaded. */
 #define NEARLY_FULL 0.95
 
-/* A guest this idle, in threads, cannot be writing much. */
+/* A VM that uses fewer threads than this cannot be dirtying much memory. */
 #define IDLE_CPU 0.05
 
 static void want(Ledger *ledger, int vm)
@@ -14,7 +14,7 @@ static void want(Ledger *ledger, int vm)
     const Vm *given = &ledger->snapshot->vms[vm];
     GArray *wanted = ledger->plan->dirty_wanted;
 
-    if (wanted->len < MOST_WANTED && given->state == VM_RUNNING && given->cpu_used >= IDLE_CPU &&
+    if (wanted->len < MAX_WANTED && given->state == VM_RUNNING && given->cpu_used >= IDLE_CPU &&
         isnan(given->dirty_bytes_per_s))
         g_array_append_val(wanted, vm);
 }
@@ -29,8 +29,8 @@ static void want_residents(Ledger *ledger, int host)
     }
 }
 
-/* The fast averages see an overload coming while the window is still filling with it. */
-static bool may_need_relief(const Ledger *ledger, int host)
+/* The fast averages show a coming overload before the window's mean does. */
+static bool is_nearly_full(const Ledger *ledger, int host)
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];
     double latest = ledger->snapshot->hosts[host].cpu_other;
@@ -42,7 +42,7 @@ static bool may_need_relief(const Ledger *ledger, int host)
            projection_cpu_fill(ledger, host, &h->demand, RISK_KEEP) > NEARLY_FULL;
 }
 
-/* The moves that come last, or wait for a host's hold, can still be called off. */
+/* Prefers moves that are late in the plan or wait for a power hold: those can still be dropped. */
 void dirty_rates_request(Ledger *ledger)
 {
     for (Mark n = ledger_mark(ledger); n-- > 0;) {
@@ -53,9 +53,9 @@ void dirty_rates_request(Ledger *ledger)
         if (action->type == ACTION_MIGRATE && waits)
             want(ledger, action->vm);
     }
-    for (int host = 0; host < ledger->host_count && ledger->plan->dirty_wanted->len < MOST_WANTED;
+    for (int host = 0; host < ledger->host_count && ledger->plan->dirty_wanted->len < MAX_WANTED;
          host++) {
-        if (ledger_is_measured(ledger, host) && may_need_relief(ledger, host))
+        if (ledger_is_measured(ledger, host) && is_nearly_full(ledger, host))
             want_residents(ledger, host);
     }
 }

@@ -1,4 +1,4 @@
-/* Choosing the VMs whose dirty rate is worth measuring. No move ever waits for a measurement. */
+/* Chooses the VMs whose dirty rate is worth measuring. No migration waits for a measurement. */
 #pragma once
 
 #include "policies/auto/projection.h"

@@ -1,13 +1,13 @@
 #include "policies/auto/explain.h"
 
-#include "policies/auto/account.h"
 #include "policies/auto/balance_move.h"
 #include "policies/auto/consolidate.h"
 #include "policies/auto/contention.h"
+#include "policies/auto/cost.h"
 #include "policies/auto/overload.h"
 
 G_GNUC_PRINTF(2, 3)
-static void say(GPtrArray *lines, const char *format, ...)
+static void add_line(GPtrArray *lines, const char *format, ...)
 {
     va_list arguments;
 
@@ -23,10 +23,10 @@ static char *divergence_text(const Ledger *ledger, int vm)
         "would not converge",
         ledger_vm_name(ledger, vm),
         units_rate((int64_t)MIN(ledger->snapshot->vms[vm].dirty_bytes_per_s, PIB)).text,
-        units_rate((int64_t)account_bandwidth(ledger, ledger->vms[vm].host)).text);
+        units_rate((int64_t)cost_bandwidth(ledger, ledger->vms[vm].host)).text);
 }
 
-/* The busiest of a host's VMs that are free to move, or NO_VM. */
+/* Returns the host's busiest VM that is free to move, or NO_VM. */
 static int busiest_free(Ledger *ledger, int host)
 {
     int busiest = NO_VM;
@@ -46,7 +46,7 @@ static char *why_busiest_stays(Ledger *ledger, int host)
 {
     int vm = busiest_free(ledger, host);
 
-    if (vm == NO_VM || account_dirty_share(ledger, vm) <= MOST_DIRTY_SHARE)
+    if (vm == NO_VM || cost_dirty_share(ledger, vm) <= MAX_DIRTY_SHARE)
         return NULL;
     return divergence_text(ledger, vm);
 }
@@ -58,10 +58,11 @@ char *auto_explain_overload(Ledger *ledger, int host)
 
     if (diverging || overload_is_urgent(ledger, host))
         return diverging;
-    return g_strdup_printf("no guest goes short, CPU is forecast at %s, and no move that fits pays "
-                           "yet; it is relieved at any cost once it has lasted %s",
-                           units_share(ledger_share(ledger, host, RESOURCE_CPU, mean)).text,
-                           units_duration(LATER_MS).text);
+    return g_strdup_printf(
+        "no guest is short of CPU, CPU is forecast at %s, and no move that fits pays "
+        "yet; it is relieved at any cost once it has lasted %s",
+        units_share(ledger_share(ledger, host, RESOURCE_CPU, mean)).text,
+        units_duration(LATER_MS).text);
 }
 
 void auto_report_contention(Ledger *ledger)
@@ -84,7 +85,7 @@ void auto_report_contention(Ledger *ledger)
     }
 }
 
-static void tell_of_cycle(const Ledger *ledger, int vm, GPtrArray *lines)
+static void explain_cycle(const Ledger *ledger, int vm, GPtrArray *lines)
 {
     const Projection *projection = projection_of(ledger);
     const DailyCycle *cycle = ledger->snapshot->vms[vm].forecast.cycle;
@@ -94,32 +95,31 @@ static void tell_of_cycle(const Ledger *ledger, int vm, GPtrArray *lines)
         peak = cycle->slots[slot] > cycle->slots[peak] ? slot : peak;
 
     int minutes = (int)(peak * CYCLE_SLOT_MS / MINUTE_MS);
-    say(lines,
-        "It has a daily cycle that peaks at %.2f threads around %02d:%02d local time, and is "
-        "expected to "
-        "reach %.2f within %s.",
-        cycle->mean + daily_cycle_swing(cycle, peak), minutes / 60, minutes % 60,
-        projection->vms[vm].mean[HORIZON_LATER],
-        units_duration(projection->ahead_ms[HORIZON_LATER]).text);
+    add_line(lines,
+             "It has a daily cycle that peaks at %.2f threads around %02d:%02d local time, and is "
+             "expected to reach %.2f within %s.",
+             cycle->mean + daily_cycle_swing(cycle, peak), minutes / 60, minutes % 60,
+             projection->vms[vm].mean[HORIZON_LATER],
+             units_duration(projection->ahead_ms[HORIZON_LATER]).text);
 }
 
-static void tell_of_cost(const Ledger *ledger, int vm, GPtrArray *lines)
+static void explain_cost(const Ledger *ledger, int vm, GPtrArray *lines)
 {
-    if (account_dirty_share(ledger, vm) > MOST_DIRTY_SHARE) {
+    if (cost_dirty_share(ledger, vm) > MAX_DIRTY_SHARE) {
         g_autofree char *why = divergence_text(ledger, vm);
 
-        say(lines, "%s. Only a drain, a rule or the operator moves it.", why);
+        add_line(lines, "%s. Only a drain, a rule or the operator moves it.", why);
         return;
     }
 
-    Account account = {0};
-    account_add_move(ledger, &account, vm, ledger->vms[vm].host);
+    CostBenefit estimate = {0};
+    cost_add_move(ledger, &estimate, vm, ledger->vms[vm].host);
 
-    g_autofree char *cost = account_cost_text(&account);
-    say(lines, "It would take %s, at %s%s.", cost,
-        units_rate((int64_t)account_bandwidth(ledger, ledger->vms[vm].host)).text,
-        isnan(ledger->snapshot->vms[vm].dirty_bytes_per_s) ? "; its dirty rate is not measured"
-                                                           : "");
+    g_autofree char *cost = cost_text(&estimate);
+    add_line(lines, "It would take %s, at %s%s.", cost,
+             units_rate((int64_t)cost_bandwidth(ledger, ledger->vms[vm].host)).text,
+             isnan(ledger->snapshot->vms[vm].dirty_bytes_per_s) ? "; its dirty rate is not measured"
+                                                                : "");
 }
 
 void auto_explain_vm(Ledger *ledger, int vm, GPtrArray *lines)
@@ -130,32 +130,33 @@ void auto_explain_vm(Ledger *ledger, int vm, GPtrArray *lines)
     if (ledger->vms[vm].stopped || given->host == NO_HOST)
         return;
     if (given->forecast.observed_ms > 0)
-        say(lines, "%s is forecast to use %.2f threads, give or take %.2f, from %s of history.",
-            given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance),
-            units_duration(given->forecast.observed_ms).text);
+        add_line(lines,
+                 "%s is forecast to use %.2f threads, give or take %.2f, from %s of history.",
+                 given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance),
+                 units_duration(given->forecast.observed_ms).text);
     else
-        say(lines, "%s has no history, and is taken to use %.2f threads, give or take %.2f.",
-            given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance));
+        add_line(lines, "%s has no history, and is taken to use %.2f threads, give or take %.2f.",
+                 given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance));
     if (demand_has_cycle(ledger->snapshot, given))
-        tell_of_cycle(ledger, vm, lines);
-    tell_of_cost(ledger, vm, lines);
+        explain_cycle(ledger, vm, lines);
+    explain_cost(ledger, vm, lines);
 }
 
-static void tell_of_evenness(const Ledger *ledger, int host, GPtrArray *lines)
+static void explain_imbalance(const Ledger *ledger, int host, GPtrArray *lines)
 {
     g_auto(Imbalance) imbalance = imbalance_make(ledger);
     const Deviation *h = &imbalance.hosts[host];
     g_autofree char *lasted = imbalance_lasted_text(h);
 
-    say(lines,
-        "Its lasting load is furthest from the mean in %s: %s against %s, %s the tolerance of "
-        "%s%s%s.",
-        resources[h->furthest].label,
-        units_share(imbalance_load(&imbalance, host, h->furthest)).text,
-        units_share(imbalance_fair_load(&imbalance, host, h->furthest)).text,
-        h->lasted_ms > 0 ? "outside" : "not lastingly outside",
-        units_share(ledger->settings->tolerance).text, h->lasted_ms > 0 ? ", " : "",
-        h->lasted_ms > 0 ? lasted : "");
+    add_line(lines,
+             "Its lasting load is furthest from the mean in %s: %s against %s, %s the tolerance of "
+             "%s%s%s.",
+             resources[h->furthest].label,
+             units_share(imbalance_load(&imbalance, host, h->furthest)).text,
+             units_share(imbalance_fair_load(&imbalance, host, h->furthest)).text,
+             h->lasted_ms > 0 ? "outside" : "not lastingly outside",
+             units_share(ledger->settings->tolerance).text, h->lasted_ms > 0 ? ", " : "",
+             h->lasted_ms > 0 ? lasted : "");
 }
 
 void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines)
@@ -166,7 +167,8 @@ void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines)
 
     if (!ledger_is_measured(ledger, host))
         return;
-    say(lines,
+    add_line(
+        lines,
         "Over the next %s, the CPU of %s is forecast at %s, give or take %s. Its risk of overload "
         "is %.1f%%; it takes VMs up to %.1f%% and is relieved above %.1f%%.",
         units_duration(projection->ahead_ms[HORIZON_SOON]).text, ledger_host_name(ledger, host),
@@ -176,44 +178,45 @@ void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines)
         100 * projection_allowed_risk(ledger, RISK_ADMIT),
         100 * projection_allowed_risk(ledger, RISK_KEEP));
     if (projection->week)
-        say(lines,
+        add_line(
+            lines,
             "As measured in the last week, its VMs were together above a high threshold for %s.",
             units_duration(last_week_overloaded_ms(projection->week, host)).text);
     if (contended)
-        say(lines, "%s.", contended);
+        add_line(lines, "%s.", contended);
     if (ledger->settings->power.enabled)
-        say(lines, "With headroom for bursts it is %s full, and the cluster %s.",
-            units_share(h->fill).text, h->spare ? "has room to do without it" : "needs it on");
+        add_line(lines, "With headroom for bursts it is %s full, and the cluster %s.",
+                 units_share(h->fill).text, h->spare ? "has room to do without it" : "needs it on");
     if (!ledger->settings->power.enabled || consolidate_choose_spares(ledger))
-        tell_of_evenness(ledger, host, lines);
+        explain_imbalance(ledger, host, lines);
 }
 
 char *auto_explain_move(Ledger *ledger, const MoveGroup *group, int host)
 {
     if (ledger->settings->power.enabled && !consolidate_choose_spares(ledger))
-        return g_strdup("hosts are being packed to save energy, so load is not evened out");
+        return g_strdup("VMs are being consolidated to save energy, so load is not balanced");
 
     g_auto(Imbalance) imbalance = imbalance_make(ledger);
-    Vector amounts = imbalance_move_group_amounts(ledger, group);
+    Vector amounts = imbalance_group_amounts(ledger, group);
     double gain = imbalance_gain(&imbalance.hosts[group->from], &amounts, -1) +
                   imbalance_gain(&imbalance.hosts[host], &amounts, 1);
 
     if (gain <= LOAD_EPSILON)
         return g_strdup("load would be no more even");
-    if (!imbalance_is_called_for(&imbalance, &amounts, group->from, host))
+    if (!imbalance_nears_tolerance(&imbalance, &amounts, group->from, host))
         return g_strdup_printf("it would bring neither host nearer to the tolerance of %s",
                                units_share(ledger->settings->tolerance).text);
 
-    Account account = account_of_group(ledger, group);
-    g_autofree char *cost = account_cost_text(&account);
-    const char *candidate = "";
+    CostBenefit estimate = cost_of_group(ledger, group);
+    g_autofree char *cost = cost_text(&estimate);
+    const char *caveat = "";
 
-    account.gain = gain * imbalance_price(&imbalance, group->from, host);
-    if (gain <= balance_move_least_gain(&imbalance, group->from, host) * group->count)
-        candidate = ", and that is less than the margin asks";
-    else if (!account_pays(&account))
-        candidate = ", and the imbalance has not lasted long enough to pay for that";
+    estimate.gain = gain * imbalance_price(&imbalance, group->from, host);
+    if (gain <= balance_move_min_gain(&imbalance, group->from, host) * group->count)
+        caveat = ", and that is less than the margin requires";
+    else if (!cost_is_repaid(&estimate))
+        caveat = ", and the imbalance has not lasted long enough to pay for that";
     return g_strdup_printf(
         "it would remove %s of the two hosts' imbalance and cost %s%s",
-        units_share(gain / imbalance_of_pair(&imbalance, group->from, host)).text, cost, candidate);
+        units_share(gain / imbalance_of_pair(&imbalance, group->from, host)).text, cost, caveat);
 }

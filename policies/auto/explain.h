@@ -1,4 +1,4 @@
-/* What `auto` tells the operator, beyond the reasons of its actions: the hooks of a Policy. */
+/* The Policy hooks with which `auto` explains VMs, hosts, moves and unresolved overload. */
 #pragma once
 
 #include "policies/auto/projection.h"

@@ -1,6 +1,6 @@
 #include "policies/auto/imbalance.h"
 
-#include "policies/auto/account.h"
+#include "policies/auto/cost.h"
 
 static double held(const Ledger *ledger, int host, Resource resource)
 {
@@ -23,9 +23,9 @@ static double beyond_tolerance(const Imbalance *imbalance, double distance)
     return beyond > LOAD_EPSILON ? beyond : 0;
 }
 
-/* Whether a host at a load was on the same side of the mean as it is, by half the tolerance. */
-static bool was_alike(const Imbalance *imbalance, int host, Resource resource, double load,
-                      double mean)
+/* Whether `load` is on the host's current side of the mean, by more than half the tolerance. */
+static bool was_on_same_side(const Imbalance *imbalance, int host, Resource resource, double load,
+                             double mean)
 {
     const Ledger *ledger = imbalance->ledger;
     const Deviation *h = &imbalance->hosts[host];
@@ -34,7 +34,7 @@ static bool was_alike(const Imbalance *imbalance, int host, Resource resource, d
     return copysign(1, h->distance.of[resource]) * distance > ledger->settings->tolerance / 2;
 }
 
-/* It has lasted if it is there in the window, and in each half hour before that. */
+/* Returns how long the deviation has lasted: in the window, and in each half hour before it. */
 static int64_t lasted_in(const Imbalance *imbalance, int host, Resource resource)
 {
     const Ledger *ledger = imbalance->ledger;
@@ -42,22 +42,22 @@ static int64_t lasted_in(const Imbalance *imbalance, int host, Resource resource
     const LastWeek *week = projection->week;
     int age = 1;
 
-    if (!was_alike(imbalance, host, resource, ledger_load(ledger, host, resource),
-                   imbalance->measured_mean.of[resource]))
+    if (!was_on_same_side(imbalance, host, resource, ledger_load(ledger, host, resource),
+                          imbalance->measured_mean.of[resource]))
         return 0;
-    if (projection->watched_ms == 0 || resource == RESOURCE_NETWORK)
+    if (projection->observed_ms == 0 || resource >= RECORDED_RESOURCES)
         return STEADY_MS;
     while (week && age <= HISTORY_CPU_SLOTS &&
-           was_alike(imbalance, host, resource, last_week_load(week, host, resource, age),
-                     imbalance->past[resource][age - 1] / imbalance->sizes.of[resource]))
+           was_on_same_side(imbalance, host, resource, last_week_load(week, host, resource, age),
+                            imbalance->past[resource][age - 1] / imbalance->sizes.of[resource]))
         age++;
-    return MIN(MAX(age - 1, 1) * CYCLE_SLOT_MS, projection->watched_ms);
+    return MIN(MAX(age - 1, 1) * CYCLE_SLOT_MS, projection->observed_ms);
 }
 
 Imbalance imbalance_make(const Ledger *ledger)
 {
     Imbalance imbalance = {.ledger = ledger,
-                           .price = account_price(ledger, GAIN_IMBALANCE),
+                           .price = cost_gain_price(ledger, GAIN_IMBALANCE),
                            .hosts = g_new0(Deviation, ledger->host_count)};
     Vector total = {0}, measured = {0}, sizes = {0};
 
@@ -78,7 +78,7 @@ Imbalance imbalance_make(const Ledger *ledger)
         imbalance.measured_mean.of[r] = sizes.of[r] > 0 ? measured.of[r] / sizes.of[r] : 0;
     }
     imbalance.sizes = sizes;
-    for (Resource r = 0; r < RESOURCE_NETWORK && projection_of(ledger)->week; r++)
+    for (Resource r = 0; r < RECORDED_RESOURCES && projection_of(ledger)->week; r++)
         last_week_cluster_load(projection_of(ledger)->week, r, imbalance.past[r]);
     for (int host = 0; host < ledger->host_count; host++)
         imbalance_update(&imbalance, host);
@@ -113,7 +113,7 @@ void imbalance_update(Imbalance *imbalance, int host)
     }
 }
 
-Vector imbalance_move_group_amounts(const Ledger *ledger, const MoveGroup *group)
+Vector imbalance_group_amounts(const Ledger *ledger, const MoveGroup *group)
 {
     Vector sum = {0};
 
@@ -158,7 +158,7 @@ static double outside_gain(const Imbalance *imbalance, int host, const Vector *a
     return gain;
 }
 
-bool imbalance_is_called_for(const Imbalance *imbalance, const Vector *amounts, int from, int to)
+bool imbalance_nears_tolerance(const Imbalance *imbalance, const Vector *amounts, int from, int to)
 {
     return outside_gain(imbalance, from, amounts, -1) + outside_gain(imbalance, to, amounts, 1) >
            LOAD_EPSILON;

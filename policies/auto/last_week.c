@@ -2,28 +2,27 @@
 
 #include <string.h>
 
-/* An excess of this share of a host counts twice, since guests go short only near the top. */
+/* An excess of this share of a host counts double, since VMs are starved only near capacity. */
 #define DOUBLING_EXCESS 0.1
 
-/* A half hour's mean hides its peaks, so a calm one lies below this share of the threshold. */
-#define CALM_SHARE 0.85
+/* A half hour's mean hides its peaks, so it is safe only below this share of the threshold. */
+#define SAFE_SHARE 0.85
 
-/* Sums are taken in this many parts, which lets the compiler use vector instructions. */
+/* Sums are split into this many lanes, which lets the compiler use vector instructions. */
 #define LANES 8
 
-/* The resources that a History has, and where. */
-#define PART_COUNT 2
+/* Where each recorded resource lies in a History. */
 static const struct {
     int first, count;
     double unit;
-    int slots; /* of half an hour, in each */
-} PARTS[PART_COUNT] = {
+    int slots; /* half hours in each entry */
+} PARTS[RECORDED_RESOURCES] = {
     [RESOURCE_CPU] = {0, HISTORY_CPU_SLOTS, HISTORY_CPU_UNIT, 1},
     [RESOURCE_MEMORY] = {HISTORY_CPU_SLOTS, HISTORY_MEMORY_SLOTS, HISTORY_MEMORY_UNIT,
                          HISTORY_MEMORY_SPAN},
 };
 
-/* Laid out as a History. The amounts are whole numbers, so adding and removing leaves no error. */
+/* Laid out as a History. The amounts are whole numbers, so adding and subtracting are exact. */
 typedef struct {
     float of[HISTORY_SLOTS];
 } Series;
@@ -32,12 +31,12 @@ static const Series NO_LOAD;
 
 typedef struct {
     Series sum;
-    double overload; /* NAN until it is asked for */
+    double overload; /* cached; NAN until it is computed */
 } HostWeek;
 
 struct LastWeek {
     const Ledger *ledger;
-    int64_t slot; /* the present one */
+    int64_t slot; /* the current half hour */
     HostWeek *hosts;
 
     /* A VM is tried on many hosts in a row, so the last one stays decoded. */
@@ -103,12 +102,12 @@ static double high_of(const LastWeek *week, int host, Resource resource)
     return week->ledger->hosts[host].thresholds.of[resource].high;
 }
 
-/* Of a host that gains (`sign` is 1) or loses (-1) some load. */
+/* Returns the overload of a host that gains (`sign` is 1) or loses (-1) some load. */
 static double overload_with(const LastWeek *week, int host, const Series *load, float sign)
 {
     double overload = 0;
 
-    for (Resource r = 0; r < PART_COUNT; r++) {
+    for (Resource r = 0; r < RECORDED_RESOURCES; r++) {
         const float *own = week->hosts[host].sum.of + PARTS[r].first;
         const float *other = load->of + PARTS[r].first;
         float share = (float)share_of_unit(week, host, r), high = (float)high_of(week, host, r);
@@ -234,7 +233,7 @@ double last_week_overload_change(LastWeek *week, int host, const MoveGroup *grou
 
 static bool was_overloaded(const LastWeek *week, int host, int age, double share)
 {
-    for (Resource r = 0; r < PART_COUNT; r++)
+    for (Resource r = 0; r < RECORDED_RESOURCES; r++)
         if (last_week_load(week, host, r, age) > high_of(week, host, r) * share)
             return true;
     return false;
@@ -249,11 +248,11 @@ int64_t last_week_overloaded_ms(const LastWeek *week, int host)
     return slots * CYCLE_SLOT_MS;
 }
 
-int64_t last_week_calm_ms(const LastWeek *week, int host, int days_ago, int64_t most_ms)
+int64_t last_week_safe_ms(const LastWeek *week, int host, int days_ago, int64_t most_ms)
 {
     for (int n = 0; week && n * CYCLE_SLOT_MS < most_ms; n++)
         if (was_overloaded(week, host, days_ago == 0 ? n + 1 : days_ago * CYCLE_SLOTS - n,
-                           days_ago ? CALM_SHARE : 1))
+                           days_ago ? SAFE_SHARE : 1))
             return n * CYCLE_SLOT_MS;
     return most_ms;
 }

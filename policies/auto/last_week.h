@@ -1,45 +1,48 @@
 /*
- * What the VMs that a host has now did together in the last week: the sum of their histories, slot
- * by slot. So long tails, and VMs that are busy at the same times, need no model. A VM adds nothing
- * for a time at which it was not watched, and one with no forecast at all has been steady.
+ * Replays the last week on each host, as the slot-by-slot sum of the histories of its current VMs.
+ * Long tails and correlated VMs therefore need no model. A VM adds nothing for a time when it was
+ * not observed, and a VM with neither forecast nor samples counts as steady.
  */
 #pragma once
 
 #include "planner/ledger/ledger.h"
 
+/* Only the resources before this one, CPU and memory, have a recorded history. */
+#define RECORDED_RESOURCES (RESOURCE_MEMORY + 1)
+
 typedef struct LastWeek LastWeek;
 
-/* NULL if no VM has a history. The functions below accept that, and then find no overload. */
+/* Returns NULL if no VM has a history. The functions below accept NULL, and find no overload. */
 LastWeek *last_week_new(const Ledger *ledger);
 void last_week_free(LastWeek *week);
 
-/* To be told of each move, as Policy.moved is. */
+/* Call for each move, as for Policy.moved. */
 void last_week_moved(LastWeek *week, int vm, int from, int to);
 
-/* The share of a host's CPU or memory that was in use so many half hours ago, from 1. */
+/* Returns the share of a host's CPU or memory in use `age` half hours ago; `age` starts at 1. */
 double last_week_load(const LastWeek *week, int host, Resource resource, int age);
 
-/* What all the measured hosts together used in each half hour, the latest first. */
+/* Fills in the measured hosts' total use in each half hour, the latest first. */
 void last_week_cluster_load(const LastWeek *week, Resource resource,
                             double amounts[HISTORY_CPU_SLOTS]);
 
 /*
- * The overload that a host would have had: the share by which it was above its high thresholds,
- * times the seconds. A share counts for more the nearer it comes to the whole host.
+ * Returns the overload that a host would have had: its share above the high thresholds, times the
+ * seconds. Larger excesses are weighted more heavily.
  */
 double last_week_overload(LastWeek *week, int host);
 
-/* By how much that changes if it gains (`sign` is 1) or loses (-1) a cargo. */
+/* Returns the change in that overload if the host gains (`sign` is 1) or loses (-1) a group. */
 double last_week_overload_change(LastWeek *week, int host, const MoveGroup *group, int sign);
 
-/* For how long it would have been above a high threshold, in all. */
+/* Returns the total time for which the host would have been above a high threshold. */
 int64_t last_week_overloaded_ms(const LastWeek *week, int host);
 
 /*
- * For how long, up to `most_ms`, it would have stayed within them: from this time of day so many
- * days ago onwards, or for 0 days from now backwards.
+ * Returns how long, up to `most_ms`, the host would have stayed within its high thresholds:
+ * forwards from this time of day `days_ago` days ago or, if that is 0, backwards from now.
  */
-int64_t last_week_calm_ms(const LastWeek *week, int host, int days_ago, int64_t most_ms);
+int64_t last_week_safe_ms(const LastWeek *week, int host, int days_ago, int64_t most_ms);
 
-/* The most CPU or memory that it would have used with a cargo; 0 if that is unknown. */
+/* Returns the host's peak use of CPU or memory with a group added, or 0 if that is unknown. */
 double last_week_peak(LastWeek *week, int host, const MoveGroup *group, Resource resource);

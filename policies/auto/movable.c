@@ -1,6 +1,6 @@
 #include "policies/auto/movable.h"
 
-#include "policies/auto/account.h"
+#include "policies/auto/cost.h"
 
 static void add(MovableSet *movable, int vm)
 {
@@ -10,10 +10,9 @@ static void add(MovableSet *movable, int vm)
     if (group.blocked.code)
         return;
 
-    MovableVm mover = {imbalance_move_group_amounts(ledger, &group),
-                       account_of_group(ledger, &group).cost, group.ordinary_bytes, vm,
-                       group.count};
-    g_array_append_val(movable->vms[group.from], mover);
+    MovableVm entry = {imbalance_group_amounts(ledger, &group), cost_of_group(ledger, &group).cost,
+                       group.ordinary_bytes, vm, group.count};
+    g_array_append_val(movable->vms[group.from], entry);
 }
 
 static void drop(GArray *vms, int vm)

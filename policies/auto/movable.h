@@ -1,18 +1,18 @@
 /*
- * What each host has to move, side by side in memory. Evening out looks at the same VMs many
- * times, and in a large cluster fetching them from the ledger would be most of its cost.
+ * Each host's movable VMs, in contiguous arrays. Balancing reads the same VMs many times, and in a
+ * large cluster fetching them from the ledger would be most of its cost.
  */
 #pragma once
 
 #include "policies/auto/imbalance.h"
 
-/* A VM that is free to move, with whatever is tied to it. */
+/* A VM that is free to move, with the rest of its move group. */
 typedef struct {
     Vector amounts;
-    double cost;          /* as in an Account */
-    int64_t memory_bytes; /* allocated, of ordinary memory */
+    double cost;          /* CostBenefit.cost */
+    int64_t memory_bytes; /* allocated, without hugepages */
     int vm;
-    int count; /* of its cargo */
+    int count; /* VMs in its group */
 } MovableVm;
 
 typedef struct {
@@ -23,5 +23,5 @@ typedef struct {
 MovableSet movable_make(Ledger *ledger);
 void movable_clear(MovableSet *movable);
 
-/* To be called once the moves since a mark have been committed. */
+/* Call after committing the moves since `mark`. */
 void movable_update(MovableSet *movable, Mark mark);

@@ -1,41 +1,41 @@
 /*
- * A host's overload is a share above its limits, times the seconds for which that is expected. It
- * has a present part, from what is measured and forecast, and a part from the last week, some of
- * which is taken to come again. A move gains what its source loses of both, less what its target
- * adds.
+ * A host's overload is its share above its limits, times the seconds for which that is expected. It
+ * has a present part, from measurements and the forecast, and a past part from the last week, some
+ * of which is expected to recur. A move's gain is the fall on its source less the rise on its
+ * target.
  */
 #include "policies/auto/overload.h"
 
 #include "planner/ledger/budget.h"
-#include "policies/auto/account.h"
 #include "policies/auto/contention.h"
+#include "policies/auto/cost.h"
 #include "policies/auto/targets.h"
 
-/* From this load, guests go short. A measured load never quite reaches 1. */
+/* From this load, VMs are starved of CPU. A measured load never quite reaches 1. */
 #define SATURATED 0.995
 
-/* A placement is counted on for about two days, so this much of the last week is to come again. */
+/* A placement is expected to last about two days, so this share of the last week will recur. */
 #define RECURRING_SHARE 0.25
 
-/* A burst beyond capacity leaves guests short, so it counts this many times a mere excess. */
+/* A burst beyond capacity starves VMs, so it counts this many times an excess over a limit. */
 #define SHORTFALL_WEIGHT 4
 
-/* One host that is being relieved. */
+/* The host that is being relieved. */
 typedef struct {
     Ledger *ledger;
     int host;
-    bool present; /* whether that is for the present, or else for the last week */
+    bool present; /* for its present overload, rather than last week's */
     bool contended;
     double price;
-    double least; /* the overload that a move must remove, by `margin` */
-} Relief;
+    double least; /* the minimum overload that a move must remove, from `margin` */
+} OverloadedHost;
 
-/* A cargo that might leave it. */
+/* A move group that might leave that host. */
 typedef struct {
-    const Relief *relief;
-    Account account; /* as if it had somewhere to go where it did no harm */
+    const OverloadedHost *source;
+    CostBenefit estimate; /* assuming a target on which it adds no overload */
     double present_gain;
-} Leaver;
+} Outgoing;
 
 static bool has_lasted(const Ledger *ledger, int host)
 {
@@ -45,7 +45,7 @@ static bool has_lasted(const Ledger *ledger, int host)
 
 bool overload_is_urgent(const Ledger *ledger, int host)
 {
-    for (Resource r = RESOURCE_MEMORY; r < RESOURCE_COUNT; r++)
+    for (Resource r = RESOURCE_CPU + 1; r < RESOURCE_COUNT; r++)
         if (ledger_load(ledger, host, r) > ledger->hosts[host].thresholds.of[r].high + LOAD_EPSILON)
             return true;
     return has_lasted(ledger, host) || (ledger_excess(ledger, host) > 0 &&
@@ -53,8 +53,8 @@ bool overload_is_urgent(const Ledger *ledger, int host)
 }
 
 /*
- * What is forecast holds for as long as a placement ought to, and bursts beyond the host's capacity
- * count besides. What is measured holds for as long again as it has.
+ * A forecast excess is assumed to last as long as a placement should, and bursts beyond the host's
+ * capacity count extra. A measured excess is assumed to last as long again as it has so far.
  */
 static double present_overload(const Ledger *ledger, int host, const HostUsage *usage)
 {
@@ -83,108 +83,109 @@ static double present_overload_of(const Ledger *ledger, int host)
     return present_overload(ledger, host, &usage);
 }
 
-/* The part that the host is being relieved for. */
-static double overload_left(const Relief *relief)
+/* Returns the part of the overload, present or past, that the host is being relieved of. */
+static double overload_left(const OverloadedHost *source)
 {
-    return relief->present ? present_overload_of(relief->ledger, relief->host)
-                           : last_week_overload(projection_of(relief->ledger)->week, relief->host);
+    return source->present ? present_overload_of(source->ledger, source->host)
+                           : last_week_overload(projection_of(source->ledger)->week, source->host);
 }
 
-/* What it is worth that a host gains (`sign` is 1) or loses (-1) a cargo, by the last week. */
-static double past_gain(const Relief *relief, int host, const MoveGroup *group, int sign)
+/* Returns the gain, by last week's load, if a host gains (`sign` is 1) or loses (-1) a group. */
+static double past_gain(const OverloadedHost *source, int host, const MoveGroup *group, int sign)
 {
-    return -relief->price * RECURRING_SHARE *
-           last_week_overload_change(projection_of(relief->ledger)->week, host, group, sign);
+    return -source->price * RECURRING_SHARE *
+           last_week_overload_change(projection_of(source->ledger)->week, host, group, sign);
 }
 
-static Leaver weigh_leaver(const Relief *relief, const MoveGroup *group)
+static Outgoing weigh_outgoing(const OverloadedHost *source, const MoveGroup *group)
 {
-    const Ledger *ledger = relief->ledger;
-    HostUsage rest = projection_usage_with(ledger, relief->host, group, -1);
+    const Ledger *ledger = source->ledger;
+    HostUsage rest = projection_usage_with(ledger, source->host, group, -1);
     double present =
-        present_overload_of(ledger, relief->host) - present_overload(ledger, relief->host, &rest);
-    double past = -last_week_overload_change(projection_of(ledger)->week, relief->host, group, -1);
-    Leaver leaver = {relief, account_of_group(ledger, group), relief->price * present};
+        present_overload_of(ledger, source->host) - present_overload(ledger, source->host, &rest);
+    double past = -last_week_overload_change(projection_of(ledger)->week, source->host, group, -1);
+    Outgoing outgoing = {source, cost_of_group(ledger, group), source->price * present};
 
-    if ((relief->present ? present : past) >= relief->least)
-        leaver.account.gain = leaver.present_gain + relief->price * RECURRING_SHARE * past;
-    return leaver;
+    if ((source->present ? present : past) >= source->least)
+        outgoing.estimate.gain = outgoing.present_gain + source->price * RECURRING_SHARE * past;
+    return outgoing;
 }
 
-/* A host that is woken goes off again when it is not needed, so only the present pays for that. */
+/* A host is powered off again when idle, so only the present gain can pay for powering it on. */
 static double cost_if_it_pays(const Ledger *ledger, const MoveGroup *group, int host, void *data)
 {
-    const Leaver *leaver = data;
-    Account account = leaver->account;
+    const Outgoing *outgoing = data;
+    CostBenefit estimate = outgoing->estimate;
 
     if (ledger->hosts[host].switches > 0 && ledger->hosts[host].vm_count == 0) {
-        account.gain = leaver->present_gain;
-        account_add_power_cycle(ledger, &account, host);
+        estimate.gain = outgoing->present_gain;
+        cost_add_power_cycle(ledger, &estimate, host);
     } else {
-        account.gain += past_gain(leaver->relief, host, group, 1);
+        estimate.gain += past_gain(outgoing->source, host, group, 1);
     }
-    return account_pays(&account) ? targets_cost(ledger, group, host, NULL) : INFINITY;
+    return cost_is_repaid(&estimate) ? targets_cost(ledger, group, host, NULL) : INFINITY;
 }
 
-/* Of Ranked: the VMs whose leaving might pay, by the most that it could. */
-static GArray *rank_leavers(const Relief *relief)
+/* Ranks the VMs whose migration might pay, by their highest possible net gain. */
+static GArray *rank_outgoing(const OverloadedHost *source)
 {
-    GArray *leavers = ranking_new();
+    GArray *candidates = ranking_new();
 
-    LEDGER_EACH_VM (relief->ledger, relief->host, vm) {
-        g_auto(MoveGroup) group = move_group_make(relief->ledger, vm, CAUSE_OVERLOAD, 0);
-        Account account = group.blocked.code ? (Account){0} : weigh_leaver(relief, &group).account;
+    LEDGER_EACH_VM (source->ledger, source->host, vm) {
+        g_auto(MoveGroup) group = move_group_make(source->ledger, vm, CAUSE_OVERLOAD, 0);
+        CostBenefit estimate =
+            group.blocked.code ? (CostBenefit){0} : weigh_outgoing(source, &group).estimate;
 
-        if (account_pays(&account))
-            ranking_add(leavers, vm, account.cost - account.gain);
+        if (cost_is_repaid(&estimate))
+            ranking_add(candidates, vm, estimate.cost - estimate.gain);
     }
-    ranking_sort(leavers);
-    return leavers;
+    ranking_sort(candidates);
+    return candidates;
 }
 
-/* Moves a VM if that pays, and returns by how much it does; or else -INFINITY. */
-static double try_move(const Relief *relief, int vm, bool power_on)
+/* Moves a VM if that pays. Returns the net gain, or -INFINITY if it did not move. */
+static double try_move(const OverloadedHost *source, int vm, bool power_on)
 {
-    Ledger *ledger = relief->ledger;
+    Ledger *ledger = source->ledger;
     g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, 0);
-    Leaver leaver = weigh_leaver(relief, &group);
+    Outgoing outgoing = weigh_outgoing(source, &group);
     const Scorer scorer = {
-        .cost = cost_if_it_pays, .power_on_cost = targets_power_on_cost, .data = &leaver};
+        .cost = cost_if_it_pays, .power_on_cost = targets_power_on_cost, .data = &outgoing};
     const SearchRequest request = {
         .cause = CAUSE_OVERLOAD, .scorer = &scorer, .power_on = power_on};
 
     ledger_end_batch(ledger);
     if (!search_place(ledger, vm, &request))
         return -INFINITY;
-    return leaver.account.gain - past_gain(relief, ledger->vms[vm].host, &group, -1) -
-           leaver.account.cost;
+    return outgoing.estimate.gain - past_gain(source, ledger->vms[vm].host, &group, -1) -
+           outgoing.estimate.cost;
 }
 
-static bool make_best_move(const Relief *relief, bool power_on)
+static bool make_best_move(const OverloadedHost *source, bool power_on)
 {
-    Ledger *ledger = relief->ledger;
-    g_autoptr(GArray) leavers = rank_leavers(relief);
+    Ledger *ledger = source->ledger;
+    g_autoptr(GArray) candidates = rank_outgoing(source);
     Mark mark = ledger_mark(ledger);
     double most = -INFINITY;
     int best = NO_VM;
 
-    for (guint n = 0; n < leavers->len; n++) {
-        Ranked leaver = g_array_index(leavers, Ranked, n);
+    for (guint n = 0; n < candidates->len; n++) {
+        Ranked outgoing = g_array_index(candidates, Ranked, n);
 
-        if (-leaver.key <= most || ((n > 0 || !relief->present) && ledger->budget.search <= 0))
+        if (-outgoing.key <= most || ((n > 0 || !source->present) && ledger->budget.search <= 0))
             break;
 
-        double net = try_move(relief, leaver.index, power_on);
-        if (net >= -leaver.key - LOAD_EPSILON)
+        double net = try_move(source, outgoing.index, power_on);
+        if (net >= -outgoing.key - LOAD_EPSILON)
             return true;
         ledger_undo(ledger, mark);
         ledger->budget.search -= ledger->up_count;
         if (net > most) {
             most = net;
-            best = leaver.index;
+            best = outgoing.index;
         }
     }
-    return best != NO_VM && try_move(relief, best, power_on) > -INFINITY;
+    return best != NO_VM && try_move(source, best, power_on) > -INFINITY;
 }
 
 /* Reasons */
@@ -212,13 +213,13 @@ static void append_forecast(GString *text, const Ledger *ledger, int host)
                                100 * ledger->settings->policies.automatic.overload_risk);
 }
 
-/* A new clause on what is wrong with the host. */
-static char *trouble_text(const Relief *relief)
+/* Returns a new clause that says why the host is being relieved. */
+static char *problem_text(const OverloadedHost *source)
 {
-    const Ledger *ledger = relief->ledger;
-    int host = relief->host;
+    const Ledger *ledger = source->ledger;
+    int host = source->host;
 
-    if (relief->contended)
+    if (source->contended)
         return contention_text(ledger, host);
 
     GString *text = g_string_new(ledger_host_name(ledger, host));
@@ -230,7 +231,7 @@ static char *trouble_text(const Relief *relief)
                                units_share(ledger_load(ledger, host, resource)).text,
                                projection_as_measured(ledger, host),
                                units_share(ledger->hosts[host].thresholds.of[resource].high).text);
-    } else if (relief->present) {
+    } else if (source->present) {
         g_string_append(text, " is at risk of overload: ");
         append_forecast(text, ledger, host);
     } else {
@@ -244,41 +245,42 @@ static char *trouble_text(const Relief *relief)
     return g_string_free(text, false);
 }
 
-/* Gives the steps since a mark their reason. They removed a share of the host's overload. */
-static void give_reason(const Relief *relief, Mark mark, const char *trouble, double share)
+/* Sets the reason of the steps since `mark`, which removed `share` of the host's overload. */
+static void set_reason(const OverloadedHost *source, Mark mark, const char *problem, double share)
 {
-    Ledger *ledger = relief->ledger;
-    Account account = account_of_steps(ledger, mark);
-    g_autofree char *cost = account_cost_text(&account);
+    Ledger *ledger = source->ledger;
+    CostBenefit estimate = cost_of_steps(ledger, mark);
+    g_autofree char *cost = cost_text(&estimate);
 
     for (Mark n = mark; n < ledger_mark(ledger); n++)
         ledger_step(ledger, n)->action.reason = g_strdup_printf(
-            "%s; this removes %s of the excess that %s, and costs %s", trouble,
+            "%s; this removes %s of the excess that %s, and costs %s", problem,
             units_share(share).text,
-            relief->present ? "is forecast for the next hour" : "its VMs had in the last week",
+            source->present ? "is forecast for the next hour" : "its VMs had in the last week",
             cost);
 }
 
-/* What does no harm yet is no cause to bend a rule, or to put another host at risk. */
+/* Uses no waivers: harmless overload does not justify breaking a rule or risking a target. */
 static void relieve_where_it_pays(Ledger *ledger, int host, bool present)
 {
     double margin = ledger->settings->margin;
     bool contended = present && contention_holds(ledger, host);
-    Relief relief = {ledger, host, present, contended,
-                     .price = account_price(ledger, contended ? GAIN_CONTENTION : GAIN_OVERLOAD)};
-    double before = overload_left(&relief), left = before;
-    bool may_wake = present && ledger->settings->power.enabled;
+    OverloadedHost source = {
+        ledger, host, present, contended,
+        .price = cost_gain_price(ledger, contended ? GAIN_CONTENTION : GAIN_OVERLOAD)};
+    double before = overload_left(&source), left = before;
+    bool may_power_on = present && ledger->settings->power.enabled;
 
     while (left > 0) {
-        g_autofree char *trouble = trouble_text(&relief);
+        g_autofree char *problem = problem_text(&source);
         Mark mark = ledger_mark(ledger);
         double was = left;
 
-        relief.least = MAX(margin * margin * left, LOAD_EPSILON);
-        if (!make_best_move(&relief, false) && !(may_wake && make_best_move(&relief, true)))
+        source.least = MAX(margin * margin * left, LOAD_EPSILON);
+        if (!make_best_move(&source, false) && !(may_power_on && make_best_move(&source, true)))
             break;
-        left = overload_left(&relief);
-        give_reason(&relief, mark, trouble, 1 - left / was);
+        left = overload_left(&source);
+        set_reason(&source, mark, problem, 1 - left / was);
     }
     if (left < before && before - left >= margin * before)
         ledger_commit(ledger, "%s is overloaded", ledger_host_name(ledger, host));

@@ -1,8 +1,6 @@
 #include "policies/auto/projection.h"
 
-#include "policies/auto/contention.h"
-
-/* A host keeps its VMs up to this multiple of overload_risk, so that noise undoes no move. */
+/* A host keeps its VMs up to this multiple of overload_risk, so that noise reverses no move. */
 #define KEEPING_RISK 2
 
 double projection_allowed_risk(const Ledger *ledger, RiskLevel level)
@@ -12,12 +10,12 @@ double projection_allowed_risk(const Ledger *ledger, RiskLevel level)
     return MIN(level == RISK_KEEP ? KEEPING_RISK * risk : risk, 0.5);
 }
 
-static bool is_beyond_reach(const Ledger *ledger, int host, const Demand *demand)
+static bool cannot_saturate(const Ledger *ledger, int host, const Demand *demand)
 {
-    return demand->utmost <= ledger->hosts[host].cpus;
+    return demand->max_threads <= ledger->hosts[host].cpus;
 }
 
-/* The f for which mean / f + spread / sqrt(f) = room. */
+/* Solves mean / f + spread / sqrt(f) = room for f. */
 static double scale_to_fit(double mean, double spread, double room)
 {
     double root = (spread + sqrt(spread * spread + 4 * mean * room)) / (2 * room);
@@ -31,11 +29,11 @@ double projection_cpu_fill(const Ledger *ledger, int host, const Demand *demand,
     double mean = MAX(demand->mean[level == RISK_KEEP ? HORIZON_SOON : HORIZON_LATER], 0);
     double deviate = projection->deviate[level];
 
-    /* Knowing little is cause to be careful in adding VMs, but none to move one away. */
-    double deviation = sqrt(demand->variance + (level == RISK_KEEP ? 0 : demand->doubt));
+    /* A short history is a reason for care in adding VMs, but not for moving one away. */
+    double deviation = sqrt(demand->variance + (level == RISK_KEEP ? 0 : demand->prior_variance));
     double fill = mean / projection->hosts[host].limit[RESOURCE_CPU];
 
-    if (deviation == 0 || is_beyond_reach(ledger, host, demand))
+    if (deviation == 0 || cannot_saturate(ledger, host, demand))
         return fill;
 
     double room = MAX(capacity - demand_tail(demand, deviate), capacity / 4);
@@ -49,9 +47,10 @@ double projection_fill(const Ledger *ledger, int host, const HostUsage *usage, R
     const double *limit = projection_of(ledger)->hosts[host].limit;
     double fill = projection_cpu_fill(ledger, host, &usage->cpu, level);
 
-    fill = MAX(fill, usage->used[RESOURCE_MEMORY] / limit[RESOURCE_MEMORY]);
-    if (h->capacity[RESOURCE_NETWORK] > 0)
-        fill = MAX(fill, usage->used[RESOURCE_NETWORK] / limit[RESOURCE_NETWORK]);
+#pragma GCC unroll 8
+    for (Resource r = RESOURCE_CPU + 1; r < RESOURCE_COUNT; r++)
+        if (h->capacity[r] > 0 || !resources[r].optional)
+            fill = MAX(fill, usage->used[r] / limit[r]);
     if (level != RISK_KEEP && h->allocatable_bytes > 0)
         fill = MAX(fill, (double)usage->allocated_bytes / (double)h->allocatable_bytes);
     return fill;
@@ -59,7 +58,7 @@ double projection_fill(const Ledger *ledger, int host, const HostUsage *usage, R
 
 double projection_risk(const Ledger *ledger, int host, const Demand *demand, Horizon horizon)
 {
-    if (is_beyond_reach(ledger, host, demand))
+    if (cannot_saturate(ledger, host, demand))
         return 0;
     return demand_risk(demand, horizon, ledger->hosts[host].capacity[RESOURCE_CPU]);
 }
@@ -89,23 +88,23 @@ HostUsage projection_usage_with(const Ledger *ledger, int host, const MoveGroup 
 
 const char *projection_after_moves(const Ledger *ledger, int host)
 {
-    return projection_of(ledger)->hosts[host].strangers > 0 ? " after earlier moves" : "";
+    return projection_of(ledger)->hosts[host].changed_vms > 0 ? " after earlier moves" : "";
 }
 
 const char *projection_as_measured(const Ledger *ledger, int host)
 {
-    return projection_of(ledger)->hosts[host].strangers > 0 ? " after earlier moves"
-                                                            : " as measured";
+    return projection_of(ledger)->hosts[host].changed_vms > 0 ? " after earlier moves"
+                                                              : " as measured";
 }
 
-/* Keeping the sums */
+/* Tracking moves */
 
 static Demand own_demand(const Ledger *ledger, int host)
 {
     const Host *given = &ledger->snapshot->hosts[host];
     double other = given->cpu_other;
 
-    return (Demand){.mean = {other, other, other}, .utmost = other / given->spec->cpu_speed};
+    return (Demand){.mean = {other, other, other}, .max_threads = other / given->spec->cpu_speed};
 }
 
 static void count_vm(const Ledger *ledger, int vm, int host, int sign)
@@ -116,14 +115,14 @@ static void count_vm(const Ledger *ledger, int vm, int host, int sign)
 
     demand_add(&h->demand, &projection->vms[vm], sign);
     h->lasting_cpu += sign * demand_lasting(given);
-    h->strangers += given->host == host ? -sign : sign;
+    h->changed_vms += given->host == host ? -sign : sign;
 }
 
-static void refresh_host(const Ledger *ledger, int host)
+void projection_refresh_host(const Ledger *ledger, int host)
 {
     HostProjection *h = &projection_of(ledger)->hosts[host];
 
-    /* Subtracting leaves rounding errors behind. */
+    /* Reset an empty host, because subtraction leaves rounding errors behind. */
     if (ledger->hosts[host].vm_count == 0)
         h->demand = own_demand(ledger, host);
     if (ledger->settings->power.enabled) {
@@ -138,15 +137,15 @@ void projection_moved(Ledger *ledger, int vm, int from, int to)
     last_week_moved(projection_of(ledger)->week, vm, from, to);
     if (from != NO_HOST) {
         count_vm(ledger, vm, from, -1);
-        refresh_host(ledger, from);
+        projection_refresh_host(ledger, from);
     }
     if (to != NO_HOST) {
         count_vm(ledger, vm, to, 1);
-        refresh_host(ledger, to);
+        projection_refresh_host(ledger, to);
     }
 }
 
-/* Opening */
+/* Building the projection */
 
 static void set_horizons(const Ledger *ledger, Projection *projection)
 {
@@ -199,11 +198,11 @@ static void open_vm(const Ledger *ledger, int vm)
     if (ledger->vms[vm].stopped)
         return;
     projection->vms[vm] = demand_of_vm(snapshot, &snapshot->vms[vm], projection->ahead_ms);
-    projection->watched_ms = MAX(projection->watched_ms, snapshot->vms[vm].forecast.observed_ms);
+    projection->observed_ms = MAX(projection->observed_ms, snapshot->vms[vm].forecast.observed_ms);
 
-    /* It counts as lost to the host that it was measured on, until it is counted there. */
+    /* The VM counts as lost to the host that it was measured on, until count_vm() adds it there. */
     if (snapshot->vms[vm].host != NO_HOST)
-        projection->hosts[snapshot->vms[vm].host].strangers++;
+        projection->hosts[snapshot->vms[vm].host].changed_vms++;
     if (ledger->vms[vm].host != NO_HOST)
         count_vm(ledger, vm, ledger->vms[vm].host, 1);
     else
@@ -227,7 +226,7 @@ static void set_mean_load(const Ledger *ledger, Projection *projection)
     }
 }
 
-void *projection_open(Ledger *ledger)
+void projection_open(Ledger *ledger)
 {
     Projection *projection = g_new0(Projection, 1);
 
@@ -244,10 +243,6 @@ void *projection_open(Ledger *ledger)
         open_vm(ledger, vm);
     projection->waiting = projection_waiting(ledger);
     set_mean_load(ledger, projection);
-    contention_lower_limits(ledger);
-    for (int host = 0; host < ledger->host_count; host++)
-        refresh_host(ledger, host);
-    return projection;
 }
 
 void projection_close(void *state)

@@ -1,14 +1,14 @@
 #include "policies/auto/targets.h"
 
-#include "policies/auto/account.h"
+#include "policies/auto/cost.h"
 
-/* Spare hosts come after all others, and those whose hold is running after those. */
+/* Spare hosts rank after all others, and last of them those whose power hold is running. */
 #define SPARE_COST 1e6
 
-/* Among targets, an excess that would have held all week weighs as this many times the load. */
+/* In ranking targets, an excess that would have lasted all week counts this many times a load. */
 #define OVERLOAD_WEIGHT 50
 
-static bool object(Refusal *refusal, const char *what, double need, double have)
+static bool refuse(Refusal *refusal, const char *what, double need, double have)
 {
     refusal->what = what;
     refusal->need = need;
@@ -16,9 +16,9 @@ static bool object(Refusal *refusal, const char *what, double need, double have)
     return false;
 }
 
-/* Refusals are far more often counted than read, so this gives figures that cost no search. */
-static bool object_to_cpu(const Ledger *ledger, int host, const Demand *demand, RiskLevel level,
-                          Refusal *refusal)
+/* Refusals are counted far more often than read, so this reports figures that need no bisection. */
+static bool refuse_for_cpu(const Ledger *ledger, int host, const Demand *demand, RiskLevel level,
+                           Refusal *refusal)
 {
     const Projection *projection = projection_of(ledger);
     double peak = ledger_share(ledger, host, RESOURCE_CPU,
@@ -27,18 +27,18 @@ static bool object_to_cpu(const Ledger *ledger, int host, const Demand *demand, 
         ledger_share(ledger, host, RESOURCE_CPU, projection->hosts[host].limit[RESOURCE_CPU]);
 
     if (peak > 1)
-        return object(refusal, "likely CPU peak", peak, 1);
-    return object(refusal, "forecast CPU load",
+        return refuse(refusal, "likely CPU peak", peak, 1);
+    return refuse(refusal, "forecast CPU load",
                   limit * projection_cpu_fill(ledger, host, demand, level), limit);
 }
 
-/* Refusing a start costs moves or a boot now, for fear of one move later. */
+/* Starts get the looser level: a refusal costs moves or a boot now, to avoid one move later. */
 static RiskLevel risk_level_for(const MoveGroup *group)
 {
     return group->from == NO_HOST ? RISK_KEEP : RISK_ADMIT;
 }
 
-/* Memory cannot be shared out as CPU can. And evening out is no cause to bring overload nearer. */
+/* Last week's memory peak must fit, as memory cannot be time-shared. Balancing adds no overload. */
 static bool suits_last_week(const Ledger *ledger, const MoveGroup *group, int host,
                             Refusal *refusal)
 {
@@ -48,11 +48,11 @@ static bool suits_last_week(const Ledger *ledger, const MoveGroup *group, int ho
                                last_week_peak(week, host, group, RESOURCE_MEMORY));
 
     if (peak > high)
-        return object(refusal, "memory use at last week's peak", peak, high);
+        return refuse(refusal, "memory use at last week's peak", peak, high);
     if (group->cause == CAUSE_BALANCE &&
         last_week_overload_change(week, host, group, 1) >
             -last_week_overload_change(week, group->from, group, -1))
-        return object(refusal, "CPU load at last week's peak",
+        return refuse(refusal, "CPU load at last week's peak",
                       ledger_share(ledger, host, RESOURCE_CPU,
                                    last_week_peak(week, host, group, RESOURCE_CPU)),
                       ledger->hosts[host].thresholds.of[RESOURCE_CPU].high);
@@ -63,24 +63,24 @@ bool targets_admit(const Ledger *ledger, const MoveGroup *group, int host, Refus
 {
     const HostProjection *h = &projection_of(ledger)->hosts[host];
     RiskLevel level = risk_level_for(group);
-    int diverging = account_diverging(ledger, group);
+    int diverging = cost_diverging_vm(ledger, group);
 
     if (diverging != NO_VM)
-        return object(refusal, "share of the migration link spent on rewritten memory",
-                      account_dirty_share(ledger, diverging), MOST_DIRTY_SHARE);
+        return refuse(refusal, "share of the migration link spent on rewritten memory",
+                      cost_dirty_share(ledger, diverging), MAX_DIRTY_SHARE);
     if (h->stall[RESOURCE_CPU] > 0 || h->stall[RESOURCE_MEMORY] > 0)
-        return object(refusal, "contention", MAX(h->stall[RESOURCE_CPU], h->stall[RESOURCE_MEMORY]),
+        return refuse(refusal, "contention", MAX(h->stall[RESOURCE_CPU], h->stall[RESOURCE_MEMORY]),
                       0);
     if (group->from == NO_HOST && !ledger->settings->power.enabled)
         return true;
 
     HostUsage after = projection_usage_with(ledger, host, group, 1);
     if (projection_cpu_fill(ledger, host, &after.cpu, level) > 1 + LOAD_EPSILON)
-        return object_to_cpu(ledger, host, &after.cpu, level, refusal);
+        return refuse_for_cpu(ledger, host, &after.cpu, level, refusal);
     return group->from == NO_HOST || suits_last_week(ledger, group, host, refusal);
 }
 
-/* What the cargo would have added to the host's overload, as a share held for the whole week. */
+/* Returns the weighted overload that the group would have added, averaged over the week. */
 static double added_overload(const Ledger *ledger, const MoveGroup *group, int host)
 {
     return OVERLOAD_WEIGHT *
@@ -89,8 +89,8 @@ static double added_overload(const Ledger *ledger, const MoveGroup *group, int h
 }
 
 /*
- * The watts of the share of the host that the cargo would take up. That share is least beside VMs
- * that are as bursty as it is, or that are short of another resource.
+ * Returns the watts of the share of the host that the group would fill. That share is smallest next
+ * to VMs that are equally bursty, or whose scarcest resource is a different one.
  */
 static double packing_cost(const Ledger *ledger, const MoveGroup *group, int host)
 {
@@ -106,7 +106,7 @@ static double packing_cost(const Ledger *ledger, const MoveGroup *group, int hos
     return h->packed_watts * (share + added_overload(ledger, group, host));
 }
 
-/* The rise in the squares of the host's distances from the cluster's mean load. */
+/* Returns the rise in the host's squared distances from the cluster's mean load. */
 static double spreading_cost(const Ledger *ledger, const MoveGroup *group, int host)
 {
     const Projection *projection = projection_of(ledger);
@@ -121,7 +121,7 @@ static double spreading_cost(const Ledger *ledger, const MoveGroup *group, int h
 
         double added = group->demand[r] / h->limit[r];
 
-        /* So that a VM of which nothing is known yet still goes where there is most room. */
+        /* A VM with no known load must still go where there is most room. */
         added += 1e-3;
         cost += added * (2 * projection_distance(ledger, host, r) + added);
     }
@@ -131,7 +131,7 @@ static double spreading_cost(const Ledger *ledger, const MoveGroup *group, int h
 double targets_cost(const Ledger *ledger, const MoveGroup *group, int host,
                     void *data G_GNUC_UNUSED)
 {
-    if (group->cause != CAUSE_OPERATOR && account_diverging(ledger, group) != NO_VM)
+    if (group->cause != CAUSE_OPERATOR && cost_diverging_vm(ledger, group) != NO_VM)
         return INFINITY;
     return ledger->settings->power.enabled ? packing_cost(ledger, group, host)
                                            : spreading_cost(ledger, group, host);

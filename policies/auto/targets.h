@@ -1,4 +1,4 @@
-/* Which hosts may take a VM, and which is preferred: the hooks of a Policy and its Scorer. */
+/* The Policy and Scorer hooks that decide which hosts may take a VM, and which is preferred. */
 #pragma once
 
 #include "policies/auto/projection.h"

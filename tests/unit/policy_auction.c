@@ -1,13 +1,13 @@
-/* Every expected figure is worked out by hand, in the comment beside it. */
+/* Tests the auction policy. The comment beside each expected figure derives it. */
 #include "policy_rig.h"
 
 #include "policies/prices.h"
 
-START_TEST(prices_give_way_with_time)
+START_TEST(prices_concede_with_time)
 {
     AuctionSettings settings = {.period_ms = 1000, .beta = 2, .mu_min = 1.25, .mu_max = 2};
 
-    /* The root of a quarter. */
+    /* The square root of a quarter. */
     ck_assert_double_eq_tol(price_concession(&settings, 250), 0.5, 1e-12);
     ck_assert_double_eq(price_concession(&settings, 0), 0);
     ck_assert_double_eq(price_concession(&settings, INT64_MAX), 1);
@@ -101,18 +101,18 @@ START_TEST(load_is_converted_between_unlike_hosts)
 }
 END_TEST
 
-START_TEST(a_host_is_woken_only_after_the_period)
+START_TEST(a_host_is_powered_on_only_after_the_period)
 {
-#define ASLEEP(clock, more) POWERED("") "hosts:\n" HOST("a", ", overloaded_for: " clock) \
+#define ONE_OFF(clock, more) POWERED("") "hosts:\n" HOST("a", ", overloaded_for: " clock) \
     HOST("b", ", state: off") more "vms:\n" VM("x", "a", 1, 5, "") VM("y", "a", 1, 4, "")
-    assert_plans("auction", ASLEEP("1m", ""), "");
-    assert_plans("auction", ASLEEP("2m", ""), "+b x>b");
-    assert_plans("auction", ASLEEP("2m", HOST("c", ", warming: true")), "");
+    assert_plans("auction", ONE_OFF("1m", ""), "");
+    assert_plans("auction", ONE_OFF("2m", ""), "+b x>b");
+    assert_plans("auction", ONE_OFF("2m", HOST("c", ", warming: true")), "");
 }
 END_TEST
 // clang-format on
 
-SUITE(policy_auction, prices_give_way_with_time, distance_and_weight,
+SUITE(policy_auction, prices_concede_with_time, distance_and_weight,
       the_scarcer_resource_picks_the_lot, the_most_alike_trade_and_only_once, bargaining_takes_time,
       an_unsold_lot_gives_way_after_the_period, load_is_converted_between_unlike_hosts,
-      a_host_is_woken_only_after_the_period)
+      a_host_is_powered_on_only_after_the_period)

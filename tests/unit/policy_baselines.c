@@ -1,3 +1,4 @@
+/* Tests the simple baselines, thr-mmt and lr-mmt. */
 #include "policy_rig.h"
 
 #include "policies/trend.h"
@@ -34,13 +35,13 @@ START_TEST(random_is_even_and_follows_the_seed)
         chosen[g_array_index(plan->actions, Action, 0).to]++;
     }
 
-    /* 100 each, within four deviations of 8.7. */
+    /* Expect 100 each, within four standard deviations of 8.7. */
     for (int host = 0; host < 4; host++)
         ck_assert_double_eq_tol(chosen[host], 100, 35);
 }
 END_TEST
 
-START_TEST(simple_baselines_switch_off_too)
+START_TEST(simple_baselines_power_off_too)
 {
     assert_plans("first-fit", POWERED("") FOUR_HOSTS, "r>a -c s>a -d");
 }
@@ -53,7 +54,7 @@ START_TEST(regression_matches_exact_arithmetic)
     Trend trend = trend_make();
     Vm vm = vm_make(vm_spec_new("x"), 0);
 
-    /* By hand: a line goes on, whatever came before the last ten. */
+    /* A straight line continues, whatever came before the last ten samples. */
     vm_set_samples(&vm, line, 11, 11);
     ck_assert_double_eq_tol(trend_forecast(&trend, &vm), 11, 1e-12);
 
@@ -73,7 +74,7 @@ START_TEST(mmt_moves_the_least_memory_to_the_least_rise)
         "hosts:\n" HOST("a", "") HOST("b", ", watts: [50, 250]") HOST("c", ", watts: [200, 250]")
         "vms:\n" VM("big", "a", 8, 7.5, "") VM("tiny", "a", 1, 1, "") VM("small", "a", 2, 3, ""));
 
-    /* The busier leaver goes first; 3 of 10 threads on a slope of 50 W is 15 W. */
+    /* The busier VM migrates first; 3 of 10 threads on a slope of 50 W is 15 W. */
     assert_actions(plan, "small>c tiny>c");
     assert_contains(policy_rig_reason(plan, 0), "c draws 15.0 W more");
 }
@@ -127,7 +128,7 @@ END_TEST
 // clang-format on
 
 SUITE(policy_baselines, each_chooses_its_own_host, random_is_even_and_follows_the_seed,
-      simple_baselines_switch_off_too, regression_matches_exact_arithmetic,
+      simple_baselines_power_off_too, regression_matches_exact_arithmetic,
       mmt_moves_the_least_memory_to_the_least_rise, mmt_passes_over_a_vm_with_nowhere_to_go,
       lr_mmt_acts_on_the_forecast, lr_mmt_says_why_it_leaves_a_high_load,
       mmt_empties_the_lightest_or_the_surplus)

@@ -1,8 +1,9 @@
+/* Tests the M/M/n model and the queueing policy. */
 #include "policy_rig.h"
 
 #include "base/units.h"
 #include "policies/queue_model.h"
-#include "query/advice.h"
+#include "query/query.h"
 
 START_TEST(small_queues_by_hand)
 {
@@ -56,10 +57,7 @@ START_TEST(templates_are_built_in_and_can_be_replaced)
 }
 END_TEST
 
-/*
- * By hand: below 80% of 10 threads a host holds 16 VMs that use half a thread, or 2 that use 4, so
- * it adds 9 to n.
- */
+/* Below 80% of 10 threads, a host holds 16 VMs of half a thread or 2 of 4, so it adds 9 to n. */
 START_TEST(the_model_joins_the_templates_rates)
 {
     /* Busy: 0.02 / 0.004 = 5, and 1 by Little's law for the template of which none has ended. */
@@ -81,33 +79,33 @@ START_TEST(the_model_joins_the_templates_rates)
 }
 END_TEST
 
-#define TRAFFIC(lambda, mu) "traffic: [{arrivals_per_s: " #lambda ", services_per_s: " #mu "}]\n"
+#define TURNOVER(lambda, mu) "traffic: [{arrivals_per_s: " #lambda ", services_per_s: " #mu "}]\n"
 
 /* With n = 9: at a = 8, N_w is 5.2; at a = 4, 0.02. */
 #define FULL(more, turnover) POWERED("") "hosts:\n" HOST("a", "") HOST("b", ", state: off") \
     "vms:\n" VM("x", "a", 80, 1, "") WAITING("new", 30, 1, more) turnover
 
-START_TEST(waits_or_wakes)
+START_TEST(waits_or_powers_on)
 {
-    g_autoptr(Plan) waits = policy_rig_plan("queueing", FULL("", TRAFFIC(0.8, 0.1)));
-    g_autoptr(Plan) wakes = policy_rig_plan("queueing", FULL("", TRAFFIC(0.4, 0.1)));
+    g_autoptr(Plan) waits = policy_rig_plan("queueing", FULL("", TURNOVER(0.8, 0.1)));
+    g_autoptr(Plan) powers_on = policy_rig_plan("queueing", FULL("", TURNOVER(0.4, 0.1)));
 
     assert_actions(waits, "");
     assert_contains(policy_rig_unresolved(waits), "it can wait 2m 30s");
     assert_contains(policy_rig_unresolved(waits), "n = 9, rho = 0.889");
-    assert_actions(wakes, "+b new>b");
-    assert_contains(policy_rig_reason(wakes, 0), "n = 9, rho = 0.444");
+    assert_actions(powers_on, "+b new>b");
+    assert_contains(policy_rig_reason(powers_on, 0), "n = 9, rho = 0.444");
 
     /* T_w is 6.5 s, a boot takes 120 s and plans are 30 s apart. */
-    assert_plans("queueing", FULL(", max_wait: 160s", TRAFFIC(0.8, 0.1)), "");
-    assert_plans("queueing", FULL(", max_wait: 155s", TRAFFIC(0.8, 0.1)), "+b new>b");
-    assert_plans("queueing", FULL(", waited: 145s", TRAFFIC(0.8, 0.1)), "+b new>b");
-    assert_plans("queueing", FULL("", TRAFFIC(0.9, 0.1)), "+b new>b");
+    assert_plans("queueing", FULL(", max_wait: 160s", TURNOVER(0.8, 0.1)), "");
+    assert_plans("queueing", FULL(", max_wait: 155s", TURNOVER(0.8, 0.1)), "+b new>b");
+    assert_plans("queueing", FULL(", waited: 145s", TURNOVER(0.8, 0.1)), "+b new>b");
+    assert_plans("queueing", FULL("", TURNOVER(0.9, 0.1)), "+b new>b");
     assert_plans("queueing", FULL("", ""), "+b new>b");
 }
 END_TEST
 
-START_TEST(gathers_room_before_it_wakes)
+START_TEST(makes_room_before_it_powers_on)
 {
     assert_plans("queueing", POWERED("") "hosts:\n" HOST("a", "") HOST("b", "") HOST("c", ", state: off")
         "vms:\n" VM("x", "a", 40, 1, "") VM("y", "b", 45, 1, ", movable: never")
@@ -115,37 +113,37 @@ START_TEST(gathers_room_before_it_wakes)
 }
 END_TEST
 
-START_TEST(wakes_until_there_is_a_steady_state)
+START_TEST(powers_on_until_there_is_a_steady_state)
 {
 #define ONE_UP POWERED("") "hosts:\n" HOST("a", "") HOST("b", ", state: off") \
     HOST("c", ", state: off") HOST("d", ", state: off")
-    assert_plans("queueing", ONE_UP TRAFFIC(2, 0.1), "+b +c");
+    assert_plans("queueing", ONE_UP TURNOVER(2, 0.1), "+b +c");
 
     /* The same rho, but the nine free places would last a day. */
-    assert_plans("queueing", ONE_UP TRAFFIC(0.0001, 0.000005), "");
+    assert_plans("queueing", ONE_UP TURNOVER(0.0001, 0.000005), "");
 }
 END_TEST
 
-START_TEST(switches_off_while_the_queue_allows)
+START_TEST(powers_off_while_the_queue_allows)
 {
 #define THREE_UP(more) POWERED("") "hosts:\n" HOST("a", "") HOST("b", "") HOST("c", more) \
     "vms:\n" VM("x", "a", 1, 2, "") VM("y", "b", 1, 1, "") VM("z", "c", 1, 4, "")
-    g_autoptr(Plan) plan = policy_rig_plan("queueing", THREE_UP("") TRAFFIC(1.2, 0.1));
+    g_autoptr(Plan) plan = policy_rig_plan("queueing", THREE_UP("") TURNOVER(1.2, 0.1));
     g_autofree char *explained = policy_rig_explain("queueing", plan, 0);
 
     assert_actions(plan, "y>a -b");
     assert_contains(policy_rig_reason(plan, 1), "without it n = 18, rho = 0.667");
     assert_contains(explained, "n = 27, rho = 0.444");
-    assert_plans("queueing", THREE_UP(", surplus: true") TRAFFIC(1.2, 0.1), "z>a -c");
-    assert_plans("queueing", THREE_UP("") TRAFFIC(1.8, 0.1), "");
+    assert_plans("queueing", THREE_UP(", surplus: true") TURNOVER(1.2, 0.1), "z>a -c");
+    assert_plans("queueing", THREE_UP("") TURNOVER(1.8, 0.1), "");
 
     /* rho would be 17/18, but T_w over two hours. */
-    assert_plans("queueing", THREE_UP("") TRAFFIC(0.0017, 0.0001), "");
+    assert_plans("queueing", THREE_UP("") TURNOVER(0.0017, 0.0001), "");
 }
 END_TEST
 // clang-format on
 
 SUITE(policy_queueing, small_queues_by_hand, erlang_c_is_stable_for_large_n,
       templates_are_built_in_and_can_be_replaced, the_model_joins_the_templates_rates,
-      waits_or_wakes, gathers_room_before_it_wakes, wakes_until_there_is_a_steady_state,
-      switches_off_while_the_queue_allows)
+      waits_or_powers_on, makes_room_before_it_powers_on, powers_on_until_there_is_a_steady_state,
+      powers_off_while_the_queue_allows)

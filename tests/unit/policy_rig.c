@@ -29,7 +29,7 @@ char *policy_rig_actions(const Plan *plan)
 
         if (n > 0)
             g_string_append_c(text, ' ');
-        if (action->vm == NO_VM)
+        if (!action_kinds[action->type].has_vm)
             g_string_append_c(text, action->type == ACTION_POWER_ON ? '+' : '-');
         else
             g_string_append_printf(text, "%s>", plan->snapshot->vms[action->vm].spec->name);

@@ -1,4 +1,4 @@
-/* Holds the manual's tables of keys, and the examples in etc/, to the parsers. */
+/* Checks the manual's tables of keys, and the examples in etc/, against the parsers. */
 #include "agent/config.h"
 #include "base/file.h"
 #include "base/units.h"
@@ -56,7 +56,7 @@ static void add_row(GHashTable *defaults, const char *prefix, const char *names,
     }
 }
 
-/* Each key in a table headed "Key", with its default: the last cell but one. */
+/* Maps each key in a table headed "Key" to its default, which is the last cell but one. */
 static GHashTable *read_manual(const char *path)
 {
     GHashTable *defaults = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -126,7 +126,7 @@ static char *save(const Site *site, const char *text)
     return path;
 }
 
-/* What a program makes of a file, as text to compare. */
+/* Loads a configuration and returns it as text, for comparison. */
 typedef char *Digest(const Site *site, const char *text);
 
 static char *digest_daemon(const Site *site, const char *text)
@@ -168,7 +168,7 @@ static void assert_alike(Digest *digest, const Site *site, const char *text, con
     ck_assert_msg(g_str_equal(found, expected), "%s: that is not the default", what);
 }
 
-/* "a: {b: 1}" for a.b, or NULL where the default is told in words. */
+/* Returns "a: {b: 1}" for a.b, or NULL if the manual gives the default in words. */
 static char *spell_out(const char *key, const char *value)
 {
     if (g_regex_match_simple("^(none|required|detected|inherited)$|[a-z],? [a-z]", value, 0, 0))
@@ -179,7 +179,7 @@ static char *spell_out(const char *key, const char *value)
     return g_strdup_printf("%s: %s%s", opening, value, g_strdelimit(dots, ".", '}'));
 }
 
-/* Writes out the default of each key that matches `keys`, where `least` has HERE. */
+/* Checks the default of each key that matches `keys`, by writing it in place of HERE in `least`. */
 static int check_defaults(const char *manual, const char *keys, Digest *digest, const char *least)
 {
     g_autoptr(Site) site = site_new();
@@ -201,7 +201,7 @@ static int check_defaults(const char *manual, const char *keys, Digest *digest, 
     return checked;
 }
 
-/* Those of the top level, of planning and of a host; other mappings cannot stand half empty. */
+/* Covers top-level, planning and host keys. Other mappings are not valid with only one key. */
 START_TEST(the_manuals_defaults_are_the_parsers)
 {
     g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
@@ -219,8 +219,7 @@ START_TEST(the_manuals_defaults_are_the_parsers)
 }
 END_TEST
 
-/* "#key" is a key that is commented out. From "# Example" to the next blank line it is no default.
- */
+/* "#key" is a commented-out default, except from "# Example" to the next blank line. */
 static void check_example(const char *path, Digest *digest)
 {
     static const char commented[] = "^( *)#(?=\\w|-|  )";

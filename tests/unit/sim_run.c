@@ -1,4 +1,4 @@
-/* Small runs of the real controller, whose figures are worked out by hand. */
+/* Small runs of the real controller, with expected figures derived in the tests. */
 #include "codec/cluster_file.h"
 #include "control/interface/status.h"
 #include "policies/policies.h"
@@ -45,16 +45,16 @@ static const double *finish(Run *run)
     return run->score->of;
 }
 
-static const Deed *deed(const Run *run, guint index, ActionType type)
+static const ActionRecord *action(const Run *run, guint index, ActionType type)
 {
-    const GArray *deeds = run->simulation->world->deeds;
+    const GArray *actions = run->simulation->world->actions;
 
-    ck_assert_uint_lt(index, deeds->len);
-    ck_assert_int_eq(g_array_index(deeds, Deed, index).type, type);
-    return &g_array_index(deeds, Deed, index);
+    ck_assert_uint_lt(index, actions->len);
+    ck_assert_int_eq(g_array_index(actions, ActionRecord, index).type, type);
+    return &g_array_index(actions, ActionRecord, index);
 }
 
-/* h1 draws 150 W and then 200 W, with a thread too much; h2 idles at 100 W and h3 is off. */
+/* h1 draws 150 W, then 200 W with one thread unserved; h2 idles at 100 W and h3 is off. */
 START_TEST(energy_and_overload_are_integrated)
 {
     g_auto(Run) run = prepare("none",
@@ -110,7 +110,7 @@ START_TEST(groups_have_their_own_mean_and_deviation)
     "vms: [{name: a, host: h1, " VM more "}, {name: b, host: h1, " VM more "}]"
 #define RISE "0,a,0.5\n0,b,0.5\n300,a,0.9\n300,b,0.9\n600,a,0.9\n900,a,0.9\n1200,a,0.9\n"
 
-/* Load rises at 300 s and is learnt at 600 s. h2 boots for 120 s, and a GiB takes 16 s. */
+/* Load rises at 300 s and is reported at 600 s. h2 boots for 120 s, and a GiB takes 16 s. */
 START_TEST(a_move_waits_for_the_sample_and_the_boot)
 {
     g_auto(Run) run = prepare("balance", BUSY_PAIR(""), RISE);
@@ -118,9 +118,9 @@ START_TEST(a_move_waits_for_the_sample_and_the_boot)
     double h1_joules = 300 * 150 + 436 * 190 + 764 * 145;
     double h2_joules = 120 * 100 + 16 * 104.5 + 764 * 145;
 
-    ck_assert_int_eq(deed(&run, 0, ACTION_POWER_ON)->began_ms, 600000);
-    ck_assert_int_eq(deed(&run, 1, ACTION_MIGRATE)->began_ms, 720000);
-    ck_assert_int_eq(deed(&run, 1, ACTION_MIGRATE)->done_ms, 736000);
+    ck_assert_int_eq(action(&run, 0, ACTION_POWER_ON)->began_ms, 600000);
+    ck_assert_int_eq(action(&run, 1, ACTION_MIGRATE)->began_ms, 720000);
+    ck_assert_int_eq(action(&run, 1, ACTION_MIGRATE)->done_ms, 736000);
     assert_near(score[SCORE_ENERGY_KWH], (h1_joules + h2_joules) / 3.6e6);
     assert_near(score[SCORE_MIGRATIONS], 1);
     assert_near(score[SCORE_POWER_ONS], 1);
@@ -133,8 +133,8 @@ START_TEST(a_move_that_cannot_converge_is_aborted)
     g_auto(Run) run = prepare("first-fit", BUSY_PAIR(", dirty_bytes_per_s: 1e9"), RISE);
 
     finish(&run);
-    ck_assert(deed(&run, 1, ACTION_MIGRATE)->failed);
-    ck_assert_uint_eq(run.simulation->world->machines[0].domains->len, 2);
+    ck_assert(action(&run, 1, ACTION_MIGRATE)->failed);
+    ck_assert_uint_eq(run.simulation->world->hosts[0].domains->len, 2);
 }
 
 START_TEST(what_is_not_served_is_reported_as_delay)

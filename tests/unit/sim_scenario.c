@@ -1,3 +1,4 @@
+/* Tests scenario files, the workloads generated from them, and comparisons. */
 #include <glib/gstdio.h>
 
 #include "policies/policies.h"
@@ -107,7 +108,7 @@ START_TEST(names_stay_text_on_the_page)
               !strchr(page->str, '\033'));
 }
 
-/* The bounds are some four standard errors wide. */
+/* The bounds are about four standard errors wide. */
 START_TEST(arrivals_and_lives_have_their_means)
 {
     g_auto(Source) source = source_of(
@@ -119,12 +120,12 @@ START_TEST(arrivals_and_lives_have_their_means)
     double count[2] = {0}, life_s[2] = {0};
 
     for (int i = 0; i < workload->cluster->vm_count; i++) {
-        const Stay *stay = &g_array_index(workload->stays, Stay, i);
+        const VmSchedule *schedule = &g_array_index(workload->schedules, VmSchedule, i);
         bool in_rounds = workload->cluster->vms[i].spec->name[0] == 'r';
 
         count[in_rounds]++;
-        life_s[in_rounds] += (double)stay->life_ms / 1000;
-        if (in_rounds && (stay->arrives_ms % 10000 != 0 || stay->life_ms % 10000 != 0))
+        life_s[in_rounds] += (double)schedule->life_ms / 1000;
+        if (in_rounds && (schedule->arrives_ms % 10000 != 0 || schedule->life_ms % 10000 != 0))
             ck_abort_msg("VM %d comes or goes between rounds", i);
     }
     ck_assert_double_eq_tol(count[0], 5000, 280);
@@ -142,7 +143,7 @@ START_TEST(load_has_its_mean_and_its_daily_peak)
     double means[4] = {0};
 
     for (guint i = 0; i < demands->len; i++) {
-        const Demand *demand = &g_array_index(demands, Demand, i);
+        const DemandChange *demand = &g_array_index(demands, DemandChange, i);
 
         means[demand->at_ms % DAY_MS / (6 * HOUR_MS)] += demand->cpu / 2500;
     }
@@ -152,8 +153,8 @@ START_TEST(load_has_its_mean_and_its_daily_peak)
 }
 
 /*
- * The VM's 2 vCPUs take two containers by their rated size. Once those count for a half each there
- * is room for the third. The VM ends with it, and the host idles at 100 W.
+ * The VM's 2 vCPUs take two containers by their rated size. Once those count as half a thread each,
+ * the third fits. The VM ends with it, and the host idles at 100 W.
  */
 START_TEST(containers_go_by_rated_size_and_then_by_load)
 {
@@ -185,11 +186,11 @@ START_TEST(recordings_replace_the_synthetic_load)
     const GArray *demands = draw(&source, 1, NULL)->demands;
 
     ck_assert_uint_eq(demands->len, 3);
-    ck_assert_double_eq(g_array_index(demands, Demand, 1).cpu, 1.5);
-    ck_assert_double_eq(g_array_index(demands, Demand, 2).cpu, 0.2);
+    ck_assert_double_eq(g_array_index(demands, DemandChange, 1).cpu, 1.5);
+    ck_assert_double_eq(g_array_index(demands, DemandChange, 2).cpu, 0.2);
 }
 
-START_TEST(faults_are_named)
+START_TEST(errors_name_their_cause)
 {
     static const char *const cases[][2] = {
         {HOSTS "vms: [{name: v, count: 1, templates: mixed-small}]", "\"duration\" is required"},
@@ -244,4 +245,5 @@ START_TEST(the_shipped_scenarios_can_be_drawn)
 SUITE(sim_scenario, the_same_seed_gives_the_same_bytes, many_seeds_give_mean_and_standard_deviation,
       names_stay_text_on_the_page, arrivals_and_lives_have_their_means,
       load_has_its_mean_and_its_daily_peak, containers_go_by_rated_size_and_then_by_load,
-      recordings_replace_the_synthetic_load, faults_are_named, the_shipped_scenarios_can_be_drawn)
+      recordings_replace_the_synthetic_load, errors_name_their_cause,
+      the_shipped_scenarios_can_be_drawn)

@@ -1,3 +1,4 @@
+/* Tests the reading of CSV load traces. */
 #include "base/error.h"
 #include "codec/cluster_file.h"
 #include "sim/trace.h"
@@ -6,7 +7,7 @@
 #define HEADER "time,vm,cpu_used\n"
 #define CLEAN "step 300 end 900: 0 a 1.5, 0 b 0, 300 a 2, 300 b 0.25, 600 a 2, 600 b 1"
 
-/* The workload in a line, or the error. */
+/* Returns the workload as one line of text, or the error. */
 static char *read_bytes(const char *text, size_t length)
 {
     g_autoptr(Snapshot) cluster =
@@ -30,7 +31,7 @@ static char *read_bytes(const char *text, size_t length)
     g_string_printf(line, "step %g end %g:", (double)workload->step_ms / 1000,
                     (double)workload->end_ms / 1000);
     for (guint i = 0; i < workload->demands->len; i++) {
-        const Demand *demand = &g_array_index(workload->demands, Demand, i);
+        const DemandChange *demand = &g_array_index(workload->demands, DemandChange, i);
 
         g_string_append_printf(line, "%s %g %s %g", i ? "," : "", (double)demand->at_ms / 1000,
                                cluster->vms[demand->vm].spec->name, demand->cpu);
@@ -90,7 +91,7 @@ START_TEST(memory_is_bytes_or_has_a_unit)
         "step 60 end 240: 0 a 1 512MiB, 60 a 1 1GiB, 120 a 1, 180 a 1");
 }
 
-START_TEST(faults_are_told_with_line_and_cause)
+START_TEST(errors_give_line_and_cause)
 {
     static const char *const cases[][2] = {
         {"", "t.csv: no rows"},
@@ -136,5 +137,5 @@ START_TEST(other_encodings_and_endless_rows_are_refused)
 }
 
 SUITE(sim_trace, untidy_traces_read_as_the_clean_one, gaps_leave_the_step_alone,
-      memory_is_bytes_or_has_a_unit, faults_are_told_with_line_and_cause,
+      memory_is_bytes_or_has_a_unit, errors_give_line_and_cause,
       other_encodings_and_endless_rows_are_refused)
