@@ -1,11 +1,11 @@
 /*
  * The `auction` policy: a continuous double auction, after Wang, Ni and Han. Overloaded hosts sell
- * VMs and underloaded hosts buy them. Each plan is one round, and prices concede more the longer
- * the seller has been overloaded. The pairs closest in CPU-to-memory ratio trade first, once per
- * host.
+ * VMs and underloaded ones buy. Each plan is one round, and prices concede more the longer a seller
+ * is overloaded. The pairs closest in CPU-to-memory ratio trade first, once per host.
  */
 #include "base/units.h"
 #include "planner/ledger/policy.h"
+#include "policies/lines.h"
 #include "policies/market.h"
 
 #define LAST_RESORTS (WAIVE_FAILOVER | WAIVE_SOFT_RULES)
@@ -223,19 +223,19 @@ static void explain_seller(Ledger *ledger, int host, GPtrArray *lines)
     Lot lot = market_lot(ledger, host, buyers, 0);
 
     if (lot.vm == NO_VM) {
-        g_ptr_array_add(lines, g_strdup_printf("%s is a seller with no VM to offer.", name));
+        lines_add(lines, "%s is a seller with no VM to offer.", name);
         return;
     }
 
     g_autofree char *match = match_text(ledger, &lot, buyers);
 
-    g_ptr_array_add(lines,
-                    g_strdup_printf("%s is a seller. Its lot is %s, with a weighted use of %.3f, "
-                                    "and it asks %s, with a concession of %s.",
-                                    name, ledger_vm_name(ledger, lot.vm), lot.weight,
-                                    price_text(lot.ask).text, units_share(lot.concession).text));
+    lines_add(lines,
+              "%s is a seller. Its lot is %s, with a weighted use of %.3f, "
+              "and it asks %s, with a concession of %s.",
+              name, ledger_vm_name(ledger, lot.vm), lot.weight, price_text(lot.ask).text,
+              units_share(lot.concession).text);
     match[0] = g_ascii_toupper(match[0]);
-    g_ptr_array_add(lines, g_strdup_printf("%s.", match));
+    lines_add(lines, "%s.", match);
 }
 
 static void explain_role(Ledger *ledger, int host, GPtrArray *lines)
@@ -245,13 +245,11 @@ static void explain_role(Ledger *ledger, int host, GPtrArray *lines)
     if (market_is_seller(ledger, host))
         explain_seller(ledger, host, lines);
     else if (market_is_buyer(ledger, host))
-        g_ptr_array_add(
-            lines, g_strdup_printf(
-                       "%s is a buyer. Its bid opens at %s and rises to %s.", name,
-                       price_text(market_offer(ledger, &(Lot){0}, host).bid).text,
-                       price_text(market_offer(ledger, &(Lot){.concession = 1}, host).bid).text));
+        lines_add(lines, "%s is a buyer. Its bid opens at %s and rises to %s.", name,
+                  price_text(market_offer(ledger, &(Lot){0}, host).bid).text,
+                  price_text(market_offer(ledger, &(Lot){.concession = 1}, host).bid).text);
     else
-        g_ptr_array_add(lines, g_strdup_printf("%s neither buys nor sells.", name));
+        lines_add(lines, "%s neither buys nor sells.", name);
 }
 
 static void explain_vm_role(Ledger *ledger, int vm, GPtrArray *lines)
@@ -261,8 +259,8 @@ static void explain_vm_role(Ledger *ledger, int vm, GPtrArray *lines)
     if (host == NO_HOST || ledger->vms[vm].stopped)
         return;
     if (market_is_seller(ledger, host))
-        g_ptr_array_add(lines, g_strdup_printf("Its weighted use of its host is %.3f.",
-                                               market_price(ledger, vm, 0).weight));
+        lines_add(lines, "Its weighted use of its host is %.3f.",
+                  market_price(ledger, vm, 0).weight);
     explain_role(ledger, host, lines);
 }
 

@@ -7,6 +7,7 @@
  * the balance factor. With power enabled, underloaded hosts are first emptied and powered off.
  */
 #include "base/units.h"
+#include "policies/lines.h"
 #include "policies/passes.h"
 
 /* Balancing compares this many of the least loaded hosts, and more only if none of them fits. */
@@ -17,11 +18,6 @@
 
 /* Balancing stops for the round after examining this many hosts without finding a move. */
 #define WASTED_WORK_BUDGET 20000000
-
-/* The capacity of all hosts, against which a waiting VM's size is measured. */
-typedef struct {
-    double capacity[RESOURCE_COUNT];
-} Totals;
 
 static double mean_share(const double *amounts, const double *capacity)
 {
@@ -73,21 +69,20 @@ static double largest_first(const Ledger *ledger, int vm, void *data G_GNUC_UNUS
     return -mean_share(ledger->vms[vm].demand, ledger->hosts[ledger->vms[vm].host].capacity);
 }
 
+/* Ledger.state is the capacity of all hosts, against which a waiting VM's size is measured. */
 static void *open_totals(Ledger *ledger)
 {
-    Totals *totals = g_new0(Totals, 1);
+    double *totals = g_new0(double, RESOURCE_COUNT);
 
     for (int host = 0; host < ledger->host_count; host++)
         for (Resource r = 0; r < RESOURCE_COUNT; r++)
-            totals->capacity[r] += ledger->hosts[host].capacity[r];
+            totals[r] += ledger->hosts[host].capacity[r];
     return totals;
 }
 
 static double largest_request_first(const Ledger *ledger, int vm)
 {
-    const Totals *totals = ledger->state;
-
-    return -mean_share(ledger->vms[vm].demand, totals->capacity);
+    return -mean_share(ledger->vms[vm].demand, ledger->state);
 }
 
 /* Consolidation */
@@ -337,14 +332,13 @@ static void explain_load(Ledger *ledger, int host, GPtrArray *lines)
             count++;
         }
     }
-    g_ptr_array_add(
-        lines,
-        g_strdup_printf("The load of %s, as the mean over its resources, is %s: %s the "
-                        "tolerance of %s around the cluster's %s. The balance factor is %.3f.",
-                        ledger_host_name(ledger, host), units_share(load).text,
-                        fabs(load - mean) > ledger->settings->tolerance ? "outside" : "within",
-                        units_share(ledger->settings->tolerance).text, units_share(mean).text,
-                        sqrt(squares / count)));
+    lines_add(lines,
+              "The load of %s, as the mean over its resources, is %s: %s the "
+              "tolerance of %s around the cluster's %s. The balance factor is %.3f.",
+              ledger_host_name(ledger, host), units_share(load).text,
+              fabs(load - mean) > ledger->settings->tolerance ? "outside" : "within",
+              units_share(ledger->settings->tolerance).text, units_share(mean).text,
+              sqrt(squares / count));
 }
 
 static char *explain_move(Ledger *ledger, const MoveGroup *group, int host)

@@ -1,11 +1,11 @@
 /*
  * The `thr-mmt` and `lr-mmt` policies, after Beloglazov and Buyya. An overloaded host gives up the
  * VMs with the least memory, which migrate fastest. They go, busiest first, to the hosts whose
- * power rises least. Then the lightest hosts are emptied in turn. thr-mmt calls a host's CPU
- * overloaded above the high threshold; lr-mmt, when its forecast times a safety factor reaches
- * capacity.
+ * power rises least. Then the lightest hosts are emptied in turn. CPU is overloaded above the high
+ * threshold (thr-mmt), or when its forecast times a safety factor reaches capacity (lr-mmt).
  */
 #include "base/units.h"
+#include "policies/lines.h"
 #include "policies/passes.h"
 #include "policies/trend.h"
 
@@ -198,7 +198,7 @@ static void relieve(Ledger *ledger)
     /* A small VM that fits nowhere must not keep the larger ones from leaving. */
     for (int host = 0; host < ledger->host_count; host++)
         if (reasons->pdata[host])
-            relieve_host(ledger, host, &PLAIN_RELIEF, reasons->pdata[host]);
+            relieve_host(ledger, host, &PLAIN_OVERLOAD_REQUEST, reasons->pdata[host]);
 }
 
 static void improve(Ledger *ledger)
@@ -247,11 +247,11 @@ static void explain_forecast(Ledger *ledger, int host, GPtrArray *lines)
     double load = forecast_load(ledger, host, 0);
 
     if (ledger_is_measured(ledger, host))
-        g_ptr_array_add(lines, g_strdup_printf("Local regression puts the next CPU sample of %s at "
-                                               "%s; %g times that %s capacity.",
-                                               ledger_host_name(ledger, host),
-                                               units_share(load).text, SAFETY_FACTOR,
-                                               forecast_excess(load) > 0 ? "reaches" : "is below"));
+        lines_add(lines,
+                  "Local regression puts the next CPU sample of %s at "
+                  "%s; %g times that %s capacity.",
+                  ledger_host_name(ledger, host), units_share(load).text, SAFETY_FACTOR,
+                  forecast_excess(load) > 0 ? "reaches" : "is below");
 }
 
 const Policy POLICY_THR_MMT = {

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-const SearchRequest PLAIN_RELIEF = {
+const SearchRequest PLAIN_OVERLOAD_REQUEST = {
     .cause = CAUSE_OVERLOAD,
     .waivers = WAIVE_FAILOVER | WAIVE_SOFT_RULES,
     .power_on = true,
@@ -27,7 +27,7 @@ void passes_relieve(Ledger *ledger)
             ranking_add(hosts, host, -ledger_load(ledger, host, ledger_scarcest(ledger, host)));
     ranking_sort(hosts);
     for (guint n = 0; n < hosts->len; n++)
-        relieve_host(ledger, ranking_at(hosts, n), &PLAIN_RELIEF, NULL);
+        relieve_host(ledger, ranking_at(hosts, n), &PLAIN_OVERLOAD_REQUEST, NULL);
 }
 
 GArray *passes_lightest_first(const Ledger *ledger)

@@ -4,7 +4,7 @@
 #include "planner/ledger/policy.h"
 
 /* Relieves by direct moves or by powering on a host, but never evicts a VM to make room. */
-extern const SearchRequest PLAIN_RELIEF;
+extern const SearchRequest PLAIN_OVERLOAD_REQUEST;
 
 /* A Scorer.leave_order: by falling use of the host's scarcest resource. */
 double passes_busiest_first(const Ledger *ledger, int vm, void *data);

@@ -1,10 +1,10 @@
 /*
  * The `pf` policy: Power Full, after Li, Peng, Cui and He. A VM goes to the host in the best load
- * class that used the least energy over the last interval. Overload is relieved in every plan.
- * Underloaded hosts are consolidated in passes, started by a timer, departures or a crossed
- * threshold.
+ * class that used the least energy in the last interval. Every plan relieves overload. Underloaded
+ * hosts are consolidated in passes, started by a timer, departures or a crossed threshold.
  */
 #include "base/units.h"
+#include "policies/lines.h"
 #include "policies/passes.h"
 #include "policies/power_full.h"
 
@@ -156,7 +156,7 @@ static void explain_energy(Ledger *ledger, int host, GPtrArray *lines)
     if (ledger->hosts[host].state == HOST_UP && !ledger->snapshot->hosts[host].booting) {
         g_autofree char *text = explain_move(ledger, NULL, host);
 
-        g_ptr_array_add(lines, g_strdup_printf("%s.", text));
+        lines_add(lines, "%s.", text);
     }
     g_ptr_array_add(lines, pass_sentence(ledger));
 }

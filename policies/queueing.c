@@ -1,10 +1,10 @@
 /*
- * The `queueing` policy: scheduling on an M/M/n model, after Shen, Guo and Zhang. The planner
- * starts waiting VMs in order of arrival, on the first host that fits, and makes room with the
- * fewest moves. The model decides whether a VM that fits nowhere waits, and when hosts are powered
- * on and off.
+ * The `queueing` policy: an M/M/n model, after Shen, Guo and Zhang. The planner starts waiting VMs
+ * in order of arrival, on the first host that fits, and makes room with the fewest moves. The model
+ * decides whether a VM that fits nowhere waits, and when hosts are powered on and off.
  */
 #include "base/units.h"
+#include "policies/lines.h"
 #include "policies/passes.h"
 #include "policies/queue_model.h"
 
@@ -178,18 +178,16 @@ static void explain_model(const Ledger *ledger, GPtrArray *lines)
     const QueueModel *model = ledger->state;
     g_autofree char *text = model_text(model);
 
-    g_ptr_array_add(
-        lines, g_strdup_printf("With lambda = %.3g/s, mu = %.3g/s and a queue of %d, %s.",
-                               model->arrivals_per_s, model->services_per_s, model->waiting, text));
+    lines_add(lines, "With lambda = %.3g/s, mu = %.3g/s and a queue of %d, %s.",
+              model->arrivals_per_s, model->services_per_s, model->waiting, text);
 }
 
 static void explain_wait(Ledger *ledger, int vm, GPtrArray *lines)
 {
     explain_model(ledger, lines);
     if (ledger->vms[vm].host == NO_HOST && !ledger->vms[vm].stopped)
-        g_ptr_array_add(lines,
-                        g_strdup_printf("It can wait %s before a host must be powered on for it.",
-                                        units_duration(wait_left_ms(ledger, vm)).text));
+        lines_add(lines, "It can wait %s before a host must be powered on for it.",
+                  units_duration(wait_left_ms(ledger, vm)).text);
 }
 
 static void explain_without(Ledger *ledger, int host, GPtrArray *lines)
@@ -201,9 +199,8 @@ static void explain_without(Ledger *ledger, int host, GPtrArray *lines)
     QueueModel without = queue_model_with_power(ledger->state, ledger, host, false);
     g_autofree char *text = model_text(&without);
 
-    g_ptr_array_add(
-        lines, g_strdup_printf("Without it, %s; the queue %s.", text,
-                               is_enough(ledger, &without) ? "can do without it" : "needs it"));
+    lines_add(lines, "Without it, %s; the queue %s.", text,
+              is_enough(ledger, &without) ? "can do without it" : "needs it");
 }
 
 const Policy POLICY_QUEUEING = {

@@ -1,7 +1,6 @@
 #include "sim/comparison.h"
 
 #include "planner/ledger/policy.h"
-#include "sim/event_log.h"
 
 /* One row of figures for each seed. */
 typedef struct {
@@ -10,6 +9,44 @@ typedef struct {
     const double **rows;
     int row_count;
 } Figures;
+
+static json_t *seconds_to_json(int64_t ms)
+{
+    return ms == FOREVER ? json_null() : json_real((double)ms / SECOND_MS);
+}
+
+static json_t *action_to_json(const Snapshot *cluster, const ActionRecord *action)
+{
+    const ActionKind *kind = &action_kinds[action->type];
+    json_t *event = json_object();
+
+    json_object_set_new(event, "time", seconds_to_json(action->began_ms));
+    json_set_text(event, "type", kind->name);
+    if (kind->has_vm) {
+        json_set_text(event, "vm", cluster->vms[action->vm].spec->name);
+        json_set_text(event, "uuid", cluster->vms[action->vm].spec->uuid);
+    }
+    if (kind->has_source)
+        json_set_text(event, "from", cluster->hosts[action->from].spec->name);
+    json_set_text(event, kind->has_vm ? "to" : "host", cluster->hosts[action->to].spec->name);
+    if (action->type == ACTION_MIGRATE)
+        json_object_set_new(event, "done", seconds_to_json(action->done_ms));
+    json_set_flag(event, "failed", action->failed);
+    json_set_text(event, "reason", action->reason);
+    return event;
+}
+
+/* Appends the controller's actions in a run as one JSON object a line, in time order. */
+static void write_event_log(const World *world, GString *out)
+{
+    for (guint i = 0; i < world->actions->len; i++) {
+        g_autoptr(json_t) event = action_to_json(world->workload->cluster,
+                                                 &g_array_index(world->actions, ActionRecord, i));
+        g_autofree char *line = json_to_text(event, false);
+
+        g_string_append(out, line);
+    }
+}
 
 static Score *run_one(const Comparison *comparison, const Workload *workload, guint policy,
                       int round)
@@ -26,7 +63,7 @@ static Score *run_one(const Comparison *comparison, const Workload *workload, gu
                                                           comparison->policies->len);
     }
     if (comparison->events)
-        event_log_write(simulation->world, comparison->events);
+        write_event_log(simulation->world, comparison->events);
     return meter_score(simulation->meter);
 }
 
@@ -115,11 +152,6 @@ static json_t *result_to_json(const Comparison *comparison, const Settings *sett
     if (comparison->with_timeline)
         json_object_set_new(result, "timeline", timeline_to_json(own[0]));
     return result;
-}
-
-static json_t *seconds_to_json(int64_t ms)
-{
-    return json_real((double)ms / SECOND_MS);
 }
 
 static json_t *describe(const Comparison *comparison, const Workload *workload)

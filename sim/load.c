@@ -1,9 +1,8 @@
 #include "sim/load.h"
 
-#include <string.h>
-
 #include "base/error.h"
 #include "base/file.h"
+#include "base/strings.h"
 
 #define RECORDING_STEP_MS (5 * MINUTE_MS)
 #define RECORDING_MAX_BYTES MIB
@@ -31,16 +30,11 @@ static bool read_recording(const char *path, GArray *shares, GError **error)
     return shares->len > 0 || error_set(error, ERROR_INVALID, "%s: no samples", path);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 Recordings *load_read_recordings(const char *directory, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(GDir) listing = g_dir_open(directory, 0, &failure);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_null_terminated(0, g_free, true);
     g_autoptr(GPtrArray) recordings = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
@@ -53,7 +47,7 @@ Recordings *load_read_recordings(const char *directory, GError **error)
                   directory, failure ? ": " : "", failure ? failure->message : "");
         return NULL;
     }
-    g_ptr_array_sort(paths, compare_names);
+    strings_sort((GStrv)paths->pdata);
     for (guint i = 0; i < paths->len; i++) {
         g_ptr_array_add(recordings, g_array_new(false, false, sizeof(double)));
         if (!read_recording(paths->pdata[i], recordings->pdata[i], error))

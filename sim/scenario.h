@@ -1,7 +1,6 @@
 /*
- * A scenario: kinds of host, VM and container, with the distributions of their arrivals, lifetimes
- * and load. With a seed it yields a Workload. docs/simulator.md describes the file. Failures are
- * ERROR_INVALID.
+ * A scenario: kinds of host, VM and container, with their random arrivals, lifetimes and load. With
+ * a seed it yields a Workload. docs/simulator.md describes the file. Failures are ERROR_INVALID.
  */
 #pragma once
 

@@ -216,32 +216,21 @@ static const YamlTable container_kind_table = {
     .destroy = free_container_kind,
 };
 
-static bool any_runs_containers(const Scenario *scenario)
-{
-    for (guint i = 0; i < scenario->vms->len; i++) {
-        if (((const VmKind *)scenario->vms->pdata[i])->runs_containers)
-            return true;
-    }
-    return false;
-}
-
-static bool any_arrives_over_time(const Scenario *scenario)
-{
-    for (guint i = 0; i < scenario->vms->len; i++) {
-        if (((const VmKind *)scenario->vms->pdata[i])->arrivals.every_ms > 0)
-            return true;
-    }
-    return false;
-}
-
 static bool check_scenario(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
     const Scenario *scenario = value;
+    bool arrive_over_time = false, run_containers = false;
 
-    if (scenario->duration_ms == 0 && !any_arrives_over_time(scenario))
+    for (guint i = 0; i < scenario->vms->len; i++) {
+        const VmKind *vms = scenario->vms->pdata[i];
+
+        arrive_over_time |= vms->arrivals.every_ms > 0;
+        run_containers |= vms->runs_containers;
+    }
+    if (scenario->duration_ms == 0 && !arrive_over_time)
         return yaml_fail(file, node, error,
                          "\"duration\" is required, unless VMs arrive over time");
-    if (scenario->containers->len > 0 && !any_runs_containers(scenario))
+    if (scenario->containers->len > 0 && !run_containers)
         return yaml_fail(file, yaml_at(node, "containers"), error,
                          "no kind of VM has runs_containers: true");
     return yaml_check_unique(file, yaml_get(node, "hosts"), "name", error) &&

@@ -42,9 +42,8 @@ int demand_change_compare(const void *a, const void *b)
     return left->vm - right->vm;
 }
 
-int workload_add_vm(Workload *workload, Vm vm, VmSchedule schedule)
+void workload_add_vm(Workload *workload, Vm vm, VmSchedule schedule)
 {
     snapshot_add_vm(workload->cluster, vm);
     g_array_append_val(workload->schedules, schedule);
-    return workload->cluster->vm_count - 1;
 }

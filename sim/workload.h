@@ -58,5 +58,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
 /* Orders by time, then by VM. */
 int demand_change_compare(const void *a, const void *b);
 
-/* Takes over what `vm` owns, and returns its index. */
-int workload_add_vm(Workload *workload, Vm vm, VmSchedule schedule);
+/* Takes over what `vm` owns. */
+void workload_add_vm(Workload *workload, Vm vm, VmSchedule schedule);

@@ -1,7 +1,6 @@
 /*
  * The default policy, `auto`. It relieves overload before it happens, balances load and
- * consolidates VMs to save energy, with as few migrations as it can. docs/auto.md describes the
- * method.
+ * consolidates VMs to save energy, with as few migrations as it can. See docs/auto.md.
  */
 #include "policies/auto/arrivals.h"
 #include "policies/auto/balance.h"

@@ -1,8 +1,7 @@
 /*
  * Source hosts are kept in a heap, keyed by the worth of their best move when last searched. The
- * top host is searched again, and its move is made if it still leads. In a large cluster the
- * targets come from heaps of the lightest hosts, so the work per move does not grow with the
- * cluster.
+ * top host is searched again, and its move is made if it still leads. In a large cluster, targets
+ * come from heaps of the lightest hosts, so the work per move does not grow with its size.
  */
 #include "policies/auto/balance.h"
 

@@ -101,15 +101,6 @@ static bool make_pass(BatchPlacement *batch, const GArray *queue)
     return changed;
 }
 
-static void init_host(BatchPlacement *batch, int host)
-{
-    const Ledger *ledger = batch->ledger;
-
-    batch->room_bytes[host] = MAX(ledger_room_bytes(ledger, host), 0);
-    for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        batch->distance[host][r] = projection_distance(ledger, host, r);
-}
-
 void batch_placement_run(const Ledger *ledger)
 {
     Projection *projection = projection_of(ledger);
@@ -126,8 +117,11 @@ void batch_placement_run(const Ledger *ledger)
         .room_bytes = g_new(int64_t, ledger->host_count),
     };
 
-    for (int host = 0; host < ledger->host_count; host++)
-        init_host(&batch, host);
+    for (int host = 0; host < ledger->host_count; host++) {
+        batch.room_bytes[host] = MAX(ledger_room_bytes(ledger, host), 0);
+        for (Resource r = 0; r < RESOURCE_COUNT; r++)
+            batch.distance[host][r] = projection_distance(ledger, host, r);
+    }
     for (int vm = 0; vm < ledger->vm_count; vm++) {
         batch.choices[vm] = NO_HOST;
         if (ledger->vms[vm].host == NO_HOST && !ledger->vms[vm].stopped)

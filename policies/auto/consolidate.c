@@ -148,12 +148,7 @@ bool consolidate_choose_spares(Ledger *ledger)
             count--;
         }
     }
-    if (!overprovisioned)
-        return false;
-    for (guint n = 0; n < hosts->len; n++)
-        if (projection_of(ledger)->hosts[ranking_at(hosts, n)].spare)
-            return false;
-    return true;
+    return overprovisioned && count == ledger->up_count;
 }
 
 /* Powering off */
@@ -254,11 +249,6 @@ static bool is_staying(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUSE
 
 static const SearchRequest EMPTYING = {.cause = CAUSE_ENERGY, .wanted = is_staying};
 
-static bool empty(Ledger *ledger, int host)
-{
-    return search_empty_host(ledger, host, &EMPTYING, false, NULL);
-}
-
 /* Proving N+1 capacity for each move is expensive, so this tries the moves without it first. */
 static bool might_pay(Ledger *ledger, int host)
 {
@@ -285,7 +275,8 @@ static bool might_pay(Ledger *ledger, int host)
 
 static bool power_off(Ledger *ledger, int host)
 {
-    if ((ledger->failover && !might_pay(ledger, host)) || !empty(ledger, host))
+    if ((ledger->failover && !might_pay(ledger, host)) ||
+        !search_empty_host(ledger, host, &EMPTYING, false, NULL))
         return false;
 
     g_autofree char *change = g_strdup_printf("powering off %s", ledger_host_name(ledger, host));
@@ -400,7 +391,7 @@ static bool replace_some(Ledger *ledger, const GArray *hosts)
 
         if (inefficiency(ledger, host) < worthwhile || !can_be_emptied(ledger, host))
             continue;
-        if (!empty(ledger, host))
+        if (!search_empty_host(ledger, host, &EMPTYING, false, NULL))
             break;
         g_string_append_printf(names, "%s%s", names->len ? " and " : "",
                                ledger_host_name(ledger, host));

@@ -1,7 +1,6 @@
 /*
  * CPU demand as a forecast with uncertainty, in threads of speed 1.0. VMs are assumed to burst
- * independently, so a host's demand is the field-by-field sum of its VMs'. Their common daily cycle
- * is captured in the means.
+ * independently, so a host's demand is the sum of its VMs'; the means hold any shared daily cycle.
  */
 #pragma once
 

@@ -5,16 +5,7 @@
 #include "policies/auto/contention.h"
 #include "policies/auto/cost.h"
 #include "policies/auto/overload.h"
-
-G_GNUC_PRINTF(2, 3)
-static void add_line(GPtrArray *lines, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_ptr_array_add(lines, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
+#include "policies/lines.h"
 
 static char *divergence_text(const Ledger *ledger, int vm)
 {
@@ -59,8 +50,8 @@ char *auto_explain_overload(Ledger *ledger, int host)
     if (diverging || overload_is_urgent(ledger, host))
         return diverging;
     return g_strdup_printf(
-        "no guest is short of CPU, CPU is forecast at %s, and no move that fits pays "
-        "yet; it is relieved at any cost once it has lasted %s",
+        "no guest is starved, CPU is forecast at %s, and no move that fits pays yet; "
+        "it is relieved at any cost once it has lasted %s",
         units_share(ledger_share(ledger, host, RESOURCE_CPU, mean)).text,
         units_duration(LATER_MS).text);
 }
@@ -95,12 +86,12 @@ static void explain_cycle(const Ledger *ledger, int vm, GPtrArray *lines)
         peak = cycle->slots[slot] > cycle->slots[peak] ? slot : peak;
 
     int minutes = (int)(peak * CYCLE_SLOT_MS / MINUTE_MS);
-    add_line(lines,
-             "It has a daily cycle that peaks at %.2f threads around %02d:%02d local time, and is "
-             "expected to reach %.2f within %s.",
-             cycle->mean + daily_cycle_swing(cycle, peak), minutes / 60, minutes % 60,
-             projection->vms[vm].mean[HORIZON_LATER],
-             units_duration(projection->ahead_ms[HORIZON_LATER]).text);
+    lines_add(lines,
+              "It has a daily cycle that peaks at %.2f threads around %02d:%02d local time, and is "
+              "expected to reach %.2f within %s.",
+              cycle->mean + daily_cycle_swing(cycle, peak), minutes / 60, minutes % 60,
+              projection->vms[vm].mean[HORIZON_LATER],
+              units_duration(projection->ahead_ms[HORIZON_LATER]).text);
 }
 
 static void explain_cost(const Ledger *ledger, int vm, GPtrArray *lines)
@@ -108,7 +99,7 @@ static void explain_cost(const Ledger *ledger, int vm, GPtrArray *lines)
     if (cost_dirty_share(ledger, vm) > MAX_DIRTY_SHARE) {
         g_autofree char *why = divergence_text(ledger, vm);
 
-        add_line(lines, "%s. Only a drain, a rule or the operator moves it.", why);
+        lines_add(lines, "%s. Only a drain, a rule or the operator moves it.", why);
         return;
     }
 
@@ -116,10 +107,11 @@ static void explain_cost(const Ledger *ledger, int vm, GPtrArray *lines)
     cost_add_move(ledger, &estimate, vm, ledger->vms[vm].host);
 
     g_autofree char *cost = cost_text(&estimate);
-    add_line(lines, "It would take %s, at %s%s.", cost,
-             units_rate((int64_t)cost_bandwidth(ledger, ledger->vms[vm].host)).text,
-             isnan(ledger->snapshot->vms[vm].dirty_bytes_per_s) ? "; its dirty rate is not measured"
-                                                                : "");
+    lines_add(lines, "It would take %s, at %s%s.", cost,
+              units_rate((int64_t)cost_bandwidth(ledger, ledger->vms[vm].host)).text,
+              isnan(ledger->snapshot->vms[vm].dirty_bytes_per_s)
+                  ? "; its dirty rate is not measured"
+                  : "");
 }
 
 void auto_explain_vm(Ledger *ledger, int vm, GPtrArray *lines)
@@ -130,13 +122,13 @@ void auto_explain_vm(Ledger *ledger, int vm, GPtrArray *lines)
     if (ledger->vms[vm].stopped || given->host == NO_HOST)
         return;
     if (given->forecast.observed_ms > 0)
-        add_line(lines,
-                 "%s is forecast to use %.2f threads, give or take %.2f, from %s of history.",
-                 given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance),
-                 units_duration(given->forecast.observed_ms).text);
+        lines_add(lines,
+                  "%s is forecast to use %.2f threads, give or take %.2f, from %s of history.",
+                  given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance),
+                  units_duration(given->forecast.observed_ms).text);
     else
-        add_line(lines, "%s has no history, and is taken to use %.2f threads, give or take %.2f.",
-                 given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance));
+        lines_add(lines, "%s has no history, and is taken to use %.2f threads, give or take %.2f.",
+                  given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance));
     if (demand_has_cycle(ledger->snapshot, given))
         explain_cycle(ledger, vm, lines);
     explain_cost(ledger, vm, lines);
@@ -148,15 +140,16 @@ static void explain_imbalance(const Ledger *ledger, int host, GPtrArray *lines)
     const Deviation *h = &imbalance.hosts[host];
     g_autofree char *lasted = imbalance_lasted_text(h);
 
-    add_line(lines,
-             "Its lasting load is furthest from the mean in %s: %s against %s, %s the tolerance of "
-             "%s%s%s.",
-             resources[h->furthest].label,
-             units_share(imbalance_load(&imbalance, host, h->furthest)).text,
-             units_share(imbalance_fair_load(&imbalance, host, h->furthest)).text,
-             h->lasted_ms > 0 ? "outside" : "not lastingly outside",
-             units_share(ledger->settings->tolerance).text, h->lasted_ms > 0 ? ", " : "",
-             h->lasted_ms > 0 ? lasted : "");
+    lines_add(
+        lines,
+        "Its lasting load is furthest from the mean in %s: %s against %s, %s the tolerance of "
+        "%s%s%s.",
+        resources[h->furthest].label,
+        units_share(imbalance_load(&imbalance, host, h->furthest)).text,
+        units_share(imbalance_fair_load(&imbalance, host, h->furthest)).text,
+        h->lasted_ms > 0 ? "outside" : "not lastingly outside",
+        units_share(ledger->settings->tolerance).text, h->lasted_ms > 0 ? ", " : "",
+        h->lasted_ms > 0 ? lasted : "");
 }
 
 void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines)
@@ -167,7 +160,7 @@ void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines)
 
     if (!ledger_is_measured(ledger, host))
         return;
-    add_line(
+    lines_add(
         lines,
         "Over the next %s, the CPU of %s is forecast at %s, give or take %s. Its risk of overload "
         "is %.1f%%; it takes VMs up to %.1f%% and is relieved above %.1f%%.",
@@ -178,15 +171,16 @@ void auto_explain_host(Ledger *ledger, int host, GPtrArray *lines)
         100 * projection_allowed_risk(ledger, RISK_ADMIT),
         100 * projection_allowed_risk(ledger, RISK_KEEP));
     if (projection->week)
-        add_line(
+        lines_add(
             lines,
             "As measured in the last week, its VMs were together above a high threshold for %s.",
             units_duration(last_week_overloaded_ms(projection->week, host)).text);
     if (contended)
-        add_line(lines, "%s.", contended);
+        lines_add(lines, "%s.", contended);
     if (ledger->settings->power.enabled)
-        add_line(lines, "With headroom for bursts it is %s full, and the cluster %s.",
-                 units_share(h->fill).text, h->spare ? "has room to do without it" : "needs it on");
+        lines_add(lines, "With headroom for bursts it is %s full, and the cluster %s.",
+                  units_share(h->fill).text,
+                  h->spare ? "has room to do without it" : "needs it on");
     if (!ledger->settings->power.enabled || consolidate_choose_spares(ledger))
         explain_imbalance(ledger, host, lines);
 }

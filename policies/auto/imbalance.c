@@ -118,10 +118,11 @@ Vector imbalance_group_amounts(const Ledger *ledger, const MoveGroup *group)
     Vector sum = {0};
 
     for (int n = 0; n < group->count; n++) {
-        Vector one = imbalance_amounts(ledger, move_group_vm(group, n));
+        int vm = move_group_vm(group, n);
 
-        for (Resource r = 0; r < RESOURCE_COUNT; r++)
-            sum.of[r] += one.of[r];
+        sum.of[RESOURCE_CPU] += demand_lasting(&ledger->snapshot->vms[vm]);
+        for (Resource r = RESOURCE_CPU + 1; r < RESOURCE_COUNT; r++)
+            sum.of[r] += ledger->vms[vm].demand[r];
     }
     return sum;
 }

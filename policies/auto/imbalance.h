@@ -38,17 +38,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Imbalance, imbalance_clear)
 /* Call after a host has gained or lost a VM. */
 void imbalance_update(Imbalance *imbalance, int host);
 
-/* Return the sustained load that a VM, or a group, adds to a host. */
-static inline Vector imbalance_amounts(const Ledger *ledger, int vm)
-{
-    Vector amounts;
-
-    for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        amounts.of[r] = ledger->vms[vm].demand[r];
-    amounts.of[RESOURCE_CPU] = demand_lasting(&ledger->snapshot->vms[vm]);
-    return amounts;
-}
-
+/* Returns the sustained load that a group adds to a host. */
 Vector imbalance_group_amounts(const Ledger *ledger, const MoveGroup *group);
 
 /* Returns the fall in a host's squared distance when it loses (-1) or gains (1) some load. */

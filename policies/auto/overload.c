@@ -1,8 +1,7 @@
 /*
  * A host's overload is its share above its limits, times the seconds for which that is expected. It
- * has a present part, from measurements and the forecast, and a past part from the last week, some
- * of which is expected to recur. A move's gain is the fall on its source less the rise on its
- * target.
+ * has a present part, measured and forecast, and a past part from the last week, some of which will
+ * recur. A move's gain is the fall on its source less the rise on its target.
  */
 #include "policies/auto/overload.h"
 

@@ -149,17 +149,14 @@ void projection_moved(Ledger *ledger, int vm, int from, int to)
 
 static void set_horizons(const Ledger *ledger, Projection *projection)
 {
-    int64_t boot_ms = 0;
-
     for (int host = 0; host < ledger->host_count && ledger->settings->power.enabled; host++) {
         const HostSpec *spec = ledger->snapshot->hosts[host].spec;
 
         if (spec->can_power)
-            boot_ms = MAX(boot_ms, MIN(spec->boot_time_ms, DAY_MS));
+            projection->boot_ms = MAX(projection->boot_ms, MIN(spec->boot_time_ms, DAY_MS));
     }
-    projection->boot_ms = boot_ms;
-    projection->ahead_ms[HORIZON_SOON] = boot_ms + SOON_MS;
-    projection->ahead_ms[HORIZON_LATER] = boot_ms + LATER_MS;
+    projection->ahead_ms[HORIZON_SOON] = projection->boot_ms + SOON_MS;
+    projection->ahead_ms[HORIZON_LATER] = projection->boot_ms + LATER_MS;
 }
 
 static void open_host(const Ledger *ledger, int host)

@@ -46,7 +46,7 @@ typedef struct {
     HostProjection *hosts;
     Demand *vms;
     LastWeek *week;      /* may be NULL */
-    int64_t observed_ms; /* the longest that any VM has been; 0 in a file without forecasts */
+    int64_t observed_ms; /* the longest history of any VM; 0 in a file without forecasts */
     int64_t ahead_ms[HORIZON_COUNT];
     double deviate[RISK_COUNT];
     int64_t boot_ms; /* the longest among the hosts with power control */
