@@ -49,7 +49,7 @@ double projection_fill(const Ledger *ledger, int host, const HostUsage *usage, R
 
 #pragma GCC unroll 8
     for (Resource r = RESOURCE_CPU + 1; r < RESOURCE_COUNT; r++)
-        if (h->capacity[r] > 0 || !resources[r].optional)
+        if (r == RESOURCE_MEMORY || h->capacity[r] > 0)
             fill = MAX(fill, usage->used[r] / limit[r]);
     if (level != RISK_KEEP && h->allocatable_bytes > 0)
         fill = MAX(fill, (double)usage->allocated_bytes / (double)h->allocatable_bytes);
