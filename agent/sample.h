@@ -1,7 +1,7 @@
-/* One look at the host, and its wire form. A sample is made on one thread and read on another. */
+/* One sample of the host, and its protobuf form. It is made on one thread and read on another. */
 #pragma once
 
-#include "net/wire.h"
+#include "net/wire_spec.h"
 #include "virt/stats.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
 } SampledGuest;
 
 typedef struct {
-    int64_t began_ms; /* these two by timing_now_us() */
+    int64_t began_ms; /* this and `counted_us` are on the clock of timing_now_us() */
     int64_t counted_us;
     unsigned request; /* the latest sampler_request() that it answers */
     GBytes *facts;    /* from sample_pack_facts() */
@@ -25,16 +25,13 @@ Sample *sample_ref(Sample *sample);
 void sample_unref(Sample *sample);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sample, sample_unref)
 
-GBytes *sample_pack_facts(const HostFacts *facts);
-GBytes *sample_pack_spec(const VmSpec *spec);
-
-/* Borrows from the sample that it was made of. */
+/* A protobuf message that borrows from the sample it was made from. */
 typedef struct {
     Wire__Sample wire;
     Wire__Guest *guests;
 } SampleMessage;
 
-/* Leaves out the facts that were the same in `previous`, the last one sent; which may be NULL. */
+/* Omits the facts and specs that are unchanged since `previous`: the last sample sent, or NULL. */
 SampleMessage sample_message(const Sample *sample, const Sample *previous, int64_t clock_offset_ms);
 void sample_message_clear(SampleMessage *message);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SampleMessage, sample_message_clear)

@@ -2,10 +2,7 @@
 
 #include <stdlib.h>
 
-GQuark error_quark(void)
-{
-    return g_quark_from_static_string("placer-error");
-}
+G_DEFINE_QUARK(placer_error, error)
 
 bool error_set(GError **error, ErrorCode code, const char *format, ...)
 {

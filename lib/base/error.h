@@ -1,6 +1,6 @@
 /*
- * The one GError domain. The code says whose fault a failure is, which settles both the exit status
- * and the HTTP status; the message is a whole account for the operator, with no full stop.
+ * placerd's GError domain. The code determines both the exit status and the HTTP status. The
+ * message is a complete explanation for the operator, with no full stop.
  */
 #pragma once
 
@@ -10,10 +10,10 @@
 #define PLACER_ERROR (error_quark())
 
 typedef enum {
-    ERROR_FAILED,    /* something that should have worked did not */
+    ERROR_FAILED,    /* a valid request failed */
     ERROR_INVALID,   /* bad usage or bad input */
-    ERROR_NOT_FOUND, /* a name or id that stands for nothing */
-    ERROR_REFUSED,   /* understood, but unsafe or impossible as things stand */
+    ERROR_NOT_FOUND, /* an unknown name or id */
+    ERROR_REFUSED,   /* valid, but unsafe or impossible in the current state */
 } ErrorCode;
 
 #define EXIT_USAGE 2

@@ -1,7 +1,6 @@
 /*
- * One line a message, to the journal when that is where standard error leads and to standard error
- * otherwise. Control characters are escaped, so names may be logged as they are. Any thread may
- * log.
+ * Logs one line per message: to the journal if standard error is connected to it, otherwise to
+ * standard error. Control characters are escaped, so names need no escaping. Thread-safe.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
-/* Telling whether traffic stays on this machine. */
+/* Recognizes addresses whose traffic stays on this machine. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Whether it is "localhost" or a loopback address, without brackets. No name is looked up. */
+/* Whether `host` is "localhost" or a loopback address, without brackets. Does not use DNS. */
 bool loopback_is_host(const char *host);

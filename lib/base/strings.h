@@ -1,4 +1,4 @@
-/* Short lists of strings, in which NULL stands for the empty list. */
+/* Helpers for strings and short lists of strings. A NULL list is empty. */
 #pragma once
 
 #include <glib.h>
@@ -8,14 +8,14 @@
 int strings_index(const char *const *list, const char *text);
 bool strings_contain(GStrv list, const char *text);
 
-/* Appends a copy of `text`, unless it is there already. */
+/* Appends a copy of `text`, unless the list already has it. */
 void strings_add(GStrv *list, const char *text);
 void strings_add_all(GStrv *list, GStrv texts);
 
-/* By bytes, whatever the locale. */
+/* Sorts by byte value, whatever the locale. */
 void strings_sort(GStrv list);
 
-/* For two single strings, of which one that is NULL is unknown. */
+/* True if neither string is NULL (unknown) and they differ. */
 bool strings_known_to_differ(const char *a, const char *b);
 
 /* Frees `*owned` and replaces it with a copy of `text`, which may be NULL or point into it. */

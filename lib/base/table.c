@@ -76,7 +76,7 @@ void table_cell(Table *table, const char *format, ...)
 static void render_row(const Table *table, size_t first, GString *out)
 {
     size_t end = MIN(first + table->columns->len, table->cells->len);
-    size_t spaces = 0; /* held back until text follows, so that no line ends in blanks */
+    size_t spaces = 0; /* written only when text follows, so no line ends in blanks */
 
     for (size_t i = first; i < end; i++) {
         const char *cell = table->cells->pdata[i];

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* Nobody mistypes a longer name, and comparing costs the square of the length. */
+/* Longer names get no suggestion, because the edit distance takes quadratic time. */
 #define NEAREST_MAX_CHARS 128
 
 bool text_is_control(gunichar c)
@@ -78,7 +78,7 @@ static bool word_init(Word *word, const char *text)
     return true;
 }
 
-/* Insertions, deletions, substitutions and swaps of neighbours each count one. */
+/* Insertions, deletions, substitutions and transpositions each cost one. */
 static size_t edit_distance(const Word *a, const Word *b)
 {
     size_t rows[3][NEAREST_MAX_CHARS + 1];

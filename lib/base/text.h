@@ -1,4 +1,4 @@
-/* Users' text: making it safe to show, and finding what a mistyped name was meant to be. */
+/* Makes text from users safe to print, and suggests corrections for mistyped names. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +7,7 @@
 /* A copy in which control characters, direction overrides and invalid UTF-8 are escaped. */
 char *text_printable(const char *text);
 
-/* The one of `names` that `typed` is most likely a slip for, or NULL if none is close. */
+/* The entry of `names` that is closest to `typed`, or NULL if none is close. */
 const char *text_nearest(const char *typed, const char *const *names, size_t count);
 
 /* Sets ERROR_NOT_FOUND, as in: unknown host "hl"; did you mean "h1"? Returns false. */

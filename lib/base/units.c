@@ -7,22 +7,22 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* Doubles count exactly up to here, which is 8 PiB or 285,000 years. */
+/* A double holds every integer up to this, which is 8 PiB or 285,000 years. */
 #define AMOUNT_MAX 0x1p53
-#define DIGITS "0123456789"
-#define LETTERS G_CSET_a_2_z G_CSET_A_2_Z
 
-/* Lists of these end with a NULL name. */
+/* A list ends with a NULL name. Formatting stops at the factor 1; later units are only parsed. */
 typedef struct {
     const char *name;
     int64_t factor;
 } Unit;
 
-static const Unit binary_sizes[] = {
-    {"PiB", PIB}, {"TiB", TIB}, {"GiB", GIB}, {"MiB", MIB}, {"KiB", KIB}, {"B", 1}, {0},
-};
-
-static const Unit other_sizes[] = {
+static const Unit sizes[] = {
+    {"PiB", PIB},
+    {"TiB", TIB},
+    {"GiB", GIB},
+    {"MiB", MIB},
+    {"KiB", KIB},
+    {"B", 1},
     {"PB", 1000000000000000},
     {"TB", 1000000000000},
     {"GB", 1000000000},
@@ -46,11 +46,12 @@ static const Unit bit_rates[] = {
     {0},
 };
 
-static const Unit short_durations[] = {
-    {"d", DAY_MS}, {"h", HOUR_MS}, {"m", MINUTE_MS}, {"s", SECOND_MS}, {"ms", 1}, {0},
-};
-
-static const Unit long_durations[] = {
+static const Unit durations[] = {
+    {"d", DAY_MS},
+    {"h", HOUR_MS},
+    {"m", MINUTE_MS},
+    {"s", SECOND_MS},
+    {"ms", 1},
     {"w", 7 * DAY_MS},
     {"week", 7 * DAY_MS},
     {"weeks", 7 * DAY_MS},
@@ -70,7 +71,7 @@ static const Unit long_durations[] = {
     {0},
 };
 
-/* Zero if the first `length` bytes of `name` are none of `units`, in any case. */
+/* The factor of the unit in the first `length` bytes of `name`, ignoring case; 0 if unknown. */
 static int64_t find_factor(const Unit *units, const char *name, size_t length)
 {
     for (; units->name; units++)
@@ -79,31 +80,17 @@ static int64_t find_factor(const Unit *units, const char *name, size_t length)
     return 0;
 }
 
-static int64_t size_factor(const char *name, size_t length)
-{
-    int64_t factor = find_factor(binary_sizes, name, length);
-
-    return factor ? factor : find_factor(other_sizes, name, length);
-}
-
 static int64_t rate_factor(const char *name)
 {
     size_t length = strlen(name);
 
-    /* MBps and Mb/s are each written by people who mean bytes and by people who mean bits. */
+    /* MBps and Mb/s are refused, because people use each for both bytes and bits. */
     if (g_str_has_suffix(name, "Bps") ||
         (g_str_has_suffix(name, "b/s") && !g_str_has_suffix(name, "ib/s")))
         return 0;
     if (find_factor(bit_rates, name, length))
         return find_factor(bit_rates, name, length);
-    return g_str_has_suffix(name, "/s") ? size_factor(name, length - 2) : 0;
-}
-
-static int64_t duration_factor(const char *name, size_t length)
-{
-    int64_t factor = find_factor(short_durations, name, length);
-
-    return factor ? factor : find_factor(long_durations, name, length);
+    return g_str_has_suffix(name, "/s") ? find_factor(sizes, name, length - 2) : 0;
 }
 
 static const char *skip_spaces(const char *text)
@@ -123,7 +110,7 @@ static const char *scan_number(const char *text, double *number)
     *number = g_ascii_strtod(text, &end);
 
     size_t length = (size_t)(end - text);
-    if (length == 0 || strspn(text, DIGITS "+-.eE") < length || !isfinite(*number))
+    if (length == 0 || strspn(text, G_CSET_DIGITS "+-.eE") < length || !isfinite(*number))
         return NULL;
     return skip_spaces(end);
 }
@@ -145,7 +132,7 @@ static bool store_amount(double amount, const char *text, int64_t *out, GError *
     return true;
 }
 
-/* Zero is the one amount that means the same in every unit. */
+/* Zero needs no unit. */
 static bool is_bare_zero(const char *text)
 {
     return strcmp(text, "0") == 0;
@@ -155,7 +142,7 @@ bool units_parse_size(const char *text, int64_t *bytes, GError **error)
 {
     double number;
     const char *unit = scan_number(text, &number);
-    int64_t factor = unit ? size_factor(unit, strlen(unit)) : 0;
+    int64_t factor = unit ? find_factor(sizes, unit, strlen(unit)) : 0;
 
     if (!factor && !is_bare_zero(text))
         return refuse(error, "a size with a unit, such as 512MiB, 8GiB or 8 GB", text);
@@ -181,8 +168,8 @@ bool units_parse_duration(const char *text, int64_t *ms, GError **error)
     do {
         double number;
         const char *unit = scan_number(rest, &number);
-        size_t length = unit ? strspn(unit, LETTERS) : 0;
-        int64_t factor = unit ? duration_factor(unit, length) : 0;
+        size_t length = unit ? strspn(unit, G_CSET_a_2_z G_CSET_A_2_Z) : 0;
+        int64_t factor = unit ? find_factor(durations, unit, length) : 0;
 
         if (!unit || number < 0 || (!factor && !is_bare_zero(text)))
             return refuse(error, "a duration with a unit, such as 10s, 5m or 1h30m", text);
@@ -201,7 +188,7 @@ static bool scan_ratio(const char *text, double *ratio)
     if (strcmp(unit, "%") != 0)
         return *unit == '\0';
 
-    /* Only a quotient of whole numbers is rounded once, which makes 57.9% exactly 0.579. */
+    /* Dividing two whole numbers rounds only once, so 57.9% gives exactly 0.579. */
     *ratio = round(*ratio * 1e10) / 1e12;
     return isfinite(*ratio);
 }
@@ -254,7 +241,7 @@ G_GNUC_PRINTF(1, 2) static UnitText unit_text(const char *format, ...)
 
 UnitText units_size(int64_t bytes)
 {
-    const Unit *unit = binary_sizes;
+    const Unit *unit = sizes;
 
     while (unit->factor > 1 && fabs((double)bytes) < (double)unit->factor)
         unit++;
@@ -272,7 +259,7 @@ UnitText units_rate(int64_t bytes_per_s)
 UnitText units_duration(int64_t ms)
 {
     const char *sign = ms < 0 ? "-" : "";
-    const Unit *unit = short_durations;
+    const Unit *unit = durations;
     int64_t size = ms < 0 ? -MAX(ms, -INT64_MAX) : ms;
 
     if (size == 0)
@@ -292,7 +279,6 @@ UnitText units_share(double share)
     return unit_text("%.0f%%", share * 100);
 }
 
-/* The last of `units` must have the factor 1. */
 static UnitText in_largest_whole_unit(const Unit *units, int64_t amount)
 {
     while (amount % units->factor != 0)
@@ -302,7 +288,7 @@ static UnitText in_largest_whole_unit(const Unit *units, int64_t amount)
 
 UnitText units_exact_size(int64_t bytes)
 {
-    return bytes ? in_largest_whole_unit(binary_sizes, bytes) : unit_text("0B");
+    return bytes ? in_largest_whole_unit(sizes, bytes) : unit_text("0B");
 }
 
 UnitText units_exact_rate(int64_t bytes_per_s)
@@ -312,7 +298,7 @@ UnitText units_exact_rate(int64_t bytes_per_s)
 
 UnitText units_exact_duration(int64_t ms)
 {
-    return ms ? in_largest_whole_unit(short_durations, ms) : unit_text("0s");
+    return ms ? in_largest_whole_unit(durations, ms) : unit_text("0s");
 }
 
 UnitText units_exact_number(double number)

@@ -1,7 +1,4 @@
-/*
- * Sizes, rates, durations and shares, as people write them and as they like to read them.
- * Parsing never guesses: a failure is ERROR_INVALID and says what was expected.
- */
+/* Sizes, rates, durations and shares as text. A parse error is ERROR_INVALID, never a guess. */
 #pragma once
 
 #include <glib.h>
@@ -30,12 +27,12 @@ bool units_parse_share(const char *text, double *share, GError **error);       /
 bool units_parse_ratio(const char *text, double *ratio, GError **error);       /* 1.5, 150% */
 bool units_parse_number(const char *text, double *number, GError **error);     /* -2.5, 1e-3 */
 
-/* Returned by value, so that `units_size(n).text` can stand in an argument list. */
+/* Returned by value, so that `units_size(n).text` can be passed as an argument. */
 typedef struct {
     char text[32];
 } UnitText;
 
-/* Rounded, for people: "1.5 GiB", "125 MiB/s", "2m 5s", "83%". */
+/* Rounded for display: "1.5 GiB", "125 MiB/s", "2m 5s", "83%". */
 UnitText units_size(int64_t bytes);
 UnitText units_rate(int64_t bytes_per_s);
 UnitText units_duration(int64_t ms);

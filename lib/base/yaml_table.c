@@ -1,4 +1,4 @@
-/* Mappings and lists of them. The types of single values are in yaml_types.c. */
+/* Reads and writes mappings and lists of mappings. Scalar types are in yaml_types.c. */
 #include "base/yaml_table.h"
 
 #include <string.h>
@@ -97,12 +97,12 @@ static bool refuse_key(const YamlFile *file, const YamlNode *key, const YamlTabl
         if (!strchr(all->pdata[i], '.'))
             g_ptr_array_add(own, all->pdata[i]);
 
-    const char *meant = text_nearest(key->text, (const char *const *)own->pdata, own->len);
-    if (!meant)
-        meant = find_nested(all, key->text);
-    if (meant)
+    const char *suggestion = text_nearest(key->text, (const char *const *)own->pdata, own->len);
+    if (!suggestion)
+        suggestion = find_nested(all, key->text);
+    if (suggestion)
         return yaml_fail(file, key, error, "unknown key \"%s\"; did you mean \"%s\"?", key->text,
-                         meant);
+                         suggestion);
 
     g_autofree char *known = g_strjoinv(", ", (char **)own->pdata);
     return yaml_fail(file, key, error, "unknown key \"%s\"; expected one of %s", key->text, known);
@@ -157,66 +157,67 @@ bool yaml_check_unique(const YamlFile *file, const YamlNode *list, const char *k
 
     for (uint32_t i = 0; list && i < list->count; i++) {
         const YamlNode *name = yaml_get(&list->items[i], key);
-        const YamlNode *twin = name ? g_hash_table_lookup(seen, name->text) : NULL;
+        const YamlNode *duplicate = name ? g_hash_table_lookup(seen, name->text) : NULL;
 
-        if (twin)
+        if (duplicate)
             return yaml_fail(file, name, error, "duplicate %s \"%s\", first given on line %u", key,
-                             name->text, twin->line);
+                             name->text, duplicate->line);
         if (name)
             g_hash_table_insert(seen, (char *)name->text, (YamlNode *)name);
     }
     return true;
 }
 
-static bool is_default(const YamlField *field, const void *member, const void *standard)
+static bool is_default(const YamlField *field, const void *member, const void *defaults)
 {
-    if (!standard || field->required)
+    if (!defaults || field->required)
         return false;
     if (field->type->is_default)
-        return field->type->is_default(field, member, standard);
-    return field->size > 0 && memcmp(member, standard, field->size) == 0;
+        return field->type->is_default(field, member, defaults);
+    return field->size > 0 && memcmp(member, defaults, field->size) == 0;
 }
 
 static void write_mapping(YamlWriter *writer, const YamlField *field, const void *member,
-                          const void *standard)
+                          const void *defaults)
 {
     const void *inner = struct_in(field, member);
 
     if (!inner) {
         yaml_write_string(writer, NULL);
-    } else if (standard && !struct_in(field, standard)) {
+    } else if (defaults && !struct_in(field, defaults)) {
         void *fresh = create_item(field->table);
 
         yaml_write(writer, field->table, inner, fresh);
         item_destroyer(field->table)(fresh);
     } else {
-        yaml_write(writer, field->table, inner, struct_in(field, standard));
+        yaml_write(writer, field->table, inner, struct_in(field, defaults));
     }
 }
 
 static void write_fields(YamlWriter *writer, const YamlTable *table, const void *value,
-                         const void *standard)
+                         const void *defaults)
 {
     for (const YamlField *field = table->fields; field->type; field++) {
         const void *member = member_of(value, field);
-        const void *usual = member_of(standard, field);
+        const void *default_value = member_of(defaults, field);
 
         if (!field->key) {
-            write_fields(writer, field->table, struct_in(field, member), struct_in(field, usual));
-        } else if (!is_default(field, member, usual)) {
+            write_fields(writer, field->table, struct_in(field, member),
+                         struct_in(field, default_value));
+        } else if (!is_default(field, member, default_value)) {
             yaml_write_key(writer, field->key);
             if (field->type == &yaml_struct)
-                write_mapping(writer, field, member, usual);
+                write_mapping(writer, field, member, default_value);
             else
                 field->type->write(writer, field, member);
         }
     }
 }
 
-void yaml_write(YamlWriter *writer, const YamlTable *table, const void *value, const void *standard)
+void yaml_write(YamlWriter *writer, const YamlTable *table, const void *value, const void *defaults)
 {
     yaml_write_open(writer, NODE_MAPPING, false);
-    write_fields(writer, table, value, standard);
+    write_fields(writer, table, value, defaults);
     yaml_write_close(writer);
 }
 
@@ -226,15 +227,15 @@ static bool read_struct(const YamlFile *file, const YamlNode *node, const YamlFi
     return yaml_read(file, node, field->table, struct_to_fill(field, value), error);
 }
 
-static bool struct_is_default(const YamlField *field, const void *value, const void *standard)
+static bool struct_is_default(const YamlField *field, const void *value, const void *defaults)
 {
     const void *inner = struct_in(field, value);
-    const void *usual = struct_in(field, standard);
+    const void *default_value = struct_in(field, defaults);
 
-    if (!inner || !usual)
+    if (!inner || !default_value)
         return !inner;
     for (const YamlField *part = field->table->fields; part->type; part++)
-        if (!is_default(part, member_of(inner, part), member_of(usual, part)))
+        if (!is_default(part, member_of(inner, part), member_of(default_value, part)))
             return false;
     return true;
 }
@@ -261,17 +262,17 @@ static bool read_list(const YamlFile *file, const YamlNode *node, const YamlFiel
 static void write_list(YamlWriter *writer, const YamlField *field, const void *value)
 {
     const GPtrArray *list = *(GPtrArray *const *)value;
-    void *standard = create_item(field->table);
+    void *defaults = create_item(field->table);
 
     yaml_write_open(writer, NODE_LIST, false);
     for (guint i = 0; list && i < list->len; i++)
-        yaml_write(writer, field->table, list->pdata[i], standard);
+        yaml_write(writer, field->table, list->pdata[i], defaults);
     yaml_write_close(writer);
-    item_destroyer(field->table)(standard);
+    item_destroyer(field->table)(defaults);
 }
 
 static bool list_is_empty(const YamlField *field G_GNUC_UNUSED, const void *value,
-                          const void *standard G_GNUC_UNUSED)
+                          const void *defaults G_GNUC_UNUSED)
 {
     const GPtrArray *list = *(GPtrArray *const *)value;
 
@@ -303,16 +304,16 @@ static bool read_array(const YamlFile *file, const YamlNode *node, const YamlFie
 static void write_array(YamlWriter *writer, const YamlField *field, const void *value)
 {
     const GArray *array = *(GArray *const *)value;
-    g_autofree void *standard = g_malloc0(field->table->size);
+    g_autofree void *defaults = g_malloc0(field->table->size);
 
     yaml_write_open(writer, NODE_LIST, false);
     for (guint i = 0; array && i < array->len; i++)
-        yaml_write(writer, field->table, array->data + i * field->table->size, standard);
+        yaml_write(writer, field->table, array->data + i * field->table->size, defaults);
     yaml_write_close(writer);
 }
 
 static bool array_is_empty(const YamlField *field G_GNUC_UNUSED, const void *value,
-                           const void *standard G_GNUC_UNUSED)
+                           const void *defaults G_GNUC_UNUSED)
 {
     const GArray *array = *(GArray *const *)value;
 

@@ -15,7 +15,7 @@
  * heap. Success or not, the struct owns all that is in it and needs nothing of the file.
  *
  * Fields are read in the table's order. Unknown keys are refused, except that "x-" keys at the top
- * of a file are left free to hold anchors.
+ * of a file are ignored, so that they can hold anchors.
  */
 #pragma once
 
@@ -31,8 +31,8 @@ typedef struct {
     bool (*read)(const YamlFile *file, const YamlNode *node, const YamlField *field, void *value,
                  GError **error);
     void (*write)(YamlWriter *writer, const YamlField *field, const void *value);
-    /* Whether there is no need to write it. NULL compares bytes, and always writes a YAML_WHOLE. */
-    bool (*is_default)(const YamlField *field, const void *value, const void *standard);
+    /* Whether writing may omit it. NULL compares bytes, and always writes a YAML_WHOLE. */
+    bool (*is_default)(const YamlField *field, const void *value, const void *defaults);
 } YamlType;
 
 typedef struct {
@@ -43,8 +43,8 @@ typedef struct {
 
     /* Only for items of lists and for indirect structs. */
     size_t size;
-    void *(*create)(void);  /* one with its defaults; NULL gives `size` zero bytes */
-    GDestroyNotify destroy; /* frees it; for yaml_array, only what it holds */
+    void *(*create)(void);  /* returns an item with its defaults; NULL for `size` zero bytes */
+    GDestroyNotify destroy; /* frees an item; for yaml_array, only its contents */
 } YamlTable;
 
 struct YamlField {
@@ -54,12 +54,12 @@ struct YamlField {
     size_t size;
     bool required;
 
-    /* For all amounts, in the member's unit. A `max` of 0 is none; `positive` refuses 0. */
+    /* Bounds of any amount, in the member's unit. A `max` of 0 is none; `positive` refuses 0. */
     double min;
     double max;
     bool positive;
 
-    /* A word that stands for a value out of range, as "none" for -1. */
+    /* A keyword for a value outside the bounds, such as "none" for -1. */
     const char *word;
     int64_t word_value;
 
@@ -77,7 +77,7 @@ struct YamlField {
 /* For a custom type that needs several members: its `value` is the whole struct. */
 #define YAML_WHOLE(name, kind) .key = (name), .type = &(kind)
 
-/* The keys of `.table` stand in this mapping, and fill that member. */
+/* Puts the keys of `.table` directly in this mapping. They fill `member`. */
 #define YAML_SPLICE(Struct, member) YAML_KEY(NULL, yaml_struct, Struct, member)
 
 extern const YamlType yaml_string;   /* char * */
@@ -98,18 +98,22 @@ extern const YamlType yaml_struct;   /* a nested mapping, by `table` */
 extern const YamlType yaml_list;     /* GPtrArray * of structs, by `table` */
 extern const YamlType yaml_array;    /* GArray * of structs that start as zeroes, by `table` */
 
+/* The `write` of yaml_strings and yaml_numbers, for the initializers of custom types. */
+void yaml_strings_write(YamlWriter *writer, const YamlField *field, const void *value);
+void yaml_numbers_write(YamlWriter *writer, const YamlField *field, const void *value);
+
 bool yaml_read(const YamlFile *file, const YamlNode *node, const YamlTable *table, void *value,
                GError **error);
 
 /* Refuses anything but a list. */
 bool yaml_check_list(const YamlFile *file, const YamlNode *node, GError **error);
 
-/* Refuses two items of `list`, once read, that have the same text under `key`. */
+/* Refuses two items of `list` that have the same text under `key`. Read the list first. */
 bool yaml_check_unique(const YamlFile *file, const YamlNode *list, const char *key, GError **error);
 
-/* Writes a mapping of what is required or differs from `standard`; with NULL, of everything. */
+/* Writes the fields that are required or differ from `defaults`; with NULL, all of them. */
 void yaml_write(YamlWriter *writer, const YamlTable *table, const void *value,
-                const void *standard);
+                const void *defaults);
 
 /* Adds every key of a table to `keys`, nested ones with dots: "migration.per_host". */
 void yaml_table_keys(const YamlTable *table, const char *prefix, GPtrArray *keys);

@@ -1,9 +1,10 @@
-/* The types of single values and of lists of them. None converts by guessing. */
+/* The YAML types for scalars and lists of scalars. None converts by guessing. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/yaml_table.h"
@@ -11,12 +12,9 @@
 static bool read_string(const YamlFile *file, const YamlNode *node, const YamlField *field,
                         void *value, GError **error)
 {
-    char **string = value;
-
     if (node->kind != NODE_SCALAR || (field->required && !*node->text))
         return yaml_expected(file, node, "some text", error);
-    g_free(*string);
-    *string = g_strdup(node->text);
+    replace_text(value, node->text);
     return true;
 }
 
@@ -27,9 +25,9 @@ static void write_string(YamlWriter *writer, const YamlField *field G_GNUC_UNUSE
 }
 
 static bool string_is_default(const YamlField *field G_GNUC_UNUSED, const void *value,
-                              const void *standard)
+                              const void *defaults)
 {
-    return g_strcmp0(*(char *const *)value, *(char *const *)standard) == 0;
+    return g_strcmp0(*(char *const *)value, *(char *const *)defaults) == 0;
 }
 
 const YamlType yaml_string = {read_string, write_string, string_is_default};
@@ -68,8 +66,7 @@ static bool read_strings(const YamlFile *file, const YamlNode *node,
     return true;
 }
 
-static void write_strings(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
-                          const void *value)
+void yaml_strings_write(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED, const void *value)
 {
     yaml_write_open(writer, NODE_LIST, true);
     for (char **string = *(const GStrv *)value; string && *string; string++)
@@ -77,7 +74,7 @@ static void write_strings(YamlWriter *writer, const YamlField *field G_GNUC_UNUS
     yaml_write_close(writer);
 }
 
-const YamlType yaml_strings = {.read = read_strings, .write = write_strings};
+const YamlType yaml_strings = {.read = read_strings, .write = yaml_strings_write};
 
 /* No message quotes the command, whose arguments may be secret. */
 static bool read_command(const YamlFile *file, const YamlNode *node, const YamlField *field,
@@ -99,7 +96,7 @@ static bool read_command(const YamlFile *file, const YamlNode *node, const YamlF
 
 const YamlType yaml_command = {.read = read_command};
 
-/* The index of `node` among `names`, in any case and with "_" for "-"; or -1. */
+/* The index of `node` in `names`, ignoring case and accepting "_" for "-"; or -1. */
 static int find_name(const YamlNode *node, const char *const *names)
 {
     if (node->kind != NODE_SCALAR)
@@ -145,14 +142,14 @@ static bool read_enum(const YamlFile *file, const YamlNode *node, const YamlFiel
 
     g_autofree char *names = g_strjoinv(", ", (char **)field->names);
     g_autofree char *expected = g_strconcat("one of ", names, NULL);
-    const char *meant =
+    const char *suggestion =
         node->kind == NODE_SCALAR
             ? text_nearest(node->text, field->names, g_strv_length((char **)field->names))
             : NULL;
-    if (!meant)
+    if (!suggestion)
         return yaml_expected(file, node, expected, error);
     return yaml_fail(file, node, error, "expected %s, not \"%s\"; did you mean \"%s\"?", expected,
-                     node->text, meant);
+                     node->text, suggestion);
 }
 
 static void write_enum(YamlWriter *writer, const YamlField *field, const void *value)
@@ -162,7 +159,7 @@ static void write_enum(YamlWriter *writer, const YamlField *field, const void *v
 
 const YamlType yaml_enum = {.read = read_enum, .write = write_enum};
 
-/* An amount is whole or real, and has the functions of one of the two. */
+/* A kind of amount. Either the two `_whole` functions are set, or `parse_real` is. */
 typedef struct {
     const char *what;
     bool (*parse_whole)(const char *text, int64_t *amount, GError **error);
@@ -316,8 +313,7 @@ static bool read_numbers(const YamlFile *file, const YamlNode *node, const YamlF
     return true;
 }
 
-static void write_numbers(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
-                          const void *value)
+void yaml_numbers_write(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED, const void *value)
 {
     const GArray *numbers = *(GArray *const *)value;
 
@@ -327,4 +323,4 @@ static void write_numbers(YamlWriter *writer, const YamlField *field G_GNUC_UNUS
     yaml_write_close(writer);
 }
 
-const YamlType yaml_numbers = {.read = read_numbers, .write = write_numbers};
+const YamlType yaml_numbers = {.read = read_numbers, .write = yaml_numbers_write};

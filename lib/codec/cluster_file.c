@@ -27,32 +27,6 @@ static void write_version(YamlWriter *writer, const YamlField *field G_GNUC_UNUS
 
 static const YamlType version_type = {.read = read_version, .write = write_version};
 
-static bool read_time(const YamlFile *file, const YamlNode *node,
-                      const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
-{
-    g_autoptr(GDateTime) time =
-        node->kind == NODE_SCALAR ? g_date_time_new_from_iso8601(node->text, NULL) : NULL;
-
-    if (!time)
-        return yaml_expected(file, node, "a time with its zone, such as 2030-01-31T08:00:00Z",
-                             error);
-    *(int64_t *)value =
-        g_date_time_to_unix(time) * SECOND_MS + (g_date_time_get_microsecond(time) + 500) / 1000;
-    return true;
-}
-
-static void write_time(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED, const void *value)
-{
-    g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(0);
-    g_autoptr(GDateTime) time =
-        g_date_time_add(epoch, *(const int64_t *)value * G_TIME_SPAN_MILLISECOND);
-    g_autofree char *text = time ? g_date_time_format_iso8601(time) : NULL;
-
-    yaml_write_string(writer, text);
-}
-
-const YamlType cluster_time_type = {.read = read_time, .write = write_time};
-
 static bool read_seed(const YamlFile *file, const YamlNode *node,
                       const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
 {
@@ -85,7 +59,7 @@ static const YamlTable since_pass_table = {
                  .word_value = INT64_MAX},
                 {YAML_KEY("departures", yaml_int, SincePass, departures)})};
 
-/* Settings come before the hosts that inherit from them, and hosts before what names them. */
+/* Order matters: hosts inherit from the settings, and later keys refer to hosts. */
 static const YamlTable cluster_table = {YAML_FIELDS(
     {YAML_WHOLE("version", version_type)}, {YAML_KEY("time", cluster_time_type, Snapshot, wall_ms)},
     {YAML_KEY("utc_offset_s", yaml_int, Snapshot, utc_offset_s), .min = -MAX_UTC_OFFSET_S,
@@ -115,7 +89,7 @@ Snapshot *cluster_file_read(YamlFile *file, GError **error)
     ClusterReading reading = {snapshot, host_numbers};
     const YamlNode *version = yaml_get(&file->root, "version");
 
-    /* A later version is a better account of a file than the first key that is new in it. */
+    /* Check the version first: it explains a newer file better than an unknown key would. */
     if (version && !read_version(file, version, NULL, NULL, error))
         return NULL;
     file->context = &reading;
@@ -141,11 +115,11 @@ Snapshot *cluster_file_parse(const char *text, GError **error)
 
 char *cluster_file_write(const Snapshot *snapshot, Syntax syntax)
 {
-    g_autoptr(Snapshot) standard = empty_snapshot();
+    g_autoptr(Snapshot) defaults = empty_snapshot();
     YamlWriter writer = {.out = g_string_new(NULL), .syntax = syntax, .context = snapshot};
 
-    /* The default policy is a release's choice, and a saved file should outlast it. */
-    g_clear_pointer(&standard->settings->policy, g_free);
-    yaml_write(&writer, &cluster_table, snapshot, standard);
+    /* Always write the policy, because a later release may change the default. */
+    g_clear_pointer(&defaults->settings->policy, g_free);
+    yaml_write(&writer, &cluster_table, snapshot, defaults);
     return g_string_free(writer.out, FALSE);
 }

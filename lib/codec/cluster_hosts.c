@@ -1,22 +1,5 @@
-#include "base/strings.h"
+/* The `hosts` list of a cluster file. */
 #include "codec/cluster_parts.h"
-
-static bool sort_features(const YamlFile *file G_GNUC_UNUSED, const YamlNode *node G_GNUC_UNUSED,
-                          void *value, GError **error G_GNUC_UNUSED)
-{
-    CpuModel *cpu = value;
-
-    strings_sort(cpu->features);
-    return true;
-}
-
-const YamlTable cpu_model_table = {
-    YAML_FIELDS({YAML_KEY("vendor", yaml_string, CpuModel, vendor)},
-                {YAML_KEY("model", yaml_string, CpuModel, model)},
-                {YAML_KEY("microcode", yaml_string, CpuModel, microcode)},
-                {YAML_KEY("features", yaml_strings, CpuModel, features)}),
-    .check = sort_features,
-};
 
 static const YamlTable hugepages_table = {
     YAML_FIELDS({YAML_KEY("page", yaml_size, HugepagePool, page_bytes), .required = true},
@@ -51,8 +34,8 @@ static const YamlTable facts_table = {
     .destroy = (GDestroyNotify)host_facts_unref,
 };
 
-/* placerd.yaml has no such keys: the daemon finds these out. */
-static const YamlTable found_table = {YAML_FIELDS(
+/* placerd.yaml does not have these keys, because the daemon discovers their values. */
+static const YamlTable discovered_table = {YAML_FIELDS(
     {YAML_KEY("can_power", yaml_bool, HostSpec, can_power)},
     {YAML_KEY("facts", yaml_struct, HostSpec, facts), .table = &facts_table, .indirect = true})};
 
@@ -87,7 +70,7 @@ static const YamlTable host_table = {
                 {YAML_KEY("surplus", yaml_bool, Host, surplus)},
                 {YAML_KEY("stay_on", yaml_string, Host, stay_on)},
                 {YAML_KEY("stay_off", yaml_string, Host, stay_off)},
-                {YAML_SPLICE(Host, spec), .table = &found_table, .indirect = true}),
+                {YAML_SPLICE(Host, spec), .table = &discovered_table, .indirect = true}),
     .check = check_host,
 };
 
@@ -111,38 +94,13 @@ static bool read_hosts(const YamlFile *file, const YamlNode *node,
 static void write_hosts(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED, const void *value)
 {
     const Snapshot *snapshot = value;
-    Host standard = host_make(host_spec_new(NULL));
+    Host defaults = host_make(host_spec_new(NULL));
 
     yaml_write_open(writer, NODE_LIST, false);
     for (int i = 0; i < snapshot->host_count; i++)
-        yaml_write(writer, &host_table, &snapshot->hosts[i], &standard);
+        yaml_write(writer, &host_table, &snapshot->hosts[i], &defaults);
     yaml_write_close(writer);
-    host_clear(&standard);
+    host_clear(&defaults);
 }
 
 const YamlType cluster_hosts_type = {.read = read_hosts, .write = write_hosts};
-
-static bool read_reference(const YamlFile *file, const YamlNode *node,
-                           const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
-{
-    const ClusterReading *reading = file->context;
-    int *host = value;
-
-    if (node->kind != NODE_SCALAR)
-        return yaml_expected(file, node, "the name of a host", error);
-    *host = GPOINTER_TO_INT(g_hash_table_lookup(reading->host_numbers, node->text)) - 1;
-    if (*host != NO_HOST)
-        return true;
-    snapshot_find_host(reading->snapshot, node->text, error);
-    return yaml_locate(file, node, error);
-}
-
-static void write_reference(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
-                            const void *value)
-{
-    const Snapshot *snapshot = writer->context;
-
-    yaml_write_string(writer, snapshot->hosts[*(const int *)value].spec->name);
-}
-
-const YamlType host_reference_type = {.read = read_reference, .write = write_reference};

@@ -1,7 +1,7 @@
 /*
- * The parts of a cluster file, for cluster_file.c alone. The types that take the whole Snapshot,
- * and host_reference_type, need a ClusterReading as the file's context or the Snapshot as the
- * writer's.
+ * Types and tables that the files of the cluster file's codec share. cluster_hosts_type,
+ * cluster_vms_type and host_reference_type need a ClusterReading as the file's context, or the
+ * Snapshot as the writer's.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ typedef struct {
 } ClusterReading;
 
 extern const YamlType cluster_hosts_type;  /* the whole Snapshot */
-extern const YamlType cluster_vms_type;    /* likewise; after the hosts */
+extern const YamlType cluster_vms_type;    /* the whole Snapshot; read after the hosts */
 extern const YamlType host_reference_type; /* an index, written as a name */
 extern const YamlType cluster_time_type;   /* int64_t, ms since the epoch */
 

@@ -1,7 +1,6 @@
+/* The `vms` list of a cluster file. */
 #include "codec/cluster_parts.h"
 #include "model/cpu_set.h"
-
-static const char *const cpu_mode_names[] = {"any", "features", "passthrough", NULL};
 
 static bool read_pinned(const YamlFile *file, const YamlNode *node, const YamlField *field,
                         void *value, GError **error)
@@ -30,7 +29,7 @@ static void write_pinned(YamlWriter *writer, const YamlField *field G_GNUC_UNUSE
 }
 
 static bool is_unpinned(const YamlField *field G_GNUC_UNUSED, const void *value,
-                        const void *standard G_GNUC_UNUSED)
+                        const void *defaults G_GNUC_UNUSED)
 {
     const VmNeeds *needs = value;
 
@@ -39,7 +38,7 @@ static bool is_unpinned(const YamlField *field G_GNUC_UNUSED, const void *value,
 
 static const YamlType pinned_type = {read_pinned, write_pinned, is_unpinned};
 
-/* What min_cpus alone implies: its highest thread, and all below if it has a vCPU for each. */
+/* The pinning that min_cpus implies: its top thread, and all below if each can have a vCPU. */
 static char *implied_pinning(const VmSpec *spec)
 {
     int highest = MIN(spec->needs.min_cpus, CPU_SET_SIZE) - 1;
@@ -71,13 +70,13 @@ static const YamlTable spec_table = {YAML_FIELDS(
     {YAML_KEY("tags", yaml_strings, VmSpec, tags)},
     {YAML_KEY("template", yaml_string, VmSpec, template_name)})};
 
-/* Apart from the rest only so that these long values come last on a VM's line. */
+/* Separate from spec_table only so that these long values come last on a VM's line. */
 static const YamlTable domain_table = {YAML_FIELDS(
     {YAML_KEY("uuid", yaml_string, VmSpec, uuid)},
     {YAML_KEY("needs", yaml_struct, VmSpec, needs), .table = &needs_table},
     {YAML_KEY("metadata_rules", yaml_list, VmSpec, rules), .table = &memberless_rule_table})};
 
-static const YamlTable barrier_table = {
+static const YamlTable excluded_host_table = {
     YAML_FIELDS({YAML_KEY("host", host_reference_type, ExcludedHost, host), .required = true},
                 {YAML_KEY("reason", yaml_string, ExcludedHost, reason), .required = true}),
     .size = sizeof(ExcludedHost),
@@ -86,7 +85,7 @@ static const YamlTable barrier_table = {
 
 static const YamlField one_sample = {.type = &yaml_number, .max = MAX_THREADS};
 
-/* Adds to the samples read so far; those of `node` become the window if `is_window`. */
+/* Appends to the samples read so far. Those of `node` become the window if `is_window`. */
 static bool append_samples(const YamlFile *file, const YamlNode *node, Vm *vm, bool is_window,
                            GError **error)
 {
@@ -123,7 +122,7 @@ static void write_history(YamlWriter *writer, const YamlField *field G_GNUC_UNUS
 }
 
 static bool has_no_history(const YamlField *field G_GNUC_UNUSED, const void *value,
-                           const void *standard G_GNUC_UNUSED)
+                           const void *defaults G_GNUC_UNUSED)
 {
     const Vm *vm = value;
 
@@ -154,7 +153,7 @@ static void write_cpu_used(YamlWriter *writer, const YamlField *field G_GNUC_UNU
 }
 
 static bool is_idle(const YamlField *field G_GNUC_UNUSED, const void *value,
-                    const void *standard G_GNUC_UNUSED)
+                    const void *defaults G_GNUC_UNUSED)
 {
     const Vm *vm = value;
 
@@ -180,23 +179,24 @@ static bool finish_vm(const YamlFile *file, const YamlNode *node, void *value, G
 }
 
 static const YamlTable vm_table = {
-    YAML_FIELDS({YAML_SPLICE(Vm, spec), .table = &spec_table, .indirect = true},
-                {YAML_KEY("host", host_reference_type, Vm, host)},
-                {YAML_KEY("migrating_to", host_reference_type, Vm, migrating_to)},
-                {YAML_KEY("duplicate", yaml_bool, Vm, duplicate)},
-                {YAML_KEY("state", yaml_enum, Vm, state), .names = vm_state_names},
-                {YAML_KEY("memory_used", yaml_size, Vm, memory_used_bytes)},
-                {YAML_WHOLE("cpu_history", history_type)}, {YAML_WHOLE("cpu_used", cpu_used_type)},
-                {YAML_KEY("cpu_delay", yaml_number, Vm, cpu_delay), .max = MAX_THREADS},
-                {YAML_KEY("dirty_bytes_per_s", yaml_number, Vm, dirty_bytes_per_s)},
-                {YAML_KEY("cooldown", yaml_duration, Vm, cooldown_ms)},
-                {YAML_KEY("frozen", yaml_string, Vm, frozen)},
-                {YAML_KEY("barriers", yaml_array, Vm, excluded_hosts), .table = &barrier_table},
-                {YAML_KEY("max_wait", yaml_duration, Vm, max_wait_ms), .word = "none",
-                 .word_value = INT64_MAX},
-                {YAML_KEY("waited", yaml_duration, Vm, waited_ms)},
-                {YAML_KEY("forecast", yaml_struct, Vm, forecast), .table = &forecast_table},
-                {YAML_SPLICE(Vm, spec), .table = &domain_table, .indirect = true}),
+    YAML_FIELDS(
+        {YAML_SPLICE(Vm, spec), .table = &spec_table, .indirect = true},
+        {YAML_KEY("host", host_reference_type, Vm, host)},
+        {YAML_KEY("migrating_to", host_reference_type, Vm, migrating_to)},
+        {YAML_KEY("duplicate", yaml_bool, Vm, duplicate)},
+        {YAML_KEY("state", yaml_enum, Vm, state), .names = vm_state_names},
+        {YAML_KEY("memory_used", yaml_size, Vm, memory_used_bytes)},
+        {YAML_WHOLE("cpu_history", history_type)}, {YAML_WHOLE("cpu_used", cpu_used_type)},
+        {YAML_KEY("cpu_delay", yaml_number, Vm, cpu_delay), .max = MAX_THREADS},
+        {YAML_KEY("dirty_bytes_per_s", yaml_number, Vm, dirty_bytes_per_s)},
+        {YAML_KEY("cooldown", yaml_duration, Vm, cooldown_ms)},
+        {YAML_KEY("frozen", yaml_string, Vm, frozen)},
+        {YAML_KEY("barriers", yaml_array, Vm, excluded_hosts), .table = &excluded_host_table},
+        {YAML_KEY("max_wait", yaml_duration, Vm, max_wait_ms), .word = "none",
+         .word_value = INT64_MAX},
+        {YAML_KEY("waited", yaml_duration, Vm, waited_ms)},
+        {YAML_KEY("forecast", yaml_struct, Vm, forecast), .table = &forecast_table},
+        {YAML_SPLICE(Vm, spec), .table = &domain_table, .indirect = true}),
     .check = finish_vm,
 };
 
@@ -218,17 +218,17 @@ static bool check_identities(const YamlFile *file, const YamlNode *list, const S
 
     for (int i = 0; i < snapshot->vm_count; i++) {
         const VmSpec *spec = snapshot->vms[i].spec;
-        int namesake = claim(names, spec->name, i);
-        int twin = spec->uuid ? claim(uuids, spec->uuid, i) : NO_VM;
+        int name_conflict = claim(names, spec->name, i);
+        int duplicate = spec->uuid ? claim(uuids, spec->uuid, i) : NO_VM;
 
-        if (twin != NO_VM)
+        if (duplicate != NO_VM)
             return yaml_fail(file, yaml_at(&list->items[i], "uuid"), error,
                              "duplicate uuid \"%s\", also on line %u", spec->uuid,
-                             yaml_at(&list->items[twin], "uuid")->line);
-        if (namesake != NO_VM && !(spec->uuid && snapshot->vms[namesake].spec->uuid))
+                             yaml_at(&list->items[duplicate], "uuid")->line);
+        if (name_conflict != NO_VM && !(spec->uuid && snapshot->vms[name_conflict].spec->uuid))
             return yaml_fail(file, yaml_at(&list->items[i], "name"), error,
                              "duplicate name \"%s\", also on line %u", spec->name,
-                             yaml_at(&list->items[namesake], "name")->line);
+                             yaml_at(&list->items[name_conflict], "name")->line);
     }
     return true;
 }
@@ -250,15 +250,15 @@ static bool read_vms(const YamlFile *file, const YamlNode *node,
 static void write_vms(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED, const void *value)
 {
     const Snapshot *snapshot = value;
-    Vm standard = vm_make(vm_spec_new(NULL), NO_HOST);
+    Vm defaults = vm_make(vm_spec_new(NULL), NO_HOST);
 
     yaml_write_open(writer, NODE_LIST, false);
     for (int i = 0; i < snapshot->vm_count; i++) {
-        standard.memory_used_bytes = snapshot->vms[i].spec->memory_bytes;
-        yaml_write(writer, &vm_table, &snapshot->vms[i], &standard);
+        defaults.memory_used_bytes = snapshot->vms[i].spec->memory_bytes;
+        yaml_write(writer, &vm_table, &snapshot->vms[i], &defaults);
     }
     yaml_write_close(writer);
-    vm_clear(&standard);
+    vm_clear(&defaults);
 }
 
 const YamlType cluster_vms_type = {.read = read_vms, .write = write_vms};

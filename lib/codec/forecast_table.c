@@ -1,3 +1,4 @@
+/* A VM's `forecast` in a cluster file. */
 #include "codec/cluster_parts.h"
 
 #define MAX_SQUARE ((double)MAX_THREADS * MAX_THREADS)

@@ -1,4 +1,4 @@
-/* What the operator says of a host, and how hosts are picked out. */
+/* The YAML keys for a host's configuration, host selectors and thresholds. */
 #include <string.h>
 
 #include "base/units.h"
@@ -43,16 +43,43 @@ static bool read_labels(const YamlFile *file, const YamlNode *node, const YamlFi
     return true;
 }
 
-static void write_labels(YamlWriter *writer, const YamlField *field, const void *value)
-{
-    yaml_strings.write(writer, field, value);
-}
-
-const YamlType labels_type = {.read = read_labels, .write = write_labels};
+static const YamlType labels_type = {.read = read_labels, .write = yaml_strings_write};
 
 const YamlTable host_selector_table = {
     YAML_FIELDS({YAML_KEY("hosts", yaml_strings, HostSelector, names)},
                 {YAML_KEY("host_labels", labels_type, HostSelector, labels)})};
+
+static const YamlTable threshold_table = {
+    YAML_FIELDS({YAML_KEY("low", yaml_share, Threshold, low)},
+                {YAML_KEY("high", yaml_share, Threshold, high), .positive = true})};
+
+static YamlField threshold_keys[RESOURCE_COUNT + 1];
+
+/* Runs before main(), because a static initializer cannot read `resources`. */
+__attribute__((constructor)) static void list_threshold_keys(void)
+{
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        threshold_keys[r] = (YamlField){YAML_KEY(resources[r].key, yaml_struct, Thresholds, of[0]),
+                                        .table = &threshold_table};
+        threshold_keys[r].offset += r * sizeof(Threshold);
+    }
+}
+
+const YamlTable thresholds_table = {.fields = threshold_keys};
+
+bool thresholds_check(const YamlFile *file, const YamlNode *node, Thresholds effective,
+                      GError **error)
+{
+    for (int r = 0; r < RESOURCE_COUNT; r++) {
+        Threshold bounds = effective.of[r];
+
+        if (bounds.low >= bounds.high)
+            return yaml_fail(file, yaml_at(yaml_at(node, "thresholds"), resources[r].key), error,
+                             "expected the low %s threshold (%g) to be below the high one (%g)",
+                             resources[r].key, bounds.low, bounds.high);
+    }
+    return true;
+}
 
 static bool check_spec(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {

@@ -10,7 +10,7 @@ static int append_piece(const char *piece, size_t size, void *text)
     return 0;
 }
 
-/* Jansson escapes only the controls below the space. The others can stand only within strings. */
+/* Jansson escapes only control characters below U+0020. The others occur only within strings. */
 static char *escape_controls(const GString *raw)
 {
     GString *text = g_string_sized_new(raw->len + 1);

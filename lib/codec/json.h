@@ -1,4 +1,4 @@
-/* Conveniences for Jansson. A value belongs to one thread at a time. */
+/* Helpers for Jansson. A value belongs to one thread at a time. */
 #pragma once
 
 #include <glib.h>
@@ -8,7 +8,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-/* Ends in a newline. Text in any script stays as it is, but every control character is escaped. */
+/* The text ends in a newline. Control characters are escaped, and other Unicode is not. */
 char *json_to_text(const json_t *value, bool indented);
 
 json_t *json_from_text(const char *text); /* null for NULL; invalid UTF-8 is replaced */
@@ -16,7 +16,7 @@ json_t *json_from_texts(char *const *texts, size_t count);
 json_t *json_from_figure(double figure); /* rounded to four places; null if it is not finite */
 json_t *json_from_time(int64_t wall_ms); /* ISO 8601 in UTC; null for 0 */
 
-/* A member of an object, borrowed. One that is absent or of another type is NULL, false or 0. */
+/* These borrow a member of an object. One that is absent or of another type is NULL, false or 0. */
 const char *json_get_text(const json_t *object, const char *key);
 bool json_get_flag(const json_t *object, const char *key);
 int64_t json_get_integer(const json_t *object, const char *key);
@@ -27,7 +27,7 @@ bool json_has_text(const json_t *object, const char *key, const char *text);
 /* A list of strings, NULL-terminated and empty if absent. Free the array alone, with g_free(). */
 const char **json_get_texts(const json_t *object, const char *key);
 
-/* These set a member only if there is something to say: not for NULL or false. */
+/* These set a member unless the value is NULL or false. */
 void json_set_text(json_t *object, const char *key, const char *text);
 void json_set_texts(json_t *object, const char *key, GStrv texts);
 void json_set_flag(json_t *object, const char *key, bool flag);

@@ -2,26 +2,18 @@
 
 #include "codec/json.h"
 
-static void set_host(json_t *object, const char *key, const Snapshot *snapshot, int host)
-{
-    if (host != NO_HOST)
-        json_object_set_new(object, key, json_from_text(snapshot->hosts[host].spec->name));
-}
-
 static json_t *action_json(const Snapshot *snapshot, const Action *action)
 {
-    json_t *object = json_pack("{s:s}", "type", action_kinds[action->type].name);
+    const ActionKind *kind = &action_kinds[action->type];
+    json_t *object = json_pack("{s:s}", "type", kind->name);
 
-    if (action->vm == NO_VM) {
-        set_host(object, "host", snapshot, action->to);
-    } else {
-        const VmSpec *spec = snapshot->vms[action->vm].spec;
-
-        json_object_set_new(object, "vm", json_from_text(spec->name));
-        json_set_text(object, "uuid", spec->uuid);
-        set_host(object, "from", snapshot, action->from);
-        set_host(object, "to", snapshot, action->to);
+    if (kind->has_vm) {
+        json_set_text(object, "vm", snapshot->vms[action->vm].spec->name);
+        json_set_text(object, "uuid", snapshot->vms[action->vm].spec->uuid);
     }
+    if (kind->has_source)
+        json_set_text(object, "from", snapshot->hosts[action->from].spec->name);
+    json_set_text(object, kind->has_vm ? "to" : "host", snapshot->hosts[action->to].spec->name);
     json_object_set_new(object, "cause", json_string(cause_names[action->cause]));
     json_object_set_new(object, "batch", json_integer(action->batch));
     json_object_set_new(object, "reason", json_from_text(action->reason));
@@ -38,8 +30,8 @@ static json_t *load_json(const HostSpec *spec, const HostLoad *load)
 {
     json_t *object = json_object();
 
-    for (int r = 0; r < RESOURCE_COUNT; r++)
-        if (r != RESOURCE_NETWORK || spec->network_bytes_per_s > 0)
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        if (resource_counts_on(r, spec))
             json_object_set_new(object, resources[r].key, json_from_figure(load->of[r]));
     json_object_set_new(object, "allocated", json_from_figure(load->allocated));
     return object;
@@ -60,7 +52,7 @@ json_t *plan_to_json(const Plan *plan)
     const Snapshot *snapshot = plan->snapshot;
     json_t *actions = json_array();
     json_t *unresolved = json_array();
-    json_t *warnings = json_array();
+    json_t *warnings = json_from_texts((char **)plan->warnings->pdata, plan->warnings->len);
     json_t *hosts = json_array();
 
     for (guint i = 0; i < plan->actions->len; i++)
@@ -69,8 +61,6 @@ json_t *plan_to_json(const Plan *plan)
     for (guint i = 0; i < plan->unresolved->len; i++)
         json_array_append_new(unresolved,
                               unresolved_json(&g_array_index(plan->unresolved, Unresolved, i)));
-    for (guint i = 0; i < plan->warnings->len; i++)
-        json_array_append_new(warnings, json_from_text(plan->warnings->pdata[i]));
     for (int i = 0; i < snapshot->host_count; i++)
         json_array_append_new(hosts, host_json(plan, i));
     return json_pack("{s:o, s:o, s:o, s:o, s:{s:i, s:i}, s:o}", "policy",

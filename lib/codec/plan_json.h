@@ -1,6 +1,6 @@
 /*
- * A plan as JSON, and that JSON as text for people, so that a daemon's reply and an offline plan
- * print alike. Any thread may call these.
+ * Converts a plan to JSON, and that JSON to text, so that a daemon's reply and an offline plan
+ * print alike. Thread-safe.
  *
  *     {"policy": "balance",
  *      "actions": [{"type", "vm", "uuid", "from", "to", "host", "cause", "batch", "reason"}],
@@ -9,7 +9,7 @@
  *      "failover": {"wanted": 1, "room": 1},
  *      "hosts": [{"name", "state", "before": {"cpu", "memory", "network", "allocated"}, "after"}]}
  *
- * An action has only the keys that apply to it, and `network` is there only where it is declared.
+ * An action has only the keys of its kind, and a host only the resources that count on it.
  */
 #pragma once
 

@@ -1,8 +1,8 @@
-#include <string.h>
-
+/* Renders a plan's JSON as text; see plan_json.h. */
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "codec/json.h"
 #include "codec/plan_json.h"
 
 static const char *text_of(const json_t *value)
@@ -29,17 +29,12 @@ G_GNUC_PRINTF(2, 3) static void add_line(GString *out, const char *format, ...)
 
 static char *describe(const json_t *action)
 {
-    const char *type = text_at(action, "type");
-    const char *vm = text_at(action, "vm");
+    ActionType type;
 
-    if (strcmp(type, action_kinds[ACTION_MIGRATE].name) == 0)
-        return g_strdup_printf("migrate %s from %s to %s", vm, text_at(action, "from"),
-                               text_at(action, "to"));
-    if (strcmp(type, action_kinds[ACTION_START].name) == 0)
-        return g_strdup_printf("start %s on %s", vm, text_at(action, "to"));
-
-    bool on = strcmp(type, action_kinds[ACTION_POWER_ON].name) == 0;
-    return g_strdup_printf("power %s %s", on ? "on" : "off", text_at(action, "host"));
+    if (!action_type_parse(text_at(action, "type"), &type))
+        return g_strdup(text_at(action, "type")); /* from a newer daemon */
+    return action_describe(type, text_at(action, "vm"), text_at(action, "from"),
+                           text_at(action, action_kinds[type].has_vm ? "to" : "host"));
 }
 
 static void add_actions(GString *out, const json_t *actions)
@@ -61,20 +56,17 @@ static void add_unresolved(GString *out, const json_t *items)
 {
     if (json_array_size(items) > 0)
         g_string_append(out, "\nUnresolved:\n");
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i);
-
+    JSON_EACH (item, items)
         add_line(out, "  %s (%s): %s", text_at(item, "subject"), text_at(item, "kind"),
                  text_at(item, "reason"));
-    }
 }
 
 static void add_warnings(GString *out, const json_t *warnings)
 {
     if (json_array_size(warnings) > 0)
         g_string_append(out, "\nWarnings:\n");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        add_line(out, "  %s", text_of(json_array_get(warnings, i)));
+    JSON_EACH (warning, warnings)
+        add_line(out, "  %s", text_of(warning));
 }
 
 static void add_change(Table *table, const json_t *host, const char *key)
@@ -89,38 +81,43 @@ static void add_change(Table *table, const json_t *host, const char *key)
                    units_share(json_number_value(after)).text);
 }
 
-static bool has_changed(const json_t *host)
+static bool any_has_load(const json_t *hosts, const char *key)
 {
-    return !json_equal(json_object_get(host, "before"), json_object_get(host, "after"));
+    JSON_EACH (host, hosts)
+        if (json_object_get(json_object_get(host, "after"), key))
+            return true;
+    return false;
 }
 
 static void add_loads(GString *out, const json_t *hosts)
 {
-    bool any = false;
-    bool network = false;
+    g_autoptr(json_t) changed = json_array();
+    const char *keys[RESOURCE_COUNT + 1];
+    int count = 0;
 
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        const json_t *host = json_array_get(hosts, i);
-
-        any |= has_changed(host);
-        network |= has_changed(host) && json_object_get(json_object_get(host, "after"), "network");
-    }
-    if (!any)
+    JSON_EACH (host, hosts)
+        if (!json_equal(json_object_get(host, "before"), json_object_get(host, "after")))
+            json_array_append(changed, host);
+    if (json_array_size(changed) == 0)
         return;
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        if (!resources[r].optional)
+            keys[count++] = resources[r].key;
+    keys[count++] = "allocated";
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        if (resources[r].optional && any_has_load(changed, resources[r].key))
+            keys[count++] = resources[r].key;
 
-    g_autoptr(Table) table =
-        table_new("HOST", ">CPU", ">MEMORY", ">ALLOCATED", network ? ">NETWORK" : NULL, NULL);
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        const json_t *host = json_array_get(hosts, i);
+    g_autoptr(Table) table = table_new("HOST", NULL);
+    for (int i = 0; i < count; i++) {
+        g_autofree char *title = g_ascii_strup(keys[i], -1);
 
-        if (!has_changed(host))
-            continue;
+        table_add_column(table, title, true);
+    }
+    JSON_EACH (host, changed) {
         table_cell(table, "%s", text_at(host, "name"));
-        add_change(table, host, "cpu");
-        add_change(table, host, "memory");
-        add_change(table, host, "allocated");
-        if (network)
-            add_change(table, host, "network");
+        for (int i = 0; i < count; i++)
+            add_change(table, host, keys[i]);
     }
     g_string_append(out, "\nLoad before and after:\n");
     table_render(table, "  ", out);

@@ -1,4 +1,4 @@
-/* Each policy's parameters stand under its name. */
+/* The YAML keys for each policy's parameters, which are nested under the policy's name. */
 #include "codec/tables.h"
 
 static bool check_auction(const YamlFile *file, const YamlNode *node, void *value, GError **error)

@@ -1,7 +1,7 @@
-/* Names that match nothing are let through: VMs come and go, and the planner warns of them. */
+/* A rule's YAML keys. Unmatched names are accepted, as VMs come and go; the planner warns. */
 #include "codec/tables.h"
 
-static const YamlField rule_fields[] = {
+static const YamlField rule_keys[] = {
     {YAML_KEY("name", yaml_string, Rule, name), .required = true},
     {YAML_KEY("type", yaml_enum, Rule, type), .required = true, .names = rule_type_names},
     {YAML_KEY("vms", yaml_strings, Rule, vms)},
@@ -40,14 +40,14 @@ static void *create_rule(void)
 }
 
 const YamlTable rule_table = {
-    .fields = rule_fields,
+    .fields = rule_keys,
     .check = check_rule,
     .create = create_rule,
     .destroy = (GDestroyNotify)rule_unref,
 };
 
 const YamlTable memberless_rule_table = {
-    .fields = rule_fields,
+    .fields = rule_keys,
     .create = create_rule,
     .destroy = (GDestroyNotify)rule_unref,
 };

@@ -1,3 +1,4 @@
+/* The YAML keys of the planning settings. */
 #include "base/units.h"
 #include "codec/tables.h"
 
@@ -6,30 +7,6 @@
 
 #define DURATION(name, Struct, member)                                                             \
     YAML_KEY(name, yaml_duration, Struct, member), .max = LONGEST_MS
-
-static const YamlTable threshold_table = {
-    YAML_FIELDS({YAML_KEY("low", yaml_share, Threshold, low)},
-                {YAML_KEY("high", yaml_share, Threshold, high), .positive = true})};
-
-const YamlTable thresholds_table = {YAML_FIELDS(
-    {YAML_KEY("cpu", yaml_struct, Thresholds, of[RESOURCE_CPU]), .table = &threshold_table},
-    {YAML_KEY("memory", yaml_struct, Thresholds, of[RESOURCE_MEMORY]), .table = &threshold_table},
-    {YAML_KEY("network", yaml_struct, Thresholds, of[RESOURCE_NETWORK]),
-     .table = &threshold_table})};
-
-bool thresholds_check(const YamlFile *file, const YamlNode *node, Thresholds effective,
-                      GError **error)
-{
-    for (int r = 0; r < RESOURCE_COUNT; r++) {
-        Threshold bounds = effective.of[r];
-
-        if (bounds.low >= bounds.high)
-            return yaml_fail(file, yaml_at(yaml_at(node, "thresholds"), resources[r].key), error,
-                             "expected the low %s threshold (%g) to be below the high one (%g)",
-                             resources[r].key, bounds.low, bounds.high);
-    }
-    return true;
-}
 
 static bool read_tls(const YamlFile *file, const YamlNode *node, const YamlField *field,
                      void *value, GError **error)
@@ -131,12 +108,7 @@ static bool read_storage(const YamlFile *file, const YamlNode *node, const YamlF
     return true;
 }
 
-static void write_storage(YamlWriter *writer, const YamlField *field, const void *value)
-{
-    yaml_strings.write(writer, field, value);
-}
-
-static const YamlType storage_type = {.read = read_storage, .write = write_storage};
+static const YamlType storage_type = {.read = read_storage, .write = yaml_strings_write};
 
 static bool check_settings(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {

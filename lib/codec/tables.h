@@ -1,6 +1,6 @@
 /*
- * The keys that placerd.yaml and the cluster file have in common, as tables to nest or splice (see
- * base/yaml_table.h). Each fills an unshared object and can create one with its defaults.
+ * The keys that placerd.yaml and the cluster file share, as tables to nest or splice (see
+ * base/yaml_table.h). Each fills an unshared object, and can create one with its defaults.
  */
 #pragma once
 
@@ -10,16 +10,16 @@
 /* Bounds the threads of a host or VM, and so CPU loads, so that no sum of them overflows. */
 #define MAX_THREADS 1000000
 
-/* Settings. Whether `policy` names a policy is for the caller to check. */
+/* Settings. The caller must check that `policy` names a policy. */
 extern const YamlTable settings_table;
 
 /* PolicySettings; part of settings_table. */
 extern const YamlTable policy_settings_table;
 
-/* Thresholds. */
+/* Thresholds, with one key for each resource. */
 extern const YamlTable thresholds_table;
 
-/* HostSpec, less `can_power` and `facts`. Only `name` is required. */
+/* HostSpec, without `can_power` and `facts`. Only `name` is required. */
 extern const YamlTable host_spec_table;
 
 /* HostSelector, to be spliced: `hosts` and `host_labels`. */
@@ -30,9 +30,6 @@ extern const YamlTable rule_table;
 
 /* A Rule from a VM's metadata, which names no members. */
 extern const YamlTable memberless_rule_table;
-
-/* GStrv of "key=value", from a mapping or from a list of such strings. */
-extern const YamlType labels_type;
 
 /* GArray * of double, from a list or from the name of a preset. */
 extern const YamlType watts_type;

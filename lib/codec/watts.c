@@ -1,4 +1,4 @@
-/* Power curves: a list of watts, or a server whose curve is known. */
+/* Reads a host's power curve: a list of watts, or the name of a server whose curve is known. */
 #include "codec/tables.h"
 
 #define PRESET_POINTS 11
@@ -45,9 +45,4 @@ static bool read_watts(const YamlFile *file, const YamlNode *node,
     return yaml_numbers.read(file, node, &each, value, error);
 }
 
-static void write_watts(YamlWriter *writer, const YamlField *field, const void *value)
-{
-    yaml_numbers.write(writer, field, value);
-}
-
-const YamlType watts_type = {.read = read_watts, .write = write_watts};
+const YamlType watts_type = {.read = read_watts, .write = yaml_numbers_write};

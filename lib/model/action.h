@@ -54,9 +54,9 @@ typedef struct {
     Cause cause;
 
     /*
-     * Actions that make sense only together are neighbours and share a batch: a together group, a
-     * move and those that make room or wake a host for it, the emptying of a host and its switching
-     * off. A batch is approved, held back and seen through as one.
+     * Actions that make sense only together are adjacent and share a batch: the migrations of an
+     * affinity group; a migration and the actions that make room or power on a host for it; the
+     * emptying of a host and its power-off. A batch is approved, deferred and completed as a unit.
      */
     int batch;
 
@@ -64,8 +64,7 @@ typedef struct {
     int from; /* NO_HOST unless its kind has a source */
     int to;   /* the target, or the host to power on or off */
 
-    /* The ledger's record of which checks gave way for it, so that a second check is no stricter.
-     */
+    /* The checks that the ledger waived for this action, so that a recheck is no stricter. */
     unsigned waivers;
 
     char *reason;

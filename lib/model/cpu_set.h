@@ -1,4 +1,4 @@
-/* Sets of a host's threads, and libvirt's way of writing them: "0-3,^2,8". */
+/* Sets of a host's CPU threads, and libvirt's cpuset syntax for them: "0-3,^2,8". */
 #pragma once
 
 #include <stdbool.h>
@@ -10,10 +10,10 @@ typedef struct {
     uint64_t words[CPU_SET_SIZE / 64];
 } CpuSet;
 
-/* Returns false if the text is not such a list. */
+/* Returns false if `text` is not in that syntax. */
 bool cpu_set_parse(const char *text, CpuSet *set);
 
-/* As ascending ranges with no exclusions, such as "0-1,3,8"; NULL for the empty set. */
+/* Formats ascending ranges with no exclusions, such as "0-1,3,8"; NULL for the empty set. */
 char *cpu_set_format(const CpuSet *set);
 
 int cpu_set_count(const CpuSet *set);

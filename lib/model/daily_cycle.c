@@ -9,10 +9,9 @@
 
 DailyCycle *daily_cycle_new(const int32_t slots[CYCLE_SLOTS])
 {
-    DailyCycle *cycle = g_new0(DailyCycle, 1);
+    DailyCycle *cycle = g_atomic_rc_box_new0(DailyCycle);
     double sum = 0;
 
-    g_atomic_ref_count_init(&cycle->references);
     memcpy(cycle->slots, slots, sizeof cycle->slots);
     for (int n = 0; n < CYCLE_SLOTS; n++) {
         cycle->known += slots[n] >= 0;
@@ -24,17 +23,15 @@ DailyCycle *daily_cycle_new(const int32_t slots[CYCLE_SLOTS])
 
 DailyCycle *daily_cycle_ref(DailyCycle *cycle)
 {
-    g_atomic_ref_count_inc(&cycle->references);
-    return cycle;
+    return g_atomic_rc_box_acquire(cycle);
 }
 
 void daily_cycle_unref(DailyCycle *cycle)
 {
-    if (g_atomic_ref_count_dec(&cycle->references))
-        g_free(cycle);
+    g_atomic_rc_box_release(cycle);
 }
 
-static int place_of(int64_t slot)
+static int slot_index(int64_t slot)
 {
     return (int)((slot % CYCLE_SLOTS + CYCLE_SLOTS) % CYCLE_SLOTS);
 }
@@ -44,14 +41,14 @@ DailyCycle *daily_cycle_shifted(const DailyCycle *cycle, int64_t by)
     int32_t slots[CYCLE_SLOTS];
 
     for (int n = 0; n < CYCLE_SLOTS; n++)
-        slots[place_of(n + by)] = cycle->slots[n];
+        slots[slot_index(n + by)] = cycle->slots[n];
     return daily_cycle_new(slots);
 }
 
 DailyCycle *daily_cycle_with(const DailyCycle *cycle, int64_t slot, double cpu_used)
 {
     int32_t slots[CYCLE_SLOTS];
-    int32_t *usual = &slots[place_of(slot)];
+    int32_t *usual = &slots[slot_index(slot)];
     double seen = CLAMP(cpu_used * CYCLE_UNITS_PER_THREAD, 0, INT32_MAX);
 
     for (int n = 0; n < CYCLE_SLOTS; n++)
@@ -64,7 +61,7 @@ DailyCycle *daily_cycle_with(const DailyCycle *cycle, int64_t slot, double cpu_u
 
 double daily_cycle_swing(const DailyCycle *cycle, int64_t slot)
 {
-    int32_t usual = cycle->slots[place_of(slot)];
+    int32_t usual = cycle->slots[slot_index(slot)];
 
     return usual < 0 ? 0 : (double)usual / CYCLE_UNITS_PER_THREAD - cycle->mean;
 }

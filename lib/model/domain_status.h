@@ -1,4 +1,4 @@
-/* What libvirt says of a guest when it is asked directly, rather than through an agent. */
+/* What libvirt reports about a domain when it is asked directly, rather than through an agent. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,17 +12,16 @@ typedef enum {
     DOMAIN_RUNNING,
 } DomainState;
 
-/* What one host's libvirt says of one guest. */
 typedef struct {
     DomainState state;
-    bool busy; /* it is starting up, or is one end of a migration that is still going */
+    bool busy; /* it is starting up, or is one end of a running migration */
     bool persistent;
     bool autostart;
 } DomainStatus;
 
-/* Of a migration. */
+/* The progress of a live migration. */
 typedef struct {
-    int64_t total_bytes; /* 0 until something is known */
+    int64_t total_bytes; /* 0 until libvirt reports it */
     int64_t remaining_bytes;
     int64_t bytes_per_s;
     int64_t dirty_bytes_per_s;

@@ -1,74 +1,74 @@
 #include "model/forecast.h"
 
-#include <stddef.h>
+#include "base/field.h"
 
-/* How far back each average looks, and how long misses are held against it. */
+/* The time constant of each moving average, and that of their prediction errors. */
 static const int64_t MEMORY_MS[PACE_COUNT] = {MINUTE_MS, 30 * MINUTE_MS, 6 * HOUR_MS};
 #define ERROR_MEMORY_MS (6 * HOUR_MS)
 
-/* Bursts are rare, so their size is remembered for longer. */
+/* Bursts are rare, so the variance has a longer time constant. */
 #define VARIANCE_MEMORY_MS (8 * HOUR_MS)
 
-/* A cycle is judged once most of a day is known, over about a week. */
-#define SLOTS_TO_JUDGE (CYCLE_SLOTS * 3 / 4)
+/* A cycle's predictions are scored once most of a day is known, and averaged over about a week. */
+#define MIN_SLOTS_TO_SCORE (CYCLE_SLOTS * 3 / 4)
 #define WEIGHT_OF_A_SLOT (1.0 / (7 * CYCLE_SLOTS))
 
-/* The share of its swings that must come true for it to be trusted at all, and fully. */
-#define CHANCE_SHARE 0.2
-#define CONVINCING_SHARE 0.5
+/* The share of the predicted swing that must occur for a cycle to get any, and full, trust. */
+#define NO_TRUST_SHARE 0.2
+#define FULL_TRUST_SHARE 0.5
 
 /* A migration counts against the next one for about a day. */
 #define MOVE_MEMORY_MS DAY_MS
 
-/* Samples weigh alike until the memory is full; after that, old ones fade. */
+/* Samples have equal weight until `memory_ms` has been observed; after that, old ones decay. */
 static double weight_of(int64_t span_ms, int64_t observed_ms, int64_t memory_ms)
 {
     return (double)span_ms / (double)(MIN(observed_ms, memory_ms) + span_ms);
 }
 
-/* Shares that add up to 1. A tenth more error halves an average's say. */
-static void weigh_averages(const Forecast *forecast, double trust[PACE_COUNT])
+/* The weights add up to 1. An average with 10% more error gets half the weight. */
+static void weigh_averages(const Forecast *forecast, double weights[PACE_COUNT])
 {
     double least = G_MAXDOUBLE, sum = 0;
 
-    for (Pace pace = 0; pace < PACE_COUNT; pace++)
-        least = MIN(least, forecast->averages[pace].error);
-    for (Pace pace = 0; pace < PACE_COUNT; pace++) {
-        double error = forecast->averages[pace].error;
+    for (Pace scale = 0; scale < PACE_COUNT; scale++)
+        least = MIN(least, forecast->averages[scale].error);
+    for (Pace scale = 0; scale < PACE_COUNT; scale++) {
+        double error = forecast->averages[scale].error;
         double ratio = error > least ? least / error : 1;
         double fourth = (ratio * ratio) * (ratio * ratio);
 
-        trust[pace] = fourth * fourth;
-        sum += trust[pace];
+        weights[scale] = fourth * fourth;
+        sum += weights[scale];
     }
-    for (Pace pace = 0; pace < PACE_COUNT; pace++)
-        trust[pace] /= sum;
+    for (Pace scale = 0; scale < PACE_COUNT; scale++)
+        weights[scale] /= sum;
 }
 
 double forecast_level(const Forecast *forecast, double recent)
 {
-    double trust[PACE_COUNT], level = 0;
+    double weights[PACE_COUNT], level = 0;
 
-    weigh_averages(forecast, trust);
-    for (Pace pace = 0; pace < PACE_COUNT; pace++)
-        level += trust[pace] * (pace == PACE_FAST ? recent : forecast->averages[pace].mean);
+    weigh_averages(forecast, weights);
+    for (Pace scale = 0; scale < PACE_COUNT; scale++)
+        level += weights[scale] * (scale == PACE_FAST ? recent : forecast->averages[scale].mean);
     return level;
 }
 
-static void learn_misses(Forecast *forecast, int64_t span_ms, double cpu_used)
+static void update_errors(Forecast *forecast, int64_t span_ms, double cpu_used)
 {
-    int64_t judged_ms = MAX(forecast->observed_ms - span_ms, 0);
-    double weight = weight_of(span_ms, judged_ms, VARIANCE_MEMORY_MS);
-    double miss = cpu_used - forecast_level(forecast, forecast->averages[PACE_FAST].mean);
+    int64_t scored_ms = MAX(forecast->observed_ms - span_ms, 0);
+    double weight = weight_of(span_ms, scored_ms, VARIANCE_MEMORY_MS);
+    double error = cpu_used - forecast_level(forecast, forecast->averages[PACE_FAST].mean);
 
-    forecast->variance += weight * (miss * miss - forecast->variance);
-    forecast->skew += weight * (miss * miss * miss - forecast->skew);
-    weight = weight_of(span_ms, judged_ms, ERROR_MEMORY_MS);
-    for (Pace pace = 0; pace < PACE_COUNT; pace++) {
-        Average *average = &forecast->averages[pace];
+    forecast->variance += weight * (error * error - forecast->variance);
+    forecast->skew += weight * (error * error * error - forecast->skew);
+    weight = weight_of(span_ms, scored_ms, ERROR_MEMORY_MS);
+    for (Pace scale = 0; scale < PACE_COUNT; scale++) {
+        Average *average = &forecast->averages[scale];
 
-        miss = cpu_used - average->mean;
-        average->error += weight * (miss * miss - average->error);
+        error = cpu_used - average->mean;
+        average->error += weight * (error * error - average->error);
     }
 }
 
@@ -77,13 +77,13 @@ static void finish_slot(Forecast *forecast)
     DailyCycle *old = forecast->cycle;
     History *history = forecast->history;
 
-    if (old && old->known >= SLOTS_TO_JUDGE) {
-        double foretold = daily_cycle_swing(old, forecast->slot);
+    if (old && old->known >= MIN_SLOTS_TO_SCORE) {
+        double predicted = daily_cycle_swing(old, forecast->slot);
         double seen = forecast->slot_mean - old->mean;
 
-        forecast->swing_seen += WEIGHT_OF_A_SLOT * (foretold * seen - forecast->swing_seen);
+        forecast->swing_seen += WEIGHT_OF_A_SLOT * (predicted * seen - forecast->swing_seen);
         forecast->swing_foretold +=
-            WEIGHT_OF_A_SLOT * (foretold * foretold - forecast->swing_foretold);
+            WEIGHT_OF_A_SLOT * (predicted * predicted - forecast->swing_foretold);
     }
     forecast->cycle = daily_cycle_with(old, forecast->slot, forecast->slot_mean);
     g_clear_pointer(&old, daily_cycle_unref);
@@ -92,8 +92,8 @@ static void finish_slot(Forecast *forecast)
     g_clear_pointer(&history, history_unref);
 }
 
-static void learn_slot(Forecast *forecast, int64_t local_ms, int64_t span_ms, double cpu_used,
-                       int64_t memory_used_bytes)
+static void update_slot(Forecast *forecast, int64_t local_ms, int64_t span_ms, double cpu_used,
+                        int64_t memory_used_bytes)
 {
     int64_t slot = daily_cycle_slot(MAX(local_ms - span_ms / 2, 0));
 
@@ -117,13 +117,13 @@ void forecast_observe(Forecast *forecast, int64_t local_ms, int64_t span_ms, dou
     if (span_ms <= 0)
         return;
     if (forecast->observed_ms > 0)
-        learn_misses(forecast, span_ms, cpu_used);
-    for (Pace pace = 0; pace < PACE_COUNT; pace++) {
-        double *mean = &forecast->averages[pace].mean;
+        update_errors(forecast, span_ms, cpu_used);
+    for (Pace scale = 0; scale < PACE_COUNT; scale++) {
+        double *mean = &forecast->averages[scale].mean;
 
-        *mean += weight_of(span_ms, forecast->observed_ms, MEMORY_MS[pace]) * (cpu_used - *mean);
+        *mean += weight_of(span_ms, forecast->observed_ms, MEMORY_MS[scale]) * (cpu_used - *mean);
     }
-    learn_slot(forecast, local_ms, span_ms, cpu_used, memory_used_bytes);
+    update_slot(forecast, local_ms, span_ms, cpu_used, memory_used_bytes);
     forecast->moves *= 1 - weight_of(span_ms, MOVE_MEMORY_MS, MOVE_MEMORY_MS);
     forecast->observed_ms += span_ms;
 }
@@ -134,27 +134,27 @@ double forecast_cycle_trust(const Forecast *forecast)
         return 0;
 
     double share = forecast->swing_seen / forecast->swing_foretold;
-    return CLAMP((share - CHANCE_SHARE) / (CONVINCING_SHARE - CHANCE_SHARE), 0, 1);
+    return CLAMP((share - NO_TRUST_SHARE) / (FULL_TRUST_SHARE - NO_TRUST_SHARE), 0, 1);
 }
 
-/* The swing that the averages have already taken in, each lagging by its memory. */
+/* The swing that the averages already contain, each lagging by its time constant. */
 static double swing_in_level(const Forecast *forecast, int64_t local_ms)
 {
     static const double QUARTILE_AGES[] = {0.13, 0.47, 0.98, 2.08}; /* of exponential weights */
-    double trust[PACE_COUNT], swing = 0;
+    double weights[PACE_COUNT], swing = 0;
 
-    weigh_averages(forecast, trust);
-    for (Pace pace = 0; pace < PACE_COUNT; pace++) {
+    weigh_averages(forecast, weights);
+    for (Pace scale = 0; scale < PACE_COUNT; scale++) {
         for (size_t n = 0; n < G_N_ELEMENTS(QUARTILE_AGES); n++) {
-            int64_t age_ms = (int64_t)(QUARTILE_AGES[n] * (double)MEMORY_MS[pace]);
+            int64_t age_ms = (int64_t)(QUARTILE_AGES[n] * (double)MEMORY_MS[scale]);
 
-            swing += trust[pace] * daily_cycle_swing_at(forecast->cycle, local_ms - age_ms) / 4;
+            swing += weights[scale] * daily_cycle_swing_at(forecast->cycle, local_ms - age_ms) / 4;
         }
     }
     return swing;
 }
 
-/* The slot after the last is looked at too, since a day does not begin at just the same time. */
+/* Includes the slot at `end` too, because the daily load does not always start on time. */
 static double bound_by_last_week(const History *history, double level, double rise, int64_t first,
                                  int64_t end)
 {
@@ -208,44 +208,37 @@ void forecast_clear(Forecast *forecast)
     *forecast = (Forecast){0};
 }
 
-/* Storing */
-
-static const struct {
-    const char *key;
-    const char *type;
-    size_t offset;
-} STORED[] = {
-    {"observed_ms", "x", offsetof(Forecast, observed_ms)},
-    {"fast_mean", "d", offsetof(Forecast, averages[PACE_FAST].mean)},
-    {"fast_error", "d", offsetof(Forecast, averages[PACE_FAST].error)},
-    {"medium_mean", "d", offsetof(Forecast, averages[PACE_MEDIUM].mean)},
-    {"medium_error", "d", offsetof(Forecast, averages[PACE_MEDIUM].error)},
-    {"slow_mean", "d", offsetof(Forecast, averages[PACE_SLOW].mean)},
-    {"slow_error", "d", offsetof(Forecast, averages[PACE_SLOW].error)},
-    {"variance", "d", offsetof(Forecast, variance)},
-    {"skew", "d", offsetof(Forecast, skew)},
-    {"slot", "x", offsetof(Forecast, slot)},
-    {"slot_ms", "x", offsetof(Forecast, slot_ms)},
-    {"slot_mean", "d", offsetof(Forecast, slot_mean)},
-    {"slot_memory", "x", offsetof(Forecast, slot_memory_bytes)},
-    {"moves", "d", offsetof(Forecast, moves)},
-    {"swing_seen", "d", offsetof(Forecast, swing_seen)},
-    {"swing_foretold", "d", offsetof(Forecast, swing_foretold)},
+static const Field stored_fields[] = {
+    {FIELD("observed_ms", FIELD_INT64, Forecast, observed_ms)},
+    {FIELD("fast_mean", FIELD_DOUBLE, Forecast, averages[PACE_FAST].mean)},
+    {FIELD("fast_error", FIELD_DOUBLE, Forecast, averages[PACE_FAST].error)},
+    {FIELD("medium_mean", FIELD_DOUBLE, Forecast, averages[PACE_MEDIUM].mean)},
+    {FIELD("medium_error", FIELD_DOUBLE, Forecast, averages[PACE_MEDIUM].error)},
+    {FIELD("slow_mean", FIELD_DOUBLE, Forecast, averages[PACE_SLOW].mean)},
+    {FIELD("slow_error", FIELD_DOUBLE, Forecast, averages[PACE_SLOW].error)},
+    {FIELD("variance", FIELD_DOUBLE, Forecast, variance)},
+    {FIELD("skew", FIELD_DOUBLE, Forecast, skew)},
+    {FIELD("slot", FIELD_INT64, Forecast, slot)},
+    {FIELD("slot_ms", FIELD_INT64, Forecast, slot_ms)},
+    {FIELD("slot_mean", FIELD_DOUBLE, Forecast, slot_mean)},
+    {FIELD("slot_memory", FIELD_INT64, Forecast, slot_memory_bytes)},
+    {FIELD("moves", FIELD_DOUBLE, Forecast, moves)},
+    {FIELD("swing_seen", FIELD_DOUBLE, Forecast, swing_seen)},
+    {FIELD("swing_foretold", FIELD_DOUBLE, Forecast, swing_foretold)},
+    {0},
 };
 
 GVariant *forecast_to_variant(const Forecast *forecast)
 {
-    GVariantBuilder dict;
+    GVariantBuilder dict = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE_VARDICT);
 
-    g_variant_builder_init(&dict, G_VARIANT_TYPE_VARDICT);
-    for (size_t n = 0; n < G_N_ELEMENTS(STORED); n++) {
-        glong offset = (glong)STORED[n].offset;
+    for (const Field *field = stored_fields; field->key; field++) {
+        const void *member = (const char *)forecast + field->offset;
 
-        g_variant_builder_add(
-            &dict, "{sv}", STORED[n].key,
-            STORED[n].type[0] == 'x'
-                ? g_variant_new_int64(G_STRUCT_MEMBER(int64_t, forecast, offset))
-                : g_variant_new_double(G_STRUCT_MEMBER(double, forecast, offset)));
+        g_variant_builder_add(&dict, "{sv}", field->key,
+                              field->type == FIELD_INT64
+                                  ? g_variant_new_int64(*(const int64_t *)member)
+                                  : g_variant_new_double(*(const double *)member));
     }
     if (forecast->cycle)
         g_variant_builder_add(&dict, "{sv}", "cycle",
@@ -278,9 +271,9 @@ Forecast forecast_from_variant(GVariant *stored, int64_t utc_offset_ms)
     gboolean local = false;
     gsize count = 0;
 
-    for (size_t n = 0; n < G_N_ELEMENTS(STORED); n++)
-        g_variant_lookup(stored, STORED[n].key, STORED[n].type,
-                         G_STRUCT_MEMBER_P(&forecast, STORED[n].offset));
+    for (const Field *field = stored_fields; field->key; field++)
+        g_variant_lookup(stored, field->key, field->type == FIELD_INT64 ? "x" : "d",
+                         (char *)&forecast + field->offset);
     if (cycle && g_variant_n_children(cycle) == CYCLE_SLOTS)
         forecast.cycle = daily_cycle_new(g_variant_get_fixed_array(cycle, &count, sizeof(int32_t)));
     if (history && g_variant_n_children(history) == (gsize)HISTORY_SLOTS)

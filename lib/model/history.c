@@ -5,23 +5,17 @@
 
 History *history_new(const uint8_t codes[HISTORY_SLOTS])
 {
-    History *history = g_new(History, 1);
-
-    g_atomic_ref_count_init(&history->references);
-    memcpy(history->codes, codes, sizeof history->codes);
-    return history;
+    return memcpy(g_atomic_rc_box_new(History), codes, sizeof(History));
 }
 
 History *history_ref(History *history)
 {
-    g_atomic_ref_count_inc(&history->references);
-    return history;
+    return g_atomic_rc_box_acquire(history);
 }
 
 void history_unref(History *history)
 {
-    if (g_atomic_ref_count_dec(&history->references))
-        g_free(history);
+    g_atomic_rc_box_release(history);
 }
 
 /* The nearest code, which is never HISTORY_UNKNOWN. */
@@ -45,7 +39,7 @@ History *history_with(const History *history, int64_t slot, double cpu_used, dou
     return next;
 }
 
-/* A code's bits are put where a float has them, which the compiler does for several at once. */
+/* Shifts each code into a float's exponent and mantissa, which the compiler can vectorize. */
 void history_decode(const History *restrict history, float *restrict amounts)
 {
     for (int n = 0; n < HISTORY_SLOTS; n++) {

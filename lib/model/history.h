@@ -1,6 +1,6 @@
 /*
  * One VM's load over the last week, by the time of the week in the site's local time. Each slot is
- * one byte, good to 3 %, and is overwritten a week later. Reference counted and never changed, so a
+ * one byte, accurate to 3%, and is overwritten a week later. Reference counted and immutable, so a
  * snapshot shares it with the controller and any thread may read it.
  */
 #pragma once
@@ -10,21 +10,19 @@
 #define HISTORY_DAYS 7
 #define HISTORY_CPU_SLOTS (HISTORY_DAYS * CYCLE_SLOTS)
 
-/* Memory changes slowly, so one of its slots spans this many of the CPU's: three hours. */
+/* Memory changes slowly, so a memory slot spans this many CPU slots: three hours. */
 #define HISTORY_MEMORY_SPAN 6
 #define HISTORY_MEMORY_SLOTS (HISTORY_CPU_SLOTS / HISTORY_MEMORY_SPAN)
 #define HISTORY_SLOTS (HISTORY_CPU_SLOTS + HISTORY_MEMORY_SLOTS)
 
-/* What an amount of 1 stands for. A slot holds up to 508 threads, or 3.9 TiB. */
+/* The units of history_amount(). A slot holds up to 508 threads, or 3.9 TiB. */
 #define HISTORY_CPU_UNIT 0.001
 #define HISTORY_MEMORY_UNIT (8.0 * MIB)
 
 #define HISTORY_UNKNOWN 0
 
 typedef struct {
-    gatomicrefcount references;
-
-    /* The mean CPU demand of each half hour, then the most memory in use in each three hours. */
+    /* The mean CPU demand of each half hour, then the peak memory use of each three hours. */
     uint8_t codes[HISTORY_SLOTS];
 } History;
 
@@ -32,10 +30,10 @@ History *history_new(const uint8_t codes[HISTORY_SLOTS]);
 History *history_ref(History *history);
 void history_unref(History *history);
 
-/* A new history that has also seen a half hour, counted from the epoch. The old may be NULL. */
+/* A new history: `history`, which may be NULL, updated with a half hour counted from the epoch. */
 History *history_with(const History *history, int64_t slot, double cpu_used, double memory_bytes);
 
-/* Where in `codes` a half hour's CPU demand and its memory stand. */
+/* The indices in `codes` of a half hour's CPU demand and memory use. */
 static inline int history_cpu_index(int64_t slot)
 {
     const int count = HISTORY_CPU_SLOTS;
@@ -54,5 +52,5 @@ static inline uint32_t history_amount(uint8_t code)
     return code < 16 ? code : (16U + (code & 15U)) << (code / 16 - 1);
 }
 
-/* The history_amount() of each of its HISTORY_SLOTS codes. */
+/* Fills `amounts` with the history_amount() of all HISTORY_SLOTS codes. */
 void history_decode(const History *restrict history, float *restrict amounts);

@@ -1,21 +1,33 @@
 #include "model/host.h"
 
-#include "base/strings.h"
 #include <string.h>
 
+#include "base/strings.h"
 #include "base/units.h"
 
 const char *const host_state_names[] = {"up", "maintenance", "excluded", "off", "unknown", NULL};
 
-CpuModel cpu_model_copy(const CpuModel *cpu)
-{
-    return (CpuModel){
-        .vendor = g_strdup(cpu->vendor),
-        .model = g_strdup(cpu->model),
-        .microcode = g_strdup(cpu->microcode),
-        .features = g_strdupv(cpu->features),
-    };
-}
+const Field host_facts_fields[] = {
+    {FIELD("uuid", FIELD_STRING, HostFacts, uuid)},
+    {FIELD("boot_id", FIELD_STRING, HostFacts, boot_id)},
+    {FIELD("cpus", FIELD_INT, HostFacts, cpus)},
+    {FIELD("cpu_speed", FIELD_DOUBLE, HostFacts, cpu_speed)},
+    {FIELD("memory_bytes", FIELD_INT64, HostFacts, memory_bytes)},
+    {FIELD("arch", FIELD_STRING, HostFacts, arch)},
+    {FIELD("cpu_vendor", FIELD_STRING, HostFacts, cpu.vendor)},
+    {FIELD("cpu_model", FIELD_STRING, HostFacts, cpu.model)},
+    {FIELD("cpu_microcode", FIELD_STRING, HostFacts, cpu.microcode)},
+    {FIELD("cpu_features", FIELD_STRINGS, HostFacts, cpu.features)},
+    {FIELD("virt_types", FIELD_STRINGS, HostFacts, virt_types)},
+    {FIELD("machines", FIELD_STRINGS, HostFacts, machines)},
+    {FIELD("networks", FIELD_STRINGS, HostFacts, networks)},
+    {FIELD("local_networks", FIELD_STRINGS, HostFacts, local_networks)},
+    {FIELD("bridges", FIELD_STRINGS, HostFacts, bridges)},
+    {FIELD("qemu_tls", FIELD_BOOL, HostFacts, qemu_tls)},
+    {FIELD("pools", FIELD_STRINGS, HostFacts, pools)},
+    {FIELD("storage", FIELD_STRINGS, HostFacts, storage)},
+    {0},
+};
 
 const char *cpu_model_difference(const CpuModel *a, const CpuModel *b)
 {
@@ -57,17 +69,8 @@ static void clear_facts(void *data)
 {
     HostFacts *facts = data;
 
-    g_free(facts->uuid);
-    g_free(facts->boot_id);
-    g_free(facts->arch);
-    cpu_model_clear(&facts->cpu);
-    g_strfreev(facts->virt_types);
-    g_strfreev(facts->machines);
-    g_strfreev(facts->networks);
-    g_strfreev(facts->local_networks);
-    g_strfreev(facts->bridges);
-    g_strfreev(facts->pools);
-    g_strfreev(facts->storage);
+    cpu_model_clear(&facts->cpu); /* first, because its features may be shared */
+    field_clear(host_facts_fields, facts);
     g_clear_pointer(&facts->hugepages, g_array_unref);
 }
 

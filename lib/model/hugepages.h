@@ -10,12 +10,12 @@
 int64_t hugepages_total_bytes(const HostFacts *facts);
 
 /*
- * The index in HostFacts.hugepages of the pool that serves VmNeeds.hugepage_bytes, or -1. Empty
- * pools serve nothing, and the default size is taken to be the smallest that has pages.
+ * The index in HostFacts.hugepages of the pool for VmNeeds.hugepage_bytes, or -1. Empty pools are
+ * skipped, and the default page size is taken to be the smallest that has pages.
  */
 int hugepages_find(const HostFacts *facts, int64_t page_bytes);
 
-/* Never 0, so that a load can always be given as a share of it. */
+/* The host's ordinary memory. Never 0, so that it is safe to divide by. */
 int64_t host_ordinary_bytes(const HostSpec *spec);
 
 /* How much ordinary memory the VMs on a host may be allocated. */

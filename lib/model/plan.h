@@ -1,6 +1,6 @@
 /*
- * What the planner decided, and why. Indices are those of the plan's own snapshot. Reference
- * counted, and never changed once the planner has returned it.
+ * The planner's actions and their reasons. Indices refer to the plan's own snapshot. Reference
+ * counted, and immutable once the planner has returned it.
  */
 #pragma once
 
@@ -18,18 +18,18 @@ typedef struct {
 /* Shares of a host's capacity. */
 typedef struct {
     double of[RESOURCE_COUNT];
-    double allocated; /* memory given to VMs, over the most that may be */
+    double allocated; /* memory allocated to VMs, as a share of host_allocatable_bytes() */
 } HostLoad;
 
-/* Owns all that its members hold: the arrays free the strings of what is removed from them. */
+/* A plan owns its members. Removing an item from one of its arrays frees the item's strings. */
 typedef struct {
     Snapshot *snapshot;
-    GArray *actions;       /* of Action, in an order that is safe one at a time */
+    GArray *actions;       /* of Action, in an order that is safe to run one at a time */
     GArray *unresolved;    /* of Unresolved */
-    GPtrArray *warnings;   /* of char *: a rule that matches nothing, say */
+    GPtrArray *warnings;   /* of char *, such as for a rule that matches nothing */
     HostLoad *before;      /* for each host */
-    HostLoad *after;       /* likewise */
-    int failover_capacity; /* how many up hosts may be lost as things stand, up to `failover` */
+    HostLoad *after;       /* for each host */
+    int failover_capacity; /* N+1 capacity: how many up hosts may fail now, up to `failover` */
     bool made_pass;        /* see SincePass */
     GArray *dirty_wanted;  /* of int: VMs that might move, whose dirty rate is worth measuring */
 } Plan;

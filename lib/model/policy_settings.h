@@ -15,14 +15,14 @@ typedef struct {
 } QueueingSettings;
 
 typedef struct {
-    int64_t period_ms; /* its timer: 5m */
-    int departures;    /* this many VMs gone also start a pass: 5 */
+    int64_t period_ms; /* between passes: 5m */
+    int departures;    /* this many VM departures also start a pass: 5 */
 } PfSettings;
 
 typedef struct {
     double overload_risk; /* at the top level: 0.015 */
-    int aggressiveness;   /* 3: from 1, only what is urgent, to 5, whatever gains something */
-    bool forecast;        /* true: look ahead by the day and the week */
+    int aggressiveness;   /* 3: from 1 (only urgent moves) to 5 (any move with a gain) */
+    bool forecast;        /* true: use the daily and weekly forecasts */
 } AutoSettings;
 
 typedef struct {

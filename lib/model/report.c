@@ -1,8 +1,8 @@
 #include "model/report.h"
 
-static void clear_guest(void *guest)
+static void clear_vm(void *vm)
 {
-    vm_spec_unref(((VmSample *)guest)->spec);
+    vm_spec_unref(((VmSample *)vm)->spec);
 }
 
 Report *report_new(void)
@@ -14,7 +14,7 @@ Report *report_new(void)
     report->cpu_pressure = NAN;
     report->memory_pressure = NAN;
     report->vms = g_array_new(FALSE, FALSE, sizeof(VmSample));
-    g_array_set_clear_func(report->vms, clear_guest);
+    g_array_set_clear_func(report->vms, clear_vm);
     return report;
 }
 
@@ -29,7 +29,7 @@ void report_free(Report *report)
 
 VmSample *report_add_vm(Report *report, VmSpec *spec, VmState state)
 {
-    VmSample guest = {
+    VmSample vm = {
         .spec = vm_spec_ref(spec),
         .state = state,
         .cpu_used = NAN,
@@ -37,6 +37,6 @@ VmSample *report_add_vm(Report *report, VmSpec *spec, VmState state)
         .memory_used_bytes = -1,
     };
 
-    g_array_append_val(report->vms, guest);
+    g_array_append_val(report->vms, vm);
     return &g_array_index(report->vms, VmSample, report->vms->len - 1);
 }

@@ -1,13 +1,13 @@
 /*
- * One look at a host, with counters already turned into rates. NAN and -1 mean "not measured",
- * which is never the same as zero. A report lists every guest that the host has.
+ * One report from a host's agent, with counters already turned into rates. NAN and -1 mean "not
+ * measured", which is never the same as zero. A report lists every VM on the host.
  */
 #pragma once
 
 #include "model/vm.h"
 
 typedef struct {
-    VmSpec *spec; /* the same pointer for as long as nothing in it changes */
+    VmSpec *spec; /* the same pointer until its contents change */
     VmState state;
     bool incoming; /* the receiving end of a migration that has not switched over */
     bool autostart;
@@ -17,23 +17,20 @@ typedef struct {
 } VmSample;
 
 typedef struct {
-    int64_t sampled_ms;  /* when the look began, on the receiver's monotonic clock */
+    int64_t sampled_ms;  /* when sampling began, on the receiver's monotonic clock */
     int64_t span_ms;     /* the time that the rates cover; 0 when there are none yet */
-    int64_t interval_ms; /* how often reports are to be expected */
-    HostFacts *facts;    /* the same pointer for as long as nothing in it changes */
-    double cpu_used;     /* busy threads, guests included */
+    int64_t interval_ms; /* the expected time between reports: the heartbeat interval */
+    HostFacts *facts;    /* the same pointer until its contents change */
+    double cpu_used;     /* busy threads, VMs included */
     int64_t memory_available_bytes;
     double cpu_pressure; /* share of the span in which some task was stalled */
     double memory_pressure;
     GArray *vms; /* of VmSample, each holding a reference to its spec */
 } Report;
 
-Report *report_new(void); /* no guests, nothing measured */
+Report *report_new(void); /* no VMs, nothing measured */
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
-/*
- * Adds a guest of which nothing is measured, with a new reference to `spec`. The pointer is good
- * until the next addition.
- */
+/* Adds an unmeasured VM, and references `spec`. The pointer is valid until the next addition. */
 VmSample *report_add_vm(Report *report, VmSpec *spec, VmState state);

@@ -1,30 +1,7 @@
-/* What hosts have and VMs use, and the bounds that the operator sets on each. */
+/* Describes each resource to every layer. Loop over the table instead of naming a resource. */
 #pragma once
 
-#include <glib.h>
-#include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-typedef enum {
-    RESOURCE_CPU,     /* threads of speed 1.0 */
-    RESOURCE_MEMORY,  /* bytes */
-    RESOURCE_NETWORK, /* bytes a second; counts only on hosts that declare some */
-    RESOURCE_COUNT,
-} Resource;
-
-/* Shares of capacity. In a host's or a group's own thresholds, NAN inherits. */
-typedef struct {
-    double low;
-    double high;
-} Threshold;
-
-typedef struct {
-    Threshold of[RESOURCE_COUNT];
-} Thresholds;
-
-typedef struct HostSpec HostSpec; /* model/host.h */
-typedef struct Vm Vm;             /* model/vm.h */
+#include "model/vm.h"
 
 /* A resource is one number for each host. Hugepages come in pools, so they are not one. */
 typedef struct {
@@ -36,13 +13,7 @@ typedef struct {
     double (*demand)(const Vm *vm);
 } ResourceKind;
 
-extern const ResourceKind resources[RESOURCE_COUNT]; /* in resource_table.c */
+extern const ResourceKind resources[RESOURCE_COUNT];
 
 /* False for an optional resource that the host does not declare. */
 bool resource_counts_on(Resource resource, const HostSpec *host);
-
-/* Thresholds that override nothing. */
-Thresholds thresholds_inherited(void);
-
-/* Replaces each figure of `base` that `own` sets. */
-void thresholds_override(Thresholds *base, const Thresholds *own);

@@ -3,7 +3,21 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "base/strings.h"
+
 const char *const rule_type_names[] = {"apart", "together", "only-on", "never-on", NULL};
+
+const Field rule_fields[] = {
+    {FIELD("name", FIELD_STRING, Rule, name)},
+    {FIELD("type", FIELD_ENUM, Rule, type), .names = rule_type_names},
+    {FIELD("hard", FIELD_BOOL, Rule, hard)},
+    {FIELD("yield_on_drain", FIELD_BOOL, Rule, yield_on_drain)},
+    {FIELD("hosts", FIELD_STRINGS, Rule, hosts.names)},
+    {FIELD("labels", FIELD_STRINGS, Rule, hosts.labels)},
+    {FIELD("across", FIELD_STRING, Rule, across)},
+    {0},
+};
 
 bool name_is_glob(const char *pattern)
 {
@@ -18,10 +32,10 @@ bool name_matches(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || (name_is_glob(pattern) && fnmatch(pattern, name, 0) == 0);
 }
 
-static bool carries_all(const HostSpec *host, GStrv labels)
+static bool has_all_labels(const HostSpec *host, GStrv labels)
 {
     for (char **label = labels; *label; label++)
-        if (!host->labels || !g_strv_contains((const char *const *)host->labels, *label))
+        if (!strings_contain(host->labels, *label))
             return false;
     return true;
 }
@@ -31,18 +45,7 @@ bool host_selector_matches(const HostSelector *selector, const HostSpec *host)
     for (char **name = selector->names; name && *name; name++)
         if (name_matches(*name, host->name))
             return true;
-    return selector->labels && selector->labels[0] && carries_all(host, selector->labels);
-}
-
-HostSelector host_selector_copy(const HostSelector *selector)
-{
-    return (HostSelector){g_strdupv(selector->names), g_strdupv(selector->labels)};
-}
-
-void host_selector_clear(HostSelector *selector)
-{
-    g_clear_pointer(&selector->names, g_strfreev);
-    g_clear_pointer(&selector->labels, g_strfreev);
+    return selector->labels && selector->labels[0] && has_all_labels(host, selector->labels);
 }
 
 Rule *rule_new(const char *name, RuleType type)
@@ -60,11 +63,9 @@ Rule *rule_copy(const Rule *rule)
     Rule *copy = g_atomic_rc_box_new(Rule);
 
     *copy = *rule;
-    copy->name = g_strdup(rule->name);
+    field_copy(rule_fields, copy, rule);
     copy->vms = g_strdupv(rule->vms);
     copy->tags = g_strdupv(rule->tags);
-    copy->hosts = host_selector_copy(&rule->hosts);
-    copy->across = g_strdup(rule->across);
     return copy;
 }
 
@@ -77,11 +78,9 @@ static void clear_rule(void *data)
 {
     Rule *rule = data;
 
-    g_free(rule->name);
+    field_clear(rule_fields, rule);
     g_strfreev(rule->vms);
     g_strfreev(rule->tags);
-    host_selector_clear(&rule->hosts);
-    g_free(rule->across);
 }
 
 void rule_unref(Rule *rule)
@@ -104,15 +103,38 @@ GPtrArray *rule_array_copy(const GPtrArray *rules)
     return copy;
 }
 
-bool rule_has_member(const Rule *rule, const VmSpec *vm)
+static bool check_labels(GStrv labels, GError **error)
 {
-    for (char **name = rule->vms; name && *name; name++)
-        if (name_matches(*name, vm->name) || (vm->uuid && g_ascii_strcasecmp(*name, vm->uuid) == 0))
-            return true;
-    for (char **tag = rule->tags; tag && *tag; tag++)
-        if (vm_spec_has_tag(vm, *tag))
-            return true;
-    return false;
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **label = labels; label && *label; label++) {
+        size_t key_length = strcspn(*label, "=");
+        if (key_length == 0 || strlen(*label) <= key_length + 1)
+            return error_set(error, ERROR_INVALID, "expected a label as key=value, not \"%s\"",
+                             *label);
+        g_autofree char *key = g_strndup(*label, key_length);
+        const char *earlier = g_hash_table_lookup(by_key, key);
+        if (earlier)
+            return error_set(
+                error, ERROR_INVALID,
+                "a rule's hosts must carry all of its labels, and no host can have both %s and %s",
+                earlier, *label);
+        g_hash_table_insert(by_key, g_steal_pointer(&key), *label);
+    }
+    return true;
+}
+
+bool rule_check_metadata(const Rule *rule, GError **error)
+{
+    bool needs_hosts = rule->type == RULE_ONLY_ON || rule->type == RULE_NEVER_ON;
+    if (!*rule->name)
+        return error_set(error, ERROR_INVALID, "a rule needs a name");
+    if (needs_hosts != (rule->hosts.names || rule->hosts.labels))
+        return error_set(error, ERROR_INVALID, "rule \"%s\" %s <host> or <label>", rule->name,
+                         needs_hosts ? "needs a" : "cannot have a");
+    if (rule->across && rule->type != RULE_APART)
+        return error_set(error, ERROR_INVALID, "rule \"%s\": only apart rules have \"across\"",
+                         rule->name);
+    return check_labels(rule->hosts.labels, error);
 }
 
 const char *rule_type_name(RuleType type)

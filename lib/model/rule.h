@@ -1,43 +1,43 @@
-/* Placement rules. A Rule is reference counted and never changed once shared. */
+/* Affinity and anti-affinity rules. A Rule is reference counted and immutable once shared. */
 #pragma once
 
 #include "model/host.h"
-#include "model/vm.h"
 
-/* The hosts that match one of `names`, and those that carry all of `labels`. */
+/* Selects the hosts that match one of `names`, and those that have all of `labels`. */
 typedef struct {
     GStrv names;  /* names or globs */
     GStrv labels; /* "key=value" */
 } HostSelector;
 
 typedef enum {
-    RULE_APART,
-    RULE_TOGETHER,
-    RULE_ONLY_ON,
-    RULE_NEVER_ON,
+    RULE_APART,    /* VM anti-affinity */
+    RULE_TOGETHER, /* VM affinity */
+    RULE_ONLY_ON,  /* host affinity */
+    RULE_NEVER_ON, /* host anti-affinity */
 } RuleType;
 
 typedef struct {
     char *name;
     RuleType type;
     bool hard;
-    bool yield_on_drain; /* a drain may break it; it is repaired when that becomes possible */
+    bool yield_on_drain; /* a drain may violate it; it is repaired when that becomes possible */
     GStrv vms;           /* names, UUIDs or globs */
     GStrv tags;          /* VMs with any of these are members too */
     HostSelector hosts;  /* only-on and never-on */
     char *across;        /* apart: the label whose values must differ; NULL for the host itself */
 } Rule;
 
+/* All but `vms` and `tags`: only rules from VM metadata are stored, and those have neither. */
+extern const Field rule_fields[];
+
 /* Programs that plan set LC_CTYPE to this, so that "?" is one character wherever they run. */
 #define NAME_LOCALE "C.UTF-8"
 
-/* Whether an entry of a list of names has a "*", "?" or "[", and so may match other names. */
+/* Whether `pattern` has a "*", "?" or "[", and so may match names other than itself. */
 bool name_is_glob(const char *pattern);
 bool name_matches(const char *pattern, const char *name);
 
-HostSelector host_selector_copy(const HostSelector *selector);
 bool host_selector_matches(const HostSelector *selector, const HostSpec *host);
-void host_selector_clear(HostSelector *selector);
 
 Rule *rule_new(const char *name, RuleType type); /* hard */
 Rule *rule_copy(const Rule *rule);               /* unshared, so it may be changed */
@@ -51,7 +51,8 @@ GPtrArray *rule_array_new(void);
 /* A new array of the same rules; NULL for NULL. */
 GPtrArray *rule_array_copy(const GPtrArray *rules);
 
-bool rule_has_member(const Rule *rule, const VmSpec *vm);
+/* Fails unless a VM's libvirt metadata, and so also a cluster file, can express `rule`. */
+bool rule_check_metadata(const Rule *rule, GError **error);
 
 extern const char *const rule_type_names[]; /* in the order of the values, then NULL */
 const char *rule_type_name(RuleType type);

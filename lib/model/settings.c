@@ -4,15 +4,7 @@
 
 #include "base/units.h"
 
-#define DEFAULT_POLICY "auto"
-
 static const Settings defaults = {
-    .thresholds.of =
-        {
-            [RESOURCE_CPU] = {0.3, 0.8},
-            [RESOURCE_MEMORY] = {0.3, 0.9},
-            [RESOURCE_NETWORK] = {0.3, 0.9},
-        },
     .window_ms = 5 * MINUTE_MS,
     .interval_ms = 30 * SECOND_MS,
     .cooldown_ms = 15 * MINUTE_MS,
@@ -77,14 +69,15 @@ static void *copy_group(const void *original, void *data G_GNUC_UNUSED)
     HostGroup *copy = g_memdup2(group, sizeof *group);
 
     copy->name = g_strdup(group->name);
-    copy->hosts = host_selector_copy(&group->hosts);
+    copy->hosts = (HostSelector){g_strdupv(group->hosts.names), g_strdupv(group->hosts.labels)};
     return copy;
 }
 
 void host_group_free(HostGroup *group)
 {
     g_free(group->name);
-    host_selector_clear(&group->hosts);
+    g_strfreev(group->hosts.names);
+    g_strfreev(group->hosts.labels);
     g_free(group);
 }
 
@@ -107,7 +100,9 @@ Settings *settings_new(void)
     Settings *settings = g_atomic_rc_box_new(Settings);
 
     *settings = defaults;
-    settings->policy = g_strdup(DEFAULT_POLICY);
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        settings->thresholds.of[r] = resources[r].defaults;
+    settings->policy = g_strdup("auto");
     settings->groups = g_ptr_array_new_with_free_func((GDestroyNotify)host_group_free);
     settings->templates = g_ptr_array_new_with_free_func((GDestroyNotify)template_free);
     settings->policies = policy_settings_defaults();

@@ -1,12 +1,12 @@
 /*
- * The planning settings, which stand at the top of placerd.yaml and under `settings:` in a cluster
- * file. Reference counted, and never changed once shared. Comments give the key where the name does
- * not, then the default.
+ * The planning settings: the top level of placerd.yaml, or `settings:` in a cluster file. Reference
+ * counted, and immutable once shared. A member's comment gives its key, if that differs from its
+ * name, and then its default.
  */
 #pragma once
 
 #include "model/policy_settings.h"
-#include "model/rule.h"
+#include "model/resource.h"
 
 #define NO_LIMIT (-1)
 #define POOL_PREFIX "pool:" /* in shared_storage */
@@ -24,14 +24,14 @@ typedef struct {
     int vcpus;
     int64_t memory_bytes;
     int64_t network_bytes_per_s;
-    double cpu_used; /* expected until it has been measured; 0 */
+    double cpu_used; /* the expected demand until the VM has been measured; 0 */
 } Template;
 
-/* migration.tls: when a guest's memory travels under QEMU's TLS. */
+/* migration.tls: when a migration uses QEMU's native TLS. */
 typedef enum {
     MIGRATION_TLS_AUTO,   /* where both hosts have certificates; otherwise it is tunnelled */
     MIGRATION_TLS_ALWAYS, /* true */
-    MIGRATION_TLS_NEVER,  /* false: it travels in the clear */
+    MIGRATION_TLS_NEVER,  /* false: the VM's memory is sent unencrypted */
 } MigrationTls;
 
 typedef struct {
@@ -41,34 +41,34 @@ typedef struct {
     MigrationTls tls;              /* auto */
     bool auto_converge;            /* true */
     int64_t max_downtime_ms;       /* 500ms, reached in steps */
-    int64_t timeout_ms;            /* 0: reckoned from memory and bandwidth */
+    int64_t timeout_ms;            /* 0: computed from memory and bandwidth */
     int64_t backoff_ms;            /* 10m after a failure, doubled by each further one */
 } MigrationSettings;
 
 typedef struct {
     bool enabled;             /* false */
     int min_hosts_on;         /* 2 */
-    int64_t hold_ms;          /* 5m of being surplus before a host is emptied and switched off */
+    int64_t hold_ms;          /* 5m of being surplus before a host is emptied and powered off */
     int64_t min_on_ms;        /* min_on_time: 15m */
     int64_t min_off_ms;       /* min_off_time: 2m */
     int max_cycles_per_day;   /* 12 for each host */
     int64_t sleep_timeout_ms; /* 10m */
     int64_t wake_timeout_ms;  /* 10m */
-    int64_t backoff_ms;       /* 1h after a failure to sleep or wake */
-    bool require_test;        /* true: a wake path must have been proved */
+    int64_t backoff_ms;       /* 1h after a failure to power off or on */
+    bool require_test;        /* true: powering the host on must have been tested */
 } PowerSettings;
 
 typedef struct {
     char *policy;          /* auto */
-    Thresholds thresholds; /* cpu 0.3, 0.8; memory 0.3, 0.9; network 0.3, 0.9 */
+    Thresholds thresholds; /* the defaults are in `resources` */
     int64_t window_ms;     /* 5m */
     int64_t interval_ms;   /* 30s */
     int64_t cooldown_ms;   /* 15m */
     double tolerance;      /* 0.1 */
-    double margin;         /* 0.1: the least that a move must remove of its imbalance or overload */
+    double margin;         /* 0.1: the least share of imbalance or overload that a move must fix */
     double memory_overcommit; /* 1.0 */
     double vcpus_per_thread;  /* 0: no limit */
-    int failover;             /* 1 */
+    int failover;             /* 1: keep N+1 capacity for this many host failures */
     int max_moves;            /* NO_LIMIT */
     GStrv shared_storage;     /* absolute paths with no trailing slash, and "pool:NAME" */
     MigrationSettings migration;
@@ -78,7 +78,7 @@ typedef struct {
     PolicySettings policies;
 } Settings;
 
-HostGroup *host_group_new(void); /* nameless, and overriding nothing */
+HostGroup *host_group_new(void); /* with no name and no overrides */
 void host_group_free(HostGroup *group);
 void template_free(Template *template);
 
@@ -88,15 +88,15 @@ Settings *settings_ref(Settings *settings);
 void settings_unref(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_unref)
 
-/* The cluster's thresholds, overridden by each group that holds the host and then by its own. */
+/* The cluster's thresholds, overridden by those of the host's groups and then by its own. */
 Thresholds settings_thresholds(const Settings *settings, const HostSpec *host);
 
 /* A configured template, or else a built-in one; NULL if there is none of that name. */
 const Template *settings_template(const Settings *settings, const char *name);
 
-/* Of borrowed Template: those configured, then the built-in ones that they do not replace. */
+/* A new array of borrowed Template: those configured, then the built-in ones not replaced. */
 GPtrArray *settings_all_templates(const Settings *settings);
 
-/* The entry of shared_storage that covers a path, by whole components, or NULL. */
+/* The deepest entry of shared_storage that contains `path`, by whole components; or NULL. */
 const char *settings_storage_root(const Settings *settings, const char *path);
 bool settings_shares_pool(const Settings *settings, const char *pool);

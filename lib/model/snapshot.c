@@ -10,16 +10,16 @@ void turnover_clear(Turnover *turnover)
     g_clear_pointer(&turnover->template_name, g_free);
 }
 
-Snapshot *snapshot_new(Settings *settings, int host_room, int vm_room)
+Snapshot *snapshot_new(Settings *settings, int hosts_allocated, int vms_allocated)
 {
     Snapshot *snapshot = g_atomic_rc_box_new0(Snapshot);
 
     snapshot->settings = settings_ref(settings);
     snapshot->rules = rule_array_new();
-    snapshot->hosts = g_new(Host, host_room);
-    snapshot->host_room = host_room;
-    snapshot->vms = g_new(Vm, vm_room);
-    snapshot->vm_room = vm_room;
+    snapshot->hosts = g_new(Host, hosts_allocated);
+    snapshot->hosts_allocated = hosts_allocated;
+    snapshot->vms = g_new(Vm, vms_allocated);
+    snapshot->vms_allocated = vms_allocated;
     snapshot->last_target = NO_HOST;
     snapshot->turnover = g_array_new(FALSE, TRUE, sizeof(Turnover));
     g_array_set_clear_func(snapshot->turnover, (GDestroyNotify)turnover_clear);
@@ -29,27 +29,24 @@ Snapshot *snapshot_new(Settings *settings, int host_room, int vm_room)
 
 Snapshot *snapshot_copy(const Snapshot *snapshot)
 {
-    Snapshot *copy = snapshot_new(snapshot->settings, snapshot->host_count, snapshot->vm_count);
+    Snapshot *copy = g_atomic_rc_box_new(Snapshot);
 
-    for (guint i = 0; i < snapshot->rules->len; i++)
-        g_ptr_array_add(copy->rules, rule_ref(snapshot->rules->pdata[i]));
+    *copy = *snapshot;
+    copy->settings = settings_ref(snapshot->settings);
+    copy->rules = rule_array_copy(snapshot->rules);
+    copy->hosts = g_new(Host, snapshot->hosts_allocated);
     for (int i = 0; i < snapshot->host_count; i++)
-        snapshot_add_host(copy, host_copy(&snapshot->hosts[i]));
+        copy->hosts[i] = host_copy(&snapshot->hosts[i]);
+    copy->vms = g_new(Vm, snapshot->vms_allocated);
     for (int i = 0; i < snapshot->vm_count; i++)
-        snapshot_add_vm(copy, vm_copy(&snapshot->vms[i]));
-    for (guint i = 0; i < snapshot->turnover->len; i++) {
-        Turnover turnover = g_array_index(snapshot->turnover, Turnover, i);
+        copy->vms[i] = vm_copy(&snapshot->vms[i]);
+    copy->turnover = g_array_copy(snapshot->turnover);
+    g_array_set_clear_func(copy->turnover, (GDestroyNotify)turnover_clear);
+    for (guint i = 0; i < copy->turnover->len; i++) {
+        Turnover *turnover = &g_array_index(copy->turnover, Turnover, i);
 
-        turnover.template_name = g_strdup(turnover.template_name);
-        g_array_append_val(copy->turnover, turnover);
+        turnover->template_name = g_strdup(turnover->template_name);
     }
-    copy->wall_ms = snapshot->wall_ms;
-    copy->utc_offset_s = snapshot->utc_offset_s;
-    copy->sample_ms = snapshot->sample_ms;
-    copy->quiet = snapshot->quiet;
-    copy->seed = snapshot->seed;
-    copy->last_target = snapshot->last_target;
-    copy->since_pass = snapshot->since_pass;
     return copy;
 }
 
@@ -81,9 +78,9 @@ void snapshot_unref(Snapshot *snapshot)
 
 Host *snapshot_add_host(Snapshot *snapshot, Host host)
 {
-    if (snapshot->host_count == snapshot->host_room) {
-        snapshot->host_room = 2 * snapshot->host_room + 1;
-        snapshot->hosts = g_renew(Host, snapshot->hosts, snapshot->host_room);
+    if (snapshot->host_count == snapshot->hosts_allocated) {
+        snapshot->hosts_allocated = 2 * snapshot->hosts_allocated + 1;
+        snapshot->hosts = g_renew(Host, snapshot->hosts, snapshot->hosts_allocated);
     }
     snapshot->hosts[snapshot->host_count] = host;
     return &snapshot->hosts[snapshot->host_count++];
@@ -91,9 +88,9 @@ Host *snapshot_add_host(Snapshot *snapshot, Host host)
 
 Vm *snapshot_add_vm(Snapshot *snapshot, Vm vm)
 {
-    if (snapshot->vm_count == snapshot->vm_room) {
-        snapshot->vm_room = 2 * snapshot->vm_room + 1;
-        snapshot->vms = g_renew(Vm, snapshot->vms, snapshot->vm_room);
+    if (snapshot->vm_count == snapshot->vms_allocated) {
+        snapshot->vms_allocated = 2 * snapshot->vms_allocated + 1;
+        snapshot->vms = g_renew(Vm, snapshot->vms, snapshot->vms_allocated);
     }
     snapshot->vms[snapshot->vm_count] = vm;
     return &snapshot->vms[snapshot->vm_count++];
@@ -160,7 +157,7 @@ void snapshot_fail_host(Snapshot *snapshot, int host)
     for (int i = 0; i < snapshot->vm_count; i++) {
         Vm *vm = &snapshot->vms[i];
 
-        /* A live migration needs both ends, and the guest stays with its source. */
+        /* A live migration fails if either end does, and the VM stays on its source. */
         if (vm->host == host || vm->migrating_to == host)
             vm->migrating_to = NO_HOST;
         if (vm->host == host && vm->state != VM_STOPPED) {

@@ -1,19 +1,19 @@
 /*
- * Everything that a plan depends on. Reference counted, and never changed once shared, so a plan
- * can be made on another thread. Hosts and VMs refer to each other by index.
+ * Everything that a plan depends on. Reference counted, and immutable once shared, so a plan can be
+ * made on another thread. Hosts and VMs refer to each other by index.
  */
 #pragma once
 
 #include "model/settings.h"
 
-/* Of the guest that `doctor --migrate` makes. Fixed, so that a trial finds what one has left. */
+/* The UUID of the VM that `doctor --migrate` creates. Fixed, so that a trial finds leftovers. */
 #define TRIAL_GUEST_UUID "706c6163-6572-4d2d-b472-69616c000001"
 
-/* What has been seen of the VMs that come and go, for one template. */
+/* The observed arrival and departure rates of one template's VMs. */
 typedef struct {
     char *template_name;   /* NULL for VMs that have none */
     double arrivals_per_s; /* lambda */
-    double services_per_s; /* mu: one over the mean life of a VM; 0 until one has ended */
+    double services_per_s; /* mu: one over a VM's mean lifetime; 0 until one has ended */
 } Turnover;
 
 void turnover_clear(Turnover *turnover);
@@ -33,20 +33,20 @@ typedef struct {
     int vm_count;
 
     int64_t wall_ms;   /* since the epoch; 0 if unknown */
-    int utc_offset_s;  /* of the site's local time, in which forecasts are learnt */
+    int utc_offset_s;  /* of the site's local time, which forecasts use */
     int64_t sample_ms; /* the time between a VM's samples; 0 if unknown */
     bool quiet;        /* quiet hours: only drains, and starts that need no move */
-    uint32_t seed;     /* for the policies that draw lots */
+    uint32_t seed;     /* for the policies that make random choices */
     int last_target;   /* of the latest start or move, or NO_HOST */
     GArray *turnover;  /* of Turnover; never NULL */
     SincePass since_pass;
 
-    int host_room; /* how many are allocated */
-    int vm_room;
+    int hosts_allocated;
+    int vms_allocated;
 } Snapshot;
 
-/* Empty, with room for that many hosts and VMs; more may be added. References `settings`. */
-Snapshot *snapshot_new(Settings *settings, int host_room, int vm_room);
+/* An empty snapshot, preallocated for that many hosts and VMs. References `settings`. */
+Snapshot *snapshot_new(Settings *settings, int hosts_allocated, int vms_allocated);
 Snapshot *snapshot_copy(const Snapshot *snapshot); /* unshared, so it may be changed */
 Snapshot *snapshot_ref(Snapshot *snapshot);
 void snapshot_unref(Snapshot *snapshot);
@@ -57,16 +57,16 @@ static inline int64_t snapshot_local_ms(const Snapshot *snapshot)
     return snapshot->wall_ms + snapshot->utc_offset_s * SECOND_MS;
 }
 
-/* Both take over what the value owns. The pointer is good until the next addition. */
+/* Both take over what the value owns. The pointer is valid until the next addition. */
 Host *snapshot_add_host(Snapshot *snapshot, Host host);
 Vm *snapshot_add_vm(Snapshot *snapshot, Vm vm);
 
 /*
- * For names that a user typed; a VM may be given by its UUID too. On failure these return NO_HOST
- * or NO_VM, with an error that suggests the nearest name or says that two VMs share this one.
+ * These look up a name that a user typed; a VM may be given by its UUID too. On failure they return
+ * NO_HOST or NO_VM, with an error that suggests the nearest name or says that two VMs share it.
  */
 int snapshot_find_host(const Snapshot *snapshot, const char *name, GError **error);
 int snapshot_find_vm(const Snapshot *snapshot, const char *name, GError **error);
 
-/* What if the host were lost? It becomes unknown, and the VMs that ran on it wait to be placed. */
+/* Simulates a host failure: the host becomes unknown, and its running VMs wait to be placed. */
 void snapshot_fail_host(Snapshot *snapshot, int host);

@@ -1,41 +1,39 @@
 #include "model/vm.h"
 
 #include "base/strings.h"
-#include "model/rule.h"
 
 const char *const vm_state_names[] = {"running", "paused", "stopped", NULL};
 const char *const movable_names[] = {"always", "drain-only", "never", NULL};
+const char *const cpu_mode_names[] = {"any", "features", "passthrough", NULL};
 
-static VmNeeds needs_copy(const VmNeeds *needs)
-{
-    VmNeeds copy = *needs;
-
-    copy.arch = g_strdup(needs->arch);
-    copy.virt_type = g_strdup(needs->virt_type);
-    copy.machine = g_strdup(needs->machine);
-    copy.cpu = cpu_model_copy(&needs->cpu);
-    copy.pinned = g_strdup(needs->pinned);
-    copy.networks = g_strdupv(needs->networks);
-    copy.bridges = g_strdupv(needs->bridges);
-    copy.disks = g_strdupv(needs->disks);
-    copy.pools = g_strdupv(needs->pools);
-    copy.blockers = g_strdupv(needs->blockers);
-    return copy;
-}
-
-static void needs_clear(VmNeeds *needs)
-{
-    g_free(needs->arch);
-    g_free(needs->virt_type);
-    g_free(needs->machine);
-    cpu_model_clear(&needs->cpu);
-    g_free(needs->pinned);
-    g_strfreev(needs->networks);
-    g_strfreev(needs->bridges);
-    g_strfreev(needs->disks);
-    g_strfreev(needs->pools);
-    g_strfreev(needs->blockers);
-}
+const Field vm_spec_fields[] = {
+    {FIELD("name", FIELD_STRING, VmSpec, name)},
+    {FIELD("uuid", FIELD_STRING, VmSpec, uuid)},
+    {FIELD("vcpus", FIELD_INT, VmSpec, vcpus)},
+    {FIELD("memory_bytes", FIELD_INT64, VmSpec, memory_bytes)},
+    {FIELD("network_bytes_per_s", FIELD_INT64, VmSpec, network_bytes_per_s)},
+    {FIELD("movable", FIELD_ENUM, VmSpec, movable), .names = movable_names},
+    {FIELD("tags", FIELD_STRINGS, VmSpec, tags)},
+    {FIELD("template", FIELD_STRING, VmSpec, template_name)},
+    {FIELD("exclusive_disks", FIELD_STRINGS, VmSpec, exclusive_disks)},
+    {FIELD("shareable_disks", FIELD_STRINGS, VmSpec, shareable_disks)},
+    {FIELD("arch", FIELD_STRING, VmSpec, needs.arch)},
+    {FIELD("virt_type", FIELD_STRING, VmSpec, needs.virt_type)},
+    {FIELD("machine", FIELD_STRING, VmSpec, needs.machine)},
+    {FIELD("cpu_mode", FIELD_ENUM, VmSpec, needs.cpu_mode), .names = cpu_mode_names},
+    {FIELD("cpu_vendor", FIELD_STRING, VmSpec, needs.cpu.vendor)},
+    {FIELD("cpu_model", FIELD_STRING, VmSpec, needs.cpu.model)},
+    {FIELD("cpu_features", FIELD_STRINGS, VmSpec, needs.cpu.features)},
+    {FIELD("min_cpus", FIELD_INT, VmSpec, needs.min_cpus)},
+    {FIELD("pinned", FIELD_STRING, VmSpec, needs.pinned)},
+    {FIELD("hugepage_bytes", FIELD_INT64, VmSpec, needs.hugepage_bytes)},
+    {FIELD("networks", FIELD_STRINGS, VmSpec, needs.networks)},
+    {FIELD("bridges", FIELD_STRINGS, VmSpec, needs.bridges)},
+    {FIELD("disks", FIELD_STRINGS, VmSpec, needs.disks)},
+    {FIELD("pools", FIELD_STRINGS, VmSpec, needs.pools)},
+    {FIELD("blockers", FIELD_STRINGS, VmSpec, needs.blockers)},
+    {0},
+};
 
 VmSpec *vm_spec_new(const char *name)
 {
@@ -50,13 +48,9 @@ VmSpec *vm_spec_copy(const VmSpec *spec)
     VmSpec *copy = g_atomic_rc_box_new(VmSpec);
 
     *copy = *spec;
-    copy->name = g_strdup(spec->name);
-    copy->uuid = g_strdup(spec->uuid);
-    copy->tags = g_strdupv(spec->tags);
-    copy->template_name = g_strdup(spec->template_name);
-    copy->needs = needs_copy(&spec->needs);
-    copy->exclusive_disks = g_strdupv(spec->exclusive_disks);
-    copy->shareable_disks = g_strdupv(spec->shareable_disks);
+    field_copy(vm_spec_fields, copy, spec);
+    copy->needs.cpu.microcode = g_strdup(spec->needs.cpu.microcode);
+    copy->needs.cpu.shared = NULL; /* the copy owns its features */
     copy->rules = rule_array_copy(spec->rules);
     return copy;
 }
@@ -70,13 +64,8 @@ static void clear_spec(void *data)
 {
     VmSpec *spec = data;
 
-    g_free(spec->name);
-    g_free(spec->uuid);
-    g_strfreev(spec->tags);
-    g_free(spec->template_name);
-    needs_clear(&spec->needs);
-    g_strfreev(spec->exclusive_disks);
-    g_strfreev(spec->shareable_disks);
+    cpu_model_clear(&spec->needs.cpu); /* first, because its features may be shared */
+    field_clear(vm_spec_fields, spec);
     g_clear_pointer(&spec->rules, g_ptr_array_unref);
 }
 
@@ -94,6 +83,17 @@ const char *vm_spec_key(const VmSpec *spec)
 bool vm_spec_has_tag(const VmSpec *spec, const char *tag)
 {
     return strings_contain(spec->tags, tag);
+}
+
+bool rule_has_member(const Rule *rule, const VmSpec *vm)
+{
+    for (char **name = rule->vms; name && *name; name++)
+        if (name_matches(*name, vm->name) || (vm->uuid && g_ascii_strcasecmp(*name, vm->uuid) == 0))
+            return true;
+    for (char **tag = rule->tags; tag && *tag; tag++)
+        if (vm_spec_has_tag(vm, *tag))
+            return true;
+    return false;
 }
 
 const char *vm_state_name(VmState state)
@@ -130,9 +130,9 @@ Vm vm_copy(const Vm *vm)
     copy.frozen = g_strdup(vm->frozen);
     copy.excluded_hosts = NULL;
     for (guint i = 0; vm->excluded_hosts && i < vm->excluded_hosts->len; i++) {
-        const ExcludedHost *barrier = &g_array_index(vm->excluded_hosts, ExcludedHost, i);
+        const ExcludedHost *excluded = &g_array_index(vm->excluded_hosts, ExcludedHost, i);
 
-        vm_exclude_host(&copy, barrier->host, barrier->reason);
+        vm_exclude_host(&copy, excluded->host, excluded->reason);
     }
     return copy;
 }
@@ -160,18 +160,18 @@ void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_
     vm->cpu_used = window_count > 0 ? sum / window_count : 0;
 }
 
-void excluded_host_clear(ExcludedHost *barrier)
+void excluded_host_clear(ExcludedHost *excluded)
 {
-    g_clear_pointer(&barrier->reason, g_free);
+    g_clear_pointer(&excluded->reason, g_free);
 }
 
 void vm_exclude_host(Vm *vm, int host, const char *reason)
 {
-    ExcludedHost barrier = {host, g_strdup(reason)};
+    ExcludedHost excluded = {host, g_strdup(reason)};
 
     if (!vm->excluded_hosts) {
         vm->excluded_hosts = g_array_new(FALSE, FALSE, sizeof(ExcludedHost));
         g_array_set_clear_func(vm->excluded_hosts, (GDestroyNotify)excluded_host_clear);
     }
-    g_array_append_val(vm->excluded_hosts, barrier);
+    g_array_append_val(vm->excluded_hosts, excluded);
 }

@@ -1,11 +1,11 @@
 /*
- * A virtual machine. What seldom changes is in VmSpec, which is reference counted, never changed
- * once shared, and so safe to read from any thread. String lists may be NULL for "none".
+ * A virtual machine. What seldom changes is in VmSpec, which is reference counted and immutable
+ * once shared, so any thread may read it. A NULL string list is empty.
  */
 #pragma once
 
 #include "model/forecast.h"
-#include "model/host.h"
+#include "model/rule.h"
 
 #define NO_VM (-1)
 
@@ -21,7 +21,7 @@ typedef enum {
     CPU_MODE_PASSTHROUGH, /* the target's processor must equal the source's */
 } CpuMode;
 
-/* What a VM needs of its host, from its domain XML. All zero: nothing. */
+/* What a VM needs of its host, from its domain XML. All zero means no requirements. */
 typedef struct {
     char *arch;
     char *virt_type;
@@ -29,13 +29,13 @@ typedef struct {
     CpuMode cpu_mode;
     CpuModel cpu;
     int min_cpus;           /* one more than the highest host thread it is pinned to */
-    char *pinned;           /* host threads that it needs to itself, by cpu_set_format(); or NULL */
+    char *pinned;           /* its dedicated host threads, from cpu_set_format(); or NULL */
     int64_t hugepage_bytes; /* the size of its pages; -1 for the host's default, 0 for none */
     GStrv networks;
     GStrv bridges;
     GStrv disks;    /* paths of files and block devices; network disks are shared and not listed */
     GStrv pools;    /* storage pools of its volumes */
-    GStrv blockers; /* why it cannot migrate live, each to follow its name: "has a snapshot" */
+    GStrv blockers; /* why it cannot migrate live, as in "has a snapshot" */
 } VmNeeds;
 
 typedef struct {
@@ -45,24 +45,31 @@ typedef struct {
     int64_t memory_bytes; /* allocated */
     int64_t network_bytes_per_s;
     Movable movable;
-    bool movable_given; /* by its metadata; read from libvirt, and neither sent nor stored */
+    bool movable_given; /* its metadata sets `movable`; neither sent nor stored */
     GStrv tags;
     char *template_name;
     VmNeeds needs;
 
     /*
-     * The disks that it can write to: paths, "pool:POOL/VOLUME", and URLs of network disks. A disk
-     * is listed under each name that is known for it. Those marked <shareable/> are kept apart.
+     * The disks that the VM can write to: paths, "pool:POOL/VOLUME", and URLs of network disks. A
+     * disk is listed under each of its known names. Those marked <shareable/> go in the second
+     * list.
      */
     GStrv exclusive_disks;
     GStrv shareable_disks;
 
     /*
-     * Rules from its libvirt metadata, which name no members; or NULL. The controller joins those
-     * of one name and type into a rule of the snapshot, so the planner does not look here.
+     * Affinity rules from the VM's libvirt metadata, which name no members; or NULL. The controller
+     * merges those of one name and type into a rule of the snapshot, so the planner ignores these.
      */
     GPtrArray *rules;
 } VmSpec;
+
+/*
+ * Drives copying, freeing and storing; the keys are the stored ones. A new member needs a row here,
+ * and tests/unit/model_fields.c then fails until protobuf and the cluster file carry it too.
+ */
+extern const Field vm_spec_fields[];
 
 typedef enum {
     VM_RUNNING,
@@ -70,28 +77,28 @@ typedef enum {
     VM_STOPPED, /* holds nothing */
 } VmState;
 
-/* A host that a VM must not be sent to for now, as after a failed move. */
+/* A host that a VM must avoid for now, such as after a failed migration. */
 typedef struct {
     int host;
     char *reason;
 } ExcludedHost;
 
 /* A VM at the moment of a snapshot, which owns everything here. */
-typedef struct Vm {
+typedef struct {
     VmSpec *spec;
     VmState state;
-    int host;         /* NO_HOST: waiting to be placed; such VMs stand in first-come order */
+    int host;         /* NO_HOST: waiting to be placed; such VMs are in submission order */
     int migrating_to; /* or NO_HOST; for a waiting VM, the host that it is being started on */
-    bool duplicate;   /* it is not moving, but runs on both `host` and `migrating_to` */
+    bool duplicate;   /* it is not migrating, but runs on both `host` and `migrating_to` */
 
     double cpu_used; /* the mean of its window, in threads of speed 1.0 */
     int64_t memory_used_bytes;
-    double cpu_delay;         /* threads' worth of run-queue delay, window mean; NAN if unknown */
+    double cpu_delay;         /* window mean of run-queue delay, in threads; NAN if unknown */
     double dirty_bytes_per_s; /* NAN until measured */
 
     /*
      * Recent CPU samples, oldest first, of which the last `window_count` are the window. With none,
-     * `cpu_used` has held steady for as long as anyone looked.
+     * `cpu_used` is taken to have been constant.
      */
     double *samples;
     int sample_count;
@@ -99,11 +106,11 @@ typedef struct Vm {
 
     Forecast forecast;
 
-    int64_t cooldown_ms;    /* left to run */
-    char *frozen;           /* why nothing at all may be done to it just now, or NULL */
+    int64_t cooldown_ms;    /* the time remaining */
+    char *frozen;           /* why no action may be taken on it now, or NULL */
     GArray *excluded_hosts; /* of ExcludedHost, or NULL */
 
-    int64_t max_wait_ms; /* waiting VMs: how much longer it may wait; INT64_MAX for ever */
+    int64_t max_wait_ms; /* waiting VMs: the time left to wait; INT64_MAX for no limit */
     int64_t waited_ms;   /* waiting VMs: since it was submitted */
 } Vm;
 
@@ -113,14 +120,16 @@ VmSpec *vm_spec_ref(VmSpec *spec);
 void vm_spec_unref(VmSpec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(VmSpec, vm_spec_unref)
 
-/* What tells this VM from every other: its UUID, or lacking one its name. */
+/* The VM's unique key: its UUID, or its name if it has none. */
 const char *vm_spec_key(const VmSpec *spec);
 
 bool vm_spec_has_tag(const VmSpec *spec, const char *tag);
+bool rule_has_member(const Rule *rule, const VmSpec *vm);
 
-/* In the order of the values, then NULL. */
+/* Each enum's names, in the order of its values, then NULL. */
 extern const char *const vm_state_names[];
 extern const char *const movable_names[];
+extern const char *const cpu_mode_names[];
 
 const char *vm_state_name(VmState state);
 const char *movable_name(Movable movable);
@@ -134,4 +143,4 @@ void vm_clear(Vm *vm);
 void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_count);
 
 void vm_exclude_host(Vm *vm, int host, const char *reason);
-void excluded_host_clear(ExcludedHost *barrier);
+void excluded_host_clear(ExcludedHost *excluded);

@@ -1,16 +1,26 @@
-#include "lib/net/wire_spec.h"
+#include "net/wire_spec.h"
+
+#include <inttypes.h>
 
 #include "base/strings.h"
 #include "model/cpu_set.h"
-#include "model/rule.h"
-#include "virt/metadata.h"
-
-#include <inttypes.h>
 
 #define MAX_CPUS 65536
 #define MAX_FEATURE_LISTS 8
 
 #define STRINGS(message, field) wire_strings((message)->field, (message)->n_##field)
+
+/* Enums are converted by casting, so the model must number them as the protocol does. */
+G_STATIC_ASSERT((int)RULE_APART == WIRE__RULE__TYPE__APART);
+G_STATIC_ASSERT((int)RULE_TOGETHER == WIRE__RULE__TYPE__TOGETHER);
+G_STATIC_ASSERT((int)RULE_ONLY_ON == WIRE__RULE__TYPE__ONLY_ON);
+G_STATIC_ASSERT((int)RULE_NEVER_ON == WIRE__RULE__TYPE__NEVER_ON);
+G_STATIC_ASSERT((int)CPU_MODE_ANY == WIRE__SPEC__CPU_MODE__ANY);
+G_STATIC_ASSERT((int)CPU_MODE_FEATURES == WIRE__SPEC__CPU_MODE__FEATURES);
+G_STATIC_ASSERT((int)CPU_MODE_PASSTHROUGH == WIRE__SPEC__CPU_MODE__PASSTHROUGH);
+G_STATIC_ASSERT((int)MOVABLE_ALWAYS == WIRE__SPEC__MOVABLE__ALWAYS);
+G_STATIC_ASSERT((int)MOVABLE_DRAIN_ONLY == WIRE__SPEC__MOVABLE__DRAIN_ONLY);
+G_STATIC_ASSERT((int)MOVABLE_NEVER == WIRE__SPEC__MOVABLE__NEVER);
 
 bool wire_check_range(const char *name, int64_t value, int64_t least, int64_t most, GError **error)
 {
@@ -42,6 +52,16 @@ static GPtrArray *share_features(const Wire__Cpu *wire, GPtrArray *lists)
     return list;
 }
 
+static Wire__Cpu encode_cpu(const CpuModel *cpu)
+{
+    Wire__Cpu wire = WIRE__CPU__INIT;
+    wire.vendor = cpu->vendor;
+    wire.model = cpu->model;
+    wire.microcode = cpu->microcode;
+    WIRE_LEND_STRINGS(wire, features, cpu->features);
+    return wire;
+}
+
 /* `feature_lists` may be NULL. */
 static CpuModel decode_cpu(const Wire__Cpu *wire, GPtrArray *feature_lists)
 {
@@ -53,6 +73,41 @@ static CpuModel decode_cpu(const Wire__Cpu *wire, GPtrArray *feature_lists)
         .features = features ? (GStrv)features->pdata : NULL,
         .shared = features,
     };
+}
+
+GBytes *sample_pack_facts(const HostFacts *facts)
+{
+    Wire__Cpu cpu = encode_cpu(&facts->cpu);
+    Wire__Facts wire = WIRE__FACTS__INIT;
+    wire.uuid = facts->uuid;
+    wire.boot_id = facts->boot_id;
+    wire.cpus = facts->cpus;
+    wire.has_cpu_speed = facts->cpu_speed > 0;
+    wire.cpu_speed = facts->cpu_speed;
+    wire.memory_bytes = facts->memory_bytes;
+    wire.arch = facts->arch;
+    wire.cpu = &cpu;
+    wire.has_qemu_tls = wire.qemu_tls = facts->qemu_tls;
+    WIRE_LEND_STRINGS(wire, virt_types, facts->virt_types);
+    WIRE_LEND_STRINGS(wire, machines, facts->machines);
+    WIRE_LEND_STRINGS(wire, networks, facts->networks);
+    WIRE_LEND_STRINGS(wire, local_networks, facts->local_networks);
+    WIRE_LEND_STRINGS(wire, bridges, facts->bridges);
+    WIRE_LEND_STRINGS(wire, pools, facts->pools);
+    WIRE_LEND_STRINGS(wire, storage, facts->storage);
+
+    wire.n_hugepages = facts->hugepages ? facts->hugepages->len : 0;
+    g_autofree Wire__Facts__Hugepages *pools = g_new(Wire__Facts__Hugepages, wire.n_hugepages);
+    g_autofree Wire__Facts__Hugepages **list = g_new(Wire__Facts__Hugepages *, wire.n_hugepages);
+    for (size_t i = 0; i < wire.n_hugepages; i++) {
+        const HugepagePool *pool = &g_array_index(facts->hugepages, HugepagePool, i);
+        wire__facts__hugepages__init(&pools[i]);
+        pools[i].page_bytes = pool->page_bytes;
+        pools[i].total_bytes = pool->total_bytes;
+        list[i] = &pools[i];
+    }
+    wire.hugepages = list;
+    return wire_pack(&wire.base);
 }
 
 static bool check_host(const Wire__Facts *wire, GError **error)
@@ -103,15 +158,22 @@ HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error)
     return facts;
 }
 
+static Wire__Rule encode_rule(const Rule *rule)
+{
+    Wire__Rule wire = WIRE__RULE__INIT;
+    wire.name = rule->name;
+    wire.type = (Wire__Rule__Type)rule->type;
+    wire.hard = rule->hard;
+    wire.yield_on_drain = rule->yield_on_drain;
+    wire.across = rule->across;
+    WIRE_LEND_STRINGS(wire, hosts, rule->hosts.names);
+    WIRE_LEND_STRINGS(wire, labels, rule->hosts.labels);
+    return wire;
+}
+
 static Rule *decode_rule(const Wire__Rule *wire)
 {
-    static const RuleType types[] = {
-        [WIRE__RULE__TYPE__APART] = RULE_APART,
-        [WIRE__RULE__TYPE__TOGETHER] = RULE_TOGETHER,
-        [WIRE__RULE__TYPE__ONLY_ON] = RULE_ONLY_ON,
-        [WIRE__RULE__TYPE__NEVER_ON] = RULE_NEVER_ON,
-    };
-    Rule *rule = rule_new(wire->name, types[wire->type]);
+    Rule *rule = rule_new(wire->name, (RuleType)wire->type);
     rule->hard = wire->hard;
     rule->yield_on_drain = wire->yield_on_drain;
     rule->hosts = (HostSelector){STRINGS(wire, hosts), STRINGS(wire, labels)};
@@ -119,18 +181,31 @@ static Rule *decode_rule(const Wire__Rule *wire)
     return rule;
 }
 
+static Wire__Spec encode_needs(const VmNeeds *needs)
+{
+    Wire__Spec wire = WIRE__SPEC__INIT;
+    wire.arch = needs->arch;
+    wire.virt_type = needs->virt_type;
+    wire.machine = needs->machine;
+    wire.cpu_mode = (Wire__Spec__CpuMode)needs->cpu_mode;
+    wire.min_cpus = needs->min_cpus;
+    wire.pinned = needs->pinned;
+    wire.hugepage_bytes = needs->hugepage_bytes;
+    WIRE_LEND_STRINGS(wire, networks, needs->networks);
+    WIRE_LEND_STRINGS(wire, bridges, needs->bridges);
+    WIRE_LEND_STRINGS(wire, disks, needs->disks);
+    WIRE_LEND_STRINGS(wire, pools, needs->pools);
+    WIRE_LEND_STRINGS(wire, blockers, needs->blockers);
+    return wire;
+}
+
 static VmNeeds decode_needs(const Wire__Spec *wire, GPtrArray *feature_lists)
 {
-    static const CpuMode modes[] = {
-        [WIRE__SPEC__CPU_MODE__ANY] = CPU_MODE_ANY,
-        [WIRE__SPEC__CPU_MODE__FEATURES] = CPU_MODE_FEATURES,
-        [WIRE__SPEC__CPU_MODE__PASSTHROUGH] = CPU_MODE_PASSTHROUGH,
-    };
     return (VmNeeds){
         .arch = g_strdup(wire->arch),
         .virt_type = g_strdup(wire->virt_type),
         .machine = g_strdup(wire->machine),
-        .cpu_mode = modes[wire->cpu_mode],
+        .cpu_mode = (CpuMode)wire->cpu_mode,
         .cpu = decode_cpu(wire->cpu, feature_lists),
         .min_cpus = wire->min_cpus,
         .hugepage_bytes = wire->hugepage_bytes,
@@ -142,7 +217,33 @@ static VmNeeds decode_needs(const Wire__Spec *wire, GPtrArray *feature_lists)
     };
 }
 
-static bool check_guest(const Wire__Spec *wire, GError **error)
+GBytes *sample_pack_spec(const VmSpec *spec)
+{
+    Wire__Cpu cpu = encode_cpu(&spec->needs.cpu);
+    Wire__Spec wire = encode_needs(&spec->needs);
+    wire.cpu = &cpu;
+    wire.name = spec->name;
+    wire.vcpus = spec->vcpus;
+    wire.memory_bytes = spec->memory_bytes;
+    wire.network_bytes_per_s = spec->network_bytes_per_s;
+    wire.movable = (Wire__Spec__Movable)spec->movable;
+    wire.template_name = spec->template_name;
+    WIRE_LEND_STRINGS(wire, tags, spec->tags);
+    WIRE_LEND_STRINGS(wire, exclusive_disks, spec->exclusive_disks);
+    WIRE_LEND_STRINGS(wire, shareable_disks, spec->shareable_disks);
+
+    wire.n_rules = spec->rules ? spec->rules->len : 0;
+    g_autofree Wire__Rule *rules = g_new(Wire__Rule, wire.n_rules);
+    g_autofree Wire__Rule **list = g_new(Wire__Rule *, wire.n_rules);
+    for (size_t i = 0; i < wire.n_rules; i++) {
+        rules[i] = encode_rule(spec->rules->pdata[i]);
+        list[i] = &rules[i];
+    }
+    wire.rules = list;
+    return wire_pack(&wire.base);
+}
+
+static bool check_vm(const Wire__Spec *wire, GError **error)
 {
     if (!*wire->name)
         return error_set(error, ERROR_INVALID, "name is empty");
@@ -165,14 +266,9 @@ static bool decode_pinned(const char *text, VmNeeds *needs, GError **error)
 VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrArray *feature_lists,
                             GError **error)
 {
-    static const Movable movables[] = {
-        [WIRE__SPEC__MOVABLE__ALWAYS] = MOVABLE_ALWAYS,
-        [WIRE__SPEC__MOVABLE__DRAIN_ONLY] = MOVABLE_DRAIN_ONLY,
-        [WIRE__SPEC__MOVABLE__NEVER] = MOVABLE_NEVER,
-    };
     g_autoptr(Wire__Spec) wire =
         wire_unpack(&wire__spec__descriptor, packed.data, packed.len, error);
-    if (!wire || !check_guest(wire, error))
+    if (!wire || !check_vm(wire, error))
         return NULL;
 
     g_autoptr(VmSpec) spec = vm_spec_new(wire->name);
@@ -180,7 +276,7 @@ VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrAr
     spec->vcpus = wire->vcpus;
     spec->memory_bytes = wire->memory_bytes;
     spec->network_bytes_per_s = wire->network_bytes_per_s;
-    spec->movable = movables[wire->movable];
+    spec->movable = (Movable)wire->movable;
     spec->tags = STRINGS(wire, tags);
     spec->template_name = g_strdup(wire->template_name);
     spec->exclusive_disks = STRINGS(wire, exclusive_disks);
@@ -192,7 +288,7 @@ VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrAr
         spec->rules = rule_array_new();
     for (size_t i = 0; i < wire->n_rules; i++) {
         g_ptr_array_add(spec->rules, decode_rule(wire->rules[i]));
-        if (!metadata_check_rule(spec->rules->pdata[i], error))
+        if (!rule_check_metadata(spec->rules->pdata[i], error))
             return NULL;
     }
     return g_steal_pointer(&spec);

@@ -1,14 +1,21 @@
-/* What seldom changes, from its wire form. Absurd figures are ERROR_INVALID. Any thread. */
+/*
+ * Converts HostFacts and VmSpec to and from their protobuf messages. Decoding fails with
+ * ERROR_INVALID on a value that is out of range. Thread-safe.
+ */
 #pragma once
 
 #include "model/vm.h"
 #include "net/wire.h"
 
+GBytes *sample_pack_facts(const HostFacts *facts);
+GBytes *sample_pack_spec(const VmSpec *spec);
+
 HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error);
 
 /*
- * Every guest has a hundred processor features, but a host has few different lists of them. Those
- * met lately are kept in `feature_lists`, which must free its items with g_ptr_array_unref().
+ * Each VM has about a hundred CPU features, but a host has few distinct lists of them.
+ * `feature_lists` caches the recent lists for sharing, and must free its items with
+ * g_ptr_array_unref().
  */
 VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrArray *feature_lists,
                             GError **error);

@@ -1,13 +1,16 @@
 #include "virt/metadata.h"
 
 #include "base/units.h"
-#include "model/rule.h"
 
 static const char *const truth_names[] = {"false", "true", NULL};
 
-static bool choose(const char *what, const char *word, const char *const *names, int *index,
-                   GError **error)
+/* Reads the attribute at `path` as one of `names`. If it is absent, `index` is unchanged. */
+static bool read_choice(xmlNode *element, const char *path, const char *const *names, int *index,
+                        GError **error)
 {
+    g_autofree char *word = xml_text(element, path);
+    if (!word)
+        return true;
     for (int i = 0; names[i]; i++) {
         if (g_ascii_strcasecmp(names[i], word) == 0) {
             *index = i;
@@ -15,18 +18,11 @@ static bool choose(const char *what, const char *word, const char *const *names,
         }
     }
     g_autofree char *choices = g_strjoinv(", ", (char **)names);
-    return error_set(error, ERROR_INVALID, "%s \"%.64s\" is not one of %s", what, word, choices);
+    return error_set(error, ERROR_INVALID, "%s \"%.64s\" is not one of %s", path + 1, word,
+                     choices);
 }
 
-/* An absent attribute leaves `index` alone. */
-static bool read_choice(xmlNode *element, const char *path, const char *const *names, int *index,
-                        GError **error)
-{
-    g_autofree char *word = xml_text(element, path);
-    return !word || choose(path + 1, word, names, index, error);
-}
-
-/* A misspelt "movable" that was passed over would let a guest be moved. */
+/* Refuses unknown names, because ignoring a misspelt "movable" would let a VM be migrated. */
 static bool check_names(xmlNode *element, const char *const *attributes,
                         const char *const *children, GError **error)
 {
@@ -58,40 +54,6 @@ static bool check_sizes(xmlNode *element, GError **error)
     return true;
 }
 
-static bool check_labels(GStrv labels, GError **error)
-{
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (char **label = labels; label && *label; label++) {
-        size_t key_length = strcspn(*label, "=");
-        if (key_length == 0 || strlen(*label) <= key_length + 1)
-            return error_set(error, ERROR_INVALID, "expected a label as key=value, not \"%s\"",
-                             *label);
-        g_autofree char *key = g_strndup(*label, key_length);
-        const char *earlier = g_hash_table_lookup(by_key, key);
-        if (earlier)
-            return error_set(
-                error, ERROR_INVALID,
-                "a rule's hosts must carry all of its labels, and no host can have both %s and %s",
-                earlier, *label);
-        g_hash_table_insert(by_key, g_steal_pointer(&key), *label);
-    }
-    return true;
-}
-
-bool metadata_check_rule(const Rule *rule, GError **error)
-{
-    bool needs_hosts = rule->type == RULE_ONLY_ON || rule->type == RULE_NEVER_ON;
-    if (!*rule->name)
-        return error_set(error, ERROR_INVALID, "a rule needs a name");
-    if (needs_hosts != (rule->hosts.names || rule->hosts.labels))
-        return error_set(error, ERROR_INVALID, "rule \"%s\" %s <host> or <label>", rule->name,
-                         needs_hosts ? "needs a" : "cannot have a");
-    if (rule->across && rule->type != RULE_APART)
-        return error_set(error, ERROR_INVALID, "rule \"%s\": only apart rules have \"across\"",
-                         rule->name);
-    return check_labels(rule->hosts.labels, error);
-}
-
 static bool read_rule(xmlNode *element, GPtrArray *rules, GError **error)
 {
     static const char *const attributes[] = {"name",   "type",           "hard",
@@ -116,7 +78,7 @@ static bool read_rule(xmlNode *element, GPtrArray *rules, GError **error)
     rule->across = xml_text(element, "@across");
     rule->hosts.names = xml_texts(element, "*[local-name()='host']");
     rule->hosts.labels = xml_texts(element, "*[local-name()='label']");
-    return metadata_check_rule(rule, error);
+    return rule_check_metadata(rule, error);
 }
 
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)
@@ -131,7 +93,8 @@ bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)
         (network && !units_parse_rate(network, &network_bytes_per_s, error)))
         return false;
     if (network_bytes_per_s > TIB)
-        return error_set(error, ERROR_INVALID, "network \"%s\" is more than any link", network);
+        return error_set(error, ERROR_INVALID, "network \"%s\" is above the limit of 1 TiB/s",
+                         network);
 
     g_autoptr(GPtrArray) elements = xml_nodes(element, "*[local-name()='rule']");
     g_autoptr(GPtrArray) rules = elements->len > 0 ? rule_array_new() : NULL;

@@ -1,10 +1,9 @@
 /*
  * placerd's element in a domain's <metadata>, which holds a VmSpec's tags, movable, template_name,
- * network_bytes_per_s and rules. docs/agent.md gives the format. Any thread may call.
+ * network_bytes_per_s and rules. docs/agent.md gives the format. Thread-safe.
  */
 #pragma once
 
-#include "model/rule.h"
 #include "model/vm.h"
 #include "virt/connection.h"
 #include "virt/xml.h"
@@ -16,18 +15,15 @@
 #define METADATA_MAX_ITEMS 1024 /* elements inside it */
 #define METADATA_MAX_TEXT_BYTES 255
 
-/* Sets those members of `spec`, which must be empty; or none of them, and ERROR_INVALID. */
+/* Sets those members of `spec`, which must be empty. On ERROR_INVALID it sets none of them. */
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error);
 
-/* Whether the element could say `rule`. A cluster file can hold every such rule. */
-bool metadata_check_rule(const Rule *rule, GError **error);
-
-/* The element with no namespace, as libvirt takes it; NULL if there is nothing to say. */
+/* The element without a namespace, as libvirt takes it; NULL if it would be empty. */
 char *metadata_format(const VmSpec *spec);
 
 /*
- * These block. `which` is VIR_DOMAIN_AFFECT_LIVE or VIR_DOMAIN_AFFECT_CONFIG, as libvirt keeps
- * two copies. What could not be read back is not stored.
+ * These block. `which` is VIR_DOMAIN_AFFECT_LIVE or VIR_DOMAIN_AFFECT_CONFIG, because libvirt keeps
+ * two copies. metadata_store() refuses an element that would not parse.
  */
 bool metadata_load(virDomain *domain, unsigned which, VmSpec *spec, GError **error);
 bool metadata_store(virDomain *domain, unsigned which, const VmSpec *spec, GError **error);

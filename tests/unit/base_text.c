@@ -1,3 +1,4 @@
+/* Tests of printable text, name suggestions, tables and logging. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@ START_TEST(only_harmful_characters_are_escaped)
 }
 END_TEST
 
-START_TEST(slips_find_their_name)
+START_TEST(a_typo_finds_the_nearest_name)
 {
     const char *const names[] = {"h1", "thresholds", "memory", "memory_used", "数据库"};
     size_t count = G_N_ELEMENTS(names);
@@ -76,5 +77,5 @@ START_TEST(a_log_message_is_one_printable_line)
 }
 END_TEST
 
-SUITE(base_text, only_harmful_characters_are_escaped, slips_find_their_name,
+SUITE(base_text, only_harmful_characters_are_escaped, a_typo_finds_the_nearest_name,
       columns_align_by_display_width, a_bar_stops_at_full, a_log_message_is_one_printable_line)

@@ -1,3 +1,4 @@
+/* Tests of parsing and formatting sizes, rates, durations and shares. */
 #include "base/error.h"
 #include "base/units.h"
 #include "tests/unit/suite.h"
@@ -40,7 +41,7 @@ START_TEST(sizes_are_binary_or_decimal_as_written)
 }
 END_TEST
 
-START_TEST(rates_tell_bits_from_bytes)
+START_TEST(rates_distinguish_bits_from_bytes)
 {
     ck_assert_int_eq(parsed(units_parse_rate, "62.5MiB/s"), 65536000);
     ck_assert_int_eq(parsed(units_parse_rate, "1Gbit/s"), 125000000);
@@ -123,6 +124,6 @@ START_TEST(exact_forms_are_short_and_read_back)
 }
 END_TEST
 
-SUITE(base_units, sizes_are_binary_or_decimal_as_written, rates_tell_bits_from_bytes,
+SUITE(base_units, sizes_are_binary_or_decimal_as_written, rates_distinguish_bits_from_bytes,
       durations_add_up, a_percentage_is_exactly_its_decimal, a_share_is_never_guessed,
       amounts_are_rounded_for_people, exact_forms_are_short_and_read_back)

@@ -1,3 +1,4 @@
+/* Tests of reading and writing YAML and JSON by tables, and of the error messages. */
 #include <glib/gstdio.h>
 #include <unistd.h>
 
@@ -121,7 +122,7 @@ START_TEST(json_is_read_as_its_writers_emit_it)
 }
 END_TEST
 
-START_TEST(a_bad_value_gets_its_place_its_key_and_what_was_expected)
+START_TEST(a_bad_value_gets_its_position_its_key_and_what_was_expected)
 {
     assert_refused("name: a\nother:\n  high: 80\n",
                    "/etc/s.yaml:3:9: other.high: expected a share from 0 to 1, not 80; did you");
@@ -181,7 +182,7 @@ START_TEST(broken_yaml_names_the_cause)
 }
 END_TEST
 
-START_TEST(limits_are_kept)
+START_TEST(limits_are_enforced)
 {
     g_autofree char *deep = g_strnfill(40000, '[');
     g_autoptr(GString) laughs = g_string_new("x-0: &a0 [a]\n");
@@ -195,7 +196,7 @@ START_TEST(limits_are_kept)
     assert_refused(laughs->str, "aliases expand past the limit");
     assert_refused(wide->str, "more keys than the limit of 256");
 
-    /* A long comment buys the aliases their allowance, far sooner than real values are read. */
+    /* A long comment raises the alias budget, and parses far faster than real values. */
     g_autofree char *comment = g_strnfill(YAML_MAX_VALUES * 2, '#');
     g_autofree char *vast = g_strconcat(comment, "\n", laughs->str, NULL);
     assert_refused(vast, "more values than the limit of 32000000");
@@ -268,6 +269,7 @@ START_TEST(any_text_survives_writing)
 END_TEST
 
 SUITE(base_yaml, a_file_is_read_as_people_save_it, own_keys_win_a_merge_and_then_the_first_source,
-      json_is_read_as_its_writers_emit_it, a_bad_value_gets_its_place_its_key_and_what_was_expected,
-      a_bad_key_gets_a_suggestion, broken_yaml_names_the_cause, limits_are_kept,
-      an_unreadable_file_is_named, only_what_differs_is_written, any_text_survives_writing)
+      json_is_read_as_its_writers_emit_it,
+      a_bad_value_gets_its_position_its_key_and_what_was_expected, a_bad_key_gets_a_suggestion,
+      broken_yaml_names_the_cause, limits_are_enforced, an_unreadable_file_is_named,
+      only_what_differs_is_written, any_text_survives_writing)

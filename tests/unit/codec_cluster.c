@@ -1,3 +1,4 @@
+/* Tests of reading and writing cluster files, and of --set. */
 #include "base/units.h"
 #include "codec/cluster_file.h"
 #include "codec/json.h"
@@ -205,7 +206,7 @@ START_TEST(easier_spellings_give_the_same_model)
 }
 END_TEST
 
-START_TEST(faults_between_entries_have_a_place_too)
+START_TEST(conflicts_between_entries_have_a_position_too)
 {
     assert_refused(HOST "- {name: h1, cpus: 1, memory: 1GiB}",
                    "3:10: hosts[1].name: duplicate name \"h1\", first given on line 2");
@@ -282,7 +283,7 @@ START_TEST(an_assignment_changes_one_setting)
 }
 END_TEST
 
-/* Holds the round trip above to the tables. */
+/* Fails if a table has a key that the round-trip test above does not cover. */
 START_TEST(every_setting_is_tested)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
@@ -304,5 +305,5 @@ END_TEST
 SUITE(codec_cluster, every_key_survives_yaml_json_and_a_copy, a_saved_snapshot_gives_the_same_plan,
       the_manuals_example_is_a_cluster, keys_reach_their_members,
       what_is_left_out_takes_its_default, an_empty_cluster_reads_back,
-      easier_spellings_give_the_same_model, faults_between_entries_have_a_place_too,
+      easier_spellings_give_the_same_model, conflicts_between_entries_have_a_position_too,
       impossible_entries_are_refused, an_assignment_changes_one_setting, every_setting_is_tested)

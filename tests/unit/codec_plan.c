@@ -1,3 +1,4 @@
+/* Tests of a plan as JSON and as text. */
 #include "codec/cluster_file.h"
 #include "codec/json.h"
 #include "codec/plan_json.h"
@@ -86,6 +87,21 @@ START_TEST(the_text_is_printable_and_lists_only_hosts_that_change)
 }
 END_TEST
 
+START_TEST(an_optional_resource_is_shown_only_where_it_is_declared)
+{
+    g_autoptr(Plan) plan = full_plan();
+
+    plan->snapshot->hosts[1].spec->network_bytes_per_s = GIB;
+    plan->after[1].of[RESOURCE_NETWORK] = 0.2;
+
+    g_autoptr(json_t) json = plan_to_json(plan);
+    g_autofree char *text = plan_json_to_text(json);
+    assert_contains(text, "  HOST           CPU        MEMORY     ALLOCATED       NETWORK\n"
+                          "  h1     91% ->  40%   50% ->   5%             -             -\n"
+                          "  h2      0% ->   0%    0% ->   0%    0% ->   0%    0% ->  20%\n");
+}
+END_TEST
+
 START_TEST(an_empty_plan_says_so)
 {
     g_autoptr(Plan) plan = empty_plan();
@@ -98,4 +114,5 @@ START_TEST(an_empty_plan_says_so)
 END_TEST
 
 SUITE(codec_plan, an_action_has_the_keys_of_its_type,
-      the_text_is_printable_and_lists_only_hosts_that_change, an_empty_plan_says_so)
+      the_text_is_printable_and_lists_only_hosts_that_change,
+      an_optional_resource_is_shown_only_where_it_is_declared, an_empty_plan_says_so)

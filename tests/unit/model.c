@@ -1,3 +1,4 @@
+/* Tests of thresholds, shared storage, power curves, rule membership and snapshots. */
 #include "base/error.h"
 #include "base/units.h"
 #include "codec/cluster_file.h"
@@ -89,7 +90,7 @@ START_TEST(a_typed_name_is_found_or_explained)
 }
 END_TEST
 
-START_TEST(a_lost_host_leaves_its_guests_waiting)
+START_TEST(a_failed_host_leaves_its_vms_waiting)
 {
     g_autoptr(Snapshot) snapshot = cluster();
     const Vm *vms = snapshot->vms;
@@ -121,4 +122,4 @@ END_TEST
 SUITE(model, thresholds_come_from_cluster_then_group_then_host,
       storage_is_shared_by_whole_components, watts_are_interpolated_and_clamped,
       members_match_by_name_uuid_glob_or_tag, a_typed_name_is_found_or_explained,
-      a_lost_host_leaves_its_guests_waiting, a_forecast_weighs_by_time_and_can_be_stored)
+      a_failed_host_leaves_its_vms_waiting, a_forecast_weighs_by_time_and_can_be_stored)

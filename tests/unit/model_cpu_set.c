@@ -1,3 +1,4 @@
+/* Tests of libvirt's cpuset syntax. */
 #include "model/cpu_set.h"
 #include "tests/unit/suite.h"
 

@@ -1,3 +1,4 @@
+/* Tests of load forecasts, and of storing them. */
 #include "codec/cluster_file.h"
 #include "model/forecast.h"
 #include "tests/unit/suite.h"
@@ -14,7 +15,7 @@ static double level_of(const Forecast *forecast)
  * One thread by night and `by_day` from 08:00 to 18:00, with noise of up to half a thread. The last
  * two days of each seven are like the night.
  */
-static Forecast watch_days(int days, double by_day)
+static Forecast observe_days(int days, double by_day)
 {
     g_autoptr(GRand) rand = g_rand_new_with_seed(1);
     Forecast forecast = {0};
@@ -29,7 +30,7 @@ static Forecast watch_days(int days, double by_day)
     return forecast;
 }
 
-/* In the hour that begins so long after midnight. */
+/* The predicted rise in the hour that begins `ms` after midnight. */
 static double rise_at(const Forecast *forecast, int64_t ms)
 {
     return forecast_rise(forecast, level_of(forecast), MIDNIGHT_MS + ms,
@@ -38,7 +39,7 @@ static double rise_at(const Forecast *forecast, int64_t ms)
 
 START_TEST(noise_is_averaged_away_and_measured)
 {
-    Forecast forecast = watch_days(1, 1);
+    Forecast forecast = observe_days(1, 1);
 
     ck_assert_double_eq_tol(forecast_level(&forecast, 1.5), 1, 0.1);
     ck_assert_double_eq_tol(forecast.variance, 1.0 / 12, 0.02);
@@ -48,7 +49,7 @@ END_TEST
 
 START_TEST(a_lasting_change_is_followed_within_minutes)
 {
-    Forecast forecast = watch_days(1, 1);
+    Forecast forecast = observe_days(1, 1);
 
     for (int n = 1; n <= 3; n++)
         forecast_observe(&forecast, MIDNIGHT_MS + DAY_MS + n * STEP_MS, STEP_MS, 6, GIB);
@@ -57,9 +58,9 @@ START_TEST(a_lasting_change_is_followed_within_minutes)
 }
 END_TEST
 
-START_TEST(a_cycle_is_trusted_only_once_it_has_come_true)
+START_TEST(a_cycle_is_trusted_only_once_it_has_predicted_well)
 {
-    Forecast young = watch_days(0, 4), cyclic = watch_days(3, 4), noisy = watch_days(7, 1);
+    Forecast young = observe_days(0, 4), cyclic = observe_days(3, 4), noisy = observe_days(7, 1);
 
     ck_assert_double_eq(forecast_cycle_trust(&young), 0);
     ck_assert_double_eq(forecast_cycle_trust(&noisy), 0);
@@ -81,7 +82,7 @@ static void assert_same(const Forecast *a, const Forecast *b)
 START_TEST(a_morning_is_expected_on_monday_and_not_on_saturday)
 {
     const int64_t dawn_ms = 7 * HOUR_MS + 30 * MINUTE_MS;
-    Forecast friday = watch_days(12, 4), sunday = watch_days(14, 4);
+    Forecast friday = observe_days(12, 4), sunday = observe_days(14, 4);
 
     ck_assert_double_lt(rise_at(&friday, 12 * DAY_MS + dawn_ms), 0.5);
     ck_assert_double_gt(rise_at(&sunday, 14 * DAY_MS + dawn_ms), 1.5);
@@ -122,7 +123,7 @@ END_TEST
 
 START_TEST(a_cycle_that_was_stored_in_utc_moves_to_local_time)
 {
-    Forecast forecast = watch_days(3, 4);
+    Forecast forecast = observe_days(3, 4);
     g_autoptr(GVariant) stored = g_variant_ref_sink(forecast_to_variant(&forecast));
     g_autoptr(GVariantDict) members = g_variant_dict_new(stored);
 
@@ -141,9 +142,9 @@ START_TEST(a_cycle_that_was_stored_in_utc_moves_to_local_time)
 }
 END_TEST
 
-START_TEST(all_that_is_learnt_can_be_stored)
+START_TEST(a_forecast_survives_the_store)
 {
-    Forecast forecast = watch_days(3, 4);
+    Forecast forecast = observe_days(3, 4);
     g_autoptr(GVariant) stored = g_variant_ref_sink(forecast_to_variant(&forecast));
     Forecast back = forecast_from_variant(stored, HOUR_MS);
 
@@ -153,12 +154,12 @@ START_TEST(all_that_is_learnt_can_be_stored)
 }
 END_TEST
 
-START_TEST(all_that_is_learnt_travels_in_a_cluster_file)
+START_TEST(a_forecast_survives_a_cluster_file)
 {
     g_autoptr(Snapshot) snapshot =
         cluster_file_parse("vms: [{name: a, vcpus: 4, memory: 1GiB}]\nhosts: []\n", NULL);
 
-    snapshot->vms[0].forecast = watch_days(3, 4);
+    snapshot->vms[0].forecast = observe_days(3, 4);
 
     g_autofree char *text = cluster_file_write(snapshot, SYNTAX_YAML);
     g_autoptr(Snapshot) back = cluster_file_parse(text, NULL);
@@ -168,8 +169,9 @@ START_TEST(all_that_is_learnt_travels_in_a_cluster_file)
 END_TEST
 
 SUITE(model_forecast, noise_is_averaged_away_and_measured,
-      a_lasting_change_is_followed_within_minutes, a_cycle_is_trusted_only_once_it_has_come_true,
+      a_lasting_change_is_followed_within_minutes,
+      a_cycle_is_trusted_only_once_it_has_predicted_well,
       a_morning_is_expected_on_monday_and_not_on_saturday,
       the_history_keeps_cpu_and_memory_to_a_few_percent, both_ways_of_decoding_agree,
-      a_cycle_that_was_stored_in_utc_moves_to_local_time, all_that_is_learnt_can_be_stored,
-      all_that_is_learnt_travels_in_a_cluster_file)
+      a_cycle_that_was_stored_in_utc_moves_to_local_time, a_forecast_survives_the_store,
+      a_forecast_survives_a_cluster_file)

@@ -84,17 +84,6 @@ GVariant *record_end(GVariantBuilder *dictionary)
     return value;
 }
 
-static bool read_enum(const Field *field, const char *name, int *member)
-{
-    for (int i = 0; field->names[i]; i++) {
-        if (g_str_equal(field->names[i], name)) {
-            *member = i;
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool read_value(const Field *field, GVariant *value, void *member, Instant now)
 {
     if (!g_variant_is_of_type(value, G_VARIANT_TYPE(types[field->type])))
@@ -119,8 +108,14 @@ static bool read_value(const Field *field, GVariant *value, void *member, Instan
         g_strfreev(*(GStrv *)member);
         *(GStrv *)member = g_variant_dup_strv(value, NULL);
         break;
-    case FIELD_ENUM:
-        return read_enum(field, g_variant_get_string(value, NULL), member);
+    case FIELD_ENUM: {
+        int index = strings_index(field->names, g_variant_get_string(value, NULL));
+
+        if (index < 0)
+            return false;
+        *(int *)member = index;
+        break;
+    }
     case FIELD_TIME:
         *(int64_t *)member = shifted(g_variant_get_int64(value), now.ms - now.wall_ms);
         break;

@@ -1,16 +1,17 @@
 /*
- * Structures as a{sv} dictionaries, by tables of their members. Reading ignores keys that it does
- * not know and leaves alone members that have none, so a later release can add some.
+ * Converts structs to and from a{sv} dictionaries, by their tables of fields. Reading ignores
+ * unknown keys and leaves members without a key unchanged, so a later release can add fields.
  */
 #pragma once
 
 #include "base/field.h"
 #include "control/interface/event.h"
+#include "model/vm.h"
 
-/* Returns a dictionary to which more may be added. */
+/* Returns an open dictionary, for record_add() and record_end(). */
 GVariantBuilder *record_write(const Field *fields, const void *object, Instant now);
 
-/* Likewise, holding what a finished one does. */
+/* Returns an open dictionary with the entries of a finished one. */
 GVariantBuilder *record_reopen(GVariant *dictionary);
 
 /* Takes over a floating `value`. The key must be new. */
