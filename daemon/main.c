@@ -1,4 +1,4 @@
-/* placerd: options, signals and the loop. */
+/* placerd's entry point: options, signals and the libuv loop. */
 #include "base/paths.h"
 #include "daemon/daemon.h"
 #include "net/service.h"
@@ -41,10 +41,10 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, "Balances the guests of a KVM/libvirt cluster, and "
-                                          "switches its hosts off and on.");
+                                          "powers its hosts off and on.");
     g_option_context_set_description(
         context, "placerd stays in the foreground. SIGHUP reloads the file, and SIGTERM stops it.\n"
-                 "Use placerctl to see and steer what it does.");
+                 "Use placerctl to monitor and control it.");
     g_option_context_add_main_entries(context, entries, NULL);
     if (!g_option_context_parse(context, &argc, &argv, error))
         return false;
@@ -91,7 +91,7 @@ static void on_signal(uv_signal_t *handle, int number)
 static void catch_signals(Program *program, uv_loop_t *loop)
 {
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then a full disk like any other */
+    signal(SIGXFSZ, SIG_IGN); /* A file size limit is then handled like a full disk. */
     for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++) {
         uv_signal_init(loop, &program->signals[i]);
         program->signals[i].data = program;
@@ -110,7 +110,7 @@ static void run_until_stopped(Program *program, const DaemonConfig *config, uv_l
 
     log_info("stopping");
     service_close(service);
-    /* exit() would take the libraries apart under threads that are still using them. */
+    /* exit() would run the libraries' destructors while stuck threads still use them. */
     if (!daemon_stop(g_steal_pointer(&program->daemon)))
         _exit(EXIT_SUCCESS);
 }

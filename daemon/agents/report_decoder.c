@@ -5,14 +5,14 @@
 #include <gnutls/crypto.h>
 #include <math.h>
 
-/* A rate past its ceiling by less than this is the timing of the reads; by more, it is nonsense. */
+/* A rate up to this multiple of its ceiling is timing jitter. A higher one is discarded. */
 #define RATE_SLACK 2.0
 
 #define OPTIONAL(message, field) ((message)->has_##field ? (message)->field : -1)
 #define CHECK_OPTIONAL(message, field, most, error)                                                \
     wire_check_range(#field, (message)->field, 0, most, error)
 
-/* Stands for packed facts, which would take a kilobyte a guest to keep. */
+/* Identifies packed facts. Keeping the bytes themselves would cost a kilobyte for each VM. */
 typedef struct {
     size_t length;
     uint8_t sha256[32];
@@ -26,7 +26,7 @@ typedef struct {
     int64_t delay_ns;
 } VmCounters;
 
-/* What one sample leaves for the next. Counters are -1 where it had none. */
+/* The state of the previous sample. A counter that the sample lacked is -1. */
 struct ReportDecoder {
     Digest digest;
     HostFacts *facts; /* NULL before the first sample */
@@ -119,7 +119,7 @@ static bool read_counters(ReportDecoder *after, const Wire__Sample *sample, GErr
            CHECK_OPTIONAL(sample, memory_available_bytes, PIB, error);
 }
 
-/* 0 if the counters do not carry on, or a mean over the gap would say little about the present. */
+/* Returns 0 after a reboot, or if the gap is too short or too long to give a current rate. */
 static int64_t span_between_us(const ReportDecoder *before, const ReportDecoder *after,
                                int64_t interval_ms)
 {
@@ -178,15 +178,15 @@ static VmCounters *read_vm(const VmCounters *known, const Wire__Guest *wire,
 }
 
 /*
- * The guest's own figure includes its page cache, which the host must hold like any other page. It
- * is the guest's word, though, so it never counts for more than is resident. What QEMU holds beyond
- * the allocation is the host's load.
+ * The guest OS's figure includes its page cache, which the host must hold like any other page. The
+ * guest is not trusted, so the figure is capped at the resident size. QEMU's memory beyond the VM's
+ * allocation counts as the host's own load.
  */
 static int64_t memory_in_use(const Wire__Guest *wire, const VmSpec *spec)
 {
     int64_t bytes = OPTIONAL(wire, resident_bytes);
     if (spec->needs.hugepage_bytes != 0)
-        return spec->memory_bytes; /* all of it is taken, and none shows as resident */
+        return spec->memory_bytes; /* Hugepages are all reserved, and never show as resident. */
     if (wire->has_touched_bytes && (bytes < 0 || wire->touched_bytes < bytes))
         bytes = wire->touched_bytes;
     return MIN(bytes, spec->memory_bytes);
@@ -240,7 +240,7 @@ Report *report_decoder_feed(ReportDecoder *decoder, const Wire__Sample *sample, 
     g_autoptr(ReportDecoder) after = decoder_with(g_ptr_array_ref(decoder->feature_lists));
     if (!read_facts(decoder, after, sample, error) || !read_counters(after, sample, error))
         return NULL;
-    /* This look began after the last did, and before now, whatever the agent says. */
+    /* The agent's clock is not trusted: a sample began after the previous one, and before now. */
     after->sampled_ms = CLAMP(sample->began_ms, decoder->sampled_ms, now_ms);
 
     int64_t span_us = span_between_us(decoder, after, interval_ms);

@@ -10,32 +10,32 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#define MAX_HANDSHAKES_DUE 32 /* so that one that is begun ends in time */
+#define MAX_HANDSHAKES_DUE 32 /* Limits TLS handshakes, so that each ends in time. */
 #define MAX_UNIDENTIFIED 512
-#define HELLO_GRACE_MS (3 * SECOND_MS) /* when there are that many */
+#define HELLO_GRACE_MS (3 * SECOND_MS) /* At that limit, the oldest is dropped after this. */
 #define REFUSAL_LOG_PERIOD_MS (5 * MINUTE_MS)
-#define MAX_LOGGED_REFUSALS 50 /* in that period */
+#define MAX_LOGGED_REFUSALS 50 /* in each period */
 
 typedef struct Peer Peer;
 
-/* A configured host that has had an agent. */
+/* A configured host whose agent has connected at least once. */
 typedef struct {
     char *name;
-    Peer *peer; /* or NULL */
+    Peer *peer; /* NULL while disconnected */
     ReportDecoder *decoder;
     char *version;
     char *address;
     char *problem;
     int64_t expiry_s;
-    bool dropped; /* its last connection ended by its own fault */
+    bool dropped; /* The daemon ended its last connection, for a fault of the agent's. */
 } AgentHost;
 
 struct Peer {
     Agents *agents;
     Channel *channel;
     char *address;
-    AgentHost *host; /* NULL while it is a stranger */
-    GList link;      /* among the strangers */
+    AgentHost *host; /* NULL until its hello is accepted */
+    GList link;      /* in Agents.unidentified */
     int64_t last_message_ms;
     int64_t interval_ms;
     unsigned generation; /* of the credentials that last verified it */
@@ -53,11 +53,11 @@ struct Agents {
     unsigned generation;
     GStrv shared_storage;
 
-    GQueue unidentified; /* of Peer that has not been welcomed, oldest first */
+    GQueue unidentified; /* of Peer with no accepted hello, oldest first */
     GHashTable *hosts;   /* of AgentHost, by name */
     AgentsCounts counts;
 
-    GHashTable *logged_refusals; /* those logged in this period */
+    GHashTable *logged_refusals; /* the messages logged in this period */
     int64_t log_period_began_ms;
 };
 
@@ -66,7 +66,7 @@ static int64_t now_ms(const Agents *agents)
     return (int64_t)uv_now(agents->loop);
 }
 
-/* A refused agent tries again for ever, and anyone can connect, so the log is rationed. */
+/* Rate-limited, because a refused agent retries forever and anyone can connect. */
 static void log_refusal(Agents *agents, const Peer *peer, const char *reason)
 {
     if (now_ms(agents) - agents->log_period_began_ms >= REFUSAL_LOG_PERIOD_MS) {
@@ -174,7 +174,8 @@ static bool check_hello(const Agents *agents, const Wire__Hello *hello,
     if (!certificate_names_host(certificate, hello->host)) {
         g_autofree char *names = certificate_describe(certificate);
         return error_set(error, ERROR_REFUSED,
-                         "it speaks for %.255s, but its certificate is for %s", hello->host, names);
+                         "it claims to be %.255s, but its certificate is for %s", hello->host,
+                         names);
     }
     if (!agents->callbacks.is_host(agents->callbacks.data, hello->host))
         return error_set(error, ERROR_REFUSED, "%s is not among the daemon's hosts", hello->host);
@@ -187,7 +188,7 @@ static bool check_hello(const Agents *agents, const Wire__Hello *hello,
                          hello->host, units_duration(WIRE_MIN_INTERVAL_MS).text,
                          units_duration(WIRE_MAX_INTERVAL_MS).text);
 
-    /* Two machines with one certificate must not take turns at being the host. */
+    /* Two machines that share a certificate must not alternate in reporting for the host. */
     const AgentHost *host = g_hash_table_lookup(agents->hosts, hello->host);
     if (host && host->peer &&
         now_ms(agents) - host->peer->last_message_ms < 3 * host->peer->interval_ms)
@@ -206,7 +207,7 @@ static AgentHost *claim_host(Agents *agents, const char *name)
         g_hash_table_insert(agents->hosts, host->name, host);
     }
     if (host->peer)
-        peer_end(host->peer, ERROR_FAILED, "it has connected anew");
+        peer_end(host->peer, ERROR_FAILED, "it has reconnected");
     return host;
 }
 
@@ -267,7 +268,7 @@ static void handle_stale(Peer *peer, const char *reason)
     replace_text(&host->problem, reason);
 }
 
-/* Done as each message comes, which spreads the cost of a reload over an interval. */
+/* Rechecks the certificate on each message, which spreads a reload's cost over an interval. */
 static bool still_trusted(Peer *peer, GError **error)
 {
     Agents *agents = peer->agents;
@@ -315,10 +316,10 @@ static bool on_message(void *data, const uint8_t *bytes, size_t length, GError *
 
 static bool on_secured(void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    return true; /* who it is cannot be judged before its hello */
+    return true; /* The peer's identity is checked when its hello arrives. */
 }
 
-/* Peers that connect and say nothing must not keep agents out. */
+/* Whether to accept a connection. Evicts idle peers, so that they cannot keep agents out. */
 static bool make_room(void *data)
 {
     Agents *agents = data;
@@ -329,7 +330,7 @@ static bool make_room(void *data)
     Peer *oldest = g_queue_peek_head(&agents->unidentified);
     if (now_ms(agents) - oldest->last_message_ms < HELLO_GRACE_MS)
         return false;
-    peer_end(oldest, ERROR_REFUSED, "it is slow to greet, and too many others are waiting");
+    peer_end(oldest, ERROR_REFUSED, "it has sent no hello, and too many other peers are waiting");
     return true;
 }
 
@@ -432,7 +433,6 @@ AgentInfo agents_info(const Agents *agents, const char *name)
     return (AgentInfo){
         .connected = host->peer != NULL,
         .version = host->version,
-        .address = host->address,
         .certificate_expiry_s = host->expiry_s,
         .problem = host->problem,
     };

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 struct Api {
-    char *socket_path; /* set once the file is ours */
+    char *socket_path; /* Set once this process has created the socket. */
     HttpServer *control;
     HttpServer *read_only;
 };

@@ -14,8 +14,5 @@ typedef struct Api Api;
  */
 Api *api_start(Loop *loop, Doctor *doctor, GError **error);
 
-/*
- * Call once the daemon has called every callback that it was given. Closes the connections and
- * removes the socket; the memory is freed as the loop runs on.
- */
+/* Call after loop_flush(). Closes the connections and removes the socket. */
 void api_stop(Api *api);

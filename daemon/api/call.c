@@ -70,16 +70,17 @@ typedef struct {
     Reply reply;
 } Offload;
 
-static void offload_work(void *data)
+static bool offload_work(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
 {
     Offload *offload = data;
 
     offload->reply = offload->work(&offload->job);
-    /* Freeing a large snapshot is work too. */
+    /* Freeing a large snapshot is slow, so it is done on this thread too. */
     g_clear_pointer(&offload->job.snapshot, snapshot_unref);
+    return true;
 }
 
-static void offload_done(void *data, const GError *error)
+static void offload_done(void *data, Result result G_GNUC_UNUSED, const GError *error)
 {
     g_autofree Offload *offload = data;
 
@@ -94,7 +95,7 @@ void call_offload(Call *call, CallWorker work, bool with_snapshot)
     Loop *loop = call->loop;
 
     if (*call->offloaded >= CALL_MAX_OFFLOADED) {
-        call_end(call, reply_busy("placerd is busy with other questions; try again shortly"));
+        call_end(call, reply_busy("placerd is busy with other queries; try again shortly"));
         return;
     }
 

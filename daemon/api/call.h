@@ -1,7 +1,7 @@
 /*
- * One request on its way to its reply, as a handler sees it. A handler ends its call exactly once,
- * at once or later, on the loop's thread; the connection sleeps until then. The call may be freed
- * as soon as it has been ended.
+ * One HTTP request and its reply, as a handler sees them. A handler ends its call exactly once,
+ * immediately or later, on the loop's thread. The connection is suspended until then. The call may
+ * be freed as soon as it has ended.
  */
 #pragma once
 
@@ -41,24 +41,24 @@ struct Call {
     const Route *route;
     const char *path;
     json_t *params; /* checked against the route's table */
-    int *offloaded; /* how many of its listener's calls are off the loop */
-    Reply reply;    /* has no body until the call is ended */
+    int *offloaded; /* Counts this listener's calls that are on the compute pool. */
+    Reply reply;    /* Its body is NULL until the call ends. */
     void (*ended)(Call *call);
 };
 
-/* These take over their last argument, and any thread may call them. */
+/* These take ownership of their last argument. Any thread may call them. */
 Reply reply_json(json_t *value);
 Reply reply_text(const char *media_type, char *text);
 
 Reply reply_error(const GError *error);
-Reply reply_busy(const char *message); /* nothing was done, and it may be asked again */
+Reply reply_busy(const char *message); /* Nothing was done, and the client may retry. */
 Reply reply_refusal(unsigned status, const char *code, const char *message);
 
 void call_end(Call *call, Reply reply);
 void call_refuse(Call *call, unsigned status, const char *code, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
-/* Heavy work on another thread, which sees nothing of the daemon but this. */
+/* All that a handler's work on the compute pool may read. */
 typedef struct {
     const Route *route;
     json_t *params;
@@ -68,5 +68,5 @@ typedef struct {
 
 typedef Reply (*CallWorker)(const CallJob *job);
 
-/* Ends the call with what `work` returns, or as busy if too many are at work already. */
+/* Runs `work` on the compute pool and replies with its result, or as busy if the pool is full. */
 void call_offload(Call *call, CallWorker work, bool with_snapshot);

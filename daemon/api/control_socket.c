@@ -48,7 +48,7 @@ static bool listen_at(int fd, const char *path, GError **error)
                          sizeof address.sun_path - 1);
     if (!prepare_path(&address, error))
         return false;
-    /* Nobody can connect before listen(), by when the mode is right. */
+    /* Nobody can connect before listen(), and by then the mode has been set. */
     return (bind(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&
             chmod(path, SOCKET_MODE) == 0 && listen(fd, SOMAXCONN) == 0) ||
            fail_with_errno(error);

@@ -1,10 +1,10 @@
-/* The Unix socket through which the operator commands the daemon. */
+/* Creates the Unix socket that placerctl connects to. */
 #pragma once
 
 #include "base/error.h"
 
 /*
- * A non-blocking socket that listens at `path` for its owner and group, or -1. A socket file that a
- * dead process left is replaced; one that answers, and any other kind of file, is left alone.
+ * Returns a non-blocking socket that listens at `path` for its owner and group, or -1. Replaces a
+ * stale socket file. Fails if the socket is in use, or if `path` is any other kind of file.
  */
 int control_socket_listen(const char *path, GError **error);

@@ -9,5 +9,5 @@ static void on_done(void *data, json_t *findings, const GError *error)
 void handle_doctor(Call *call)
 {
     if (!doctor_run(call->doctor, on_done, call))
-        call_end(call, reply_busy("placerd is examining the cluster already; try again shortly"));
+        call_end(call, reply_busy("the doctor is already running; try again shortly"));
 }

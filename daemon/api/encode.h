@@ -1,4 +1,4 @@
-/* The controller's items as JSON. docs/api.md describes each. */
+/* Encodes operations and start requests as JSON. docs/api.md describes the fields. */
 #pragma once
 
 #include "codec/json.h"

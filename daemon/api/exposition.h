@@ -1,4 +1,4 @@
-/* Writing Prometheus's text format. Samples belong to the family that was begun last. */
+/* Writes Prometheus's text format. Samples belong to the most recently begun metric family. */
 #pragma once
 
 #include "daemon/loop/counts.h"
@@ -10,15 +10,15 @@ typedef struct {
     const char *family;
 } Exposition;
 
-/* Names and values by turns. A value may be any text; NULL stands for no labels. */
+/* Alternating label names and values. A value may be any text. Pass NULL for no labels. */
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Each begins a family. `name` is static, and is given "placerd_" in front. */
+/* Each begins a family. `name` must be static, and gets the prefix "placerd_". */
 void expose_gauges(Exposition *out, const char *name, const char *help);
 void expose_counters(Exposition *out, const char *name, const char *help);
 void expose_histograms(Exposition *out, const char *name, const char *help);
 
-/* NAN, for a figure that is not known, writes nothing. */
+/* Writes nothing if `value` is NAN, which means unknown. */
 void expose_sample(Exposition *out, const char *const *labels, double value);
 void expose_histogram(Exposition *out, const char *const *labels, const Histogram *histogram,
                       const double bounds_s[HISTOGRAM_BOUNDS]);

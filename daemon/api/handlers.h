@@ -5,7 +5,6 @@
 
 /* Each of these is in the file of its name. */
 void handle_status(Call *call);
-void handle_page(Call *call);
 void handle_metrics(Call *call);
 void handle_health(Call *call);
 void handle_doctor(Call *call);

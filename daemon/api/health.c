@@ -1,4 +1,4 @@
-/* GET /healthz. It speaks of the daemon alone: no restart of placerd would mend a host. */
+/* GET /healthz. It covers only the daemon, because restarting placerd would not repair a host. */
 #include "daemon/api/handlers.h"
 
 #include <microhttpd.h>

@@ -10,7 +10,7 @@ static void refuse_size(Call *call)
                 units_size(HTTP_MAX_BODY_BYTES).text);
 }
 
-/* The port does not count, since a tunnel or a proxy has its own. */
+/* Drops the port, because a tunnel or a proxy uses a different one. */
 static char *host_in(const char *address)
 {
     char *host = NULL;
@@ -85,7 +85,7 @@ static enum MHD_Result add_pair(void *data, enum MHD_ValueKind kind G_GNUC_UNUSE
 {
     QueryString *query = data;
 
-    if (key_size == 0 && !value) /* as between the two of "&&" */
+    if (key_size == 0 && !value) /* an empty pair, as in "&&" */
         return MHD_YES;
     query->valid = strlen(key) == key_size && (!value || strlen(value) == value_size) &&
                    params_add(query->params, key, value ? value : "true");

@@ -1,4 +1,4 @@
-/* From what libmicrohttpd has read to a route and its parameters. Loop thread only. */
+/* Validates an HTTP request, finds its route and reads its parameters. For the loop's thread. */
 #pragma once
 
 #include "daemon/api/routes.h"
@@ -8,13 +8,12 @@
 #define HTTP_MAX_BODY_BYTES (8 << 20)
 
 /*
- * For a listener on loopback. A web page can point its own name at 127.0.0.1 and then read from
- * such a port, but its requests still carry that name. On refusal, ends the call.
+ * Guards a loopback listener against DNS rebinding: a web page can point its own name at 127.0.0.1,
+ * but its requests still carry that name in the Host header. On refusal, ends the call.
  */
 bool http_request_check_host(Call *call, struct MHD_Connection *connection);
 
-/* Judges a request by its head, before any body is read. On refusal, ends the call and gives NULL.
- */
+/* Checks the headers, before the body is read. On refusal, ends the call and returns NULL. */
 const Route *http_request_route(Call *call, struct MHD_Connection *connection, const char *method,
                                 const char *path, bool read_only);
 

@@ -1,4 +1,4 @@
-/* The routes that list operations and requests. They are answered on the loop. */
+/* The routes that list operations and start requests. They are answered on the loop's thread. */
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
 #include "daemon/api/params.h"
@@ -29,7 +29,7 @@ static GArray *read_history(Call *call, int default_limit, GError **error)
     return store_history(loop_store(call->loop), &filter, error);
 }
 
-/* No rows for a name are a fact only if the name is known: otherwise it is likely a slip. */
+/* Answers an empty history. An unknown VM or host is probably a typo, so that is an error. */
 static Reply answer_no_history(const CallJob *job)
 {
     const char *vm = json_get_text(job->params, "vm");
@@ -76,7 +76,7 @@ static bool add_ended(Call *call, json_t *list, GError **error)
     return rows;
 }
 
-/* Both sources are read in one turn of the loop, so that no operation falls between them. */
+/* Reads the controller and the history in one loop iteration, so that no operation is missed. */
 void handle_operations(Call *call)
 {
     int64_t batch_id = json_get_integer(call->params, "batch");

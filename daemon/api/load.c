@@ -1,4 +1,4 @@
-/* The routes that read recorded load, off the loop and on a connection of their own. */
+/* The routes that read the load history, on the compute pool and with their own connection. */
 #include "base/units.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
@@ -12,7 +12,7 @@
 #define MAX_STEP_MS (366 * DAY_MS)
 #define DEFAULT_POINTS 500
 #define MAX_POINTS 5000
-#define PAGE_ROWS 50000 /* a page ends with the frame that reaches either */
+#define PAGE_ROWS 50000 /* A page ends with the frame that reaches either limit. */
 #define PAGE_FRAMES 1000
 #define WATT_MS_PER_KWH 3.6e9
 
@@ -34,7 +34,7 @@ static bool read_step(const json_t *params, int64_t *step_ms, GError **error)
                      "step: expected whole seconds from 1s to 366d, such as 5m, not \"%s\"", text);
 }
 
-/* Unless it is given, the step is the finest that the whole period still has. */
+/* The step defaults to the finest resolution that is still stored for the whole period. */
 static bool read_period(Lookup *lookup, FrameKind kind, GError **error)
 {
     const json_t *params = lookup->job->params;

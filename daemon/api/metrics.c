@@ -1,9 +1,9 @@
-/* GET /metrics. Guests have no series of their own, so its size follows the number of hosts. */
+/* GET /metrics. VMs have no series of their own, so the size follows the number of hosts. */
 #include "base/units.h"
 #include "daemon/api/exposition.h"
 #include "daemon/api/handlers.h"
 
-/* A statement for each `const HostStatus *host` of a Status. */
+/* Loops over the hosts of a Status, declaring `const HostStatus *host`. */
 #define STATUS_EACH_HOST(host, status)                                                             \
     for (const HostStatus *(host) = (const HostStatus *)(void *)(status)->hosts->data,             \
                           *end = (host) + (status)->hosts->len;                                    \
@@ -32,14 +32,14 @@ static void add_daemon(Exposition *out, Loop *loop, const Status *status)
                    (double)leadership->terms);
     expose_gauge(out, "healthy", "Whether /healthz passes.", !loop_health_problem(loop));
     expose_gauge(out, "certificate_expiry_timestamp_seconds",
-                 "When the daemon's certificate or its authority's ends, whichever is sooner.",
+                 "When the daemon's certificate or its authority's expires, whichever is sooner.",
                  (double)credentials_expiry_s(config->credentials));
 }
 
 static void add_holds(Exposition *out, const Status *status)
 {
     expose_gauge(out, "paused", "Whether the operator has paused placerd.", status->paused);
-    expose_gauge(out, "held", "Whether placerd has stopped acting of its own accord.",
+    expose_gauge(out, "held", "Whether placerd has put its own actions on hold.",
                  status->hold != NULL);
     expose_gauge(out, "quiet", "Whether it is within quiet hours.", status->quiet);
     expose_gauge(out, "alarms", "Conditions that need a person.", status->alarms->len);
@@ -120,7 +120,7 @@ static void add_agents(Exposition *out, const Agents *agents, const Status *stat
         expose_sample(out, LABELS("host", host->spec->name),
                       host->report_age_ms < 0 ? NAN : seconds(host->report_age_ms));
     expose_gauges(out, "host_certificate_expiry_timestamp_seconds",
-                  "When the certificate that a host's agent last presented ends.");
+                  "When the certificate that a host's agent last presented expires.");
     STATUS_EACH_HOST (host, status) {
         int64_t expiry_s = agents_info(agents, host->spec->name).certificate_expiry_s;
 
@@ -128,7 +128,7 @@ static void add_agents(Exposition *out, const Agents *agents, const Status *stat
     }
     expose_gauge(out, "agents_connected", "Agents that are connected.", counts.connected);
     expose_counter(out, "agent_reports_total", "Reports received.", (double)counts.reports);
-    expose_counter(out, "agent_refusals_total", "Peers turned away, or dropped for what they sent.",
+    expose_counter(out, "agent_refusals_total", "Peers refused, or dropped for invalid messages.",
                    (double)counts.refusals);
 }
 
@@ -141,7 +141,7 @@ static void add_energy(Exposition *out, const Status *status)
     expose_gauge(out, "estimated_saved_watts", "The idle draw of the hosts that are off.",
                  status->saved_watts);
     expose_counter(out, "estimated_used_joules_total", "Energy used.", status->used_joules);
-    expose_counter(out, "estimated_saved_joules_total", "Energy saved by switching hosts off.",
+    expose_counter(out, "estimated_saved_joules_total", "Energy saved by powering hosts off.",
                    status->saved_joules);
 }
 
@@ -184,7 +184,7 @@ static void add_plan(Exposition *out, const Plan *plan, const DaemonCounts *coun
 
     for (guint i = 0; plan && i < plan->unresolved->len; i++)
         unresolved[g_array_index(plan->unresolved, Unresolved, i).kind]++;
-    expose_gauges(out, "unresolved", "What the latest plan could not put right.");
+    expose_gauges(out, "unresolved", "Problems that the latest plan could not resolve.");
     for (Cause kind = 0; plan && kind <= CAUSE_FAILOVER; kind++)
         expose_sample(out, LABELS("kind", cause_names[kind]), unresolved[kind]);
 
@@ -228,7 +228,7 @@ void handle_metrics(Call *call)
     Exposition out = {g_string_new(NULL), NULL};
 
     add_daemon(&out, loop, status);
-    /* A standby's view of the cluster is not current, and would be counted twice if it were. */
+    /* A standby's cluster metrics would be stale, and would duplicate the leader's. */
     if (store_leadership(loop_store(loop))->leading) {
         add_holds(&out, status);
         add_states(&out, status);

@@ -51,7 +51,6 @@ static json_t *as_number(const json_t *value)
     return number >= 1 ? json_integer(number) : NULL;
 }
 
-/* A new reference, or NULL if the value is not of that type. */
 static json_t *convert(json_t *value, ParamType type)
 {
     switch (type) {

@@ -1,6 +1,6 @@
 /*
- * The parameters of a route. They are checked against its table before the handler runs, so a
- * handler finds each one absent or of the stated type, whether it came in a query or in a body.
+ * Validates a request's parameters against its route's table before the handler runs. A handler
+ * therefore finds each one absent or of the stated type, whether it came in the URL or the body.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ typedef enum {
     PARAM_TEXT,
     PARAM_TEXTS, /* a list of strings; one string counts as a list of one */
     PARAM_FLAG,
-    PARAM_NUMBER, /* whole, and at least 1 */
+    PARAM_NUMBER, /* an integer of at least 1 */
 } ParamType;
 
 typedef struct {
@@ -27,5 +27,5 @@ bool params_add(json_t *params, const char *key, const char *value);
 /* Converts the values to their types, in place. Fails on a key that is unknown or missing. */
 bool params_check(json_t *params, const Param *table, GError **error);
 
-/* Reads a time in ISO 8601, or how long ago. If the key is absent, `wall_ms` is left as it is. */
+/* Reads an ISO 8601 time, or a duration before now. An absent key leaves `wall_ms` unchanged. */
 bool params_time(const json_t *params, const char *key, int64_t *wall_ms, GError **error);

@@ -1,4 +1,4 @@
-/* The routes that work on a snapshot, off the loop. */
+/* The routes that answer queries from a snapshot, on the compute pool. */
 #include "codec/cluster_file.h"
 #include "daemon/api/handlers.h"
 #include "daemon/store/saved_plans.h"

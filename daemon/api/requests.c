@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#define MAX_REASON_BYTES 1024 /* it is repeated in every status */
+#define MAX_REASON_BYTES 1024 /* The reason is repeated in every status reply. */
 
 static void on_answer(void *data, int64_t id, const GError *error)
 {
@@ -14,7 +14,7 @@ static void on_answer(void *data, int64_t id, const GError *error)
     call_end(data, error ? reply_error(error) : reply_json(answer));
 }
 
-/* A route's table admits only the parameters that its event uses. */
+/* Members that the event does not use stay unset, because the route admits no such parameters. */
 void handle_request(Call *call)
 {
     const json_t *params = call->params;

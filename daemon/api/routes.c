@@ -4,6 +4,14 @@
 #include "daemon/web/web.h"
 #include "query/advice.h"
 
+/* Serves the dashboard's files. */
+static void handle_page(Call *call)
+{
+    const WebFile *file = web_find(call->path);
+
+    call_end(call, reply_text(web_media_type(file), g_strdup(file->text)));
+}
+
 // clang-format off
 #define PARAMS(...) .params = (const Param[]){__VA_ARGS__, {0}}
 #define NO_PARAMS .params = (const Param[]){{0}}

@@ -1,10 +1,9 @@
-/* The table of routes. */
+/* The table of the API's routes. */
 #pragma once
 
 #include "daemon/api/call.h"
 
-extern const Route routes[]; /* ends with one that has no path */
+extern const Route routes[]; /* Ends with a route whose path is NULL. */
 
-/* The dashboard's files have a route too. NULL if there is no such path. Each path has one method.
- */
+/* Also finds the dashboard's files. NULL for an unknown path. Each path has only one method. */
 const Route *routes_find(const char *path);

@@ -18,13 +18,13 @@ struct HttpServer {
     struct MHD_Daemon *http;
     uv_poll_t poll;
     uv_timer_t timer;
-    GQueue queue; /* of Exchange: read whole, and suspended until its turn */
+    GQueue queue; /* of Exchange: fully read, and suspended until it is served */
     uv_timer_t serve_timer;
     int open_handles;
     int offloaded;
 };
 
-/* A connection. libmicrohttpd times only silence, which a peer that dribbles would escape. */
+/* A connection, with a deadline. libmicrohttpd's idle timeout would not stop a very slow sender. */
 typedef struct {
     uv_timer_t timeout;
     int fd;
@@ -32,7 +32,7 @@ typedef struct {
 } Peer;
 
 typedef struct {
-    Call call; /* first, so that a call leads back here */
+    Call call; /* First, so that a Call can be cast to its Exchange. */
     HttpServer *server;
     struct MHD_Connection *connection;
     GString *body;
@@ -61,7 +61,7 @@ static void run(HttpServer *server)
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
 
     MHD_run(server->http);
-    /* libuv runs a timer of 0 again before it polls, so a long reply would hold up the loop. */
+    /* Never 0: libuv reruns such a timer before it polls, so a long reply would block the loop. */
     if (MHD_get_timeout(server->http, &timeout_ms) == MHD_YES)
         uv_timer_start(&server->timer, on_timer, MAX(timeout_ms, 1), 0);
 }
@@ -96,7 +96,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
 
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
         uv_close((uv_handle_t *)&peer->timeout, on_peer_closed);
-        /* At the limit, it takes another run to start accepting again. */
+        /* At the connection limit, libmicrohttpd accepts again only after another run. */
         run_soon(server);
         return;
     }
@@ -107,7 +107,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     peer_start_timeout(peer);
 }
 
-/* libmicrohttpd takes no response this early. */
+/* Writes to the socket directly, because libmicrohttpd accepts no response at this stage. */
 static void peer_refuse_uri(Peer *peer)
 {
     g_autofree char *message =
@@ -227,7 +227,7 @@ static enum MHD_Result send_reply(const Exchange *exchange, const char *path)
     return result;
 }
 
-/* Called for the head, for each piece of the body, at its end, and again on being resumed. */
+/* Called for the headers, for each piece of the body, at its end, and again after a resume. */
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version G_GNUC_UNUSED,
                                   const char *piece, size_t *piece_size, void **context)

@@ -1,4 +1,4 @@
-/* GET /v1/status. It is answered on the loop, so it lists hosts but not guests. */
+/* GET /v1/status. It is answered on the loop's thread, so it lists hosts but not VMs. */
 #include "base/json_writer.h"
 #include "base/units.h"
 #include "daemon/api/encode.h"
@@ -10,7 +10,7 @@
 #define MAX_LISTED 200
 #define JOULES_PER_KWH 3.6e6
 
-/* Takes over `value`. */
+/* Takes ownership of `value`. */
 static void write_tree(GString *out, const char *key, json_t *value)
 {
     g_autofree char *text = json_to_text(value, false);
@@ -92,7 +92,7 @@ static void write_host(GString *out, const Loop *loop, const HostStatus *host)
     json_write_close(out, '}');
 }
 
-/* Takes over `answer`. */
+/* Takes ownership of `answer`. The hosts are streamed, because there may be thousands. */
 static char *write_with_hosts(json_t *answer, const Loop *loop, const Status *status)
 {
     GString *out = g_string_new(NULL);
@@ -107,7 +107,7 @@ static char *write_with_hosts(json_t *answer, const Loop *loop, const Status *st
     return g_string_free(g_string_append_c(out, '\n'), false);
 }
 
-/* Appends those at a stage from `first` to `last` while there is room, and counts them all. */
+/* Counts the operations at stages `first` to `last`, and lists them up to MAX_LISTED. */
 static int list_operations(json_t *list, const GPtrArray *operations, Stage first, Stage last)
 {
     int count = 0;

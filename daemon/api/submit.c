@@ -1,4 +1,4 @@
-/* POST /v1/submit: from a user's domain XML to the controller's Submission. */
+/* POST /v1/submit: turns a user's domain XML into a Submission for the controller. */
 #include "base/units.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
@@ -33,7 +33,7 @@ static bool read_max_wait(const char *text, const Settings *settings, int64_t *m
     return false;
 }
 
-/* It digests what was sent, not what is started, so the UUID that is added makes no difference. */
+/* The default token is a hash of what the client sent, so a generated UUID does not change it. */
 static char *read_token(const json_t *params, GError **error)
 {
     const char *token = json_get_text(params, "token");
@@ -50,7 +50,7 @@ static char *read_token(const json_t *params, GError **error)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, sent, -1);
 }
 
-/* Sets `spec` and `own_uuid`, and returns the XML to start it from. */
+/* Sets `spec` and `own_uuid`, and returns the XML from which to start the VM. */
 static char *read_domain(const json_t *params, Submission *submission, GError **error)
 {
     const char *given = json_get_text(params, "xml");

@@ -27,7 +27,7 @@ typedef struct {
     bool nested;
 } HostEntry;
 
-/* The file as it is read, before it is shared out between the daemon and the controller. */
+/* The parsed file, before it is divided into the DaemonConfig and the ControlConfig. */
 typedef struct {
     DaemonConfig *config;
     Mode mode;
@@ -156,7 +156,7 @@ static const YamlTable service_table = {
     .check = check_service,
 };
 
-/* A `power:` copied from another host would shut that one down, guests and all. */
+/* A `power:` copied from another host would power off that host, with its VMs running. */
 static bool check_power_targets(const YamlFile *file, const YamlNode *hosts, const Draft *draft,
                                 GError **error)
 {
@@ -168,9 +168,8 @@ static bool check_power_targets(const YamlFile *file, const YamlNode *hosts, con
         const char *owner = target ? g_hash_table_lookup(owners, target) : NULL;
         if (owner)
             return yaml_fail(file, yaml_at(yaml_item(hosts, i), "power"), error,
-                             "%s has the same \"%s\", so switching off %s could switch off %s",
-                             owner, power->address ? "address" : "off_command", entry->spec->name,
-                             owner);
+                             "%s has the same \"%s\", so powering off %s could power off %s", owner,
+                             power->address ? "address" : "off_command", entry->spec->name, owner);
         if (target)
             g_hash_table_insert(owners, g_steal_pointer(&target), entry->spec->name);
     }

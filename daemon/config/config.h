@@ -1,6 +1,6 @@
 /*
- * placerd.yaml. A DaemonConfig is reference counted and never changed once loaded, so a job on
- * another thread may keep the one that it began with across a reload.
+ * Reads placerd.yaml. A DaemonConfig is reference counted and immutable once loaded, so a job on
+ * another thread may keep using its own across a reload.
  */
 #pragma once
 
@@ -10,19 +10,19 @@
 #include "daemon/runtime/event_command.h"
 #include "net/credentials.h"
 
-/* How a host is reached. What is planned with is in the ControlConfig. */
+/* How to reach a host. The values that planning uses are in the ControlConfig. */
 typedef struct {
     char *name;
     char *uri;
-    char *peer_uri;          /* how other hosts' libvirtd reach it; `uri` unless given */
-    char *migration_address; /* where guests' memory is sent, or NULL for libvirt's choice */
-    PowerConfig power;       /* see power_driver_name() */
+    char *peer_uri;          /* How other hosts' libvirtd reach it. Defaults to `uri`. */
+    char *migration_address; /* Where migrations send memory. NULL lets libvirt choose. */
+    PowerConfig power;
 } HostAccess;
 
 typedef struct {
     char *listen;
     char *http;       /* or NULL */
-    GStrv http_hosts; /* further names by which a listener on loopback may be asked */
+    GStrv http_hosts; /* further Host header values that a loopback listener accepts */
     char *control_socket;
     char *state_dir;
     StandbyConfig *store; /* NULL unless the state is shared */
@@ -42,19 +42,18 @@ DaemonConfig *daemon_config_ref(DaemonConfig *config);
 void daemon_config_unref(DaemonConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DaemonConfig, daemon_config_unref)
 
-/* False if its peer_uri is one that every host would take to mean itself. */
+/* False if its peer_uri is a local URI, which another host would resolve to itself. */
 bool host_access_has_peer_path(const HostAccess *host);
 
-/* NULL if there is no such host. */
 const HostAccess *daemon_config_host(const DaemonConfig *config, const char *name);
 
 /*
- * For a reload, before `fresh` is shared: gives it the values of `running` for the keys that only a
- * restart can change. Returns those that differed, as in "listen, state_dir", or NULL.
+ * For a reload, before `fresh` is shared. Copies from `running` the keys that only a restart can
+ * change. Returns the names of those that differed, as in "listen, state_dir", or NULL.
  */
 char *daemon_config_keep_fixed(DaemonConfig *fresh, const DaemonConfig *running);
 
-/* Warns of what is allowed but is probably a mistake. */
+/* Warns of settings that are valid but are probably mistakes. */
 void daemon_config_log_warnings(const DaemonConfig *config);
 
 /* For listing the file's keys with yaml_table_keys(). */

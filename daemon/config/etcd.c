@@ -135,7 +135,7 @@ static const YamlTable tls_table = {
     .check = check_tls,
 };
 
-/* "SCHEME://HOST:PORT", or NULL if `url` is anything more or less. */
+/* Returns "SCHEME://HOST:PORT", or NULL if `url` is malformed or has a user or a path. */
 static char *origin_of(const char *url)
 {
     g_auto(GStrv) parts = g_regex_split_simple("^(https?)://([^/]+)/?$", url, G_REGEX_CASELESS, 0);
@@ -155,7 +155,7 @@ static bool check_endpoints(const YamlFile *file, const YamlNode *list, StandbyC
         return yaml_fail(file, list, error, "expected the URL of at least one member of etcd");
     for (size_t i = 0; config->endpoints[i]; i++) {
         char *origin = origin_of(config->endpoints[i]);
-        /* It is not quoted, because it may have a password in it. */
+        /* The message does not quote the URL, which may contain a password. */
         if (!origin)
             return yaml_fail(file, yaml_item(list, i), error,
                              "expected one URL such as https://etcd1.example:2379, with no user "

@@ -1,4 +1,4 @@
-/* The `store` mapping of placerd.yaml. It is reference counted, and never changes once read. */
+/* Reads the `store` section of placerd.yaml. The result is reference counted and immutable. */
 #pragma once
 
 #include "net/credentials.h"
@@ -9,7 +9,7 @@ typedef struct {
     char *name;
     int64_t lease_ms;    /* whole seconds */
     TlsFiles tls;        /* any of them may be NULL */
-    TlsFiles daemon_tls; /* the file's own `tls`, with which etcd must not admit a client */
+    TlsFiles daemon_tls; /* The top-level `tls`. etcd must not admit these certificates. */
     char *boot_id;       /* of this machine, or NULL */
 } StandbyConfig;
 
@@ -18,10 +18,10 @@ extern const YamlTable standby_config_table;
 StandbyConfig *standby_config_ref(StandbyConfig *config);
 void standby_config_unref(StandbyConfig *config);
 
-/* Whether every member is reached over TLS. One that is not is on loopback. */
+/* Whether every etcd member is reached over TLS. Plain HTTP is allowed only on loopback. */
 bool standby_config_uses_tls(const StandbyConfig *config);
 
-/* Whether the URL of a member has that host name, with or without its domain. NULL is none. */
+/* Whether an etcd member's URL names `host`, with or without a domain. False for NULL. */
 bool standby_config_has_member_on(const StandbyConfig *config, const char *host);
 
 /* Either may be NULL. */

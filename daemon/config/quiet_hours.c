@@ -20,7 +20,7 @@ static int find_day(const char *typed)
     return -1;
 }
 
-/* The bits of "sat" or "mon-fri", which may wrap round the week; 0 if it is neither. */
+/* Returns the day bits for "sat" or "mon-fri", which may wrap around the week; 0 if invalid. */
 static unsigned parse_span(const char *text)
 {
     g_auto(GStrv) ends = g_strsplit(text, "-", 2);

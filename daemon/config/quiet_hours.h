@@ -1,4 +1,4 @@
-/* One item of `quiet_hours`, as in {days: [mon-fri], from: 08:00, to: 18:00}. */
+/* Reads one item of `quiet_hours`, as in {days: [mon-fri], from: 08:00, to: 18:00}. */
 #pragma once
 
 #include "base/yaml_table.h"

@@ -1,4 +1,4 @@
-/* Whether placerd can see and reach each host. */
+/* The doctor's checks that placerd can monitor and control each host. */
 #include "daemon/doctor/checks.h"
 
 #include "base/strings.h"
@@ -10,11 +10,10 @@ void check_daemon_state(const DoctorInput *input, Findings *findings)
 {
     for (GStrv alarm = input->alarms; alarm && *alarm; alarm++)
         findings_add(findings, FINDING_PROBLEM, NULL,
-                     "placerd leaves this to a person; see failures.md in the manual.", "%s",
-                     *alarm);
+                     "This needs an operator; see failures.md in the manual.", "%s", *alarm);
     if (input->hold)
         findings_add(findings, FINDING_WARNING, NULL,
-                     "It goes on by itself once the cause is gone.", "placerd is not acting: %s",
+                     "It resumes by itself once the cause is gone.", "placerd is not acting: %s",
                      input->hold);
     if (input->paused)
         findings_add(findings, FINDING_WARNING, NULL, "Run `placerctl resume` when it should act.",
@@ -101,7 +100,7 @@ void check_agents(const DoctorInput *input, Findings *findings)
         check_agent(&input->hosts[i], &input->snapshot->hosts[i], findings);
     }
     findings_pass(findings, "%d of %d hosts are reporting%s", powered_on, input->count,
-                  powered_on < input->count ? "; placerd has switched the rest off" : "");
+                  powered_on < input->count ? "; placerd has powered off the rest" : "");
 }
 
 static void check_expiry(const DoctorInput *input, const char *host, int64_t expiry_s,
@@ -149,18 +148,19 @@ void check_power_paths(const DoctorInput *input, Findings *findings)
             continue;
         with_driver++;
         if (check->probe.power_problem)
-            findings_add(findings, FINDING_PROBLEM, access->name,
-                         "Correct its `power:` in placerd.yaml, or mend what that leads to.",
-                         "its power state cannot be read by %s: %s",
-                         power_driver_name(access->power.driver), check->probe.power_problem);
+            findings_add(
+                findings, FINDING_PROBLEM, access->name,
+                "Correct its `power:` in placerd.yaml, or repair the BMC or command that it names.",
+                "its power state cannot be read by %s: %s", power_driver_name(access->power.driver),
+                check->probe.power_problem);
         else if (!check->wake_proved && settings->require_test)
             findings_add(findings, settings->enabled ? FINDING_WARNING : FINDING_NOTE, access->name,
                          "Run `placerctl power test HOST`.",
-                         "it has not been seen to wake, so it will not be switched off");
+                         "powering it on has not been tested, so it will not be powered off");
     }
     if (settings->enabled && with_driver == 0)
         findings_add(findings, FINDING_WARNING, NULL,
-                     "Give each host that may sleep a `power:` in placerd.yaml.",
+                     "Give each host that may be powered off a `power:` in placerd.yaml.",
                      "power is enabled, but no host has a power driver");
     findings_pass(findings, "power management is %s; %d of %d hosts have a driver",
                   settings->enabled ? "on" : "off", with_driver, input->count);

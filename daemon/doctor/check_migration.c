@@ -1,4 +1,4 @@
-/* Whether guests could move between the hosts, and safely. */
+/* The doctor's checks that VMs can migrate between the hosts, and securely. */
 #include "daemon/doctor/checks.h"
 
 #include "planner/ledger/eligibility.h"
@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-#define MAX_TRIES (INT64_C(10) * 1000 * 1000) /* of a guest on a host */
+#define MAX_TRIES (INT64_C(10) * 1000 * 1000) /* pairs of a VM and a target host */
 
-/* From its agent or, lacking that, from its libvirtd; or NULL. */
+/* Returns the agent's facts if there are any, otherwise those from libvirtd, or NULL. */
 static const HostFacts *facts_of(const DoctorInput *input, int host)
 {
     const HostFacts *reported = input->snapshot->hosts[host].spec->facts;
@@ -20,7 +20,7 @@ static const char *name_of(const DoctorInput *input, int host)
     return input->hosts[host].access->name;
 }
 
-/* The first host to have claimed `key`, or NULL if that is `name`. */
+/* Returns the host that already has `key`. Otherwise records it for `name`, and returns NULL. */
 static const char *claim(GHashTable *claims, const char *key, const char *name)
 {
     const char *first = g_hash_table_lookup(claims, key);
@@ -64,19 +64,19 @@ static void check_peer_uri(const HostCheck *check, Findings *findings)
                      "its peer_uri leads to another host than its uri");
     else if (probe->peer_problem)
         findings_add(findings, FINDING_WARNING, access->name,
-                     "That is as it should be if only the hosts can reach that address. "
+                     "That is expected if only the hosts can reach that address. "
                      "`placerctl doctor --migrate` tells for certain.",
                      "placerd gets no answer at its peer_uri: %s", probe->peer_problem);
 }
 
-/* Whether any memory goes straight to its QEMU, rather than through libvirt's tunnel. */
+/* Whether any migration goes directly to the host's QEMU, rather than through libvirt's tunnel. */
 static bool takes_streams(const DoctorInput *input, int host)
 {
     return input->snapshot->settings->migration.tls != MIGRATION_TLS_AUTO ||
            host_has_qemu_tls(input, host);
 }
 
-/* With no migration_address, the source sends the memory to the target's own idea of its name. */
+/* With no migration_address, the source connects to the hostname that the target reports. */
 static void check_stream_address(const HostCheck *check, GHashTable *claims, Findings *findings)
 {
     static const char advice[] =
@@ -107,7 +107,7 @@ static void check_qemu_version(const DoctorInput *input, int host, int newest, F
 
     if (own > 0 && own < best)
         findings_add(findings, FINDING_WARNING, name_of(input, host),
-                     "Upgrade it, for a move to an older QEMU may fail.",
+                     "Upgrade it, because a migration to an older QEMU may fail.",
                      "it has QEMU %lu.%lu, and %s has %lu.%lu", own / 1000, own % 1000,
                      name_of(input, newest), best / 1000, best % 1000);
 }
@@ -144,8 +144,7 @@ bool host_has_qemu_tls(const DoctorInput *input, int host)
 
 #define CERTIFY "give QEMU certificates on every host (`placerctl cert qemu`)"
 
-/* How guests come to this host by default. `uncertified` is another whose QEMU has no certificates.
- */
+/* Reports how migrations reach `host` by default. `uncertified` names a host without QEMU TLS. */
 static void check_channel(const DoctorInput *input, int host, const char *uncertified,
                           Findings *findings)
 {
@@ -267,7 +266,7 @@ void check_processors(const DoctorInput *input, Findings *findings)
         findings_pass(findings, "all alike: %s", model_of(facts_of(input, first)));
 }
 
-/* Room is not judged. It says no only if a host that has reported was tried. */
+/* Ignores capacity. False only if at least one reporting host was tried and none is eligible. */
 static bool has_eligible_target(Ledger *ledger, int vm, int64_t *tries, Refusal *refusal)
 {
     bool tried = false;

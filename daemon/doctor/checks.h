@@ -1,4 +1,4 @@
-/* What is gathered for an examination, and the checks that make findings of it on any thread. */
+/* The doctor's input, and the checks that turn it into findings. They may run on any thread. */
 #pragma once
 
 #include "daemon/doctor/findings.h"
@@ -7,7 +7,7 @@
 
 typedef struct {
     const HostAccess *access;
-    bool powered_off; /* placerd has switched it off, so it is not expected to answer */
+    bool powered_off; /* by placerd, so it is not expected to answer */
     bool wake_proved;
     bool agent_connected;
     char *agent_version;

@@ -1,13 +1,12 @@
-/* Calls on a few hosts at a time, then judges what was found off the loop. */
+/* Probes a few hosts at a time, then runs the checks on the compute pool. */
 #include "daemon/doctor/doctor.h"
 
 #include "base/strings.h"
 #include "base/units.h"
 #include "daemon/doctor/checks.h"
-#include "daemon/runtime/workers.h"
 
 #define PROBES_AT_ONCE 32
-#define MAX_THREADS 128 /* leaves room for those that frozen hosts keep */
+#define MAX_THREADS 128 /* More than PROBES_AT_ONCE, since frozen hosts keep their threads. */
 #define PROBE_MS (30 * SECOND_MS)
 #define CLOSE_GRACE_MS 200
 
@@ -43,7 +42,7 @@ struct Doctor {
     json_t *findings;
 };
 
-/* One visit. Its thread may outlive the examination, so it holds what it reads. */
+/* The probe of one host. Its thread may outlive the run, so it holds a reference to the config. */
 typedef struct {
     Doctor *doctor;
     HostCheck *check;
@@ -100,7 +99,7 @@ static void input_clear(DoctorInput *input)
     daemon_config_unref(input->config);
 }
 
-/* How guests would travel, for `placerctl doctor --migrate`. */
+/* Describes the migration paths, for `placerctl doctor --migrate`. */
 static json_t *encode_paths(const DoctorInput *input)
 {
     MigrationTls tls = input->snapshot->settings->migration.tls;
@@ -122,7 +121,7 @@ static json_t *encode_paths(const DoctorInput *input)
                      tls != MIGRATION_TLS_NEVER, "hosts", hosts);
 }
 
-static void run_checks(void *data)
+static bool run_checks(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
 {
     Doctor *doctor = data;
     json_t *list = json_array();
@@ -135,9 +134,10 @@ static void run_checks(void *data)
     }
     doctor->findings =
         json_pack("{s:o, s:o}", "findings", list, "migration", encode_paths(&doctor->input));
+    return true;
 }
 
-static void on_checked(void *data, const GError *error)
+static void on_checked(void *data, Result result G_GNUC_UNUSED, const GError *error)
 {
     Doctor *doctor = data;
     DoctorDone done = doctor->done;

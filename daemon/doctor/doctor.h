@@ -10,7 +10,7 @@
 
 typedef struct Doctor Doctor;
 
-/* The callee owns `findings`. It is NULL, and `error` set, if the loop is too busy or stopping. */
+/* The callee owns `findings`. It is NULL, and `error` set, if the checks could not be run. */
 typedef void (*DoctorDone)(void *data, json_t *findings, const GError *error);
 
 Doctor *doctor_new(Loop *loop);

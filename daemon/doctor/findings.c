@@ -45,6 +45,6 @@ void findings_end(Findings *findings)
         g_autofree char *message = g_strdup_printf("and %d more", left_out);
 
         if (left_out > 0)
-            append(findings, level, NULL, "See to those above, and run the doctor again.", message);
+            append(findings, level, NULL, "Fix those above, and run the doctor again.", message);
     }
 }

@@ -16,11 +16,11 @@ typedef struct {
     int counts[FINDING_PROBLEM + 1];
 } Findings;
 
-/* `subject` may be NULL for the cluster. Anything but FINDING_OK has advice. */
+/* `subject` is NULL for the whole cluster. Every level but FINDING_OK needs `advice`. */
 void findings_add(Findings *findings, FindingLevel level, const char *subject, const char *advice,
                   const char *format, ...) G_GNUC_PRINTF(5, 6);
 
-/* Closes a check by saying what is well, unless it has had a warning or a problem. */
+/* Adds a FINDING_OK, unless the check has found a warning or a problem. */
 void findings_pass(Findings *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Says how many findings were too many to list. */

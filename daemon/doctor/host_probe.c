@@ -6,7 +6,6 @@
 
 #define POWER_TIMEOUT_MS (15 * SECOND_MS)
 
-/* Returns the problem, or NULL. */
 static char *survey_uri(const char *uri, VirtAccess access, Survey *survey)
 {
     g_autoptr(GError) error = NULL;

@@ -4,17 +4,17 @@
 #include "daemon/config/config.h"
 #include "virt/survey.h"
 
-/* What came of calling on a host. A problem is NULL if there was none. */
+/* The result of probing a host. Each problem is NULL if there was none. */
 typedef struct {
     Survey survey; /* empty if libvirt has a problem or was not asked */
     char *libvirt_problem;
-    char *peer_uuid; /* of the host that answered at its peer_uri, if that differs from its uri */
+    char *peer_uuid; /* of the host that answered at peer_uri; NULL if peer_uri equals uri */
     char *peer_problem;
-    bool hostname_unknown; /* to this machine's resolver */
+    bool hostname_unknown; /* The host's own name does not resolve on this machine. */
     char *power_problem;
 } HostProbe;
 
-/* visit.c. Both block, and leave what went wrong in the visit. */
+/* Both block, and record any failure in `probe`. */
 void host_probe_libvirt(HostProbe *probe, const HostAccess *host, VirtAccess access);
 void host_probe_power(HostProbe *probe, const HostAccess *host, PowerCancel *cancel);
 void host_probe_clear(HostProbe *probe);

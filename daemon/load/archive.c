@@ -7,7 +7,7 @@
 
 #define MAX_AGED_AT_ONCE 4
 
-/* Entry N takes the file from version N to N + 1. Never edit an old one. */
+/* See database_open(). Never edit a released item. */
 static const char *const upgrades[] = {
     "CREATE TABLE frames (kind INTEGER NOT NULL, start_ms INTEGER NOT NULL,"
     "  span_ms INTEGER NOT NULL, recorded_ms INTEGER NOT NULL, size INTEGER NOT NULL,"
@@ -20,7 +20,7 @@ static const char *const upgrades[] = {
     NULL,
 };
 
-/* A frame is in the last tier whose span it reaches, and in time is merged into the next. */
+/* A frame belongs to the last tier whose span it reaches. After keep_ms it merges into the next. */
 static const struct {
     int64_t span_ms;
     int64_t keep_ms;
@@ -39,13 +39,13 @@ sqlite3 *archive_open(const char *path, GError **error)
 {
     g_autofree char *log = g_strconcat(path, "-wal", NULL);
 
-    /* What is left of a file that the operator has deleted. */
+    /* If the operator has deleted the file, remove its leftover write-ahead log. */
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         g_unlink(log);
 
     g_autoptr(sqlite3) archive = database_open(path, upgrades, error);
 
-    /* A power cut may cost the last few frames, which is better than competing with the state. */
+    /* Fewer syncs leave the disk to state.db. A power cut may lose the last few frames. */
     if (!archive || !database_run(archive, "PRAGMA synchronous = NORMAL", error))
         return NULL;
     sqlite3_db_config(archive, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
@@ -170,7 +170,7 @@ static bool delete_between(sqlite3 *archive, FrameKind kind, int64_t since_ms, i
     return statement && database_step(statement, error);
 }
 
-/* A frame that cannot be read takes its span with it, or nothing after it would ever age. */
+/* Merges the frames in a span. An unreadable frame deletes the span, or ageing would stop there. */
 static bool coarsen(sqlite3 *archive, FrameKind kind, int64_t start_ms, int64_t span_ms,
                     GError **error)
 {

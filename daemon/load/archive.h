@@ -1,6 +1,6 @@
 /*
- * load.db: the frames of load history. It is a file of its own, which nothing else depends on and
- * no other daemon shares. Every call may block; a connection belongs to one thread at a time.
+ * load.db, the SQLite file of the load history's frames. Nothing else depends on it, and it is not
+ * shared with a standby. Every call may block. A connection belongs to one thread at a time.
  */
 #pragma once
 
@@ -8,9 +8,9 @@
 #include "daemon/runtime/sqlite.h"
 
 typedef struct {
-    int64_t keep_ms;         /* for the frames of hosts and guests */
-    int64_t keep_cluster_ms; /* and for the cluster's */
-    int64_t max_tier_bytes;  /* of one kind at one resolution; past it, frames age early */
+    int64_t keep_ms;         /* for the frames of hosts and VMs */
+    int64_t keep_cluster_ms; /* for the frames of the cluster */
+    int64_t max_tier_bytes;  /* For one kind at one resolution. Above it, frames age early. */
 } Retention;
 
 char *archive_path(const char *state_dir);
@@ -18,26 +18,26 @@ char *archive_path(const char *state_dir);
 /* Creates or upgrades the file. One that is damaged or too new is left as it is. */
 sqlite3 *archive_open(const char *path, GError **error);
 
-/* An archive that is not there yet reads as an empty one. */
+/* A file that does not exist yet reads as an empty archive. */
 sqlite3 *archive_open_reader(const char *path, GError **error);
 
 bool archive_put(sqlite3 *archive, const Frame *frame, GError **error);
 
 /*
- * Merges old frames into longer ones and deletes the oldest, a few at a time: call it for each
- * frame that is put. Thus neither a long stop nor a wrong clock brings one long, sweeping change.
+ * Merges old frames into longer ones and deletes the oldest. Call it for each new frame. It handles
+ * only a few at a time, so that downtime or a wrong clock cannot erase much at once.
  */
 bool archive_age(sqlite3 *archive, int64_t now_ms, const Retention *retention, GError **error);
 
 typedef struct {
     FrameKind kind;
-    int64_t since_ms; /* frames that start from then */
-    int64_t until_ms; /* and before then */
-    int64_t step_ms;  /* shorter ones are merged into spans of this, counted from the epoch */
+    int64_t since_ms; /* Selects frames that start at or after this time, */
+    int64_t until_ms; /* and before this one. */
+    int64_t step_ms;  /* Shorter frames merge into spans of this, aligned to the epoch. */
     int64_t only_id;  /* or 0 for every row */
 } ArchiveQuery;
 
-/* Reads the first span that has anything, or NULL, into `frame`, and moves `since_ms` past it. */
+/* Reads the first non-empty span into `frame`, or NULL at the end. Advances `since_ms` past it. */
 bool archive_next(sqlite3 *archive, ArchiveQuery *query, Frame **frame, GError **error);
 
 typedef struct {
@@ -46,6 +46,6 @@ typedef struct {
     int64_t longest_span_ms;
 } ArchiveExtent;
 
-/* Of the frames that a query covers. */
+/* Measures the frames that `query` selects. */
 bool archive_extent(sqlite3 *archive, const ArchiveQuery *query, ArchiveExtent *extent,
                     GError **error);

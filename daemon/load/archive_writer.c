@@ -8,11 +8,11 @@
 struct ArchiveWriter {
     char *state_dir;
     int64_t reserve_bytes;
-    sqlite3 *archive; /* these two are NULL while it is closed */
+    sqlite3 *archive; /* This and `series` are NULL while the file is closed. */
     SeriesIndex *series;
 };
 
-/* What one host's guests, or all the hosts that are on, add up to. */
+/* Sums over the VMs of one host, or over the reporting hosts. */
 typedef struct {
     int64_t id;
     int vms;
@@ -40,7 +40,7 @@ void archive_writer_free(ArchiveWriter *writer)
     g_free(writer);
 }
 
-/* The state shares this file system, and placerd stops acting if that cannot be written. */
+/* Reserves space for state.db, because placerd stops acting if it cannot write that. */
 static bool check_free_space(const ArchiveWriter *writer, GError **error)
 {
     struct statvfs disk;
@@ -49,11 +49,11 @@ static bool check_free_space(const ArchiveWriter *writer, GError **error)
         (int64_t)(disk.f_bavail * disk.f_frsize) >= writer->reserve_bytes)
         return true;
     return error_set(error, ERROR_FAILED,
-                     "less than %s is free in %s, and that is left to the state",
+                     "less than %s is free in %s, and that is reserved for the state",
                      units_size(writer->reserve_bytes).text, writer->state_dir);
 }
 
-/* Deleting the file is the way to start afresh, so notice that. */
+/* Reopens if the file is gone, because deleting it is how the operator resets the history. */
 static bool open_archive(ArchiveWriter *writer, GError **error)
 {
     g_autofree char *path = archive_path(writer->state_dir);
@@ -177,7 +177,7 @@ bool archive_writer_write(ArchiveWriter *writer, const Readings *readings, int64
                    archive_age(writer->archive, start_ms + span_ms, retention, error) &&
                    database_run(writer->archive, "COMMIT", error);
 
-    /* Closing rolls back. */
+    /* Closing rolls back the transaction. */
     if (!written)
         close_archive(writer);
     return written;

@@ -1,6 +1,6 @@
 /*
- * Packed, a frame is a run of base-128 numbers: how many columns there are, and then for each row
- * the step from the last id and each figure in quanta plus one, which leaves 0 for "unknown".
+ * A packed frame is a sequence of base-128 varints: the number of columns, then for each row the
+ * difference from the previous id, and each value in quanta plus one. 0 means unknown.
  */
 #include "daemon/load/frame.h"
 
@@ -47,7 +47,7 @@ typedef struct {
     double weight_ms; /* 0: unknown */
 } Cell;
 
-/* With a cell for each column of the frame's kind. */
+/* Has one cell for each column of the frame's kind. */
 typedef struct {
     int64_t id;
     Cell cells[];
@@ -192,7 +192,7 @@ GByteArray *frame_pack(const Frame *frame)
     return g_byte_array_new_take(bytes, at - bytes);
 }
 
-/* -1 if it is cut short or too long. */
+/* Returns -1 if the number is truncated or too long. */
 static int64_t take_number(const uint8_t **at, const uint8_t *end)
 {
     int64_t number = 0;
@@ -219,7 +219,7 @@ bool frame_unpack(Frame *frame, const uint8_t *bytes, size_t size, int64_t only_
 
     if (width < 1 || width > widths[frame->kind])
         return false;
-    /* A frame from before a column was added leaves that one unknown. */
+    /* Columns that were added after the frame was written read as unknown. */
     for (int k = 0; k < MAX_COLUMNS; k++)
         values[k] = NAN;
     for (int64_t id = 0; bytes < end && (only_id == 0 || id < only_id);) {

@@ -1,5 +1,5 @@
 /*
- * The unit of load history: the figures of all the guests, of all the hosts, or of the cluster,
+ * A frame is the unit of load history: the values of all the VMs, all the hosts, or the cluster,
  * over one span of time. A frame belongs to one thread at a time.
  */
 #pragma once
@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* These four enums are stored by value: add to their ends only. */
+/* These four enums are stored by value, so only append to them. */
 typedef enum {
     FRAME_CLUSTER,
     FRAME_HOSTS,
@@ -49,16 +49,16 @@ enum {
 /* The id of the one row in a frame of the cluster. */
 #define FRAME_CLUSTER_ID 1
 
-/* How a figure over a long span comes from those over its parts. Unknown parts never count. */
+/* How a column's values combine when frames are merged. Unknown values are skipped. */
 typedef enum {
-    MERGE_MEAN,   /* of the parts that have the row */
-    MERGE_SPREAD, /* a part without the row counts as 0, so the total is kept */
+    MERGE_MEAN,   /* the mean over the frames that have the row */
+    MERGE_SPREAD, /* A frame without the row counts as 0, which preserves the total. */
     MERGE_FIRST,
 } Merge;
 
 typedef struct {
     const char *name; /* in the API; NULL ends a table */
-    double quantum;   /* it is stored as a whole number of these */
+    double quantum;   /* Values are stored as whole multiples of this. */
     Merge merge;
 } FrameColumn;
 
@@ -68,7 +68,7 @@ typedef struct {
     FrameKind kind;
     int64_t start_ms; /* since the epoch */
     int64_t span_ms;
-    int64_t recorded_ms; /* how much of the span stands behind the figures */
+    int64_t recorded_ms; /* how much of the span was actually recorded */
     GArray *rows;        /* private */
 } Frame;
 
@@ -76,17 +76,17 @@ Frame *frame_new(FrameKind kind, int64_t start_ms, int64_t span_ms, int64_t reco
 void frame_free(Frame *frame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Frame, frame_free)
 
-/* `id` is positive. There is a figure for each column: not negative, or NAN if unknown. */
+/* `id` is positive. `values` has one for each column: not negative, or NAN if unknown. */
 void frame_add(Frame *frame, int64_t id, const double *values);
 
-/* Puts the rows in order of id, as all that follows needs them. */
+/* Sorts the rows by id, which the functions below require. */
 void frame_sort(Frame *frame);
 
 guint frame_length(const Frame *frame);
 int64_t frame_id(const Frame *frame, guint row);
 double frame_value(const Frame *frame, guint row, int column);
 
-/* Merges in the figures of a later frame. The start and span of `frame` stay as they are. */
+/* Merges a later frame into `frame`, whose start and span do not change. */
 void frame_merge(Frame *frame, const Frame *later);
 
 GByteArray *frame_pack(const Frame *frame);

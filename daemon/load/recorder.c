@@ -4,18 +4,17 @@
 #include "base/strings.h"
 #include "base/units.h"
 #include "daemon/load/archive_writer.h"
-#include "daemon/runtime/workers.h"
 
 #define MAX_TIER_BYTES (512 * MIB)
 #define RESERVE_BYTES (256 * MIB)
-#define RECONNECT_MS MINUTE_MS /* until then, a host that is not heard is no news */
-#define LATE_MS 20             /* keeps a timer from being early by the wall's clock */
+#define RECONNECT_MS MINUTE_MS /* After a start, agents get this long to reconnect. */
+#define LATE_MS 20             /* Keeps the timer from firing early by the wall clock. */
 #define STOP_GRACE_MS (2 * SECOND_MS)
 
 struct Recorder {
     Loop *loop;
     Workers *workers;
-    ArchiveWriter *writer; /* the writer's while `writing` */
+    ArchiveWriter *writer; /* The worker thread owns it while `writing`. */
     bool writing;
     uv_timer_t timer;
     int64_t started_ms;

@@ -1,6 +1,6 @@
 /*
- * Records the load once a window. Taking the readings is all that it does on the loop's thread, and
- * a failure to write them is logged and costs only a gap.
+ * Records the load once a window. Only the readings are taken on the loop's thread. A failure to
+ * write them is logged, and leaves a gap in the history.
  */
 #pragma once
 
@@ -10,11 +10,11 @@ typedef struct Recorder Recorder;
 
 Recorder *recorder_start(Loop *loop);
 
-/* Call after a reload, for the window may have changed. */
+/* Call after a reload, because the window may have changed. */
 void recorder_schedule(Recorder *recorder);
 
-/* False if its thread is stuck on the disk. */
+/* Returns false if its thread is stuck on the disk. */
 bool recorder_stop(Recorder *recorder);
 
-/* What a configuration comes to. Any thread may call these. */
+/* The span of each new frame. Any thread may call this. */
 int64_t recorder_step_ms(const DaemonConfig *config);

@@ -6,7 +6,7 @@
 /* An entry is rewritten only this often, so its `seen_ms` may be that far behind. */
 #define REFRESH_MS (6 * HOUR_MS)
 
-/* And a frame that is merged starts up to this much earlier than its parts. */
+/* A merged frame also starts up to an hour earlier than its parts. */
 #define SLACK_MS (REFRESH_MS + HOUR_MS)
 
 typedef struct {
@@ -30,7 +30,7 @@ static void entry_free(void *data)
 
 SeriesIndex *series_index_new(sqlite3 *archive, GError **error)
 {
-    /* An insert that only updates would use up an id, and frames pack best when ids are close. */
+    /* Reuses the old id, since an upsert would skip one and frames pack best with close ids. */
     sqlite3_stmt *put = database_prepare(
         archive,
         "INSERT INTO names VALUES ((SELECT id FROM names WHERE kind = ?1 AND key = ?2),"

@@ -1,7 +1,7 @@
-/* Which certificates are near their end, for the status. Call on the loop's thread. */
+/* Warns of expiring certificates in the status reply. For the loop's thread. */
 #pragma once
 
 #include "daemon/loop/loop.h"
 
-/* At most two sentences: one on the daemon's own certificate, one on all its agents'. Or NULL. */
+/* At most two warnings, one for the daemon's certificate and one for all the agents'; or NULL. */
 GStrv cert_expiry_warnings(const Loop *loop);

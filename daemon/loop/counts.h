@@ -1,4 +1,4 @@
-/* What the daemon has done since this process started, for its metrics. For the loop's thread. */
+/* Counts this process's plans and operations, for the metrics. For the loop's thread. */
 #pragma once
 
 #include "control/interface/effects.h"
@@ -23,5 +23,5 @@ typedef struct {
 
 void counts_add_plan(DaemonCounts *counts, double took_s);
 
-/* Counts those of a step's history rows that have ended. */
+/* Counts the operations in a step's history rows that have ended. */
 void counts_add_operations(DaemonCounts *counts, const GArray *history);

@@ -7,14 +7,12 @@
 #include "base/units.h"
 #include "daemon/loop/summary.h"
 #include "daemon/runner/runner.h"
-#include "daemon/runtime/workers.h"
 #include "net/service.h"
 
 #include <time.h>
 
-#define COMPUTE_THREADS 3 /* the API's lane leaves one for planning */
+#define COMPUTE_THREADS 3 /* The API's lane always leaves one free for planning. */
 #define COMPUTE_THREADS_PER_LANE 2
-#define MAX_OFFLOADS 32
 #define SUMMARY_MS (2 * SECOND_MS)
 
 struct Loop {
@@ -23,7 +21,7 @@ struct Loop {
     Controller *controller;
     Store *store;
     Runner *runner;
-    Workers *compute_pool; /* for what only computes, and so always ends */
+    Workers *compute_pool; /* for plans and queries, which never block */
     Agents *agents;
     EventCommand *event_command;
     uv_timer_t deadline;
@@ -31,11 +29,10 @@ struct Loop {
     int open_handles;
     int64_t next_summary_ms;
     DaemonCounts counts;
-    int offloads;
     bool stopping;
 };
 
-/* A step whose records are on their way to the disk. */
+/* A step whose records are being committed. */
 typedef struct {
     Loop *loop;
     Effects *effects;
@@ -47,18 +44,11 @@ typedef struct {
 typedef struct {
     Loop *loop;
     Command *command;
-    bool proposing; /* so the controller will want a recheck of the same snapshot */
+    bool proposing; /* The controller will need a recheck of the same snapshot. */
     Plan *plan;
     Recheck *recheck;
     double took_s;
 } Planning;
-
-typedef struct {
-    Loop *loop;
-    void (*work)(void *data);
-    void (*done)(void *data, const GError *error);
-    void *data;
-} Offload;
 
 static void handle_event(Loop *loop, const Event *event);
 
@@ -91,12 +81,12 @@ static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *er
     Loop *loop = planning->loop;
     if (loop->stopping)
         return;
-    /* With no thread to be had, a pause of the loop is better than no plan. */
+    /* No thread could be started. Blocking the loop is better than having no plan. */
     if (error)
         make_plan(NULL, planning, NULL);
     counts_add_plan(&loop->counts, planning->took_s);
 
-    /* Freeing the snapshot of a large cluster would hold up the loop. */
+    /* Free the previous plan on the pool, because a large snapshot would stall the loop. */
     Plan *superseded = controller_plan(loop->controller);
     if (superseded)
         plan_ref(superseded);
@@ -156,7 +146,7 @@ static void on_stored(void *data, const char *problem)
         error_set(&error, ERROR_FAILED,
                   pending->loop->config->store
                       ? "the request may not have been stored: %s"
-                      : "the request was taken, but a restart would lose it: %s",
+                      : "the request was accepted, but a restart would lose it: %s",
                   problem);
     if (pending->reply)
         pending->reply(pending->data, effects->id, error);
@@ -177,8 +167,8 @@ static void on_after_input(uv_check_t *check)
 }
 
 /*
- * libuv runs timers before it reads. After a stall, a tick at that point would take every host for
- * silent while their reports wait in the sockets.
+ * Defers the tick until input has been read. libuv runs timers first, so after a stall every host
+ * would seem to have missed its heartbeat while its reports wait in the socket.
  */
 static void on_deadline(uv_timer_t *timer)
 {
@@ -188,7 +178,7 @@ static void on_deadline(uv_timer_t *timer)
 
 static void set_deadline(Loop *loop, int64_t deadline_ms, int64_t now_ms)
 {
-    /* It repeats so that the loop does not sleep between the timer and the check. */
+    /* The timer repeats so that libuv does not block in poll before it runs the check. */
     uv_timer_start(&loop->deadline, on_deadline, MAX(deadline_ms, now_ms) - now_ms, 1);
 }
 
@@ -234,7 +224,7 @@ static void handle_event(Loop *loop, const Event *event)
 
 void loop_request(Loop *loop, const Event *event, LoopReply reply, void *data)
 {
-    /* Until the stored state is known, a request would be judged wrongly and then forgotten. */
+    /* Until the state is loaded, a request would be checked against the wrong state, then lost. */
     const char *problem =
         loop->stopping ? "placerd is stopping" : store_why_not_loaded(loop->store);
     if (problem) {
@@ -247,37 +237,16 @@ void loop_request(Loop *loop, const Event *event, LoopReply reply, void *data)
     commit_step(pending);
 }
 
-static bool run_offload(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
+void loop_offload(Loop *loop, JobWork *work, JobDone *done, void *data)
 {
-    const Offload *offload = data;
-    offload->work(offload->data);
-    return true;
-}
-
-static void on_offloaded(void *data, Result result G_GNUC_UNUSED, const GError *error)
-{
-    const Offload *offload = data;
-    offload->loop->offloads--;
-    offload->done(offload->data, error);
-}
-
-void loop_offload(Loop *loop, void (*work)(void *data),
-                  void (*done)(void *data, const GError *error), void *data)
-{
-    if (loop->stopping || loop->offloads == MAX_OFFLOADS) {
-        g_autoptr(GError) error = g_error_new_literal(
-            PLACER_ERROR, ERROR_FAILED,
-            loop->stopping ? "placerd is stopping" : "placerd has too many requests; try again");
-        done(data, error);
+    if (loop->stopping) {
+        g_autoptr(GError) error =
+            g_error_new_literal(PLACER_ERROR, ERROR_FAILED, "placerd is stopping");
+        done(data, RESULT_REFUSED, error);
         return;
     }
-    loop->offloads++;
-    Offload offload = {loop, work, done, data};
-    workers_submit(loop->compute_pool, &(JobSpec){.lane = "the API",
-                                                  .work = run_offload,
-                                                  .done = on_offloaded,
-                                                  .release = g_free,
-                                                  .data = g_memdup2(&offload, sizeof offload)});
+    workers_submit(loop->compute_pool,
+                   &(JobSpec){.lane = "the API", .work = work, .done = done, .data = data});
 }
 
 static bool on_loaded(void *data, const GArray *records, GError **error)
@@ -297,9 +266,9 @@ static bool on_loaded(void *data, const GArray *records, GError **error)
 static void on_store_health(void *data, const char *problem)
 {
     Loop *loop = data;
-    g_autofree char *text =
-        problem ? g_strconcat("not acting, for nothing can be stored: ", problem, NULL)
-                : g_strdup("state can be stored again");
+    g_autofree char *text = problem
+                                ? g_strconcat("not acting: cannot write the state: ", problem, NULL)
+                                : g_strdup("state can be stored again");
     log_about(problem ? LEVEL_ERROR : LEVEL_INFO, NULL, NULL, "%s", text);
     raise_event(loop, &(Notice){.kind = problem ? "alarm" : "hold_lifted", .text = text});
     if (!loop->stopping)

@@ -11,6 +11,7 @@
 #include "daemon/agents/server.h"
 #include "daemon/config/config.h"
 #include "daemon/loop/counts.h"
+#include "daemon/runtime/workers.h"
 #include "daemon/store/store.h"
 
 #include <uv.h>
@@ -33,24 +34,23 @@ const Agents *loop_agents(const Loop *loop);
 const DaemonCounts *loop_counts(const Loop *loop);
 Store *loop_store(Loop *loop);
 
-/* Why it can neither act nor take over, as when its state cannot be stored; or NULL. */
+/* Why the daemon can neither act nor take over, as when it cannot write its state; or NULL. */
 const char *loop_health_problem(const Loop *loop);
 
-/* Borrowed until the loop next runs, for a reload replaces it. */
+/* Borrowed until the loop next runs, because a reload replaces it. */
 DaemonConfig *loop_config(const Loop *loop);
 
 /*
- * `id` is that of Effects. `error` is NULL once the request is durably stored. Otherwise it is the
+ * `id` is Effects.id. `error` is NULL once the request is durably stored. Otherwise it is the
  * controller's refusal, or ERROR_FAILED for a request that would not survive a restart.
  */
 typedef void (*LoopReply)(void *data, int64_t id, const GError *error);
 
-/* Steps an operator's event, which is borrowed only for this call and whose `at` is ignored. */
+/* Passes an operator's request to the controller. `event` is borrowed, and its `at` is ignored. */
 void loop_request(Loop *loop, const Event *event, LoopReply reply, void *data);
 
 /*
- * Runs `work`, which must neither block nor touch the daemon, on another thread, and then `done`.
- * `error` is set, and `work` has not run, if too much is waiting already or the daemon is stopping.
+ * Runs `work`, which must not block or touch the loop, on the compute pool. If `done` gets an
+ * error, `work` has not run. The queue has no limit, so each caller must bound its own jobs.
  */
-void loop_offload(Loop *loop, void (*work)(void *data),
-                  void (*done)(void *data, const GError *error), void *data);
+void loop_offload(Loop *loop, JobWork *work, JobDone *done, void *data);

@@ -1,4 +1,4 @@
-/* The state of things in one line, for `systemctl status`. */
+/* Summarises the daemon's state in one line, for `systemctl status`. */
 #pragma once
 
 #include "control/interface/status.h"

@@ -13,9 +13,9 @@ typedef struct {
     /* Fixed before the first step. */
     Command *command;
     DaemonConfig *config;
-    const HostAccess *from; /* NULL if there is none in the command, or no way to reach it */
+    const HostAccess *from; /* NULL if the command names none, or its address is unknown */
     const HostAccess *to;
-    HostAccess stored[2]; /* borrows from the command, for hosts that no configuration has */
+    HostAccess stored[2]; /* Borrows the command's URIs, for hosts in no configuration. */
     PowerCancel *cancel;
     Migration *migration;
 

@@ -9,7 +9,7 @@ static bool check_has_driver(const HostAccess *host, GError **error)
            error_set(error, ERROR_REFUSED, "%s has no power driver", host->name);
 }
 
-/* A BMC may be slow, so the look for guests comes last. */
+/* The check for remaining domains comes last, because the BMC's identity check may be slow. */
 bool power_job_off(Job *job, void *data, GError **error)
 {
     const CommandContext *context = data;
@@ -31,7 +31,7 @@ bool power_job_on(Job *job, void *data, GError **error)
            power_on(&context->to->power, context->to->uri, context->cancel, error);
 }
 
-/* It changes nothing, but commits so that the driver's own time limit is the one that counts. */
+/* Changes nothing, but calls job_commit() so that the power driver's timeout replaces the job's. */
 bool power_job_read(Job *job, void *data, GError **error)
 {
     CommandContext *context = data;
@@ -39,7 +39,7 @@ bool power_job_read(Job *job, void *data, GError **error)
     if (!check_has_driver(context->to, error) || !job_commit(job, error) ||
         !power_read(power, context->to->uri, context->cancel, &context->reading, error))
         return false;
-    /* Silence stands in for a reading only where there is no BMC to give one. */
+    /* An unknown reading is an error if there is a BMC. Without one, missing reports decide. */
     return context->reading != POWER_READING_UNKNOWN || !power_has_bmc(power) ||
            error_set(error, ERROR_FAILED, "its BMC says neither on nor off");
 }

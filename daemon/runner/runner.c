@@ -1,5 +1,4 @@
-/* A command is a recipe of one or two steps, each a job in the lane of the host that it talks to.
- */
+/* A CommandDriver lists one or two steps. Each is a job in the lane of the host that it calls. */
 #include "daemon/runner/runner.h"
 
 #include "base/units.h"
@@ -21,14 +20,14 @@ typedef enum {
 
 typedef enum {
     EFFECT_READS,
-    EFFECT_BEGINS,    /* or at least needs a connection that could */
-    EFFECT_COMPLETES, /* sees through what was begun */
+    EFFECT_BEGINS,    /* Begins a change, or at least needs a read-write connection. */
+    EFFECT_COMPLETES, /* Completes or aborts a change that has begun. */
 } Effect;
 
 typedef struct {
     JobWork *work;
     Side side;
-    const char *lane; /* goes before the host's name; NULL for no lane */
+    const char *lane; /* a prefix for the host's name; NULL for no lane */
     int64_t timeout_ms;
 } Step;
 
@@ -38,14 +37,13 @@ typedef struct {
     Effect effect;
     Step steps[MAX_STEPS];
     void (*answer)(const Run *run);
-    bool (*shortcut)(Runner *runner,
-                     const Command *command); /* Optional. True: no job is needed. */
+    bool (*shortcut)(Runner *runner, const Command *command); /* Optional. True: no job needed. */
     void (*prepare)(Run *run); /* Optional. Runs before the first step, if the mode allows it. */
 } CommandDriver;
 
 /* One command under way. The loop holds a reference, and so does the job of each step. */
 struct Run {
-    CommandContext context; /* first, for the steps are given the same pointer */
+    CommandContext context; /* First, because the jobs are given a pointer to the Run. */
     Runner *runner;
     const CommandDriver *driver;
     Lease *lease; /* or NULL */
@@ -123,7 +121,8 @@ static void log_abort(const Run *run)
 {
     const Command *command = run->context.command;
     if (first_problem(run))
-        log_about(LEVEL_WARNING, command->from, command->vm_name, "cannot abort the move of %s: %s",
+        log_about(LEVEL_WARNING, command->from, command->vm_name,
+                  "cannot abort the migration of %s: %s",
                   command->vm_name ? command->vm_name : command->vm, first_problem(run));
 }
 
@@ -164,7 +163,7 @@ static void refuse_unknown_host(Run *run, const char *host)
     fail_step(run, RESULT_REFUSED, problem);
 }
 
-/* Looking goes on past a failure; changing does not. */
+/* A command that only reads continues after a failed step. Any other stops. */
 static bool has_step(const Run *run)
 {
     return !run->runner->closing && run->step < MAX_STEPS && run->driver->steps[run->step].work &&
@@ -326,7 +325,7 @@ static bool mode_allows(Runner *runner, Mode mode, Effect effect)
     return true;
 }
 
-/* The addresses that the operation began with come first; see task_keep_config(). */
+/* Prefers the addresses that the operation began with to those of the current configuration. */
 static const HostAccess *find_access(CommandContext *context, Side side)
 {
     const Command *command = context->command;

@@ -1,7 +1,7 @@
 /*
- * Carries out the controller's commands that concern hosts, and turns what comes of them into
- * events. In dry-run it refuses whatever needs more than a read-only connection, except to see
- * through a move that this process began. Calls and callbacks are on the loop's thread.
+ * Runs the controller's commands on hosts, and turns their results into events. In dry-run it
+ * refuses any command that needs a read-write connection, except to complete or abort an operation
+ * that this process began. Calls and callbacks are on the loop's thread.
  */
 #pragma once
 
@@ -19,14 +19,14 @@ typedef void (*RunnerAnswer)(void *data, const Event *event);
 
 Runner *runner_new(uv_loop_t *loop, RunnerAnswer answer, void *data);
 
-/* The commands that follow change nothing once it is over. Without one there is no such limit. */
+/* Later commands change nothing once `lease` has expired. With no lease, there is no such limit. */
 void runner_set_lease(Runner *runner, Lease *lease);
 
-/* Takes over the command. The answer may come before this returns. */
+/* Takes ownership of `command`. The answer may come before this returns. */
 void runner_run(Runner *runner, DaemonConfig *config, Command *command);
 
 /*
- * No answer follows, and nothing more begins. Migrations go on without placerd. Returns false if
- * threads are left inside libvirt. The memory is freed as the loop runs on.
+ * No answer follows, and no job begins. Running migrations continue in libvirt. Returns false if
+ * threads are left inside libvirt. The memory is freed when the loop next runs.
  */
 bool runner_close(Runner *runner);

@@ -30,7 +30,7 @@ bool vm_job_migrate(Job *job, void *data, GError **error)
     return moved;
 }
 
-/* The domain keeps its connection open. */
+/* The returned domain holds a reference to its connection. */
 static virDomain *open_on_source(const CommandContext *context, GError **error)
 {
     g_autoptr(virConnect) source = virt_open(context->from->uri, VIRT_READ_WRITE, error);

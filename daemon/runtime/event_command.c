@@ -57,7 +57,7 @@ void event_command_config_clear(EventCommandConfig *config)
 }
 
 typedef struct {
-    uv_process_t process; /* first, so that the handle leads back here */
+    uv_process_t process; /* First, so that the handle can be cast to its Invocation. */
     const char *event;
     GStrv argv;
     GStrv environment;
@@ -67,7 +67,7 @@ typedef struct {
 struct EventCommand {
     GQueue waiting; /* of Invocation */
     Invocation *running;
-    uv_timer_t timer; /* for the deadline of the one that runs, or else to start the next */
+    uv_timer_t timer; /* Times out the running command, or starts the next. */
     bool dropping;
 };
 
@@ -90,7 +90,7 @@ static void start_next(uv_timer_t *timer);
 static void end_invocation(EventCommand *self)
 {
     uv_close((uv_handle_t *)&g_steal_pointer(&self->running)->process, on_process_closed);
-    /* Not 0, or a run of commands that cannot start would keep the loop from polling. */
+    /* Not 0, or a series of commands that fail to start would keep the loop from polling. */
     uv_timer_start(&self->timer, start_next, 1, 0);
 }
 
@@ -117,7 +117,7 @@ static void on_overdue(uv_timer_t *timer)
     uv_kill(-invocation->process.pid, SIGKILL);
 }
 
-/* Detached, it has a process group of its own, which can be killed whole. */
+/* Detaches the command into its own process group, so that a timeout can kill its children too. */
 static int spawn(uv_loop_t *loop, Invocation *invocation)
 {
     uv_stdio_container_t streams[] = {{.flags = UV_IGNORE},

@@ -1,6 +1,6 @@
 /*
- * Runs the operator's `on_event` command, once for each event and one at a time. Nothing waits for
- * it, and nothing depends on how it ends. Calls are on the loop's thread.
+ * Runs the operator's `on_event` command, once for each event and one at a time. The daemon neither
+ * waits for it nor depends on its result. Calls are on the loop's thread.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 
 typedef struct {
     GStrv command; /* NULL if there is none */
-    GStrv events;  /* NULL for those that mean trouble */
+    GStrv events;  /* NULL for the default, which is alarms and failures */
     int64_t timeout_ms;
 } EventCommandConfig;
 
@@ -29,5 +29,5 @@ EventCommand *event_command_new(uv_loop_t *loop);
 void event_command_raise(EventCommand *self, const EventCommandConfig *config, const Notice *notice,
                          int64_t wall_ms);
 
-/* Drops the events that wait, and leaves a running command to itself. Frees as the loop runs on. */
+/* Drops the queued events, and leaves any running command alone. Freed when the loop next runs. */
 void event_command_close(EventCommand *self);

@@ -5,7 +5,7 @@
 #include <time.h>
 
 struct Lease {
-    GMutex lock; /* held while the clock is read, so that nobody extends what another saw end */
+    GMutex lock; /* Held while the clock is read, so that a lease seen as expired stays so. */
     int64_t until_ms;
 };
 

@@ -13,7 +13,7 @@ bool database_error(sqlite3 *database, GError **error)
     switch (sqlite3_errcode(database)) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-    case SQLITE_ERROR: /* the statements are fixed, so a table is not as it should be */
+    case SQLITE_ERROR: /* The SQL is fixed, so this means that a table is wrong. */
         return error_set(error, ERROR_INVALID, "%s is damaged: %s", path, message);
     case SQLITE_IOERR:
         return error_set(error, ERROR_FAILED, "cannot use %s: %s (is the disk full?)", path,
@@ -89,7 +89,7 @@ static bool upgrade(sqlite3 *database, const char *const *upgrades, int version,
     return database_end(database, upgraded && database_run(database, stamp, error), error);
 }
 
-/* Made under another name, so that an empty state file can only mean damage. */
+/* Builds the file under another name, so that an empty file at `path` can only mean damage. */
 static bool create(const char *path, const char *const *upgrades, GError **error)
 {
     g_autofree char *log = g_strconcat(path, "-wal", NULL);
@@ -102,7 +102,7 @@ static bool create(const char *path, const char *const *upgrades, GError **error
         connect_to(draft, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
     if (!database || !upgrade(database, upgrades, 0, error))
         return false;
-    /* A queued guest's XML may hold a console password. */
+    /* A queued VM's XML may contain a console password. */
     return (g_chmod(draft, 0600) == 0 && g_rename(draft, path) == 0) ||
            error_set(error, ERROR_FAILED, "cannot create %s: %s", path, g_strerror(errno));
 }
@@ -142,8 +142,7 @@ sqlite3 *database_open(const char *path, const char *const *upgrades, GError **e
     if (!database)
         return NULL;
 
-    /* Closing would otherwise fold the write-ahead log into a file that may not be ours to change.
-     */
+    /* Closing must not checkpoint the write-ahead log into a file that is damaged or too new. */
     sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     int version = 0;
     if (!read_version(database, (int)g_strv_length((char **)upgrades), &version, error) ||

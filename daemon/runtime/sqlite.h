@@ -1,4 +1,4 @@
-/* The SQLite file: its schema, its upgrades and its health. Errors are as in store_driver.h. */
+/* Opens, upgrades and checks SQLite files. Error codes are as in daemon/store/state_db.h. */
 #pragma once
 
 #include "base/error.h"
@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
  */
 sqlite3 *database_open(const char *path, const char *const *upgrades, GError **error);
 
-/* A second, read-only connection, which a write does not hold up. */
+/* Opens a read-only connection, which writes do not block. */
 sqlite3 *database_open_reader(const char *path, GError **error);
 
 bool database_run(sqlite3 *database, const char *sql, GError **error);

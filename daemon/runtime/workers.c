@@ -23,7 +23,7 @@ struct Job {
     GError *error;
 };
 
-/* Each job holds a reference, so that a thread that returns late still finds the lock. */
+/* Each job holds a reference, so that the lock still exists when a stuck thread returns. */
 struct Workers {
     int max_threads;
     int max_threads_per_lane;
@@ -33,7 +33,7 @@ struct Workers {
     uv_timer_t sweep;
     uv_async_t wake;
 
-    GMutex lock; /* for the rest */
+    GMutex lock; /* Guards the members below. */
     GCond returned_more;
     GQueue returned; /* of Job, with their threads' references */
     bool closed;
@@ -69,10 +69,10 @@ bool job_commit(Job *job, GError **error)
         return false;
     g_atomic_int_compare_and_exchange(&job->state, JOB_UNCOMMITTED, JOB_COMMITTED);
     return g_atomic_int_get(&job->state) == JOB_COMMITTED ||
-           error_set(error, ERROR_REFUSED, "it was given up before it began");
+           error_set(error, ERROR_REFUSED, "it was abandoned before it began");
 }
 
-/* False if the job has committed. */
+/* Returns false if the job has already committed. */
 static bool try_abandon(Job *job)
 {
     g_atomic_int_compare_and_exchange(&job->state, JOB_UNCOMMITTED, JOB_ABANDONED);
@@ -130,7 +130,7 @@ static void start_what_fits(Workers *workers)
     }
 }
 
-/* With no `error`, it succeeded. */
+/* A NULL `error` reports success. */
 static void report(Job *job, const GError *error)
 {
     Result failure = try_abandon(job) ? RESULT_REFUSED : RESULT_FAILED;
@@ -147,7 +147,7 @@ static void report_abandoned(Job *job, const char *why)
     report(job, error);
 }
 
-/* The next job whose thread has returned, waiting until that time on GLib's monotonic clock. */
+/* Returns the next finished job, waiting until `until_us` on GLib's monotonic clock; or NULL. */
 static Job *take_returned(Workers *workers, int64_t until_us)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workers->lock);

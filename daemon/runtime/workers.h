@@ -1,10 +1,10 @@
 /*
- * Runs blocking calls on a bounded number of threads, and tells the loop how they ended.
+ * Runs blocking calls on a bounded number of threads, and reports their results to the loop.
  *
- * A call into a frozen libvirtd cannot be interrupted, so it is given up instead: at its deadline
+ * A call into a frozen libvirtd cannot be interrupted, so it is abandoned instead: at its deadline
  * the job is reported as refused, and its thread is left to return when it can. Two things make
- * that safe. Jobs stand in lanes, one a host, and a lane holds only so many threads. And a job that
- * changes anything first passes job_commit(), which fails once the job has been given up.
+ * that safe. Jobs run in lanes, one for each host, and a lane has a limit on its threads. And a job
+ * must pass job_commit() before it changes anything, which an abandoned job cannot.
  *
  * Calls and callbacks are on the loop's thread unless a comment says otherwise.
  */
@@ -22,34 +22,34 @@ typedef struct Job Job;
 /* The blocking part of a job. It runs on a thread of its own. */
 typedef bool JobWork(Job *job, void *data, GError **error);
 
+/*
+ * Called once, and never from within workers_submit(). A failure is RESULT_REFUSED unless the job
+ * had committed. After a failure the work may still be running, so ignore its outputs.
+ */
+typedef void JobDone(void *data, Result result, const GError *error);
+
 typedef struct {
-    const char *lane;   /* or NULL for none; also what messages call it */
-    int64_t timeout_ms; /* until it has ended or committed, waiting included; 0 for no limit */
-    Lease *lease;       /* or NULL; it cannot commit once that is over. Borrowed until `release` */
+    const char *lane;   /* NULL for none. Timeout messages use it as the subject. */
+    int64_t timeout_ms; /* The time to end or commit, including queueing; 0 for no limit. */
+    Lease *lease;       /* Optional, and borrowed. job_commit() fails once it has expired. */
 
     JobWork *work;
-
-    /*
-     * Called once, and never from within workers_submit(). A failure is RESULT_REFUSED unless the
-     * job had committed. After a failure `work` may still be running, so leave its outputs alone.
-     */
-    void (*done)(void *data, Result result, const GError *error);
-
-    GDestroyNotify release; /* once both are over, on either thread; may be NULL */
+    JobDone *done;          /* Optional. */
+    GDestroyNotify release; /* Optional. Called after both, on either thread. */
     void *data;
 } JobSpec;
 
 Workers *workers_new(uv_loop_t *loop, int max_threads, int max_threads_per_lane);
 
-/* The job is good until its `done` is called. */
+/* The job is valid until its `done` is called. */
 Job *workers_submit(Workers *workers, const JobSpec *spec);
 
-/* Gives the job up now, calling `done` with `why`, unless it has committed. */
+/* Abandons the job and calls `done` with `why`. Returns false if the job has already committed. */
 bool job_withdraw(Job *job, const char *why);
 
 /*
- * Starts nothing more, waits that long for running jobs, and calls every `done` that is owed, none
- * of which may submit a job. Returns false if threads were left running.
+ * Starts no more jobs, waits up to `grace_ms` for running ones, and calls every pending `done`,
+ * none of which may submit a job. Returns false if threads were left running.
  */
 bool workers_close(Workers *workers, int64_t grace_ms);
 

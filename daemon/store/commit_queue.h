@@ -8,9 +8,8 @@
 #include "daemon/store/write_batch.h"
 
 /*
- * `problem` is NULL if it is stored. Otherwise it is kept, to be stored when that is possible,
- * unless the state is shared: then it is dropped, and whether etcd got it shows at the next
- * `loaded`.
+ * `problem` is NULL if the commit is stored. Otherwise state.db retries it later. With etcd it is
+ * dropped, and the next `loaded` callback shows whether it arrived.
  */
 typedef void (*CommitDone)(void *data, const char *problem);
 

@@ -15,7 +15,7 @@ static char *path_of(const char *state_dir, int64_t plan_id)
     return g_strdup_printf("%s/plans/%" PRId64 ".yaml", state_dir, plan_id);
 }
 
-/* By time first, because ids begin again with a new state file. */
+/* Sorts by time first, because plan ids restart with a new state.db. */
 static int newest_first(const void *left, const void *right)
 {
     const PlanFile *a = left, *b = right;

@@ -1,6 +1,6 @@
 /*
- * The snapshots behind plans that were acted on: plans/ID.yaml in the state directory, each a
- * cluster file. Calls block. Any thread may read, and one at a time may write.
+ * Saves the snapshots of plans that were acted on, as the cluster files plans/ID.yaml in the state
+ * directory. Calls block. Any thread may read, and one at a time may write.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #define SAVED_PLANS_MAX_BYTES (INT64_C(256) << 20)
 
-/* Then removes the oldest of the others, until `max_count` and `max_bytes` hold. */
+/* Also removes the oldest other plans, until `max_count` and `max_bytes` are met. */
 bool saved_plans_write(const char *state_dir, int64_t plan_id, const char *text, int max_count,
                        int64_t max_bytes, GError **error);
 

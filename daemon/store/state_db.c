@@ -33,7 +33,7 @@ static void bind_text(sqlite3_stmt *statement, int index, const char *text)
     sqlite3_bind_text(statement, index, text, -1, SQLITE_TRANSIENT);
 }
 
-/* SQLite notices damage to its own structures, but not to what they hold. */
+/* SQLite detects damage to its own structures but not to values, so each record has a digest. */
 static char *digest_of(const char *key, const void *value, size_t size)
 {
     return g_compute_hmac_for_data(G_CHECKSUM_MD5, (const guchar *)key, strlen(key), value, size);
@@ -76,7 +76,7 @@ static bool read_records(const StateDb *db, GArray *records, GError **error)
 void state_db_close(StateDb *db)
 {
     sqlite3_close(db->reader);
-    /* After a clean stop, the one file holds everything. */
+    /* Checkpoint on a clean stop, so that state.db is complete without its write-ahead log. */
     if (db->intact)
         sqlite3_db_config(db->writer, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     sqlite3_close(db->writer);

@@ -112,7 +112,7 @@ static void begin_write(Store *store)
                    &(JobSpec){.work = run_write, .done = on_written, .data = store});
 }
 
-/* Takes what is to be in the state file with nobody waiting for it. */
+/* Queues a write to state.db that has no callback. */
 static void save_local(Store *store, const WriteBatch *batch)
 {
     if (!store->loaded || store->given_up)
@@ -135,7 +135,7 @@ void store_commit(Store *store, const GArray *records, const GArray *history, Co
         begin_write(store);
 }
 
-/* Without etcd, what was a copy of the shared state becomes this daemon's own, so the mark goes. */
+/* Hides the bookmark from the controller. Without etcd, also deletes it: the state is now local. */
 static void remove_bookmark(Store *store, GArray *records)
 {
     for (unsigned i = records->len; i-- > 0;) {
@@ -157,7 +157,7 @@ static bool load(Store *store, GError **error)
         return false;
     g_autoptr(Replica) replica = store->standby ? replica_new(records) : NULL;
     remove_bookmark(store, records);
-    store->loaded = true; /* so that what the callback commits is kept */
+    store->loaded = true; /* Otherwise the callback's own commits would be dropped. */
     store->loaded = store->callbacks.loaded(store->callbacks.data, records, &failure);
     if (store->loaded && replica)
         standby_start(store->standby, g_steal_pointer(&replica));
@@ -177,7 +177,7 @@ static void on_retry(uv_timer_t *timer)
         begin_write(store);
 }
 
-/* On the directory itself, so that a full disk cannot prevent it. It ends with the process. */
+/* Locks the directory itself, which works on a full disk. The lock ends with the process. */
 static int lock_directory(const char *path, GError **error)
 {
     int fd =
@@ -317,7 +317,7 @@ GArray *store_history(Store *store, const HistoryFilter *filter, GError **error)
     if (store->standby)
         standby_list_unwritten(store->standby, unwritten);
 
-    /* Each unwritten row may strike one of those read. */
+    /* Read extra rows, because an unwritten version of a row may no longer match the filter. */
     HistoryFilter wider = *filter;
     for (unsigned i = 0; wider.limit > 0 && i < unwritten->len; i++) {
         const WriteBatch *batch = unwritten->pdata[i];

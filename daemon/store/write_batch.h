@@ -1,6 +1,6 @@
 /*
- * Records and history rows on their way to the disk. Only the latest version of each is held, so
- * they do not pile up while the disk is full. Any thread may read while none adds.
+ * Records and history rows that are waiting to be written. Only the latest version of each is held,
+ * so they do not accumulate while the disk is full. Any thread may read while none is adding.
  */
 #pragma once
 
@@ -17,14 +17,14 @@ WriteBatch *write_batch_new(void);
 void write_batch_free(WriteBatch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WriteBatch, write_batch_free)
 
-/* Copies them, over any with the same key or id. */
+/* These add copies, replacing any with the same key or id. */
 void write_batch_add(WriteBatch *batch, const GArray *records, const GArray *history);
 void write_batch_add_record(WriteBatch *batch, const Record *record);
 void write_batch_add_row(WriteBatch *batch, const OperationInfo *row);
 
 bool write_batch_is_empty(const WriteBatch *batch);
 
-/* All zero matches everything. */
+/* Selects history rows. A member that is zero matches everything. */
 typedef struct {
     const char *vm;   /* a name or a UUID */
     const char *host; /* as source or target */
@@ -34,10 +34,10 @@ typedef struct {
     int limit; /* the newest this many */
 } HistoryFilter;
 
-/* Makes `rows`, which are older and passed `filter`, reflect the changes. They lose their order. */
+/* Applies the batch to `rows`, which are older and match `filter`. Their order is lost. */
 void write_batch_overlay(const WriteBatch *batch, const HistoryFilter *filter, GArray *rows);
 
-/* An empty array that clears its operations. */
+/* Returns an empty array of OperationInfo that clears its items. */
 GArray *history_array_new(void);
 
 /* Sets a row's enums from their stored names. False if a name is NULL or unknown. */

@@ -1,10 +1,10 @@
 /*
- * The dashboard: the page, style and scripts in this folder, compiled in. It is a client of the GET
- * routes, and the daemon only hands it out.
+ * The dashboard: the page, styles and scripts in this folder, compiled in. It is a client of the
+ * GET routes, and the daemon only serves its files.
  */
 #pragma once
 
-/* What lets a browser load nothing from elsewhere, and turn no string into markup. */
+/* The Content-Security-Policy: nothing from other origins, and no string parsed as HTML. */
 #define WEB_CONTENT_POLICY                                                                         \
     "default-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 
@@ -13,9 +13,8 @@ typedef struct {
     const char *text;
 } WebFile;
 
-extern const WebFile web_files[]; /* ends with one that has no path */
+extern const WebFile web_files[]; /* Ends with a file whose path is NULL. */
 
-/* NULL if there is no such file. */
 const WebFile *web_find(const char *path);
 
 const char *web_media_type(const WebFile *file);

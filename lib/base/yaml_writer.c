@@ -71,7 +71,7 @@ void yaml_write_close(YamlWriter *writer)
         g_string_append_c(writer->out, '\n');
 }
 
-/* Whether every YAML reader, of version 1.1 too, takes `text` unquoted for that same text. */
+/* Whether every YAML reader, including one for YAML 1.1, reads `text` unquoted as that string. */
 static bool is_plain(const char *text)
 {
     static const char *const words[] = {"null", "true", "false", "yes", "no",

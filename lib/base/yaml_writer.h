@@ -1,6 +1,6 @@
 /*
- * Writes YAML or JSON in one layout: a key a line, and each item of a list on a line of its own.
- * Control characters are always escaped. See yaml_table.h for writing whole structs.
+ * Writes YAML or JSON in one layout, with each key and each list item on its own line. Commas,
+ * quoted strings and numbers come from json_writer.h. See yaml_table.h for writing whole structs.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ typedef struct {
     } levels[YAML_MAX_DEPTH];
 } YamlWriter;
 
-/* `kind` is NODE_LIST or NODE_MAPPING. Whatever stands in a list is on one line regardless. */
+/* `kind` is NODE_LIST or NODE_MAPPING. An item of a list is always written on one line. */
 void yaml_write_open(YamlWriter *writer, YamlKind kind, bool one_line);
 void yaml_write_close(YamlWriter *writer);
 

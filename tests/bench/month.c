@@ -1,6 +1,6 @@
 /*
  * A month of dry-run in virtual time, with the daemon's own controller, state file and load
- * history, and guests that come and go.
+ * history, and VMs that come and go.
  *
  *     month EMPTY_DIRECTORY
  *
@@ -108,7 +108,7 @@ static bool record_load(Month *month, GError **error)
                                 &(Retention){KEEP_MS, KEEP_MS, GIB}, error);
 }
 
-/* Hourly, which spares the disk and leaves the same rows. */
+/* Writes hourly, which saves disk writes and gives the same rows. */
 static bool store_changes(Month *month, GError **error)
 {
     if (month->now.ms % HOUR_MS != 0)

@@ -1,4 +1,4 @@
-/* What libFuzzer calls. FUZZ_TARGET in the environment names the target. */
+/* libFuzzer's entry points. FUZZ_TARGET in the environment names the target. */
 #include "tests/fuzz/targets.h"
 
 #include <signal.h>
@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     g_error("FUZZ_TARGET names no target");
 }
 
-/* Random bytes seldom get past a text's syntax, so every other change makes a number extreme. */
+/* Random bytes seldom form valid syntax, so half of the mutations make a number extreme. */
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room, unsigned seed)
 {
     g_auto(GStrv) extremes =

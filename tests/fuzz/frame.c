@@ -1,6 +1,6 @@
 /*
- * The input goes through TLS to a real channel, in records whose size its last byte chooses. The
- * channel must hand over each whole frame, and nothing else, until it meets one that is too large.
+ * Sends the input through TLS to a real channel, in records whose size its last byte chooses. The
+ * channel must deliver exactly the whole frames, until it meets one that is too large.
  */
 #include "tests/fuzz/targets.h"
 
@@ -12,13 +12,13 @@
 #include <unistd.h>
 
 typedef struct {
-    const char *rest; /* of the input, from the first frame that has not been handed over */
+    const char *rest; /* the input from the first undelivered frame on */
     size_t left;
     Channel *channel;
     GError *ending;
 } Receiver;
 
-/* The size that the next frame claims, or -1 if its header is cut short. */
+/* The size that the next frame claims, or -1 if its header is truncated. */
 static int64_t next_size(const Receiver *receiver)
 {
     uint32_t header;

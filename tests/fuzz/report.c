@@ -1,6 +1,6 @@
 /*
- * The input is what an agent sends, as frames. Its samples go through the decoder and on into the
- * controller, whose snapshot is planned with, for that is where an absurd figure would do harm.
+ * The input is an agent's frames. Its samples pass through the decoder and the controller to the
+ * planner, because that is where an absurd value would do harm.
  */
 #include "tests/fuzz/targets.h"
 

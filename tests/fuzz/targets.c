@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* What is larger is read but not used, for using it takes long by right. */
+/* Larger inputs are parsed but not planned or simulated, because that is legitimately slow. */
 #define FEW 12
 #define FEW_STEPS 200
 
@@ -57,7 +57,7 @@ static bool read_agent_config(const char *bytes, size_t length, GError **error)
     return config != NULL;
 }
 
-/* What was read must be written so that it reads back the same, and must be fit to plan with. */
+/* An accepted cluster must survive being written and read back, and must be safe to plan with. */
 static bool read_cluster(const char *bytes, size_t length, GError **error)
 {
     g_autofree char *path = save(bytes, length, "");

@@ -1,7 +1,7 @@
 /*
- * The readers of outside input, as functions of some bytes. libFuzzer drives them in `make fuzz`,
+ * Wraps each reader of outside input as a function of bytes. libFuzzer drives them in `make fuzz`,
  * and a unit test replays the files under inputs/. Each returns whether the input was accepted, and
- * aborts if the reader broke a promise.
+ * aborts if the reader broke an invariant.
  */
 #pragma once
 
@@ -13,10 +13,10 @@ typedef struct {
     bool (*read)(const char *bytes, size_t length, GError **error);
 } FuzzTarget;
 
-/* Ends with one that has no name. */
+/* Ends with a target whose name is NULL. */
 extern const FuzzTarget fuzz_targets[];
 
-/* Also sees that a refusal blames the input, in words that can be shown. */
+/* Also checks that a refusal is a usage error, with a printable message. */
 bool fuzz_run(const FuzzTarget *target, const void *bytes, size_t length, GError **error);
 
 /* A folder from site_new(), which is removed when the process exits. */

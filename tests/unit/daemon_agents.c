@@ -221,7 +221,7 @@ static void assert_refused(Rig *rig, Link *link, const char *reason)
 START_TEST(an_agent_speaks_only_for_its_own_host)
 {
     g_autoptr(Rig) rig = rig_new();
-    assert_refused(rig, dial(rig, "h2", "h1"), "it speaks for h2, but its certificate is for h1");
+    assert_refused(rig, dial(rig, "h2", "h1"), "it claims to be h2, but its certificate is for h1");
     issue(rig, "h9", CERTIFICATE_LIFETIME_S);
     assert_refused(rig, dial(rig, "h9", "h9"), "h9 is not among the daemon's hosts");
     Link *first = connect_h1(rig);

@@ -1,3 +1,4 @@
+/* Loading placerd.yaml: defaults, validation and reloads. */
 #include "base/units.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"

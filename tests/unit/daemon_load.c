@@ -1,3 +1,4 @@
+/* The load history: writing, merging and ageing frames. */
 #include "base/units.h"
 #include "daemon/load/archive_writer.h"
 #include "daemon/load/series_index.h"
@@ -30,7 +31,7 @@ static void add_vm(Readings *readings, int number, int host, double cpu)
     g_array_append_val(readings->guests, vm);
 }
 
-/* One host, with guests numbered from `first`. */
+/* Writes a frame of one host, with VMs numbered from `first`. */
 static bool try_write(ArchiveWriter *writer, int64_t at_ms, int64_t span_ms, int first, int count,
                       double cpu, const Retention *retention, GError **error)
 {
@@ -124,7 +125,7 @@ START_TEST(the_file_stops_growing_within_a_month_of_churn)
     const Retention retention = {10 * DAY_MS, 10 * DAY_MS, GIB};
     int64_t pages = 0;
 
-    /* One of the ten guests is replaced in each frame. */
+    /* One of the ten VMs is replaced in each frame. */
     for (int frame = 0; frame < 30 * 48; frame++) {
         write_load(writer, frame * HOUR_MS / 2, HOUR_MS / 2, frame, 10, 1, &retention);
         if (frame == 12 * 48)
@@ -184,14 +185,14 @@ START_TEST(a_damaged_file_is_left_alone_until_it_is_deleted)
     }
 }
 
-START_TEST(the_last_of_the_disk_is_left_to_the_state)
+START_TEST(the_last_of_the_disk_is_reserved_for_the_state)
 {
     g_autoptr(Site) site = site_new();
     g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 1000 * PIB);
     g_autoptr(GError) error = NULL;
 
     ck_assert(!try_write(writer, 0, MINUTE_MS, 0, 1, 1, &usual, &error));
-    assert_contains(error->message, "left to the state");
+    assert_contains(error->message, "reserved for the state");
     ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames"), 0);
 }
 
@@ -213,4 +214,4 @@ SUITE(daemon_load, the_cluster_is_the_sum_of_the_reporting_hosts,
       old_frames_are_merged_and_keep_their_totals, the_file_stops_growing_within_a_month_of_churn,
       a_large_cluster_ages_early_instead_of_filling_the_disk,
       a_clock_that_leaps_ahead_erases_little, a_damaged_file_is_left_alone_until_it_is_deleted,
-      the_last_of_the_disk_is_left_to_the_state, a_frame_that_is_cut_within_a_row_is_refused)
+      the_last_of_the_disk_is_reserved_for_the_state, a_frame_that_is_cut_within_a_row_is_refused)

@@ -1,3 +1,4 @@
+/* The report decoder, fed with samples that the agent's own code has packed. */
 #include "suite.h"
 
 #include "agent/sample.h"
@@ -21,7 +22,7 @@ static GBytes *spec_of(int vcpus)
     return sample_pack_spec(&(VmSpec){.name = (char *)"vm", .vcpus = vcpus, .memory_bytes = GIB});
 }
 
-/* An 8-thread host that is a quarter busy, with one guest that keeps 1.5 threads busy. */
+/* An 8-thread host that is a quarter busy, with one VM that keeps 1.5 threads busy. */
 static Sample *sample_at(int64_t time_s)
 {
     Sample *sample = sample_new();
@@ -237,7 +238,7 @@ START_TEST(a_rule_that_no_cluster_file_could_hold_is_refused)
 }
 END_TEST
 
-/* Facts are sent once, so no limit on a message would stop them from piling up. */
+/* Facts are sent only once, so the limit on a message's size would not bound their total. */
 START_TEST(the_facts_of_all_vms_are_bounded)
 {
     g_autofree char *name = g_strnfill(WIRE_MAX_TEXT_BYTES, 'x');

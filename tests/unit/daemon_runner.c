@@ -1,5 +1,4 @@
-/* Commands against libvirt's own test driver. Migration needs real hosts, and is left to the lab.
- */
+/* Runs commands against libvirt's test driver. Migration needs real hosts, so the lab tests it. */
 #include "daemon/runner/runner.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"
@@ -13,7 +12,7 @@
 typedef struct {
     Site *site;
     DaemonConfig *config;
-    virConnect *host; /* the driver forgets its guests when its last connection closes */
+    virConnect *host; /* The driver forgets its domains when its last connection closes. */
     Runner *runner;
     bool answered;
     Event answer;
@@ -29,7 +28,7 @@ static void on_answer(void *data, const Event *event)
     bench->text = g_strdup(event->text);
 }
 
-/* h1 starts with one running guest, called test. Nothing answers for h2. */
+/* h1 starts with one running domain, named test. h2 is unreachable. */
 static Bench *bench_new(Mode mode)
 {
     Bench *bench = g_new0(Bench, 1);
@@ -107,7 +106,7 @@ START_TEST(a_vm_starts_transient_and_once_and_is_then_defined)
     ck_assert(virDomainIsActive(domain) == 1 && virDomainIsPersistent(domain) == 0);
     ck_assert_int_eq(run(bench, COMMAND_START, NULL, "h1")->result, RESULT_REFUSED);
 
-    /* What this process began, it sees through even after a change to dry-run. */
+    /* The runner completes what this process began, even after a change to dry-run. */
     bench->config->control->mode = MODE_DRY_RUN;
     for (int repeat = 0; repeat < 2; repeat++)
         ck_assert_int_eq(run(bench, COMMAND_FINISH, NULL, "h1")->result, RESULT_DONE);

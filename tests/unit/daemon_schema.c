@@ -1,7 +1,7 @@
 /*
- * Holds this release to the state that earlier ones wrote. Each folder of tests/state has a
- * state_dir and etcd's keys, saved by a daemon that was stopped in mid-move and filled out so that
- * every member that can be stored is there. Never change one.
+ * Checks that this release reads the state that earlier ones wrote. Each folder of tests/state has
+ * a state_dir and etcd's keys, saved by a daemon that was stopped during a migration, and extended
+ * to include every member that can be stored. Never change one.
  */
 #include "codec/cluster_file.h"
 #include "codec/json.h"
@@ -193,7 +193,7 @@ static void assert_names(const Field *fields, const char *key, const char *expec
     ck_assert_msg(g_str_has_prefix(names, expected), "the names of %s are now: %s", key, names);
 }
 
-/* A fixture has only a few of each. */
+/* The fixtures contain only a few values of each enum. */
 START_TEST(the_stored_enum_names_stay)
 {
     assert_names(schema_host, "power", "on stopping off waking");

@@ -1,3 +1,4 @@
+/* The store on SQLite: commit order, history, a full disk, damage and saved plans. */
 #include "base/units.h"
 #include "daemon/runtime/sqlite.h"
 #include "daemon/store/saved_plans.h"
@@ -10,7 +11,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-/* A store, and what it has told its owner. */
+/* A store, and the results of its callbacks. */
 typedef struct {
     Site *site;
     DaemonConfig *config;
@@ -97,7 +98,7 @@ static void rig_free(Rig *rig)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
-/* NULL deletes. */
+/* A NULL `text` deletes the record. */
 static void put(Rig *rig, const char *key, const char *text)
 {
     g_autoptr(Effects) effects = effects_new();

@@ -1,7 +1,8 @@
+/* The worker pool: lanes, timeouts, job_commit() and leases. */
 #include "daemon/runtime/workers.h"
 #include "tests/unit/suite.h"
 
-/* A job that blocks, as on a frozen host, until it is let go. */
+/* A job that blocks, as on a frozen host, until `unblocked` is set. */
 typedef struct {
     bool commit_first;
     bool commit_after;

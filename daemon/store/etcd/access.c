@@ -2,7 +2,7 @@
 
 #include "daemon/store/etcd/etcd.h"
 
-/* The daemon's own certificate stands in for an agent's, if they have the same authority. */
+/* Whether the daemon's certificate comes from the agents' authority, and so can test for theirs. */
 static bool shares_agent_authority(const TlsFiles *own)
 {
     g_auto(CertificateList) authorities = {0};

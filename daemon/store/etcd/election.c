@@ -6,7 +6,7 @@
 
 #define LEADER_KEY "leader"
 
-/* The rest is for clocks that run at unlike rates, and for commands that are on their way. */
+/* The local lease's share of etcd's. The margin covers clock drift and commands in flight. */
 #define USABLE_PERCENT_OF_LEASE 75
 
 static void set_leader(Election *election, const json_t *pair)
@@ -17,7 +17,7 @@ static void set_leader(Election *election, const json_t *pair)
     election->won = election->lease_id && etcd_read_number(pair, "lease") == election->lease_id;
 }
 
-/* etcd counts the lease from when the request arrived, which is after it was sent. */
+/* Counts from when the request was sent. etcd counts from its arrival, which is later. */
 static void set_lease(Election *election, int64_t sent_ms)
 {
     election->until_ms = sent_ms + election->config->lease_ms * USABLE_PERCENT_OF_LEASE / 100;
@@ -63,10 +63,7 @@ bool election_campaign(Election *election, GError **error)
     return reply != NULL;
 }
 
-/*
- * A renewal does not go through etcd's consensus, and says nothing of the key. The look that
- * follows does both.
- */
+/* A keepalive bypasses etcd's consensus and does not cover the key, so the key is read too. */
 bool election_renew(Election *election, GError **error)
 {
     int64_t sent_ms = lease_clock_ms();
@@ -74,7 +71,7 @@ bool election_renew(Election *election, GError **error)
     if (!lease || !election_read_leader(election, error))
         return false;
     if (!election->won || etcd_read_number(lease, "TTL") <= 0)
-        return error_set(error, ERROR_REFUSED, "its lease has run out or been revoked");
+        return error_set(error, ERROR_REFUSED, "its etcd lease has expired or been revoked");
     set_lease(election, sent_ms);
     return true;
 }

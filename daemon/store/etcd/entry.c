@@ -2,7 +2,7 @@
 
 #include "control/state/record.h"
 
-/* Records by key, with nothing for one that is deleted, and then rows. */
+/* The records by key, where `nothing` is a deletion, and then the history rows. */
 #define ENTRY_TYPE "(a{sma{sv}}aa{sv})"
 
 const EntryUpgrade entry_upgrades[] = {NULL};
@@ -95,7 +95,7 @@ WriteBatch *entry_parse(const char *text, const EntryUpgrade *upgrades, GError *
             ? g_variant_parse(G_VARIANT_TYPE(ENTRY_TYPE), text, NULL, NULL, NULL)
             : NULL;
     if (!entry) {
-        error_set(error, ERROR_INVALID, "it is cut short or garbled");
+        error_set(error, ERROR_INVALID, "it is truncated or malformed");
         return NULL;
     }
     for (; *upgrades; upgrades++) {

@@ -10,7 +10,7 @@
 #define QUOTE_MAX_BYTES 200
 #define GRPC_NOT_FOUND 5
 
-/* A member that hangs must leave time to renew the lease through another. */
+/* The timeout is short enough to renew the etcd lease through another member if one hangs. */
 #define TIMEOUTS_PER_LEASE 4
 
 struct Etcd {
@@ -66,7 +66,7 @@ static bool post(Etcd *etcd, const char *url, const char *body, GError **error)
     curl_easy_setopt(etcd->curl, CURLOPT_URL, url);
     curl_easy_setopt(etcd->curl, CURLOPT_POSTFIELDS, body);
     CURLcode result = etcd->result = curl_easy_perform(etcd->curl);
-    /* Their details count milliseconds, so the same trouble would look like news each time. */
+    /* These errors' details include a duration, so a lasting failure would be logged each time. */
     bool timed = result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT;
     return result == CURLE_OK ||
            error_set(error, ERROR_FAILED, "%s",
@@ -78,7 +78,7 @@ static json_t *read_reply(const Etcd *etcd, GError **error)
     long status = 0;
     curl_easy_getinfo(etcd->curl, CURLINFO_RESPONSE_CODE, &status);
     g_autoptr(json_t) reply = json_loadb(etcd->reply->str, etcd->reply->len, 0, NULL);
-    json_t *result = json_object_get(reply, "result"); /* of a method that streams */
+    json_t *result = json_object_get(reply, "result"); /* Streaming methods wrap their reply. */
     if (status == 200 && json_object_get(result ? result : reply, "header"))
         return json_incref(result ? result : reply);
 
@@ -133,7 +133,7 @@ EtcdAdmission etcd_try_as(const StandbyConfig *config, const char *endpoint, con
     return reply ? ETCD_ADMITS : timed_out ? ETCD_HANGS : ETCD_REFUSES;
 }
 
-json_t *etcd_bytes(const char *bytes, size_t length)
+static json_t *encode_bytes(const char *bytes, size_t length)
 {
     g_autofree char *encoded = g_base64_encode((const guchar *)bytes, length);
     return json_string_nocheck(encoded);
@@ -142,7 +142,7 @@ json_t *etcd_bytes(const char *bytes, size_t length)
 json_t *etcd_key(const Etcd *etcd, const char *key)
 {
     g_autofree char *whole = g_strconcat(etcd->config->prefix, key, NULL);
-    return etcd_bytes(whole, strlen(whole));
+    return encode_bytes(whole, strlen(whole));
 }
 
 json_t *etcd_number(int64_t number)
@@ -165,7 +165,7 @@ json_t *etcd_put(const Etcd *etcd, const char *key, const char *bytes, size_t le
                  int64_t lease_id)
 {
     return json_pack("{s:{s:o, s:o, s:o}}", "request_put", "key", etcd_key(etcd, key), "value",
-                     etcd_bytes(bytes, length), "lease", etcd_number(lease_id));
+                     encode_bytes(bytes, length), "lease", etcd_number(lease_id));
 }
 
 json_t *etcd_delete(const Etcd *etcd, const char *first, const char *beyond)

@@ -8,7 +8,7 @@
 #define PIECE_BYTES ((size_t)256 * 1024)
 #define PIECES_PER_READ 32
 
-/* The state is written whole again once the entries since outweigh it, each counted with this. */
+/* The journal is compacted once later entries outweigh the first. Each also counts this much. */
 #define ENTRY_OVERHEAD_BYTES 1024
 #define MIN_LATER_BYTES ((size_t)256 * 1024)
 
@@ -16,7 +16,7 @@
 #define BEYOND_JOURNAL "journal0"
 
 typedef struct {
-    int64_t revision;      /* etcd's, when this was read */
+    int64_t revision;      /* etcd's revision when the head was read */
     int64_t head_revision; /* 0 if there is no state, and then the rest is unset */
     int version;
     char *id;
@@ -95,7 +95,7 @@ static bool read_head(const Journal *journal, Head *head, GError **error)
            (parse_version(journal, version, head, error) && parse_head(journal, text, head, error));
 }
 
-/* To take another state, or an earlier one, would be to forget moves and hosts that are off. */
+/* Refuses a different or older state, which would lose running migrations and powered-off hosts. */
 static bool check_lineage(const Journal *journal, const Head *head, GError **error)
 {
     const Replica *replica = journal->replica;
@@ -125,7 +125,7 @@ static void free_text(void *text)
     g_string_free(text, true);
 }
 
-/* The text of each entry from `from` on, as of the moment at which the head was read. */
+/* Reads the text of each entry from `from` on, at the revision at which the head was read. */
 static GPtrArray *read_texts(const Journal *journal, const Head *head, int64_t from, GError **error)
 {
     Etcd *etcd = journal->election->etcd;
@@ -208,8 +208,8 @@ bool journal_read(Journal *journal, GError **error)
 }
 
 /*
- * Runs the operations, which it takes over, if this daemon still leads and `head` has not moved.
- * The second keeps a request that was given up, and arrives late, from undoing a later one.
+ * Runs `operations`, taking ownership, if this daemon still leads and `head` is unchanged. The
+ * second condition keeps a timed-out request that arrives late from undoing a later one.
  */
 static json_t *run_guarded(const Journal *journal, json_t *operations, GError **error)
 {
@@ -233,7 +233,7 @@ static bool was_done_before(const Journal *journal, const json_t *reply, const c
            etcd_read_number(etcd_got(reply, 1), "lease") == journal->election->lease_id;
 }
 
-/* Also clears away what an earlier leader left unfinished, and what a whole entry replaces. */
+/* Moves `head`. Deletes an old leader's unfinished pieces, and what a whole entry replaces. */
 static void add_ending(const Journal *journal, json_t *operations, int64_t entry, int pieces,
                        const char *head)
 {

@@ -4,11 +4,11 @@
  *     schema               the version of everything here
  *     head                 "ID FIRST LAST": which state this is, and which entries make it up
  *     journal/ENTRY/PIECE  the text of an entry; see entry.h
- *     daemon/...           no part of the state; see peers.h
+ *     daemon/...           not part of the state; see peers.h
  *
- * Entry FIRST is the whole state, and each later one is a commit. etcd limits a transaction to 128
- * keys and 1.5 MiB, which a commit can pass, so an entry is put piece by piece and counts only once
- * `head` includes it. A term's first entry is a whole one, which is also what upgrades the schema.
+ * Entry FIRST is the whole state, and each later one is a commit. A commit can exceed etcd's limit
+ * of 128 keys and 1.5 MiB for a transaction, so an entry is put in pieces and counts only once
+ * `head` includes it. A term's first entry is a whole one, which also upgrades the schema.
  *
  * Calls block, as those of etcd.h do.
  */
@@ -20,23 +20,23 @@
 typedef struct {
     Election *election;
     Replica *replica;
-    int64_t head_revision; /* these two as last read or written; 0 before that */
+    int64_t head_revision; /* This and `first` are as last read or written; initially 0. */
     int64_t first;
-    bool whole; /* the next entry is to be */
+    bool whole; /* The next entry must hold the whole state. */
 
-    size_t whole_bytes; /* of entry FIRST, and of those since */
+    size_t whole_bytes; /* the size of entry FIRST, and of the later ones together */
     size_t later_bytes;
 } Journal;
 
 /*
- * Brings the replica up to date, or leaves it alone. Fails as ERROR_INVALID on damage, and as
+ * Updates the replica, or on failure leaves it unchanged. Fails as ERROR_INVALID on damage, and as
  * ERROR_REFUSED if the state is from a newer placerd or is not the one that the replica follows.
  */
 bool journal_read(Journal *journal, GError **error);
 
 /*
- * For the leader, which has read since it won. Stores the changes, all or none, and applies them to
- * the replica. Fails as ERROR_REFUSED if it no longer leads. After any other failure they may or
- * may not be stored: for the rest of the term, call only with the same changes until that succeeds.
+ * For the leader, after a journal_read() in this term. Stores `batch` atomically, and applies it to
+ * the replica. Fails as ERROR_REFUSED if this daemon no longer leads. After any other failure the
+ * outcome is unknown: for the rest of the term, retry only that batch until it succeeds.
  */
 bool journal_append(Journal *journal, const WriteBatch *batch, GError **error);

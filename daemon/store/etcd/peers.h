@@ -1,7 +1,6 @@
 /*
- * The machines that the daemons run on, none of which may be powered off. Each daemon keeps its
- * boot id in the key `daemon/NAME/BOOT_ID`, which expires if it is not put again. Calls block, as
- * in etcd.h.
+ * Tracks the machines that run a placerd, so that none is powered off. Each daemon keeps its boot
+ * id in the key `daemon/NAME/BOOT_ID`, which expires unless refreshed. Calls block, as in etcd.h.
  */
 #pragma once
 

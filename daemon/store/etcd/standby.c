@@ -1,7 +1,7 @@
 /*
- * All talk with etcd is in rounds, one at a time, on a thread. The leader's round writes what has
- * gathered and renews the lease; any other's reads the news and, if nobody leads, stands. It is the
- * loop that begins each round, so a daemon whose loop is stuck loses its lease.
+ * etcd is called in rounds, one at a time, on a worker thread. The leader's round writes the queued
+ * commits and renews the etcd lease. A standby's round reads new entries, and campaigns if nobody
+ * leads. The loop begins each round, so a daemon whose loop is stuck loses the leadership.
  */
 #include "daemon/store/etcd/standby.h"
 
@@ -16,7 +16,7 @@
 #define ROUND_MS 500
 #define RENEWALS_PER_LEASE 20
 #define LEASES_PER_ACCESS_CHECK 6
-#define LEASES_PER_PEER_KEY 18 /* its lifetime, which outlasts a restart */
+#define LEASES_PER_PEER_KEY 18 /* The boot id key's lifetime, which must outlast a restart. */
 #define PUTS_PER_PEER_KEY 3
 #define FINISH_MS (3 * SECOND_MS)
 
@@ -36,19 +36,19 @@ struct Standby {
     uv_timer_t timer;
 
     Leadership leadership;
-    Lease *lease;   /* of the present or the last term */
-    char *why_not;  /* what `leader_state` was last told */
+    Lease *lease;   /* the local lease of the current or last term */
+    char *why_not;  /* as last sent to `leader_state` */
     GStrv boot_ids; /* likewise */
     bool healthy;
-    char *rejection; /* why the controller would not take the replica, or NULL */
-    bool diverged;   /* the controller may hold what etcd does not */
+    char *rejection; /* why the controller rejected the replica, or NULL */
+    bool diverged;   /* The controller may hold changes that etcd does not. */
     int64_t changed_ms;
     int64_t finish_by_ms; /* or 0 */
     bool closed;
 
     CommitQueue queue; /* `writing` stays the same in each round until it is written. */
 
-    /* The thread's, while `busy`. */
+    /* While `busy`, the worker thread owns the members below it. */
     bool busy;
     Round round;
     Election election;
@@ -60,7 +60,7 @@ struct Standby {
     GStrv boot_ids_read; /* in this round, or NULL */
 };
 
-/* etcd may be restarted with other settings at any time, so this recurs, and follows a failure. */
+/* Repeats periodically and after a failure, because etcd may restart with other settings. */
 static bool check_access(Standby *standby, GError **error)
 {
     if (lease_clock_ms() < standby->check_access_at_ms)
@@ -85,7 +85,7 @@ static bool put_boot_id(Standby *standby, GError **error)
 
 static bool lead(Standby *standby, GError **error)
 {
-    /* Without a renewal after a failed write, a leader that cannot write is soon none. */
+    /* A failed write skips the renewal, so a leader that cannot write soon loses the leadership. */
     if (standby->queue.writing) {
         standby->written = journal_append(&standby->journal, standby->queue.writing, error);
         if (!standby->written)
@@ -104,8 +104,8 @@ static bool lead(Standby *standby, GError **error)
 }
 
 /*
- * It stands only on a state that the controller has taken, so as to touch nothing unless it can
- * lead. It then reads again, so as to miss nothing that another leader wrote meanwhile.
+ * Campaigns only once the controller has accepted the current state, so that a daemon that cannot
+ * lead changes nothing. Then reads again, in case another leader wrote in between.
  */
 static bool follow(Standby *standby, GError **error)
 {
@@ -252,7 +252,7 @@ static void after_following(Standby *standby, const GError *error)
     bool known = standby->leadership.leading || (!unreachable && !election->won);
     if (update_text(&standby->leadership.leader, known ? election->leader : NULL) &&
         standby->leadership.leader && !standby->leadership.leading)
-        log_info("standing by, for %s leads", standby->leadership.leader);
+        log_info("standing by: %s leads", standby->leadership.leader);
     standby_announce(standby);
 }
 

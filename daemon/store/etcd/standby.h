@@ -1,6 +1,6 @@
 /*
- * The part of the store that shares the state with other daemons, and leads or stands by. What etcd
- * has accepted, from whichever daemon, is passed on to the state file. Calls and callbacks are on
+ * The part of the store that shares the state through etcd, as the leader or as a standby. Every
+ * commit that etcd accepts, from any daemon, is also saved in state.db. Calls and callbacks are on
  * the loop's thread.
  */
 #pragma once
@@ -15,19 +15,19 @@
 typedef struct Standby Standby;
 
 /*
- * Does nothing until it is started. It calls `loaded` and `leader_state` of `callbacks`, and
- * `save_local`, with `store`, for what belongs in the state file.
+ * Does nothing until standby_start(). It uses only `loaded` and `leader_state` of `callbacks`, and
+ * calls `save_local` with `store` for what must be written to state.db.
  */
 Standby *standby_new(uv_loop_t *loop, StandbyConfig *config, const StoreCallbacks *callbacks,
                      void (*save_local)(Store *store, const WriteBatch *batch), Store *store);
 
-/* Calls `leader_state`, if there is anything that it has not been told. */
+/* Calls `leader_state` if the leadership has changed since its last call. */
 void standby_announce(Standby *standby);
 
-/* Takes over `replica`, which is what the state file holds. */
+/* Takes ownership of `replica`, which was read from state.db. */
 void standby_start(Standby *standby, Replica *replica);
 
-/* A daemon that cannot write its own state file makes way for one that can. */
+/* A daemon that cannot write its own state.db steps down, and does not campaign. */
 void standby_set_healthy(Standby *standby, bool healthy);
 
 const Leadership *standby_leadership(const Standby *standby);
@@ -36,7 +36,7 @@ const Leadership *standby_leadership(const Standby *standby);
 void standby_commit(Standby *standby, const GArray *records, const GArray *history, CommitDone done,
                     void *data);
 
-/* Adds to `unwritten` the WriteBatch that are on their way to etcd, oldest first and borrowed. */
+/* Adds the batches that are not yet in etcd to `unwritten`, borrowed and oldest first. */
 void standby_list_unwritten(const Standby *standby, GPtrArray *unwritten);
 
 /* As store_finish(), and then resigns. */
