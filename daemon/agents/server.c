@@ -43,10 +43,10 @@ struct Peer {
 };
 
 struct Agents {
+    uv_timer_t daily; /* First, so that closing it frees the struct. */
     uv_loop_t *loop;
     Listener *listener;
     Dispatcher *dispatcher;
-    uv_timer_t daily;
     AgentsCallbacks callbacks;
 
     Credentials *credentials;
@@ -448,11 +448,6 @@ int agents_port(const Agents *agents)
     return listener_port(agents->listener);
 }
 
-static void free_agents(uv_handle_t *handle)
-{
-    g_free(handle->data);
-}
-
 void agents_close(Agents *agents)
 {
     listener_close(agents->listener);
@@ -463,5 +458,5 @@ void agents_close(Agents *agents)
     dispatcher_close(agents->dispatcher);
     credentials_unref(agents->credentials);
     g_strfreev(agents->shared_storage);
-    uv_close((uv_handle_t *)&agents->daily, free_agents);
+    uv_close((uv_handle_t *)&agents->daily, (uv_close_cb)g_free);
 }

@@ -26,7 +26,7 @@ struct HttpServer {
 
 /* A connection, with a deadline. libmicrohttpd's idle timeout would not stop a very slow sender. */
 typedef struct {
-    uv_timer_t timeout;
+    uv_timer_t timeout; /* First, so that closing it frees the struct. */
     int fd;
     bool refused;
 } Peer;
@@ -83,11 +83,6 @@ static Peer *peer_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-static void on_peer_closed(uv_handle_t *handle)
-{
-    g_free(handle->data);
-}
-
 static void on_connection(void *data, struct MHD_Connection *connection, void **context,
                           enum MHD_ConnectionNotificationCode event)
 {
@@ -95,7 +90,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     Peer *peer = *context;
 
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        uv_close((uv_handle_t *)&peer->timeout, on_peer_closed);
+        uv_close((uv_handle_t *)&peer->timeout, (uv_close_cb)g_free);
         /* At the connection limit, libmicrohttpd accepts again only after another run. */
         run_soon(server);
         return;

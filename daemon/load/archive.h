@@ -46,6 +46,5 @@ typedef struct {
     int64_t longest_span_ms;
 } ArchiveExtent;
 
-/* Measures the frames that `query` selects. */
 bool archive_extent(sqlite3 *archive, const ArchiveQuery *query, ArchiveExtent *extent,
                     GError **error);

@@ -14,8 +14,6 @@
 #include "daemon/runtime/workers.h"
 #include "daemon/store/store.h"
 
-#include <uv.h>
-
 typedef struct Loop Loop;
 
 /* These are for daemon.c, in the order of their calls. A failure skips to loop_stop(). */

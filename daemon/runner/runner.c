@@ -37,8 +37,8 @@ typedef struct {
     Effect effect;
     Step steps[MAX_STEPS];
     void (*answer)(const Run *run);
-    bool (*shortcut)(Runner *runner, const Command *command); /* Optional. True: no job needed. */
-    void (*prepare)(Run *run); /* Optional. Runs before the first step, if the mode allows it. */
+    bool (*shortcut)(Runner *, const Command *); /* Optional. True if no job is needed. */
+    void (*prepare)(Run *run);                   /* Optional. Runs before the first step. */
 } CommandDriver;
 
 /* One command under way. The loop holds a reference, and so does the job of each step. */
@@ -55,6 +55,7 @@ struct Run {
 };
 
 struct Runner {
+    uv_timer_t progress; /* First, so that closing it frees the struct. */
     RunnerAnswer answer;
     void *data;
     Workers *workers;
@@ -62,7 +63,6 @@ struct Runner {
     Lease *lease;          /* or NULL */
     GPtrArray *migrations; /* of Run */
     GPtrArray *aborts;     /* of Run */
-    uv_timer_t progress;
     bool has_acted;
     bool closing;
 };
@@ -392,11 +392,6 @@ Runner *runner_new(uv_loop_t *loop, RunnerAnswer answer, void *data)
     return runner;
 }
 
-static void on_closed(uv_handle_t *handle)
-{
-    g_free(handle->data);
-}
-
 bool runner_close(Runner *runner)
 {
     runner->closing = true;
@@ -407,6 +402,6 @@ bool runner_close(Runner *runner)
     g_ptr_array_unref(runner->migrations);
     g_ptr_array_unref(runner->aborts);
     g_clear_pointer(&runner->lease, lease_unref);
-    uv_close((uv_handle_t *)&runner->progress, on_closed);
+    uv_close((uv_handle_t *)&runner->progress, (uv_close_cb)g_free);
     return idle;
 }

@@ -65,9 +65,9 @@ typedef struct {
 } Invocation;
 
 struct EventCommand {
-    GQueue waiting; /* of Invocation */
+    uv_timer_t timer; /* Times out a command, or starts the next. First, so closing frees all. */
+    GQueue waiting;   /* of Invocation */
     Invocation *running;
-    uv_timer_t timer; /* Times out the running command, or starts the next. */
     bool dropping;
 };
 
@@ -80,16 +80,12 @@ static void invocation_free(void *data)
     g_free(invocation);
 }
 
-static void on_process_closed(uv_handle_t *handle)
-{
-    invocation_free(handle);
-}
-
 static void start_next(uv_timer_t *timer);
 
 static void end_invocation(EventCommand *self)
 {
-    uv_close((uv_handle_t *)&g_steal_pointer(&self->running)->process, on_process_closed);
+    uv_close((uv_handle_t *)&g_steal_pointer(&self->running)->process,
+             (uv_close_cb)invocation_free);
     /* Not 0, or a series of commands that fail to start would keep the loop from polling. */
     uv_timer_start(&self->timer, start_next, 1, 0);
 }
@@ -210,11 +206,6 @@ EventCommand *event_command_new(uv_loop_t *loop)
     return self;
 }
 
-static void on_closed(uv_handle_t *handle)
-{
-    g_free(handle->data);
-}
-
 void event_command_close(EventCommand *self)
 {
     if (self->waiting.length > 0)
@@ -222,5 +213,5 @@ void event_command_close(EventCommand *self)
     g_queue_clear_full(&self->waiting, invocation_free);
     if (self->running)
         end_invocation(self);
-    uv_close((uv_handle_t *)&self->timer, on_closed);
+    uv_close((uv_handle_t *)&self->timer, (uv_close_cb)g_free);
 }

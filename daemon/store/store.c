@@ -35,8 +35,7 @@ struct Store {
 
     CommitQueue queue; /* A failed write goes back to it, and is retried every RETRY_MS. */
     int64_t next_prune_ms;
-    int64_t
-        prune_before_wall_ms; /* Fixed during a write, whose thread reads it. 0: do not prune. */
+    int64_t prune_before_wall_ms; /* Fixed during a write. 0 means no pruning. */
 };
 
 static void set_problem(Store *store, const char *problem)
