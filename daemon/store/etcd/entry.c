@@ -95,7 +95,7 @@ WriteBatch *entry_parse(const char *text, const EntryUpgrade *upgrades, GError *
             ? g_variant_parse(G_VARIANT_TYPE(ENTRY_TYPE), text, NULL, NULL, NULL)
             : NULL;
     if (!entry) {
-        error_set(error, ERROR_INVALID, "it is truncated or malformed");
+        error_set(error, ERROR_INVALID, "it is cut short or garbled");
         return NULL;
     }
     for (; *upgrades; upgrades++) {
