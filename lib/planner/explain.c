@@ -1,11 +1,9 @@
 #include "planner/explain.h"
 
 #include "base/units.h"
-#include "planner/ledger/policy.h"
-#include "planner/phases/phases.h"
 #include "planner/search/search_private.h"
 
-static void verdict_clear(void *data)
+static void candidate_clear(void *data)
 {
     Candidate *candidate = data;
 
@@ -19,7 +17,7 @@ static Explanation *explanation_new(void)
 
     explanation->summary = g_ptr_array_new_with_free_func(g_free);
     explanation->candidates = g_array_new(false, false, sizeof(Candidate));
-    g_array_set_clear_func(explanation->candidates, verdict_clear);
+    g_array_set_clear_func(explanation->candidates, candidate_clear);
     return explanation;
 }
 
@@ -33,7 +31,7 @@ void explanation_free(Explanation *explanation)
 }
 
 G_GNUC_PRINTF(2, 3)
-static void say(Explanation *explanation, const char *format, ...)
+static void add_line(Explanation *explanation, const char *format, ...)
 {
     va_list arguments;
 
@@ -43,7 +41,7 @@ static void say(Explanation *explanation, const char *format, ...)
 }
 
 /* Takes over `text`. */
-static void add_verdict(Explanation *explanation, const char *name, bool possible, char *text)
+static void add_candidate(Explanation *explanation, const char *name, bool possible, char *text)
 {
     Candidate candidate = {.name = g_strdup(name), .possible = possible};
 
@@ -59,28 +57,22 @@ static const Action *action_for(const Plan *plan, int vm)
     return NULL;
 }
 
-/* Returns how many there were. */
-static int say_unresolved(Explanation *explanation, const Plan *plan, int vm, int host)
+static void explain_unresolved(Explanation *explanation, const Plan *plan, int vm, int host)
 {
-    int count = 0;
-
     for (guint n = 0; n < plan->unresolved->len; n++) {
         const Unresolved *item = &g_array_index(plan->unresolved, Unresolved, n);
 
-        if (vm != NO_VM ? item->vm == vm : item->host == host) {
-            say(explanation, "Unresolved: %s.", item->reason);
-            count++;
-        }
+        if (vm != NO_VM ? item->vm == vm : item->host == host)
+            add_line(explanation, "Unresolved: %s.", item->reason);
     }
-    return count;
 }
 
 static bool breaks_hard_rule(const Ledger *ledger, int vm)
 {
-    for (int n = 0; n < rules_count_of(ledger->rules, vm); n++) {
-        int r = rules_nth_of(ledger->rules, vm, n);
+    for (int n = 0; n < affinity_count_of(ledger->rules, vm); n++) {
+        int r = affinity_nth_of(ledger->rules, vm, n);
 
-        if (ledger->rules->all[r].rule->hard && rules_offends(ledger->rules, r, vm))
+        if (ledger->rules->all[r].rule->hard && affinity_violates(ledger->rules, r, vm))
             return true;
     }
     return false;
@@ -148,7 +140,7 @@ static char *refused_text(Ledger *ledger, const MoveGroup *group, int host, cons
 }
 
 /* Returns how many could take it. */
-static int judge_hosts(Explanation *explanation, Ledger *ledger, const MoveGroup *group)
+static int add_host_candidates(Explanation *explanation, Ledger *ledger, const MoveGroup *group)
 {
     int possible = 0;
 
@@ -158,10 +150,10 @@ static int judge_hosts(Explanation *explanation, Ledger *ledger, const MoveGroup
         if (host == group->from)
             continue;
 
-        bool fits = search_judge(ledger, group, host, &fit);
-        add_verdict(explanation, ledger_host_name(ledger, host), fits,
-                    fits ? fitting_text(ledger, group, host, &fit)
-                         : refused_text(ledger, group, host, &fit.refusal));
+        bool fits = search_fits(ledger, group, host, &fit);
+        add_candidate(explanation, ledger_host_name(ledger, host), fits,
+                      fits ? fitting_text(ledger, group, host, &fit)
+                           : refused_text(ledger, group, host, &fit.refusal));
         possible += fits;
     }
     return possible;
@@ -169,7 +161,8 @@ static int judge_hosts(Explanation *explanation, Ledger *ledger, const MoveGroup
 
 static char *planned_text(const Ledger *ledger, const Action *action)
 {
-    return g_strdup_printf("is to %s %s: %s", action->type == ACTION_START ? "start on" : "move to",
+    return g_strdup_printf("is to %s %s: %s",
+                           action_kinds[action->type].has_source ? "move to" : "start on",
                            ledger_host_name(ledger, action->to), action->reason);
 }
 
@@ -183,45 +176,46 @@ static const char *why_not_moved(const Plan *plan, const SearchRequest *request,
     return "moving it would not gain enough";
 }
 
-static void say_why_it_stays(Explanation *explanation, const Plan *plan, Ledger *ledger,
-                             const MoveGroup *group, const SearchRequest *request, int possible)
+static void explain_why_it_stays(Explanation *explanation, const Plan *plan, Ledger *ledger,
+                                 const MoveGroup *group, const SearchRequest *request, int possible)
 {
     const char *name = ledger_vm_name(ledger, group->vm);
     const LedgerVm *vm = &ledger->vms[group->vm];
 
     if (vm->host == NO_HOST) {
-        say(explanation, "%s is waiting for a host.", name);
+        add_line(explanation, "%s is waiting for a host.", name);
         return;
     }
 
     const char *host = ledger_host_name(ledger, vm->host);
     if (vm->in_flight) {
-        say(explanation, "%s is on its way to %s.", name, host);
+        add_line(explanation, "%s is on its way to %s.", name, host);
     } else if (vm->stopped) {
-        say(explanation,
-            "%s is stopped and holds nothing; its definition stays on %s unless "
-            "`placerctl migrate` moves it.",
-            name, host);
+        add_line(explanation,
+                 "%s is stopped and holds nothing; its definition stays on %s unless "
+                 "`placerctl migrate` moves it.",
+                 name, host);
     } else if (possible == 0) {
         g_autofree char *why = search_blockers(ledger, group->vm, request);
-        say(explanation, "%s stays on %s: %s.", name, host, why);
+        add_line(explanation, "%s stays on %s: %s.", name, host, why);
     } else {
-        say(explanation, "%s stays on %s: %d host%s could take it, but %s.", name, host, possible,
-            possible == 1 ? "" : "s", why_not_moved(plan, request, vm->host));
+        add_line(explanation, "%s stays on %s: %d host%s could take it, but %s.", name, host,
+                 possible, possible == 1 ? "" : "s", why_not_moved(plan, request, vm->host));
     }
 }
 
-static void say_rules(Explanation *explanation, const Ledger *ledger, int vm)
+static void explain_rules(Explanation *explanation, const Ledger *ledger, int vm)
 {
     const RuleSet *rules = ledger->rules;
 
-    for (int n = 0; n < rules_count_of(rules, vm); n++) {
-        int r = rules_nth_of(rules, vm, n);
+    for (int n = 0; n < affinity_count_of(rules, vm); n++) {
+        int r = affinity_nth_of(rules, vm, n);
         const Rule *rule = rules->all[r].rule;
 
-        say(explanation, "It is under %s rule %s (%s), %s.", rule->hard ? "hard" : "soft",
-            rule->name, rule_type_name(rule->type),
-            rules_offends(rules, r, vm) ? "which it breaks where it is" : "which it keeps");
+        add_line(explanation, "It is under %s rule %s (%s), %s.", rule->hard ? "hard" : "soft",
+                 rule->name, rule_type_name(rule->type),
+                 affinity_violates(rules, r, vm) ? "which it breaks where it is"
+                                                 : "which it keeps");
     }
 }
 
@@ -236,20 +230,20 @@ Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm)
     ledger->by_operator = request.cause == CAUSE_OPERATOR;
 
     g_auto(MoveGroup) group = move_group_make(ledger, vm, request.cause, request.waivers);
-    int possible = judge_hosts(explanation, ledger, &group);
+    int possible = add_host_candidates(explanation, ledger, &group);
     if (action) {
         g_autofree char *planned = planned_text(ledger, action);
-        say(explanation, "%s %s.", ledger_vm_name(ledger, vm), planned);
+        add_line(explanation, "%s %s.", ledger_vm_name(ledger, vm), planned);
     } else {
-        say_why_it_stays(explanation, plan, ledger, &group, &request, possible);
+        explain_why_it_stays(explanation, plan, ledger, &group, &request, possible);
     }
-    say_unresolved(explanation, plan, vm, NO_HOST);
+    explain_unresolved(explanation, plan, vm, NO_HOST);
     if (!v->stopped)
-        say(explanation, "It uses %.2f threads' worth of CPU on %d vCPU%s, and %s of its %s.",
-            v->demand[RESOURCE_CPU], v->vcpus, v->vcpus == 1 ? "" : "s",
-            units_size(ledger->snapshot->vms[vm].memory_used_bytes).text,
-            units_size(v->memory_bytes).text);
-    say_rules(explanation, ledger, vm);
+        add_line(explanation, "It uses %.2f threads' worth of CPU on %d vCPU%s, and %s of its %s.",
+                 v->demand[RESOURCE_CPU], v->vcpus, v->vcpus == 1 ? "" : "s",
+                 units_size(ledger->snapshot->vms[vm].memory_used_bytes).text,
+                 units_size(v->memory_bytes).text);
+    explain_rules(explanation, ledger, vm);
     if (policy->explain_vm)
         policy->explain_vm(ledger, vm, explanation->summary);
     return explanation;
@@ -278,7 +272,7 @@ static const char *condition_words(const Ledger *ledger, int host)
     return ledger_is_underloaded(ledger, host) ? "is underloaded" : "is within its thresholds";
 }
 
-static void say_pools(Explanation *explanation, const Ledger *ledger, int host)
+static void explain_pools(Explanation *explanation, const Ledger *ledger, int host)
 {
     const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
 
@@ -289,20 +283,20 @@ static void say_pools(Explanation *explanation, const Ledger *ledger, int host)
             continue;
 
         const LedgerPool *pool = &ledger->pools[ledger->hosts[host].first_pool + n];
-        say(explanation, "Apart from that it has %s in hugepages of %s, of which %s is free.",
-            units_size(pool->total_bytes).text, units_size(given->page_bytes).text,
-            units_size(MAX(pool->free_bytes, 0)).text);
+        add_line(explanation, "Apart from that it has %s in hugepages of %s, of which %s is free.",
+                 units_size(pool->total_bytes).text, units_size(given->page_bytes).text,
+                 units_size(MAX(pool->free_bytes, 0)).text);
     }
 }
 
-static void say_condition(Explanation *explanation, const Ledger *ledger, int host)
+static void explain_condition(Explanation *explanation, const Ledger *ledger, int host)
 {
     const LedgerHost *h = &ledger->hosts[host];
     g_autoptr(GString) text = g_string_new(NULL);
 
     g_string_printf(text, "%s %s", ledger_host_name(ledger, host), condition_words(ledger, host));
     if (h->state == HOST_OFF || h->state == HOST_UNKNOWN) {
-        say(explanation, "%s.", text->str);
+        add_line(explanation, "%s.", text->str);
         return;
     }
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
@@ -312,88 +306,89 @@ static void say_condition(Explanation *explanation, const Ledger *ledger, int ho
                                    units_share(ledger_load(ledger, host, r)).text,
                                    units_share(h->thresholds.of[r].low).text,
                                    units_share(h->thresholds.of[r].high).text);
-    say(explanation, "%s.", text->str);
-    say(explanation, "It runs %d VM%s, with %s allocated of the %s that may be.", h->vm_count,
-        h->vm_count == 1 ? "" : "s", units_size(h->allocated_bytes).text,
-        units_size(h->allocatable_bytes).text);
-    say_pools(explanation, ledger, host);
+    add_line(explanation, "%s.", text->str);
+    add_line(explanation, "It runs %d VM%s, with %s allocated of the %s that may be.", h->vm_count,
+             h->vm_count == 1 ? "" : "s", units_size(h->allocated_bytes).text,
+             units_size(h->allocatable_bytes).text);
+    explain_pools(explanation, ledger, host);
 }
 
 /* Returns whether the plan switches it. */
-static bool say_planned(Explanation *explanation, const Plan *plan, int host)
+static bool explain_planned(Explanation *explanation, const Plan *plan, int host)
 {
     int leaving = 0, arriving = 0;
-    bool switched = false;
+    bool has_power_action = false;
 
     for (guint n = 0; n < plan->actions->len; n++) {
         const Action *action = &g_array_index(plan->actions, Action, n);
+        const ActionKind *kind = &action_kinds[action->type];
 
         leaving += action->from == host;
-        arriving += action->to == host && action->vm != NO_VM;
-        if (action->to == host && action->vm == NO_VM) {
-            say(explanation, "It is to be switched %s: %s.",
-                action->type == ACTION_POWER_ON ? "on" : "off", action->reason);
-            switched = true;
+        arriving += action->to == host && kind->has_vm;
+        if (action->to == host && kind->power != POWER_CHANGE_NONE) {
+            add_line(explanation, "It is to be switched %s: %s.",
+                     kind->power == POWER_CHANGE_ON ? "on" : "off", action->reason);
+            has_power_action = true;
         }
     }
     if (leaving + arriving > 0)
-        say(explanation,
-            "The plan takes %d VM%s off it and brings %d, leaving CPU at %s and memory at %s.",
-            leaving, leaving == 1 ? "" : "s", arriving,
-            units_share(plan->after[host].of[RESOURCE_CPU]).text,
-            units_share(plan->after[host].of[RESOURCE_MEMORY]).text);
-    return switched;
+        add_line(explanation,
+                 "The plan takes %d VM%s off it and brings %d, leaving CPU at %s and memory at %s.",
+                 leaving, leaving == 1 ? "" : "s", arriving,
+                 units_share(plan->after[host].of[RESOURCE_CPU]).text,
+                 units_share(plan->after[host].of[RESOURCE_MEMORY]).text);
+    return has_power_action;
 }
 
-static void say_why_on(Explanation *explanation, Ledger *ledger, int host)
+static void explain_why_on(Explanation *explanation, Ledger *ledger, int host)
 {
     const SearchRequest request = {.cause = CAUSE_ENERGY};
     Refusal refusal;
 
     if (search_empty_host(ledger, host, &request, false, &refusal)) {
         ledger_undo(ledger, 0);
-        say(explanation, "It could be emptied and switched off, but policy %s keeps it on.",
-            ledger->policy->name);
+        add_line(explanation, "It could be emptied and switched off, but policy %s keeps it on.",
+                 ledger->policy->name);
         return;
     }
 
-    g_autofree char *why = emptying_blockers(ledger, host, &request, &refusal);
-    say(explanation, "It is not switched off: %s.", why);
+    g_autofree char *why = search_emptying_blockers(ledger, host, &request, &refusal);
+    add_line(explanation, "It is not switched off: %s.", why);
 }
 
-static void say_why_off(Explanation *explanation, const Ledger *ledger, int host)
+static void explain_why_off(Explanation *explanation, const Ledger *ledger, int host)
 {
     Refusal refusal;
 
     if (ledger_may_power_on(ledger, host, CAUSE_OVERLOAD, &refusal)) {
-        say(explanation, "It is woken when an overload, a drain, a hard rule, a waiting VM or "
-                         "failover room needs it.");
+        add_line(explanation, "It is woken when an overload, a drain, a hard rule, a waiting VM or "
+                              "failover room needs it.");
         return;
     }
 
     g_autofree char *why = refusal_text(ledger, &refusal);
-    say(explanation, "It is not woken: %s.", why);
+    add_line(explanation, "It is not woken: %s.", why);
 }
 
-static void judge_vm(Explanation *explanation, Ledger *ledger, const Plan *plan, int vm)
+static void add_vm_candidate(Explanation *explanation, Ledger *ledger, const Plan *plan, int vm)
 {
     const char *name = ledger_vm_name(ledger, vm);
     const Action *action = action_for(plan, vm);
     SearchRequest request = request_for(ledger, vm);
 
     if (action) {
-        add_verdict(explanation, name, true, planned_text(ledger, action));
+        add_candidate(explanation, name, true, planned_text(ledger, action));
         return;
     }
     if (ledger->vms[vm].stopped) {
-        add_verdict(explanation, name, false,
-                    g_strdup("is stopped; `placerctl migrate` moves its definition"));
+        add_candidate(explanation, name, false,
+                      g_strdup("is stopped; `placerctl migrate` moves its definition"));
         return;
     }
 
     g_auto(MoveGroup) group = move_group_make(ledger, vm, request.cause, request.waivers);
     if (!search_place(ledger, vm, &request)) {
-        add_verdict(explanation, name, false, search_blockers(ledger, vm, &request));
+        add_candidate(explanation, name, false, search_blockers(ledger, vm, &request));
         return;
     }
 
@@ -403,7 +398,7 @@ static void judge_vm(Explanation *explanation, Ledger *ledger, const Plan *plan,
     ledger_fits(ledger, &group, to, &fit);
 
     g_autofree char *outcome = fitting_text(ledger, &group, to, &fit);
-    add_verdict(explanation, name, true, g_strdup_printf("could move: %s", outcome));
+    add_candidate(explanation, name, true, g_strdup_printf("could move: %s", outcome));
 }
 
 Explanation *explain_host(const Plan *plan, const Policy *policy, int host)
@@ -412,18 +407,18 @@ Explanation *explain_host(const Plan *plan, const Policy *policy, int host)
     Explanation *explanation = explanation_new();
     HostState state = ledger->hosts[host].state;
 
-    say_condition(explanation, ledger, host);
+    explain_condition(explanation, ledger, host);
 
-    bool switched = say_planned(explanation, plan, host);
-    say_unresolved(explanation, plan, NO_VM, host);
-    if (!switched && state == HOST_OFF)
-        say_why_off(explanation, ledger, host);
-    if (!switched && state == HOST_UP && ledger->settings->power.enabled)
-        say_why_on(explanation, ledger, host);
+    bool has_power_action = explain_planned(explanation, plan, host);
+    explain_unresolved(explanation, plan, NO_VM, host);
+    if (!has_power_action && state == HOST_OFF)
+        explain_why_off(explanation, ledger, host);
+    if (!has_power_action && state == HOST_UP && ledger->settings->power.enabled)
+        explain_why_on(explanation, ledger, host);
     if (policy->explain_host)
         policy->explain_host(ledger, host, explanation->summary);
     for (int vm = 0; vm < ledger->vm_count; vm++)
         if (ledger->vms[vm].host == host)
-            judge_vm(explanation, ledger, plan, vm);
+            add_vm_candidate(explanation, ledger, plan, vm);
     return explanation;
 }

@@ -2,10 +2,7 @@
 
 #include "base/error.h"
 #include "planner/ledger/failover.h"
-#include "planner/ledger/ledger_private.h"
-#include "planner/ledger/policy.h"
 #include "planner/phases/phases.h"
-#include "planner/search/search_private.h"
 
 /* Each round improves on the last, so this only stops a policy that contradicts itself. */
 #define MOST_ROUNDS 12
@@ -28,7 +25,7 @@ static Ledger *begin(Plan *plan, const Policy *policy)
 
 static Plan *finish(Ledger *ledger)
 {
-    shorten_steps(ledger);
+    coalesce_steps(ledger);
     actions_write(ledger);
     measure(ledger, ledger->plan->after);
     return plan_ref(ledger->plan);
@@ -67,7 +64,7 @@ static void run_phases(Ledger *ledger)
     if (policy_runs)
         run_phase(ledger, relieve);
     run_phase(ledger, waiting_place_all);
-    run_phase(ledger, restore_failover);
+    run_phase(ledger, spare_capacity_restore);
     run_phase(ledger, repair_soft_rules);
     if (policy_runs && policy->improve)
         run_phase(ledger, policy->improve);
@@ -82,9 +79,9 @@ static void report(Ledger *ledger)
     ledger->failover_held = ledger_has_failover(ledger);
     drain_report(ledger);
     repair_report(ledger);
-    overload_report(ledger);
+    relieve_report(ledger);
     waiting_report(ledger);
-    restore_report(ledger);
+    spare_capacity_report(ledger);
     if (ledger->policy->report)
         ledger->policy->report(ledger);
 }
@@ -165,8 +162,8 @@ Plan *planner_power_off(Snapshot *snapshot, const Policy *policy, int host, GErr
     ledger->by_operator = true;
     if (!search_empty_host(ledger, host, &OPERATOR_REQUEST, true, &refusal)) {
         bool stopped = ledger->stops > 0 && refusal.code == REFUSAL_NOT_EMPTY;
-        g_autofree char *why =
-            budget_qualify(emptying_blockers(ledger, host, &OPERATOR_REQUEST, &refusal), stopped);
+        g_autofree char *why = budget_qualify(
+            search_emptying_blockers(ledger, host, &OPERATOR_REQUEST, &refusal), stopped);
 
         error_set(error, ERROR_REFUSED, "%s cannot be switched off: %s", name, why);
         return NULL;

@@ -5,7 +5,7 @@
 
 #include "model/plan.h"
 
-typedef struct Policy Policy; /* planner/ledger/policy.h */
+typedef struct Policy Policy; /* planner/ledger/hooks.h */
 
 Plan *planner_plan(Snapshot *snapshot, const Policy *policy);
 

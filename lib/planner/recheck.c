@@ -1,5 +1,7 @@
 #include "planner/ledger/eligibility.h"
+#include "planner/ledger/ledger.h"
 #include "planner/ledger/ledger_private.h"
+#include "planner/planner.h"
 
 struct Recheck {
     Snapshot *snapshot;
@@ -31,7 +33,7 @@ bool recheck_admit(Recheck *recheck, const Action *action, RecheckEffect effect,
 
     if (!ledger_repeat(recheck->ledger, action, &refusal))
         return refusal_to_error(recheck->ledger, &refusal, error);
-    if (effect == RECHECK_AS_BEGUN && action->vm != NO_VM)
+    if (effect == RECHECK_AS_BEGUN && action_kinds[action->type].has_vm)
         ledger_leave_in_flight(recheck->ledger);
     return true;
 }

@@ -98,7 +98,7 @@ static const char *add_wide_vm(Snapshot *world, int host)
     return spec->name;
 }
 
-static void add_unkeepable_rules(Snapshot *world, int count)
+static void add_unsatisfiable_rules(Snapshot *world, int count)
 {
     for (int n = 0; n < count; n++) {
         add_host(world, 20, 2, 10);
@@ -111,7 +111,7 @@ START_TEST(rules_that_cannot_be_kept_do_not_starve_a_start)
     g_autoptr(Snapshot) world = empty_cluster(0);
 
     add_gridlock(world, 40);
-    add_unkeepable_rules(world, 6);
+    add_unsatisfiable_rules(world, 6);
     add_wide_hosts(world);
 
     const char *waiting = add_wide_vm(world, NO_HOST);
@@ -125,7 +125,7 @@ START_TEST(rules_that_cannot_be_kept_do_not_starve_another)
     g_autoptr(Snapshot) world = empty_cluster(0);
 
     add_gridlock(world, 40);
-    add_unkeepable_rules(world, 6);
+    add_unsatisfiable_rules(world, 6);
     add_wide_hosts(world);
 
     int host = add_host(world, 8, 0, 0);
@@ -178,7 +178,7 @@ START_TEST(what_is_proved_impossible_is_not_blamed_on_the_budget)
 START_TEST(a_drain_evicts_as_many_vms_as_it_takes)
 {
     static const struct {
-        int hosts, host_gib, residents, resident_gib, leavers, leaver_gib;
+        int hosts, host_gib, residents, resident_gib, outgoing, leaver_gib;
     } cases[] = {
         {200, 64, 30, 2, 24, 20},  /* many VMs that each need several evictions */
         {40, 128, 124, 1, 1, 120}, /* one that needs over a hundred */
@@ -186,7 +186,7 @@ START_TEST(a_drain_evicts_as_many_vms_as_it_takes)
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Snapshot) world = empty_cluster(0);
-        int drained = add_host(world, 1024, cases[i].leavers, cases[i].leaver_gib);
+        int drained = add_host(world, 1024, cases[i].outgoing, cases[i].leaver_gib);
 
         world->hosts[drained].state = HOST_MAINTENANCE;
         for (int n = 0; n < cases[i].hosts; n++)
@@ -196,7 +196,7 @@ START_TEST(a_drain_evicts_as_many_vms_as_it_takes)
         int evictions =
             (cases[i].leaver_gib - cases[i].host_gib) / cases[i].resident_gib + cases[i].residents;
         ck_assert_uint_eq(plan->unresolved->len, 0);
-        ck_assert_uint_eq(plan->actions->len, cases[i].leavers * (evictions + 1));
+        ck_assert_uint_eq(plan->actions->len, cases[i].outgoing * (evictions + 1));
     }
 }
 
@@ -221,7 +221,7 @@ START_TEST(a_group_that_fits_nowhere_is_given_up_soon)
     }
 }
 
-START_TEST(a_long_queue_fills_all_but_the_failover_room)
+START_TEST(a_long_queue_fills_all_but_the_failover_capacity)
 {
     g_autoptr(Snapshot) world = empty_cluster(1);
     int started_gib = 0;
@@ -250,4 +250,4 @@ START_TEST(a_long_queue_fills_all_but_the_failover_room)
 SUITE(planner_budget, rules_that_cannot_be_kept_do_not_starve_a_start,
       rules_that_cannot_be_kept_do_not_starve_another, vms_that_fit_nowhere_do_not_starve_another,
       what_is_proved_impossible_is_not_blamed_on_the_budget, a_drain_evicts_as_many_vms_as_it_takes,
-      a_group_that_fits_nowhere_is_given_up_soon, a_long_queue_fills_all_but_the_failover_room)
+      a_group_that_fits_nowhere_is_given_up_soon, a_long_queue_fills_all_but_the_failover_capacity)

@@ -48,24 +48,24 @@ static bool is_under(const Snapshot *world, RuleType type, int vm)
 }
 
 /* As a set of bits: the VM, and any beside it in a together rule. */
-static unsigned party_of(const Snapshot *world, int vm)
+static unsigned group_of(const Snapshot *world, int vm)
 {
-    unsigned party = 1U << vm;
+    unsigned group = 1U << vm;
 
     for (int other = 0; is_under(world, RULE_TOGETHER, vm) && other < world->vm_count; other++)
         if (is_under(world, RULE_TOGETHER, other) && world->vms[other].host == world->vms[vm].host)
-            party |= 1U << other;
-    return party;
+            group |= 1U << other;
+    return group;
 }
 
-static void put(Snapshot *world, unsigned party, int host)
+static void put(Snapshot *world, unsigned group, int host)
 {
     for (int vm = 0; vm < world->vm_count; vm++)
-        if (party >> vm & 1)
+        if (group >> vm & 1)
             world->vms[vm].host = host;
 }
 
-static bool meets_rival(const Snapshot *world, int vm)
+static bool violates_anti_affinity(const Snapshot *world, int vm)
 {
     for (int other = 0; is_under(world, RULE_APART, vm) && other < world->vm_count; other++)
         if (other != vm && is_under(world, RULE_APART, other) &&
@@ -81,16 +81,16 @@ static bool is_within(Snapshot *world, Goal goal, int moves, unsigned moved)
     int before = violations(world);
 
     for (int vm = 0; vm < world->vm_count && !found; vm++) {
-        unsigned party = party_of(world, vm);
-        int home = world->vms[vm].host, left = moves - __builtin_popcount(party);
+        unsigned group = group_of(world, vm);
+        int home = world->vms[vm].host, left = moves - __builtin_popcount(group);
 
-        for (int to = 0; to < world->host_count && left >= 0 && !found && !(moved & party); to++) {
+        for (int to = 0; to < world->host_count && left >= 0 && !found && !(moved & group); to++) {
             if (to == home || world->hosts[to].state != HOST_UP)
                 continue;
-            put(world, party, to);
-            found = world_room_bytes(world, to) >= 0 && !meets_rival(world, vm) &&
-                    violations(world) <= before && is_within(world, goal, left, moved | party);
-            put(world, party, home);
+            put(world, group, to);
+            found = world_room_bytes(world, to) >= 0 && !violates_anti_affinity(world, vm) &&
+                    violations(world) <= before && is_within(world, goal, left, moved | group);
+            put(world, group, home);
         }
     }
     return found;
@@ -174,7 +174,7 @@ START_TEST(repairs_take_the_fewest_moves)
     assert_is_exact(&tally);
 }
 
-START_TEST(failover_room_is_restored_in_the_fewest_moves)
+START_TEST(failover_capacity_is_restored_in_the_fewest_moves)
 {
     Tally tally = {0};
 
@@ -187,7 +187,7 @@ START_TEST(failover_room_is_restored_in_the_fewest_moves)
     assert_is_exact(&tally);
 }
 
-START_TEST(failover_room_is_judged_exactly)
+START_TEST(failover_capacity_is_judged_exactly)
 {
     int held = 0;
 
@@ -210,7 +210,7 @@ START_TEST(failover_room_is_judged_exactly)
 }
 
 /* These hosts are roomy, so that the bounds answer as often as the packings do. */
-START_TEST(failover_room_is_judged_exactly_on_unlike_hosts)
+START_TEST(failover_capacity_is_judged_exactly_on_unlike_hosts)
 {
     int held = 0;
 
@@ -239,5 +239,5 @@ START_TEST(failover_room_is_judged_exactly_on_unlike_hosts)
 }
 
 SUITE(planner_exhaustive, drains_take_the_fewest_moves, repairs_take_the_fewest_moves,
-      failover_room_is_restored_in_the_fewest_moves, failover_room_is_judged_exactly,
-      failover_room_is_judged_exactly_on_unlike_hosts)
+      failover_capacity_is_restored_in_the_fewest_moves, failover_capacity_is_judged_exactly,
+      failover_capacity_is_judged_exactly_on_unlike_hosts)

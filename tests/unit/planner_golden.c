@@ -17,7 +17,7 @@ static void append_plan(GString *text, const Plan *plan)
         const Action *action = &g_array_index(plan->actions, Action, n);
 
         g_string_append_printf(text, "[%d] %s ", action->batch, action_kinds[action->type].name);
-        if (action->vm != NO_VM)
+        if (action_kinds[action->type].has_vm)
             g_string_append_printf(text, "%s to ", plan->snapshot->vms[action->vm].spec->name);
         g_string_append_printf(text, "%s (%s): %s\n", plan->snapshot->hosts[action->to].spec->name,
                                cause_names[action->cause], action->reason);

@@ -44,7 +44,7 @@ START_TEST(every_member_is_found_once)
     for (guint32 seed = 0; seed < 100; seed++) {
         g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
         g_autoptr(Snapshot) world = random_cluster(rand);
-        RuleSet *rules = rules_new(world);
+        RuleSet *rules = affinity_new(world);
 
         for (int r = 0; r < rules->count; r++) {
             const Rule *rule = rules->all[r].rule;
@@ -53,7 +53,7 @@ START_TEST(every_member_is_found_once)
             for (int vm = 0; vm < world->vm_count; vm++) {
                 bool is_member = rule_has_member(rule, world->vms[vm].spec);
 
-                if (rules_bind(rules, r, vm) != is_member)
+                if (affinity_is_member(rules, r, vm) != is_member)
                     ck_abort_msg("%s, under %s and %s", world->vms[vm].spec->name, rule->vms[0],
                                  rule->vms[1]);
                 count += is_member;
@@ -61,7 +61,7 @@ START_TEST(every_member_is_found_once)
             ck_assert_uint_eq(rules->all[r].members->len, count);
             members += (int)count;
         }
-        rules_free(rules);
+        affinity_free(rules);
     }
     ck_assert_int_gt(members, 5000);
 }

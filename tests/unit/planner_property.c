@@ -123,7 +123,7 @@ START_TEST(every_policy_is_safe_and_settles)
     }
 }
 
-START_TEST(every_policy_heeds_hugepages_pinning_and_physical_memory)
+START_TEST(every_policy_respects_hugepages_pinning_and_physical_memory)
 {
     g_autofree const char **names = policies_names();
 
@@ -207,6 +207,6 @@ START_TEST(every_policy_explains_every_vm_and_host)
 }
 
 SUITE(planner_property, every_policy_is_safe_and_settles,
-      every_policy_heeds_hugepages_pinning_and_physical_memory,
+      every_policy_respects_hugepages_pinning_and_physical_memory,
       auto_is_safe_and_settles_with_what_it_has_learnt, auto_is_safe_under_contention,
       every_policy_explains_every_vm_and_host)

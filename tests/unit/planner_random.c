@@ -104,7 +104,7 @@ static int random_home(const Snapshot *world, GRand *rand, int gib)
     return world->hosts[host].state == HOST_OFF && !one_in(rand, 4) ? 0 : host;
 }
 
-static void add_hindrance(Snapshot *world, GRand *rand, Vm *vm)
+static void add_restriction(Snapshot *world, GRand *rand, Vm *vm)
 {
     int other = below(rand, world->host_count);
 
@@ -152,7 +152,7 @@ static void add_random_vm(Snapshot *world, GRand *rand, double busyness)
     vm->cpu_used = round(busyness * below(rand, 11) * vm->spec->vcpus) / 10;
     vm->memory_used_bytes = one_in(rand, 2) ? gib * GIB : gib * GIB / 4;
     if (one_in(rand, 4))
-        add_hindrance(world, rand, vm);
+        add_restriction(world, rand, vm);
 }
 
 Snapshot *world_random(GRand *rand)

@@ -8,7 +8,7 @@ enum {
     H1,
     H2,
     H3,
-    DARK
+    H4
 };
 enum {
     A,
@@ -24,7 +24,7 @@ static Recheck *recheck_on(const char *more)
                     "  - {name: h1, cpus: 4, memory: 16GiB, can_power: true}\n"
                     "  - {name: h2, cpus: 4, memory: 16GiB, can_power: true}\n"
                     "  - {name: h3, cpus: 4, memory: 16GiB, can_power: true}\n"
-                    "  - {name: dark, cpus: 4, memory: 16GiB, can_power: true, state: off}\n"
+                    "  - {name: h4, cpus: 4, memory: 16GiB, can_power: true, state: off}\n"
                     "vms:\n"
                     "  - {name: a, host: h1, vcpus: 1, memory: 10GiB, cooldown: 5m}\n"
                     "  - {name: b, host: h2, vcpus: 1, memory: 10GiB}\n"
@@ -83,14 +83,14 @@ START_TEST(a_move_done_frees_its_source)
     ck_assert(admits(recheck, move(B, H2, H1), RECHECK_AS_DONE));
 }
 
-START_TEST(starting_over_takes_back_moves_and_switches)
+START_TEST(a_reset_undoes_moves_and_power_actions)
 {
     g_autoptr(Recheck) recheck = recheck_on("");
 
-    ck_assert(admits(recheck, power(ACTION_POWER_ON, DARK, CAUSE_OPERATOR), RECHECK_AS_DONE));
-    ck_assert(admits(recheck, move(A, H1, DARK), RECHECK_AS_DONE));
+    ck_assert(admits(recheck, power(ACTION_POWER_ON, H4, CAUSE_OPERATOR), RECHECK_AS_DONE));
+    ck_assert(admits(recheck, move(A, H1, H4), RECHECK_AS_DONE));
     recheck_reset(recheck);
-    assert_refused(recheck, move(A, H1, DARK), "dark is off");
+    assert_refused(recheck, move(A, H1, H4), "h4 is off");
     ck_assert(!admits(recheck, move(B, H2, H1), RECHECK_AS_DONE));
     ck_assert(admits(recheck, move(A, H1, H3), RECHECK_AS_DONE));
 }
@@ -114,17 +114,17 @@ START_TEST(a_group_goes_one_member_at_a_time)
     ck_assert(admits(recheck, move(B, H2, H3), RECHECK_AS_BEGUN));
 }
 
-START_TEST(switching_off_needs_failover_room)
+START_TEST(power_off_needs_failover_capacity)
 {
     g_autoptr(Recheck) recheck = recheck_on("quiet: true");
 
     assert_refused(recheck, power(ACTION_POWER_OFF, H3, CAUSE_ENERGY), "not enabled");
     assert_refused(recheck, power(ACTION_POWER_OFF, H3, CAUSE_OPERATOR), "no failover room");
-    assert_refused(recheck, move(A, H1, DARK), "dark is off");
-    ck_assert(admits(recheck, power(ACTION_POWER_ON, DARK, CAUSE_OPERATOR), RECHECK_AS_DONE));
+    assert_refused(recheck, move(A, H1, H4), "h4 is off");
+    ck_assert(admits(recheck, power(ACTION_POWER_ON, H4, CAUSE_OPERATOR), RECHECK_AS_DONE));
     ck_assert(admits(recheck, power(ACTION_POWER_OFF, H3, CAUSE_OPERATOR), RECHECK_AS_DONE));
 }
 
 SUITE(planner_recheck, a_move_begun_holds_both_ends, a_move_done_frees_its_source,
-      starting_over_takes_back_moves_and_switches, a_waiver_counts_only_with_the_right_to_it,
-      a_group_goes_one_member_at_a_time, switching_off_needs_failover_room)
+      a_reset_undoes_moves_and_power_actions, a_waiver_counts_only_with_the_right_to_it,
+      a_group_goes_one_member_at_a_time, power_off_needs_failover_capacity)

@@ -153,7 +153,7 @@ static bool is_same_place(const Snapshot *world, const Rule *rule, int a, int b)
            (label && g_strcmp0(label, host_label(world->hosts[b].spec, rule->across)) == 0);
 }
 
-static bool is_stray(const Snapshot *world, const Rule *rule, int host)
+static bool is_forbidden_host(const Snapshot *world, const Rule *rule, int host)
 {
     return (rule->type == RULE_ONLY_ON || rule->type == RULE_NEVER_ON) &&
            host_selector_matches(&rule->hosts, world->hosts[host].spec) !=
@@ -162,7 +162,7 @@ static bool is_stray(const Snapshot *world, const Rule *rule, int host)
 
 int world_violations(const Snapshot *world, const Rule *rule)
 {
-    int places[MOST_VMS], count = 0, distinct = 0, strays = 0;
+    int places[MOST_VMS], count = 0, distinct = 0, violators = 0;
 
     for (int vm = 0; vm < world->vm_count; vm++)
         if (world_at(world, vm) != NO_HOST && rule_has_member(rule, world->vms[vm].spec))
@@ -173,11 +173,11 @@ int world_violations(const Snapshot *world, const Rule *rule)
         for (int j = 0; j < i; j++)
             seen |= is_same_place(world, rule, places[i], places[j]);
         distinct += !seen;
-        strays += is_stray(world, rule, places[i]);
+        violators += is_forbidden_host(world, rule, places[i]);
     }
     if (rule->type == RULE_APART)
         return count - distinct;
-    return rule->type == RULE_TOGETHER ? MAX(distinct - 1, 0) : strays;
+    return rule->type == RULE_TOGETHER ? MAX(distinct - 1, 0) : violators;
 }
 
 static bool has_vcpus_for(const Snapshot *world, const int *places, int host)
@@ -213,7 +213,7 @@ static bool may_restart_on(const Snapshot *world, const int *places, int vm)
 
         if (!rule->hard || !rule_has_member(rule, world->vms[vm].spec))
             continue;
-        if (is_stray(world, rule, host))
+        if (is_forbidden_host(world, rule, host))
             return false;
         for (int other = 0; other < world->vm_count; other++) {
             if (other == vm || places[other] == NO_HOST ||
@@ -281,15 +281,15 @@ bool world_has_failover(const Snapshot *world)
 static const char *source_fault(const Snapshot *world, const Action *action)
 {
     const Vm *vm = &world->vms[action->vm];
-    bool pressing = action->cause == CAUSE_DRAIN || action->cause == CAUSE_RULE;
+    bool urgent = action->cause == CAUSE_DRAIN || action->cause == CAUSE_RULE;
 
     if (vm->host != action->from || action->from == action->to ||
-        (action->type == ACTION_START) != (action->from == NO_HOST))
+        action_kinds[action->type].has_source != (action->from != NO_HOST))
         return "wrong source";
     if (vm->migrating_to != NO_HOST || vm->frozen ||
         (vm->state == VM_STOPPED && !world->hosts[vm->host].drain_stopped))
         return "moves a VM that is in flight, frozen or stopped";
-    if (action->type == ACTION_START)
+    if (!action_kinds[action->type].has_source)
         return NULL;
 
     const Host *source = &world->hosts[action->from];
@@ -300,7 +300,7 @@ static const char *source_fault(const Snapshot *world, const Action *action)
         return "moves a VM that may not move";
     if (vm->state == VM_PAUSED && source->state != HOST_MAINTENANCE)
         return "moves a paused VM off a host that is not being drained";
-    if (!pressing && (vm->cooldown_ms > 0 || source->warming || world->hosts[action->to].warming))
+    if (!urgent && (vm->cooldown_ms > 0 || source->warming || world->hosts[action->to].warming))
         return "does not wait for a cooldown or a window";
     return world->quiet && action->cause != CAUSE_DRAIN ? "moves a VM in quiet hours" : NULL;
 }
@@ -358,10 +358,10 @@ static const char *place(Snapshot *world, const Action *action)
     return fault ? fault : target_fault(world, action);
 }
 
-static const char *switch_host(Snapshot *world, const Action *action)
+static const char *change_power(Snapshot *world, const Action *action)
 {
     Host *host = &world->hosts[action->to];
-    bool on = action->type == ACTION_POWER_ON;
+    bool on = action_kinds[action->type].power == POWER_CHANGE_ON;
 
     if (!world->settings->power.enabled || !host->spec->can_power || host->booting ||
         (on ? host->stay_off : host->stay_on) || host->state != (on ? HOST_OFF : HOST_UP))
@@ -395,13 +395,13 @@ static bool says(const Plan *plan, const char *words)
     return false;
 }
 
-static bool leaves_a_stray(const Snapshot *world, const Plan *plan, const Rule *rule)
+static bool moves_to_forbidden_host(const Snapshot *world, const Plan *plan, const Rule *rule)
 {
     for (int vm = 0; vm < world->vm_count; vm++) {
         int host = world_at(world, vm);
 
         if (host != world_at(plan->snapshot, vm) && rule_has_member(rule, world->vms[vm].spec) &&
-            is_stray(world, rule, host))
+            is_forbidden_host(world, rule, host))
             return true;
     }
     return false;
@@ -409,8 +409,8 @@ static bool leaves_a_stray(const Snapshot *world, const Plan *plan, const Rule *
 
 static const char *outcome_fault(const Snapshot *world, const Plan *plan)
 {
-    bool pressed = has_cause(plan, CAUSE_DRAIN) || has_cause(plan, CAUSE_RULE) ||
-                   has_cause(plan, CAUSE_OVERLOAD);
+    bool urgent = has_cause(plan, CAUSE_DRAIN) || has_cause(plan, CAUSE_RULE) ||
+                  has_cause(plan, CAUSE_OVERLOAD);
     int moves = 0;
 
     for (guint n = 0; n < plan->actions->len; n++)
@@ -419,19 +419,19 @@ static const char *outcome_fault(const Snapshot *world, const Plan *plan)
         return "goes past max_moves";
     for (guint r = 0; r < world->rules->len; r++) {
         const Rule *rule = world->rules->pdata[r];
-        bool excused =
-            rule->hard ? rule->yield_on_drain && has_cause(plan, CAUSE_DRAIN)
-                       : pressed || has_cause(plan, CAUSE_PLACEMENT) || rule->type == RULE_APART;
+        bool excused = rule->hard
+                           ? rule->yield_on_drain && has_cause(plan, CAUSE_DRAIN)
+                           : urgent || has_cause(plan, CAUSE_PLACEMENT) || rule->type == RULE_APART;
 
-        if (rule->hard && !excused && leaves_a_stray(world, plan, rule))
+        if (rule->hard && !excused && moves_to_forbidden_host(world, plan, rule))
             return "leaves a VM on another host that its rule forbids";
         if (!excused && world_violations(world, rule) > world_violations(plan->snapshot, rule))
             return "leaves a rule worse off";
-        if (!rule->hard && !pressed && !has_cause(plan, CAUSE_PLACEMENT) &&
+        if (!rule->hard && !urgent && !has_cause(plan, CAUSE_PLACEMENT) &&
             world_violations(plan->snapshot, rule) == 0 && world_violations(world, rule) > 0)
             return "breaks a soft rule for no need";
     }
-    if (plan->actions->len > 0 && !(pressed && says(plan, "gives up failover room")) &&
+    if (plan->actions->len > 0 && !(urgent && says(plan, "gives up failover room")) &&
         world_has_failover(plan->snapshot) && !world_has_failover(world))
         return "gives up failover room";
     return NULL;
@@ -445,7 +445,8 @@ Snapshot *world_after(const Plan *plan, char **fault)
     g_assert(world->vm_count <= MOST_VMS);
     for (guint n = 0; n < plan->actions->len; n++) {
         const Action *action = &g_array_index(plan->actions, Action, n);
-        const char *what = action->vm == NO_VM ? switch_host(world, action) : place(world, action);
+        const char *what =
+            action_kinds[action->type].has_vm ? place(world, action) : change_power(world, action);
 
         if (!what && (!*action->reason || action->batch < batch || action->batch > batch + 1))
             what = "has no reason, or is out of its batch";
@@ -462,14 +463,14 @@ Snapshot *world_after(const Plan *plan, char **fault)
 char *world_unreported(const Snapshot *after, const Plan *plan)
 {
     int left[CAUSE_FAILOVER + 1] = {0}, said[CAUSE_FAILOVER + 1] = {0};
-    bool at_stake = false;
+    bool affected = false;
 
     for (int vm = 0; vm < after->vm_count; vm++) {
         int host = world_at(after, vm);
 
         left[CAUSE_PLACEMENT] += host == NO_HOST && after->vms[vm].state != VM_STOPPED;
         left[CAUSE_DRAIN] += host != NO_HOST && after->hosts[host].state == HOST_MAINTENANCE;
-        at_stake |= host != NO_HOST && after->hosts[host].state == HOST_UP;
+        affected |= host != NO_HOST && after->hosts[host].state == HOST_UP;
     }
     for (int host = 0; host < after->host_count; host++)
         left[CAUSE_OVERLOAD] += after->hosts[host].state == HOST_UP &&
@@ -477,7 +478,7 @@ char *world_unreported(const Snapshot *after, const Plan *plan)
                                 world_is_overloaded(after, host, false);
     for (guint r = 0; r < after->rules->len; r++)
         left[CAUSE_RULE] += world_violations(after, after->rules->pdata[r]) > 0;
-    left[CAUSE_FAILOVER] = at_stake && !world_has_failover(after);
+    left[CAUSE_FAILOVER] = affected && !world_has_failover(after);
     for (guint n = 0; n < plan->unresolved->len; n++)
         said[g_array_index(plan->unresolved, Unresolved, n).kind]++;
     for (Cause kind = 0; kind <= CAUSE_FAILOVER; kind++)

@@ -49,7 +49,7 @@ static void find_hosts(RuleSet *rules, const Snapshot *snapshot)
     }
 }
 
-RuleSet *rules_new(const Snapshot *snapshot)
+RuleSet *affinity_new(const Snapshot *snapshot)
 {
     RuleSet *rules = g_new0(RuleSet, 1);
 
@@ -60,7 +60,7 @@ RuleSet *rules_new(const Snapshot *snapshot)
     rules->all = g_new0(BoundRule, rules->count);
     for (int r = 0; r < rules->count; r++) {
         rules->all[r].rule = snapshot->rules->pdata[r];
-        rules->waivers |= rules_waiver(rules->all[r].rule);
+        rules->waivers |= affinity_waiver(rules->all[r].rule);
         rules->all[r].members = g_array_new(false, false, sizeof(int));
     }
     rules->where = g_new(int, snapshot->vm_count);
@@ -70,12 +70,12 @@ RuleSet *rules_new(const Snapshot *snapshot)
     rules->present = g_hash_table_new(NULL, NULL);
     rules->departing = g_hash_table_new(NULL, NULL);
     rules->domains = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    members_find(rules, snapshot);
+    affinity_members_find(rules, snapshot);
     find_hosts(rules, snapshot);
     return rules;
 }
 
-void rules_free(RuleSet *rules)
+void affinity_free(RuleSet *rules)
 {
     for (int r = 0; r < rules->count; r++) {
         g_array_unref(rules->all[r].members);
@@ -93,15 +93,15 @@ void rules_free(RuleSet *rules)
     g_free(rules);
 }
 
-bool rules_bind(const RuleSet *rules, int rule, int vm)
+bool affinity_is_member(const RuleSet *rules, int rule, int vm)
 {
-    for (int n = 0; n < rules_count_of(rules, vm); n++)
-        if (rules_nth_of(rules, vm, n) == rule)
+    for (int n = 0; n < affinity_count_of(rules, vm); n++)
+        if (affinity_nth_of(rules, vm, n) == rule)
             return true;
     return false;
 }
 
-int rules_domain(const RuleSet *rules, int rule, int host)
+int affinity_domain(const RuleSet *rules, int rule, int host)
 {
     const int *domains = rules->all[rule].domains;
 
@@ -110,7 +110,7 @@ int rules_domain(const RuleSet *rules, int rule, int host)
 
 static void *place_key(const RuleSet *rules, int rule, int host)
 {
-    return GSIZE_TO_POINTER((gsize)rule * rules->host_count + rules_domain(rules, rule, host));
+    return GSIZE_TO_POINTER((gsize)rule * rules->host_count + affinity_domain(rules, rule, host));
 }
 
 static int count_at(GHashTable *counts, const void *key)
@@ -128,23 +128,23 @@ static void add_at(GHashTable *counts, void *key, int change)
         g_hash_table_insert(counts, key, GINT_TO_POINTER(count));
 }
 
-int rules_present(const RuleSet *rules, int rule, int host)
+int affinity_present(const RuleSet *rules, int rule, int host)
 {
     return host == NO_HOST ? 0 : count_at(rules->present, place_key(rules, rule, host));
 }
 
-int64_t rules_change(const RuleSet *rules, int rule, int count, int from, int to)
+int64_t affinity_delta(const RuleSet *rules, int rule, int count, int from, int to)
 {
     const BoundRule *bound = &rules->all[rule];
     bool leaves = from != NO_HOST, arrives = to != NO_HOST;
 
     if (bound->allowed)
         return count * ((arrives && !bound->allowed[to]) - (leaves && !bound->allowed[from]));
-    if (rules_domain(rules, rule, from) == rules_domain(rules, rule, to))
+    if (affinity_domain(rules, rule, from) == affinity_domain(rules, rule, to))
         return 0;
 
-    int64_t at_source = rules_present(rules, rule, from),
-            at_target = rules_present(rules, rule, to);
+    int64_t at_source = affinity_present(rules, rule, from),
+            at_target = affinity_present(rules, rule, to);
     if (bound->rule->type == RULE_APART) {
         int64_t among = (int64_t)count * (count - 1) / 2;
         return arrives * (count * at_target + among) -
@@ -155,29 +155,29 @@ int64_t rules_change(const RuleSet *rules, int rule, int count, int from, int to
            (bound->placed > 0);
 }
 
-bool rules_object(const RuleSet *rules, int rule, int count, int from, int to)
+bool affinity_rejects(const RuleSet *rules, int rule, int count, int from, int to)
 {
     const BoundRule *bound = &rules->all[rule];
 
     if (!bound->rule->hard || bound->rule->type == RULE_TOGETHER)
-        return rules_change(rules, rule, count, from, to) > 0;
+        return affinity_delta(rules, rule, count, from, to) > 0;
     if (bound->allowed)
         return !bound->allowed[to];
-    if (rules_domain(rules, rule, from) == rules_domain(rules, rule, to))
+    if (affinity_domain(rules, rule, from) == affinity_domain(rules, rule, to))
         return false;
-    return count > 1 || rules_present(rules, rule, to) > 0 ||
+    return count > 1 || affinity_present(rules, rule, to) > 0 ||
            count_at(rules->departing, place_key(rules, rule, to)) > 0;
 }
 
-void rules_put(RuleSet *rules, int vm, int to)
+void affinity_put(RuleSet *rules, int vm, int to)
 {
-    if (rules_count_of(rules, vm) == 0)
+    if (affinity_count_of(rules, vm) == 0)
         return;
 
     int from = rules->where[vm];
-    for (int n = 0; n < rules_count_of(rules, vm); n++) {
-        int r = rules_nth_of(rules, vm, n);
-        int64_t change = rules_change(rules, r, 1, from, to);
+    for (int n = 0; n < affinity_count_of(rules, vm); n++) {
+        int r = affinity_nth_of(rules, vm, n);
+        int64_t change = affinity_delta(rules, r, 1, from, to);
 
         rules->all[r].violation += change;
         rules->soft_violation += rules->all[r].rule->hard ? 0 : change;
@@ -192,23 +192,23 @@ void rules_put(RuleSet *rules, int vm, int to)
     rules->where[vm] = to;
 }
 
-void rules_note_departure(RuleSet *rules, int vm, int from)
+void affinity_note_departure(RuleSet *rules, int vm, int from)
 {
-    for (int n = 0; n < rules_count_of(rules, vm); n++)
-        add_at(rules->departing, place_key(rules, rules_nth_of(rules, vm, n), from), 1);
+    for (int n = 0; n < affinity_count_of(rules, vm); n++)
+        add_at(rules->departing, place_key(rules, affinity_nth_of(rules, vm, n), from), 1);
 }
 
-unsigned rules_waiver(const Rule *rule)
+unsigned affinity_waiver(const Rule *rule)
 {
     if (!rule->hard)
         return WAIVE_SOFT_RULES;
     return rule->yield_on_drain ? WAIVE_YIELDING_RULES : 0;
 }
 
-bool rules_permit_host(const RuleSet *rules, int vm, int host)
+bool affinity_permits_host(const RuleSet *rules, int vm, int host)
 {
-    for (int n = 0; n < rules_count_of(rules, vm); n++) {
-        const BoundRule *bound = &rules->all[rules_nth_of(rules, vm, n)];
+    for (int n = 0; n < affinity_count_of(rules, vm); n++) {
+        const BoundRule *bound = &rules->all[affinity_nth_of(rules, vm, n)];
 
         if (bound->rule->hard && bound->allowed && !bound->allowed[host])
             return false;
@@ -216,7 +216,7 @@ bool rules_permit_host(const RuleSet *rules, int vm, int host)
     return true;
 }
 
-bool rules_offends(const RuleSet *rules, int rule, int vm)
+bool affinity_violates(const RuleSet *rules, int rule, int vm)
 {
     const BoundRule *bound = &rules->all[rule];
     int host = rules->where[vm];
@@ -225,35 +225,35 @@ bool rules_offends(const RuleSet *rules, int rule, int vm)
         return false;
     if (bound->allowed)
         return !bound->allowed[host];
-    return bound->rule->type == RULE_APART ? rules_present(rules, rule, host) > 1
+    return bound->rule->type == RULE_APART ? affinity_present(rules, rule, host) > 1
                                            : bound->violation > 0;
 }
 
 /* A rule's members are taken in all at once, by the first of them to be reached. */
-static bool is_taken_in(const RuleSet *rules, int rule, const GArray *group, guint reached)
+static bool is_rule_expanded(const RuleSet *rules, int rule, const GArray *group, guint reached)
 {
     for (guint i = 0; i < reached; i++)
-        if (rules_bind(rules, rule, g_array_index(group, int, i)))
+        if (affinity_is_member(rules, rule, g_array_index(group, int, i)))
             return true;
     return false;
 }
 
-void rules_group(RuleSet *rules, const Snapshot *snapshot, int vm, unsigned waivers, bool beside,
-                 GArray *group)
+void affinity_group(RuleSet *rules, const Snapshot *snapshot, int vm, unsigned waivers, bool beside,
+                    GArray *group)
 {
     g_array_append_val(group, vm);
-    if (rules_count_of(rules, vm) == 0)
+    if (affinity_count_of(rules, vm) == 0)
         return;
     rules->marked[vm] = true;
     for (guint i = 0; i < group->len; i++) {
         int reached = g_array_index(group, int, i);
 
-        for (int n = 0; n < rules_count_of(rules, reached); n++) {
-            int r = rules_nth_of(rules, reached, n);
+        for (int n = 0; n < affinity_count_of(rules, reached); n++) {
+            int r = affinity_nth_of(rules, reached, n);
             const BoundRule *bound = &rules->all[r];
 
-            if (bound->rule->type != RULE_TOGETHER || (rules_waiver(bound->rule) & waivers) ||
-                is_taken_in(rules, r, group, i))
+            if (bound->rule->type != RULE_TOGETHER || (affinity_waiver(bound->rule) & waivers) ||
+                is_rule_expanded(rules, r, group, i))
                 continue;
             for (guint m = 0; m < bound->members->len; m++) {
                 int mate = g_array_index(bound->members, int, m);
@@ -303,7 +303,7 @@ static void warn_of_hosts(const BoundRule *bound, const Snapshot *snapshot, GPtr
         g_ptr_array_add(warnings, g_strdup_printf("rule %s matches no host", rule->name));
 }
 
-void rules_warn(const RuleSet *rules, const Snapshot *snapshot, GPtrArray *warnings)
+void affinity_warn(const RuleSet *rules, const Snapshot *snapshot, GPtrArray *warnings)
 {
     for (int r = 0; r < rules->count; r++) {
         warn_of_vms(&rules->all[r], warnings);

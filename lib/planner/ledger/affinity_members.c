@@ -43,7 +43,7 @@ static GHashTable *table_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
 }
 
-static void file_under(GHashTable *table, const char *text, Entry entry)
+static void index_add(GHashTable *table, const char *text, Entry entry)
 {
     GArray *entries = g_hash_table_lookup(table, text);
 
@@ -97,7 +97,7 @@ static GHashTable *count_literals(const Index *index)
     return counts;
 }
 
-static void file_glob(Index *index, GHashTable *counts, const char *glob, Entry entry)
+static void index_glob(Index *index, GHashTable *counts, const char *glob, Entry entry)
 {
     Literal best = {.anchor = AT_START, .text = ""}, literal;
     int fewest = G_MAXINT;
@@ -110,7 +110,7 @@ static void file_glob(Index *index, GHashTable *counts, const char *glob, Entry 
             best = literal;
         }
     }
-    file_under(index->literals, key_of(index, best), entry);
+    index_add(index->literals, key_of(index, best), entry);
     for (guint n = 0; n < index->shapes->len; n++) {
         const Literal *shape = &g_array_index(index->shapes, Literal, n);
 
@@ -120,7 +120,7 @@ static void file_glob(Index *index, GHashTable *counts, const char *glob, Entry 
     g_array_append_val(index->shapes, best);
 }
 
-static void file_rule(Index *index, GHashTable *counts, int r)
+static void index_rule(Index *index, GHashTable *counts, int r)
 {
     BoundRule *bound = &index->rules->all[r];
     GStrv names = bound->rule->vms;
@@ -128,19 +128,20 @@ static void file_rule(Index *index, GHashTable *counts, int r)
     bound->name_matched = g_new0(bool, names ? g_strv_length(names) : 0);
     for (int n = 0; names && names[n]; n++) {
         if (name_is_glob(names[n]))
-            file_glob(index, counts, names[n], (Entry){r, n});
+            index_glob(index, counts, names[n], (Entry){r, n});
         else
-            file_under(index->names, names[n], (Entry){r, n});
+            index_add(index->names, names[n], (Entry){r, n});
         if (g_uuid_string_is_valid(names[n])) {
             g_autofree char *uuid = g_ascii_strdown(names[n], -1);
-            file_under(index->names, uuid, (Entry){r, n});
+            index_add(index->names, uuid, (Entry){r, n});
         }
     }
     for (char **tag = bound->rule->tags; tag && *tag; tag++)
-        file_under(index->tags, *tag, (Entry){r, TAG});
+        index_add(index->tags, *tag, (Entry){r, TAG});
 }
 
-static void enrol(Index *index, GHashTable *table, const char *text, const VmSpec *spec, int vm)
+static void add_matches(Index *index, GHashTable *table, const char *text, const VmSpec *spec,
+                        int vm)
 {
     const GArray *entries = g_hash_table_lookup(table, text);
 
@@ -163,7 +164,7 @@ static void enrol(Index *index, GHashTable *table, const char *text, const VmSpe
     }
 }
 
-static void enrol_by_globs(Index *index, const VmSpec *spec, int vm)
+static void add_glob_matches(Index *index, const VmSpec *spec, int vm)
 {
     size_t length = strlen(spec->name);
 
@@ -176,11 +177,11 @@ static void enrol_by_globs(Index *index, const VmSpec *spec, int vm)
         size_t first = part.anchor == AT_END ? length - part.length : 0;
         size_t last = part.anchor == AT_START ? 0 : length - part.length;
         for (part.text = spec->name + first; part.text <= spec->name + last; part.text++)
-            enrol(index, index->literals, key_of(index, part), spec, vm);
+            add_matches(index, index->literals, key_of(index, part), spec, vm);
     }
 }
 
-void members_find(RuleSet *rules, const Snapshot *snapshot)
+void affinity_members_find(RuleSet *rules, const Snapshot *snapshot)
 {
     g_autoptr(GHashTable) names = table_new();
     g_autoptr(GHashTable) tags = table_new();
@@ -192,17 +193,17 @@ void members_find(RuleSet *rules, const Snapshot *snapshot)
     g_autoptr(GHashTable) counts = count_literals(&index);
 
     for (int r = 0; r < rules->count; r++)
-        file_rule(&index, counts, r);
+        index_rule(&index, counts, r);
     rules->first = g_new0(int, snapshot->vm_count + 1);
     for (int vm = 0; vm < snapshot->vm_count; vm++) {
         const VmSpec *spec = snapshot->vms[vm].spec;
 
-        enrol_by_globs(&index, spec, vm);
-        enrol(&index, names, spec->name, spec, vm);
+        add_glob_matches(&index, spec, vm);
+        add_matches(&index, names, spec->name, spec, vm);
         if (spec->uuid)
-            enrol(&index, names, spec->uuid, spec, vm);
+            add_matches(&index, names, spec->uuid, spec, vm);
         for (char **tag = spec->tags; tag && *tag; tag++)
-            enrol(&index, tags, *tag, spec, vm);
+            add_matches(&index, tags, *tag, spec, vm);
         rules->first[vm + 1] = (int)of_vms->len;
     }
     rules->of_vms = (int *)(void *)g_array_free(of_vms, false);

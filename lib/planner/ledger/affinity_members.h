@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "planner/ledger/affinity.h"
+#include "planner/ledger/types.h"
 
 /* Fills in each rule's `members` and `name_matched`, and the set's `first` and `of_vms`. */
-void members_find(RuleSet *rules, const Snapshot *snapshot);
+void affinity_members_find(RuleSet *rules, const Snapshot *snapshot);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "planner/ledger/ledger.h"
+#include "planner/ledger/types.h"
 
 void budget_renew(Ledger *ledger);
 

@@ -19,19 +19,20 @@ int capacity_shared_thread(const Ledger *ledger, int vm, int other)
     return cpu_lists_overlap(vms[vm].spec->needs.pinned, vms[other].spec->needs.pinned);
 }
 
-int capacity_pinned_rival(const Ledger *ledger, int vm, int host)
+int capacity_pin_conflict(const Ledger *ledger, int vm, int host)
 {
-    int rival = NO_VM;
+    int conflict = NO_VM;
 
     /* The list is in no fixed order, so the answer is the lowest. */
     LEDGER_EACH_VM (ledger, host, other)
-        if ((rival == NO_VM || other < rival) && capacity_shared_thread(ledger, vm, other) >= 0)
-            rival = other;
-    return rival;
+        if ((conflict == NO_VM || other < conflict) &&
+            capacity_shared_thread(ledger, vm, other) >= 0)
+            conflict = other;
+    return conflict;
 }
 
 /* A VM in flight still runs at its source, and the cargo's earlier VMs arrive first. */
-static int find_rival(const Ledger *ledger, const MoveGroup *group, int n, int to)
+static int find_pin_conflict(const Ledger *ledger, const MoveGroup *group, int n, int to)
 {
     int vm = move_group_vm(group, n);
 
@@ -44,22 +45,22 @@ static int find_rival(const Ledger *ledger, const MoveGroup *group, int n, int t
         if (ledger->vms[other].source == to && capacity_shared_thread(ledger, vm, other) >= 0)
             return other;
     }
-    return capacity_pinned_rival(ledger, vm, to);
+    return capacity_pin_conflict(ledger, vm, to);
 }
 
 static bool has_free_threads(const Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
 {
     for (int n = 0; n < group->count; n++) {
         int vm = move_group_vm(group, n);
-        int rival = ledger->vms[vm].pinned ? find_rival(ledger, group, n, to) : NO_VM;
+        int conflict = ledger->vms[vm].pinned ? find_pin_conflict(ledger, group, n, to) : NO_VM;
 
-        if (rival != NO_VM)
+        if (conflict != NO_VM)
             return refuse(&fit->refusal,
                           (Refusal){.code = REFUSAL_THREAD_TAKEN,
                                     .vm = vm,
                                     .host = to,
-                                    .other = rival,
-                                    .need = capacity_shared_thread(ledger, vm, rival)});
+                                    .other = conflict,
+                                    .need = capacity_shared_thread(ledger, vm, conflict)});
     }
     return true;
 }
@@ -111,14 +112,14 @@ static bool is_below_thresholds(const Ledger *ledger, const MoveGroup *group, in
             h->used[r] + group->demand[r] + (r == RESOURCE_MEMORY ? h->leaving_used_bytes : 0);
 
         if (h->capacity[r] > 0 && used > (high + LOAD_EPSILON) * h->capacity[r])
-            return gives_way(group, WAIVE_THRESHOLDS,
-                             (Refusal){.code = REFUSAL_THRESHOLD,
-                                       .vm = group->vm,
-                                       .host = to,
-                                       .resource = r,
-                                       .need = used / h->capacity[r],
-                                       .have = high},
-                             fit);
+            return waive_or_refuse(group, WAIVE_THRESHOLDS,
+                                   (Refusal){.code = REFUSAL_THRESHOLD,
+                                             .vm = group->vm,
+                                             .host = to,
+                                             .resource = r,
+                                             .need = used / h->capacity[r],
+                                             .have = high},
+                                   fit);
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* Whether a host has room: ordinary memory, hugepages, vCPUs, pinned threads and thresholds. */
 #pragma once
 
-#include "planner/ledger/ledger.h"
+#include "planner/ledger/types.h"
 
 /* Sets the refusal in `fit`, or adds the waiver that it would take. */
 bool capacity_admits(const Ledger *ledger, const MoveGroup *group, int to, Fit *fit);
@@ -10,4 +10,4 @@ bool capacity_admits(const Ledger *ledger, const MoveGroup *group, int to, Fit *
 int capacity_shared_thread(const Ledger *ledger, int vm, int other);
 
 /* Another VM that will be on the host and is pinned to one of this VM's threads, or NO_VM. */
-int capacity_pinned_rival(const Ledger *ledger, int vm, int host);
+int capacity_pin_conflict(const Ledger *ledger, int vm, int host);

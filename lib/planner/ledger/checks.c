@@ -1,13 +1,14 @@
 /* What the ledger lets a VM or a host do, and the only ways to have it done. */
 #include "planner/ledger/capacity.h"
 #include "planner/ledger/eligibility.h"
+#include "planner/ledger/hooks.h"
+#include "planner/ledger/ledger.h"
 #include "planner/ledger/ledger_private.h"
-#include "planner/ledger/policy.h"
 
 /* In Fit.strain, one breach of a hard rule outweighs any number of soft ones. */
 #define HARD_RULE_WEIGHT (INT64_C(1) << 24)
 
-static unsigned rightful_waivers(Cause cause)
+static unsigned allowed_waivers(Cause cause)
 {
     switch (cause) {
     case CAUSE_DRAIN:
@@ -24,7 +25,7 @@ static unsigned rightful_waivers(Cause cause)
     }
 }
 
-static bool is_pressing(const Ledger *ledger, Cause cause)
+static bool is_urgent(const Ledger *ledger, Cause cause)
 {
     return ledger->by_operator || cause == CAUSE_DRAIN || cause == CAUSE_RULE;
 }
@@ -34,7 +35,7 @@ static bool is_quiet_for(const Ledger *ledger, Cause cause)
     return ledger->snapshot->quiet && !ledger->by_operator && cause != CAUSE_DRAIN;
 }
 
-static bool may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusal)
+bool ledger_may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusal)
 {
     const Vm *given = &ledger->snapshot->vms[vm];
     int from = ledger->vms[vm].host;
@@ -58,20 +59,15 @@ static bool may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusa
     else if (given->state == VM_PAUSED && source->state != HOST_MAINTENANCE &&
              cause != CAUSE_OPERATOR)
         code = REFUSAL_PAUSED;
-    else if (given->cooldown_ms > 0 && !is_pressing(ledger, cause))
+    else if (given->cooldown_ms > 0 && !is_urgent(ledger, cause))
         code = REFUSAL_COOLDOWN;
-    else if (source->warming && !is_pressing(ledger, cause))
+    else if (source->warming && !is_urgent(ledger, cause))
         code = REFUSAL_WARMING;
     else if (is_quiet_for(ledger, cause))
         code = REFUSAL_QUIET;
     else
         return true;
     return refuse(refusal, (Refusal){.code = code, .vm = vm, .host = from, .text = given->frozen});
-}
-
-bool ledger_may_leave(const Ledger *ledger, int vm, Cause cause)
-{
-    return may_leave(ledger, vm, cause, NULL);
 }
 
 static MoveGroup make_group(Ledger *ledger, int vm, GArray *vms, Cause cause, unsigned waivers)
@@ -89,7 +85,7 @@ static MoveGroup make_group(Ledger *ledger, int vm, GArray *vms, Cause cause, un
         const LedgerVm *v = &ledger->vms[move_group_vm(&group, n)];
 
         if (!group.blocked.code)
-            may_leave(ledger, move_group_vm(&group, n), cause, &group.blocked);
+            ledger_may_leave(ledger, move_group_vm(&group, n), cause, &group.blocked);
         if (v->stopped)
             continue;
         group.memory_bytes += v->memory_bytes;
@@ -107,8 +103,8 @@ static MoveGroup make_group(Ledger *ledger, int vm, GArray *vms, Cause cause, un
 
 static bool has_together_rule(const RuleSet *rules, int vm)
 {
-    for (int n = 0; n < rules_count_of(rules, vm); n++)
-        if (rules->all[rules_nth_of(rules, vm, n)].rule->type == RULE_TOGETHER)
+    for (int n = 0; n < affinity_count_of(rules, vm); n++)
+        if (rules->all[affinity_nth_of(rules, vm, n)].rule->type == RULE_TOGETHER)
             return true;
     return false;
 }
@@ -117,10 +113,10 @@ MoveGroup move_group_make(Ledger *ledger, int vm, Cause cause, unsigned waivers)
 {
     GArray *group = NULL;
 
-    waivers &= rightful_waivers(cause);
+    waivers &= allowed_waivers(cause);
     if (!ledger->vms[vm].stopped && has_together_rule(ledger->rules, vm)) {
         group = g_array_new(false, false, sizeof(int));
-        rules_group(ledger->rules, ledger->snapshot, vm, waivers, true, group);
+        affinity_group(ledger->rules, ledger->snapshot, vm, waivers, true, group);
         ledger->work += group->len - 1;
     }
     return make_group(ledger, vm, group, cause, waivers);
@@ -136,14 +132,14 @@ int move_group_members(const Ledger *ledger, const MoveGroup *group, int rule)
     int count = 0;
 
     for (int n = 0; n < group->count; n++)
-        count += rules_bind(ledger->rules, rule, move_group_vm(group, n));
+        count += affinity_is_member(ledger->rules, rule, move_group_vm(group, n));
     return count;
 }
 
 static bool is_first_member(const Ledger *ledger, const MoveGroup *group, int n, int rule)
 {
     for (int earlier = 0; earlier < n; earlier++)
-        if (rules_bind(ledger->rules, rule, move_group_vm(group, earlier)))
+        if (affinity_is_member(ledger->rules, rule, move_group_vm(group, earlier)))
             return false;
     return true;
 }
@@ -158,9 +154,10 @@ static bool applies(const Ledger *ledger, const BoundRule *bound, int vm)
 
 static unsigned waiver_for(const BoundRule *bound, const MoveGroup *group)
 {
-    bool strays = bound->allowed && group->from != NO_HOST && !bound->allowed[group->from];
+    bool violators = bound->allowed && group->from != NO_HOST && !bound->allowed[group->from];
 
-    return strays && (group->waivers & WAIVE_STOPOVER) ? WAIVE_STOPOVER : rules_waiver(bound->rule);
+    return violators && (group->waivers & WAIVE_STOPOVER) ? WAIVE_STOPOVER
+                                                          : affinity_waiver(bound->rule);
 }
 
 static bool keeps_rules(const Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
@@ -170,20 +167,21 @@ static bool keeps_rules(const Ledger *ledger, const MoveGroup *group, int to, Fi
     for (int n = 0; n < group->count; n++) {
         int vm = move_group_vm(group, n);
 
-        for (int i = 0; i < rules_count_of(rules, vm); i++) {
-            int r = rules_nth_of(rules, vm, i);
+        for (int i = 0; i < affinity_count_of(rules, vm); i++) {
+            int r = affinity_nth_of(rules, vm, i);
             const Rule *rule = rules->all[r].rule;
 
             if (!applies(ledger, &rules->all[r], vm) || !is_first_member(ledger, group, n, r))
                 continue;
 
             int count = move_group_members(ledger, group, r);
-            fit->violation_delta += rules_change(rules, r, count, group->from, to) *
+            fit->violation_delta += affinity_delta(rules, r, count, group->from, to) *
                                     (rule->hard ? HARD_RULE_WEIGHT : 1);
-            if (!rules_object(rules, r, count, group->from, to))
+            if (!affinity_rejects(rules, r, count, group->from, to))
                 continue;
-            if (!gives_way(group, waiver_for(&rules->all[r], group),
-                           (Refusal){.code = REFUSAL_RULE, .vm = vm, .host = to, .rule = r}, fit))
+            if (!waive_or_refuse(group, waiver_for(&rules->all[r], group),
+                                 (Refusal){.code = REFUSAL_RULE, .vm = vm, .host = to, .rule = r},
+                                 fit))
                 return false;
             if (fit->broken_rule < 0 || rule->hard)
                 fit->broken_rule = r;
@@ -199,7 +197,7 @@ static bool suits_policy(const Ledger *ledger, const MoveGroup *group, int to, F
 
     Refusal refusal = {.code = REFUSAL_POLICY, .vm = group->vm, .host = to};
     return ledger->policy->admits(ledger, group, to, &refusal) ||
-           gives_way(group, WAIVE_POLICY, refusal, fit);
+           waive_or_refuse(group, WAIVE_POLICY, refusal, fit);
 }
 
 static bool can_run_all(Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
@@ -238,7 +236,7 @@ bool ledger_would_fit(Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
 bool ledger_fits(Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
 {
     const LedgerHost *h = &ledger->hosts[to];
-    bool too_soon = h->warming && group->from != NO_HOST && !is_pressing(ledger, group->cause);
+    bool too_soon = h->warming && group->from != NO_HOST && !is_urgent(ledger, group->cause);
 
     if (group->blocked.code || to == group->from || (h->state == HOST_UP && !too_soon))
         return ledger_would_fit(ledger, group, to, fit);
@@ -249,7 +247,7 @@ bool ledger_fits(Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
                             .host = to});
 }
 
-static bool carry(Ledger *ledger, const MoveGroup *group, int to, Refusal *refusal)
+static bool record_move(Ledger *ledger, const MoveGroup *group, int to, Refusal *refusal)
 {
     Fit fit;
 
@@ -276,11 +274,11 @@ bool ledger_move(Ledger *ledger, int vm, int to, Cause cause, unsigned waivers, 
 {
     g_auto(MoveGroup) group = move_group_make(ledger, vm, cause, waivers);
 
-    return carry(ledger, &group, to, refusal);
+    return record_move(ledger, &group, to, refusal);
 }
 
-static bool may_switch(const Ledger *ledger, int host, HostState from, Cause cause,
-                       Refusal *refusal)
+static bool may_change_power(const Ledger *ledger, int host, HostState from, Cause cause,
+                             Refusal *refusal)
 {
     const Host *given = &ledger->snapshot->hosts[host];
     const char *stay = from == HOST_UP ? given->stay_on : given->stay_off;
@@ -305,7 +303,7 @@ static bool may_switch(const Ledger *ledger, int host, HostState from, Cause cau
 
 bool ledger_may_power_on(const Ledger *ledger, int host, Cause cause, Refusal *refusal)
 {
-    return may_switch(ledger, host, HOST_OFF, cause, refusal);
+    return may_change_power(ledger, host, HOST_OFF, cause, refusal);
 }
 
 /* A host that is still booting may yet fail to, so it makes up no minimum. */
@@ -327,7 +325,7 @@ bool ledger_may_power_off(const Ledger *ledger, int host, Cause cause, Refusal *
     const LedgerHost *h = &ledger->hosts[host];
     const Settings *settings = ledger->settings;
 
-    if (!may_switch(ledger, host, HOST_UP, cause, refusal))
+    if (!may_change_power(ledger, host, HOST_UP, cause, refusal))
         return false;
     if (h->warming && !ledger->by_operator)
         return refuse(refusal, (Refusal){.code = REFUSAL_WARMING, .vm = NO_VM, .host = host});
@@ -354,7 +352,7 @@ bool ledger_may_power_off(const Ledger *ledger, int host, Cause cause, Refusal *
     return true;
 }
 
-static void record_switch(Ledger *ledger, ActionType type, int host, Cause cause)
+static void record_power_action(Ledger *ledger, ActionType type, int host, Cause cause)
 {
     ledger_record(
         ledger, &(Action){.type = type, .cause = cause, .vm = NO_VM, .from = NO_HOST, .to = host});
@@ -364,7 +362,7 @@ bool ledger_power_on(Ledger *ledger, int host, Cause cause, Refusal *refusal)
 {
     if (!ledger_may_power_on(ledger, host, cause, refusal))
         return false;
-    record_switch(ledger, ACTION_POWER_ON, host, cause);
+    record_power_action(ledger, ACTION_POWER_ON, host, cause);
     return true;
 }
 
@@ -380,7 +378,7 @@ bool ledger_power_off(Ledger *ledger, int host, Cause cause, Refusal *refusal)
                                          .vm = h->first_vm,
                                          .host = host,
                                          .need = h->vm_count + h->leaving_count});
-    record_switch(ledger, ACTION_POWER_OFF, host, cause);
+    record_power_action(ledger, ACTION_POWER_OFF, host, cause);
     if (ledger_has_failover(ledger))
         return true;
     ledger_undo(ledger, mark);
@@ -389,17 +387,17 @@ bool ledger_power_off(Ledger *ledger, int host, Cause cause, Refusal *refusal)
 
 static bool repeat_action(Ledger *ledger, const Action *action, Refusal *refusal)
 {
-    if (action->type == ACTION_POWER_ON)
+    if (action_kinds[action->type].power == POWER_CHANGE_ON)
         return ledger_power_on(ledger, action->to, action->cause, refusal);
-    if (action->type == ACTION_POWER_OFF)
+    if (action_kinds[action->type].power == POWER_CHANGE_OFF)
         return ledger_power_off(ledger, action->to, action->cause, refusal);
     if (ledger->vms[action->vm].host != action->from && !ledger->vms[action->vm].in_flight)
         return refuse(refusal,
                       (Refusal){.code = REFUSAL_ELSEWHERE, .vm = action->vm, .host = action->from});
 
     g_auto(MoveGroup) group = make_group(ledger, action->vm, NULL, action->cause,
-                                         action->waivers & rightful_waivers(action->cause));
-    return carry(ledger, &group, action->to, refusal);
+                                         action->waivers & allowed_waivers(action->cause));
+    return record_move(ledger, &group, action->to, refusal);
 }
 
 bool ledger_repeat(Ledger *ledger, const Action *action, Refusal *refusal)

@@ -1,6 +1,7 @@
 #include "planner/ledger/eligibility.h"
 
 #include "base/strings.h"
+#include "planner/ledger/affinity.h"
 #include "planner/ledger/ledger_private.h"
 
 #include <string.h>
@@ -39,12 +40,12 @@ bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal)
  * Nothing says which host holds a waiting VM's local disk, and a file of the same name elsewhere is
  * another disk. So it starts only where the operator has said, or where there is no choice.
  */
-static bool is_told_where_to_start(const Ledger *ledger, int vm)
+static bool has_known_start_host(const Ledger *ledger, int vm)
 {
     const RuleSet *rules = ledger->rules;
 
-    for (int n = 0; n < rules_count_of(rules, vm); n++) {
-        const Rule *rule = rules->all[rules_nth_of(rules, vm, n)].rule;
+    for (int n = 0; n < affinity_count_of(rules, vm); n++) {
+        const Rule *rule = rules->all[affinity_nth_of(rules, vm, n)].rule;
 
         if (rule->type == RULE_ONLY_ON && rule->hard)
             return true;
@@ -54,7 +55,7 @@ static bool is_told_where_to_start(const Ledger *ledger, int vm)
 
 bool eligibility_can_start(const Ledger *ledger, int vm, Refusal *refusal)
 {
-    return is_told_where_to_start(ledger, vm) || eligibility_has_shared_disks(ledger, vm, refusal);
+    return has_known_start_host(ledger, vm) || eligibility_has_shared_disks(ledger, vm, refusal);
 }
 
 static bool lacks(Refusal *refusal, const char *what, const char *name)
@@ -186,7 +187,7 @@ static bool has_pinned_threads(const Ledger *ledger, int vm, int host, Refusal *
            refuse(refusal, (Refusal){.code = REFUSAL_PINNING, .need = need, .have = have});
 }
 
-static int *find_namesakes(const Ledger *ledger)
+static int *find_name_conflicts(const Ledger *ledger)
 {
     g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
     int *next = g_new(int, ledger->vm_count);
@@ -205,15 +206,15 @@ static int *find_namesakes(const Ledger *ledger)
 
 void eligibility_prepare(Ledger *ledger)
 {
-    for (int vm = 0; !ledger->namesakes && vm < ledger->vm_count; vm++)
+    for (int vm = 0; !ledger->name_conflicts && vm < ledger->vm_count; vm++)
         if (ledger->snapshot->vms[vm].spec->uuid)
-            ledger->namesakes = find_namesakes(ledger);
+            ledger->name_conflicts = find_name_conflicts(ledger);
 }
 
-static bool has_namesake_on(Ledger *ledger, int vm, int host)
+static bool has_name_conflict_on(Ledger *ledger, int vm, int host)
 {
     eligibility_prepare(ledger);
-    for (int other = ledger->namesakes[vm]; other != vm; other = ledger->namesakes[other])
+    for (int other = ledger->name_conflicts[vm]; other != vm; other = ledger->name_conflicts[other])
         if (ledger->vms[other].host == host || ledger->vms[other].source == host)
             return true;
     return false;
@@ -232,13 +233,13 @@ static bool can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
     if (ledger->min_cpus > 0 && !has_pinned_threads(ledger, vm, to, refusal))
         return false;
     for (guint i = 0; given->excluded_hosts && i < given->excluded_hosts->len; i++) {
-        const ExcludedHost *barrier = &g_array_index(given->excluded_hosts, ExcludedHost, i);
+        const ExcludedHost *excluded = &g_array_index(given->excluded_hosts, ExcludedHost, i);
 
-        if (barrier->host == to)
+        if (excluded->host == to)
             return refuse(refusal,
-                          (Refusal){.code = REFUSAL_EXCLUDED_HOST, .text = barrier->reason});
+                          (Refusal){.code = REFUSAL_EXCLUDED_HOST, .text = excluded->reason});
     }
-    if (spec->uuid && has_namesake_on(ledger, vm, to))
+    if (spec->uuid && has_name_conflict_on(ledger, vm, to))
         return refuse(refusal, (Refusal){.code = REFUSAL_NAME_CONFLICT});
     return !facts ||
            (meets_needs(ledger, vm, facts, refusal) &&

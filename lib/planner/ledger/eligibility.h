@@ -1,7 +1,7 @@
 /* Whether a host can run a VM at all, from the VM's needs and the host's facts. */
 #pragma once
 
-#include "planner/ledger/ledger.h"
+#include "planner/ledger/types.h"
 
 bool eligibility_has_shared_disks(const Ledger *ledger, int vm, Refusal *refusal);
 

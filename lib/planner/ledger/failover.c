@@ -10,13 +10,14 @@
  * 3. For more, the same bound size by size; then a packing for each set of hosts that the bound
  *    does not cover, the heaviest first.
  */
+#include "planner/ledger/failover.h"
+
 #include "base/units.h"
 #include "planner/ledger/failover_private.h"
-#include "planner/search/search.h"
 
 /* For one question about several losses, and for all of them until the allowance is renewed. */
 #define SETS_WORK 4000000
-#define ALLOWANCE_WORK 20000000
+#define BUDGET_WORK 20000000
 
 #define CLAIMS_BETWEEN_SWEEPS 64
 
@@ -34,7 +35,7 @@ static GArray *int_array_new(void)
     return g_array_new(false, false, sizeof(int));
 }
 
-static void unprove(Failover *failover, int host)
+static void invalidate(Failover *failover, int host)
 {
     if (host == NO_HOST || failover->hosts[host].unproved)
         return;
@@ -59,7 +60,7 @@ static int64_t most_pooled_bytes(const Ledger *ledger, int host)
     return bytes;
 }
 
-Failover *failover_new(Ledger *ledger)
+static Failover *failover_new(Ledger *ledger)
 {
     Failover *failover = g_new(Failover, 1);
 
@@ -71,15 +72,15 @@ Failover *failover_new(Ledger *ledger)
         .weakest = NO_HOST,
         .page_samples = int_array_new(),
         .taken_pool_bytes = g_new0(int64_t, ledger->pool_count),
-        .leanest = (double)PIB,
+        .min_bytes_per_vcpu = (double)PIB,
         .touched = int_array_new(),
         .touched_rules = int_array_new(),
         .rule_touched = g_new0(bool, ledger->rules->count),
         .unproved = int_array_new(),
         .shortfall.lost = int_array_new(),
-        .units = g_array_new(false, false, sizeof(RestartGroup)),
+        .groups = g_array_new(false, false, sizeof(RestartGroup)),
         .members = int_array_new(),
-        .group = int_array_new(),
+        .scratch = int_array_new(),
         .grouped = g_new0(bool, ledger->vm_count),
     };
     failover_measure(failover);
@@ -92,7 +93,7 @@ Failover *failover_new(Ledger *ledger)
             MAX(failover->host_most_pooled_bytes, most_pooled_bytes(ledger, host));
         failover_update_bound(failover, host);
         if (h->state == HOST_UP)
-            unprove(failover, host);
+            invalidate(failover, host);
     }
     return failover;
 }
@@ -105,9 +106,9 @@ void failover_free(Failover *failover)
     g_array_unref(failover->touched_rules);
     g_array_unref(failover->unproved);
     g_array_unref(failover->shortfall.lost);
-    g_array_unref(failover->units);
+    g_array_unref(failover->groups);
     g_array_unref(failover->members);
-    g_array_unref(failover->group);
+    g_array_unref(failover->scratch);
     suitability_free(failover->suitability);
     g_array_unref(failover->page_samples);
     g_free(failover->taken_pool_bytes);
@@ -148,8 +149,8 @@ void failover_note_vm(Failover *failover, int vm)
 {
     const RuleSet *rules = failover->ledger->rules;
 
-    for (int n = 0; n < rules_count_of(rules, vm); n++) {
-        int r = rules_nth_of(rules, vm, n);
+    for (int n = 0; n < affinity_count_of(rules, vm); n++) {
+        int r = affinity_nth_of(rules, vm, n);
         const Rule *rule = rules->all[r].rule;
 
         if (rule->hard && rule->type == RULE_APART && !failover->rule_touched[r]) {
@@ -173,13 +174,13 @@ static void sweep_claims(Failover *failover, int host)
              (claim->fragile && failover->hosts[host].touched) ||
              claim->memory_bytes > failover_free_bytes(ledger, host) ||
              claim->vcpus > failover_free_vcpus(ledger, host)))
-            unprove(failover, claim->host);
+            invalidate(failover, claim->host);
         if (claim->proof != failover->hosts[claim->host].proof)
             g_array_remove_index_fast(claims, i);
     }
 }
 
-static void catch_up(Failover *failover)
+static void apply_changes(Failover *failover)
 {
     const Ledger *ledger = failover->ledger;
 
@@ -189,12 +190,12 @@ static void catch_up(Failover *failover)
 
         failover->rule_touched[r] = false;
         for (guint m = 0; m < members->len; m++)
-            unprove(failover, ledger->rules->where[g_array_index(members, int, m)]);
+            invalidate(failover, ledger->rules->where[g_array_index(members, int, m)]);
     }
     for (guint i = 0; i < failover->touched->len; i++) {
         int host = g_array_index(failover->touched, int, i);
 
-        unprove(failover, host);
+        invalidate(failover, host);
         sweep_claims(failover, host);
         failover->hosts[host].touched = false;
     }
@@ -202,11 +203,11 @@ static void catch_up(Failover *failover)
     g_array_set_size(failover->touched, 0);
 }
 
-static void stake_claim(Failover *failover, const RestartGroup *unit)
+static void add_claim(Failover *failover, const RestartGroup *group)
 {
-    FailoverHost *target = &failover->hosts[unit->target];
-    Claim claim = {unit->home, failover->hosts[unit->home].proof, unit->memory_bytes, unit->vcpus,
-                   unit->pooled_bytes > 0 || unit->pinned};
+    FailoverHost *target = &failover->hosts[group->target];
+    Claim claim = {group->home, failover->hosts[group->home].proof, group->memory_bytes,
+                   group->vcpus, group->pooled_bytes > 0 || group->pinned};
 
     if (!target->claims)
         target->claims = g_array_new(false, false, sizeof(Claim));
@@ -220,7 +221,7 @@ static void stake_claim(Failover *failover, const RestartGroup *unit)
         return;
     }
     if ((count + 1) % CLAIMS_BETWEEN_SWEEPS == 0)
-        sweep_claims(failover, unit->target);
+        sweep_claims(failover, group->target);
     g_array_append_val(target->claims, claim);
 }
 
@@ -228,7 +229,7 @@ static bool survives_any_one(Failover *failover)
 {
     GArray *unproved = failover->unproved;
 
-    catch_up(failover);
+    apply_changes(failover);
 
     /* The host whose loss was last found wanting is the likeliest to be so again. */
     if (failover->weakest != NO_HOST && failover->hosts[failover->weakest].unproved &&
@@ -245,8 +246,8 @@ static bool survives_any_one(Failover *failover)
         }
         g_array_set_size(unproved, unproved->len - 1);
         failover->hosts[host].unproved = false;
-        for (guint n = 0; up && n < failover->units->len; n++)
-            stake_claim(failover, &g_array_index(failover->units, RestartGroup, n));
+        for (guint n = 0; up && n < failover->groups->len; n++)
+            add_claim(failover, &g_array_index(failover->groups, RestartGroup, n));
     }
     return true;
 }
@@ -260,7 +261,7 @@ typedef struct {
     int64_t deadline;
 } Sets;
 
-static double stake_at(const Sets *sets, guint n)
+static double loss_bytes_at(const Sets *sets, guint n)
 {
     return -g_array_index(sets->hosts, Ranked, n).key;
 }
@@ -280,11 +281,11 @@ static bool survives_sets(Sets *sets, int chosen, guint next, double spare_bytes
         double worst_bytes = 0;
 
         for (guint i = n; i < n + wanted; i++)
-            worst_bytes += stake_at(sets, i);
+            worst_bytes += loss_bytes_at(sets, i);
         if (worst_bytes < spare_bytes)
             break;
         sets->lost[chosen] = ranking_at(sets->hosts, n);
-        if (!survives_sets(sets, chosen + 1, n + 1, spare_bytes - stake_at(sets, n)))
+        if (!survives_sets(sets, chosen + 1, n + 1, spare_bytes - loss_bytes_at(sets, n)))
             return false;
     }
     return true;
@@ -325,7 +326,7 @@ bool failover_holds(Failover *failover, int losses)
     if (failover->last_losses == losses)
         return failover->last_answer;
     failover->last_losses = losses;
-    if (losses > 1 && failover->work > failover->renewed_at + ALLOWANCE_WORK) {
+    if (losses > 1 && failover->work > failover->renewed_at + BUDGET_WORK) {
         failover->last_answer = false;
         failover->shortfall.kind = SHORTFALL_UNPROVED;
     } else if (up_count <= losses) {
@@ -358,14 +359,9 @@ void failover_renew_budget(Failover *failover)
     failover->last_losses = 0;
 }
 
-bool failover_suits(const Failover *failover, int vm, int host)
+const Suitability *failover_suitability(const Failover *failover)
 {
-    return suitability_allows(failover->suitability, vm, host);
-}
-
-void failover_warn(const Failover *failover, GPtrArray *warnings)
-{
-    suitability_warn(failover->suitability, warnings);
+    return failover->suitability;
 }
 
 int64_t failover_work(const Failover *failover)

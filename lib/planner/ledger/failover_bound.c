@@ -1,66 +1,67 @@
 /* Bounds that prove failover room without a packing. failover.c says how they are used. */
 #include "planner/ledger/failover_private.h"
-#include "planner/search/search.h"
 
-static int widest_domain(const RuleSet *rules, const int *domains)
+static int largest_domain(const RuleSet *rules, const int *domains)
 {
     g_autofree int *sizes = g_new0(int, rules->host_count);
-    int widest = 1;
+    int most_vcpus = 1;
 
     for (int host = 0; host < rules->host_count; host++) {
         sizes[domains[host]]++;
-        widest = MAX(widest, sizes[domains[host]]);
+        most_vcpus = MAX(most_vcpus, sizes[domains[host]]);
     }
-    return widest;
+    return most_vcpus;
 }
 
 /* The most hosts that a rule can bar one of its members from. */
-static int64_t barred_by(const RuleSet *rules, const BoundRule *bound)
+static int64_t most_forbidden_hosts(const RuleSet *rules, const BoundRule *bound)
 {
-    int64_t barred = 0;
+    int64_t forbidden = 0;
 
     if (!bound->rule->hard || bound->rule->type == RULE_TOGETHER || bound->members->len == 0)
         return 0;
     if (!bound->allowed)
         return (int64_t)(bound->members->len - 1) *
-               (bound->domains ? widest_domain(rules, bound->domains) : 1);
+               (bound->domains ? largest_domain(rules, bound->domains) : 1);
     for (int host = 0; host < rules->host_count; host++)
-        barred += !bound->allowed[host];
-    return barred;
+        forbidden += !bound->allowed[host];
+    return forbidden;
 }
 
 /* Takes in the largest unit that a VM could ever be part of. */
-static void measure_group(Failover *failover, int vm, const int64_t *barred_by_rule, int *seen_in)
+static void measure_group(Failover *failover, int vm, const int64_t *forbidden_by_rule,
+                          int *seen_in)
 {
     Ledger *ledger = failover->ledger;
     const RuleSet *rules = ledger->rules;
-    int64_t memory_bytes = 0, pooled_bytes = 0, barred = 0;
+    int64_t memory_bytes = 0, pooled_bytes = 0, forbidden = 0;
     int pinned = 0;
 
-    g_array_set_size(failover->group, 0);
-    rules_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, false, failover->group);
-    for (guint i = 0; i < failover->group->len; i++) {
-        int member = g_array_index(failover->group, int, i);
+    g_array_set_size(failover->scratch, 0);
+    affinity_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, false, failover->scratch);
+    for (guint i = 0; i < failover->scratch->len; i++) {
+        int member = g_array_index(failover->scratch, int, i);
 
         failover->grouped[member] = true;
         *(ledger->vms[member].pooled ? &pooled_bytes : &memory_bytes) +=
             ledger->vms[member].memory_bytes;
         pinned += ledger->vms[member].pinned;
-        for (int n = 0; n < rules_count_of(rules, member); n++) {
-            int r = rules_nth_of(rules, member, n);
-            bool contradicts = seen_in[r] == vm + 1 && barred_by_rule[r] && !rules->all[r].allowed;
+        for (int n = 0; n < affinity_count_of(rules, member); n++) {
+            int r = affinity_nth_of(rules, member, n);
+            bool contradicts =
+                seen_in[r] == vm + 1 && forbidden_by_rule[r] && !rules->all[r].allowed;
 
-            barred += contradicts ? ledger->host_count : barred_by_rule[r];
+            forbidden += contradicts ? ledger->host_count : forbidden_by_rule[r];
             seen_in[r] = vm + 1;
         }
     }
 
     /* No bound covers a unit that needs both kinds of memory, or whose own pinning may clash. */
     if ((memory_bytes > 0 && pooled_bytes > 0) || pinned > 1)
-        barred = ledger->host_count;
+        forbidden = ledger->host_count;
     failover->largest_bytes = MAX(failover->largest_bytes, memory_bytes);
     failover->largest_pooled_bytes = MAX(failover->largest_pooled_bytes, pooled_bytes);
-    failover->barred = MAX(failover->barred, MIN(barred, ledger->host_count));
+    failover->forbidden = MAX(failover->forbidden, MIN(forbidden, ledger->host_count));
 }
 
 static void measure_pooled(Failover *failover, int vm)
@@ -79,38 +80,40 @@ static void measure_pooled(Failover *failover, int vm)
 void failover_measure(Failover *failover)
 {
     const Ledger *ledger = failover->ledger;
-    g_autofree int64_t *barred_by_rule = g_new(int64_t, ledger->rules->count);
+    g_autofree int64_t *forbidden_by_rule = g_new(int64_t, ledger->rules->count);
     g_autofree int *seen_in = g_new0(int, ledger->rules->count);
 
     for (int r = 0; r < ledger->rules->count; r++)
-        barred_by_rule[r] = barred_by(ledger->rules, &ledger->rules->all[r]);
+        forbidden_by_rule[r] = most_forbidden_hosts(ledger->rules, &ledger->rules->all[r]);
     for (int vm = 0; vm < ledger->vm_count; vm++) {
         if (ledger->vms[vm].stopped)
             continue;
-        failover->widest = MAX(failover->widest, ledger->vms[vm].vcpus);
+        failover->most_vcpus = MAX(failover->most_vcpus, ledger->vms[vm].vcpus);
         if (ledger->vms[vm].pooled)
             measure_pooled(failover, vm);
         else
             failover->largest_bytes = MAX(failover->largest_bytes, ledger->vms[vm].memory_bytes);
-        if (rules_count_of(ledger->rules, vm) > 0 && !failover->grouped[vm])
-            measure_group(failover, vm, barred_by_rule, seen_in);
+        if (affinity_count_of(ledger->rules, vm) > 0 && !failover->grouped[vm])
+            measure_group(failover, vm, forbidden_by_rule, seen_in);
     }
     for (int vm = 0; vm < ledger->vm_count; vm++) {
         const LedgerVm *v = &ledger->vms[vm];
 
         failover->grouped[vm] = false;
         if (!v->stopped && v->vcpus > 0)
-            failover->leanest = MIN(failover->leanest, (double)v->memory_bytes / v->vcpus);
+            failover->min_bytes_per_vcpu =
+                MIN(failover->min_bytes_per_vcpu, (double)v->memory_bytes / v->vcpus);
     }
 
     /* Each other pinned VM can bar a pinned one from one host. */
-    failover->barred = MIN(failover->barred + MAX(ledger->pinned_count - 1, 0), ledger->host_count);
+    failover->forbidden =
+        MIN(failover->forbidden + MAX(ledger->pinned_count - 1, 0), ledger->host_count);
 }
 
 static bool takes_any_vm(const Failover *failover, int host)
 {
     return failover_counts(failover, host) &&
-           failover->ledger->hosts[host].cpus >= failover->widest &&
+           failover->ledger->hosts[host].cpus >= failover->most_vcpus &&
            suitability_allows_all(failover->suitability, host);
 }
 
@@ -124,7 +127,7 @@ static int64_t open_bytes(const Failover *failover, int host)
         return 0;
     if (ledger->settings->vcpus_per_thread == 0)
         return free_bytes;
-    return (int64_t)CLAMP(failover->leanest * failover_free_vcpus(ledger, host), 0,
+    return (int64_t)CLAMP(failover->min_bytes_per_vcpu * failover_free_vcpus(ledger, host), 0,
                           (double)free_bytes);
 }
 
@@ -165,7 +168,7 @@ static bool pools_are_covered(const Failover *failover, int losses)
 {
     return failover->largest_pooled_bytes == 0 ||
            (double)failover->usable_pool_bytes >
-               (double)(losses + failover->barred) * (double)failover->host_most_pooled_bytes;
+               (double)(losses + failover->forbidden) * (double)failover->host_most_pooled_bytes;
 }
 
 double failover_spare_bytes(const Failover *failover, int losses)
@@ -173,44 +176,7 @@ double failover_spare_bytes(const Failover *failover, int losses)
     if (!pools_are_covered(failover, losses))
         return -INFINITY;
     return (double)failover->usable_bytes -
-           (double)failover->barred * (double)failover->host_most_bytes;
-}
-
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
-/* A host can fill no more of its room with units of one size or larger than their divisor allows.
- */
-bool failover_sizes_may_fit(Failover *failover, const GArray *hosts)
-{
-    int64_t divisor = 0, need_bytes = 0;
-
-    for (guint n = 0; n < failover->units->len; n++) {
-        const RestartGroup *unit = &g_array_index(failover->units, RestartGroup, n);
-        int64_t have_bytes = 0;
-
-        need_bytes += unit->memory_bytes;
-        if (unit->memory_bytes == 0 ||
-            (n + 1 < failover->units->len && unit[1].memory_bytes == unit->memory_bytes))
-            continue;
-        divisor = common_divisor(unit->memory_bytes, divisor);
-        for (guint i = 0; i < hosts->len && have_bytes < need_bytes; i++) {
-            int64_t free_bytes = failover_free_bytes(failover->ledger, ranking_at(hosts, i));
-
-            have_bytes += free_bytes >= unit->memory_bytes ? free_bytes - free_bytes % divisor : 0;
-            failover->work++;
-        }
-        if (have_bytes < need_bytes)
-            return false;
-    }
-    return true;
+           (double)failover->forbidden * (double)failover->host_most_bytes;
 }
 
 static double sum_of_largest(GArray *negated, int64_t count)
@@ -230,7 +196,7 @@ static double sum_of_largest(GArray *negated, int64_t count)
 static bool size_is_covered(Failover *failover, const GArray *up, int losses, int64_t size_bytes,
                             int64_t divisor, const int64_t *larger_bytes)
 {
-    g_autoptr(GArray) at_stake = ranking_new();
+    g_autoptr(GArray) affected = ranking_new();
     g_autoptr(GArray) usable = ranking_new();
     double total = 0;
 
@@ -241,12 +207,12 @@ static bool size_is_covered(Failover *failover, const GArray *up, int losses, in
             spare_bytes < 0 ? 0 : MAX((spare_bytes / divisor + 1) * divisor, size_bytes);
 
         total += (double)bytes;
-        ranking_add(at_stake, host, -(double)(bytes + larger_bytes[host]));
-        if (failover->barred > 0)
+        ranking_add(affected, host, -(double)(bytes + larger_bytes[host]));
+        if (failover->forbidden > 0)
             ranking_add(usable, host, -(double)bytes);
     }
     failover->work += up->len;
-    return sum_of_largest(at_stake, losses) + sum_of_largest(usable, failover->barred) <= total;
+    return sum_of_largest(affected, losses) + sum_of_largest(usable, failover->forbidden) <= total;
 }
 
 bool failover_sizes_are_covered(Failover *failover, const GArray *up, int losses, int64_t deadline)
@@ -256,18 +222,18 @@ bool failover_sizes_are_covered(Failover *failover, const GArray *up, int losses
 
     if (!pools_are_covered(failover, losses))
         return false;
-    failover_list_units(failover, (const int *)(const void *)up->data, (int)up->len);
-    for (guint n = 0; n < failover->units->len; n++) {
-        const RestartGroup *unit = &g_array_index(failover->units, RestartGroup, n);
+    failover_list_groups(failover, (const int *)(const void *)up->data, (int)up->len);
+    for (guint n = 0; n < failover->groups->len; n++) {
+        const RestartGroup *group = &g_array_index(failover->groups, RestartGroup, n);
 
-        if (unit->memory_bytes == 0 && unit->pooled_bytes > 0)
+        if (group->memory_bytes == 0 && group->pooled_bytes > 0)
             continue;
-        larger_bytes[unit->home] += unit->memory_bytes;
-        if (n + 1 < failover->units->len && unit[1].memory_bytes == unit->memory_bytes)
+        larger_bytes[group->home] += group->memory_bytes;
+        if (n + 1 < failover->groups->len && group[1].memory_bytes == group->memory_bytes)
             continue;
-        divisor = common_divisor(unit->memory_bytes, divisor);
-        if (unit->memory_bytes == 0 || failover->work > deadline ||
-            !size_is_covered(failover, up, losses, unit->memory_bytes, divisor, larger_bytes))
+        divisor = common_divisor(group->memory_bytes, divisor);
+        if (group->memory_bytes == 0 || failover->work > deadline ||
+            !size_is_covered(failover, up, losses, group->memory_bytes, divisor, larger_bytes))
             return false;
     }
     return true;

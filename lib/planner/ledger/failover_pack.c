@@ -1,64 +1,53 @@
 /* Restarts the VMs of some lost hosts on paper: greedily, and then by bounded backtracking. */
 #include "planner/ledger/capacity.h"
 #include "planner/ledger/failover_private.h"
-#include "planner/search/search.h"
-
-#include <limits.h>
 
 #define NEIGHBOURS_TRIED 8
 #define BACKTRACK_WORK 20000
 
-static RestartGroup *unit_at(const Failover *failover, guint n)
+static RestartGroup *group_at(const Failover *failover, guint n)
 {
-    return &g_array_index(failover->units, RestartGroup, n);
+    return &g_array_index(failover->groups, RestartGroup, n);
 }
 
-static int member_at(const Failover *failover, const RestartGroup *unit, int n)
+static int member_at(const Failover *failover, const RestartGroup *group, int n)
 {
-    return g_array_index(failover->members, int, unit->first + n);
+    return g_array_index(failover->members, int, group->first + n);
 }
 
-int failover_free_vcpus(const Ledger *ledger, int host)
-{
-    const LedgerHost *h = &ledger->hosts[host];
-    double per_thread = ledger->settings->vcpus_per_thread;
-
-    return per_thread > 0 ? (int)MIN(per_thread * h->cpus + LOAD_EPSILON, INT_MAX) - h->vcpus
-                          : INT_MAX;
-}
-
-static void add_member(Failover *failover, RestartGroup *unit, int vm)
+static void add_member(Failover *failover, RestartGroup *group, int vm)
 {
     const LedgerVm *v = &failover->ledger->vms[vm];
 
     g_array_append_val(failover->members, vm);
-    unit->count++;
-    *(v->pooled ? &unit->pooled_bytes : &unit->memory_bytes) += v->memory_bytes;
-    unit->pinned |= v->pinned;
-    unit->vcpus += v->vcpus;
-    unit->widest = MAX(unit->widest, v->vcpus);
+    group->count++;
+    *(v->pooled ? &group->pooled_bytes : &group->memory_bytes) += v->memory_bytes;
+    group->pinned |= v->pinned;
+    group->vcpus += v->vcpus;
+    group->most_vcpus = MAX(group->most_vcpus, v->vcpus);
 }
 
-static void add_unit(Failover *failover, int vm)
+static void add_group(Failover *failover, int vm)
 {
     Ledger *ledger = failover->ledger;
-    RestartGroup unit = {
+    RestartGroup group = {
         .first = (int)failover->members->len, .home = ledger->vms[vm].host, .target = NO_HOST};
 
-    if (rules_count_of(ledger->rules, vm) == 0) {
-        add_member(failover, &unit, vm);
+    if (affinity_count_of(ledger->rules, vm) == 0) {
+        add_member(failover, &group, vm);
     } else {
-        g_array_set_size(failover->group, 0);
-        rules_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, true, failover->group);
-        for (guint i = 0; i < failover->group->len; i++) {
-            failover->grouped[g_array_index(failover->group, int, i)] = true;
-            add_member(failover, &unit, g_array_index(failover->group, int, i));
+        g_array_set_size(failover->scratch, 0);
+        affinity_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, true,
+                       failover->scratch);
+        for (guint i = 0; i < failover->scratch->len; i++) {
+            failover->grouped[g_array_index(failover->scratch, int, i)] = true;
+            add_member(failover, &group, g_array_index(failover->scratch, int, i));
         }
     }
-    g_array_append_val(failover->units, unit);
+    g_array_append_val(failover->groups, group);
 }
 
-static int compare_units(const void *left, const void *right)
+static int compare_groups(const void *left, const void *right)
 {
     const RestartGroup *a = left, *b = right;
 
@@ -66,39 +55,39 @@ static int compare_units(const void *left, const void *right)
         return a->memory_bytes > b->memory_bytes ? -1 : 1;
     if (a->pooled_bytes != b->pooled_bytes)
         return a->pooled_bytes > b->pooled_bytes ? -1 : 1;
-    return b->widest - a->widest;
+    return b->most_vcpus - a->most_vcpus;
 }
 
-void failover_list_units(Failover *failover, const int *hosts, int count)
+void failover_list_groups(Failover *failover, const int *hosts, int count)
 {
     bool has_rules = failover->ledger->rules->count > 0;
 
-    g_array_set_size(failover->units, 0);
+    g_array_set_size(failover->groups, 0);
     g_array_set_size(failover->members, 0);
     for (int n = 0; n < count; n++)
         LEDGER_EACH_VM (failover->ledger, hosts[n], vm)
             if (!has_rules || !failover->grouped[vm])
-                add_unit(failover, vm);
+                add_group(failover, vm);
     for (guint i = 0; has_rules && i < failover->members->len; i++)
         failover->grouped[g_array_index(failover->members, int, i)] = false;
-    g_array_sort(failover->units, compare_units);
+    g_array_sort(failover->groups, compare_groups);
     failover->work += failover->members->len;
 }
 
-static void tell_rules(Failover *failover, const RestartGroup *unit, int host)
+static void update_affinity(Failover *failover, const RestartGroup *group, int host)
 {
-    for (int n = 0; failover->ledger->rules->count > 0 && n < unit->count; n++)
-        rules_put(failover->ledger->rules, member_at(failover, unit, n), host);
+    for (int n = 0; failover->ledger->rules->count > 0 && n < group->count; n++)
+        affinity_put(failover->ledger->rules, member_at(failover, group, n), host);
 }
 
 static bool rules_allow(const RuleSet *rules, int vm, int host)
 {
-    for (int n = 0; n < rules_count_of(rules, vm); n++) {
-        int r = rules_nth_of(rules, vm, n);
+    for (int n = 0; n < affinity_count_of(rules, vm); n++) {
+        int r = affinity_nth_of(rules, vm, n);
         const BoundRule *bound = &rules->all[r];
 
         if (bound->rule->hard && bound->rule->type != RULE_TOGETHER &&
-            (bound->allowed ? !bound->allowed[host] : rules_present(rules, r, host) > 0))
+            (bound->allowed ? !bound->allowed[host] : affinity_present(rules, r, host) > 0))
             return false;
     }
     return true;
@@ -132,7 +121,7 @@ static bool take_hugepages(Failover *failover, int vm, int host, int sign)
 static bool take_threads(Failover *failover, int vm, int host)
 {
     FailoverHost *h = &failover->hosts[host];
-    bool alone = capacity_pinned_rival(failover->ledger, vm, host) == NO_VM;
+    bool alone = capacity_pin_conflict(failover->ledger, vm, host) == NO_VM;
 
     for (const GSList *pin = h->taken_pins; pin && alone; pin = pin->next)
         alone = capacity_shared_thread(failover->ledger, vm, GPOINTER_TO_INT(pin->data)) < 0;
@@ -142,36 +131,37 @@ static bool take_threads(Failover *failover, int vm, int host)
 }
 
 /* Gives back the room; the unit still remembers its target. */
-static void lift(Failover *failover, const RestartGroup *unit)
+static void release(Failover *failover, const RestartGroup *group)
 {
-    FailoverHost *h = &failover->hosts[unit->target];
+    FailoverHost *h = &failover->hosts[group->target];
 
-    h->taken_bytes -= unit->memory_bytes;
-    h->taken_vcpus -= unit->vcpus;
-    for (int n = 0; (unit->pooled_bytes > 0 || unit->pinned) && n < unit->count; n++) {
-        int vm = member_at(failover, unit, n);
+    h->taken_bytes -= group->memory_bytes;
+    h->taken_vcpus -= group->vcpus;
+    for (int n = 0; (group->pooled_bytes > 0 || group->pinned) && n < group->count; n++) {
+        int vm = member_at(failover, group, n);
 
         if (failover->ledger->vms[vm].pooled)
-            take_hugepages(failover, vm, unit->target, -1);
+            take_hugepages(failover, vm, group->target, -1);
         if (failover->ledger->vms[vm].pinned)
             h->taken_pins = g_slist_remove(h->taken_pins, GINT_TO_POINTER(vm));
     }
-    tell_rules(failover, unit, NO_HOST);
+    update_affinity(failover, group, NO_HOST);
 }
 
 /* Takes all that the unit needs, so that lift() can undo it. False if any of it is not there. */
-static bool take(Failover *failover, RestartGroup *unit, int host)
+static bool take(Failover *failover, RestartGroup *group, int host)
 {
     Ledger *ledger = failover->ledger;
     bool fits = true;
 
-    failover->hosts[host].taken_bytes += unit->memory_bytes;
-    failover->hosts[host].taken_vcpus += unit->vcpus;
-    unit->target = host;
-    if (!unit->pooled_bytes && !unit->pinned && ledger->rules->count == 0 && !failover->suitability)
+    failover->hosts[host].taken_bytes += group->memory_bytes;
+    failover->hosts[host].taken_vcpus += group->vcpus;
+    group->target = host;
+    if (!group->pooled_bytes && !group->pinned && ledger->rules->count == 0 &&
+        !failover->suitability)
         return true;
-    for (int n = 0; n < unit->count; n++) {
-        int vm = member_at(failover, unit, n);
+    for (int n = 0; n < group->count; n++) {
+        int vm = member_at(failover, group, n);
 
         if (ledger->vms[vm].pooled)
             fits &= take_hugepages(failover, vm, host, 1);
@@ -180,42 +170,42 @@ static bool take(Failover *failover, RestartGroup *unit, int host)
         fits = fits && suitability_allows(failover->suitability, vm, host) &&
                rules_allow(ledger->rules, vm, host);
         if (fits && ledger->rules->count > 0)
-            rules_put(ledger->rules, vm, host);
+            affinity_put(ledger->rules, vm, host);
     }
     return fits;
 }
 
-static bool put_beside_others(Failover *failover, RestartGroup *unit, int host)
+static bool put_beside_others(Failover *failover, RestartGroup *group, int host)
 {
     const Ledger *ledger = failover->ledger;
 
-    if (failover->hosts[host].lost || unit->widest > ledger->hosts[host].cpus ||
-        unit->vcpus > failover_free_vcpus(ledger, host) - failover->hosts[host].taken_vcpus)
+    if (failover->hosts[host].lost || group->most_vcpus > ledger->hosts[host].cpus ||
+        group->vcpus > failover_free_vcpus(ledger, host) - failover->hosts[host].taken_vcpus)
         return false;
-    if (take(failover, unit, host))
+    if (take(failover, group, host))
         return true;
-    lift(failover, unit);
+    release(failover, group);
     return false;
 }
 
 /* In a full cluster nearly every host fails on memory, so that is asked first, and cheaply. */
-static inline bool put(Failover *failover, RestartGroup *unit, int host)
+static inline bool put(Failover *failover, RestartGroup *group, int host)
 {
     failover->work++;
-    return unit->memory_bytes <= left_bytes(failover, host) &&
-           put_beside_others(failover, unit, host);
+    return group->memory_bytes <= left_bytes(failover, host) &&
+           put_beside_others(failover, group, host);
 }
 
 /* Neighbours come first so that each host is counted on by few, and a move upsets few packings. */
-static bool put_anywhere(Failover *failover, RestartGroup *unit)
+static bool put_anywhere(Failover *failover, RestartGroup *group)
 {
     int count = failover->ledger->host_count;
 
     for (int n = 1; n <= MIN(NEIGHBOURS_TRIED, count - 1); n++)
-        if (put(failover, unit, unit->home + n - (unit->home + n < count ? 0 : count)))
+        if (put(failover, group, group->home + n - (group->home + n < count ? 0 : count)))
             return true;
     for (int n = 0; n < count; n++) {
-        if (put(failover, unit, failover->cursor))
+        if (put(failover, group, failover->cursor))
             return true;
         failover->cursor = failover->cursor + 1 < count ? failover->cursor + 1 : 0;
     }
@@ -227,10 +217,10 @@ static guint pack_greedily(Failover *failover)
 {
     guint placed = 0;
 
-    while (placed < failover->units->len && put_anywhere(failover, unit_at(failover, placed)))
+    while (placed < failover->groups->len && put_anywhere(failover, group_at(failover, placed)))
         placed++;
     for (guint n = 0; n < placed; n++)
-        lift(failover, unit_at(failover, n));
+        release(failover, group_at(failover, n));
     return placed;
 }
 
@@ -248,20 +238,20 @@ static bool are_alike(const Failover *failover, int a, int b)
 
 static bool backtrack(Failover *failover, const GArray *hosts, guint n, int64_t deadline)
 {
-    if (n == failover->units->len)
+    if (n == failover->groups->len)
         return true;
 
-    RestartGroup *unit = unit_at(failover, n);
+    RestartGroup *group = group_at(failover, n);
     int tried = NO_HOST;
 
     for (guint i = 0; i < hosts->len && failover->work < deadline; i++) {
         int host = ranking_at(hosts, i);
 
-        if ((tried != NO_HOST && are_alike(failover, tried, host)) || !put(failover, unit, host))
+        if ((tried != NO_HOST && are_alike(failover, tried, host)) || !put(failover, group, host))
             continue;
 
         bool packed = backtrack(failover, hosts, n + 1, deadline);
-        lift(failover, unit);
+        release(failover, group);
         if (packed)
             return true;
         tried = host;
@@ -269,15 +259,42 @@ static bool backtrack(Failover *failover, const GArray *hosts, guint n, int64_t 
     return false;
 }
 
+/* A host can fill no more of its room with units of one size or larger than their divisor allows.
+ */
+static bool sizes_may_fit(Failover *failover, const GArray *hosts)
+{
+    int64_t divisor = 0, need_bytes = 0;
+
+    for (guint n = 0; n < failover->groups->len; n++) {
+        const RestartGroup *group = &g_array_index(failover->groups, RestartGroup, n);
+        int64_t have_bytes = 0;
+
+        need_bytes += group->memory_bytes;
+        if (group->memory_bytes == 0 ||
+            (n + 1 < failover->groups->len && group[1].memory_bytes == group->memory_bytes))
+            continue;
+        divisor = common_divisor(group->memory_bytes, divisor);
+        for (guint i = 0; i < hosts->len && have_bytes < need_bytes; i++) {
+            int64_t free_bytes = failover_free_bytes(failover->ledger, ranking_at(hosts, i));
+
+            have_bytes += free_bytes >= group->memory_bytes ? free_bytes - free_bytes % divisor : 0;
+            failover->work++;
+        }
+        if (have_bytes < need_bytes)
+            return false;
+    }
+    return true;
+}
+
 static bool pack_thoroughly(Failover *failover, RestartGroup *blocked)
 {
     Shortfall *shortfall = &failover->shortfall;
-    int64_t smallest_bytes = unit_at(failover, failover->units->len - 1)->memory_bytes;
+    int64_t smallest_bytes = group_at(failover, failover->groups->len - 1)->memory_bytes;
     int64_t need_bytes = 0, have_bytes = 0;
     g_autoptr(GArray) hosts = ranking_new();
 
-    for (guint n = 0; n < failover->units->len; n++)
-        need_bytes += unit_at(failover, n)->memory_bytes;
+    for (guint n = 0; n < failover->groups->len; n++)
+        need_bytes += group_at(failover, n)->memory_bytes;
     for (int host = 0; host < failover->ledger->host_count; host++) {
         if (!survives(failover, host))
             continue;
@@ -286,12 +303,12 @@ static bool pack_thoroughly(Failover *failover, RestartGroup *blocked)
             ranking_add(hosts, host, (double)left_bytes(failover, host));
     }
     shortfall->stopped = false;
-    if (need_bytes <= have_bytes && failover_sizes_may_fit(failover, hosts) &&
+    if (need_bytes <= have_bytes && sizes_may_fit(failover, hosts) &&
         put_anywhere(failover, blocked)) {
         int64_t deadline =
-            failover->work + BACKTRACK_WORK + (int64_t)hosts->len * failover->units->len;
+            failover->work + BACKTRACK_WORK + (int64_t)hosts->len * failover->groups->len;
 
-        lift(failover, blocked);
+        release(failover, blocked);
         ranking_sort(hosts);
         if (backtrack(failover, hosts, 0, deadline))
             return true;
@@ -306,18 +323,18 @@ static bool pack_thoroughly(Failover *failover, RestartGroup *blocked)
 
 bool failover_pack(Failover *failover, const int *lost, int count)
 {
-    failover_list_units(failover, lost, count);
+    failover_list_groups(failover, lost, count);
     for (int n = 0; n < count; n++)
         failover->hosts[lost[n]].lost = true;
-    for (guint n = 0; n < failover->units->len; n++)
-        tell_rules(failover, unit_at(failover, n), NO_HOST);
+    for (guint n = 0; n < failover->groups->len; n++)
+        update_affinity(failover, group_at(failover, n), NO_HOST);
 
     guint placed = pack_greedily(failover);
     bool packed =
-        placed == failover->units->len || pack_thoroughly(failover, unit_at(failover, placed));
+        placed == failover->groups->len || pack_thoroughly(failover, group_at(failover, placed));
 
-    for (guint n = 0; n < failover->units->len; n++)
-        tell_rules(failover, unit_at(failover, n), unit_at(failover, n)->home);
+    for (guint n = 0; n < failover->groups->len; n++)
+        update_affinity(failover, group_at(failover, n), group_at(failover, n)->home);
     for (int n = 0; n < count; n++)
         failover->hosts[lost[n]].lost = false;
     if (!packed) {

@@ -1,7 +1,8 @@
 /* Shared by failover.c, which decides what must be tried, and failover_pack.c, which tries it. */
 #pragma once
 
-#include "planner/ledger/failover.h"
+#include "planner/ledger/affinity.h"
+#include "planner/ledger/ranking.h"
 #include "planner/ledger/suitability.h"
 
 /* VMs that are restarted as one: Failover.members from `first` on. */
@@ -12,7 +13,7 @@ typedef struct {
     int64_t pooled_bytes;
     bool pinned;
     int vcpus;
-    int widest; /* the most vCPUs of any one */
+    int most_vcpus; /* the most vCPUs of any one */
     int home;
     int target;
 } RestartGroup;
@@ -43,9 +44,9 @@ struct Failover {
 
     /* For the bound: see failover.c. */
     int64_t largest_bytes;
-    int widest;
-    double leanest; /* the least memory that any VM has for each vCPU */
-    int64_t barred;
+    int most_vcpus;
+    double min_bytes_per_vcpu; /* the least memory that any VM has for each vCPU */
+    int64_t forbidden;
     int64_t host_most_bytes;
     int64_t usable_bytes;
 
@@ -65,9 +66,9 @@ struct Failover {
     bool last_answer;
     Shortfall shortfall;
 
-    GArray *units;             /* of RestartGroup */
+    GArray *groups;            /* of RestartGroup */
     GArray *members;           /* of int */
-    GArray *group;             /* of int: scratch */
+    GArray *scratch;           /* of int: scratch */
     bool *grouped;             /* for each VM: scratch */
     int64_t *taken_pool_bytes; /* for each of Ledger.pools: scratch */
     int cursor;                /* the host that last had room when its neighbours had none */
@@ -84,6 +85,25 @@ static inline int64_t failover_free_bytes(const Ledger *ledger, int host)
     return MAX(ledger->hosts[host].allocatable_bytes - ledger->hosts[host].allocated_bytes, 0);
 }
 
+static inline int failover_free_vcpus(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+    double per_thread = ledger->settings->vcpus_per_thread;
+
+    return per_thread > 0 ? (int)MIN(per_thread * h->cpus + LOAD_EPSILON, G_MAXINT) - h->vcpus
+                          : G_MAXINT;
+}
+
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    while (b != 0) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 /* Fills in the figures of the VMs that the bound rests on. */
 void failover_measure(Failover *failover);
 
@@ -96,13 +116,8 @@ double failover_spare_bytes(const Failover *failover, int losses);
 /* The bound, size by size, for some losses among the hosts that are `up`. */
 bool failover_sizes_are_covered(Failover *failover, const GArray *up, int losses, int64_t deadline);
 
-/* False if `units` cannot fit on some hosts (of Ranked), whatever the packing. */
-bool failover_sizes_may_fit(Failover *failover, const GArray *hosts);
-
-int failover_free_vcpus(const Ledger *ledger, int host);
-
-/* Sets `units` to the VMs of some hosts, the largest first. */
-void failover_list_units(Failover *failover, const int *hosts, int count);
+/* Sets `groups` to the VMs of some hosts, the largest first. */
+void failover_list_groups(Failover *failover, const int *hosts, int count);
 
 /* Whether those hosts' VMs fit on the rest. Sets each unit's target, or else the shortfall. */
 bool failover_pack(Failover *failover, const int *lost, int count);

@@ -1,23 +1,16 @@
 /* The ledger's books: filling them in, and making and undoing steps. checks.c says what may be. */
-#include "model/hugepages.h"
+#include "planner/ledger/ledger.h"
+
 #include "planner/ledger/budget.h"
 #include "planner/ledger/failover.h"
+#include "planner/ledger/hooks.h"
 #include "planner/ledger/ledger_private.h"
-#include "planner/ledger/policy.h"
 
 #include <limits.h>
 #include <string.h>
 
 /* While failover room is short, each commit looks for its return only until this much is spent. */
 #define FAILOVER_WATCH_WORK 2000000
-
-LedgerPool *ledger_pool(const Ledger *ledger, int vm, int host)
-{
-    int n = hugepages_find(ledger->snapshot->hosts[host].spec->facts,
-                           ledger->snapshot->vms[vm].spec->needs.hugepage_bytes);
-
-    return n < 0 ? NULL : &ledger->pools[ledger->hosts[host].first_pool + n];
-}
 
 /* A pooled VM that is found on a host with no pool for it fills ordinary memory until it leaves. */
 static void count_memory(Ledger *ledger, int vm, int host, int sign)
@@ -87,7 +80,7 @@ static void put_vm(Ledger *ledger, int vm, int to)
     if (to != NO_HOST)
         link_vm(ledger, vm, to);
     if (ledger->rules->count > 0)
-        rules_put(ledger->rules, vm, to);
+        affinity_put(ledger->rules, vm, to);
 }
 
 static void hold_source(Ledger *ledger, int vm, int source)
@@ -113,10 +106,10 @@ static void hold_source(Ledger *ledger, int vm, int source)
     }
     if (v->pinned)
         g_array_append_val(ledger->pinned_in_flight, vm);
-    rules_note_departure(ledger->rules, vm, source);
+    affinity_note_departure(ledger->rules, vm, source);
 }
 
-static void enter_host(Ledger *ledger, int host)
+static void init_host(Ledger *ledger, int host)
 {
     const Host *given = &ledger->snapshot->hosts[host];
     const HostSpec *spec = given->spec;
@@ -138,7 +131,7 @@ static void enter_host(Ledger *ledger, int host)
     ledger->up_count += h->state == HOST_UP;
 }
 
-static void enter_pools(Ledger *ledger)
+static void init_pools(Ledger *ledger)
 {
     GArray *pools = g_array_new(false, false, sizeof(LedgerPool));
 
@@ -158,7 +151,7 @@ static void enter_pools(Ledger *ledger)
     ledger->pools = (LedgerPool *)(void *)g_array_free(pools, pools->len == 0);
 }
 
-static void enter_vm(Ledger *ledger, int vm)
+static void init_vm(Ledger *ledger, int vm)
 {
     const Vm *given = &ledger->snapshot->vms[vm];
     bool in_flight = given->migrating_to != NO_HOST;
@@ -170,13 +163,13 @@ static void enter_vm(Ledger *ledger, int vm)
         .source = NO_HOST,
         .vcpus = given->spec->vcpus,
         .memory_bytes = given->spec->memory_bytes,
-        .demand = {given->cpu_used, pooled ? 0 : (double)given->memory_used_bytes,
-                   (double)given->spec->network_bytes_per_s},
         .stopped = given->state == VM_STOPPED,
         .wants_hugepages = needs->hugepage_bytes != 0,
         .pooled = pooled,
         .pinned = needs->pinned && given->state != VM_STOPPED,
     };
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        ledger->vms[vm].demand[r] = pooled && r == RESOURCE_MEMORY ? 0 : resources[r].demand(given);
     ledger->min_cpus = MAX(ledger->min_cpus, needs->min_cpus);
     ledger->pinned_count += ledger->vms[vm].pinned;
     put_vm(ledger, vm, in_flight ? given->migrating_to : given->host);
@@ -188,7 +181,7 @@ static void enter_vm(Ledger *ledger, int vm)
         ledger->hosts[given->host].vcpus += given->spec->vcpus;
 }
 
-static void step_clear(void *step)
+void ledger_step_clear(void *step)
 {
     g_free(((Step *)step)->action.reason);
 }
@@ -207,19 +200,19 @@ Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan)
         .host_count = snapshot->host_count,
         .vms = g_new(LedgerVm, snapshot->vm_count),
         .vm_count = snapshot->vm_count,
-        .rules = rules_new(snapshot),
+        .rules = affinity_new(snapshot),
         .pinned_in_flight = g_array_new(false, false, sizeof(int)),
         .last_target = snapshot->last_target,
         .moves_left = max_moves == NO_LIMIT ? INT_MAX : max_moves,
         .steps = g_array_new(false, false, sizeof(Step)),
     };
-    g_array_set_clear_func(ledger->steps, step_clear);
+    g_array_set_clear_func(ledger->steps, ledger_step_clear);
     budget_renew(ledger);
     for (int host = 0; host < ledger->host_count; host++)
-        enter_host(ledger, host);
-    enter_pools(ledger);
+        init_host(ledger, host);
+    init_pools(ledger);
     for (int vm = 0; vm < ledger->vm_count; vm++)
-        enter_vm(ledger, vm);
+        init_vm(ledger, vm);
     if (policy)
         ledger->failover_held = ledger_has_failover(ledger);
     if (policy && policy->open)
@@ -232,11 +225,11 @@ void ledger_free(Ledger *ledger)
     if (ledger->policy && ledger->policy->close)
         ledger->policy->close(ledger->state);
     g_clear_pointer(&ledger->failover, failover_free);
-    rules_free(ledger->rules);
+    affinity_free(ledger->rules);
     g_array_unref(ledger->steps);
     g_array_unref(ledger->pinned_in_flight);
     g_free(ledger->pools);
-    g_free(ledger->namesakes);
+    g_free(ledger->name_conflicts);
     g_free(ledger->hosts);
     g_free(ledger->vms);
     g_free(ledger);
@@ -325,7 +318,7 @@ HostLoad ledger_host_load(const Ledger *ledger, int host)
     return load;
 }
 
-static void announce_move(Ledger *ledger, int vm, int from, int to)
+static void notify_move(Ledger *ledger, int vm, int from, int to)
 {
     if (ledger->vms[vm].stopped)
         return;
@@ -348,6 +341,7 @@ static void set_power(Ledger *ledger, int host, bool on)
 
 void ledger_record(Ledger *ledger, const Action *action)
 {
+    const ActionKind *kind = &action_kinds[action->type];
     Step step = {
         .action = *action,
         .opens_batch = ledger->batch_ended || ledger_mark(ledger) == ledger->committed,
@@ -359,31 +353,32 @@ void ledger_record(Ledger *ledger, const Action *action)
 
     step.action.reason = g_strdup(action->reason);
     memcpy(step.to_used, ledger->hosts[action->to].used, sizeof step.to_used);
-    if (action->from != NO_HOST)
+    if (kind->has_source)
         memcpy(step.from_used, ledger->hosts[action->from].used, sizeof step.from_used);
     g_array_append_val(ledger->steps, step);
     ledger->batch_ended = false;
 
-    if (action->vm == NO_VM) {
+    if (!kind->has_vm) {
         ledger->hosts[action->to].switches++;
-        set_power(ledger, action->to, action->type == ACTION_POWER_ON);
+        set_power(ledger, action->to, kind->power == POWER_CHANGE_ON);
         return;
     }
     ledger->vms[action->vm].moves++;
     ledger->moves_left -= action->type == ACTION_MIGRATE;
     ledger->last_target = action->to;
     put_vm(ledger, action->vm, action->to);
-    announce_move(ledger, action->vm, action->from, action->to);
+    notify_move(ledger, action->vm, action->from, action->to);
 }
 
 static void undo_step(Ledger *ledger, const Step *step)
 {
     const Action *action = &step->action;
+    const ActionKind *kind = &action_kinds[action->type];
 
     ledger->batch_ended = step->opens_batch;
-    if (action->vm == NO_VM) {
+    if (!kind->has_vm) {
         ledger->hosts[action->to].switches--;
-        set_power(ledger, action->to, action->type != ACTION_POWER_ON);
+        set_power(ledger, action->to, kind->power != POWER_CHANGE_ON);
         return;
     }
     ledger->vms[action->vm].moves--;
@@ -393,9 +388,9 @@ static void undo_step(Ledger *ledger, const Step *step)
 
     /* Subtracting would leave rounding errors behind. */
     memcpy(ledger->hosts[action->to].used, step->to_used, sizeof step->to_used);
-    if (action->from != NO_HOST)
+    if (kind->has_source)
         memcpy(ledger->hosts[action->from].used, step->from_used, sizeof step->from_used);
-    announce_move(ledger, action->vm, action->to, action->from);
+    notify_move(ledger, action->vm, action->to, action->from);
 }
 
 void ledger_undo(Ledger *ledger, Mark mark)
@@ -444,14 +439,15 @@ static bool must_have_failover(const Ledger *ledger)
     for (int n = ledger->committed; n < ledger_mark(ledger); n++) {
         const Action *action = &ledger_step(ledger, n)->action;
 
-        if (action->type == ACTION_POWER_OFF ||
-            (ledger->failover_held && action->vm != NO_VM && !(action->waivers & WAIVE_FAILOVER)))
+        if (action_kinds[action->type].power == POWER_CHANGE_OFF ||
+            (ledger->failover_held && action_kinds[action->type].has_vm &&
+             !(action->waivers & WAIVE_FAILOVER)))
             return true;
     }
     return false;
 }
 
-bool ledger_settle(Ledger *ledger)
+bool ledger_commit_steps(Ledger *ledger)
 {
     if (ledger_mark(ledger) == ledger->committed)
         return true;
@@ -481,14 +477,25 @@ bool ledger_commit(Ledger *ledger, const char *format, ...)
     Mark first = ledger->committed;
     va_list arguments;
 
-    if (!ledger_settle(ledger))
+    if (!ledger_commit_steps(ledger))
         return false;
     va_start(arguments, format);
-    g_autofree char *motive = g_strdup_vprintf(format, arguments);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
     for (int n = first; n < ledger_mark(ledger); n++)
         if (!ledger_step(ledger, n)->action.reason)
-            ledger_step(ledger, n)->action.reason = g_strdup(motive);
+            ledger_step(ledger, n)->action.reason = g_strdup(reason);
     return true;
+}
+
+void ledger_report(Ledger *ledger, Unresolved item, const char *subject, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    item.reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    item.subject = g_strdup(subject);
+    g_array_append_val(ledger->plan->unresolved, item);
 }

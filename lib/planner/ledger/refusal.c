@@ -2,19 +2,15 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "planner/ledger/affinity.h"
+#include "planner/ledger/eligibility.h"
 #include "planner/ledger/failover.h"
-#include "planner/ledger/policy.h"
 
-static const char *state_words(HostState state)
-{
-    static const char *const words[] = {
-        [HOST_UP] = "is already on",         [HOST_MAINTENANCE] = "is in maintenance",
-        [HOST_EXCLUDED] = "is excluded",     [HOST_OFF] = "is off",
-        [HOST_UNKNOWN] = "is not reporting",
-    };
-
-    return words[state];
-}
+static const char *const state_words[] = {
+    [HOST_UP] = "is already on",         [HOST_MAINTENANCE] = "is in maintenance",
+    [HOST_EXCLUDED] = "is excluded",     [HOST_OFF] = "is off",
+    [HOST_UNKNOWN] = "is not reporting",
+};
 
 static const char *plural(double count)
 {
@@ -26,15 +22,15 @@ static int other_member(const Ledger *ledger, const Refusal *refusal, bool there
 {
     const RuleSet *rules = ledger->rules;
     const GArray *members = rules->all[refusal->rule].members;
-    int domain = rules_domain(rules, refusal->rule, refusal->host);
+    int domain = affinity_domain(rules, refusal->rule, refusal->host);
 
     for (guint m = 0; m < members->len; m++) {
         int vm = g_array_index(members, int, m);
         const LedgerVm *v = &ledger->vms[vm];
 
         if (vm != refusal->vm && !v->stopped && v->host != NO_HOST &&
-            there == (rules_domain(rules, refusal->rule, v->host) == domain ||
-                      rules_domain(rules, refusal->rule, v->source) == domain))
+            there == (affinity_domain(rules, refusal->rule, v->host) == domain ||
+                      affinity_domain(rules, refusal->rule, v->source) == domain))
             return vm;
     }
     return NO_VM;
@@ -112,7 +108,7 @@ static char *target_text(const Ledger *ledger, const Refusal *refusal, const cha
     case REFUSAL_ALREADY_THERE:
         return g_strdup_printf("%s is already on %s", vm, host);
     case REFUSAL_HOST_STATE:
-        return g_strdup_printf("%s %s", host, state_words(ledger->hosts[refusal->host].state));
+        return g_strdup_printf("%s %s", host, state_words[ledger->hosts[refusal->host].state]);
     case REFUSAL_WARMING:
         return g_strdup_printf("%s has not yet been watched for a whole window (%s)", host,
                                units_duration(ledger->settings->window_ms).text);
@@ -186,9 +182,93 @@ static char *room_text(const Ledger *ledger, const Refusal *refusal, const char 
     }
 }
 
+static char *lost_text(const Ledger *ledger, const GArray *lost)
+{
+    GString *text = g_string_new("if ");
+
+    for (guint i = 0; i < lost->len; i++) {
+        if (i > 0)
+            g_string_append(text, i + 1 < lost->len ? ", " : " and ");
+        g_string_append(text, ledger_host_name(ledger, g_array_index(lost, int, i)));
+    }
+    g_string_append(text, lost->len > 1 ? " were lost, their VMs" : " were lost, its VMs");
+    return g_string_free(text, false);
+}
+
+static char *hard_rules_text(const RuleSet *rules, int vm)
+{
+    GString *text = g_string_new(NULL);
+
+    for (int n = 0; n < affinity_count_of(rules, vm); n++) {
+        const Rule *rule = rules->all[affinity_nth_of(rules, vm, n)].rule;
+
+        if (rule->hard)
+            g_string_append_printf(text, "%s rule %s", text->len ? " and" : " within", rule->name);
+    }
+    return g_string_free(text, false);
+}
+
+/* Its size, and whatever else about it narrows the choice of a host. */
+static char *unplaced_vm_text(const Ledger *ledger, int vm)
+{
+    const LedgerVm *v = &ledger->vms[vm];
+    g_autofree char *rules = hard_rules_text(ledger->rules, vm);
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "%s (%s%s, %d vCPU%s", ledger_vm_name(ledger, vm),
+                    units_size(v->memory_bytes).text, v->pooled ? " in hugepages" : "", v->vcpus,
+                    plural(v->vcpus));
+    if (v->pinned)
+        g_string_append_printf(text, " pinned to %s", ledger->snapshot->vms[vm].spec->needs.pinned);
+    g_string_append_printf(text, ")%s", rules);
+    for (int host = 0; host < ledger->host_count; host++) {
+        Refusal refusal;
+
+        if (ledger->hosts[host].state == HOST_UP &&
+            !suitability_allows(failover_suitability(ledger->failover), vm, host) &&
+            !eligibility_can_restart(ledger, vm, host, &refusal)) {
+            g_autofree char *why = refusal_text(ledger, &refusal);
+
+            g_string_append_printf(text, "; %s", why);
+            break;
+        }
+    }
+    return g_string_free(text, false);
+}
+
+char *refusal_shortfall_text(const Ledger *ledger)
+{
+    const Shortfall *shortfall = failover_shortfall(ledger->failover);
+
+    if (shortfall->kind == SHORTFALL_HOSTS)
+        return g_strdup_printf("with %d host%s up, none would be left", shortfall->up_count,
+                               plural(shortfall->up_count));
+    if (shortfall->kind == SHORTFALL_UNPROVED)
+        return g_strdup_printf("room is tight, and there are too many ways of losing %d hosts to "
+                               "try them all",
+                               ledger->settings->failover);
+
+    g_autofree char *lost = lost_text(ledger, shortfall->lost);
+    if (shortfall->kind == SHORTFALL_MEMORY)
+        return g_strdup_printf("%s would need %s and the other hosts have %s left to allocate",
+                               lost, units_size(shortfall->need_bytes).text,
+                               units_size(shortfall->have_bytes).text);
+
+    g_autofree char *blocked = unplaced_vm_text(ledger, shortfall->vm);
+    if (shortfall->stopped)
+        return g_strdup_printf(
+            "%s might still fit, but the search stopped at its budget with no place for %s", lost,
+            blocked);
+    if (ledger->vms[shortfall->vm].pooled)
+        return g_strdup_printf("%s would not all fit: no other host could take %s", lost, blocked);
+    return g_strdup_printf(
+        "%s would need %s, and though the other hosts have %s left, none could take %s", lost,
+        units_size(shortfall->need_bytes).text, units_size(shortfall->have_bytes).text, blocked);
+}
+
 static char *failover_text(const Ledger *ledger, const char *vm, const char *host)
 {
-    g_autofree char *shortfall = failover_shortfall_text(ledger->failover);
+    g_autofree char *shortfall = refusal_shortfall_text(ledger);
 
     if (vm)
         return g_strdup_printf("%s on %s would give up failover room: %s", vm, host, shortfall);

@@ -9,14 +9,6 @@ typedef struct {
     bool suits_all;
 } HostClass;
 
-/* VMs that need the same. */
-typedef struct {
-    int vm; /* the first of them */
-    int count;
-    bool tied;    /* at most one host suits them */
-    bool suits[]; /* for each HostClass */
-} VmClass;
-
 struct Suitability {
     const Ledger *ledger;
     GArray *host_classes; /* of HostClass */
@@ -191,32 +183,8 @@ bool suitability_allows_all(const Suitability *suitability, int host)
     return !suitability || host_class_at(suitability, suitability->class_of_host[host])->suits_all;
 }
 
-static void warn_of_class(const Ledger *ledger, const VmClass *class, GPtrArray *warnings)
+const VmClass *suitability_vm_class(const Suitability *suitability, guint n)
 {
-    int home = ledger->vms[class->vm].host;
-    Refusal refusal;
-
-    for (int host = 0; host < ledger->host_count; host++) {
-        if (host == home || eligibility_can_restart(ledger, class->vm, host, &refusal))
-            continue;
-
-        g_autofree char *why = refusal_text(ledger, &refusal);
-        g_autofree char *others =
-            class->count > 1 ? g_strdup_printf(" and %d more like it", class->count - 1) : NULL;
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("%s%s could not be restarted if %s were lost: %s",
-                                        ledger_vm_name(ledger, class->vm), others ? others : "",
-                                        ledger_host_name(ledger, home), why));
-        return;
-    }
-}
-
-void suitability_warn(const Suitability *suitability, GPtrArray *warnings)
-{
-    for (guint n = 0; suitability && n < suitability->vm_classes->len; n++) {
-        const VmClass *class = suitability->vm_classes->pdata[n];
-
-        if (class->tied && class->count > 0)
-            warn_of_class(suitability->ledger, class, warnings);
-    }
+    return suitability && n < suitability->vm_classes->len ? suitability->vm_classes->pdata[n]
+                                                           : NULL;
 }

@@ -7,9 +7,17 @@
  */
 #pragma once
 
-#include "planner/ledger/ledger.h"
+#include "planner/ledger/types.h"
 
 typedef struct Suitability Suitability;
+
+/* VMs that need the same. */
+typedef struct {
+    int vm; /* the first of them */
+    int count;
+    bool tied;    /* at most one host suits them */
+    bool suits[]; /* for each HostClass */
+} VmClass;
 
 /* NULL if all hosts offer the same. The functions below accept that. */
 Suitability *suitability_new(const Ledger *ledger);
@@ -18,5 +26,5 @@ void suitability_free(Suitability *suitability);
 bool suitability_allows(const Suitability *suitability, int vm, int host);
 bool suitability_allows_all(const Suitability *suitability, int host);
 
-/* Appends a sentence for each set of VMs whose needs only one host meets. */
-void suitability_warn(const Suitability *suitability, GPtrArray *warnings);
+/* The nth class of VMs, or NULL past the last. */
+const VmClass *suitability_vm_class(const Suitability *suitability, guint n);

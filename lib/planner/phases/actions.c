@@ -1,6 +1,5 @@
 /* Writing a ledger's steps and unresolved items into its plan. */
 #include "base/units.h"
-#include "planner/ledger/policy.h"
 #include "planner/phases/phases.h"
 
 static void append_loads(GString *text, const Ledger *ledger, int host, const double *used,
@@ -8,7 +7,7 @@ static void append_loads(GString *text, const Ledger *ledger, int host, const do
 {
     g_string_append(text, ledger_host_name(ledger, host));
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
-        if (r == RESOURCE_NETWORK && (demand[r] == 0 || ledger->hosts[host].capacity[r] == 0))
+        if (resources[r].optional && (demand[r] == 0 || ledger->hosts[host].capacity[r] == 0))
             continue;
 
         double after = MAX(used[r] + sign * demand[r], 0);
@@ -24,7 +23,7 @@ static void append_loads(GString *text, const Ledger *ledger, int host, const do
 
 static void append_role(GString *text, const Ledger *ledger, const Step *step)
 {
-    if (step->action.vm == NO_VM && step->serves != NO_VM)
+    if (!action_kinds[step->action.type].has_vm && step->serves != NO_VM)
         g_string_append_printf(text, "; the hosts that are on have no place for %s",
                                ledger_vm_name(ledger, step->serves));
     else if (step->serves != NO_VM)
@@ -36,7 +35,7 @@ static void append_role(GString *text, const Ledger *ledger, const Step *step)
                                ledger_vm_name(ledger, step->leader));
 }
 
-static void append_sacrifices(GString *text, const Ledger *ledger, const Step *step)
+static void append_waivers(GString *text, const Ledger *ledger, const Step *step)
 {
     if (step->action.waivers & WAIVE_STOPOVER) {
         g_string_append_printf(text, "; %s waits on %s only while room is made for it",
@@ -61,13 +60,14 @@ static void append_sacrifices(GString *text, const Ledger *ledger, const Step *s
 static char *reason_for(const Ledger *ledger, const Step *step, const bool *changed)
 {
     const Action *action = &step->action;
+    const ActionKind *kind = &action_kinds[action->type];
     GString *text = g_string_new(action->reason);
     g_autofree char *detail = ledger->policy->detail ? ledger->policy->detail(ledger, step) : NULL;
 
     append_role(text, ledger, step);
     if (detail)
         g_string_append_printf(text, "; %s", detail);
-    if (action->vm == NO_VM)
+    if (!kind->has_vm)
         return g_string_free(text, false);
 
     const LedgerVm *vm = &ledger->vms[action->vm];
@@ -76,11 +76,11 @@ static char *reason_for(const Ledger *ledger, const Step *step, const bool *chan
                                ledger_vm_name(ledger, action->vm));
         return g_string_free(text, false);
     }
-    append_sacrifices(text, ledger, step);
+    append_waivers(text, ledger, step);
 
-    bool later = changed[action->to] || (action->from != NO_HOST && changed[action->from]);
+    bool later = changed[action->to] || (kind->has_source && changed[action->from]);
     g_string_append(text, later ? " (after earlier moves: " : " (measured: ");
-    if (action->from != NO_HOST) {
+    if (kind->has_source) {
         append_loads(text, ledger, action->from, step->from_used, vm->demand, -1);
         g_string_append(text, "; ");
     }
@@ -110,19 +110,8 @@ void actions_write(const Ledger *ledger)
 
         action.batch = batch += step->opens_batch;
         action.reason = reason_for(ledger, step, changed);
-        if (action.vm != NO_VM)
+        if (action_kinds[action.type].has_vm)
             note_move(changed, action.from, action.to);
         g_array_append_val(ledger->plan->actions, action);
     }
-}
-
-void ledger_report(Ledger *ledger, Unresolved item, const char *subject, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    item.reason = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    item.subject = g_strdup(subject);
-    g_array_append_val(ledger->plan->unresolved, item);
 }

@@ -2,7 +2,6 @@
  * A later phase may move a VM that an earlier one has moved, or switch a host back. Such detours
  * are cut by making the steps again without them. The cluster ends up the same either way.
  */
-#include "planner/ledger/ledger_private.h"
 #include "planner/phases/phases.h"
 
 /* A batch that has come too early is put off until the others have been tried, this many times. */
@@ -13,16 +12,11 @@
 
 #define EVERY_VM (-2)
 
-static void clear_step(void *step)
-{
-    g_free(((Step *)step)->action.reason);
-}
-
 static GArray *steps_copy(const GArray *steps)
 {
     GArray *copy = g_array_sized_new(false, false, sizeof(Step), steps->len);
 
-    g_array_set_clear_func(copy, clear_step);
+    g_array_set_clear_func(copy, ledger_step_clear);
     g_array_append_vals(copy, steps->data, steps->len);
     for (guint n = 0; n < copy->len; n++) {
         Action *action = &g_array_index(copy, Step, n).action;
@@ -52,7 +46,7 @@ static void fold(Step *earlier, const Step *later)
 }
 
 /* A VM fetched to its group and then brought back with it: the others' coming is the repair. */
-static void pass_on_motives(GArray *merged)
+static void pass_on_reasons(GArray *merged)
 {
     Step *steps = (Step *)(void *)merged->data;
 
@@ -85,17 +79,17 @@ static GArray *merge(const Ledger *ledger, const GArray *steps, int only_vm, boo
 
     for (guint n = 0; n < steps->len; n++) {
         Step step = g_array_index(steps, Step, n);
-        int vm = step.action.vm;
-        guint *slot = &latest[vm == NO_VM ? ledger->vm_count + step.action.to : vm];
+        bool has_vm = action_kinds[step.action.type].has_vm;
+        guint *slot = &latest[has_vm ? step.action.vm : ledger->vm_count + step.action.to];
         Step *earlier = *slot ? &g_array_index(merged, Step, *slot - 1) : NULL;
 
         step.action.batch = batch += step.opens_batch;
-        if (earlier && vm == NO_VM) {
+        if (earlier && !has_vm) {
             earlier->action.from = earlier->action.to;
             *slot = 0;
             continue;
         }
-        if (earlier && (only_vm == EVERY_VM || only_vm == vm)) {
+        if (earlier && (only_vm == EVERY_VM || only_vm == step.action.vm)) {
             fold(earlier, &step);
             if (!late)
                 continue;
@@ -106,11 +100,11 @@ static GArray *merge(const Ledger *ledger, const GArray *steps, int only_vm, boo
         g_array_append_val(merged, step);
         *slot = merged->len;
     }
-    pass_on_motives(merged);
+    pass_on_reasons(merged);
     return merged;
 }
 
-static void dress(Step *made, const Step *model)
+static void copy_annotations(Step *made, const Step *model)
 {
     g_free(made->action.reason);
     made->action.reason = g_strdup(model->action.reason);
@@ -131,9 +125,9 @@ static bool repeat_batches(Ledger *ledger, const Step *steps, guint count)
             ledger_undo(ledger, ledger->committed);
             return false;
         }
-        dress(ledger_step(ledger, ledger_mark(ledger) - 1), step);
+        copy_annotations(ledger_step(ledger, ledger_mark(ledger) - 1), step);
     }
-    return ledger_settle(ledger);
+    return ledger_commit_steps(ledger);
 }
 
 /* Where the batches from `first` on that hold nothing but starts come to an end. */
@@ -183,7 +177,7 @@ static void reinstate(Ledger *ledger, const GArray *steps)
         ledger_record(ledger, &model->action);
 
         Step *made = ledger_step(ledger, (int)n);
-        dress(made, model);
+        copy_annotations(made, model);
         made->opens_batch = model->opens_batch;
         made->costs_failover = model->costs_failover;
     }
@@ -191,7 +185,7 @@ static void reinstate(Ledger *ledger, const GArray *steps)
     ledger->failover_held = ledger_has_failover(ledger);
 }
 
-static bool cut_detours(Ledger *ledger, int only_vm)
+static bool remove_detours(Ledger *ledger, int only_vm)
 {
     g_autoptr(GArray) original = steps_copy(ledger->steps);
 
@@ -215,19 +209,19 @@ static bool has_detour(const Ledger *ledger)
     for (int n = 0; n < ledger_mark(ledger); n++) {
         const Action *action = &ledger_step(ledger, n)->action;
 
-        if (action->vm == NO_VM ? ledger->hosts[action->to].switches > 1
-                                : ledger->vms[action->vm].moves > 1)
+        if (action_kinds[action->type].has_vm ? ledger->vms[action->vm].moves > 1
+                                              : ledger->hosts[action->to].switches > 1)
             return true;
     }
     return false;
 }
 
-void shorten_steps(Ledger *ledger)
+void coalesce_steps(Ledger *ledger)
 {
-    if (!has_detour(ledger) || cut_detours(ledger, EVERY_VM))
+    if (!has_detour(ledger) || remove_detours(ledger, EVERY_VM))
         return;
-    cut_detours(ledger, NO_VM);
+    remove_detours(ledger, NO_VM);
     for (int vm = 0; vm < ledger->vm_count && ledger_mark(ledger) <= MOST_STEPS_ONE_BY_ONE; vm++)
         if (ledger->vms[vm].moves > 1)
-            cut_detours(ledger, vm);
+            remove_detours(ledger, vm);
 }

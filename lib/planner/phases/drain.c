@@ -1,7 +1,5 @@
 /* Emptying the hosts that are in maintenance. */
-#include "planner/ledger/ledger_private.h"
 #include "planner/phases/phases.h"
-#include "planner/search/search_private.h"
 
 #include <limits.h>
 
@@ -34,7 +32,7 @@ static bool is_any_drain(const Ledger *ledger)
 }
 
 /* Of int, the largest first: the VMs that must leave and are free to. */
-static GArray *list_leavers(Ledger *ledger, bool stopped)
+static GArray *list_outgoing(Ledger *ledger, bool stopped)
 {
     GArray *vms = g_array_new(false, false, sizeof(int));
 
@@ -51,7 +49,7 @@ static GArray *list_leavers(Ledger *ledger, bool stopped)
 }
 
 /* Places one of `count` VMs, and notes whether a failure was only for want of budget. */
-static bool place_leaver(Ledger *ledger, int vm, int count)
+static bool place_outgoing(Ledger *ledger, int vm, int count)
 {
     int64_t stops = ledger->stops;
 
@@ -63,7 +61,7 @@ static bool place_leaver(Ledger *ledger, int vm, int count)
 }
 
 /* A VM that could not go even if it were the only one must not spoil the packing of the rest. */
-static bool drop_hopeless(Ledger *ledger, GArray *vms)
+static bool drop_unplaceable(Ledger *ledger, GArray *vms)
 {
     Mark mark = ledger_mark(ledger);
     guint count = vms->len, kept = 0;
@@ -72,7 +70,7 @@ static bool drop_hopeless(Ledger *ledger, GArray *vms)
     for (guint n = 0; n < vms->len; n++) {
         int vm = g_array_index(vms, int, n);
 
-        if (place_leaver(ledger, vm, (int)count))
+        if (place_outgoing(ledger, vm, (int)count))
             g_array_index(vms, int, kept++) = vm;
         ledger_undo(ledger, mark);
     }
@@ -87,32 +85,33 @@ static bool pack_directly(Ledger *ledger, void *vms)
 }
 
 /* The VM that first goes where a step has made room, or else the first to go at all. */
-static int beneficiary(const Ledger *ledger, const Step *step, Mark first_leaver)
+static int beneficiary(const Ledger *ledger, const Step *step, Mark first_outgoing)
 {
-    for (int n = first_leaver; n < ledger_mark(ledger); n++)
+    for (int n = first_outgoing; n < ledger_mark(ledger); n++)
         if (ledger_step(ledger, n)->action.to == step->action.from)
             return ledger_step(ledger, n)->action.vm;
-    return ledger_step(ledger, first_leaver)->action.vm;
+    return ledger_step(ledger, first_outgoing)->action.vm;
 }
 
 /* Leavers free no room that is of use, so whatever makes room can as well be done before them. */
 static bool pack_after_fewest_evictions(Ledger *ledger, GArray *vms)
 {
     const Goal goal = {.reach = pack_directly, .data = vms};
-    Mark start = ledger_mark(ledger), first_leaver = start;
+    Mark start = ledger_mark(ledger), first_outgoing = start;
 
-    if (!search_is_room_for_all(ledger, vms, &PLAIN_REQUEST) ||
+    if (!search_has_total_memory(ledger, vms, &PLAIN_REQUEST) ||
         !sequence_find(ledger, &PLAIN_REQUEST, &goal, EXACT_EVICTIONS))
         return false;
-    while (ledger->hosts[ledger_step(ledger, first_leaver)->action.from].state == HOST_UP)
-        first_leaver++;
-    for (int n = start; n < first_leaver; n++)
-        ledger_step(ledger, n)->serves = beneficiary(ledger, ledger_step(ledger, n), first_leaver);
-    ledger_step(ledger, first_leaver)->opens_batch = false;
+    while (ledger->hosts[ledger_step(ledger, first_outgoing)->action.from].state == HOST_UP)
+        first_outgoing++;
+    for (int n = start; n < first_outgoing; n++)
+        ledger_step(ledger, n)->serves =
+            beneficiary(ledger, ledger_step(ledger, n), first_outgoing);
+    ledger_step(ledger, first_outgoing)->opens_batch = false;
     return true;
 }
 
-static bool pack_gently(Ledger *ledger, GArray *vms)
+static bool pack_without_waivers(Ledger *ledger, GArray *vms)
 {
     SearchRequest evicting = PLAIN_REQUEST;
 
@@ -129,7 +128,8 @@ static bool pack_all(Ledger *ledger, GArray *vms, bool *stopped)
 {
     SearchRequest attempt = DRAIN_REQUEST;
 
-    if (pack_gently(ledger, vms) || (drop_hopeless(ledger, vms) && pack_gently(ledger, vms)))
+    if (pack_without_waivers(ledger, vms) ||
+        (drop_unplaceable(ledger, vms) && pack_without_waivers(ledger, vms)))
         return true;
     attempt.waivers = WAIVE_FAILOVER;
     do {
@@ -138,18 +138,18 @@ static bool pack_all(Ledger *ledger, GArray *vms, bool *stopped)
         budget_renew(ledger);
         if (search_pack(ledger, vms, &attempt, true))
             return true;
-        *stopped = ledger->stops > stops && search_is_room_for_all(ledger, vms, &attempt);
+        *stopped = ledger->stops > stops && search_has_total_memory(ledger, vms, &attempt);
     } while (search_escalate(ledger, DRAIN_REQUEST.waivers, &attempt.waivers));
     return false;
 }
 
-static void move_what_will_go(Ledger *ledger, const GArray *vms)
+static void move_each(Ledger *ledger, const GArray *vms)
 {
     budget_renew(ledger);
     for (guint n = 0; n < vms->len; n++) {
         ledger_end_batch(ledger);
         if (must_leave(ledger, g_array_index(vms, int, n)))
-            place_leaver(ledger, g_array_index(vms, int, n), (int)vms->len);
+            place_outgoing(ledger, g_array_index(vms, int, n), (int)vms->len);
     }
 }
 
@@ -176,7 +176,7 @@ static void commit(Ledger *ledger)
         if (step->opens_batch)
             host = NO_HOST;
     }
-    ledger_settle(ledger);
+    ledger_commit_steps(ledger);
 }
 
 /* The packing is sought as if there were no limit, so that later plans can finish it. */
@@ -186,10 +186,10 @@ static void drain_running(Ledger *ledger)
 
     ledger->moves_left += lent;
 
-    g_autoptr(GArray) vms = list_leavers(ledger, false);
+    g_autoptr(GArray) vms = list_outgoing(ledger, false);
     bool stopped = false;
     if (!pack_all(ledger, vms, &stopped)) {
-        move_what_will_go(ledger, vms);
+        move_each(ledger, vms);
         for (guint n = 0; n < vms->len; n++)
             ledger->vms[g_array_index(vms, int, n)].search_stopped = stopped;
     }
@@ -198,7 +198,7 @@ static void drain_running(Ledger *ledger)
     bool over = ledger->moves_left < 0;
     trim(ledger);
     if (over)
-        move_what_will_go(ledger, vms);
+        move_each(ledger, vms);
 }
 
 void drain_hosts(Ledger *ledger)
@@ -207,8 +207,8 @@ void drain_hosts(Ledger *ledger)
         return;
     drain_running(ledger);
 
-    g_autoptr(GArray) stopped = list_leavers(ledger, true);
-    move_what_will_go(ledger, stopped);
+    g_autoptr(GArray) stopped = list_outgoing(ledger, true);
+    move_each(ledger, stopped);
     commit(ledger);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "planner/search/search.h"
+#include "planner/search/search_private.h"
 
 void drain_hosts(Ledger *ledger);
 void drain_report(Ledger *ledger);
@@ -16,8 +16,6 @@ void repair_report(Ledger *ledger);
 /* How a rule is broken where that VM is, as a clause. A together rule needs no VM. */
 char *repair_violation_text(const Ledger *ledger, int rule, int vm);
 
-void overload_report(Ledger *ledger);
-
 void waiting_place_all(Ledger *ledger);
 void waiting_report(Ledger *ledger);
 
@@ -25,15 +23,11 @@ void waiting_report(Ledger *ledger);
 bool waiting_place(Ledger *ledger, int vm);
 char *waiting_blockers(Ledger *ledger, int vm);
 
-void restore_failover(Ledger *ledger);
-void restore_report(Ledger *ledger);
-
-/* Why search_empty_host() has just refused, as a clause. */
-char *emptying_blockers(Ledger *ledger, int host, const SearchRequest *request,
-                        const Refusal *refusal);
+void spare_capacity_restore(Ledger *ledger);
+void spare_capacity_report(Ledger *ledger);
 
 /* Sends each VM that was moved twice straight to its last host, where that is safe. */
-void shorten_steps(Ledger *ledger);
+void coalesce_steps(Ledger *ledger);
 
 /* Turns the steps into the plan's actions, with their reasons and batches. */
 void actions_write(const Ledger *ledger);

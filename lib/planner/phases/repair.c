@@ -5,11 +5,10 @@
  */
 #include "base/units.h"
 #include "planner/phases/phases.h"
-#include "planner/search/search_private.h"
 
 /* Hosts that hold none of a together group, tried as a place to gather it. */
-#define FRESH_HOSTS_COMPARED 64
-#define FRESH_HOSTS_TRIED 8
+#define OTHER_HOSTS_COMPARED 64
+#define OTHER_HOSTS_TRIED 8
 
 #define STOPOVERS_TRIED 4
 
@@ -28,7 +27,7 @@ static SearchRequest full_request(const Rule *rule)
 }
 
 /* Adds the next means, each time starting again with the fewest moves; false if there is none. */
-static bool go_further(const Ledger *ledger, const SearchRequest *full, SearchRequest *attempt)
+static bool escalate(const Ledger *ledger, const SearchRequest *full, SearchRequest *attempt)
 {
     if (attempt->evictions < full->evictions) {
         attempt->evictions = attempt->evictions < 2 ? attempt->evictions + 1 : full->evictions;
@@ -44,45 +43,45 @@ static bool go_further(const Ledger *ledger, const SearchRequest *full, SearchRe
 }
 
 /* For a hard apart rule another member in the way may be evicted, so any other domain may do. */
-static bool would_mend(const Ledger *ledger, const MoveGroup *group, int host, const void *data)
+static bool would_repair(const Ledger *ledger, const MoveGroup *group, int host, const void *data)
 {
     const RuleSet *rules = ledger->rules;
     int rule = *(const int *)data;
 
     if (rules->all[rule].rule->type == RULE_APART && rules->all[rule].rule->hard)
-        return rules_domain(rules, rule, host) != rules_domain(rules, rule, group->from);
-    return rules_change(rules, rule, move_group_members(ledger, group, rule), group->from, host) <
+        return affinity_domain(rules, rule, host) != affinity_domain(rules, rule, group->from);
+    return affinity_delta(rules, rule, move_group_members(ledger, group, rule), group->from, host) <
            0;
 }
 
-static int offences_of(const RuleSet *rules, int vm)
+static int violation_count(const RuleSet *rules, int vm)
 {
     int count = 0;
 
-    for (int n = 0; n < rules_count_of(rules, vm); n++)
-        count += rules_offends(rules, rules_nth_of(rules, vm, n), vm);
+    for (int n = 0; n < affinity_count_of(rules, vm); n++)
+        count += affinity_violates(rules, affinity_nth_of(rules, vm, n), vm);
     return count;
 }
 
 /* Of Ranked: first those whose going mends the most for each move, then the least to copy. */
-static GArray *rank_offenders(Ledger *ledger, int rule, unsigned waivers)
+static GArray *rank_violators(Ledger *ledger, int rule, unsigned waivers)
 {
     const RuleSet *rules = ledger->rules;
     const GArray *members = rules->all[rule].members;
-    GArray *offenders = ranking_new();
+    GArray *violators = ranking_new();
 
     for (guint m = 0; m < members->len; m++) {
         int vm = g_array_index(members, int, m);
 
-        if (!rules_offends(rules, rule, vm))
+        if (!affinity_violates(rules, rule, vm))
             continue;
 
         g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_RULE, waivers);
-        double worth = group.blocked.code ? 0 : (double)offences_of(rules, vm) / group.count;
-        ranking_add(offenders, vm, (double)group.memory_bytes / PIB - worth);
+        double worth = group.blocked.code ? 0 : (double)violation_count(rules, vm) / group.count;
+        ranking_add(violators, vm, (double)group.memory_bytes / PIB - worth);
     }
-    ranking_sort(offenders);
-    return offenders;
+    ranking_sort(violators);
+    return violators;
 }
 
 static void append_names(GString *text, const Ledger *ledger, int rule, int beside)
@@ -94,9 +93,9 @@ static void append_names(GString *text, const Ledger *ledger, int rule, int besi
     for (guint m = 0; m < members->len; m++) {
         int vm = g_array_index(members, int, m);
 
-        if (!rules_offends(rules, rule, vm) ||
-            (beside != NO_HOST &&
-             rules_domain(rules, rule, rules->where[vm]) != rules_domain(rules, rule, beside)))
+        if (!affinity_violates(rules, rule, vm) ||
+            (beside != NO_HOST && affinity_domain(rules, rule, rules->where[vm]) !=
+                                      affinity_domain(rules, rule, beside)))
             continue;
         if (named++ < VMS_NAMED)
             g_string_append_printf(text, "%s%s on %s", named > 1 ? ", " : "",
@@ -160,19 +159,19 @@ static bool place_after_stopover(Ledger *ledger, int vm, const SearchRequest *re
     return false;
 }
 
-static bool move_offender(Ledger *ledger, int rule, int vm, const SearchRequest *request)
+static bool move_violator(Ledger *ledger, int rule, int vm, const SearchRequest *request)
 {
     Violations before = violations_of(ledger, rule);
     Mark mark = ledger_mark(ledger);
 
-    if (!rules_offends(ledger->rules, rule, vm))
+    if (!affinity_violates(ledger->rules, rule, vm))
         return false;
 
-    g_autofree char *motive = repair_violation_text(ledger, rule, vm);
+    g_autofree char *reason = repair_violation_text(ledger, rule, vm);
     bool placed = request->waivers & WAIVE_STOPOVER ? place_after_stopover(ledger, vm, request)
                                                     : search_place(ledger, vm, request);
     if (placed && is_improved(ledger, rule, before))
-        return ledger_commit(ledger, "%s", motive);
+        return ledger_commit(ledger, "%s", reason);
     ledger->budget.search -= ledger->up_count + ledger->rules->all[rule].members->len;
     ledger_undo(ledger, mark);
     return false;
@@ -191,28 +190,29 @@ static bool has_vacancy(const Ledger *ledger, int rule, const SearchRequest *mea
 
     for (int host = 0; host < ledger->host_count; host++)
         if (could_take_vms(ledger, host, means) &&
-            (bound->allowed ? bound->allowed[host]
-                            : !bound->rule->hard || rules_present(ledger->rules, rule, host) == 0))
+            (bound->allowed
+                 ? bound->allowed[host]
+                 : !bound->rule->hard || affinity_present(ledger->rules, rule, host) == 0))
             return true;
     return false;
 }
 
-static bool scatter(Ledger *ledger, int rule, const SearchRequest *means)
+static bool move_violators(Ledger *ledger, int rule, const SearchRequest *means)
 {
     if (!has_vacancy(ledger, rule, means))
         return false;
 
-    g_autoptr(GArray) offenders = rank_offenders(ledger, rule, means->waivers);
+    g_autoptr(GArray) violators = rank_violators(ledger, rule, means->waivers);
     bool plain = means->evictions == 0 && !(means->waivers & ~(unsigned)WAIVE_FAILOVER);
     SearchRequest request = *means;
     bool moved = false;
 
-    request.wanted = would_mend;
+    request.wanted = would_repair;
     request.wanted_data = &rule;
-    for (guint n = 0; n < offenders->len && (plain || !moved); n++) {
-        if (move_offender(ledger, rule, ranking_at(offenders, n), &request))
+    for (guint n = 0; n < violators->len && (plain || !moved); n++) {
+        if (move_violator(ledger, rule, ranking_at(violators, n), &request))
             moved = true;
-        else if (n + 1 < offenders->len && !budget_is_left(ledger))
+        else if (n + 1 < violators->len && !budget_is_left(ledger))
             break;
     }
     return moved;
@@ -257,13 +257,13 @@ static bool could_host_all(const Ledger *ledger, int rule, int host, const Searc
         *(rules->where[vm] == host ? &present_bytes : &arriving_bytes) +=
             ledger->vms[vm].pooled ? 0 : ledger->vms[vm].memory_bytes;
         could = rules->where[vm] == host || (ledger->vms[vm].vcpus <= ledger->hosts[host].cpus &&
-                                             rules_permit_host(rules, vm, host));
+                                             affinity_permits_host(rules, vm, host));
     }
     return could && (arriving_bytes == 0 ||
                      arriving_bytes + present_bytes <= ledger->hosts[host].allocatable_bytes);
 }
 
-static void add_meeting_place(GArray *hosts, const Ledger *ledger, int rule, int host,
+static void add_gather_target(GArray *hosts, const Ledger *ledger, int rule, int host,
                               const SearchRequest *means)
 {
     for (guint n = 0; n < hosts->len; n++)
@@ -271,33 +271,33 @@ static void add_meeting_place(GArray *hosts, const Ledger *ledger, int rule, int
             return;
     if (host != NO_HOST && could_host_all(ledger, rule, host, means))
         ranking_add(hosts, host,
-                    -rules_present(ledger->rules, rule, host) -
+                    -affinity_present(ledger->rules, rule, host) -
                         (double)ledger_room_bytes(ledger, host) / PIB);
 }
 
 /* Of Ranked: hosts with the most members first, then the roomiest. */
-static GArray *rank_meeting_places(Ledger *ledger, int rule, const SearchRequest *means)
+static GArray *rank_gather_targets(Ledger *ledger, int rule, const SearchRequest *means)
 {
     const GArray *members = ledger->rules->all[rule].members;
     GArray *hosts = ranking_new();
 
     for (guint m = 0; m < members->len; m++)
-        add_meeting_place(hosts, ledger, rule, ledger->rules->where[g_array_index(members, int, m)],
+        add_gather_target(hosts, ledger, rule, ledger->rules->where[g_array_index(members, int, m)],
                           means);
 
     guint held = hosts->len;
     int first = held > 0 ? ranking_at(hosts, 0) : 0;
-    for (int n = 0; n < ledger->host_count && hosts->len < held + FRESH_HOSTS_COMPARED; n++)
-        add_meeting_place(hosts, ledger, rule, (first + n) % ledger->host_count, means);
+    for (int n = 0; n < ledger->host_count && hosts->len < held + OTHER_HOSTS_COMPARED; n++)
+        add_gather_target(hosts, ledger, rule, (first + n) % ledger->host_count, means);
     ranking_sort(hosts);
-    g_array_set_size(hosts, MIN(hosts->len, held + FRESH_HOSTS_TRIED));
+    g_array_set_size(hosts, MIN(hosts->len, held + OTHER_HOSTS_TRIED));
     return hosts;
 }
 
 static bool gather(Ledger *ledger, int rule, const SearchRequest *means)
 {
-    g_autoptr(GArray) hosts = rank_meeting_places(ledger, rule, means);
-    g_autofree char *motive = repair_violation_text(ledger, rule, NO_VM);
+    g_autoptr(GArray) hosts = rank_gather_targets(ledger, rule, means);
+    g_autofree char *reason = repair_violation_text(ledger, rule, NO_VM);
     int placed = ledger->rules->all[rule].placed;
     Mark mark = ledger_mark(ledger);
     int best = NO_HOST, fewest = G_MAXINT;
@@ -308,7 +308,7 @@ static bool gather(Ledger *ledger, int rule, const SearchRequest *means)
         Budget budget = ledger->budget;
         int64_t start = ledger->work;
 
-        if (placed - rules_present(ledger->rules, rule, host) >= fewest ||
+        if (placed - affinity_present(ledger->rules, rule, host) >= fewest ||
             (n > 0 && !budget_is_left(ledger)))
             break;
         if (gather_on(ledger, rule, host, means) && ledger_mark(ledger) - mark < fewest) {
@@ -329,25 +329,25 @@ static bool gather(Ledger *ledger, int rule, const SearchRequest *means)
     bool gathered = gather_on(ledger, rule, best, means);
     ledger->budget = left;
     if (gathered)
-        return ledger_commit(ledger, "%s", motive);
+        return ledger_commit(ledger, "%s", reason);
     ledger_undo(ledger, mark);
     return false;
 }
 
 /* This is the last resort, as it moves a VM twice, and once to a host that its rule forbids. */
-static bool scatter_by_stopover(Ledger *ledger, int rule, const SearchRequest *full)
+static bool repair_by_stopover(Ledger *ledger, int rule, const SearchRequest *full)
 {
     SearchRequest attempt = *full;
 
     attempt.waivers = WAIVE_FAILOVER | WAIVE_STOPOVER;
     do {
-        if (scatter(ledger, rule, &attempt))
+        if (move_violators(ledger, rule, &attempt))
             return true;
     } while (search_escalate(ledger, full->waivers, &attempt.waivers));
     return false;
 }
 
-static bool mend_somewhat(Ledger *ledger, int rule)
+static bool repair_step(Ledger *ledger, int rule)
 {
     const BoundRule *bound = &ledger->rules->all[rule];
     const Rule *given = bound->rule;
@@ -359,23 +359,23 @@ static bool mend_somewhat(Ledger *ledger, int rule)
         if (given->type == RULE_TOGETHER)
             attempt.evictions = full.evictions;
         if (given->type == RULE_TOGETHER ? gather(ledger, rule, &attempt)
-                                         : scatter(ledger, rule, &attempt))
+                                         : move_violators(ledger, rule, &attempt))
             return true;
-    } while (go_further(ledger, &full, &attempt));
-    return given->hard && bound->allowed && scatter_by_stopover(ledger, rule, &full);
+    } while (escalate(ledger, &full, &attempt));
+    return given->hard && bound->allowed && repair_by_stopover(ledger, rule, &full);
 }
 
 static void repair_rule(Ledger *ledger, int rule, int broken_count)
 {
     BoundRule *bound = &ledger->rules->all[rule];
-    bool mending = true;
+    bool improving = true;
 
     budget_give_share(ledger, broken_count);
-    while (mending && bound->violation > 0 && ledger->moves_left > 0) {
+    while (improving && bound->violation > 0 && ledger->moves_left > 0) {
         int64_t stops = ledger->stops;
 
-        mending = mend_somewhat(ledger, rule);
-        bound->search_stopped = !mending && ledger->stops > stops;
+        improving = repair_step(ledger, rule);
+        bound->search_stopped = !improving && ledger->stops > stops;
     }
 }
 
@@ -394,9 +394,9 @@ void repair_rules(Ledger *ledger, bool hard)
                 repair_rule(ledger, r, broken_count);
 }
 
-static char *why_apart(Ledger *ledger, int rule, const SearchRequest *request)
+static char *why_not_gathered(Ledger *ledger, int rule, const SearchRequest *request)
 {
-    g_autoptr(GArray) hosts = rank_meeting_places(ledger, rule, request);
+    g_autoptr(GArray) hosts = rank_gather_targets(ledger, rule, request);
     const GArray *members = ledger->rules->all[rule].members;
 
     for (guint m = 0; hosts->len > 0 && m < members->len; m++) {
@@ -407,7 +407,7 @@ static char *why_apart(Ledger *ledger, int rule, const SearchRequest *request)
             continue;
 
         g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_RULE, request->waivers);
-        if (!search_judge(ledger, &group, host, &fit)) {
+        if (!search_fits(ledger, &group, host, &fit)) {
             g_autofree char *why = refusal_text(ledger, &fit.refusal);
             return g_strdup_printf("no host can take them all: %s", why);
         }
@@ -424,16 +424,16 @@ static void report_rule(Ledger *ledger, int rule)
 {
     const Rule *given = ledger->rules->all[rule].rule;
     SearchRequest request = full_request(given);
-    g_autoptr(GArray) offenders = rank_offenders(ledger, rule, request.waivers);
-    int vm = ranking_at(offenders, 0);
+    g_autoptr(GArray) violators = rank_violators(ledger, rule, request.waivers);
+    int vm = ranking_at(violators, 0);
 
     if (!given->hard)
         request.waivers = 0;
-    request.wanted = would_mend;
+    request.wanted = would_repair;
     request.wanted_data = &rule;
 
     g_autofree char *what = repair_violation_text(ledger, rule, vm);
-    g_autofree char *why = given->type == RULE_TOGETHER ? why_apart(ledger, rule, &request)
+    g_autofree char *why = given->type == RULE_TOGETHER ? why_not_gathered(ledger, rule, &request)
                                                         : search_blockers(ledger, vm, &request);
     why = budget_qualify(why, ledger->rules->all[rule].search_stopped);
     ledger_report(ledger, (Unresolved){.kind = CAUSE_RULE, .host = ledger->vms[vm].host, .vm = vm},

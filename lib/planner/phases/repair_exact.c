@@ -2,9 +2,7 @@
  * Mending hard rules one at a time can take more moves, or harsher means, than mending them all at
  * once. In a small cluster, this looks for something better than what that came to.
  */
-#include "planner/ledger/ledger_private.h"
 #include "planner/phases/phases.h"
-#include "planner/search/search_private.h"
 
 /* Moves that only make room, beyond the fewest that the rules themselves call for. */
 #define MOST_EXTRA_MOVES 3
@@ -25,7 +23,7 @@ static int least_moves_for(const RuleSet *rules, int rule)
         return (int)bound->violation;
     for (guint m = 0; m < bound->members->len; m++) {
         int present =
-            rules_present(rules, rule, rules->where[g_array_index(bound->members, int, m)]);
+            affinity_present(rules, rule, rules->where[g_array_index(bound->members, int, m)]);
 
         places += present ? 1.0 / present : 0;
         most_together = MAX(most_together, present);
@@ -62,34 +60,34 @@ static bool took_waivers(const Ledger *ledger, Mark mark)
 }
 
 /* Says what is broken, and marks the VMs that break it. */
-static char *describe_violations(const Ledger *ledger, const Repair *repair, bool *offends)
+static char *describe_violations(const Ledger *ledger, const Repair *repair, bool *violates)
 {
     const RuleSet *rules = ledger->rules;
     GString *text = g_string_new(NULL);
 
     for (int r = 0; r < rules->count; r++) {
         const GArray *members = rules->all[r].members;
-        int offender = NO_VM;
+        int violator = NO_VM;
 
         for (guint m = 0; repair->wanted[r] && m < members->len; m++) {
-            if (rules_offends(rules, r, g_array_index(members, int, m))) {
-                offender = g_array_index(members, int, m);
-                offends[offender] = true;
+            if (affinity_violates(rules, r, g_array_index(members, int, m))) {
+                violator = g_array_index(members, int, m);
+                violates[violator] = true;
             }
         }
-        if (offender != NO_VM) {
-            g_autofree char *violation = repair_violation_text(ledger, r, offender);
+        if (violator != NO_VM) {
+            g_autofree char *violation = repair_violation_text(ledger, r, violator);
             g_string_append_printf(text, "%s%s", text->len ? "; " : "", violation);
         }
     }
     return g_string_free(text, false);
 }
 
-static bool mend_all_at_once(Ledger *ledger, Repair *repair, int most_moves)
+static bool repair_all_at_once(Ledger *ledger, Repair *repair, int most_moves)
 {
     const Goal goal = {.reach = keeps_enough, .least_moves = least_moves, .data = repair};
-    g_autofree bool *offends = g_new0(bool, ledger->vm_count);
-    g_autofree char *motive = describe_violations(ledger, repair, offends);
+    g_autofree bool *violates = g_new0(bool, ledger->vm_count);
+    g_autofree char *reason = describe_violations(ledger, repair, violates);
     int served = NO_VM;
 
     if (!sequence_find(ledger, &repair->request, &goal, most_moves))
@@ -97,16 +95,16 @@ static bool mend_all_at_once(Ledger *ledger, Repair *repair, int most_moves)
     for (Mark mark = ledger_mark(ledger) - 1; mark >= ledger->committed; mark--) {
         Step *step = ledger_step(ledger, mark);
 
-        if (offends[step->action.vm])
+        if (violates[step->action.vm])
             served = step->action.vm;
         else if (step->leader == NO_VM)
             step->serves = served;
     }
-    return ledger_commit(ledger, "%s", motive);
+    return ledger_commit(ledger, "%s", reason);
 }
 
 /* Whether a rule asks for more places than are up, or for moves of VMs that cannot move. */
-static bool is_hopeless(Ledger *ledger, int rule)
+static bool is_unsatisfiable(Ledger *ledger, int rule)
 {
     const RuleSet *rules = ledger->rules;
     const BoundRule *bound = &rules->all[rule];
@@ -123,7 +121,7 @@ static bool is_hopeless(Ledger *ledger, int rule)
 
         g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_RULE, 0);
         on_up_hosts += ledger->hosts[group.from].state == HOST_UP;
-        free_to_go += !group.blocked.code && rules_offends(rules, rule, vm);
+        free_to_go += !group.blocked.code && affinity_violates(rules, rule, vm);
     }
     return !has_place || free_to_go < least_moves_for(rules, rule) ||
            (bound->rule->type == RULE_APART && on_up_hosts > ledger->up_count);
@@ -136,8 +134,8 @@ static bool *list_wanted(Ledger *ledger)
     bool *wanted = g_new0(bool, rules->count);
 
     for (int r = 0; r < rules->count && sequence_is_practical(ledger); r++)
-        wanted[r] =
-            rules->all[r].rule->hard && (rules->all[r].violation == 0 || !is_hopeless(ledger, r));
+        wanted[r] = rules->all[r].rule->hard &&
+                    (rules->all[r].violation == 0 || !is_unsatisfiable(ledger, r));
     return wanted;
 }
 
@@ -167,7 +165,7 @@ void repair_hard_rules(Ledger *ledger)
     ledger_rewind(ledger, mark);
     ledger->failover_held = held;
     budget_renew(ledger);
-    if (!mend_all_at_once(ledger, &repair, most_moves) && any_steps) {
+    if (!repair_all_at_once(ledger, &repair, most_moves) && any_steps) {
         budget_renew(ledger);
         repair_rules(ledger, true);
     }

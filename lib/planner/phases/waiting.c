@@ -1,7 +1,5 @@
 /* Starting the VMs that wait for a host. */
 #include "base/units.h"
-#include "planner/ledger/budget.h"
-#include "planner/ledger/policy.h"
 #include "planner/phases/phases.h"
 
 static const SearchRequest PLACEMENT_REQUEST = {

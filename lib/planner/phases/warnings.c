@@ -1,6 +1,7 @@
 /* What the operator should know about a cluster or a plan, though no phase acts on it. */
 #include "base/units.h"
 #include "planner/ledger/capacity.h"
+#include "planner/ledger/eligibility.h"
 #include "planner/ledger/failover.h"
 #include "planner/phases/phases.h"
 
@@ -35,15 +36,35 @@ static void warn_of_shared_threads(const Ledger *ledger, int host)
 
     LEDGER_EACH_VM (ledger, host, vm)
         if (ledger->vms[vm].pinned && (first == NO_VM || vm < first) &&
-            capacity_pinned_rival(ledger, vm, host) != NO_VM)
+            capacity_pin_conflict(ledger, vm, host) != NO_VM)
             first = vm;
     if (first == NO_VM)
         return;
 
-    int rival = capacity_pinned_rival(ledger, first, host);
+    int conflict = capacity_pin_conflict(ledger, first, host);
     warn(ledger, "%s and %s are both pinned to thread %d of %s; move one or change its pinning",
-         ledger_vm_name(ledger, first), ledger_vm_name(ledger, rival),
-         capacity_shared_thread(ledger, first, rival), ledger_host_name(ledger, host));
+         ledger_vm_name(ledger, first), ledger_vm_name(ledger, conflict),
+         capacity_shared_thread(ledger, first, conflict), ledger_host_name(ledger, host));
+}
+
+/* Warns of VMs whose needs only one host meets. */
+static void warn_of_tied_vms(const Ledger *ledger, const VmClass *class)
+{
+    int home = ledger->vms[class->vm].host;
+    Refusal refusal;
+
+    for (int host = 0; host < ledger->host_count; host++) {
+        if (host == home || eligibility_can_restart(ledger, class->vm, host, &refusal))
+            continue;
+
+        g_autofree char *why = refusal_text(ledger, &refusal);
+        g_autofree char *others =
+            class->count > 1 ? g_strdup_printf(" and %d more like it", class->count - 1) : NULL;
+        warn(ledger, "%s%s could not be restarted if %s were lost: %s",
+             ledger_vm_name(ledger, class->vm), others ? others : "",
+             ledger_host_name(ledger, home), why);
+        return;
+    }
 }
 
 /* The least of migration.bandwidth and both hosts' networks; INFINITY if none is given. */
@@ -75,7 +96,11 @@ static void warn_of_endless_copy(const Ledger *ledger, const Action *action)
 
 void warnings_write(const Ledger *ledger)
 {
-    rules_warn(ledger->rules, ledger->snapshot, ledger->plan->warnings);
+    const Suitability *suitability =
+        ledger->failover ? failover_suitability(ledger->failover) : NULL;
+    const VmClass *class;
+
+    affinity_warn(ledger->rules, ledger->snapshot, ledger->plan->warnings);
     for (int host = 0; host < ledger->host_count; host++) {
         if (ledger->hosts[host].state != HOST_UP)
             continue;
@@ -83,8 +108,9 @@ void warnings_write(const Ledger *ledger)
         if (ledger->pinned_count > 1)
             warn_of_shared_threads(ledger, host);
     }
-    if (ledger->failover)
-        failover_warn(ledger->failover, ledger->plan->warnings);
+    for (guint n = 0; (class = suitability_vm_class(suitability, n)); n++)
+        if (class->tied && class->count > 0)
+            warn_of_tied_vms(ledger, class);
     for (int n = 0; n < ledger_mark(ledger); n++)
         if (ledger_step(ledger, n)->action.type == ACTION_MIGRATE)
             warn_of_endless_copy(ledger, &ledger_step(ledger, n)->action);

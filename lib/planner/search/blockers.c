@@ -1,15 +1,12 @@
 /* Saying why a VM has nowhere to go. */
-#include "planner/ledger/ledger_private.h"
-#include "planner/ledger/policy.h"
-#include "planner/phases/phases.h"
 #include "planner/search/search_private.h"
 
 #define HOSTS_NAMED 3
 
 /* Once the budget is spent, the nearest misses are sought among this many hosts. */
-#define HOSTS_GLANCED_AT 16
+#define HOSTS_WITHOUT_BUDGET 16
 
-bool search_judge(Ledger *ledger, const MoveGroup *group, int host, Fit *fit)
+bool search_fits(Ledger *ledger, const MoveGroup *group, int host, Fit *fit)
 {
     Mark mark = ledger_mark(ledger);
 
@@ -55,7 +52,7 @@ static GArray *rank_misses(Ledger *ledger, const MoveGroup *group, const SearchR
                            bool *partial)
 {
     GArray *misses = ranking_new();
-    int most = ledger->budget.search > 0 ? search_breadth(ledger) : HOSTS_GLANCED_AT;
+    int most = ledger->budget.search > 0 ? search_breadth(ledger) : HOSTS_WITHOUT_BUDGET;
     int64_t start = ledger->work;
 
     for (int host = 0; host < ledger->host_count; host++) {
@@ -82,8 +79,8 @@ static void append_clause(GString *text, char *clause)
 }
 
 /* Names a sleeping host that would do, if there is one, and what keeps it off. */
-static void append_sleeper(GString *text, Ledger *ledger, const MoveGroup *group,
-                           const SearchRequest *request)
+static void append_off_host(GString *text, Ledger *ledger, const MoveGroup *group,
+                            const SearchRequest *request)
 {
     for (int host = 0; host < ledger->host_count; host++) {
         Refusal refusal;
@@ -101,7 +98,7 @@ static void append_sleeper(GString *text, Ledger *ledger, const MoveGroup *group
     }
 }
 
-static char *stuck_text(const Ledger *ledger, const MoveGroup *group)
+static char *blocked_text(const Ledger *ledger, const MoveGroup *group)
 {
     g_autofree char *why = refusal_text(ledger, &group->blocked);
 
@@ -123,7 +120,7 @@ static char *miss_text(Ledger *ledger, const MoveGroup *group, int host)
         !(group->waivers & WAIVE_FAILOVER) && ledger_fits(ledger, group, host, &fit))
         return g_strdup_printf("%s has room for %s, but failover may need that room", name, vm);
 
-    bool fits = search_judge(ledger, group, host, &fit);
+    bool fits = search_fits(ledger, group, host, &fit);
     budget_charge(ledger, start);
     if (!fits)
         return refusal_text(ledger, &fit.refusal);
@@ -136,7 +133,7 @@ char *search_blockers(Ledger *ledger, int vm, const SearchRequest *request)
     g_auto(MoveGroup) group = move_group_make(ledger, vm, request->cause, request->waivers);
 
     if (group.blocked.code)
-        return stuck_text(ledger, &group);
+        return blocked_text(ledger, &group);
 
     bool partial = false;
     g_autoptr(GArray) misses = rank_misses(ledger, &group, request, &partial);
@@ -153,12 +150,12 @@ char *search_blockers(Ledger *ledger, int vm, const SearchRequest *request)
                                count == HOSTS_NAMED + 1 ? " is" : "s are");
     if (partial)
         g_string_append(text, ", and the rest are not examined here");
-    append_sleeper(text, ledger, &group, request);
+    append_off_host(text, ledger, &group, request);
     return g_string_free(text, false);
 }
 
-char *emptying_blockers(Ledger *ledger, int host, const SearchRequest *request,
-                        const Refusal *refusal)
+char *search_emptying_blockers(Ledger *ledger, int host, const SearchRequest *request,
+                               const Refusal *refusal)
 {
     if (refusal->code != REFUSAL_NOT_EMPTY || ledger->hosts[host].leaving_count > 0)
         return refusal_text(ledger, refusal);

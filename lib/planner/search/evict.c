@@ -1,5 +1,4 @@
 /* Making room for a VM by moving others out of its way. */
-#include "planner/ledger/ledger_private.h"
 #include "planner/search/search_private.h"
 
 #define EXACT_EVICTIONS 3
@@ -16,19 +15,19 @@ typedef struct {
     int vm;
     Mark start;
     int64_t deadline;
-} Room;
+} Eviction;
 
-static Room room_begin(Ledger *ledger, int vm, const SearchRequest *request)
+static Eviction eviction_begin(Ledger *ledger, int vm, const SearchRequest *request)
 {
-    Room room = {.ledger = ledger,
-                 .request = request,
-                 .others = *request,
-                 .vm = vm,
-                 .start = ledger_mark(ledger)};
+    Eviction eviction = {.ledger = ledger,
+                         .request = request,
+                         .others = *request,
+                         .vm = vm,
+                         .start = ledger_mark(ledger)};
 
-    room.others.wanted = NULL;
-    room.others.only_host = NULL;
-    return room;
+    eviction.others.wanted = NULL;
+    eviction.others.only_host = NULL;
+    return eviction;
 }
 
 static int64_t attempt_work(const Ledger *ledger)
@@ -36,15 +35,28 @@ static int64_t attempt_work(const Ledger *ledger)
     return WORK_PER_ATTEMPT + (int64_t)SCANS_PER_ATTEMPT * ledger->up_count;
 }
 
-static bool has_time(const Room *room)
+static bool has_budget(const Eviction *eviction)
 {
-    return budget_is_before(room->ledger, room->deadline);
+    return budget_is_before(eviction->ledger, eviction->deadline);
+}
+
+/* Whether the up hosts together have that much of a resource below their high thresholds. */
+static bool has_headroom(const Ledger *ledger, Resource r, double demand)
+{
+    double headroom = 0;
+    const LedgerHost *end = ledger->hosts + ledger->host_count;
+
+    for (const LedgerHost *h = ledger->hosts; h < end && headroom < demand; h++)
+        if (h->state == HOST_UP)
+            headroom +=
+                MAX((h->thresholds.of[r].high + LOAD_EPSILON) * h->capacity[r] - h->used[r], 0);
+    return headroom >= demand;
 }
 
 /* Moves only shift room about, so there must be enough in all to begin with. */
-static bool is_room_in_all(Ledger *ledger, const MoveGroup *group)
+static bool has_total_capacity(Ledger *ledger, const MoveGroup *group)
 {
-    double headroom[RESOURCE_COUNT] = {0}, unused_bytes = 0;
+    double unused_bytes = 0;
     int64_t room_bytes = 0;
 
     for (int host = 0; host < ledger->host_count; host++) {
@@ -54,18 +66,15 @@ static bool is_room_in_all(Ledger *ledger, const MoveGroup *group)
             continue;
         room_bytes += MAX(ledger_room_bytes(ledger, host), 0);
         unused_bytes += MAX(h->capacity[RESOURCE_MEMORY] - h->used[RESOURCE_MEMORY], 0);
-        for (Resource r = 0; r < RESOURCE_NETWORK; r++)
-            headroom[r] +=
-                MAX((h->thresholds.of[r].high + LOAD_EPSILON) * h->capacity[r] - h->used[r], 0);
     }
     ledger->work += ledger->up_count;
-    return room_bytes >= group->ordinary_bytes && unused_bytes >= group->demand[RESOURCE_MEMORY] &&
-           ((group->waivers & WAIVE_THRESHOLDS) ||
-            (headroom[RESOURCE_CPU] >= group->demand[RESOURCE_CPU] &&
-             headroom[RESOURCE_MEMORY] >= group->demand[RESOURCE_MEMORY]));
+    for (Resource r = 0; r < RESOURCE_COUNT && !(group->waivers & WAIVE_THRESHOLDS); r++)
+        if (!resources[r].optional && !has_headroom(ledger, r, group->demand[r]))
+            return false;
+    return room_bytes >= group->ordinary_bytes && unused_bytes >= group->demand[RESOURCE_MEMORY];
 }
 
-static bool is_curable(const Ledger *ledger, const MoveGroup *group, const Refusal *refusal)
+static bool is_resolvable(const Ledger *ledger, const MoveGroup *group, const Refusal *refusal)
 {
     const LedgerHost *h = &ledger->hosts[refusal->host];
 
@@ -85,21 +94,22 @@ static bool is_curable(const Ledger *ledger, const MoveGroup *group, const Refus
 }
 
 /* Of Ranked: the hosts that evictions might open to the VM, the cheapest first. */
-static GArray *rank_targets(Room *room)
+static GArray *rank_targets(Eviction *eviction)
 {
-    Ledger *ledger = room->ledger;
-    const SearchRequest *request = room->request;
-    g_auto(MoveGroup) group = move_group_make(ledger, room->vm, request->cause, request->waivers);
+    Ledger *ledger = eviction->ledger;
+    const SearchRequest *request = eviction->request;
+    g_auto(MoveGroup) group =
+        move_group_make(ledger, eviction->vm, request->cause, request->waivers);
     GArray *targets = ranking_new();
 
-    if (group.blocked.code || !is_room_in_all(ledger, &group))
+    if (group.blocked.code || !has_total_capacity(ledger, &group))
         return targets;
     for (int host = 0; host < ledger->host_count; host++) {
         Fit fit;
 
         if (ledger->hosts[host].state != HOST_UP ||
             (request->only_host && host != *request->only_host) ||
-            ledger_fits(ledger, &group, host, &fit) || !is_curable(ledger, &group, &fit.refusal))
+            ledger_fits(ledger, &group, host, &fit) || !is_resolvable(ledger, &group, &fit.refusal))
             continue;
 
         double cost = search_cost(ledger, &group, host, request);
@@ -117,32 +127,32 @@ static bool is_together(const Ledger *ledger, const Refusal *refusal)
 }
 
 /* Of int, the largest first: the VMs that a refusal comes down to. */
-static GArray *list_culprits(const Ledger *ledger, const Refusal *refusal)
+static GArray *list_blockers(const Ledger *ledger, const Refusal *refusal)
 {
     if (refusal->code == REFUSAL_THREAD_TAKEN) {
-        GArray *rivals = g_array_new(false, false, sizeof(int));
+        GArray *conflicts = g_array_new(false, false, sizeof(int));
 
         if (ledger->vms[refusal->other].host == refusal->host)
-            g_array_append_val(rivals, refusal->other);
-        return rivals;
+            g_array_append_val(conflicts, refusal->other);
+        return conflicts;
     }
     if (refusal->code != REFUSAL_RULE)
         return ledger_residents(ledger, refusal->host);
 
     const RuleSet *rules = ledger->rules;
     const GArray *members = rules->all[refusal->rule].members;
-    int domain = rules_domain(rules, refusal->rule, refusal->host);
-    GArray *culprits = g_array_new(false, false, sizeof(int));
+    int domain = affinity_domain(rules, refusal->rule, refusal->host);
+    GArray *blockers = g_array_new(false, false, sizeof(int));
 
     for (guint m = 0; m < members->len; m++) {
         int vm = g_array_index(members, int, m);
-        bool there = rules_domain(rules, refusal->rule, rules->where[vm]) == domain;
+        bool there = affinity_domain(rules, refusal->rule, rules->where[vm]) == domain;
 
         if (rules->where[vm] != NO_HOST && there != is_together(ledger, refusal))
-            g_array_append_val(culprits, vm);
+            g_array_append_val(blockers, vm);
     }
-    ledger_sort_by_size(ledger, culprits);
-    return culprits;
+    ledger_sort_by_size(ledger, blockers);
+    return blockers;
 }
 
 /* Whether a refusal is for want of some amount, which `need` and `have` then give. */
@@ -183,7 +193,8 @@ static bool covers(double freed, const Refusal *refusal)
 }
 
 /* Whether the cargo's leaving would go some way to cure a refusal, or with `wholly` all the way. */
-static bool cures(const Ledger *ledger, const MoveGroup *group, const Refusal *refusal, bool wholly)
+static bool resolves(const Ledger *ledger, const MoveGroup *group, const Refusal *refusal,
+                     bool wholly)
 {
     double freed = 0;
 
@@ -195,9 +206,9 @@ static bool cures(const Ledger *ledger, const MoveGroup *group, const Refusal *r
 }
 
 /* False if no `spare` of the host's VMs that may move could make up a shortage. */
-static bool might_be_cured(const Room *room, const Refusal *refusal, int spare)
+static bool might_be_resolved(const Eviction *eviction, const Refusal *refusal, int spare)
 {
-    Ledger *ledger = room->ledger;
+    Ledger *ledger = eviction->ledger;
     double total = 0, most = 0;
 
     if (!is_shortage(refusal))
@@ -205,7 +216,7 @@ static bool might_be_cured(const Room *room, const Refusal *refusal, int spare)
     LEDGER_EACH_VM (ledger, refusal->host, vm) {
         double freed = freed_by(ledger, vm, refusal);
 
-        if (freed > 0 && ledger_may_leave(ledger, vm, room->request->cause)) {
+        if (freed > 0 && ledger_may_leave(ledger, vm, eviction->request->cause, NULL)) {
             total += freed;
             most = MAX(most, freed);
         }
@@ -214,188 +225,191 @@ static bool might_be_cured(const Room *room, const Refusal *refusal, int spare)
 }
 
 /* Not the VM itself, nor one that it is going there to join, nor one that has moved for it. */
-static bool may_evict(const Room *room, const MoveGroup *group, const Refusal *refusal)
+static bool may_evict(const Eviction *eviction, const MoveGroup *group, const Refusal *refusal)
 {
-    const Ledger *ledger = room->ledger;
+    const Ledger *ledger = eviction->ledger;
     const RuleSet *rules = ledger->rules;
 
-    for (int n = room->start; n < ledger_mark(ledger); n++)
+    for (int n = eviction->start; n < ledger_mark(ledger); n++)
         if (ledger_step(ledger, n)->action.vm == group->vm)
             return false;
-    for (int n = 0; n < rules_count_of(rules, room->vm) && !is_together(ledger, refusal); n++) {
-        int r = rules_nth_of(rules, room->vm, n);
+    for (int n = 0; n < affinity_count_of(rules, eviction->vm) && !is_together(ledger, refusal);
+         n++) {
+        int r = affinity_nth_of(rules, eviction->vm, n);
         const Rule *rule = rules->all[r].rule;
 
-        if (rule->type == RULE_TOGETHER && !(rules_waiver(rule) & group->waivers) &&
+        if (rule->type == RULE_TOGETHER && !(affinity_waiver(rule) & group->waivers) &&
             move_group_members(ledger, group, r) > 0)
             return false;
     }
     for (int n = 0; n < group->count; n++)
-        if (move_group_vm(group, n) == room->vm)
+        if (move_group_vm(group, n) == eviction->vm)
             return false;
     return !group->blocked.code;
 }
 
-static bool land(Room *room, int vm, int to, int spare);
+static bool move_evicting(Eviction *eviction, int vm, int to, int spare);
 
 /* Sends a culprit to one host, by further evictions if need be, then goes on with `vm`. */
-static bool evict_then_land(Room *room, const MoveGroup *culprit, int away, int vm, int to,
+static bool evict_then_move(Eviction *eviction, const MoveGroup *blocker, int away, int vm, int to,
                             int spare)
 {
-    Ledger *ledger = room->ledger;
+    Ledger *ledger = eviction->ledger;
     Mark mark = ledger_mark(ledger);
 
     if (away == NO_HOST || ledger->hosts[away].state != HOST_UP ||
-        !land(room, culprit->vm, away, spare - culprit->count))
+        !move_evicting(eviction, blocker->vm, away, spare - blocker->count))
         return false;
-    if (land(room, vm, to, spare - (ledger_mark(ledger) - mark)))
+    if (move_evicting(eviction, vm, to, spare - (ledger_mark(ledger) - mark)))
         return true;
     ledger_undo(ledger, mark);
     return false;
 }
 
-static bool try_culprit(Room *room, int culprit, const Refusal *refusal, int vm, int spare)
+static bool try_blocker(Eviction *eviction, int blocker, const Refusal *refusal, int vm, int spare)
 {
-    Ledger *ledger = room->ledger;
+    Ledger *ledger = eviction->ledger;
     g_auto(MoveGroup) group =
-        move_group_make(ledger, culprit, room->others.cause, room->others.waivers);
+        move_group_make(ledger, blocker, eviction->others.cause, eviction->others.waivers);
     int to = refusal->host;
 
-    if (culprit == vm || group.count > spare || !may_evict(room, &group, refusal) ||
-        !cures(ledger, &group, refusal, group.count == spare))
+    if (blocker == vm || group.count > spare || !may_evict(eviction, &group, refusal) ||
+        !resolves(ledger, &group, refusal, group.count == spare))
         return false;
     if (is_together(ledger, refusal))
-        return evict_then_land(room, &group, to, vm, to, spare);
+        return evict_then_move(eviction, &group, to, vm, to, spare);
 
-    int best = search_target(ledger, &group, &room->others);
-    if (evict_then_land(room, &group, best, vm, to, spare))
+    int best = search_target(ledger, &group, &eviction->others);
+    if (evict_then_move(eviction, &group, best, vm, to, spare))
         return true;
-    for (int host = 0; spare > group.count && host < ledger->host_count && has_time(room); host++)
-        if (host != best && evict_then_land(room, &group, host, vm, to, spare))
+    for (int host = 0; spare > group.count && host < ledger->host_count && has_budget(eviction);
+         host++)
+        if (host != best && evict_then_move(eviction, &group, host, vm, to, spare))
             return true;
     return false;
 }
 
 /* Moves a VM to a host, after at most `spare` other moves. */
-static bool land(Room *room, int vm, int to, int spare)
+static bool move_evicting(Eviction *eviction, int vm, int to, int spare)
 {
-    Ledger *ledger = room->ledger;
-    const SearchRequest *request = room->request;
+    Ledger *ledger = eviction->ledger;
+    const SearchRequest *request = eviction->request;
     g_auto(MoveGroup) group = move_group_make(ledger, vm, request->cause, request->waivers);
     Fit fit;
 
     if (ledger_fits(ledger, &group, to, &fit))
-        return vm == room->vm ? search_take(ledger, vm, to, request)
-                              : ledger_move(ledger, vm, to, group.cause, group.waivers, NULL);
-    if (spare <= 0 || group.blocked.code || !is_curable(ledger, &group, &fit.refusal))
+        return vm == eviction->vm ? search_take(ledger, vm, to, request)
+                                  : ledger_move(ledger, vm, to, group.cause, group.waivers, NULL);
+    if (spare <= 0 || group.blocked.code || !is_resolvable(ledger, &group, &fit.refusal))
         return false;
-    if (!might_be_cured(room, &fit.refusal, spare)) {
+    if (!might_be_resolved(eviction, &fit.refusal, spare)) {
         ledger->work += ledger->hosts[to].vm_count / VMS_SUMMED_PER_CHECK;
         return false;
     }
 
-    g_autoptr(GArray) culprits = list_culprits(ledger, &fit.refusal);
-    ledger->work += culprits->len;
-    for (guint n = 0; n < culprits->len && has_time(room); n++) {
+    g_autoptr(GArray) blockers = list_blockers(ledger, &fit.refusal);
+    ledger->work += blockers->len;
+    for (guint n = 0; n < blockers->len && has_budget(eviction); n++) {
         /* The last eviction must be enough by itself, so the smallest that is, is the cheapest. */
-        guint next = spare == 1 ? culprits->len - 1 - n : n;
+        guint next = spare == 1 ? blockers->len - 1 - n : n;
 
-        if (try_culprit(room, g_array_index(culprits, int, next), &fit.refusal, vm, spare))
+        if (try_blocker(eviction, g_array_index(blockers, int, next), &fit.refusal, vm, spare))
             return true;
     }
     return false;
 }
 
 /* Moves the largest VM that is in the way and has somewhere to go. */
-static bool evict_one(Room *room, const Refusal *refusal)
+static bool evict_one(Eviction *eviction, const Refusal *refusal)
 {
-    Ledger *ledger = room->ledger;
-    const SearchRequest *others = &room->others;
-    g_autoptr(GArray) culprits = list_culprits(ledger, refusal);
+    Ledger *ledger = eviction->ledger;
+    const SearchRequest *others = &eviction->others;
+    g_autoptr(GArray) blockers = list_blockers(ledger, refusal);
 
-    for (guint n = 0; n < culprits->len && has_time(room); n++) {
-        g_auto(MoveGroup) culprit = move_group_make(ledger, g_array_index(culprits, int, n),
+    for (guint n = 0; n < blockers->len && has_budget(eviction); n++) {
+        g_auto(MoveGroup) blocker = move_group_make(ledger, g_array_index(blockers, int, n),
                                                     others->cause, others->waivers);
 
-        if (!may_evict(room, &culprit, refusal) || !cures(ledger, &culprit, refusal, false))
+        if (!may_evict(eviction, &blocker, refusal) || !resolves(ledger, &blocker, refusal, false))
             continue;
 
         int away =
-            is_together(ledger, refusal) ? refusal->host : search_target(ledger, &culprit, others);
+            is_together(ledger, refusal) ? refusal->host : search_target(ledger, &blocker, others);
         if (away != NO_HOST &&
-            ledger_move(ledger, culprit.vm, away, others->cause, others->waivers, NULL))
+            ledger_move(ledger, blocker.vm, away, others->cause, others->waivers, NULL))
             return true;
     }
     return false;
 }
 
 /* No VM is evicted twice, so this ends, and each eviction has its own deadline. */
-static bool land_greedily(Room *room, int to)
+static bool move_evicting_greedily(Eviction *eviction, int to)
 {
-    Ledger *ledger = room->ledger;
-    const SearchRequest *request = room->request;
+    Ledger *ledger = eviction->ledger;
+    const SearchRequest *request = eviction->request;
     int64_t step_work =
         attempt_work(ledger) + (int64_t)ledger->hosts[to].vm_count * ledger->up_count;
 
     for (;;) {
         g_auto(MoveGroup) group =
-            move_group_make(ledger, room->vm, request->cause, request->waivers);
+            move_group_make(ledger, eviction->vm, request->cause, request->waivers);
         Fit fit;
 
-        room->deadline = ledger->work + step_work;
-        if (land(room, room->vm, to, 1))
+        eviction->deadline = ledger->work + step_work;
+        if (move_evicting(eviction, eviction->vm, to, 1))
             return true;
-        room->deadline = ledger->work + step_work;
+        eviction->deadline = ledger->work + step_work;
         if (ledger_fits(ledger, &group, to, &fit) || group.blocked.code ||
-            !is_curable(ledger, &group, &fit.refusal) ||
-            !might_be_cured(room, &fit.refusal, EVICT_FREELY) || !evict_one(room, &fit.refusal))
+            !is_resolvable(ledger, &group, &fit.refusal) ||
+            !might_be_resolved(eviction, &fit.refusal, EVICT_FREELY) ||
+            !evict_one(eviction, &fit.refusal))
             break;
     }
-    ledger_undo(ledger, room->start);
+    ledger_undo(ledger, eviction->start);
     return false;
 }
 
 /* A search that has found nothing is paid for out of `budget`. */
-static bool room_end(Room *room, bool placed, int64_t start, int64_t *budget)
+static bool eviction_end(Eviction *eviction, bool placed, int64_t start, int64_t *budget)
 {
-    Ledger *ledger = room->ledger;
+    Ledger *ledger = eviction->ledger;
 
     if (!placed) {
         *budget -= ledger->work - start;
         return false;
     }
-    for (int n = room->start; ledger_step(ledger, n)->action.vm != room->vm; n++)
-        ledger_step(ledger, n)->serves = room->vm;
+    for (int n = eviction->start; ledger_step(ledger, n)->action.vm != eviction->vm; n++)
+        ledger_step(ledger, n)->serves = eviction->vm;
     return true;
 }
 
-bool room_make_exactly(Ledger *ledger, int vm, const SearchRequest *request)
+bool evict_fewest(Ledger *ledger, int vm, const SearchRequest *request)
 {
     if (request->evictions == 0 || !budget_is_left(ledger))
         return false;
 
     int64_t start = ledger->work;
-    Room room = room_begin(ledger, vm, request);
-    g_autoptr(GArray) targets = rank_targets(&room);
+    Eviction eviction = eviction_begin(ledger, vm, request);
+    g_autoptr(GArray) targets = rank_targets(&eviction);
     bool placed = false;
 
     for (int spare = 1; !placed && spare <= MIN(request->evictions, EXACT_EVICTIONS); spare++) {
-        room.deadline = budget_deadline(ledger, attempt_work(ledger));
-        for (guint n = 0; !placed && n < targets->len && has_time(&room); n++)
-            placed = land(&room, vm, ranking_at(targets, n), spare);
+        eviction.deadline = budget_deadline(ledger, attempt_work(ledger));
+        for (guint n = 0; !placed && n < targets->len && has_budget(&eviction); n++)
+            placed = move_evicting(&eviction, vm, ranking_at(targets, n), spare);
     }
-    return room_end(&room, placed, start, &ledger->budget.search);
+    return eviction_end(&eviction, placed, start, &ledger->budget.search);
 }
 
-bool room_make_greedily(Ledger *ledger, int vm, const SearchRequest *request)
+bool evict_greedily(Ledger *ledger, int vm, const SearchRequest *request)
 {
     if (request->evictions != EVICT_FREELY ||
         !budget_is_before(ledger, ledger->work + ledger->budget.greedy))
         return false;
 
     int64_t start = ledger->work;
-    Room room = room_begin(ledger, vm, request);
-    g_autoptr(GArray) targets = rank_targets(&room);
+    Eviction eviction = eviction_begin(ledger, vm, request);
+    g_autoptr(GArray) targets = rank_targets(&eviction);
     bool placed = false;
 
     /* A drain may spend all that is left on one VM, since it is not done without that one. */
@@ -404,6 +418,6 @@ bool room_make_greedily(Ledger *ledger, int vm, const SearchRequest *request)
     int64_t deadline = ledger->work + MIN(wanted, ledger->budget.greedy);
 
     for (guint n = 0; !placed && n < targets->len && budget_is_before(ledger, deadline); n++)
-        placed = land_greedily(&room, ranking_at(targets, n));
-    return room_end(&room, placed, start, &ledger->budget.greedy);
+        placed = move_evicting_greedily(&eviction, ranking_at(targets, n));
+    return eviction_end(&eviction, placed, start, &ledger->budget.greedy);
 }

@@ -1,6 +1,5 @@
 /* Moving a whole set of VMs, all or none: for a drain, and to switch a host off. */
 #include "planner/ledger/failover.h"
-#include "planner/ledger/ledger_private.h"
 #include "planner/search/search_private.h"
 
 #define BACKTRACK_WORK 60000
@@ -112,14 +111,14 @@ static bool backtrack_from(const Packing *packing, guint n)
         return false;
     begin_vm(packing);
     if ((targets->len == 0 ? search_place(ledger, vm, request)
-                           : room_make_exactly(ledger, vm, request)) &&
+                           : evict_fewest(ledger, vm, request)) &&
         backtrack_from(packing, n + 1))
         return true;
     ledger_undo(ledger, mark);
     return false;
 }
 
-bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const SearchRequest *request)
+bool search_has_total_memory(const Ledger *ledger, const GArray *vms, const SearchRequest *request)
 {
     int home = ledger->vms[g_array_index(vms, int, 0)].host;
     int64_t room_bytes = 0;
@@ -146,7 +145,7 @@ static bool pack_thoroughly(Packing *packing)
 
     if (packing->vms->len < 2 ||
         (packing->request->cause != CAUSE_DRAIN && !budget_is_left(ledger)) ||
-        !search_is_room_for_all(ledger, packing->vms, packing->request))
+        !search_has_total_memory(ledger, packing->vms, packing->request))
         return false;
     best_fit.scorer = &tightest;
     if (packing->request->cause == CAUSE_DRAIN && pack_greedily(packing, &best_fit))
@@ -187,8 +186,7 @@ static bool can_all_leave(Ledger *ledger, int host, Cause cause, Refusal *refusa
 }
 
 /* Targets that kept failover room while the host was on may not be the ones that keep it after. */
-static bool pack_for_life_without(Ledger *ledger, int host, GArray *vms,
-                                  const SearchRequest *request)
+static bool pack_for_failover(Ledger *ledger, int host, GArray *vms, const SearchRequest *request)
 {
     failover_retire(ledger->failover, host);
 
@@ -220,7 +218,7 @@ bool search_empty_host(Ledger *ledger, int host, const SearchRequest *request, b
     if (ledger_power_off(ledger, host, request->cause, refusal))
         return true;
     ledger_undo(ledger, mark);
-    if (ledger->failover && pack_for_life_without(ledger, host, vms, request) &&
+    if (ledger->failover && pack_for_failover(ledger, host, vms, request) &&
         ledger_power_off(ledger, host, request->cause, refusal))
         return true;
     ledger_undo(ledger, mark);

@@ -1,7 +1,5 @@
 /* Moving VMs off overloaded hosts. */
 #include "base/units.h"
-#include "planner/ledger/policy.h"
-#include "planner/phases/phases.h"
 #include "planner/search/search_private.h"
 
 /* Once the phase's budget is spent, so many VMs with nowhere to go end a host's relief. */
@@ -14,48 +12,48 @@ static double excess_of(const Ledger *ledger, int host, const Scorer *scorer)
 }
 
 /* How much of the host's excess over its thresholds would leave with a cargo. */
-static double relief_by(const Ledger *ledger, const MoveGroup *group)
+static double excess_removed_by(const Ledger *ledger, const MoveGroup *group)
 {
     const LedgerHost *h = &ledger->hosts[group->from];
-    double relief = 0;
+    double removed = 0;
 
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
         double above = ledger_load(ledger, group->from, r) - h->thresholds.of[r].high;
         double share = ledger_share(ledger, group->from, r, group->demand[r]);
 
-        relief += CLAMP(above, 0, share);
+        removed += CLAMP(above, 0, share);
     }
-    return relief;
+    return removed;
 }
 
 /* Those that are enough by themselves come below -1, the least memory to copy first. */
 static double default_order(const Ledger *ledger, const MoveGroup *group)
 {
-    double relief = relief_by(ledger, group), excess = ledger_excess(ledger, group->from);
+    double removed = excess_removed_by(ledger, group), excess = ledger_excess(ledger, group->from);
 
     if (excess == 0)
         return -group->demand[RESOURCE_CPU];
-    if (relief + LOAD_EPSILON >= excess)
+    if (removed + LOAD_EPSILON >= excess)
         return -1 - 1 / (1 + (double)group->memory_bytes / GIB);
-    return -relief / excess;
+    return -removed / excess;
 }
 
-static GArray *rank_leavers(Ledger *ledger, int host, const SearchRequest *request, double least)
+static GArray *rank_outgoing(Ledger *ledger, int host, const SearchRequest *request, double least)
 {
     const Scorer *scorer = search_scorer(ledger, request);
-    GArray *leavers = ranking_new();
+    GArray *outgoing = ranking_new();
 
     LEDGER_EACH_VM (ledger, host, vm) {
         g_auto(MoveGroup) group = move_group_make(ledger, vm, request->cause, request->waivers);
 
-        if (group.blocked.code || (!scorer->excess && relief_by(ledger, &group) < least))
+        if (group.blocked.code || (!scorer->excess && excess_removed_by(ledger, &group) < least))
             continue;
-        ranking_add(leavers, vm,
+        ranking_add(outgoing, vm,
                     scorer->leave_order ? scorer->leave_order(ledger, vm, scorer->data)
                                         : default_order(ledger, &group));
     }
-    ranking_sort(leavers);
-    return leavers;
+    ranking_sort(outgoing);
+    return outgoing;
 }
 
 /* Many small VMs may together be worth moving, but not ones so small as to be mere passengers. */
@@ -63,13 +61,13 @@ static bool shed_one(Ledger *ledger, int host, const SearchRequest *request, dou
 {
     double margin = ledger->settings->margin;
     double least = MAX(margin * margin * excess, LOAD_EPSILON / 2);
-    g_autoptr(GArray) leavers = rank_leavers(ledger, host, request, least);
+    g_autoptr(GArray) outgoing = rank_outgoing(ledger, host, request, least);
     Mark mark = ledger_mark(ledger);
 
-    for (guint n = 0; n < leavers->len && (n < FAILURES_WHEN_SPENT || budget_is_left(ledger));
+    for (guint n = 0; n < outgoing->len && (n < FAILURES_WHEN_SPENT || budget_is_left(ledger));
          n++) {
         ledger_end_batch(ledger);
-        if (!search_place(ledger, ranking_at(leavers, n), request))
+        if (!search_place(ledger, ranking_at(outgoing, n), request))
             ledger->budget.search -= ledger->up_count;
         else if (excess_of(ledger, host, search_scorer(ledger, request)) <= excess - least)
             return true;
@@ -90,7 +88,7 @@ static double shed(Ledger *ledger, int host, const SearchRequest *request)
 }
 
 /* Adds the next means that the request allows; false if there is none. */
-static bool go_further(Ledger *ledger, const SearchRequest *request, SearchRequest *attempt)
+static bool escalate(Ledger *ledger, const SearchRequest *request, SearchRequest *attempt)
 {
     if (attempt->evictions < request->evictions && budget_is_left(ledger))
         attempt->evictions = request->evictions;
@@ -126,14 +124,14 @@ static char *overload_text(const Ledger *ledger, int host)
                            ledger_excess(ledger, host) > 0 ? relation : "heading for", high.text);
 }
 
-bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const char *motive)
+bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const char *reason)
 {
     double before = excess_of(ledger, host, search_scorer(ledger, request));
 
     if (before <= 0)
         return false;
 
-    g_autofree char *usual = motive ? NULL : overload_text(ledger, host);
+    g_autofree char *usual = reason ? NULL : overload_text(ledger, host);
     double worthwhile = ledger->settings->margin * before;
     Mark mark = ledger_mark(ledger);
     SearchRequest attempt = *request, best = {0};
@@ -148,17 +146,17 @@ bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const 
         double left = shed(ledger, host, &attempt);
 
         if (left <= 0)
-            return ledger_commit(ledger, "%s", motive ? motive : usual);
+            return ledger_commit(ledger, "%s", reason ? reason : usual);
         if (left < least_left && left <= least_left - worthwhile) {
             least_left = left;
             best = attempt;
         }
         ledger_undo(ledger, mark);
-    } while (go_further(ledger, request, &attempt));
+    } while (escalate(ledger, request, &attempt));
 
     ledger->hosts[host].search_stopped = ledger->stops > stops;
     if (least_left < before && shed(ledger, host, &best) < before)
-        return ledger_commit(ledger, "%s", motive ? motive : usual);
+        return ledger_commit(ledger, "%s", reason ? reason : usual);
     ledger_undo(ledger, mark);
     return false;
 }
@@ -189,7 +187,7 @@ const SearchRequest OVERLOAD_REQUEST = {
 };
 
 /* The VM whose going would help most, among those free to go if there are any. */
-static int most_telling_vm(Ledger *ledger, int host, double *relief)
+static int most_helpful_vm(Ledger *ledger, int host, double *removed)
 {
     g_autoptr(GArray) vms = ledger_residents(ledger, host);
     double excess = ledger_excess(ledger, host), best = -1;
@@ -198,7 +196,7 @@ static int most_telling_vm(Ledger *ledger, int host, double *relief)
     for (guint n = 0; n < vms->len; n++) {
         g_auto(MoveGroup) group = move_group_make(ledger, g_array_index(vms, int, n),
                                                   CAUSE_OVERLOAD, OVERLOAD_REQUEST.waivers);
-        double own = relief_by(ledger, &group);
+        double own = excess_removed_by(ledger, &group);
         bool helps = !group.blocked.code && own >= ledger->settings->margin * excess;
         double score = own + (helps ? excess : 0);
 
@@ -206,7 +204,7 @@ static int most_telling_vm(Ledger *ledger, int host, double *relief)
         if (score >= best) {
             best = score;
             found = group.vm;
-            *relief = own;
+            *removed = own;
         }
     }
     return found;
@@ -220,14 +218,14 @@ static char *why_overloaded(Ledger *ledger, int host)
     if (own)
         return own;
 
-    double relief = 0;
-    int vm = most_telling_vm(ledger, host, &relief);
+    double removed = 0;
+    int vm = most_helpful_vm(ledger, host, &removed);
 
-    if (vm == NO_VM || relief == 0)
+    if (vm == NO_VM || removed == 0)
         return g_strdup("the load belongs to no VM");
 
     g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, OVERLOAD_REQUEST.waivers);
-    if (!group.blocked.code && relief < ledger->settings->margin * ledger_excess(ledger, host) &&
+    if (!group.blocked.code && removed < ledger->settings->margin * ledger_excess(ledger, host) &&
         search_target(ledger, &group, &OVERLOAD_REQUEST) != NO_HOST)
         return g_strdup_printf("the VMs that can move would remove less than the margin of %s of "
                                "the excess",
@@ -235,7 +233,7 @@ static char *why_overloaded(Ledger *ledger, int host)
     return search_blockers(ledger, vm, &OVERLOAD_REQUEST);
 }
 
-void overload_report(Ledger *ledger)
+void relieve_report(Ledger *ledger)
 {
     for (int host = 0; host < ledger->host_count; host++) {
         if (!ledger_is_measured(ledger, host) || ledger_excess(ledger, host) == 0)

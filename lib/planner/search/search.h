@@ -4,31 +4,9 @@
  */
 #pragma once
 
+#include "planner/ledger/hooks.h"
 #include "planner/ledger/ledger.h"
-
-/* A policy's preferences. Any function may be NULL; each is handed `data`. */
-typedef struct {
-    /*
-     * The cost of a host for a cargo, which may turn out not to fit: the lowest wins, then the
-     * first. INFINITY rules the host out, except for a drain or a rule. By default, the share of
-     * its scarcest resource that would be in use.
-     */
-    double (*cost)(const Ledger *ledger, const MoveGroup *group, int host, void *data);
-
-    /* Which host to wake: the lowest. By default, watts at full load for each unit of CPU. */
-    double (*power_on_cost)(const Ledger *ledger, int host, void *data);
-
-    /*
-     * Which VM leaves an overloaded host first: the lowest. By default the smallest that is enough
-     * by itself, and failing that the one that relieves it most.
-     */
-    double (*leave_order)(const Ledger *ledger, int vm, void *data);
-
-    /* By how much a host is overloaded, as a share; 0 if it is not. By default ledger_excess(). */
-    double (*excess)(const Ledger *ledger, int host, void *data);
-
-    void *data;
-} Scorer;
+#include "planner/ledger/ranking.h"
 
 /* What is being asked for, and how far to go for it. */
 typedef struct {
@@ -75,10 +53,10 @@ char *search_blockers(Ledger *ledger, int vm, const SearchRequest *request);
 /*
  * Moves VMs off an overloaded host until it is not, or nothing more helps, and commits if that
  * removes `margin` of the excess. The request's cause should be CAUSE_OVERLOAD; its waivers,
- * evictions and waking are used only when no VM can leave without them. `motive` is NULL for the
+ * evictions and waking are used only when no VM can leave without them. `reason` is NULL for the
  * usual words about thresholds. Returns whether anything moved.
  */
-bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const char *motive);
+bool relieve_host(Ledger *ledger, int host, const SearchRequest *request, const char *reason);
 
 /* relieve_host() for each measured host with an excess, the worst first. */
 void relieve_hosts(Ledger *ledger, const SearchRequest *request);
@@ -89,18 +67,3 @@ void relieve_hosts(Ledger *ledger, const SearchRequest *request);
  */
 bool search_empty_host(Ledger *ledger, int host, const SearchRequest *request, bool backtrack,
                        Refusal *refusal);
-
-/* A VM or a host, and what to sort it by. */
-typedef struct {
-    double key;
-    int index;
-} Ranked;
-
-GArray *ranking_new(void); /* of Ranked */
-void ranking_add(GArray *ranking, int index, double key);
-void ranking_sort(GArray *ranking); /* by rising key, then index */
-
-static inline int ranking_at(const GArray *ranking, guint n)
-{
-    return g_array_index(ranking, Ranked, n).index;
-}

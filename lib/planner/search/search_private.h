@@ -2,9 +2,21 @@
 #pragma once
 
 #include "planner/ledger/budget.h"
+#include "planner/ledger/ledger_private.h"
 #include "planner/search/search.h"
 
 const Scorer *search_scorer(const Ledger *ledger, const SearchRequest *request);
+
+/* Whether the request's `only_host` and `wanted` accept a host. */
+bool search_is_wanted(const Ledger *ledger, const MoveGroup *group, int host,
+                      const SearchRequest *request);
+
+/* search_target(), skipping some hosts. */
+int search_target_except(Ledger *ledger, const MoveGroup *group, const SearchRequest *request,
+                         const int *skipped, int skipped_count);
+
+/* Of Ranked: the hosts that may be powered on, the largest first. */
+GArray *search_rank_off_hosts(const Ledger *ledger, Cause cause);
 
 /* The chooser's cost, or INFINITY for a host that the request does not want. */
 double search_cost(const Ledger *ledger, const MoveGroup *group, int host,
@@ -26,16 +38,23 @@ bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request);
 int search_breadth(const Ledger *ledger);
 
 /* Places a VM after the fewest evictions, chains and swaps included, up to a few. */
-bool room_make_exactly(Ledger *ledger, int vm, const SearchRequest *request);
+bool evict_fewest(Ledger *ledger, int vm, const SearchRequest *request);
 
 /* Places a VM after evicting whatever will go, if the request allows EVICT_FREELY. */
-bool room_make_greedily(Ledger *ledger, int vm, const SearchRequest *request);
+bool evict_greedily(Ledger *ledger, int vm, const SearchRequest *request);
 
 /* ledger_fits(), and failover room as well. */
-bool search_judge(Ledger *ledger, const MoveGroup *group, int host, Fit *fit);
+bool search_fits(Ledger *ledger, const MoveGroup *group, int host, Fit *fit);
 
 /* Whether the hosts that one or more VMs could go to have enough memory in all. */
-bool search_is_room_for_all(const Ledger *ledger, const GArray *vms, const SearchRequest *request);
+bool search_has_total_memory(const Ledger *ledger, const GArray *vms, const SearchRequest *request);
+
+/* Why search_empty_host() has just refused, as a clause. */
+char *search_emptying_blockers(Ledger *ledger, int host, const SearchRequest *request,
+                               const Refusal *refusal);
+
+/* Adds the hosts that are still overloaded to the unresolved items. */
+void relieve_report(Ledger *ledger);
 
 /* What a sequence of moves is to bring about. */
 typedef struct {

@@ -1,42 +1,9 @@
 /* Choosing a host for one VM. */
-#include "planner/ledger/failover.h"
-#include "planner/ledger/ledger_private.h"
-#include "planner/ledger/policy.h"
 #include "planner/search/search_private.h"
 
 /* With more hosts up than the first, the choice is among the second, if one of them will do. */
 #define MOST_COMPARED_IN_FULL 1024
 #define HOSTS_SAMPLED 256
-
-/* How many targets are tried for one that keeps failover room, and hosts woken on speculation. */
-#define TARGETS_TRIED 8
-#define SLEEPERS_TRIED 4
-
-GArray *ranking_new(void)
-{
-    return g_array_new(false, false, sizeof(Ranked));
-}
-
-void ranking_add(GArray *ranking, int index, double key)
-{
-    Ranked entry = {.key = key, .index = index};
-
-    g_array_append_val(ranking, entry);
-}
-
-static int compare_ranked(const void *left, const void *right)
-{
-    const Ranked *a = left, *b = right;
-
-    if (a->key != b->key)
-        return a->key < b->key ? -1 : 1;
-    return a->index - b->index;
-}
-
-void ranking_sort(GArray *ranking)
-{
-    g_array_sort(ranking, compare_ranked);
-}
 
 const Scorer *search_scorer(const Ledger *ledger, const SearchRequest *request)
 {
@@ -65,7 +32,7 @@ double search_tightness(const Ledger *ledger, const MoveGroup *group, int host,
     return (double)(ledger_room_bytes(ledger, host) - group->ordinary_bytes);
 }
 
-static bool is_wanted(const Ledger *ledger, const MoveGroup *group, int host,
+bool search_is_wanted(const Ledger *ledger, const MoveGroup *group, int host,
                       const SearchRequest *request)
 {
     return (!request->only_host || host == *request->only_host) &&
@@ -77,7 +44,7 @@ double search_cost(const Ledger *ledger, const MoveGroup *group, int host,
 {
     const Scorer *scorer = search_scorer(ledger, request);
 
-    if (!is_wanted(ledger, group, host, request))
+    if (!search_is_wanted(ledger, group, host, request))
         return INFINITY;
     if (!scorer->cost)
         return peak_load(ledger, group, host);
@@ -125,13 +92,13 @@ static bool is_better(const Choice *a, const Choice *b)
 }
 
 /* Whether some move could lessen a breach of the cargo's rules. */
-static bool could_mend(const Ledger *ledger, const MoveGroup *group)
+static bool could_repair(const Ledger *ledger, const MoveGroup *group)
 {
     const RuleSet *rules = ledger->rules;
 
     for (int n = 0; n < group->count; n++)
-        for (int i = 0; i < rules_count_of(rules, move_group_vm(group, n)); i++)
-            if (rules->all[rules_nth_of(rules, move_group_vm(group, n), i)].violation > 0)
+        for (int i = 0; i < affinity_count_of(rules, move_group_vm(group, n)); i++)
+            if (rules->all[affinity_nth_of(rules, move_group_vm(group, n), i)].violation > 0)
                 return true;
     return false;
 }
@@ -144,12 +111,12 @@ static bool is_among(int host, const int *hosts, int count)
     return false;
 }
 
-static int best_target(Ledger *ledger, const MoveGroup *group, const SearchRequest *request,
-                       const int *passed_over, int passed_count)
+int search_target_except(Ledger *ledger, const MoveGroup *group, const SearchRequest *request,
+                         const int *skipped, int skipped_count)
 {
     int count = ledger->host_count, breadth = search_breadth(ledger);
     int host = ledger->up_count > breadth ? MAX(ledger->last_target, 0) : count - 1;
-    bool mends = could_mend(ledger, group);
+    bool repairs = could_repair(ledger, group);
     Choice best = {.host = NO_HOST};
     int compared = 0;
 
@@ -160,16 +127,16 @@ static int best_target(Ledger *ledger, const MoveGroup *group, const SearchReque
         if (ledger->hosts[host].state != HOST_UP || host == group->from)
             continue;
 
-        bool flawless = best.host != NO_HOST && !best.waived && best.violation_delta <= 0;
-        if (++compared > breadth && flawless && (!mends || best.violation_delta < 0))
+        bool clean = best.host != NO_HOST && !best.waived && best.violation_delta <= 0;
+        if (++compared > breadth && clean && (!repairs || best.violation_delta < 0))
             break;
         if (group->ordinary_bytes > ledger_room_bytes(ledger, host) && group->ordinary_bytes > 0)
             continue;
 
         Choice choice = {.host = host, .cost = search_cost(ledger, group, host, request)};
         Fit fit;
-        if (choice.cost == INFINITY || (flawless && !mends && choice.cost >= best.cost) ||
-            is_among(host, passed_over, passed_count) || !ledger_fits(ledger, group, host, &fit))
+        if (choice.cost == INFINITY || (clean && !repairs && choice.cost >= best.cost) ||
+            is_among(host, skipped, skipped_count) || !ledger_fits(ledger, group, host, &fit))
             continue;
         choice.waived = fit.waived;
         choice.violation_delta = fit.violation_delta;
@@ -184,7 +151,7 @@ static int best_target(Ledger *ledger, const MoveGroup *group, const SearchReque
 
 int search_target(Ledger *ledger, const MoveGroup *group, const SearchRequest *request)
 {
-    return best_target(ledger, group, request, NULL, 0);
+    return search_target_except(ledger, group, request, NULL, 0);
 }
 
 static double power_on_cost(const Ledger *ledger, int host, const SearchRequest *request)
@@ -209,7 +176,7 @@ int search_host_to_power_on(Ledger *ledger, const MoveGroup *group, const Search
         Fit fit = {0};
         if ((best.host != NO_HOST && !best.waived && choice.cost >= best.cost) ||
             !ledger_may_power_on(ledger, host, request->cause, NULL) ||
-            (group && (!is_wanted(ledger, group, host, request) ||
+            (group && (!search_is_wanted(ledger, group, host, request) ||
                        !ledger_would_fit(ledger, group, host, &fit))))
             continue;
         choice.waived = fit.waived;
@@ -217,6 +184,17 @@ int search_host_to_power_on(Ledger *ledger, const MoveGroup *group, const Search
             best = choice;
     }
     return best.host;
+}
+
+GArray *search_rank_off_hosts(const Ledger *ledger, Cause cause)
+{
+    GArray *hosts = ranking_new();
+
+    for (int host = 0; host < ledger->host_count; host++)
+        if (ledger_may_power_on(ledger, host, cause, NULL))
+            ranking_add(hosts, host, -(double)ledger->hosts[host].allocatable_bytes);
+    ranking_sort(hosts);
+    return hosts;
 }
 
 bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request)
@@ -228,141 +206,5 @@ bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request)
     if ((request->waivers & WAIVE_FAILOVER) || ledger_keeps_failover(ledger))
         return true;
     ledger_undo(ledger, mark);
-    return false;
-}
-
-static bool lacks_memory_for_failover(const Ledger *ledger)
-{
-    return ledger->failover && failover_shortfall(ledger->failover)->kind == SHORTFALL_MEMORY;
-}
-
-static double tightness_if_allowed(const Ledger *ledger, const MoveGroup *group, int host,
-                                   void *request)
-{
-    return search_cost(ledger, group, host, request) < INFINITY
-               ? search_tightness(ledger, group, host, NULL)
-               : INFINITY;
-}
-
-/* Policies like the roomiest hosts, which failover needs most. It misses the fullest least. */
-static bool start_on_fullest(Ledger *ledger, const MoveGroup *group, const SearchRequest *request)
-{
-    SearchRequest asked = *request, best_fit = *request;
-    const Scorer tightest = {.cost = tightness_if_allowed, .data = &asked};
-
-    best_fit.scorer = &tightest;
-
-    int host = search_target(ledger, group, &best_fit);
-    return host != NO_HOST && search_take(ledger, group->vm, host, request);
-}
-
-static bool place_directly(Ledger *ledger, const MoveGroup *group, const SearchRequest *request)
-{
-    bool may_lose = group->waivers & WAIVE_FAILOVER;
-    bool careful = !may_lose || ledger_keeps_failover(ledger);
-    Mark mark = ledger_mark(ledger);
-    int tried[TARGETS_TRIED];
-    int most = group->from == NO_HOST && ledger->budget.search <= 0 ? 1 : TARGETS_TRIED;
-    int count = 0;
-
-    for (; count < most; count++) {
-        tried[count] = best_target(ledger, group, request, tried, count);
-        if (tried[count] == NO_HOST)
-            break;
-        if (ledger_move(ledger, group->vm, tried[count], group->cause, group->waivers, NULL) &&
-            (!careful || ledger_keeps_failover(ledger)))
-            return true;
-        ledger_undo(ledger, mark);
-
-        /* A start takes the same memory out of the cluster wherever it goes. */
-        if (group->from == NO_HOST && !may_lose && lacks_memory_for_failover(ledger))
-            return false;
-    }
-    if (may_lose || count < most)
-        return count > 0 && may_lose && search_take(ledger, group->vm, tried[0], request);
-    if (group->from == NO_HOST && start_on_fullest(ledger, group, request))
-        return true;
-    ledger->stops++;
-    return false;
-}
-
-static bool place_among_those_up(Ledger *ledger, const MoveGroup *group,
-                                 const SearchRequest *request)
-{
-    return place_directly(ledger, group, request) || room_make_exactly(ledger, group->vm, request);
-}
-
-/* A host that was woken a moment ago is waited for, or each plan would wake another. */
-static bool is_help_coming(Ledger *ledger, const MoveGroup *group, const SearchRequest *request)
-{
-    for (int host = 0; host < ledger->host_count; host++) {
-        Fit fit;
-
-        if (ledger->hosts[host].state == HOST_UP && ledger->hosts[host].warming &&
-            !ledger_fits(ledger, group, host, &fit) && fit.refusal.code == REFUSAL_WARMING &&
-            is_wanted(ledger, group, host, request) && ledger_would_fit(ledger, group, host, &fit))
-            return true;
-    }
-    return false;
-}
-
-/* For when no sleeping host can take the cargo, but one might take what is in its way. */
-static bool wake_to_make_room(Ledger *ledger, const MoveGroup *group, const SearchRequest *request)
-{
-    g_autoptr(GArray) sleepers = ranking_new();
-    Mark mark = ledger_mark(ledger);
-
-    for (int host = 0; host < ledger->host_count; host++)
-        if (ledger_may_power_on(ledger, host, request->cause, NULL))
-            ranking_add(sleepers, host, -(double)ledger->hosts[host].allocatable_bytes);
-    ranking_sort(sleepers);
-    for (guint n = 0; n < MIN(sleepers->len, SLEEPERS_TRIED); n++) {
-        if (ledger_power_on(ledger, ranking_at(sleepers, n), request->cause, NULL) &&
-            (room_make_exactly(ledger, group->vm, request) ||
-             room_make_greedily(ledger, group->vm, request)))
-            return true;
-        ledger_undo(ledger, mark);
-    }
-    return false;
-}
-
-static bool place_by_waking(Ledger *ledger, const MoveGroup *group, const SearchRequest *request)
-{
-    Mark mark = ledger_mark(ledger);
-
-    if (!request->power_on || !ledger->settings->power.enabled ||
-        is_help_coming(ledger, group, request))
-        return false;
-
-    /* Failover room may call for as many again as may be lost. */
-    for (int woken = 0; woken <= ledger->settings->failover; woken++) {
-        int host = search_host_to_power_on(ledger, group, request);
-
-        if (host == NO_HOST || !ledger_power_on(ledger, host, request->cause, NULL))
-            break;
-        ledger_step(ledger, ledger_mark(ledger) - 1)->serves = group->vm;
-        if (place_directly(ledger, group, request))
-            return true;
-    }
-    ledger_undo(ledger, mark);
-    if (request->evictions == 0 || !wake_to_make_room(ledger, group, request))
-        return false;
-    ledger_step(ledger, mark)->serves = group->vm;
-    return true;
-}
-
-bool search_place(Ledger *ledger, int vm, const SearchRequest *request)
-{
-    SearchRequest attempt = *request;
-
-    attempt.waivers &= WAIVE_FAILOVER;
-    do {
-        g_auto(MoveGroup) group = move_group_make(ledger, vm, attempt.cause, attempt.waivers);
-
-        if (!group.blocked.code &&
-            (place_among_those_up(ledger, &group, &attempt) ||
-             place_by_waking(ledger, &group, &attempt) || room_make_greedily(ledger, vm, &attempt)))
-            return true;
-    } while (search_escalate(ledger, request->waivers, &attempt.waivers));
     return false;
 }

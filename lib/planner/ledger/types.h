@@ -1,0 +1,342 @@
+/* The ledger's data and its accessors, for the checks that ledger.h is built on. */
+#pragma once
+
+#include "model/hugepages.h"
+#include "model/plan.h"
+
+typedef struct Ledger Ledger;
+typedef struct Policy Policy;     /* planner/ledger/hooks.h */
+typedef struct Failover Failover; /* planner/ledger/failover_private.h */
+
+/* The checks that can give way, the most readily first. See ledger_move() for who may use which. */
+typedef enum {
+    WAIVE_FAILOVER = 1 << 0,
+    WAIVE_POLICY = 1 << 1, /* the policy's own admission */
+    WAIVE_SOFT_RULES = 1 << 2,
+    WAIVE_YIELDING_RULES = 1 << 3,
+    WAIVE_THRESHOLDS = 1 << 4,
+
+    /* A VM that breaks an only-on or never-on rule may wait on another host that it forbids. */
+    WAIVE_STOPOVER = 1 << 5,
+} Waiver;
+
+typedef struct {
+    const Rule *rule;
+    GArray *members;    /* of int, rising; stopped VMs are members but are nowhere */
+    bool *name_matched; /* for each of Rule.vms */
+    bool *allowed;      /* only-on and never-on: for each host */
+    int *domains; /* apart across a label: for each host, the first host with the same value */
+    int placed;   /* members that are somewhere */
+
+    /* 0 if it is kept. Apart: pairs that meet. Together: hosts beyond one. Otherwise: strays. */
+    int64_t violation;
+
+    bool search_stopped; /* the last attempt to repair it ended at the budget */
+} BoundRule;
+
+typedef struct {
+    BoundRule *all;
+    int count;
+    int host_count;
+    int64_t soft_violation; /* the sum over soft rules */
+    unsigned waivers;       /* those under which some rule gives way */
+    int *first;             /* a VM's rules are of_vms[first[vm]] up to of_vms[first[vm + 1]] */
+    int *of_vms;
+    int *where;            /* for each VM that has rules, its host or NO_HOST */
+    bool *marked;          /* scratch, for each VM */
+    GHashTable *present;   /* rule and domain to members there */
+    GHashTable *departing; /* likewise, for members in flight from there */
+    GHashTable *domains;   /* label to BoundRule.domains, which rules share */
+} RuleSet;
+
+typedef enum {
+    REFUSAL_NONE,
+
+    /* The VM may go nowhere. */
+    REFUSAL_IN_FLIGHT,
+    REFUSAL_ELSEWHERE, /* host: where it was expected */
+    REFUSAL_FROZEN,    /* text: why */
+    REFUSAL_PINNED,
+    REFUSAL_DRAIN_ONLY,
+    REFUSAL_BLOCKER,    /* text: what it has */
+    REFUSAL_LOCAL_DISK, /* text: the path */
+    REFUSAL_LOCAL_POOL, /* text: the pool */
+    REFUSAL_PAUSED,
+    REFUSAL_COOLDOWN,
+    REFUSAL_QUIET,
+    REFUSAL_MAX_MOVES,
+
+    /* A host is in no state for it. */
+    REFUSAL_ALREADY_THERE,
+    REFUSAL_HOST_STATE,
+    REFUSAL_WARMING,
+
+    /* The target cannot run it. */
+    REFUSAL_THREADS,     /* need, have */
+    REFUSAL_PINNING,     /* need, have */
+    REFUSAL_LACKS,       /* what: the kind of thing; text: its name */
+    REFUSAL_CPU_DIFFERS, /* what: in which respect */
+    REFUSAL_NAME_CONFLICT,
+    REFUSAL_EXCLUDED_HOST, /* text: why */
+
+    /* The target has no room for it: `need` is wanted and `have` is left. */
+    REFUSAL_MEMORY,
+    REFUSAL_PHYSICAL_MEMORY,
+    REFUSAL_VCPUS,
+    REFUSAL_HUGEPAGES,
+    REFUSAL_THRESHOLD,    /* resource; need: the load that it would have; have: the threshold */
+    REFUSAL_THREAD_TAKEN, /* other: the VM that is pinned there; need: the thread */
+    REFUSAL_POLICY,       /* what: the policy's measure; need: its share; have: the limit */
+    REFUSAL_RULE,         /* rule */
+    REFUSAL_FAILOVER,
+
+    /* The host may not be switched. */
+    REFUSAL_POWER_DISABLED,
+    REFUSAL_NO_POWER_CONTROL,
+    REFUSAL_STAY_ON,  /* text: why */
+    REFUSAL_STAY_OFF, /* text: why */
+    REFUSAL_BOOTING,
+    REFUSAL_NOT_EMPTY,   /* need: how many VMs */
+    REFUSAL_DEFINITIONS, /* need: how many stopped VMs */
+    REFUSAL_MIN_HOSTS,   /* text: the group, or NULL for the cluster; need */
+} RefusalCode;
+
+/* The strings are literals or belong to the snapshot. */
+typedef struct {
+    RefusalCode code;
+    int vm;
+    int host;
+    union {
+        int rule;
+        int other;
+        Resource resource;
+    };
+    double need;
+    double have;
+    const char *what;
+    const char *text;
+} Refusal;
+
+/* A clause with no full stop, as things stand in the ledger: "h2 has 4 threads and db needs 8". */
+char *refusal_text(const Ledger *ledger, const Refusal *refusal);
+
+/* What the latest "no" came down to. */
+typedef enum {
+    SHORTFALL_HOSTS,    /* no host would be left */
+    SHORTFALL_MEMORY,   /* too little in all, which no move can mend */
+    SHORTFALL_PACKING,  /* enough in all, but not where `vm` can use it */
+    SHORTFALL_UNPROVED, /* too many combinations to try */
+} ShortfallKind;
+
+typedef struct {
+    ShortfallKind kind;
+    GArray *lost; /* of int */
+    int vm;
+    bool stopped; /* at the budget, before every packing had been tried */
+    int up_count;
+    int64_t need_bytes;
+    int64_t have_bytes;
+} Shortfall;
+
+/* Loads closer than this are equal, so that the order of a sum never decides anything. */
+#define LOAD_EPSILON 1e-9
+
+/* A hugepage pool as it will be once every move has landed. */
+typedef struct {
+    int64_t total_bytes;
+    int64_t free_bytes;
+    int64_t leaving_bytes; /* what VMs in flight from its host still hold */
+} LedgerPool;
+
+/*
+ * A host as it will be once every move has landed. Paused VMs count; stopped ones do not. Every
+ * figure of memory is of ordinary memory: hugepage pools, and the VMs in them, are left out.
+ */
+typedef struct {
+    HostState state;
+    bool warming;
+    bool search_stopped; /* the last attempt to relieve it ended at the budget */
+    int cpus;
+    double capacity[RESOURCE_COUNT]; /* 0 for a network that is not declared */
+    double used[RESOURCE_COUNT];     /* with the load that belongs to no VM */
+    Thresholds thresholds;
+    int64_t allocatable_bytes;
+    int64_t allocated_bytes;
+    int vcpus;
+    int first_vm; /* see LEDGER_EACH_VM */
+    int vm_count;
+    int stopped_count;
+
+    /* What VMs in flight from here still hold. It is no load, but nor is it room. */
+    int leaving_count;
+    int64_t leaving_allocated_bytes;
+    double leaving_used_bytes;
+
+    int first_pool; /* in Ledger.pools, where its pools stand in the order of its facts */
+    int switches;   /* by this plan */
+} LedgerHost;
+
+typedef struct {
+    int host; /* where it will be; NO_HOST while it waits */
+    int next;
+    int previous;
+    int vcpus;
+    double demand[RESOURCE_COUNT]; /* no memory if it is pooled */
+    int64_t memory_bytes;          /* its size; see also ledger_ordinary_bytes() */
+    int source;                    /* the host that it is in flight from, or NO_HOST */
+    int moves;                     /* by this plan, a start included */
+    bool in_flight;
+    bool stopped;
+    bool search_stopped; /* the last attempt to drain or start it ended at the budget */
+    bool wants_hugepages;
+    bool pooled; /* it wants hugepages, and the cluster has some */
+    bool pinned; /* it needs some threads to itself */
+} LedgerVm;
+
+/* An action in the making. */
+typedef struct {
+    Action action; /* its reason is only the motive so far, and its batch is not yet set */
+    bool opens_batch;
+    bool costs_failover;
+    int broken_rule; /* one that gave way for it, or -1 */
+    int leader;      /* the VM that it only moves to stay with, or NO_VM */
+    int serves;      /* the VM that it makes room or wakes a host for, or NO_VM */
+
+    /* As they were before it. */
+    int last_target;
+    double from_used[RESOURCE_COUNT];
+    double to_used[RESOURCE_COUNT];
+} Step;
+
+/* A position in Ledger.steps, to undo back to. */
+typedef int Mark;
+
+/* The work that a phase may still spend; see planner/ledger/budget.h. */
+typedef struct {
+    int64_t search;
+    int64_t greedy; /* for greedy eviction, so that the exact search cannot starve it */
+} Budget;
+
+struct Ledger {
+    const Snapshot *snapshot;
+    const Settings *settings;
+    const Policy *policy; /* NULL in a recheck */
+    void *state;          /* the policy's own, from Policy.open */
+    Plan *plan;           /* for a policy to set made_pass and dirty_wanted; NULL in explanations */
+
+    LedgerHost *hosts;
+    int host_count;
+    LedgerVm *vms;
+    int vm_count;
+    RuleSet *rules;
+    LedgerPool *pools; /* NULL if no host has hugepages */
+    int pool_count;
+    int min_cpus;             /* the highest VmNeeds.min_cpus */
+    int pinned_count;         /* of VMs */
+    GArray *pinned_in_flight; /* of int */
+
+    int up_count;
+    int last_target;  /* of the latest start or move, or NO_HOST */
+    int moves_left;   /* under max_moves */
+    int round;        /* how many times the phases have already run for this plan */
+    bool by_operator; /* the cooldown, quiet hours, warming and max_moves do not apply */
+    bool repeating;   /* an action that was planned earlier is being checked */
+
+    GArray *steps; /* of Step */
+    int committed; /* how many of them */
+    bool batch_ended;
+
+    int64_t work; /* checks made so far: the clock by which search is bounded */
+    Budget budget;
+    int64_t stops; /* how often a search has ended at its budget with more left to try */
+
+    Failover *failover;           /* made when first needed */
+    bool failover_search_stopped; /* the last attempt to restore the room ended at the budget */
+    bool failover_held;           /* as of the last commit */
+    int *name_conflicts;          /* made when first needed: rings of VMs that share a name */
+};
+
+/* Opens the policy, which may be NULL. So may the plan. */
+Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan);
+void ledger_free(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+
+/* What moves when a VM does: itself, and those beside it that together rules tie to it. */
+typedef struct {
+    int vm;
+    int from;
+    int count;
+    GArray *vms; /* of int; NULL if the VM is alone */
+    double demand[RESOURCE_COUNT];
+    int64_t memory_bytes;   /* its size, which is what must be copied */
+    int64_t ordinary_bytes; /* that, less its pooled VMs: compare with ledger_room_bytes() */
+    bool wants_hugepages;
+    int vcpus;
+    Cause cause;
+    unsigned waivers;
+    Refusal blocked; /* why it may go nowhere; REFUSAL_NONE if it may move */
+} MoveGroup;
+
+typedef struct {
+    Refusal refusal;         /* REFUSAL_NONE if it fits */
+    unsigned waived;         /* the waivers that it would take */
+    int broken_rule;         /* one that would give way, or -1 */
+    int64_t violation_delta; /* the change in the rules' breaches, hard ones far outweighing soft */
+} Fit;
+
+static inline int move_group_vm(const MoveGroup *group, int n)
+{
+    return group->vms ? g_array_index(group->vms, int, n) : group->vm;
+}
+
+/* The order means nothing, and any move or undo upsets it; ledger_residents() is a stable copy. */
+#define LEDGER_EACH_VM(ledger, host, vm)                                                           \
+    for (int(vm) = (ledger)->hosts[host].first_vm; (vm) != NO_VM; (vm) = (ledger)->vms[vm].next)
+
+static inline const char *ledger_host_name(const Ledger *ledger, int host)
+{
+    return ledger->snapshot->hosts[host].spec->name;
+}
+
+static inline const char *ledger_vm_name(const Ledger *ledger, int vm)
+{
+    return ledger->snapshot->vms[vm].spec->name;
+}
+
+/* An amount of a resource as a share of a host's capacity; 0 if it declares none. */
+static inline double ledger_share(const Ledger *ledger, int host, Resource resource, double amount)
+{
+    double capacity = ledger->hosts[host].capacity[resource];
+
+    return capacity > 0 ? amount / capacity : 0;
+}
+
+static inline double ledger_load(const Ledger *ledger, int host, Resource resource)
+{
+    return ledger_share(ledger, host, resource, ledger->hosts[host].used[resource]);
+}
+
+/* Memory that may still be allocated there; negative on a host that is already past its limit. */
+static inline int64_t ledger_room_bytes(const Ledger *ledger, int host)
+{
+    const LedgerHost *h = &ledger->hosts[host];
+
+    return h->allocatable_bytes - h->allocated_bytes - h->leaving_allocated_bytes;
+}
+
+/* The pool that a VM draws on when it is on a host, or NULL. */
+static inline LedgerPool *ledger_pool(const Ledger *ledger, int vm, int host)
+{
+    int n = hugepages_find(ledger->snapshot->hosts[host].spec->facts,
+                           ledger->snapshot->vms[vm].spec->needs.hugepage_bytes);
+
+    return n < 0 ? NULL : &ledger->pools[ledger->hosts[host].first_pool + n];
+}
+
+/* What a VM is allocated of a host's ordinary memory: all its size, unless it has a pool there. */
+static inline int64_t ledger_ordinary_bytes(const Ledger *ledger, int vm, int host)
+{
+    const LedgerVm *v = &ledger->vms[vm];
+
+    return v->pooled && ledger_pool(ledger, vm, host) ? 0 : v->memory_bytes;
+}
