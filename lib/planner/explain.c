@@ -40,7 +40,7 @@ static void add_line(Explanation *explanation, const char *format, ...)
     va_end(arguments);
 }
 
-/* Takes over `text`. */
+/* Takes ownership of `text`. */
 static void add_candidate(Explanation *explanation, const char *name, bool possible, char *text)
 {
     Candidate candidate = {.name = g_strdup(name), .possible = possible};
@@ -78,7 +78,7 @@ static bool breaks_hard_rule(const Ledger *ledger, int vm)
     return false;
 }
 
-/* The terms on which the planner would move the VM, given where it is. */
+/* The request with which the planner would move the VM, given where it is. */
 static SearchRequest request_for(const Ledger *ledger, int vm)
 {
     int host = ledger->vms[vm].host;
@@ -113,7 +113,7 @@ static char *fitting_text(Ledger *ledger, const MoveGroup *group, int host, cons
     if (fit->waived & WAIVE_THRESHOLDS)
         g_string_append(text, "; that is above a high threshold, so only as a last resort");
     if (fit->broken_rule >= 0)
-        g_string_append_printf(text, "; rule %s would have to give way",
+        g_string_append_printf(text, "; rule %s would have to be waived",
                                ledger->rules->all[fit->broken_rule].rule->name);
     if (group->cause == CAUSE_BALANCE && ledger->policy->explain_move) {
         g_autofree char *worth = ledger->policy->explain_move(ledger, group, host);
@@ -139,7 +139,7 @@ static char *refused_text(Ledger *ledger, const MoveGroup *group, int host, cons
     return g_strdup_printf("%s, and %s", why, besides);
 }
 
-/* Returns how many could take it. */
+/* Returns how many hosts could take the group. */
 static int add_host_candidates(Explanation *explanation, Ledger *ledger, const MoveGroup *group)
 {
     int possible = 0;
@@ -192,7 +192,7 @@ static void explain_why_it_stays(Explanation *explanation, const Plan *plan, Led
         add_line(explanation, "%s is on its way to %s.", name, host);
     } else if (vm->stopped) {
         add_line(explanation,
-                 "%s is stopped and holds nothing; its definition stays on %s unless "
+                 "%s is stopped and uses no resources; its definition stays on %s unless "
                  "`placerctl migrate` moves it.",
                  name, host);
     } else if (possible == 0) {
@@ -266,7 +266,7 @@ static const char *condition_words(const Ledger *ledger, int host)
     if (ledger->snapshot->hosts[host].booting)
         return "is booting";
     if (ledger->hosts[host].warming)
-        return "has not yet been watched for a whole window, so its load decides nothing";
+        return "has not yet been measured for a whole window, so its load decides nothing";
     if (ledger_excess(ledger, host) > 0)
         return "is overloaded";
     return ledger_is_underloaded(ledger, host) ? "is underloaded" : "is within its thresholds";
@@ -313,7 +313,7 @@ static void explain_condition(Explanation *explanation, const Ledger *ledger, in
     explain_pools(explanation, ledger, host);
 }
 
-/* Returns whether the plan switches it. */
+/* Returns whether the plan powers the host on or off. */
 static bool explain_planned(Explanation *explanation, const Plan *plan, int host)
 {
     int leaving = 0, arriving = 0;
@@ -326,7 +326,7 @@ static bool explain_planned(Explanation *explanation, const Plan *plan, int host
         leaving += action->from == host;
         arriving += action->to == host && kind->has_vm;
         if (action->to == host && kind->power != POWER_CHANGE_NONE) {
-            add_line(explanation, "It is to be switched %s: %s.",
+            add_line(explanation, "It is to be powered %s: %s.",
                      kind->power == POWER_CHANGE_ON ? "on" : "off", action->reason);
             has_power_action = true;
         }
@@ -347,13 +347,13 @@ static void explain_why_on(Explanation *explanation, Ledger *ledger, int host)
 
     if (search_empty_host(ledger, host, &request, false, &refusal)) {
         ledger_undo(ledger, 0);
-        add_line(explanation, "It could be emptied and switched off, but policy %s keeps it on.",
+        add_line(explanation, "It could be emptied and powered off, but policy %s keeps it on.",
                  ledger->policy->name);
         return;
     }
 
     g_autofree char *why = search_emptying_blockers(ledger, host, &request, &refusal);
-    add_line(explanation, "It is not switched off: %s.", why);
+    add_line(explanation, "It is not powered off: %s.", why);
 }
 
 static void explain_why_off(Explanation *explanation, const Ledger *ledger, int host)
@@ -361,13 +361,14 @@ static void explain_why_off(Explanation *explanation, const Ledger *ledger, int 
     Refusal refusal;
 
     if (ledger_may_power_on(ledger, host, CAUSE_OVERLOAD, &refusal)) {
-        add_line(explanation, "It is woken when an overload, a drain, a hard rule, a waiting VM or "
-                              "failover room needs it.");
+        add_line(explanation,
+                 "It is powered on when an overload, a drain, a hard rule, a waiting VM or "
+                 "failover capacity needs it.");
         return;
     }
 
     g_autofree char *why = refusal_text(ledger, &refusal);
-    add_line(explanation, "It is not woken: %s.", why);
+    add_line(explanation, "It is not powered on: %s.", why);
 }
 
 static void add_vm_candidate(Explanation *explanation, Ledger *ledger, const Plan *plan, int vm)

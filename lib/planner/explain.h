@@ -1,13 +1,13 @@
-/* Why things are as they are. Pure, like the planner; indices are those of the plan's snapshot. */
+/* Explains a plan for one VM or host. Pure, like the planner; indices are the plan's snapshot's. */
 #pragma once
 
 #include "planner/planner.h"
 
-/* For a VM: one host and what it would mean to go there. For a host: one of its VMs. */
+/* One option. When a VM is explained, it is a target host; when a host is, one of its VMs. */
 typedef struct {
     char *name;
     bool possible;
-    char *text; /* what stands in the way or why it is not worth it, with the figures */
+    char *text; /* what blocks the move or why it is not worthwhile, with figures */
 } Candidate;
 
 typedef struct {

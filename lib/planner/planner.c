@@ -108,7 +108,7 @@ static const SearchRequest OPERATOR_REQUEST = {
     .waivers = WAIVE_POLICY | WAIVE_SOFT_RULES,
 };
 
-/* A soft together group goes whole if it can. */
+/* VMs tied by a soft together rule move as a group if they can. */
 static bool move_to(Ledger *ledger, int vm, int to, GError **error)
 {
     Refusal refusal;
@@ -165,10 +165,10 @@ Plan *planner_power_off(Snapshot *snapshot, const Policy *policy, int host, GErr
         g_autofree char *why = budget_qualify(
             search_emptying_blockers(ledger, host, &OPERATOR_REQUEST, &refusal), stopped);
 
-        error_set(error, ERROR_REFUSED, "%s cannot be switched off: %s", name, why);
+        error_set(error, ERROR_REFUSED, "%s cannot be powered off: %s", name, why);
         return NULL;
     }
-    ledger_commit(ledger, "the operator asked for %s to be switched off", name);
+    ledger_commit(ledger, "the operator asked for %s to be powered off", name);
     return finish(ledger);
 }
 
@@ -191,7 +191,7 @@ Plan *planner_place(Snapshot *snapshot, const Policy *policy, int vm, GError **e
     return NULL;
 }
 
-/* Every host up and idle, and that VM alone. */
+/* A snapshot with every host up and idle, and only that VM. */
 static Snapshot *best_case(const Snapshot *snapshot, int vm)
 {
     Snapshot *ideal = snapshot_new(snapshot->settings, snapshot->host_count, 1);

@@ -1,6 +1,4 @@
-/*
- * The planner: pure functions from a snapshot to a plan with reasons. Any thread may call them.
- */
+/* The planner: pure functions from a snapshot to a plan with reasons. Any thread may call them. */
 #pragma once
 
 #include "model/plan.h"
@@ -10,26 +8,25 @@ typedef struct Policy Policy; /* planner/ledger/hooks.h */
 Plan *planner_plan(Snapshot *snapshot, const Policy *policy);
 
 /*
- * The operator's own requests, under the same checks but not the cooldown or quiet hours. Each
- * gives one batch, or NULL and ERROR_REFUSED with what stands in the way.
+ * The operator's requests get the usual checks, except for the cooldown and quiet hours. Each
+ * returns a plan of one batch, or NULL and ERROR_REFUSED with the blockers.
  */
 
-/* Moves a VM with its together group, or a stopped VM's definition. NO_HOST lets the policy choose.
- */
+/* Migrates a VM and its move group, or a stopped VM's definition. NO_HOST: the policy chooses. */
 Plan *planner_move(Snapshot *snapshot, const Policy *policy, int vm, int to, GError **error);
 
-/* Empties a host and switches it off. Host.stay_on and power.enabled are the caller's to judge. */
+/* Empties a host and powers it off. The caller must check Host.stay_on and power.enabled. */
 Plan *planner_power_off(Snapshot *snapshot, const Policy *policy, int host, GError **error);
 
-/* Starts one waiting VM, waking a host or making room if need be. */
+/* Starts one waiting VM, powering on a host or evicting other VMs if necessary. */
 Plan *planner_place(Snapshot *snapshot, const Policy *policy, int vm, GError **error);
 
 /* Whether a waiting VM could run on some host if all were on and empty; if not, says why. */
 bool planner_can_ever_place(Snapshot *snapshot, int vm, GError **error);
 
 /*
- * The last look before acting, on a snapshot that is newer than the plan. It is cheap to make, for
- * the controller makes one whenever something is ready to start.
+ * Checks planned actions just before they run, against a newer snapshot. A Recheck must be cheap to
+ * create, because the controller creates one whenever an operation is ready to start.
  */
 typedef struct Recheck Recheck;
 
@@ -43,12 +40,12 @@ typedef enum {
 } RecheckEffect;
 
 /*
- * Whether one action, with this snapshot's indices, is still safe: states, eligibility, capacity,
- * thresholds and hard rules, less its waivers; for switching off also emptiness, the minimums and
- * failover room. A together group goes one member at a time, so that is not judged here. On refusal
- * nothing changes and the error is ERROR_REFUSED.
+ * Whether one action, with this snapshot's indices, is still safe. Checks states, eligibility,
+ * capacity, thresholds and hard rules, except those that the action waives; for a power-off, also
+ * that the host is empty, min_hosts_on and N+1 capacity. Together rules are not checked, since
+ * their VMs migrate one at a time. A refusal changes nothing and sets ERROR_REFUSED.
  */
 bool recheck_admit(Recheck *recheck, const Action *action, RecheckEffect effect, GError **error);
 
-/* Takes back all that was admitted, which must have been RECHECK_AS_DONE. */
+/* Undoes all admitted actions, which must have been admitted with RECHECK_AS_DONE. */
 void recheck_reset(Recheck *recheck);

@@ -1,3 +1,4 @@
+/* Checks planned actions against a newer snapshot; see planner.h. */
 #include "planner/ledger/eligibility.h"
 #include "planner/ledger/ledger.h"
 #include "planner/ledger/ledger_private.h"

@@ -1,7 +1,7 @@
 # Only b could restart the gateway, so b stays on. No second host has the lab's bridge: that is a
 # warning, and costs the other VMs nothing.
-#? switch-off b
-#? switch-off c
+#? power-off b
+#? power-off c
 settings: {policy: none, power: {enabled: true, min_hosts_on: 1}}
 hosts:
   - {name: a, cpus: 8, memory: 32GiB, facts: {bridges: [dmz, lab, lan]}}

@@ -1,5 +1,5 @@
 # Quiet hosts are emptied and switched off until only failover room is left.
-#? switch-off h4
+#? power-off h4
 settings: {policy: balance, failover: 1, power: {enabled: true, min_hosts_on: 1}}
 hosts:
   - {name: h1, cpus: 16, memory: 64GiB, can_power: true}

@@ -1,8 +1,8 @@
 # Each of these hosts is idle and stays on for its own reason.
-#? switch-off manual
-#? switch-off pinned
-#? switch-off ceph
-#? switch-off booting
+#? power-off manual
+#? power-off pinned
+#? power-off ceph
+#? power-off booting
 #? explain archive
 #? explain fresh
 #? move old manual

@@ -31,7 +31,7 @@ static int add_host(Snapshot *world, int gib, int count, int vm_gib)
     return world->host_count - 1;
 }
 
-/* Over the last `count` VMs. */
+/* Adds a rule whose members are the last `count` VMs. */
 static Rule *add_rule(Snapshot *world, RuleType type, int count)
 {
     g_autofree char *name = g_strdup_printf("r%u", world->rules->len);
@@ -66,8 +66,8 @@ static Plan *plan_safely(Snapshot *world)
 }
 
 /*
- * Hosts with 2 GiB free and VMs of 3 GiB and more. There is room in all, but no VM can move, and
- * only a long search can tell.
+ * Hosts with 2 GiB free and VMs of 3 GiB and more. There is enough memory in total, but no VM can
+ * move, and only a long search can prove that.
  */
 static void add_gridlock(Snapshot *world, int host_count)
 {
@@ -79,7 +79,7 @@ static void add_gridlock(Snapshot *world, int host_count)
     }
 }
 
-/* Two hosts of 128 threads, where a VM as wide as that fits once one VM has made way. */
+/* Two hosts of 128 threads, where a VM of 128 vCPUs fits after one eviction. */
 static void add_wide_hosts(Snapshot *world)
 {
     for (int n = 0; n < 2; n++) {
@@ -178,7 +178,7 @@ START_TEST(what_is_proved_impossible_is_not_blamed_on_the_budget)
 START_TEST(a_drain_evicts_as_many_vms_as_it_takes)
 {
     static const struct {
-        int hosts, host_gib, residents, resident_gib, outgoing, leaver_gib;
+        int hosts, host_gib, residents, resident_gib, outgoing, outgoing_gib;
     } cases[] = {
         {200, 64, 30, 2, 24, 20},  /* many VMs that each need several evictions */
         {40, 128, 124, 1, 1, 120}, /* one that needs over a hundred */
@@ -186,15 +186,15 @@ START_TEST(a_drain_evicts_as_many_vms_as_it_takes)
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Snapshot) world = empty_cluster(0);
-        int drained = add_host(world, 1024, cases[i].outgoing, cases[i].leaver_gib);
+        int drained = add_host(world, 1024, cases[i].outgoing, cases[i].outgoing_gib);
 
         world->hosts[drained].state = HOST_MAINTENANCE;
         for (int n = 0; n < cases[i].hosts; n++)
             add_host(world, cases[i].host_gib, cases[i].residents, cases[i].resident_gib);
 
         g_autoptr(Plan) plan = plan_safely(world);
-        int evictions =
-            (cases[i].leaver_gib - cases[i].host_gib) / cases[i].resident_gib + cases[i].residents;
+        int evictions = (cases[i].outgoing_gib - cases[i].host_gib) / cases[i].resident_gib +
+                        cases[i].residents;
         ck_assert_uint_eq(plan->unresolved->len, 0);
         ck_assert_uint_eq(plan->actions->len, cases[i].outgoing * (evictions + 1));
     }

@@ -1,4 +1,4 @@
-/* On clusters small enough to try everything, the planner's bounded searches against the truth. */
+/* Compares the planner's bounded searches with exhaustive search, on small clusters. */
 #include "base/units.h"
 #include "planner/planner.h"
 #include "policies/policies.h"
@@ -15,7 +15,7 @@ static int below(GRand *rand, int end)
     return g_rand_int_range(rand, 0, end);
 }
 
-/* Only memory binds: hosts are filled at random, most of them nearly to the brim. */
+/* Memory is the only constraint: hosts are filled at random, most of them almost fully. */
 static Snapshot *tight_cluster(GRand *rand, int host_count, int most_vms, int failover)
 {
     g_autoptr(Settings) settings = settings_new();
@@ -47,7 +47,7 @@ static bool is_under(const Snapshot *world, RuleType type, int vm)
     return rule && rule->type == type && rule_has_member(rule, world->vms[vm].spec);
 }
 
-/* As a set of bits: the VM, and any beside it in a together rule. */
+/* A bit set of the VM and those on its host that share its together rule. */
 static unsigned group_of(const Snapshot *world, int vm)
 {
     unsigned group = 1U << vm;
@@ -118,7 +118,7 @@ static void compare(Snapshot *world, Goal goal, int most, guint32 seed, Tally *t
     g_autoptr(Snapshot) after = world_after(plan, &fault);
 
     if (fault || (fewest == 0 && plan->actions->len > 0))
-        world_fail(plan, "none", seed, fault ? fault : "moves for no need");
+        world_fail(plan, "none", seed, fault ? fault : "moves needlessly");
     if (fewest == 0 || fewest == NO_WAY)
         return;
     tally->possible++;
@@ -202,14 +202,14 @@ START_TEST(failover_capacity_is_judged_exactly)
 
         g_autoptr(Plan) plan = planner_plan(world, policies_find("none", NULL));
         if ((plan->failover_capacity == losses) != world_has_failover(world))
-            world_fail(plan, "none", seed, "failover room is misjudged");
+            world_fail(plan, "none", seed, "failover capacity is misjudged");
         held += plan->failover_capacity == losses;
     }
     ck_assert_int_gt(held, CLUSTERS / 5);
     ck_assert_int_lt(held, CLUSTERS * 4 / 5);
 }
 
-/* These hosts are roomy, so that the bounds answer as often as the packings do. */
+/* These hosts have spare memory, so that the bounds decide as often as the packings do. */
 START_TEST(failover_capacity_is_judged_exactly_on_unlike_hosts)
 {
     int held = 0;
@@ -231,7 +231,7 @@ START_TEST(failover_capacity_is_judged_exactly_on_unlike_hosts)
 
         g_autoptr(Plan) plan = planner_plan(world, policies_find("none", NULL));
         if ((plan->failover_capacity == settings->failover) != world_has_failover(world))
-            world_fail(plan, "none", seed, "failover room is misjudged");
+            world_fail(plan, "none", seed, "failover capacity is misjudged");
         held += plan->failover_capacity == settings->failover;
     }
     ck_assert_int_gt(held, CLUSTERS / 5);

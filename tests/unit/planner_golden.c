@@ -52,7 +52,7 @@ static void append_explanation(GString *text, const Plan *plan, const Policy *po
 
 static Plan *request(Snapshot *snapshot, const Policy *policy, char **words, GError **error)
 {
-    if (g_str_equal(words[0], "switch-off"))
+    if (g_str_equal(words[0], "power-off"))
         return planner_power_off(snapshot, policy, snapshot_find_host(snapshot, words[1], NULL),
                                  error);
 

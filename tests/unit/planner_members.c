@@ -1,4 +1,4 @@
-/* The index of rules' names and globs, against asking each rule about each VM. */
+/* Compares the index of rules' names and globs with matching each rule against each VM. */
 #include "planner/ledger/affinity.h"
 #include "tests/unit/planner_world.h"
 #include "tests/unit/suite.h"

@@ -145,7 +145,7 @@ START_TEST(auto_is_safe_and_settles_with_what_it_has_learnt)
     ck_assert_uint_gt(actions, cluster_count() / 2);
 }
 
-/* Contention is measured anew after a move, so nothing is asked of a second plan. */
+/* Contention is measured again after a move, so a second plan is not checked. */
 START_TEST(auto_is_safe_under_contention)
 {
     const Policy *policy = policies_find("auto", NULL);

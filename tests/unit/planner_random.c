@@ -94,7 +94,7 @@ static void add_random_host(Snapshot *world, GRand *rand)
     host->cpu_other = one_in(rand, 6) ? 0.5 : 0;
 }
 
-/* Now and then a host is past its memory already. */
+/* Occasionally picks a host that is then allocated more memory than it has. */
 static int random_home(const Snapshot *world, GRand *rand, int gib)
 {
     int host = below(rand, world->host_count);

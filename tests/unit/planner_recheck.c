@@ -1,3 +1,4 @@
+/* Tests the checks that are made on each action just before it runs. */
 #include "base/error.h"
 #include "codec/cluster_file.h"
 #include "planner/ledger/affinity.h"
@@ -119,7 +120,7 @@ START_TEST(power_off_needs_failover_capacity)
     g_autoptr(Recheck) recheck = recheck_on("quiet: true");
 
     assert_refused(recheck, power(ACTION_POWER_OFF, H3, CAUSE_ENERGY), "not enabled");
-    assert_refused(recheck, power(ACTION_POWER_OFF, H3, CAUSE_OPERATOR), "no failover room");
+    assert_refused(recheck, power(ACTION_POWER_OFF, H3, CAUSE_OPERATOR), "no failover capacity");
     assert_refused(recheck, move(A, H1, H4), "h4 is off");
     ck_assert(admits(recheck, power(ACTION_POWER_ON, H4, CAUSE_OPERATOR), RECHECK_AS_DONE));
     ck_assert(admits(recheck, power(ACTION_POWER_OFF, H3, CAUSE_OPERATOR), RECHECK_AS_DONE));

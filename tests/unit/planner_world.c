@@ -103,7 +103,7 @@ static bool has_bridges(const Snapshot *world, int vm, int host)
     return true;
 }
 
-/* A VM that only one host suits is reckoned as if any did. */
+/* A VM that only one host suits is treated as suiting every host. */
 static bool suits_for_failover(const Snapshot *world, int vm, int host)
 {
     int suited = 0;
@@ -113,7 +113,7 @@ static bool suits_for_failover(const Snapshot *world, int vm, int host)
     return suited <= 1 || has_bridges(world, vm, host);
 }
 
-/* Where the cluster has no pool at all, failover reckons by size alone. */
+/* If the cluster has no pool at all, failover capacity goes by size alone. */
 static bool lacks_pool(const Snapshot *world, int vm, int host, bool for_failover)
 {
     bool any = !for_failover && world->hosts[host].spec->facts;
@@ -318,7 +318,7 @@ static const char *target_fault(const Snapshot *world, const Action *action)
     if (vm->spec->vcpus > target->spec->cpus || !has_vcpus_for(world, places, action->to))
         return "too few threads";
     if (vm->excluded_hosts && g_array_index(vm->excluded_hosts, ExcludedHost, 0).host == action->to)
-        return "crosses a barrier";
+        return "uses an excluded host";
     if (!has_bridges(world, action->vm, action->to) ||
         lacks_pool(world, action->vm, action->to, false))
         return "lacks a bridge or a pool";
@@ -365,18 +365,18 @@ static const char *change_power(Snapshot *world, const Action *action)
 
     if (!world->settings->power.enabled || !host->spec->can_power || host->booting ||
         (on ? host->stay_off : host->stay_on) || host->state != (on ? HOST_OFF : HOST_UP))
-        return "switches a host that may not be switched";
+        return "changes the power of a host that it may not";
     host->state = on ? HOST_UP : HOST_OFF;
     if (on)
         return NULL;
     for (int vm = 0; vm < world->vm_count; vm++)
         if (world->vms[vm].host == action->to || world->vms[vm].migrating_to == action->to)
-            return "switches off a host with a VM";
+            return "powers off a host with a VM";
     if (__builtin_popcount(up_hosts(world)) < world->settings->power.min_hosts_on)
         return "goes below min_hosts_on";
     if (world->quiet)
-        return "switches off in quiet hours";
-    return world_has_failover(world) ? NULL : "switches off without failover room";
+        return "powers off in quiet hours";
+    return world_has_failover(world) ? NULL : "powers off without failover capacity";
 }
 
 static bool has_cause(const Plan *plan, Cause cause)
@@ -429,11 +429,11 @@ static const char *outcome_fault(const Snapshot *world, const Plan *plan)
             return "leaves a rule worse off";
         if (!rule->hard && !urgent && !has_cause(plan, CAUSE_PLACEMENT) &&
             world_violations(plan->snapshot, rule) == 0 && world_violations(world, rule) > 0)
-            return "breaks a soft rule for no need";
+            return "breaks a soft rule needlessly";
     }
-    if (plan->actions->len > 0 && !(urgent && says(plan, "gives up failover room")) &&
+    if (plan->actions->len > 0 && !(urgent && says(plan, "gives up failover capacity")) &&
         world_has_failover(plan->snapshot) && !world_has_failover(world))
-        return "gives up failover room";
+        return "gives up failover capacity";
     return NULL;
 }
 

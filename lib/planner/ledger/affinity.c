@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* A host without the label is a domain of its own. */
+/* A host without the label is a failure domain of its own. */
 static int *find_domains(const Snapshot *snapshot, const char *label)
 {
     g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
@@ -229,7 +229,7 @@ bool affinity_violates(const RuleSet *rules, int rule, int vm)
                                            : bound->violation > 0;
 }
 
-/* A rule's members are taken in all at once, by the first of them to be reached. */
+/* The first member of a rule to be reached has already added all the others to the group. */
 static bool is_rule_expanded(const RuleSet *rules, int rule, const GArray *group, guint reached)
 {
     for (guint i = 0; i < reached; i++)
@@ -294,7 +294,7 @@ static void warn_of_hosts(const BoundRule *bound, const Snapshot *snapshot, GPtr
         if (!host_label(spec, rule->across)) {
             g_ptr_array_add(warnings,
                             g_strdup_printf("rule %s keeps VMs apart across \"%s\", but %s has no "
-                                            "such label and counts as a place of its own",
+                                            "such label and counts as its own failure domain",
                                             rule->name, rule->across, spec->name));
             return;
         }

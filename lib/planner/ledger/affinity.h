@@ -1,12 +1,12 @@
 /*
- * A snapshot's rules, resolved to indices, with a running count of where their members are. It
- * belongs to one ledger, which reports every change of place.
+ * Affinity (together), anti-affinity (apart) and host (only-on, never-on) rules, resolved to
+ * indices, with counts of where their members are. The owning ledger reports every move.
  */
 #pragma once
 
 #include "planner/ledger/types.h"
 
-/* No VM is anywhere yet. */
+/* All VMs begin on no host. */
 RuleSet *affinity_new(const Snapshot *snapshot);
 void affinity_free(RuleSet *rules);
 
@@ -26,33 +26,33 @@ bool affinity_is_member(const RuleSet *rules, int rule, int vm);
 /* Records that a VM is now on `to`, which may be NO_HOST. */
 void affinity_put(RuleSet *rules, int vm, int to);
 
-/* Records that a VM is in flight from a host, to which it would fall back. */
+/* Records that a VM is migrating away from a host, where it stays if the migration fails. */
 void affinity_note_departure(RuleSet *rules, int vm, int from);
 
-/* Hosts of one domain count as the same place for the rule. */
+/* The host's failure domain. An anti-affinity rule treats all hosts in one as the same place. */
 int affinity_domain(const RuleSet *rules, int rule, int host);
 
-/* How many members are in the host's domain. */
+/* How many of the rule's members are in the host's failure domain. */
 int affinity_present(const RuleSet *rules, int rule, int host);
 
-/* The waiver under which a rule gives way, or 0 if none does. */
+/* The waiver that lifts a rule, or 0 if none does. */
 unsigned affinity_waiver(const Rule *rule);
 
-/* The change in a rule's breach if `count` members went from one host (or none) to another. */
+/* The change in a rule's violation if `count` members moved. Either host may be NO_HOST. */
 int64_t affinity_delta(const RuleSet *rules, int rule, int count, int from, int to);
 
-/* Whether the rule objects to that move. A hard rule objects even to carrying a breach along. */
+/* Whether the rule forbids that move. A hard rule also forbids moving a violation elsewhere. */
 bool affinity_rejects(const RuleSet *rules, int rule, int count, int from, int to);
 
 /* Whether a VM's hard only-on and never-on rules let it be on a host. */
 bool affinity_permits_host(const RuleSet *rules, int vm, int host);
 
-/* Whether a VM, where it is, has a part in the rule's breach. */
+/* Whether a VM, on its current host, contributes to the rule's violation. */
 bool affinity_violates(const RuleSet *rules, int rule, int vm);
 
 /*
  * Appends `vm` to the empty `group`, then the VMs tied to it by together rules that `waivers` do
- * not lift. With `beside`, only those in the same place count.
+ * not lift. With `beside`, only VMs on the same host count.
  */
 void affinity_group(RuleSet *rules, const Snapshot *snapshot, int vm, unsigned waivers, bool beside,
                     GArray *group);

@@ -1,6 +1,6 @@
 /*
- * Each name in a rule is filed under a piece of text that a VM's name must contain to match it: all
- * of a plain name, and for a glob the literal part that the fewest other globs have.
+ * Each name in a rule is indexed by text that a matching VM's name must contain: all of a plain
+ * name, or the literal part of a glob that the fewest other globs have.
  */
 #include "planner/ledger/affinity_members.h"
 
@@ -33,7 +33,7 @@ typedef struct {
     GHashTable *names;
     GHashTable *tags;
     GHashTable *literals;
-    GArray *shapes; /* of Literal: one for each anchor and length that a glob is filed under */
+    GArray *shapes; /* of Literal: one for each anchor and length in `literals` */
     GArray *of_vms;
     GString *scratch;
 } Index;
@@ -54,7 +54,7 @@ static void index_add(GHashTable *table, const char *text, Entry entry)
     g_array_append_val(entries, entry);
 }
 
-/* The text, behind a mark for its anchor. Good until the next call. */
+/* The literal's text, prefixed with a digit for its anchor. Valid until the next call. */
 static const char *key_of(const Index *index, Literal literal)
 {
     g_string_truncate(index->scratch, 0);
@@ -63,7 +63,7 @@ static const char *key_of(const Index *index, Literal literal)
     return index->scratch->str;
 }
 
-/* Finds the next one from `*at` on. All from the first "[" to the last "]" is passed over. */
+/* Finds the next literal from `*at` on. Skips everything from the first "[" to the last "]". */
 static bool next_literal(const char *glob, const char **at, Literal *literal)
 {
     while (**at && strchr(GLOB_SYNTAX, **at)) {

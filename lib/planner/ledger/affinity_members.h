@@ -1,5 +1,4 @@
-/* Finding the VMs that rules name, in time that grows with the VMs and rules but not their product.
- */
+/* Finds each rule's VMs, in time that grows with the sum of VMs and rules, not their product. */
 #pragma once
 
 #include "planner/ledger/types.h"

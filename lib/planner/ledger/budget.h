@@ -1,7 +1,7 @@
 /*
- * Search is bounded by work. Each phase has a budget, which pays for the searches that find
- * nothing. Its items (rules, VMs, hosts) draw on that in order, and each is also sure of a share of
- * its own, so that one which cannot be solved does not starve the rest.
+ * Search is bounded by work. Each phase has a budget, which failed searches use up. The phase's
+ * items (rules, VMs or hosts) use it in order, but each is also guaranteed a share, so that an
+ * unsolvable item does not starve the rest.
  */
 #pragma once
 
@@ -9,19 +9,18 @@
 
 void budget_renew(Ledger *ledger);
 
-/* Call before each of a phase's items. A share too small to be of use is not given.
- */
+/* Call before each of a phase's items. A share that is too small to be useful is not given. */
 void budget_give_share(Ledger *ledger, int item_count);
 
-/* A value of Ledger.work at which to give up, within what is left. */
+/* The value of Ledger.work at which to give up: after `work`, or when the budget runs out. */
 int64_t budget_deadline(const Ledger *ledger, int64_t work);
 
 /* Takes the work done since `start` out of the budget. */
 void budget_charge(Ledger *ledger, int64_t start);
 
-/* These two count a stop in Ledger.stops when they return false: ask only with more to try. */
+/* These increment Ledger.stops when they return false, so call them only with options left. */
 bool budget_is_left(Ledger *ledger);
 bool budget_is_before(Ledger *ledger, int64_t deadline);
 
-/* Takes over a clause on what is in the way, and adds that the search stopped, if it did. */
+/* Takes ownership of `blockers`. If `stopped`, prefixes a note that the budget ran out. */
 char *budget_qualify(char *blockers, bool stopped);

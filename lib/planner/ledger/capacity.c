@@ -23,7 +23,7 @@ int capacity_pin_conflict(const Ledger *ledger, int vm, int host)
 {
     int conflict = NO_VM;
 
-    /* The list is in no fixed order, so the answer is the lowest. */
+    /* The list has no fixed order, so return the lowest index to be deterministic. */
     LEDGER_EACH_VM (ledger, host, other)
         if ((conflict == NO_VM || other < conflict) &&
             capacity_shared_thread(ledger, vm, other) >= 0)
@@ -31,7 +31,7 @@ int capacity_pin_conflict(const Ledger *ledger, int vm, int host)
     return conflict;
 }
 
-/* A VM in flight still runs at its source, and the cargo's earlier VMs arrive first. */
+/* A VM in flight still runs on its source, and the group's earlier VMs arrive first. */
 static int find_pin_conflict(const Ledger *ledger, const MoveGroup *group, int n, int to)
 {
     int vm = move_group_vm(group, n);
@@ -65,7 +65,7 @@ static bool has_free_threads(const Ledger *ledger, const MoveGroup *group, int t
     return true;
 }
 
-/* A host without facts is given the benefit of the doubt only where no host has a pool. */
+/* A host without facts is assumed to have hugepages only if no host has a pool. */
 static bool has_hugepages(const Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
 {
     bool known = ledger->pools || ledger->snapshot->hosts[to].spec->facts;
@@ -141,7 +141,7 @@ bool capacity_admits(const Ledger *ledger, const MoveGroup *group, int to, Fit *
         !is_below_thresholds(ledger, group, to, fit))
         return false;
 
-    /* Past this the kernel would kill a guest, so it gives way to no cause. */
+    /* Without enough physical memory the kernel would kill a VM, so this is never waived. */
     double free_bytes =
         h->capacity[RESOURCE_MEMORY] - h->used[RESOURCE_MEMORY] - h->leaving_used_bytes;
     return used_bytes <= free_bytes ||

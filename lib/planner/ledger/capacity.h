@@ -3,7 +3,7 @@
 
 #include "planner/ledger/types.h"
 
-/* Sets the refusal in `fit`, or adds the waiver that it would take. */
+/* On failure, sets the refusal in `fit`. Adds any waiver that the move needs to `fit`. */
 bool capacity_admits(const Ledger *ledger, const MoveGroup *group, int to, Fit *fit);
 
 /* The lowest thread that both VMs are pinned to, or -1. */

@@ -1,11 +1,11 @@
-/* What the ledger lets a VM or a host do, and the only ways to have it done. */
+/* The ledger's checks on moves and power actions, and the functions that add checked steps. */
 #include "planner/ledger/capacity.h"
 #include "planner/ledger/eligibility.h"
 #include "planner/ledger/hooks.h"
 #include "planner/ledger/ledger.h"
 #include "planner/ledger/ledger_private.h"
 
-/* In Fit.strain, one breach of a hard rule outweighs any number of soft ones. */
+/* In Fit.violation_delta, one violation of a hard rule outweighs any number of soft ones. */
 #define HARD_RULE_WEIGHT (INT64_C(1) << 24)
 
 static unsigned allowed_waivers(Cause cause)
@@ -144,7 +144,7 @@ static bool is_first_member(const Ledger *ledger, const MoveGroup *group, int n,
     return true;
 }
 
-/* A repeated action is one step of a group's move, and its soft rules were weighed when planned. */
+/* A repeated action moves one VM of its group, and its soft rules were weighed when planned. */
 static bool applies(const Ledger *ledger, const BoundRule *bound, int vm)
 {
     if (ledger->vms[vm].stopped && !bound->allowed)
@@ -216,7 +216,7 @@ static void fit_reset(Fit *fit)
     fit->violation_delta = 0;
 }
 
-/* What no eviction can cure is checked first, so that it is the reason given. */
+/* Checks that no eviction can fix come first, so that they are the reason given. */
 bool ledger_would_fit(Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
 {
     ledger->work += group->count;
@@ -306,7 +306,7 @@ bool ledger_may_power_on(const Ledger *ledger, int host, Cause cause, Refusal *r
     return may_change_power(ledger, host, HOST_OFF, cause, refusal);
 }
 
-/* A host that is still booting may yet fail to, so it makes up no minimum. */
+/* A host that is still booting may fail to come up, so it does not count towards a minimum. */
 static bool keeps_minimum(const Ledger *ledger, int host, const HostSelector *among, int minimum)
 {
     const Host *hosts = ledger->snapshot->hosts;

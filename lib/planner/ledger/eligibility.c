@@ -38,7 +38,7 @@ bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal)
 
 /*
  * Nothing says which host holds a waiting VM's local disk, and a file of the same name elsewhere is
- * another disk. So it starts only where the operator has said, or where there is no choice.
+ * another disk. So the VM starts only under a hard only-on rule, or if there is only one host.
  */
 static bool has_known_start_host(const Ledger *ledger, int vm)
 {
@@ -106,7 +106,7 @@ static bool is_same_cpu(const CpuModel *source, const CpuModel *target, Refusal 
     return !what || refuse(refusal, (Refusal){.code = REFUSAL_CPU_DIFFERS, .what = what});
 }
 
-/* A feature that the hardware under a guest lacks is QEMU's own, and goes wherever QEMU does. */
+/* A feature that the source's hardware lacks is emulated by QEMU, so every host provides it. */
 static bool is_from_hardware(const Ledger *ledger, const HostFacts *source, const char *feature)
 {
     if (source)
@@ -134,7 +134,7 @@ static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refus
     if (strings_known_to_differ(needs->cpu.vendor, target->cpu.vendor) &&
         !(source && strings_known_to_differ(needs->cpu.vendor, source->cpu.vendor)))
         return lacks(refusal, "CPU vendor", needs->cpu.vendor);
-    /* The usual case, which spares a search for each of a hundred features. */
+    /* Equal feature lists are the usual case, and save a search for each of a hundred features. */
     if (source && source->cpu.features && target->cpu.features &&
         g_strv_equal((const char *const *)source->cpu.features,
                      (const char *const *)target->cpu.features))
@@ -147,7 +147,7 @@ static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refus
     return true;
 }
 
-/* A network that reaches beyond the source may have the name of one that ends at the target. */
+/* A bridged network on the source may have the same name as a host-local one on the target. */
 static bool stays_connected(const Ledger *ledger, int vm, const HostFacts *target, Refusal *refusal)
 {
     int from = ledger->snapshot->vms[vm].host;

@@ -5,20 +5,20 @@
 
 bool eligibility_has_shared_disks(const Ledger *ledger, int vm, Refusal *refusal);
 
-/* Whether nothing in the VM itself ties it to the host that it is on. */
+/* Whether the VM can migrate: it has no blocker and no local disk. */
 bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal);
 
-/* Whether it is known where a waiting VM's disks are to be found. */
+/* Whether a waiting VM's disks are shared, or else on a known host. */
 bool eligibility_can_start(const Ledger *ledger, int vm, Refusal *refusal);
 
-/* Whether `to` has what the VM needs, coming from where the ledger has it. Room is not judged. */
+/* Whether `to` meets the VM's needs, coming from its host in the ledger. Ignores capacity. */
 bool eligibility_can_run(Ledger *ledger, int vm, int to, Refusal *refusal);
 
-/* Likewise for a fresh start, for which the CPU of its present host does not matter. */
+/* The same for a restart, for which the CPU of the VM's current host does not matter. */
 bool eligibility_can_restart(const Ledger *ledger, int vm, int host, Refusal *refusal);
 
-/* The threads that a VM may be pinned to, whatever capacity the host is planned with. */
+/* The host's hardware threads, for pinning, even if it is configured with another capacity. */
 int eligibility_threads(const Ledger *ledger, int host);
 
-/* Does now the pass over all VMs that the first such question would otherwise make. */
+/* Builds the index of name conflicts now, so that the first check does not have to. */
 void eligibility_prepare(Ledger *ledger);

@@ -1,33 +1,33 @@
 /*
- * The question is answered by the cheapest means that settles it.
+ * Failover capacity is checked by the cheapest method that decides it.
  *
- * 1. A bound, kept up to date in constant time. However VMs are packed, a host takes them until
- *    less than the largest is left, so all its free memory but that much is sure to be usable. If
- *    the usable memory covers the k largest hosts, and as many again as rules can bar one VM from,
- *    nothing can go wrong. Hugepages have a bound of their own, and both must hold.
- * 2. For one loss, a real packing for each host. Its targets remember the claim on them, so that a
- *    move calls for packing again only its two hosts and those whose claims no longer fit.
- * 3. For more, the same bound size by size; then a packing for each set of hosts that the bound
- *    does not cover, the heaviest first.
+ * 1. A bound, updated in constant time. In any packing, a host accepts VMs until less than the
+ *    largest VM is free, so the rest of its free memory is sure to be usable. The check passes if
+ *    the usable memory covers the k largest hosts, plus as many hosts as rules can forbid to one
+ *    VM. Hugepages have a bound of their own, and both must hold.
+ * 2. For one loss (N+1), a real packing for each host. Each target records a claim, so that after a
+ *    move only its two hosts, and those whose claims no longer fit, are packed again.
+ * 3. For more losses, the same bound for each VM size; then a packing for each set of hosts that
+ *    the bound does not cover, the heaviest first.
  */
 #include "planner/ledger/failover.h"
 
 #include "base/units.h"
 #include "planner/ledger/failover_private.h"
 
-/* For one question about several losses, and for all of them until the allowance is renewed. */
+/* The work for one check of several losses, and for all of them until the budget is renewed. */
 #define SETS_WORK 4000000
 #define BUDGET_WORK 20000000
 
 #define CLAIMS_BETWEEN_SWEEPS 64
 
-/* What the packing for one host's loss puts on another. */
+/* The capacity that the packing for one host's loss uses on another host. */
 typedef struct {
     int host;
     int proof;
     int64_t memory_bytes;
     int vcpus;
-    bool fragile; /* it takes hugepages or pinned threads, so any change there may spoil it */
+    bool fragile; /* it uses hugepages or pinned threads, so any change may invalidate it */
 } Claim;
 
 static GArray *int_array_new(void)
@@ -44,7 +44,7 @@ static void invalidate(Failover *failover, int host)
     g_array_append_val(failover->unproved, host);
 }
 
-/* The most that the pooled VMs on a host can ever come to. */
+/* An upper bound on the total size of the pooled VMs on a host. */
 static int64_t most_pooled_bytes(const Ledger *ledger, int host)
 {
     const LedgerHost *h = &ledger->hosts[host];
@@ -231,7 +231,7 @@ static bool survives_any_one(Failover *failover)
 
     apply_changes(failover);
 
-    /* The host whose loss was last found wanting is the likeliest to be so again. */
+    /* The host whose packing failed last is the most likely to fail again. */
     if (failover->weakest != NO_HOST && failover->hosts[failover->weakest].unproved &&
         failover_counts(failover, failover->weakest) &&
         !failover_pack(failover, &failover->weakest, 1))
@@ -255,7 +255,7 @@ static bool survives_any_one(Failover *failover)
 /* The search through sets of lost hosts. */
 typedef struct {
     Failover *failover;
-    GArray *hosts; /* of Ranked: those that are up, by what their loss takes, negated */
+    GArray *hosts; /* of Ranked: the up hosts, by the memory that their loss costs, negated */
     int *lost;
     int losses;
     int64_t deadline;

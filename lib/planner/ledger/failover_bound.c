@@ -1,4 +1,4 @@
-/* Bounds that prove failover room without a packing. failover.c says how they are used. */
+/* Bounds that prove failover capacity without a packing. failover.c says how they are used. */
 #include "planner/ledger/failover_private.h"
 
 static int largest_domain(const RuleSet *rules, const int *domains)
@@ -13,7 +13,7 @@ static int largest_domain(const RuleSet *rules, const int *domains)
     return most_vcpus;
 }
 
-/* The most hosts that a rule can bar one of its members from. */
+/* The most hosts that a rule can forbid to one of its members. */
 static int64_t most_forbidden_hosts(const RuleSet *rules, const BoundRule *bound)
 {
     int64_t forbidden = 0;
@@ -28,7 +28,7 @@ static int64_t most_forbidden_hosts(const RuleSet *rules, const BoundRule *bound
     return forbidden;
 }
 
-/* Takes in the largest unit that a VM could ever be part of. */
+/* Updates the bound's figures with the largest restart group that a VM could belong to. */
 static void measure_group(Failover *failover, int vm, const int64_t *forbidden_by_rule,
                           int *seen_in)
 {
@@ -56,7 +56,7 @@ static void measure_group(Failover *failover, int vm, const int64_t *forbidden_b
         }
     }
 
-    /* No bound covers a unit that needs both kinds of memory, or whose own pinning may clash. */
+    /* No bound covers a group that needs both kinds of memory, or whose own pinning may clash. */
     if ((memory_bytes > 0 && pooled_bytes > 0) || pinned > 1)
         forbidden = ledger->host_count;
     failover->largest_bytes = MAX(failover->largest_bytes, memory_bytes);
@@ -105,7 +105,7 @@ void failover_measure(Failover *failover)
                 MIN(failover->min_bytes_per_vcpu, (double)v->memory_bytes / v->vcpus);
     }
 
-    /* Each other pinned VM can bar a pinned one from one host. */
+    /* Each other pinned VM can exclude a pinned VM from one host. */
     failover->forbidden =
         MIN(failover->forbidden + MAX(ledger->pinned_count - 1, 0), ledger->host_count);
 }
@@ -117,7 +117,7 @@ static bool takes_any_vm(const Failover *failover, int host)
            suitability_allows_all(failover->suitability, host);
 }
 
-/* Free memory that any VM could use. Under a limit on vCPUs, only what cannot run out of them. */
+/* Free memory that any VM could use. Under vcpus_per_thread, only what the free vCPUs cover. */
 static int64_t open_bytes(const Failover *failover, int host)
 {
     const Ledger *ledger = failover->ledger;
@@ -190,8 +190,8 @@ static double sum_of_largest(GArray *negated, int64_t count)
 }
 
 /*
- * Packing largest first, a unit fails only when each host that had room for it has taken so much in
- * units at least as large that it has none. That much is a multiple of their common divisor.
+ * In a largest-first packing, a group fails only when groups at least as large have filled every
+ * host that had room for it. What they take on a host is a multiple of their common divisor.
  */
 static bool size_is_covered(Failover *failover, const GArray *up, int losses, int64_t size_bytes,
                             int64_t divisor, const int64_t *larger_bytes)

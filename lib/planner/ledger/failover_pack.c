@@ -1,4 +1,4 @@
-/* Restarts the VMs of some lost hosts on paper: greedily, and then by bounded backtracking. */
+/* Packs the VMs of lost hosts onto the rest: greedily, and then by bounded backtracking. */
 #include "planner/ledger/capacity.h"
 #include "planner/ledger/failover_private.h"
 
@@ -103,7 +103,7 @@ static bool survives(const Failover *failover, int host)
     return failover_counts(failover, host) && !failover->hosts[host].lost;
 }
 
-/* Takes a VM's hugepages, or with a sign of -1 gives them back. False if that is too many. */
+/* Takes a VM's hugepages, or releases them if `sign` is -1. False if the pool is too small. */
 static bool take_hugepages(Failover *failover, int vm, int host, int sign)
 {
     const Ledger *ledger = failover->ledger;
@@ -130,7 +130,7 @@ static bool take_threads(Failover *failover, int vm, int host)
     return alone;
 }
 
-/* Gives back the room; the unit still remembers its target. */
+/* Releases the capacity that a group took. The group keeps its target. */
 static void release(Failover *failover, const RestartGroup *group)
 {
     FailoverHost *h = &failover->hosts[group->target];
@@ -148,7 +148,7 @@ static void release(Failover *failover, const RestartGroup *group)
     update_affinity(failover, group, NO_HOST);
 }
 
-/* Takes all that the unit needs, so that lift() can undo it. False if any of it is not there. */
+/* Takes all that the group needs, so that release() can undo it. False if any is lacking. */
 static bool take(Failover *failover, RestartGroup *group, int host)
 {
     Ledger *ledger = failover->ledger;
@@ -188,7 +188,7 @@ static bool put_beside_others(Failover *failover, RestartGroup *group, int host)
     return false;
 }
 
-/* In a full cluster nearly every host fails on memory, so that is asked first, and cheaply. */
+/* In a full cluster nearly every host fails on memory, so that cheap check comes first. */
 static inline bool put(Failover *failover, RestartGroup *group, int host)
 {
     failover->work++;
@@ -196,7 +196,7 @@ static inline bool put(Failover *failover, RestartGroup *group, int host)
            put_beside_others(failover, group, host);
 }
 
-/* Neighbours come first so that each host is counted on by few, and a move upsets few packings. */
+/* Neighbours come first, so that each host has few claims and a move invalidates few packings. */
 static bool put_anywhere(Failover *failover, RestartGroup *group)
 {
     int count = failover->ledger->host_count;
@@ -212,7 +212,7 @@ static bool put_anywhere(Failover *failover, RestartGroup *group)
     return false;
 }
 
-/* Returns how many units found a place before one did not. */
+/* Returns how many groups were placed before the first failure. */
 static guint pack_greedily(Failover *failover)
 {
     guint placed = 0;
@@ -259,8 +259,7 @@ static bool backtrack(Failover *failover, const GArray *hosts, guint n, int64_t 
     return false;
 }
 
-/* A host can fill no more of its room with units of one size or larger than their divisor allows.
- */
+/* A quick refusal: groups of one size or larger fill only multiples of their common divisor. */
 static bool sizes_may_fit(Failover *failover, const GArray *hosts)
 {
     int64_t divisor = 0, need_bytes = 0;

@@ -1,4 +1,4 @@
-/* Shared by failover.c, which decides what must be tried, and failover_pack.c, which tries it. */
+/* The state shared by failover.c, failover_bound.c and failover_pack.c. */
 #pragma once
 
 #include "planner/ledger/affinity.h"
@@ -19,12 +19,12 @@ typedef struct {
 } RestartGroup;
 
 typedef struct {
-    int64_t free_bytes;   /* failover_free_bytes(), kept at hand; -1 if the host does not count */
+    int64_t free_bytes;   /* cached failover_free_bytes(); -1 if the host does not count */
     int64_t usable_bytes; /* its part of Failover.usable_bytes */
     int64_t usable_pool_bytes;
     bool touched;
     bool unproved;  /* no packing is known for its loss alone */
-    int proof;      /* counts its packings, to tell which claims are stale */
+    int proof;      /* the generation of its packing, to detect stale claims */
     GArray *claims; /* of Claim, or NULL */
 
     /* Scratch for one packing. */
@@ -45,7 +45,7 @@ struct Failover {
     /* For the bound: see failover.c. */
     int64_t largest_bytes;
     int most_vcpus;
-    double min_bytes_per_vcpu; /* the least memory that any VM has for each vCPU */
+    double min_bytes_per_vcpu; /* over all VMs */
     int64_t forbidden;
     int64_t host_most_bytes;
     int64_t usable_bytes;
@@ -56,13 +56,13 @@ struct Failover {
     int64_t usable_pool_bytes;
     GArray *page_samples; /* of int: one VM for each page size that is asked for */
 
-    GArray *touched;       /* of int: hosts changed since the last question */
+    GArray *touched;       /* of int: hosts changed since the last check */
     GArray *touched_rules; /* of int */
     bool *rule_touched;
     GArray *unproved; /* of int */
     int weakest;      /* the host whose packing last failed, or NO_HOST */
 
-    int last_losses; /* the last question, or 0 if anything has changed since */
+    int last_losses; /* in the last check, or 0 if anything has changed since */
     bool last_answer;
     Shortfall shortfall;
 
@@ -79,7 +79,7 @@ static inline bool failover_counts(const Failover *failover, int host)
     return failover->ledger->hosts[host].state == HOST_UP && host != failover->retiring;
 }
 
-/* Once moves in flight have landed. */
+/* Free memory once the migrations in flight have finished. */
 static inline int64_t failover_free_bytes(const Ledger *ledger, int host)
 {
     return MAX(ledger->hosts[host].allocatable_bytes - ledger->hosts[host].allocated_bytes, 0);
@@ -104,20 +104,19 @@ static inline int64_t common_divisor(int64_t a, int64_t b)
     return a;
 }
 
-/* Fills in the figures of the VMs that the bound rests on. */
+/* Computes the largest sizes and other figures over all VMs that the bound needs. */
 void failover_measure(Failover *failover);
 
 void failover_update_bound(Failover *failover, int host);
 
-/* Ordinary memory that is sure to be usable, less what rules can bar; -INFINITY if pools are tight.
- */
+/* Ordinary memory sure to be usable, less what rules can forbid; -INFINITY if pools are tight. */
 double failover_spare_bytes(const Failover *failover, int losses);
 
-/* The bound, size by size, for some losses among the hosts that are `up`. */
+/* Applies the bound to each VM size in turn, for `losses` among the hosts in `up`. */
 bool failover_sizes_are_covered(Failover *failover, const GArray *up, int losses, int64_t deadline);
 
-/* Sets `groups` to the VMs of some hosts, the largest first. */
+/* Sets Failover.groups to the VMs of some hosts, the largest first. */
 void failover_list_groups(Failover *failover, const int *hosts, int count);
 
-/* Whether those hosts' VMs fit on the rest. Sets each unit's target, or else the shortfall. */
+/* Whether the lost hosts' VMs fit on the rest. Sets each group's target, or the shortfall. */
 bool failover_pack(Failover *failover, const int *lost, int count);

@@ -1,8 +1,8 @@
 /*
- * What a policy supplies. Only the name is required. The planner runs these phases in order, and
- * again until a round adds nothing, so that a plan carried out leaves nothing to do:
+ * The hooks that a policy supplies. Only the name is required. The planner runs these phases in
+ * order, and repeats them until a round adds nothing, so that a finished plan leaves nothing to do:
  *
- *     drains, hard rules, Policy.relieve, waiting VMs, failover room, soft rules, Policy.improve
+ *     drains, hard rules, Policy.relieve, waiting VMs, N+1 capacity, soft rules, Policy.improve
  *
  * A VM that is moved twice on the way is sent straight to its last host. Hooks are pure, as the
  * planner is; they keep what they need in Ledger.state, and leave no step uncommitted.
@@ -11,21 +11,21 @@
 
 #include "planner/ledger/types.h"
 
-/* A policy's preferences. Any function may be NULL; each is handed `data`. */
+/* How a policy ranks hosts and VMs. Any function may be NULL; each is passed `data`. */
 typedef struct {
     /*
-     * The cost of a host for a cargo, which may turn out not to fit: the lowest wins, then the
-     * first. INFINITY rules the host out, except for a drain or a rule. By default, the share of
-     * its scarcest resource that would be in use.
+     * The cost of a host for a move group, which may not fit there. The lowest wins, then the
+     * first. INFINITY excludes the host, except for a drain or a rule. By default, the share of the
+     * host's scarcest resource that would be in use.
      */
     double (*cost)(const Ledger *ledger, const MoveGroup *group, int host, void *data);
 
-    /* Which host to wake: the lowest. By default, watts at full load for each unit of CPU. */
+    /* The lowest is powered on first. By default, watts at full load for each unit of CPU. */
     double (*power_on_cost)(const Ledger *ledger, int host, void *data);
 
     /*
-     * Which VM leaves an overloaded host first: the lowest. By default the smallest that is enough
-     * by itself, and failing that the one that relieves it most.
+     * The lowest leaves an overloaded host first. By default, the smallest VM that ends the
+     * overload by itself, or else the one that reduces it most.
      */
     double (*leave_order)(const Ledger *ledger, int vm, void *data);
 
@@ -41,38 +41,38 @@ struct Policy {
     /* Its relieve and improve hooks run in the first round only. */
     bool one_pass;
 
-    /* What it does about an overload changes as time passes, even with no new sample. */
+    /* Its response to an overload changes with time alone, so replanning can help. */
     bool bargains;
 
-    /* Makes and frees Ledger.state. The ledger is filled in, and has no steps. */
+    /* Create and free Ledger.state. The ledger is filled in, and has no steps. */
     void *(*open)(Ledger *ledger);
     void (*close)(void *state);
 
-    /* Told after each move and start, and each undoing of one; either host may be NO_HOST. */
+    /* Called after each move and start, and after each is undone; either host may be NO_HOST. */
     void (*moved)(Ledger *ledger, int vm, int from, int to);
 
-    /* Where the common phases put VMs. Its `data` is NULL: use Ledger.state. */
+    /* Chooses targets for the common phases. Its `data` is NULL: use Ledger.state. */
     Scorer scorer;
 
     /*
-     * Its own test of a target, after the ledger's, which gives way under WAIVE_POLICY. To refuse,
-     * it sets `what` ("risk of overload") and the shares `need` and `have` (the limit).
+     * An extra check of a target, after the ledger's; WAIVE_POLICY waives it. To refuse, it sets
+     * `what` ("risk of overload") and the shares `need` and `have` (the limit).
      */
     bool (*admits)(const Ledger *ledger, const MoveGroup *group, int host, Refusal *refusal);
 
-    /* Which waiting VM is placed first: the lowest. By default, the first to come. */
+    /* The waiting VM with the lowest value is placed first. By default, the first to arrive. */
     double (*queue_order)(const Ledger *ledger, int vm);
 
     /*
-     * For a waiting VM that no host that is on can take, even with room made: NULL to wake a host,
-     * as is the default, or else a newly allocated clause that says why it had better wait.
+     * Called for a waiting VM that fits on no up host, even after evictions. Returns NULL to power
+     * on a host, which is the default, or a newly allocated clause on why the VM should wait.
      */
     char *(*why_wait)(const Ledger *ledger, int vm);
 
-    /* Relieves overload. By default, relieve_hosts() with every means allowed. */
+    /* Relieves overload. By default, relieve_hosts() with OVERLOAD_REQUEST. */
     void (*relieve)(Ledger *ledger);
 
-    /* Evens out load, empties hosts, wakes them ahead of need. Not called in quiet hours. */
+    /* Balances load, consolidates, and powers hosts on ahead of need. Skipped in quiet hours. */
     void (*improve)(Ledger *ledger);
 
     /*
@@ -81,7 +81,7 @@ struct Policy {
      */
     char *(*detail)(const Ledger *ledger, const Step *step);
 
-    /* A newly allocated clause on why an overload is left as it is, or NULL for the usual ones. */
+    /* A newly allocated clause on why an overload remains, or NULL for the default text. */
     char *(*why_overloaded)(Ledger *ledger, int host);
 
     /* Called once the plan is complete: for ledger_report() and Plan.dirty_wanted. */
@@ -91,6 +91,6 @@ struct Policy {
     void (*explain_vm)(Ledger *ledger, int vm, GPtrArray *lines);
     void (*explain_host)(Ledger *ledger, int host, GPtrArray *lines);
 
-    /* A newly allocated clause on what a move that fits would be worth, or NULL. */
+    /* A newly allocated clause on the benefit of a move that fits, or NULL. */
     char *(*explain_move)(Ledger *ledger, const MoveGroup *group, int host);
 };

@@ -1,4 +1,4 @@
-/* The ledger's books: filling them in, and making and undoing steps. checks.c says what may be. */
+/* Fills in the ledger, and records, undoes and commits steps. checks.c decides what is allowed. */
 #include "planner/ledger/ledger.h"
 
 #include "planner/ledger/budget.h"
@@ -9,10 +9,10 @@
 #include <limits.h>
 #include <string.h>
 
-/* While failover room is short, each commit looks for its return only until this much is spent. */
+/* While N+1 capacity is lacking, commits check for its return only up to this much work. */
 #define FAILOVER_WATCH_WORK 2000000
 
-/* A pooled VM that is found on a host with no pool for it fills ordinary memory until it leaves. */
+/* A pooled VM on a host with no pool for it uses ordinary memory until it leaves. */
 static void count_memory(Ledger *ledger, int vm, int host, int sign)
 {
     const LedgerVm *v = &ledger->vms[vm];
@@ -176,7 +176,7 @@ static void init_vm(Ledger *ledger, int vm)
     if (in_flight)
         hold_source(ledger, vm, given->host);
 
-    /* Where it is in doubt, it may never leave. */
+    /* A VM whose migration has an unknown outcome may never leave, so it keeps its vCPUs. */
     if (in_flight && given->frozen && given->host != NO_HOST && given->state != VM_STOPPED)
         ledger->hosts[given->host].vcpus += given->spec->vcpus;
 }
@@ -433,7 +433,7 @@ bool ledger_keeps_failover(Ledger *ledger)
     return !ledger->failover_held || ledger_has_failover(ledger);
 }
 
-/* A host that goes off must leave failover room, even if there was none before. */
+/* A power-off must leave N+1 capacity, even if there was none before. */
 static bool must_have_failover(const Ledger *ledger)
 {
     for (int n = ledger->committed; n < ledger_mark(ledger); n++) {
@@ -462,7 +462,7 @@ bool ledger_commit_steps(Ledger *ledger)
         return false;
     }
 
-    /* Room that is merely unproved may well be there, so it is still guarded. */
+    /* N+1 capacity that is only unproved may still exist, so later steps must still keep it. */
     if (!held && ledger->failover_held)
         held = failover_shortfall(ledger->failover)->kind == SHORTFALL_UNPROVED;
     for (int n = ledger->committed; n < ledger_mark(ledger); n++)

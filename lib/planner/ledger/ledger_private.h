@@ -3,25 +3,25 @@
 
 #include "planner/ledger/types.h"
 
-/* Whether a VM, its group aside, is free to move for that cause. */
+/* Whether a VM may move for that cause, ignoring the rest of its move group. */
 bool ledger_may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusal);
 
 /* Adds a step with no check at all. The action's reason is copied. */
 void ledger_record(Ledger *ledger, const Action *action);
 
 /*
- * Checks one action of a plan that was made earlier, and records it. Soft and together rules, the
- * policy's admission and whatever only decides when to act are not judged again.
+ * Checks one action of an earlier plan, and records it. Skips soft rules, together rules,
+ * Policy.admits and the checks that only decide when to act.
  */
 bool ledger_repeat(Ledger *ledger, const Action *action, Refusal *refusal);
 
 /* Turns the latest step, a start or a move, into one that is in flight. */
 void ledger_leave_in_flight(Ledger *ledger);
 
-/* Commits whatever is pending, as ledger_commit() does, when every step has its motive. */
+/* Like ledger_commit(), for pending steps that all have a reason already. */
 bool ledger_commit_steps(Ledger *ledger);
 
-/* Takes back the steps since a mark, committed or not. */
+/* Undoes the steps since a mark, committed or not. */
 void ledger_rewind(Ledger *ledger, Mark mark);
 
 /* The clear function for an array of Step. */
@@ -35,7 +35,7 @@ static inline bool refuse(Refusal *out, Refusal refusal)
     return false;
 }
 
-/* Whether a check that has failed gives way; if not, that is the refusal. */
+/* Handles a failed check: records the waiver if the group has it, or else sets the refusal. */
 static inline bool waive_or_refuse(const MoveGroup *group, unsigned waiver, Refusal refusal,
                                    Fit *fit)
 {

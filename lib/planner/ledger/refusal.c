@@ -17,7 +17,7 @@ static const char *plural(double count)
     return count == 1 ? "" : "s";
 }
 
-/* Another member of the rule: one that is in the host's domain if `there`, else one that is not. */
+/* Another member of the rule, inside the host's failure domain if `there`, or else outside. */
 static int other_member(const Ledger *ledger, const Refusal *refusal, bool there)
 {
     const RuleSet *rules = ledger->rules;
@@ -89,7 +89,7 @@ static char *vm_text(const Ledger *ledger, const Refusal *refusal, const char *v
     case REFUSAL_PAUSED:
         return g_strdup_printf("%s is paused, so only a drain or the operator may move it", vm);
     case REFUSAL_COOLDOWN:
-        return g_strdup_printf("%s was moved lately, and its cooldown has %s to run", vm,
+        return g_strdup_printf("%s was moved recently, and its cooldown ends in %s", vm,
                                units_duration(ledger->snapshot->vms[refusal->vm].cooldown_ms).text);
     case REFUSAL_QUIET:
         return g_strdup("only drains run in quiet hours");
@@ -110,20 +110,20 @@ static char *target_text(const Ledger *ledger, const Refusal *refusal, const cha
     case REFUSAL_HOST_STATE:
         return g_strdup_printf("%s %s", host, state_words[ledger->hosts[refusal->host].state]);
     case REFUSAL_WARMING:
-        return g_strdup_printf("%s has not yet been watched for a whole window (%s)", host,
+        return g_strdup_printf("%s has not yet been measured for a whole window (%s)", host,
                                units_duration(ledger->settings->window_ms).text);
     case REFUSAL_THREADS:
         return g_strdup_printf("%s has %.0f thread%s and %s has %.0f vCPUs", host, refusal->have,
                                plural(refusal->have), vm, refusal->need);
     case REFUSAL_PINNING:
-        return g_strdup_printf("%s is pinned to thread %.0f, and those of %s end at %.0f", vm,
+        return g_strdup_printf("%s is pinned to thread %.0f, and the last thread of %s is %.0f", vm,
                                refusal->need - 1, host, refusal->have - 1);
     case REFUSAL_LACKS:
         return g_strdup_printf("%s lacks the %s %s, which %s needs", host, refusal->what,
                                refusal->text, vm);
     case REFUSAL_CPU_DIFFERS:
-        return g_strdup_printf("%s has its host's CPU passed through, and that of %s differs in %s",
-                               vm, host, refusal->what);
+        return g_strdup_printf("%s uses CPU passthrough, and the CPU of %s differs in %s", vm, host,
+                               refusal->what);
     case REFUSAL_NAME_CONFLICT:
         return g_strdup_printf("%s has a different VM that is also named %s", host, vm);
     default:
@@ -208,7 +208,7 @@ static char *hard_rules_text(const RuleSet *rules, int vm)
     return g_string_free(text, false);
 }
 
-/* Its size, and whatever else about it narrows the choice of a host. */
+/* Describes a VM's size, and whatever else restricts its choice of host. */
 static char *unplaced_vm_text(const Ledger *ledger, int vm)
 {
     const LedgerVm *v = &ledger->vms[vm];
@@ -271,8 +271,8 @@ static char *failover_text(const Ledger *ledger, const char *vm, const char *hos
     g_autofree char *shortfall = refusal_shortfall_text(ledger);
 
     if (vm)
-        return g_strdup_printf("%s on %s would give up failover room: %s", vm, host, shortfall);
-    return g_strdup_printf("without %s there would be no failover room: %s", host, shortfall);
+        return g_strdup_printf("%s on %s would give up failover capacity: %s", vm, host, shortfall);
+    return g_strdup_printf("without %s there would be no failover capacity: %s", host, shortfall);
 }
 
 static char *power_text(const Refusal *refusal, const char *host)

@@ -1,7 +1,4 @@
-/*
- * Why the ledger says no: a code and the figures behind it. Making one costs nothing; it is put
- * into words only if somebody is going to read it.
- */
+/* Puts refusals into words. A Refusal is only a code and figures, until someone reads it. */
 #pragma once
 
 #include "planner/ledger/types.h"

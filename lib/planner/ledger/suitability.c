@@ -2,7 +2,7 @@
 
 #include "planner/ledger/eligibility.h"
 
-/* Hosts that offer the same. */
+/* Hosts with the same facts. */
 typedef struct {
     int host; /* the first of them */
     int count;

@@ -1,9 +1,9 @@
 /*
  * Which hosts have what each VM needs to be restarted: the platform, networks, shared storage and
- * threads. Hosts that offer the same are judged once, and so are VMs that need the same.
+ * threads. Hosts with the same facts are checked once, and so are VMs with the same needs.
  *
- * A VM that a local disk or a need ties to one host is taken to suit every host. No plan can give
- * it a second, and it must not cost the other VMs their failover room.
+ * A VM that a local disk or another need ties to one host is treated as suiting every host. No plan
+ * can give it a second host, and it must not cost the other VMs their N+1 capacity.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 typedef struct Suitability Suitability;
 
-/* VMs that need the same. */
+/* VMs with the same needs. */
 typedef struct {
     int vm; /* the first of them */
     int count;
@@ -19,7 +19,7 @@ typedef struct {
     bool suits[]; /* for each HostClass */
 } VmClass;
 
-/* NULL if all hosts offer the same. The functions below accept that. */
+/* Returns NULL if all hosts are alike. The functions below accept NULL. */
 Suitability *suitability_new(const Ledger *ledger);
 void suitability_free(Suitability *suitability);
 

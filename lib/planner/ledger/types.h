@@ -1,4 +1,4 @@
-/* The ledger's data and its accessors, for the checks that ledger.h is built on. */
+/* The ledger's data types and accessors. The checks that ledger.h is built on include only this. */
 #pragma once
 
 #include "model/hugepages.h"
@@ -8,30 +8,30 @@ typedef struct Ledger Ledger;
 typedef struct Policy Policy;     /* planner/ledger/hooks.h */
 typedef struct Failover Failover; /* planner/ledger/failover_private.h */
 
-/* The checks that can give way, the most readily first. See ledger_move() for who may use which. */
+/* The checks that can be waived, the least harmful first. ledger_move() says for which causes. */
 typedef enum {
     WAIVE_FAILOVER = 1 << 0,
-    WAIVE_POLICY = 1 << 1, /* the policy's own admission */
+    WAIVE_POLICY = 1 << 1, /* Policy.admits */
     WAIVE_SOFT_RULES = 1 << 2,
     WAIVE_YIELDING_RULES = 1 << 3,
     WAIVE_THRESHOLDS = 1 << 4,
 
-    /* A VM that breaks an only-on or never-on rule may wait on another host that it forbids. */
+    /* A VM that violates an only-on or never-on rule may pass through another forbidden host. */
     WAIVE_STOPOVER = 1 << 5,
 } Waiver;
 
 typedef struct {
     const Rule *rule;
-    GArray *members;    /* of int, rising; stopped VMs are members but are nowhere */
+    GArray *members;    /* of int, ascending; includes stopped VMs, which count on no host */
     bool *name_matched; /* for each of Rule.vms */
     bool *allowed;      /* only-on and never-on: for each host */
-    int *domains; /* apart across a label: for each host, the first host with the same value */
-    int placed;   /* members that are somewhere */
+    int *domains;       /* apart across a label: each host's failure domain, as its first host */
+    int placed;         /* how many members are on a host */
 
-    /* 0 if it is kept. Apart: pairs that meet. Together: hosts beyond one. Otherwise: strays. */
+    /* 0 if satisfied. Apart: pairs in one domain. Together: extra hosts. Else: misplaced VMs. */
     int64_t violation;
 
-    bool search_stopped; /* the last attempt to repair it ended at the budget */
+    bool search_stopped; /* the last attempt to repair it ran out of budget */
 } BoundRule;
 
 typedef struct {
@@ -39,20 +39,20 @@ typedef struct {
     int count;
     int host_count;
     int64_t soft_violation; /* the sum over soft rules */
-    unsigned waivers;       /* those under which some rule gives way */
+    unsigned waivers;       /* the waivers that apply to at least one rule */
     int *first;             /* a VM's rules are of_vms[first[vm]] up to of_vms[first[vm + 1]] */
     int *of_vms;
     int *where;            /* for each VM that has rules, its host or NO_HOST */
     bool *marked;          /* scratch, for each VM */
-    GHashTable *present;   /* rule and domain to members there */
-    GHashTable *departing; /* likewise, for members in flight from there */
-    GHashTable *domains;   /* label to BoundRule.domains, which rules share */
+    GHashTable *present;   /* maps a rule and a failure domain to its member count */
+    GHashTable *departing; /* the same, for members that are migrating away */
+    GHashTable *domains;   /* maps a label to BoundRule.domains, which rules share */
 } RuleSet;
 
 typedef enum {
     REFUSAL_NONE,
 
-    /* The VM may go nowhere. */
+    /* The VM cannot move at all. */
     REFUSAL_IN_FLIGHT,
     REFUSAL_ELSEWHERE, /* host: where it was expected */
     REFUSAL_FROZEN,    /* text: why */
@@ -66,12 +66,12 @@ typedef enum {
     REFUSAL_QUIET,
     REFUSAL_MAX_MOVES,
 
-    /* A host is in no state for it. */
+    /* The state of the source or the target forbids the move. */
     REFUSAL_ALREADY_THERE,
     REFUSAL_HOST_STATE,
     REFUSAL_WARMING,
 
-    /* The target cannot run it. */
+    /* The target is not eligible to run the VM. */
     REFUSAL_THREADS,     /* need, have */
     REFUSAL_PINNING,     /* need, have */
     REFUSAL_LACKS,       /* what: the kind of thing; text: its name */
@@ -79,7 +79,7 @@ typedef enum {
     REFUSAL_NAME_CONFLICT,
     REFUSAL_EXCLUDED_HOST, /* text: why */
 
-    /* The target has no room for it: `need` is wanted and `have` is left. */
+    /* The target lacks capacity: `need` is required and `have` is free. */
     REFUSAL_MEMORY,
     REFUSAL_PHYSICAL_MEMORY,
     REFUSAL_VCPUS,
@@ -90,7 +90,7 @@ typedef enum {
     REFUSAL_RULE,         /* rule */
     REFUSAL_FAILOVER,
 
-    /* The host may not be switched. */
+    /* The host may not be powered on or off. */
     REFUSAL_POWER_DISABLED,
     REFUSAL_NO_POWER_CONTROL,
     REFUSAL_STAY_ON,  /* text: why */
@@ -101,7 +101,7 @@ typedef enum {
     REFUSAL_MIN_HOSTS,   /* text: the group, or NULL for the cluster; need */
 } RefusalCode;
 
-/* The strings are literals or belong to the snapshot. */
+/* Why the ledger refused an action. The strings are literals or belong to the snapshot. */
 typedef struct {
     RefusalCode code;
     int vm;
@@ -117,14 +117,14 @@ typedef struct {
     const char *text;
 } Refusal;
 
-/* A clause with no full stop, as things stand in the ledger: "h2 has 4 threads and db needs 8". */
+/* A new clause with no full stop, from the ledger's state: "h2 has 4 threads and db needs 8". */
 char *refusal_text(const Ledger *ledger, const Refusal *refusal);
 
-/* What the latest "no" came down to. */
+/* Why the latest check of failover capacity failed. */
 typedef enum {
     SHORTFALL_HOSTS,    /* no host would be left */
-    SHORTFALL_MEMORY,   /* too little in all, which no move can mend */
-    SHORTFALL_PACKING,  /* enough in all, but not where `vm` can use it */
+    SHORTFALL_MEMORY,   /* too little in total, which no migration can fix */
+    SHORTFALL_PACKING,  /* enough in total, but not where `vm` can use it */
     SHORTFALL_UNPROVED, /* too many combinations to try */
 } ShortfallKind;
 
@@ -132,7 +132,7 @@ typedef struct {
     ShortfallKind kind;
     GArray *lost; /* of int */
     int vm;
-    bool stopped; /* at the budget, before every packing had been tried */
+    bool stopped; /* the budget ran out before every packing had been tried */
     int up_count;
     int64_t need_bytes;
     int64_t have_bytes;
@@ -141,7 +141,7 @@ typedef struct {
 /* Loads closer than this are equal, so that the order of a sum never decides anything. */
 #define LOAD_EPSILON 1e-9
 
-/* A hugepage pool as it will be once every move has landed. */
+/* A hugepage pool as it will be once every migration has finished. */
 typedef struct {
     int64_t total_bytes;
     int64_t free_bytes;
@@ -149,16 +149,16 @@ typedef struct {
 } LedgerPool;
 
 /*
- * A host as it will be once every move has landed. Paused VMs count; stopped ones do not. Every
- * figure of memory is of ordinary memory: hugepage pools, and the VMs in them, are left out.
+ * A host as it will be once every migration has finished. Paused VMs count; stopped ones do not.
+ * All memory figures are for ordinary memory: they exclude hugepage pools and the VMs in them.
  */
 typedef struct {
     HostState state;
     bool warming;
-    bool search_stopped; /* the last attempt to relieve it ended at the budget */
+    bool search_stopped; /* the last attempt to relieve it ran out of budget */
     int cpus;
-    double capacity[RESOURCE_COUNT]; /* 0 for a network that is not declared */
-    double used[RESOURCE_COUNT];     /* with the load that belongs to no VM */
+    double capacity[RESOURCE_COUNT]; /* 0 for an optional resource that is not declared */
+    double used[RESOURCE_COUNT];     /* includes the load that belongs to no VM */
     Thresholds thresholds;
     int64_t allocatable_bytes;
     int64_t allocated_bytes;
@@ -167,13 +167,13 @@ typedef struct {
     int vm_count;
     int stopped_count;
 
-    /* What VMs in flight from here still hold. It is no load, but nor is it room. */
+    /* What VMs migrating away still hold. It does not count as load, but it is not free either. */
     int leaving_count;
     int64_t leaving_allocated_bytes;
     double leaving_used_bytes;
 
-    int first_pool; /* in Ledger.pools, where its pools stand in the order of its facts */
-    int switches;   /* by this plan */
+    int first_pool; /* index in Ledger.pools; its pools follow in HostFacts order */
+    int switches;   /* power actions in this plan */
 } LedgerHost;
 
 typedef struct {
@@ -184,25 +184,25 @@ typedef struct {
     double demand[RESOURCE_COUNT]; /* no memory if it is pooled */
     int64_t memory_bytes;          /* its size; see also ledger_ordinary_bytes() */
     int source;                    /* the host that it is in flight from, or NO_HOST */
-    int moves;                     /* by this plan, a start included */
+    int moves;                     /* migrations and starts in this plan */
     bool in_flight;
     bool stopped;
-    bool search_stopped; /* the last attempt to drain or start it ended at the budget */
+    bool search_stopped; /* the last attempt to drain or start it ran out of budget */
     bool wants_hugepages;
     bool pooled; /* it wants hugepages, and the cluster has some */
-    bool pinned; /* it needs some threads to itself */
+    bool pinned; /* it is pinned to threads that it may not share */
 } LedgerVm;
 
-/* An action in the making. */
+/* An action of the plan being built, with what is needed to undo and explain it. */
 typedef struct {
-    Action action; /* its reason is only the motive so far, and its batch is not yet set */
+    Action action; /* its reason lacks the detail and loads, and its batch is not yet set */
     bool opens_batch;
     bool costs_failover;
-    int broken_rule; /* one that gave way for it, or -1 */
-    int leader;      /* the VM that it only moves to stay with, or NO_VM */
-    int serves;      /* the VM that it makes room or wakes a host for, or NO_VM */
+    int broken_rule; /* a rule that was waived for it, or -1 */
+    int leader;      /* the VM that a together rule makes it follow, or NO_VM */
+    int serves;      /* the VM that it makes room or powers on a host for, or NO_VM */
 
-    /* As they were before it. */
+    /* The values before this step. */
     int last_target;
     double from_used[RESOURCE_COUNT];
     double to_used[RESOURCE_COUNT];
@@ -246,22 +246,22 @@ struct Ledger {
     int committed; /* how many of them */
     bool batch_ended;
 
-    int64_t work; /* checks made so far: the clock by which search is bounded */
+    int64_t work; /* checks made so far; bounds the search in place of a clock */
     Budget budget;
-    int64_t stops; /* how often a search has ended at its budget with more left to try */
+    int64_t stops; /* how often a search has run out of budget with options left to try */
 
     Failover *failover;           /* made when first needed */
-    bool failover_search_stopped; /* the last attempt to restore the room ended at the budget */
-    bool failover_held;           /* as of the last commit */
-    int *name_conflicts;          /* made when first needed: rings of VMs that share a name */
+    bool failover_search_stopped; /* the last attempt to restore it ran out of budget */
+    bool failover_held;           /* whether there was failover capacity at the last commit */
+    int *name_conflicts;          /* made when first needed: circular lists of VMs with one name */
 };
 
-/* Opens the policy, which may be NULL. So may the plan. */
+/* Calls Policy.open. Both `policy` and `plan` may be NULL. */
 Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan);
 void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
-/* What moves when a VM does: itself, and those beside it that together rules tie to it. */
+/* A VM, and the VMs on its host that affinity (together) rules move with it. */
 typedef struct {
     int vm;
     int from;
@@ -269,19 +269,19 @@ typedef struct {
     GArray *vms; /* of int; NULL if the VM is alone */
     double demand[RESOURCE_COUNT];
     int64_t memory_bytes;   /* its size, which is what must be copied */
-    int64_t ordinary_bytes; /* that, less its pooled VMs: compare with ledger_room_bytes() */
+    int64_t ordinary_bytes; /* the size without pooled VMs; compare with ledger_room_bytes() */
     bool wants_hugepages;
     int vcpus;
     Cause cause;
     unsigned waivers;
-    Refusal blocked; /* why it may go nowhere; REFUSAL_NONE if it may move */
+    Refusal blocked; /* why it cannot move at all; REFUSAL_NONE if it can */
 } MoveGroup;
 
 typedef struct {
     Refusal refusal;         /* REFUSAL_NONE if it fits */
-    unsigned waived;         /* the waivers that it would take */
-    int broken_rule;         /* one that would give way, or -1 */
-    int64_t violation_delta; /* the change in the rules' breaches, hard ones far outweighing soft */
+    unsigned waived;         /* the waivers that the move would need */
+    int broken_rule;         /* a rule that would be waived, or -1 */
+    int64_t violation_delta; /* the change in rule violations; hard ones far outweigh soft */
 } Fit;
 
 static inline int move_group_vm(const MoveGroup *group, int n)
@@ -289,7 +289,7 @@ static inline int move_group_vm(const MoveGroup *group, int n)
     return group->vms ? g_array_index(group->vms, int, n) : group->vm;
 }
 
-/* The order means nothing, and any move or undo upsets it; ledger_residents() is a stable copy. */
+/* The order is arbitrary, and any move or undo changes it; ledger_residents() is a stable copy. */
 #define LEDGER_EACH_VM(ledger, host, vm)                                                           \
     for (int(vm) = (ledger)->hosts[host].first_vm; (vm) != NO_VM; (vm) = (ledger)->vms[vm].next)
 
@@ -324,7 +324,7 @@ static inline int64_t ledger_room_bytes(const Ledger *ledger, int host)
     return h->allocatable_bytes - h->allocated_bytes - h->leaving_allocated_bytes;
 }
 
-/* The pool that a VM draws on when it is on a host, or NULL. */
+/* The hugepage pool that a VM would use on a host, or NULL. */
 static inline LedgerPool *ledger_pool(const Ledger *ledger, int vm, int host)
 {
     int n = hugepages_find(ledger->snapshot->hosts[host].spec->facts,
@@ -333,7 +333,7 @@ static inline LedgerPool *ledger_pool(const Ledger *ledger, int vm, int host)
     return n < 0 ? NULL : &ledger->pools[ledger->hosts[host].first_pool + n];
 }
 
-/* What a VM is allocated of a host's ordinary memory: all its size, unless it has a pool there. */
+/* The ordinary memory that a VM takes on a host: its whole size, or 0 if it has a pool there. */
 static inline int64_t ledger_ordinary_bytes(const Ledger *ledger, int vm, int host)
 {
     const LedgerVm *v = &ledger->vms[vm];

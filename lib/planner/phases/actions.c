@@ -1,4 +1,4 @@
-/* Writing a ledger's steps and unresolved items into its plan. */
+/* Writes a ledger's steps into its plan as actions, with their full reasons. */
 #include "base/units.h"
 #include "planner/phases/phases.h"
 
@@ -46,17 +46,17 @@ static void append_waivers(GString *text, const Ledger *ledger, const Step *step
 
         g_string_append_printf(text,
                                rule->hard ? "; rule %s yields until it can be restored"
-                                          : "; no host keeps soft rule %s",
+                                          : "; no host satisfies soft rule %s",
                                rule->name);
     }
     if (step->action.waivers & WAIVE_THRESHOLDS)
-        g_string_append_printf(text, "; %s goes above a high threshold, as nothing else will do",
+        g_string_append_printf(text, "; %s goes above a high threshold, as there is no alternative",
                                ledger_host_name(ledger, step->action.to));
     if (step->costs_failover)
-        g_string_append(text, "; this gives up failover room");
+        g_string_append(text, "; this gives up failover capacity");
 }
 
-/* `changed` tells the hosts that have gained or lost a VM since they were measured. */
+/* `changed` marks the hosts that have gained or lost a VM since they were measured. */
 static char *reason_for(const Ledger *ledger, const Step *step, const bool *changed)
 {
     const Action *action = &step->action;

@@ -1,13 +1,13 @@
 /*
- * A later phase may move a VM that an earlier one has moved, or switch a host back. Such detours
- * are cut by making the steps again without them. The cluster ends up the same either way.
+ * A later phase may move a VM again, or reverse a power action. Such detours are removed by
+ * replaying the steps without them. The cluster's final state is the same either way.
  */
 #include "planner/phases/phases.h"
 
-/* A batch that has come too early is put off until the others have been tried, this many times. */
+/* A batch that does not fit yet is retried after the others, up to this many times. */
 #define PASSES 8
 
-/* If the detours cannot all be cut, they are tried one by one in plans up to this long. */
+/* If the detours cannot all be removed, they are tried one by one in plans up to this long. */
 #define MOST_STEPS_ONE_BY_ONE 256
 
 #define EVERY_VM (-2)
@@ -25,7 +25,7 @@ static GArray *steps_copy(const GArray *steps)
     return copy;
 }
 
-/* Folds a VM's later step into its earlier one. The more pressing motive stands. */
+/* Folds a VM's later step into its earlier one, keeping the more urgent cause and reason. */
 static void fold(Step *earlier, const Step *later)
 {
     earlier->action.to = later->action.to;
@@ -45,7 +45,7 @@ static void fold(Step *earlier, const Step *later)
     earlier->leader = later->leader;
 }
 
-/* A VM fetched to its group and then brought back with it: the others' coming is the repair. */
+/* If a VM joined its group and then returned with it, the others' moves are the rule's repair. */
 static void pass_on_reasons(GArray *merged)
 {
     Step *steps = (Step *)(void *)merged->data;
@@ -68,8 +68,8 @@ static void pass_on_reasons(GArray *merged)
 }
 
 /*
- * The steps with a VM's moves made one, at the place of its first or its last, and without pairs of
- * switches. Reasons are borrowed, and each step's batch is numbered.
+ * Returns the steps with each VM's moves merged into its first, or with `late` its last, and with
+ * opposite power actions cancelled. Reasons are borrowed, and each step's batch is numbered.
  */
 static GArray *merge(const Ledger *ledger, const GArray *steps, int only_vm, bool late)
 {
@@ -113,7 +113,7 @@ static void copy_annotations(Step *made, const Step *model)
     made->leader = model->leader;
 }
 
-/* A step that leads nowhere has been cancelled. */
+/* Replays and commits steps. One whose source equals its target has been cancelled. */
 static bool repeat_batches(Ledger *ledger, const Step *steps, guint count)
 {
     for (const Step *step = steps; step < steps + count; step++) {
@@ -130,7 +130,7 @@ static bool repeat_batches(Ledger *ledger, const Step *steps, guint count)
     return ledger_commit_steps(ledger);
 }
 
-/* Where the batches from `first` on that hold nothing but starts come to an end. */
+/* The end of the run of batches, from `first` on, that contain only starts. */
 static guint end_of_starts(const Step *steps, guint first, guint count)
 {
     guint end = first;
@@ -143,8 +143,8 @@ static guint end_of_starts(const Step *steps, guint first, guint count)
 }
 
 /*
- * Makes the batches that can be made, and leaves the rest in `steps`. Starts only ever take room,
- * so failover room that is left after a run of them was there throughout, and is proved just once.
+ * Replays the batches that fit, and leaves the rest in `steps`. Starts only use up capacity, so N+1
+ * capacity that remains after a run of them held throughout, and is proved only once.
  */
 static void repeat_pass(Ledger *ledger, GArray *steps)
 {

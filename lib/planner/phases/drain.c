@@ -1,4 +1,4 @@
-/* Emptying the hosts that are in maintenance. */
+/* Drains the hosts that are in maintenance. */
 #include "planner/phases/phases.h"
 
 #include <limits.h>
@@ -31,7 +31,7 @@ static bool is_any_drain(const Ledger *ledger)
     return false;
 }
 
-/* Of int, the largest first: the VMs that must leave and are free to. */
+/* Of int, the largest first: the VMs that must leave and are not blocked. */
 static GArray *list_outgoing(Ledger *ledger, bool stopped)
 {
     GArray *vms = g_array_new(false, false, sizeof(int));
@@ -48,7 +48,7 @@ static GArray *list_outgoing(Ledger *ledger, bool stopped)
     return vms;
 }
 
-/* Places one of `count` VMs, and notes whether a failure was only for want of budget. */
+/* Places one of `count` VMs, and notes whether a failure came from running out of budget. */
 static bool place_outgoing(Ledger *ledger, int vm, int count)
 {
     int64_t stops = ledger->stops;
@@ -60,7 +60,7 @@ static bool place_outgoing(Ledger *ledger, int vm, int count)
     return placed;
 }
 
-/* A VM that could not go even if it were the only one must not spoil the packing of the rest. */
+/* Drops the VMs that fit nowhere even alone, so that they do not fail the packing of the rest. */
 static bool drop_unplaceable(Ledger *ledger, GArray *vms)
 {
     Mark mark = ledger_mark(ledger);
@@ -84,7 +84,7 @@ static bool pack_directly(Ledger *ledger, void *vms)
     return search_pack(ledger, vms, &PLAIN_REQUEST, true);
 }
 
-/* The VM that first goes where a step has made room, or else the first to go at all. */
+/* The first drained VM to use the room that a step made, or else the first drained VM. */
 static int beneficiary(const Ledger *ledger, const Step *step, Mark first_outgoing)
 {
     for (int n = first_outgoing; n < ledger_mark(ledger); n++)
@@ -93,7 +93,7 @@ static int beneficiary(const Ledger *ledger, const Step *step, Mark first_outgoi
     return ledger_step(ledger, first_outgoing)->action.vm;
 }
 
-/* Leavers free no room that is of use, so whatever makes room can as well be done before them. */
+/* Drained VMs free no usable room, so all evictions can come before them. */
 static bool pack_after_fewest_evictions(Ledger *ledger, GArray *vms)
 {
     const Goal goal = {.reach = pack_directly, .data = vms};
@@ -121,8 +121,8 @@ static bool pack_without_waivers(Ledger *ledger, GArray *vms)
 }
 
 /*
- * Any packing by gentler means is better than the first one found by harsher. `stopped` tells
- * whether the search with every means ended at its budget.
+ * Prefers any packing that needs fewer waivers. Sets `stopped` to whether the search with all
+ * waivers ran out of budget.
  */
 static bool pack_all(Ledger *ledger, GArray *vms, bool *stopped)
 {
@@ -153,7 +153,7 @@ static void move_each(Ledger *ledger, const GArray *vms)
     }
 }
 
-/* Takes back whole batches from the end until the plan is within max_moves. */
+/* Undoes whole batches from the end until the plan is within max_moves. */
 static void trim(Ledger *ledger)
 {
     for (Mark mark = ledger_mark(ledger) - 1; ledger->moves_left < 0; mark--)
@@ -161,7 +161,7 @@ static void trim(Ledger *ledger)
             ledger_undo(ledger, mark);
 }
 
-/* Each batch ends with a VM leaving the host that it is for. */
+/* A batch's last step leaves the drained host, which the batch's reason names. */
 static void commit(Ledger *ledger)
 {
     int host = NO_HOST;
@@ -179,7 +179,7 @@ static void commit(Ledger *ledger)
     ledger_commit_steps(ledger);
 }
 
-/* The packing is sought as if there were no limit, so that later plans can finish it. */
+/* Searches as if max_moves were unlimited, so that later plans can finish the packing. */
 static void drain_running(Ledger *ledger)
 {
     int lent = ledger->moves_left < INT_MAX / 4 ? INT_MAX / 2 : 0;

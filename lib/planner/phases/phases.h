@@ -1,6 +1,6 @@
 /*
- * The phases that are common to all policies. Each commits what it can; its report, made once the
- * plan is complete, adds what is left to the plan's unresolved items.
+ * The phases that all policies share. Each commits what it can. Its report function runs once the
+ * plan is complete, and adds the remaining problems to the plan's unresolved items.
  */
 #pragma once
 
@@ -10,16 +10,16 @@ void drain_hosts(Ledger *ledger);
 void drain_report(Ledger *ledger);
 
 void repair_rules(Ledger *ledger, bool hard);
-void repair_hard_rules(Ledger *ledger); /* that, and then better if it can */
+void repair_hard_rules(Ledger *ledger); /* repair_rules(), then an exact search for better */
 void repair_report(Ledger *ledger);
 
-/* How a rule is broken where that VM is, as a clause. A together rule needs no VM. */
+/* Describes a rule's violation on that VM's host, as a clause. A together rule needs no VM. */
 char *repair_violation_text(const Ledger *ledger, int rule, int vm);
 
 void waiting_place_all(Ledger *ledger);
 void waiting_report(Ledger *ledger);
 
-/* Starts one waiting VM and commits, or says why not in a new string. */
+/* Starts one waiting VM and commits. After a failure, waiting_blockers() says why. */
 bool waiting_place(Ledger *ledger, int vm);
 char *waiting_blockers(Ledger *ledger, int vm);
 

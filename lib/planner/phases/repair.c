@@ -1,12 +1,12 @@
 /*
- * Mending broken rules. A repair is kept only if it lessens its rule's breach, and no move may add
- * to the breach of a hard rule. A soft rule's repair must lessen the breaches of all soft rules
- * together. So rules that cannot all be kept cause no churn.
+ * Repairs violated affinity, anti-affinity and host rules. A repair must reduce its rule's
+ * violation, and no move may increase that of a hard rule. A soft rule's repair must also reduce
+ * the total over all soft rules. So rules that conflict cause no churn.
  */
 #include "base/units.h"
 #include "planner/phases/phases.h"
 
-/* Hosts that hold none of a together group, tried as a place to gather it. */
+/* How many hosts without any of a together rule's VMs are considered for gathering them. */
 #define OTHER_HOSTS_COMPARED 64
 #define OTHER_HOSTS_TRIED 8
 
@@ -26,7 +26,7 @@ static SearchRequest full_request(const Rule *rule)
     };
 }
 
-/* Adds the next means, each time starting again with the fewest moves; false if there is none. */
+/* Allows more evictions, then power-on, then starts over with the next waiver. False at the end. */
 static bool escalate(const Ledger *ledger, const SearchRequest *full, SearchRequest *attempt)
 {
     if (attempt->evictions < full->evictions) {
@@ -42,7 +42,7 @@ static bool escalate(const Ledger *ledger, const SearchRequest *full, SearchRequ
     return search_escalate(ledger, full->waivers, &attempt->waivers);
 }
 
-/* For a hard apart rule another member in the way may be evicted, so any other domain may do. */
+/* For a hard anti-affinity rule any other domain may do, as a member there can be evicted. */
 static bool would_repair(const Ledger *ledger, const MoveGroup *group, int host, const void *data)
 {
     const RuleSet *rules = ledger->rules;
@@ -63,7 +63,7 @@ static int violation_count(const RuleSet *rules, int vm)
     return count;
 }
 
-/* Of Ranked: first those whose going mends the most for each move, then the least to copy. */
+/* Of Ranked: first the VMs that repair the most for each move, then the smallest. */
 static GArray *rank_violators(Ledger *ledger, int rule, unsigned waivers)
 {
     const RuleSet *rules = ledger->rules;
@@ -118,7 +118,7 @@ char *repair_violation_text(const Ledger *ledger, int rule, int vm)
     return g_string_free(text, false);
 }
 
-/* The breaches as they were before a repair. */
+/* The violation of one rule, and the total over all soft rules. */
 typedef struct {
     int64_t own;
     int64_t soft;
@@ -136,7 +136,7 @@ static bool is_improved(const Ledger *ledger, int rule, Violations before)
     return now.own < before.own && (ledger->rules->all[rule].rule->hard || now.soft < before.soft);
 }
 
-/* Where two VMs must change places and neither host holds both, one waits on a third host. */
+/* When two VMs must swap and neither host can hold both, one waits on a third host. */
 static bool place_after_stopover(Ledger *ledger, int vm, const SearchRequest *request)
 {
     SearchRequest onward = *request;
@@ -183,7 +183,7 @@ static bool could_take_vms(const Ledger *ledger, int host, const SearchRequest *
            (means->power_on && ledger_may_power_on(ledger, host, CAUSE_RULE, NULL));
 }
 
-/* A hard apart rule lets a member go only where there is none, whatever else is moved. */
+/* Whether the rule allows any target. Hard anti-affinity needs a domain with no member. */
 static bool has_vacancy(const Ledger *ledger, int rule, const SearchRequest *means)
 {
     const BoundRule *bound = &ledger->rules->all[rule];
@@ -218,7 +218,7 @@ static bool move_violators(Ledger *ledger, int rule, const SearchRequest *means)
     return moved;
 }
 
-/* Leaves its steps even if it fails. */
+/* Moves a together rule's VMs to one host. Leaves its steps even if it fails. */
 static bool gather_on(Ledger *ledger, int rule, int host, const SearchRequest *means)
 {
     const BoundRule *bound = &ledger->rules->all[rule];
@@ -275,7 +275,7 @@ static void add_gather_target(GArray *hosts, const Ledger *ledger, int rule, int
                         (double)ledger_room_bytes(ledger, host) / PIB);
 }
 
-/* Of Ranked: hosts with the most members first, then the roomiest. */
+/* Of Ranked: hosts with the most members first, then those with the most free memory. */
 static GArray *rank_gather_targets(Ledger *ledger, int rule, const SearchRequest *means)
 {
     const GArray *members = ledger->rules->all[rule].members;
@@ -322,7 +322,7 @@ static bool gather(Ledger *ledger, int rule, const SearchRequest *means)
     if (best == NO_HOST)
         return false;
 
-    /* With the budget that it had, the best attempt goes as it did before. */
+    /* Given the same budget, the best attempt repeats exactly. */
     Budget left = ledger->budget;
     ledger->budget = best_budget;
 
@@ -354,7 +354,7 @@ static bool repair_step(Ledger *ledger, int rule)
     SearchRequest full = full_request(given);
     SearchRequest attempt = {.cause = CAUSE_RULE, .waivers = full.waivers & WAIVE_FAILOVER};
 
-    /* Gathering compares whole outcomes, and so is not misled by having every means at once. */
+    /* gather() compares whole outcomes, so it can be allowed all evictions from the start. */
     do {
         if (given->type == RULE_TOGETHER)
             attempt.evictions = full.evictions;
@@ -379,7 +379,7 @@ static void repair_rule(Ledger *ledger, int rule, int broken_count)
     }
 }
 
-/* Rules that leave a VM no choice go first, since their moves may mend the others as well. */
+/* Rules that leave a VM no choice go first, since their moves may repair the others as well. */
 void repair_rules(Ledger *ledger, bool hard)
 {
     static const RuleType order[] = {RULE_ONLY_ON, RULE_NEVER_ON, RULE_TOGETHER, RULE_APART};

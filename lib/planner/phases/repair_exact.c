@@ -1,13 +1,13 @@
 /*
- * Mending hard rules one at a time can take more moves, or harsher means, than mending them all at
- * once. In a small cluster, this looks for something better than what that came to.
+ * Repairing hard rules one at a time can take more moves or waivers than repairing them all at
+ * once. In a small cluster, this searches exhaustively for a better result than repair.c's.
  */
 #include "planner/phases/phases.h"
 
 /* Moves that only make room, beyond the fewest that the rules themselves call for. */
 #define MOST_EXTRA_MOVES 3
 
-/* The hard rules that might be mended, and what may be given up for that. */
+/* The hard rules that might be repaired, and the waivers allowed for that. */
 typedef struct {
     bool *wanted; /* for each rule */
     SearchRequest request;
@@ -59,7 +59,7 @@ static bool took_waivers(const Ledger *ledger, Mark mark)
     return false;
 }
 
-/* Says what is broken, and marks the VMs that break it. */
+/* Describes the violations, and marks the VMs that cause them. */
 static char *describe_violations(const Ledger *ledger, const Repair *repair, bool *violates)
 {
     const RuleSet *rules = ledger->rules;
@@ -103,7 +103,7 @@ static bool repair_all_at_once(Ledger *ledger, Repair *repair, int most_moves)
     return ledger_commit(ledger, "%s", reason);
 }
 
-/* Whether a rule asks for more places than are up, or for moves of VMs that cannot move. */
+/* Whether a rule needs more hosts than are up, or needs blocked VMs to move. */
 static bool is_unsatisfiable(Ledger *ledger, int rule)
 {
     const RuleSet *rules = ledger->rules;
@@ -127,7 +127,7 @@ static bool is_unsatisfiable(Ledger *ledger, int rule)
            (bound->rule->type == RULE_APART && on_up_hosts > ledger->up_count);
 }
 
-/* A rule that cannot be kept is left out, so that it does not hide a way to keep the others. */
+/* An unsatisfiable rule is left out, so that it does not hide a way to satisfy the others. */
 static bool *list_wanted(Ledger *ledger)
 {
     const RuleSet *rules = ledger->rules;

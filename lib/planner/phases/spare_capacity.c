@@ -1,5 +1,4 @@
-/* Getting failover room back: by moves if free memory is only in the wrong places, else by waking.
- */
+/* Restores N+1 capacity: by migrations if free memory is fragmented, else by powering on hosts. */
 #include "planner/ledger/failover.h"
 #include "planner/phases/phases.h"
 
@@ -20,7 +19,7 @@ static bool is_lost(const Shortfall *shortfall, int host)
     return false;
 }
 
-/* The surviving host that is nearest to having room for the VM that found none. */
+/* The surviving host that is closest to having room for the VM that could not be restarted. */
 static int find_restart_host(const Ledger *ledger, const Shortfall *shortfall)
 {
     const LedgerVm *blocked = &ledger->vms[shortfall->vm];
@@ -46,7 +45,7 @@ static double room_left(const Ledger *ledger, const MoveGroup *group G_GNUC_UNUS
     return (double)ledger_room_bytes(ledger, host);
 }
 
-/* Moves a VM from the refuge to a fuller host, so that free memory only ever comes together. */
+/* Moves one VM off the host to a fuller one, so that free memory only ever gets less fragmented. */
 static bool move_one_off(Ledger *ledger, int restart_host)
 {
     const Scorer fullest = {.cost = room_left};
@@ -95,7 +94,7 @@ static bool restore_by_moves(Ledger *ledger)
            gather_free_memory(ledger);
 }
 
-/* Tries waking the hosts one after another, and returns the one that made it enough. */
+/* Tries powering on the hosts in order, and returns the one that restores the capacity. */
 static int power_on_until_enough(Ledger *ledger, const GArray *off_hosts, int losses,
                                  int64_t deadline)
 {
@@ -111,7 +110,7 @@ static int power_on_until_enough(Ledger *ledger, const GArray *off_hosts, int lo
     return last;
 }
 
-/* The host that tips the balance is needed; keeping only such hosts wakes none in vain. */
+/* Each round keeps only the host that made the difference, so none is powered on needlessly. */
 static bool restore_by_power_on(Ledger *ledger, int losses)
 {
     g_autoptr(GArray) off_hosts = search_rank_off_hosts(ledger, CAUSE_FAILOVER);
@@ -149,13 +148,13 @@ void spare_capacity_restore(Ledger *ledger)
     int64_t stops = ledger->stops;
     int wanted = MIN(ledger->settings->failover, ledger->host_count - 1);
 
-    /* Moves are made only for the whole of it: while room is short, nothing guards a part. */
+    /* Migrate only to restore the full setting, because no check protects a part of it. */
     bool restored = restore_by_moves(ledger);
     for (int losses = wanted; !restored && losses > room; losses--)
         restored = restore_by_power_on(ledger, losses);
     ledger->failover_search_stopped = !restored && ledger->stops > stops;
     if (restored)
-        ledger_commit(ledger, "failover room is short: %s", why);
+        ledger_commit(ledger, "failover capacity is short: %s", why);
 }
 
 void spare_capacity_report(Ledger *ledger)

@@ -1,4 +1,4 @@
-/* Starting the VMs that wait for a host. */
+/* Starts the VMs that are waiting for a host. */
 #include "base/units.h"
 #include "planner/phases/phases.h"
 

@@ -1,4 +1,4 @@
-/* What the operator should know about a cluster or a plan, though no phase acts on it. */
+/* Warns of problems in a cluster or a plan that no phase acts on. */
 #include "base/units.h"
 #include "planner/ledger/capacity.h"
 #include "planner/ledger/eligibility.h"

@@ -1,9 +1,9 @@
-/* Saying why a VM has nowhere to go. */
+/* Explains why a VM fits on no host. */
 #include "planner/search/search_private.h"
 
 #define HOSTS_NAMED 3
 
-/* Once the budget is spent, the nearest misses are sought among this many hosts. */
+/* Once the budget is spent, only this many hosts are examined. */
 #define HOSTS_WITHOUT_BUDGET 16
 
 bool search_fits(Ledger *ledger, const MoveGroup *group, int host, Fit *fit)
@@ -22,7 +22,7 @@ bool search_fits(Ledger *ledger, const MoveGroup *group, int host, Fit *fit)
                            (Refusal){.code = REFUSAL_FAILOVER, .vm = group->vm, .host = host});
 }
 
-/* Lower for a host that comes nearer to taking the VM. */
+/* How far a host is from taking the VM; lower is closer. */
 static double distance(const Refusal *refusal)
 {
     double miss = refusal->need > 0 ? 1 - MAX(refusal->have, 0) / refusal->need : 0;
@@ -47,7 +47,7 @@ static double distance(const Refusal *refusal)
     }
 }
 
-/* Of Ranked, the nearest first. `*partial` is set if some hosts were left out. */
+/* Of Ranked: the hosts, the closest to fitting first. Sets `*partial` if some were left out. */
 static GArray *rank_misses(Ledger *ledger, const MoveGroup *group, const SearchRequest *request,
                            bool *partial)
 {
@@ -78,7 +78,7 @@ static void append_clause(GString *text, char *clause)
     g_free(clause);
 }
 
-/* Names a sleeping host that would do, if there is one, and what keeps it off. */
+/* Names a powered-off host that could take the VM, if there is one, and what keeps it off. */
 static void append_off_host(GString *text, Ledger *ledger, const MoveGroup *group,
                             const SearchRequest *request)
 {
@@ -109,7 +109,7 @@ static char *blocked_text(const Ledger *ledger, const MoveGroup *group)
                            ledger_vm_name(ledger, group->blocked.vm), why);
 }
 
-/* Proving failover room can cost far more than the other checks, so the budget pays for it. */
+/* Proving N+1 capacity can cost far more than the other checks, so it is charged to the budget. */
 static char *miss_text(Ledger *ledger, const MoveGroup *group, int host)
 {
     const char *name = ledger_host_name(ledger, host), *vm = ledger_vm_name(ledger, group->vm);

@@ -1,4 +1,4 @@
-/* Making room for a VM by moving others out of its way. */
+/* Makes room for a VM by evicting others: migrating them to other hosts. */
 #include "planner/search/search_private.h"
 
 #define EXACT_EVICTIONS 3
@@ -11,7 +11,7 @@
 typedef struct {
     Ledger *ledger;
     const SearchRequest *request; /* for the VM that needs the room */
-    SearchRequest others;         /* for those in its way */
+    SearchRequest others;         /* for the evicted VMs */
     int vm;
     Mark start;
     int64_t deadline;
@@ -53,7 +53,7 @@ static bool has_headroom(const Ledger *ledger, Resource r, double demand)
     return headroom >= demand;
 }
 
-/* Moves only shift room about, so there must be enough in all to begin with. */
+/* Evictions only redistribute free capacity, so there must be enough in total. */
 static bool has_total_capacity(Ledger *ledger, const MoveGroup *group)
 {
     double unused_bytes = 0;
@@ -93,7 +93,7 @@ static bool is_resolvable(const Ledger *ledger, const MoveGroup *group, const Re
     return refusal->code >= REFUSAL_MEMORY && refusal->code <= REFUSAL_POLICY;
 }
 
-/* Of Ranked: the hosts that evictions might open to the VM, the cheapest first. */
+/* Of Ranked: the hosts where evictions might make room for the VM, the cheapest first. */
 static GArray *rank_targets(Eviction *eviction)
 {
     Ledger *ledger = eviction->ledger;
@@ -126,7 +126,7 @@ static bool is_together(const Ledger *ledger, const Refusal *refusal)
            ledger->rules->all[refusal->rule].rule->type == RULE_TOGETHER;
 }
 
-/* Of int, the largest first: the VMs that a refusal comes down to. */
+/* Of int, the largest first: the VMs whose eviction might resolve a refusal. */
 static GArray *list_blockers(const Ledger *ledger, const Refusal *refusal)
 {
     if (refusal->code == REFUSAL_THREAD_TAKEN) {
@@ -155,7 +155,7 @@ static GArray *list_blockers(const Ledger *ledger, const Refusal *refusal)
     return blockers;
 }
 
-/* Whether a refusal is for want of some amount, which `need` and `have` then give. */
+/* Whether a refusal is for lack of some amount, which `need` and `have` then give. */
 static bool is_shortage(const Refusal *refusal)
 {
     return refusal->code >= REFUSAL_MEMORY && refusal->code <= REFUSAL_THRESHOLD;
@@ -192,7 +192,7 @@ static bool covers(double freed, const Refusal *refusal)
     return freed + 2 * LOAD_EPSILON >= refusal->need - refusal->have;
 }
 
-/* Whether the cargo's leaving would go some way to cure a refusal, or with `wholly` all the way. */
+/* Whether evicting the group would help to resolve a refusal, or with `wholly` resolve it. */
 static bool resolves(const Ledger *ledger, const MoveGroup *group, const Refusal *refusal,
                      bool wholly)
 {
@@ -205,7 +205,7 @@ static bool resolves(const Ledger *ledger, const MoveGroup *group, const Refusal
     return freed > 0 && (!wholly || covers(freed, refusal));
 }
 
-/* False if no `spare` of the host's VMs that may move could make up a shortage. */
+/* False if evicting `spare` of the host's movable VMs cannot possibly cover a shortage. */
 static bool might_be_resolved(const Eviction *eviction, const Refusal *refusal, int spare)
 {
     Ledger *ledger = eviction->ledger;
@@ -224,7 +224,7 @@ static bool might_be_resolved(const Eviction *eviction, const Refusal *refusal, 
     return covers(MIN(total, most * spare), refusal);
 }
 
-/* Not the VM itself, nor one that it is going there to join, nor one that has moved for it. */
+/* Never evict the VM being placed, a VM that it is joining, or one already evicted for it. */
 static bool may_evict(const Eviction *eviction, const MoveGroup *group, const Refusal *refusal)
 {
     const Ledger *ledger = eviction->ledger;
@@ -250,7 +250,7 @@ static bool may_evict(const Eviction *eviction, const MoveGroup *group, const Re
 
 static bool move_evicting(Eviction *eviction, int vm, int to, int spare);
 
-/* Sends a culprit to one host, by further evictions if need be, then goes on with `vm`. */
+/* Moves a blocker to `away`, with further evictions if necessary, then continues with `vm`. */
 static bool evict_then_move(Eviction *eviction, const MoveGroup *blocker, int away, int vm, int to,
                             int spare)
 {
@@ -310,7 +310,7 @@ static bool move_evicting(Eviction *eviction, int vm, int to, int spare)
     g_autoptr(GArray) blockers = list_blockers(ledger, &fit.refusal);
     ledger->work += blockers->len;
     for (guint n = 0; n < blockers->len && has_budget(eviction); n++) {
-        /* The last eviction must be enough by itself, so the smallest that is, is the cheapest. */
+        /* The last eviction must be enough by itself, so try the smallest and cheapest first. */
         guint next = spare == 1 ? blockers->len - 1 - n : n;
 
         if (try_blocker(eviction, g_array_index(blockers, int, next), &fit.refusal, vm, spare))
@@ -319,7 +319,7 @@ static bool move_evicting(Eviction *eviction, int vm, int to, int spare)
     return false;
 }
 
-/* Moves the largest VM that is in the way and has somewhere to go. */
+/* Evicts the largest blocker that fits on another host. */
 static bool evict_one(Eviction *eviction, const Refusal *refusal)
 {
     Ledger *ledger = eviction->ledger;
@@ -342,7 +342,7 @@ static bool evict_one(Eviction *eviction, const Refusal *refusal)
     return false;
 }
 
-/* No VM is evicted twice, so this ends, and each eviction has its own deadline. */
+/* This terminates because no VM is evicted twice. Each eviction has its own deadline. */
 static bool move_evicting_greedily(Eviction *eviction, int to)
 {
     Ledger *ledger = eviction->ledger;
@@ -369,7 +369,7 @@ static bool move_evicting_greedily(Eviction *eviction, int to)
     return false;
 }
 
-/* A search that has found nothing is paid for out of `budget`. */
+/* Charges a failed search to `budget`, or marks the evictions of a successful one. */
 static bool eviction_end(Eviction *eviction, bool placed, int64_t start, int64_t *budget)
 {
     Ledger *ledger = eviction->ledger;
@@ -412,7 +412,7 @@ bool evict_greedily(Ledger *ledger, int vm, const SearchRequest *request)
     g_autoptr(GArray) targets = rank_targets(&eviction);
     bool placed = false;
 
-    /* A drain may spend all that is left on one VM, since it is not done without that one. */
+    /* A drain may spend the whole budget on one VM, since it cannot finish without that VM. */
     int64_t wanted =
         request->cause == CAUSE_DRAIN ? INT64_MAX : attempt_work(ledger) + ledger->vm_count;
     int64_t deadline = ledger->work + MIN(wanted, ledger->budget.greedy);

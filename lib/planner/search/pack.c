@@ -1,4 +1,4 @@
-/* Moving a whole set of VMs, all or none: for a drain, and to switch a host off. */
+/* Moves a set of VMs, all or none: to drain a host, or to consolidate and power it off. */
 #include "planner/ledger/failover.h"
 #include "planner/search/search_private.h"
 
@@ -6,8 +6,8 @@
 #define BACKTRACK_MOST_VMS 256
 
 /*
- * In a large cluster with little room, each host that is emptied calls for proving failover room
- * afresh. A plan that has spent this much on such proofs leaves further hosts to the next.
+ * In a large, nearly full cluster, each emptied host needs a new proof of N+1 capacity. A plan that
+ * has spent this much work on such proofs leaves further hosts to the next plan.
  */
 #define EMPTYING_FAILOVER_WORK 8000000
 
@@ -15,7 +15,7 @@ typedef struct {
     Ledger *ledger;
     const SearchRequest *request;
     const GArray *vms;
-    int *homes; /* where each of them began */
+    int *homes; /* each VM's original host */
     int64_t deadline;
 } Packing;
 
@@ -28,7 +28,7 @@ static guint next_to_go(const Packing *packing, guint n)
     return n;
 }
 
-/* A drain is worth having in part, so each of its VMs is a batch. */
+/* A partial drain is still useful, so each of its VMs gets its own batch. */
 static void begin_vm(const Packing *packing)
 {
     if (packing->request->cause == CAUSE_DRAIN)
@@ -185,7 +185,7 @@ static bool can_all_leave(Ledger *ledger, int host, Cause cause, Refusal *refusa
     return true;
 }
 
-/* Targets that kept failover room while the host was on may not be the ones that keep it after. */
+/* Packs as if the host were already off, since other targets may then keep N+1 capacity. */
 static bool pack_for_failover(Ledger *ledger, int host, GArray *vms, const SearchRequest *request)
 {
     failover_retire(ledger->failover, host);

@@ -2,7 +2,7 @@
 #include "planner/ledger/failover.h"
 #include "planner/search/search_private.h"
 
-/* How many targets are tried for one that keeps failover room, and hosts woken on speculation. */
+/* How many targets are tried to keep N+1 capacity, and how many off hosts to take evicted VMs. */
 #define TARGETS_TRIED 8
 #define OFF_HOSTS_TRIED 4
 
@@ -14,7 +14,7 @@ static double tightness_if_allowed(const Ledger *ledger, const MoveGroup *group,
                : INFINITY;
 }
 
-/* Policies like the roomiest hosts, which failover needs most. It misses the fullest least. */
+/* Policies prefer the emptiest hosts, which N+1 capacity needs most. So try the fullest. */
 static bool start_on_fullest(Ledger *ledger, const MoveGroup *group, const SearchRequest *request)
 {
     SearchRequest asked = *request, best_fit = *request;
@@ -57,7 +57,7 @@ static bool place_directly(Ledger *ledger, const MoveGroup *group, const SearchR
     return false;
 }
 
-/* A host that was woken a moment ago is waited for, or each plan would wake another. */
+/* Wait for a host that was just powered on, or else each plan would power on another. */
 static bool is_warming_host_enough(Ledger *ledger, const MoveGroup *group,
                                    const SearchRequest *request)
 {
@@ -73,7 +73,7 @@ static bool is_warming_host_enough(Ledger *ledger, const MoveGroup *group,
     return false;
 }
 
-/* For when no sleeping host can take the cargo, but one might take what is in its way. */
+/* For when no powered-off host can take the group, but one might take evicted VMs. */
 static bool power_on_to_make_room(Ledger *ledger, const MoveGroup *group,
                                   const SearchRequest *request)
 {
@@ -98,7 +98,7 @@ static bool place_by_power_on(Ledger *ledger, const MoveGroup *group, const Sear
         is_warming_host_enough(ledger, group, request))
         return false;
 
-    /* Failover room may call for as many again as may be lost. */
+    /* Keeping failover capacity may take one more host for each that may be lost. */
     for (int powered_on = 0; powered_on <= ledger->settings->failover; powered_on++) {
         int host = search_host_to_power_on(ledger, group, request);
 

@@ -1,8 +1,8 @@
-/* Moving VMs off overloaded hosts. */
+/* Relieves overloaded hosts by migrating VMs off them. */
 #include "base/units.h"
 #include "planner/search/search_private.h"
 
-/* Once the phase's budget is spent, so many VMs with nowhere to go end a host's relief. */
+/* Once the phase's budget is spent, give up on a host after trying this many VMs. */
 #define FAILURES_WHEN_SPENT 2
 
 static double excess_of(const Ledger *ledger, int host, const Scorer *scorer)
@@ -11,7 +11,7 @@ static double excess_of(const Ledger *ledger, int host, const Scorer *scorer)
                           : ledger_excess(ledger, host);
 }
 
-/* How much of the host's excess over its thresholds would leave with a cargo. */
+/* How much of the host's excess over its thresholds would leave with a group. */
 static double excess_removed_by(const Ledger *ledger, const MoveGroup *group)
 {
     const LedgerHost *h = &ledger->hosts[group->from];
@@ -26,7 +26,7 @@ static double excess_removed_by(const Ledger *ledger, const MoveGroup *group)
     return removed;
 }
 
-/* Those that are enough by themselves come below -1, the least memory to copy first. */
+/* Groups that end the overload by themselves rank below -1, the least memory to copy first. */
 static double default_order(const Ledger *ledger, const MoveGroup *group)
 {
     double removed = excess_removed_by(ledger, group), excess = ledger_excess(ledger, group->from);
@@ -56,7 +56,7 @@ static GArray *rank_outgoing(Ledger *ledger, int host, const SearchRequest *requ
     return outgoing;
 }
 
-/* Many small VMs may together be worth moving, but not ones so small as to be mere passengers. */
+/* Moves one VM off the host. Small VMs can add up, but negligible ones are skipped. */
 static bool shed_one(Ledger *ledger, int host, const SearchRequest *request, double excess)
 {
     double margin = ledger->settings->margin;
@@ -87,7 +87,7 @@ static double shed(Ledger *ledger, int host, const SearchRequest *request)
     return excess;
 }
 
-/* Adds the next means that the request allows; false if there is none. */
+/* Allows evictions, then power-on, then the next waiver; false if the request has no more. */
 static bool escalate(Ledger *ledger, const SearchRequest *request, SearchRequest *attempt)
 {
     if (attempt->evictions < request->evictions && budget_is_left(ledger))
@@ -99,7 +99,7 @@ static bool escalate(Ledger *ledger, const SearchRequest *request, SearchRequest
     return true;
 }
 
-/* Whether moves in flight or in the plan have made a host's load other than it was measured. */
+/* Whether moves in flight or in the plan make a host's load differ from the measured one. */
 static bool is_after_moves(const Ledger *ledger, int host, Resource resource)
 {
     LEDGER_EACH_VM (ledger, host, vm)
@@ -186,7 +186,7 @@ const SearchRequest OVERLOAD_REQUEST = {
     .power_on = true,
 };
 
-/* The VM whose going would help most, among those free to go if there are any. */
+/* The VM whose migration would help most, preferring those that are not blocked. */
 static int most_helpful_vm(Ledger *ledger, int host, double *removed)
 {
     g_autoptr(GArray) vms = ledger_residents(ledger, host);
@@ -200,7 +200,7 @@ static int most_helpful_vm(Ledger *ledger, int host, double *removed)
         bool helps = !group.blocked.code && own >= ledger->settings->margin * excess;
         double score = own + (helps ? excess : 0);
 
-        /* Of equals the last is the smallest, and came nearest to fitting. */
+        /* On a tie, the last is the smallest, and so the closest to fitting. */
         if (score >= best) {
             best = score;
             found = group.vm;

@@ -18,7 +18,7 @@ int search_target_except(Ledger *ledger, const MoveGroup *group, const SearchReq
 /* Of Ranked: the hosts that may be powered on, the largest first. */
 GArray *search_rank_off_hosts(const Ledger *ledger, Cause cause);
 
-/* The chooser's cost, or INFINITY for a host that the request does not want. */
+/* The scorer's cost, or INFINITY for a host that the request does not want. */
 double search_cost(const Ledger *ledger, const MoveGroup *group, int host,
                    const SearchRequest *request);
 
@@ -31,7 +31,7 @@ double search_tightness(const Ledger *ledger, const MoveGroup *group, int host, 
  */
 bool search_escalate(const Ledger *ledger, unsigned limit, unsigned *waivers);
 
-/* Makes a move that was found to fit; undoes it if it wrongly gives up failover room. */
+/* Makes a move, but undoes it if it gives up N+1 capacity without the waiver. */
 bool search_take(Ledger *ledger, int vm, int to, const SearchRequest *request);
 
 /* How many hosts are compared for one VM: all that are up, unless they are very many. */
@@ -40,13 +40,13 @@ int search_breadth(const Ledger *ledger);
 /* Places a VM after the fewest evictions, chains and swaps included, up to a few. */
 bool evict_fewest(Ledger *ledger, int vm, const SearchRequest *request);
 
-/* Places a VM after evicting whatever will go, if the request allows EVICT_FREELY. */
+/* Places a VM after evicting as many others as it takes, if the request has EVICT_FREELY. */
 bool evict_greedily(Ledger *ledger, int vm, const SearchRequest *request);
 
-/* ledger_fits(), and failover room as well. */
+/* Like ledger_fits(), but also checks N+1 capacity. */
 bool search_fits(Ledger *ledger, const MoveGroup *group, int host, Fit *fit);
 
-/* Whether the hosts that one or more VMs could go to have enough memory in all. */
+/* Whether the possible targets of one or more VMs have enough memory in total. */
 bool search_has_total_memory(const Ledger *ledger, const GArray *vms, const SearchRequest *request);
 
 /* Why search_empty_host() has just refused, as a clause. */
@@ -56,12 +56,12 @@ char *search_emptying_blockers(Ledger *ledger, int host, const SearchRequest *re
 /* Adds the hosts that are still overloaded to the unresolved items. */
 void relieve_report(Ledger *ledger);
 
-/* What a sequence of moves is to bring about. */
+/* The state that a sequence of moves must reach. */
 typedef struct {
-    /* Whether it is reached; this may add steps of its own if it is. */
+    /* Whether the goal is reached. If so, this may add steps of its own. */
     bool (*reach)(Ledger *ledger, void *data);
 
-    /* At least how many more moves it takes; or NULL. */
+    /* A lower bound on the moves still needed; or NULL. */
     int (*least_moves)(Ledger *ledger, void *data);
 
     void *data;

@@ -1,14 +1,13 @@
 /*
- * Trying every short sequence of moves, the shortest first. This finds what no guided search would,
- * and proves it the fewest, but only a small cluster is searched to the end within the work
- * allowed.
+ * Tries every short sequence of moves, the shortest first. This finds solutions that the heuristics
+ * miss, and proves them minimal, but only a small cluster can be searched fully within the budget.
  */
 #include "planner/search/search_private.h"
 
 #define SEQUENCE_WORK 100000
 #define WORK_PER_MOVE 8
 
-/* Past this many choices for one move, there is no hope of trying them in pairs. */
+/* With more choices than this for one move, even pairs of moves are too many to try. */
 #define MOST_CHOICES 20000
 
 typedef struct {

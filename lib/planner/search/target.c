@@ -1,7 +1,7 @@
-/* Choosing a host for one VM. */
+/* Chooses the best target host for one VM. */
 #include "planner/search/search_private.h"
 
-/* With more hosts up than the first, the choice is among the second, if one of them will do. */
+/* With more up hosts than the first limit, only a sample is compared, if it has a good target. */
 #define MOST_COMPARED_IN_FULL 1024
 #define HOSTS_SAMPLED 256
 
@@ -91,7 +91,7 @@ static bool is_better(const Choice *a, const Choice *b)
     return a->cost < b->cost;
 }
 
-/* Whether some move could lessen a breach of the cargo's rules. */
+/* Whether some move could reduce a violation of the group's rules. */
 static bool could_repair(const Ledger *ledger, const MoveGroup *group)
 {
     const RuleSet *rules = ledger->rules;
