@@ -86,24 +86,23 @@ void failover_measure(Failover *failover)
     for (int r = 0; r < ledger->rules->count; r++)
         forbidden_by_rule[r] = most_forbidden_hosts(ledger->rules, &ledger->rules->all[r]);
     for (int vm = 0; vm < ledger->vm_count; vm++) {
-        if (ledger->vms[vm].stopped)
+        const LedgerVm *v = &ledger->vms[vm];
+
+        if (v->stopped)
             continue;
-        failover->most_vcpus = MAX(failover->most_vcpus, ledger->vms[vm].vcpus);
-        if (ledger->vms[vm].pooled)
+        failover->most_vcpus = MAX(failover->most_vcpus, v->vcpus);
+        if (v->vcpus > 0)
+            failover->min_bytes_per_vcpu =
+                MIN(failover->min_bytes_per_vcpu, (double)v->memory_bytes / v->vcpus);
+        if (v->pooled)
             measure_pooled(failover, vm);
         else
-            failover->largest_bytes = MAX(failover->largest_bytes, ledger->vms[vm].memory_bytes);
+            failover->largest_bytes = MAX(failover->largest_bytes, v->memory_bytes);
         if (affinity_count_of(ledger->rules, vm) > 0 && !failover->grouped[vm])
             measure_group(failover, vm, forbidden_by_rule, seen_in);
     }
-    for (int vm = 0; vm < ledger->vm_count; vm++) {
-        const LedgerVm *v = &ledger->vms[vm];
-
+    for (int vm = 0; ledger->rules->count > 0 && vm < ledger->vm_count; vm++)
         failover->grouped[vm] = false;
-        if (!v->stopped && v->vcpus > 0)
-            failover->min_bytes_per_vcpu =
-                MIN(failover->min_bytes_per_vcpu, (double)v->memory_bytes / v->vcpus);
-    }
 
     /* Each other pinned VM can exclude a pinned VM from one host. */
     failover->forbidden =

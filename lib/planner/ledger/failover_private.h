@@ -46,7 +46,7 @@ struct Failover {
     int64_t largest_bytes;
     int most_vcpus;
     double min_bytes_per_vcpu; /* over all VMs */
-    int64_t forbidden;
+    int64_t forbidden;         /* the most hosts that rules and pinning can forbid to one group */
     int64_t host_most_bytes;
     int64_t usable_bytes;
 
@@ -68,7 +68,7 @@ struct Failover {
 
     GArray *groups;            /* of RestartGroup */
     GArray *members;           /* of int */
-    GArray *scratch;           /* of int: scratch */
+    GArray *scratch;           /* of int: the VMs of one group */
     bool *grouped;             /* for each VM: scratch */
     int64_t *taken_pool_bytes; /* for each of Ledger.pools: scratch */
     int cursor;                /* the host that last had room when its neighbours had none */

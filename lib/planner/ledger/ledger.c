@@ -169,7 +169,9 @@ static void init_vm(Ledger *ledger, int vm)
         .pinned = needs->pinned && given->state != VM_STOPPED,
     };
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        ledger->vms[vm].demand[r] = pooled && r == RESOURCE_MEMORY ? 0 : resources[r].demand(given);
+        ledger->vms[vm].demand[r] = resources[r].demand(given);
+    if (pooled)
+        ledger->vms[vm].demand[RESOURCE_MEMORY] = 0;
     ledger->min_cpus = MAX(ledger->min_cpus, needs->min_cpus);
     ledger->pinned_count += ledger->vms[vm].pinned;
     put_vm(ledger, vm, in_flight ? given->migrating_to : given->host);
