@@ -1,4 +1,4 @@
-# h1 is relieved, and is not evened out again with the small VMs of h2.
+# h1 is relieved, and is not balanced again with the small VMs of h2.
 settings: {failover: 0}
 hosts:
   - {name: h1, cpus: 8, memory: 64GiB, cpu_pressure: 60%}

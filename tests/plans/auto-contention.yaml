@@ -1,4 +1,4 @@
-# h1 is half idle, yet its guests wait to run. h3 stalls on memory and has nothing that may move.
+# h1 is half idle, yet its VMs wait to run. h3 stalls on memory and has nothing that may move.
 settings: {failover: 0, tolerance: 100%}
 hosts:
   - {name: h1, cpus: 8, memory: 64GiB}

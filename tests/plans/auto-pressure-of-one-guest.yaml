@@ -1,4 +1,4 @@
-# Pressure is a share of the busy threads. Here those are the two that one guest is pinned to.
+# Pressure is a share of the busy threads. Here those are the two that one VM is pinned to.
 settings: {failover: 0, tolerance: 100%}
 hosts:
   - {name: h1, cpus: 64, memory: 64GiB, cpu_pressure: 90%}

@@ -1,4 +1,4 @@
-# Having watched two steady VMs for only a moment is no cause to part them.
+# Having watched two steady VMs for only a moment is no reason to separate them.
 settings: {failover: 0, tolerance: 100%}
 hosts:
   - {name: h1, cpus: 8, memory: 64GiB}

@@ -1,4 +1,4 @@
-# Evening out would leave no host with room for the large VM.
+# Balancing would leave no host with room for the large VM.
 #? explain a
 #? move a h3
 settings: {policy: balance, failover: 1}

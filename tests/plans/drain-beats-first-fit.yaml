@@ -1,4 +1,4 @@
-# Largest first strands a VM, whichever host it prefers; 5+3+2 and 4+4+2 fit.
+# Largest first leaves one VM unplaced, whichever host it prefers; 5+3+2 and 4+4+2 fit.
 settings: {policy: balance, failover: 0, thresholds: {memory: {high: 100%}}}
 hosts:
   - {name: old, cpus: 16, memory: 64GiB, state: maintenance}

@@ -1,4 +1,4 @@
-# A drain may give up failover room, and says so.
+# A drain may give up N+1 capacity, and says so.
 settings: {policy: balance, failover: 1}
 hosts:
   - {name: old, cpus: 16, memory: 16GiB, state: maintenance}

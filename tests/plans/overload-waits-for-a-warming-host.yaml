@@ -1,4 +1,4 @@
-# A host that has just come up will do, so no other is woken.
+# A host that has just come up will do, so no other is powered on.
 settings: {policy: balance, failover: 0, power: {enabled: true, min_hosts_on: 1}}
 hosts:
   - {name: h1, cpus: 8, memory: 64GiB}

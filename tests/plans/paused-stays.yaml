@@ -1,4 +1,4 @@
-# Paused VMs leave a host that is being drained, or on the operator's order, and for nothing else:
+# Paused VMs leave a host that is being drained, or on the operator's request, and for nothing else:
 # not for an overload (big), a rule (one, two) or to make room for a drain (small).
 #? move big d
 #? explain big

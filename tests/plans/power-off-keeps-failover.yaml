@@ -1,4 +1,4 @@
-# Quiet hosts are emptied and switched off until only failover room is left.
+# Quiet hosts are emptied and powered off until only N+1 capacity is left.
 #? power-off h4
 settings: {policy: balance, failover: 1, power: {enabled: true, min_hosts_on: 1}}
 hosts:

@@ -1,4 +1,4 @@
-# A rule is repaired though load is even, by moving the VM that mends two at once.
+# A rule is repaired though load is even, by moving the VM that repairs two at once.
 settings: {policy: balance, failover: 0}
 hosts:
   - {name: h1, cpus: 16, memory: 64GiB}

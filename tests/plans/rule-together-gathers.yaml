@@ -1,4 +1,4 @@
-# The odd one out joins the rest.
+# The one VM that is elsewhere joins the rest of its affinity group.
 #? move cache h1
 settings: {policy: balance, failover: 0}
 hosts:

@@ -1,4 +1,4 @@
-# A start may not give up failover room.
+# A start may not give up N+1 capacity.
 #? place new
 settings: {policy: balance, failover: 1}
 hosts:

@@ -1,4 +1,4 @@
-# What was done behind placerd's back, and a move that may never catch up.
+# Warnings for changes made outside placerd, and for a migration that may never converge.
 settings: {policy: none, failover: 0, vcpus_per_thread: 2, migration: {bandwidth: 100MiB/s}}
 hosts:
   - {name: drained, cpus: 8, memory: 32GiB, state: maintenance}

@@ -1,4 +1,4 @@
-# One VM fits after a move, one on a woken host, and one nowhere.
+# One VM fits after a move, one on a host that is powered on for it, and one nowhere.
 #? place huge
 settings: {policy: balance, failover: 0, power: {enabled: true, min_hosts_on: 1}}
 hosts:

@@ -1,4 +1,4 @@
-# Largest first alone would give 28 and 20 GiB. Seated together, they come to 24 each.
+# Largest first alone would give 28 and 20 GiB. Placed jointly, they come to 24 each.
 settings: {failover: 0, max_moves: 0}
 hosts:
   - {name: h1, cpus: 8, memory: 64GiB}

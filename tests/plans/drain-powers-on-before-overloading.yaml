@@ -1,4 +1,4 @@
-# A sleeping host is woken before any target is taken past its threshold.
+# A host is powered on before any target is taken past its threshold.
 settings: {policy: balance, failover: 0, power: {enabled: true, min_hosts_on: 1}}
 hosts:
   - {name: old, cpus: 16, memory: 64GiB, state: maintenance}

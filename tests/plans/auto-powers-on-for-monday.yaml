@@ -1,5 +1,5 @@
-# As auto-wakes-for-the-morning, but at this site it is 07:50 on Saturday, and the last was quiet.
-time: 2024-01-12T22:50:00Z
+# As auto-stays-off-on-saturday, two days later.
+time: 2024-01-14T22:50:00Z
 utc_offset_s: 32400
 settings: {failover: 0, power: {enabled: true, min_hosts_on: 1}}
 hosts:

@@ -1,4 +1,4 @@
-# The guest whose move is in doubt may never leave h1, so h1 has no threads for the new one.
+# The VM whose outcome is unknown may never leave h1, so h1 has no threads for the new one.
 version: 1
 settings: {failover: 0, vcpus_per_thread: 1}
 hosts:

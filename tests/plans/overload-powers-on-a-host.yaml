@@ -1,4 +1,4 @@
-# The efficient host is woken; the one that must stay off is not.
+# The efficient host is powered on; the one that must stay off is not.
 #? explain resting
 #? explain hungry
 settings: {policy: balance, failover: 0, power: {enabled: true, min_hosts_on: 1}}
