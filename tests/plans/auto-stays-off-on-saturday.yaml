@@ -1,4 +1,4 @@
-# As auto-powers-on-for-the-morning, but at this site it is 07:50 on Saturday, and the last was quiet.
+# As auto-powers-on-for-the-morning, but here it is 07:50 on Saturday, and the last one was quiet.
 time: 2024-01-12T22:50:00Z
 utc_offset_s: 32400
 settings: {failover: 0, power: {enabled: true, min_hosts_on: 1}}
