@@ -18,7 +18,7 @@
 #include "control/scheduler/proposals.h"
 #include "control/state/persist.h"
 
-#define MUSTER_MS MINUTE_MS
+#define STARTUP_GRACE_MS MINUTE_MS
 #define TAKEOVER_LOOK_MS 250
 
 static void set_config(Controller *controller, ControlConfig *config)
@@ -28,7 +28,7 @@ static void set_config(Controller *controller, ControlConfig *config)
     controller->config = control_config_ref(config);
     controller->settings = config->settings;
     controller->inventory_changed = true;
-    node_configure_all(controller);
+    inventory_configure_hosts(controller);
 }
 
 Controller *controller_new(ControlConfig *config, Instant now)
@@ -38,28 +38,28 @@ Controller *controller_new(ControlConfig *config, Instant now)
     *controller = (Controller){
         .now = now,
         .deadline_ms = now.ms,
-        .nodes = g_ptr_array_new(),
-        .node_index =
-            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)node_free),
-        .guests = g_ptr_array_new(),
-        .guest_index =
-            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)guest_free),
+        .hosts = g_ptr_array_new(),
+        .hosts_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+                                               (GDestroyNotify)inventory_free_host),
+        .vms = g_ptr_array_new(),
+        .vms_by_key =
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)inventory_free_vm),
         .batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free),
-        .active = g_ptr_array_new(),
-        .tickets = g_ptr_array_new_with_free_func((GDestroyNotify)ticket_free),
+        .running = g_ptr_array_new(),
+        .start_requests = g_ptr_array_new_with_free_func((GDestroyNotify)admission_free_request),
         .conflicts = duplicates_conflict_array_new(),
-        .changed_nodes = g_ptr_array_new(),
+        .changed_hosts = g_ptr_array_new(),
         .report_times_saved_ms = now.ms,
         .planning = {.began_ms = LONG_AGO,
                      .due_ms = now.ms,
                      .pass_ms = LONG_AGO,
-                     .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+                     .logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
         .turnover = turnover_meter_new(now.ms),
         .energy = {.metered_ms = now.ms, .saved_ms = now.ms},
-        .watch_ms = NEVER,
-        .muster_ms = now.ms + MUSTER_MS,
-        .unsaved_nodes = g_ptr_array_new(),
-        .unsaved_guests = g_ptr_array_new(),
+        .heartbeat_ms = NEVER,
+        .startup_grace_ms = now.ms + STARTUP_GRACE_MS,
+        .unsaved_hosts = g_ptr_array_new(),
+        .unsaved_vms = g_ptr_array_new(),
     };
     set_config(controller, config);
     return controller;
@@ -67,24 +67,24 @@ Controller *controller_new(ControlConfig *config, Instant now)
 
 void controller_free(Controller *controller)
 {
-    g_ptr_array_unref(controller->active);
+    g_ptr_array_unref(controller->running);
     g_ptr_array_unref(controller->batches);
-    g_ptr_array_unref(controller->tickets);
-    g_ptr_array_unref(controller->guests);
-    g_hash_table_unref(controller->guest_index);
-    g_ptr_array_unref(controller->nodes);
-    g_hash_table_unref(controller->node_index);
+    g_ptr_array_unref(controller->start_requests);
+    g_ptr_array_unref(controller->vms);
+    g_hash_table_unref(controller->vms_by_key);
+    g_ptr_array_unref(controller->hosts);
+    g_hash_table_unref(controller->hosts_by_name);
     g_ptr_array_unref(controller->conflicts);
-    g_ptr_array_unref(controller->changed_nodes);
-    g_ptr_array_unref(controller->unsaved_nodes);
-    g_ptr_array_unref(controller->unsaved_guests);
+    g_ptr_array_unref(controller->changed_hosts);
+    g_ptr_array_unref(controller->unsaved_hosts);
+    g_ptr_array_unref(controller->unsaved_vms);
     g_clear_pointer(&controller->planning.latest, plan_unref);
-    g_hash_table_unref(controller->planning.said);
+    g_hash_table_unref(controller->planning.logged);
     turnover_meter_free(controller->turnover);
     for (Hold hold = 0; hold < HOLD_COUNT; hold++)
         g_free(controller->holds[hold]);
     g_strfreev(controller->daemon_boot_ids);
-    g_free(controller->suspicion);
+    g_free(controller->partition);
     g_free(controller->pause_reason);
     control_config_unref(controller->config);
     g_free(controller);
@@ -104,7 +104,7 @@ const char *controller_hold(const Controller *controller)
         if (controller->holds[hold])
             return controller->holds[hold];
     }
-    return controller->suspicion;
+    return controller->partition;
 }
 
 static void set_hold(Controller *controller, Hold hold, const char *why)
@@ -112,13 +112,13 @@ static void set_hold(Controller *controller, Hold hold, const char *why)
     if (g_strcmp0(why, controller->holds[hold]) == 0)
         return;
     replace_text(&controller->holds[hold], why);
-    planning_start_over(controller);
+    discard_plan(controller);
 }
 
 /* Only the last leader was told by libvirt how its moves ended. A new one learns from reports. */
 static void judge_takeover(Controller *controller)
 {
-    bool waits = watch_awaits_reports(controller, controller->inherited_ms);
+    bool waits = heartbeat_awaits_reports(controller, controller->takeover_ms);
 
     set_hold(controller, HOLD_TAKEOVER,
              waits ? "this placerd has just taken over, and waits for each host's next report"
@@ -132,11 +132,11 @@ static void tick(Controller *controller)
     controller->deadline_ms = NEVER;
     if (controller->holds[HOLD_TAKEOVER])
         judge_takeover(controller);
-    if (controller_is_due(controller, controller->watch_ms))
-        watch_hosts(controller);
+    if (controller_is_due(controller, controller->heartbeat_ms))
+        heartbeat_check(controller);
     if (!controller->holds[HOLD_STANDBY]) {
         move_tick(controller);
-        switching_tick(controller);
+        power_tick(controller);
         executor_tick(controller);
         admission_tick(controller);
     }
@@ -158,13 +158,13 @@ static void configure(Controller *controller, ControlConfig *config)
         drop_everything_unbegun(controller, why);
     }
     set_config(controller, config);
-    planning_start_over(controller);
+    discard_plan(controller);
 }
 
 static void checkpoint(Controller *controller)
 {
-    for (guint i = 0; i < controller->guests->len; i++)
-        durable_save_forecast(controller, controller->guests->pdata[i]);
+    for (guint i = 0; i < controller->vms->len; i++)
+        persist_save_forecast(controller, controller->vms->pdata[i]);
     controller->unsaved = controller->report_times_due = true;
 }
 
@@ -174,20 +174,20 @@ static void take_hold(Controller *controller, const Event *event)
     if (event->hold == HOLD_STANDBY && !event->text) {
         g_strfreev(controller->daemon_boot_ids);
         controller->daemon_boot_ids = g_strdupv(event->boot_ids);
-        controller->inherited_ms = event->changed_ms;
+        controller->takeover_ms = event->changed_ms;
         judge_takeover(controller);
     }
 }
 
 static void take_dirty_rate(Controller *controller, const Event *event)
 {
-    InventoryVm *guest = g_hash_table_lookup(controller->guest_index, event->vm);
+    InventoryVm *vm = g_hash_table_lookup(controller->vms_by_key, event->vm);
 
-    if (!guest)
+    if (!vm)
         return;
-    guest->dirty_bytes_per_s = event->dirty_bytes_per_s;
-    guest->measured_ms = controller->now.ms;
-    controller->planning.news = true;
+    vm->dirty_bytes_per_s = event->dirty_bytes_per_s;
+    vm->measured_ms = controller->now.ms;
+    controller->planning.dirty = true;
 }
 
 static void take_answer(Controller *controller, const Event *event)
@@ -195,7 +195,7 @@ static void take_answer(Controller *controller, const Event *event)
     if (controller->holds[HOLD_STANDBY])
         return;
     if (event->type == EVENT_PROBED)
-        switching_take_probe(controller, event);
+        power_take_probe(controller, event);
     else if (!move_answer(controller, event) && event->type == EVENT_RESULT)
         switching_take_result(controller, event);
 }
@@ -229,12 +229,12 @@ static bool take_withdrawal(Controller *controller, const Event *event, GError *
 static bool take_request(Controller *controller, const Event *event, GError **error)
 {
     static bool (*const handlers[EVENT_COUNT])(Controller *, const Event *, GError **) = {
-        [EVENT_DRAIN] = operator_drain,          [EVENT_UNDRAIN] = operator_undrain,
-        [EVENT_PAUSE] = operator_pause,          [EVENT_RESUME] = operator_resume,
-        [EVENT_APPROVE] = take_approval,         [EVENT_REJECT] = take_rejection,
-        [EVENT_MIGRATE] = operator_migrate,      [EVENT_CANCEL] = operator_cancel,
-        [EVENT_POWER_ON] = operator_power_on,    [EVENT_POWER_OFF] = operator_power_off,
-        [EVENT_POWER_TEST] = operator_power_off, [EVENT_SUBMIT] = take_submission,
+        [EVENT_DRAIN] = request_drain,          [EVENT_UNDRAIN] = request_undrain,
+        [EVENT_PAUSE] = request_pause,          [EVENT_RESUME] = request_resume,
+        [EVENT_APPROVE] = take_approval,        [EVENT_REJECT] = take_rejection,
+        [EVENT_MIGRATE] = request_migrate,      [EVENT_CANCEL] = request_cancel,
+        [EVENT_POWER_ON] = request_power_on,    [EVENT_POWER_OFF] = request_power_off,
+        [EVENT_POWER_TEST] = request_power_off, [EVENT_SUBMIT] = take_submission,
         [EVENT_WITHDRAW] = take_withdrawal,
     };
 
@@ -261,7 +261,7 @@ static bool dispatch(Controller *controller, const Event *event, GError **error)
         take_hold(controller, event);
         break;
     case EVENT_REPORT:
-        intake_report(controller, event->host, event->report);
+        reports_take(controller, event->host, event->report);
         break;
     case EVENT_PLANNED:
         planning_take(controller, event);
@@ -288,7 +288,7 @@ bool controller_step(Controller *controller, const Event *event, Effects *effect
 
     bool taken = dispatch(controller, event, error);
 
-    durable_flush(controller);
+    persist_flush(controller);
     last_seen_flush(controller);
     effects->deadline_ms = controller->deadline_ms;
     controller->effects = NULL;

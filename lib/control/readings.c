@@ -8,7 +8,7 @@ static void clear_host(void *data)
     host_spec_unref(((HostReading *)data)->spec);
 }
 
-static void clear_guest(void *data)
+static void clear_vm(void *data)
 {
     vm_spec_unref(((VmReading *)data)->spec);
 }
@@ -20,19 +20,19 @@ Readings *readings_new(void)
     readings->hosts = g_array_new(false, false, sizeof(HostReading));
     readings->guests = g_array_new(false, false, sizeof(VmReading));
     g_array_set_clear_func(readings->hosts, clear_host);
-    g_array_set_clear_func(readings->guests, clear_guest);
+    g_array_set_clear_func(readings->guests, clear_vm);
     return readings;
 }
 
-static HostReading read_host(const InventoryHost *node, int64_t now_ms)
+static HostReading read_host(const InventoryHost *host, int64_t now_ms)
 {
     return (HostReading){
-        .spec = host_spec_ref(node->spec),
-        .power = node->power.state,
+        .spec = host_spec_ref(host->spec),
+        .power = host->power.state,
         .heard =
-            node->power.state == POWER_ON && node_is_heard(node, now_ms) && node_is_sized(node),
-        .cpu_other = window_mean(&node->window, METRIC_CPU, 0),
-        .memory_other_bytes = window_mean(&node->window, METRIC_MEMORY, 0),
+            host->power.state == POWER_ON && host_is_reporting(host, now_ms) && host_is_sized(host),
+        .cpu_other = window_mean(&host->window, METRIC_CPU, 0),
+        .memory_other_bytes = window_mean(&host->window, METRIC_MEMORY, 0),
     };
 }
 
@@ -40,23 +40,23 @@ Readings *readings_take(const Controller *controller, Instant now)
 {
     Readings *readings = readings_new();
 
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        HostReading host = read_host(controller->nodes->pdata[i], now.ms);
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        HostReading reading = read_host(controller->hosts->pdata[i], now.ms);
 
-        g_array_append_val(readings->hosts, host);
+        g_array_append_val(readings->hosts, reading);
     }
-    for (guint i = 0; i < controller->guests->len; i++) {
-        const InventoryVm *guest = controller->guests->pdata[i];
-        Location location = guest_locate(guest, now.ms);
+    for (guint i = 0; i < controller->vms->len; i++) {
+        const InventoryVm *vm = controller->vms->pdata[i];
+        Location location = vm_locate(vm, now.ms);
 
         if (!location.host || location.state == VM_STOPPED)
             continue;
 
         VmReading reading = {
-            .spec = vm_spec_ref(guest->spec),
+            .spec = vm_spec_ref(vm->spec),
             .host = location.host->index,
-            .cpu_used = window_mean(&guest->window, METRIC_CPU, NAN),
-            .memory_used_bytes = (double)guest_memory_bytes(guest),
+            .cpu_used = window_mean(&vm->window, METRIC_CPU, NAN),
+            .memory_used_bytes = (double)vm_memory_bytes(vm),
         };
 
         g_array_append_val(readings->guests, reading);

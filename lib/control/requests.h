@@ -3,13 +3,13 @@
 
 #include "control/state/state.h"
 
-bool operator_drain(Controller *controller, const Event *event, GError **error);
-bool operator_undrain(Controller *controller, const Event *event, GError **error);
-bool operator_pause(Controller *controller, const Event *event, GError **error);
-bool operator_resume(Controller *controller, const Event *event, GError **error);
-bool operator_migrate(Controller *controller, const Event *event, GError **error);
-bool operator_cancel(Controller *controller, const Event *event, GError **error);
-bool operator_power_on(Controller *controller, const Event *event, GError **error);
+bool request_drain(Controller *controller, const Event *event, GError **error);
+bool request_undrain(Controller *controller, const Event *event, GError **error);
+bool request_pause(Controller *controller, const Event *event, GError **error);
+bool request_resume(Controller *controller, const Event *event, GError **error);
+bool request_migrate(Controller *controller, const Event *event, GError **error);
+bool request_cancel(Controller *controller, const Event *event, GError **error);
+bool request_power_on(Controller *controller, const Event *event, GError **error);
 
 /* EVENT_POWER_OFF and EVENT_POWER_TEST. */
-bool operator_power_off(Controller *controller, const Event *event, GError **error);
+bool request_power_off(Controller *controller, const Event *event, GError **error);

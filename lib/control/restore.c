@@ -16,9 +16,9 @@
 
 typedef struct {
     Controller *controller;
-    Instant then;       /* for the record at hand: now, unless the clock has been set back */
-    GArray *tasks;      /* of Operation, of which only the stored members are set */
-    GPtrArray *tickets; /* of StartRequest */
+    Instant then;              /* for the record at hand: now, unless the clock has been set back */
+    GArray *operations;        /* of Operation, of which only the stored members are set */
+    GPtrArray *start_requests; /* of StartRequest */
 } Restoring;
 
 static bool read_control(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
@@ -43,49 +43,49 @@ static void read_off_times(Power *power, GVariant *value, Instant then)
 static bool read_host(Restoring *restoring, const char *name, GVariant *value, GError **error)
 {
     Controller *controller = restoring->controller;
-    InventoryHost *node = node_obtain(controller, name);
-    Power *power = &node->power;
+    InventoryHost *host = inventory_obtain_host(controller, name);
+    Power *power = &host->power;
     g_autoptr(GVariant) stored_facts =
         g_variant_lookup_value(value, "facts", G_VARIANT_TYPE_VARDICT);
 
-    if (!record_read(schema_host, value, node, restoring->then, error))
+    if (!record_read(schema_host, value, host, restoring->then, error))
         return false;
     read_off_times(power, value, restoring->then);
-    switching_restore(controller, node);
-    if (!stored_facts || node->facts)
+    power_restore_host(controller, host);
+    if (!stored_facts || host->facts)
         return true;
 
     g_autoptr(HostFacts) facts = record_to_host_facts(stored_facts, error);
 
-    node_set_facts(controller, node, facts);
+    host_set_facts(controller, host, facts);
     return facts != NULL;
 }
 
-static bool read_guest(Restoring *restoring, const char *name, GVariant *value, GError **error)
+static bool read_vm(Restoring *restoring, const char *name, GVariant *value, GError **error)
 {
-    InventoryVm *guest = guest_obtain(restoring->controller, name);
+    InventoryVm *vm = inventory_obtain_vm(restoring->controller, name);
     g_autoptr(GPtrArray) backoffs = record_items(value, "backoffs");
 
-    guest->stored = true;
+    vm->stored = true;
     for (guint i = 0; i < backoffs->len; i++) {
         Backoff backoff = {.host = g_strdup(""), .reason = g_strdup("")};
         bool read =
             record_read(schema_backoff, backoffs->pdata[i], &backoff, restoring->then, error);
 
-        guest_add_backoff(guest, backoff);
+        vm_add_backoff(vm, backoff);
         if (!read)
             return false;
     }
-    return record_read(schema_guest, value, guest, restoring->then, error);
+    return record_read(schema_vm, value, vm, restoring->then, error);
 }
 
 static bool read_forecast(Restoring *restoring, const char *name, GVariant *value,
                           G_GNUC_UNUSED GError **error)
 {
-    InventoryVm *guest = guest_obtain(restoring->controller, name);
+    InventoryVm *vm = inventory_obtain_vm(restoring->controller, name);
 
-    if (guest->forecast.observed_ms == 0)
-        guest->forecast =
+    if (vm->forecast.observed_ms == 0)
+        vm->forecast =
             forecast_from_variant(value, restoring->controller->now.utc_offset_s * SECOND_MS);
     return true;
 }
@@ -93,55 +93,55 @@ static bool read_forecast(Restoring *restoring, const char *name, GVariant *valu
 static bool read_request(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
                          GError **error)
 {
-    g_autoptr(GVariant) vm = g_variant_lookup_value(value, "vm", G_VARIANT_TYPE_VARDICT);
+    g_autoptr(GVariant) stored_spec = g_variant_lookup_value(value, "vm", G_VARIANT_TYPE_VARDICT);
 
-    if (!vm)
+    if (!stored_spec)
         return error_set(error, ERROR_FAILED, "it names no VM");
 
-    StartRequest *ticket = g_new0(StartRequest, 1);
+    StartRequest *request = g_new0(StartRequest, 1);
 
-    ticket->request.spec = record_to_vm_spec(vm, error);
-    if (!ticket->request.spec ||
-        !record_read(schema_request, value, ticket, restoring->then, error)) {
-        ticket_free(ticket);
+    request->info.spec = record_to_vm_spec(stored_spec, error);
+    if (!request->info.spec ||
+        !record_read(schema_request, value, request, restoring->then, error)) {
+        admission_free_request(request);
         return false;
     }
-    g_ptr_array_add(restoring->tickets, ticket);
+    g_ptr_array_add(restoring->start_requests, request);
     return true;
 }
 
-static bool is_whole(const OperationInfo *op)
+static bool is_whole(const OperationInfo *info)
 {
-    bool has_guest = op->type == ACTION_MIGRATE || op->type == ACTION_START;
+    bool has_vm = info->type == ACTION_MIGRATE || info->type == ACTION_START;
 
-    return op->id > 0 && op->to && op->reason && has_guest == (op->vm && op->vm_key) &&
-           (op->type == ACTION_MIGRATE) == (op->from != NULL) &&
-           (has_guest || op->stage <= STAGE_QUEUED || op->stage == STAGE_RUNNING);
+    return info->id > 0 && info->to && info->reason && has_vm == (info->vm && info->vm_key) &&
+           (info->type == ACTION_MIGRATE) == (info->from != NULL) &&
+           (has_vm || info->stage <= STAGE_QUEUED || info->stage == STAGE_RUNNING);
 }
 
-static bool read_moving_guest(Restoring *restoring, const char *key, GVariant *task, GError **error)
+static bool read_moving_vm(Restoring *restoring, const char *key, GVariant *op, GError **error)
 {
-    g_autoptr(GVariant) stored = g_variant_lookup_value(task, "guest", G_VARIANT_TYPE_VARDICT);
-    InventoryVm *guest = guest_obtain(restoring->controller, key);
+    g_autoptr(GVariant) stored = g_variant_lookup_value(op, "guest", G_VARIANT_TYPE_VARDICT);
+    InventoryVm *vm = inventory_obtain_vm(restoring->controller, key);
 
-    if (!stored || guest->spec)
+    if (!stored || vm->spec)
         return true;
-    guest->spec = record_to_vm_spec(stored, error);
-    return guest->spec != NULL;
+    vm->spec = record_to_vm_spec(stored, error);
+    return vm->spec != NULL;
 }
 
-static bool read_task(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
-                      GError **error)
+static bool read_operation(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
+                           GError **error)
 {
-    Operation task = {0};
+    Operation op = {0};
 
-    if (!record_read(schema_task, value, &task, restoring->then, error) ||
-        (!is_whole(&task.op) && !error_set(error, ERROR_FAILED, "it is incomplete"))) {
-        task_clear(&task);
+    if (!record_read(schema_operation, value, &op, restoring->then, error) ||
+        (!is_whole(&op.info) && !error_set(error, ERROR_FAILED, "it is incomplete"))) {
+        operation_clear(&op);
         return false;
     }
-    g_array_append_val(restoring->tasks, task);
-    return !task.op.vm_key || read_moving_guest(restoring, task.op.vm_key, value, error);
+    g_array_append_val(restoring->operations, op);
+    return !op.info.vm_key || read_moving_vm(restoring, op.info.vm_key, value, error);
 }
 
 static bool read_report_times(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
@@ -151,11 +151,10 @@ static bool read_report_times(Restoring *restoring, G_GNUC_UNUSED const char *na
     return true;
 }
 
-static bool read_host_guests(Restoring *restoring, const char *name, GVariant *value,
-                             GError **error)
+static bool read_host_vms(Restoring *restoring, const char *name, GVariant *value, GError **error)
 {
-    return last_seen_restore_guests(restoring->controller, node_obtain(restoring->controller, name),
-                                    value, error);
+    return last_seen_restore_vms(restoring->controller,
+                                 inventory_obtain_host(restoring->controller, name), value, error);
 }
 
 static bool read_record(Restoring *restoring, const Record *record, GError **error)
@@ -167,12 +166,12 @@ static bool read_record(Restoring *restoring, const Record *record, GError **err
     } kinds[] = {
         {KEY_REPORT_TIMES, "", read_report_times},
         {KIND_CONTROL, "", read_control},
-        {KIND_HOST "/", SUFFIX_GUESTS, read_host_guests},
+        {KIND_HOST "/", SUFFIX_VMS, read_host_vms},
         {KIND_HOST "/", "", read_host},
-        {KIND_GUEST "/", "", read_guest},
+        {KIND_VM "/", "", read_vm},
         {KIND_FORECAST "/", "", read_forecast},
         {KIND_REQUEST "/", "", read_request},
-        {KIND_TASK "/", "", read_task},
+        {KIND_OPERATION "/", "", read_operation},
     };
     int64_t made_ms = 0;
 
@@ -198,54 +197,54 @@ static bool read_record(Restoring *restoring, const Record *record, GError **err
     return error_set(error, ERROR_FAILED, "it is of no known kind");
 }
 
-static void forget_durable_state(Controller *controller)
+static void forget_stored_state(Controller *controller)
 {
     GHashTableIter iterator;
     void *value = NULL;
 
-    g_ptr_array_set_size(controller->active, 0);
+    g_ptr_array_set_size(controller->running, 0);
     g_ptr_array_set_size(controller->batches, 0);
-    g_ptr_array_set_size(controller->tickets, 0);
+    g_ptr_array_set_size(controller->start_requests, 0);
     controller->paused = false;
     g_clear_pointer(&controller->pause_reason, g_free);
-    for (guint i = 0; i < controller->guests->len; i++) {
-        InventoryVm *guest = controller->guests->pdata[i];
+    for (guint i = 0; i < controller->vms->len; i++) {
+        InventoryVm *vm = controller->vms->pdata[i];
 
-        guest->task = NULL;
-        guest->cooldown_ms = LONG_AGO;
-        guest->paused_by_id = 0;
-        g_clear_pointer(&guest->backoffs, g_array_unref);
+        vm->operation = NULL;
+        vm->cooldown_ms = LONG_AGO;
+        vm->paused_by_id = 0;
+        g_clear_pointer(&vm->backoffs, g_array_unref);
     }
-    g_hash_table_iter_init(&iterator, controller->node_index);
+    g_hash_table_iter_init(&iterator, controller->hosts_by_name);
     while (g_hash_table_iter_next(&iterator, NULL, &value))
-        node_forget_durable(value);
+        host_forget_stored(value);
 }
 
 /* Takes over what `stored` owns. */
-static void revive_task(Controller *controller, Batch *batch, Operation *stored)
+static void revive_operation(Controller *controller, Batch *batch, Operation *stored)
 {
-    const OperationInfo *op = &stored->op;
-    InventoryVm *guest = op->vm_key ? guest_obtain(controller, op->vm_key) : NULL;
-    InventoryHost *from = op->from ? node_obtain(controller, op->from) : NULL;
-    InventoryHost *to = node_obtain(controller, op->to);
-    Operation *task = batch_add(controller, batch, op->type, guest, from, to);
+    const OperationInfo *info = &stored->info;
+    InventoryVm *vm = info->vm_key ? inventory_obtain_vm(controller, info->vm_key) : NULL;
+    InventoryHost *from = info->from ? inventory_obtain_host(controller, info->from) : NULL;
+    InventoryHost *to = inventory_obtain_host(controller, info->to);
+    Operation *op = batch_add(controller, batch, info->type, vm, from, to);
 
-    operation_info_clear(&task->op);
-    *task = *stored;
+    operation_info_clear(&op->info);
+    *op = *stored;
     *stored = (Operation){0};
-    task->batch = batch;
-    task->guest = guest;
-    task->from = from;
-    task->to = to;
-    task->inherited = true;
+    op->batch = batch;
+    op->vm = vm;
+    op->from = from;
+    op->to = to;
+    op->restored = true;
 
-    batch->committed = task->op.stage != STAGE_PROPOSED;
+    batch->committed = op->info.stage != STAGE_PROPOSED;
     if (!batch->committed)
         proposals_inherit(controller, batch);
-    else if (task_has_begun(task) && guest)
-        move_inherit(controller, task);
-    else if (task_has_begun(task))
-        switching_inherit(controller, task);
+    else if (operation_has_begun(op) && vm)
+        move_inherit(controller, op);
+    else if (operation_has_begun(op))
+        switching_inherit(controller, op);
 }
 
 static int compare_ids(int64_t a, int64_t b)
@@ -253,15 +252,14 @@ static int compare_ids(int64_t a, int64_t b)
     return (a > b) - (a < b);
 }
 
-static int compare_tasks(const void *a, const void *b)
+static int compare_operations(const void *a, const void *b)
 {
-    return compare_ids(((const Operation *)a)->op.id, ((const Operation *)b)->op.id);
+    return compare_ids(((const Operation *)a)->info.id, ((const Operation *)b)->info.id);
 }
 
-static int compare_tickets(const void *a, const void *b)
+static int compare_requests(const void *a, const void *b)
 {
-    return compare_ids((*(StartRequest *const *)a)->request.id,
-                       (*(StartRequest *const *)b)->request.id);
+    return compare_ids((*(StartRequest *const *)a)->info.id, (*(StartRequest *const *)b)->info.id);
 }
 
 static void revive(const Restoring *restoring)
@@ -269,37 +267,38 @@ static void revive(const Restoring *restoring)
     Controller *controller = restoring->controller;
     Batch *batch = NULL;
 
-    g_ptr_array_sort(restoring->tickets, compare_tickets);
-    for (guint i = 0; i < restoring->tickets->len; i++)
-        admission_add(controller, restoring->tickets->pdata[i]);
+    g_ptr_array_sort(restoring->start_requests, compare_requests);
+    for (guint i = 0; i < restoring->start_requests->len; i++)
+        admission_add(controller, restoring->start_requests->pdata[i]);
 
-    g_array_sort(restoring->tasks, compare_tasks);
-    for (guint i = 0; i < restoring->tasks->len; i++) {
-        Operation *stored = &g_array_index(restoring->tasks, Operation, i);
+    g_array_sort(restoring->operations, compare_operations);
+    for (guint i = 0; i < restoring->operations->len; i++) {
+        Operation *stored = &g_array_index(restoring->operations, Operation, i);
 
-        if (!batch || batch_goal(batch)->op.batch_id != stored->op.batch_id) {
+        if (!batch || batch_goal(batch)->info.batch_id != stored->info.batch_id) {
             batch = batch_new();
             g_ptr_array_add(controller->batches, batch);
         }
-        revive_task(controller, batch, stored);
+        revive_operation(controller, batch, stored);
     }
 }
 
 bool restore_records(Controller *controller, const GArray *records, GError **error)
 {
-    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(Operation));
-    g_autoptr(GPtrArray) tickets = g_ptr_array_new();
-    Restoring restoring = {.controller = controller, .tasks = tasks, .tickets = tickets};
+    g_autoptr(GArray) operations = g_array_new(false, false, sizeof(Operation));
+    g_autoptr(GPtrArray) start_requests = g_ptr_array_new();
+    Restoring restoring = {
+        .controller = controller, .operations = operations, .start_requests = start_requests};
     bool whole = true;
 
-    g_array_set_clear_func(tasks, (GDestroyNotify)task_clear);
-    forget_durable_state(controller);
+    g_array_set_clear_func(operations, (GDestroyNotify)operation_clear);
+    forget_stored_state(controller);
     /* Hosts' guests come last, because an open move has the fuller description of its guest. */
     for (int pass = 0; pass < 2; pass++) {
         for (guint i = 0; i < records->len; i++) {
             const Record *record = &g_array_index(records, Record, i);
 
-            if (g_str_has_suffix(record->key, SUFFIX_GUESTS) == pass &&
+            if (g_str_has_suffix(record->key, SUFFIX_VMS) == pass &&
                 !read_record(&restoring, record, whole ? error : NULL) && whole) {
                 g_prefix_error(error, "the stored record %s is damaged: ", record->key);
                 whole = false;
@@ -307,7 +306,7 @@ bool restore_records(Controller *controller, const GArray *records, GError **err
         }
     }
     revive(&restoring);
-    watch_hosts(controller);
-    planning_start_over(controller);
+    heartbeat_check(controller);
+    discard_plan(controller);
     return whole;
 }

@@ -24,88 +24,88 @@ static double share(double used, double capacity)
 }
 
 /* Until finish_load(), a host's `load` is in threads and bytes. */
-static void count_guest(const InventoryVm *guest, int64_t now_ms, GArray *hosts)
+static void count_vm(const InventoryVm *vm, int64_t now_ms, GArray *hosts)
 {
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
-        HostStatus *host = &g_array_index(hosts, HostStatus, sighting->node->index);
+    for (guint i = 0; i < vm->observations->len; i++) {
+        const Observation *observation = &g_array_index(vm->observations, Observation, i);
+        HostStatus *entry = &g_array_index(hosts, HostStatus, observation->host->index);
 
         /* In mid-move it counts once, but a second copy or definition counts wherever it is. */
-        if ((guest->task || sighting->incoming) &&
-            guest_locate(guest, now_ms).host != sighting->node)
+        if ((vm->operation || observation->incoming) &&
+            vm_locate(vm, now_ms).host != observation->host)
             continue;
-        if (sighting->state == VM_STOPPED) {
-            host->stopped_vms++;
+        if (observation->state == VM_STOPPED) {
+            entry->stopped_vms++;
             continue;
         }
-        host->active_vms++;
-        host->load.of[RESOURCE_CPU] += guest_cpu(guest);
-        host->load.of[RESOURCE_NETWORK] += (double)guest->spec->network_bytes_per_s;
-        if (hugepages_find(host->spec->facts, guest->spec->needs.hugepage_bytes) >= 0)
+        entry->active_vms++;
+        entry->load.of[RESOURCE_CPU] += vm_cpu(vm);
+        entry->load.of[RESOURCE_NETWORK] += (double)vm->spec->network_bytes_per_s;
+        if (hugepages_find(entry->spec->facts, vm->spec->needs.hugepage_bytes) >= 0)
             continue;
-        host->load.of[RESOURCE_MEMORY] += (double)guest_memory_bytes(guest);
-        host->load.allocated += (double)guest->spec->memory_bytes;
+        entry->load.of[RESOURCE_MEMORY] += (double)vm_memory_bytes(vm);
+        entry->load.allocated += (double)vm->spec->memory_bytes;
     }
 }
 
-static void finish_load(const Controller *controller, HostStatus *host)
+static void finish_load(const Controller *controller, HostStatus *entry)
 {
-    const HostSpec *spec = host->spec;
+    const HostSpec *spec = entry->spec;
     double overcommit = controller->settings->memory_overcommit;
-    HostLoad *load = &host->load;
+    HostLoad *load = &entry->load;
 
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
         double capacity =
             r == RESOURCE_MEMORY ? (double)host_ordinary_bytes(spec) : resources[r].capacity(spec);
 
-        load->of[r] = host->state == HOST_OFF ? 0 : share(load->of[r], capacity);
+        load->of[r] = entry->state == HOST_OFF ? 0 : share(load->of[r], capacity);
     }
     load->allocated = share(load->allocated, (double)host_allocatable_bytes(spec, overcommit));
 }
 
-static char *stay_note(const Controller *controller, const InventoryHost *node, int64_t now_ms)
+static char *stay_note(const Controller *controller, const InventoryHost *host, int64_t now_ms)
 {
     int64_t hold_ms = controller->settings->power.hold_ms;
 
-    if (!node->spec->can_power)
+    if (!host->spec->can_power)
         return NULL;
-    if (node->power.state == POWER_OFF)
-        return power_limits_why_stay_off(controller, node, CAUSE_ENERGY, now_ms);
-    if (node->power.state != POWER_ON)
+    if (host->power.state == POWER_OFF)
+        return power_limits_why_stay_off(controller, host, CAUSE_ENERGY, now_ms);
+    if (host->power.state != POWER_ON)
         return NULL;
-    if (node->surplus_since_ms != NEVER && now_ms - node->surplus_since_ms < hold_ms) {
+    if (host->surplus_since_ms != NEVER && now_ms - host->surplus_since_ms < hold_ms) {
         return g_strdup_printf("it has been surplus for %s, less than power.hold of %s",
-                               units_duration(now_ms - node->surplus_since_ms).text,
+                               units_duration(now_ms - host->surplus_since_ms).text,
                                units_duration(hold_ms).text);
     }
-    return power_limits_why_stay_on(controller, node, CAUSE_ENERGY, false, now_ms);
+    return power_limits_why_stay_on(controller, host, CAUSE_ENERGY, false, now_ms);
 }
 
-static HostStatus host_status(const Controller *controller, const InventoryHost *node,
+static HostStatus host_status(const Controller *controller, const InventoryHost *host,
                               int64_t now_ms)
 {
     HostStatus status = {
-        .spec = node->spec,
-        .thresholds = node->thresholds,
-        .state = node_state(node, now_ms),
-        .power = node->power.state,
-        .drained = node_is_drained(node),
-        .wake_proved = node->spec->can_power && power_limits_wake_is_proved(controller, node),
-        .report_age_ms = node->reported_ms == LONG_AGO ? -1 : MAX(now_ms - node->reported_ms, 0),
-        .watts = watch_watts(node, now_ms),
-        .stay_note = stay_note(controller, node, now_ms),
+        .spec = host->spec,
+        .thresholds = host->thresholds,
+        .state = host_current_state(host, now_ms),
+        .power = host->power.state,
+        .drained = host_is_drained(host),
+        .wake_proved = host->spec->can_power && power_limits_wake_is_proved(controller, host),
+        .report_age_ms = host->reported_ms == LONG_AGO ? -1 : MAX(now_ms - host->reported_ms, 0),
+        .watts = energy_host_watts(host, now_ms),
+        .stay_note = stay_note(controller, host, now_ms),
     };
 
     status.warming = (status.state == HOST_UP || status.state == HOST_MAINTENANCE) &&
-                     node_is_warming(node, controller->settings);
-    status.load.of[RESOURCE_CPU] = window_mean(&node->window, METRIC_CPU, 0);
-    status.load.of[RESOURCE_MEMORY] = window_mean(&node->window, METRIC_MEMORY, 0);
+                     host_is_warming(host, controller->settings);
+    status.load.of[RESOURCE_CPU] = window_mean(&host->window, METRIC_CPU, 0);
+    status.load.of[RESOURCE_MEMORY] = window_mean(&host->window, METRIC_MEMORY, 0);
     return status;
 }
 
-static void add_guest_alarms(const InventoryVm *guest, GPtrArray *alarms)
+static void add_vm_alarms(const InventoryVm *vm, GPtrArray *alarms)
 {
-    const InventoryHost *paused_on = guest->paused_by_id != 0 ? guest_paused_on(guest) : NULL;
+    const InventoryHost *paused_on = vm->paused_by_id != 0 ? vm_paused_on(vm) : NULL;
 
     if (paused_on) {
         g_ptr_array_add(
@@ -113,14 +113,14 @@ static void add_guest_alarms(const InventoryVm *guest, GPtrArray *alarms)
             g_strdup_printf(
                 "#%" PRId64
                 " left %s paused on %s; resume it, or destroy that copy if it runs elsewhere",
-                guest->paused_by_id, guest->spec->name, paused_on->name));
+                vm->paused_by_id, vm->spec->name, paused_on->name));
     }
 }
 
-static void add_task_alarms(const Controller *controller, GPtrArray *alarms)
+static void add_operation_alarms(const Controller *controller, GPtrArray *alarms)
 {
-    for (guint i = 0; i < controller->active->len; i++) {
-        char *alarm = move_alarm_describe(controller, controller->active->pdata[i]);
+    for (guint i = 0; i < controller->running->len; i++) {
+        char *alarm = transfer_alarm_describe(controller, controller->running->pdata[i]);
 
         if (alarm)
             g_ptr_array_add(alarms, alarm);
@@ -145,30 +145,30 @@ Status *controller_status(const Controller *controller, Instant now)
         .quiet = control_config_is_quiet(controller->config, now.wall_ms, now.utc_offset_s),
         .hold = controller_hold(controller),
         .alarms = g_ptr_array_new_with_free_func(g_free),
-        .hosts = g_array_sized_new(false, false, sizeof(HostStatus), controller->nodes->len),
+        .hosts = g_array_sized_new(false, false, sizeof(HostStatus), controller->hosts->len),
         .used_joules = energy->used_joules + energy->watts * unmetered_s,
         .saved_joules = energy->saved_joules + energy->saved_watts * unmetered_s,
     };
     g_array_set_clear_func(status->hosts, clear_host_status);
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        HostStatus host = host_status(controller, controller->nodes->pdata[i], now.ms);
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        HostStatus entry = host_status(controller, controller->hosts->pdata[i], now.ms);
 
-        status->watts += host.watts;
-        if (host.power == POWER_OFF)
-            status->saved_watts += host_watts(host.spec, 0);
-        g_array_append_val(status->hosts, host);
-        power_alarms_list(controller, controller->nodes->pdata[i], now.ms, status->alarms);
+        status->watts += entry.watts;
+        if (entry.power == POWER_OFF)
+            status->saved_watts += host_watts(entry.spec, 0);
+        g_array_append_val(status->hosts, entry);
+        power_alarms_list(controller, controller->hosts->pdata[i], now.ms, status->alarms);
     }
-    for (guint i = 0; i < controller->guests->len; i++) {
-        const InventoryVm *guest = controller->guests->pdata[i];
+    for (guint i = 0; i < controller->vms->len; i++) {
+        const InventoryVm *vm = controller->vms->pdata[i];
 
-        count_guest(guest, now.ms, status->hosts);
-        add_guest_alarms(guest, status->alarms);
+        count_vm(vm, now.ms, status->hosts);
+        add_vm_alarms(vm, status->alarms);
     }
     for (guint i = 0; i < status->hosts->len; i++)
         finish_load(controller, &g_array_index(status->hosts, HostStatus, i));
     duplicates_list_alarms(controller, status->alarms);
-    add_task_alarms(controller, status->alarms);
+    add_operation_alarms(controller, status->alarms);
     return status;
 }
 
@@ -179,23 +179,23 @@ void status_free(Status *status)
     g_free(status);
 }
 
-bool host_status_has_load(const HostStatus *host)
+bool host_status_has_load(const HostStatus *entry)
 {
-    return host->state != HOST_UNKNOWN && host->state != HOST_OFF;
+    return entry->state != HOST_UNKNOWN && entry->state != HOST_OFF;
 }
 
-bool host_status_is_overloaded(const HostStatus *host)
+bool host_status_is_overloaded(const HostStatus *entry)
 {
     bool above = false;
 
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        above |= host->load.of[resource] > host->thresholds.of[resource].high;
-    return above && !host->warming && host_status_has_load(host);
+        above |= entry->load.of[resource] > entry->thresholds.of[resource].high;
+    return above && !entry->warming && host_status_has_load(entry);
 }
 
 Snapshot *controller_snapshot(const Controller *controller, Instant now)
 {
-    return capture_for_planning(controller, now);
+    return snapshot_for_planning(controller, now);
 }
 
 Plan *controller_plan(const Controller *controller)
@@ -212,11 +212,11 @@ GPtrArray *controller_operations(const Controller *controller)
 
         if (batch_is_proposal(batch) && !batch->wanted)
             continue;
-        for (guint j = 0; j < batch->tasks->len; j++) {
-            Operation *task = batch->tasks->pdata[j];
+        for (guint j = 0; j < batch->operations->len; j++) {
+            Operation *op = batch->operations->pdata[j];
 
-            if (!stage_is_final(task->op.stage))
-                g_ptr_array_add(operations, &task->op);
+            if (!stage_is_final(op->info.stage))
+                g_ptr_array_add(operations, &op->info);
         }
     }
     return operations;
@@ -224,10 +224,10 @@ GPtrArray *controller_operations(const Controller *controller)
 
 GPtrArray *controller_requests(const Controller *controller)
 {
-    GPtrArray *requests = g_ptr_array_sized_new(controller->tickets->len);
+    GPtrArray *requests = g_ptr_array_sized_new(controller->start_requests->len);
 
-    for (guint i = 0; i < controller->tickets->len; i++)
-        g_ptr_array_add(requests, &((StartRequest *)controller->tickets->pdata[i])->request);
+    for (guint i = 0; i < controller->start_requests->len; i++)
+        g_ptr_array_add(requests, &((StartRequest *)controller->start_requests->pdata[i])->info);
     return requests;
 }
 

@@ -63,7 +63,7 @@ START_TEST(turnover_finds_the_rates_of_a_steady_stream)
         turnover_meter_count(meter, NULL);
         for (int running = 0; running < 20; running++)
             turnover_meter_count(meter, "web");
-        turnover_meter_close_census(meter, i * 10 * SECOND_MS, HOUR_MS);
+        turnover_meter_end_count(meter, i * 10 * SECOND_MS, HOUR_MS);
     }
     turnover_meter_read(meter, turnover);
     turnover_meter_free(meter);

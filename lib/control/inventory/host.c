@@ -11,42 +11,42 @@
 
 static void free_power_texts(Power *power)
 {
-    g_free(power->barred_because);
+    g_free(power->backoff_reason);
     g_free(power->proved_path);
     g_free(power->proved_host);
     g_free(power->boot_id);
     g_free(power->off_path);
-    g_strfreev(power->late_guests);
+    g_strfreev(power->late_vms);
     g_free(power->timeout_alarm);
 }
 
-void node_forget_durable(InventoryHost *node)
+void host_forget_stored(InventoryHost *host)
 {
-    free_power_texts(&node->power);
-    node->power = (Power){
+    free_power_texts(&host->power);
+    host->power = (Power){
         .since_ms = LONG_AGO,
         .probe_ms = NEVER,
-        .slept_ms = LONG_AGO,
-        .barred_ms = LONG_AGO,
-        .off_times_ms = g_array_set_size(node->power.off_times_ms, 0),
+        .off_requested_ms = LONG_AGO,
+        .backoff_ms = LONG_AGO,
+        .off_times_ms = g_array_set_size(host->power.off_times_ms, 0),
     };
-    node->expected = false;
-    node->silence_accepted = false;
-    node->drained = false;
-    node->drain_stopped = false;
+    host->expected = false;
+    host->silence_accepted = false;
+    host->drained = false;
+    host->drain_stopped = false;
 }
 
-InventoryHost *node_obtain(Controller *controller, const char *name)
+InventoryHost *inventory_obtain_host(Controller *controller, const char *name)
 {
-    InventoryHost *node = g_hash_table_lookup(controller->node_index, name);
+    InventoryHost *host = g_hash_table_lookup(controller->hosts_by_name, name);
 
-    if (node)
-        return node;
-    node = g_new(InventoryHost, 1);
-    *node = (InventoryHost){
+    if (host)
+        return host;
+    host = g_new(InventoryHost, 1);
+    *host = (InventoryHost){
         .name = g_strdup(name),
         .index = NO_HOST,
-        .guests = g_ptr_array_new(),
+        .vms = g_ptr_array_new(),
         .reported_ms = LONG_AGO,
         .watched_since_ms = LONG_AGO,
         .silent_since_ms = NEVER,
@@ -55,42 +55,42 @@ InventoryHost *node_obtain(Controller *controller, const char *name)
         .surplus_since_ms = NEVER,
         .power.off_times_ms = g_array_new(false, false, sizeof(int64_t)),
     };
-    node_forget_durable(node);
-    g_hash_table_insert(controller->node_index, node->name, node);
-    return node;
+    host_forget_stored(host);
+    g_hash_table_insert(controller->hosts_by_name, host->name, host);
+    return host;
 }
 
-void node_free(InventoryHost *node)
+void inventory_free_host(InventoryHost *host)
 {
-    g_free(node->name);
-    g_clear_pointer(&node->facts, host_facts_unref);
-    g_clear_pointer(&node->spec, host_spec_unref);
-    g_ptr_array_unref(node->guests);
-    window_clear(&node->window);
-    free_power_texts(&node->power);
-    g_array_unref(node->power.off_times_ms);
-    g_free(node);
+    g_free(host->name);
+    g_clear_pointer(&host->facts, host_facts_unref);
+    g_clear_pointer(&host->spec, host_spec_unref);
+    g_ptr_array_unref(host->vms);
+    window_clear(&host->window);
+    free_power_texts(&host->power);
+    g_array_unref(host->power.off_times_ms);
+    g_free(host);
 }
 
-InventoryHost *node_find(const Controller *controller, const char *name, GError **error)
+InventoryHost *inventory_find_host(const Controller *controller, const char *name, GError **error)
 {
-    InventoryHost *node = g_hash_table_lookup(controller->node_index, name);
+    InventoryHost *host = g_hash_table_lookup(controller->hosts_by_name, name);
 
-    if (node && node->config)
-        return node;
+    if (host && host->config)
+        return host;
 
-    g_autofree const char **names = g_new(const char *, controller->nodes->len + 1);
+    g_autofree const char **names = g_new(const char *, controller->hosts->len + 1);
 
-    for (guint i = 0; i < controller->nodes->len; i++)
-        names[i] = ((const InventoryHost *)controller->nodes->pdata[i])->name;
-    text_unknown(error, "host", name, names, controller->nodes->len);
+    for (guint i = 0; i < controller->hosts->len; i++)
+        names[i] = ((const InventoryHost *)controller->hosts->pdata[i])->name;
+    text_unknown(error, "host", name, names, controller->hosts->len);
     return NULL;
 }
 
-static void complete_spec(InventoryHost *node, const Settings *settings)
+static void complete_spec(InventoryHost *host, const Settings *settings)
 {
-    HostSpec *spec = host_spec_copy(node->config->spec);
-    HostFacts *facts = node->facts;
+    HostSpec *spec = host_spec_copy(host->config->spec);
+    HostFacts *facts = host->facts;
 
     if (facts) {
         g_clear_pointer(&spec->facts, host_facts_unref);
@@ -102,121 +102,121 @@ static void complete_spec(InventoryHost *node, const Settings *settings)
     }
     if (spec->cpu_speed == 0)
         spec->cpu_speed = facts && facts->cpu_speed > 0 ? facts->cpu_speed : 1;
-    g_clear_pointer(&node->spec, host_spec_unref);
-    node->spec = spec;
-    node->thresholds = settings_thresholds(settings, spec);
+    g_clear_pointer(&host->spec, host_spec_unref);
+    host->spec = spec;
+    host->thresholds = settings_thresholds(settings, spec);
 }
 
-void node_configure_all(Controller *controller)
+void inventory_configure_hosts(Controller *controller)
 {
-    g_autoptr(GPtrArray) before = g_steal_pointer(&controller->nodes);
+    g_autoptr(GPtrArray) before = g_steal_pointer(&controller->hosts);
     const GArray *hosts = controller->config->hosts;
 
     for (guint i = 0; i < before->len; i++) {
-        InventoryHost *node = before->pdata[i];
+        InventoryHost *host = before->pdata[i];
 
-        node->config = NULL;
-        node->index = NO_HOST;
+        host->config = NULL;
+        host->index = NO_HOST;
     }
-    controller->nodes = g_ptr_array_sized_new(hosts->len);
+    controller->hosts = g_ptr_array_sized_new(hosts->len);
     for (guint i = 0; i < hosts->len; i++) {
         const HostConfig *config = &g_array_index(hosts, HostConfig, i);
-        InventoryHost *node = node_obtain(controller, config->spec->name);
+        InventoryHost *host = inventory_obtain_host(controller, config->spec->name);
 
-        node->config = config;
-        node->index = (int)i;
-        complete_spec(node, controller->settings);
-        g_ptr_array_add(controller->nodes, node);
+        host->config = config;
+        host->index = (int)i;
+        complete_spec(host, controller->settings);
+        g_ptr_array_add(controller->hosts, host);
     }
     for (guint i = 0; i < before->len; i++) {
-        InventoryHost *node = before->pdata[i];
+        InventoryHost *host = before->pdata[i];
 
-        if (!node->config) {
-            guest_unsight_all(controller, node);
-            node->guests_known = false;
-            last_seen_mark(controller, node);
-            node->reported_ms = LONG_AGO;
-            node->silent_since_ms = NEVER;
+        if (!host->config) {
+            inventory_forget_vms_on(controller, host);
+            host->vms_known = false;
+            persist_mark_host_vms(controller, host);
+            host->reported_ms = LONG_AGO;
+            host->silent_since_ms = NEVER;
         }
     }
 }
 
-void node_set_facts(Controller *controller, InventoryHost *node, HostFacts *facts)
+void host_set_facts(Controller *controller, InventoryHost *host, HostFacts *facts)
 {
-    if (!facts || facts == node->facts)
+    if (!facts || facts == host->facts)
         return;
-    g_clear_pointer(&node->facts, host_facts_unref);
-    node->facts = host_facts_ref(facts);
-    if (node->config)
-        complete_spec(node, controller->settings);
+    g_clear_pointer(&host->facts, host_facts_unref);
+    host->facts = host_facts_ref(facts);
+    if (host->config)
+        complete_spec(host, controller->settings);
 }
 
-void node_forget_contention(InventoryHost *node)
+void host_forget_contention(InventoryHost *host)
 {
-    window_forget_waits(&node->window);
-    for (guint i = 0; i < node->guests->len; i++)
-        window_forget_waits(&((InventoryVm *)node->guests->pdata[i])->window);
+    window_forget_waits(&host->window);
+    for (guint i = 0; i < host->vms->len; i++)
+        window_forget_waits(&((InventoryVm *)host->vms->pdata[i])->window);
 }
 
-int64_t node_patience_ms(const InventoryHost *node)
+int64_t host_heartbeat_timeout_ms(const InventoryHost *host)
 {
-    return MAX(MISSED_REPORTS * node->report_interval_ms, MIN_SILENCE_MS);
+    return MAX(MISSED_REPORTS * host->report_interval_ms, MIN_SILENCE_MS);
 }
 
-int64_t node_silent_ms(const InventoryHost *node)
+int64_t host_silent_from_ms(const InventoryHost *host)
 {
-    return node->reported_ms + node_patience_ms(node);
+    return host->reported_ms + host_heartbeat_timeout_ms(host);
 }
 
-bool node_is_heard(const InventoryHost *node, int64_t now_ms)
+bool host_is_reporting(const InventoryHost *host, int64_t now_ms)
 {
-    return now_ms < node_silent_ms(node);
+    return now_ms < host_silent_from_ms(host);
 }
 
-const char *node_boot_id(const InventoryHost *node)
+const char *host_boot_id(const InventoryHost *host)
 {
-    return node->facts ? node->facts->boot_id : NULL;
+    return host->facts ? host->facts->boot_id : NULL;
 }
 
-bool node_is_sized(const InventoryHost *node)
+bool host_is_sized(const InventoryHost *host)
 {
-    return node->spec->cpus > 0 && node->spec->memory_bytes > 0;
+    return host->spec->cpus > 0 && host->spec->memory_bytes > 0;
 }
 
-bool node_was_put_to_sleep(const InventoryHost *node)
+bool host_was_powered_off(const InventoryHost *host)
 {
-    return node->power.slept_ms != LONG_AGO;
+    return host->power.off_requested_ms != LONG_AGO;
 }
 
-bool node_may_hide_guests(const InventoryHost *node)
+bool host_may_hide_vms(const InventoryHost *host)
 {
-    return !node_was_put_to_sleep(node) && node->config->state != HOST_EXCLUDED;
+    return !host_was_powered_off(host) && host->config->state != HOST_EXCLUDED;
 }
 
-bool node_guests_were_lost(const InventoryHost *node)
+bool host_vms_were_lost(const InventoryHost *host)
 {
-    return node->expected && !node->guests_known && !node_was_put_to_sleep(node);
+    return host->expected && !host->vms_known && !host_was_powered_off(host);
 }
 
-bool node_is_drained(const InventoryHost *node)
+bool host_is_drained(const InventoryHost *host)
 {
-    return node->drained || (node->config && node->config->state == HOST_MAINTENANCE);
+    return host->drained || (host->config && host->config->state == HOST_MAINTENANCE);
 }
 
-bool node_is_warming(const InventoryHost *node, const Settings *settings)
+bool host_is_warming(const InventoryHost *host, const Settings *settings)
 {
-    int64_t watched_ms = node->reported_ms - node->watched_since_ms;
+    int64_t watched_ms = host->reported_ms - host->watched_since_ms;
 
-    return watched_ms == 0 || watched_ms + node->report_interval_ms / 2 < settings->window_ms;
+    return watched_ms == 0 || watched_ms + host->report_interval_ms / 2 < settings->window_ms;
 }
 
-HostState node_state(const InventoryHost *node, int64_t now_ms)
+HostState host_current_state(const InventoryHost *host, int64_t now_ms)
 {
-    if (node->power.state != POWER_ON)
+    if (host->power.state != POWER_ON)
         return HOST_OFF;
-    if (node->config->state == HOST_EXCLUDED)
+    if (host->config->state == HOST_EXCLUDED)
         return HOST_EXCLUDED;
-    if (!node_is_heard(node, now_ms) || !node_is_sized(node))
+    if (!host_is_reporting(host, now_ms) || !host_is_sized(host))
         return HOST_UNKNOWN;
-    return node_is_drained(node) ? HOST_MAINTENANCE : HOST_UP;
+    return host_is_drained(host) ? HOST_MAINTENANCE : HOST_UP;
 }

@@ -8,11 +8,11 @@
 
 #define SAVE_TIMES_MS MINUTE_MS
 
-void last_seen_mark(Controller *controller, InventoryHost *node)
+void persist_mark_host_vms(Controller *controller, InventoryHost *host)
 {
-    if (!node->guests_unsaved)
-        g_ptr_array_add(controller->changed_nodes, node);
-    node->guests_unsaved = true;
+    if (!host->vms_unsaved)
+        g_ptr_array_add(controller->changed_hosts, host);
+    host->vms_unsaved = true;
     controller->inventory_changed = true;
 }
 
@@ -26,106 +26,105 @@ static void save_times(Controller *controller)
     GVariantBuilder *dictionary = g_variant_builder_new(G_VARIANT_TYPE_VARDICT);
     GVariantBuilder times = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a{sx}"));
 
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const InventoryHost *node = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *host = controller->hosts->pdata[i];
 
-        g_variant_builder_add(&times, "{sx}", node->name, node->last_seen_wall_ms);
+        g_variant_builder_add(&times, "{sx}", host->name, host->last_seen_wall_ms);
     }
     record_add(dictionary, "times", g_variant_builder_end(&times));
-    durable_put_local(controller, g_strdup(KEY_REPORT_TIMES), dictionary);
+    persist_put_local(controller, g_strdup(KEY_REPORT_TIMES), dictionary);
 }
 
-void last_seen_note_report(Controller *controller, InventoryHost *node)
+void last_seen_note_report(Controller *controller, InventoryHost *host)
 {
-    node->last_seen_wall_ms = controller->now.wall_ms - (controller->now.ms - node->reported_ms);
-    if (!node->guests_known)
-        last_seen_mark(controller, node);
-    node->guests_known = true;
+    host->last_seen_wall_ms = controller->now.wall_ms - (controller->now.ms - host->reported_ms);
+    if (!host->vms_known)
+        persist_mark_host_vms(controller, host);
+    host->vms_known = true;
     controller->report_times_due |=
         controller->now.ms >= controller->report_times_saved_ms + SAVE_TIMES_MS;
 }
 
 /* What a guest needs of a host is most of its size, and matters only once it can move again. */
-static GVariant *write_guest(const InventoryVm *guest, const InventoryHost *node, Instant now)
+static GVariant *write_vm(const InventoryVm *vm, const InventoryHost *host, Instant now)
 {
-    GVariantBuilder *dictionary = record_write(schema_sighting, guest_sighting(guest, node), now);
-    VmSpec brief = *guest->spec;
+    GVariantBuilder *dictionary = record_write(schema_observation, vm_observation(vm, host), now);
+    VmSpec brief = *vm->spec;
 
-    brief.needs = (VmNeeds){.disks = guest->spec->needs.disks};
+    brief.needs = (VmNeeds){.disks = vm->spec->needs.disks};
     record_add(dictionary, "vm", record_from_vm_spec(&brief));
     return record_end(dictionary);
 }
 
-static GVariantBuilder *write_guests(const InventoryHost *node, Instant now)
+static GVariantBuilder *write_vms(const InventoryHost *host, Instant now)
 {
     GVariantBuilder *dictionary = g_variant_builder_new(G_VARIANT_TYPE_VARDICT);
-    GVariantBuilder guests = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
+    GVariantBuilder vms = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
 
-    for (guint i = 0; i < node->guests->len; i++)
-        g_variant_builder_add_value(&guests, write_guest(node->guests->pdata[i], node, now));
-    record_add(dictionary, "guests", g_variant_builder_end(&guests));
-    record_add(dictionary, "seen", g_variant_new_int64(node->last_seen_wall_ms));
+    for (guint i = 0; i < host->vms->len; i++)
+        g_variant_builder_add_value(&vms, write_vm(host->vms->pdata[i], host, now));
+    record_add(dictionary, "guests", g_variant_builder_end(&vms));
+    record_add(dictionary, "seen", g_variant_new_int64(host->last_seen_wall_ms));
     return dictionary;
 }
 
 void last_seen_flush(Controller *controller)
 {
-    for (guint i = 0; i < controller->changed_nodes->len; i++) {
-        InventoryHost *node = controller->changed_nodes->pdata[i];
+    for (guint i = 0; i < controller->changed_hosts->len; i++) {
+        InventoryHost *host = controller->changed_hosts->pdata[i];
 
-        if (node->guests_unsaved && !controller->config->ephemeral) {
-            g_autofree char *host_key = durable_key(KIND_HOST, node->name);
+        if (host->vms_unsaved && !controller->config->ephemeral) {
+            g_autofree char *host_key = persist_key(KIND_HOST, host->name);
 
-            durable_put_local(controller, g_strconcat(host_key, SUFFIX_GUESTS, NULL),
-                              node->guests_known ? write_guests(node, controller->now) : NULL);
+            persist_put_local(controller, g_strconcat(host_key, SUFFIX_VMS, NULL),
+                              host->vms_known ? write_vms(host, controller->now) : NULL);
         }
-        node->guests_unsaved = false;
+        host->vms_unsaved = false;
     }
-    g_ptr_array_set_size(controller->changed_nodes, 0);
+    g_ptr_array_set_size(controller->changed_hosts, 0);
     if (controller->report_times_due)
         save_times(controller);
 }
 
-static bool restore_guest(Controller *controller, InventoryHost *node, GVariant *item,
-                          GError **error)
+static bool restore_vm(Controller *controller, InventoryHost *host, GVariant *item, GError **error)
 {
-    g_autoptr(GVariant) vm = g_variant_lookup_value(item, "vm", G_VARIANT_TYPE_VARDICT);
-    Observation sighting = {.node = node, .sampled_ms = LONG_AGO};
+    g_autoptr(GVariant) stored_spec = g_variant_lookup_value(item, "vm", G_VARIANT_TYPE_VARDICT);
+    Observation observation = {.host = host, .sampled_ms = LONG_AGO};
 
-    if (!vm)
+    if (!stored_spec)
         return error_set(error, ERROR_FAILED, "it names no VM");
 
-    g_autoptr(VmSpec) spec = record_to_vm_spec(vm, error);
+    g_autoptr(VmSpec) spec = record_to_vm_spec(stored_spec, error);
 
-    if (!spec || !record_read(schema_sighting, item, &sighting, controller->now, error))
+    if (!spec || !record_read(schema_observation, item, &observation, controller->now, error))
         return false;
 
-    InventoryVm *guest = guest_obtain(controller, vm_spec_key(spec));
+    InventoryVm *vm = inventory_obtain_vm(controller, vm_spec_key(spec));
 
     strings_add(&spec->needs.blockers, "has not been reported since placerd started");
-    if (!guest->spec)
-        guest->spec = g_steal_pointer(&spec);
-    guest_sight(controller, guest, sighting);
+    if (!vm->spec)
+        vm->spec = g_steal_pointer(&spec);
+    vm_observe(controller, vm, observation);
     return true;
 }
 
-bool last_seen_restore_guests(Controller *controller, InventoryHost *node, GVariant *record,
-                              GError **error)
+bool last_seen_restore_vms(Controller *controller, InventoryHost *host, GVariant *record,
+                           GError **error)
 {
-    if (!node->config || node->guests_known)
+    if (!host->config || host->vms_known)
         return true;
 
     g_autoptr(GPtrArray) items = record_items(record, "guests");
     int64_t seen_wall_ms = 0;
 
     for (guint i = 0; i < items->len; i++) {
-        if (!restore_guest(controller, node, items->pdata[i], error))
+        if (!restore_vm(controller, host, items->pdata[i], error))
             return false;
     }
     g_variant_lookup(record, "seen", "x", &seen_wall_ms);
-    node->last_seen_wall_ms = MAX(node->last_seen_wall_ms, seen_wall_ms);
-    node->guests_known = true;
-    node->guests_unsaved = false;
+    host->last_seen_wall_ms = MAX(host->last_seen_wall_ms, seen_wall_ms);
+    host->vms_known = true;
+    host->vms_unsaved = false;
     return true;
 }
 
@@ -139,8 +138,8 @@ void last_seen_restore_times(Controller *controller, GVariant *record)
 
         g_variant_get_child(times, i, "{&sx}", &name, &wall_ms);
 
-        InventoryHost *node = node_obtain(controller, name);
+        InventoryHost *host = inventory_obtain_host(controller, name);
 
-        node->last_seen_wall_ms = MAX(node->last_seen_wall_ms, wall_ms);
+        host->last_seen_wall_ms = MAX(host->last_seen_wall_ms, wall_ms);
     }
 }

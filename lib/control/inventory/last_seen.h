@@ -8,13 +8,13 @@
 #include "control/state/state.h"
 
 /* The host has just sent a report. Its time is stored within a minute; see `report_times_due`. */
-void last_seen_note_report(Controller *controller, InventoryHost *node);
+void last_seen_note_report(Controller *controller, InventoryHost *host);
 
 /* The host's guests have changed. They are stored at the end of the step. */
-void last_seen_mark(Controller *controller, InventoryHost *node);
+void persist_mark_host_vms(Controller *controller, InventoryHost *host);
 void last_seen_flush(Controller *controller);
 
 /* Reads the two kinds of record. What a host has reported to this process takes precedence. */
-bool last_seen_restore_guests(Controller *controller, InventoryHost *node, GVariant *record,
-                              GError **error);
+bool last_seen_restore_vms(Controller *controller, InventoryHost *host, GVariant *record,
+                           GError **error);
 void last_seen_restore_times(Controller *controller, GVariant *record);

@@ -7,19 +7,19 @@
  * Why the host may not be switched for that cause, or NULL. The operator is not held to the times
  * that stop flapping, and a `test` needs no earlier proof that the host wakes.
  */
-char *power_limits_why_stay_on(const Controller *controller, const InventoryHost *node, Cause cause,
+char *power_limits_why_stay_on(const Controller *controller, const InventoryHost *host, Cause cause,
                                bool test, int64_t now_ms);
-char *power_limits_why_stay_off(const Controller *controller, const InventoryHost *node,
+char *power_limits_why_stay_off(const Controller *controller, const InventoryHost *host,
                                 Cause cause, int64_t now_ms);
 
-bool power_limits_wake_is_proved(const Controller *controller, const InventoryHost *node);
+bool power_limits_wake_is_proved(const Controller *controller, const InventoryHost *host);
 
 /* Keeps the planner from switching the host either way for `power.backoff`. */
-void power_limits_bar(Controller *controller, InventoryHost *node, const char *because);
+void power_limits_back_off(Controller *controller, InventoryHost *host, const char *because);
 
 /* Whether a power-off is safe only if the driver can show that it leads to this host. */
-bool power_limits_must_identify(const Controller *controller, const InventoryHost *node);
+bool power_limits_must_identify(const Controller *controller, const InventoryHost *host);
 
 /* The caller marks the host's record as changed. */
-void power_limits_note_proof(InventoryHost *node);
+void power_limits_note_proof(InventoryHost *host);
 void power_limits_note_cycle(Power *power, int64_t now_ms);

@@ -19,12 +19,12 @@ static int64_t time_in_condition(int64_t since_ms, int64_t now_ms)
 }
 
 /* A host that has never reported takes no part in a plan, but every host must have a size. */
-static HostSpec *sized_spec(const InventoryHost *node)
+static HostSpec *sized_spec(const InventoryHost *host)
 {
-    if (node_is_sized(node))
-        return host_spec_ref(node->spec);
+    if (host_is_sized(host))
+        return host_spec_ref(host->spec);
 
-    HostSpec *spec = host_spec_copy(node->spec);
+    HostSpec *spec = host_spec_copy(host->spec);
 
     spec->cpus = MAX(spec->cpus, 1);
     if (spec->memory_bytes == 0)
@@ -33,183 +33,182 @@ static HostSpec *sized_spec(const InventoryHost *node)
 }
 
 /* On a silent host. The stopped guests of one that is known to be off are still stopped. */
-static bool has_guests_in_doubt(const InventoryHost *node)
+static bool has_vms_in_doubt(const InventoryHost *host)
 {
-    for (guint i = 0; i < node->guests->len; i++) {
-        if (node->power.state != POWER_OFF ||
-            guest_sighting(node->guests->pdata[i], node)->state != VM_STOPPED)
+    for (guint i = 0; i < host->vms->len; i++) {
+        if (host->power.state != POWER_OFF ||
+            vm_observation(host->vms->pdata[i], host)->state != VM_STOPPED)
             return true;
     }
     return false;
 }
 
-static void add_host(const Capture *capture, const InventoryHost *node)
+static void add_host(const Capture *capture, const InventoryHost *host)
 {
     const Controller *controller = capture->controller;
     int64_t now_ms = capture->now.ms;
-    Host *host = snapshot_add_host(capture->snapshot, host_make(sized_spec(node)));
+    Host *out = snapshot_add_host(capture->snapshot, host_make(sized_spec(host)));
 
-    host->state = node_state(node, now_ms);
-    if (!node_is_heard(node, now_ms) && has_guests_in_doubt(node))
-        host->last_seen_wall_ms = node->last_seen_wall_ms;
-    host->drain_stopped = host->state == HOST_MAINTENANCE && node->drain_stopped;
-    if (host->state == HOST_UP || host->state == HOST_MAINTENANCE) {
-        host->warming = node_is_warming(node, controller->settings);
-        host->cpu_other = window_mean(&node->window, METRIC_CPU, 0);
-        host->memory_other_bytes = (int64_t)window_mean(&node->window, METRIC_MEMORY, 0);
-        host->cpu_pressure = window_wait(&node->window, METRIC_CPU_WAIT);
-        host->memory_pressure = window_wait(&node->window, METRIC_MEMORY_WAIT);
-        capture->snapshot->sample_ms = MAX(capture->snapshot->sample_ms, node->report_interval_ms);
+    out->state = host_current_state(host, now_ms);
+    if (!host_is_reporting(host, now_ms) && has_vms_in_doubt(host))
+        out->last_seen_wall_ms = host->last_seen_wall_ms;
+    out->drain_stopped = out->state == HOST_MAINTENANCE && host->drain_stopped;
+    if (out->state == HOST_UP || out->state == HOST_MAINTENANCE) {
+        out->warming = host_is_warming(host, controller->settings);
+        out->cpu_other = window_mean(&host->window, METRIC_CPU, 0);
+        out->memory_other_bytes = (int64_t)window_mean(&host->window, METRIC_MEMORY, 0);
+        out->cpu_pressure = window_wait(&host->window, METRIC_CPU_WAIT);
+        out->memory_pressure = window_wait(&host->window, METRIC_MEMORY_WAIT);
+        capture->snapshot->sample_ms = MAX(capture->snapshot->sample_ms, host->report_interval_ms);
     }
     if (!capture->for_planning)
         return;
 
-    host->overloaded_ms = time_in_condition(node->overloaded_since_ms, now_ms);
-    host->underloaded_ms = time_in_condition(node->underloaded_since_ms, now_ms);
-    host->surplus = node->surplus_since_ms != NEVER;
-    if (node->power.state == POWER_STARTING && node_is_sized(node) && !node_is_drained(node) &&
-        node->config->state == HOST_UP) {
-        host->state = HOST_UP;
-        host->booting = true;
-    } else if (host->spec->can_power && host->state == HOST_UP) {
-        host->stay_on = power_limits_why_stay_on(controller, node, CAUSE_ENERGY, false, now_ms);
-    } else if (host->state == HOST_OFF) {
-        host->stay_off = power_limits_why_stay_off(controller, node, CAUSE_ENERGY, now_ms);
+    out->overloaded_ms = time_in_condition(host->overloaded_since_ms, now_ms);
+    out->underloaded_ms = time_in_condition(host->underloaded_since_ms, now_ms);
+    out->surplus = host->surplus_since_ms != NEVER;
+    if (host->power.state == POWER_STARTING && host_is_sized(host) && !host_is_drained(host) &&
+        host->config->state == HOST_UP) {
+        out->state = HOST_UP;
+        out->booting = true;
+    } else if (out->spec->can_power && out->state == HOST_UP) {
+        out->stay_on = power_limits_why_stay_on(controller, host, CAUSE_ENERGY, false, now_ms);
+    } else if (out->state == HOST_OFF) {
+        out->stay_off = power_limits_why_stay_off(controller, host, CAUSE_ENERGY, now_ms);
     }
 }
 
-static void add_barriers(const Capture *capture, const InventoryVm *guest, Vm *vm)
+static void exclude_failed_targets(const Capture *capture, const InventoryVm *vm, Vm *out)
 {
-    for (guint i = 0; guest->backoffs && i < guest->backoffs->len; i++) {
-        const Backoff *backoff = &g_array_index(guest->backoffs, Backoff, i);
-        const InventoryHost *node =
-            g_hash_table_lookup(capture->controller->node_index, backoff->host);
+    for (guint i = 0; vm->backoffs && i < vm->backoffs->len; i++) {
+        const Backoff *backoff = &g_array_index(vm->backoffs, Backoff, i);
+        const InventoryHost *host =
+            g_hash_table_lookup(capture->controller->hosts_by_name, backoff->host);
         int64_t left_ms = backoff->until_ms - capture->now.ms;
 
-        if (node && node->config && left_ms > 0) {
+        if (host && host->config && left_ms > 0) {
             g_autofree char *reason = g_strdup_printf("%s; not tried again for %s", backoff->reason,
                                                       units_duration(left_ms).text);
 
-            vm_exclude_host(vm, node->index, reason);
+            vm_exclude_host(out, host->index, reason);
         }
     }
 }
 
 /* Only a persistent guest's live migration may replace a definition. */
-static void bar_other_definitions(const InventoryVm *guest, Vm *vm)
+static void exclude_other_definitions(const InventoryVm *vm, Vm *out)
 {
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
-        int host = sighting->node->index;
+    for (guint i = 0; i < vm->observations->len; i++) {
+        const Observation *observation = &g_array_index(vm->observations, Observation, i);
+        int index = observation->host->index;
 
-        if (host != vm->host && sighting->state == VM_STOPPED)
-            vm_exclude_host(vm, host, "that host has another definition of it");
+        if (index != out->host && observation->state == VM_STOPPED)
+            vm_exclude_host(out, index, "that host has another definition of it");
     }
 }
 
-static void add_past(const Capture *capture, const InventoryVm *guest, Vm *vm)
+static void add_past(const Capture *capture, const InventoryVm *vm, Vm *out)
 {
-    const Window *window = &guest->window;
+    const Window *window = &vm->window;
 
-    vm->forecast = forecast_copy(&guest->forecast);
+    out->forecast = forecast_copy(&vm->forecast);
     if (window->inside == 0)
         return;
     g_array_set_size(capture->samples, window->count);
     for (int i = 0; i < window->count; i++)
         g_array_index(capture->samples, double, i) = window->samples[i].of[METRIC_CPU];
-    vm_set_samples(vm, &g_array_index(capture->samples, double, 0), window->count, window->inside);
+    vm_set_samples(out, &g_array_index(capture->samples, double, 0), window->count, window->inside);
 }
 
 /*
  * A snapshot has a guest on two hosts at most. A further host that has it holds memory and bears
  * rules that the planner cannot see, so it is left alone.
  */
-static void exclude_further_hosts(const Capture *capture, const InventoryVm *guest,
-                                  Location location)
+static void exclude_further_hosts(const Capture *capture, const InventoryVm *vm, Location location)
 {
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
-        Host *host = &capture->snapshot->hosts[sighting->node->index];
-        bool counted = location.state != VM_STOPPED &&
-                       (sighting->node == location.host || sighting->node == location.towards);
+    for (guint i = 0; i < vm->observations->len; i++) {
+        const Observation *observation = &g_array_index(vm->observations, Observation, i);
+        Host *out = &capture->snapshot->hosts[observation->host->index];
+        bool counted = location.state != VM_STOPPED && (observation->host == location.host ||
+                                                        observation->host == location.towards);
 
-        if (!counted && sighting->state != VM_STOPPED && host->state == HOST_UP)
-            host->state = HOST_EXCLUDED;
+        if (!counted && observation->state != VM_STOPPED && out->state == HOST_UP)
+            out->state = HOST_EXCLUDED;
     }
 }
 
-static Vm *add_vm(const Capture *capture, InventoryVm *guest, Location location)
+static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
 {
-    int host = location.host ? location.host->index : NO_HOST;
+    int index = location.host ? location.host->index : NO_HOST;
 
-    guest->slot = capture->snapshot->vm_count;
+    vm->slot = capture->snapshot->vm_count;
 
-    Vm *vm = snapshot_add_vm(capture->snapshot, vm_make(vm_spec_ref(guest->spec), host));
+    Vm *out = snapshot_add_vm(capture->snapshot, vm_make(vm_spec_ref(vm->spec), index));
 
-    vm->state = location.state;
-    vm->migrating_to = location.towards ? location.towards->index : NO_HOST;
-    vm->duplicate = location.duplicate;
-    vm->frozen = g_strdup(location.doubt);
-    add_barriers(capture, guest, vm);
-    if (vm->state == VM_STOPPED || guest->transient)
-        bar_other_definitions(guest, vm);
-    if (vm->state == VM_STOPPED)
-        return vm;
+    out->state = location.state;
+    out->migrating_to = location.towards ? location.towards->index : NO_HOST;
+    out->duplicate = location.duplicate;
+    out->frozen = g_strdup(location.doubt);
+    exclude_failed_targets(capture, vm, out);
+    if (out->state == VM_STOPPED || vm->transient)
+        exclude_other_definitions(vm, out);
+    if (out->state == VM_STOPPED)
+        return out;
 
-    vm->cpu_used = guest_cpu(guest);
-    vm->memory_used_bytes = guest_memory_bytes(guest);
-    vm->cpu_delay = window_wait(&guest->window, METRIC_CPU_WAIT);
-    vm->dirty_bytes_per_s = guest->dirty_bytes_per_s;
-    vm->cooldown_ms = MAX(guest->cooldown_ms - capture->now.ms, 0);
+    out->cpu_used = vm_cpu(vm);
+    out->memory_used_bytes = vm_memory_bytes(vm);
+    out->cpu_delay = window_wait(&vm->window, METRIC_CPU_WAIT);
+    out->dirty_bytes_per_s = vm->dirty_bytes_per_s;
+    out->cooldown_ms = MAX(vm->cooldown_ms - capture->now.ms, 0);
     if (capture->for_planning)
-        add_past(capture, guest, vm);
-    return vm;
+        add_past(capture, vm, out);
+    return out;
 }
 
 static void add_waiting(const Capture *capture)
 {
     const Controller *controller = capture->controller;
 
-    if (controller->tickets->len == 0)
+    if (controller->start_requests->len == 0)
         return;
 
-    BlindSpots spots = blind_spots_find(controller, capture->now.ms);
+    Unreported unreported = unreported_find(controller, capture->now.ms);
 
-    for (guint i = 0; i < controller->tickets->len; i++) {
-        const StartRequest *ticket = controller->tickets->pdata[i];
+    for (guint i = 0; i < controller->start_requests->len; i++) {
+        const StartRequest *request = controller->start_requests->pdata[i];
 
-        if (!ticket->guest || ticket->guest->slot != NO_VM)
+        if (!request->vm || request->vm->slot != NO_VM)
             continue;
 
-        Vm *vm = add_vm(capture, ticket->guest, guest_locate(ticket->guest, capture->now.ms));
+        Vm *out = add_vm(capture, request->vm, vm_locate(request->vm, capture->now.ms));
 
-        vm->waited_ms = MAX(capture->now.wall_ms - ticket->request.submitted_wall_ms, 0);
-        if (ticket->expires_ms != NEVER)
-            vm->max_wait_ms = MAX(ticket->expires_ms - capture->now.ms, 0);
-        if (!vm->frozen)
-            vm->frozen = blind_spots_doubt(&spots, ticket);
+        out->waited_ms = MAX(capture->now.wall_ms - request->info.submitted_wall_ms, 0);
+        if (request->expires_ms != NEVER)
+            out->max_wait_ms = MAX(request->expires_ms - capture->now.ms, 0);
+        if (!out->frozen)
+            out->frozen = unreported_why_wait(&unreported, request);
     }
 }
 
-static void reserve(Snapshot *snapshot, const Operation *task)
+static void reserve(Snapshot *snapshot, const Operation *op)
 {
-    if (task->op.stage != STAGE_QUEUED || !task->to->config)
+    if (op->info.stage != STAGE_QUEUED || !op->to->config)
         return;
 
-    Host *host = &snapshot->hosts[task->to->index];
+    Host *target = &snapshot->hosts[op->to->index];
 
-    if (task->op.type == ACTION_POWER_OFF && host->state == HOST_UP) {
-        host->state = HOST_EXCLUDED;
-    } else if (task->op.type == ACTION_POWER_ON && host->state == HOST_OFF) {
-        host->state = HOST_UP;
-        host->booting = true;
-    } else if (task->guest && task->guest->slot != NO_VM) {
-        Vm *vm = &snapshot->vms[task->guest->slot];
+    if (op->info.type == ACTION_POWER_OFF && target->state == HOST_UP) {
+        target->state = HOST_EXCLUDED;
+    } else if (op->info.type == ACTION_POWER_ON && target->state == HOST_OFF) {
+        target->state = HOST_UP;
+        target->booting = true;
+    } else if (op->vm && op->vm->slot != NO_VM) {
+        Vm *moving = &snapshot->vms[op->vm->slot];
 
-        if (vm->state == VM_STOPPED)
-            replace_text(&vm->frozen, "its definition is about to be moved");
-        else if (vm->migrating_to == NO_HOST && vm->host != task->to->index)
-            vm->migrating_to = task->to->index;
+        if (moving->state == VM_STOPPED)
+            replace_text(&moving->frozen, "its definition is about to be moved");
+        else if (moving->migrating_to == NO_HOST && moving->host != op->to->index)
+            moving->migrating_to = op->to->index;
     }
 }
 
@@ -220,8 +219,8 @@ static void reserve_committed(const Capture *capture)
     for (guint i = 0; i < batches->len; i++) {
         const Batch *batch = batches->pdata[i];
 
-        for (guint j = 0; batch->committed && j < batch->tasks->len; j++)
-            reserve(capture->snapshot, batch->tasks->pdata[j]);
+        for (guint j = 0; batch->committed && j < batch->operations->len; j++)
+            reserve(capture->snapshot, batch->operations->pdata[j]);
     }
 }
 
@@ -240,12 +239,12 @@ static Rule *rule_to_join(GPtrArray *rules, GHashTable *joined, const Rule *decl
     return rule;
 }
 
-static void add_member(Rule *rule, const Rule *declared, const VmSpec *vm)
+static void add_member(Rule *rule, const Rule *declared, const VmSpec *spec)
 {
     guint count = rule->vms ? g_strv_length(rule->vms) : 0;
 
     rule->vms = g_renew(char *, rule->vms, count + 2);
-    rule->vms[count] = g_strdup(vm_spec_key(vm));
+    rule->vms[count] = g_strdup(vm_spec_key(spec));
     rule->vms[count + 1] = NULL;
 
     /* Where members disagree, the stricter one is right. */
@@ -264,12 +263,12 @@ static void add_rules(const Capture *capture)
     for (guint i = 0; i < configured->len; i++)
         g_ptr_array_add(snapshot->rules, rule_ref(configured->pdata[i]));
     for (int i = 0; i < snapshot->vm_count; i++) {
-        const VmSpec *vm = snapshot->vms[i].spec;
+        const VmSpec *spec = snapshot->vms[i].spec;
 
-        for (guint j = 0; vm->rules && j < vm->rules->len; j++) {
-            const Rule *declared = vm->rules->pdata[j];
+        for (guint j = 0; spec->rules && j < spec->rules->len; j++) {
+            const Rule *declared = spec->rules->pdata[j];
 
-            add_member(rule_to_join(snapshot->rules, joined, declared), declared, vm);
+            add_member(rule_to_join(snapshot->rules, joined, declared), declared, spec);
         }
     }
 }
@@ -277,20 +276,20 @@ static void add_rules(const Capture *capture)
 static Snapshot *capture_all(const Controller *controller, Instant now, bool for_planning)
 {
     g_autoptr(GArray) samples = g_array_new(false, false, sizeof(double));
-    Snapshot *snapshot = snapshot_new(controller->config->settings, (int)controller->nodes->len,
-                                      (int)controller->guests->len);
+    Snapshot *snapshot = snapshot_new(controller->config->settings, (int)controller->hosts->len,
+                                      (int)controller->vms->len);
     Capture capture = {controller, now, for_planning, snapshot, samples};
 
-    for (guint i = 0; i < controller->nodes->len; i++)
-        add_host(&capture, controller->nodes->pdata[i]);
-    for (guint i = 0; i < controller->guests->len; i++) {
-        InventoryVm *guest = controller->guests->pdata[i];
-        Location location = guest_locate(guest, now.ms);
+    for (guint i = 0; i < controller->hosts->len; i++)
+        add_host(&capture, controller->hosts->pdata[i]);
+    for (guint i = 0; i < controller->vms->len; i++) {
+        InventoryVm *vm = controller->vms->pdata[i];
+        Location location = vm_locate(vm, now.ms);
 
-        guest->slot = NO_VM;
-        exclude_further_hosts(&capture, guest, location);
+        vm->slot = NO_VM;
+        exclude_further_hosts(&capture, vm, location);
         if (location.host)
-            add_vm(&capture, guest, location);
+            add_vm(&capture, vm, location);
     }
     add_waiting(&capture);
     add_rules(&capture);
@@ -301,7 +300,7 @@ static Snapshot *capture_all(const Controller *controller, Instant now, bool for
     return snapshot;
 }
 
-Snapshot *capture_for_planning(const Controller *controller, Instant now)
+Snapshot *snapshot_for_planning(const Controller *controller, Instant now)
 {
     const Planning *planning = &controller->planning;
     Snapshot *snapshot = capture_all(controller, now, true);
@@ -317,7 +316,7 @@ Snapshot *capture_for_planning(const Controller *controller, Instant now)
     return snapshot;
 }
 
-Snapshot *capture_for_recheck(const Controller *controller, Instant now)
+Snapshot *snapshot_for_recheck(const Controller *controller, Instant now)
 {
     return capture_all(controller, now, false);
 }

@@ -4,7 +4,7 @@
 #include "control/state/state.h"
 
 /* As things will be: a committed batch counts as in flight and a host that is waking as up. */
-Snapshot *capture_for_planning(const Controller *controller, Instant now);
+Snapshot *snapshot_for_planning(const Controller *controller, Instant now);
 
 /* As things are, with no more than a last check needs. */
-Snapshot *capture_for_recheck(const Controller *controller, Instant now);
+Snapshot *snapshot_for_recheck(const Controller *controller, Instant now);

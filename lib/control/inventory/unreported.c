@@ -2,48 +2,49 @@
 
 #include "control/inventory/host.h"
 
-static void consider(BlindSpots *spots, const InventoryHost *node, int64_t now_ms)
+static void consider(Unreported *unreported, const InventoryHost *host, int64_t now_ms)
 {
-    bool heard = node_is_heard(node, now_ms);
+    bool reporting = host_is_reporting(host, now_ms);
 
-    if (node->power.state == POWER_STOPPING)
-        spots->stopping = node;
-    if (node->power.state == POWER_ON && heard &&
-        (!spots->slowest || node->reported_ms < spots->slowest->reported_ms))
-        spots->slowest = node;
-    if (heard || !node_may_hide_guests(node) || node->silence_accepted ||
-        (node_is_drained(node) && node->guests_known))
+    if (host->power.state == POWER_STOPPING)
+        unreported->stopping = host;
+    if (host->power.state == POWER_ON && reporting &&
+        (!unreported->slowest || host->reported_ms < unreported->slowest->reported_ms))
+        unreported->slowest = host;
+    if (reporting || !host_may_hide_vms(host) || host->silence_accepted ||
+        (host_is_drained(host) && host->vms_known))
         return;
-    if (!spots->unheard)
-        spots->unheard = node;
-    if (node_guests_were_lost(node) && !node_is_drained(node) && !spots->forgotten)
-        spots->forgotten = node;
+    if (!unreported->silent)
+        unreported->silent = host;
+    if (host_vms_were_lost(host) && !host_is_drained(host) && !unreported->forgotten)
+        unreported->forgotten = host;
 }
 
-BlindSpots blind_spots_find(const Controller *controller, int64_t now_ms)
+Unreported unreported_find(const Controller *controller, int64_t now_ms)
 {
-    BlindSpots spots = {0};
+    Unreported unreported = {0};
 
-    for (guint i = 0; i < controller->nodes->len; i++)
-        consider(&spots, controller->nodes->pdata[i], now_ms);
-    return spots;
+    for (guint i = 0; i < controller->hosts->len; i++)
+        consider(&unreported, controller->hosts->pdata[i], now_ms);
+    return unreported;
 }
 
 /* A host that has not said what it runs since the VM's last start was interrupted. */
-static const InventoryHost *find_behind(const BlindSpots *spots, const StartRequest *ticket)
+static const InventoryHost *find_behind(const Unreported *unreported, const StartRequest *request)
 {
-    if (!ticket->own_uuid || ticket->failures == 0)
+    if (!request->own_uuid || request->failures == 0)
         return NULL;
-    if (spots->slowest && spots->slowest->reported_ms < ticket->interrupted_ms)
-        return spots->slowest;
-    return spots->stopping;
+    if (unreported->slowest && unreported->slowest->reported_ms < request->interrupted_ms)
+        return unreported->slowest;
+    return unreported->stopping;
 }
 
-char *blind_spots_doubt(const BlindSpots *spots, const StartRequest *ticket)
+char *unreported_why_wait(const Unreported *unreported, const StartRequest *request)
 {
-    const InventoryHost *behind = find_behind(spots, ticket);
-    bool has_disks = ticket->request.spec->exclusive_disks != NULL;
-    const InventoryHost *silent = ticket->own_uuid || has_disks ? spots->unheard : spots->forgotten;
+    const InventoryHost *behind = find_behind(unreported, request);
+    bool has_disks = request->info.spec->exclusive_disks != NULL;
+    const InventoryHost *silent =
+        request->own_uuid || has_disks ? unreported->silent : unreported->forgotten;
 
     if (silent) {
         return g_strdup_printf(
@@ -52,7 +53,7 @@ char *blind_spots_doubt(const BlindSpots *spots, const StartRequest *ticket)
             silent->name,
             silent->reported_ms == LONG_AGO ? "has not reported since placerd started"
                                             : "is silent",
-            ticket->own_uuid ? "UUID" : (has_disks ? "disk" : "name"));
+            request->own_uuid ? "UUID" : (has_disks ? "disk" : "name"));
     }
     if (behind) {
         return g_strdup_printf("its last start may have worked, and %s has not said since what it "

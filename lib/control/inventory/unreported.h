@@ -5,14 +5,14 @@
 
 /* One host of each kind, or NULL. */
 typedef struct {
-    const InventoryHost *unheard; /* it could have started any guest */
+    const InventoryHost *silent; /* it could have started any guest */
     const InventoryHost
         *forgotten; /* it has reported before, but not even its old guests are known */
     const InventoryHost *stopping;
     const InventoryHost *slowest; /* of those that are heard, the one whose last report is oldest */
-} BlindSpots;
+} Unreported;
 
-BlindSpots blind_spots_find(const Controller *controller, int64_t now_ms);
+Unreported unreported_find(const Controller *controller, int64_t now_ms);
 
 /* A new clause on why starting a VM might make a second copy, or NULL. */
-char *blind_spots_doubt(const BlindSpots *spots, const StartRequest *ticket);
+char *unreported_why_wait(const Unreported *unreported, const StartRequest *request);

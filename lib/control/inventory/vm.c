@@ -10,18 +10,18 @@
 
 #define MAX_DOUBLINGS 6
 
-InventoryVm *guest_obtain(Controller *controller, const char *key)
+InventoryVm *inventory_obtain_vm(Controller *controller, const char *key)
 {
-    InventoryVm *guest = g_hash_table_lookup(controller->guest_index, key);
+    InventoryVm *vm = g_hash_table_lookup(controller->vms_by_key, key);
 
-    if (guest)
-        return guest;
-    guest = g_new(InventoryVm, 1);
-    *guest = (InventoryVm){
+    if (vm)
+        return vm;
+    vm = g_new(InventoryVm, 1);
+    *vm = (InventoryVm){
         .key = g_strdup(key),
-        .sightings = g_array_sized_new(false, false, sizeof(Observation), 1),
+        .observations = g_array_sized_new(false, false, sizeof(Observation), 1),
         .seen_ms = controller->now.ms,
-        .twin_since_ms = NEVER,
+        .duplicate_since_ms = NEVER,
         .memory_used_bytes = -1,
         .forecast_saved_ms = controller->now.ms - g_str_hash(key) % HOUR_MS,
         .dirty_bytes_per_s = NAN,
@@ -29,148 +29,148 @@ InventoryVm *guest_obtain(Controller *controller, const char *key)
         .cooldown_ms = LONG_AGO,
         .slot = NO_VM,
     };
-    g_ptr_array_add(controller->guests, guest);
-    g_hash_table_insert(controller->guest_index, guest->key, guest);
-    return guest;
+    g_ptr_array_add(controller->vms, vm);
+    g_hash_table_insert(controller->vms_by_key, vm->key, vm);
+    return vm;
 }
 
-void guest_free(InventoryVm *guest)
+void inventory_free_vm(InventoryVm *vm)
 {
-    g_free(guest->key);
-    g_clear_pointer(&guest->spec, vm_spec_unref);
-    g_array_unref(guest->sightings);
-    g_clear_pointer(&guest->looks, g_array_unref);
-    window_clear(&guest->window);
-    forecast_clear(&guest->forecast);
-    g_clear_pointer(&guest->backoffs, g_array_unref);
-    g_free(guest);
+    g_free(vm->key);
+    g_clear_pointer(&vm->spec, vm_spec_unref);
+    g_array_unref(vm->observations);
+    g_clear_pointer(&vm->inspections, g_array_unref);
+    window_clear(&vm->window);
+    forecast_clear(&vm->forecast);
+    g_clear_pointer(&vm->backoffs, g_array_unref);
+    g_free(vm);
 }
 
-void guest_set_spec(Controller *controller, InventoryVm *guest, VmSpec *spec)
+void vm_set_spec(Controller *controller, InventoryVm *vm, VmSpec *spec)
 {
-    if (spec == guest->spec)
+    if (spec == vm->spec)
         return;
-    for (guint i = 0; i < guest->sightings->len; i++)
-        last_seen_mark(controller, g_array_index(guest->sightings, Observation, i).node);
-    g_clear_pointer(&guest->spec, vm_spec_unref);
-    guest->spec = vm_spec_ref(spec);
+    for (guint i = 0; i < vm->observations->len; i++)
+        persist_mark_host_vms(controller, g_array_index(vm->observations, Observation, i).host);
+    g_clear_pointer(&vm->spec, vm_spec_unref);
+    vm->spec = vm_spec_ref(spec);
 }
 
-static int sighting_index(const InventoryVm *guest, const InventoryHost *node)
+static int observation_index(const InventoryVm *vm, const InventoryHost *host)
 {
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        if (g_array_index(guest->sightings, Observation, i).node == node)
+    for (guint i = 0; i < vm->observations->len; i++) {
+        if (g_array_index(vm->observations, Observation, i).host == host)
             return (int)i;
     }
     return -1;
 }
 
-const Observation *guest_sighting(const InventoryVm *guest, const InventoryHost *node)
+const Observation *vm_observation(const InventoryVm *vm, const InventoryHost *host)
 {
-    int index = sighting_index(guest, node);
+    int index = observation_index(vm, host);
 
-    return index < 0 ? NULL : &g_array_index(guest->sightings, Observation, index);
+    return index < 0 ? NULL : &g_array_index(vm->observations, Observation, index);
 }
 
-void guest_sight(Controller *controller, InventoryVm *guest, Observation sighting)
+void vm_observe(Controller *controller, InventoryVm *vm, Observation observation)
 {
-    int index = sighting_index(guest, sighting.node);
-    Observation *known = index < 0 ? NULL : &g_array_index(guest->sightings, Observation, index);
+    int index = observation_index(vm, observation.host);
+    Observation *known = index < 0 ? NULL : &g_array_index(vm->observations, Observation, index);
 
-    if (!known || known->state != sighting.state || known->autostart != sighting.autostart)
-        last_seen_mark(controller, sighting.node);
+    if (!known || known->state != observation.state || known->autostart != observation.autostart)
+        persist_mark_host_vms(controller, observation.host);
     if (known) {
-        *known = sighting;
+        *known = observation;
         return;
     }
-    g_array_append_val(guest->sightings, sighting);
-    g_ptr_array_add(sighting.node->guests, guest);
+    g_array_append_val(vm->observations, observation);
+    g_ptr_array_add(observation.host->vms, vm);
 }
 
-void guest_unsight(Controller *controller, InventoryVm *guest, InventoryHost *node)
+void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost *host)
 {
-    int index = sighting_index(guest, node);
+    int index = observation_index(vm, host);
 
     if (index < 0)
         return;
-    g_array_remove_index(guest->sightings, index);
-    g_ptr_array_remove(node->guests, guest);
-    last_seen_mark(controller, node);
+    g_array_remove_index(vm->observations, index);
+    g_ptr_array_remove(host->vms, vm);
+    persist_mark_host_vms(controller, host);
 }
 
-void guest_unsight_all(Controller *controller, InventoryHost *node)
+void inventory_forget_vms_on(Controller *controller, InventoryHost *host)
 {
-    while (node->guests->len > 0)
-        guest_unsight(controller, node->guests->pdata[0], node);
+    while (host->vms->len > 0)
+        vm_drop_observation(controller, host->vms->pdata[0], host);
 }
 
-const InventoryHost *guest_paused_on(const InventoryVm *guest)
+const InventoryHost *vm_paused_on(const InventoryVm *vm)
 {
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
+    for (guint i = 0; i < vm->observations->len; i++) {
+        const Observation *observation = &g_array_index(vm->observations, Observation, i);
 
-        if (sighting->state == VM_PAUSED)
-            return sighting->node;
+        if (observation->state == VM_PAUSED)
+            return observation->host;
     }
     return NULL;
 }
 
-static Inspection *find_look(const InventoryVm *guest, const InventoryHost *node)
+static Inspection *find_inspection(const InventoryVm *vm, const InventoryHost *host)
 {
-    for (guint i = 0; guest->looks && i < guest->looks->len; i++) {
-        if (g_array_index(guest->looks, Inspection, i).node == node)
-            return &g_array_index(guest->looks, Inspection, i);
+    for (guint i = 0; vm->inspections && i < vm->inspections->len; i++) {
+        if (g_array_index(vm->inspections, Inspection, i).host == host)
+            return &g_array_index(vm->inspections, Inspection, i);
     }
     return NULL;
 }
 
-static Inspection *obtain_look(InventoryVm *guest, const InventoryHost *node)
+static Inspection *obtain_inspection(InventoryVm *vm, const InventoryHost *host)
 {
-    if (!guest->looks)
-        guest->looks = g_array_new(false, false, sizeof(Inspection));
-    if (!find_look(guest, node))
-        g_array_append_val(guest->looks, ((Inspection){node, LONG_AGO, LONG_AGO}));
-    return find_look(guest, node);
+    if (!vm->inspections)
+        vm->inspections = g_array_new(false, false, sizeof(Inspection));
+    if (!find_inspection(vm, host))
+        g_array_append_val(vm->inspections, ((Inspection){host, LONG_AGO, LONG_AGO}));
+    return find_inspection(vm, host);
 }
 
 /* Reports are taken in order, so a look has done its work once its host has sent a later one. */
-static void forget_old_looks(InventoryVm *guest)
+static void drop_old_inspections(InventoryVm *vm)
 {
-    for (guint i = guest->looks ? guest->looks->len : 0; i-- > 0;) {
-        const Inspection *look = &g_array_index(guest->looks, Inspection, i);
+    for (guint i = vm->inspections ? vm->inspections->len : 0; i-- > 0;) {
+        const Inspection *inspect = &g_array_index(vm->inspections, Inspection, i);
 
-        if (look->node->reported_ms >= MAX(look->at_ms, look->undefined_ms))
-            g_array_remove_index_fast(guest->looks, i);
+        if (inspect->host->reported_ms >= MAX(inspect->at_ms, inspect->undefined_ms))
+            g_array_remove_index_fast(vm->inspections, i);
     }
 }
 
-bool guest_is_settled_since(const InventoryVm *guest, const InventoryHost *node, int64_t ms)
+bool vm_is_inspected_since(const InventoryVm *vm, const InventoryHost *host, int64_t ms)
 {
-    const Inspection *look = find_look(guest, node);
+    const Inspection *inspect = find_inspection(vm, host);
 
-    return look && look->at_ms > ms;
+    return inspect && inspect->at_ms > ms;
 }
 
-bool guest_is_undefined_since(const InventoryVm *guest, const InventoryHost *node, int64_t ms)
+bool vm_is_undefined_since(const InventoryVm *vm, const InventoryHost *host, int64_t ms)
 {
-    const Inspection *look = find_look(guest, node);
+    const Inspection *inspect = find_inspection(vm, host);
 
-    return look && look->undefined_ms > ms;
+    return inspect && inspect->undefined_ms > ms;
 }
 
-void guest_note_undefined(Controller *controller, InventoryVm *guest, InventoryHost *node)
+void vm_note_undefined(Controller *controller, InventoryVm *vm, InventoryHost *host)
 {
-    const Observation *sighting = guest_sighting(guest, node);
+    const Observation *observation = vm_observation(vm, host);
 
-    if (!node || !node->config)
+    if (!host || !host->config)
         return;
-    obtain_look(guest, node)->undefined_ms = controller->now.ms;
-    if (sighting && sighting->state == VM_STOPPED)
-        guest_unsight(controller, guest, node);
+    obtain_inspection(vm, host)->undefined_ms = controller->now.ms;
+    if (observation && observation->state == VM_STOPPED)
+        vm_drop_observation(controller, vm, host);
 }
 
-void guest_settle(Controller *controller, InventoryVm *guest, InventoryHost *node,
-                  const DomainStatus *presence)
+void vm_apply_inspection(Controller *controller, InventoryVm *vm, InventoryHost *host,
+                         const DomainStatus *status)
 {
     static const VmState states[] = {
         [DOMAIN_STOPPED] = VM_STOPPED,
@@ -179,58 +179,59 @@ void guest_settle(Controller *controller, InventoryVm *guest, InventoryHost *nod
     };
 
     /* Without a spec it cannot stand in a snapshot, so leave it to the reports, which bring one. */
-    if (!node || !node->config || !guest->spec || presence->state == DOMAIN_UNREACHABLE)
+    if (!host || !host->config || !vm->spec || status->state == DOMAIN_UNREACHABLE)
         return;
-    obtain_look(guest, node)->at_ms = controller->now.ms;
-    if (presence->state == DOMAIN_ABSENT)
-        guest_unsight(controller, guest, node);
+    obtain_inspection(vm, host)->at_ms = controller->now.ms;
+    if (status->state == DOMAIN_ABSENT)
+        vm_drop_observation(controller, vm, host);
     else
-        guest_sight(controller, guest,
-                    (Observation){node, states[presence->state], false, presence->autostart,
-                                  controller->now.ms});
+        vm_observe(controller, vm,
+                   (Observation){host, states[status->state], false, status->autostart,
+                                 controller->now.ms});
 }
 
-bool guest_trusts(const InventoryVm *guest, const Observation *sighting, int64_t now_ms)
+bool vm_trusts(const InventoryVm *vm, const Observation *observation, int64_t now_ms)
 {
-    return node_is_heard(sighting->node, now_ms) ||
-           (guest->twin_confirmed && sighting->node->expected);
+    return host_is_reporting(observation->host, now_ms) ||
+           (vm->duplicate_confirmed && observation->host->expected);
 }
 
 /* Orders a guest's sightings by how much each says about where it really is. */
-static int weight(const Observation *sighting, int64_t now_ms)
+static int weight(const Observation *observation, int64_t now_ms)
 {
-    if (sighting->state == VM_STOPPED)
+    if (observation->state == VM_STOPPED)
         return 1;
-    if (sighting->incoming)
+    if (observation->incoming)
         return 2;
-    return 3 + (sighting->state == VM_RUNNING) + 2 * node_is_heard(sighting->node, now_ms);
+    return 3 + (observation->state == VM_RUNNING) +
+           2 * host_is_reporting(observation->host, now_ms);
 }
 
-Location guest_locate_by_reports(const InventoryVm *guest, int64_t now_ms)
+Location vm_locate_by_reports(const InventoryVm *vm, int64_t now_ms)
 {
-    const Observation *all = (const Observation *)(void *)guest->sightings->data;
+    const Observation *all = (const Observation *)(void *)vm->observations->data;
     const Observation *best = NULL;
 
-    for (guint i = 0; i < guest->sightings->len; i++) {
+    for (guint i = 0; i < vm->observations->len; i++) {
         if (!best || weight(&all[i], now_ms) > weight(best, now_ms))
             best = &all[i];
     }
     if (!best)
         return (Location){0};
 
-    Location location = {.host = best->node, .state = best->state};
+    Location location = {.host = best->host, .state = best->state};
 
     if (best->incoming)
         location.doubt = "it is arriving from a host that does not report it";
-    for (guint i = 0; i < guest->sightings->len; i++) {
+    for (guint i = 0; i < vm->observations->len; i++) {
         const Observation *other = &all[i];
 
-        if (other == best || other->state == VM_STOPPED || !guest_trusts(guest, other, now_ms))
+        if (other == best || other->state == VM_STOPPED || !vm_trusts(vm, other, now_ms))
             continue;
-        location.towards = other->node;
+        location.towards = other->host;
         if (other->incoming)
             continue;
-        location.duplicate = guest->twin_confirmed;
+        location.duplicate = vm->duplicate_confirmed;
         location.doubt = location.duplicate
                              ? "it runs on two hosts; destroy one copy, and check its disks"
                              : "it is seen on two hosts";
@@ -238,103 +239,102 @@ Location guest_locate_by_reports(const InventoryVm *guest, int64_t now_ms)
     return location;
 }
 
-Location guest_locate(const InventoryVm *guest, int64_t now_ms)
+Location vm_locate(const InventoryVm *vm, int64_t now_ms)
 {
-    Location location = guest_locate_by_reports(guest, now_ms);
-    const Operation *task = guest->task;
+    Location location = vm_locate_by_reports(vm, now_ms);
+    const Operation *op = vm->operation;
 
-    if (!task || !guest->spec)
+    if (!op || !vm->spec)
         return location;
-    if (task->offline) {
+    if (op->offline) {
         location.doubt = "its definition is being moved";
         return location;
     }
-    if (!task->to->config || (task->from && !task->from->config)) {
+    if (!op->to->config || (op->from && !op->from->config)) {
         /* It keeps its room on the target, where it may not have been reported yet. */
-        if (task->to->config)
-            location = (Location){.host = task->to, .state = VM_RUNNING};
+        if (op->to->config)
+            location = (Location){.host = op->to, .state = VM_RUNNING};
         location.doubt = "it was on its way to or from a host that is no longer configured";
         return location;
     }
 
     /* The two hosts' reports are out of step with each other, so in mid-move they are no guide. */
     return (Location){
-        .host = task->from,
-        .towards = task->to,
-        .state = task->before.state == DOMAIN_PAUSED ? VM_PAUSED : VM_RUNNING,
-        .doubt = task->stuck ? "the outcome of its last move is not known" : NULL,
+        .host = op->from,
+        .towards = op->to,
+        .state = op->before.state == DOMAIN_PAUSED ? VM_PAUSED : VM_RUNNING,
+        .doubt = op->stalled ? "the outcome of its last move is not known" : NULL,
     };
 }
 
-static bool is_somewhere(const InventoryVm *guest)
+static bool is_somewhere(const InventoryVm *vm)
 {
-    return guest->spec && (guest->sightings->len > 0 || guest->task);
+    return vm->spec && (vm->observations->len > 0 || vm->operation);
 }
 
 static void suggest(const Controller *controller, const char *name, GError **error)
 {
-    g_autofree const char **names = g_new(const char *, controller->guests->len + 1);
+    g_autofree const char **names = g_new(const char *, controller->vms->len + 1);
     size_t count = 0;
 
-    for (guint i = 0; i < controller->guests->len; i++) {
-        const InventoryVm *guest = controller->guests->pdata[i];
+    for (guint i = 0; i < controller->vms->len; i++) {
+        const InventoryVm *vm = controller->vms->pdata[i];
 
-        if (is_somewhere(guest))
-            names[count++] = guest->spec->name;
+        if (is_somewhere(vm))
+            names[count++] = vm->spec->name;
     }
     text_unknown(error, "VM", name, names, count);
 }
 
-InventoryVm *guest_find(const Controller *controller, const char *name, GError **error)
+InventoryVm *inventory_find_vm(const Controller *controller, const char *name, GError **error)
 {
     g_autofree char *uuid = g_ascii_strdown(name, -1);
-    InventoryVm *found = g_hash_table_lookup(controller->guest_index, uuid);
+    InventoryVm *found = g_hash_table_lookup(controller->vms_by_key, uuid);
 
     if (found && is_somewhere(found) && found->spec->uuid)
         return found;
     found = NULL;
-    for (guint i = 0; i < controller->guests->len; i++) {
-        InventoryVm *guest = controller->guests->pdata[i];
+    for (guint i = 0; i < controller->vms->len; i++) {
+        InventoryVm *vm = controller->vms->pdata[i];
 
-        if (!is_somewhere(guest) || !g_str_equal(guest->spec->name, name))
+        if (!is_somewhere(vm) || !g_str_equal(vm->spec->name, name))
             continue;
         if (found) {
             error_set(error, ERROR_INVALID, "two VMs are named \"%s\"; give the UUID, %s or %s",
-                      name, found->key, guest->key);
+                      name, found->key, vm->key);
             return NULL;
         }
-        found = guest;
+        found = vm;
     }
     if (!found)
         suggest(controller, name, error);
     return found;
 }
 
-double guest_cpu(const InventoryVm *guest)
+double vm_cpu(const InventoryVm *vm)
 {
-    return window_mean(&guest->window, METRIC_CPU, guest->expected_cpu);
+    return window_mean(&vm->window, METRIC_CPU, vm->expected_cpu);
 }
 
-int64_t guest_memory_bytes(const InventoryVm *guest)
+int64_t vm_memory_bytes(const InventoryVm *vm)
 {
-    int64_t latest =
-        guest->memory_used_bytes >= 0 ? guest->memory_used_bytes : guest->spec->memory_bytes;
+    int64_t latest = vm->memory_used_bytes >= 0 ? vm->memory_used_bytes : vm->spec->memory_bytes;
 
-    return (int64_t)window_mean(&guest->window, METRIC_MEMORY, (double)latest);
+    return (int64_t)window_mean(&vm->window, METRIC_MEMORY, (double)latest);
 }
 
-void guest_start_cooldown(Controller *controller, InventoryVm *guest)
+void vm_start_cooldown(Controller *controller, InventoryVm *vm)
 {
-    guest->cooldown_ms = controller->now.ms + controller->settings->cooldown_ms;
-    durable_mark_guest(controller, guest);
+    vm->cooldown_ms = controller->now.ms + controller->settings->cooldown_ms;
+    persist_mark_vm(controller, vm);
 }
 
-void guest_note_move(Controller *controller, InventoryVm *guest, InventoryHost *from)
+void vm_note_move(Controller *controller, InventoryVm *vm, InventoryHost *from)
 {
-    guest_start_cooldown(controller, guest);
-    guest->forecast.moves++;
-    window_forget_waits(&guest->window);
-    node_forget_contention(from);
+    vm_start_cooldown(controller, vm);
+    vm->forecast.moves++;
+    window_forget_waits(&vm->window);
+    host_forget_contention(from);
 }
 
 static void clear_backoff(void *data)
@@ -345,72 +345,72 @@ static void clear_backoff(void *data)
     g_free(backoff->reason);
 }
 
-void guest_add_backoff(InventoryVm *guest, Backoff backoff)
+void vm_add_backoff(InventoryVm *vm, Backoff backoff)
 {
-    if (!guest->backoffs) {
-        guest->backoffs = g_array_new(false, false, sizeof(Backoff));
-        g_array_set_clear_func(guest->backoffs, clear_backoff);
+    if (!vm->backoffs) {
+        vm->backoffs = g_array_new(false, false, sizeof(Backoff));
+        g_array_set_clear_func(vm->backoffs, clear_backoff);
     }
-    g_array_append_val(guest->backoffs, backoff);
+    g_array_append_val(vm->backoffs, backoff);
 }
 
 /* Removes the back-off from a host, and returns the failures that it had counted. */
-static int take_failures(InventoryVm *guest, const InventoryHost *node)
+static int take_failures(InventoryVm *vm, const InventoryHost *host)
 {
-    for (guint i = 0; guest->backoffs && i < guest->backoffs->len; i++) {
-        const Backoff *backoff = &g_array_index(guest->backoffs, Backoff, i);
+    for (guint i = 0; vm->backoffs && i < vm->backoffs->len; i++) {
+        const Backoff *backoff = &g_array_index(vm->backoffs, Backoff, i);
         int failures = backoff->failures;
 
-        if (g_str_equal(backoff->host, node->name)) {
-            g_array_remove_index(guest->backoffs, i);
+        if (g_str_equal(backoff->host, host->name)) {
+            g_array_remove_index(vm->backoffs, i);
             return failures;
         }
     }
     return 0;
 }
 
-void guest_back_off(Controller *controller, InventoryVm *guest, const InventoryHost *node,
-                    int64_t base_ms, const char *reason)
+void vm_back_off(Controller *controller, InventoryVm *vm, const InventoryHost *host,
+                 int64_t base_ms, const char *reason)
 {
-    int failures = take_failures(guest, node);
+    int failures = take_failures(vm, host);
     Backoff backoff = {
-        .host = g_strdup(node->name),
+        .host = g_strdup(host->name),
         .reason = g_strdup(reason),
         .until_ms = controller->now.ms + (base_ms << MIN(failures, MAX_DOUBLINGS)),
         .failures = failures + 1,
     };
 
-    guest_add_backoff(guest, backoff);
-    durable_mark_guest(controller, guest);
+    vm_add_backoff(vm, backoff);
+    persist_mark_vm(controller, vm);
 }
 
-void guest_lift_backoffs(Controller *controller, InventoryVm *guest)
+void vm_clear_backoffs(Controller *controller, InventoryVm *vm)
 {
-    if (!guest->backoffs)
+    if (!vm->backoffs)
         return;
-    g_clear_pointer(&guest->backoffs, g_array_unref);
-    durable_mark_guest(controller, guest);
+    g_clear_pointer(&vm->backoffs, g_array_unref);
+    persist_mark_vm(controller, vm);
 }
 
 /* A back-off outlives its term by a day, so that the next failure finds the count to double. */
-static bool has_live_backoff(const InventoryVm *guest, int64_t now_ms)
+static bool has_live_backoff(const InventoryVm *vm, int64_t now_ms)
 {
-    for (guint i = 0; guest->backoffs && i < guest->backoffs->len; i++) {
-        if (now_ms < g_array_index(guest->backoffs, Backoff, i).until_ms + DAY_MS)
+    for (guint i = 0; vm->backoffs && i < vm->backoffs->len; i++) {
+        if (now_ms < g_array_index(vm->backoffs, Backoff, i).until_ms + DAY_MS)
             return true;
     }
     return false;
 }
 
-bool guest_lapse(Controller *controller, InventoryVm *guest)
+bool vm_expire(Controller *controller, InventoryVm *vm)
 {
     int64_t now_ms = controller->now.ms;
 
-    forget_old_looks(guest);
-    if (!has_live_backoff(guest, now_ms))
-        guest_lift_backoffs(controller, guest);
-    if (guest->sightings->len > 0)
-        guest->seen_ms = now_ms;
-    return now_ms >= MAX(guest->seen_ms + REMEMBER_MS, guest->cooldown_ms) && !guest->backoffs &&
-           guest->task_count == 0 && !guest->ticket && guest->paused_by_id == 0 && !guest->unsaved;
+    drop_old_inspections(vm);
+    if (!has_live_backoff(vm, now_ms))
+        vm_clear_backoffs(controller, vm);
+    if (vm->observations->len > 0)
+        vm->seen_ms = now_ms;
+    return now_ms >= MAX(vm->seen_ms + REMEMBER_MS, vm->cooldown_ms) && !vm->backoffs &&
+           vm->operation_count == 0 && !vm->request && vm->paused_by_id == 0 && !vm->unsaved;
 }

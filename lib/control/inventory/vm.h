@@ -12,54 +12,53 @@ typedef struct {
 } Location;
 
 /* Finds the guest, or adds it with no sightings. */
-InventoryVm *guest_obtain(Controller *controller, const char *key);
-void guest_free(InventoryVm *guest);
+InventoryVm *inventory_obtain_vm(Controller *controller, const char *key);
+void inventory_free_vm(InventoryVm *vm);
 
 /* By a name or UUID that a user typed, among those that some host has. */
-InventoryVm *guest_find(const Controller *controller, const char *name, GError **error);
+InventoryVm *inventory_find_vm(const Controller *controller, const char *name, GError **error);
 
-void guest_set_spec(Controller *controller, InventoryVm *guest, VmSpec *spec);
+void vm_set_spec(Controller *controller, InventoryVm *vm, VmSpec *spec);
 
 /* Adds the sighting, or replaces the one from the same host. */
-void guest_sight(Controller *controller, InventoryVm *guest, Observation sighting);
-void guest_unsight(Controller *controller, InventoryVm *guest, InventoryHost *node);
-void guest_unsight_all(Controller *controller, InventoryHost *node);
-const InventoryHost *guest_paused_on(const InventoryVm *guest); /* or NULL */
-const Observation *guest_sighting(const InventoryVm *guest, const InventoryHost *node);
+void vm_observe(Controller *controller, InventoryVm *vm, Observation observation);
+void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost *host);
+void inventory_forget_vms_on(Controller *controller, InventoryHost *host);
+const InventoryHost *vm_paused_on(const InventoryVm *vm); /* or NULL */
+const Observation *vm_observation(const InventoryVm *vm, const InventoryHost *host);
 
 /* Makes its sighting on a host agree with what libvirt has just said. */
-void guest_settle(Controller *controller, InventoryVm *guest, InventoryHost *node,
-                  const DomainStatus *presence);
+void vm_apply_inspection(Controller *controller, InventoryVm *vm, InventoryHost *host,
+                         const DomainStatus *status);
 
 /* Whether libvirt has said since then what that host has of the guest. */
-bool guest_is_settled_since(const InventoryVm *guest, const InventoryHost *node, int64_t ms);
+bool vm_is_inspected_since(const InventoryVm *vm, const InventoryHost *host, int64_t ms);
 
 /* Its stopped definition has been removed from a host. That says nothing of a running copy. */
-void guest_note_undefined(Controller *controller, InventoryVm *guest, InventoryHost *node);
-bool guest_is_undefined_since(const InventoryVm *guest, const InventoryHost *node, int64_t ms);
+void vm_note_undefined(Controller *controller, InventoryVm *vm, InventoryHost *host);
+bool vm_is_undefined_since(const InventoryVm *vm, const InventoryHost *host, int64_t ms);
 
 /* Whether a sighting still counts. A host's silence does not undo a second copy that was found. */
-bool guest_trusts(const InventoryVm *guest, const Observation *sighting, int64_t now_ms);
+bool vm_trusts(const InventoryVm *vm, const Observation *observation, int64_t now_ms);
 
-Location guest_locate(const InventoryVm *guest, int64_t now_ms);
-Location guest_locate_by_reports(const InventoryVm *guest,
-                                 int64_t now_ms); /* whatever move is open */
+Location vm_locate(const InventoryVm *vm, int64_t now_ms);
+Location vm_locate_by_reports(const InventoryVm *vm, int64_t now_ms); /* whatever move is open */
 
 /* Window means. */
-double guest_cpu(const InventoryVm *guest);
-int64_t guest_memory_bytes(const InventoryVm *guest);
+double vm_cpu(const InventoryVm *vm);
+int64_t vm_memory_bytes(const InventoryVm *vm);
 
 /* It has moved, whoever moved it. */
-void guest_note_move(Controller *controller, InventoryVm *guest, InventoryHost *from);
+void vm_note_move(Controller *controller, InventoryVm *vm, InventoryHost *from);
 
-void guest_start_cooldown(Controller *controller, InventoryVm *guest);
+void vm_start_cooldown(Controller *controller, InventoryVm *vm);
 
 /* Keeps the guest from a host for `base_ms`, doubled for each time that this has happened lately.
  */
-void guest_back_off(Controller *controller, InventoryVm *guest, const InventoryHost *node,
-                    int64_t base_ms, const char *reason);
-void guest_add_backoff(InventoryVm *guest, Backoff backoff); /* takes over its strings */
-void guest_lift_backoffs(Controller *controller, InventoryVm *guest);
+void vm_back_off(Controller *controller, InventoryVm *vm, const InventoryHost *host,
+                 int64_t base_ms, const char *reason);
+void vm_add_backoff(InventoryVm *vm, Backoff backoff); /* takes over its strings */
+void vm_clear_backoffs(Controller *controller, InventoryVm *vm);
 
 /* Drops old back-offs, and says whether nothing is left that is worth remembering it for. */
-bool guest_lapse(Controller *controller, InventoryVm *guest);
+bool vm_expire(Controller *controller, InventoryVm *vm);

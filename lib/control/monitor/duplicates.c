@@ -24,22 +24,22 @@ typedef struct {
     GHashTable *disks; /* each value is a list, as guests may share a disk or a local path */
 } Search;
 
-static bool runs_there(const Observation *sighting)
+static bool runs_there(const Observation *observation)
 {
-    return sighting->state == VM_RUNNING && !sighting->incoming;
+    return observation->state == VM_RUNNING && !observation->incoming;
 }
 
-static char *describe_copies(const InventoryVm *guest)
+static char *describe_copies(const InventoryVm *vm)
 {
     GString *text = g_string_new(NULL);
     const char *joint = "";
 
-    g_string_printf(text, "%s is running on more than one host (", guest->spec->name);
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
+    g_string_printf(text, "%s is running on more than one host (", vm->spec->name);
+    for (guint i = 0; i < vm->observations->len; i++) {
+        const Observation *observation = &g_array_index(vm->observations, Observation, i);
 
-        if (runs_there(sighting)) {
-            g_string_append_printf(text, "%s%s", joint, sighting->node->name);
+        if (runs_there(observation)) {
+            g_string_append_printf(text, "%s%s", joint, observation->host->name);
             joint = ", ";
         }
     }
@@ -49,34 +49,33 @@ static char *describe_copies(const InventoryVm *guest)
 }
 
 /* Reports out of step can show a moved guest twice, but not again in each host's next report. */
-static void watch_copies(Controller *controller, InventoryVm *guest)
+static void check_copies(Controller *controller, InventoryVm *vm)
 {
     int running = 0;
     int confirmed = 0;
 
-    for (guint i = 0; guest->sightings->len > 1 && i < guest->sightings->len; i++) {
-        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
+    for (guint i = 0; vm->observations->len > 1 && i < vm->observations->len; i++) {
+        const Observation *observation = &g_array_index(vm->observations, Observation, i);
 
-        if (runs_there(sighting) && guest_trusts(guest, sighting, controller->now.ms)) {
+        if (runs_there(observation) && vm_trusts(vm, observation, controller->now.ms)) {
             running++;
-            confirmed += sighting->sampled_ms > guest->twin_since_ms;
+            confirmed += observation->sampled_ms > vm->duplicate_since_ms;
         }
     }
     if (running < 2) {
-        if (guest->twin_confirmed)
-            durable_mark_guest(controller, guest);
-        guest->twin_since_ms = NEVER;
-        guest->twin_confirmed = false;
+        if (vm->duplicate_confirmed)
+            persist_mark_vm(controller, vm);
+        vm->duplicate_since_ms = NEVER;
+        vm->duplicate_confirmed = false;
         return;
     }
-    guest->twin_since_ms = MIN(guest->twin_since_ms, controller->now.ms);
-    if (confirmed >= 2 && !guest->twin_confirmed) {
-        g_autofree char *text = describe_copies(guest);
+    vm->duplicate_since_ms = MIN(vm->duplicate_since_ms, controller->now.ms);
+    if (confirmed >= 2 && !vm->duplicate_confirmed) {
+        g_autofree char *text = describe_copies(vm);
 
-        guest->twin_confirmed = true;
-        durable_mark_guest(controller, guest);
-        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, guest->spec->name, "%s",
-                       text);
+        vm->duplicate_confirmed = true;
+        persist_mark_vm(controller, vm);
+        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, vm->spec->name, "%s", text);
     }
 }
 
@@ -96,15 +95,15 @@ GPtrArray *duplicates_conflict_array_new(void)
 }
 
 /* A silent host sends no next report, so its last word stands. */
-static bool is_confirmed_by(const Observation *sighting, int64_t since_ms, int64_t now_ms)
+static bool is_confirmed_by(const Observation *observation, int64_t since_ms, int64_t now_ms)
 {
-    return sighting->sampled_ms > since_ms ||
-           (sighting->node->silent_since_ms != NEVER && !node_is_heard(sighting->node, now_ms));
+    return observation->sampled_ms > since_ms || (observation->host->silent_since_ms != NEVER &&
+                                                  !host_is_reporting(observation->host, now_ms));
 }
 
 /* Takes over `key` and `text`. Like a second copy, it must show again in each host's next report.
  */
-static void add_conflict(Search *search, char *key, const InventoryVm *guest, const Observation *a,
+static void add_conflict(Search *search, char *key, const InventoryVm *vm, const Observation *a,
                          const Observation *b, char *text)
 {
     Controller *controller = search->controller;
@@ -112,7 +111,7 @@ static void add_conflict(Search *search, char *key, const InventoryVm *guest, co
     const Conflict *earlier = g_hash_table_lookup(search->earlier, key);
     Conflict conflict = {
         .key = key,
-        .vm = g_strdup(guest->spec->name),
+        .vm = g_strdup(vm->spec->name),
         .text = text,
         .since_ms = earlier ? earlier->since_ms : now_ms,
         .confirmed = earlier && earlier->confirmed,
@@ -127,59 +126,58 @@ static void add_conflict(Search *search, char *key, const InventoryVm *guest, co
 }
 
 /* Where the guest is active or, failing that, will be started at the next boot; or NULL. */
-static const Observation *find_claim(const InventoryVm *guest, int64_t now_ms)
+static const Observation *find_claim(const InventoryVm *vm, int64_t now_ms)
 {
-    const Observation *active = guest_sighting(guest, guest_locate_by_reports(guest, now_ms).host);
+    const Observation *active = vm_observation(vm, vm_locate_by_reports(vm, now_ms).host);
 
-    if (active && active->state != VM_STOPPED && !active->node->silence_accepted)
+    if (active && active->state != VM_STOPPED && !active->host->silence_accepted)
         return active;
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        if (g_array_index(guest->sightings, Observation, i).autostart)
-            return &g_array_index(guest->sightings, Observation, i);
+    for (guint i = 0; i < vm->observations->len; i++) {
+        if (g_array_index(vm->observations, Observation, i).autostart)
+            return &g_array_index(vm->observations, Observation, i);
     }
     return NULL;
 }
 
-static void check_autostart(Search *search, const InventoryVm *guest, const Observation *claim)
+static void check_autostart(Search *search, const InventoryVm *vm, const Observation *claim)
 {
-    const Operation *task = guest->task;
+    const Operation *op = vm->operation;
 
-    for (guint i = 0; i < guest->sightings->len; i++) {
-        const Observation *other = &g_array_index(guest->sightings, Observation, i);
-        const char *host = other->node->name;
-        bool moving = task && (other->node == task->from || other->node == task->to);
+    for (guint i = 0; i < vm->observations->len; i++) {
+        const Observation *other = &g_array_index(vm->observations, Observation, i);
+        const char *name = other->host->name;
+        bool moving = op && (other->host == op->from || other->host == op->to);
         bool active =
-            other->state != VM_STOPPED && guest_trusts(guest, other, search->controller->now.ms);
+            other->state != VM_STOPPED && vm_trusts(vm, other, search->controller->now.ms);
 
         if (other == claim || !other->autostart || moving || active)
             continue;
-        add_conflict(search, g_strconcat("autostart ", guest->key, " ", host, NULL), guest, claim,
-                     other,
+        add_conflict(search, g_strconcat("autostart ", vm->key, " ", name, NULL), vm, claim, other,
                      g_strdup_printf("%s %s on %s and has autostart on %s, which will start a "
                                      "second copy when it boots; undefine the guest on %s, or "
                                      "disable its autostart there",
-                                     guest->spec->name,
+                                     vm->spec->name,
                                      claim->state == VM_STOPPED ? "has autostart" : "runs",
-                                     claim->node->name, host, host));
+                                     claim->host->name, name, name));
     }
 }
 
-static void check_name(Search *search, InventoryVm *guest, const Observation *claim)
+static void check_name(Search *search, InventoryVm *vm, const Observation *claim)
 {
-    const InventoryVm *first = g_hash_table_lookup(search->names, guest->spec->name);
+    const InventoryVm *first = g_hash_table_lookup(search->names, vm->spec->name);
 
     if (!first) {
-        g_hash_table_insert(search->names, guest->spec->name, guest);
+        g_hash_table_insert(search->names, vm->spec->name, vm);
         return;
     }
 
     const Observation *other = find_claim(first, search->controller->now.ms);
 
-    add_conflict(search, g_strconcat("name ", guest->key, NULL), guest, claim, other,
+    add_conflict(search, g_strconcat("name ", vm->key, NULL), vm, claim, other,
                  g_strdup_printf("two guests are called %s (%s on %s, and %s on %s); if one is a "
                                  "second copy, stop and undefine it, and otherwise rename it",
-                                 guest->spec->name, first->key, other->node->name, guest->key,
-                                 claim->node->name));
+                                 vm->spec->name, first->key, other->host->name, vm->key,
+                                 claim->host->name));
 }
 
 static bool is_same_on_every_host(const Settings *settings, const char *disk)
@@ -195,39 +193,39 @@ static bool is_same_on_every_host(const Settings *settings, const char *disk)
     return settings_shares_pool(settings, pool);
 }
 
-static bool check_disk(Search *search, InventoryVm *guest, const Observation *claim, char *disk)
+static bool check_disk(Search *search, InventoryVm *vm, const Observation *claim, char *disk)
 {
     GSList *writers = g_hash_table_lookup(search->disks, disk);
-    bool shareable = !strings_contain(guest->spec->exclusive_disks, disk);
+    bool shareable = !strings_contain(vm->spec->exclusive_disks, disk);
     bool everywhere = writers && is_same_on_every_host(search->controller->settings, disk);
 
     for (const GSList *each = writers; each; each = each->next) {
         const InventoryVm *writer = each->data;
         const Observation *other = find_claim(writer, search->controller->now.ms);
 
-        if (writer == guest || (!everywhere && other->node != claim->node) ||
+        if (writer == vm || (!everywhere && other->host != claim->host) ||
             (shareable && !strings_contain(writer->spec->exclusive_disks, disk)))
             continue;
-        add_conflict(search, g_strconcat("disk ", guest->key, NULL), guest, claim, other,
+        add_conflict(search, g_strconcat("disk ", vm->key, NULL), vm, claim, other,
                      g_strdup_printf("%s on %s and %s on %s can both write to %s, which can ruin "
                                      "it; stop one of them, or mark the disk <shareable/> in both",
-                                     writer->spec->name, other->node->name, guest->spec->name,
-                                     claim->node->name, disk));
+                                     writer->spec->name, other->host->name, vm->spec->name,
+                                     claim->host->name, disk));
         return false;
     }
     g_hash_table_steal(search->disks, disk);
-    g_hash_table_insert(search->disks, disk, g_slist_prepend(writers, guest));
+    g_hash_table_insert(search->disks, disk, g_slist_prepend(writers, vm));
     return true;
 }
 
 /* One alarm for a guest is enough, and one disk may be listed under several names. */
-static void check_disks(Search *search, InventoryVm *guest, const Observation *claim)
+static void check_disks(Search *search, InventoryVm *vm, const Observation *claim)
 {
-    const GStrv lists[] = {guest->spec->exclusive_disks, guest->spec->shareable_disks};
+    const GStrv lists[] = {vm->spec->exclusive_disks, vm->spec->shareable_disks};
 
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (char **disk = lists[i]; disk && *disk; disk++) {
-            if (!check_disk(search, guest, claim, *disk))
+            if (!check_disk(search, vm, claim, *disk))
                 return;
         }
     }
@@ -245,22 +243,22 @@ static void find_conflicts(Controller *controller)
     controller->conflicts = duplicates_conflict_array_new();
     for (guint i = 0; i < before->len; i++)
         g_hash_table_insert(earlier, ((Conflict *)before->pdata[i])->key, before->pdata[i]);
-    for (guint i = 0; i < controller->guests->len; i++) {
-        InventoryVm *guest = controller->guests->pdata[i];
-        const Observation *claim = find_claim(guest, controller->now.ms);
+    for (guint i = 0; i < controller->vms->len; i++) {
+        InventoryVm *vm = controller->vms->pdata[i];
+        const Observation *claim = find_claim(vm, controller->now.ms);
 
         if (!claim)
             continue;
-        check_autostart(&search, guest, claim);
-        check_name(&search, guest, claim);
-        check_disks(&search, guest, claim);
+        check_autostart(&search, vm, claim);
+        check_name(&search, vm, claim);
+        check_disks(&search, vm, claim);
     }
 }
 
-void duplicates_watch(Controller *controller)
+void duplicates_check(Controller *controller)
 {
-    for (guint i = 0; i < controller->guests->len; i++)
-        watch_copies(controller, controller->guests->pdata[i]);
+    for (guint i = 0; i < controller->vms->len; i++)
+        check_copies(controller, controller->vms->pdata[i]);
     if (controller->inventory_changed || controller->conflicts->len > 0)
         find_conflicts(controller);
     controller->inventory_changed = false;
@@ -268,11 +266,11 @@ void duplicates_watch(Controller *controller)
 
 void duplicates_list_alarms(const Controller *controller, GPtrArray *alarms)
 {
-    for (guint i = 0; i < controller->guests->len; i++) {
-        const InventoryVm *guest = controller->guests->pdata[i];
+    for (guint i = 0; i < controller->vms->len; i++) {
+        const InventoryVm *vm = controller->vms->pdata[i];
 
-        if (guest->twin_confirmed && guest->sightings->len > 1)
-            g_ptr_array_add(alarms, describe_copies(guest));
+        if (vm->duplicate_confirmed && vm->observations->len > 1)
+            g_ptr_array_add(alarms, describe_copies(vm));
     }
     for (guint i = 0; i < controller->conflicts->len; i++) {
         const Conflict *conflict = controller->conflicts->pdata[i];
@@ -291,7 +289,7 @@ static const char *find_common(GStrv some, GStrv others)
     return NULL;
 }
 
-const char *duplicates_find_disk(const VmSpec *a, const VmSpec *b)
+const char *find_shared_disk(const VmSpec *a, const VmSpec *b)
 {
     /* `needs.disks` adds the files that `b` only reads, such as its backing images. */
     const GStrv pairs[][2] = {

@@ -8,10 +8,10 @@
 
 GPtrArray *duplicates_conflict_array_new(void);
 
-void duplicates_watch(Controller *controller);
+void duplicates_check(Controller *controller);
 
 /* Appends a new string for each alarm that stands. */
 void duplicates_list_alarms(const Controller *controller, GPtrArray *alarms);
 
 /* A disk that `a` can write to and must not share with `b`, or NULL. */
-const char *duplicates_find_disk(const VmSpec *a, const VmSpec *b);
+const char *find_shared_disk(const VmSpec *a, const VmSpec *b);

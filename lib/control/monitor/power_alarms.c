@@ -9,123 +9,123 @@
 #define FALSE_OFFS_FOR_ALARM 2
 
 /* `vm` may be NULL. */
-static void raise_alarm(Controller *controller, InventoryHost *node, const char *vm,
+static void raise_alarm(Controller *controller, InventoryHost *host, const char *name,
                         const char *text)
 {
-    effects_notice(controller->effects, LEVEL_ERROR, "alarm", node->name, vm, "%s", text);
-    durable_mark_node(controller, node);
+    effects_notice(controller->effects, LEVEL_ERROR, "alarm", host->name, name, "%s", text);
+    persist_mark_host(controller, host);
 }
 
-static char *describe_late_guest(const InventoryHost *node, const char *vm)
+static char *describe_late_vm(const InventoryHost *host, const char *name)
 {
-    if (node->power.state == POWER_STOPPING) {
+    if (host->power.state == POWER_STOPPING) {
         return g_strdup_printf("%s was started on %s after that host was asked to power off, and "
                                "will go down with it; migrate it by hand at once, or cancel the "
                                "shutdown on the host",
-                               vm, node->name);
+                               name, host->name);
     }
     return g_strdup_printf("%s was started on %s after that host was asked to power off, and has "
                            "gone down with it; run `placerctl power on %s`, and check the guest",
-                           vm, node->name, node->name);
+                           name, host->name, host->name);
 }
 
-void power_alarms_note_guests(Controller *controller, InventoryHost *node)
+void power_alarms_note_vms(Controller *controller, InventoryHost *host)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
 
-    for (guint i = 0; i < node->guests->len; i++) {
-        const InventoryVm *guest = node->guests->pdata[i];
-        const Observation *sighting = guest_sighting(guest, node);
-        const char *vm = guest->spec->name;
+    for (guint i = 0; i < host->vms->len; i++) {
+        const InventoryVm *vm = host->vms->pdata[i];
+        const Observation *observation = vm_observation(vm, host);
+        const char *name = vm->spec->name;
 
-        if (sighting->state == VM_STOPPED || sighting->sampled_ms < power->slept_ms ||
-            strings_contain(power->late_guests, vm))
+        if (observation->state == VM_STOPPED || observation->sampled_ms < power->off_requested_ms ||
+            strings_contain(power->late_vms, name))
             continue;
 
-        g_autofree char *text = describe_late_guest(node, vm);
+        g_autofree char *text = describe_late_vm(host, name);
 
-        strings_add(&power->late_guests, vm);
-        raise_alarm(controller, node, vm, text);
+        strings_add(&power->late_vms, name);
+        raise_alarm(controller, host, name, text);
     }
 }
 
-static char *describe_false_reading(const InventoryHost *node)
+static char *describe_false_reading(const InventoryHost *host)
 {
     return g_strdup_printf(
         "the power driver of %s reads off, but the host reports and its libvirt answers; placerd "
         "believes the host and will not power it off; reset its BMC, and check that its `power:` "
         "does not lead to another machine",
-        node->name);
+        host->name);
 }
 
-bool power_alarms_reading_is_false(const InventoryHost *node)
+bool host_power_reading_is_false(const InventoryHost *host)
 {
-    return node->spec->can_power && node->power.false_offs == FALSE_OFFS_FOR_ALARM;
+    return host->spec->can_power && host->power.false_offs == FALSE_OFFS_FOR_ALARM;
 }
 
-void power_alarms_note_probe(Controller *controller, InventoryHost *node, const Event *probe)
+void power_alarms_note_probe(Controller *controller, InventoryHost *host, const Event *probe)
 {
-    Power *power = &node->power;
-    bool host_is_up = probe->libvirt_answers && node_is_heard(node, controller->now.ms);
+    Power *power = &host->power;
+    bool host_is_up = probe->libvirt_answers && host_is_reporting(host, controller->now.ms);
 
     if (probe->reading == POWER_READING_ON && power->false_offs > 0) {
         power->false_offs = 0;
-        durable_mark_node(controller, node);
+        persist_mark_host(controller, host);
     }
     if (probe->reading != POWER_READING_OFF || !host_is_up ||
         power->false_offs == FALSE_OFFS_FOR_ALARM)
         return;
     if (++power->false_offs == FALSE_OFFS_FOR_ALARM) {
-        g_autofree char *text = describe_false_reading(node);
+        g_autofree char *text = describe_false_reading(host);
 
-        raise_alarm(controller, node, NULL, text);
+        raise_alarm(controller, host, NULL, text);
     }
 }
 
-void power_alarms_note_timeout(Controller *controller, InventoryHost *node, const char *failure,
+void power_alarms_note_timeout(Controller *controller, InventoryHost *host, const char *failure,
                                const char *advice)
 {
-    g_free(node->power.timeout_alarm);
-    node->power.timeout_alarm = g_strdup_printf("%s: %s; %s", node->name, failure, advice);
-    node->power.alarm_until_ms =
-        node->power.state == POWER_ON && node_is_heard(node, controller->now.ms)
+    g_free(host->power.timeout_alarm);
+    host->power.timeout_alarm = g_strdup_printf("%s: %s; %s", host->name, failure, advice);
+    host->power.alarm_until_ms =
+        host->power.state == POWER_ON && host_is_reporting(host, controller->now.ms)
             ? controller->now.ms + controller->settings->power.backoff_ms
             : NEVER;
-    raise_alarm(controller, node, NULL, node->power.timeout_alarm);
+    raise_alarm(controller, host, NULL, host->power.timeout_alarm);
 }
 
-void power_alarms_note_report(Controller *controller, InventoryHost *node)
+void power_alarms_note_report(Controller *controller, InventoryHost *host)
 {
-    if (node->power.timeout_alarm && node->power.alarm_until_ms == NEVER) {
-        g_clear_pointer(&node->power.timeout_alarm, g_free);
-        durable_mark_node(controller, node);
+    if (host->power.timeout_alarm && host->power.alarm_until_ms == NEVER) {
+        g_clear_pointer(&host->power.timeout_alarm, g_free);
+        persist_mark_host(controller, host);
     }
 }
 
-static bool is_active_elsewhere(const Controller *controller, const InventoryHost *node,
-                                const char *vm)
+static bool is_active_elsewhere(const Controller *controller, const InventoryHost *host,
+                                const char *name)
 {
-    const InventoryVm *guest = guest_find(controller, vm, NULL);
+    const InventoryVm *vm = inventory_find_vm(controller, name, NULL);
 
-    for (guint i = 0; guest && i < guest->sightings->len; i++) {
-        const Observation *sighting = &g_array_index(guest->sightings, Observation, i);
+    for (guint i = 0; vm && i < vm->observations->len; i++) {
+        const Observation *observation = &g_array_index(vm->observations, Observation, i);
 
-        if (sighting->node != node && sighting->state != VM_STOPPED && !sighting->incoming)
+        if (observation->host != host && observation->state != VM_STOPPED && !observation->incoming)
             return true;
     }
     return false;
 }
 
-void power_alarms_list(const Controller *controller, const InventoryHost *node, int64_t now_ms,
+void power_alarms_list(const Controller *controller, const InventoryHost *host, int64_t now_ms,
                        GPtrArray *alarms)
 {
-    for (GStrv vm = node->power.late_guests; vm && *vm; vm++) {
-        if (!is_active_elsewhere(controller, node, *vm))
-            g_ptr_array_add(alarms, describe_late_guest(node, *vm));
+    for (GStrv name = host->power.late_vms; name && *name; name++) {
+        if (!is_active_elsewhere(controller, host, *name))
+            g_ptr_array_add(alarms, describe_late_vm(host, *name));
     }
-    if (power_alarms_reading_is_false(node) && node_is_heard(node, now_ms))
-        g_ptr_array_add(alarms, describe_false_reading(node));
+    if (host_power_reading_is_false(host) && host_is_reporting(host, now_ms))
+        g_ptr_array_add(alarms, describe_false_reading(host));
     /* A drain says that a person has taken the host in hand. */
-    if (node->power.timeout_alarm && now_ms < node->power.alarm_until_ms && !node_is_drained(node))
-        g_ptr_array_add(alarms, g_strdup(node->power.timeout_alarm));
+    if (host->power.timeout_alarm && now_ms < host->power.alarm_until_ms && !host_is_drained(host))
+        g_ptr_array_add(alarms, g_strdup(host->power.timeout_alarm));
 }

@@ -4,4 +4,4 @@
 #include "control/state/state.h"
 
 /* A report that is no newer than the host's last is ignored, as is one for an unknown host. */
-void intake_report(Controller *controller, const char *host, const Report *report);
+void reports_take(Controller *controller, const char *name, const Report *report);

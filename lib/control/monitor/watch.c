@@ -9,67 +9,67 @@
 /* Hosts that fall silent within this time of each other may have been cut off by one fault. */
 #define TOGETHER_MS (2 * MINUTE_MS)
 
-#define TRAFFIC_WINDOWS 12
+#define TURNOVER_WINDOWS 12
 #define SAVE_ENERGY_MS (10 * MINUTE_MS)
 #define DIRTY_RATE_GOOD_MS HOUR_MS
 
-static bool should_report(const InventoryHost *node)
+static bool host_should_report(const InventoryHost *host)
 {
-    return node->power.state == POWER_ON && (node->reported_ms != LONG_AGO || node->expected);
+    return host->power.state == POWER_ON && (host->reported_ms != LONG_AGO || host->expected);
 }
 
-static void note_silence(Controller *controller, InventoryHost *node)
+static void note_silence(Controller *controller, InventoryHost *host)
 {
-    int64_t silent_ms = node_silent_ms(node);
+    int64_t silent_ms = host_silent_from_ms(host);
 
-    if (!should_report(node) || node->silent_since_ms != NEVER)
+    if (!host_should_report(host) || host->silent_since_ms != NEVER)
         return;
     if (controller->now.ms < silent_ms) {
-        controller->watch_ms = MIN(controller->watch_ms, silent_ms);
+        controller->heartbeat_ms = MIN(controller->heartbeat_ms, silent_ms);
         return;
     }
     /* An earlier process heard it, so a restart does not make a partition look like health. */
-    if (node->reported_ms == LONG_AGO) {
-        node->silent_since_ms = controller->now.ms;
+    if (host->reported_ms == LONG_AGO) {
+        host->silent_since_ms = controller->now.ms;
         return;
     }
-    node->silent_since_ms = silent_ms;
+    host->silent_since_ms = silent_ms;
     controller->inventory_changed = controller->report_times_due = true;
-    effects_notice(controller->effects, LEVEL_WARNING, "host_silent", node->name, NULL,
+    effects_notice(controller->effects, LEVEL_WARNING, "host_silent", host->name, NULL,
                    "%s has not reported for %s; it is unknown, and neither source nor target",
-                   node->name, units_duration(controller->now.ms - node->reported_ms).text);
-    planning_hurry(controller);
+                   host->name, units_duration(controller->now.ms - host->reported_ms).text);
+    replan_soon(controller);
 }
 
-static bool is_relied_on(const InventoryHost *node)
+static bool is_relied_on(const InventoryHost *host)
 {
-    return should_report(node) && node->expected && !node_is_drained(node) &&
-           node->config->state != HOST_EXCLUDED;
+    return host_should_report(host) && host->expected && !host_is_drained(host) &&
+           host->config->state != HOST_EXCLUDED;
 }
 
 /* When more than a third go at once, the likelier fault is placerd's own view of the network. */
-static char *find_suspicion(const Controller *controller)
+static char *describe_partition(const Controller *controller)
 {
     int64_t latest_ms = LONG_AGO;
     int relied_on = 0;
     int silent = 0;
 
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const InventoryHost *node = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *host = controller->hosts->pdata[i];
 
-        relied_on += is_relied_on(node);
-        if (is_relied_on(node) && node->silent_since_ms != NEVER)
-            latest_ms = MAX(latest_ms, node->silent_since_ms);
+        relied_on += is_relied_on(host);
+        if (is_relied_on(host) && host->silent_since_ms != NEVER)
+            latest_ms = MAX(latest_ms, host->silent_since_ms);
     }
-    for (guint i = 0; latest_ms != LONG_AGO && i < controller->nodes->len; i++) {
-        const InventoryHost *node = controller->nodes->pdata[i];
+    for (guint i = 0; latest_ms != LONG_AGO && i < controller->hosts->len; i++) {
+        const InventoryHost *host = controller->hosts->pdata[i];
 
-        silent += is_relied_on(node) && node->silent_since_ms != NEVER &&
-                  (controller->suspicion || node->silent_since_ms >= latest_ms - TOGETHER_MS);
+        silent += is_relied_on(host) && host->silent_since_ms != NEVER &&
+                  (controller->partition || host->silent_since_ms >= latest_ms - TOGETHER_MS);
     }
     if (silent < 2 || 3 * silent <= relied_on)
         return NULL;
-    if (controller->now.ms < controller->muster_ms) {
+    if (controller->now.ms < controller->startup_grace_ms) {
         return g_strdup_printf("placerd has just started, and waits to hear from %d of %d hosts",
                                silent, relied_on);
     }
@@ -79,62 +79,63 @@ static char *find_suspicion(const Controller *controller)
                            silent, relied_on);
 }
 
-static void judge_suspicion(Controller *controller)
+static void partition_check(Controller *controller)
 {
-    char *suspicion = find_suspicion(controller);
-    bool changed = !suspicion != !controller->suspicion;
+    char *partition = describe_partition(controller);
+    bool changed = !partition != !controller->partition;
 
-    g_free(controller->suspicion);
-    controller->suspicion = suspicion;
+    g_free(controller->partition);
+    controller->partition = partition;
     if (changed)
-        planning_start_over(controller);
-    if (suspicion && controller->now.ms < controller->muster_ms) {
-        controller->watch_ms = MIN(controller->watch_ms, controller->muster_ms);
-        controller_wake_at(controller, controller->watch_ms);
+        discard_plan(controller);
+    if (partition && controller->now.ms < controller->startup_grace_ms) {
+        controller->heartbeat_ms = MIN(controller->heartbeat_ms, controller->startup_grace_ms);
+        controller_wake_at(controller, controller->heartbeat_ms);
         return;
     }
-    if (suspicion && !controller->suspicion_raised)
-        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, NULL, "%s", suspicion);
-    if (!suspicion && controller->suspicion_raised)
+    if (partition && !controller->partition_alarmed)
+        effects_notice(controller->effects, LEVEL_ERROR, "alarm", NULL, NULL, "%s", partition);
+    if (!partition && controller->partition_alarmed)
         effects_notice(controller->effects, LEVEL_INFO, "hold_lifted", NULL, NULL,
                        "silent hosts no longer keep placerd from acting");
-    controller->suspicion_raised = suspicion != NULL;
+    controller->partition_alarmed = partition != NULL;
 }
 
-static void set_silence_accepted(Controller *controller, InventoryHost *node, bool accepted)
+static void set_silence_accepted(Controller *controller, InventoryHost *host, bool accepted)
 {
-    if (node->expected != accepted && node->silence_accepted == accepted)
+    if (host->expected != accepted && host->silence_accepted == accepted)
         return;
-    durable_mark_node(controller, node);
+    persist_mark_host(controller, host);
     controller->inventory_changed = true;
-    node->expected = !accepted;
-    node->silence_accepted = accepted;
+    host->expected = !accepted;
+    host->silence_accepted = accepted;
 }
 
-void watch_heard(Controller *controller, InventoryHost *node, int64_t sampled_ms)
+void heartbeat_note_report(Controller *controller, InventoryHost *host, int64_t sampled_ms)
 {
-    set_silence_accepted(controller, node, false);
-    if (node->silent_since_ms == NEVER || controller->now.ms >= sampled_ms + node_patience_ms(node))
+    set_silence_accepted(controller, host, false);
+    if (host->silent_since_ms == NEVER ||
+        controller->now.ms >= sampled_ms + host_heartbeat_timeout_ms(host))
         return;
-    node->silent_since_ms = NEVER;
-    if (node->reported_ms != LONG_AGO) {
-        effects_notice(controller->effects, LEVEL_INFO, "host_heard", node->name, NULL,
-                       "%s is reporting again", node->name);
+    host->silent_since_ms = NEVER;
+    if (host->reported_ms != LONG_AGO) {
+        effects_notice(controller->effects, LEVEL_INFO, "host_heard", host->name, NULL,
+                       "%s is reporting again", host->name);
     }
-    if (controller->suspicion)
-        judge_suspicion(controller);
+    if (controller->partition)
+        partition_check(controller);
 }
 
-double watch_watts(const InventoryHost *node, int64_t now_ms)
+double energy_host_watts(const InventoryHost *host, int64_t now_ms)
 {
-    if (node->power.state == POWER_OFF)
+    if (host->power.state == POWER_OFF)
         return 0;
-    if (node->power.state != POWER_ON)
-        return host_watts(node->spec, 0);
-    return node_is_heard(node, now_ms) ? host_watts(node->spec, node->cpu_load) : 0;
+    if (host->power.state != POWER_ON)
+        return host_watts(host->spec, 0);
+    return host_is_reporting(host, now_ms) ? host_watts(host->spec, host->cpu_load) : 0;
 }
 
-static void meter_energy(Controller *controller)
+static void energy_meter(Controller *controller)
 {
     Energy *energy = &controller->energy;
     int64_t now_ms = controller->now.ms;
@@ -145,112 +146,112 @@ static void meter_energy(Controller *controller)
     energy->metered_ms = now_ms;
     energy->watts = 0;
     energy->saved_watts = 0;
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const InventoryHost *node = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *host = controller->hosts->pdata[i];
 
-        energy->watts += watch_watts(node, now_ms);
-        if (node->power.state == POWER_OFF)
-            energy->saved_watts += host_watts(node->spec, 0);
+        energy->watts += energy_host_watts(host, now_ms);
+        if (host->power.state == POWER_OFF)
+            energy->saved_watts += host_watts(host->spec, 0);
     }
     controller->unsaved |= now_ms >= energy->saved_ms + SAVE_ENERGY_MS;
 }
 
-void watch_hosts(Controller *controller)
+void heartbeat_check(Controller *controller)
 {
-    controller->watch_ms = NEVER;
-    for (guint i = 0; i < controller->nodes->len; i++)
-        note_silence(controller, controller->nodes->pdata[i]);
-    controller_wake_at(controller, controller->watch_ms);
-    judge_suspicion(controller);
-    meter_energy(controller);
+    controller->heartbeat_ms = NEVER;
+    for (guint i = 0; i < controller->hosts->len; i++)
+        note_silence(controller, controller->hosts->pdata[i]);
+    controller_wake_at(controller, controller->heartbeat_ms);
+    partition_check(controller);
+    energy_meter(controller);
 }
 
-bool watch_awaits_reports(const Controller *controller, int64_t since_ms)
+bool heartbeat_awaits_reports(const Controller *controller, int64_t since_ms)
 {
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const InventoryHost *node = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *host = controller->hosts->pdata[i];
 
-        if (should_report(node) && node_is_heard(node, controller->now.ms) &&
-            node->reported_ms < since_ms)
+        if (host_should_report(host) && host_is_reporting(host, controller->now.ms) &&
+            host->reported_ms < since_ms)
             return true;
     }
     return false;
 }
 
-void watch_accept_silence(Controller *controller)
+void heartbeat_accept_silence(Controller *controller)
 {
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        InventoryHost *node = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        InventoryHost *host = controller->hosts->pdata[i];
 
-        if (node->silent_since_ms != NEVER || node->reported_ms == LONG_AGO)
-            set_silence_accepted(controller, node, true);
+        if (host->silent_since_ms != NEVER || host->reported_ms == LONG_AGO)
+            set_silence_accepted(controller, host, true);
     }
-    judge_suspicion(controller);
+    partition_check(controller);
 }
 
-static void watch_home(Controller *controller, InventoryVm *guest)
+static void track_host(Controller *controller, InventoryVm *vm)
 {
-    Location location = guest_locate(guest, controller->now.ms);
-    InventoryHost *home = location.state == VM_STOPPED ? NULL : location.host;
+    Location location = vm_locate(vm, controller->now.ms);
+    InventoryHost *last_host = location.state == VM_STOPPED ? NULL : location.host;
 
-    if (home)
-        turnover_meter_count(controller->turnover, guest->spec->template_name);
-    if (home == guest->home || guest->task)
+    if (last_host)
+        turnover_meter_count(controller->turnover, vm->spec->template_name);
+    if (last_host == vm->last_host || vm->operation)
         return;
-    if (!home) {
-        turnover_meter_depart(controller->turnover, guest->spec->template_name);
+    if (!last_host) {
+        turnover_meter_depart(controller->turnover, vm->spec->template_name);
         controller->planning.departures++;
         if (location.host)
-            window_clear(&guest->window);
-    } else if (guest->home) {
+            window_clear(&vm->window);
+    } else if (vm->last_host) {
         /* Somebody wanted it there, so do not move it straight back. */
-        guest_note_move(controller, guest, guest->home);
-    } else if (!guest->ticket &&
-               guest->seen_ms > home->watched_since_ms + home->report_interval_ms &&
-               !node_is_warming(home, controller->settings)) {
-        turnover_meter_arrive(controller->turnover, guest->spec->template_name);
+        vm_note_move(controller, vm, vm->last_host);
+    } else if (!vm->request &&
+               vm->seen_ms > last_host->watched_since_ms + last_host->report_interval_ms &&
+               !host_is_warming(last_host, controller->settings)) {
+        turnover_meter_arrive(controller->turnover, vm->spec->template_name);
     }
-    guest->home = home;
+    vm->last_host = last_host;
 }
 
-static bool knows_all_guests(const Controller *controller)
+static bool knows_all_vms(const Controller *controller)
 {
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        if (node_guests_were_lost(controller->nodes->pdata[i]))
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        if (host_vms_were_lost(controller->hosts->pdata[i]))
             return false;
     }
     return true;
 }
 
-void watch_guests(Controller *controller)
+void vm_events_check(Controller *controller)
 {
-    GPtrArray *guests = controller->guests;
+    GPtrArray *vms = controller->vms;
     int64_t now_ms = controller->now.ms;
     guint kept = 0;
 
-    duplicates_watch(controller);
-    for (guint i = 0; i < guests->len; i++) {
-        InventoryVm *guest = guests->pdata[i];
+    duplicates_check(controller);
+    for (guint i = 0; i < vms->len; i++) {
+        InventoryVm *vm = vms->pdata[i];
 
-        if (guest->paused_by_id != 0 && !guest_paused_on(guest) && knows_all_guests(controller)) {
-            guest->paused_by_id = 0;
-            durable_mark_guest(controller, guest);
+        if (vm->paused_by_id != 0 && !vm_paused_on(vm) && knows_all_vms(controller)) {
+            vm->paused_by_id = 0;
+            persist_mark_vm(controller, vm);
         }
         /* A trial guest lives for seconds, which says nothing of how fast VMs come and go. */
-        if (!g_str_equal(guest->key, TRIAL_GUEST_UUID))
-            watch_home(controller, guest);
-        if (now_ms >= guest->measured_ms + DIRTY_RATE_GOOD_MS)
-            guest->dirty_bytes_per_s = NAN;
-        if (guest_lapse(controller, guest)) {
-            durable_forget_guest(controller, guest);
-            g_hash_table_remove(controller->guest_index, guest->key);
+        if (!g_str_equal(vm->key, TRIAL_GUEST_UUID))
+            track_host(controller, vm);
+        if (now_ms >= vm->measured_ms + DIRTY_RATE_GOOD_MS)
+            vm->dirty_bytes_per_s = NAN;
+        if (vm_expire(controller, vm)) {
+            persist_forget_vm(controller, vm);
+            g_hash_table_remove(controller->vms_by_key, vm->key);
             continue;
         }
-        if (now_ms >= guest->forecast_saved_ms + HOUR_MS)
-            durable_save_forecast(controller, guest);
-        guests->pdata[kept++] = guest;
+        if (now_ms >= vm->forecast_saved_ms + HOUR_MS)
+            persist_save_forecast(controller, vm);
+        vms->pdata[kept++] = vm;
     }
-    g_ptr_array_set_size(guests, (int)kept);
-    turnover_meter_close_census(controller->turnover, now_ms,
-                                TRAFFIC_WINDOWS * controller->settings->window_ms);
+    g_ptr_array_set_size(vms, (int)kept);
+    turnover_meter_end_count(controller->turnover, now_ms,
+                             TURNOVER_WINDOWS * controller->settings->window_ms);
 }

@@ -1,22 +1,22 @@
 #include "control/ops/outcome.h"
 
-static bool is_active(const DomainStatus *presence)
+static bool is_active(const DomainStatus *status)
 {
-    return presence->state == DOMAIN_RUNNING || presence->state == DOMAIN_PAUSED;
+    return status->state == DOMAIN_RUNNING || status->state == DOMAIN_PAUSED;
 }
 
-static const InventoryHost *find_unreachable(const Operation *task, const Event *inspected)
+static const InventoryHost *find_unreachable(const Operation *op, const Event *inspected)
 {
-    if (task->from && inspected->source.state == DOMAIN_UNREACHABLE)
-        return task->from;
-    return inspected->target.state == DOMAIN_UNREACHABLE ? task->to : NULL;
+    if (op->from && inspected->source.state == DOMAIN_UNREACHABLE)
+        return op->from;
+    return inspected->target.state == DOMAIN_UNREACHABLE ? op->to : NULL;
 }
 
-char *verdict_before(const Operation *task, const Event *inspected)
+char *verdict_before(const Operation *op, const Event *inspected)
 {
     const DomainStatus *source = &inspected->source;
     const DomainStatus *target = &inspected->target;
-    const InventoryHost *unreachable = find_unreachable(task, inspected);
+    const InventoryHost *unreachable = find_unreachable(op, inspected);
 
     if (unreachable) {
         return g_strdup_printf("libvirt on %s cannot be reached: %s", unreachable->name,
@@ -25,18 +25,18 @@ char *verdict_before(const Operation *task, const Event *inspected)
 
     /* Only a persistent guest's live migration replaces a definition with the one that it brings.
      */
-    bool replaces = task->from && !task->offline && source->persistent;
+    bool replaces = op->from && !op->offline && source->persistent;
 
     if (is_active(target) || (target->state == DOMAIN_STOPPED && !replaces))
-        return g_strdup_printf("%s already has a guest with this UUID", task->to->name);
-    if (!task->from)
+        return g_strdup_printf("%s already has a guest with this UUID", op->to->name);
+    if (!op->from)
         return NULL;
-    if (task->offline ? source->state != DOMAIN_STOPPED : !is_active(source)) {
-        return g_strdup_printf("it is no longer %s on %s", task->offline ? "stopped" : "running",
-                               task->from->name);
+    if (op->offline ? source->state != DOMAIN_STOPPED : !is_active(source)) {
+        return g_strdup_printf("it is no longer %s on %s", op->offline ? "stopped" : "running",
+                               op->from->name);
     }
     if (source->busy)
-        return g_strdup_printf("libvirt on %s is busy with another job on it", task->from->name);
+        return g_strdup_printf("libvirt on %s is busy with another job on it", op->from->name);
     return NULL;
 }
 
@@ -60,17 +60,17 @@ static Outcome outcome_of_migration(const DomainStatus *source, const DomainStat
     return shut_down_there ? OUTCOME_ARRIVED : OUTCOME_ON_NEITHER;
 }
 
-Outcome verdict_after(const Operation *task, const Event *inspected)
+Outcome verdict_after(const Operation *op, const Event *inspected)
 {
     const DomainStatus *source = &inspected->source;
     const DomainStatus *target = &inspected->target;
 
-    if (find_unreachable(task, inspected))
+    if (find_unreachable(op, inspected))
         return OUTCOME_UNREACHABLE;
-    if (target->busy || (task->from && source->busy))
+    if (target->busy || (op->from && source->busy))
         return OUTCOME_UNDER_WAY;
-    if (!task->from)
+    if (!op->from)
         return target->state == DOMAIN_ABSENT ? OUTCOME_STAYED : OUTCOME_ARRIVED;
-    return task->offline ? outcome_of_definition(source, target)
-                         : outcome_of_migration(source, target);
+    return op->offline ? outcome_of_definition(source, target)
+                       : outcome_of_migration(source, target);
 }

@@ -13,6 +13,6 @@ typedef enum {
 } Outcome;
 
 /* What stands in the way of beginning the task, or NULL. */
-char *verdict_before(const Operation *task, const Event *inspected);
+char *verdict_before(const Operation *op, const Event *inspected);
 
-Outcome verdict_after(const Operation *task, const Event *inspected);
+Outcome verdict_after(const Operation *op, const Event *inspected);

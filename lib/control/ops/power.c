@@ -33,41 +33,41 @@ static int64_t probe_gap_ms(const Controller *controller)
     return MIN(PROBE_GAP_MS, controller->settings->interval_ms);
 }
 
-static void probe_in(Controller *controller, InventoryHost *node, int64_t delay_ms)
+static void probe_in(Controller *controller, InventoryHost *host, int64_t delay_ms)
 {
-    node->power.probe_ms = controller->now.ms + delay_ms;
-    controller_wake_at(controller, node->power.probe_ms);
+    host->power.probe_ms = controller->now.ms + delay_ms;
+    controller_wake_at(controller, host->power.probe_ms);
 }
 
 /* A host that is on is probed only to learn when its driver stops reading "off". */
-static void recheck_reading_later(Controller *controller, InventoryHost *node)
+static void recheck_reading_later(Controller *controller, InventoryHost *host)
 {
-    node->power.probe_ms = NEVER;
-    if (node->power.false_offs > 0 && node->spec->can_power)
-        probe_in(controller, node, GAPS_BETWEEN_RECHECKS * probe_gap_ms(controller));
+    host->power.probe_ms = NEVER;
+    if (host->power.false_offs > 0 && host->spec->can_power)
+        probe_in(controller, host, GAPS_BETWEEN_RECHECKS * probe_gap_ms(controller));
 }
 
 /* An operation goes by the configuration that it began with, even if its host has left since. */
-static const HostConfig *config_of(const InventoryHost *node)
+static const HostConfig *config_of(const InventoryHost *host)
 {
-    return node->power.task ? node->power.task->to_config : node->config;
+    return host->power.operation ? host->power.operation->to_config : host->config;
 }
 
-static bool has_booted_anew(const InventoryHost *node)
+static bool has_booted_anew(const InventoryHost *host)
 {
-    return strings_known_to_differ(node->power.boot_id, node_boot_id(node));
+    return strings_known_to_differ(host->power.boot_id, host_boot_id(host));
 }
 
 /* Whether the boot that last reported may still act on the request to power off. */
-static bool may_still_go_down(const Controller *controller, const InventoryHost *node)
+static bool may_still_go_down(const Controller *controller, const InventoryHost *host)
 {
-    return node->power.boot_id && !has_booted_anew(node) && !config_of(node)->keeps_boot_id &&
-           controller->now.ms < node->power.stop_timeout_ms;
+    return host->power.boot_id && !has_booted_anew(host) && !config_of(host)->keeps_boot_id &&
+           controller->now.ms < host->power.stop_timeout_ms;
 }
 
-static void enter(Controller *controller, InventoryHost *node, PowerState state)
+static void enter(Controller *controller, InventoryHost *host, PowerState state)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
 
     g_assert(next_states[power->state] >> state & 1);
     power->state = state;
@@ -79,99 +79,100 @@ static void enter(Controller *controller, InventoryHost *node, PowerState state)
     if (state == POWER_OFF)
         power->false_offs = 0;
     if (state == POWER_ON) {
-        power->slept_ms = LONG_AGO;
+        power->off_requested_ms = LONG_AGO;
         g_clear_pointer(&power->boot_id, g_free);
-        g_clear_pointer(&power->late_guests, g_strfreev);
-        recheck_reading_later(controller, node);
+        g_clear_pointer(&power->late_vms, g_strfreev);
+        recheck_reading_later(controller, host);
     }
-    node->surplus_since_ms = NEVER;
-    node->silent_since_ms = NEVER;
-    durable_mark_node(controller, node);
+    host->surplus_since_ms = NEVER;
+    host->silent_since_ms = NEVER;
+    persist_mark_host(controller, host);
 }
 
 /* Ends the task, if there is one; it failed if there is a `failure`. */
-static void come_to_rest(Controller *controller, InventoryHost *node, PowerState state,
+static void come_to_rest(Controller *controller, InventoryHost *host, PowerState state,
                          const char *failure)
 {
-    Operation *task = g_steal_pointer(&node->power.task);
+    Operation *op = g_steal_pointer(&host->power.operation);
 
-    enter(controller, node, state);
+    enter(controller, host, state);
     if (state == POWER_ON)
-        g_clear_pointer(&node->power.timeout_alarm, g_free);
+        g_clear_pointer(&host->power.timeout_alarm, g_free);
     if (failure)
-        power_limits_bar(controller, node, failure);
-    if (task) {
-        task_end(controller, task, failure ? STAGE_FAILED : STAGE_DONE, failure);
-        planning_after_task(controller, task);
+        power_limits_back_off(controller, host, failure);
+    if (op) {
+        operation_end(controller, op, failure ? STAGE_FAILED : STAGE_DONE, failure);
+        replan_after(controller, op);
     } else {
-        planning_hurry(controller);
+        replan_soon(controller);
     }
 }
 
 /* `delay_ms` is how much longer the request may take to be passed on. */
-static void start_stop_timeout(Controller *controller, InventoryHost *node, int64_t delay_ms)
+static void start_stop_timeout(Controller *controller, InventoryHost *host, int64_t delay_ms)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
 
     power->timeout_ms = power->stop_timeout_ms =
         controller->now.ms + delay_ms + controller->settings->power.sleep_timeout_ms;
-    power->hushed_ms =
+    power->off_grace_ms =
         controller->now.ms +
-        MAX(node_patience_ms(node), config_of(node)->keeps_boot_id ? SUSPEND_DELAY_MS : 0);
-    durable_mark_node(controller, node);
+        MAX(host_heartbeat_timeout_ms(host), config_of(host)->keeps_boot_id ? SUSPEND_DELAY_MS : 0);
+    persist_mark_host(controller, host);
 }
 
-void switching_begin(Controller *controller, Operation *task)
+void switching_begin(Controller *controller, Operation *op)
 {
     const PowerSettings *settings = &controller->settings->power;
-    InventoryHost *node = task->to;
-    Power *power = &node->power;
+    InventoryHost *host = op->to;
+    Power *power = &host->power;
     int64_t now_ms = controller->now.ms;
-    bool off = task->op.type == ACTION_POWER_OFF;
+    bool off = op->info.type == ACTION_POWER_OFF;
 
-    task_keep_config(controller, task);
+    operation_keep_config(controller, op);
     /* Whatever happens to the configuration, a test must wake the host again. */
-    if (task->test)
-        task_keep_config(controller, batch_goal(task->batch));
-    power->task = task;
-    enter(controller, node, off ? POWER_STOPPING : POWER_STARTING);
+    if (op->test)
+        operation_keep_config(controller, batch_goal(op->batch));
+    power->operation = op;
+    enter(controller, host, off ? POWER_STOPPING : POWER_STARTING);
     if (off) {
-        power->slept_ms = now_ms;
-        replace_text(&power->boot_id, node_boot_id(node));
-        replace_text(&power->off_path, config_of(node)->wake_path);
+        power->off_requested_ms = now_ms;
+        replace_text(&power->boot_id, host_boot_id(host));
+        replace_text(&power->off_path, config_of(host)->wake_path);
         g_clear_pointer(&power->timeout_alarm, g_free);
-        start_stop_timeout(controller, node, config_of(node)->request_ms);
-        if (task->op.cause != CAUSE_OPERATOR)
+        start_stop_timeout(controller, host, config_of(host)->request_ms);
+        if (op->info.cause != CAUSE_OPERATOR)
             power_limits_note_cycle(power, now_ms);
     } else {
-        power->timeout_ms = MAX(now_ms, power->slept_ms + config_of(node)->timer_wake_ms) +
+        power->timeout_ms = MAX(now_ms, power->off_requested_ms + config_of(host)->timer_wake_ms) +
                             settings->wake_timeout_ms;
         power->resend_ms = now_ms + PROBES_PER_WAKE * probe_gap_ms(controller);
     }
-    task_enter(controller, task, STAGE_RUNNING, NULL);
+    operation_enter(controller, op, STAGE_RUNNING, NULL);
 
-    Command *command = task_command(controller, task, off ? COMMAND_POWER_OFF : COMMAND_POWER_ON);
+    Command *command =
+        operation_command(controller, op, off ? COMMAND_POWER_OFF : COMMAND_POWER_ON);
 
-    command->must_identify = off && !task->force && power_limits_must_identify(controller, node);
+    command->must_identify = off && !op->force && power_limits_must_identify(controller, host);
     power->command_id = command->id;
-    probe_in(controller, node, PROBE_WAIT_MS);
+    probe_in(controller, host, PROBE_WAIT_MS);
     controller_wake_at(controller, power->timeout_ms);
 }
 
-void switching_inherit(Controller *controller, Operation *task)
+void switching_inherit(Controller *controller, Operation *op)
 {
-    task_keep_config(controller, task);
-    task->to->power.task = task;
+    operation_keep_config(controller, op);
+    op->to->power.operation = op;
 }
 
-void switching_restore(Controller *controller, InventoryHost *node)
+void power_restore_host(Controller *controller, InventoryHost *host)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
     int64_t now_ms = controller->now.ms;
 
     /* The clock may have been set forward, and a host that is going down must get no guest. */
     power->stop_timeout_ms = now_ms + MAX(controller->settings->power.sleep_timeout_ms, MINUTE_MS);
-    power->hushed_ms = controller->muster_ms;
+    power->off_grace_ms = controller->startup_grace_ms;
     if (power->state == POWER_STOPPING)
         power->timeout_ms = power->stop_timeout_ms = MAX(power->timeout_ms, power->stop_timeout_ms);
     if (power->state == POWER_STARTING)
@@ -180,114 +181,117 @@ void switching_restore(Controller *controller, InventoryHost *node)
         power->probe_ms = now_ms;
 }
 
-static void fail_to_wake(Controller *controller, InventoryHost *node, const char *why)
+static void fail_to_wake(Controller *controller, InventoryHost *host, const char *why)
 {
     g_autofree char *failure = g_strdup_printf("it did not wake: %s", why);
 
-    come_to_rest(controller, node, node->power.slept_ms == LONG_AGO ? POWER_ON : POWER_OFF,
+    come_to_rest(controller, host, host->power.off_requested_ms == LONG_AGO ? POWER_ON : POWER_OFF,
                  failure);
 }
 
-static void time_out_waking(Controller *controller, InventoryHost *node)
+static void time_out_waking(Controller *controller, InventoryHost *host)
 {
     g_autofree char *why =
         g_strdup_printf("its agent and libvirt did not both answer within %s",
                         units_duration(controller->settings->power.wake_timeout_ms).text);
 
-    g_clear_pointer(&node->power.proved_path, g_free);
-    fail_to_wake(controller, node, why);
-    power_alarms_note_timeout(controller, node, node->power.barred_because,
+    g_clear_pointer(&host->power.proved_path, g_free);
+    fail_to_wake(controller, host, why);
+    power_alarms_note_timeout(controller, host, host->power.backoff_reason,
                               "look at its console and start it by hand, or drain it if it is to "
                               "stay down");
 }
 
 /* A host that has fallen silent since the request, which may have reached it instead; or NULL. */
-static const InventoryHost *find_silenced(const Controller *controller, const InventoryHost *node)
+static const InventoryHost *find_silenced(const Controller *controller, const InventoryHost *host)
 {
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const InventoryHost *other = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *other = controller->hosts->pdata[i];
 
-        if (other->silent_since_ms != NEVER && other->silent_since_ms >= node->power.slept_ms)
+        if (other->silent_since_ms != NEVER &&
+            other->silent_since_ms >= host->power.off_requested_ms)
             return other;
     }
     return NULL;
 }
 
-static char *advise_on_staying_on(const Controller *controller, const InventoryHost *node)
+static char *advise_on_staying_on(const Controller *controller, const InventoryHost *host)
 {
-    const InventoryHost *silenced = find_silenced(controller, node);
+    const InventoryHost *silenced = find_silenced(controller, host);
 
     if (silenced) {
         return g_strdup_printf("%s fell silent meanwhile, so check that the `power:` of %s does "
                                "not lead to %s",
-                               silenced->name, node->name, silenced->name);
+                               silenced->name, host->name, silenced->name);
     }
     return g_strdup("it takes guests again, so make sure that no shutdown is pending on it, and "
                     "check its `power:`");
 }
 
 /* One that hangs on its way down may yet go off, so it stays remembered as ours to wake. */
-static void time_out_stopping(Controller *controller, InventoryHost *node)
+static void time_out_stopping(Controller *controller, InventoryHost *host)
 {
-    const char *error = node->power.task ? node->power.task->error : NULL;
-    bool heard = node_is_heard(node, controller->now.ms);
+    const char *error = host->power.operation ? host->power.operation->error : NULL;
+    bool reporting = host_is_reporting(host, controller->now.ms);
     g_autofree char *failure = g_strdup_printf(
         "it did not switch off within %s%s%s%s",
         units_duration(controller->settings->power.sleep_timeout_ms).text,
-        heard ? "" : ", and no longer reports", error ? ": " : "", error ? error : "");
+        reporting ? "" : ", and no longer reports", error ? ": " : "", error ? error : "");
     g_autofree char *advice =
-        heard ? advise_on_staying_on(controller, node)
-              : g_strdup("look at its console, and then power it on, or drain it if it is to stay "
-                         "down");
+        reporting
+            ? advise_on_staying_on(controller, host)
+            : g_strdup("look at its console, and then power it on, or drain it if it is to stay "
+                       "down");
 
     /* The driver accepted a request that had no effect here, so it may lead elsewhere by now. */
-    if (heard && !error)
-        g_clear_pointer(&node->power.proved_path, g_free);
-    come_to_rest(controller, node, heard ? POWER_ON : POWER_OFF, failure);
-    power_alarms_note_timeout(controller, node, failure, advice);
+    if (reporting && !error)
+        g_clear_pointer(&host->power.proved_path, g_free);
+    come_to_rest(controller, host, reporting ? POWER_ON : POWER_OFF, failure);
+    power_alarms_note_timeout(controller, host, failure, advice);
 }
 
-static bool has_timed_out(Controller *controller, const InventoryHost *node)
+static bool has_timed_out(Controller *controller, const InventoryHost *host)
 {
-    const Power *power = &node->power;
+    const Power *power = &host->power;
 
     if (power->state == POWER_ON || power->state == POWER_OFF ||
         !controller_is_due(controller, power->timeout_ms))
         return false;
 
     /* It may have gone down since its last report, so wait for another, or for silence. */
-    return power->state == POWER_STARTING || node->reported_ms >= power->timeout_ms ||
-           controller_is_due(controller, node_silent_ms(node));
+    return power->state == POWER_STARTING || host->reported_ms >= power->timeout_ms ||
+           controller_is_due(controller, host_silent_from_ms(host));
 }
 
-static void tick_node(Controller *controller, InventoryHost *node)
+static void tick_host(Controller *controller, InventoryHost *host)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
 
-    if (has_timed_out(controller, node)) {
+    if (has_timed_out(controller, host)) {
         if (power->state == POWER_STARTING)
-            time_out_waking(controller, node);
+            time_out_waking(controller, host);
         else
-            time_out_stopping(controller, node);
+            time_out_stopping(controller, host);
     } else if (controller_is_due(controller, power->probe_ms)) {
         Command *probe = controller_command(controller, COMMAND_PROBE);
 
-        probe->to = g_strdup(node->name);
-        probe->config = power->task ? control_config_ref(power->task->config) : NULL;
+        probe->to = g_strdup(host->name);
+        probe->config = power->operation ? control_config_ref(power->operation->config) : NULL;
         power->probe_id = probe->id;
-        probe_in(controller, node, PROBE_WAIT_MS);
+        probe_in(controller, host, PROBE_WAIT_MS);
     }
 }
 
 /* A restart has left the host out of the configuration, and its power driver with it. */
-static void abandon(Controller *controller, InventoryHost *node)
+static void abandon(Controller *controller, InventoryHost *host)
 {
-    Operation *task = g_steal_pointer(&node->power.task);
+    Operation *op = g_steal_pointer(&host->power.operation);
 
-    task_end(controller, task, STAGE_FAILED, "its host is no longer in the configuration");
-    task_notice(controller, task, LEVEL_ERROR, "alarm", "needs attention",
-                "placerd can no longer reach the host's power driver; see by hand whether the host "
-                "is on or off");
+    operation_end(controller, op, STAGE_FAILED, "its host is no longer in the configuration");
+    operation_notice(
+        controller, op, LEVEL_ERROR, "alarm", "needs attention",
+        "placerd can no longer reach the host's power driver; see by hand whether the host "
+        "is on or off");
 }
 
 static void tick_removed_hosts(Controller *controller)
@@ -295,94 +299,95 @@ static void tick_removed_hosts(Controller *controller)
     GHashTableIter iterator;
     void *value = NULL;
 
-    g_hash_table_iter_init(&iterator, controller->node_index);
+    g_hash_table_iter_init(&iterator, controller->hosts_by_name);
     while (g_hash_table_iter_next(&iterator, NULL, &value)) {
-        InventoryHost *node = value;
+        InventoryHost *host = value;
 
-        if (node->config || !node->power.task)
+        if (host->config || !host->power.operation)
             continue;
-        if (config_of(node))
-            tick_node(controller, node);
+        if (config_of(host))
+            tick_host(controller, host);
         else
-            abandon(controller, node);
+            abandon(controller, host);
     }
 }
 
-void switching_tick(Controller *controller)
+void power_tick(Controller *controller)
 {
-    if (g_hash_table_size(controller->node_index) > controller->nodes->len)
+    if (g_hash_table_size(controller->hosts_by_name) > controller->hosts->len)
         tick_removed_hosts(controller);
-    for (guint i = 0; i < controller->nodes->len; i++)
-        tick_node(controller, controller->nodes->pdata[i]);
+    for (guint i = 0; i < controller->hosts->len; i++)
+        tick_host(controller, controller->hosts->pdata[i]);
 }
 
-static void heard_stopping(Controller *controller, InventoryHost *node)
+static void heard_stopping(Controller *controller, InventoryHost *host)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
 
-    if (has_booted_anew(node) && power->libvirt_missed) {
-        come_to_rest(controller, node, POWER_ON, "it booted again before it was seen to be off");
+    if (has_booted_anew(host) && power->libvirt_missed) {
+        come_to_rest(controller, host, POWER_ON, "it booted again before it was seen to be off");
         return;
     }
     /* It may have rebooted just before the request, which then reached this boot. */
-    if (g_strcmp0(power->boot_id, node_boot_id(node)) != 0) {
-        replace_text(&power->boot_id, node_boot_id(node));
-        durable_mark_node(controller, node);
+    if (g_strcmp0(power->boot_id, host_boot_id(host)) != 0) {
+        replace_text(&power->boot_id, host_boot_id(host));
+        persist_mark_host(controller, host);
     }
-    power_alarms_note_guests(controller, node);
-    if (node->reported_ms >= power->timeout_ms)
+    power_alarms_note_vms(controller, host);
+    if (host->reported_ms >= power->timeout_ms)
         controller_wake_at(controller, controller->now.ms);
 }
 
 /* It was taken for off, but the boot that was asked to power off is still running. */
-static void resume_stopping(Controller *controller, InventoryHost *node)
+static void resume_stopping(Controller *controller, InventoryHost *host)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
 
-    come_to_rest(controller, node, POWER_STOPPING,
-                 power->task ? "it has not gone off yet: it reports with the same boot id" : NULL);
+    come_to_rest(controller, host, POWER_STOPPING,
+                 power->operation ? "it has not gone off yet: it reports with the same boot id"
+                                  : NULL);
     power->timeout_ms = power->stop_timeout_ms;
-    probe_in(controller, node, 0);
-    power_alarms_note_guests(controller, node);
+    probe_in(controller, host, 0);
+    power_alarms_note_vms(controller, host);
 }
 
-void switching_heard(Controller *controller, InventoryHost *node)
+void power_take_report(Controller *controller, InventoryHost *host)
 {
-    const Power *power = &node->power;
+    const Power *power = &host->power;
 
     if (controller->holds[HOLD_STANDBY])
         return;
     if (power->state == POWER_ON)
-        power_alarms_note_report(controller, node);
+        power_alarms_note_report(controller, host);
     else if (power->state == POWER_STOPPING)
-        heard_stopping(controller, node);
-    else if (node->reported_ms >= power->since_ms && may_still_go_down(controller, node))
-        resume_stopping(controller, node);
-    else if (node->reported_ms >= power->since_ms && power->probe_id == 0)
-        probe_in(controller, node, 0);
+        heard_stopping(controller, host);
+    else if (host->reported_ms >= power->since_ms && may_still_go_down(controller, host))
+        resume_stopping(controller, host);
+    else if (host->reported_ms >= power->since_ms && power->probe_id == 0)
+        probe_in(controller, host, 0);
 }
 
-static void take_result(Controller *controller, InventoryHost *node, const Event *event)
+static void take_result(Controller *controller, InventoryHost *host, const Event *event)
 {
-    Operation *task = node->power.task;
+    Operation *op = host->power.operation;
     const char *text = event->text ? event->text : "no reason was given";
 
-    node->power.command_id = 0;
-    if (node->power.state == POWER_STOPPING)
-        start_stop_timeout(controller, node, 0);
+    host->power.command_id = 0;
+    if (host->power.state == POWER_STOPPING)
+        start_stop_timeout(controller, host, 0);
     if (event->result == RESULT_DONE) {
-        probe_in(controller, node, 0);
-    } else if (node->power.state == POWER_STARTING) {
-        fail_to_wake(controller, node, text);
+        probe_in(controller, host, 0);
+    } else if (host->power.state == POWER_STARTING) {
+        fail_to_wake(controller, host, text);
     } else if (event->result == RESULT_REFUSED) {
         g_autofree char *failure = g_strdup_printf("it was not switched off: %s", text);
 
-        come_to_rest(controller, node, POWER_ON, failure);
+        come_to_rest(controller, host, POWER_ON, failure);
     } else {
         /* The request may have got through, so the host takes no guest until the time is up. */
-        replace_text(&task->error, text);
-        task_enter(controller, task, STAGE_RUNNING, text);
-        probe_in(controller, node, 0);
+        replace_text(&op->error, text);
+        operation_enter(controller, op, STAGE_RUNNING, text);
+        probe_in(controller, host, 0);
     }
 }
 
@@ -391,122 +396,122 @@ void switching_take_result(Controller *controller, const Event *event)
     GHashTableIter iterator;
     void *value = NULL;
 
-    g_hash_table_iter_init(&iterator, controller->node_index);
+    g_hash_table_iter_init(&iterator, controller->hosts_by_name);
     while (event->id != 0 && g_hash_table_iter_next(&iterator, NULL, &value)) {
-        InventoryHost *node = value;
+        InventoryHost *host = value;
 
-        if (node->power.command_id == event->id)
-            take_result(controller, node, event);
+        if (host->power.command_id == event->id)
+            take_result(controller, host, event);
     }
 }
 
-static bool is_back(const Controller *controller, const InventoryHost *node, const Event *probe)
+static bool is_back(const Controller *controller, const InventoryHost *host, const Event *probe)
 {
-    return probe->libvirt_answers && node->reported_ms >= node->power.since_ms &&
-           node_is_heard(node, controller->now.ms) && !may_still_go_down(controller, node);
+    return probe->libvirt_answers && host->reported_ms >= host->power.since_ms &&
+           host_is_reporting(host, controller->now.ms) && !may_still_go_down(controller, host);
 }
 
-static bool has_gone_off(const Controller *controller, const InventoryHost *node,
+static bool has_gone_off(const Controller *controller, const InventoryHost *host,
                          const Event *probe)
 {
-    bool silent = controller->now.ms >= MAX(node_silent_ms(node), node->power.hushed_ms);
+    bool silent = controller->now.ms >= MAX(host_silent_from_ms(host), host->power.off_grace_ms);
 
     /* When its BMC is out of reach too, the fault is likelier to be the network's. */
     if (probe->libvirt_answers || probe->text || probe->reading == POWER_READING_ON)
         return false;
 
     /* A reading is enough only if the boot id can show it to be false, and has not done so. */
-    return silent || (probe->reading == POWER_READING_OFF && node->power.task &&
-                      !config_of(node)->keeps_boot_id);
+    return silent || (probe->reading == POWER_READING_OFF && host->power.operation &&
+                      !config_of(host)->keeps_boot_id);
 }
 
 /* The guests that were started during the shutdown. */
-static void mark_guests_stopped(Controller *controller, InventoryHost *node)
+static void mark_vms_stopped(Controller *controller, InventoryHost *host)
 {
-    for (guint i = 0; i < node->guests->len; i++) {
-        InventoryVm *guest = node->guests->pdata[i];
-        Observation sighting = *guest_sighting(guest, node);
+    for (guint i = 0; i < host->vms->len; i++) {
+        InventoryVm *vm = host->vms->pdata[i];
+        Observation observation = *vm_observation(vm, host);
 
-        sighting.state = VM_STOPPED;
-        sighting.incoming = false;
-        guest_sight(controller, guest, sighting);
+        observation.state = VM_STOPPED;
+        observation.incoming = false;
+        vm_observe(controller, vm, observation);
     }
 }
 
-static void probed_on(Controller *controller, InventoryHost *node, G_GNUC_UNUSED const Event *probe)
+static void probed_on(Controller *controller, InventoryHost *host, G_GNUC_UNUSED const Event *probe)
 {
-    recheck_reading_later(controller, node);
+    recheck_reading_later(controller, host);
 }
 
-static void probed_stopping(Controller *controller, InventoryHost *node, const Event *probe)
+static void probed_stopping(Controller *controller, InventoryHost *host, const Event *probe)
 {
-    if (!has_gone_off(controller, node, probe)) {
-        node->power.libvirt_missed |= !probe->libvirt_answers;
-        probe_in(controller, node, probe_gap_ms(controller));
+    if (!has_gone_off(controller, host, probe)) {
+        host->power.libvirt_missed |= !probe->libvirt_answers;
+        probe_in(controller, host, probe_gap_ms(controller));
         return;
     }
-    if (probe->reading == POWER_READING_OFF && !config_of(node)->keeps_boot_id)
-        mark_guests_stopped(controller, node);
-    come_to_rest(controller, node, POWER_OFF, NULL);
+    if (probe->reading == POWER_READING_OFF && !config_of(host)->keeps_boot_id)
+        mark_vms_stopped(controller, host);
+    come_to_rest(controller, host, POWER_OFF, NULL);
 }
 
-static void probed_off(Controller *controller, InventoryHost *node, const Event *probe)
+static void probed_off(Controller *controller, InventoryHost *host, const Event *probe)
 {
-    node->power.probe_ms = NEVER;
-    if (!is_back(controller, node, probe))
+    host->power.probe_ms = NEVER;
+    if (!is_back(controller, host, probe))
         return;
-    effects_notice(controller->effects, LEVEL_INFO, "host_woke", node->name, NULL,
-                   "%s is on again without having been woken by placerd", node->name);
-    come_to_rest(controller, node, POWER_ON, NULL);
+    effects_notice(controller->effects, LEVEL_INFO, "host_woke", host->name, NULL,
+                   "%s is on again without having been woken by placerd", host->name);
+    come_to_rest(controller, host, POWER_ON, NULL);
 }
 
 /* Only a host that placerd powered off, and that really went down, proves its power driver. */
-static void finish_waking(Controller *controller, InventoryHost *node)
+static void finish_waking(Controller *controller, InventoryHost *host)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
     bool proved =
-        node_was_put_to_sleep(node) && (config_of(node)->keeps_boot_id || has_booted_anew(node));
+        host_was_powered_off(host) && (config_of(host)->keeps_boot_id || has_booted_anew(host));
 
-    if (!proved && power->task && power->task->test) {
+    if (!proved && power->operation && power->operation->test) {
         g_clear_pointer(&power->proved_path, g_free);
-        come_to_rest(controller, node, POWER_ON,
+        come_to_rest(controller, host, POWER_ON,
                      "it came back without a new boot id, so it was not seen to power off");
         return;
     }
     /* A reload may have changed the driver since the host was powered off with it. */
-    if (proved && g_strcmp0(power->off_path, config_of(node)->wake_path) == 0)
-        power_limits_note_proof(node);
-    power->barred_ms = LONG_AGO;
-    come_to_rest(controller, node, POWER_ON, NULL);
+    if (proved && g_strcmp0(power->off_path, config_of(host)->wake_path) == 0)
+        power_limits_note_proof(host);
+    power->backoff_ms = LONG_AGO;
+    come_to_rest(controller, host, POWER_ON, NULL);
 }
 
-static void probed_waking(Controller *controller, InventoryHost *node, const Event *probe)
+static void probed_waking(Controller *controller, InventoryHost *host, const Event *probe)
 {
-    Power *power = &node->power;
+    Power *power = &host->power;
 
     /* The reports of a host that has left the configuration are refused, so none can be awaited. */
-    if (!node->config && probe->libvirt_answers) {
-        come_to_rest(controller, node, POWER_ON,
-                     power->task->test
+    if (!host->config && probe->libvirt_answers) {
+        come_to_rest(controller, host, POWER_ON,
+                     power->operation->test
                          ? "it is on again, but left the configuration during the test"
                          : NULL);
         return;
     }
-    if (is_back(controller, node, probe)) {
-        finish_waking(controller, node);
+    if (is_back(controller, host, probe)) {
+        finish_waking(controller, host);
         return;
     }
 
     /* A magic packet may be lost, and a BMC ignores "on" while the host is still going down. */
     if (probe->reading != POWER_READING_ON && controller->now.ms >= power->resend_ms &&
-        power->task && controller->config->mode != MODE_DRY_RUN) {
-        task_command(controller, power->task, COMMAND_POWER_ON);
+        power->operation && controller->config->mode != MODE_DRY_RUN) {
+        operation_command(controller, power->operation, COMMAND_POWER_ON);
         power->resend_ms = controller->now.ms + PROBES_PER_WAKE * probe_gap_ms(controller);
     }
-    probe_in(controller, node, probe_gap_ms(controller));
+    probe_in(controller, host, probe_gap_ms(controller));
 }
 
-void switching_take_probe(Controller *controller, const Event *event)
+void power_take_probe(Controller *controller, const Event *event)
 {
     static void (*const on_probe[POWER_STATE_COUNT])(Controller *, InventoryHost *,
                                                      const Event *) = {
@@ -515,11 +520,11 @@ void switching_take_probe(Controller *controller, const Event *event)
         [POWER_OFF] = probed_off,
         [POWER_STARTING] = probed_waking,
     };
-    InventoryHost *node = g_hash_table_lookup(controller->node_index, event->host);
+    InventoryHost *host = g_hash_table_lookup(controller->hosts_by_name, event->host);
 
-    if (!node || !config_of(node) || event->id == 0 || node->power.probe_id != event->id)
+    if (!host || !config_of(host) || event->id == 0 || host->power.probe_id != event->id)
         return;
-    node->power.probe_id = 0;
-    power_alarms_note_probe(controller, node, event);
-    on_probe[node->power.state](controller, node, event);
+    host->power.probe_id = 0;
+    power_alarms_note_probe(controller, host, event);
+    on_probe[host->power.state](controller, host, event);
 }

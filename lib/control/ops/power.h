@@ -8,11 +8,11 @@
 
 #include "control/state/state.h"
 
-void switching_begin(Controller *controller, Operation *task);
-void switching_inherit(Controller *controller, Operation *task); /* begun before a restart */
-void switching_restore(Controller *controller,
-                       InventoryHost *node); /* once its record has been read */
-void switching_tick(Controller *controller);
-void switching_heard(Controller *controller, InventoryHost *node);
+void switching_begin(Controller *controller, Operation *op);
+void switching_inherit(Controller *controller, Operation *op); /* begun before a restart */
+void power_restore_host(Controller *controller,
+                        InventoryHost *host); /* once its record has been read */
+void power_tick(Controller *controller);
+void power_take_report(Controller *controller, InventoryHost *host);
 void switching_take_result(Controller *controller, const Event *event);
-void switching_take_probe(Controller *controller, const Event *event);
+void power_take_probe(Controller *controller, const Event *event);

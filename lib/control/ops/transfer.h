@@ -7,10 +7,10 @@
 
 #include "control/state/state.h"
 
-void move_begin(Controller *controller, Operation *task);
+void move_begin(Controller *controller, Operation *op);
 
 /* Takes up a task that an earlier process had begun. */
-void move_inherit(Controller *controller, Operation *task);
+void move_inherit(Controller *controller, Operation *op);
 
 void move_tick(Controller *controller);
 
@@ -18,4 +18,4 @@ void move_tick(Controller *controller);
 bool move_answer(Controller *controller, const Event *event);
 
 /* Of a task that has begun. */
-bool move_cancel(Controller *controller, Operation *task, GError **error);
+bool move_cancel(Controller *controller, Operation *op, GError **error);

@@ -9,70 +9,70 @@
 #define MAX_PAUSE_MS (15 * SECOND_MS)
 
 /* By the source's reports, because a libvirt that hangs behind a proxy still answers keepalives. */
-static bool has_stood_paused(Operation *task)
+static bool has_stood_paused(Operation *op)
 {
-    const Observation *source = guest_sighting(task->guest, task->from);
+    const Observation *source = vm_observation(op->vm, op->from);
 
     if (!source || source->state != VM_PAUSED || source->sampled_ms == LONG_AGO ||
-        task->before.state != DOMAIN_RUNNING) {
-        task->paused_ms = NEVER;
+        op->before.state != DOMAIN_RUNNING) {
+        op->paused_ms = NEVER;
         return false;
     }
-    task->paused_ms = MIN(task->paused_ms, source->sampled_ms);
-    return source->sampled_ms - task->paused_ms >= MAX_PAUSE_MS;
+    op->paused_ms = MIN(op->paused_ms, source->sampled_ms);
+    return source->sampled_ms - op->paused_ms >= MAX_PAUSE_MS;
 }
 
-static char *advise(const Controller *controller, const Operation *task)
+static char *advise(const Controller *controller, const Operation *op)
 {
-    const OperationInfo *op = &task->op;
+    const OperationInfo *info = &op->info;
 
-    if (task->inherited && controller->config->mode == MODE_DRY_RUN)
+    if (op->restored && controller->config->mode == MODE_DRY_RUN)
         return g_strdup("dry-run neither aborts nor finishes it, so change the mode");
-    if (!task->from) {
+    if (!op->from) {
         return g_strdup_printf(
             "see that libvirt on %s answers, and do not start the guest anywhere "
             "else; if that host is down for good, run `placerctl cancel %" PRId64 "`",
-            op->to, op->id);
+            info->to, info->id);
     }
     return g_strdup_printf(
         "see that libvirt answers on %s and on %s, and restart it where it "
         "hangs; if the guest is paused on %s, do not resume it until %s is known "
         "not to have it; if a host is down for good, run `placerctl cancel %" PRId64 "`",
-        op->from, op->to, op->from, op->to, op->id);
+        info->from, info->to, info->from, info->to, info->id);
 }
 
-void move_alarm_check(Controller *controller, Operation *task)
+void transfer_alarm_check(Controller *controller, Operation *op)
 {
-    bool paused = has_stood_paused(task);
+    bool paused = has_stood_paused(op);
 
     /* A pause that has ended was somebody's own doing. */
-    if (!paused && !controller_is_due(controller, task->bound_ms)) {
-        g_clear_pointer(&task->alarm, g_free);
+    if (!paused && !controller_is_due(controller, op->bound_ms)) {
+        g_clear_pointer(&op->alarm, g_free);
         return;
     }
-    if (task->alarm)
+    if (op->alarm)
         return;
 
-    g_autofree char *advice = advise(controller, task);
+    g_autofree char *advice = advise(controller, op);
 
     if (paused) {
-        task->alarm = g_strdup_printf("the guest has been paused on %s for over %s; %s",
-                                      task->op.from, units_duration(MAX_PAUSE_MS).text, advice);
+        op->alarm = g_strdup_printf("the guest has been paused on %s for over %s; %s",
+                                    op->info.from, units_duration(MAX_PAUSE_MS).text, advice);
     } else {
-        task->alarm = g_strdup_printf("it should have ended by now%s; %s",
-                                      task->cancelled ? ", as it was cancelled" : "", advice);
+        op->alarm = g_strdup_printf("it should have ended by now%s; %s",
+                                    op->cancelled ? ", as it was cancelled" : "", advice);
     }
-    task_notice(controller, task, LEVEL_ERROR, "alarm", "needs attention", task->alarm);
+    operation_notice(controller, op, LEVEL_ERROR, "alarm", "needs attention", op->alarm);
 }
 
-char *move_alarm_describe(const Controller *controller, const Operation *task)
+char *transfer_alarm_describe(const Controller *controller, const Operation *op)
 {
-    if (!task->alarm && !task->stuck)
+    if (!op->alarm && !op->stalled)
         return NULL;
 
-    g_autofree char *what = operation_info_describe(&task->op);
-    g_autofree char *advice = task->alarm ? g_strdup(task->alarm) : advise(controller, task);
+    g_autofree char *what = operation_info_describe(&op->info);
+    g_autofree char *advice = op->alarm ? g_strdup(op->alarm) : advise(controller, op);
 
-    return g_strdup_printf("#%" PRId64 ", %s: %s%s%s", task->op.id, what,
-                           task->stuck ? task->op.detail : "", task->stuck ? "; " : "", advice);
+    return g_strdup_printf("#%" PRId64 ", %s: %s%s%s", op->info.id, what,
+                           op->stalled ? op->info.detail : "", op->stalled ? "; " : "", advice);
 }

@@ -7,7 +7,7 @@
 #include "control/state/state.h"
 
 /* Raises the alarm once, if it is due. */
-void move_alarm_check(Controller *controller, Operation *task);
+void transfer_alarm_check(Controller *controller, Operation *op);
 
 /* For the status: a new string, or NULL if nothing is wrong. */
-char *move_alarm_describe(const Controller *controller, const Operation *task);
+char *transfer_alarm_describe(const Controller *controller, const Operation *op);

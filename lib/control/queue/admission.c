@@ -14,83 +14,82 @@
 #define MAX_ENDED 1000
 #define MAX_FAILED_STARTS 3
 
-void ticket_free(StartRequest *ticket)
+void admission_free_request(StartRequest *request)
 {
-    if (!ticket)
+    if (!request)
         return;
-    if (ticket->guest)
-        ticket->guest->ticket = NULL;
-    g_clear_pointer(&ticket->request.spec, vm_spec_unref);
-    g_free(ticket->request.host);
-    g_free(ticket->request.detail);
-    g_free(ticket->xml);
-    g_free(ticket->token);
-    g_free(ticket);
+    if (request->vm)
+        request->vm->request = NULL;
+    g_clear_pointer(&request->info.spec, vm_spec_unref);
+    g_free(request->info.host);
+    g_free(request->info.detail);
+    g_free(request->xml);
+    g_free(request->token);
+    g_free(request);
 }
 
-void admission_add(Controller *controller, StartRequest *ticket)
+void admission_add(Controller *controller, StartRequest *request)
 {
-    g_ptr_array_add(controller->tickets, ticket);
-    ticket->interrupted_ms = LONG_AGO;
-    controller_wake_at(controller, ticket->expires_ms);
-    if (ticket->request.state >= REQUEST_STARTED)
+    g_ptr_array_add(controller->start_requests, request);
+    request->interrupted_ms = LONG_AGO;
+    controller_wake_at(controller, request->expires_ms);
+    if (request->info.state >= REQUEST_STARTED)
         return;
 
-    InventoryVm *guest = guest_obtain(controller, vm_spec_key(ticket->request.spec));
+    InventoryVm *vm = inventory_obtain_vm(controller, vm_spec_key(request->info.spec));
 
-    if (guest->sightings->len == 0)
-        guest_set_spec(controller, guest, ticket->request.spec);
-    guest->expected_cpu = ticket->expected_cpu;
-    guest->ticket = ticket;
-    ticket->guest = guest;
+    if (vm->observations->len == 0)
+        vm_set_spec(controller, vm, request->info.spec);
+    vm->expected_cpu = request->expected_cpu;
+    vm->request = request;
+    request->vm = vm;
 }
 
-static void drop_queued_start(Controller *controller, const InventoryVm *guest)
+static void drop_queued_start(Controller *controller, const InventoryVm *vm)
 {
-    for (guint i = 0; guest->task_count > 0 && i < controller->batches->len; i++) {
+    for (guint i = 0; vm->operation_count > 0 && i < controller->batches->len; i++) {
         Batch *batch = controller->batches->pdata[i];
 
-        if (batch_goal(batch)->guest == guest) {
+        if (batch_goal(batch)->vm == vm) {
             batch_drop(controller, batch, batch_is_proposal(batch) ? STAGE_EXPIRED : STAGE_DROPPED,
                        "the request has ended");
         }
     }
 }
 
-static void end(Controller *controller, StartRequest *ticket, RequestState state,
+static void end(Controller *controller, StartRequest *request, RequestState state,
                 const char *detail)
 {
-    StartRequestInfo *request = &ticket->request;
-    InventoryVm *guest = g_steal_pointer(&ticket->guest);
+    StartRequestInfo *info = &request->info;
+    InventoryVm *vm = g_steal_pointer(&request->vm);
 
-    guest->ticket = NULL;
-    drop_queued_start(controller, guest);
-    request->state = state;
-    request->ended_wall_ms = controller->now.wall_ms;
-    replace_text(&request->detail, detail);
-    g_clear_pointer(&ticket->xml, g_free);
-    ticket->expires_ms = controller->now.ms + DAY_MS;
-    durable_save_ticket(controller, ticket);
+    vm->request = NULL;
+    drop_queued_start(controller, vm);
+    info->state = state;
+    info->ended_wall_ms = controller->now.wall_ms;
+    replace_text(&info->detail, detail);
+    g_clear_pointer(&request->xml, g_free);
+    request->expires_ms = controller->now.ms + DAY_MS;
+    persist_save_request(controller, request);
     if (state == REQUEST_FAILED) {
-        effects_notice(controller->effects, LEVEL_WARNING, "request_failed", NULL,
-                       request->spec->name, "request %" PRId64 " for %s failed: %s", request->id,
-                       request->spec->name, detail);
+        effects_notice(controller->effects, LEVEL_WARNING, "request_failed", NULL, info->spec->name,
+                       "request %" PRId64 " for %s failed: %s", info->id, info->spec->name, detail);
     }
-    planning_hurry(controller);
+    replan_soon(controller);
 }
 
-static bool is_waiting(const StartRequest *ticket)
+static bool is_waiting(const StartRequest *request)
 {
-    return ticket->request.state == REQUEST_WAITING;
+    return request->info.state == REQUEST_WAITING;
 }
 
 /* Whether every host that could be running a guest has said what it runs. */
 static bool sees_everything(const Controller *controller)
 {
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const InventoryHost *node = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *host = controller->hosts->pdata[i];
 
-        if (!node_is_heard(node, controller->now.ms) && node_may_hide_guests(node))
+        if (!host_is_reporting(host, controller->now.ms) && host_may_hide_vms(host))
             return false;
     }
     return true;
@@ -99,50 +98,49 @@ static bool sees_everything(const Controller *controller)
 /* One that failed, or whose guest has certainly gone since, may be made afresh. */
 static const StartRequest *find_retried(const Controller *controller, const char *token)
 {
-    for (guint i = controller->tickets->len; token && i-- > 0;) {
-        const StartRequest *ticket = controller->tickets->pdata[i];
+    for (guint i = controller->start_requests->len; token && i-- > 0;) {
+        const StartRequest *request = controller->start_requests->pdata[i];
 
-        if (g_strcmp0(ticket->token, token) != 0)
+        if (g_strcmp0(request->token, token) != 0)
             continue;
-        if (ticket->request.state != REQUEST_STARTED)
-            return ticket->guest ? ticket : NULL;
+        if (request->info.state != REQUEST_STARTED)
+            return request->vm ? request : NULL;
 
-        const InventoryVm *guest =
-            g_hash_table_lookup(controller->guest_index, vm_spec_key(ticket->request.spec));
-        bool exists = guest && (guest->sightings->len > 0 || guest->task);
+        const InventoryVm *vm =
+            g_hash_table_lookup(controller->vms_by_key, vm_spec_key(request->info.spec));
+        bool exists = vm && (vm->observations->len > 0 || vm->operation);
 
-        return exists || !sees_everything(controller) ? ticket : NULL;
+        return exists || !sees_everything(controller) ? request : NULL;
     }
     return NULL;
 }
 
-static char *describe_holder(const Controller *controller, const InventoryVm *guest)
+static char *describe_holder(const Controller *controller, const InventoryVm *vm)
 {
-    const char *name = guest->spec->name;
+    const char *name = vm->spec->name;
 
-    if (guest->sightings->len == 0 && guest->ticket)
-        return g_strdup_printf("request %" PRId64 ", for %s,", guest->ticket->request.id, name);
+    if (vm->observations->len == 0 && vm->request)
+        return g_strdup_printf("request %" PRId64 ", for %s,", vm->request->info.id, name);
 
     const InventoryHost *host =
-        guest->task ? guest->task->to : guest_locate(guest, controller->now.ms).host;
+        vm->operation ? vm->operation->to : vm_locate(vm, controller->now.ms).host;
 
-    return node_is_heard(host, controller->now.ms)
+    return host_is_reporting(host, controller->now.ms)
                ? g_strdup_printf("%s on %s", name, host->name)
                : g_strdup_printf("%s, last seen on %s,", name, host->name);
 }
 
 /* Why `wanted` cannot be started while the guest exists, or NULL. */
-static char *find_clash(const Controller *controller, const InventoryVm *guest,
-                        const VmSpec *wanted)
+static char *find_clash(const Controller *controller, const InventoryVm *vm, const VmSpec *wanted)
 {
-    const char *disk = duplicates_find_disk(wanted, guest->spec);
-    bool same_uuid = g_str_equal(guest->key, vm_spec_key(wanted));
-    bool same_name = g_str_equal(guest->spec->name, wanted->name);
+    const char *disk = find_shared_disk(wanted, vm->spec);
+    bool same_uuid = g_str_equal(vm->key, vm_spec_key(wanted));
+    bool same_name = g_str_equal(vm->spec->name, wanted->name);
 
     if (!same_uuid && !same_name && !disk)
         return NULL;
 
-    g_autofree char *holder = describe_holder(controller, guest);
+    g_autofree char *holder = describe_holder(controller, vm);
 
     if (same_uuid || same_name)
         return g_strdup_printf("%s already has that %s", holder, same_uuid ? "UUID" : "name");
@@ -151,13 +149,13 @@ static char *find_clash(const Controller *controller, const InventoryVm *guest,
 
 static bool check_unique(const Controller *controller, const VmSpec *spec, GError **error)
 {
-    for (guint i = 0; i < controller->guests->len; i++) {
-        const InventoryVm *guest = controller->guests->pdata[i];
+    for (guint i = 0; i < controller->vms->len; i++) {
+        const InventoryVm *vm = controller->vms->pdata[i];
 
-        if (!guest->spec || (guest->sightings->len == 0 && !guest->ticket && !guest->task))
+        if (!vm->spec || (vm->observations->len == 0 && !vm->request && !vm->operation))
             continue;
 
-        g_autofree char *clash = find_clash(controller, guest, spec);
+        g_autofree char *clash = find_clash(controller, vm, spec);
 
         if (clash)
             return error_set(error, ERROR_REFUSED, "%s cannot be started: %s", spec->name, clash);
@@ -169,44 +167,44 @@ static bool check_room_in_queue(const Controller *controller, GError **error)
 {
     int waiting = 0;
 
-    for (guint i = 0; i < controller->tickets->len; i++)
-        waiting += is_waiting(controller->tickets->pdata[i]);
+    for (guint i = 0; i < controller->start_requests->len; i++)
+        waiting += is_waiting(controller->start_requests->pdata[i]);
     return waiting < ADMISSION_MAX_WAITING ||
            error_set(error, ERROR_REFUSED, "%d VMs are waiting, which is the limit", waiting);
 }
 
-static bool check_can_ever_fit(const Controller *controller, const StartRequest *ticket,
+static bool check_can_ever_fit(const Controller *controller, const StartRequest *request,
                                GError **error)
 {
     /* A host that has not reported yet may be just the one for it. */
-    for (guint i = 0; i < controller->nodes->len; i++) {
-        const InventoryHost *node = controller->nodes->pdata[i];
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *host = controller->hosts->pdata[i];
 
-        if (!node_is_sized(node) && node->config->state != HOST_EXCLUDED)
+        if (!host_is_sized(host) && host->config->state != HOST_EXCLUDED)
             return true;
     }
 
-    g_autoptr(Snapshot) snapshot = capture_for_recheck(controller, controller->now);
+    g_autoptr(Snapshot) snapshot = snapshot_for_recheck(controller, controller->now);
 
-    return planner_can_ever_place(snapshot, ticket->guest->slot, error);
+    return planner_can_ever_place(snapshot, request->vm->slot, error);
 }
 
-static StartRequest *make_ticket(const Controller *controller, const Submission *submission)
+static StartRequest *make_request(const Controller *controller, const Submission *submission)
 {
-    StartRequest *ticket = g_new(StartRequest, 1);
+    StartRequest *request = g_new(StartRequest, 1);
     bool for_ever = submission->max_wait_ms == INT64_MAX;
 
-    *ticket = (StartRequest){
-        .request = {.spec = vm_spec_ref(submission->spec),
-                    .submitted_wall_ms = controller->now.wall_ms,
-                    .max_wait_ms = submission->max_wait_ms},
+    *request = (StartRequest){
+        .info = {.spec = vm_spec_ref(submission->spec),
+                 .submitted_wall_ms = controller->now.wall_ms,
+                 .max_wait_ms = submission->max_wait_ms},
         .xml = g_strdup(submission->xml),
         .token = g_strdup(submission->token),
         .own_uuid = submission->own_uuid,
         .expected_cpu = submission->cpu_used,
         .expires_ms = for_ever ? NEVER : controller->now.ms + submission->max_wait_ms,
     };
-    return ticket;
+    return request;
 }
 
 bool admission_submit(Controller *controller, const Submission *submission, GError **error)
@@ -214,48 +212,48 @@ bool admission_submit(Controller *controller, const Submission *submission, GErr
     const StartRequest *retried = find_retried(controller, submission->token);
     const VmSpec *spec = submission->spec;
 
-    if (retried && !g_str_equal(retried->request.spec->name, spec->name)) {
+    if (retried && !g_str_equal(retried->info.spec->name, spec->name)) {
         return error_set(error, ERROR_REFUSED, "that token belongs to request %" PRId64 ", for %s",
-                         retried->request.id, retried->request.spec->name);
+                         retried->info.id, retried->info.spec->name);
     }
     if (retried) {
-        controller->effects->id = retried->request.id;
+        controller->effects->id = retried->info.id;
         return true;
     }
     if (!check_room_in_queue(controller, error) || !check_unique(controller, spec, error))
         return false;
 
-    StartRequest *ticket = make_ticket(controller, submission);
+    StartRequest *request = make_request(controller, submission);
 
-    admission_add(controller, ticket);
-    if (!check_can_ever_fit(controller, ticket, error)) {
-        g_ptr_array_remove_index(controller->tickets, controller->tickets->len - 1);
+    admission_add(controller, request);
+    if (!check_can_ever_fit(controller, request, error)) {
+        g_ptr_array_remove_index(controller->start_requests, controller->start_requests->len - 1);
         return false;
     }
-    ticket->request.id = durable_next_id(controller);
-    durable_save_ticket(controller, ticket);
+    request->info.id = persist_next_id(controller);
+    persist_save_request(controller, request);
     turnover_meter_arrive(controller->turnover, spec->template_name);
     effects_notice(controller->effects, LEVEL_INFO, "request_queued", NULL, spec->name,
-                   "request %" PRId64 " for %s is queued", ticket->request.id, spec->name);
-    controller->effects->id = ticket->request.id;
-    planning_hurry(controller);
+                   "request %" PRId64 " for %s is queued", request->info.id, spec->name);
+    controller->effects->id = request->info.id;
+    replan_soon(controller);
     return true;
 }
 
 static StartRequest *find_open(const Controller *controller, int64_t id, const char *name,
                                GError **error)
 {
-    g_autofree const char **names = g_new(const char *, controller->tickets->len + 1);
+    g_autofree const char **names = g_new(const char *, controller->start_requests->len + 1);
     size_t count = 0;
 
-    for (guint i = 0; i < controller->tickets->len; i++) {
-        StartRequest *ticket = controller->tickets->pdata[i];
+    for (guint i = 0; i < controller->start_requests->len; i++) {
+        StartRequest *request = controller->start_requests->pdata[i];
 
-        if (!ticket->guest)
+        if (!request->vm)
             continue;
-        if (id != 0 ? ticket->request.id == id : g_strcmp0(ticket->request.spec->name, name) == 0)
-            return ticket;
-        names[count++] = ticket->request.spec->name;
+        if (id != 0 ? request->info.id == id : g_strcmp0(request->info.spec->name, name) == 0)
+            return request;
+        names[count++] = request->info.spec->name;
     }
     if (id != 0 || !name)
         error_set(error, ERROR_NOT_FOUND, "no request %" PRId64 " is waiting", id);
@@ -266,39 +264,39 @@ static StartRequest *find_open(const Controller *controller, int64_t id, const c
 
 bool admission_withdraw(Controller *controller, int64_t id, const char *name, GError **error)
 {
-    StartRequest *ticket = find_open(controller, id, name, error);
+    StartRequest *request = find_open(controller, id, name, error);
 
-    if (!ticket)
+    if (!request)
         return false;
-    if (!is_waiting(ticket)) {
+    if (!is_waiting(request)) {
         return error_set(error, ERROR_REFUSED, "%s is already being started on %s",
-                         ticket->request.spec->name, ticket->request.host);
+                         request->info.spec->name, request->info.host);
     }
-    controller->effects->id = ticket->request.id;
-    end(controller, ticket, REQUEST_CANCELLED, "cancelled by the operator");
+    controller->effects->id = request->info.id;
+    end(controller, request, REQUEST_CANCELLED, "cancelled by the operator");
     return true;
 }
 
-static void run_out(Controller *controller, StartRequest *ticket)
+static void run_out(Controller *controller, StartRequest *request)
 {
-    const StartRequestInfo *request = &ticket->request;
-    g_autofree char *detail = g_strdup_printf(
-        "it was not started within %s%s%s", units_duration(request->max_wait_ms).text,
-        request->detail ? ": " : "", request->detail ? request->detail : "");
+    const StartRequestInfo *info = &request->info;
+    g_autofree char *detail =
+        g_strdup_printf("it was not started within %s%s%s", units_duration(info->max_wait_ms).text,
+                        info->detail ? ": " : "", info->detail ? info->detail : "");
 
-    end(controller, ticket, REQUEST_FAILED, detail);
+    end(controller, request, REQUEST_FAILED, detail);
 }
 
 /* While its guest may be out of sight, the request alone keeps a retry from starting another. */
-static bool may_forget(const Controller *controller, const StartRequest *ticket)
+static bool may_forget(const Controller *controller, const StartRequest *request)
 {
-    if (controller->now.ms < ticket->expires_ms)
+    if (controller->now.ms < request->expires_ms)
         return false;
 
-    const InventoryVm *guest =
-        g_hash_table_lookup(controller->guest_index, vm_spec_key(ticket->request.spec));
+    const InventoryVm *vm =
+        g_hash_table_lookup(controller->vms_by_key, vm_spec_key(request->info.spec));
 
-    return ticket->request.state != REQUEST_STARTED || (guest && guest->sightings->len > 0) ||
+    return request->info.state != REQUEST_STARTED || (vm && vm->observations->len > 0) ||
            sees_everything(controller);
 }
 
@@ -306,55 +304,55 @@ void admission_tick(Controller *controller)
 {
     int ended = 0;
 
-    for (guint i = controller->tickets->len; i-- > 0;) {
-        StartRequest *ticket = controller->tickets->pdata[i];
+    for (guint i = controller->start_requests->len; i-- > 0;) {
+        StartRequest *request = controller->start_requests->pdata[i];
 
-        if (ticket->guest) {
+        if (request->vm) {
             /* However short its wait, it gets one plan. */
-            bool tried = ticket->request.detail || controller_hold(controller);
+            bool tried = request->info.detail || controller_hold(controller);
 
-            if (is_waiting(ticket) && controller_is_due(controller, ticket->expires_ms) && tried)
-                run_out(controller, ticket);
-        } else if (++ended > MAX_ENDED || may_forget(controller, ticket)) {
-            durable_forget_ticket(controller, ticket);
-            g_ptr_array_remove_index(controller->tickets, i);
+            if (is_waiting(request) && controller_is_due(controller, request->expires_ms) && tried)
+                run_out(controller, request);
+        } else if (++ended > MAX_ENDED || may_forget(controller, request)) {
+            persist_forget_request(controller, request);
+            g_ptr_array_remove_index(controller->start_requests, i);
         }
     }
 }
 
 /* Each guest is compared only with the requests that have its UUID, its name or one of its disks.
  */
-static void index_request(GHashTable *waiting, StartRequest *ticket)
+static void index_request(GHashTable *waiting, StartRequest *request)
 {
-    const VmSpec *spec = ticket->request.spec;
+    const VmSpec *spec = request->info.spec;
     const GStrv lists[] = {spec->exclusive_disks, spec->shareable_disks};
 
-    g_hash_table_insert(waiting, spec->name, ticket);
+    g_hash_table_insert(waiting, spec->name, request);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (char **disk = lists[i]; disk && *disk; disk++)
-            g_hash_table_insert(waiting, *disk, ticket);
+            g_hash_table_insert(waiting, *disk, request);
     }
 }
 
-static void fail_on_clash(Controller *controller, const InventoryVm *guest, StartRequest *ticket)
+static void fail_on_clash(Controller *controller, const InventoryVm *vm, StartRequest *request)
 {
     g_autofree char *clash =
-        ticket && is_waiting(ticket) ? find_clash(controller, guest, ticket->request.spec) : NULL;
+        request && is_waiting(request) ? find_clash(controller, vm, request->info.spec) : NULL;
 
     if (clash)
-        end(controller, ticket, REQUEST_FAILED, clash);
+        end(controller, request, REQUEST_FAILED, clash);
 }
 
-static void review_guest(Controller *controller, const InventoryVm *guest, GHashTable *waiting)
+static void review_vm(Controller *controller, const InventoryVm *vm, GHashTable *waiting)
 {
-    const VmSpec *spec = guest->spec;
+    const VmSpec *spec = vm->spec;
     const GStrv lists[] = {spec->exclusive_disks, spec->shareable_disks, spec->needs.disks};
 
-    fail_on_clash(controller, guest, guest->ticket);
-    fail_on_clash(controller, guest, g_hash_table_lookup(waiting, spec->name));
+    fail_on_clash(controller, vm, vm->request);
+    fail_on_clash(controller, vm, g_hash_table_lookup(waiting, spec->name));
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (char **disk = lists[i]; disk && *disk; disk++)
-            fail_on_clash(controller, guest, g_hash_table_lookup(waiting, *disk));
+            fail_on_clash(controller, vm, g_hash_table_lookup(waiting, *disk));
     }
 }
 
@@ -362,24 +360,25 @@ void admission_review(Controller *controller)
 {
     g_autoptr(GHashTable) waiting = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; !controller->holds[HOLD_STANDBY] && i < controller->tickets->len; i++) {
-        if (is_waiting(controller->tickets->pdata[i]))
-            index_request(waiting, controller->tickets->pdata[i]);
+    for (guint i = 0; !controller->holds[HOLD_STANDBY] && i < controller->start_requests->len;
+         i++) {
+        if (is_waiting(controller->start_requests->pdata[i]))
+            index_request(waiting, controller->start_requests->pdata[i]);
     }
-    for (guint i = 0; g_hash_table_size(waiting) > 0 && i < controller->guests->len; i++) {
-        const InventoryVm *guest = controller->guests->pdata[i];
+    for (guint i = 0; g_hash_table_size(waiting) > 0 && i < controller->vms->len; i++) {
+        const InventoryVm *vm = controller->vms->pdata[i];
 
-        if (guest->sightings->len > 0)
-            review_guest(controller, guest, waiting);
+        if (vm->observations->len > 0)
+            review_vm(controller, vm, waiting);
     }
 }
 
 char *admission_find_clash(const Controller *controller, const InventoryVm *starting)
 {
-    for (guint i = 0; starting->ticket && i < controller->guests->len; i++) {
-        const InventoryVm *guest = controller->guests->pdata[i];
-        char *clash = guest != starting && guest->sightings->len > 0
-                          ? find_clash(controller, guest, starting->ticket->request.spec)
+    for (guint i = 0; starting->request && i < controller->vms->len; i++) {
+        const InventoryVm *vm = controller->vms->pdata[i];
+        char *clash = vm != starting && vm->observations->len > 0
+                          ? find_clash(controller, vm, starting->request->info.spec)
                           : NULL;
 
         if (clash)
@@ -388,13 +387,13 @@ char *admission_find_clash(const Controller *controller, const InventoryVm *star
     return NULL;
 }
 
-static void give_reason(Controller *controller, const Plan *plan, int vm, const char *reason)
+static void give_reason(Controller *controller, const Plan *plan, int index, const char *reason)
 {
-    const InventoryVm *guest =
-        g_hash_table_lookup(controller->guest_index, vm_spec_key(plan->snapshot->vms[vm].spec));
+    const InventoryVm *vm =
+        g_hash_table_lookup(controller->vms_by_key, vm_spec_key(plan->snapshot->vms[index].spec));
 
-    if (guest && guest->ticket && is_waiting(guest->ticket))
-        replace_text(&guest->ticket->request.detail, reason);
+    if (vm && vm->request && is_waiting(vm->request))
+        replace_text(&vm->request->info.detail, reason);
 }
 
 static const char *why_planned_start_waits(const Controller *controller)
@@ -426,44 +425,44 @@ void admission_take_reasons(Controller *controller, const Plan *plan)
     }
 }
 
-void admission_start_began(const Operation *task)
+void admission_start_began(const Operation *op)
 {
-    StartRequest *ticket = task->guest->ticket;
+    StartRequest *request = op->vm->request;
 
-    if (!ticket)
+    if (!request)
         return;
-    ticket->request.state = REQUEST_STARTING;
-    replace_text(&ticket->request.host, task->to->name);
-    replace_text(&ticket->request.detail, NULL);
+    request->info.state = REQUEST_STARTING;
+    replace_text(&request->info.host, op->to->name);
+    replace_text(&request->info.detail, NULL);
 }
 
-void admission_start_ended(Controller *controller, const Operation *task)
+void admission_start_ended(Controller *controller, const Operation *op)
 {
-    StartRequest *ticket = task->guest->ticket;
+    StartRequest *request = op->vm->request;
 
-    if (!ticket)
+    if (!request)
         return;
-    if (task->op.stage == STAGE_DONE) {
-        end(controller, ticket, REQUEST_STARTED, task->op.detail);
+    if (op->info.stage == STAGE_DONE) {
+        end(controller, request, REQUEST_STARTED, op->info.detail);
         return;
     }
-    g_clear_pointer(&ticket->request.host, g_free);
-    ticket->failures += task->op.stage == STAGE_FAILED;
+    g_clear_pointer(&request->info.host, g_free);
+    request->failures += op->info.stage == STAGE_FAILED;
 
     /* Its target has not got it, but it may have run there and been moved on by somebody. */
-    if (task->looks > 0) {
-        ticket->own_uuid = true;
-        ticket->interrupted_ms = controller->now.ms;
+    if (op->inspections > 0) {
+        request->own_uuid = true;
+        request->interrupted_ms = controller->now.ms;
     }
 
     /* A start that was given up may have worked, so trying elsewhere could make a second copy. */
-    if (task->op.stage == STAGE_CANCELLED) {
-        end(controller, ticket, REQUEST_CANCELLED, task->op.detail);
-    } else if (ticket->failures >= MAX_FAILED_STARTS) {
-        end(controller, ticket, REQUEST_FAILED, task->op.detail);
+    if (op->info.stage == STAGE_CANCELLED) {
+        end(controller, request, REQUEST_CANCELLED, op->info.detail);
+    } else if (request->failures >= MAX_FAILED_STARTS) {
+        end(controller, request, REQUEST_FAILED, op->info.detail);
     } else {
-        ticket->request.state = REQUEST_WAITING;
-        replace_text(&ticket->request.detail, task->op.detail);
-        durable_save_ticket(controller, ticket);
+        request->info.state = REQUEST_WAITING;
+        replace_text(&request->info.detail, op->info.detail);
+        persist_save_request(controller, request);
     }
 }

@@ -11,8 +11,8 @@ bool admission_submit(Controller *controller, const Submission *submission, GErr
 bool admission_withdraw(Controller *controller, int64_t id, const char *name, GError **error);
 
 /* Lists a ticket, which it takes over, and ties an open one to its guest. */
-void admission_add(Controller *controller, StartRequest *ticket);
-void ticket_free(StartRequest *ticket);
+void admission_add(Controller *controller, StartRequest *request);
+void admission_free_request(StartRequest *request);
 
 /* Ends the waits that have run out, and forgets old requests. */
 void admission_tick(Controller *controller);
@@ -21,8 +21,8 @@ void admission_tick(Controller *controller);
 void admission_review(Controller *controller);
 
 void admission_take_reasons(Controller *controller, const Plan *plan);
-void admission_start_began(const Operation *task);
-void admission_start_ended(Controller *controller, const Operation *task);
+void admission_start_began(const Operation *op);
+void admission_start_ended(Controller *controller, const Operation *op);
 
 /* Why a guest that is about to be started clashes with another that has been reported; or NULL. */
 char *admission_find_clash(const Controller *controller, const InventoryVm *starting);

@@ -29,45 +29,45 @@ static const struct {
     [ACTION_POWER_OFF] = {"power_off_begun", "power_off_done", "power_off_failed"},
 };
 
-void task_clear(Operation *task)
+void operation_clear(Operation *op)
 {
-    operation_info_clear(&task->op);
-    g_clear_pointer(&task->config, control_config_unref);
-    g_free(task->from_uri);
-    g_free(task->to_uri);
-    g_free(task->alarm);
-    g_free(task->error);
+    operation_info_clear(&op->info);
+    g_clear_pointer(&op->config, control_config_unref);
+    g_free(op->from_uri);
+    g_free(op->to_uri);
+    g_free(op->alarm);
+    g_free(op->error);
 }
 
-static void free_task(void *data)
+static void free_operation(void *data)
 {
-    Operation *task = data;
+    Operation *op = data;
 
-    if (task->guest)
-        task->guest->task_count--;
-    task_clear(task);
-    g_free(task);
+    if (op->vm)
+        op->vm->operation_count--;
+    operation_clear(op);
+    g_free(op);
 }
 
-static void clear_origin(void *data)
+static void clear_source_plan(void *data)
 {
-    plan_unref(((Origin *)data)->plan);
+    plan_unref(((SourcePlan *)data)->plan);
 }
 
-static void set_origin(Batch *batch, Origin *origin)
+static void set_source_plan(Batch *batch, SourcePlan *source_plan)
 {
-    if (origin)
-        g_rc_box_acquire(origin);
-    if (batch->origin)
-        g_rc_box_release_full(batch->origin, clear_origin);
-    batch->origin = origin;
+    if (source_plan)
+        g_rc_box_acquire(source_plan);
+    if (batch->source_plan)
+        g_rc_box_release_full(batch->source_plan, clear_source_plan);
+    batch->source_plan = source_plan;
 }
 
 Batch *batch_new(void)
 {
     Batch *batch = g_new0(Batch, 1);
 
-    batch->tasks = g_ptr_array_new_with_free_func(free_task);
+    batch->operations = g_ptr_array_new_with_free_func(free_operation);
     return batch;
 }
 
@@ -75,256 +75,257 @@ void batch_free(Batch *batch)
 {
     if (!batch)
         return;
-    set_origin(batch, NULL);
-    g_ptr_array_unref(batch->tasks);
+    set_source_plan(batch, NULL);
+    g_ptr_array_unref(batch->operations);
     g_free(batch);
 }
 
-Operation *batch_add(Controller *controller, Batch *batch, ActionType type, InventoryVm *guest,
+Operation *batch_add(Controller *controller, Batch *batch, ActionType type, InventoryVm *vm,
                      InventoryHost *from, InventoryHost *to)
 {
-    Operation *task = g_new(Operation, 1);
+    Operation *op = g_new(Operation, 1);
 
-    *task = (Operation){
-        .op = {.type = type,
-               .stage = STAGE_QUEUED,
-               .vm_key = guest ? g_strdup(guest->key) : NULL,
-               .from = from ? g_strdup(from->name) : NULL,
-               .to = g_strdup(to->name),
-               .created_wall_ms = controller->now.wall_ms},
+    *op = (Operation){
+        .info = {.type = type,
+                 .stage = STAGE_QUEUED,
+                 .vm_key = vm ? g_strdup(vm->key) : NULL,
+                 .from = from ? g_strdup(from->name) : NULL,
+                 .to = g_strdup(to->name),
+                 .created_wall_ms = controller->now.wall_ms},
         .batch = batch,
-        .guest = guest,
+        .vm = vm,
         .from = from,
         .to = to,
     };
-    if (guest)
-        guest->task_count++;
-    g_ptr_array_add(batch->tasks, task);
-    return task;
+    if (vm)
+        vm->operation_count++;
+    g_ptr_array_add(batch->operations, op);
+    return op;
 }
 
 static void add_action(Controller *controller, Batch *batch, const Snapshot *snapshot,
                        const Action *action)
 {
-    const Vm *vm = action->vm == NO_VM ? NULL : &snapshot->vms[action->vm];
-    InventoryVm *guest = vm ? guest_obtain(controller, vm_spec_key(vm->spec)) : NULL;
-    InventoryHost *from = action->from == NO_HOST ? NULL : controller->nodes->pdata[action->from];
-    Operation *task = batch_add(controller, batch, action->type, guest, from,
-                                controller->nodes->pdata[action->to]);
+    const Vm *planned = action->vm == NO_VM ? NULL : &snapshot->vms[action->vm];
+    InventoryVm *vm = planned ? inventory_obtain_vm(controller, vm_spec_key(planned->spec)) : NULL;
+    InventoryHost *from = action->from == NO_HOST ? NULL : controller->hosts->pdata[action->from];
+    Operation *op =
+        batch_add(controller, batch, action->type, vm, from, controller->hosts->pdata[action->to]);
 
-    task->op.cause = action->cause;
-    task->op.vm = vm ? g_strdup(vm->spec->name) : NULL;
-    task->op.reason = g_strdup(action->reason);
-    task->waivers = action->waivers;
-    task->offline = action->type == ACTION_MIGRATE && vm && vm->state == VM_STOPPED;
+    op->info.cause = action->cause;
+    op->info.vm = planned ? g_strdup(planned->spec->name) : NULL;
+    op->info.reason = g_strdup(action->reason);
+    op->waivers = action->waivers;
+    op->offline = action->type == ACTION_MIGRATE && planned && planned->state == VM_STOPPED;
 }
 
 GPtrArray *batch_split_plan(Controller *controller, Plan *plan, bool keep_plan)
 {
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
-    Origin *origin = g_rc_box_new0(Origin);
+    SourcePlan *source_plan = g_rc_box_new0(SourcePlan);
     Batch *batch = NULL;
 
-    origin->plan = plan_ref(plan);
+    source_plan->plan = plan_ref(plan);
     for (guint i = 0; i < plan->actions->len; i++) {
         const Action *action = &g_array_index(plan->actions, Action, i);
 
         if (!batch || action->batch != action[-1].batch) {
             batch = batch_new();
-            set_origin(batch, keep_plan ? origin : NULL);
+            set_source_plan(batch, keep_plan ? source_plan : NULL);
             g_ptr_array_add(batches, batch);
         }
         add_action(controller, batch, plan->snapshot, action);
     }
-    g_rc_box_release_full(origin, clear_origin);
+    g_rc_box_release_full(source_plan, clear_source_plan);
     return batches;
 }
 
 Operation *batch_goal(const Batch *batch)
 {
-    return batch->tasks->pdata[batch->tasks->len - 1];
+    return batch->operations->pdata[batch->operations->len - 1];
 }
 
 bool batch_is_proposal(const Batch *batch)
 {
-    return batch_goal(batch)->op.stage == STAGE_PROPOSED;
+    return batch_goal(batch)->info.stage == STAGE_PROPOSED;
 }
 
 bool batch_is_over(const Batch *batch)
 {
-    for (guint i = 0; i < batch->tasks->len; i++) {
-        if (!stage_is_final(((const Operation *)batch->tasks->pdata[i])->op.stage))
+    for (guint i = 0; i < batch->operations->len; i++) {
+        if (!stage_is_final(((const Operation *)batch->operations->pdata[i])->info.stage))
             return false;
     }
     return true;
 }
 
-void batch_share_origin(Batch *batch, const Batch *other)
+void batch_share_source_plan(Batch *batch, const Batch *other)
 {
-    set_origin(batch, other->origin);
+    set_source_plan(batch, other->source_plan);
 }
 
-void batch_forget_origin(Batch *batch)
+void batch_forget_source_plan(Batch *batch)
 {
-    set_origin(batch, NULL);
+    set_source_plan(batch, NULL);
 }
 
-static void set_stage(Controller *controller, Operation *task, Stage stage, const char *detail)
+static void set_stage(Controller *controller, Operation *op, Stage stage, const char *detail)
 {
-    g_assert(stage == task->op.stage || next_stages[task->op.stage] >> stage & 1);
-    task->op.stage = stage;
-    replace_text(&task->op.detail, detail);
-    if (task->op.id != 0)
-        durable_save_task(controller, task);
+    g_assert(stage == op->info.stage || next_stages[op->info.stage] >> stage & 1);
+    op->info.stage = stage;
+    replace_text(&op->info.detail, detail);
+    if (op->info.id != 0)
+        operation_save(controller, op);
 }
 
 void batch_publish(Controller *controller, Batch *batch, Stage stage)
 {
-    for (guint i = 0; i < batch->tasks->len; i++) {
-        Operation *task = batch->tasks->pdata[i];
+    for (guint i = 0; i < batch->operations->len; i++) {
+        Operation *op = batch->operations->pdata[i];
 
-        if (task->op.id == 0)
-            task->op.id = durable_next_id(controller);
-        task->op.batch_id = ((const Operation *)batch->tasks->pdata[0])->op.id;
-        task->op.plan_id = batch->origin ? batch->origin->id : 0;
-        set_stage(controller, task, stage, NULL);
+        if (op->info.id == 0)
+            op->info.id = persist_next_id(controller);
+        op->info.batch_id = ((const Operation *)batch->operations->pdata[0])->info.id;
+        op->info.plan_id = batch->source_plan ? batch->source_plan->id : 0;
+        set_stage(controller, op, stage, NULL);
     }
 }
 
 void batch_commit(Controller *controller, Batch *batch)
 {
-    Origin *origin = batch->origin;
+    SourcePlan *source_plan = batch->source_plan;
 
-    if (origin && origin->id == 0) {
+    if (source_plan && source_plan->id == 0) {
         Command *keep = controller_command(controller, COMMAND_KEEP_PLAN);
 
-        origin->id = ++controller->last_plan_id;
-        keep->plan = plan_ref(origin->plan);
-        keep->plan_id = origin->id;
+        source_plan->id = ++controller->last_plan_id;
+        keep->plan = plan_ref(source_plan->plan);
+        keep->plan_id = source_plan->id;
         controller->unsaved = true;
     }
     batch->committed = true;
     batch_publish(controller, batch, STAGE_QUEUED);
-    set_origin(batch, NULL);
+    set_source_plan(batch, NULL);
 }
 
-bool task_has_begun(const Operation *task)
+bool operation_has_begun(const Operation *op)
 {
-    return task->op.stage > STAGE_QUEUED;
+    return op->info.stage > STAGE_QUEUED;
 }
 
-static void announce_end(Controller *controller, const Operation *task)
+static void announce_end(Controller *controller, const Operation *op)
 {
-    const OperationInfo *op = &task->op;
+    const OperationInfo *info = &op->info;
 
-    if (op->stage == STAGE_DONE) {
-        int64_t took_ms = MAX(op->ended_wall_ms - op->started_wall_ms, 0);
+    if (info->stage == STAGE_DONE) {
+        int64_t took_ms = MAX(info->ended_wall_ms - info->started_wall_ms, 0);
         g_autofree char *verdict = g_strconcat("done in ", units_duration(took_ms).text, NULL);
 
-        task_notice(controller, task, LEVEL_INFO, notice_kinds[op->type].done, verdict, op->detail);
-    } else if (op->stage == STAGE_FAILED) {
-        task_notice(controller, task, LEVEL_WARNING, notice_kinds[op->type].failed, "failed",
-                    op->detail);
+        operation_notice(controller, op, LEVEL_INFO, notice_kinds[info->type].done, verdict,
+                         info->detail);
+    } else if (info->stage == STAGE_FAILED) {
+        operation_notice(controller, op, LEVEL_WARNING, notice_kinds[info->type].failed, "failed",
+                         info->detail);
     } else {
-        const char *name = stage_names[op->stage];
+        const char *name = stage_names[info->stage];
 
-        task_notice(controller, task, LEVEL_INFO, name, name, op->detail);
+        operation_notice(controller, op, LEVEL_INFO, name, name, info->detail);
     }
 }
 
-static void finish(Controller *controller, Operation *task, Stage stage, const char *detail)
+static void finish(Controller *controller, Operation *op, Stage stage, const char *detail)
 {
-    task->op.ended_wall_ms = controller->now.wall_ms;
-    set_stage(controller, task, stage, detail);
-    if (task->op.id != 0)
-        announce_end(controller, task);
+    op->info.ended_wall_ms = controller->now.wall_ms;
+    set_stage(controller, op, stage, detail);
+    if (op->info.id != 0)
+        announce_end(controller, op);
 }
 
 void batch_drop(Controller *controller, Batch *batch, Stage stage, const char *why)
 {
-    for (guint i = 0; i < batch->tasks->len; i++) {
-        Operation *task = batch->tasks->pdata[i];
+    for (guint i = 0; i < batch->operations->len; i++) {
+        Operation *op = batch->operations->pdata[i];
 
-        if (!task_has_begun(task))
-            finish(controller, task, stage, why);
+        if (!operation_has_begun(op))
+            finish(controller, op, stage, why);
     }
 }
 
-Operation *task_find(const Controller *controller, int64_t id)
+Operation *operation_find(const Controller *controller, int64_t id)
 {
     for (guint i = 0; id != 0 && i < controller->batches->len; i++) {
         const Batch *batch = controller->batches->pdata[i];
 
-        for (guint j = 0; j < batch->tasks->len; j++) {
-            Operation *task = batch->tasks->pdata[j];
+        for (guint j = 0; j < batch->operations->len; j++) {
+            Operation *op = batch->operations->pdata[j];
 
-            if (task->op.id == id && !stage_is_final(task->op.stage))
-                return task;
+            if (op->info.id == id && !stage_is_final(op->info.stage))
+                return op;
         }
     }
     return NULL;
 }
 
-void task_enter(Controller *controller, Operation *task, Stage stage, const char *detail)
+void operation_enter(Controller *controller, Operation *op, Stage stage, const char *detail)
 {
-    if (stage == task->op.stage && g_strcmp0(detail, task->op.detail) == 0)
+    if (stage == op->info.stage && g_strcmp0(detail, op->info.detail) == 0)
         return;
-    if (stage == STAGE_RUNNING && task->op.stage != STAGE_RUNNING) {
-        task->op.started_wall_ms = controller->now.wall_ms;
-        task_notice(controller, task, LEVEL_INFO, notice_kinds[task->op.type].begun, "begun",
-                    task->op.reason);
+    if (stage == STAGE_RUNNING && op->info.stage != STAGE_RUNNING) {
+        op->info.started_wall_ms = controller->now.wall_ms;
+        operation_notice(controller, op, LEVEL_INFO, notice_kinds[op->info.type].begun, "begun",
+                         op->info.reason);
     }
-    set_stage(controller, task, stage, detail);
+    set_stage(controller, op, stage, detail);
 }
 
-void task_end(Controller *controller, Operation *task, Stage stage, const char *detail)
+void operation_end(Controller *controller, Operation *op, Stage stage, const char *detail)
 {
-    finish(controller, task, stage, detail);
+    finish(controller, op, stage, detail);
     if (stage != STAGE_DONE) {
-        g_autofree char *why = g_strdup_printf("it needed #%" PRId64 " to succeed", task->op.id);
+        g_autofree char *why = g_strdup_printf("it needed #%" PRId64 " to succeed", op->info.id);
 
-        batch_drop(controller, task->batch, STAGE_DROPPED, why);
+        batch_drop(controller, op->batch, STAGE_DROPPED, why);
     }
     controller->executor_due = true;
     controller_wake_at(controller, controller->now.ms);
 }
 
-void task_keep_config(Controller *controller, Operation *task)
+void operation_keep_config(Controller *controller, Operation *op)
 {
-    if (task->config)
+    if (op->config)
         return;
-    task->config = control_config_ref(controller->config);
-    task->to_config = task->to->config;
-    if (task->to_config)
-        replace_text(&task->to_uri, task->to_config->uri);
-    if (task->from && task->from->config)
-        replace_text(&task->from_uri, task->from->config->uri);
+    op->config = control_config_ref(controller->config);
+    op->to_config = op->to->config;
+    if (op->to_config)
+        replace_text(&op->to_uri, op->to_config->uri);
+    if (op->from && op->from->config)
+        replace_text(&op->from_uri, op->from->config->uri);
 }
 
-Command *task_command(Controller *controller, const Operation *task, CommandType type)
+Command *operation_command(Controller *controller, const Operation *op, CommandType type)
 {
     Command *command = controller_command(controller, type);
 
-    command->vm = g_strdup(task->op.vm_key);
-    command->vm_name = g_strdup(task->op.vm);
-    command->from = g_strdup(task->op.from);
-    command->to = g_strdup(task->op.to);
-    command->config = control_config_ref(task->config);
-    command->from_uri = g_strdup(task->from_uri);
-    command->to_uri = g_strdup(task->to_uri);
-    command->offline = task->offline;
+    command->vm = g_strdup(op->info.vm_key);
+    command->vm_name = g_strdup(op->info.vm);
+    command->from = g_strdup(op->info.from);
+    command->to = g_strdup(op->info.to);
+    command->config = control_config_ref(op->config);
+    command->from_uri = g_strdup(op->from_uri);
+    command->to_uri = g_strdup(op->to_uri);
+    command->offline = op->offline;
     if (command_needs_intent(command))
-        command->reason = g_strdup(task->op.reason);
+        command->reason = g_strdup(op->info.reason);
     return command;
 }
 
-void task_notice(Controller *controller, const Operation *task, LogLevel level, const char *kind,
-                 const char *verdict, const char *text)
+void operation_notice(Controller *controller, const Operation *op, LogLevel level, const char *kind,
+                      const char *verdict, const char *text)
 {
-    const OperationInfo *op = &task->op;
-    g_autofree char *what = operation_info_describe(op);
+    const OperationInfo *info = &op->info;
+    g_autofree char *what = operation_info_describe(info);
 
-    effects_notice(controller->effects, level, kind, op->from ? op->from : op->to, op->vm,
-                   "#%" PRId64 " %s: %s%s%s", op->id, verdict, what, text ? ": " : "",
+    effects_notice(controller->effects, level, kind, info->from ? info->from : info->to, info->vm,
+                   "#%" PRId64 " %s: %s%s%s", info->id, verdict, what, text ? ": " : "",
                    text ? text : "");
 }

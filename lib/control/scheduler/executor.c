@@ -18,12 +18,12 @@ typedef struct {
 typedef struct {
     Controller *controller;
     HostUse *hosts;
-    GHashTable *guests; /* those that have an earlier task and a later one */
-    bool waking;        /* some earlier task wakes a host */
+    GHashTable *vms; /* those that have an earlier task and a later one */
+    bool waking;     /* some earlier task wakes a host */
     int migrations;
     Snapshot *snapshot; /* these two are made when first needed */
     Recheck *recheck;
-} Walk;
+} QueueScan;
 
 bool executor_takes_plans(const Controller *controller)
 {
@@ -32,8 +32,8 @@ bool executor_takes_plans(const Controller *controller)
 
 bool executor_is_hushed(const Controller *controller, const Batch *batch)
 {
-    const OperationInfo *goal = &batch_goal(batch)->op;
-    bool plain_start = goal->type == ACTION_START && batch->tasks->len == 1;
+    const OperationInfo *goal = &batch_goal(batch)->info;
+    bool plain_start = goal->type == ACTION_START && batch->operations->len == 1;
 
     return goal->cause != CAUSE_DRAIN && goal->cause != CAUSE_OPERATOR && !plain_start &&
            control_config_is_quiet(controller->config, controller->now.wall_ms,
@@ -47,7 +47,7 @@ void executor_enqueue(Controller *controller, Batch *batch)
     controller_wake_at(controller, controller->now.ms);
 }
 
-void executor_drop_uncommitted(Controller *controller)
+void batch_drop_uncommitted(Controller *controller)
 {
     for (guint i = 0; i < controller->batches->len; i++) {
         Batch *batch = controller->batches->pdata[i];
@@ -57,186 +57,186 @@ void executor_drop_uncommitted(Controller *controller)
     }
 }
 
-static bool names_lost_host(const Operation *task)
+static bool names_lost_host(const Operation *op)
 {
-    return !task->to->config || (task->from && !task->from->config);
+    return !op->to->config || (op->from && !op->from->config);
 }
 
-static bool admit_switch(const Controller *controller, const Operation *task, GError **error)
+static bool admit_switch(const Controller *controller, const Operation *op, GError **error)
 {
-    bool off = task->op.type == ACTION_POWER_OFF;
+    bool off = op->info.type == ACTION_POWER_OFF;
     int64_t now_ms = controller->now.ms;
     g_autofree char *why =
-        off ? power_limits_why_stay_on(controller, task->to, task->op.cause, task->test, now_ms)
-            : power_limits_why_stay_off(controller, task->to, task->op.cause, now_ms);
+        off ? power_limits_why_stay_on(controller, op->to, op->info.cause, op->test, now_ms)
+            : power_limits_why_stay_off(controller, op->to, op->info.cause, now_ms);
 
-    if (task->op.cause != CAUSE_OPERATOR && !controller->settings->power.enabled)
+    if (op->info.cause != CAUSE_OPERATOR && !controller->settings->power.enabled)
         return error_set(error, ERROR_REFUSED, "power.enabled is false");
-    return !why || error_set(error, ERROR_REFUSED, "%s stays %s: %s", task->to->name,
+    return !why || error_set(error, ERROR_REFUSED, "%s stays %s: %s", op->to->name,
                              off ? "on" : "off", why);
 }
 
 /* The guest's `slot` is good for the latest snapshot, and as a rule for the one before. */
-static int find_vm(const Snapshot *snapshot, const InventoryVm *guest)
+static int find_vm(const Snapshot *snapshot, const InventoryVm *vm)
 {
-    if (guest->slot != NO_VM && guest->slot < snapshot->vm_count &&
-        snapshot->vms[guest->slot].spec == guest->spec)
-        return guest->slot;
-    for (int vm = 0; vm < snapshot->vm_count; vm++) {
-        if (snapshot->vms[vm].spec == guest->spec)
-            return vm;
+    if (vm->slot != NO_VM && vm->slot < snapshot->vm_count &&
+        snapshot->vms[vm->slot].spec == vm->spec)
+        return vm->slot;
+    for (int index = 0; index < snapshot->vm_count; index++) {
+        if (snapshot->vms[index].spec == vm->spec)
+            return index;
     }
     return NO_VM;
 }
 
 static bool admit(const Controller *controller, Recheck *recheck, const Snapshot *snapshot,
-                  const Operation *task, RecheckEffect effect, GError **error)
+                  const Operation *op, RecheckEffect effect, GError **error)
 {
-    if (names_lost_host(task))
+    if (names_lost_host(op))
         return error_set(error, ERROR_REFUSED, "one of its hosts is no longer configured");
-    if (!task->guest && !admit_switch(controller, task, error))
+    if (!op->vm && !admit_switch(controller, op, error))
         return false;
-    if (task->op.type == ACTION_POWER_ON && effect == RECHECK_AS_BEGUN)
+    if (op->info.type == ACTION_POWER_ON && effect == RECHECK_AS_BEGUN)
         return true;
 
     Action action = {
-        .type = task->op.type,
-        .cause = task->op.cause,
-        .vm = task->guest ? find_vm(snapshot, task->guest) : NO_VM,
-        .from = task->from ? task->from->index : NO_HOST,
-        .to = task->to->index,
-        .waivers = task->waivers,
+        .type = op->info.type,
+        .cause = op->info.cause,
+        .vm = op->vm ? find_vm(snapshot, op->vm) : NO_VM,
+        .from = op->from ? op->from->index : NO_HOST,
+        .to = op->to->index,
+        .waivers = op->waivers,
     };
 
-    if (task->guest &&
-        (action.vm == NO_VM || (action.type == ACTION_START && !task->guest->ticket)))
-        return error_set(error, ERROR_REFUSED, "%s is gone", task->op.vm);
-    if (task->guest && task->offline != (snapshot->vms[action.vm].state == VM_STOPPED)) {
-        return error_set(error, ERROR_REFUSED, "%s has been %s", task->op.vm,
-                         task->offline ? "started" : "stopped");
+    if (op->vm && (action.vm == NO_VM || (action.type == ACTION_START && !op->vm->request)))
+        return error_set(error, ERROR_REFUSED, "%s is gone", op->info.vm);
+    if (op->vm && op->offline != (snapshot->vms[action.vm].state == VM_STOPPED)) {
+        return error_set(error, ERROR_REFUSED, "%s has been %s", op->info.vm,
+                         op->offline ? "started" : "stopped");
     }
     return recheck_admit(recheck, &action, effect, error);
 }
 
-bool executor_rehearse_on(const Controller *controller, const Batch *batch,
+bool executor_precheck_on(const Controller *controller, const Batch *batch,
                           const Snapshot *snapshot, Recheck *recheck, GError **error)
 {
     bool safe = true;
 
-    for (guint i = 0; safe && i < batch->tasks->len; i++)
-        safe = admit(controller, recheck, snapshot, batch->tasks->pdata[i], RECHECK_AS_DONE, error);
+    for (guint i = 0; safe && i < batch->operations->len; i++)
+        safe = admit(controller, recheck, snapshot, batch->operations->pdata[i], RECHECK_AS_DONE,
+                     error);
     recheck_reset(recheck);
     return safe;
 }
 
-bool executor_rehearse(const Controller *controller, const Batch *batch, GError **error)
+bool executor_precheck(const Controller *controller, const Batch *batch, GError **error)
 {
-    g_autoptr(Snapshot) snapshot = capture_for_planning(controller, controller->now);
+    g_autoptr(Snapshot) snapshot = snapshot_for_planning(controller, controller->now);
     g_autoptr(Recheck) recheck = recheck_new(snapshot);
 
-    return executor_rehearse_on(controller, batch, snapshot, recheck, error);
+    return executor_precheck_on(controller, batch, snapshot, recheck, error);
 }
 
-static bool is_migration(const Operation *task)
+static bool is_migration(const Operation *op)
 {
-    return task->op.type == ACTION_MIGRATE;
+    return op->info.type == ACTION_MIGRATE;
 }
 
 /* Hosts that have left the configuration share a spare entry, which nothing reads. */
-static HostUse *use_of(const Walk *walk, const InventoryHost *node)
+static HostUse *use_of(const QueueScan *scan, const InventoryHost *host)
 {
-    return &walk->hosts[node->config ? (guint)node->index : walk->controller->nodes->len];
+    return &scan->hosts[host->config ? (guint)host->index : scan->controller->hosts->len];
 }
 
-static void count_migration(Walk *walk, const Operation *task)
+static void count_migration(QueueScan *scan, const Operation *op)
 {
-    use_of(walk, task->from)->migrations++;
-    use_of(walk, task->to)->migrations++;
+    use_of(scan, op->from)->migrations++;
+    use_of(scan, op->to)->migrations++;
 
     /* A few dead hosts must not use up the whole cluster's allowance. */
-    walk->migrations += !task->stuck;
+    scan->migrations += !op->stalled;
 }
 
-static void note_unfinished(Walk *walk, const Operation *task)
+static void note_unfinished(QueueScan *scan, const Operation *op)
 {
-    use_of(walk, task->to)->involved = true;
-    use_of(walk, task->to)->switched |= !task->guest;
-    walk->waking |= task->op.type == ACTION_POWER_ON;
-    if (task->from) {
-        use_of(walk, task->from)->involved = true;
-        use_of(walk, task->from)->left = true;
+    use_of(scan, op->to)->involved = true;
+    use_of(scan, op->to)->switched |= !op->vm;
+    scan->waking |= op->info.type == ACTION_POWER_ON;
+    if (op->from) {
+        use_of(scan, op->from)->involved = true;
+        use_of(scan, op->from)->left = true;
     }
-    if (task->guest && task->guest->task_count > 1)
-        g_hash_table_add(walk->guests, task->guest);
+    if (op->vm && op->vm->operation_count > 1)
+        g_hash_table_add(scan->vms, op->vm);
 }
 
-static bool has_slot(const Walk *walk, const Operation *task)
+static bool has_slot(const QueueScan *scan, const Operation *op)
 {
-    const MigrationSettings *limits = &walk->controller->settings->migration;
+    const MigrationSettings *limits = &scan->controller->settings->migration;
 
-    return walk->migrations < limits->per_cluster &&
-           walk->hosts[task->from->index].migrations < limits->per_host &&
-           walk->hosts[task->to->index].migrations < limits->per_host;
+    return scan->migrations < limits->per_cluster &&
+           scan->hosts[op->from->index].migrations < limits->per_host &&
+           scan->hosts[op->to->index].migrations < limits->per_host;
 }
 
-static bool has_its_turn(const Walk *walk, const Operation *task)
+static bool has_its_turn(const QueueScan *scan, const Operation *op)
 {
-    if (names_lost_host(task))
+    if (names_lost_host(op))
         return true; /* to be refused */
 
-    const HostUse *target = &walk->hosts[task->to->index];
+    const HostUse *target = &scan->hosts[op->to->index];
 
-    if (task->op.type == ACTION_POWER_ON)
+    if (op->info.type == ACTION_POWER_ON)
         return !target->switched;
-    if (task->op.type == ACTION_POWER_OFF)
-        return !target->involved && !walk->waking;
-    if (target->switched || target->left || g_hash_table_contains(walk->guests, task->guest))
+    if (op->info.type == ACTION_POWER_OFF)
+        return !target->involved && !scan->waking;
+    if (target->switched || target->left || g_hash_table_contains(scan->vms, op->vm))
         return false;
-    return task->op.type == ACTION_START || has_slot(walk, task);
+    return op->info.type == ACTION_START || has_slot(scan, op);
 }
 
-static void begin(Walk *walk, Operation *task)
+static void begin(QueueScan *scan, Operation *op)
 {
-    if (!task->batch->committed)
-        batch_commit(walk->controller, task->batch);
-    if (!task->guest) {
-        switching_begin(walk->controller, task);
+    if (!op->batch->committed)
+        batch_commit(scan->controller, op->batch);
+    if (!op->vm) {
+        switching_begin(scan->controller, op);
         return;
     }
-    move_begin(walk->controller, task);
-    if (is_migration(task))
-        count_migration(walk, task);
+    move_begin(scan->controller, op);
+    if (is_migration(op))
+        count_migration(scan, op);
 }
 
 /* `follows` is whether an earlier task of its batch is unfinished, and so may yet clear its way. */
-static void try_task(Walk *walk, Operation *task, bool follows)
+static void try_operation(QueueScan *scan, Operation *op, bool follows)
 {
-    Controller *controller = walk->controller;
+    Controller *controller = scan->controller;
     g_autoptr(GError) error = NULL;
 
-    if (task->inherited && task->op.type != ACTION_POWER_ON) {
+    if (op->restored && op->info.type != ACTION_POWER_ON) {
         error_set(&error, ERROR_REFUSED, "placerd restarted before it began");
-    } else if (task->config && names_lost_host(task)) {
+    } else if (op->config && names_lost_host(op)) {
         /* It is the second half of a power test, and no other task can involve that host. */
         if (!follows)
-            begin(walk, task);
+            begin(scan, op);
         return;
-    } else if (!has_its_turn(walk, task)) {
+    } else if (!has_its_turn(scan, op)) {
         return;
     } else {
-        if (!walk->recheck) {
-            walk->snapshot = capture_for_recheck(controller, controller->now);
-            walk->recheck = recheck_new(walk->snapshot);
+        if (!scan->recheck) {
+            scan->snapshot = snapshot_for_recheck(controller, controller->now);
+            scan->recheck = recheck_new(scan->snapshot);
         }
-        if (admit(controller, walk->recheck, walk->snapshot, task, RECHECK_AS_BEGUN, &error)) {
-            begin(walk, task);
+        if (admit(controller, scan->recheck, scan->snapshot, op, RECHECK_AS_BEGUN, &error)) {
+            begin(scan, op);
             return;
         }
         if (follows)
             return;
     }
-    batch_drop(controller, task->batch, STAGE_DROPPED, error->message);
-    controller->planning.news = true;
+    batch_drop(controller, op->batch, STAGE_DROPPED, error->message);
+    controller->planning.dirty = true;
 }
 
 static bool may_begin(const Controller *controller, const Batch *batch)
@@ -250,46 +250,46 @@ static bool may_begin(const Controller *controller, const Batch *batch)
     return controller->planning.awaited_id == 0 && !executor_is_hushed(controller, batch);
 }
 
-static void walk_batch(Walk *walk, Batch *batch)
+static void scan_batch(QueueScan *scan, Batch *batch)
 {
-    bool open = may_begin(walk->controller, batch);
+    bool open = may_begin(scan->controller, batch);
     bool follows = false;
 
-    for (guint i = 0; i < batch->tasks->len; i++) {
-        Operation *task = batch->tasks->pdata[i];
+    for (guint i = 0; i < batch->operations->len; i++) {
+        Operation *op = batch->operations->pdata[i];
 
-        if (task->stuck && !stage_is_final(task->op.stage)) {
-            batch_drop(walk->controller, batch, STAGE_DROPPED,
+        if (op->stalled && !stage_is_final(op->info.stage)) {
+            batch_drop(scan->controller, batch, STAGE_DROPPED,
                        "it followed a move whose outcome is not known");
             continue;
         }
-        if (open && task->op.stage == STAGE_QUEUED)
-            try_task(walk, task, follows);
-        if (!stage_is_final(task->op.stage)) {
-            note_unfinished(walk, task);
+        if (open && op->info.stage == STAGE_QUEUED)
+            try_operation(scan, op, follows);
+        if (!stage_is_final(op->info.stage)) {
+            note_unfinished(scan, op);
             follows = true;
         }
     }
 }
 
-static void walk_queue(Controller *controller)
+static void scan_queue(Controller *controller)
 {
-    g_autofree HostUse *hosts = g_new0(HostUse, controller->nodes->len + 1);
-    g_autoptr(GHashTable) guests = g_hash_table_new(NULL, NULL);
-    Walk walk = {.controller = controller, .hosts = hosts, .guests = guests};
+    g_autofree HostUse *hosts = g_new0(HostUse, controller->hosts->len + 1);
+    g_autoptr(GHashTable) vms = g_hash_table_new(NULL, NULL);
+    QueueScan scan = {.controller = controller, .hosts = hosts, .vms = vms};
 
-    for (guint i = 0; i < controller->active->len; i++) {
-        if (is_migration(controller->active->pdata[i]))
-            count_migration(&walk, controller->active->pdata[i]);
+    for (guint i = 0; i < controller->running->len; i++) {
+        if (is_migration(controller->running->pdata[i]))
+            count_migration(&scan, controller->running->pdata[i]);
     }
     for (guint i = 0; i < controller->batches->len; i++) {
         Batch *batch = controller->batches->pdata[i];
 
         if (!batch_is_proposal(batch))
-            walk_batch(&walk, batch);
+            scan_batch(&scan, batch);
     }
-    g_clear_pointer(&walk.recheck, recheck_free);
-    g_clear_pointer(&walk.snapshot, snapshot_unref);
+    g_clear_pointer(&scan.recheck, recheck_free);
+    g_clear_pointer(&scan.snapshot, snapshot_unref);
 }
 
 static void reap(GPtrArray *batches)
@@ -310,7 +310,7 @@ static void reap(GPtrArray *batches)
 void executor_tick(Controller *controller)
 {
     if (controller->executor_due && controller->batches->len > 0)
-        walk_queue(controller);
+        scan_queue(controller);
     controller->executor_due = false;
     reap(controller->batches);
 }

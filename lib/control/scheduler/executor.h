@@ -16,13 +16,13 @@ bool executor_is_hushed(const Controller *controller, const Batch *batch);
 void executor_enqueue(Controller *controller, Batch *batch);
 
 /* Drops what is queued but not committed: the rest of the last plan. */
-void executor_drop_uncommitted(Controller *controller);
+void batch_drop_uncommitted(Controller *controller);
 
 /* Tries the batch step by step, after all that is committed, and says what would be refused. */
-bool executor_rehearse(const Controller *controller, const Batch *batch, GError **error);
+bool executor_precheck(const Controller *controller, const Batch *batch, GError **error);
 
 /* The same on a recent snapshot for planning and its `recheck`, which is left as it was. */
-bool executor_rehearse_on(const Controller *controller, const Batch *batch,
+bool executor_precheck_on(const Controller *controller, const Batch *batch,
                           const Snapshot *snapshot, Recheck *recheck, GError **error);
 
 void executor_tick(Controller *controller);

@@ -13,59 +13,59 @@
 
 /* However much happens, a larger cluster gets a longer rest between plans. */
 #define MIN_GAP_MS (SECOND_MS / 2)
-#define GUESTS_PER_GAP_MS 20
+#define VMS_PER_GAP_MS 20
 
 #define MAX_MEASURES_PER_PLAN 8
 #define MEASURE_AGAIN_MS (15 * MINUTE_MS)
 
-void planning_hurry(Controller *controller)
+void replan_soon(Controller *controller)
 {
     Planning *planning = &controller->planning;
-    int64_t gap_ms = MIN_GAP_MS + controller->guests->len / GUESTS_PER_GAP_MS;
+    int64_t gap_ms = MIN_GAP_MS + controller->vms->len / VMS_PER_GAP_MS;
 
-    planning->news = true;
+    planning->dirty = true;
     planning->due_ms = MIN(planning->due_ms, MAX(controller->now.ms, planning->began_ms + gap_ms));
     controller_wake_at(controller, planning->due_ms);
 }
 
-void planning_start_over(Controller *controller)
+void discard_plan(Controller *controller)
 {
-    executor_drop_uncommitted(controller);
+    batch_drop_uncommitted(controller);
     controller->planning.outdated = true;
     controller->executor_due = true;
     controller_wake_at(controller, controller->now.ms);
-    planning_hurry(controller);
+    replan_soon(controller);
 }
 
-void planning_after_task(Controller *controller, const Operation *task)
+void replan_after(Controller *controller, const Operation *op)
 {
-    Cause cause = task->op.cause;
+    Cause cause = op->info.cause;
     bool awaited = cause == CAUSE_DRAIN || cause == CAUSE_PLACEMENT || cause == CAUSE_OPERATOR;
 
-    controller->planning.news = true;
-    if (awaited || task->op.stage == STAGE_FAILED || task->op.stage == STAGE_CANCELLED)
-        planning_hurry(controller);
+    controller->planning.dirty = true;
+    if (awaited || op->info.stage == STAGE_FAILED || op->info.stage == STAGE_CANCELLED)
+        replan_soon(controller);
 }
 
-void planning_veto(Controller *controller, const Batch *batch, const char *why)
+void proposals_veto(Controller *controller, const Batch *batch, const char *why)
 {
     const Operation *goal = batch_goal(batch);
     const Settings *settings = controller->settings;
 
-    if (!goal->guest)
-        power_limits_bar(controller, goal->to, why);
-    for (guint i = 0; goal->guest && i < batch->tasks->len; i++) {
-        const Operation *task = batch->tasks->pdata[i];
+    if (!goal->vm)
+        power_limits_back_off(controller, goal->to, why);
+    for (guint i = 0; goal->vm && i < batch->operations->len; i++) {
+        const Operation *op = batch->operations->pdata[i];
 
-        if (!task->guest || task_has_begun(task))
+        if (!op->vm || operation_has_begun(op))
             continue;
-        guest_back_off(controller, task->guest, task->to,
-                       MAX(settings->cooldown_ms, settings->migration.backoff_ms), why);
-        if (task->op.type == ACTION_MIGRATE)
-            guest_start_cooldown(controller, task->guest);
+        vm_back_off(controller, op->vm, op->to,
+                    MAX(settings->cooldown_ms, settings->migration.backoff_ms), why);
+        if (op->info.type == ACTION_MIGRATE)
+            vm_start_cooldown(controller, op->vm);
     }
     controller->planning.outdated = true;
-    planning_hurry(controller);
+    replan_soon(controller);
 }
 
 void planning_tick(Controller *controller)
@@ -76,20 +76,20 @@ void planning_tick(Controller *controller)
         return;
     planning->due_ms = controller->now.ms + controller->settings->interval_ms;
     controller_wake_at(controller, planning->due_ms);
-    if (!planning->news)
+    if (!planning->dirty)
         return;
-    watch_hosts(controller);
-    watch_guests(controller);
+    heartbeat_check(controller);
+    vm_events_check(controller);
     admission_review(controller);
 
     Command *command = controller_command(controller, COMMAND_PLAN);
 
-    command->snapshot = capture_for_planning(controller, controller->now);
+    command->snapshot = snapshot_for_planning(controller, controller->now);
     command->policy = controller->config->policy;
     planning->awaited_id = command->id;
     planning->began_ms = controller->now.ms;
     planning->due_ms = controller->now.ms + controller->settings->interval_ms;
-    planning->news = false;
+    planning->dirty = false;
     planning->outdated = false;
 }
 
@@ -97,28 +97,28 @@ void planning_tick(Controller *controller)
  */
 static void hold_back_switching_off(Controller *controller, GPtrArray *batches)
 {
-    g_autofree bool *wanted_off = g_new0(bool, controller->nodes->len + 1);
+    g_autofree bool *wanted_off = g_new0(bool, controller->hosts->len + 1);
     int64_t now_ms = controller->now.ms;
 
     for (guint i = batches->len; i-- > 0;) {
         const Batch *batch = batches->pdata[i];
         bool held = false;
 
-        for (guint j = 0; j < batch->tasks->len; j++) {
-            const Operation *task = batch->tasks->pdata[j];
+        for (guint j = 0; j < batch->operations->len; j++) {
+            const Operation *op = batch->operations->pdata[j];
 
-            if (task->op.type != ACTION_POWER_OFF)
+            if (op->info.type != ACTION_POWER_OFF)
                 continue;
-            wanted_off[task->to->index] = true;
-            task->to->surplus_since_ms = MIN(task->to->surplus_since_ms, now_ms);
-            held |= now_ms - task->to->surplus_since_ms < controller->settings->power.hold_ms;
+            wanted_off[op->to->index] = true;
+            op->to->surplus_since_ms = MIN(op->to->surplus_since_ms, now_ms);
+            held |= now_ms - op->to->surplus_since_ms < controller->settings->power.hold_ms;
         }
         if (held)
             g_ptr_array_remove_index(batches, i);
     }
-    for (guint i = 0; i < controller->nodes->len; i++) {
+    for (guint i = 0; i < controller->hosts->len; i++) {
         if (!wanted_off[i])
-            ((InventoryHost *)controller->nodes->pdata[i])->surplus_since_ms = NEVER;
+            ((InventoryHost *)controller->hosts->pdata[i])->surplus_since_ms = NEVER;
     }
 }
 
@@ -127,19 +127,19 @@ static void measure_dirty_rates(Controller *controller, const Plan *plan)
     int asked = 0;
 
     for (guint i = 0; i < plan->dirty_wanted->len && asked < MAX_MEASURES_PER_PLAN; i++) {
-        const Vm *vm = &plan->snapshot->vms[g_array_index(plan->dirty_wanted, int, i)];
-        InventoryVm *guest = guest_obtain(controller, vm_spec_key(vm->spec));
+        const Vm *planned = &plan->snapshot->vms[g_array_index(plan->dirty_wanted, int, i)];
+        InventoryVm *vm = inventory_obtain_vm(controller, vm_spec_key(planned->spec));
 
-        if (vm->host == NO_HOST || guest->task ||
-            controller->now.ms < guest->measured_ms + MEASURE_AGAIN_MS)
+        if (planned->host == NO_HOST || vm->operation ||
+            controller->now.ms < vm->measured_ms + MEASURE_AGAIN_MS)
             continue;
 
         Command *command = controller_command(controller, COMMAND_MEASURE);
 
-        command->vm = g_strdup(guest->key);
-        command->vm_name = g_strdup(vm->spec->name);
-        command->from = g_strdup(plan->snapshot->hosts[vm->host].spec->name);
-        guest->measured_ms = controller->now.ms;
+        command->vm = g_strdup(vm->key);
+        command->vm_name = g_strdup(planned->spec->name);
+        command->from = g_strdup(plan->snapshot->hosts[planned->host].spec->name);
+        vm->measured_ms = controller->now.ms;
         asked++;
     }
 }
@@ -151,7 +151,7 @@ static void adopt(Controller *controller, const Event *planned)
     bool may_be_kept = !config->ephemeral && config->mode != MODE_DRY_RUN;
     g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, may_be_kept);
 
-    executor_drop_uncommitted(controller);
+    batch_drop_uncommitted(controller);
     hold_back_switching_off(controller, batches);
     if (!executor_takes_plans(controller))
         g_ptr_array_set_size(batches, 0);
@@ -188,7 +188,7 @@ void planning_take(Controller *controller, const Event *planned)
         planning->pass_ms = planning->began_ms;
         planning->departures -= plan->snapshot->since_pass.departures;
     }
-    findings_take(controller, plan);
+    problems_take(controller, plan);
     admission_take_reasons(controller, plan);
     adopt(controller, planned);
 }

@@ -8,43 +8,43 @@ static void keep_since(int64_t *since_ms, bool holds, int64_t now_ms)
     *since_ms = holds ? MIN(*since_ms, now_ms) : NEVER;
 }
 
-static void announce_overload(Controller *controller, const InventoryHost *node, Resource resource,
+static void announce_overload(Controller *controller, const InventoryHost *host, Resource resource,
                               double load)
 {
-    effects_notice(controller->effects, LEVEL_INFO, "overload", node->name, NULL,
-                   "%s is overloaded: %s at %s over the last %s, above %s", node->name,
+    effects_notice(controller->effects, LEVEL_INFO, "overload", host->name, NULL,
+                   "%s is overloaded: %s at %s over the last %s, above %s", host->name,
                    resources[resource].label, units_share(load).text,
                    units_duration(controller->settings->window_ms).text,
-                   units_share(node->thresholds.of[resource].high).text);
+                   units_share(host->thresholds.of[resource].high).text);
 }
 
-static void time_condition(Controller *controller, InventoryHost *node, const Host *host,
+static void time_condition(Controller *controller, InventoryHost *host, const Host *planned,
                            const HostLoad *load)
 {
-    bool judged = host->state == HOST_UP && !host->warming && !host->booting;
+    bool judged = planned->state == HOST_UP && !planned->warming && !planned->booting;
     bool over = false;
     bool under = judged;
 
     for (Resource resource = 0; judged && resource < RESOURCE_COUNT; resource++) {
-        const Threshold *threshold = &node->thresholds.of[resource];
+        const Threshold *threshold = &host->thresholds.of[resource];
 
         if (load->of[resource] > threshold->high) {
-            if (!over && node->overloaded_since_ms == NEVER)
-                announce_overload(controller, node, resource, load->of[resource]);
+            if (!over && host->overloaded_since_ms == NEVER)
+                announce_overload(controller, host, resource, load->of[resource]);
             over = true;
         }
         under &= load->of[resource] < threshold->low;
     }
-    keep_since(&node->overloaded_since_ms, over, controller->planning.began_ms);
-    keep_since(&node->underloaded_since_ms, under, controller->planning.began_ms);
+    keep_since(&host->overloaded_since_ms, over, controller->planning.began_ms);
+    keep_since(&host->underloaded_since_ms, under, controller->planning.began_ms);
 }
 
 /* Takes over `key`. */
 static bool is_new(const Planning *planning, GHashTable *found, char *key)
 {
-    bool said = g_hash_table_contains(planning->said, key);
+    bool logged = g_hash_table_contains(planning->logged, key);
 
-    return g_hash_table_add(found, key) && !said;
+    return g_hash_table_add(found, key) && !logged;
 }
 
 static void announce_problems(Controller *controller, const Plan *plan)
@@ -72,8 +72,8 @@ static void announce_problems(Controller *controller, const Plan *plan)
             effects_notice(controller->effects, LEVEL_WARNING, "warning", NULL, NULL, "%s",
                            warning);
     }
-    g_hash_table_unref(planning->said);
-    planning->said = found;
+    g_hash_table_unref(planning->logged);
+    planning->logged = found;
 }
 
 /*
@@ -90,11 +90,11 @@ static bool may_pass_with_time(const Controller *controller, const Plan *plan)
     return false;
 }
 
-void findings_take(Controller *controller, const Plan *plan)
+void problems_take(Controller *controller, const Plan *plan)
 {
-    for (guint i = 0; i < controller->nodes->len; i++)
-        time_condition(controller, controller->nodes->pdata[i], &plan->snapshot->hosts[i],
+    for (guint i = 0; i < controller->hosts->len; i++)
+        time_condition(controller, controller->hosts->pdata[i], &plan->snapshot->hosts[i],
                        &plan->before[i]);
     announce_problems(controller, plan);
-    controller->planning.news |= may_pass_with_time(controller, plan);
+    controller->planning.dirty |= may_pass_with_time(controller, plan);
 }

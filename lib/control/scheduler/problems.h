@@ -3,4 +3,4 @@
 
 #include "control/state/state.h"
 
-void findings_take(Controller *controller, const Plan *plan);
+void problems_take(Controller *controller, const Plan *plan);

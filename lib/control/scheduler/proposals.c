@@ -22,11 +22,11 @@ static char *signature(const Batch *batch)
 {
     GString *text = g_string_new(NULL);
 
-    for (guint i = 0; i < batch->tasks->len; i++) {
-        const Operation *task = batch->tasks->pdata[i];
+    for (guint i = 0; i < batch->operations->len; i++) {
+        const Operation *op = batch->operations->pdata[i];
 
-        g_string_append_printf(text, "%d %d %p %p %p;", task->op.type, task->offline,
-                               (void *)task->guest, (void *)task->from, (void *)task->to);
+        g_string_append_printf(text, "%d %d %p %p %p;", op->info.type, op->offline, (void *)op->vm,
+                               (void *)op->from, (void *)op->to);
     }
     return g_string_free(text, false);
 }
@@ -34,9 +34,9 @@ static char *signature(const Batch *batch)
 static char *purpose(const Batch *batch)
 {
     const Operation *goal = batch_goal(batch);
-    const void *subject = goal->from ? (void *)goal->from : goal->guest;
+    const void *subject = goal->from ? (void *)goal->from : goal->vm;
 
-    return g_strdup_printf("%d %d %p", goal->op.type, goal->op.cause, subject);
+    return g_strdup_printf("%d %d %p", goal->info.type, goal->info.cause, subject);
 }
 
 static int64_t grace_ms(const Controller *controller)
@@ -46,16 +46,16 @@ static int64_t grace_ms(const Controller *controller)
 
 static void renew(const Controller *controller, Batch *standing, const Batch *fresh)
 {
-    for (guint i = 0; i < standing->tasks->len; i++) {
-        Operation *task = standing->tasks->pdata[i];
-        const Operation *again = fresh->tasks->pdata[i];
+    for (guint i = 0; i < standing->operations->len; i++) {
+        Operation *op = standing->operations->pdata[i];
+        const Operation *again = fresh->operations->pdata[i];
 
-        replace_text(&task->op.reason, again->op.reason);
-        task->op.cause = again->op.cause;
-        task->waivers = again->waivers;
-        task->inherited = false;
+        replace_text(&op->info.reason, again->info.reason);
+        op->info.cause = again->info.cause;
+        op->waivers = again->waivers;
+        op->restored = false;
     }
-    batch_share_origin(standing, fresh);
+    batch_share_source_plan(standing, fresh);
     standing->wanted = true;
     standing->expires_ms = controller->now.ms + grace_ms(controller);
 }
@@ -67,12 +67,12 @@ static void propose(Controller *controller, Batch *batch)
     batch->wanted = true;
     batch->expires_ms = controller->now.ms + grace_ms(controller);
     batch_publish(controller, batch, STAGE_PROPOSED);
-    for (guint i = 0; i < batch->tasks->len; i++) {
-        const Operation *task = batch->tasks->pdata[i];
+    for (guint i = 0; i < batch->operations->len; i++) {
+        const Operation *op = batch->operations->pdata[i];
 
-        task_notice(controller, task, LEVEL_INFO, "proposed",
-                    dry_run ? "proposed (dry-run)" : "proposed, awaiting approval",
-                    task->op.reason);
+        operation_notice(controller, op, LEVEL_INFO, "proposed",
+                         dry_run ? "proposed (dry-run)" : "proposed, awaiting approval",
+                         op->info.reason);
     }
     g_ptr_array_add(controller->batches, batch);
 }
@@ -103,11 +103,11 @@ static void renew_repeated(Controller *controller, GPtrArray *fresh, GPtrArray *
     }
 }
 
-static bool may_keep(GHashTable *old_plans, Origin *origin)
+static bool may_keep(GHashTable *old_plans, SourcePlan *source_plan)
 {
-    if (origin && g_hash_table_size(old_plans) < MAX_OLD_PLANS)
-        g_hash_table_add(old_plans, origin);
-    return !origin || g_hash_table_contains(old_plans, origin);
+    if (source_plan && g_hash_table_size(old_plans) < MAX_OLD_PLANS)
+        g_hash_table_add(old_plans, source_plan);
+    return !source_plan || g_hash_table_contains(old_plans, source_plan);
 }
 
 static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPtrArray *were_wanted,
@@ -135,8 +135,8 @@ static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPt
         g_hash_table_remove(left_out, key);
         if (stand_in && !recheck)
             recheck = own_recheck = recheck_new(snapshot);
-        if (stand_in && may_keep(old_plans, stand_in->origin) &&
-            executor_rehearse_on(controller, stand_in, snapshot, recheck, NULL))
+        if (stand_in && may_keep(old_plans, stand_in->source_plan) &&
+            executor_precheck_on(controller, stand_in, snapshot, recheck, NULL))
             stand_in->wanted = true;
         else
             propose(controller, g_steal_pointer(&fresh->pdata[i]));
@@ -175,7 +175,7 @@ void proposals_update(Controller *controller, GPtrArray *batches, const Event *p
 
         if (!batch_is_proposal(batch) || batch->wanted)
             continue;
-        batch_forget_origin(batch); /* a plan that wants it again brings its own */
+        batch_forget_source_plan(batch); /* a plan that wants it again brings its own */
         if (controller->now.ms >= batch->expires_ms)
             batch_drop(controller, batch, STAGE_EXPIRED, "it is no longer called for");
     }
@@ -196,20 +196,20 @@ void proposals_inherit(const Controller *controller, Batch *batch)
 
 static Batch *find_proposal(Controller *controller, int64_t id, GError **error)
 {
-    const Operation *task = task_find(controller, id);
+    const Operation *op = operation_find(controller, id);
 
-    if (!task) {
+    if (!op) {
         error_set(error, ERROR_NOT_FOUND,
                   "there is no proposal %" PRId64 "; it may have expired or been decided", id);
         return NULL;
     }
-    if (task->op.stage != STAGE_PROPOSED) {
+    if (op->info.stage != STAGE_PROPOSED) {
         error_set(error, ERROR_REFUSED, "%" PRId64 " is already %s", id,
-                  stage_names[task->op.stage]);
+                  stage_names[op->info.stage]);
         return NULL;
     }
-    controller->effects->id = task->op.batch_id;
-    return task->batch;
+    controller->effects->id = op->info.batch_id;
+    return op->batch;
 }
 
 bool proposals_approve(Controller *controller, int64_t id, GError **error)
@@ -225,15 +225,15 @@ bool proposals_approve(Controller *controller, int64_t id, GError **error)
         return error_set(error, ERROR_REFUSED, "these are quiet hours, in which only drains run");
     if (!batch->wanted)
         return error_set(error, ERROR_REFUSED, "the latest plan no longer calls for %" PRId64, id);
-    if (!executor_rehearse(controller, batch, error)) {
+    if (!executor_precheck(controller, batch, error)) {
         g_prefix_error(error, "%" PRId64 " is not safe as things stand: ", id);
-        planning_hurry(controller);
+        replan_soon(controller);
         return false;
     }
     batch_commit(controller, batch);
     g_ptr_array_find(controller->batches, batch, &place);
     executor_enqueue(controller, g_ptr_array_steal_index(controller->batches, place));
-    planning_start_over(controller);
+    discard_plan(controller);
     return true;
 }
 
@@ -244,7 +244,7 @@ bool proposals_reject(Controller *controller, int64_t id, GError **error)
 
     if (!batch)
         return false;
-    planning_veto(controller, batch, why);
+    proposals_veto(controller, batch, why);
     batch_drop(controller, batch, STAGE_REJECTED, why);
     return true;
 }

@@ -24,12 +24,12 @@ static void put(Controller *controller, char *key, GVariantBuilder *dictionary)
     put_record(controller, (Record){.key = key}, dictionary);
 }
 
-void durable_put_local(Controller *controller, char *key, GVariantBuilder *dictionary)
+void persist_put_local(Controller *controller, char *key, GVariantBuilder *dictionary)
 {
     put_record(controller, (Record){.key = key, .local = true}, dictionary);
 }
 
-char *durable_key(const char *kind, const char *name)
+char *persist_key(const char *kind, const char *name)
 {
     g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
 
@@ -41,76 +41,76 @@ static char *numbered_key(const char *kind, int64_t id)
     return g_strdup_printf("%s/%" PRId64, kind, id);
 }
 
-int64_t durable_next_id(Controller *controller)
+int64_t persist_next_id(Controller *controller)
 {
     controller->unsaved = true;
     return ++controller->last_id;
 }
 
-void durable_mark_node(Controller *controller, InventoryHost *node)
+void persist_mark_host(Controller *controller, InventoryHost *host)
 {
-    if (!node->unsaved)
-        g_ptr_array_add(controller->unsaved_nodes, node);
-    node->unsaved = true;
+    if (!host->unsaved)
+        g_ptr_array_add(controller->unsaved_hosts, host);
+    host->unsaved = true;
 }
 
-void durable_mark_guest(Controller *controller, InventoryVm *guest)
+void persist_mark_vm(Controller *controller, InventoryVm *vm)
 {
-    if (!guest->unsaved)
-        g_ptr_array_add(controller->unsaved_guests, guest);
-    guest->unsaved = true;
+    if (!vm->unsaved)
+        g_ptr_array_add(controller->unsaved_vms, vm);
+    vm->unsaved = true;
 }
 
-static void save_node(Controller *controller, const InventoryHost *node)
+static void save_host(Controller *controller, const InventoryHost *host)
 {
     Instant now = controller->now;
-    GVariantBuilder *dictionary = record_write(schema_host, node, now);
+    GVariantBuilder *dictionary = record_write(schema_host, host, now);
     GVariantBuilder times = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ax"));
 
-    for (guint i = 0; i < node->power.off_times_ms->len; i++) {
-        int64_t off_ms = g_array_index(node->power.off_times_ms, int64_t, i);
+    for (guint i = 0; i < host->power.off_times_ms->len; i++) {
+        int64_t off_ms = g_array_index(host->power.off_times_ms, int64_t, i);
 
         g_variant_builder_add(&times, "x", off_ms - now.ms + now.wall_ms);
     }
     record_add(dictionary, "off_times", g_variant_builder_end(&times));
-    if (node->facts && node->power.state != POWER_ON)
-        record_add(dictionary, "facts", record_from_host_facts(node->facts));
-    put(controller, durable_key(KIND_HOST, node->name), dictionary);
+    if (host->facts && host->power.state != POWER_ON)
+        record_add(dictionary, "facts", record_from_host_facts(host->facts));
+    put(controller, persist_key(KIND_HOST, host->name), dictionary);
 }
 
-static void save_guest(Controller *controller, const InventoryVm *guest)
+static void save_vm(Controller *controller, const InventoryVm *vm)
 {
-    GVariantBuilder *dictionary = record_write(schema_guest, guest, controller->now);
+    GVariantBuilder *dictionary = record_write(schema_vm, vm, controller->now);
     GVariantBuilder backoffs = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
 
-    for (guint i = 0; guest->backoffs && i < guest->backoffs->len; i++) {
-        const Backoff *backoff = &g_array_index(guest->backoffs, Backoff, i);
+    for (guint i = 0; vm->backoffs && i < vm->backoffs->len; i++) {
+        const Backoff *backoff = &g_array_index(vm->backoffs, Backoff, i);
 
         g_variant_builder_add_value(
             &backoffs, record_end(record_write(schema_backoff, backoff, controller->now)));
     }
     record_add(dictionary, "backoffs", g_variant_builder_end(&backoffs));
-    put(controller, durable_key(KIND_GUEST, guest->key), dictionary);
+    put(controller, persist_key(KIND_VM, vm->key), dictionary);
 }
 
-void durable_flush(Controller *controller)
+void persist_flush(Controller *controller)
 {
     bool keeps = keeps_records(controller);
 
-    for (guint i = 0; i < controller->unsaved_nodes->len; i++) {
-        InventoryHost *node = controller->unsaved_nodes->pdata[i];
+    for (guint i = 0; i < controller->unsaved_hosts->len; i++) {
+        InventoryHost *host = controller->unsaved_hosts->pdata[i];
 
-        node->unsaved = false;
+        host->unsaved = false;
         if (keeps)
-            save_node(controller, node);
+            save_host(controller, host);
     }
-    for (guint i = 0; i < controller->unsaved_guests->len; i++) {
-        InventoryVm *guest = controller->unsaved_guests->pdata[i];
+    for (guint i = 0; i < controller->unsaved_vms->len; i++) {
+        InventoryVm *vm = controller->unsaved_vms->pdata[i];
 
-        guest->unsaved = false;
-        guest->stored = true;
+        vm->unsaved = false;
+        vm->stored = true;
         if (keeps)
-            save_guest(controller, guest);
+            save_vm(controller, vm);
     }
     if (controller->unsaved) {
         controller->energy.saved_ms = controller->now.ms;
@@ -119,65 +119,65 @@ void durable_flush(Controller *controller)
                 record_write(schema_control, controller, controller->now));
     }
     controller->unsaved = false;
-    g_ptr_array_set_size(controller->unsaved_nodes, 0);
-    g_ptr_array_set_size(controller->unsaved_guests, 0);
+    g_ptr_array_set_size(controller->unsaved_hosts, 0);
+    g_ptr_array_set_size(controller->unsaved_vms, 0);
 }
 
-static GVariantBuilder *write_task(const Operation *task, Instant now)
+static GVariantBuilder *write_operation(const Operation *op, Instant now)
 {
-    GVariantBuilder *dictionary = record_write(schema_task, task, now);
+    GVariantBuilder *dictionary = record_write(schema_operation, op, now);
 
     /* After a restart its room on the target must be kept, even if its source is not heard. */
-    if (task->op.stage >= STAGE_RUNNING && task->from && task->guest->spec)
-        record_add(dictionary, "guest", record_from_vm_spec(task->guest->spec));
+    if (op->info.stage >= STAGE_RUNNING && op->from && op->vm->spec)
+        record_add(dictionary, "guest", record_from_vm_spec(op->vm->spec));
     return dictionary;
 }
 
-void durable_save_task(Controller *controller, const Operation *task)
+void operation_save(Controller *controller, const Operation *op)
 {
     if (!keeps_records(controller))
         return;
 
-    OperationInfo row = operation_info_copy(&task->op);
+    OperationInfo row = operation_info_copy(&op->info);
 
     g_array_append_val(controller->effects->history, row);
-    put(controller, numbered_key(KIND_TASK, task->op.id),
-        stage_is_final(task->op.stage) ? NULL : write_task(task, controller->now));
+    put(controller, numbered_key(KIND_OPERATION, op->info.id),
+        stage_is_final(op->info.stage) ? NULL : write_operation(op, controller->now));
 }
 
-void durable_save_ticket(Controller *controller, const StartRequest *ticket)
+void persist_save_request(Controller *controller, const StartRequest *request)
 {
     if (!keeps_records(controller))
         return;
 
-    GVariantBuilder *dictionary = record_write(schema_request, ticket, controller->now);
+    GVariantBuilder *dictionary = record_write(schema_request, request, controller->now);
 
-    record_add(dictionary, "vm", record_from_vm_spec(ticket->request.spec));
-    put(controller, numbered_key(KIND_REQUEST, ticket->request.id), dictionary);
+    record_add(dictionary, "vm", record_from_vm_spec(request->info.spec));
+    put(controller, numbered_key(KIND_REQUEST, request->info.id), dictionary);
 }
 
 /* A standby learns too, and these records are its own. */
-void durable_save_forecast(Controller *controller, InventoryVm *guest)
+void persist_save_forecast(Controller *controller, InventoryVm *vm)
 {
-    guest->forecast_saved_ms = controller->now.ms;
-    if (controller->config->ephemeral || guest->forecast.observed_ms == 0)
+    vm->forecast_saved_ms = controller->now.ms;
+    if (controller->config->ephemeral || vm->forecast.observed_ms == 0)
         return;
 
-    g_autoptr(GVariant) learnt = g_variant_ref_sink(forecast_to_variant(&guest->forecast));
+    g_autoptr(GVariant) learnt = g_variant_ref_sink(forecast_to_variant(&vm->forecast));
 
-    durable_put_local(controller, durable_key(KIND_FORECAST, guest->key), record_reopen(learnt));
+    persist_put_local(controller, persist_key(KIND_FORECAST, vm->key), record_reopen(learnt));
 }
 
-void durable_forget_ticket(Controller *controller, const StartRequest *ticket)
+void persist_forget_request(Controller *controller, const StartRequest *request)
 {
     if (keeps_records(controller))
-        put(controller, numbered_key(KIND_REQUEST, ticket->request.id), NULL);
+        put(controller, numbered_key(KIND_REQUEST, request->info.id), NULL);
 }
 
-void durable_forget_guest(Controller *controller, const InventoryVm *guest)
+void persist_forget_vm(Controller *controller, const InventoryVm *vm)
 {
-    if (keeps_records(controller) && guest->stored)
-        put(controller, durable_key(KIND_GUEST, guest->key), NULL);
-    if (!controller->config->ephemeral && guest->forecast.observed_ms > 0)
-        durable_put_local(controller, durable_key(KIND_FORECAST, guest->key), NULL);
+    if (keeps_records(controller) && vm->stored)
+        put(controller, persist_key(KIND_VM, vm->key), NULL);
+    if (!controller->config->ephemeral && vm->forecast.observed_ms > 0)
+        persist_put_local(controller, persist_key(KIND_FORECAST, vm->key), NULL);
 }

@@ -3,22 +3,22 @@
 
 #include "control/state/state.h"
 
-int64_t durable_next_id(Controller *controller);
+int64_t persist_next_id(Controller *controller);
 
 /* A record is made at the end of the step, however often it is marked. */
-void durable_mark_node(Controller *controller, InventoryHost *node);
-void durable_mark_guest(Controller *controller, InventoryVm *guest);
-void durable_flush(Controller *controller);
+void persist_mark_host(Controller *controller, InventoryHost *host);
+void persist_mark_vm(Controller *controller, InventoryVm *vm);
+void persist_flush(Controller *controller);
 
 /* Also adds to the history. The record of a task that has ended is deleted. */
-void durable_save_task(Controller *controller, const Operation *task);
+void operation_save(Controller *controller, const Operation *op);
 
-void durable_save_ticket(Controller *controller, const StartRequest *ticket);
-void durable_save_forecast(Controller *controller, InventoryVm *guest);
-void durable_forget_ticket(Controller *controller, const StartRequest *ticket);
-void durable_forget_guest(Controller *controller, const InventoryVm *guest);
+void persist_save_request(Controller *controller, const StartRequest *request);
+void persist_save_forecast(Controller *controller, InventoryVm *vm);
+void persist_forget_request(Controller *controller, const StartRequest *request);
+void persist_forget_vm(Controller *controller, const InventoryVm *vm);
 
-char *durable_key(const char *kind, const char *name);
+char *persist_key(const char *kind, const char *name);
 
 /* A record that is not shared with a standby. Takes over `key` and `dictionary`; NULL deletes. */
-void durable_put_local(Controller *controller, char *key, GVariantBuilder *dictionary);
+void persist_put_local(Controller *controller, char *key, GVariantBuilder *dictionary);

@@ -10,22 +10,22 @@
 /* A record's key is its kind, then for all but the first a slash and what it is about. */
 #define KIND_CONTROL "control"
 #define KIND_HOST "host"
-#define KIND_GUEST "guest"
+#define KIND_VM "guest"
 #define KIND_FORECAST "forecast"
 #define KIND_REQUEST "request"
-#define KIND_TASK "task"
+#define KIND_OPERATION "task"
 
 /* Two parts of a record that are stored on their own, because they are local; see last_seen.h. */
 #define KEY_REPORT_TIMES KIND_CONTROL "/reports"
-#define SUFFIX_GUESTS "/guests" /* after a host's key */
+#define SUFFIX_VMS "/guests" /* after a host's key */
 
 /* Every record has the wall time at which it was made, so that a clock set back extends no wait. */
 #define KEY_MADE "made"
 
-extern const Field schema_control[];  /* Controller */
-extern const Field schema_host[];     /* Node; also "facts" and "off_times" */
-extern const Field schema_guest[];    /* Guest; also "backoffs" */
-extern const Field schema_sighting[]; /* Sighting; also "vm" */
-extern const Field schema_backoff[];  /* Backoff */
-extern const Field schema_request[];  /* Ticket; also "vm" */
-extern const Field schema_task[];     /* Task */
+extern const Field schema_control[];     /* Controller */
+extern const Field schema_host[];        /* Node; also "facts" and "off_times" */
+extern const Field schema_vm[];          /* Guest; also "backoffs" */
+extern const Field schema_observation[]; /* Sighting; also "vm" */
+extern const Field schema_backoff[];     /* Backoff */
+extern const Field schema_request[];     /* Ticket; also "vm" */
+extern const Field schema_operation[];   /* Task */

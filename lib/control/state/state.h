@@ -20,16 +20,16 @@ typedef struct StartRequest StartRequest;
 typedef struct {
     PowerState state;
     int64_t since_ms;
-    Operation *task;    /* the one that is switching it */
-    int64_t command_id; /* of the switching command whose result is awaited */
-    int64_t probe_id;   /* likewise of the probe */
-    int64_t probe_ms;   /* when to probe next */
-    int64_t resend_ms;  /* when a wake may be sent again */
-    int64_t timeout_ms; /* when to give up */
-    int64_t hushed_ms;  /* before then, its silence is no sign that it has gone off */
-    int64_t slept_ms;   /* when it was last told to sleep */
-    int64_t barred_ms;  /* it is not to be switched before then */
-    char *barred_because;
+    Operation *operation;     /* the one that is switching it */
+    int64_t command_id;       /* of the switching command whose result is awaited */
+    int64_t probe_id;         /* likewise of the probe */
+    int64_t probe_ms;         /* when to probe next */
+    int64_t resend_ms;        /* when a wake may be sent again */
+    int64_t timeout_ms;       /* when to give up */
+    int64_t off_grace_ms;     /* before then, its silence is no sign that it has gone off */
+    int64_t off_requested_ms; /* when it was last told to sleep */
+    int64_t backoff_ms;       /* it is not to be switched before then */
+    char *backoff_reason;
     char *proved_path;    /* the wake path that has been seen to work */
     char *proved_host;    /* the UUID that the host had then, or "" if it had none */
     GArray *off_times_ms; /* of int64_t, within the last day */
@@ -39,7 +39,7 @@ typedef struct {
     char *off_path;          /* the wake path of the driver that asked */
     int64_t stop_timeout_ms; /* until then, that boot may still act on the request */
     bool libvirt_missed;     /* a probe has found that its libvirt does not answer */
-    GStrv late_guests;       /* the names of guests that were started on it all the same */
+    GStrv late_vms;          /* the names of guests that were started on it all the same */
 
     int false_offs;         /* readings of "off" while the host was up, since the last "on" */
     char *timeout_alarm;    /* if its last operation ran out of time; or NULL */
@@ -55,9 +55,9 @@ typedef struct {
     HostSpec *spec; /* the configuration's, completed from the facts */
     Thresholds thresholds;
 
-    GPtrArray *guests; /* of InventoryVm: those with a sighting here */
-    Window window;     /* of the load that is no guest's */
-    double cpu_load;   /* the latest, as a share, for the estimate of its draw */
+    GPtrArray *vms;  /* of InventoryVm: those with a sighting here */
+    Window window;   /* of the load that is no guest's */
+    double cpu_load; /* the latest, as a share, for the estimate of its draw */
     int64_t reported_ms;
     int64_t report_interval_ms;
     int64_t watched_since_ms;
@@ -66,8 +66,8 @@ typedef struct {
     bool silence_accepted;   /* by the operator, since its last report */
 
     /* See last_seen.h. */
-    bool guests_known; /* from a report, to this process or to an earlier one */
-    bool guests_unsaved;
+    bool vms_known; /* from a report, to this process or to an earlier one */
+    bool vms_unsaved;
     int64_t last_seen_wall_ms; /* of its last report, or 0 */
 
     /* NEVER when it is not. */
@@ -83,7 +83,7 @@ typedef struct {
 
 /* What one host last said of one guest. */
 typedef struct {
-    InventoryHost *node;
+    InventoryHost *host;
     VmState state;
     bool incoming;
     bool autostart;
@@ -92,7 +92,7 @@ typedef struct {
 
 /* A host's libvirt was asked about a guest, so what its agent saw earlier is out of date. */
 typedef struct {
-    const InventoryHost *node;
+    const InventoryHost *host;
     int64_t at_ms;
     int64_t undefined_ms; /* when a stopped definition there was known to have been removed */
 } Inspection;
@@ -108,13 +108,13 @@ typedef struct {
  */
 typedef struct {
     char *key;
-    VmSpec *spec;          /* NULL until it is reported */
-    GArray *sightings;     /* of Observation */
-    int64_t seen_ms;       /* the last time that it had any */
-    GArray *looks;         /* of Inspection, or NULL */
-    InventoryHost *home;   /* where it was last known to run, or NULL */
-    int64_t twin_since_ms; /* NEVER unless it is seen running on two hosts */
-    bool twin_confirmed;
+    VmSpec *spec;               /* NULL until it is reported */
+    GArray *observations;       /* of Observation */
+    int64_t seen_ms;            /* the last time that it had any */
+    GArray *inspections;        /* of Inspection, or NULL */
+    InventoryHost *last_host;   /* where it was last known to run, or NULL */
+    int64_t duplicate_since_ms; /* NEVER unless it is seen running on two hosts */
+    bool duplicate_confirmed;
     bool transient;       /* when libvirt was last asked before a move */
     int64_t paused_by_id; /* the operation that left a copy of it paused, or 0 */
 
@@ -129,28 +129,29 @@ typedef struct {
     int64_t cooldown_ms; /* until then */
     GArray *backoffs;    /* of Backoff, or NULL */
 
-    Operation *task;      /* the one that is under way */
-    int task_count;       /* of all that refer to it */
-    StartRequest *ticket; /* its request, while that is open */
-    int slot;             /* its index in the snapshot that was taken last, or NO_VM */
-    bool stored;          /* it has a record */
+    Operation *operation;  /* the one that is under way */
+    int operation_count;   /* of all that refer to it */
+    StartRequest *request; /* its request, while that is open */
+    int slot;              /* its index in the snapshot that was taken last, or NO_VM */
+    bool stored;           /* it has a record */
     bool unsaved;
 } InventoryVm;
 
 /* An operation, and what it takes to carry it out. */
 struct Operation {
-    OperationInfo op;
+    OperationInfo info;
     Batch *batch;
-    InventoryVm *guest; /* NULL for power */
+    InventoryVm *vm; /* NULL for power */
     InventoryHost *from;
     InventoryHost *to;
     unsigned waivers;
-    bool offline;   /* only a definition moves */
-    bool test;      /* it is one half of a power test */
-    bool force;     /* that test goes ahead even if the driver cannot identify the host */
-    bool inherited; /* begun by an earlier process */
+    bool offline;  /* only a definition moves */
+    bool test;     /* it is one half of a power test */
+    bool force;    /* that test goes ahead even if the driver cannot identify the host */
+    bool restored; /* begun by an earlier process */
 
-    /* Set when it begins, so that a reload cannot take its hosts away; see task_keep_config(). */
+    /* Set when it begins, so that a reload cannot take its hosts away; see operation_keep_config().
+     */
     ControlConfig *config;
     const HostConfig *to_config; /* in `config`; NULL if a restart has left the host out */
     char *from_uri;
@@ -166,9 +167,9 @@ struct Operation {
     bool call_ended;     /* the call that began it is known to have returned */
     bool cancelled;
     bool overdue;
-    bool stuck;       /* its outcome is not known, and nothing says that it soon will be */
+    bool stalled;     /* its outcome is not known, and nothing says that it soon will be */
     bool unreachable; /* the reason is that a host which must be asked does not answer */
-    int looks;        /* inspections in a row that found it neither under way nor arrived */
+    int inspections;  /* inspections in a row that found it neither under way nor arrived */
     int finishes;     /* attempts at the bookkeeping */
     char *error;      /* what the call said */
 };
@@ -177,19 +178,19 @@ struct Operation {
 typedef struct {
     Plan *plan;
     int64_t id;
-} Origin;
+} SourcePlan;
 
 struct Batch {
-    GPtrArray *tasks;   /* of Operation, in order */
-    Origin *origin;     /* counted; NULL for the operator's own and after a restart */
-    bool committed;     /* begun or asked for, so a newer plan does not replace it */
-    bool wanted;        /* a proposal that the latest plan agrees with */
-    int64_t expires_ms; /* of a proposal, unless it is wanted again */
+    GPtrArray *operations;   /* of Operation, in order */
+    SourcePlan *source_plan; /* counted; NULL for the operator's own and after a restart */
+    bool committed;          /* begun or asked for, so a newer plan does not replace it */
+    bool wanted;             /* a proposal that the latest plan agrees with */
+    int64_t expires_ms;      /* of a proposal, unless it is wanted again */
 };
 
 struct StartRequest {
-    StartRequestInfo request;
-    InventoryVm *guest; /* NULL once it has ended */
+    StartRequestInfo info;
+    InventoryVm *vm; /* NULL once it has ended */
     char *xml;
     char *token;
     bool own_uuid;          /* the user gave it, or a start may have worked: a host may have it */
@@ -203,13 +204,13 @@ typedef struct {
     Plan *latest;
     int64_t awaited_id; /* 0 unless a plan is being made */
     bool outdated;      /* the operator has changed something that it relied on */
-    bool news;          /* something has happened that may change the plan */
+    bool dirty;         /* something has happened that may change the plan */
     int64_t began_ms;
     int64_t due_ms;
     int64_t pass_ms;
     int departures;
     InventoryHost *last_target;
-    GHashTable *said; /* of what the latest plan's problems were logged under */
+    GHashTable *logged; /* of what the latest plan's problems were logged under */
 } Planning;
 
 typedef struct {
@@ -230,17 +231,17 @@ struct Controller {
     Effects *effects;
     int64_t deadline_ms;
 
-    GPtrArray *nodes;        /* of InventoryHost: the configured ones, in order */
-    GHashTable *node_index;  /* owns every InventoryHost, by name */
-    GPtrArray *guests;       /* of InventoryVm, in order of first sight */
-    GHashTable *guest_index; /* owns every InventoryVm, by key */
-    GPtrArray *batches;      /* owns every Batch, in the order in which they may start */
-    GPtrArray *active;       /* of Operation: the moves and starts that are under way */
-    GPtrArray *tickets;      /* owns every StartRequest, in order of arrival */
+    GPtrArray *hosts;          /* of InventoryHost: the configured ones, in order */
+    GHashTable *hosts_by_name; /* owns every InventoryHost, by name */
+    GPtrArray *vms;            /* of InventoryVm, in order of first sight */
+    GHashTable *vms_by_key;    /* owns every InventoryVm, by key */
+    GPtrArray *batches;        /* owns every Batch, in the order in which they may start */
+    GPtrArray *running;        /* of Operation: the moves and starts that are under way */
+    GPtrArray *start_requests; /* owns every StartRequest, in order of arrival */
 
     GPtrArray *conflicts;     /* of Conflict; see duplicates.h */
     bool inventory_changed;   /* since conflicts were last looked for */
-    GPtrArray *changed_nodes; /* of InventoryHost: those with `guests_unsaved` */
+    GPtrArray *changed_hosts; /* of InventoryHost: those with `vms_unsaved` */
     bool report_times_due;    /* they are stored at the end of the step */
     int64_t report_times_saved_ms;
 
@@ -248,14 +249,14 @@ struct Controller {
     TurnoverMeter *turnover;
     Energy energy;
     bool executor_due;
-    int64_t watch_ms;
-    int64_t muster_ms; /* by then, every agent has had time to find this process */
+    int64_t heartbeat_ms;
+    int64_t startup_grace_ms; /* by then, every agent has had time to find this process */
 
     char *holds[HOLD_COUNT];
-    int64_t inherited_ms;  /* HOLD_TAKEOVER awaits reports from this time on */
+    int64_t takeover_ms;   /* HOLD_TAKEOVER awaits reports from this time on */
     GStrv daemon_boot_ids; /* of the machines that it and its standbys run on */
-    char *suspicion;       /* many hosts fell silent together */
-    bool suspicion_raised;
+    char *partition;       /* many hosts fell silent together */
+    bool partition_alarmed;
     bool paused;
     char *pause_reason;
 
@@ -263,8 +264,8 @@ struct Controller {
     int64_t last_plan_id;
     int64_t last_command_id; /* in this process */
     bool unsaved;
-    GPtrArray *unsaved_nodes;
-    GPtrArray *unsaved_guests;
+    GPtrArray *unsaved_hosts;
+    GPtrArray *unsaved_vms;
 };
 
 static inline void controller_wake_at(Controller *controller, int64_t ms)

@@ -16,19 +16,19 @@ static void append(Window *window, WindowSample sample)
     window->samples[window->count++] = sample;
 }
 
-static void average(Window *window, WindowMetric figure)
+static void average(Window *window, WindowMetric metric)
 {
     double sum = 0;
     int measured = 0;
 
     for (int i = window->count - window->inside; i < window->count; i++) {
-        if (!isnan(window->samples[i].of[figure])) {
-            sum += window->samples[i].of[figure];
+        if (!isnan(window->samples[i].of[metric])) {
+            sum += window->samples[i].of[metric];
             measured++;
         }
     }
-    window->measured[figure] = measured;
-    window->mean[figure] = measured ? sum / measured : NAN;
+    window->measured[metric] = measured;
+    window->mean[metric] = measured ? sum / measured : NAN;
 }
 
 /* A sample is inside while most of its span is, so that jitter does not change their number. */
@@ -55,8 +55,8 @@ void window_add(Window *window, WindowSample sample, int64_t span_ms, int64_t le
         return;
     append(window, sample);
     slide(window, span_ms, length_ms);
-    for (WindowMetric figure = 0; figure < METRIC_COUNT; figure++)
-        average(window, figure);
+    for (WindowMetric metric = 0; metric < METRIC_COUNT; metric++)
+        average(window, metric);
 }
 
 void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int64_t span_ms)
@@ -68,22 +68,22 @@ void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int6
         append(window, (WindowSample){to_ms - i * span_ms, {cpu, NAN, NAN, NAN}});
 }
 
-double window_mean(const Window *window, WindowMetric figure, double otherwise)
+double window_mean(const Window *window, WindowMetric metric, double otherwise)
 {
-    return window->measured[figure] > 0 ? window->mean[figure] : otherwise;
+    return window->measured[metric] > 0 ? window->mean[metric] : otherwise;
 }
 
-double window_wait(const Window *window, WindowMetric figure)
+double window_wait(const Window *window, WindowMetric metric)
 {
-    return 2 * window->measured[figure] >= window->inside ? window_mean(window, figure, NAN) : NAN;
+    return 2 * window->measured[metric] >= window->inside ? window_mean(window, metric, NAN) : NAN;
 }
 
 void window_forget_waits(Window *window)
 {
-    for (WindowMetric figure = METRIC_CPU_WAIT; figure <= METRIC_MEMORY_WAIT; figure++) {
+    for (WindowMetric metric = METRIC_CPU_WAIT; metric <= METRIC_MEMORY_WAIT; metric++) {
         for (int i = 0; i < window->count; i++)
-            window->samples[i].of[figure] = NAN;
-        window->measured[figure] = 0;
+            window->samples[i].of[metric] = NAN;
+        window->measured[metric] = 0;
     }
 }
 

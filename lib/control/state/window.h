@@ -41,10 +41,10 @@ void window_add(Window *window, WindowSample sample, int64_t span_ms, int64_t le
 void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int64_t span_ms);
 
 /* The mean of the samples that measured the figure, or `otherwise` if none did. */
-double window_mean(const Window *window, WindowMetric figure, double otherwise);
+double window_mean(const Window *window, WindowMetric metric, double otherwise);
 
 /* The mean of a figure of waiting; NAN unless at least half of the window measured it. */
-double window_wait(const Window *window, WindowMetric figure);
+double window_wait(const Window *window, WindowMetric metric);
 
 /* Waiting depends on who the neighbours were, so it means nothing once they have changed. */
 void window_forget_waits(Window *window);
