@@ -5,30 +5,49 @@
 #include "control/inventory/last_seen.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/duplicates.h"
+#include "control/monitor/heartbeat.h"
 #include "control/monitor/reports.h"
-#include "control/monitor/watch.h"
 #include "control/ops/power.h"
 #include "control/ops/transfer.h"
 #include "control/queue/admission.h"
-#include "control/queue/operation.h"
+#include "control/queue/batch.h"
 #include "control/requests.h"
 #include "control/restore.h"
 #include "control/scheduler/executor.h"
 #include "control/scheduler/planning.h"
 #include "control/scheduler/proposals.h"
+#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 #define STARTUP_GRACE_MS MINUTE_MS
 #define TAKEOVER_LOOK_MS 250
 
+/* A host that has left the configuration no longer reports, so nothing is known of its VMs. */
+static void forget_reports(Controller *controller, InventoryHost *host)
+{
+    while (host->vms->len > 0)
+        vm_drop_observation(controller, host->vms->pdata[0], host);
+    host->vms_known = false;
+    persist_mark_host_vms(controller, host);
+    host->reported_ms = LONG_AGO;
+    host->silent_since_ms = NEVER;
+}
+
 static void set_config(Controller *controller, ControlConfig *config)
 {
     g_autoptr(ControlConfig) before = controller->config;
+    g_autoptr(GPtrArray) hosts_before = g_ptr_array_ref(controller->hosts);
 
     controller->config = control_config_ref(config);
     controller->settings = config->settings;
     controller->inventory_changed = true;
     inventory_configure_hosts(controller);
+    for (guint i = 0; i < hosts_before->len; i++) {
+        InventoryHost *host = hosts_before->pdata[i];
+
+        if (!host->config)
+            forget_reports(controller, host);
+    }
 }
 
 Controller *controller_new(ControlConfig *config, Instant now)
@@ -88,23 +107,6 @@ void controller_free(Controller *controller)
     g_free(controller->pause_reason);
     control_config_unref(controller->config);
     g_free(controller);
-}
-
-Command *controller_command(Controller *controller, CommandType type)
-{
-    Command *command = effects_add_command(controller->effects, type);
-
-    command->id = ++controller->last_command_id;
-    return command;
-}
-
-const char *controller_hold(const Controller *controller)
-{
-    for (Hold hold = 0; hold < HOLD_COUNT; hold++) {
-        if (controller->holds[hold])
-            return controller->holds[hold];
-    }
-    return controller->partition;
 }
 
 static void set_hold(Controller *controller, Hold hold, const char *why)
@@ -177,6 +179,14 @@ static void take_hold(Controller *controller, const Event *event)
         controller->takeover_ms = event->changed_ms;
         judge_takeover(controller);
     }
+}
+
+static void take_report(Controller *controller, const Event *event)
+{
+    InventoryHost *host = reports_take(controller, event->host, event->report);
+
+    if (host)
+        power_take_report(controller, host);
 }
 
 static void take_dirty_rate(Controller *controller, const Event *event)
@@ -261,7 +271,7 @@ static bool dispatch(Controller *controller, const Event *event, GError **error)
         take_hold(controller, event);
         break;
     case EVENT_REPORT:
-        reports_take(controller, event->host, event->report);
+        take_report(controller, event);
         break;
     case EVENT_PLANNED:
         planning_take(controller, event);

@@ -6,11 +6,12 @@
 #include "control/inventory/power_limits.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
-#include "control/monitor/watch.h"
+#include "control/monitor/heartbeat.h"
 #include "control/ops/transfer.h"
-#include "control/queue/operation.h"
+#include "control/queue/batch.h"
 #include "control/scheduler/executor.h"
-#include "control/scheduler/planning.h"
+#include "control/scheduler/proposals.h"
+#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 /* All or none: a slip in the last name must not leave the first host drained. */

@@ -7,10 +7,11 @@
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/duplicates.h"
+#include "control/monitor/energy.h"
 #include "control/monitor/power_alarms.h"
-#include "control/monitor/watch.h"
 #include "control/ops/transfer_alarm.h"
-#include "control/queue/operation.h"
+#include "control/queue/batch.h"
+#include "control/state/gate.h"
 #include "model/hugepages.h"
 
 const ControlConfig *controller_config(const Controller *controller)
@@ -172,27 +173,6 @@ Status *controller_status(const Controller *controller, Instant now)
     return status;
 }
 
-void status_free(Status *status)
-{
-    g_ptr_array_unref(status->alarms);
-    g_array_unref(status->hosts);
-    g_free(status);
-}
-
-bool host_status_has_load(const HostStatus *entry)
-{
-    return entry->state != HOST_UNKNOWN && entry->state != HOST_OFF;
-}
-
-bool host_status_is_overloaded(const HostStatus *entry)
-{
-    bool above = false;
-
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        above |= entry->load.of[resource] > entry->thresholds.of[resource].high;
-    return above && !entry->warming && host_status_has_load(entry);
-}
-
 Snapshot *controller_snapshot(const Controller *controller, Instant now)
 {
     return snapshot_for_planning(controller, now);
@@ -229,18 +209,4 @@ GPtrArray *controller_requests(const Controller *controller)
     for (guint i = 0; i < controller->start_requests->len; i++)
         g_ptr_array_add(requests, &((StartRequest *)controller->start_requests->pdata[i])->info);
     return requests;
-}
-
-const char *power_state_name(PowerState state)
-{
-    static const char *const names[POWER_STATE_COUNT] = {"on", "stopping", "off", "waking"};
-
-    return names[state];
-}
-
-const char *request_state_name(RequestState state)
-{
-    static const char *const names[] = {"waiting", "starting", "started", "failed", "cancelled"};
-
-    return names[state];
 }

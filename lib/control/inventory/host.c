@@ -1,8 +1,6 @@
 #include "control/inventory/host.h"
 
 #include "base/text.h"
-#include "control/inventory/last_seen.h"
-#include "control/inventory/vm.h"
 
 #define MISSED_REPORTS 3
 
@@ -128,17 +126,6 @@ void inventory_configure_hosts(Controller *controller)
         complete_spec(host, controller->settings);
         g_ptr_array_add(controller->hosts, host);
     }
-    for (guint i = 0; i < before->len; i++) {
-        InventoryHost *host = before->pdata[i];
-
-        if (!host->config) {
-            inventory_forget_vms_on(controller, host);
-            host->vms_known = false;
-            persist_mark_host_vms(controller, host);
-            host->reported_ms = LONG_AGO;
-            host->silent_since_ms = NEVER;
-        }
-    }
 }
 
 void host_set_facts(Controller *controller, InventoryHost *host, HostFacts *facts)
@@ -219,4 +206,14 @@ HostState host_current_state(const InventoryHost *host, int64_t now_ms)
     if (!host_is_reporting(host, now_ms) || !host_is_sized(host))
         return HOST_UNKNOWN;
     return host_is_drained(host) ? HOST_MAINTENANCE : HOST_UP;
+}
+
+bool host_power_reading_is_false(const InventoryHost *host)
+{
+    return host->spec->can_power && host->power.false_offs == FALSE_OFFS_FOR_ALARM;
+}
+
+bool host_should_report(const InventoryHost *host)
+{
+    return host->power.state == POWER_ON && (host->reported_ms != LONG_AGO || host->expected);
 }

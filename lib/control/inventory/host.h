@@ -3,6 +3,9 @@
 
 #include "control/state/state.h"
 
+/* One false "off" proves nothing: it may be out of date by the time that libvirt is asked. */
+#define FALSE_OFFS_FOR_ALARM 2
+
 /* Finds the host, or adds it as one that is not configured. */
 InventoryHost *inventory_obtain_host(Controller *controller, const char *name);
 void inventory_free_host(InventoryHost *host);
@@ -48,3 +51,9 @@ bool host_is_warming(const InventoryHost *host, const Settings *settings);
 
 /* As things really stand: a host that is on its way down or up is off. */
 HostState host_current_state(const InventoryHost *host, int64_t now_ms);
+
+/* Whether its power driver keeps reading "off" while it reports and its libvirt answers. */
+bool host_power_reading_is_false(const InventoryHost *host);
+
+/* Whether it is on and has reported before, so that missing reports mean something. */
+bool host_should_report(const InventoryHost *host);

@@ -8,14 +8,6 @@
 
 #define SAVE_TIMES_MS MINUTE_MS
 
-void persist_mark_host_vms(Controller *controller, InventoryHost *host)
-{
-    if (!host->vms_unsaved)
-        g_ptr_array_add(controller->changed_hosts, host);
-    host->vms_unsaved = true;
-    controller->inventory_changed = true;
-}
-
 static void save_times(Controller *controller)
 {
     controller->report_times_due = false;

@@ -10,8 +10,7 @@
 /* The host has just sent a report. Its time is stored within a minute; see `report_times_due`. */
 void last_seen_note_report(Controller *controller, InventoryHost *host);
 
-/* The host's guests have changed. They are stored at the end of the step. */
-void persist_mark_host_vms(Controller *controller, InventoryHost *host);
+/* Stores the VM lists that persist_mark_host_vms() has marked, and the report times if due. */
 void last_seen_flush(Controller *controller);
 
 /* Reads the two kinds of record. What a host has reported to this process takes precedence. */

@@ -3,7 +3,6 @@
 #include "base/strings.h"
 #include "control/inventory/host.h"
 #include "control/inventory/vm.h"
-#include "control/monitor/power_alarms.h"
 #include "control/state/persist.h"
 
 static const char *host_uuid(const InventoryHost *host)

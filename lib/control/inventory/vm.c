@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "control/inventory/host.h"
-#include "control/inventory/last_seen.h"
 #include "control/state/persist.h"
 
 /* Long enough to keep what was learnt of a guest through its host's reboot or the daemon's. */
@@ -96,12 +95,6 @@ void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost 
     g_array_remove_index(vm->observations, index);
     g_ptr_array_remove(host->vms, vm);
     persist_mark_host_vms(controller, host);
-}
-
-void inventory_forget_vms_on(Controller *controller, InventoryHost *host)
-{
-    while (host->vms->len > 0)
-        vm_drop_observation(controller, host->vms->pdata[0], host);
 }
 
 const InventoryHost *vm_paused_on(const InventoryVm *vm)

@@ -23,7 +23,6 @@ void vm_set_spec(Controller *controller, InventoryVm *vm, VmSpec *spec);
 /* Adds the sighting, or replaces the one from the same host. */
 void vm_observe(Controller *controller, InventoryVm *vm, Observation observation);
 void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost *host);
-void inventory_forget_vms_on(Controller *controller, InventoryHost *host);
 const InventoryHost *vm_paused_on(const InventoryVm *vm); /* or NULL */
 const Observation *vm_observation(const InventoryVm *vm, const InventoryHost *host);
 

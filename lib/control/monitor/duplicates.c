@@ -279,28 +279,3 @@ void duplicates_list_alarms(const Controller *controller, GPtrArray *alarms)
             g_ptr_array_add(alarms, g_strdup(conflict->text));
     }
 }
-
-static const char *find_common(GStrv some, GStrv others)
-{
-    for (char **disk = some; disk && *disk; disk++) {
-        if (strings_contain(others, *disk))
-            return *disk;
-    }
-    return NULL;
-}
-
-const char *find_shared_disk(const VmSpec *a, const VmSpec *b)
-{
-    /* `needs.disks` adds the files that `b` only reads, such as its backing images. */
-    const GStrv pairs[][2] = {
-        {a->exclusive_disks, b->exclusive_disks},
-        {a->exclusive_disks, b->shareable_disks},
-        {a->exclusive_disks, b->needs.disks},
-        {a->shareable_disks, b->exclusive_disks},
-    };
-    const char *disk = NULL;
-
-    for (size_t i = 0; i < G_N_ELEMENTS(pairs) && !disk; i++)
-        disk = find_common(pairs[i][0], pairs[i][1]);
-    return disk;
-}

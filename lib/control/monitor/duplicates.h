@@ -12,6 +12,3 @@ void duplicates_check(Controller *controller);
 
 /* Appends a new string for each alarm that stands. */
 void duplicates_list_alarms(const Controller *controller, GPtrArray *alarms);
-
-/* A disk that `a` can write to and must not share with `b`, or NULL. */
-const char *find_shared_disk(const VmSpec *a, const VmSpec *b);

@@ -5,9 +5,6 @@
 #include "control/inventory/vm.h"
 #include "control/state/persist.h"
 
-/* One reading may be out of date by the time that libvirt has been asked. */
-#define FALSE_OFFS_FOR_ALARM 2
-
 /* `vm` may be NULL. */
 static void raise_alarm(Controller *controller, InventoryHost *host, const char *name,
                         const char *text)
@@ -56,11 +53,6 @@ static char *describe_false_reading(const InventoryHost *host)
         "believes the host and will not power it off; reset its BMC, and check that its `power:` "
         "does not lead to another machine",
         host->name);
-}
-
-bool host_power_reading_is_false(const InventoryHost *host)
-{
-    return host->spec->can_power && host->power.false_offs == FALSE_OFFS_FOR_ALARM;
 }
 
 void power_alarms_note_probe(Controller *controller, InventoryHost *host, const Event *probe)

@@ -9,9 +9,6 @@ void power_alarms_note_vms(Controller *controller, InventoryHost *host);
 /* Compares what the power driver reads with what the host itself shows. */
 void power_alarms_note_probe(Controller *controller, InventoryHost *host, const Event *probe);
 
-/* Whether the driver keeps reading "off" while the host reports and its libvirt answers. */
-bool host_power_reading_is_false(const InventoryHost *host);
-
 /* An operation has run out of time, and the host is in its new state. */
 void power_alarms_note_timeout(Controller *controller, InventoryHost *host, const char *failure,
                                const char *advice);

@@ -3,9 +3,7 @@
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
 #include "control/inventory/vm.h"
-#include "control/monitor/watch.h"
-#include "control/ops/power.h"
-#include "control/scheduler/planning.h"
+#include "control/monitor/heartbeat.h"
 #include "model/hugepages.h"
 
 /* What the guests of one report add up to, in the host's own threads and in bytes. */
@@ -156,13 +154,13 @@ static void resume_watching(Controller *controller, InventoryHost *host, const R
     replan_soon(controller);
 }
 
-void reports_take(Controller *controller, const char *name, const Report *report)
+InventoryHost *reports_take(Controller *controller, const char *name, const Report *report)
 {
     InventoryHost *host = g_hash_table_lookup(controller->hosts_by_name, name);
     Totals totals = {0};
 
     if (!host || !host->config || report->sampled_ms <= host->reported_ms)
-        return;
+        return NULL;
     if (!host_is_reporting(host, report->sampled_ms) || host->silent_since_ms != NEVER)
         resume_watching(controller, host, report);
     heartbeat_note_report(controller, host, report->sampled_ms);
@@ -175,6 +173,6 @@ void reports_take(Controller *controller, const char *name, const Report *report
         take_vm(controller, host, report, &g_array_index(report->vms, VmSample, i), &totals);
     forget_missing(controller, host, report);
     measure_host(controller, host, report, totals);
-    power_take_report(controller, host);
     controller->planning.dirty = true;
+    return host;
 }

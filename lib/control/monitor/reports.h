@@ -3,5 +3,5 @@
 
 #include "control/state/state.h"
 
-/* A report that is no newer than the host's last is ignored, as is one for an unknown host. */
-void reports_take(Controller *controller, const char *name, const Report *report);
+/* Returns the host, or NULL if it is unknown or the report is no newer than its last. */
+InventoryHost *reports_take(Controller *controller, const char *name, const Report *report);

@@ -5,8 +5,7 @@
 #include "control/inventory/power_limits.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/power_alarms.h"
-#include "control/queue/operation.h"
-#include "control/scheduler/planning.h"
+#include "control/queue/batch.h"
 #include "control/state/persist.h"
 
 /* BMCs are slow, and some misbehave when asked more often. */

@@ -2,12 +2,12 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/vm.h"
-#include "control/monitor/watch.h"
+#include "control/monitor/heartbeat.h"
 #include "control/ops/outcome.h"
 #include "control/ops/transfer_alarm.h"
 #include "control/queue/admission.h"
-#include "control/queue/operation.h"
-#include "control/scheduler/planning.h"
+#include "control/queue/batch.h"
+#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 #define ANSWER_WAIT_MS MINUTE_MS

@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 
+#include "base/strings.h"
 #include "base/text.h"
 #include "control/inventory/host.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
-#include "control/monitor/duplicates.h"
-#include "control/queue/operation.h"
-#include "control/scheduler/planning.h"
+#include "control/queue/batch.h"
+#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 #define MAX_ENDED 1000
@@ -128,6 +128,32 @@ static char *describe_holder(const Controller *controller, const InventoryVm *vm
     return host_is_reporting(host, controller->now.ms)
                ? g_strdup_printf("%s on %s", name, host->name)
                : g_strdup_printf("%s, last seen on %s,", name, host->name);
+}
+
+static const char *find_common(GStrv some, GStrv others)
+{
+    for (char **disk = some; disk && *disk; disk++) {
+        if (strings_contain(others, *disk))
+            return *disk;
+    }
+    return NULL;
+}
+
+/* A disk that `a` can write to and must not share with `b`, or NULL. */
+static const char *find_shared_disk(const VmSpec *a, const VmSpec *b)
+{
+    /* `needs.disks` adds the files that `b` only reads, such as its backing images. */
+    const GStrv pairs[][2] = {
+        {a->exclusive_disks, b->exclusive_disks},
+        {a->exclusive_disks, b->shareable_disks},
+        {a->exclusive_disks, b->needs.disks},
+        {a->shareable_disks, b->exclusive_disks},
+    };
+    const char *disk = NULL;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs) && !disk; i++)
+        disk = find_common(pairs[i][0], pairs[i][1]);
+    return disk;
 }
 
 /* Why `wanted` cannot be started while the guest exists, or NULL. */

@@ -4,7 +4,8 @@
 #include "control/inventory/snapshot.h"
 #include "control/ops/power.h"
 #include "control/ops/transfer.h"
-#include "control/queue/operation.h"
+#include "control/queue/batch.h"
+#include "control/state/gate.h"
 
 /* What the unfinished tasks that come earlier in the order have to do with one host. */
 typedef struct {
@@ -45,16 +46,6 @@ void executor_enqueue(Controller *controller, Batch *batch)
     g_ptr_array_add(controller->batches, batch);
     controller->executor_due = true;
     controller_wake_at(controller, controller->now.ms);
-}
-
-void batch_drop_uncommitted(Controller *controller)
-{
-    for (guint i = 0; i < controller->batches->len; i++) {
-        Batch *batch = controller->batches->pdata[i];
-
-        if (!batch->committed && !batch_is_proposal(batch))
-            batch_drop(controller, batch, STAGE_DROPPED, NULL);
-    }
 }
 
 static bool names_lost_host(const Operation *op)

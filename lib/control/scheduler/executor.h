@@ -15,9 +15,6 @@ bool executor_is_hushed(const Controller *controller, const Batch *batch);
 /* Lists the batch, which it takes over, behind all others. */
 void executor_enqueue(Controller *controller, Batch *batch);
 
-/* Drops what is queued but not committed: the rest of the last plan. */
-void batch_drop_uncommitted(Controller *controller);
-
 /* Tries the batch step by step, after all that is committed, and says what would be refused. */
 bool executor_precheck(const Controller *controller, const Batch *batch, GError **error);
 

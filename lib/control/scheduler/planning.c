@@ -1,72 +1,17 @@
 #include "control/scheduler/planning.h"
 
-#include "control/inventory/power_limits.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
-#include "control/monitor/watch.h"
-#include "control/ops/power.h"
+#include "control/monitor/heartbeat.h"
+#include "control/monitor/vm_events.h"
 #include "control/queue/admission.h"
-#include "control/queue/operation.h"
+#include "control/queue/batch.h"
 #include "control/scheduler/executor.h"
 #include "control/scheduler/problems.h"
 #include "control/scheduler/proposals.h"
 
-/* However much happens, a larger cluster gets a longer rest between plans. */
-#define MIN_GAP_MS (SECOND_MS / 2)
-#define VMS_PER_GAP_MS 20
-
 #define MAX_MEASURES_PER_PLAN 8
 #define MEASURE_AGAIN_MS (15 * MINUTE_MS)
-
-void replan_soon(Controller *controller)
-{
-    Planning *planning = &controller->planning;
-    int64_t gap_ms = MIN_GAP_MS + controller->vms->len / VMS_PER_GAP_MS;
-
-    planning->dirty = true;
-    planning->due_ms = MIN(planning->due_ms, MAX(controller->now.ms, planning->began_ms + gap_ms));
-    controller_wake_at(controller, planning->due_ms);
-}
-
-void discard_plan(Controller *controller)
-{
-    batch_drop_uncommitted(controller);
-    controller->planning.outdated = true;
-    controller->executor_due = true;
-    controller_wake_at(controller, controller->now.ms);
-    replan_soon(controller);
-}
-
-void replan_after(Controller *controller, const Operation *op)
-{
-    Cause cause = op->info.cause;
-    bool awaited = cause == CAUSE_DRAIN || cause == CAUSE_PLACEMENT || cause == CAUSE_OPERATOR;
-
-    controller->planning.dirty = true;
-    if (awaited || op->info.stage == STAGE_FAILED || op->info.stage == STAGE_CANCELLED)
-        replan_soon(controller);
-}
-
-void proposals_veto(Controller *controller, const Batch *batch, const char *why)
-{
-    const Operation *goal = batch_goal(batch);
-    const Settings *settings = controller->settings;
-
-    if (!goal->vm)
-        power_limits_back_off(controller, goal->to, why);
-    for (guint i = 0; goal->vm && i < batch->operations->len; i++) {
-        const Operation *op = batch->operations->pdata[i];
-
-        if (!op->vm || operation_has_begun(op))
-            continue;
-        vm_back_off(controller, op->vm, op->to,
-                    MAX(settings->cooldown_ms, settings->migration.backoff_ms), why);
-        if (op->info.type == ACTION_MIGRATE)
-            vm_start_cooldown(controller, op->vm);
-    }
-    controller->planning.outdated = true;
-    replan_soon(controller);
-}
 
 void planning_tick(Controller *controller)
 {

@@ -8,9 +8,10 @@
 
 #include <inttypes.h>
 
-#include "control/queue/operation.h"
+#include "control/inventory/power_limits.h"
+#include "control/inventory/vm.h"
+#include "control/queue/batch.h"
 #include "control/scheduler/executor.h"
-#include "control/scheduler/planning.h"
 
 /* Each is logged and stored, and a plan for an uneven large cluster has many thousands. */
 #define MAX_PROPOSALS 200
@@ -192,6 +193,27 @@ void proposals_expire_all(Controller *controller, const char *why)
 void proposals_inherit(const Controller *controller, Batch *batch)
 {
     batch->expires_ms = controller->now.ms + controller->settings->window_ms + grace_ms(controller);
+}
+
+void proposals_veto(Controller *controller, const Batch *batch, const char *why)
+{
+    const Operation *goal = batch_goal(batch);
+    const Settings *settings = controller->settings;
+
+    if (!goal->vm)
+        power_limits_back_off(controller, goal->to, why);
+    for (guint i = 0; goal->vm && i < batch->operations->len; i++) {
+        const Operation *op = batch->operations->pdata[i];
+
+        if (!op->vm || operation_has_begun(op))
+            continue;
+        vm_back_off(controller, op->vm, op->to,
+                    MAX(settings->cooldown_ms, settings->migration.backoff_ms), why);
+        if (op->info.type == ACTION_MIGRATE)
+            vm_start_cooldown(controller, op->vm);
+    }
+    controller->planning.outdated = true;
+    replan_soon(controller);
 }
 
 static Batch *find_proposal(Controller *controller, int64_t id, GError **error)

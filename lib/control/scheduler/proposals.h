@@ -13,3 +13,6 @@ void proposals_inherit(const Controller *controller, Batch *batch);
 
 bool proposals_approve(Controller *controller, int64_t id, GError **error);
 bool proposals_reject(Controller *controller, int64_t id, GError **error);
+
+/* Keeps the next plans from asking for the same again. */
+void proposals_veto(Controller *controller, const Batch *batch, const char *why);

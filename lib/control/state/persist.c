@@ -181,3 +181,11 @@ void persist_forget_vm(Controller *controller, const InventoryVm *vm)
     if (!controller->config->ephemeral && vm->forecast.observed_ms > 0)
         persist_put_local(controller, persist_key(KIND_FORECAST, vm->key), NULL);
 }
+
+void persist_mark_host_vms(Controller *controller, InventoryHost *host)
+{
+    if (!host->vms_unsaved)
+        g_ptr_array_add(controller->changed_hosts, host);
+    host->vms_unsaved = true;
+    controller->inventory_changed = true;
+}

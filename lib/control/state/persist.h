@@ -10,6 +10,9 @@ void persist_mark_host(Controller *controller, InventoryHost *host);
 void persist_mark_vm(Controller *controller, InventoryVm *vm);
 void persist_flush(Controller *controller);
 
+/* Marks the list of VMs on a host as changed; see inventory/last_seen.h. */
+void persist_mark_host_vms(Controller *controller, InventoryHost *host);
+
 /* Also adds to the history. The record of a task that has ended is deleted. */
 void operation_save(Controller *controller, const Operation *op);
 

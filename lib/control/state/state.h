@@ -285,5 +285,5 @@ static inline bool controller_is_due(Controller *controller, int64_t ms)
 /* Adds a command with a new id. */
 Command *controller_command(Controller *controller, CommandType type);
 
-/* Why nothing may begin, whoever asks and whatever the mode; or NULL. */
-const char *controller_hold(const Controller *controller);
+/* Brings the next plan forward, so that it does not wait for the interval. */
+void replan_soon(Controller *controller);

@@ -1,0 +1,7 @@
+/* Notices VMs that have arrived, left or been moved by others, and forgets those long gone. */
+#pragma once
+
+#include "control/state/state.h"
+
+/* Call before each plan. */
+void vm_events_check(Controller *controller);
