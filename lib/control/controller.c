@@ -16,7 +16,6 @@
 #include "control/scheduler/executor.h"
 #include "control/scheduler/planning.h"
 #include "control/scheduler/proposals.h"
-#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 #define STARTUP_GRACE_MS MINUTE_MS
@@ -136,7 +135,7 @@ static void tick(Controller *controller)
         judge_takeover(controller);
     if (controller_is_due(controller, controller->heartbeat_ms))
         heartbeat_check(controller);
-    if (!controller->holds[HOLD_STANDBY]) {
+    if (gate_check(controller, GATE_LEAD, NULL)) {
         move_tick(controller);
         power_tick(controller);
         executor_tick(controller);
@@ -202,7 +201,7 @@ static void take_dirty_rate(Controller *controller, const Event *event)
 
 static void take_answer(Controller *controller, const Event *event)
 {
-    if (controller->holds[HOLD_STANDBY])
+    if (!gate_check(controller, GATE_LEAD, NULL))
         return;
     if (event->type == EVENT_PROBED)
         power_take_probe(controller, event);
@@ -212,11 +211,8 @@ static void take_answer(Controller *controller, const Event *event)
 
 static bool take_approval(Controller *controller, const Event *event, GError **error)
 {
-    if (controller->config->mode == MODE_DRY_RUN)
-        return error_set(error, ERROR_REFUSED, "the mode is dry-run, which changes nothing");
-    if (controller_hold(controller))
-        return error_set(error, ERROR_REFUSED, "%s", controller_hold(controller));
-    return proposals_approve(controller, event->id, error);
+    return gate_check(controller, GATE_BEGIN_REQUESTED, error) &&
+           proposals_approve(controller, event->id, error);
 }
 
 static bool take_rejection(Controller *controller, const Event *event, GError **error)
@@ -226,9 +222,8 @@ static bool take_rejection(Controller *controller, const Event *event, GError **
 
 static bool take_submission(Controller *controller, const Event *event, GError **error)
 {
-    if (controller->holds[HOLD_STORE])
-        return error_set(error, ERROR_REFUSED, "%s", controller->holds[HOLD_STORE]);
-    return admission_submit(controller, event->submission, error);
+    return gate_check(controller, GATE_SUBMIT, error) &&
+           admission_submit(controller, event->submission, error);
 }
 
 static bool take_withdrawal(Controller *controller, const Event *event, GError **error)
@@ -248,9 +243,8 @@ static bool take_request(Controller *controller, const Event *event, GError **er
         [EVENT_WITHDRAW] = take_withdrawal,
     };
 
-    if (controller->holds[HOLD_STANDBY])
-        return error_set(error, ERROR_REFUSED, "%s", controller->holds[HOLD_STANDBY]);
-    return handlers[event->type](controller, event, error);
+    return gate_check(controller, GATE_LEAD, error) &&
+           handlers[event->type](controller, event, error);
 }
 
 static bool dispatch(Controller *controller, const Event *event, GError **error)

@@ -11,7 +11,6 @@
 #include "control/queue/batch.h"
 #include "control/scheduler/executor.h"
 #include "control/scheduler/proposals.h"
-#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 /* All or none: a slip in the last name must not leave the first host drained. */
@@ -145,14 +144,12 @@ bool request_resume(Controller *controller, const Event *event, G_GNUC_UNUSED GE
 /* Takes over the batch. */
 static bool carry_out(Controller *controller, Batch *batch, GError **error)
 {
-    const char *hold = controller_hold(controller);
-
-    if (controller->config->mode == MODE_DRY_RUN || hold) {
+    if (!gate_check(controller, GATE_BEGIN_REQUESTED, error)) {
         g_autofree char *what = operation_info_describe(&batch_goal(batch)->info);
 
+        g_prefix_error(error, "placerd could %s, but ", what);
         batch_free(batch);
-        return error_set(error, ERROR_REFUSED, "placerd could %s, but %s", what,
-                         hold ? hold : "the mode is dry-run, which changes nothing");
+        return false;
     }
     discard_plan(controller);
     batch_commit(controller, batch);

@@ -11,7 +11,6 @@
 #include "control/monitor/power_alarms.h"
 #include "control/ops/transfer_alarm.h"
 #include "control/queue/batch.h"
-#include "control/state/gate.h"
 #include "model/hugepages.h"
 
 const ControlConfig *controller_config(const Controller *controller)
@@ -144,7 +143,7 @@ Status *controller_status(const Controller *controller, Instant now)
         .paused = controller->paused,
         .pause_reason = controller->pause_reason,
         .quiet = control_config_is_quiet(controller->config, now.wall_ms, now.utc_offset_s),
-        .hold = controller_hold(controller),
+        .hold = gate_hold(controller),
         .alarms = g_ptr_array_new_with_free_func(g_free),
         .hosts = g_array_sized_new(false, false, sizeof(HostStatus), controller->hosts->len),
         .used_joules = energy->used_joules + energy->watts * unmetered_s,

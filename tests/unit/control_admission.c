@@ -147,7 +147,7 @@ END_TEST
 START_TEST(the_queue_is_bounded)
 {
     g_autoptr(Rig) rig = reporting_rig();
-    GPtrArray *tickets = rig->controller->tickets;
+    GPtrArray *tickets = rig->controller->start_requests;
     Submission one_more = {.spec = rig_vm(rig, "y")->spec, .xml = "<domain/>"};
 
     rig_do(rig, (Event){.type = EVENT_PAUSE});

@@ -354,7 +354,7 @@ void power_take_report(Controller *controller, InventoryHost *host)
 {
     const Power *power = &host->power;
 
-    if (controller->holds[HOLD_STANDBY])
+    if (!gate_check(controller, GATE_LEAD, NULL))
         return;
     if (power->state == POWER_ON)
         power_alarms_note_report(controller, host);
@@ -503,7 +503,7 @@ static void probed_waking(Controller *controller, InventoryHost *host, const Eve
 
     /* A magic packet may be lost, and a BMC ignores "on" while the host is still going down. */
     if (probe->reading != POWER_READING_ON && controller->now.ms >= power->resend_ms &&
-        power->operation && controller->config->mode != MODE_DRY_RUN) {
+        power->operation && gate_check(controller, GATE_COMMAND, NULL)) {
         operation_command(controller, power->operation, COMMAND_POWER_ON);
         power->resend_ms = controller->now.ms + PROBES_PER_WAKE * probe_gap_ms(controller);
     }

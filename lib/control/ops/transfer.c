@@ -7,7 +7,6 @@
 #include "control/ops/transfer_alarm.h"
 #include "control/queue/admission.h"
 #include "control/queue/batch.h"
-#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 #define ANSWER_WAIT_MS MINUTE_MS
@@ -31,7 +30,7 @@ static bool is_live_migration(const Operation *op)
 /* Dry-run changes nothing, not even to tidy up after an earlier, active run. */
 static bool may_change(const Controller *controller, const Operation *op)
 {
-    return controller->config->mode != MODE_DRY_RUN || !op->restored;
+    return !op->restored || gate_check(controller, GATE_COMMAND, NULL);
 }
 
 static bool may_abort(const Controller *controller, const Operation *op)
@@ -163,22 +162,20 @@ static bool has_turned_up_elsewhere(const Controller *controller, const Operatio
     return false;
 }
 
-/* What has changed while libvirt was being asked; NULL if it may go ahead. */
-static const char *why_not_now(const Controller *controller, const Operation *op)
+/* Whether nothing has changed, while libvirt was being asked, that should stop the operation. */
+static bool may_go_ahead(const Controller *controller, const Operation *op, GError **error)
 {
-    if (controller->config->mode == MODE_DRY_RUN)
-        return "the mode is now dry-run";
-    if (controller_hold(controller))
-        return controller_hold(controller);
-    if (controller->paused && op->info.cause != CAUSE_OPERATOR)
-        return "placerd is paused";
+    bool requested = op->info.cause == CAUSE_OPERATOR;
+
+    if (!gate_check(controller, requested ? GATE_BEGIN_REQUESTED : GATE_BEGIN_PLANNED, error))
+        return false;
     if (op->from && !op->from->config)
-        return "its source is no longer configured";
+        return error_set(error, ERROR_REFUSED, "its source is no longer configured");
     if (!op->to->config || host_current_state(op->to, controller->now.ms) != HOST_UP)
-        return "its target is no longer up";
+        return error_set(error, ERROR_REFUSED, "its target is no longer up");
     if (has_turned_up_elsewhere(controller, op))
-        return "the guest has turned up on another host";
-    return NULL;
+        return error_set(error, ERROR_REFUSED, "the guest has turned up on another host");
+    return true;
 }
 
 static void on_checked(Controller *controller, Operation *op, const Event *event)
@@ -188,7 +185,8 @@ static void on_checked(Controller *controller, Operation *op, const Event *event
         heartbeat_check(controller);
 
     g_autofree char *clash = op->from ? NULL : admission_find_clash(controller, op->vm);
-    const char *change = clash ? clash : why_not_now(controller, op);
+    g_autoptr(GError) error = NULL;
+    const char *change = clash || may_go_ahead(controller, op, &error) ? clash : error->message;
     g_autofree char *obstacle = verdict_before(op, event);
 
     if (event->source.state >= DOMAIN_STOPPED)

@@ -4,6 +4,7 @@
 
 #include "control/inventory/vm.h"
 #include "control/queue/operation.h"
+#include "control/state/gate.h"
 
 /* Far longer than a switch-over that is going well. */
 #define MAX_PAUSE_MS (15 * SECOND_MS)
@@ -26,7 +27,7 @@ static char *advise(const Controller *controller, const Operation *op)
 {
     const OperationInfo *info = &op->info;
 
-    if (op->restored && controller->config->mode == MODE_DRY_RUN)
+    if (op->restored && !gate_check(controller, GATE_COMMAND, NULL))
         return g_strdup("dry-run neither aborts nor finishes it, so change the mode");
     if (!op->from) {
         return g_strdup_printf(

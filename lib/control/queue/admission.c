@@ -8,7 +8,6 @@
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
 #include "control/queue/batch.h"
-#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 #define MAX_ENDED 1000
@@ -335,7 +334,7 @@ void admission_tick(Controller *controller)
 
         if (request->vm) {
             /* However short its wait, it gets one plan. */
-            bool tried = request->info.detail || controller_hold(controller);
+            bool tried = request->info.detail || gate_hold(controller);
 
             if (is_waiting(request) && controller_is_due(controller, request->expires_ms) && tried)
                 run_out(controller, request);
@@ -386,8 +385,9 @@ void admission_review(Controller *controller)
 {
     g_autoptr(GHashTable) waiting = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; !controller->holds[HOLD_STANDBY] && i < controller->start_requests->len;
-         i++) {
+    if (!gate_check(controller, GATE_LEAD, NULL))
+        return;
+    for (guint i = 0; i < controller->start_requests->len; i++) {
         if (is_waiting(controller->start_requests->pdata[i]))
             index_request(waiting, controller->start_requests->pdata[i]);
     }
@@ -422,21 +422,15 @@ static void give_reason(Controller *controller, const Plan *plan, int index, con
         replace_text(&vm->request->info.detail, reason);
 }
 
-static const char *why_planned_start_waits(const Controller *controller)
-{
-    if (controller_hold(controller))
-        return controller_hold(controller);
-    if (controller->paused)
-        return "placerd is paused";
-    if (controller->config->mode == MODE_DRY_RUN)
-        return "dry-run starts nothing";
-    if (controller->config->mode == MODE_APPROVE)
-        return "its start awaits approval";
-    return "it has a place, and waits for the host to wake or for room to be made";
-}
-
 void admission_take_reasons(Controller *controller, const Plan *plan)
 {
+    g_autoptr(GError) error = NULL;
+    const char *why_start_waits =
+        gate_check(controller, GATE_BEGIN_PLANNED, &error) &&
+                gate_check(controller, GATE_SKIP_APPROVAL, &error)
+            ? "it has a place, and waits for the host to wake or for room to be made"
+            : error->message;
+
     for (guint i = 0; i < plan->unresolved->len; i++) {
         const Unresolved *item = &g_array_index(plan->unresolved, Unresolved, i);
 
@@ -447,7 +441,7 @@ void admission_take_reasons(Controller *controller, const Plan *plan)
         const Action *action = &g_array_index(plan->actions, Action, i);
 
         if (action->type == ACTION_START)
-            give_reason(controller, plan, action->vm, why_planned_start_waits(controller));
+            give_reason(controller, plan, action->vm, why_start_waits);
     }
 }
 

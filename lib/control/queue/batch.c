@@ -111,6 +111,16 @@ Operation *batch_goal(const Batch *batch)
     return batch->operations->pdata[batch->operations->len - 1];
 }
 
+GatePurpose batch_gate_purpose(const Batch *batch)
+{
+    const OperationInfo *goal = &batch_goal(batch)->info;
+    bool plain_start = goal->type == ACTION_START && batch->operations->len == 1;
+
+    if (batch->committed)
+        return GATE_BEGIN_REQUESTED;
+    return goal->cause == CAUSE_DRAIN || plain_start ? GATE_BEGIN_PLANNED : GATE_BEGIN_OPTIONAL;
+}
+
 bool batch_is_proposal(const Batch *batch)
 {
     return batch_goal(batch)->info.stage == STAGE_PROPOSED;

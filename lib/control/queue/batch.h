@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/queue/operation.h"
+#include "control/state/gate.h"
 
 Batch *batch_new(void);
 
@@ -16,6 +17,9 @@ GPtrArray *batch_split_plan(Controller *controller, Plan *plan, bool keep_plan);
 
 /* The task that the others are there for. */
 Operation *batch_goal(const Batch *batch);
+
+/* What to ask the gate before one of its operations begins. */
+GatePurpose batch_gate_purpose(const Batch *batch);
 
 bool batch_is_proposal(const Batch *batch);
 

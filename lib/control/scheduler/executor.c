@@ -5,7 +5,6 @@
 #include "control/ops/power.h"
 #include "control/ops/transfer.h"
 #include "control/queue/batch.h"
-#include "control/state/gate.h"
 
 /* What the unfinished tasks that come earlier in the order have to do with one host. */
 typedef struct {
@@ -25,21 +24,6 @@ typedef struct {
     Snapshot *snapshot; /* these two are made when first needed */
     Recheck *recheck;
 } QueueScan;
-
-bool executor_takes_plans(const Controller *controller)
-{
-    return !controller->paused && !controller_hold(controller);
-}
-
-bool executor_is_hushed(const Controller *controller, const Batch *batch)
-{
-    const OperationInfo *goal = &batch_goal(batch)->info;
-    bool plain_start = goal->type == ACTION_START && batch->operations->len == 1;
-
-    return goal->cause != CAUSE_DRAIN && goal->cause != CAUSE_OPERATOR && !plain_start &&
-           control_config_is_quiet(controller->config, controller->now.wall_ms,
-                                   controller->now.utc_offset_s);
-}
 
 void executor_enqueue(Controller *controller, Batch *batch)
 {
@@ -232,13 +216,9 @@ static void try_operation(QueueScan *scan, Operation *op, bool follows)
 
 static bool may_begin(const Controller *controller, const Batch *batch)
 {
-    if (controller->config->mode == MODE_DRY_RUN || controller_hold(controller))
-        return false;
-    if (batch->committed)
-        return true;
-
-    /* The plan that is being made would not know of it. */
-    return controller->planning.awaited_id == 0 && !executor_is_hushed(controller, batch);
+    /* A plan that is being made would not know of a batch that is committed meanwhile. */
+    return (batch->committed || controller->planning.awaited_id == 0) &&
+           gate_check(controller, batch_gate_purpose(batch), NULL);
 }
 
 static void scan_batch(QueueScan *scan, Batch *batch)

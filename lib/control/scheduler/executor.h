@@ -6,12 +6,6 @@
 
 #include "control/state/state.h"
 
-/* Whether batches that are not the operator's own may begin; in dry-run they may be proposed. */
-bool executor_takes_plans(const Controller *controller);
-
-/* Whether quiet hours keep the batch from beginning. */
-bool executor_is_hushed(const Controller *controller, const Batch *batch);
-
 /* Lists the batch, which it takes over, behind all others. */
 void executor_enqueue(Controller *controller, Batch *batch);
 

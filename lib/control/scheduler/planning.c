@@ -92,20 +92,20 @@ static void measure_dirty_rates(Controller *controller, const Plan *plan)
 static void adopt(Controller *controller, const Event *planned)
 {
     Plan *plan = planned->plan;
-    const ControlConfig *config = controller->config;
-    bool may_be_kept = !config->ephemeral && config->mode != MODE_DRY_RUN;
+    bool may_act = gate_check(controller, GATE_COMMAND, NULL);
+    bool may_be_kept = may_act && !controller->config->ephemeral;
     g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, may_be_kept);
 
     batch_drop_uncommitted(controller);
     hold_back_switching_off(controller, batches);
-    if (!executor_takes_plans(controller))
+    if (!gate_check(controller, GATE_ADOPT_PLAN, NULL))
         g_ptr_array_set_size(batches, 0);
-    else if (config->mode != MODE_DRY_RUN)
+    else if (may_act)
         measure_dirty_rates(controller, plan);
 
-    if (controller->holds[HOLD_STANDBY])
+    if (!gate_check(controller, GATE_LEAD, NULL))
         return;
-    if (config->mode != MODE_ACTIVE) {
+    if (!gate_check(controller, GATE_SKIP_APPROVAL, NULL)) {
         proposals_update(controller, batches, planned);
         return;
     }

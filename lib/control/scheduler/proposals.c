@@ -63,7 +63,7 @@ static void renew(const Controller *controller, Batch *standing, const Batch *fr
 
 static void propose(Controller *controller, Batch *batch)
 {
-    bool dry_run = controller->config->mode == MODE_DRY_RUN;
+    bool dry_run = !gate_check(controller, GATE_COMMAND, NULL);
 
     batch->wanted = true;
     batch->expires_ms = controller->now.ms + grace_ms(controller);
@@ -239,12 +239,8 @@ bool proposals_approve(Controller *controller, int64_t id, GError **error)
     Batch *batch = find_proposal(controller, id, error);
     guint place = 0;
 
-    if (!batch)
+    if (!batch || !gate_check(controller, batch_gate_purpose(batch), error))
         return false;
-    if (controller->paused)
-        return error_set(error, ERROR_REFUSED, "placerd is paused; resume it first");
-    if (executor_is_hushed(controller, batch))
-        return error_set(error, ERROR_REFUSED, "these are quiet hours, in which only drains run");
     if (!batch->wanted)
         return error_set(error, ERROR_REFUSED, "the latest plan no longer calls for %" PRId64, id);
     if (!executor_precheck(controller, batch, error)) {

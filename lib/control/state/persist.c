@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
+#include "control/state/gate.h"
 #include "control/state/schema.h"
 
 static bool keeps_records(const Controller *controller)
 {
-    return !controller->config->ephemeral && !controller->holds[HOLD_STANDBY];
+    return !controller->config->ephemeral && gate_check(controller, GATE_LEAD, NULL);
 }
 
 static void put_record(Controller *controller, Record record, GVariantBuilder *dictionary)
