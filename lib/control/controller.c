@@ -8,9 +8,10 @@
 #include "control/monitor/heartbeat.h"
 #include "control/monitor/reports.h"
 #include "control/ops/power.h"
-#include "control/ops/transfer.h"
+#include "control/ops/table.h"
 #include "control/queue/admission.h"
 #include "control/queue/batch.h"
+#include "control/queue/running.h"
 #include "control/requests.h"
 #include "control/restore.h"
 #include "control/scheduler/executor.h"
@@ -54,6 +55,7 @@ Controller *controller_new(ControlConfig *config, Instant now)
     Controller *controller = g_new(Controller, 1);
 
     *controller = (Controller){
+        .drivers = operation_drivers,
         .now = now,
         .deadline_ms = now.ms,
         .hosts = g_ptr_array_new(),
@@ -136,7 +138,7 @@ static void tick(Controller *controller)
     if (controller_is_due(controller, controller->heartbeat_ms))
         heartbeat_check(controller);
     if (gate_check(controller, GATE_LEAD, NULL)) {
-        move_tick(controller);
+        running_tick(controller);
         power_tick(controller);
         executor_tick(controller);
         admission_tick(controller);
@@ -205,8 +207,8 @@ static void take_answer(Controller *controller, const Event *event)
         return;
     if (event->type == EVENT_PROBED)
         power_take_probe(controller, event);
-    else if (!move_answer(controller, event) && event->type == EVENT_RESULT)
-        switching_take_result(controller, event);
+    else
+        running_take_answer(controller, event);
 }
 
 static bool take_approval(Controller *controller, const Event *event, GError **error)

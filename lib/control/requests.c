@@ -7,7 +7,7 @@
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
-#include "control/ops/transfer.h"
+#include "control/ops/power.h"
 #include "control/queue/batch.h"
 #include "control/scheduler/executor.h"
 #include "control/scheduler/proposals.h"
@@ -81,7 +81,8 @@ static bool serves_no_drain(const Operation *op)
 {
     const Operation *goal = batch_goal(op->batch);
 
-    return goal->info.cause == CAUSE_DRAIN && goal->from && !host_is_drained(goal->from);
+    return goal->info.cause == CAUSE_DRAIN && operation_kind(goal)->has_source &&
+           !host_is_drained(goal->from);
 }
 
 bool request_undrain(Controller *controller, const Event *event, GError **error)
@@ -217,7 +218,7 @@ bool request_cancel(Controller *controller, const Event *event, GError **error)
     static const char why[] = "the operator cancelled it";
     bool by_name = event->id == 0 && event->vm;
     Operation *op = by_name ? find_vms_task(controller, event->vm, error)
-                            : operation_find(controller, event->id);
+                            : batch_find_operation(controller, event->id);
 
     if (!op) {
         return !by_name &&
@@ -226,10 +227,10 @@ bool request_cancel(Controller *controller, const Event *event, GError **error)
     if (op->info.stage == STAGE_PROPOSED)
         return error_set(error, ERROR_REFUSED, "%" PRId64 " is only proposed; reject it",
                          event->id);
-    if (operation_has_begun(op) && !op->vm)
-        return error_set(error, ERROR_REFUSED,
-                         "a host that is being switched cannot be called back");
-    if (operation_has_begun(op) && !move_cancel(controller, op, error))
+    if (operation_has_begun(op) && !op->driver->cancel)
+        return error_set(error, ERROR_REFUSED, "%" PRId64 " has begun, and cannot be cancelled",
+                         op->info.id);
+    if (operation_has_begun(op) && !op->driver->cancel(controller, op, error))
         return false;
 
     if (!op->batch->committed)
@@ -241,13 +242,12 @@ bool request_cancel(Controller *controller, const Event *event, GError **error)
     return true;
 }
 
-static void add_power_on(Controller *controller, Batch *batch, InventoryHost *host,
-                         const char *reason)
+static Operation *add_power_on(Controller *controller, Batch *batch, const InventoryHost *host,
+                               const char *reason)
 {
-    Operation *op = batch_add(controller, batch, ACTION_POWER_ON, NULL, NULL, host);
+    Action action = {ACTION_POWER_ON, CAUSE_OPERATOR, .to = host->index, .reason = (char *)reason};
 
-    op->info.cause = CAUSE_OPERATOR;
-    op->info.reason = g_strdup(reason);
+    return batch_add_action(controller, batch, &action, NULL);
 }
 
 bool request_power_on(Controller *controller, const Event *event, GError **error)
@@ -296,11 +296,12 @@ bool request_power_off(Controller *controller, const Event *event, GError **erro
     Batch *batch = sole_batch(controller, plan);
 
     if (test) {
-        batch_goal(batch)->test = true;
-        batch_goal(batch)->force = event->force;
-        replace_text(&batch_goal(batch)->info.reason, "to test that it wakes");
-        add_power_on(controller, batch, host, "to test that it wakes");
-        batch_goal(batch)->test = true;
+        static const char reason[] = "to test that it wakes";
+        Operation *off = batch_goal(batch);
+
+        *power_test_of(off) = (PowerTest){.test = true, .force = event->force};
+        replace_text(&off->info.reason, reason);
+        power_test_of(add_power_on(controller, batch, host, reason))->test = true;
     }
     return carry_out(controller, batch, error);
 }

@@ -7,16 +7,16 @@
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
 #include "control/ops/power.h"
-#include "control/ops/transfer.h"
 #include "control/queue/admission.h"
 #include "control/queue/batch.h"
+#include "control/queue/running.h"
 #include "control/scheduler/proposals.h"
 #include "control/state/schema.h"
 
 typedef struct {
     Controller *controller;
     Instant then;              /* for the record at hand: now, unless the clock has been set back */
-    GArray *operations;        /* of Operation, of which only the stored members are set */
+    GPtrArray *operations;     /* of Operation, in no batch yet */
     GPtrArray *start_requests; /* of StartRequest */
 } Restoring;
 
@@ -109,38 +109,45 @@ static bool read_request(Restoring *restoring, G_GNUC_UNUSED const char *name, G
     return true;
 }
 
-static bool is_whole(const OperationInfo *info)
+static bool is_whole(const Operation *op)
 {
-    bool has_vm = info->type == ACTION_MIGRATE || info->type == ACTION_START;
+    const OperationInfo *info = &op->info;
+    const ActionKind *kind = operation_kind(op);
 
-    return info->id > 0 && info->to && info->reason && has_vm == (info->vm && info->vm_key) &&
-           (info->type == ACTION_MIGRATE) == (info->from != NULL) &&
-           (has_vm || info->stage <= STAGE_QUEUED || info->stage == STAGE_RUNNING);
-}
-
-static bool read_moving_vm(Restoring *restoring, const char *key, GVariant *op, GError **error)
-{
-    g_autoptr(GVariant) stored = g_variant_lookup_value(op, "guest", G_VARIANT_TYPE_VARDICT);
-    InventoryVm *vm = inventory_obtain_vm(restoring->controller, key);
-
-    if (!stored || vm->spec)
-        return true;
-    vm->spec = record_to_vm_spec(stored, error);
-    return vm->spec != NULL;
+    return info->id > 0 && info->to && info->reason && kind->has_vm == (info->vm && info->vm_key) &&
+           kind->has_source == (info->from != NULL) &&
+           (!operation_has_begun(op) || op->driver->stages[info->stage].on_answer);
 }
 
 static bool read_operation(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
                            GError **error)
 {
-    Operation op = {0};
+    const char *type_name = NULL;
+    ActionType type = 0;
 
-    if (!record_read(schema_operation, value, &op, restoring->then, error) ||
-        (!is_whole(&op.info) && !error_set(error, ERROR_FAILED, "it is incomplete"))) {
-        operation_clear(&op);
+    g_variant_lookup(value, KEY_TYPE, "&s", &type_name);
+    if (!action_type_parse(type_name, &type))
+        return error_set(error, ERROR_FAILED, "its \"" KEY_TYPE "\" is not understood");
+
+    g_autoptr(Operation) op = operation_new(restoring->controller, type);
+    g_autoptr(GVariant) spec = g_variant_lookup_value(value, KEY_MOVING_VM, G_VARIANT_TYPE_VARDICT);
+
+    if (!record_read(operation_info_fields, value, &op->info, restoring->then, error) ||
+        !record_read(schema_operation, value, op, restoring->then, error) ||
+        !record_read(op->driver->fields, value, op->data, restoring->then, error))
         return false;
-    }
-    g_array_append_val(restoring->operations, op);
-    return !op.info.vm_key || read_moving_vm(restoring, op.info.vm_key, value, error);
+    if (!is_whole(op))
+        return error_set(error, ERROR_FAILED, "it is incomplete");
+    op->restored = true;
+    operation_bind(restoring->controller, op);
+
+    InventoryVm *vm = op->vm;
+
+    g_ptr_array_add(restoring->operations, g_steal_pointer(&op));
+    if (!spec || !vm || vm->spec)
+        return true;
+    vm->spec = record_to_vm_spec(spec, error);
+    return vm->spec != NULL;
 }
 
 static bool read_report_times(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
@@ -219,33 +226,6 @@ static void forget_stored_state(Controller *controller)
         host_forget_stored(value);
 }
 
-/* Takes over what `stored` owns. */
-static void revive_operation(Controller *controller, Batch *batch, Operation *stored)
-{
-    const OperationInfo *info = &stored->info;
-    InventoryVm *vm = info->vm_key ? inventory_obtain_vm(controller, info->vm_key) : NULL;
-    InventoryHost *from = info->from ? inventory_obtain_host(controller, info->from) : NULL;
-    InventoryHost *to = inventory_obtain_host(controller, info->to);
-    Operation *op = batch_add(controller, batch, info->type, vm, from, to);
-
-    operation_info_clear(&op->info);
-    *op = *stored;
-    *stored = (Operation){0};
-    op->batch = batch;
-    op->vm = vm;
-    op->from = from;
-    op->to = to;
-    op->restored = true;
-
-    batch->committed = op->info.stage != STAGE_PROPOSED;
-    if (!batch->committed)
-        proposals_inherit(controller, batch);
-    else if (operation_has_begun(op) && vm)
-        move_inherit(controller, op);
-    else if (operation_has_begun(op))
-        switching_inherit(controller, op);
-}
-
 static int compare_ids(int64_t a, int64_t b)
 {
     return (a > b) - (a < b);
@@ -253,7 +233,7 @@ static int compare_ids(int64_t a, int64_t b)
 
 static int compare_operations(const void *a, const void *b)
 {
-    return compare_ids(((const Operation *)a)->info.id, ((const Operation *)b)->info.id);
+    return compare_ids((*(Operation *const *)a)->info.id, (*(Operation *const *)b)->info.id);
 }
 
 static int compare_requests(const void *a, const void *b)
@@ -261,7 +241,7 @@ static int compare_requests(const void *a, const void *b)
     return compare_ids((*(StartRequest *const *)a)->info.id, (*(StartRequest *const *)b)->info.id);
 }
 
-static void revive(const Restoring *restoring)
+static void take_up(const Restoring *restoring)
 {
     Controller *controller = restoring->controller;
     Batch *batch = NULL;
@@ -270,27 +250,31 @@ static void revive(const Restoring *restoring)
     for (guint i = 0; i < restoring->start_requests->len; i++)
         admission_add(controller, restoring->start_requests->pdata[i]);
 
-    g_array_sort(restoring->operations, compare_operations);
+    g_ptr_array_sort(restoring->operations, compare_operations);
     for (guint i = 0; i < restoring->operations->len; i++) {
-        Operation *stored = &g_array_index(restoring->operations, Operation, i);
+        Operation *op = restoring->operations->pdata[i];
 
-        if (!batch || batch_goal(batch)->info.batch_id != stored->info.batch_id) {
+        if (!batch || batch_goal(batch)->info.batch_id != op->info.batch_id) {
             batch = batch_new();
             g_ptr_array_add(controller->batches, batch);
         }
-        revive_operation(controller, batch, stored);
+        batch_add(batch, op);
+        batch->committed = op->info.stage != STAGE_PROPOSED;
+        if (!batch->committed)
+            proposals_restore(controller, batch);
+        else if (operation_has_begun(op))
+            running_resume(controller, op);
     }
 }
 
 bool restore_records(Controller *controller, const GArray *records, GError **error)
 {
-    g_autoptr(GArray) operations = g_array_new(false, false, sizeof(Operation));
+    g_autoptr(GPtrArray) operations = g_ptr_array_new();
     g_autoptr(GPtrArray) start_requests = g_ptr_array_new();
     Restoring restoring = {
         .controller = controller, .operations = operations, .start_requests = start_requests};
     bool whole = true;
 
-    g_array_set_clear_func(operations, (GDestroyNotify)operation_clear);
     forget_stored_state(controller);
     /* Hosts' guests come last, because an open move has the fuller description of its guest. */
     for (int pass = 0; pass < 2; pass++) {
@@ -304,7 +288,7 @@ bool restore_records(Controller *controller, const GArray *records, GError **err
             }
         }
     }
-    revive(&restoring);
+    take_up(&restoring);
     heartbeat_check(controller);
     discard_plan(controller);
     return whole;

@@ -9,7 +9,6 @@
 #include "control/monitor/duplicates.h"
 #include "control/monitor/energy.h"
 #include "control/monitor/power_alarms.h"
-#include "control/ops/transfer_alarm.h"
 #include "control/queue/batch.h"
 #include "model/hugepages.h"
 
@@ -120,7 +119,9 @@ static void add_vm_alarms(const InventoryVm *vm, GPtrArray *alarms)
 static void add_operation_alarms(const Controller *controller, GPtrArray *alarms)
 {
     for (guint i = 0; i < controller->running->len; i++) {
-        char *alarm = transfer_alarm_describe(controller, controller->running->pdata[i]);
+        const Operation *op = controller->running->pdata[i];
+        char *alarm =
+            op->driver->describe_alarm ? op->driver->describe_alarm(controller, op) : NULL;
 
         if (alarm)
             g_ptr_array_add(alarms, alarm);

@@ -1,26 +1,33 @@
 #include "control/interface/operation_info.h"
 
+const Field operation_info_fields[] = {
+    {FIELD("id", FIELD_INT64, OperationInfo, id)},
+    {FIELD("batch", FIELD_INT64, OperationInfo, batch_id)},
+    {FIELD("plan", FIELD_INT64, OperationInfo, plan_id)},
+    {FIELD("cause", FIELD_ENUM, OperationInfo, cause), .names = cause_names},
+    {FIELD("stage", FIELD_ENUM, OperationInfo, stage), .names = stage_names},
+    {FIELD("vm", FIELD_STRING, OperationInfo, vm)},
+    {FIELD("vm_key", FIELD_STRING, OperationInfo, vm_key)},
+    {FIELD("from", FIELD_STRING, OperationInfo, from)},
+    {FIELD("to", FIELD_STRING, OperationInfo, to)},
+    {FIELD("reason", FIELD_STRING, OperationInfo, reason)},
+    {FIELD("detail", FIELD_STRING, OperationInfo, detail)},
+    {FIELD("created", FIELD_INT64, OperationInfo, created_wall_ms)},
+    {FIELD("started", FIELD_INT64, OperationInfo, started_wall_ms)},
+    {0},
+};
+
 OperationInfo operation_info_copy(const OperationInfo *operation)
 {
     OperationInfo copy = *operation;
 
-    copy.vm = g_strdup(operation->vm);
-    copy.vm_key = g_strdup(operation->vm_key);
-    copy.from = g_strdup(operation->from);
-    copy.to = g_strdup(operation->to);
-    copy.reason = g_strdup(operation->reason);
-    copy.detail = g_strdup(operation->detail);
+    field_copy(operation_info_fields, &copy, operation);
     return copy;
 }
 
 void operation_info_clear(OperationInfo *operation)
 {
-    g_free(operation->vm);
-    g_free(operation->vm_key);
-    g_free(operation->from);
-    g_free(operation->to);
-    g_free(operation->reason);
-    g_free(operation->detail);
+    field_clear(operation_info_fields, operation);
     *operation = (OperationInfo){0};
 }
 

@@ -1,6 +1,7 @@
 /* An action on its way from proposal to outcome, as the operator and the history see it. */
 #pragma once
 
+#include "base/field.h"
 #include "model/domain_status.h"
 #include "model/plan.h"
 
@@ -39,6 +40,9 @@ typedef struct {
     int64_t ended_wall_ms;   /* likewise */
     Progress progress;
 } OperationInfo;
+
+/* The members that are stored with an open operation, except for `type`. */
+extern const Field operation_info_fields[];
 
 OperationInfo operation_info_copy(const OperationInfo *operation);
 void operation_info_clear(OperationInfo *operation);

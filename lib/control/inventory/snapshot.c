@@ -195,14 +195,15 @@ static void reserve(Snapshot *snapshot, const Operation *op)
     if (op->info.stage != STAGE_QUEUED || !op->to->config)
         return;
 
+    const ActionKind *kind = &action_kinds[op->info.type];
     Host *target = &snapshot->hosts[op->to->index];
 
-    if (op->info.type == ACTION_POWER_OFF && target->state == HOST_UP) {
+    if (kind->power == POWER_CHANGE_OFF && target->state == HOST_UP) {
         target->state = HOST_EXCLUDED;
-    } else if (op->info.type == ACTION_POWER_ON && target->state == HOST_OFF) {
+    } else if (kind->power == POWER_CHANGE_ON && target->state == HOST_OFF) {
         target->state = HOST_UP;
         target->booting = true;
-    } else if (op->vm && op->vm->slot != NO_VM) {
+    } else if (kind->has_vm && op->vm->slot != NO_VM) {
         Vm *moving = &snapshot->vms[op->vm->slot];
 
         if (moving->state == VM_STOPPED)

@@ -243,7 +243,7 @@ Location vm_locate(const InventoryVm *vm, int64_t now_ms)
         location.doubt = "its definition is being moved";
         return location;
     }
-    if (!op->to->config || (op->from && !op->from->config)) {
+    if (!op->to->config || (action_kinds[op->info.type].has_source && !op->from->config)) {
         /* It keeps its room on the target, where it may not have been reported yet. */
         if (op->to->config)
             location = (Location){.host = op->to, .state = VM_RUNNING};

@@ -5,13 +5,14 @@
 #include "control/inventory/power_limits.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/power_alarms.h"
-#include "control/queue/batch.h"
+#include "control/queue/running.h"
+#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 /* BMCs are slow, and some misbehave when asked more often. */
 #define PROBE_GAP_MS (5 * SECOND_MS)
 #define PROBE_WAIT_MS (2 * MINUTE_MS)
-#define PROBES_PER_WAKE 2
+#define PROBES_PER_RESEND 2
 #define GAPS_BETWEEN_RECHECKS 6
 
 /* libvirt waits ten seconds before it suspends a host, so an earlier silence has another cause. */
@@ -32,7 +33,12 @@ static int64_t probe_gap_ms(const Controller *controller)
     return MIN(PROBE_GAP_MS, controller->settings->interval_ms);
 }
 
-static void probe_in(Controller *controller, InventoryHost *host, int64_t delay_ms)
+int64_t power_resend_gap_ms(const Controller *controller)
+{
+    return PROBES_PER_RESEND * probe_gap_ms(controller);
+}
+
+void power_probe_in(Controller *controller, InventoryHost *host, int64_t delay_ms)
 {
     host->power.probe_ms = controller->now.ms + delay_ms;
     controller_wake_at(controller, host->power.probe_ms);
@@ -43,7 +49,7 @@ static void recheck_reading_later(Controller *controller, InventoryHost *host)
 {
     host->power.probe_ms = NEVER;
     if (host->power.false_offs > 0 && host->spec->can_power)
-        probe_in(controller, host, GAPS_BETWEEN_RECHECKS * probe_gap_ms(controller));
+        power_probe_in(controller, host, GAPS_BETWEEN_RECHECKS * probe_gap_ms(controller));
 }
 
 /* An operation goes by the configuration that it began with, even if its host has left since. */
@@ -71,7 +77,7 @@ static void enter(Controller *controller, InventoryHost *host, PowerState state)
     g_assert(next_states[power->state] >> state & 1);
     power->state = state;
     power->since_ms = controller->now.ms;
-    power->command_id = 0;
+
     power->probe_id = 0;
     power->probe_ms = NEVER;
     power->libvirt_missed = false;
@@ -88,27 +94,23 @@ static void enter(Controller *controller, InventoryHost *host, PowerState state)
     persist_mark_host(controller, host);
 }
 
-/* Ends the task, if there is one; it failed if there is a `failure`. */
-static void come_to_rest(Controller *controller, InventoryHost *host, PowerState state,
-                         const char *failure)
+void power_settle(Controller *controller, InventoryHost *host, PowerState state,
+                  const char *failure)
 {
-    Operation *op = g_steal_pointer(&host->power.operation);
+    Operation *op = host->power.operation;
 
     enter(controller, host, state);
     if (state == POWER_ON)
         g_clear_pointer(&host->power.timeout_alarm, g_free);
     if (failure)
         power_limits_back_off(controller, host, failure);
-    if (op) {
-        operation_end(controller, op, failure ? STAGE_FAILED : STAGE_DONE, failure);
-        replan_after(controller, op);
-    } else {
+    if (op)
+        running_end(controller, op, failure ? STAGE_FAILED : STAGE_DONE, failure);
+    else
         replan_soon(controller);
-    }
 }
 
-/* `delay_ms` is how much longer the request may take to be passed on. */
-static void start_stop_timeout(Controller *controller, InventoryHost *host, int64_t delay_ms)
+void power_start_stop_timeout(Controller *controller, InventoryHost *host, int64_t delay_ms)
 {
     Power *power = &host->power;
 
@@ -120,48 +122,35 @@ static void start_stop_timeout(Controller *controller, InventoryHost *host, int6
     persist_mark_host(controller, host);
 }
 
-void switching_begin(Controller *controller, Operation *op)
+void power_resume(G_GNUC_UNUSED Controller *controller, Operation *op)
 {
-    const PowerSettings *settings = &controller->settings->power;
-    InventoryHost *host = op->to;
-    Power *power = &host->power;
-    int64_t now_ms = controller->now.ms;
-    bool off = op->info.type == ACTION_POWER_OFF;
-
-    operation_keep_config(controller, op);
-    /* Whatever happens to the configuration, a test must wake the host again. */
-    if (op->test)
-        operation_keep_config(controller, batch_goal(op->batch));
-    power->operation = op;
-    enter(controller, host, off ? POWER_STOPPING : POWER_STARTING);
-    if (off) {
-        power->off_requested_ms = now_ms;
-        replace_text(&power->boot_id, host_boot_id(host));
-        replace_text(&power->off_path, config_of(host)->wake_path);
-        g_clear_pointer(&power->timeout_alarm, g_free);
-        start_stop_timeout(controller, host, config_of(host)->request_ms);
-        if (op->info.cause != CAUSE_OPERATOR)
-            power_limits_note_cycle(power, now_ms);
-    } else {
-        power->timeout_ms = MAX(now_ms, power->off_requested_ms + config_of(host)->timer_wake_ms) +
-                            settings->wake_timeout_ms;
-        power->resend_ms = now_ms + PROBES_PER_WAKE * probe_gap_ms(controller);
-    }
-    operation_enter(controller, op, STAGE_RUNNING, NULL);
-
-    Command *command =
-        operation_command(controller, op, off ? COMMAND_POWER_OFF : COMMAND_POWER_ON);
-
-    command->must_identify = off && !op->force && power_limits_must_identify(controller, host);
-    power->command_id = command->id;
-    probe_in(controller, host, PROBE_WAIT_MS);
-    controller_wake_at(controller, power->timeout_ms);
+    op->to->power.operation = op;
 }
 
-void switching_inherit(Controller *controller, Operation *op)
+void power_begin(Controller *controller, Operation *op, PowerState state)
 {
-    operation_keep_config(controller, op);
     op->to->power.operation = op;
+    enter(controller, op->to, state);
+    operation_enter(controller, op, STAGE_RUNNING, NULL);
+    power_probe_in(controller, op->to, PROBE_WAIT_MS);
+}
+
+void power_ended(G_GNUC_UNUSED Controller *controller, const Operation *op)
+{
+    op->to->power.operation = NULL;
+}
+
+const Field power_fields[] = {{FIELD("test", FIELD_BOOL, PowerTest, test)}, {0}};
+
+bool power_check_limits(const Controller *controller, const Operation *op, char *why,
+                        GError **error)
+{
+    g_autofree char *owned = why;
+
+    if (op->info.cause != CAUSE_OPERATOR && !controller->settings->power.enabled)
+        return error_set(error, ERROR_REFUSED, "power.enabled is false");
+    return !owned || error_set(error, ERROR_REFUSED, "%s stays %s: %s", op->to->name,
+                               operation_kind(op)->power == POWER_CHANGE_OFF ? "on" : "off", owned);
 }
 
 void power_restore_host(Controller *controller, InventoryHost *host)
@@ -180,29 +169,30 @@ void power_restore_host(Controller *controller, InventoryHost *host)
         power->probe_ms = now_ms;
 }
 
-static void fail_to_wake(Controller *controller, InventoryHost *host, const char *why)
+void power_fail_to_start(Controller *controller, InventoryHost *host, const char *why)
 {
     g_autofree char *failure = g_strdup_printf("it did not wake: %s", why);
 
-    come_to_rest(controller, host, host->power.off_requested_ms == LONG_AGO ? POWER_ON : POWER_OFF,
+    power_settle(controller, host, host->power.off_requested_ms == LONG_AGO ? POWER_ON : POWER_OFF,
                  failure);
 }
 
-static void time_out_waking(Controller *controller, InventoryHost *host)
+static void time_out_starting(Controller *controller, InventoryHost *host)
 {
     g_autofree char *why =
         g_strdup_printf("its agent and libvirt did not both answer within %s",
                         units_duration(controller->settings->power.wake_timeout_ms).text);
 
     g_clear_pointer(&host->power.proved_path, g_free);
-    fail_to_wake(controller, host, why);
+    power_fail_to_start(controller, host, why);
     power_alarms_note_timeout(controller, host, host->power.backoff_reason,
                               "look at its console and start it by hand, or drain it if it is to "
                               "stay down");
 }
 
 /* A host that has fallen silent since the request, which may have reached it instead; or NULL. */
-static const InventoryHost *find_silenced(const Controller *controller, const InventoryHost *host)
+static const InventoryHost *find_newly_silent(const Controller *controller,
+                                              const InventoryHost *host)
 {
     for (guint i = 0; i < controller->hosts->len; i++) {
         const InventoryHost *other = controller->hosts->pdata[i];
@@ -216,7 +206,7 @@ static const InventoryHost *find_silenced(const Controller *controller, const In
 
 static char *advise_on_staying_on(const Controller *controller, const InventoryHost *host)
 {
-    const InventoryHost *silenced = find_silenced(controller, host);
+    const InventoryHost *silenced = find_newly_silent(controller, host);
 
     if (silenced) {
         return g_strdup_printf("%s fell silent meanwhile, so check that the `power:` of %s does "
@@ -245,7 +235,7 @@ static void time_out_stopping(Controller *controller, InventoryHost *host)
     /* The driver accepted a request that had no effect here, so it may lead elsewhere by now. */
     if (reporting && !error)
         g_clear_pointer(&host->power.proved_path, g_free);
-    come_to_rest(controller, host, reporting ? POWER_ON : POWER_OFF, failure);
+    power_settle(controller, host, reporting ? POWER_ON : POWER_OFF, failure);
     power_alarms_note_timeout(controller, host, failure, advice);
 }
 
@@ -268,7 +258,7 @@ static void tick_host(Controller *controller, InventoryHost *host)
 
     if (has_timed_out(controller, host)) {
         if (power->state == POWER_STARTING)
-            time_out_waking(controller, host);
+            time_out_starting(controller, host);
         else
             time_out_stopping(controller, host);
     } else if (controller_is_due(controller, power->probe_ms)) {
@@ -277,54 +267,38 @@ static void tick_host(Controller *controller, InventoryHost *host)
         probe->to = g_strdup(host->name);
         probe->config = power->operation ? control_config_ref(power->operation->config) : NULL;
         power->probe_id = probe->id;
-        probe_in(controller, host, PROBE_WAIT_MS);
+        power_probe_in(controller, host, PROBE_WAIT_MS);
     }
 }
 
-/* A restart has left the host out of the configuration, and its power driver with it. */
-static void abandon(Controller *controller, InventoryHost *host)
+void power_tick_operation(Controller *controller, Operation *op)
 {
-    Operation *op = g_steal_pointer(&host->power.operation);
-
-    operation_end(controller, op, STAGE_FAILED, "its host is no longer in the configuration");
-    operation_notice(
-        controller, op, LEVEL_ERROR, "alarm", "needs attention",
+    if (op->to->config)
+        return;
+    if (op->to_config) {
+        tick_host(controller, op->to);
+        return;
+    }
+    /* A restart has left the host out of the configuration, and its power driver with it. */
+    running_end(controller, op, STAGE_FAILED, "its host is no longer in the configuration");
+    operation_alarm(
+        controller, op,
         "placerd can no longer reach the host's power driver; see by hand whether the host "
         "is on or off");
 }
 
-static void tick_removed_hosts(Controller *controller)
-{
-    GHashTableIter iterator;
-    void *value = NULL;
-
-    g_hash_table_iter_init(&iterator, controller->hosts_by_name);
-    while (g_hash_table_iter_next(&iterator, NULL, &value)) {
-        InventoryHost *host = value;
-
-        if (host->config || !host->power.operation)
-            continue;
-        if (config_of(host))
-            tick_host(controller, host);
-        else
-            abandon(controller, host);
-    }
-}
-
 void power_tick(Controller *controller)
 {
-    if (g_hash_table_size(controller->hosts_by_name) > controller->hosts->len)
-        tick_removed_hosts(controller);
     for (guint i = 0; i < controller->hosts->len; i++)
         tick_host(controller, controller->hosts->pdata[i]);
 }
 
-static void heard_stopping(Controller *controller, InventoryHost *host)
+static void report_while_stopping(Controller *controller, InventoryHost *host)
 {
     Power *power = &host->power;
 
     if (has_booted_anew(host) && power->libvirt_missed) {
-        come_to_rest(controller, host, POWER_ON, "it booted again before it was seen to be off");
+        power_settle(controller, host, POWER_ON, "it booted again before it was seen to be off");
         return;
     }
     /* It may have rebooted just before the request, which then reached this boot. */
@@ -342,11 +316,11 @@ static void resume_stopping(Controller *controller, InventoryHost *host)
 {
     Power *power = &host->power;
 
-    come_to_rest(controller, host, POWER_STOPPING,
+    power_settle(controller, host, POWER_STOPPING,
                  power->operation ? "it has not gone off yet: it reports with the same boot id"
                                   : NULL);
     power->timeout_ms = power->stop_timeout_ms;
-    probe_in(controller, host, 0);
+    power_probe_in(controller, host, 0);
     power_alarms_note_vms(controller, host);
 }
 
@@ -359,49 +333,11 @@ void power_take_report(Controller *controller, InventoryHost *host)
     if (power->state == POWER_ON)
         power_alarms_note_report(controller, host);
     else if (power->state == POWER_STOPPING)
-        heard_stopping(controller, host);
+        report_while_stopping(controller, host);
     else if (host->reported_ms >= power->since_ms && may_still_go_down(controller, host))
         resume_stopping(controller, host);
     else if (host->reported_ms >= power->since_ms && power->probe_id == 0)
-        probe_in(controller, host, 0);
-}
-
-static void take_result(Controller *controller, InventoryHost *host, const Event *event)
-{
-    Operation *op = host->power.operation;
-    const char *text = event->text ? event->text : "no reason was given";
-
-    host->power.command_id = 0;
-    if (host->power.state == POWER_STOPPING)
-        start_stop_timeout(controller, host, 0);
-    if (event->result == RESULT_DONE) {
-        probe_in(controller, host, 0);
-    } else if (host->power.state == POWER_STARTING) {
-        fail_to_wake(controller, host, text);
-    } else if (event->result == RESULT_REFUSED) {
-        g_autofree char *failure = g_strdup_printf("it was not switched off: %s", text);
-
-        come_to_rest(controller, host, POWER_ON, failure);
-    } else {
-        /* The request may have got through, so the host takes no guest until the time is up. */
-        replace_text(&op->error, text);
-        operation_enter(controller, op, STAGE_RUNNING, text);
-        probe_in(controller, host, 0);
-    }
-}
-
-void switching_take_result(Controller *controller, const Event *event)
-{
-    GHashTableIter iterator;
-    void *value = NULL;
-
-    g_hash_table_iter_init(&iterator, controller->hosts_by_name);
-    while (event->id != 0 && g_hash_table_iter_next(&iterator, NULL, &value)) {
-        InventoryHost *host = value;
-
-        if (host->power.command_id == event->id)
-            take_result(controller, host, event);
-    }
+        power_probe_in(controller, host, 0);
 }
 
 static bool is_back(const Controller *controller, const InventoryHost *host, const Event *probe)
@@ -446,12 +382,12 @@ static void probed_stopping(Controller *controller, InventoryHost *host, const E
 {
     if (!has_gone_off(controller, host, probe)) {
         host->power.libvirt_missed |= !probe->libvirt_answers;
-        probe_in(controller, host, probe_gap_ms(controller));
+        power_probe_in(controller, host, probe_gap_ms(controller));
         return;
     }
     if (probe->reading == POWER_READING_OFF && !config_of(host)->keeps_boot_id)
         mark_vms_stopped(controller, host);
-    come_to_rest(controller, host, POWER_OFF, NULL);
+    power_settle(controller, host, POWER_OFF, NULL);
 }
 
 static void probed_off(Controller *controller, InventoryHost *host, const Event *probe)
@@ -461,19 +397,19 @@ static void probed_off(Controller *controller, InventoryHost *host, const Event 
         return;
     effects_notice(controller->effects, LEVEL_INFO, "host_woke", host->name, NULL,
                    "%s is on again without having been woken by placerd", host->name);
-    come_to_rest(controller, host, POWER_ON, NULL);
+    power_settle(controller, host, POWER_ON, NULL);
 }
 
 /* Only a host that placerd powered off, and that really went down, proves its power driver. */
-static void finish_waking(Controller *controller, InventoryHost *host)
+static void finish_starting(Controller *controller, InventoryHost *host)
 {
     Power *power = &host->power;
     bool proved =
         host_was_powered_off(host) && (config_of(host)->keeps_boot_id || has_booted_anew(host));
 
-    if (!proved && power->operation && power->operation->test) {
+    if (!proved && power->operation && power_test_of(power->operation)->test) {
         g_clear_pointer(&power->proved_path, g_free);
-        come_to_rest(controller, host, POWER_ON,
+        power_settle(controller, host, POWER_ON,
                      "it came back without a new boot id, so it was not seen to power off");
         return;
     }
@@ -481,23 +417,23 @@ static void finish_waking(Controller *controller, InventoryHost *host)
     if (proved && g_strcmp0(power->off_path, config_of(host)->wake_path) == 0)
         power_limits_note_proof(host);
     power->backoff_ms = LONG_AGO;
-    come_to_rest(controller, host, POWER_ON, NULL);
+    power_settle(controller, host, POWER_ON, NULL);
 }
 
-static void probed_waking(Controller *controller, InventoryHost *host, const Event *probe)
+static void probed_starting(Controller *controller, InventoryHost *host, const Event *probe)
 {
     Power *power = &host->power;
 
     /* The reports of a host that has left the configuration are refused, so none can be awaited. */
     if (!host->config && probe->libvirt_answers) {
-        come_to_rest(controller, host, POWER_ON,
-                     power->operation->test
+        power_settle(controller, host, POWER_ON,
+                     power_test_of(power->operation)->test
                          ? "it is on again, but left the configuration during the test"
                          : NULL);
         return;
     }
     if (is_back(controller, host, probe)) {
-        finish_waking(controller, host);
+        finish_starting(controller, host);
         return;
     }
 
@@ -505,9 +441,9 @@ static void probed_waking(Controller *controller, InventoryHost *host, const Eve
     if (probe->reading != POWER_READING_ON && controller->now.ms >= power->resend_ms &&
         power->operation && gate_check(controller, GATE_COMMAND, NULL)) {
         operation_command(controller, power->operation, COMMAND_POWER_ON);
-        power->resend_ms = controller->now.ms + PROBES_PER_WAKE * probe_gap_ms(controller);
+        power->resend_ms = controller->now.ms + power_resend_gap_ms(controller);
     }
-    probe_in(controller, host, probe_gap_ms(controller));
+    power_probe_in(controller, host, probe_gap_ms(controller));
 }
 
 void power_take_probe(Controller *controller, const Event *event)
@@ -517,7 +453,7 @@ void power_take_probe(Controller *controller, const Event *event)
         [POWER_ON] = probed_on,
         [POWER_STOPPING] = probed_stopping,
         [POWER_OFF] = probed_off,
-        [POWER_STARTING] = probed_waking,
+        [POWER_STARTING] = probed_starting,
     };
     InventoryHost *host = g_hash_table_lookup(controller->hosts_by_name, event->host);
 

@@ -3,17 +3,15 @@
 #include "control/inventory/host.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
-#include "control/ops/outcome.h"
-#include "control/ops/transfer_alarm.h"
-#include "control/queue/admission.h"
-#include "control/queue/batch.h"
+#include "control/queue/running.h"
+#include "control/state/gate.h"
 #include "control/state/persist.h"
 
 #define ANSWER_WAIT_MS MINUTE_MS
 #define ABORT_WAIT_MS (30 * SECOND_MS)
 #define STALE_ANSWER_MS (30 * SECOND_MS) /* longer than asking both hosts can take */
-#define LOOK_AGAIN_MS SECOND_MS
-#define STUCK_LOOK_AGAIN_MS (3 * SECOND_MS)
+#define RETRY_MS SECOND_MS
+#define STALLED_RETRY_MS (3 * SECOND_MS)
 #define MAX_FINISHES 5
 
 /* With no `migration.timeout`, memory may be copied this many times over, after a fixed allowance.
@@ -22,9 +20,9 @@
 #define BASE_TIMEOUT_MS (2 * MINUTE_MS)
 #define ASSUMED_BYTES_PER_S (100 * MIB)
 
-static bool is_live_migration(const Operation *op)
+static bool is_abortable(const Operation *op)
 {
-    return op->info.type == ACTION_MIGRATE && !op->offline;
+    return transfer_of(op)->kind->abortable && !op->offline;
 }
 
 /* Dry-run changes nothing, not even to tidy up after an earlier, active run. */
@@ -35,65 +33,27 @@ static bool may_change(const Controller *controller, const Operation *op)
 
 static bool may_abort(const Controller *controller, const Operation *op)
 {
-    return is_live_migration(op) && may_change(controller, op);
+    return is_abortable(op) && may_change(controller, op);
 }
 
-static void set_timer(Controller *controller, Operation *op, int64_t delay_ms)
+static Command *ask(Controller *controller, Operation *op, CommandType type)
 {
-    op->timer_ms = controller->now.ms + delay_ms;
-    controller_wake_at(controller, op->timer_ms);
-}
-
-static Command *ask(Controller *controller, Operation *op, CommandType type, int64_t wait_ms)
-{
-    Command *command = operation_command(controller, op, type);
-
-    op->awaited_id = command->id;
-    set_timer(controller, op, wait_ms);
-    return command;
-}
-
-static void end(Controller *controller, Operation *op, Stage stage, const char *detail)
-{
-    InventoryVm *vm = op->vm;
-
-    if (stage == STAGE_FAILED || stage == STAGE_CANCELLED) {
-        g_autofree char *reason = g_strdup_printf(
-            "the last attempt %s (%s)", stage == STAGE_FAILED ? "failed" : "ended", detail);
-
-        vm_back_off(controller, vm, op->to, controller->settings->migration.backoff_ms, reason);
-    }
-    /* A guest that would not converge is no likelier to on the way to another host. */
-    if (op->overdue || op->cancelled)
-        vm_start_cooldown(controller, vm);
-    if (stage == STAGE_DONE && is_live_migration(op))
-        vm_note_move(controller, vm, op->from);
-    if (stage == STAGE_DONE && !op->offline && vm->spec)
-        vm->last_host = op->to;
-
-    vm->operation = NULL;
-    g_ptr_array_remove(controller->running, op);
-    operation_end(controller, op, stage, detail);
-    if (op->info.type == ACTION_START)
-        admission_start_ended(controller, op);
-    replan_after(controller, op);
+    operation_set_timer(controller, op, ANSWER_WAIT_MS);
+    return operation_ask(controller, op, type);
 }
 
 static void end_unmoved(Controller *controller, Operation *op, const char *otherwise)
 {
-    if (op->cancelled) {
-        end(controller, op, STAGE_CANCELLED, "cancelled by the operator");
-    } else if (op->overdue) {
-        end(controller, op, STAGE_FAILED,
-            "aborted at its deadline, with the guest still on its source");
-    } else {
-        end(controller, op, STAGE_FAILED, op->error ? op->error : otherwise);
-    }
-}
+    const Transfer *transfer = op->data;
 
-static void alarm_about(Controller *controller, const Operation *op, const char *text)
-{
-    operation_notice(controller, op, LEVEL_ERROR, "alarm", "needs attention", text);
+    if (transfer->cancelled) {
+        running_end(controller, op, STAGE_CANCELLED, "cancelled by the operator");
+    } else if (transfer->overdue) {
+        running_end(controller, op, STAGE_FAILED,
+                    "aborted at its deadline, with the guest still on its source");
+    } else {
+        running_end(controller, op, STAGE_FAILED, op->error ? op->error : otherwise);
+    }
 }
 
 static void apply_inspection(Controller *controller, const Operation *op, const Event *event)
@@ -112,39 +72,47 @@ static int64_t timeout_ms(const MigrationSettings *settings, const VmSpec *spec)
     return BASE_TIMEOUT_MS + COPIES_ALLOWED * SECOND_MS * (spec->memory_bytes / rate);
 }
 
-static bool is_optional(const Operation *op)
-{
-    const InventoryHost *from = op->from;
-
-    return op->info.cause != CAUSE_OPERATOR && from && !host_is_drained(from);
-}
-
-static bool has_qemu_tls(const InventoryHost *host)
-{
-    return host && host->facts && host->facts->qemu_tls;
-}
-
 static void run(Controller *controller, Operation *op)
 {
+    Transfer *transfer = op->data;
     int64_t allowed_ms = timeout_ms(&controller->settings->migration, op->vm->spec);
-    bool start = op->info.type == ACTION_START;
 
-    /* What cannot be aborted must have had its time to begin before a look can mean anything. */
-    if (!is_live_migration(op))
+    /* A call that cannot be aborted must have time to begin, or an inspection would prove nothing.
+     */
+    if (!is_abortable(op))
         allowed_ms = MAX(allowed_ms, ANSWER_WAIT_MS);
-    op->deadline_ms = controller->now.ms + allowed_ms;
-    op->bound_ms = op->deadline_ms + ABORT_WAIT_MS;
+    transfer->deadline_ms = controller->now.ms + allowed_ms;
+    transfer->alarm_ms = transfer->deadline_ms + ABORT_WAIT_MS;
     operation_enter(controller, op, STAGE_RUNNING, NULL);
+    operation_set_timer(controller, op, allowed_ms);
+    transfer->kind->send(controller, op, allowed_ms);
+}
 
-    Command *command = ask(controller, op, start ? COMMAND_START : COMMAND_MIGRATE, allowed_ms);
+static const InventoryHost *find_unreachable(const Operation *op, const Event *inspected)
+{
+    if (operation_kind(op)->has_source && inspected->source.state == DOMAIN_UNREACHABLE)
+        return op->from;
+    return inspected->target.state == DOMAIN_UNREACHABLE ? op->to : NULL;
+}
 
-    command->xml = start ? g_strdup(op->vm->request->xml) : NULL;
-    command->persistent = op->before.persistent;
-    command->autostart = op->before.autostart;
-    command->optional = is_optional(op);
-    command->qemu_tls = has_qemu_tls(op->from) && has_qemu_tls(op->to);
-    command->settings = settings_ref(controller->config->settings);
-    command->timeout_ms = allowed_ms;
+static bool precheck(const Operation *op, const Event *inspected, GError **error)
+{
+    const InventoryHost *unreachable = find_unreachable(op, inspected);
+
+    if (unreachable) {
+        return error_set(error, ERROR_FAILED, "libvirt on %s cannot be reached: %s",
+                         unreachable->name, inspected->text ? inspected->text : "no answer");
+    }
+    return transfer_of(op)->kind->precheck(op, inspected, error);
+}
+
+static Outcome read_outcome(const Operation *op, const Event *inspected)
+{
+    if (find_unreachable(op, inspected))
+        return OUTCOME_UNREACHABLE;
+    if (inspected->target.busy || (operation_kind(op)->has_source && inspected->source.busy))
+        return OUTCOME_UNDER_WAY;
+    return transfer_of(op)->kind->outcome(op, inspected);
 }
 
 static bool has_turned_up_elsewhere(const Controller *controller, const Operation *op)
@@ -155,7 +123,7 @@ static bool has_turned_up_elsewhere(const Controller *controller, const Operatio
         const Observation *observation = &g_array_index(vm->observations, Observation, i);
 
         if (observation->host != op->from && observation->host != op->to &&
-            (observation->state != VM_STOPPED || !op->from) &&
+            (observation->state != VM_STOPPED || !operation_kind(op)->has_source) &&
             vm_trusts(vm, observation, controller->now.ms))
             return true;
     }
@@ -165,11 +133,14 @@ static bool has_turned_up_elsewhere(const Controller *controller, const Operatio
 /* Whether nothing has changed, while libvirt was being asked, that should stop the operation. */
 static bool may_go_ahead(const Controller *controller, const Operation *op, GError **error)
 {
+    const TransferKind *kind = transfer_of(op)->kind;
     bool requested = op->info.cause == CAUSE_OPERATOR;
 
+    if (kind->recheck && !kind->recheck(controller, op, error))
+        return false;
     if (!gate_check(controller, requested ? GATE_BEGIN_REQUESTED : GATE_BEGIN_PLANNED, error))
         return false;
-    if (op->from && !op->from->config)
+    if (operation_kind(op)->has_source && !op->from->config)
         return error_set(error, ERROR_REFUSED, "its source is no longer configured");
     if (!op->to->config || host_current_state(op->to, controller->now.ms) != HOST_UP)
         return error_set(error, ERROR_REFUSED, "its target is no longer up");
@@ -180,23 +151,20 @@ static bool may_go_ahead(const Controller *controller, const Operation *op, GErr
 
 static void on_checked(Controller *controller, Operation *op, const Event *event)
 {
-    /* After a stall, this answer may come before the tick that would notice silent hosts. */
+    g_autoptr(GError) error = NULL;
+
+    /* If the daemon was held up, this answer may come before the tick that notices silent hosts. */
     if (controller->heartbeat_ms < controller->now.ms)
         heartbeat_check(controller);
-
-    g_autofree char *clash = op->from ? NULL : admission_find_clash(controller, op->vm);
-    g_autoptr(GError) error = NULL;
-    const char *change = clash || may_go_ahead(controller, op, &error) ? clash : error->message;
-    g_autofree char *obstacle = verdict_before(op, event);
-
     if (event->source.state >= DOMAIN_STOPPED)
         op->vm->transient = !event->source.persistent;
-    if (change) {
-        end(controller, op, STAGE_DROPPED, change);
-    } else if (obstacle) {
+
+    if (!may_go_ahead(controller, op, &error)) {
+        running_end(controller, op, STAGE_DROPPED, error->message);
+    } else if (!precheck(op, event, &error)) {
         if (!event->source.busy && !event->target.busy)
             apply_inspection(controller, op, event);
-        end(controller, op, STAGE_FAILED, obstacle);
+        running_end(controller, op, STAGE_FAILED, error->message);
     } else {
         op->before = event->source;
         run(controller, op);
@@ -206,45 +174,46 @@ static void on_checked(Controller *controller, Operation *op, const Event *event
 static void on_check_overdue(Controller *controller, Operation *op)
 {
     if (op->restored)
-        end(controller, op, STAGE_DROPPED, "placerd restarted before it began");
+        running_end(controller, op, STAGE_DROPPED, "placerd restarted before it began");
     else
-        end(controller, op, STAGE_FAILED, "libvirt did not answer, so it was not begun");
+        running_end(controller, op, STAGE_FAILED, "libvirt did not answer, so it was not begun");
 }
 
 static void inspect(Controller *controller, Operation *op)
 {
     if (op->info.stage != STAGE_UNKNOWN)
         operation_enter(controller, op, STAGE_UNKNOWN, "asking libvirt what became of it");
-    ask(controller, op, COMMAND_INSPECT, ANSWER_WAIT_MS);
+    ask(controller, op, COMMAND_INSPECT);
 }
 
-static void look_later(Controller *controller, Operation *op, const char *detail, int64_t delay_ms)
+static void inspect_later(Controller *controller, Operation *op, const char *detail,
+                          int64_t delay_ms)
 {
     operation_enter(controller, op, STAGE_UNKNOWN, detail);
-    set_timer(controller, op, delay_ms);
+    operation_set_timer(controller, op, delay_ms);
 }
 
 static void abort_call(Controller *controller, Operation *op)
 {
     operation_enter(controller, op, STAGE_ABORTING,
-                    op->cancelled ? "cancelled" : "past its deadline");
+                    transfer_of(op)->cancelled ? "cancelled" : "past its deadline");
     operation_command(controller, op, COMMAND_ABORT);
-    set_timer(controller, op, ABORT_WAIT_MS);
+    operation_set_timer(controller, op, ABORT_WAIT_MS);
 }
 
 static void on_run_overdue(Controller *controller, Operation *op)
 {
-    if (op->restored || !is_live_migration(op)) {
+    if (op->restored || !is_abortable(op)) {
         inspect(controller, op);
         return;
     }
-    op->overdue = true;
+    transfer_of(op)->overdue = true;
     abort_call(controller, op);
 }
 
 static void on_call_ended(Controller *controller, Operation *op, const Event *event)
 {
-    op->call_ended = true;
+    transfer_of(op)->call_ended = true;
     replace_text(&op->error, event->result == RESULT_DONE ? NULL : event->text);
     if (event->result == RESULT_REFUSED)
         end_unmoved(controller, op, "refused at the last check");
@@ -262,8 +231,8 @@ static void stall(Controller *controller, Operation *op, bool unreachable, const
         replan_soon(controller);
     }
     op->stalled = true;
-    op->unreachable = unreachable;
-    look_later(controller, op, detail, STUCK_LOOK_AGAIN_MS);
+    transfer_of(op)->unreachable = unreachable;
+    inspect_later(controller, op, detail, STALLED_RETRY_MS);
 }
 
 /*
@@ -272,13 +241,14 @@ static void stall(Controller *controller, Operation *op, bool unreachable, const
  */
 static void abort_for_lost_target(Controller *controller, Operation *op, const Event *event)
 {
-    if (op->stalled || op->call_ended || !event->source.busy || !may_abort(controller, op))
+    if (op->stalled || transfer_of(op)->call_ended || !event->source.busy ||
+        !may_abort(controller, op))
         return;
     replace_text(&op->error, "aborted, for libvirt on its target has stopped answering");
     operation_command(controller, op, COMMAND_ABORT);
 }
 
-static void on_look_due(Controller *controller, Operation *op)
+static void on_inspection_due(Controller *controller, Operation *op)
 {
     if (op->awaited_id != 0)
         stall(controller, op, true, "libvirt does not answer");
@@ -287,62 +257,68 @@ static void on_look_due(Controller *controller, Operation *op)
 
 static void keep_waiting(Controller *controller, Operation *op)
 {
-    op->overdue |= controller->now.ms >= op->deadline_ms;
-    if ((op->overdue || op->cancelled) && may_abort(controller, op))
+    Transfer *transfer = op->data;
+
+    transfer->overdue |= controller->now.ms >= transfer->deadline_ms;
+    if ((transfer->overdue || transfer->cancelled) && may_abort(controller, op))
         operation_command(controller, op, COMMAND_ABORT);
-    if (controller->now.ms >= op->bound_ms) {
+    if (controller->now.ms >= transfer->alarm_ms) {
         stall(controller, op, false, "libvirt says that it is still under way");
         return;
     }
     op->stalled = false;
-    look_later(controller, op, "libvirt says that it is still under way", LOOK_AGAIN_MS);
+    inspect_later(controller, op, "libvirt says that it is still under way", RETRY_MS);
 }
 
 static void arrive(Controller *controller, Operation *op, const Event *event)
 {
-    bool start = op->info.type == ACTION_START;
+    Transfer *transfer = op->data;
 
-    if (op->finishes == 0 && event->target.state == DOMAIN_PAUSED &&
+    if (transfer->finishes == 0 && event->target.state == DOMAIN_PAUSED &&
         op->before.state != DOMAIN_PAUSED)
-        alarm_about(controller, op, "the guest is paused on its target; placerd resumes no guest");
-    if (!start && !op->before.persistent) {
-        end(controller, op, STAGE_DONE, NULL);
+        operation_alarm(controller, op,
+                        "the guest is paused on its target; placerd resumes no guest");
+    /* A transient VM has no definition to tidy up. */
+    if (operation_kind(op)->has_source && !op->before.persistent) {
+        running_end(controller, op, STAGE_DONE, NULL);
         return;
     }
     if (!may_change(controller, op)) {
-        look_later(controller, op, "it arrived; dry-run leaves its definition and autostart alone",
-                   ANSWER_WAIT_MS);
+        inspect_later(controller, op,
+                      "it arrived; dry-run leaves its definition and autostart alone",
+                      ANSWER_WAIT_MS);
         return;
     }
-    if (op->finishes++ == 0)
-        op->bound_ms = controller->now.ms + 2 * ANSWER_WAIT_MS;
+    if (transfer->finishes++ == 0)
+        transfer->alarm_ms = controller->now.ms + 2 * ANSWER_WAIT_MS;
     operation_enter(controller, op, STAGE_FINISHING, NULL);
 
-    Command *command = ask(controller, op, COMMAND_FINISH, ANSWER_WAIT_MS);
+    Command *command = ask(controller, op, COMMAND_FINISH);
 
     command->persistent = true;
     command->autostart = op->before.autostart;
-    command->xml = start && op->vm->request ? g_strdup(op->vm->request->xml) : NULL;
+    command->xml = transfer->kind->definition ? g_strdup(transfer->kind->definition(op)) : NULL;
 }
 
 /*
  * A call that never returned might yet begin, or have begun after the source was asked and ended
  * before the target was. So one look can show only that the guest has arrived.
  */
-static void look_twice(Controller *controller, Operation *op, Outcome outcome)
+static void inspect_again(Controller *controller, Operation *op, Outcome outcome)
 {
     if (may_abort(controller, op))
         operation_command(controller, op, COMMAND_ABORT);
-    look_later(controller, op,
-               outcome == OUTCOME_STAYED ? "nothing seems to have happened"
-                                         : "the two hosts' answers do not fit together",
-               STUCK_LOOK_AGAIN_MS);
+    inspect_later(controller, op,
+                  outcome == OUTCOME_STAYED ? "nothing seems to have happened"
+                                            : "the two hosts' answers do not fit together",
+                  STALLED_RETRY_MS);
 }
 
 static void stay(Controller *controller, Operation *op, const Event *event)
 {
     if (event->source.state == DOMAIN_PAUSED && op->before.state == DOMAIN_RUNNING)
-        alarm_about(controller, op, "the guest is paused on its source; placerd resumes no guest");
+        operation_alarm(controller, op,
+                        "the guest is paused on its source; placerd resumes no guest");
     end_unmoved(controller, op, "it was interrupted, and libvirt says that nothing changed");
 }
 
@@ -354,12 +330,13 @@ static void note_left_paused(Controller *controller, const Operation *op)
     persist_mark_vm(controller, op->vm);
 }
 
-static void on_looked(Controller *controller, Operation *op, const Event *event)
+static void on_inspected(Controller *controller, Operation *op, const Event *event)
 {
-    Outcome outcome = verdict_after(op, event);
+    Transfer *transfer = op->data;
+    Outcome outcome = read_outcome(op, event);
 
     if (outcome == OUTCOME_UNREACHABLE || outcome == OUTCOME_UNDER_WAY)
-        op->inspections = 0;
+        transfer->inspections = 0;
     if (outcome == OUTCOME_UNREACHABLE) {
         abort_for_lost_target(controller, op, event);
         stall(controller, op, true, event->text ? event->text : "a host cannot be reached");
@@ -370,13 +347,13 @@ static void on_looked(Controller *controller, Operation *op, const Event *event)
         return;
     }
     /* An answer outranks earlier reports, and after a stall those may be newer than it is. */
-    if (controller->now.ms > op->timer_ms - ANSWER_WAIT_MS + STALE_ANSWER_MS) {
+    if (controller->now.ms > op->asked_ms + STALE_ANSWER_MS) {
         inspect(controller, op);
         return;
     }
     op->stalled = false;
-    if (outcome != OUTCOME_ARRIVED && !op->call_ended && op->inspections++ == 0) {
-        look_twice(controller, op, outcome);
+    if (outcome != OUTCOME_ARRIVED && !transfer->call_ended && transfer->inspections++ == 0) {
+        inspect_again(controller, op, outcome);
         return;
     }
     apply_inspection(controller, op, event);
@@ -390,16 +367,18 @@ static void on_looked(Controller *controller, Operation *op, const Event *event)
                                ? "the guest is on both hosts, and is left alone"
                                : "the guest is no longer running on either host";
 
-        alarm_about(controller, op, text);
-        end(controller, op, STAGE_FAILED, text);
+        operation_alarm(controller, op, text);
+        running_end(controller, op, STAGE_FAILED, text);
     }
 }
 
 static void on_finished(Controller *controller, Operation *op, const Event *event)
 {
+    const Transfer *transfer = op->data;
+
     if (event->result == RESULT_DONE) {
         vm_note_undefined(controller, op->vm, op->from);
-        end(controller, op, STAGE_DONE, NULL);
+        running_end(controller, op, STAGE_DONE, NULL);
         return;
     }
 
@@ -407,102 +386,109 @@ static void on_finished(Controller *controller, Operation *op, const Event *even
         g_strdup_printf("it arrived, but its definition or autostart is not in order: %s",
                         event->text ? event->text : "libvirt refused");
 
-    if (op->finishes < MAX_FINISHES) {
-        look_later(controller, op, detail, LOOK_AGAIN_MS << op->finishes);
+    if (transfer->finishes < MAX_FINISHES) {
+        inspect_later(controller, op, detail, RETRY_MS << transfer->finishes);
         return;
     }
-    alarm_about(controller, op, detail);
-    end(controller, op, STAGE_DONE, detail);
+    operation_alarm(controller, op, detail);
+    running_end(controller, op, STAGE_DONE, detail);
 }
 
-static const struct {
-    void (*on_timer)(Controller *controller, Operation *op);
-    EventType answer;
-    void (*on_answer)(Controller *controller, Operation *op, const Event *event);
-} stages[STAGE_COUNT] = {
-    [STAGE_CHECKING] = {on_check_overdue, EVENT_INSPECTED, on_checked},
-    [STAGE_RUNNING] = {on_run_overdue, EVENT_RESULT, on_call_ended},
-    [STAGE_ABORTING] = {inspect, EVENT_RESULT, on_call_ended},
-    [STAGE_UNKNOWN] = {on_look_due, EVENT_INSPECTED, on_looked},
-    [STAGE_FINISHING] = {inspect, EVENT_RESULT, on_finished},
+const StageHandler transfer_stages[STAGE_COUNT] = {
+    [STAGE_CHECKING] = {EVENT_INSPECTED, on_checked, on_check_overdue},
+    [STAGE_RUNNING] = {EVENT_RESULT, on_call_ended, on_run_overdue},
+    [STAGE_ABORTING] = {EVENT_RESULT, on_call_ended, inspect},
+    [STAGE_UNKNOWN] = {EVENT_INSPECTED, on_inspected, on_inspection_due},
+    [STAGE_FINISHING] = {EVENT_RESULT, on_finished, inspect},
 };
 
-static void activate(Controller *controller, Operation *op)
+const Field transfer_fields[] = {
+    {FIELD("deadline", FIELD_TIME, Transfer, deadline_ms)},
+    {FIELD("cancelled", FIELD_BOOL, Transfer, cancelled)},
+    {FIELD("overdue", FIELD_BOOL, Transfer, overdue)},
+    {0},
+};
+
+void transfer_clear(void *transfer)
 {
-    operation_keep_config(controller, op);
-    op->bound_ms = op->paused_ms = NEVER;
-    op->vm->operation = op;
-    g_ptr_array_add(controller->running, op);
+    g_free(((Transfer *)transfer)->alarm);
 }
 
-void move_begin(Controller *controller, Operation *op)
+bool transfer_ready(const QueueScan *scan, const Operation *op)
 {
-    activate(controller, op);
+    const HostUse *target = &scan->hosts[op->to->index];
+
+    return !target->changing_power && !target->losing_vm &&
+           !g_hash_table_contains(scan->vms, op->vm);
+}
+
+static void attach(Operation *op, const TransferKind *kind)
+{
+    Transfer *transfer = op->data;
+
+    transfer->kind = kind;
+    transfer->alarm_ms = transfer->paused_ms = NEVER;
+    op->vm->operation = op;
+}
+
+void transfer_begin(Controller *controller, Operation *op, const TransferKind *kind)
+{
+    attach(op, kind);
     controller->planning.last_target = op->to;
     operation_enter(controller, op, STAGE_CHECKING, NULL);
-    ask(controller, op, COMMAND_INSPECT, ANSWER_WAIT_MS);
-    if (op->info.type == ACTION_START)
-        admission_start_began(op);
+    ask(controller, op, COMMAND_INSPECT);
 }
 
-void move_inherit(Controller *controller, Operation *op)
+void transfer_resume(Controller *controller, Operation *op, const TransferKind *kind)
 {
-    activate(controller, op);
-    op->bound_ms = controller->now.ms + ABORT_WAIT_MS;
-    if (!op->cancelled)
-        op->bound_ms = MAX(op->bound_ms, op->deadline_ms + ABORT_WAIT_MS);
-    set_timer(controller, op, 0);
-    if (op->info.type == ACTION_START)
-        admission_start_began(op);
+    Transfer *transfer = op->data;
+
+    attach(op, kind);
+    transfer->alarm_ms = controller->now.ms + ABORT_WAIT_MS;
+    if (!transfer->cancelled)
+        transfer->alarm_ms = MAX(transfer->alarm_ms, transfer->deadline_ms + ABORT_WAIT_MS);
+    operation_set_timer(controller, op, 0);
 }
 
-void move_tick(Controller *controller)
+void transfer_ended(Controller *controller, const Operation *op)
 {
-    /* Backwards, because a task that ends leaves the array. */
-    for (guint i = controller->running->len; i-- > 0;) {
-        Operation *op = controller->running->pdata[i];
+    const Transfer *transfer = op->data;
+    Stage stage = op->info.stage;
 
-        transfer_alarm_check(controller, op);
-        if (controller_is_due(controller, op->timer_ms))
-            stages[op->info.stage].on_timer(controller, op);
+    if (stage == STAGE_FAILED || stage == STAGE_CANCELLED) {
+        g_autofree char *reason =
+            g_strdup_printf("the last attempt %s (%s)", stage == STAGE_FAILED ? "failed" : "ended",
+                            op->info.detail);
+
+        vm_back_off(controller, op->vm, op->to, controller->settings->migration.backoff_ms, reason);
     }
+    /* A migration that did not converge is unlikely to converge towards another host either. */
+    if (transfer->overdue || transfer->cancelled)
+        vm_start_cooldown(controller, op->vm);
+    if (stage == STAGE_DONE && !op->offline && op->vm->spec)
+        op->vm->last_host = op->to;
+    op->vm->operation = NULL;
 }
 
-bool move_answer(Controller *controller, const Event *event)
+bool transfer_cancel(Controller *controller, Operation *op, GError **error)
 {
-    for (guint i = 0; event->id != 0 && i < controller->running->len; i++) {
-        Operation *op = controller->running->pdata[i];
-
-        if (op->awaited_id != event->id)
-            continue;
-        if (event->type == EVENT_PROGRESS) {
-            op->info.progress = event->progress;
-        } else if (event->type == stages[op->info.stage].answer) {
-            op->awaited_id = 0;
-            stages[op->info.stage].on_answer(controller, op, event);
-        }
-        return true;
-    }
-    return false;
-}
-
-bool move_cancel(Controller *controller, Operation *op, GError **error)
-{
+    Transfer *transfer = op->data;
     Stage stage = op->info.stage;
 
     /* While both hosts answer, the move may yet arrive, and must then get its autostart. */
-    if (op->stalled && op->unreachable) {
+    if (op->stalled && transfer->unreachable) {
         note_left_paused(controller, op);
-        end(controller, op, STAGE_CANCELLED, "given up by the operator with its outcome unknown");
+        running_end(controller, op, STAGE_CANCELLED,
+                    "given up by the operator with its outcome unknown");
         return true;
     }
-    if (stage != STAGE_CHECKING && (!is_live_migration(op) || op->finishes > 0))
+    if (stage != STAGE_CHECKING && (!is_abortable(op) || transfer->finishes > 0))
         return error_set(error, ERROR_REFUSED, "it is too late to cancel that");
     if (!may_change(controller, op))
         return error_set(error, ERROR_REFUSED, "dry-run changes nothing, so it aborts nothing");
 
-    op->cancelled = true;
-    op->bound_ms = MIN(op->bound_ms, controller->now.ms + ABORT_WAIT_MS);
+    transfer->cancelled = true;
+    transfer->alarm_ms = MIN(transfer->alarm_ms, controller->now.ms + ABORT_WAIT_MS);
     if (stage == STAGE_CHECKING)
         end_unmoved(controller, op, NULL);
     else if (stage == STAGE_RUNNING)

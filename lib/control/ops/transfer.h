@@ -1,21 +1,28 @@
 /*
- * The state machine that takes one guest to a host: a migration, the move of a definition, or a
- * start. libvirt is asked how things stand before anything is done, and again afterwards, because
- * neither an error nor silence proves that nothing happened.
+ * The state machine that takes one VM to a host, shared by migrate.c and start.c. It inspects the
+ * VM through libvirt before it changes anything, and again afterwards, because neither an error
+ * nor a missing answer proves that nothing happened.
+ *
+ *     CHECKING -> RUNNING -> (ABORTING) -> UNKNOWN -> FINISHING -> DONE
  */
 #pragma once
 
-#include "control/state/state.h"
+#include "control/ops/transfer_alarm.h"
+#include "control/ops/transfer_state.h"
 
-void move_begin(Controller *controller, Operation *op);
+/* A driver's hooks of the same names call these, or are these. */
+bool transfer_ready(const QueueScan *scan, const Operation *op);
+void transfer_begin(Controller *controller, Operation *op, const TransferKind *kind);
+void transfer_resume(Controller *controller, Operation *op, const TransferKind *kind);
+bool transfer_cancel(Controller *controller, Operation *op, GError **error);
+void transfer_ended(Controller *controller, const Operation *op);
+void transfer_clear(void *transfer);
 
-/* Takes up a task that an earlier process had begun. */
-void move_inherit(Controller *controller, Operation *op);
+extern const StageHandler transfer_stages[STAGE_COUNT];
+extern const Field transfer_fields[];
 
-void move_tick(Controller *controller);
-
-/* Takes a result, progress or inspection; false if no move is waiting for it. */
-bool move_answer(Controller *controller, const Event *event);
-
-/* Of a task that has begun. */
-bool move_cancel(Controller *controller, Operation *op, GError **error);
+/* The members of an OperationDriver that all transfers share. */
+#define TRANSFER_DRIVER                                                                            \
+    .tick = transfer_alarm_check, .cancel = transfer_cancel,                                       \
+    .describe_alarm = transfer_alarm_describe, .stages = transfer_stages,                          \
+    .fields = transfer_fields, .data_size = sizeof(Transfer), .clear_data = transfer_clear

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "control/inventory/vm.h"
-#include "control/queue/operation.h"
+#include "control/ops/transfer_state.h"
 #include "control/state/gate.h"
 
 /* Far longer than a switch-over that is going well. */
@@ -12,15 +12,16 @@
 /* By the source's reports, because a libvirt that hangs behind a proxy still answers keepalives. */
 static bool has_stood_paused(Operation *op)
 {
+    Transfer *transfer = op->data;
     const Observation *source = vm_observation(op->vm, op->from);
 
     if (!source || source->state != VM_PAUSED || source->sampled_ms == LONG_AGO ||
         op->before.state != DOMAIN_RUNNING) {
-        op->paused_ms = NEVER;
+        transfer->paused_ms = NEVER;
         return false;
     }
-    op->paused_ms = MIN(op->paused_ms, source->sampled_ms);
-    return source->sampled_ms - op->paused_ms >= MAX_PAUSE_MS;
+    transfer->paused_ms = MIN(transfer->paused_ms, source->sampled_ms);
+    return source->sampled_ms - transfer->paused_ms >= MAX_PAUSE_MS;
 }
 
 static char *advise(const Controller *controller, const Operation *op)
@@ -29,7 +30,7 @@ static char *advise(const Controller *controller, const Operation *op)
 
     if (op->restored && !gate_check(controller, GATE_COMMAND, NULL))
         return g_strdup("dry-run neither aborts nor finishes it, so change the mode");
-    if (!op->from) {
+    if (!operation_kind(op)->has_source) {
         return g_strdup_printf(
             "see that libvirt on %s answers, and do not start the guest anywhere "
             "else; if that host is down for good, run `placerctl cancel %" PRId64 "`",
@@ -44,35 +45,39 @@ static char *advise(const Controller *controller, const Operation *op)
 
 void transfer_alarm_check(Controller *controller, Operation *op)
 {
+    Transfer *transfer = op->data;
     bool paused = has_stood_paused(op);
 
     /* A pause that has ended was somebody's own doing. */
-    if (!paused && !controller_is_due(controller, op->bound_ms)) {
-        g_clear_pointer(&op->alarm, g_free);
+    if (!paused && !controller_is_due(controller, transfer->alarm_ms)) {
+        g_clear_pointer(&transfer->alarm, g_free);
         return;
     }
-    if (op->alarm)
+    if (transfer->alarm)
         return;
 
     g_autofree char *advice = advise(controller, op);
 
     if (paused) {
-        op->alarm = g_strdup_printf("the guest has been paused on %s for over %s; %s",
-                                    op->info.from, units_duration(MAX_PAUSE_MS).text, advice);
+        transfer->alarm = g_strdup_printf("the guest has been paused on %s for over %s; %s",
+                                          op->info.from, units_duration(MAX_PAUSE_MS).text, advice);
     } else {
-        op->alarm = g_strdup_printf("it should have ended by now%s; %s",
-                                    op->cancelled ? ", as it was cancelled" : "", advice);
+        transfer->alarm =
+            g_strdup_printf("it should have ended by now%s; %s",
+                            transfer->cancelled ? ", as it was cancelled" : "", advice);
     }
-    operation_notice(controller, op, LEVEL_ERROR, "alarm", "needs attention", op->alarm);
+    operation_alarm(controller, op, transfer->alarm);
 }
 
 char *transfer_alarm_describe(const Controller *controller, const Operation *op)
 {
-    if (!op->alarm && !op->stalled)
+    const Transfer *transfer = op->data;
+
+    if (!transfer->alarm && !op->stalled)
         return NULL;
 
     g_autofree char *what = operation_info_describe(&op->info);
-    g_autofree char *advice = op->alarm ? g_strdup(op->alarm) : advise(controller, op);
+    g_autofree char *advice = transfer->alarm ? g_strdup(transfer->alarm) : advise(controller, op);
 
     return g_strdup_printf("#%" PRId64 ", %s: %s%s%s", op->info.id, what,
                            op->stalled ? op->info.detail : "", op->stalled ? "; " : "", advice);

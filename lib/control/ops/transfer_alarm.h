@@ -1,6 +1,6 @@
 /*
- * Says when a migration or a start needs a person, and what that person should do. That is so once
- * it is open past its `bound_ms`, or once its guest has stood paused at the switch-over.
+ * Says when a migration or a start needs a person, and what that person should do. It needs one
+ * when it is still open at its `alarm_ms`, or when its VM stays paused at the switch-over.
  */
 #pragma once
 

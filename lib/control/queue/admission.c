@@ -456,7 +456,7 @@ void admission_start_began(const Operation *op)
     replace_text(&request->info.detail, NULL);
 }
 
-void admission_start_ended(Controller *controller, const Operation *op)
+void admission_start_ended(Controller *controller, const Operation *op, bool may_have_run)
 {
     StartRequest *request = op->vm->request;
 
@@ -470,7 +470,7 @@ void admission_start_ended(Controller *controller, const Operation *op)
     request->failures += op->info.stage == STAGE_FAILED;
 
     /* Its target has not got it, but it may have run there and been moved on by somebody. */
-    if (op->inspections > 0) {
+    if (may_have_run) {
         request->own_uuid = true;
         request->interrupted_ms = controller->now.ms;
     }

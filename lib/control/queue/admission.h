@@ -22,7 +22,9 @@ void admission_review(Controller *controller);
 
 void admission_take_reasons(Controller *controller, const Plan *plan);
 void admission_start_began(const Operation *op);
-void admission_start_ended(Controller *controller, const Operation *op);
+
+/* `may_have_run` means that the call never returned, and the target does not have the VM. */
+void admission_start_ended(Controller *controller, const Operation *op, bool may_have_run);
 
 /* Why a guest that is about to be started clashes with another that has been reported; or NULL. */
 char *admission_find_clash(const Controller *controller, const InventoryVm *starting);

@@ -1,26 +1,13 @@
 #include "control/queue/batch.h"
 
-#include <inttypes.h>
-
-#include "control/inventory/vm.h"
 #include "control/state/persist.h"
-
-static void free_operation(void *data)
-{
-    Operation *op = data;
-
-    if (op->vm)
-        op->vm->operation_count--;
-    operation_clear(op);
-    g_free(op);
-}
 
 static void clear_source_plan(void *data)
 {
     plan_unref(((SourcePlan *)data)->plan);
 }
 
-static void set_source_plan(Batch *batch, SourcePlan *source_plan)
+void batch_set_source_plan(Batch *batch, SourcePlan *source_plan)
 {
     if (source_plan)
         g_rc_box_acquire(source_plan);
@@ -33,7 +20,7 @@ Batch *batch_new(void)
 {
     Batch *batch = g_new0(Batch, 1);
 
-    batch->operations = g_ptr_array_new_with_free_func(free_operation);
+    batch->operations = g_ptr_array_new_with_free_func((GDestroyNotify)operation_free);
     return batch;
 }
 
@@ -41,51 +28,42 @@ void batch_free(Batch *batch)
 {
     if (!batch)
         return;
-    set_source_plan(batch, NULL);
+    batch_set_source_plan(batch, NULL);
     g_ptr_array_unref(batch->operations);
     g_free(batch);
 }
 
-Operation *batch_add(Controller *controller, Batch *batch, ActionType type, InventoryVm *vm,
-                     InventoryHost *from, InventoryHost *to)
+void batch_add(Batch *batch, Operation *op)
 {
-    Operation *op = g_new(Operation, 1);
-
-    *op = (Operation){
-        .info = {.type = type,
-                 .stage = STAGE_QUEUED,
-                 .vm_key = vm ? g_strdup(vm->key) : NULL,
-                 .from = from ? g_strdup(from->name) : NULL,
-                 .to = g_strdup(to->name),
-                 .created_wall_ms = controller->now.wall_ms},
-        .batch = batch,
-        .vm = vm,
-        .from = from,
-        .to = to,
-    };
-    if (vm)
-        vm->operation_count++;
+    op->batch = batch;
     g_ptr_array_add(batch->operations, op);
+}
+
+Operation *batch_add_action(Controller *controller, Batch *batch, const Action *action,
+                            const Snapshot *snapshot)
+{
+    Operation *op = operation_new(controller, action->type);
+    InventoryHost **hosts = (InventoryHost **)controller->hosts->pdata;
+
+    if (operation_kind(op)->has_vm) {
+        op->info.vm = g_strdup(snapshot->vms[action->vm].spec->name);
+        op->info.vm_key = g_strdup(vm_spec_key(snapshot->vms[action->vm].spec));
+    }
+    if (operation_kind(op)->has_source) {
+        op->info.from = g_strdup(hosts[action->from]->name);
+        op->offline = snapshot->vms[action->vm].state == VM_STOPPED;
+    }
+    op->info.to = g_strdup(hosts[action->to]->name);
+    op->info.cause = action->cause;
+    op->info.reason = g_strdup(action->reason);
+    op->info.created_wall_ms = controller->now.wall_ms;
+    op->waivers = action->waivers;
+    operation_bind(controller, op);
+    batch_add(batch, op);
     return op;
 }
 
-static void add_action(Controller *controller, Batch *batch, const Snapshot *snapshot,
-                       const Action *action)
-{
-    const Vm *planned = action->vm == NO_VM ? NULL : &snapshot->vms[action->vm];
-    InventoryVm *vm = planned ? inventory_obtain_vm(controller, vm_spec_key(planned->spec)) : NULL;
-    InventoryHost *from = action->from == NO_HOST ? NULL : controller->hosts->pdata[action->from];
-    Operation *op =
-        batch_add(controller, batch, action->type, vm, from, controller->hosts->pdata[action->to]);
-
-    op->info.cause = action->cause;
-    op->info.vm = planned ? g_strdup(planned->spec->name) : NULL;
-    op->info.reason = g_strdup(action->reason);
-    op->waivers = action->waivers;
-    op->offline = action->type == ACTION_MIGRATE && planned && planned->state == VM_STOPPED;
-}
-
-GPtrArray *batch_split_plan(Controller *controller, Plan *plan, bool keep_plan)
+GPtrArray *batch_split_plan(Controller *controller, Plan *plan, bool save_plan)
 {
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     SourcePlan *source_plan = g_rc_box_new0(SourcePlan);
@@ -97,10 +75,10 @@ GPtrArray *batch_split_plan(Controller *controller, Plan *plan, bool keep_plan)
 
         if (!batch || action->batch != action[-1].batch) {
             batch = batch_new();
-            set_source_plan(batch, keep_plan ? source_plan : NULL);
+            batch_set_source_plan(batch, save_plan ? source_plan : NULL);
             g_ptr_array_add(batches, batch);
         }
-        add_action(controller, batch, plan->snapshot, action);
+        batch_add_action(controller, batch, action, plan->snapshot);
     }
     g_rc_box_release_full(source_plan, clear_source_plan);
     return batches;
@@ -135,16 +113,6 @@ bool batch_is_over(const Batch *batch)
     return true;
 }
 
-void batch_share_source_plan(Batch *batch, const Batch *other)
-{
-    set_source_plan(batch, other->source_plan);
-}
-
-void batch_forget_source_plan(Batch *batch)
-{
-    set_source_plan(batch, NULL);
-}
-
 void batch_publish(Controller *controller, Batch *batch, Stage stage)
 {
     for (guint i = 0; i < batch->operations->len; i++) {
@@ -172,7 +140,7 @@ void batch_commit(Controller *controller, Batch *batch)
     }
     batch->committed = true;
     batch_publish(controller, batch, STAGE_QUEUED);
-    set_source_plan(batch, NULL);
+    batch_set_source_plan(batch, NULL);
 }
 
 void batch_drop(Controller *controller, Batch *batch, Stage stage, const char *why)
@@ -185,7 +153,7 @@ void batch_drop(Controller *controller, Batch *batch, Stage stage, const char *w
     }
 }
 
-Operation *operation_find(const Controller *controller, int64_t id)
+Operation *batch_find_operation(const Controller *controller, int64_t id)
 {
     for (guint i = 0; id != 0 && i < controller->batches->len; i++) {
         const Batch *batch = controller->batches->pdata[i];
@@ -198,18 +166,6 @@ Operation *operation_find(const Controller *controller, int64_t id)
         }
     }
     return NULL;
-}
-
-void operation_end(Controller *controller, Operation *op, Stage stage, const char *detail)
-{
-    operation_close(controller, op, stage, detail);
-    if (stage != STAGE_DONE) {
-        g_autofree char *why = g_strdup_printf("it needed #%" PRId64 " to succeed", op->info.id);
-
-        batch_drop(controller, op->batch, STAGE_DROPPED, why);
-    }
-    controller->executor_due = true;
-    controller_wake_at(controller, controller->now.ms);
 }
 
 void batch_drop_uncommitted(Controller *controller)
@@ -229,14 +185,4 @@ void discard_plan(Controller *controller)
     controller->executor_due = true;
     controller_wake_at(controller, controller->now.ms);
     replan_soon(controller);
-}
-
-void replan_after(Controller *controller, const Operation *op)
-{
-    Cause cause = op->info.cause;
-    bool awaited = cause == CAUSE_DRAIN || cause == CAUSE_PLACEMENT || cause == CAUSE_OPERATOR;
-
-    controller->planning.dirty = true;
-    if (awaited || op->info.stage == STAGE_FAILED || op->info.stage == STAGE_CANCELLED)
-        replan_soon(controller);
 }

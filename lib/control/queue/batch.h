@@ -1,54 +1,51 @@
-/* Batches. */
+/*
+ * A batch is a list of operations that make sense only together, such as the migrations that empty
+ * a host and then its power-off. It is approved, delayed and dropped as a whole.
+ */
 #pragma once
 
 #include "control/queue/operation.h"
 #include "control/state/gate.h"
 
 Batch *batch_new(void);
-
 void batch_free(Batch *batch);
 
-/* Appends a queued task that has no id yet. `vm` and `from` may be NULL. */
-Operation *batch_add(Controller *controller, Batch *batch, ActionType type, InventoryVm *vm,
-                     InventoryHost *from, InventoryHost *to);
+/* Takes over the operation. */
+void batch_add(Batch *batch, Operation *op);
 
-/* The plan's actions as queued batches that the controller does not list yet. */
-GPtrArray *batch_split_plan(Controller *controller, Plan *plan, bool keep_plan);
+/* Adds a queued operation with no id yet. `snapshot` may be NULL for an action with no VM. */
+Operation *batch_add_action(Controller *controller, Batch *batch, const Action *action,
+                            const Snapshot *snapshot);
 
-/* The task that the others are there for. */
+/* Returns the plan's actions as queued batches, which the controller does not list yet. */
+GPtrArray *batch_split_plan(Controller *controller, Plan *plan, bool save_plan);
+
+/* The last operation, which the others prepare for. */
 Operation *batch_goal(const Batch *batch);
 
 /* What to ask the gate before one of its operations begins. */
 GatePurpose batch_gate_purpose(const Batch *batch);
 
 bool batch_is_proposal(const Batch *batch);
-
 bool batch_is_over(const Batch *batch);
 
-/* Makes `batch` come from the same plan as `other`. */
-void batch_share_source_plan(Batch *batch, const Batch *other);
+/* References `source_plan`, which may be NULL. */
+void batch_set_source_plan(Batch *batch, SourcePlan *source_plan);
 
-void batch_forget_source_plan(Batch *batch);
-
-/* Gives its tasks their ids, stores them, and shows them at that stage. */
+/* Gives its operations their ids, and stores them at that stage. */
 void batch_publish(Controller *controller, Batch *batch, Stage stage);
 
-/* Queues it for good, and keeps the plan that it came from. */
+/* Queues it so that no later plan replaces it, and saves the plan that it came from. */
 void batch_commit(Controller *controller, Batch *batch);
 
-/* Ends each of its tasks that has not begun. */
+/* Ends each of its operations that has not begun, at the final stage given. */
 void batch_drop(Controller *controller, Batch *batch, Stage stage, const char *why);
 
-/* Among those that are not final; NULL if there is none. */
-Operation *operation_find(const Controller *controller, int64_t id);
+/* Finds an operation that has not ended, in any batch; or returns NULL. */
+Operation *batch_find_operation(const Controller *controller, int64_t id);
 
-/* Goes to a final stage. Unless it is done, what is left of its batch is dropped. */
-void operation_end(Controller *controller, Operation *op, Stage stage, const char *detail);
-
-/* Drops what is queued but not committed: the rest of the last plan. */
+/* Drops the batches that are queued but not committed, which are the rest of the last plan. */
 void batch_drop_uncommitted(Controller *controller);
 
-/* Likewise, and trusts neither what is left of the last plan nor one that is being made. */
+/* Does that, ignores any plan that is being made, and plans again soon. */
 void discard_plan(Controller *controller);
-
-void replan_after(Controller *controller, const Operation *op);

@@ -35,7 +35,7 @@ static char *signature(const Batch *batch)
 static char *purpose(const Batch *batch)
 {
     const Operation *goal = batch_goal(batch);
-    const void *subject = goal->from ? (void *)goal->from : goal->vm;
+    const void *subject = operation_kind(goal)->has_source ? (void *)goal->from : goal->vm;
 
     return g_strdup_printf("%d %d %p", goal->info.type, goal->info.cause, subject);
 }
@@ -56,7 +56,7 @@ static void renew(const Controller *controller, Batch *standing, const Batch *fr
         op->waivers = again->waivers;
         op->restored = false;
     }
-    batch_share_source_plan(standing, fresh);
+    batch_set_source_plan(standing, fresh->source_plan);
     standing->wanted = true;
     standing->expires_ms = controller->now.ms + grace_ms(controller);
 }
@@ -176,7 +176,7 @@ void proposals_update(Controller *controller, GPtrArray *batches, const Event *p
 
         if (!batch_is_proposal(batch) || batch->wanted)
             continue;
-        batch_forget_source_plan(batch); /* a plan that wants it again brings its own */
+        batch_set_source_plan(batch, NULL); /* a plan that wants it again brings its own */
         if (controller->now.ms >= batch->expires_ms)
             batch_drop(controller, batch, STAGE_EXPIRED, "it is no longer called for");
     }
@@ -190,7 +190,7 @@ void proposals_expire_all(Controller *controller, const char *why)
     }
 }
 
-void proposals_inherit(const Controller *controller, Batch *batch)
+void proposals_restore(const Controller *controller, Batch *batch)
 {
     batch->expires_ms = controller->now.ms + controller->settings->window_ms + grace_ms(controller);
 }
@@ -200,16 +200,16 @@ void proposals_veto(Controller *controller, const Batch *batch, const char *why)
     const Operation *goal = batch_goal(batch);
     const Settings *settings = controller->settings;
 
-    if (!goal->vm)
+    if (operation_kind(goal)->power != POWER_CHANGE_NONE)
         power_limits_back_off(controller, goal->to, why);
-    for (guint i = 0; goal->vm && i < batch->operations->len; i++) {
+    for (guint i = 0; operation_kind(goal)->has_vm && i < batch->operations->len; i++) {
         const Operation *op = batch->operations->pdata[i];
 
-        if (!op->vm || operation_has_begun(op))
+        if (!operation_kind(op)->has_vm || operation_has_begun(op))
             continue;
         vm_back_off(controller, op->vm, op->to,
                     MAX(settings->cooldown_ms, settings->migration.backoff_ms), why);
-        if (op->info.type == ACTION_MIGRATE)
+        if (operation_kind(op)->has_source)
             vm_start_cooldown(controller, op->vm);
     }
     controller->planning.outdated = true;
@@ -218,7 +218,7 @@ void proposals_veto(Controller *controller, const Batch *batch, const char *why)
 
 static Batch *find_proposal(Controller *controller, int64_t id, GError **error)
 {
-    const Operation *op = operation_find(controller, id);
+    const Operation *op = batch_find_operation(controller, id);
 
     if (!op) {
         error_set(error, ERROR_NOT_FOUND,

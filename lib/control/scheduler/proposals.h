@@ -9,7 +9,7 @@ void proposals_update(Controller *controller, GPtrArray *batches, const Event *p
 void proposals_expire_all(Controller *controller, const char *why);
 
 /* Gives one that an earlier process made the time to be wanted again. */
-void proposals_inherit(const Controller *controller, Batch *batch);
+void proposals_restore(const Controller *controller, Batch *batch);
 
 bool proposals_approve(Controller *controller, int64_t id, GError **error);
 bool proposals_reject(Controller *controller, int64_t id, GError **error);

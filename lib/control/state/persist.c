@@ -5,7 +5,7 @@
 #include "control/state/gate.h"
 #include "control/state/schema.h"
 
-static bool keeps_records(const Controller *controller)
+bool persist_is_enabled(const Controller *controller)
 {
     return !controller->config->ephemeral && gate_check(controller, GATE_LEAD, NULL);
 }
@@ -19,8 +19,7 @@ static void put_record(Controller *controller, Record record, GVariantBuilder *d
     g_array_append_val(controller->effects->records, record);
 }
 
-/* Takes over `key` and `dictionary`, which is NULL to delete. */
-static void put(Controller *controller, char *key, GVariantBuilder *dictionary)
+void persist_put(Controller *controller, char *key, GVariantBuilder *dictionary)
 {
     put_record(controller, (Record){.key = key}, dictionary);
 }
@@ -37,7 +36,7 @@ char *persist_key(const char *kind, const char *name)
     return g_strconcat(kind, "/", escaped, NULL);
 }
 
-static char *numbered_key(const char *kind, int64_t id)
+char *persist_numbered_key(const char *kind, int64_t id)
 {
     return g_strdup_printf("%s/%" PRId64, kind, id);
 }
@@ -76,7 +75,7 @@ static void save_host(Controller *controller, const InventoryHost *host)
     record_add(dictionary, "off_times", g_variant_builder_end(&times));
     if (host->facts && host->power.state != POWER_ON)
         record_add(dictionary, "facts", record_from_host_facts(host->facts));
-    put(controller, persist_key(KIND_HOST, host->name), dictionary);
+    persist_put(controller, persist_key(KIND_HOST, host->name), dictionary);
 }
 
 static void save_vm(Controller *controller, const InventoryVm *vm)
@@ -91,12 +90,12 @@ static void save_vm(Controller *controller, const InventoryVm *vm)
             &backoffs, record_end(record_write(schema_backoff, backoff, controller->now)));
     }
     record_add(dictionary, "backoffs", g_variant_builder_end(&backoffs));
-    put(controller, persist_key(KIND_VM, vm->key), dictionary);
+    persist_put(controller, persist_key(KIND_VM, vm->key), dictionary);
 }
 
 void persist_flush(Controller *controller)
 {
-    bool keeps = keeps_records(controller);
+    bool keeps = persist_is_enabled(controller);
 
     for (guint i = 0; i < controller->unsaved_hosts->len; i++) {
         InventoryHost *host = controller->unsaved_hosts->pdata[i];
@@ -116,45 +115,23 @@ void persist_flush(Controller *controller)
     if (controller->unsaved) {
         controller->energy.saved_ms = controller->now.ms;
         if (keeps)
-            put(controller, g_strdup(KIND_CONTROL),
-                record_write(schema_control, controller, controller->now));
+            persist_put(controller, g_strdup(KIND_CONTROL),
+                        record_write(schema_control, controller, controller->now));
     }
     controller->unsaved = false;
     g_ptr_array_set_size(controller->unsaved_hosts, 0);
     g_ptr_array_set_size(controller->unsaved_vms, 0);
 }
 
-static GVariantBuilder *write_operation(const Operation *op, Instant now)
-{
-    GVariantBuilder *dictionary = record_write(schema_operation, op, now);
-
-    /* After a restart its room on the target must be kept, even if its source is not heard. */
-    if (op->info.stage >= STAGE_RUNNING && op->from && op->vm->spec)
-        record_add(dictionary, "guest", record_from_vm_spec(op->vm->spec));
-    return dictionary;
-}
-
-void operation_save(Controller *controller, const Operation *op)
-{
-    if (!keeps_records(controller))
-        return;
-
-    OperationInfo row = operation_info_copy(&op->info);
-
-    g_array_append_val(controller->effects->history, row);
-    put(controller, numbered_key(KIND_OPERATION, op->info.id),
-        stage_is_final(op->info.stage) ? NULL : write_operation(op, controller->now));
-}
-
 void persist_save_request(Controller *controller, const StartRequest *request)
 {
-    if (!keeps_records(controller))
+    if (!persist_is_enabled(controller))
         return;
 
     GVariantBuilder *dictionary = record_write(schema_request, request, controller->now);
 
     record_add(dictionary, "vm", record_from_vm_spec(request->info.spec));
-    put(controller, numbered_key(KIND_REQUEST, request->info.id), dictionary);
+    persist_put(controller, persist_numbered_key(KIND_REQUEST, request->info.id), dictionary);
 }
 
 /* A standby learns too, and these records are its own. */
@@ -171,14 +148,14 @@ void persist_save_forecast(Controller *controller, InventoryVm *vm)
 
 void persist_forget_request(Controller *controller, const StartRequest *request)
 {
-    if (keeps_records(controller))
-        put(controller, numbered_key(KIND_REQUEST, request->info.id), NULL);
+    if (persist_is_enabled(controller))
+        persist_put(controller, persist_numbered_key(KIND_REQUEST, request->info.id), NULL);
 }
 
 void persist_forget_vm(Controller *controller, const InventoryVm *vm)
 {
-    if (keeps_records(controller) && vm->stored)
-        put(controller, persist_key(KIND_VM, vm->key), NULL);
+    if (persist_is_enabled(controller) && vm->stored)
+        persist_put(controller, persist_key(KIND_VM, vm->key), NULL);
     if (!controller->config->ephemeral && vm->forecast.observed_ms > 0)
         persist_put_local(controller, persist_key(KIND_FORECAST, vm->key), NULL);
 }

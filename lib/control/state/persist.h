@@ -1,11 +1,16 @@
-/* Making records of what must survive a restart. restore.h reads them back. */
+/* Makes the records of what must survive a restart. restore.c reads them back. */
 #pragma once
 
 #include "control/state/state.h"
 
+/* False for a standby, and for a controller that stores nothing. */
+bool persist_is_enabled(const Controller *controller);
+
+/* The next id for an operation or a request. No id is used twice, even across restarts. */
 int64_t persist_next_id(Controller *controller);
 
-/* A record is made at the end of the step, however often it is marked. */
+/* These mark something as changed. persist_flush() makes one record of each at the end of a step.
+ */
 void persist_mark_host(Controller *controller, InventoryHost *host);
 void persist_mark_vm(Controller *controller, InventoryVm *vm);
 void persist_flush(Controller *controller);
@@ -13,15 +18,15 @@ void persist_flush(Controller *controller);
 /* Marks the list of VMs on a host as changed; see inventory/last_seen.h. */
 void persist_mark_host_vms(Controller *controller, InventoryHost *host);
 
-/* Also adds to the history. The record of a task that has ended is deleted. */
-void operation_save(Controller *controller, const Operation *op);
-
 void persist_save_request(Controller *controller, const StartRequest *request);
 void persist_save_forecast(Controller *controller, InventoryVm *vm);
 void persist_forget_request(Controller *controller, const StartRequest *request);
 void persist_forget_vm(Controller *controller, const InventoryVm *vm);
 
+/* New keys; see schema.h. */
 char *persist_key(const char *kind, const char *name);
+char *persist_numbered_key(const char *kind, int64_t id);
 
-/* A record that is not shared with a standby. Takes over `key` and `dictionary`; NULL deletes. */
+/* Add a record, or delete it if `dictionary` is NULL. Both take over `key` and `dictionary`. */
+void persist_put(Controller *controller, char *key, GVariantBuilder *dictionary);
 void persist_put_local(Controller *controller, char *key, GVariantBuilder *dictionary);

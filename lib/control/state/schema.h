@@ -22,6 +22,10 @@
 /* Every record has the wall time at which it was made, so that a clock set back extends no wait. */
 #define KEY_MADE "made"
 
+/* In the record of an operation: the name of its kind, and the spec of the VM that it moves. */
+#define KEY_TYPE "type"
+#define KEY_MOVING_VM "guest"
+
 extern const Field schema_control[];     /* Controller */
 extern const Field schema_host[];        /* Node; also "facts" and "off_times" */
 extern const Field schema_vm[];          /* Guest; also "backoffs" */

@@ -15,13 +15,13 @@
 
 typedef struct Batch Batch;
 typedef struct Operation Operation;
+typedef struct OperationDriver OperationDriver; /* queue/driver.h */
 typedef struct StartRequest StartRequest;
 
 typedef struct {
     PowerState state;
     int64_t since_ms;
     Operation *operation;     /* the one that is switching it */
-    int64_t command_id;       /* of the switching command whose result is awaited */
     int64_t probe_id;         /* likewise of the probe */
     int64_t probe_ms;         /* when to probe next */
     int64_t resend_ms;        /* when a wake may be sent again */
@@ -137,41 +137,31 @@ typedef struct {
     bool unsaved;
 } InventoryVm;
 
-/* An operation, and what it takes to carry it out. */
+/* An action that is proposed, queued or being carried out. Its batch owns it. */
 struct Operation {
     OperationInfo info;
+    const OperationDriver *driver;
+    void *data; /* the driver's own state */
     Batch *batch;
-    InventoryVm *vm; /* NULL for power */
-    InventoryHost *from;
+    InventoryVm *vm;     /* NULL unless its ActionKind has a VM */
+    InventoryHost *from; /* NULL unless its ActionKind has a source */
     InventoryHost *to;
     unsigned waivers;
-    bool offline;  /* only a definition moves */
-    bool test;     /* it is one half of a power test */
-    bool force;    /* that test goes ahead even if the driver cannot identify the host */
-    bool restored; /* begun by an earlier process */
+    bool offline;  /* the VM is stopped, so only its definition moves */
+    bool restored; /* it was read from the store, after a restart or a takeover */
 
-    /* Set when it begins, so that a reload cannot take its hosts away; see operation_keep_config().
-     */
+    /* Set when it begins, so that a reload cannot take its hosts away. */
     ControlConfig *config;
     const HostConfig *to_config; /* in `config`; NULL if a restart has left the host out */
     char *from_uri;
     char *to_uri;
 
-    DomainStatus before; /* on the source, just before it began */
-    int64_t awaited_id;  /* of the command whose answer is awaited, or 0 */
-    int64_t timer_ms;    /* when its stage next needs attention */
-    int64_t deadline_ms; /* when it is to be aborted */
-    int64_t bound_ms;    /* if it is still open then, it needs a person */
-    int64_t paused_ms;   /* since when the source has reported the guest as paused, or NEVER */
-    char *alarm;         /* what is wrong and what to do, once it is past its bound; or NULL */
-    bool call_ended;     /* the call that began it is known to have returned */
-    bool cancelled;
-    bool overdue;
-    bool stalled;     /* its outcome is not known, and nothing says that it soon will be */
-    bool unreachable; /* the reason is that a host which must be asked does not answer */
-    int inspections;  /* inspections in a row that found it neither under way nor arrived */
-    int finishes;     /* attempts at the bookkeeping */
-    char *error;      /* what the call said */
+    int64_t awaited_id;  /* of the command whose answer it awaits, or 0 */
+    int64_t asked_ms;    /* when that command was made */
+    int64_t timer_ms;    /* when its stage's on_timer is called, or NEVER */
+    char *error;         /* from its command, or NULL */
+    DomainStatus before; /* of the VM on its source, just before the operation began */
+    bool stalled;        /* its outcome is unknown, and is not expected to be known soon */
 };
 
 /* A plan that batches came from. It gets an id, and is kept, once one of them is acted on. */
@@ -224,7 +214,8 @@ typedef struct {
 
 struct Controller {
     ControlConfig *config;
-    const Settings *settings; /* the configuration's */
+    const Settings *settings;              /* the configuration's */
+    const OperationDriver *const *drivers; /* by ActionType; see ops/table.c */
 
     /* Of the step that is being taken. */
     Instant now;

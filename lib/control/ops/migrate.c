@@ -1,0 +1,107 @@
+/* The driver that migrates a running or paused VM, or moves the definition of a stopped one. */
+#include "control/inventory/host.h"
+#include "control/inventory/vm.h"
+#include "control/ops/transfer.h"
+
+static bool is_active(const DomainStatus *domain)
+{
+    return domain->state == DOMAIN_RUNNING || domain->state == DOMAIN_PAUSED;
+}
+
+static bool precheck(const Operation *op, const Event *inspected, GError **error)
+{
+    const DomainStatus *source = &inspected->source;
+    const DomainStatus *target = &inspected->target;
+
+    /* Only the live migration of a persistent VM may replace a definition on the target. */
+    bool replaces = !op->offline && source->persistent;
+
+    if (is_active(target) || (target->state == DOMAIN_STOPPED && !replaces))
+        return error_set(error, ERROR_FAILED, "%s already has a guest with this UUID",
+                         op->to->name);
+    if (op->offline ? source->state != DOMAIN_STOPPED : !is_active(source)) {
+        return error_set(error, ERROR_FAILED, "it is no longer %s on %s",
+                         op->offline ? "stopped" : "running", op->from->name);
+    }
+    return !source->busy ||
+           error_set(error, ERROR_FAILED, "libvirt on %s is busy with another job on it",
+                     op->from->name);
+}
+
+static bool has_qemu_tls(const InventoryHost *host)
+{
+    return host->facts && host->facts->qemu_tls;
+}
+
+static void send_migrate(Controller *controller, Operation *op, int64_t timeout_ms)
+{
+    Command *command = operation_ask(controller, op, COMMAND_MIGRATE);
+
+    command->persistent = op->before.persistent;
+    command->autostart = op->before.autostart;
+    command->optional = op->info.cause != CAUSE_OPERATOR && !host_is_drained(op->from);
+    command->qemu_tls = has_qemu_tls(op->from) && has_qemu_tls(op->to);
+    command->settings = settings_ref(controller->config->settings);
+    command->timeout_ms = timeout_ms;
+}
+
+static Outcome offline_outcome(const DomainStatus *source, const DomainStatus *target)
+{
+    if (target->state == DOMAIN_ABSENT)
+        return source->state == DOMAIN_ABSENT ? OUTCOME_ON_NEITHER : OUTCOME_STAYED;
+    return is_active(source) ? OUTCOME_ON_BOTH : OUTCOME_ARRIVED;
+}
+
+static Outcome outcome(const Operation *op, const Event *inspected)
+{
+    const DomainStatus *source = &inspected->source;
+    const DomainStatus *target = &inspected->target;
+
+    if (op->offline)
+        return offline_outcome(source, target);
+    if (is_active(source))
+        return is_active(target) ? OUTCOME_ON_BOTH : OUTCOME_STAYED;
+    if (is_active(target))
+        return OUTCOME_ARRIVED;
+
+    /* The VM has been shut down. If only the target defines it, that happened after it arrived. */
+    bool shut_down_there = source->state == DOMAIN_ABSENT && target->state == DOMAIN_STOPPED;
+
+    return shut_down_there ? OUTCOME_ARRIVED : OUTCOME_ON_NEITHER;
+}
+
+static const TransferKind kind = {
+    .precheck = precheck,
+    .send = send_migrate,
+    .outcome = outcome,
+    .abortable = true,
+};
+
+static bool ready(const QueueScan *scan, const Operation *op)
+{
+    return transfer_ready(scan, op) && scan->migrations < scan->limits->per_cluster &&
+           scan->hosts[op->from->index].migrations < scan->limits->per_host &&
+           scan->hosts[op->to->index].migrations < scan->limits->per_host;
+}
+
+static void begin(Controller *controller, Operation *op)
+{
+    transfer_begin(controller, op, &kind);
+}
+
+static void resume(Controller *controller, Operation *op)
+{
+    transfer_resume(controller, op, &kind);
+}
+
+static void ended(Controller *controller, const Operation *op)
+{
+    transfer_ended(controller, op);
+    if (op->info.stage == STAGE_DONE && !op->offline)
+        vm_note_move(controller, op->vm, op->from);
+}
+
+const OperationDriver migrate_driver = {
+    TRANSFER_DRIVER,  .ready = ready, .begin = begin,
+    .resume = resume, .ended = ended, .is_migration = true,
+};

@@ -1,0 +1,53 @@
+/* The state that migrate and start keep in Operation.data, and how the two differ; see transfer.h.
+ */
+#pragma once
+
+#include "control/queue/operation.h"
+
+/* What an inspection shows once the command has been sent. */
+typedef enum {
+    OUTCOME_UNREACHABLE,
+    OUTCOME_UNDER_WAY,
+    OUTCOME_ARRIVED,
+    OUTCOME_STAYED,
+    OUTCOME_ON_BOTH,
+    OUTCOME_ON_NEITHER,
+} Outcome;
+
+typedef struct {
+    /* A last check against the inventory. A refusal drops the operation. May be NULL. */
+    bool (*recheck)(const Controller *controller, const Operation *op, GError **error);
+
+    /* Whether the first inspection lets it begin. Every host has answered. A refusal fails it. */
+    bool (*precheck)(const Operation *op, const Event *inspected, GError **error);
+
+    /* Sends the command that changes things, with operation_ask(). */
+    void (*send)(Controller *controller, Operation *op, int64_t timeout_ms);
+
+    /* Reads a later inspection. Every host has answered, and none is busy with the VM. */
+    Outcome (*outcome)(const Operation *op, const Event *inspected);
+
+    /* The XML to define on the target afterwards, borrowed, if libvirt lacks it. May be NULL. */
+    const char *(*definition)(const Operation *op);
+
+    bool abortable; /* unless the operation is offline */
+} TransferKind;
+
+typedef struct {
+    const TransferKind *kind;
+    int64_t deadline_ms; /* when it is to be aborted */
+    int64_t alarm_ms;    /* if it is still open then, it needs a person */
+    int64_t paused_ms;   /* since when the source has reported the VM as paused, or NEVER */
+    char *alarm;         /* what is wrong and what to do, or NULL */
+    bool call_ended;     /* the libvirt call that began it is known to have returned */
+    bool cancelled;
+    bool overdue;     /* it has passed its deadline */
+    bool unreachable; /* it has stalled because one of its hosts does not answer */
+    int inspections;  /* in a row that found it neither under way nor arrived */
+    int finishes;     /* how often COMMAND_FINISH has been sent */
+} Transfer;
+
+static inline Transfer *transfer_of(const Operation *op)
+{
+    return op->data;
+}
