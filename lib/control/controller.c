@@ -1,4 +1,6 @@
-/* Hands each event to the module that it concerns. state.h describes what they share. */
+/*
+ * Hands each event to the module that handles it. state/state.h describes what the modules share.
+ */
 #include "control/controller.h"
 
 #include "control/inventory/host.h"
@@ -118,8 +120,8 @@ static void set_hold(Controller *controller, Hold hold, const char *why)
     discard_plan(controller);
 }
 
-/* Only the last leader was told by libvirt how its moves ended. A new one learns from reports. */
-static void judge_takeover(Controller *controller)
+/* Only the last leader saw how its migrations ended, so a new leader waits for fresh reports. */
+static void check_takeover(Controller *controller)
 {
     bool waits = heartbeat_awaits_reports(controller, controller->takeover_ms);
 
@@ -134,7 +136,7 @@ static void tick(Controller *controller)
 {
     controller->deadline_ms = NEVER;
     if (controller->holds[HOLD_TAKEOVER])
-        judge_takeover(controller);
+        check_takeover(controller);
     if (controller_is_due(controller, controller->heartbeat_ms))
         heartbeat_check(controller);
     if (gate_check(controller, GATE_LEAD, NULL)) {
@@ -146,7 +148,7 @@ static void tick(Controller *controller)
     planning_tick(controller);
 }
 
-static void drop_everything_unbegun(Controller *controller, const char *why)
+static void drop_all_queued(Controller *controller, const char *why)
 {
     proposals_expire_all(controller, why);
     for (guint i = 0; i < controller->batches->len; i++)
@@ -158,7 +160,7 @@ static void configure(Controller *controller, ControlConfig *config)
     if (config->mode != controller->config->mode) {
         g_autofree char *why = g_strdup_printf("the mode is now %s", mode_name(config->mode));
 
-        drop_everything_unbegun(controller, why);
+        drop_all_queued(controller, why);
     }
     set_config(controller, config);
     discard_plan(controller);
@@ -178,7 +180,7 @@ static void take_hold(Controller *controller, const Event *event)
         g_strfreev(controller->daemon_boot_ids);
         controller->daemon_boot_ids = g_strdupv(event->boot_ids);
         controller->takeover_ms = event->changed_ms;
-        judge_takeover(controller);
+        check_takeover(controller);
     }
 }
 

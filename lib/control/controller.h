@@ -19,7 +19,7 @@ void controller_free(Controller *controller);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Controller, controller_free)
 
 /*
- * Adds to `effects`. Only an operator's request can fail, and EVENT_RESTORE on a record that cannot
- * be understood; carry out the effects even then.
+ * Adds to `effects`, which the caller carries out even if this fails. Only an operator's request
+ * can fail, or EVENT_RESTORE on a damaged record.
  */
 bool controller_step(Controller *controller, const Event *event, Effects *effects, GError **error);

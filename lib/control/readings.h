@@ -1,4 +1,4 @@
-/* The load of every host and guest at one moment. It is far cheaper to take than a snapshot. */
+/* The load of every host and VM at one moment. It is far cheaper to take than a snapshot. */
 #pragma once
 
 #include "control/interface/status.h"
@@ -7,7 +7,7 @@
 typedef struct {
     HostSpec *spec;
     PowerState power;
-    bool heard; /* it is on and reporting, so the loads of it and its guests are current */
+    bool heard; /* it is on and reporting, so the loads of it and its VMs are current */
     double cpu_other;
     double memory_other_bytes;
 } HostReading;

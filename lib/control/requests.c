@@ -13,7 +13,7 @@
 #include "control/scheduler/proposals.h"
 #include "control/state/persist.h"
 
-/* All or none: a slip in the last name must not leave the first host drained. */
+/* Finds all the hosts or none, so that a typo in the last name does not drain the first host. */
 static GPtrArray *find_hosts(const Controller *controller, const char *const *names, GError **error)
 {
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
@@ -40,8 +40,9 @@ static void set_drained(Controller *controller, InventoryHost *host, bool draine
     persist_mark_host(controller, host);
 }
 
-/* Drops the committed batches for which `doomed` holds of a task that has not begun. */
-static void drop_where(Controller *controller, bool (*doomed)(const Operation *op), const char *why)
+/* Drops each committed batch that has a queued operation for which `matches` is true. */
+static void drop_where(Controller *controller, bool (*matches)(const Operation *op),
+                       const char *why)
 {
     for (guint i = 0; i < controller->batches->len; i++) {
         Batch *batch = controller->batches->pdata[i];
@@ -49,7 +50,7 @@ static void drop_where(Controller *controller, bool (*doomed)(const Operation *o
         for (guint j = 0; batch->committed && j < batch->operations->len; j++) {
             const Operation *op = batch->operations->pdata[j];
 
-            if (!operation_has_begun(op) && doomed(op))
+            if (!operation_has_begun(op) && matches(op))
                 batch_drop(controller, batch, STAGE_DROPPED, why);
         }
     }
@@ -103,7 +104,7 @@ bool request_undrain(Controller *controller, const Event *event, GError **error)
     }
     for (guint i = 0; i < hosts->len; i++)
         set_drained(controller, hosts->pdata[i], false, false);
-    drop_where(controller, serves_no_drain, "the drain was called off");
+    drop_where(controller, serves_no_drain, "the drain was cancelled");
     discard_plan(controller);
     return true;
 }
@@ -181,7 +182,7 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     if (vm->slot == NO_VM)
         return error_set(error, ERROR_REFUSED, "no host reports %s just now", vm->spec->name);
 
-    /* The operator may well have mended whatever made the last attempt fail. */
+    /* Ignore back-offs: the operator may have fixed whatever made the last attempt fail. */
     g_clear_pointer(&snapshot->vms[vm->slot].excluded_hosts, g_array_unref);
 
     g_autoptr(Plan) plan = planner_move(snapshot, controller->config->policy, vm->slot,
@@ -261,7 +262,7 @@ bool request_power_on(Controller *controller, const Event *event, GError **error
         power_limits_why_stay_off(controller, host, CAUSE_OPERATOR, controller->now.ms);
 
     if (why)
-        return error_set(error, ERROR_REFUSED, "%s cannot be switched on: %s", host->name, why);
+        return error_set(error, ERROR_REFUSED, "%s cannot be powered on: %s", host->name, why);
 
     Batch *batch = batch_new();
 
@@ -281,7 +282,7 @@ bool request_power_off(Controller *controller, const Event *event, GError **erro
         power_limits_why_stay_on(controller, host, CAUSE_OPERATOR, test, controller->now.ms);
 
     if (why)
-        return error_set(error, ERROR_REFUSED, "%s cannot be switched off: %s", host->name, why);
+        return error_set(error, ERROR_REFUSED, "%s cannot be powered off: %s", host->name, why);
 
     g_autoptr(Snapshot) snapshot = snapshot_for_planning(controller, controller->now);
 
@@ -296,7 +297,7 @@ bool request_power_off(Controller *controller, const Event *event, GError **erro
     Batch *batch = sole_batch(controller, plan);
 
     if (test) {
-        static const char reason[] = "to test that it wakes";
+        static const char reason[] = "to test its power driver";
         Operation *off = batch_goal(batch);
 
         *power_test_of(off) = (PowerTest){.test = true, .force = event->force};

@@ -15,8 +15,8 @@
 
 typedef struct {
     Controller *controller;
-    Instant then;              /* for the record at hand: now, unless the clock has been set back */
-    GPtrArray *operations;     /* of Operation, in no batch yet */
+    Instant then;          /* now; or when the record was made, if the clock has been set back */
+    GPtrArray *operations; /* of Operation, in no batch yet */
     GPtrArray *start_requests; /* of StartRequest */
 } Restoring;
 
@@ -276,7 +276,7 @@ bool restore_records(Controller *controller, const GArray *records, GError **err
     bool whole = true;
 
     forget_stored_state(controller);
-    /* Hosts' guests come last, because an open move has the fuller description of its guest. */
+    /* The hosts' VM lists come last, because an open migration has a fuller spec of its VM. */
     for (int pass = 0; pass < 2; pass++) {
         for (guint i = 0; i < records->len; i++) {
             const Record *record = &g_array_index(records, Record, i);

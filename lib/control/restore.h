@@ -1,10 +1,10 @@
-/* Reading back the records that durable.h made. */
+/* Reads back the records that state/persist.c made. */
 #pragma once
 
 #include "control/state/state.h"
 
 /*
- * Replaces the durable state, and keeps what agents have reported. Makes no record and no command:
- * what was left open is taken up on the next tick. Reads all that it can, even when it fails.
+ * Replaces the stored state, and keeps what agents have reported. It makes no record and no
+ * command: open operations go on at the next tick. It reads all that it can, even when it fails.
  */
 bool restore_records(Controller *controller, const GArray *records, GError **error);

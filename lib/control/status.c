@@ -29,7 +29,7 @@ static void count_vm(const InventoryVm *vm, int64_t now_ms, GArray *hosts)
         const Observation *observation = &g_array_index(vm->observations, Observation, i);
         HostStatus *entry = &g_array_index(hosts, HostStatus, observation->host->index);
 
-        /* In mid-move it counts once, but a second copy or definition counts wherever it is. */
+        /* A migrating VM counts once, but a second copy or definition counts wherever it is. */
         if ((vm->operation || observation->incoming) &&
             vm_locate(vm, now_ms).host != observation->host)
             continue;

@@ -78,7 +78,7 @@ START_TEST(a_retry_starts_no_second_copy_even_over_a_restart)
 }
 END_TEST
 
-START_TEST(a_guest_that_has_gone_may_be_submitted_afresh)
+START_TEST(a_vm_that_has_gone_may_be_submitted_afresh)
 {
     g_autoptr(Rig) rig = reporting_rig();
     int64_t id = submit(rig, "x");

@@ -1,4 +1,4 @@
-/* What the controller does when it cannot see the whole cluster, or sees a guest more than once. */
+/* What the controller does when it cannot see the whole cluster, or sees a VM more than once. */
 #include "base/strings.h"
 #include "tests/unit/control_rig.h"
 
@@ -51,14 +51,14 @@ static void submit_x(Rig *rig, bool own_uuid)
     rig_run(rig, SECOND_MS);
 }
 
-START_TEST(a_restart_does_not_end_its_suspicion_but_the_operator_does)
+START_TEST(a_restart_does_not_end_a_suspected_partition_but_the_operator_does)
 {
     g_autoptr(Rig) rig = warm_rig();
 
     rig->hosts[H2].silent = rig->hosts[H3].silent = true;
     rig_restart(rig);
     rig_run(rig, 50 * SECOND_MS);
-    rig_assert_refused(rig, migration("a", "h4"), "waits to hear from 2 of 4 hosts");
+    rig_assert_refused(rig, migration("a", "h4"), "waits for reports from 2 of 4 hosts");
     ck_assert_int_eq(rig_count(rig->log, "fell silent together"), 0);
     rig_run(rig, 5 * MINUTE_MS);
     ck_assert_int_eq(rig_count(rig->log, "2 of 4 hosts fell silent together"), 1);
@@ -81,7 +81,7 @@ START_TEST(an_ordinary_restart_raises_no_alarm)
 }
 END_TEST
 
-START_TEST(an_open_move_keeps_its_room_though_its_source_is_not_heard_after_a_restart)
+START_TEST(an_open_move_keeps_its_room_though_its_source_is_silent_after_a_restart)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -94,13 +94,13 @@ START_TEST(an_open_move_keeps_its_room_though_its_source_is_not_heard_after_a_re
 }
 END_TEST
 
-START_TEST(a_move_may_end_before_any_host_has_reported_its_guest)
+START_TEST(a_move_may_end_before_any_host_has_reported_its_vm)
 {
     g_autoptr(Rig) rig = warm_rig();
 
     rig_do(rig, migration("a", "h3"));
 
-    /* As stored by a release that did not keep the guest with its move. */
+    /* As stored by a release that did not keep the VM with its move. */
     GString *record = g_string_new(g_hash_table_lookup(rig->store, "task/1"));
 
     ck_assert_int_eq(g_string_replace(record, "'guest':", "'other':", 0), 1);
@@ -113,7 +113,7 @@ START_TEST(a_move_may_end_before_any_host_has_reported_its_guest)
 }
 END_TEST
 
-START_TEST(a_host_with_a_third_copy_takes_no_guest)
+START_TEST(a_host_with_a_third_copy_takes_no_vm)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -146,7 +146,7 @@ START_TEST(a_hosts_silence_does_not_clear_a_second_copy)
 }
 END_TEST
 
-START_TEST(a_copy_that_turns_up_during_the_check_stops_the_move)
+START_TEST(a_copy_that_appears_during_the_check_stops_the_move)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -156,11 +156,11 @@ START_TEST(a_copy_that_turns_up_during_the_check_stops_the_move)
     rig_run(rig, 10 * SECOND_MS);
     rig_release_inspections(rig);
     assert_trace(rig, "");
-    assert_contains(rig->log->str, "the guest has turned up on another host");
+    assert_contains(rig->log->str, "the guest has appeared on another host");
 }
 END_TEST
 
-START_TEST(after_a_stall_it_looks_for_silence_before_it_moves_a_guest)
+START_TEST(after_a_stall_it_checks_for_silence_before_it_moves_a_vm)
 {
     g_autoptr(Rig) rig = warm_rig();
     g_autoptr(Report) report = report_new();
@@ -170,7 +170,7 @@ START_TEST(after_a_stall_it_looks_for_silence_before_it_moves_a_guest)
     rig->now.ms += 40 * SECOND_MS;
     report->sampled_ms = rig->now.ms;
     report->interval_ms = RIG_REPORT_MS;
-    rig_slip_in(rig, (Event){.type = EVENT_REPORT, .host = "h4", .report = report});
+    rig_do_without_tick(rig, (Event){.type = EVENT_REPORT, .host = "h4", .report = report});
     rig_release_inspections(rig);
     assert_trace(rig, "");
     assert_contains(rig->log->str, "#1 dropped: migrate b from h2 to h4: 3 of 4 hosts fell silent");
@@ -203,7 +203,7 @@ START_TEST(a_report_that_is_itself_too_old_does_not_lift_the_hold)
     report->interval_ms = RIG_REPORT_MS;
     rig->hosts[H2].silent = rig->hosts[H3].silent = true;
     rig_run(rig, MINUTE_MS);
-    rig_slip_in(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
+    rig_do_without_tick(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
     rig_assert_refused(rig, migration("a", "h4"), "2 of 4 hosts fell silent together");
 }
 END_TEST
@@ -224,7 +224,7 @@ START_TEST(the_removal_of_a_definition_does_not_hide_a_copy_that_runs_there)
 }
 END_TEST
 
-START_TEST(a_host_stays_on_while_its_guest_moves_to_a_host_that_a_reload_removed)
+START_TEST(a_host_stays_on_while_its_vm_moves_to_a_host_that_a_reload_removed)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, roomy);
     g_autoptr(ControlConfig) smaller =
@@ -233,7 +233,7 @@ START_TEST(a_host_stays_on_while_its_guest_moves_to_a_host_that_a_reload_removed
     rig_vm(rig, "b")->host = H4;
     rig_run(rig, 65 * SECOND_MS);
     rig_do(rig, migration("b", "h3"));
-    rig_vm(rig, "b")->host = H3; /* it has arrived, and placerd has yet to hear of that */
+    rig_vm(rig, "b")->host = H3; /* it has arrived, and placerd does not know yet */
     smaller->mode = MODE_ACTIVE;
     for (int i = H1; i <= H4; i++) {
         if (i != H3)
@@ -248,7 +248,7 @@ START_TEST(a_host_stays_on_while_its_guest_moves_to_a_host_that_a_reload_removed
 }
 END_TEST
 
-START_TEST(the_alarm_about_a_paused_guest_outlasts_a_restart)
+START_TEST(the_alarm_about_a_paused_vm_outlasts_a_restart)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -266,7 +266,7 @@ START_TEST(the_alarm_about_a_paused_guest_outlasts_a_restart)
     ck_assert_int_eq(status->alarms->len, 1);
     assert_contains(status->alarms->pdata[0], "#1 left b paused on h4");
 
-    /* A later pause is somebody's own doing. */
+    /* A later pause is somebody else's. */
     rig_vm(rig, "b")->state = VM_RUNNING;
     rig_run(rig, MINUTE_MS);
     rig_vm(rig, "b")->state = VM_PAUSED;
@@ -278,7 +278,7 @@ START_TEST(the_alarm_about_a_paused_guest_outlasts_a_restart)
 }
 END_TEST
 
-START_TEST(an_inherited_move_is_aborted_once_when_its_target_stops_answering)
+START_TEST(a_restored_move_is_aborted_once_when_its_target_stops_answering)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -290,7 +290,7 @@ START_TEST(an_inherited_move_is_aborted_once_when_its_target_stops_answering)
 }
 END_TEST
 
-START_TEST(a_move_that_ran_between_the_two_halves_of_a_look_is_not_taken_for_a_second_copy)
+START_TEST(a_move_that_ran_between_the_two_halves_of_an_inspection_is_not_taken_for_a_second_copy)
 {
     g_autoptr(Rig) rig = warm_rig();
     const DomainStatus running = {.state = DOMAIN_RUNNING, .persistent = true};
@@ -309,7 +309,7 @@ START_TEST(a_move_that_ran_between_the_two_halves_of_a_look_is_not_taken_for_a_s
 }
 END_TEST
 
-START_TEST(a_look_from_before_a_freeze_does_not_count_as_the_first_of_two)
+START_TEST(an_inspection_from_before_a_freeze_does_not_count_as_the_first_of_two)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -337,7 +337,7 @@ START_TEST(an_answer_that_a_stall_held_up_ends_no_move)
     rig->holds_inspections = true;
     rig_end_call(rig, false, RESULT_FAILED);
     rig->now.ms += 40 * SECOND_MS;
-    rig_slip_in(
+    rig_do_without_tick(
         rig,
         (Event){.type = EVENT_INSPECTED, .id = rig->held->id, .source = running, .target = absent});
     ck_assert_int_eq(rig_first_open_id(rig), 1);
@@ -346,7 +346,7 @@ START_TEST(an_answer_that_a_stall_held_up_ends_no_move)
 }
 END_TEST
 
-START_TEST(a_transient_guest_is_not_sent_again_to_a_host_that_defines_it)
+START_TEST(a_transient_vm_is_not_sent_again_to_a_host_that_defines_it)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -359,7 +359,7 @@ START_TEST(a_transient_guest_is_not_sent_again_to_a_host_that_defines_it)
 }
 END_TEST
 
-START_TEST(a_definition_keeps_its_host_on_while_the_guest_moves_elsewhere)
+START_TEST(a_definition_keeps_its_host_on_while_the_vm_moves_elsewhere)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -396,7 +396,7 @@ START_TEST(a_host_stays_on_while_a_move_from_it_has_no_known_outcome)
     rig->hosts[H3].unreachable = true;
     rig_end_call(rig, true, RESULT_FAILED);
     rig_run(rig, MINUTE_MS);
-    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .host = "h4"}, "is not known");
+    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .host = "h4"}, "is unknown");
 }
 END_TEST
 
@@ -446,7 +446,7 @@ START_TEST(a_writable_disk_waits_for_a_host_that_has_never_reported)
 }
 END_TEST
 
-START_TEST(a_start_is_dropped_if_its_disk_turns_up_in_use_during_the_check)
+START_TEST(a_start_is_dropped_if_its_disk_appears_in_use_during_the_check)
 {
     g_autoptr(Rig) rig = warm_rig();
     VmSpec *late = vm_spec_new("late");
@@ -485,7 +485,7 @@ static void lose_stored_guests(Rig *rig, int host)
     ck_assert(g_hash_table_remove(rig->store, key));
 }
 
-START_TEST(any_start_waits_for_a_silent_host_whose_guests_are_not_on_record)
+START_TEST(any_start_waits_for_a_silent_host_whose_vms_are_not_on_record)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -518,7 +518,7 @@ START_TEST(an_interrupted_start_is_not_repeated_until_every_host_has_reported_si
 }
 END_TEST
 
-START_TEST(a_request_is_remembered_while_its_guest_is_out_of_sight)
+START_TEST(a_request_is_remembered_while_its_vm_may_be_on_a_silent_host)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -534,7 +534,7 @@ START_TEST(a_request_is_remembered_while_its_guest_is_out_of_sight)
 }
 END_TEST
 
-START_TEST(a_silent_host_may_have_any_guest_though_the_operator_is_waking_it)
+START_TEST(a_silent_host_may_have_any_vm_though_the_operator_powers_it_on)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -547,7 +547,7 @@ START_TEST(a_silent_host_may_have_any_guest_though_the_operator_is_waking_it)
 }
 END_TEST
 
-START_TEST(a_request_is_remembered_while_the_operator_is_waking_its_host)
+START_TEST(a_request_is_remembered_while_the_operator_powers_it_ons_host)
 {
     g_autoptr(Rig) rig = warm_rig();
 

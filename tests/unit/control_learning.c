@@ -1,4 +1,4 @@
-/* What the controller learns of guests, as a plan is given it. */
+/* What the controller learns of VMs, as a plan is given it. */
 #include "tests/unit/control_rig.h"
 
 static const char cluster[] =
@@ -22,7 +22,7 @@ static guint templates_with_turnover_after_visit(const char *name)
     return snapshot->turnover->len;
 }
 
-START_TEST(a_trial_guest_is_no_turnover)
+START_TEST(a_trial_vm_is_no_turnover)
 {
     ck_assert_uint_eq(templates_with_turnover_after_visit("other"), 1);
     ck_assert_uint_eq(templates_with_turnover_after_visit("trial"), 0);

@@ -45,7 +45,7 @@ START_TEST(one_spike_is_no_overload)
 }
 END_TEST
 
-START_TEST(a_new_guests_first_sample_is_no_overload)
+START_TEST(a_new_vms_first_sample_is_no_overload)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
 
@@ -87,7 +87,7 @@ START_TEST(a_silent_host_is_no_target_until_its_window_has_filled_again)
 }
 END_TEST
 
-START_TEST(a_guest_in_mid_move_counts_once)
+START_TEST(a_vm_in_mid_move_counts_once)
 {
     g_autoptr(Rig) rig = rig_in_mid_move();
 
@@ -187,7 +187,7 @@ START_TEST(an_unknown_outcome_is_never_guessed)
     g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 1);
-    assert_contains(status->alarms->pdata[0], "the outcome is not known");
+    assert_contains(status->alarms->pdata[0], "the outcome is unknown");
     rig->hosts[1].unreachable = false;
     rig_run(rig, 5 * SECOND_MS);
     assert_trace(rig, "668s finish b h1>h2\n");
@@ -207,7 +207,7 @@ START_TEST(dry_run_does_not_tidy_up_after_an_active_run)
 }
 END_TEST
 
-START_TEST(a_guest_on_two_hosts_raises_an_alarm_and_is_left_alone)
+START_TEST(a_vm_on_two_hosts_raises_an_alarm_and_is_left_alone)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
     Vm twin = vm_make(vm_spec_ref(rig_vm(rig, "b")->spec), 1);
@@ -224,7 +224,7 @@ START_TEST(a_guest_on_two_hosts_raises_an_alarm_and_is_left_alone)
 }
 END_TEST
 
-START_TEST(a_guest_that_somebody_else_moved_is_not_moved_straight_back)
+START_TEST(a_vm_that_somebody_else_moved_is_not_moved_straight_back)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
 
@@ -276,14 +276,15 @@ static void assert_one_alarm(Rig *rig, const char *part)
     ck_assert_int_eq(rig_count(rig->log, "#1 needs attention"), 1);
 }
 
-START_TEST(a_move_that_outlives_its_abort_raises_an_alarm_and_is_given_up_only_for_a_lost_host)
+START_TEST(a_move_that_outlives_its_abort_raises_an_alarm_and_is_abandoned_only_for_a_lost_host)
 {
     g_autoptr(Rig) rig = rig_in_mid_move();
 
     rig_run(rig, 140 * SECOND_MS);
     ck_assert_int_eq(rig_count(rig->log, "needs attention"), 0);
     rig_run(rig, HOUR_MS);
-    assert_one_alarm(rig, "still under way; it should have ended by now; see that libvirt answers");
+    assert_one_alarm(rig,
+                     "still under way; it should have ended by now; check that libvirt answers");
     rig_do(rig, (Event){.type = EVENT_CANCEL, .id = 1});
     ck_assert_int_eq(rig_first_open_id(rig), 1);
 
@@ -291,7 +292,7 @@ START_TEST(a_move_that_outlives_its_abort_raises_an_alarm_and_is_given_up_only_f
     rig_vm(rig, "b")->state = VM_PAUSED;
     rig_run(rig, MINUTE_MS);
     rig_do(rig, (Event){.type = EVENT_CANCEL, .id = 1});
-    assert_contains(rig->log->str, "given up by the operator");
+    assert_contains(rig->log->str, "abandoned by the operator");
     assert_one_alarm(rig, "#1 left b paused on h1");
 }
 END_TEST
@@ -312,7 +313,7 @@ START_TEST(a_cancel_that_has_no_effect_raises_an_alarm_long_before_the_deadline)
 }
 END_TEST
 
-START_TEST(a_guest_that_stands_paused_at_the_switch_over_raises_an_alarm)
+START_TEST(a_vm_that_stays_paused_at_the_switch_over_raises_an_alarm)
 {
     g_autoptr(Rig) rig = rig_in_mid_move();
 

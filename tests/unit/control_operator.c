@@ -50,7 +50,7 @@ START_TEST(noise_does_not_change_a_proposal)
 }
 END_TEST
 
-START_TEST(a_proposal_that_is_no_longer_safe_does_not_stand_in)
+START_TEST(a_proposal_that_is_no_longer_safe_is_replaced)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_APPROVE, busy);
     VmSpec *wider = vm_spec_copy(rig_vm(rig, "b")->spec);
@@ -102,7 +102,7 @@ START_TEST(a_stale_proposal_cannot_be_approved_and_expires)
     rig_vm(rig, "a")->cpu_used = 0;
     rig_run(rig, 30 * SECOND_MS);
     ck_assert_int_eq(rig_first_open_id(rig), 0);
-    rig_assert_refused(rig, (Event){.type = EVENT_APPROVE, .id = 1}, "no longer calls for");
+    rig_assert_refused(rig, (Event){.type = EVENT_APPROVE, .id = 1}, "no longer includes");
     rig_run(rig, MINUTE_MS);
     assert_contains(rig->log->str, "#1 expired");
     rig_assert_refused(rig, (Event){.type = EVENT_APPROVE, .id = 1}, "there is no proposal 1");
@@ -115,7 +115,7 @@ START_TEST(approval_checks_again)
 
     rig_run(rig, 5 * SECOND_MS);
     rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h2")});
-    rig_assert_refused(rig, (Event){.type = EVENT_APPROVE, .id = 1}, "not safe as things stand");
+    rig_assert_refused(rig, (Event){.type = EVENT_APPROVE, .id = 1}, "no longer safe");
     assert_trace(rig, "");
 }
 END_TEST
@@ -159,7 +159,7 @@ START_TEST(undrain_stops_what_has_not_begun)
 }
 END_TEST
 
-START_TEST(a_slip_in_one_name_drains_nothing)
+START_TEST(a_typo_in_one_name_drains_nothing)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, idle);
 
@@ -235,7 +235,7 @@ START_TEST(in_quiet_hours_only_drains_run)
 }
 END_TEST
 
-START_TEST(when_many_hosts_fall_silent_it_suspects_itself)
+START_TEST(when_many_hosts_fall_silent_it_suspects_a_partition)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, idle);
 

@@ -1,6 +1,6 @@
 #include "tests/unit/control_rig.h"
 
-/* Only h2 can be switched, and b fits beside a until it gets busy. */
+/* Only h2 can be powered off, and b fits beside a until it gets busy. */
 static const char quiet[] =
     "settings: {failover: 0, window: 1m, interval: 10s, tolerance: 1, cooldown: 0s,\n"
     "           power: {enabled: true, min_hosts_on: 1, hold: 2m, require_test: false}}\n"
@@ -9,7 +9,7 @@ static const char quiet[] =
     "vms: [{name: a, host: h1, vcpus: 8, memory: 1GiB, cpu_used: 4, movable: never},\n"
     "      {name: b, host: h2, vcpus: 8, memory: 1GiB, cpu_used: 1}]\n";
 
-/* Runs until the command to switch h2 off has been sent. */
+/* Runs until the command to power h2 off has been sent. */
 static void empty_h2(Rig *rig)
 {
     rig_run(rig, 185 * SECOND_MS);
@@ -31,7 +31,7 @@ static void assert_h2_stays_because(Rig *rig, const char *part)
     assert_contains(g_array_index(status->hosts, HostStatus, 1).stay_note, part);
 }
 
-START_TEST(a_surplus_host_sleeps_after_the_hold_and_wakes_for_an_overload_after_a_restart)
+START_TEST(a_surplus_host_powers_off_after_the_hold_and_on_for_an_overload_after_a_restart)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
 
@@ -62,7 +62,7 @@ START_TEST(the_hold_starts_again_when_load_returns)
 }
 END_TEST
 
-START_TEST(a_host_that_does_not_sleep_returns_to_service)
+START_TEST(a_host_that_does_not_power_off_returns_to_service)
 {
     for (Result result = RESULT_DONE; result <= RESULT_FAILED; result++) {
         g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
@@ -80,7 +80,7 @@ START_TEST(a_host_that_does_not_sleep_returns_to_service)
 }
 END_TEST
 
-START_TEST(a_host_that_does_not_wake_is_reported_and_still_remembered)
+START_TEST(a_host_that_does_not_power_on_is_reported_and_still_remembered)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
 
@@ -90,12 +90,12 @@ START_TEST(a_host_that_does_not_wake_is_reported_and_still_remembered)
     rig_run(rig, 20 * MINUTE_MS);
     ck_assert_int_gt(rig_count(rig->trace, "on h2"), 2);
     ck_assert_int_eq(rig_count(rig->trace, "migrate"), 0);
-    ck_assert_int_eq(rig_count(rig->log, "failed: power on h2: it did not wake"), 1);
+    ck_assert_int_eq(rig_count(rig->log, "failed: power on h2: it did not power on"), 1);
     ck_assert_int_eq(h2_status(rig).power, POWER_OFF);
 }
 END_TEST
 
-START_TEST(a_woken_host_is_not_up_until_libvirt_answers_too)
+START_TEST(a_booting_host_is_not_up_until_libvirt_answers_too)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
 
@@ -110,7 +110,7 @@ START_TEST(a_woken_host_is_not_up_until_libvirt_answers_too)
 }
 END_TEST
 
-START_TEST(a_host_that_wakes_by_itself_serves_for_its_minimum_time)
+START_TEST(a_host_that_boots_by_itself_serves_for_its_minimum_time)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
 
@@ -140,7 +140,7 @@ START_TEST(cycles_are_limited_over_a_restart)
 }
 END_TEST
 
-START_TEST(a_host_that_placerd_did_not_stop_is_not_woken)
+START_TEST(a_host_that_placerd_did_not_stop_is_not_powered_on)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
 
@@ -195,7 +195,7 @@ START_TEST(a_host_with_a_second_definition_stays_on)
 }
 END_TEST
 
-START_TEST(emptying_and_switching_off_are_approved_as_one)
+START_TEST(emptying_and_powering_off_are_approved_as_one)
 {
     g_autoptr(Rig) rig = rig_new(MODE_APPROVE, quiet);
 
@@ -219,7 +219,7 @@ START_TEST(a_host_whose_emptying_fails_stays_on)
 }
 END_TEST
 
-/* h2 has been told to switch off, and carries on as before. */
+/* h2 has been asked to power off, and carries on as before. */
 static Rig *rig_with_h2_lingering(void)
 {
     Rig *rig = rig_new(MODE_ACTIVE, quiet);
@@ -295,7 +295,7 @@ START_TEST(a_false_off_returns_no_host_to_service_even_across_a_restart)
 }
 END_TEST
 
-START_TEST(a_host_that_boots_anew_need_not_wait_for_the_time_out)
+START_TEST(a_host_that_reboots_need_not_wait_for_the_time_out)
 {
     g_autoptr(Rig) rig = rig_with_h2_lingering();
 
@@ -324,7 +324,7 @@ static guint count_alarms(Rig *rig)
     return status->alarms->len;
 }
 
-START_TEST(the_alarm_about_a_silent_host_that_did_not_wake_lasts_until_it_reports)
+START_TEST(the_alarm_about_a_silent_host_that_did_not_power_on_lasts_until_it_reports)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, quiet);
 

@@ -263,7 +263,7 @@ void rig_do(Rig *rig, Event event)
     ck_assert_msg(!refusal, "refused: %s", refusal);
 }
 
-void rig_slip_in(Rig *rig, Event event)
+void rig_do_without_tick(Rig *rig, Event event)
 {
     ck_assert_ptr_null(step(rig, event));
 }

@@ -38,7 +38,7 @@ typedef struct {
     GHashTable *store; /* of the records' text, by key */
     GPtrArray *calls;  /* of Command: migrations and starts that have not ended */
     GQueue *answers;   /* of Command, to be answered */
-    bool transient;    /* every running guest is */
+    bool transient;    /* every running VM is */
     int64_t finish_ms; /* how long the bookkeeping after a move takes */
     bool holds_inspections;
     Command *held;
@@ -55,14 +55,14 @@ void rig_run(Rig *rig, int64_t ms);
 
 /* Sends an event and lets the controller react. Returns NULL, or why it refused. */
 char *rig_send(Rig *rig, Event event);
-void rig_do(Rig *rig, Event event);      /* it must not refuse */
-void rig_slip_in(Rig *rig, Event event); /* likewise, and no tick follows */
+void rig_do(Rig *rig, Event event);              /* it must not refuse */
+void rig_do_without_tick(Rig *rig, Event event); /* likewise, and no tick follows */
 void rig_assert_refused(Rig *rig, Event event, const char *part);
 
 /* A new controller, with what the old one had stored. Calls go on, but their answers are lost. */
 void rig_restart(Rig *rig);
 
-/* Ends the oldest call: the guest `arrives` or stays, and the controller is told `result`. */
+/* Ends the oldest call: the VM `arrives` or stays, and the controller is told `result`. */
 void rig_end_call(Rig *rig, bool arrives, Result result);
 
 /* Answers the one inspection that `holds_inspections` has kept waiting, and holds no more. */

@@ -1,5 +1,4 @@
-/* What the controller is told by the operator's file. Reference counted; never changed once shared.
- */
+/* The controller's configuration. It is reference counted, and never changed once shared. */
 #pragma once
 
 #include "planner/planner.h"
@@ -13,19 +12,19 @@ typedef enum {
 typedef struct {
     /* `cpus`, `cpu_speed` and `memory_bytes` that are 0 are taken from the host's agent. */
     HostSpec *spec;
-    char *uri;            /* of its libvirt, or NULL; stored with an open move */
-    HostState state;      /* HOST_UP, HOST_MAINTENANCE or HOST_EXCLUDED */
-    bool count_host_load; /* false counts guests only */
-    bool nested;     /* it shares a kernel with others, so switching it off leaves the machine on */
-    char *wake_path; /* changes whenever the way to wake it does; NULL if there is none */
+    char *uri;             /* of its libvirt, or NULL; stored with each open operation */
+    HostState state;       /* HOST_UP, HOST_MAINTENANCE or HOST_EXCLUDED */
+    bool count_host_load;  /* false counts VMs only */
+    bool nested;           /* it shares its machine, which stays on when it powers off */
+    char *wake_path;       /* identifies its power driver's settings; NULL if it has none */
     bool wake_trusted;     /* the operator waives the power test for this host */
-    int64_t timer_wake_ms; /* only its timer wakes it, this long after it slept; otherwise 0 */
-    int64_t request_ms;    /* the longest that a request to power off can take to be passed on */
+    int64_t timer_wake_ms; /* if only a timer powers it on, the time until then; else 0 */
+    int64_t request_ms;    /* the longest that a request to power off can take to arrive */
     bool runs_etcd;        /* a member of the store, so it must stay on */
-    bool keeps_boot_id;    /* it is suspended, and so comes back with the same boot id */
+    bool keeps_boot_id;    /* it is suspended, and so resumes with the same boot id */
 } HostConfig;
 
-/* A span of local time that recurs. One that passes midnight belongs to the day it starts on. */
+/* A recurring span of local time. One that passes midnight belongs to the day it starts on. */
 typedef struct {
     unsigned days; /* bit 0 is Monday */
     int from_minute;
@@ -36,23 +35,22 @@ typedef struct {
     Mode mode;
     Settings *settings;
     const Policy *policy;
-    GPtrArray *rules; /* of Rule */
-    GArray *hosts;    /* of HostConfig, whose members it owns */
-    GHashTable
-        *access; /* how the daemon reaches each host, by name; opaque here, and may be NULL */
+    GPtrArray *rules;    /* of Rule */
+    GArray *hosts;       /* of HostConfig, whose members it owns */
+    GHashTable *access;  /* how the daemon reaches each host; opaque here, or NULL */
     GArray *quiet_hours; /* of QuietHours */
     char *boot_id;       /* of the machine that placerd runs on, or NULL */
     uint32_t seed;
-    bool ephemeral; /* nothing will be stored, so make no records, history or kept plans */
+    bool ephemeral; /* nothing is stored, so make no records, history or saved plans */
 } ControlConfig;
 
-/* In dry-run, with no hosts or rules. References `settings`. */
+/* Returns a configuration in dry-run, with no hosts or rules. References `settings`. */
 ControlConfig *control_config_new(Settings *settings, const Policy *policy);
 ControlConfig *control_config_ref(ControlConfig *config);
 void control_config_unref(ControlConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ControlConfig, control_config_unref)
 
-/* An up host whose own load counts; references `spec`. Good until the next addition. */
+/* Adds an up host whose own load counts, and references `spec`. Valid until the next addition. */
 HostConfig *control_config_add_host(ControlConfig *config, HostSpec *spec);
 
 bool control_config_is_quiet(const ControlConfig *config, int64_t wall_ms, int utc_offset_s);

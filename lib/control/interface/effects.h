@@ -35,13 +35,13 @@ typedef enum {
     COMMAND_ABORT,
 
     /*
-     * vm, to, xml. Start the guest as a transient one, so that a failure leaves nothing behind;
+     * vm, to, xml. Start the VM as a transient one, so that a failure leaves nothing behind;
      * COMMAND_FINISH then defines it. EVENT_RESULT.
      */
     COMMAND_START,
 
     /*
-     * vm, from (may be NULL), to, autostart, xml (may be NULL). See that the guest is defined on
+     * vm, from (may be NULL), to, autostart, xml (may be NULL). See that the VM is defined on
      * `to` with that autostart, and then that no stopped definition remains on `from`. Safe to
      * repeat. EVENT_RESULT.
      */
@@ -52,7 +52,7 @@ typedef enum {
 
     /*
      * to, must_identify. EVENT_RESULT, which is RESULT_REFUSED if the driver leads to another
-     * machine, or if libvirt does not say that the host has no guest in any state.
+     * machine, or if libvirt does not say that the host has no VM in any state.
      */
     COMMAND_POWER_OFF,
 

@@ -59,7 +59,7 @@ typedef enum {
     EVENT_MEASURED,  /* vm: its key, dirty_bytes_per_s */
 
     /* The operator's requests, which may be refused. `vm` is a name or a UUID. */
-    EVENT_DRAIN,      /* hosts, with_stopped: move stopped guests' definitions too */
+    EVENT_DRAIN,      /* hosts, with_stopped: move stopped VMs' definitions too */
     EVENT_UNDRAIN,    /* hosts */
     EVENT_PAUSE,      /* text: why, or NULL */
     EVENT_RESUME,     /* accept_silence: the hosts that are silent now are really down */

@@ -1,4 +1,4 @@
-/* An action on its way from proposal to outcome, as the operator and the history see it. */
+/* The public part of an operation, as the operator and the history see it. */
 #pragma once
 
 #include "base/field.h"
@@ -8,11 +8,11 @@
 typedef enum {
     STAGE_PROPOSED,  /* shown in dry-run, or waiting for approval */
     STAGE_QUEUED,    /* waiting for its turn */
-    STAGE_CHECKING,  /* asking libvirt how things stand; nothing has been changed */
+    STAGE_CHECKING,  /* inspecting the VM through libvirt; nothing has been changed */
     STAGE_RUNNING,   /* the intent is stored and the command sent */
     STAGE_ABORTING,  /* past its deadline, or cancelled */
-    STAGE_UNKNOWN,   /* the outcome is not known; left only by asking libvirt */
-    STAGE_FINISHING, /* the guest has arrived; its definition and autostart are being seen to */
+    STAGE_UNKNOWN,   /* the outcome is unknown until libvirt has been asked */
+    STAGE_FINISHING, /* the VM has arrived; its definition and autostart are being set */
     STAGE_DONE,      /* this and the rest are final */
     STAGE_FAILED,
     STAGE_CANCELLED,
@@ -23,21 +23,21 @@ typedef enum {
 } Stage;
 
 typedef struct {
-    int64_t id;       /* never used twice; 0 while it is only one of a plan's queued actions */
-    int64_t batch_id; /* the id of the first in its batch: what `approve` and `reject` take */
-    int64_t plan_id;  /* of the kept plan that it came from, or 0 */
+    int64_t id;       /* never used twice; 0 until its batch is proposed or committed */
+    int64_t batch_id; /* of its batch's first operation; `approve` and `reject` take it */
+    int64_t plan_id;  /* of the saved plan that it came from, or 0 */
     ActionType type;
     Cause cause;
     Stage stage;
-    char *vm;     /* NULL for power */
+    char *vm;     /* NULL unless its ActionKind has a VM */
     char *vm_key; /* likewise; see vm_spec_key() */
-    char *from;   /* NULL for a start and for power */
-    char *to;     /* the target, or the host that is switched */
+    char *from;   /* NULL unless its ActionKind has a source */
+    char *to;     /* the target, or the host to power on or off */
     char *reason;
     char *detail; /* what it waits for or how it ended, or NULL */
     int64_t created_wall_ms;
-    int64_t started_wall_ms; /* 0 if it has not */
-    int64_t ended_wall_ms;   /* likewise */
+    int64_t started_wall_ms; /* 0 if it has not started */
+    int64_t ended_wall_ms;   /* 0 if it has not ended */
     Progress progress;
 } OperationInfo;
 

@@ -1,10 +1,10 @@
-/* Looking into the controller. What is borrowed is good until its next step. */
+/* Read-only views of the controller. What is borrowed is valid until its next step. */
 #pragma once
 
 #include "control/controller.h"
 
 typedef enum {
-    POWER_ON, /* or at least, not switched off by placerd */
+    POWER_ON, /* as far as placerd knows: it has not powered the host off */
     POWER_STOPPING,
     POWER_OFF,
     POWER_STARTING,
@@ -17,14 +17,14 @@ typedef struct {
     HostState state;
     PowerState power;
     bool drained;          /* by `placerctl drain` or by the configuration */
-    bool warming;          /* its window is part-filled */
-    bool wake_proved;      /* or the test is waived */
+    bool warming;          /* its window is not full yet */
+    bool wake_proved;      /* it has passed the power test, or needs none */
     int64_t report_age_ms; /* -1 if there has been none */
-    HostLoad load;         /* window means, of the guests that are there now */
+    HostLoad load;         /* window means, of the VMs that are there now */
     int active_vms;
     int stopped_vms;
     double watts;    /* an estimate; 0 when off or unknown */
-    char *stay_note; /* why it cannot be switched just now, or NULL */
+    char *stay_note; /* why it cannot be powered off or on now, or NULL */
 } HostStatus;
 
 typedef struct {
@@ -33,10 +33,12 @@ typedef struct {
     const char *pause_reason; /* in the operator's words, or NULL */
     bool quiet;
     const char *hold;  /* why nothing is being done, whatever the mode; or NULL */
-    GPtrArray *alarms; /* of char *: what needs a person, such as a guest running on two hosts */
+    GPtrArray *alarms; /* of char *: what needs a person, such as a VM running on two hosts */
     GArray *hosts;     /* of HostStatus, in the configuration's order, as in a snapshot */
 
-    /* Estimates, from the hosts' watts curves. Saved is the idle draw of the hosts that are off. */
+    /*
+     * Estimates from the hosts' power curves. "Saved" is the idle draw of the hosts that are off.
+     */
     double watts;
     double saved_watts;
     double used_joules;
@@ -59,7 +61,7 @@ typedef struct {
     char *host;   /* where it is starting or was started, or NULL */
     char *detail; /* what it waits for or why it failed, or NULL */
     int64_t submitted_wall_ms;
-    int64_t ended_wall_ms; /* 0 if it has not */
+    int64_t ended_wall_ms; /* 0 if it has not ended */
     int64_t max_wait_ms;   /* INT64_MAX for ever */
 } StartRequestInfo;
 

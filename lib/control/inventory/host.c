@@ -4,7 +4,7 @@
 
 #define MISSED_REPORTS 3
 
-/* Keeps a busy machine with a very short interval from looking dead. */
+/* Without a minimum, a busy host with a very short interval would look dead. */
 #define MIN_SILENCE_MS (3 * SECOND_MS)
 
 static void free_power_texts(Power *power)

@@ -1,4 +1,4 @@
-/* The inventory's hosts. */
+/* The hosts of the inventory: finding them, and what their state means. */
 #pragma once
 
 #include "control/state/state.h"
@@ -10,37 +10,37 @@
 InventoryHost *inventory_obtain_host(Controller *controller, const char *name);
 void inventory_free_host(InventoryHost *host);
 
-/* Makes it a host that has never been drained or switched. */
+/* Resets all that its record holds, as if it had never been drained or powered off. */
 void host_forget_stored(InventoryHost *host);
 
-/* A configured host, or NULL and an error that suggests the nearest name. */
+/* Finds a configured host. Otherwise returns NULL, with an error that suggests the nearest name. */
 InventoryHost *inventory_find_host(const Controller *controller, const char *name, GError **error);
 
-/* Brings the hosts into line with the controller's configuration. */
+/* Makes the list of hosts match the controller's configuration. */
 void inventory_configure_hosts(Controller *controller);
 
 void host_set_facts(Controller *controller, InventoryHost *host, HostFacts *facts);
 
-/* A guest has left it, so the contention that was measured there is out of date. */
+/* Call when a VM has left the host, because the contention measured there is then out of date. */
 void host_forget_contention(InventoryHost *host);
 
-/* How long it may go without reporting. */
+/* How long the host may go without reporting. */
 int64_t host_heartbeat_timeout_ms(const InventoryHost *host);
 
-/* When it will count as silent, unless it reports again. */
+/* When the host will count as silent, unless it reports again. */
 int64_t host_silent_from_ms(const InventoryHost *host);
 bool host_is_reporting(const InventoryHost *host, int64_t now_ms);
 
-/* The last that it reported, or NULL. */
+/* The boot id in its last report, or NULL. */
 const char *host_boot_id(const InventoryHost *host);
 
 /* Whether its size is known, from its agent or from the configuration. */
 bool host_is_sized(const InventoryHost *host);
 
-/* Whether placerd switched it off empty. One that the operator is waking may have guests. */
+/* Whether placerd powered it off, empty. One that the operator is powering on may have VMs. */
 bool host_was_powered_off(const InventoryHost *host);
 
-/* Whether its silence would leave placerd in doubt about which guests exist. */
+/* Whether the host could be running VMs that placerd does not know of, were it silent. */
 bool host_may_hide_vms(const InventoryHost *host);
 
 /* Whether it has reported before, yet this daemon has no record of what it ran. */
@@ -49,7 +49,7 @@ bool host_vms_were_lost(const InventoryHost *host);
 bool host_is_drained(const InventoryHost *host);
 bool host_is_warming(const InventoryHost *host, const Settings *settings);
 
-/* As things really stand: a host that is on its way down or up is off. */
+/* The host's state at this moment. A host that is shutting down or booting counts as off. */
 HostState host_current_state(const InventoryHost *host, int64_t now_ms);
 
 /* Whether its power driver keeps reading "off" while it reports and its libvirt answers. */

@@ -37,7 +37,7 @@ void last_seen_note_report(Controller *controller, InventoryHost *host)
         controller->now.ms >= controller->report_times_saved_ms + SAVE_TIMES_MS;
 }
 
-/* What a guest needs of a host is most of its size, and matters only once it can move again. */
+/* Leaves out VmNeeds, which is most of the record and matters only once the VM can move again. */
 static GVariant *write_vm(const InventoryVm *vm, const InventoryHost *host, Instant now)
 {
     GVariantBuilder *dictionary = record_write(schema_observation, vm_observation(vm, host), now);

@@ -10,7 +10,7 @@ static const char *host_uuid(const InventoryHost *host)
     return host->facts && host->facts->uuid ? host->facts->uuid : "";
 }
 
-/* A proof is for one machine and one way to power it off and on. */
+/* A passed test holds only for the same machine and the same power driver settings. */
 static bool has_passed_test(const InventoryHost *host)
 {
     const Power *power = &host->power;
@@ -31,7 +31,7 @@ bool power_limits_wake_is_proved(const Controller *controller, const InventoryHo
            has_passed_test(host);
 }
 
-/* What would go down with the host, and leave nobody to wake it; or NULL. */
+/* The part of placerd itself that runs on the host and is needed to power it on again; or NULL. */
 static const char *find_own_service(const Controller *controller, const InventoryHost *host)
 {
     const char *boot_id = host->config->nested ? NULL : host_boot_id(host);
@@ -43,7 +43,9 @@ static const char *find_own_service(const Controller *controller, const Inventor
     return host->config->runs_etcd ? "a member of etcd" : NULL;
 }
 
-/* A snapshot lists a guest once, so the planner cannot see these; with autostart they are a hazard.
+/*
+ * A snapshot lists each VM once, so the planner cannot see a second definition. With autostart,
+ * that would start a second copy when the host boots.
  */
 static const InventoryVm *find_second_definition(const InventoryHost *host)
 {
@@ -58,7 +60,7 @@ static const InventoryVm *find_second_definition(const InventoryHost *host)
     return NULL;
 }
 
-/* Its libvirt is needed to learn what became of the move. */
+/* A stalled operation on the host, whose libvirt is needed to learn the outcome; or NULL. */
 static const Operation *find_unknown_outcome(const Controller *controller,
                                              const InventoryHost *host)
 {
@@ -115,15 +117,15 @@ char *power_limits_why_stay_on(const Controller *controller, const InventoryHost
                                twice_defined->spec->name);
     }
     if (unknown)
-        return g_strdup_printf("what became of the move of %s is not known", unknown->info.vm);
+        return g_strdup_printf("the outcome of %s's migration is unknown", unknown->info.vm);
     if (!test && !power_limits_wake_is_proved(controller, host))
-        return g_strdup("it has not been shown to wake; run `placerctl power test` on it");
+        return g_strdup("it has not passed a power test; run `placerctl power test` on it");
     if (cause == CAUSE_OPERATOR)
         return NULL;
     if (settings->max_cycles_per_day != NO_LIMIT &&
         cycles_today(&host->power, now_ms) >= settings->max_cycles_per_day) {
         return g_strdup_printf(
-            "it has been switched off %d times in a day (power.max_cycles_per_day)",
+            "it has been powered off %d times in a day (power.max_cycles_per_day)",
             cycles_today(&host->power, now_ms));
     }
     return why_too_soon(&host->power, "on", settings->min_on_ms, now_ms);
@@ -145,7 +147,7 @@ char *power_limits_why_stay_off(const Controller *controller, const InventoryHos
     if (host_is_drained(host) || host->config->state == HOST_EXCLUDED)
         return g_strdup_printf("it is %s", host_is_drained(host) ? "in maintenance" : "excluded");
     if (now_ms < timer_ms) {
-        return g_strdup_printf("only its timer wakes it, in %s",
+        return g_strdup_printf("only its timer powers it on, in %s",
                                units_duration(timer_ms - now_ms).text);
     }
     return why_too_soon(power, "off", controller->settings->power.min_off_ms, now_ms);
@@ -166,7 +168,7 @@ void power_limits_note_cycle(Power *power, int64_t now_ms)
     g_array_append_val(power->off_times_ms, now_ms);
 }
 
-/* Whether a guest would go down if the host's power driver led to some other host. */
+/* Whether a VM would go down if the host's power driver led to some other host. */
 static bool others_may_have_vms(const Controller *controller, const InventoryHost *host)
 {
     for (guint i = 0; i < controller->hosts->len; i++) {

@@ -4,8 +4,8 @@
 #include "control/state/state.h"
 
 /*
- * Why the host may not be switched for that cause, or NULL. The operator is not held to the times
- * that stop flapping, and a `test` needs no earlier proof that the host wakes.
+ * Why the host may not be powered off, or on, for that cause; or NULL. The times that prevent
+ * flapping do not apply to the operator, and a `test` does not need an earlier test.
  */
 char *power_limits_why_stay_on(const Controller *controller, const InventoryHost *host, Cause cause,
                                bool test, int64_t now_ms);
@@ -14,12 +14,12 @@ char *power_limits_why_stay_off(const Controller *controller, const InventoryHos
 
 bool power_limits_wake_is_proved(const Controller *controller, const InventoryHost *host);
 
-/* Keeps the planner from switching the host either way for `power.backoff`. */
+/* Keeps the planner from powering the host off or on for `power.backoff`. */
 void power_limits_back_off(Controller *controller, InventoryHost *host, const char *because);
 
 /* Whether a power-off is safe only if the driver can show that it leads to this host. */
 bool power_limits_must_identify(const Controller *controller, const InventoryHost *host);
 
-/* The caller marks the host's record as changed. */
+/* The caller of these two marks the host's record as changed. */
 void power_limits_note_proof(InventoryHost *host);
 void power_limits_note_cycle(Power *power, int64_t now_ms);

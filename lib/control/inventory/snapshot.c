@@ -32,7 +32,7 @@ static HostSpec *sized_spec(const InventoryHost *host)
     return spec;
 }
 
-/* On a silent host. The stopped guests of one that is known to be off are still stopped. */
+/* For a silent host. If it is known to be off, its stopped VMs are certainly still stopped. */
 static bool has_vms_in_doubt(const InventoryHost *host)
 {
     for (guint i = 0; i < host->vms->len; i++) {
@@ -95,7 +95,7 @@ static void exclude_failed_targets(const Capture *capture, const InventoryVm *vm
     }
 }
 
-/* Only a persistent guest's live migration may replace a definition. */
+/* Only the live migration of a persistent VM may replace a definition on the target. */
 static void exclude_other_definitions(const InventoryVm *vm, Vm *out)
 {
     for (guint i = 0; i < vm->observations->len; i++) {
@@ -121,8 +121,8 @@ static void add_past(const Capture *capture, const InventoryVm *vm, Vm *out)
 }
 
 /*
- * A snapshot has a guest on two hosts at most. A further host that has it holds memory and bears
- * rules that the planner cannot see, so it is left alone.
+ * A snapshot shows a VM on two hosts at most. On any further host, the VM uses memory and counts
+ * for affinity rules unseen by the planner, so that host is excluded from the plan.
  */
 static void exclude_further_hosts(const Capture *capture, const InventoryVm *vm, Location location)
 {
@@ -225,7 +225,7 @@ static void reserve_committed(const Capture *capture)
     }
 }
 
-/* Guests that declare an apart or together rule of one name are members of one rule. */
+/* VMs whose metadata has an apart or together rule of the same name are members of one rule. */
 static Rule *rule_to_join(GPtrArray *rules, GHashTable *joined, const Rule *declared)
 {
     char *key = g_strdup_printf("%d %s", declared->type, declared->name);
@@ -248,7 +248,7 @@ static void add_member(Rule *rule, const Rule *declared, const VmSpec *spec)
     rule->vms[count] = g_strdup(vm_spec_key(spec));
     rule->vms[count + 1] = NULL;
 
-    /* Where members disagree, the stricter one is right. */
+    /* Where members disagree, the stricter setting wins. */
     rule->hard |= declared->hard;
     rule->yield_on_drain &= declared->yield_on_drain;
     if (!rule->across)

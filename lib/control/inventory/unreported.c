@@ -16,8 +16,8 @@ static void consider(Unreported *unreported, const InventoryHost *host, int64_t 
         return;
     if (!unreported->silent)
         unreported->silent = host;
-    if (host_vms_were_lost(host) && !host_is_drained(host) && !unreported->forgotten)
-        unreported->forgotten = host;
+    if (host_vms_were_lost(host) && !host_is_drained(host) && !unreported->unrecorded)
+        unreported->unrecorded = host;
 }
 
 Unreported unreported_find(const Controller *controller, int64_t now_ms)
@@ -29,7 +29,7 @@ Unreported unreported_find(const Controller *controller, int64_t now_ms)
     return unreported;
 }
 
-/* A host that has not said what it runs since the VM's last start was interrupted. */
+/* Finds a host that has not reported its VMs since this VM's last start was interrupted. */
 static const InventoryHost *find_behind(const Unreported *unreported, const StartRequest *request)
 {
     if (!request->own_uuid || request->failures == 0)
@@ -44,7 +44,7 @@ char *unreported_why_wait(const Unreported *unreported, const StartRequest *requ
     const InventoryHost *behind = find_behind(unreported, request);
     bool has_disks = request->info.spec->exclusive_disks != NULL;
     const InventoryHost *silent =
-        request->own_uuid || has_disks ? unreported->silent : unreported->forgotten;
+        request->own_uuid || has_disks ? unreported->silent : unreported->unrecorded;
 
     if (silent) {
         return g_strdup_printf(
@@ -56,8 +56,7 @@ char *unreported_why_wait(const Unreported *unreported, const StartRequest *requ
             request->own_uuid ? "UUID" : (has_disks ? "disk" : "name"));
     }
     if (behind) {
-        return g_strdup_printf("its last start may have worked, and %s has not said since what it "
-                               "runs",
+        return g_strdup_printf("its last start may have worked, and %s has not reported since",
                                behind->name);
     }
     return NULL;

@@ -1,18 +1,17 @@
-/* The hosts on which a waiting VM could already be running unseen. */
+/* Finds the hosts on which a waiting VM could already be running without placerd knowing. */
 #pragma once
 
 #include "control/state/state.h"
 
-/* One host of each kind, or NULL. */
+/* One example of each kind of host, or NULL. */
 typedef struct {
-    const InventoryHost *silent; /* it could have started any guest */
-    const InventoryHost
-        *forgotten; /* it has reported before, but not even its old guests are known */
+    const InventoryHost *silent;     /* it could have started any VM */
+    const InventoryHost *unrecorded; /* silent, and its earlier VMs are unknown too */
     const InventoryHost *stopping;
-    const InventoryHost *slowest; /* of those that are heard, the one whose last report is oldest */
+    const InventoryHost *slowest; /* the reporting host whose last report is oldest */
 } Unreported;
 
 Unreported unreported_find(const Controller *controller, int64_t now_ms);
 
-/* A new clause on why starting a VM might make a second copy, or NULL. */
+/* Returns a new clause on why starting the VM now might make a second copy, or NULL. */
 char *unreported_why_wait(const Unreported *unreported, const StartRequest *request);

@@ -4,7 +4,7 @@
 #include "control/inventory/host.h"
 #include "control/state/persist.h"
 
-/* Long enough to keep what was learnt of a guest through its host's reboot or the daemon's. */
+/* A VM that disappears is remembered this long, so that its forecast survives a reboot. */
 #define REMEMBER_MS HOUR_MS
 
 #define MAX_DOUBLINGS 6
@@ -126,7 +126,9 @@ static Inspection *obtain_inspection(InventoryVm *vm, const InventoryHost *host)
     return find_inspection(vm, host);
 }
 
-/* Reports are taken in order, so a look has done its work once its host has sent a later one. */
+/*
+ * Reports are taken in order, so an inspection is obsolete once its host has sent a later report.
+ */
 static void drop_old_inspections(InventoryVm *vm)
 {
     for (guint i = vm->inspections ? vm->inspections->len : 0; i-- > 0;) {
@@ -171,7 +173,7 @@ void vm_apply_inspection(Controller *controller, InventoryVm *vm, InventoryHost 
         [DOMAIN_RUNNING] = VM_RUNNING,
     };
 
-    /* Without a spec it cannot stand in a snapshot, so leave it to the reports, which bring one. */
+    /* A VM with no spec cannot be in a snapshot, so wait for a report, which brings one. */
     if (!host || !host->config || !vm->spec || status->state == DOMAIN_UNREACHABLE)
         return;
     obtain_inspection(vm, host)->at_ms = controller->now.ms;
@@ -189,7 +191,7 @@ bool vm_trusts(const InventoryVm *vm, const Observation *observation, int64_t no
            (vm->duplicate_confirmed && observation->host->expected);
 }
 
-/* Orders a guest's sightings by how much each says about where it really is. */
+/* Ranks a VM's observations by how well each shows where the VM really is. */
 static int weight(const Observation *observation, int64_t now_ms)
 {
     if (observation->state == VM_STOPPED)
@@ -244,19 +246,19 @@ Location vm_locate(const InventoryVm *vm, int64_t now_ms)
         return location;
     }
     if (!op->to->config || (action_kinds[op->info.type].has_source && !op->from->config)) {
-        /* It keeps its room on the target, where it may not have been reported yet. */
+        /* The VM keeps its room on the target, where it may not have been reported yet. */
         if (op->to->config)
             location = (Location){.host = op->to, .state = VM_RUNNING};
         location.doubt = "it was on its way to or from a host that is no longer configured";
         return location;
     }
 
-    /* The two hosts' reports are out of step with each other, so in mid-move they are no guide. */
+    /* During a migration the two hosts' reports are out of step, so the operation decides. */
     return (Location){
         .host = op->from,
         .towards = op->to,
         .state = op->before.state == DOMAIN_PAUSED ? VM_PAUSED : VM_RUNNING,
-        .doubt = op->stalled ? "the outcome of its last move is not known" : NULL,
+        .doubt = op->stalled ? "the outcome of its last migration is unknown" : NULL,
     };
 }
 
@@ -385,7 +387,7 @@ void vm_clear_backoffs(Controller *controller, InventoryVm *vm)
     persist_mark_vm(controller, vm);
 }
 
-/* A back-off outlives its term by a day, so that the next failure finds the count to double. */
+/* A back-off is kept for a day after it ends, so that the next failure doubles it. */
 static bool has_live_backoff(const InventoryVm *vm, int64_t now_ms)
 {
     for (guint i = 0; vm->backoffs && i < vm->backoffs->len; i++) {

@@ -7,21 +7,21 @@
 
 #include <string.h>
 
-/* Anything but one UUID running twice, which is kept with the guest because it freezes it. */
+/* A conflict over a name, a disk or autostart. One UUID running twice is noted in InventoryVm. */
 typedef struct {
-    char *key; /* the same for as long as it lasts, wherever the guests move */
+    char *key; /* stays the same while the conflict lasts, wherever the VMs move */
     char *vm;
     char *text;
     int64_t since_ms;
     bool confirmed;
 } Conflict;
 
-/* One search through all guests. Tables are by name or by disk, and hold the first guest found. */
+/* One search through all VMs. Tables are by name or by disk, and hold the first VM found. */
 typedef struct {
     Controller *controller;
     GHashTable *earlier; /* of Conflict, by key */
     GHashTable *names;
-    GHashTable *disks; /* each value is a list, as guests may share a disk or a local path */
+    GHashTable *disks; /* each value is a list, as VMs may share a disk or a local path */
 } Search;
 
 static bool runs_there(const Observation *observation)
@@ -32,15 +32,15 @@ static bool runs_there(const Observation *observation)
 static char *describe_copies(const InventoryVm *vm)
 {
     GString *text = g_string_new(NULL);
-    const char *joint = "";
+    const char *separator = "";
 
     g_string_printf(text, "%s is running on more than one host (", vm->spec->name);
     for (guint i = 0; i < vm->observations->len; i++) {
         const Observation *observation = &g_array_index(vm->observations, Observation, i);
 
         if (runs_there(observation)) {
-            g_string_append_printf(text, "%s%s", joint, observation->host->name);
-            joint = ", ";
+            g_string_append_printf(text, "%s%s", separator, observation->host->name);
+            separator = ", ";
         }
     }
     g_string_append(text, "), which can ruin its disks; placerd leaves it alone, so destroy one "
@@ -48,7 +48,10 @@ static char *describe_copies(const InventoryVm *vm)
     return g_string_free(text, false);
 }
 
-/* Reports out of step can show a moved guest twice, but not again in each host's next report. */
+/*
+ * Two hosts' reports can both show a VM that has just migrated. A duplicate is therefore confirmed
+ * only when each host's next report shows it too.
+ */
 static void check_copies(Controller *controller, InventoryVm *vm)
 {
     int running = 0;
@@ -94,15 +97,14 @@ GPtrArray *duplicates_conflict_array_new(void)
     return g_ptr_array_new_with_free_func(conflict_free);
 }
 
-/* A silent host sends no next report, so its last word stands. */
+/* A silent host sends no next report, so its last report counts as the confirmation. */
 static bool is_confirmed_by(const Observation *observation, int64_t since_ms, int64_t now_ms)
 {
     return observation->sampled_ms > since_ms || (observation->host->silent_since_ms != NEVER &&
                                                   !host_is_reporting(observation->host, now_ms));
 }
 
-/* Takes over `key` and `text`. Like a second copy, it must show again in each host's next report.
- */
+/* Takes over `key` and `text`. Each host's next report must confirm the conflict. */
 static void add_conflict(Search *search, char *key, const InventoryVm *vm, const Observation *a,
                          const Observation *b, char *text)
 {
@@ -125,8 +127,8 @@ static void add_conflict(Search *search, char *key, const InventoryVm *vm, const
     g_ptr_array_add(controller->conflicts, g_memdup2(&conflict, sizeof conflict));
 }
 
-/* Where the guest is active or, failing that, will be started at the next boot; or NULL. */
-static const Observation *find_claim(const InventoryVm *vm, int64_t now_ms)
+/* The observation where the VM is active or, failing that, has autostart; or NULL. */
+static const Observation *find_active_or_autostart(const InventoryVm *vm, int64_t now_ms)
 {
     const Observation *active = vm_observation(vm, vm_locate_by_reports(vm, now_ms).host);
 
@@ -139,7 +141,7 @@ static const Observation *find_claim(const InventoryVm *vm, int64_t now_ms)
     return NULL;
 }
 
-static void check_autostart(Search *search, const InventoryVm *vm, const Observation *claim)
+static void check_autostart(Search *search, const InventoryVm *vm, const Observation *active_copy)
 {
     const Operation *op = vm->operation;
 
@@ -150,19 +152,20 @@ static void check_autostart(Search *search, const InventoryVm *vm, const Observa
         bool active =
             other->state != VM_STOPPED && vm_trusts(vm, other, search->controller->now.ms);
 
-        if (other == claim || !other->autostart || moving || active)
+        if (other == active_copy || !other->autostart || moving || active)
             continue;
-        add_conflict(search, g_strconcat("autostart ", vm->key, " ", name, NULL), vm, claim, other,
+        add_conflict(search, g_strconcat("autostart ", vm->key, " ", name, NULL), vm, active_copy,
+                     other,
                      g_strdup_printf("%s %s on %s and has autostart on %s, which will start a "
                                      "second copy when it boots; undefine the guest on %s, or "
                                      "disable its autostart there",
                                      vm->spec->name,
-                                     claim->state == VM_STOPPED ? "has autostart" : "runs",
-                                     claim->host->name, name, name));
+                                     active_copy->state == VM_STOPPED ? "has autostart" : "runs",
+                                     active_copy->host->name, name, name));
     }
 }
 
-static void check_name(Search *search, InventoryVm *vm, const Observation *claim)
+static void check_name(Search *search, InventoryVm *vm, const Observation *active_copy)
 {
     const InventoryVm *first = g_hash_table_lookup(search->names, vm->spec->name);
 
@@ -171,13 +174,13 @@ static void check_name(Search *search, InventoryVm *vm, const Observation *claim
         return;
     }
 
-    const Observation *other = find_claim(first, search->controller->now.ms);
+    const Observation *other = find_active_or_autostart(first, search->controller->now.ms);
 
-    add_conflict(search, g_strconcat("name ", vm->key, NULL), vm, claim, other,
+    add_conflict(search, g_strconcat("name ", vm->key, NULL), vm, active_copy, other,
                  g_strdup_printf("two guests are called %s (%s on %s, and %s on %s); if one is a "
                                  "second copy, stop and undefine it, and otherwise rename it",
                                  vm->spec->name, first->key, other->host->name, vm->key,
-                                 claim->host->name));
+                                 active_copy->host->name));
 }
 
 static bool is_same_on_every_host(const Settings *settings, const char *disk)
@@ -193,7 +196,7 @@ static bool is_same_on_every_host(const Settings *settings, const char *disk)
     return settings_shares_pool(settings, pool);
 }
 
-static bool check_disk(Search *search, InventoryVm *vm, const Observation *claim, char *disk)
+static bool check_disk(Search *search, InventoryVm *vm, const Observation *active_copy, char *disk)
 {
     GSList *writers = g_hash_table_lookup(search->disks, disk);
     bool shareable = !strings_contain(vm->spec->exclusive_disks, disk);
@@ -201,16 +204,16 @@ static bool check_disk(Search *search, InventoryVm *vm, const Observation *claim
 
     for (const GSList *each = writers; each; each = each->next) {
         const InventoryVm *writer = each->data;
-        const Observation *other = find_claim(writer, search->controller->now.ms);
+        const Observation *other = find_active_or_autostart(writer, search->controller->now.ms);
 
-        if (writer == vm || (!everywhere && other->host != claim->host) ||
+        if (writer == vm || (!everywhere && other->host != active_copy->host) ||
             (shareable && !strings_contain(writer->spec->exclusive_disks, disk)))
             continue;
-        add_conflict(search, g_strconcat("disk ", vm->key, NULL), vm, claim, other,
+        add_conflict(search, g_strconcat("disk ", vm->key, NULL), vm, active_copy, other,
                      g_strdup_printf("%s on %s and %s on %s can both write to %s, which can ruin "
                                      "it; stop one of them, or mark the disk <shareable/> in both",
                                      writer->spec->name, other->host->name, vm->spec->name,
-                                     claim->host->name, disk));
+                                     active_copy->host->name, disk));
         return false;
     }
     g_hash_table_steal(search->disks, disk);
@@ -218,14 +221,14 @@ static bool check_disk(Search *search, InventoryVm *vm, const Observation *claim
     return true;
 }
 
-/* One alarm for a guest is enough, and one disk may be listed under several names. */
-static void check_disks(Search *search, InventoryVm *vm, const Observation *claim)
+/* One alarm for a VM is enough, and one disk may be listed under several names. */
+static void check_disks(Search *search, InventoryVm *vm, const Observation *active_copy)
 {
     const GStrv lists[] = {vm->spec->exclusive_disks, vm->spec->shareable_disks};
 
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (char **disk = lists[i]; disk && *disk; disk++) {
-            if (!check_disk(search, vm, claim, *disk))
+            if (!check_disk(search, vm, active_copy, *disk))
                 return;
         }
     }
@@ -245,13 +248,13 @@ static void find_conflicts(Controller *controller)
         g_hash_table_insert(earlier, ((Conflict *)before->pdata[i])->key, before->pdata[i]);
     for (guint i = 0; i < controller->vms->len; i++) {
         InventoryVm *vm = controller->vms->pdata[i];
-        const Observation *claim = find_claim(vm, controller->now.ms);
+        const Observation *active_copy = find_active_or_autostart(vm, controller->now.ms);
 
-        if (!claim)
+        if (!active_copy)
             continue;
-        check_autostart(&search, vm, claim);
-        check_name(&search, vm, claim);
-        check_disks(&search, vm, claim);
+        check_autostart(&search, vm, active_copy);
+        check_name(&search, vm, active_copy);
+        check_disks(&search, vm, active_copy);
     }
 }
 

@@ -1,6 +1,6 @@
 /*
- * Finds guests that run twice, or that are about to. A guest is known by its UUID, by its name and
- * by the disks that it can write to, and autostart counts as running. All of these raise alarms.
+ * Raises alarms about VMs that run twice, or are about to. A VM is identified by its UUID, by its
+ * name and by the disks that it can write to, and autostart counts as running.
  */
 #pragma once
 
@@ -10,5 +10,5 @@ GPtrArray *duplicates_conflict_array_new(void);
 
 void duplicates_check(Controller *controller);
 
-/* Appends a new string for each alarm that stands. */
+/* Appends a new string for each current alarm. */
 void duplicates_list_alarms(const Controller *controller, GPtrArray *alarms);

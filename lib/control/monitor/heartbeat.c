@@ -15,7 +15,7 @@ static void note_silence(Controller *controller, InventoryHost *host)
         controller->heartbeat_ms = MIN(controller->heartbeat_ms, silent_ms);
         return;
     }
-    /* An earlier process heard it, so a restart does not make a partition look like health. */
+    /* It reported before a restart. It counts as silent, so that the restart hides no partition. */
     if (host->reported_ms == LONG_AGO) {
         host->silent_since_ms = controller->now.ms;
         return;

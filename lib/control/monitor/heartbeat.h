@@ -1,5 +1,4 @@
-/* Each report is a heartbeat. A host that misses several in a row is silent, and its state unknown.
- */
+/* Each report is a heartbeat. A host that misses several in a row counts as silent. */
 #pragma once
 
 #include "control/state/state.h"
@@ -16,6 +15,5 @@ void heartbeat_note_report(Controller *controller, InventoryHost *host, int64_t 
 /* Whether some reporting host has yet to send a report taken at `since_ms` or later. */
 bool heartbeat_awaits_reports(const Controller *controller, int64_t since_ms);
 
-/* The operator says that the silent hosts are really down, so they no longer suggest a partition.
- */
+/* The operator says that the silent hosts are really down, so they suggest no partition. */
 void heartbeat_accept_silence(Controller *controller);

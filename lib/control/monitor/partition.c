@@ -12,7 +12,7 @@ static bool is_relied_on(const InventoryHost *host)
            host->config->state != HOST_EXCLUDED;
 }
 
-/* When more than a third go at once, the likelier fault is placerd's own view of the network. */
+/* When over a third of the hosts fall silent at once, the likelier fault is placerd's network. */
 static char *describe_partition(const Controller *controller)
 {
     int64_t latest_ms = LONG_AGO;
@@ -35,8 +35,9 @@ static char *describe_partition(const Controller *controller)
     if (silent < 2 || 3 * silent <= relied_on)
         return NULL;
     if (controller->now.ms < controller->startup_grace_ms) {
-        return g_strdup_printf("placerd has just started, and waits to hear from %d of %d hosts",
-                               silent, relied_on);
+        return g_strdup_printf(
+            "placerd has just started, and waits for reports from %d of %d hosts", silent,
+            relied_on);
     }
     return g_strdup_printf("%d of %d hosts fell silent together, so placerd may be the one that is "
                            "cut off; it acts again when they report, or on `placerctl resume "

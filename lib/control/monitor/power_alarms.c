@@ -5,7 +5,7 @@
 #include "control/inventory/vm.h"
 #include "control/state/persist.h"
 
-/* `vm` may be NULL. */
+/* `name` is the VM's, and may be NULL. */
 static void raise_alarm(Controller *controller, InventoryHost *host, const char *name,
                         const char *text)
 {
@@ -117,7 +117,7 @@ void power_alarms_list(const Controller *controller, const InventoryHost *host, 
     }
     if (host_power_reading_is_false(host) && host_is_reporting(host, now_ms))
         g_ptr_array_add(alarms, describe_false_reading(host));
-    /* A drain says that a person has taken the host in hand. */
+    /* A drain shows that the operator is dealing with the host. */
     if (host->power.timeout_alarm && now_ms < host->power.alarm_until_ms && !host_is_drained(host))
         g_ptr_array_add(alarms, g_strdup(host->power.timeout_alarm));
 }

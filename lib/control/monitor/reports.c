@@ -6,7 +6,7 @@
 #include "control/monitor/heartbeat.h"
 #include "model/hugepages.h"
 
-/* What the guests of one report add up to, in the host's own threads and in bytes. */
+/* The sums over the VMs of one report, in the host's own threads and in bytes. */
 typedef struct {
     double cpu;
     double memory;
@@ -39,7 +39,7 @@ static void measure_vm(Controller *controller, const InventoryHost *host, const 
     double speed = host->spec->cpu_speed;
     double memory = seen->memory_used_bytes < 0 ? NAN : (double)seen->memory_used_bytes;
 
-    /* Where hosts share a machine, a guest waits for work that no move would take it away from. */
+    /* Where hosts share a machine, no migration would shorten a VM's run-queue delay. */
     double delay = host->config->count_host_load ? seen->cpu_delay : NAN;
     WindowSample sample = {
         report->sampled_ms,
@@ -51,7 +51,7 @@ static void measure_vm(Controller *controller, const InventoryHost *host, const 
     if (report->span_ms == 0)
         return;
 
-    /* A migration adds its own thread to the guest's time, and auto-converge takes some away. */
+    /* A migration distorts the VM's CPU time: it adds a thread, and auto-converge throttles. */
     if (isnan(seen->cpu_used) || (vm->operation && vm->operation->info.stage != STAGE_CHECKING)) {
         sample.of[METRIC_CPU] = rounded(vm_cpu(vm));
         sample.of[METRIC_CPU_WAIT] = NAN;
@@ -59,7 +59,7 @@ static void measure_vm(Controller *controller, const InventoryHost *host, const 
         int64_t wall_ms = controller->now.wall_ms - (controller->now.ms - report->sampled_ms);
         double waited = isnan(delay) ? 0 : sample.of[METRIC_CPU_WAIT];
 
-        /* On a saturated host, a guest wants what it got and what it waited for. */
+        /* On a saturated host, a VM's demand is the time that it got plus the time it waited. */
         forecast_observe(&vm->forecast, wall_ms + controller->now.utc_offset_s * SECOND_MS,
                          report->span_ms, sample.of[METRIC_CPU] + waited,
                          seen->memory_used_bytes >= 0 ? seen->memory_used_bytes
@@ -80,14 +80,14 @@ static void take_vm(Controller *controller, InventoryHost *host, const Report *r
         vm_observe(
             controller, vm,
             (Observation){host, seen->state, seen->incoming, seen->autostart, report->sampled_ms});
-        /* A definition that was left on another host must not stand in for the running guest. */
+        /* The spec of a definition left on another host must not replace the running VM's. */
         if (!vm->spec || lives_here ||
             (!vm->operation && vm_locate(vm, controller->now.ms).host == host))
             vm_set_spec(controller, vm, seen->spec);
     }
     if (seen->state == VM_STOPPED)
         return;
-    /* A tick judges how long a guest in mid-move has been paused. */
+    /* The next tick checks how long a migrating VM has been paused. */
     if (vm->operation && vm->operation->from == host && seen->state == VM_PAUSED)
         controller_wake_at(controller, controller->now.ms);
     if (lives_here)
@@ -143,8 +143,7 @@ static void measure_host(Controller *controller, InventoryHost *host, const Repo
     }
 }
 
-/* After a silence the window starts again, but a host that was asleep is known to have been idle.
- */
+/* Restarts the window after a silence. A host that was off is known to have been idle meanwhile. */
 static void resume_watching(Controller *controller, InventoryHost *host, const Report *report)
 {
     bool was_off = host->power.state != POWER_ON;

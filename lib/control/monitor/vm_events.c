@@ -23,7 +23,7 @@ static void track_host(Controller *controller, InventoryVm *vm)
         if (location.host)
             window_clear(&vm->window);
     } else if (vm->last_host) {
-        /* Somebody wanted it there, so do not move it straight back. */
+        /* Somebody else migrated it on purpose, so do not move it straight back. */
         vm_note_move(controller, vm, vm->last_host);
     } else if (!vm->request &&
                vm->seen_ms > last_host->watched_since_ms + last_host->report_interval_ms &&
@@ -56,7 +56,7 @@ void vm_events_check(Controller *controller)
             vm->paused_by_id = 0;
             persist_mark_vm(controller, vm);
         }
-        /* A trial guest lives for seconds, which says nothing of how fast VMs come and go. */
+        /* doctor's trial VM lives for seconds, so it must not count as turnover. */
         if (!g_str_equal(vm->key, TRIAL_GUEST_UUID))
             track_host(controller, vm);
         if (now_ms >= vm->measured_ms + DIRTY_RATE_GOOD_MS)

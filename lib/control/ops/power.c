@@ -21,8 +21,7 @@
 #define TO(state) (1U << POWER_##state)
 
 static const unsigned next_states[POWER_STATE_COUNT] = {
-    [POWER_ON] =
-        TO(STOPPING) | TO(STARTING), /* the operator may wake a host that we did not stop */
+    [POWER_ON] = TO(STOPPING) | TO(STARTING), /* the operator may power on a silent host */
     [POWER_STOPPING] = TO(OFF) | TO(ON),
     [POWER_OFF] = TO(STARTING) | TO(ON) | TO(STOPPING), /* it turns out not to have gone off yet */
     [POWER_STARTING] = TO(ON) | TO(OFF) | TO(STOPPING),
@@ -52,13 +51,15 @@ static void recheck_reading_later(Controller *controller, InventoryHost *host)
         power_probe_in(controller, host, GAPS_BETWEEN_RECHECKS * probe_gap_ms(controller));
 }
 
-/* An operation goes by the configuration that it began with, even if its host has left since. */
+/*
+ * An operation uses the configuration that it began with, even if its host has been removed since.
+ */
 static const HostConfig *config_of(const InventoryHost *host)
 {
     return host->power.operation ? host->power.operation->to_config : host->config;
 }
 
-static bool has_booted_anew(const InventoryHost *host)
+static bool has_rebooted(const InventoryHost *host)
 {
     return strings_known_to_differ(host->power.boot_id, host_boot_id(host));
 }
@@ -66,7 +67,7 @@ static bool has_booted_anew(const InventoryHost *host)
 /* Whether the boot that last reported may still act on the request to power off. */
 static bool may_still_go_down(const Controller *controller, const InventoryHost *host)
 {
-    return host->power.boot_id && !has_booted_anew(host) && !config_of(host)->keeps_boot_id &&
+    return host->power.boot_id && !has_rebooted(host) && !config_of(host)->keeps_boot_id &&
            controller->now.ms < host->power.stop_timeout_ms;
 }
 
@@ -158,7 +159,7 @@ void power_restore_host(Controller *controller, InventoryHost *host)
     Power *power = &host->power;
     int64_t now_ms = controller->now.ms;
 
-    /* The clock may have been set forward, and a host that is going down must get no guest. */
+    /* The clock may have been set forward, and a host that is shutting down must get no VM. */
     power->stop_timeout_ms = now_ms + MAX(controller->settings->power.sleep_timeout_ms, MINUTE_MS);
     power->off_grace_ms = controller->startup_grace_ms;
     if (power->state == POWER_STOPPING)
@@ -171,7 +172,7 @@ void power_restore_host(Controller *controller, InventoryHost *host)
 
 void power_fail_to_start(Controller *controller, InventoryHost *host, const char *why)
 {
-    g_autofree char *failure = g_strdup_printf("it did not wake: %s", why);
+    g_autofree char *failure = g_strdup_printf("it did not power on: %s", why);
 
     power_settle(controller, host, host->power.off_requested_ms == LONG_AGO ? POWER_ON : POWER_OFF,
                  failure);
@@ -186,11 +187,13 @@ static void time_out_starting(Controller *controller, InventoryHost *host)
     g_clear_pointer(&host->power.proved_path, g_free);
     power_fail_to_start(controller, host, why);
     power_alarms_note_timeout(controller, host, host->power.backoff_reason,
-                              "look at its console and start it by hand, or drain it if it is to "
+                              "check its console and start it by hand, or drain it if it is to "
                               "stay down");
 }
 
-/* A host that has fallen silent since the request, which may have reached it instead; or NULL. */
+/*
+ * A host that has fallen silent since the request, which may have reached it by mistake; or NULL.
+ */
 static const InventoryHost *find_newly_silent(const Controller *controller,
                                               const InventoryHost *host)
 {
@@ -206,33 +209,33 @@ static const InventoryHost *find_newly_silent(const Controller *controller,
 
 static char *advise_on_staying_on(const Controller *controller, const InventoryHost *host)
 {
-    const InventoryHost *silenced = find_newly_silent(controller, host);
+    const InventoryHost *silent = find_newly_silent(controller, host);
 
-    if (silenced) {
+    if (silent) {
         return g_strdup_printf("%s fell silent meanwhile, so check that the `power:` of %s does "
                                "not lead to %s",
-                               silenced->name, host->name, silenced->name);
+                               silent->name, host->name, silent->name);
     }
     return g_strdup("it takes guests again, so make sure that no shutdown is pending on it, and "
                     "check its `power:`");
 }
 
-/* One that hangs on its way down may yet go off, so it stays remembered as ours to wake. */
+/* A host that hangs while shutting down may yet go off, so it is recorded as off by placerd. */
 static void time_out_stopping(Controller *controller, InventoryHost *host)
 {
     const char *error = host->power.operation ? host->power.operation->error : NULL;
     bool reporting = host_is_reporting(host, controller->now.ms);
     g_autofree char *failure = g_strdup_printf(
-        "it did not switch off within %s%s%s%s",
+        "it did not power off within %s%s%s%s",
         units_duration(controller->settings->power.sleep_timeout_ms).text,
         reporting ? "" : ", and no longer reports", error ? ": " : "", error ? error : "");
     g_autofree char *advice =
         reporting
             ? advise_on_staying_on(controller, host)
-            : g_strdup("look at its console, and then power it on, or drain it if it is to stay "
+            : g_strdup("check its console, and then power it on, or drain it if it is to stay "
                        "down");
 
-    /* The driver accepted a request that had no effect here, so it may lead elsewhere by now. */
+    /* The driver accepted a request that had no effect, so it may control another machine. */
     if (reporting && !error)
         g_clear_pointer(&host->power.proved_path, g_free);
     power_settle(controller, host, reporting ? POWER_ON : POWER_OFF, failure);
@@ -247,7 +250,7 @@ static bool has_timed_out(Controller *controller, const InventoryHost *host)
         !controller_is_due(controller, power->timeout_ms))
         return false;
 
-    /* It may have gone down since its last report, so wait for another, or for silence. */
+    /* The host may have gone off since its last report, so wait for another report or silence. */
     return power->state == POWER_STARTING || host->reported_ms >= power->timeout_ms ||
            controller_is_due(controller, host_silent_from_ms(host));
 }
@@ -283,7 +286,7 @@ void power_tick_operation(Controller *controller, Operation *op)
     running_end(controller, op, STAGE_FAILED, "its host is no longer in the configuration");
     operation_alarm(
         controller, op,
-        "placerd can no longer reach the host's power driver; see by hand whether the host "
+        "placerd can no longer reach the host's power driver; check by hand whether the host "
         "is on or off");
 }
 
@@ -297,11 +300,11 @@ static void report_while_stopping(Controller *controller, InventoryHost *host)
 {
     Power *power = &host->power;
 
-    if (has_booted_anew(host) && power->libvirt_missed) {
+    if (has_rebooted(host) && power->libvirt_missed) {
         power_settle(controller, host, POWER_ON, "it booted again before it was seen to be off");
         return;
     }
-    /* It may have rebooted just before the request, which then reached this boot. */
+    /* The host may have rebooted just before the request, which then reached the new boot. */
     if (g_strcmp0(power->boot_id, host_boot_id(host)) != 0) {
         replace_text(&power->boot_id, host_boot_id(host));
         persist_mark_host(controller, host);
@@ -311,7 +314,7 @@ static void report_while_stopping(Controller *controller, InventoryHost *host)
         controller_wake_at(controller, controller->now.ms);
 }
 
-/* It was taken for off, but the boot that was asked to power off is still running. */
+/* The host was thought to be off, but the boot that was asked to power off is still running. */
 static void resume_stopping(Controller *controller, InventoryHost *host)
 {
     Power *power = &host->power;
@@ -351,16 +354,16 @@ static bool has_gone_off(const Controller *controller, const InventoryHost *host
 {
     bool silent = controller->now.ms >= MAX(host_silent_from_ms(host), host->power.off_grace_ms);
 
-    /* When its BMC is out of reach too, the fault is likelier to be the network's. */
+    /* If the BMC is unreachable too, the fault is more likely to be the network's. */
     if (probe->libvirt_answers || probe->text || probe->reading == POWER_READING_ON)
         return false;
 
-    /* A reading is enough only if the boot id can show it to be false, and has not done so. */
+    /* A reading alone is enough only where a later report's boot id could disprove it. */
     return silent || (probe->reading == POWER_READING_OFF && host->power.operation &&
                       !config_of(host)->keeps_boot_id);
 }
 
-/* The guests that were started during the shutdown. */
+/* Any VMs that were started during the shutdown have gone down with the host. */
 static void mark_vms_stopped(Controller *controller, InventoryHost *host)
 {
     for (guint i = 0; i < host->vms->len; i++) {
@@ -396,16 +399,16 @@ static void probed_off(Controller *controller, InventoryHost *host, const Event 
     if (!is_back(controller, host, probe))
         return;
     effects_notice(controller->effects, LEVEL_INFO, "host_woke", host->name, NULL,
-                   "%s is on again without having been woken by placerd", host->name);
+                   "%s is on again, but placerd did not power it on", host->name);
     power_settle(controller, host, POWER_ON, NULL);
 }
 
-/* Only a host that placerd powered off, and that really went down, proves its power driver. */
+/* The power driver passes its test only if placerd powered the host off and it really went down. */
 static void finish_starting(Controller *controller, InventoryHost *host)
 {
     Power *power = &host->power;
     bool proved =
-        host_was_powered_off(host) && (config_of(host)->keeps_boot_id || has_booted_anew(host));
+        host_was_powered_off(host) && (config_of(host)->keeps_boot_id || has_rebooted(host));
 
     if (!proved && power->operation && power_test_of(power->operation)->test) {
         g_clear_pointer(&power->proved_path, g_free);
@@ -424,7 +427,7 @@ static void probed_starting(Controller *controller, InventoryHost *host, const E
 {
     Power *power = &host->power;
 
-    /* The reports of a host that has left the configuration are refused, so none can be awaited. */
+    /* A host that has left the configuration can no longer report, so libvirt's answer must do. */
     if (!host->config && probe->libvirt_answers) {
         power_settle(controller, host, POWER_ON,
                      power_test_of(power->operation)->test

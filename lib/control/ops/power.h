@@ -34,16 +34,14 @@ void power_restore_host(Controller *controller, InventoryHost *host);
 
 /* For the drivers */
 
-/* Refuses if power management is off, or for the reason `why`. Takes over `why`, which may be NULL.
- */
+/* Refuses if `power.enabled` forbids it, or if there is a reason `why`, which it frees. */
 bool power_check_limits(const Controller *controller, const Operation *op, char *why,
                         GError **error);
 
 /* Puts the host in that state and the operation in STAGE_RUNNING. The caller sends the command. */
 void power_begin(Controller *controller, Operation *op, PowerState state);
 
-/* Enters a state and ends the host's operation, if it has one: as failed if there is a `failure`.
- */
+/* Enters a state, and ends the host's operation if it has one. `failure` is NULL for success. */
 void power_settle(Controller *controller, InventoryHost *host, PowerState state,
                   const char *failure);
 void power_fail_to_start(Controller *controller, InventoryHost *host, const char *why);
@@ -57,8 +55,7 @@ void power_start_stop_timeout(Controller *controller, InventoryHost *host, int64
 void power_resume(Controller *controller, Operation *op);
 void power_ended(Controller *controller, const Operation *op);
 
-/* Watches a host that has left the configuration during its operation, which power_tick() misses.
- */
+/* Watches a host that has left the configuration, since power_tick() sees only the others. */
 void power_tick_operation(Controller *controller, Operation *op);
 
 extern const Field power_fields[];

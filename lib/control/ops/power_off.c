@@ -48,7 +48,7 @@ static void on_result(Controller *controller, Operation *op, const Event *event)
 
     power_start_stop_timeout(controller, op->to, 0);
     if (event->result == RESULT_REFUSED) {
-        g_autofree char *failure = g_strdup_printf("it was not switched off: %s", text);
+        g_autofree char *failure = g_strdup_printf("it was not powered off: %s", text);
 
         power_settle(controller, op->to, POWER_ON, failure);
         return;

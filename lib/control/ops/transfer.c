@@ -9,13 +9,12 @@
 
 #define ANSWER_WAIT_MS MINUTE_MS
 #define ABORT_WAIT_MS (30 * SECOND_MS)
-#define STALE_ANSWER_MS (30 * SECOND_MS) /* longer than asking both hosts can take */
+#define STALE_ANSWER_MS (30 * SECOND_MS) /* longer than inspecting both hosts can take */
 #define RETRY_MS SECOND_MS
 #define STALLED_RETRY_MS (3 * SECOND_MS)
 #define MAX_FINISHES 5
 
-/* With no `migration.timeout`, memory may be copied this many times over, after a fixed allowance.
- */
+/* Without `migration.timeout`, the time allowed is a base plus this many copies of the memory. */
 #define COPIES_ALLOWED 8
 #define BASE_TIMEOUT_MS (2 * MINUTE_MS)
 #define ASSUMED_BYTES_PER_S (100 * MIB)
@@ -25,7 +24,7 @@ static bool is_abortable(const Operation *op)
     return transfer_of(op)->kind->abortable && !op->offline;
 }
 
-/* Dry-run changes nothing, not even to tidy up after an earlier, active run. */
+/* In dry-run, an operation left by an earlier, active run is only watched. */
 static bool may_change(const Controller *controller, const Operation *op)
 {
     return !op->restored || gate_check(controller, GATE_COMMAND, NULL);
@@ -77,8 +76,7 @@ static void run(Controller *controller, Operation *op)
     Transfer *transfer = op->data;
     int64_t allowed_ms = timeout_ms(&controller->settings->migration, op->vm->spec);
 
-    /* A call that cannot be aborted must have time to begin, or an inspection would prove nothing.
-     */
+    /* A call that cannot be aborted needs time to begin, or an inspection proves nothing. */
     if (!is_abortable(op))
         allowed_ms = MAX(allowed_ms, ANSWER_WAIT_MS);
     transfer->deadline_ms = controller->now.ms + allowed_ms;
@@ -115,7 +113,7 @@ static Outcome read_outcome(const Operation *op, const Event *inspected)
     return transfer_of(op)->kind->outcome(op, inspected);
 }
 
-static bool has_turned_up_elsewhere(const Controller *controller, const Operation *op)
+static bool is_seen_elsewhere(const Controller *controller, const Operation *op)
 {
     const InventoryVm *vm = op->vm;
 
@@ -130,7 +128,7 @@ static bool has_turned_up_elsewhere(const Controller *controller, const Operatio
     return false;
 }
 
-/* Whether nothing has changed, while libvirt was being asked, that should stop the operation. */
+/* Checks that nothing has changed during the inspection that should stop the operation. */
 static bool may_go_ahead(const Controller *controller, const Operation *op, GError **error)
 {
     const TransferKind *kind = transfer_of(op)->kind;
@@ -144,8 +142,8 @@ static bool may_go_ahead(const Controller *controller, const Operation *op, GErr
         return error_set(error, ERROR_REFUSED, "its source is no longer configured");
     if (!op->to->config || host_current_state(op->to, controller->now.ms) != HOST_UP)
         return error_set(error, ERROR_REFUSED, "its target is no longer up");
-    if (has_turned_up_elsewhere(controller, op))
-        return error_set(error, ERROR_REFUSED, "the guest has turned up on another host");
+    if (is_seen_elsewhere(controller, op))
+        return error_set(error, ERROR_REFUSED, "the guest has appeared on another host");
     return true;
 }
 
@@ -182,7 +180,7 @@ static void on_check_overdue(Controller *controller, Operation *op)
 static void inspect(Controller *controller, Operation *op)
 {
     if (op->info.stage != STAGE_UNKNOWN)
-        operation_enter(controller, op, STAGE_UNKNOWN, "asking libvirt what became of it");
+        operation_enter(controller, op, STAGE_UNKNOWN, "asking libvirt for the outcome");
     ask(controller, op, COMMAND_INSPECT);
 }
 
@@ -223,7 +221,7 @@ static void on_call_ended(Controller *controller, Operation *op, const Event *ev
 
 static void stall(Controller *controller, Operation *op, bool unreachable, const char *why)
 {
-    g_autofree char *detail = g_strdup_printf("the outcome is not known: %s", why);
+    g_autofree char *detail = g_strdup_printf("the outcome is unknown: %s", why);
 
     if (!op->stalled) {
         operation_notice(controller, op, LEVEL_WARNING, "outcome_unknown", "unknown", why);
@@ -236,15 +234,16 @@ static void stall(Controller *controller, Operation *op, bool unreachable, const
 }
 
 /*
- * The guest would stand paused for a switch-over that cannot happen. Whoever made the call sees to
- * this as long as it lives. It is done once, for a later migration may be the operator's own.
+ * If the target is lost, the VM would stay paused for a switch-over that cannot happen. The job
+ * that made the call aborts it, but that job may have died with an earlier process. The abort is
+ * sent only once, because a later migration of this VM may be the operator's own.
  */
 static void abort_for_lost_target(Controller *controller, Operation *op, const Event *event)
 {
     if (op->stalled || transfer_of(op)->call_ended || !event->source.busy ||
         !may_abort(controller, op))
         return;
-    replace_text(&op->error, "aborted, for libvirt on its target has stopped answering");
+    replace_text(&op->error, "aborted because libvirt on its target has stopped answering");
     operation_command(controller, op, COMMAND_ABORT);
 }
 
@@ -301,8 +300,8 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
 }
 
 /*
- * A call that never returned might yet begin, or have begun after the source was asked and ended
- * before the target was. So one look can show only that the guest has arrived.
+ * A call that never returned might yet begin, or might have run between the inspections of the
+ * source and the target. So a single inspection can prove only that the VM has arrived.
  */
 static void inspect_again(Controller *controller, Operation *op, Outcome outcome)
 {
@@ -346,7 +345,7 @@ static void on_inspected(Controller *controller, Operation *op, const Event *eve
         keep_waiting(controller, op);
         return;
     }
-    /* An answer outranks earlier reports, and after a stall those may be newer than it is. */
+    /* An inspection overrides earlier reports, so repeat one whose answer was held up. */
     if (controller->now.ms > op->asked_ms + STALE_ANSWER_MS) {
         inspect(controller, op);
         return;
@@ -383,7 +382,7 @@ static void on_finished(Controller *controller, Operation *op, const Event *even
     }
 
     g_autofree char *detail =
-        g_strdup_printf("it arrived, but its definition or autostart is not in order: %s",
+        g_strdup_printf("it arrived, but its definition or autostart could not be set: %s",
                         event->text ? event->text : "libvirt refused");
 
     if (transfer->finishes < MAX_FINISHES) {
@@ -479,7 +478,7 @@ bool transfer_cancel(Controller *controller, Operation *op, GError **error)
     if (op->stalled && transfer->unreachable) {
         note_left_paused(controller, op);
         running_end(controller, op, STAGE_CANCELLED,
-                    "given up by the operator with its outcome unknown");
+                    "abandoned by the operator with its outcome unknown");
         return true;
     }
     if (stage != STAGE_CHECKING && (!is_abortable(op) || transfer->finishes > 0))

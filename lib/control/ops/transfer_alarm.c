@@ -9,8 +9,11 @@
 /* Far longer than a switch-over that is going well. */
 #define MAX_PAUSE_MS (15 * SECOND_MS)
 
-/* By the source's reports, because a libvirt that hangs behind a proxy still answers keepalives. */
-static bool has_stood_paused(Operation *op)
+/*
+ * Goes by the source's reports, because a libvirt that hangs behind a proxy still answers
+ * keepalives.
+ */
+static bool is_paused_too_long(Operation *op)
 {
     Transfer *transfer = op->data;
     const Observation *source = vm_observation(op->vm, op->from);
@@ -32,23 +35,23 @@ static char *advise(const Controller *controller, const Operation *op)
         return g_strdup("dry-run neither aborts nor finishes it, so change the mode");
     if (!operation_kind(op)->has_source) {
         return g_strdup_printf(
-            "see that libvirt on %s answers, and do not start the guest anywhere "
-            "else; if that host is down for good, run `placerctl cancel %" PRId64 "`",
+            "check that libvirt on %s answers, and do not start the guest anywhere "
+            "else; if that host is permanently down, run `placerctl cancel %" PRId64 "`",
             info->to, info->id);
     }
     return g_strdup_printf(
-        "see that libvirt answers on %s and on %s, and restart it where it "
+        "check that libvirt answers on %s and on %s, and restart it where it "
         "hangs; if the guest is paused on %s, do not resume it until %s is known "
-        "not to have it; if a host is down for good, run `placerctl cancel %" PRId64 "`",
+        "not to have it; if a host is permanently down, run `placerctl cancel %" PRId64 "`",
         info->from, info->to, info->from, info->to, info->id);
 }
 
 void transfer_alarm_check(Controller *controller, Operation *op)
 {
     Transfer *transfer = op->data;
-    bool paused = has_stood_paused(op);
+    bool paused = is_paused_too_long(op);
 
-    /* A pause that has ended was somebody's own doing. */
+    /* A pause that has ended was somebody else's, so its alarm is withdrawn. */
     if (!paused && !controller_is_due(controller, transfer->alarm_ms)) {
         g_clear_pointer(&transfer->alarm, g_free);
         return;

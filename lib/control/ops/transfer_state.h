@@ -1,5 +1,4 @@
-/* The state that migrate and start keep in Operation.data, and how the two differ; see transfer.h.
- */
+/* What migrate and start keep in Operation.data, and how the two differ; see transfer.h. */
 #pragma once
 
 #include "control/queue/operation.h"

@@ -82,8 +82,8 @@ static bool is_waiting(const StartRequest *request)
     return request->info.state == REQUEST_WAITING;
 }
 
-/* Whether every host that could be running a guest has said what it runs. */
-static bool sees_everything(const Controller *controller)
+/* Whether every host that could be running a VM is reporting. */
+static bool all_hosts_report(const Controller *controller)
 {
     for (guint i = 0; i < controller->hosts->len; i++) {
         const InventoryHost *host = controller->hosts->pdata[i];
@@ -94,7 +94,7 @@ static bool sees_everything(const Controller *controller)
     return true;
 }
 
-/* One that failed, or whose guest has certainly gone since, may be made afresh. */
+/* Finds the request that a retry repeats. One that failed, or whose VM is gone, does not count. */
 static const StartRequest *find_retried(const Controller *controller, const char *token)
 {
     for (guint i = controller->start_requests->len; token && i-- > 0;) {
@@ -109,7 +109,7 @@ static const StartRequest *find_retried(const Controller *controller, const char
             g_hash_table_lookup(controller->vms_by_key, vm_spec_key(request->info.spec));
         bool exists = vm && (vm->observations->len > 0 || vm->operation);
 
-        return exists || !sees_everything(controller) ? request : NULL;
+        return exists || !all_hosts_report(controller) ? request : NULL;
     }
     return NULL;
 }
@@ -155,7 +155,7 @@ static const char *find_shared_disk(const VmSpec *a, const VmSpec *b)
     return disk;
 }
 
-/* Why `wanted` cannot be started while the guest exists, or NULL. */
+/* Why `wanted` cannot be started while the VM exists, or NULL. */
 static char *find_clash(const Controller *controller, const InventoryVm *vm, const VmSpec *wanted)
 {
     const char *disk = find_shared_disk(wanted, vm->spec);
@@ -201,7 +201,7 @@ static bool check_room_in_queue(const Controller *controller, GError **error)
 static bool check_can_ever_fit(const Controller *controller, const StartRequest *request,
                                GError **error)
 {
-    /* A host that has not reported yet may be just the one for it. */
+    /* A host that has not reported yet may be the one that is large enough. */
     for (guint i = 0; i < controller->hosts->len; i++) {
         const InventoryHost *host = controller->hosts->pdata[i];
 
@@ -302,7 +302,7 @@ bool admission_withdraw(Controller *controller, int64_t id, const char *name, GE
     return true;
 }
 
-static void run_out(Controller *controller, StartRequest *request)
+static void fail_on_timeout(Controller *controller, StartRequest *request)
 {
     const StartRequestInfo *info = &request->info;
     g_autofree char *detail =
@@ -312,7 +312,7 @@ static void run_out(Controller *controller, StartRequest *request)
     end(controller, request, REQUEST_FAILED, detail);
 }
 
-/* While its guest may be out of sight, the request alone keeps a retry from starting another. */
+/* While its VM may be on a silent host, only the request keeps a retry from starting a second. */
 static bool may_forget(const Controller *controller, const StartRequest *request)
 {
     if (controller->now.ms < request->expires_ms)
@@ -322,7 +322,7 @@ static bool may_forget(const Controller *controller, const StartRequest *request
         g_hash_table_lookup(controller->vms_by_key, vm_spec_key(request->info.spec));
 
     return request->info.state != REQUEST_STARTED || (vm && vm->observations->len > 0) ||
-           sees_everything(controller);
+           all_hosts_report(controller);
 }
 
 void admission_tick(Controller *controller)
@@ -333,11 +333,11 @@ void admission_tick(Controller *controller)
         StartRequest *request = controller->start_requests->pdata[i];
 
         if (request->vm) {
-            /* However short its wait, it gets one plan. */
+            /* However short its wait, a request is offered to the planner once. */
             bool tried = request->info.detail || gate_hold(controller);
 
             if (is_waiting(request) && controller_is_due(controller, request->expires_ms) && tried)
-                run_out(controller, request);
+                fail_on_timeout(controller, request);
         } else if (++ended > MAX_ENDED || may_forget(controller, request)) {
             persist_forget_request(controller, request);
             g_ptr_array_remove_index(controller->start_requests, i);
@@ -345,8 +345,7 @@ void admission_tick(Controller *controller)
     }
 }
 
-/* Each guest is compared only with the requests that have its UUID, its name or one of its disks.
- */
+/* Each VM is compared only with the requests that have its UUID, its name or one of its disks. */
 static void index_request(GHashTable *waiting, StartRequest *request)
 {
     const VmSpec *spec = request->info.spec;
@@ -428,7 +427,7 @@ void admission_take_reasons(Controller *controller, const Plan *plan)
     const char *why_start_waits =
         gate_check(controller, GATE_BEGIN_PLANNED, &error) &&
                 gate_check(controller, GATE_SKIP_APPROVAL, &error)
-            ? "it has a place, and waits for the host to wake or for room to be made"
+            ? "it has a place, and waits for the host to power on or for room to be made"
             : error->message;
 
     for (guint i = 0; i < plan->unresolved->len; i++) {
@@ -469,13 +468,13 @@ void admission_start_ended(Controller *controller, const Operation *op, bool may
     g_clear_pointer(&request->info.host, g_free);
     request->failures += op->info.stage == STAGE_FAILED;
 
-    /* Its target has not got it, but it may have run there and been moved on by somebody. */
+    /* The VM may have run on the target, and somebody may have migrated it away since. */
     if (may_have_run) {
         request->own_uuid = true;
         request->interrupted_ms = controller->now.ms;
     }
 
-    /* A start that was given up may have worked, so trying elsewhere could make a second copy. */
+    /* A cancelled start may have worked, so trying elsewhere could make a second copy. */
     if (op->info.stage == STAGE_CANCELLED) {
         end(controller, request, REQUEST_CANCELLED, op->info.detail);
     } else if (request->failures >= MAX_FAILED_STARTS) {

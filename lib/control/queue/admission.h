@@ -1,4 +1,4 @@
-/* The queue of submitted VMs. The planner places them and move.h starts them. */
+/* The queue of submitted VMs. The planner places them, and ops/start.c starts them. */
 #pragma once
 
 #include "control/state/state.h"
@@ -7,17 +7,17 @@
 
 bool admission_submit(Controller *controller, const Submission *submission, GError **error);
 
-/* By id, or by name when that is 0. */
+/* Cancels a request by its id or, if that is 0, by its VM's name. */
 bool admission_withdraw(Controller *controller, int64_t id, const char *name, GError **error);
 
-/* Lists a ticket, which it takes over, and ties an open one to its guest. */
+/* Takes over the request and lists it. An open request is linked to its VM. */
 void admission_add(Controller *controller, StartRequest *request);
 void admission_free_request(StartRequest *request);
 
-/* Ends the waits that have run out, and forgets old requests. */
+/* Fails the requests that have waited too long, and forgets old ones. */
 void admission_tick(Controller *controller);
 
-/* Fails the requests whose name or UUID has turned up in the cluster meanwhile. */
+/* Fails the requests whose name, UUID or disk has appeared in the cluster meanwhile. */
 void admission_review(Controller *controller);
 
 void admission_take_reasons(Controller *controller, const Plan *plan);
@@ -26,5 +26,5 @@ void admission_start_began(const Operation *op);
 /* `may_have_run` means that the call never returned, and the target does not have the VM. */
 void admission_start_ended(Controller *controller, const Operation *op, bool may_have_run);
 
-/* Why a guest that is about to be started clashes with another that has been reported; or NULL. */
+/* Why a VM that is about to be started clashes with another that has been reported; or NULL. */
 char *admission_find_clash(const Controller *controller, const InventoryVm *starting);

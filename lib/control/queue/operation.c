@@ -9,7 +9,7 @@
 
 #define TO(stage) (1U << STAGE_##stage)
 
-/* A migration or a start takes the long way; switching a host goes QUEUED, RUNNING, and ends. */
+/* A migration or a start may pass through every stage. A power operation only runs and ends. */
 static const unsigned next_stages[STAGE_COUNT] = {
     [STAGE_PROPOSED] = TO(QUEUED) | TO(REJECTED) | TO(EXPIRED),
     [STAGE_QUEUED] = TO(PROPOSED) | TO(CHECKING) | TO(RUNNING) | TO(CANCELLED) | TO(DROPPED),

@@ -27,8 +27,7 @@ void operation_save(Controller *controller, const Operation *op);
 /* Enters a stage that is not final, or changes the `detail` of this one. `detail` may be NULL. */
 void operation_enter(Controller *controller, Operation *op, Stage stage, const char *detail);
 
-/* For batch.c and running.c. The first always saves; the second enters a final stage and logs it.
- */
+/* For batch.c and running.c: enter any stage and save it; enter a final stage and log it. */
 void operation_set_stage(Controller *controller, Operation *op, Stage stage, const char *detail);
 void operation_close(Controller *controller, Operation *op, Stage stage, const char *detail);
 

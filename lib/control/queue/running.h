@@ -1,5 +1,4 @@
-/* The one list of running operations. It hands each its answers and its timer, through its driver.
- */
+/* The one list of running operations. It passes answers and timers to their drivers. */
 #pragma once
 
 #include "control/queue/operation.h"

@@ -19,7 +19,7 @@ void executor_enqueue(Controller *controller, Batch *batch)
     controller_wake_at(controller, controller->now.ms);
 }
 
-/* The guest's `slot` is good for the latest snapshot, and as a rule for the one before. */
+/* The VM's `slot` is right for the latest snapshot, and usually for the one before. */
 static int find_vm(const Snapshot *snapshot, const InventoryVm *vm)
 {
     if (vm->slot != NO_VM && vm->slot < snapshot->vm_count &&
@@ -176,7 +176,7 @@ static void scan_batch(Pass *pass, Batch *batch)
 
         if (op->stalled && !stage_is_final(op->info.stage)) {
             batch_drop(pass->controller, batch, STAGE_DROPPED,
-                       "it followed a move whose outcome is not known");
+                       "it followed an operation whose outcome is unknown");
             continue;
         }
         if (open && op->info.stage == STAGE_QUEUED)
@@ -207,7 +207,7 @@ static void scan_queue(Controller *controller)
     g_clear_pointer(&pass.snapshot, snapshot_unref);
 }
 
-static void reap(GPtrArray *batches)
+static void remove_ended_batches(GPtrArray *batches)
 {
     guint kept = 0;
 
@@ -227,5 +227,5 @@ void executor_tick(Controller *controller)
     if (controller->executor_due && controller->batches->len > 0)
         scan_queue(controller);
     controller->executor_due = false;
-    reap(controller->batches);
+    remove_ended_batches(controller->batches);
 }

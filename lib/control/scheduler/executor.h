@@ -1,18 +1,20 @@
 /*
- * Begins queued tasks: in the plan's order wherever one depends on another, side by side up to the
- * limits where none does, and each only after a check against the state of that moment.
+ * Begins queued operations. Those that depend on each other keep the plan's order, and the rest run
+ * in parallel up to the limits. Each is checked against the cluster's state just before it begins.
  */
 #pragma once
 
 #include "control/state/state.h"
 
-/* Lists the batch, which it takes over, behind all others. */
+/* Takes over the batch, and puts it at the end of the queue. */
 void executor_enqueue(Controller *controller, Batch *batch);
 
-/* Tries the batch step by step, after all that is committed, and says what would be refused. */
+/*
+ * Checks, without beginning anything, whether the batch would be safe after all that is committed.
+ */
 bool executor_precheck(const Controller *controller, const Batch *batch, GError **error);
 
-/* The same on a recent snapshot for planning and its `recheck`, which is left as it was. */
+/* Likewise, on a recent snapshot for planning and its `recheck`, which is left unchanged. */
 bool executor_precheck_on(const Controller *controller, const Batch *batch,
                           const Snapshot *snapshot, Recheck *recheck, GError **error);
 

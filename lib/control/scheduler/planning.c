@@ -38,9 +38,11 @@ void planning_tick(Controller *controller)
     planning->outdated = false;
 }
 
-/* A host is surplus for as long as plan after plan wants it off. Until the hold is over, it stays.
+/*
+ * A host is surplus while successive plans want it off. Removes the batches that would power off a
+ * host before it has been surplus for `power.hold`.
  */
-static void hold_back_switching_off(Controller *controller, GPtrArray *batches)
+static void delay_power_offs(Controller *controller, GPtrArray *batches)
 {
     g_autofree bool *wanted_off = g_new0(bool, controller->hosts->len + 1);
     int64_t now_ms = controller->now.ms;
@@ -97,7 +99,7 @@ static void adopt(Controller *controller, const Event *planned)
     g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, may_be_kept);
 
     batch_drop_uncommitted(controller);
-    hold_back_switching_off(controller, batches);
+    delay_power_offs(controller, batches);
     if (!gate_check(controller, GATE_ADOPT_PLAN, NULL))
         g_ptr_array_set_size(batches, 0);
     else if (may_act)

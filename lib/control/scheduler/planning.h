@@ -1,4 +1,4 @@
-/* When to plan, and what to make of a plan. */
+/* Decides when to plan, and turns each plan into queued batches or proposals. */
 #pragma once
 
 #include "control/state/state.h"

@@ -21,11 +21,11 @@ static void announce_overload(Controller *controller, const InventoryHost *host,
 static void time_condition(Controller *controller, InventoryHost *host, const Host *planned,
                            const HostLoad *load)
 {
-    bool judged = planned->state == HOST_UP && !planned->warming && !planned->booting;
+    bool measured = planned->state == HOST_UP && !planned->warming && !planned->booting;
     bool over = false;
-    bool under = judged;
+    bool under = measured;
 
-    for (Resource resource = 0; judged && resource < RESOURCE_COUNT; resource++) {
+    for (Resource resource = 0; measured && resource < RESOURCE_COUNT; resource++) {
         const Threshold *threshold = &host->thresholds.of[resource];
 
         if (load->of[resource] > threshold->high) {
@@ -77,8 +77,8 @@ static void announce_problems(Controller *controller, const Plan *plan)
 }
 
 /*
- * Time alone may resolve a problem, as a cooldown ends or a price falls. An overload otherwise
- * waits for the next report, which tells whether it has lasted.
+ * Whether time alone may resolve a problem, as when a cooldown ends or a price falls. An overload
+ * otherwise waits for the next report, which shows whether it has lasted.
  */
 static bool may_pass_with_time(const Controller *controller, const Plan *plan)
 {

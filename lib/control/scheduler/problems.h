@@ -1,4 +1,4 @@
-/* What a plan found wrong: kept track of from one plan to the next, and logged once. */
+/* Tracks the problems that plans find from one plan to the next, and logs each once. */
 #pragma once
 
 #include "control/state/state.h"

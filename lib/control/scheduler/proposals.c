@@ -1,8 +1,8 @@
 /*
- * A proposal that a plan leaves out is hidden at once, but keeps its id for one window, so load
- * that hovers at a threshold does not fill the log. And when noise makes a plan pick another guest
- * or target for the same purpose, the standing proposal stands in for that long, if it is still
- * safe.
+ * A proposal that a plan leaves out is hidden at once, but keeps its id for one window, so that
+ * load which hovers at a threshold does not fill the log. When noise makes a plan pick another VM
+ * or target for the same purpose, the existing proposal is kept in its place for that long, if it
+ * is still safe.
  */
 #include "control/scheduler/proposals.h"
 
@@ -13,10 +13,10 @@
 #include "control/queue/batch.h"
 #include "control/scheduler/executor.h"
 
-/* Each is logged and stored, and a plan for an uneven large cluster has many thousands. */
+/* Each proposal is logged and stored, and a plan for a large cluster can have many thousands. */
 #define MAX_PROPOSALS 200
 
-/* A stand-in that can be approved holds on to the plan that it came from, and so to a snapshot. */
+/* A proposal that is kept in place of a newer one references its old plan, and so a snapshot. */
 #define MAX_OLD_PLANS 4
 
 static char *signature(const Batch *batch)
@@ -45,10 +45,10 @@ static int64_t grace_ms(const Controller *controller)
     return MAX(controller->settings->window_ms, 3 * controller->settings->interval_ms);
 }
 
-static void renew(const Controller *controller, Batch *standing, const Batch *fresh)
+static void renew(const Controller *controller, Batch *existing, const Batch *fresh)
 {
-    for (guint i = 0; i < standing->operations->len; i++) {
-        Operation *op = standing->operations->pdata[i];
+    for (guint i = 0; i < existing->operations->len; i++) {
+        Operation *op = existing->operations->pdata[i];
         const Operation *again = fresh->operations->pdata[i];
 
         replace_text(&op->info.reason, again->info.reason);
@@ -56,9 +56,9 @@ static void renew(const Controller *controller, Batch *standing, const Batch *fr
         op->waivers = again->waivers;
         op->restored = false;
     }
-    batch_set_source_plan(standing, fresh->source_plan);
-    standing->wanted = true;
-    standing->expires_ms = controller->now.ms + grace_ms(controller);
+    batch_set_source_plan(existing, fresh->source_plan);
+    existing->wanted = true;
+    existing->expires_ms = controller->now.ms + grace_ms(controller);
 }
 
 static void propose(Controller *controller, Batch *batch)
@@ -78,10 +78,10 @@ static void propose(Controller *controller, Batch *batch)
     g_ptr_array_add(controller->batches, batch);
 }
 
-/* Renews the proposals that the plan repeats, and takes their twins out of `fresh`. */
+/* Renews the proposals that the plan repeats, and removes the repeats from `fresh`. */
 static void renew_repeated(Controller *controller, GPtrArray *fresh, GPtrArray *were_wanted)
 {
-    g_autoptr(GHashTable) standing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) existing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (guint i = 0; i < controller->batches->len; i++) {
         Batch *batch = controller->batches->pdata[i];
@@ -91,11 +91,11 @@ static void renew_repeated(Controller *controller, GPtrArray *fresh, GPtrArray *
         if (batch->wanted && controller->now.ms < batch->expires_ms)
             g_ptr_array_add(were_wanted, batch);
         batch->wanted = false;
-        g_hash_table_insert(standing, signature(batch), batch);
+        g_hash_table_insert(existing, signature(batch), batch);
     }
     for (guint i = 0; i < fresh->len; i++) {
         g_autofree char *key = signature(fresh->pdata[i]);
-        Batch *same = g_hash_table_lookup(standing, key);
+        Batch *same = g_hash_table_lookup(existing, key);
 
         if (same) {
             renew(controller, same, fresh->pdata[i]);
@@ -131,20 +131,22 @@ static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPt
             continue;
 
         g_autofree char *key = purpose(fresh->pdata[i]);
-        Batch *stand_in = g_hash_table_lookup(left_out, key);
+        Batch *earlier = g_hash_table_lookup(left_out, key);
 
         g_hash_table_remove(left_out, key);
-        if (stand_in && !recheck)
+        if (earlier && !recheck)
             recheck = own_recheck = recheck_new(snapshot);
-        if (stand_in && may_keep(old_plans, stand_in->source_plan) &&
-            executor_precheck_on(controller, stand_in, snapshot, recheck, NULL))
-            stand_in->wanted = true;
+        if (earlier && may_keep(old_plans, earlier->source_plan) &&
+            executor_precheck_on(controller, earlier, snapshot, recheck, NULL))
+            earlier->wanted = true;
         else
             propose(controller, g_steal_pointer(&fresh->pdata[i]));
     }
 }
 
-/* A batch relies only on those before it, so a plan's beginning stands by itself. */
+/*
+ * A batch relies only on those before it, so it is safe to keep just the first batches of a plan.
+ */
 static void keep_the_first(Controller *controller, GPtrArray *batches)
 {
     guint wanted = 0;
@@ -176,9 +178,9 @@ void proposals_update(Controller *controller, GPtrArray *batches, const Event *p
 
         if (!batch_is_proposal(batch) || batch->wanted)
             continue;
-        batch_set_source_plan(batch, NULL); /* a plan that wants it again brings its own */
+        batch_set_source_plan(batch, NULL); /* a plan that repeats it brings its own */
         if (controller->now.ms >= batch->expires_ms)
-            batch_drop(controller, batch, STAGE_EXPIRED, "it is no longer called for");
+            batch_drop(controller, batch, STAGE_EXPIRED, "no plan asks for it any more");
     }
 }
 
@@ -242,9 +244,9 @@ bool proposals_approve(Controller *controller, int64_t id, GError **error)
     if (!batch || !gate_check(controller, batch_gate_purpose(batch), error))
         return false;
     if (!batch->wanted)
-        return error_set(error, ERROR_REFUSED, "the latest plan no longer calls for %" PRId64, id);
+        return error_set(error, ERROR_REFUSED, "the latest plan no longer includes %" PRId64, id);
     if (!executor_precheck(controller, batch, error)) {
-        g_prefix_error(error, "%" PRId64 " is not safe as things stand: ", id);
+        g_prefix_error(error, "%" PRId64 " is no longer safe: ", id);
         replan_soon(controller);
         return false;
     }

@@ -1,18 +1,18 @@
-/* What dry-run shows and approve mode offers: batches that wait under ids that stay the same. */
+/* Proposals are the batches that dry-run shows and approve mode offers. Their ids are stable. */
 #pragma once
 
 #include "control/state/state.h"
 
-/* Brings the proposals into line with a new plan's batches, and steals those that are new. */
+/* Updates the proposals from a new plan's batches, and steals the batches that are new. */
 void proposals_update(Controller *controller, GPtrArray *batches, const Event *planned);
 
 void proposals_expire_all(Controller *controller, const char *why);
 
-/* Gives one that an earlier process made the time to be wanted again. */
+/* Gives a restored proposal time to be repeated by a plan before it expires. */
 void proposals_restore(const Controller *controller, Batch *batch);
 
 bool proposals_approve(Controller *controller, int64_t id, GError **error);
 bool proposals_reject(Controller *controller, int64_t id, GError **error);
 
-/* Keeps the next plans from asking for the same again. */
+/* Sets back-offs, so that the next plans do not ask for the same batch again. */
 void proposals_veto(Controller *controller, const Batch *batch, const char *why);

@@ -134,16 +134,16 @@ void persist_save_request(Controller *controller, const StartRequest *request)
     persist_put(controller, persist_numbered_key(KIND_REQUEST, request->info.id), dictionary);
 }
 
-/* A standby learns too, and these records are its own. */
+/* A standby learns forecasts too, so these records are local to each daemon. */
 void persist_save_forecast(Controller *controller, InventoryVm *vm)
 {
     vm->forecast_saved_ms = controller->now.ms;
     if (controller->config->ephemeral || vm->forecast.observed_ms == 0)
         return;
 
-    g_autoptr(GVariant) learnt = g_variant_ref_sink(forecast_to_variant(&vm->forecast));
+    g_autoptr(GVariant) forecast = g_variant_ref_sink(forecast_to_variant(&vm->forecast));
 
-    persist_put_local(controller, persist_key(KIND_FORECAST, vm->key), record_reopen(learnt));
+    persist_put_local(controller, persist_key(KIND_FORECAST, vm->key), record_reopen(forecast));
 }
 
 void persist_forget_request(Controller *controller, const StartRequest *request)

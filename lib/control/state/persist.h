@@ -9,8 +9,7 @@ bool persist_is_enabled(const Controller *controller);
 /* The next id for an operation or a request. No id is used twice, even across restarts. */
 int64_t persist_next_id(Controller *controller);
 
-/* These mark something as changed. persist_flush() makes one record of each at the end of a step.
- */
+/* These mark something as changed. At the end of a step, persist_flush() makes its record. */
 void persist_mark_host(Controller *controller, InventoryHost *host);
 void persist_mark_vm(Controller *controller, InventoryVm *vm);
 void persist_flush(Controller *controller);

@@ -1,13 +1,13 @@
 /*
  * The members of each kind of record. Keys and the names of enum values are a stored format: add to
- * them, and change none.
+ * them, but change none.
  */
 #pragma once
 
 #include "control/state/record.h"
 #include "control/state/state.h"
 
-/* A record's key is its kind, then for all but the first a slash and what it is about. */
+/* A record's key is its kind and, for all but the first kind, a slash and its subject. */
 #define KIND_CONTROL "control"
 #define KIND_HOST "host"
 #define KIND_VM "guest"
@@ -15,11 +15,13 @@
 #define KIND_REQUEST "request"
 #define KIND_OPERATION "task"
 
-/* Two parts of a record that are stored on their own, because they are local; see last_seen.h. */
+/* These two are local records, which a standby does not share; see inventory/last_seen.h. */
 #define KEY_REPORT_TIMES KIND_CONTROL "/reports"
 #define SUFFIX_VMS "/guests" /* after a host's key */
 
-/* Every record has the wall time at which it was made, so that a clock set back extends no wait. */
+/*
+ * Every record has the wall time at which it was made, so that a clock set back lengthens no wait.
+ */
 #define KEY_MADE "made"
 
 /* In the record of an operation: the name of its kind, and the spec of the VM that it moves. */
@@ -27,9 +29,9 @@
 #define KEY_MOVING_VM "guest"
 
 extern const Field schema_control[];     /* Controller */
-extern const Field schema_host[];        /* Node; also "facts" and "off_times" */
-extern const Field schema_vm[];          /* Guest; also "backoffs" */
-extern const Field schema_observation[]; /* Sighting; also "vm" */
+extern const Field schema_host[];        /* InventoryHost; also "facts" and "off_times" */
+extern const Field schema_vm[];          /* InventoryVm; also "backoffs" */
+extern const Field schema_observation[]; /* Observation; also "vm" */
 extern const Field schema_backoff[];     /* Backoff */
-extern const Field schema_request[];     /* Ticket; also "vm" */
-extern const Field schema_operation[];   /* Task */
+extern const Field schema_request[];     /* StartRequest; also "vm" */
+extern const Field schema_operation[];   /* Operation; also its info and its driver's fields */

@@ -1,8 +1,8 @@
 /*
- * The controller's own state, shared by the files of this folder and by nobody else.
+ * The controller's private state, shared by the files under lib/control.
  *
- * Times named `_ms` are on the monotonic clock. A module that changes something durable marks it
- * with a call from durable.h, and the step ends by making a record of each thing marked.
+ * Times named `_ms` are on the monotonic clock. A module that changes something that is stored
+ * marks it with a call from persist.h, and the step ends by making a record of each thing marked.
  */
 #pragma once
 
@@ -21,56 +21,56 @@ typedef struct StartRequest StartRequest;
 typedef struct {
     PowerState state;
     int64_t since_ms;
-    Operation *operation;     /* the one that is switching it */
-    int64_t probe_id;         /* likewise of the probe */
+    Operation *operation;     /* that is powering it off or on, or NULL */
+    int64_t probe_id;         /* of the probe whose answer is awaited, or 0 */
     int64_t probe_ms;         /* when to probe next */
-    int64_t resend_ms;        /* when a wake may be sent again */
+    int64_t resend_ms;        /* when the request to power on may be repeated */
     int64_t timeout_ms;       /* when to give up */
-    int64_t off_grace_ms;     /* before then, its silence is no sign that it has gone off */
-    int64_t off_requested_ms; /* when it was last told to sleep */
-    int64_t backoff_ms;       /* it is not to be switched before then */
+    int64_t off_grace_ms;     /* until then, missing reports do not prove that it is off */
+    int64_t off_requested_ms; /* when it was last asked to power off */
+    int64_t backoff_ms;       /* the planner may not power it off or on before then */
     char *backoff_reason;
-    char *proved_path;    /* the wake path that has been seen to work */
+    char *proved_path;    /* the HostConfig.wake_path that passed the power test */
     char *proved_host;    /* the UUID that the host had then, or "" if it had none */
-    GArray *off_times_ms; /* of int64_t, within the last day */
+    GArray *off_times_ms; /* of int64_t: its power-offs within the last day */
 
-    /* From the request to power off until the host is back in service. */
-    char *boot_id;           /* of the boot that was asked, or NULL */
-    char *off_path;          /* the wake path of the driver that asked */
+    /* These hold from the request to power off until the host is back in service. */
+    char *boot_id;           /* of the boot that was asked to power off, or NULL */
+    char *off_path;          /* the HostConfig.wake_path at the time of the request */
     int64_t stop_timeout_ms; /* until then, that boot may still act on the request */
     bool libvirt_missed;     /* a probe has found that its libvirt does not answer */
-    GStrv late_vms;          /* the names of guests that were started on it all the same */
+    GStrv late_vms;          /* the names of VMs that were started on it since the request */
 
     int false_offs;         /* readings of "off" while the host was up, since the last "on" */
-    char *timeout_alarm;    /* if its last operation ran out of time; or NULL */
-    int64_t alarm_until_ms; /* NEVER: until the host is back */
+    char *timeout_alarm;    /* set if its last operation timed out */
+    int64_t alarm_until_ms; /* NEVER means until the host is back */
 } Power;
 
-/* A host. One that leaves the configuration stays here, so that nothing about it is forgotten. */
+/* A host. One that leaves the configuration is kept, so that its stored state is not lost. */
 typedef struct {
     char *name;
     const HostConfig *config; /* NULL once it has left the configuration */
     int index;                /* in the configuration and in snapshots, or NO_HOST */
     HostFacts *facts;
-    HostSpec *spec; /* the configuration's, completed from the facts */
+    HostSpec *spec; /* the configured spec, completed from the facts */
     Thresholds thresholds;
 
-    GPtrArray *vms;  /* of InventoryVm: those with a sighting here */
-    Window window;   /* of the load that is no guest's */
-    double cpu_load; /* the latest, as a share, for the estimate of its draw */
+    GPtrArray *vms;  /* of InventoryVm: those observed here */
+    Window window;   /* of the load that belongs to no VM */
+    double cpu_load; /* the latest, as a share; for estimating its watts */
     int64_t reported_ms;
     int64_t report_interval_ms;
     int64_t watched_since_ms;
-    int64_t silent_since_ms; /* NEVER unless it has been noted to have fallen silent */
+    int64_t silent_since_ms; /* NEVER unless heartbeat_check() has found it silent */
     bool expected;           /* it has reported, and the operator has not accepted its silence */
-    bool silence_accepted;   /* by the operator, since its last report */
+    bool silence_accepted;   /* the operator has accepted its silence since its last report */
 
-    /* See last_seen.h. */
+    /* See inventory/last_seen.h. */
     bool vms_known; /* from a report, to this process or to an earlier one */
     bool vms_unsaved;
     int64_t last_seen_wall_ms; /* of its last report, or 0 */
 
-    /* NEVER when it is not. */
+    /* Each is NEVER while the host is not in that condition. */
     int64_t overloaded_since_ms;
     int64_t underloaded_since_ms;
     int64_t surplus_since_ms;
@@ -81,7 +81,7 @@ typedef struct {
     bool unsaved;
 } InventoryHost;
 
-/* What one host last said of one guest. */
+/* What one host last reported of one VM. */
 typedef struct {
     InventoryHost *host;
     VmState state;
@@ -90,11 +90,11 @@ typedef struct {
     int64_t sampled_ms; /* LONG_AGO if it was restored from the store */
 } Observation;
 
-/* A host's libvirt was asked about a guest, so what its agent saw earlier is out of date. */
+/* When a host's libvirt was asked about a VM. What its agent sampled earlier is out of date. */
 typedef struct {
     const InventoryHost *host;
     int64_t at_ms;
-    int64_t undefined_ms; /* when a stopped definition there was known to have been removed */
+    int64_t undefined_ms; /* when a stopped definition there was removed */
 } Inspection;
 
 typedef struct {
@@ -104,18 +104,17 @@ typedef struct {
     int failures;
 } Backoff;
 
-/* A VM, wherever it is seen. It outlives its sightings for a while, and a restart may precede them.
- */
+/* A VM, on whichever hosts. It is kept for a while after its last observation is gone. */
 typedef struct {
     char *key;
     VmSpec *spec;               /* NULL until it is reported */
     GArray *observations;       /* of Observation */
-    int64_t seen_ms;            /* the last time that it had any */
+    int64_t seen_ms;            /* when it last had an observation */
     GArray *inspections;        /* of Inspection, or NULL */
     InventoryHost *last_host;   /* where it was last known to run, or NULL */
     int64_t duplicate_since_ms; /* NEVER unless it is seen running on two hosts */
     bool duplicate_confirmed;
-    bool transient;       /* when libvirt was last asked before a move */
+    bool transient;       /* as of the inspection before its last migration */
     int64_t paused_by_id; /* the operation that left a copy of it paused, or 0 */
 
     Window window;
@@ -126,13 +125,13 @@ typedef struct {
     double dirty_bytes_per_s;
     int64_t measured_ms; /* when the dirty rate was last asked for */
 
-    int64_t cooldown_ms; /* until then */
+    int64_t cooldown_ms; /* when its cooldown ends */
     GArray *backoffs;    /* of Backoff, or NULL */
 
-    Operation *operation;  /* the one that is under way */
-    int operation_count;   /* of all that refer to it */
-    StartRequest *request; /* its request, while that is open */
-    int slot;              /* its index in the snapshot that was taken last, or NO_VM */
+    Operation *operation;  /* the one that is running, or NULL */
+    int operation_count;   /* of all the operations that refer to it */
+    StartRequest *request; /* the open request to start it, or NULL */
+    int slot;              /* its index in the latest snapshot, or NO_VM */
     bool stored;           /* it has a record */
     bool unsaved;
 } InventoryVm;
@@ -164,7 +163,9 @@ struct Operation {
     bool stalled;        /* its outcome is unknown, and is not expected to be known soon */
 };
 
-/* A plan that batches came from. It gets an id, and is kept, once one of them is acted on. */
+/*
+ * The plan that some batches came from. It gets an id, and is saved, once one of them is committed.
+ */
 typedef struct {
     Plan *plan;
     int64_t id;
@@ -172,10 +173,10 @@ typedef struct {
 
 struct Batch {
     GPtrArray *operations;   /* of Operation, in order */
-    SourcePlan *source_plan; /* counted; NULL for the operator's own and after a restart */
-    bool committed;          /* begun or asked for, so a newer plan does not replace it */
-    bool wanted;             /* a proposal that the latest plan agrees with */
-    int64_t expires_ms;      /* of a proposal, unless it is wanted again */
+    SourcePlan *source_plan; /* reference counted; NULL if requested or restored */
+    bool committed;          /* begun or requested, so that no newer plan replaces it */
+    bool wanted;             /* it is a proposal that the latest plan agrees with */
+    int64_t expires_ms;      /* when a proposal expires, unless a plan repeats it */
 };
 
 struct StartRequest {
@@ -183,8 +184,8 @@ struct StartRequest {
     InventoryVm *vm; /* NULL once it has ended */
     char *xml;
     char *token;
-    bool own_uuid;          /* the user gave it, or a start may have worked: a host may have it */
-    int64_t interrupted_ms; /* when a start was last given up with no answer to its call */
+    bool own_uuid; /* a host may have its UUID: the user gave it, or a start may have worked */
+    int64_t interrupted_ms; /* when a start last ended with no answer to its call */
     double expected_cpu;
     int64_t expires_ms; /* when its wait runs out or, once it has ended, when it is forgotten */
     int failures;
@@ -193,14 +194,14 @@ struct StartRequest {
 typedef struct {
     Plan *latest;
     int64_t awaited_id; /* 0 unless a plan is being made */
-    bool outdated;      /* the operator has changed something that it relied on */
+    bool outdated;      /* the plan that is being made relies on something that has changed */
     bool dirty;         /* something has happened that may change the plan */
     int64_t began_ms;
     int64_t due_ms;
     int64_t pass_ms;
     int departures;
     InventoryHost *last_target;
-    GHashTable *logged; /* of what the latest plan's problems were logged under */
+    GHashTable *logged; /* the keys of the problems that have been logged */
 } Planning;
 
 typedef struct {
@@ -217,20 +218,20 @@ struct Controller {
     const Settings *settings;              /* the configuration's */
     const OperationDriver *const *drivers; /* by ActionType; see ops/table.c */
 
-    /* Of the step that is being taken. */
+    /* These belong to the current step. */
     Instant now;
     Effects *effects;
     int64_t deadline_ms;
 
     GPtrArray *hosts;          /* of InventoryHost: the configured ones, in order */
     GHashTable *hosts_by_name; /* owns every InventoryHost, by name */
-    GPtrArray *vms;            /* of InventoryVm, in order of first sight */
+    GPtrArray *vms;            /* of InventoryVm, in the order in which they were first seen */
     GHashTable *vms_by_key;    /* owns every InventoryVm, by key */
     GPtrArray *batches;        /* owns every Batch, in the order in which they may start */
-    GPtrArray *running;        /* of Operation: the moves and starts that are under way */
+    GPtrArray *running;        /* of Operation: all that have begun and not ended */
     GPtrArray *start_requests; /* owns every StartRequest, in order of arrival */
 
-    GPtrArray *conflicts;     /* of Conflict; see duplicates.h */
+    GPtrArray *conflicts;     /* of Conflict; see monitor/duplicates.c */
     bool inventory_changed;   /* since conflicts were last looked for */
     GPtrArray *changed_hosts; /* of InventoryHost: those with `vms_unsaved` */
     bool report_times_due;    /* they are stored at the end of the step */
@@ -241,12 +242,12 @@ struct Controller {
     Energy energy;
     bool executor_due;
     int64_t heartbeat_ms;
-    int64_t startup_grace_ms; /* by then, every agent has had time to find this process */
+    int64_t startup_grace_ms; /* when the agents have had time to reconnect after a start */
 
     char *holds[HOLD_COUNT];
     int64_t takeover_ms;   /* HOLD_TAKEOVER awaits reports from this time on */
     GStrv daemon_boot_ids; /* of the machines that it and its standbys run on */
-    char *partition;       /* many hosts fell silent together */
+    char *partition;       /* why a network partition is suspected, or NULL */
     bool partition_alarmed;
     bool paused;
     char *pause_reason;
@@ -264,7 +265,7 @@ static inline void controller_wake_at(Controller *controller, int64_t ms)
     controller->deadline_ms = MIN(controller->deadline_ms, ms);
 }
 
-/* Whether a timer has run out; if not, sees that a tick comes when it does. */
+/* Whether the time `ms` has come. If not, arranges a tick for then. */
 static inline bool controller_is_due(Controller *controller, int64_t ms)
 {
     if (ms <= controller->now.ms)

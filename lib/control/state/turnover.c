@@ -1,6 +1,6 @@
 /*
- * mu is departures over the time that VMs have spent running, rather than one over the mean life of
- * those that have ended, which would leave out exactly the long-lived ones.
+ * The departure rate, mu, is departures divided by the time that VMs have spent running. One over
+ * the mean life of the VMs that have ended would leave out exactly the long-lived ones.
  */
 #include "control/state/turnover.h"
 
@@ -20,7 +20,7 @@ struct TurnoverMeter {
     double watched_s;
 };
 
-static void free_tally(void *data)
+static void free_counts(void *data)
 {
     TemplateCounts *counts = data;
 
@@ -32,7 +32,7 @@ TurnoverMeter *turnover_meter_new(int64_t now_ms)
 {
     TurnoverMeter *meter = g_new0(TurnoverMeter, 1);
 
-    meter->templates = g_ptr_array_new_with_free_func(free_tally);
+    meter->templates = g_ptr_array_new_with_free_func(free_counts);
     meter->closed_ms = now_ms;
     return meter;
 }

@@ -1,5 +1,4 @@
-/* Estimates, for each template, how fast VMs arrive and how long they stay. The recent counts most.
- */
+/* Estimates for each template how fast VMs arrive and leave. Recent events weigh most. */
 #pragma once
 
 #include "model/snapshot.h"
@@ -13,7 +12,7 @@ void turnover_meter_free(TurnoverMeter *meter);
 void turnover_meter_arrive(TurnoverMeter *meter, const char *template_name);
 void turnover_meter_depart(TurnoverMeter *meter, const char *template_name);
 
-/* A census: count each running VM, then close it. What is `memory_ms` old weighs 1/e. */
+/* Count each running VM, and then end the count. Events that are `memory_ms` old weigh 1/e. */
 void turnover_meter_count(TurnoverMeter *meter, const char *template_name);
 void turnover_meter_end_count(TurnoverMeter *meter, int64_t now_ms, int64_t memory_ms);
 

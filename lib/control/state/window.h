@@ -1,6 +1,6 @@
 /*
- * A sliding window over a few figures that are sampled together. It ends at its latest sample, not
- * at the present, so it stands still between reports. A Window that is all zero is empty.
+ * A sliding window over a few metrics that are sampled together. It ends at its latest sample, not
+ * at the present, so it does not change between reports. A Window that is all zero is empty.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 typedef enum {
     METRIC_CPU,
     METRIC_MEMORY,
-    METRIC_CPU_WAIT, /* a guest's run-queue delay, or a host's CPU pressure */
+    METRIC_CPU_WAIT, /* a VM's run-queue delay, or a host's CPU pressure */
     METRIC_MEMORY_WAIT,
     METRIC_COUNT,
 } WindowMetric;
@@ -28,7 +28,7 @@ typedef struct {
     int room;
     int inside; /* how many of the latest samples make the window */
     double mean[METRIC_COUNT];
-    int measured[METRIC_COUNT]; /* by how many of them */
+    int measured[METRIC_COUNT]; /* how many of those measured each metric */
 } Window;
 
 /* Adds a sample that covers `span_ms`. One that is no later than the last is ignored. */
@@ -40,13 +40,13 @@ void window_add(Window *window, WindowSample sample, int64_t span_ms, int64_t le
  */
 void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int64_t span_ms);
 
-/* The mean of the samples that measured the figure, or `otherwise` if none did. */
+/* The mean of the samples that measured the metric, or `otherwise` if none did. */
 double window_mean(const Window *window, WindowMetric metric, double otherwise);
 
-/* The mean of a figure of waiting; NAN unless at least half of the window measured it. */
+/* The mean of a METRIC_*_WAIT; NAN unless at least half of the window measured it. */
 double window_wait(const Window *window, WindowMetric metric);
 
-/* Waiting depends on who the neighbours were, so it means nothing once they have changed. */
+/* Discards the waits, which depend on the other VMs on the host. Call when those have changed. */
 void window_forget_waits(Window *window);
 
 void window_clear(Window *window);
