@@ -165,7 +165,6 @@ START_TEST(the_queue_is_bounded)
 END_TEST
 
 SUITE(control_admission, the_queue_is_bounded, two_requests_cannot_take_the_same_room,
-      a_retry_starts_no_second_copy_even_over_a_restart,
-      a_guest_that_has_gone_may_be_submitted_afresh, the_queue_survives_a_restart,
-      what_can_never_run_is_refused_at_once, a_start_whose_outcome_is_unknown_is_not_repeated,
-      a_withdrawn_request_is_not_started)
+      a_retry_starts_no_second_copy_even_over_a_restart, a_vm_that_has_gone_may_be_submitted_afresh,
+      the_queue_survives_a_restart, what_can_never_run_is_refused_at_once,
+      a_start_whose_outcome_is_unknown_is_not_repeated, a_withdrawn_request_is_not_started)

@@ -61,5 +61,5 @@ START_TEST(a_move_is_remembered_and_fades)
     ck_assert_double_eq_tol(snapshot->vms[0].forecast.moves, exp(-1.0 / 24), 0.001);
 }
 
-SUITE(control_learning, a_trial_guest_is_no_turnover, load_is_learnt_in_local_time,
+SUITE(control_learning, a_trial_vm_is_no_turnover, load_is_learnt_in_local_time,
       a_move_is_remembered_and_fades)

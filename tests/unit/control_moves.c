@@ -337,16 +337,16 @@ START_TEST(a_damaged_record_is_named)
 END_TEST
 
 SUITE(control_moves, overload_is_relieved_once_the_window_is_full, one_spike_is_no_overload,
-      a_new_guests_first_sample_is_no_overload, the_hosts_own_load_counts_unless_told_not_to,
-      a_silent_host_is_no_target_until_its_window_has_filled_again, a_guest_in_mid_move_counts_once,
+      a_new_vms_first_sample_is_no_overload, the_hosts_own_load_counts_unless_told_not_to,
+      a_silent_host_is_no_target_until_its_window_has_filled_again, a_vm_in_mid_move_counts_once,
       an_error_does_not_prove_failure, a_failed_pair_backs_off_for_longer_each_time,
       a_move_past_its_deadline_is_aborted, a_restart_finishes_an_open_move_and_keeps_the_cooldown,
       a_clock_set_back_does_not_lengthen_a_cooldown, an_unknown_outcome_is_never_guessed,
       dry_run_does_not_tidy_up_after_an_active_run,
-      a_guest_on_two_hosts_raises_an_alarm_and_is_left_alone,
-      a_guest_that_somebody_else_moved_is_not_moved_straight_back,
+      a_vm_on_two_hosts_raises_an_alarm_and_is_left_alone,
+      a_vm_that_somebody_else_moved_is_not_moved_straight_back,
       nothing_begins_while_state_cannot_be_stored,
       a_new_leader_waits_for_reports_of_what_the_last_one_did,
-      a_move_that_outlives_its_abort_raises_an_alarm_and_is_given_up_only_for_a_lost_host,
+      a_move_that_outlives_its_abort_raises_an_alarm_and_is_abandoned_only_for_a_lost_host,
       a_cancel_that_has_no_effect_raises_an_alarm_long_before_the_deadline,
-      a_guest_that_stands_paused_at_the_switch_over_raises_an_alarm, a_damaged_record_is_named)
+      a_vm_that_stays_paused_at_the_switch_over_raises_an_alarm, a_damaged_record_is_named)

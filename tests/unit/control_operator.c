@@ -287,14 +287,14 @@ END_TEST
 
 SUITE(control_operator, members_that_disagree_are_kept_the_further_apart,
       dry_run_proposes_once_and_does_nothing, noise_does_not_change_a_proposal,
-      a_proposal_that_is_no_longer_safe_does_not_stand_in,
-      only_the_beginning_of_a_long_plan_is_proposed,
+      a_proposal_that_is_no_longer_safe_is_replaced, only_the_beginning_of_a_long_plan_is_proposed,
       a_proposal_keeps_its_id_over_a_restart_and_runs_when_approved,
       a_stale_proposal_cannot_be_approved_and_expires, approval_checks_again,
       after_a_rejection_another_way_is_proposed, a_drain_keeps_to_the_limit_and_survives_a_restart,
-      undrain_stops_what_has_not_begun, a_slip_in_one_name_drains_nothing,
+      undrain_stops_what_has_not_begun, a_typo_in_one_name_drains_nothing,
       a_queued_move_is_checked_again_when_its_turn_comes,
       a_pause_survives_a_restart_and_leaves_the_operator_free,
       the_operators_move_passes_the_same_checks,
       a_cancelled_move_is_aborted_and_not_tried_again_at_once, in_quiet_hours_only_drains_run,
-      when_many_hosts_fall_silent_it_suspects_itself, guests_that_declare_one_rule_are_its_members)
+      when_many_hosts_fall_silent_it_suspects_a_partition,
+      guests_that_declare_one_rule_are_its_members)

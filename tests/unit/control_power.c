@@ -413,9 +413,9 @@ START_TEST(a_host_that_keeps_its_boot_id_passes_the_test_only_if_it_is_meant_to)
 }
 END_TEST
 
-SUITE(control_power, the_alarm_about_a_silent_host_that_did_not_wake_lasts_until_it_reports,
+SUITE(control_power, the_alarm_about_a_silent_host_that_did_not_power_on_lasts_until_it_reports,
       a_false_off_returns_no_host_to_service_even_across_a_restart,
-      a_host_that_boots_anew_need_not_wait_for_the_time_out,
+      a_host_that_reboots_need_not_wait_for_the_time_out,
       a_host_that_rebooted_just_before_the_request_is_still_going_down,
       a_proof_lapses_when_the_name_goes_to_another_machine,
       a_proof_lapses_when_an_accepted_request_has_no_effect,
@@ -425,11 +425,12 @@ SUITE(control_power, the_alarm_about_a_silent_host_that_did_not_wake_lasts_until
       a_clock_set_forward_does_not_return_a_stopping_host_to_service,
       a_host_that_is_cut_off_with_its_bmc_is_not_taken_for_off,
       only_silence_since_the_request_shows_that_a_host_is_off,
-      a_surplus_host_sleeps_after_the_hold_and_wakes_for_an_overload_after_a_restart,
-      the_hold_starts_again_when_load_returns, a_host_that_does_not_sleep_returns_to_service,
-      a_host_that_does_not_wake_is_reported_and_still_remembered,
-      a_woken_host_is_not_up_until_libvirt_answers_too,
-      a_host_that_wakes_by_itself_serves_for_its_minimum_time, cycles_are_limited_over_a_restart,
-      a_host_that_placerd_did_not_stop_is_not_woken, the_wake_path_must_be_proved_and_stay_the_same,
-      the_machine_that_placerd_runs_on_stays_on, a_host_with_a_second_definition_stays_on,
-      emptying_and_switching_off_are_approved_as_one, a_host_whose_emptying_fails_stays_on)
+      a_surplus_host_powers_off_after_the_hold_and_on_for_an_overload_after_a_restart,
+      the_hold_starts_again_when_load_returns, a_host_that_does_not_power_off_returns_to_service,
+      a_host_that_does_not_power_on_is_reported_and_still_remembered,
+      a_booting_host_is_not_up_until_libvirt_answers_too,
+      a_host_that_boots_by_itself_serves_for_its_minimum_time, cycles_are_limited_over_a_restart,
+      a_host_that_placerd_did_not_stop_is_not_powered_on,
+      the_wake_path_must_be_proved_and_stay_the_same, the_machine_that_placerd_runs_on_stays_on,
+      a_host_with_a_second_definition_stays_on, emptying_and_powering_off_are_approved_as_one,
+      a_host_whose_emptying_fails_stays_on)
