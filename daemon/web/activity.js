@@ -23,9 +23,10 @@ function stageBadge({ stage }) {
 
 /** @param {Operation} operation */
 function describe({ type, vm = "", uuid, from = "", to = "", host = "" }) {
-  if (type === "migrate") return ["Move ", vmLink(vm, uuid), " from ", hostLink(from), " to ", hostLink(to)];
-  if (type === "start") return ["Start ", vmLink(vm, uuid), " on ", hostLink(to)];
-  return [type === "power_on" ? "Power on " : "Power off ", hostLink(host)];
+  const verb = type === "migrate" ? "Move " : `${format.capitalized(type.replace("_", " "))} `;
+
+  if (!vm) return [verb, hostLink(host)];
+  return [verb, vmLink(vm, uuid), ...(from ? [" from ", hostLink(from), " to "] : [" on "]), hostLink(to)];
 }
 
 /** @param {Operation} operation */

@@ -48,14 +48,14 @@ function meter(title, load, { low, high }) {
  */
 function meters(host, status) {
   const thresholds = host.thresholds || status.thresholds;
+  const load = host.load;
 
-  return host.load ? [
-    meter("CPU", host.load.cpu, thresholds.cpu),
-    meter("Memory", host.load.memory, thresholds.memory),
-    meter("Network", host.load.network, thresholds.network),
+  return load ? [
+    ...Object.entries(thresholds).map(([key, threshold]) =>
+      meter(key === "cpu" ? "CPU" : format.capitalized(key), load[key], threshold)),
     html("div", { class: "meter", title: "memory given to guests, as a share of the limit" },
-      html("span", {}, "Allocated"), bar(host.load.allocated, "plain"),
-      html("span", {}, format.share(host.load.allocated))),
+      html("span", {}, "Allocated"), bar(load.allocated, "plain"),
+      html("span", {}, format.share(load.allocated))),
   ] : [];
 }
 

@@ -71,3 +71,8 @@ export function day(ms) {
 export function moment(ms) {
   return day(ms) === day(Date.now()) ? clock(ms) : `${day(ms)} ${clock(ms)}`;
 }
+
+/** @param {string} text */
+export function capitalized(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

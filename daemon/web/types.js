@@ -1,9 +1,6 @@
 /* The parts of the API's replies that the page reads. docs/api.md says what each means. */
 
-/**
- * @typedef {"cpu" | "memory" | "network"} Resource
- * @typedef {Record<Resource, {low: number, high: number}>} Thresholds
- */
+/** @typedef {Record<string, {low: number, high: number}>} Thresholds by resource */
 
 /**
  * @typedef {object} Host
@@ -18,7 +15,7 @@
  * @property {string} [power_note]
  * @property {number} cpus
  * @property {number} memory_bytes
- * @property {{cpu: number, memory: number, network?: number, allocated: number} | null} load
+ * @property {Record<string, number> | null} load by resource, and "allocated"
  * @property {Thresholds} [thresholds]
  * @property {number} active_vms
  * @property {number} stopped_vms
@@ -43,7 +40,7 @@
 /**
  * @typedef {object} Operation
  * @property {number | null} batch
- * @property {"migrate" | "start" | "power_on" | "power_off"} type
+ * @property {string} type
  * @property {string} [vm]
  * @property {string} [uuid]
  * @property {string} [from]
