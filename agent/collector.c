@@ -3,13 +3,13 @@
 #include "agent/domain_events.h"
 #include "agent/timing.h"
 #include "base/strings.h"
-#include "virt/channel.h"
 #include "virt/disks.h"
 #include "virt/domain_job.h"
 #include "virt/domain_xml.h"
 #include "virt/host_facts.h"
 #include "virt/networks.h"
 #include "virt/pause.h"
+#include "virt/transport.h"
 
 #include <time.h>
 
@@ -109,7 +109,7 @@ static GBytes *read_host_facts(Collector *collector, const char *const *shared_s
     g_strfreev(facts->storage);
     facts->storage = host_facts_list_storage(shared_storage, "/etc/fstab");
     facts->qemu_tls = transport_has_certificates(collector->qemu_cert_dir);
-    return sample_pack_facts(facts);
+    return wire_spec_encode_host(facts);
 }
 
 /* Fails with ERROR_INVALID if the XML cannot be read, or the daemon would reject the spec. */
@@ -124,7 +124,7 @@ static GBytes *read_full_spec(const Collector *collector, virDomain *domain, con
         strings_add(&spec->needs.blockers, blocker);
     disks_add_aliases(collector->facts->pools ? collector->connection : NULL, "/dev", spec);
 
-    g_autoptr(GBytes) packed = sample_pack_spec(spec);
+    g_autoptr(GBytes) packed = wire_spec_encode_vm(spec);
     g_autoptr(Wire__Spec) accepted = wire_unpack(
         &wire__spec__descriptor, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), error);
     return accepted ? g_steal_pointer(&packed) : NULL;
@@ -143,7 +143,7 @@ static GBytes *read_spec(const Collector *collector, virDomain *domain, const ch
         return NULL;
     }
     g_autoptr(VmSpec) placeholder = domain_xml_placeholder(domain, failure->message, error);
-    return placeholder ? sample_pack_spec(placeholder) : NULL;
+    return placeholder ? wire_spec_encode_vm(placeholder) : NULL;
 }
 
 /* A libvirtd that dies at a switch-over leaves its domain paused "for migration" with no job. */
@@ -154,7 +154,7 @@ static bool is_stranded(virDomain *domain)
 }
 
 /* A pause for a libvirt job, such as a snapshot, ends with that job and is not a blocker. */
-static void check_pause(virDomain *domain, const GuestCounters *counters, KnownVm *vm)
+static void check_pause(virDomain *domain, const VmCounters *counters, KnownVm *vm)
 {
     vm->has_run |= counters->state == VM_RUNNING;
     if (counters->state != VM_PAUSED ||
@@ -169,7 +169,7 @@ static void check_pause(virDomain *domain, const GuestCounters *counters, KnownV
 static bool add_vm(const Collector *collector, const virDomainStatsRecord *record,
                    GHashTable *changed, GHashTable *seen, Sample *sample, GError **error)
 {
-    GuestCounters counters = stats_read_vm(record, time(NULL));
+    VmCounters counters = stats_read_vm(record, time(NULL));
     const KnownVm *known = g_hash_table_lookup(collector->vms, counters.uuid);
     bool same = known && known->id == counters.id;
     bool due = (g_str_hash(counters.uuid) + collector->sample_count) % XML_REREAD_SAMPLES == 0 ||
@@ -187,8 +187,8 @@ static bool add_vm(const Collector *collector, const virDomainStatsRecord *recor
     if (!vm.spec)
         return false;
     g_hash_table_insert(seen, g_strdup(counters.uuid), g_memdup2(&vm, sizeof vm));
-    SampledGuest sampled = {counters, !vm.arrived, g_bytes_ref(vm.spec), false};
-    g_array_append_val(sample->guests, sampled);
+    SampledVm sampled = {counters, !vm.arrived, g_bytes_ref(vm.spec), false};
+    g_array_append_val(sample->vms, sampled);
     return true;
 }
 
@@ -223,8 +223,8 @@ static bool mark_autostart(const Collector *collector, Sample *sample, GError **
         g_hash_table_add(uuids, g_strdup(uuid));
         virDomainFree(domains[i]);
     }
-    for (unsigned i = 0; i < sample->guests->len; i++) {
-        SampledGuest *vm = &g_array_index(sample->guests, SampledGuest, i);
+    for (unsigned i = 0; i < sample->vms->len; i++) {
+        SampledVm *vm = &g_array_index(sample->vms, SampledVm, i);
         vm->autostart = g_hash_table_contains(uuids, vm->counters.uuid);
     }
     return count >= 0 || virt_error(error, "cannot list the guests that have autostart");

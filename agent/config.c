@@ -3,7 +3,7 @@
 #include "net/address.h"
 #include "net/certificate.h"
 #include "net/wire.h"
-#include "virt/channel.h"
+#include "virt/transport.h"
 
 static bool check_daemons(const YamlFile *file, const YamlNode *list, GStrv daemons, GError **error)
 {

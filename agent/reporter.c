@@ -1,6 +1,6 @@
 #include "agent/reporter.h"
 
-#include "agent/link.h"
+#include "agent/daemon_link.h"
 #include "agent/sampler.h"
 #include "agent/timing.h"
 #include "base/log.h"
@@ -32,9 +32,9 @@ static int64_t total_suspension_ms(void)
 static void on_sample(void *data, Sample *sample)
 {
     Reporter *reporter = data;
-    reporter->vm_count = sample->guests->len;
+    reporter->vm_count = sample->vms->len;
     for (unsigned i = 0; i < reporter->links->len; i++)
-        link_send_sample(reporter->links->pdata[i], sample);
+        daemon_link_send_sample(reporter->links->pdata[i], sample);
 }
 
 static unsigned on_welcome(void *data)
@@ -42,7 +42,7 @@ static unsigned on_welcome(void *data)
     Reporter *reporter = data;
     g_auto(GStrv) paths = NULL;
     for (unsigned i = 0; i < reporter->links->len; i++)
-        strings_add_all(&paths, (GStrv)link_shared_storage(reporter->links->pdata[i]));
+        strings_add_all(&paths, (GStrv)daemon_link_shared_storage(reporter->links->pdata[i]));
     return sampler_request(reporter->sampler, (const char *const *)paths);
 }
 
@@ -55,7 +55,7 @@ static void check_for_resume(Reporter *reporter)
     reporter->suspended_ms += elapsed_ms;
     log_info("resumed after %s; reconnecting", units_duration(elapsed_ms).text);
     for (unsigned i = 0; i < reporter->links->len; i++)
-        link_reset(reporter->links->pdata[i]);
+        daemon_link_reset(reporter->links->pdata[i]);
 }
 
 static void check_sampler(Reporter *reporter)
@@ -67,14 +67,14 @@ static void check_sampler(Reporter *reporter)
     if (previous && !reporter->problem)
         log_info("sampling again");
     for (unsigned i = 0; reporter->problem && i < reporter->links->len; i++)
-        link_send_stale(reporter->links->pdata[i], reporter->problem);
+        daemon_link_send_stale(reporter->links->pdata[i], reporter->problem);
 }
 
 static void publish_status(Reporter *reporter)
 {
     unsigned up = 0;
     for (unsigned i = 0; i < reporter->links->len; i++)
-        up += link_is_up(reporter->links->pdata[i]);
+        up += daemon_link_is_up(reporter->links->pdata[i]);
 
     g_autofree char *previous = reporter->status;
     reporter->status = reporter->problem
@@ -105,10 +105,10 @@ Reporter *reporter_start(uv_loop_t *loop, AgentConfig *config)
     reporter->expiry_checked_ms = -DAY_MS;
     reporter->sampler = sampler_start(loop, config, on_sample, reporter);
     reporter->dispatcher = dispatcher_new(loop);
-    reporter->links = g_ptr_array_new_with_free_func((GDestroyNotify)link_close);
+    reporter->links = g_ptr_array_new_with_free_func((GDestroyNotify)daemon_link_close);
     for (char **address = config->daemons; *address; address++)
-        g_ptr_array_add(reporter->links, link_open(loop, reporter->dispatcher, config, *address,
-                                                   on_welcome, reporter));
+        g_ptr_array_add(reporter->links, daemon_link_open(loop, reporter->dispatcher, config,
+                                                          *address, on_welcome, reporter));
     uv_timer_init(loop, &reporter->tick);
     reporter->tick.data = reporter;
     uv_timer_start(&reporter->tick, on_tick, 0, (uint64_t)MIN(config->interval_ms, TICK_MS));

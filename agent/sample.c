@@ -5,14 +5,14 @@
 
 static void clear_vm(void *vm)
 {
-    g_bytes_unref(((SampledGuest *)vm)->spec);
+    g_bytes_unref(((SampledVm *)vm)->spec);
 }
 
 Sample *sample_new(void)
 {
     Sample *sample = g_atomic_rc_box_new0(Sample);
-    sample->guests = g_array_new(false, false, sizeof(SampledGuest));
-    g_array_set_clear_func(sample->guests, clear_vm);
+    sample->vms = g_array_new(false, false, sizeof(SampledVm));
+    g_array_set_clear_func(sample->vms, clear_vm);
     return sample;
 }
 
@@ -25,7 +25,7 @@ static void clear_sample(void *data)
 {
     Sample *sample = data;
     g_bytes_unref(sample->facts);
-    g_array_unref(sample->guests);
+    g_array_unref(sample->vms);
 }
 
 void sample_unref(Sample *sample)
@@ -38,7 +38,7 @@ static ProtobufCBinaryData lend_bytes(GBytes *bytes)
     return (ProtobufCBinaryData){g_bytes_get_size(bytes), (uint8_t *)g_bytes_get_data(bytes, NULL)};
 }
 
-static Wire__Guest encode_vm(SampledGuest *vm, GBytes *sent_spec)
+static Wire__Guest encode_vm(SampledVm *vm, GBytes *sent_spec)
 {
     G_STATIC_ASSERT((int)VM_RUNNING == WIRE__GUEST__STATE__RUNNING);
     G_STATIC_ASSERT((int)VM_PAUSED == WIRE__GUEST__STATE__PAUSED);
@@ -61,8 +61,8 @@ static Wire__Guest encode_vm(SampledGuest *vm, GBytes *sent_spec)
 static GHashTable *specs_by_uuid(const Sample *sample)
 {
     GHashTable *specs = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; sample && i < sample->guests->len; i++) {
-        SampledGuest *vm = &g_array_index(sample->guests, SampledGuest, i);
+    for (unsigned i = 0; sample && i < sample->vms->len; i++) {
+        SampledVm *vm = &g_array_index(sample->vms, SampledVm, i);
         g_hash_table_insert(specs, vm->counters.uuid, vm->spec);
     }
     return specs;
@@ -82,11 +82,11 @@ SampleMessage sample_message(const Sample *sample, const Sample *previous, int64
     SET_IF_MEASURED(wire, sample->counters, memory_stalled_us);
 
     g_autoptr(GHashTable) sent = specs_by_uuid(previous);
-    wire.n_guests = sample->guests->len;
+    wire.n_guests = sample->vms->len;
     wire.guests = g_new(Wire__Guest *, wire.n_guests);
     Wire__Guest *guests = g_new(Wire__Guest, wire.n_guests);
     for (size_t i = 0; i < wire.n_guests; i++) {
-        SampledGuest *vm = &g_array_index(sample->guests, SampledGuest, i);
+        SampledVm *vm = &g_array_index(sample->vms, SampledVm, i);
         guests[i] = encode_vm(vm, g_hash_table_lookup(sent, vm->counters.uuid));
         wire.guests[i] = &guests[i];
     }
@@ -96,5 +96,5 @@ SampleMessage sample_message(const Sample *sample, const Sample *previous, int64
 void sample_message_clear(SampleMessage *message)
 {
     g_free(message->wire.guests);
-    g_free(message->guests);
+    g_free(message->vms);
 }

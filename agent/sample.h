@@ -5,19 +5,19 @@
 #include "virt/stats.h"
 
 typedef struct {
-    GuestCounters counters;
+    VmCounters counters;
     bool incoming;
-    GBytes *spec; /* from sample_pack_spec() */
+    GBytes *spec; /* from wire_spec_encode_vm() */
     bool autostart;
-} SampledGuest;
+} SampledVm;
 
 typedef struct {
     int64_t began_ms; /* this and `counted_us` are on the clock of timing_now_us() */
     int64_t counted_us;
     unsigned request; /* the latest sampler_request() that it answers */
-    GBytes *facts;    /* from sample_pack_facts() */
+    GBytes *facts;    /* from wire_spec_encode_host() */
     HostCounters counters;
-    GArray *guests; /* of SampledGuest */
+    GArray *vms; /* of SampledVm */
 } Sample;
 
 Sample *sample_new(void);
@@ -28,7 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sample, sample_unref)
 /* A protobuf message that borrows from the sample it was made from. */
 typedef struct {
     Wire__Sample wire;
-    Wire__Guest *guests;
+    Wire__Guest *vms;
 } SampleMessage;
 
 /* Omits the facts and specs that are unchanged since `previous`: the last sample sent, or NULL. */

@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "net/authority.h"
-#include "virt/channel.h"
+#include "virt/transport.h"
 
 typedef enum {
     CERT_CA,

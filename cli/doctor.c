@@ -18,7 +18,7 @@ static bool try_pair(const json_t *from, const json_t *to, const Settings *setti
 {
     g_autoptr(GError) error = NULL;
     MigrationSpec path = {
-        .departure = {.settings = settings},
+        .request = {.settings = settings},
         .source_uri = json_get_text(from, "uri"),
         .target_uri = json_get_text(to, "uri"),
         .peer_uri = json_get_text(to, "peer_uri"),
@@ -57,7 +57,7 @@ static bool try_migrations(const Cli *cli, const json_t *paths, json_t *findings
             const json_t *from = json_array_get(hosts, i);
             const json_t *to = json_array_get(hosts, (i + step) % count);
 
-            cli_progress(cli, "Sending " TRIAL_GUEST_NAME " from %s to %s", show_text(from, "name"),
+            cli_progress(cli, "Sending " TRIAL_VM_NAME " from %s to %s", show_text(from, "name"),
                          show_text(to, "name"));
             passed += try_pair(from, to, settings, findings);
         }
@@ -145,7 +145,7 @@ const CliCommand doctor_command = {
         "status is 1 if there is a problem; warnings and notes do not count.\n"
         "\n"
         "--migrate proves that the hosts reach each other. With your own access to libvirt, it\n"
-        "starts a paused, diskless guest of 32 MiB called " TRIAL_GUEST_NAME ", migrates it as\n"
+        "starts a paused, diskless guest of 32 MiB called " TRIAL_VM_NAME ", migrates it as\n"
         "placerd would, and destroys it: between every two hosts or, with more than six, from\n"
         "each to the next. It does so in dry-run too, and touches no other guest.",
     .examples = "placerctl doctor\n"

@@ -1,6 +1,7 @@
 /* placerctl place: advises on a host for a new VM, or on a VM for a container. */
 #include "cli/query.h"
-#include "query/advice.h"
+
+#include "query/query.h"
 
 static void print(const json_t *advice)
 {

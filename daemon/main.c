@@ -56,7 +56,7 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
 static char *describe(const DaemonConfig *config)
 {
     const ControlConfig *control = config->control;
-    return g_strdup_printf("mode %s, policy %s, %u host%s", mode_name(control->mode),
+    return g_strdup_printf("mode %s, policy %s, %u host%s", mode_names[control->mode],
                            control->settings->policy, control->hosts->len,
                            control->hosts->len == 1 ? "" : "s");
 }

@@ -28,7 +28,7 @@ static json_t *vm_json(const Snapshot *snapshot, const Vm *vm)
         "state", vm->host == NO_HOST ? "waiting" : vm_state_name(vm->state),
         "vcpus", spec->vcpus,
         "memory_bytes", (json_int_t)spec->memory_bytes,
-        "cpu_used", json_from_figure(vm->cpu_used),
+        "cpu_used", json_from_rounded(vm->cpu_used),
         "memory_used_bytes", (json_int_t)vm->memory_used_bytes,
         "movable", movable_name(spec->movable));
     // clang-format on
@@ -42,7 +42,7 @@ static json_t *vm_json(const Snapshot *snapshot, const Vm *vm)
     json_set_texts(object, "tags", spec->tags);
     json_set_texts(object, "blockers", spec->needs.blockers);
     if (vm->cooldown_ms > 0)
-        json_object_set_new(object, "cooldown_s", json_from_figure((double)vm->cooldown_ms / 1e3));
+        json_object_set_new(object, "cooldown_s", json_from_rounded((double)vm->cooldown_ms / 1e3));
     return object;
 }
 

@@ -118,7 +118,7 @@ static json_t *timeline_to_json(const Score *score)
         json_t *series = json_array();
 
         for (int i = 0; i < score->slice_count; i++)
-            json_array_append_new(series, json_from_figure(score->slices[i].of[f]));
+            json_array_append_new(series, json_from_rounded(score->slices[i].of[f]));
         json_object_set_new(timeline, score_slice_figures[f].key, series);
     }
     return timeline;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "control/controller.h"
+#include "control/interface/controller.h"
 #include "sim/timer_queue.h"
 
 /* Either a command for the cluster, or an event for the controller. */

@@ -1,7 +1,7 @@
 /* placerctl init: surveys the hosts, and writes a first configuration. */
 #include "cli/init/site.h"
 #include "net/address.h"
-#include "virt/channel.h"
+#include "virt/transport.h"
 
 #define DEFAULT_DIRECTORY "placerd-site"
 

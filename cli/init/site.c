@@ -82,8 +82,8 @@ static bool ask_host(SiteHost *host, GError **error)
     if (!connection)
         return false;
     host->pools = survey_network_pools(connection);
-    if (survey_take(connection, &host->survey, error) &&
-        (host->vms = survey_guests(connection, error)))
+    if (survey_host(connection, &host->survey, error) &&
+        (host->vms = survey_vms(connection, error)))
         return true;
     g_prefix_error(error, "%s: ", host->uri);
     return false;

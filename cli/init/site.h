@@ -10,7 +10,7 @@ typedef struct {
     char *name;
     char *uri;
     char *uri_host; /* the host part of `uri`; NULL if the URI is local */
-    Survey survey;
+    HostSurvey survey;
     GPtrArray *vms;   /* of VmSpec */
     GPtrArray *pools; /* of NetworkPool */
 } SiteHost;

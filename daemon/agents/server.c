@@ -132,9 +132,9 @@ static void host_free(void *data)
 
 static void warn_of_expiry(const AgentHost *host)
 {
-    if (!certificate_ends_soon(host->expiry_s))
+    if (!certificate_expires_soon(host->expiry_s))
         return;
-    g_autofree char *end = certificate_describe_end(host->expiry_s);
+    g_autofree char *end = certificate_describe_expiry(host->expiry_s);
     log_about(LEVEL_WARNING, host->name, NULL, "the certificate of %s %s", host->name, end);
 }
 
@@ -310,7 +310,7 @@ static bool on_message(void *data, const uint8_t *bytes, size_t length, GError *
         return false;
     }
     peer->last_message_ms = now_ms(peer->agents);
-    channel_set_deadline(peer->channel, wire_patience_ms(peer->interval_ms));
+    channel_set_deadline(peer->channel, wire_heartbeat_timeout_ms(peer->interval_ms));
     return true;
 }
 
@@ -381,7 +381,7 @@ Agents *agents_listen(uv_loop_t *loop, const char *listen, Credentials *credenti
                       GError **error)
 {
     g_autofree Agents *agents = g_new0(Agents, 1);
-    agents->listener = listener_new(loop, listen, WIRE_GREETING_MS / 3,
+    agents->listener = listener_new(loop, listen, WIRE_WELCOME_TIMEOUT_MS / 3,
                                     &(ListenerCallbacks){make_room, on_accepted, agents}, error);
     if (!agents->listener)
         return NULL;

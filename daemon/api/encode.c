@@ -7,11 +7,11 @@ static json_t *encode_id(int64_t id)
 
 json_t *encode_duration(int64_t ms)
 {
-    return ms < 0 || ms == INT64_MAX ? json_null() : json_from_figure((double)ms / 1e3);
+    return ms < 0 || ms == INT64_MAX ? json_null() : json_from_rounded((double)ms / 1e3);
 }
 
 // clang-format off
-static json_t *encode_progress(const Progress *progress)
+static json_t *encode_progress(const MigrationProgress *progress)
 {
     return json_pack(
         "{s:I, s:I, s:I, s:I, s:i, s:i}",
@@ -58,7 +58,7 @@ json_t *encode_request(const StartRequestInfo *request)
         "vcpus", request->spec->vcpus,
         "memory_bytes", (json_int_t)request->spec->memory_bytes,
         "template", json_from_text(request->spec->template_name),
-        "state", request_state_name(request->state),
+        "state", request_state_names[request->state],
         "host", json_from_text(request->host),
         "detail", json_from_text(request->detail),
         "submitted", json_from_time(request->submitted_wall_ms),

@@ -79,7 +79,7 @@ static json_t *encode_value(const Frame *frame, guint row, int column)
 
     if (frame_columns[frame->kind][column].quantum >= 1 && !isnan(value))
         return json_integer(llround(value));
-    return json_from_figure(value);
+    return json_from_rounded(value);
 }
 
 static json_t *encode_point(const Frame *frame)
@@ -101,7 +101,7 @@ static json_t *total_kwh(const json_t *points, const char *watts_key)
     JSON_EACH (point, points)
         watt_ms +=
             json_get_number(point, watts_key) * json_get_number(point, "recorded_s") * SECOND_MS;
-    return json_from_figure(watt_ms / WATT_MS_PER_KWH);
+    return json_from_rounded(watt_ms / WATT_MS_PER_KWH);
 }
 
 static bool limit_points(Lookup *lookup, GError **error)

@@ -21,7 +21,7 @@ static void add_daemon(Exposition *out, Loop *loop, const Status *status)
 
     expose_gauges(out, "info", "Always 1.");
     expose_sample(out,
-                  LABELS("version", PLACERD_VERSION, "mode", mode_name(status->mode), "policy",
+                  LABELS("version", PLACERD_VERSION, "mode", mode_names[status->mode], "policy",
                          config->control->settings->policy),
                   1);
     expose_gauge(out, "start_time_seconds", "When this process started.",
@@ -66,7 +66,7 @@ static void add_states(Exposition *out, const Status *status)
     STATUS_EACH_HOST (host, status) {
         if (host->spec->can_power)
             expose_sample(
-                out, LABELS("host", host->spec->name, "state", power_state_name(host->power)), 1);
+                out, LABELS("host", host->spec->name, "state", power_state_names[host->power]), 1);
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include "daemon/api/handlers.h"
 #include "daemon/web/web.h"
-#include "query/advice.h"
+#include "query/query.h"
 
 /* Serves the dashboard's files. */
 static void handle_page(Call *call)

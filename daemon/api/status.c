@@ -78,7 +78,7 @@ static void write_host(GString *out, const Loop *loop, const HostStatus *host)
     write_load(out, host);
     json_write_integer(out, "active_vms", host->active_vms);
     json_write_integer(out, "stopped_vms", host->stopped_vms);
-    json_write_text(out, "power", power_state_name(host->power));
+    json_write_text(out, "power", power_state_names[host->power]);
     json_write_text(out, "power_driver",
                     has_driver ? power_driver_name(access->power.driver) : NULL);
     json_write_flag(out, "wake_proved", host->wake_proved);
@@ -192,7 +192,7 @@ static json_t *encode_overview(const Loop *loop, const Status *status, Instant n
         "version", PLACERD_VERSION,
         "time", json_from_time(now.wall_ms),
         "uptime_s", encode_duration(now.wall_ms - loop_counts(loop)->started_wall_ms),
-        "mode", mode_name(status->mode),
+        "mode", mode_names[status->mode],
         "policy", settings->policy,
         "power_enabled", settings->power.enabled,
         "window_s", encode_duration(settings->window_ms),
@@ -203,10 +203,10 @@ static json_t *encode_overview(const Loop *loop, const Status *status, Instant n
         "hold", json_from_text(status->hold),
         "alarms", json_from_texts((char **)status->alarms->pdata, status->alarms->len),
         "estimates",
-            "watts", json_from_figure(status->watts),
-            "saved_watts", json_from_figure(status->saved_watts),
-            "used_kwh", json_from_figure(status->used_joules / JOULES_PER_KWH),
-            "saved_kwh", json_from_figure(status->saved_joules / JOULES_PER_KWH));
+            "watts", json_from_rounded(status->watts),
+            "saved_watts", json_from_rounded(status->saved_watts),
+            "used_kwh", json_from_rounded(status->used_joules / JOULES_PER_KWH),
+            "saved_kwh", json_from_rounded(status->saved_joules / JOULES_PER_KWH));
     // clang-format on
 }
 

@@ -195,12 +195,9 @@ static bool check_draft(const YamlFile *file, const YamlNode *node, void *value,
            yaml_check_unique(file, yaml_get(node, "rules"), "name", error);
 }
 
-static const char *const mode_words[] = {
-    [MODE_DRY_RUN] = "dry-run", [MODE_APPROVE] = "approve", [MODE_ACTIVE] = "active", NULL};
-
 const YamlTable daemon_config_table = {
     YAML_FIELDS(
-        {YAML_KEY("mode", yaml_enum, Draft, mode), .names = mode_words},
+        {YAML_KEY("mode", yaml_enum, Draft, mode), .names = mode_names},
         {YAML_SPLICE(Draft, config), .table = &service_table, .indirect = true},
         {YAML_SPLICE(Draft, settings), .table = &settings_table, .indirect = true},
         {YAML_KEY("rules", yaml_list, Draft, rules), .table = &rule_table},

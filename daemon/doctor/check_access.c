@@ -19,7 +19,7 @@ void check_daemon_state(const DoctorInput *input, Findings *findings)
         findings_add(findings, FINDING_WARNING, NULL, "Run `placerctl resume` when it should act.",
                      "placerd is paused");
     findings_pass(findings, "placerd " PLACERD_VERSION " is running in %s mode",
-                  mode_name(input->config->control->mode));
+                  mode_names[input->config->control->mode]);
 }
 
 static const char *access_advice(const char *uri)

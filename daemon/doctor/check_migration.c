@@ -2,7 +2,7 @@
 #include "daemon/doctor/checks.h"
 
 #include "planner/ledger/eligibility.h"
-#include "virt/channel.h"
+#include "virt/transport.h"
 
 #include <string.h>
 
@@ -160,7 +160,7 @@ static void check_channel(const DoctorInput *input, int host, const char *uncert
                      uncertified ? " from hosts that have certificates too" : "");
     if (certified && !uncertified)
         return;
-    if (!channel_uri_is_private(access->peer_uri))
+    if (!transport_uri_is_private(access->peer_uri))
         findings_add(findings, FINDING_PROBLEM, access->name,
                      "Give it a qemu+tls or qemu+ssh peer_uri, or " CERTIFY
                      ", or set migration.tls to false if the network is trusted.",

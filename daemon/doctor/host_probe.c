@@ -6,12 +6,12 @@
 
 #define POWER_TIMEOUT_MS (15 * SECOND_MS)
 
-static char *survey_uri(const char *uri, VirtAccess access, Survey *survey)
+static char *survey_uri(const char *uri, VirtAccess access, HostSurvey *survey)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(virConnect) connection = virt_open(uri, access, &error);
 
-    if (connection && survey_take(connection, survey, &error))
+    if (connection && survey_host(connection, survey, &error))
         return NULL;
     survey_clear(survey);
     return g_strdup(error->message);
@@ -35,7 +35,7 @@ void host_probe_libvirt(HostProbe *probe, const HostAccess *host, VirtAccess acc
     if (g_str_equal(host->peer_uri, host->uri))
         return;
 
-    g_auto(Survey) peer = {0};
+    g_auto(HostSurvey) peer = {0};
     if (!(probe->peer_problem = survey_uri(host->peer_uri, VIRT_READ_ONLY, &peer)))
         probe->peer_uuid = g_strdup(peer.facts->uuid);
 }

@@ -6,7 +6,7 @@
 
 /* The result of probing a host. Each problem is NULL if there was none. */
 typedef struct {
-    Survey survey; /* empty if libvirt has a problem or was not asked */
+    HostSurvey survey; /* empty if libvirt has a problem or was not asked */
     char *libvirt_problem;
     char *peer_uuid; /* of the host that answered at peer_uri; NULL if peer_uri equals uri */
     char *peer_problem;

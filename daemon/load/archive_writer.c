@@ -67,9 +67,9 @@ static bool open_archive(ArchiveWriter *writer, GError **error)
 static bool add_vms(SeriesIndex *series, const Readings *readings, Totals *host_totals,
                     Frame *frame, GError **error)
 {
-    for (guint i = 0; i < readings->guests->len; i++) {
-        const VmReading *vm = &g_array_index(readings->guests, VmReading, i);
-        bool reporting = g_array_index(readings->hosts, HostReading, vm->host).heard;
+    for (guint i = 0; i < readings->vms->len; i++) {
+        const VmReading *vm = &g_array_index(readings->vms, VmReading, i);
+        bool reporting = g_array_index(readings->hosts, HostReading, vm->host).reporting;
         Totals *host = &host_totals[vm->host];
         int64_t id = series_index_vm_id(series, vm->spec, error);
 
@@ -92,7 +92,7 @@ static void describe_host(const HostReading *host, const Totals *vms, double *va
 {
     for (int i = 0; i < OF_HOST_COUNT; i++)
         values[i] = NAN;
-    if (host->heard) {
+    if (host->reporting) {
         values[OF_HOST_ON] = 1;
         values[OF_HOST_CPU] =
             (vms->cpu + host->cpu_other) / resources[RESOURCE_CPU].capacity(host->spec);
@@ -125,11 +125,11 @@ static void add_hosts(const Readings *readings, const Totals *host_totals, Frame
             totals[OF_CLUSTER_HOSTS_UNKNOWN]++;
             continue;
         }
-        totals[host->heard ? OF_CLUSTER_HOSTS_ON : OF_CLUSTER_HOSTS_OFF]++;
+        totals[host->reporting ? OF_CLUSTER_HOSTS_ON : OF_CLUSTER_HOSTS_OFF]++;
         totals[OF_CLUSTER_WATTS] += values[OF_HOST_WATTS];
         if (host->power == POWER_OFF)
             totals[OF_CLUSTER_SAVED_WATTS] += host_watts(host->spec, 0);
-        if (!host->heard)
+        if (!host->reporting)
             continue;
         totals[OF_CLUSTER_VMS] += host_totals[i].vms;
         totals[OF_CLUSTER_CPU] += host_totals[i].cpu + host->cpu_other;

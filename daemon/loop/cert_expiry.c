@@ -12,7 +12,7 @@ static char *describe_agents(const Loop *loop)
     for (unsigned i = 0; i < hosts->len; i++) {
         const char *name = g_array_index(hosts, HostConfig, i).spec->name;
         int64_t expiry_s = agents_info(loop_agents(loop), name).certificate_expiry_s;
-        if (expiry_s == 0 || !certificate_ends_soon(expiry_s))
+        if (expiry_s == 0 || !certificate_expires_soon(expiry_s))
             continue;
         count++;
         if (expiry_s < first_s) {
@@ -22,7 +22,7 @@ static char *describe_agents(const Loop *loop)
     }
     if (!first)
         return NULL;
-    g_autofree char *end = certificate_describe_end(first_s);
+    g_autofree char *end = certificate_describe_expiry(first_s);
     if (count == 1)
         return g_strdup_printf("the certificate of %s %s; renew it and reload its agent", first,
                                end);

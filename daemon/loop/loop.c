@@ -128,7 +128,7 @@ static void send_command(Loop *loop, Command *taken, const char *store_problem)
                                     .text = store_problem});
     else if (command->type == COMMAND_PLAN)
         begin_plan(loop, g_steal_pointer(&command));
-    else if (command->type == COMMAND_KEEP_PLAN)
+    else if (command->type == COMMAND_SAVE_PLAN)
         store_save_plan(loop->store, command->plan_id, command->plan->snapshot);
     else
         runner_run(loop->runner, loop->config, g_steal_pointer(&command));

@@ -33,7 +33,7 @@ static void add_operations(GString *line, const Controller *controller)
 char *summary_line(const Controller *controller, Instant now)
 {
     g_autoptr(Status) status = controller_status(controller, now);
-    g_autoptr(GString) line = g_string_new(mode_name(status->mode));
+    g_autoptr(GString) line = g_string_new(mode_names[status->mode]);
     if (status->paused)
         g_string_append(line, ", paused");
     add_hosts(line, status->hosts);

@@ -216,7 +216,7 @@ static void on_progress(uv_timer_t *timer)
     /* An answer may end a migration, and so shorten the array. */
     for (unsigned i = 0; i < runner->migrations->len; i++) {
         Run *run = g_atomic_rc_box_acquire(runner->migrations->pdata[i]);
-        Progress progress = migration_progress(run->context.migration);
+        MigrationProgress progress = migration_progress(run->context.migration);
         if (progress.total_bytes > 0)
             send_event(run, (Event){.type = EVENT_PROGRESS, .progress = progress});
         run_unref(run);
@@ -234,8 +234,8 @@ static void add_migration(Run *run)
         return;
     }
     context->migration = migration_new(&(MigrationSpec){
-        .departure = {command->vm, command->offline, command->persistent, command->settings,
-                      command->optional},
+        .request = {command->vm, command->offline, command->persistent, command->settings,
+                    command->optional},
         .source_uri = context->from->uri,
         .target_uri = context->to->uri,
         .peer_uri = context->to->peer_uri,

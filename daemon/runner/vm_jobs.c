@@ -40,7 +40,7 @@ static virDomain *open_on_source(const CommandContext *context, GError **error)
 bool vm_job_abort(Job *job, void *data, GError **error)
 {
     g_autoptr(virDomain) domain = open_on_source(data, error);
-    return domain && job_commit(job, error) && abort_inherited_migration(domain, error);
+    return domain && job_commit(job, error) && abort_restored_migration(domain, error);
 }
 
 static bool check_is_new(virConnect *host, const Command *command, GError **error)

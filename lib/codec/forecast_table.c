@@ -78,9 +78,10 @@ static const YamlTable average_table = {
 
 const YamlTable forecast_table = {YAML_FIELDS(
     {YAML_KEY("observed", yaml_duration, Forecast, observed_ms), .max = MAX_OBSERVED_MS},
-    {YAML_KEY("fast", yaml_struct, Forecast, averages[PACE_FAST]), .table = &average_table},
-    {YAML_KEY("medium", yaml_struct, Forecast, averages[PACE_MEDIUM]), .table = &average_table},
-    {YAML_KEY("slow", yaml_struct, Forecast, averages[PACE_SLOW]), .table = &average_table},
+    {YAML_KEY("fast", yaml_struct, Forecast, averages[TIMESCALE_FAST]), .table = &average_table},
+    {YAML_KEY("medium", yaml_struct, Forecast, averages[TIMESCALE_MEDIUM]),
+     .table = &average_table},
+    {YAML_KEY("slow", yaml_struct, Forecast, averages[TIMESCALE_SLOW]), .table = &average_table},
     {YAML_KEY("variance", yaml_number, Forecast, variance), .max = MAX_SQUARE},
     {YAML_KEY("skew", yaml_number, Forecast, skew), .min = -MAX_CUBE, .max = MAX_CUBE},
     {YAML_KEY("slot", yaml_int, Forecast, slot)},

@@ -59,7 +59,7 @@ json_t *json_from_texts(char *const *texts, size_t count)
     return list;
 }
 
-json_t *json_from_figure(double figure)
+json_t *json_from_rounded(double figure)
 {
     return isfinite(figure) ? json_real(round(figure * 1e4) / 1e4) : json_null();
 }

@@ -13,8 +13,8 @@ char *json_to_text(const json_t *value, bool indented);
 
 json_t *json_from_text(const char *text); /* null for NULL; invalid UTF-8 is replaced */
 json_t *json_from_texts(char *const *texts, size_t count);
-json_t *json_from_figure(double figure); /* rounded to four places; null if it is not finite */
-json_t *json_from_time(int64_t wall_ms); /* ISO 8601 in UTC; null for 0 */
+json_t *json_from_rounded(double figure); /* rounded to four places; null if it is not finite */
+json_t *json_from_time(int64_t wall_ms);  /* ISO 8601 in UTC; null for 0 */
 
 /* These borrow a member of an object. One that is absent or of another type is NULL, false or 0. */
 const char *json_get_text(const json_t *object, const char *key);

@@ -32,8 +32,8 @@ static json_t *load_json(const HostSpec *spec, const HostLoad *load)
 
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         if (resource_counts_on(r, spec))
-            json_object_set_new(object, resources[r].key, json_from_figure(load->of[r]));
-    json_object_set_new(object, "allocated", json_from_figure(load->allocated));
+            json_object_set_new(object, resources[r].key, json_from_rounded(load->of[r]));
+    json_object_set_new(object, "allocated", json_from_rounded(load->allocated));
     return object;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Hands each event to the module that handles it. state/state.h describes what the modules share.
  */
-#include "control/controller.h"
+#include "control/interface/controller.h"
 
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
@@ -158,7 +158,7 @@ static void drop_all_queued(Controller *controller, const char *why)
 static void configure(Controller *controller, ControlConfig *config)
 {
     if (config->mode != controller->config->mode) {
-        g_autofree char *why = g_strdup_printf("the mode is now %s", mode_name(config->mode));
+        g_autofree char *why = g_strdup_printf("the mode is now %s", mode_names[config->mode]);
 
         drop_all_queued(controller, why);
     }

@@ -18,9 +18,9 @@ Readings *readings_new(void)
     Readings *readings = g_new(Readings, 1);
 
     readings->hosts = g_array_new(false, false, sizeof(HostReading));
-    readings->guests = g_array_new(false, false, sizeof(VmReading));
+    readings->vms = g_array_new(false, false, sizeof(VmReading));
     g_array_set_clear_func(readings->hosts, clear_host);
-    g_array_set_clear_func(readings->guests, clear_vm);
+    g_array_set_clear_func(readings->vms, clear_vm);
     return readings;
 }
 
@@ -29,7 +29,7 @@ static HostReading read_host(const InventoryHost *host, int64_t now_ms)
     return (HostReading){
         .spec = host_spec_ref(host->spec),
         .power = host->power.state,
-        .heard =
+        .reporting =
             host->power.state == POWER_ON && host_is_reporting(host, now_ms) && host_is_sized(host),
         .cpu_other = window_mean(&host->window, METRIC_CPU, 0),
         .memory_other_bytes = window_mean(&host->window, METRIC_MEMORY, 0),
@@ -59,7 +59,7 @@ Readings *readings_take(const Controller *controller, Instant now)
             .memory_used_bytes = (double)vm_memory_bytes(vm),
         };
 
-        g_array_append_val(readings->guests, reading);
+        g_array_append_val(readings->vms, reading);
     }
     return readings;
 }
@@ -67,6 +67,6 @@ Readings *readings_take(const Controller *controller, Instant now)
 void readings_free(Readings *readings)
 {
     g_array_unref(readings->hosts);
-    g_array_unref(readings->guests);
+    g_array_unref(readings->vms);
     g_free(readings);
 }

@@ -7,7 +7,7 @@
 typedef struct {
     HostSpec *spec;
     PowerState power;
-    bool heard; /* it is on and reporting, so the loads of it and its VMs are current */
+    bool reporting; /* it is on and reporting, so the loads of it and its VMs are current */
     double cpu_other;
     double memory_other_bytes;
 } HostReading;
@@ -21,8 +21,8 @@ typedef struct {
 
 /* Holds references to the specs and nothing of the controller, so any thread may take it over. */
 typedef struct {
-    GArray *hosts;  /* of HostReading, in the configuration's order */
-    GArray *guests; /* of VmReading: those that are running or paused */
+    GArray *hosts; /* of HostReading, in the configuration's order */
+    GArray *vms;   /* of VmReading: those that are running or paused */
 } Readings;
 
 Readings *readings_new(void);

@@ -27,4 +27,4 @@ typedef struct {
     int64_t dirty_bytes_per_s;
     int iteration;
     int throttle_percent;
-} Progress;
+} MigrationProgress;

@@ -3,7 +3,7 @@
 #include "base/field.h"
 
 /* The time constant of each moving average, and that of their prediction errors. */
-static const int64_t MEMORY_MS[PACE_COUNT] = {MINUTE_MS, 30 * MINUTE_MS, 6 * HOUR_MS};
+static const int64_t MEMORY_MS[TIMESCALE_COUNT] = {MINUTE_MS, 30 * MINUTE_MS, 6 * HOUR_MS};
 #define ERROR_MEMORY_MS (6 * HOUR_MS)
 
 /* Bursts are rare, so the variance has a longer time constant. */
@@ -27,13 +27,13 @@ static double weight_of(int64_t span_ms, int64_t observed_ms, int64_t memory_ms)
 }
 
 /* The weights add up to 1. An average with 10% more error gets half the weight. */
-static void weigh_averages(const Forecast *forecast, double weights[PACE_COUNT])
+static void weigh_averages(const Forecast *forecast, double weights[TIMESCALE_COUNT])
 {
     double least = G_MAXDOUBLE, sum = 0;
 
-    for (Pace scale = 0; scale < PACE_COUNT; scale++)
+    for (Timescale scale = 0; scale < TIMESCALE_COUNT; scale++)
         least = MIN(least, forecast->averages[scale].error);
-    for (Pace scale = 0; scale < PACE_COUNT; scale++) {
+    for (Timescale scale = 0; scale < TIMESCALE_COUNT; scale++) {
         double error = forecast->averages[scale].error;
         double ratio = error > least ? least / error : 1;
         double fourth = (ratio * ratio) * (ratio * ratio);
@@ -41,17 +41,18 @@ static void weigh_averages(const Forecast *forecast, double weights[PACE_COUNT])
         weights[scale] = fourth * fourth;
         sum += weights[scale];
     }
-    for (Pace scale = 0; scale < PACE_COUNT; scale++)
+    for (Timescale scale = 0; scale < TIMESCALE_COUNT; scale++)
         weights[scale] /= sum;
 }
 
 double forecast_level(const Forecast *forecast, double recent)
 {
-    double weights[PACE_COUNT], level = 0;
+    double weights[TIMESCALE_COUNT], level = 0;
 
     weigh_averages(forecast, weights);
-    for (Pace scale = 0; scale < PACE_COUNT; scale++)
-        level += weights[scale] * (scale == PACE_FAST ? recent : forecast->averages[scale].mean);
+    for (Timescale scale = 0; scale < TIMESCALE_COUNT; scale++)
+        level +=
+            weights[scale] * (scale == TIMESCALE_FAST ? recent : forecast->averages[scale].mean);
     return level;
 }
 
@@ -59,12 +60,12 @@ static void update_errors(Forecast *forecast, int64_t span_ms, double cpu_used)
 {
     int64_t scored_ms = MAX(forecast->observed_ms - span_ms, 0);
     double weight = weight_of(span_ms, scored_ms, VARIANCE_MEMORY_MS);
-    double error = cpu_used - forecast_level(forecast, forecast->averages[PACE_FAST].mean);
+    double error = cpu_used - forecast_level(forecast, forecast->averages[TIMESCALE_FAST].mean);
 
     forecast->variance += weight * (error * error - forecast->variance);
     forecast->skew += weight * (error * error * error - forecast->skew);
     weight = weight_of(span_ms, scored_ms, ERROR_MEMORY_MS);
-    for (Pace scale = 0; scale < PACE_COUNT; scale++) {
+    for (Timescale scale = 0; scale < TIMESCALE_COUNT; scale++) {
         Average *average = &forecast->averages[scale];
 
         error = cpu_used - average->mean;
@@ -118,7 +119,7 @@ void forecast_observe(Forecast *forecast, int64_t local_ms, int64_t span_ms, dou
         return;
     if (forecast->observed_ms > 0)
         update_errors(forecast, span_ms, cpu_used);
-    for (Pace scale = 0; scale < PACE_COUNT; scale++) {
+    for (Timescale scale = 0; scale < TIMESCALE_COUNT; scale++) {
         double *mean = &forecast->averages[scale].mean;
 
         *mean += weight_of(span_ms, forecast->observed_ms, MEMORY_MS[scale]) * (cpu_used - *mean);
@@ -141,10 +142,10 @@ double forecast_cycle_trust(const Forecast *forecast)
 static double swing_in_level(const Forecast *forecast, int64_t local_ms)
 {
     static const double QUARTILE_AGES[] = {0.13, 0.47, 0.98, 2.08}; /* of exponential weights */
-    double weights[PACE_COUNT], swing = 0;
+    double weights[TIMESCALE_COUNT], swing = 0;
 
     weigh_averages(forecast, weights);
-    for (Pace scale = 0; scale < PACE_COUNT; scale++) {
+    for (Timescale scale = 0; scale < TIMESCALE_COUNT; scale++) {
         for (size_t n = 0; n < G_N_ELEMENTS(QUARTILE_AGES); n++) {
             int64_t age_ms = (int64_t)(QUARTILE_AGES[n] * (double)MEMORY_MS[scale]);
 
@@ -210,12 +211,12 @@ void forecast_clear(Forecast *forecast)
 
 static const Field stored_fields[] = {
     {FIELD("observed_ms", FIELD_INT64, Forecast, observed_ms)},
-    {FIELD("fast_mean", FIELD_DOUBLE, Forecast, averages[PACE_FAST].mean)},
-    {FIELD("fast_error", FIELD_DOUBLE, Forecast, averages[PACE_FAST].error)},
-    {FIELD("medium_mean", FIELD_DOUBLE, Forecast, averages[PACE_MEDIUM].mean)},
-    {FIELD("medium_error", FIELD_DOUBLE, Forecast, averages[PACE_MEDIUM].error)},
-    {FIELD("slow_mean", FIELD_DOUBLE, Forecast, averages[PACE_SLOW].mean)},
-    {FIELD("slow_error", FIELD_DOUBLE, Forecast, averages[PACE_SLOW].error)},
+    {FIELD("fast_mean", FIELD_DOUBLE, Forecast, averages[TIMESCALE_FAST].mean)},
+    {FIELD("fast_error", FIELD_DOUBLE, Forecast, averages[TIMESCALE_FAST].error)},
+    {FIELD("medium_mean", FIELD_DOUBLE, Forecast, averages[TIMESCALE_MEDIUM].mean)},
+    {FIELD("medium_error", FIELD_DOUBLE, Forecast, averages[TIMESCALE_MEDIUM].error)},
+    {FIELD("slow_mean", FIELD_DOUBLE, Forecast, averages[TIMESCALE_SLOW].mean)},
+    {FIELD("slow_error", FIELD_DOUBLE, Forecast, averages[TIMESCALE_SLOW].error)},
     {FIELD("variance", FIELD_DOUBLE, Forecast, variance)},
     {FIELD("skew", FIELD_DOUBLE, Forecast, skew)},
     {FIELD("slot", FIELD_INT64, Forecast, slot)},

@@ -12,11 +12,11 @@
 #include "model/history.h"
 
 typedef enum {
-    PACE_FAST,
-    PACE_MEDIUM,
-    PACE_SLOW,
-    PACE_COUNT,
-} Pace;
+    TIMESCALE_FAST,
+    TIMESCALE_MEDIUM,
+    TIMESCALE_SLOW,
+    TIMESCALE_COUNT,
+} Timescale;
 
 typedef struct {
     double mean;
@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     int64_t observed_ms; /* the total time that its samples cover */
-    Average averages[PACE_COUNT];
+    Average averages[TIMESCALE_COUNT];
 
     /* The mean square and the mean cube of the errors of forecast_level(). */
     double variance;

@@ -7,7 +7,7 @@
 #include "model/settings.h"
 
 /* The UUID of the VM that `doctor --migrate` creates. Fixed, so that a trial finds leftovers. */
-#define TRIAL_GUEST_UUID "706c6163-6572-4d2d-b472-69616c000001"
+#define TRIAL_VM_UUID "706c6163-6572-4d2d-b472-69616c000001"
 
 /* The observed arrival and departure rates of one template's VMs. */
 typedef struct {

@@ -169,12 +169,12 @@ char *certificate_format_time(int64_t time_s)
     return time ? g_date_time_format(time, "%F %R UTC") : g_strdup("an impossible date");
 }
 
-bool certificate_ends_soon(int64_t expiry_s)
+bool certificate_expires_soon(int64_t expiry_s)
 {
     return expiry_s - time(NULL) < CERTIFICATE_WARNING_S;
 }
 
-char *certificate_describe_end(int64_t expiry_s)
+char *certificate_describe_expiry(int64_t expiry_s)
 {
     g_autofree char *date = certificate_format_time(expiry_s);
     return g_strdup_printf("%s on %s", expiry_s < time(NULL) ? "expired" : "expires", date);

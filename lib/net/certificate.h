@@ -56,7 +56,7 @@ char *certificate_describe(gnutls_x509_crt_t certificate);
 char *certificate_format_time(int64_t time_s);
 
 /* Whether the expiry is less than CERTIFICATE_WARNING_S away. */
-bool certificate_ends_soon(int64_t expiry_s);
+bool certificate_expires_soon(int64_t expiry_s);
 
 /* "expires on 2031-05-17 09:30 UTC", or "expired on" */
-char *certificate_describe_end(int64_t expiry_s);
+char *certificate_describe_expiry(int64_t expiry_s);

@@ -332,7 +332,7 @@ Channel *channel_new(Dispatcher *dispatcher, int fd, ChannelRole role, Credentia
         return NULL;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    channel_set_deadline(channel, WIRE_GREETING_MS);
+    channel_set_deadline(channel, WIRE_WELCOME_TIMEOUT_MS);
     uv_poll_start(&channel->poll, role == CHANNEL_SERVER ? UV_READABLE : UV_WRITABLE, on_ready);
     return channel;
 }

@@ -158,9 +158,9 @@ int64_t credentials_expiry_s(const Credentials *credentials)
 
 char *credentials_expiry_warning(const Credentials *credentials)
 {
-    if (!certificate_ends_soon(credentials->expiry_s))
+    if (!certificate_expires_soon(credentials->expiry_s))
         return NULL;
-    g_autofree char *end = certificate_describe_end(credentials->expiry_s);
+    g_autofree char *end = certificate_describe_expiry(credentials->expiry_s);
     return g_strdup_printf("%s %s; renew it and reload", credentials->expiring_path, end);
 }
 

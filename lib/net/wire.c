@@ -6,7 +6,7 @@
 
 #define ALLOCATION_OVERHEAD_BYTES 32
 
-int64_t wire_patience_ms(int64_t interval_ms)
+int64_t wire_heartbeat_timeout_ms(int64_t interval_ms)
 {
     return MAX(4 * interval_ms, 30 * SECOND_MS);
 }

@@ -17,10 +17,10 @@
 #define WIRE_MAX_CPU_SPEED 100.0
 #define WIRE_MIN_INTERVAL_MS 50
 #define WIRE_MAX_INTERVAL_MS (10 * MINUTE_MS)
-#define WIRE_GREETING_MS (10 * SECOND_MS) /* from connecting to the welcome */
+#define WIRE_WELCOME_TIMEOUT_MS (10 * SECOND_MS) /* from connecting to the welcome */
 
 /* The heartbeat timeout: how long either end waits for a message before it disconnects. */
-int64_t wire_patience_ms(int64_t interval_ms);
+int64_t wire_heartbeat_timeout_ms(int64_t interval_ms);
 
 GBytes *wire_pack(const ProtobufCMessage *message);
 

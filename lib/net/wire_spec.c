@@ -75,7 +75,7 @@ static CpuModel decode_cpu(const Wire__Cpu *wire, GPtrArray *feature_lists)
     };
 }
 
-GBytes *sample_pack_facts(const HostFacts *facts)
+GBytes *wire_spec_encode_host(const HostFacts *facts)
 {
     Wire__Cpu cpu = encode_cpu(&facts->cpu);
     Wire__Facts wire = WIRE__FACTS__INIT;
@@ -217,7 +217,7 @@ static VmNeeds decode_needs(const Wire__Spec *wire, GPtrArray *feature_lists)
     };
 }
 
-GBytes *sample_pack_spec(const VmSpec *spec)
+GBytes *wire_spec_encode_vm(const VmSpec *spec)
 {
     Wire__Cpu cpu = encode_cpu(&spec->needs.cpu);
     Wire__Spec wire = encode_needs(&spec->needs);

@@ -7,8 +7,8 @@
 #include "model/vm.h"
 #include "net/wire.h"
 
-GBytes *sample_pack_facts(const HostFacts *facts);
-GBytes *sample_pack_spec(const VmSpec *spec);
+GBytes *wire_spec_encode_host(const HostFacts *facts);
+GBytes *wire_spec_encode_vm(const VmSpec *spec);
 
 HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error);
 

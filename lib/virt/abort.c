@@ -93,7 +93,7 @@ bool abort_migration(virDomain *domain, GError **error)
     return false;
 }
 
-bool abort_inherited_migration(virDomain *domain, GError **error)
+bool abort_restored_migration(virDomain *domain, GError **error)
 {
     DomainJob job;
 

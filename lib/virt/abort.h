@@ -24,7 +24,7 @@ bool abort_migration(virDomain *domain, GError **error);
  * Aborts a migration that another process began, whose result this one cannot see. Also waits for
  * the job to end, and then activates the VM's disks if the abort left them inactive.
  */
-bool abort_inherited_migration(virDomain *domain, GError **error);
+bool abort_restored_migration(virDomain *domain, GError **error);
 
 /* Successive readings of a job, which start zeroed. Public for tests, as is abort_is_safe(). */
 typedef struct {

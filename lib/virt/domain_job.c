@@ -7,9 +7,9 @@ static int64_t get_count(virTypedParameter *stats, int count, const char *name)
     return (int64_t)value;
 }
 
-static Progress get_progress(virTypedParameter *stats, int count)
+static MigrationProgress get_progress(virTypedParameter *stats, int count)
 {
-    Progress progress = {
+    MigrationProgress progress = {
         .total_bytes = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_TOTAL),
         .remaining_bytes = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_REMAINING),
         .bytes_per_s = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_BPS),

@@ -23,7 +23,7 @@ typedef struct {
 
     /* Set only for DOMAIN_JOB_LEAVING. */
     MigrationPhase phase;
-    Progress progress;
+    MigrationProgress progress;
     int64_t sent_bytes;
 } DomainJob;
 

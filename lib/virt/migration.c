@@ -19,7 +19,7 @@ struct Migration {
 
     GMutex lock; /* guards the members below */
     GCond changed;
-    Progress progress;
+    MigrationProgress progress;
     bool aborting;
     bool finished;
 };
@@ -52,21 +52,21 @@ void migration_free(Migration *migration)
 static virDomain *open_vm(const MigrationSpec *spec, GError **error)
 {
     g_autoptr(virConnect) source = virt_open(spec->source_uri, VIRT_READ_WRITE, error);
-    return source ? domain_get(source, spec->departure.uuid, error) : NULL;
+    return source ? domain_get(source, spec->request.uuid, error) : NULL;
 }
 
 /* A stopped VM has no memory to send. */
 static bool choose_transport(const MigrationSpec *spec, MigrationTransport *transport,
                              GError **error)
 {
-    const MigrationRequest *request = &spec->departure;
+    const MigrationRequest *request = &spec->request;
     MigrationTls tls = request->offline ? MIGRATION_TLS_NEVER : request->settings->migration.tls;
     return transport_choose(tls, spec->qemu_tls, spec->peer_uri, transport, error);
 }
 
 static bool check(const Migration *migration, GError **error)
 {
-    return preflight_check(&migration->spec.departure, virDomainGetConnect(migration->domain),
+    return preflight_check(&migration->spec.request, virDomainGetConnect(migration->domain),
                            migration->target, error);
 }
 
@@ -99,11 +99,11 @@ unsigned migration_flags(const MigrationRequest *request, MigrationTransport tra
 virTypedParameter *migration_parameters(const MigrationSpec *spec, MigrationTransport transport,
                                         int *count)
 {
-    const MigrationSettings *settings = &spec->departure.settings->migration;
+    const MigrationSettings *settings = &spec->request.settings->migration;
     virTypedParameter *list = NULL;
     int capacity = 0;
     *count = 0;
-    if (spec->departure.offline)
+    if (spec->request.offline)
         return NULL;
 
     /* libvirt counts in whole MiB/s, and takes 0 for no limit. */
@@ -136,7 +136,7 @@ int64_t migration_downtime_ms(const MigrationSettings *settings, int iteration)
     return MAX(1, settings->max_downtime_ms * CLAMP(iteration, 1, DOWNTIME_STEPS) / DOWNTIME_STEPS);
 }
 
-Progress migration_progress(Migration *migration)
+MigrationProgress migration_progress(Migration *migration)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
     return migration->progress;
@@ -178,7 +178,7 @@ static bool has_lost_target(Migration *migration)
 static void *watch(void *data)
 {
     Migration *migration = data;
-    const MigrationSettings *settings = &migration->spec.departure.settings->migration;
+    const MigrationSettings *settings = &migration->spec.request.settings->migration;
     int64_t downtime_ms = migration_downtime_ms(settings, 0);
     for (bool aborting; wait_to_poll(migration, &aborting);) {
         DomainJob job;
@@ -211,7 +211,7 @@ bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error
     int count;
     virTypedParameter *parameters = migration_parameters(spec, transport, &count);
     bool moved = virDomainMigrateToURI3(domain, spec->peer_uri, parameters, count,
-                                        migration_flags(&spec->departure, transport)) == 0 ||
+                                        migration_flags(&spec->request, transport)) == 0 ||
                  virt_error(error, "libvirt");
     virTypedParamsFree(parameters, count);
     return moved;
@@ -241,9 +241,9 @@ static bool should_tunnel_instead(Migration *migration, const GError *failure)
 {
     const MigrationSpec *spec = &migration->spec;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
-    return spec->qemu_tls && spec->departure.settings->migration.tls == MIGRATION_TLS_AUTO &&
+    return spec->qemu_tls && spec->request.settings->migration.tls == MIGRATION_TLS_AUTO &&
            !migration->aborting && migration->progress.total_bytes == 0 &&
-           channel_uri_is_private(spec->peer_uri) &&
+           transport_uri_is_private(spec->peer_uri) &&
            g_regex_match_simple("TLS|[Cc]ertificate|credentials", failure->message, 0, 0);
 }
 
@@ -266,7 +266,7 @@ static bool migrate_live(Migration *migration, GError **error)
 
 bool migration_run(Migration *migration, GError **error)
 {
-    const MigrationRequest *request = &migration->spec.departure;
+    const MigrationRequest *request = &migration->spec.request;
     if (request->offline)
         return migration_send(migration->domain, &migration->spec, error);
 

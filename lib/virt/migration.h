@@ -12,12 +12,12 @@
 #pragma once
 
 #include "model/domain_status.h"
-#include "virt/channel.h"
 #include "virt/preflight.h"
+#include "virt/transport.h"
 
 /* Everything that it points to must outlive the migration. */
 typedef struct {
-    MigrationRequest departure;
+    MigrationRequest request;
     const char *source_uri;
     const char *target_uri;
     const char *peer_uri; /* the target, as the source reaches it */
@@ -38,7 +38,7 @@ bool migration_run(Migration *migration, GError **error);
 /* Closes the connections. Blocks; call it on the thread that opened them. */
 void migration_disconnect(Migration *migration);
 
-Progress migration_progress(Migration *migration);
+MigrationProgress migration_progress(Migration *migration);
 
 /* Requests an abort. A migration that is about to end still succeeds; see abort.h. */
 void migration_abort(Migration *migration);

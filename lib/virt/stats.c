@@ -55,14 +55,14 @@ static int64_t touched_bytes(const virDomainStatsRecord *record, int64_t now_s)
     return fresh && unused >= 0 && unused <= current ? current - unused : -1;
 }
 
-GuestCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s)
+VmCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s)
 {
     int state = VIR_DOMAIN_NOSTATE;
     int reason = 0;
     virTypedParamsGetInt(record->params, record->nparams, "state.state", &state);
     virTypedParamsGetInt(record->params, record->nparams, "state.reason", &reason);
 
-    GuestCounters vm = {
+    VmCounters vm = {
         .id = (int)virDomainGetID(record->dom),
         .cpu_ns = counter(record, "cpu.time"),
         .delay_ns = total_delay_ns(record),

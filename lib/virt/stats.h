@@ -26,14 +26,14 @@ typedef struct {
     int64_t touched_bytes; /* memory in use, by the guest's recent balloon statistics */
     int libvirt_state;
     int libvirt_reason;
-} GuestCounters;
+} VmCounters;
 
 typedef virDomainStatsRecordPtr StatsRecords; /* an array, which ends in NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StatsRecords, virDomainStatsRecordListFree)
 
 /* Returns a record for every domain, stopped ones too. Does not wait for a busy domain. */
 StatsRecords *stats_fetch(virConnect *connection, GError **error);
-GuestCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s);
+VmCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s);
 
 /* Memory and pressure come from `proc`, which is "/proc", since libvirt has neither. */
 HostCounters stats_read_host(virConnect *connection, const char *proc);

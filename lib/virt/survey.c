@@ -18,7 +18,7 @@ static int read_qemu_gid(virConnect *connection)
     return colon ? (int)g_ascii_strtoll(colon + 1, NULL, 10) : 0;
 }
 
-bool survey_take(virConnect *connection, Survey *survey, GError **error)
+bool survey_host(virConnect *connection, HostSurvey *survey, GError **error)
 {
     if (!(survey->facts = host_facts_inspect(connection, error)))
         return false;
@@ -30,13 +30,13 @@ bool survey_take(virConnect *connection, Survey *survey, GError **error)
     return survey->hostname || virt_error(error, "cannot read the host's name");
 }
 
-void survey_clear(Survey *survey)
+void survey_clear(HostSurvey *survey)
 {
     g_clear_pointer(&survey->facts, host_facts_unref);
     g_clear_pointer(&survey->hostname, g_free);
 }
 
-GPtrArray *survey_guests(virConnect *connection, GError **error)
+GPtrArray *survey_vms(virConnect *connection, GError **error)
 {
     g_autofree virDomain **domains = NULL;
     int count = virConnectListAllDomains(connection, &domains, 0);

@@ -13,14 +13,14 @@ typedef struct {
     unsigned long libvirt_version; /* major * 1,000,000 + minor * 1,000 + release; 0 if unknown */
     unsigned long qemu_version;
     int qemu_gid; /* of the group that QEMU runs in; root's if libvirt does not say */
-} Survey;
+} HostSurvey;
 
-bool survey_take(virConnect *connection, Survey *survey, GError **error);
-void survey_clear(Survey *survey);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
+bool survey_host(virConnect *connection, HostSurvey *survey, GError **error);
+void survey_clear(HostSurvey *survey);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostSurvey, survey_clear)
 
 /* Returns a VmSpec for every domain, running or not. */
-GPtrArray *survey_guests(virConnect *connection, GError **error);
+GPtrArray *survey_vms(virConnect *connection, GError **error);
 
 /* An active storage pool whose source is a server. */
 typedef struct {

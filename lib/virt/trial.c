@@ -6,8 +6,8 @@
 
 /* The VM is emulated, so that CPU models do not matter, and tagged as never movable. */
 static const char trial_xml[] = "<domain type='qemu'>"
-                                "<name>" TRIAL_GUEST_NAME "</name>"
-                                "<uuid>" TRIAL_GUEST_UUID "</uuid>"
+                                "<name>" TRIAL_VM_NAME "</name>"
+                                "<uuid>" TRIAL_VM_UUID "</uuid>"
                                 "<metadata>"
                                 "<p:vm xmlns:p='" METADATA_NAMESPACE "' movable='never'/>"
                                 "</metadata>"
@@ -22,10 +22,10 @@ static bool remove_vm(virConnect *host, GError **error)
 {
     g_autoptr(virDomain) vm = NULL;
 
-    if (!domain_find(host, TRIAL_GUEST_UUID, &vm, error))
+    if (!domain_find(host, TRIAL_VM_UUID, &vm, error))
         return false;
     return !vm || virDomainDestroy(vm) == 0 ||
-           virt_error(error, "cannot remove the guest " TRIAL_GUEST_NAME);
+           virt_error(error, "cannot remove the guest " TRIAL_VM_NAME);
 }
 
 bool trial_migrate(const MigrationSpec *path, GError **error)
@@ -39,9 +39,9 @@ bool trial_migrate(const MigrationSpec *path, GError **error)
     g_autoptr(virDomain) vm = virDomainCreateXML(source, trial_xml, VIR_DOMAIN_START_PAUSED);
     bool moved =
         vm ? migration_send(vm, path, error) : virt_error(error, "cannot start a trial guest");
-    g_autoptr(virDomain) arrived = moved ? domain_get(target, TRIAL_GUEST_UUID, error) : NULL;
+    g_autoptr(virDomain) arrived = moved ? domain_get(target, TRIAL_VM_UUID, error) : NULL;
     if (moved && !arrived)
-        g_prefix_error(error, "the guest " TRIAL_GUEST_NAME " went to some other host: ");
+        g_prefix_error(error, "the guest " TRIAL_VM_NAME " went to some other host: ");
 
     bool passed = arrived != NULL;
     passed &= remove_vm(source, passed ? error : NULL);

@@ -7,7 +7,7 @@
 
 #include "virt/migration.h"
 
-#define TRIAL_GUEST_NAME "placerd-trial"
+#define TRIAL_VM_NAME "placerd-trial"
 
 /* Only the URIs, the address and the settings of `path` are read. */
 bool trial_migrate(const MigrationSpec *path, GError **error);

@@ -67,7 +67,7 @@ double demand_lasting(const Vm *vm)
     double least = vm->cpu_used;
 
     if (vm->forecast.observed_ms > 0 && vm->state == VM_RUNNING)
-        return vm->forecast.averages[PACE_SLOW].mean;
+        return vm->forecast.averages[TIMESCALE_SLOW].mean;
     for (int n = 0; n < vm->sample_count; n++)
         least = MIN(least, vm->samples[n]);
     return least;

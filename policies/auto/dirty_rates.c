@@ -36,7 +36,7 @@ static bool is_nearly_full(const Ledger *ledger, int host)
     double latest = ledger->snapshot->hosts[host].cpu_other;
 
     LEDGER_EACH_VM (ledger, host, vm)
-        latest += ledger->snapshot->vms[vm].forecast.averages[PACE_FAST].mean;
+        latest += ledger->snapshot->vms[vm].forecast.averages[TIMESCALE_FAST].mean;
     return latest > NEARLY_FULL * h->limit[RESOURCE_CPU] ||
            ledger->hosts[host].used[RESOURCE_MEMORY] > NEARLY_FULL * h->limit[RESOURCE_MEMORY] ||
            projection_cpu_fill(ledger, host, &h->demand, RISK_KEEP) > NEARLY_FULL;

@@ -9,7 +9,7 @@
  * With 20 VMs each, one host in 50 is overloaded and the others are at 20 to 60 %. Each sample
  * differs from its VM's mean by up to 30 %, so that successive plans differ.
  */
-#include "agent/link.h"
+#include "agent/daemon_link.h"
 #include "agent/timing.h"
 #include "base/log.h"
 #include "base/strings.h"
@@ -28,7 +28,7 @@
 typedef struct {
     int index;
     AgentConfig config;
-    Link *link;
+    DaemonLink *link;
     uv_timer_t timer;
     GBytes *facts;
     GPtrArray *specs; /* of GBytes */
@@ -56,7 +56,7 @@ static GBytes *make_facts(const char *name)
     facts->machines = numbered("pc-q35-", 80);
     strings_add(&facts->bridges, "br000");
     strings_add(&facts->storage, "/srv/images");
-    return sample_pack_facts(facts);
+    return wire_spec_encode_host(facts);
 }
 
 static GBytes *make_spec(int host, int vm)
@@ -71,7 +71,7 @@ static GBytes *make_spec(int host, int vm)
     spec->needs.cpu.features = numbered("flag", CPU_FEATURES);
     spec->needs.bridges = numbered("br", 1);
     spec->needs.disks = numbered("/srv/images/disk", 2);
-    return sample_pack_spec(spec);
+    return wire_spec_encode_vm(spec);
 }
 
 static void run_vms(FakeHost *host, int64_t now_us)
@@ -100,7 +100,7 @@ static void send_sample(uv_timer_t *timer)
     sample->counters =
         (HostCounters){host->cpu_ns, sample->counted_us * 1000 * HOST_CPUS, 300 * GIB, 0, 0};
     for (unsigned i = 0; i < host->specs->len; i++) {
-        SampledGuest vm = {
+        SampledVm vm = {
             .counters = {.id = 1,
                          .cpu_ns = host->vm_cpu_ns[i],
                          .resident_bytes = 4 * GIB,
@@ -109,9 +109,9 @@ static void send_sample(uv_timer_t *timer)
         };
         g_snprintf(vm.counters.uuid, sizeof vm.counters.uuid, "%08x-0000-4000-8000-%012x",
                    host->index, i);
-        g_array_append_val(sample->guests, vm);
+        g_array_append_val(sample->vms, vm);
     }
-    link_send_sample(host->link, sample);
+    daemon_link_send_sample(host->link, sample);
 }
 
 static unsigned on_welcome(void *data)
@@ -153,7 +153,7 @@ static void print_connected(uv_timer_t *timer)
     Fleet *fleet = timer->data;
     int connected = 0;
     for (int i = 0; i < fleet->count; i++)
-        connected += link_is_up(fleet->hosts[i].link);
+        connected += daemon_link_is_up(fleet->hosts[i].link);
     if (connected != fleet->connected) {
         printf("connected %d\n", connected);
         fflush(stdout);
@@ -191,7 +191,7 @@ int main(int argc, char **argv)
         }
         uv_timer_init(loop, &host->timer);
         host->timer.data = host;
-        host->link = link_open(loop, dispatcher, &host->config, argv[2], on_welcome, host);
+        host->link = daemon_link_open(loop, dispatcher, &host->config, argv[2], on_welcome, host);
     }
 
     uv_timer_t watch = {.data = &fleet};

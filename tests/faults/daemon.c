@@ -247,7 +247,7 @@ bool daemon_step(FakeWorld *world, Event event)
     for (guint i = 0; i < effects->commands->len; i++) {
         CommandType type = ((const Command *)effects->commands->pdata[i])->type;
 
-        if (type != COMMAND_KEEP_PLAN)
+        if (type != COMMAND_SAVE_PLAN)
             send_command(world, g_steal_pointer(&effects->commands->pdata[i]));
     }
     return !refusal;

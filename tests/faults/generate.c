@@ -219,5 +219,5 @@ void generate_cluster(FakeWorld *world)
     for (int r = 0; r < world->rule_count; r++)
         generate_rule(world, &world->rules[r]);
     world->full_config = control_config_ref(world->config);
-    trace(world, "policy %s, mode %s", policy, mode_name(world->usual_mode));
+    trace(world, "policy %s, mode %s", policy, mode_names[world->usual_mode]);
 }

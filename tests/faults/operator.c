@@ -162,7 +162,7 @@ static void change_mode(FakeWorld *world)
                     ? (Mode)random_between(world, MODE_DRY_RUN, MODE_ACTIVE)
                     : world->usual_mode;
 
-    count_event(world, "mode reloaded", mode_name(mode));
+    count_event(world, "mode reloaded", mode_names[mode]);
     set_mode(world, mode);
 }
 

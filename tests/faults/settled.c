@@ -197,7 +197,7 @@ static void check_requests(FakeWorld *world, const Plan *plan)
 
         if (request->state == REQUEST_STARTING || (waits && !is_reported(plan, CAUSE_PLACEMENT)))
             fail(world, "queue", "%s is still %s, for no reason", request->spec->name,
-                 request_state_name(request->state));
+                 request_state_names[request->state]);
     }
 }
 

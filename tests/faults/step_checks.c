@@ -1,7 +1,7 @@
 /* Checks the controller's commands and outcomes against the true state, and updates Expected. */
 #include <string.h>
 
-#include "policies/table.h"
+#include "policies/policies.h"
 #include "tests/faults/world.h"
 
 /* By then a host has missed three reports, with one to spare. */
@@ -131,7 +131,7 @@ static void handle_row(FakeWorld *world, const Event *event, const OperationInfo
 
         count_event(world, g_intern_string(label), NULL);
     }
-    if (begins && by_auto[row->cause] && world->config->policy == &POLICY_AUTO)
+    if (begins && by_auto[row->cause] && world->config->policy == policies_find("auto", NULL))
         count_event(world, by_auto[row->cause], NULL);
     if (action_kinds[row->type].has_vm)
         handle_vm_row(world, event, row, find_vm(world, row->vm_key));

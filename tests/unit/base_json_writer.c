@@ -23,7 +23,7 @@ START_TEST(its_output_parses_to_the_values_that_jansson_would_write)
     }
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
         json_write_figure(out, NULL, figures[i]);
-        json_array_append_new(list, json_from_figure(figures[i]));
+        json_array_append_new(list, json_from_rounded(figures[i]));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(integers); i++) {
         json_write_integer(out, NULL, integers[i]);

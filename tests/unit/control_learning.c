@@ -5,7 +5,7 @@ static const char cluster[] =
     "settings: {failover: 0, window: 1m, interval: 10s, tolerance: 1}\n"
     "hosts: [{name: h1, cpus: 10, memory: 10GiB}, {name: h2, cpus: 10, memory: 10GiB}]\n"
     "vms: [{name: a, host: h1, vcpus: 4, memory: 2GiB, cpu_used: 2},\n"
-    "      {name: trial, uuid: " TRIAL_GUEST_UUID ", vcpus: 1, memory: 32MiB},\n"
+    "      {name: trial, uuid: " TRIAL_VM_UUID ", vcpus: 1, memory: 32MiB},\n"
     "      {name: other, vcpus: 1, memory: 32MiB}]\n";
 
 static guint templates_with_turnover_after_visit(const char *name)

@@ -87,7 +87,7 @@ static char *step(Rig *rig, Event event)
     return error ? g_strdup(error->message) : NULL;
 }
 
-static DomainStatus presence(Rig *rig, const char *host_name, const char *key)
+static DomainStatus domain_status(Rig *rig, const char *host_name, const char *key)
 {
     static const DomainState states[] = {
         [VM_RUNNING] = DOMAIN_RUNNING,
@@ -168,8 +168,8 @@ static void answer(Rig *rig, Command *owned)
             return;
         }
         event = (Event){.type = EVENT_INSPECTED,
-                        .source = presence(rig, command->from, command->vm),
-                        .target = presence(rig, command->to, command->vm)};
+                        .source = domain_status(rig, command->from, command->vm),
+                        .target = domain_status(rig, command->to, command->vm)};
         break;
     case COMMAND_MIGRATE:
     case COMMAND_START:

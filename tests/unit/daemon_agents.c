@@ -1,7 +1,7 @@
 /* The server and the agent's own link, with real TLS on loopback. */
 #include "suite.h"
 
-#include "agent/link.h"
+#include "agent/daemon_link.h"
 #include "agent/timing.h"
 #include "daemon/agents/server.h"
 #include "net/authority.h"
@@ -85,7 +85,7 @@ static Rig *rig_new(void)
                                 &(AgentsCallbacks){is_host, on_report, rig}, NULL);
     rig->address = g_strdup_printf("127.0.0.1:%d", agents_port(rig->agents));
     rig->dispatcher = dispatcher_new(&rig->loop);
-    rig->links = g_ptr_array_new_with_free_func((GDestroyNotify)link_close);
+    rig->links = g_ptr_array_new_with_free_func((GDestroyNotify)daemon_link_close);
     rig->configs = g_ptr_array_new_with_free_func((GDestroyNotify)agent_config_free);
     return rig;
 }
@@ -131,7 +131,7 @@ static int count_logged(const Rig *rig, const char *part)
     return count;
 }
 
-static Link *dial(Rig *rig, const char *name, const char *certificate)
+static DaemonLink *dial(Rig *rig, const char *name, const char *certificate)
 {
     AgentConfig *config = g_new0(AgentConfig, 1);
     config->name = g_strdup(name);
@@ -139,37 +139,38 @@ static Link *dial(Rig *rig, const char *name, const char *certificate)
     config->credentials = try_load(rig, certificate, certificate, NULL);
     ck_assert_ptr_nonnull(config->credentials);
     g_ptr_array_add(rig->configs, config);
-    Link *link = link_open(&rig->loop, rig->dispatcher, config, rig->address, on_welcome, NULL);
+    DaemonLink *link =
+        daemon_link_open(&rig->loop, rig->dispatcher, config, rig->address, on_welcome, NULL);
     g_ptr_array_add(rig->links, link);
     return link;
 }
 
-static Link *connect_h1(Rig *rig)
+static DaemonLink *connect_h1(Rig *rig)
 {
-    Link *link = dial(rig, "h1", "h1");
-    RUN_UNTIL(rig, link_is_up(link));
+    DaemonLink *link = dial(rig, "h1", "h1");
+    RUN_UNTIL(rig, daemon_link_is_up(link));
     return link;
 }
 
-static void send_sample(Link *link, int vm_count)
+static void send_sample(DaemonLink *link, int vm_count)
 {
     g_autoptr(Sample) sample = sample_new();
     g_autofree char *padding = g_strnfill(1500, 'x');
     sample->began_ms = timing_now_ms();
-    sample->facts = sample_pack_facts(&(HostFacts){.cpus = 4, .memory_bytes = GIB});
+    sample->facts = wire_spec_encode_host(&(HostFacts){.cpus = 4, .memory_bytes = GIB});
     for (int i = 0; i < vm_count; i++) {
         VmSpec spec = {.name = padding, .vcpus = 1, .memory_bytes = MIB};
-        SampledGuest vm = {.spec = sample_pack_spec(&spec)};
+        SampledVm vm = {.spec = wire_spec_encode_vm(&spec)};
         g_snprintf(vm.counters.uuid, sizeof vm.counters.uuid, "00000000-0000-4000-8000-%012d", i);
-        g_array_append_val(sample->guests, vm);
+        g_array_append_val(sample->vms, vm);
     }
-    link_send_sample(link, sample);
+    daemon_link_send_sample(link, sample);
 }
 
 START_TEST(the_largest_report_arrives)
 {
     g_autoptr(Rig) rig = rig_new();
-    Link *link = connect_h1(rig);
+    DaemonLink *link = connect_h1(rig);
     send_sample(link, WIRE_MAX_ITEMS);
     RUN_UNTIL(rig, rig->report);
     ck_assert_uint_eq(rig->report->vms->len, WIRE_MAX_ITEMS);
@@ -182,7 +183,7 @@ END_TEST
 START_TEST(a_delayed_report_keeps_its_age)
 {
     g_autoptr(Rig) rig = rig_new();
-    Link *link = connect_h1(rig);
+    DaemonLink *link = connect_h1(rig);
     send_sample(link, 1);
     uv_update_time(&rig->loop);
     int64_t sent_ms = (int64_t)uv_now(&rig->loop);
@@ -196,8 +197,8 @@ END_TEST
 START_TEST(a_stale_or_lost_agent_is_given_as_the_problem)
 {
     g_autoptr(Rig) rig = rig_new();
-    Link *link = connect_h1(rig);
-    link_send_stale(link, "stuck");
+    DaemonLink *link = connect_h1(rig);
+    daemon_link_send_stale(link, "stuck");
     RUN_UNTIL(rig, agents_info(rig->agents, "h1").problem);
     ck_assert(agents_info(rig->agents, "h1").connected);
     ck_assert_str_eq(agents_info(rig->agents, "h1").problem, "stuck");
@@ -208,11 +209,11 @@ START_TEST(a_stale_or_lost_agent_is_given_as_the_problem)
 }
 END_TEST
 
-static void assert_refused(Rig *rig, Link *link, const char *reason)
+static void assert_refused(Rig *rig, DaemonLink *link, const char *reason)
 {
     uint64_t before = agents_counts(rig->agents).refusals;
     RUN_UNTIL(rig, agents_counts(rig->agents).refusals >= before + 2);
-    ck_assert(!link_is_up(link));
+    ck_assert(!daemon_link_is_up(link));
     g_autofree char *line = g_strconcat("refused a peer at 127.0.0.1: ", reason, NULL);
     ck_assert_msg(count_logged(rig, line) == 1, "not logged once: %s", line);
     g_ptr_array_remove(rig->links, link);
@@ -224,9 +225,9 @@ START_TEST(an_agent_speaks_only_for_its_own_host)
     assert_refused(rig, dial(rig, "h2", "h1"), "it claims to be h2, but its certificate is for h1");
     issue(rig, "h9", CERTIFICATE_LIFETIME_S);
     assert_refused(rig, dial(rig, "h9", "h9"), "h9 is not among the daemon's hosts");
-    Link *first = connect_h1(rig);
+    DaemonLink *first = connect_h1(rig);
     assert_refused(rig, dial(rig, "h1", "h1"), "another agent, at 127.0.0.1, is reporting for h1");
-    ck_assert(link_is_up(first));
+    ck_assert(daemon_link_is_up(first));
 }
 END_TEST
 
@@ -235,7 +236,7 @@ START_TEST(another_authority_is_not_trusted)
     g_autoptr(Rig) rig = rig_new();
     g_autofree char *other = g_build_filename(rig->directory, "other", NULL);
     ck_assert(authority_create(other, NULL) && authority_issue(other, "h1", NULL, 60, NULL));
-    Link *link = dial(rig, "h1", "other/h1");
+    DaemonLink *link = dial(rig, "h1", "other/h1");
     remove_directory(other);
     assert_refused(rig, link, "its certificate, for h1, is not from a trusted authority");
     ck_assert_int_ge(count_logged(rig, "it does not accept our certificate"), 1);
@@ -245,12 +246,12 @@ END_TEST
 START_TEST(revoking_drops_a_connected_agent)
 {
     g_autoptr(Rig) rig = rig_new();
-    Link *link = connect_h1(rig);
+    DaemonLink *link = connect_h1(rig);
     g_autofree char *path = g_build_filename(rig->directory, "h1.pem", NULL);
     ck_assert(authority_revoke(rig->directory, path, NULL));
     reload(rig, NULL);
     send_sample(link, 1);
-    RUN_UNTIL(rig, !link_is_up(link));
+    RUN_UNTIL(rig, !daemon_link_is_up(link));
     ck_assert_ptr_null(rig->report);
     assert_contains(agents_info(rig->agents, "h1").problem, "has been revoked");
     assert_refused(rig, link, "its certificate, for h1, has been revoked");
@@ -261,13 +262,13 @@ START_TEST(expiry_is_warned_of_and_then_enforced)
 {
     g_autoptr(Rig) rig = rig_new();
     issue(rig, "h2", 2);
-    Link *link = dial(rig, "h2", "h2");
-    RUN_UNTIL(rig, link_is_up(link));
+    DaemonLink *link = dial(rig, "h2", "h2");
+    RUN_UNTIL(rig, daemon_link_is_up(link));
     ck_assert_int_eq(count_logged(rig, "the certificate of h2 expires on"), 1);
     while (time(NULL) <= agents_info(rig->agents, "h2").certificate_expiry_s)
         g_usleep(100000);
     send_sample(link, 1);
-    RUN_UNTIL(rig, !link_is_up(link));
+    RUN_UNTIL(rig, !daemon_link_is_up(link));
     assert_refused(rig, link, "its certificate, for h2, has expired");
 
     g_autoptr(GError) error = NULL;
@@ -289,15 +290,15 @@ END_TEST
 START_TEST(a_reload_reaches_connected_agents)
 {
     g_autoptr(Rig) rig = rig_new();
-    Link *link = connect_h1(rig);
+    DaemonLink *link = connect_h1(rig);
     reload(rig, (const char *const[]){"/srv/images", NULL});
-    RUN_UNTIL(rig, link_shared_storage(link));
-    ck_assert_str_eq(link_shared_storage(link)[0], "/srv/images");
+    RUN_UNTIL(rig, daemon_link_shared_storage(link));
+    ck_assert_str_eq(daemon_link_shared_storage(link)[0], "/srv/images");
 
     rig->h1_is_gone = true;
     reload(rig, NULL);
     ck_assert_int_eq(agents_counts(rig->agents).connected, 0);
-    RUN_UNTIL(rig, !link_is_up(link));
+    RUN_UNTIL(rig, !daemon_link_is_up(link));
 }
 END_TEST
 

@@ -28,7 +28,7 @@ static void add_vm(Readings *readings, int number, int host, double cpu)
     g_autofree char *name = g_strdup_printf("vm%d", number);
     VmReading vm = {vm_spec_new(name), host, cpu, 2 * GIB};
 
-    g_array_append_val(readings->guests, vm);
+    g_array_append_val(readings->vms, vm);
 }
 
 /* Writes a frame of one host, with VMs numbered from `first`. */

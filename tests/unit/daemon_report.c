@@ -13,13 +13,14 @@
 
 static GBytes *facts_of(const char *boot_id, int cpus)
 {
-    return sample_pack_facts(
+    return wire_spec_encode_host(
         &(HostFacts){.boot_id = (char *)boot_id, .cpus = cpus, .memory_bytes = 64 * GIB});
 }
 
 static GBytes *spec_of(int vcpus)
 {
-    return sample_pack_spec(&(VmSpec){.name = (char *)"vm", .vcpus = vcpus, .memory_bytes = GIB});
+    return wire_spec_encode_vm(
+        &(VmSpec){.name = (char *)"vm", .vcpus = vcpus, .memory_bytes = GIB});
 }
 
 /* An 8-thread host that is a quarter busy, with one VM that keeps 1.5 threads busy. */
@@ -31,17 +32,17 @@ static Sample *sample_at(int64_t time_s)
     sample->facts = facts_of("boot", 8);
     sample->counters = (HostCounters){2 * time_s * SECOND_NS, 8 * time_s * SECOND_NS, 3 * GIB,
                                       time_s * 100000, -1};
-    SampledGuest vm = {
+    SampledVm vm = {
         .counters = {UUID, 7, VM_RUNNING, false, time_s * SECOND_NS * 3 / 2, -1, 600 * MIB, -1},
         .spec = spec_of(2),
     };
-    g_array_append_val(sample->guests, vm);
+    g_array_append_val(sample->vms, vm);
     return sample;
 }
 
-static SampledGuest *vm_in(Sample *sample)
+static SampledVm *vm_in(Sample *sample)
 {
-    return &g_array_index(sample->guests, SampledGuest, 0);
+    return &g_array_index(sample->vms, SampledVm, 0);
 }
 
 static VmSample *vm_of(Report *report)
@@ -124,7 +125,7 @@ START_TEST(broken_counters_give_no_rate)
 {
     for (int fault = 0; fault < 6; fault++) {
         g_autoptr(Sample) sample = sample_at(fault == 0 ? 1000 : 110);
-        GuestCounters *vm = &vm_in(sample)->counters;
+        VmCounters *vm = &vm_in(sample)->counters;
         if (fault == 1)
             replace(&sample->facts, facts_of("another boot", 8));
         vm->id += fault == 2;
@@ -178,9 +179,9 @@ static Sample *with_copies(int count)
 {
     Sample *sample = sample_at(110);
     for (int i = 0; i < count; i++) {
-        SampledGuest copy = *vm_in(sample);
+        SampledVm copy = *vm_in(sample);
         g_bytes_ref(copy.spec);
-        g_array_append_val(sample->guests, copy);
+        g_array_append_val(sample->vms, copy);
     }
     return sample;
 }
@@ -200,7 +201,7 @@ START_TEST(invalid_samples_are_refused)
     replace(&sample->facts, facts_of("\xff", 8));
     assert_refused(sample, "boot_id is not UTF-8");
     sample = sample_at(110);
-    replace(&sample->facts, sample_pack_facts(&(HostFacts){.cpu_speed = INFINITY}));
+    replace(&sample->facts, wire_spec_encode_host(&(HostFacts){.cpu_speed = INFINITY}));
     assert_refused(sample, "cpu_speed is not a finite number");
     sample = sample_at(110);
     replace(&vm_in(sample)->spec, spec_of(-3));
@@ -232,7 +233,7 @@ START_TEST(a_rule_that_no_cluster_file_could_hold_is_refused)
         g_ptr_array_add(rules, rule);
         VmSpec spec = {.name = (char *)"vm", .vcpus = 1, .memory_bytes = GIB, .rules = rules};
         Sample *sample = sample_at(110);
-        replace(&vm_in(sample)->spec, sample_pack_spec(&spec));
+        replace(&vm_in(sample)->spec, wire_spec_encode_vm(&spec));
         assert_refused(sample, cases[i][2]);
     }
 }
@@ -243,11 +244,11 @@ START_TEST(the_facts_of_all_vms_are_bounded)
 {
     g_autofree char *name = g_strnfill(WIRE_MAX_TEXT_BYTES, 'x');
     Sample *sample = with_copies(WIRE_MAX_FRAME_BYTES / WIRE_MAX_TEXT_BYTES);
-    for (unsigned i = 1; i < sample->guests->len; i++) {
-        SampledGuest *vm = vm_in(sample) + i;
+    for (unsigned i = 1; i < sample->vms->len; i++) {
+        SampledVm *vm = vm_in(sample) + i;
         g_snprintf(vm->counters.uuid + 24, 13, "%012u", i);
         replace(&vm->spec,
-                sample_pack_spec(&(VmSpec){.name = name, .vcpus = 1, .memory_bytes = GIB}));
+                wire_spec_encode_vm(&(VmSpec){.name = name, .vcpus = 1, .memory_bytes = GIB}));
     }
     assert_refused(sample, "the guests' facts are over the limit of 8 MiB");
 }
@@ -278,7 +279,7 @@ START_TEST(a_spec_crosses_the_wire_whole)
         "<interface><source bridge='b'/></interface></devices></domain>";
     g_autoptr(VmSpec) spec = domain_xml_parse(xml, strlen(xml), NULL);
     g_autoptr(Sample) sample = sample_at(110);
-    replace(&vm_in(sample)->spec, sample_pack_spec(spec));
+    replace(&vm_in(sample)->spec, wire_spec_encode_vm(spec));
     g_autoptr(Report) report = second_report(sample, NULL);
 
     const VmSpec *got = vm_of(report)->spec;
@@ -304,10 +305,10 @@ static void add_vm_with(Sample *sample, const char *features)
     g_auto(GStrv) list = g_strsplit(features, " ", 0);
     VmSpec spec = {
         .name = (char *)"vm", .vcpus = 1, .memory_bytes = GIB, .needs.cpu.features = list};
-    SampledGuest vm = {.counters = vm_in(sample)->counters, .spec = sample_pack_spec(&spec)};
-    g_snprintf(vm.counters.uuid, sizeof vm.counters.uuid, "%08x%s", sample->guests->len,
+    SampledVm vm = {.counters = vm_in(sample)->counters, .spec = wire_spec_encode_vm(&spec)};
+    g_snprintf(vm.counters.uuid, sizeof vm.counters.uuid, "%08x%s", sample->vms->len,
                strchr(UUID, '-'));
-    g_array_append_val(sample->guests, vm);
+    g_array_append_val(sample->vms, vm);
 }
 
 static GStrv features_of(const Report *report, int vm)

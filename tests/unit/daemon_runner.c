@@ -38,11 +38,10 @@ static Bench *bench_new(Mode mode)
         "- {name: h1, uri: 'test:///default', power: &power {driver: command, on_command: ['true'],"
         "   off_command: [touch, %s/off]}}\n"
         "- {name: h2, uri: 'test://%s/missing.xml', power: {<<: *power, off_command: ['true']}}\n",
-        mode_name(mode), bench->site, bench->site);
+        mode_names[mode], bench->site, bench->site);
     g_autoptr(GError) error = NULL;
     bench->config = site_load(bench->site, text, &error);
     ck_assert_msg(bench->config, "%s", error ? error->message : "");
-    ck_assert(virt_init(NULL));
     bench->host = virt_open("test:///default", VIRT_READ_WRITE, NULL);
     bench->runner = runner_new(uv_default_loop(), on_answer, bench);
     return bench;

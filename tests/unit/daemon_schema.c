@@ -5,7 +5,7 @@
  */
 #include "codec/cluster_file.h"
 #include "codec/json.h"
-#include "control/controller.h"
+#include "control/interface/controller.h"
 #include "control/state/persist.h"
 #include "control/state/schema.h"
 #include "daemon/load/series_index.h"
@@ -16,6 +16,8 @@
 #include "tests/unit/suite.h"
 
 #include <glib/gstdio.h>
+
+#include "control/queue/operation.h"
 
 #define FIXTURE "tests/state/v%d/%s"
 
@@ -78,17 +80,17 @@ static void save_everything(Controller *controller, Effects *effects)
 {
     controller->effects = effects;
     controller->unsaved = true;
-    for (unsigned i = 0; i < controller->nodes->len; i++)
-        durable_mark_node(controller, controller->nodes->pdata[i]);
-    for (unsigned i = 0; i < controller->guests->len; i++) {
-        durable_mark_guest(controller, controller->guests->pdata[i]);
-        durable_save_forecast(controller, controller->guests->pdata[i]);
+    for (unsigned i = 0; i < controller->hosts->len; i++)
+        persist_mark_host(controller, controller->hosts->pdata[i]);
+    for (unsigned i = 0; i < controller->vms->len; i++) {
+        persist_mark_vm(controller, controller->vms->pdata[i]);
+        persist_save_forecast(controller, controller->vms->pdata[i]);
     }
-    for (unsigned i = 0; i < controller->tickets->len; i++)
-        durable_save_ticket(controller, controller->tickets->pdata[i]);
-    for (unsigned i = 0; i < controller->active->len; i++)
-        durable_save_task(controller, controller->active->pdata[i]);
-    durable_flush(controller);
+    for (unsigned i = 0; i < controller->start_requests->len; i++)
+        persist_save_request(controller, controller->start_requests->pdata[i]);
+    for (unsigned i = 0; i < controller->running->len; i++)
+        operation_save(controller, controller->running->pdata[i]);
+    persist_flush(controller);
 }
 
 /* Dictionaries may have gained keys, at any depth. */
@@ -198,12 +200,15 @@ START_TEST(the_stored_enum_names_stay)
 {
     assert_names(schema_host, "power", "on stopping off waking");
     assert_names(schema_request, "state", "waiting starting started failed cancelled");
-    assert_names(schema_task, "type", "migrate start power_on power_off");
-    assert_names(schema_task, "cause",
+    assert_names(operation_info_fields, "cause",
                  "drain rule overload placement failover balance energy operator");
-    assert_names(schema_task, "stage",
+    assert_names(operation_info_fields, "stage",
                  "proposed queued checking running aborting unknown finishing");
-    assert_names(schema_task, "was", "unreachable absent stopped paused running");
+    assert_names(schema_operation, "was", "unreachable absent stopped paused running");
+
+    const char *const types[] = {"migrate", "start", "power_on", "power_off"};
+    for (ActionType type = 0; type < G_N_ELEMENTS(types); type++)
+        ck_assert_str_eq(action_kinds[type].name, types[type]);
 }
 END_TEST
 

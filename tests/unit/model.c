@@ -114,7 +114,7 @@ START_TEST(a_forecast_weighs_by_time_and_can_be_stored)
     g_autoptr(GVariant) stored = g_variant_ref_sink(forecast_to_variant(&forecast));
     Forecast back = forecast_from_variant(stored, 0);
     ck_assert_int_eq(back.observed_ms, 4 * MINUTE_MS);
-    ck_assert_double_eq(back.averages[PACE_SLOW].mean, 2);
+    ck_assert_double_eq(back.averages[TIMESCALE_SLOW].mean, 2);
     ck_assert_double_eq_tol(back.variance, 16.0 / 3, 1e-12);
 }
 END_TEST

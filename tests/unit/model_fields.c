@@ -96,7 +96,7 @@ static void *vm_by_copy(void *spec, GError **error G_GNUC_UNUSED)
 /* The UUID is sent beside the spec, in the Guest message. */
 static void *vm_by_protobuf(void *spec, GError **error)
 {
-    g_autoptr(GBytes) packed = sample_pack_spec(spec);
+    g_autoptr(GBytes) packed = wire_spec_encode_vm(spec);
 
     return wire_spec_decode_vm(((VmSpec *)spec)->uuid, binary_data(packed), NULL, error);
 }
@@ -142,7 +142,7 @@ static void *create_facts(void)
 
 static void *facts_by_protobuf(void *facts, GError **error)
 {
-    g_autoptr(GBytes) packed = sample_pack_facts(facts);
+    g_autoptr(GBytes) packed = wire_spec_encode_host(facts);
 
     return wire_spec_decode_host(binary_data(packed), error);
 }

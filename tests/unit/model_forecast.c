@@ -8,7 +8,7 @@
 
 static double level_of(const Forecast *forecast)
 {
-    return forecast_level(forecast, forecast->averages[PACE_FAST].mean);
+    return forecast_level(forecast, forecast->averages[TIMESCALE_FAST].mean);
 }
 
 /*

@@ -15,7 +15,7 @@ static virConnect *open_test_driver(void)
 }
 
 /* `fields` is "name=number ...", as `virsh domstats` prints them. */
-static GuestCounters read_vm(virConnect *connection, int state, int reason, const char *fields)
+static VmCounters read_vm(virConnect *connection, int state, int reason, const char *fields)
 {
     g_autoptr(virDomain) domain = virDomainLookupByName(connection, "test");
     virDomainStatsRecord record = {.dom = domain};
@@ -26,7 +26,7 @@ static GuestCounters read_vm(virConnect *connection, int state, int reason, cons
     for (char **word = words; *word; word += 2)
         virTypedParamsAddULLong(&record.params, &record.nparams, &capacity, word[0],
                                 g_ascii_strtoull(word[1], NULL, 10));
-    GuestCounters vm = stats_read_vm(&record, NOW_S);
+    VmCounters vm = stats_read_vm(&record, NOW_S);
     virTypedParamsFree(record.params, record.nparams);
     return vm;
 }
@@ -34,14 +34,14 @@ static GuestCounters read_vm(virConnect *connection, int state, int reason, cons
 START_TEST(absent_counters_are_not_zero)
 {
     g_autoptr(virConnect) connection = open_test_driver();
-    GuestCounters bare = read_vm(connection, VIR_DOMAIN_RUNNING, 0, "");
+    VmCounters bare = read_vm(connection, VIR_DOMAIN_RUNNING, 0, "");
     ck_assert(bare.cpu_ns == -1 && bare.delay_ns == -1 && bare.resident_bytes == -1 &&
               bare.touched_bytes == -1);
 
-    GuestCounters full = read_vm(connection, VIR_DOMAIN_RUNNING, 0,
-                                 "cpu.time=0 vcpu.0.delay=5 vcpu.0.time=99 vcpu.7.delay=6 "
-                                 "balloon.rss=3 balloon.current=10 balloon.unused=8 "
-                                 "balloon.last-update=990");
+    VmCounters full = read_vm(connection, VIR_DOMAIN_RUNNING, 0,
+                              "cpu.time=0 vcpu.0.delay=5 vcpu.0.time=99 vcpu.7.delay=6 "
+                              "balloon.rss=3 balloon.current=10 balloon.unused=8 "
+                              "balloon.last-update=990");
     ck_assert_int_eq(full.cpu_ns, 0);
     ck_assert_int_eq(full.delay_ns, 11);
     ck_assert_int_eq(full.resident_bytes, 3 * KIB);
@@ -76,7 +76,7 @@ START_TEST(only_a_shut_off_domain_counts_as_stopped)
     };
     g_autoptr(virConnect) connection = open_test_driver();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        GuestCounters vm = read_vm(connection, cases[i][0], cases[i][1], "");
+        VmCounters vm = read_vm(connection, cases[i][0], cases[i][1], "");
         ck_assert_int_eq(vm.state, cases[i][2]);
         ck_assert_int_eq(vm.in_transit, cases[i][3]);
     }

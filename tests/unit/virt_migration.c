@@ -44,7 +44,7 @@ END_TEST
 START_TEST(parameters_carry_the_bandwidth_and_the_address)
 {
     g_autoptr(Settings) settings = settings_new();
-    MigrationSpec spec = {.departure.settings = settings, .peer_uri = "qemu+tls://h2:16514/system"};
+    MigrationSpec spec = {.request.settings = settings, .peer_uri = "qemu+tls://h2:16514/system"};
     assert_parameters(&spec, TRANSPORT_PLAIN, "");
     assert_parameters(&spec, TRANSPORT_TLS, "tls.destination=h2 ");
     settings->migration.bandwidth_bytes_per_s = 125 * MIB;

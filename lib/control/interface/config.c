@@ -5,6 +5,8 @@
 #define DAYS_PER_WEEK 7
 #define EPOCH_WEEKDAY 3 /* a Thursday */
 
+const char *const mode_names[] = {"dry-run", "approve", "active", NULL};
+
 static void clear_host(void *data)
 {
     HostConfig *host = data;
@@ -80,11 +82,4 @@ bool control_config_is_quiet(const ControlConfig *config, int64_t wall_ms, int u
             return true;
     }
     return false;
-}
-
-const char *mode_name(Mode mode)
-{
-    static const char *const names[] = {"dry-run", "approve", "active"};
-
-    return names[mode];
 }

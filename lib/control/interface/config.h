@@ -55,4 +55,4 @@ HostConfig *control_config_add_host(ControlConfig *config, HostSpec *spec);
 
 bool control_config_is_quiet(const ControlConfig *config, int64_t wall_ms, int utc_offset_s);
 
-const char *mode_name(Mode mode); /* dry-run, approve, active */
+extern const char *const mode_names[]; /* in the order of the values, then NULL */

@@ -17,7 +17,7 @@ typedef enum {
     COMMAND_PLAN,
 
     /* plan, plan_id. Keep its snapshot, for it is about to be acted on. No answer. */
-    COMMAND_KEEP_PLAN,
+    COMMAND_SAVE_PLAN,
 
     /* vm, from (may be NULL), to. EVENT_INSPECTED. Changes nothing. */
     COMMAND_INSPECT,

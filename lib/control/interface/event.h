@@ -92,7 +92,7 @@ typedef struct {
     Plan *plan;
     Recheck *recheck; /* of the plan's snapshot, if the sender has spared the controller that */
     Result result;
-    Progress progress;
+    MigrationProgress progress;
     DomainStatus source;
     DomainStatus target;
     PowerReading reading;

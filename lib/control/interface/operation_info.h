@@ -38,7 +38,7 @@ typedef struct {
     int64_t created_wall_ms;
     int64_t started_wall_ms; /* 0 if it has not started */
     int64_t ended_wall_ms;   /* 0 if it has not ended */
-    Progress progress;
+    MigrationProgress progress;
 } OperationInfo;
 
 /* The members that are stored with an open operation, except for `type`. */

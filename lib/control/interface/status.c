@@ -1,18 +1,8 @@
 #include "control/interface/status.h"
 
-const char *power_state_name(PowerState state)
-{
-    static const char *const names[POWER_STATE_COUNT] = {"on", "stopping", "off", "waking"};
-
-    return names[state];
-}
-
-const char *request_state_name(RequestState state)
-{
-    static const char *const names[] = {"waiting", "starting", "started", "failed", "cancelled"};
-
-    return names[state];
-}
+const char *const power_state_names[] = {"on", "stopping", "off", "waking", NULL};
+const char *const request_state_names[] = {"waiting", "starting",  "started",
+                                           "failed",  "cancelled", NULL};
 
 bool host_status_has_load(const HostStatus *entry)
 {

@@ -1,7 +1,7 @@
 /* Read-only views of the controller. What is borrowed is valid until its next step. */
 #pragma once
 
-#include "control/controller.h"
+#include "control/interface/controller.h"
 
 typedef enum {
     POWER_ON, /* as far as placerd knows: it has not powered the host off */
@@ -85,5 +85,6 @@ GPtrArray *
 controller_operations(const Controller *controller); /* of OperationInfo: all that are not final */
 GPtrArray *controller_requests(const Controller *controller); /* of StartRequestInfo */
 
-const char *power_state_name(PowerState state);
-const char *request_state_name(RequestState state);
+/* In the order of the values, then NULL. */
+extern const char *const power_state_names[];
+extern const char *const request_state_names[];

@@ -107,7 +107,7 @@ char *power_limits_why_stay_on(const Controller *controller, const InventoryHost
     if (!host->spec->can_power)
         return g_strdup("it has no power driver");
     if (host->power.state != POWER_ON)
-        return g_strdup_printf("it is %s", power_state_name(host->power.state));
+        return g_strdup_printf("it is %s", power_state_names[host->power.state]);
     if (service)
         return g_strdup_printf("%s runs on it", service);
     if (host_power_reading_is_false(host))
@@ -141,7 +141,7 @@ char *power_limits_why_stay_off(const Controller *controller, const InventoryHos
     if (!host->spec->can_power)
         return g_strdup("it has no power driver");
     if (power->state != POWER_OFF && !(silent_by_itself && cause == CAUSE_OPERATOR))
-        return g_strdup_printf("it is %s", power_state_name(power->state));
+        return g_strdup_printf("it is %s", power_state_names[power->state]);
     if (cause == CAUSE_OPERATOR)
         return NULL;
     if (host_is_drained(host) || host->config->state == HOST_EXCLUDED)

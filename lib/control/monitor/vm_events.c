@@ -57,7 +57,7 @@ void vm_events_check(Controller *controller)
             persist_mark_vm(controller, vm);
         }
         /* doctor's trial VM lives for seconds, so it must not count as turnover. */
-        if (!g_str_equal(vm->key, TRIAL_GUEST_UUID))
+        if (!g_str_equal(vm->key, TRIAL_VM_UUID))
             track_host(controller, vm);
         if (now_ms >= vm->measured_ms + DIRTY_RATE_GOOD_MS)
             vm->dirty_bytes_per_s = NAN;

@@ -131,7 +131,7 @@ void batch_commit(Controller *controller, Batch *batch)
     SourcePlan *source_plan = batch->source_plan;
 
     if (source_plan && source_plan->id == 0) {
-        Command *keep = controller_command(controller, COMMAND_KEEP_PLAN);
+        Command *keep = controller_command(controller, COMMAND_SAVE_PLAN);
 
         source_plan->id = ++controller->last_plan_id;
         keep->plan = plan_ref(source_plan->plan);

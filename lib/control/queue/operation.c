@@ -62,19 +62,6 @@ bool operation_lost_a_host(const Operation *op)
     return !op->to->config || (operation_kind(op)->has_source && !op->from->config);
 }
 
-/* TEMPORARY */
-static void record_add_fields(GVariantBuilder *record, const Field *fields, const void *object,
-                              Instant now)
-{
-    g_autoptr(GVariant) part = g_variant_ref_sink(record_end(record_write(fields, object, now)));
-
-    for (size_t i = 0; i < g_variant_n_children(part); i++) {
-        g_autoptr(GVariant) entry = g_variant_get_child_value(part, i);
-
-        g_variant_builder_add_value(record, entry);
-    }
-}
-
 static GVariantBuilder *write_record(const Operation *op, Instant now)
 {
     GVariantBuilder *record = record_write(operation_info_fields, &op->info, now);

@@ -51,16 +51,22 @@ void record_add(GVariantBuilder *dictionary, const char *key, GVariant *value)
                                                                      g_variant_new_variant(value)));
 }
 
-GVariantBuilder *record_write(const Field *fields, const void *object, Instant now)
+void record_add_fields(GVariantBuilder *dictionary, const Field *fields, const void *object,
+                       Instant now)
 {
-    GVariantBuilder *dictionary = g_variant_builder_new(G_VARIANT_TYPE_VARDICT);
-
     for (const Field *field = fields; field->key; field++) {
         GVariant *value = write_value(field, (const char *)object + field->offset, now);
 
         if (value)
             record_add(dictionary, field->key, value);
     }
+}
+
+GVariantBuilder *record_write(const Field *fields, const void *object, Instant now)
+{
+    GVariantBuilder *dictionary = g_variant_builder_new(G_VARIANT_TYPE_VARDICT);
+
+    record_add_fields(dictionary, fields, object, now);
     return dictionary;
 }
 

@@ -16,6 +16,8 @@ GVariantBuilder *record_reopen(GVariant *dictionary);
 
 /* Takes over a floating `value`. The key must be new. */
 void record_add(GVariantBuilder *dictionary, const char *key, GVariant *value);
+void record_add_fields(GVariantBuilder *dictionary, const Field *fields, const void *object,
+                       Instant now);
 
 /* Fails on a value of the wrong type, or a name that the enum does not have. */
 bool record_read(const Field *fields, GVariant *dictionary, void *object, Instant now,

@@ -1,8 +1,5 @@
 #include "control/state/schema.h"
 
-static const char *const power_states[] = {"on", "stopping", "off", "waking", NULL};
-static const char *const request_states[] = {"waiting", "starting",  "started",
-                                             "failed",  "cancelled", NULL};
 static const char *const domain_states[] = {"unreachable", "absent",  "stopped",
                                             "paused",      "running", NULL};
 
@@ -21,7 +18,7 @@ const Field schema_host[] = {
     {FIELD("expected", FIELD_BOOL, InventoryHost, expected)},
     {FIELD("silence_accepted", FIELD_BOOL, InventoryHost, silence_accepted)},
     {FIELD("drain_stopped", FIELD_BOOL, InventoryHost, drain_stopped)},
-    {FIELD("power", FIELD_ENUM, InventoryHost, power.state), .names = power_states},
+    {FIELD("power", FIELD_ENUM, InventoryHost, power.state), .names = power_state_names},
     {FIELD("since", FIELD_TIME, InventoryHost, power.since_ms)},
     {FIELD("slept", FIELD_TIME, InventoryHost, power.off_requested_ms)},
     {FIELD("timeout", FIELD_TIME, InventoryHost, power.timeout_ms)},
@@ -62,7 +59,7 @@ const Field schema_backoff[] = {
 
 const Field schema_request[] = {
     {FIELD("id", FIELD_INT64, StartRequest, info.id)},
-    {FIELD("state", FIELD_ENUM, StartRequest, info.state), .names = request_states},
+    {FIELD("state", FIELD_ENUM, StartRequest, info.state), .names = request_state_names},
     {FIELD("host", FIELD_STRING, StartRequest, info.host)},
     {FIELD("detail", FIELD_STRING, StartRequest, info.detail)},
     {FIELD("submitted", FIELD_INT64, StartRequest, info.submitted_wall_ms)},

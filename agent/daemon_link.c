@@ -1,4 +1,4 @@
-#include "agent/link.h"
+#include "agent/daemon_link.h"
 
 #include "agent/timing.h"
 #include "base/log.h"
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Reference counted, since a name look-up cannot be cancelled. */
-struct Link {
+struct DaemonLink {
     const AgentConfig *config; /* NULL once closed */
     const char *address;
     char *host;
@@ -38,7 +38,7 @@ struct Link {
 
 static void reconnect(uv_timer_t *timer);
 
-static void disconnect(Link *link)
+static void disconnect(DaemonLink *link)
 {
     g_clear_pointer(&link->channel, channel_close);
     g_clear_pointer(&link->sent, sample_unref);
@@ -49,7 +49,7 @@ static void disconnect(Link *link)
 
 static void on_ended(void *data, const GError *error)
 {
-    Link *link = data;
+    DaemonLink *link = data;
     if (g_strcmp0(link->last_error, error->message) != 0) {
         log_warning("%s placerd at %s: %s", link->welcomed ? "lost" : "cannot report to",
                     link->address, error->message);
@@ -72,7 +72,7 @@ static bool names_daemon(gnutls_x509_crt_t certificate, const char *name)
 }
 
 /* Every host has a certificate from the same authority, and none may pose as the daemon. */
-static bool check_daemon(const Link *link, GError **error)
+static bool check_daemon(const DaemonLink *link, GError **error)
 {
     const char *name = link->config->daemon_name ? link->config->daemon_name : link->host;
     g_auto(CertificateList) chain = {0};
@@ -89,7 +89,7 @@ static bool check_daemon(const Link *link, GError **error)
 
 static bool on_secured(void *data, GError **error)
 {
-    Link *link = data;
+    DaemonLink *link = data;
     if (!check_daemon(link, error))
         return false;
     link->secured = true;
@@ -107,7 +107,7 @@ static bool on_secured(void *data, GError **error)
     return true;
 }
 
-static void handle_welcome(Link *link, const Wire__Welcome *welcome)
+static void handle_welcome(DaemonLink *link, const Wire__Welcome *welcome)
 {
     link->welcomed = true;
     g_strfreev(link->shared_storage);
@@ -116,7 +116,7 @@ static void handle_welcome(Link *link, const Wire__Welcome *welcome)
 }
 
 /* Success counts only once a sample is acknowledged, so that a refused agent still backs off. */
-static void handle_ack(Link *link)
+static void handle_ack(DaemonLink *link)
 {
     if (link->failures > 0)
         log_info("reporting to placerd at %s as %s", link->address, link->config->name);
@@ -126,7 +126,7 @@ static void handle_ack(Link *link)
 
 static bool on_message(void *data, const uint8_t *bytes, size_t length, GError **error)
 {
-    Link *link = data;
+    DaemonLink *link = data;
     g_autoptr(Wire__FromDaemon) message =
         wire_unpack(&wire__from_daemon__descriptor, bytes, length, error);
     if (!message)
@@ -138,7 +138,7 @@ static bool on_message(void *data, const uint8_t *bytes, size_t length, GError *
 
     /* Subtract one, since both clocks are rounded down. */
     link->clock_offset_ms = message->clock_ms - timing_now_ms() - 1;
-    channel_set_deadline(link->channel, wire_patience_ms(link->config->interval_ms));
+    channel_set_deadline(link->channel, wire_heartbeat_timeout_ms(link->config->interval_ms));
     if (message->welcome)
         handle_welcome(link, message->welcome);
     else
@@ -146,7 +146,7 @@ static bool on_message(void *data, const uint8_t *bytes, size_t length, GError *
     return true;
 }
 
-static bool connect_to(Link *link, const struct addrinfo *found, GError **error)
+static bool connect_to(DaemonLink *link, const struct addrinfo *found, GError **error)
 {
     static const ChannelCallbacks callbacks = {on_secured, on_message, on_ended};
     const struct addrinfo *address = found;
@@ -172,14 +172,14 @@ static bool connect_to(Link *link, const struct addrinfo *found, GError **error)
 
 static void clear_link(void *data)
 {
-    Link *link = data;
+    DaemonLink *link = data;
     g_free(link->host);
     g_free(link->last_error);
 }
 
 static void on_resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *found)
 {
-    Link *link = lookup->data;
+    DaemonLink *link = lookup->data;
     g_autoptr(GError) error = NULL;
     link->looking_up = false;
     if (status < 0)
@@ -192,7 +192,7 @@ static void on_resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *f
 
 static void reconnect(uv_timer_t *timer)
 {
-    Link *link = timer->data;
+    DaemonLink *link = timer->data;
     if (link->looking_up)
         return;
     link->looking_up = true;
@@ -204,10 +204,10 @@ static void reconnect(uv_timer_t *timer)
         on_resolved(&link->lookup, status, NULL);
 }
 
-Link *link_open(uv_loop_t *loop, Dispatcher *dispatcher, const AgentConfig *config,
-                const char *address, WelcomeCallback callback, void *data)
+DaemonLink *daemon_link_open(uv_loop_t *loop, Dispatcher *dispatcher, const AgentConfig *config,
+                             const char *address, WelcomeCallback callback, void *data)
 {
-    Link *link = g_rc_box_new0(Link);
+    DaemonLink *link = g_rc_box_new0(DaemonLink);
     link->config = config;
     link->address = address;
     address_parse(address, AGENT_PORT, &link->host, &link->port, NULL);
@@ -216,7 +216,7 @@ Link *link_open(uv_loop_t *loop, Dispatcher *dispatcher, const AgentConfig *conf
     link->data = data;
     uv_timer_init(loop, &link->retry);
     link->retry.data = link;
-    link_reset(link);
+    daemon_link_reset(link);
     return link;
 }
 
@@ -225,36 +225,36 @@ static void on_closed(uv_handle_t *handle)
     g_rc_box_release_full(handle->data, clear_link);
 }
 
-void link_close(Link *link)
+void daemon_link_close(DaemonLink *link)
 {
     disconnect(link);
     link->config = NULL;
     uv_close((uv_handle_t *)&link->retry, on_closed);
 }
 
-void link_reset(Link *link)
+void daemon_link_reset(DaemonLink *link)
 {
     disconnect(link);
     link->failures = 1; /* so that success is logged */
     uv_timer_start(&link->retry, reconnect, 0, 0);
 }
 
-bool link_is_up(const Link *link)
+bool daemon_link_is_up(const DaemonLink *link)
 {
     return link->welcomed;
 }
 
-const char *const *link_shared_storage(const Link *link)
+const char *const *daemon_link_shared_storage(const DaemonLink *link)
 {
     return (const char *const *)link->shared_storage;
 }
 
-static bool can_send(const Link *link)
+static bool can_send(const DaemonLink *link)
 {
     return link->welcomed && !channel_is_backed_up(link->channel);
 }
 
-void link_send_sample(Link *link, Sample *sample)
+void daemon_link_send_sample(DaemonLink *link, Sample *sample)
 {
     /* A sample taken early for another daemon would give this one a noisy rate. */
     bool early =
@@ -272,7 +272,7 @@ void link_send_sample(Link *link, Sample *sample)
     link->stale_sent_ms = 0;
 }
 
-void link_send_stale(Link *link, const char *reason)
+void daemon_link_send_stale(DaemonLink *link, const char *reason)
 {
     bool early =
         link->stale_sent_ms && timing_now_ms() - link->stale_sent_ms < link->config->interval_ms;

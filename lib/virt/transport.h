@@ -22,4 +22,4 @@ bool transport_choose(MigrationTls setting, bool qemu_tls, const char *peer_uri,
 bool transport_has_certificates(const char *folder);
 
 /* Whether traffic to this libvirt URI is known to be encrypted or to stay on the machine. */
-bool channel_uri_is_private(const char *uri);
+bool transport_uri_is_private(const char *uri);

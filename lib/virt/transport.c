@@ -1,11 +1,11 @@
-#include "virt/channel.h"
+#include "virt/transport.h"
 
 #include "base/loopback.h"
 #include "virt/connection.h"
 
 #include <string.h>
 
-bool channel_uri_is_private(const char *uri)
+bool transport_uri_is_private(const char *uri)
 {
     static const char *const private[] = {"+tls", "+ssh", "+libssh", "+libssh2", "+unix", NULL};
     const char *scheme = g_uri_peek_scheme(uri);
@@ -45,7 +45,7 @@ bool transport_choose(MigrationTls setting, bool qemu_tls, const char *peer_uri,
         *transport = TRANSPORT_TLS;
     else
         *transport = TRANSPORT_TUNNEL;
-    return *transport != TRANSPORT_TUNNEL || channel_uri_is_private(peer_uri) ||
+    return *transport != TRANSPORT_TUNNEL || transport_uri_is_private(peer_uri) ||
            error_set(error, ERROR_REFUSED,
                      "the guest's memory would cross the network in the clear, because %s is not "
                      "encrypted; give the target a qemu+tls or qemu+ssh peer_uri, or give QEMU "

@@ -1,2 +1,0 @@
-/* Include query.h instead. */
-#include "query/query.h"
