@@ -13,8 +13,9 @@ static void run_command(Driver *driver, Command *command)
         link_send(driver->link, (Message){.command = command});
         return;
     }
-    link_send(driver->link, (Message){.event = {.type = EVENT_PLANNED, .id = command->id},
-                                      .plan = planner_plan(command->snapshot, command->policy)});
+    link_send(driver->link,
+              (Message){.event = {.type = EVENT_PLANNED, .id = command->id},
+                        .plan = planner_plan(command->plan.snapshot, command->plan.policy)});
     command_free(command);
 }
 
@@ -35,9 +36,12 @@ static void receive(void *context, const Message *message)
 {
     Event event = message->event;
 
-    event.report = message->report;
-    event.plan = message->plan;
-    event.submission = &message->submission;
+    if (event.type == EVENT_REPORT)
+        event.reported.report = message->report;
+    else if (event.type == EVENT_PLANNED)
+        event.planned.plan = message->plan;
+    else if (event.type == EVENT_SUBMIT)
+        event.submission = &message->submission;
     step(context, event);
 }
 

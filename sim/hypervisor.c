@@ -17,8 +17,9 @@ typedef struct {
 
 static void send_result(Hypervisor *hypervisor, int64_t id, Result result, const char *text)
 {
-    link_send(hypervisor->link,
-              (Message){.event = {.type = EVENT_RESULT, .id = id, .result = result, .text = text}});
+    link_send(
+        hypervisor->link,
+        (Message){.event = {.type = EVENT_RESULT, .id = id, .result = result, .error = text}});
 }
 
 static void succeed(const Call *call)
@@ -67,8 +68,8 @@ static void inspect(const Call *call)
     link_send(call->hypervisor->link,
               (Message){.event = {.type = EVENT_INSPECTED,
                                   .id = call->command->id,
-                                  .source = domain_status(call->from, call->vm),
-                                  .target = domain_status(call->to, call->vm)}});
+                                  .inspected.source = domain_status(call->from, call->vm),
+                                  .inspected.target = domain_status(call->to, call->vm)}});
 }
 
 static void switch_over(void *context, void *subject)
@@ -112,7 +113,7 @@ static void fail_migration(Hypervisor *hypervisor, SimVm *vm, const char *why)
 static int64_t migration_end_ms(const Call *call)
 {
     const Vm *vm = call->vm->initial;
-    int64_t bandwidth = call->command->settings->migration.bandwidth_bytes_per_s;
+    int64_t bandwidth = call->command->migrate.settings->migration.bandwidth_bytes_per_s;
     double gain = (double)(bandwidth > 0 ? bandwidth : DEFAULT_BYTES_PER_S) -
                   (isnan(vm->dirty_bytes_per_s) ? 0 : vm->dirty_bytes_per_s);
     double length_ms = ceil((double)vm->spec->memory_bytes * SECOND_MS / gain);
@@ -146,12 +147,12 @@ static void migrate(const Call *call)
 
     if (target.state == DOMAIN_UNREACHABLE || is_active(target)) {
         refuse(call, "the target cannot take it");
-    } else if (call->command->offline && source.state == DOMAIN_STOPPED) {
+    } else if (call->command->migrate.offline && source.state == DOMAIN_STOPPED) {
         record_action(call, ACTION_MIGRATE, call->world->timers->now_ms);
         world_put_domain(call->world, call->to,
                          (SimDomain){call->vm, VM_STOPPED, .persistent = true});
         succeed(call);
-    } else if (!call->command->offline && is_active(source) && !call->vm->migration.from) {
+    } else if (!call->command->migrate.offline && is_active(source) && !call->vm->migration.from) {
         begin_migration(call);
     } else {
         refuse(call, "the source cannot send it");
@@ -212,7 +213,7 @@ static void finish(const Call *call)
     SimDomain domain = *sim_host_domain(call->to, call->vm);
 
     domain.persistent = true;
-    domain.autostart = call->command->autostart;
+    domain.autostart = call->command->finish.autostart;
     world_put_domain(call->world, call->to, domain);
     if (source.state == DOMAIN_STOPPED)
         world_remove_domain(call->world, call->from, call->vm);
@@ -227,8 +228,8 @@ static void measure(const Call *call)
         return;
     link_send(call->hypervisor->link,
               (Message){.event = {.type = EVENT_MEASURED,
-                                  .vm = vm_spec_key(vm->spec),
-                                  .dirty_bytes_per_s = vm->dirty_bytes_per_s}});
+                                  .measured.vm = vm_spec_key(vm->spec),
+                                  .measured.dirty_bytes_per_s = vm->dirty_bytes_per_s}});
 }
 
 static void power_off(const Call *call)
@@ -280,9 +281,9 @@ static void probe(const Call *call)
     link_send(call->hypervisor->link,
               (Message){.event = {.type = EVENT_PROBED,
                                   .id = call->command->id,
-                                  .host = call->to->initial->spec->name,
-                                  .reading = readings[call->to->state],
-                                  .libvirt_answers = call->to->state == SIM_HOST_UP}});
+                                  .probed.host = call->to->initial->spec->name,
+                                  .probed.reading = readings[call->to->state],
+                                  .probed.libvirt_answers = call->to->state == SIM_HOST_UP}});
 }
 
 static void receive(void *context, const Message *message)

@@ -48,8 +48,9 @@ static Report *make_report(const World *world, const SimHost *host, int64_t span
 
 void reports_send(const World *world, Link *link, const SimHost *host, int64_t span_ms)
 {
-    link_send(link, (Message){.event = {.type = EVENT_REPORT, .host = host->initial->spec->name},
-                              .report = make_report(world, host, span_ms)});
+    link_send(link,
+              (Message){.event = {.type = EVENT_REPORT, .reported.host = host->initial->spec->name},
+                        .report = make_report(world, host, span_ms)});
 }
 
 static void reset_cpu_time(SimHost *host)

@@ -22,13 +22,13 @@ void handle_request(Call *call)
     Event event = {
         .type = call->route->event,
         .id = json_get_integer(params, "id"),
-        .host = json_get_text(params, "host"),
-        .hosts = hosts,
-        .vm = json_get_text(params, "vm"),
-        .text = json_get_text(params, "reason"),
-        .with_stopped = json_get_flag(params, "stopped"),
-        .force = json_get_flag(params, "force"),
-        .accept_silence = json_get_flag(params, "accept_silence"),
+        .request.host = json_get_text(params, "host"),
+        .request.hosts = hosts,
+        .request.vm = json_get_text(params, "vm"),
+        .request.reason = json_get_text(params, "reason"),
+        .request.with_stopped = json_get_flag(params, "stopped"),
+        .request.force = json_get_flag(params, "force"),
+        .request.accept_silence = json_get_flag(params, "accept_silence"),
     };
 
     loop_request(call->loop, &event, on_answer, call);

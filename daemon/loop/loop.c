@@ -56,7 +56,7 @@ static bool make_plan(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_
 {
     Planning *planning = data;
     int64_t began_us = g_get_monotonic_time();
-    planning->plan = planner_plan(planning->command->snapshot, planning->command->policy);
+    planning->plan = planner_plan(planning->command->plan.snapshot, planning->command->plan.policy);
     planning->took_s = (double)(g_get_monotonic_time() - began_us) / G_USEC_PER_SEC;
     if (planning->proposing)
         planning->recheck = recheck_new(planning->plan->snapshot);
@@ -92,8 +92,8 @@ static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *er
         plan_ref(superseded);
     handle_event(loop, &(Event){.type = EVENT_PLANNED,
                                 .id = planning->command->id,
-                                .plan = planning->plan,
-                                .recheck = planning->recheck});
+                                .planned.plan = planning->plan,
+                                .planned.recheck = planning->recheck});
     workers_submit(loop->compute_pool, &(JobSpec){.work = free_superseded,
                                                   .release = superseded_free,
                                                   .data = g_memdup2(&superseded, sizeof(Plan *))});
@@ -125,11 +125,11 @@ static void send_command(Loop *loop, Command *taken, const char *store_problem)
         handle_event(loop, &(Event){.type = EVENT_RESULT,
                                     .id = command->id,
                                     .result = RESULT_REFUSED,
-                                    .text = store_problem});
+                                    .error = store_problem});
     else if (command->type == COMMAND_PLAN)
         begin_plan(loop, g_steal_pointer(&command));
     else if (command->type == COMMAND_SAVE_PLAN)
-        store_save_plan(loop->store, command->plan_id, command->plan->snapshot);
+        store_save_plan(loop->store, command->save_plan.id, command->save_plan.plan->snapshot);
     else
         runner_run(loop->runner, loop->config, g_steal_pointer(&command));
 }
@@ -272,7 +272,8 @@ static void on_store_health(void *data, const char *problem)
     log_about(problem ? LEVEL_ERROR : LEVEL_INFO, NULL, NULL, "%s", text);
     raise_event(loop, &(Notice){.kind = problem ? "alarm" : "hold_lifted", .text = text});
     if (!loop->stopping)
-        handle_event(loop, &(Event){.type = EVENT_HOLD, .hold = HOLD_STORE, .text = problem});
+        handle_event(loop,
+                     &(Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE, .hold.reason = problem});
 }
 
 static void on_leader_state(void *data, const LeaderState *state)
@@ -281,10 +282,10 @@ static void on_leader_state(void *data, const LeaderState *state)
     if (!loop->stopping)
         runner_set_lease(loop->runner, state->lease);
     handle_event(loop, &(Event){.type = EVENT_HOLD,
-                                .hold = HOLD_STANDBY,
-                                .text = state->why_not,
-                                .changed_ms = state->changed_ms,
-                                .boot_ids = state->boot_ids});
+                                .hold.kind = HOLD_STANDBY,
+                                .hold.reason = state->why_not,
+                                .hold.changed_ms = state->changed_ms,
+                                .hold.boot_ids = state->boot_ids});
 }
 
 static void on_answer(void *data, const Event *event)
@@ -303,7 +304,8 @@ static void on_report(void *data, const char *host, Report *taken)
     Loop *loop = data;
     g_autoptr(Report) report = taken;
     if (!loop->stopping)
-        handle_event(loop, &(Event){.type = EVENT_REPORT, .host = host, .report = report});
+        handle_event(
+            loop, &(Event){.type = EVENT_REPORT, .reported.host = host, .reported.report = report});
 }
 
 static const char *const *shared_storage(const DaemonConfig *config)

@@ -18,7 +18,7 @@ bool power_job_off(Job *job, void *data, GError **error)
         return false;
     g_autoptr(virConnect) connection = virt_open(host->uri, VIRT_READ_ONLY, error);
     return connection &&
-           power_check_identity(&host->power, connection, context->command->must_identify,
+           power_check_identity(&host->power, connection, context->command->power_off.must_identify,
                                 context->cancel, error) &&
            domain_check_none(connection, error) && job_commit(job, error) &&
            power_off(&host->power, host->uri, context->cancel, error);

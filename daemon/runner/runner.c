@@ -81,29 +81,29 @@ static const char *first_problem(const Run *run)
 static void answer_result(const Run *run)
 {
     send_event(run,
-               (Event){.type = EVENT_RESULT, .result = run->result, .text = first_problem(run)});
+               (Event){.type = EVENT_RESULT, .result = run->result, .error = first_problem(run)});
 }
 
 static void answer_inspected(const Run *run)
 {
-    Event event = {.type = EVENT_INSPECTED, .text = first_problem(run)};
+    Event event = {.type = EVENT_INSPECTED, .error = first_problem(run)};
     if (!run->context.command->from)
-        event.source.state = DOMAIN_ABSENT;
+        event.inspected.source.state = DOMAIN_ABSENT;
     if (run->succeeded[0])
-        event.source = run->context.source;
+        event.inspected.source = run->context.source;
     if (run->succeeded[1])
-        event.target = run->context.target;
+        event.inspected.target = run->context.target;
     send_event(run, event);
 }
 
 static void answer_probed(const Run *run)
 {
-    send_event(run,
-               (Event){.type = EVENT_PROBED,
-                       .host = run->context.command->to,
-                       .reading = run->succeeded[0] ? run->context.reading : POWER_READING_UNKNOWN,
-                       .libvirt_answers = run->succeeded[1],
-                       .text = run->problems[0]});
+    send_event(run, (Event){.type = EVENT_PROBED,
+                            .probed.host = run->context.command->to,
+                            .probed.reading =
+                                run->succeeded[0] ? run->context.reading : POWER_READING_UNKNOWN,
+                            .probed.libvirt_answers = run->succeeded[1],
+                            .error = run->problems[0]});
 }
 
 static void answer_measured(const Run *run)
@@ -111,8 +111,8 @@ static void answer_measured(const Run *run)
     const Command *command = run->context.command;
     if (run->succeeded[0])
         send_event(run, (Event){.type = EVENT_MEASURED,
-                                .vm = command->vm,
-                                .dirty_bytes_per_s = run->context.dirty_bytes_per_s});
+                                .measured.vm = command->vm,
+                                .measured.dirty_bytes_per_s = run->context.dirty_bytes_per_s});
     else
         log_debug("no dirty rate for %s: %s", command->vm, first_problem(run));
 }
@@ -234,13 +234,13 @@ static void add_migration(Run *run)
         return;
     }
     context->migration = migration_new(&(MigrationSpec){
-        .request = {command->vm, command->offline, command->persistent, command->settings,
-                    command->optional},
+        .request = {command->vm, command->migrate.offline, command->migrate.persistent,
+                    command->migrate.settings, command->migrate.optional},
         .source_uri = context->from->uri,
         .target_uri = context->to->uri,
         .peer_uri = context->to->peer_uri,
         .address = context->to->migration_address,
-        .qemu_tls = command->qemu_tls,
+        .qemu_tls = command->migrate.qemu_tls,
     });
     g_ptr_array_add(run->runner->migrations, run);
     if (!uv_is_active((uv_handle_t *)&run->runner->progress))

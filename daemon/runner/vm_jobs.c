@@ -60,7 +60,7 @@ bool vm_job_start(Job *job, void *data, GError **error)
     g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_WRITE, error);
     if (!host || !check_is_new(host, context->command, error) || !job_commit(job, error))
         return false;
-    g_autoptr(virDomain) domain = virDomainCreateXML(host, context->command->xml, 0);
+    g_autoptr(virDomain) domain = virDomainCreateXML(host, context->command->start.xml, 0);
     return domain || virt_error(error, "libvirt");
 }
 
@@ -70,7 +70,7 @@ bool vm_job_define_on_target(Job *job, void *data, GError **error)
     const Command *command = context->command;
     g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_WRITE, error);
     return host && job_commit(job, error) &&
-           domain_define(host, command->vm, command->xml, command->autostart, error);
+           domain_define(host, command->vm, command->finish.xml, command->finish.autostart, error);
 }
 
 bool vm_job_undefine_on_source(Job *job, void *data, GError **error)

@@ -175,18 +175,18 @@ static void checkpoint(Controller *controller)
 
 static void take_hold(Controller *controller, const Event *event)
 {
-    set_hold(controller, event->hold, event->text);
-    if (event->hold == HOLD_STANDBY && !event->text) {
+    set_hold(controller, event->hold.kind, event->hold.reason);
+    if (event->hold.kind == HOLD_STANDBY && !event->hold.reason) {
         g_strfreev(controller->daemon_boot_ids);
-        controller->daemon_boot_ids = g_strdupv(event->boot_ids);
-        controller->takeover_ms = event->changed_ms;
+        controller->daemon_boot_ids = g_strdupv(event->hold.boot_ids);
+        controller->takeover_ms = event->hold.changed_ms;
         check_takeover(controller);
     }
 }
 
 static void take_report(Controller *controller, const Event *event)
 {
-    InventoryHost *host = reports_take(controller, event->host, event->report);
+    InventoryHost *host = reports_take(controller, event->reported.host, event->reported.report);
 
     if (host)
         power_take_report(controller, host);
@@ -194,11 +194,11 @@ static void take_report(Controller *controller, const Event *event)
 
 static void take_dirty_rate(Controller *controller, const Event *event)
 {
-    InventoryVm *vm = g_hash_table_lookup(controller->vms_by_key, event->vm);
+    InventoryVm *vm = g_hash_table_lookup(controller->vms_by_key, event->measured.vm);
 
     if (!vm)
         return;
-    vm->dirty_bytes_per_s = event->dirty_bytes_per_s;
+    vm->dirty_bytes_per_s = event->measured.dirty_bytes_per_s;
     vm->measured_ms = controller->now.ms;
     controller->planning.dirty = true;
 }
@@ -232,7 +232,7 @@ static bool take_submission(Controller *controller, const Event *event, GError *
 
 static bool take_withdrawal(Controller *controller, const Event *event, GError **error)
 {
-    return admission_withdraw(controller, event->id, event->vm, error);
+    return admission_withdraw(controller, event->id, event->request.vm, error);
 }
 
 static bool take_request(Controller *controller, const Event *event, GError **error)

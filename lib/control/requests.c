@@ -58,7 +58,7 @@ static void drop_where(Controller *controller, bool (*matches)(const Operation *
 
 bool request_drain(Controller *controller, const Event *event, GError **error)
 {
-    g_autoptr(GPtrArray) hosts = find_hosts(controller, event->hosts, error);
+    g_autoptr(GPtrArray) hosts = find_hosts(controller, event->request.hosts, error);
 
     if (!hosts)
         return false;
@@ -73,7 +73,7 @@ bool request_drain(Controller *controller, const Event *event, GError **error)
         }
     }
     for (guint i = 0; i < hosts->len; i++)
-        set_drained(controller, hosts->pdata[i], true, event->with_stopped);
+        set_drained(controller, hosts->pdata[i], true, event->request.with_stopped);
     discard_plan(controller);
     return true;
 }
@@ -88,7 +88,7 @@ static bool serves_no_drain(const Operation *op)
 
 bool request_undrain(Controller *controller, const Event *event, GError **error)
 {
-    g_autoptr(GPtrArray) hosts = find_hosts(controller, event->hosts, error);
+    g_autoptr(GPtrArray) hosts = find_hosts(controller, event->request.hosts, error);
 
     if (!hosts)
         return false;
@@ -130,7 +130,7 @@ static void set_paused(Controller *controller, bool paused, const char *why)
 
 bool request_pause(Controller *controller, const Event *event, G_GNUC_UNUSED GError **error)
 {
-    set_paused(controller, true, event->text);
+    set_paused(controller, true, event->request.reason);
     drop_where(controller, is_automatic, "placerd was paused");
     return true;
 }
@@ -138,7 +138,7 @@ bool request_pause(Controller *controller, const Event *event, G_GNUC_UNUSED GEr
 bool request_resume(Controller *controller, const Event *event, G_GNUC_UNUSED GError **error)
 {
     set_paused(controller, false, NULL);
-    if (event->accept_silence)
+    if (event->request.accept_silence)
         heartbeat_accept_silence(controller);
     return true;
 }
@@ -170,11 +170,12 @@ static Batch *sole_batch(Controller *controller, Plan *plan)
 
 bool request_migrate(Controller *controller, const Event *event, GError **error)
 {
-    InventoryVm *vm = inventory_find_vm(controller, event->vm, error);
-    const InventoryHost *target =
-        vm && event->host ? inventory_find_host(controller, event->host, error) : NULL;
+    InventoryVm *vm = inventory_find_vm(controller, event->request.vm, error);
+    const InventoryHost *target = vm && event->request.host
+                                      ? inventory_find_host(controller, event->request.host, error)
+                                      : NULL;
 
-    if (!vm || (event->host && !target))
+    if (!vm || (event->request.host && !target))
         return false;
 
     g_autoptr(Snapshot) snapshot = snapshot_for_planning(controller, controller->now);
@@ -217,8 +218,8 @@ static Operation *find_vms_task(const Controller *controller, const char *name, 
 bool request_cancel(Controller *controller, const Event *event, GError **error)
 {
     static const char why[] = "the operator cancelled it";
-    bool by_name = event->id == 0 && event->vm;
-    Operation *op = by_name ? find_vms_task(controller, event->vm, error)
+    bool by_name = event->id == 0 && event->request.vm;
+    Operation *op = by_name ? find_vms_task(controller, event->request.vm, error)
                             : batch_find_operation(controller, event->id);
 
     if (!op) {
@@ -253,7 +254,7 @@ static Operation *add_power_on(Controller *controller, Batch *batch, const Inven
 
 bool request_power_on(Controller *controller, const Event *event, GError **error)
 {
-    InventoryHost *host = inventory_find_host(controller, event->host, error);
+    InventoryHost *host = inventory_find_host(controller, event->request.host, error);
 
     if (!host)
         return false;
@@ -272,7 +273,7 @@ bool request_power_on(Controller *controller, const Event *event, GError **error
 
 bool request_power_off(Controller *controller, const Event *event, GError **error)
 {
-    InventoryHost *host = inventory_find_host(controller, event->host, error);
+    InventoryHost *host = inventory_find_host(controller, event->request.host, error);
     bool test = event->type == EVENT_POWER_TEST;
 
     if (!host)
@@ -300,7 +301,7 @@ bool request_power_off(Controller *controller, const Event *event, GError **erro
         static const char reason[] = "to test its power driver";
         Operation *off = batch_goal(batch);
 
-        *power_test_of(off) = (PowerTest){.test = true, .force = event->force};
+        *power_test_of(off) = (PowerTest){.test = true, .force = event->request.force};
         replace_text(&off->info.reason, reason);
         power_test_of(add_power_on(controller, batch, host, reason))->test = true;
     }

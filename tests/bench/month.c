@@ -58,8 +58,9 @@ static void tick(Month *month)
 
         g_assert(command->type == COMMAND_PLAN);
 
-        g_autoptr(Plan) plan = planner_plan(command->snapshot, command->policy);
-        effects_free(step(month, (Event){.type = EVENT_PLANNED, .id = command->id, .plan = plan}));
+        g_autoptr(Plan) plan = planner_plan(command->plan.snapshot, command->plan.policy);
+        effects_free(
+            step(month, (Event){.type = EVENT_PLANNED, .id = command->id, .planned.plan = plan}));
     }
 }
 
@@ -92,8 +93,9 @@ static void report_host(Month *month, int host)
         vm->memory_used_bytes = 4 * GIB;
         report->cpu_used += vm->cpu_used;
     }
-    effects_free(
-        step(month, (Event){.type = EVENT_REPORT, .host = config->spec->name, .report = report}));
+    effects_free(step(month, (Event){.type = EVENT_REPORT,
+                                     .reported.host = config->spec->name,
+                                     .reported.report = report}));
 }
 
 static bool record_load(Month *month, GError **error)

@@ -64,7 +64,7 @@ static void make_known(FakeWorld *world, FakeHost *host, const FakeJob *job, int
 static void arrive(FakeWorld *world, FakeJob *job)
 {
     FakeHost *host = &world->hosts[job->to];
-    int64_t sampled_ms = job->event.report->sampled_ms - world->daemon.clock_ms;
+    int64_t sampled_ms = job->event.reported.report->sampled_ms - world->daemon.clock_ms;
 
     if (!daemon_sent(world, job) || host->removed)
         return;
@@ -85,8 +85,9 @@ static void post(FakeWorld *world, int h, int64_t delay_ms)
     FakeJob *job = job_add(world, delay_ms, arrive);
 
     job->to = h;
-    job->event =
-        (Event){.type = EVENT_REPORT, .host = host->name, .report = build_report(world, host)};
+    job->event = (Event){.type = EVENT_REPORT,
+                         .reported.host = host->name,
+                         .reported.report = build_report(world, host)};
 }
 
 void agent_report(FakeWorld *world, FakeJob *job)

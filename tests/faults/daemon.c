@@ -79,7 +79,7 @@ static void retry_store(FakeWorld *world, FakeJob *job)
     }
     write_unstored(world);
     world->daemon.store_failing = false;
-    daemon_step(world, (Event){.type = EVENT_HOLD, .hold = HOLD_STORE});
+    daemon_step(world, (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE});
 }
 
 static void store(FakeWorld *world, GArray *records)
@@ -100,7 +100,7 @@ static void store(FakeWorld *world, GArray *records)
     }
     daemon->store_failing = true;
     job_add(world, 0, daemon_deliver)->event =
-        (Event){.type = EVENT_HOLD, .hold = HOLD_STORE, .text = "the disk is full"};
+        (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE, .hold.reason = "the disk is full"};
     job_add(world, 5 * SECOND_MS, retry_store);
 }
 
@@ -132,7 +132,7 @@ void daemon_result(FakeWorld *world, FakeJob *job, Result result)
         daemon_answer(world, job,
                       (Event){.type = EVENT_RESULT,
                               .result = result,
-                              .text = result == RESULT_DONE ? NULL : "it went wrong"});
+                              .error = result == RESULT_DONE ? NULL : "it went wrong"});
     }
     job->answered = true;
 }
@@ -141,7 +141,8 @@ static void make_plan(FakeWorld *world, FakeJob *job)
 {
     job->event = (Event){.type = EVENT_PLANNED,
                          .id = job->command->id,
-                         .plan = planner_plan(job->command->snapshot, job->command->policy)};
+                         .planned.plan =
+                             planner_plan(job->command->plan.snapshot, job->command->plan.policy)};
     daemon_deliver(world, job);
 }
 

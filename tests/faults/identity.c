@@ -31,10 +31,11 @@ bool is_name_taken(const FakeWorld *world, int host, int vm)
 
 static void handle_report(FakeWorld *world, const Event *event)
 {
-    int h = find_host(world, event->host);
-    const GArray *vms = event->report->vms;
+    int h = find_host(world, event->reported.host);
+    const GArray *vms = event->reported.report->vms;
 
-    if (event->report->sampled_ms - world->daemon.clock_ms != world->hosts[h].last_sample_ms)
+    if (event->reported.report->sampled_ms - world->daemon.clock_ms !=
+        world->hosts[h].last_sample_ms)
         return;
     world->expected.reported[h] = 0;
     for (guint i = 0; i < vms->len; i++)

@@ -65,7 +65,7 @@ static DomainStatus domain_status_on(FakeWorld *world, int host, const FakeJob *
 
 static void inspect_target(FakeWorld *world, FakeJob *job)
 {
-    job->event.target = domain_status_on(world, job->to, job);
+    job->event.inspected.target = domain_status_on(world, job->to, job);
     daemon_answer(world, job, job->event);
 }
 
@@ -73,8 +73,8 @@ void libvirt_inspect(FakeWorld *world, FakeJob *job)
 {
     bool slow = inject_fault(world, 0.04, "command slow", NULL);
 
-    job->event =
-        (Event){.type = EVENT_INSPECTED, .source = domain_status_on(world, job->from, job)};
+    job->event = (Event){.type = EVENT_INSPECTED,
+                         .inspected.source = domain_status_on(world, job->from, job)};
     job_then(world, job, random_between(world, 0, slow ? 12 * SECOND_MS : 300), inspect_target);
 }
 
@@ -83,10 +83,11 @@ void libvirt_measure(FakeWorld *world, FakeJob *job)
     if (!answers(world, job->from) || domain_on(world, job->from, job)->state != FAKE_RUNNING)
         return;
     count_event(world, "dirty rate measured", NULL);
-    daemon_answer(world, job,
-                  (Event){.type = EVENT_MEASURED,
-                          .vm = world->vms[job->vm].spec->uuid,
-                          .dirty_bytes_per_s = (double)(MIB << random_between(world, 0, 10))});
+    daemon_answer(
+        world, job,
+        (Event){.type = EVENT_MEASURED,
+                .measured.vm = world->vms[job->vm].spec->uuid,
+                .measured.dirty_bytes_per_s = (double)(MIB << random_between(world, 0, 10))});
 }
 
 static void end_call(FakeWorld *world, FakeJob *job, Result result)
@@ -181,9 +182,9 @@ static bool is_possible(FakeWorld *world, const FakeJob *job)
 
     const FakeDomain *source = domain_on(world, job->from, job);
 
-    if (job->command && job->command->persistent != source->defined)
+    if (job->command && job->command->migrate.persistent != source->defined)
         return false;
-    if (job->command && job->command->offline)
+    if (job->command && job->command->migrate.offline)
         return fake_host_is_up(&world->hosts[job->from]) && source->state == FAKE_INACTIVE;
     return domain_is_live(source);
 }
@@ -192,7 +193,7 @@ void libvirt_migrate(FakeWorld *world, FakeJob *job)
 {
     FakeVm *vm = &world->vms[job->vm];
     FakeDomain *target = domain_on(world, job->to, job);
-    bool offline = job->command && job->command->offline;
+    bool offline = job->command && job->command->migrate.offline;
 
     if (!is_possible(world, job) || (job->foreign && world->hosts[job->to].powered_off)) {
         end_call(world, job, RESULT_FAILED);
@@ -248,8 +249,8 @@ static bool is_paused(FakeWorld *world, const FakeJob *job)
 
 static bool passes_pause_check(FakeWorld *world, const FakeJob *job)
 {
-    return !is_paused(world, job) ||
-           (!job->command->optional && !libvirt_pause_blocker(domain_on(world, job->from, job)));
+    return !is_paused(world, job) || (!job->command->migrate.optional &&
+                                      !libvirt_pause_blocker(domain_on(world, job->from, job)));
 }
 
 void libvirt_call(FakeWorld *world, FakeJob *job)
@@ -339,13 +340,13 @@ void libvirt_finish(FakeWorld *world, FakeJob *job)
 {
     FakeDomain *target = domain_on(world, job->to, job);
 
-    if (!answers(world, job->to) || (!domain_exists(target) && !job->command->xml) ||
+    if (!answers(world, job->to) || (!domain_exists(target) && !job->command->finish.xml) ||
         inject_fault(world, 0.05, "finish fails", fake_vm_name(world, job->vm))) {
         daemon_result(world, job, RESULT_FAILED);
         return;
     }
     target->defined = world->vms[job->vm].persistent = true;
-    target->autostart = job->command->autostart;
+    target->autostart = job->command->finish.autostart;
     if (job->from == NO_INDEX)
         daemon_result(world, job, RESULT_DONE);
     else

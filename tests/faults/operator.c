@@ -20,7 +20,9 @@ static void drain(FakeWorld *world)
     const char *hosts[] = {random_host_name(world), NULL};
 
     send_request(world, "drain", hosts[0],
-                 (Event){.type = EVENT_DRAIN, .hosts = hosts, .with_stopped = chance(world, 0.5)});
+                 (Event){.type = EVENT_DRAIN,
+                         .request.hosts = hosts,
+                         .request.with_stopped = chance(world, 0.5)});
 }
 
 static void undrain(FakeWorld *world)
@@ -30,7 +32,7 @@ static void undrain(FakeWorld *world)
 
         if (world->expected.drained[h]) {
             send_request(world, "undrain", hosts[0],
-                         (Event){.type = EVENT_UNDRAIN, .hosts = hosts});
+                         (Event){.type = EVENT_UNDRAIN, .request.hosts = hosts});
             return;
         }
     }
@@ -42,7 +44,7 @@ static void pause_or_resume(FakeWorld *world)
         send_request(world, "pause", "", (Event){.type = EVENT_PAUSE});
     else if (chance(world, 0.5))
         send_request(world, "accept silence", "",
-                     (Event){.type = EVENT_RESUME, .accept_silence = true});
+                     (Event){.type = EVENT_RESUME, .request.accept_silence = true});
     else
         send_request(world, "resume", "", (Event){.type = EVENT_RESUME});
 }
@@ -53,7 +55,7 @@ static void migrate(FakeWorld *world)
     const char *host = chance(world, 0.5) ? random_host_name(world) : NULL;
 
     send_request(world, "migrate", vm->name,
-                 (Event){.type = EVENT_MIGRATE, .vm = vm->uuid, .host = host});
+                 (Event){.type = EVENT_MIGRATE, .request.vm = vm->uuid, .request.host = host});
 }
 
 /* The id of an open operation that is, or is not, a proposal; or 0. */
@@ -103,7 +105,7 @@ static void change_power(FakeWorld *world)
     int64_t which = random_between(world, 0, G_N_ELEMENTS(types) - 1);
     const char *host = random_host_name(world);
 
-    send_request(world, names[which], host, (Event){.type = types[which], .host = host});
+    send_request(world, names[which], host, (Event){.type = types[which], .request.host = host});
 }
 
 static void submit_vm(FakeWorld *world, const char *what, int v)
@@ -153,7 +155,7 @@ static void withdraw(FakeWorld *world)
 {
     const char *name = fake_vm_name(world, world->vm_count - 1);
 
-    send_request(world, "withdraw", name, (Event){.type = EVENT_WITHDRAW, .vm = name});
+    send_request(world, "withdraw", name, (Event){.type = EVENT_WITHDRAW, .request.vm = name});
 }
 
 static void change_mode(FakeWorld *world)

@@ -167,13 +167,13 @@ void power_probe(FakeWorld *world, FakeJob *job)
 {
     FakeHost *host = &world->hosts[job->to];
     Event event = {.type = EVENT_PROBED,
-                   .host = host->name,
-                   .libvirt_answers = fake_host_answers(world, host)};
+                   .probed.host = host->name,
+                   .probed.libvirt_answers = fake_host_answers(world, host)};
 
     if (host->has_bmc && world->now_ms < host->cut_off_ms)
-        event.text = "the BMC does not answer";
+        event.error = "the BMC does not answer";
     else if (host->has_bmc)
-        event.reading = read_bmc(world, host);
+        event.probed.reading = read_bmc(world, host);
     daemon_answer(world, job, event);
 }
 
@@ -194,8 +194,8 @@ static guint count_alarms(const Status *status, const char *format, ...)
 
 static void check_vms_started_in_shutdown(FakeWorld *world, const Event *report)
 {
-    const FakeHost *host = &world->hosts[find_host(world, report->host)];
-    int64_t sampled_ms = report->report->sampled_ms - world->daemon.clock_ms;
+    const FakeHost *host = &world->hosts[find_host(world, report->reported.host)];
+    int64_t sampled_ms = report->reported.report->sampled_ms - world->daemon.clock_ms;
 
     for (int v = 0; sampled_ms == host->last_sample_ms && v < world->vm_count; v++) {
         const FakeDomain *domain = &host->domains[v];

@@ -19,17 +19,18 @@ static void handle_request(FakeWorld *world, const Event *event)
     Expected *expected = &world->expected;
 
     if (event->type == EVENT_REPORT)
-        expected->reporting[find_host(world, event->host)] = true;
+        expected->reporting[find_host(world, event->reported.host)] = true;
     if (event->type == EVENT_DRAIN || event->type == EVENT_UNDRAIN) {
-        int h = find_host(world, event->hosts[0]);
+        int h = find_host(world, event->request.hosts[0]);
 
         expected->drained[h] = event->type == EVENT_DRAIN;
-        expected->with_stopped[h] = event->with_stopped;
+        expected->with_stopped[h] = event->request.with_stopped;
         exempt_from_heartbeat(world, h);
     }
     if (event->type == EVENT_PAUSE || event->type == EVENT_RESUME)
         expected->paused = event->type == EVENT_PAUSE;
-    for (int h = 0; event->accept_silence && h < world->host_count; h++)
+    for (int h = 0;
+         event->type == EVENT_RESUME && event->request.accept_silence && h < world->host_count; h++)
         exempt_from_heartbeat(world, h);
 }
 

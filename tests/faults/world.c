@@ -84,9 +84,10 @@ FakeJob *job_add(FakeWorld *world, int64_t delay_ms, FakeJobFunc run)
 void job_free(FakeJob *job)
 {
     command_free(job->command);
-    g_clear_pointer(&job->event.plan, plan_unref);
-    if (job->event.report)
-        report_free((Report *)job->event.report);
+    if (job->event.type == EVENT_PLANNED)
+        plan_unref(job->event.planned.plan);
+    if (job->event.type == EVENT_REPORT)
+        report_free((Report *)job->event.reported.report);
     g_free(job);
 }
 

@@ -28,9 +28,10 @@ static bool take(ReportDecoder *decoder, Controller *controller, const Wire__Sam
     if (!report)
         return false;
     g_autoptr(Effects) effects = effects_new();
-    controller_step(controller,
-                    &(Event){.type = EVENT_REPORT, .at = now, .host = "h1", .report = report},
-                    effects, NULL);
+    controller_step(
+        controller,
+        &(Event){.type = EVENT_REPORT, .at = now, .reported.host = "h1", .reported.report = report},
+        effects, NULL);
     controller_step(controller, &(Event){.type = EVENT_TICK, .at = now}, effects, NULL);
     g_autoptr(Snapshot) snapshot = controller_snapshot(controller, now);
     plan_unref(planner_plan(snapshot, controller_config(controller)->policy));

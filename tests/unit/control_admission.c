@@ -136,7 +136,7 @@ START_TEST(a_withdrawn_request_is_not_started)
 
     rig_do(rig, (Event){.type = EVENT_PAUSE});
     submit(rig, "x");
-    rig_do(rig, (Event){.type = EVENT_WITHDRAW, .vm = "x"});
+    rig_do(rig, (Event){.type = EVENT_WITHDRAW, .request.vm = "x"});
     rig_do(rig, (Event){.type = EVENT_RESUME});
     rig_run(rig, MINUTE_MS);
     assert_trace(rig, "");

@@ -36,7 +36,7 @@ static void copy_to(Rig *rig, const char *name, int host, VmState state)
 
 static Event migration(const char *vm, const char *host)
 {
-    return (Event){.type = EVENT_MIGRATE, .vm = vm, .host = host};
+    return (Event){.type = EVENT_MIGRATE, .request.vm = vm, .request.host = host};
 }
 
 static void submit_x(Rig *rig, bool own_uuid)
@@ -63,7 +63,7 @@ START_TEST(a_restart_does_not_end_a_suspected_partition_but_the_operator_does)
     rig_run(rig, 5 * MINUTE_MS);
     ck_assert_int_eq(rig_count(rig->log, "2 of 4 hosts fell silent together"), 1);
 
-    rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
+    rig_do(rig, (Event){.type = EVENT_RESUME, .request.accept_silence = true});
     rig_restart(rig);
     rig_run(rig, 10 * SECOND_MS);
     rig_do(rig, migration("a", "h4"));
@@ -141,7 +141,7 @@ START_TEST(a_hosts_silence_does_not_clear_a_second_copy)
     g_autoptr(Status) status = controller_status(rig->controller, rig->now);
 
     ck_assert_int_eq(status->alarms->len, 1);
-    rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
+    rig_do(rig, (Event){.type = EVENT_RESUME, .request.accept_silence = true});
     rig_do(rig, migration("b", "h4"));
 }
 END_TEST
@@ -170,7 +170,8 @@ START_TEST(after_a_stall_it_checks_for_silence_before_it_moves_a_vm)
     rig->now.ms += 40 * SECOND_MS;
     report->sampled_ms = rig->now.ms;
     report->interval_ms = RIG_REPORT_MS;
-    rig_do_without_tick(rig, (Event){.type = EVENT_REPORT, .host = "h4", .report = report});
+    rig_do_without_tick(
+        rig, (Event){.type = EVENT_REPORT, .reported.host = "h4", .reported.report = report});
     rig_release_inspections(rig);
     assert_trace(rig, "");
     assert_contains(rig->log->str, "#1 dropped: migrate b from h2 to h4: 3 of 4 hosts fell silent");
@@ -187,9 +188,9 @@ START_TEST(a_late_report_counts_unless_its_own_host_has_been_asked_since)
     report_add_vm(report, rig_vm(rig, "b")->spec, VM_RUNNING);
     rig_do(rig, migration("b", "h4"));
     rig_end_call(rig, true, RESULT_DONE);
-    rig_do(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
+    rig_do(rig, (Event){.type = EVENT_REPORT, .reported.host = "h2", .reported.report = report});
     rig_assert_refused(rig, migration("b", "h4"), "already on h4");
-    rig_do(rig, (Event){.type = EVENT_REPORT, .host = "h3", .report = report});
+    rig_do(rig, (Event){.type = EVENT_REPORT, .reported.host = "h3", .reported.report = report});
     rig_assert_refused(rig, migration("b", "h1"), "seen on two hosts");
 }
 END_TEST
@@ -203,7 +204,8 @@ START_TEST(a_report_that_is_itself_too_old_does_not_lift_the_hold)
     report->interval_ms = RIG_REPORT_MS;
     rig->hosts[H2].silent = rig->hosts[H3].silent = true;
     rig_run(rig, MINUTE_MS);
-    rig_do_without_tick(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
+    rig_do_without_tick(
+        rig, (Event){.type = EVENT_REPORT, .reported.host = "h2", .reported.report = report});
     rig_assert_refused(rig, migration("a", "h4"), "2 of 4 hosts fell silent together");
 }
 END_TEST
@@ -219,7 +221,7 @@ START_TEST(the_removal_of_a_definition_does_not_hide_a_copy_that_runs_there)
     report->interval_ms = RIG_REPORT_MS;
     report_add_vm(report, rig_vm(rig, "b")->spec, VM_RUNNING);
     rig_end_call(rig, true, RESULT_DONE);
-    rig_do(rig, (Event){.type = EVENT_REPORT, .host = "h2", .report = report});
+    rig_do(rig, (Event){.type = EVENT_REPORT, .reported.host = "h2", .reported.report = report});
     rig_assert_refused(rig, migration("b", "h1"), "seen on two hosts");
 }
 END_TEST
@@ -241,7 +243,7 @@ START_TEST(a_host_stays_on_while_its_vm_moves_to_a_host_that_a_reload_removed)
     }
     rig_do(rig, (Event){.type = EVENT_CONFIGURE, .config = smaller});
     rig_run(rig, 5 * SECOND_MS);
-    rig_do(rig, (Event){.type = EVENT_POWER_OFF, .host = "h4"});
+    rig_do(rig, (Event){.type = EVENT_POWER_OFF, .request.host = "h4"});
     assert_trace(rig, "65s migrate b h4>h3\n70s abort b h4>h3\n");
     rig_end_call(rig, true, RESULT_DONE);
     assert_trace(rig, "70s finish b h4>h3\n70s off h4\n");
@@ -299,9 +301,10 @@ START_TEST(a_move_that_ran_between_the_two_halves_of_an_inspection_is_not_taken_
     rig->holds_inspections = true;
     rig_restart(rig);
     rig_end_call(rig, true, RESULT_DONE);
-    rig_do(rig,
-           (Event){
-               .type = EVENT_INSPECTED, .id = rig->held->id, .source = running, .target = running});
+    rig_do(rig, (Event){.type = EVENT_INSPECTED,
+                        .id = rig->held->id,
+                        .inspected.source = running,
+                        .inspected.target = running});
     rig_release_inspections(rig);
     rig_run(rig, 10 * SECOND_MS);
     assert_contains(rig->log->str, "#1 done");
@@ -337,9 +340,10 @@ START_TEST(an_answer_that_a_stall_held_up_ends_no_move)
     rig->holds_inspections = true;
     rig_end_call(rig, false, RESULT_FAILED);
     rig->now.ms += 40 * SECOND_MS;
-    rig_do_without_tick(
-        rig,
-        (Event){.type = EVENT_INSPECTED, .id = rig->held->id, .source = running, .target = absent});
+    rig_do_without_tick(rig, (Event){.type = EVENT_INSPECTED,
+                                     .id = rig->held->id,
+                                     .inspected.source = running,
+                                     .inspected.target = absent});
     ck_assert_int_eq(rig_first_open_id(rig), 1);
     rig_release_inspections(rig);
     assert_contains(rig->log->str, "#1 failed");
@@ -353,7 +357,7 @@ START_TEST(a_transient_vm_is_not_sent_again_to_a_host_that_defines_it)
     rig->transient = true;
     copy_to(rig, "a", H3, VM_STOPPED);
     rig_run(rig, 10 * SECOND_MS);
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1", "h4")});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1", "h4")});
     rig_run(rig, 2 * HOUR_MS);
     ck_assert_int_eq(rig_count(rig->log, "failed: migrate a from h1 to h3"), 1);
 }
@@ -366,7 +370,8 @@ START_TEST(a_definition_keeps_its_host_on_while_the_vm_moves_elsewhere)
     copy_to(rig, "b", H4, VM_STOPPED);
     rig_run(rig, 10 * SECOND_MS);
     rig_do(rig, migration("b", "h3"));
-    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .host = "h4"}, "second definition");
+    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .request.host = "h4"},
+                       "second definition");
 }
 END_TEST
 
@@ -377,8 +382,10 @@ START_TEST(a_definition_is_not_sent_to_a_host_that_has_another)
     rig_vm(rig, "a")->state = VM_STOPPED;
     copy_to(rig, "a", H2, VM_STOPPED);
     rig_run(rig, 65 * SECOND_MS);
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h3", "h4")});
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1"), .with_stopped = true});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h3", "h4")});
+    rig_do(
+        rig,
+        (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1"), .request.with_stopped = true});
     rig_run(rig, HOUR_MS);
     assert_contains(rig->log->str, "that host has another definition of it");
     ck_assert_int_eq(rig_count(rig->log, "failed"), 0);
@@ -396,7 +403,7 @@ START_TEST(a_host_stays_on_while_a_move_from_it_has_no_known_outcome)
     rig->hosts[H3].unreachable = true;
     rig_end_call(rig, true, RESULT_FAILED);
     rig_run(rig, MINUTE_MS);
-    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .host = "h4"}, "is unknown");
+    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .request.host = "h4"}, "is unknown");
 }
 END_TEST
 
@@ -418,7 +425,7 @@ static void assert_x_waits_for_resume(Rig *rig, const char *reason)
     rig_run(rig, SECOND_MS);
     assert_trace(rig, "");
     assert_contains(rig->log->str, reason);
-    rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
+    rig_do(rig, (Event){.type = EVENT_RESUME, .request.accept_silence = true});
     rig_run(rig, SECOND_MS);
     ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
 }
@@ -540,7 +547,7 @@ START_TEST(a_silent_host_may_have_any_vm_though_the_operator_powers_it_on)
 
     rig->hosts[H4].silent = true;
     rig_run(rig, MINUTE_MS);
-    rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h4"});
+    rig_do(rig, (Event){.type = EVENT_POWER_ON, .request.host = "h4"});
     submit_x(rig, true);
     ck_assert_int_eq(rig_count(rig->trace, "start x"), 0);
     assert_contains(rig->log->str, "h4 is silent");
@@ -551,14 +558,14 @@ START_TEST(a_request_is_remembered_while_the_operator_powers_it_ons_host)
 {
     g_autoptr(Rig) rig = warm_rig();
 
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h3")});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h3")});
     submit_x(rig, false);
     rig_end_call(rig, true, RESULT_DONE);
     ck_assert_int_eq(rig_vm(rig, "x")->host, H4);
     rig->hosts[H4].silent = true;
     rig_restart(rig);
     rig_run(rig, 2 * MINUTE_MS);
-    rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h4"});
+    rig_do(rig, (Event){.type = EVENT_POWER_ON, .request.host = "h4"});
     submit_x(rig, false);
     ck_assert_int_eq(rig_count(rig->log, "for x is queued"), 1);
 }

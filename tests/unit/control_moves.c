@@ -240,11 +240,12 @@ START_TEST(nothing_begins_while_state_cannot_be_stored)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
 
-    rig_do(rig, (Event){.type = EVENT_HOLD, .hold = HOLD_STORE, .text = "the disk is full"});
+    rig_do(rig,
+           (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE, .hold.reason = "the disk is full"});
     rig_run(rig, 5 * MINUTE_MS);
-    rig_assert_refused(rig, (Event){.type = EVENT_MIGRATE, .vm = "b"}, "the disk is full");
+    rig_assert_refused(rig, (Event){.type = EVENT_MIGRATE, .request.vm = "b"}, "the disk is full");
     assert_trace(rig, "");
-    rig_do(rig, (Event){.type = EVENT_HOLD, .hold = HOLD_STORE});
+    rig_do(rig, (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE});
     rig_run(rig, SECOND_MS);
     assert_trace(rig, "300s migrate b h1>h2\n");
 }
@@ -255,12 +256,13 @@ START_TEST(a_new_leader_waits_for_reports_of_what_the_last_one_did)
     for (int quiet_s = 0; quiet_s <= 20; quiet_s += 20) {
         g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
 
-        rig_do(rig, (Event){.type = EVENT_HOLD, .hold = HOLD_STANDBY, .text = "two leads"});
+        rig_do(rig,
+               (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STANDBY, .hold.reason = "two leads"});
         rig_run(rig, 302 * SECOND_MS);
         rig_assert_refused(rig, (Event){.type = EVENT_PAUSE}, "two leads");
         rig_do(rig, (Event){.type = EVENT_HOLD,
-                            .hold = HOLD_STANDBY,
-                            .changed_ms = rig->now.ms - quiet_s * SECOND_MS});
+                            .hold.kind = HOLD_STANDBY,
+                            .hold.changed_ms = rig->now.ms - quiet_s * SECOND_MS});
         rig_run(rig, 15 * SECOND_MS);
         assert_trace(rig, quiet_s ? "302s migrate b h1>h2\n" : "310s migrate b h1>h2\n");
     }

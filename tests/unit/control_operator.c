@@ -31,7 +31,7 @@ START_TEST(dry_run_proposes_once_and_does_nothing)
     rig_run(rig, HOUR_MS);
     ck_assert_int_eq(rig_count(rig->log, "proposed (dry-run): migrate b from h1 to h2"), 1);
     rig_assert_refused(rig, (Event){.type = EVENT_APPROVE, .id = 1}, "dry-run");
-    rig_assert_refused(rig, (Event){.type = EVENT_MIGRATE, .vm = "a"}, "dry-run");
+    rig_assert_refused(rig, (Event){.type = EVENT_MIGRATE, .request.vm = "a"}, "dry-run");
     assert_trace(rig, "");
 }
 END_TEST
@@ -114,7 +114,7 @@ START_TEST(approval_checks_again)
     g_autoptr(Rig) rig = warm_rig(MODE_APPROVE, busy);
 
     rig_run(rig, 5 * SECOND_MS);
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h2")});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h2")});
     rig_assert_refused(rig, (Event){.type = EVENT_APPROVE, .id = 1}, "no longer safe");
     assert_trace(rig, "");
 }
@@ -135,7 +135,7 @@ START_TEST(a_drain_keeps_to_the_limit_and_survives_a_restart)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, idle);
 
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1")});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1")});
     assert_trace(rig, "65s migrate a h1>h2\n65s migrate b h1>h2\n");
     rig_restart(rig);
     rig_run(rig, 20 * SECOND_MS);
@@ -150,8 +150,8 @@ START_TEST(undrain_stops_what_has_not_begun)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, idle);
 
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1")});
-    rig_do(rig, (Event){.type = EVENT_UNDRAIN, .hosts = HOSTS("h1")});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1")});
+    rig_do(rig, (Event){.type = EVENT_UNDRAIN, .request.hosts = HOSTS("h1")});
     rig_end_call(rig, true, RESULT_DONE);
     rig_end_call(rig, true, RESULT_DONE);
     rig_run(rig, MINUTE_MS);
@@ -163,7 +163,7 @@ START_TEST(a_typo_in_one_name_drains_nothing)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, idle);
 
-    rig_assert_refused(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1", "h22")},
+    rig_assert_refused(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1", "h22")},
                        "did you mean \"h2\"");
     rig_run(rig, MINUTE_MS);
     assert_trace(rig, "");
@@ -174,7 +174,7 @@ START_TEST(a_queued_move_is_checked_again_when_its_turn_comes)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, idle);
 
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1")});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1")});
     rig_vm(rig, "c")->state = VM_STOPPED;
     rig_end_call(rig, true, RESULT_DONE);
     rig_run(rig, MINUTE_MS);
@@ -191,7 +191,7 @@ START_TEST(a_pause_survives_a_restart_and_leaves_the_operator_free)
     rig_restart(rig);
     rig_run(rig, 5 * MINUTE_MS);
     assert_trace(rig, "");
-    rig_do(rig, (Event){.type = EVENT_MIGRATE, .vm = "a", .host = "h2"});
+    rig_do(rig, (Event){.type = EVENT_MIGRATE, .request.vm = "a", .request.host = "h2"});
     assert_trace(rig, "300s migrate a h1>h2\n");
 }
 END_TEST
@@ -200,7 +200,8 @@ START_TEST(the_operators_move_passes_the_same_checks)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, idle);
 
-    rig_assert_refused(rig, (Event){.type = EVENT_MIGRATE, .vm = "a", .host = "h3"}, "6 GiB");
+    rig_assert_refused(rig, (Event){.type = EVENT_MIGRATE, .request.vm = "a", .request.host = "h3"},
+                       "6 GiB");
     assert_trace(rig, "");
 }
 END_TEST
@@ -209,7 +210,7 @@ START_TEST(a_cancelled_move_is_aborted_and_not_tried_again_at_once)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, busy);
 
-    rig_do(rig, (Event){.type = EVENT_CANCEL, .vm = "b"});
+    rig_do(rig, (Event){.type = EVENT_CANCEL, .request.vm = "b"});
     rig_end_call(rig, false, RESULT_FAILED);
     rig_run(rig, MINUTE_MS);
     assert_trace(rig, "60s migrate b h1>h2\n65s abort b h1>h2\n65s migrate a h1>h2\n");
@@ -229,7 +230,7 @@ START_TEST(in_quiet_hours_only_drains_run)
     g_autoptr(Rig) draining = rig_new(MODE_ACTIVE, idle);
 
     g_array_append_val(draining->config->quiet_hours, sunday_night);
-    rig_do(draining, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1")});
+    rig_do(draining, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1")});
     rig_run(draining, 5 * SECOND_MS);
     ck_assert_int_eq(rig_count(draining->trace, "migrate"), 2);
 }
@@ -242,11 +243,11 @@ START_TEST(when_many_hosts_fall_silent_it_suspects_a_partition)
     rig->hosts[2].silent = true;
     rig->hosts[3].silent = true;
     rig_run(rig, MINUTE_MS);
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .hosts = HOSTS("h1")});
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1")});
     rig_run(rig, 10 * MINUTE_MS);
     assert_trace(rig, "");
     assert_contains(rig->log->str, "2 of 4 hosts fell silent together");
-    rig_do(rig, (Event){.type = EVENT_RESUME, .accept_silence = true});
+    rig_do(rig, (Event){.type = EVENT_RESUME, .request.accept_silence = true});
     rig_run(rig, SECOND_MS);
     ck_assert_int_eq(rig_count(rig->trace, "migrate"), 2);
 }

@@ -101,7 +101,7 @@ START_TEST(a_booting_host_is_not_up_until_libvirt_answers_too)
 
     empty_h2(rig);
     rig->hosts[1].unreachable = true;
-    rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h2"});
+    rig_do(rig, (Event){.type = EVENT_POWER_ON, .request.host = "h2"});
     rig_run(rig, 2 * MINUTE_MS);
     ck_assert_int_eq(h2_status(rig).power, POWER_STARTING);
     rig->hosts[1].unreachable = false;
@@ -131,7 +131,7 @@ START_TEST(cycles_are_limited_over_a_restart)
 
     rig->world->settings->power.max_cycles_per_day = 1;
     empty_h2(rig);
-    rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h2"});
+    rig_do(rig, (Event){.type = EVENT_POWER_ON, .request.host = "h2"});
     rig_run(rig, MINUTE_MS);
     rig_restart(rig);
     rig_run(rig, HOUR_MS);
@@ -160,8 +160,8 @@ START_TEST(the_wake_path_must_be_proved_and_stay_the_same)
     rig->world->settings->power.require_test = true;
     rig_vm(rig, "b")->host = 0;
     rig_run(rig, 10 * MINUTE_MS);
-    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .host = "h2"}, "power test");
-    rig_do(rig, (Event){.type = EVENT_POWER_TEST, .host = "h2"});
+    rig_assert_refused(rig, (Event){.type = EVENT_POWER_OFF, .request.host = "h2"}, "power test");
+    rig_do(rig, (Event){.type = EVENT_POWER_TEST, .request.host = "h2"});
     rig_run(rig, 20 * SECOND_MS);
     assert_trace(rig, "600s off h2\n600s on h2\n");
     rig_restart(rig);
@@ -177,7 +177,8 @@ START_TEST(the_machine_that_placerd_runs_on_stays_on)
 
     rig->config->boot_id = g_strdup("h2");
     rig_run(rig, HOUR_MS);
-    rig_assert_refused(rig, (Event){.type = EVENT_POWER_TEST, .host = "h2"}, "placerd runs on it");
+    rig_assert_refused(rig, (Event){.type = EVENT_POWER_TEST, .request.host = "h2"},
+                       "placerd runs on it");
     assert_trace(rig, "");
 }
 END_TEST
@@ -331,7 +332,7 @@ START_TEST(the_alarm_about_a_silent_host_that_did_not_power_on_lasts_until_it_re
     rig_run(rig, 15 * SECOND_MS);
     rig->hosts[1].off = rig->hosts[1].ignores_power = true;
     rig_run(rig, MINUTE_MS);
-    rig_do(rig, (Event){.type = EVENT_POWER_ON, .host = "h2"});
+    rig_do(rig, (Event){.type = EVENT_POWER_ON, .request.host = "h2"});
     rig_run(rig, 3 * HOUR_MS);
     rig_restart(rig);
     ck_assert_uint_eq(count_alarms(rig), 1);
@@ -349,7 +350,7 @@ static Rig *rig_with_h2_tested(void)
     rig->world->settings->power.require_test = true;
     rig_vm(rig, "b")->host = 0;
     rig_run(rig, 10 * MINUTE_MS);
-    rig_do(rig, (Event){.type = EVENT_POWER_TEST, .host = "h2"});
+    rig_do(rig, (Event){.type = EVENT_POWER_TEST, .request.host = "h2"});
     rig_run(rig, 20 * SECOND_MS);
     ck_assert(h2_status(rig).wake_proved);
     return rig;
@@ -371,7 +372,7 @@ START_TEST(a_proof_lapses_when_an_accepted_request_has_no_effect)
     g_autoptr(Rig) rig = rig_with_h2_tested();
 
     rig->hosts[1].ignores_power = true;
-    rig_do(rig, (Event){.type = EVENT_POWER_OFF, .host = "h2"});
+    rig_do(rig, (Event){.type = EVENT_POWER_OFF, .request.host = "h2"});
     rig_run(rig, 11 * MINUTE_MS);
     ck_assert(!h2_status(rig).wake_proved);
 }
@@ -399,7 +400,7 @@ START_TEST(a_host_that_keeps_its_boot_id_passes_the_test_only_if_it_is_meant_to)
         h2->no_bmc = h2->ignores_power = true;
         rig_vm(rig, "b")->host = 0;
         rig_run(rig, 10 * MINUTE_MS);
-        rig_do(rig, (Event){.type = EVENT_POWER_TEST, .host = "h2", .force = true});
+        rig_do(rig, (Event){.type = EVENT_POWER_TEST, .request.host = "h2", .request.force = true});
         h2->off = true;
         rig_run(rig, 20 * MINUTE_MS);
         rig_restart(rig);

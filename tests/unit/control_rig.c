@@ -136,18 +136,18 @@ static Event answer_power(Rig *rig, const Command *command)
         bool unread = host->no_bmc || host->bmc_unreachable;
 
         return (Event){.type = EVENT_PROBED,
-                       .host = command->to,
-                       .reading = unread ? POWER_READING_UNKNOWN : reading,
-                       .text = host->bmc_unreachable ? "the BMC does not answer" : NULL,
-                       .libvirt_answers = !host->off && !host->unreachable};
+                       .probed.host = command->to,
+                       .probed.reading = unread ? POWER_READING_UNKNOWN : reading,
+                       .error = host->bmc_unreachable ? "the BMC does not answer" : NULL,
+                       .probed.libvirt_answers = !host->off && !host->unreachable};
     }
-    if (command->must_identify && host->no_bmc)
-        return (Event){.type = EVENT_RESULT, .result = RESULT_REFUSED, .text = "no system UUID"};
+    if (command->type == COMMAND_POWER_OFF && command->power_off.must_identify && host->no_bmc)
+        return (Event){.type = EVENT_RESULT, .result = RESULT_REFUSED, .error = "no system UUID"};
     if (!host->ignores_power && command->type == COMMAND_POWER_OFF)
         host->off = true;
     else if (!host->ignores_power && host->off)
         rig_boot(host);
-    return (Event){.type = EVENT_RESULT, .result = host->power_result, .text = "the BMC said no"};
+    return (Event){.type = EVENT_RESULT, .result = host->power_result, .error = "the BMC said no"};
 }
 
 static void answer(Rig *rig, Command *owned)
@@ -158,8 +158,8 @@ static void answer(Rig *rig, Command *owned)
 
     switch (command->type) {
     case COMMAND_PLAN:
-        plan = planner_plan(command->snapshot, command->policy);
-        event = (Event){.type = EVENT_PLANNED, .plan = plan};
+        plan = planner_plan(command->plan.snapshot, command->plan.policy);
+        event = (Event){.type = EVENT_PLANNED, .planned.plan = plan};
         break;
     case COMMAND_INSPECT:
         if (rig->holds_inspections) {
@@ -168,8 +168,8 @@ static void answer(Rig *rig, Command *owned)
             return;
         }
         event = (Event){.type = EVENT_INSPECTED,
-                        .source = domain_status(rig, command->from, command->vm),
-                        .target = domain_status(rig, command->to, command->vm)};
+                        .inspected.source = domain_status(rig, command->from, command->vm),
+                        .inspected.target = domain_status(rig, command->to, command->vm)};
         break;
     case COMMAND_MIGRATE:
     case COMMAND_START:
@@ -213,8 +213,8 @@ static void report(Rig *rig, int host)
         }
     }
     ck_assert_ptr_null(step(rig, (Event){.type = EVENT_REPORT,
-                                         .host = rig->world->hosts[host].spec->name,
-                                         .report = report}));
+                                         .reported.host = rig->world->hosts[host].spec->name,
+                                         .reported.report = report}));
 }
 
 static void react(Rig *rig)
@@ -304,9 +304,9 @@ void rig_end_call(Rig *rig, bool arrives, Result result)
 
     vm->host = arrives ? vm->migrating_to : vm->host;
     vm->migrating_to = NO_HOST;
-    rig_do(
-        rig,
-        (Event){.type = EVENT_RESULT, .id = call->id, .result = result, .text = "libvirt said no"});
+    rig_do(rig,
+           (Event){
+               .type = EVENT_RESULT, .id = call->id, .result = result, .error = "libvirt said no"});
 }
 
 void rig_release_inspections(Rig *rig)

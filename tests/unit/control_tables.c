@@ -46,10 +46,10 @@ START_TEST(the_gate_follows_holds)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, CLUSTER);
 
-    rig_do(rig, (Event){.type = EVENT_HOLD, .hold = HOLD_STORE, .text = "full"});
+    rig_do(rig, (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE, .hold.reason = "full"});
     assert_refuses(rig, "submit adopt requested planned optional", "full");
-    rig_do(rig, (Event){.type = EVENT_HOLD, .hold = HOLD_STORE});
-    rig_do(rig, (Event){.type = EVENT_HOLD, .hold = HOLD_STANDBY, .text = "standby"});
+    rig_do(rig, (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE});
+    rig_do(rig, (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STANDBY, .hold.reason = "standby"});
     assert_refuses(rig, "lead submit adopt requested planned optional", "standby");
 }
 

@@ -25,7 +25,7 @@ static void on_answer(void *data, const Event *event)
     bench->answered = true;
     bench->answer = *event;
     g_free(bench->text);
-    bench->text = g_strdup(event->text);
+    bench->text = g_strdup(event->error);
 }
 
 /* h1 starts with one running domain, named test. h2 is unreachable. */
@@ -66,10 +66,14 @@ static const Event *run(Bench *bench, CommandType type, const char *from, const 
     Command *command = effects_add_command(effects, type);
     command->vm = g_strdup(UUID);
     command->vm_name = g_strdup("new");
-    command->xml = g_strdup(XML("new", UUID));
     command->from = g_strdup(from);
     command->to = g_strdup(to);
-    command->autostart = true;
+    if (type == COMMAND_START)
+        command->start.xml = g_strdup(XML("new", UUID));
+    if (type == COMMAND_FINISH) {
+        command->finish.xml = g_strdup(XML("new", UUID));
+        command->finish.autostart = true;
+    }
     bench->answered = false;
     runner_run(bench->runner, bench->config, g_ptr_array_steal_index(effects->commands, 0));
     while (!bench->answered)
@@ -92,8 +96,8 @@ START_TEST(dry_run_refuses_every_change_and_still_reads)
         ck_assert_int_eq(run(bench, changes[i], "h2", "h1")->result, RESULT_REFUSED);
         ck_assert_str_eq(bench->text, "placerd is in dry-run");
     }
-    ck_assert(run(bench, COMMAND_PROBE, NULL, "h1")->libvirt_answers);
-    ck_assert(!run(bench, COMMAND_PROBE, NULL, "h2")->libvirt_answers);
+    ck_assert(run(bench, COMMAND_PROBE, NULL, "h1")->probed.libvirt_answers);
+    ck_assert(!run(bench, COMMAND_PROBE, NULL, "h2")->probed.libvirt_answers);
 }
 END_TEST
 
@@ -147,8 +151,8 @@ START_TEST(a_host_that_cannot_be_asked_is_unreachable_and_not_empty)
     const char *const sources[][2] = {{"h2", "cannot connect"}, {"h9", "no longer in the config"}};
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
         const Event *seen = run(bench, COMMAND_INSPECT, sources[i][0], "h1");
-        ck_assert_int_eq(seen->source.state, DOMAIN_UNREACHABLE);
-        ck_assert_int_eq(seen->target.state, DOMAIN_ABSENT);
+        ck_assert_int_eq(seen->inspected.source.state, DOMAIN_UNREACHABLE);
+        ck_assert_int_eq(seen->inspected.target.state, DOMAIN_ABSENT);
         assert_contains(bench->text, sources[i][1]);
     }
     ck_assert_int_eq(run(bench, COMMAND_MIGRATE, "h1", "h9")->result, RESULT_REFUSED);

@@ -88,11 +88,17 @@ void command_free(Command *command)
     g_clear_pointer(&command->config, control_config_unref);
     g_free(command->from_uri);
     g_free(command->to_uri);
-    g_free(command->xml);
     g_free(command->reason);
-    g_clear_pointer(&command->settings, settings_unref);
-    g_clear_pointer(&command->snapshot, snapshot_unref);
-    g_clear_pointer(&command->plan, plan_unref);
+    if (command->type == COMMAND_PLAN)
+        g_clear_pointer(&command->plan.snapshot, snapshot_unref);
+    else if (command->type == COMMAND_SAVE_PLAN)
+        g_clear_pointer(&command->save_plan.plan, plan_unref);
+    else if (command->type == COMMAND_MIGRATE)
+        g_clear_pointer(&command->migrate.settings, settings_unref);
+    else if (command->type == COMMAND_START)
+        g_free(command->start.xml);
+    else if (command->type == COMMAND_FINISH)
+        g_free(command->finish.xml);
     g_free(command);
 }
 

@@ -1,9 +1,9 @@
 /*
- * What a step asks of whoever drives the controller.
+ * The output of the controller's step, which its caller must carry out.
  *
- * The driver stores `records` and `history` in one transaction, and only then sends `commands`. If
- * they cannot be stored it keeps them to try again, raises HOLD_STORE, and answers each command for
- * which command_needs_intent() holds with RESULT_REFUSED instead of sending it.
+ * The caller stores `records` and `history` in one transaction, and only then sends `commands`. If
+ * it cannot store them, it keeps them to try again and raises HOLD_STORE. It then answers each
+ * command for which command_needs_intent() is true with RESULT_REFUSED, instead of sending it.
  */
 #pragma once
 
@@ -11,93 +11,104 @@
 #include "control/interface/config.h"
 #include "control/interface/operation_info.h"
 
-/* Each comment gives the members of Command that the type uses, then the answer. */
+/* Each comment says what the command does, and which event answers it. */
 typedef enum {
-    /* snapshot, policy. EVENT_PLANNED with what planner_plan() makes of them. */
+    /* Run planner_plan(). EVENT_PLANNED. */
     COMMAND_PLAN,
 
-    /* plan, plan_id. Keep its snapshot, for it is about to be acted on. No answer. */
+    /* Save the snapshot of a plan that is about to be carried out. No answer. */
     COMMAND_SAVE_PLAN,
 
-    /* vm, from (may be NULL), to. EVENT_INSPECTED. Changes nothing. */
+    /* Ask libvirt about `vm` on `from`, if there is one, and on `to`. EVENT_INSPECTED. */
     COMMAND_INSPECT,
 
-    /*
-     * vm, from, to, offline, persistent, optional, qemu_tls, settings, timeout_ms. EVENT_PROGRESS
-     * now and then, and EVENT_RESULT when the call returns. The controller keeps the deadline.
-     */
+    /* Migrate `vm`. EVENT_PROGRESS now and then, and EVENT_RESULT when the libvirt call returns. */
     COMMAND_MIGRATE,
 
     /*
-     * vm, from. Ask that its migration stop, or never begin if it has not. It is safe at any time,
-     * because a migration that is about to end is left to arrive. No answer.
+     * Stop the migration of `vm`, or keep it from beginning. It is safe at any time, because a
+     * migration that is about to switch over is left to finish. No answer.
      */
     COMMAND_ABORT,
 
-    /*
-     * vm, to, xml. Start the VM as a transient one, so that a failure leaves nothing behind;
-     * COMMAND_FINISH then defines it. EVENT_RESULT.
-     */
+    /* Start `vm` on `to` as a transient domain, so that a failure leaves nothing. EVENT_RESULT. */
     COMMAND_START,
 
     /*
-     * vm, from (may be NULL), to, autostart, xml (may be NULL). See that the VM is defined on
-     * `to` with that autostart, and then that no stopped definition remains on `from`. Safe to
-     * repeat. EVENT_RESULT.
+     * Make sure that `vm` is defined on `to`, and then that no stopped definition remains on
+     * `from`, if there is one. It is safe to repeat. EVENT_RESULT.
      */
     COMMAND_FINISH,
 
-    /* vm, from. Measure how fast it dirties memory. EVENT_MEASURED, or no answer. */
+    /* Measure how fast `vm` on `from` dirties its memory. EVENT_MEASURED, or no answer. */
     COMMAND_MEASURE,
 
     /*
-     * to, must_identify. EVENT_RESULT, which is RESULT_REFUSED if the driver leads to another
-     * machine, or if libvirt does not say that the host has no VM in any state.
+     * Power `to` off. EVENT_RESULT, which is RESULT_REFUSED if the power driver controls another
+     * machine, or unless libvirt confirms that the host has no domain in any state.
      */
     COMMAND_POWER_OFF,
 
-    /* to. Safe to repeat. EVENT_RESULT. */
+    /* Power `to` on. It is safe to repeat. EVENT_RESULT. */
     COMMAND_POWER_ON,
 
-    /* to. Read its power state and see whether its libvirt answers. EVENT_PROBED. */
+    /* Read the power state of `to`, and check whether its libvirt answers. EVENT_PROBED. */
     COMMAND_PROBE,
 } CommandType;
 
-/* Owns its members, and may be handed to another thread. */
+/* It owns its members, and may be handed to another thread. */
 typedef struct {
     CommandType type;
     int64_t id;
+
+    /* What it is about. Members that do not apply are NULL. */
     char *vm; /* its key; see vm_spec_key() */
     char *vm_name;
     char *from;
     char *to;
-    ControlConfig *config; /* that its operation began with, and whose addresses count; or NULL */
+    ControlConfig *config; /* the one that its operation began with, which has the addresses */
     char *from_uri;        /* as stored, for a host that a restart has left out of `config` */
     char *to_uri;
-    char *xml;
-    bool offline; /* only the definition moves */
-    bool persistent;
-    bool autostart;
-    bool must_identify; /* refuse also if the driver cannot tell which machine it leads to */
-    bool optional;      /* neither a drain nor the operator asks for the move */
-    bool qemu_tls;      /* QEMU has certificates on both hosts */
-    int64_t timeout_ms;
-    Settings *settings;
-    Snapshot *snapshot;
-    const Policy *policy;
-    Plan *plan;
-    int64_t plan_id;
-    char *reason; /* of the operation, for the commands that need intent */
+    char *reason; /* of the operation, if command_needs_intent() */
+
+    /* Each member belongs to the type of the same name. */
+    union {
+        struct {
+            Snapshot *snapshot;
+            const Policy *policy;
+        } plan;
+        struct {
+            Plan *plan;
+            int64_t id;
+        } save_plan;
+        struct {
+            Settings *settings;
+            bool offline; /* only the definition moves */
+            bool persistent;
+            bool optional; /* neither a drain nor the operator asks for it */
+            bool qemu_tls; /* QEMU has certificates on both hosts */
+        } migrate;
+        struct {
+            char *xml;
+        } start;
+        struct {
+            char *xml; /* or NULL to use the domain's own */
+            bool autostart;
+        } finish;
+        struct {
+            bool must_identify; /* refuse if the power driver cannot identify its machine */
+        } power_off;
+    };
 } Command;
 
-/* A piece of durable state. The store keeps it by its key and need not understand it. */
+/* A piece of stored state. The store keeps it by its key, and need not understand it. */
 typedef struct {
     char *key;       /* ASCII with no spaces */
     GVariant *value; /* an a{sv} dictionary; NULL deletes the key */
     bool local;      /* bulky and cheap to lose: not to be shared with a standby */
 } Record;
 
-/* Something to log. */
+/* Something to log, and to pass to the operator's event command. */
 typedef struct {
     LogLevel level;
     const char *kind; /* static: overload, proposed, migrate_done, power_on_failed, alarm, ... */
@@ -129,7 +140,7 @@ void effects_notice(Effects *effects, LogLevel level, const char *kind, const ch
 void command_free(Command *command);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
 
-/* Whether it begins something that a restart must know of. */
+/* Whether it begins a change, so that its operation must be stored before it is sent. */
 bool command_needs_intent(const Command *command);
 
 /* An empty array that clears its records. */

@@ -1,4 +1,4 @@
-/* What the controller is told. Everything in an event is borrowed for the length of one step. */
+/* The input of the controller's step. Everything in an event is borrowed for that one step. */
 #pragma once
 
 #include "control/interface/config.h"
@@ -13,7 +13,7 @@ typedef struct {
 
 typedef enum {
     RESULT_DONE,
-    RESULT_REFUSED, /* certainly nothing was changed: a last check failed, or it was never sent */
+    RESULT_REFUSED, /* nothing was changed: a last check failed, or it was never sent */
     RESULT_FAILED,  /* an error, which does not prove that nothing happened */
 } Result;
 
@@ -25,81 +25,112 @@ typedef enum {
 
 /* Reasons for not acting. */
 typedef enum {
-    HOLD_STORE,    /* state cannot be stored; moves under way are still tended */
-    HOLD_STANDBY,  /* another daemon leads, or none does; nothing is tended and no record made */
-    HOLD_TAKEOVER, /* the controller's own, after HOLD_STANDBY; moves under way are tended */
+    HOLD_STORE,    /* state cannot be stored; running operations are still tracked */
+    HOLD_STANDBY,  /* another daemon leads, or none does; nothing is tracked or recorded */
+    HOLD_TAKEOVER, /* the controller's own, after HOLD_STANDBY; until each host reports again */
     HOLD_COUNT,
 } Hold;
 
 /* A request to start a VM. */
 typedef struct {
     VmSpec *spec;        /* with a UUID, which `xml` also has */
-    const char *xml;     /* handed back in COMMAND_START */
+    const char *xml;     /* passed on in COMMAND_START */
     const char *token;   /* equal for a retry of the same request, and for nothing else */
-    bool own_uuid;       /* the user gave the UUID, so a host that is silent might have it */
+    bool own_uuid;       /* the user gave the UUID, so a silent host might have it */
     double cpu_used;     /* expected */
     int64_t max_wait_ms; /* INT64_MAX for ever */
 } Submission;
 
-/* Each comment names the members of Event that the type uses. */
+/* Each comment names the member of Event's union that the type uses, and any use of `id`. */
 typedef enum {
-    EVENT_TICK,       /* the deadline has come */
+    EVENT_TICK,       /* none; the deadline has come */
     EVENT_CONFIGURE,  /* config */
-    EVENT_RESTORE,    /* records: all that was stored; replaces the durable state */
-    EVENT_CHECKPOINT, /* make records of what is otherwise stored only now and then */
-    EVENT_HOLD,       /* hold, text: why, or NULL to lift it; changed_ms, boot_ids */
-    EVENT_REPORT,     /* host, report */
+    EVENT_RESTORE,    /* records: all that was stored, which replaces the stored state */
+    EVENT_CHECKPOINT, /* none; make records of what is otherwise stored only now and then */
+    EVENT_HOLD,       /* hold */
+    EVENT_REPORT,     /* reported */
 
-    /* Answers to commands, which carry the command's id. A late or repeated one is ignored. */
-    EVENT_PLANNED,   /* id, plan */
-    EVENT_RESULT,    /* id, result, text: what went wrong */
-    EVENT_PROGRESS,  /* id, progress */
-    EVENT_INSPECTED, /* id, source, target, text: why one is unreachable */
-    EVENT_PROBED,    /* id, host, reading, libvirt_answers, text: why there is no reading */
-    EVENT_MEASURED,  /* vm: its key, dirty_bytes_per_s */
+    /* Answers to commands, with the command's `id`. A late or repeated answer is ignored. */
+    EVENT_PLANNED,   /* planned */
+    EVENT_RESULT,    /* result */
+    EVENT_PROGRESS,  /* progress */
+    EVENT_INSPECTED, /* inspected */
+    EVENT_PROBED,    /* probed */
+    EVENT_MEASURED,  /* measured */
 
-    /* The operator's requests, which may be refused. `vm` is a name or a UUID. */
-    EVENT_DRAIN,      /* hosts, with_stopped: move stopped VMs' definitions too */
-    EVENT_UNDRAIN,    /* hosts */
-    EVENT_PAUSE,      /* text: why, or NULL */
-    EVENT_RESUME,     /* accept_silence: the hosts that are silent now are really down */
-    EVENT_APPROVE,    /* id: of any operation in the proposal */
-    EVENT_REJECT,     /* id: likewise */
-    EVENT_MIGRATE,    /* vm, host: or NULL to let the policy choose */
-    EVENT_CANCEL,     /* id: of an operation; or vm, when id is 0 */
-    EVENT_POWER_ON,   /* host */
-    EVENT_POWER_OFF,  /* host */
-    EVENT_POWER_TEST, /* host, force: empties it, switches it off and wakes it */
+    /* The operator's requests, which may be refused. */
+    EVENT_DRAIN,      /* request: hosts, with_stopped */
+    EVENT_UNDRAIN,    /* request: hosts */
+    EVENT_PAUSE,      /* request: reason */
+    EVENT_RESUME,     /* request: accept_silence */
+    EVENT_APPROVE,    /* `id` of any operation in the proposal */
+    EVENT_REJECT,     /* likewise */
+    EVENT_MIGRATE,    /* request: vm, and host or NULL to let the policy choose */
+    EVENT_CANCEL,     /* `id` of an operation; if that is 0, request: vm */
+    EVENT_POWER_ON,   /* request: host */
+    EVENT_POWER_OFF,  /* request: host */
+    EVENT_POWER_TEST, /* request: host, force; empties the host and powers it off and on */
     EVENT_SUBMIT,     /* submission */
-    EVENT_WITHDRAW,   /* id: of a request; or vm, when id is 0 */
+    EVENT_WITHDRAW,   /* `id` of a submitted VM's request; if that is 0, request: vm */
     EVENT_COUNT,
 } EventType;
+
+/* The parameters of an API route. Those that the route does not take are zero. */
+typedef struct {
+    const char *vm; /* a name or a UUID */
+    const char *host;
+    const char *const *hosts; /* NULL-terminated */
+    const char *reason;
+    bool with_stopped;   /* move the definitions of stopped VMs too */
+    bool accept_silence; /* the hosts that are silent now are really down */
+    bool force;
+} OperatorRequest;
+
+typedef struct {
+    Hold kind;
+    const char *reason; /* NULL lifts the hold */
+
+    /* These two come with the lifting of HOLD_STANDBY. */
+    int64_t changed_ms; /* when another leader last changed the state, or 0 */
+    GStrv boot_ids;     /* of the machines that the daemons run on */
+} HoldChange;
+
+/* What libvirt on each host says of one VM. */
+typedef struct {
+    DomainStatus source;
+    DomainStatus target;
+} InspectionResult;
 
 typedef struct {
     EventType type;
     Instant at;
     int64_t id;
-    const char *host;
-    const char *const *hosts; /* NULL-terminated */
-    const char *vm;
-    const char *text;
-    ControlConfig *config;
-    const GArray *records; /* of Record */
-    Hold hold;
-    int64_t changed_ms; /* on lifting HOLD_STANDBY: when another leader last did anything, or 0 */
-    GStrv boot_ids;     /* likewise: of the machines that the daemons run on */
-    const Report *report;
-    Plan *plan;
-    Recheck *recheck; /* of the plan's snapshot, if the sender has spared the controller that */
-    Result result;
-    MigrationProgress progress;
-    DomainStatus source;
-    DomainStatus target;
-    PowerReading reading;
-    bool libvirt_answers;
-    double dirty_bytes_per_s;
-    bool with_stopped;
-    bool force;
-    bool accept_silence;
-    const Submission *submission;
+    const char *error; /* in an answer: why the command, or a part of it, failed; or NULL */
+    union {
+        OperatorRequest request;
+        ControlConfig *config;
+        const GArray *records; /* of Record */
+        HoldChange hold;
+        struct {
+            const char *host;
+            const Report *report;
+        } reported;
+        struct {
+            Plan *plan;
+            Recheck *recheck; /* of the plan's snapshot, or NULL for the controller to make it */
+        } planned;
+        Result result;
+        MigrationProgress progress;
+        InspectionResult inspected;
+        struct {
+            const char *host;
+            PowerReading reading; /* `error` says why there is none */
+            bool libvirt_answers;
+        } probed;
+        struct {
+            const char *vm; /* its key */
+            double dirty_bytes_per_s;
+        } measured;
+        const Submission *submission;
+    };
 } Event;

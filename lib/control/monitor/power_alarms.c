@@ -55,16 +55,16 @@ static char *describe_false_reading(const InventoryHost *host)
         host->name);
 }
 
-void power_alarms_note_probe(Controller *controller, InventoryHost *host, const Event *probe)
+void power_alarms_note_probe(Controller *controller, InventoryHost *host, const Event *event)
 {
     Power *power = &host->power;
-    bool host_is_up = probe->libvirt_answers && host_is_reporting(host, controller->now.ms);
+    bool host_is_up = event->probed.libvirt_answers && host_is_reporting(host, controller->now.ms);
 
-    if (probe->reading == POWER_READING_ON && power->false_offs > 0) {
+    if (event->probed.reading == POWER_READING_ON && power->false_offs > 0) {
         power->false_offs = 0;
         persist_mark_host(controller, host);
     }
-    if (probe->reading != POWER_READING_OFF || !host_is_up ||
+    if (event->probed.reading != POWER_READING_OFF || !host_is_up ||
         power->false_offs == FALSE_OFFS_FOR_ALARM)
         return;
     if (++power->false_offs == FALSE_OFFS_FOR_ALARM) {

@@ -7,7 +7,7 @@
 void power_alarms_note_vms(Controller *controller, InventoryHost *host);
 
 /* Compares what the power driver reads with what the host itself shows. */
-void power_alarms_note_probe(Controller *controller, InventoryHost *host, const Event *probe);
+void power_alarms_note_probe(Controller *controller, InventoryHost *host, const Event *event);
 
 /* Call when an operation has timed out, once the host is in its new state. */
 void power_alarms_note_timeout(Controller *controller, InventoryHost *host, const char *failure,

@@ -8,7 +8,7 @@ static bool is_active(const DomainStatus *domain)
     return domain->state == DOMAIN_RUNNING || domain->state == DOMAIN_PAUSED;
 }
 
-static bool precheck(const Operation *op, const Event *inspected, GError **error)
+static bool precheck(const Operation *op, const InspectionResult *inspected, GError **error)
 {
     const DomainStatus *source = &inspected->source;
     const DomainStatus *target = &inspected->target;
@@ -33,16 +33,15 @@ static bool has_qemu_tls(const InventoryHost *host)
     return host->facts && host->facts->qemu_tls;
 }
 
-static void send_migrate(Controller *controller, Operation *op, int64_t timeout_ms)
+static void send_migrate(Controller *controller, Operation *op)
 {
     Command *command = operation_ask(controller, op, COMMAND_MIGRATE);
 
-    command->persistent = op->before.persistent;
-    command->autostart = op->before.autostart;
-    command->optional = op->info.cause != CAUSE_OPERATOR && !host_is_drained(op->from);
-    command->qemu_tls = has_qemu_tls(op->from) && has_qemu_tls(op->to);
-    command->settings = settings_ref(controller->config->settings);
-    command->timeout_ms = timeout_ms;
+    command->migrate.persistent = op->before.persistent;
+    command->migrate.offline = op->offline;
+    command->migrate.optional = op->info.cause != CAUSE_OPERATOR && !host_is_drained(op->from);
+    command->migrate.qemu_tls = has_qemu_tls(op->from) && has_qemu_tls(op->to);
+    command->migrate.settings = settings_ref(controller->config->settings);
 }
 
 static Outcome offline_outcome(const DomainStatus *source, const DomainStatus *target)
@@ -52,7 +51,7 @@ static Outcome offline_outcome(const DomainStatus *source, const DomainStatus *t
     return is_active(source) ? OUTCOME_ON_BOTH : OUTCOME_ARRIVED;
 }
 
-static Outcome outcome(const Operation *op, const Event *inspected)
+static Outcome outcome(const Operation *op, const InspectionResult *inspected)
 {
     const DomainStatus *source = &inspected->source;
     const DomainStatus *target = &inspected->target;

@@ -343,23 +343,23 @@ void power_take_report(Controller *controller, InventoryHost *host)
         power_probe_in(controller, host, 0);
 }
 
-static bool is_back(const Controller *controller, const InventoryHost *host, const Event *probe)
+static bool is_back(const Controller *controller, const InventoryHost *host, const Event *event)
 {
-    return probe->libvirt_answers && host->reported_ms >= host->power.since_ms &&
+    return event->probed.libvirt_answers && host->reported_ms >= host->power.since_ms &&
            host_is_reporting(host, controller->now.ms) && !may_still_go_down(controller, host);
 }
 
 static bool has_gone_off(const Controller *controller, const InventoryHost *host,
-                         const Event *probe)
+                         const Event *event)
 {
     bool silent = controller->now.ms >= MAX(host_silent_from_ms(host), host->power.off_grace_ms);
 
     /* If the BMC is unreachable too, the fault is more likely to be the network's. */
-    if (probe->libvirt_answers || probe->text || probe->reading == POWER_READING_ON)
+    if (event->probed.libvirt_answers || event->error || event->probed.reading == POWER_READING_ON)
         return false;
 
     /* A reading alone is enough only where a later report's boot id could disprove it. */
-    return silent || (probe->reading == POWER_READING_OFF && host->power.operation &&
+    return silent || (event->probed.reading == POWER_READING_OFF && host->power.operation &&
                       !config_of(host)->keeps_boot_id);
 }
 
@@ -376,27 +376,27 @@ static void mark_vms_stopped(Controller *controller, InventoryHost *host)
     }
 }
 
-static void probed_on(Controller *controller, InventoryHost *host, G_GNUC_UNUSED const Event *probe)
+static void probed_on(Controller *controller, InventoryHost *host, G_GNUC_UNUSED const Event *event)
 {
     recheck_reading_later(controller, host);
 }
 
-static void probed_stopping(Controller *controller, InventoryHost *host, const Event *probe)
+static void probed_stopping(Controller *controller, InventoryHost *host, const Event *event)
 {
-    if (!has_gone_off(controller, host, probe)) {
-        host->power.libvirt_missed |= !probe->libvirt_answers;
+    if (!has_gone_off(controller, host, event)) {
+        host->power.libvirt_missed |= !event->probed.libvirt_answers;
         power_probe_in(controller, host, probe_gap_ms(controller));
         return;
     }
-    if (probe->reading == POWER_READING_OFF && !config_of(host)->keeps_boot_id)
+    if (event->probed.reading == POWER_READING_OFF && !config_of(host)->keeps_boot_id)
         mark_vms_stopped(controller, host);
     power_settle(controller, host, POWER_OFF, NULL);
 }
 
-static void probed_off(Controller *controller, InventoryHost *host, const Event *probe)
+static void probed_off(Controller *controller, InventoryHost *host, const Event *event)
 {
     host->power.probe_ms = NEVER;
-    if (!is_back(controller, host, probe))
+    if (!is_back(controller, host, event))
         return;
     effects_notice(controller->effects, LEVEL_INFO, "host_woke", host->name, NULL,
                    "%s is on again, but placerd did not power it on", host->name);
@@ -423,25 +423,25 @@ static void finish_starting(Controller *controller, InventoryHost *host)
     power_settle(controller, host, POWER_ON, NULL);
 }
 
-static void probed_starting(Controller *controller, InventoryHost *host, const Event *probe)
+static void probed_starting(Controller *controller, InventoryHost *host, const Event *event)
 {
     Power *power = &host->power;
 
     /* A host that has left the configuration can no longer report, so libvirt's answer must do. */
-    if (!host->config && probe->libvirt_answers) {
+    if (!host->config && event->probed.libvirt_answers) {
         power_settle(controller, host, POWER_ON,
                      power_test_of(power->operation)->test
                          ? "it is on again, but left the configuration during the test"
                          : NULL);
         return;
     }
-    if (is_back(controller, host, probe)) {
+    if (is_back(controller, host, event)) {
         finish_starting(controller, host);
         return;
     }
 
     /* A magic packet may be lost, and a BMC ignores "on" while the host is still going down. */
-    if (probe->reading != POWER_READING_ON && controller->now.ms >= power->resend_ms &&
+    if (event->probed.reading != POWER_READING_ON && controller->now.ms >= power->resend_ms &&
         power->operation && gate_check(controller, GATE_COMMAND, NULL)) {
         operation_command(controller, power->operation, COMMAND_POWER_ON);
         power->resend_ms = controller->now.ms + power_resend_gap_ms(controller);
@@ -458,7 +458,7 @@ void power_take_probe(Controller *controller, const Event *event)
         [POWER_OFF] = probed_off,
         [POWER_STARTING] = probed_starting,
     };
-    InventoryHost *host = g_hash_table_lookup(controller->hosts_by_name, event->host);
+    InventoryHost *host = g_hash_table_lookup(controller->hosts_by_name, event->probed.host);
 
     if (!host || !config_of(host) || event->id == 0 || host->power.probe_id != event->id)
         return;

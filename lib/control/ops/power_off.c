@@ -38,13 +38,13 @@ static void begin(Controller *controller, Operation *op)
 
     Command *command = operation_ask(controller, op, COMMAND_POWER_OFF);
 
-    command->must_identify =
+    command->power_off.must_identify =
         !power_test_of(op)->force && power_limits_must_identify(controller, host);
 }
 
 static void on_result(Controller *controller, Operation *op, const Event *event)
 {
-    const char *text = event->text ? event->text : "no reason was given";
+    const char *text = event->error ? event->error : "no reason was given";
 
     power_start_stop_timeout(controller, op->to, 0);
     if (event->result == RESULT_REFUSED) {

@@ -33,7 +33,8 @@ static void on_result(Controller *controller, Operation *op, const Event *event)
     if (event->result == RESULT_DONE)
         power_probe_in(controller, op->to, 0);
     else
-        power_fail_to_start(controller, op->to, event->text ? event->text : "no reason was given");
+        power_fail_to_start(controller, op->to,
+                            event->error ? event->error : "no reason was given");
 }
 
 static const StageHandler stages[STAGE_COUNT] = {[STAGE_RUNNING] = {EVENT_RESULT, on_result, NULL}};

@@ -9,7 +9,7 @@ static bool recheck(const Controller *controller, const Operation *op, GError **
     return !clash || error_set(error, ERROR_REFUSED, "%s", clash);
 }
 
-static bool precheck(const Operation *op, const Event *inspected, GError **error)
+static bool precheck(const Operation *op, const InspectionResult *inspected, GError **error)
 {
     return inspected->target.state == DOMAIN_ABSENT ||
            error_set(error, ERROR_FAILED, "%s already has a guest with this UUID", op->to->name);
@@ -20,16 +20,12 @@ static const char *definition(const Operation *op)
     return op->vm->request ? op->vm->request->xml : NULL;
 }
 
-static void send_start(Controller *controller, Operation *op, int64_t timeout_ms)
+static void send_start(Controller *controller, Operation *op)
 {
-    Command *command = operation_ask(controller, op, COMMAND_START);
-
-    command->xml = g_strdup(definition(op));
-    command->settings = settings_ref(controller->config->settings);
-    command->timeout_ms = timeout_ms;
+    operation_ask(controller, op, COMMAND_START)->start.xml = g_strdup(definition(op));
 }
 
-static Outcome outcome(G_GNUC_UNUSED const Operation *op, const Event *inspected)
+static Outcome outcome(G_GNUC_UNUSED const Operation *op, const InspectionResult *inspected)
 {
     return inspected->target.state == DOMAIN_ABSENT ? OUTCOME_STAYED : OUTCOME_ARRIVED;
 }

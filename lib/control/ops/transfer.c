@@ -57,8 +57,8 @@ static void end_unmoved(Controller *controller, Operation *op, const char *other
 
 static void apply_inspection(Controller *controller, const Operation *op, const Event *event)
 {
-    vm_apply_inspection(controller, op->vm, op->from, &event->source);
-    vm_apply_inspection(controller, op->vm, op->to, &event->target);
+    vm_apply_inspection(controller, op->vm, op->from, &event->inspected.source);
+    vm_apply_inspection(controller, op->vm, op->to, &event->inspected.target);
 }
 
 static int64_t timeout_ms(const MigrationSettings *settings, const VmSpec *spec)
@@ -83,28 +83,29 @@ static void run(Controller *controller, Operation *op)
     transfer->alarm_ms = transfer->deadline_ms + ABORT_WAIT_MS;
     operation_enter(controller, op, STAGE_RUNNING, NULL);
     operation_set_timer(controller, op, allowed_ms);
-    transfer->kind->send(controller, op, allowed_ms);
+    transfer->kind->send(controller, op);
 }
 
-static const InventoryHost *find_unreachable(const Operation *op, const Event *inspected)
+static const InventoryHost *find_unreachable(const Operation *op, const InspectionResult *inspected)
 {
     if (operation_kind(op)->has_source && inspected->source.state == DOMAIN_UNREACHABLE)
         return op->from;
     return inspected->target.state == DOMAIN_UNREACHABLE ? op->to : NULL;
 }
 
-static bool precheck(const Operation *op, const Event *inspected, GError **error)
+static bool precheck(const Operation *op, const Event *event, GError **error)
 {
+    const InspectionResult *inspected = &event->inspected;
     const InventoryHost *unreachable = find_unreachable(op, inspected);
 
     if (unreachable) {
         return error_set(error, ERROR_FAILED, "libvirt on %s cannot be reached: %s",
-                         unreachable->name, inspected->text ? inspected->text : "no answer");
+                         unreachable->name, event->error ? event->error : "no answer");
     }
     return transfer_of(op)->kind->precheck(op, inspected, error);
 }
 
-static Outcome read_outcome(const Operation *op, const Event *inspected)
+static Outcome read_outcome(const Operation *op, const InspectionResult *inspected)
 {
     if (find_unreachable(op, inspected))
         return OUTCOME_UNREACHABLE;
@@ -154,17 +155,17 @@ static void on_checked(Controller *controller, Operation *op, const Event *event
     /* If the daemon was held up, this answer may come before the tick that notices silent hosts. */
     if (controller->heartbeat_ms < controller->now.ms)
         heartbeat_check(controller);
-    if (event->source.state >= DOMAIN_STOPPED)
-        op->vm->transient = !event->source.persistent;
+    if (event->inspected.source.state >= DOMAIN_STOPPED)
+        op->vm->transient = !event->inspected.source.persistent;
 
     if (!may_go_ahead(controller, op, &error)) {
         running_end(controller, op, STAGE_DROPPED, error->message);
     } else if (!precheck(op, event, &error)) {
-        if (!event->source.busy && !event->target.busy)
+        if (!event->inspected.source.busy && !event->inspected.target.busy)
             apply_inspection(controller, op, event);
         running_end(controller, op, STAGE_FAILED, error->message);
     } else {
-        op->before = event->source;
+        op->before = event->inspected.source;
         run(controller, op);
     }
 }
@@ -212,7 +213,7 @@ static void on_run_overdue(Controller *controller, Operation *op)
 static void on_call_ended(Controller *controller, Operation *op, const Event *event)
 {
     transfer_of(op)->call_ended = true;
-    replace_text(&op->error, event->result == RESULT_DONE ? NULL : event->text);
+    replace_text(&op->error, event->result == RESULT_DONE ? NULL : event->error);
     if (event->result == RESULT_REFUSED)
         end_unmoved(controller, op, "refused at the last check");
     else
@@ -240,7 +241,7 @@ static void stall(Controller *controller, Operation *op, bool unreachable, const
  */
 static void abort_for_lost_target(Controller *controller, Operation *op, const Event *event)
 {
-    if (op->stalled || transfer_of(op)->call_ended || !event->source.busy ||
+    if (op->stalled || transfer_of(op)->call_ended || !event->inspected.source.busy ||
         !may_abort(controller, op))
         return;
     replace_text(&op->error, "aborted because libvirt on its target has stopped answering");
@@ -273,7 +274,7 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
 {
     Transfer *transfer = op->data;
 
-    if (transfer->finishes == 0 && event->target.state == DOMAIN_PAUSED &&
+    if (transfer->finishes == 0 && event->inspected.target.state == DOMAIN_PAUSED &&
         op->before.state != DOMAIN_PAUSED)
         operation_alarm(controller, op,
                         "the guest is paused on its target; placerd resumes no guest");
@@ -294,9 +295,9 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
 
     Command *command = ask(controller, op, COMMAND_FINISH);
 
-    command->persistent = true;
-    command->autostart = op->before.autostart;
-    command->xml = transfer->kind->definition ? g_strdup(transfer->kind->definition(op)) : NULL;
+    command->finish.autostart = op->before.autostart;
+    command->finish.xml =
+        transfer->kind->definition ? g_strdup(transfer->kind->definition(op)) : NULL;
 }
 
 /*
@@ -315,7 +316,7 @@ static void inspect_again(Controller *controller, Operation *op, Outcome outcome
 
 static void stay(Controller *controller, Operation *op, const Event *event)
 {
-    if (event->source.state == DOMAIN_PAUSED && op->before.state == DOMAIN_RUNNING)
+    if (event->inspected.source.state == DOMAIN_PAUSED && op->before.state == DOMAIN_RUNNING)
         operation_alarm(controller, op,
                         "the guest is paused on its source; placerd resumes no guest");
     end_unmoved(controller, op, "it was interrupted, and libvirt says that nothing changed");
@@ -332,13 +333,13 @@ static void note_left_paused(Controller *controller, const Operation *op)
 static void on_inspected(Controller *controller, Operation *op, const Event *event)
 {
     Transfer *transfer = op->data;
-    Outcome outcome = read_outcome(op, event);
+    Outcome outcome = read_outcome(op, &event->inspected);
 
     if (outcome == OUTCOME_UNREACHABLE || outcome == OUTCOME_UNDER_WAY)
         transfer->inspections = 0;
     if (outcome == OUTCOME_UNREACHABLE) {
         abort_for_lost_target(controller, op, event);
-        stall(controller, op, true, event->text ? event->text : "a host cannot be reached");
+        stall(controller, op, true, event->error ? event->error : "a host cannot be reached");
         return;
     }
     if (outcome == OUTCOME_UNDER_WAY) {
@@ -383,7 +384,7 @@ static void on_finished(Controller *controller, Operation *op, const Event *even
 
     g_autofree char *detail =
         g_strdup_printf("it arrived, but its definition or autostart could not be set: %s",
-                        event->text ? event->text : "libvirt refused");
+                        event->error ? event->error : "libvirt refused");
 
     if (transfer->finishes < MAX_FINISHES) {
         inspect_later(controller, op, detail, RETRY_MS << transfer->finishes);

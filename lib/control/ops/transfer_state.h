@@ -18,13 +18,13 @@ typedef struct {
     bool (*recheck)(const Controller *controller, const Operation *op, GError **error);
 
     /* Whether the first inspection lets it begin. Every host has answered. A refusal fails it. */
-    bool (*precheck)(const Operation *op, const Event *inspected, GError **error);
+    bool (*precheck)(const Operation *op, const InspectionResult *inspected, GError **error);
 
     /* Sends the command that changes things, with operation_ask(). */
-    void (*send)(Controller *controller, Operation *op, int64_t timeout_ms);
+    void (*send)(Controller *controller, Operation *op);
 
     /* Reads a later inspection. Every host has answered, and none is busy with the VM. */
-    Outcome (*outcome)(const Operation *op, const Event *inspected);
+    Outcome (*outcome)(const Operation *op, const InspectionResult *inspected);
 
     /* The XML to define on the target afterwards, borrowed, if libvirt lacks it. May be NULL. */
     const char *(*definition)(const Operation *op);

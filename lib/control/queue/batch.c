@@ -131,11 +131,11 @@ void batch_commit(Controller *controller, Batch *batch)
     SourcePlan *source_plan = batch->source_plan;
 
     if (source_plan && source_plan->id == 0) {
-        Command *keep = controller_command(controller, COMMAND_SAVE_PLAN);
+        Command *command = controller_command(controller, COMMAND_SAVE_PLAN);
 
         source_plan->id = ++controller->last_plan_id;
-        keep->plan = plan_ref(source_plan->plan);
-        keep->plan_id = source_plan->id;
+        command->save_plan.plan = plan_ref(source_plan->plan);
+        command->save_plan.id = source_plan->id;
         controller->unsaved = true;
     }
     batch->committed = true;

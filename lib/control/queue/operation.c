@@ -172,7 +172,7 @@ Command *operation_command(Controller *controller, const Operation *op, CommandT
     command->config = control_config_ref(op->config);
     command->from_uri = g_strdup(op->from_uri);
     command->to_uri = g_strdup(op->to_uri);
-    command->offline = op->offline;
+
     if (command_needs_intent(command))
         command->reason = g_strdup(op->info.reason);
     return command;

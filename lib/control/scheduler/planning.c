@@ -29,8 +29,8 @@ void planning_tick(Controller *controller)
 
     Command *command = controller_command(controller, COMMAND_PLAN);
 
-    command->snapshot = snapshot_for_planning(controller, controller->now);
-    command->policy = controller->config->policy;
+    command->plan.snapshot = snapshot_for_planning(controller, controller->now);
+    command->plan.policy = controller->config->policy;
     planning->awaited_id = command->id;
     planning->began_ms = controller->now.ms;
     planning->due_ms = controller->now.ms + controller->settings->interval_ms;
@@ -91,9 +91,9 @@ static void measure_dirty_rates(Controller *controller, const Plan *plan)
     }
 }
 
-static void adopt(Controller *controller, const Event *planned)
+static void adopt(Controller *controller, const Event *event)
 {
-    Plan *plan = planned->plan;
+    Plan *plan = event->planned.plan;
     bool may_act = gate_check(controller, GATE_COMMAND, NULL);
     bool may_be_kept = may_act && !controller->config->ephemeral;
     g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, may_be_kept);
@@ -108,7 +108,7 @@ static void adopt(Controller *controller, const Event *planned)
     if (!gate_check(controller, GATE_LEAD, NULL))
         return;
     if (!gate_check(controller, GATE_SKIP_APPROVAL, NULL)) {
-        proposals_update(controller, batches, planned);
+        proposals_update(controller, batches, event);
         return;
     }
     proposals_expire_all(controller, "the mode is now active");
@@ -116,12 +116,12 @@ static void adopt(Controller *controller, const Event *planned)
         executor_enqueue(controller, g_steal_pointer(&batches->pdata[i]));
 }
 
-void planning_take(Controller *controller, const Event *planned)
+void planning_take(Controller *controller, const Event *event)
 {
     Planning *planning = &controller->planning;
-    Plan *plan = planned->plan;
+    Plan *plan = event->planned.plan;
 
-    if (planning->awaited_id == 0 || planned->id != planning->awaited_id)
+    if (planning->awaited_id == 0 || event->id != planning->awaited_id)
         return;
     planning->awaited_id = 0;
     controller->executor_due = true;
@@ -137,5 +137,5 @@ void planning_take(Controller *controller, const Event *planned)
     }
     problems_take(controller, plan);
     admission_take_reasons(controller, plan);
-    adopt(controller, planned);
+    adopt(controller, event);
 }

@@ -4,4 +4,4 @@
 #include "control/state/state.h"
 
 void planning_tick(Controller *controller);
-void planning_take(Controller *controller, const Event *planned);
+void planning_take(Controller *controller, const Event *event);

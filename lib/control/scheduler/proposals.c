@@ -112,11 +112,11 @@ static bool may_keep(GHashTable *old_plans, SourcePlan *source_plan)
 }
 
 static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPtrArray *were_wanted,
-                             const Event *planned)
+                             const Event *event)
 {
     g_autoptr(GHashTable) left_out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Snapshot *snapshot = planned->plan->snapshot;
-    Recheck *recheck = planned->recheck;
+    Snapshot *snapshot = event->planned.plan->snapshot;
+    Recheck *recheck = event->planned.recheck;
     g_autoptr(Recheck) own_recheck = NULL;
     g_autoptr(GHashTable) old_plans = g_hash_table_new(NULL, NULL);
 
@@ -166,13 +166,13 @@ static void keep_the_first(Controller *controller, GPtrArray *batches)
     g_ptr_array_set_size(batches, MAX_PROPOSALS);
 }
 
-void proposals_update(Controller *controller, GPtrArray *batches, const Event *planned)
+void proposals_update(Controller *controller, GPtrArray *batches, const Event *event)
 {
     g_autoptr(GPtrArray) were_wanted = g_ptr_array_new();
 
     keep_the_first(controller, batches);
     renew_repeated(controller, batches, were_wanted);
-    propose_the_rest(controller, batches, were_wanted, planned);
+    propose_the_rest(controller, batches, were_wanted, event);
     for (guint i = 0; i < controller->batches->len; i++) {
         Batch *batch = controller->batches->pdata[i];
 

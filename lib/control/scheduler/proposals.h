@@ -4,7 +4,7 @@
 #include "control/state/state.h"
 
 /* Updates the proposals from a new plan's batches, and steals the batches that are new. */
-void proposals_update(Controller *controller, GPtrArray *batches, const Event *planned);
+void proposals_update(Controller *controller, GPtrArray *batches, const Event *event);
 
 void proposals_expire_all(Controller *controller, const char *why);
 
