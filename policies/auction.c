@@ -4,7 +4,7 @@
  * is overloaded. The pairs closest in CPU-to-memory ratio trade first, once per host.
  */
 #include "base/units.h"
-#include "planner/ledger/policy.h"
+#include "planner/policy_api.h"
 #include "policies/lines.h"
 #include "policies/market.h"
 
@@ -132,7 +132,7 @@ static bool is_buyer_coming(const Ledger *ledger, const bool *traded)
     for (int host = 0; host < ledger->host_count; host++) {
         const LedgerHost *h = &ledger->hosts[host];
 
-        if (h->state == HOST_UP && (h->warming || traded[host] || h->switches > 0) &&
+        if (h->state == HOST_UP && (h->warming || traded[host] || h->power_actions > 0) &&
             ledger_is_underloaded(ledger, host))
             return true;
     }
@@ -271,7 +271,7 @@ static char *explain_move(Ledger *ledger, const MoveGroup *group, int host G_GNU
 
 const Policy POLICY_AUCTION = {
     .name = "auction",
-    .bargains = true,
+    .time_dependent = true,
     .one_pass = true,
     .relieve = relieve,
     .why_overloaded = why_overloaded,

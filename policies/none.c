@@ -1,5 +1,5 @@
 /* The `none` policy: it never migrates for load. Drains, affinity rules and starts still apply. */
-#include "planner/ledger/policy.h"
+#include "planner/policy_api.h"
 
 static void leave_alone(Ledger *ledger G_GNUC_UNUSED)
 {

@@ -37,7 +37,7 @@ GArray *passes_lightest_first(const Ledger *ledger)
     for (int host = 0; ledger->settings->power.enabled && host < ledger->host_count; host++) {
         const LedgerHost *h = &ledger->hosts[host];
 
-        if (ledger_is_measured(ledger, host) && h->switches == 0 &&
+        if (ledger_is_measured(ledger, host) && h->power_actions == 0 &&
             ledger_excess(ledger, host) == 0)
             ranking_add(hosts, host,
                         ledger_load(ledger, host, RESOURCE_CPU) - 4 * (h->vm_count == 0) -

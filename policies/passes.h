@@ -1,7 +1,7 @@
 /* The overload and underload passes, and other hooks, that the papers' policies share. */
 #pragma once
 
-#include "planner/ledger/policy.h"
+#include "planner/policy_api.h"
 
 /* Relieves by direct moves or by powering on a host, but never evicts a VM to make room. */
 extern const SearchRequest PLAIN_OVERLOAD_REQUEST;

@@ -1,7 +1,7 @@
 #include "policies/policies.h"
 
 #include "base/text.h"
-#include "planner/ledger/policy.h"
+#include "planner/policy_api.h"
 
 /* To add a policy, define its Policy in a file of its own and add a row here. */
 #define EACH_POLICY(ROW)                                                                           \

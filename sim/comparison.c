@@ -1,6 +1,6 @@
 #include "sim/comparison.h"
 
-#include "planner/ledger/policy.h"
+#include "planner/policy_api.h"
 
 /* One row of figures for each seed. */
 typedef struct {

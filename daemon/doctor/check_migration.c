@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include "planner/ledger/ledger.h"
+
 #define MAX_TRIES (INT64_C(10) * 1000 * 1000) /* pairs of a VM and a target host */
 
 /* Returns the agent's facts if there are any, otherwise those from libvirtd, or NULL. */

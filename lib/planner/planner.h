@@ -3,7 +3,7 @@
 
 #include "model/plan.h"
 
-typedef struct Policy Policy; /* planner/ledger/hooks.h */
+typedef struct Policy Policy; /* planner/ledger/policy.h */
 
 Plan *planner_plan(Snapshot *snapshot, const Policy *policy);
 

@@ -116,7 +116,7 @@ static double cost_if_it_pays(const Ledger *ledger, const MoveGroup *group, int 
     const Outgoing *outgoing = data;
     CostBenefit estimate = outgoing->estimate;
 
-    if (ledger->hosts[host].switches > 0 && ledger->hosts[host].vm_count == 0) {
+    if (ledger->hosts[host].power_actions > 0 && ledger->hosts[host].vm_count == 0) {
         estimate.gain = outgoing->present_gain;
         cost_add_power_cycle(ledger, &estimate, host);
     } else {

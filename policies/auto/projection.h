@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "planner/ledger/policy.h"
+#include "planner/policy_api.h"
 #include "policies/auto/demand.h"
 #include "policies/auto/last_week.h"
 

@@ -1,6 +1,6 @@
 /* Clusters large enough for a search to reach its budget. Work is counted, never timed. */
 #include "base/units.h"
-#include "planner/ledger/policy.h"
+#include "planner/policy_api.h"
 #include "tests/unit/planner_world.h"
 #include "tests/unit/suite.h"
 

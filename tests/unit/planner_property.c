@@ -1,7 +1,7 @@
 /* What must hold of every plan of every policy. PLANNER_CLUSTERS=n tries more clusters. */
 #include "base/units.h"
 #include "planner/explain.h"
-#include "planner/ledger/policy.h"
+#include "planner/policy_api.h"
 #include "policies/policies.h"
 #include "tests/unit/planner_world.h"
 #include "tests/unit/suite.h"

@@ -1,7 +1,7 @@
 #include "control/scheduler/problems.h"
 
-#include "planner/ledger/policy.h"
 #include "planner/ledger/refusal.h"
+#include "planner/policy_api.h"
 
 static void keep_since(int64_t *since_ms, bool holds, int64_t now_ms)
 {
@@ -84,7 +84,7 @@ static bool may_pass_with_time(const Controller *controller, const Plan *plan)
 {
     for (guint i = 0; i < plan->unresolved->len; i++) {
         if (g_array_index(plan->unresolved, Unresolved, i).kind != CAUSE_OVERLOAD ||
-            controller->config->policy->bargains)
+            controller->config->policy->time_dependent)
             return true;
     }
     return false;

@@ -1,9 +1,9 @@
 /* The ledger's checks on moves and power actions, and the functions that add checked steps. */
 #include "planner/ledger/capacity.h"
 #include "planner/ledger/eligibility.h"
-#include "planner/ledger/hooks.h"
 #include "planner/ledger/ledger.h"
 #include "planner/ledger/ledger_private.h"
+#include "planner/ledger/policy.h"
 
 /* In Fit.violation_delta, one violation of a hard rule outweighs any number of soft ones. */
 #define HARD_RULE_WEIGHT (INT64_C(1) << 24)

@@ -3,8 +3,8 @@
 
 #include "planner/ledger/budget.h"
 #include "planner/ledger/failover.h"
-#include "planner/ledger/hooks.h"
 #include "planner/ledger/ledger_private.h"
+#include "planner/ledger/policy.h"
 
 #include <limits.h>
 #include <string.h>
@@ -360,8 +360,8 @@ void ledger_record(Ledger *ledger, const Action *action)
     g_array_append_val(ledger->steps, step);
     ledger->batch_ended = false;
 
-    if (!kind->has_vm) {
-        ledger->hosts[action->to].switches++;
+    if (kind->power != POWER_CHANGE_NONE) {
+        ledger->hosts[action->to].power_actions++;
         set_power(ledger, action->to, kind->power == POWER_CHANGE_ON);
         return;
     }
@@ -378,8 +378,8 @@ static void undo_step(Ledger *ledger, const Step *step)
     const ActionKind *kind = &action_kinds[action->type];
 
     ledger->batch_ended = step->opens_batch;
-    if (!kind->has_vm) {
-        ledger->hosts[action->to].switches--;
+    if (kind->power != POWER_CHANGE_NONE) {
+        ledger->hosts[action->to].power_actions--;
         set_power(ledger, action->to, kind->power != POWER_CHANGE_ON);
         return;
     }

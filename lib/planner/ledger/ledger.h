@@ -18,6 +18,11 @@
 #include "planner/ledger/affinity.h"
 #include "planner/ledger/refusal.h"
 
+/* Calls Policy.open. Both `policy` and `plan` may be NULL. */
+Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan);
+void ledger_free(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+
 /* Reading */
 
 /* Returns a new array of int: the VMs that hold memory on a host, the largest first. */

@@ -5,7 +5,7 @@
 #include "model/plan.h"
 
 typedef struct Ledger Ledger;
-typedef struct Policy Policy;     /* planner/ledger/hooks.h */
+typedef struct Policy Policy;     /* planner/ledger/policy.h */
 typedef struct Failover Failover; /* planner/ledger/failover_private.h */
 
 /* The checks that can be waived, the least harmful first. ledger_move() says for which causes. */
@@ -117,9 +117,6 @@ typedef struct {
     const char *text;
 } Refusal;
 
-/* A new clause with no full stop, from the ledger's state: "h2 has 4 threads and db needs 8". */
-char *refusal_text(const Ledger *ledger, const Refusal *refusal);
-
 /* Why the latest check of failover capacity failed. */
 typedef enum {
     SHORTFALL_HOSTS,    /* no host would be left */
@@ -172,8 +169,8 @@ typedef struct {
     int64_t leaving_allocated_bytes;
     double leaving_used_bytes;
 
-    int first_pool; /* index in Ledger.pools; its pools follow in HostFacts order */
-    int switches;   /* power actions in this plan */
+    int first_pool;    /* index in Ledger.pools; its pools follow in HostFacts order */
+    int power_actions; /* power actions in this plan */
 } LedgerHost;
 
 typedef struct {
@@ -255,11 +252,6 @@ struct Ledger {
     bool failover_held;           /* whether there was failover capacity at the last commit */
     int *name_conflicts;          /* made when first needed: circular lists of VMs with one name */
 };
-
-/* Calls Policy.open. Both `policy` and `plan` may be NULL. */
-Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan);
-void ledger_free(Ledger *ledger);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
 /* A VM, and the VMs on its host that affinity (together) rules move with it. */
 typedef struct {

@@ -210,7 +210,7 @@ static bool has_detour(const Ledger *ledger)
         const Action *action = &ledger_step(ledger, n)->action;
 
         if (action_kinds[action->type].has_vm ? ledger->vms[action->vm].moves > 1
-                                              : ledger->hosts[action->to].switches > 1)
+                                              : ledger->hosts[action->to].power_actions > 1)
             return true;
     }
     return false;

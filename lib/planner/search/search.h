@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "planner/ledger/hooks.h"
 #include "planner/ledger/ledger.h"
+#include "planner/ledger/policy.h"
 #include "planner/ledger/ranking.h"
 
 /* The cause of a search, and the means that it may use. */
