@@ -8,6 +8,33 @@
 #include "policies/lines.h"
 #include "policies/market.h"
 
+static bool check_params(const YamlFile *file, const YamlNode *node, void *value, GError **error)
+{
+    const AuctionParams *auction = value;
+
+    if (auction->mu_min <= 1)
+        return yaml_expected(file, yaml_at(node, "mu_min"), "more than 1", error);
+    if (auction->mu_min > auction->mu_max)
+        return yaml_fail(file, node, error, "expected mu_min (%g) to be at most mu_max (%g)",
+                         auction->mu_min, auction->mu_max);
+    return true;
+}
+
+static const AuctionParams defaults = {2 * MINUTE_MS, .beta = 1, .mu_min = 1.05, .mu_max = 1.5};
+static const YamlTable params_table = {
+    YAML_FIELDS({YAML_KEY("period", yaml_duration, AuctionParams, period_ms), .positive = true},
+                {YAML_KEY("beta", yaml_number, AuctionParams, beta), .positive = true},
+                {YAML_KEY("mu_min", yaml_number, AuctionParams, mu_min)},
+                {YAML_KEY("mu_max", yaml_number, AuctionParams, mu_max)}),
+    .check = check_params,
+    .size = sizeof(AuctionParams),
+};
+
+static const AuctionParams *params_of(const Ledger *ledger)
+{
+    return ledger->params;
+}
+
 #define LAST_RESORTS (WAIVE_FAILOVER | WAIVE_SOFT_RULES)
 
 typedef struct {
@@ -142,7 +169,7 @@ static bool is_buyer_coming(const Ledger *ledger, const bool *traded)
 static void relieve(Ledger *ledger)
 {
     g_autofree bool *traded = g_new0(bool, ledger->host_count);
-    int64_t period_ms = ledger->settings->policies.auction.period_ms;
+    int64_t period_ms = params_of(ledger)->period_ms;
 
     match(ledger, traded, 0);
     match(ledger, traded, LAST_RESORTS);
@@ -171,8 +198,7 @@ static int nearest_buyer(const Ledger *ledger, const Lot *lot, const GArray *buy
 
 static char *clock_text(const Ledger *ledger, int seller)
 {
-    int64_t left_ms = ledger->settings->policies.auction.period_ms -
-                      ledger->snapshot->hosts[seller].overloaded_ms;
+    int64_t left_ms = params_of(ledger)->period_ms - ledger->snapshot->hosts[seller].overloaded_ms;
 
     if (left_ms <= 0)
         return g_strdup("prices are final");
@@ -271,6 +297,8 @@ static char *explain_move(Ledger *ledger, const MoveGroup *group, int host G_GNU
 
 const Policy POLICY_AUCTION = {
     .name = "auction",
+    .params = &params_table,
+    .defaults = &defaults,
     .time_dependent = true,
     .one_pass = true,
     .relieve = relieve,

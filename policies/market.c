@@ -75,12 +75,12 @@ GArray *market_sellable_vms(Ledger *ledger, int seller, unsigned waivers)
 
 Lot market_price(Ledger *ledger, int vm, unsigned waivers)
 {
-    const AuctionSettings *settings = &ledger->settings->policies.auction;
+    const AuctionParams *params = ledger->params;
     g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, waivers);
     Lot lot = {.seller = group.from, .vm = vm, .weight = weight_of(ledger, vm)};
 
-    lot.concession = price_concession(settings, ledger->snapshot->hosts[lot.seller].overloaded_ms);
-    lot.ask = price_ask(settings, lot.concession, price_of(group.demand));
+    lot.concession = price_concession(params, ledger->snapshot->hosts[lot.seller].overloaded_ms);
+    lot.ask = price_ask(params, lot.concession, price_of(group.demand));
     return lot;
 }
 
@@ -95,7 +95,7 @@ Offer market_offer(const Ledger *ledger, const Lot *lot, int buyer)
 {
     const LedgerHost *h = &ledger->hosts[buyer];
     Price room = {room_in(h, RESOURCE_CPU, 0), room_in(h, RESOURCE_MEMORY, h->leaving_used_bytes)};
-    Price bid = price_bid(&ledger->settings->policies.auction, lot->concession, room);
+    Price bid = price_bid(ledger->params, lot->concession, room);
 
     return (Offer){bid, price_distance(lot->ask, bid, price_of(h->capacity)),
                    price_covers(bid, lot->ask)};

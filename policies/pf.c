@@ -8,6 +8,18 @@
 #include "policies/passes.h"
 #include "policies/power_full.h"
 
+typedef struct {
+    int64_t period_ms; /* between passes */
+    int departures;    /* this many VM departures also start a pass */
+} PfParams;
+
+static const PfParams defaults = {.period_ms = 5 * MINUTE_MS, .departures = 5};
+static const YamlTable params_table = {
+    YAML_FIELDS({YAML_KEY("period", yaml_duration, PfParams, period_ms), .positive = true},
+                {YAML_KEY("departures", yaml_int, PfParams, departures), .min = 1}),
+    .size = sizeof(PfParams),
+};
+
 static const char *const LOAD_CLASS_WORDS[] = {
     [LOAD_CLASS_NORMAL] = "within its thresholds",
     [LOAD_CLASS_UNDERLOADED] = "underloaded",
@@ -40,13 +52,12 @@ static char *find_crossing(const Ledger *ledger)
 
 static char *find_trigger(const Ledger *ledger)
 {
-    const PfSettings *settings = &ledger->settings->policies.pf;
+    const PfParams *params = ledger->params;
     const SincePass *since = &ledger->snapshot->since_pass;
 
-    if (since->elapsed_ms >= settings->period_ms)
-        return g_strdup_printf("none has been made for %s",
-                               units_duration(settings->period_ms).text);
-    if (since->departures >= settings->departures)
+    if (since->elapsed_ms >= params->period_ms)
+        return g_strdup_printf("none has been made for %s", units_duration(params->period_ms).text);
+    if (since->departures >= params->departures)
         return g_strdup_printf("%d VM%s gone since the last", since->departures,
                                since->departures == 1 ? " has" : "s have");
     return find_crossing(ledger);
@@ -139,15 +150,15 @@ static char *explain_move(Ledger *ledger, const MoveGroup *group G_GNUC_UNUSED, 
 static char *pass_sentence(const Ledger *ledger)
 {
     const PowerFull *pf = ledger->state;
-    const PfSettings *settings = &ledger->settings->policies.pf;
+    const PfParams *params = ledger->params;
     const SincePass *since = &ledger->snapshot->since_pass;
-    int departures = settings->departures - since->departures;
+    int departures = params->departures - since->departures;
 
     if (pf->trigger)
         return g_strdup_printf("A pass is due, as %s.", pf->trigger);
     return g_strdup_printf("The next pass is in %s, after %d more departure%s, or when a host "
                            "crosses a threshold.",
-                           units_duration(settings->period_ms - since->elapsed_ms).text, departures,
+                           units_duration(params->period_ms - since->elapsed_ms).text, departures,
                            departures == 1 ? "" : "s");
 }
 
@@ -163,6 +174,8 @@ static void explain_energy(Ledger *ledger, int host, GPtrArray *lines)
 
 const Policy POLICY_PF = {
     .name = "pf",
+    .params = &params_table,
+    .defaults = &defaults,
     .open = open_power_full,
     .close = close_power_full,
     .scorer = {.cost = least_energy,

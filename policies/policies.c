@@ -26,6 +26,13 @@ EACH_POLICY(DECLARE)
 
 static const Policy *const POLICIES[] = {EACH_POLICY(ADDRESS)};
 
+__attribute__((constructor)) static void declare_params(void)
+{
+    for (size_t n = 0; n < G_N_ELEMENTS(POLICIES); n++)
+        if (POLICIES[n]->params)
+            policy_params_declare(POLICIES[n]->name, POLICIES[n]->params, POLICIES[n]->defaults);
+}
+
 const char **policies_names(void)
 {
     const char **names = g_new0(const char *, G_N_ELEMENTS(POLICIES) + 1);

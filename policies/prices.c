@@ -13,21 +13,21 @@ static double between(double from, double to, double concession)
     return from + concession * (to - from);
 }
 
-double price_concession(const AuctionSettings *settings, int64_t elapsed_ms)
+double price_concession(const AuctionParams *params, int64_t elapsed_ms)
 {
-    if (elapsed_ms >= settings->period_ms)
+    if (elapsed_ms >= params->period_ms)
         return 1;
-    return pow((double)elapsed_ms / (double)settings->period_ms, 1 / settings->beta);
+    return pow((double)elapsed_ms / (double)params->period_ms, 1 / params->beta);
 }
 
-Price price_ask(const AuctionSettings *settings, double concession, Price use)
+Price price_ask(const AuctionParams *params, double concession, Price use)
 {
-    return scale(use, between(settings->mu_max, settings->mu_min, concession));
+    return scale(use, between(params->mu_max, params->mu_min, concession));
 }
 
-Price price_bid(const AuctionSettings *settings, double concession, Price room)
+Price price_bid(const AuctionParams *params, double concession, Price room)
 {
-    return scale(room, between(1 / settings->mu_max, 1 / settings->mu_min, concession));
+    return scale(room, between(1 / params->mu_max, 1 / params->mu_min, concession));
 }
 
 bool price_covers(Price bid, Price ask)

@@ -57,7 +57,7 @@ static int64_t wait_left_ms(const Ledger *ledger, int vm)
     int64_t boot_ms = 0;
 
     if (left_ms == INT64_MAX)
-        left_ms = ledger->settings->policies.queueing.max_wait_ms - given->waited_ms;
+        left_ms = ledger->settings->max_wait_ms - given->waited_ms;
     for (int host = 0; host < ledger->host_count; host++)
         if (ledger_may_power_on(ledger, host, CAUSE_PLACEMENT, NULL))
             boot_ms = MAX(boot_ms, ledger->snapshot->hosts[host].spec->boot_time_ms);
@@ -123,8 +123,7 @@ static bool is_enough(const Ledger *ledger, const QueueModel *model)
 
     return figures.intensity < 1 &&
            (model->waiting == 0 || model->waiting < figures.mean_waiting) &&
-           figures.mean_wait_s * SECOND_MS <=
-               (double)ledger->settings->policies.queueing.max_wait_ms;
+           figures.mean_wait_s * SECOND_MS <= (double)ledger->settings->max_wait_ms;
 }
 
 static void power_off_spare(Ledger *ledger, QueueModel *model)

@@ -26,7 +26,7 @@ static void on_submitted(void *data, int64_t id, const GError *error)
 
 static bool read_max_wait(const char *text, const Settings *settings, int64_t *ms, GError **error)
 {
-    *ms = text ? INT64_MAX : settings->policies.queueing.max_wait_ms;
+    *ms = text ? INT64_MAX : settings->max_wait_ms;
     if (!text || g_str_equal(text, "forever") || units_parse_duration(text, ms, error))
         return true;
     g_prefix_error(error, "max_wait: ");

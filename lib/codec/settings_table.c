@@ -1,6 +1,7 @@
 /* The YAML keys of the planning settings. */
 #include "base/units.h"
 #include "codec/tables.h"
+#include "model/policy_params.h"
 
 /* Far enough from INT64_MAX that sums of times, and doubled back-offs, cannot overflow. */
 #define LONGEST_MS (365 * DAY_MS)
@@ -128,6 +129,10 @@ static bool check_settings(const YamlFile *file, const YamlNode *node, void *val
            yaml_check_unique(file, yaml_get(node, "templates"), "name", error);
 }
 
+/* Fills an int64_t. Every policy obeys it, so it is no parameter of the queueing policy. */
+static const YamlTable queueing_table = {
+    YAML_FIELDS({"max_wait", &yaml_duration, .size = sizeof(int64_t)})};
+
 static void *create_settings(void)
 {
     return settings_new();
@@ -154,7 +159,10 @@ const YamlTable settings_table = {
         {YAML_KEY("power", yaml_struct, Settings, power), .table = &power_table},
         {YAML_KEY("groups", yaml_list, Settings, groups), .table = &group_table},
         {YAML_KEY("templates", yaml_list, Settings, templates), .table = &template_table},
-        {YAML_SPLICE(Settings, policies), .table = &policy_settings_table}),
+        {YAML_KEY("overload_risk", yaml_share, Settings, overload_risk), .positive = true,
+         .max = 0.5},
+        {YAML_KEY("queueing", yaml_struct, Settings, max_wait_ms), .table = &queueing_table},
+        {YAML_SPLICE(Settings, policy_params), .table = &policy_params_table, .indirect = true}),
     .check = check_settings,
     .create = create_settings,
     .destroy = (GDestroyNotify)settings_unref,

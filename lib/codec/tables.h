@@ -13,9 +13,6 @@
 /* Settings. The caller must check that `policy` names a policy. */
 extern const YamlTable settings_table;
 
-/* PolicySettings; part of settings_table. */
-extern const YamlTable policy_settings_table;
-
 /* Thresholds, with one key for each resource. */
 extern const YamlTable thresholds_table;
 

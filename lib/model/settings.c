@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "model/policy_params.h"
 
 static const Settings defaults = {
     .window_ms = 5 * MINUTE_MS,
@@ -13,6 +14,8 @@ static const Settings defaults = {
     .memory_overcommit = 1,
     .failover = 1,
     .max_moves = NO_LIMIT,
+    .overload_risk = 0.015,
+    .max_wait_ms = 5 * MINUTE_MS,
     .migration =
         {
             .per_host = 2,
@@ -105,7 +108,7 @@ Settings *settings_new(void)
     settings->policy = g_strdup("auto");
     settings->groups = g_ptr_array_new_with_free_func((GDestroyNotify)host_group_free);
     settings->templates = g_ptr_array_new_with_free_func((GDestroyNotify)template_free);
-    settings->policies = policy_settings_defaults();
+    settings->policy_params = policy_params_copy(NULL);
     return settings;
 }
 
@@ -118,6 +121,7 @@ Settings *settings_copy(const Settings *settings)
     copy->shared_storage = g_strdupv(settings->shared_storage);
     copy->groups = g_ptr_array_copy(settings->groups, copy_group, NULL);
     copy->templates = g_ptr_array_copy(settings->templates, copy_template, NULL);
+    copy->policy_params = policy_params_copy(settings->policy_params);
     return copy;
 }
 
@@ -131,6 +135,7 @@ static void clear_settings(void *data)
     Settings *settings = data;
 
     g_free(settings->policy);
+    g_free(settings->policy_params);
     g_strfreev(settings->shared_storage);
     g_ptr_array_unref(settings->groups);
     g_ptr_array_unref(settings->templates);

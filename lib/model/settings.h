@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "model/policy_settings.h"
 #include "model/resource.h"
 
 #define NO_LIMIT (-1)
@@ -75,7 +74,9 @@ typedef struct {
     PowerSettings power;
     GPtrArray *groups;    /* of HostGroup; never NULL */
     GPtrArray *templates; /* of Template: those configured; never NULL */
-    PolicySettings policies;
+    double overload_risk; /* 0.015 */
+    int64_t max_wait_ms;  /* queueing.max_wait, for submitted VMs that state none: 5m */
+    void *policy_params;  /* see policy_params.h */
 } Settings;
 
 HostGroup *host_group_new(void); /* with no name and no overrides */

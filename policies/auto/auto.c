@@ -10,6 +10,7 @@
 #include "policies/auto/dirty_rates.h"
 #include "policies/auto/explain.h"
 #include "policies/auto/overload.h"
+#include "policies/auto/params.h"
 #include "policies/auto/targets.h"
 
 static void *open_projection(Ledger *ledger)
@@ -51,8 +52,18 @@ static void report(Ledger *ledger)
     dirty_rates_request(ledger);
 }
 
+static const AutoParams defaults = {.aggressiveness = 3, .forecast = true};
+static const YamlTable params_table = {
+    YAML_FIELDS(
+        {YAML_KEY("aggressiveness", yaml_int, AutoParams, aggressiveness), .min = 1, .max = 5},
+        {YAML_KEY("forecast", yaml_bool, AutoParams, forecast)}),
+    .size = sizeof(AutoParams),
+};
+
 const Policy POLICY_AUTO = {
     .name = "auto",
+    .params = &params_table,
+    .defaults = &defaults,
     .open = open_projection,
     .close = projection_close,
     .moved = projection_moved,

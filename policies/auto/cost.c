@@ -1,6 +1,7 @@
 #include "policies/auto/cost.h"
 
 #include "base/units.h"
+#include "policies/auto/params.h"
 
 /* 10 Gbit/s, assumed if neither migration.bandwidth nor the host's network is set. */
 #define DEFAULT_BYTES_PER_S 1.25e9
@@ -26,7 +27,8 @@ static const double PRICES[GAIN_COUNT] = {
 double cost_gain_price(const Ledger *ledger, GainKind kind)
 {
     static const double FACTORS[] = {0, 1.0 / AGGRESSIVENESS_STEP, 1, AGGRESSIVENESS_STEP, 1e6};
-    double factor = FACTORS[ledger->settings->policies.automatic.aggressiveness - 1];
+    const AutoParams *params = ledger->params;
+    double factor = FACTORS[params->aggressiveness - 1];
 
     return PRICES[kind] * (kind == GAIN_CONTENTION ? MAX(factor, 1) : factor);
 }

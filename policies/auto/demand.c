@@ -1,5 +1,7 @@
 #include "policies/auto/demand.h"
 
+#include "policies/auto/params.h"
+
 /* The prior: a VM varies by this share of its mean. It weighs as much as one window of samples. */
 #define PRIOR_SPREAD 0.5
 
@@ -24,21 +26,21 @@ static Demand from_samples(const Vm *vm)
     return demand;
 }
 
-static Demand from_forecast(const Snapshot *snapshot, const Vm *vm, const int64_t *ahead_ms)
+static Demand from_forecast(const Ledger *ledger, const Vm *vm, const int64_t *ahead_ms)
 {
     const Forecast *forecast = &vm->forecast;
-    double window_ms = (double)snapshot->settings->window_ms;
+    double window_ms = (double)ledger->settings->window_ms;
     double level =
         forecast_level(forecast, vm->cpu_used + (isnan(vm->cpu_delay) ? 0 : vm->cpu_delay));
     double prior = PRIOR_SPREAD * level;
     double prior_weight = window_ms / (window_ms + (double)forecast->observed_ms);
-    bool cyclic = demand_has_cycle(snapshot, vm);
+    bool cyclic = demand_has_cycle(ledger, vm);
     Demand demand = {.variance = forecast->variance,
                      .prior_variance = prior_weight * prior * prior,
                      .skew = forecast->skew};
 
     for (Horizon horizon = 0; horizon < HORIZON_COUNT; horizon++) {
-        int64_t now_ms = snapshot_local_ms(snapshot);
+        int64_t now_ms = snapshot_local_ms(ledger->snapshot);
         double rise =
             cyclic ? forecast_rise(forecast, level, now_ms, now_ms + ahead_ms[horizon]) : 0;
 
@@ -47,19 +49,21 @@ static Demand from_forecast(const Snapshot *snapshot, const Vm *vm, const int64_
     return demand;
 }
 
-Demand demand_of_vm(const Snapshot *snapshot, const Vm *vm, const int64_t ahead_ms[HORIZON_COUNT])
+Demand demand_of_vm(const Ledger *ledger, const Vm *vm, const int64_t ahead_ms[HORIZON_COUNT])
 {
     bool learnt = vm->forecast.observed_ms > 0 && vm->state == VM_RUNNING;
-    Demand demand = learnt ? from_forecast(snapshot, vm, ahead_ms) : from_samples(vm);
+    Demand demand = learnt ? from_forecast(ledger, vm, ahead_ms) : from_samples(vm);
 
     demand.max_threads = vm->spec->vcpus;
     return demand;
 }
 
-bool demand_has_cycle(const Snapshot *snapshot, const Vm *vm)
+bool demand_has_cycle(const Ledger *ledger, const Vm *vm)
 {
-    return snapshot->settings->policies.automatic.forecast && snapshot->wall_ms > 0 &&
-           vm->state == VM_RUNNING && forecast_cycle_trust(&vm->forecast) > 0;
+    const AutoParams *params = ledger->params;
+
+    return params->forecast && ledger->snapshot->wall_ms > 0 && vm->state == VM_RUNNING &&
+           forecast_cycle_trust(&vm->forecast) > 0;
 }
 
 double demand_lasting(const Vm *vm)

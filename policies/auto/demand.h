@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/snapshot.h"
+#include "planner/ledger/types.h"
 
 /* Skewness is capped, or the correction would exaggerate a burst however rare it was. */
 #define MAX_SKEWNESS 2.5
@@ -24,10 +24,10 @@ typedef struct {
     double max_threads;    /* with every vCPU busy, in threads of the host's speed */
 } Demand;
 
-Demand demand_of_vm(const Snapshot *snapshot, const Vm *vm, const int64_t ahead_ms[HORIZON_COUNT]);
+Demand demand_of_vm(const Ledger *ledger, const Vm *vm, const int64_t ahead_ms[HORIZON_COUNT]);
 
 /* Whether the VM has a trusted daily cycle, and the settings allow forecasting from it. */
-bool demand_has_cycle(const Snapshot *snapshot, const Vm *vm);
+bool demand_has_cycle(const Ledger *ledger, const Vm *vm);
 
 /* Returns a VM's sustained CPU demand: its average over hours, or else its lowest sample. */
 double demand_lasting(const Vm *vm);

@@ -129,7 +129,7 @@ void auto_explain_vm(Ledger *ledger, int vm, GPtrArray *lines)
     else
         lines_add(lines, "%s has no history, and is taken to use %.2f threads, give or take %.2f.",
                   given->spec->name, demand->mean[HORIZON_NOW], sqrt(demand->variance));
-    if (demand_has_cycle(ledger->snapshot, given))
+    if (demand_has_cycle(ledger, given))
         explain_cycle(ledger, vm, lines);
     explain_cost(ledger, vm, lines);
 }

@@ -209,7 +209,7 @@ static void append_forecast(GString *text, const Ledger *ledger, int host)
                                ", with bursts beyond its capacity %.1f%% of the time against an "
                                "overload_risk of %g%%",
                                100 * projection_risk(ledger, host, demand, HORIZON_SOON),
-                               100 * ledger->settings->policies.automatic.overload_risk);
+                               100 * ledger->settings->overload_risk);
 }
 
 /* Returns a new clause that says why the host is being relieved. */

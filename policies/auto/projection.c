@@ -5,7 +5,7 @@
 
 double projection_allowed_risk(const Ledger *ledger, RiskLevel level)
 {
-    double risk = ledger->settings->policies.automatic.overload_risk;
+    double risk = ledger->settings->overload_risk;
 
     return MIN(level == RISK_KEEP ? KEEPING_RISK * risk : risk, 0.5);
 }
@@ -194,7 +194,7 @@ static void open_vm(const Ledger *ledger, int vm)
 
     if (ledger->vms[vm].stopped)
         return;
-    projection->vms[vm] = demand_of_vm(snapshot, &snapshot->vms[vm], projection->ahead_ms);
+    projection->vms[vm] = demand_of_vm(ledger, &snapshot->vms[vm], projection->ahead_ms);
     projection->observed_ms = MAX(projection->observed_ms, snapshot->vms[vm].forecast.observed_ms);
 
     /* The VM counts as lost to the host that it was measured on, until count_vm() adds it there. */

@@ -1,5 +1,6 @@
 /* Generates a random cluster in which memory and rules constrain placement, with short waits. */
 #include "base/strings.h"
+#include "codec/tables.h"
 #include "control/state/schema.h"
 #include "policies/policies.h"
 #include "tests/faults/world.h"
@@ -29,8 +30,9 @@ static Settings *generate_settings(FakeWorld *world)
         .wake_timeout_ms = 90 * SECOND_MS,
         .backoff_ms = MINUTE_MS,
     };
-    settings->policies.auction.period_ms = MINUTE_MS;
-    settings->policies.pf.period_ms = MINUTE_MS;
+    if (!settings_assign(settings, "auction.period=1m", NULL) ||
+        !settings_assign(settings, "pf.period=1m", NULL))
+        g_assert_not_reached();
     return settings;
 }
 

@@ -50,6 +50,8 @@ settings:
   templates:
     - {name: small, vcpus: 1, memory: 2GiB, network: 1MiB/s, cpu_used: 0.5}
   overload_risk: 0.02
+  queueing:
+    max_wait: 1m
   auto:
     aggressiveness: 4
     forecast: false
@@ -58,8 +60,6 @@ settings:
     beta: 2
     mu_min: 1.1
     mu_max: 1.2
-  queueing:
-    max_wait: 1m
   pf:
     period: 1m
     departures: 2

@@ -5,7 +5,7 @@
 
 START_TEST(prices_concede_with_time)
 {
-    AuctionSettings settings = {.period_ms = 1000, .beta = 2, .mu_min = 1.25, .mu_max = 2};
+    AuctionParams settings = {.period_ms = 1000, .beta = 2, .mu_min = 1.25, .mu_max = 2};
 
     /* The square root of a quarter. */
     ck_assert_double_eq_tol(price_concession(&settings, 250), 0.5, 1e-12);

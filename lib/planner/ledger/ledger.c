@@ -197,6 +197,8 @@ Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan)
         .snapshot = snapshot,
         .settings = snapshot->settings,
         .policy = policy,
+        .params =
+            policy ? policy_params_find(snapshot->settings->policy_params, policy->name) : NULL,
         .plan = plan,
         .hosts = g_new(LedgerHost, snapshot->host_count),
         .host_count = snapshot->host_count,

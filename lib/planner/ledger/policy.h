@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "model/policy_params.h"
 #include "planner/ledger/types.h"
 
 /* How a policy ranks hosts and VMs. Any function may be NULL; each is passed `data`. */
@@ -37,6 +38,10 @@ typedef struct {
 
 struct Policy {
     const char *name;
+
+    /* Its parameters, which settings give under its name. Hooks read them in Ledger.params. */
+    const YamlTable *params; /* with `size` set */
+    const void *defaults;
 
     /* Its relieve and improve hooks run in the first round only. */
     bool one_pass;

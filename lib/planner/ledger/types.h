@@ -218,6 +218,7 @@ struct Ledger {
     const Snapshot *snapshot;
     const Settings *settings;
     const Policy *policy; /* NULL in a recheck */
+    const void *params;   /* the policy's, if it has any */
     void *state;          /* the policy's own, from Policy.open */
     Plan *plan;           /* for a policy to set made_pass and dirty_wanted; NULL in explanations */
 
