@@ -41,7 +41,7 @@ test-cancels:
 	@$(MAKE) $(NESTED) all
 	PLACERD_BIN=$(BUILD)/bin tests/lab/cancels.py $(CANCELS)
 
-# FILES='a.c folder' checks only those.
+# FILES='a.c folder' checks only those, and not the layers.
 lint:
 	@tests/install-packages build test lint
 	@$(MAKE) $(NESTED) $(SANITIZE) lint-strictly
@@ -50,6 +50,7 @@ lint:
 lint-strictly: $(PROTO_SOURCES) $(call objects,$(filter \
 		$(if $(FILES),$(FILES) $(addsuffix /%,$(FILES:/=)),%),$(SOURCES) $(call sources,tests)))
 	@COMPILE_FLAGS='$(subst ','\'',$(ALL_CPPFLAGS)) -std=c11' tests/lint $(FILES)
+	$(if $(FILES),,@echo 'LINT layers'; tests/layers.py $(BUILD)/obj)
 
 demo:
 	@tests/install-packages build lab
