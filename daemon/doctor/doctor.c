@@ -149,43 +149,43 @@ static void on_checked(void *data, Result result G_GNUC_UNUSED, const GError *er
 
 static bool run_probe(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
 {
-    ProbeJob *task = data;
-    bool dry_run = task->config->control->mode == MODE_DRY_RUN;
+    ProbeJob *work = data;
+    bool dry_run = work->config->control->mode == MODE_DRY_RUN;
 
-    if (!task->powered_off)
-        host_probe_libvirt(&task->probe, task->host, dry_run ? VIRT_READ_ONLY : VIRT_READ_WRITE);
-    if (task->host->power.driver != POWER_DRIVER_NONE)
-        host_probe_power(&task->probe, task->host, task->cancel);
+    if (!work->powered_off)
+        host_probe_libvirt(&work->probe, work->host, dry_run ? VIRT_READ_ONLY : VIRT_READ_WRITE);
+    if (work->host->power.driver != POWER_DRIVER_NONE)
+        host_probe_power(&work->probe, work->host, work->cancel);
     return true;
 }
 
 static void probe_job_free(void *data)
 {
-    ProbeJob *task = data;
-    host_probe_clear(&task->probe);
-    daemon_config_unref(task->config);
-    g_free(task);
+    ProbeJob *work = data;
+    host_probe_clear(&work->probe);
+    daemon_config_unref(work->config);
+    g_free(work);
 }
 
 static void advance(Doctor *doctor);
 
 static void on_probed(void *data, Result result G_GNUC_UNUSED, const GError *error)
 {
-    ProbeJob *task = data;
+    ProbeJob *work = data;
 
     if (error) {
-        task->check->probe.libvirt_problem = g_strdup(error->message);
+        work->check->probe.libvirt_problem = g_strdup(error->message);
     } else {
-        task->check->probe = task->probe;
-        task->probe = (HostProbe){0};
+        work->check->probe = work->probe;
+        work->probe = (HostProbe){0};
     }
-    task->doctor->probing--;
-    advance(task->doctor);
+    work->doctor->probing--;
+    advance(work->doctor);
 }
 
 static void begin_probe(Doctor *doctor, HostCheck *check)
 {
-    ProbeJob task = {
+    ProbeJob work = {
         .doctor = doctor,
         .check = check,
         .config = daemon_config_ref(doctor->input.config),
@@ -200,7 +200,7 @@ static void begin_probe(Doctor *doctor, HostCheck *check)
                                                .work = run_probe,
                                                .done = on_probed,
                                                .release = probe_job_free,
-                                               .data = g_memdup2(&task, sizeof task)});
+                                               .data = g_memdup2(&work, sizeof work)});
 }
 
 static void advance(Doctor *doctor)

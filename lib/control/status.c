@@ -37,13 +37,16 @@ static void count_vm(const InventoryVm *vm, int64_t now_ms, GArray *hosts)
             entry->stopped_vms++;
             continue;
         }
+
+        /* A VM in a hugepage pool uses none of the host's ordinary memory. */
+        bool pooled = hugepages_find(entry->spec->facts, vm->spec->needs.hugepage_bytes) >= 0;
+        Vm usage = {vm->spec, .cpu_used = vm_cpu(vm),
+                    .memory_used_bytes = pooled ? 0 : vm_memory_bytes(vm)};
+
         entry->active_vms++;
-        entry->load.of[RESOURCE_CPU] += vm_cpu(vm);
-        entry->load.of[RESOURCE_NETWORK] += (double)vm->spec->network_bytes_per_s;
-        if (hugepages_find(entry->spec->facts, vm->spec->needs.hugepage_bytes) >= 0)
-            continue;
-        entry->load.of[RESOURCE_MEMORY] += (double)vm_memory_bytes(vm);
-        entry->load.allocated += (double)vm->spec->memory_bytes;
+        entry->load.allocated += pooled ? 0 : (double)vm->spec->memory_bytes;
+        for (Resource r = 0; r < RESOURCE_COUNT; r++)
+            entry->load.of[r] += resources[r].demand(&usage);
     }
 }
 

@@ -210,9 +210,9 @@ END_TEST
 START_TEST(a_vm_on_two_hosts_raises_an_alarm_and_is_left_alone)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, busy);
-    Vm twin = vm_make(vm_spec_ref(rig_vm(rig, "b")->spec), 1);
+    Vm duplicate = vm_make(vm_spec_ref(rig_vm(rig, "b")->spec), 1);
 
-    snapshot_add_vm(rig->world, twin);
+    snapshot_add_vm(rig->world, duplicate);
     rig_run(rig, 10 * MINUTE_MS);
     assert_trace(rig, "");
     ck_assert_int_eq(rig_count(rig->log, "b is running on more than one host (h1, h2)"), 1);
