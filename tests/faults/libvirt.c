@@ -193,7 +193,8 @@ void libvirt_migrate(FakeWorld *world, FakeJob *job)
 {
     FakeVm *vm = &world->vms[job->vm];
     FakeDomain *target = domain_on(world, job->to, job);
-    bool offline = job->command && job->command->migrate.offline;
+    bool offline =
+        job->command && job->command->type == COMMAND_MIGRATE && job->command->migrate.offline;
 
     if (!is_possible(world, job) || (job->foreign && world->hosts[job->to].powered_off)) {
         end_call(world, job, RESULT_FAILED);

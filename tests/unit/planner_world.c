@@ -127,21 +127,20 @@ bool world_is_overloaded(const Snapshot *world, int host, bool leaving)
 {
     const Host *h = &world->hosts[host];
     Thresholds limits = settings_thresholds(world->settings, h->spec);
-    double used[] = {h->cpu_other, (double)memory_in_use(world, host, leaving), 0};
-    double capacity[] = {resources[RESOURCE_CPU].capacity(h->spec),
-                         (double)ordinary_bytes(world, host),
-                         resources[RESOURCE_NETWORK].capacity(h->spec)};
 
-    for (int vm = 0; vm < world->vm_count; vm++) {
-        const Vm *v = &world->vms[vm];
-        bool here = world_at(world, vm) == host;
+    for (Resource r = 0; r < RESOURCE_COUNT; r++) {
+        double capacity = resources[r].capacity(h->spec);
+        double used = r == RESOURCE_CPU ? h->cpu_other : 0;
 
-        used[RESOURCE_CPU] += here * v->cpu_used;
-        used[RESOURCE_NETWORK] += (double)(here * v->spec->network_bytes_per_s);
-    }
-    for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        if (capacity[r] > 0 && used[r] / capacity[r] > limits.of[r].high + 1e-8)
+        for (int vm = 0; vm < world->vm_count; vm++)
+            used += world_at(world, vm) == host ? resources[r].demand(&world->vms[vm]) : 0;
+        if (r == RESOURCE_MEMORY) {
+            capacity = (double)ordinary_bytes(world, host);
+            used = (double)memory_in_use(world, host, leaving);
+        }
+        if (capacity > 0 && used / capacity > limits.of[r].high + 1e-8)
             return true;
+    }
     return false;
 }
 
