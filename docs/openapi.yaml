@@ -40,7 +40,7 @@ paths:
       summary: Hosts, open operations and what is unresolved
       responses:
         "200":
-          description: How things stand
+          description: The current state
           content:
             application/json: {schema: {$ref: "#/components/schemas/Status"}}
         default: {$ref: "#/components/responses/Error"}
@@ -253,7 +253,7 @@ paths:
   /v1/doctor:
     post:
       operationId: doctor
-      summary: Check every host, certificate and power path
+      summary: Check every host, certificate and power driver
       responses:
         "200":
           description: The findings
@@ -340,7 +340,7 @@ paths:
   /v1/reject:
     post:
       operationId: reject
-      summary: Turn down a proposed batch
+      summary: Reject a proposed batch
       requestBody:
         required: true
         content:
@@ -373,7 +373,7 @@ paths:
   /v1/cancel:
     post:
       operationId: cancel
-      summary: Call off an operation; give id or vm
+      summary: Cancel an operation; give id or vm
       requestBody:
         required: true
         content:
@@ -389,7 +389,7 @@ paths:
   /v1/power/on:
     post:
       operationId: powerOn
-      summary: Wake a host
+      summary: Power on a host
       requestBody:
         required: true
         content:
@@ -405,7 +405,7 @@ paths:
   /v1/power/off:
     post:
       operationId: powerOff
-      summary: Switch off a host
+      summary: Power off a host
       requestBody:
         required: true
         content:
@@ -421,7 +421,7 @@ paths:
   /v1/power/test:
     post:
       operationId: powerTest
-      summary: Switch a host off and on, to prove that it wakes
+      summary: Power a host off and on, to test its driver
       requestBody:
         required: true
         content:
@@ -509,7 +509,7 @@ components:
                     enum: [invalid, forbidden, not_found, refused, too_large, failed, busy, unhealthy]
                   message: {type: string}
     Stored:
-      description: The order is stored, and will survive a restart
+      description: The change is stored, and will survive a restart
       content:
         application/json:
           schema:

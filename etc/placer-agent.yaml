@@ -14,7 +14,7 @@ daemon: 127.0.0.1:7447
 #uri: qemu:///system
 #interval: 10s
 
-# Example. For clusters of unlike processors: what `placer-agent --calibrate` prints, on every host.
+# Example. For clusters of mixed processors: what `placer-agent --calibrate` prints, on every host.
 #cpu_speed: 1.0
 
 # Where QEMU has its certificates for migration. Change it if qemu.conf names another folder.

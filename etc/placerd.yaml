@@ -23,7 +23,7 @@ tls:
   cert: /etc/placerd/pki/daemon.pem
   key: /etc/placerd/pki/daemon.key
 
-# A disk under these paths is the same disk on every host. A guest with any other disk stays put.
+# A disk under these paths is the same disk on every host. A guest with any other disk is not moved.
 shared_storage: [/srv/images]
 
 hosts:
@@ -51,7 +51,7 @@ hosts:
 # A guest that was moved is left alone this long.
 #cooldown: 15m
 
-# This many hosts may be lost, and their guests still fit on the rest.
+# Failover capacity: this many hosts may be lost, and their guests still fit on the rest.
 #failover: 1
 
 #migration:
@@ -65,7 +65,7 @@ hosts:
 #  enabled: false
 #  min_hosts_on: 2
 
-# Example.
+# Example. `apart` is an anti-affinity rule, and `together` an affinity rule.
 #rules:
 #  - {name: databases, type: apart, vms: [db1, db2]}
 #  - {name: licence, type: only-on, vms: [erp], hosts: [h1]}

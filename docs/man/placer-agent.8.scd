@@ -14,7 +14,7 @@ placer-agent - report a libvirt host's load and guests to placerd
 
 placer-agent runs on every host of a cluster. It reads the host's load and guests from libvirt, over
 a read-only connection, and sends them to *placerd*(8) over TLS. It changes nothing on the host and
-listens on no port. It keeps trying while libvirt or placerd is away.
+listens on no port. It keeps trying while libvirt or placerd is unreachable.
 
 It stays in the foreground, and is meant to be run by _placer-agent.service_.
 

@@ -2,7 +2,7 @@ placerctl(1) "placerd"
 
 # NAME
 
-placerctl - watch and steer placerd
+placerctl - monitor and control placerd
 
 # SYNOPSIS
 
@@ -15,7 +15,7 @@ placerd. A VM may be given by name or UUID. Put *--* before a name that starts w
 
 # OPTIONS
 
-These may stand before or after the command.
+These may come before or after the command.
 
 *--socket* _PATH_
 	The control socket. The default is *$PLACERD_SOCKET*, or else _/run/placerd/control.sock_.

@@ -2,7 +2,7 @@ placerd(8) "placerd"
 
 # NAME
 
-placerd - balance the guests of a KVM/libvirt cluster, and switch its hosts off and on
+placerd - balance the guests of a KVM/libvirt cluster, and power its hosts off and on
 
 # SYNOPSIS
 
@@ -11,10 +11,10 @@ placerd - balance the guests of a KVM/libvirt cluster, and switch its hosts off 
 # DESCRIPTION
 
 placerd receives reports from the *placer-agent*(8) on each host, plans, and carries its plans out
-through libvirt. It moves guests off overloaded hosts, keeps placement rules and failover room, and
-can switch surplus hosts off and wake them. It does not restart the guests of a failed host.
+through libvirt. It moves guests off overloaded hosts, keeps affinity rules and failover capacity,
+and can power surplus hosts off and on. It does not restart the guests of a failed host.
 
-Unless its file sets another *mode*, it only proposes. *placerctl*(1) shows and steers what it does.
+Unless its file sets another *mode*, it only proposes. *placerctl*(1) monitors and controls it.
 
 It stays in the foreground, and is meant to be run by _placerd.service_.
 
@@ -44,7 +44,7 @@ It stays in the foreground, and is meant to be run by _placerd.service_.
 	Reload the file and the certificates. A bad file is refused, and the old settings stay.
 
 *SIGTERM*, *SIGINT*
-	Stop. Migrations under way carry on, and placerd learns how they ended when it next starts.
+	Stop. Migrations under way continue, and placerd learns how they ended when it next starts.
 
 # LOGGING
 

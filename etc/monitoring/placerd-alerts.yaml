@@ -20,7 +20,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "No daemon of {{ $labels.job }} leads. Look at etcd."
+          summary: "No daemon of {{ $labels.job }} leads. Check etcd."
       - alert: PlacerdAlarm
         expr: placerd_alarms > 0
         for: 1m
@@ -49,7 +49,7 @@ groups:
         expr: placerd_certificate_expiry_timestamp_seconds - time() < 30 * 86400
         labels: {severity: warning}
         annotations:
-          summary: "The certificate of placerd at {{ $labels.instance }}, or its authority's, ends within 30 days."
+          summary: "The certificate of placerd at {{ $labels.instance }}, or its authority's, expires within 30 days."
 
   - name: placerd-cluster
     rules:
@@ -72,7 +72,7 @@ groups:
         expr: placerd_host_certificate_expiry_timestamp_seconds - time() < 30 * 86400
         labels: {severity: warning}
         annotations:
-          summary: "The certificate of {{ $labels.host }} ends within 30 days."
+          summary: "The certificate of {{ $labels.host }} expires within 30 days."
       - alert: PlacerdUnresolved
         expr: placerd_unresolved{kind=~"drain|rule"} > 0
         for: 30m
@@ -84,7 +84,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "The cluster has room to lose only {{ $value }} hosts."
+          summary: "The cluster has failover capacity for only {{ $value }} hosts."
       - alert: PlacerdMigrationsFailing
         expr: increase(placerd_operations_total{type="migrate", outcome="failed"}[1h]) > 2.5
         labels: {severity: warning}
