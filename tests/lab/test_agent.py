@@ -146,8 +146,8 @@ class Access(LabTest):
         self.assertEqual(len(c.daemon.lines("refused a peer at .*: it has no certificate")), 1)
 
         c.start_agent("h2")
-        c.daemon.wait_for_log("it speaks for h2, but its certificate is for h1")
-        c.agents["h2"].wait_for_log("it refused this agent: it speaks for h2")
+        c.daemon.wait_for_log("it claims to be h2, but its certificate is for h1")
+        c.agents["h2"].wait_for_log("it refused this agent: it claims to be h2")
         self.assertEqual(c.host_states(), {"h1": "unknown", "h2": "unknown"})
 
     def test_a_certificate_is_revoked_and_renewed_by_reloading(self):

@@ -73,7 +73,7 @@ class DoctorTest(LabTest):
             **TUNNELS,
             ("problem", "storage", "h1"): "unmounted",
             ("problem", "storage", "h2"): "unmounted",
-            ("warning", "power", "h1"): "not been seen to wake",
+            ("warning", "power", "h1"): "powering it on has not been tested",
             ("problem", "power", "h2"): "/no/such",
             ("warning", "guests", "web"): re.escape(str(lab.storage)),
         }

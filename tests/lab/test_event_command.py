@@ -99,5 +99,5 @@ class EventCommandTest(LabTest):
         c.config["on_event"] = {"command": "true", "events": re.findall(r"`(\w+)`", table)}
         c.write_config()
         c.run("placerd", "--config", c.config_path, "--check")
-        sources = "".join(path.read_text() for path in (PROJECT / "lib/control").glob("*.c"))
+        sources = "".join(path.read_text() for path in (PROJECT / "lib/control").rglob("*.c"))
         self.assertEqual([name for name in c.config["on_event"]["events"] if f'"{name}"' not in sources], [])

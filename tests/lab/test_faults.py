@@ -77,7 +77,7 @@ class Kills(MidCopy):
     def lose_libvirtd(self, name):
         c = self.begin()
         c.lab[name].libvirtd.kill()
-        c.wait(lambda: "the outcome is not known" in alarms(c), "the alarm")
+        c.wait(lambda: "the outcome is unknown" in alarms(c), "the alarm")
         self.assertEqual(ended(c), [])
         c.lab[name].start()
         self.assert_ends("failed", "libvirt", self.h1)
@@ -92,7 +92,7 @@ class Kills(MidCopy):
         c = self.begin()
         self.crossing.at_switch_over = self.h1.libvirtd.kill
         self.crossing.release()
-        c.wait(lambda: "the outcome is not known" in alarms(c), "the alarm")
+        c.wait(lambda: "the outcome is unknown" in alarms(c), "the alarm")
         self.h1.start()
         self.assertEqual(wait_for_end(c)["detail"], "the guest is on both hosts, and is left alone")
         c.wait_until_reported("h1")

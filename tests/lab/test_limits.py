@@ -81,7 +81,7 @@ class Limits(LabTest):
             self.enterContext(connect(c.listen))
         c.start_agent("h1")
         c.wait_for_state("h1", "up")
-        self.assertEqual(len(c.daemon.lines("too many others are waiting")), 1)
+        self.assertEqual(len(c.daemon.lines("too many other peers are waiting")), 1)
 
     def test_sending_a_byte_at_a_time_wins_no_more_time(self):
         c = self.c

@@ -130,13 +130,13 @@ class ReadingTest(SafetyTest):
 
     def test_an_operation_that_runs_out_of_time_raises_an_alarm(self):
         c, bmc = self.begin_slow_shutdown(sleep_timeout="4s", wake_timeout="3s")
-        self.wait_for_alarm("h2: it did not switch off within 4s; .* no shutdown is pending")
+        self.wait_for_alarm("h2: it did not power off within 4s; .* no shutdown is pending")
         bmc.chassis.obeys = True
         self.order("off", "h2")
         self.assertEqual(self.alarms(), [])
         bmc.chassis.obeys = False
         self.order("on", "h2", status=1)
-        self.wait_for_alarm("h2: it did not wake: .* start it by hand")
+        self.wait_for_alarm("h2: it did not power on: .* start it by hand")
         c.ctl("drain", "h2")
         self.assertEqual(self.alarms(), [])
 
