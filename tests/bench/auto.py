@@ -65,7 +65,7 @@ def week(build: Path) -> None:
 
 
 def write_day(day: Path, folder: Path) -> None:
-    """Each quarter of the files is one kind of VM. They start packed by their full speed, with the other hosts off."""
+    """Each quarter of the files is one kind of VM. VMs start packed by their full speed, and unused hosts are off."""
     files = sorted(day.iterdir())
     models = list(HOST_MODELS.items()) * (HOSTS // len(HOST_MODELS))
     hosts: list[Json] = [{"name": f"h{n}", "cpus": 2, "cpu_speed": speed, "memory": "1024GiB", "watts": model,
@@ -103,7 +103,10 @@ def planetlab(build: Path, days: list[Path]) -> None:
 
 
 def write_weeks(archive: Path, path: Path) -> dict[str, tuple[int, int]]:
-    """Writes the trace, and returns each VM's vCPUs and MiB. A file has those, then threads and MiB for each sample."""
+    """Writes the trace, and returns each VM's vCPUs and MiB.
+
+    A VM's file has those on its first line, then the threads and MiB in use at each sample.
+    """
     sizes = {}
     with tarfile.open(archive) as tar, open(path, "w", newline="") as stream:
         trace = csv.writer(stream)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def run(*command: str | Path) -> tuple[str, float]:
-    """Its output, and its processor time in seconds."""
+    """Returns the command's output, and its processor time in seconds."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     after = resource.getrusage(resource.RUSAGE_CHILDREN)

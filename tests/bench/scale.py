@@ -22,28 +22,28 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lab"))
 from harness import Cluster, Lab  # noqa: E402
 from harness.product import PROJECT, program  # noqa: E402
 
-GUESTS_EACH = 20
+VMS_PER_HOST = 20
 REAL_GUESTS = 50
 REPORT_INTERVAL_S = 10
 PLAN_INTERVAL_S = 30  # placerd's default
-HURRIED_INTERVAL_S = 5  # about the shortest rest that placerd gives 100,000 guests, however much happens
+SHORT_INTERVAL_S = 5  # about the shortest pause between plans for 100,000 VMs, however often the inputs change
 MEAN_PAUSE_S = 0.1
 LINEAR_LIMIT = 12.5
 FLAT_LIMIT = 1.1
 
 
-class Verdicts:
+class Results:
     def __init__(self) -> None:
         self.missed = False
 
-    def judge(self, what: str, figure: float, unit: str, limit: float = math.inf) -> None:
-        verdict = "" if math.isinf(limit) else f"{'ok' if figure <= limit else 'MISSED'} (at most {limit:g})"
+    def record(self, what: str, figure: float, unit: str, limit: float = math.inf) -> None:
+        outcome = "" if math.isinf(limit) else f"{'ok' if figure <= limit else 'MISSED'} (at most {limit:g})"
         self.missed |= figure > limit
-        print(f"  {what:<50}{figure:9.2f} {unit:<12} {verdict}".rstrip(), flush=True)
+        print(f"  {what:<50}{figure:9.2f} {unit:<12} {outcome}".rstrip(), flush=True)
 
 
 def cpu_time_s(pid: int) -> float:
-    """Of all its threads, even those that have ended. The clock's id is that of clock_getcpuclockid(3)."""
+    """Counts all threads, even those that have ended. The clock id is built as by clock_getcpuclockid(3)."""
     return time.clock_gettime(~pid << 3 | 2)
 
 
@@ -73,7 +73,7 @@ def fetch(c: Cluster, path: str) -> bytes:
 
 
 def plans_made(c: Cluster) -> tuple[float, float]:
-    """How many, and how many seconds they took together."""
+    """Returns the number of plans made, and their total time in seconds."""
     lines = fetch(c, "/metrics").decode().splitlines()
     figures = dict(line.split() for line in lines if line.startswith("placerd_planning_duration_seconds_"))
     return (float(figures["placerd_planning_duration_seconds_count"]),
@@ -94,7 +94,7 @@ class Site:
             "rules": [{"name": f"pair{n}", "type": "apart", "vms": [f"vm{n}-0", f"vm{n + 1}-0"]}
                       for n in range(0, hosts - 1, 10)]}
         self.load = lab.process("load", [program("../tests/agent-load"), self.cluster.pki, self.cluster.listen,
-                                         str(hosts), str(GUESTS_EACH)])
+                                         str(hosts), str(VMS_PER_HOST)])
         self.cluster.start_daemon()
         stack.callback(self.cluster.daemon.stop, timeout_s=60)
         self.load.start()
@@ -111,7 +111,7 @@ class Site:
         def reported() -> bool:
             self.load.check_alive()
             time.sleep(1)
-            return all(host["active_vms"] == GUESTS_EACH for host in self.status()["hosts"])
+            return all(host["active_vms"] == VMS_PER_HOST for host in self.status()["hosts"])
         self.cluster.wait(reported, f"{self.hosts} agents to report", timeout_s=600)
 
 
@@ -129,53 +129,53 @@ def time_status(c: Cluster, seconds: float) -> list[float]:
     return latencies
 
 
-def measure_status(c: Cluster, verdicts: Verdicts, title: str, seconds: float) -> None:
+def measure_status(c: Cluster, results: Results, title: str, seconds: float) -> None:
     plans_before, planning_before_s = plans_made(c)
     latencies = time_status(c, seconds)
     plans, planning_s = plans_made(c)
     assert plans > plans_before, "no plan was made while status was timed"
     print(f"status, {title}: {len(latencies)} requests during {plans - plans_before:.0f} plans of "
           f"{(planning_s - planning_before_s) / (plans - plans_before):.2f} s each")
-    verdicts.judge("median", percentile(latencies, 0.5), "ms")
-    verdicts.judge("99th percentile", percentile(latencies, 0.99), "ms", 100)
-    verdicts.judge("slowest", max(latencies), "ms")
+    results.record("median", percentile(latencies, 0.5), "ms")
+    results.record("99th percentile", percentile(latencies, 0.99), "ms", 100)
+    results.record("slowest", max(latencies), "ms")
 
 
-def measure_costs(small: Site, large: Site, verdicts: Verdicts) -> None:
+def measure_costs(small: Site, large: Site, results: Results) -> None:
     cpu = core_percents([small.pid, large.pid], PLAN_INTERVAL_S)
     memory = [memory_mib(site.pid, "VmHWM") for site in (small, large)]
     for site, percent, mib in zip((small, large), cpu, memory):
         assert site.status()["counts"]["proposals"] > 0, "the planner had nothing to do"
-        print(f"placerd with {site.hosts} agents of {GUESTS_EACH} guests, policy {site.status()['policy']}")
-        verdicts.judge("CPU", percent, "% of a core", 50)
-        verdicts.judge("peak resident memory", mib, "MiB", 1024)
+        print(f"placerd with {site.hosts} agents of {VMS_PER_HOST} guests, policy {site.status()['policy']}")
+        results.record("CPU", percent, "% of a core", 50)
+        results.record("peak resident memory", mib, "MiB", 1024)
     print("Ten times the agents")
-    verdicts.judge("CPU", cpu[1] / cpu[0], "times", LINEAR_LIMIT)
-    verdicts.judge("memory", memory[1] / memory[0], "times", LINEAR_LIMIT)
+    results.record("CPU", cpu[1] / cpu[0], "times", LINEAR_LIMIT)
+    results.record("memory", memory[1] / memory[0], "times", LINEAR_LIMIT)
 
 
-def measure_answers(site: Site, verdicts: Verdicts) -> None:
-    measure_status(site.cluster, verdicts, "at the default interval", 2 * PLAN_INTERVAL_S)
-    site.cluster.reload(interval=f"{HURRIED_INTERVAL_S}s")
-    time.sleep(HURRIED_INTERVAL_S)
-    measure_status(site.cluster, verdicts, f"with a plan every {HURRIED_INTERVAL_S} s", PLAN_INTERVAL_S)
-    verdicts.judge("peak resident memory by now", memory_mib(site.pid, "VmHWM"), "MiB", 1024)
+def measure_latency(site: Site, results: Results) -> None:
+    measure_status(site.cluster, results, "at the default interval", 2 * PLAN_INTERVAL_S)
+    site.cluster.reload(interval=f"{SHORT_INTERVAL_S}s")
+    time.sleep(SHORT_INTERVAL_S)
+    measure_status(site.cluster, results, f"with a plan every {SHORT_INTERVAL_S} s", PLAN_INTERVAL_S)
+    results.record("peak resident memory by now", memory_mib(site.pid, "VmHWM"), "MiB", 1024)
     site.cluster.config["interval"] = None
 
 
-def measure_restart(site: Site, verdicts: Verdicts) -> None:
+def measure_restart(site: Site, results: Results) -> None:
     print("A restart", flush=True)
     began = time.monotonic()
     site.cluster.daemon.stop(timeout_s=60)
-    verdicts.judge("from SIGTERM to exit", time.monotonic() - began, "s")
+    results.record("from SIGTERM to exit", time.monotonic() - began, "s")
     site.cluster.start_daemon()
     site.wait_until_reported()
-    verdicts.judge("from SIGTERM until all have reported again", time.monotonic() - began, "s", 60)
-    verdicts.judge("CPU time of the new process by then", cpu_time_s(site.pid), "s")
-    verdicts.judge("its peak resident memory", memory_mib(site.pid, "VmHWM"), "MiB", 1024)
+    results.record("from SIGTERM until all have reported again", time.monotonic() - began, "s", 60)
+    results.record("CPU time of the new process by then", cpu_time_s(site.pid), "s")
+    results.record("its peak resident memory", memory_mib(site.pid, "VmHWM"), "MiB", 1024)
 
 
-def measure_agent(verdicts: Verdicts) -> None:
+def measure_agent(results: Results) -> None:
     print(f"placer-agent with {REAL_GUESTS} guests", flush=True)
     with Lab(1) as lab, closing(Cluster(lab, mode="dry-run", window=None)) as c:
         for n in range(REAL_GUESTS):
@@ -184,45 +184,45 @@ def measure_agent(verdicts: Verdicts) -> None:
         c.start()
         c.wait(lambda: bool(c.json("status")["hosts"][0]["active_vms"] == REAL_GUESTS), "a report of every guest")
         agent = c.agents["h1"].pid
-        verdicts.judge("CPU", core_percents([agent], 3 * REPORT_INTERVAL_S)[0], "% of a core", 0.5)
-        verdicts.judge("private memory", memory_mib(agent, "RssAnon"), "MiB", 15)
+        results.record("CPU", core_percents([agent], 3 * REPORT_INTERVAL_S)[0], "% of a core", 0.5)
+        results.record("private memory", memory_mib(agent, "RssAnon"), "MiB", 15)
 
 
-def measure_month(verdicts: Verdicts) -> None:
+def measure_month(results: Results) -> None:
     print("A month of dry-run in virtual time, with 14 days kept", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         output = subprocess.check_output([program("../tests/month"), folder], text=True)
     days = [[int(size) / 2**20 for size in line.split()[1:]] for line in output.splitlines()]
     for what, sizes in zip(("heap", "state.db", "load.db"), zip(*days)):
-        verdicts.judge(f"{what} on day 16", sizes[15], "MiB")
-        verdicts.judge(f"{what} on day 30", sizes[29], "MiB", round(FLAT_LIMIT * sizes[15], 2))
+        results.record(f"{what} on day 16", sizes[15], "MiB")
+        results.record(f"{what} on day 30", sizes[29], "MiB", round(FLAT_LIMIT * sizes[15], 2))
 
 
 def main() -> int:
-    lesser_parts = {"agent": measure_agent, "month": measure_month}
+    other_parts = {"agent": measure_agent, "month": measure_month}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["daemon", *lesser_parts])
+    parser.add_argument("--only", choices=["daemon", *other_parts])
     parser.add_argument("--hosts", type=int, default=5000, help="and a tenth as many, for comparison")
     parser.add_argument("--window", type=int, default=100, help="placerd's, in seconds; its default is 300")
     options = parser.parse_args()
     os.environ.setdefault("PLACERD_BIN", str(PROJECT / "build/bin"))
-    verdicts = Verdicts()
-    if options.only in lesser_parts:
-        lesser_parts[options.only](verdicts)
-        return int(verdicts.missed)
+    results = Results()
+    if options.only in other_parts:
+        other_parts[options.only](results)
+        return int(results.missed)
 
     with ExitStack() as stack:
         small, large = (Site(stack, hosts, options.window) for hosts in (options.hosts // 10, options.hosts))
         # Memory grows until the windows are full, and until then plans have nothing to do.
         warm = time.monotonic() + options.window + 2 * REPORT_INTERVAL_S
-        for measure in [] if options.only else lesser_parts.values():
-            measure(verdicts)
+        for measure in [] if options.only else other_parts.values():
+            measure(results)
         time.sleep(max(warm - time.monotonic(), 0))
-        measure_costs(small, large, verdicts)
+        measure_costs(small, large, results)
         small.load.kill()
-        measure_answers(large, verdicts)
-        measure_restart(large, verdicts)
-    return int(verdicts.missed)
+        measure_latency(large, results)
+        measure_restart(large, results)
+    return int(results.missed)
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ def hbal(build: Path, folder: Path) -> None:
     our_seconds = statistics.median(seconds for _, seconds in runs)
     planning_seconds = json.loads(run(build / "tests/plan-time", path, "auto")[0])["seconds"]
 
-    # The whole command also loads its libraries and reads the file. hbal does not time its planning apart.
+    # The whole command also loads its libraries and reads the file. hbal does not report its planning time.
     print_header("30 hosts, 300 VMs", "Moves", "Spread", "Planning, s", "Whole command, s")
     print_row("Before", "", f"{spread(cluster, []):.4f}", "", "")
     print_row("hbal", len(theirs), f"{spread(cluster, theirs):.4f}", "", f"{their_seconds:.1f}")

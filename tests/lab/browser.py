@@ -10,14 +10,14 @@ from harness.process import environment
 
 
 class Browser:
-    """Elements are named by CSS selectors. It ends with the lab."""
+    """Elements are named by CSS selectors. The browser quits when the lab closes."""
 
     def __init__(self, cluster: Cluster, width: int = 1400, height: int = 1000) -> None:
         lab = cluster.lab
         self._cluster = cluster
         self.origin = f"http://{cluster.http}/"
         options: Any = webdriver.ChromeOptions()
-        # Its sandbox refuses to run as root. With a pipe, it ends when its driver does.
+        # Chromium's sandbox refuses to run as root. The debugging pipe makes Chromium exit with its driver.
         for flag in ("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-proxy-server",
                      "--remote-debugging-pipe", "--hide-scrollbars", "--disable-component-update",
                      f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {lab.address}",
@@ -45,7 +45,7 @@ class Browser:
         return self.driver.execute_script(f"return {expression}", *arguments)
 
     def texts(self, selector: str) -> list[str]:
-        """Of the elements that are shown."""
+        """Returns the text of each visible element that matches."""
         return list(self.evaluate("[...document.querySelectorAll(arguments[0])]"
                                   ".filter(each => each.checkVisibility()).map(each => each.textContent)", selector))
 
@@ -60,8 +60,8 @@ class Browser:
     def focused(self) -> str:
         return str(self.evaluate("document.activeElement.id || document.activeElement.textContent"))
 
-    def complaints(self) -> list[str]:
-        """The console's new errors, less those of requests that failed."""
+    def console_errors(self) -> list[str]:
+        """The console's new errors, except those about failed requests."""
         return [entry["message"] for entry in self.driver.get_log("browser")
                 if entry["level"] == "SEVERE" and entry["source"] != "network"]
 

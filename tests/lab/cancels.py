@@ -16,9 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from harness import DIRTY, Cluster, Host, Lab, wait_for
-from harness.process import PATIENCE_S, environment
+from harness.process import WAIT_S, environment
 
-# Guests that have filled their memory copy for long enough to be aborted; the others are mostly let arrive.
+# Guests that have filled their memory copy for long enough to be aborted; the others mostly arrive.
 GUESTS = ["blank1", "blank2", "blank3", "blank4", "filled1", "filled2"]
 MEMORY_MIB = 16
 BANDWIDTH = "16MiB/s"
@@ -58,7 +58,7 @@ class Run:
         self.lock = threading.Lock()
 
     def call(self, method: str, path: str, **body: Any) -> Any:
-        """None if placerd refuses. placerctl takes too long to start for the moment to be hit."""
+        """Calls the API directly, as placerctl starts too slowly to hit the switch-over. None if placerd refuses."""
         connection = http.client.HTTPConnection("localhost")
         with socket.socket(socket.AF_UNIX) as connection.sock:
             connection.sock.connect(str(self.cluster.socket))
@@ -76,16 +76,16 @@ class Run:
         return ", ".join(f"{self.counts[what]} {what}" for what in ("cancels", "stayed", "arrived", "lost"))
 
     def move(self, name: str, target: Host, cancel_after_s: float | None = None) -> tuple[bool, str]:
-        """Returns whether a cancellation was taken, and the stage in which the move ended."""
+        """Returns whether a cancellation was accepted, and the stage in which the move ended."""
         self.events.receiving[name].clear()
         wait_for(lambda: self.call("POST", "/v1/migrate", vm=name, host=target.name) is not None,
-                 f"placerd to accept a move of {name}", 2 * PATIENCE_S)
+                 f"placerd to accept a move of {name}", 2 * WAIT_S)
         cancelled = False
-        if cancel_after_s is not None and self.events.receiving[name].wait(PATIENCE_S):
+        if cancel_after_s is not None and self.events.receiving[name].wait(WAIT_S):
             time.sleep(max(0, self.events.received_at[name] + cancel_after_s - time.monotonic()))
             cancelled = self.call("POST", "/v1/cancel", vm=name) is not None
         try:
-            wait_for(lambda: not self.is_moving(name), f"the move of {name} to end", 2 * PATIENCE_S)
+            wait_for(lambda: not self.is_moving(name), f"the move of {name} to end", 2 * WAIT_S)
         except AssertionError:
             return cancelled, "hung"
         return cancelled, self.call("GET", f"/v1/history?vm={name}&limit=1")["operations"][-1]["stage"]
@@ -93,15 +93,15 @@ class Run:
     def is_moving(self, name: str) -> bool:
         return any(each.get("vm") == name for each in self.call("GET", "/v1/status")["operations"])
 
-    def moment(self, name: str, rng: random.Random) -> float:
-        """Most fall within milliseconds of the usual switch-over, and the rest anywhere in the copying."""
+    def cancel_delay(self, name: str, rng: random.Random) -> float:
+        """Picks when to cancel: mostly within milliseconds of the usual switch-over, else anywhere in the copying."""
         usual_s = statistics.median(self.events.copy_times[name])
         return usual_s + rng.uniform(-0.015, 0.005) if rng.random() < 0.75 else rng.uniform(0, usual_s)
 
     def round(self, name: str, source: Host, target: Host, rng: random.Random) -> bool:
         """Ends with the guest on the target, unless it is lost. The next round moves it again."""
         if self.events.copy_times[name]:
-            cancelled, stage = self.move(name, target, self.moment(name, rng))
+            cancelled, stage = self.move(name, target, self.cancel_delay(name, rng))
             if cancelled:
                 self.count("cancels")
                 self.count("arrived" if stage == "done" else "stayed")
@@ -122,7 +122,7 @@ class Run:
               sep="\n    ", flush=True)
         if name in host.guests("--state-running", "--state-paused"):
             host.virsh("destroy", name)
-        wait_for(lambda: not self.is_moving(name), f"placerd to give {name} up")
+        wait_for(lambda: not self.is_moving(name), f"placerd to abandon the move of {name}")
         self.start(name, host)
 
     def work(self, name: str) -> None:
@@ -150,7 +150,7 @@ def run_with(tls: bool | None, cancels: int) -> int:
         run = Run(cluster, cancels)
         with ThreadPoolExecutor(len(GUESTS)) as pool:
             list(pool.map(run.work, GUESTS))
-        # These guests never write, so placerd can mend in time what would kill others.
+        # These guests never write, so placerd can reactivate their disks in time; a guest that writes would die.
         inactive = len(cluster.daemon.lines("inactive disks"))
         cluster.close()
     print(f"migration.tls {'at its default' if tls is None else 'false'}: {run.summary()}, "

@@ -56,7 +56,7 @@ def overload(cluster: Cluster, narrator: Narrator) -> str:
     return cluster.wait(departed, "placerd to move a guest; are the processors busy with something else?", 90)[0]
 
 
-def is_calm(cluster: Cluster) -> bool:
+def is_settled(cluster: Cluster) -> bool:
     status = cluster.json("status")
     return not status["operations"] and not any(host["overloaded"] for host in status["hosts"])
 
@@ -90,7 +90,7 @@ def demonstrate(lab: Lab, staying: bool) -> None:
         cluster.start()
         narrator.ctl("status")
         moved = overload(cluster, narrator)
-        cluster.wait(lambda: is_calm(cluster), "the move to show in the hosts' load")
+        cluster.wait(lambda: is_settled(cluster), "the move to show in the hosts' load")
         narrator.ctl("status")
         narrator.ctl("history")
         confirm(cluster, moved)

@@ -1,4 +1,4 @@
-"""For tests of what placerd tells its monitoring: its HTTP listener, the shipped files and a real Prometheus."""
+"""Helpers for monitoring tests: placerd's HTTP listener, the shipped files and a real Prometheus."""
 import contextlib
 import http.client
 import json
@@ -33,7 +33,7 @@ def post(control_socket: Path, path: str, body: object) -> tuple[int, str]:
 
 
 def samples(cluster: Cluster) -> dict[str, float]:
-    """By name and labels as they are written, less the "placerd_"."""
+    """The values in /metrics, keyed by name and labels, without the prefix "placerd_"."""
     lines = re.findall(r"^placerd_(.*) (\S+)$", get(cluster.http, "/metrics")[1], re.M)
     return {series: float(value) for series, value in lines}
 

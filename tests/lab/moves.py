@@ -39,7 +39,7 @@ def wait_for_progress(cluster: Cluster) -> dict[str, Any]:
 
 
 class Tap(LibvirtRelay):
-    """Stands between placerd and one host's libvirtd. `opened` lists each connection as "ro" or "rw".
+    """A relay between placerd and one host's libvirtd. `opened` lists each connection as "ro" or "rw".
 
     `before_write` is called once, just before the first read-write connection is let through.
     """

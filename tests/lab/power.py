@@ -3,7 +3,7 @@ from typing import Any
 
 from harness import Cluster, LabTest
 from harness.chassis import Chassis
-from harness.suspend import Sleeper
+from harness.suspend import SuspendMock
 
 EAGER = {"enabled": True, "min_hosts_on": 1, "hold": "1s", "min_on_time": "1s", "min_off_time": "1s"}
 WAIVED = {"waive_test": True}
@@ -14,23 +14,23 @@ class PowerTest(LabTest):
         self.c = self.cluster(hosts, mode=mode, power=EAGER | power)
         return self.c
 
-    def fit(self, kind: Any, name: str, **changes: Any) -> Any:
+    def add_bmc(self, kind: Any, name: str, **changes: Any) -> Any:
         device = kind(self.c.lab, Chassis.of(self.c, name))
         self.c.host_config(name)["power"] = device.config | changes
         return device
 
-    def fit_suspend(self, name: str) -> Sleeper:
-        """Asleep, the host neither answers nor hangs up."""
+    def add_suspend_driver(self, name: str) -> SuspendMock:
+        """While suspended, the host neither answers nor closes its connections."""
         libvirtd, agent = self.c.lab[name].libvirtd, self.c.agents[name]
 
-        def sleep() -> None:
+        def suspend() -> None:
             libvirtd.freeze()
             agent.freeze()
 
         def wake() -> None:
             libvirtd.thaw()
             agent.thaw()
-        device = Sleeper(self.c.lab, self.c.lab[name], Chassis(sleep, wake))
+        device = SuspendMock(self.c.lab, self.c.lab[name], Chassis(suspend, wake))
         self.c.host_config(name)["power"] = device.config | {"timeout": "2s"}
         self.c.host_config(name)["nested"] = True
         return device
@@ -41,6 +41,6 @@ class PowerTest(LabTest):
     def wait_for_power(self, name: str, power: str, timeout_s: float = 60) -> None:
         self.c.wait(lambda: str(self.host(name)["power"]) == power, f"{name}'s power to be {power}", timeout_s)
 
-    def order(self, verb: str, name: str, *flags: str, **options: Any) -> str:
+    def power(self, verb: str, name: str, *flags: str, **options: Any) -> str:
         done = self.c.ctl("power", verb, name, *flags, "--wait", timeout_s=120, **options)
         return done.stdout + done.stderr

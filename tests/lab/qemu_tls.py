@@ -2,12 +2,12 @@
 from pathlib import Path
 
 from harness import Cluster, Host
-from harness.process import hand_over
+from harness.process import chown_tree
 
 
 def install(cluster: Cluster, host: Host, folder: Path) -> None:
     """Has QEMU and the agent use the files in `folder`."""
-    hand_over(folder)
+    chown_tree(folder)
     with (host.home / "config/libvirt/qemu.conf").open("a") as config:
         config.write(f'migrate_tls_x509_cert_dir = "{folder}"\n')
     host.libvirtd.kill()

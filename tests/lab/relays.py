@@ -1,4 +1,4 @@
-"""Stand-ins for the network: between a client and a libvirtd, and between the two hosts of a move."""
+"""Proxies for injecting network faults: between a client and a libvirtd, and between the two hosts of a move."""
 import contextlib
 import re
 import select
@@ -30,19 +30,19 @@ def serve(lab: Lab, family: socket.AddressFamily, address: Any, handle: Callable
     listener.listen()
     lab.cleanup.callback(listener.shutdown, socket.SHUT_RDWR)
 
-    def attend(client: socket.socket) -> None:
+    def run_handler(client: socket.socket) -> None:
         with client, contextlib.suppress(OSError):
             handle(client)
 
     def accept() -> None:
         with contextlib.suppress(OSError):
             while True:
-                threading.Thread(target=attend, args=(listener.accept()[0],), daemon=True).start()
+                threading.Thread(target=run_handler, args=(listener.accept()[0],), daemon=True).start()
     threading.Thread(target=accept, daemon=True).start()
 
 
 class LibvirtRelay:
-    """Reaches `host` by `uri`, and shows a subclass each message on the way."""
+    """Relays `uri` to the libvirtd of `host`, and passes each message to on_call or on_reply."""
 
     def __init__(self, lab: Lab, host: Host, path: Path) -> None:
         self.uri = f"qemu+unix:///session?socket={path}"
@@ -83,16 +83,16 @@ class LibvirtRelay:
                     client.sendall(self.on_reply(message))
 
 
-class Crossing(LibvirtRelay):
-    """Carries moves to one host: the source libvirtd's calls, and the guest's memory, which it sets to go bare.
+class MigrationProxy(LibvirtRelay):
+    """Relays migrations to one host: the source libvirtd's calls, and the guest's memory, for which it turns TLS off.
 
     The memory is held up after its first MiB, until `release` or `cut`, so a test has all the time that it needs.
-    `at_switch_over` is called when the guest has started on the target. The source then never hears of that.
+    `at_switch_over` is called when the guest has started on the target. The source never gets that reply.
     """
 
     def __init__(self, cluster: Cluster, name: str) -> None:
         lab = cluster.lab
-        super().__init__(lab, lab[name], lab.root / f"crossing-{name}.sock")
+        super().__init__(lab, lab[name], lab.root / f"proxy-{name}.sock")
         cluster.host_config(name)["peer_uri"] = self.uri
         cluster.config.setdefault("migration", {})["tls"] = False
         self.streams = 0
@@ -106,7 +106,7 @@ class Crossing(LibvirtRelay):
         self._qemu_port = 0
         self._decided = threading.Event()
         self._cutting = False
-        serve(lab, socket.AF_INET, (self._address, self._port), self._carry)
+        serve(lab, socket.AF_INET, (self._address, self._port), self._relay_memory)
         lab.cleanup.callback(self.cut)
         lab.cleanup.callback(self.replies.set)
 
@@ -128,7 +128,7 @@ class Crossing(LibvirtRelay):
             return message[:port.start(1)] + b"%05d" % self._port + message[port.end(1):]
         return message
 
-    def _carry(self, source: socket.socket) -> None:
+    def _relay_memory(self, source: socket.socket) -> None:
         self.streams += 1
         self.sent.clear()
         carried = 0

@@ -1,4 +1,4 @@
-"""For tests of daemons that share their state: who leads, and a faulty way to etcd."""
+"""For tests of daemons that share their state: who leads, and a relay to etcd that loses replies."""
 import json
 import select
 import socket
@@ -28,7 +28,7 @@ def wait_for_lead(daemon: Cluster) -> None:
 
 
 def start_both(one: Cluster, two: Cluster) -> None:
-    """Returns once the first leads, the second stands by, and both have heard from every host."""
+    """Returns once the first leads, the second stands by, and both have reports from every host."""
     one.start_daemon()
     wait_for_lead(one)
     two.start_daemon()
@@ -40,7 +40,7 @@ def start_both(one: Cluster, two: Cluster) -> None:
 
 
 class LossyRelay:
-    """Reaches etcd by `url`. While `losing`, it hangs up in place of the reply to a write, which is kept in `lost`."""
+    """Relays `url` to etcd. While `losing`, it drops the reply to a write, and keeps that write in `lost`."""
 
     def __init__(self, lab: Lab, etcd: Etcd) -> None:
         port = lab.free_port()

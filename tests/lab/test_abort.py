@@ -5,17 +5,17 @@ import socket
 
 from harness import DIRTY, LabTest
 from moves import ended, move, wait_for_end, wait_for_progress, wait_until_known
-from relays import Crossing
+from relays import MigrationProxy
 
 
 class SwitchOver(LabTest):
     def begin(self):
-        """Returns once vm1 is paused, with its disks inactive, and its QEMU waits to hear from the target's."""
+        """Returns once vm1 is paused, with its disks inactive, and its QEMU waits for the target's reply."""
         c = self.cluster(hosts=2, policy="none")
         self.h1, self.h2 = c.lab.hosts
-        self.crossing = Crossing(c, "h2")
-        self.crossing.release()
-        self.crossing.replies.clear()
+        self.proxy = MigrationProxy(c, "h2")
+        self.proxy.release()
+        self.proxy.replies.clear()
         self.h1.start_guest("vm1", load=0.1)
         c.start()
         wait_until_known(c, "vm1")
@@ -26,14 +26,14 @@ class SwitchOver(LabTest):
     def assert_arrives_though_cancelled(self, c):
         c.ctl("cancel", "vm1")
         c.wait(lambda: c.daemon.lines("vm1 is already switching over") or ended(c), "the abort")
-        self.crossing.replies.set()
+        self.proxy.replies.set()
         self.assertEqual(wait_for_end(c)["stage"], "done")
         self.assertEqual((self.h1.guests("--all"), self.h2.load("vm1")), ([], 0.1))
 
     def test_a_move_that_is_switching_over_arrives(self):
         self.assert_arrives_though_cancelled(self.begin())
 
-    def test_so_does_one_that_a_new_placerd_has_taken_over(self):
+    def test_a_move_that_is_switching_over_arrives_after_a_restart(self):
         c = self.begin()
         c.daemon.kill()
         c.start_daemon()
@@ -45,7 +45,7 @@ class SwitchOver(LabTest):
         c.ctl("cancel", "vm1")
         self.assertEqual(wait_for_end(c)["stage"], "cancelled")
         self.assertEqual(c.lab.placement(), {"h1": ["vm1"], "h2": []})
-        self.crossing.replies.set()
+        self.proxy.replies.set()
         self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
         self.assertEqual(self.h2.load("vm1"), 0.1)
 

@@ -55,12 +55,12 @@ class Admission(LabTest):
         c.wait(lambda: self.states(c) == {"kept": "started", "dropped": "cancelled"}, "the start")
         self.assertEqual(self.running(c), ["kept"])
 
-    def race(self, c, files, states, obstacle):
-        """Submits all at once, and waits until the requests are in `states` and the rest wait for `obstacle`."""
+    def race(self, c, files, states, blocker):
+        """Submits all at once, and waits until the requests are in `states` and the rest wait for `blocker`."""
         with concurrent.futures.ThreadPoolExecutor(len(files)) as pool:
             requests = list(pool.map(lambda file: c.json("submit", file, "--max-wait", "forever"), files))
         c.wait(lambda: sorted(self.states(c).values()) == states, "the winners to start")
-        c.wait(lambda: [obstacle in item["reason"] for item in c.json("plan")["unresolved"]] ==
+        c.wait(lambda: [blocker in item["reason"] for item in c.json("plan")["unresolved"]] ==
                [True] * states.count("waiting"), "the losers to be told why")
         return [request["id"] for request in requests]
 

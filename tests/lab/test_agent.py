@@ -62,10 +62,10 @@ class Sampling(LabTest):
         (bare / "disk.img").touch()
         c.wait(lambda: host_facts(c, "h1").get("storage") == [str(bare)], "the storage to appear")
 
-    def test_a_frozen_libvirtd_is_stale_data_and_no_obstacle_to_stopping(self):
+    def test_a_frozen_libvirtd_is_stale_data_and_does_not_block_stopping(self):
         c = self.started()
         c.lab["h1"].freeze()
-        c.wait(lambda: "not answering" in host_status(c, "h1").get("problem", ""), "the agent's word")
+        c.wait(lambda: "not answering" in host_status(c, "h1").get("problem", ""), "the agent to report the problem")
         self.assertEqual(vm(c, "vm1")["host"], "h1")
         c.lab["h1"].thaw()
         c.wait_for_state("h1", "up")
@@ -78,7 +78,7 @@ class Sampling(LabTest):
         c = self.started()
         h1 = c.lab["h1"]
         h1.libvirtd.kill()
-        c.wait(lambda: "cannot connect" in host_status(c, "h1").get("problem", ""), "the agent's word")
+        c.wait(lambda: "cannot connect" in host_status(c, "h1").get("problem", ""), "the agent to report the problem")
         self.assertEqual(vm(c, "vm1")["host"], "h1")
         h1.start()
         c.wait_for_state("h1", "up")
@@ -121,7 +121,7 @@ class Sampling(LabTest):
 
 
 class Access(LabTest):
-    def greet(self, c, certificate, payload):
+    def exchange(self, c, certificate, payload):
         """Sends `payload` over TLS, and returns all that comes back before the daemon hangs up."""
         context = ssl.create_default_context(cafile=c.pki / "ca.pem")
         if certificate:
@@ -138,11 +138,11 @@ class Access(LabTest):
         c.start_daemon()
         for _ in range(3):
             with self.assertRaises(OSError):
-                self.greet(c, None, b"")
-        self.greet(c, "h1", struct.pack(">I", 1 << 31))
+                self.exchange(c, None, b"")
+        self.exchange(c, "h1", struct.pack(">I", 1 << 31))
         c.daemon.wait_for_log("a message of 2147483648 bytes is over the limit of 4 KiB")
-        self.assertIn(b"not a valid FromAgent", self.greet(c, "h1", b"\0\0\0\2\xff\xff"))
-        self.assertIn(b"a hello must come first", self.greet(c, "h1", b"\0\0\0\0"))
+        self.assertIn(b"not a valid FromAgent", self.exchange(c, "h1", b"\0\0\0\2\xff\xff"))
+        self.assertIn(b"a hello must come first", self.exchange(c, "h1", b"\0\0\0\0"))
         self.assertEqual(len(c.daemon.lines("refused a peer at .*: it has no certificate")), 1)
 
         c.start_agent("h2")

@@ -31,7 +31,7 @@ CASES = {
          'placerd_host_certificate_expiry_timestamp_seconds{host="b"}': f"{31 * DAY_S}x5"}, 1, 2, {"host": "a"}),
     "PlacerdHostSilent": (
         {**{f'placerd_host_state{{host="{host}", state="unknown"}}': "1x9" for host in ("lost", "drained", "waking")},
-         'placerd_host_state{host="fine", state="up"}': "1x9",
+         'placerd_host_state{host="healthy", state="up"}': "1x9",
          'placerd_host_drained{host="lost"}': "0x9", 'placerd_host_drained{host="drained"}': "1x9",
          'placerd_host_power_state{host="lost", state="on"}': "1x9",
          'placerd_host_power_state{host="waking", state="waking"}': "1x9"}, 4, 5, {"host": "lost", "state": "unknown"}),

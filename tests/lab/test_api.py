@@ -41,7 +41,7 @@ class Api(LabTest):
             self.assertEqual(reply.headers["Content-Type"], "application/json")
             return reply.status, json.load(reply)
 
-    def test_the_tcp_listener_answers_questions_and_changes_nothing(self):
+    def test_the_tcp_listener_answers_queries_and_changes_nothing(self):
         self.c.start_daemon()
         for route, body in CHANGES.items():
             for method in ("POST", "GET", "PUT"):
@@ -124,12 +124,12 @@ class Api(LabTest):
             answered.clear()
             self.c.start_daemon()
             with concurrent.futures.ThreadPoolExecutor(12) as pool:
-                askers = pool.map(ask, [("GET", "/v1/plan"), ("GET", "/v1/status"), ("POST", "/v1/pause")] * 4)
+                clients = pool.map(ask, [("GET", "/v1/plan"), ("GET", "/v1/status"), ("POST", "/v1/pause")] * 4)
                 try:
                     self.c.wait(lambda: answered.count(200) > 50, "some answers")
                 finally:
                     self.c.daemon.stop()
-                self.assertEqual(len(list(askers)), 12)
+                self.assertEqual(len(list(clients)), 12)
 
     def test_a_stale_socket_is_replaced_and_a_live_one_is_not(self):
         self.c.start_daemon()

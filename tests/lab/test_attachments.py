@@ -1,4 +1,4 @@
-"""Guests that a move would part from their network or their disks."""
+"""Guests that a move would cut off from their network or their disks."""
 import shutil
 import subprocess
 
@@ -139,4 +139,4 @@ class Disks(LabTest):
         self.assert_refused(c, "vm1", "the target cannot open the guest's disk .*/data.img")
 
         (h1.home / "data.img").unlink()
-        self.assertEqual(move(c, "vm1", "h2")["stage"], "done", "a file that both hosts lack keeps no guest")
+        self.assertEqual(move(c, "vm1", "h2")["stage"], "done", "a file that both hosts lack is no blocker")

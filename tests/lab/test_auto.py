@@ -38,7 +38,7 @@ class Auto(LabTest):
         c.lab["h1"].start_guest("writer", load=DIRTY)
         c.lab["h2"].start_guest("bystander", load=0.1)
 
-        # While h2 is unheard of there is nowhere to go, so the measurement comes first.
+        # Until h2 reports there is no target, so the dirty rate is measured before any move.
         c.start_daemon()
         c.start_agent("h1")
         c.wait(lambda: vms(c).get("writer", {}).get("dirty_bytes_per_s"), "the writer's dirty rate", 90)
@@ -57,7 +57,7 @@ class Auto(LabTest):
 
 
 class Simulated(LabTest):
-    def test_the_daily_cycle_spares_most_of_the_overload_for_little_energy(self):
+    def test_the_daily_cycle_avoids_most_of_the_overload_for_little_energy(self):
         home = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
         def figures(forecast):

@@ -1,4 +1,4 @@
-"""Certificates that near their end, are replaced or are revoked while placerd and an agent run."""
+"""Certificates that are about to expire, are replaced or are revoked while placerd and an agent run."""
 import signal
 
 from harness import LabTest
@@ -13,7 +13,7 @@ class Certificates(LabTest):
         self.c = self.cluster(hosts=2, mode="dry-run")
 
     def reissue(self, name, *options):
-        """As docs/security.md has it."""
+        """Follows the steps in docs/security.md."""
         for suffix in (".pem", ".key"):
             (self.c.pki / f"{name}{suffix}").replace(self.c.pki / f"{name}-old{suffix}")
         self.c.run("placerctl", "cert", "issue", name, "--dir", self.c.pki, "--address", self.c.lab.address, *options)

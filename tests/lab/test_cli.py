@@ -68,7 +68,7 @@ class Usage(CliTest):
     def test_version(self):
         self.assertRegex(self.ctl("--version").stdout, r"^placerctl \d+\.\d+\.\d+\n$")
 
-    def test_slips_get_suggestions(self):
+    def test_typos_get_suggestions(self):
         for words, meant in [(["stauts"], "status"), (["plan", "--clutser", "c.yaml"], "--cluster"),
                              (["power", "tset", "h1"], "test"), (["queue", "cancle", "1"], "cancel"),
                              (["explain", "wbe1", "--cluster", "c.yaml"], "web1"),
@@ -98,7 +98,7 @@ class Usage(CliTest):
         self.assertIn("other.sock", self.refused("status", "--socket=other.sock", status=1))
         self.assertIn("too long", self.refused("status", "--socket", "x" * 200, status=1))
 
-    def test_json_stands_before_or_after_the_command(self):
+    def test_json_may_come_before_or_after_the_command(self):
         self.assertEqual(json.loads(self.offline("--json", "plan").stdout), self.json("plan"))
 
     def test_output_that_cannot_be_written_is_a_failure(self):
@@ -133,16 +133,16 @@ class WhatIfs(CliTest):
                          {("overload", "h1"), ("overload", "h2")})
         self.assertIn("80%", self.refused("plan", "--cluster", "c.yaml", "--set", "thresholds.cpu.high=80"))
 
-    def test_explain_takes_them_too(self):
+    def test_explain_takes_what_if_options_too(self):
         def can_take(*words):
             return {each["name"]: each["possible"] for each in self.json("explain", "web1", *words)["verdicts"]}["h2"]
         self.assertTrue(can_take())
         self.assertFalse(can_take("--drain", "h2"))
 
     def test_explain_asks_which_when_a_vm_and_a_host_share_a_name(self):
-        self.write([host("h1"), host("twin")], [vm("twin", "h1")])
-        self.assertIn("--vm or --host", self.refused("explain", "twin", "--cluster", "c.yaml"))
-        self.assertEqual([self.json("explain", "twin", flag)["kind"] for flag in ("--vm", "--host")], ["vm", "host"])
+        self.write([host("h1"), host("same")], [vm("same", "h1")])
+        self.assertIn("--vm or --host", self.refused("explain", "same", "--cluster", "c.yaml"))
+        self.assertEqual([self.json("explain", "same", flag)["kind"] for flag in ("--vm", "--host")], ["vm", "host"])
 
 
 class DrainCheck(CliTest):

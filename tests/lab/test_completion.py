@@ -8,7 +8,7 @@ from harness.product import PROJECT, STRICT, program
 INSERT_COMPLETIONS = "\x1b*"
 TO_START = "\x01"
 
-# All but the first word of the line that has been typed come back, each ended with a NUL.
+# `words` prints the completed line's words after the first, each followed by a NUL.
 SETUP = f"""
 . /usr/share/bash-completion/bash_completion
 . '{PROJECT}/packaging/completion/placerctl'

@@ -9,7 +9,7 @@ SCRIPT = "<script>"
 MARKUP = "<img src=x onerror=alert(1)> & #?\u202e"
 MARKUP_SHOWN = MARKUP.replace("\u202e", "\\u202e")
 
-# The lowest contrast of any text with what is behind it, as WCAG reckons it, and how light the page is.
+# The lowest contrast of any text with what is behind it, by WCAG's formula, and how light the page is.
 CONTRAST = """(() => {
     const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(c => c / 255)
         .map(c => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
@@ -34,7 +34,7 @@ class DashboardTest(LabTest):
                 return
         self.fail(f"the Tab key does not reach {target}")
 
-    def check_looks(self, page):
+    def check_appearance(self, page):
         for scheme, is_light in (("dark", False), ("light", True)):
             page.prefer(scheme)
             contrast, lightness = page.evaluate(CONTRAST)
@@ -68,16 +68,16 @@ class DashboardTest(LabTest):
         page.wait_for_text("#details-title", SCRIPT)
         self.assertIn("h2", page.wait_for_text("#details .summary", "rule pin"))
         page.wait_for_text("#details .verdicts li:has(.plain)", MARKUP_SHOWN)
-        self.check_looks(page)
+        self.check_appearance(page)
         page.evaluate("document.querySelector('#cards').prepend(document.querySelector('#cards').lastChild)")
-        page.wait_for_text("#cards > :first-child", MARKUP_SHOWN)  # a refresh has made every link anew
+        page.wait_for_text("#cards > :first-child", MARKUP_SHOWN)  # a refresh has recreated every link
         page.press(Keys.ESCAPE)
         c.wait(lambda: page.driver.current_url == page.origin, "the dialog to close")
         self.assertEqual((page.texts("#details"), page.focused()), ([], SCRIPT))
 
     def check_move(self, c, page):
         h1, h2 = c.lab.hosts
-        h1.set_load(SCRIPT, DIRTY)  # so that it never arrives until it is let
+        h1.set_load(SCRIPT, DIRTY)  # so that the migration cannot finish until its limits are raised below
         c.start_daemon()
         self.assertIn(f"Move {SCRIPT} from h1 to h2running", page.wait_for_text("#lists li", "iB left"))
         page.wait_for_text(".guests .moving", SCRIPT)
@@ -111,7 +111,7 @@ class DashboardTest(LabTest):
         page = Browser(c)
         page.open()
         self.check_dry_run(page)
-        self.check_looks(page)
+        self.check_appearance(page)
         self.check_keyboard(c, page)
 
         c.daemon.stop()
@@ -128,13 +128,13 @@ class DashboardTest(LabTest):
         page.wait_for_text("#details", 'did you mean "local"')
 
         self.assertEqual(page.evaluate("document.querySelectorAll('script, img').length"), 2)
-        self.assertEqual(page.complaints(), [])
+        self.assertEqual(page.console_errors(), [])
         requested = page.requested()
         self.assertIn(page.origin + "main.js", requested)
         self.assertEqual([url for url in requested if not url.startswith(page.origin)], [])
 
     def check_gaps(self, page):
-        """No lab lasts long enough to record such a series."""
+        """Gives the chart a series with gaps directly, since no lab runs long enough to record one."""
         points = [{"time": f"2030-01-01T00:{minute:02}:00Z", "span_s": 300, "cpu": cpu}
                   for minute, cpu in [(0, 0.5), (5, 1), (20, 0), (25, None), (35, 0.25), (45, None)]]
         edges = page.evaluate("""import("./chart.js").then(({Chart}) => {
@@ -149,7 +149,7 @@ class DashboardTest(LabTest):
         c.config["hosts"] = [{"name": f"h{n}", "uri": f"qemu+unix:///session?socket={c.lab.root}/none{n}"}
                              for n in range(1000)]
         c.start_daemon()
-        # A tenth have agents, since the page cares little and certificates are slow to make under the sanitizers.
+        # A tenth have agents, since the page needs no more and certificates are slow to make under the sanitizers.
         c.lab.process("agents", [program("../tests/agent-load"), c.pki, c.listen, "100", "30"]).start()
         page = Browser(c)
         page.open()
@@ -179,4 +179,4 @@ class DashboardTest(LabTest):
 
         c.daemon.freeze()
         page.wait_for_text("#banners", "Stale")
-        self.assertEqual(page.complaints(), [])
+        self.assertEqual(page.console_errors(), [])

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from harness import LabTest, busy
-from harness.janitor import residents
+from harness.janitor import lab_pids
 from harness.product import program
 from monitoring import get
 
@@ -22,11 +22,11 @@ class DemoTest(LabTest):
         demo.start("--stay")
         root = Path(re.search(r"--socket (\S+)", demo.wait_for_log("--socket", timeout_s=120))[1]).parent
         self.assertRegex(demo.log(), r"(?s)overloaded.*web\d moved from h1 to h\d, live")
-        self.assertTrue(residents(root))
+        self.assertTrue(lab_pids(root))
         status, page = get(re.search(r"dashboard is at http://(\S+)/", demo.log())[1], "/")
         self.assertEqual((status, page[:15]), (200, "<!DOCTYPE html>"))
 
         demo.send(signal.SIGINT)
         self.assertEqual(demo.wait(), 0)
         self.assertFalse(root.exists())
-        self.assertEqual(residents(root), [])
+        self.assertEqual(lab_pids(root), [])

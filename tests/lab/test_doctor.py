@@ -23,7 +23,7 @@ class DoctorTest(LabTest):
             cluster.host_config(host.name)["migration_address"] = host.address
         return cluster
 
-    def test_a_sound_cluster_passes_and_a_trial_finds_a_broken_path(self):
+    def test_a_healthy_cluster_passes_and_a_trial_finds_a_broken_path(self):
         cluster = self.addressed_cluster(2)
         h1, h2 = cluster.lab.hosts
         h1.start_guest("web")
@@ -92,15 +92,15 @@ class DoctorTest(LabTest):
 
     def test_the_daemon_stops_promptly_while_a_host_keeps_the_doctor_waiting(self):
         cluster = self.addressed_cluster(1)
-        with socket.socket(socket.AF_UNIX) as mute:
-            mute.bind(str(cluster.lab.root / "mute"))
-            mute.listen()
-            mute.settimeout(60)
-            cluster.host_config("h1")["uri"] = f"qemu+unix:///session?socket={cluster.lab.root}/mute"
+        with socket.socket(socket.AF_UNIX) as unresponsive:
+            unresponsive.bind(str(cluster.lab.root / "unresponsive"))
+            unresponsive.listen()
+            unresponsive.settimeout(60)
+            cluster.host_config("h1")["uri"] = f"qemu+unix:///session?socket={cluster.lab.root}/unresponsive"
             cluster.start_daemon()
             doctor = cluster.lab.process("doctor", [program("placerctl"),
                                                     "--socket", cluster.socket, "doctor"])
             doctor.start()
-            with mute.accept()[0]:
+            with unresponsive.accept()[0]:
                 self.assertEqual(cluster.json("status")["mode"], "dry-run")
                 cluster.daemon.stop()

@@ -6,12 +6,12 @@ import socket
 
 import qemu_tls
 from harness import LabTest, wait_for
-from harness.process import hand_over
+from harness.process import chown_tree
 from moves import move, wait_until_known
-from relays import Crossing, serve
+from relays import MigrationProxy, serve
 
 TLS_HANDSHAKE = b"\x16\x03"
-LEAST_MEMORY_BYTES = 400_000  # that a booted guest has to send; libvirt's own calls are a tenth of that
+LEAST_MEMORY_BYTES = 400_000  # the least that a booted guest sends; libvirt's own calls are a tenth of it
 
 
 class Wire:
@@ -21,9 +21,9 @@ class Wire:
         self.port = lab.free_port()
         self.sent = bytearray()
         self._family, self._address = family, address
-        serve(lab, socket.AF_INET, (lab.address, self.port), self._carry)
+        serve(lab, socket.AF_INET, (lab.address, self.port), self._relay)
 
-    def _carry(self, client):
+    def _relay(self, client):
         with socket.socket(self._family) as server:
             server.connect(self._address)
             while data := (sender := select.select([client, server], [], [])[0][0]).recv(1 << 18):
@@ -59,7 +59,7 @@ class Encryption(LabTest):
         folder.mkdir()
         for role, name in (("ca", "cacert"), ("cert", "clientcert"), ("key", "clientkey")):
             shutil.copy(c.tls("daemon")[role], folder / f"{name}.pem")
-        hand_over(folder)
+        chown_tree(folder)
         port = c.lab.free_port()
         with (host.home / "config/libvirt/libvirtd.conf").open("a") as config:
             config.write(f'listen_addr = "{c.lab.address}"\ntls_port = "{port}"\nca_file = "{folder}/cacert.pem"\n'
@@ -88,8 +88,8 @@ class Encryption(LabTest):
 
     def test_with_the_certificates_from_init_it_goes_under_qemus_tls_unless_tls_is_false(self):
         c = self.prepare()
-        crossing = Crossing(c, "h2")
-        crossing.release()
+        proxy = MigrationProxy(c, "h2")
+        proxy.release()
         del c.config["migration"]
         c.run("placerctl", "init", *(f"{host.address}={host.uri}" for host in c.lab.hosts))
         for host in c.lab.hosts:
@@ -98,9 +98,9 @@ class Encryption(LabTest):
             qemu_tls.install(c, host, folder)
         self.start(c)
         self.assert_moves(c, self.h2)
-        self.assertEqual(crossing.sent[:2], TLS_HANDSHAKE)
-        self.assertGreater(len(crossing.sent), LEAST_MEMORY_BYTES)
-        self.assertNotIn(self.secret, crossing.sent)
+        self.assertEqual(proxy.sent[:2], TLS_HANDSHAKE)
+        self.assertGreater(len(proxy.sent), LEAST_MEMORY_BYTES)
+        self.assertNotIn(self.secret, proxy.sent)
         self.assertEqual(self.channels(c), [f"ok {name}: guests' memory comes to it under QEMU's TLS"
                                             for name in ("h1", "h2")])
 
@@ -109,13 +109,13 @@ class Encryption(LabTest):
         c.daemon.wait_for_log("reloaded")
         wait_for(lambda: [vm["host"] for vm in c.json("vms")["vms"]] == ["h1"], "placerd to see the guest back")
         self.assert_moves(c, self.h2)
-        self.assertIn(self.secret, crossing.sent)
+        self.assertIn(self.secret, proxy.sent)
         self.assertEqual(self.channels(c), ["warning None: a moving guest's memory crosses the network in the clear"])
 
     def test_an_unencrypted_peer_uri_is_no_tunnel(self):
         c = self.prepare()
         wire = Wire(c.lab, socket.AF_UNIX, str(self.h2.socket))
-        # To placerd, the lab's address as one number is the name of another machine.
+        # Written as one number, the lab's loopback address looks to placerd like another machine's name.
         name = str(int(ipaddress.ip_address(c.lab.address)))
         c.host_config("h2")["peer_uri"] = f"qemu+tcp://{name}:{wire.port}/session"
         self.start(c)
@@ -131,7 +131,7 @@ class Encryption(LabTest):
         self.assert_moves(c, self.h2)
         self.assertNotIn(self.secret, wire.sent)
 
-    def test_unfit_certificates_lead_to_the_tunnel_and_the_trial_says_so(self):
+    def test_unusable_certificates_lead_to_the_tunnel_and_the_trial_says_so(self):
         c = self.prepare()
         for host in c.lab.hosts:
             qemu_tls.certify(c, host, host.address if host is self.h1 else "another.example")

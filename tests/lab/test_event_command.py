@@ -4,7 +4,7 @@ import re
 import sys
 
 from harness import LabTest
-from harness.janitor import residents
+from harness.janitor import lab_pids
 from harness.product import PROJECT
 from moves import move, wait_until_known
 
@@ -29,7 +29,7 @@ class EventCommandTest(LabTest):
                              for n, name in enumerate(names)]
         return c
 
-    def test_by_default_it_hears_of_trouble_and_nothing_else(self):
+    def test_by_default_it_runs_only_for_problems(self):
         c = self.cluster(hosts=2, on_event={"command": RECORDER})
         c.host_config("h2")["peer_uri"] = f"qemu+unix:///session?socket={c.lab.root}/nobody-listens"
         c.lab["h1"].start_guest("a")
@@ -64,19 +64,19 @@ class EventCommandTest(LabTest):
     def test_a_command_that_hangs_fails_or_is_missing_holds_nothing_up(self):
         c = self.agentless(command=["sh", "-c", "sleep 300 & wait"], events=["paused", "resumed"], timeout="300ms")
         c.start_daemon()
-        before = residents(c.lab.root)
+        before = lab_pids(c.lab.root)
         c.ctl("pause")
         c.ctl("resume")
         c.daemon.wait_for_log("sh was ended by signal 9, on resumed")
-        c.wait(lambda: residents(c.lab.root) == before, "the command's own child to be killed")
+        c.wait(lambda: lab_pids(c.lab.root) == before, "the command's own child to be killed")
 
-        for count, (command, order, complaint) in enumerate([
+        for count, (command, verb, message) in enumerate([
                 ("false", "pause", "false exited with status 1, on paused"),
                 ("./absent", "resume", f"cannot run {c.lab.root}/absent: no such file")], 1):
             c.reload(on_event={"command": command, "events": ["paused", "resumed"]})
             c.daemon.wait_for_log("reloaded", count)
-            c.ctl(order)
-            c.daemon.wait_for_log(complaint)
+            c.ctl(verb)
+            c.daemon.wait_for_log(message)
 
     def test_a_flood_is_bounded_and_does_not_delay_stopping(self):
         names = [f"h{n}" for n in range(1100)]
@@ -89,11 +89,11 @@ class EventCommandTest(LabTest):
         self.assertEqual(len(c.daemon.lines("still waiting: (999|1000)$")), 1)
 
     def test_mistakes_in_the_file_are_named_and_every_documented_event_is_real(self):
-        for on_event, complaint in [({"command": "true", "events": ["migrate_faild"]}, 'mean "migrate_failed"'),
-                                    ({"command": "page me"}, "no shell"), ({"events": "alarm"}, "command")]:
+        for on_event, message in [({"command": "true", "events": ["migrate_faild"]}, 'mean "migrate_failed"'),
+                                  ({"command": "page me"}, "no shell"), ({"events": "alarm"}, "command")]:
             c = self.agentless(**on_event)
             c.write_config()
-            self.assertIn(complaint, c.run("placerd", "--config", c.config_path, "--check", status=2).stderr)
+            self.assertIn(message, c.run("placerd", "--config", c.config_path, "--check", status=2).stderr)
 
         table = (PROJECT / "docs/monitoring.md").read_text().split("| Event |")[1].split("\n\n")[0]
         c.config["on_event"] = {"command": "true", "events": re.findall(r"`(\w+)`", table)}

@@ -3,37 +3,37 @@ import resource
 
 from harness import DIRTY, LabTest, holds_for
 from moves import ended, move, wait_for_end, wait_for_progress, wait_until_known
-from relays import Crossing
+from relays import MigrationProxy
 
-MARK = 0.1  # a load, which a guest forgets if it is ever restarted
+MARK = 0.1  # a load that marks the guest: a restart would reset it
 
 
 def alarms(c):
     return "\n".join(c.json("status")["alarms"])
 
 
-def believed(c):
+def inventory(c):
     return [(vm["name"], vm["host"], vm["state"]) for vm in c.json("vms")["vms"]]
 
 
 class MidCopy(LabTest):
     def begin(self, **migration):
-        """Returns once vm1 is on its way from h1 to h2, where `crossing` holds it up."""
+        """Returns once vm1 is migrating from h1 to h2, and `proxy` holds it up."""
         c = self.c = self.cluster(hosts=2, policy="none", migration={"bandwidth": "64MiB/s", **migration})
         self.h1, self.h2 = c.lab.hosts
-        self.crossing = Crossing(c, "h2")
+        self.proxy = MigrationProxy(c, "h2")
         # Nearly idle, but with more memory to send than the sockets can hold.
         self.h1.start_guest("vm1", load=DIRTY, autostart=True)
         self.h1.set_load("vm1", MARK)
         c.start()
         wait_until_known(c, "vm1")
         c.ctl("migrate", "vm1", "h2")
-        c.wait(lambda: self.crossing.holding, "the copy to begin", 90)
+        c.wait(lambda: self.proxy.holding, "the copy to begin", 90)
         wait_for_progress(c)
         return c
 
     def assert_ends(self, stage, detail, home):
-        """The move ends so, and there is one guest, never restarted, with its definition and autostart."""
+        """Checks the move's outcome, and that one guest remains, never restarted, with its definition and autostart."""
         c = self.c
         operation = wait_for_end(c)
         self.assertEqual(operation["stage"], stage, operation)
@@ -42,8 +42,8 @@ class MidCopy(LabTest):
         self.assertEqual(other.guests("--all"), [])
         self.assertEqual(home.guests("--state-running", "--persistent", "--autostart"), ["vm1"])
         self.assertEqual(home.load("vm1"), MARK)
-        c.wait(lambda: believed(c) == [("vm1", home.name, "running")], "placerd to agree")
-        self.assertEqual((self.crossing.streams, alarms(c)), (1, ""))
+        c.wait(lambda: inventory(c) == [("vm1", home.name, "running")], "placerd to agree")
+        self.assertEqual((self.proxy.streams, alarms(c)), (1, ""))
 
 
 class Kills(MidCopy):
@@ -52,13 +52,13 @@ class Kills(MidCopy):
         c.daemon.kill()
         c.start_daemon()
         c.wait(lambda: "still under way" in c.ctl("status").stdout, "placerd to ask libvirt")
-        self.crossing.release()
+        self.proxy.release()
         self.assert_ends("done", "^$", self.h2)
 
     def test_a_new_placerd_finds_that_the_move_has_failed(self):
         c = self.begin()
         c.daemon.kill()
-        self.crossing.cut()
+        self.proxy.cut()
         c.wait(lambda: not self.h2.guests("--all"), "the move to fail")
         c.start_daemon()
         self.assert_ends("failed", "libvirt says that nothing changed", self.h1)
@@ -68,7 +68,7 @@ class Kills(MidCopy):
         for agent in c.agents.values():
             agent.kill()
         c.wait(lambda: set(c.host_states().values()) == {"unknown"}, "both hosts to fall silent")
-        self.crossing.release()
+        self.proxy.release()
         wait_for_end(c)
         for name in c.agents:
             c.start_agent(name)
@@ -90,8 +90,8 @@ class Kills(MidCopy):
 
     def test_a_source_that_dies_at_the_switch_over_keeps_its_paused_copy(self):
         c = self.begin()
-        self.crossing.at_switch_over = self.h1.libvirtd.kill
-        self.crossing.release()
+        self.proxy.at_switch_over = self.h1.libvirtd.kill
+        self.proxy.release()
         c.wait(lambda: "the outcome is unknown" in alarms(c), "the alarm")
         self.h1.start()
         self.assertEqual(wait_for_end(c)["detail"], "the guest is on both hosts, and is left alone")
@@ -112,7 +112,7 @@ class Freezes(MidCopy):
     def test_a_frozen_placerd_finishes_the_move_when_it_thaws(self):
         c = self.begin()
         c.daemon.freeze()
-        self.crossing.release()
+        self.proxy.release()
         c.wait(lambda: not self.h1.guests("--all"), "the guest to leave")
         c.daemon.thaw()
         self.assert_ends("done", "^$", self.h2)
@@ -124,14 +124,14 @@ class Freezes(MidCopy):
         c.daemon.stop(timeout_s=15)  # libvirt itself would give up after 30 s
         self.h1.thaw()
         c.start_daemon()
-        self.crossing.release()
+        self.proxy.release()
         self.assert_ends("done", "^$", self.h2)
 
-    def test_the_copy_is_not_let_end_on_a_frozen_target(self):
+    def test_a_move_to_a_frozen_target_is_aborted_before_the_switch_over(self):
         c = self.begin()
         self.h2.freeze()
         c.daemon.wait_for_log("aborting the move of vm1")
-        self.crossing.release()
+        self.proxy.release()
         holds_for(lambda: self.h1.guests() == ["vm1"], "the guest is not paused for a switch-over", 1.5)
         self.h2.thaw()
         self.assert_ends("failed", "libvirt on its target has stopped answering", self.h1)
@@ -140,7 +140,7 @@ class Freezes(MidCopy):
 class Links(MidCopy):
     def test_after_a_cut_the_guest_runs_on_and_can_move_again(self):
         c = self.begin()
-        self.crossing.cut()
+        self.proxy.cut()
         self.assert_ends("failed", "libvirt", self.h1)
         self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
 
@@ -151,8 +151,8 @@ class Links(MidCopy):
 
     def test_a_guest_that_libvirt_leaves_on_both_hosts_is_left_alone(self):
         c = self.begin()
-        self.crossing.at_switch_over = lambda: None
-        self.crossing.release()
+        self.proxy.at_switch_over = lambda: None
+        self.proxy.release()
         operation = wait_for_end(c)
         self.assertEqual((operation["stage"], operation["detail"]),
                          ("failed", "the guest is on both hosts, and is left alone"))
@@ -171,7 +171,7 @@ class State(MidCopy):
         c = self.begin()
         _, most = resource.prlimit(c.daemon.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(c.daemon.pid, resource.RLIMIT_FSIZE, ((c.state_dir / "state.db-wal").stat().st_size, most))
-        self.crossing.release()
+        self.proxy.release()
         self.assert_ends("done", "^$", self.h2)
         self.assertIn("full", c.json("status")["hold"])
         c.daemon.kill()
@@ -179,7 +179,7 @@ class State(MidCopy):
         self.assert_ends("done", "^$", self.h2)
 
 
-class Silence(LabTest):
+class Partition(LabTest):
     def test_when_half_the_hosts_fall_silent_nothing_moves_until_the_operator_says_so(self):
         c = self.cluster(hosts=4, policy="none")
         c.lab["h1"].start_guest("vm1")

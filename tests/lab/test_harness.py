@@ -1,10 +1,10 @@
-"""What the other lab tests take for granted."""
+"""The harness itself: the behaviour that the other lab tests rely on."""
 import subprocess
 import sys
 from pathlib import Path
 
 from harness import DIRTY, LabTest, wait_for
-from harness.janitor import residents
+from harness.janitor import lab_pids
 from harness.product import check_output
 
 
@@ -36,10 +36,10 @@ class HarnessTest(LabTest):
         with subprocess.Popen([sys.executable, "-uc", script], cwd=Path(__file__).parent, text=True,
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE) as test:
             root = Path(test.stdout.readline().strip())
-            self.assertGreaterEqual(len(residents(root)), 2)
+            self.assertGreaterEqual(len(lab_pids(root)), 2)
             test.kill()
         wait_for(lambda: not root.exists(), "the lab's folder to go")
-        self.assertEqual(residents(root), [])
+        self.assertEqual(lab_pids(root), [])
 
     def test_an_unclean_end_is_a_failure(self):
         process = self.lab().process("sleeper", ["sleep", "60"])

@@ -1,4 +1,4 @@
-"""The HTTP listener on loopback, and the names by which it may be asked."""
+"""The HTTP listener on loopback, and the Host headers that it accepts."""
 import socket
 
 from harness import LabTest

@@ -63,14 +63,14 @@ class InitTest(LabTest):
         def init(*words, status):
             return cluster.run("placerctl", "init", "--dir", site, *words, status=status)
 
-        for words, status, complaint in [
+        for words, status, message in [
                 (["h1"], 2, "expected a libvirt URI"),
                 ([h1.uri, h1.uri], 2, "is given twice"),
                 ([f"a={h1.uri}", f"a={h2.uri}"], 2, "the name a is taken"),
                 ([f"a={h1.uri}", f"../b={h2.uri}"], 2, "expected the name of a host"),
                 ([h1.uri, "--address", "a b"], 2, "a b"),
                 ([h1.uri, h2.uri + ".gone"], 1, "cannot connect to")]:
-            self.assertIn(complaint, init(*words, status=status).stderr)
+            self.assertIn(message, init(*words, status=status).stderr)
             self.assertEqual([path.name for path in site.iterdir()], ["notes.txt"])
 
         first, second = json.loads(init(h1.uri, h2.uri, "--json", status=0).stdout)["hosts"]

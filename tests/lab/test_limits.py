@@ -1,4 +1,4 @@
-"""The limits of docs/security.md, met from outside. Those on files and reports are in the unit tests."""
+"""The limits of docs/security.md, tested from outside the daemon. Those on files and reports are in the unit tests."""
 import contextlib
 import http.client
 import json
@@ -139,7 +139,7 @@ class Limits(LabTest):
         self.assertIn("1024 parameters at most", c.ctl("plan", *["--drain=h1"] * 3000, status=2).stderr)
         self.assertEqual(c.json("queue")["requests"], [])
 
-    def test_an_absurd_guest_stays_put_and_neither_silences_its_host_nor_spoils_a_snapshot(self):
+    def test_an_invalid_guest_stays_put_and_neither_silences_its_host_nor_spoils_a_snapshot(self):
         c = self.c
         h1 = c.lab["h1"]
         metadata = "<metadata><p:vm xmlns:p='urn:placerd:vm:1' {}</p:vm></metadata>"

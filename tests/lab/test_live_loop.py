@@ -4,7 +4,7 @@ from moves import Tap, ended, wait_for_end, wait_until_known
 
 
 # One guest is under the threshold and two are over it. Both figures are low so that the guests get their share on a
-# crowded machine too, and evening out is off so that only the overload can be the cause of a move.
+# crowded machine too, and balancing is off so that only the overload can be the cause of a move.
 LOAD = 0.2
 SETTINGS = {"thresholds": {"cpu": {"low": 0.01, "high": 0.3}}, "tolerance": 1}
 
@@ -23,7 +23,7 @@ def unresolved(cluster):
 @busy
 class Overload(LabTest):
     def test_dry_run_proposes_once_and_changes_nothing(self):
-        # However the load wavers, h1 stays overloaded and there is one guest to propose.
+        # However the load varies, h1 stays overloaded and there is one guest to propose.
         c = overloaded_cluster(self, rules=[{"name": "pin", "type": "only-on", "vms": ["vm1"], "hosts": ["h1"]}])
         c.host_config("h1")["thresholds"] = {"cpu": {"high": 0.05}}
         c.host_config("h2")["thresholds"] = {"cpu": {"high": 0.9}}

@@ -25,9 +25,9 @@ class LoadTest(LabTest):
         self.c.wait(recorded, f"{count} points with {active_vms} VMs")
 
     def export(self, *words):
-        account = self.c.json("export", "out", *words)
-        with open(self.c.lab.root / account["trace"], newline="") as trace:
-            return account, list(csv.DictReader(trace))
+        summary = self.c.json("export", "out", *words)
+        with open(self.c.lab.root / summary["trace"], newline="") as trace:
+            return summary, list(csv.DictReader(trace))
 
     def simulate(self, policy):
         events = self.c.lab.root / "events.jsonl"
@@ -50,11 +50,11 @@ class LoadTest(LabTest):
         c.restart_daemon()
         c.wait_until_reported("h1", "h2")
 
-        account, rows = self.export("--since", points[0]["time"])
-        self.assertEqual((account["hosts"], account["vms"], account["step_s"]), (2, 2, 2))
+        summary, rows = self.export("--since", points[0]["time"])
+        self.assertEqual((summary["hosts"], summary["vms"], summary["step_s"]), (2, 2, 2))
         loads = [float(row["cpu_used"]) for row in rows if row["vm"] == "a" and row["cpu_used"]]
         self.assertAlmostEqual(statistics.median(loads), 0.2, delta=0.08)
-        series = self.get(f"?vm=a&since={account['since']}&until={account['until']}")
+        series = self.get(f"?vm=a&since={summary['since']}&until={summary['until']}")
         self.assertEqual(loads, [point["cpu_used"] for point in series["points"] if point["cpu_used"] is not None])
         self.assertEqual(self.simulate("none"), [])
         self.assertEqual([(event["type"], event["from"], event["to"]) for event in self.simulate("balance")][:1],
@@ -73,12 +73,12 @@ class LoadTest(LabTest):
         h2.start_guest("late")
         self.wait_for_points(2, active_vms=4)
 
-        account, rows = self.export("--can-power")
+        summary, rows = self.export("--can-power")
         uuids = {vm["uuid"] for vm in c.json("vms")["vms"] if vm["name"] in ODD_NAMES}
         self.assertEqual({row["vm"] for row in rows}, uuids | {"gone", "late"})
         last = [row for row in rows if row["vm"] == "gone"][-1]
         self.assertEqual((last["cpu_used"], last["memory_used"]), ("0.000", "0"))
-        self.assertEqual((account["rows"], account["waiting_vms"]), (len(rows), 0))
+        self.assertEqual((summary["rows"], summary["waiting_vms"]), (len(rows), 0))
         vms = c.json("vms", "--cluster", "out/cluster.yaml")["vms"]
         self.assertEqual({vm["name"]: vm["host"] for vm in vms},
                          {**dict.fromkeys(ODD_NAMES, "h1"), "gone": "h2", "late": "h2"})

@@ -24,16 +24,16 @@ class Definitions(Moves):
         h1, h2 = c.lab.hosts
         h1.start_guest("auto", autostart=True)
         h1.start_guest("plain")
-        h1.start_guest("passing", transient=True)
+        h1.start_guest("temporary", transient=True)
         h1.define_guest("stopped")
         h1.virsh("autostart", "stopped")
-        names = ("auto", "plain", "passing", "stopped")
+        names = ("auto", "plain", "temporary", "stopped")
         self.start(c, *names)
         for name in names:
             self.assert_outcome(move(c, name, "h2"), "done")
 
         self.assertEqual(h1.guests("--all"), [])
-        self.assertEqual(h2.guests(), ["auto", "passing", "plain"])
+        self.assertEqual(h2.guests(), ["auto", "plain", "temporary"])
         self.assertEqual(h2.defined(), ["auto", "plain", "stopped"])
         self.assertEqual(h2.guests("--all", "--autostart"), ["auto", "stopped"])
 
@@ -60,7 +60,7 @@ class Definitions(Moves):
         changes = {
             "disk": (lambda: h1.virsh("attach-disk", "disk", c.lab.local_disk("late"), "vdb", "--mode", "readonly"),
                      "late.img is outside shared_storage"),
-            "namesake": (lambda: h2.define_guest("namesake"), "another guest called namesake"),
+            "conflict": (lambda: h2.define_guest("conflict"), "another guest called conflict"),
             "undefined": (lambda: h1.virsh("undefine", "undefined"), "has been undefined"),
         }
         for name in changes:
@@ -109,7 +109,7 @@ class Restarts(Moves):
         c.lab["h1"].start_guest("vm1")
         self.start(c, "vm1")
         self.assert_outcome(move(c, "vm1", "h2"), "done")
-        c.ctl("pause")  # which returns once it, and so all before it, is stored
+        c.ctl("pause")  # returns once the pause is stored, and so every earlier change too
         c.daemon.kill()
         c.start_daemon()
         wait_until_known(c, "vm1")
@@ -118,7 +118,7 @@ class Restarts(Moves):
 
 
 @busy
-class Endless(Moves):
+class NonConverging(Moves):
     def begin(self, **migration):
         c = self.cluster(hosts=2, policy="none", migration=TRICKLE | migration)
         c.lab["h1"].start_guest("vm1", load=DIRTY, autostart=True)
@@ -191,7 +191,7 @@ class Frozen(Moves):
         h1.thaw()
         self.assertEqual(h1.guests(), ["vm1"])
 
-    def test_a_move_cancelled_while_stuck_does_not_begin_after_the_thaw(self):
+    def test_a_move_cancelled_while_unreachable_does_not_begin_after_the_thaw(self):
         c = self.cluster(hosts=2, policy="none")
         h1 = c.lab["h1"]
         h1.start_guest("vm1")
@@ -203,5 +203,5 @@ class Frozen(Moves):
         self.assert_outcome(wait_for_end(c), "cancelled")
 
         h1.thaw()
-        c.wait(lambda: tap.opened.count("rw") == 2, "the stuck thread to carry on")
+        c.wait(lambda: tap.opened.count("rw") == 2, "the blocked thread to carry on")
         holds_for(lambda: c.lab["h2"].guests("--all") == [], "the guest stays", 2)

@@ -16,7 +16,7 @@ class Reloads(MidCopy):
         c.wait(lambda: set(c.host_states()) == {host["name"] for host in hosts}, "the reload")
 
     def assert_arrived_whole(self):
-        self.crossing.release()
+        self.proxy.release()
         operation = wait_for_end(self.c)
         self.assertEqual((operation["stage"], operation.get("detail")), ("done", None))
         self.assertEqual((self.h1.guests("--all"), self.h2.guests("--persistent", "--autostart")), ([], ["vm1"]))
@@ -39,28 +39,28 @@ class Bounds(MidCopy):
     def test_a_target_that_freezes_at_the_switch_over_behind_a_proxy_raises_an_alarm(self):
         c = self.begin()
         # As virtproxyd does for a frozen virtqemud, the relay goes on answering keepalives.
-        self.crossing.withhold(lambda message: procedure(message) == PROCEDURE_FINISH)
-        self.crossing.release()
+        self.proxy.withhold(lambda message: procedure(message) == PROCEDURE_FINISH)
+        self.proxy.release()
         c.wait(lambda: "the guest has been paused on h1" in alarms(c), "the alarm", 60)
         self.assertIn("do not resume it", alarms(c))
         c.daemon.wait_for_log("#1 needs attention")
 
-        self.crossing.deliver()
+        self.proxy.deliver()
         self.assert_ends("done", "^$", self.h2)
 
 
 class PowerReloads(PowerTest):
-    def test_a_power_test_wakes_its_host_though_the_host_is_removed_on_its_way_down(self):
+    def test_a_power_test_powers_its_host_on_though_it_is_removed_during_the_shutdown(self):
         c = self.site(enabled=False)
-        bmc = self.fit(IpmiBmc, "h2")
-        bmc.chassis.obeys = False
+        bmc = self.add_bmc(IpmiBmc, "h2")
+        bmc.chassis.responsive = False
         c.start()
         c.ctl("power", "test", "h2", "--force")
         c.wait(lambda: bmc.requests() == ["shutdown 1"], "the request to power off")
         c.reload(hosts=[c.host_config("h1")])
         c.wait(lambda: set(c.host_states()) == {"h1"}, "the reload")
-        bmc.chassis.obeys = True
-        bmc.chassis.switch(False)
+        bmc.chassis.responsive = True
+        bmc.chassis.set_power(False)
 
         wait_for_end(c, 2)
         self.assertEqual([(each["type"], each["stage"], each.get("detail")) for each in ended(c)],
@@ -82,7 +82,7 @@ class PowerReloads(PowerTest):
         with gate.open("w"):
             c.reload(hosts=[c.host_config("h1")])
             c.wait(lambda: set(c.host_states()) == {"h1"}, "the reload")
-        chassis.switch(False)
+        chassis.set_power(False)
         self.assertEqual(wait_for_end(c)["stage"], "done")
 
     def test_a_test_proves_nothing_of_a_driver_that_was_configured_meanwhile(self):
@@ -95,8 +95,8 @@ class PowerReloads(PowerTest):
         c.host_config("h2")["power"] = self.command_driver(["false"])
         c.reload()
         c.daemon.wait_for_log("reloaded")
-        chassis.switch(False)
+        chassis.set_power(False)
         c.wait((c.lab.root / "on").exists, "the request to power on", 60)
-        chassis.switch(True)
+        chassis.set_power(True)
         self.assertEqual(wait_for_end(c, 2)["stage"], "done")
         self.assertFalse(self.host("h2")["wake_proved"])

@@ -1,4 +1,4 @@
-"""docs/openapi.yaml against real replies. The unit suite daemon_openapi holds it to the table of routes."""
+"""docs/openapi.yaml against real replies. The unit suite daemon_openapi checks it against the table of routes."""
 import json
 from pathlib import Path
 
@@ -63,8 +63,8 @@ class OpenApiTest(LabTest):
         c.lab["h1"].start_guest("b")
         wait_until_known(c, "a", "b")
         proposal, = c.wait(lambda: self.call("/v1/status")["proposals"], "a proposal")
-        for question in ("operations", "plan", "drain/check?hosts=h1&stopped", "explain?vm=a", "explain?host=h1"):
-            self.call(f"/v1/{question}")
+        for query in ("operations", "plan", "drain/check?hosts=h1&stopped", "explain?vm=a", "explain?host=h1"):
+            self.call(f"/v1/{query}")
         self.call("/v1/approve", {"id": proposal["batch"]})
         self.assertEqual(wait_for_end(c)["stage"], "done")
         self.call("/v1/reject", {"id": proposal["batch"]}, succeeds=False)
@@ -75,14 +75,14 @@ class OpenApiTest(LabTest):
         c.wait(lambda: self.call("/v1/load/names")["vms"], "load to be recorded")
         c.ctl("tag", "a", "container-host")
         c.wait(lambda: any("tags" in vm for vm in self.call("/v1/vms")["vms"]), "the tag to be reported")
-        for question in ("queue/model", "place/container?vcpus=0.1&memory=1MiB"):
-            self.call(f"/v1/{question}")
-        for question in ("status", "history", "queue", "snapshot", "place?vcpus=1&memory=64MiB", "load",
-                         "load?host=h1", "load?vm=a", "load/names", "load/frames?of=hosts", "load/frames?of=vms"):
-            self.call(f"/v1/{question}")
+        for query in ("queue/model", "place/container?vcpus=0.1&memory=1MiB"):
+            self.call(f"/v1/{query}")
+        for query in ("status", "history", "queue", "snapshot", "place?vcpus=1&memory=64MiB", "load",
+                      "load?host=h1", "load?vm=a", "load/names", "load/frames?of=hosts", "load/frames?of=vms"):
+            self.call(f"/v1/{query}")
         self.call("/v1/queue/cancel", {"id": request["id"]})
-        for order, body in [("drain", {"hosts": ["h1"]}), ("undrain", {"hosts": ["h1"]}), ("resume", {})]:
-            self.call(f"/v1/{order}", body)
+        for route, body in [("drain", {"hosts": ["h1"]}), ("undrain", {"hosts": ["h1"]}), ("resume", {})]:
+            self.call(f"/v1/{route}", body)
         self.call("/healthz")
         self.call("/metrics")
         self.assertEqual(self.untried, set())

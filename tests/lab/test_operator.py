@@ -27,7 +27,7 @@ class OperatorTest(LabTest):
         return c.wait(lambda: c.json("proposals")["proposals"], "a proposal")[0]
 
     def wait_until_apart(self, c):
-        c.wait(lambda: sorted(c.lab.placement().values()) == [["a"], ["b"]], "a and b to be parted")
+        c.wait(lambda: sorted(c.lab.placement().values()) == [["a"], ["b"]], "a and b to be on separate hosts")
         c.wait(lambda: not c.json("status")["operations"], "the move to end")
 
     def stays_together(self, c):
@@ -146,7 +146,7 @@ class Rules(OperatorTest):
             (c.lab.root / "kept").write_text(c.ctl("snapshot", str(move["plan"]), *form).stdout)
             self.assertEqual(actions(c.json("plan", "--cluster", "kept")), actions({"actions": [move]}))
         self.assertEqual(c.json("plan")["actions"], [])
-        c.wait(lambda: re.search(r"h1 +no .*pair", c.ctl("explain", move["vm"]).stdout), "the rule to be the obstacle")
+        c.wait(lambda: re.search(r"h1 +no .*pair", c.ctl("explain", move["vm"]).stdout), "the rule to be the blocker")
         self.assertIn("pair", c.ctl("migrate", move["vm"], "h1", status=1).stderr)
 
     def test_an_apart_rule_from_tags_is_repaired(self):

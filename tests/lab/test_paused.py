@@ -1,7 +1,7 @@
 """A paused guest is moved only where that is known to be safe. See docs/migration.md."""
 from harness import DIRTY, LabTest, holds_for
 from moves import Tap, ended, move, wait_for_end, wait_until_known
-from relays import Crossing
+from relays import MigrationProxy
 
 NOT_RUN = "may not have run since it came to its host.*resume it first"
 
@@ -30,7 +30,7 @@ def serve_disk(lab):
 
 
 def nbd_guest(lab, name):
-    """It can write to the disk of `serve_disk`, stops if it cannot read it, and has an empty drive too."""
+    """XML for a guest that can write to the disk of `serve_disk`, pauses on a read error, and has an empty drive."""
     source = f"<source protocol='nbd'><host transport='unix' socket='{lab.root}/nbd'/></source>"
     xml = lab.domain_xml(name).replace("type='file'", "type='network'").replace("<readonly/>", "")
     xml = xml.replace("type='raw'", "type='raw' rerror_policy='stop'").replace(f'<source file="{lab.image}"/>', source)
@@ -46,7 +46,7 @@ class Paused(LabTest):
         wait_until_known(c, "vm1")
         c.ctl("drain", "h1")
         self.assertEqual(wait_for_end(c)["stage"], "done")
-        self.assertEqual(state(h2, "vm1"), "paused (user)", "just as it was where it had run")
+        self.assertEqual(state(h2, "vm1"), "paused (user)", "the same state as on its source")
         c.wait(lambda: blockers(c), "the blocker")
         c.ctl("undrain", "h1")
 
@@ -61,7 +61,7 @@ class Paused(LabTest):
         self.assertEqual(wait_for_end(c, 2)["stage"], "done")
         self.assertEqual((h1.guests(), h1.load("vm1")), (["vm1"], 0.1))
 
-    def test_each_kind_of_pause_is_told_apart_even_after_libvirtd_restarts(self):
+    def test_each_kind_of_pause_is_recognised_even_after_libvirtd_restarts(self):
         c = self.cluster(hosts=2, policy="none")
         lab = c.lab
         h1, h2 = lab.hosts
@@ -99,7 +99,7 @@ class Paused(LabTest):
     def test_a_cancelled_move_leaves_it_safe_to_move(self):
         c = self.cluster(hosts=2, policy="none")
         h1, h2 = c.lab.hosts
-        crossing = Crossing(c, "h2")
+        proxy = MigrationProxy(c, "h2")
         serve_disk(c.lab)
         h1.virsh("create", "/dev/stdin", stdin=nbd_guest(c.lab, "vm1"))
         h1.set_load("vm1", DIRTY)
@@ -108,24 +108,24 @@ class Paused(LabTest):
         c.start()
         wait_until_known(c, "vm1")
         c.ctl("migrate", "vm1", "h2")
-        c.wait(lambda: crossing.holding, "the copy to begin", 90)
+        c.wait(lambda: proxy.holding, "the copy to begin", 90)
         c.ctl("cancel", "vm1")
         self.assertEqual(wait_for_end(c)["stage"], "cancelled")
-        crossing.release()
+        proxy.release()
         self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
         self.assertEqual((state(h2, "vm1"), h2.load("vm1")), ("paused (user)", 0.1))
 
     def test_the_last_check_asks_qemu_after_a_move_that_failed_at_its_switch_over(self):
         c = self.cluster(hosts=2, policy="none")
         h1, h2 = c.lab.hosts
-        crossing = Crossing(c, "h2")
-        crossing.release()
-        crossing.at_switch_over = lambda: h2.virsh("destroy", "vm1")
+        proxy = MigrationProxy(c, "h2")
+        proxy.release()
+        proxy.at_switch_over = lambda: h2.virsh("destroy", "vm1")
         start_and_pause(h1, "vm1")
         c.start()
         wait_until_known(c, "vm1")
         self.assertEqual(move(c, "vm1", "h2")["stage"], "failed")
-        crossing.at_switch_over = None
+        proxy.at_switch_over = None
         h2.virsh("undefine", "vm1")
 
         self.assertRegex(move(c, "vm1", "h2")["detail"], NOT_RUN)

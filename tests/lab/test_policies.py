@@ -1,14 +1,14 @@
 """The published policies, each at work on real guests."""
 from harness import LabTest, busy
 
-# What only that policy says.
+# For each policy, words that occur only in its own reasons.
 WORDS = {"balance": "balance factor", "auction": "against an ask of", "queueing": "rho = ", "pf": "J over the last"}
 
 
 class Policies(LabTest):
     @busy
     def test_each_policy_moves_a_guest(self) -> None:
-        """Two guests overload a host and the policy parts them. The next policy finds them put together again."""
+        """Two guests overload a host and the policy separates them. They are put back together for the next policy."""
         cluster = self.cluster(hosts=2, policy="none", cooldown="0s", window="2s", auction={"period": "2s"},
                                tolerance=1, thresholds={"cpu": {"low": 0.08, "high": 0.17}})
         first, second = cluster.lab["h1"], cluster.lab["h2"]

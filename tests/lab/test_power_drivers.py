@@ -3,8 +3,8 @@ from harness import LabTest, run_program, wait_for
 from harness.chassis import PASSWORD, SECRET, Chassis, password_file
 from harness.cluster import write_yaml
 from harness.ipmi import IpmiBmc
-from harness.redfish import SYSTEMS, Habits, RedfishBmc, Reply, fault
-from harness.suspend import MAGIC_PACKET, Sleeper
+from harness.redfish import SYSTEMS, Quirks, RedfishBmc, Reply, fault
+from harness.suspend import MAGIC_PACKET, SuspendMock
 
 
 class DriverTest(LabTest):
@@ -46,7 +46,7 @@ class IpmiTest(DriverTest):
         self.device = IpmiBmc(self.site, Chassis(), guid=bytes(range(16)))
         self.assertEqual(self.call("uuid", timeout="6s"), bytes(range(16)).hex(" "))
 
-        # ipmi_sim always has a GUID, so its answer to a command that it lacks stands in.
+        # ipmi_sim always has a GUID, so this wrapper sends an unsupported command in place of the GUID request.
         lacking = self.site.root / "ipmitool"
         lacking.write_text('#!/bin/bash\nset -o pipefail\n'
                            '/usr/bin/ipmitool "${@/0x37/0x7f}" 2>&1 | /bin/sed "s/=0x7f/=0x37/; $EDIT" >&2\n')
@@ -75,16 +75,16 @@ class RedfishTest(DriverTest):
         self.site = self.lab()
         self.device = RedfishBmc(self.site, Chassis())
 
-    def given(self, on=True, **habits):
+    def given(self, on=True, **quirks):
         self.device.chassis.on = on
-        self.device.habits = Habits(**habits)
+        self.device.quirks = Quirks(**quirks)
         self.device.resets.clear()
 
-    def test_a_cycle_works_whatever_the_bmcs_habits(self):
-        for habits in ({}, {"allowed": None}, {"allowed_in_action_info": True}, {"if_match": True},
+    def test_a_cycle_works_whatever_the_bmcs_quirks(self):
+        for quirks in ({}, {"allowed": None}, {"allowed_in_action_info": True}, {"if_match": True},
                        {"pages": {SYSTEMS: Reply(308, headers={"Location": SYSTEMS + "/"})}}):
-            with self.subTest(habits):
-                self.given(**habits)
+            with self.subTest(quirks):
+                self.given(**quirks)
                 for state in ("off", "on"):
                     self.call(state)
                     self.assertEqual(self.call("read"), state)
@@ -95,7 +95,7 @@ class RedfishTest(DriverTest):
             self.given(state=state)
             self.assertEqual(self.call("read"), "unknown")
 
-    def test_nothing_is_sent_to_a_host_that_is_on_its_way(self):
+    def test_nothing_is_sent_to_a_host_that_is_in_or_nearing_the_wanted_state(self):
         for verb, state in (("on", "On"), ("on", "PoweringOn"), ("off", "Off"), ("off", "PoweringOff")):
             self.given(state=state)
             self.call(verb)
@@ -111,7 +111,7 @@ class RedfishTest(DriverTest):
 
     def test_a_refusal_may_mean_already_there(self):
         for status in (400, 409):
-            self.given(refusals=[fault(status, "Server is already powered off")], acts_though_refusing=True)
+            self.given(refusals=[fault(status, "Server is already powered off")], acts_despite_error=True)
             self.call("off")
             self.assertEqual(self.device.resets, ["GracefulShutdown"])
 
@@ -130,19 +130,19 @@ class RedfishTest(DriverTest):
         self.call("off", system="blade2")
         self.assertFalse(self.device.chassis.on)
 
-    def test_an_unverified_bmc_is_told_nothing(self):
+    def test_an_unverified_bmc_is_sent_nothing(self):
         misnamed = RedfishBmc(self.site, Chassis(), certified_as="other.example")
         for changes in ({"ca": None}, {"ca": misnamed.config["ca"]}, misnamed.config):
             self.assertRegex(self.failure("read", **changes), "certificate")
-        self.assertEqual((self.device.visits, misnamed.visits), (0, 0))
+        self.assertEqual((self.device.request_count, misnamed.request_count), (0, 0))
 
     def test_the_password_does_not_follow_a_link_elsewhere(self):
         other = RedfishBmc(self.site, Chassis())
         url = other.config["address"] + SYSTEMS
-        for habits in ({"target": url}, {"pages": {SYSTEMS: Reply(302, headers={"Location": url})}}):
-            self.given(**habits)
+        for quirks in ({"target": url}, {"pages": {SYSTEMS: Reply(302, headers={"Location": url})}}):
+            self.given(**quirks)
             self.assertIn("leads elsewhere", self.failure("off"))
-        self.assertEqual(other.visits, 0)
+        self.assertEqual(other.request_count, 0)
 
     def test_bad_answers_are_errors(self):
         self.assertIn("the user or the password is wrong",
@@ -160,12 +160,12 @@ class SuspendTest(DriverTest):
         self.site = self.lab(1)
         self.host = self.site["h1"]
         self.uri = self.host.uri
-        self.device = Sleeper(self.site, self.host, Chassis())
+        self.device = SuspendMock(self.site, self.host, Chassis())
 
     def test_the_alarm_is_set_and_a_repeat_is_harmless(self):
         for _ in range(2):
             self.call("off", sleep_for="1m")
-        self.assertEqual(self.host.sleep_calls(), ["rtcwake -m no -s 60"])
+        self.assertEqual(self.host.suspend_calls(), ["rtcwake -m no -s 60"])
         self.call("on")
         self.assertEqual(wait_for(lambda: self.device.packets, "the magic packet"), [MAGIC_PACKET])
 
@@ -173,7 +173,7 @@ class SuspendTest(DriverTest):
         self.host.start_guest("vm1")
         self.host.virsh("suspend", "vm1")
         self.assertEqual(self.failure("off"), "the host has active guests")
-        self.assertEqual(self.host.sleep_calls(), [])
+        self.assertEqual(self.host.suspend_calls(), [])
 
     def test_a_silent_host_is_unknown(self):
         self.assertEqual(self.call("read"), "on")

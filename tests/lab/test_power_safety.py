@@ -35,7 +35,7 @@ class SafetyTest(PowerTest):
         return self.c.json("status")["alarms"]
 
     def wait_for_alarm(self, pattern):
-        """It is in the log, and stands in the status."""
+        """Waits for the alarm in the log, and checks that the status shows it."""
         line = self.c.daemon.wait_for_log(f"error: .*{pattern}")
         self.assertRegex("\n".join(self.alarms()), pattern, line)
 
@@ -48,7 +48,7 @@ class SafetyTest(PowerTest):
         c = self.site(enabled=False, **power)
         bmc = RedfishBmc(c.lab, Chassis.of(c, "h2", may_have_guests))
         c.host_config("h2")["power"] = bmc.config | WAIVED
-        bmc.chassis.obeys = False
+        bmc.chassis.responsive = False
         c.lab["h1"].start_guest("vm1")
         c.start()
         c.ctl("power", "off", "h2")
@@ -56,8 +56,8 @@ class SafetyTest(PowerTest):
         return c, bmc
 
     def finish_shutdown(self, bmc):
-        bmc.chassis.obeys = True
-        bmc.chassis.switch(False)
+        bmc.chassis.responsive = True
+        bmc.chassis.set_power(False)
 
 
 class ReadingTest(SafetyTest):
@@ -65,11 +65,11 @@ class ReadingTest(SafetyTest):
         c, bmc = self.begin_slow_shutdown()
         # Even with libvirt out of reach at that very moment.
         c.lab["h2"].libvirtd.kill()
-        bmc.habits.state = "Off"
+        bmc.quirks.state = "Off"
         self.wait_for_power("h2", "off")
-        bmc.habits.state = None
+        bmc.quirks.state = None
         c.lab["h2"].start()
-        c.wait(lambda: self.host("h2")["power"] != "off", "placerd to hear h2 again")
+        c.wait(lambda: self.host("h2")["power"] != "off", "h2 to report again")
         self.assertEqual(self.host("h2")["power"], "stopping")
         c.ctl("drain", "h1")
         self.wait_for_readings(bmc)
@@ -77,35 +77,35 @@ class ReadingTest(SafetyTest):
 
         self.finish_shutdown(bmc)
         self.wait_for_power("h2", "off")
-        bmc.chassis.switch(True)
-        c.wait(c.lab["h2"].guests, "the host that has booted anew to take the guest")
+        bmc.chassis.set_power(True)
+        c.wait(c.lab["h2"].guests, "the rebooted host to take the guest")
 
-    def test_a_bmc_that_does_not_say_off_is_not_taken_to(self):
+    def test_a_bmc_that_does_not_read_off_leaves_the_host_stopping(self):
         c, bmc = self.begin_slow_shutdown()
-        bmc.habits.state = "PoweringOff"
+        bmc.quirks.state = "PoweringOff"
         self.finish_shutdown(bmc)
         c.wait(lambda: self.host("h2")["report_age_s"] > 4, "h2 to fall silent")
         for state in ("PoweringOff", ""):
-            bmc.habits.state = state
+            bmc.quirks.state = state
             holds_for(lambda: self.host("h2")["power"] == "stopping", f'"{state}" is not off', 2)
-        bmc.habits.state = None
+        bmc.quirks.state = None
         self.wait_for_power("h2", "off")
 
     def test_the_reports_outweigh_a_bmc_that_is_stuck_at_off(self):
         c = self.site(enabled=False)
-        bmc = self.fit(RedfishBmc, "h2", **WAIVED)
+        bmc = self.add_bmc(RedfishBmc, "h2", **WAIVED)
         c.start()
-        self.order("off", "h2")
-        bmc.habits.state = "Off"
-        bmc.chassis.switch(True)
+        self.power("off", "h2")
+        bmc.quirks.state = "Off"
+        bmc.chassis.set_power(True)
         c.lab["h2"].start_guest("vm1")
         c.wait_for_state("h2", "up")
         self.wait_for_alarm("driver of h2 reads off, but the host reports")
-        self.assertIn("reads off while it runs", self.order("off", "h2", status=1))
+        self.assertIn("reads off while it runs", self.power("off", "h2", status=1))
         c.ctl("drain", "h2", "--wait")
         self.assertEqual(c.lab.placement(), {"h1": ["vm1"], "h2": []})
 
-        bmc.habits.state = None
+        bmc.quirks.state = None
         c.wait(lambda: not self.alarms(), "the alarm to end")
 
     def test_a_guest_that_is_started_during_the_shutdown_raises_an_alarm(self):
@@ -125,17 +125,17 @@ class ReadingTest(SafetyTest):
         self.assertEqual([vm["state"] for vm in c.json("vms", "h2")["vms"]], ["stopped"])
         c.restart_daemon()
         self.assertRegex("\n".join(self.alarms()), "late was started on h2 .* has gone down with it")
-        self.order("on", "h2")
+        self.power("on", "h2")
         self.assertEqual(self.alarms(), [])
 
     def test_an_operation_that_runs_out_of_time_raises_an_alarm(self):
         c, bmc = self.begin_slow_shutdown(sleep_timeout="4s", wake_timeout="3s")
         self.wait_for_alarm("h2: it did not power off within 4s; .* no shutdown is pending")
-        bmc.chassis.obeys = True
-        self.order("off", "h2")
+        bmc.chassis.responsive = True
+        self.power("off", "h2")
         self.assertEqual(self.alarms(), [])
-        bmc.chassis.obeys = False
-        self.order("on", "h2", status=1)
+        bmc.chassis.responsive = False
+        self.power("on", "h2", status=1)
         self.wait_for_alarm("h2: it did not power on: .* start it by hand")
         c.ctl("drain", "h2")
         self.assertEqual(self.alarms(), [])
@@ -149,43 +149,43 @@ class IdentityTest(SafetyTest):
         c.host_config("h2").update(nested=True, power=redfish.config | WAIVED)
         c.start()
         self.assertIn(f"gives the system UUID {other.uuid}, but the host's is {c.lab['h2'].uuid}",
-                      self.order("off", "h2", status=1))
+                      self.power("off", "h2", status=1))
         c.host_config("h2")["power"] = ipmi.config
         c.restart_daemon()
         c.wait_until_reported("h1", "h2")
-        self.assertIn("may be another machine's BMC", self.order("test", "h2", "--force", status=1))
+        self.assertIn("may be another machine's BMC", self.power("test", "h2", "--force", status=1))
         self.assertEqual((redfish.resets, ipmi.requests(), self.host("h2")["state"]), ([], [], "up"))
 
     def test_the_smbios_uuid_counts_where_libvirt_has_been_given_another(self):
         c = self.site(enabled=False)
         smbios_uuid = uuid.uuid4()
         Smbios(c, "h2", smbios_uuid)
-        bmc = self.fit(RedfishBmc, "h2")
+        bmc = self.add_bmc(RedfishBmc, "h2")
         c.start()
-        self.assertIn(f"the host's is {smbios_uuid}", self.order("test", "h2", status=1))
+        self.assertIn(f"the host's is {smbios_uuid}", self.power("test", "h2", status=1))
         bmc.chassis.uuid = uuid.UUID(bytes=smbios_uuid.bytes_le)
-        self.order("test", "h2")
+        self.power("test", "h2")
 
-    def test_a_bmc_with_a_uuid_of_its_own_is_held_to_that(self):
+    def test_a_bmc_with_a_configured_uuid_is_checked_against_it(self):
         c = self.site(enabled=False)
         own = uuid.uuid4()
-        bmc = self.fit(RedfishBmc, "h2", system_uuid=own, **WAIVED)
+        bmc = self.add_bmc(RedfishBmc, "h2", system_uuid=own, **WAIVED)
         c.start()
-        self.assertIn(f"`system_uuid` is {own}", self.order("off", "h2", status=1))
+        self.assertIn(f"`system_uuid` is {own}", self.power("off", "h2", status=1))
         bmc.chassis.uuid = own
-        self.order("off", "h2")
+        self.power("off", "h2")
 
     def test_a_first_test_does_not_risk_the_guests_of_other_hosts(self):
         c = self.site(enabled=False)
-        bmc = self.fit(RedfishBmc, "h2")
+        bmc = self.add_bmc(RedfishBmc, "h2")
         c.lab["h1"].start_guest("vm1")
         c.start()
         wait_until_known(c, "vm1")
         for bmc.chassis.uuid in (None, uuid.UUID("03000200-0400-0500-0006-000700080009")):
-            self.assertIn("with --force", self.order("test", "h2", status=1))
+            self.assertIn("with --force", self.power("test", "h2", status=1))
         self.assertEqual(bmc.resets, [])
-        self.order("test", "h2", "--force")
-        self.order("off", "h2")
+        self.power("test", "h2", "--force")
+        self.power("off", "h2")
 
     def test_a_test_fails_if_it_was_another_host_that_went_down(self):
         c = self.site(enabled=False, sleep_timeout="6s")
@@ -193,7 +193,7 @@ class IdentityTest(SafetyTest):
         bmc.chassis.uuid = None
         c.host_config("h2").update(nested=True, power=bmc.config)
         c.start()
-        self.order("test", "h2", status=1)
+        self.power("test", "h2", status=1)
         self.assertFalse(self.host("h2")["wake_proved"])
         self.wait_for_alarm("h1 fell silent meanwhile, so check that the `power:` of h2 does not lead to h1")
 
@@ -202,5 +202,5 @@ class IdentityTest(SafetyTest):
         bmc = RedfishBmc(c.lab, Chassis(lambda: c.stop_host("h2"), lambda: c.start_host("h2")))
         c.host_config("h2").update(nested=True, power=bmc.config)
         c.start()
-        self.assertIn("reports with the same boot id", self.order("test", "h2", status=1))
+        self.assertIn("reports with the same boot id", self.power("test", "h2", status=1))
         self.assertEqual((self.host("h2")["power"], self.host("h2")["wake_proved"]), ("stopping", False))

@@ -5,7 +5,7 @@ import socket
 import uuid
 
 from harness import LabTest, domain_xml, holds_for
-from harness.process import hand_over
+from harness.process import chown_tree
 from moves import wait_until_known
 
 
@@ -28,7 +28,7 @@ def file_disk(path, extra=""):
 
 def writable_disk(lab, name):
     path = shutil.copy(lab.image, lab.storage / name)
-    hand_over(lab.storage)
+    chown_tree(lab.storage)
     return path
 
 
@@ -86,7 +86,7 @@ class Disks(LabTest):
         c.wait(lambda: not alarms(c), "the alarm to end")
 
 
-class Copies(LabTest):
+class Duplicates(LabTest):
     def test_two_guests_of_one_name_raise_an_alarm(self):
         c = self.cluster(hosts=2, policy="none")
         for host in c.lab.hosts:

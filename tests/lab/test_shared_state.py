@@ -30,7 +30,7 @@ class SharedState(LabTest):
     def follow(self, daemon, *hosts):
         daemon.wait(lambda: drained(daemon) == list(hosts), f"{daemon.daemon.name} to have {hosts} drained")
 
-    def assert_keeps_off(self, daemon, why):
+    def assert_refuses_to_lead(self, daemon, why):
         revision = self.etcd.revision()
         daemon.start_daemon()
         wait_for_hold(daemon, why)
@@ -40,15 +40,15 @@ class SharedState(LabTest):
 
 
 class Writes(SharedState):
-    def test_etcd_refuses_the_write_of_a_leader_that_has_not_heard_the_news(self):
-        one, _ = self.site()  # whose lease is so long that it will not be renewed meanwhile
+    def test_etcd_refuses_the_write_of_a_leader_that_does_not_know_it_was_replaced(self):
+        one, _ = self.site()  # its lease is too long to be renewed during the test
         self.lead(one)
         one.ctl("drain", "h1")
         before = self.etcd.contents("/placerd/journal")
-        self.etcd.put("/placerd/leader", "usurper")
+        self.etcd.put("/placerd/leader", "three")
         self.assertIn("no longer leads", one.ctl("drain", "h2", status=1).stderr)
         one.daemon.wait_for_log("etcd refused its write")
-        wait_for_hold(one, "usurper leads")
+        wait_for_hold(one, "three leads")
         self.assertEqual((drained(one), self.etcd.contents("/placerd/journal")), (["h1"], before))
 
         self.etcd.delete("/placerd/leader")
@@ -110,8 +110,8 @@ class Writes(SharedState):
         one.run("placerctl", "cert", "ca", "--dir", "other")
         one.config["store"]["tls"] = self.etcd.config["tls"] | {"ca": "other/ca.pem"}
         two.config["store"]["tls"] = {"ca": self.etcd.config["tls"]["ca"]}
-        self.assert_keeps_off(one, "certificate")
-        self.assert_keeps_off(two, "cannot use etcd")
+        self.assert_refuses_to_lead(one, "certificate")
+        self.assert_refuses_to_lead(two, "cannot use etcd")
         two.config["store"]["tls"] = self.etcd.config["tls"]
         self.lead(two)
 
@@ -137,7 +137,7 @@ class Lineage(SharedState):
         two.ctl("undrain", "h1")
         two.daemon.stop()
         two.config["store"] = store
-        self.assert_keeps_off(two, "is not the one in state_dir")
+        self.assert_refuses_to_lead(two, "is not the one in state_dir")
         self.etcd.delete("/placerd/")
         self.lead(two)
         self.assertEqual(drained(two), ["h2"])
@@ -156,9 +156,9 @@ class Lineage(SharedState):
 
         for key, value in backup.items():
             self.etcd.put(key, value)
-        self.assert_keeps_off(one, "is older than the one in state_dir")
+        self.assert_refuses_to_lead(one, "is older than the one in state_dir")
         self.etcd.delete("/placerd/")
-        self.assert_keeps_off(two, "is gone")
+        self.assert_refuses_to_lead(two, "is gone")
         self.lead(one)
         two.start_daemon()
         self.follow(two, "h1", "h2")
@@ -171,22 +171,22 @@ class Schema(SharedState):
         one.ctl("drain", "h1")
         one.ctl("drain", "h2")
         one.daemon.stop()
-        sound = self.etcd.contents()
-        entry = next(key for key, value in sound.items() if "host/h1" in value)
+        intact = self.etcd.contents()
+        entry = next(key for key, value in intact.items() if "host/h1" in value)
 
         for key, value, why in [
                 ("/placerd/schema", "999", "from a newer placerd: its schema is version 999"),
                 ("/placerd/head", "1 2", "damaged: /placerd/head"),
-                (entry, sound[entry][:-9], "cut short"),
-                (entry, sound[entry].replace("'on'", "'dozing'"), "host/h1 is damaged"),
+                (entry, intact[entry][:-9], "cut short"),
+                (entry, intact[entry].replace("'on'", "'dozing'"), "host/h1 is damaged"),
                 (entry, None, "a part of it is missing")]:
             with self.subTest(why):
                 if value:
                     self.etcd.put(key, value)
                 else:
                     self.etcd.delete(key)
-                self.assert_keeps_off(two, why)
-                self.etcd.put(key, sound[key])
+                self.assert_refuses_to_lead(two, why)
+                self.etcd.put(key, intact[key])
         self.lead(two)
         self.assertEqual(drained(two), ["h1", "h2"])
 
@@ -199,7 +199,7 @@ class Schema(SharedState):
         self.etcd.put("/placerd/schema", "999")
         self.etcd.revoke_leader()
         wait_for_hold(two, "no leader is known; the state under /placerd/ in etcd is from a newer placerd")
-        holds_for(lambda: not self.etcd.contents("/placerd/leader"), "it does not stand", 1)
+        holds_for(lambda: not self.etcd.contents("/placerd/leader"), "it does not campaign", 1)
 
     def assert_is_the_fixture(self, daemon):
         status = daemon.json("status")
@@ -210,7 +210,7 @@ class Schema(SharedState):
         self.assertEqual([(each["type"], each["stage"]) for each in daemon.json("history")["operations"][:3]],
                          [("power_off", "done"), ("migrate", "done"), ("migrate", "failed")])
 
-    def test_the_state_of_every_version_is_taken_up(self):
+    def test_the_state_of_every_version_is_loaded(self):
         for version in sorted(FIXTURES.glob("v*")):
             one, two = self.site()
             del one.config["store"]

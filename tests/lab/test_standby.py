@@ -8,11 +8,11 @@ from harness.etcd import Etcd
 from harness.redfish import RedfishBmc
 from monitoring import get, samples
 from moves import Tap, ended, wait_for_end, wait_until_known
-from relays import Crossing
+from relays import MigrationProxy
 from standby import hold, pair, start_both, wait_for_hold, wait_for_lead
 
-MARK = 0.1  # a load, which a guest forgets if it is ever restarted
-PROMISED_S = 15
+MARK = 0.1  # a load that marks the guest: a restart would reset it
+TAKEOVER_LIMIT_S = 15
 
 
 def history(daemon):
@@ -29,7 +29,7 @@ class MidMove(LabTest):
     def begin(self):
         one = self.cluster(hosts=2, policy="none", migration={"bandwidth": "64MiB/s"})
         self.h1, self.h2 = one.lab.hosts
-        self.crossing = Crossing(one, "h2")
+        self.proxy = MigrationProxy(one, "h2")
         two = pair(one, Etcd(one, tls=True))
         # Nearly idle, but with more memory to send than the sockets can hold.
         self.h1.start_guest("vm1", load=DIRTY, autostart=True)
@@ -37,7 +37,7 @@ class MidMove(LabTest):
         start_both(one, two)
         wait_until_known(one, "vm1")
         one.ctl("migrate", "vm1", "h2")
-        one.wait(lambda: self.crossing.holding, "the copy to begin", 90)
+        one.wait(lambda: self.proxy.holding, "the copy to begin", 90)
         return one, two
 
     def assert_takes_over(self, two):
@@ -45,7 +45,7 @@ class MidMove(LabTest):
         two.daemon.wait_for_log("two now leads")
         took_s = time.monotonic() - began
         print(f"took over in {took_s:.1f} s")
-        self.assertLess(took_s, PROMISED_S)
+        self.assertLess(took_s, TAKEOVER_LIMIT_S)
         self.assertFalse(any(host["warming"] for host in two.json("status")["hosts"]))
 
     def assert_moved_once(self, *daemons):
@@ -55,7 +55,7 @@ class MidMove(LabTest):
             self.assertEqual(daemon.json("status")["alarms"], [])
         self.assertEqual(self.h1.guests("--all"), [])
         self.assertEqual(self.h2.guests("--state-running", "--persistent", "--autostart"), ["vm1"])
-        self.assertEqual((self.h2.load("vm1"), self.crossing.streams), (MARK, 1))
+        self.assertEqual((self.h2.load("vm1"), self.proxy.streams), (MARK, 1))
 
     def test_the_move_of_a_killed_leader_is_finished_once(self):
         one, two = self.begin()
@@ -70,21 +70,21 @@ class MidMove(LabTest):
         one.daemon.kill()
         self.assert_takes_over(two)
         two.wait(lambda: "still under way" in two.ctl("status").stdout, "the new leader to ask libvirt")
-        self.crossing.release()
+        self.proxy.release()
         self.assert_moved_once(two)
 
         one.start_daemon()
         wait_for_hold(one, "two leads")
         self.assert_moved_once(one)
 
-    def test_a_frozen_leader_wakes_to_find_its_move_finished(self):
+    def test_a_frozen_leader_thaws_to_find_its_move_finished(self):
         one, two = self.begin()
         one.daemon.freeze()
-        self.crossing.release()
+        self.proxy.release()
         self.assert_takes_over(two)
         self.assert_moved_once(two)
 
-        # It still has libvirt's answer to read, and would go on to set autostart.
+        # The frozen leader still has libvirt's answer to read, and would go on to set autostart.
         self.h2.virsh("autostart", "--disable", "vm1")
         one.daemon.thaw()
         wait_for_hold(one, "two leads")
@@ -94,8 +94,8 @@ class MidMove(LabTest):
         one.daemon.kill()  # after a long freeze libvirt's client leaks, which a clean exit would report
 
 
-class Fencing(LabTest):
-    def test_a_command_that_was_stored_is_not_sent_after_the_term(self):
+class ExpiredLease(LabTest):
+    def test_a_command_that_was_stored_is_not_sent_after_the_lease_expires(self):
         one = self.cluster(hosts=2, policy="none")
         two = pair(one, Etcd(one), lease="6s")
         tap = Tap(one, "h1", before_write=one.daemon.freeze)
@@ -137,7 +137,7 @@ class Fencing(LabTest):
 
 
 class Handover(LabTest):
-    def test_the_next_leader_has_the_drain_the_queue_and_the_sleeping_host(self):
+    def test_the_next_leader_has_the_drain_the_queue_and_the_powered_off_host(self):
         one = self.cluster(hosts=2, policy="none", power={"enabled": True, "min_hosts_on": 1, "min_off_time": "1s"})
         bmc = RedfishBmc(one.lab, Chassis.of(one, "h2"))
         one.host_config("h2")["power"] = bmc.config | {"waive_test": True}
@@ -153,7 +153,7 @@ class Handover(LabTest):
         self.assertEqual(two.host_states(), {"h1": "maintenance", "h2": "off"})
         self.assertEqual(two.json("status")["pause_reason"], "new disks")
         two.ctl("resume")
-        two.wait(lambda: one.lab.placement() == {"h1": [], "h2": ["new"]}, "h2 to be woken for the guest", 90)
+        two.wait(lambda: one.lab.placement() == {"h1": [], "h2": ["new"]}, "h2 to be powered on for the guest", 90)
 
     def test_the_hosts_of_a_standby_and_of_etcd_stay_on(self):
         one = self.cluster(hosts=3, policy="none", power={"min_hosts_on": 1})
@@ -169,7 +169,7 @@ class Handover(LabTest):
         self.assertIn("a standby placerd runs on it", one.ctl("power", "off", "h2", status=1).stderr)
         self.assertIn("a member of etcd runs on it", one.ctl("power", "off", "h3", status=1).stderr)
 
-    def test_a_leader_whose_disk_is_full_makes_way(self):
+    def test_a_leader_whose_disk_is_full_steps_down(self):
         one = self.cluster(hosts=1)
         two = pair(one, Etcd(one), lease="5m")
         start_both(one, two)

@@ -105,12 +105,12 @@ class StoreAccess(LabTest):
     def test_an_etcd_that_admits_an_agent_or_anyone_is_not_used(self):
         c = self.c
         c.config["store"]["lease"] = "4s"
-        sound = dict(self.etcd.env)
+        secure = dict(self.etcd.env)
         both = self.bundle("both.pem", self.pki / "ca.pem", c.pki / "ca.pem")
 
         def restart_etcd(**changes):
             self.etcd.kill()
-            self.etcd.env = sound | changes
+            self.etcd.env = secure | changes
             self.etcd.start()
         restart_etcd(ETCD_TRUSTED_CA_FILE=str(both))
         c.start_daemon()

@@ -90,7 +90,7 @@ class PackageTest(unittest.TestCase):
         return self.control.run(f"systemctl show --value --property={name} {service}")
 
     def journal(self, matches: str) -> list[dict[str, str]]:
-        """Waits for some entries."""
+        """Waits until the journal has matching entries, and returns them."""
         lines = self.wait(lambda: self.control.run(f"journalctl --quiet --output=json {matches}", status=None),
                           f"the journal to have {matches}")
         return [json.loads(line) for line in lines.splitlines()]

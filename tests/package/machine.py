@@ -19,7 +19,7 @@ ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:
 
 
 def own_cgroups() -> Iterator[Path]:
-    """This process's place in each hierarchy by which systemd tracks its services."""
+    """This process's cgroup in each hierarchy by which systemd tracks its services."""
     places = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
     for _, point, kind, options, *_ in map(str.split, Path("/proc/mounts").read_text().splitlines()):
         if kind == "cgroup2" or "name=systemd" in options:
@@ -32,7 +32,7 @@ def remove_cgroup(path: Path) -> None:
 
 
 class Machine:
-    """It has $BUILD at /build, and `shared` at /srv/images. `cleanup` stops it."""
+    """A booted container with $BUILD at /build, and `shared` at /srv/images. `cleanup` stops it."""
 
     def __init__(self, name: str, shared: Path, cleanup: ExitStack) -> None:
         self.name = name

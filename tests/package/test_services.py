@@ -18,7 +18,7 @@ class Services(PackageTest):
     def test_each_is_confined_and_reports_its_status(self):
         run = self.control.run
         self.wait(lambda: self.show("placerd", "StatusText") == "dry-run; 1 of 1 hosts up", "the status line")
-        self.wait(lambda: "connected: 1 of 1" in self.show("placer-agent", "StatusText"), "the agent's")
+        self.wait(lambda: "connected: 1 of 1" in self.show("placer-agent", "StatusText"), "the agent's status line")
 
         manual = " ".join((PROJECT / "docs/install.md").read_text().split())
         for service in SERVICES:

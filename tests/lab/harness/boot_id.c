@@ -9,14 +9,14 @@
 
 static int open_with_boot_id(const char *path, int flags, ...)
 {
-    const char *stand_in = getenv("LAB_BOOT_ID");
+    const char *replacement = getenv("LAB_BOOT_ID");
     va_list arguments;
 
     va_start(arguments, flags);
     mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    if (stand_in && strcmp(path, "/proc/sys/kernel/random/boot_id") == 0)
-        path = stand_in;
+    if (replacement && strcmp(path, "/proc/sys/kernel/random/boot_id") == 0)
+        path = replacement;
     return openat64(AT_FDCWD, path, flags, mode);
 }
 

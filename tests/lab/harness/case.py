@@ -9,7 +9,7 @@ from .process import T
 
 
 def busy(test: T) -> T:
-    """Marks a test or class that has busy guests, which the runner gives the machine to itself."""
+    """Marks a test or class that has busy guests, so that the runner runs it alone."""
     setattr(test, "needs_whole_machine", True)
     return test
 
@@ -18,7 +18,7 @@ class LabTest(unittest.TestCase):
     maxDiff = None
 
     def lab(self, hosts: int = 0) -> Lab:
-        """Running hosts that end with the test."""
+        """Starts hosts that are stopped when the test ends."""
         lab = Lab(hosts)
         self.addCleanup(lab.close)
         # The runner shows what a test prints only when it fails.
@@ -26,7 +26,7 @@ class LabTest(unittest.TestCase):
         return lab
 
     def cluster(self, hosts: int = 2, **settings: Any) -> Cluster:
-        """Running hosts, with placerd and the agents configured but not started. `settings` go in placerd.yaml."""
+        """Starts hosts, and configures placerd and the agents without starting them. `settings` go in placerd.yaml."""
         cluster = Cluster(self.lab(hosts), **settings)
         self.addCleanup(cluster.close)
         return cluster

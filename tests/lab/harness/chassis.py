@@ -34,7 +34,7 @@ def give_boot_id(lab: Lab, process: Process) -> Path:
 
 
 class Chassis:
-    """With `obeys` false it ignores requests, as a host does whose shutdown hangs or that cannot boot.
+    """With `responsive` false it ignores requests, as a host does whose shutdown hangs or that cannot boot.
 
     `uuid` is the system UUID that its BMC gives, if any.
     """
@@ -42,7 +42,7 @@ class Chassis:
     def __init__(self, stop: Callable[[], None] = lambda: None, start: Callable[[], None] = lambda: None,
                  system_uuid: uuid.UUID | None = None) -> None:
         self.on = True
-        self.obeys = True
+        self.responsive = True
         self.uuid = system_uuid
         self._actions = {False: stop, True: start}
 
@@ -53,7 +53,7 @@ class Chassis:
 
         def stop() -> None:
             guests = cluster.lab[name].guests("--state-running", "--state-paused", "--state-other")
-            assert may_have_guests or not guests, f"{name} was switched off under {guests}"
+            assert may_have_guests or not guests, f"{name} was powered off under {guests}"
             cluster.stop_host(name)
 
         def start() -> None:
@@ -61,7 +61,7 @@ class Chassis:
             cluster.start_host(name)
         return cls(stop, start, cluster.lab[name].uuid)
 
-    def switch(self, on: bool) -> None:
-        if self.obeys and on != self.on:
+    def set_power(self, on: bool) -> None:
+        if self.responsive and on != self.on:
             self._actions[on]()
             self.on = on

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Callable
 
 from .lab import Lab
-from .process import PATIENCE_S, Process, T, accepts
+from .process import WAIT_S, Process, T, accepts
 from .product import STRICT, check_output, program, run_program
 
 
 def write_yaml(path: Path, content: dict[str, Any]) -> None:
-    """As JSON, which is YAML too. Top-level keys that are None are left out."""
+    """Writes JSON, which is YAML too. Top-level keys that are None are left out."""
     kept = {key: value for key, value in content.items() if value is not None}
     path.write_text(json.dumps(kept, indent=2, ensure_ascii=False, default=str) + "\n", encoding="utf-8")
 
@@ -77,13 +77,13 @@ class Cluster:
     # Processes
 
     def process(self, label: str, name: str, *words: str | Path) -> Process:
-        """One of placerd's programs for the background, not yet started; `close` holds it to a clean exit."""
+        """One of placerd's programs for the background, not yet started; `close` checks that it exits cleanly."""
         process = self.lab.process(label, [program(name), *words], STRICT)
         self._programs.append(process)
         return process
 
     def start(self, *daemon_options: str) -> None:
-        """Starts the daemon and every agent, and waits until the daemon has heard from each host."""
+        """Starts the daemon and every agent, and waits until each host has reported."""
         self.start_daemon(*daemon_options)
         for name in self.agents:
             self.start_agent(name)
@@ -122,19 +122,19 @@ class Cluster:
         self.start_agent(name)
 
     def close(self) -> None:
-        """Stops every program, and fails if any exits uncleanly or a sanitizer has spoken."""
+        """Stops every program, and fails if any exits uncleanly or a sanitizer has reported an error."""
         with contextlib.ExitStack() as steps:
             for process in self._programs:
-                steps.callback(self._retire, process)
+                steps.callback(self._stop_and_check, process)
 
     @staticmethod
-    def _retire(process: Process) -> None:
+    def _stop_and_check(process: Process) -> None:
         try:
             process.stop()
         finally:
             check_output(process.name, process.log())
 
-    # Asking and waiting
+    # Queries and waiting
 
     def run(self, name: str, *words: str | Path, **options: Any) -> subprocess.CompletedProcess[str]:
         """As run_program, in the lab's folder."""
@@ -148,10 +148,10 @@ class Cluster:
         return json.loads(self.ctl(*words, "--json", **options).stdout)
 
     def host_states(self) -> dict[str, str]:
-        """As the snapshot has them: up, maintenance, excluded, off or unknown."""
+        """Each host's state in the snapshot: up, maintenance, excluded, off or unknown."""
         return {host["name"]: host.get("state", "up") for host in self.json("snapshot")["hosts"]}
 
-    def wait(self, condition: Callable[[], T | None], what: str, timeout_s: float = PATIENCE_S) -> T:
+    def wait(self, condition: Callable[[], T | None], what: str, timeout_s: float = WAIT_S) -> T:
         """As wait_for, but gives up at once if the daemon or an agent dies."""
         def checked() -> T | None:
             for agent in self.agents.values():
@@ -165,5 +165,5 @@ class Cluster:
             return all(states.get(name, "unknown") != "unknown" for name in names)
         self.wait(reported, f"reports from {', '.join(names)}")
 
-    def wait_for_state(self, name: str, state: str, timeout_s: float = PATIENCE_S) -> None:
+    def wait_for_state(self, name: str, state: str, timeout_s: float = WAIT_S) -> None:
         self.wait(lambda: self.host_states().get(name) == state, f"{name} to be {state}", timeout_s)

@@ -22,7 +22,7 @@ def _issue(cluster: Cluster, name: str) -> dict[str, Path]:
 
 
 class Etcd:
-    """Running `members`. `config` goes under `store`. With `tls`, it demands a certificate from its own authority."""
+    """Starts `members`. `config` is the `store:` mapping. With `tls`, clients need a certificate from etcd's own CA."""
 
     def __init__(self, cluster: Cluster, members: int = 1, tls: bool = False) -> None:
         lab = cluster.lab
@@ -68,7 +68,7 @@ class Etcd:
                 for pair in self._pairs(prefix)}
 
     def revision(self) -> int:
-        """It rises with every change to any key."""
+        """etcd's revision, which rises with every change to any key."""
         return int(self.call("kv/range", key=_encode("any"))["header"]["revision"])
 
     def put(self, key: str, value: str) -> None:
@@ -78,7 +78,7 @@ class Etcd:
         self.call("kv/deleterange", key=_encode(prefix), range_end=_encode(prefix + "\x7f"))
 
     def revoke_leader(self) -> None:
-        """As if the leader's lease had run out."""
+        """Revokes the leader's lease, as if it had expired."""
         self.call("lease/revoke", ID=wait_for(lambda: self._pairs("/placerd/leader"), "a leader")[0]["lease"])
 
 

@@ -1,4 +1,4 @@
-# The lab's guest: one boot sector, told what to do by the last key pressed.
+# The lab's guest: one boot sector, whose load is set by the last key pressed.
 #
 #   0 to 9   use that many tenths of a thread
 #   :        use a whole thread (the character after 9)
@@ -11,7 +11,7 @@
 # processor: every cycle that passes adds its share to a debt, and only unbroken running pays it off.
 
         .set BOOTED, 0x1ab00            # DR0 is this plus the key
-        .set DESCHEDULED, 1 << 20       # a longer gap between readings of the clock was not ours
+        .set DESCHEDULED, 1 << 20       # a longer gap between clock readings means that QEMU was descheduled
         .set LONGEST_GAP, 1 << 28
         .set GREATEST_DEBT, 1 << 30
         .set FIRST_PAGE, 4 << 20
@@ -26,7 +26,7 @@ _start: xor %ax, %ax
         sti
         mov $'0', %al
 
-obey:   mov $BOOTED, %ebx
+on_key: mov $BOOTED, %ebx
         mov %al, %bl
         mov %ebx, %dr0
         xor %edi, %edi                  # the debt, in cycles
@@ -38,7 +38,7 @@ next:   mov $1, %ah                     # is a key waiting?
         jz 1f
         xor %ah, %ah
         int $0x16
-        jmp obey
+        jmp on_key
 1:      cmp $'d', %bl
         je dirty
 

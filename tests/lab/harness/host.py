@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from . import guest
-from .janitor import evict
-from .process import PATIENCE_S, Process, accepts, environment, hand_over, wait_for
+from .janitor import kill_all
+from .process import WAIT_S, Process, accepts, environment, chown_tree, wait_for
 
-# Probing QEMU is most of a first start. libvirtd itself checks whether a saved answer still holds.
+# Probing QEMU is most of a first start. libvirtd itself checks whether the cached result is still valid.
 SAVED_CAPABILITIES = Path(__file__).resolve().parents[3] / "build/lab/capabilities"
 
-# What libvirtd might run to put a machine to sleep. Each is shadowed by a script that only records the call.
-SLEEP_PROGRAMS = ("rtcwake", "pm-suspend", "pm-hibernate", "pm-suspend-hybrid")
+# What libvirtd might run to suspend a machine. Each is shadowed by a script that only records the call.
+SUSPEND_PROGRAMS = ("rtcwake", "pm-suspend", "pm-hibernate", "pm-suspend-hybrid")
 
 
 class Host:
@@ -28,13 +28,13 @@ class Host:
         self._root = root
         self._image = image
         self._capabilities = self.home / "cache/libvirt/qemu/cache/capabilities"
-        self._furnish()
+        self._create_files()
         env = environment(self.home)
         env |= {"PATH": f"{self.home}/bin:{env['PATH']}", "XDG_CONFIG_HOME": f"{self.home}/config",
                 "XDG_RUNTIME_DIR": f"{self.home}/run", "XDG_CACHE_HOME": f"{self.home}/cache"}
         self.libvirtd = Process(["/usr/sbin/libvirtd"], root / f"libvirtd-{name}.log", env, unprivileged=True)
 
-    def _furnish(self) -> None:
+    def _create_files(self) -> None:
         config = self.home / "config/libvirt"
         for folder in (config, self.home / "run", self.home / "bin", self._capabilities):
             folder.mkdir(parents=True)
@@ -42,14 +42,14 @@ class Host:
         (config / "qemu.conf").write_text(
             f'migration_address = "{self.address}"\nmigration_host = "{self.address}"\n'
             'security_driver = "none"\nstdio_handler = "file"\nmax_core = 0\n')
-        for program in SLEEP_PROGRAMS:
+        for program in SUSPEND_PROGRAMS:
             script = self.home / "bin" / program
-            script.write_text(f'#!/bin/sh\necho {program} "$@" >>"{self.home}/sleep-calls"\n')
+            script.write_text(f'#!/bin/sh\necho {program} "$@" >>"{self.home}/suspend-calls"\n')
             script.chmod(0o755)
-        (self.home / "sleep-calls").touch()
+        (self.home / "suspend-calls").touch()
         for saved in SAVED_CAPABILITIES.glob("*.xml"):
             shutil.copy(saved, self._capabilities)
-        hand_over(self.home)
+        chown_tree(self.home)
 
     def start(self) -> None:
         """Starts libvirtd, which finds again any guests that outlived the last one."""
@@ -68,9 +68,9 @@ class Host:
             draft.replace(SAVED_CAPABILITIES / probed.name)
 
     def stop(self) -> None:
-        """As a power cut: the guests die too, and definitions stay. `libvirtd.kill()` spares the guests."""
+        """Simulates a power cut: the guests die too, and definitions stay. `libvirtd.kill()` spares the guests."""
         self.libvirtd.kill()
-        evict(self.home)
+        kill_all(self.home)
 
     def freeze(self) -> None:
         """libvirtd stops answering; the guests run on."""
@@ -79,13 +79,13 @@ class Host:
     def thaw(self) -> None:
         self.libvirtd.thaw()
 
-    def sleep_calls(self) -> list[str]:
-        """The command lines with which libvirtd has tried to sleep."""
-        return (self.home / "sleep-calls").read_text().splitlines()
+    def suspend_calls(self) -> list[str]:
+        """The command lines with which libvirtd has tried to suspend the host."""
+        return (self.home / "suspend-calls").read_text().splitlines()
 
     def virsh(self, *words: str | Path, stdin: str = "") -> str:
         done = subprocess.run(["virsh", "--quiet", "--connect", self.uri, *words], env=environment(self._root),
-                              input=stdin, capture_output=True, text=True, timeout=2 * PATIENCE_S)
+                              input=stdin, capture_output=True, text=True, timeout=2 * WAIT_S)
         assert done.returncode == 0, f"virsh {' '.join(map(str, words))} on {self.name}: {done.stderr.strip()}"
         return done.stdout
 
@@ -131,10 +131,10 @@ class Host:
         return int((self.home / f"run/libvirt/qemu/run/{name}.pid").read_text())
 
     def cpu_time_s(self, name: str) -> float:
-        """The processor time that the guest's QEMU has used, by the kernel's account."""
+        """The processor time that the guest's QEMU has used, according to /proc."""
         fields = Path(f"/proc/{self.guest_pid(name)}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def migrate(self, name: str, target: "Host") -> None:
-        """A move that placerd has no part in."""
+        """Migrates a guest with virsh, without placerd."""
         self.virsh("migrate", "--live", "--p2p", "--persistent", "--undefinesource", "--domain", name, target.uri)

@@ -63,11 +63,11 @@ class IpmiBmc:
         lab.repeat(self._serve)
 
     def requests(self) -> list[str]:
-        """Each is "shutdown 1", "power 1" or, which must never be, "power 0"."""
+        """Each is "shutdown 1", "power 1" or "power 0", which placerd must never send."""
         return (self._folder / "requests").read_text().splitlines()
 
     def refuse(self) -> None:
-        """From now on, every request to switch is answered with an error."""
+        """From now on, every power request is answered with an error."""
         (self._folder / "refusing").touch()
 
     def _serve(self) -> None:
@@ -75,7 +75,7 @@ class IpmiBmc:
             self._served += 1
             assert request in ("shutdown 1", "power 1"), f"the BMC was asked for {request}"
             if not (self._folder / "refusing").exists():
-                self.chassis.switch(request == "power 1")
+                self.chassis.set_power(request == "power 1")
         if self.chassis.on:
             (self._folder / "on").touch()
         else:

@@ -1,6 +1,6 @@
 """Usage: janitor.py FOLDER. When standard input closes, ends the lab in FOLDER and removes it.
 
-It is a process of its own so that a test that is killed outright leaves nothing behind either. QEMU detaches
+It is a separate process so that even a test that is killed outright leaves nothing behind. QEMU detaches
 itself from libvirtd, so a lab's processes are known by what they inherit: a HOME inside its folder.
 """
 import contextlib
@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 
-def residents(folder: Path) -> list[int]:
+def lab_pids(folder: Path) -> list[int]:
     found = []
     for path in Path("/proc").glob("[0-9]*/environ"):
         with contextlib.suppress(OSError):
@@ -22,9 +22,9 @@ def residents(folder: Path) -> list[int]:
     return found
 
 
-def evict(folder: Path) -> None:
+def kill_all(folder: Path) -> None:
     """Kills every process whose HOME is in the folder."""
-    while pids := residents(folder):
+    while pids := lab_pids(folder):
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -34,5 +34,5 @@ def evict(folder: Path) -> None:
 if __name__ == "__main__":
     root = Path(sys.argv[1])
     sys.stdin.read()
-    evict(root)
+    kill_all(root)
     shutil.rmtree(root)

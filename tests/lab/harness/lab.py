@@ -14,7 +14,7 @@ from typing import Callable, Mapping, Sequence
 
 from . import guest, janitor
 from .host import Host
-from .process import POLL_S, Process, environment, hand_over
+from .process import POLL_S, Process, environment, chown_tree
 
 # Below the range from which the kernel gives ports to outgoing connections.
 FIRST_PORT = 20000
@@ -49,7 +49,7 @@ class Lab:
             self.address = f"{self._subnet}.1"
             self.storage.mkdir()
             guest.build_image(self.image)
-            hand_over(self.root)
+            chown_tree(self.root)
             self._start_hosts(hosts)
             self.cleanup = self.cleanup.pop_all()
 

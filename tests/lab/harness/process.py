@@ -13,21 +13,21 @@ T = TypeVar("T")
 
 POLL_S = 0.1
 SLOWEST_POLL_S = 0.4
-PATIENCE_S = 30.0
+WAIT_S = 30.0
 
 # Run as root, libvirtd would take over the machine's own /etc/libvirt and /run/libvirt.
 ACCOUNT = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
 
 
 def _polls(condition: Callable[[], T]) -> Iterator[T]:
-    """Most conditions start a program, so resting in proportion leaves the processors to the other tests."""
+    """Sleeps in proportion to the cost of the condition, which often starts a program, to leave CPU for other tests."""
     while True:
         began = time.monotonic()
         yield condition()
         time.sleep(min(max(3 * (time.monotonic() - began), POLL_S), SLOWEST_POLL_S))
 
 
-def wait_for(condition: Callable[[], T | None], what: str, timeout_s: float = PATIENCE_S) -> T:
+def wait_for(condition: Callable[[], T | None], what: str, timeout_s: float = WAIT_S) -> T:
     """Returns the condition's first true value."""
     deadline = time.monotonic() + timeout_s
     polls = _polls(condition)
@@ -38,7 +38,7 @@ def wait_for(condition: Callable[[], T | None], what: str, timeout_s: float = PA
 
 
 def holds_for(condition: Callable[[], object], what: str, duration_s: float) -> None:
-    """For showing that something does not happen."""
+    """Fails unless the condition stays true for the whole duration."""
     deadline = time.monotonic() + duration_s
     polls = _polls(condition)
     while next(polls):
@@ -53,7 +53,7 @@ def accepts(path: Path) -> bool:
         return probe.connect_ex(str(path)) == 0
 
 
-def hand_over(folder: Path) -> None:
+def chown_tree(folder: Path) -> None:
     """Gives a folder and its contents to the account that unprivileged processes run as."""
     if ACCOUNT:
         for path in (folder, *folder.rglob("*")):
@@ -61,12 +61,12 @@ def hand_over(folder: Path) -> None:
 
 
 def environment(home: Path) -> dict[str, str]:
-    """All that a child inherits. The janitor knows a lab's processes by their HOME."""
+    """A child's whole environment. The janitor recognises a lab's processes by their HOME."""
     return {
         "HOME": str(home),
         "PATH": "/usr/bin:/bin",
         "LANG": "C.UTF-8",
-        # No way to the machine's logind, and no libvirtd started for a host that is meant to be down.
+        # Keeps the machine's logind out of reach, and stops clients from starting the libvirtd of a stopped host.
         "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={home}/no-bus",
         "DBUS_SESSION_BUS_ADDRESS": f"unix:path={home}/no-bus",
         "LIBVIRT_AUTOSTART": "0",
@@ -102,7 +102,7 @@ class Process:
         account: dict[str, Any] = {}
         if self._unprivileged and ACCOUNT:
             account = {"user": ACCOUNT.pw_uid, "group": ACCOUNT.pw_gid, "extra_groups": []}
-        # In a session of its own, so that Ctrl-C reaches only us and things stop in order.
+        # In a session of its own, so that Ctrl-C reaches only the test, which stops its children in order.
         with self.log_path.open("ab") as log:
             self._child = subprocess.Popen([*self.argv, *arguments], env=self.env, cwd=self.env["HOME"],
                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log,
@@ -117,7 +117,7 @@ class Process:
     def thaw(self) -> None:
         self.send(signal.SIGCONT)
 
-    def wait(self, timeout_s: float = PATIENCE_S) -> int:
+    def wait(self, timeout_s: float = WAIT_S) -> int:
         """Waits for an exit that the test expects, and returns its status."""
         assert self._child, f"{self.name} is not started"
         status = self._child.wait(timeout_s)
@@ -130,13 +130,13 @@ class Process:
             child.kill()
             child.wait()
 
-    def stop(self, timeout_s: float = PATIENCE_S) -> None:
+    def stop(self, timeout_s: float = WAIT_S) -> None:
         """Sends SIGTERM, and fails unless the program was still running and then exits with 0."""
         if not self._child:
             return
         try:
             self.check_alive()
-            # In this order, for SIGCONT would cancel the SIGSTOP with which LeakSanitizer halts threads at exit.
+            # Thaw first: a later SIGCONT would cancel the SIGSTOP with which LeakSanitizer halts threads at exit.
             self.thaw()
             self.send(signal.SIGTERM)
             status = self.wait(timeout_s)
@@ -145,7 +145,7 @@ class Process:
         assert status == 0, f"{self.name} answered SIGTERM with status {status}"
 
     def check_alive(self) -> None:
-        """Fails if the program has ended without being told to."""
+        """Fails if the program has exited unexpectedly."""
         child = self._child
         if child and child.poll() is not None and child is self._child:
             raise AssertionError(f"{self.name} ended with status {child.returncode}:\n{self.tail(20)}")
@@ -160,14 +160,14 @@ class Process:
         """The log's lines in which the regular expression is found."""
         return [line for line in self.log().splitlines() if re.search(pattern, line)]
 
-    def wait_until(self, condition: Callable[[], T | None], what: str, timeout_s: float = PATIENCE_S) -> T:
+    def wait_until(self, condition: Callable[[], T | None], what: str, timeout_s: float = WAIT_S) -> T:
         """As wait_for, but gives up at once if the program dies."""
         def checked() -> T | None:
             self.check_alive()
             return condition()
         return wait_for(checked, what, timeout_s)
 
-    def wait_for_log(self, pattern: str, count: int = 1, timeout_s: float = PATIENCE_S) -> str:
+    def wait_for_log(self, pattern: str, count: int = 1, timeout_s: float = WAIT_S) -> str:
         """Returns the `count`th matching line."""
         return self.wait_until(lambda: self.lines(pattern)[count - 1:], f"/{pattern}/ in {self.name}'s log",
                                timeout_s)[0]

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Mapping
 
-from .process import PATIENCE_S, environment
+from .process import WAIT_S, environment
 
 PROJECT = Path(__file__).resolve().parents[3]
 
@@ -29,7 +29,7 @@ def check_output(name: str, output: str) -> None:
 
 
 def run_program(name: str, *words: str | Path, home: Path, status: int | None = 0, stdin: str = "",
-                env: Mapping[str, str] = {}, timeout_s: float = 2 * PATIENCE_S) -> subprocess.CompletedProcess[str]:
+                env: Mapping[str, str] = {}, timeout_s: float = 2 * WAIT_S) -> subprocess.CompletedProcess[str]:
     """Runs it to its end in `home`. Fails unless it exits with `status`; None accepts any but a crash."""
     done = subprocess.run([program(name), *words], cwd=home, env={**environment(home), **STRICT, **env}, input=stdin,
                           capture_output=True, text=True, errors="replace", timeout=timeout_s)

@@ -1,4 +1,4 @@
-"""A Redfish BMC over TLS, which can be given the habits of real ones."""
+"""A Redfish BMC over TLS, which can be given the quirks of real ones."""
 import base64
 import json
 import ssl
@@ -28,15 +28,15 @@ def fault(status: int, message: str) -> Reply:
 
 
 @dataclass
-class Habits:
-    ids: tuple[str, ...] = ("System.Embedded.1",)  # the last is the chassis
+class Quirks:
+    ids: tuple[str, ...] = ("System.Embedded.1",)  # the last is the system that `chassis` stands for
     allowed: tuple[str, ...] | None = ("On", "ForceOff", "GracefulShutdown", "PushPowerButton")
     allowed_in_action_info: bool = False
     target: str = "/redfish/v1/Elsewhere/Reset"
     state: str | None = None  # reported instead of the chassis's; "" leaves it out
-    if_match: bool = False  # True demands it, and False refuses it
-    refusals: list[Reply] = field(default_factory=list)  # the next resets' answers
-    acts_though_refusing: bool = False
+    if_match: bool = False  # True requires an If-Match header, and False refuses one
+    refusals: list[Reply] = field(default_factory=list)  # replies to the next reset requests
+    acts_despite_error: bool = False
     pages: dict[str, Reply] = field(default_factory=dict)  # answers to GET, ahead of the usual ones
 
 
@@ -50,13 +50,13 @@ class RedfishBmc:
         run_program("placerctl", "cert", "issue", "bmc", "--dir", pki, "--address", certified_as or lab.address,
                     home=lab.root)
         self.chassis = chassis
-        self.habits = Habits()
+        self.quirks = Quirks()
         self.resets: list[str] = []
-        self.visits = 0
+        self.request_count = 0
         self.readings = 0
         self.config: dict[str, Any] = {"driver": "redfish", "address": f"https://{lab.address}:{port}", "user": USER,
                                        "password_file": password_file(lab), "ca": pki / "ca.pem"}
-        self._switching = threading.Lock()
+        self._reset_lock = threading.Lock()
 
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(pki / "bmc.pem", pki / "bmc.key")
@@ -67,32 +67,32 @@ class RedfishBmc:
         lab.cleanup.callback(server.shutdown)
 
     def answer(self, path: str, headers: Message, body: bytes | None) -> Reply:
-        self.visits += 1
+        self.request_count += 1
         if headers["Authorization"] != "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode():
             return fault(401, "Unauthorized")
         if body is None:
-            return self.habits.pages.get(path) or self._page(path.rstrip("/"))
-        if path != self.habits.target or headers["Content-Type"] != "application/json":
+            return self.quirks.pages.get(path) or self._page(path.rstrip("/"))
+        if path != self.quirks.target or headers["Content-Type"] != "application/json":
             return fault(404, "No such action")
-        if headers["If-Match"] != (ETAG if self.habits.if_match else None):
+        if headers["If-Match"] != (ETAG if self.quirks.if_match else None):
             return fault(412, "Precondition failed")
-        with self._switching:
+        with self._reset_lock:
             return self._reset(json.loads(body)["ResetType"])
 
     def _page(self, path: str) -> Reply:
-        habits = self.habits
+        quirks = self.quirks
         if path == SYSTEMS:
-            return Reply(200, {"Members": [{"@odata.id": f"{SYSTEMS}/{each}/"} for each in habits.ids]})
+            return Reply(200, {"Members": [{"@odata.id": f"{SYSTEMS}/{each}/"} for each in quirks.ids]})
         if path == "/redfish/v1/ResetActionInfo":
-            return Reply(200, {"Parameters": [{"Name": "ResetType", "AllowableValues": habits.allowed}]})
-        if path != f"{SYSTEMS}/{habits.ids[-1]}":
+            return Reply(200, {"Parameters": [{"Name": "ResetType", "AllowableValues": quirks.allowed}]})
+        if path != f"{SYSTEMS}/{quirks.ids[-1]}":
             return fault(404, "No such resource")
-        action: dict[str, Any] = {"target": habits.target}
-        if habits.allowed_in_action_info:
+        action: dict[str, Any] = {"target": quirks.target}
+        if quirks.allowed_in_action_info:
             action["@Redfish.ActionInfo"] = "/redfish/v1/ResetActionInfo"
-        elif habits.allowed:
-            action["ResetType@Redfish.AllowableValues"] = habits.allowed
-        state = ("On" if self.chassis.on else "Off") if habits.state is None else habits.state
+        elif quirks.allowed:
+            action["ResetType@Redfish.AllowableValues"] = quirks.allowed
+        state = ("On" if self.chassis.on else "Off") if quirks.state is None else quirks.state
         self.readings += 1
         system = {"Actions": {"#ComputerSystem.Reset": action}, "PowerState": state,
                   "UUID": self.chassis.uuid and str(self.chassis.uuid).upper()}
@@ -100,9 +100,9 @@ class RedfishBmc:
 
     def _reset(self, kind: str) -> Reply:
         self.resets.append(kind)
-        reply = self.habits.refusals.pop(0) if self.habits.refusals else Reply(204)
-        if reply.status == 204 or self.habits.acts_though_refusing:
-            self.chassis.switch({"On": True, "ForceOn": True, "GracefulShutdown": False}[kind])
+        reply = self.quirks.refusals.pop(0) if self.quirks.refusals else Reply(204)
+        if reply.status == 204 or self.quirks.acts_despite_error:
+            self.chassis.set_power({"On": True, "ForceOn": True, "GracefulShutdown": False}[kind])
         return reply
 
 
@@ -110,7 +110,7 @@ class Server(ThreadingHTTPServer):
     bmc: RedfishBmc
 
     def server_bind(self) -> None:
-        """Without HTTPServer's look-up of its own name."""
+        """Skips HTTPServer's DNS lookup of its own name."""
         self.socket.bind(self.server_address)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from .chassis import Chassis
 from .host import Host
 from .lab import Lab
-from .process import accepts, environment, hand_over
+from .process import accepts, environment, chown_tree
 
 MAC = "02:00:5e:10:00:2a"
 MAGIC_PACKET = b"\xff" * 6 + bytes.fromhex(MAC.replace(":", "")) * 16
@@ -40,12 +40,12 @@ def _has_owner(folder: Path, name: str) -> bool:
 
 
 def _start_bus(lab: Lab, folder: Path) -> dict[str, str]:
-    """Returns the environment that leads to it."""
+    """Starts a private D-Bus with a mock logind, and returns the environment that selects it."""
     folder.mkdir()
     (folder / "bus.conf").write_text(BUS_CONF.format(folder=folder))
     (folder / "org.freedesktop.login1.service").write_text(
         "[D-BUS Service]\nName=org.freedesktop.login1\nExec=/bin/false\n")
-    hand_over(folder)
+    chown_tree(folder)
     bus = lab.process(folder.name, ["dbus-daemon", "--nofork", f"--config-file={folder}/bus.conf"], unprivileged=True)
     bus.start()
     bus.wait_until(lambda: accepts(folder / "socket"), "the private bus")
@@ -60,8 +60,8 @@ def _start_bus(lab: Lab, folder: Path) -> dict[str, str]:
     return env
 
 
-class Sleeper:
-    """pm-suspend switches `chassis` off, and the right magic packet on. `config` is the `power:` mapping."""
+class SuspendMock:
+    """pm-suspend powers `chassis` off, and the right magic packet powers it on. `config` is the `power:` mapping."""
 
     def __init__(self, lab: Lab, host: Host, chassis: Chassis) -> None:
         self.chassis = chassis
@@ -69,8 +69,8 @@ class Sleeper:
         self._host = host
         self._suspends = 0
         port = lab.free_port()
-        self._card = lab.cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM))
-        self._card.bind((lab.address, port))
+        self._nic = lab.cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        self._nic.bind((lab.address, port))
         self.config: dict[str, Any] = {"driver": "suspend",
                                        "wake_on_lan": {"mac": MAC, "address": f"{lab.address}:{port}"}}
         host.libvirtd.kill()
@@ -79,13 +79,13 @@ class Sleeper:
         lab.repeat(self._serve)
 
     def _serve(self) -> None:
-        suspends = self._host.sleep_calls().count("pm-suspend")
+        suspends = self._host.suspend_calls().count("pm-suspend")
         if suspends > self._suspends:
             self._suspends = suspends
-            self.chassis.switch(False)
+            self.chassis.set_power(False)
         try:
-            self.packets.append(self._card.recv(1500, socket.MSG_DONTWAIT))
+            self.packets.append(self._nic.recv(1500, socket.MSG_DONTWAIT))
         except BlockingIOError:
             return
         if self.packets[-1] == MAGIC_PACKET:
-            self.chassis.switch(True)
+            self.chassis.set_power(True)
