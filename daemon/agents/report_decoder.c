@@ -24,13 +24,13 @@ typedef struct {
     int id;
     int64_t cpu_ns;
     int64_t delay_ns;
-} VmCounters;
+} DecodedVm;
 
 /* The state of the previous sample. A counter that the sample lacked is -1. */
 struct ReportDecoder {
     Digest digest;
     HostFacts *facts; /* NULL before the first sample */
-    GHashTable *vms;  /* of VmCounters, by its spec's UUID */
+    GHashTable *vms;  /* of DecodedVm, by its spec's UUID */
     GPtrArray *feature_lists;
     size_t spec_bytes;
     int64_t sampled_ms;
@@ -43,7 +43,7 @@ struct ReportDecoder {
 
 static void vm_counters_free(void *data)
 {
-    VmCounters *vm = data;
+    DecodedVm *vm = data;
     vm_spec_unref(vm->spec);
     g_free(vm);
 }
@@ -158,14 +158,14 @@ static bool check_vm(const ReportDecoder *after, const Wire__Guest *wire, GError
            CHECK_OPTIONAL(wire, touched_bytes, PIB, error);
 }
 
-static VmCounters *read_vm(const VmCounters *known, const Wire__Guest *wire,
-                           GPtrArray *feature_lists, GError **error)
+static DecodedVm *read_vm(const DecodedVm *known, const Wire__Guest *wire, GPtrArray *feature_lists,
+                          GError **error)
 {
     if (!known && !wire->has_spec) {
-        error_set(error, ERROR_INVALID, "its facts were never sent");
+        error_set(error, ERROR_INVALID, "its spec was never sent");
         return NULL;
     }
-    VmCounters vm = {
+    DecodedVm vm = {
         .digest = wire->has_spec ? digest_of(wire->spec) : known->digest,
         .id = OPTIONAL(wire, id),
         .cpu_ns = OPTIONAL(wire, cpu_ns),
@@ -192,8 +192,8 @@ static int64_t memory_in_use(const Wire__Guest *wire, const VmSpec *spec)
     return MIN(bytes, spec->memory_bytes);
 }
 
-static void report_vm(Report *report, const Wire__Guest *wire, const VmCounters *before,
-                      const VmCounters *after, int64_t span_us)
+static void report_vm(Report *report, const Wire__Guest *wire, const DecodedVm *before,
+                      const DecodedVm *after, int64_t span_us)
 {
     static const VmState states[] = {
         [WIRE__GUEST__STATE__RUNNING] = VM_RUNNING,
@@ -217,8 +217,8 @@ static bool read_vms(const ReportDecoder *before, ReportDecoder *after, const Wi
 {
     for (size_t i = 0; i < sample->n_guests; i++) {
         const Wire__Guest *wire = sample->guests[i];
-        const VmCounters *known = g_hash_table_lookup(before->vms, wire->uuid);
-        VmCounters *vm =
+        const DecodedVm *known = g_hash_table_lookup(before->vms, wire->uuid);
+        DecodedVm *vm =
             check_vm(after, wire, error) ? read_vm(known, wire, after->feature_lists, error) : NULL;
         if (!vm) {
             g_prefix_error(error, "guest %.40s: ", wire->uuid);
@@ -227,7 +227,7 @@ static bool read_vms(const ReportDecoder *before, ReportDecoder *after, const Wi
         g_hash_table_insert(after->vms, vm->spec->uuid, vm);
         after->spec_bytes += vm->digest.length;
         if (after->spec_bytes > WIRE_MAX_FRAME_BYTES)
-            return error_set(error, ERROR_INVALID, "the guests' facts are over the limit of %s",
+            return error_set(error, ERROR_INVALID, "the guests' specs are over the limit of %s",
                              units_size(WIRE_MAX_FRAME_BYTES).text);
         report_vm(report, wire, known, vm, span_us);
     }

@@ -48,13 +48,13 @@ typedef struct {
     Plan *plan;
     Recheck *recheck;
     double took_s;
-} Planning;
+} PlanJob;
 
 static void handle_event(Loop *loop, const Event *event);
 
 static bool make_plan(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
 {
-    Planning *planning = data;
+    PlanJob *planning = data;
     int64_t began_us = g_get_monotonic_time();
     planning->plan = planner_plan(planning->command->plan.snapshot, planning->command->plan.policy);
     planning->took_s = (double)(g_get_monotonic_time() - began_us) / G_USEC_PER_SEC;
@@ -77,7 +77,7 @@ static void superseded_free(void *data)
 
 static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *error)
 {
-    Planning *planning = data;
+    PlanJob *planning = data;
     Loop *loop = planning->loop;
     if (loop->stopping)
         return;
@@ -101,7 +101,7 @@ static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *er
 
 static void planning_free(void *data)
 {
-    Planning *planning = data;
+    PlanJob *planning = data;
     command_free(planning->command);
     recheck_free(planning->recheck);
     g_clear_pointer(&planning->plan, plan_unref);
@@ -110,7 +110,7 @@ static void planning_free(void *data)
 
 static void begin_plan(Loop *loop, Command *command)
 {
-    Planning planning = {
+    PlanJob planning = {
         .loop = loop, .command = command, .proposing = loop->config->control->mode != MODE_ACTIVE};
     workers_submit(loop->compute_pool, &(JobSpec){.work = make_plan,
                                                   .done = on_planned,

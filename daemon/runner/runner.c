@@ -19,23 +19,23 @@ typedef enum {
 } Side;
 
 typedef enum {
-    EFFECT_READS,
-    EFFECT_BEGINS,    /* Begins a change, or at least needs a read-write connection. */
-    EFFECT_COMPLETES, /* Completes or aborts a change that has begun. */
-} Effect;
+    ACCESS_READS,
+    ACCESS_BEGINS,    /* Begins a change, or at least needs a read-write connection. */
+    ACCESS_COMPLETES, /* Completes or aborts a change that has begun. */
+} CommandAccess;
 
 typedef struct {
     JobWork *work;
     Side side;
     const char *lane; /* a prefix for the host's name; NULL for no lane */
     int64_t timeout_ms;
-} Step;
+} JobStep;
 
 typedef struct Run Run;
 
 typedef struct {
-    Effect effect;
-    Step steps[MAX_STEPS];
+    CommandAccess access;
+    JobStep steps[MAX_STEPS];
     void (*answer)(const Run *run);
     bool (*shortcut)(Runner *, const Command *); /* Optional. True if no job is needed. */
     void (*prepare)(Run *run);                   /* Optional. Runs before the first step. */
@@ -167,12 +167,12 @@ static void refuse_unknown_host(Run *run, const char *host)
 static bool has_step(const Run *run)
 {
     return !run->runner->closing && run->step < MAX_STEPS && run->driver->steps[run->step].work &&
-           (run->result == RESULT_DONE || run->driver->effect == EFFECT_READS);
+           (run->result == RESULT_DONE || run->driver->access == ACCESS_READS);
 }
 
 static void on_step_done(void *data, Result result, const GError *error);
 
-static void submit_step(Run *run, const Step *step, const char *host)
+static void submit_step(Run *run, const JobStep *step, const char *host)
 {
     g_autofree char *lane = step->lane ? g_strconcat(step->lane, host, NULL) : NULL;
     run->job =
@@ -188,7 +188,7 @@ static void submit_step(Run *run, const Step *step, const char *host)
 static void advance(Run *run)
 {
     for (; has_step(run); run->step++) {
-        const Step *step = &run->driver->steps[run->step];
+        const JobStep *step = &run->driver->steps[run->step];
         bool from = step->side == SIDE_FROM;
         const char *host = from ? run->context.command->from : run->context.command->to;
         if (from ? run->context.from : run->context.to) {
@@ -280,47 +280,47 @@ static void add_abort(Run *run)
  * wait, and an abort takes seconds, so both stay out of the host's main lane.
  */
 static const CommandDriver command_drivers[] = {
-    [COMMAND_INSPECT] = {EFFECT_READS,
+    [COMMAND_INSPECT] = {ACCESS_READS,
                          {{vm_job_inspect_source, SIDE_FROM, LIBVIRT, READ_MS},
                           {vm_job_inspect_target, SIDE_TO, LIBVIRT, READ_MS}},
                          .answer = answer_inspected},
-    [COMMAND_MIGRATE] = {EFFECT_BEGINS,
+    [COMMAND_MIGRATE] = {ACCESS_BEGINS,
                          {{vm_job_migrate, SIDE_FROM, NULL, BEGIN_MS}},
                          .answer = answer_result,
                          .prepare = add_migration},
-    [COMMAND_ABORT] = {EFFECT_COMPLETES,
+    [COMMAND_ABORT] = {ACCESS_COMPLETES,
                        {{vm_job_abort, SIDE_FROM, "the migrations from ", BEGIN_MS}},
                        .answer = log_abort,
                        .shortcut = abort_own_migration,
                        .prepare = add_abort},
-    [COMMAND_START] = {EFFECT_BEGINS,
+    [COMMAND_START] = {ACCESS_BEGINS,
                        {{vm_job_start, SIDE_TO, "QEMU on ", BEGIN_MS}},
                        .answer = answer_result},
-    [COMMAND_FINISH] = {EFFECT_COMPLETES,
+    [COMMAND_FINISH] = {ACCESS_COMPLETES,
                         {{vm_job_define_on_target, SIDE_TO, LIBVIRT, BEGIN_MS},
                          {vm_job_undefine_on_source, SIDE_FROM, LIBVIRT, BEGIN_MS}},
                         .answer = answer_result},
-    [COMMAND_MEASURE] = {EFFECT_BEGINS,
+    [COMMAND_MEASURE] = {ACCESS_BEGINS,
                          {{vm_job_measure, SIDE_FROM, "the guests of ", BEGIN_MS}},
                          .answer = answer_measured},
-    [COMMAND_POWER_OFF] = {EFFECT_BEGINS,
+    [COMMAND_POWER_OFF] = {ACCESS_BEGINS,
                            {{power_job_off, SIDE_TO, LIBVIRT, POWER_CHECK_MS}},
                            .answer = answer_result},
-    [COMMAND_POWER_ON] = {EFFECT_BEGINS,
+    [COMMAND_POWER_ON] = {ACCESS_BEGINS,
                           {{power_job_on, SIDE_TO, POWER, BEGIN_MS}},
                           .answer = answer_result},
-    [COMMAND_PROBE] = {EFFECT_READS,
+    [COMMAND_PROBE] = {ACCESS_READS,
                        {{power_job_read, SIDE_TO, POWER, READ_MS},
                         {power_job_ping_libvirt, SIDE_TO, LIBVIRT, READ_MS}},
                        .answer = answer_probed},
 };
 
-static bool mode_allows(Runner *runner, Mode mode, Effect effect)
+static bool mode_allows(Runner *runner, Mode mode, CommandAccess access)
 {
-    if (effect == EFFECT_READS)
+    if (access == ACCESS_READS)
         return true;
     if (mode == MODE_DRY_RUN)
-        return effect == EFFECT_COMPLETES && runner->has_acted;
+        return access == ACCESS_COMPLETES && runner->has_acted;
     runner->has_acted = true;
     return true;
 }
@@ -362,7 +362,7 @@ void runner_run(Runner *runner, DaemonConfig *config, Command *command)
     run->context.from = find_access(&run->context, SIDE_FROM);
     run->context.to = find_access(&run->context, SIDE_TO);
 
-    if (!mode_allows(runner, config->control->mode, driver->effect))
+    if (!mode_allows(runner, config->control->mode, driver->access))
         fail_step(run, RESULT_REFUSED, "placerd is in dry-run");
     else if (driver->prepare)
         driver->prepare(run);

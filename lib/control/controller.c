@@ -71,15 +71,15 @@ Controller *controller_new(ControlConfig *config, Instant now)
         .start_requests = g_ptr_array_new_with_free_func((GDestroyNotify)admission_free_request),
         .conflicts = duplicates_conflict_array_new(),
         .changed_hosts = g_ptr_array_new(),
-        .report_times_saved_ms = now.ms,
+        .report_times_stored_ms = now.ms,
         .planning = {.began_ms = LONG_AGO,
                      .due_ms = now.ms,
                      .pass_ms = LONG_AGO,
                      .logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
         .turnover = turnover_meter_new(now.ms),
-        .energy = {.metered_ms = now.ms, .saved_ms = now.ms},
-        .heartbeat_ms = NEVER,
-        .startup_grace_ms = now.ms + STARTUP_GRACE_MS,
+        .energy = {.metered_ms = now.ms, .stored_ms = now.ms},
+        .next_heartbeat_check_ms = NEVER,
+        .startup_grace_until_ms = now.ms + STARTUP_GRACE_MS,
         .unsaved_hosts = g_ptr_array_new(),
         .unsaved_vms = g_ptr_array_new(),
     };
@@ -137,7 +137,7 @@ static void tick(Controller *controller)
     controller->deadline_ms = NEVER;
     if (controller->holds[HOLD_TAKEOVER])
         check_takeover(controller);
-    if (controller_is_due(controller, controller->heartbeat_ms))
+    if (controller_is_due(controller, controller->next_heartbeat_check_ms))
         heartbeat_check(controller);
     if (gate_check(controller, GATE_LEAD, NULL)) {
         running_tick(controller);

@@ -195,7 +195,7 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     return true;
 }
 
-static Operation *find_vms_task(const Controller *controller, const char *name, GError **error)
+static Operation *find_vm_operation(const Controller *controller, const char *name, GError **error)
 {
     const InventoryVm *vm = inventory_find_vm(controller, name, error);
 
@@ -219,7 +219,7 @@ bool request_cancel(Controller *controller, const Event *event, GError **error)
 {
     static const char why[] = "the operator cancelled it";
     bool by_name = event->id == 0 && event->request.vm;
-    Operation *op = by_name ? find_vms_task(controller, event->request.vm, error)
+    Operation *op = by_name ? find_vm_operation(controller, event->request.vm, error)
                             : batch_find_operation(controller, event->id);
 
     if (!op) {

@@ -217,7 +217,7 @@ static void forget_stored_state(Controller *controller)
         InventoryVm *vm = controller->vms->pdata[i];
 
         vm->operation = NULL;
-        vm->cooldown_ms = LONG_AGO;
+        vm->cooldown_until_ms = LONG_AGO;
         vm->paused_by_id = 0;
         g_clear_pointer(&vm->backoffs, g_array_unref);
     }

@@ -250,7 +250,7 @@ START_TEST(the_facts_of_all_vms_are_bounded)
         replace(&vm->spec,
                 wire_spec_encode_vm(&(VmSpec){.name = name, .vcpus = 1, .memory_bytes = GIB}));
     }
-    assert_refused(sample, "the guests' facts are over the limit of 8 MiB");
+    assert_refused(sample, "the guests' specs are over the limit of 8 MiB");
 }
 END_TEST
 

@@ -11,7 +11,7 @@
 static void save_times(Controller *controller)
 {
     controller->report_times_due = false;
-    controller->report_times_saved_ms = controller->now.ms;
+    controller->report_times_stored_ms = controller->now.ms;
     if (controller->config->ephemeral)
         return;
 
@@ -34,7 +34,7 @@ void last_seen_note_report(Controller *controller, InventoryHost *host)
         persist_mark_host_vms(controller, host);
     host->vms_known = true;
     controller->report_times_due |=
-        controller->now.ms >= controller->report_times_saved_ms + SAVE_TIMES_MS;
+        controller->now.ms >= controller->report_times_stored_ms + SAVE_TIMES_MS;
 }
 
 /* Leaves out VmNeeds, which is most of the record and matters only once the VM can move again. */

@@ -159,7 +159,7 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
     out->memory_used_bytes = vm_memory_bytes(vm);
     out->cpu_delay = window_wait(&vm->window, METRIC_CPU_WAIT);
     out->dirty_bytes_per_s = vm->dirty_bytes_per_s;
-    out->cooldown_ms = MAX(vm->cooldown_ms - capture->now.ms, 0);
+    out->cooldown_ms = MAX(vm->cooldown_until_ms - capture->now.ms, 0);
     if (capture->for_planning)
         add_past(capture, vm, out);
     return out;

@@ -22,10 +22,10 @@ InventoryVm *inventory_obtain_vm(Controller *controller, const char *key)
         .seen_ms = controller->now.ms,
         .duplicate_since_ms = NEVER,
         .memory_used_bytes = -1,
-        .forecast_saved_ms = controller->now.ms - g_str_hash(key) % HOUR_MS,
+        .forecast_stored_ms = controller->now.ms - g_str_hash(key) % HOUR_MS,
         .dirty_bytes_per_s = NAN,
         .measured_ms = LONG_AGO,
-        .cooldown_ms = LONG_AGO,
+        .cooldown_until_ms = LONG_AGO,
         .slot = NO_VM,
     };
     g_ptr_array_add(controller->vms, vm);
@@ -320,7 +320,7 @@ int64_t vm_memory_bytes(const InventoryVm *vm)
 
 void vm_start_cooldown(Controller *controller, InventoryVm *vm)
 {
-    vm->cooldown_ms = controller->now.ms + controller->settings->cooldown_ms;
+    vm->cooldown_until_ms = controller->now.ms + controller->settings->cooldown_ms;
     persist_mark_vm(controller, vm);
 }
 
@@ -406,6 +406,6 @@ bool vm_expire(Controller *controller, InventoryVm *vm)
         vm_clear_backoffs(controller, vm);
     if (vm->observations->len > 0)
         vm->seen_ms = now_ms;
-    return now_ms >= MAX(vm->seen_ms + REMEMBER_MS, vm->cooldown_ms) && !vm->backoffs &&
+    return now_ms >= MAX(vm->seen_ms + REMEMBER_MS, vm->cooldown_until_ms) && !vm->backoffs &&
            vm->operation_count == 0 && !vm->request && vm->paused_by_id == 0 && !vm->unsaved;
 }

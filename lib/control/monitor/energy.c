@@ -31,5 +31,5 @@ void energy_meter(Controller *controller)
         if (host->power.state == POWER_OFF)
             energy->saved_watts += host_watts(host->spec, 0);
     }
-    controller->unsaved |= now_ms >= energy->saved_ms + SAVE_ENERGY_MS;
+    controller->unsaved |= now_ms >= energy->stored_ms + SAVE_ENERGY_MS;
 }

@@ -12,7 +12,7 @@ static void note_silence(Controller *controller, InventoryHost *host)
     if (!host_should_report(host) || host->silent_since_ms != NEVER)
         return;
     if (controller->now.ms < silent_ms) {
-        controller->heartbeat_ms = MIN(controller->heartbeat_ms, silent_ms);
+        controller->next_heartbeat_check_ms = MIN(controller->next_heartbeat_check_ms, silent_ms);
         return;
     }
     /* It reported before a restart. It counts as silent, so that the restart hides no partition. */
@@ -55,10 +55,10 @@ void heartbeat_note_report(Controller *controller, InventoryHost *host, int64_t 
 
 void heartbeat_check(Controller *controller)
 {
-    controller->heartbeat_ms = NEVER;
+    controller->next_heartbeat_check_ms = NEVER;
     for (guint i = 0; i < controller->hosts->len; i++)
         note_silence(controller, controller->hosts->pdata[i]);
-    controller_wake_at(controller, controller->heartbeat_ms);
+    controller_wake_at(controller, controller->next_heartbeat_check_ms);
     partition_check(controller);
     energy_meter(controller);
 }

@@ -5,7 +5,7 @@
 
 /*
  * Notes the hosts that have fallen silent, checks for a partition and meters energy. Sets
- * `heartbeat_ms` to the next time at which a host could fall silent.
+ * `next_heartbeat_check_ms` to the next time at which a host could fall silent.
  */
 void heartbeat_check(Controller *controller);
 

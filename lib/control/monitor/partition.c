@@ -34,7 +34,7 @@ static char *describe_partition(const Controller *controller)
     }
     if (silent < 2 || 3 * silent <= relied_on)
         return NULL;
-    if (controller->now.ms < controller->startup_grace_ms) {
+    if (controller->now.ms < controller->startup_grace_until_ms) {
         return g_strdup_printf(
             "placerd has just started, and waits for reports from %d of %d hosts", silent,
             relied_on);
@@ -54,9 +54,10 @@ void partition_check(Controller *controller)
     controller->partition = partition;
     if (changed)
         discard_plan(controller);
-    if (partition && controller->now.ms < controller->startup_grace_ms) {
-        controller->heartbeat_ms = MIN(controller->heartbeat_ms, controller->startup_grace_ms);
-        controller_wake_at(controller, controller->heartbeat_ms);
+    if (partition && controller->now.ms < controller->startup_grace_until_ms) {
+        controller->next_heartbeat_check_ms =
+            MIN(controller->next_heartbeat_check_ms, controller->startup_grace_until_ms);
+        controller_wake_at(controller, controller->next_heartbeat_check_ms);
         return;
     }
     if (partition && !controller->partition_alarmed)

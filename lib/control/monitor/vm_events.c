@@ -66,7 +66,7 @@ void vm_events_check(Controller *controller)
             g_hash_table_remove(controller->vms_by_key, vm->key);
             continue;
         }
-        if (now_ms >= vm->forecast_saved_ms + HOUR_MS)
+        if (now_ms >= vm->forecast_stored_ms + HOUR_MS)
             persist_save_forecast(controller, vm);
         vms->pdata[kept++] = vm;
     }

@@ -8,7 +8,7 @@ static bool is_active(const DomainStatus *domain)
     return domain->state == DOMAIN_RUNNING || domain->state == DOMAIN_PAUSED;
 }
 
-static bool precheck(const Operation *op, const InspectionResult *inspected, GError **error)
+static bool check_inspection(const Operation *op, const InspectionResult *inspected, GError **error)
 {
     const DomainStatus *source = &inspected->source;
     const DomainStatus *target = &inspected->target;
@@ -70,7 +70,7 @@ static Outcome outcome(const Operation *op, const InspectionResult *inspected)
 }
 
 static const TransferKind kind = {
-    .precheck = precheck,
+    .check_inspection = check_inspection,
     .send = send_migrate,
     .outcome = outcome,
     .abortable = true,

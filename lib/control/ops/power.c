@@ -161,7 +161,7 @@ void power_restore_host(Controller *controller, InventoryHost *host)
 
     /* The clock may have been set forward, and a host that is shutting down must get no VM. */
     power->stop_timeout_ms = now_ms + MAX(controller->settings->power.sleep_timeout_ms, MINUTE_MS);
-    power->off_grace_ms = controller->startup_grace_ms;
+    power->off_grace_ms = controller->startup_grace_until_ms;
     if (power->state == POWER_STOPPING)
         power->timeout_ms = power->stop_timeout_ms = MAX(power->timeout_ms, power->stop_timeout_ms);
     if (power->state == POWER_STARTING)

@@ -61,6 +61,6 @@ void power_tick_operation(Controller *controller, Operation *op);
 extern const Field power_fields[];
 
 /* The members of an OperationDriver that both drivers share. */
-#define POWER_DRIVER                                                                               \
+#define POWER_OPERATION_HOOKS                                                                      \
     .resume = power_resume, .tick = power_tick_operation, .ended = power_ended,                    \
     .fields = power_fields, .data_size = sizeof(PowerTest)

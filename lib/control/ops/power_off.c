@@ -64,5 +64,5 @@ static void on_result(Controller *controller, Operation *op, const Event *event)
 static const StageHandler stages[STAGE_COUNT] = {[STAGE_RUNNING] = {EVENT_RESULT, on_result, NULL}};
 
 const OperationDriver power_off_driver = {
-    POWER_DRIVER, .ready = ready, .check = check, .begin = begin, .stages = stages,
+    POWER_OPERATION_HOOKS, .ready = ready, .check = check, .begin = begin, .stages = stages,
 };

@@ -41,6 +41,6 @@ static const StageHandler stages[STAGE_COUNT] = {[STAGE_RUNNING] = {EVENT_RESULT
 
 /* It survives a restart, so that a power test does not leave its host off. */
 const OperationDriver power_on_driver = {
-    POWER_DRIVER,   .ready = ready,   .check = check,
-    .begin = begin, .stages = stages, .survives_restart = true,
+    POWER_OPERATION_HOOKS, .ready = ready,   .check = check,
+    .begin = begin,        .stages = stages, .survives_restart = true,
 };

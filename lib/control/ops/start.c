@@ -2,14 +2,14 @@
 #include "control/ops/transfer.h"
 #include "control/queue/admission.h"
 
-static bool recheck(const Controller *controller, const Operation *op, GError **error)
+static bool check_inventory(const Controller *controller, const Operation *op, GError **error)
 {
     g_autofree char *clash = admission_find_clash(controller, op->vm);
 
     return !clash || error_set(error, ERROR_REFUSED, "%s", clash);
 }
 
-static bool precheck(const Operation *op, const InspectionResult *inspected, GError **error)
+static bool check_inspection(const Operation *op, const InspectionResult *inspected, GError **error)
 {
     return inspected->target.state == DOMAIN_ABSENT ||
            error_set(error, ERROR_FAILED, "%s already has a guest with this UUID", op->to->name);
@@ -31,8 +31,8 @@ static Outcome outcome(G_GNUC_UNUSED const Operation *op, const InspectionResult
 }
 
 static const TransferKind kind = {
-    .recheck = recheck,
-    .precheck = precheck,
+    .check_inventory = check_inventory,
+    .check_inspection = check_inspection,
     .send = send_start,
     .outcome = outcome,
     .definition = definition,

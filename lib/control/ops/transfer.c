@@ -93,7 +93,7 @@ static const InventoryHost *find_unreachable(const Operation *op, const Inspecti
     return inspected->target.state == DOMAIN_UNREACHABLE ? op->to : NULL;
 }
 
-static bool precheck(const Operation *op, const Event *event, GError **error)
+static bool check_inspection(const Operation *op, const Event *event, GError **error)
 {
     const InspectionResult *inspected = &event->inspected;
     const InventoryHost *unreachable = find_unreachable(op, inspected);
@@ -102,7 +102,7 @@ static bool precheck(const Operation *op, const Event *event, GError **error)
         return error_set(error, ERROR_FAILED, "libvirt on %s cannot be reached: %s",
                          unreachable->name, event->error ? event->error : "no answer");
     }
-    return transfer_of(op)->kind->precheck(op, inspected, error);
+    return transfer_of(op)->kind->check_inspection(op, inspected, error);
 }
 
 static Outcome read_outcome(const Operation *op, const InspectionResult *inspected)
@@ -135,7 +135,7 @@ static bool may_go_ahead(const Controller *controller, const Operation *op, GErr
     const TransferKind *kind = transfer_of(op)->kind;
     bool requested = op->info.cause == CAUSE_OPERATOR;
 
-    if (kind->recheck && !kind->recheck(controller, op, error))
+    if (kind->check_inventory && !kind->check_inventory(controller, op, error))
         return false;
     if (!gate_check(controller, requested ? GATE_BEGIN_REQUESTED : GATE_BEGIN_PLANNED, error))
         return false;
@@ -153,14 +153,14 @@ static void on_checked(Controller *controller, Operation *op, const Event *event
     g_autoptr(GError) error = NULL;
 
     /* If the daemon was held up, this answer may come before the tick that notices silent hosts. */
-    if (controller->heartbeat_ms < controller->now.ms)
+    if (controller->next_heartbeat_check_ms < controller->now.ms)
         heartbeat_check(controller);
     if (event->inspected.source.state >= DOMAIN_STOPPED)
         op->vm->transient = !event->inspected.source.persistent;
 
     if (!may_go_ahead(controller, op, &error)) {
         running_end(controller, op, STAGE_DROPPED, error->message);
-    } else if (!precheck(op, event, &error)) {
+    } else if (!check_inspection(op, event, &error)) {
         if (!event->inspected.source.busy && !event->inspected.target.busy)
             apply_inspection(controller, op, event);
         running_end(controller, op, STAGE_FAILED, error->message);

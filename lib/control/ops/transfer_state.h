@@ -15,10 +15,11 @@ typedef enum {
 
 typedef struct {
     /* A last check against the inventory. A refusal drops the operation. May be NULL. */
-    bool (*recheck)(const Controller *controller, const Operation *op, GError **error);
+    bool (*check_inventory)(const Controller *controller, const Operation *op, GError **error);
 
     /* Whether the first inspection lets it begin. Every host has answered. A refusal fails it. */
-    bool (*precheck)(const Operation *op, const InspectionResult *inspected, GError **error);
+    bool (*check_inspection)(const Operation *op, const InspectionResult *inspected,
+                             GError **error);
 
     /* Sends the command that changes things, with operation_ask(). */
     void (*send)(Controller *controller, Operation *op);

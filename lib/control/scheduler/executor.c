@@ -64,8 +64,8 @@ static bool admit(const Controller *controller, Recheck *recheck, const Snapshot
     return recheck_admit(recheck, &action, effect, error);
 }
 
-bool executor_precheck_on(const Controller *controller, const Batch *batch,
-                          const Snapshot *snapshot, Recheck *recheck, GError **error)
+bool executor_would_admit_on(const Controller *controller, const Batch *batch,
+                             const Snapshot *snapshot, Recheck *recheck, GError **error)
 {
     bool safe = true;
 
@@ -76,12 +76,12 @@ bool executor_precheck_on(const Controller *controller, const Batch *batch,
     return safe;
 }
 
-bool executor_precheck(const Controller *controller, const Batch *batch, GError **error)
+bool executor_would_admit(const Controller *controller, const Batch *batch, GError **error)
 {
     g_autoptr(Snapshot) snapshot = snapshot_for_planning(controller, controller->now);
     g_autoptr(Recheck) recheck = recheck_new(snapshot);
 
-    return executor_precheck_on(controller, batch, snapshot, recheck, error);
+    return executor_would_admit_on(controller, batch, snapshot, recheck, error);
 }
 
 /* Hosts that have left the configuration share a spare entry, which nothing reads. */

@@ -12,10 +12,10 @@ void executor_enqueue(Controller *controller, Batch *batch);
 /*
  * Checks, without beginning anything, whether the batch would be safe after all that is committed.
  */
-bool executor_precheck(const Controller *controller, const Batch *batch, GError **error);
+bool executor_would_admit(const Controller *controller, const Batch *batch, GError **error);
 
 /* Likewise, on a recent snapshot for planning and its `recheck`, which is left unchanged. */
-bool executor_precheck_on(const Controller *controller, const Batch *batch,
-                          const Snapshot *snapshot, Recheck *recheck, GError **error);
+bool executor_would_admit_on(const Controller *controller, const Batch *batch,
+                             const Snapshot *snapshot, Recheck *recheck, GError **error);
 
 void executor_tick(Controller *controller);

@@ -95,8 +95,8 @@ static void adopt(Controller *controller, const Event *event)
 {
     Plan *plan = event->planned.plan;
     bool may_act = gate_check(controller, GATE_COMMAND, NULL);
-    bool may_be_kept = may_act && !controller->config->ephemeral;
-    g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, may_be_kept);
+    bool save_plan = may_act && !controller->config->ephemeral;
+    g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, save_plan);
 
     batch_drop_uncommitted(controller);
     delay_power_offs(controller, batches);

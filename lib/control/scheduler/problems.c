@@ -18,8 +18,8 @@ static void announce_overload(Controller *controller, const InventoryHost *host,
                    units_share(host->thresholds.of[resource].high).text);
 }
 
-static void time_condition(Controller *controller, InventoryHost *host, const Host *planned,
-                           const HostLoad *load)
+static void track_load_conditions(Controller *controller, InventoryHost *host, const Host *planned,
+                                  const HostLoad *load)
 {
     bool measured = planned->state == HOST_UP && !planned->warming && !planned->booting;
     bool over = false;
@@ -93,8 +93,8 @@ static bool may_pass_with_time(const Controller *controller, const Plan *plan)
 void problems_take(Controller *controller, const Plan *plan)
 {
     for (guint i = 0; i < controller->hosts->len; i++)
-        time_condition(controller, controller->hosts->pdata[i], &plan->snapshot->hosts[i],
-                       &plan->before[i]);
+        track_load_conditions(controller, controller->hosts->pdata[i], &plan->snapshot->hosts[i],
+                              &plan->before[i]);
     announce_problems(controller, plan);
     controller->planning.dirty |= may_pass_with_time(controller, plan);
 }

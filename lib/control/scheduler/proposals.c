@@ -137,7 +137,7 @@ static void propose_the_rest(Controller *controller, GPtrArray *fresh, const GPt
         if (earlier && !recheck)
             recheck = own_recheck = recheck_new(snapshot);
         if (earlier && may_keep(old_plans, earlier->source_plan) &&
-            executor_precheck_on(controller, earlier, snapshot, recheck, NULL))
+            executor_would_admit_on(controller, earlier, snapshot, recheck, NULL))
             earlier->wanted = true;
         else
             propose(controller, g_steal_pointer(&fresh->pdata[i]));
@@ -245,7 +245,7 @@ bool proposals_approve(Controller *controller, int64_t id, GError **error)
         return false;
     if (!batch->wanted)
         return error_set(error, ERROR_REFUSED, "the latest plan no longer includes %" PRId64, id);
-    if (!executor_precheck(controller, batch, error)) {
+    if (!executor_would_admit(controller, batch, error)) {
         g_prefix_error(error, "%" PRId64 " is no longer safe: ", id);
         replan_soon(controller);
         return false;

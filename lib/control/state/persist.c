@@ -113,7 +113,7 @@ void persist_flush(Controller *controller)
             save_vm(controller, vm);
     }
     if (controller->unsaved) {
-        controller->energy.saved_ms = controller->now.ms;
+        controller->energy.stored_ms = controller->now.ms;
         if (keeps)
             persist_put(controller, g_strdup(KIND_CONTROL),
                         record_write(schema_control, controller, controller->now));
@@ -137,7 +137,7 @@ void persist_save_request(Controller *controller, const StartRequest *request)
 /* A standby learns forecasts too, so these records are local to each daemon. */
 void persist_save_forecast(Controller *controller, InventoryVm *vm)
 {
-    vm->forecast_saved_ms = controller->now.ms;
+    vm->forecast_stored_ms = controller->now.ms;
     if (controller->config->ephemeral || vm->forecast.observed_ms == 0)
         return;
 

@@ -36,7 +36,7 @@ const Field schema_host[] = {
 };
 
 const Field schema_vm[] = {
-    {FIELD("cooldown", FIELD_TIME, InventoryVm, cooldown_ms)},
+    {FIELD("cooldown", FIELD_TIME, InventoryVm, cooldown_until_ms)},
     {FIELD("paused_by", FIELD_INT64, InventoryVm, paused_by_id)},
     {FIELD("duplicate", FIELD_BOOL, InventoryVm, duplicate_confirmed)},
     {0},

@@ -121,12 +121,12 @@ typedef struct {
     double expected_cpu;
     int64_t memory_used_bytes; /* the latest, or -1 */
     Forecast forecast;
-    int64_t forecast_saved_ms;
+    int64_t forecast_stored_ms;
     double dirty_bytes_per_s;
     int64_t measured_ms; /* when the dirty rate was last asked for */
 
-    int64_t cooldown_ms; /* when its cooldown ends */
-    GArray *backoffs;    /* of Backoff, or NULL */
+    int64_t cooldown_until_ms;
+    GArray *backoffs; /* of Backoff, or NULL */
 
     Operation *operation;  /* the one that is running, or NULL */
     int operation_count;   /* of all the operations that refer to it */
@@ -206,7 +206,7 @@ typedef struct {
 
 typedef struct {
     int64_t metered_ms;
-    int64_t saved_ms;
+    int64_t stored_ms;
     double watts;
     double saved_watts;
     double used_joules;
@@ -235,14 +235,14 @@ struct Controller {
     bool inventory_changed;   /* since conflicts were last looked for */
     GPtrArray *changed_hosts; /* of InventoryHost: those with `vms_unsaved` */
     bool report_times_due;    /* they are stored at the end of the step */
-    int64_t report_times_saved_ms;
+    int64_t report_times_stored_ms;
 
     Planning planning;
     TurnoverMeter *turnover;
     Energy energy;
     bool executor_due;
-    int64_t heartbeat_ms;
-    int64_t startup_grace_ms; /* when the agents have had time to reconnect after a start */
+    int64_t next_heartbeat_check_ms;
+    int64_t startup_grace_until_ms; /* when the agents have had time to reconnect after a start */
 
     char *holds[HOLD_COUNT];
     int64_t takeover_ms;   /* HOLD_TAKEOVER awaits reports from this time on */
