@@ -288,7 +288,7 @@ static void probe(const Call *call)
 
 static void receive(void *context, const Message *message)
 {
-    static void (*const handlers[])(const Call *) = {
+    static void (*const handlers[COMMAND_COUNT])(const Call *) = {
         [COMMAND_INSPECT] = inspect,       [COMMAND_MIGRATE] = migrate,
         [COMMAND_ABORT] = abort_migration, [COMMAND_START] = start,
         [COMMAND_FINISH] = finish,         [COMMAND_MEASURE] = measure,

@@ -279,7 +279,7 @@ static void add_abort(Run *run)
  * least one. Migrations have no lane, because the controller limits them. Measuring is slow and can
  * wait, and an abort takes seconds, so both stay out of the host's main lane.
  */
-static const CommandDriver command_drivers[] = {
+static const CommandDriver command_drivers[COMMAND_COUNT] = {
     [COMMAND_INSPECT] = {ACCESS_READS,
                          {{vm_job_inspect_source, SIDE_FROM, LIBVIRT, READ_MS},
                           {vm_job_inspect_target, SIDE_TO, LIBVIRT, READ_MS}},

@@ -1,7 +1,8 @@
 /*
  * Runs the controller's commands on hosts, and turns their results into events. In dry-run it
- * refuses any command that needs a read-write connection, except to complete or abort an operation
- * that this process began. Calls and callbacks are on the loop's thread.
+ * refuses any command that needs a read-write connection, except one that completes or aborts an
+ * operation after this process has run in another mode. Calls and callbacks are on the loop's
+ * thread.
  */
 #pragma once
 

@@ -112,9 +112,9 @@ function loadFigure(title, hosts, resource, capacity, describe) {
 /** @param {Status["failover"]} failover */
 function failoverFigure(failover) {
   if (!failover || failover.wanted === 0) {
-    return figure("N+1 capacity", "–", failover ? "none is wanted" : "no plan yet");
+    return figure("Failover capacity", "–", failover ? "none is wanted" : "no plan yet");
   }
-  return figure("N+1 capacity", format.count(failover.room, "host"), `${failover.wanted} wanted`,
+  return figure("Failover capacity", format.count(failover.room, "host"), `${failover.wanted} wanted`,
     failover.room < failover.wanted ? "bad" : "plain");
 }
 

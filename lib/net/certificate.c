@@ -122,7 +122,7 @@ bool certificate_list_of_peer(gnutls_session_t session, CertificateList *list, G
     return true;
 }
 
-GStrv certificate_names(gnutls_x509_crt_t certificate)
+static GStrv certificate_names(gnutls_x509_crt_t certificate)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     bool has_dns_name = false;

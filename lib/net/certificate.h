@@ -43,10 +43,7 @@ bool certificate_list_append(const char *path, CertificateList *list, GError **e
 bool certificate_descends_from(gnutls_x509_crt_t certificate, const CertificateList *authorities,
                                const CertificateList *intermediates);
 
-/* Returns its DNS names or, if it has none, its common name; never NULL. */
-GStrv certificate_names(gnutls_x509_crt_t certificate);
-
-/* Whether `host` is one of certificate_names(). Wildcards are not expanded. */
+/* Whether `host` is one of its DNS names or, lacking those, its common name. No wildcards. */
 bool certificate_names_host(gnutls_x509_crt_t certificate, const char *host);
 
 /* The names, joined for a message. */

@@ -30,7 +30,7 @@ typedef struct Migration Migration;
 Migration *migration_new(const MigrationSpec *spec);
 void migration_free(Migration *migration);
 
-/* Connects to both hosts and runs the preflight checks. Changes nothing. */
+/* Connects to both hosts and runs the preflight checks. It leaves the VM as it is. */
 bool migration_prepare(Migration *migration, GError **error);
 
 bool migration_run(Migration *migration, GError **error);

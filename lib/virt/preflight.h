@@ -1,7 +1,7 @@
 /*
  * The last checks before a migration, which query libvirt instead of relying on agents' reports.
- * They change nothing. Problems that libvirt detects itself before it copies any memory, such as a
- * missing bridge or CPU feature, are left to it. The call blocks; any thread may make it.
+ * They leave the VM as it is. Problems that libvirt detects itself before it copies any memory,
+ * such as a missing bridge or CPU feature, are left to it. The call blocks; any thread may make it.
  */
 #pragma once
 

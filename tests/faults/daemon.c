@@ -155,7 +155,7 @@ static void refuse(FakeWorld *world, FakeJob *job)
 /* Begins a command, unless the daemon process that sent it has died. */
 static void begin(FakeWorld *world, FakeJob *job)
 {
-    static const FakeJobFunc first_steps[] = {
+    static const FakeJobFunc first_steps[COMMAND_COUNT] = {
         [COMMAND_PLAN] = make_plan,      [COMMAND_INSPECT] = libvirt_inspect,
         [COMMAND_ABORT] = libvirt_abort, [COMMAND_FINISH] = libvirt_finish,
         [COMMAND_POWER_OFF] = power_off, [COMMAND_POWER_ON] = power_on,

@@ -104,6 +104,10 @@ void command_free(Command *command)
 
 bool command_needs_intent(const Command *command)
 {
-    return command->type == COMMAND_MIGRATE || command->type == COMMAND_START ||
-           command->type == COMMAND_POWER_OFF || command->type == COMMAND_POWER_ON;
+    static const bool exempt[COMMAND_COUNT] = {
+        [COMMAND_PLAN] = true,  [COMMAND_SAVE_PLAN] = true, [COMMAND_INSPECT] = true,
+        [COMMAND_ABORT] = true, [COMMAND_FINISH] = true,    [COMMAND_MEASURE] = true,
+        [COMMAND_PROBE] = true,
+    };
+    return !exempt[command->type];
 }

@@ -54,6 +54,7 @@ typedef enum {
 
     /* Read the power state of `to`, and check whether its libvirt answers. EVENT_PROBED. */
     COMMAND_PROBE,
+    COMMAND_COUNT,
 } CommandType;
 
 /* It owns its members, and may be handed to another thread. */
@@ -140,7 +141,7 @@ void effects_notice(Effects *effects, LogLevel level, const char *kind, const ch
 void command_free(Command *command);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
 
-/* Whether it begins a change, so that its operation must be stored before it is sent. */
+/* Whether it begins a change, so that its operation must be stored first. A new type does. */
 bool command_needs_intent(const Command *command);
 
 /* An empty array that clears its records. */

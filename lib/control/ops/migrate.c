@@ -101,6 +101,6 @@ static void ended(Controller *controller, const Operation *op)
 }
 
 const OperationDriver migrate_driver = {
-    TRANSFER_DRIVER,  .ready = ready, .begin = begin,
-    .resume = resume, .ended = ended, .is_migration = true,
+    TRANSFER_OPERATION_HOOKS, .ready = ready, .begin = begin,
+    .resume = resume,         .ended = ended, .is_migration = true,
 };

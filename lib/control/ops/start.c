@@ -62,6 +62,6 @@ static void ended(Controller *controller, const Operation *op)
 }
 
 const OperationDriver start_driver = {
-    TRANSFER_DRIVER, .ready = transfer_ready, .check = check,
-    .begin = begin,  .resume = resume,        .ended = ended,
+    TRANSFER_OPERATION_HOOKS, .ready = transfer_ready, .check = check,
+    .begin = begin,           .resume = resume,        .ended = ended,
 };

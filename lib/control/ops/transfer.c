@@ -236,8 +236,8 @@ static void stall(Controller *controller, Operation *op, bool unreachable, const
 
 /*
  * If the target is lost, the VM would stay paused for a switch-over that cannot happen. The job
- * that made the call aborts it, but that job may have died with an earlier process. The abort is
- * sent only once, because a later migration of this VM may be the operator's own.
+ * that made the call aborts it, but that job may have died with an earlier process. No abort is
+ * sent once the operation has stalled, because a later migration may be the operator's own.
  */
 static void abort_for_lost_target(Controller *controller, Operation *op, const Event *event)
 {
@@ -408,11 +408,6 @@ const Field transfer_fields[] = {
     {FIELD("overdue", FIELD_BOOL, Transfer, overdue)},
     {0},
 };
-
-void transfer_clear(void *transfer)
-{
-    g_free(((Transfer *)transfer)->alarm);
-}
 
 bool transfer_ready(const QueueScan *scan, const Operation *op)
 {

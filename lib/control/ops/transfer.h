@@ -1,7 +1,8 @@
 /*
  * The state machine that takes one VM to a host, shared by migrate.c and start.c. It inspects the
  * VM through libvirt before it changes anything, and again afterwards, because neither an error
- * nor a missing answer proves that nothing happened.
+ * nor a missing answer proves that nothing happened. So every transfer passes through UNKNOWN, and
+ * one that is really in doubt is also marked `stalled`.
  *
  *     CHECKING -> RUNNING -> (ABORTING) -> UNKNOWN -> FINISHING -> DONE
  */
@@ -16,13 +17,12 @@ void transfer_begin(Controller *controller, Operation *op, const TransferKind *k
 void transfer_resume(Controller *controller, Operation *op, const TransferKind *kind);
 bool transfer_cancel(Controller *controller, Operation *op, GError **error);
 void transfer_ended(Controller *controller, const Operation *op);
-void transfer_clear(void *transfer);
 
 extern const StageHandler transfer_stages[STAGE_COUNT];
 extern const Field transfer_fields[];
 
 /* The members of an OperationDriver that all transfers share. */
-#define TRANSFER_DRIVER                                                                            \
+#define TRANSFER_OPERATION_HOOKS                                                                   \
     .tick = transfer_alarm_check, .cancel = transfer_cancel,                                       \
     .describe_alarm = transfer_alarm_describe, .stages = transfer_stages,                          \
-    .fields = transfer_fields, .data_size = sizeof(Transfer), .clear_data = transfer_clear
+    .fields = transfer_fields, .data_size = sizeof(Transfer)

@@ -53,34 +53,31 @@ void transfer_alarm_check(Controller *controller, Operation *op)
 
     /* A pause that has ended was somebody else's, so its alarm is withdrawn. */
     if (!paused && !controller_is_due(controller, transfer->alarm_ms)) {
-        g_clear_pointer(&transfer->alarm, g_free);
+        g_clear_pointer(&op->alarm, g_free);
         return;
     }
-    if (transfer->alarm)
+    if (op->alarm)
         return;
 
     g_autofree char *advice = advise(controller, op);
 
     if (paused) {
-        transfer->alarm = g_strdup_printf("the guest has been paused on %s for over %s; %s",
-                                          op->info.from, units_duration(MAX_PAUSE_MS).text, advice);
+        op->alarm = g_strdup_printf("the guest has been paused on %s for over %s; %s",
+                                    op->info.from, units_duration(MAX_PAUSE_MS).text, advice);
     } else {
-        transfer->alarm =
-            g_strdup_printf("it should have ended by now%s; %s",
-                            transfer->cancelled ? ", as it was cancelled" : "", advice);
+        op->alarm = g_strdup_printf("it should have ended by now%s; %s",
+                                    transfer->cancelled ? ", as it was cancelled" : "", advice);
     }
-    operation_alarm(controller, op, transfer->alarm);
+    operation_alarm(controller, op, op->alarm);
 }
 
 char *transfer_alarm_describe(const Controller *controller, const Operation *op)
 {
-    const Transfer *transfer = op->data;
-
-    if (!transfer->alarm && !op->stalled)
+    if (!op->alarm && !op->stalled)
         return NULL;
 
     g_autofree char *what = operation_info_describe(&op->info);
-    g_autofree char *advice = transfer->alarm ? g_strdup(transfer->alarm) : advise(controller, op);
+    g_autofree char *advice = op->alarm ? g_strdup(op->alarm) : advise(controller, op);
 
     return g_strdup_printf("#%" PRId64 ", %s: %s%s%s", op->info.id, what,
                            op->stalled ? op->info.detail : "", op->stalled ? "; " : "", advice);

@@ -38,7 +38,6 @@ typedef struct {
     int64_t deadline_ms; /* when it is to be aborted */
     int64_t alarm_ms;    /* if it is still open then, it needs a person */
     int64_t paused_ms;   /* since when the source has reported the VM as paused, or NEVER */
-    char *alarm;         /* what is wrong and what to do, or NULL */
     bool call_ended;     /* the libvirt call that began it is known to have returned */
     bool cancelled;
     bool overdue;     /* it has passed its deadline */

@@ -24,6 +24,7 @@ typedef struct {
     int migrations;   /* that are running in the whole cluster */
 } QueueScan;
 
+/* next_stages[] in operation.c lists the legal changes of stage. A timer stays due until reset. */
 typedef struct {
     EventType answer; /* the only type of event that ends the wait for a command in this stage */
     void (*on_answer)(Controller *controller, Operation *op, const Event *event);
@@ -58,7 +59,6 @@ struct OperationDriver {
     const StageHandler *stages; /* by Stage; only those in which it runs have handlers */
     const Field *fields;        /* the members of Operation.data that are stored */
     size_t data_size;
-    void (*clear_data)(void *data); /* frees what `fields` does not list; may be NULL */
 
     bool is_migration;     /* it counts against migration.per_host and migration.per_cluster */
     bool survives_restart; /* it may still begin if placerd restarted while it was queued */

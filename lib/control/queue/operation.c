@@ -36,8 +36,7 @@ void operation_free(Operation *op)
 {
     if (op->vm)
         op->vm->operation_count--;
-    if (op->driver->clear_data)
-        op->driver->clear_data(op->data);
+    g_free(op->alarm);
     field_clear(op->driver->fields, op->data);
     g_free(op->data);
     operation_info_clear(&op->info);

@@ -33,6 +33,7 @@ void planning_tick(Controller *controller)
     command->plan.policy = controller->config->policy;
     planning->awaited_id = command->id;
     planning->began_ms = controller->now.ms;
+    /* The checks above may have asked for a plan soon, and this is that plan. */
     planning->due_ms = controller->now.ms + controller->settings->interval_ms;
     planning->dirty = false;
     planning->outdated = false;

@@ -1,6 +1,5 @@
 #include "control/scheduler/problems.h"
 
-#include "planner/ledger/refusal.h"
 #include "planner/policy_api.h"
 
 static void keep_since(int64_t *since_ms, bool holds, int64_t now_ms)

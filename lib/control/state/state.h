@@ -158,6 +158,7 @@ struct Operation {
     int64_t awaited_id;  /* of the command whose answer it awaits, or 0 */
     int64_t asked_ms;    /* when that command was made */
     int64_t timer_ms;    /* when its stage's on_timer is called, or NEVER */
+    char *alarm;         /* what is wrong with it and what to do, or NULL */
     char *error;         /* from its command, or NULL */
     DomainStatus before; /* of the VM on its source, just before the operation began */
     bool stalled;        /* its outcome is unknown, and is not expected to be known soon */
@@ -198,8 +199,8 @@ typedef struct {
     bool dirty;         /* something has happened that may change the plan */
     int64_t began_ms;
     int64_t due_ms;
-    int64_t pass_ms;
-    int departures;
+    int64_t pass_ms; /* when the last plan began in which the policy made its periodic pass */
+    int departures;  /* of VMs since then */
     InventoryHost *last_target;
     GHashTable *logged; /* the keys of the problems that have been logged */
 } Planning;

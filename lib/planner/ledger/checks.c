@@ -391,6 +391,7 @@ static bool repeat_action(Ledger *ledger, const Action *action, Refusal *refusal
         return ledger_power_on(ledger, action->to, action->cause, refusal);
     if (action_kinds[action->type].power == POWER_CHANGE_OFF)
         return ledger_power_off(ledger, action->to, action->cause, refusal);
+    g_assert(action_kinds[action->type].has_vm);
     if (ledger->vms[action->vm].host != action->from && !ledger->vms[action->vm].in_flight)
         return refuse(refusal,
                       (Refusal){.code = REFUSAL_ELSEWHERE, .vm = action->vm, .host = action->from});
@@ -400,6 +401,7 @@ static bool repeat_action(Ledger *ledger, const Action *action, Refusal *refusal
     return record_move(ledger, &group, action->to, refusal);
 }
 
+/* Cooldowns, quiet hours and max_moves were weighed in the plan, so skip them as for an order. */
 bool ledger_repeat(Ledger *ledger, const Action *action, Refusal *refusal)
 {
     bool by_operator = ledger->by_operator;
