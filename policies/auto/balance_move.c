@@ -60,6 +60,7 @@ bool balance_move_make(Ledger *ledger, const BalanceMove *move)
     return false;
 }
 
+/* The loops over resources are the innermost ones of balancing, so they are unrolled. */
 static Partner make_partner(const Imbalance *imbalance, int from, int to)
 {
     const Deviation *a = &imbalance->hosts[from], *b = &imbalance->hosts[to];
@@ -69,6 +70,7 @@ static Partner make_partner(const Imbalance *imbalance, int from, int to)
     partner.max_gain = 0;
     partner.min_gain = balance_move_min_gain(imbalance, from, to);
     partner.per_cost = 1 / MAX(imbalance_price(imbalance, from, to), LOAD_EPSILON);
+#pragma GCC unroll 8
     for (Resource r = 0; r < RESOURCE_COUNT; r++) {
         double x = a->unit.of[r], y = b->unit.of[r];
         double slope = 2 * (x * a->distance.of[r] - y * b->distance.of[r]), curve = x * x + y * y;
@@ -81,7 +83,6 @@ static Partner make_partner(const Imbalance *imbalance, int from, int to)
     return partner;
 }
 
-/* This is the innermost loop of balancing, so it is unrolled. */
 static inline double gain_of(const Partner *partner, const Vector *amounts)
 {
     double gain = -0.0; /* unlike 0, the compiler may drop this from the sum */
@@ -150,8 +151,8 @@ static void try_moves_to(BalanceSearch *search, const Partner *partner)
 
     for (guint n = 0; n < vms->len; n++) {
         const MovableVm *entry = &g_array_index(vms, MovableVm, n);
-        double worth =
-            worth_of(partner, gain_of(partner, &entry->amounts), entry->cost, entry->count);
+        double gain = gain_of(partner, &entry->amounts);
+        double worth = gain > most ? worth_of(partner, gain, entry->cost, entry->count) : 0;
 
         if (worth > most) {
             most = worth;

@@ -69,8 +69,7 @@ HostUsage projection_usage(const Ledger *ledger, int host)
     HostUsage usage = {.cpu = projection_of(ledger)->hosts[host].demand,
                        .allocated_bytes = h->allocated_bytes};
 
-    for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        usage.used[r] = h->used[r];
+    memcpy(usage.used, h->used, sizeof usage.used);
     return usage;
 }
 
@@ -80,6 +79,7 @@ HostUsage projection_usage_with(const Ledger *ledger, int host, const MoveGroup 
 
     for (int n = 0; n < group->count; n++)
         demand_add(&usage.cpu, &projection_of(ledger)->vms[move_group_vm(group, n)], sign);
+#pragma GCC unroll 8
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         usage.used[r] += sign * group->demand[r];
     usage.allocated_bytes += sign * group->ordinary_bytes;
