@@ -85,9 +85,11 @@ static bool inspect_hardware(Collector *collector, GError **error)
     collector->facts = host_facts_inspect(collector->connection, error);
     if (!collector->facts)
         return false;
+    host_facts_read_kernel("/proc", collector->facts);
     collector->facts->cpu_speed = collector->cpu_speed;
     collector->inspected_ms = timing_now_ms();
     collector->lists_networks = collector->lists_pools = true;
+    collector->facts->secrets_known = collector->facts->nwfilters_known = true;
     return true;
 }
 
@@ -104,6 +106,11 @@ static GBytes *read_host_facts(Collector *collector, const char *const *shared_s
     facts->local_networks = networks_names(collector->local_networks);
     if (collector->lists_pools)
         collector->lists_pools = host_facts_list_pools(collector->connection, &facts->pools);
+    if (facts->secrets_known)
+        facts->secrets_known = host_facts_list_secrets(collector->connection, &facts->secrets);
+    if (facts->nwfilters_known)
+        facts->nwfilters_known =
+            host_facts_list_nwfilters(collector->connection, &facts->nwfilters);
     g_strfreev(facts->bridges);
     facts->bridges = host_facts_list_bridges();
     g_strfreev(facts->storage);

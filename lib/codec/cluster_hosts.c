@@ -1,11 +1,37 @@
 /* The `hosts` list of a cluster file. */
 #include "codec/cluster_parts.h"
+#include "model/cpu_set.h"
+#include "model/version.h"
 
 static const YamlTable hugepages_table = {
     YAML_FIELDS({YAML_KEY("page", yaml_size, HugepagePool, page_bytes), .required = true},
                 {YAML_KEY("total", yaml_size, HugepagePool, total_bytes), .required = true}),
     .size = sizeof(HugepagePool),
 };
+
+static const YamlTable numa_node_table = {
+    YAML_FIELDS({YAML_KEY("id", yaml_int, NumaNode, id), .required = true, .max = CPU_SET_SIZE - 1},
+                {YAML_KEY("memory", yaml_size, NumaNode, memory_bytes)},
+                {YAML_KEY("threads", cpu_set_type, NumaNode, threads)}),
+    .size = sizeof(NumaNode),
+    .destroy = (GDestroyNotify)numa_node_clear,
+};
+
+static bool read_version(const YamlFile *file, const YamlNode *node,
+                         const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
+{
+    if (node->kind != NODE_SCALAR || !version_parse(node->text, value))
+        return yaml_expected(file, node, "a version such as 7.2.0", error);
+    return true;
+}
+
+static void write_version(YamlWriter *writer, const YamlField *field G_GNUC_UNUSED,
+                          const void *value)
+{
+    yaml_write_string(writer, version_format(*(const int *)value).text);
+}
+
+static const YamlType version_type = {.read = read_version, .write = write_version};
 
 static void *create_facts(void)
 {
@@ -29,6 +55,15 @@ static const YamlTable facts_table = {
         {YAML_KEY("pools", yaml_strings, HostFacts, pools)},
         {YAML_KEY("storage", yaml_strings, HostFacts, storage)},
         {YAML_KEY("qemu_tls", yaml_bool, HostFacts, qemu_tls)},
+        {YAML_KEY("qemu_version", version_type, HostFacts, qemu_version)},
+        {YAML_KEY("libvirt_version", version_type, HostFacts, libvirt_version)},
+        {YAML_KEY("hypervisor_features", yaml_strings, HostFacts, hypervisor_features)},
+        {YAML_KEY("secrets", yaml_strings, HostFacts, secrets)},
+        {YAML_KEY("secrets_known", yaml_bool, HostFacts, secrets_known)},
+        {YAML_KEY("nwfilters", yaml_strings, HostFacts, nwfilters)},
+        {YAML_KEY("nwfilters_known", yaml_bool, HostFacts, nwfilters_known)},
+        {YAML_KEY("numa_nodes", yaml_array, HostFacts, numa_nodes), .table = &numa_node_table},
+        {YAML_KEY("default_hugepage", yaml_size, HostFacts, default_hugepage_bytes)},
         {YAML_KEY("hugepages", yaml_array, HostFacts, hugepages), .table = &hugepages_table}),
     .create = create_facts,
     .destroy = (GDestroyNotify)host_facts_unref,

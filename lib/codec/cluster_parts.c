@@ -1,5 +1,7 @@
 #include "codec/cluster_parts.h"
 
+#include "model/cpu_set.h"
+
 #include "base/strings.h"
 
 static bool read_time(const YamlFile *file, const YamlNode *node,
@@ -69,3 +71,22 @@ static void write_reference(YamlWriter *writer, const YamlField *field G_GNUC_UN
 }
 
 const YamlType host_reference_type = {.read = read_reference, .write = write_reference};
+
+static bool read_cpu_set(const YamlFile *file, const YamlNode *node,
+                         const YamlField *field G_GNUC_UNUSED, void *value, GError **error)
+{
+    CpuSet set;
+
+    if (node->kind != NODE_SCALAR || !cpu_set_parse(node->text, &set))
+        return yaml_expected(file, node, "numbers such as \"0-3,8\"", error);
+    g_free(*(char **)value);
+    *(char **)value = cpu_set_format(&set);
+    return true;
+}
+
+static void write_cpu_set(YamlWriter *writer, const YamlField *field, const void *value)
+{
+    yaml_string.write(writer, field, value);
+}
+
+const YamlType cpu_set_type = {.read = read_cpu_set, .write = write_cpu_set};

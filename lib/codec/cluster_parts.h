@@ -20,3 +20,4 @@ extern const YamlType cluster_time_type;   /* int64_t, ms since the epoch */
 
 extern const YamlTable cpu_model_table;
 extern const YamlTable forecast_table;
+extern const YamlType cpu_set_type; /* char *, as cpu_set_format() gives it */

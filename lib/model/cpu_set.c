@@ -73,7 +73,12 @@ bool cpu_set_parse(const char *text, CpuSet *set)
     return true;
 }
 
-static bool has(const CpuSet *set, int thread)
+void cpu_set_add(CpuSet *set, int thread)
+{
+    set_range(set, (Range){thread, thread}, true);
+}
+
+bool cpu_set_has(const CpuSet *set, int thread)
 {
     return set->words[thread / 64] >> (thread % 64) & 1;
 }
@@ -89,9 +94,9 @@ char *cpu_set_format(const CpuSet *set)
     for (int thread = 0; thread < end; thread++) {
         int first = thread;
 
-        if (!has(set, first))
+        if (!cpu_set_has(set, first))
             continue;
-        while (thread + 1 < end && has(set, thread + 1))
+        while (thread + 1 < end && cpu_set_has(set, thread + 1))
             thread++;
         g_string_append_printf(text, "%s%d", text->len > 0 ? "," : "", first);
         if (thread > first)

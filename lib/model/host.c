@@ -26,6 +26,14 @@ const Field host_facts_fields[] = {
     {FIELD("qemu_tls", FIELD_BOOL, HostFacts, qemu_tls)},
     {FIELD("pools", FIELD_STRINGS, HostFacts, pools)},
     {FIELD("storage", FIELD_STRINGS, HostFacts, storage)},
+    {FIELD("qemu_version", FIELD_INT, HostFacts, qemu_version)},
+    {FIELD("libvirt_version", FIELD_INT, HostFacts, libvirt_version)},
+    {FIELD("default_hugepage_bytes", FIELD_INT64, HostFacts, default_hugepage_bytes)},
+    {FIELD("hypervisor_features", FIELD_STRINGS, HostFacts, hypervisor_features)},
+    {FIELD("secrets", FIELD_STRINGS, HostFacts, secrets)},
+    {FIELD("secrets_known", FIELD_BOOL, HostFacts, secrets_known)},
+    {FIELD("nwfilters", FIELD_STRINGS, HostFacts, nwfilters)},
+    {FIELD("nwfilters_known", FIELD_BOOL, HostFacts, nwfilters_known)},
     {0},
 };
 
@@ -72,12 +80,27 @@ static void clear_facts(void *data)
     cpu_model_clear(&facts->cpu); /* first, because its features may be shared */
     field_clear(host_facts_fields, facts);
     g_clear_pointer(&facts->hugepages, g_array_unref);
+    g_clear_pointer(&facts->numa_nodes, g_array_unref);
 }
 
 void host_facts_unref(HostFacts *facts)
 {
     if (facts)
         g_atomic_rc_box_release_full(facts, clear_facts);
+}
+
+void numa_node_clear(NumaNode *node)
+{
+    g_clear_pointer(&node->threads, g_free);
+}
+
+void host_facts_add_node(HostFacts *facts, NumaNode node)
+{
+    if (!facts->numa_nodes) {
+        facts->numa_nodes = g_array_new(false, false, sizeof(NumaNode));
+        g_array_set_clear_func(facts->numa_nodes, (GDestroyNotify)numa_node_clear);
+    }
+    g_array_append_val(facts->numa_nodes, node);
 }
 
 HostSpec *host_spec_new(const char *name)

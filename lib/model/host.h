@@ -22,6 +22,12 @@ typedef struct {
     int64_t total_bytes;
 } HugepagePool;
 
+typedef struct {
+    int id;
+    int64_t memory_bytes; /* 0 for a node that has only processors */
+    char *threads;        /* from cpu_set_format(); NULL for a node that has only memory */
+} NumaNode;
+
 /* A host's hardware and capabilities, as its agent reports them. */
 typedef struct {
     char *uuid;
@@ -40,6 +46,19 @@ typedef struct {
     GStrv storage;        /* the shared_storage paths that exist on this host */
     GArray *hugepages;    /* of HugepagePool, or NULL */
     bool qemu_tls;        /* QEMU has certificates for migration */
+
+    /* Each of these is 0 or NULL if it is unknown. */
+    int qemu_version; /* major * 1,000,000 + minor * 1,000 + release */
+    int libvirt_version;
+    GArray *numa_nodes; /* of NumaNode */
+    int64_t default_hugepage_bytes;
+    GStrv hypervisor_features; /* the CPU features that KVM and QEMU can give a VM, sorted */
+
+    /* Each list is complete only if its flag is set. */
+    GStrv secrets; /* the UUID of each, and its usage id if it has one */
+    GStrv nwfilters;
+    bool secrets_known;
+    bool nwfilters_known;
 } HostFacts;
 
 extern const Field host_facts_fields[]; /* see vm_spec_fields */
@@ -102,6 +121,10 @@ HostFacts *host_facts_new(void);
 HostFacts *host_facts_ref(HostFacts *facts);
 void host_facts_unref(HostFacts *facts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostFacts, host_facts_unref)
+
+/* Takes over `node.threads`. */
+void host_facts_add_node(HostFacts *facts, NumaNode node);
+void numa_node_clear(NumaNode *node);
 
 void cpu_model_clear(CpuModel *cpu);
 

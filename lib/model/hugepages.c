@@ -23,6 +23,8 @@ int hugepages_find(const HostFacts *facts, int64_t page_bytes)
 {
     int found = -1;
 
+    if (page_bytes < 0 && facts && facts->default_hugepage_bytes > 0)
+        page_bytes = facts->default_hugepage_bytes;
     for (int n = 0; page_bytes != 0 && n < pool_count(facts); n++) {
         const HugepagePool *pool = pool_at(facts, n);
 

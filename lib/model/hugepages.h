@@ -11,7 +11,7 @@ int64_t hugepages_total_bytes(const HostFacts *facts);
 
 /*
  * The index in HostFacts.hugepages of the pool for VmNeeds.hugepage_bytes, or -1. Empty pools are
- * skipped, and the default page size is taken to be the smallest that has pages.
+ * skipped. If the host's default page size is unknown, it is the smallest that has pages.
  */
 int hugepages_find(const HostFacts *facts, int64_t page_bytes);
 

@@ -30,6 +30,9 @@ typedef struct {
     CpuModel cpu;
     int min_cpus;           /* one more than the highest host thread it is pinned to */
     char *pinned;           /* its dedicated host threads, from cpu_set_format(); or NULL */
+    char *bound_threads;    /* likewise, every host thread that a part of it is bound to */
+    char *bound_nodes;      /* likewise, the host NUMA nodes that its memory is bound to */
+    bool bound_strictly;    /* all its memory must come from `bound_nodes` */
     int64_t hugepage_bytes; /* the size of its pages; -1 for the host's default, 0 for none */
     GStrv networks;
     GStrv bridges;

@@ -7,6 +7,8 @@
 
 #define MAX_CPUS 65536
 #define MAX_FEATURE_LISTS 8
+#define MAX_NUMA_NODES 1024 /* the kernel's limit */
+#define MAX_VERSION 999999999
 
 #define STRINGS(message, field) wire_strings((message)->field, (message)->n_##field)
 
@@ -28,6 +30,18 @@ bool wire_check_range(const char *name, int64_t value, int64_t least, int64_t mo
            error_set(error, ERROR_INVALID,
                      "%s is %" PRId64 ", which is not between %" PRId64 " and %" PRId64, name,
                      value, least, most);
+}
+
+/* `text` may be NULL. */
+static bool decode_set(const char *name, const char *text, char **list, GError **error)
+{
+    CpuSet set;
+    if (!text)
+        return true;
+    if (!cpu_set_parse(text, &set))
+        return error_set(error, ERROR_INVALID, "%s is not a list such as 0-3,8", name);
+    *list = cpu_set_format(&set);
+    return true;
 }
 
 static GPtrArray *share_features(const Wire__Cpu *wire, GPtrArray *lists)
@@ -75,6 +89,26 @@ static CpuModel decode_cpu(const Wire__Cpu *wire, GPtrArray *feature_lists)
     };
 }
 
+static Wire__Facts__NumaNode encode_node(const NumaNode *node)
+{
+    Wire__Facts__NumaNode wire = WIRE__FACTS__NUMA_NODE__INIT;
+    wire.id = node->id;
+    wire.memory_bytes = node->memory_bytes;
+    wire.threads = node->threads;
+    return wire;
+}
+
+static bool decode_node(const Wire__Facts__NumaNode *wire, HostFacts *facts, GError **error)
+{
+    NumaNode node = {.id = wire->id, .memory_bytes = wire->memory_bytes};
+    if (!wire_check_range("a NUMA node's id", wire->id, 0, CPU_SET_SIZE - 1, error) ||
+        !wire_check_range("a NUMA node's memory_bytes", wire->memory_bytes, 0, PIB, error) ||
+        !decode_set("a NUMA node's threads", wire->threads, &node.threads, error))
+        return false;
+    host_facts_add_node(facts, node);
+    return true;
+}
+
 GBytes *wire_spec_encode_host(const HostFacts *facts)
 {
     Wire__Cpu cpu = encode_cpu(&facts->cpu);
@@ -95,6 +129,27 @@ GBytes *wire_spec_encode_host(const HostFacts *facts)
     WIRE_LEND_STRINGS(wire, bridges, facts->bridges);
     WIRE_LEND_STRINGS(wire, pools, facts->pools);
     WIRE_LEND_STRINGS(wire, storage, facts->storage);
+    wire.qemu_version = facts->qemu_version;
+    wire.has_qemu_version = facts->qemu_version > 0;
+    wire.libvirt_version = facts->libvirt_version;
+    wire.has_libvirt_version = facts->libvirt_version > 0;
+    wire.default_hugepage_bytes = facts->default_hugepage_bytes;
+    wire.has_default_hugepage_bytes = facts->default_hugepage_bytes > 0;
+    WIRE_LEND_STRINGS(wire, hypervisor_features, facts->hypervisor_features);
+    WIRE_LEND_STRINGS(wire, secrets, facts->secrets);
+    wire.has_secrets_known = wire.secrets_known = facts->secrets_known;
+    WIRE_LEND_STRINGS(wire, nwfilters, facts->nwfilters);
+    wire.has_nwfilters_known = wire.nwfilters_known = facts->nwfilters_known;
+
+    wire.n_numa_nodes = facts->numa_nodes ? facts->numa_nodes->len : 0;
+    g_autofree Wire__Facts__NumaNode *nodes = g_new(Wire__Facts__NumaNode, wire.n_numa_nodes);
+    g_autofree Wire__Facts__NumaNode **node_list =
+        g_new(Wire__Facts__NumaNode *, wire.n_numa_nodes);
+    for (size_t i = 0; i < wire.n_numa_nodes; i++) {
+        nodes[i] = encode_node(&g_array_index(facts->numa_nodes, NumaNode, i));
+        node_list[i] = &nodes[i];
+    }
+    wire.numa_nodes = node_list;
 
     wire.n_hugepages = facts->hugepages ? facts->hugepages->len : 0;
     g_autofree Wire__Facts__Hugepages *pools = g_new(Wire__Facts__Hugepages, wire.n_hugepages);
@@ -123,6 +178,11 @@ static bool check_host(const Wire__Facts *wire, GError **error)
             return false;
     }
     return wire_check_range("cpus", wire->cpus, 1, MAX_CPUS, error) &&
+           wire_check_range("numa_nodes", (int64_t)wire->n_numa_nodes, 0, MAX_NUMA_NODES, error) &&
+           wire_check_range("qemu_version", wire->qemu_version, 0, MAX_VERSION, error) &&
+           wire_check_range("libvirt_version", wire->libvirt_version, 0, MAX_VERSION, error) &&
+           wire_check_range("default_hugepage_bytes", wire->default_hugepage_bytes, 0, TIB,
+                            error) &&
            wire_check_range("memory_bytes", wire->memory_bytes, MIB, PIB, error);
 }
 
@@ -133,7 +193,7 @@ HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error)
     if (!wire || !check_host(wire, error))
         return NULL;
 
-    HostFacts *facts = host_facts_new();
+    g_autoptr(HostFacts) facts = host_facts_new();
     facts->uuid = g_strdup(wire->uuid);
     facts->boot_id = g_strdup(wire->boot_id);
     facts->cpus = wire->cpus;
@@ -149,13 +209,25 @@ HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error)
     facts->pools = STRINGS(wire, pools);
     facts->storage = STRINGS(wire, storage);
     facts->qemu_tls = wire->qemu_tls;
+    facts->qemu_version = wire->qemu_version;
+    facts->libvirt_version = wire->libvirt_version;
+    facts->default_hugepage_bytes = wire->default_hugepage_bytes;
+    facts->hypervisor_features = STRINGS(wire, hypervisor_features);
+    facts->secrets = STRINGS(wire, secrets);
+    facts->secrets_known = wire->secrets_known;
+    facts->nwfilters = STRINGS(wire, nwfilters);
+    facts->nwfilters_known = wire->nwfilters_known;
     if (wire->n_hugepages > 0)
         facts->hugepages = g_array_new(false, false, sizeof(HugepagePool));
     for (size_t i = 0; i < wire->n_hugepages; i++) {
         HugepagePool pool = {wire->hugepages[i]->page_bytes, wire->hugepages[i]->total_bytes};
         g_array_append_val(facts->hugepages, pool);
     }
-    return facts;
+    for (size_t i = 0; i < wire->n_numa_nodes; i++) {
+        if (!decode_node(wire->numa_nodes[i], facts, error))
+            return NULL;
+    }
+    return g_steal_pointer(&facts);
 }
 
 static Wire__Rule encode_rule(const Rule *rule)
@@ -190,6 +262,9 @@ static Wire__Spec encode_needs(const VmNeeds *needs)
     wire.cpu_mode = (Wire__Spec__CpuMode)needs->cpu_mode;
     wire.min_cpus = needs->min_cpus;
     wire.pinned = needs->pinned;
+    wire.bound_threads = needs->bound_threads;
+    wire.bound_nodes = needs->bound_nodes;
+    wire.has_bound_strictly = wire.bound_strictly = needs->bound_strictly;
     wire.hugepage_bytes = needs->hugepage_bytes;
     WIRE_LEND_STRINGS(wire, networks, needs->networks);
     WIRE_LEND_STRINGS(wire, bridges, needs->bridges);
@@ -208,6 +283,7 @@ static VmNeeds decode_needs(const Wire__Spec *wire, GPtrArray *feature_lists)
         .cpu_mode = (CpuMode)wire->cpu_mode,
         .cpu = decode_cpu(wire->cpu, feature_lists),
         .min_cpus = wire->min_cpus,
+        .bound_strictly = wire->bound_strictly,
         .hugepage_bytes = wire->hugepage_bytes,
         .networks = STRINGS(wire, networks),
         .bridges = STRINGS(wire, bridges),
@@ -254,15 +330,6 @@ static bool check_vm(const Wire__Spec *wire, GError **error)
            wire_check_range("hugepage_bytes", wire->hugepage_bytes, -1, PIB, error);
 }
 
-static bool decode_pinned(const char *text, VmNeeds *needs, GError **error)
-{
-    CpuSet threads;
-    if (!cpu_set_parse(text, &threads))
-        return error_set(error, ERROR_INVALID, "pinned is not a list of threads such as 0-3,8");
-    needs->pinned = cpu_set_format(&threads);
-    return true;
-}
-
 VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrArray *feature_lists,
                             GError **error)
 {
@@ -282,7 +349,9 @@ VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrAr
     spec->exclusive_disks = STRINGS(wire, exclusive_disks);
     spec->shareable_disks = STRINGS(wire, shareable_disks);
     spec->needs = decode_needs(wire, feature_lists);
-    if (wire->pinned && !decode_pinned(wire->pinned, &spec->needs, error))
+    if (!decode_set("pinned", wire->pinned, &spec->needs.pinned, error) ||
+        !decode_set("bound_threads", wire->bound_threads, &spec->needs.bound_threads, error) ||
+        !decode_set("bound_nodes", wire->bound_nodes, &spec->needs.bound_nodes, error))
         return NULL;
     if (wire->n_rules > 0)
         spec->rules = rule_array_new();

@@ -143,17 +143,28 @@ static bool read_hugepages(xmlNode *domain, VmNeeds *needs, GError **error)
     return true;
 }
 
-/* The host must have every thread that any part of the VM is pinned to. */
-static int count_threads_needed(xmlNode *domain)
+static CpuSet read_union(xmlNode *domain, const char *path)
 {
-    g_auto(GStrv) lists = xml_texts(domain, "vcpu/@cpuset | cputune/*/@cpuset");
-    int count = 0;
+    g_auto(GStrv) lists = xml_texts(domain, path);
+    CpuSet all = {0}, one;
     for (char **list = lists; list && *list; list++) {
-        CpuSet threads;
-        if (cpu_set_parse(*list, &threads))
-            count = MAX(count, cpu_set_end(&threads));
+        if (cpu_set_parse(*list, &one))
+            cpu_set_merge(&all, &one);
     }
-    return count;
+    return all;
+}
+
+/* The host must have every thread and NUMA node that any part of the VM is bound to. */
+static void read_bindings(xmlNode *domain, VmNeeds *needs)
+{
+    CpuSet threads = read_union(domain, "vcpu/@cpuset | cputune/*/@cpuset");
+    CpuSet nodes = read_union(domain, "numatune/*/@nodeset | devices/memory/source/nodemask");
+    needs->min_cpus = cpu_set_end(&threads);
+    needs->bound_threads = cpu_set_format(&threads);
+    needs->bound_nodes = cpu_set_format(&nodes);
+    needs->bound_strictly =
+        xml_node(domain, "numatune/memory[@nodeset]") &&
+        !xml_node(domain, "numatune/*[@mode='preferred' or @mode='interleave']");
 }
 
 static void count_vcpus_on(GHashTable *counts, xmlNode *element, const char *path, int vcpus)
@@ -234,7 +245,7 @@ static VmSpec *read_domain(xmlNode *domain, GError **error)
     spec->needs.virt_type = xml_text(domain, "@type");
     spec->needs.arch = xml_text(domain, "os/type/@arch");
     spec->needs.machine = xml_text(domain, "os/type/@machine");
-    spec->needs.min_cpus = count_threads_needed(domain);
+    read_bindings(domain, &spec->needs);
     spec->needs.pinned = read_pinned(domain, spec->vcpus);
     read_cpu(domain, &spec->needs);
     read_devices(domain, spec);

@@ -1,7 +1,9 @@
 #include "virt/host_facts.h"
 
 #include "base/units.h"
+#include "model/cpu_set.h"
 #include "virt/host_cpu.h"
+#include "virt/proc.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -34,6 +36,20 @@ static GArray *read_hugepages(xmlNode *root)
     return pools;
 }
 
+/* An offline thread is listed without a socket. */
+static NumaNode read_node(xmlNode *cell)
+{
+    g_autoptr(GPtrArray) cpus = xml_nodes(cell, "cpus/cpu[@socket_id]");
+    CpuSet threads = {0};
+    for (unsigned i = 0; i < cpus->len; i++) {
+        int64_t id = number_at(cpus->pdata[i], "@id");
+        if (id >= 0 && id < CPU_SET_SIZE)
+            cpu_set_add(&threads, (int)id);
+    }
+    return (NumaNode){(int)number_at(cell, "@id"), number_at(cell, "memory") * KIB,
+                      cpu_set_format(&threads)};
+}
+
 bool host_facts_read_capabilities(virConnect *connection, const char *xml, HostFacts *facts,
                                   GError **error)
 {
@@ -46,6 +62,9 @@ bool host_facts_read_capabilities(virConnect *connection, const char *xml, HostF
     facts->virt_types = xml_texts(root, "guest/arch/domain/@type");
     facts->machines = xml_texts(root, "guest/arch//machine | guest/arch//machine/@canonical");
     facts->hugepages = read_hugepages(root);
+    g_autoptr(GPtrArray) cells = xml_nodes(root, "host/topology/cells/cell");
+    for (unsigned i = 0; i < cells->len; i++)
+        host_facts_add_node(facts, read_node(cells->pdata[i]));
 
     xmlNode *cpu = xml_node(root, "host/cpu");
     if (cpu) {
@@ -67,10 +86,21 @@ HostFacts *host_facts_inspect(virConnect *connection, GError **error)
     g_autoptr(HostFacts) facts = host_facts_new();
     facts->cpus = (int)node.cpus;
     facts->memory_bytes = (int64_t)node.memory * KIB;
-    if (g_file_get_contents("/proc/sys/kernel/random/boot_id", &facts->boot_id, NULL, NULL))
-        g_strstrip(facts->boot_id);
+    unsigned long version = 0;
+    if (virConnectGetVersion(connection, &version) == 0)
+        facts->qemu_version = (int)version;
+    if (virConnectGetLibVersion(connection, &version) == 0)
+        facts->libvirt_version = (int)version;
     return host_facts_read_capabilities(connection, xml, facts, error) ? g_steal_pointer(&facts)
                                                                        : NULL;
+}
+
+void host_facts_read_kernel(const char *proc, HostFacts *facts)
+{
+    g_autofree char *path = g_build_filename(proc, "sys/kernel/random/boot_id", NULL);
+    if (g_file_get_contents(path, &facts->boot_id, NULL, NULL))
+        g_strstrip(facts->boot_id);
+    facts->default_hugepage_bytes = MAX(proc_number(proc, "meminfo", "Hugepagesize:"), 0) * KIB;
 }
 
 static char *text_in(const char *xml, const char *root, const char *path)
@@ -120,6 +150,37 @@ bool host_facts_list_pools(virConnect *connection, GStrv *names)
     for (int i = 0; i < count; i++) {
         add_name(names, virStoragePoolGetName(pools[i]));
         virStoragePoolFree(pools[i]);
+    }
+    strings_sort(*names);
+    return count >= 0;
+}
+
+bool host_facts_list_secrets(virConnect *connection, GStrv *names)
+{
+    g_clear_pointer(names, g_strfreev);
+    g_autofree virSecret **secrets = NULL;
+    int count = virConnectListAllSecrets(connection, &secrets, 0);
+    for (int i = 0; i < count; i++) {
+        char uuid[VIR_UUID_STRING_BUFLEN];
+        const char *usage = virSecretGetUsageID(secrets[i]);
+        if (virSecretGetUUIDString(secrets[i], uuid) == 0)
+            add_name(names, uuid);
+        if (usage && *usage)
+            add_name(names, usage);
+        virSecretFree(secrets[i]);
+    }
+    strings_sort(*names);
+    return count >= 0;
+}
+
+bool host_facts_list_nwfilters(virConnect *connection, GStrv *names)
+{
+    g_clear_pointer(names, g_strfreev);
+    g_autofree virNWFilter **filters = NULL;
+    int count = virConnectListAllNWFilters(connection, &filters, 0);
+    for (int i = 0; i < count; i++) {
+        add_name(names, virNWFilterGetName(filters[i]));
+        virNWFilterFree(filters[i]);
     }
     strings_sort(*names);
     return count >= 0;

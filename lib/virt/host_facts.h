@@ -10,6 +10,9 @@ HostFacts *host_facts_inspect(virConnect *connection, GError **error);
 bool host_facts_read_capabilities(virConnect *connection, const char *xml, HostFacts *facts,
                                   GError **error);
 
+/* Adds what libvirt does not give, from this machine's `proc`, which is "/proc". */
+void host_facts_read_kernel(const char *proc, HostFacts *facts);
+
 /*
  * The UUID in the host's SMBIOS tables, and the one that libvirt knows the host by, which differs
  * if libvirtd.conf sets `host_uuid`. Either may be NULL: libvirt needs dmidecode for the first.
@@ -20,6 +23,8 @@ bool host_facts_read_uuids(virConnect *connection, char **smbios_uuid, char **li
 /* Each replaces `names` with the active ones, sorted. On failure it is left empty. */
 bool host_facts_list_networks(virConnect *connection, GStrv *names);
 bool host_facts_list_pools(virConnect *connection, GStrv *names);
+bool host_facts_list_secrets(virConnect *connection, GStrv *names); /* UUIDs and usage ids */
+bool host_facts_list_nwfilters(virConnect *connection, GStrv *names);
 
 /* Lists this machine's network interfaces, except the taps that libvirt creates for VMs. */
 GStrv host_facts_list_bridges(void);

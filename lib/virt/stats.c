@@ -1,8 +1,7 @@
 #include "virt/stats.h"
 
 #include "base/units.h"
-
-#include <string.h>
+#include "virt/proc.h"
 
 #define BALLOON_FRESH_S 60
 #define MAX_CPU_FIELDS 16
@@ -109,24 +108,15 @@ static void read_cpu_time(virConnect *connection, HostCounters *host)
     host->cpu_total_ns = (int64_t)((busy_ns + idle_ns) & INT64_MAX);
 }
 
-/* The number after the first `label` in a file. */
-static int64_t labelled_number(const char *directory, const char *file, const char *label)
-{
-    g_autofree char *path = g_build_filename(directory, file, NULL);
-    g_autofree char *text = NULL;
-    const char *found = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
-    return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : -1;
-}
-
 HostCounters stats_read_host(virConnect *connection, const char *proc)
 {
-    int64_t available_kib = labelled_number(proc, "meminfo", "MemAvailable:");
+    int64_t available_kib = proc_number(proc, "meminfo", "MemAvailable:");
     HostCounters host = {
         .cpu_busy_ns = -1,
         .cpu_total_ns = -1,
         .memory_available_bytes = available_kib < 0 ? -1 : available_kib * KIB,
-        .cpu_stalled_us = labelled_number(proc, "pressure/cpu", "total="),
-        .memory_stalled_us = labelled_number(proc, "pressure/memory", "total="),
+        .cpu_stalled_us = proc_number(proc, "pressure/cpu", "total="),
+        .memory_stalled_us = proc_number(proc, "pressure/memory", "total="),
     };
     read_cpu_time(connection, &host);
     return host;

@@ -22,7 +22,6 @@ bool survey_host(virConnect *connection, HostSurvey *survey, GError **error)
 {
     if (!(survey->facts = host_facts_inspect(connection, error)))
         return false;
-    g_clear_pointer(&survey->facts->boot_id, g_free);
     virConnectGetLibVersion(connection, &survey->libvirt_version);
     virConnectGetVersion(connection, &survey->qemu_version);
     survey->qemu_gid = read_qemu_gid(connection);

@@ -8,7 +8,7 @@
 #include "virt/connection.h"
 
 typedef struct {
-    HostFacts *facts; /* as host_facts_inspect() gives them, less the boot id */
+    HostFacts *facts; /* as host_facts_inspect() gives them */
     char *hostname;
     unsigned long libvirt_version; /* major * 1,000,000 + minor * 1,000 + release; 0 if unknown */
     unsigned long qemu_version;

@@ -42,6 +42,7 @@ static const Member unlisted_in_vm[] = {
 static const Member unlisted_in_facts[] = {
     MEMBER(HostFacts, cpu.shared), /* says who owns the features */
     MEMBER(HostFacts, hugepages),  /* a list of structs, tested below */
+    MEMBER(HostFacts, numa_nodes), /* likewise */
     {0},
 };
 
@@ -370,6 +371,33 @@ START_TEST(hugepage_pools_survive_every_route)
 }
 END_TEST
 
+START_TEST(numa_nodes_survive_every_route)
+{
+    static const struct {
+        int id;
+        int64_t memory_bytes;
+        const char *threads;
+    } nodes[] = {{0, 8 * GIB, "0-3,8"}, {1, 0, "4-7"}, {4, GIB, NULL}};
+    g_autoptr(HostFacts) facts = create_facts();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++)
+        host_facts_add_node(
+            facts, (NumaNode){nodes[i].id, nodes[i].memory_bytes, g_strdup(nodes[i].threads)});
+    for (const Route *route = facts_subject.routes; route->name; route++) {
+        g_autoptr(HostFacts) back = run_route(route, facts);
+
+        ck_assert_uint_eq(back->numa_nodes->len, G_N_ELEMENTS(nodes));
+        for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++) {
+            const NumaNode *node = &g_array_index(back->numa_nodes, NumaNode, i);
+
+            ck_assert_int_eq(node->id, nodes[i].id);
+            ck_assert_int_eq(node->memory_bytes, nodes[i].memory_bytes);
+            ck_assert_pstr_eq(node->threads, nodes[i].threads);
+        }
+    }
+}
+END_TEST
+
 START_TEST(a_copy_outlives_the_shared_features_of_its_original)
 {
     g_autoptr(VmSpec) spec = create_vm();
@@ -390,4 +418,4 @@ END_TEST
 SUITE(model_fields, every_field_of_a_vm_survives_every_route,
       every_fact_of_a_host_survives_every_route, every_member_has_a_row,
       metadata_rules_survive_every_route, hugepage_pools_survive_every_route,
-      a_copy_outlives_the_shared_features_of_its_original)
+      numa_nodes_survive_every_route, a_copy_outlives_the_shared_features_of_its_original)

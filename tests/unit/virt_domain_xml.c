@@ -99,6 +99,32 @@ START_TEST(only_threads_that_a_vm_can_fill_are_exclusive)
 }
 END_TEST
 
+START_TEST(bindings_to_threads_and_nodes_are_read)
+{
+    static const struct {
+        const char *xml, *threads, *nodes;
+        bool strictly;
+    } cases[] = {
+        {"<numatune><memory mode='strict' placement='auto'/></numatune>", NULL, NULL, false},
+        {"<vcpu cpuset='0-3,^2'>2</vcpu><cputune><vcpupin vcpu='0' cpuset='8'/>"
+         "<emulatorpin cpuset='9'/><iothreadpin iothread='1' cpuset='20'/></cputune>",
+         "0-1,3,8-9,20", NULL, false},
+        {"<numatune><memory nodeset='1-3,^2'/></numatune>", NULL, "1,3", true},
+        {"<numatune><memory mode='preferred' nodeset='1'/></numatune>", NULL, "1", false},
+        {"<numatune><memnode cellid='0' mode='strict' nodeset='2'/></numatune>"
+         "<devices><memory model='dimm'><source><nodemask>5</nodemask></source></memory></devices>",
+         NULL, "2,5", false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *xml = g_strconcat(HEAD, cases[i].xml, "</domain>", NULL);
+        g_autoptr(VmSpec) spec = parse(xml);
+        ck_assert_pstr_eq(spec->needs.bound_threads, cases[i].threads);
+        ck_assert_pstr_eq(spec->needs.bound_nodes, cases[i].nodes);
+        ck_assert_int_eq(spec->needs.bound_strictly, cases[i].strictly);
+    }
+}
+END_TEST
+
 START_TEST(memory_has_libvirts_units)
 {
     static const struct {
@@ -375,9 +401,9 @@ START_TEST(amending_adds_missing_mac_addresses)
 END_TEST
 
 SUITE(virt_domain_xml, a_whole_domain_is_read, only_threads_that_a_vm_can_fill_are_exclusive,
-      memory_has_libvirts_units, blockers_are_named, bad_xml_is_refused_with_its_cause,
-      metadata_survives_libvirt, a_volume_counts_by_its_path, too_many_disks_are_refused,
-      a_device_is_known_by_all_its_persistent_names,
+      bindings_to_threads_and_nodes_are_read, memory_has_libvirts_units, blockers_are_named,
+      bad_xml_is_refused_with_its_cause, metadata_survives_libvirt, a_volume_counts_by_its_path,
+      too_many_disks_are_refused, a_device_is_known_by_all_its_persistent_names,
       a_writable_disk_has_one_name_however_it_is_spelt,
       a_local_network_is_a_blocker_whatever_its_name, amending_keeps_the_rest,
       amending_adds_missing_mac_addresses)

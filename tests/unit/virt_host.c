@@ -143,6 +143,35 @@ START_TEST(capabilities_are_read_and_the_model_expanded)
 }
 END_TEST
 
-SUITE(virt_host, absent_counters_are_not_zero, an_old_or_absurd_balloon_is_ignored,
-      only_a_shut_off_domain_counts_as_stopped, a_kernel_with_no_pressure_files_gives_none,
-      files_beneath_a_missing_mount_are_not_storage, capabilities_are_read_and_the_model_expanded)
+START_TEST(a_numa_node_may_lack_memory_or_threads)
+{
+    const char *xml =
+        "<capabilities><host><topology><cells num='3'>"
+        "<cell id='0'><memory unit='KiB'>2048</memory><cpus num='4'><cpu id='0' socket_id='0'/>"
+        "<cpu id='1' socket_id='0'/><cpu id='2'/><cpu id='8' socket_id='0'/></cpus></cell>"
+        "<cell id='1'><cpus num='1'><cpu id='4' socket_id='0'/></cpus></cell>"
+        "<cell id='4'><memory unit='KiB'>1024</memory><cpus num='0'/></cell>"
+        "</cells></topology></host></capabilities>";
+    static const struct {
+        int id;
+        int64_t memory_bytes;
+        const char *threads;
+    } expected[] = {{0, 2 * MIB, "0-1,8"}, {1, 0, "4"}, {4, MIB, NULL}};
+    g_autoptr(virConnect) connection = open_test_driver();
+    g_autoptr(HostFacts) facts = host_facts_new();
+    ck_assert(host_facts_read_capabilities(connection, xml, facts, NULL));
+
+    ck_assert_uint_eq(facts->numa_nodes->len, G_N_ELEMENTS(expected));
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
+        const NumaNode *node = &g_array_index(facts->numa_nodes, NumaNode, i);
+        ck_assert_int_eq(node->id, expected[i].id);
+        ck_assert_int_eq(node->memory_bytes, expected[i].memory_bytes);
+        ck_assert_pstr_eq(node->threads, expected[i].threads);
+    }
+}
+END_TEST
+
+SUITE(virt_host, a_numa_node_may_lack_memory_or_threads, absent_counters_are_not_zero,
+      an_old_or_absurd_balloon_is_ignored, only_a_shut_off_domain_counts_as_stopped,
+      a_kernel_with_no_pressure_files_gives_none, files_beneath_a_missing_mount_are_not_storage,
+      capabilities_are_read_and_the_model_expanded)
