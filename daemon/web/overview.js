@@ -112,7 +112,7 @@ function loadFigure(title, hosts, resource, capacity, describe) {
 /** @param {Status["failover"]} failover */
 function failoverFigure(failover) {
   if (!failover || failover.wanted === 0) {
-    return figure("Failover capacity", "–", failover ? "none is wanted" : "no plan yet");
+    return figure("Failover capacity", "–", failover ? "none is wanted" : "not known");
   }
   return figure("Failover capacity", format.count(failover.room, "host"), `${failover.wanted} wanted`,
     failover.room < failover.wanted ? "bad" : "plain");

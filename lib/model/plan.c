@@ -52,3 +52,14 @@ void plan_unref(Plan *plan)
     if (plan)
         g_atomic_rc_box_release_full(plan, clear_plan);
 }
+
+bool plan_knows_failover(const Plan *plan)
+{
+    for (int i = 0; plan && i < plan->snapshot->host_count; i++) {
+        HostState state = plan->snapshot->hosts[i].state;
+
+        if (state == HOST_UP || state == HOST_MAINTENANCE)
+            return true;
+    }
+    return false;
+}

@@ -38,3 +38,6 @@ Plan *plan_new(Snapshot *snapshot); /* empty, loads zero; references `snapshot` 
 Plan *plan_ref(Plan *plan);
 void plan_unref(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_unref)
+
+/* False for NULL, or if no host was reporting: `failover_capacity` is then 0, but means nothing. */
+bool plan_knows_failover(const Plan *plan);

@@ -103,14 +103,14 @@ static bool has_bridges(const Snapshot *world, int vm, int host)
     return true;
 }
 
-/* A VM that only one host suits is treated as suiting every host. */
-static bool suits_for_failover(const Snapshot *world, int vm, int host)
+/* A VM that only one host suits is not restarted. */
+static bool is_tied(const Snapshot *world, int vm)
 {
     int suited = 0;
 
     for (int other = 0; other < world->host_count; other++)
         suited += has_bridges(world, vm, other);
-    return suited <= 1 || has_bridges(world, vm, host);
+    return suited <= 1;
 }
 
 /* If the cluster has no pool at all, failover capacity goes by size alone. */
@@ -195,7 +195,7 @@ static bool may_restart_on(const Snapshot *world, const int *places, int vm)
     bool in_pool = is_in_pool(world, vm, host);
     int64_t room = in_pool ? pool_bytes(world, host) : limit_bytes(world, host);
 
-    if (!suits_for_failover(world, vm, host) || lacks_pool(world, vm, host, true))
+    if (!has_bridges(world, vm, host) || lacks_pool(world, vm, host, true))
         return false;
     for (int other = 0; other < world->vm_count; other++) {
         if (places[other] != host)
@@ -234,6 +234,7 @@ static bool restarts(const Snapshot *world, unsigned lost, int *places)
 
     for (int other = 0; other < world->vm_count; other++)
         if (places[other] == NO_HOST && world_at(world, other) != NO_HOST &&
+            !is_tied(world, other) &&
             (vm == NO_VM ||
              world->vms[other].spec->memory_bytes > world->vms[vm].spec->memory_bytes))
             vm = other;

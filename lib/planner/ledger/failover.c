@@ -68,6 +68,7 @@ static Failover *failover_new(Ledger *ledger)
         .ledger = ledger,
         .hosts = g_new0(FailoverHost, ledger->host_count),
         .suitability = suitability_new(ledger),
+        .tied = g_new(bool, ledger->vm_count),
         .retiring = NO_HOST,
         .weakest = NO_HOST,
         .page_samples = int_array_new(),
@@ -83,6 +84,9 @@ static Failover *failover_new(Ledger *ledger)
         .scratch = int_array_new(),
         .grouped = g_new0(bool, ledger->vm_count),
     };
+    for (int vm = 0; vm < ledger->vm_count; vm++)
+        failover->tied[vm] = suitability_is_local(ledger, vm, NULL) ||
+                             suitability_is_tied(failover->suitability, vm);
     failover_measure(failover);
     for (int host = ledger->host_count - 1; host >= 0; host--) {
         const LedgerHost *h = &ledger->hosts[host];
@@ -114,6 +118,7 @@ void failover_free(Failover *failover)
     g_free(failover->taken_pool_bytes);
     g_free(failover->rule_touched);
     g_free(failover->grouped);
+    g_free(failover->tied);
     g_free(failover->hosts);
     g_free(failover);
 }

@@ -1,8 +1,8 @@
 /*
  * Failover capacity (N+1, or N+k): whether any k up hosts could be lost and their VMs restarted on
  * the rest. It goes by allocation, and respects eligibility, hugepage pools, threads and hard
- * rules. A "yes" is always proved, by a bound or by a packing. The owning ledger reports every
- * change, so that repeated checks are cheap.
+ * rules. VMs that are tied to their host are left out. A "yes" is always proved, by a bound or by a
+ * packing. The owning ledger reports every change, so that repeated checks are cheap.
  */
 #pragma once
 

@@ -40,8 +40,12 @@ static void add_group(Failover *failover, int vm)
         affinity_group(ledger->rules, ledger->snapshot, vm, WAIVE_SOFT_RULES, true,
                        failover->scratch);
         for (guint i = 0; i < failover->scratch->len; i++) {
-            failover->grouped[g_array_index(failover->scratch, int, i)] = true;
-            add_member(failover, &group, g_array_index(failover->scratch, int, i));
+            int mate = g_array_index(failover->scratch, int, i);
+
+            if (failover->tied[mate])
+                continue;
+            failover->grouped[mate] = true;
+            add_member(failover, &group, mate);
         }
     }
     g_array_append_val(failover->groups, group);
@@ -66,18 +70,12 @@ void failover_list_groups(Failover *failover, const int *hosts, int count)
     g_array_set_size(failover->members, 0);
     for (int n = 0; n < count; n++)
         LEDGER_EACH_VM (failover->ledger, hosts[n], vm)
-            if (!has_rules || !failover->grouped[vm])
+            if (!failover->tied[vm] && (!has_rules || !failover->grouped[vm]))
                 add_group(failover, vm);
     for (guint i = 0; has_rules && i < failover->members->len; i++)
         failover->grouped[g_array_index(failover->members, int, i)] = false;
     g_array_sort(failover->groups, compare_groups);
     failover->work += failover->members->len;
-}
-
-static void update_affinity(Failover *failover, const RestartGroup *group, int host)
-{
-    for (int n = 0; failover->ledger->rules->count > 0 && n < group->count; n++)
-        affinity_put(failover->ledger->rules, member_at(failover, group, n), host);
 }
 
 static bool rules_allow(const RuleSet *rules, int vm, int host)
@@ -145,7 +143,8 @@ static void release(Failover *failover, const RestartGroup *group)
         if (failover->ledger->vms[vm].pinned)
             h->taken_pins = g_slist_remove(h->taken_pins, GINT_TO_POINTER(vm));
     }
-    update_affinity(failover, group, NO_HOST);
+    for (int n = 0; failover->ledger->rules->count > 0 && n < group->count; n++)
+        affinity_put(failover->ledger->rules, member_at(failover, group, n), NO_HOST);
 }
 
 /* Takes all that the group needs, so that release() can undo it. False if any is lacking. */
@@ -320,22 +319,30 @@ static bool pack_thoroughly(Failover *failover, RestartGroup *blocked)
     return false;
 }
 
+/* The rules no longer see a lost host's VMs, including those that are tied to it. */
+static void set_lost(Failover *failover, int host, bool lost)
+{
+    const Ledger *ledger = failover->ledger;
+
+    failover->hosts[host].lost = lost;
+    if (ledger->rules->count == 0)
+        return;
+    LEDGER_EACH_VM (ledger, host, vm)
+        affinity_put(ledger->rules, vm, lost ? NO_HOST : host);
+}
+
 bool failover_pack(Failover *failover, const int *lost, int count)
 {
     failover_list_groups(failover, lost, count);
     for (int n = 0; n < count; n++)
-        failover->hosts[lost[n]].lost = true;
-    for (guint n = 0; n < failover->groups->len; n++)
-        update_affinity(failover, group_at(failover, n), NO_HOST);
+        set_lost(failover, lost[n], true);
 
     guint placed = pack_greedily(failover);
     bool packed =
         placed == failover->groups->len || pack_thoroughly(failover, group_at(failover, placed));
 
-    for (guint n = 0; n < failover->groups->len; n++)
-        update_affinity(failover, group_at(failover, n), group_at(failover, n)->home);
     for (int n = 0; n < count; n++)
-        failover->hosts[lost[n]].lost = false;
+        set_lost(failover, lost[n], false);
     if (!packed) {
         g_array_set_size(failover->shortfall.lost, 0);
         g_array_append_vals(failover->shortfall.lost, lost, count);

@@ -38,6 +38,7 @@ struct Failover {
     Ledger *ledger;
     FailoverHost *hosts;
     Suitability *suitability;
+    bool *tied; /* for each VM: it could start on no other host, so no packing includes it */
     int retiring;
     int64_t work;
     int64_t renewed_at;
@@ -115,7 +116,7 @@ double failover_spare_bytes(const Failover *failover, int losses);
 /* Applies the bound to each VM size in turn, for `losses` among the hosts in `up`. */
 bool failover_sizes_are_covered(Failover *failover, const GArray *up, int losses, int64_t deadline);
 
-/* Sets Failover.groups to the VMs of some hosts, the largest first. */
+/* Sets Failover.groups to the VMs of some hosts that are not tied, the largest first. */
 void failover_list_groups(Failover *failover, const int *hosts, int count);
 
 /* Whether the lost hosts' VMs fit on the rest. Sets each group's target, or the shortfall. */

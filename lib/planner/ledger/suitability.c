@@ -1,6 +1,10 @@
 #include "planner/ledger/suitability.h"
 
 #include "planner/ledger/eligibility.h"
+#include "planner/ledger/ledger_private.h"
+
+/* How the blockers of VMs with a device of their host begin; see virt/domain_xml.c. */
+#define PASSTHROUGH_BLOCKER "has a passthrough"
 
 /* Hosts with the same facts. */
 typedef struct {
@@ -14,7 +18,7 @@ struct Suitability {
     GArray *host_classes; /* of HostClass */
     int *class_of_host;
     GPtrArray *vm_classes;
-    const VmClass **class_of_vm; /* NULL for a VM that may be restarted anywhere */
+    const VmClass **class_of_vm; /* NULL for a VM that is local or needs nothing */
 };
 
 static void append_word(GString *key, const char *word)
@@ -116,6 +120,19 @@ static bool needs_anything(const VmNeeds *needs)
            needs->networks || needs->bridges || needs->disks || needs->pools;
 }
 
+bool suitability_is_local(const Ledger *ledger, int vm, Refusal *refusal)
+{
+    GStrv blockers = ledger->snapshot->vms[vm].spec->needs.blockers;
+
+    for (char **blocker = blockers; blocker && *blocker; blocker++)
+        if (g_str_has_prefix(*blocker, PASSTHROUGH_BLOCKER))
+            return !refuse(refusal, (Refusal){.code = REFUSAL_BLOCKER,
+                                              .vm = vm,
+                                              .host = ledger->vms[vm].host,
+                                              .text = *blocker});
+    return !eligibility_has_shared_disks(ledger, vm, refusal);
+}
+
 static void classify_vms(Suitability *suitability)
 {
     const Ledger *ledger = suitability->ledger;
@@ -126,7 +143,7 @@ static void classify_vms(Suitability *suitability)
         const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
 
         if (ledger->vms[vm].stopped || !needs_anything(needs) ||
-            !eligibility_has_shared_disks(ledger, vm, NULL))
+            suitability_is_local(ledger, vm, NULL))
             continue;
         describe_vm(key, ledger->settings, needs);
 
@@ -137,7 +154,7 @@ static void classify_vms(Suitability *suitability)
         }
         if (ledger->vms[vm].host != NO_HOST && class->count++ == 0)
             class->vm = vm;
-        suitability->class_of_vm[vm] = class->tied ? NULL : class;
+        suitability->class_of_vm[vm] = class;
     }
 }
 
@@ -170,6 +187,11 @@ void suitability_free(Suitability *suitability)
     g_free(suitability->class_of_host);
     g_free(suitability->class_of_vm);
     g_free(suitability);
+}
+
+bool suitability_is_tied(const Suitability *suitability, int vm)
+{
+    return suitability && suitability->class_of_vm[vm] && suitability->class_of_vm[vm]->tied;
 }
 
 bool suitability_allows(const Suitability *suitability, int vm, int host)

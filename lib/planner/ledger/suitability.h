@@ -2,8 +2,8 @@
  * Which hosts have what each VM needs to be restarted: the platform, networks, shared storage and
  * threads. Hosts with the same facts are checked once, and so are VMs with the same needs.
  *
- * A VM that a local disk or another need ties to one host is treated as suiting every host. No plan
- * can give it a second host, and it must not cost the other VMs their N+1 capacity.
+ * A local disk, a passthrough device or another need may tie a VM to one host. No plan can give it
+ * a second host, so no N+1 capacity is kept for it.
  */
 #pragma once
 
@@ -22,6 +22,12 @@ typedef struct {
 /* Returns NULL if all hosts are alike. The functions below accept NULL. */
 Suitability *suitability_new(const Ledger *ledger);
 void suitability_free(Suitability *suitability);
+
+/* Whether the VM has a disk or a device that is its host's own. `refusal` may be NULL. */
+bool suitability_is_local(const Ledger *ledger, int vm, Refusal *refusal);
+
+/* Whether at most one host meets the VM's other needs. */
+bool suitability_is_tied(const Suitability *suitability, int vm);
 
 bool suitability_allows(const Suitability *suitability, int vm, int host);
 bool suitability_allows_all(const Suitability *suitability, int host);

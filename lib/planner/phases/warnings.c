@@ -67,6 +67,29 @@ static void warn_of_tied_vms(const Ledger *ledger, const VmClass *class)
     }
 }
 
+/* One warning covers them all, since a cluster may have no shared storage. */
+static void warn_of_local_vms(const Ledger *ledger)
+{
+    Refusal first, refusal;
+    int count = 0;
+
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        const LedgerVm *v = &ledger->vms[vm];
+
+        if (!v->stopped && v->host != NO_HOST && ledger->hosts[v->host].state == HOST_UP &&
+            suitability_is_local(ledger, vm, &refusal) && count++ == 0)
+            first = refusal;
+    }
+    if (count == 0)
+        return;
+
+    g_autofree char *why = refusal_text(ledger, &first);
+    g_autofree char *others = g_strdup_printf(" and %d more", count - 1);
+    warn(ledger,
+         "%s%s could not be restarted on another host, so failover capacity leaves %s out: %s",
+         ledger_vm_name(ledger, first.vm), count > 1 ? others : "", count > 1 ? "them" : "it", why);
+}
+
 /* The least of migration.bandwidth and both hosts' networks; INFINITY if none is given. */
 static double copy_rate(const Ledger *ledger, const Action *action)
 {
@@ -108,6 +131,8 @@ void warnings_write(const Ledger *ledger)
         if (ledger->pinned_count > 1)
             warn_of_shared_threads(ledger, host);
     }
+    if (ledger->settings->failover > 0)
+        warn_of_local_vms(ledger);
     for (guint n = 0; (class = suitability_vm_class(suitability, n)); n++)
         if (class->tied && class->count > 0)
             warn_of_tied_vms(ledger, class);
