@@ -120,6 +120,9 @@ static void print_summary(const Export *export)
     if (replay->part_time_vms > 0)
         output_line("VMs that ran for part of it: %d. For the rest they idle, but keep their room.",
                     replay->part_time_vms);
+    if (replay->stopped_vms > 0)
+        output_line("VMs that are stopped: %d. Their hosts are not powered off.",
+                    replay->stopped_vms);
     if (replay->waiting_vms > 0)
         output_line("VMs whose host cannot take them at the start: %d. They wait to be placed.",
                     replay->waiting_vms);
@@ -135,7 +138,7 @@ static void print_json(const Export *export)
     const Replay *replay = &export->replay;
     // clang-format off
     g_autoptr(json_t) summary = json_pack(
-        "{s:o, s:o, s:o, s:o, s:I, s:i, s:i, s:i, s:i, s:I}",
+        "{s:o, s:o, s:o, s:o, s:I, s:i, s:i, s:i, s:i, s:i, s:I}",
         "cluster", json_from_text(export->cluster_path),
         "trace", json_from_text(export->trace_path),
         "since", json_from_time(recording->since_ms),
@@ -144,6 +147,7 @@ static void print_json(const Export *export)
         "hosts", replay->cluster->host_count,
         "vms", replay->cluster->vm_count,
         "part_time_vms", replay->part_time_vms,
+        "stopped_vms", replay->stopped_vms,
         "waiting_vms", replay->waiting_vms,
         "rows", (json_int_t)replay->rows);
     // clang-format on

@@ -124,14 +124,21 @@ static VmSpec *find_spec(const ReplayBuilder *builder, const json_t *entry)
     return spec;
 }
 
-/* Counts each VM under its present name, which may differ from the recorded one. */
-static void count_names(const ReplayBuilder *builder)
+static void count_name(const ReplayBuilder *builder, const char *name)
 {
-    JSON_EACH (entry, json_object_get(builder->recording->names, "vms")) {
-        g_autoptr(VmSpec) spec = find_spec(builder, entry);
-        int count = GPOINTER_TO_INT(g_hash_table_lookup(builder->name_counts, spec->name));
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(builder->name_counts, name));
 
-        g_hash_table_insert(builder->name_counts, g_strdup(spec->name), GINT_TO_POINTER(count + 1));
+    g_hash_table_insert(builder->name_counts, g_strdup(name), GINT_TO_POINTER(count + 1));
+}
+
+/* Counts the VMs that exist, under their present names, and those that have been deleted. */
+static void count_names(const ReplayBuilder *builder, const Snapshot *present)
+{
+    for (int i = 0; i < present->vm_count; i++)
+        count_name(builder, present->vms[i].spec->name);
+    JSON_EACH (entry, json_object_get(builder->recording->names, "vms")) {
+        if (!g_hash_table_contains(builder->specs, json_get_text(entry, "uuid")))
+            count_name(builder, json_get_text(entry, "name"));
     }
 }
 
@@ -221,6 +228,8 @@ static bool read_vm_frame(int64_t wall_ms, const json_t *rows, void *context, GE
 
         if (!entry)
             return error_set(error, ERROR_FAILED, "the recording changed meanwhile; try again");
+        if (json_has_text(entry, "uuid", TRIAL_VM_UUID))
+            continue;
         if (index == NO_VM)
             index = add_vm(builder, entry, row);
 
@@ -240,6 +249,24 @@ static bool read_vm_frame(int64_t wall_ms, const json_t *rows, void *context, GE
     /* Frames before the first VM do not count, since the trace starts at its first row. */
     builder->frames += builder->vms->len > 0;
     return true;
+}
+
+/* A stopped VM has no load to record, but its definition keeps its host from being powered off. */
+static void add_stopped_vms(Replay *replay, const Snapshot *present)
+{
+    g_autoptr(GHashTable) ran = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (int i = 0; i < replay->cluster->vm_count; i++)
+        g_hash_table_add(ran, (char *)vm_spec_key(replay->cluster->vms[i].spec));
+    for (int i = 0; i < present->vm_count; i++) {
+        const Vm *vm = &present->vms[i];
+
+        if (vm->state != VM_STOPPED || g_hash_table_contains(ran, vm_spec_key(vm->spec)))
+            continue;
+        snapshot_add_vm(replay->cluster, vm_make(vm_spec_ref(vm->spec), vm->host))->state =
+            VM_STOPPED;
+        replay->stopped_vms++;
+    }
 }
 
 static ReplayBuilder builder_new(Replay *replay, const Recording *recording,
@@ -264,7 +291,7 @@ static ReplayBuilder builder_new(Replay *replay, const Recording *recording,
     for (int i = 0; i < present->vm_count; i++)
         g_hash_table_insert(builder.specs, (char *)vm_spec_key(present->vms[i].spec),
                             present->vms[i].spec);
-    count_names(&builder);
+    count_names(&builder, present);
     return builder;
 }
 
@@ -286,6 +313,7 @@ bool replay_make(Replay *replay, const Recording *recording, const Snapshot *pre
         return false;
     for (guint i = 0; i < builder.vms->len; i++)
         replay->part_time_vms += g_array_index(builder.vms, VmHistory, i).frames < builder.frames;
+    add_stopped_vms(replay, present);
     return replay->rows > 0 || error_set(error, ERROR_FAILED, "no VM ran in that period");
 }
 

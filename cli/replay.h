@@ -10,6 +10,7 @@ typedef struct {
     Snapshot *cluster; /* unshared */
     int64_t rows;
     int part_time_vms; /* that did not run throughout */
+    int stopped_vms;   /* that did not run at all */
     int waiting_vms;   /* whose first host is gone, or has no room for them at the start */
 } Replay;
 
