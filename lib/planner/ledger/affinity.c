@@ -303,10 +303,34 @@ static void warn_of_hosts(const BoundRule *bound, const Snapshot *snapshot, GPtr
         g_ptr_array_add(warnings, g_strdup_printf("rule %s matches no host", rule->name));
 }
 
+static bool has_same_members(const BoundRule *a, const BoundRule *b)
+{
+    return a->members->len == b->members->len && a->members->len > 0 &&
+           memcmp(a->members->data, b->members->data, a->members->len * sizeof(int)) == 0;
+}
+
+/* Members whose metadata disagrees on `across` make adjacent rules that differ only in that. */
+static void warn_of_disagreement(const BoundRule *before, const BoundRule *bound,
+                                 GPtrArray *warnings)
+{
+    const Rule *a = before->rule, *b = bound->rule;
+
+    if (a->type != RULE_APART || b->type != RULE_APART || g_strcmp0(a->name, b->name) != 0 ||
+        g_strcmp0(a->across, b->across) == 0 || !has_same_members(before, bound))
+        return;
+    g_ptr_array_add(warnings,
+                    g_strdup_printf("the members of rule %s disagree on \"across\", so all are "
+                                    "kept apart both by %s and by %s; tag them alike",
+                                    a->name, a->across ? a->across : "host",
+                                    b->across ? b->across : "host"));
+}
+
 void affinity_warn(const RuleSet *rules, const Snapshot *snapshot, GPtrArray *warnings)
 {
     for (int r = 0; r < rules->count; r++) {
         warn_of_vms(&rules->all[r], warnings);
         warn_of_hosts(&rules->all[r], snapshot, warnings);
+        if (r > 0)
+            warn_of_disagreement(&rules->all[r - 1], &rules->all[r], warnings);
     }
 }
