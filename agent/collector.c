@@ -1,17 +1,18 @@
 #include "agent/collector.h"
 
 #include "agent/domain_events.h"
+#include "agent/listings.h"
+#include "agent/qemu_queries.h"
 #include "agent/timing.h"
 #include "base/strings.h"
 #include "virt/disks.h"
-#include "virt/domain_job.h"
 #include "virt/domain_xml.h"
+#include "virt/host_cpu.h"
 #include "virt/host_facts.h"
 #include "virt/networks.h"
 #include "virt/pause.h"
+#include "virt/proc.h"
 #include "virt/transport.h"
-
-#include <time.h>
 
 #define XML_REREAD_SAMPLES 12 /* each VM's XML is read once in this many samples */
 #define HARDWARE_PERIOD_MS (5 * MINUTE_MS)
@@ -25,20 +26,23 @@ typedef struct {
 } KnownVm;
 
 struct Collector {
+    const char *uri;
     virConnect *connection;
     DomainEvents *domain_events;
+    QemuQueries *queries;
     double cpu_speed;
     const char *qemu_cert_dir;
     unsigned sample_count;
 
     HostFacts *facts;
     int64_t inspected_ms;
-    /* libvirtd logs each failure, so a failed listing waits for the next hardware inspection. */
-    bool lists_networks;
-    bool lists_pools;
+    int64_t hugepages_kib;        /* the size of all pools at that inspection */
+    bool hypervisor_cpu_is_fresh; /* it has been read since then */
+    Listings listings;
     GPtrArray *local_networks; /* of LocalNetwork; NULL if the listing failed */
 
-    GHashTable *vms; /* of KnownVm, by UUID */
+    GHashTable *vms;  /* of KnownVm, by UUID */
+    bool reconnected; /* in this sample, so events were lost, and every VM's XML is read again */
 };
 
 static void known_vm_free(void *vm)
@@ -52,65 +56,90 @@ static GHashTable *vm_table_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, known_vm_free);
 }
 
+static void disconnect(Collector *collector)
+{
+    g_clear_pointer(&collector->domain_events, domain_events_unwatch);
+    g_clear_pointer(&collector->connection, virConnectClose);
+}
+
+static bool reconnect(Collector *collector, GError **error)
+{
+    disconnect(collector);
+    collector->connection = virt_open(collector->uri, VIRT_READ_ONLY, error);
+    if (!collector->connection)
+        return false;
+    collector->domain_events = domain_events_watch(collector->connection);
+    collector->reconnected = true;
+    return true;
+}
+
 Collector *collector_open(const char *uri, double cpu_speed, const char *qemu_cert_dir,
                           GError **error)
 {
-    virConnect *connection = virt_open(uri, VIRT_READ_ONLY, error);
-    if (!connection)
-        return NULL;
-    Collector *collector = g_new0(Collector, 1);
-    collector->connection = connection;
-    collector->domain_events = domain_events_watch(connection);
+    g_autoptr(Collector) collector = g_new0(Collector, 1);
+    collector->uri = uri;
+    collector->queries = qemu_queries_new();
     collector->cpu_speed = cpu_speed;
     collector->qemu_cert_dir = qemu_cert_dir;
     collector->vms = vm_table_new();
-    return collector;
+    return reconnect(collector, error) ? g_steal_pointer(&collector) : NULL;
 }
 
 void collector_close(Collector *collector)
 {
-    domain_events_unwatch(collector->domain_events);
-    virConnectClose(collector->connection);
+    qemu_queries_free(collector->queries);
+    disconnect(collector);
     g_clear_pointer(&collector->facts, host_facts_unref);
     g_clear_pointer(&collector->local_networks, g_ptr_array_unref);
     g_hash_table_unref(collector->vms);
     g_free(collector);
 }
 
+/* A resized hugepage pool is inspected at once, or the difference would count as load. */
 static bool inspect_hardware(Collector *collector, GError **error)
 {
-    if (collector->facts && timing_now_ms() - collector->inspected_ms < HARDWARE_PERIOD_MS)
+    int64_t hugepages_kib = proc_number("/proc", "meminfo", "Hugetlb:");
+    if (collector->facts && hugepages_kib == collector->hugepages_kib &&
+        timing_now_ms() - collector->inspected_ms < HARDWARE_PERIOD_MS)
         return true;
-    g_clear_pointer(&collector->facts, host_facts_unref);
-    collector->facts = host_facts_inspect(collector->connection, error);
-    if (!collector->facts)
+
+    g_autoptr(HostFacts) before = collector->facts;
+    HostFacts *facts = collector->facts = host_facts_inspect(collector->connection, error);
+    if (!facts)
         return false;
-    host_facts_read_kernel("/proc", collector->facts);
-    collector->facts->cpu_speed = collector->cpu_speed;
+    host_facts_read_kernel("/proc", facts);
+    facts->cpu_speed = collector->cpu_speed;
+    /* The VM that these were read from may have left. */
+    if (before && before->qemu_version == facts->qemu_version &&
+        !cpu_model_difference(&before->cpu, &facts->cpu))
+        facts->hypervisor_features = g_steal_pointer(&before->hypervisor_features);
+    collector->hypervisor_cpu_is_fresh = false;
+    collector->hugepages_kib = hugepages_kib;
     collector->inspected_ms = timing_now_ms();
-    collector->lists_networks = collector->lists_pools = true;
-    collector->facts->secrets_known = collector->facts->nwfilters_known = true;
     return true;
 }
 
-static GBytes *read_host_facts(Collector *collector, const char *const *shared_storage)
+static bool read_listings(Collector *collector, GError **error)
 {
+    Listings *listings = &collector->listings;
     HostFacts *facts = collector->facts;
-    if (collector->lists_networks)
-        collector->lists_networks =
-            host_facts_list_networks(collector->connection, &facts->networks);
+    if (listings_read(listings, collector->connection, facts)) {
+        if (!reconnect(collector, error))
+            return false;
+        listings_retry(listings);
+        listings_read(listings, collector->connection, facts);
+    }
     g_clear_pointer(&collector->local_networks, g_ptr_array_unref);
-    if (collector->lists_networks)
+    if (listings->states[LISTING_NETWORKS] == LISTING_WORKS)
         collector->local_networks = networks_list_local(collector->connection);
     g_strfreev(facts->local_networks);
     facts->local_networks = networks_names(collector->local_networks);
-    if (collector->lists_pools)
-        collector->lists_pools = host_facts_list_pools(collector->connection, &facts->pools);
-    if (facts->secrets_known)
-        facts->secrets_known = host_facts_list_secrets(collector->connection, &facts->secrets);
-    if (facts->nwfilters_known)
-        facts->nwfilters_known =
-            host_facts_list_nwfilters(collector->connection, &facts->nwfilters);
+    return true;
+}
+
+static GBytes *finish_facts(const Collector *collector, const char *const *shared_storage)
+{
+    HostFacts *facts = collector->facts;
     g_strfreev(facts->bridges);
     facts->bridges = host_facts_list_bridges();
     g_strfreev(facts->storage);
@@ -120,12 +149,14 @@ static GBytes *read_host_facts(Collector *collector, const char *const *shared_s
 }
 
 /* Fails with ERROR_INVALID if the XML cannot be read, or the daemon would reject the spec. */
-static GBytes *read_full_spec(const Collector *collector, virDomain *domain, const char *blocker,
+static GBytes *read_full_spec(Collector *collector, virDomain *domain, const char *blocker,
                               GError **error)
 {
     g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
     if (!spec)
         return NULL;
+    if (!collector->hypervisor_cpu_is_fresh && spec->needs.cpu_mode != CPU_MODE_PASSTHROUGH)
+        collector->hypervisor_cpu_is_fresh = host_cpu_read_hypervisor(domain, collector->facts);
     networks_add_blocker(collector->local_networks, spec);
     if (blocker)
         strings_add(&spec->needs.blockers, blocker);
@@ -138,7 +169,7 @@ static GBytes *read_full_spec(const Collector *collector, virDomain *domain, con
 }
 
 /* One invalid VM, such as one defined with petabytes, must not stop the whole host's reports. */
-static GBytes *read_spec(const Collector *collector, virDomain *domain, const char *blocker,
+static GBytes *read_spec(Collector *collector, virDomain *domain, const char *blocker,
                          GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -153,48 +184,46 @@ static GBytes *read_spec(const Collector *collector, virDomain *domain, const ch
     return placeholder ? wire_spec_encode_vm(placeholder) : NULL;
 }
 
-/* A libvirtd that dies at a switch-over leaves its domain paused "for migration" with no job. */
-static bool is_stranded(virDomain *domain)
-{
-    DomainJob job;
-    return domain_job_read(domain, &job, NULL) && job.kind == DOMAIN_JOB_NONE;
-}
-
 /* A pause for a libvirt job, such as a snapshot, ends with that job and is not a blocker. */
-static void check_pause(virDomain *domain, const VmCounters *counters, KnownVm *vm)
+static void check_pause(const VmCounters *counters, const QemuAnswer *qemu, KnownVm *vm)
 {
-    vm->has_run |= counters->state == VM_RUNNING;
-    if (counters->state != VM_PAUSED ||
-        (pause_is_for_job(counters->libvirt_state, counters->libvirt_reason) &&
-         !is_stranded(domain)))
-        return;
-    vm->has_run = vm->has_run || pause_has_used_disks(domain);
-    vm->pause_blocker =
-        pause_blocker(counters->libvirt_state, counters->libvirt_reason, vm->has_run);
+    vm->has_run |= counters->state == VM_RUNNING || qemu->used_disks;
+    if (counters->state == VM_PAUSED &&
+        (!pause_is_for_job(counters->libvirt_state, counters->libvirt_reason) || qemu->stranded))
+        vm->pause_blocker =
+            pause_blocker(counters->libvirt_state, counters->libvirt_reason, vm->has_run);
 }
 
-static bool add_vm(const Collector *collector, const virDomainStatsRecord *record,
-                   GHashTable *changed, GHashTable *seen, Sample *sample, GError **error)
+static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHashTable *changed,
+                   GHashTable *seen, Sample *sample, GError **error)
 {
-    VmCounters counters = stats_read_vm(record, time(NULL));
+    VmCounters counters = stats_read_vm(record, 0);
+    QemuAnswer qemu = qemu_queries_answer(collector->queries, counters.uuid);
+    counters.delay_ns = qemu.delay_ns;
+    counters.resident_bytes = qemu.resident_bytes;
+    counters.touched_bytes = qemu.touched_bytes;
+
     const KnownVm *known = g_hash_table_lookup(collector->vms, counters.uuid);
     bool same = known && known->id == counters.id;
     bool due = (g_str_hash(counters.uuid) + collector->sample_count) % XML_REREAD_SAMPLES == 0 ||
-               g_hash_table_contains(changed, counters.uuid);
+               collector->reconnected || g_hash_table_contains(changed, counters.uuid);
 
     KnownVm vm = {
         .id = counters.id,
-        .arrived = !counters.in_transit || (same && known->arrived) || is_stranded(record->dom),
+        .arrived = !counters.in_transit || (same && known->arrived) || qemu.stranded,
         .has_run = same && known->has_run,
     };
-    check_pause(record->dom, &counters, &vm);
+    check_pause(&counters, &qemu, &vm);
     vm.spec = same && !due && vm.pause_blocker == known->pause_blocker
                   ? g_bytes_ref(known->spec)
                   : read_spec(collector, record->dom, vm.pause_blocker, error);
     if (!vm.spec)
         return false;
     g_hash_table_insert(seen, g_strdup(counters.uuid), g_memdup2(&vm, sizeof vm));
-    SampledVm sampled = {counters, !vm.arrived, g_bytes_ref(vm.spec), false};
+    SampledVm sampled = {.counters = counters,
+                         .incoming = !vm.arrived,
+                         .unresponsive = qemu.unresponsive,
+                         .spec = g_bytes_ref(vm.spec)};
     g_array_append_val(sample->vms, sampled);
     return true;
 }
@@ -214,6 +243,7 @@ static bool read_vms(Collector *collector, StatsRecords *records, Sample *sample
     }
     g_hash_table_unref(collector->vms);
     collector->vms = g_steal_pointer(&seen);
+    collector->reconnected = false;
     return true;
 }
 
@@ -237,9 +267,10 @@ static bool mark_autostart(const Collector *collector, Sample *sample, GError **
     return count >= 0 || virt_error(error, "cannot list the guests that have autostart");
 }
 
-Sample *collector_sample(Collector *collector, const char *const *shared_storage, GError **error)
+Sample *collector_sample(Collector *collector, const char *const *shared_storage,
+                         int64_t qemu_wait_ms, GError **error)
 {
-    if (!inspect_hardware(collector, error))
+    if (!inspect_hardware(collector, error) || !read_listings(collector, error))
         return NULL;
     collector->sample_count++;
 
@@ -251,8 +282,9 @@ Sample *collector_sample(Collector *collector, const char *const *shared_storage
     sample->counted_us = (began_us + timing_now_us()) / 2;
     if (!records)
         return NULL;
-    sample->facts = read_host_facts(collector, shared_storage);
+    qemu_queries_run(collector->queries, records, qemu_wait_ms);
     if (!read_vms(collector, records, sample, error) || !mark_autostart(collector, sample, error))
         return NULL;
+    sample->facts = finish_facts(collector, shared_storage);
     return g_steal_pointer(&sample);
 }

@@ -49,6 +49,7 @@ static Wire__Guest encode_vm(SampledVm *vm, GBytes *sent_spec)
     wire.spec = lend_bytes(vm->spec);
     wire.state = (Wire__Guest__State)vm->counters.state;
     wire.has_incoming = wire.incoming = vm->incoming;
+    wire.has_unresponsive = wire.unresponsive = vm->unresponsive;
     wire.has_autostart = wire.autostart = vm->autostart;
     SET_IF_MEASURED(wire, vm->counters, id);
     SET_IF_MEASURED(wire, vm->counters, cpu_ns);

@@ -7,6 +7,7 @@
 typedef struct {
     VmCounters counters;
     bool incoming;
+    bool unresponsive;
     GBytes *spec; /* from wire_spec_encode_vm() */
     bool autostart;
 } SampledVm;

@@ -48,7 +48,8 @@ static Sample *collect(const Sampler *sampler, Collector **collector,
             collector_open(sampler->uri, sampler->cpu_speed, sampler->qemu_cert_dir, error);
     if (!*collector)
         return NULL;
-    g_autoptr(Sample) sample = collector_sample(*collector, shared_storage, error);
+    g_autoptr(Sample) sample =
+        collector_sample(*collector, shared_storage, sampler->timeout_ms / 3, error);
     if (!sample) {
         g_clear_pointer(collector, collector_close);
         return NULL;

@@ -205,6 +205,7 @@ static void report_vm(Report *report, const Wire__Guest *wire, const DecodedVm *
     if (vm->state == VM_STOPPED)
         return;
     vm->incoming = wire->incoming;
+    vm->unresponsive = wire->unresponsive;
     vm->memory_used_bytes = memory_in_use(wire, after->spec);
     if (!before || before->id != after->id)
         return;

@@ -11,8 +11,9 @@ typedef struct {
     VmState state;
     bool incoming; /* the receiving end of a migration that has not switched over */
     bool autostart;
-    double cpu_used;  /* threads of this host's speed */
-    double cpu_delay; /* likewise */
+    bool unresponsive; /* its QEMU does not answer libvirt */
+    double cpu_used;   /* threads of this host's speed */
+    double cpu_delay;  /* likewise */
     int64_t memory_used_bytes;
 } VmSample;
 

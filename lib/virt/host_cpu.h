@@ -8,5 +8,12 @@
 /* The result has only the features that the element lists explicitly. */
 CpuModel host_cpu_read(xmlNode *cpu);
 
-/* Adds the features that the element's named model implies, if libvirt knows it. Blocks. */
-void host_cpu_expand(virConnect *connection, xmlNode *cpu, const char *arch, CpuModel *model);
+/* Adds the features that the element's named model implies; false if unknown. Blocks. */
+bool host_cpu_expand(virConnect *connection, xmlNode *cpu, const char *arch, CpuModel *model);
+
+/*
+ * Sets `facts->hypervisor_features`, and returns true, if the domain is defined with a plain
+ * host-model CPU. A read-only connection may not ask for the domain capabilities, but libvirt
+ * expands such a definition to the same CPU. Blocks.
+ */
+bool host_cpu_read_hypervisor(virDomain *domain, HostFacts *facts);

@@ -3,16 +3,16 @@
 #include "base/units.h"
 #include "virt/proc.h"
 
+#include <string.h>
+
 #define BALLOON_FRESH_S 60
 #define MAX_CPU_FIELDS 16
 
 StatsRecords *stats_fetch(virConnect *connection, GError **error)
 {
-    unsigned groups = VIR_DOMAIN_STATS_STATE | VIR_DOMAIN_STATS_CPU_TOTAL |
-                      VIR_DOMAIN_STATS_BALLOON | VIR_DOMAIN_STATS_VCPU;
     StatsRecords *records = NULL;
-    if (virConnectGetAllDomainStats(connection, groups, &records,
-                                    VIR_CONNECT_GET_ALL_DOMAINS_STATS_NOWAIT) < 0) {
+    if (virConnectGetAllDomainStats(connection, VIR_DOMAIN_STATS_STATE | VIR_DOMAIN_STATS_CPU_TOTAL,
+                                    &records, 0) < 0) {
         virt_error(error, "cannot list the guests");
         return NULL;
     }
@@ -83,6 +83,19 @@ VmCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s)
     return vm;
 }
 
+/* The I/O threads are asked for because libvirt always asks QEMU for them, balloon or not. */
+bool stats_ask_qemu(virDomain *domain, int64_t now_s, VmCounters *counters)
+{
+    unsigned groups = VIR_DOMAIN_STATS_STATE | VIR_DOMAIN_STATS_BALLOON | VIR_DOMAIN_STATS_VCPU |
+                      VIR_DOMAIN_STATS_IOTHREAD;
+    g_autoptr(StatsRecords) records = NULL;
+    if (virDomainListGetStats((virDomain *[]){domain, NULL}, groups, &records,
+                              VIR_CONNECT_GET_ALL_DOMAINS_STATS_NOWAIT) < 1)
+        return false;
+    *counters = stats_read_vm(records[0], now_s);
+    return true;
+}
+
 static void read_cpu_time(virConnect *connection, HostCounters *host)
 {
     virNodeCPUStats fields[MAX_CPU_FIELDS];
@@ -108,13 +121,36 @@ static void read_cpu_time(virConnect *connection, HostCounters *host)
     host->cpu_total_ns = (int64_t)((busy_ns + idle_ns) & INT64_MAX);
 }
 
+/* A line of a kstat file has a name, the code of a type, and the value. */
+static int64_t kstat_value(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    char *value = NULL;
+    if (!line)
+        return -1;
+    g_ascii_strtoll(line + strlen(label), &value, 10);
+    return g_ascii_strtoll(value, NULL, 10);
+}
+
+/* ZFS shrinks its cache to `c_min` when memory is short, yet the kernel counts it all as used. */
+static int64_t reclaimable_arc_bytes(const char *proc)
+{
+    g_autofree char *path = g_build_filename(proc, "spl/kstat/zfs/arcstats", NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return 0;
+    int64_t size = kstat_value(text, "\nsize "), least = kstat_value(text, "\nc_min ");
+    return least >= 0 && size > least && size <= PIB ? size - least : 0;
+}
+
 HostCounters stats_read_host(virConnect *connection, const char *proc)
 {
     int64_t available_kib = proc_number(proc, "meminfo", "MemAvailable:");
     HostCounters host = {
         .cpu_busy_ns = -1,
         .cpu_total_ns = -1,
-        .memory_available_bytes = available_kib < 0 ? -1 : available_kib * KIB,
+        .memory_available_bytes =
+            available_kib < 0 ? -1 : available_kib * KIB + reclaimable_arc_bytes(proc),
         .cpu_stalled_us = proc_number(proc, "pressure/cpu", "total="),
         .memory_stalled_us = proc_number(proc, "pressure/memory", "total="),
     };

@@ -10,7 +10,7 @@
 typedef struct {
     int64_t cpu_busy_ns;
     int64_t cpu_total_ns;
-    int64_t memory_available_bytes;
+    int64_t memory_available_bytes; /* including what ZFS can free of its cache */
     int64_t cpu_stalled_us;
     int64_t memory_stalled_us;
 } HostCounters;
@@ -31,9 +31,15 @@ typedef struct {
 typedef virDomainStatsRecordPtr StatsRecords; /* an array, which ends in NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StatsRecords, virDomainStatsRecordListFree)
 
-/* Returns a record for every domain, stopped ones too. Does not wait for a busy domain. */
+/* Returns the state and CPU time of every domain, stopped ones too. It asks no QEMU anything. */
 StatsRecords *stats_fetch(virConnect *connection, GError **error);
 VmCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s);
+
+/*
+ * Reads one domain's state, run-queue delay and memory. It does not wait for a domain that is busy
+ * with another call, but never returns while that domain's QEMU is frozen.
+ */
+bool stats_ask_qemu(virDomain *domain, int64_t now_s, VmCounters *counters);
 
 /* Memory and pressure come from `proc`, which is "/proc", since libvirt has neither. */
 HostCounters stats_read_host(virConnect *connection, const char *proc);

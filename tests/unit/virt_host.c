@@ -2,6 +2,8 @@
 #include "suite.h"
 
 #include "base/units.h"
+#include "model/hugepages.h"
+#include "tests/unit/daemon_site.h"
 #include "virt/host_facts.h"
 #include "virt/stats.h"
 
@@ -97,6 +99,46 @@ START_TEST(a_kernel_with_no_pressure_files_gives_none)
 }
 END_TEST
 
+static void write_file(const char *folder, const char *name, const char *text)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    ck_assert(g_mkdir_with_parents(parent, 0700) == 0 && g_file_set_contents(path, text, -1, NULL));
+}
+
+START_TEST(the_zfs_cache_is_available_memory_down_to_its_minimum)
+{
+    static const struct {
+        int64_t size, expected;
+    } cases[] = {{100 * GIB, 98 * GIB}, {GIB, 2 * GIB}};
+    g_autoptr(virConnect) connection = open_test_driver();
+    g_autoptr(Site) proc = site_new();
+    write_file(proc, "meminfo", "MemAvailable:    2097152 kB\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strdup_printf(
+            "9 1 0x01 4 1088 5 6\nname     type data\nhdr_size 4    7\nc_min    4    4294967296\n"
+            "size     4    %" G_GINT64_FORMAT "\nl2_size  4    9\n",
+            cases[i].size);
+        write_file(proc, "spl/kstat/zfs/arcstats", text);
+        ck_assert_int_eq(stats_read_host(connection, proc).memory_available_bytes,
+                         cases[i].expected);
+    }
+}
+END_TEST
+
+START_TEST(the_default_hugepage_is_the_kernels_and_not_the_smallest)
+{
+    static const HugepagePool pools[] = {{2 * MIB, GIB}, {GIB, 8 * GIB}};
+    g_autoptr(Site) proc = site_new();
+    g_autoptr(HostFacts) facts = host_facts_new();
+    facts->hugepages = g_array_new(false, false, sizeof(HugepagePool));
+    g_array_append_vals(facts->hugepages, pools, G_N_ELEMENTS(pools));
+    write_file(proc, "meminfo", "HugePages_Total:   8\nHugepagesize:    1048576 kB\n");
+    host_facts_read_kernel(proc, facts);
+    ck_assert_int_eq(hugepages_find(facts, -1), 1);
+}
+END_TEST
+
 START_TEST(files_beneath_a_missing_mount_are_not_storage)
 {
     static const struct {
@@ -171,7 +213,9 @@ START_TEST(a_numa_node_may_lack_memory_or_threads)
 }
 END_TEST
 
-SUITE(virt_host, a_numa_node_may_lack_memory_or_threads, absent_counters_are_not_zero,
+SUITE(virt_host, the_zfs_cache_is_available_memory_down_to_its_minimum,
+      the_default_hugepage_is_the_kernels_and_not_the_smallest,
+      a_numa_node_may_lack_memory_or_threads, absent_counters_are_not_zero,
       an_old_or_absurd_balloon_is_ignored, only_a_shut_off_domain_counts_as_stopped,
       a_kernel_with_no_pressure_files_gives_none, files_beneath_a_missing_mount_are_not_storage,
       capabilities_are_read_and_the_model_expanded)

@@ -1,0 +1,198 @@
+#include "agent/qemu_queries.h"
+
+#include "agent/timing.h"
+#include "base/units.h"
+#include "virt/domain_job.h"
+#include "virt/pause.h"
+
+#include <time.h>
+
+/*
+ * libvirtd takes five calls at once from a connection, and one must remain for the collector. The
+ * limit also keeps a host full of frozen VMs from tying up all of libvirtd's own threads.
+ */
+#define THREADS 4
+
+#define UNRESPONSIVE_MS (5 * SECOND_MS)
+
+/* One QEMU process. Reference counted: the table holds one, and its open query another. */
+typedef struct {
+    QemuQueries *queries;
+    int id;
+    virDomain *domain;  /* while a query is queued or running, and otherwise NULL */
+    unsigned round;     /* in which that query, or the last, was queued */
+    int64_t running_ms; /* when it began to run, or 0 */
+    QemuAnswer answer;
+} Process;
+
+/* Reference counted: each open query holds one, since it may outlive the collector. */
+struct QemuQueries {
+    GThreadPool *pool;
+    GHashTable *processes; /* of Process, by UUID */
+
+    GMutex lock; /* guards the rest, and every Process */
+    GCond answered;
+    unsigned round;
+    int open_in_round;
+};
+
+static const QemuAnswer no_answer = {.delay_ns = -1, .resident_bytes = -1, .touched_bytes = -1};
+
+static void clear_queries(void *data)
+{
+    QemuQueries *queries = data;
+    g_mutex_clear(&queries->lock);
+    g_cond_clear(&queries->answered);
+}
+
+/* Whether another client's call, or libvirt's own start of the VM, has long been waiting on QEMU.
+ */
+static bool keeps_libvirt_waiting(virDomain *domain, const VmCounters *counters)
+{
+    virDomainControlInfo control;
+    if (virDomainGetControlInfo(domain, &control, 0) < 0)
+        return false;
+    if (control.state == VIR_DOMAIN_CONTROL_ERROR)
+        return control.details == VIR_DOMAIN_CONTROL_ERROR_REASON_MONITOR;
+
+    bool starting = counters->libvirt_state == VIR_DOMAIN_PAUSED &&
+                    counters->libvirt_reason == VIR_DOMAIN_PAUSED_STARTING_UP;
+    return control.stateTime >= UNRESPONSIVE_MS &&
+           (control.state == VIR_DOMAIN_CONTROL_OCCUPIED || starting);
+}
+
+/* A libvirtd that dies at a switch-over leaves its domain paused "for migration" with no job. */
+static bool is_stranded(virDomain *domain, const VmCounters *counters)
+{
+    DomainJob job;
+    return pause_is_for_job(counters->libvirt_state, counters->libvirt_reason) &&
+           domain_job_read(domain, &job, NULL) && job.kind == DOMAIN_JOB_NONE;
+}
+
+/* Updates the previous `answer`. Blocks for as long as QEMU is frozen. */
+static void ask(virDomain *domain, QemuAnswer *answer)
+{
+    VmCounters counters;
+    answer->delay_ns = -1;
+    if (!stats_ask_qemu(domain, time(NULL), &counters))
+        return;
+
+    /* libvirt leaves this figure out if the domain is busy. Any other question would then wait. */
+    bool busy = counters.resident_bytes < 0;
+    bool paused = counters.state == VM_PAUSED;
+    answer->delay_ns = counters.delay_ns;
+    answer->resident_bytes = counters.resident_bytes;
+    answer->touched_bytes = counters.touched_bytes;
+    answer->unresponsive = busy && keeps_libvirt_waiting(domain, &counters);
+    answer->stranded = busy ? paused && answer->stranded : is_stranded(domain, &counters);
+    if (paused && !busy && !answer->used_disks)
+        answer->used_disks = pause_has_used_disks(domain);
+}
+
+static void run_query(void *data, void *unused G_GNUC_UNUSED)
+{
+    Process *process = data;
+    QemuQueries *queries = process->queries;
+
+    g_mutex_lock(&queries->lock);
+    virDomain *domain = process->domain;
+    QemuAnswer answer = process->answer;
+    process->running_ms = timing_now_ms();
+    g_mutex_unlock(&queries->lock);
+
+    ask(domain, &answer);
+    virDomainFree(domain);
+
+    g_mutex_lock(&queries->lock);
+    process->answer = answer;
+    process->domain = NULL;
+    process->running_ms = 0;
+    if (process->round == queries->round && --queries->open_in_round == 0)
+        g_cond_signal(&queries->answered);
+    g_mutex_unlock(&queries->lock);
+    g_atomic_rc_box_release(process);
+    g_atomic_rc_box_release_full(queries, clear_queries);
+}
+
+static GHashTable *process_table_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_atomic_rc_box_release);
+}
+
+QemuQueries *qemu_queries_new(void)
+{
+    QemuQueries *queries = g_atomic_rc_box_new0(QemuQueries);
+    queries->pool = g_thread_pool_new(run_query, NULL, THREADS, false, NULL);
+    queries->processes = process_table_new();
+    g_mutex_init(&queries->lock);
+    g_cond_init(&queries->answered);
+    return queries;
+}
+
+void qemu_queries_free(QemuQueries *queries)
+{
+    g_thread_pool_free(queries->pool, false, false);
+    g_hash_table_unref(queries->processes);
+    g_atomic_rc_box_release_full(queries, clear_queries);
+}
+
+/* Returns a new reference. */
+static Process *obtain_process(QemuQueries *queries, const char *uuid, int id)
+{
+    Process *known = g_hash_table_lookup(queries->processes, uuid);
+    if (known && known->id == id)
+        return g_atomic_rc_box_acquire(known);
+
+    Process *process = g_atomic_rc_box_new(Process);
+    *process = (Process){.id = id, .answer = no_answer};
+    return process;
+}
+
+static void queue_query(QemuQueries *queries, Process *process, virDomain *domain)
+{
+    virDomainRef(domain);
+    process->domain = domain;
+    process->round = queries->round;
+    queries->open_in_round++;
+    process->queries = g_atomic_rc_box_acquire(queries);
+    g_thread_pool_push(queries->pool, g_atomic_rc_box_acquire(process), NULL);
+}
+
+void qemu_queries_run(QemuQueries *queries, StatsRecords *records, int64_t wait_ms)
+{
+    int64_t end_us = g_get_monotonic_time() + wait_ms * 1000;
+    GHashTable *active = process_table_new();
+
+    g_mutex_lock(&queries->lock);
+    queries->round++;
+    queries->open_in_round = 0;
+    for (StatsRecords *record = records; *record; record++) {
+        VmCounters vm = stats_read_vm(*record, 0);
+        if (vm.state == VM_STOPPED)
+            continue;
+        Process *process = obtain_process(queries, vm.uuid, vm.id);
+        g_hash_table_insert(active, g_strdup(vm.uuid), process);
+        process->answer.delay_ns = -1;
+        if (!process->domain)
+            queue_query(queries, process, (*record)->dom);
+    }
+    while (queries->open_in_round > 0 &&
+           g_cond_wait_until(&queries->answered, &queries->lock, end_us))
+        continue;
+    g_mutex_unlock(&queries->lock);
+    g_hash_table_unref(queries->processes);
+    queries->processes = active;
+}
+
+QemuAnswer qemu_queries_answer(QemuQueries *queries, const char *uuid)
+{
+    const Process *process = g_hash_table_lookup(queries->processes, uuid);
+    if (!process)
+        return no_answer;
+
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&queries->lock);
+    QemuAnswer answer = process->answer;
+    answer.unresponsive |=
+        process->running_ms != 0 && timing_now_ms() - process->running_ms >= UNRESPONSIVE_MS;
+    return answer;
+}

@@ -1,0 +1,31 @@
+/*
+ * Asks libvirt the questions that it passes on to a VM's QEMU. A frozen QEMU never answers, and
+ * the call cannot be cancelled, so these run on a few threads of their own, one at a time for each
+ * VM. Only the collector's thread calls these functions.
+ */
+#pragma once
+
+#include "virt/stats.h"
+
+typedef struct QemuQueries QemuQueries;
+
+/* The latest that is known of one QEMU process. A figure that is not known is -1. */
+typedef struct {
+    int64_t delay_ns; /* known only if it was read in the latest round */
+    int64_t resident_bytes;
+    int64_t touched_bytes;
+    bool stranded;   /* it is paused for a libvirt job that no longer exists */
+    bool used_disks; /* found out only while it is paused */
+    bool unresponsive;
+} QemuAnswer;
+
+QemuQueries *qemu_queries_new(void);
+void qemu_queries_free(QemuQueries *queries); /* does not wait for calls that are stuck */
+
+/*
+ * Begins a round: asks about each active domain whose last query has ended, and waits up to
+ * `wait_ms` for those answers. Forgets the domains that are not in `records`.
+ */
+void qemu_queries_run(QemuQueries *queries, StatsRecords *records, int64_t wait_ms);
+
+QemuAnswer qemu_queries_answer(QemuQueries *queries, const char *uuid);
