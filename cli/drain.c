@@ -55,8 +55,9 @@ static void print_plan(const json_t *check)
 
 static bool check_drain(const Cli *cli, const CliQuery *query, json_t *params, GError **error)
 {
-    g_autoptr(json_t) check =
-        cli_query_run(cli, query, "/v1/drain/check", query_drain, params, error);
+    g_autoptr(json_t) check = query->cluster
+                                  ? cli_query_run(cli, query, NULL, query_drain, params, error)
+                                  : client_post(cli, "/v1/drain/check", json_incref(params), error);
     size_t blockers = json_array_size(json_object_get(check, "blockers"));
 
     if (!cli_print(cli, check, print_plan))
@@ -82,9 +83,9 @@ static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **e
     g_autofree char *blocker = watch->wait ? NULL : show_blocker(status);
     watch_note(watch, blocker);
 
-    g_autoptr(json_t) check = watch->wait
-                                  ? drain_wait(watch, params, json_get_text(status, "time"), error)
-                                  : watch_get(watch, "/v1/drain/check", json_incref(params), error);
+    g_autoptr(json_t) check =
+        watch->wait ? drain_wait(watch, params, json_get_text(status, "time"), error)
+                    : watch_post_query(watch, "/v1/drain/check", json_incref(params), error);
     if (check && watch->wait && !*error)
         cli_progress(cli, "Done: no VM runs on %s.", names);
     if (check && cli->json)

@@ -15,6 +15,7 @@
 typedef struct {
     Watch *watch;
     json_t *params;
+    GHashTable *hosts; /* the names in `params` */
     const char *since;
     json_t *check;
     int64_t idle_since_ms;
@@ -22,11 +23,7 @@ typedef struct {
 
 static bool is_drained(const Drain *drain, const char *name)
 {
-    JSON_EACH (host, json_object_get(drain->params, "hosts")) {
-        if (g_strcmp0(json_string_value(host), name) == 0)
-            return true;
-    }
-    return false;
+    return name && g_hash_table_contains(drain->hosts, name);
 }
 
 static bool touches(const Drain *drain, const json_t *operation)
@@ -152,7 +149,8 @@ static bool poll_drain(Drain *drain, GError **error)
         drain->idle_since_ms = g_get_monotonic_time() / 1000;
         return true;
     }
-    drain->check = watch_get(drain->watch, "/v1/drain/check", json_incref(drain->params), error);
+    drain->check =
+        watch_post_query(drain->watch, "/v1/drain/check", json_incref(drain->params), error);
     if (!drain->check)
         return false;
 
@@ -163,8 +161,11 @@ static bool poll_drain(Drain *drain, GError **error)
 
 json_t *drain_wait(Watch *watch, json_t *params, const char *since, GError **error)
 {
-    Drain drain = {watch, params, since, NULL, g_get_monotonic_time() / 1000};
+    g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
+    Drain drain = {watch, params, hosts, since, NULL, g_get_monotonic_time() / 1000};
 
+    JSON_EACH (host, json_object_get(params, "hosts"))
+        g_hash_table_add(hosts, (char *)json_string_value(host));
     while (poll_drain(&drain, error) && watch_pause(watch, error))
         continue;
     return drain.check;

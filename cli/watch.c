@@ -37,14 +37,16 @@ bool watch_pause(Watch *watch, GError **error)
     return true;
 }
 
-json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error)
+typedef json_t *ClientCall(const Cli *cli, const char *path, json_t *params, GError **error);
+
+static json_t *ask(Watch *watch, ClientCall *call, const char *path, json_t *params, GError **error)
 {
     g_autoptr(json_t) kept = params;
     int64_t give_up_us = g_get_monotonic_time() + (watch->wait ? RESTART_TIMEOUT_US : 0);
 
     do {
         g_autoptr(GError) failure = NULL;
-        json_t *answer = client_get(watch->cli, path, json_incref(kept), &failure);
+        json_t *answer = call(watch->cli, path, json_incref(kept), &failure);
 
         if (answer)
             return answer;
@@ -55,6 +57,16 @@ json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error
         watch_note(watch, "placerd does not answer; waiting for it to come back");
     } while (watch_pause(watch, error));
     return NULL;
+}
+
+json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error)
+{
+    return ask(watch, client_get, path, params, error);
+}
+
+json_t *watch_post_query(Watch *watch, const char *path, json_t *params, GError **error)
+{
+    return ask(watch, client_post, path, params, error);
 }
 
 void watch_note(Watch *watch, const char *text)

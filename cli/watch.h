@@ -28,6 +28,9 @@ bool watch_begin(Watch *watch, const Cli *cli, GError **error);
 /* As client_get(), but waits for a daemon that is restarting. */
 json_t *watch_get(Watch *watch, const char *path, json_t *params, GError **error);
 
+/* Likewise, for a query whose parameters may be too long for a URL. It must change nothing. */
+json_t *watch_post_query(Watch *watch, const char *path, json_t *params, GError **error);
+
 /* Sleeps until the next poll. Fails once --timeout has run out. */
 bool watch_pause(Watch *watch, GError **error);
 

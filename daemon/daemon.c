@@ -39,14 +39,18 @@ bool daemon_reload(Daemon *daemon, DaemonConfig *config, GError **error)
     return true;
 }
 
+/*
+ * Flushing the store runs the loop, so everything that could begin new work is stopped before it.
+ * The connections close last, so that a request that was accepted gets its answer.
+ */
 bool daemon_stop(Daemon *daemon)
 {
-    bool idle = loop_stop(daemon->loop);
+    bool idle = !daemon->api || api_stop(daemon->api);
+    idle = loop_stop(daemon->loop) && idle;
     idle = doctor_close(daemon->doctor) && idle;
+    idle = (!daemon->recorder || recorder_stop(daemon->recorder)) && idle;
     idle = loop_flush(daemon->loop) && idle;
-    if (daemon->recorder)
-        idle = recorder_stop(daemon->recorder) && idle;
-    g_clear_pointer(&daemon->api, api_stop);
+    g_clear_pointer(&daemon->api, api_close);
     loop_close(daemon->loop);
     g_free(daemon);
     return idle;

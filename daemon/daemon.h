@@ -15,6 +15,6 @@ bool daemon_reload(Daemon *daemon, DaemonConfig *config, GError **error);
 
 /*
  * Call with the libuv loop stopped; it ends when it is next run. Stores what is left and frees the
- * daemon. Returns false if threads are left in calls that cannot be interrupted.
+ * daemon. Returns false if threads were left running, in a long call or a plan.
  */
 bool daemon_stop(Daemon *daemon);

@@ -37,7 +37,12 @@ paths:
   /v1/status:
     get:
       operationId: status
-      summary: Hosts, open operations and what is unresolved
+      summary: Hosts, open operations and what is unresolved; the parameters choose among the hosts
+      parameters:
+        - {name: host, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {type: string, enum: [up, maintenance, excluded, "off", unknown]}}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
       responses:
         "200":
           description: The current state
@@ -50,6 +55,11 @@ paths:
       summary: The VMs, by name
       parameters:
         - {name: host, in: query, schema: {type: string}}
+        - {name: name, in: query, description: A name or a pattern such as web*, schema: {type: string}}
+        - {name: state, in: query, schema: {type: string, enum: [running, paused, stopped, waiting, unknown]}}
+        - {name: tag, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
       responses:
         "200":
           description: The VMs
@@ -59,9 +69,11 @@ paths:
   /v1/operations:
     get:
       operationId: operations
-      summary: Open operations; with a parameter, the matching ones that have ended too
+      summary: Open operations; with batch or since, the matching ones that have ended too
       parameters:
         - {name: batch, in: query, schema: {type: integer, minimum: 1}}
+        - {name: vm, in: query, schema: {type: string}}
+        - {name: host, in: query, schema: {type: string}}
         - {$ref: "#/components/parameters/since"}
       responses:
         "200": {$ref: "#/components/responses/Operations"}
@@ -85,6 +97,9 @@ paths:
       summary: Submitted VMs
       parameters:
         - {name: id, in: query, schema: {type: integer, minimum: 1}}
+        - {name: state, in: query, schema: {type: string, enum: [waiting, starting, started, failed, cancelled]}}
+        - {name: after, in: query, description: The next of the previous page, schema: {type: integer, minimum: 1}}
+        - {$ref: "#/components/parameters/limit"}
       responses:
         "200":
           description: The requests
@@ -243,6 +258,25 @@ paths:
       parameters:
         - {name: hosts, in: query, required: true, schema: {type: array, items: {type: string}}}
         - {name: stopped, in: query, schema: {type: boolean}}
+      responses:
+        "200":
+          description: The plan, with `stopped` and `blockers`
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Plan"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: drainCheckMany
+      summary: The same, for more hosts than a URL holds. It changes nothing.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [hosts]
+              properties:
+                hosts: {type: array, items: {type: string}}
+                stopped: {type: boolean}
       responses:
         "200":
           description: The plan, with `stopped` and `blockers`
@@ -476,6 +510,10 @@ paths:
 
 components:
   parameters:
+    after:
+      {name: after, in: query, description: The next of the previous page, schema: {type: string}}
+    limit:
+      {name: limit, in: query, description: The most to list; all if absent, schema: {type: integer, minimum: 1}}
     since:
       {name: since, in: query, description: A time or a duration such as 2h, schema: {type: string}}
     until:
@@ -581,6 +619,7 @@ components:
                  pause_reason, quiet, hold, leadership, alarms, hosts, operations, proposals,
                  unresolved, warnings, failover, counts, estimates]
       properties:
+        next: {type: string, description: Present if the limit left some out}
         version: {type: string}
         time: {type: string, format: date-time}
         uptime_s: {type: number, nullable: true}
@@ -687,6 +726,7 @@ components:
       required: [vms]
       properties:
         vms: {type: array, items: {$ref: "#/components/schemas/Vm"}}
+        next: {type: string, description: Present if the limit left some out}
     Vm:
       type: object
       required: [name, uuid, host, state, vcpus, memory_bytes, cpu_used, memory_used_bytes, movable]
@@ -714,6 +754,7 @@ components:
       required: [requests]
       properties:
         requests: {type: array, items: {$ref: "#/components/schemas/Request"}}
+        next: {type: integer, description: Present if the limit left some out}
     Request:
       type: object
       required: [id, vm, uuid, vcpus, memory_bytes, template, state, host, detail, submitted, ended,

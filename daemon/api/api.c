@@ -44,10 +44,18 @@ Api *api_start(Loop *loop, Doctor *doctor, GError **error)
     if (start_control(api, loop, doctor, error) && start_read_only(api, loop, doctor, error))
         return api;
     api_stop(api);
+    api_close(api);
     return NULL;
 }
 
-void api_stop(Api *api)
+bool api_stop(Api *api)
+{
+    bool idle = !api->control || http_server_stop(api->control);
+
+    return (!api->read_only || http_server_stop(api->read_only)) && idle;
+}
+
+void api_close(Api *api)
 {
     if (api->socket_path)
         unlink(api->socket_path);

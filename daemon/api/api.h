@@ -14,5 +14,11 @@ typedef struct Api Api;
  */
 Api *api_start(Loop *loop, Doctor *doctor, GError **error);
 
-/* Call after loop_flush(). Closes the connections and removes the socket. */
-void api_stop(Api *api);
+/*
+ * From now on no handler runs, and every new request is answered as busy. Returns false if threads
+ * were left running.
+ */
+bool api_stop(Api *api);
+
+/* Call once the doctor and the store have answered. Closes the connections and the socket. */
+void api_close(Api *api);

@@ -1,6 +1,13 @@
 #include "daemon/api/call.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <microhttpd.h>
+#include <unistd.h>
+
+#define THREADS_PER_LANE 2
+#define LANES 3 /* queries, request bodies and domain XML */
+#define CLOSE_GRACE_MS 100
 
 static const struct {
     unsigned status;
@@ -14,7 +21,12 @@ static const struct {
 
 Reply reply_text(const char *media_type, char *text)
 {
-    return (Reply){MHD_HTTP_OK, media_type, g_bytes_new_take(text, strlen(text))};
+    return (Reply){MHD_HTTP_OK, media_type, .body = g_bytes_new_take(text, strlen(text))};
+}
+
+Reply reply_stream(const char *media_type, BodyWriter write)
+{
+    return (Reply){MHD_HTTP_OK, media_type, .write = write};
 }
 
 Reply reply_json(json_t *value)
@@ -46,9 +58,14 @@ Reply reply_busy(const char *message)
     return reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, "busy", message);
 }
 
+Reply reply_stopping(void)
+{
+    return reply_busy("placerd is stopping");
+}
+
 void call_end(Call *call, Reply reply)
 {
-    g_assert(!call->reply.body);
+    g_assert(call->reply.status == 0);
     call->reply = reply;
     call->ended(call);
 }
@@ -63,50 +80,161 @@ void call_refuse(Call *call, unsigned status, const char *code, const char *form
     call_end(call, reply_refusal(status, code, message));
 }
 
+CallPool call_pool_make(uv_loop_t *loop)
+{
+    return (CallPool){.workers = workers_new(loop, LANES * THREADS_PER_LANE + CALL_MAX_STREAMS,
+                                             THREADS_PER_LANE)};
+}
+
+bool call_pool_close(CallPool *pool)
+{
+    pool->stopping = true;
+    return workers_close(g_steal_pointer(&pool->workers), CLOSE_GRACE_MS);
+}
+
 typedef struct {
-    Call *call;
+    Call *call; /* for the loop's thread only */
+    const CallTask *task;
+    void *data;
+    int *count; /* of such tasks under way, or NULL */
+} Awaited;
+
+static bool awaited_work(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
+{
+    const Awaited *awaited = data;
+
+    awaited->task->work(awaited->data);
+    return true;
+}
+
+static void awaited_done(void *data, Result result G_GNUC_UNUSED, const GError *error)
+{
+    const Awaited *awaited = data;
+    Call *call = awaited->call;
+
+    if (awaited->count)
+        --*awaited->count;
+    if (!call)
+        return;
+    if (call->pool->stopping)
+        call_end(call, reply_stopping());
+    else if (error)
+        call_end(call, reply_busy(error->message));
+    else
+        awaited->task->resume(call, awaited->data);
+}
+
+static void awaited_free(void *data)
+{
+    g_autofree Awaited *awaited = data;
+
+    awaited->task->release(awaited->data);
+}
+
+static void submit(CallPool *pool, Awaited awaited)
+{
+    if (awaited.count)
+        ++*awaited.count;
+    workers_submit(pool->workers, &(JobSpec){.lane = awaited.task->lane,
+                                             .work = awaited_work,
+                                             .done = awaited_done,
+                                             .release = awaited_free,
+                                             .data = g_memdup2(&awaited, sizeof awaited)});
+}
+
+void call_await(Call *call, const CallTask *task, void *data)
+{
+    submit(call->pool, (Awaited){.call = call, .task = task, .data = data});
+}
+
+typedef struct {
     CallWorker work;
     CallJob job;
     Reply reply;
+    int fd; /* that the reply's writer fills, or -1 */
 } Offload;
 
-static bool offload_work(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
+static void offload_free(void *data)
+{
+    g_autofree Offload *offload = data;
+
+    if (offload->fd >= 0)
+        close(offload->fd);
+    json_decref(offload->job.params);
+    g_clear_pointer(&offload->job.config, daemon_config_unref);
+    snapshot_unref(offload->job.snapshot);
+    g_bytes_unref(offload->reply.body);
+}
+
+static void write_body(void *data)
+{
+    Offload *offload = data;
+
+    offload->reply.write(&offload->job, &(Sink){.fd = offload->fd});
+    g_clear_pointer(&offload->job.snapshot, snapshot_unref);
+}
+
+static void begin_stream(Call *call, Offload *offload)
+{
+    static const CallTask task = {.work = write_body, .release = offload_free};
+    CallPool *pool = call->pool;
+    int ends[2];
+
+    if (pool->streams >= CALL_MAX_STREAMS) {
+        call_end(call, reply_busy("placerd is busy sending other long replies; try again shortly"));
+        return;
+    }
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        call_end(call, reply_busy(g_strerror(errno)));
+        return;
+    }
+
+    Offload *writing = g_new(Offload, 1);
+    *writing = (Offload){.job = offload->job, .reply = offload->reply, .fd = ends[1]};
+    offload->job = (CallJob){0};
+    submit(pool, (Awaited){.task = &task, .data = writing, .count = &pool->streams});
+    call->stream_fd = ends[0];
+    call_end(call, offload->reply);
+}
+
+static void answer(void *data)
 {
     Offload *offload = data;
 
     offload->reply = offload->work(&offload->job);
     /* Freeing a large snapshot is slow, so it is done on this thread too. */
-    g_clear_pointer(&offload->job.snapshot, snapshot_unref);
-    return true;
+    if (!offload->reply.write)
+        g_clear_pointer(&offload->job.snapshot, snapshot_unref);
 }
 
-static void offload_done(void *data, Result result G_GNUC_UNUSED, const GError *error)
+static void send_answer(Call *call, void *data)
 {
-    g_autofree Offload *offload = data;
+    Offload *offload = data;
+    Reply reply = offload->reply;
 
-    --*offload->call->offloaded;
-    g_clear_pointer(&offload->job.snapshot, snapshot_unref);
-    daemon_config_unref(offload->job.config);
-    call_end(offload->call, error ? reply_busy(error->message) : offload->reply);
+    offload->reply.body = NULL;
+    if (reply.write)
+        begin_stream(call, offload);
+    else
+        call_end(call, reply);
 }
 
 void call_offload(Call *call, CallWorker work, bool with_snapshot)
 {
+    static const CallTask task = {"queries", answer, send_answer, offload_free};
     Loop *loop = call->loop;
 
-    if (*call->offloaded >= CALL_MAX_OFFLOADED) {
+    if (call->pool->queries >= CALL_MAX_QUERIES) {
         call_end(call, reply_busy("placerd is busy with other queries; try again shortly"));
         return;
     }
 
     Offload *offload = g_new(Offload, 1);
     *offload = (Offload){
-        .call = call,
         .work = work,
-        .job = {call->route, call->params, daemon_config_ref(loop_config(loop)), NULL},
+        .job = {call->route, g_steal_pointer(&call->params), daemon_config_ref(loop_config(loop)),
+                with_snapshot ? controller_snapshot(loop_controller(loop), loop_now(loop)) : NULL},
+        .fd = -1,
     };
-    if (with_snapshot)
-        offload->job.snapshot = controller_snapshot(loop_controller(loop), loop_now(loop));
-    ++*call->offloaded;
-    loop_offload(loop, offload_work, offload_done, offload);
+    submit(call->pool, (Awaited){call, &task, offload, &call->pool->queries});
 }

@@ -21,6 +21,7 @@ void handle_queue(Call *call);
 /* queries.c */
 void handle_query(Call *call);
 void handle_place(Call *call);
+void handle_vms(Call *call);
 void handle_snapshot(Call *call);
 
 /* requests.c */

@@ -2,12 +2,18 @@
 
 #include "base/loopback.h"
 #include "base/units.h"
+#include "daemon/api/body.h"
 #include "net/address.h"
 
-static void refuse_size(Call *call)
+size_t http_request_body_limit(const Route *route)
 {
-    call_refuse(call, MHD_HTTP_CONTENT_TOO_LARGE, "too_large", "a request's body may be %s at most",
-                units_size(HTTP_MAX_BODY_BYTES).text);
+    return route->max_body_bytes ? route->max_body_bytes : HTTP_SMALL_BODY_BYTES;
+}
+
+void http_request_refuse_size(Call *call)
+{
+    call_refuse(call, MHD_HTTP_CONTENT_TOO_LARGE, "too_large", "the body of %s may be %s at most",
+                call->route->path, units_size((int64_t)http_request_body_limit(call->route)).text);
 }
 
 /* Drops the port, because a tunnel or a proxy uses a different one. */
@@ -48,31 +54,27 @@ bool http_request_check_host(Call *call, struct MHD_Connection *connection)
     return false;
 }
 
-static bool method_matches(const Route *route, const char *method)
+bool http_request_route(Call *call, struct MHD_Connection *connection, const char *method,
+                        const char *path, bool read_only)
 {
-    return g_str_equal(route->method, g_str_equal(method, "HEAD") ? "GET" : method);
-}
-
-const Route *http_request_route(Call *call, struct MHD_Connection *connection, const char *method,
-                                const char *path, bool read_only)
-{
-    const Route *route = routes_find(path);
+    const char *asked = g_str_equal(method, "HEAD") ? "GET" : method;
+    const Route *route = routes_find(asked, path);
     const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
 
     call->path = path;
+    call->route = route;
     if (!route)
         call_refuse(call, MHD_HTTP_NOT_FOUND, "not_found", "there is no route %s", path);
     else if (route->mutates && read_only)
         call_refuse(call, MHD_HTTP_FORBIDDEN, "forbidden",
-                    "%s is served only on the control socket", path);
-    else if (!method_matches(route, method))
+                    "%s %s is served only on the control socket", route->method, path);
+    else if (!g_str_equal(route->method, asked))
         call_refuse(call, MHD_HTTP_METHOD_NOT_ALLOWED, "invalid", "%s takes %s, not %s", path,
                     route->method, method);
-    else if (length && g_ascii_strtoull(length, NULL, 10) > HTTP_MAX_BODY_BYTES)
-        refuse_size(call);
-    else
-        return route;
-    return NULL;
+    /* A shorter excess is read and discarded, since many clients do not listen while they send. */
+    else if (length && g_ascii_strtoull(length, NULL, 10) > HTTP_LARGEST_BODY_BYTES)
+        http_request_refuse_size(call);
+    return call->reply.status == 0;
 }
 
 typedef struct {
@@ -100,32 +102,58 @@ static bool read_query(json_t *params, struct MHD_Connection *connection, GError
     return query.valid || error_set(error, ERROR_INVALID, "the query is not UTF-8 text");
 }
 
-static bool read_body(json_t *params, const GString *body, GError **error)
+typedef struct {
+    GString *body;
+    const Param *table;
+    json_t *params;
+    GError *error;
+} Parsing;
+
+static void parse(void *data)
 {
-    json_error_t fault;
+    Parsing *parsing = data;
 
-    if (body->len == 0)
-        return true;
-
-    g_autoptr(json_t) given = json_loadb(body->str, body->len, JSON_REJECT_DUPLICATES, &fault);
-    if (!given)
-        return error_set(error, ERROR_INVALID, "the body is not JSON: line %d, column %d: %s",
-                         fault.line, fault.column, fault.text);
-    return json_object_update(params, given) == 0 ||
-           error_set(error, ERROR_INVALID, "the body must be a JSON object");
+    if (body_read(parsing->body, parsing->params, &parsing->error))
+        params_check(parsing->params, parsing->table, &parsing->error);
 }
 
-void http_request_serve(Call *call, struct MHD_Connection *connection, const GString *body)
+static void on_parsed(Call *call, void *data)
 {
+    Parsing *parsing = data;
+
+    call->params = g_steal_pointer(&parsing->params);
+    if (parsing->error)
+        call_end(call, reply_error(parsing->error));
+    else
+        call->route->handler(call);
+}
+
+static void parsing_free(void *data)
+{
+    g_autofree Parsing *parsing = data;
+
+    g_string_free(parsing->body, TRUE);
+    json_decref(parsing->params);
+    g_clear_error(&parsing->error);
+}
+
+void http_request_serve(Call *call, struct MHD_Connection *connection, GString *body)
+{
+    static const CallTask task = {"request bodies", parse, on_parsed, parsing_free};
+    g_autoptr(GString) owned = body;
     g_autoptr(GError) error = NULL;
 
     call->params = json_object();
-    if (body->len > HTTP_MAX_BODY_BYTES)
-        refuse_size(call);
-    else if (read_query(call->params, connection, &error) &&
-             read_body(call->params, body, &error) &&
-             params_check(call->params, call->route->params, &error))
-        call->route->handler(call);
-    else
+    if (!read_query(call->params, connection, &error)) {
         call_end(call, reply_error(error));
+    } else if (body->len > 0) {
+        Parsing parsing = {g_steal_pointer(&owned), call->route->params,
+                           g_steal_pointer(&call->params), NULL};
+
+        call_await(call, &task, g_memdup2(&parsing, sizeof parsing));
+    } else if (params_check(call->params, call->route->params, &error)) {
+        call->route->handler(call);
+    } else {
+        call_end(call, reply_error(error));
+    }
 }

@@ -1,4 +1,4 @@
-/* The routes that read the load history, on the compute pool and with their own connection. */
+/* The routes that read the load history, on a thread and with their own connection. */
 #include "base/units.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
@@ -237,7 +237,7 @@ json_t *load_query_frames(Lookup *lookup, GError **error)
                      json_from_time(query->since_ms < query->until_ms ? query->since_ms : 0));
 }
 
-static Reply answer(const CallJob *job)
+static Reply answer(CallJob *job)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *path = archive_path(job->config->state_dir);

@@ -1,9 +1,9 @@
-/* The routes that answer queries from a snapshot, on the compute pool. */
+/* The routes that answer queries from a snapshot, on a thread. */
 #include "codec/cluster_file.h"
 #include "daemon/api/handlers.h"
 #include "daemon/store/saved_plans.h"
 
-static Reply answer_query(const CallJob *job)
+static Reply answer_query(CallJob *job)
 {
     g_autoptr(GError) error = NULL;
     json_t *value = job->route->query(job->snapshot, job->params, &error);
@@ -11,7 +11,7 @@ static Reply answer_query(const CallJob *job)
     return value ? reply_json(value) : reply_error(error);
 }
 
-static Reply answer_place(const CallJob *job)
+static Reply answer_place(CallJob *job)
 {
     g_autoptr(GError) error = NULL;
     json_t *advice = job->route->query(job->snapshot, job->params, &error);
@@ -23,34 +23,57 @@ static Reply answer_place(const CallJob *job)
     return reply_json(advice);
 }
 
-static char *write_saved_plan(const char *state_dir, int64_t plan_id, Syntax syntax, GError **error)
+static void write_snapshot(const CallJob *job, Sink *sink)
 {
-    g_autofree char *yaml = saved_plans_read(state_dir, plan_id, error);
+    bool yaml = json_has_text(job->params, "format", "yaml");
 
-    if (!yaml || syntax == SYNTAX_YAML)
-        return g_steal_pointer(&yaml);
-
-    g_autoptr(Snapshot) snapshot = cluster_file_parse(yaml, error);
-    return snapshot ? cluster_file_write(snapshot, syntax) : NULL;
+    cluster_file_stream(job->snapshot, yaml ? SYNTAX_YAML : SYNTAX_JSON, sink);
 }
 
-static Reply answer_snapshot(const CallJob *job)
+static Reply answer_saved_plan(CallJob *job, bool yaml)
 {
-    Syntax syntax = json_has_text(job->params, "format", "yaml") ? SYNTAX_YAML : SYNTAX_JSON;
     g_autoptr(GError) error = NULL;
-    char *text = NULL;
+    g_autofree char *text =
+        saved_plans_read(job->config->state_dir, json_get_integer(job->params, "plan"), &error);
 
-    if (syntax == SYNTAX_JSON && json_get_text(job->params, "format") &&
-        !json_has_text(job->params, "format", "json"))
-        error_set(&error, ERROR_INVALID, "format: expected json or yaml");
-    else if (job->snapshot)
-        text = cluster_file_write(job->snapshot, syntax);
-    else
-        text = write_saved_plan(job->config->state_dir, json_get_integer(job->params, "plan"),
-                                syntax, &error);
-    if (!text)
+    if (text && yaml)
+        return reply_text(MEDIA_YAML, g_steal_pointer(&text));
+    job->snapshot = text ? cluster_file_parse(text, &error) : NULL;
+    return job->snapshot ? reply_stream(MEDIA_JSON, write_snapshot) : reply_error(error);
+}
+
+static Reply answer_snapshot(CallJob *job)
+{
+    static const char *const formats[] = {"json", "yaml", NULL};
+    g_autoptr(GError) error = NULL;
+    bool yaml = json_has_text(job->params, "format", "yaml");
+
+    if (!json_check_choice(job->params, "format", formats, &error))
         return reply_error(error);
-    return reply_text(syntax == SYNTAX_YAML ? MEDIA_YAML : MEDIA_JSON, text);
+    if (!job->snapshot)
+        return answer_saved_plan(job, yaml);
+    return reply_stream(yaml ? MEDIA_YAML : MEDIA_JSON, write_snapshot);
+}
+
+static void write_vms(const CallJob *job, Sink *sink)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    query_vms_write(job->snapshot, job->params, text, sink);
+    sink_finish(sink, text);
+}
+
+static Reply answer_vms(CallJob *job)
+{
+    g_autoptr(GError) error = NULL;
+
+    return query_vms_check(job->snapshot, job->params, &error) ? reply_stream(MEDIA_JSON, write_vms)
+                                                               : reply_error(error);
+}
+
+void handle_vms(Call *call)
+{
+    call_offload(call, answer_vms, true);
 }
 
 void handle_snapshot(Call *call)

@@ -18,20 +18,26 @@ static void handle_page(Call *call)
 #define MAY(name, type) {name, PARAM_##type, false}
 #define MUST(name, type) {name, PARAM_##type, true}
 #define WHAT_IFS MAY("drain", TEXTS), MAY("fail", TEXTS), MAY("set", TEXTS), MAY("policy", TEXT)
+#define MANY_HOSTS .max_body_bytes = HTTP_HOSTS_BODY_BYTES
+#define PAGE(type) MAY("after", type), MAY("limit", NUMBER)
 #define PERIOD MAY("since", TEXT), MAY("until", TEXT), MAY("step", TEXT)
 
 const Route routes[] = {
     {"GET", "/metrics", handle_metrics, false, NO_PARAMS},
-    {"GET", "/healthz", handle_health, false, PARAMS(MAY("leader", FLAG))},
+    {"GET", "/healthz", handle_health, false, .urgent = true, PARAMS(MAY("leader", FLAG))},
 
-    {"GET", "/v1/status", handle_status, false, NO_PARAMS},
-    {"GET", "/v1/vms", handle_query, false, .query = query_vms, PARAMS(MAY("host", TEXT))},
+    {"GET", "/v1/status", handle_status, false,
+     PARAMS(MAY("host", TEXT), MAY("state", TEXT), PAGE(TEXT))},
+    {"GET", "/v1/vms", handle_vms, false,
+     PARAMS(MAY("host", TEXT), MAY("name", TEXT), MAY("state", TEXT), MAY("tag", TEXT),
+            PAGE(TEXT))},
     {"GET", "/v1/operations", handle_operations, false,
-     PARAMS(MAY("batch", NUMBER), MAY("since", TEXT))},
+     PARAMS(MAY("batch", NUMBER), MAY("since", TEXT), MAY("vm", TEXT), MAY("host", TEXT))},
     {"GET", "/v1/history", handle_history, false,
      PARAMS(MAY("vm", TEXT), MAY("host", TEXT), MAY("since", TEXT), MAY("before", NUMBER),
             MAY("limit", NUMBER))},
-    {"GET", "/v1/queue", handle_queue, false, PARAMS(MAY("id", NUMBER))},
+    {"GET", "/v1/queue", handle_queue, false,
+     PARAMS(MAY("id", NUMBER), MAY("state", TEXT), PAGE(NUMBER))},
     {"GET", "/v1/queue/model", handle_query, false, .query = query_queue_model, PARAMS(WHAT_IFS)},
     {"GET", "/v1/load", handle_load, false, .load = load_query_series,
      PARAMS(PERIOD, MAY("host", TEXT), MAY("vm", TEXT))},
@@ -52,9 +58,11 @@ const Route routes[] = {
      PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
 
     {"POST", "/v1/doctor", handle_doctor, true, NO_PARAMS},
-    {"POST", "/v1/drain", handle_request, true, .event = EVENT_DRAIN,
+    {"POST", "/v1/drain/check", handle_query, true, .query = query_drain, MANY_HOSTS,
      PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
-    {"POST", "/v1/undrain", handle_request, true, .event = EVENT_UNDRAIN,
+    {"POST", "/v1/drain", handle_request, true, .event = EVENT_DRAIN, MANY_HOSTS,
+     PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
+    {"POST", "/v1/undrain", handle_request, true, .event = EVENT_UNDRAIN, MANY_HOSTS,
      PARAMS(MUST("hosts", TEXTS))},
     {"POST", "/v1/pause", handle_pause, true, .event = EVENT_PAUSE, PARAMS(MAY("reason", TEXT))},
     {"POST", "/v1/resume", handle_request, true, .event = EVENT_RESUME,
@@ -72,7 +80,7 @@ const Route routes[] = {
      PARAMS(MUST("host", TEXT))},
     {"POST", "/v1/power/test", handle_request, true, .event = EVENT_POWER_TEST,
      PARAMS(MUST("host", TEXT), MAY("force", FLAG))},
-    {"POST", "/v1/submit", handle_submit, true,
+    {"POST", "/v1/submit", handle_submit, true, .max_body_bytes = HTTP_LARGEST_BODY_BYTES,
      PARAMS(MUST("xml", TEXT), MAY("template", TEXT), MAY("max_wait", TEXT), MAY("token", TEXT))},
     {"POST", "/v1/queue/cancel", handle_request_by_id_or_vm, true, .event = EVENT_WITHDRAW,
      PARAMS(MAY("id", NUMBER), MAY("vm", TEXT))},
@@ -82,11 +90,13 @@ const Route routes[] = {
 static const Route page_route = {"GET", "/", handle_page, false, NO_PARAMS};
 // clang-format on
 
-const Route *routes_find(const char *path)
+const Route *routes_find(const char *method, const char *path)
 {
+    const Route *found = web_find(path) ? &page_route : NULL;
+
     for (const Route *route = routes; route->path; route++) {
-        if (g_str_equal(route->path, path))
-            return route;
+        if (g_str_equal(route->path, path) && (!found || g_str_equal(route->method, method)))
+            found = route;
     }
-    return web_find(path) ? &page_route : NULL;
+    return found;
 }

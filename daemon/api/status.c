@@ -1,5 +1,6 @@
 /* GET /v1/status. It is answered on the loop's thread, so it lists hosts but not VMs. */
 #include "base/json_writer.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
@@ -92,17 +93,76 @@ static void write_host(GString *out, const Loop *loop, const HostStatus *host)
     json_write_close(out, '}');
 }
 
-/* Takes ownership of `answer`. The hosts are streamed, because there may be thousands. */
-static char *write_with_hosts(json_t *answer, const Loop *loop, const Status *status)
+/* The hosts to list: those from `first` to before `end` that are in `state`, up to `limit`. */
+typedef struct {
+    guint first;
+    guint end;
+    const char *state; /* or NULL */
+    int64_t limit;     /* or 0 */
+} HostPage;
+
+static bool find_host(const Status *status, const char *name, guint *index, GError **error)
+{
+    g_autofree const char **names = g_new(const char *, status->hosts->len);
+
+    for (*index = 0; *index < status->hosts->len; ++*index) {
+        names[*index] = g_array_index(status->hosts, HostStatus, *index).spec->name;
+        if (g_str_equal(names[*index], name))
+            return true;
+    }
+    return text_unknown(error, "host", name, names, status->hosts->len);
+}
+
+static bool read_page(const json_t *params, const Status *status, HostPage *page, GError **error)
+{
+    const char *host = json_get_text(params, "host");
+    const char *after = json_get_text(params, "after");
+    guint only = 0;
+    guint previous = 0;
+
+    if ((host && !find_host(status, host, &only, error)) ||
+        (after && !find_host(status, after, &previous, error)))
+        return false;
+    *page = (HostPage){
+        .first = MAX(only, after ? previous + 1 : 0),
+        .end = host ? only + 1 : status->hosts->len,
+        .state = json_get_text(params, "state"),
+        .limit = json_get_integer(params, "limit"),
+    };
+    return json_check_choice(params, "state", host_state_names, error);
+}
+
+static void write_hosts(GString *out, const Loop *loop, const Status *status, HostPage page)
+{
+    const char *last = NULL;
+    int64_t count = 0;
+    bool more = false;
+
+    json_write_open(out, "hosts", '[');
+    for (guint i = page.first; i < page.end && !more; i++) {
+        const HostStatus *host = &g_array_index(status->hosts, HostStatus, i);
+
+        if (page.state && !g_str_equal(page.state, host_state_name(host->state)))
+            continue;
+        more = page.limit > 0 && count++ == page.limit;
+        if (!more) {
+            write_host(out, loop, host);
+            last = host->spec->name;
+        }
+    }
+    json_write_close(out, ']');
+    if (more)
+        json_write_text(out, "next", last);
+}
+
+/* Takes ownership of `answer`. The hosts skip Jansson, because there may be thousands. */
+static char *write_with_hosts(json_t *answer, const Loop *loop, const Status *status, HostPage page)
 {
     GString *out = g_string_new(NULL);
 
     write_tree(out, NULL, answer);
     json_write_reopen(out);
-    json_write_open(out, "hosts", '[');
-    for (guint i = 0; i < status->hosts->len; i++)
-        write_host(out, loop, &g_array_index(status->hosts, HostStatus, i));
-    json_write_close(out, ']');
+    write_hosts(out, loop, status, page);
     json_write_close(out, '}');
     return g_string_free(g_string_append_c(out, '\n'), false);
 }
@@ -222,6 +282,14 @@ void handle_status(Call *call)
     const Controller *controller = loop_controller(call->loop);
     Instant now = loop_now(call->loop);
     g_autoptr(Status) status = controller_status(controller, now);
+    g_autoptr(GError) error = NULL;
+    HostPage page;
+
+    if (!read_page(call->params, status, &page, &error)) {
+        call_end(call, reply_error(error));
+        return;
+    }
+
     json_t *answer = encode_overview(call->loop, status, now);
     json_t *counts = json_pack("{s:i}", "waiting_vms", count_waiting(controller));
 
@@ -231,5 +299,5 @@ void handle_status(Call *call)
     json_object_set_new(answer, "counts", counts);
     json_object_set_new(answer, "leadership",
                         encode_leadership(store_leadership(loop_store(call->loop))));
-    call_end(call, reply_text(MEDIA_JSON, write_with_hosts(answer, call->loop, status)));
+    call_end(call, reply_text(MEDIA_JSON, write_with_hosts(answer, call->loop, status, page)));
 }

@@ -82,22 +82,56 @@ static bool apply_template(Submission *submission, const Settings *settings, GEr
     return true;
 }
 
-void handle_submit(Call *call)
+/* The XML is untrusted, so it is read on a thread. */
+typedef struct {
+    json_t *params;
+    char *token;
+    char *xml;
+    Submission submission;
+    GError *error;
+} Intake;
+
+static void read_submission(void *data)
+{
+    Intake *intake = data;
+
+    intake->token = read_token(intake->params, &intake->error);
+    if (intake->token)
+        intake->xml = read_domain(intake->params, &intake->submission, &intake->error);
+}
+
+static void submit(Call *call, void *data)
 {
     const Settings *settings = controller_config(loop_controller(call->loop))->settings;
-    g_autoptr(GError) error = NULL;
-    Submission submission = {0};
-    g_autofree char *token = read_token(call->params, &error);
-    g_autofree char *xml = token ? read_domain(call->params, &submission, &error) : NULL;
+    Intake *intake = data;
+    Submission *submission = &intake->submission;
 
-    submission.token = token;
-    submission.xml = xml;
-    if (xml && apply_template(&submission, settings, &error) &&
-        read_max_wait(json_get_text(call->params, "max_wait"), settings, &submission.max_wait_ms,
-                      &error))
-        loop_request(call->loop, &(Event){.type = EVENT_SUBMIT, .submission = &submission},
+    submission->token = intake->token;
+    submission->xml = intake->xml;
+    if (intake->xml && apply_template(submission, settings, &intake->error) &&
+        read_max_wait(json_get_text(intake->params, "max_wait"), settings, &submission->max_wait_ms,
+                      &intake->error))
+        loop_request(call->loop, &(Event){.type = EVENT_SUBMIT, .submission = submission},
                      on_submitted, call);
     else
-        call_end(call, reply_error(error));
-    g_clear_pointer(&submission.spec, vm_spec_unref);
+        call_end(call, reply_error(intake->error));
+}
+
+static void intake_free(void *data)
+{
+    g_autofree Intake *intake = data;
+
+    json_decref(intake->params);
+    g_free(intake->token);
+    g_free(intake->xml);
+    vm_spec_unref(intake->submission.spec);
+    g_clear_error(&intake->error);
+}
+
+void handle_submit(Call *call)
+{
+    static const CallTask task = {"domain XML", read_submission, submit, intake_free};
+    Intake intake = {.params = g_steal_pointer(&call->params)};
+
+    call_await(call, &task, g_memdup2(&intake, sizeof intake));
 }

@@ -9,7 +9,7 @@
 #define RESERVE_BYTES (256 * MIB)
 #define RECONNECT_MS MINUTE_MS /* After a start, agents get this long to reconnect. */
 #define LATE_MS 20             /* Keeps the timer from firing early by the wall clock. */
-#define STOP_GRACE_MS (2 * SECOND_MS)
+#define STOP_GRACE_MS 200      /* A write that is cut short is rolled back. */
 
 struct Recorder {
     Loop *loop;

@@ -10,9 +10,21 @@
 #define MAX_PLAIN_FIGURE 1e11 /* With four places, that is the 15 digits that a double holds. */
 #define MAX_DIGITS 24
 
+/* As g_string_append_len(), which takes several times as long for a few bytes. */
+static void append(GString *out, const char *bytes, size_t length)
+{
+    if (out->len + length >= out->allocated_len) {
+        g_string_append_len(out, bytes, (gssize)length);
+        return;
+    }
+    memcpy(out->str + out->len, bytes, length);
+    out->len += length;
+    out->str[out->len] = '\0';
+}
+
 bool json_append_comma(GString *out)
 {
-    if (out->len == 0 || strchr("{[", out->str[out->len - 1]))
+    if (out->len == 0 || out->str[out->len - 1] == '{' || out->str[out->len - 1] == '[')
         return false;
     g_string_append_c(out, ',');
     return true;
@@ -37,21 +49,55 @@ static void append_escaped(GString *out, const char *text)
 
 void json_append_string(GString *out, const char *text)
 {
+    const char *rest = text;
+
     if (!text) {
         g_string_append(out, "null");
         return;
     }
+    while (*rest >= ' ' && *rest <= '~' && *rest != '"' && *rest != '\\')
+        rest++;
     g_string_append_c(out, '"');
-    for (; *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\'; text++)
-        g_string_append_c(out, *text);
-    if (*text)
-        append_escaped(out, text);
+    append(out, text, (size_t)(rest - text));
+    if (*rest)
+        append_escaped(out, rest);
     g_string_append_c(out, '"');
+}
+
+/* Faster than printf. Puts a decimal point before the last `places` digits, if any. */
+static void append_digits(GString *out, uint64_t number, int places)
+{
+    char digits[MAX_DIGITS];
+    int at = MAX_DIGITS;
+
+    for (int place = 0; number > 0 || place <= places; place++, number /= 10) {
+        if (place == places && places > 0)
+            digits[--at] = '.';
+        digits[--at] = (char)('0' + number % 10);
+    }
+    append(out, digits + at, (size_t)(MAX_DIGITS - at));
+}
+
+/* Samples have five places at most. For those this gives the text of "%.15g", and much sooner. */
+static bool append_short_number(GString *out, double number)
+{
+    double scaled = round(number * 1e5);
+    int places = 5;
+
+    if (!(number >= 1e-4 && number < 1e9) || scaled / 1e5 != number)
+        return false;
+
+    uint64_t digits = (uint64_t)scaled;
+    for (; places > 0 && digits % 10 == 0; places--)
+        digits /= 10;
+    append_digits(out, digits, places);
+    return true;
 }
 
 void json_append_number(GString *out, double number)
 {
-    g_string_append(out, isfinite(number) ? units_exact_number(number).text : "null");
+    if (!append_short_number(out, number))
+        g_string_append(out, isfinite(number) ? units_exact_number(number).text : "null");
 }
 
 static void begin(GString *out, const char *key)
@@ -82,7 +128,7 @@ void json_write_reopen(GString *out)
 void json_write_literal(GString *out, const char *key, const char *json)
 {
     begin(out, key);
-    g_string_append(out, json);
+    append(out, json, strlen(json));
 }
 
 void json_write_text(GString *out, const char *key, const char *text)
@@ -94,20 +140,6 @@ void json_write_text(GString *out, const char *key, const char *text)
 void json_write_flag(GString *out, const char *key, bool flag)
 {
     json_write_literal(out, key, flag ? "true" : "false");
-}
-
-/* Faster than printf. Puts a decimal point before the last `places` digits, if any. */
-static void append_digits(GString *out, uint64_t number, int places)
-{
-    char digits[MAX_DIGITS];
-    int at = MAX_DIGITS;
-
-    for (int place = 0; number > 0 || place <= places; place++, number /= 10) {
-        if (place == places && places > 0)
-            digits[--at] = '.';
-        digits[--at] = (char)('0' + number % 10);
-    }
-    g_string_append_len(out, digits + at, MAX_DIGITS - at);
 }
 
 void json_write_integer(GString *out, const char *key, int64_t number)

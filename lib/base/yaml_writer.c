@@ -10,8 +10,12 @@ static void start_line(YamlWriter *writer, int depth)
 {
     int indent = 2 * (writer->syntax == SYNTAX_JSON ? depth : depth - 1);
 
-    if (writer->out->len > 0)
-        g_string_append_printf(writer->out, "\n%*s", indent, "");
+    sink_drain(writer->sink, writer->out);
+    if (writer->out->len == 0)
+        return;
+    g_string_append_c(writer->out, '\n');
+    for (; indent > 0; indent--)
+        g_string_append_c(writer->out, ' ');
 }
 
 static bool has_brackets(const YamlWriter *writer, const Level *level)
@@ -84,7 +88,7 @@ static bool is_plain(const char *text)
         if (!g_ascii_isalnum(*c) && !strchr("_-./=", *c))
             return false;
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        if (g_ascii_strcasecmp(text, words[i]) == 0)
+        if (g_ascii_tolower(*text) == *words[i] && g_ascii_strcasecmp(text, words[i]) == 0)
             return false;
     return true;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/sink.h"
 #include "base/yaml_file.h"
 
 typedef enum {
@@ -11,11 +12,12 @@ typedef enum {
     SYNTAX_JSON,
 } Syntax;
 
-/* Set the first three members and leave the rest zero. */
+/* Set the first four members and leave the rest zero. */
 typedef struct {
     GString *out;
     Syntax syntax;
     const void *context; /* the caller's, for its own types */
+    Sink *sink;          /* NULL to keep the whole text in `out` */
     int depth;
     struct YamlLevel {
         YamlKind kind;

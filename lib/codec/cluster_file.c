@@ -113,13 +113,26 @@ Snapshot *cluster_file_parse(const char *text, GError **error)
     return file ? cluster_file_read(file, error) : NULL;
 }
 
-char *cluster_file_write(const Snapshot *snapshot, Syntax syntax)
+static GString *write_to(const Snapshot *snapshot, Syntax syntax, Sink *sink)
 {
     g_autoptr(Snapshot) defaults = empty_snapshot();
-    YamlWriter writer = {.out = g_string_new(NULL), .syntax = syntax, .context = snapshot};
+    YamlWriter writer = {
+        .out = g_string_new(NULL), .syntax = syntax, .context = snapshot, .sink = sink};
 
     /* Always write the policy, because a later release may change the default. */
     g_clear_pointer(&defaults->settings->policy, g_free);
     yaml_write(&writer, &cluster_table, snapshot, defaults);
-    return g_string_free(writer.out, FALSE);
+    return writer.out;
+}
+
+char *cluster_file_write(const Snapshot *snapshot, Syntax syntax)
+{
+    return g_string_free(write_to(snapshot, syntax, NULL), FALSE);
+}
+
+void cluster_file_stream(const Snapshot *snapshot, Syntax syntax, Sink *sink)
+{
+    g_autoptr(GString) rest = write_to(snapshot, syntax, sink);
+
+    sink_finish(sink, rest);
 }

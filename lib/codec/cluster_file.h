@@ -19,3 +19,4 @@ Snapshot *cluster_file_read(YamlFile *file, GError **error);
 
 /* Omits every value that is at its default. */
 char *cluster_file_write(const Snapshot *snapshot, Syntax syntax);
+void cluster_file_stream(const Snapshot *snapshot, Syntax syntax, Sink *sink);

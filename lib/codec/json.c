@@ -1,5 +1,6 @@
 #include "codec/json.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -98,6 +99,18 @@ double json_get_number(const json_t *object, const char *key)
 bool json_has_text(const json_t *object, const char *key, const char *text)
 {
     return g_strcmp0(json_get_text(object, key), text) == 0;
+}
+
+bool json_check_choice(const json_t *object, const char *key, const char *const *choices,
+                       GError **error)
+{
+    const char *text = json_get_text(object, key);
+
+    if (!text || g_strv_contains(choices, text))
+        return true;
+
+    g_autofree char *listed = g_strjoinv(", ", (char **)choices);
+    return error_set(error, ERROR_INVALID, "%s: expected one of %s", key, listed);
 }
 
 const char **json_get_texts(const json_t *object, const char *key)

@@ -24,6 +24,10 @@ double json_get_number(const json_t *object, const char *key);
 
 bool json_has_text(const json_t *object, const char *key, const char *text);
 
+/* Fails with ERROR_INVALID if the member is a string other than `choices`, which end with NULL. */
+bool json_check_choice(const json_t *object, const char *key, const char *const *choices,
+                       GError **error);
+
 /* A list of strings, NULL-terminated and empty if absent. Free the array alone, with g_free(). */
 const char **json_get_texts(const json_t *object, const char *key);
 

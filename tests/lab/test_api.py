@@ -80,7 +80,7 @@ class Api(LabTest):
             ("POST", "/v1/cancel", {}, 400, "id or vm"),
             ("POST", "/v1/power/on", {"host": "h1"}, 409, "no power driver"),
             ("POST", "/v1/submit", {"xml": "<domain>"}, 400, "line 1"),
-            ("POST", "/v1/pause", iter([b" " * (1 << 20)] * 9), 413, "8 MiB"),
+            ("POST", "/v1/submit", iter([b" " * (1 << 20)] * 9), 413, "8 MiB"),
         ]:
             with self.subTest(path=path, body=body):
                 status, reply = self.call(method, path, body)
@@ -113,6 +113,9 @@ class Api(LabTest):
 
     def test_the_daemon_stops_cleanly_amid_requests(self):
         answered = []
+        requests = [("GET", f"/v1/{route}") for route in ("plan", "status", "vms", "snapshot", "load", "history")]
+        requests += [("POST", "/v1/doctor"), ("POST", "/v1/pause"), ("POST", "/v1/drain", {"hosts": ["h1"]}),
+                     ("POST", "/v1/submit", {"xml": self.c.lab.domain_xml("new")})] * 2
 
         def ask(request):
             with contextlib.suppress(OSError, http.client.HTTPException):
@@ -123,13 +126,13 @@ class Api(LabTest):
         for _ in range(15):
             answered.clear()
             self.c.start_daemon()
-            with concurrent.futures.ThreadPoolExecutor(12) as pool:
-                clients = pool.map(ask, [("GET", "/v1/plan"), ("GET", "/v1/status"), ("POST", "/v1/pause")] * 4)
+            with concurrent.futures.ThreadPoolExecutor(len(requests)) as pool:
+                clients = pool.map(ask, requests)
                 try:
                     self.c.wait(lambda: answered.count(200) > 50, "some answers")
                 finally:
                     self.c.daemon.stop()
-                self.assertEqual(len(list(clients)), 12)
+                self.assertEqual(len(list(clients)), len(requests))
 
     def test_a_stale_socket_is_replaced_and_a_live_one_is_not(self):
         self.c.start_daemon()

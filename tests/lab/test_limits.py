@@ -123,7 +123,7 @@ class Limits(LabTest):
                          (400, "token: expected 1 to 256 bytes"))
         self.assertEqual(self.post("pause", json.dumps({"reason": "r" * 1025})),
                          (400, "reason: expected at most 1024 bytes"))
-        self.assertRegex(self.post("pause", "[" * MIB)[1], "depth")
+        self.assertRegex(self.post("pause", "[" * 10000)[1], "depth")
         for query, header, status in [
             ("", "x" * (129 << 10), 431),
             ("&".join(["drain=h1"] * 1024), "x" * 8192, 200),

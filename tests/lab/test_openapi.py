@@ -34,7 +34,7 @@ class OpenApiTest(LabTest):
         path = target.split("?")[0]
         status, text = get(self.c.http, target) if body is None else post(self.c.socket, target, body)
         self.assertEqual(status == 200, succeeds, f"{target}: {text}")
-        operation, = SPEC["paths"][path].values()
+        operation = SPEC["paths"][path]["get" if body is None else "post"]
         content = strict(operation["responses"]["200" if succeeds else "default"])["content"]
         media, reply = ("text/plain", text) if path == "/metrics" else ("application/json", json.loads(text))
         jsonschema.Draft4Validator(content[media]["schema"]).validate(reply)
@@ -65,6 +65,11 @@ class OpenApiTest(LabTest):
         proposal, = c.wait(lambda: self.call("/v1/status")["proposals"], "a proposal")
         for query in ("operations", "plan", "drain/check?hosts=h1&stopped", "explain?vm=a", "explain?host=h1"):
             self.call(f"/v1/{query}")
+        self.call("/v1/drain/check", {"hosts": ["h1"]})
+        for query, count in (("vm=b", 1), ("vm=a", 0), ("host=h2", 1), ("host=h3", 0)):
+            self.assertEqual(len(self.call(f"/v1/operations?{query}")["operations"]), count, query)
+        for route in ("status", "vms"):
+            self.assertIn("next", self.call(f"/v1/{route}?limit=1"))
         self.call("/v1/approve", {"id": proposal["batch"]})
         self.assertEqual(wait_for_end(c)["stage"], "done")
         self.call("/v1/reject", {"id": proposal["batch"]}, succeeds=False)
