@@ -167,3 +167,8 @@ json_t *client_post(const Cli *cli, const char *path, json_t *params, GError **e
     json_decref(params);
     return reply ? decode(reply, error) : NULL;
 }
+
+GString *client_post_for_bytes(const Cli *cli, const char *path, GError **error)
+{
+    return exchange(cli, path, "{}", error);
+}

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <locale.h>
 extern const CliCommand approve_command;
+extern const CliCommand backup_command;
 extern const CliCommand cancel_command;
 extern const CliCommand cert_command;
 extern const CliCommand doctor_command;
@@ -52,7 +53,7 @@ static const Group groups[] = {
 
     {"Simulate:", {&export_command, &simulate_command}},
 
-    {"Set up:", {&init_command, &doctor_command, &cert_command, &tag_command}},
+    {"Set up:", {&init_command, &doctor_command, &cert_command, &tag_command, &backup_command}},
 };
 
 /* Fails as ERROR_NOT_FOUND, with the nearest name, if there is no such command. */

@@ -294,6 +294,16 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/Examination"}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/backup:
+    post:
+      operationId: backup
+      summary: A copy of state.db
+      responses:
+        "200":
+          description: The file
+          content:
+            application/vnd.sqlite3: {schema: {type: string, format: binary}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/drain:
     post:
       operationId: drain

@@ -58,6 +58,7 @@ const Route routes[] = {
      PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
 
     {"POST", "/v1/doctor", handle_doctor, true, NO_PARAMS},
+    {"POST", "/v1/backup", handle_backup, true, NO_PARAMS},
     {"POST", "/v1/drain/check", handle_query, true, .query = query_drain, MANY_HOSTS,
      PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
     {"POST", "/v1/drain", handle_request, true, .event = EVENT_DRAIN, MANY_HOSTS,

@@ -1,8 +1,8 @@
 #include "daemon/load/archive.h"
 
+#include "base/log.h"
 #include "base/units.h"
 
-#include <glib/gstdio.h>
 #include <inttypes.h>
 
 #define MAX_AGED_AT_ONCE 4
@@ -35,21 +35,34 @@ char *archive_path(const char *state_dir)
     return g_build_filename(state_dir, "load.db", NULL);
 }
 
+static sqlite3 *open_or_replace(const char *path, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    sqlite3 *archive = database_open(path, upgrades, &failure);
+
+    if (archive)
+        return archive;
+    if (!g_error_matches(failure, PLACER_ERROR, ERROR_INVALID)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+
+    g_autofree char *folder = database_set_aside(path, error);
+    if (!folder)
+        return NULL;
+    log_warning("%s; the load history starts afresh, and the old files are in %s", failure->message,
+                folder);
+    return database_open(path, upgrades, error);
+}
+
 sqlite3 *archive_open(const char *path, GError **error)
 {
-    g_autofree char *log = g_strconcat(path, "-wal", NULL);
+    sqlite3 *archive = open_or_replace(path, error);
 
-    /* If the operator has deleted the file, remove its leftover write-ahead log. */
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        g_unlink(log);
-
-    g_autoptr(sqlite3) archive = database_open(path, upgrades, error);
-
-    /* Fewer syncs leave the disk to state.db. A power cut may lose the last few frames. */
-    if (!archive || !database_run(archive, "PRAGMA synchronous = NORMAL", error))
-        return NULL;
-    sqlite3_db_config(archive, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    return g_steal_pointer(&archive);
+    /* Only closing and a full log cause a checkpoint, so a power cut may lose the last frames. */
+    if (archive)
+        sqlite3_db_config(archive, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    return archive;
 }
 
 sqlite3 *archive_open_reader(const char *path, GError **error)
@@ -206,6 +219,25 @@ static bool measure_tier(sqlite3 *archive, FrameKind kind, size_t tier, TierExte
     return true;
 }
 
+/* Lowers `age_ms` to the time that the frames from `end_ms` on cover, which no clock can inflate.
+ */
+static bool limit_age(sqlite3 *archive, FrameKind kind, int64_t end_ms, int64_t *age_ms,
+                      GError **error)
+{
+    g_autoptr(sqlite3_stmt) row =
+        prepare(archive,
+                "SELECT min(?3, coalesce(sum(span_ms), 0)) FROM frames INDEXED BY frames_by_span"
+                " WHERE kind = ?1 AND start_ms >= ?2",
+                kind, end_ms, *age_ms, error);
+
+    if (!row)
+        return false;
+    if (sqlite3_step(row) != SQLITE_ROW)
+        return database_error(archive, error);
+    *age_ms = sqlite3_column_int64(row, 0);
+    return true;
+}
+
 static bool age_tier(sqlite3 *archive, FrameKind kind, size_t tier, int64_t now_ms,
                      const Retention *retention, GError **error)
 {
@@ -222,6 +254,8 @@ static bool age_tier(sqlite3 *archive, FrameKind kind, size_t tier, int64_t now_
         int64_t age_ms = now_ms - (start_ms + span_ms);
         bool full = extent.bytes > retention->max_tier_bytes;
 
+        if (!limit_age(archive, kind, start_ms + span_ms, &age_ms, error))
+            return false;
         if (extent.bytes == 0 || (!full && age_ms < MIN(keep_ms, tiers[tier].keep_ms)))
             break;
         if (last ? !delete_between(archive, kind, start_ms, start_ms + span_ms, error)

@@ -15,7 +15,7 @@ typedef struct {
 
 char *archive_path(const char *state_dir);
 
-/* Creates or upgrades the file. One that is damaged or too new is left as it is. */
+/* Creates or upgrades the file. One that is damaged is set aside, and one too new is refused. */
 sqlite3 *archive_open(const char *path, GError **error);
 
 /* A file that does not exist yet reads as an empty archive. */
@@ -24,8 +24,8 @@ sqlite3 *archive_open_reader(const char *path, GError **error);
 bool archive_put(sqlite3 *archive, const Frame *frame, GError **error);
 
 /*
- * Merges old frames into longer ones and deletes the oldest. Call it for each new frame. It handles
- * only a few at a time, so that downtime or a wrong clock cannot erase much at once.
+ * Merges a few old frames into longer ones and deletes the oldest. Call it for each new frame. A
+ * frame ages only while others are recorded, so neither downtime nor a wrong clock erases any.
  */
 bool archive_age(sqlite3 *archive, int64_t now_ms, const Retention *retention, GError **error);
 

@@ -177,8 +177,11 @@ bool archive_writer_write(ArchiveWriter *writer, const Readings *readings, int64
                    archive_age(writer->archive, start_ms + span_ms, retention, error) &&
                    database_run(writer->archive, "COMMIT", error);
 
-    /* Closing rolls back the transaction. */
-    if (!written)
-        close_archive(writer);
-    return written;
+    if (written || !writer->archive)
+        return written;
+
+    /* Closing rolls back the transaction. The file may be damaged, so its log must stay. */
+    sqlite3_db_config(writer->archive, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    close_archive(writer);
+    return false;
 }

@@ -1,10 +1,13 @@
 #include "daemon/runtime/sqlite.h"
 
+#include "base/log.h"
+
 #include <errno.h>
 #include <glib/gstdio.h>
 
 #define APPLICATION_ID 0x706c6364 /* "plcd" */
 #define BUSY_TIMEOUT_MS 1000
+#define MIN_PAGE_BYTES 512
 
 bool database_error(sqlite3 *database, GError **error)
 {
@@ -53,8 +56,75 @@ bool database_end(sqlite3 *database, bool succeeded, GError **error)
     return false;
 }
 
+bool database_checkpoint(sqlite3 *database, GError **error)
+{
+    return sqlite3_wal_checkpoint_v2(database, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) ==
+               SQLITE_OK ||
+           database_error(database, error);
+}
+
+static char *make_damaged_folder(const char *beside, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(beside);
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *day = g_date_time_format(now, "%F");
+    g_autofree char *folder = g_strdup_printf("%s/damaged-%s-XXXXXX", parent, day);
+    if (g_mkdtemp(folder))
+        return g_steal_pointer(&folder);
+    error_set(error, ERROR_FAILED, "cannot set %s aside: %s", beside, g_strerror(errno));
+    return NULL;
+}
+
+char *database_set_aside(const char *path, GError **error)
+{
+    static const char *const suffixes[] = {"-shm", "-wal", ""};
+    g_autofree char *folder = make_damaged_folder(path, error);
+    g_autofree char *name = g_path_get_basename(path);
+    for (size_t i = 0; folder && i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *from = g_strconcat(path, suffixes[i], NULL);
+        g_autofree char *to = g_strconcat(folder, "/", name, suffixes[i], NULL);
+        if (g_rename(from, to) != 0 && errno != ENOENT) {
+            error_set(error, ERROR_FAILED, "cannot set %s aside: %s", from, g_strerror(errno));
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&folder);
+}
+
+/* SQLite ignores a write-ahead log that holds no whole commit, and would then overwrite it. */
+static bool keep_unreadable_log(sqlite3 *database, GError **error)
+{
+    g_autofree char *log = g_strconcat(sqlite3_db_filename(database, "main"), "-wal", NULL);
+    int frames = 0;
+    GStatBuf file;
+    if (sqlite3_wal_checkpoint_v2(database, "main", SQLITE_CHECKPOINT_PASSIVE, &frames, NULL))
+        return database_error(database, error);
+    if (frames > 0 || g_stat(log, &file) != 0 || file.st_size == 0)
+        return true;
+
+    g_autoptr(GMappedFile) content = g_mapped_file_new(log, false, error);
+    g_autofree char *folder = content ? make_damaged_folder(log, error) : NULL;
+    if (!folder)
+        return false;
+    g_autofree char *name = g_path_get_basename(log);
+    g_autofree char *copy = g_build_filename(folder, name, NULL);
+    if (!g_file_set_contents(copy, g_mapped_file_get_contents(content),
+                             (gssize)g_mapped_file_get_length(content), error)) {
+        g_rmdir(folder);
+        return false;
+    }
+    log_warning("%s is damaged or was cut short, and is not used; a copy is in %s", log, folder);
+    return database_checkpoint(database, error);
+}
+
 static sqlite3 *connect_to(const char *path, int flags, GError **error)
 {
+    /* SQLite would take an empty file for a new one, and delete its write-ahead log. */
+    GStatBuf file;
+    if (g_stat(path, &file) == 0 && file.st_size < MIN_PAGE_BYTES) {
+        error_set(error, ERROR_INVALID, "%s is damaged: it is cut short", path);
+        return NULL;
+    }
     g_autoptr(sqlite3) database = NULL;
     if (sqlite3_open_v2(path, &database, flags, NULL) != SQLITE_OK) {
         error_set(error, ERROR_FAILED, "cannot open %s: %s", path,
@@ -146,9 +216,9 @@ sqlite3 *database_open(const char *path, const char *const *upgrades, GError **e
     sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     int version = 0;
     if (!read_version(database, (int)g_strv_length((char **)upgrades), &version, error) ||
-        !check_integrity(database, error) ||
+        !check_integrity(database, error) || !keep_unreadable_log(database, error) ||
         !database_run(database,
-                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                       "PRAGMA journal_size_limit = 8388608",
                       error) ||
         !upgrade(database, upgrades, version, error))

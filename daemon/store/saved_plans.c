@@ -6,7 +6,7 @@
 
 typedef struct {
     int64_t plan_id;
-    int64_t written_ns;
+    uint64_t age; /* in plans */
     int64_t bytes;
 } PlanFile;
 
@@ -15,13 +15,10 @@ static char *path_of(const char *state_dir, int64_t plan_id)
     return g_strdup_printf("%s/plans/%" PRId64 ".yaml", state_dir, plan_id);
 }
 
-/* Sorts by time first, because plan ids restart with a new state.db. */
 static int newest_first(const void *left, const void *right)
 {
     const PlanFile *a = left, *b = right;
-    if (a->written_ns != b->written_ns)
-        return a->written_ns > b->written_ns ? -1 : 1;
-    return (a->plan_id < b->plan_id) - (a->plan_id > b->plan_id);
+    return (a->age > b->age) - (a->age < b->age);
 }
 
 static GArray *list_others(const char *state_dir, const char *folder, int64_t own_id)
@@ -35,8 +32,8 @@ static GArray *list_others(const char *state_dir, const char *folder, int64_t ow
         struct stat file;
         if (plan_id == own_id || !g_str_equal(suffix, ".yaml") || stat(path, &file) != 0)
             continue;
-        PlanFile other = {plan_id, file.st_mtim.tv_sec * INT64_C(1000000000) + file.st_mtim.tv_nsec,
-                          file.st_size};
+        /* A higher id is left from an earlier state.db, so it wraps around to be the oldest. */
+        PlanFile other = {plan_id, (uint64_t)own_id - (uint64_t)plan_id, file.st_size};
         g_array_append_val(others, other);
     }
     g_array_sort(others, newest_first);

@@ -1,10 +1,14 @@
 #include "daemon/store/state_db.h"
 
+#include "base/units.h"
 #include "daemon/runtime/sqlite.h"
 
+#include <glib/gstdio.h>
 #include <string.h>
 
 #define MAX_HISTORY_ROWS 100000 /* few enough to search on the loop's thread */
+#define CLOCK_MAX_PACE 2
+#define READER_WAIT_MS 10000 /* A checkpoint waits for the readers. */
 
 const char *const state_db_upgrades[] = {
     "CREATE TABLE records (key TEXT PRIMARY KEY, value BLOB NOT NULL, digest TEXT NOT NULL,"
@@ -13,6 +17,11 @@ const char *const state_db_upgrades[] = {
     "  plan_id INTEGER NOT NULL, type TEXT NOT NULL, cause TEXT NOT NULL, stage TEXT NOT NULL,"
     "  vm TEXT, vm_key TEXT, source TEXT, target TEXT, reason TEXT, detail TEXT,"
     "  created_ms INTEGER NOT NULL, started_ms INTEGER NOT NULL, ended_ms INTEGER NOT NULL);",
+
+    "CREATE TABLE clock (wall_ms INTEGER NOT NULL);"
+    "INSERT INTO clock"
+    "  SELECT coalesce(max(created_ms), strftime('%s', 'now') * 1000) FROM history;",
+
     NULL,
 };
 
@@ -20,7 +29,8 @@ struct StateDb {
     char *path;
     sqlite3 *writer;
     sqlite3 *reader;
-    bool intact; /* known to be free of damage */
+    bool intact;        /* known to be free of damage */
+    int64_t written_ms; /* by the monotonic clock, or NEVER before the first write */
 };
 
 static const char *text_at(sqlite3_stmt *row, int column)
@@ -39,6 +49,7 @@ static char *digest_of(const char *key, const void *value, size_t size)
     return g_compute_hmac_for_data(G_CHECKSUM_MD5, (const guchar *)key, strlen(key), value, size);
 }
 
+/* With no `records`, it only checks. */
 static bool read_record(const StateDb *db, sqlite3_stmt *row, GArray *records, GError **error)
 {
     const char *key = text_at(row, 0) ? text_at(row, 0) : "";
@@ -48,6 +59,8 @@ static bool read_record(const StateDb *db, sqlite3_stmt *row, GArray *records, G
     if (g_strcmp0(digest, text_at(row, 2)) != 0)
         return error_set(error, ERROR_INVALID,
                          "%s is damaged: the record %s is not as it was written", db->path, key);
+    if (!records)
+        return true;
 
     g_autoptr(GBytes) bytes = g_bytes_new(value, size);
     Record record = {
@@ -76,7 +89,7 @@ static bool read_records(const StateDb *db, GArray *records, GError **error)
 void state_db_close(StateDb *db)
 {
     sqlite3_close(db->reader);
-    /* Checkpoint on a clean stop, so that state.db is complete without its write-ahead log. */
+    /* A clean stop removes the empty write-ahead log. */
     if (db->intact)
         sqlite3_db_config(db->writer, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     sqlite3_close(db->writer);
@@ -89,10 +102,14 @@ StateDb *state_db_open(const char *state_dir, GArray *records, GError **error)
     StateDb *db = g_new0(StateDb, 1);
     db->path = g_build_filename(state_dir, "state.db", NULL);
     db->intact = (db->writer = database_open(db->path, state_db_upgrades, error)) &&
-                 read_records(db, records, error) &&
+                 read_records(db, records, error) && database_checkpoint(db->writer, error) &&
                  (db->reader = database_open_reader(db->path, error));
-    if (!db->intact)
-        g_clear_pointer(&db, state_db_close);
+    if (!db->intact) {
+        state_db_close(db);
+        return NULL;
+    }
+    sqlite3_busy_timeout(db->writer, READER_WAIT_MS);
+    db->written_ms = NEVER;
     return db;
 }
 
@@ -167,28 +184,84 @@ static bool check_in_place(const StateDb *db, GError **error)
     return !moved || error_set(error, ERROR_INVALID, "%s has been removed or replaced", db->path);
 }
 
-bool state_db_write(StateDb *db, const WriteBatch *batch, GError **error)
+static bool run_with(sqlite3 *database, const char *sql, int64_t first, int64_t second,
+                     GError **error)
 {
-    sqlite3 *database = db->writer;
-    bool written = check_in_place(db, error) && database_run(database, "BEGIN IMMEDIATE", error) &&
-                   write_records(database, batch->records, error) &&
-                   write_history(database, batch->history, error);
-    db->intact = database_end(database, written, error);
+    g_autoptr(sqlite3_stmt) statement = database_prepare(database, sql, error);
+    if (!statement)
+        return false;
+    sqlite3_bind_int64(statement, 1, first);
+    sqlite3_bind_int64(statement, 2, second);
+    return database_step(statement, error);
+}
+
+static bool advance_clock(StateDb *db, Instant now, GError **error)
+{
+    int64_t elapsed_ms = now.ms - MIN(db->written_ms, now.ms);
+    db->written_ms = now.ms;
+    return run_with(db->writer, "UPDATE clock SET wall_ms = min(?, wall_ms + ?)", now.wall_ms,
+                    CLOCK_MAX_PACE * elapsed_ms, error);
+}
+
+/* After a failure it first empties the log, which would otherwise grow with each retry. */
+static bool begin(const StateDb *db, GError **error)
+{
+    return check_in_place(db, error) && (db->intact || database_checkpoint(db->writer, error)) &&
+           database_run(db->writer, "BEGIN IMMEDIATE", error);
+}
+
+static bool end(StateDb *db, bool succeeded, GError **error)
+{
+    db->intact =
+        database_end(db->writer, succeeded, error) && database_checkpoint(db->writer, error);
     return db->intact;
 }
 
-bool state_db_prune(StateDb *db, int64_t before_wall_ms, GError **error)
+bool state_db_write(StateDb *db, const WriteBatch *batch, Instant now, GError **error)
 {
-    g_autoptr(sqlite3_stmt) statement =
-        database_prepare(db->writer,
-                         "DELETE FROM history WHERE max(created_ms, started_ms, ended_ms) < ?"
-                         " OR id <= (SELECT id FROM history ORDER BY id DESC LIMIT 1 OFFSET ?)",
-                         error);
-    if (!statement)
+    bool written = begin(db, error) && write_records(db->writer, batch->records, error) &&
+                   write_history(db->writer, batch->history, error) &&
+                   advance_clock(db, now, error);
+    return end(db, written, error);
+}
+
+bool state_db_prune(StateDb *db, int64_t keep_ms, Instant now, GError **error)
+{
+    /* A stored clock that was set far back resumes at the oldest row, which expires nothing. */
+    bool pruned =
+        begin(db, error) &&
+        database_run(db->writer,
+                     "UPDATE clock SET wall_ms ="
+                     " max(wall_ms, (SELECT coalesce(min(created_ms), 0) FROM history))",
+                     error) &&
+        advance_clock(db, now, error) &&
+        run_with(db->writer,
+                 "DELETE FROM history"
+                 " WHERE max(created_ms, started_ms, ended_ms) < (SELECT wall_ms FROM clock) - ?"
+                 " OR id <= (SELECT id FROM history ORDER BY id DESC LIMIT 1 OFFSET ?)",
+                 keep_ms, MAX_HISTORY_ROWS, error);
+    return end(db, pruned, error);
+}
+
+static bool copy_to(const StateDb *db, const char *path, GError **error)
+{
+    /* The copy is as private as the original, since SQLite keeps the mode of an empty file. */
+    if (!g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, error))
         return false;
-    sqlite3_bind_int64(statement, 1, before_wall_ms);
-    sqlite3_bind_int(statement, 2, MAX_HISTORY_ROWS);
-    return database_step(statement, error);
+    g_autoptr(sqlite3_stmt) vacuum = database_prepare(db->writer, "VACUUM INTO ?", error);
+    if (!vacuum)
+        return false;
+    bind_text(vacuum, 1, path);
+    return database_step(vacuum, error);
+}
+
+GBytes *state_db_backup(StateDb *db, GError **error)
+{
+    g_autofree char *path = g_strconcat(db->path, ".backup-draft", NULL);
+    bool copied = read_records(db, NULL, error) && copy_to(db, path, error);
+    g_autoptr(GMappedFile) copy = copied ? g_mapped_file_new(path, false, error) : NULL;
+    g_unlink(path);
+    return copy ? g_mapped_file_get_bytes(copy) : NULL;
 }
 
 static bool read_operation(sqlite3_stmt *row, GArray *rows)
@@ -217,7 +290,10 @@ bool state_db_history(StateDb *db, const HistoryFilter *filter, GArray *rows, GE
     g_autoptr(sqlite3_stmt) query = database_prepare(
         db->reader,
         "SELECT * FROM history WHERE id < ?1 AND (?2 IS NULL OR vm = ?2 OR vm_key = lower(?2))"
-        " AND (?3 IS NULL OR source = ?3 OR target = ?3) AND (?4 = 0 OR batch_id = ?4)"
+        " AND (?3 IS NULL OR source = ?3 OR target = ?3"
+        "  OR instr(?7, char(10) || source || char(10)) OR instr(?7, char(10) || target || "
+        "char(10)))"
+        " AND (?4 = 0 OR batch_id = ?4)"
         " AND max(created_ms, started_ms, ended_ms) >= ?5 ORDER BY id DESC LIMIT ?6",
         error);
     if (!query)
@@ -228,6 +304,9 @@ bool state_db_history(StateDb *db, const HistoryFilter *filter, GArray *rows, GE
     sqlite3_bind_int64(query, 4, filter->batch_id);
     sqlite3_bind_int64(query, 5, filter->since_wall_ms);
     sqlite3_bind_int(query, 6, filter->limit ? filter->limit : -1);
+    g_autofree char *joined = filter->former_names ? g_strjoinv("\n", filter->former_names) : NULL;
+    g_autofree char *former = joined ? g_strconcat("\n", joined, "\n", NULL) : NULL;
+    bind_text(query, 7, former);
 
     int status;
     while ((status = sqlite3_step(query)) == SQLITE_ROW) {
@@ -236,4 +315,21 @@ bool state_db_history(StateDb *db, const HistoryFilter *filter, GArray *rows, GE
                              db->path, text_at(query, 0));
     }
     return status == SQLITE_DONE || database_error(db->reader, error);
+}
+
+bool state_db_history_ids(StateDb *db, int64_t from_id, HistoryIds *ids, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row =
+        database_prepare(db->reader,
+                         "SELECT (SELECT min(id) FROM history), (SELECT max(id) FROM history),"
+                         " (SELECT min(id) FROM history WHERE id >= ?)",
+                         error);
+    if (!row)
+        return false;
+    sqlite3_bind_int64(row, 1, from_id);
+    if (sqlite3_step(row) != SQLITE_ROW)
+        return database_error(db->reader, error);
+    *ids = (HistoryIds){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                        sqlite3_column_int64(row, 2)};
+    return true;
 }

@@ -18,6 +18,7 @@
 #define PRUNE_EVERY_MS HOUR_MS
 #define FINISH_MS (5 * SECOND_MS)
 #define SAVE_PLAN_MS MINUTE_MS
+#define DB_LANE "state.db"
 
 struct Store {
     DaemonConfig *config;
@@ -35,7 +36,10 @@ struct Store {
 
     CommitQueue queue; /* A failed write goes back to it, and is retried every RETRY_MS. */
     int64_t next_prune_ms;
-    int64_t prune_before_wall_ms; /* Fixed during a write. 0 means no pruning. */
+
+    /* These are fixed during a write. */
+    Instant write_began;
+    int64_t keep_history_ms; /* 0 means no pruning. */
 };
 
 static void set_problem(Store *store, const char *problem)
@@ -58,7 +62,8 @@ static void handle_failure(Store *store, const GError *error)
         uv_timer_start(&store->timer, on_retry, RETRY_MS, 0);
     g_autofree char *problem = g_strconcat(
         error->message,
-        damaged ? "; stop placerd, then restore the state directory from a backup or move it away"
+        damaged ? "; stop placerd, move state.db* to another folder, and put a file from "
+                  "\"placerctl backup\" in place of state.db, or none to start afresh"
                 : NULL,
         NULL);
     set_problem(store, problem);
@@ -68,11 +73,11 @@ static void handle_failure(Store *store, const GError *error)
 static bool run_write(Job *job G_GNUC_UNUSED, void *data, GError **error)
 {
     const Store *store = data;
-    if (!state_db_write(store->db, store->queue.writing, error))
+    if (!state_db_write(store->db, store->queue.writing, store->write_began, error))
         return false;
     g_autoptr(GError) failure = NULL;
-    if (store->prune_before_wall_ms &&
-        !state_db_prune(store->db, store->prune_before_wall_ms, &failure))
+    if (store->keep_history_ms &&
+        !state_db_prune(store->db, store->keep_history_ms, store->write_began, &failure))
         log_warning("cannot prune the history: %s", failure->message);
     return true;
 }
@@ -102,13 +107,15 @@ static void begin_write(Store *store)
     commit_queue_begin_write(&store->queue);
 
     int64_t now_ms = uv_now(store->timer.loop);
-    store->prune_before_wall_ms = 0;
+    store->write_began = (Instant){.ms = now_ms, .wall_ms = g_get_real_time() / 1000};
+    store->keep_history_ms = 0;
     if (now_ms >= store->next_prune_ms) {
         store->next_prune_ms = now_ms + PRUNE_EVERY_MS;
-        store->prune_before_wall_ms = g_get_real_time() / 1000 - store->config->keep_history_ms;
+        store->keep_history_ms = store->config->keep_history_ms;
     }
-    workers_submit(store->workers,
-                   &(JobSpec){.work = run_write, .done = on_written, .data = store});
+    workers_submit(
+        store->workers,
+        &(JobSpec){.lane = DB_LANE, .work = run_write, .done = on_written, .data = store});
 }
 
 /* Queues a write to state.db that has no callback. */
@@ -119,6 +126,11 @@ static void save_local(Store *store, const WriteBatch *batch)
     write_batch_add(store->queue.waiting, batch->records, batch->history);
     if (!store->problem)
         begin_write(store);
+}
+
+static HistoryPage *next_page(Store *store, int64_t from_id)
+{
+    return commit_queue_has_unwritten(&store->queue) ? NULL : history_page_next(store->db, from_id);
 }
 
 void store_commit(Store *store, const GArray *records, const GArray *history, CommitDone done,
@@ -147,6 +159,18 @@ static void remove_bookmark(Store *store, GArray *records)
     }
 }
 
+static Replica *read_replica(const Store *store, const GArray *records)
+{
+    Replica *replica = replica_new(records);
+    g_autoptr(GArray) rows = history_array_new();
+    g_autoptr(GError) error = NULL;
+    if (state_db_history(store->db, &(HistoryFilter){.limit = REPLICA_MAX_ROWS}, rows, &error))
+        replica_add_saved_rows(replica, rows);
+    else
+        log_warning("cannot share the earlier history: %s", error->message);
+    return replica;
+}
+
 static bool load(Store *store, GError **error)
 {
     g_autoptr(GArray) records = record_array_new();
@@ -154,7 +178,7 @@ static bool load(Store *store, GError **error)
     store->db = state_db_open(store->config->state_dir, records, error);
     if (!store->db)
         return false;
-    g_autoptr(Replica) replica = store->standby ? replica_new(records) : NULL;
+    g_autoptr(Replica) replica = store->standby ? read_replica(store, records) : NULL;
     remove_bookmark(store, records);
     store->loaded = true; /* Otherwise the callback's own commits would be dropped. */
     store->loaded = store->callbacks.loaded(store->callbacks.data, records, &failure);
@@ -212,7 +236,8 @@ Store *store_open(uv_loop_t *loop, DaemonConfig *config, const StoreCallbacks *c
     uv_timer_init(loop, &store->timer);
     store->timer.data = store;
     if (config->store)
-        store->standby = standby_new(loop, config->store, callbacks, save_local, store);
+        store->standby =
+            standby_new(loop, config, callbacks, (LocalStore){save_local, next_page, store});
     return store;
 }
 
@@ -236,6 +261,8 @@ void store_configure(Store *store, DaemonConfig *config)
     daemon_config_ref(config);
     daemon_config_unref(store->config);
     store->config = config;
+    if (store->standby)
+        standby_configure(store->standby, config);
 }
 
 const char *store_why_not_loaded(const Store *store)
@@ -335,6 +362,51 @@ GArray *store_history(Store *store, const HistoryFilter *filter, GError **error)
     if (filter->limit > 0 && (int)rows->len > filter->limit)
         g_array_remove_range(rows, 0, rows->len - filter->limit);
     return g_steal_pointer(&rows);
+}
+
+typedef struct {
+    StateDb *db;
+    GBytes *copy;
+    BackupDone done;
+    void *data;
+} Backup;
+
+static bool run_backup(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    Backup *backup = data;
+    backup->copy = state_db_backup(backup->db, error);
+    return backup->copy != NULL;
+}
+
+static void on_backed_up(void *data, Result result G_GNUC_UNUSED, const GError *error)
+{
+    const Backup *backup = data;
+    g_autoptr(GError) failure = NULL;
+    if (error)
+        error_set(&failure, ERROR_FAILED, "cannot back up the state: %s", error->message);
+    backup->done(backup->data, error ? NULL : backup->copy, failure);
+}
+
+static void backup_free(void *data)
+{
+    g_bytes_unref(((Backup *)data)->copy);
+    g_free(data);
+}
+
+void store_backup(Store *store, BackupDone done, void *data)
+{
+    Backup backup = {.db = store->db, .done = done, .data = data};
+    if (!store->loaded || store->given_up) {
+        g_autoptr(GError) error = g_error_new_literal(
+            PLACER_ERROR, ERROR_FAILED, store->problem ? store->problem : "placerd is stopping");
+        on_backed_up(&backup, RESULT_REFUSED, error);
+        return;
+    }
+    workers_submit(store->workers, &(JobSpec){.lane = DB_LANE,
+                                              .work = run_backup,
+                                              .done = on_backed_up,
+                                              .release = backup_free,
+                                              .data = g_memdup2(&backup, sizeof backup)});
 }
 
 typedef struct {

@@ -21,7 +21,7 @@ Store *store_open(uv_loop_t *loop, DaemonConfig *config, const StoreCallbacks *c
  */
 bool store_load(Store *store, GError **error);
 
-/* Applies the new retention limits. */
+/* Applies the new retention limits, hosts and authorities. */
 void store_configure(Store *store, DaemonConfig *config);
 
 /* Why `loaded` has not succeeded, or NULL if it has. Until then, commits are dropped. */
@@ -42,6 +42,12 @@ void store_commit(Store *store, const GArray *records, const GArray *history, Co
 
 /* Writes the snapshot in the background; a failure is only logged. */
 void store_save_plan(Store *store, int64_t plan_id, Snapshot *snapshot);
+
+/* `copy` is borrowed, and NULL on failure. */
+typedef void (*BackupDone)(void *data, GBytes *copy, const GError *error);
+
+/* Copies state.db between two writes. Calls `done` once, possibly before it returns. */
+void store_backup(Store *store, BackupDone done, void *data);
 
 /*
  * Runs the loop until all is written or a few seconds have passed; never call it from a callback.

@@ -27,6 +27,9 @@ typedef struct {
     void (*leader_state)(void *data, const LeaderState *state);
 
     void *data;
+
+    /* Only for shared state. Why etcd has been unusable for some seconds, or NULL once it works. */
+    void (*alarm)(void *data, const char *problem);
 } StoreCallbacks;
 
 /* This daemon's role, for the status and metrics. A daemon that shares no state always leads. */

@@ -86,16 +86,16 @@ static bool is_about_vm(const OperationInfo *row, const char *vm)
     return g_strcmp0(row->vm, vm) == 0 || (row->vm_key && g_ascii_strcasecmp(row->vm_key, vm) == 0);
 }
 
-static bool is_about_host(const OperationInfo *row, const char *host)
+static bool names_host(const HistoryFilter *filter, const char *name)
 {
-    return g_strcmp0(row->from, host) == 0 || g_strcmp0(row->to, host) == 0;
+    return name && (g_str_equal(name, filter->host) || strings_contain(filter->former_names, name));
 }
 
 static bool passes(const HistoryFilter *filter, const OperationInfo *row)
 {
     int64_t latest_ms = MAX(row->created_wall_ms, MAX(row->started_wall_ms, row->ended_wall_ms));
     return (!filter->vm || is_about_vm(row, filter->vm)) &&
-           (!filter->host || is_about_host(row, filter->host)) &&
+           (!filter->host || names_host(filter, row->from) || names_host(filter, row->to)) &&
            (!filter->batch_id || row->batch_id == filter->batch_id) &&
            (!filter->before_id || row->id < filter->before_id) &&
            latest_ms >= filter->since_wall_ms;

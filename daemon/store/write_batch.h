@@ -26,8 +26,9 @@ bool write_batch_is_empty(const WriteBatch *batch);
 
 /* Selects history rows. A member that is zero matches everything. */
 typedef struct {
-    const char *vm;   /* a name or a UUID */
-    const char *host; /* as source or target */
+    const char *vm;     /* a name or a UUID */
+    const char *host;   /* as source or target */
+    GStrv former_names; /* of `host`, or NULL */
     int64_t batch_id;
     int64_t before_id; /* only lower ids, for paging back */
     int64_t since_wall_ms;

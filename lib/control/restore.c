@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "control/clock_jump.h"
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
 #include "control/inventory/vm.h"
@@ -15,7 +16,8 @@
 
 typedef struct {
     Controller *controller;
-    Instant then;          /* now; or when the record was made, if the clock has been set back */
+    int64_t wall_ms;       /* see clock_jump_resume() */
+    Instant then;          /* that; or when the record was made, if the clock has been set back */
     GPtrArray *operations; /* of Operation, in no batch yet */
     GPtrArray *start_requests; /* of StartRequest */
 } Restoring;
@@ -185,7 +187,7 @@ static bool read_record(Restoring *restoring, const Record *record, GError **err
         return error_set(error, ERROR_FAILED, "it is not a dictionary");
     g_variant_lookup(record->value, KEY_MADE, "x", &made_ms);
     restoring->then = restoring->controller->now;
-    restoring->then.wall_ms = MAX(restoring->then.wall_ms, made_ms);
+    restoring->then.wall_ms = MAX(restoring->wall_ms, made_ms);
 
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         if (!g_str_has_prefix(record->key, kinds[i].prefix))
@@ -271,8 +273,10 @@ bool restore_records(Controller *controller, const GArray *records, GError **err
 {
     g_autoptr(GPtrArray) operations = g_ptr_array_new();
     g_autoptr(GPtrArray) start_requests = g_ptr_array_new();
-    Restoring restoring = {
-        .controller = controller, .operations = operations, .start_requests = start_requests};
+    Restoring restoring = {.controller = controller,
+                           .wall_ms = clock_jump_resume(controller, records),
+                           .operations = operations,
+                           .start_requests = start_requests};
     bool whole = true;
 
     forget_stored_state(controller);

@@ -40,26 +40,31 @@ def start_both(one: Cluster, two: Cluster) -> None:
 
 
 class LossyRelay:
-    """Relays `url` to etcd. While `losing`, it drops the reply to a write, and keeps that write in `lost`."""
+    """Relays `url` to etcd. While `losing`, it drops the reply to a write, and keeps that write in `lost`.
+
+    `longest_bytes` is the size of the longest reply so far.
+    """
 
     def __init__(self, lab: Lab, etcd: Etcd) -> None:
         port = lab.free_port()
         self.url = f"http://{lab.address}:{port}"
         self.losing = False
+        self.longest_bytes = 0
         self.lost: dict[str, Any] = {}
         self._etcd = (lab.address, int(etcd.urls[0].rpartition(":")[2]))
         serve(lab, socket.AF_INET, (lab.address, port), self._relay)
 
     def _relay(self, client: socket.socket) -> None:
-        request = b""
+        request, reply_bytes = b"", 0
         with socket.create_connection(self._etcd) as server:
             while data := (sender := select.select([client, server], [], [])[0][0]).recv(1 << 16):
                 if sender is client:
-                    request += data
+                    request, reply_bytes = request + data, 0
                     server.sendall(data)
                 elif self.losing and b"request_put" in request:
                     self.lost = json.loads(request.partition(b"\r\n\r\n")[2])
                     return
                 else:
-                    request = b""
+                    request, reply_bytes = b"", reply_bytes + len(data)
+                    self.longest_bytes = max(self.longest_bytes, reply_bytes)
                     client.sendall(data)

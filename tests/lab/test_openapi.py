@@ -56,6 +56,7 @@ class OpenApiTest(LabTest):
             c.start_agent(name)
         c.wait_until_reported(*c.agents)
         self.call("/v1/doctor", {})
+        self.call("/v1/backup", {"unknown": 1}, succeeds=False)  # Its reply is not JSON; see test_state_files.py.
         self.call("/v1/cancel", {"id": 9}, succeeds=False)
         for verb in ("on", "off", "test"):
             self.call(f"/v1/power/{verb}", {"host": "h1"}, succeeds=False)

@@ -2,24 +2,17 @@
 import json
 import shutil
 import socket
-from pathlib import Path
 
 from harness import LabTest, holds_for
 from harness.etcd import Etcd
 from standby import LossyRelay, hold, pair, wait_for_hold, wait_for_lead
-
-FIXTURES = Path(__file__).resolve().parents[1] / "state"
-
-
-def drained(daemon):
-    return [host["name"] for host in daemon.json("status")["hosts"] if host["drained"]]
+from stored import FIXTURES, absent_hosts, add_history, drained, move_state_away, run_sql
 
 
 class SharedState(LabTest):
     def site(self, hosts=3, members=1, tls=False, lease="5m"):
         one = self.cluster(hosts=0)
-        one.config["hosts"] = [{"name": f"h{n}", "uri": f"qemu+unix:///session?socket={one.lab.root}/none{n}"}
-                               for n in range(1, hosts + 1)]
+        one.config["hosts"] = absent_hosts(one, hosts)
         self.etcd = Etcd(one, members, tls)
         return one, pair(one, self.etcd, lease=lease)
 
@@ -88,6 +81,20 @@ class Writes(SharedState):
         two.start_daemon()
         self.follow(two, "h1", "h3")
         self.assertEqual(one.daemon.lines("no longer leads"), [])
+
+    def test_no_reply_passes_the_limit_of_older_etcds(self):
+        one, two = self.site()
+        relay = LossyRelay(one.lab, self.etcd)
+        two.config["store"]["etcd"] = [relay.url]
+        self.lead(one)
+        names = [f"large{n}" for n in range(5)]
+        for name in names:
+            xml = one.lab.domain_xml(name).replace("</name>", f"</name><description>{'x' * 950_000}</description>")
+            one.ctl("submit", "-", "--max-wait", "forever", stdin=xml)
+        one.daemon.stop()
+        self.lead(two)
+        self.assertEqual([each["vm"] for each in two.json("queue")["requests"]], names)
+        self.assertLess(relay.longest_bytes * 3 // 4, 4 << 20)  # The limit applies before base64.
 
     def test_a_member_that_hangs_is_passed_over(self):
         one, _ = self.site(lease="10s")
@@ -163,6 +170,78 @@ class Lineage(SharedState):
         two.start_daemon()
         self.follow(two, "h1", "h2")
 
+    def test_a_fork_from_a_restored_etcd_is_refused_until_the_operator_chooses(self):
+        one, two = self.site()
+        self.lead(one)
+        one.ctl("drain", "h1")
+        one.daemon.stop()
+        self.etcd.restart(save_to=one.lab.root / "etcd-backup")
+        self.lead(one)
+        one.ctl("drain", "h2")
+        one.daemon.stop()
+        newest = int(self.etcd.contents()["/placerd/head"].split()[2])
+
+        self.etcd.restart(restore_from=one.lab.root / "etcd-backup")
+        self.lead(two)
+        while int(self.etcd.contents()["/placerd/head"].split()[2]) <= newest:
+            two.ctl("undrain", "h3")
+            two.ctl("drain", "h3")
+        two.daemon.stop()
+        self.assert_refuses_to_lead(one, "has forked from the one in state_dir")
+        self.assertIn("etcdctl del --prefix /placerd/", one.daemon.lines("has forked")[0])
+
+        self.etcd.delete("/placerd/")
+        self.lead(one)
+        self.assertEqual(drained(one), ["h1", "h2"])
+        two.start_daemon()
+        wait_for_hold(two, "move state.db* out of state_dir")
+        two.daemon.stop()
+        move_state_away(two)
+        two.start_daemon()
+        self.follow(two, "h1", "h2")
+
+    def test_another_clusters_state_is_refused(self):
+        one, two = self.site()
+        self.lead(one)
+        one.ctl("drain", "h1")
+        one.daemon.stop()
+        one.run("placerctl", "cert", "ca", "--dir", "other")
+        one.run("placerctl", "cert", "issue", "daemon", "--dir", "other", "--address", one.lab.address)
+        ours = two.config
+        authority = {"tls": {"ca": "other/ca.pem", "cert": "other/daemon.pem", "key": "other/daemon.key"}}
+        hosts = {"hosts": [host | {"uri": host["uri"] + "-elsewhere"} for host in ours["hosts"]]}
+        for theirs, why in ((authority, "its agents have another authority"), (hosts, "none of its hosts")):
+            two.config = ours | theirs
+            self.assert_refuses_to_lead(two, f"belongs to another cluster: {why}")
+            self.assertEqual(run_sql(two.state_dir / "state.db", "SELECT key FROM records WHERE NOT local"), [])
+        shutil.copy(one.state_dir / "state.db", two.state_dir)
+        two.config = ours | authority | hosts
+        self.assert_refuses_to_lead(two, "give each cluster its own store.prefix")
+
+        # A cluster may replace its own hosts, and a new daemon then joins with the new ones.
+        self.lead(one)
+        one.reload(**hosts)
+        one.daemon.wait_for_log("reloaded")
+        one.ctl("drain", "h2")
+        move_state_away(two)
+        two.config = ours | hosts
+        two.start_daemon()
+        self.follow(two, "h1", "h2")
+
+    def test_all_the_history_from_before_etcd_reaches_a_standby(self):
+        one, two = self.site()
+        shutil.copy(FIXTURES / "v1/state.db", one.state_dir)
+        run_sql(one.state_dir / "state.db", "DELETE FROM records WHERE key = 'bookmark'")
+        add_history(one, 300, 1500)
+        self.lead(one)
+        two.start_daemon()
+
+        def ended(daemon):
+            return run_sql(daemon.state_dir / "state.db", "SELECT * FROM history WHERE ended_ms > 0 ORDER BY id")
+        self.assertGreater(len(ended(one)), 1201)
+        two.wait(lambda: ended(two) == ended(one), "the standby to have the history")
+        self.assertEqual(len(two.json("history", "--limit", "1000")["operations"]), 1000)
+
 
 class Schema(SharedState):
     def test_a_newer_or_damaged_state_is_left_untouched(self):
@@ -217,8 +296,24 @@ class Schema(SharedState):
             shutil.copy(version / "state.db", one.state_dir)
             for key, value in json.loads((version / "etcd.json").read_text()).items():
                 self.etcd.put(key, value)
+            self.etcd.delete("/placerd/cluster")  # Each lab has its own authority and URIs.
             for daemon in (one, two):
                 self.lead(daemon)
                 self.assert_is_the_fixture(daemon)
         two.ctl("resume")
         self.assertEqual(self.etcd.contents("/placerd/schema"), {"/placerd/schema": version.name[1:]})
+
+    def test_a_state_of_version_1_gains_a_lineage_and_its_daemons_go_on(self):
+        one, two = self.site()
+        for daemon in (one, two):
+            daemon.state_dir.mkdir(exist_ok=True)
+            shutil.copy(FIXTURES / "v1/state.db", daemon.state_dir)
+        for key, value in json.loads((FIXTURES / "v1/etcd.json").read_text()).items():
+            self.etcd.put(key, value)
+        self.lead(one)
+        self.assert_is_the_fixture(one)
+        one.ctl("drain", "h2")
+        self.assertRegex(self.etcd.contents()["/placerd/lineage"], "^27 [0-9a-f]{16}$")
+        one.daemon.stop()
+        self.lead(two)
+        self.assertEqual(drained(two), ["h1", "h2"])

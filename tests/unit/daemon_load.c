@@ -6,6 +6,7 @@
 #include "tests/unit/suite.h"
 
 #include <glib/gstdio.h>
+#include <glob.h>
 #include <math.h>
 
 #define START_MS (20000 * DAY_MS)
@@ -106,9 +107,9 @@ START_TEST(old_frames_are_merged_and_keep_their_totals)
     /* vm1 runs for one minute of the five, and the last minute is not recorded. */
     for (int minute = 0; minute < 4; minute++)
         write_load(writer, minute * MINUTE_MS, MINUTE_MS, 0, minute == 3 ? 2 : 1, minute, &usual);
-    write_load(writer, 2 * HOUR_MS, MINUTE_MS, 0, 1, 0, &usual);
+    write_load(writer, 5 * MINUTE_MS, 119 * MINUTE_MS, 0, 1, 0, &usual);
     ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames WHERE kind = 2"), 5);
-    write_load(writer, 2 * HOUR_MS + 5 * MINUTE_MS, MINUTE_MS, 0, 1, 0, &usual);
+    write_load(writer, 2 * HOUR_MS + 4 * MINUTE_MS, MINUTE_MS, 0, 1, 0, &usual);
 
     g_autoptr(Frame) merged = read_span(site, FRAME_VMS, 0, MINUTE_MS);
     ck_assert_int_eq(merged->span_ms, 5 * MINUTE_MS);
@@ -153,32 +154,63 @@ START_TEST(a_large_cluster_ages_early_instead_of_filling_the_disk)
     ck_assert_int_gt(ask(site, "SELECT count(*) FROM frames WHERE kind = 2"), 8);
 }
 
-START_TEST(a_clock_that_leaps_ahead_erases_little)
+START_TEST(a_clock_that_leaps_ahead_erases_nothing)
 {
     g_autoptr(Site) site = site_new();
     g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
 
     for (int hour = 0; hour < 48; hour++)
         write_load(writer, hour * HOUR_MS, HOUR_MS, 0, 1, 1, &usual);
-    write_load(writer, 1000 * DAY_MS, HOUR_MS, 0, 1, 1, &usual);
-    ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames WHERE kind = 2"), 48 - 4 + 1);
+    for (int minute = 0; minute < 30; minute++)
+        write_load(writer, 1000 * DAY_MS + minute * MINUTE_MS, MINUTE_MS, 1, 1, 1, &usual);
+    ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames WHERE kind = 2"), 48 + 30);
+    ck_assert_int_eq(ask(site, "SELECT count(*) FROM names WHERE name = 'vm0'"), 1);
 }
 
-START_TEST(a_damaged_file_is_left_alone_until_it_is_deleted)
+/* Returns the content of the only file of that name that has been set aside. */
+static char *read_set_aside(const Site *site, const char *name)
+{
+    g_autofree char *pattern = g_build_filename(site, "damaged-*", name, NULL);
+    char *text = NULL;
+    glob_t found;
+
+    ck_assert_int_eq(glob(pattern, 0, NULL, &found), 0);
+    ck_assert_int_eq(found.gl_pathc, 1);
+    ck_assert(g_file_get_contents(found.gl_pathv[0], &text, NULL, NULL));
+    globfree(&found);
+    return text;
+}
+
+START_TEST(damaged_files_are_set_aside_and_recording_goes_on)
+{
+    g_autofree char *rubbish = g_strnfill(5000, 'x');
+    const char *const contents[] = {rubbish, "", NULL};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(contents); i++) {
+        g_autoptr(Site) site = site_new();
+        g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
+        g_autofree char *path = archive_path(site);
+        g_autofree char *log = g_strconcat(path, "-wal", NULL);
+
+        ck_assert(!contents[i] || g_file_set_contents(path, contents[i], -1, NULL));
+        ck_assert(g_file_set_contents(log, "the log", -1, NULL));
+        write_load(writer, 0, MINUTE_MS, 0, 1, 1, &usual);
+        ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames"), FRAME_KIND_COUNT);
+
+        g_autofree char *kept = contents[i] ? read_set_aside(site, "load.db") : NULL;
+        g_autofree char *kept_log = read_set_aside(site, "load.db-wal");
+        ck_assert(g_strcmp0(kept, contents[i]) == 0);
+        ck_assert_str_eq(kept_log, "the log");
+    }
+}
+
+START_TEST(deleting_the_file_starts_the_history_afresh)
 {
     g_autoptr(Site) site = site_new();
     g_autoptr(ArchiveWriter) writer = archive_writer_new(site, 0);
     g_autofree char *path = archive_path(site);
-    g_autofree char *text = NULL;
-    g_autoptr(GError) error = NULL;
 
-    ck_assert(g_file_set_contents(path, "not a database", -1, NULL));
-    ck_assert(!try_write(writer, 0, MINUTE_MS, 0, 1, 1, &usual, &error));
-    assert_contains(error->message, "load.db is damaged");
-    ck_assert(g_file_get_contents(path, &text, NULL, NULL));
-    ck_assert_str_eq(text, "not a database");
-
-    for (int minute = 1; minute <= 2; minute++) {
+    for (int minute = 0; minute < 2; minute++) {
         g_unlink(path);
         write_load(writer, minute * MINUTE_MS, MINUTE_MS, 0, 1, 1, &usual);
         ck_assert_int_eq(ask(site, "SELECT count(*) FROM frames"), FRAME_KIND_COUNT);
@@ -213,5 +245,6 @@ START_TEST(a_frame_that_is_cut_within_a_row_is_refused)
 SUITE(daemon_load, the_cluster_is_the_sum_of_the_reporting_hosts,
       old_frames_are_merged_and_keep_their_totals, the_file_stops_growing_within_a_month_of_churn,
       a_large_cluster_ages_early_instead_of_filling_the_disk,
-      a_clock_that_leaps_ahead_erases_little, a_damaged_file_is_left_alone_until_it_is_deleted,
-      the_last_of_the_disk_is_reserved_for_the_state, a_frame_that_is_cut_within_a_row_is_refused)
+      a_clock_that_leaps_ahead_erases_nothing, damaged_files_are_set_aside_and_recording_goes_on,
+      deleting_the_file_starts_the_history_afresh, the_last_of_the_disk_is_reserved_for_the_state,
+      a_frame_that_is_cut_within_a_row_is_refused)

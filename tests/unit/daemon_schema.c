@@ -71,7 +71,7 @@ static Replica *read_journal(int version)
             entry_parse(json_string_value(text), entry_upgrades + version - 1, NULL);
         ck_assert_msg(entry, "%s cannot be read", key);
         replica_apply(replica, entry, false);
-        replica->entry++;
+        replica->entry = g_ascii_strtoll(strstr(key, "/journal/") + strlen("/journal/"), NULL, 10);
     }
     return replica;
 }

@@ -1,7 +1,9 @@
 /* The store on SQLite: commit order, history, a full disk, damage and saved plans. */
 #include "base/units.h"
 #include "daemon/runtime/sqlite.h"
+#include "daemon/store/etcd/lineage.h"
 #include "daemon/store/saved_plans.h"
+#include "daemon/store/state_db.h"
 #include "daemon/store/store.h"
 #include "tests/unit/daemon_site.h"
 #include "tests/unit/suite.h"
@@ -10,6 +12,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <utime.h>
 
 /* A store, and the results of its callbacks. */
 typedef struct {
@@ -207,6 +210,8 @@ static void assert_filters_work(Rig *rig)
     assert_history(rig, (HistoryFilter){.vm = "UUID-web"}, "13");
     assert_history(rig, (HistoryFilter){.host = "h3"}, "34");
     assert_history(rig, (HistoryFilter){.host = "h1"}, "1234");
+    assert_history(rig, (HistoryFilter){.host = "new", .former_names = (char *[]){"h", "h3", NULL}},
+                   "34");
     assert_history(rig, (HistoryFilter){.batch_id = 2}, "23");
     assert_history(rig, (HistoryFilter){.since_wall_ms = g_get_real_time() / 1000 - HOUR_MS},
                    "234");
@@ -235,6 +240,36 @@ START_TEST(history_reads_the_same_before_and_after_it_is_written)
 }
 END_TEST
 
+/* Runs for `hours` from `wall_ms` on, and returns the number of history rows that are left. */
+static int run_pruning(const Rig *rig, int64_t wall_ms, int hours)
+{
+    g_autoptr(GArray) rows = history_array_new();
+    StateDb *db = state_db_open(rig->config->state_dir, NULL, NULL);
+    for (int64_t ms = 0; ms <= hours * HOUR_MS; ms += HOUR_MS)
+        ck_assert(state_db_prune(db, 2 * DAY_MS, (Instant){ms, wall_ms + ms, 0}, NULL));
+    ck_assert(state_db_history(db, &(HistoryFilter){0}, rows, NULL));
+    state_db_close(db);
+    return (int)rows->len;
+}
+
+START_TEST(history_expires_as_time_passes_and_not_as_the_clock_jumps)
+{
+    g_autoptr(Rig) rig = rig_new();
+    int64_t now_ms = g_get_real_time() / 1000;
+    put_move(rig, 1, "web", "h2", STAGE_DONE, 1);
+    put_move(rig, 2, "web", "h2", STAGE_DONE, 0);
+    rig_close(rig);
+    ck_assert_int_eq(run_pruning(rig, now_ms + 365 * DAY_MS, 2), 2);
+    ck_assert_int_eq(run_pruning(rig, now_ms + 365 * DAY_MS, 2), 2);
+    ck_assert_int_eq(run_pruning(rig, now_ms, 23), 2);
+    ck_assert_int_eq(run_pruning(rig, now_ms + 23 * HOUR_MS, 2), 1);
+
+    /* Expiry resumes after a clock that was reset, and makes up for downtime. */
+    ck_assert_int_eq(run_pruning(rig, 0, 1), 1);
+    ck_assert_int_eq(run_pruning(rig, now_ms + 3 * DAY_MS, 25), 0);
+}
+END_TEST
+
 START_TEST(old_history_is_pruned)
 {
     g_autoptr(Rig) rig = rig_new();
@@ -245,6 +280,49 @@ START_TEST(old_history_is_pruned)
     put(rig, "a", "1");
     settle(rig);
     assert_history(rig, (HistoryFilter){0}, "1");
+}
+END_TEST
+
+static void on_backup(void *data, GBytes *copy, const GError *error)
+{
+    Rig *rig = data;
+    ck_assert_ptr_null(error);
+    g_autofree char *path = g_build_filename(rig->site, "state.db", NULL);
+    ck_assert(
+        g_file_set_contents(path, g_bytes_get_data(copy, NULL), g_bytes_get_size(copy), NULL));
+    rig->pending--;
+}
+
+START_TEST(a_backup_is_taken_between_two_writes)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(GArray) records = record_array_new();
+    put(rig, "a", "1");
+    rig->pending++;
+    store_backup(rig->store, on_backup, rig);
+    put(rig, "b", "2");
+    settle(rig);
+    ck_assert_int_eq(rig->failures, 0);
+    state_db_close(state_db_open(rig->site, records, NULL));
+    ck_assert_int_eq(records->len, 1);
+}
+END_TEST
+
+START_TEST(a_lineage_tells_a_fork_from_a_later_state)
+{
+    g_autofree char *first = lineage_extend(NULL, 5);
+    g_autofree char *kept = lineage_extend(first, 10), *fork = lineage_extend(first, 10);
+    ck_assert(lineage_agrees(kept, fork, 9) && !lineage_agrees(kept, fork, 10));
+    ck_assert(lineage_agrees(first, fork, 9) && !lineage_agrees(first, fork, 20));
+    ck_assert(lineage_agrees(NULL, fork, 4) && !lineage_agrees("", fork, 5));
+
+    g_autofree char *later = g_strdup(kept);
+    for (int term = 1; term <= LINEAGE_MAX_TERMS; term++) {
+        ck_assert(lineage_agrees(kept, later, 10));
+        g_autofree char *before = later;
+        later = lineage_extend(before, 10 + term);
+    }
+    ck_assert(!lineage_agrees(kept, later, 10));
 }
 END_TEST
 
@@ -311,7 +389,7 @@ static void assert_held_and_untouched(Rig *rig, const char *why)
     g_autoptr(GBytes) before = read_bytes(rig->path);
     ck_assert(rig_open(rig, NULL));
     assert_contains(rig->problem, why);
-    assert_contains(store_why_not_loaded(rig->store), "restore the state directory");
+    assert_contains(store_why_not_loaded(rig->store), "placerctl backup");
     rig->failures = 0;
     put(rig, "b", "2");
     ck_assert_int_eq(rig->failures, 1);
@@ -412,7 +490,29 @@ START_TEST(saved_plans_are_bounded_in_number_and_size)
 }
 END_TEST
 
-SUITE(daemon_store, the_latest_of_each_record_survives_a_restart,
+START_TEST(saved_plans_expire_in_order_whatever_the_clock_said)
+{
+    g_autoptr(Site) site = site_new();
+    g_autofree char *path = g_build_filename(site, "plans/5.yaml", NULL);
+    time_t next_year = time(NULL) + 365 * DAY_MS / SECOND_MS;
+    ck_assert(saved_plans_write(site, 5, "", 2, MIB, NULL));
+    ck_assert_int_eq(utime(path, &(struct utimbuf){next_year, next_year}), 0);
+    for (int id = 6; id <= 7; id++)
+        ck_assert(saved_plans_write(site, id, "", 2, MIB, NULL));
+    assert_saved(site, "67");
+
+    /* Ids start again with a new state.db. */
+    ck_assert(saved_plans_write(site, 1, "", 2, MIB, NULL));
+    assert_saved(site, "17");
+    ck_assert(saved_plans_write(site, 2, "", 2, MIB, NULL));
+    assert_saved(site, "12");
+}
+END_TEST
+
+SUITE(daemon_store, saved_plans_expire_in_order_whatever_the_clock_said,
+      a_lineage_tells_a_fork_from_a_later_state, a_backup_is_taken_between_two_writes,
+      history_expires_as_time_passes_and_not_as_the_clock_jumps,
+      the_latest_of_each_record_survives_a_restart,
       a_step_with_nothing_to_store_waits_for_those_before_it,
       history_reads_the_same_before_and_after_it_is_written, old_history_is_pruned,
       a_second_store_on_the_same_directory_is_refused,

@@ -5,7 +5,8 @@
 /* The records by key, where `nothing` is a deletion, and then the history rows. */
 #define ENTRY_TYPE "(a{sma{sv}}aa{sv})"
 
-const EntryUpgrade entry_upgrades[] = {NULL};
+/* Version 2 added keys beside the journal, and left its entries as they were. */
+const EntryUpgrade entry_upgrades[] = {g_variant_ref, NULL};
 
 static const Field row_fields[] = {
     {FIELD("id", FIELD_INT64, OperationInfo, id)},

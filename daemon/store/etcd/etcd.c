@@ -9,15 +9,17 @@
 #define REPLY_MAX_BYTES (32 * MIB)
 #define QUOTE_MAX_BYTES 200
 #define GRPC_NOT_FOUND 5
+#define GRPC_UNAVAILABLE 14
 
 /* The timeout is short enough to renew the etcd lease through another member if one hangs. */
 #define TIMEOUTS_PER_LEASE 4
 
 struct Etcd {
     const StandbyConfig *config;
-    CURL *curl;      /* keeps its connections between calls */
-    unsigned member; /* the one that last answered */
-    CURLcode result; /* of the last request */
+    CURL *curl;       /* keeps its connections between calls */
+    unsigned member;  /* the one that last answered */
+    CURLcode result;  /* of the last request */
+    bool client_port; /* Its reply had the CORS headers, which etcd's peer port does not send. */
     GString *reply;
     char detail[CURL_ERROR_SIZE];
 };
@@ -28,6 +30,14 @@ static size_t receive(char *data, size_t size G_GNUC_UNUSED, size_t count, void 
     if (reply->len + count > REPLY_MAX_BYTES)
         return 0;
     g_string_append_len(reply, data, (gssize)count);
+    return count;
+}
+
+static size_t receive_header(char *line, size_t size G_GNUC_UNUSED, size_t count, void *user_data)
+{
+    static const char cors[] = "Access-Control-Allow-";
+    Etcd *etcd = user_data;
+    etcd->client_port |= count >= sizeof cors && g_ascii_strncasecmp(line, cors, strlen(cors)) == 0;
     return count;
 }
 
@@ -44,6 +54,8 @@ Etcd *etcd_new(const StandbyConfig *config)
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, etcd->detail);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, etcd->reply);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, etcd);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, config->tls.cert);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, config->tls.key);
     if (config->tls.ca) {
@@ -63,6 +75,7 @@ void etcd_free(Etcd *etcd)
 static bool post(Etcd *etcd, const char *url, const char *body, GError **error)
 {
     g_string_truncate(etcd->reply, 0);
+    etcd->client_port = false;
     curl_easy_setopt(etcd->curl, CURLOPT_URL, url);
     curl_easy_setopt(etcd->curl, CURLOPT_POSTFIELDS, body);
     CURLcode result = etcd->result = curl_easy_perform(etcd->curl);
@@ -91,6 +104,36 @@ static json_t *read_reply(const Etcd *etcd, GError **error)
     return NULL;
 }
 
+/* The cause of the last request's failure, where etcd's own words do not give it; or NULL. */
+static const char *find_cause(const Etcd *etcd, const char *endpoint)
+{
+    /* A gRPC server begins with an HTTP/2 frame, or hangs up. */
+    if (etcd->result == CURLE_UNSUPPORTED_PROTOCOL || etcd->result == CURLE_WEIRD_SERVER_REPLY ||
+        etcd->result == CURLE_GOT_NOTHING)
+        return "if etcd has --listen-client-http-urls, its JSON gateway is on that port, and "
+               "store.etcd must name it";
+    if (etcd->result != CURLE_OK)
+        return NULL;
+
+    long status = 0;
+    curl_easy_getinfo(etcd->curl, CURLINFO_RESPONSE_CODE, &status);
+    g_autoptr(json_t) reply = json_loadb(etcd->reply->str, etcd->reply->len, 0, NULL);
+    if (status == 404 && !reply)
+        return etcd->client_port ? "its JSON gateway is off; give etcd --enable-grpc-gateway=true"
+                                 : "its JSON gateway is on another port; give store.etcd a client "
+                                   "URL, and not a peer or metrics URL";
+    if (strstr(etcd->reply->str, "database space exceeded"))
+        return "etcd is full; run etcdctl compaction, defrag and alarm disarm, and give etcd "
+               "--auto-compaction-retention";
+
+    /* An error without this prefix is the gateway's own: it could not connect to its member. */
+    if (json_get_integer(reply, "code") == GRPC_UNAVAILABLE &&
+        !strstr(etcd->reply->str, "etcdserver:") && g_str_has_prefix(endpoint, "https:"))
+        return "its JSON gateway connects to etcd with the member's own certificate, so that must "
+               "allow client authentication (clientAuth) and come from its --trusted-ca-file";
+    return NULL;
+}
+
 json_t *etcd_call(Etcd *etcd, const char *method, json_t *request, GError **error)
 {
     g_autofree char *body = json_dumps(request, JSON_COMPACT);
@@ -110,6 +153,9 @@ json_t *etcd_call(Etcd *etcd, const char *method, json_t *request, GError **erro
             return NULL;
         }
         g_string_append_printf(failures, "%s%s: %s", tried ? "; " : "", endpoint, failure->message);
+        const char *cause = find_cause(etcd, endpoint);
+        if (cause)
+            g_string_append_printf(failures, ": %s", cause);
     }
     error_set(error, ERROR_FAILED, "cannot use etcd at %s", failures->str);
     return NULL;

@@ -1,12 +1,15 @@
 #include "daemon/store/etcd/journal.h"
 
+#include "base/strings.h"
 #include "base/units.h"
 #include "daemon/store/etcd/entry.h"
+#include "daemon/store/etcd/identity.h"
+#include "daemon/store/etcd/lineage.h"
 
 #include <inttypes.h>
 
 #define PIECE_BYTES ((size_t)256 * 1024)
-#define PIECES_PER_READ 32
+#define PIECES_PER_READ 15 /* etcd before 3.4.17 refuses a reply of over 4 MiB. */
 
 /* The journal is compacted once later entries outweigh the first. Each also counts this much. */
 #define ENTRY_OVERHEAD_BYTES 1024
@@ -21,11 +24,14 @@ typedef struct {
     int version;
     char *id;
     int64_t first, last;
+    char *identity, *lineage; /* Both are empty in version 1. */
 } Head;
 
 static void head_clear(Head *head)
 {
     g_free(head->id);
+    g_free(head->identity);
+    g_free(head->lineage);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Head, head_clear)
@@ -82,7 +88,8 @@ static bool read_head(const Journal *journal, Head *head, GError **error)
     Etcd *etcd = journal->election->etcd;
     g_autoptr(json_t) reply = etcd_call(
         etcd, "kv/txn",
-        json_pack("{s:[o, o]}", "success", etcd_get(etcd, "schema"), etcd_get(etcd, "head")),
+        json_pack("{s:[o, o, o, o]}", "success", etcd_get(etcd, "schema"), etcd_get(etcd, "head"),
+                  etcd_get(etcd, "cluster"), etcd_get(etcd, "lineage")),
         error);
     if (!reply)
         return false;
@@ -91,27 +98,63 @@ static bool read_head(const Journal *journal, Head *head, GError **error)
     g_autofree char *text = etcd_read_text(pair, "value");
     head->revision = etcd_read_number(json_object_get(reply, "header"), "revision");
     head->head_revision = etcd_read_number(pair, "mod_revision");
+    head->identity = etcd_read_text(etcd_got(reply, 2), "value");
+    head->lineage = etcd_read_text(etcd_got(reply, 3), "value");
     return (!schema && !pair) ||
            (parse_version(journal, version, head, error) && parse_head(journal, text, head, error));
 }
 
-/* Refuses a different or older state, which would lose running migrations and powered-off hosts. */
+/*
+ * A daemon that already follows this state may have had its hosts or its authority replaced, so it
+ * is refused only if it shares neither, as when its state.db was copied from another cluster.
+ */
+static bool check_cluster(const Journal *journal, const Head *head, GError **error)
+{
+    bool follows = g_strcmp0(head->id, journal->replica->id) == 0;
+    bool authority = identity_shares_authority(head->identity, journal->identity);
+    bool host = identity_shares_host(head->identity, journal->identity);
+    if (!head->id || (follows ? authority || host : authority && host))
+        return true;
+    return error_set(error, ERROR_REFUSED,
+                     "the state under %s in etcd belongs to another cluster: %s; give each cluster "
+                     "its own store.prefix. If it is this cluster's, use the leader's "
+                     "placerd.yaml. To discard it, stop every placerd that uses it and run "
+                     "\"etcdctl del --prefix %s\"",
+                     prefix_of(journal),
+                     host ? "its agents have another authority than tls.ca"
+                          : "none of its hosts has the name and uri of one here",
+                     prefix_of(journal));
+}
+
+/* How etcd's state fails to continue the replica, or NULL if it does continue it. */
+static const char *find_conflict(const Replica *replica, const Head *head)
+{
+    if (g_strcmp0(head->id, replica->id) != 0)
+        return g_tree_nnodes(replica->records) > 0 ? "is not" : NULL;
+    if (!lineage_agrees(head->lineage, replica->lineage, MIN(head->last, replica->entry)))
+        return "has forked from";
+    return head->last < replica->entry ? "is older than" : NULL;
+}
+
+/* Any other state would lose drains, running migrations and powered-off hosts. */
 static bool check_lineage(const Journal *journal, const Head *head, GError **error)
 {
     const Replica *replica = journal->replica;
-    bool same = g_strcmp0(head->id, replica->id) == 0;
     if (!head->id)
         return !replica->id || replica->wrote ||
                error_set(error, ERROR_REFUSED,
                          "the state under %s in etcd is gone; waiting for the placerd that led "
-                         "last to put it back",
+                         "last to put it back. To keep this one's instead, start it once with "
+                         "--dry-run and without store, and then as before",
                          prefix_of(journal));
-    if (same ? head->last >= replica->entry : g_tree_nnodes(replica->records) == 0)
-        return true;
-    return error_set(error, ERROR_REFUSED,
-                     "the state under %s in etcd is %s the one in state_dir; stop placerd, and "
-                     "move away or delete the one that is wrong",
-                     prefix_of(journal), same ? "older than" : "not");
+    const char *conflict = find_conflict(replica, head);
+    return !conflict ||
+           error_set(error, ERROR_REFUSED,
+                     "the state under %s in etcd %s the one in state_dir, and neither is touched. "
+                     "To keep etcd's, stop this placerd and move state.db* out of state_dir. To "
+                     "keep this one's, stop every placerd, run \"etcdctl del --prefix %s\", and "
+                     "start this one first",
+                     prefix_of(journal), conflict, prefix_of(journal));
 }
 
 static bool is_piece(const Journal *journal, const json_t *pair, int64_t entry, int piece)
@@ -185,12 +228,16 @@ bool journal_read(Journal *journal, GError **error)
 {
     Replica *replica = journal->replica;
     g_auto(Head) head = {0};
-    if (!read_head(journal, &head, error) || !check_lineage(journal, &head, error))
+    if (!read_head(journal, &head, error) || !check_cluster(journal, &head, error) ||
+        !check_lineage(journal, &head, error))
         return false;
     journal->head_revision = head.head_revision;
     journal->whole = true;
-    if (!head.id)
+    g_clear_pointer(&journal->lineage, g_free);
+    if (!head.id) {
+        replica->paged_id = 0;
         return true;
+    }
 
     bool same = g_strcmp0(head.id, replica->id) == 0;
     int64_t from = same && head.first == journal->first ? replica->entry + 1 : head.first;
@@ -201,6 +248,8 @@ bool journal_read(Journal *journal, GError **error)
         replica_apply(replica, entries->pdata[i], from + i == head.first);
     replica->wrote &= same && replica->entry == head.last;
     replica->entry = head.last;
+    replica->paged_id = same ? replica->paged_id : 0;
+    replace_text(&replica->lineage, head.lineage);
     g_free(replica->id);
     replica->id = g_steal_pointer(&head.id);
     journal->first = head.first;
@@ -233,18 +282,25 @@ static bool was_done_before(const Journal *journal, const json_t *reply, const c
            etcd_read_number(etcd_got(reply, 1), "lease") == journal->election->lease_id;
 }
 
+static void add_put(const Etcd *etcd, json_t *operations, const char *key, const char *text)
+{
+    json_array_append_new(operations, etcd_put(etcd, key, text, strlen(text), 0));
+}
+
 /* Moves `head`. Deletes an old leader's unfinished pieces, and what a whole entry replaces. */
 static void add_ending(const Journal *journal, json_t *operations, int64_t entry, int pieces,
                        const char *head)
 {
     const Etcd *etcd = journal->election->etcd;
-    json_array_append_new(operations, etcd_put(etcd, "head", head, strlen(head), 0));
+    add_put(etcd, operations, "head", head);
     json_array_append_new(operations,
                           etcd_delete(etcd, piece_key(entry, pieces).text, BEYOND_JOURNAL));
     if (!journal->whole)
         return;
     g_autofree char *version = g_strdup_printf("%d", entry_version(entry_upgrades));
-    json_array_append_new(operations, etcd_put(etcd, "schema", version, strlen(version), 0));
+    add_put(etcd, operations, "schema", version);
+    add_put(etcd, operations, "cluster", journal->identity);
+    add_put(etcd, operations, "lineage", journal->lineage);
     json_array_append_new(operations, etcd_delete(etcd, "journal/", piece_key(entry, 0).text));
 }
 
@@ -293,6 +349,8 @@ bool journal_append(Journal *journal, const WriteBatch *batch, GError **error)
         replica->wrote = true;
     }
     int64_t entry = replica->entry + 1;
+    if (!journal->lineage)
+        journal->lineage = lineage_extend(replica->lineage, entry);
     g_autofree char *text = journal->whole ? print_whole(replica, batch) : entry_print(batch);
     if (!put_entry(journal, entry, text, error))
         return false;
@@ -301,6 +359,7 @@ bool journal_append(Journal *journal, const WriteBatch *batch, GError **error)
     replica->entry = entry;
     replica->wrote = true;
     if (journal->whole) {
+        replace_text(&replica->lineage, journal->lineage);
         journal->first = entry;
         journal->whole_bytes = strlen(text);
         journal->later_bytes = 0;

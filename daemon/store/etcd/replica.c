@@ -6,6 +6,8 @@ static const Field bookmark_fields[] = {
     {FIELD("id", FIELD_STRING, Replica, id)},
     {FIELD("entry", FIELD_INT64, Replica, entry)},
     {FIELD("wrote", FIELD_BOOL, Replica, wrote)},
+    {FIELD("lineage", FIELD_STRING, Replica, lineage)},
+    {FIELD("paged", FIELD_INT64, Replica, paged_id)},
     {0},
 };
 
@@ -46,7 +48,7 @@ Replica *replica_new(const GArray *records)
 
 void replica_free(Replica *replica)
 {
-    g_free(replica->id);
+    field_clear(bookmark_fields, replica);
     g_tree_unref(replica->records);
     g_tree_unref(replica->rows);
     write_batch_free(replica->unsaved);
@@ -65,14 +67,19 @@ static void apply_record(Replica *replica, const Record *record)
         g_tree_remove(replica->records, record->key);
 }
 
-static void apply_row(Replica *replica, const OperationInfo *row)
+static void keep_row(Replica *replica, const OperationInfo *row)
 {
     OperationInfo *copy = g_new(OperationInfo, 1);
     *copy = operation_info_copy(row);
-    write_batch_add_row(replica->unsaved, row);
     g_tree_replace(replica->rows, &copy->id, copy);
     if (g_tree_nnodes(replica->rows) > REPLICA_MAX_ROWS)
         g_tree_remove(replica->rows, g_tree_node_key(g_tree_node_first(replica->rows)));
+}
+
+void replica_add_saved_rows(Replica *replica, const GArray *rows)
+{
+    for (unsigned i = 0; i < rows->len; i++)
+        keep_row(replica, &g_array_index(rows, OperationInfo, i));
 }
 
 static void delete_all_but(Replica *replica, const WriteBatch *kept)
@@ -93,8 +100,11 @@ void replica_apply(Replica *replica, const WriteBatch *batch, bool whole)
         delete_all_but(replica, batch);
     for (unsigned i = 0; i < batch->records->len; i++)
         apply_record(replica, &g_array_index(batch->records, Record, i));
-    for (unsigned i = 0; i < batch->history->len; i++)
-        apply_row(replica, &g_array_index(batch->history, OperationInfo, i));
+    for (unsigned i = 0; i < batch->history->len; i++) {
+        const OperationInfo *row = &g_array_index(batch->history, OperationInfo, i);
+        write_batch_add_row(replica->unsaved, row);
+        keep_row(replica, row);
+    }
 }
 
 WriteBatch *replica_copy(const Replica *replica)

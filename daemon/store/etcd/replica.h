@@ -13,9 +13,11 @@
 #define REPLICA_MAX_ROWS 1000
 
 typedef struct {
-    char *id;      /* of the shared state; NULL if this has never been shared */
-    int64_t entry; /* the last journal entry that it includes */
-    bool wrote;    /* This daemon wrote that entry. */
+    char *id;         /* of the shared state; NULL if this has never been shared */
+    int64_t entry;    /* the last journal entry that it includes */
+    bool wrote;       /* This daemon wrote that entry. */
+    char *lineage;    /* up to that entry; see lineage.h */
+    int64_t paged_id; /* It has the pages of history below this id; see history_pages.h. */
 
     GTree *records;      /* key to GVariant */
     GTree *rows;         /* id to OperationInfo, for the newest history rows */
@@ -27,6 +29,9 @@ typedef struct {
 Replica *replica_new(const GArray *records);
 void replica_free(Replica *replica);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replica, replica_free)
+
+/* Adds history rows that state.db already has. */
+void replica_add_saved_rows(Replica *replica, const GArray *rows);
 
 /* If `whole`, the batch is the entire state, and any record that it lacks is deleted. */
 void replica_apply(Replica *replica, const WriteBatch *batch, bool whole);

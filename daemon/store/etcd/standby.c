@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "daemon/runtime/workers.h"
 #include "daemon/store/etcd/access.h"
+#include "daemon/store/etcd/identity.h"
 #include "daemon/store/etcd/journal.h"
 #include "daemon/store/etcd/peers.h"
 
@@ -18,6 +19,7 @@
 #define LEASES_PER_ACCESS_CHECK 6
 #define LEASES_PER_PEER_KEY 18 /* The boot id key's lifetime, which must outlast a restart. */
 #define PUTS_PER_PEER_KEY 3
+#define ALARM_AFTER_MS (3 * SECOND_MS) /* longer than an election within etcd */
 #define FINISH_MS (3 * SECOND_MS)
 
 typedef enum {
@@ -30,8 +32,8 @@ typedef enum {
 struct Standby {
     StandbyConfig *config;
     StoreCallbacks callbacks;
-    void (*save_local)(Store *store, const WriteBatch *batch);
-    Store *store;
+    LocalStore local;
+    char *identity; /* of the cluster, as last configured */
     Workers *workers;
     uv_timer_t timer;
 
@@ -43,6 +45,8 @@ struct Standby {
     char *rejection; /* why the controller rejected the replica, or NULL */
     bool diverged;   /* The controller may hold changes that etcd does not. */
     int64_t changed_ms;
+    int64_t alarm_at_ms; /* if there is a problem */
+    bool alarmed;
     int64_t finish_by_ms; /* or 0 */
     bool closed;
 
@@ -53,6 +57,7 @@ struct Standby {
     Round round;
     Election election;
     Journal journal;
+    HistoryPage *page; /* that the leader offers in this round, or NULL */
     bool written;
     int64_t renew_at_ms;
     int64_t check_access_at_ms;
@@ -83,14 +88,14 @@ static bool put_boot_id(Standby *standby, GError **error)
     return true;
 }
 
-static bool lead(Standby *standby, GError **error)
+static bool exchange_history(Standby *standby, GError **error)
 {
-    /* A failed write skips the renewal, so a leader that cannot write soon loses the leadership. */
-    if (standby->queue.writing) {
-        standby->written = journal_append(&standby->journal, standby->queue.writing, error);
-        if (!standby->written)
-            return false;
-    }
+    return history_pages_exchange(&standby->election, standby->journal.replica, standby->page,
+                                  error);
+}
+
+static bool renew(Standby *standby, GError **error)
+{
     int64_t now_ms = lease_clock_ms();
     if (now_ms < standby->renew_at_ms)
         return true;
@@ -101,6 +106,16 @@ static bool lead(Standby *standby, GError **error)
         return false;
     standby->boot_ids_read = peers_list(standby->election.etcd, error);
     return standby->boot_ids_read != NULL;
+}
+
+static bool lead(Standby *standby, GError **error)
+{
+    if (!standby->queue.writing)
+        return renew(standby, error) && exchange_history(standby, error);
+
+    /* A failed write skips the renewal, so a leader that cannot write soon loses the leadership. */
+    standby->written = journal_append(&standby->journal, standby->queue.writing, error);
+    return standby->written && renew(standby, error);
 }
 
 /*
@@ -116,7 +131,7 @@ static bool follow(Standby *standby, GError **error)
     if (standby->round != ROUND_CAMPAIGN || standby->journal.replica->advanced)
         return true;
     if (election->leader)
-        return put_boot_id(standby, error);
+        return put_boot_id(standby, error) && exchange_history(standby, error);
     return election_campaign(election, error) && journal_read(&standby->journal, error);
 }
 
@@ -127,7 +142,7 @@ static bool run_round(Job *job G_GNUC_UNUSED, void *data, GError **error)
         return election_resign(&standby->election, error);
     if (standby->round == ROUND_LEAD ? lead(standby, error) : follow(standby, error))
         return true;
-    standby->check_access_at_ms = standby->put_boot_id_at_ms = 0;
+    standby->renew_at_ms = standby->check_access_at_ms = standby->put_boot_id_at_ms = 0;
     return false;
 }
 
@@ -171,14 +186,20 @@ static void take_boot_ids(Standby *standby)
         send_leader_state(standby);
 }
 
+/* Raises one alarm for each outage, however its problem changes. */
 static void set_problem(Standby *standby, const char *problem)
 {
-    if (!update_text(&standby->leadership.problem, problem))
-        return;
-    if (problem)
-        log_error("%s", problem);
-    else
-        log_info("the state in etcd can be used again");
+    int64_t now_ms = (int64_t)uv_now(standby->timer.loop);
+    if (!standby->leadership.problem)
+        standby->alarm_at_ms = now_ms + ALARM_AFTER_MS;
+    if (update_text(&standby->leadership.problem, problem))
+        log_about(problem ? LEVEL_ERROR : LEVEL_INFO, NULL, NULL, "%s",
+                  problem ? problem : "the state in etcd can be used again");
+
+    bool alarming = problem && now_ms >= standby->alarm_at_ms;
+    if (alarming != standby->alarmed && standby->callbacks.alarm)
+        standby->callbacks.alarm(standby->callbacks.data, problem);
+    standby->alarmed = alarming;
 }
 
 static void become_leader(Standby *standby)
@@ -217,7 +238,7 @@ static void check_lease(Standby *standby)
 static void save_replica(Standby *standby)
 {
     g_autoptr(WriteBatch) unsaved = replica_take_unsaved(standby->journal.replica);
-    standby->save_local(standby->store, unsaved);
+    standby->local.save(standby->local.store, unsaved);
 }
 
 static void restore(Standby *standby)
@@ -242,7 +263,7 @@ static void after_following(Standby *standby, const GError *error)
         standby->changed_ms = (int64_t)uv_now(standby->timer.loop);
     if (changed || won || standby->diverged)
         restore(standby);
-    if (advanced && !standby->rejection)
+    if ((advanced || replica->unsaved->history->len > 0) && !standby->rejection)
         save_replica(standby);
 
     bool unreachable = g_error_matches(error, PLACER_ERROR, ERROR_FAILED);
@@ -266,9 +287,10 @@ static void after_leading(Standby *standby, const GError *error)
     check_lease(standby);
     if (standby->boot_ids_read)
         take_boot_ids(standby);
+    if (standby->written || standby->journal.replica->unsaved->history->len > 0)
+        save_replica(standby);
     if (!standby->written)
         return;
-    save_replica(standby);
     uint64_t write = commit_queue_end_write(&standby->queue);
     commit_queue_answer(&standby->queue, write, NULL);
 }
@@ -298,6 +320,19 @@ static Round choose_round(const Standby *standby)
     return standby->healthy && !standby->rejection ? ROUND_CAMPAIGN : ROUND_FOLLOW;
 }
 
+/* Not for the retry of a write, which must repeat it exactly. */
+static void choose_work(Standby *standby)
+{
+    Journal *journal = &standby->journal;
+    journal->whole |= update_text(&journal->identity, standby->identity);
+    if (standby->round != ROUND_LEAD)
+        return;
+    if (write_batch_is_empty(standby->queue.waiting))
+        standby->page = standby->local.next_page(standby->local.store, journal->replica->paged_id);
+    else
+        commit_queue_begin_write(&standby->queue);
+}
+
 static void begin_round(Standby *standby)
 {
     if (standby->busy || standby->closed)
@@ -305,10 +340,11 @@ static void begin_round(Standby *standby)
     standby->busy = true;
     standby->written = false;
     standby->round = choose_round(standby);
+    g_clear_pointer(&standby->page, history_page_free);
     if (standby->round != ROUND_LEAD)
         commit_queue_end_write(&standby->queue);
-    else if (!standby->queue.writing && !write_batch_is_empty(standby->queue.waiting))
-        commit_queue_begin_write(&standby->queue);
+    if (!standby->queue.writing)
+        choose_work(standby);
     workers_submit(standby->workers,
                    &(JobSpec){.work = run_round, .done = on_round, .data = standby});
 }
@@ -334,7 +370,7 @@ void standby_commit(Standby *standby, const GArray *records, const GArray *histo
     for (unsigned i = 0; leading && i < history->len; i++)
         write_batch_add_row(standby->queue.waiting, &g_array_index(history, OperationInfo, i));
     if (local)
-        standby->save_local(standby->store, local);
+        standby->local.save(standby->local.store, local);
 
     if (!commit_queue_wait(&standby->queue, leading ? NULL : "this placerd does not lead", done,
                            data))
@@ -350,26 +386,32 @@ void standby_list_unwritten(const Standby *standby, GPtrArray *unwritten)
         commit_queue_list(&standby->queue, unwritten);
 }
 
-Standby *standby_new(uv_loop_t *loop, StandbyConfig *config, const StoreCallbacks *callbacks,
-                     void (*save_local)(Store *store, const WriteBatch *batch), Store *store)
+Standby *standby_new(uv_loop_t *loop, const DaemonConfig *config, const StoreCallbacks *callbacks,
+                     LocalStore local)
 {
     Standby *standby = g_new(Standby, 1);
     *standby = (Standby){
-        .config = standby_config_ref(config),
+        .config = standby_config_ref(config->store),
         .callbacks = *callbacks,
-        .save_local = save_local,
-        .store = store,
+        .local = local,
+        .identity = identity_of_cluster(config),
         .workers = workers_new(loop, 1, 1),
         .leadership.shared = true,
         .lease = lease_new(0),
         .healthy = true,
         .queue = commit_queue_new(),
-        .election = {.etcd = etcd_new(config), .config = config},
+        .election = {.etcd = etcd_new(config->store), .config = config->store},
         .journal.election = &standby->election,
     };
     uv_timer_init(loop, &standby->timer);
     standby->timer.data = standby;
     return standby;
+}
+
+void standby_configure(Standby *standby, const DaemonConfig *config)
+{
+    g_free(standby->identity);
+    standby->identity = identity_of_cluster(config);
 }
 
 void standby_start(Standby *standby, Replica *replica)
@@ -416,6 +458,10 @@ static void on_closed(uv_handle_t *handle)
     if (standby->busy)
         return;
     g_clear_pointer(&standby->journal.replica, replica_free);
+    g_free(standby->journal.identity);
+    g_free(standby->journal.lineage);
+    g_free(standby->identity);
+    g_clear_pointer(&standby->page, history_page_free);
     etcd_free(standby->election.etcd);
     g_free(standby->election.leader);
     commit_queue_clear(&standby->queue);

@@ -5,21 +5,28 @@
  */
 #pragma once
 
-#include "daemon/config/etcd.h"
+#include "daemon/config/config.h"
 #include "daemon/store/commit_queue.h"
-#include "daemon/store/etcd/replica.h"
+#include "daemon/store/etcd/history_pages.h"
 #include "daemon/store/types.h"
 
 #include <uv.h>
 
 typedef struct Standby Standby;
 
-/*
- * Does nothing until standby_start(). It uses only `loaded` and `leader_state` of `callbacks`, and
- * calls `save_local` with `store` for what must be written to state.db.
- */
-Standby *standby_new(uv_loop_t *loop, StandbyConfig *config, const StoreCallbacks *callbacks,
-                     void (*save_local)(Store *store, const WriteBatch *batch), Store *store);
+/* How the standby reaches state.db. */
+typedef struct {
+    void (*save)(Store *store, const WriteBatch *batch);
+    HistoryPage *(*next_page)(Store *store, int64_t from_id); /* as history_page_next() */
+    Store *store;
+} LocalStore;
+
+/* Does nothing until standby_start(). It never calls `health` of `callbacks`. */
+Standby *standby_new(uv_loop_t *loop, const DaemonConfig *config, const StoreCallbacks *callbacks,
+                     LocalStore local);
+
+/* Takes the hosts and authorities that identify the cluster. */
+void standby_configure(Standby *standby, const DaemonConfig *config);
 
 /* Calls `leader_state` if the leadership has changed since its last call. */
 void standby_announce(Standby *standby);

@@ -49,6 +49,8 @@ typedef struct {
 /* A host. One that leaves the configuration is kept, so that its stored state is not lost. */
 typedef struct {
     char *name;
+    char *uuid;               /* the last that it reported, or NULL; see inventory/rename.h */
+    GStrv former_names;       /* oldest first */
     const HostConfig *config; /* NULL once it has left the configuration */
     int index;                /* in the configuration and in snapshots, or NO_HOST */
     HostFacts *facts;
@@ -114,8 +116,9 @@ typedef struct {
     InventoryHost *last_host;   /* where it was last known to run, or NULL */
     int64_t duplicate_since_ms; /* NEVER unless it is seen running on two hosts */
     bool duplicate_confirmed;
-    bool transient;       /* as of the inspection before its last migration */
-    int64_t paused_by_id; /* the operation that left a copy of it paused, or 0 */
+    bool transient;                       /* as of the inspection before its last migration */
+    const InventoryHost *unresponsive_on; /* the host where its QEMU does not answer, or NULL */
+    int64_t paused_by_id;                 /* the operation that left a copy of it paused, or 0 */
 
     Window window;
     double expected_cpu;
@@ -255,7 +258,8 @@ struct Controller {
 
     int64_t last_id; /* of operations and requests */
     int64_t last_plan_id;
-    int64_t last_command_id; /* in this process */
+    int64_t last_command_id;  /* in this process */
+    int64_t stored_offset_ms; /* wall minus monotonic time, in the stored deadlines */
     bool unsaved;
     GPtrArray *unsaved_hosts;
     GPtrArray *unsaved_vms;

@@ -2,10 +2,11 @@
 import base64
 import copy
 import json
+import shutil
 import ssl
 import urllib.request
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 from .cluster import Cluster
 from .process import wait_for
@@ -24,7 +25,7 @@ def _issue(cluster: Cluster, name: str) -> dict[str, Path]:
 class Etcd:
     """Starts `members`. `config` is the `store:` mapping. With `tls`, clients need a certificate from etcd's own CA."""
 
-    def __init__(self, cluster: Cluster, members: int = 1, tls: bool = False) -> None:
+    def __init__(self, cluster: Cluster, members: int = 1, tls: bool = False, options: Sequence[str] = ()) -> None:
         lab = cluster.lab
         self.urls = [f"{'https' if tls else 'http'}://{lab.address}:{lab.free_port()}" for _ in range(members)]
         self.config: dict[str, Any] = {"etcd": self.urls}
@@ -44,11 +45,28 @@ class Etcd:
                                f"--listen-client-urls={url}", f"--advertise-client-urls={url}",
                                f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}",
                                "--initial-cluster=" + ",".join(f"{each}={at}" for each, at in peers.items()),
-                               "--logger=zap", "--log-level=error"])
+                               "--logger=zap", "--log-level=error", *options])
             for (name, peer), url in zip(peers.items(), self.urls)]
         for member in self.members:
             member.start()
+        self.peer_urls = list(peers.values())
+        self._data = lab.root / "etcd1"
+        self.wait_until_up()
+
+    def wait_until_up(self) -> None:
         self.members[0].wait_until(self._answers, "etcd to answer")
+
+    def restart(self, save_to: Path | None = None, restore_from: Path | None = None) -> None:
+        """Kills the only member, copies its data directory or replaces it with a copy, and starts it."""
+        member, = self.members
+        member.kill()
+        if save_to:
+            shutil.copytree(self._data, save_to, ignore=shutil.ignore_patterns("*.tmp"))
+        if restore_from:
+            shutil.rmtree(self._data)
+            restore_from.rename(self._data)
+        member.start()
+        self.wait_until_up()
 
     def _answers(self) -> bool:
         try:
