@@ -6,7 +6,7 @@
 #include "virt/domain_xml.h"
 
 /* The daemon makes the same checks, but its message could not name the file. */
-static char *read_domain(const char *path, GError **error)
+static char *read_domain(const char *path, VmSpec **spec, GError **error)
 {
     g_autoptr(GString) xml =
         file_read(g_str_equal(path, "-") ? "/dev/stdin" : path, DOMAIN_XML_MAX_BYTES, error);
@@ -14,10 +14,9 @@ static char *read_domain(const char *path, GError **error)
     if (!xml)
         return NULL;
 
-    g_autoptr(VmSpec) spec = domain_xml_parse(xml->str, xml->len, error);
-    if (spec && !g_utf8_validate_len(xml->str, xml->len, NULL))
+    if (!g_utf8_validate_len(xml->str, xml->len, NULL))
         error_set(error, ERROR_INVALID, "the file is not in UTF-8");
-    else if (spec)
+    else if ((*spec = domain_xml_parse(xml->str, xml->len, error)))
         return g_strdup(xml->str);
     g_prefix_error(error, "%s: ", path);
     return NULL;
@@ -67,9 +66,69 @@ static bool follow(Watch *watch, json_t *request, GError **error)
     return true;
 }
 
-static bool submit(Watch *watch, json_t *params, GError **error)
+static const json_t *find_listed(const json_t *answer, const char *list, const char *key,
+                                 const char *text)
 {
-    g_autoptr(json_t) request = client_post(watch->cli, "/v1/submit", params, error);
+    JSON_EACH (item, json_object_get(answer, list)) {
+        if (text && json_has_text(item, key, text))
+            return item;
+    }
+    return NULL;
+}
+
+/*
+ * Sets `pending` to whether the answer may change with the next report of the VM's host. `request`
+ * is NULL if the answer was a refusal, which stands if no reporting host has a VM of that name.
+ */
+static bool check_pending(Watch *watch, const json_t *request, const char *name, int64_t since_us,
+                          bool *pending, GError **error)
+{
+    g_autoptr(json_t) vms = watch_get(watch, "/v1/vms", NULL, error);
+    double elapsed_s = (double)(g_get_monotonic_time() - since_us) / G_USEC_PER_SEC;
+    g_autoptr(json_t) status = vms ? watch_get(watch, "/v1/status", NULL, error) : NULL;
+    const json_t *vm = request ? find_listed(vms, "vms", "uuid", json_get_text(request, "uuid"))
+                               : find_listed(vms, "vms", "name", name);
+    const json_t *host = find_listed(status, "hosts", "name", json_get_text(vm, "host"));
+    const json_t *age_s = json_object_get(host, "report_age_s");
+    bool reporting = json_is_number(age_s) && !json_has_text(host, "state", "unknown") &&
+                     !json_has_text(host, "state", "off");
+
+    *pending = reporting ? json_number_value(age_s) >= elapsed_s : request != NULL;
+    return status;
+}
+
+/*
+ * The daemon answers from the last reports, and a VM may have been destroyed since. So "already
+ * started" and "already exists" are believed only once the VM's host has reported again.
+ */
+static json_t *post(Watch *watch, json_t *params, const char *name, GError **error)
+{
+    int64_t began_us = g_get_monotonic_time();
+    bool pending = true;
+
+    for (;;) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(json_t) request =
+            client_post(watch->cli, "/v1/submit", json_incref(params), &failure);
+
+        if (!pending || !(json_has_text(request, "state", "started") ||
+                          g_error_matches(failure, PLACER_ERROR, ERROR_REFUSED))) {
+            if (failure)
+                g_propagate_error(error, g_steal_pointer(&failure));
+            return g_steal_pointer(&request);
+        }
+        if (!check_pending(watch, request, name, began_us, &pending, error))
+            return NULL;
+        if (pending)
+            watch_note(watch, "waiting for a report on whether that VM still exists");
+        if (pending && !watch_pause(watch, error))
+            return NULL;
+    }
+}
+
+static bool submit(Watch *watch, json_t *params, const char *name, GError **error)
+{
+    g_autoptr(json_t) request = post(watch, params, name, error);
 
     if (!request)
         return false;
@@ -99,16 +158,17 @@ static bool run(Cli *cli, GError **error)
     if (!cli_parse(cli, options, 1, 1, error) || !watch_begin(&watch, cli, error))
         return false;
 
-    g_autofree char *xml = read_domain(cli->words[0], error);
+    g_autoptr(VmSpec) spec = NULL;
+    g_autofree char *xml = read_domain(cli->words[0], &spec, error);
     if (!xml)
         return false;
 
-    json_t *params = json_object();
+    g_autoptr(json_t) params = json_object();
     json_set_text(params, "xml", xml);
     json_set_text(params, "template", template);
     json_set_text(params, "max_wait", max_wait);
     json_set_text(params, "token", token);
-    return submit(&watch, params, error);
+    return submit(&watch, params, spec->name, error);
 }
 
 const CliCommand submit_command = {

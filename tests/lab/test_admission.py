@@ -40,6 +40,21 @@ class Admission(LabTest):
         self.assertEqual(c.json("submit", file, "--template", "small", "--wait"), request)
         self.assertEqual(self.running(c), [name])
 
+    def test_a_vm_that_was_destroyed_since_the_last_report_is_not_said_to_be_started(self):
+        c = self.cluster(hosts=1)
+        c.agent_configs["h1"]["interval"] = "3s"
+        c.start()
+        h1, file = c.lab["h1"], self.write(c, "job")
+        first = c.json("submit", file, "--wait")
+        h1.virsh("destroy", "job")
+        h1.virsh("undefine", "job")
+        second = c.json("submit", file, "--wait")
+        self.assertEqual((second["state"], h1.guests()), ("started", ["job"]))
+        self.assertGreater(second["id"], first["id"])
+
+        h1.virsh("destroy", "job")
+        self.assertIn("has since stopped; start it on h1", c.ctl("submit", file, status=1).stderr)
+
     def test_the_queue_survives_a_restart_and_can_be_cancelled(self):
         c = self.cluster(hosts=1)
         c.start()

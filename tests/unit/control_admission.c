@@ -90,6 +90,66 @@ START_TEST(a_vm_that_has_gone_may_be_submitted_afresh)
 }
 END_TEST
 
+static Rig *rig_with_started_vm(void)
+{
+    Rig *rig = rig_new(MODE_ACTIVE, "settings: {failover: 0, window: 1m, interval: 10s}\n"
+                                    "hosts: [{name: h1, cpus: 10, memory: 10GiB},\n"
+                                    "        {name: h2, cpus: 10, memory: 1GiB}]\n"
+                                    "vms: [{name: x, vcpus: 1, memory: 5GiB}]\n");
+
+    rig_run(rig, 5 * SECOND_MS);
+    submit(rig, "x");
+    rig_end_call(rig, true, RESULT_DONE);
+    rig_run(rig, 20 * SECOND_MS);
+    return rig;
+}
+
+static void assert_retry_refused(Rig *rig, const char *part)
+{
+    g_autofree char *refusal = submit_as(rig, "x", "x");
+
+    ck_assert_ptr_nonnull(refusal);
+    assert_contains(refusal, part);
+}
+
+START_TEST(a_retry_for_a_vm_that_has_stopped_is_not_told_started)
+{
+    g_autoptr(Rig) rig = rig_with_started_vm();
+
+    rig_vm(rig, "x")->state = VM_STOPPED;
+    rig_run(rig, 20 * SECOND_MS);
+    assert_retry_refused(rig, "started x, which has since stopped; start it on h1");
+}
+END_TEST
+
+START_TEST(a_retry_for_a_vm_on_a_silent_host_is_not_told_started)
+{
+    g_autoptr(Rig) rig = rig_with_started_vm();
+
+    rig->hosts[0].silent = true;
+    rig_run(rig, 2 * MINUTE_MS);
+    assert_retry_refused(rig, "h1 is silent, so whether it still runs is unknown");
+    rig_restart(rig);
+    rig_run(rig, 2 * MINUTE_MS);
+    assert_retry_refused(rig, "h1 is silent");
+}
+END_TEST
+
+START_TEST(a_vm_that_has_gone_is_started_again_once_no_silent_host_can_have_it)
+{
+    g_autoptr(Rig) rig = rig_with_started_vm();
+
+    rig->hosts[1].silent = true;
+    rig_vm(rig, "x")->host = NO_HOST;
+    rig_run(rig, 2 * MINUTE_MS);
+    assert_retry_refused(rig, "h2 is silent");
+    rig_do(rig, (Event){.type = EVENT_RESUME, .request.accept_silence = true});
+    submit(rig, "x");
+    rig_run(rig, 20 * SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "start x h1"), 2);
+}
+END_TEST
+
 START_TEST(the_queue_survives_a_restart)
 {
     g_autoptr(Rig) rig = reporting_rig();
@@ -164,7 +224,10 @@ START_TEST(the_queue_is_bounded)
 }
 END_TEST
 
-SUITE(control_admission, the_queue_is_bounded, two_requests_cannot_take_the_same_room,
-      a_retry_starts_no_second_copy_even_over_a_restart, a_vm_that_has_gone_may_be_submitted_afresh,
-      the_queue_survives_a_restart, what_can_never_run_is_refused_at_once,
-      a_start_whose_outcome_is_unknown_is_not_repeated, a_withdrawn_request_is_not_started)
+SUITE(control_admission, a_retry_for_a_vm_that_has_stopped_is_not_told_started,
+      a_retry_for_a_vm_on_a_silent_host_is_not_told_started,
+      a_vm_that_has_gone_is_started_again_once_no_silent_host_can_have_it, the_queue_is_bounded,
+      two_requests_cannot_take_the_same_room, a_retry_starts_no_second_copy_even_over_a_restart,
+      a_vm_that_has_gone_may_be_submitted_afresh, the_queue_survives_a_restart,
+      what_can_never_run_is_refused_at_once, a_start_whose_outcome_is_unknown_is_not_repeated,
+      a_withdrawn_request_is_not_started)

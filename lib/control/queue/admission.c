@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "control/inventory/host.h"
 #include "control/inventory/snapshot.h"
+#include "control/inventory/unreported.h"
 #include "control/inventory/vm.h"
 #include "control/queue/batch.h"
 #include "control/state/persist.h"
@@ -94,6 +95,14 @@ static bool all_hosts_report(const Controller *controller)
     return true;
 }
 
+static const InventoryVm *find_started(const Controller *controller, const StartRequest *request)
+{
+    const InventoryVm *vm =
+        g_hash_table_lookup(controller->vms_by_key, vm_spec_key(request->info.spec));
+
+    return vm && (vm->observations->len > 0 || vm->operation) ? vm : NULL;
+}
+
 /* Finds the request that a retry repeats. One that failed, or whose VM is gone, does not count. */
 static const StartRequest *find_retried(const Controller *controller, const char *token)
 {
@@ -105,13 +114,48 @@ static const StartRequest *find_retried(const Controller *controller, const char
         if (request->info.state != REQUEST_STARTED)
             return request->vm ? request : NULL;
 
-        const InventoryVm *vm =
-            g_hash_table_lookup(controller->vms_by_key, vm_spec_key(request->info.spec));
-        bool exists = vm && (vm->observations->len > 0 || vm->operation);
+        bool may_exist = find_started(controller, request) ||
+                         unreported_find(controller, controller->now.ms).silent;
 
-        return exists || !all_hosts_report(controller) ? request : NULL;
+        return may_exist ? request : NULL;
     }
     return NULL;
+}
+
+/* Just after placerd has started, a host's first report may still be on its way. */
+static bool is_silent(const Controller *controller, const InventoryHost *host)
+{
+    return !host_is_reporting(host, controller->now.ms) &&
+           (host->reported_ms != LONG_AGO ||
+            controller->now.ms >= controller->startup_grace_until_ms);
+}
+
+/* A retry is told "started" only while the last reports show that the VM runs. */
+static bool check_still_runs(const Controller *controller, const StartRequest *request,
+                             GError **error)
+{
+    const InventoryVm *vm = find_started(controller, request);
+    const char *name = request->info.spec->name;
+
+    if (request->info.state != REQUEST_STARTED || (vm && vm->operation))
+        return true;
+
+    Location location = vm ? vm_locate(vm, controller->now.ms) : (Location){0};
+    const InventoryHost *host =
+        vm ? location.host : unreported_find(controller, controller->now.ms).silent;
+
+    if (vm && location.state == VM_STOPPED)
+        return error_set(error, ERROR_REFUSED,
+                         "request %" PRId64 " started %s, which has since stopped; start it on %s, "
+                         "or undefine it there and submit it again",
+                         request->info.id, name, host->name);
+    if (!is_silent(controller, host))
+        return true;
+    return error_set(error, ERROR_REFUSED,
+                     "request %" PRId64
+                     " started %s, but %s is silent, so whether it still runs is unknown%s",
+                     request->info.id, name, host->name,
+                     vm ? "" : " (if that host is down, run `placerctl resume --accept-silence`)");
 }
 
 static char *describe_holder(const Controller *controller, const InventoryVm *vm)
@@ -243,7 +287,7 @@ bool admission_submit(Controller *controller, const Submission *submission, GErr
     }
     if (retried) {
         controller->effects->id = retried->info.id;
-        return true;
+        return check_still_runs(controller, retried, error);
     }
     if (!check_room_in_queue(controller, error) || !check_unique(controller, spec, error))
         return false;
