@@ -1,28 +1,20 @@
 #include "daemon/power/child.h"
 
+#include "daemon/runtime/supervisor.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <glib-unix.h>
-#include <signal.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define OUTPUT_KEPT_BYTES 65536
-#define EXIT_POLL_MS 10
-
-/* A new session can be killed as a group, and has no terminal on which ssh could prompt. */
-static void prepare_child(void *data G_GNUC_UNUSED)
-{
-    setsid();
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
-}
 
 static char **child_environment(const PowerCall *call, const char *password_variable)
 {
-    char **environment = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
+    char **environment = g_get_environ();
     if (password_variable && call->password)
         return g_environ_setenv(environment, password_variable, call->password, true);
     return environment;
@@ -40,26 +32,42 @@ static void collect(int fd, GString *text)
 }
 
 /* Waits for the exit, not for the pipes to close: a shared ssh connection keeps them open. */
-static bool await_exit(PowerChild *child, const PowerCall *call, const char *program, GPid pid,
-                       const int fds[2], GError **error)
+static bool await_exit(PowerChild *child, const PowerCall *call, const char *program, int exit_fd,
+                       int out_fd, int err_fd, GError **error)
 {
-    g_unix_set_fd_nonblocking(fds[0], true, NULL);
-    g_unix_set_fd_nonblocking(fds[1], true, NULL);
-    while (power_call_check(call, program, error)) {
-        pid_t ended = waitpid(pid, &child->wait_status, WNOHANG);
-        if (ended < 0)
-            return error_set(error, ERROR_FAILED, "cannot wait for %s: %s", program,
-                             g_strerror(errno));
-        collect(fds[0], child->out);
-        collect(fds[1], child->err);
-        if (ended)
-            return true;
-        power_call_wait(call, -1, EXIT_POLL_MS);
-    }
-    kill(-pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-    return false;
+    struct pollfd fds[] = {{exit_fd, POLLIN, 0},
+                           {out_fd, POLLIN, 0},
+                           {err_fd, POLLIN, 0},
+                           {call->cancel_fd, POLLIN, 0}};
+
+    g_unix_set_fd_nonblocking(out_fd, true, NULL);
+    g_unix_set_fd_nonblocking(err_fd, true, NULL);
+    do {
+        poll(fds, G_N_ELEMENTS(fds), power_call_left_ms(call));
+        if (!power_call_check(call, program, error)) {
+            supervisor_kill(exit_fd);
+            return false;
+        }
+        collect(out_fd, child->out);
+        collect(err_fd, child->err);
+    } while (!fds[0].revents);
+    child->wait_status = supervisor_finish(exit_fd).wait_status;
+    return true;
 }
+
+typedef struct {
+    int ends[2];
+} Pipe;
+
+static void pipe_clear(Pipe *pipe)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(pipe->ends); i++) {
+        if (pipe->ends[i] >= 0)
+            close(pipe->ends[i]);
+    }
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pipe, pipe_clear)
 
 bool power_child_run(PowerChild *child, const PowerCall *call, const char *const *argv,
                      const char *password_variable, GError **error)
@@ -68,19 +76,17 @@ bool power_child_run(PowerChild *child, const PowerCall *call, const char *const
     if (!power_call_check(call, argv[0], error))
         return false;
 
-    g_auto(GStrv) environment = child_environment(call, password_variable);
-    g_autoptr(GError) cause = NULL;
-    GPid pid = 0;
-    int fds[2];
-    if (!g_spawn_async_with_pipes(NULL, (char **)argv, environment,
-                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
-                                  NULL, &pid, NULL, &fds[0], &fds[1], &cause))
-        return error_set(error, ERROR_FAILED, "%s", cause->message);
+    g_auto(Pipe) out = {{-1, -1}};
+    g_auto(Pipe) err = {{-1, -1}};
+    if (pipe2(out.ends, O_CLOEXEC) != 0 || pipe2(err.ends, O_CLOEXEC) != 0)
+        return error_set(error, ERROR_FAILED, "cannot run %s: %s", argv[0], g_strerror(errno));
 
-    bool ended = await_exit(child, call, argv[0], pid, fds, error);
-    close(fds[0]);
-    close(fds[1]);
-    return ended;
+    g_auto(GStrv) environment = child_environment(call, password_variable);
+    int exit_fd = supervisor_start(&(ProgramSpec){(char **)argv, environment, out.ends[1],
+                                                  err.ends[1], power_call_left_ms(call)},
+                                   error);
+    return exit_fd >= 0 &&
+           await_exit(child, call, argv[0], exit_fd, out.ends[0], err.ends[0], error);
 }
 
 void power_child_clear(PowerChild *child)

@@ -4,15 +4,16 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "codec/json.h"
+#include "daemon/runtime/supervisor.h"
 
-#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* The kinds of Notice that the operator may rely on, besides those of each kind of action. */
 #define DEFAULT_EVENTS "alarm host_silent outcome_unknown request_failed"
 #define OTHER_EVENTS                                                                               \
-    "hold_lifted host_heard host_woke overload unresolved proposed migrate_begun drain undrain "   \
-    "paused resumed"
+    "hold_lifted host_heard host_woke overload unresolved proposed drain undrain paused resumed "  \
+    "host_dropped host_renamed vm_responsive"
 
 /* Every kind of event if `all`, and otherwise those that run the command by default. */
 static GStrv list_events(bool all)
@@ -20,9 +21,11 @@ static GStrv list_events(bool all)
     g_autoptr(GString) names = g_string_new(all ? DEFAULT_EVENTS " " OTHER_EVENTS : DEFAULT_EVENTS);
 
     for (ActionType type = 0; type < ACTION_COUNT; type++) {
-        g_string_append_printf(names, " %s_failed", action_kinds[type].name);
+        const char *name = action_kinds[type].name;
+
+        g_string_append_printf(names, " %s_failed", name);
         if (all)
-            g_string_append_printf(names, " %s_done", action_kinds[type].name);
+            g_string_append_printf(names, " %s_begun %s_done", name, name);
     }
     return g_strsplit(names->str, " ", 0);
 }
@@ -57,7 +60,8 @@ void event_command_config_clear(EventCommandConfig *config)
 }
 
 typedef struct {
-    uv_process_t process; /* First, so that the handle can be cast to its Invocation. */
+    uv_poll_t poll; /* First, so that the handle can be cast to its Invocation. */
+    int exit_fd;
     const char *event;
     GStrv argv;
     GStrv environment;
@@ -65,7 +69,7 @@ typedef struct {
 } Invocation;
 
 struct EventCommand {
-    uv_timer_t timer; /* Times out a command, or starts the next. First, so closing frees all. */
+    uv_timer_t timer; /* Starts the next command. First, so that closing it frees all. */
     GQueue waiting;   /* of Invocation */
     Invocation *running;
     bool dropping;
@@ -82,72 +86,60 @@ static void invocation_free(void *data)
 
 static void start_next(uv_timer_t *timer);
 
-static void end_invocation(EventCommand *self)
+static void schedule_next(EventCommand *self)
 {
-    uv_close((uv_handle_t *)&g_steal_pointer(&self->running)->process,
-             (uv_close_cb)invocation_free);
+    self->running = NULL;
     /* Not 0, or a series of commands that fail to start would keep the loop from polling. */
     uv_timer_start(&self->timer, start_next, 1, 0);
 }
 
-static void on_ended(uv_process_t *process, int64_t status, int signal_number)
+static void log_failure(const Invocation *invocation, ProgramExit outcome)
 {
-    EventCommand *self = process->data;
-    const Invocation *invocation = self->running;
+    const char *program = invocation->argv[0];
 
-    if (signal_number != 0)
-        log_warning("on_event: %s was ended by signal %d, on %s", invocation->argv[0],
-                    signal_number, invocation->event);
-    else if (status != 0)
-        log_warning("on_event: %s exited with status %d, on %s", invocation->argv[0], (int)status,
-                    invocation->event);
-    end_invocation(self);
+    if (outcome.timed_out)
+        log_warning("on_event: %s has not ended within %s, so it is killed, on %s", program,
+                    units_duration(invocation->timeout_ms).text, invocation->event);
+    else if (WIFSIGNALED(outcome.wait_status))
+        log_warning("on_event: %s was ended by signal %d, on %s", program,
+                    WTERMSIG(outcome.wait_status), invocation->event);
+    else if (outcome.wait_status != 0)
+        log_warning("on_event: %s exited with status %d, on %s", program,
+                    WEXITSTATUS(outcome.wait_status), invocation->event);
 }
 
-static void on_overdue(uv_timer_t *timer)
+static void on_ended(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
 {
-    const Invocation *invocation = ((EventCommand *)timer->data)->running;
+    Invocation *invocation = (Invocation *)poll;
 
-    log_warning("on_event: %s has not ended within %s", invocation->argv[0],
-                units_duration(invocation->timeout_ms).text);
-    uv_kill(-invocation->process.pid, SIGKILL);
-}
-
-/* Detaches the command into its own process group, so that a timeout can kill its children too. */
-static int spawn(uv_loop_t *loop, Invocation *invocation)
-{
-    uv_stdio_container_t streams[] = {{.flags = UV_IGNORE},
-                                      {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
-                                      {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO}};
-
-    return uv_spawn(loop, &invocation->process,
-                    &(uv_process_options_t){.exit_cb = on_ended,
-                                            .file = invocation->argv[0],
-                                            .args = invocation->argv,
-                                            .env = invocation->environment,
-                                            .flags = UV_PROCESS_DETACHED,
-                                            .stdio_count = G_N_ELEMENTS(streams),
-                                            .stdio = streams});
+    uv_close((uv_handle_t *)poll, (uv_close_cb)invocation_free);
+    log_failure(invocation, supervisor_finish(invocation->exit_fd));
+    schedule_next(poll->data);
 }
 
 static void start_next(uv_timer_t *timer)
 {
     EventCommand *self = timer->data;
     Invocation *invocation = self->running = g_queue_pop_head(&self->waiting);
+    g_autoptr(GError) error = NULL;
 
     if (!invocation) {
         self->dropping = false;
         return;
     }
-
-    int status = spawn(timer->loop, invocation);
-    invocation->process.data = self;
-    if (status == 0) {
-        uv_timer_start(timer, on_overdue, invocation->timeout_ms, 0);
+    invocation->exit_fd =
+        supervisor_start(&(ProgramSpec){invocation->argv, invocation->environment, STDERR_FILENO,
+                                        STDERR_FILENO, invocation->timeout_ms},
+                         &error);
+    if (invocation->exit_fd < 0) {
+        log_warning("on_event: %s", error->message);
+        invocation_free(invocation);
+        schedule_next(self);
         return;
     }
-    log_warning("on_event: cannot run %s: %s", invocation->argv[0], uv_strerror(status));
-    end_invocation(self);
+    uv_poll_init(timer->loop, &invocation->poll, invocation->exit_fd);
+    invocation->poll.data = self;
+    uv_poll_start(&invocation->poll, UV_READABLE, on_ended);
 }
 
 static GStrv with_variable(GStrv environment, const char *name, const char *text)
@@ -160,7 +152,7 @@ static GStrv with_variable(GStrv environment, const char *name, const char *text
 static GStrv describe(const Notice *notice, int64_t wall_ms)
 {
     g_autoptr(json_t) time = json_from_time(wall_ms);
-    GStrv environment = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
+    GStrv environment = g_get_environ();
 
     environment = with_variable(environment, "PLACERD_EVENT", notice->kind);
     environment = with_variable(environment, "PLACERD_TIME", json_string_value(time));
@@ -211,7 +203,13 @@ void event_command_close(EventCommand *self)
     if (self->waiting.length > 0)
         log_warning("on_event: stopping with events still waiting: %u", self->waiting.length);
     g_queue_clear_full(&self->waiting, invocation_free);
-    if (self->running)
-        end_invocation(self);
+    if (self->running) {
+        Invocation *invocation = self->running;
+
+        log_warning("on_event: stopping, so %s is killed, on %s", invocation->argv[0],
+                    invocation->event);
+        uv_close((uv_handle_t *)&invocation->poll, (uv_close_cb)invocation_free);
+        supervisor_kill(invocation->exit_fd);
+    }
     uv_close((uv_handle_t *)&self->timer, (uv_close_cb)g_free);
 }

@@ -29,5 +29,5 @@ EventCommand *event_command_new(uv_loop_t *loop);
 void event_command_raise(EventCommand *self, const EventCommandConfig *config, const Notice *notice,
                          int64_t wall_ms);
 
-/* Drops the queued events, and leaves any running command alone. Freed when the loop next runs. */
+/* Drops the queued events, and kills any running command. Freed when the loop next runs. */
 void event_command_close(EventCommand *self);

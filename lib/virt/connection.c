@@ -1,5 +1,10 @@
 #include "virt/connection.h"
 
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
 /* libvirt waits one interval before its first probe, and one after its last. */
 #define KEEPALIVE_PROBES 5
 #define KEEPALIVE_INTERVAL_S 5
@@ -18,8 +23,23 @@ static void *run_events(void *data G_GNUC_UNUSED)
     return NULL;
 }
 
+static pid_t program_pid;
+
+/*
+ * Runs in each forked child. The ssh that libvirt starts would otherwise outlive this program for
+ * as long as its host hangs. A session libvirtd is forked twice, and so is left alone. For
+ * root the kernel cancels this, because ssh regains the capabilities that libvirt has dropped.
+ */
+static void end_with_parent(void)
+{
+    if (getppid() == program_pid)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
 bool virt_init(GError **error)
 {
+    program_pid = getpid();
+    pthread_atfork(NULL, NULL, end_with_parent);
     virSetErrorFunc(NULL, ignore_error);
     if (virInitialize() < 0 || virEventRegisterDefaultImpl() < 0)
         return virt_error(error, "cannot initialise libvirt");

@@ -1,6 +1,7 @@
 /*
  * Connections to libvirt. Every libvirt call may block for minutes, so none belongs on an event
  * loop's thread. A connection may be used from several threads; libvirt's last error is per thread.
+ * A connection through ssh is cut when the thread that opened it ends.
  */
 #pragma once
 

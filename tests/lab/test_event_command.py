@@ -67,16 +67,23 @@ class EventCommandTest(LabTest):
         before = lab_pids(c.lab.root)
         c.ctl("pause")
         c.ctl("resume")
-        c.daemon.wait_for_log("sh was ended by signal 9, on resumed")
+        c.daemon.wait_for_log("sh has not ended within 300ms, so it is killed, on resumed")
         c.wait(lambda: lab_pids(c.lab.root) == before, "the command's own child to be killed")
 
         for count, (command, verb, message) in enumerate([
                 ("false", "pause", "false exited with status 1, on paused"),
-                ("./absent", "resume", f"cannot run {c.lab.root}/absent: no such file")], 1):
+                ("./absent", "resume", f"{c.lab.root}/absent.*No such file")], 1):
             c.reload(on_event={"command": command, "events": ["paused", "resumed"]})
             c.daemon.wait_for_log("reloaded", count)
             c.ctl(verb)
             c.daemon.wait_for_log(message)
+
+    def test_the_beginning_of_a_start_is_an_event(self):
+        c = self.cluster(hosts=1, on_event={"command": RECORDER, "events": ["start_begun", "start_done"]})
+        c.start()
+        c.ctl("submit", "-", stdin=c.lab.domain_xml("new"))
+        self.assertEqual([(each["EVENT"], each["VM"]) for each in events(c, 2)],
+                         [("start_begun", "new"), ("start_done", "new")])
 
     def test_a_flood_is_bounded_and_does_not_delay_stopping(self):
         names = [f"h{n}" for n in range(1100)]
@@ -100,4 +107,10 @@ class EventCommandTest(LabTest):
         c.write_config()
         c.run("placerd", "--config", c.config_path, "--check")
         sources = "".join(path.read_text() for path in (PROJECT / "lib/control").rglob("*.c"))
-        self.assertEqual([name for name in c.config["on_event"]["events"] if f'"{name}"' not in sources], [])
+        made = {f"{kind}_{stage}" for kind in ("migrate", "start", "power_on", "power_off")
+                for stage in ("begun", "done", "failed")}
+        self.assertEqual([name for name in c.config["on_event"]["events"]
+                          if f'"{name}"' not in sources and name not in made], [])
+        c.config["on_event"]["events"] = sorted(made)
+        c.write_config()
+        c.run("placerd", "--config", c.config_path, "--check")
