@@ -210,8 +210,8 @@ static void assert_filters_work(Rig *rig)
     assert_history(rig, (HistoryFilter){.vm = "UUID-web"}, "13");
     assert_history(rig, (HistoryFilter){.host = "h3"}, "34");
     assert_history(rig, (HistoryFilter){.host = "h1"}, "1234");
-    assert_history(rig, (HistoryFilter){.host = "new", .former_names = (char *[]){"h", "h3", NULL}},
-                   "34");
+    g_auto(GStrv) former = g_strsplit("h h3", " ", -1);
+    assert_history(rig, (HistoryFilter){.host = "new", .former_names = former}, "34");
     assert_history(rig, (HistoryFilter){.batch_id = 2}, "23");
     assert_history(rig, (HistoryFilter){.since_wall_ms = g_get_real_time() / 1000 - HOUR_MS},
                    "234");
