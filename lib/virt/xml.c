@@ -1,5 +1,6 @@
 #include "virt/xml.h"
 
+#include <libxml/SAX2.h>
 #include <libxml/parser.h>
 #include <libxml/xpath.h>
 #include <string.h>
@@ -10,14 +11,31 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathObject, xmlXPathFreeObject)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlBuffer, xmlBufferFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlChar, xmlFree)
 
-/* Later errors are only consequences of the first. */
-static void keep_first_error(void *data, const xmlError *fault)
+/* libxml2 searches all of them for every element and attribute. */
+#define MAX_NAMESPACES 64
+
+/* Records why the text is refused, unless that is known already. */
+static void refuse(xmlParserCtxt *parser, int line, const char *what, const char *detail)
 {
-    GError **first = ((xmlParserCtxt *)data)->_private;
-    if (*first || fault->level < XML_ERR_ERROR || !fault->message)
+    GError **first = parser->_private;
+    if (!*first)
+        error_set(first, ERROR_INVALID, "line %d: %s%.*s", line, what, (int)strcspn(detail, "\n"),
+                  detail);
+}
+
+/*
+ * libxml2 would go on to report every later error, each at a cost that grows with the text before
+ * it. This stops it as it stops itself when memory runs out. xmlStopParser() is not safe here,
+ * because it frees the text that the caller of this function is still reading.
+ */
+static void stop_at_error(void *data, const xmlError *fault)
+{
+    xmlParserCtxt *parser = data;
+    if (fault->level < XML_ERR_ERROR)
         return;
-    g_autofree char *message = g_strndup(fault->message, strcspn(fault->message, "\n"));
-    error_set(first, ERROR_INVALID, "line %d: not well-formed XML: %s", fault->line, message);
+    refuse(parser, fault->line, "not well-formed XML: ", fault->message ? fault->message : "");
+    parser->instate = XML_PARSER_EOF;
+    parser->disableSAX = 1;
 }
 
 /* With no DOCTYPE there are no entities, to expand or to fetch. */
@@ -26,9 +44,22 @@ static void refuse_doctype(void *data, const xmlChar *name G_GNUC_UNUSED,
                            const xmlChar *system_id G_GNUC_UNUSED)
 {
     xmlParserCtxt *parser = data;
-    GError **first = parser->_private;
-    if (!*first)
-        error_set(first, ERROR_INVALID, "line %d: a DOCTYPE is not allowed", parser->input->line);
+    refuse(parser, parser->input->line, "a DOCTYPE is not allowed", "");
+    xmlStopParser(parser);
+}
+
+static void start_element(void *data, const xmlChar *name, const xmlChar *prefix,
+                          const xmlChar *uri, int namespace_count, const xmlChar **namespaces,
+                          int attribute_count, int default_count, const xmlChar **attributes)
+{
+    xmlParserCtxt *parser = data;
+    if (parser->nsNr / 2 <= MAX_NAMESPACES) {
+        xmlSAX2StartElementNs(parser, name, prefix, uri, namespace_count, namespaces,
+                              attribute_count, default_count, attributes);
+        return;
+    }
+    refuse(parser, parser->input->line,
+           "more namespaces in scope than the limit of " G_STRINGIFY(MAX_NAMESPACES), "");
     xmlStopParser(parser);
 }
 
@@ -37,10 +68,12 @@ xmlDoc *xml_parse(const char *text, size_t length, const char *root, GError **er
     GError *first = NULL;
     g_autoptr(xmlParserCtxt) parser = xmlNewParserCtxt();
     parser->_private = &first;
-    parser->sax->serror = (xmlStructuredErrorFunc)keep_first_error;
+    parser->sax->serror = (xmlStructuredErrorFunc)stop_at_error;
+    parser->sax->startElementNs = start_element;
     parser->sax->internalSubset = refuse_doctype;
-    g_autoptr(xmlDoc) document = xmlCtxtReadMemory(parser, text, (int)MIN(length, G_MAXINT), NULL,
-                                                   NULL, XML_PARSE_NONET | XML_PARSE_BIG_LINES);
+    g_autoptr(xmlDoc) document =
+        xmlCtxtReadMemory(parser, text, (int)MIN(length, G_MAXINT), NULL, "UTF-8",
+                          XML_PARSE_NONET | XML_PARSE_BIG_LINES | XML_PARSE_IGNORE_ENC);
     if (first) {
         g_propagate_error(error, first);
         return NULL;

@@ -8,7 +8,10 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
 
-/* Fails with ERROR_INVALID unless the XML is well formed, has no DOCTYPE and has that root. */
+/*
+ * Fails with ERROR_INVALID unless the XML is well formed, has no DOCTYPE and has that root. It is
+ * read as UTF-8 whatever it declares, so that no encoding hides anything from a caller's limits.
+ */
 xmlDoc *xml_parse(const char *text, size_t length, const char *root, GError **error);
 
 /* These take an XPath that starts at `node`. The array is of xmlNode, and never NULL. */
