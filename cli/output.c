@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include "base/message.h"
 #include "base/text.h"
 
 void output_vline(FILE *stream, const char *prefix, const char *format, va_list arguments)
@@ -23,10 +24,13 @@ void output_note(const char *format, ...)
 {
     va_list arguments;
 
-    fflush(stdout);
     va_start(arguments, format);
-    output_vline(stderr, "placerctl: ", format, arguments);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+
+    g_autofree char *message = text_printable(message_shorten(raw));
+    fflush(stdout);
+    fprintf(stderr, "placerctl: %s\n", message);
 }
 
 static void write_table(const Table *table, const char *indent)

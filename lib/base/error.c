@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/message.h"
+
 G_DEFINE_QUARK(placer_error, error)
 
 bool error_set(GError **error, ErrorCode code, const char *format, ...)
@@ -9,8 +11,9 @@ bool error_set(GError **error, ErrorCode code, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(PLACER_ERROR, code, format, arguments));
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_set_error_literal(error, PLACER_ERROR, code, message_shorten(message));
     return false;
 }
 

@@ -4,6 +4,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "base/text.h"
 
 /* Written once by log_init, before there is a second thread. */
@@ -66,7 +67,7 @@ void log_about(LogLevel level, const char *host, const char *vm, const char *for
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    g_autofree char *message = text_printable(raw);
+    g_autofree char *message = text_printable(message_shorten(raw));
     if (!output.to_journal || !write_to_journal(level, host, vm, message))
         write_to_stderr(level, message);
 }
