@@ -5,6 +5,8 @@
 #include "net/wire.h"
 #include "virt/transport.h"
 
+#define FILE_LIMITS ((YamlLimits){.max_bytes = MIB, .max_values = 50000})
+
 static bool check_daemons(const YamlFile *file, const YamlNode *list, GStrv daemons, GError **error)
 {
     if (!daemons || !*daemons)
@@ -54,7 +56,7 @@ AgentConfig *agent_config_load(const char *path, GError **error)
     config->qemu_cert_dir = g_strdup(QEMU_CERT_DIR);
     config->interval_ms = 10 * SECOND_MS;
 
-    g_autoptr(YamlFile) file = yaml_file_load(path, error);
+    g_autoptr(YamlFile) file = yaml_file_load_within(path, FILE_LIMITS, error);
     if (!file || !yaml_read(file, &file->root, &agent_config_table, config, error))
         return NULL;
     return g_steal_pointer(&config);

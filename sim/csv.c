@@ -10,6 +10,15 @@
 #define SEPARATORS ",;\t"
 #define NO_COLUMN (-1)
 #define MAX_TITLE_ROWS 20
+#define WINDOW_BYTES ((size_t)16 * CSV_MAX_ROW_BYTES)
+
+/* The part of the file that has been read and not yet parsed. */
+typedef struct {
+    FILE *stream;
+    char *buffer;
+    const char *text;
+    size_t length;
+} Window;
 
 typedef struct {
     const CsvReader *reader;
@@ -175,13 +184,31 @@ static size_t line_length(const char *text, size_t length)
     return MIN(i + 1, length);
 }
 
+/* Makes sure that the window holds more than a row may, or else all that is left. */
+static bool fill(Window *window)
+{
+    if (window->length <= CSV_MAX_ROW_BYTES && !feof(window->stream)) {
+        window->text = memmove(window->buffer, window->text, window->length);
+        window->length += fread(window->buffer + window->length, 1, WINDOW_BYTES - window->length,
+                                window->stream);
+    }
+    return window->length > 0;
+}
+
+static void skip(Window *window, size_t bytes)
+{
+    window->text += bytes;
+    window->length -= bytes;
+}
+
 /* Feeds libcsv one line at a time, because it does not count lines. */
-static void feed(CsvState *state, struct csv_parser *parser, const char *text, size_t length)
+static void feed(CsvState *state, struct csv_parser *parser, Window *window)
 {
     size_t row_bytes = 0;
 
-    for (guint line = 1; length > 0 && !state->error; line++) {
-        size_t size = line_length(text, length);
+    for (guint line = 1; !state->error && fill(window); line++) {
+        const char *text = window->text;
+        size_t size = line_length(text, window->length);
 
         if (state->starts->len == 0 && !parser->quoted) {
             state->row.line = line;
@@ -196,13 +223,33 @@ static void feed(CsvState *state, struct csv_parser *parser, const char *text, s
             error_set(&state->error, ERROR_INVALID, NOT_UTF8);
         else if (csv_parse(parser, text, size, on_cell, on_row, state) < size)
             error_set(&state->error, ERROR_INVALID, "there is a quote in the middle of a cell");
-        text += size;
-        length -= size;
+        skip(window, size);
     }
+    if (!state->error && ferror(window->stream))
+        error_set(&state->error, ERROR_INVALID, "cannot read the rest of the file");
     if (!state->error && csv_fini(parser, on_cell, on_row, state) != 0)
         error_set(&state->error, ERROR_INVALID, "a quote is left open");
     if (!state->error && state->width == 0 && state->title_rows > 0)
         fail_for_header(state);
+}
+
+/* Counts the ends of lines that are not empty. */
+static uint16_t count_rows(const char *block)
+{
+    uint16_t count = 0;
+
+    for (int i = 0; i < FILE_BLOCK_BYTES; i++)
+        count += ((block[i] == '\n') | (block[i] == '\r')) & (block[i - 1] != '\n') &
+                 (block[i - 1] != '\r');
+    return count;
+}
+
+FILE *csv_open(const char *path, int64_t max_bytes, int64_t max_rows, GError **error)
+{
+    FileLimits limits = {max_bytes, max_rows, "rows", .uncounted = MAX_TITLE_ROWS + 1,
+                         .count = count_rows};
+
+    return file_open_within(path, &limits, NULL, error);
 }
 
 static int is_blank(unsigned char c)
@@ -210,22 +257,26 @@ static int is_blank(unsigned char c)
     return c == ' ';
 }
 
-bool csv_read(const char *name, const char *text, size_t length, const CsvReader *reader,
-              GError **error)
+bool csv_read(const char *name, FILE *stream, const CsvReader *reader, GError **error)
 {
     g_autoptr(GString) cells = g_string_new(NULL);
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(size_t));
     CsvState state = {.reader = reader, .cells = cells, .starts = starts};
+    g_autofree char *buffer = g_malloc(WINDOW_BYTES);
+    Window window = {stream, buffer, .text = buffer};
     size_t mark = strlen(BYTE_ORDER_MARK);
-    size_t skipped = length >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
-    char separator = find_separator(reader, text, MIN(length, CSV_MAX_ROW_BYTES));
     struct csv_parser parser;
 
+    fill(&window);
+    if (window.length >= mark && memcmp(window.text, BYTE_ORDER_MARK, mark) == 0)
+        skip(&window, mark);
+
+    char separator = find_separator(reader, window.text, MIN(window.length, CSV_MAX_ROW_BYTES));
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
     csv_set_delim(&parser, (unsigned char)separator);
     csv_set_space_func(&parser, is_blank);
     state.row.decimal_comma = separator != ',';
-    feed(&state, &parser, skipped ? text + skipped : text, length - skipped);
+    feed(&state, &parser, &window);
     csv_free(&parser);
     if (!state.error)
         return true;

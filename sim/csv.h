@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/file.h"
 
 #define CSV_MAX_COLUMNS 8
 #define CSV_MAX_ROW_BYTES (64 << 10)
@@ -24,6 +23,8 @@ typedef struct {
     void *context;
 } CsvReader;
 
+/* Opens a file for csv_read(), unless it is past one of the limits. */
+FILE *csv_open(const char *path, int64_t max_bytes, int64_t max_rows, GError **error);
+
 /* Calls `take` for each data row. Errors, its own included, get the prefix NAME:LINE. */
-bool csv_read(const char *name, const char *text, size_t length, const CsvReader *reader,
-              GError **error);
+bool csv_read(const char *name, FILE *stream, const CsvReader *reader, GError **error);

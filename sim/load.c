@@ -82,9 +82,9 @@ LoadGenerator load_begin(const LoadModel *model, double mean, const Recordings *
     return generator;
 }
 
-bool load_is_steady(const LoadGenerator *generator)
+bool load_is_steady(const LoadModel *model, const Recordings *recordings)
 {
-    return !generator->recording && generator->model->noise == 0 && generator->model->daily == 0;
+    return !(model->planetlab && recordings) && model->noise == 0 && model->daily == 0;
 }
 
 /* The noise is a first-order autoregression in the logarithm, scaled to preserve the mean. */

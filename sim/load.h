@@ -35,7 +35,7 @@ typedef struct {
 LoadGenerator load_begin(const LoadModel *model, double mean, const Recordings *recordings,
                          int64_t step_ms, GRand *rand);
 
-bool load_is_steady(const LoadGenerator *generator);
+bool load_is_steady(const LoadModel *model, const Recordings *recordings);
 
 /* Call once for each step, in order. */
 double load_next(LoadGenerator *generator, int64_t at_ms);

@@ -81,4 +81,11 @@ bool scenario_set_count(Scenario *scenario, const char *assignment, GError **err
 /* Makes each load with `planetlab: true` replay the files in a directory. */
 bool scenario_use_planetlab(Scenario *scenario, const char *directory, GError **error);
 
+/*
+ * scenario_draw() calls the first before it generates anything. It calls the second once it knows
+ * the run's true end, which may depend on the seed.
+ */
+bool scenario_check_size(const Scenario *scenario, GError **error);
+bool scenario_check_length(const Scenario *scenario, double end_ms, GError **error);
+
 Workload *scenario_draw(const Scenario *scenario, uint32_t seed, GError **error);

@@ -24,7 +24,6 @@ typedef struct {
     uint32_t seed;
     Workload *workload;
     GArray *origins;
-    int64_t samples;
 } Builder;
 
 static GRand *open_stream(const Builder *builder, Stream stream, guint kind)
@@ -56,7 +55,7 @@ static int64_t draw_life_ms(GRand *rand, const Lifetime *life, int64_t unit_ms)
     return round_up(MAX(ms, 1), unit_ms);
 }
 
-static void add_hosts(Builder *builder, guint index)
+static void draw_hosts(Builder *builder, guint index)
 {
     const HostKind *hosts = builder->scenario->hosts->pdata[index];
     g_autoptr(GRand) rand = open_stream(builder, STREAM_HOSTS, index);
@@ -72,20 +71,6 @@ static void add_hosts(Builder *builder, guint index)
         snapshot_add_host(builder->workload->cluster, host_make(spec))->state =
             hosts->up == NO_LIMIT || i < hosts->up ? HOST_UP : HOST_OFF;
     }
-}
-
-static bool draw_hosts(Builder *builder, GError **error)
-{
-    const GPtrArray *kinds = builder->scenario->hosts;
-    int64_t count = 0;
-
-    for (guint i = 0; i < kinds->len; i++)
-        count += ((const Kind *)kinds->pdata[i])->count;
-    if (count == 0 || count > SCENARIO_MAX_HOSTS)
-        return error_set(error, ERROR_INVALID, "expected from 1 to %d hosts", SCENARIO_MAX_HOSTS);
-    for (guint i = 0; i < kinds->len; i++)
-        add_hosts(builder, i);
-    return true;
 }
 
 static void add_vm(Builder *builder, guint index, int number, int64_t arrives_ms, GRand *rand)
@@ -130,7 +115,7 @@ static int64_t draw_arrival_ms(const Arrivals *arrivals, int64_t last_ms, int64_
     return (*turn)++ / arrivals->users * arrivals->every_ms;
 }
 
-static bool draw_vms(Builder *builder, guint index, GError **error)
+static void draw_vms(Builder *builder, guint index)
 {
     const Scenario *scenario = builder->scenario;
     const VmKind *vms = scenario->vms->pdata[index];
@@ -143,12 +128,6 @@ static bool draw_vms(Builder *builder, guint index, GError **error)
         at_ms = draw_arrival_ms(&vms->arrivals, at_ms, &turn, rand);
         if (scenario->duration_ms > 0 && at_ms >= scenario->duration_ms)
             break;
-        if (workload->cluster->vm_count == SCENARIO_MAX_VMS)
-            return error_set(error, ERROR_INVALID, "more than the limit of %d VMs",
-                             SCENARIO_MAX_VMS);
-        if (at_ms > WORKLOAD_MAX_MS)
-            return error_set(error, ERROR_INVALID, "VMs still arrive after the limit of %s",
-                             units_duration(WORKLOAD_MAX_MS).text);
         add_vm(builder, index, i + 1, at_ms, rand);
     }
     if (scenario->duration_ms == 0) {
@@ -156,14 +135,10 @@ static bool draw_vms(Builder *builder, guint index, GError **error)
 
         workload->end_ms = MAX(workload->end_ms, round_up(at_ms + wait_ms + 1, workload->step_ms));
     }
-    return true;
 }
 
-static bool check_length(const Workload *workload, GError **error)
+static bool check_warm_up(const Workload *workload, GError **error)
 {
-    if (workload->end_ms / workload->step_ms > WORKLOAD_MAX_STEPS)
-        return error_set(error, ERROR_INVALID, "more than the limit of %d steps",
-                         WORKLOAD_MAX_STEPS);
     return workload->warm_up_ms < workload->end_ms ||
            error_set(error, ERROR_INVALID, "warm_up leaves nothing of a run of %s to score",
                      units_duration(workload->end_ms).text);
@@ -236,15 +211,6 @@ static bool place_at_random(Builder *builder, GError **error)
     return true;
 }
 
-static bool count_samples(Builder *builder, int64_t count, GError **error)
-{
-    builder->samples += count;
-    return builder->samples <= WORKLOAD_MAX_DEMANDS ||
-           error_set(error, ERROR_INVALID,
-                     "more than the limit of %d samples of load; take a longer step",
-                     WORKLOAD_MAX_DEMANDS);
-}
-
 /* Returns the latest time at which the VM can be running, however long a policy delays it. */
 static int64_t last_moment_ms(const Workload *workload, int index)
 {
@@ -257,28 +223,27 @@ static int64_t last_moment_ms(const Workload *workload, int index)
     return MIN(schedule->arrives_ms + wait_ms + schedule->life_ms, workload->end_ms);
 }
 
-static bool draw_load(Builder *builder, int vm, GRand *rand, GError **error)
+static void draw_load(Builder *builder, int vm, GRand *rand)
 {
     Workload *workload = builder->workload;
     const Origin *origin = &g_array_index(builder->origins, Origin, vm);
     int64_t step_ms = workload->step_ms;
     int64_t first_ms =
         g_array_index(workload->schedules, VmSchedule, vm).arrives_ms / step_ms * step_ms;
-    LoadGenerator generator = load_begin(&kind_of(builder, vm)->load, origin->mean,
-                                         builder->scenario->recordings, step_ms, rand);
-    int64_t end_ms = load_is_steady(&generator) ? first_ms + 1 : last_moment_ms(workload, vm);
+    const LoadModel *model = &kind_of(builder, vm)->load;
+    const Recordings *recordings = builder->scenario->recordings;
+    LoadGenerator generator = load_begin(model, origin->mean, recordings, step_ms, rand);
+    int64_t end_ms =
+        load_is_steady(model, recordings) ? first_ms + 1 : last_moment_ms(workload, vm);
 
-    if (!count_samples(builder, (end_ms - first_ms) / step_ms + 1, error))
-        return false;
     for (int64_t at_ms = first_ms; at_ms < end_ms; at_ms += step_ms) {
         DemandChange demand = {at_ms, vm, origin->cpu * load_next(&generator, at_ms), -1};
 
         g_array_append_val(workload->demands, demand);
     }
-    return true;
 }
 
-static bool draw_loads(Builder *builder, GError **error)
+static void draw_loads(Builder *builder)
 {
     g_autoptr(GRand) rand = NULL;
 
@@ -288,14 +253,13 @@ static bool draw_loads(Builder *builder, GError **error)
             rand =
                 open_stream(builder, STREAM_LOADS, g_array_index(builder->origins, Origin, i).kind);
         }
-        if (!kind_of(builder, i)->runs_containers && !draw_load(builder, i, rand, error))
-            return false;
+        if (!kind_of(builder, i)->runs_containers)
+            draw_load(builder, i, rand);
     }
     g_array_sort(builder->workload->demands, demand_change_compare);
-    return true;
 }
 
-static bool draw_containers(Builder *builder, guint index, GError **error)
+static void draw_containers(Builder *builder, guint index)
 {
     const ContainerKind *kind = builder->scenario->containers->pdata[index];
     Workload *workload = builder->workload;
@@ -307,32 +271,33 @@ static bool draw_containers(Builder *builder, guint index, GError **error)
         int steps = (int)(round_up(MIN(life_ms, workload->end_ms), step_ms) / step_ms);
         LoadGenerator generator =
             load_begin(&kind->load, kind->load.mean, builder->scenario->recordings, step_ms, rand);
-
-        if (!count_samples(builder, steps, error))
-            return false;
-
         Container container = {kind->cpu, kind->memory_bytes, g_new(double, steps), steps};
 
         for (int step = 0; step < steps; step++)
             container.demands[step] = kind->cpu * load_next(&generator, step * step_ms);
         g_array_append_val(workload->containers, container);
     }
-    return true;
 }
 
 static bool draw_all(Builder *builder, GError **error)
 {
     const Scenario *scenario = builder->scenario;
-    bool drawn = draw_hosts(builder, error);
+    const Workload *workload = builder->workload;
 
-    for (guint i = 0; drawn && i < scenario->vms->len; i++)
-        drawn = draw_vms(builder, i, error);
-    drawn = drawn && check_length(builder->workload, error) &&
-            check_names(builder->workload->cluster, error) && place_at_random(builder, error) &&
-            draw_loads(builder, error);
-    for (guint i = 0; drawn && i < scenario->containers->len; i++)
-        drawn = draw_containers(builder, i, error);
-    return drawn;
+    if (!scenario_check_size(scenario, error))
+        return false;
+    for (guint i = 0; i < scenario->hosts->len; i++)
+        draw_hosts(builder, i);
+    for (guint i = 0; i < scenario->vms->len; i++)
+        draw_vms(builder, i);
+    if (!scenario_check_length(scenario, (double)workload->end_ms, error) ||
+        !check_warm_up(workload, error) || !check_names(workload->cluster, error) ||
+        !place_at_random(builder, error))
+        return false;
+    draw_loads(builder);
+    for (guint i = 0; i < scenario->containers->len; i++)
+        draw_containers(builder, i);
+    return true;
 }
 
 Workload *scenario_draw(const Scenario *scenario, uint32_t seed, GError **error)

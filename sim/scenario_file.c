@@ -7,6 +7,12 @@
 #include "base/text.h"
 #include "codec/tables.h"
 
+/* Room for 10,000 kinds or rules. */
+#define FILE_LIMITS ((YamlLimits){.max_bytes = 4 * MIB, .max_values = 500000})
+
+/* Every member of a kind has a copy of its name. */
+#define MAX_NAME_BYTES 255
+
 #define TIME(key, Struct, member)                                                                  \
     YAML_KEY(key, yaml_duration, Struct, member), .max = WORKLOAD_MAX_MS
 
@@ -59,9 +65,20 @@ static const YamlTable arrivals_table = {
                 {YAML_KEY("users", yaml_int, Arrivals, users), .min = 1, .max = SCENARIO_MAX_VMS},
                 {YAML_KEY("chance", yaml_share, Arrivals, chance), .min = 0.001})};
 
+static bool check_kind(const YamlFile *file, const YamlNode *node, void *value, GError **error)
+{
+    const Kind *kind = value;
+
+    return strlen(kind->name) <= MAX_NAME_BYTES ||
+           yaml_fail(file, yaml_at(node, "name"), error, "longer than the limit of %d bytes",
+                     MAX_NAME_BYTES);
+}
+
 static const YamlTable kind_table = {
     YAML_FIELDS({YAML_KEY("name", yaml_string, Kind, name), .required = true},
-                {YAML_KEY("count", yaml_int, Kind, count), .max = SCENARIO_MAX_VMS})};
+                {YAML_KEY("count", yaml_int, Kind, count), .max = SCENARIO_MAX_VMS}),
+    .check = check_kind,
+};
 
 static void *create_host_kind(void)
 {
@@ -112,6 +129,8 @@ static bool check_host_kind(const YamlFile *file, const YamlNode *node, void *va
     HostKind *hosts = value;
 
     hosts->kind.name = g_strdup(hosts->spec->name);
+    if (!check_kind(file, node, &hosts->kind, error))
+        return false;
     return hosts->models ? check_models(file, node, hosts->models, error)
                          : check_sized(file, node, hosts->spec, error);
 }
@@ -275,7 +294,7 @@ static Scenario *read_scenario(YamlFile *file, GError **error)
 
 Scenario *scenario_load(const char *path, GError **error)
 {
-    g_autoptr(YamlFile) file = yaml_file_load(path, error);
+    g_autoptr(YamlFile) file = yaml_file_load_within(path, FILE_LIMITS, error);
 
     return file ? read_scenario(file, error) : NULL;
 }

@@ -176,9 +176,6 @@ static bool take_row(const CsvRow *cells, void *context, GError **error)
     TraceParser *parser = context;
     Row row = {.demand = {.cpu = NAN, .memory_bytes = -1}, .line = cells->line};
 
-    if (parser->rows->len == WORKLOAD_MAX_DEMANDS)
-        return error_set(error, ERROR_INVALID, "more than the limit of %d rows",
-                         WORKLOAD_MAX_DEMANDS);
     if (!read_time(parser, cells, error) ||
         !read_vm(parser, cells->cells[COLUMN_VM], &row.demand.vm, error) ||
         !read_cpu(cells, &row.demand.cpu, error) ||
@@ -277,8 +274,7 @@ static Workload *make_workload(const char *name, const TraceParser *parser, GErr
     return g_steal_pointer(&workload);
 }
 
-Workload *trace_parse(const char *name, const char *text, size_t length, const Snapshot *cluster,
-                      GError **error)
+static Workload *read_trace(const char *name, FILE *stream, const Snapshot *cluster, GError **error)
 {
     g_autoptr(GHashTable) vms = index_vms(cluster);
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(Row));
@@ -287,7 +283,7 @@ Workload *trace_parse(const char *name, const char *text, size_t length, const S
     TraceParser parser = {cluster, vms, rows, utc, .last_time = last_time};
     CsvReader reader = {columns, COLUMN_MEMORY, take_row, &parser};
 
-    if (!csv_read(name, text, length, &reader, error))
+    if (!csv_read(name, stream, &reader, error))
         return NULL;
     if (rows->len > 0)
         return make_workload(name, &parser, error);
@@ -296,9 +292,17 @@ Workload *trace_parse(const char *name, const char *text, size_t length, const S
     return NULL;
 }
 
+Workload *trace_parse(const char *name, const char *text, size_t length, const Snapshot *cluster,
+                      GError **error)
+{
+    g_autoptr(FILE) stream = file_open_text(text ? text : "", length);
+
+    return read_trace(name, stream, cluster, error);
+}
+
 Workload *trace_load(const char *path, const Snapshot *cluster, GError **error)
 {
-    g_autoptr(GString) text = file_read(path, TRACE_MAX_BYTES, error);
+    g_autoptr(FILE) stream = csv_open(path, TRACE_MAX_BYTES, WORKLOAD_MAX_DEMANDS, error);
 
-    return text ? trace_parse(path, text->str, text->len, cluster, error) : NULL;
+    return stream ? read_trace(path, stream, cluster, error) : NULL;
 }

@@ -286,9 +286,12 @@ static DaemonConfig *config_new(void)
     return config;
 }
 
+/* Room for 20,000 hosts, each with 100 values in 1.6 KiB. */
+#define FILE_LIMITS ((YamlLimits){.max_bytes = 32 * MIB, .max_values = 2000000})
+
 DaemonConfig *daemon_config_load(const char *path, bool dry_run, GError **error)
 {
-    g_autoptr(YamlFile) file = yaml_file_load(path, error);
+    g_autoptr(YamlFile) file = yaml_file_load_within(path, FILE_LIMITS, error);
     g_auto(Draft) draft = {.config = config_new(), .settings = settings_new()};
     if (!file || !yaml_read(file, &file->root, &daemon_config_table, &draft, error))
         return NULL;

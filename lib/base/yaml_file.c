@@ -2,18 +2,18 @@
  * Builds the tree from libyaml's events, because libyaml's loader takes several times the memory
  * and has no limits. Finished nodes stay on a stack until their parent closes, and are then packed
  * into one array. An alias shares its anchor's children, so it takes no memory here, but its
- * expanded size (its weight) counts against the limits.
+ * expanded size (its weight) counts against a limit. Long text weighs as much as the
+ * nodes that would fill its space.
  */
 #include "base/yaml_file.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <yaml.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/yaml_input.h"
 
 #define BLOCK_NODES 4096
 
@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     YamlNode node;
     guint first_child;
+    guint plain_items;
     size_t weight_before;
     const char *anchor;
 } Open;
@@ -37,7 +38,8 @@ typedef struct {
     Open open[YAML_MAX_DEPTH];
     int depth;
     size_t weight;
-    size_t alias_budget;
+    size_t aliased; /* the weight of all aliases so far */
+    size_t max_aliased;
     YamlNode *spare; /* the unused part of the newest block */
     size_t spare_count;
 } Builder;
@@ -61,6 +63,8 @@ static const YamlNode *pack(Builder *builder, const YamlNode *nodes, size_t coun
 static void push(Builder *builder, YamlNode node, const char *anchor, size_t weight)
 {
     g_array_append_val(builder->stack, node);
+    if (builder->depth > 0 && node.count == 0)
+        builder->open[builder->depth - 1].plain_items++;
     if (anchor)
         g_hash_table_insert(builder->anchors, g_strdup(anchor),
                             g_memdup2(&(Anchor){node, weight}, sizeof(Anchor)));
@@ -107,11 +111,11 @@ static bool add_alias(Builder *builder, YamlNode place, const yaml_char_t *name,
                          "no anchor &%s ends before this alias; put text that starts with \"*\" "
                          "in quotes",
                          name);
-    if (anchor->weight > builder->alias_budget)
+    builder->aliased += anchor->weight;
+    if (builder->aliased > builder->max_aliased)
         return yaml_fail(builder->file, &place, error,
-                         "aliases expand past the limit of %d values and one for each byte",
-                         YAML_MAX_ALIASED);
-    builder->alias_budget -= anchor->weight;
+                         "aliases expand past the limit of %zu values for a file of this size",
+                         builder->max_aliased);
     builder->weight += anchor->weight;
 
     YamlNode node = anchor->node;
@@ -156,10 +160,22 @@ static bool check_key_count(const Builder *builder, const Open *open, GError **e
                      YAML_MAX_KEYS);
 }
 
+/* Checks the innermost open list or mapping. */
+static bool check_length(const Builder *builder, GError **error)
+{
+    if (builder->depth == 0)
+        return true;
+
+    const Open *open = &builder->open[builder->depth - 1];
+    if (open->node.kind == NODE_MAPPING)
+        return check_key_count(builder, open, error);
+    return open->plain_items <= YAML_MAX_PLAIN_ITEMS ||
+           yaml_fail(builder->file, &open->node, error,
+                     "more plain values in one list than the limit of %d", YAML_MAX_PLAIN_ITEMS);
+}
+
 static bool check_keys(const Builder *builder, const Open *open, GError **error)
 {
-    if (!check_key_count(builder, open, error))
-        return false;
     for (guint i = open->first_child; i < builder->stack->len; i += 2) {
         const YamlNode *key = stack_at(builder, i);
 
@@ -232,18 +248,10 @@ static bool end_document(Builder *builder, GError **error)
     return true;
 }
 
-static YamlNode node_at(yaml_mark_t mark)
-{
-    return (YamlNode){.line = (uint32_t)mark.line + 1, .column = (uint32_t)mark.column + 1};
-}
-
 static bool take_event(Builder *builder, const yaml_event_t *event, GError **error)
 {
-    YamlNode node = node_at(event->start_mark);
+    YamlNode node = yaml_input_node_at(event->start_mark);
 
-    if (builder->weight > YAML_MAX_VALUES)
-        return yaml_fail(builder->file, &node, error, "more values than the limit of %d",
-                         YAML_MAX_VALUES);
     switch (event->type) {
     case YAML_SCALAR_EVENT:
         return add_scalar(builder, node, event, error);
@@ -267,133 +275,24 @@ static bool take_event(Builder *builder, const yaml_event_t *event, GError **err
     }
 }
 
-/* For an encoding error, libyaml gives only an offset. */
-static YamlNode node_at_offset(const GString *text, size_t offset)
-{
-    YamlNode node = {.line = 1, .column = 1};
-
-    for (size_t i = 0; i < MIN(offset, text->len); i++) {
-        node.line += text->str[i] == '\n';
-        node.column = text->str[i] == '\n' ? 1 : node.column + 1;
-    }
-    return node;
-}
-
-/* A no-break space after a colon makes the line plain text; it fails there or at the next key. */
-static bool find_no_break_space(const GString *text, YamlNode *place)
-{
-    const char *colon = strstr(text->str, ":\u00a0");
-
-    if (!colon)
-        return false;
-
-    YamlNode found = node_at_offset(text, (size_t)(colon + 1 - text->str));
-    uint32_t next_line = found.line + 1;
-
-    for (const char *end = strchr(colon, '\n');
-         end && strchr("#\r\n", end[1 + strspn(end + 1, " ")]); end = strchr(end + 1, '\n'))
-        next_line++;
-    if (place->line < found.line || place->line > next_line)
-        return false;
-    *place = found;
-    return true;
-}
-
-static bool report_syntax(const YamlFile *file, const yaml_parser_t *parser, const GString *text,
-                          GError **error)
-{
-    YamlNode place = node_at(parser->problem_mark);
-    const char *problem = parser->problem ? parser->problem : "out of memory";
-
-    if (parser->error == YAML_READER_ERROR) {
-        place = node_at_offset(text, parser->problem_offset);
-        return yaml_fail(file, &place, error, "%s; expected text in UTF-8", problem);
-    }
-    if (find_no_break_space(text, &place))
-        return yaml_fail(file, &place, error, "found a no-break space; type an ordinary one");
-    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
-        return yaml_fail(file, &place, error, "found a tab; YAML is indented with spaces");
-    if (strstr(problem, "cannot start any token"))
-        return yaml_fail(file, &place, error, "found \"%c\", which can start text only in quotes",
-                         *parser->buffer.pointer);
-    if (strstr(problem, "mapping values are not allowed"))
-        return yaml_fail(file, &place, error,
-                         "unexpected \":\"; check this line's indentation, and that the line above "
-                         "is \"key: value\"");
-    if (!parser->context || parser->context_mark.line == parser->problem_mark.line)
-        return yaml_fail(file, &place, error, "%s", problem);
-    return yaml_fail(file, &place, error, "%s, %s that starts on line %zu", problem,
-                     parser->context, parser->context_mark.line + 1);
-}
-
-static bool take_events(Builder *builder, yaml_parser_t *parser, const GString *text,
-                        GError **error)
+static bool take_events(Builder *builder, YamlInput *input, GError **error)
 {
     for (;;) {
         yaml_event_t event;
 
-        if (!yaml_parser_parse(parser, &event))
-            return report_syntax(builder->file, parser, text, error);
+        if (!yaml_input_next(input, &event, error))
+            return false;
 
         bool last = event.type == YAML_STREAM_END_EVENT;
-        bool ok = take_event(builder, &event, error);
+        bool ok = take_event(builder, &event, error) && check_length(builder, error);
         yaml_event_delete(&event);
         if (last || !ok)
             return ok;
     }
 }
 
-/* The code unit of a "\uXXXX" at `text`, or 0. */
-static gunichar escaped_unit(const char *text)
-{
-    gunichar unit = 0;
-
-    if (text[0] != '\\' || text[1] != 'u')
-        return 0;
-    for (int i = 2; i < 6; i++) {
-        if (!g_ascii_isxdigit(text[i]))
-            return 0;
-        unit = unit << 4 | (gunichar)g_ascii_xdigit_value(text[i]);
-    }
-    return unit;
-}
-
-/*
- * JSON writes an emoji as a surrogate pair, which libyaml refuses. This rewrites each pair as one
- * YAML escape, and pads with blanks after the closing quote so that column numbers stay correct.
- */
-static void join_surrogates(char *json)
-{
-    char *out = json;
-
-    for (const char *in = json; *in;) {
-        gunichar high = escaped_unit(in);
-        gunichar low = high >> 10 == 0xd800 >> 10 ? escaped_unit(in + 6) : 0;
-
-        if (low >> 10 == 0xdc00 >> 10) {
-            out += snprintf(out, 12, "\\U%08X", 0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff));
-            in += 12;
-        } else if (in[0] == '\\' && in[1]) {
-            *out++ = *in++;
-            *out++ = *in++;
-        } else if ((*out++ = *in++) == '"') {
-            while (out < in)
-                *out++ = ' ';
-        }
-    }
-}
-
-static bool looks_like_json(const char *text)
-{
-    static const char bom[] = "\xef\xbb\xbf";
-
-    if (strncmp(text, bom, strlen(bom)) == 0)
-        text += strlen(bom);
-    return text[strspn(text, " \r\n")] == '{';
-}
-
-/* Fills `file->root`. May overwrite `text`. */
-static bool parse_into(YamlFile *file, GString *text, GError **error)
+/* Fills `file->root`. */
+static bool parse_into(YamlFile *file, FILE *stream, size_t bytes, GError **error)
 {
     g_autoptr(GArray) stack = g_array_sized_new(FALSE, FALSE, sizeof(YamlNode), YAML_MAX_KEYS);
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -401,22 +300,19 @@ static bool parse_into(YamlFile *file, GString *text, GError **error)
         .file = file,
         .stack = stack,
         .anchors = anchors,
-        .alias_budget = YAML_MAX_ALIASED + text->len,
+        .max_aliased = MIN(YAML_FREE_ALIASED + bytes, YAML_MAX_ALIASED),
     };
-    yaml_parser_t parser;
+    YamlInput input;
 
-    if (looks_like_json(text->str) && strstr(text->str, "\\u"))
-        join_surrogates(text->str);
-    if (!yaml_parser_initialize(&parser))
-        g_error("out of memory");
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text->str, text->len);
+    yaml_input_init(&input, file, stream);
 
-    bool ok = take_events(&builder, &parser, text, error);
-    yaml_parser_delete(&parser);
+    bool ok = take_events(&builder, &input, error);
+    yaml_input_clear(&input);
     return ok;
 }
 
-static YamlFile *file_from_text(const char *name, bool has_lines, GString *text, GError **error)
+static YamlFile *file_from_stream(const char *name, bool has_lines, FILE *stream, size_t bytes,
+                                  GError **error)
 {
     g_autoptr(YamlFile) file = g_new0(YamlFile, 1);
     g_autofree char *directory = g_path_get_dirname(name);
@@ -427,7 +323,15 @@ static YamlFile *file_from_text(const char *name, bool has_lines, GString *text,
     file->root = (YamlNode){.line = 1, .column = 1};
     file->texts = g_string_chunk_new(64 * KIB);
     file->blocks = g_ptr_array_new_with_free_func(g_free);
-    return parse_into(file, text, error) ? g_steal_pointer(&file) : NULL;
+    return parse_into(file, stream, bytes, error) ? g_steal_pointer(&file) : NULL;
+}
+
+static YamlFile *file_from_text(const char *name, bool has_lines, const char *text, GError **error)
+{
+    size_t length = strlen(text);
+    g_autoptr(FILE) stream = file_open_text(text, length);
+
+    return file_from_stream(name, has_lines, stream, length, error);
 }
 
 void yaml_file_free(YamlFile *file)
@@ -439,18 +343,41 @@ void yaml_file_free(YamlFile *file)
     g_free(file);
 }
 
+/*
+ * Counts the punctuation that introduces a value, even in text and comments. That is some fifty
+ * times faster than parsing, and the tree has at most two nodes for each mark.
+ */
+static uint16_t count_values(const char *block)
+{
+    uint16_t count = 0;
+
+    for (int i = 0; i < FILE_BLOCK_BYTES; i++) {
+        signed char c = (signed char)block[i];
+        bool follows_list_dash = (block[i - 1] == '-') & (c <= ' ');
+
+        count += (uint8_t)((c == ',') + (c == ':') + (c == '?') + (c == '[') + (c == '{') +
+                           follows_list_dash);
+    }
+    return count;
+}
+
+YamlFile *yaml_file_load_within(const char *path, YamlLimits limits, GError **error)
+{
+    FileLimits file_limits = {limits.max_bytes, limits.max_values, "values", .count = count_values};
+    int64_t bytes;
+    g_autoptr(FILE) stream = file_open_within(path, &file_limits, &bytes, error);
+
+    return stream ? file_from_stream(path, true, stream, (size_t)bytes, error) : NULL;
+}
+
 YamlFile *yaml_file_load(const char *path, GError **error)
 {
-    g_autoptr(GString) text = file_read(path, YAML_MAX_BYTES, error);
-
-    return text ? file_from_text(path, true, text, error) : NULL;
+    return yaml_file_load_within(path, (YamlLimits){2 * GIB, 150000000}, error);
 }
 
 YamlFile *yaml_file_parse(const char *name, const char *text, GError **error)
 {
-    g_autoptr(GString) copy = g_string_new(text);
-
-    return file_from_text(name, true, copy, error);
+    return file_from_text(name, true, text, error);
 }
 
 static YamlFile *refuse_assignment(const char *name, const char *assignment, GError **error)
@@ -474,7 +401,7 @@ YamlFile *yaml_file_from_assignment(const char *name, const char *assignment, GE
         g_string_append_printf(text, "\n%*s%s:", depth, "", keys[depth]);
     g_string_append_printf(text, " %s", sides[1]);
 
-    g_autoptr(YamlFile) file = file_from_text(name, false, text, error);
+    g_autoptr(YamlFile) file = file_from_text(name, false, text->str, error);
     if (!file)
         return NULL;
 

@@ -1,17 +1,28 @@
-/* Parses a YAML or JSON file into the tree of yaml_tree.h, within limits on its size. */
+/*
+ * Parses a YAML or JSON file into the tree of yaml_tree.h. The limits on its size and its values
+ * are checked before any of it is parsed, and the others as soon as they are passed.
+ */
 #pragma once
 
 #include "base/yaml_tree.h"
 
-#define YAML_MAX_BYTES (256 << 20)
-#define YAML_MAX_KEYS 256 /* in one mapping */
-#define YAML_MAX_VALUES 32000000
-/* Aliases may expand to this many values, plus one for each byte of the file. */
-#define YAML_MAX_ALIASED 1000000
+#define YAML_MAX_KEYS 256            /* in one mapping */
+#define YAML_MAX_PLAIN_ITEMS 1000000 /* scalars and empty items in one list */
 
+/* Aliases may expand to the first figure plus one value for each byte, up to the second. */
+#define YAML_FREE_ALIASED 1000000
+#define YAML_MAX_ALIASED 32000000
+
+/* Each kind of file has its own. Values are counted by the punctuation that introduces them. */
+typedef struct {
+    int64_t max_bytes;
+    int64_t max_values;
+} YamlLimits;
+
+YamlFile *yaml_file_load_within(const char *path, YamlLimits limits, GError **error);
 YamlFile *yaml_file_load(const char *path, GError **error);
 
-/* Parses `text` as if it had been read from a file called `name`. */
+/* Parses `text`, of any size, as if it had been read from a file called `name`. */
 YamlFile *yaml_file_parse(const char *name, const char *text, GError **error);
 
 /* Reads "a.b=1" as {a: {b: 1}}. Messages start with `name` and have no line. */

@@ -69,7 +69,8 @@ static void add_body(GStrv *facts, const char *path, const YamlNode *schema)
 static GStrv facts_of_file(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(YamlFile) file = yaml_file_load("docs/openapi.yaml", &error);
+    g_autoptr(YamlFile) file =
+        yaml_file_load_within("docs/openapi.yaml", (YamlLimits){INT_MAX, INT_MAX}, &error);
     GStrv facts = NULL;
 
     ck_assert_msg(file, "%s", error ? error->message : "");

@@ -8,6 +8,7 @@
 #include "tests/unit/suite.h"
 
 #define HOSTS "hosts: [{name: h, count: 4, cpus: 8, memory: 32GiB, can_power: true}]\n"
+#define TIMES_16(s) s s s s s s s s s s s s s s s s
 #define CHURN                                                                                      \
     "duration: 2h\n" HOSTS                                                                         \
     "settings: {failover: 0, power: {enabled: true}, groups: [{name: '<b>&', hosts: [h1]}]}\n"     \
@@ -205,6 +206,23 @@ START_TEST(errors_name_their_cause)
          "has room for v65"},
         {"duration: 1h\nwarm_up: 1h\n" HOSTS "vms: []", "warm_up leaves nothing"},
         {"duration: 300d\nstep: 1s\n" HOSTS "vms: []", "limit of 2000000 steps"},
+        {"duration: 1d\n" HOSTS "vms: [{name: v, templates: mixed-small, arrivals: {every: 9ms}}]",
+         "limit of 1000000 VMs"},
+        {"duration: 1d\n" HOSTS "vms: [{name: v, templates: mixed-small,\n"
+         "       arrivals: {every: 1s, users: 100000, chance: 0.001}}]",
+         "limit of 1000000 VMs"},
+        {HOSTS "vms: [{name: v, count: 900000, templates: mixed-small, arrivals: {every: 1h}}]",
+         "after the limit of 400d"},
+        {"duration: 400d\n" HOSTS
+         "vms: [{name: v, count: 60, templates: mixed-small, load: {noise: 1}}]",
+         "limit of 30000000 samples"},
+        {"duration: 1d\n" HOSTS
+         "vms: [{name: v, count: 1, templates: mixed-small, runs_containers: true}]\n"
+         "containers: [{name: c, count: 30000, cpu: 1, memory: 1GiB}]",
+         "limit of 30000000 samples"},
+        {"duration: 1h\nvms: []\nhosts: [{cpus: 1, memory: 1GiB, name: " TIMES_16(
+             TIMES_16("h")) "}]",
+         "hosts[0].name: longer than the limit of 255 bytes"},
         {"duration: 1h\nhosts: [{name: h, cpus: 1}]\nvms: []", "\"memory\" is required"},
         {"duration: 1h\nhosts: [{name: h, cpus: 1, models: []}]\nvms: []", "belongs in each model"},
         {"duration: 1h\n" HOSTS "vms: []\ncontainers: [{name: c, cpu: 1, memory: 1GiB}]",
