@@ -49,9 +49,9 @@ class Browser:
         return list(self.evaluate("[...document.querySelectorAll(arguments[0])]"
                                   ".filter(each => each.checkVisibility()).map(each => each.textContent)", selector))
 
-    def wait_for_text(self, selector: str, part: str, timeout_s: float = 60) -> str:
+    def wait_for_text(self, selector: str, part: str) -> str:
         return self._cluster.wait(lambda: [text for text in self.texts(selector) if part in text],
-                                  f"{part!r} in {selector}", timeout_s)[0]
+                                  f"{part!r} in {selector}")[0]
 
     def press(self, *keys: str) -> None:
         actions: Any = webdriver.ActionChains

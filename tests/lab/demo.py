@@ -7,12 +7,16 @@ import sys
 import textwrap
 import time
 
-from harness import Cluster, Lab
+from harness import Cluster, Lab, wait_for
 from harness.product import program
 
 GUESTS = {"web1": "h1", "web2": "h1", "db1": "h2"}
-BUSY = ("web1", "web2")
+BUSY = "web1"
 LOAD = 0.6
+
+# So far below LOAD that the guest passes it on a crowded machine too. It stays under it on a large host.
+THRESHOLD = 0.15
+LARGE_THREADS = 16
 
 
 class Narrator:
@@ -42,18 +46,18 @@ def show(text: str) -> None:
     print(textwrap.indent(text.rstrip(), "    "), flush=True)
 
 
-def overload(cluster: Cluster, narrator: Narrator) -> str:
-    """Returns the guest that left h1."""
+def overload(cluster: Cluster, narrator: Narrator) -> None:
+    """Returns once the busy guest has left h1."""
     source = cluster.lab["h1"]
-    say(f"Making {' and '.join(BUSY)} each use {LOAD:.0%} of h1. placerd waits until the mean over its "
-        f"{cluster.config['window']} window passes 80%.")
-    for name in BUSY:
-        source.set_load(name, LOAD)
+    say(f"Making {BUSY} use {LOAD:.0%} of a thread. h1 counts as one thread, and the others as {LARGE_THREADS}. "
+        f"placerd waits\nuntil h1's mean over a {cluster.config['window']} window passes its threshold, which is "
+        f"{THRESHOLD:.0%} here.")
+    source.set_load(BUSY, LOAD)
 
-    def departed() -> list[str]:
+    def departed() -> bool:
         narrator.relay_log()
-        return sorted(set(BUSY) - set(source.defined()))
-    return cluster.wait(departed, "placerd to move a guest; are the processors busy with something else?", 90)[0]
+        return BUSY not in source.defined()
+    cluster.wait(departed, f"placerd to move {BUSY}")
 
 
 def is_settled(cluster: Cluster) -> bool:
@@ -83,17 +87,22 @@ def stay(cluster: Cluster, narrator: Narrator) -> None:
 def demonstrate(lab: Lab, staying: bool) -> None:
     for name, host in GUESTS.items():
         lab[host].start_guest(name)
+    for name, host in GUESTS.items():
+        wait_for(lambda: lab[host].load(name) is not None, f"{name} to boot")
     # Balancing is off and any risk is accepted, or placerd would move a guest before the host was overloaded.
     with contextlib.closing(Cluster(lab, window="6s", tolerance=1, overload_risk=0.5)) as cluster:
+        cluster.config["thresholds"] = {"cpu": {"low": 0.01, "high": THRESHOLD}}
+        for name in ("h2", "h3"):
+            cluster.host_config(name)["cpus"] = LARGE_THREADS
         narrator = Narrator(cluster)
         say(f"Starting placerd, and an agent on each host. The dashboard is at http://{cluster.http}/")
         cluster.start()
         narrator.ctl("status")
-        moved = overload(cluster, narrator)
+        overload(cluster, narrator)
         cluster.wait(lambda: is_settled(cluster), "the move to show in the hosts' load")
         narrator.ctl("status")
         narrator.ctl("history")
-        confirm(cluster, moved)
+        confirm(cluster, BUSY)
         if staying:
             stay(cluster, narrator)
 

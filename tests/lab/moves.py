@@ -14,9 +14,9 @@ def ended(cluster: Cluster) -> list[dict[str, Any]]:
     return [each for each in cluster.json("history")["operations"] if each["stage"] in FINAL_STAGES]
 
 
-def wait_for_end(cluster: Cluster, count: int = 1, timeout_s: float = 90) -> dict[str, Any]:
+def wait_for_end(cluster: Cluster, count: int = 1) -> dict[str, Any]:
     """Returns the `count`th operation to end."""
-    return cluster.wait(lambda: ended(cluster)[count - 1:], f"{count} operations to end", timeout_s)[0]
+    return cluster.wait(lambda: ended(cluster)[count - 1:], f"{count} operations to end")[0]
 
 
 def wait_until_known(cluster: Cluster, *names: str) -> None:
@@ -35,7 +35,7 @@ def wait_for_progress(cluster: Cluster) -> dict[str, Any]:
     """Returns the move once memory is being copied."""
     def copying() -> list[dict[str, Any]]:
         return [each for each in cluster.json("status")["operations"] if "progress" in each]
-    return cluster.wait(copying, "a move to make progress", 90)[0]
+    return cluster.wait(copying, "a move to make progress")[0]
 
 
 class Tap(LibvirtRelay):

@@ -38,9 +38,9 @@ class PowerTest(LabTest):
     def host(self, name: str) -> Any:
         return next(host for host in self.c.json("status")["hosts"] if host["name"] == name)
 
-    def wait_for_power(self, name: str, power: str, timeout_s: float = 60) -> None:
-        self.c.wait(lambda: str(self.host(name)["power"]) == power, f"{name}'s power to be {power}", timeout_s)
+    def wait_for_power(self, name: str, power: str) -> None:
+        self.c.wait(lambda: str(self.host(name)["power"]) == power, f"{name}'s power to be {power}")
 
     def power(self, verb: str, name: str, *flags: str, **options: Any) -> str:
-        done = self.c.ctl("power", verb, name, *flags, "--wait", timeout_s=120, **options)
+        done = self.c.ctl("power", verb, name, *flags, "--wait", **options)
         return done.stdout + done.stderr

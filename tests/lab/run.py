@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Iterator
 
 HERE = Path(__file__).resolve().parent
-LIMIT_S = 240
+LIMIT_S = 600
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@ import signal
 import socket
 import ssl
 import struct
+import time
 
-from harness import LabTest, busy, holds_for
+from harness import LabTest, holds_for
 
 
 def vm(c, name):
@@ -27,11 +28,17 @@ class Sampling(LabTest):
         c.start()
         return c
 
-    @busy
     def test_load_is_measured(self):
-        c = self.started()
-        c.lab["h1"].set_load("vm1", 0.5)
-        c.wait(lambda: 0.4 < vm(c, "vm1")["cpu_used"] < 0.65, "half a thread of load")
+        c = self.started(window="3s")
+        h1 = c.lab["h1"]
+        h1.set_load("vm1", 0.3)
+
+        def agrees_with_the_kernel():
+            began, used_s = time.monotonic(), h1.cpu_time_s("vm1")
+            time.sleep(3)  # the window
+            threads = (h1.cpu_time_s("vm1") - used_s) / (time.monotonic() - began)
+            return abs(vm(c, "vm1")["cpu_used"] - threads) < 0.15 * threads
+        c.wait(agrees_with_the_kernel, "placerd to show the load that the guest really gets")
         self.assertGreater(vm(c, "vm1")["memory_used_bytes"], 1 << 20)
 
     def test_every_state_is_reported(self):
@@ -72,7 +79,7 @@ class Sampling(LabTest):
 
         c.lab["h1"].freeze()
         c.agents["h1"].wait_for_log("no fresh data: libvirt", count=2)
-        c.agents["h1"].stop(timeout_s=10)  # libvirt itself would give up after 30 s
+        c.agents["h1"].stop(timeout_s=25)  # libvirt itself would give up after 30 s
 
     def test_it_outlives_libvirtd_and_placerd(self):
         c = self.started()

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from harness import DIRTY, LabTest, busy, run_program
+from scripted_load import ScriptedLoad
 
 
 def vms(cluster):
@@ -22,7 +23,7 @@ class Auto(LabTest):
         c = self.cluster(hosts=1)
         c.lab["h1"].start_guest("vm1")
         c.start()
-        c.wait(lambda: history_s(c, "vm1") >= 5, "five seconds of history", 60)
+        c.wait(lambda: history_s(c, "vm1") >= 5, "five seconds of history")
         self.assertRegex(c.ctl("explain", "vm1").stdout, r"vm1 is forecast to use [\d.]+ threads")
 
         c.daemon.stop()
@@ -33,18 +34,18 @@ class Auto(LabTest):
     @busy
     def test_a_candidate_is_sampled_and_stays_if_its_move_would_not_converge(self):
         c = self.cluster(hosts=2, mode="approve", tolerance=1, migration={"bandwidth": "1MiB/s"})
-        c.host_config("h1")["thresholds"] = {"cpu": {"low": 0.01, "high": 0.05}}
+        ScriptedLoad(c, writer=1, bystander=0.1)
         c.host_config("h2")["cpus"] = 4
         c.lab["h1"].start_guest("writer", load=DIRTY)
-        c.lab["h2"].start_guest("bystander", load=0.1)
+        c.lab["h2"].start_guest("bystander")
 
         # Until h2 reports there is no target, so the dirty rate is measured before any move.
         c.start_daemon()
         c.start_agent("h1")
-        c.wait(lambda: vms(c).get("writer", {}).get("dirty_bytes_per_s"), "the writer's dirty rate", 90)
+        c.wait(lambda: vms(c).get("writer", {}).get("dirty_bytes_per_s"), "the writer's dirty rate")
         c.start_agent("h2")
         c.wait(lambda: any(host["name"] == "h2" and host.get("state", "up") == "up" and not host.get("warming")
-                           for host in c.json("snapshot")["hosts"]), "h2's window to fill", 60)
+                           for host in c.json("snapshot")["hosts"]), "h2's window to fill")
 
         plan = c.json("plan")
         self.assertEqual(plan["actions"], [])
@@ -52,7 +53,7 @@ class Auto(LabTest):
         self.assertNotIn("dirty_bytes_per_s", vms(c)["bystander"])
 
         c.reload(migration={"bandwidth": "100GiB/s"})
-        proposal, = c.wait(lambda: c.json("status")["proposals"], "a proposal, given a faster link", 60)
+        proposal, = c.wait(lambda: c.json("status")["proposals"], "a proposal, given a faster link")
         self.assertIn("writer", str(proposal))
 
 
@@ -65,7 +66,7 @@ class Simulated(LabTest):
             done = run_program("placerctl", "simulate", "--scenario", Path(__file__).parents[1] / "scenarios/week.yaml",
                                "--count=h=20", "--count=office=50", "--count=batch=10", "--count=steady=15",
                                "--set=interval=5m", f"--set=auto.forecast={forecast}", "--json", home=home,
-                               env={"ASAN_OPTIONS": "exitcode=99"}, timeout_s=110)
+                               env={"ASAN_OPTIONS": "exitcode=99"}, timeout_s=280)
             return json.loads(done.stdout)["results"][0]["figures"]
 
         on, off = figures("true"), figures("false")

@@ -76,18 +76,18 @@ class DashboardTest(LabTest):
         self.assertEqual((page.texts("#details"), page.focused()), ([], SCRIPT))
 
     def check_move(self, c, page):
-        h1, h2 = c.lab.hosts
-        h1.set_load(SCRIPT, DIRTY)  # so that the migration cannot finish until its limits are raised below
+        h1 = c.lab["h1"]
+        # Memory that it has rewritten once takes most of a minute to copy, until the bandwidth is raised below.
+        h1.set_load(SCRIPT, DIRTY)
+        h1.set_load(SCRIPT, 0)
         c.start_daemon()
         self.assertIn(f"Move {SCRIPT} from h1 to h2running", page.wait_for_text("#lists li", "iB left"))
         page.wait_for_text(".guests .moving", SCRIPT)
         c.wait(lambda: page.texts("#banners") == [""], "the banners to go")
         self.assertEqual(page.driver.title, "placerd")
 
-        h1.virsh("migrate-setmaxdowntime", SCRIPT, "10000")
         h1.virsh("migrate-setspeed", SCRIPT, "1000")
         self.assertIn(f"Move {SCRIPT} from h1 to h2", page.wait_for_text("#past tr", "done"))
-        h2.set_load(SCRIPT, 0)
         page.wait_for_text(".card:has(a[href='#host=h2']) .guests", SCRIPT)
 
     def check_charts(self, c, page):

@@ -5,13 +5,12 @@ import signal
 import sys
 from pathlib import Path
 
-from harness import LabTest, busy
+from harness import LabTest
 from harness.janitor import lab_pids
 from harness.product import program
 from monitoring import get
 
 
-@busy
 class DemoTest(LabTest):
     def demo(self):
         env = {"PLACERD_BIN": os.fspath(program("placerd").parent)}
@@ -20,8 +19,10 @@ class DemoTest(LabTest):
     def test_it_shows_a_live_move_and_cleans_up_on_ctrl_c(self):
         demo = self.demo()
         demo.start("--stay")
-        root = Path(re.search(r"--socket (\S+)", demo.wait_for_log("--socket", timeout_s=120))[1]).parent
-        self.assertRegex(demo.log(), r"(?s)overloaded.*web\d moved from h1 to h\d, live")
+        root = Path(re.search(r"--socket (\S+)", demo.wait_for_log("--socket"))[1]).parent
+        # Whether the forecast or the window's mean passes the threshold first depends on timing.
+        self.assertRegex(demo.log(), r"(?s)\$ placerctl history.*web1 .*(overloaded|at risk)"
+                                     r".*web1 moved from h1 to h\d, live")
         self.assertTrue(lab_pids(root))
         status, page = get(re.search(r"dashboard is at http://(\S+)/", demo.log())[1], "/")
         self.assertEqual((status, page[:15]), (200, "<!DOCTYPE html>"))

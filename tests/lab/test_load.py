@@ -5,7 +5,8 @@ import statistics
 import urllib.error
 import urllib.request
 
-from harness import LabTest, busy
+from harness import LabTest
+from scripted_load import ScriptedLoad
 
 ODD_NAMES = ["=1+1", "007", "mar1"]
 
@@ -35,18 +36,18 @@ class LoadTest(LabTest):
                    "--events", events)
         return [json.loads(line) for line in events.read_text().splitlines()]
 
-    @busy
     def test_the_simulator_relieves_an_overload_that_was_recorded_in_dry_run(self):
         c = self.c = self.cluster(hosts=2, mode="dry-run", window="2s", thresholds={"cpu": {"low": 0.1, "high": 0.3}})
+        ScriptedLoad(c, a=0.2, b=0.2)
         for name in ("a", "b"):
-            c.lab["h1"].start_guest(name, load=0.2)
+            c.lab["h1"].start_guest(name)
         c.start()
 
         def overloaded_points():
             points = self.get("")["points"][-5:]
             # The cluster has two threads, so h1's load is twice the cluster's.
             return points if sum(point["hosts_on"] == 2 and point["cpu"] > 0.16 for point in points) == 5 else None
-        points = c.wait(overloaded_points, "five points of overload", timeout_s=120)
+        points = c.wait(overloaded_points, "five points of overload")
         c.restart_daemon()
         c.wait_until_reported("h1", "h2")
 

@@ -1,9 +1,10 @@
 """What a move does to a real guest, and what becomes of one that goes wrong."""
+import time
+
 import qemu_tls
 from harness import DIRTY, LabTest, busy, holds_for
 from moves import Tap, ended, move, wait_for_end, wait_for_progress, wait_until_known
 
-# Slow enough that a guest which rewrites its memory never arrives.
 TRICKLE = {"bandwidth": "1MiB/s", "auto_converge": False}
 
 
@@ -117,11 +118,12 @@ class Restarts(Moves):
         self.assert_outcome(ended(c)[0], "done")
 
 
-@busy
 class NonConverging(Moves):
-    def begin(self, **migration):
+    def begin(self, load=0.1, **migration):
+        """At a TRICKLE, the memory that the guest has rewritten once takes most of a minute to copy."""
         c = self.cluster(hosts=2, policy="none", migration=TRICKLE | migration)
         c.lab["h1"].start_guest("vm1", load=DIRTY, autostart=True)
+        c.lab["h1"].set_load("vm1", load)
         self.taps = [Tap(c, name) for name in ("h1", "h2")]
         c.start("--verbose")
         wait_until_known(c, "vm1")
@@ -131,10 +133,10 @@ class NonConverging(Moves):
     def assert_unharmed(self, c, host, other):
         self.assertEqual(c.lab[other].guests("--all"), [])
         self.assertEqual(c.lab[host].guests("--state-running", "--persistent", "--autostart"), ["vm1"])
-        self.assertEqual(c.lab[host].load("vm1"), DIRTY)
+        self.assertEqual(c.lab[host].load("vm1"), 0.1)
 
     def test_a_move_is_aborted_at_its_deadline(self):
-        c = self.begin(timeout="8s")
+        c = self.begin(timeout="15s")
         progress = wait_for_progress(c)["progress"]
         self.assertGreaterEqual(progress["total_bytes"], 64 << 20)
         self.assertEqual(c.lab["h1"].virsh("migrate-getmaxdowntime", "vm1").strip(), "100")
@@ -142,20 +144,24 @@ class NonConverging(Moves):
         self.assert_unharmed(c, "h1", "h2")
         self.assertEqual(c.lab["h1"].virsh("migrate-getmaxdowntime", "vm1").strip(), "300")
 
+    @busy
     def test_downtime_rises_and_the_guest_is_throttled(self):
-        c = self.begin(bandwidth="48MiB/s", auto_converge=True, max_downtime="50ms")
-        c.daemon.wait_for_log("vm1 may now pause for 50 ?ms", timeout_s=90)
-        c.wait(lambda: wait_for_progress(c)["progress"]["throttle_percent"] > 0, "throttling", 90)
+        c = self.begin(DIRTY, bandwidth="48MiB/s", auto_converge=True, max_downtime="50ms")
+        c.daemon.wait_for_log("vm1 may now pause for 50 ?ms")
+        c.wait(lambda: wait_for_progress(c)["progress"]["throttle_percent"] > 0, "throttling")
         self.assertEqual(c.lab["h1"].virsh("migrate-getmaxdowntime", "vm1").strip(), "50")
 
     def test_a_move_left_by_a_crash_is_aborted_but_not_in_dry_run(self):
-        c = self.begin(timeout="6s")
+        c = self.begin(timeout="15s")
         wait_for_progress(c)
         c.daemon.kill()
+        deadline = time.monotonic() + 15
         for tap in self.taps:
             tap.opened.clear()
         c.start_daemon("--dry-run")
-        c.wait(lambda: len(self.taps[1].opened) >= 7, "dry-run to watch the move past its deadline", 60)
+        c.wait(lambda: time.monotonic() > deadline, "the deadline to pass")
+        inspections = len(self.taps[1].opened)
+        c.wait(lambda: len(self.taps[1].opened) >= inspections + 2, "dry-run to watch the move past its deadline")
         self.assertEqual({kind for tap in self.taps for kind in tap.opened}, {"ro"})
 
         c.restart_daemon()

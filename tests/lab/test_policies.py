@@ -1,19 +1,20 @@
 """The published policies, each at work on real guests."""
-from harness import LabTest, busy
+from harness import LabTest
+from scripted_load import MARK, ScriptedLoad
 
 # For each policy, words that occur only in its own reasons.
 WORDS = {"balance": "balance factor", "auction": "against an ask of", "queueing": "rho = ", "pf": "J over the last"}
 
 
 class Policies(LabTest):
-    @busy
     def test_each_policy_moves_a_guest(self) -> None:
         """Two guests overload a host and the policy separates them. They are put back together for the next policy."""
         cluster = self.cluster(hosts=2, policy="none", cooldown="0s", window="2s", auction={"period": "2s"},
-                               tolerance=1, thresholds={"cpu": {"low": 0.08, "high": 0.17}})
+                               tolerance=1, thresholds={"cpu": {"low": 0.4, "high": 0.8}})
+        ScriptedLoad(cluster, vm1=0.55, vm2=0.55)
         first, second = cluster.lab["h1"], cluster.lab["h2"]
         for name in ("vm1", "vm2"):
-            first.start_guest(name, load=0.1)
+            first.start_guest(name, load=MARK)
         cluster.start()
 
         def moves() -> list[dict[str, str]]:
@@ -25,7 +26,7 @@ class Policies(LabTest):
             move = cluster.wait(lambda: moves()[count:], f"{policy} to move a guest")[0]
             self.assertEqual((move["cause"], move["from"], move["to"]), ("overload", "h1", "h2"))
             self.assertEqual(second.guests(), [move["vm"]])
-            self.assertEqual(second.load(move["vm"]), 0.1)
+            self.assertEqual(second.load(move["vm"]), MARK)
             self.assertIn(words, move["reason"] + cluster.ctl("explain", "h1").stdout)
 
             cluster.reload(policy="none")

@@ -1,24 +1,25 @@
 """placerd powering real hosts off and on."""
-from harness import busy, holds_for
+from harness import holds_for
 from harness.chassis import SECRET, Chassis
 from harness.ipmi import IpmiBmc
 from harness.redfish import RedfishBmc, fault
 from harness.suspend import MAGIC_PACKET
 from power import WAIVED, PowerTest
+from scripted_load import MARK, ScriptedLoad
 
 # Long enough for the window to fill, the hold time to pass and several plans to be made.
 SEVERAL_PLANS_S = 7
 
 
 class CycleTest(PowerTest):
-    @busy
     def test_a_quiet_host_is_emptied_powered_off_and_powered_on_by_load(self):
         c = self.site()
         c.config["cooldown"] = "1s"
         h1, h2 = c.lab.hosts
         bmc = self.add_bmc(IpmiBmc, "h2", **WAIVED)
-        h1.start_guest("a")
-        h2.start_guest("b")
+        load = ScriptedLoad(c)
+        h1.start_guest("a", load=MARK)
+        h2.start_guest("b", load=MARK)
         c.start()
 
         self.wait_for_power("h2", "off")
@@ -27,11 +28,10 @@ class CycleTest(PowerTest):
         self.assertFalse(h2.libvirtd.running)
         self.assertGreater(c.json("status")["estimates"]["saved_watts"], 0)
 
-        for name in ("a", "b"):
-            h1.set_load(name, 0.5)
+        load.set(a=0.55, b=0.55)
         self.wait_for_power("h2", "on")
         moved, = c.wait(h2.guests, "h2 to take a guest")
-        self.assertEqual(h2.load(moved), 0.5)
+        self.assertEqual(h2.load(moved), MARK)
         self.assertEqual(set(bmc.requests()[1:]), {"power 1"})
 
     def test_a_restart_forgets_neither_a_powered_off_host_nor_a_passed_test(self):
@@ -124,7 +124,7 @@ class RestraintTest(PowerTest):
     def test_a_guest_that_has_not_been_reported_keeps_its_host_on(self):
         c = self.site(enabled=False)
         bmc = self.add_bmc(IpmiBmc, "h2", **WAIVED)
-        c.agent_configs["h2"]["interval"] = "30s"
+        c.agent_configs["h2"]["interval"] = "10m"
         c.start()
         c.agents["h2"].freeze()
         c.lab["h2"].start_guest("late")
@@ -167,9 +167,9 @@ class FaultTest(PowerTest):
         c.wait_for_state("h2", "up")
         self.assertFalse(self.host("h2")["wake_proved"])
 
-    @busy
     def test_when_one_host_fails_to_power_on_another_is_tried(self):
         c = self.site(hosts=3)
+        load = ScriptedLoad(c)
         bmcs = {name: self.add_bmc(RedfishBmc, name, timeout="3s", **WAIVED) for name in ("h2", "h3")}
         for name in ("a", "b"):
             c.lab["h1"].start_guest(name)
@@ -178,8 +178,7 @@ class FaultTest(PowerTest):
             self.wait_for_power(name, "off")
             bmc.quirks.refusals = [fault(500, "Power supply fault")] * 1000
 
-        for name in ("a", "b"):
-            c.lab["h1"].set_load(name, 0.5)
+        load.set(a=0.55, b=0.55)
         broken, = c.wait(lambda: [name for name in bmcs if "On" in bmcs[name].resets], "a request to power on")
         spare, = set(bmcs) - {broken}
         bmcs[spare].quirks.refusals.clear()

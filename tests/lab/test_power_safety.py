@@ -131,6 +131,8 @@ class ReadingTest(SafetyTest):
     def test_an_operation_that_runs_out_of_time_raises_an_alarm(self):
         c, bmc = self.begin_slow_shutdown(sleep_timeout="4s", wake_timeout="3s")
         self.wait_for_alarm("h2: it did not power off within 4s; .* no shutdown is pending")
+        c.reload(power=c.config["power"] | {"sleep_timeout": "5m"})
+        c.daemon.wait_for_log("reloaded")
         bmc.chassis.responsive = True
         self.power("off", "h2")
         self.assertEqual(self.alarms(), [])
@@ -143,7 +145,7 @@ class ReadingTest(SafetyTest):
 
 class IdentityTest(SafetyTest):
     def test_the_bmc_of_another_machine_is_asked_for_nothing(self):
-        c = self.site(enabled=False, sleep_timeout="5s")
+        c = self.site(enabled=False)
         other = Chassis(system_uuid=c.lab["h1"].uuid)
         redfish, ipmi = RedfishBmc(c.lab, other), IpmiBmc(c.lab, other)
         c.host_config("h2").update(nested=True, power=redfish.config | WAIVED)

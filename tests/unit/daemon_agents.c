@@ -261,7 +261,7 @@ END_TEST
 START_TEST(expiry_is_warned_of_and_then_enforced)
 {
     g_autoptr(Rig) rig = rig_new();
-    issue(rig, "h2", 2);
+    issue(rig, "h2", 8); /* ample for a handshake on a crowded machine */
     DaemonLink *link = dial(rig, "h2", "h2");
     RUN_UNTIL(rig, daemon_link_is_up(link));
     ck_assert_int_eq(count_logged(rig, "the certificate of h2 expires on"), 1);

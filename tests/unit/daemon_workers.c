@@ -124,6 +124,7 @@ START_TEST(an_abandoned_job_never_acts_and_still_counts_as_a_thread)
     Workers *workers = workers_new(uv_default_loop(), 1, 1);
     Probe stuck = {.commit_after = true}, other = {.unblocked = 1};
     submit(workers, &stuck, "h1", 1);
+    wait_for(&stuck.began);
     submit(workers, &other, "h2", 300);
     run_until_done(&other);
     ck_assert_int_eq(stuck.result, RESULT_REFUSED);

@@ -41,8 +41,13 @@ START_TEST(a_peer_that_is_about_to_give_up_is_not_served)
     g_usleep((gulong)(MAX_WAIT_MS + 50) * 1000);
     int late = dial(listener);
 
-    while (served == 0)
-        uv_run(&loop, UV_RUN_ONCE);
+    /* If this process stalls, the late peer has waited too long as well, and another tries. */
+    for (uv_run(&loop, UV_RUN_ONCE); served == 0; uv_run(&loop, UV_RUN_ONCE)) {
+        if (recv(late, &byte, 1, MSG_PEEK | MSG_DONTWAIT) == 0) {
+            close(late);
+            late = dial(listener);
+        }
+    }
     ck_assert_int_eq(read(early, &byte, 1), 0);
     ck_assert_int_eq(read(late, &byte, 1), 1);
 

@@ -9,7 +9,7 @@ from .process import T
 
 
 def busy(test: T) -> T:
-    """Marks a test or class that has busy guests, so that the runner runs it alone."""
+    """Marks a test or class whose guests must keep a processor busy, so that the runner runs it alone."""
     setattr(test, "needs_whole_machine", True)
     return test
 

@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 POLL_S = 0.1
 SLOWEST_POLL_S = 0.4
-WAIT_S = 30.0
+# Only there to end a test that has failed, so long enough for a crowded machine.
+WAIT_S = 120.0
 
 # Run as root, libvirtd would take over the machine's own /etc/libvirt and /run/libvirt.
 ACCOUNT = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
