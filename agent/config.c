@@ -56,7 +56,7 @@ AgentConfig *agent_config_load(const char *path, GError **error)
     config->qemu_cert_dir = g_strdup(QEMU_CERT_DIR);
     config->interval_ms = 10 * SECOND_MS;
 
-    g_autoptr(YamlFile) file = yaml_file_load_within(path, FILE_LIMITS, error);
+    g_autoptr(YamlFile) file = yaml_file_load(path, FILE_LIMITS, error);
     if (!file || !yaml_read(file, &file->root, &agent_config_table, config, error))
         return NULL;
     return g_steal_pointer(&config);

@@ -7,7 +7,7 @@
 
 static Snapshot *load(const CliQuery *query, GError **error)
 {
-    g_autoptr(YamlFile) file = yaml_file_load(query->cluster, error);
+    g_autoptr(YamlFile) file = cluster_file_open(query->cluster, error);
     g_autoptr(Snapshot) snapshot = file ? cluster_file_read(file, error) : NULL;
 
     if (snapshot && !query->policy && !policies_find(snapshot->settings->policy, error)) {

@@ -294,7 +294,7 @@ static Scenario *read_scenario(YamlFile *file, GError **error)
 
 Scenario *scenario_load(const char *path, GError **error)
 {
-    g_autoptr(YamlFile) file = yaml_file_load_within(path, FILE_LIMITS, error);
+    g_autoptr(YamlFile) file = yaml_file_load(path, FILE_LIMITS, error);
 
     return file ? read_scenario(file, error) : NULL;
 }

@@ -291,7 +291,7 @@ static DaemonConfig *config_new(void)
 
 DaemonConfig *daemon_config_load(const char *path, bool dry_run, GError **error)
 {
-    g_autoptr(YamlFile) file = yaml_file_load_within(path, FILE_LIMITS, error);
+    g_autoptr(YamlFile) file = yaml_file_load(path, FILE_LIMITS, error);
     g_auto(Draft) draft = {.config = config_new(), .settings = settings_new()};
     if (!file || !yaml_read(file, &file->root, &daemon_config_table, &draft, error))
         return NULL;

@@ -361,18 +361,13 @@ static uint16_t count_values(const char *block)
     return count;
 }
 
-YamlFile *yaml_file_load_within(const char *path, YamlLimits limits, GError **error)
+YamlFile *yaml_file_load(const char *path, YamlLimits limits, GError **error)
 {
     FileLimits file_limits = {limits.max_bytes, limits.max_values, "values", .count = count_values};
     int64_t bytes;
     g_autoptr(FILE) stream = file_open_within(path, &file_limits, &bytes, error);
 
     return stream ? file_from_stream(path, true, stream, (size_t)bytes, error) : NULL;
-}
-
-YamlFile *yaml_file_load(const char *path, GError **error)
-{
-    return yaml_file_load_within(path, (YamlLimits){2 * GIB, 150000000}, error);
 }
 
 YamlFile *yaml_file_parse(const char *name, const char *text, GError **error)

@@ -19,8 +19,7 @@ typedef struct {
     int64_t max_values;
 } YamlLimits;
 
-YamlFile *yaml_file_load_within(const char *path, YamlLimits limits, GError **error);
-YamlFile *yaml_file_load(const char *path, GError **error);
+YamlFile *yaml_file_load(const char *path, YamlLimits limits, GError **error);
 
 /* Parses `text`, of any size, as if it had been read from a file called `name`. */
 YamlFile *yaml_file_parse(const char *name, const char *text, GError **error);

@@ -7,7 +7,7 @@
  *         {YAML_KEY("tls", yaml_struct, Agent, tls), .table = &tls_table},
  *         {YAML_SPLICE(Agent, settings), .table = &settings_table, .indirect = true})};
  *
- *     g_autoptr(YamlFile) file = yaml_file_load_within(path, limits, error);
+ *     g_autoptr(YamlFile) file = yaml_file_load(path, limits, error);
  *     return file && yaml_read(file, &file->root, &agent_table, agent, error);
  *
  * The struct holds its defaults beforehand; a key that is absent or has no value leaves its member

@@ -6,6 +6,9 @@
 #define VERSION 1
 #define MAX_UTC_OFFSET_S (25 * 3600)
 
+/* Room for 20,000 hosts and 400,000 VMs, each with 350 values in 5 KiB. */
+#define FILE_LIMITS ((YamlLimits){.max_bytes = 2 * GIB, .max_values = 150000000})
+
 static bool read_version(const YamlFile *file, const YamlNode *node,
                          const YamlField *field G_GNUC_UNUSED, void *value G_GNUC_UNUSED,
                          GError **error)
@@ -99,9 +102,14 @@ Snapshot *cluster_file_read(YamlFile *file, GError **error)
     return ok ? g_steal_pointer(&snapshot) : NULL;
 }
 
+YamlFile *cluster_file_open(const char *path, GError **error)
+{
+    return yaml_file_load(path, FILE_LIMITS, error);
+}
+
 Snapshot *cluster_file_load(const char *path, GError **error)
 {
-    g_autoptr(YamlFile) file = yaml_file_load(path, error);
+    g_autoptr(YamlFile) file = cluster_file_open(path, error);
 
     return file ? cluster_file_read(file, error) : NULL;
 }

@@ -15,6 +15,7 @@ Snapshot *cluster_file_parse(const char *text, GError **error);
  * For a caller that keeps the file to locate errors of its own, such as an unknown policy:
  * yaml_locate(file, yaml_at(&file->root, "settings.policy"), error).
  */
+YamlFile *cluster_file_open(const char *path, GError **error);
 Snapshot *cluster_file_read(YamlFile *file, GError **error);
 
 /* Omits every value that is at its default. */

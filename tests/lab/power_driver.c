@@ -12,7 +12,7 @@
 static bool call(const char *path, const char *verb, const char *uri, GError **error)
 {
     g_auto(PowerConfig) config = {0};
-    g_autoptr(YamlFile) file = yaml_file_load_within(path, (YamlLimits){MIB, 1000}, error);
+    g_autoptr(YamlFile) file = yaml_file_load(path, (YamlLimits){MIB, 1000}, error);
     if (!file || !yaml_read(file, &file->root, &power_config_table, &config, error))
         return false;
     if (g_str_equal(verb, "off"))

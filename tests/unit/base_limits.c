@@ -33,7 +33,7 @@ static char *temporary_file(const char *text)
 static char *load(const char *path, YamlLimits limits)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(YamlFile) file = yaml_file_load_within(path, limits, &error);
+    g_autoptr(YamlFile) file = yaml_file_load(path, limits, &error);
 
     return g_strdup(file ? "accepted" : error->message);
 }

@@ -202,7 +202,7 @@ static void assert_load_fails(const char *path, const char *message)
 {
     g_autoptr(GError) error = NULL;
 
-    ck_assert_ptr_null(yaml_file_load_within(path, (YamlLimits){256 * MIB, 1}, &error));
+    ck_assert_ptr_null(yaml_file_load(path, (YamlLimits){256 * MIB, 1}, &error));
     assert_contains(error->message, path);
     assert_contains(error->message, message);
 }

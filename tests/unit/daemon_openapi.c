@@ -70,7 +70,7 @@ static GStrv facts_of_file(void)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(YamlFile) file =
-        yaml_file_load_within("docs/openapi.yaml", (YamlLimits){INT_MAX, INT_MAX}, &error);
+        yaml_file_load("docs/openapi.yaml", (YamlLimits){INT_MAX, INT_MAX}, &error);
     GStrv facts = NULL;
 
     ck_assert_msg(file, "%s", error ? error->message : "");
