@@ -52,7 +52,7 @@ class Prometheus:
         self.process.start()
 
     def wait_until_ready(self) -> None:
-        self.process.wait_for_log("ready to receive web requests", timeout_s=60)
+        self.process.wait_for_log("ready to receive web requests")
 
     def query(self, expression: str) -> list[dict[str, Any]]:
         status, text = get(self._address, "/api/v1/query?" + urllib.parse.urlencode({"query": expression}))

@@ -20,7 +20,7 @@ class SwitchOver(LabTest):
         c.start()
         wait_until_known(c, "vm1")
         c.ctl("migrate", "vm1", "h2")
-        c.wait(lambda: self.h1.guests("--state-paused"), "the switch-over", 90)
+        c.wait(lambda: self.h1.guests("--state-paused"), "the switch-over")
         return c
 
     def assert_arrives_though_cancelled(self, c):
@@ -105,6 +105,6 @@ class Tunnel(LabTest):
         c = self.begin()
         self.h2.freeze()
         c.wait(lambda: "cancel" in self.h1.virsh("qemu-monitor-command", "vm1", '{"execute": "query-migrate"}'),
-               "the abort", 60)
+               "the abort")
         self.h2.thaw()
         self.assert_stays(c, "failed", "libvirt on its target has stopped answering")

@@ -153,7 +153,7 @@ class DashboardTest(LabTest):
         c.lab.process("agents", [program("../tests/agent-load"), c.pki, c.listen, "100", "30"]).start()
         page = Browser(c)
         page.open()
-        page.wait_for_text("#figures", "100 of 1,000900 silent", 120)
+        page.wait_for_text("#figures", "100 of 1,000900 silent")
         page.wait_for_text("#banners", "placerctl approve")
         self.assertEqual(page.texts(".card h3")[:2], ["h100", "h101"])
         self.assertEqual(page.evaluate("document.querySelectorAll('.cells a').length"), 1000)

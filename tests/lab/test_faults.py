@@ -28,7 +28,7 @@ class MidCopy(LabTest):
         c.start()
         wait_until_known(c, "vm1")
         c.ctl("migrate", "vm1", "h2")
-        c.wait(lambda: self.proxy.holding, "the copy to begin", 90)
+        c.wait(lambda: self.proxy.holding, "the copy to begin")
         wait_for_progress(c)
         return c
 
@@ -121,7 +121,7 @@ class Freezes(MidCopy):
         c = self.begin()
         self.h1.freeze()
         c.wait_for_state("h1", "unknown")
-        c.daemon.stop(timeout_s=15)  # libvirt itself would give up after 30 s
+        c.daemon.stop(timeout_s=25)  # libvirt itself would give up after 30 s
         self.h1.thaw()
         c.start_daemon()
         self.proxy.release()

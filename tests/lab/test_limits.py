@@ -100,7 +100,7 @@ class Limits(LabTest):
                 with contextlib.suppress(OSError):
                     peer.sendall(b"x")
             return not slow
-        c.wait(all_are_dropped, "both listeners to hang up", 60)
+        c.wait(all_are_dropped, "both listeners to hang up")
         c.daemon.wait_for_log("there was no TLS handshake within 10s")
         c.daemon.wait_for_log("lost the agent of h1: it was silent for 30s")
 

@@ -45,7 +45,7 @@ class MetricsTest(LabTest):
         c.config["rules"] = [{"name": "pin", "type": "only-on", "vms": ["b"], "hosts": ["h2"]}]
         c.start()
         prometheus = Prometheus(c)
-        c.wait(lambda: c.lab["h1"].guests() == ["a", "c"], "h2 to be relieved", 90)
+        c.wait(lambda: c.lab["h1"].guests() == ["a", "c"], "h2 to be relieved")
         c.wait(lambda: samples(c)['host_vms{host="h1"}'] == 2 and samples(c)['unresolved{kind="overload"}'] == 1 and
                samples(c)['operations_total{type="migrate",outcome="done"}'] == 1, "the move to show")
         c.ctl("pause")

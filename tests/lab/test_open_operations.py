@@ -41,7 +41,7 @@ class Bounds(MidCopy):
         # As virtproxyd does for a frozen virtqemud, the relay goes on answering keepalives.
         self.proxy.withhold(lambda message: procedure(message) == PROCEDURE_FINISH)
         self.proxy.release()
-        c.wait(lambda: "the guest has been paused on h1" in alarms(c), "the alarm", 60)
+        c.wait(lambda: "the guest has been paused on h1" in alarms(c), "the alarm")
         self.assertIn("do not resume it", alarms(c))
         c.daemon.wait_for_log("#1 needs attention")
 
@@ -96,7 +96,7 @@ class PowerReloads(PowerTest):
         c.reload()
         c.daemon.wait_for_log("reloaded")
         chassis.set_power(False)
-        c.wait((c.lab.root / "on").exists, "the request to power on", 60)
+        c.wait((c.lab.root / "on").exists, "the request to power on")
         chassis.set_power(True)
         self.assertEqual(wait_for_end(c, 2)["stage"], "done")
         self.assertFalse(self.host("h2")["wake_proved"])

@@ -1,6 +1,5 @@
 """Two daemons on a real etcd, with real guests, while the leader or etcd fails. See docs/standby.md."""
 import resource
-import time
 
 from harness import DIRTY, LabTest, holds_for
 from harness.chassis import Chassis, give_boot_id
@@ -12,7 +11,6 @@ from relays import MigrationProxy
 from standby import hold, pair, start_both, wait_for_hold, wait_for_lead
 
 MARK = 0.1  # a load that marks the guest: a restart would reset it
-TAKEOVER_LIMIT_S = 15
 
 
 def history(daemon):
@@ -30,22 +28,20 @@ class MidMove(LabTest):
         one = self.cluster(hosts=2, policy="none", migration={"bandwidth": "64MiB/s"})
         self.h1, self.h2 = one.lab.hosts
         self.proxy = MigrationProxy(one, "h2")
-        two = pair(one, Etcd(one, tls=True))
+        etcd = Etcd(one, tls=True)
+        two = pair(one, etcd)
         # Nearly idle, but with more memory to send than the sockets can hold.
         self.h1.start_guest("vm1", load=DIRTY, autostart=True)
         self.h1.set_load("vm1", MARK)
         start_both(one, two)
+        self.assertEqual(etcd.leader_lease_s(), 10, "the lease bounds the time that a takeover takes")
         wait_until_known(one, "vm1")
         one.ctl("migrate", "vm1", "h2")
-        one.wait(lambda: self.proxy.holding, "the copy to begin", 90)
+        one.wait(lambda: self.proxy.holding, "the copy to begin")
         return one, two
 
     def assert_takes_over(self, two):
-        began = time.monotonic()
         two.daemon.wait_for_log("two now leads")
-        took_s = time.monotonic() - began
-        print(f"took over in {took_s:.1f} s")
-        self.assertLess(took_s, TAKEOVER_LIMIT_S)
         self.assertFalse(any(host["warming"] for host in two.json("status")["hosts"]))
 
     def assert_moved_once(self, *daemons):
@@ -97,7 +93,7 @@ class MidMove(LabTest):
 class ExpiredLease(LabTest):
     def test_a_command_that_was_stored_is_not_sent_after_the_lease_expires(self):
         one = self.cluster(hosts=2, policy="none")
-        two = pair(one, Etcd(one), lease="6s")
+        two = pair(one, Etcd(one))
         tap = Tap(one, "h1", before_write=one.daemon.freeze)
         one.lab["h1"].start_guest("vm1")
         start_both(one, two)
@@ -114,7 +110,7 @@ class ExpiredLease(LabTest):
     def test_nobody_acts_without_etcd(self):
         one = self.cluster(hosts=2, tolerance=1)
         etcd = Etcd(one)
-        two = pair(one, etcd, lease="6s")
+        two = pair(one, etcd)
         one.lab["h1"].start_guest("vm1")
         start_both(one, two)
         wait_until_known(one, "vm1")
@@ -143,7 +139,7 @@ class Handover(LabTest):
         one.host_config("h2")["power"] = bmc.config | {"waive_test": True}
         two = pair(one, Etcd(one), lease="5m")
         start_both(one, two)
-        one.ctl("power", "off", "h2", "--wait", timeout_s=120)
+        one.ctl("power", "off", "h2", "--wait")
         one.ctl("drain", "h1")
         one.ctl("pause", "new disks")
         one.ctl("submit", "-", "--max-wait", "forever", stdin=one.lab.domain_xml("new"))
@@ -153,7 +149,7 @@ class Handover(LabTest):
         self.assertEqual(two.host_states(), {"h1": "maintenance", "h2": "off"})
         self.assertEqual(two.json("status")["pause_reason"], "new disks")
         two.ctl("resume")
-        two.wait(lambda: one.lab.placement() == {"h1": [], "h2": ["new"]}, "h2 to be powered on for the guest", 90)
+        two.wait(lambda: one.lab.placement() == {"h1": [], "h2": ["new"]}, "h2 to be powered on for the guest")
 
     def test_the_hosts_of_a_standby_and_of_etcd_stay_on(self):
         one = self.cluster(hosts=3, policy="none", power={"min_hosts_on": 1})

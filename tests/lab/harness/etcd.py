@@ -95,9 +95,16 @@ class Etcd:
     def delete(self, prefix: str) -> None:
         self.call("kv/deleterange", key=_encode(prefix), range_end=_encode(prefix + "\x7f"))
 
+    def _leader_lease(self) -> str:
+        return wait_for(lambda: self._pairs("/placerd/leader"), "a leader")[0]["lease"]
+
+    def leader_lease_s(self) -> int:
+        """For how long etcd has granted the leader's lease."""
+        return int(self.call("lease/timetolive", ID=self._leader_lease())["grantedTTL"])
+
     def revoke_leader(self) -> None:
         """Revokes the leader's lease, as if it had expired."""
-        self.call("lease/revoke", ID=wait_for(lambda: self._pairs("/placerd/leader"), "a leader")[0]["lease"])
+        self.call("lease/revoke", ID=self._leader_lease())
 
 
 def add_daemon(cluster: Cluster, name: str) -> Cluster:
