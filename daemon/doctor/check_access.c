@@ -135,6 +135,45 @@ void check_certificates(const DoctorInput *input, Findings *findings)
     findings_pass(findings, "the first to expire does so on %s", when);
 }
 
+static void check_bmc_certificate(const HostCheck *check, Findings *findings)
+{
+    const BmcSurvey *bmc = &check->probe.bmc;
+    const char *name = check->access->name;
+
+    if (bmc->untrusted)
+        findings_add(findings, FINDING_PROBLEM, name,
+                     "Compare that with the certificate on the BMC itself. If it is the same, put "
+                     "it in the host's `power:` as `fingerprint`, with no `ca`.",
+                     "%s; the certificate's SHA-256 fingerprint is %s", check->probe.power_problem,
+                     bmc->fingerprint);
+    else if (bmc->fingerprint)
+        findings_add(findings, FINDING_OK, name, NULL,
+                     "its BMC's certificate has the SHA-256 fingerprint %s", bmc->fingerprint);
+}
+
+static void check_power_path(const HostCheck *check, const PowerSettings *settings,
+                             Findings *findings)
+{
+    const HostAccess *access = check->access;
+
+    if (check->probe.bmc.untrusted)
+        return;
+    if (check->probe.power_problem)
+        findings_add(
+            findings, FINDING_PROBLEM, access->name,
+            "Correct its `power:` in placerd.yaml, or repair the BMC or command that it names.",
+            "its power state cannot be read by %s: %s", power_driver_name(access->power.driver),
+            check->probe.power_problem);
+    else if (check->probe.bmc.lacks_shutdown)
+        findings_add(findings, FINDING_PROBLEM, access->name,
+                     "Update the BMC's firmware, or use the ipmi or command driver.",
+                     "its BMC does not offer GracefulShutdown, so it cannot be powered off");
+    else if (!check->wake_proved && settings->require_test)
+        findings_add(findings, settings->enabled ? FINDING_WARNING : FINDING_NOTE, access->name,
+                     "Run `placerctl power test HOST`.",
+                     "powering it on has not been tested, so it will not be powered off");
+}
+
 void check_power_paths(const DoctorInput *input, Findings *findings)
 {
     const PowerSettings *settings = &input->snapshot->settings->power;
@@ -142,21 +181,12 @@ void check_power_paths(const DoctorInput *input, Findings *findings)
 
     for (int i = 0; i < input->count; i++) {
         const HostCheck *check = &input->hosts[i];
-        const HostAccess *access = check->access;
 
-        if (access->power.driver == POWER_DRIVER_NONE)
+        if (check->access->power.driver == POWER_DRIVER_NONE)
             continue;
         with_driver++;
-        if (check->probe.power_problem)
-            findings_add(
-                findings, FINDING_PROBLEM, access->name,
-                "Correct its `power:` in placerd.yaml, or repair the BMC or command that it names.",
-                "its power state cannot be read by %s: %s", power_driver_name(access->power.driver),
-                check->probe.power_problem);
-        else if (!check->wake_proved && settings->require_test)
-            findings_add(findings, settings->enabled ? FINDING_WARNING : FINDING_NOTE, access->name,
-                         "Run `placerctl power test HOST`.",
-                         "powering it on has not been tested, so it will not be powered off");
+        check_bmc_certificate(check, findings);
+        check_power_path(check, settings, findings);
     }
     if (settings->enabled && with_driver == 0)
         findings_add(findings, FINDING_WARNING, NULL,

@@ -44,10 +44,9 @@ void host_probe_power(HostProbe *probe, const HostAccess *host, PowerCancel *can
 {
     g_autoptr(GError) error = NULL;
     PowerConfig config = host->power;
-    PowerReading reading;
 
     config.timeout_ms = MIN(config.timeout_ms, POWER_TIMEOUT_MS);
-    if (!power_read(&config, host->uri, cancel, &reading, &error))
+    if (!power_survey(&config, host->uri, cancel, &probe->bmc, &error))
         probe->power_problem = g_strdup(error->message);
 }
 
@@ -58,4 +57,5 @@ void host_probe_clear(HostProbe *probe)
     g_free(probe->peer_uuid);
     g_free(probe->peer_problem);
     g_free(probe->power_problem);
+    g_free(probe->bmc.fingerprint);
 }

@@ -12,6 +12,7 @@ typedef struct {
     char *peer_problem;
     bool hostname_unknown; /* The host's own name does not resolve on this machine. */
     char *power_problem;
+    BmcSurvey bmc;
 } HostProbe;
 
 /* Both block, and record any failure in `probe`. */

@@ -1,5 +1,6 @@
 #include "daemon/power/call.h"
 
+#include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -12,6 +13,10 @@
 
 #define PASSWORD_MAX_BYTES 1024
 #define QUOTE_MAX_CHARS 300
+
+/* The timeout is this many pauses long, and the last try is left two of them. */
+#define RETRY_PAUSES 12
+#define LAST_TRY_PAUSES 2
 
 struct PowerCancel {
     int fd;
@@ -104,6 +109,8 @@ void power_call_clear(PowerCall *call)
     if (call->password)
         explicit_bzero(call->password, strlen(call->password));
     g_clear_pointer(&call->password, g_free);
+    g_clear_pointer(&call->last_failure, g_free);
+    g_clear_pointer(&call->pinned_key, g_free);
 }
 
 int power_call_left_ms(const PowerCall *call)
@@ -117,8 +124,10 @@ bool power_call_check(const PowerCall *call, const char *who, GError **error)
     if (poll(&(struct pollfd){.fd = call->cancel_fd, .events = POLLIN}, 1, 0) > 0)
         return error_set(error, ERROR_FAILED, "cancelled while waiting for %s", who);
     if (power_call_left_ms(call) == 0)
-        return error_set(error, ERROR_FAILED, "no answer from %s within %s", who,
-                         units_duration(call->config->timeout_ms).text);
+        return error_set(error, ERROR_FAILED, "no answer from %s within %s%s%s", who,
+                         units_duration(call->config->timeout_ms).text,
+                         call->last_failure ? "; an earlier try gave: " : "",
+                         call->last_failure ? call->last_failure : "");
     return true;
 }
 
@@ -127,6 +136,23 @@ void power_call_wait(const PowerCall *call, int fd, int64_t ms)
     struct pollfd fds[] = {{.fd = call->cancel_fd, .events = POLLIN}, {.fd = fd, .events = POLLIN}};
     int left_ms = power_call_left_ms(call);
     poll(fds, G_N_ELEMENTS(fds), (int)MIN(ms, left_ms));
+}
+
+bool power_call_retry(PowerCall *call, BmcFault least, GError **error)
+{
+    int64_t pause_ms = call->config->timeout_ms / RETRY_PAUSES;
+    int64_t spare_ms = power_call_left_ms(call) - LAST_TRY_PAUSES * pause_ms;
+
+    if (call->fault < least || spare_ms < pause_ms)
+        return false;
+    power_call_wait(call, -1, CLAMP(call->retry_after_ms, pause_ms, spare_ms));
+    if (!power_call_check(call, "the BMC", NULL))
+        return false;
+    call->fault = BMC_FAULT_LASTING;
+    call->retry_after_ms = 0;
+    replace_text(&call->last_failure, error ? (*error)->message : NULL);
+    g_clear_error(error);
+    return true;
 }
 
 char *power_call_quote(const PowerCall *call, const char *text)

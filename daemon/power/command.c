@@ -13,20 +13,20 @@ static bool run(const PowerCall *call, char **argv, GError **error)
            power_child_succeeded(&child, call, argv[0], error);
 }
 
-static bool command_off(const PowerCall *call, GError **error)
+static bool command_off(PowerCall *call, GError **error)
 {
     return run(call, call->config->off_command, error);
 }
 
 /* The command runs first, since it may be what powers the network card. */
-static bool command_on(const PowerCall *call, GError **error)
+static bool command_on(PowerCall *call, GError **error)
 {
     const PowerConfig *config = call->config;
     return (!config->on_command || run(call, config->on_command, error)) &&
            (!config->wake_on_lan.mac || wake_on_lan_send(&config->wake_on_lan, error));
 }
 
-static bool command_read(const PowerCall *call, PowerReading *reading, GError **error)
+static bool command_read(PowerCall *call, PowerReading *reading, GError **error)
 {
     const char *const *argv = (const char *const *)call->config->state_command;
     if (!argv)
@@ -44,4 +44,5 @@ static bool command_read(const PowerCall *call, PowerReading *reading, GError **
            power_child_reading(&child, call, argv[0], reading, error);
 }
 
-const PowerDriver power_driver_command = {command_off, command_on, command_read, NULL};
+const PowerDriver power_driver_command = {
+    .off = command_off, .on = command_on, .read = command_read};

@@ -1,6 +1,7 @@
 #include "daemon/power/config.h"
 
 #include "base/units.h"
+#include "daemon/power/fingerprint.h"
 #include "net/address.h"
 
 #include <string.h>
@@ -31,6 +32,7 @@ static const struct {
     {"system_uuid", IPMI | REDFISH, 0},
     {"cipher_suite", IPMI, 0},
     {"ca", REDFISH, 0},
+    {"fingerprint", REDFISH, 0},
     {"system", REDFISH, 0},
     {"off_command", COMMAND, COMMAND},
     {"on_command", COMMAND, 0},
@@ -125,6 +127,19 @@ static bool check_address(const PowerConfig *config, GError **error)
                      "expected the BMC's address, such as bmc1.example, 10.0.0.5 or [fd00::5]:623");
 }
 
+static bool read_fingerprint(const YamlFile *file, const YamlNode *node, PowerConfig *config,
+                             GError **error)
+{
+    g_autofree char *typed = g_steal_pointer(&config->fingerprint);
+    if (!typed)
+        return true;
+    if (config->ca)
+        return yaml_fail(file, yaml_at(node, "fingerprint"), error,
+                         "expected this or \"ca\", not both");
+    config->fingerprint = fingerprint_parse(typed, error);
+    return config->fingerprint || yaml_locate(file, yaml_at(node, "fingerprint"), error);
+}
+
 static bool check_wake_path(const YamlFile *file, const YamlNode *node, const PowerConfig *config,
                             GError **error)
 {
@@ -149,7 +164,8 @@ static bool check_power(const YamlFile *file, const YamlNode *node, void *value,
         return true;
     }
     if (!check_keys(file, node, config->driver, error) ||
-        !check_password(file, node, config, error) || !check_wake_path(file, node, config, error))
+        !check_password(file, node, config, error) || !check_wake_path(file, node, config, error) ||
+        !read_fingerprint(file, node, config, error))
         return false;
     if (!check_address(config, error))
         return yaml_locate(file, yaml_at(node, "address"), error);
@@ -180,6 +196,7 @@ const YamlTable power_config_table = {
         /* Suite 0 has no authentication at all. */
         {YAML_KEY("cipher_suite", yaml_int, PowerConfig, cipher_suite), .min = 1, .max = 17},
         {YAML_KEY("ca", yaml_path, PowerConfig, ca)},
+        {YAML_KEY("fingerprint", yaml_string, PowerConfig, fingerprint)},
         {YAML_KEY("system", yaml_string, PowerConfig, system)},
         {YAML_KEY("off_command", yaml_command, PowerConfig, off_command)},
         {YAML_KEY("on_command", yaml_command, PowerConfig, on_command)},
@@ -201,6 +218,7 @@ void power_config_clear(PowerConfig *config)
     g_free(config->password_credential);
     g_free(config->system_uuid);
     g_free(config->ca);
+    g_free(config->fingerprint);
     g_free(config->system);
     g_strfreev(config->off_command);
     g_strfreev(config->on_command);

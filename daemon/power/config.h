@@ -28,6 +28,7 @@ typedef struct {
     char *system_uuid; /* the BMC's UUID, if it differs from the host's */
     int cipher_suite;  /* ipmi; 0 lets ipmitool negotiate */
     char *ca;          /* redfish; NULL trusts the system's authorities */
+    char *fingerprint; /* redfish, in place of `ca`: of the one certificate to accept */
     char *system;      /* redfish */
 
     /* command */

@@ -1,12 +1,14 @@
 #include "daemon/power/https.h"
 
 #include "base/units.h"
+#include "daemon/power/fingerprint.h"
 
 #include <curl/curl.h>
 #include <string.h>
 
 #define REPLY_MAX_BYTES MIB
 #define REDIRECTS_MAX 3
+#define CERTIFICATE_FIELD "Cert:"
 
 typedef struct curl_slist HeaderList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeaderList, curl_slist_free_all)
@@ -64,24 +66,63 @@ static HeaderList *headers_for(const char *body, const char *if_match)
     return headers;
 }
 
-static void configure(CURL *curl, const PowerCall *call)
+static CURL *handle_new(const char *url, GError **error)
 {
+    CURL *curl = curl_easy_init();
+    if (!curl) {
+        error_set(error, ERROR_FAILED, "cannot initialise libcurl");
+        return NULL;
+    }
+    curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* do not wait for a stuck name lookup */
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "placerd/" PLACERD_VERSION);
-    curl_easy_setopt(curl, CURLOPT_USERNAME, call->config->user);
-    curl_easy_setopt(curl, CURLOPT_PASSWORD, call->password);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    return curl;
+}
+
+/* libcurl would still load the system's authorities, which is slow. */
+static void accept_any_certificate(CURL *curl)
+{
+    curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+    curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+}
+
+/* If libcurl cannot pin a key, the certificate is left to be verified as usual. */
+static void set_trust(CURL *curl, const PowerCall *call)
+{
+    if (call->pinned_key &&
+        curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, call->pinned_key) == CURLE_OK)
+        accept_any_certificate(curl);
     if (call->config->ca) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, call->config->ca);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
 }
 
+static BmcFault fault_of(CURLcode result)
+{
+    switch (result) {
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
+        return BMC_FAULT_UNTRUSTED;
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_GOT_NOTHING:
+    case CURLE_PARTIAL_FILE:
+        return BMC_FAULT_UNCLEAR;
+    default:
+        return BMC_FAULT_LASTING;
+    }
+}
+
 /* Unlike curl_easy_perform, this wakes as soon as the call is cancelled. */
-static bool perform(CURL *curl, const PowerCall *call, GError **error)
+static bool perform(CURL *curl, PowerCall *call, GError **error)
 {
     char detail[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
@@ -99,6 +140,7 @@ static bool perform(CURL *curl, const PowerCall *call, GError **error)
     curl_multi_remove_handle(multi, curl);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
 
+    call->fault = fault_of(result);
     if (result == CURLE_WRITE_ERROR)
         return error_set(error, ERROR_FAILED, "the reply is longer than %s",
                          units_size(REPLY_MAX_BYTES).text);
@@ -120,16 +162,19 @@ static bool is_redirect(long status)
     return status == 301 || status == 302 || status == 307 || status == 308;
 }
 
-static bool exchange(HttpsReply *reply, char **redirect, const PowerCall *call, const char *url,
+static bool exchange(HttpsReply *reply, char **redirect, PowerCall *call, const char *url,
                      const char *body, const char *if_match, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(HeaderList) headers = headers_for(body, if_match);
-    g_autoptr(CURL) curl = curl_easy_init();
+    g_autoptr(CURL) curl = handle_new(url, error);
     if (!curl)
-        return error_set(error, ERROR_FAILED, "cannot initialise libcurl");
-    configure(curl, call);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
+        return false;
+    set_trust(curl, call);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "placerd/" PLACERD_VERSION);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, call->config->user);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, call->password);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, text);
     if (body)
@@ -141,6 +186,9 @@ static bool exchange(HttpsReply *reply, char **redirect, const PowerCall *call, 
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
     reply->body = json_loadb(text->str, text->len, JSON_DECODE_INT_AS_REAL, NULL);
     reply->etag = g_strdup(header(curl, "ETag"));
+    curl_off_t retry_after_s = 0;
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after_s);
+    reply->retry_after_ms = CLAMP(retry_after_s, 0, DAY_MS / SECOND_MS) * SECOND_MS;
     /* Not CURLINFO_REDIRECT_URL, into which libcurl writes the password. */
     const char *location = is_redirect(reply->status) ? header(curl, "Location") : NULL;
     if (location)
@@ -148,9 +196,67 @@ static bool exchange(HttpsReply *reply, char **redirect, const PowerCall *call, 
     return true;
 }
 
-bool https_request(HttpsReply *reply, const PowerCall *call, const char *link, const char *body,
+/* The BMC's own certificate, in PEM form. The handle owns it. */
+static const char *first_certificate(CURL *curl)
+{
+    struct curl_certinfo *chain = NULL;
+    if (curl_easy_getinfo(curl, CURLINFO_CERTINFO, &chain) != CURLE_OK || !chain ||
+        chain->num_of_certs < 1)
+        return NULL;
+    for (const HeaderList *field = chain->certinfo[0]; field; field = field->next) {
+        if (g_str_has_prefix(field->data, CERTIFICATE_FIELD))
+            return field->data + strlen(CERTIFICATE_FIELD);
+    }
+    return NULL;
+}
+
+/* Makes a TLS handshake and no more, on a handle that is never given the password. */
+static bool read_certificate(PowerCall *call, CertificateDigests *digests, GError **error)
+{
+    g_autofree char *origin = power_redfish_origin(call->config->address, error);
+    g_autoptr(CURL) curl = origin ? handle_new(origin, error) : NULL;
+    if (!curl)
+        return false;
+    accept_any_certificate(curl);
+    curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+    curl_easy_setopt(curl, CURLOPT_CERTINFO, 1L);
+    return perform(curl, call, error) &&
+           fingerprint_digest(first_certificate(curl), digests, error);
+}
+
+char *https_read_fingerprint(PowerCall *call, GError **error)
+{
+    g_auto(CertificateDigests) digests = {0};
+    return read_certificate(call, &digests, error) ? g_steal_pointer(&digests.fingerprint) : NULL;
+}
+
+/*
+ * People know a certificate by its fingerprint, but libcurl pins only keys. So the certificate is
+ * checked first, and each request's own connection must then prove that it has the same key.
+ */
+static bool check_pin(PowerCall *call, GError **error)
+{
+    const char *pinned = call->config->fingerprint;
+    g_auto(CertificateDigests) digests = {0};
+    if (!pinned || call->pinned_key)
+        return true;
+    if (!read_certificate(call, &digests, error))
+        return false;
+    if (!g_str_equal(digests.fingerprint, pinned)) {
+        call->fault = BMC_FAULT_UNTRUSTED;
+        return error_set(error, ERROR_FAILED,
+                         "its certificate is not the one that `fingerprint` pins");
+    }
+    call->pinned_key = g_strconcat("sha256//", digests.key_base64, NULL);
+    return true;
+}
+
+bool https_request(HttpsReply *reply, PowerCall *call, const char *link, const char *body,
                    const char *if_match, GError **error)
 {
+    if (!check_pin(call, error))
+        return false;
+
     g_autofree char *next = g_strdup(link);
     for (int redirects = 0; next; redirects++) {
         if (redirects > REDIRECTS_MAX)

@@ -3,17 +3,30 @@
 #include "daemon/power/child.h"
 #include "net/address.h"
 
-#include <string.h>
-
 #define PROGRAM "ipmitool"
 
 /* Some BMCs stop answering if commands come faster. A short `timeout` reduces the spacing. */
 #define COMMAND_SPACING_MS (5 * SECOND_MS)
 
+/* How ipmitool words the completion codes and the session error that ask for another try. */
+#define BUSY                                                                                       \
+    "Node busy|Timeout|Out of space|Command response could not be provided|in update mode|"        \
+    "BMC initialization in progress|Destination unavailable|insufficient resources for session"
+
+/*
+ * A refusal just after a shutdown, and a lost reply. A session that cannot be opened is not among
+ * them: the password may be wrong, and more tries could lock the account.
+ */
+#define UNCLEAR "not supported in present state|Unable to set Chassis Power Control"
+
 #define COMMAND(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static bool run(PowerChild *child, const PowerCall *call, const char *const *command,
-                GError **error)
+static bool complains_of(const PowerChild *child, const char *pattern)
+{
+    return child->err && g_regex_match_simple(pattern, child->err->str, G_REGEX_RAW, 0);
+}
+
+static bool run(PowerChild *child, PowerCall *call, const char *const *command, GError **error)
 {
     const PowerConfig *config = call->config;
     g_autofree char *host = NULL;
@@ -36,6 +49,9 @@ static bool run(PowerChild *child, const PowerCall *call, const char *const *com
     if (power_child_run(child, call, (const char *const *)argv, "IPMITOOL_PASSWORD", error) &&
         power_child_succeeded(child, call, PROGRAM, error))
         return true;
+    call->fault = complains_of(child, BUSY)      ? BMC_FAULT_BUSY
+                  : complains_of(child, UNCLEAR) ? BMC_FAULT_UNCLEAR
+                                                 : BMC_FAULT_LASTING;
     g_prefix_error(error, "BMC %s: ", config->address);
     return false;
 }
@@ -45,18 +61,19 @@ static void space_commands(const PowerCall *call)
     power_call_wait(call, -1, MIN(COMMAND_SPACING_MS, call->config->timeout_ms / 12));
 }
 
-static bool ipmi_read(const PowerCall *call, PowerReading *reading, GError **error)
+static bool ipmi_read(PowerCall *call, PowerReading *reading, GError **error)
 {
     g_auto(PowerChild) child = {0};
     return run(&child, call, COMMAND("chassis", "power", "status"), error) &&
            power_child_reading(&child, call, PROGRAM, reading, error);
 }
 
-static bool request(const PowerCall *call, const char *verb, PowerReading goal, GError **error)
+static bool request(PowerCall *call, const char *verb, PowerReading goal, GError **error)
 {
     g_auto(PowerChild) child = {0};
     bool accepted = run(&child, call, COMMAND("chassis", "power", verb), error);
-    bool refused = child.err && strstr(child.err->str, "Set Chassis Power Control");
+    bool refused =
+        call->fault != BMC_FAULT_BUSY && complains_of(&child, "Set Chassis Power Control");
     /* In both cases a reading follows, which must not come too soon. */
     if (accepted || refused)
         space_commands(call);
@@ -65,34 +82,36 @@ static bool request(const PowerCall *call, const char *verb, PowerReading goal, 
 
     /* Some BMCs refuse if the host is already in the requested state. */
     PowerReading reading = POWER_READING_UNKNOWN;
-    if (!ipmi_read(call, &reading, NULL) || reading != goal)
+    BmcFault fault = call->fault;
+    if (!ipmi_read(call, &reading, NULL) || reading != goal) {
+        call->fault = fault;
         return false;
+    }
     g_clear_error(error);
     return true;
 }
 
 /* "soft" asks the operating system; "off" would cut the power. */
-static bool ipmi_off(const PowerCall *call, GError **error)
+static bool ipmi_off(PowerCall *call, GError **error)
 {
     return request(call, "soft", POWER_READING_OFF, error);
 }
 
-static bool ipmi_on(const PowerCall *call, GError **error)
+static bool ipmi_on(PowerCall *call, GError **error)
 {
     return request(call, "on", POWER_READING_ON, error);
 }
 
 /*
  * Get System GUID, sent raw because versions of `ipmitool mc guid` reorder the bytes differently.
- * The command is optional, so a refusal means that there is no GUID, unless its completion code
- * says "busy" (0xc0) or "timed out" (0xc3).
+ * The command is optional, so a refusal means that there is no GUID, unless the BMC is busy.
  */
-static bool ipmi_read_uuid(const PowerCall *call, char **uuid, GError **error)
+static bool ipmi_read_uuid(PowerCall *call, char **uuid, GError **error)
 {
     g_auto(PowerChild) child = {0};
     if (run(&child, call, COMMAND("raw", "0x06", "0x37"), error))
         *uuid = power_call_quote(call, child.out->str);
-    else if (child.err && g_regex_match_simple("cmd=0x37 rsp=0x(?!c0|c3)", child.err->str, 0, 0))
+    else if (call->fault != BMC_FAULT_BUSY && complains_of(&child, "cmd=0x37 rsp=0x"))
         g_clear_error(error);
     else
         return false;
@@ -100,4 +119,5 @@ static bool ipmi_read_uuid(const PowerCall *call, char **uuid, GError **error)
     return true;
 }
 
-const PowerDriver power_driver_ipmi = {ipmi_off, ipmi_on, ipmi_read, ipmi_read_uuid};
+const PowerDriver power_driver_ipmi = {
+    .off = ipmi_off, .on = ipmi_on, .read = ipmi_read, .read_uuid = ipmi_read_uuid};

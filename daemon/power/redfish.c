@@ -7,16 +7,15 @@
 
 #define SYSTEMS "/redfish/v1/Systems"
 
-/* Some BMCs refuse On for a while after the host has gone off. The tries span the timeout. */
-#define POWER_ON_TRIES 6
-
 enum {
     HTTP_BAD_REQUEST = 400,
     HTTP_UNAUTHORIZED = 401,
     HTTP_CONFLICT = 409,
     HTTP_PRECONDITION_FAILED = 412,
     HTTP_PRECONDITION_REQUIRED = 428,
+    HTTP_TOO_MANY_REQUESTS = 429,
     HTTP_INTERNAL_ERROR = 500,
+    HTTP_UNAVAILABLE = 503,
 };
 
 static bool accepted(const HttpsReply *reply)
@@ -24,9 +23,21 @@ static bool accepted(const HttpsReply *reply)
     return reply->status / 100 == 2;
 }
 
-static bool fail_refused(const PowerCall *call, const HttpsReply *reply, const char *what,
-                         GError **error)
+/* Some BMCs refuse On, with 400 or 409, for a while after the host has gone off. */
+static BmcFault fault_of(const HttpsReply *reply)
 {
+    if (reply->status == HTTP_UNAVAILABLE || reply->status == HTTP_TOO_MANY_REQUESTS)
+        return BMC_FAULT_BUSY;
+    if (reply->status == HTTP_BAD_REQUEST || reply->status == HTTP_CONFLICT ||
+        reply->status >= HTTP_INTERNAL_ERROR)
+        return BMC_FAULT_UNCLEAR;
+    return BMC_FAULT_LASTING;
+}
+
+static bool fail_refused(PowerCall *call, const HttpsReply *reply, const char *what, GError **error)
+{
+    call->fault = fault_of(reply);
+    call->retry_after_ms = reply->retry_after_ms;
     if (reply->status == HTTP_UNAUTHORIZED)
         return error_set(error, ERROR_FAILED, "the user or the password is wrong (HTTP 401)");
     const json_t *fault = json_object_get(reply->body, "error");
@@ -39,7 +50,7 @@ static bool fail_refused(const PowerCall *call, const HttpsReply *reply, const c
                      *quoted ? ": " : "", quoted);
 }
 
-static bool fetch(HttpsReply *reply, const PowerCall *call, const char *link, GError **error)
+static bool fetch(HttpsReply *reply, PowerCall *call, const char *link, GError **error)
 {
     if (!https_request(reply, call, link, NULL, NULL, error))
         return false;
@@ -51,7 +62,7 @@ static bool fetch(HttpsReply *reply, const PowerCall *call, const char *link, GE
 }
 
 /* The link to the configured system, or to the only one. */
-static char *find_system(const PowerCall *call, GError **error)
+static char *find_system(PowerCall *call, GError **error)
 {
     g_auto(HttpsReply) systems = {0};
     if (!fetch(&systems, call, SYSTEMS, error))
@@ -96,12 +107,12 @@ static const json_t *reset_action(const HttpsReply *system)
 }
 
 /* Returns a new reference to the allowed reset types, or NULL if the BMC does not list them. */
-static json_t *allowed_types(const PowerCall *call, const json_t *action)
+static json_t *allowed_types(PowerCall *call, const json_t *action)
 {
     json_t *listed = json_object_get(action, "ResetType@Redfish.AllowableValues");
     const char *link = json_get_text(action, "@Redfish.ActionInfo");
     g_auto(HttpsReply) info = {0};
-    if (listed || !link || !fetch(&info, call, link, NULL))
+    if (listed || !link || !https_request(&info, call, link, NULL, NULL, NULL))
         return json_incref(listed);
 
     JSON_EACH (parameter, json_object_get(info.body, "Parameters")) {
@@ -120,7 +131,7 @@ static bool allows(const json_t *allowed, const char *type)
     return json_array_size(allowed) == 0;
 }
 
-static const char *choose_type(const PowerCall *call, const HttpsReply *system, PowerReading goal,
+static const char *choose_type(PowerCall *call, const HttpsReply *system, PowerReading goal,
                                GError **error)
 {
     json_auto_t *allowed = allowed_types(call, reset_action(system));
@@ -134,7 +145,7 @@ static const char *choose_type(const PowerCall *call, const HttpsReply *system, 
 }
 
 /* Some BMCs refuse If-Match on an action and others demand it, so it is sent only on demand. */
-static bool post_reset(HttpsReply *reply, const PowerCall *call, const HttpsReply *system,
+static bool post_reset(HttpsReply *reply, PowerCall *call, const HttpsReply *system,
                        const char *type, GError **error)
 {
     const char *target = json_get_text(reset_action(system), "target");
@@ -150,13 +161,7 @@ static bool post_reset(HttpsReply *reply, const PowerCall *call, const HttpsRepl
     return !demanded || !etag || https_request(reply, call, target, body, etag, error);
 }
 
-static bool is_transient(const HttpsReply *reply)
-{
-    return reply->status == HTTP_BAD_REQUEST || reply->status == HTTP_CONFLICT ||
-           reply->status >= HTTP_INTERNAL_ERROR;
-}
-
-static bool reset(const PowerCall *call, PowerReading goal, GError **error)
+static bool reset(PowerCall *call, PowerReading goal, GError **error)
 {
     g_autofree char *link = find_system(call, error);
     g_auto(HttpsReply) system = {0};
@@ -168,22 +173,15 @@ static bool reset(const PowerCall *call, PowerReading goal, GError **error)
     if (!type)
         return false;
 
-    int64_t pause_ms = call->config->timeout_ms / POWER_ON_TRIES;
     g_auto(HttpsReply) reply = {0};
-    while (post_reset(&reply, call, &system, type, error)) {
-        if (accepted(&reply))
-            return true;
-        /* The BMC may have refused because the host is already in the requested state. */
-        if (!is_transient(&reply) || !fetch(&system, call, link, NULL))
-            return fail_refused(call, &reply, type, error);
-        if (is_or_will_be(&system, goal))
-            return true;
-        /* A shutdown is not retried: the host was known to be empty only when the call began. */
-        if (goal == POWER_READING_OFF || power_call_left_ms(call) < pause_ms * 3 / 2)
-            return fail_refused(call, &reply, type, error);
-        power_call_wait(call, -1, pause_ms);
-    }
-    return false;
+    if (!post_reset(&reply, call, &system, type, error))
+        return false;
+
+    /* The BMC may have refused because the host is already in the requested state. */
+    return accepted(&reply) ||
+           (fault_of(&reply) == BMC_FAULT_UNCLEAR && fetch(&system, call, link, NULL) &&
+            is_or_will_be(&system, goal)) ||
+           fail_refused(call, &reply, type, error);
 }
 
 static bool prefix_bmc_address(const PowerCall *call, GError **error)
@@ -192,23 +190,23 @@ static bool prefix_bmc_address(const PowerCall *call, GError **error)
     return false;
 }
 
-static bool redfish_off(const PowerCall *call, GError **error)
+static bool redfish_off(PowerCall *call, GError **error)
 {
     return reset(call, POWER_READING_OFF, error) || prefix_bmc_address(call, error);
 }
 
-static bool redfish_on(const PowerCall *call, GError **error)
+static bool redfish_on(PowerCall *call, GError **error)
 {
     return reset(call, POWER_READING_ON, error) || prefix_bmc_address(call, error);
 }
 
-static bool fetch_system(HttpsReply *system, const PowerCall *call, GError **error)
+static bool fetch_system(HttpsReply *system, PowerCall *call, GError **error)
 {
     g_autofree char *link = find_system(call, error);
     return (link && fetch(system, call, link, error)) || prefix_bmc_address(call, error);
 }
 
-static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **error)
+static bool redfish_read(PowerCall *call, PowerReading *reading, GError **error)
 {
     g_auto(HttpsReply) system = {0};
     if (!fetch_system(&system, call, error))
@@ -220,7 +218,7 @@ static bool redfish_read(const PowerCall *call, PowerReading *reading, GError **
     return true;
 }
 
-static bool redfish_read_uuid(const PowerCall *call, char **uuid, GError **error)
+static bool redfish_read_uuid(PowerCall *call, char **uuid, GError **error)
 {
     g_auto(HttpsReply) system = {0};
     if (!fetch_system(&system, call, error))
@@ -229,4 +227,24 @@ static bool redfish_read_uuid(const PowerCall *call, char **uuid, GError **error
     return true;
 }
 
-const PowerDriver power_driver_redfish = {redfish_off, redfish_on, redfish_read, redfish_read_uuid};
+/* A host that is off may be offered only the resets that would power it on. */
+static bool redfish_survey(PowerCall *call, BmcSurvey *survey, GError **error)
+{
+    g_auto(HttpsReply) system = {0};
+    if (!survey->fingerprint && !(survey->fingerprint = https_read_fingerprint(call, error)))
+        return prefix_bmc_address(call, error);
+    if (!fetch_system(&system, call, error)) {
+        survey->untrusted = call->fault == BMC_FAULT_UNTRUSTED;
+        return false;
+    }
+    survey->lacks_shutdown = !json_get_text(reset_action(&system), "target") ||
+                             (!is_or_will_be(&system, POWER_READING_OFF) &&
+                              !choose_type(call, &system, POWER_READING_OFF, NULL));
+    return true;
+}
+
+const PowerDriver power_driver_redfish = {.off = redfish_off,
+                                          .on = redfish_on,
+                                          .read = redfish_read,
+                                          .read_uuid = redfish_read_uuid,
+                                          .survey = redfish_survey};

@@ -100,18 +100,18 @@ static bool call_libvirt(const PowerCall *call, int64_t sleep_ms, GError **error
     return false;
 }
 
-static bool suspend_off(const PowerCall *call, GError **error)
+static bool suspend_off(PowerCall *call, GError **error)
 {
     return call_libvirt(call, call->config->sleep_ms, error);
 }
 
-static bool suspend_on(const PowerCall *call, GError **error)
+static bool suspend_on(PowerCall *call, GError **error)
 {
     const WakeOnLan *target = &call->config->wake_on_lan;
     return !target->mac || wake_on_lan_send(target, error);
 }
 
-static bool suspend_read(const PowerCall *call, PowerReading *reading, GError **error G_GNUC_UNUSED)
+static bool suspend_read(PowerCall *call, PowerReading *reading, GError **error G_GNUC_UNUSED)
 {
     PowerCall brief = *call;
     brief.deadline_ms = MIN(call->deadline_ms, lease_clock_ms() + READ_TIMEOUT_MS);
@@ -119,4 +119,5 @@ static bool suspend_read(const PowerCall *call, PowerReading *reading, GError **
     return true;
 }
 
-const PowerDriver power_driver_suspend = {suspend_off, suspend_on, suspend_read, NULL};
+const PowerDriver power_driver_suspend = {
+    .off = suspend_off, .on = suspend_on, .read = suspend_read};

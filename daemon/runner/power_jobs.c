@@ -9,6 +9,18 @@ static bool check_has_driver(const HostAccess *host, GError **error)
            error_set(error, ERROR_REFUSED, "%s has no power driver", host->name);
 }
 
+typedef struct {
+    Job *job;
+    virConnect *connection;
+} Shutdown;
+
+/* While a busy BMC is waited for, a guest may be started or the leader's lease may run out. */
+static bool check_may_shut_down(void *data, GError **error)
+{
+    const Shutdown *shutdown = data;
+    return domain_check_none(shutdown->connection, error) && job_commit(shutdown->job, error);
+}
+
 /* The check for remaining domains comes last, because the BMC's identity check may be slow. */
 bool power_job_off(Job *job, void *data, GError **error)
 {
@@ -17,11 +29,13 @@ bool power_job_off(Job *job, void *data, GError **error)
     if (!check_has_driver(host, error))
         return false;
     g_autoptr(virConnect) connection = virt_open(host->uri, VIRT_READ_ONLY, error);
+    Shutdown shutdown = {job, connection};
     return connection &&
            power_check_identity(&host->power, connection, context->command->power_off.must_identify,
                                 context->cancel, error) &&
-           domain_check_none(connection, error) && job_commit(job, error) &&
-           power_off(&host->power, host->uri, context->cancel, error);
+           check_may_shut_down(&shutdown, error) &&
+           power_off(&host->power, host->uri, &(PowerGuard){check_may_shut_down, &shutdown},
+                     context->cancel, error);
 }
 
 bool power_job_on(Job *job, void *data, GError **error)

@@ -16,7 +16,7 @@ static bool call(const char *path, const char *verb, const char *uri, GError **e
     if (!file || !yaml_read(file, &file->root, &power_config_table, &config, error))
         return false;
     if (g_str_equal(verb, "off"))
-        return power_off(&config, uri, NULL, error);
+        return power_off(&config, uri, NULL, NULL, error);
     if (g_str_equal(verb, "on"))
         return power_on(&config, uri, NULL, error);
     if (g_str_equal(verb, "uuid")) {

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from harness import LabTest, wait_for
 from harness.janitor import lab_pids
-from harness.process import Process, environment
 from harness.product import program
 
 # Its children are in its own process group, in another, and orphaned in another session.
@@ -44,7 +43,8 @@ class ChildrenTest(LabTest):
 
     def test_a_power_command_ends_with_placerd(self):
         c = self.agentless()
-        c.host_config("h1")["power"] = {"driver": "command", "off_command": "true", "on_command": HANG, "timeout": "10m"}
+        c.host_config("h1")["power"] = {"driver": "command", "off_command": "true", "on_command": HANG,
+                                        "timeout": "10m"}
         before = lab_pids(c.lab.root)
         c.start_daemon()
         c.ctl("power", "on", "h1")
@@ -58,10 +58,9 @@ class ChildrenTest(LabTest):
         ssh.write_text("#!/bin/sh\nexec sleep 7004\n")
         ssh.chmod(0o755)
         placerctl = shutil.copy(program("placerctl"), c.lab.root)
-        tag = Process([placerctl, "tag", "web", "--uri", f"qemu+ssh://{c.lab.address}/system?command={ssh}"],
-                      c.lab.root / "tag.log", environment(c.lab.root), unprivileged=True)
+        uri = f"qemu+ssh://{c.lab.address}/system?command={ssh}"
+        tag = c.lab.process("tag", [placerctl, "tag", "web", "--uri", uri], unprivileged=True)
         tag.start()
-        self.addCleanup(tag.kill)
         self.wait_for_sleepers(1)
         tag.kill()
         self.wait_for_sleepers(0)

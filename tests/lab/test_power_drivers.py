@@ -1,9 +1,11 @@
 """Each driver by itself, against ipmi_sim, a Redfish server and a real libvirtd."""
+import time
+
 from harness import LabTest, run_program, wait_for
 from harness.chassis import PASSWORD, SECRET, Chassis, password_file
 from harness.cluster import write_yaml
 from harness.ipmi import IpmiBmc
-from harness.redfish import SYSTEMS, Quirks, RedfishBmc, Reply, fault
+from harness.redfish import SYSTEMS, Certificate, Quirks, RedfishBmc, Reply, fault
 from harness.suspend import MAGIC_PACKET, SuspendMock
 
 
@@ -53,7 +55,23 @@ class IpmiTest(DriverTest):
         lacking.chmod(0o755)
         env = {"PATH": str(self.site.root)}
         self.assertEqual(self.call("uuid", env=env, timeout="6s"), "none")
-        self.assertIn("rsp=0xc0", self.call("uuid", status=1, env=env | {"EDIT": "s/rsp=0x../rsp=0xc0/"}))
+        busy = {"EDIT": "s/rsp=0x.*/rsp=0xc0): Node busy/"}
+        self.assertRegex(self.call("uuid", status=1, env=env | busy, timeout="3s"), "Node busy|no answer")
+
+    def test_a_busy_bmc_is_asked_again(self):
+        # ipmi_sim is never busy, so this wrapper fails once as ipmitool then does.
+        wrapper = self.site.root / "ipmitool"
+        wrapper.write_text('#!/bin/sh\n[ -e "$0.fault" ] || exec /usr/bin/ipmitool "$@"\n'
+                           '/bin/cat "$0.fault" >&2; /bin/rm "$0.fault"; exit 1\n')
+        wrapper.chmod(0o755)
+        env = {"PATH": str(self.site.root)}
+        for verb, complaint, status in [
+                ("on", "Set Chassis Power Control to Up/On failed: Node busy", 0),
+                ("read", "Error in open session response message : insufficient resources for session", 0),
+                ("on", "Error: Unable to establish IPMI v2 / RMCP+ session", 1)]:
+            wrapper.with_suffix(".fault").write_text(complaint)
+            self.call(verb, status, env)
+        self.assertEqual(self.device.requests(), ["power 1"])
 
     def test_a_refusal_is_an_error_unless_the_host_is_already_there(self):
         self.device.refuse()
@@ -123,6 +141,41 @@ class RedfishTest(DriverTest):
         self.assertRegex(self.failure("off"), r"GracefulShutdown was answered with HTTP 409: Busy[^\x1b]+, \*\*\*$")
         self.assertEqual(self.device.resets, ["GracefulShutdown"])
 
+    def test_a_power_on_outlasts_passing_errors(self):
+        self.given(on=False, outages=[None, Reply(502)], refusals=[Reply(503)])
+        self.call("on", timeout="18s")
+        self.assertEqual((self.device.resets, self.device.chassis.on), (["On", "On"], True))
+
+    def test_retry_after_is_obeyed_but_a_wrong_password_is_not_tried_again(self):
+        self.given(outages=[Reply(503, headers={"Retry-After": "3"})])
+        began = time.monotonic()
+        self.assertEqual(self.call("read", timeout="18s"), "on")
+        self.assertGreaterEqual(time.monotonic() - began, 3)
+
+        self.device.request_count = 0
+        self.assertIn("password is wrong", self.failure("on", password_file=password_file(self.site, "wrong")))
+        self.assertEqual(self.device.request_count, 1)
+
+    def test_a_bmc_that_stays_busy_fails_within_the_timeout(self):
+        self.given(pages={SYSTEMS: Reply(503, headers={"Retry-After": "86400"})})
+        self.assertRegex(self.failure("on", timeout="2s"), "HTTP 503|no answer from the BMC within 2s")
+
+    def test_only_the_pinned_certificate_is_sent_anything(self):
+        rsa = Certificate(self.site.root / "rsa")
+        ec = Certificate(self.site.root / "ec", "ec -pkeyopt ec_paramgen_curve:P-256")
+        pinned = {"ca": None, "fingerprint": rsa.fingerprint}
+        # The second BMC changes its certificate after the connection on which that is checked.
+        for certificates, message in (([ec], "not the one that `fingerprint` pins"), ([rsa, ec], "pinned public key"),
+                                      ([], "not the one")):
+            self.device.certificates = certificates
+            self.assertIn(message, self.failure("on", **pinned))
+        self.assertEqual(self.device.request_count, 0)
+
+        for certificate, state in ((rsa, "off"), (ec, "on")):
+            self.device.certificates = [certificate]
+            self.call(state, ca=None, fingerprint=certificate.fingerprint)
+        self.assertEqual(self.device.resets, ["GracefulShutdown", "On"])
+
     def test_one_of_several_systems_must_be_named(self):
         self.given(ids=("blade1", "blade2"))
         for changes in ({}, {"system": "blade3"}):
@@ -148,7 +201,7 @@ class RedfishTest(DriverTest):
         self.assertIn("the user or the password is wrong",
                       self.failure("read", password_file=password_file(self.site, "wrong")))
         for reply, message in ((Reply(200, "<html>"), "not a JSON object"), (Reply(200, {"Members": [7]}), "no system"),
-                               (Reply(503), "HTTP 503"), (Reply(200, {"a": "a" * 2**20}), "longer than 1 MiB"),
+                               (Reply(500), "HTTP 500"), (Reply(200, {"a": "a" * 2**20}), "longer than 1 MiB"),
                                (Reply(302, headers={"Location": SYSTEMS}), "too many redirects")):
             self.given(pages={SYSTEMS: reply})
             self.assertIn(message, self.failure("read"))

@@ -21,7 +21,7 @@ static PowerConfig commands(void)
 static void assert_off_fails(const PowerConfig *config, PowerCancel *cancel, const char *part)
 {
     g_autoptr(GError) error = NULL;
-    ck_assert(!power_off(config, NULL, cancel, &error));
+    ck_assert(!power_off(config, NULL, NULL, cancel, &error));
     assert_contains(error->message, part);
 }
 
@@ -47,7 +47,7 @@ START_TEST(arguments_reach_the_program_as_they_are)
 {
     PowerConfig config = commands();
     config.off_command = COMMAND("test", "$HOME; *", "=", "$HOME; *");
-    ck_assert(power_off(&config, NULL, NULL, NULL));
+    ck_assert(power_off(&config, NULL, NULL, NULL, NULL));
 }
 END_TEST
 
@@ -56,7 +56,7 @@ START_TEST(a_failure_says_why_but_shows_no_argument)
     PowerConfig config = commands();
     config.off_command = COMMAND("sh", "-c", "printf 'no\\033[2J route\\n' >&2; exit 7", "hunter2");
     g_autoptr(GError) error = NULL;
-    ck_assert(!power_off(&config, NULL, NULL, &error));
+    ck_assert(!power_off(&config, NULL, NULL, NULL, &error));
     ck_assert(g_str_has_prefix(error->message, "sh exited with status 7: no"));
     ck_assert(g_str_has_suffix(error->message, " route"));
     ck_assert(!strstr(error->message, "hunter2") && !strchr(error->message, '\033'));
@@ -105,7 +105,7 @@ START_TEST(a_password_file_may_come_from_any_editor)
     config.off_command = SCRIPT("test \"$PLACERD_PASSWORD\" = 'a b '");
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autofree char *path = config.password_file = temporary_file(texts[i]);
-        ck_assert(power_off(&config, NULL, NULL, NULL));
+        ck_assert(power_off(&config, NULL, NULL, NULL, NULL));
         g_unlink(path);
     }
 }
@@ -174,12 +174,15 @@ START_TEST(a_timed_out_command_is_killed_with_its_children)
 {
     g_autofree char *path = temporary_file("");
     PowerConfig config = commands();
-    config.timeout_ms = SECOND_MS;
     config.off_command = COMMAND("sh", "-c", "sleep 600 & printf $! >$0; wait", path);
-    assert_off_fails(&config, NULL, "no answer from sh within 1s");
 
+    /* On a busy machine, the time may run out before the command has started its child. */
     g_autofree char *pid = NULL;
-    ck_assert(g_file_get_contents(path, &pid, NULL, NULL) && *pid);
+    for (config.timeout_ms = SECOND_MS; !pid || !*pid; config.timeout_ms *= 2) {
+        assert_off_fails(&config, NULL, "no answer from sh within");
+        g_free(pid);
+        ck_assert(g_file_get_contents(path, &pid, NULL, NULL));
+    }
     while (!has_ended(pid))
         g_usleep(1000);
     g_unlink(path);
@@ -212,7 +215,7 @@ static void assert_cancellable(PowerConfig config, const char *message)
 
     GThread *thread = g_thread_new("canceller", cancel_once_connected, &canceller);
     g_autoptr(GError) error = NULL;
-    ck_assert(!power_off(&config, uri, cancel, &error));
+    ck_assert(!power_off(&config, uri, NULL, cancel, &error));
     assert_contains(error->message, message);
     g_thread_join(thread);
     assert_off_fails(&config, cancel, "cancelled");

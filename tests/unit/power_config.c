@@ -7,6 +7,8 @@
 
 #define IPMI "driver: ipmi, address: bmc1.example, user: placerd, "
 #define REDFISH "driver: redfish, user: placerd, password_file: p, "
+#define HALF "0a1b2c3d4e5f60718293a4b5c6d7e8f9"
+#define PAIRS "0A:1B:2C:3D:4E:5F:60:71:82:93:A4:B5:C6:D7:E8:F9"
 #define WAKE "wake_on_lan: {mac: '02:00:00:00:00:01', address: 127.0.0.1}"
 
 static bool parse(const char *pairs, PowerConfig *config, GError **error)
@@ -80,6 +82,23 @@ START_TEST(a_redfish_address_may_be_pasted_from_a_browser)
 }
 END_TEST
 
+START_TEST(a_certificates_fingerprint_may_be_pasted_from_any_tool)
+{
+    static const char *const forms[] = {
+        HALF HALF,
+        PAIRS ":" PAIRS,
+        "sha256 Fingerprint=" PAIRS ":" PAIRS,
+        "'SHA-256: " HALF " " HALF "'",
+        "'0a 1b 2c 3d 4e 5f 60 71 82 93 a4 b5 c6 d7 e8 f9\302\240" HALF " '",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        g_autofree char *pairs = g_strconcat(REDFISH "address: a, fingerprint: ", forms[i], NULL);
+        g_auto(PowerConfig) config = parsed(pairs);
+        ck_assert_str_eq(config.fingerprint, PAIRS ":" PAIRS);
+    }
+}
+END_TEST
+
 START_TEST(mistakes_are_named_and_secrets_are_not)
 {
     static const char *const cases[][2] = {
@@ -95,6 +114,10 @@ START_TEST(mistakes_are_named_and_secrets_are_not)
         {"driver: ipmi, user: a, password_file: p, address: 'a:hunter2@b'", "the BMC's address"},
         {REDFISH "address: 'http://bmc1'", "plain HTTP"},
         {REDFISH "address: 'https://a:hunter2@bmc1'", "no user or path"},
+        {REDFISH "address: a, fingerprint: " HALF "01234567", "this one is SHA-1"},
+        {REDFISH "address: a, fingerprint: " HALF HALF "x", "64 hexadecimal digits"},
+        {REDFISH "address: a, ca: ca.pem, fingerprint: " HALF HALF, "not both"},
+        {IPMI "password_file: a, fingerprint: " HALF HALF, "does not use this key"},
         {"driver: command, off_command: [a]", "nothing would power the host on"},
         {"driver: command, off_command: pdu -p hunter2 off, " WAKE, "as a list"},
         {"driver: command, off_command: [], " WAKE, "as a list"},
@@ -129,6 +152,8 @@ START_TEST(the_fingerprint_follows_the_wake_path_alone)
 {
     ck_assert(
         same_fingerprint(IPMI "password_file: a", IPMI "password_credential: b, timeout: 5s"));
+    ck_assert(
+        same_fingerprint(REDFISH "address: a", REDFISH "address: a, fingerprint: " HALF HALF));
     ck_assert(!same_fingerprint(REDFISH "address: a", REDFISH "address: b"));
     ck_assert(!same_fingerprint(REDFISH "address: a", REDFISH "address: a, system: 2"));
     ck_assert(!same_fingerprint("driver: suspend, sleep_for: 1h", "driver: suspend, " WAKE));
@@ -137,7 +162,8 @@ START_TEST(the_fingerprint_follows_the_wake_path_alone)
 }
 END_TEST
 
-SUITE(power_config, a_bmc_gets_defaults_and_paths_beside_the_file,
-      a_suspended_host_always_has_a_timer, only_a_program_with_a_slash_is_a_path,
-      driver_none_ignores_the_other_keys, a_redfish_address_may_be_pasted_from_a_browser,
-      mistakes_are_named_and_secrets_are_not, the_fingerprint_follows_the_wake_path_alone)
+SUITE(power_config, a_certificates_fingerprint_may_be_pasted_from_any_tool,
+      a_bmc_gets_defaults_and_paths_beside_the_file, a_suspended_host_always_has_a_timer,
+      only_a_program_with_a_slash_is_a_path, driver_none_ignores_the_other_keys,
+      a_redfish_address_may_be_pasted_from_a_browser, mistakes_are_named_and_secrets_are_not,
+      the_fingerprint_follows_the_wake_path_alone)

@@ -2,11 +2,13 @@
 import base64
 import json
 import ssl
+import subprocess
 import threading
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from pathlib import Path
+from typing import Any, Callable
 
 from .chassis import PASSWORD, USER, Chassis, password_file
 from .lab import Lab
@@ -36,12 +38,29 @@ class Quirks:
     state: str | None = None  # reported instead of the chassis's; "" leaves it out
     if_match: bool = False  # True requires an If-Match header, and False refuses one
     refusals: list[Reply] = field(default_factory=list)  # replies to the next reset requests
+    outages: list[Reply | None] = field(default_factory=list)  # the same for any request; None hangs up
     acts_despite_error: bool = False
     pages: dict[str, Reply] = field(default_factory=dict)  # answers to GET, ahead of the usual ones
 
 
+class Certificate:
+    """Self-signed and for another name, as a BMC comes from the factory."""
+
+    def __init__(self, stem: Path, key: str = "rsa:2048") -> None:
+        pem, key_path = stem.with_suffix(".pem"), stem.with_suffix(".key")
+        subprocess.run(["openssl", "req", "-x509", "-newkey", *key.split(), "-nodes", "-subj", "/CN=idrac-SVCTAG",
+                        "-keyout", key_path, "-out", pem], check=True, capture_output=True)
+        self.fingerprint = subprocess.check_output(
+            ["openssl", "x509", "-in", pem, "-noout", "-fingerprint", "-sha256"], text=True).strip().split("=")[1]
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(pem, key_path)
+
+
 class RedfishBmc:
-    """`config` is the `power:` mapping that reaches it, and `resets` each ResetType that it was sent."""
+    """`config` is the `power:` mapping that reaches it, and `resets` each ResetType that it was sent.
+
+    Each connection takes the next of `certificates`, and the last stays. With none, it has one from its `ca`.
+    """
 
     def __init__(self, lab: Lab, chassis: Chassis, certified_as: str = "") -> None:
         port = lab.free_port()
@@ -52,6 +71,8 @@ class RedfishBmc:
         self.chassis = chassis
         self.quirks = Quirks()
         self.resets: list[str] = []
+        self.certificates: list[Certificate] = []
+        self.on_reset: Callable[[], object] = lambda: None  # runs before a reset request is answered
         self.request_count = 0
         self.readings = 0
         self.config: dict[str, Any] = {"driver": "redfish", "address": f"https://{lab.address}:{port}", "user": USER,
@@ -60,14 +81,21 @@ class RedfishBmc:
 
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(pki / "bmc.pem", pki / "bmc.key")
+        tls.sni_callback = self._choose_certificate  # type: ignore[assignment]
         server = lab.cleanup.enter_context(Server((lab.address, port), Handler))
         server.bmc = self
         server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         lab.cleanup.callback(server.shutdown)
 
-    def answer(self, path: str, headers: Message, body: bytes | None) -> Reply:
+    def _choose_certificate(self, connection: ssl.SSLSocket, *_: object) -> None:
+        if self.certificates:
+            connection.context = (self.certificates.pop(0) if self.certificates[1:] else self.certificates[0]).tls
+
+    def answer(self, path: str, headers: Message, body: bytes | None) -> Reply | None:
         self.request_count += 1
+        if self.quirks.outages:
+            return self.quirks.outages.pop(0)
         if headers["Authorization"] != "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode():
             return fault(401, "Unauthorized")
         if body is None:
@@ -100,6 +128,7 @@ class RedfishBmc:
 
     def _reset(self, kind: str) -> Reply:
         self.resets.append(kind)
+        self.on_reset()
         reply = self.quirks.refusals.pop(0) if self.quirks.refusals else Reply(204)
         if reply.status == 204 or self.quirks.acts_despite_error:
             self.chassis.set_power({"On": True, "ForceOn": True, "GracefulShutdown": False}[kind])
@@ -124,7 +153,9 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self._send(self.server.bmc.answer(self.path, self.headers, body))
 
-    def _send(self, reply: Reply) -> None:
+    def _send(self, reply: Reply | None) -> None:
+        if reply is None:
+            return
         content = b"" if reply.body is None else json.dumps(reply.body).encode()
         self.send_response(reply.status)
         for name, value in {"Content-Length": str(len(content)), **reply.headers}.items():
