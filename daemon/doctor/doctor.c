@@ -1,4 +1,4 @@
-/* Probes a few hosts at a time, then runs the checks on the compute pool. */
+/* Probes a few hosts at a time, then runs the checks on a thread too. */
 #include "daemon/doctor/doctor.h"
 
 #include "base/strings.h"
@@ -39,8 +39,14 @@ struct Doctor {
     DoctorInput input;
     int next;
     int probing;
-    json_t *findings;
 };
+
+/* The checks. Their thread may outlive the doctor, so they own their input. */
+typedef struct {
+    Doctor *doctor;
+    DoctorInput input;
+    json_t *findings;
+} CheckJob;
 
 /* The probe of one host. Its thread may outlive the run, so it holds a reference to the config. */
 typedef struct {
@@ -123,28 +129,53 @@ static json_t *encode_paths(const DoctorInput *input)
 
 static bool run_checks(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
 {
-    Doctor *doctor = data;
+    CheckJob *work = data;
     json_t *list = json_array();
 
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
         Findings findings = {.list = list, .check = checks[i].name};
 
-        checks[i].run(&doctor->input, &findings);
+        checks[i].run(&work->input, &findings);
         findings_end(&findings);
     }
-    doctor->findings =
-        json_pack("{s:o, s:o}", "findings", list, "migration", encode_paths(&doctor->input));
+    work->findings =
+        json_pack("{s:o, s:o}", "findings", list, "migration", encode_paths(&work->input));
     return true;
 }
 
 static void on_checked(void *data, Result result G_GNUC_UNUSED, const GError *error)
 {
-    Doctor *doctor = data;
-    DoctorDone done = doctor->done;
+    CheckJob *work = data;
+    DoctorDone done = work->doctor->done;
 
-    doctor->done = NULL;
-    input_clear(&doctor->input);
-    done(doctor->data, g_steal_pointer(&doctor->findings), error);
+    work->doctor->done = NULL;
+    done(work->doctor->data, error ? NULL : g_steal_pointer(&work->findings), error);
+}
+
+static void check_job_free(void *data)
+{
+    CheckJob *work = data;
+    input_clear(&work->input);
+    json_decref(work->findings);
+    g_free(work);
+}
+
+static void begin_checks(Doctor *doctor)
+{
+    CheckJob *work = g_new(CheckJob, 1);
+    g_autoptr(GError) error = NULL;
+
+    *work = (CheckJob){.doctor = doctor, .input = doctor->input};
+    if (!doctor->closing) {
+        workers_submit(doctor->workers, &(JobSpec){.work = run_checks,
+                                                   .done = on_checked,
+                                                   .release = check_job_free,
+                                                   .data = work});
+        return;
+    }
+    error_set(&error, ERROR_FAILED, "placerd is stopping");
+    on_checked(work, RESULT_REFUSED, error);
+    check_job_free(work);
 }
 
 static bool run_probe(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
@@ -210,7 +241,7 @@ static void advance(Doctor *doctor)
     while (!doctor->closing && doctor->probing < PROBES_AT_ONCE && doctor->next < input->count)
         begin_probe(doctor, &input->hosts[doctor->next++]);
     if (doctor->probing == 0)
-        loop_offload(doctor->loop, run_checks, on_checked, doctor);
+        begin_checks(doctor);
 }
 
 bool doctor_run(Doctor *doctor, DoctorDone done, void *data)

@@ -11,8 +11,8 @@
 
 #include <time.h>
 
-#define COMPUTE_THREADS 3 /* The API's lane always leaves one free for planning. */
-#define COMPUTE_THREADS_PER_LANE 2
+#define COMPUTE_THREADS 2 /* One makes a plan while the other frees the last. */
+#define COMPUTE_GRACE_MS 100
 #define SUMMARY_MS (2 * SECOND_MS)
 
 struct Loop {
@@ -21,7 +21,7 @@ struct Loop {
     Controller *controller;
     Store *store;
     Runner *runner;
-    Workers *compute_pool; /* for plans and queries, which never block */
+    Workers *compute_pool; /* for plans */
     Agents *agents;
     EventCommand *event_command;
     uv_timer_t deadline;
@@ -237,18 +237,6 @@ void loop_request(Loop *loop, const Event *event, LoopReply reply, void *data)
     commit_step(pending);
 }
 
-void loop_offload(Loop *loop, JobWork *work, JobDone *done, void *data)
-{
-    if (loop->stopping) {
-        g_autoptr(GError) error =
-            g_error_new_literal(PLACER_ERROR, ERROR_FAILED, "placerd is stopping");
-        done(data, RESULT_REFUSED, error);
-        return;
-    }
-    workers_submit(loop->compute_pool,
-                   &(JobSpec){.lane = "the API", .work = work, .done = done, .data = data});
-}
-
 static bool on_loaded(void *data, const GArray *records, GError **error)
 {
     Loop *loop = data;
@@ -321,7 +309,7 @@ Loop *loop_new(uv_loop_t *uv, DaemonConfig *config)
     loop->controller = controller_new(config->control, loop_now(loop));
     loop->runner = runner_new(uv, on_answer, loop);
     loop->event_command = event_command_new(uv);
-    loop->compute_pool = workers_new(uv, COMPUTE_THREADS, COMPUTE_THREADS_PER_LANE);
+    loop->compute_pool = workers_new(uv, COMPUTE_THREADS, 1);
     loop->counts.started_wall_ms = loop_now(loop).wall_ms;
     uv_timer_init(uv, &loop->deadline);
     uv_check_init(uv, &loop->after_input);
@@ -373,8 +361,7 @@ bool loop_stop(Loop *loop)
     uv_timer_stop(&loop->deadline);
     uv_check_stop(&loop->after_input);
     bool idle = runner_close(loop->runner);
-    workers_close(loop->compute_pool, DAY_MS);
-    return idle;
+    return workers_close(loop->compute_pool, COMPUTE_GRACE_MS) && idle;
 }
 
 bool loop_flush(Loop *loop)

@@ -21,7 +21,7 @@ Loop *loop_new(uv_loop_t *uv, DaemonConfig *config);
 bool loop_open(Loop *loop, GError **error);  /* Locks state_dir and listens for agents. */
 bool loop_start(Loop *loop, GError **error); /* Loads the state and schedules the first tick. */
 void loop_reconfigure(Loop *loop, DaemonConfig *config);
-bool loop_stop(Loop *loop);  /* Sends no more commands. False if a thread is stuck in libvirt. */
+bool loop_stop(Loop *loop);  /* Sends no more commands. False if threads were left running. */
 bool loop_flush(Loop *loop); /* Stores what is left. False if a thread is stuck in the store. */
 void loop_close(Loop *loop);
 
@@ -46,9 +46,3 @@ typedef void (*LoopReply)(void *data, int64_t id, const GError *error);
 
 /* Passes an operator's request to the controller. `event` is borrowed, and its `at` is ignored. */
 void loop_request(Loop *loop, const Event *event, LoopReply reply, void *data);
-
-/*
- * Runs `work`, which must not block or touch the loop, on the compute pool. If `done` gets an
- * error, `work` has not run. The queue has no limit, so each caller must bound its own jobs.
- */
-void loop_offload(Loop *loop, JobWork *work, JobDone *done, void *data);

@@ -23,6 +23,7 @@
 
 #define STARTUP_GRACE_MS MINUTE_MS
 #define TAKEOVER_LOOK_MS 250
+#define MAX_CHECKPOINT_FORECASTS 5000 /* Storing more would delay a stop. */
 
 /* A host that has left the configuration no longer reports, so nothing is known of its VMs. */
 static void forget_reports(Controller *controller, InventoryHost *host)
@@ -166,9 +167,10 @@ static void configure(Controller *controller, ControlConfig *config)
     discard_plan(controller);
 }
 
+/* Forecasts are stored hourly in any case, so those that are left out lose an hour at most. */
 static void checkpoint(Controller *controller)
 {
-    for (guint i = 0; i < controller->vms->len; i++)
+    for (guint i = 0; i < MIN(controller->vms->len, MAX_CHECKPOINT_FORECASTS); i++)
         persist_save_forecast(controller, controller->vms->pdata[i]);
     controller->unsaved = controller->report_times_due = true;
 }
