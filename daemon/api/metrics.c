@@ -191,7 +191,7 @@ static void add_plan(Exposition *out, const Plan *plan, const DaemonCounts *coun
     expose_gauge(out, "failover_wanted_hosts", "The failover setting.",
                  plan ? (double)plan->snapshot->settings->failover : NAN);
     expose_gauge(out, "failover_room_hosts", "How many hosts may be lost, up to that setting.",
-                 plan ? (double)plan->failover_capacity : NAN);
+                 plan_knows_failover(plan) ? (double)plan->failover_capacity : NAN);
     expose_gauge(out, "last_plan_timestamp_seconds", "When the latest plan was begun.",
                  plan ? seconds(plan->snapshot->wall_ms) : NAN);
     expose_gauge(out, "plan_interval_seconds", "The interval setting.",

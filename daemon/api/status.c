@@ -219,9 +219,10 @@ static void add_plan_problems(json_t *answer, json_t *counts, const Plan *plan)
         plan ? json_from_texts((char **)plan->warnings->pdata, MIN(plan->warnings->len, MAX_LISTED))
              : json_array());
     json_object_set_new(answer, "failover",
-                        plan ? json_pack("{s:i, s:i}", "wanted", plan->snapshot->settings->failover,
-                                         "room", plan->failover_capacity)
-                             : json_null());
+                        plan_knows_failover(plan)
+                            ? json_pack("{s:i, s:i}", "wanted", plan->snapshot->settings->failover,
+                                        "room", plan->failover_capacity)
+                            : json_null());
 }
 
 static void add_expiry_warnings(json_t *answer, const Loop *loop)
