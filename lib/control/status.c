@@ -6,6 +6,7 @@
 #include "control/inventory/power_limits.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
+#include "control/inventory/walk.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/energy.h"
 #include "control/monitor/power_alarms.h"
@@ -164,7 +165,7 @@ Status *controller_status(const Controller *controller, Instant now)
         power_alarms_list(controller, controller->hosts->pdata[i], now.ms, status->alarms);
     }
     for (guint i = 0; i < controller->vms->len; i++) {
-        const InventoryVm *vm = controller->vms->pdata[i];
+        const InventoryVm *vm = walk_vm(controller, i);
 
         count_vm(vm, now.ms, status->hosts);
         add_vm_alarms(vm, status->alarms);

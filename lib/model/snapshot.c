@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#define SAMPLES_PER_BLOCK 8192
+
 void turnover_clear(Turnover *turnover)
 {
     g_clear_pointer(&turnover->template_name, g_free);
@@ -32,6 +34,8 @@ Snapshot *snapshot_copy(const Snapshot *snapshot)
     Snapshot *copy = g_atomic_rc_box_new(Snapshot);
 
     *copy = *snapshot;
+    copy->sample_blocks = NULL;
+    copy->samples_left = 0;
     copy->settings = settings_ref(snapshot->settings);
     copy->rules = rule_array_copy(snapshot->rules);
     copy->hosts = g_new(Host, snapshot->hosts_allocated);
@@ -64,8 +68,12 @@ static void clear_snapshot(void *data)
     for (int i = 0; i < snapshot->host_count; i++)
         host_clear(&snapshot->hosts[i]);
     g_free(snapshot->hosts);
-    for (int i = 0; i < snapshot->vm_count; i++)
+    for (int i = 0; i < snapshot->vm_count; i++) {
+        if (snapshot->sample_blocks)
+            snapshot->vms[i].samples = NULL;
         vm_clear(&snapshot->vms[i]);
+    }
+    g_slist_free_full(snapshot->sample_blocks, g_free);
     g_free(snapshot->vms);
     g_array_unref(snapshot->turnover);
 }
@@ -94,6 +102,17 @@ Vm *snapshot_add_vm(Snapshot *snapshot, Vm vm)
     }
     snapshot->vms[snapshot->vm_count] = vm;
     return &snapshot->vms[snapshot->vm_count++];
+}
+
+double *snapshot_lend_samples(Snapshot *snapshot, int count)
+{
+    if (snapshot->samples_left < count) {
+        snapshot->samples_left = MAX(count, SAMPLES_PER_BLOCK);
+        snapshot->sample_blocks =
+            g_slist_prepend(snapshot->sample_blocks, g_new(double, snapshot->samples_left));
+    }
+    snapshot->samples_left -= count;
+    return (double *)snapshot->sample_blocks->data + snapshot->samples_left;
 }
 
 int snapshot_find_host(const Snapshot *snapshot, const char *name, GError **error)

@@ -43,6 +43,10 @@ typedef struct {
 
     int hosts_allocated;
     int vms_allocated;
+
+    /* See snapshot_lend_samples(). */
+    GSList *sample_blocks;
+    int samples_left; /* in the first block */
 } Snapshot;
 
 /* An empty snapshot, preallocated for that many hosts and VMs. References `settings`. */
@@ -60,6 +64,12 @@ static inline int64_t snapshot_local_ms(const Snapshot *snapshot)
 /* Both take over what the value owns. The pointer is valid until the next addition. */
 Host *snapshot_add_host(Snapshot *snapshot, Host host);
 Vm *snapshot_add_vm(Snapshot *snapshot, Vm vm);
+
+/*
+ * Room for a VM's `samples`, which is much quicker than allocating for each VM. Once one VM has its
+ * samples from here, all must: the snapshot frees them, so vm_set_samples() may not replace them.
+ */
+double *snapshot_lend_samples(Snapshot *snapshot, int count);
 
 /*
  * These look up a name that a user typed; a VM may be given by its UUID too. On failure they return

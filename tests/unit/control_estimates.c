@@ -35,6 +35,20 @@ START_TEST(absent_is_not_zero_and_late_is_ignored)
 }
 END_TEST
 
+START_TEST(samples_keep_five_decimals_and_every_byte_across_any_gap)
+{
+    Window window = {0};
+    double cpu[2];
+
+    add(&window, 1000, 1023.99999, 1);
+    add(&window, 1000 + (INT64_C(1) << 32), 0.00001, (double)(TIB + 1));
+    window_read_cpu(&window, cpu);
+    ck_assert_double_eq(cpu[0], 1023.99999);
+    ck_assert_double_eq(cpu[1], 0.00001);
+    ck_assert_double_eq(window_mean(&window, METRIC_MEMORY, -1), (double)(TIB + 1));
+    window_clear(&window);
+}
+
 START_TEST(forgotten_waiting_is_unknown_until_half_a_window_has_measured_it)
 {
     Window window = {0};
@@ -76,5 +90,6 @@ END_TEST
 
 SUITE(control_estimates, jitter_does_not_change_how_many_samples_a_window_holds,
       absent_is_not_zero_and_late_is_ignored,
+      samples_keep_five_decimals_and_every_byte_across_any_gap,
       forgotten_waiting_is_unknown_until_half_a_window_has_measured_it,
       turnover_finds_the_rates_of_a_steady_stream)

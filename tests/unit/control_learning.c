@@ -61,5 +61,36 @@ START_TEST(a_move_is_remembered_and_fades)
     ck_assert_double_eq_tol(snapshot->vms[0].forecast.moves, exp(-1.0 / 24), 0.001);
 }
 
-SUITE(control_learning, a_trial_vm_is_no_turnover, load_is_learnt_in_local_time,
-      a_move_is_remembered_and_fades)
+/* The 5,001 VMs' samples also fill more than one of a snapshot's blocks. */
+START_TEST(a_stop_stores_a_bounded_number_of_forecasts)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_DRY_RUN, "settings: {failover: 0, interval: 1h}\n"
+                                               "hosts: [{name: h1, cpus: 9000, memory: 1TiB}]\n");
+    g_autoptr(Effects) effects = effects_new();
+    int forecasts = 0;
+
+    for (int i = 0; i < 5001; i++) {
+        g_autofree char *name = g_strdup_printf("vm%d", i);
+        VmSpec *spec = vm_spec_new(name);
+
+        spec->vcpus = 1;
+        spec->memory_bytes = MIB;
+        snapshot_add_vm(rig->world, vm_make(spec, 0))->cpu_used = i / 1e4;
+    }
+    rig_run(rig, 2 * RIG_REPORT_MS);
+
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
+    for (int i = 0; i < 5001; i++) {
+        const Vm *vm = &snapshot->vms[i];
+
+        ck_assert_double_eq(vm->samples[vm->sample_count - 1], i / 1e4);
+    }
+    controller_step(rig->controller, &(Event){.type = EVENT_CHECKPOINT, .at = rig->now}, effects,
+                    NULL);
+    for (guint i = 0; i < effects->records->len; i++)
+        forecasts += g_str_has_prefix(g_array_index(effects->records, Record, i).key, "forecast/");
+    ck_assert_int_eq(forecasts, 5000);
+}
+
+SUITE(control_learning, a_stop_stores_a_bounded_number_of_forecasts, a_trial_vm_is_no_turnover,
+      load_is_learnt_in_local_time, a_move_is_remembered_and_fades)

@@ -2,15 +2,16 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/power_limits.h"
+#include "control/inventory/tagged_rules.h"
 #include "control/inventory/unreported.h"
 #include "control/inventory/vm.h"
+#include "control/inventory/walk.h"
 
 typedef struct {
     const Controller *controller;
     Instant now;
     bool for_planning;
     Snapshot *snapshot;
-    GArray *samples; /* of double; scratch */
 } Capture;
 
 static int64_t time_in_condition(int64_t since_ms, int64_t now_ms)
@@ -114,10 +115,10 @@ static void add_past(const Capture *capture, const InventoryVm *vm, Vm *out)
     out->forecast = forecast_copy(&vm->forecast);
     if (window->inside == 0)
         return;
-    g_array_set_size(capture->samples, window->count);
-    for (int i = 0; i < window->count; i++)
-        g_array_index(capture->samples, double, i) = window->samples[i].of[METRIC_CPU];
-    vm_set_samples(out, &g_array_index(capture->samples, double, 0), window->count, window->inside);
+    out->samples = snapshot_lend_samples(capture->snapshot, window->count);
+    out->sample_count = window->count;
+    out->window_count = window->inside;
+    window_read_cpu(window, out->samples);
 }
 
 /*
@@ -225,68 +226,40 @@ static void reserve_committed(const Capture *capture)
     }
 }
 
-/* VMs whose metadata has an apart or together rule of the same name are members of one rule. */
-static Rule *rule_to_join(GPtrArray *rules, GHashTable *joined, const Rule *declared)
-{
-    char *key = g_strdup_printf("%d %s", declared->type, declared->name);
-    bool collective = declared->type == RULE_APART || declared->type == RULE_TOGETHER;
-    Rule *rule = collective ? g_hash_table_lookup(joined, key) : NULL;
-
-    if (!rule) {
-        rule = rule_copy(declared);
-        g_ptr_array_add(rules, rule);
-    }
-    g_hash_table_replace(joined, key, rule);
-    return rule;
-}
-
-static void add_member(Rule *rule, const Rule *declared, const VmSpec *spec)
-{
-    guint count = rule->vms ? g_strv_length(rule->vms) : 0;
-
-    rule->vms = g_renew(char *, rule->vms, count + 2);
-    rule->vms[count] = g_strdup(vm_spec_key(spec));
-    rule->vms[count + 1] = NULL;
-
-    /* Where members disagree, the stricter setting wins. */
-    rule->hard |= declared->hard;
-    rule->yield_on_drain &= declared->yield_on_drain;
-    if (!rule->across)
-        rule->across = g_strdup(declared->across);
-}
-
 static void add_rules(const Capture *capture)
 {
     const GPtrArray *configured = capture->controller->config->rules;
-    Snapshot *snapshot = capture->snapshot;
-    g_autoptr(GHashTable) joined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (guint i = 0; i < configured->len; i++)
-        g_ptr_array_add(snapshot->rules, rule_ref(configured->pdata[i]));
-    for (int i = 0; i < snapshot->vm_count; i++) {
-        const VmSpec *spec = snapshot->vms[i].spec;
+        g_ptr_array_add(capture->snapshot->rules, rule_ref(configured->pdata[i]));
+    tagged_rules_add(capture->snapshot);
+}
 
-        for (guint j = 0; spec->rules && j < spec->rules->len; j++) {
-            const Rule *declared = spec->rules->pdata[j];
+/* Fetches the samples, and the reference counts, which GLib keeps just before the data. */
+static void prefetch_past(const InventoryVm *vm)
+{
+    const void *const counted[] = {vm->spec, vm->forecast.cycle, vm->forecast.history};
 
-            add_member(rule_to_join(snapshot->rules, joined, declared), declared, spec);
-        }
+    walk_prefetch(vm->window.samples, (size_t)vm->window.count * sizeof *vm->window.samples);
+    for (size_t i = 0; i < G_N_ELEMENTS(counted); i++) {
+        if (counted[i])
+            __builtin_prefetch((const char *)counted[i] - CACHE_LINE_BYTES / 2);
     }
 }
 
 static Snapshot *capture_all(const Controller *controller, Instant now, bool for_planning)
 {
-    g_autoptr(GArray) samples = g_array_new(false, false, sizeof(double));
     Snapshot *snapshot = snapshot_new(controller->config->settings, (int)controller->hosts->len,
                                       (int)controller->vms->len);
-    Capture capture = {controller, now, for_planning, snapshot, samples};
+    Capture capture = {controller, now, for_planning, snapshot};
 
     for (guint i = 0; i < controller->hosts->len; i++)
         add_host(&capture, controller->hosts->pdata[i]);
     for (guint i = 0; i < controller->vms->len; i++) {
-        InventoryVm *vm = controller->vms->pdata[i];
+        InventoryVm *vm = walk_vm(controller, i);
         Location location = vm_locate(vm, now.ms);
 
+        prefetch_past(walk_ahead(controller, i, 2));
         vm->slot = NO_VM;
         exclude_further_hosts(&capture, vm, location);
         if (location.host)

@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "control/inventory/host.h"
 #include "control/inventory/vm.h"
+#include "control/inventory/walk.h"
 #include "control/state/persist.h"
 
 #include <string.h>
@@ -247,7 +248,7 @@ static void find_conflicts(Controller *controller)
     for (guint i = 0; i < before->len; i++)
         g_hash_table_insert(earlier, ((Conflict *)before->pdata[i])->key, before->pdata[i]);
     for (guint i = 0; i < controller->vms->len; i++) {
-        InventoryVm *vm = controller->vms->pdata[i];
+        InventoryVm *vm = walk_vm(controller, i);
         const Observation *active_copy = find_active_or_autostart(vm, controller->now.ms);
 
         if (!active_copy)
@@ -261,7 +262,7 @@ static void find_conflicts(Controller *controller)
 void duplicates_check(Controller *controller)
 {
     for (guint i = 0; i < controller->vms->len; i++)
-        check_copies(controller, controller->vms->pdata[i]);
+        check_copies(controller, walk_vm(controller, i));
     if (controller->inventory_changed || controller->conflicts->len > 0)
         find_conflicts(controller);
     controller->inventory_changed = false;

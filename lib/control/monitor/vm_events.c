@@ -2,6 +2,7 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/vm.h"
+#include "control/inventory/walk.h"
 #include "control/monitor/duplicates.h"
 #include "control/state/persist.h"
 
@@ -50,7 +51,7 @@ void vm_events_check(Controller *controller)
 
     duplicates_check(controller);
     for (guint i = 0; i < vms->len; i++) {
-        InventoryVm *vm = vms->pdata[i];
+        InventoryVm *vm = walk_vm(controller, i);
 
         if (vm->paused_by_id != 0 && !vm_paused_on(vm) && knows_all_vms(controller)) {
             vm->paused_by_id = 0;

@@ -7,56 +7,86 @@
 /* Bounds the memory that an agent with a very short interval can take. */
 #define MAX_SAMPLES 4096
 
-static void append(Window *window, WindowSample sample)
+#define UNITS 1e5
+#define NOT_MEASURED INT32_MIN
+
+static int32_t pack(double value)
 {
-    if (window->count == window->room) {
-        window->room += MAX(4, window->room / 4);
-        window->samples = g_renew(WindowSample, window->samples, window->room);
-    }
-    window->samples[window->count++] = sample;
+    return isnan(value) ? NOT_MEASURED : (int32_t)round(CLAMP(value * UNITS, 0, INT32_MAX));
 }
 
-static void average(Window *window, WindowMetric metric)
+static double unpack(int32_t value)
 {
-    double sum = 0;
-    int measured = 0;
+    return value == NOT_MEASURED ? NAN : value / UNITS;
+}
 
+static void append(Window *window, WindowSample sample)
+{
+    int64_t gap_ms = window->count > 0 ? sample.end_ms - window->end_ms : 0;
+
+    if (window->count == window->room) {
+        window->room += MAX(4, window->room / 4);
+        window->samples = g_renew(PackedSample, window->samples, window->room);
+    }
+    window->samples[window->count++] = (PackedSample){
+        .memory = sample.of[METRIC_MEMORY],
+        .cpu = pack(sample.of[METRIC_CPU]),
+        .cpu_wait = pack(sample.of[METRIC_CPU_WAIT]),
+        .memory_wait = pack(sample.of[METRIC_MEMORY_WAIT]),
+        .gap_ms = (uint32_t)MIN(gap_ms, UINT32_MAX),
+    };
+    window->end_ms = sample.end_ms;
+}
+
+static void average(Window *window)
+{
+    double sums[METRIC_COUNT] = {0};
+
+    memset(window->measured, 0, sizeof window->measured);
     for (int i = window->count - window->inside; i < window->count; i++) {
-        if (!isnan(window->samples[i].of[metric])) {
-            sum += window->samples[i].of[metric];
-            measured++;
+        const PackedSample *sample = &window->samples[i];
+        const double values[METRIC_COUNT] = {unpack(sample->cpu), sample->memory,
+                                             unpack(sample->cpu_wait), unpack(sample->memory_wait)};
+
+        for (WindowMetric metric = 0; metric < METRIC_COUNT; metric++) {
+            if (!isnan(values[metric])) {
+                sums[metric] += values[metric];
+                window->measured[metric]++;
+            }
         }
     }
-    window->measured[metric] = measured;
-    window->mean[metric] = measured ? sum / measured : NAN;
+    for (WindowMetric metric = 0; metric < METRIC_COUNT; metric++)
+        window->mean[metric] =
+            window->measured[metric] ? sums[metric] / window->measured[metric] : NAN;
 }
 
 /* A sample is inside while most of its span is, so that jitter does not change their number. */
 static void slide(Window *window, int64_t span_ms, int64_t length_ms)
 {
-    int64_t start_ms = window->samples[window->count - 1].end_ms - length_ms;
-    int first = MAX(window->count - MAX_SAMPLES, 0);
+    int first = window->count - 1;
 
-    while (first < window->count - 1 && window->samples[first].end_ms - span_ms / 2 <= start_ms)
-        first++;
+    for (int64_t age_ms = 0; first > MAX(window->count - MAX_SAMPLES, 0); first--) {
+        age_ms += window->samples[first].gap_ms;
+        if (age_ms + span_ms / 2 >= length_ms)
+            break;
+    }
     window->inside = window->count - first;
 
     int dropped = MIN(first, window->count - WINDOW_MIN_KEPT);
 
     if (dropped > 0) {
         window->count -= dropped;
-        memmove(window->samples, window->samples + dropped, window->count * sizeof(WindowSample));
+        memmove(window->samples, window->samples + dropped, window->count * sizeof(PackedSample));
     }
 }
 
 void window_add(Window *window, WindowSample sample, int64_t span_ms, int64_t length_ms)
 {
-    if (window->count > 0 && sample.end_ms <= window->samples[window->count - 1].end_ms)
+    if (window->count > 0 && sample.end_ms <= window->end_ms)
         return;
     append(window, sample);
     slide(window, span_ms, length_ms);
-    for (WindowMetric metric = 0; metric < METRIC_COUNT; metric++)
-        average(window, metric);
+    average(window);
 }
 
 void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int64_t span_ms)
@@ -66,6 +96,12 @@ void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int6
     g_assert(window->count == 0);
     for (int64_t i = count - 1; i >= 0; i--)
         append(window, (WindowSample){to_ms - i * span_ms, {cpu, NAN, NAN, NAN}});
+}
+
+void window_read_cpu(const Window *window, double *values)
+{
+    for (int i = 0; i < window->count; i++)
+        values[i] = unpack(window->samples[i].cpu);
 }
 
 double window_mean(const Window *window, WindowMetric metric, double otherwise)
@@ -80,11 +116,9 @@ double window_wait(const Window *window, WindowMetric metric)
 
 void window_forget_waits(Window *window)
 {
-    for (WindowMetric metric = METRIC_CPU_WAIT; metric <= METRIC_MEMORY_WAIT; metric++) {
-        for (int i = 0; i < window->count; i++)
-            window->samples[i].of[metric] = NAN;
-        window->measured[metric] = 0;
-    }
+    for (int i = 0; i < window->count; i++)
+        window->samples[i].cpu_wait = window->samples[i].memory_wait = NOT_MEASURED;
+    window->measured[METRIC_CPU_WAIT] = window->measured[METRIC_MEMORY_WAIT] = 0;
 }
 
 void window_clear(Window *window)

@@ -22,8 +22,18 @@ typedef struct {
     double of[METRIC_COUNT]; /* NAN: not measured */
 } WindowSample;
 
+/* A sample as it is kept, in 24 bytes, because windows take much of the daemon's memory. */
 typedef struct {
-    WindowSample *samples; /* oldest first */
+    double memory;
+    int32_t cpu; /* this and the waits are in units of 1e-5 */
+    int32_t cpu_wait;
+    int32_t memory_wait;
+    uint32_t gap_ms; /* since the sample before it */
+} PackedSample;
+
+typedef struct {
+    PackedSample *samples; /* oldest first */
+    int64_t end_ms;        /* of the latest */
     int count;
     int room;
     int inside; /* how many of the latest samples make the window */
@@ -31,7 +41,10 @@ typedef struct {
     int measured[METRIC_COUNT]; /* how many of those measured each metric */
 } Window;
 
-/* Adds a sample that covers `span_ms`. One that is no later than the last is ignored. */
+/*
+ * Adds a sample that covers `span_ms`, rounded to five decimals. One that is no later than the last
+ * is ignored.
+ */
 void window_add(Window *window, WindowSample sample, int64_t span_ms, int64_t length_ms);
 
 /*
@@ -39,6 +52,9 @@ void window_add(Window *window, WindowSample sample, int64_t span_ms, int64_t le
  * sample weighs no more than any later one will.
  */
 void window_pad(Window *window, double cpu, int64_t from_ms, int64_t to_ms, int64_t span_ms);
+
+/* Writes METRIC_CPU of all `count` samples, oldest first. */
+void window_read_cpu(const Window *window, double *values);
 
 /* The mean of the samples that measured the metric, or `otherwise` if none did. */
 double window_mean(const Window *window, WindowMetric metric, double otherwise);
