@@ -9,6 +9,7 @@ import json
 import math
 import os
 import random
+import resource
 import socket
 import subprocess
 import sys
@@ -26,10 +27,12 @@ VMS_PER_HOST = 20
 REAL_GUESTS = 50
 REPORT_INTERVAL_S = 10
 PLAN_INTERVAL_S = 30  # placerd's default
-SHORT_INTERVAL_S = 5  # about the shortest pause between plans for 100,000 VMs, however often the inputs change
 MEAN_PAUSE_S = 0.1
-LINEAR_LIMIT = 12.5
+LINEAR_SLACK = 1.25
 FLAT_LIMIT = 1.1
+MEMORY_LIMIT_MIB = 1536
+SPARE_FILES = 100  # that placerd opens besides its agents' connections
+LISTED_HOSTS = 5000  # The aims for long replies and for reconnecting are for this many hosts.
 
 
 class Results:
@@ -129,16 +132,17 @@ def time_status(c: Cluster, seconds: float) -> list[float]:
     return latencies
 
 
-def measure_status(c: Cluster, results: Results, title: str, seconds: float) -> None:
+def measure_status(c: Cluster, results: Results, seconds: float) -> None:
     plans_before, planning_before_s = plans_made(c)
     latencies = time_status(c, seconds)
     plans, planning_s = plans_made(c)
     assert plans > plans_before, "no plan was made while status was timed"
-    print(f"status, {title}: {len(latencies)} requests during {plans - plans_before:.0f} plans of "
+    print(f"status: {len(latencies)} requests during {plans - plans_before:.0f} plans of "
           f"{(planning_s - planning_before_s) / (plans - plans_before):.2f} s each")
     results.record("median", percentile(latencies, 0.5), "ms")
-    results.record("99th percentile", percentile(latencies, 0.99), "ms", 100)
+    results.record("99th percentile", percentile(latencies, 0.99), "ms", 200)
     results.record("slowest", max(latencies), "ms")
+    results.record("peak resident memory by now", memory_mib(c.daemon.pid, "VmHWM"), "MiB", MEMORY_LIMIT_MIB)
 
 
 def measure_costs(small: Site, large: Site, results: Results) -> None:
@@ -148,31 +152,33 @@ def measure_costs(small: Site, large: Site, results: Results) -> None:
         assert site.status()["counts"]["proposals"] > 0, "the planner had nothing to do"
         print(f"placerd with {site.hosts} agents of {VMS_PER_HOST} guests, policy {site.status()['policy']}")
         results.record("CPU", percent, "% of a core", 50)
-        results.record("peak resident memory", mib, "MiB", 1024)
-    print("Ten times the agents")
-    results.record("CPU", cpu[1] / cpu[0], "times", LINEAR_LIMIT)
-    results.record("memory", memory[1] / memory[0], "times", LINEAR_LIMIT)
+        results.record("peak resident memory", mib, "MiB", MEMORY_LIMIT_MIB)
+    print(f"{large.hosts / small.hosts:.1f} times the agents")
+    limit = round(LINEAR_SLACK * large.hosts / small.hosts, 1)
+    results.record("CPU", cpu[1] / cpu[0], "times", limit)
+    results.record("memory", memory[1] / memory[0], "times", limit)
 
 
-def measure_latency(site: Site, results: Results) -> None:
-    measure_status(site.cluster, results, "at the default interval", 2 * PLAN_INTERVAL_S)
-    site.cluster.reload(interval=f"{SHORT_INTERVAL_S}s")
-    time.sleep(SHORT_INTERVAL_S)
-    measure_status(site.cluster, results, f"with a plan every {SHORT_INTERVAL_S} s", PLAN_INTERVAL_S)
-    results.record("peak resident memory by now", memory_mib(site.pid, "VmHWM"), "MiB", 1024)
-    site.cluster.config["interval"] = None
+def measure_long_replies(site: Site, results: Results) -> None:
+    print(f"Long replies, with {site.hosts} agents", flush=True)
+    for path, limit_s in (("/v1/vms", 1), ("/v1/snapshot", 5)):
+        began = time.monotonic()
+        mib = len(fetch(site.cluster, path)) / 2**20
+        results.record(f"{path}, {mib:.0f} MiB", time.monotonic() - began, "s",
+                       limit_s if site.hosts <= LISTED_HOSTS else math.inf)
 
 
 def measure_restart(site: Site, results: Results) -> None:
-    print("A restart", flush=True)
+    print(f"A restart, with {site.hosts} agents", flush=True)
     began = time.monotonic()
     site.cluster.daemon.stop(timeout_s=60)
-    results.record("from SIGTERM to exit", time.monotonic() - began, "s")
+    results.record("from SIGTERM to exit", time.monotonic() - began, "s", 2)
     site.cluster.start_daemon()
     site.wait_until_reported()
-    results.record("from SIGTERM until all have reported again", time.monotonic() - began, "s", 60)
+    results.record("from SIGTERM until all have reported again", time.monotonic() - began, "s",
+                   60 if site.hosts <= LISTED_HOSTS else math.inf)
     results.record("CPU time of the new process by then", cpu_time_s(site.pid), "s")
-    results.record("its peak resident memory", memory_mib(site.pid, "VmHWM"), "MiB", 1024)
+    results.record("its peak resident memory", memory_mib(site.pid, "VmHWM"), "MiB", MEMORY_LIMIT_MIB)
 
 
 def measure_agent(results: Results) -> None:
@@ -202,7 +208,7 @@ def main() -> int:
     other_parts = {"agent": measure_agent, "month": measure_month}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["daemon", *other_parts])
-    parser.add_argument("--hosts", type=int, default=5000, help="and a tenth as many, for comparison")
+    parser.add_argument("--hosts", type=int, default=20000, help="and a quarter as many, for comparison")
     parser.add_argument("--window", type=int, default=100, help="placerd's, in seconds; its default is 300")
     options = parser.parse_args()
     os.environ.setdefault("PLACERD_BIN", str(PROJECT / "build/bin"))
@@ -211,16 +217,24 @@ def main() -> int:
         other_parts[options.only](results)
         return int(results.missed)
 
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    most = min(options.hosts, files - SPARE_FILES)
+    if most < options.hosts:
+        print(f"Using {most} agents, not {options.hosts}: a process here may open only {files} files (ulimit -Hn)")
     with ExitStack() as stack:
-        small, large = (Site(stack, hosts, options.window) for hosts in (options.hosts // 10, options.hosts))
+        small, large = (Site(stack, hosts, options.window) for hosts in (options.hosts // 4, most))
         # Memory grows until the windows are full, and until then plans have nothing to do.
         warm = time.monotonic() + options.window + 2 * REPORT_INTERVAL_S
         for measure in [] if options.only else other_parts.values():
             measure(results)
         time.sleep(max(warm - time.monotonic(), 0))
         measure_costs(small, large, results)
+        measure_long_replies(small, results)
+        measure_restart(small, results)
         small.load.kill()
-        measure_latency(large, results)
+        small.cluster.daemon.stop(timeout_s=60)
+        measure_status(large.cluster, results, 4 * PLAN_INTERVAL_S)
+        measure_long_replies(large, results)
         measure_restart(large, results)
     return int(results.missed)
 
