@@ -264,6 +264,13 @@ static void on_store_health(void *data, const char *problem)
                      &(Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE, .hold.reason = problem});
 }
 
+/* A standby raises this too, since without etcd there may be no leader to do so. */
+static void on_etcd_alarm(void *data, const char *problem)
+{
+    g_autofree char *text = g_strdup(problem ? problem : "the state in etcd can be used again");
+    raise_event(data, &(Notice){.kind = problem ? "alarm" : "hold_lifted", .text = text});
+}
+
 static void on_leader_state(void *data, const LeaderState *state)
 {
     Loop *loop = data;
@@ -321,7 +328,8 @@ Loop *loop_new(uv_loop_t *uv, DaemonConfig *config)
 bool loop_open(Loop *loop, GError **error)
 {
     DaemonConfig *config = loop->config;
-    StoreCallbacks store_callbacks = {on_loaded, on_store_health, on_leader_state, loop};
+    StoreCallbacks store_callbacks = {on_loaded, on_store_health, on_leader_state, loop,
+                                      on_etcd_alarm};
     AgentsCallbacks agent_callbacks = {is_host, on_report, loop};
     return (loop->store = store_open(loop->uv, config, &store_callbacks, error)) &&
            (loop->agents = agents_listen(loop->uv, config->listen, config->credentials,

@@ -3,6 +3,7 @@
  */
 #include "control/interface/controller.h"
 
+#include "control/clock_jump.h"
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
 #include "control/inventory/vm.h"
@@ -81,6 +82,7 @@ Controller *controller_new(ControlConfig *config, Instant now)
         .energy = {.metered_ms = now.ms, .stored_ms = now.ms},
         .next_heartbeat_check_ms = NEVER,
         .startup_grace_until_ms = now.ms + STARTUP_GRACE_MS,
+        .stored_offset_ms = now.wall_ms - now.ms,
         .unsaved_hosts = g_ptr_array_new(),
         .unsaved_vms = g_ptr_array_new(),
     };
@@ -298,6 +300,7 @@ bool controller_step(Controller *controller, const Event *event, Effects *effect
 
     bool taken = dispatch(controller, event, error);
 
+    clock_jump_check(controller);
     persist_flush(controller);
     last_seen_flush(controller);
     effects->deadline_ms = controller->deadline_ms;
