@@ -111,7 +111,7 @@ class ApiClients(LabTest):
         c.reload(mode="active")
         c.daemon.wait_for_log("reloaded")
         first, second, _ = (json.loads(post(c.socket, "/v1/submit", {"xml": c.lab.domain_xml(name)})[1])["id"]
-                               for name in "xyz")
+                            for name in "xyz")
         c.ctl("queue", "cancel", "y")
         for query, listed, following in [
             ("status", ["a", "b", "c"], None), ("status?limit=2", ["a", "b"], "b"),
