@@ -6,6 +6,7 @@
 #include "codec/cluster_file.h"
 #include "codec/json.h"
 #include "control/interface/controller.h"
+#include "control/inventory/last_seen.h"
 #include "control/state/persist.h"
 #include "control/state/schema.h"
 #include "daemon/load/series_index.h"
@@ -91,6 +92,8 @@ static void save_everything(Controller *controller, Effects *effects)
     for (unsigned i = 0; i < controller->running->len; i++)
         operation_save(controller, controller->running->pdata[i]);
     persist_flush(controller);
+    controller->report_times_due = true;
+    last_seen_flush(controller);
 }
 
 /* Dictionaries may have gained keys, at any depth. */
@@ -104,7 +107,8 @@ static void assert_includes(GVariant *now, GVariant *before, const char *where)
         for (GVariant *value; g_variant_iter_loop(&each, "{&sv}", &key, &value);) {
             g_autoptr(GVariant) found = g_variant_lookup_value(now, key, NULL);
             g_autofree char *inner = g_strconcat(where, ".", key, NULL);
-            if (!g_str_equal(key, KEY_MADE))
+            /* An operation takes its URIs from the present configuration. */
+            if (!g_str_equal(key, KEY_MADE) && !(found && g_str_has_suffix(key, "_uri")))
                 assert_includes(found, value, inner);
         }
     } else if (g_variant_is_of_type(before, G_VARIANT_TYPE("aa{sv}"))) {
