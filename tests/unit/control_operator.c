@@ -267,26 +267,33 @@ START_TEST(guests_that_declare_one_rule_are_its_members)
 }
 END_TEST
 
-START_TEST(members_that_disagree_are_kept_the_further_apart)
+/* Only h4 differs from h1 in both rack and room, and the others are the emptier. */
+START_TEST(members_that_disagree_on_across_are_kept_apart_by_both)
 {
-    g_autoptr(Rig) rig = rig_new(MODE_DRY_RUN, idle);
+    g_autoptr(Rig) rig = rig_new(
+        MODE_ACTIVE, "settings: {failover: 0, window: 1m, interval: 10s, policy: none}\n"
+                     "hosts: [{name: h1, cpus: 8, memory: 8GiB, labels: {rack: a, room: x}},\n"
+                     "        {name: h2, cpus: 8, memory: 8GiB, labels: {rack: b, room: x}},\n"
+                     "        {name: h3, cpus: 8, memory: 8GiB, labels: {rack: a, room: y}},\n"
+                     "        {name: h4, cpus: 8, memory: 8GiB, labels: {rack: b, room: y}}]\n"
+                     "vms: [{name: a, host: h1, vcpus: 1, memory: 1GiB, movable: never,\n"
+                     "       metadata_rules: [{name: db, type: apart, across: rack}]},\n"
+                     "      {name: b, host: h2, vcpus: 1, memory: 1GiB,\n"
+                     "       metadata_rules: [{name: db, type: apart, across: room}]},\n"
+                     "      {name: c, host: h4, vcpus: 1, memory: 4GiB}]\n");
 
-    for (int i = 1; i < 3; i++) {
-        Rule *rule = rule_new("pair", RULE_APART);
-
-        rule->across = i == 2 ? g_strdup("rack") : NULL;
-        rig->world->vms[i].spec->rules = rule_array_new();
-        g_ptr_array_add(rig->world->vms[i].spec->rules, rule);
-    }
     rig_run(rig, 5 * SECOND_MS);
+    assert_contains(rig->trace->str, "migrate b h2>h4");
 
-    const Rule *joined = controller_plan(rig->controller)->snapshot->rules->pdata[0];
+    const GPtrArray *warnings = controller_plan(rig->controller)->warnings;
 
-    ck_assert_pstr_eq(joined->across, "rack");
+    ck_assert_int_eq(warnings->len, 1);
+    ck_assert_str_eq(warnings->pdata[0], "the members of rule db disagree on \"across\", so all "
+                                         "are kept apart both by rack and by room; tag them alike");
 }
 END_TEST
 
-SUITE(control_operator, members_that_disagree_are_kept_the_further_apart,
+SUITE(control_operator, members_that_disagree_on_across_are_kept_apart_by_both,
       dry_run_proposes_once_and_does_nothing, noise_does_not_change_a_proposal,
       a_proposal_that_is_no_longer_safe_is_replaced, only_the_beginning_of_a_long_plan_is_proposed,
       a_proposal_keeps_its_id_over_a_restart_and_runs_when_approved,
