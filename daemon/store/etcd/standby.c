@@ -197,7 +197,7 @@ static void set_problem(Standby *standby, const char *problem)
                   problem ? problem : "the state in etcd can be used again");
 
     bool alarming = problem && now_ms >= standby->alarm_at_ms;
-    if (alarming != standby->alarmed && standby->callbacks.alarm)
+    if (alarming != standby->alarmed)
         standby->callbacks.alarm(standby->callbacks.data, problem);
     standby->alarmed = alarming;
 }
