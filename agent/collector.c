@@ -78,7 +78,7 @@ Collector *collector_open(const char *uri, double cpu_speed, const char *qemu_ce
 {
     g_autoptr(Collector) collector = g_new0(Collector, 1);
     collector->uri = uri;
-    collector->queries = qemu_queries_new();
+    collector->queries = qemu_queries_new(uri);
     collector->cpu_speed = cpu_speed;
     collector->qemu_cert_dir = qemu_cert_dir;
     collector->vms = vm_table_new();
@@ -199,6 +199,7 @@ static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHa
 {
     VmCounters counters = stats_read_vm(record, 0);
     QemuAnswer qemu = qemu_queries_answer(collector->queries, counters.uuid);
+    counters.cpu_ns = qemu.cpu_ns;
     counters.delay_ns = qemu.delay_ns;
     counters.resident_bytes = qemu.resident_bytes;
     counters.touched_bytes = qemu.touched_bytes;
@@ -275,11 +276,10 @@ Sample *collector_sample(Collector *collector, const char *const *shared_storage
     collector->sample_count++;
 
     g_autoptr(Sample) sample = sample_new();
-    int64_t began_us = timing_now_us();
-    sample->began_ms = began_us / 1000;
+    sample->began_ms = timing_now_ms();
     sample->counters = stats_read_host(collector->connection, "/proc");
     g_autoptr(StatsRecords) records = stats_fetch(collector->connection, error);
-    sample->counted_us = (began_us + timing_now_us()) / 2;
+    sample->counted_us = timing_now_us();
     if (!records)
         return NULL;
     qemu_queries_run(collector->queries, records, qemu_wait_ms);

@@ -7,10 +7,7 @@
 
 #include <time.h>
 
-/*
- * libvirtd takes five calls at once from a connection, and one must remain for the collector. The
- * limit also keeps a host full of frozen VMs from tying up all of libvirtd's own threads.
- */
+/* A host full of frozen VMs must not tie up all of libvirtd's own threads, of which it has 20. */
 #define THREADS 4
 
 #define UNRESPONSIVE_MS (5 * SECOND_MS)
@@ -19,7 +16,8 @@
 typedef struct {
     QemuQueries *queries;
     int id;
-    virDomain *domain;  /* while a query is queued or running, and otherwise NULL */
+    char uuid[VIR_UUID_STRING_BUFLEN];
+    bool open;          /* a query is queued or running */
     unsigned round;     /* in which that query, or the last, was queued */
     int64_t running_ms; /* when it began to run, or 0 */
     QemuAnswer answer;
@@ -27,6 +25,8 @@ typedef struct {
 
 /* Reference counted: each open query holds one, since it may outlive the collector. */
 struct QemuQueries {
+    char *uri;
+    GAsyncQueue *idle_connections;
     GThreadPool *pool;
     GHashTable *processes; /* of Process, by UUID */
 
@@ -36,11 +36,19 @@ struct QemuQueries {
     int open_in_round;
 };
 
-static const QemuAnswer no_answer = {.delay_ns = -1, .resident_bytes = -1, .touched_bytes = -1};
+static const QemuAnswer no_answer = {
+    .cpu_ns = -1, .delay_ns = -1, .resident_bytes = -1, .touched_bytes = -1};
+
+static void close_connection(void *connection)
+{
+    virConnectClose(connection);
+}
 
 static void clear_queries(void *data)
 {
     QemuQueries *queries = data;
+    g_free(queries->uri);
+    g_async_queue_unref(queries->idle_connections);
     g_mutex_clear(&queries->lock);
     g_cond_clear(&queries->answered);
 }
@@ -73,13 +81,13 @@ static bool is_stranded(virDomain *domain, const VmCounters *counters)
 static void ask(virDomain *domain, QemuAnswer *answer)
 {
     VmCounters counters;
-    answer->delay_ns = -1;
     if (!stats_ask_qemu(domain, time(NULL), &counters))
         return;
 
     /* libvirt leaves this figure out if the domain is busy. Any other question would then wait. */
     bool busy = counters.resident_bytes < 0;
     bool paused = counters.state == VM_PAUSED;
+    answer->cpu_ns = counters.cpu_ns;
     answer->delay_ns = counters.delay_ns;
     answer->resident_bytes = counters.resident_bytes;
     answer->touched_bytes = counters.touched_bytes;
@@ -89,25 +97,42 @@ static void ask(virDomain *domain, QemuAnswer *answer)
         answer->used_disks = pause_has_used_disks(domain);
 }
 
+/* Each call has a connection to itself, because one that is stuck holds up others on the same. */
+static void connect_and_ask(QemuQueries *queries, const char *uuid, QemuAnswer *answer)
+{
+    g_autoptr(virConnect) connection = g_async_queue_try_pop(queries->idle_connections);
+    if (!connection)
+        connection = virt_open(queries->uri, VIRT_READ_ONLY, NULL);
+    if (!connection)
+        return;
+    virDomain *domain = virDomainLookupByUUIDString(connection, uuid);
+    if (domain) {
+        ask(domain, answer);
+        virDomainFree(domain);
+    }
+    if (virConnectIsAlive(connection) == 1)
+        g_async_queue_push(queries->idle_connections, g_steal_pointer(&connection));
+}
+
 static void run_query(void *data, void *unused G_GNUC_UNUSED)
 {
     Process *process = data;
     QemuQueries *queries = process->queries;
 
     g_mutex_lock(&queries->lock);
-    virDomain *domain = process->domain;
     QemuAnswer answer = process->answer;
     process->running_ms = timing_now_ms();
     g_mutex_unlock(&queries->lock);
 
-    ask(domain, &answer);
-    virDomainFree(domain);
+    connect_and_ask(queries, process->uuid, &answer);
 
     g_mutex_lock(&queries->lock);
     process->answer = answer;
-    process->domain = NULL;
+    process->open = false;
     process->running_ms = 0;
-    if (process->round == queries->round && --queries->open_in_round == 0)
+    if (process->round != queries->round)
+        process->answer.cpu_ns = process->answer.delay_ns = -1;
+    else if (--queries->open_in_round == 0)
         g_cond_signal(&queries->answered);
     g_mutex_unlock(&queries->lock);
     g_atomic_rc_box_release(process);
@@ -119,9 +144,11 @@ static GHashTable *process_table_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_atomic_rc_box_release);
 }
 
-QemuQueries *qemu_queries_new(void)
+QemuQueries *qemu_queries_new(const char *uri)
 {
     QemuQueries *queries = g_atomic_rc_box_new0(QemuQueries);
+    queries->uri = g_strdup(uri);
+    queries->idle_connections = g_async_queue_new_full(close_connection);
     queries->pool = g_thread_pool_new(run_query, NULL, THREADS, false, NULL);
     queries->processes = process_table_new();
     g_mutex_init(&queries->lock);
@@ -145,13 +172,13 @@ static Process *obtain_process(QemuQueries *queries, const char *uuid, int id)
 
     Process *process = g_atomic_rc_box_new(Process);
     *process = (Process){.id = id, .answer = no_answer};
+    g_strlcpy(process->uuid, uuid, sizeof process->uuid);
     return process;
 }
 
-static void queue_query(QemuQueries *queries, Process *process, virDomain *domain)
+static void queue_query(QemuQueries *queries, Process *process)
 {
-    virDomainRef(domain);
-    process->domain = domain;
+    process->open = true;
     process->round = queries->round;
     queries->open_in_round++;
     process->queries = g_atomic_rc_box_acquire(queries);
@@ -172,9 +199,9 @@ void qemu_queries_run(QemuQueries *queries, StatsRecords *records, int64_t wait_
             continue;
         Process *process = obtain_process(queries, vm.uuid, vm.id);
         g_hash_table_insert(active, g_strdup(vm.uuid), process);
-        process->answer.delay_ns = -1;
-        if (!process->domain)
-            queue_query(queries, process, (*record)->dom);
+        process->answer.cpu_ns = process->answer.delay_ns = -1;
+        if (!process->open)
+            queue_query(queries, process);
     }
     while (queries->open_in_round > 0 &&
            g_cond_wait_until(&queries->answered, &queries->lock, end_us))

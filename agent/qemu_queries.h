@@ -11,7 +11,8 @@ typedef struct QemuQueries QemuQueries;
 
 /* The latest that is known of one QEMU process. A figure that is not known is -1. */
 typedef struct {
-    int64_t delay_ns; /* known only if it was read in the latest round */
+    int64_t cpu_ns; /* these two are known only if they were read in the latest round */
+    int64_t delay_ns;
     int64_t resident_bytes;
     int64_t touched_bytes;
     bool stranded;   /* it is paused for a libvirt job that no longer exists */
@@ -19,7 +20,7 @@ typedef struct {
     bool unresponsive;
 } QemuAnswer;
 
-QemuQueries *qemu_queries_new(void);
+QemuQueries *qemu_queries_new(const char *uri);
 void qemu_queries_free(QemuQueries *queries); /* does not wait for calls that are stuck */
 
 /*

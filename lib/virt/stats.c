@@ -11,8 +11,7 @@
 StatsRecords *stats_fetch(virConnect *connection, GError **error)
 {
     StatsRecords *records = NULL;
-    if (virConnectGetAllDomainStats(connection, VIR_DOMAIN_STATS_STATE | VIR_DOMAIN_STATS_CPU_TOTAL,
-                                    &records, 0) < 0) {
+    if (virConnectGetAllDomainStats(connection, VIR_DOMAIN_STATS_STATE, &records, 0) < 0) {
         virt_error(error, "cannot list the guests");
         return NULL;
     }
@@ -86,8 +85,8 @@ VmCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s)
 /* The I/O threads are asked for because libvirt always asks QEMU for them, balloon or not. */
 bool stats_ask_qemu(virDomain *domain, int64_t now_s, VmCounters *counters)
 {
-    unsigned groups = VIR_DOMAIN_STATS_STATE | VIR_DOMAIN_STATS_BALLOON | VIR_DOMAIN_STATS_VCPU |
-                      VIR_DOMAIN_STATS_IOTHREAD;
+    unsigned groups = VIR_DOMAIN_STATS_STATE | VIR_DOMAIN_STATS_CPU_TOTAL |
+                      VIR_DOMAIN_STATS_BALLOON | VIR_DOMAIN_STATS_VCPU | VIR_DOMAIN_STATS_IOTHREAD;
     g_autoptr(StatsRecords) records = NULL;
     if (virDomainListGetStats((virDomain *[]){domain, NULL}, groups, &records,
                               VIR_CONNECT_GET_ALL_DOMAINS_STATS_NOWAIT) < 1)

@@ -31,12 +31,15 @@ typedef struct {
 typedef virDomainStatsRecordPtr StatsRecords; /* an array, which ends in NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StatsRecords, virDomainStatsRecordListFree)
 
-/* Returns the state and CPU time of every domain, stopped ones too. It asks no QEMU anything. */
+/*
+ * Returns the state of every domain, stopped ones too. It asks for nothing else, because libvirt
+ * waits for each domain, and may ask its QEMU, even for the CPU time.
+ */
 StatsRecords *stats_fetch(virConnect *connection, GError **error);
 VmCounters stats_read_vm(const virDomainStatsRecord *record, int64_t now_s);
 
 /*
- * Reads one domain's state, run-queue delay and memory. It does not wait for a domain that is busy
+ * Reads one domain's state and counters. It does not wait for a domain that is busy
  * with another call, but never returns while that domain's QEMU is frozen.
  */
 bool stats_ask_qemu(virDomain *domain, int64_t now_s, VmCounters *counters);
