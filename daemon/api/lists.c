@@ -11,9 +11,13 @@
 static GArray *read_history(Call *call, int default_limit, GError **error)
 {
     int64_t limit = json_get_integer(call->params, "limit");
+    const char *host = json_get_text(call->params, "host");
+    g_auto(GStrv) former_names =
+        host ? controller_former_names(loop_controller(call->loop), host) : NULL;
     HistoryFilter filter = {
         .vm = json_get_text(call->params, "vm"),
-        .host = json_get_text(call->params, "host"),
+        .host = host,
+        .former_names = former_names,
         .batch_id = json_get_integer(call->params, "batch"),
         .before_id = json_get_integer(call->params, "before"),
         .limit = limit > 0 ? (int)MIN(limit, HISTORY_MAX_LIMIT) : default_limit,

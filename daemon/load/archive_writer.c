@@ -143,6 +143,17 @@ static void add_hosts(const Readings *readings, const Totals *host_totals, Frame
     frame_add(cluster, FRAME_CLUSTER_ID, totals);
 }
 
+static bool rename_hosts(SeriesIndex *series, const GArray *renames, GError **error)
+{
+    for (guint i = 0; i < renames->len; i++) {
+        const HostRename *rename = &g_array_index(renames, HostRename, i);
+
+        if (!series_index_rename_host(series, rename->former, rename->name, error))
+            return false;
+    }
+    return true;
+}
+
 static bool put_frames(const ArchiveWriter *writer, const Readings *readings, int64_t start_ms,
                        int64_t span_ms, GError **error)
 {
@@ -173,6 +184,7 @@ bool archive_writer_write(ArchiveWriter *writer, const Readings *readings, int64
     bool written = check_free_space(writer, error) && open_archive(writer, error) &&
                    database_run(writer->archive, "BEGIN IMMEDIATE", error) &&
                    series_index_begin(writer->series, start_ms, error) &&
+                   rename_hosts(writer->series, readings->renames, error) &&
                    put_frames(writer, readings, start_ms, span_ms, error) &&
                    archive_age(writer->archive, start_ms + span_ms, retention, error) &&
                    database_run(writer->archive, "COMMIT", error);

@@ -116,6 +116,48 @@ int64_t series_index_host_id(SeriesIndex *series, const char *name, GError **err
     return obtain_id(series, FRAME_HOSTS, name, NULL, error);
 }
 
+/* Sets `id` to 0 if there is no such host. */
+static bool find_host(sqlite3 *archive, const char *name, int64_t *id, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row =
+        database_prepare(archive, "SELECT max(id) FROM names WHERE kind = ? AND key = ?", error);
+    if (!row)
+        return false;
+    sqlite3_bind_int(row, 1, FRAME_HOSTS);
+    sqlite3_bind_text(row, 2, name, -1, SQLITE_STATIC);
+    if (sqlite3_step(row) != SQLITE_ROW)
+        return database_error(archive, error);
+    *id = sqlite3_column_int64(row, 0);
+    return true;
+}
+
+static bool set_name(sqlite3 *archive, int64_t id, const char *name, GError **error)
+{
+    g_autoptr(sqlite3_stmt) update =
+        database_prepare(archive, "UPDATE names SET key = ?1, name = ?1 WHERE id = ?2", error);
+    if (!update)
+        return false;
+    sqlite3_bind_text(update, 1, name, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(update, 2, id);
+    return database_step(update, error);
+}
+
+bool series_index_rename_host(SeriesIndex *series, const char *former, const char *name,
+                              GError **error)
+{
+    sqlite3 *archive = series->archive;
+    int64_t former_id = 0, id = 0;
+
+    if (!find_host(archive, former, &former_id, error) || !find_host(archive, name, &id, error))
+        return false;
+    if (former_id == 0 || (id != 0 && id < former_id))
+        return true;
+    g_hash_table_remove_all(series->written[FRAME_HOSTS]);
+    /* Keys are unique, so the exchange goes by way of the empty name, which no host has. */
+    return set_name(archive, id, "", error) && set_name(archive, former_id, name, error) &&
+           set_name(archive, id, former, error);
+}
+
 int64_t series_index_vm_id(SeriesIndex *series, VmSpec *spec, GError **error)
 {
     return obtain_id(series, FRAME_VMS, vm_spec_key(spec), spec, error);

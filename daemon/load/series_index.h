@@ -18,6 +18,14 @@ void series_index_free(SeriesIndex *series);
 /* Call before asking for a frame's ids. Deletes the entries that no frame refers to any more. */
 bool series_index_begin(SeriesIndex *series, int64_t start_ms, GError **error);
 
+/*
+ * Gives the series of the host `former` the name `name`, unless that has an older one. A newer one,
+ * recorded before the host was recognized, gets the former name. Repeating the call changes
+ * nothing.
+ */
+bool series_index_rename_host(SeriesIndex *series, const char *former, const char *name,
+                              GError **error);
+
 /* These return 0 on failure. */
 int64_t series_index_host_id(SeriesIndex *series, const char *name, GError **error);
 int64_t series_index_vm_id(SeriesIndex *series, VmSpec *spec, GError **error);

@@ -1,6 +1,7 @@
 #include "control/readings.h"
 
 #include "control/inventory/host.h"
+#include "control/inventory/rename.h"
 #include "control/inventory/vm.h"
 
 static void clear_host(void *data)
@@ -13,12 +14,20 @@ static void clear_vm(void *data)
     vm_spec_unref(((VmReading *)data)->spec);
 }
 
+static void clear_rename(void *data)
+{
+    g_free(((HostRename *)data)->former);
+    g_free(((HostRename *)data)->name);
+}
+
 Readings *readings_new(void)
 {
     Readings *readings = g_new(Readings, 1);
 
     readings->hosts = g_array_new(false, false, sizeof(HostReading));
     readings->vms = g_array_new(false, false, sizeof(VmReading));
+    readings->renames = g_array_new(false, false, sizeof(HostRename));
+    g_array_set_clear_func(readings->renames, clear_rename);
     g_array_set_clear_func(readings->hosts, clear_host);
     g_array_set_clear_func(readings->vms, clear_vm);
     return readings;
@@ -36,6 +45,14 @@ static HostReading read_host(const InventoryHost *host, int64_t now_ms)
     };
 }
 
+static void add_renames(const Controller *controller, const InventoryHost *host, GArray *renames)
+{
+    g_auto(GStrv) names = rename_former_names(controller, host);
+
+    for (char **former = names; former && *former; former++)
+        g_array_append_val(renames, ((HostRename){g_strdup(*former), g_strdup(host->name)}));
+}
+
 Readings *readings_take(const Controller *controller, Instant now)
 {
     Readings *readings = readings_new();
@@ -44,6 +61,7 @@ Readings *readings_take(const Controller *controller, Instant now)
         HostReading reading = read_host(controller->hosts->pdata[i], now.ms);
 
         g_array_append_val(readings->hosts, reading);
+        add_renames(controller, controller->hosts->pdata[i], readings->renames);
     }
     for (guint i = 0; i < controller->vms->len; i++) {
         const InventoryVm *vm = controller->vms->pdata[i];
@@ -68,5 +86,6 @@ void readings_free(Readings *readings)
 {
     g_array_unref(readings->hosts);
     g_array_unref(readings->vms);
+    g_array_unref(readings->renames);
     g_free(readings);
 }

@@ -19,10 +19,16 @@ typedef struct {
     double memory_used_bytes;
 } VmReading;
 
+typedef struct {
+    char *former;
+    char *name;
+} HostRename;
+
 /* Holds references to the specs and nothing of the controller, so any thread may take it over. */
 typedef struct {
-    GArray *hosts; /* of HostReading, in the configuration's order */
-    GArray *vms;   /* of VmReading: those that are running or paused */
+    GArray *hosts;   /* of HostReading, in the configuration's order */
+    GArray *vms;     /* of VmReading: those that are running or paused */
+    GArray *renames; /* of HostRename: one for each earlier name of a host, oldest first */
 } Readings;
 
 Readings *readings_new(void);

@@ -10,6 +10,7 @@
 #include "control/monitor/duplicates.h"
 #include "control/monitor/energy.h"
 #include "control/monitor/power_alarms.h"
+#include "control/monitor/unresponsive.h"
 #include "control/queue/batch.h"
 #include "model/hugepages.h"
 
@@ -110,6 +111,7 @@ static void add_vm_alarms(const InventoryVm *vm, GPtrArray *alarms)
 {
     const InventoryHost *paused_on = vm->paused_by_id != 0 ? vm_paused_on(vm) : NULL;
 
+    unresponsive_list_alarms(vm, alarms);
     if (paused_on) {
         g_ptr_array_add(
             alarms,

@@ -1,6 +1,11 @@
 """What the agent reports of hosts that are less tidy than the lab's usual ones, and a host that is renamed."""
+import json
+import os
+import re
+import signal
 import struct
 import threading
+import urllib.request
 import xml.etree.ElementTree as ET
 
 from harness import LabTest, domain_xml
@@ -8,6 +13,10 @@ from relays import LibvirtRelay, procedure
 
 PROCEDURE_LIST_POOLS = 281
 VIR_ERR_INTERNAL_ERROR = 1
+
+
+def vm(c, name):
+    return next((each for each in c.json("vms")["vms"] if each["name"] == name), {})
 
 
 def facts(c, name):
@@ -40,6 +49,39 @@ class ModularDaemons(LibvirtRelay):
 
 
 class Reports(LabTest):
+    def test_a_frozen_qemu_is_named_and_stays_while_its_host_is_drained(self):
+        c = self.cluster()
+        h1 = c.lab["h1"]
+        h1.start_guest("healthy")
+        h1.start_guest("frozen")
+        # Without a balloon, libvirt has less reason to ask QEMU anything.
+        h1.virsh("destroy", "frozen")
+        h1.virsh("define", "/dev/stdin", stdin=re.sub(
+            r"<memballoon.*</memballoon>", "<memballoon model='none'/>", h1.virsh("dumpxml", "frozen"), flags=re.S))
+        h1.virsh("start", "frozen")
+        c.start()
+
+        def named():
+            return "unresponsive" in vm(c, "frozen").get("frozen", "")
+
+        os.kill(h1.guest_pid("frozen"), signal.SIGSTOP)
+        c.wait(named, "the guest to be named")
+        c.daemon.wait_for_log("frozen on h1 is unresponsive")
+        self.assertIn("frozen on h1 is unresponsive", " ".join(c.json("status", status=None)["alarms"]))
+
+        # The next agent finds libvirt still stuck in the call of the last one.
+        c.agents["h1"].kill()
+        c.restart_daemon()
+        c.start_agent("h1")
+        c.wait(named, "the guest to be named again")
+        c.wait_until_reported("h1", "h2")
+
+        c.ctl("drain", "h1", status=None)
+        c.wait(lambda: c.lab["h2"].guests() == ["healthy"], "the other guest to leave")
+        self.assertEqual({each["vm"] for each in c.json("history")["operations"]}, {"healthy"})
+        os.kill(h1.guest_pid("frozen"), signal.SIGCONT)
+        c.wait(lambda: c.lab["h2"].guests() == ["frozen", "healthy"], "the thawed guest to follow")
+
     def test_pools_are_seen_across_restarts_of_the_storage_daemon(self):
         c = self.cluster(hosts=1, mode="dry-run")
         h1 = c.lab["h1"]
@@ -83,3 +125,30 @@ class Reports(LabTest):
         self.assertEqual(found["hypervisor_features"],
                          sorted(each.get("name") for each in offered.iterfind("feature[@policy='require']")))
         self.assertNotEqual(found["hypervisor_features"], found["cpu"]["features"])
+
+
+class Renaming(LabTest):
+    def test_a_renamed_host_keeps_its_drain_history_and_recorded_load(self):
+        c = self.cluster(window="1s")
+        c.lab["h1"].start_guest("a")
+        c.start()
+
+        def load(name):
+            with urllib.request.urlopen(f"http://{c.http}/v1/load?host={name}", timeout=30) as reply:
+                return json.load(reply)["points"]
+
+        c.wait(lambda: c.ctl("export", "out", status=None).returncode == 0, "some recorded load")
+        c.ctl("drain", "h1", "--wait")
+        first = load("h1")[0]
+
+        c.agents["h1"].stop()
+        c.host_config("h1")["name"] = "new"
+        c.reload()
+        c.wait_for_state("new", "unknown")
+        c.agent_configs["h1"].update(name="new", tls=c.issue("new"))
+        c.start_agent("h1")
+        c.wait_until_reported("new")
+
+        self.assertEqual(c.host_states()["new"], "maintenance")
+        self.assertEqual([each["vm"] for each in c.json("history", "--host", "new")["operations"]], ["a"])
+        c.wait(lambda: first in load("new"), "the earlier load under the new name")

@@ -77,6 +77,9 @@ bool host_status_is_overloaded(const HostStatus *host);
 /* A new snapshot, as the planner would be given it now. */
 Snapshot *controller_snapshot(const Controller *controller, Instant now);
 
+/* A new list of the names that a host had before it was renamed, or NULL. */
+GStrv controller_former_names(const Controller *controller, const char *host);
+
 /* The latest plan, borrowed; NULL before the first. */
 Plan *controller_plan(const Controller *controller);
 

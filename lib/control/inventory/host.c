@@ -28,6 +28,8 @@ void host_forget_stored(InventoryHost *host)
         .backoff_ms = LONG_AGO,
         .off_times_ms = g_array_set_size(host->power.off_times_ms, 0),
     };
+    g_clear_pointer(&host->uuid, g_free);
+    g_clear_pointer(&host->former_names, g_strfreev);
     host->expected = false;
     host->silence_accepted = false;
     host->drained = false;
@@ -61,6 +63,8 @@ InventoryHost *inventory_obtain_host(Controller *controller, const char *name)
 void inventory_free_host(InventoryHost *host)
 {
     g_free(host->name);
+    g_free(host->uuid);
+    g_strfreev(host->former_names);
     g_clear_pointer(&host->facts, host_facts_unref);
     g_clear_pointer(&host->spec, host_spec_unref);
     g_ptr_array_unref(host->vms);
@@ -105,6 +109,18 @@ static void complete_spec(InventoryHost *host, const Settings *settings)
     host->thresholds = settings_thresholds(settings, spec);
 }
 
+static void warn_if_dropped_with_vms(Controller *controller, const InventoryHost *host)
+{
+    guint count = host->vms->len;
+
+    if (host->config || count == 0)
+        return;
+    effects_notice(controller->effects, LEVEL_WARNING, "host_dropped", host->name, NULL,
+                   "%s has left the configuration with %u VM%s on it, which placerd no longer "
+                   "manages or counts for affinity rules",
+                   host->name, count, count == 1 ? "" : "s");
+}
+
 void inventory_configure_hosts(Controller *controller)
 {
     g_autoptr(GPtrArray) before = g_steal_pointer(&controller->hosts);
@@ -126,6 +142,8 @@ void inventory_configure_hosts(Controller *controller)
         complete_spec(host, controller->settings);
         g_ptr_array_add(controller->hosts, host);
     }
+    for (guint i = 0; i < before->len; i++)
+        warn_if_dropped_with_vms(controller, before->pdata[i]);
 }
 
 void host_set_facts(Controller *controller, InventoryHost *host, HostFacts *facts)

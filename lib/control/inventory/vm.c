@@ -94,6 +94,8 @@ void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost 
         return;
     g_array_remove_index(vm->observations, index);
     g_ptr_array_remove(host->vms, vm);
+    if (vm->unresponsive_on == host)
+        vm->unresponsive_on = NULL;
     persist_mark_host_vms(controller, host);
 }
 
@@ -218,6 +220,8 @@ Location vm_locate_by_reports(const InventoryVm *vm, int64_t now_ms)
 
     if (best->incoming)
         location.doubt = "it is arriving from a host that does not report it";
+    if (vm->unresponsive_on)
+        location.doubt = "it is unresponsive: its QEMU does not answer libvirt";
     for (guint i = 0; i < vm->observations->len; i++) {
         const Observation *other = &all[i];
 

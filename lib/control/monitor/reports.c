@@ -2,8 +2,10 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
+#include "control/inventory/rename.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
+#include "control/monitor/unresponsive.h"
 #include "model/hugepages.h"
 
 /* The sums over the VMs of one report, in the host's own threads and in bytes. */
@@ -84,6 +86,7 @@ static void take_vm(Controller *controller, InventoryHost *host, const Report *r
         if (!vm->spec || lives_here ||
             (!vm->operation && vm_locate(vm, controller->now.ms).host == host))
             vm_set_spec(controller, vm, seen->spec);
+        unresponsive_note(controller, vm, host, seen->unresponsive);
     }
     if (seen->state == VM_STOPPED)
         return;
@@ -160,12 +163,13 @@ InventoryHost *reports_take(Controller *controller, const char *name, const Repo
 
     if (!host || !host->config || report->sampled_ms <= host->reported_ms)
         return NULL;
+    host_set_facts(controller, host, report->facts);
+    rename_check_report(controller, host);
     if (!host_is_reporting(host, report->sampled_ms) || host->silent_since_ms != NEVER)
         resume_watching(controller, host, report);
     heartbeat_note_report(controller, host, report->sampled_ms);
     host->reported_ms = report->sampled_ms;
     host->report_interval_ms = report->interval_ms;
-    host_set_facts(controller, host, report->facts);
     last_seen_note_report(controller, host);
 
     for (guint i = 0; i < report->vms->len; i++)

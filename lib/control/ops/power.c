@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "control/inventory/host.h"
 #include "control/inventory/power_limits.h"
+#include "control/inventory/rename.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/power_alarms.h"
 #include "control/queue/running.h"
@@ -292,8 +293,10 @@ void power_tick_operation(Controller *controller, Operation *op)
 
 void power_tick(Controller *controller)
 {
-    for (guint i = 0; i < controller->hosts->len; i++)
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        rename_check_silent(controller, controller->hosts->pdata[i]);
         tick_host(controller, controller->hosts->pdata[i]);
+    }
 }
 
 static void report_while_stopping(Controller *controller, InventoryHost *host)

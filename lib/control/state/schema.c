@@ -14,6 +14,8 @@ const Field schema_control[] = {
 };
 
 const Field schema_host[] = {
+    {FIELD("uuid", FIELD_STRING, InventoryHost, uuid)},
+    {FIELD("former_names", FIELD_STRINGS, InventoryHost, former_names)},
     {FIELD("drained", FIELD_BOOL, InventoryHost, drained)},
     {FIELD("expected", FIELD_BOOL, InventoryHost, expected)},
     {FIELD("silence_accepted", FIELD_BOOL, InventoryHost, silence_accepted)},
