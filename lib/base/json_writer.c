@@ -3,12 +3,14 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #define PLACES 4
 #define MAX_PLAIN_FIGURE 1e11 /* With four places, that is the 15 digits that a double holds. */
 #define MAX_DIGITS 24
+#define MARGIN 1e-9
 
 /* As g_string_append_len(), which takes several times as long for a few bytes. */
 static void append(GString *out, const char *bytes, size_t length)
@@ -78,25 +80,51 @@ static void append_digits(GString *out, uint64_t number, int places)
     append(out, digits + at, (size_t)(MAX_DIGITS - at));
 }
 
-/* Samples have five places at most. For those this gives the text of "%.15g", and much sooner. */
-static bool append_short_number(GString *out, double number)
+/*
+ * Appends the text of units_exact_number(), but much sooner: printf took half the time of writing a
+ * snapshot. Returns false, and appends nothing, for a number that needs an exponent or that is too
+ * close to call.
+ */
+static bool append_plain_number(GString *out, double number)
 {
-    double scaled = round(number * 1e5);
-    int places = 5;
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9, 1e10,
+                                    1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20};
+    double size = fabs(number);
 
-    if (!(number >= 1e-4 && number < 1e9) || scaled / 1e5 != number)
+    if (!(size > 1.1e-4 && size < 1e14))
         return false;
 
-    uint64_t digits = (uint64_t)scaled;
-    for (; places > 0 && digits % 10 == 0; places--)
-        digits /= 10;
-    append_digits(out, digits, places);
-    return true;
+    int binary_exponent = 0;
+    double mantissa = frexp(size, &binary_exponent);
+    int whole_digits = (int)floor(log10(size)) + 1;
+
+    for (int precision = 15; precision <= 17; precision++) {
+        int places = precision - whole_digits;
+        double scaled = size * powers[places];
+        double rest = scaled - floor(scaled) + fma(size, powers[places], -scaled);
+        int64_t digits = (int64_t)scaled + llround(rest);
+        double error = fabs(rest - round(rest));
+        double tolerance = ldexp(powers[places], binary_exponent - DBL_MANT_DIG - 1); /* ulp / 2 */
+
+        /* Below a power of two the doubles are closer, and near a power of ten log10() may err. */
+        if (error > 0 && (mantissa == 0.5 || scaled < powers[precision - 1] * (1 + MARGIN) ||
+                          fabs(error - 0.5) < MARGIN || fabs(error - tolerance) < MARGIN))
+            return false;
+        if (error > tolerance)
+            continue;
+        for (; places > 0 && digits % 10 == 0; places--)
+            digits /= 10;
+        if (number < 0)
+            g_string_append_c(out, '-');
+        append_digits(out, (uint64_t)digits, places);
+        return true;
+    }
+    return false;
 }
 
 void json_append_number(GString *out, double number)
 {
-    if (!append_short_number(out, number))
+    if (!append_plain_number(out, number))
         g_string_append(out, isfinite(number) ? units_exact_number(number).text : "null");
 }
 
