@@ -12,6 +12,8 @@
 /* Never reached for long: the rest is room for those that are dropped but not yet closed. */
 #define MAX_SOCKETS (3 * CONNECTIONS_MAX)
 
+#define SPARE_NS 500000
+
 struct HttpServer {
     Loop *loop;
     Doctor *doctor;
@@ -25,6 +27,8 @@ struct HttpServer {
     GQueue queue; /* of Exchange: fully read, and suspended until it is served */
     GQueue streams;
     uv_timer_t serve_timer;
+    uint64_t pause_until_ms;
+    uint64_t idle_ns; /* the loop's idle time when the pause began */
     int open_handles;
 };
 
@@ -117,19 +121,31 @@ static void serve(Exchange *exchange)
     http_request_serve(&exchange->call, exchange->http, g_steal_pointer(&exchange->body));
 }
 
+/* The pause ends early once the loop has had nothing else to do. */
+static bool is_pausing(HttpServer *server)
+{
+    uv_loop_t *uv = loop_uv(server->loop);
+
+    return uv_now(uv) < server->pause_until_ms &&
+           uv_metrics_idle_time(uv) - server->idle_ns < SPARE_NS;
+}
+
 static void serve_next(uv_timer_t *timer)
 {
     HttpServer *server = timer->data;
-    Exchange *exchange = g_queue_pop_head(&server->queue);
 
-    if (!exchange)
+    if (g_queue_is_empty(&server->queue))
         return;
-    uv_update_time(timer->loop);
+    if (!is_pausing(server)) {
+        uv_update_time(timer->loop);
 
-    uint64_t began_ms = uv_now(timer->loop);
-    serve(exchange);
-    uv_update_time(timer->loop);
-    uv_timer_start(timer, serve_next, MAX(uv_now(timer->loop) - began_ms, 1), 0);
+        uint64_t began_ms = uv_now(timer->loop);
+        serve(g_queue_pop_head(&server->queue));
+        uv_update_time(timer->loop);
+        server->pause_until_ms = 2 * uv_now(timer->loop) - began_ms;
+        server->idle_ns = uv_metrics_idle_time(timer->loop);
+    }
+    uv_timer_start(timer, serve_next, 1, 0);
 }
 
 static void enqueue(HttpServer *server, Exchange *exchange)
@@ -318,6 +334,7 @@ HttpServer *http_server_new(Loop *loop, Doctor *doctor, int fd, bool read_only, 
                  MHD_get_daemon_info(server->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     server->connections = (Connections){.loop = loop_uv(loop), .resumed = run_soon, .data = server};
     server->pool = call_pool_make(loop_uv(loop));
+    uv_loop_configure(loop_uv(loop), UV_METRICS_IDLE_TIME);
     uv_idle_init(loop_uv(loop), &server->again);
     uv_timer_init(loop_uv(loop), &server->serve_timer);
     server->poll.data = server->again.data = server->serve_timer.data = server;

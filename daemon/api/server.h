@@ -1,7 +1,7 @@
 /*
  * Serves one listening socket with libmicrohttpd, on the loop's thread. Requests are handled one at
- * a time, each followed by a pause as long as it took, so that many clients cannot starve the
- * agents' connections. connections.h has the limits on the clients.
+ * a time, each followed by a pause of up to as long as it took, so that many clients cannot starve
+ * the agents' connections. connections.h has the limits on the clients.
  */
 #pragma once
 

@@ -297,6 +297,7 @@ bool controller_step(Controller *controller, const Event *event, Effects *effect
 {
     controller->now = event->at;
     controller->effects = effects;
+    controller->event_count += event->type != EVENT_REPORT && event->type != EVENT_PROGRESS;
 
     bool taken = dispatch(controller, event, error);
 

@@ -6,7 +6,6 @@
 #include "control/inventory/power_limits.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
-#include "control/inventory/walk.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/energy.h"
 #include "control/monitor/power_alarms.h"
@@ -24,34 +23,30 @@ static double share(double used, double capacity)
     return capacity > 0 ? used / capacity : 0;
 }
 
-/* Until finish_load(), a host's `load` is in threads and bytes. */
-static void count_vm(const InventoryVm *vm, int64_t now_ms, GArray *hosts)
+static void count_vm(const InventoryVm *vm, const InventoryHost *host, int64_t now_ms, VmSums *sums)
 {
-    for (guint i = 0; i < vm->observations->len; i++) {
-        const Observation *observation = &g_array_index(vm->observations, Observation, i);
-        HostStatus *entry = &g_array_index(hosts, HostStatus, observation->host->index);
+    const Observation *observation = vm_observation(vm, host);
 
-        /* A migrating VM counts once, but a second copy or definition counts wherever it is. */
-        if ((vm->operation || observation->incoming) &&
-            vm_locate(vm, now_ms).host != observation->host)
-            continue;
-        if (observation->state == VM_STOPPED) {
-            entry->stopped_vms++;
-            continue;
-        }
-
-        /* A VM in a hugepage pool uses none of the host's ordinary memory. */
-        bool pooled = hugepages_find(entry->spec->facts, vm->spec->needs.hugepage_bytes) >= 0;
-        Vm usage = {vm->spec, .cpu_used = vm_cpu(vm),
-                    .memory_used_bytes = pooled ? 0 : vm_memory_bytes(vm)};
-
-        entry->active_vms++;
-        entry->load.allocated += pooled ? 0 : (double)vm->spec->memory_bytes;
-        for (Resource r = 0; r < RESOURCE_COUNT; r++)
-            entry->load.of[r] += resources[r].demand(&usage);
+    /* A migrating VM counts once, but a second copy or definition counts wherever it is. */
+    if ((vm->operation || observation->incoming) && vm_locate(vm, now_ms).host != host)
+        return;
+    if (observation->state == VM_STOPPED) {
+        sums->stopped_count++;
+        return;
     }
+
+    /* A VM in a hugepage pool uses none of the host's ordinary memory. */
+    bool pooled = hugepages_find(host->spec->facts, vm->spec->needs.hugepage_bytes) >= 0;
+    Vm usage = {vm->spec, .cpu_used = vm_cpu(vm),
+                .memory_used_bytes = pooled ? 0 : vm_memory_bytes(vm)};
+
+    sums->active_count++;
+    sums->load.allocated += pooled ? 0 : (double)vm->spec->memory_bytes;
+    for (Resource r = 0; r < RESOURCE_COUNT; r++)
+        sums->load.of[r] += resources[r].demand(&usage);
 }
 
+/* Until this is called, a host's `load` is in threads and bytes. */
 static void finish_load(const Controller *controller, HostStatus *entry)
 {
     const HostSpec *spec = entry->spec;
@@ -122,6 +117,48 @@ static void add_vm_alarms(const InventoryVm *vm, GPtrArray *alarms)
     }
 }
 
+/* Reading every VM for each status would take most of the loop's time in a large cluster. */
+static const VmSums *sum_vms(const Controller *controller, InventoryHost *host, int64_t now_ms,
+                             GPtrArray *alarms)
+{
+    VmSums *sums = &host->vm_sums;
+    guint alarm_count = alarms->len;
+    bool reusable = true;
+
+    if (sums->event_count != 0 && sums->event_count == controller->event_count &&
+        sums->reported_ms == host->reported_ms)
+        return sums;
+    *sums = (VmSums){.reported_ms = host->reported_ms};
+    for (guint i = 0; i < host->vms->len; i++) {
+        const InventoryVm *vm = host->vms->pdata[i];
+
+        count_vm(vm, host, now_ms, sums);
+        if (g_array_index(vm->observations, Observation, 0).host == host)
+            add_vm_alarms(vm, alarms);
+        /* What is known of these depends on the reports of other hosts too. */
+        reusable &= !vm->operation && vm->observations->len == 1 && vm->paused_by_id == 0;
+    }
+    if (reusable && alarms->len == alarm_count)
+        sums->event_count = controller->event_count;
+    return sums;
+}
+
+static void add_vms(const Controller *controller, int64_t now_ms, Status *status)
+{
+    for (guint i = 0; i < status->hosts->len; i++) {
+        HostStatus *entry = &g_array_index(status->hosts, HostStatus, i);
+        const VmSums *sums =
+            sum_vms(controller, controller->hosts->pdata[i], now_ms, status->alarms);
+
+        entry->active_vms = sums->active_count;
+        entry->stopped_vms = sums->stopped_count;
+        entry->load.allocated = sums->load.allocated;
+        for (Resource r = 0; r < RESOURCE_COUNT; r++)
+            entry->load.of[r] += sums->load.of[r];
+        finish_load(controller, entry);
+    }
+}
+
 static void add_operation_alarms(const Controller *controller, GPtrArray *alarms)
 {
     for (guint i = 0; i < controller->running->len; i++) {
@@ -166,14 +203,7 @@ Status *controller_status(const Controller *controller, Instant now)
         g_array_append_val(status->hosts, entry);
         power_alarms_list(controller, controller->hosts->pdata[i], now.ms, status->alarms);
     }
-    for (guint i = 0; i < controller->vms->len; i++) {
-        const InventoryVm *vm = walk_vm(controller, i);
-
-        count_vm(vm, now.ms, status->hosts);
-        add_vm_alarms(vm, status->alarms);
-    }
-    for (guint i = 0; i < status->hosts->len; i++)
-        finish_load(controller, &g_array_index(status->hosts, HostStatus, i));
+    add_vms(controller, now.ms, status);
     duplicates_list_alarms(controller, status->alarms);
     add_operation_alarms(controller, status->alarms);
     return status;

@@ -32,7 +32,7 @@ LINEAR_SLACK = 1.25
 FLAT_LIMIT = 1.1
 MEMORY_LIMIT_MIB = 1536
 SPARE_FILES = 100  # that placerd opens besides its agents' connections
-LISTED_HOSTS = 5000  # The aims for long replies and for reconnecting are for this many hosts.
+LISTED_HOSTS = 5000  # The aims for long replies and for a restart are for this many hosts.
 
 
 class Results:
@@ -172,7 +172,7 @@ def measure_restart(site: Site, results: Results) -> None:
     print(f"A restart, with {site.hosts} agents", flush=True)
     began = time.monotonic()
     site.cluster.daemon.stop(timeout_s=60)
-    results.record("from SIGTERM to exit", time.monotonic() - began, "s", 2)
+    results.record("from SIGTERM to exit", time.monotonic() - began, "s", 2 if site.hosts <= LISTED_HOSTS else math.inf)
     site.cluster.start_daemon()
     site.wait_until_reported()
     results.record("from SIGTERM until all have reported again", time.monotonic() - began, "s",

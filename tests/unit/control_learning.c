@@ -92,5 +92,32 @@ START_TEST(a_stop_stores_a_bounded_number_of_forecasts)
     ck_assert_int_eq(forecasts, 5000);
 }
 
-SUITE(control_learning, a_stop_stores_a_bounded_number_of_forecasts, a_trial_vm_is_no_turnover,
-      load_is_learnt_in_local_time, a_move_is_remembered_and_fades)
+START_TEST(status_follows_every_report)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_DRY_RUN, cluster);
+
+    rig_run(rig, MINUTE_MS);
+    for (int count = 0; count < 2; count++) {
+        g_autoptr(Effects) effects = effects_new();
+        g_autoptr(Status) before = controller_status(rig->controller, rig->now);
+        g_autoptr(Report) report = report_new();
+
+        report->sampled_ms = ++rig->now.ms;
+        report->interval_ms = RIG_REPORT_MS;
+        if (count == 1)
+            report_add_vm(report, rig_vm(rig, "a")->spec, VM_RUNNING);
+        controller_step(rig->controller,
+                        &(Event){.type = EVENT_REPORT,
+                                 .at = rig->now,
+                                 .reported.host = "h1",
+                                 .reported.report = report},
+                        effects, NULL);
+
+        g_autoptr(Status) after = controller_status(rig->controller, rig->now);
+        ck_assert_int_eq(g_array_index(before->hosts, HostStatus, 0).active_vms, 1 - count);
+        ck_assert_int_eq(g_array_index(after->hosts, HostStatus, 0).active_vms, count);
+    }
+}
+
+SUITE(control_learning, status_follows_every_report, a_stop_stores_a_bounded_number_of_forecasts,
+      a_trial_vm_is_no_turnover, load_is_learnt_in_local_time, a_move_is_remembered_and_fades)

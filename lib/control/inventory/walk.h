@@ -8,8 +8,11 @@
 
 static inline void walk_prefetch(const void *start, size_t bytes)
 {
-    for (size_t at = 0; start && at < bytes; at += CACHE_LINE_BYTES)
+    if (!start)
+        return;
+    for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)start + at);
+    __builtin_prefetch((const char *)start + bytes);
 }
 
 /* The VM `strides` ahead of `index`, or the last one. */

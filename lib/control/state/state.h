@@ -46,6 +46,16 @@ typedef struct {
     int64_t alarm_until_ms; /* NEVER means until the host is back */
 } Power;
 
+/* The sums over a host's VMs, which status.c keeps until the host's next report or another event.
+ */
+typedef struct {
+    int64_t reported_ms; /* the host's, when they were made */
+    int64_t event_count; /* the controller's, likewise; 0 if they may not be reused */
+    HostLoad load;       /* in threads and bytes */
+    int active_count;
+    int stopped_count;
+} VmSums;
+
 /* A host. One that leaves the configuration is kept, so that its stored state is not lost. */
 typedef struct {
     char *name;
@@ -60,6 +70,7 @@ typedef struct {
     GPtrArray *vms;  /* of InventoryVm: those observed here */
     Window window;   /* of the load that belongs to no VM */
     double cpu_load; /* the latest, as a share; for estimating its watts */
+    VmSums vm_sums;
     int64_t reported_ms;
     int64_t report_interval_ms;
     int64_t watched_since_ms;
@@ -221,6 +232,8 @@ struct Controller {
     ControlConfig *config;
     const Settings *settings;              /* the configuration's */
     const OperationDriver *const *drivers; /* by ActionType; see ops/table.c */
+
+    int64_t event_count; /* of all but reports and progress; see VmSums */
 
     /* These belong to the current step. */
     Instant now;
