@@ -144,16 +144,15 @@ void http_request_serve(Call *call, struct MHD_Connection *connection, GString *
     g_autoptr(GError) error = NULL;
 
     call->params = json_object();
-    if (!read_query(call->params, connection, &error)) {
+    if (!read_query(call->params, connection, &error) ||
+        (body->len == 0 && !params_check(call->params, call->route->params, &error))) {
         call_end(call, reply_error(error));
-    } else if (body->len > 0) {
+    } else if (body->len == 0) {
+        call->route->handler(call);
+    } else {
         Parsing parsing = {g_steal_pointer(&owned), call->route->params,
                            g_steal_pointer(&call->params), NULL};
 
         call_await(call, &task, g_memdup2(&parsing, sizeof parsing));
-    } else if (params_check(call->params, call->route->params, &error)) {
-        call->route->handler(call);
-    } else {
-        call_end(call, reply_error(error));
     }
 }
