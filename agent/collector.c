@@ -5,8 +5,10 @@
 #include "agent/qemu_queries.h"
 #include "agent/timing.h"
 #include "base/strings.h"
+#include "virt/devices.h"
 #include "virt/disks.h"
 #include "virt/domain_xml.h"
+#include "virt/file_systems.h"
 #include "virt/host_cpu.h"
 #include "virt/host_facts.h"
 #include "virt/networks.h"
@@ -20,9 +22,9 @@
 typedef struct {
     GBytes *spec;
     int id;
-    bool arrived; /* seen out of transit under this id, so any later migration is outgoing */
-    bool has_run; /* under this id */
-    const char *pause_blocker; /* the one in `spec`, or NULL */
+    bool arrived;        /* seen out of transit under this id, so any later migration is outgoing */
+    bool has_run;        /* under this id */
+    const char *blocker; /* for a pause or a job; the one in `spec`, or NULL */
 } KnownVm;
 
 struct Collector {
@@ -144,6 +146,10 @@ static GBytes *finish_facts(const Collector *collector, const char *const *share
     facts->bridges = host_facts_list_bridges();
     g_strfreev(facts->storage);
     facts->storage = host_facts_list_storage(shared_storage, "/etc/fstab");
+    g_strfreev(facts->addresses);
+    facts->addresses = devices_list_addresses();
+    g_strfreev(facts->vfio_devices);
+    facts->vfio_devices = devices_list_vfio("/sys");
     facts->qemu_tls = transport_has_certificates(collector->qemu_cert_dir);
     return wire_spec_encode_host(facts);
 }
@@ -160,6 +166,7 @@ static GBytes *read_full_spec(Collector *collector, virDomain *domain, const cha
     networks_add_blocker(collector->local_networks, spec);
     if (blocker)
         strings_add(&spec->needs.blockers, blocker);
+    file_systems_add_blocker("/proc/mounts", spec);
     disks_add_aliases(collector->facts->pools ? collector->connection : NULL, "/dev", spec);
 
     g_autoptr(GBytes) packed = wire_spec_encode_vm(spec);
@@ -190,8 +197,7 @@ static void check_pause(const VmCounters *counters, const QemuAnswer *qemu, Know
     vm->has_run |= counters->state == VM_RUNNING || qemu->used_disks;
     if (counters->state == VM_PAUSED &&
         (!pause_is_for_job(counters->libvirt_state, counters->libvirt_reason) || qemu->stranded))
-        vm->pause_blocker =
-            pause_blocker(counters->libvirt_state, counters->libvirt_reason, vm->has_run);
+        vm->blocker = pause_blocker(counters->libvirt_state, counters->libvirt_reason, vm->has_run);
 }
 
 static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHashTable *changed,
@@ -213,11 +219,12 @@ static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHa
         .id = counters.id,
         .arrived = !counters.in_transit || (same && known->arrived) || qemu.stranded,
         .has_run = same && known->has_run,
+        .blocker = qemu.job_blocker,
     };
     check_pause(&counters, &qemu, &vm);
-    vm.spec = same && !due && vm.pause_blocker == known->pause_blocker
+    vm.spec = same && !due && vm.blocker == known->blocker
                   ? g_bytes_ref(known->spec)
-                  : read_spec(collector, record->dom, vm.pause_blocker, error);
+                  : read_spec(collector, record->dom, vm.blocker, error);
     if (!vm.spec)
         return false;
     g_hash_table_insert(seen, g_strdup(counters.uuid), g_memdup2(&vm, sizeof vm));

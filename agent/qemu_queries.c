@@ -3,6 +3,7 @@
 #include "agent/timing.h"
 #include "base/units.h"
 #include "virt/domain_job.h"
+#include "virt/domain_xml.h"
 #include "virt/pause.h"
 
 #include <time.h>
@@ -11,6 +12,7 @@
 #define THREADS 4
 
 #define UNRESPONSIVE_MS (5 * SECOND_MS)
+#define QUERIES_PER_DISK_LIST 12
 
 /* One QEMU process. Reference counted: the table holds one, and its open query another. */
 typedef struct {
@@ -21,6 +23,10 @@ typedef struct {
     unsigned round;     /* in which that query, or the last, was queued */
     int64_t running_ms; /* when it began to run, or 0 */
     QemuAnswer answer;
+
+    /* Only its open query uses these, so they need no lock. */
+    GStrv disks; /* their targets */
+    unsigned query_count;
 } Process;
 
 /* Reference counted: each open query holds one, since it may outlive the collector. */
@@ -42,6 +48,16 @@ static const QemuAnswer no_answer = {
 static void close_connection(void *connection)
 {
     virConnectClose(connection);
+}
+
+static void clear_process(void *process)
+{
+    g_strfreev(((Process *)process)->disks);
+}
+
+static void release_process(void *process)
+{
+    g_atomic_rc_box_release_full(process, clear_process);
 }
 
 static void clear_queries(void *data)
@@ -77,8 +93,21 @@ static bool is_stranded(virDomain *domain, const VmCounters *counters)
            domain_job_read(domain, &job, NULL) && job.kind == DOMAIN_JOB_NONE;
 }
 
+static GStrv list_disks(virDomain *domain, Process *process)
+{
+    if (process->query_count++ % QUERIES_PER_DISK_LIST != 0)
+        return process->disks;
+
+    g_autoptr(xmlDoc) document = domain_xml_fetch(domain, 0, NULL);
+    g_strfreev(process->disks);
+    process->disks =
+        document ? xml_texts(xmlDocGetRootElement(document), "devices/disk[source]/target/@dev")
+                 : NULL;
+    return process->disks;
+}
+
 /* Updates the previous `answer`. Blocks for as long as QEMU is frozen. */
-static void ask(virDomain *domain, QemuAnswer *answer)
+static void ask(virDomain *domain, Process *process, QemuAnswer *answer)
 {
     VmCounters counters;
     if (!stats_ask_qemu(domain, time(NULL), &counters))
@@ -93,21 +122,24 @@ static void ask(virDomain *domain, QemuAnswer *answer)
     answer->touched_bytes = counters.touched_bytes;
     answer->unresponsive = busy && keeps_libvirt_waiting(domain, &counters);
     answer->stranded = busy ? paused && answer->stranded : is_stranded(domain, &counters);
+    /* libvirt raises no event when a job begins, and most jobs do not show in the XML. */
+    if (!busy)
+        answer->job_blocker = domain_job_blocker(domain, list_disks(domain, process));
     if (paused && !busy && !answer->used_disks)
         answer->used_disks = pause_has_used_disks(domain);
 }
 
 /* Each call has a connection to itself, because one that is stuck holds up others on the same. */
-static void connect_and_ask(QemuQueries *queries, const char *uuid, QemuAnswer *answer)
+static void connect_and_ask(QemuQueries *queries, Process *process, QemuAnswer *answer)
 {
     g_autoptr(virConnect) connection = g_async_queue_try_pop(queries->idle_connections);
     if (!connection)
         connection = virt_open(queries->uri, VIRT_READ_ONLY, NULL);
     if (!connection)
         return;
-    virDomain *domain = virDomainLookupByUUIDString(connection, uuid);
+    virDomain *domain = virDomainLookupByUUIDString(connection, process->uuid);
     if (domain) {
-        ask(domain, answer);
+        ask(domain, process, answer);
         virDomainFree(domain);
     }
     if (virConnectIsAlive(connection) == 1)
@@ -124,7 +156,7 @@ static void run_query(void *data, void *unused G_GNUC_UNUSED)
     process->running_ms = timing_now_ms();
     g_mutex_unlock(&queries->lock);
 
-    connect_and_ask(queries, process->uuid, &answer);
+    connect_and_ask(queries, process, &answer);
 
     g_mutex_lock(&queries->lock);
     process->answer = answer;
@@ -135,13 +167,13 @@ static void run_query(void *data, void *unused G_GNUC_UNUSED)
     else if (--queries->open_in_round == 0)
         g_cond_signal(&queries->answered);
     g_mutex_unlock(&queries->lock);
-    g_atomic_rc_box_release(process);
+    release_process(process);
     g_atomic_rc_box_release_full(queries, clear_queries);
 }
 
 static GHashTable *process_table_new(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_atomic_rc_box_release);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, release_process);
 }
 
 QemuQueries *qemu_queries_new(const char *uri)

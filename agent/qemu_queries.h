@@ -15,8 +15,9 @@ typedef struct {
     int64_t delay_ns;
     int64_t resident_bytes;
     int64_t touched_bytes;
-    bool stranded;   /* it is paused for a libvirt job that no longer exists */
-    bool used_disks; /* found out only while it is paused */
+    const char *job_blocker; /* static, or NULL */
+    bool stranded;           /* it is paused for a libvirt job that no longer exists */
+    bool used_disks;         /* found out only while it is paused */
     bool unresponsive;
 } QemuAnswer;
 

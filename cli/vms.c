@@ -21,6 +21,8 @@ static char *notes_on(const json_t *vm)
         show_add_note(notes, "movable: %s", json_get_text(vm, "movable"));
     JSON_EACH (blocker, json_object_get(vm, "blockers"))
         show_add_note(notes, "%s", json_string_value(blocker));
+    JSON_EACH (warning, json_object_get(vm, "warnings"))
+        show_add_note(notes, "warning: %s", json_string_value(warning));
     if (json_get_number(vm, "cooldown_s") > 0)
         show_add_note(notes, "cooldown %s", show_duration(vm, "cooldown_s").text);
     JSON_EACH (tag, json_object_get(vm, "tags"))

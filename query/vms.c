@@ -2,6 +2,7 @@
 #include "query/query.h"
 
 #include "base/json_writer.h"
+#include "base/strings.h"
 
 /* Ends the name in a page's `next`. The UUID follows, since two VMs may have one name. */
 #define NEXT_SEPARATOR '/'
@@ -41,6 +42,18 @@ static void write_texts(GString *out, const char *key, GStrv texts)
     json_write_close(out, ']');
 }
 
+static void write_blockers(GString *out, const Settings *settings, const Vm *vm)
+{
+    g_auto(GStrv) blockers = g_strdupv(vm->spec->needs.blockers);
+    g_autofree char *local = settings_storage_blocker(settings, &vm->spec->needs);
+
+    if (local)
+        strings_add(&blockers, local);
+    if (vm->blocker)
+        strings_add(&blockers, vm->blocker);
+    write_texts(out, "blockers", blockers);
+}
+
 static void write_vm(GString *out, const Snapshot *snapshot, const Vm *vm)
 {
     const VmSpec *spec = vm->spec;
@@ -66,7 +79,8 @@ static void write_vm(GString *out, const Snapshot *snapshot, const Vm *vm)
     write_if_set(out, "template", spec->template_name);
     write_if_set(out, "frozen", vm->frozen);
     write_texts(out, "tags", spec->tags);
-    write_texts(out, "blockers", spec->needs.blockers);
+    write_blockers(out, snapshot->settings, vm);
+    write_texts(out, "warnings", spec->needs.warnings);
     if (vm->cooldown_ms > 0)
         json_write_figure(out, "cooldown_s", (double)vm->cooldown_ms / 1e3);
     json_write_close(out, '}');

@@ -24,4 +24,5 @@ typedef struct {
     DomainStatus target;
     PowerReading reading;
     double dirty_bytes_per_s;
+    char *refusal;
 } CommandContext;

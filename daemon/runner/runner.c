@@ -117,6 +117,14 @@ static void answer_measured(const Run *run)
         log_debug("no dirty rate for %s: %s", command->vm, first_problem(run));
 }
 
+static void answer_checked(const Run *run)
+{
+    send_event(run, (Event){.type = EVENT_CHECKED,
+                            .checked.vm = run->context.command->vm,
+                            .checked.refusal = run->succeeded[0] ? run->context.refusal : NULL,
+                            .error = first_problem(run)});
+}
+
 static void log_abort(const Run *run)
 {
     const Command *command = run->context.command;
@@ -130,6 +138,7 @@ static void run_clear(void *data)
 {
     Run *run = data;
     g_clear_pointer(&run->context.migration, migration_free);
+    g_free(run->context.refusal);
     command_free(run->context.command);
     daemon_config_unref(run->context.config);
     g_clear_pointer(&run->lease, lease_unref);
@@ -276,14 +285,17 @@ static void add_abort(Run *run)
 
 /*
  * The source is inspected before the target, so that a VM that migrates meanwhile is seen on at
- * least one. Migrations have no lane, because the controller limits them. Measuring is slow and can
- * wait, and an abort takes seconds, so both stay out of the host's main lane.
+ * least one. Migrations have no lane, because the controller limits them. Checking and measuring
+ * can wait, and an abort takes seconds, so both stay out of the host's main lane.
  */
 static const CommandDriver command_drivers[COMMAND_COUNT] = {
     [COMMAND_INSPECT] = {ACCESS_READS,
                          {{vm_job_inspect_source, SIDE_FROM, LIBVIRT, READ_MS},
                           {vm_job_inspect_target, SIDE_TO, LIBVIRT, READ_MS}},
                          .answer = answer_inspected},
+    [COMMAND_CHECK] = {ACCESS_BEGINS,
+                       {{vm_job_check, SIDE_FROM, "the guests of ", BEGIN_MS}},
+                       .answer = answer_checked},
     [COMMAND_MIGRATE] = {ACCESS_BEGINS,
                          {{vm_job_migrate, SIDE_FROM, NULL, BEGIN_MS}},
                          .answer = answer_result,

@@ -1,7 +1,10 @@
 #include "daemon/runner/vm_jobs.h"
 
 #include "virt/abort.h"
+#include "virt/disks.h"
 #include "virt/domain.h"
+
+#include <string.h>
 
 static bool inspect(const HostAccess *host, const char *uuid, DomainStatus *status, GError **error)
 {
@@ -37,6 +40,21 @@ static virDomain *open_on_source(const CommandContext *context, GError **error)
     return source ? domain_get(source, context->command->vm, error) : NULL;
 }
 
+bool vm_job_check(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    CommandContext *context = data;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(virDomain) domain = open_on_source(context, &failure);
+    if (domain && preflight_check_vm(domain, context->command->config->settings, &failure))
+        return true;
+    if (failure->code != ERROR_REFUSED) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    context->refusal = g_steal_pointer(&failure->message);
+    return true;
+}
+
 bool vm_job_abort(Job *job, void *data, GError **error)
 {
     g_autoptr(virDomain) domain = open_on_source(data, error);
@@ -58,9 +76,12 @@ bool vm_job_start(Job *job, void *data, GError **error)
 {
     const CommandContext *context = data;
     g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_WRITE, error);
-    if (!host || !check_is_new(host, context->command, error) || !job_commit(job, error))
+    const char *xml = context->command->start.xml;
+    g_autoptr(xmlDoc) document = host ? xml_parse(xml, strlen(xml), "domain", error) : NULL;
+    if (!document || !check_is_new(host, context->command, error) ||
+        !disks_find_volumes(host, xmlDocGetRootElement(document), error) || !job_commit(job, error))
         return false;
-    g_autoptr(virDomain) domain = virDomainCreateXML(host, context->command->start.xml, 0);
+    g_autoptr(virDomain) domain = virDomainCreateXML(host, xml, 0);
     return domain || virt_error(error, "libvirt");
 }
 

@@ -58,6 +58,8 @@ static const YamlTable facts_table = {
         {YAML_KEY("qemu_version", version_type, HostFacts, qemu_version)},
         {YAML_KEY("libvirt_version", version_type, HostFacts, libvirt_version)},
         {YAML_KEY("hypervisor_features", yaml_strings, HostFacts, hypervisor_features)},
+        {YAML_KEY("addresses", yaml_strings, HostFacts, addresses)},
+        {YAML_KEY("vfio_devices", yaml_strings, HostFacts, vfio_devices)},
         {YAML_KEY("secrets", yaml_strings, HostFacts, secrets)},
         {YAML_KEY("secrets_known", yaml_bool, HostFacts, secrets_known)},
         {YAML_KEY("nwfilters", yaml_strings, HostFacts, nwfilters)},

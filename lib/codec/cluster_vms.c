@@ -62,7 +62,13 @@ static const YamlTable needs_table = {YAML_FIELDS(
     {YAML_KEY("bridges", yaml_strings, VmNeeds, bridges)},
     {YAML_KEY("disks", yaml_strings, VmNeeds, disks)},
     {YAML_KEY("pools", yaml_strings, VmNeeds, pools)},
-    {YAML_KEY("blockers", yaml_strings, VmNeeds, blockers)})};
+    {YAML_KEY("blockers", yaml_strings, VmNeeds, blockers)},
+    {YAML_KEY("addresses", yaml_strings, VmNeeds, addresses)},
+    {YAML_KEY("nwfilters", yaml_strings, VmNeeds, nwfilters)},
+    {YAML_KEY("secrets", yaml_strings, VmNeeds, secrets)},
+    {YAML_KEY("vfio_devices", yaml_strings, VmNeeds, vfio_devices)},
+    {YAML_KEY("likely_blockers", yaml_strings, VmNeeds, likely_blockers)},
+    {YAML_KEY("warnings", yaml_strings, VmNeeds, warnings)})};
 
 static const YamlTable spec_table = {YAML_FIELDS(
     {YAML_KEY("name", yaml_string, VmSpec, name), .required = true},
@@ -194,6 +200,7 @@ static const YamlTable vm_table = {
         {YAML_KEY("dirty_bytes_per_s", yaml_number, Vm, dirty_bytes_per_s)},
         {YAML_KEY("cooldown", yaml_duration, Vm, cooldown_ms)},
         {YAML_KEY("frozen", yaml_string, Vm, frozen)},
+        {YAML_KEY("blocker", yaml_string, Vm, blocker)},
         {YAML_KEY("barriers", yaml_array, Vm, excluded_hosts), .table = &excluded_host_table},
         {YAML_KEY("max_wait", yaml_duration, Vm, max_wait_ms), .word = "none",
          .word_value = INT64_MAX},

@@ -36,6 +36,8 @@ static void write_tls(YamlWriter *writer, const YamlField *field, const void *va
 
 static const YamlType tls_type = {.read = read_tls, .write = write_tls};
 
+static const char *const cpu_mismatch_names[] = {"never", "microcode", "features", NULL};
+
 static const YamlTable migration_table = {YAML_FIELDS(
     {YAML_KEY("per_host", yaml_int, MigrationSettings, per_host), .min = 1},
     {YAML_KEY("per_cluster", yaml_int, MigrationSettings, per_cluster), .min = 1},
@@ -44,6 +46,8 @@ static const YamlTable migration_table = {YAML_FIELDS(
     {YAML_KEY("auto_converge", yaml_bool, MigrationSettings, auto_converge)},
     {DURATION("max_downtime", MigrationSettings, max_downtime_ms), .positive = true},
     {DURATION("timeout", MigrationSettings, timeout_ms), .word = "auto"},
+    {YAML_KEY("cpu_mismatch", yaml_enum, MigrationSettings, cpu_mismatch),
+     .names = cpu_mismatch_names},
     {DURATION("backoff", MigrationSettings, backoff_ms)})};
 
 static const YamlTable power_table = {YAML_FIELDS(

@@ -10,6 +10,7 @@
 #include "control/monitor/duplicates.h"
 #include "control/monitor/heartbeat.h"
 #include "control/monitor/reports.h"
+#include "control/monitor/vm_checks.h"
 #include "control/ops/power.h"
 #include "control/ops/table.h"
 #include "control/queue/admission.h"
@@ -283,6 +284,9 @@ static bool dispatch(Controller *controller, const Event *event, GError **error)
     case EVENT_INSPECTED:
     case EVENT_PROBED:
         take_answer(controller, event);
+        break;
+    case EVENT_CHECKED:
+        vm_checks_take(controller, event);
         break;
     case EVENT_MEASURED:
         take_dirty_rate(controller, event);

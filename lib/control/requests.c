@@ -7,6 +7,7 @@
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
+#include "control/monitor/vm_checks.h"
 #include "control/ops/power.h"
 #include "control/queue/batch.h"
 #include "control/scheduler/executor.h"
@@ -35,6 +36,8 @@ static void set_drained(Controller *controller, InventoryHost *host, bool draine
         effects_notice(controller->effects, LEVEL_INFO, drained ? "drain" : "undrain", host->name,
                        NULL, "%s is %s", host->name, drained ? "to be drained" : "back in service");
     }
+    if (drained)
+        vm_checks_repeat_on(host);
     host->drained = drained;
     host->drain_stopped = with_stopped;
     persist_mark_host(controller, host);
@@ -168,6 +171,22 @@ static Batch *sole_batch(Controller *controller, Plan *plan)
     return g_ptr_array_steal_index(batches, 0);
 }
 
+/* The operator may have fixed whatever made the VM's last migrations fail. */
+static Snapshot *snapshot_without_failures(const Controller *controller, InventoryVm *vm)
+{
+    GArray *backoffs = g_steal_pointer(&vm->backoffs);
+    MigrationCheck *check = vm->check;
+
+    if (!vm->spec->needs.likely_blockers)
+        vm->check = NULL;
+
+    Snapshot *snapshot = snapshot_for_planning(controller, controller->now);
+
+    vm->backoffs = backoffs;
+    vm->check = check;
+    return snapshot;
+}
+
 bool request_migrate(Controller *controller, const Event *event, GError **error)
 {
     InventoryVm *vm = inventory_find_vm(controller, event->request.vm, error);
@@ -178,13 +197,10 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     if (!vm || (event->request.host && !target))
         return false;
 
-    g_autoptr(Snapshot) snapshot = snapshot_for_planning(controller, controller->now);
+    g_autoptr(Snapshot) snapshot = snapshot_without_failures(controller, vm);
 
     if (vm->slot == NO_VM)
         return error_set(error, ERROR_REFUSED, "no host reports %s just now", vm->spec->name);
-
-    /* Ignore back-offs: the operator may have fixed whatever made the last attempt fail. */
-    g_clear_pointer(&snapshot->vms[vm->slot].excluded_hosts, g_array_unref);
 
     g_autoptr(Plan) plan = planner_move(snapshot, controller->config->policy, vm->slot,
                                         target ? target->index : NO_HOST, error);
@@ -192,6 +208,8 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     if (!plan || !carry_out(controller, sole_batch(controller, plan), error))
         return false;
     vm_clear_backoffs(controller, vm);
+    if (!vm->spec->needs.likely_blockers)
+        vm_forget_check(vm);
     return true;
 }
 

@@ -30,6 +30,8 @@ const Field host_facts_fields[] = {
     {FIELD("libvirt_version", FIELD_INT, HostFacts, libvirt_version)},
     {FIELD("default_hugepage_bytes", FIELD_INT64, HostFacts, default_hugepage_bytes)},
     {FIELD("hypervisor_features", FIELD_STRINGS, HostFacts, hypervisor_features)},
+    {FIELD("addresses", FIELD_STRINGS, HostFacts, addresses)},
+    {FIELD("vfio_devices", FIELD_STRINGS, HostFacts, vfio_devices)},
     {FIELD("secrets", FIELD_STRINGS, HostFacts, secrets)},
     {FIELD("secrets_known", FIELD_BOOL, HostFacts, secrets_known)},
     {FIELD("nwfilters", FIELD_STRINGS, HostFacts, nwfilters)},

@@ -53,6 +53,8 @@ typedef struct {
     GArray *numa_nodes; /* of NumaNode */
     int64_t default_hugepage_bytes;
     GStrv hypervisor_features; /* the CPU features that KVM and QEMU can give a VM, sorted */
+    GStrv addresses;           /* its own IP addresses */
+    GStrv vfio_devices; /* each is a name as in VmNeeds, a space, and the device's model or type */
 
     /* Each list is complete only if its flag is set. */
     GStrv secrets; /* the UUID of each, and its usage id if it has one */

@@ -218,3 +218,35 @@ bool settings_shares_pool(const Settings *settings, const char *pool)
             return true;
     return false;
 }
+
+static const char *find_local_disk(const Settings *settings, const VmNeeds *needs)
+{
+    for (char **disk = needs->disks; disk && *disk; disk++)
+        if (!settings_storage_root(settings, *disk))
+            return *disk;
+    return NULL;
+}
+
+static const char *find_local_pool(const Settings *settings, const VmNeeds *needs)
+{
+    for (char **pool = needs->pools; pool && *pool; pool++)
+        if (!settings_shares_pool(settings, *pool))
+            return *pool;
+    return NULL;
+}
+
+bool settings_shares_disks(const Settings *settings, const VmNeeds *needs)
+{
+    return !find_local_disk(settings, needs) && !find_local_pool(settings, needs);
+}
+
+char *settings_storage_blocker(const Settings *settings, const VmNeeds *needs)
+{
+    const char *disk = find_local_disk(settings, needs);
+    const char *pool = find_local_pool(settings, needs);
+
+    if (!disk && !pool)
+        return NULL;
+    return g_strdup_printf("has a disk outside shared_storage (%s%s)", disk ? "" : "pool ",
+                           disk ? disk : pool);
+}

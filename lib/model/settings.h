@@ -33,6 +33,13 @@ typedef enum {
     MIGRATION_TLS_NEVER,  /* false: the VM's memory is sent unencrypted */
 } MigrationTls;
 
+/* migration.cpu_mismatch: how a target's CPU may differ, for a VM that passes its CPU through. */
+typedef enum {
+    CPU_MISMATCH_NEVER,
+    CPU_MISMATCH_MICROCODE, /* in its microcode, and by any features that it has in addition */
+    CPU_MISMATCH_FEATURES,  /* also by features that it lacks */
+} CpuMismatch;
+
 typedef struct {
     int per_host;                  /* 2, both directions counted */
     int per_cluster;               /* 8 */
@@ -42,6 +49,7 @@ typedef struct {
     int64_t max_downtime_ms;       /* 500ms, reached in steps */
     int64_t timeout_ms;            /* 0: computed from memory and bandwidth */
     int64_t backoff_ms;            /* 10m after a failure, doubled by each further one */
+    CpuMismatch cpu_mismatch;      /* never; it applies only to drains and to orders */
 } MigrationSettings;
 
 typedef struct {
@@ -101,3 +109,9 @@ GPtrArray *settings_all_templates(const Settings *settings);
 /* The deepest entry of shared_storage that contains `path`, by whole components; or NULL. */
 const char *settings_storage_root(const Settings *settings, const char *path);
 bool settings_shares_pool(const Settings *settings, const char *pool);
+
+/* Whether all of a VM's disks and pools are in shared_storage. */
+bool settings_shares_disks(const Settings *settings, const VmNeeds *needs);
+
+/* A new blocker that names the first one that is not, or NULL. */
+char *settings_storage_blocker(const Settings *settings, const VmNeeds *needs);

@@ -35,6 +35,12 @@ const Field vm_spec_fields[] = {
     {FIELD("disks", FIELD_STRINGS, VmSpec, needs.disks)},
     {FIELD("pools", FIELD_STRINGS, VmSpec, needs.pools)},
     {FIELD("blockers", FIELD_STRINGS, VmSpec, needs.blockers)},
+    {FIELD("likely_blockers", FIELD_STRINGS, VmSpec, needs.likely_blockers)},
+    {FIELD("warnings", FIELD_STRINGS, VmSpec, needs.warnings)},
+    {FIELD("addresses", FIELD_STRINGS, VmSpec, needs.addresses)},
+    {FIELD("nwfilters", FIELD_STRINGS, VmSpec, needs.nwfilters)},
+    {FIELD("secrets", FIELD_STRINGS, VmSpec, needs.secrets)},
+    {FIELD("vfio_devices", FIELD_STRINGS, VmSpec, needs.vfio_devices)},
     {0},
 };
 
@@ -131,6 +137,7 @@ Vm vm_copy(const Vm *vm)
     copy.samples = g_memdup2(vm->samples, (size_t)vm->sample_count * sizeof *vm->samples);
     copy.forecast = forecast_copy(&vm->forecast);
     copy.frozen = g_strdup(vm->frozen);
+    copy.blocker = g_strdup(vm->blocker);
     copy.excluded_hosts = NULL;
     for (guint i = 0; vm->excluded_hosts && i < vm->excluded_hosts->len; i++) {
         const ExcludedHost *excluded = &g_array_index(vm->excluded_hosts, ExcludedHost, i);
@@ -146,6 +153,7 @@ void vm_clear(Vm *vm)
     g_clear_pointer(&vm->samples, g_free);
     forecast_clear(&vm->forecast);
     g_clear_pointer(&vm->frozen, g_free);
+    g_clear_pointer(&vm->blocker, g_free);
     g_clear_pointer(&vm->excluded_hosts, g_array_unref);
 }
 

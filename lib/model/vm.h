@@ -9,6 +9,10 @@
 
 #define NO_VM (-1)
 
+/* The blockers that more than one part of placerd has to recognise. */
+#define BLOCKER_BLOCK_JOB "has a block job running"
+#define BLOCKER_SAVED_STATE "has saved state on its host"
+
 typedef enum {
     MOVABLE_ALWAYS,
     MOVABLE_DRAIN_ONLY,
@@ -36,9 +40,17 @@ typedef struct {
     int64_t hugepage_bytes; /* the size of its pages; -1 for the host's default, 0 for none */
     GStrv networks;
     GStrv bridges;
-    GStrv disks;    /* paths of files and block devices; network disks are shared and not listed */
-    GStrv pools;    /* storage pools of its volumes */
-    GStrv blockers; /* why it cannot migrate live, as in "has a snapshot" */
+    GStrv addresses; /* of the host, on which it listens */
+    GStrv nwfilters;
+    GStrv secrets;      /* UUIDs and usage ids */
+    GStrv vfio_devices; /* PCI addresses, and UUIDs of mediated devices */
+    GStrv disks; /* paths of its disks and of other files that QEMU opens; not network disks */
+    GStrv pools; /* storage pools of its volumes */
+
+    /* Each text follows the VM's name, as in "has a snapshot". */
+    GStrv blockers;        /* why it cannot migrate */
+    GStrv likely_blockers; /* only libvirt can say if these stop it; see Vm.blocker */
+    GStrv warnings;        /* why a migration may fail all the same */
 } VmNeeds;
 
 typedef struct {
@@ -111,6 +123,7 @@ typedef struct {
 
     int64_t cooldown_ms;    /* the time remaining */
     char *frozen;           /* why no action may be taken on it now, or NULL */
+    char *blocker;          /* a likely blocker that stands, or libvirt's refusal; or NULL */
     GArray *excluded_hosts; /* of ExcludedHost, or NULL */
 
     int64_t max_wait_ms; /* waiting VMs: the time left to wait; INT64_MAX for no limit */

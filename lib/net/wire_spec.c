@@ -136,6 +136,8 @@ GBytes *wire_spec_encode_host(const HostFacts *facts)
     wire.default_hugepage_bytes = facts->default_hugepage_bytes;
     wire.has_default_hugepage_bytes = facts->default_hugepage_bytes > 0;
     WIRE_LEND_STRINGS(wire, hypervisor_features, facts->hypervisor_features);
+    WIRE_LEND_STRINGS(wire, addresses, facts->addresses);
+    WIRE_LEND_STRINGS(wire, vfio_devices, facts->vfio_devices);
     WIRE_LEND_STRINGS(wire, secrets, facts->secrets);
     wire.has_secrets_known = wire.secrets_known = facts->secrets_known;
     WIRE_LEND_STRINGS(wire, nwfilters, facts->nwfilters);
@@ -213,6 +215,8 @@ HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error)
     facts->libvirt_version = wire->libvirt_version;
     facts->default_hugepage_bytes = wire->default_hugepage_bytes;
     facts->hypervisor_features = STRINGS(wire, hypervisor_features);
+    facts->addresses = STRINGS(wire, addresses);
+    facts->vfio_devices = STRINGS(wire, vfio_devices);
     facts->secrets = STRINGS(wire, secrets);
     facts->secrets_known = wire->secrets_known;
     facts->nwfilters = STRINGS(wire, nwfilters);
@@ -271,6 +275,12 @@ static Wire__Spec encode_needs(const VmNeeds *needs)
     WIRE_LEND_STRINGS(wire, disks, needs->disks);
     WIRE_LEND_STRINGS(wire, pools, needs->pools);
     WIRE_LEND_STRINGS(wire, blockers, needs->blockers);
+    WIRE_LEND_STRINGS(wire, addresses, needs->addresses);
+    WIRE_LEND_STRINGS(wire, nwfilters, needs->nwfilters);
+    WIRE_LEND_STRINGS(wire, secrets, needs->secrets);
+    WIRE_LEND_STRINGS(wire, vfio_devices, needs->vfio_devices);
+    WIRE_LEND_STRINGS(wire, likely_blockers, needs->likely_blockers);
+    WIRE_LEND_STRINGS(wire, warnings, needs->warnings);
     return wire;
 }
 
@@ -290,6 +300,12 @@ static VmNeeds decode_needs(const Wire__Spec *wire, GPtrArray *feature_lists)
         .disks = STRINGS(wire, disks),
         .pools = STRINGS(wire, pools),
         .blockers = STRINGS(wire, blockers),
+        .addresses = STRINGS(wire, addresses),
+        .nwfilters = STRINGS(wire, nwfilters),
+        .secrets = STRINGS(wire, secrets),
+        .vfio_devices = STRINGS(wire, vfio_devices),
+        .likely_blockers = STRINGS(wire, likely_blockers),
+        .warnings = STRINGS(wire, warnings),
     };
 }
 

@@ -10,6 +10,13 @@
 #define PATH "@file | @dev | @dir"
 #define NBD_PORT "10809"
 
+/* What else QEMU opens by its path on each host, so that it must be the same there as a disk must.
+ */
+#define OTHER_PATHS                                                                                \
+    "os/kernel | os/initrd | os/dtb | os/acpi/table | sysinfo[@type='fwcfg']/entry/@file | "       \
+    "devices/filesystem[driver/@type='virtiofs']/source/@*[name()='dir' or name()='socket'] "      \
+    "| " DISKS_SOURCES "/host/@socket"
+
 /* The list of writable disks that a source belongs in, or NULL if it is read-only. */
 static GStrv *writable_list(xmlNode *source, VmSpec *spec)
 {
@@ -80,6 +87,12 @@ void disks_read(xmlNode *domain, VmSpec *spec)
     g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES);
     for (unsigned i = 0; i < sources->len; i++)
         read_source(sources->pdata[i], spec);
+
+    g_auto(GStrv) others = xml_texts(domain, OTHER_PATHS);
+    for (char **written = others; written && *written; written++) {
+        g_autofree char *path = g_canonicalize_filename(*written, "/");
+        strings_add(&spec->needs.disks, path);
+    }
 }
 
 static char *volume_path(virConnect *connection, xmlNode *source)
@@ -102,6 +115,34 @@ void disks_resolve_volumes(virConnect *connection, xmlNode *domain, VmSpec *spec
         else if (g_path_is_absolute(path))
             add_path(sources->pdata[i], path, spec);
     }
+}
+
+static bool refresh_for(virConnect *connection, xmlNode *source, GError **error)
+{
+    g_autofree char *name = xml_text(source, "@pool");
+    g_autofree char *volume = xml_text(source, "@volume");
+    g_autofree char *uri = virConnectGetURI(connection);
+    g_autoptr(virConnect) writable = virt_open(uri, VIRT_READ_WRITE, error);
+    if (!writable)
+        return false;
+    g_autoptr(virStoragePool) pool = virStoragePoolLookupByName(writable, name);
+    if (!pool || virStoragePoolRefresh(pool, 0) < 0)
+        return virt_error(error, "cannot refresh the storage pool %s on the target", name);
+
+    g_autofree char *path = volume_path(writable, source);
+    return path || error_set(error, ERROR_REFUSED,
+                             "the storage pool %s on the target has no volume %s", name, volume);
+}
+
+bool disks_find_volumes(virConnect *target, xmlNode *domain, GError **error)
+{
+    g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES "[@pool]");
+    for (unsigned i = 0; i < sources->len; i++) {
+        g_autofree char *path = volume_path(target, sources->pdata[i]);
+        if (!path && !refresh_for(target, sources->pdata[i], error))
+            return false;
+    }
+    return true;
 }
 
 static void add_alias(GStrv *names, const char *path)

@@ -15,6 +15,12 @@ void disks_read(xmlNode *domain, VmSpec *spec);
 void disks_resolve_volumes(virConnect *connection, xmlNode *domain, VmSpec *spec);
 
 /*
+ * Makes sure that the target knows the domain's volumes. A pool does not know one that another host
+ * made until it is refreshed, for which `target` is reopened for writing. Blocks.
+ */
+bool disks_find_volumes(virConnect *target, xmlNode *domain, GError **error);
+
+/*
  * Adds each writable disk's other names on the domain's own host: the target of a symbolic link,
  * links in the same folder, a device's persistent names under `devices` (normally /dev) and, unless
  * `pools` is NULL, the pool volume at that path. Blocks.

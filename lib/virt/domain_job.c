@@ -1,5 +1,7 @@
 #include "virt/domain_job.h"
 
+#include "model/vm.h"
+
 static int64_t get_count(virTypedParameter *stats, int count, const char *name)
 {
     unsigned long long value = 0;
@@ -70,4 +72,20 @@ bool domain_job_read(virDomain *domain, DomainJob *job, GError **error)
         job->kind = DOMAIN_JOB_OTHER;
     virTypedParamsFree(stats, count);
     return job->kind != DOMAIN_JOB_LEAVING || read_phase(domain, type, job, error);
+}
+
+const char *domain_job_blocker(virDomain *domain, GStrv disks)
+{
+    DomainJob job;
+    virDomainBlockJobInfo info;
+    if (!domain_job_read(domain, &job, NULL))
+        return NULL;
+    if (job.kind == DOMAIN_JOB_OTHER)
+        return "has a backup or another libvirt job running";
+    for (char **disk = disks; job.kind == DOMAIN_JOB_NONE && disk && *disk; disk++) {
+        if (virDomainGetBlockJobInfo(domain, *disk, &info,
+                                     VIR_DOMAIN_BLOCK_JOB_INFO_BANDWIDTH_BYTES) == 1)
+            return BLOCKER_BLOCK_JOB;
+    }
+    return NULL;
 }

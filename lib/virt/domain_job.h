@@ -27,5 +27,11 @@ typedef struct {
     int64_t sent_bytes;
 } DomainJob;
 
+/*
+ * The blocker for a backup, a block job or the like that is running on the domain, or NULL. `disks`
+ * are its disks' targets, such as "vda". Blocks while QEMU is frozen.
+ */
+const char *domain_job_blocker(virDomain *domain, GStrv disks);
+
 /* Blocks. The connection may be read-only. */
 bool domain_job_read(virDomain *domain, DomainJob *job, GError **error);

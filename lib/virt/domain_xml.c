@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 #include "model/cpu_set.h"
+#include "virt/blockers.h"
+#include "virt/devices.h"
 #include "virt/disks.h"
 #include "virt/host_cpu.h"
 #include "virt/metadata.h"
@@ -14,33 +16,6 @@
 /* Interfaces that QEMU or passt serves by itself, with the host's own addresses. */
 #define USER_MODE_INTERFACES                                                                       \
     "devices/interface[@type='user' or @type='server' or @type='client' or @type='udp']"
-
-/* Features that libvirt refuses to migrate, or that a migration would break. */
-static const struct {
-    const char *path;
-    const char *reason;
-} blockers[] = {
-    {"devices/hostdev[@type='pci']", "has a passthrough PCI device"},
-    {"devices/hostdev[@type='usb']", "has a passthrough USB device"},
-    {"devices/hostdev[not(@type='pci' or @type='usb')] | devices/disk[@type='nvme'] | "
-     "devices/input[@type='passthrough' or @type='evdev'] | devices/smartcard[@mode='host'] | "
-     "devices/*[self::serial or self::parallel or self::channel][@type='dev']",
-     "has a passthrough device"},
-    {"devices/interface[@type='hostdev' or @type='vdpa']", "has a passthrough network interface"},
-    {"devices/tpm/backend[@type='passthrough']", "has a passthrough TPM"},
-    {"devices/filesystem[driver/@type='virtiofs']", "has a virtiofs share"},
-    {"devices/filesystem[not(driver/@type='virtiofs')]", "shares a directory with its host"},
-    {"devices/shmem[not(@role='master')]", "shares memory with other guests"},
-    {"devices/memory[@model='nvdimm' or @model='virtio-pmem']", "has persistent memory"},
-    {"devices/disk[@type='vhostuser']", "has a vhost-user disk"},
-    {"devices/disk/transient[not(../readonly)]", "has a transient disk"},
-    {"devices/disk/source/reservations", "uses SCSI persistent reservations"},
-    {"devices/disk/mirror", "has a block job running"},
-    {"cpu/feature[@name='invtsc'][not(@policy='disable' or @policy='forbid')]"
-     "[not(../../clock/timer[@name='tsc']/@frequency)]",
-     "uses invtsc with no fixed TSC frequency"},
-    {"launchSecurity | devices/memory[@model='sgx-epc']", "has encrypted memory"},
-};
 
 static bool read_number(xmlNode *element, const char *path, uint64_t max, int64_t *number,
                         GError **error)
@@ -212,20 +187,33 @@ static void read_cpu(xmlNode *domain, VmNeeds *needs)
     }
 }
 
+static GStrv read_secrets(xmlNode *domain)
+{
+    GStrv secrets = xml_texts(domain, "(devices | os/nvram)//secret/@usage");
+    g_auto(GStrv) uuids = xml_texts(
+        domain, "(devices | os/nvram)//secret/@uuid | devices/tpm/backend/encryption/@secret");
+    for (char **uuid = uuids; uuid && *uuid; uuid++) {
+        g_autofree char *lower = g_ascii_strdown(*uuid, -1);
+        strings_add(&secrets, lower);
+    }
+    return secrets;
+}
+
 static void read_devices(xmlNode *domain, VmSpec *spec)
 {
     VmNeeds *needs = &spec->needs;
 
     /* A running VM's XML also names the bridge behind a network; the target's may differ. */
-    needs->networks = xml_texts(domain, "devices/interface/source/@network");
+    needs->networks =
+        xml_texts(domain, "devices/interface/source/@network | devices/graphics/listen/@network");
     needs->bridges =
         xml_texts(domain, "devices/interface/source[not(@network)]/@bridge | "
                           "devices/interface[@type='direct']/source[not(@network)]/@dev");
+    needs->nwfilters = xml_texts(domain, "devices/interface/filterref/@filter");
+    needs->secrets = read_secrets(domain);
+    needs->vfio_devices = devices_read_vfio(domain);
+    devices_read_addresses(domain, DEVICES_SERVER_ADDRESSES, &needs->addresses);
     disks_read(domain, spec);
-    for (size_t i = 0; i < G_N_ELEMENTS(blockers); i++) {
-        if (xml_node(domain, blockers[i].path))
-            strings_add(&needs->blockers, blockers[i].reason);
-    }
 }
 
 static VmSpec *read_domain(xmlNode *domain, GError **error)
@@ -310,6 +298,8 @@ VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error)
         g_prefix_error(error, "line %ld: placerd's metadata: ", xmlGetLineNo(metadata));
         return NULL;
     }
+    blockers_read(domain, spec);
+    devices_read_addresses(domain, DEVICES_CONSOLE_ADDRESSES, &spec->needs.addresses);
     return g_steal_pointer(&spec);
 }
 
@@ -327,15 +317,28 @@ static void inspect_interfaces(xmlNode *domain, VmSpec *spec)
         networks_block(spec, "a user-mode network");
 }
 
+/* Nothing can be asked of libvirt about a device that the VM does not have yet. */
+static void block_from_next_boot(GStrv saved, GStrv present, VmNeeds *needs)
+{
+    for (char **blocker = saved; blocker && *blocker; blocker++) {
+        g_autofree char *reason = g_strconcat(*blocker, " from its next boot", NULL);
+        if (!strings_contain(present, *blocker))
+            strings_add(&needs->blockers, reason);
+    }
+}
+
 /* A running VM's persistent definition migrates with it, so its devices count too. */
-static bool inspect_saved_definition(virDomain *domain, VmSpec *spec, GError **error)
+static bool inspect_saved_definition(virDomain *domain, xmlNode *running, VmSpec *spec,
+                                     GError **error)
 {
     g_autoptr(xmlDoc) document = domain_xml_fetch(domain, VIR_DOMAIN_XML_INACTIVE, error);
     if (!document)
         return false;
     xmlNode *root = xmlDocGetRootElement(document);
     g_autoptr(VmSpec) saved = vm_spec_new(spec->name);
+    saved->movable_given = spec->movable_given;
     read_devices(root, saved);
+    blockers_read(root, saved);
     disks_resolve_volumes(virDomainGetConnect(domain), root, saved);
     inspect_interfaces(root, spec);
 
@@ -346,11 +349,17 @@ static bool inspect_saved_definition(virDomain *domain, VmSpec *spec, GError **e
     strings_add_all(&needs->pools, saved->needs.pools);
     strings_add_all(&spec->exclusive_disks, saved->exclusive_disks);
     strings_add_all(&spec->shareable_disks, saved->shareable_disks);
-    for (char **blocker = saved->needs.blockers; blocker && *blocker; blocker++) {
-        g_autofree char *reason = g_strconcat(*blocker, " from its next boot", NULL);
-        if (!strings_contain(needs->blockers, *blocker))
-            strings_add(&needs->blockers, reason);
-    }
+    strings_add_all(&needs->addresses, saved->needs.addresses);
+    strings_add_all(&needs->nwfilters, saved->needs.nwfilters);
+    strings_add_all(&needs->secrets, saved->needs.secrets);
+    g_auto(GStrv) present = g_strdupv(needs->blockers);
+    block_from_next_boot(saved->needs.blockers, present, needs);
+    block_from_next_boot(saved->needs.likely_blockers, needs->likely_blockers, needs);
+
+    /* If the definition names no address, the running VM has that of qemu.conf, on any host. */
+    devices_read_addresses(root, DEVICES_CONSOLE_ADDRESSES, &needs->addresses);
+    if (xml_node(root, DEVICES_CONSOLE_ADDRESSES))
+        devices_read_addresses(running, DEVICES_CONSOLE_ADDRESSES, &needs->addresses);
     return true;
 }
 
@@ -361,6 +370,16 @@ static bool block_if_any(int count, const char *reason, VmSpec *spec, GError **e
         strings_add(&spec->needs.blockers, reason);
     return count >= 0 || virGetLastErrorCode() == VIR_ERR_NO_SUPPORT ||
            virt_error(error, "cannot tell whether %s %s", spec->name, reason);
+}
+
+/* A live migration carries the UEFI variables, but a definition leaves them where they are. */
+static bool inspect_stopped(virDomain *domain, xmlNode *root, VmSpec *spec, GError **error)
+{
+    g_auto(GStrv) variables = xml_texts(root, DOMAIN_XML_NVRAM_PATH);
+    strings_add_all(&spec->needs.disks, variables);
+    devices_read_addresses(root, DEVICES_CONSOLE_ADDRESSES, &spec->needs.addresses);
+    blockers_read_stopped(root, spec);
+    return block_if_any(virDomainHasManagedSaveImage(domain, 0), BLOCKER_SAVED_STATE, spec, error);
 }
 
 xmlDoc *domain_xml_fetch(virDomain *domain, unsigned flags, GError **error)
@@ -386,6 +405,7 @@ VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
     g_autoptr(GError) mistake = NULL;
     if (metadata && !metadata_read(metadata, spec, &mistake))
         add_blocker(spec, "has a mistake in its placerd metadata", mistake->message);
+    blockers_read(root, spec);
     inspect_interfaces(root, spec);
     disks_resolve_volumes(connection, root, spec);
     if (spec->needs.cpu_mode == CPU_MODE_FEATURES)
@@ -395,10 +415,8 @@ VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
         !block_if_any(virDomainListAllCheckpoints(domain, NULL, 0), "has a checkpoint", spec,
                       error))
         return NULL;
-    bool inspected = xml_node(root, "@id")
-                         ? inspect_saved_definition(domain, spec, error)
-                         : block_if_any(virDomainHasManagedSaveImage(domain, 0),
-                                        "has saved state on its host", spec, error);
+    bool inspected = xml_node(root, "@id") ? inspect_saved_definition(domain, root, spec, error)
+                                           : inspect_stopped(domain, root, spec, error);
     return inspected ? g_steal_pointer(&spec) : NULL;
 }
 

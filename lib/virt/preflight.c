@@ -2,9 +2,12 @@
 
 #include "virt/activation.h"
 #include "virt/disk_check.h"
+#include "virt/disks.h"
 #include "virt/domain.h"
 #include "virt/domain_job.h"
 #include "virt/domain_xml.h"
+#include "virt/host_facts.h"
+#include "virt/migratable.h"
 #include "virt/networks.h"
 #include "virt/pause.h"
 
@@ -41,48 +44,17 @@ static bool check_state(const MigrationRequest *request, virDomain *domain, GErr
     return status.state != DOMAIN_PAUSED || check_pause(request, domain, error);
 }
 
-static bool check_movable(const VmSpec *spec, const Settings *settings, GError **error)
+/* libvirt itself judges the likely blockers of a running VM, but not those of a stopped one. */
+static bool check_movable(const VmSpec *spec, const MigrationRequest *request, GError **error)
 {
     const VmNeeds *needs = &spec->needs;
+    g_autofree char *local = settings_storage_blocker(request->settings, needs);
+    const char *blocker = needs->blockers ? needs->blockers[0] : local;
     if (spec->movable == MOVABLE_NEVER)
         return refuse(error, "the guest is marked movable: never");
-    if (needs->blockers && needs->blockers[0])
-        return refuse(error, "the guest %s", needs->blockers[0]);
-    for (GStrv disk = needs->disks; disk && *disk; disk++) {
-        if (!settings_storage_root(settings, *disk))
-            return refuse(error, "the guest's disk %s is outside shared_storage", *disk);
-    }
-    for (GStrv pool = needs->pools; pool && *pool; pool++) {
-        if (!settings_shares_pool(settings, *pool))
-            return refuse(error, "the guest's storage pool %s is not in shared_storage", *pool);
-    }
-    return true;
-}
-
-static bool has_local_uefi_variables(xmlNode *root, const Settings *settings)
-{
-    g_autofree char *path = xml_text(root, DOMAIN_XML_NVRAM_PATH);
-    if (path)
-        return !settings_storage_root(settings, path);
-    return xml_node(root, "os[@firmware='efi'][not(nvram/@type='network')]") != NULL;
-}
-
-/* A live migration transfers the state checked here, but an offline migration does not. */
-static bool check_nothing_left_behind(virDomain *domain, const Settings *settings, GError **error)
-{
-    g_autoptr(xmlDoc) document = domain_xml_fetch(domain, 0, error);
-    if (!document)
-        return false;
-    xmlNode *root = xmlDocGetRootElement(document);
-    if (xml_node(root, "devices/tpm/backend[@type='emulator']"))
-        return refuse(error, "the guest's TPM state would be left behind; move it while it runs");
-    if (xml_node(root, "devices/disk//source/host[@socket]"))
-        return refuse(error, "the guest has a disk on a Unix socket, which the target may lack; "
-                             "move it while it runs");
-    if (has_local_uefi_variables(root, settings))
-        return refuse(error, "the guest's UEFI variables are outside shared_storage and would be "
-                             "left behind; move it while it runs");
-    return true;
+    if (!blocker && request->offline && needs->likely_blockers)
+        blocker = needs->likely_blockers[0];
+    return !blocker || refuse(error, "the guest %s", blocker);
 }
 
 /* A stopped definition of the VM on the target is safely replaced, unless it has saved memory. */
@@ -104,6 +76,20 @@ static bool check_no_duplicate(virConnect *target, const char *uuid, GError **er
     return true;
 }
 
+/* A list that the target cannot give is left to libvirt, as the planner leaves it. */
+static bool check_listed(virConnect *target, bool (*list)(virConnect *, GStrv *), GStrv needed,
+                         const char *what, GError **error)
+{
+    g_auto(GStrv) present = NULL;
+    if (!needed || !list(target, &present))
+        return true;
+    for (GStrv name = needed; *name; name++) {
+        if (!strings_contain(present, *name))
+            return refuse(error, "the target has no %s %s", what, *name);
+    }
+    return true;
+}
+
 static bool check_attachments(virConnect *target, const VmNeeds *needs, GError **error)
 {
     for (GStrv name = needs->networks; name && *name; name++) {
@@ -116,7 +102,8 @@ static bool check_attachments(virConnect *target, const VmNeeds *needs, GError *
         if (!pool || virStoragePoolIsActive(pool) != 1)
             return refuse(error, "the target has no active storage pool %s", *name);
     }
-    return true;
+    return check_listed(target, host_facts_list_secrets, needs->secrets, "secret", error) &&
+           check_listed(target, host_facts_list_nwfilters, needs->nwfilters, "nwfilter", error);
 }
 
 /* If the VM is on a local network at the source, it has been tagged as movable and is exempt. */
@@ -135,22 +122,76 @@ static bool check_stays_connected(const GPtrArray *at_source, virConnect *target
                             local->name, local->kind);
 }
 
+static int compare_cpu(virConnect *host, xmlNode *domain, const char *cpu)
+{
+    g_autofree char *arch = xml_text(domain, "os/type/@arch");
+    g_autofree char *machine = xml_text(domain, "os/type/@machine");
+    g_autofree char *type = xml_text(domain, "@type");
+    g_autofree char *emulator = xml_text(domain, "devices/emulator");
+    return virConnectCompareHypervisorCPU(host, emulator, arch, machine, type, cpu, 0);
+}
+
+/* The comparison errs on some CPUs, so it counts only if it accepts the VM on its present host. */
+static bool check_cpu(virConnect *source, virConnect *target, xmlNode *domain, GError **error)
+{
+    xmlNode *element = xml_node(domain, "self::*[@id]/cpu[@mode='custom'][model]");
+    g_autofree char *cpu = element ? xml_format(element) : NULL;
+    if (!cpu || compare_cpu(source, domain, cpu) <= VIR_CPU_COMPARE_INCOMPATIBLE)
+        return true;
+
+    g_autofree char *uri = virConnectGetURI(target);
+    g_autoptr(virConnect) writable = virt_open(uri, VIRT_READ_WRITE, error);
+    return writable &&
+           (compare_cpu(writable, domain, cpu) != VIR_CPU_COMPARE_INCOMPATIBLE ||
+            refuse(error, "the hypervisor on the target cannot provide the guest's CPU"));
+}
+
+static bool check_definition(virDomain *domain, unsigned flags, virConnect *target, GError **error)
+{
+    g_autoptr(xmlDoc) document = domain_xml_fetch(domain, flags, error);
+    xmlNode *root = xmlDocGetRootElement(document);
+    return root && disks_find_volumes(target, root, error) &&
+           check_cpu(virDomainGetConnect(domain), target, root, error);
+}
+
+/* Returns the VM's spec if nothing on its own host keeps it from migrating. */
+static VmSpec *check_source(const MigrationRequest *request, virDomain *domain,
+                            const GPtrArray *local_networks, GError **error)
+{
+    g_autoptr(VmSpec) spec =
+        check_state(request, domain, error) ? domain_xml_inspect(domain, error) : NULL;
+    if (!spec)
+        return NULL;
+    networks_add_blocker(local_networks, spec);
+    return check_movable(spec, request, error) ? g_steal_pointer(&spec) : NULL;
+}
+
 bool preflight_check(const MigrationRequest *request, virConnect *source, virConnect *target,
                      GError **error)
 {
     g_autoptr(virDomain) domain = domain_get(source, request->uuid, error);
-    if (!domain || !check_state(request, domain, error))
-        return false;
-    g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
-    if (!spec)
-        return false;
-    g_autoptr(GPtrArray) local_networks = networks_list_local(source);
-    networks_add_blocker(local_networks, spec);
-    return check_movable(spec, request->settings, error) &&
-           (!request->offline || check_nothing_left_behind(domain, request->settings, error)) &&
-           domain_check_name_free(target, spec->name, request->uuid, error) &&
+    g_autoptr(GPtrArray) local_networks = domain ? networks_list_local(source) : NULL;
+    g_autoptr(VmSpec) spec = domain ? check_source(request, domain, local_networks, error) : NULL;
+    return spec && domain_check_name_free(target, spec->name, request->uuid, error) &&
            check_no_duplicate(target, request->uuid, error) &&
            check_attachments(target, &spec->needs, error) &&
            check_stays_connected(local_networks, target, &spec->needs, error) &&
+           check_definition(domain, 0, target, error) &&
+           check_definition(domain, VIR_DOMAIN_XML_INACTIVE, target, error) &&
            disk_check_compare(domain, target, request->settings, error);
+}
+
+bool preflight_check_vm(virDomain *domain, const Settings *settings, GError **error)
+{
+    char uuid[VIR_UUID_STRING_BUFLEN] = "";
+    virDomainGetUUIDString(domain, uuid);
+    MigrationRequest request = {uuid, .persistent = virDomainIsPersistent(domain) == 1,
+                                .settings = settings};
+    virConnect *source = virDomainGetConnect(domain);
+    g_autoptr(GPtrArray) local_networks = networks_list_local(source);
+    g_autoptr(VmSpec) spec = check_source(&request, domain, local_networks, error);
+
+    /* Compared with its own host, a disk can fail only for a backing file that is not shared. */
+    return spec && disk_check_compare(domain, source, settings, error) &&
+           migratable_check(domain, error);
 }

@@ -1,7 +1,7 @@
 /*
  * The last checks before a migration, which query libvirt instead of relying on agents' reports.
  * They leave the VM as it is. Problems that libvirt detects itself before it copies any memory,
- * such as a missing bridge or CPU feature, are left to it. The call blocks; any thread may make it.
+ * such as a missing bridge, are left to it. The call blocks; any thread may make it.
  */
 #pragma once
 
@@ -20,3 +20,6 @@ typedef struct {
 /* Fails with ERROR_REFUSED, naming the blocker, or with any error from libvirt. */
 bool preflight_check(const MigrationRequest *request, virConnect *source, virConnect *target,
                      GError **error);
+
+/* Likewise for a running or paused VM, whatever its target, and with libvirt's own opinion. */
+bool preflight_check_vm(virDomain *domain, const Settings *settings, GError **error);

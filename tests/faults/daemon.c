@@ -160,6 +160,7 @@ static void begin(FakeWorld *world, FakeJob *job)
         [COMMAND_ABORT] = libvirt_abort, [COMMAND_FINISH] = libvirt_finish,
         [COMMAND_POWER_OFF] = power_off, [COMMAND_POWER_ON] = power_on,
         [COMMAND_PROBE] = power_probe,   [COMMAND_MEASURE] = libvirt_measure,
+        [COMMAND_CHECK] = libvirt_check,
     };
 
     if (daemon_sent(world, job))

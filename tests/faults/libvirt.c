@@ -90,6 +90,17 @@ void libvirt_measure(FakeWorld *world, FakeJob *job)
                 .measured.dirty_bytes_per_s = (double)(MIB << random_between(world, 0, 10))});
 }
 
+void libvirt_check(FakeWorld *world, FakeJob *job)
+{
+    Event event = {.type = EVENT_CHECKED, .checked.vm = world->vms[job->vm].spec->uuid};
+
+    if (!answers(world, job->from))
+        event.error = "no answer";
+    else if (inject_fault(world, 0.3, "guest refused for a while", fake_vm_name(world, job->vm)))
+        event.checked.refusal = "libvirt: domain has active block job";
+    daemon_answer(world, job, event);
+}
+
 static void end_call(FakeWorld *world, FakeJob *job, Result result)
 {
     FakeVm *vm = &world->vms[job->vm];

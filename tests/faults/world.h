@@ -282,6 +282,7 @@ void agent_report(FakeWorld *world, FakeJob *job);
 
 /* libvirt.c: the first steps of commands */
 void libvirt_inspect(FakeWorld *world, FakeJob *job);
+void libvirt_check(FakeWorld *world, FakeJob *job);
 void libvirt_measure(FakeWorld *world, FakeJob *job);
 void libvirt_call(FakeWorld *world, FakeJob *job);
 void libvirt_abort(FakeWorld *world, FakeJob *job);

@@ -106,7 +106,7 @@ class Disks(LabTest):
             "</source><target dev='vdb' bus='virtio'/></disk>"))
         c.start()
         wait_until_known(c, "vm1")
-        self.assert_refused(c, "vm1", "has a disk on a Unix socket")
+        self.assertIn("has a disk on a Unix socket", blockers(c, "--stopped")["vm1"])
 
     def test_a_stopped_guests_backing_chain_counts(self):
         c = self.unshared_cluster()

@@ -33,6 +33,7 @@ settings:
     auto_converge: false
     max_downtime: 1s
     timeout: 20m
+    cpu_mismatch: microcode
     backoff: 1m
   power:
     enabled: true

@@ -39,13 +39,26 @@ static Event migration(const char *vm, const char *host)
     return (Event){.type = EVENT_MIGRATE, .request.vm = vm, .request.host = host};
 }
 
+static Submission submission_of_x(Rig *rig, bool own_uuid)
+{
+    return (Submission){.spec = rig_vm(rig, "x")->spec,
+                        .xml = "<domain/>",
+                        .token = "x",
+                        .own_uuid = own_uuid,
+                        .max_wait_ms = INT64_MAX};
+}
+
+static void assert_retry_of_x_is_refused(Rig *rig)
+{
+    Submission submission = submission_of_x(rig, false);
+
+    rig_assert_refused(rig, (Event){.type = EVENT_SUBMIT, .submission = &submission},
+                       "request 1 started x, but");
+}
+
 static void submit_x(Rig *rig, bool own_uuid)
 {
-    Submission submission = {.spec = rig_vm(rig, "x")->spec,
-                             .xml = "<domain/>",
-                             .token = "x",
-                             .own_uuid = own_uuid,
-                             .max_wait_ms = INT64_MAX};
+    Submission submission = submission_of_x(rig, own_uuid);
 
     rig_do(rig, (Event){.type = EVENT_SUBMIT, .submission = &submission});
     rig_run(rig, SECOND_MS);
@@ -350,16 +363,33 @@ START_TEST(an_answer_that_a_stall_held_up_ends_no_move)
 }
 END_TEST
 
-START_TEST(a_transient_vm_is_not_sent_again_to_a_host_that_defines_it)
+START_TEST(a_transient_vm_goes_back_to_the_host_that_still_defines_it)
 {
     g_autoptr(Rig) rig = warm_rig();
 
     rig->transient = true;
     copy_to(rig, "a", H3, VM_STOPPED);
     rig_run(rig, 10 * SECOND_MS);
-    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1", "h4")});
-    rig_run(rig, 2 * HOUR_MS);
-    ck_assert_int_eq(rig_count(rig->log, "failed: migrate a from h1 to h3"), 1);
+    rig_do(rig, migration("a", "h3"));
+    vm_clear(&rig->world->vms[--rig->world->vm_count]); /* the running VM takes up the definition */
+    rig_end_call(rig, true, RESULT_DONE);
+    ck_assert_int_eq(rig_count(rig->log, "#1 done"), 1);
+}
+END_TEST
+
+START_TEST(no_vm_is_sent_to_its_own_old_saved_state)
+{
+    g_autoptr(Rig) rig = warm_rig();
+
+    copy_to(rig, "a", H3, VM_STOPPED);
+
+    Vm *old = &rig->world->vms[rig->world->vm_count - 1];
+    g_autoptr(VmSpec) shared = old->spec;
+
+    old->spec = vm_spec_copy(shared);
+    strings_add(&old->spec->needs.blockers, BLOCKER_SAVED_STATE);
+    rig_run(rig, 10 * SECOND_MS);
+    rig_assert_refused(rig, migration("a", "h3"), "an old managed save image");
 }
 END_TEST
 
@@ -382,6 +412,7 @@ START_TEST(a_definition_is_not_sent_to_a_host_that_has_another)
     rig_vm(rig, "a")->state = VM_STOPPED;
     copy_to(rig, "a", H2, VM_STOPPED);
     rig_run(rig, 65 * SECOND_MS);
+    rig_assert_refused(rig, migration("a", "h2"), "that host has another definition of it");
     rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h3", "h4")});
     rig_do(
         rig,
@@ -536,7 +567,7 @@ START_TEST(a_request_is_remembered_while_its_vm_may_be_on_a_silent_host)
     rig->now.wall_ms += 2 * DAY_MS;
     rig_restart(rig);
     rig_run(rig, 2 * MINUTE_MS);
-    submit_x(rig, false);
+    assert_retry_of_x_is_refused(rig);
     ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);
 }
 END_TEST
@@ -554,7 +585,7 @@ START_TEST(a_silent_host_may_have_any_vm_though_the_operator_powers_it_on)
 }
 END_TEST
 
-START_TEST(a_request_is_remembered_while_the_operator_powers_it_ons_host)
+START_TEST(a_request_is_remembered_while_the_operator_powers_its_host_on)
 {
     g_autoptr(Rig) rig = warm_rig();
 
@@ -566,7 +597,7 @@ START_TEST(a_request_is_remembered_while_the_operator_powers_it_ons_host)
     rig_restart(rig);
     rig_run(rig, 2 * MINUTE_MS);
     rig_do(rig, (Event){.type = EVENT_POWER_ON, .request.host = "h4"});
-    submit_x(rig, false);
+    assert_retry_of_x_is_refused(rig);
     ck_assert_int_eq(rig_count(rig->log, "for x is queued"), 1);
 }
 END_TEST
@@ -597,6 +628,7 @@ SUITE(control_doubt, a_restart_does_not_end_a_suspected_partition_but_the_operat
       a_move_that_ran_between_the_two_halves_of_an_inspection_is_not_taken_for_a_second_copy,
       an_inspection_from_before_a_freeze_does_not_count_as_the_first_of_two,
       an_answer_that_a_stall_held_up_ends_no_move,
-      a_transient_vm_is_not_sent_again_to_a_host_that_defines_it,
+      a_transient_vm_goes_back_to_the_host_that_still_defines_it,
+      no_vm_is_sent_to_its_own_old_saved_state,
       a_silent_host_may_have_any_vm_though_the_operator_powers_it_on,
-      a_request_is_remembered_while_the_operator_powers_it_ons_host)
+      a_request_is_remembered_while_the_operator_powers_its_host_on)

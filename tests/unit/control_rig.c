@@ -47,10 +47,9 @@ static void assert_intent_stored(const Rig *rig, const Command *command)
 
 static void trace_command(Rig *rig, const Command *command)
 {
-    static const char *const verbs[] = {
+    static const char *const verbs[COMMAND_COUNT] = {
         [COMMAND_MIGRATE] = "migrate", [COMMAND_ABORT] = "abort",   [COMMAND_START] = "start",
         [COMMAND_FINISH] = "finish",   [COMMAND_POWER_OFF] = "off", [COMMAND_POWER_ON] = "on",
-        [COMMAND_PROBE] = NULL,
     };
 
     if (command_needs_intent(command))
@@ -180,6 +179,11 @@ static void answer(Rig *rig, Command *owned)
     case COMMAND_POWER_ON:
     case COMMAND_PROBE:
         event = answer_power(rig, command);
+        break;
+    case COMMAND_CHECK:
+        rig->checks++;
+        event = (Event){.type = EVENT_CHECKED, .checked = {command->vm, rig->refusal}};
+        event.error = rig->hosts[host_index(rig, command->from)].unreachable ? "no answer" : NULL;
         break;
     case COMMAND_FINISH:
         rig->now.ms += rig->finish_ms;

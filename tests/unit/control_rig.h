@@ -35,11 +35,13 @@ typedef struct {
     Instant now;
     int64_t deadline_ms;
     int64_t report_ms;
-    GHashTable *store; /* of the records' text, by key */
-    GPtrArray *calls;  /* of Command: migrations and starts that have not ended */
-    GQueue *answers;   /* of Command, to be answered */
-    bool transient;    /* every running VM is */
-    int64_t finish_ms; /* how long the bookkeeping after a move takes */
+    GHashTable *store;   /* of the records' text, by key */
+    GPtrArray *calls;    /* of Command: migrations and starts that have not ended */
+    GQueue *answers;     /* of Command, to be answered */
+    bool transient;      /* every running VM is */
+    int64_t finish_ms;   /* how long the bookkeeping after a move takes */
+    const char *refusal; /* what libvirt says of any VM that it is asked about, or NULL */
+    int checks;          /* how often it has been asked */
     bool holds_inspections;
     Command *held;
     GString *trace;

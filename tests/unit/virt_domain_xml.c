@@ -149,15 +149,12 @@ END_TEST
 START_TEST(blockers_are_named)
 {
     static const char *const cases[][2] = {
-        {DEVICES("<hostdev type='pci'/>"), "has a passthrough PCI device"},
         {DEVICES("<hostdev type='usb'/>"), "has a passthrough USB device"},
-        {DEVICES("<hostdev type='mdev'/>"), "has a passthrough device"},
+        {DEVICES("<hostdev type='scsi'/>"), "has a passthrough device"},
         {DEVICES("<serial type='dev'/>"), "has a passthrough device"},
         {DEVICES("<serial type='pty'/>"), ""},
-        {DEVICES("<interface type='hostdev'/>"), "has a passthrough network interface"},
         {DEVICES("<tpm><backend type='passthrough'/></tpm>"), "has a passthrough TPM"},
         {DEVICES("<tpm><backend type='emulator'/></tpm>"), ""},
-        {DEVICES("<filesystem><driver type='virtiofs'/></filesystem>"), "has a virtiofs share"},
         {DEVICES("<filesystem/>"), "shares a directory with its host"},
         {DEVICES("<shmem role='peer'/>"), "shares memory with other guests"},
         {DEVICES("<shmem role='master'/>"), ""},

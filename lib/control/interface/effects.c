@@ -107,7 +107,7 @@ bool command_needs_intent(const Command *command)
     static const bool exempt[COMMAND_COUNT] = {
         [COMMAND_PLAN] = true,  [COMMAND_SAVE_PLAN] = true, [COMMAND_INSPECT] = true,
         [COMMAND_ABORT] = true, [COMMAND_FINISH] = true,    [COMMAND_MEASURE] = true,
-        [COMMAND_PROBE] = true,
+        [COMMAND_PROBE] = true, [COMMAND_CHECK] = true,
     };
     return !exempt[command->type];
 }

@@ -22,6 +22,9 @@ typedef enum {
     /* Ask libvirt about `vm` on `from`, if there is one, and on `to`. EVENT_INSPECTED. */
     COMMAND_INSPECT,
 
+    /* Ask whether `vm` could migrate from `from` to any host. It stays as it is. EVENT_CHECKED. */
+    COMMAND_CHECK,
+
     /* Migrate `vm`. EVENT_PROGRESS now and then, and EVENT_RESULT when the libvirt call returns. */
     COMMAND_MIGRATE,
 

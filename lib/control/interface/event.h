@@ -57,6 +57,7 @@ typedef enum {
     EVENT_INSPECTED, /* inspected */
     EVENT_PROBED,    /* probed */
     EVENT_MEASURED,  /* measured */
+    EVENT_CHECKED,   /* checked */
 
     /* The operator's requests, which may be refused. */
     EVENT_DRAIN,      /* request: hosts, with_stopped */
@@ -131,6 +132,10 @@ typedef struct {
             const char *vm; /* its key */
             double dirty_bytes_per_s;
         } measured;
+        struct {
+            const char *vm;      /* its key */
+            const char *refusal; /* NULL if it could migrate, or if there is an `error` */
+        } checked;
         const Submission *submission;
     };
 } Event;

@@ -6,6 +6,7 @@
 #include "control/inventory/unreported.h"
 #include "control/inventory/vm.h"
 #include "control/inventory/walk.h"
+#include "control/state/gate.h"
 
 typedef struct {
     const Controller *controller;
@@ -96,15 +97,44 @@ static void exclude_failed_targets(const Capture *capture, const InventoryVm *vm
     }
 }
 
-/* Only the live migration of a persistent VM may replace a definition on the target. */
+/* A running VM may go to a host that still defines it, unless that would lose its saved memory. */
 static void exclude_other_definitions(const InventoryVm *vm, Vm *out)
 {
     for (guint i = 0; i < vm->observations->len; i++) {
         const Observation *observation = &g_array_index(vm->observations, Observation, i);
         int index = observation->host->index;
 
-        if (index != out->host && observation->state == VM_STOPPED)
+        if (index == out->host || observation->state != VM_STOPPED)
+            continue;
+        if (observation->saved)
+            vm_exclude_host(out, index, "that host has an old managed save image of it");
+        else if (out->state == VM_STOPPED)
             vm_exclude_host(out, index, "that host has another definition of it");
+    }
+}
+
+/* A likely blocker stands until libvirt has said that it would migrate the VM. */
+static void add_check(const Capture *capture, const InventoryVm *vm, Vm *out)
+{
+    const MigrationCheck *check = vm->check;
+    const char *likely =
+        vm->spec->needs.likely_blockers ? vm->spec->needs.likely_blockers[0] : NULL;
+    bool may_ask = gate_check(capture->controller, GATE_COMMAND, NULL);
+
+    if (out->host == NO_HOST || !vm_is_worth_checking(capture->controller, vm))
+        return;
+    if (out->state == VM_STOPPED) {
+        out->blocker = g_strdup(likely);
+    } else if (check && check->refusal) {
+        out->blocker = g_strdup_printf("%s%scannot migrate (%s)", likely ? likely : "",
+                                       likely ? ", and " : "", check->refusal);
+    } else if (may_ask && (!check || check->awaited_id != 0)) {
+        if (!out->frozen)
+            out->frozen = g_strdup("libvirt is being asked whether it can migrate");
+    } else if (likely && !(check && check->allowed)) {
+        out->blocker =
+            g_strdup_printf("%s, and %s whether it can migrate", likely,
+                            may_ask ? "libvirt has not said" : "dry-run cannot ask libvirt");
     }
 }
 
@@ -151,8 +181,9 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
     out->duplicate = location.duplicate;
     out->frozen = g_strdup(location.doubt);
     exclude_failed_targets(capture, vm, out);
-    if (out->state == VM_STOPPED || vm->transient)
-        exclude_other_definitions(vm, out);
+    exclude_other_definitions(vm, out);
+    if (vm->check || vm->spec->needs.likely_blockers)
+        add_check(capture, vm, out);
     if (out->state == VM_STOPPED)
         return out;
 

@@ -33,8 +33,26 @@ InventoryVm *inventory_obtain_vm(Controller *controller, const char *key)
     return vm;
 }
 
+bool vm_is_worth_checking(const Controller *controller, const InventoryVm *vm)
+{
+    const VmSpec *spec = vm->spec;
+
+    return !spec->needs.blockers && spec->movable != MOVABLE_NEVER &&
+           settings_shares_disks(controller->settings, &spec->needs);
+}
+
+void vm_forget_check(InventoryVm *vm)
+{
+    if (!vm->check)
+        return;
+    vm_spec_unref(vm->check->spec);
+    g_free(vm->check->refusal);
+    g_clear_pointer(&vm->check, g_free);
+}
+
 void inventory_free_vm(InventoryVm *vm)
 {
+    vm_forget_check(vm);
     g_free(vm->key);
     g_clear_pointer(&vm->spec, vm_spec_unref);
     g_array_unref(vm->observations);
@@ -184,7 +202,7 @@ void vm_apply_inspection(Controller *controller, InventoryVm *vm, InventoryHost 
     else
         vm_observe(controller, vm,
                    (Observation){host, states[status->state], false, status->autostart,
-                                 controller->now.ms});
+                                 controller->now.ms, false});
 }
 
 bool vm_trusts(const InventoryVm *vm, const Observation *observation, int64_t now_ms)
@@ -381,6 +399,12 @@ void vm_back_off(Controller *controller, InventoryVm *vm, const InventoryHost *h
 
     vm_add_backoff(vm, backoff);
     persist_mark_vm(controller, vm);
+}
+
+void vm_end_backoff(Controller *controller, InventoryVm *vm, const InventoryHost *host)
+{
+    if (take_failures(vm, host) > 0)
+        persist_mark_vm(controller, vm);
 }
 
 void vm_clear_backoffs(Controller *controller, InventoryVm *vm)

@@ -56,7 +56,12 @@ void vm_start_cooldown(Controller *controller, InventoryVm *vm);
 void vm_back_off(Controller *controller, InventoryVm *vm, const InventoryHost *host,
                  int64_t base_ms, const char *reason);
 void vm_add_backoff(InventoryVm *vm, Backoff backoff); /* takes over its strings */
+void vm_end_backoff(Controller *controller, InventoryVm *vm, const InventoryHost *host);
 void vm_clear_backoffs(Controller *controller, InventoryVm *vm);
 
 /* Drops old inspections and back-offs. Returns true if the VM itself can now be forgotten. */
 bool vm_expire(Controller *controller, InventoryVm *vm);
+
+/* False if the VM must stay whatever libvirt would say about migrating it. */
+bool vm_is_worth_checking(const Controller *controller, const InventoryVm *vm);
+void vm_forget_check(InventoryVm *vm);

@@ -79,9 +79,10 @@ static void take_vm(Controller *controller, InventoryHost *host, const Report *r
         seen->state == VM_STOPPED && vm_is_undefined_since(vm, host, report->sampled_ms);
 
     if (!undefined && !vm_is_inspected_since(vm, host, report->sampled_ms)) {
-        vm_observe(
-            controller, vm,
-            (Observation){host, seen->state, seen->incoming, seen->autostart, report->sampled_ms});
+        vm_observe(controller, vm,
+                   (Observation){host, seen->state, seen->incoming, seen->autostart,
+                                 report->sampled_ms,
+                                 strings_contain(seen->spec->needs.blockers, BLOCKER_SAVED_STATE)});
         /* The spec of a definition left on another host must not replace the running VM's. */
         if (!vm->spec || lives_here ||
             (!vm->operation && vm_locate(vm, controller->now.ms).host == host))

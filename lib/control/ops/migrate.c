@@ -1,6 +1,7 @@
 /* The driver that migrates a running or paused VM, or moves the definition of a stopped one. */
 #include "control/inventory/host.h"
 #include "control/inventory/vm.h"
+#include "control/monitor/vm_checks.h"
 #include "control/ops/transfer.h"
 
 static bool is_active(const DomainStatus *domain)
@@ -13,10 +14,8 @@ static bool check_inspection(const Operation *op, const InspectionResult *inspec
     const DomainStatus *source = &inspected->source;
     const DomainStatus *target = &inspected->target;
 
-    /* Only the live migration of a persistent VM may replace a definition on the target. */
-    bool replaces = !op->offline && source->persistent;
-
-    if (is_active(target) || (target->state == DOMAIN_STOPPED && !replaces))
+    /* A persistent VM replaces a definition on the target, and a transient one takes it up. */
+    if (is_active(target) || (target->state == DOMAIN_STOPPED && op->offline))
         return error_set(error, ERROR_FAILED, "%s already has a guest with this UUID",
                          op->to->name);
     if (op->offline ? source->state != DOMAIN_STOPPED : !is_active(source)) {
@@ -64,7 +63,8 @@ static Outcome outcome(const Operation *op, const InspectionResult *inspected)
         return OUTCOME_ARRIVED;
 
     /* The VM has been shut down. If only the target defines it, that happened after it arrived. */
-    bool shut_down_there = source->state == DOMAIN_ABSENT && target->state == DOMAIN_STOPPED;
+    bool shut_down_there =
+        op->before.persistent && source->state == DOMAIN_ABSENT && target->state == DOMAIN_STOPPED;
 
     return shut_down_there ? OUTCOME_ARRIVED : OUTCOME_ON_NEITHER;
 }
@@ -98,6 +98,9 @@ static void ended(Controller *controller, const Operation *op)
     transfer_ended(controller, op);
     if (op->info.stage == STAGE_DONE && !op->offline)
         vm_note_move(controller, op->vm, op->from);
+    /* `error` is set only if the migration itself was refused, failed or was aborted. */
+    if (op->info.stage == STAGE_FAILED && op->error && !op->offline && !transfer_of(op)->overdue)
+        vm_checks_note_failure(op->vm, op->to);
 }
 
 const OperationDriver migrate_driver = {

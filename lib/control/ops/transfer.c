@@ -155,8 +155,6 @@ static void on_checked(Controller *controller, Operation *op, const Event *event
     /* If the daemon was held up, this answer may come before the tick that notices silent hosts. */
     if (controller->next_heartbeat_check_ms < controller->now.ms)
         heartbeat_check(controller);
-    if (event->inspected.source.state >= DOMAIN_STOPPED)
-        op->vm->transient = !event->inspected.source.persistent;
 
     if (!may_go_ahead(controller, op, &error)) {
         running_end(controller, op, STAGE_DROPPED, error->message);
@@ -236,12 +234,14 @@ static void stall(Controller *controller, Operation *op, bool unreachable, const
 
 /*
  * If the target is lost, the VM would stay paused for a switch-over that cannot happen. The job
- * that made the call aborts it, but that job may have died with an earlier process. No abort is
- * sent once the operation has stalled, because a later migration may be the operator's own.
+ * that made the call aborts it, but that job may have lost its connection or its process. No abort
+ * is sent once the operation has stalled, because a later migration may be the operator's own.
  */
 static void abort_for_lost_target(Controller *controller, Operation *op, const Event *event)
 {
-    if (op->stalled || transfer_of(op)->call_ended || !event->inspected.source.busy ||
+    bool call_succeeded = transfer_of(op)->call_ended && !op->error;
+
+    if (op->stalled || call_succeeded || !event->inspected.source.busy ||
         !may_abort(controller, op))
         return;
     replace_text(&op->error, "aborted because libvirt on its target has stopped answering");

@@ -101,6 +101,7 @@ typedef struct {
     bool incoming;
     bool autostart;
     int64_t sampled_ms; /* LONG_AGO if it was restored from the store */
+    bool saved;         /* it is stopped there, with a managed save image */
 } Observation;
 
 /* When a host's libvirt was asked about a VM. What its agent sampled earlier is out of date. */
@@ -117,6 +118,17 @@ typedef struct {
     int failures;
 } Backoff;
 
+/* What a VM's own host says about migrating it; see monitor/vm_checks.h. It is not stored. */
+typedef struct {
+    VmSpec *spec;                       /* that was last asked about, or NULL */
+    int64_t awaited_id;                 /* of the command, or 0 */
+    int64_t due_ms;                     /* when to ask again, or to stop waiting */
+    const InventoryHost *failed_target; /* of the migration that made it due, or NULL */
+    bool allowed;
+    char *refusal; /* or NULL */
+    int64_t refused_since_ms;
+} MigrationCheck;
+
 /* A VM, on whichever hosts. It is kept for a while after its last observation is gone. */
 typedef struct {
     char *key;
@@ -127,7 +139,6 @@ typedef struct {
     InventoryHost *last_host;   /* where it was last known to run, or NULL */
     int64_t duplicate_since_ms; /* NEVER unless it is seen running on two hosts */
     bool duplicate_confirmed;
-    bool transient;                       /* as of the inspection before its last migration */
     const InventoryHost *unresponsive_on; /* the host where its QEMU does not answer, or NULL */
     int64_t paused_by_id;                 /* the operation that left a copy of it paused, or 0 */
 
@@ -140,7 +151,8 @@ typedef struct {
     int64_t measured_ms; /* when the dirty rate was last asked for */
 
     int64_t cooldown_until_ms;
-    GArray *backoffs; /* of Backoff, or NULL */
+    GArray *backoffs;      /* of Backoff, or NULL */
+    MigrationCheck *check; /* or NULL */
 
     Operation *operation;  /* the one that is running, or NULL */
     int operation_count;   /* of all the operations that refer to it */

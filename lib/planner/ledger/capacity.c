@@ -2,6 +2,7 @@
 
 #include "model/cpu_set.h"
 #include "planner/ledger/ledger_private.h"
+#include "planner/ledger/numa.h"
 
 static bool is_short(const MoveGroup *group, int to, RefusalCode code, double need, double have,
                      Fit *fit)
@@ -138,6 +139,7 @@ bool capacity_admits(const Ledger *ledger, const MoveGroup *group, int to, Fit *
                         fit);
     if (!has_vcpus(ledger, group, to, fit) ||
         (ledger->pinned_count > 0 && !has_free_threads(ledger, group, to, fit)) ||
+        (ledger->has_bound_vms && !numa_admits(ledger, group, to, &fit->refusal)) ||
         !is_below_thresholds(ledger, group, to, fit))
         return false;
 

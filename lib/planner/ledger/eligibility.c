@@ -3,37 +3,36 @@
 #include "base/strings.h"
 #include "planner/ledger/affinity.h"
 #include "planner/ledger/ledger_private.h"
+#include "planner/ledger/numa.h"
 
 #include <string.h>
 
 bool eligibility_has_shared_disks(const Ledger *ledger, int vm, Refusal *refusal)
 {
     const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
-    int host = ledger->vms[vm].host;
 
-    for (char **disk = needs->disks; disk && *disk; disk++)
-        if (!settings_storage_root(ledger->settings, *disk))
-            return refuse(
-                refusal,
-                (Refusal){.code = REFUSAL_LOCAL_DISK, .vm = vm, .host = host, .text = *disk});
-    for (char **pool = needs->pools; pool && *pool; pool++)
-        if (!settings_shares_pool(ledger->settings, *pool))
-            return refuse(
-                refusal,
-                (Refusal){.code = REFUSAL_LOCAL_POOL, .vm = vm, .host = host, .text = *pool});
-    return true;
+    return (!needs->disks && !needs->pools) || settings_shares_disks(ledger->settings, needs) ||
+           refuse(refusal,
+                  (Refusal){.code = REFUSAL_LOCAL_DISK, .vm = vm, .host = ledger->vms[vm].host});
+}
+
+static bool is_blocked(const Ledger *ledger, int vm, const char *blocker, Refusal *refusal)
+{
+    return refuse(refusal, (Refusal){.code = REFUSAL_BLOCKER,
+                                     .vm = vm,
+                                     .host = ledger->vms[vm].host,
+                                     .text = blocker});
 }
 
 bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal)
 {
-    GStrv blockers = ledger->snapshot->vms[vm].spec->needs.blockers;
+    const Vm *given = &ledger->snapshot->vms[vm];
+    GStrv blockers = given->spec->needs.blockers;
 
     if (blockers && blockers[0])
-        return refuse(refusal, (Refusal){.code = REFUSAL_BLOCKER,
-                                         .vm = vm,
-                                         .host = ledger->vms[vm].host,
-                                         .text = blockers[0]});
-    return eligibility_has_shared_disks(ledger, vm, refusal);
+        return is_blocked(ledger, vm, blockers[0], refusal);
+    return eligibility_has_shared_disks(ledger, vm, refusal) &&
+           (!given->blocker || is_blocked(ledger, vm, given->blocker, refusal));
 }
 
 /*
@@ -99,25 +98,80 @@ static bool sees_storage(const Settings *settings, const VmNeeds *needs, const H
     return has_all(needs->pools, facts->pools, "storage pool", refusal);
 }
 
-static bool is_same_cpu(const CpuModel *source, const CpuModel *target, Refusal *refusal)
+/* The least migration.cpu_mismatch that allows a move between two CPUs of one vendor. */
+static CpuMismatch mismatch_between(const CpuModel *source, const CpuModel *target)
 {
-    const char *what = cpu_model_difference(source, target);
-
-    return !what || refuse(refusal, (Refusal){.code = REFUSAL_CPU_DIFFERS, .what = what});
+    if (!source->features || !target->features)
+        return strings_known_to_differ(source->model, target->model) ? CPU_MISMATCH_FEATURES
+                                                                     : CPU_MISMATCH_MICROCODE;
+    return has_all(source->features, target->features, NULL, NULL) ? CPU_MISMATCH_MICROCODE
+                                                                   : CPU_MISMATCH_FEATURES;
 }
 
-/* A feature that the source's hardware lacks is emulated by QEMU, so every host provides it. */
-static bool is_from_hardware(const Ledger *ledger, const HostFacts *source, const char *feature)
+/* A mismatch is a risk to the VM, which only a drain or an order is reason enough to take. */
+static bool has_same_cpu(const Ledger *ledger, int from, const CpuModel *target, Refusal *refusal)
+{
+    static const char *const overrides[] = {
+        [CPU_MISMATCH_NEVER] = "",
+        [CPU_MISMATCH_MICROCODE] =
+            " (`migration.cpu_mismatch: microcode` lets drains and orders move it)",
+        [CPU_MISMATCH_FEATURES] =
+            " (`migration.cpu_mismatch: features` lets drains and orders move it)",
+    };
+    const CpuModel *source = &ledger->snapshot->hosts[from].spec->facts->cpu;
+    const char *what = cpu_model_difference(source, target);
+    bool must_move = ledger->by_operator || ledger->hosts[from].state == HOST_MAINTENANCE;
+
+    if (!what)
+        return true;
+
+    CpuMismatch needed = strings_known_to_differ(source->vendor, target->vendor)
+                             ? CPU_MISMATCH_NEVER
+                             : mismatch_between(source, target);
+    return (needed != CPU_MISMATCH_NEVER && must_move &&
+            ledger->settings->migration.cpu_mismatch >= needed) ||
+           refuse(refusal,
+                  (Refusal){.code = REFUSAL_CPU_DIFFERS, .what = what, .text = overrides[needed]});
+}
+
+static GStrv features_of(const HostFacts *facts, bool of_hypervisor)
+{
+    return of_hypervisor ? facts->hypervisor_features : facts->cpu.features;
+}
+
+/* Whether a feature is in that list of the source or, for a VM that is not running, of any host. */
+static bool is_listed(const Ledger *ledger, const HostFacts *source, bool of_hypervisor,
+                      const char *feature)
 {
     if (source)
-        return strings_contain(source->cpu.features, feature);
+        return strings_contain(features_of(source, of_hypervisor), feature);
     for (int host = 0; host < ledger->host_count; host++) {
         const HostFacts *facts = ledger->snapshot->hosts[host].spec->facts;
 
-        if (facts && strings_contain(facts->cpu.features, feature))
+        if (facts && strings_contain(features_of(facts, of_hypervisor), feature))
             return true;
     }
     return false;
+}
+
+/*
+ * The hypervisors decide where both have a list and either names the feature. Otherwise the
+ * processors do, and a feature that the source's processor lacks is emulated on every host.
+ */
+static bool lacks_feature(const Ledger *ledger, const HostFacts *source, const HostFacts *target,
+                          const char *feature)
+{
+    if (strings_contain(target->hypervisor_features, feature))
+        return false;
+    if (target->hypervisor_features && is_listed(ledger, source, true, feature))
+        return true;
+    return target->cpu.features && !strings_contain(target->cpu.features, feature) &&
+           is_listed(ledger, source, false, feature);
+}
+
+static bool are_equal_or_unknown(GStrv a, GStrv b)
+{
+    return !a || !b || a == b || g_strv_equal((const char *const *)a, (const char *const *)b);
 }
 
 static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refusal *refusal)
@@ -130,19 +184,16 @@ static bool has_cpu(const Ledger *ledger, int vm, const HostFacts *target, Refus
     if (needs->cpu_mode == CPU_MODE_ANY)
         return true;
     if (needs->cpu_mode == CPU_MODE_PASSTHROUGH)
-        return !source || is_same_cpu(&source->cpu, &target->cpu, refusal);
+        return !source || has_same_cpu(ledger, v->host, &target->cpu, refusal);
     if (strings_known_to_differ(needs->cpu.vendor, target->cpu.vendor) &&
         !(source && strings_known_to_differ(needs->cpu.vendor, source->cpu.vendor)))
         return lacks(refusal, "CPU vendor", needs->cpu.vendor);
     /* Equal feature lists are the usual case, and save a search for each of a hundred features. */
-    if (source && source->cpu.features && target->cpu.features &&
-        g_strv_equal((const char *const *)source->cpu.features,
-                     (const char *const *)target->cpu.features))
+    if (source && are_equal_or_unknown(source->cpu.features, target->cpu.features) &&
+        are_equal_or_unknown(source->hypervisor_features, target->hypervisor_features))
         return true;
-    for (char **feature = needs->cpu.features; target->cpu.features && feature && *feature;
-         feature++)
-        if (!strings_contain(target->cpu.features, *feature) &&
-            is_from_hardware(ledger, source, *feature))
+    for (char **feature = needs->cpu.features; feature && *feature; feature++)
+        if (lacks_feature(ledger, source, target, *feature))
             return lacks(refusal, "CPU feature", *feature);
     return true;
 }
@@ -161,6 +212,49 @@ static bool stays_connected(const Ledger *ledger, int vm, const HostFacts *targe
     return true;
 }
 
+/* The entry of HostFacts.vfio_devices for a device, or NULL. */
+static const char *find_device(const HostFacts *facts, const char *name)
+{
+    for (char **entry = facts ? facts->vfio_devices : NULL; entry && *entry; entry++)
+        if (g_str_has_prefix(*entry, name) && (*entry)[strlen(name)] == ' ')
+            return *entry;
+    return NULL;
+}
+
+/* A VM that is leaving a host still has its devices there. */
+static int find_device_user(const Ledger *ledger, int host, const char *name)
+{
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        const LedgerVm *v = &ledger->vms[vm];
+
+        if ((v->host == host || v->source == host) && !v->stopped &&
+            strings_contain(ledger->snapshot->vms[vm].spec->needs.vfio_devices, name))
+            return vm;
+    }
+    return NO_VM;
+}
+
+/* libvirt takes whatever device is at the address, so it must be the same model, and free. */
+static bool has_devices(const Ledger *ledger, int vm, int to, Refusal *refusal)
+{
+    const Vm *given = &ledger->snapshot->vms[vm];
+    const Host *hosts = ledger->snapshot->hosts;
+
+    for (char **name = given->spec->needs.vfio_devices; given->host != NO_HOST && name && *name;
+         name++) {
+        const char *device = find_device(hosts[given->host].spec->facts, *name);
+
+        if (!device || g_strcmp0(device, find_device(hosts[to].spec->facts, *name)) != 0)
+            return lacks(refusal, "VFIO device", *name);
+
+        int other = find_device_user(ledger, to, *name);
+        if (other != NO_VM)
+            return refuse(refusal,
+                          (Refusal){.code = REFUSAL_DEVICE_TAKEN, .other = other, .text = *name});
+    }
+    return true;
+}
+
 static bool meets_needs(const Ledger *ledger, int vm, const HostFacts *facts, Refusal *refusal)
 {
     const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
@@ -168,6 +262,11 @@ static bool meets_needs(const Ledger *ledger, int vm, const HostFacts *facts, Re
     return has_platform(needs, facts, refusal) &&
            has_all(needs->networks, facts->networks, "network", refusal) &&
            has_all(needs->bridges, facts->bridges, "bridge", refusal) &&
+           (!facts->addresses || has_all(needs->addresses, facts->addresses, "address", refusal)) &&
+           (!facts->secrets_known || has_all(needs->secrets, facts->secrets, "secret", refusal)) &&
+           (!facts->nwfilters_known ||
+            has_all(needs->nwfilters, facts->nwfilters, "nwfilter", refusal)) &&
+           numa_has_bindings(needs, facts, refusal) &&
            sees_storage(ledger->settings, needs, facts, refusal);
 }
 
@@ -241,6 +340,8 @@ static bool can_run(Ledger *ledger, int vm, int to, Refusal *refusal)
     }
     if (spec->uuid && has_name_conflict_on(ledger, vm, to))
         return refuse(refusal, (Refusal){.code = REFUSAL_NAME_CONFLICT});
+    if (spec->needs.vfio_devices && !has_devices(ledger, vm, to, refusal))
+        return false;
     return !facts ||
            (meets_needs(ledger, vm, facts, refusal) &&
             stays_connected(ledger, vm, facts, refusal) && has_cpu(ledger, vm, facts, refusal));

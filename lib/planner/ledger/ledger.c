@@ -173,6 +173,7 @@ static void init_vm(Ledger *ledger, int vm)
     if (pooled)
         ledger->vms[vm].demand[RESOURCE_MEMORY] = 0;
     ledger->min_cpus = MAX(ledger->min_cpus, needs->min_cpus);
+    ledger->has_bound_vms |= needs->bound_strictly;
     ledger->pinned_count += ledger->vms[vm].pinned;
     put_vm(ledger, vm, in_flight ? given->migrating_to : given->host);
     if (in_flight)

@@ -62,8 +62,10 @@ static char *rule_text(const Ledger *ledger, const Refusal *refusal)
 
 static char *local_disk_text(const Ledger *ledger, const Refusal *refusal, const char *vm)
 {
-    return g_strdup_printf("%s has a disk outside shared_storage (%s%s)%s", vm,
-                           refusal->code == REFUSAL_LOCAL_POOL ? "pool " : "", refusal->text,
+    g_autofree char *blocker =
+        settings_storage_blocker(ledger->settings, &ledger->snapshot->vms[refusal->vm].spec->needs);
+
+    return g_strdup_printf("%s %s%s", vm, blocker,
                            ledger->vms[refusal->vm].host == NO_HOST
                                ? ", and no hard only-on rule says which host has it"
                                : "");
@@ -118,12 +120,21 @@ static char *target_text(const Ledger *ledger, const Refusal *refusal, const cha
     case REFUSAL_PINNING:
         return g_strdup_printf("%s is pinned to thread %.0f, and the last thread of %s is %.0f", vm,
                                refusal->need - 1, host, refusal->have - 1);
+    case REFUSAL_OFFLINE_THREAD:
+        return g_strdup_printf("%s is pinned to thread %.0f, which is not online on %s", vm,
+                               refusal->need, host);
+    case REFUSAL_NODE:
+        return g_strdup_printf("%s is bound to NUMA node %.0f, and %s has no memory on such a node",
+                               vm, refusal->need, host);
+    case REFUSAL_DEVICE_TAKEN:
+        return g_strdup_printf("%s needs the VFIO device %s, which %s has on %s", vm, refusal->text,
+                               ledger_vm_name(ledger, refusal->other), host);
     case REFUSAL_LACKS:
         return g_strdup_printf("%s lacks the %s %s, which %s needs", host, refusal->what,
                                refusal->text, vm);
     case REFUSAL_CPU_DIFFERS:
-        return g_strdup_printf("%s uses CPU passthrough, and the CPU of %s differs in %s", vm, host,
-                               refusal->what);
+        return g_strdup_printf("%s uses CPU passthrough, and the CPU of %s differs in %s%s", vm,
+                               host, refusal->what, refusal->text);
     case REFUSAL_NAME_CONFLICT:
         return g_strdup_printf("%s has a different VM that is also named %s", host, vm);
     default:
@@ -165,6 +176,10 @@ static char *room_text(const Ledger *ledger, const Refusal *refusal, const char 
                                        !ledger->vms[refusal->vm].pooled
                                    ? " with its group"
                                    : "");
+    case REFUSAL_NODE_MEMORY:
+        return g_strdup_printf("%s has %s left on NUMA node %s and %s needs %s", host,
+                               units_size((int64_t)have).text, refusal->text, vm,
+                               units_size((int64_t)refusal->need).text);
     case REFUSAL_THREAD_TAKEN:
         return g_strdup_printf("%s and %s would both be pinned to thread %.0f of %s", vm,
                                ledger_vm_name(ledger, refusal->other), refusal->need, host);

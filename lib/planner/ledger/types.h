@@ -58,9 +58,8 @@ typedef enum {
     REFUSAL_FROZEN,    /* text: why */
     REFUSAL_PINNED,
     REFUSAL_DRAIN_ONLY,
-    REFUSAL_BLOCKER,    /* text: what it has */
-    REFUSAL_LOCAL_DISK, /* text: the path */
-    REFUSAL_LOCAL_POOL, /* text: the pool */
+    REFUSAL_BLOCKER, /* text: what it has */
+    REFUSAL_LOCAL_DISK,
     REFUSAL_PAUSED,
     REFUSAL_COOLDOWN,
     REFUSAL_QUIET,
@@ -72,10 +71,13 @@ typedef enum {
     REFUSAL_WARMING,
 
     /* The target is not eligible to run the VM. */
-    REFUSAL_THREADS,     /* need, have */
-    REFUSAL_PINNING,     /* need, have */
-    REFUSAL_LACKS,       /* what: the kind of thing; text: its name */
-    REFUSAL_CPU_DIFFERS, /* what: in which respect */
+    REFUSAL_THREADS,        /* need, have */
+    REFUSAL_PINNING,        /* need, have */
+    REFUSAL_OFFLINE_THREAD, /* need: the thread */
+    REFUSAL_NODE,           /* need: the NUMA node */
+    REFUSAL_DEVICE_TAKEN,   /* text: the device; other: the VM that has it */
+    REFUSAL_LACKS,          /* what: the kind of thing; text: its name */
+    REFUSAL_CPU_DIFFERS,    /* what: in which respect; text: how to allow it */
     REFUSAL_NAME_CONFLICT,
     REFUSAL_EXCLUDED_HOST, /* text: why */
 
@@ -84,6 +86,7 @@ typedef enum {
     REFUSAL_PHYSICAL_MEMORY,
     REFUSAL_VCPUS,
     REFUSAL_HUGEPAGES,
+    REFUSAL_NODE_MEMORY,  /* text: the NUMA nodes */
     REFUSAL_THRESHOLD,    /* resource; need: the load that it would have; have: the threshold */
     REFUSAL_THREAD_TAKEN, /* other: the VM that is pinned there; need: the thread */
     REFUSAL_POLICY,       /* what: the policy's measure; need: its share; have: the limit */
@@ -230,6 +233,7 @@ struct Ledger {
     LedgerPool *pools; /* NULL if no host has hugepages */
     int pool_count;
     int min_cpus;             /* the highest VmNeeds.min_cpus */
+    bool has_bound_vms;       /* some VM's memory must come from certain NUMA nodes */
     int pinned_count;         /* of VMs */
     GArray *pinned_in_flight; /* of int */
 

@@ -117,6 +117,26 @@ static void warn_of_endless_copy(const Ledger *ledger, const Action *action)
              units_rate((int64_t)rate).text, ledger_host_name(ledger, action->to));
 }
 
+static void warn_of_migration(const Ledger *ledger, const Action *action)
+{
+    const Snapshot *snapshot = ledger->snapshot;
+    const Vm *vm = &snapshot->vms[action->vm];
+    const HostFacts *from = snapshot->hosts[action->from].spec->facts;
+    const HostFacts *to = snapshot->hosts[action->to].spec->facts;
+    bool passes_cpu = vm->spec->needs.cpu_mode == CPU_MODE_PASSTHROUGH && vm->state != VM_STOPPED;
+    const char *difference =
+        passes_cpu && from && to ? cpu_model_difference(&from->cpu, &to->cpu) : NULL;
+
+    warn_of_endless_copy(ledger, action);
+    for (char **warning = vm->spec->needs.warnings; warning && *warning; warning++)
+        warn(ledger, "%s %s", vm->spec->name, *warning);
+    if (difference)
+        warn(ledger,
+             "%s uses CPU passthrough and the CPU of %s differs in %s, which "
+             "migration.cpu_mismatch allows",
+             vm->spec->name, ledger_host_name(ledger, action->to), difference);
+}
+
 void warnings_write(const Ledger *ledger)
 {
     const Suitability *suitability =
@@ -138,5 +158,5 @@ void warnings_write(const Ledger *ledger)
             warn_of_tied_vms(ledger, class);
     for (int n = 0; n < ledger_mark(ledger); n++)
         if (ledger_step(ledger, n)->action.type == ACTION_MIGRATE)
-            warn_of_endless_copy(ledger, &ledger_step(ledger, n)->action);
+            warn_of_migration(ledger, &ledger_step(ledger, n)->action);
 }

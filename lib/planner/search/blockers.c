@@ -38,6 +38,7 @@ static double distance(const Refusal *refusal)
     case REFUSAL_PHYSICAL_MEMORY:
     case REFUSAL_VCPUS:
     case REFUSAL_HUGEPAGES:
+    case REFUSAL_NODE_MEMORY:
         return 2 + miss;
     case REFUSAL_THREAD_TAKEN:
     case REFUSAL_RULE:

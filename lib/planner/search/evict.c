@@ -1,4 +1,5 @@
 /* Makes room for a VM by evicting others: migrating them to other hosts. */
+#include "planner/ledger/numa.h"
 #include "planner/search/search_private.h"
 
 #define EXACT_EVICTIONS 3
@@ -176,6 +177,8 @@ static double freed_by(const Ledger *ledger, int vm, const Refusal *refusal)
         return used_bytes;
     case REFUSAL_VCPUS:
         return v->vcpus;
+    case REFUSAL_NODE_MEMORY:
+        return (double)numa_held_bytes(ledger, vm, refusal);
     case REFUSAL_HUGEPAGES:
         return ledger_pool(ledger, vm, host) == ledger_pool(ledger, refusal->vm, host)
                    ? (double)v->memory_bytes

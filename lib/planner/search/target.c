@@ -77,6 +77,7 @@ typedef struct {
     int host;
     unsigned waived;
     int64_t violation_delta;
+    bool older_qemu;
     double cost;
 } Choice;
 
@@ -88,7 +89,17 @@ static bool is_better(const Choice *a, const Choice *b)
         return a->waived < b->waived;
     if (a->violation_delta != b->violation_delta)
         return a->violation_delta < b->violation_delta;
+    if (a->older_qemu != b->older_qemu)
+        return b->older_qemu;
     return a->cost < b->cost;
+}
+
+/* Migration to an older QEMU is the least tested direction. Patch releases do not count. */
+static int qemu_release(const Ledger *ledger, int host)
+{
+    const HostFacts *facts = host == NO_HOST ? NULL : ledger->snapshot->hosts[host].spec->facts;
+
+    return facts ? facts->qemu_version / 1000 : 0;
 }
 
 /* Whether some move could reduce a violation of the group's rules. */
@@ -118,6 +129,7 @@ int search_target_except(Ledger *ledger, const MoveGroup *group, const SearchReq
     int host = ledger->up_count > breadth ? MAX(ledger->last_target, 0) : count - 1;
     bool repairs = could_repair(ledger, group);
     Choice best = {.host = NO_HOST};
+    int source_release = qemu_release(ledger, group->from);
     int compared = 0;
 
     if (request->only_host)
@@ -127,7 +139,8 @@ int search_target_except(Ledger *ledger, const MoveGroup *group, const SearchReq
         if (ledger->hosts[host].state != HOST_UP || host == group->from)
             continue;
 
-        bool clean = best.host != NO_HOST && !best.waived && best.violation_delta <= 0;
+        bool clean =
+            best.host != NO_HOST && !best.waived && best.violation_delta <= 0 && !best.older_qemu;
         if (++compared > breadth && clean && (!repairs || best.violation_delta < 0))
             break;
         if (group->ordinary_bytes > ledger_room_bytes(ledger, host) && group->ordinary_bytes > 0)
@@ -138,6 +151,8 @@ int search_target_except(Ledger *ledger, const MoveGroup *group, const SearchReq
         if (choice.cost == INFINITY || (clean && !repairs && choice.cost >= best.cost) ||
             is_among(host, skipped, skipped_count) || !ledger_fits(ledger, group, host, &fit))
             continue;
+        int release = qemu_release(ledger, host);
+        choice.older_qemu = release > 0 && release < source_release;
         choice.waived = fit.waived;
         choice.violation_delta = fit.violation_delta;
         if (fit.waived & WAIVE_THRESHOLDS)

@@ -1,11 +1,11 @@
 """The machine behind a BMC."""
-import subprocess
 import uuid
 from pathlib import Path
 from typing import Callable
 
 from .cluster import Cluster
 from .lab import Lab
+from .preload import preload
 from .process import Process
 
 USER = "placerd"
@@ -21,15 +21,10 @@ def password_file(lab: Lab, password: str = PASSWORD) -> Path:
 
 def give_boot_id(lab: Lab, process: Process) -> Path:
     """Returns a file that one of placerd's programs, once started, reads as the kernel's boot id."""
-    library = lab.root / "boot_id.so"
-    if not library.exists():
-        subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
-                        Path(__file__).with_name("boot_id.c")], check=True)
     boot_id = lab.root / f"{process.name}.boot-id"
     if not boot_id.exists():
         boot_id.write_text(f"{uuid.uuid4()}\n")
-        process.env |= {"LD_PRELOAD": str(library), "LAB_BOOT_ID": str(boot_id)}
-        process.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+        preload(process, "boot_id", lab.root, LAB_BOOT_ID=str(boot_id))
     return boot_id
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from .lab import Lab
+from .preload import preload
 from .process import WAIT_S, Process, T, accepts
 from .product import STRICT, check_output, program, run_program
 
@@ -45,6 +46,8 @@ class Cluster:
         self.daemon = self.process("placerd", "placerd", "--config", self.config_path)
         self.agents = {name: self.process(f"agent-{name}", "placer-agent", "--config", self._agent_path(name))
                        for name in self.agent_configs}
+        for agent in self.agents.values():
+            preload(agent, "nfs", lab.root, LAB_NFS=str(lab.storage))
 
         self.state_dir.mkdir()
         self.pki.mkdir()

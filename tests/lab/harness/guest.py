@@ -19,11 +19,15 @@ def build_image(image: Path) -> None:
         disk.truncate(1 << 20)
 
 
-def domain_xml(name: str, disk: Path, memory_mib: int = 64, vcpus: int = 1, extra: str = "", devices: str = "") -> str:
+def domain_xml(name: str, disk: Path, memory_mib: int = 64, vcpus: int = 1, extra: str = "", devices: str = "",
+               data_disk: Path | None = None) -> str:
     """`extra` goes inside <domain>, `devices` inside <devices>.
 
-    The disk is read-only because libvirt will not migrate a writable one on a local file system.
+    The boot disk is read-only, because all guests share it. `data_disk` is writable, and is the guest's vdz.
     """
+    if data_disk:
+        devices += (f"<disk type='file'><driver type='raw'/><source file={quoteattr(str(data_disk))}/>"
+                    "<target dev='vdz' bus='virtio'/></disk>")
     return f"""<domain type='qemu'>
   <name>{escape(name)}</name>
   <memory unit='MiB'>{memory_mib}</memory>

@@ -8,6 +8,7 @@ from typing import Any
 
 from . import guest
 from .janitor import kill_all
+from .preload import preload
 from .process import WAIT_S, Process, accepts, environment, chown_tree, wait_for
 
 # Probing QEMU is most of a first start. libvirtd itself checks whether the cached result is still valid.
@@ -33,6 +34,7 @@ class Host:
         env |= {"PATH": f"{self.home}/bin:{env['PATH']}", "XDG_CONFIG_HOME": f"{self.home}/config",
                 "XDG_RUNTIME_DIR": f"{self.home}/run", "XDG_CACHE_HOME": f"{self.home}/cache"}
         self.libvirtd = Process(["/usr/sbin/libvirtd"], root / f"libvirtd-{name}.log", env, unprivileged=True)
+        preload(self.libvirtd, "nfs", root, LAB_NFS=str(image.parent))
 
     def _create_files(self) -> None:
         config = self.home / "config/libvirt"
@@ -98,7 +100,9 @@ class Host:
         return self.guests("--all", "--persistent")
 
     def define_guest(self, name: str, **shape: Any) -> None:
-        """`shape` is as for domain_xml; the disk defaults to the lab's shared one."""
+        """`shape` is as for domain_xml. By default the guest boots from the lab's shared image, and has a writable
+        disk of its own on the shared storage.
+        """
         self.virsh("define", "/dev/stdin", stdin=self._xml(name, shape))
 
     def start_guest(self, name: str, load: float = 0, transient: bool = False, autostart: bool = False,
@@ -115,6 +119,10 @@ class Host:
 
     def _xml(self, name: str, shape: dict[str, Any]) -> str:
         shape.setdefault("disk", self._image)
+        if "data_disk" not in shape:
+            shape["data_disk"] = self._image.with_name(f"{uuid.uuid4()}.data")
+            shape["data_disk"].write_bytes(bytes(4096))
+            chown_tree(shape["data_disk"])
         return guest.domain_xml(name, **shape)
 
     def load(self, name: str) -> float | None:

@@ -1,0 +1,19 @@
+/*
+ * Asks a VM's own host whether the VM can migrate at all. That settles its likely blockers, and
+ * tells whether a failed migration lay with the VM or with its target. A refusal is recorded
+ * against the VM, and the question is repeated, ever more seldom, until the refusal ends.
+ */
+#pragma once
+
+#include "control/state/state.h"
+
+/* Sends the checks that are due. Call it before a snapshot is taken for a plan. */
+void vm_checks_send(Controller *controller);
+
+void vm_checks_take(Controller *controller, const Event *event);
+
+/* Makes a check due. If it finds a refusal, that replaces the back-off from `target`. */
+void vm_checks_note_failure(InventoryVm *vm, const InventoryHost *target);
+
+/* Makes the checks of a host's refused VMs due, because the operator may have fixed the cause. */
+void vm_checks_repeat_on(const InventoryHost *host);

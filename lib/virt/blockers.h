@@ -1,0 +1,11 @@
+/* Finds in a domain's XML what keeps it from migrating, or may do so. Any thread may call. */
+#pragma once
+
+#include "model/vm.h"
+#include "virt/xml.h"
+
+/* Adds to the spec's `blockers`, `likely_blockers` and `warnings`. Read its metadata first. */
+void blockers_read(xmlNode *domain, VmSpec *spec);
+
+/* Adds the blockers for state that a live migration carries, but moving a definition does not. */
+void blockers_read_stopped(xmlNode *domain, VmSpec *spec);
