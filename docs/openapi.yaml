@@ -757,6 +757,7 @@ components:
         template: {type: string}
         tags: {type: array, items: {type: string}}
         blockers: {type: array, items: {type: string}}
+        warnings: {type: array, items: {type: string}}
         frozen: {type: string}
         cooldown_s: {type: number}
     Queue:
