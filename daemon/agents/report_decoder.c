@@ -31,7 +31,6 @@ struct ReportDecoder {
     Digest digest;
     HostFacts *facts; /* NULL before the first sample */
     GHashTable *vms;  /* of DecodedVm, by its spec's UUID */
-    GPtrArray *feature_lists;
     size_t spec_bytes;
     int64_t sampled_ms;
     int64_t counted_us;
@@ -48,24 +47,17 @@ static void vm_counters_free(void *data)
     g_free(vm);
 }
 
-static ReportDecoder *decoder_with(GPtrArray *feature_lists)
+ReportDecoder *report_decoder_new(void)
 {
     ReportDecoder *decoder = g_new0(ReportDecoder, 1);
     decoder->vms = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, vm_counters_free);
-    decoder->feature_lists = feature_lists;
     return decoder;
-}
-
-ReportDecoder *report_decoder_new(void)
-{
-    return decoder_with(g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref));
 }
 
 void report_decoder_free(ReportDecoder *decoder)
 {
     g_clear_pointer(&decoder->facts, host_facts_unref);
     g_hash_table_unref(decoder->vms);
-    g_ptr_array_unref(decoder->feature_lists);
     g_free(decoder);
 }
 
@@ -158,8 +150,7 @@ static bool check_vm(const ReportDecoder *after, const Wire__Guest *wire, GError
            CHECK_OPTIONAL(wire, touched_bytes, PIB, error);
 }
 
-static DecodedVm *read_vm(const DecodedVm *known, const Wire__Guest *wire, GPtrArray *feature_lists,
-                          GError **error)
+static DecodedVm *read_vm(const DecodedVm *known, const Wire__Guest *wire, GError **error)
 {
     if (!known && !wire->has_spec) {
         error_set(error, ERROR_INVALID, "its spec was never sent");
@@ -173,7 +164,7 @@ static DecodedVm *read_vm(const DecodedVm *known, const Wire__Guest *wire, GPtrA
     };
     vm.spec = known && is_same(&known->digest, &vm.digest)
                   ? vm_spec_ref(known->spec)
-                  : wire_spec_decode_vm(wire->uuid, wire->spec, feature_lists, error);
+                  : wire_spec_decode_vm(wire->uuid, wire->spec, error);
     return vm.spec ? g_memdup2(&vm, sizeof vm) : NULL;
 }
 
@@ -219,8 +210,7 @@ static bool read_vms(const ReportDecoder *before, ReportDecoder *after, const Wi
     for (size_t i = 0; i < sample->n_guests; i++) {
         const Wire__Guest *wire = sample->guests[i];
         const DecodedVm *known = g_hash_table_lookup(before->vms, wire->uuid);
-        DecodedVm *vm =
-            check_vm(after, wire, error) ? read_vm(known, wire, after->feature_lists, error) : NULL;
+        DecodedVm *vm = check_vm(after, wire, error) ? read_vm(known, wire, error) : NULL;
         if (!vm) {
             g_prefix_error(error, "guest %.40s: ", wire->uuid);
             return false;
@@ -238,7 +228,7 @@ static bool read_vms(const ReportDecoder *before, ReportDecoder *after, const Wi
 Report *report_decoder_feed(ReportDecoder *decoder, const Wire__Sample *sample, int64_t interval_ms,
                             int64_t now_ms, GError **error)
 {
-    g_autoptr(ReportDecoder) after = decoder_with(g_ptr_array_ref(decoder->feature_lists));
+    g_autoptr(ReportDecoder) after = report_decoder_new();
     if (!read_facts(decoder, after, sample, error) || !read_counters(after, sample, error))
         return NULL;
     /* The agent's clock is not trusted: a sample began after the previous one, and before now. */

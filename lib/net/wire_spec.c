@@ -6,7 +6,7 @@
 #include "model/cpu_set.h"
 
 #define MAX_CPUS 65536
-#define MAX_FEATURE_LISTS 8
+#define MAX_FEATURE_LISTS 32
 #define MAX_NUMA_NODES 1024 /* the kernel's limit */
 #define MAX_VERSION 999999999
 
@@ -44,14 +44,19 @@ static bool decode_set(const char *name, const char *text, char **list, GError *
     return true;
 }
 
-static GPtrArray *share_features(const Wire__Cpu *wire, GPtrArray *lists)
+/* Each host and VM has about a hundred CPU features, but a cluster has few distinct lists of them.
+ */
+static GPtrArray *share_features(const Wire__Cpu *wire)
 {
+    static GMutex lock;
+    static GQueue recent; /* of GPtrArray, newest first */
     g_autofree char **sorted = g_new0(char *, wire->n_features + 1);
     memcpy(sorted, wire->features, wire->n_features * sizeof *sorted);
     strings_sort(sorted);
 
-    for (guint i = 0; lists && i < lists->len; i++) {
-        GPtrArray *known = lists->pdata[i];
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    for (const GList *link = recent.head; link; link = link->next) {
+        GPtrArray *known = link->data;
         if (g_strv_equal((const char *const *)known->pdata, (const char *const *)sorted))
             return g_ptr_array_ref(known);
     }
@@ -59,10 +64,9 @@ static GPtrArray *share_features(const Wire__Cpu *wire, GPtrArray *lists)
     GPtrArray *list = g_ptr_array_new_full(wire->n_features + 1, g_free);
     for (size_t i = 0; i <= wire->n_features; i++)
         g_ptr_array_add(list, g_strdup(sorted[i]));
-    if (lists && lists->len == MAX_FEATURE_LISTS)
-        g_ptr_array_remove_index(lists, 0);
-    if (lists)
-        g_ptr_array_add(lists, g_ptr_array_ref(list));
+    if (recent.length == MAX_FEATURE_LISTS)
+        g_ptr_array_unref(g_queue_pop_tail(&recent));
+    g_queue_push_head(&recent, g_ptr_array_ref(list));
     return list;
 }
 
@@ -76,10 +80,9 @@ static Wire__Cpu encode_cpu(const CpuModel *cpu)
     return wire;
 }
 
-/* `feature_lists` may be NULL. */
-static CpuModel decode_cpu(const Wire__Cpu *wire, GPtrArray *feature_lists)
+static CpuModel decode_cpu(const Wire__Cpu *wire)
 {
-    GPtrArray *features = wire->n_features > 0 ? share_features(wire, feature_lists) : NULL;
+    GPtrArray *features = wire->n_features > 0 ? share_features(wire) : NULL;
     return (CpuModel){
         .vendor = g_strdup(wire->vendor),
         .model = g_strdup(wire->model),
@@ -202,7 +205,7 @@ HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error)
     facts->cpu_speed = wire->cpu_speed;
     facts->memory_bytes = wire->memory_bytes;
     facts->arch = g_strdup(wire->arch);
-    facts->cpu = decode_cpu(wire->cpu, NULL);
+    facts->cpu = decode_cpu(wire->cpu);
     facts->virt_types = STRINGS(wire, virt_types);
     facts->machines = STRINGS(wire, machines);
     facts->networks = STRINGS(wire, networks);
@@ -284,14 +287,14 @@ static Wire__Spec encode_needs(const VmNeeds *needs)
     return wire;
 }
 
-static VmNeeds decode_needs(const Wire__Spec *wire, GPtrArray *feature_lists)
+static VmNeeds decode_needs(const Wire__Spec *wire)
 {
     return (VmNeeds){
         .arch = g_strdup(wire->arch),
         .virt_type = g_strdup(wire->virt_type),
         .machine = g_strdup(wire->machine),
         .cpu_mode = (CpuMode)wire->cpu_mode,
-        .cpu = decode_cpu(wire->cpu, feature_lists),
+        .cpu = decode_cpu(wire->cpu),
         .min_cpus = wire->min_cpus,
         .bound_strictly = wire->bound_strictly,
         .hugepage_bytes = wire->hugepage_bytes,
@@ -346,8 +349,7 @@ static bool check_vm(const Wire__Spec *wire, GError **error)
            wire_check_range("hugepage_bytes", wire->hugepage_bytes, -1, PIB, error);
 }
 
-VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrArray *feature_lists,
-                            GError **error)
+VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GError **error)
 {
     g_autoptr(Wire__Spec) wire =
         wire_unpack(&wire__spec__descriptor, packed.data, packed.len, error);
@@ -364,7 +366,7 @@ VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrAr
     spec->template_name = g_strdup(wire->template_name);
     spec->exclusive_disks = STRINGS(wire, exclusive_disks);
     spec->shareable_disks = STRINGS(wire, shareable_disks);
-    spec->needs = decode_needs(wire, feature_lists);
+    spec->needs = decode_needs(wire);
     if (!decode_set("pinned", wire->pinned, &spec->needs.pinned, error) ||
         !decode_set("bound_threads", wire->bound_threads, &spec->needs.bound_threads, error) ||
         !decode_set("bound_nodes", wire->bound_nodes, &spec->needs.bound_nodes, error))

@@ -11,13 +11,6 @@ GBytes *wire_spec_encode_host(const HostFacts *facts);
 GBytes *wire_spec_encode_vm(const VmSpec *spec);
 
 HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error);
-
-/*
- * Each VM has about a hundred CPU features, but a host has few distinct lists of them.
- * `feature_lists` caches the recent lists for sharing, and must free its items with
- * g_ptr_array_unref().
- */
-VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GPtrArray *feature_lists,
-                            GError **error);
+VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GError **error);
 
 bool wire_check_range(const char *name, int64_t value, int64_t least, int64_t most, GError **error);

@@ -327,6 +327,9 @@ START_TEST(vms_share_equal_lists_of_features)
 
     ck_assert_ptr_null(features_of(report, 0));
     ck_assert_ptr_eq(features_of(report, 1), features_of(report, 4));
+
+    g_autoptr(Report) of_another_host = second_report(sample, NULL);
+    ck_assert_ptr_eq(features_of(report, 1), features_of(of_another_host, 1));
     for (int i = 0; i < (int)G_N_ELEMENTS(lists); i++) {
         g_autofree char *text = g_strjoinv(" ", features_of(report, i + 1));
         ck_assert_str_eq(text, i == 3 ? "a b" : lists[i]);

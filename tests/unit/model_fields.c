@@ -99,7 +99,7 @@ static void *vm_by_protobuf(void *spec, GError **error)
 {
     g_autoptr(GBytes) packed = wire_spec_encode_vm(spec);
 
-    return wire_spec_decode_vm(((VmSpec *)spec)->uuid, binary_data(packed), NULL, error);
+    return wire_spec_decode_vm(((VmSpec *)spec)->uuid, binary_data(packed), error);
 }
 
 static void *vm_by_file(void *spec, GError **error)
