@@ -166,7 +166,9 @@ static GBytes *read_full_spec(Collector *collector, virDomain *domain, const cha
     networks_add_blocker(collector->local_networks, spec);
     if (blocker)
         strings_add(&spec->needs.blockers, blocker);
-    file_systems_add_blocker("/proc/mounts", spec);
+    /* libvirt moves the definition of a stopped VM whatever its file systems. */
+    if (virDomainGetID(domain) != (unsigned)-1)
+        file_systems_add_blocker("/proc/mounts", spec);
     disks_add_aliases(collector->facts->pools ? collector->connection : NULL, "/dev", spec);
 
     g_autoptr(GBytes) packed = wire_spec_encode_vm(spec);

@@ -8,8 +8,9 @@
 
 #include <time.h>
 
-/* A host full of frozen VMs must not tie up all of libvirtd's own threads, of which it has 20. */
+/* A stuck query is replaced by a thread, but must not tie up all of libvirtd's own 20 threads. */
 #define THREADS 4
+#define MAX_THREADS 14
 
 #define UNRESPONSIVE_MS (5 * SECOND_MS)
 #define QUERIES_PER_DISK_LIST 12
@@ -221,6 +222,7 @@ void qemu_queries_run(QemuQueries *queries, StatsRecords *records, int64_t wait_
 {
     int64_t end_us = g_get_monotonic_time() + wait_ms * 1000;
     GHashTable *active = process_table_new();
+    int stuck = 0;
 
     g_mutex_lock(&queries->lock);
     queries->round++;
@@ -232,9 +234,11 @@ void qemu_queries_run(QemuQueries *queries, StatsRecords *records, int64_t wait_
         Process *process = obtain_process(queries, vm.uuid, vm.id);
         g_hash_table_insert(active, g_strdup(vm.uuid), process);
         process->answer.cpu_ns = process->answer.delay_ns = -1;
+        stuck += process->running_ms != 0;
         if (!process->open)
             queue_query(queries, process);
     }
+    g_thread_pool_set_max_threads(queries->pool, MIN(THREADS + stuck, MAX_THREADS), NULL);
     while (queries->open_in_round > 0 &&
            g_cond_wait_until(&queries->answered, &queries->lock, end_us))
         continue;

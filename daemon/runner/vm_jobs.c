@@ -40,6 +40,7 @@ static virDomain *open_on_source(const CommandContext *context, GError **error)
     return source ? domain_get(source, context->command->vm, error) : NULL;
 }
 
+/* It changes nothing, so it does not commit, and can be abandoned at any time. */
 bool vm_job_check(Job *job G_GNUC_UNUSED, void *data, GError **error)
 {
     CommandContext *context = data;

@@ -87,9 +87,9 @@ void blockers_read(xmlNode *domain, VmSpec *spec)
         return;
 
     /* The arguments may name a local disk, so it is not enough that QEMU would migrate the VM. */
-    if (spec->movable_given)
+    if (spec->movable_given && xml_node(domain, "@id"))
         strings_add(&needs->likely_blockers, "has a qemu:commandline");
-    else
+    else if (!spec->movable_given)
         strings_add(&needs->blockers, "has a qemu:commandline, which may tie it to its host "
                                       "(`placerctl tag --movable always` says that it does not)");
 }

@@ -87,7 +87,10 @@ void disks_read(xmlNode *domain, VmSpec *spec)
     g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES);
     for (unsigned i = 0; i < sources->len; i++)
         read_source(sources->pdata[i], spec);
+}
 
+void disks_read_other_paths(xmlNode *domain, VmSpec *spec)
+{
     g_auto(GStrv) others = xml_texts(domain, OTHER_PATHS);
     for (char **written = others; written && *written; written++) {
         g_autofree char *path = g_canonicalize_filename(*written, "/");

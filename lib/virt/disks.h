@@ -11,6 +11,9 @@
 /* Adds the disks in a <domain> to the spec's `needs` and to its lists of writable disks. */
 void disks_read(xmlNode *domain, VmSpec *spec);
 
+/* Adds what else QEMU opens by its path, such as a kernel. It matters only to a VM that moves. */
+void disks_read_other_paths(xmlNode *domain, VmSpec *spec);
+
 /* Adds the paths of pool volumes to the spec, or a blocker for one that is not found. Blocks. */
 void disks_resolve_volumes(virConnect *connection, xmlNode *domain, VmSpec *spec);
 

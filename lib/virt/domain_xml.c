@@ -327,6 +327,22 @@ static void block_from_next_boot(GStrv saved, GStrv present, VmNeeds *needs)
     }
 }
 
+/*
+ * A console whose definition names no address takes that of qemu.conf, on whichever host it runs. A
+ * transient VM has no definition to tell by, so that is left to preflight_check_vm().
+ */
+static void inspect_consoles(virDomain *domain, xmlNode *running, xmlNode *saved, VmNeeds *needs)
+{
+    g_auto(GStrv) addresses = NULL;
+    devices_read_addresses(running, DEVICES_CONSOLE_ADDRESSES, &addresses);
+    if (addresses && virDomainIsPersistent(domain) == 0) {
+        strings_add(&needs->likely_blockers, "has a console on an address of its host");
+    } else if (xml_node(saved, DEVICES_CONSOLE_ADDRESSES)) {
+        devices_read_addresses(saved, DEVICES_CONSOLE_ADDRESSES, &needs->addresses);
+        strings_add_all(&needs->addresses, addresses);
+    }
+}
+
 /* A running VM's persistent definition migrates with it, so its devices count too. */
 static bool inspect_saved_definition(virDomain *domain, xmlNode *running, VmSpec *spec,
                                      GError **error)
@@ -339,6 +355,7 @@ static bool inspect_saved_definition(virDomain *domain, xmlNode *running, VmSpec
     saved->movable_given = spec->movable_given;
     read_devices(root, saved);
     blockers_read(root, saved);
+    disks_read_other_paths(root, saved);
     disks_resolve_volumes(virDomainGetConnect(domain), root, saved);
     inspect_interfaces(root, spec);
 
@@ -355,11 +372,7 @@ static bool inspect_saved_definition(virDomain *domain, xmlNode *running, VmSpec
     g_auto(GStrv) present = g_strdupv(needs->blockers);
     block_from_next_boot(saved->needs.blockers, present, needs);
     block_from_next_boot(saved->needs.likely_blockers, needs->likely_blockers, needs);
-
-    /* If the definition names no address, the running VM has that of qemu.conf, on any host. */
-    devices_read_addresses(root, DEVICES_CONSOLE_ADDRESSES, &needs->addresses);
-    if (xml_node(root, DEVICES_CONSOLE_ADDRESSES))
-        devices_read_addresses(running, DEVICES_CONSOLE_ADDRESSES, &needs->addresses);
+    inspect_consoles(domain, running, root, needs);
     return true;
 }
 
@@ -407,6 +420,7 @@ VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
         add_blocker(spec, "has a mistake in its placerd metadata", mistake->message);
     blockers_read(root, spec);
     inspect_interfaces(root, spec);
+    disks_read_other_paths(root, spec);
     disks_resolve_volumes(connection, root, spec);
     if (spec->needs.cpu_mode == CPU_MODE_FEATURES)
         host_cpu_expand(connection, xml_node(root, "cpu"), spec->needs.arch, &spec->needs.cpu);

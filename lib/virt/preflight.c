@@ -1,6 +1,7 @@
 #include "virt/preflight.h"
 
 #include "virt/activation.h"
+#include "virt/devices.h"
 #include "virt/disk_check.h"
 #include "virt/disks.h"
 #include "virt/domain.h"
@@ -181,6 +182,18 @@ bool preflight_check(const MigrationRequest *request, virConnect *source, virCon
            disk_check_compare(domain, target, request->settings, error);
 }
 
+/* This form of the XML, which needs write access, leaves out an address that came from qemu.conf.
+ */
+static bool check_consoles(virDomain *domain, GError **error)
+{
+    g_autoptr(xmlDoc) document = domain_xml_fetch(domain, VIR_DOMAIN_XML_MIGRATABLE, error);
+    g_auto(GStrv) addresses = NULL;
+    if (!document)
+        return false;
+    devices_read_addresses(xmlDocGetRootElement(document), DEVICES_CONSOLE_ADDRESSES, &addresses);
+    return !addresses || refuse(error, "the guest's XML binds its console to %s", addresses[0]);
+}
+
 bool preflight_check_vm(virDomain *domain, const Settings *settings, GError **error)
 {
     char uuid[VIR_UUID_STRING_BUFLEN] = "";
@@ -193,5 +206,5 @@ bool preflight_check_vm(virDomain *domain, const Settings *settings, GError **er
 
     /* Compared with its own host, a disk can fail only for a backing file that is not shared. */
     return spec && disk_check_compare(domain, source, settings, error) &&
-           migratable_check(domain, error);
+           (request.persistent || check_consoles(domain, error)) && migratable_check(domain, error);
 }

@@ -5,6 +5,7 @@ import subprocess
 import uuid
 
 from harness import LabTest
+from harness.preload import preload
 from harness.process import chown_tree, holds_for
 from moves import ended, move, wait_until_known
 
@@ -62,7 +63,7 @@ class MixedGuests(LabTest):
         (c.lab.storage / "shared.json").write_text("{}")
         h1.start_guest("shared-fwcfg", extra=self.fwcfg(c.lab.storage / "shared.json"))
         h1.start_guest("harmless-argument", extra=MOVABLE.format(METADATA) + QEMU_ARGUMENTS.format("pvpanic"))
-        h1.define_guest("stopped")
+        h1.define_guest("stopped", extra=MOVABLE.format(METADATA) + QEMU_ARGUMENTS.format("pvpanic"))
         h1.define_guest("reenlightenment", extra="<features><hyperv><vpindex state='on'/><frequencies state='on'/>"
                                                  "<reenlightenment state='on'/></hyperv></features>")
         return {"plain", "new-volume", "left-behind", "shared-fwcfg", "harmless-argument", "stopped", "reenlightenment"}
@@ -186,6 +187,7 @@ class Refusals(LabTest):
         h1.start_guest("vm1")
         h1.start_guest("paused")
         h1.set_load("paused", 0)
+        h1.define_guest("stopped")
         c.start()
         wait_until_known(c, "vm1", "paused")
         h1.virsh("suspend", "paused")
@@ -194,8 +196,25 @@ class Refusals(LabTest):
         c.reload(mode="active")
         c.wait(lambda: not check(c)["blockers"], "libvirt to allow both")
         self.assertEqual((h1.guests(), h1.guests("--state-paused")), (["vm1"], ["paused"]))
-        c.ctl("drain", "h1", "--wait")
+        c.ctl("drain", "h1", "--stopped", "--wait")
         self.assertEqual((h2.guests(), h2.guests("--state-paused")), (["vm1"], ["paused"]))
+
+    def test_a_console_address_from_qemu_conf_ties_no_guest_to_its_host(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1, h2 = c.lab.hosts
+        preload(h1.libvirtd, "names", c.lab.root)
+        with open(h1.home / "config/libvirt/qemu.conf", "a") as config:
+            config.write('vnc_listen = "h1.lab.test"\n')
+        h1.libvirtd.kill()
+        h1.start()
+        h1.start_guest("persistent", devices="<graphics type='vnc'/>")
+        h1.start_guest("transient", transient=True, devices="<graphics type='vnc'/>")
+        h1.start_guest("bound", transient=True, devices="<graphics type='vnc' listen='h1.lab.test'/>")
+        c.start()
+        wait_until_known(c, "persistent", "transient", "bound")
+        self.assertEqual(list(blockers(check(c))), ["bound"])
+        c.ctl("drain", "h1", "--wait", status=1)
+        self.assertEqual(h2.guests(), ["persistent", "transient"])
 
     def test_the_last_check_asks_the_targets_hypervisor_about_the_cpu(self):
         c = self.cluster(hosts=2, policy="none")

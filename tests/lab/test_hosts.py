@@ -49,6 +49,17 @@ class ModularDaemons(LibvirtRelay):
 
 
 class Reports(LabTest):
+    def test_each_of_many_frozen_qemus_is_named(self):
+        c = self.cluster(hosts=1)
+        h1, names = c.lab["h1"], {f"vm{number}" for number in range(5)}
+        for name in names:
+            h1.start_guest(name)
+        c.start()
+        for name in names:
+            os.kill(h1.guest_pid(name), signal.SIGSTOP)
+        c.wait(lambda: {vm["name"] for vm in c.json("vms")["vms"] if "frozen" in vm} == names, "all to be named")
+        self.assertEqual(c.host_states(), {"h1": "up"})
+
     def test_a_frozen_qemu_is_named_and_stays_while_its_host_is_drained(self):
         c = self.cluster()
         h1 = c.lab["h1"]

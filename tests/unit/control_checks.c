@@ -97,6 +97,31 @@ START_TEST(a_likely_blocker_stands_while_libvirt_cannot_be_asked)
 }
 END_TEST
 
+START_TEST(a_standby_asks_nothing)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, cluster);
+
+    rig_do(rig, (Event){.type = EVENT_HOLD, .hold = {HOLD_STANDBY, "another daemon leads"}});
+    rig_run(rig, 5 * MINUTE_MS);
+    ck_assert_int_eq(rig->checks, 0);
+}
+END_TEST
+
+START_TEST(a_failure_that_a_warning_foresaw_is_not_repeated_on_each_target)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, cluster);
+
+    strings_add(&rig_vm(rig, "a")->spec->needs.warnings, "may not arrive");
+    rig_run(rig, 65 * SECOND_MS);
+    drain(rig, "h1");
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig_run(rig, 9 * MINUTE_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "migrate a h1>"), 1);
+    rig_run(rig, 2 * MINUTE_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "migrate a h1>"), 2);
+}
+END_TEST
+
 START_TEST(a_migration_is_aborted_if_its_call_fails_and_then_its_target_is_lost)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, NULL);
@@ -117,5 +142,6 @@ END_TEST
 SUITE(control_checks, a_refusal_that_lies_with_the_vm_bars_no_target_and_ends_with_its_cause,
       any_other_failure_bars_only_its_target, a_likely_blocker_ends_when_libvirt_allows_the_vm,
       a_lasting_refusal_is_checked_seldom_but_again_for_a_drain,
-      a_likely_blocker_stands_while_libvirt_cannot_be_asked,
+      a_likely_blocker_stands_while_libvirt_cannot_be_asked, a_standby_asks_nothing,
+      a_failure_that_a_warning_foresaw_is_not_repeated_on_each_target,
       a_migration_is_aborted_if_its_call_fails_and_then_its_target_is_lost)

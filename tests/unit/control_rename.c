@@ -66,6 +66,26 @@ START_TEST(a_renamed_host_stays_drained_until_it_is_undrained)
 }
 END_TEST
 
+START_TEST(a_drain_follows_its_machine_when_two_hosts_exchange_names)
+{
+    g_autoptr(Rig) rig = start();
+
+    drain(rig, "h1");
+    rig_run(rig, 5 * SECOND_MS);
+    rig_end_call(rig, true, RESULT_DONE);
+
+    HostFacts *first = rig->hosts[0].facts;
+
+    rig->hosts[0].facts = rig->hosts[1].facts;
+    rig->hosts[1].facts = first;
+    rig_run(rig, MINUTE_MS);
+    ck_assert_int_eq(second_host(rig).state, HOST_MAINTENANCE);
+    rig_do(rig, (Event){.type = EVENT_UNDRAIN, .request.hosts = HOSTS("h2")});
+    rig_run(rig, MINUTE_MS);
+    ck_assert_int_eq(second_host(rig).state, HOST_UP);
+}
+END_TEST
+
 START_TEST(another_machine_inherits_nothing)
 {
     g_autoptr(Rig) rig = start();
@@ -108,6 +128,6 @@ START_TEST(dropping_a_host_warns_only_if_it_has_vms)
 END_TEST
 
 SUITE(control_rename, a_renamed_host_stays_drained_until_it_is_undrained,
-      another_machine_inherits_nothing,
+      a_drain_follows_its_machine_when_two_hosts_exchange_names, another_machine_inherits_nothing,
       a_host_that_is_renamed_while_off_is_still_off_and_can_be_powered_on,
       dropping_a_host_warns_only_if_it_has_vms)

@@ -3,6 +3,7 @@
 #include "tests/unit/suite.h"
 #include "virt/blockers.h"
 #include "virt/devices.h"
+#include "virt/disks.h"
 #include "virt/domain_xml.h"
 #include "virt/file_systems.h"
 
@@ -21,8 +22,10 @@ static VmSpec *parse(const char *inside)
     g_autofree char *xml =
         g_strconcat("<domain><name>a</name><memory>1</memory>", inside, "</domain>", NULL);
     VmSpec *spec = domain_xml_parse(xml, strlen(xml), NULL);
+    g_autoptr(xmlDoc) document = xml_parse(xml, strlen(xml), "domain", NULL);
 
     ck_assert_ptr_nonnull(spec);
+    disks_read_other_paths(xmlDocGetRootElement(document), spec);
     return spec;
 }
 
@@ -91,6 +94,16 @@ START_TEST(each_need_is_read)
         ck_assert_msg(*cases[i].begins ? g_str_has_prefix(found, cases[i].begins) : !*found,
                       "%s has %s \"%s\"", cases[i].xml, cases[i].member, found);
     }
+}
+END_TEST
+
+START_TEST(a_new_vm_may_boot_a_kernel_that_each_host_has)
+{
+    static const char xml[] =
+        "<domain><name>a</name><memory>1</memory><os><kernel>/k</kernel></os></domain>";
+    g_autoptr(VmSpec) spec = domain_xml_parse(xml, strlen(xml), NULL);
+
+    ck_assert_ptr_null(spec->needs.disks);
 }
 END_TEST
 
@@ -169,6 +182,7 @@ START_TEST(a_writable_file_needs_a_file_system_that_libvirt_counts_as_shared)
 }
 END_TEST
 
-SUITE(virt_blockers, each_need_is_read, a_stopped_vm_keeps_its_uefi_variables_in_reach,
+SUITE(virt_blockers, each_need_is_read, a_new_vm_may_boot_a_kernel_that_each_host_has,
+      a_stopped_vm_keeps_its_uefi_variables_in_reach,
       a_host_offers_only_the_devices_that_are_set_aside_for_vms,
       a_writable_file_needs_a_file_system_that_libvirt_counts_as_shared)

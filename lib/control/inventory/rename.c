@@ -70,6 +70,24 @@ static bool has_same_uuid(const InventoryHost *former, const InventoryHost *host
     return g_strcmp0(former->uuid, host->facts->uuid) == 0;
 }
 
+/* A drain follows its machine, even when the machine's old name has been given to another. */
+static void take_over_drain(Controller *controller, InventoryHost *host)
+{
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *other = controller->hosts->pdata[i];
+
+        if (!other->drained || !has_same_uuid(other, host))
+            continue;
+        host->drained = true;
+        host->drain_stopped |= other->drain_stopped;
+        effects_notice(controller->effects, LEVEL_WARNING, "host_renamed", host->name, NULL,
+                       "%s is the machine that was drained as %s; both stay drained", host->name,
+                       other->name);
+        replan_soon(controller);
+        return;
+    }
+}
+
 void rename_check_report(Controller *controller, InventoryHost *host)
 {
     const char *uuid = host->facts ? host->facts->uuid : NULL;
@@ -81,6 +99,11 @@ void rename_check_report(Controller *controller, InventoryHost *host)
 
     if (former)
         take_over(controller, host, former);
+    else if (host->drained && host->uuid)
+        return; /* The name keeps the UUID of the machine that was drained, for take_over_drain().
+                 */
+    else
+        take_over_drain(controller, host);
     replace_text(&host->uuid, uuid);
     persist_mark_host(controller, host);
 }

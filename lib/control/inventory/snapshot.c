@@ -119,7 +119,8 @@ static void add_check(const Capture *capture, const InventoryVm *vm, Vm *out)
     const MigrationCheck *check = vm->check;
     const char *likely =
         vm->spec->needs.likely_blockers ? vm->spec->needs.likely_blockers[0] : NULL;
-    bool may_ask = gate_check(capture->controller, GATE_COMMAND, NULL);
+    bool may_ask = gate_check(capture->controller, GATE_BEGIN_REQUESTED, NULL);
+    bool dry_run = !gate_check(capture->controller, GATE_COMMAND, NULL);
 
     if (out->host == NO_HOST || !vm_is_worth_checking(capture->controller, vm))
         return;
@@ -134,7 +135,7 @@ static void add_check(const Capture *capture, const InventoryVm *vm, Vm *out)
     } else if (likely && !(check && check->allowed)) {
         out->blocker =
             g_strdup_printf("%s, and %s whether it can migrate", likely,
-                            may_ask ? "libvirt has not said" : "dry-run cannot ask libvirt");
+                            dry_run ? "dry-run cannot ask libvirt" : "libvirt has not said");
     }
 }
 

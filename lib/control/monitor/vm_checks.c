@@ -59,7 +59,7 @@ static bool is_due(const Controller *controller, const InventoryVm *vm)
 void vm_checks_send(Controller *controller)
 {
     int64_t now_ms = controller->now.ms;
-    bool may_ask = gate_check(controller, GATE_COMMAND, NULL);
+    bool may_ask = gate_check(controller, GATE_BEGIN_REQUESTED, NULL);
     int sent = 0;
 
     for (guint i = 0; i < controller->vms->len && sent < MAX_CHECKS_PER_PLAN; i++) {
@@ -86,19 +86,26 @@ static void take_verdict(Controller *controller, InventoryVm *vm, const char *re
 {
     MigrationCheck *check = vm->check;
     int64_t now_ms = controller->now.ms;
+    int64_t lasted_ms = check->refusal ? now_ms - check->refused_since_ms : 0;
+    int64_t repeat_ms = CLAMP(lasted_ms, MIN_REPEAT_MS, MAX_REPEAT_MS);
+    g_autofree char *suspected = NULL;
 
+    /* libvirt cannot foresee what a warning is about, but it would happen with any target. */
+    if (!refusal && check->failed_target && vm->spec->needs.warnings) {
+        refusal = suspected =
+            g_strconcat("its last move failed, and it ", vm->spec->needs.warnings[0], NULL);
+        repeat_ms = controller->settings->migration.backoff_ms;
+    } else if (refusal && check->failed_target) {
+        vm_end_backoff(controller, vm, check->failed_target);
+    }
     if (refusal && !check->refusal) {
         check->refused_since_ms = now_ms;
         effects_notice(controller->effects, LEVEL_WARNING, "unresolved", NULL, vm->spec->name,
                        "%s cannot migrate (%s)", vm->spec->name, refusal);
     }
-    if (refusal && check->failed_target)
-        vm_end_backoff(controller, vm, check->failed_target);
     check->allowed = !refusal;
     replace_text(&check->refusal, refusal);
-    settle(vm, refusal
-                   ? now_ms + CLAMP(now_ms - check->refused_since_ms, MIN_REPEAT_MS, MAX_REPEAT_MS)
-                   : NEVER);
+    settle(vm, refusal ? now_ms + repeat_ms : NEVER);
 }
 
 void vm_checks_take(Controller *controller, const Event *event)
