@@ -6,8 +6,9 @@
  * Hosts are h0, h1 and so on, and get certificates from the directory's authority if they have
  * none. It prints how many are connected whenever that changes, and runs until it is killed.
  *
- * With 20 VMs each, one host in 50 is overloaded and the others are at 20 to 60 %. Each sample
- * differs from its VM's mean by up to 30 %, so that successive plans differ.
+ * With 20 VMs each, one host in 50 is so overloaded that its VMs wait for the processor, and the
+ * others are at 20 to 60 %. Each sample differs from its VM's mean by up to 30 %, so that
+ * successive plans differ.
  */
 #include "agent/daemon_link.h"
 #include "agent/timing.h"
@@ -77,7 +78,7 @@ static GBytes *make_spec(int host, int vm)
 static void run_vms(FakeHost *host, int64_t now_us)
 {
     double mean_threads =
-        host->index % OVERLOADED_EVERY == 0 ? 2.8 : 0.64 + 0.08 * (host->index % 17);
+        host->index % OVERLOADED_EVERY == 0 ? 3.1 : 0.64 + 0.08 * (host->index % 17);
 
     for (unsigned i = 0; i < host->specs->len; i++) {
         double threads = mean_threads * (0.9 + 0.05 * (i % 5)) * g_random_double_range(0.7, 1.3);
@@ -103,6 +104,7 @@ static void send_sample(uv_timer_t *timer)
         SampledVm vm = {
             .counters = {.id = 1,
                          .cpu_ns = host->vm_cpu_ns[i],
+                         .delay_ns = host->index % OVERLOADED_EVERY ? 0 : host->vm_cpu_ns[i] / 4,
                          .resident_bytes = 4 * GIB,
                          .touched_bytes = -1},
             .spec = g_bytes_ref(host->specs->pdata[i]),
