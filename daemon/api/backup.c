@@ -5,9 +5,11 @@
 
 static void on_copied(void *data, GBytes *copy, const GError *error)
 {
-    call_end(data,
-             error ? reply_error(error)
-                   : (Reply){.status = 200, .media_type = MEDIA_SQLITE, .body = g_bytes_ref(copy)});
+    call_end(data, error ? reply_error(error)
+                         : (Reply){.status = 200,
+                                   .media_type = MEDIA_SQLITE,
+                                   .body = g_bytes_ref(copy),
+                                   .mapped = true});
 }
 
 void handle_backup(Call *call)

@@ -28,6 +28,7 @@ typedef struct {
     const char *media_type; /* static */
     GBytes *body;
     BodyWriter write; /* Only a CallWorker may set this, in place of `body`. */
+    bool mapped;      /* `body` maps a file, and so takes no memory of its own. */
 } Reply;
 
 typedef struct Lookup Lookup; /* load.c */

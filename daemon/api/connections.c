@@ -22,6 +22,7 @@ struct Connection {
     int fd;
     PeerId peer;
     size_t buffered_bytes;
+    bool streaming;
 };
 
 static void identify_peer(Connection *connection)
@@ -81,7 +82,10 @@ void connection_drop(Connection *connection, const char *last_words)
     if (connection->buffered_bytes > 0)
         setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
                    sizeof(struct linger));
-    shutdown(connection->fd, SHUT_RDWR);
+    /* This resets a TCP connection. To an HTTP/1.0 client, a plain end would complete the reply. */
+    if (!connection->streaming ||
+        connect(connection->fd, &(struct sockaddr){AF_UNSPEC}, sizeof(struct sockaddr)) < 0)
+        shutdown(connection->fd, SHUT_RDWR);
     forget(connection);
 }
 
@@ -133,8 +137,19 @@ Connection *connection_of(struct MHD_Connection *http)
     return MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+void connection_note_streamed(Connection *connection, size_t bytes)
+{
+    uint64_t left_ms =
+        uv_timer_get_due_in(&connection->deadline) + bytes * 1000 / CONNECTIONS_MIN_BYTES_PER_S;
+
+    connection->streaming = true;
+    if (connection->queue == &connection->all->waiting)
+        uv_timer_start(&connection->deadline, on_deadline, MIN(left_ms, CONNECTIONS_TIMEOUT_MS), 0);
+}
+
 void connection_renew(Connection *connection)
 {
+    connection->streaming = false;
     if (connection->queue == &connection->all->waiting)
         wait_for_client(connection, CONNECTIONS_TIMEOUT_MS);
 }

@@ -22,6 +22,9 @@
 /* The time that a client has to send its request, and again to read the reply. */
 #define CONNECTIONS_TIMEOUT_MS 30000
 
+/* A client that reads a streamed reply at least this fast never runs out of time. */
+#define CONNECTIONS_MIN_BYTES_PER_S 100000
+
 /* Set the first three members and leave the rest zero. */
 typedef struct {
     uv_loop_t *loop;
@@ -38,6 +41,9 @@ typedef struct Connection Connection;
 Connection *connection_new(Connections *all, struct MHD_Connection *http);
 void connection_free(Connection *connection);
 Connection *connection_of(struct MHD_Connection *http);
+
+/* Gives the client time for a piece of a streamed reply. */
+void connection_note_streamed(Connection *connection, size_t bytes);
 
 /* Gives the client its whole time again. */
 void connection_renew(Connection *connection);

@@ -201,7 +201,7 @@ static struct MHD_Response *make_response(HttpServer *server, Call *call, Connec
     const void *bytes = fd < 0 ? g_bytes_get_data(call->reply.body, &size) : NULL;
 
     /* The work is done, so a reply is sent even if it passes the limit by itself. */
-    connection_set_buffered(connection, size);
+    connection_set_buffered(connection, call->reply.mapped ? 0 : size);
     call->stream_fd = -1;
     if (fd >= 0)
         return stream_respond(loop_uv(server->loop), &server->streams, connection, fd);

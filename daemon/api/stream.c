@@ -29,8 +29,10 @@ static ssize_t read_block(void *data, uint64_t position, char *block, size_t roo
         return MHD_CONTENT_READER_END_WITH_ERROR;
 
     ssize_t count = read(stream->fd, block, room);
-    if (count > 0)
+    if (count > 0) {
+        connection_note_streamed(stream->connection, (size_t)count);
         return count;
+    }
     /* No reply is empty, so a pipe that ends at once had no writer: no thread could be started. */
     if (count == 0 && position > 0)
         return MHD_CONTENT_READER_END_OF_STREAM;
@@ -81,5 +83,6 @@ void stream_abort_all(GQueue *streams)
 
         close_pipe(stream);
         connection_resume(stream->connection);
+        connection_drop(stream->connection, NULL);
     }
 }

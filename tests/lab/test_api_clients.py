@@ -85,6 +85,17 @@ class ApiClients(LabTest):
         with self.assertRaises(http.client.IncompleteRead):
             replies[1].read()
 
+    def test_a_stream_that_is_cut_short_does_not_look_whole_to_an_old_client(self):
+        c = self.start([f"{name}-{copy}" for name in HOSTS for copy in range(8)])
+        peer = self.connect_from(100)
+        peer.sendall(b"GET /v1/snapshot HTTP/1.0\r\n\r\n")
+        reply = self.enterContext(peer.makefile("rb"))
+        self.assertIn(b" 200 ", reply.readline())
+        reply.read(10000)
+        c.daemon.stop()
+        with self.assertRaises(ConnectionResetError):
+            reply.read()
+
     def test_a_stop_does_not_wait_for_a_query(self):
         c = self.start(HOSTS[:1])
         # The query reads this pipe, and so lasts for as long as the test keeps it open.

@@ -218,6 +218,12 @@ class Lineage(SharedState):
         two.config = ours | authority | hosts
         self.assert_refuses_to_lead(two, "give each cluster its own store.prefix")
 
+        # A site that was seeded from a backup has the state's id, and may well have the same authority.
+        self.lead(one)
+        two.config = ours | hosts
+        one.daemon.stop()
+        self.assert_refuses_to_lead(two, "belongs to another cluster: none of its hosts")
+
         # A cluster may replace its own hosts, and a new daemon then joins with the new ones.
         self.lead(one)
         one.reload(**hosts)

@@ -105,15 +105,16 @@ static bool read_head(const Journal *journal, Head *head, GError **error)
 }
 
 /*
- * A daemon that already follows this state may have had its hosts or its authority replaced, so it
- * is refused only if it shares neither, as when its state.db was copied from another cluster.
+ * A daemon that already follows this state may have had its authority replaced. Only the one that
+ * wrote the last entry may have had its hosts replaced: another's state.db may be a copy.
  */
 static bool check_cluster(const Journal *journal, const Head *head, GError **error)
 {
     bool follows = g_strcmp0(head->id, journal->replica->id) == 0;
+    bool wrote_last = follows && journal->replica->wrote && journal->replica->entry == head->last;
     bool authority = identity_shares_authority(head->identity, journal->identity);
     bool host = identity_shares_host(head->identity, journal->identity);
-    if (!head->id || (follows ? authority || host : authority && host))
+    if (!head->id || (host && (authority || follows)) || (authority && wrote_last))
         return true;
     return error_set(error, ERROR_REFUSED,
                      "the state under %s in etcd belongs to another cluster: %s; give each cluster "
