@@ -115,11 +115,11 @@ static bool store_changes(Month *month, GError **error)
 {
     if (month->now.ms % HOUR_MS != 0)
         return true;
-    if (!state_db_write(month->db, month->batch, error))
+    if (!state_db_write(month->db, month->batch, month->now, error))
         return false;
     write_batch_free(month->batch);
     month->batch = write_batch_new();
-    return state_db_prune(month->db, month->now.wall_ms - KEEP_MS, error);
+    return state_db_prune(month->db, KEEP_MS, month->now, error);
 }
 
 static int64_t file_bytes(const Month *month, const char *name)
