@@ -61,6 +61,7 @@ static const YamlTable needs_table = {YAML_FIELDS(
     {YAML_KEY("networks", yaml_strings, VmNeeds, networks)},
     {YAML_KEY("bridges", yaml_strings, VmNeeds, bridges)},
     {YAML_KEY("disks", yaml_strings, VmNeeds, disks)},
+    {YAML_KEY("nvram", yaml_string, VmNeeds, nvram)},
     {YAML_KEY("pools", yaml_strings, VmNeeds, pools)},
     {YAML_KEY("blockers", yaml_strings, VmNeeds, blockers)},
     {YAML_KEY("addresses", yaml_strings, VmNeeds, addresses)},

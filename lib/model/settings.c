@@ -247,6 +247,9 @@ char *settings_storage_blocker(const Settings *settings, const VmNeeds *needs)
 
     if (!disk && !pool)
         return NULL;
+    if (disk && g_strcmp0(disk, needs->nvram) == 0)
+        return g_strdup_printf(
+            "has UEFI variables outside shared_storage (%s); move it while it runs", disk);
     return g_strdup_printf("has a disk outside shared_storage (%s%s)", disk ? "" : "pool ",
                            disk ? disk : pool);
 }

@@ -33,6 +33,7 @@ const Field vm_spec_fields[] = {
     {FIELD("networks", FIELD_STRINGS, VmSpec, needs.networks)},
     {FIELD("bridges", FIELD_STRINGS, VmSpec, needs.bridges)},
     {FIELD("disks", FIELD_STRINGS, VmSpec, needs.disks)},
+    {FIELD("nvram", FIELD_STRING, VmSpec, needs.nvram)},
     {FIELD("pools", FIELD_STRINGS, VmSpec, needs.pools)},
     {FIELD("blockers", FIELD_STRINGS, VmSpec, needs.blockers)},
     {FIELD("likely_blockers", FIELD_STRINGS, VmSpec, needs.likely_blockers)},

@@ -45,6 +45,7 @@ typedef struct {
     GStrv secrets;      /* UUIDs and usage ids */
     GStrv vfio_devices; /* PCI addresses, and UUIDs of mediated devices */
     GStrv disks; /* paths of its disks and of other files that QEMU opens; not network disks */
+    char *nvram; /* the file of a stopped VM's UEFI variables, which is among `disks`; or NULL */
     GStrv pools; /* storage pools of its volumes */
 
     /* Each text follows the VM's name, as in "has a snapshot". */

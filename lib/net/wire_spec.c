@@ -269,6 +269,7 @@ static Wire__Spec encode_needs(const VmNeeds *needs)
     wire.cpu_mode = (Wire__Spec__CpuMode)needs->cpu_mode;
     wire.min_cpus = needs->min_cpus;
     wire.pinned = needs->pinned;
+    wire.nvram = needs->nvram;
     wire.bound_threads = needs->bound_threads;
     wire.bound_nodes = needs->bound_nodes;
     wire.has_bound_strictly = wire.bound_strictly = needs->bound_strictly;
@@ -301,6 +302,7 @@ static VmNeeds decode_needs(const Wire__Spec *wire)
         .networks = STRINGS(wire, networks),
         .bridges = STRINGS(wire, bridges),
         .disks = STRINGS(wire, disks),
+        .nvram = g_strdup(wire->nvram),
         .pools = STRINGS(wire, pools),
         .blockers = STRINGS(wire, blockers),
         .addresses = STRINGS(wire, addresses),

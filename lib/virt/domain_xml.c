@@ -388,8 +388,9 @@ static bool block_if_any(int count, const char *reason, VmSpec *spec, GError **e
 /* A live migration carries the UEFI variables, but a definition leaves them where they are. */
 static bool inspect_stopped(virDomain *domain, xmlNode *root, VmSpec *spec, GError **error)
 {
-    g_auto(GStrv) variables = xml_texts(root, DOMAIN_XML_NVRAM_PATH);
-    strings_add_all(&spec->needs.disks, variables);
+    spec->needs.nvram = xml_text(root, DOMAIN_XML_NVRAM_PATH);
+    if (spec->needs.nvram)
+        strings_add(&spec->needs.disks, spec->needs.nvram);
     devices_read_addresses(root, DEVICES_CONSOLE_ADDRESSES, &spec->needs.addresses);
     blockers_read_stopped(root, spec);
     return block_if_any(virDomainHasManagedSaveImage(domain, 0), BLOCKER_SAVED_STATE, spec, error);

@@ -17,13 +17,13 @@ def inventory(c):
 
 
 class MidCopy(LabTest):
-    def begin(self, **migration):
+    def begin(self, shape={}, **migration):
         """Returns once vm1 is migrating from h1 to h2, and `proxy` holds it up."""
         c = self.c = self.cluster(hosts=2, policy="none", migration={"bandwidth": "64MiB/s", **migration})
         self.h1, self.h2 = c.lab.hosts
         self.proxy = MigrationProxy(c, "h2")
         # Nearly idle, but with more memory to send than the sockets can hold.
-        self.h1.start_guest("vm1", load=DIRTY, autostart=True)
+        self.h1.start_guest("vm1", load=DIRTY, autostart=True, **shape)
         self.h1.set_load("vm1", MARK)
         c.start()
         wait_until_known(c, "vm1")
@@ -150,7 +150,8 @@ class Links(MidCopy):
         self.assert_ends("cancelled", "by the operator", self.h1)
 
     def test_a_guest_that_libvirt_leaves_on_both_hosts_is_left_alone(self):
-        c = self.begin()
+        # The lock on a writable disk would keep the source from resuming.
+        c = self.begin(shape={"data_disk": None})
         self.proxy.at_switch_over = lambda: None
         self.proxy.release()
         operation = wait_for_end(c)

@@ -57,7 +57,7 @@ class MetricsTest(LabTest):
             'operation_duration_seconds_count{type="migrate"}': 1,
             'operation_duration_seconds_bucket{type="migrate",le="1800"}': 1,
             'operations_total{type="migrate",outcome="failed"}': 0, 'unresolved{kind="rule"}': 0,
-            "failover_wanted_hosts": 1, "failover_room_hosts": 0, "agents_connected": 2, "leader": 1, "healthy": 1,
+            "failover_wanted_hosts": 1, "failover_room_hosts": 1, "agents_connected": 2, "leader": 1, "healthy": 1,
             "paused": 1, "held": 0, "plan_interval_seconds": 1, "queue_waiting_vms": 0})
         found = samples(c)
         self.assertGreater(found['host_load_ratio{host="h2",resource="memory"}'], 0.002)

@@ -50,7 +50,7 @@ class Definitions(Moves):
         self.start(c, "saved", "uefi-local", "uefi-shared")
 
         self.assertIn("saved state", c.ctl("migrate", "saved", "h2", status=1).stderr)
-        self.assert_outcome(move(c, "uefi-local", "h2"), "failed", "UEFI variables")
+        self.assertIn("has UEFI variables outside", c.ctl("migrate", "uefi-local", "h2", status=1).stderr)
         self.assert_outcome(move(c, "uefi-shared", "h2"), "done")
         self.assertEqual((h1.defined(), h2.defined()), (["saved", "uefi-local"], ["uefi-shared"]))
         self.assertEqual(h1.guests("--all", "--with-managed-save"), ["saved"])
@@ -60,7 +60,7 @@ class Definitions(Moves):
         h1, h2 = c.lab.hosts
         changes = {
             "disk": (lambda: h1.virsh("attach-disk", "disk", c.lab.local_disk("late"), "vdb", "--mode", "readonly"),
-                     "late.img is outside shared_storage"),
+                     "outside shared_storage .*late.img"),
             "conflict": (lambda: h2.define_guest("conflict"), "another guest called conflict"),
             "undefined": (lambda: h1.virsh("undefine", "undefined"), "has been undefined"),
         }
