@@ -145,14 +145,18 @@ static bool poll_drain(Drain *drain, GError **error)
     if (!status || !check_still_drained(drain, status, error) ||
         !show_operations(drain, &busy, error))
         return false;
+    if (!busy) {
+        drain->check =
+            watch_post_query(drain->watch, "/v1/drain/check", json_incref(drain->params), error);
+        /* A plan leaves out the moves that have begun, and some may have begun just now. */
+        if (!drain->check || !show_operations(drain, &busy, error))
+            return false;
+    }
     if (busy) {
+        g_clear_pointer(&drain->check, json_decref);
         drain->idle_since_ms = g_get_monotonic_time() / 1000;
         return true;
     }
-    drain->check =
-        watch_post_query(drain->watch, "/v1/drain/check", json_incref(drain->params), error);
-    if (!drain->check)
-        return false;
 
     bool nothing_left =
         !has_moves(drain) && json_array_size(json_object_get(drain->check, "blockers")) == 0;

@@ -75,11 +75,21 @@ HostFacts *host_facts_ref(HostFacts *facts)
     return g_atomic_rc_box_acquire(facts);
 }
 
+static void release_shared(GPtrArray *owner, GStrv *list)
+{
+    if (!owner)
+        return;
+    *list = NULL;
+    g_ptr_array_unref(owner);
+}
+
 static void clear_facts(void *data)
 {
     HostFacts *facts = data;
 
     cpu_model_clear(&facts->cpu); /* first, because its features may be shared */
+    release_shared(facts->shared_machines, &facts->machines);
+    release_shared(facts->shared_features, &facts->hypervisor_features);
     field_clear(host_facts_fields, facts);
     g_clear_pointer(&facts->hugepages, g_array_unref);
     g_clear_pointer(&facts->numa_nodes, g_array_unref);

@@ -61,6 +61,10 @@ typedef struct {
     GStrv nwfilters;
     bool secrets_known;
     bool nwfilters_known;
+
+    /* As CpuModel.shared, for two more long lists that most hosts have in common. */
+    GPtrArray *shared_machines;
+    GPtrArray *shared_features; /* for `hypervisor_features` */
 } HostFacts;
 
 extern const Field host_facts_fields[]; /* see vm_spec_fields */

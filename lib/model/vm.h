@@ -38,6 +38,12 @@ typedef struct {
     char *bound_nodes;      /* likewise, the host NUMA nodes that its memory is bound to */
     bool bound_strictly;    /* all its memory must come from `bound_nodes` */
     int64_t hugepage_bytes; /* the size of its pages; -1 for the host's default, 0 for none */
+
+    /* Each text follows the VM's name, as in "has a snapshot". */
+    GStrv blockers;        /* why it cannot migrate */
+    GStrv likely_blockers; /* only libvirt can say if these stop it; see Vm.blocker */
+    GStrv warnings;        /* why a migration may fail all the same */
+
     GStrv networks;
     GStrv bridges;
     GStrv addresses; /* of the host, on which it listens */
@@ -47,11 +53,6 @@ typedef struct {
     GStrv disks; /* paths of its disks and of other files that QEMU opens; not network disks */
     char *nvram; /* the file of a stopped VM's UEFI variables, which is among `disks`; or NULL */
     GStrv pools; /* storage pools of its volumes */
-
-    /* Each text follows the VM's name, as in "has a snapshot". */
-    GStrv blockers;        /* why it cannot migrate */
-    GStrv likely_blockers; /* only libvirt can say if these stop it; see Vm.blocker */
-    GStrv warnings;        /* why a migration may fail all the same */
 } VmNeeds;
 
 typedef struct {

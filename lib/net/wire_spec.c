@@ -6,7 +6,7 @@
 #include "model/cpu_set.h"
 
 #define MAX_CPUS 65536
-#define MAX_FEATURE_LISTS 32
+#define MAX_SHARED_LISTS 32
 #define MAX_NUMA_NODES 1024 /* the kernel's limit */
 #define MAX_VERSION 999999999
 
@@ -44,29 +44,37 @@ static bool decode_set(const char *name, const char *text, char **list, GError *
     return true;
 }
 
-/* Each host and VM has about a hundred CPU features, but a cluster has few distinct lists of them.
+/*
+ * Lists of CPU features and of machine types have about a hundred items, but a cluster has few
+ * distinct ones. Points `*texts` at a shared, sorted copy, and returns its owner; NULL if empty.
  */
-static GPtrArray *share_features(const Wire__Cpu *wire)
+static GPtrArray *share_list(char **items, size_t count, GStrv *texts)
 {
     static GMutex lock;
     static GQueue recent; /* of GPtrArray, newest first */
-    g_autofree char **sorted = g_new0(char *, wire->n_features + 1);
-    memcpy(sorted, wire->features, wire->n_features * sizeof *sorted);
+    if (count == 0)
+        return NULL;
+
+    g_autofree char **sorted = g_new0(char *, count + 1);
+    memcpy(sorted, items, count * sizeof *sorted);
     strings_sort(sorted);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     for (const GList *link = recent.head; link; link = link->next) {
         GPtrArray *known = link->data;
-        if (g_strv_equal((const char *const *)known->pdata, (const char *const *)sorted))
+        if (g_strv_equal((const char *const *)known->pdata, (const char *const *)sorted)) {
+            *texts = (GStrv)known->pdata;
             return g_ptr_array_ref(known);
+        }
     }
 
-    GPtrArray *list = g_ptr_array_new_full(wire->n_features + 1, g_free);
-    for (size_t i = 0; i <= wire->n_features; i++)
+    GPtrArray *list = g_ptr_array_new_full(count + 1, g_free);
+    for (size_t i = 0; i <= count; i++)
         g_ptr_array_add(list, g_strdup(sorted[i]));
-    if (recent.length == MAX_FEATURE_LISTS)
+    if (recent.length == MAX_SHARED_LISTS)
         g_ptr_array_unref(g_queue_pop_tail(&recent));
     g_queue_push_head(&recent, g_ptr_array_ref(list));
+    *texts = (GStrv)list->pdata;
     return list;
 }
 
@@ -82,14 +90,13 @@ static Wire__Cpu encode_cpu(const CpuModel *cpu)
 
 static CpuModel decode_cpu(const Wire__Cpu *wire)
 {
-    GPtrArray *features = wire->n_features > 0 ? share_features(wire) : NULL;
-    return (CpuModel){
+    CpuModel cpu = {
         .vendor = g_strdup(wire->vendor),
         .model = g_strdup(wire->model),
         .microcode = g_strdup(wire->microcode),
-        .features = features ? (GStrv)features->pdata : NULL,
-        .shared = features,
     };
+    cpu.shared = share_list(wire->features, wire->n_features, &cpu.features);
+    return cpu;
 }
 
 static Wire__Facts__NumaNode encode_node(const NumaNode *node)
@@ -207,7 +214,7 @@ HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error)
     facts->arch = g_strdup(wire->arch);
     facts->cpu = decode_cpu(wire->cpu);
     facts->virt_types = STRINGS(wire, virt_types);
-    facts->machines = STRINGS(wire, machines);
+    facts->shared_machines = share_list(wire->machines, wire->n_machines, &facts->machines);
     facts->networks = STRINGS(wire, networks);
     facts->local_networks = STRINGS(wire, local_networks);
     facts->bridges = STRINGS(wire, bridges);
@@ -217,7 +224,8 @@ HostFacts *wire_spec_decode_host(ProtobufCBinaryData packed, GError **error)
     facts->qemu_version = wire->qemu_version;
     facts->libvirt_version = wire->libvirt_version;
     facts->default_hugepage_bytes = wire->default_hugepage_bytes;
-    facts->hypervisor_features = STRINGS(wire, hypervisor_features);
+    facts->shared_features = share_list(wire->hypervisor_features, wire->n_hypervisor_features,
+                                        &facts->hypervisor_features);
     facts->addresses = STRINGS(wire, addresses);
     facts->vfio_devices = STRINGS(wire, vfio_devices);
     facts->secrets = STRINGS(wire, secrets);

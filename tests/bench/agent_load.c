@@ -23,6 +23,7 @@
 
 #define INTERVAL_MS (10 * SECOND_MS)
 #define HOST_CPUS 64
+#define STARTS_PER_TICK 80
 #define OVERLOADED_EVERY 50
 #define CPU_FEATURES 100 /* as a recent processor's model expands to */
 
@@ -148,14 +149,24 @@ typedef struct {
     FakeHost *hosts;
     int count;
     int connected;
+    int started;
+    Dispatcher *dispatcher;
+    const char *address;
 } Fleet;
 
-static void print_connected(uv_timer_t *timer)
+/* Real agents shake hands on their own processors. These share one, so they start a few at a time.
+ */
+static void on_tick(uv_timer_t *timer)
 {
     Fleet *fleet = timer->data;
     int connected = 0;
-    for (int i = 0; i < fleet->count; i++)
+    for (int i = 0; i < fleet->started; i++)
         connected += daemon_link_is_up(fleet->hosts[i].link);
+    for (int n = 0; n < STARTS_PER_TICK && fleet->started < fleet->count; n++) {
+        FakeHost *host = &fleet->hosts[fleet->started++];
+        host->link = daemon_link_open(timer->loop, fleet->dispatcher, &host->config, fleet->address,
+                                      on_welcome, host);
+    }
     if (connected != fleet->connected) {
         printf("connected %d\n", connected);
         fflush(stdout);
@@ -180,9 +191,8 @@ int main(int argc, char **argv)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 
     g_autofree FakeHost *hosts = g_new0(FakeHost, host_count);
-    Fleet fleet = {hosts, (int)host_count, -1};
     uv_loop_t *loop = uv_default_loop();
-    Dispatcher *dispatcher = dispatcher_new(loop);
+    Fleet fleet = {hosts, (int)host_count, -1, 0, dispatcher_new(loop), argv[2]};
     for (int i = 0; i < fleet.count; i++) {
         g_autoptr(GError) error = NULL;
         FakeHost *host = &hosts[i];
@@ -193,11 +203,10 @@ int main(int argc, char **argv)
         }
         uv_timer_init(loop, &host->timer);
         host->timer.data = host;
-        host->link = daemon_link_open(loop, dispatcher, &host->config, argv[2], on_welcome, host);
     }
 
     uv_timer_t watch = {.data = &fleet};
     uv_timer_init(loop, &watch);
-    uv_timer_start(&watch, print_connected, 0, 200);
+    uv_timer_start(&watch, on_tick, 0, 200);
     return uv_run(loop, UV_RUN_DEFAULT);
 }

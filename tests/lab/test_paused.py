@@ -20,7 +20,7 @@ def start_and_pause(host, name):
 
 
 def serve_disk(lab):
-    path, image = lab.root / "nbd", lab.local_disk("served")
+    path, image = lab.storage / "nbd", lab.local_disk("served")
     image.chmod(0o666)
     server = lab.process("qemu-nbd", ["qemu-nbd", "--persistent", "--shared=2", "--format=raw", f"--socket={path}",
                                       image], unprivileged=True)
@@ -31,7 +31,7 @@ def serve_disk(lab):
 
 def nbd_guest(lab, name):
     """XML for a guest that can write to the disk of `serve_disk`, pauses on a read error, and has an empty drive."""
-    source = f"<source protocol='nbd'><host transport='unix' socket='{lab.root}/nbd'/></source>"
+    source = f"<source protocol='nbd'><host transport='unix' socket='{lab.storage}/nbd'/></source>"
     xml = lab.domain_xml(name).replace("type='file'", "type='network'").replace("<readonly/>", "")
     xml = xml.replace("type='raw'", "type='raw' rerror_policy='stop'").replace(f'<source file="{lab.image}"/>', source)
     return xml.replace("</devices>", "<disk type='file' device='cdrom'><target dev='hdc'/></disk></devices>")

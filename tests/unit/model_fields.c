@@ -40,7 +40,9 @@ static const Member unlisted_in_vm[] = {
 };
 
 static const Member unlisted_in_facts[] = {
-    MEMBER(HostFacts, cpu.shared), /* says who owns the features */
+    MEMBER(HostFacts, cpu.shared),      /* says who owns the features */
+    MEMBER(HostFacts, shared_machines), /* likewise */
+    MEMBER(HostFacts, shared_features),
     MEMBER(HostFacts, hugepages),  /* a list of structs, tested below */
     MEMBER(HostFacts, numa_nodes), /* likewise */
     {0},

@@ -4,7 +4,6 @@
 #include "control/inventory/vm.h"
 #include "control/state/gate.h"
 
-#define MAX_CHECKS_PER_PLAN 32
 #define ANSWER_WAIT_MS (2 * MINUTE_MS)
 #define RETRY_MS MINUTE_MS
 
@@ -56,30 +55,26 @@ static bool is_due(const Controller *controller, const InventoryVm *vm)
            (controller->now.ms >= check->due_ms || check->spec != vm->spec);
 }
 
-void vm_checks_send(Controller *controller)
+bool vm_checks_send(Controller *controller, InventoryVm *vm)
 {
     int64_t now_ms = controller->now.ms;
-    bool may_ask = gate_check(controller, GATE_BEGIN_REQUESTED, NULL);
-    int sent = 0;
 
-    for (guint i = 0; i < controller->vms->len && sent < MAX_CHECKS_PER_PLAN; i++) {
-        InventoryVm *vm = controller->vms->pdata[i];
+    if (!vm->spec || vm->operation || (!vm->check && !vm->spec->needs.likely_blockers))
+        return false;
+    if (vm->check && vm->check->awaited_id != 0 && now_ms >= vm->check->due_ms)
+        settle(vm, now_ms + RETRY_MS);
 
-        if (!vm->spec || vm->operation || (!vm->check && !vm->spec->needs.likely_blockers))
-            continue;
-        if (vm->check && vm->check->awaited_id != 0 && now_ms >= vm->check->due_ms)
-            settle(vm, now_ms + RETRY_MS);
+    Location location = vm_locate(vm, now_ms);
 
-        Location location = vm_locate(vm, now_ms);
-        if (!location.host || location.state == VM_STOPPED ||
-            !vm_is_worth_checking(controller, vm)) {
-            vm_forget_check(vm);
-        } else if (may_ask && is_due(controller, vm) && !location.doubt &&
-                   host_is_reporting(location.host, now_ms)) {
-            send_check(controller, vm, location.host);
-            sent++;
-        }
+    if (!location.host || location.state == VM_STOPPED || !vm_is_worth_checking(controller, vm)) {
+        vm_forget_check(vm);
+        return false;
     }
+    if (!is_due(controller, vm) || location.doubt || !host_is_reporting(location.host, now_ms) ||
+        !gate_check(controller, GATE_BEGIN_REQUESTED, NULL))
+        return false;
+    send_check(controller, vm, location.host);
+    return true;
 }
 
 static void take_verdict(Controller *controller, InventoryVm *vm, const char *refusal)

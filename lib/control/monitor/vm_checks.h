@@ -7,8 +7,8 @@
 
 #include "control/state/state.h"
 
-/* Sends the checks that are due. Call it before a snapshot is taken for a plan. */
-void vm_checks_send(Controller *controller);
+/* Sends the VM's check if one is due, and returns whether it did. Call it before each plan. */
+bool vm_checks_send(Controller *controller, InventoryVm *vm);
 
 void vm_checks_take(Controller *controller, const Event *event);
 

@@ -4,10 +4,12 @@
 #include "control/inventory/vm.h"
 #include "control/inventory/walk.h"
 #include "control/monitor/duplicates.h"
+#include "control/monitor/vm_checks.h"
 #include "control/state/persist.h"
 
 #define TURNOVER_WINDOWS 12
 #define DIRTY_RATE_GOOD_MS HOUR_MS
+#define MAX_CHECKS_PER_PLAN 32
 
 static void track_host(Controller *controller, InventoryVm *vm)
 {
@@ -48,6 +50,7 @@ void vm_events_check(Controller *controller)
     GPtrArray *vms = controller->vms;
     int64_t now_ms = controller->now.ms;
     guint kept = 0;
+    int checks = 0;
 
     duplicates_check(controller);
     for (guint i = 0; i < vms->len; i++) {
@@ -69,6 +72,8 @@ void vm_events_check(Controller *controller)
         }
         if (now_ms >= vm->forecast_stored_ms + HOUR_MS)
             persist_save_forecast(controller, vm);
+        if (checks < MAX_CHECKS_PER_PLAN)
+            checks += vm_checks_send(controller, vm);
         vms->pdata[kept++] = vm;
     }
     g_ptr_array_set_size(vms, (int)kept);

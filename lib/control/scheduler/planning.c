@@ -3,7 +3,6 @@
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
-#include "control/monitor/vm_checks.h"
 #include "control/monitor/vm_events.h"
 #include "control/queue/admission.h"
 #include "control/queue/batch.h"
@@ -27,7 +26,6 @@ void planning_tick(Controller *controller)
     heartbeat_check(controller);
     vm_events_check(controller);
     admission_review(controller);
-    vm_checks_send(controller);
 
     Command *command = controller_command(controller, COMMAND_PLAN);
 
