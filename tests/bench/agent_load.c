@@ -16,14 +16,16 @@
 #include "base/strings.h"
 #include "net/authority.h"
 
+#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define INTERVAL_MS (10 * SECOND_MS)
 #define HOST_CPUS 64
-#define STARTS_PER_TICK 80
+#define MAX_CONNECTING 400
 #define OVERLOADED_EVERY 50
 #define CPU_FEATURES 100 /* as a recent processor's model expands to */
 
@@ -38,6 +40,24 @@ typedef struct {
     int64_t *vm_cpu_ns;
     int64_t cpu_ns;
 } FakeHost;
+
+/*
+ * Replaces connect(), so that the agents come from a hundred addresses next to the daemon's. From
+ * one, they would use up most of its ports, and the kernel would take long to find each free one.
+ */
+int connect_from_many(int fd, const struct sockaddr *to, socklen_t length) __asm__("connect");
+
+int connect_from_many(int fd, const struct sockaddr *to, socklen_t length)
+{
+    if (to->sa_family == AF_INET) {
+        uint32_t subnet = ntohl(((const struct sockaddr_in *)to)->sin_addr.s_addr) & ~0xffU;
+        struct sockaddr_in from = {AF_INET, .sin_addr.s_addr = htonl(subnet + 100 + fd % 100)};
+        setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){1}, sizeof(int));
+        if (bind(fd, (struct sockaddr *)&from, sizeof from) < 0)
+            return -1;
+    }
+    return (int)syscall(SYS_connect, fd, to, length);
+}
 
 static GStrv numbered(const char *prefix, int count)
 {
@@ -162,7 +182,7 @@ static void on_tick(uv_timer_t *timer)
     int connected = 0;
     for (int i = 0; i < fleet->started; i++)
         connected += daemon_link_is_up(fleet->hosts[i].link);
-    for (int n = 0; n < STARTS_PER_TICK && fleet->started < fleet->count; n++) {
+    while (fleet->started < MIN(connected + MAX_CONNECTING, fleet->count)) {
         FakeHost *host = &fleet->hosts[fleet->started++];
         host->link = daemon_link_open(timer->loop, fleet->dispatcher, &host->config, fleet->address,
                                       on_welcome, host);

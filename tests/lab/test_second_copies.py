@@ -99,7 +99,7 @@ class Duplicates(LabTest):
     def test_autostart_on_another_host_raises_an_alarm_before_the_second_copy_does(self):
         c = self.cluster(hosts=3, policy="none")
         h1, h2, _ = c.lab.hosts
-        h1.start_guest("vm1", autostart=True)
+        h1.start_guest("vm1", autostart=True, data_disk=None)  # A disk's lock would stop the second copy.
         h1.virsh("migrate", "--live", "--p2p", "--persistent", "vm1", h2.uri)
         c.start()
         wait_for_alarm(c, "vm1 runs on h2 and has autostart on h1")
