@@ -12,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 # What each top folder may use, besides itself and whatever those may use.
-USES = {
+USES: dict[str, list[str]] = {
     "lib/base": [],
     "lib/model": ["lib/base"],
     "lib/codec": ["lib/model"],
@@ -81,7 +81,7 @@ def check_layers(graph: Graph) -> list[str]:
 
 
 def check_cycles(graph: Graph) -> list[str]:
-    faults = []
+    faults: list[str] = []
     left = {module: sorted(graph[module] - {module}) for module in sorted(graph)}
     while True:
         try:
