@@ -171,14 +171,18 @@ static Batch *sole_batch(Controller *controller, Plan *plan)
     return g_ptr_array_steal_index(batches, 0);
 }
 
-/* The operator may have fixed whatever made the VM's last migrations fail. */
+/*
+ * The operator may have fixed whatever made the VM's last migrations fail. If libvirt has yet to
+ * judge a likely blocker, the move is accepted, and waits in the queue for the answer.
+ */
 static Snapshot *snapshot_without_failures(const Controller *controller, InventoryVm *vm)
 {
     GArray *backoffs = g_steal_pointer(&vm->backoffs);
     MigrationCheck *check = vm->check;
+    MigrationCheck assumed = {.allowed = true};
 
-    if (!vm->spec->needs.likely_blockers)
-        vm->check = NULL;
+    if (!vm->spec->needs.likely_blockers || !check || (check->awaited_id != 0 && !check->refusal))
+        vm->check = &assumed;
 
     Snapshot *snapshot = snapshot_for_planning(controller, controller->now);
 
@@ -210,6 +214,7 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     vm_clear_backoffs(controller, vm);
     if (!vm->spec->needs.likely_blockers)
         vm_forget_check(vm);
+    vm_checks_send(controller, vm);
     return true;
 }
 

@@ -97,6 +97,21 @@ START_TEST(a_likely_blocker_stands_while_libvirt_cannot_be_asked)
 }
 END_TEST
 
+START_TEST(a_requested_move_waits_for_libvirts_answer)
+{
+    for (int refused = 0; refused < 2; refused++) {
+        g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, refused ? REFUSAL : NULL);
+
+        strings_add(&rig_vm(rig, "a")->spec->needs.likely_blockers, "has a share");
+        rig_do(rig, (Event){.type = EVENT_MIGRATE, .request.vm = "a"});
+        rig_run(rig, 5 * SECOND_MS);
+        ck_assert_int_eq(rig_count(rig->trace, "migrate a h1>"), !refused);
+        if (refused)
+            assert_contains(rig->log->str, "a has a share, and cannot migrate (" REFUSAL ")");
+    }
+}
+END_TEST
+
 START_TEST(a_standby_asks_nothing)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, cluster);
@@ -142,6 +157,7 @@ END_TEST
 SUITE(control_checks, a_refusal_that_lies_with_the_vm_bars_no_target_and_ends_with_its_cause,
       any_other_failure_bars_only_its_target, a_likely_blocker_ends_when_libvirt_allows_the_vm,
       a_lasting_refusal_is_checked_seldom_but_again_for_a_drain,
-      a_likely_blocker_stands_while_libvirt_cannot_be_asked, a_standby_asks_nothing,
+      a_likely_blocker_stands_while_libvirt_cannot_be_asked,
+      a_requested_move_waits_for_libvirts_answer, a_standby_asks_nothing,
       a_failure_that_a_warning_foresaw_is_not_repeated_on_each_target,
       a_migration_is_aborted_if_its_call_fails_and_then_its_target_is_lost)

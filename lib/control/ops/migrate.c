@@ -78,7 +78,10 @@ static const TransferKind kind = {
 
 static bool ready(const QueueScan *scan, const Operation *op)
 {
-    return transfer_ready(scan, op) && scan->migrations < scan->limits->per_cluster &&
+    bool being_checked = op->vm->check && op->vm->check->awaited_id != 0;
+
+    return !being_checked && transfer_ready(scan, op) &&
+           scan->migrations < scan->limits->per_cluster &&
            scan->hosts[op->from->index].migrations < scan->limits->per_host &&
            scan->hosts[op->to->index].migrations < scan->limits->per_host;
 }
