@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # Not the first python3 on PATH, which may not see the packages of tests/packages.txt.
-"""Runs the lab tests, each in a process of its own: four at a time, and those with busy guests alone."""
+"""Runs the lab tests, each in a process of its own: six at a time, and those with busy guests alone."""
 import argparse
 import os
 import signal
@@ -78,7 +78,7 @@ def run_all(tests: list[Test], jobs: int) -> Iterator[Outcome]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="run the tests whose module.Class.method contains it")
-    parser.add_argument("-j", "--jobs", type=int, default=4, help="how many to run at a time (default: 4)")
+    parser.add_argument("-j", "--jobs", type=int, default=6, help="how many to run at a time (default: 6)")
     parser.add_argument("-l", "--list", action="store_true", help="list the tests and run none")
     parser.add_argument("-v", "--verbose", action="store_true", help="show the logs of tests that pass, too")
     options = parser.parse_args()
