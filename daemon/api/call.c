@@ -89,6 +89,7 @@ CallPool call_pool_make(uv_loop_t *loop)
 bool call_pool_close(CallPool *pool)
 {
     pool->stopping = true;
+    g_clear_pointer(&pool->status.body, g_bytes_unref);
     return workers_close(g_steal_pointer(&pool->workers), CLOSE_GRACE_MS);
 }
 

@@ -47,12 +47,20 @@ typedef struct {
     EventType event;       /* for the handlers in requests.c */
 } Route;
 
+/* The last reply to a GET /v1/status without parameters; see status.c. */
+typedef struct {
+    GBytes *body; /* or NULL */
+    int64_t expires_ms;
+    uint64_t changes; /* DaemonCounts.changes when it was made */
+} CachedStatus;
+
 /* The threads of one listener, so that its clients cannot take those of the other. */
 typedef struct {
     Workers *workers;
     int queries;
     int streams;
     bool stopping;
+    CachedStatus status;
 } CallPool;
 
 struct Call {

@@ -7,8 +7,12 @@
 #include "daemon/loop/cert_expiry.h"
 
 #include <math.h>
+#include <microhttpd.h>
 
 #define MAX_LISTED 200
+#define BYTES_PER_HOST 400
+#define MIN_CACHED_HOSTS 1000
+#define CACHED_MS SECOND_MS
 #define JOULES_PER_KWH 3.6e6
 
 /* Takes ownership of `value`. */
@@ -57,17 +61,17 @@ static bool has_own_thresholds(const Loop *loop, const HostStatus *host)
     return own;
 }
 
-static void write_host(GString *out, const Loop *loop, const HostStatus *host)
+static void write_host(GString *out, const Loop *loop, const HostStatus *host, const char *uri)
 {
     const char *name = host->spec->name;
-    const HostAccess *access = daemon_config_host(loop_config(loop), name);
-    bool has_driver = access && access->power.driver != POWER_DRIVER_NONE;
+    const HostAccess *access =
+        host->spec->can_power ? daemon_config_host(loop_config(loop), name) : NULL;
     const char *problem =
         host->state == HOST_UNKNOWN ? agents_info(loop_agents(loop), name).problem : NULL;
 
     json_write_open(out, NULL, '{');
     json_write_text(out, "name", name);
-    json_write_text(out, "uri", access ? access->uri : NULL);
+    json_write_text(out, "uri", uri);
     json_write_text(out, "state", host_state_name(host->state));
     json_write_flag(out, "drained", host->drained);
     json_write_flag(out, "warming", host->warming);
@@ -80,8 +84,7 @@ static void write_host(GString *out, const Loop *loop, const HostStatus *host)
     json_write_integer(out, "active_vms", host->active_vms);
     json_write_integer(out, "stopped_vms", host->stopped_vms);
     json_write_text(out, "power", power_state_names[host->power]);
-    json_write_text(out, "power_driver",
-                    has_driver ? power_driver_name(access->power.driver) : NULL);
+    json_write_text(out, "power_driver", access ? power_driver_name(access->power.driver) : NULL);
     json_write_flag(out, "wake_proved", host->wake_proved);
     json_write_figure(out, "estimated_watts", host->watts);
     if (has_own_thresholds(loop, host))
@@ -134,6 +137,7 @@ static bool read_page(const json_t *params, const Status *status, HostPage *page
 
 static void write_hosts(GString *out, const Loop *loop, const Status *status, HostPage page)
 {
+    const GArray *configured = loop_config(loop)->control->hosts;
     const char *last = NULL;
     int64_t count = 0;
     bool more = false;
@@ -146,7 +150,7 @@ static void write_hosts(GString *out, const Loop *loop, const Status *status, Ho
             continue;
         more = page.limit > 0 && count++ == page.limit;
         if (!more) {
-            write_host(out, loop, host);
+            write_host(out, loop, host, g_array_index(configured, HostConfig, i).uri);
             last = host->spec->name;
         }
     }
@@ -158,7 +162,8 @@ static void write_hosts(GString *out, const Loop *loop, const Status *status, Ho
 /* Takes ownership of `answer`. The hosts skip Jansson, because there may be thousands. */
 static char *write_with_hosts(json_t *answer, const Loop *loop, const Status *status, HostPage page)
 {
-    GString *out = g_string_new(NULL);
+    GString *out =
+        g_string_sized_new((size_t)(page.end - MIN(page.first, page.end)) * BYTES_PER_HOST);
 
     write_tree(out, NULL, answer);
     json_write_reopen(out);
@@ -278,7 +283,7 @@ static json_t *encode_leadership(const Leadership *leadership)
                      json_from_text(leadership->problem));
 }
 
-void handle_status(Call *call)
+static Reply make_reply(const Call *call)
 {
     const Controller *controller = loop_controller(call->loop);
     Instant now = loop_now(call->loop);
@@ -286,10 +291,8 @@ void handle_status(Call *call)
     g_autoptr(GError) error = NULL;
     HostPage page;
 
-    if (!read_page(call->params, status, &page, &error)) {
-        call_end(call, reply_error(error));
-        return;
-    }
+    if (!read_page(call->params, status, &page, &error))
+        return reply_error(error);
 
     json_t *answer = encode_overview(call->loop, status, now);
     json_t *counts = json_pack("{s:i}", "waiting_vms", count_waiting(controller));
@@ -300,5 +303,27 @@ void handle_status(Call *call)
     json_object_set_new(answer, "counts", counts);
     json_object_set_new(answer, "leadership",
                         encode_leadership(store_leadership(loop_store(call->loop))));
-    call_end(call, reply_text(MEDIA_JSON, write_with_hosts(answer, call->loop, status, page)));
+    return reply_text(MEDIA_JSON, write_with_hosts(answer, call->loop, status, page));
+}
+
+/*
+ * The whole status of a large cluster takes megabytes, so clients that poll it share one reply for
+ * a second. An order, a reload or the answer to a command ends that at once.
+ */
+void handle_status(Call *call)
+{
+    CachedStatus *cached = &call->pool->status;
+    int64_t now_ms = loop_now(call->loop).ms;
+    uint64_t changes = loop_counts(call->loop)->changes;
+
+    if (json_object_size(call->params) > 0 ||
+        loop_config(call->loop)->control->hosts->len < MIN_CACHED_HOSTS) {
+        call_end(call, make_reply(call));
+        return;
+    }
+    if (now_ms >= cached->expires_ms || changes != cached->changes) {
+        g_bytes_unref(cached->body);
+        *cached = (CachedStatus){make_reply(call).body, now_ms + CACHED_MS, changes};
+    }
+    call_end(call, (Reply){MHD_HTTP_OK, MEDIA_JSON, .body = g_bytes_ref(cached->body)});
 }

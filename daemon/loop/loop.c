@@ -205,6 +205,8 @@ static Effects *step(Loop *loop, const Event *event, GError **error)
     stamped.at = loop_now(loop);
     Effects *effects = effects_new();
     controller_step(loop->controller, &stamped, effects, error);
+    loop->counts.changes +=
+        event->type != EVENT_TICK && event->type != EVENT_REPORT && event->type != EVENT_PROGRESS;
     log_effects(loop, effects);
     if (!loop->stopping)
         set_deadline(loop, effects->deadline_ms, stamped.at.ms);

@@ -6,6 +6,7 @@
 #include "control/clock_jump.h"
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
+#include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/heartbeat.h"
@@ -104,6 +105,7 @@ void controller_free(Controller *controller)
     g_ptr_array_unref(controller->changed_hosts);
     g_ptr_array_unref(controller->unsaved_hosts);
     g_ptr_array_unref(controller->unsaved_vms);
+    g_clear_pointer(&controller->planning.capture, capture_free);
     g_clear_pointer(&controller->planning.latest, plan_unref);
     g_hash_table_unref(controller->planning.logged);
     turnover_meter_free(controller->turnover);
@@ -146,7 +148,9 @@ static void tick(Controller *controller)
     if (gate_check(controller, GATE_LEAD, NULL)) {
         running_tick(controller);
         power_tick(controller);
-        executor_tick(controller);
+        /* A snapshot would miss an operation that began after its VM was read. */
+        if (!controller->planning.capture)
+            executor_tick(controller);
         admission_tick(controller);
     }
     planning_tick(controller);
@@ -301,7 +305,6 @@ bool controller_step(Controller *controller, const Event *event, Effects *effect
 {
     controller->now = event->at;
     controller->effects = effects;
-    controller->event_count += event->type != EVENT_REPORT && event->type != EVENT_PROGRESS;
 
     bool taken = dispatch(controller, event, error);
 

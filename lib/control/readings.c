@@ -3,6 +3,7 @@
 #include "control/inventory/host.h"
 #include "control/inventory/rename.h"
 #include "control/inventory/vm.h"
+#include "control/inventory/walk.h"
 
 static void clear_host(void *data)
 {
@@ -64,7 +65,7 @@ Readings *readings_take(const Controller *controller, Instant now)
         add_renames(controller, controller->hosts->pdata[i], readings->renames);
     }
     for (guint i = 0; i < controller->vms->len; i++) {
-        const InventoryVm *vm = controller->vms->pdata[i];
+        const InventoryVm *vm = walk_vm(controller, i);
         Location location = vm_locate(vm, now.ms);
 
         if (!location.host || location.state == VM_STOPPED)

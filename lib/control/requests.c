@@ -171,26 +171,6 @@ static Batch *sole_batch(Controller *controller, Plan *plan)
     return g_ptr_array_steal_index(batches, 0);
 }
 
-/*
- * The operator may have fixed whatever made the VM's last migrations fail. If libvirt has yet to
- * judge a likely blocker, the move is accepted, and waits in the queue for the answer.
- */
-static Snapshot *snapshot_without_failures(const Controller *controller, InventoryVm *vm)
-{
-    GArray *backoffs = g_steal_pointer(&vm->backoffs);
-    MigrationCheck *check = vm->check;
-    MigrationCheck assumed = {.allowed = true};
-
-    if (!vm->spec->needs.likely_blockers || !check || (check->awaited_id != 0 && !check->refusal))
-        vm->check = &assumed;
-
-    Snapshot *snapshot = snapshot_for_planning(controller, controller->now);
-
-    vm->backoffs = backoffs;
-    vm->check = check;
-    return snapshot;
-}
-
 bool request_migrate(Controller *controller, const Event *event, GError **error)
 {
     InventoryVm *vm = inventory_find_vm(controller, event->request.vm, error);
@@ -201,7 +181,7 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     if (!vm || (event->request.host && !target))
         return false;
 
-    g_autoptr(Snapshot) snapshot = snapshot_without_failures(controller, vm);
+    g_autoptr(Snapshot) snapshot = snapshot_for_request(controller, vm);
 
     if (vm->slot == NO_VM)
         return error_set(error, ERROR_REFUSED, "no host reports %s just now", vm->spec->name);

@@ -6,6 +6,7 @@
 #include "control/inventory/power_limits.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
+#include "control/inventory/vm_sums.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/energy.h"
 #include "control/monitor/power_alarms.h"
@@ -21,29 +22,6 @@ const ControlConfig *controller_config(const Controller *controller)
 static double share(double used, double capacity)
 {
     return capacity > 0 ? used / capacity : 0;
-}
-
-static void count_vm(const InventoryVm *vm, const InventoryHost *host, int64_t now_ms, VmSums *sums)
-{
-    const Observation *observation = vm_observation(vm, host);
-
-    /* A migrating VM counts once, but a second copy or definition counts wherever it is. */
-    if ((vm->operation || observation->incoming) && vm_locate(vm, now_ms).host != host)
-        return;
-    if (observation->state == VM_STOPPED) {
-        sums->stopped_count++;
-        return;
-    }
-
-    /* A VM in a hugepage pool uses none of the host's ordinary memory. */
-    bool pooled = hugepages_find(host->spec->facts, vm->spec->needs.hugepage_bytes) >= 0;
-    Vm usage = {vm->spec, .cpu_used = vm_cpu(vm),
-                .memory_used_bytes = pooled ? 0 : vm_memory_bytes(vm)};
-
-    sums->active_count++;
-    sums->load.allocated += pooled ? 0 : (double)vm->spec->memory_bytes;
-    for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        sums->load.of[r] += resources[r].demand(&usage);
 }
 
 /* Until this is called, a host's `load` is in threads and bytes. */
@@ -107,6 +85,7 @@ static void add_vm_alarms(const InventoryVm *vm, GPtrArray *alarms)
     const InventoryHost *paused_on = vm->paused_by_id != 0 ? vm_paused_on(vm) : NULL;
 
     unresponsive_list_alarms(vm, alarms);
+    duplicates_list_copies(vm, alarms);
     if (paused_on) {
         g_ptr_array_add(
             alarms,
@@ -117,38 +96,25 @@ static void add_vm_alarms(const InventoryVm *vm, GPtrArray *alarms)
     }
 }
 
-/* Reading every VM for each status would take most of the loop's time in a large cluster. */
-static const VmSums *sum_vms(const Controller *controller, InventoryHost *host, int64_t now_ms,
-                             GPtrArray *alarms)
+static const VmSums *sum_vms(InventoryHost *host, int64_t now_ms, GPtrArray *alarms)
 {
-    VmSums *sums = &host->vm_sums;
-    guint alarm_count = alarms->len;
-    bool reusable = true;
-
-    if (sums->event_count != 0 && sums->event_count == controller->event_count &&
-        sums->reported_ms == host->reported_ms)
-        return sums;
-    *sums = (VmSums){.reported_ms = host->reported_ms};
+    if (host->vm_sums.current)
+        return &host->vm_sums;
+    vm_sums_update(host, now_ms);
     for (guint i = 0; i < host->vms->len; i++) {
         const InventoryVm *vm = host->vms->pdata[i];
 
-        count_vm(vm, host, now_ms, sums);
         if (g_array_index(vm->observations, Observation, 0).host == host)
             add_vm_alarms(vm, alarms);
-        /* What is known of these depends on the reports of other hosts too. */
-        reusable &= !vm->operation && vm->observations->len == 1 && vm->paused_by_id == 0;
     }
-    if (reusable && alarms->len == alarm_count)
-        sums->event_count = controller->event_count;
-    return sums;
+    return &host->vm_sums;
 }
 
 static void add_vms(const Controller *controller, int64_t now_ms, Status *status)
 {
     for (guint i = 0; i < status->hosts->len; i++) {
         HostStatus *entry = &g_array_index(status->hosts, HostStatus, i);
-        const VmSums *sums =
-            sum_vms(controller, controller->hosts->pdata[i], now_ms, status->alarms);
+        const VmSums *sums = sum_vms(controller->hosts->pdata[i], now_ms, status->alarms);
 
         entry->active_vms = sums->active_count;
         entry->stopped_vms = sums->stopped_count;
@@ -204,7 +170,7 @@ Status *controller_status(const Controller *controller, Instant now)
         power_alarms_list(controller, controller->hosts->pdata[i], now.ms, status->alarms);
     }
     add_vms(controller, now.ms, status);
-    duplicates_list_alarms(controller, status->alarms);
+    duplicates_list_conflicts(controller, status->alarms);
     add_operation_alarms(controller, status->alarms);
     return status;
 }

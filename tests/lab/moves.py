@@ -1,4 +1,5 @@
 """For tests of moves: asking for one, waiting for its end, and watching placerd's connections to libvirt."""
+import threading
 from typing import Any, Callable
 
 from harness import Cluster
@@ -41,7 +42,8 @@ def wait_for_progress(cluster: Cluster) -> dict[str, Any]:
 class Tap(LibvirtRelay):
     """A relay between placerd and one host's libvirtd. `opened` lists each connection as "ro" or "rw".
 
-    `before_write` is called once, just before the first read-write connection is let through.
+    `before_write` is called once, just before the first read-write connection of a running operation is let through.
+    placerd opens others too, such as to ask whether a guest whose move has failed can migrate at all.
     """
 
     def __init__(self, cluster: Cluster, name: str, before_write: Callable[[], object] | None = None) -> None:
@@ -49,6 +51,8 @@ class Tap(LibvirtRelay):
         super().__init__(cluster.lab, host, cluster.lab.root / f"tap-{name}.sock")
         self.opened: list[str] = []
         self.before_write = before_write
+        self._cluster = cluster
+        self._acting = threading.Lock()
         cluster.host_config(name).update(uri=self.uri, peer_uri=host.uri)
 
     def on_call(self, message: bytes) -> None:
@@ -56,6 +60,12 @@ class Tap(LibvirtRelay):
             return
         read_only = message[-1] & FLAG_READ_ONLY
         self.opened.append("ro" if read_only else "rw")
-        if not read_only and (action := self.before_write):
-            self.before_write = None
-            action()
+        if read_only:
+            return
+        with self._acting:
+            if (action := self.before_write) and self._operation_runs():
+                self.before_write = None
+                action()
+
+    def _operation_runs(self) -> bool:
+        return any(each["stage"] == "running" for each in self._cluster.json("status")["operations"])

@@ -106,6 +106,7 @@ static void complete_spec(InventoryHost *host, const Settings *settings)
         spec->cpu_speed = facts && facts->cpu_speed > 0 ? facts->cpu_speed : 1;
     g_clear_pointer(&host->spec, host_spec_unref);
     host->spec = spec;
+    host->vm_sums.current = false;
     host->thresholds = settings_thresholds(settings, spec);
 }
 

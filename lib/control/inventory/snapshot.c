@@ -8,12 +8,15 @@
 #include "control/inventory/walk.h"
 #include "control/state/gate.h"
 
-typedef struct {
+struct Capture {
     const Controller *controller;
     Instant now;
     bool for_planning;
+    const InventoryVm *requested; /* see snapshot_for_request(); or NULL */
     Snapshot *snapshot;
-} Capture;
+    guint read_vms;    /* of the inventory */
+    GHashTable *slots; /* for VMs with an operation or a request; other snapshots change `slot` */
+};
 
 static int64_t time_in_condition(int64_t since_ms, int64_t now_ms)
 {
@@ -119,6 +122,7 @@ static void add_check(const Capture *capture, const InventoryVm *vm, Vm *out)
     const MigrationCheck *check = vm->check;
     const char *likely =
         vm->spec->needs.likely_blockers ? vm->spec->needs.likely_blockers[0] : NULL;
+    bool pending = !check || vm_is_being_checked(vm);
     bool may_ask = gate_check(capture->controller, GATE_BEGIN_REQUESTED, NULL);
     bool dry_run = !gate_check(capture->controller, GATE_COMMAND, NULL);
 
@@ -126,10 +130,12 @@ static void add_check(const Capture *capture, const InventoryVm *vm, Vm *out)
         return;
     if (out->state == VM_STOPPED) {
         out->blocker = g_strdup(likely);
+    } else if (vm == capture->requested && (!likely || (pending && !(check && check->refusal)))) {
+        return;
     } else if (check && check->refusal) {
         out->blocker = g_strdup_printf("%s%scannot migrate (%s)", likely ? likely : "",
                                        likely ? ", and " : "", check->refusal);
-    } else if (may_ask && (!check || check->awaited_id != 0)) {
+    } else if (may_ask && pending) {
         if (!out->frozen)
             out->frozen = g_strdup("libvirt is being asked whether it can migrate");
     } else if (likely && !(check && check->allowed)) {
@@ -174,6 +180,8 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
     int index = location.host ? location.host->index : NO_HOST;
 
     vm->slot = capture->snapshot->vm_count;
+    if (vm->operation_count > 0 || vm->request)
+        g_hash_table_insert(capture->slots, vm, GINT_TO_POINTER(vm->slot));
 
     Vm *out = snapshot_add_vm(capture->snapshot, vm_make(vm_spec_ref(vm->spec), index));
 
@@ -181,7 +189,8 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
     out->migrating_to = location.towards ? location.towards->index : NO_HOST;
     out->duplicate = location.duplicate;
     out->frozen = g_strdup(location.doubt);
-    exclude_failed_targets(capture, vm, out);
+    if (vm != capture->requested)
+        exclude_failed_targets(capture, vm, out);
     exclude_other_definitions(vm, out);
     if (vm->check || vm->spec->needs.likely_blockers)
         add_check(capture, vm, out);
@@ -210,7 +219,7 @@ static void add_waiting(const Capture *capture)
     for (guint i = 0; i < controller->start_requests->len; i++) {
         const StartRequest *request = controller->start_requests->pdata[i];
 
-        if (!request->vm || request->vm->slot != NO_VM)
+        if (!request->vm || g_hash_table_contains(capture->slots, request->vm))
             continue;
 
         Vm *out = add_vm(capture, request->vm, vm_locate(request->vm, capture->now.ms));
@@ -223,21 +232,22 @@ static void add_waiting(const Capture *capture)
     }
 }
 
-static void reserve(Snapshot *snapshot, const Operation *op)
+static void reserve(const Capture *capture, const Operation *op)
 {
     if (op->info.stage != STAGE_QUEUED || !op->to->config)
         return;
 
     const ActionKind *kind = &action_kinds[op->info.type];
-    Host *target = &snapshot->hosts[op->to->index];
+    Host *target = &capture->snapshot->hosts[op->to->index];
+    void *slot = NULL;
 
     if (kind->power == POWER_CHANGE_OFF && target->state == HOST_UP) {
         target->state = HOST_EXCLUDED;
     } else if (kind->power == POWER_CHANGE_ON && target->state == HOST_OFF) {
         target->state = HOST_UP;
         target->booting = true;
-    } else if (kind->has_vm && op->vm->slot != NO_VM) {
-        Vm *moving = &snapshot->vms[op->vm->slot];
+    } else if (kind->has_vm && g_hash_table_lookup_extended(capture->slots, op->vm, NULL, &slot)) {
+        Vm *moving = &capture->snapshot->vms[GPOINTER_TO_INT(slot)];
 
         if (moving->state == VM_STOPPED)
             replace_text(&moving->frozen, "its definition is about to be moved");
@@ -254,7 +264,7 @@ static void reserve_committed(const Capture *capture)
         const Batch *batch = batches->pdata[i];
 
         for (guint j = 0; batch->committed && j < batch->operations->len; j++)
-            reserve(capture->snapshot, batch->operations->pdata[j]);
+            reserve(capture, batch->operations->pdata[j]);
     }
 }
 
@@ -279,38 +289,41 @@ static void prefetch_past(const InventoryVm *vm)
     }
 }
 
-static Snapshot *capture_all(const Controller *controller, Instant now, bool for_planning)
+static Capture *capture_new(Capture fields)
 {
-    Snapshot *snapshot = snapshot_new(controller->config->settings, (int)controller->hosts->len,
-                                      (int)controller->vms->len);
-    Capture capture = {controller, now, for_planning, snapshot};
+    const Controller *controller = fields.controller;
+    Capture *capture = g_memdup2(&fields, sizeof fields);
 
+    capture->slots = g_hash_table_new(NULL, NULL);
+    capture->snapshot = snapshot_new(controller->config->settings, (int)controller->hosts->len,
+                                     (int)controller->vms->len);
+    capture->snapshot->wall_ms = fields.now.wall_ms;
+    capture->snapshot->utc_offset_s = fields.now.utc_offset_s;
     for (guint i = 0; i < controller->hosts->len; i++)
-        add_host(&capture, controller->hosts->pdata[i]);
-    for (guint i = 0; i < controller->vms->len; i++) {
-        InventoryVm *vm = walk_vm(controller, i);
-        Location location = vm_locate(vm, now.ms);
-
-        prefetch_past(walk_ahead(controller, i, 2));
-        vm->slot = NO_VM;
-        exclude_further_hosts(&capture, vm, location);
-        if (location.host)
-            add_vm(&capture, vm, location);
-    }
-    add_waiting(&capture);
-    add_rules(&capture);
-    if (for_planning)
-        reserve_committed(&capture);
-    snapshot->wall_ms = now.wall_ms;
-    snapshot->utc_offset_s = now.utc_offset_s;
-    return snapshot;
+        add_host(capture, controller->hosts->pdata[i]);
+    return capture;
 }
 
-Snapshot *snapshot_for_planning(const Controller *controller, Instant now)
+Capture *capture_begin(const Controller *controller)
 {
-    const Planning *planning = &controller->planning;
-    Snapshot *snapshot = capture_all(controller, now, true);
+    return capture_new((Capture){controller, controller->now, .for_planning = true});
+}
 
+void capture_free(Capture *capture)
+{
+    snapshot_unref(capture->snapshot);
+    g_hash_table_unref(capture->slots);
+    g_free(capture);
+}
+
+static void add_planning_state(const Capture *capture)
+{
+    const Controller *controller = capture->controller;
+    const Planning *planning = &controller->planning;
+    Snapshot *snapshot = capture->snapshot;
+    Instant now = capture->now;
+
+    reserve_committed(capture);
     snapshot->quiet = control_config_is_quiet(controller->config, now.wall_ms, now.utc_offset_s);
     snapshot->seed = controller->config->seed + (uint32_t)controller->last_id;
     snapshot->last_target = planning->last_target ? planning->last_target->index : NO_HOST;
@@ -319,10 +332,53 @@ Snapshot *snapshot_for_planning(const Controller *controller, Instant now)
         .departures = planning->departures,
     };
     turnover_meter_read(controller->turnover, snapshot->turnover);
+}
+
+Snapshot *capture_continue(Capture *capture, guint max_vms)
+{
+    const Controller *controller = capture->controller;
+    guint end = capture->read_vms + MIN(max_vms, controller->vms->len - capture->read_vms);
+
+    for (; capture->read_vms < end; capture->read_vms++) {
+        InventoryVm *vm = walk_vm(controller, capture->read_vms);
+        Location location = vm_locate(vm, capture->now.ms);
+
+        prefetch_past(walk_ahead(controller, capture->read_vms, 2));
+        vm->slot = NO_VM;
+        exclude_further_hosts(capture, vm, location);
+        if (location.host)
+            add_vm(capture, vm, location);
+    }
+    if (end < controller->vms->len)
+        return NULL;
+    add_waiting(capture);
+    add_rules(capture);
+    if (capture->for_planning)
+        add_planning_state(capture);
+    return g_steal_pointer(&capture->snapshot);
+}
+
+static Snapshot *capture_whole(Capture fields)
+{
+    Capture *capture = capture_new(fields);
+    Snapshot *snapshot = capture_continue(capture, G_MAXUINT);
+
+    capture_free(capture);
     return snapshot;
+}
+
+Snapshot *snapshot_for_planning(const Controller *controller, Instant now)
+{
+    return capture_whole((Capture){controller, now, .for_planning = true});
+}
+
+Snapshot *snapshot_for_request(const Controller *controller, const InventoryVm *vm)
+{
+    return capture_whole(
+        (Capture){controller, controller->now, .for_planning = true, .requested = vm});
 }
 
 Snapshot *snapshot_for_recheck(const Controller *controller, Instant now)
 {
-    return capture_all(controller, now, false);
+    return capture_whole((Capture){controller, now, .for_planning = false});
 }

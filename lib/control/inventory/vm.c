@@ -41,6 +41,11 @@ bool vm_is_worth_checking(const Controller *controller, const InventoryVm *vm)
            settings_shares_disks(controller->settings, &spec->needs);
 }
 
+bool vm_is_being_checked(const InventoryVm *vm)
+{
+    return vm->check && vm->check->awaited_id != 0;
+}
+
 void vm_forget_check(InventoryVm *vm)
 {
     if (!vm->check)
@@ -61,6 +66,12 @@ void inventory_free_vm(InventoryVm *vm)
     forecast_clear(&vm->forecast);
     g_clear_pointer(&vm->backoffs, g_array_unref);
     g_free(vm);
+}
+
+void vm_outdate_sums(const InventoryVm *vm)
+{
+    for (guint i = 0; i < vm->observations->len; i++)
+        g_array_index(vm->observations, Observation, i).host->vm_sums.current = false;
 }
 
 void vm_set_spec(Controller *controller, InventoryVm *vm, VmSpec *spec)
@@ -96,6 +107,8 @@ void vm_observe(Controller *controller, InventoryVm *vm, Observation observation
 
     if (!known || known->state != observation.state || known->autostart != observation.autostart)
         persist_mark_host_vms(controller, observation.host);
+    vm_outdate_sums(vm);
+    observation.host->vm_sums.current = false;
     if (known) {
         *known = observation;
         return;
@@ -110,6 +123,7 @@ void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost 
 
     if (index < 0)
         return;
+    vm_outdate_sums(vm);
     g_array_remove_index(vm->observations, index);
     g_ptr_array_remove(host->vms, vm);
     if (vm->unresponsive_on == host)

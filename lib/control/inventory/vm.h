@@ -18,6 +18,9 @@ void inventory_free_vm(InventoryVm *vm);
 /* Finds a VM that some host has, by a name or UUID that a user typed. */
 InventoryVm *inventory_find_vm(const Controller *controller, const char *name, GError **error);
 
+/* Makes the `vm_sums` of its hosts out of date. */
+void vm_outdate_sums(const InventoryVm *vm);
+
 void vm_set_spec(Controller *controller, InventoryVm *vm, VmSpec *spec);
 
 /* Adds the observation, or replaces the one from the same host. */
@@ -64,4 +67,5 @@ bool vm_expire(Controller *controller, InventoryVm *vm);
 
 /* False if the VM must stay whatever libvirt would say about migrating it. */
 bool vm_is_worth_checking(const Controller *controller, const InventoryVm *vm);
+bool vm_is_being_checked(const InventoryVm *vm); /* libvirt's answer is awaited */
 void vm_forget_check(InventoryVm *vm);

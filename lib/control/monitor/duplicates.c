@@ -53,7 +53,7 @@ static char *describe_copies(const InventoryVm *vm)
  * Two hosts' reports can both show a VM that has just migrated. A duplicate is therefore confirmed
  * only when each host's next report shows it too.
  */
-static void check_copies(Controller *controller, InventoryVm *vm)
+void duplicates_check_copies(Controller *controller, InventoryVm *vm)
 {
     int running = 0;
     int confirmed = 0;
@@ -259,23 +259,21 @@ static void find_conflicts(Controller *controller)
     }
 }
 
-void duplicates_check(Controller *controller)
+void duplicates_check_conflicts(Controller *controller)
 {
-    for (guint i = 0; i < controller->vms->len; i++)
-        check_copies(controller, walk_vm(controller, i));
     if (controller->inventory_changed || controller->conflicts->len > 0)
         find_conflicts(controller);
     controller->inventory_changed = false;
 }
 
-void duplicates_list_alarms(const Controller *controller, GPtrArray *alarms)
+void duplicates_list_copies(const InventoryVm *vm, GPtrArray *alarms)
 {
-    for (guint i = 0; i < controller->vms->len; i++) {
-        const InventoryVm *vm = controller->vms->pdata[i];
+    if (vm->duplicate_confirmed && vm->observations->len > 1)
+        g_ptr_array_add(alarms, describe_copies(vm));
+}
 
-        if (vm->duplicate_confirmed && vm->observations->len > 1)
-            g_ptr_array_add(alarms, describe_copies(vm));
-    }
+void duplicates_list_conflicts(const Controller *controller, GPtrArray *alarms)
+{
     for (guint i = 0; i < controller->conflicts->len; i++) {
         const Conflict *conflict = controller->conflicts->pdata[i];
 

@@ -8,7 +8,10 @@
 
 GPtrArray *duplicates_conflict_array_new(void);
 
-void duplicates_check(Controller *controller);
+/* Call before each plan: the first for each VM, and then the second. */
+void duplicates_check_copies(Controller *controller, InventoryVm *vm);
+void duplicates_check_conflicts(Controller *controller);
 
-/* Appends a new string for each current alarm. */
-void duplicates_list_alarms(const Controller *controller, GPtrArray *alarms);
+/* These add a new sentence for each alarm. */
+void duplicates_list_copies(const InventoryVm *vm, GPtrArray *alarms);
+void duplicates_list_conflicts(const Controller *controller, GPtrArray *alarms);

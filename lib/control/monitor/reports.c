@@ -4,6 +4,7 @@
 #include "control/inventory/last_seen.h"
 #include "control/inventory/rename.h"
 #include "control/inventory/vm.h"
+#include "control/inventory/vm_sums.h"
 #include "control/monitor/heartbeat.h"
 #include "control/monitor/unresponsive.h"
 #include "model/hugepages.h"
@@ -177,6 +178,7 @@ InventoryHost *reports_take(Controller *controller, const char *name, const Repo
         take_vm(controller, host, report, &g_array_index(report->vms, VmSample, i), &totals);
     forget_missing(controller, host, report);
     measure_host(controller, host, report, totals);
+    vm_sums_update(host, controller->now.ms);
     controller->planning.dirty = true;
     return host;
 }

@@ -61,7 +61,7 @@ bool vm_checks_send(Controller *controller, InventoryVm *vm)
 
     if (!vm->spec || vm->operation || (!vm->check && !vm->spec->needs.likely_blockers))
         return false;
-    if (vm->check && vm->check->awaited_id != 0 && now_ms >= vm->check->due_ms)
+    if (vm_is_being_checked(vm) && now_ms >= vm->check->due_ms)
         settle(vm, now_ms + RETRY_MS);
 
     Location location = vm_locate(vm, now_ms);

@@ -9,7 +9,7 @@
 
 #define TURNOVER_WINDOWS 12
 #define DIRTY_RATE_GOOD_MS HOUR_MS
-#define MAX_CHECKS_PER_PLAN 32
+#define MAX_CHECKS_PER_TICK 32
 
 static void track_host(Controller *controller, InventoryVm *vm)
 {
@@ -45,17 +45,19 @@ static bool knows_all_vms(const Controller *controller)
     return true;
 }
 
-void vm_events_check(Controller *controller)
+bool vm_events_check(Controller *controller)
 {
     GPtrArray *vms = controller->vms;
     int64_t now_ms = controller->now.ms;
-    guint kept = 0;
+    guint first = controller->planning.checked_vms;
+    guint kept = first;
+    guint i = first;
     int checks = 0;
 
-    duplicates_check(controller);
-    for (guint i = 0; i < vms->len; i++) {
+    for (; i < vms->len && kept < first + VMS_PER_TICK; i++) {
         InventoryVm *vm = walk_vm(controller, i);
 
+        duplicates_check_copies(controller, vm);
         if (vm->paused_by_id != 0 && !vm_paused_on(vm) && knows_all_vms(controller)) {
             vm->paused_by_id = 0;
             persist_mark_vm(controller, vm);
@@ -72,11 +74,16 @@ void vm_events_check(Controller *controller)
         }
         if (now_ms >= vm->forecast_stored_ms + HOUR_MS)
             persist_save_forecast(controller, vm);
-        if (checks < MAX_CHECKS_PER_PLAN)
+        if (checks < MAX_CHECKS_PER_TICK)
             checks += vm_checks_send(controller, vm);
         vms->pdata[kept++] = vm;
     }
-    g_ptr_array_set_size(vms, (int)kept);
+    g_ptr_array_remove_range(vms, kept, i - kept);
+    controller->planning.checked_vms = kept < vms->len ? kept : 0;
+    if (kept < vms->len)
+        return false;
+    duplicates_check_conflicts(controller);
     turnover_meter_end_count(controller->turnover, now_ms,
                              TURNOVER_WINDOWS * controller->settings->window_ms);
+    return true;
 }

@@ -3,5 +3,5 @@
 
 #include "control/state/state.h"
 
-/* Call before each plan. */
-void vm_events_check(Controller *controller);
+/* Call before each plan, on successive ticks until it returns true. */
+bool vm_events_check(Controller *controller);

@@ -78,9 +78,7 @@ static const TransferKind kind = {
 
 static bool ready(const QueueScan *scan, const Operation *op)
 {
-    bool being_checked = op->vm->check && op->vm->check->awaited_id != 0;
-
-    return !being_checked && transfer_ready(scan, op) &&
+    return !vm_is_being_checked(op->vm) && transfer_ready(scan, op) &&
            scan->migrations < scan->limits->per_cluster &&
            scan->hosts[op->from->index].migrations < scan->limits->per_host &&
            scan->hosts[op->to->index].migrations < scan->limits->per_host;

@@ -424,6 +424,7 @@ static void attach(Operation *op, const TransferKind *kind)
     transfer->kind = kind;
     transfer->alarm_ms = transfer->paused_ms = NEVER;
     op->vm->operation = op;
+    vm_outdate_sums(op->vm);
 }
 
 void transfer_begin(Controller *controller, Operation *op, const TransferKind *kind)

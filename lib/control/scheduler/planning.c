@@ -10,33 +10,79 @@
 #include "control/scheduler/problems.h"
 #include "control/scheduler/proposals.h"
 
+#define PREPARING_GAP_MS 40 /* leaves time for reports and clients */
 #define MAX_MEASURES_PER_PLAN 8
 #define MEASURE_AGAIN_MS (15 * MINUTE_MS)
 
-void planning_tick(Controller *controller)
+/* Does the checks that come before a plan and begins its snapshot, unless they need more ticks. */
+static void prepare_plan(Controller *controller)
 {
     Planning *planning = &controller->planning;
 
-    if (planning->awaited_id != 0 || !controller_is_due(controller, planning->due_ms))
+    if (planning->checked_vms == 0)
+        heartbeat_check(controller);
+    if (!vm_events_check(controller))
         return;
-    planning->due_ms = controller->now.ms + controller->settings->interval_ms;
-    controller_wake_at(controller, planning->due_ms);
-    if (!planning->dirty)
-        return;
-    heartbeat_check(controller);
-    vm_events_check(controller);
     admission_review(controller);
-
-    Command *command = controller_command(controller, COMMAND_PLAN);
-
-    command->plan.snapshot = snapshot_for_planning(controller, controller->now);
-    command->plan.policy = controller->config->policy;
-    planning->awaited_id = command->id;
+    planning->capture = capture_begin(controller);
     planning->began_ms = controller->now.ms;
     /* The checks above may have asked for a plan soon, and this is that plan. */
     planning->due_ms = controller->now.ms + controller->settings->interval_ms;
     planning->dirty = false;
     planning->outdated = false;
+}
+
+static void continue_snapshot(Controller *controller)
+{
+    Planning *planning = &controller->planning;
+    Snapshot *snapshot = capture_continue(planning->capture, VMS_PER_TICK);
+
+    if (!snapshot)
+        return;
+
+    Command *command = controller_command(controller, COMMAND_PLAN);
+
+    command->plan.snapshot = snapshot;
+    command->plan.policy = controller->config->policy;
+    planning->awaited_id = command->id;
+    g_clear_pointer(&planning->capture, capture_free);
+}
+
+static bool is_preparing(const Planning *planning)
+{
+    return planning->capture || planning->checked_vms > 0;
+}
+
+static bool is_plan_due(Controller *controller)
+{
+    Planning *planning = &controller->planning;
+
+    if (planning->awaited_id != 0 || !controller_is_due(controller, planning->due_ms))
+        return false;
+    planning->due_ms = controller->now.ms + controller->settings->interval_ms;
+    controller_wake_at(controller, planning->due_ms);
+    return planning->dirty;
+}
+
+void planning_tick(Controller *controller)
+{
+    Planning *planning = &controller->planning;
+
+    if (planning->capture && planning->outdated) {
+        g_clear_pointer(&planning->capture, capture_free);
+        controller_wake_at(controller, controller->now.ms); /* for the executor */
+        return;
+    }
+    if (is_preparing(planning) ? !controller_is_due(controller, planning->continue_ms)
+                               : !is_plan_due(controller))
+        return;
+    if (!planning->capture)
+        prepare_plan(controller);
+    if (planning->capture)
+        continue_snapshot(controller);
+    planning->continue_ms = controller->now.ms + PREPARING_GAP_MS;
+    if (is_preparing(planning))
+        controller_wake_at(controller, planning->continue_ms);
 }
 
 /*

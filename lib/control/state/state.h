@@ -14,6 +14,7 @@
 #include "control/state/window.h"
 
 typedef struct Batch Batch;
+typedef struct Capture Capture; /* inventory/snapshot.h */
 typedef struct Operation Operation;
 typedef struct OperationDriver OperationDriver; /* queue/driver.h */
 typedef struct StartRequest StartRequest;
@@ -46,12 +47,10 @@ typedef struct {
     int64_t alarm_until_ms; /* NEVER means until the host is back */
 } Power;
 
-/* The sums over a host's VMs, which status.c keeps until the host's next report or another event.
- */
+/* The sums over a host's VMs; see inventory/vm_sums.h. */
 typedef struct {
-    int64_t reported_ms; /* the host's, when they were made */
-    int64_t event_count; /* the controller's, likewise; 0 if they may not be reused */
-    HostLoad load;       /* in threads and bytes */
+    bool current;
+    HostLoad load; /* in threads and bytes */
     int active_count;
     int stopped_count;
 } VmSums;
@@ -220,9 +219,12 @@ struct StartRequest {
 
 typedef struct {
     Plan *latest;
-    int64_t awaited_id; /* 0 unless a plan is being made */
-    bool outdated;      /* the plan that is being made relies on something that has changed */
-    bool dirty;         /* something has happened that may change the plan */
+    guint checked_vms;   /* how far vm_events_check() has come, before a plan */
+    Capture *capture;    /* the snapshot that is being taken for a plan, or NULL */
+    int64_t continue_ms; /* when either of those is next continued */
+    int64_t awaited_id;  /* 0 unless a plan is being made */
+    bool outdated;       /* the plan that is being made relies on something that has changed */
+    bool dirty;          /* something has happened that may change the plan */
     int64_t began_ms;
     int64_t due_ms;
     int64_t pass_ms; /* when the last plan began in which the policy made its periodic pass */
@@ -240,12 +242,13 @@ typedef struct {
     double saved_joules;
 } Energy;
 
+/* Work on every VM is spread over ticks, so that a large cluster does not stall the daemon. */
+#define VMS_PER_TICK 5000
+
 struct Controller {
     ControlConfig *config;
     const Settings *settings;              /* the configuration's */
     const OperationDriver *const *drivers; /* by ActionType; see ops/table.c */
-
-    int64_t event_count; /* of all but reports and progress; see VmSums */
 
     /* These belong to the current step. */
     Instant now;
