@@ -178,7 +178,7 @@ static void add_ended_operations(Exposition *out, const DaemonCounts *counts)
                          operation_bounds_s);
 }
 
-static void add_plan(Exposition *out, const Plan *plan, const DaemonCounts *counts)
+static void add_plan(Exposition *out, const PlanSummary *plan, const DaemonCounts *counts)
 {
     int unresolved[CAUSE_COUNT] = {0};
 
@@ -189,13 +189,13 @@ static void add_plan(Exposition *out, const Plan *plan, const DaemonCounts *coun
         expose_sample(out, LABELS("kind", cause_names[kind]), unresolved[kind]);
 
     expose_gauge(out, "failover_wanted_hosts", "The failover setting.",
-                 plan ? (double)plan->snapshot->settings->failover : NAN);
+                 plan ? (double)plan->settings->failover : NAN);
     expose_gauge(out, "failover_room_hosts", "How many hosts may be lost, up to that setting.",
-                 plan_knows_failover(plan) ? (double)plan->failover_capacity : NAN);
+                 plan && plan->failover_capacity >= 0 ? (double)plan->failover_capacity : NAN);
     expose_gauge(out, "last_plan_timestamp_seconds", "When the latest plan was begun.",
-                 plan ? seconds(plan->snapshot->wall_ms) : NAN);
+                 plan ? seconds(plan->wall_ms) : NAN);
     expose_gauge(out, "plan_interval_seconds", "The interval setting.",
-                 plan ? seconds(plan->snapshot->settings->interval_ms) : NAN);
+                 plan ? seconds(plan->settings->interval_ms) : NAN);
     expose_histograms(out, "planning_duration_seconds", "How long plans took to make.");
     expose_histogram(out, NULL, &counts->planning, planning_bounds_s);
 }

@@ -204,7 +204,7 @@ static void add_operations(json_t *answer, json_t *counts, const Controller *con
     json_object_set_new(counts, "proposals", json_integer(proposed));
 }
 
-static void add_plan_problems(json_t *answer, json_t *counts, const Plan *plan)
+static void add_plan_problems(json_t *answer, json_t *counts, const PlanSummary *plan)
 {
     guint count = plan ? plan->unresolved->len : 0;
     json_t *unresolved = json_array();
@@ -224,9 +224,9 @@ static void add_plan_problems(json_t *answer, json_t *counts, const Plan *plan)
         plan ? json_from_texts((char **)plan->warnings->pdata, MIN(plan->warnings->len, MAX_LISTED))
              : json_array());
     json_object_set_new(answer, "failover",
-                        plan_knows_failover(plan)
-                            ? json_pack("{s:i, s:i}", "wanted", plan->snapshot->settings->failover,
-                                        "room", plan->failover_capacity)
+                        plan && plan->failover_capacity >= 0
+                            ? json_pack("{s:i, s:i}", "wanted", plan->settings->failover, "room",
+                                        plan->failover_capacity)
                             : json_null());
 }
 

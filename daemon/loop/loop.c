@@ -63,15 +63,18 @@ static bool make_plan(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_
     return true;
 }
 
-static bool free_superseded(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
+static bool clear_plan(Job *job G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
 {
-    g_clear_pointer((Plan **)data, plan_unref);
+    PlanJob *planning = data;
+    g_clear_pointer(&planning->command, command_free);
+    g_clear_pointer(&planning->recheck, recheck_free);
+    g_clear_pointer(&planning->plan, plan_unref);
     return true;
 }
 
-static void superseded_free(void *data)
+static void planning_free(void *data)
 {
-    plan_unref(*(Plan **)data);
+    clear_plan(NULL, data, NULL);
     g_free(data);
 }
 
@@ -85,27 +88,16 @@ static void on_planned(void *data, Result result G_GNUC_UNUSED, const GError *er
     if (error)
         make_plan(NULL, planning, NULL);
     counts_add_plan(&loop->counts, planning->took_s);
-
-    /* Free the previous plan on the pool, because a large snapshot would stall the loop. */
-    Plan *superseded = controller_plan(loop->controller);
-    if (superseded)
-        plan_ref(superseded);
     handle_event(loop, &(Event){.type = EVENT_PLANNED,
                                 .id = planning->command->id,
                                 .planned.plan = planning->plan,
                                 .planned.recheck = planning->recheck});
-    workers_submit(loop->compute_pool, &(JobSpec){.work = free_superseded,
-                                                  .release = superseded_free,
-                                                  .data = g_memdup2(&superseded, sizeof(Plan *))});
-}
 
-static void planning_free(void *data)
-{
-    PlanJob *planning = data;
-    command_free(planning->command);
-    recheck_free(planning->recheck);
-    g_clear_pointer(&planning->plan, plan_unref);
-    g_free(planning);
+    /* Freeing a large snapshot would stall the loop. */
+    workers_submit(loop->compute_pool, &(JobSpec){.work = clear_plan,
+                                                  .release = planning_free,
+                                                  .data = g_memdup2(planning, sizeof *planning)});
+    *planning = (PlanJob){0};
 }
 
 static void begin_plan(Loop *loop, Command *command)

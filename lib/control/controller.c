@@ -106,7 +106,7 @@ void controller_free(Controller *controller)
     g_ptr_array_unref(controller->unsaved_hosts);
     g_ptr_array_unref(controller->unsaved_vms);
     g_clear_pointer(&controller->planning.capture, capture_free);
-    g_clear_pointer(&controller->planning.latest, plan_unref);
+    g_clear_pointer(&controller->planning.latest, plan_summary_free);
     g_hash_table_unref(controller->planning.logged);
     turnover_meter_free(controller->turnover);
     for (Hold hold = 0; hold < HOLD_COUNT; hold++)

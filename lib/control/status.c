@@ -180,7 +180,7 @@ Snapshot *controller_snapshot(const Controller *controller, Instant now)
     return snapshot_for_planning(controller, now);
 }
 
-Plan *controller_plan(const Controller *controller)
+const PlanSummary *controller_plan(const Controller *controller)
 {
     return controller->planning.latest;
 }

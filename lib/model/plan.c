@@ -53,13 +53,34 @@ void plan_unref(Plan *plan)
         g_atomic_rc_box_release_full(plan, clear_plan);
 }
 
-bool plan_knows_failover(const Plan *plan)
+static bool knows_failover(const Plan *plan)
 {
-    for (int i = 0; plan && i < plan->snapshot->host_count; i++) {
+    for (int i = 0; i < plan->snapshot->host_count; i++) {
         HostState state = plan->snapshot->hosts[i].state;
 
         if (state == HOST_UP || state == HOST_MAINTENANCE)
             return true;
     }
     return false;
+}
+
+PlanSummary *plan_summary_new(const Plan *plan)
+{
+    PlanSummary summary = {
+        .settings = settings_ref(plan->snapshot->settings),
+        .wall_ms = plan->snapshot->wall_ms,
+        .unresolved = g_array_ref(plan->unresolved),
+        .warnings = g_ptr_array_ref(plan->warnings),
+        .failover_capacity = knows_failover(plan) ? plan->failover_capacity : -1,
+    };
+
+    return g_memdup2(&summary, sizeof summary);
+}
+
+void plan_summary_free(PlanSummary *summary)
+{
+    settings_unref(summary->settings);
+    g_array_unref(summary->unresolved);
+    g_ptr_array_unref(summary->warnings);
+    g_free(summary);
 }

@@ -39,5 +39,14 @@ Plan *plan_ref(Plan *plan);
 void plan_unref(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_unref)
 
-/* False for NULL, or if no host was reporting: `failover_capacity` is then 0, but means nothing. */
-bool plan_knows_failover(const Plan *plan);
+/* What is shown of a plan once it has been taken up. It leaves out the snapshot, which is large. */
+typedef struct {
+    Settings *settings;
+    int64_t wall_ms;
+    GArray *unresolved;    /* of Unresolved, whose indices no longer mean anything */
+    GPtrArray *warnings;   /* of char * */
+    int failover_capacity; /* -1 if no host was reporting */
+} PlanSummary;
+
+PlanSummary *plan_summary_new(const Plan *plan);
+void plan_summary_free(PlanSummary *summary);

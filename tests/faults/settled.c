@@ -6,8 +6,10 @@
 /* Longer than any wait that generate.c sets, except for backoffs. */
 #define QUIET_MS (150 * SECOND_MS)
 
-static bool has_waits(const Snapshot *snapshot)
+static bool has_waits(const FakeWorld *world)
 {
+    g_autoptr(Snapshot) snapshot = controller_snapshot(world->daemon.controller, daemon_now(world));
+
     for (int i = 0; i < snapshot->vm_count; i++) {
         const Vm *vm = &snapshot->vms[i];
 
@@ -40,9 +42,9 @@ static bool is_busy(const FakeWorld *world)
 bool is_settled(FakeWorld *world)
 {
     const Controller *controller = world->daemon.controller;
-    const Plan *plan = controller ? controller_plan(controller) : NULL;
+    const PlanSummary *plan = controller ? controller_plan(controller) : NULL;
 
-    if (!plan || is_busy(world) || has_waits(plan->snapshot)) {
+    if (!plan || is_busy(world) || has_waits(world)) {
         world->acted_ms = MAX(world->acted_ms, world->now_ms - QUIET_MS / 2);
         return false;
     }
@@ -54,7 +56,7 @@ bool is_settled(FakeWorld *world)
     return operations->len == 0;
 }
 
-static bool is_reported(const Plan *plan, Cause kind)
+static bool is_reported(const PlanSummary *plan, Cause kind)
 {
     for (guint i = 0; i < plan->unresolved->len; i++) {
         if (g_array_index(plan->unresolved, Unresolved, i).kind == kind)
@@ -151,7 +153,7 @@ static bool has_obvious_target(const FakeWorld *world, int v)
     return false;
 }
 
-static void check_drain(FakeWorld *world, const Plan *plan, int h)
+static void check_drain(FakeWorld *world, const PlanSummary *plan, int h)
 {
     for (int v = 0; v < world->vm_count; v++) {
         const FakeDomain *domain = &world->hosts[h].domains[v];
@@ -187,7 +189,7 @@ static bool is_violated(const FakeWorld *world, const FakeRule *rule)
     return places & (rule->type == RULE_ONLY_ON ? ~rule->hosts : rule->hosts);
 }
 
-static void check_requests(FakeWorld *world, const Plan *plan)
+static void check_requests(FakeWorld *world, const PlanSummary *plan)
 {
     g_autoptr(GPtrArray) requests = controller_requests(world->daemon.controller);
 
@@ -205,7 +207,7 @@ void check_settled(FakeWorld *world)
 {
     g_autoptr(Status) status = controller_status(world->daemon.controller, daemon_now(world));
     g_autoptr(GList) keys = g_hash_table_get_keys(world->daemon.store);
-    const Plan *plan = controller_plan(world->daemon.controller);
+    const PlanSummary *plan = controller_plan(world->daemon.controller);
 
     check_hosts(world, status);
     check_alarms(world, status);

@@ -46,7 +46,7 @@ START_TEST(a_snapshot_that_takes_several_ticks_has_every_vm_once)
     snapshot_unref(controller_snapshot(rig->controller, rig->now));
     rig_run(rig, SECOND_MS);
 
-    const Snapshot *planned = controller_plan(rig->controller)->snapshot;
+    const Snapshot *planned = rig->planned;
 
     ck_assert_int_eq(planned->vm_count, VM_COUNT);
     for (int i = 0; i < VM_COUNT; i++)
@@ -63,7 +63,7 @@ START_TEST(an_order_does_not_wait_for_a_snapshot_and_the_next_plan_knows_of_it)
     rig_do(rig, (Event){.type = EVENT_MIGRATE, .request.vm = "first", .request.host = "h2"});
     assert_trace(rig, "5s migrate first h1>h2\n");
     rig_run(rig, 2 * SECOND_MS);
-    ck_assert_int_eq(controller_plan(rig->controller)->snapshot->vms[0].migrating_to, 1);
+    ck_assert_int_eq(rig->planned->vms[0].migrating_to, 1);
 }
 END_TEST
 

@@ -158,6 +158,8 @@ static void answer(Rig *rig, Command *owned)
     switch (command->type) {
     case COMMAND_PLAN:
         plan = planner_plan(command->plan.snapshot, command->plan.policy);
+        snapshot_unref(rig->planned);
+        rig->planned = snapshot_ref(plan->snapshot);
         event = (Event){.type = EVENT_PLANNED, .planned.plan = plan};
         break;
     case COMMAND_INSPECT:
@@ -361,6 +363,7 @@ void rig_free(Rig *rig)
     for (int i = 0; i < rig->world->host_count; i++)
         host_facts_unref(rig->hosts[i].facts);
     snapshot_unref(rig->world);
+    snapshot_unref(rig->planned);
     g_hash_table_unref(rig->store);
     g_ptr_array_unref(rig->calls);
     g_queue_free_full(rig->answers, (GDestroyNotify)command_free);

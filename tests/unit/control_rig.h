@@ -44,6 +44,7 @@ typedef struct {
     int checks;          /* how often it has been asked */
     bool holds_inspections;
     Command *held;
+    Snapshot *planned; /* the latest that the planner was given */
     GString *trace;
     GString *log;
     int64_t id; /* from the last request */

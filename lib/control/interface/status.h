@@ -81,7 +81,7 @@ Snapshot *controller_snapshot(const Controller *controller, Instant now);
 GStrv controller_former_names(const Controller *controller, const char *host);
 
 /* The latest plan, borrowed; NULL before the first. */
-Plan *controller_plan(const Controller *controller);
+const PlanSummary *controller_plan(const Controller *controller);
 
 /* New arrays of borrowed items, oldest first. */
 GPtrArray *

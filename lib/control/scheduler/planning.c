@@ -176,8 +176,8 @@ void planning_take(Controller *controller, const Event *event)
     if (planning->outdated)
         return;
 
-    g_clear_pointer(&planning->latest, plan_unref);
-    planning->latest = plan_ref(plan);
+    g_clear_pointer(&planning->latest, plan_summary_free);
+    planning->latest = plan_summary_new(plan);
     if (plan->made_pass) {
         planning->pass_ms = planning->began_ms;
         planning->departures -= plan->snapshot->since_pass.departures;

@@ -218,7 +218,7 @@ struct StartRequest {
 };
 
 typedef struct {
-    Plan *latest;
+    PlanSummary *latest;
     guint checked_vms;   /* how far vm_events_check() has come, before a plan */
     Capture *capture;    /* the snapshot that is being taken for a plan, or NULL */
     int64_t continue_ms; /* when either of those is next continued */
