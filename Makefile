@@ -30,12 +30,16 @@ WEB_FILES := $(sort $(wildcard $(addprefix daemon/web/*.,html css js svg)))
 ARCHIVE := $(BUILD)/libplacer.a
 
 PROGRAMS := $(addprefix $(BUILD)/bin/,placerd placer-agent placerctl)
+HOOK := $(BUILD)/bin/placer-hook
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(PROTO_SOURCES)
 
-all: $(ARCHIVE) $(PROGRAMS)
+all: $(ARCHIVE) $(PROGRAMS) $(HOOK)
+
+$(HOOK): agent/placer-hook
+	install -D -m 755 $< $@
 
 $(BUILD)/bin/placerd: $(call objects,daemon/main.c) $(ARCHIVE)
 $(BUILD)/bin/placer-agent: $(call objects,agent/main.c) $(ARCHIVE)

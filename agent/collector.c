@@ -21,6 +21,7 @@
 
 typedef struct {
     GBytes *spec;
+    guint xml_hash; /* of the running domain's XML when `spec` was read */
     int id;
     bool arrived;        /* seen out of transit under this id, so any later migration is outgoing */
     bool has_run;        /* under this id */
@@ -202,6 +203,14 @@ static void check_pause(const VmCounters *counters, const QemuAnswer *qemu, Know
         vm->blocker = pause_blocker(counters->libvirt_state, counters->libvirt_reason, vm->has_run);
 }
 
+/* An external snapshot changes the disks with no event, and a restart must not use the old ones. */
+static guint hash_running_xml(virDomain *domain)
+{
+    g_autofree char *xml =
+        virDomainGetID(domain) == (unsigned)-1 ? NULL : virDomainGetXMLDesc(domain, 0);
+    return xml ? g_str_hash(xml) : 0;
+}
+
 static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHashTable *changed,
                    GHashTable *seen, Sample *sample, GError **error)
 {
@@ -218,13 +227,14 @@ static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHa
                collector->reconnected || g_hash_table_contains(changed, counters.uuid);
 
     KnownVm vm = {
+        .xml_hash = hash_running_xml(record->dom),
         .id = counters.id,
         .arrived = !counters.in_transit || (same && known->arrived) || qemu.stranded,
         .has_run = same && known->has_run,
         .blocker = qemu.job_blocker,
     };
     check_pause(&counters, &qemu, &vm);
-    vm.spec = same && !due && vm.blocker == known->blocker
+    vm.spec = same && !due && vm.blocker == known->blocker && vm.xml_hash == known->xml_hash
                   ? g_bytes_ref(known->spec)
                   : read_spec(collector, record->dom, vm.blocker, error);
     if (!vm.spec)

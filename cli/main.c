@@ -15,6 +15,7 @@ extern const CliCommand doctor_command;
 extern const CliCommand drain_command;
 extern const CliCommand explain_command;
 extern const CliCommand export_command;
+extern const CliCommand fence_command;
 extern const CliCommand history_command;
 extern const CliCommand init_command;
 extern const CliCommand migrate_command;
@@ -25,6 +26,7 @@ extern const CliCommand plan_command;
 extern const CliCommand power_command;
 extern const CliCommand proposals_command;
 extern const CliCommand queue_command;
+extern const CliCommand recover_command;
 extern const CliCommand reject_command;
 extern const CliCommand resume_command;
 extern const CliCommand simulate_command;
@@ -48,6 +50,8 @@ static const Group groups[] = {
     {"Act:",
      {&drain_command, &undrain_command, &migrate_command, &cancel_command, &proposals_command,
       &approve_command, &reject_command, &pause_command, &resume_command, &power_command}},
+
+    {"Recover from a dead host:", {&recover_command, &fence_command}},
 
     {"Start new VMs:", {&submit_command, &queue_command, &place_command}},
 

@@ -1,5 +1,6 @@
 #include "cli/replay.h"
 
+#include "cli/show.h"
 #include "sim/workload.h"
 
 #include <inttypes.h>
@@ -228,7 +229,7 @@ static bool read_vm_frame(int64_t wall_ms, const json_t *rows, void *context, GE
 
         if (!entry)
             return error_set(error, ERROR_FAILED, "the recording changed meanwhile; try again");
-        if (json_has_text(entry, "uuid", TRIAL_VM_UUID))
+        if (g_str_has_prefix(show_text(entry, "uuid"), TRIAL_UUID_PREFIX))
             continue;
         if (index == NO_VM)
             index = add_vm(builder, entry, row);

@@ -43,6 +43,10 @@ static char *notes_on(const json_t *host)
         show_add_note(notes, json_get_integer(host, "active_vms") > 0 ? "draining" : "drained");
     else if (json_get_flag(host, "drained"))
         show_add_note(notes, "to be drained");
+    if (json_get_flag(host, "fenced"))
+        show_add_note(notes, "FENCED");
+    if (json_get_flag(host, "suspect"))
+        show_add_note(notes, "SUSPECT");
     if (json_has_text(host, "power", "stopping") || json_has_text(host, "power", "waking"))
         show_add_note(notes, "%s", json_get_text(host, "power"));
     else if (json_has_text(host, "state", "unknown"))
@@ -161,6 +165,27 @@ static void print_unresolved(const json_t *status)
     print_omitted(status, "unresolved", "plan");
 }
 
+static void print_recovery(const json_t *recovery)
+{
+    int protected = (int)json_get_integer(recovery, "protected_vms");
+    int unprotected = (int)json_get_integer(recovery, "unprotected_vms");
+    int shown = 0;
+
+    if (!recovery || json_has_text(recovery, "mode", "off"))
+        return;
+    output_line("%s", "");
+    output_line("Recovery: %s. Protected: %d of %d VM%s.%s", show_text(recovery, "mode"), protected,
+                protected + unprotected, show_plural(protected + unprotected),
+                unprotected > 0 ? " Not protected:" : "");
+    JSON_EACH (vm, json_object_get(recovery, "unprotected")) {
+        if (shown++ < SCREEN_HOSTS)
+            output_line("  %s on %s: %s", show_text(vm, "vm"), show_text(vm, "host"),
+                        show_text(vm, "reason"));
+    }
+    if (unprotected > SCREEN_HOSTS)
+        output_line("  and %d more; see placerctl doctor", unprotected - SCREEN_HOSTS);
+}
+
 static void print_footer(const json_t *status)
 {
     int waiting = (int)json_get_integer(json_object_get(status, "counts"), "waiting_vms");
@@ -189,6 +214,7 @@ static void print(const json_t *status)
     }
     if (json_get_integer(counts, "unresolved") > 0)
         print_unresolved(status);
+    print_recovery(json_object_get(status, "recovery"));
     print_footer(status);
     if (json_array_size(hosts) > SCREEN_HOSTS)
         print_mode(status);

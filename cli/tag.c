@@ -87,9 +87,9 @@ static json_t *encode(const VmSpec *spec)
                                         rule->across, "hosts", encode_texts(rule->hosts.names),
                                         "labels", encode_texts(rule->hosts.labels)));
     }
-    return json_pack("{s:s, s:o, s:s, s:s?, s:I, s:o}", "name", spec->name, "tags",
+    return json_pack("{s:s, s:o, s:s, s:s?, s:i, s:I, s:o}", "name", spec->name, "tags",
                      encode_texts(spec->tags), "movable", movable_name(spec->movable), "template",
-                     spec->template_name, "network_bytes_per_s",
+                     spec->template_name, "priority", spec->priority, "network_bytes_per_s",
                      (json_int_t)spec->network_bytes_per_s, "rules", rules);
 }
 
@@ -117,6 +117,8 @@ static void print(const Cli *cli, const VmSpec *spec)
     output_line("tags: %s", tags);
     output_line("movable: %s%s", movable_name(spec->movable),
                 spec->movable_given ? "" : " (by default)");
+    if (spec->priority != 0)
+        output_line("priority: %d", spec->priority);
     if (spec->template_name)
         output_line("template: %s", spec->template_name);
     if (spec->network_bytes_per_s > 0)
@@ -136,6 +138,7 @@ static bool parse(Cli *cli, TagEdit *edit, char **uri, GError **error)
         {"movable", 0, 0, one, &edit->movable, "always, drain-only or never; '' to unset", "WHEN"},
         {"template", 0, 0, one, &edit->template_name, "Its template; '' for none", "NAME"},
         {"network", 0, 0, one, &edit->network, "The bandwidth that it needs; '' for none", "RATE"},
+        {"priority", 0, 0, one, &edit->priority, "Higher is restarted first; 0 by default", "N"},
         {"apart", 0, 0, many, &edit->apart, "Join this anti-affinity rule", "RULE"},
         {"together", 0, 0, many, &edit->together, "Join this affinity rule", "RULE"},
         {"only-on", 0, 0, many, &edit->only_on, "A host, glob or label=value to keep it on",

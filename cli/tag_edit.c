@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "model/rule.h"
+#include "virt/metadata.h"
 
 static bool adds_rules(const TagEdit *edit)
 {
@@ -14,7 +15,7 @@ static bool adds_rules(const TagEdit *edit)
 bool tag_edit_is_empty(const TagEdit *edit)
 {
     return !(edit->tags && *edit->tags) && !edit->removals && !edit->clear && !edit->movable &&
-           !edit->template_name && !edit->network && !adds_rules(edit);
+           !edit->template_name && !edit->network && !edit->priority && !adds_rules(edit);
 }
 
 /* Refuses control characters and outer spaces, which XML would drop or alter. */
@@ -103,6 +104,8 @@ static bool set_values(const TagEdit *edit, VmSpec *spec, GError **error)
         g_prefix_error(error, "--network: ");
         return false;
     }
+    if (edit->priority && !metadata_parse_priority(edit->priority, &spec->priority, error))
+        return false;
     if (!edit->movable)
         return true;
     spec->movable_given = *edit->movable != '\0';

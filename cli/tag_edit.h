@@ -12,9 +12,10 @@ typedef struct {
     char *movable;
     char *template_name; /* "" removes it */
     char *network;       /* likewise */
-    GStrv apart;         /* names of anti-affinity rules */
-    GStrv together;      /* names of affinity rules */
-    GStrv only_on;       /* hosts, or labels as key=value */
+    char *priority;
+    GStrv apart;    /* names of anti-affinity rules */
+    GStrv together; /* names of affinity rules */
+    GStrv only_on;  /* hosts, or labels as key=value */
     GStrv never_on;
     char *across;
     gboolean soft;

@@ -7,6 +7,7 @@ DATADIR ?= $(PREFIX)/share
 DOCDIR ?= $(DATADIR)/doc
 MANDIR ?= $(DATADIR)/man
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+HOOKDIR ?= /etc/libvirt/hooks/qemu.d
 
 MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/%,$(wildcard docs/man/*.scd))
 
@@ -48,5 +49,6 @@ install-daemon: $(PROGRAMS) man
 	$(call put,644,README.md CHANGELOG.md,$(DOCDIR)/placerd)
 	$(call put,644,$(wildcard docs/*.*),$(DOCDIR)/placerd/docs)
 
-install-agent: $(PROGRAMS) man
+install-agent: $(PROGRAMS) $(HOOK) man
 	$(call install_service,placer-agent)
+	$(call put,755,$(HOOK),$(HOOKDIR))

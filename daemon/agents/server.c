@@ -266,6 +266,8 @@ static void handle_stale(Peer *peer, const char *reason)
                   reason);
     peer->stale = true;
     replace_text(&host->problem, reason);
+    if (peer->agents->callbacks.stale)
+        peer->agents->callbacks.stale(peer->agents->callbacks.data, host->name);
 }
 
 /* Rechecks the certificate on each message, which spreads a reload's cost over an interval. */

@@ -20,6 +20,9 @@ typedef struct {
     void (*report)(void *data, const char *host, Report *report);
 
     void *data;
+
+    /* The agent is running, but cannot sample its host. Optional. */
+    void (*stale)(void *data, const char *host);
 } AgentsCallbacks;
 
 /* The state of a host's agent. The strings are valid until the loop next runs. */

@@ -220,22 +220,39 @@ static void send_answer(Call *call, void *data)
         call_end(call, reply);
 }
 
-void call_offload(Call *call, CallWorker work, bool with_snapshot)
+void call_offload_on(Call *call, CallWorker work, SnapshotSource take)
 {
     static const CallTask task = {"queries", answer, send_answer, offload_free};
-    Loop *loop = call->loop;
+    g_autoptr(GError) error = NULL;
 
     if (call->pool->queries >= CALL_MAX_QUERIES) {
         call_end(call, reply_busy("placerd is busy with other queries; try again shortly"));
         return;
     }
 
+    Snapshot *snapshot = take ? take(call, &error) : NULL;
+
+    if (error) {
+        call_end(call, reply_error(error));
+        return;
+    }
+
     Offload *offload = g_new(Offload, 1);
     *offload = (Offload){
         .work = work,
-        .job = {call->route, g_steal_pointer(&call->params), daemon_config_ref(loop_config(loop)),
-                with_snapshot ? controller_snapshot(loop_controller(loop), loop_now(loop)) : NULL},
+        .job = {call->route, g_steal_pointer(&call->params),
+                daemon_config_ref(loop_config(call->loop)), snapshot},
         .fd = -1,
     };
     submit(call->pool, (Awaited){call, &task, offload, &call->pool->queries});
+}
+
+static Snapshot *take_present(const Call *call, GError **error G_GNUC_UNUSED)
+{
+    return controller_snapshot(loop_controller(call->loop), loop_now(call->loop));
+}
+
+void call_offload(Call *call, CallWorker work, bool with_snapshot)
+{
+    call_offload_on(call, work, with_snapshot ? take_present : NULL);
 }

@@ -117,3 +117,7 @@ typedef Reply (*CallWorker)(CallJob *job);
 
 /* Runs `work` on a thread and replies with its result, or as busy if there are too many queries. */
 void call_offload(Call *call, CallWorker work, bool with_snapshot);
+
+/* Likewise, with a snapshot other than that of the present. It is taken on the loop's thread. */
+typedef Snapshot *(*SnapshotSource)(const Call *call, GError **error);
+void call_offload_on(Call *call, CallWorker work, SnapshotSource take);

@@ -65,4 +65,25 @@ json_t *encode_request(const StartRequestInfo *request)
         "ended", json_from_time(request->ended_wall_ms),
         "max_wait_s", encode_duration(request->max_wait_ms));
 }
+
+json_t *encode_recovery_vms(const GArray *vms)
+{
+    json_t *list = json_array();
+
+    for (guint i = 0; i < vms->len; i++) {
+        const VmRecovery *vm = &g_array_index(vms, VmRecovery, i);
+
+        json_array_append_new(list, json_pack(
+            "{s:o, s:s?, s:o, s:o, s:s, s:i, s:b, s:o}",
+            "vm", json_from_text(vm->spec->name),
+            "uuid", vm->spec->uuid,
+            "host", json_from_text(vm->host),
+            "lost_from", json_from_text(vm->lost_from),
+            "state", restart_state_names[vm->state],
+            "priority", vm->spec->priority,
+            "protected", vm->protected,
+            "reason", json_from_text(vm->reason)));
+    }
+    return list;
+}
 // clang-format on

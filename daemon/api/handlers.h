@@ -24,6 +24,10 @@ void handle_place(Call *call);
 void handle_vms(Call *call);
 void handle_snapshot(Call *call);
 
+/* recovery.c */
+void handle_recovery(Call *call);
+void handle_recover_check(Call *call);
+
 /* requests.c */
 void handle_request(Call *call);
 void handle_request_by_id_or_vm(Call *call);

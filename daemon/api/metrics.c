@@ -145,6 +145,24 @@ static void add_energy(Exposition *out, const Status *status)
                    status->saved_joules);
 }
 
+static void add_recovery(Exposition *out, const Status *status)
+{
+    int fenced = 0, suspect = 0;
+
+    STATUS_EACH_HOST (host, status) {
+        fenced += host->fenced;
+        suspect += host->suspect;
+    }
+    expose_gauge(out, "protected_vms", "Guests that would be restarted if their host died.",
+                 status->protected_vms);
+    expose_gauge(out, "unprotected_vms", "Guests that would not be, while recovery is on.",
+                 status->unprotected_vms);
+    expose_gauge(out, "fenced_hosts", "Hosts that have been fenced, and have not come back.",
+                 fenced);
+    expose_gauge(out, "suspect_hosts", "Hosts whose agent and libvirt have both been silent.",
+                 suspect);
+}
+
 static void add_open_operations(Exposition *out, const Controller *controller)
 {
     g_autoptr(GPtrArray) operations = controller_operations(controller);
@@ -185,7 +203,7 @@ static void add_plan(Exposition *out, const PlanSummary *plan, const DaemonCount
     for (guint i = 0; plan && i < plan->unresolved->len; i++)
         unresolved[g_array_index(plan->unresolved, Unresolved, i).kind]++;
     expose_gauges(out, "unresolved", "Problems that the latest plan could not resolve.");
-    for (Cause kind = 0; plan && kind <= CAUSE_FAILOVER; kind++)
+    for (Cause kind = 0; plan && kind <= CAUSE_RECOVERY; kind++)
         expose_sample(out, LABELS("kind", cause_names[kind]), unresolved[kind]);
 
     expose_gauge(out, "failover_wanted_hosts", "The failover setting.",
@@ -235,6 +253,7 @@ void handle_metrics(Call *call)
         add_loads(&out, status);
         add_agents(&out, loop_agents(loop), status);
         add_energy(&out, status);
+        add_recovery(&out, status);
         add_open_operations(&out, controller);
         add_ended_operations(&out, loop_counts(loop));
         add_plan(&out, controller_plan(controller), loop_counts(loop));

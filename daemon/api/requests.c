@@ -27,6 +27,8 @@ void handle_request(Call *call)
         .request.vm = json_get_text(params, "vm"),
         .request.reason = json_get_text(params, "reason"),
         .request.with_stopped = json_get_flag(params, "stopped"),
+        .request.confirm_down = json_get_flag(params, "confirm_down"),
+        .request.unguarded = json_get_flag(params, "unguarded"),
         .request.force = json_get_flag(params, "force"),
         .request.accept_silence = json_get_flag(params, "accept_silence"),
     };

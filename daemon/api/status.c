@@ -89,6 +89,10 @@ static void write_host(GString *out, const Loop *loop, const HostStatus *host, c
     json_write_figure(out, "estimated_watts", host->watts);
     if (has_own_thresholds(loop, host))
         write_tree(out, "thresholds", encode_thresholds(&host->thresholds));
+    if (host->fenced)
+        json_write_flag(out, "fenced", true);
+    if (host->suspect)
+        json_write_flag(out, "suspect", true);
     if (host->stay_note)
         json_write_text(out, "power_note", host->stay_note);
     if (problem)
@@ -283,6 +287,16 @@ static json_t *encode_leadership(const Leadership *leadership)
                      json_from_text(leadership->problem));
 }
 
+static json_t *encode_recovery(const Controller *controller, const Status *status, Instant now)
+{
+    g_autoptr(GArray) unprotected = controller_unprotected_vms(controller, now, MAX_LISTED);
+
+    return json_pack("{s:s, s:i, s:i, s:o}", "mode",
+                     recovery_mode_names[controller_config(controller)->recovery.mode],
+                     "protected_vms", status->protected_vms, "unprotected_vms",
+                     status->unprotected_vms, "unprotected", encode_recovery_vms(unprotected));
+}
+
 static Reply make_reply(const Call *call)
 {
     const Controller *controller = loop_controller(call->loop);
@@ -301,6 +315,7 @@ static Reply make_reply(const Call *call)
     add_plan_problems(answer, counts, controller_plan(controller));
     add_expiry_warnings(answer, call->loop);
     json_object_set_new(answer, "counts", counts);
+    json_object_set_new(answer, "recovery", encode_recovery(controller, status, now));
     json_object_set_new(answer, "leadership",
                         encode_leadership(store_leadership(loop_store(call->loop))));
     return reply_text(MEDIA_JSON, write_with_hosts(answer, call->loop, status, page));
@@ -308,7 +323,7 @@ static Reply make_reply(const Call *call)
 
 /*
  * The whole status of a large cluster takes megabytes, so clients that poll it share one reply for
- * a second. An order, a reload or the answer to a command ends that at once.
+ * a second. An order, a reload or an operation's next stage ends that at once.
  */
 void handle_status(Call *call)
 {

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "codec/tables.h"
 #include "daemon/config/quiet_hours.h"
+#include "daemon/config/recovery.h"
 #include "net/address.h"
 #include "policies/policies.h"
 #include "virt/connection.h"
@@ -35,6 +36,7 @@ typedef struct {
     GPtrArray *hosts; /* of HostEntry */
     GPtrArray *rules;
     GArray *quiet_hours;
+    RecoveryConfig recovery;
 } Draft;
 
 static void host_access_free(void *data)
@@ -45,6 +47,7 @@ static void host_access_free(void *data)
     g_free(access->peer_uri);
     g_free(access->migration_address);
     power_config_clear(&access->power);
+    g_clear_pointer(&access->fence, g_array_unref);
     g_free(access);
 }
 
@@ -71,6 +74,7 @@ static void draft_clear(Draft *draft)
     g_clear_pointer(&draft->hosts, g_ptr_array_unref);
     g_clear_pointer(&draft->rules, g_ptr_array_unref);
     g_clear_pointer(&draft->quiet_hours, g_array_unref);
+    g_strfreev(draft->recovery.service_guests);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
@@ -96,7 +100,8 @@ static const YamlTable access_table = {
     YAML_FIELDS({YAML_KEY("uri", yaml_string, HostAccess, uri), .required = true},
                 {YAML_KEY("peer_uri", yaml_string, HostAccess, peer_uri)},
                 {YAML_KEY("migration_address", yaml_string, HostAccess, migration_address)},
-                {YAML_KEY("power", yaml_struct, HostAccess, power), .table = &power_config_table}),
+                {YAML_KEY("power", yaml_struct, HostAccess, power), .table = &power_config_table},
+                {YAML_KEY("fence", yaml_array, HostAccess, fence), .table = &fence_device_table}),
     .check = check_access,
 };
 
@@ -176,6 +181,30 @@ static bool check_power_targets(const YamlFile *file, const YamlNode *hosts, con
     return true;
 }
 
+/* Likewise, a fence device that two hosts share would cut the power of the wrong one. */
+static bool check_fence_devices(const YamlFile *file, const YamlNode *hosts, const Draft *draft,
+                                GError **error)
+{
+    g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < draft->hosts->len; i++) {
+        const HostEntry *entry = draft->hosts->pdata[i];
+        const HostAccess *host = entry->access;
+        for (unsigned j = 0; host->fence && j < host->fence->len; j++) {
+            const FenceDevice *device = &g_array_index(host->fence, FenceDevice, j);
+            const YamlNode *node = yaml_item(yaml_at(yaml_item(hosts, i), "fence"), j);
+            if (device->driver == FENCE_BMC && !power_has_bmc(&host->power))
+                return yaml_fail(file, node, error,
+                                 "the bmc driver needs an ipmi or redfish BMC under \"power\"");
+            g_autofree char *path = power_fingerprint(fence_device_power(device, &host->power));
+            const char *owner = g_hash_table_lookup(owners, path);
+            if (owner)
+                return yaml_fail(file, node, error, "%s already has this fence device", owner);
+            g_hash_table_insert(owners, g_steal_pointer(&path), entry->spec->name);
+        }
+    }
+    return true;
+}
+
 static bool check_draft(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
     const Draft *draft = value;
@@ -192,6 +221,7 @@ static bool check_draft(const YamlFile *file, const YamlNode *node, void *value,
         return yaml_locate(file, yaml_at(node, "policy"), error);
     return yaml_check_unique(file, hosts, "name", error) &&
            check_power_targets(file, hosts, draft, error) &&
+           check_fence_devices(file, hosts, draft, error) &&
            yaml_check_unique(file, yaml_get(node, "rules"), "name", error);
 }
 
@@ -202,6 +232,7 @@ const YamlTable daemon_config_table = {
         {YAML_SPLICE(Draft, settings), .table = &settings_table, .indirect = true},
         {YAML_KEY("rules", yaml_list, Draft, rules), .table = &rule_table},
         {YAML_KEY("quiet_hours", yaml_array, Draft, quiet_hours), .table = &quiet_hours_table},
+        {YAML_KEY("recovery", yaml_struct, Draft, recovery), .table = &recovery_config_table},
         {YAML_KEY("hosts", yaml_list, Draft, hosts), .table = &host_entry_table, .required = true}),
     .check = check_draft,
 };
@@ -234,6 +265,7 @@ static void add_host(DaemonConfig *config, HostEntry *entry)
     host->count_host_load = entry->count_host_load;
     host->nested = entry->nested;
     host->runs_etcd = runs_etcd(config->store, access);
+    recovery_describe_devices(host, access->fence, power);
     if (entry->spec->can_power) {
         host->wake_path = power_fingerprint(power);
         host->wake_trusted = power->waive_test;
@@ -259,8 +291,15 @@ static void apply_draft(Draft *draft)
     control->mode = draft->mode;
     control->access = g_hash_table_ref(draft->config->hosts);
     control->boot_id = read_boot_id();
+    control->recovery = draft->recovery;
+    draft->recovery.service_guests = NULL;
+
+    g_auto(GStrv) addresses = recovery_own_addresses();
+    strings_add_all(&control->recovery.service_guests, addresses);
+    recovery_add_etcd_names(&control->recovery, draft->config->store);
     if (draft->config->store) {
-        draft->config->store->boot_id = g_strdup(control->boot_id);
+        strings_add(&draft->config->store->machine_ids, control->boot_id ? control->boot_id : "");
+        strings_add_all(&draft->config->store->machine_ids, addresses);
         draft->config->store->daemon_tls = tls_files_copy(&draft->config->tls);
     }
     for (unsigned i = 0; draft->rules && i < draft->rules->len; i++)
@@ -292,7 +331,8 @@ static DaemonConfig *config_new(void)
 DaemonConfig *daemon_config_load(const char *path, bool dry_run, GError **error)
 {
     g_autoptr(YamlFile) file = yaml_file_load(path, FILE_LIMITS, error);
-    g_auto(Draft) draft = {.config = config_new(), .settings = settings_new()};
+    g_auto(Draft)
+        draft = {.config = config_new(), .settings = settings_new(), .recovery = RECOVERY_DEFAULTS};
     if (!file || !yaml_read(file, &file->root, &daemon_config_table, &draft, error))
         return NULL;
     draft.config->credentials = credentials_load(&draft.config->tls, error);

@@ -6,6 +6,7 @@
 
 #include "control/interface/config.h"
 #include "daemon/config/etcd.h"
+#include "daemon/power/fence_config.h"
 #include "daemon/power/power.h"
 #include "daemon/runtime/event_command.h"
 #include "net/credentials.h"
@@ -17,6 +18,7 @@ typedef struct {
     char *peer_uri;          /* How other hosts' libvirtd reach it. Defaults to `uri`. */
     char *migration_address; /* Where migrations send memory. NULL lets libvirt choose. */
     PowerConfig power;
+    GArray *fence; /* of FenceDevice, or NULL */
 } HostAccess;
 
 typedef struct {

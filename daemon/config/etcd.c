@@ -26,7 +26,7 @@ static void config_clear(void *data)
     g_strfreev(config->endpoints);
     g_free(config->prefix);
     g_free(config->name);
-    g_free(config->boot_id);
+    g_strfreev(config->machine_ids);
     tls_files_clear(&config->tls);
     tls_files_clear(&config->daemon_tls);
 }

@@ -10,7 +10,7 @@ typedef struct {
     int64_t lease_ms;    /* whole seconds */
     TlsFiles tls;        /* any of them may be NULL */
     TlsFiles daemon_tls; /* The top-level `tls`. etcd must not admit these certificates. */
-    char *boot_id;       /* of this machine, or NULL */
+    GStrv machine_ids;   /* this machine's boot id and MAC addresses */
 } StandbyConfig;
 
 extern const YamlTable standby_config_table;

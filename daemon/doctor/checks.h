@@ -1,6 +1,7 @@
 /* The doctor's input, and the checks that turn it into findings. They may run on any thread. */
 #pragma once
 
+#include "control/interface/recovery_status.h"
 #include "daemon/doctor/findings.h"
 #include "daemon/doctor/host_probe.h"
 #include "model/snapshot.h"
@@ -13,6 +14,7 @@ typedef struct {
     char *agent_version;
     char *agent_problem;
     int64_t certificate_expiry_s; /* 0 if unknown */
+    HostRecoveryStatus recovery;
     HostProbe probe;
 } HostCheck;
 
@@ -23,6 +25,8 @@ typedef struct {
     int count;
     char *hold;
     GStrv alarms;
+    GArray *unprotected; /* of VmRecovery, whose host names must not be read */
+    int protected_vms;
     bool paused;
     int64_t now_s;
 } DoctorInput;
@@ -36,3 +40,6 @@ Check check_daemon_state, check_libvirt_access, check_agents, check_certificates
 bool host_has_qemu_tls(const DoctorInput *input, int host);
 Check check_host_uuids, check_migration_paths, check_encryption, check_shared_storage,
     check_processors, check_vms;
+
+/* check_recovery.c */
+Check check_recovery;

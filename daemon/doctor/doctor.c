@@ -8,6 +8,7 @@
 #define PROBES_AT_ONCE 32
 #define MAX_THREADS 128 /* More than PROBES_AT_ONCE, since frozen hosts keep their threads. */
 #define PROBE_MS (30 * SECOND_MS)
+#define MAX_UNPROTECTED 1000
 #define CLOSE_GRACE_MS 200
 
 static const struct {
@@ -25,6 +26,7 @@ static const struct {
     {"cpus", check_processors},
     {"power", check_power_paths},
     {"guests", check_vms},
+    {"recovery", check_recovery},
 };
 
 struct Doctor {
@@ -70,6 +72,8 @@ static void input_init(DoctorInput *input, Loop *loop)
         .hosts = g_new(HostCheck, status->hosts->len),
         .count = (int)status->hosts->len,
         .hold = g_strdup(status->hold),
+        .unprotected = controller_unprotected_vms(loop_controller(loop), now, MAX_UNPROTECTED),
+        .protected_vms = status->protected_vms,
         .paused = status->paused,
         .now_s = now.wall_ms / SECOND_MS,
     };
@@ -87,6 +91,7 @@ static void input_init(DoctorInput *input, Loop *loop)
             .agent_version = g_strdup(agent.version),
             .agent_problem = g_strdup(agent.problem),
             .certificate_expiry_s = agent.certificate_expiry_s,
+            .recovery = controller_host_recovery(loop_controller(loop), host->spec->name),
         };
     }
 }
@@ -96,11 +101,13 @@ static void input_clear(DoctorInput *input)
     for (int i = 0; i < input->count; i++) {
         g_free(input->hosts[i].agent_version);
         g_free(input->hosts[i].agent_problem);
+        host_recovery_status_clear(&input->hosts[i].recovery);
         host_probe_clear(&input->hosts[i].probe);
     }
     g_free(input->hosts);
     g_free(input->hold);
     g_strfreev(input->alarms);
+    g_array_unref(input->unprotected);
     snapshot_unref(input->snapshot);
     daemon_config_unref(input->config);
 }

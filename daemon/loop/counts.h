@@ -16,7 +16,7 @@ extern const double operation_bounds_s[HISTOGRAM_BOUNDS];
 
 typedef struct {
     int64_t started_wall_ms;
-    uint64_t changes; /* the controller's steps, but for ticks, reports and progress */
+    uint64_t changes; /* orders, reloads, holds, plans and changes to operations */
     Histogram planning;
     Histogram durations[ACTION_COUNT];         /* of the operations that succeeded */
     uint64_t ended[ACTION_COUNT][STAGE_COUNT]; /* by final stage */

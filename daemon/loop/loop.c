@@ -191,14 +191,21 @@ static void log_effects(Loop *loop, const Effects *effects)
     counts_add_operations(&loop->counts, effects->history);
 }
 
+/* A large cluster sends a steady stream of reports, and of answers to its periodic checks. */
+static bool is_change(const Event *event, const Effects *effects)
+{
+    return effects->history->len > 0 || event->type >= EVENT_DRAIN ||
+           event->type == EVENT_CONFIGURE || event->type == EVENT_RESTORE ||
+           event->type == EVENT_HOLD || event->type == EVENT_PLANNED;
+}
+
 static Effects *step(Loop *loop, const Event *event, GError **error)
 {
     Event stamped = *event;
     stamped.at = loop_now(loop);
     Effects *effects = effects_new();
     controller_step(loop->controller, &stamped, effects, error);
-    loop->counts.changes +=
-        event->type != EVENT_TICK && event->type != EVENT_REPORT && event->type != EVENT_PROGRESS;
+    loop->counts.changes += is_change(event, effects);
     log_effects(loop, effects);
     if (!loop->stopping)
         set_deadline(loop, effects->deadline_ms, stamped.at.ms);
@@ -274,7 +281,7 @@ static void on_leader_state(void *data, const LeaderState *state)
                                 .hold.kind = HOLD_STANDBY,
                                 .hold.reason = state->why_not,
                                 .hold.changed_ms = state->changed_ms,
-                                .hold.boot_ids = state->boot_ids});
+                                .hold.machine_ids = state->machine_ids});
 }
 
 static void on_answer(void *data, const Event *event)
@@ -295,6 +302,13 @@ static void on_report(void *data, const char *host, Report *taken)
     if (!loop->stopping)
         handle_event(
             loop, &(Event){.type = EVENT_REPORT, .reported.host = host, .reported.report = report});
+}
+
+static void on_stale(void *data, const char *host)
+{
+    Loop *loop = data;
+    if (!loop->stopping)
+        handle_event(loop, &(Event){.type = EVENT_STALE, .reported.host = host});
 }
 
 static const char *const *shared_storage(const DaemonConfig *config)
@@ -324,7 +338,7 @@ bool loop_open(Loop *loop, GError **error)
     DaemonConfig *config = loop->config;
     StoreCallbacks store_callbacks = {on_loaded, on_store_health, on_leader_state, loop,
                                       on_etcd_alarm};
-    AgentsCallbacks agent_callbacks = {is_host, on_report, loop};
+    AgentsCallbacks agent_callbacks = {is_host, on_report, loop, on_stale};
     return (loop->store = store_open(loop->uv, config, &store_callbacks, error)) &&
            (loop->agents = agents_listen(loop->uv, config->listen, config->credentials,
                                          shared_storage(config), &agent_callbacks, error));

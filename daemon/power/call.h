@@ -49,6 +49,7 @@ typedef struct {
 /* Each function makes one try. power.c repeats it. */
 typedef struct {
     bool (*off)(PowerCall *call, GError **error);
+    bool (*cut)(PowerCall *call, GError **error); /* NULL unless it can be a fence device */
     bool (*on)(PowerCall *call, GError **error);
     bool (*read)(PowerCall *call, PowerReading *reading, GError **error);
     bool (*read_uuid)(PowerCall *call, char **uuid, GError **error);    /* NULL without a BMC */

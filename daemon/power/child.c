@@ -7,6 +7,7 @@
 #include <glib-unix.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,8 +70,8 @@ static void pipe_clear(Pipe *pipe)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pipe, pipe_clear)
 
-bool power_child_run(PowerChild *child, const PowerCall *call, const char *const *argv,
-                     const char *password_variable, GError **error)
+static bool run(PowerChild *child, const PowerCall *call, const char *const *argv,
+                const char *password_variable, int in_fd, GError **error)
 {
     *child = (PowerChild){.out = g_string_new(NULL), .err = g_string_new(NULL)};
     if (!power_call_check(call, argv[0], error))
@@ -83,10 +84,30 @@ bool power_child_run(PowerChild *child, const PowerCall *call, const char *const
 
     g_auto(GStrv) environment = child_environment(call, password_variable);
     int exit_fd = supervisor_start(&(ProgramSpec){(char **)argv, environment, out.ends[1],
-                                                  err.ends[1], power_call_left_ms(call)},
+                                                  err.ends[1], power_call_left_ms(call), in_fd},
                                    error);
     return exit_fd >= 0 &&
            await_exit(child, call, argv[0], exit_fd, out.ends[0], err.ends[0], error);
+}
+
+bool power_child_run(PowerChild *child, const PowerCall *call, const char *const *argv,
+                     const char *password_variable, GError **error)
+{
+    return run(child, call, argv, password_variable, 0, error);
+}
+
+bool power_child_feed(PowerChild *child, const PowerCall *call, const char *const *argv,
+                      const char *input, GError **error)
+{
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_set(error, ERROR_FAILED, "cannot run %s: %s", argv[0], g_strerror(errno));
+
+    bool ran = pwrite(fd, input, strlen(input), 0) == (ssize_t)strlen(input)
+                   ? run(child, call, argv, NULL, fd, error)
+                   : error_set(error, ERROR_FAILED, "cannot write the input of %s", argv[0]);
+    close(fd);
+    return ran;
 }
 
 void power_child_clear(PowerChild *child)

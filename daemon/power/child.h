@@ -15,6 +15,10 @@ typedef struct {
  */
 bool power_child_run(PowerChild *child, const PowerCall *call, const char *const *argv,
                      const char *password_variable, GError **error);
+
+/* Likewise, but the program gets `input` on its standard input, and no password otherwise. */
+bool power_child_feed(PowerChild *child, const PowerCall *call, const char *const *argv,
+                      const char *input, GError **error);
 void power_child_clear(PowerChild *child);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerChild, power_child_clear)
 

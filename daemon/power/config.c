@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define HTTPS_PORT 443
-#define DEFAULT_TIMEOUT_MS MINUTE_MS
 
 /* Many RTC alarms cannot be set a day or more ahead. */
 #define DEFAULT_SLEEP_MS (12 * HOUR_MS)
@@ -98,8 +97,8 @@ static bool check_keys(const YamlFile *file, const YamlNode *node, PowerDriverKi
     return true;
 }
 
-static bool check_password(const YamlFile *file, const YamlNode *node, const PowerConfig *config,
-                           GError **error)
+bool power_check_password(const YamlFile *file, const YamlNode *node, const PowerConfig *config,
+                          GError **error)
 {
     const char *credential = config->password_credential;
     if (credential && config->password_file)
@@ -164,8 +163,8 @@ static bool check_power(const YamlFile *file, const YamlNode *node, void *value,
         return true;
     }
     if (!check_keys(file, node, config->driver, error) ||
-        !check_password(file, node, config, error) || !check_wake_path(file, node, config, error) ||
-        !read_fingerprint(file, node, config, error))
+        !power_check_password(file, node, config, error) ||
+        !check_wake_path(file, node, config, error) || !read_fingerprint(file, node, config, error))
         return false;
     if (!check_address(config, error))
         return yaml_locate(file, yaml_at(node, "address"), error);
@@ -175,7 +174,7 @@ static bool check_power(const YamlFile *file, const YamlNode *node, void *value,
 
     config->keeps_boot_id |= config->driver == POWER_DRIVER_SUSPEND;
     if (!config->timeout_ms)
-        config->timeout_ms = DEFAULT_TIMEOUT_MS;
+        config->timeout_ms = POWER_DEFAULT_TIMEOUT_MS;
     if (config->driver == POWER_DRIVER_SUSPEND && !config->sleep_ms)
         config->sleep_ms = DEFAULT_SLEEP_MS;
     return true;
@@ -223,6 +222,7 @@ void power_config_clear(PowerConfig *config)
     g_strfreev(config->off_command);
     g_strfreev(config->on_command);
     g_strfreev(config->state_command);
+    g_strfreev(config->options);
     g_free(config->wake_on_lan.mac);
     g_free(config->wake_on_lan.address);
     *config = (PowerConfig){0};
@@ -259,7 +259,8 @@ char *power_fingerprint(const PowerConfig *config)
     if (config->driver == POWER_DRIVER_NONE)
         return NULL;
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    digest(sum, "driver", DRIVER_NAMES[config->driver]);
+    digest(sum, "driver",
+           config->driver == POWER_DRIVER_FENCE_AGENT ? "agent" : DRIVER_NAMES[config->driver]);
     digest(sum, "address", config->address);
     digest(sum, "user", config->user);
     digest(sum, "system", config->system);
@@ -268,6 +269,8 @@ char *power_fingerprint(const PowerConfig *config)
         digest(sum, "off_command", *word);
     for (char **word = config->on_command; word && *word; word++)
         digest(sum, "on_command", *word);
+    for (char **option = config->options; option && *option; option++)
+        digest(sum, "options", *option);
     digest(sum, "wake_on_lan.mac", config->wake_on_lan.mac);
     digest(sum, "wake_on_lan.address", config->wake_on_lan.address);
     return g_strndup(g_checksum_get_string(sum), 16);

@@ -5,6 +5,7 @@
 #include "daemon/power/wake_on_lan.h"
 
 #define IPMI_PORT 623
+#define POWER_DEFAULT_TIMEOUT_MS MINUTE_MS
 
 typedef enum {
     POWER_DRIVER_NONE, /* the host has no `power:` */
@@ -12,6 +13,7 @@ typedef enum {
     POWER_DRIVER_IPMI,
     POWER_DRIVER_REDFISH,
     POWER_DRIVER_COMMAND,
+    POWER_DRIVER_FENCE_AGENT, /* only under `fence:` */
 } PowerDriverKind;
 
 /* A host's `power:` mapping. All zeros is a valid value, and means none. It owns its strings. */
@@ -37,6 +39,9 @@ typedef struct {
     char **state_command;
     bool keeps_boot_id; /* `off_command` suspends the host; always so with the suspend driver */
 
+    /* a fence agent, whose program is in `off_command` */
+    GStrv options; /* key=value, sorted */
+
     /* suspend */
     int64_t sleep_ms;
 
@@ -46,6 +51,10 @@ typedef struct {
 
 /* Reads into a zeroed PowerConfig, and fills in the defaults. */
 extern const YamlTable power_config_table;
+
+/* For another table that has the password's keys too. */
+bool power_check_password(const YamlFile *file, const YamlNode *node, const PowerConfig *config,
+                          GError **error);
 
 void power_config_clear(PowerConfig *config);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PowerConfig, power_config_clear)

@@ -97,6 +97,11 @@ static bool ipmi_off(PowerCall *call, GError **error)
     return request(call, "soft", POWER_READING_OFF, error);
 }
 
+static bool ipmi_cut(PowerCall *call, GError **error)
+{
+    return request(call, "off", POWER_READING_OFF, error);
+}
+
 static bool ipmi_on(PowerCall *call, GError **error)
 {
     return request(call, "on", POWER_READING_ON, error);
@@ -119,5 +124,8 @@ static bool ipmi_read_uuid(PowerCall *call, char **uuid, GError **error)
     return true;
 }
 
-const PowerDriver power_driver_ipmi = {
-    .off = ipmi_off, .on = ipmi_on, .read = ipmi_read, .read_uuid = ipmi_read_uuid};
+const PowerDriver power_driver_ipmi = {.off = ipmi_off,
+                                       .cut = ipmi_cut,
+                                       .on = ipmi_on,
+                                       .read = ipmi_read,
+                                       .read_uuid = ipmi_read_uuid};

@@ -32,6 +32,13 @@ bool power_off(const PowerConfig *config, const char *uri, const PowerGuard *gua
                PowerCancel *cancel, GError **error);
 bool power_on(const PowerConfig *config, const char *uri, PowerCancel *cancel, GError **error);
 
+/*
+ * Cuts the power through a BMC or a fence agent, and succeeds only once that reads off. `guard`
+ * must pass before each try. It may take three times `timeout_ms`.
+ */
+bool power_cut(const PowerConfig *config, const PowerGuard *guard, PowerCancel *cancel,
+               GError **error);
+
 /* Sets `uuid` to the BMC's system UUID, in any byte order, or to NULL. The caller frees it. */
 bool power_read_uuid(const PowerConfig *config, PowerCancel *cancel, char **uuid, GError **error);
 

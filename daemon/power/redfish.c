@@ -1,6 +1,7 @@
 /*
- * The redfish driver. It sends only On (or ForceOn) and GracefulShutdown: ForceOff cuts the power,
- * and PushPowerButton toggles it, so that a repeated request would undo the first.
+ * The redfish driver. It sends On (or ForceOn), GracefulShutdown, and ForceOff only to fence. It
+ * never sends PushPowerButton, which toggles the power, so that a repeated request would undo the
+ * first.
  */
 #include "codec/json.h"
 #include "daemon/power/https.h"
@@ -131,14 +132,13 @@ static bool allows(const json_t *allowed, const char *type)
     return json_array_size(allowed) == 0;
 }
 
-static const char *choose_type(PowerCall *call, const HttpsReply *system, PowerReading goal,
+static const char *choose_type(PowerCall *call, const HttpsReply *system, const char *type,
                                GError **error)
 {
     json_auto_t *allowed = allowed_types(call, reset_action(system));
-    const char *type = goal == POWER_READING_OFF ? "GracefulShutdown" : "On";
     if (allows(allowed, type))
         return type;
-    if (goal == POWER_READING_ON && allows(allowed, "ForceOn"))
+    if (g_str_equal(type, "On") && allows(allowed, "ForceOn"))
         return "ForceOn";
     error_set(error, ERROR_REFUSED, "it does not offer %s, and no other reset is safe", type);
     return NULL;
@@ -161,15 +161,23 @@ static bool post_reset(HttpsReply *reply, PowerCall *call, const HttpsReply *sys
     return !demanded || !etag || https_request(reply, call, target, body, etag, error);
 }
 
-static bool reset(PowerCall *call, PowerReading goal, GError **error)
+/* A shutdown that is under way may hang, so it does not replace a ForceOff. */
+static bool is_needless(const HttpsReply *system, const char *type)
+{
+    if (g_str_equal(type, "ForceOff"))
+        return state_is(system, "Off");
+    return is_or_will_be(system, g_str_equal(type, "On") ? POWER_READING_ON : POWER_READING_OFF);
+}
+
+static bool reset(PowerCall *call, const char *wanted, GError **error)
 {
     g_autofree char *link = find_system(call, error);
     g_auto(HttpsReply) system = {0};
     if (!link || !fetch(&system, call, link, error))
         return false;
-    if (is_or_will_be(&system, goal))
+    if (is_needless(&system, wanted))
         return true;
-    const char *type = choose_type(call, &system, goal, error);
+    const char *type = choose_type(call, &system, wanted, error);
     if (!type)
         return false;
 
@@ -180,7 +188,7 @@ static bool reset(PowerCall *call, PowerReading goal, GError **error)
     /* The BMC may have refused because the host is already in the requested state. */
     return accepted(&reply) ||
            (fault_of(&reply) == BMC_FAULT_UNCLEAR && fetch(&system, call, link, NULL) &&
-            is_or_will_be(&system, goal)) ||
+            is_needless(&system, wanted)) ||
            fail_refused(call, &reply, type, error);
 }
 
@@ -192,12 +200,17 @@ static bool prefix_bmc_address(const PowerCall *call, GError **error)
 
 static bool redfish_off(PowerCall *call, GError **error)
 {
-    return reset(call, POWER_READING_OFF, error) || prefix_bmc_address(call, error);
+    return reset(call, "GracefulShutdown", error) || prefix_bmc_address(call, error);
+}
+
+static bool redfish_cut(PowerCall *call, GError **error)
+{
+    return reset(call, "ForceOff", error) || prefix_bmc_address(call, error);
 }
 
 static bool redfish_on(PowerCall *call, GError **error)
 {
-    return reset(call, POWER_READING_ON, error) || prefix_bmc_address(call, error);
+    return reset(call, "On", error) || prefix_bmc_address(call, error);
 }
 
 static bool fetch_system(HttpsReply *system, PowerCall *call, GError **error)
@@ -239,11 +252,12 @@ static bool redfish_survey(PowerCall *call, BmcSurvey *survey, GError **error)
     }
     survey->lacks_shutdown = !json_get_text(reset_action(&system), "target") ||
                              (!is_or_will_be(&system, POWER_READING_OFF) &&
-                              !choose_type(call, &system, POWER_READING_OFF, NULL));
+                              !choose_type(call, &system, "GracefulShutdown", NULL));
     return true;
 }
 
 const PowerDriver power_driver_redfish = {.off = redfish_off,
+                                          .cut = redfish_cut,
                                           .on = redfish_on,
                                           .read = redfish_read,
                                           .read_uuid = redfish_read_uuid,

@@ -25,4 +25,9 @@ typedef struct {
     PowerReading reading;
     double dirty_bytes_per_s;
     char *refusal;
+    char *uuid; /* that a fence device gives */
+    bool identified;
+    HookTrial hook;
+    char *hook_error;
+    GArray *definitions; /* of Definition */
 } CommandContext;

@@ -1,6 +1,7 @@
 #include "daemon/runner/power_jobs.h"
 
 #include "daemon/power/identity.h"
+#include "daemon/runner/recovery_jobs.h"
 #include "virt/domain.h"
 
 static bool check_has_driver(const HostAccess *host, GError **error)
@@ -18,7 +19,7 @@ typedef struct {
 static bool check_may_shut_down(void *data, GError **error)
 {
     const Shutdown *shutdown = data;
-    return domain_check_none(shutdown->connection, error) && job_commit(shutdown->job, error);
+    return domain_check_none(shutdown->connection, 0, error) && job_commit(shutdown->job, error);
 }
 
 /* The check for remaining domains comes last, because the BMC's identity check may be slow. */
@@ -38,9 +39,24 @@ bool power_job_off(Job *job, void *data, GError **error)
                      context->cancel, error);
 }
 
+/* A host that has its power back may still need its BMC, which may not answer until a repeat. */
+static bool restore_power(Job *job, const CommandContext *context, GError **error)
+{
+    const PowerConfig *device = recovery_find_device(context, error);
+    const PowerConfig *own = &context->to->power;
+
+    if (!device || !job_commit(job, error) || !power_on(device, NULL, context->cancel, error))
+        return false;
+    if (device != own && own->driver != POWER_DRIVER_NONE)
+        power_on(own, context->to->uri, context->cancel, NULL);
+    return true;
+}
+
 bool power_job_on(Job *job, void *data, GError **error)
 {
     const CommandContext *context = data;
+    if (context->command->fence_path && recovery_find_device(context, NULL))
+        return restore_power(job, context, error);
     return check_has_driver(context->to, error) && job_commit(job, error) &&
            power_on(&context->to->power, context->to->uri, context->cancel, error);
 }

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "daemon/runner/power_jobs.h"
+#include "daemon/runner/recovery_jobs.h"
 #include "daemon/runner/vm_jobs.h"
 
 #define MAX_THREADS 512
@@ -125,6 +126,54 @@ static void answer_checked(const Run *run)
                             .error = first_problem(run)});
 }
 
+static void answer_pinged(const Run *run)
+{
+    send_event(run, (Event){.type = EVENT_PINGED,
+                            .probed.host = run->context.command->to,
+                            .probed.libvirt_answers = run->succeeded[0]});
+}
+
+static void answer_fence_read(const Run *run)
+{
+    const CommandContext *context = &run->context;
+    Event event = {.type = EVENT_FENCE_READ,
+                   .fence_read.host = context->command->to,
+                   .fence_read.path = context->command->fence_path,
+                   .error = first_problem(run)};
+    if (run->succeeded[0]) {
+        event.fence_read.uuid = context->uuid;
+        event.fence_read.identified = context->identified;
+        event.fence_read.reading = context->reading;
+    }
+    send_event(run, event);
+}
+
+static void answer_protected(const Run *run)
+{
+    const CommandContext *context = &run->context;
+    Event event = {.type = EVENT_PROTECTED,
+                   .protected.host = context->command->to,
+                   .error = first_problem(run)};
+    if (run->succeeded[0]) {
+        event.protected.hook = context->hook;
+        event.protected.hook_error = context->hook_error;
+        event.protected.definitions = context->definitions;
+    }
+    send_event(run, event);
+}
+
+static void log_undefine(const Run *run)
+{
+    const Command *command = run->context.command;
+    if (first_problem(run))
+        log_about(LEVEL_WARNING, command->from, command->vm_name,
+                  "cannot remove the stale definition of %s from %s: %s", command->vm_name,
+                  command->from, first_problem(run));
+    else
+        log_about(LEVEL_INFO, command->from, command->vm_name,
+                  "removed the stale definition of %s from %s", command->vm_name, command->from);
+}
+
 static void log_abort(const Run *run)
 {
     const Command *command = run->context.command;
@@ -139,6 +188,9 @@ static void run_clear(void *data)
     Run *run = data;
     g_clear_pointer(&run->context.migration, migration_free);
     g_free(run->context.refusal);
+    g_free(run->context.uuid);
+    g_free(run->context.hook_error);
+    g_clear_pointer(&run->context.definitions, g_array_unref);
     command_free(run->context.command);
     daemon_config_unref(run->context.config);
     g_clear_pointer(&run->lease, lease_unref);
@@ -281,6 +333,7 @@ static void add_abort(Run *run)
 }
 
 #define LIBVIRT "libvirt on "
+#define DEFINITIONS "the definitions on "
 #define POWER "the power control of "
 
 /*
@@ -325,6 +378,21 @@ static const CommandDriver command_drivers[COMMAND_COUNT] = {
                        {{power_job_read, SIDE_TO, POWER, READ_MS},
                         {power_job_ping_libvirt, SIDE_TO, LIBVIRT, READ_MS}},
                        .answer = answer_probed},
+    [COMMAND_PING] = {ACCESS_READS,
+                      {{power_job_ping_libvirt, SIDE_TO, "the pings of ", READ_MS}},
+                      .answer = answer_pinged},
+    [COMMAND_READ_FENCE] = {ACCESS_READS,
+                            {{recovery_job_read_fence, SIDE_TO, POWER, BEGIN_MS}},
+                            .answer = answer_fence_read},
+    [COMMAND_FENCE] = {ACCESS_BEGINS,
+                       {{recovery_job_fence, SIDE_TO, "the fence of ", POWER_CHECK_MS}},
+                       .answer = answer_result},
+    [COMMAND_PROTECT] = {ACCESS_BEGINS,
+                         {{recovery_job_protect, SIDE_TO, DEFINITIONS, BEGIN_MS}},
+                         .answer = answer_protected},
+    [COMMAND_UNDEFINE] = {ACCESS_BEGINS,
+                          {{recovery_job_undefine, SIDE_FROM, DEFINITIONS, BEGIN_MS}},
+                          .answer = log_undefine},
 };
 
 static bool mode_allows(Runner *runner, Mode mode, CommandAccess access)

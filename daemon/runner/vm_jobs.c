@@ -3,6 +3,8 @@
 #include "virt/abort.h"
 #include "virt/disks.h"
 #include "virt/domain.h"
+#include "virt/restart.h"
+#include "virt/stamp.h"
 
 #include <string.h>
 
@@ -82,24 +84,32 @@ bool vm_job_start(Job *job, void *data, GError **error)
     if (!document || !check_is_new(host, context->command, error) ||
         !disks_find_volumes(host, xmlDocGetRootElement(document), error) || !job_commit(job, error))
         return false;
-    g_autoptr(virDomain) domain = virDomainCreateXML(host, xml, 0);
-    return domain || virt_error(error, "libvirt");
+    stamp_write(xmlDocGetRootElement(document), context->command->boot_id);
+
+    g_autofree char *stamped = xml_format(xmlDocGetRootElement(document));
+    g_autoptr(virDomain) domain = virDomainCreateXML(host, stamped, 0);
+    return domain || restart_error(error);
 }
 
 bool vm_job_define_on_target(Job *job, void *data, GError **error)
 {
     const CommandContext *context = data;
     const Command *command = context->command;
+    g_autofree char *xml =
+        command->finish.xml ? stamp_xml(command->finish.xml, command->boot_id, error) : NULL;
+    if (command->finish.xml && !xml)
+        return false;
+
     g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_WRITE, error);
     return host && job_commit(job, error) &&
-           domain_define(host, command->vm, command->finish.xml, command->finish.autostart, error);
+           domain_define(host, command->vm, xml, command->finish.autostart, error);
 }
 
 bool vm_job_undefine_on_source(Job *job, void *data, GError **error)
 {
     const CommandContext *context = data;
     g_autoptr(virConnect) host = virt_open(context->from->uri, VIRT_READ_WRITE, error);
-    return host && job_commit(job, error) && domain_undefine(host, context->command->vm, error);
+    return host && job_commit(job, error) && domain_undefine(host, context->command->vm, 0, error);
 }
 
 bool vm_job_measure(Job *job G_GNUC_UNUSED, void *data, GError **error)

@@ -127,10 +127,12 @@ static void start_next(uv_timer_t *timer)
         self->dropping = false;
         return;
     }
-    invocation->exit_fd =
-        supervisor_start(&(ProgramSpec){invocation->argv, invocation->environment, STDERR_FILENO,
-                                        STDERR_FILENO, invocation->timeout_ms},
-                         &error);
+    invocation->exit_fd = supervisor_start(&(ProgramSpec){.argv = invocation->argv,
+                                                          invocation->environment,
+                                                          STDERR_FILENO,
+                                                          STDERR_FILENO,
+                                                          invocation->timeout_ms},
+                                           &error);
     if (invocation->exit_fd < 0) {
         log_warning("on_event: %s", error->message);
         invocation_free(invocation);

@@ -112,6 +112,7 @@ static void prepare_program(const ProgramSpec *spec)
 {
     sigset_t none;
 
+    dup2(spec->in_fd, STDIN_FILENO);
     dup2(spec->out_fd, STDOUT_FILENO);
     dup2(spec->err_fd, STDERR_FILENO);
     setsid();

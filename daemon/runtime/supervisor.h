@@ -19,6 +19,7 @@ typedef struct {
     int out_fd; /* borrowed, for its standard output */
     int err_fd;
     int64_t timeout_ms;
+    int in_fd; /* 0 for /dev/null */
 } ProgramSpec;
 
 typedef struct {

@@ -255,10 +255,23 @@ static bool copy_to(const StateDb *db, const char *path, GError **error)
     return database_step(vacuum, error);
 }
 
+/* The stored definitions hold passwords, and would be out of date when the copy is restored. */
+static bool remove_definitions(const char *path, GError **error)
+{
+    g_autoptr(sqlite3) copy = NULL;
+    if (sqlite3_open(path, &copy) != SQLITE_OK)
+        return database_error(copy, error);
+    return database_run(copy,
+                        "PRAGMA journal_mode = OFF; PRAGMA secure_delete = ON;"
+                        "DELETE FROM records WHERE key LIKE '" RECORD_SECRET_KIND "/%'",
+                        error);
+}
+
 GBytes *state_db_backup(StateDb *db, GError **error)
 {
     g_autofree char *path = g_strconcat(db->path, ".backup-draft", NULL);
-    bool copied = read_records(db, NULL, error) && copy_to(db, path, error);
+    bool copied = read_records(db, NULL, error) && copy_to(db, path, error) &&
+                  remove_definitions(path, error);
     g_autoptr(GMappedFile) copy = copied ? g_mapped_file_new(path, false, error) : NULL;
     g_unlink(path);
     return copy ? g_mapped_file_get_bytes(copy) : NULL;

@@ -10,7 +10,7 @@ typedef struct {
     const char *why_not; /* NULL if it leads */
     Lease *lease;        /* the local lease; expired unless this daemon leads */
     int64_t changed_ms;  /* when it last saw another daemon change the state, by uv_now(); or 0 */
-    GStrv boot_ids;      /* of the machines that the daemons run on, as last read; or NULL */
+    GStrv machine_ids;   /* as in HoldChange, as last read; or NULL */
 } LeaderState;
 
 typedef struct {

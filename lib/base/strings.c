@@ -56,3 +56,26 @@ void replace_text(char **owned, const char *text)
     g_free(*owned);
     *owned = copy;
 }
+
+bool strings_remove(GStrv *list, const char *text)
+{
+    int index = strings_index((const char *const *)*list, text);
+
+    if (index < 0)
+        return false;
+    g_free((*list)[index]);
+    for (char **item = *list + index; (item[0] = item[1]);)
+        item++;
+    if (!**list)
+        g_clear_pointer(list, g_free);
+    return true;
+}
+
+bool strings_equal_as_sets(GStrv a, GStrv b)
+{
+    for (char **text = a; text && *text; text++) {
+        if (!strings_contain(b, *text))
+            return false;
+    }
+    return (a ? g_strv_length(a) : 0) == (b ? g_strv_length(b) : 0);
+}

@@ -20,3 +20,9 @@ bool strings_known_to_differ(const char *a, const char *b);
 
 /* Frees `*owned` and replaces it with a copy of `text`, which may be NULL or point into it. */
 void replace_text(char **owned, const char *text);
+
+/* Removes `text`, and frees a list that is then empty. Returns whether it was there. */
+bool strings_remove(GStrv *list, const char *text);
+
+/* Whether two lists without repeats have the same texts, in any order. */
+bool strings_equal_as_sets(GStrv a, GStrv b);

@@ -77,6 +77,7 @@ static const YamlTable spec_table = {YAML_FIELDS(
     {YAML_KEY("memory", yaml_size, VmSpec, memory_bytes), .required = true, .positive = true},
     {YAML_KEY("network", yaml_rate, VmSpec, network_bytes_per_s)},
     {YAML_KEY("movable", yaml_enum, VmSpec, movable), .names = movable_names},
+    {YAML_KEY("priority", yaml_int, VmSpec, priority), .min = -MAX_PRIORITY, .max = MAX_PRIORITY},
     {YAML_KEY("tags", yaml_strings, VmSpec, tags)},
     {YAML_KEY("template", yaml_string, VmSpec, template_name)})};
 
@@ -182,6 +183,8 @@ static bool finish_vm(const YamlFile *file, const YamlNode *node, void *value, G
         vm->spec->needs.pinned = implied_pinning(vm->spec);
     for (char *c = vm->spec->uuid; c && *c; c++)
         *c = g_ascii_tolower(*c);
+    if (vm->lost && vm->host != NO_HOST)
+        return yaml_fail(file, yaml_at(node, "lost"), error, "a lost VM has no \"host\"");
     if (vm->host != NO_HOST && vm->migrating_to == vm->host)
         return yaml_expected(file, yaml_at(node, "migrating_to"), "a host other than its own",
                              error);
@@ -193,7 +196,7 @@ static const YamlTable vm_table = {
         {YAML_SPLICE(Vm, spec), .table = &spec_table, .indirect = true},
         {YAML_KEY("host", host_reference_type, Vm, host)},
         {YAML_KEY("migrating_to", host_reference_type, Vm, migrating_to)},
-        {YAML_KEY("duplicate", yaml_bool, Vm, duplicate)},
+        {YAML_KEY("lost", yaml_bool, Vm, lost)}, {YAML_KEY("duplicate", yaml_bool, Vm, duplicate)},
         {YAML_KEY("state", yaml_enum, Vm, state), .names = vm_state_names},
         {YAML_KEY("memory_used", yaml_size, Vm, memory_used_bytes)},
         {YAML_WHOLE("cpu_history", history_type)}, {YAML_WHOLE("cpu_used", cpu_used_type)},

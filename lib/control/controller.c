@@ -4,24 +4,30 @@
 #include "control/interface/controller.h"
 
 #include "control/clock_jump.h"
+#include "control/inventory/fence_devices.h"
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
+#include "control/inventory/protection.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
+#include "control/monitor/definitions.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/heartbeat.h"
 #include "control/monitor/reports.h"
+#include "control/monitor/suspects.h"
 #include "control/monitor/vm_checks.h"
 #include "control/ops/power.h"
 #include "control/ops/table.h"
 #include "control/queue/admission.h"
 #include "control/queue/batch.h"
 #include "control/queue/running.h"
+#include "control/recovery_requests.h"
 #include "control/requests.h"
 #include "control/restore.h"
 #include "control/scheduler/executor.h"
 #include "control/scheduler/planning.h"
 #include "control/scheduler/proposals.h"
+#include "control/scheduler/recoveries.h"
 #include "control/state/persist.h"
 
 #define STARTUP_GRACE_MS MINUTE_MS
@@ -54,6 +60,7 @@ static void set_config(Controller *controller, ControlConfig *config)
         if (!host->config)
             forget_reports(controller, host);
     }
+    protection_observe_all(controller);
 }
 
 Controller *controller_new(ControlConfig *config, Instant now)
@@ -83,6 +90,8 @@ Controller *controller_new(ControlConfig *config, Instant now)
         .turnover = turnover_meter_new(now.ms),
         .energy = {.metered_ms = now.ms, .stored_ms = now.ms},
         .next_heartbeat_check_ms = NEVER,
+        .started_ms = now.ms,
+        .last_fence_ms = LONG_AGO,
         .startup_grace_until_ms = now.ms + STARTUP_GRACE_MS,
         .stored_offset_ms = now.wall_ms - now.ms,
         .unsaved_hosts = g_ptr_array_new(),
@@ -111,7 +120,7 @@ void controller_free(Controller *controller)
     turnover_meter_free(controller->turnover);
     for (Hold hold = 0; hold < HOLD_COUNT; hold++)
         g_free(controller->holds[hold]);
-    g_strfreev(controller->daemon_boot_ids);
+    g_strfreev(controller->daemon_machine_ids);
     g_free(controller->partition);
     g_free(controller->pause_reason);
     control_config_unref(controller->config);
@@ -148,6 +157,8 @@ static void tick(Controller *controller)
     if (gate_check(controller, GATE_LEAD, NULL)) {
         running_tick(controller);
         power_tick(controller);
+        suspects_tick(controller);
+        recoveries_tick(controller);
         /* A snapshot would miss an operation that began after its VM was read. */
         if (!controller->planning.capture)
             executor_tick(controller);
@@ -186,8 +197,8 @@ static void take_hold(Controller *controller, const Event *event)
 {
     set_hold(controller, event->hold.kind, event->hold.reason);
     if (event->hold.kind == HOLD_STANDBY && !event->hold.reason) {
-        g_strfreev(controller->daemon_boot_ids);
-        controller->daemon_boot_ids = g_strdupv(event->hold.boot_ids);
+        g_strfreev(controller->daemon_machine_ids);
+        controller->daemon_machine_ids = g_strdupv(event->hold.machine_ids);
         controller->takeover_ms = event->hold.changed_ms;
         check_takeover(controller);
     }
@@ -197,8 +208,23 @@ static void take_report(Controller *controller, const Event *event)
 {
     InventoryHost *host = reports_take(controller, event->reported.host, event->reported.report);
 
+    if (!host || !gate_check(controller, GATE_LEAD, NULL))
+        return;
+    power_take_report(controller, host);
+    fence_devices_take_report(controller, host);
+    definitions_take_report(controller, host);
+
+    /* Restarts wait for each host's first report after a fence. */
+    if (controller->now.ms < controller->last_fence_ms + host_heartbeat_timeout_ms(host))
+        replan_soon(controller);
+}
+
+static void take_stale(Controller *controller, const Event *event)
+{
+    InventoryHost *host = g_hash_table_lookup(controller->hosts_by_name, event->reported.host);
+
     if (host)
-        power_take_report(controller, host);
+        host->recovery.heard_ms = controller->now.ms;
 }
 
 static void take_dirty_rate(Controller *controller, const Event *event)
@@ -218,8 +244,13 @@ static void take_answer(Controller *controller, const Event *event)
         return;
     if (event->type == EVENT_PROBED)
         power_take_probe(controller, event);
-    else
-        running_take_answer(controller, event);
+    else if (event->type == EVENT_PINGED)
+        suspects_take_ping(controller, event);
+    else if (event->type == EVENT_FENCE_READ)
+        fence_devices_take_reading(controller, event);
+    else if (event->type == EVENT_PROTECTED)
+        definitions_take_answer(controller, event);
+    running_take_answer(controller, event);
 }
 
 static bool take_approval(Controller *controller, const Event *event, GError **error)
@@ -247,13 +278,14 @@ static bool take_withdrawal(Controller *controller, const Event *event, GError *
 static bool take_request(Controller *controller, const Event *event, GError **error)
 {
     static bool (*const handlers[EVENT_COUNT])(Controller *, const Event *, GError **) = {
-        [EVENT_DRAIN] = request_drain,          [EVENT_UNDRAIN] = request_undrain,
-        [EVENT_PAUSE] = request_pause,          [EVENT_RESUME] = request_resume,
-        [EVENT_APPROVE] = take_approval,        [EVENT_REJECT] = take_rejection,
-        [EVENT_MIGRATE] = request_migrate,      [EVENT_CANCEL] = request_cancel,
-        [EVENT_POWER_ON] = request_power_on,    [EVENT_POWER_OFF] = request_power_off,
-        [EVENT_POWER_TEST] = request_power_off, [EVENT_SUBMIT] = take_submission,
-        [EVENT_WITHDRAW] = take_withdrawal,
+        [EVENT_DRAIN] = request_drain,           [EVENT_UNDRAIN] = request_undrain,
+        [EVENT_PAUSE] = request_pause,           [EVENT_RESUME] = request_resume,
+        [EVENT_APPROVE] = take_approval,         [EVENT_REJECT] = take_rejection,
+        [EVENT_MIGRATE] = request_migrate,       [EVENT_CANCEL] = request_cancel,
+        [EVENT_POWER_ON] = request_power_on,     [EVENT_POWER_OFF] = request_power_off,
+        [EVENT_POWER_TEST] = request_power_off,  [EVENT_SUBMIT] = take_submission,
+        [EVENT_WITHDRAW] = take_withdrawal,      [EVENT_RECOVER] = request_recover,
+        [EVENT_FENCE_TEST] = request_fence_test,
     };
 
     return gate_check(controller, GATE_LEAD, error) &&
@@ -280,6 +312,9 @@ static bool dispatch(Controller *controller, const Event *event, GError **error)
     case EVENT_REPORT:
         take_report(controller, event);
         break;
+    case EVENT_STALE:
+        take_stale(controller, event);
+        break;
     case EVENT_PLANNED:
         planning_take(controller, event);
         break;
@@ -287,6 +322,9 @@ static bool dispatch(Controller *controller, const Event *event, GError **error)
     case EVENT_PROGRESS:
     case EVENT_INSPECTED:
     case EVENT_PROBED:
+    case EVENT_PINGED:
+    case EVENT_FENCE_READ:
+    case EVENT_PROTECTED:
         take_answer(controller, event);
         break;
     case EVENT_CHECKED:

@@ -4,6 +4,7 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/power_limits.h"
+#include "control/inventory/protection.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
@@ -114,7 +115,9 @@ bool request_undrain(Controller *controller, const Event *event, GError **error)
 
 static bool is_automatic(const Operation *op)
 {
-    return batch_goal(op->batch)->info.cause != CAUSE_OPERATOR;
+    const Operation *goal = batch_goal(op->batch);
+
+    return goal->info.cause != CAUSE_OPERATOR && !operation_is_restart(goal);
 }
 
 static void set_paused(Controller *controller, bool paused, const char *why)
@@ -146,8 +149,7 @@ bool request_resume(Controller *controller, const Event *event, G_GNUC_UNUSED GE
     return true;
 }
 
-/* Takes over the batch. */
-static bool carry_out(Controller *controller, Batch *batch, GError **error)
+bool request_carry_out(Controller *controller, Batch *batch, GError **error)
 {
     if (!gate_check(controller, GATE_BEGIN_REQUESTED, error)) {
         g_autofree char *what = operation_info_describe(&batch_goal(batch)->info);
@@ -189,7 +191,7 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     g_autoptr(Plan) plan = planner_move(snapshot, controller->config->policy, vm->slot,
                                         target ? target->index : NO_HOST, error);
 
-    if (!plan || !carry_out(controller, sole_batch(controller, plan), error))
+    if (!plan || !request_carry_out(controller, sole_batch(controller, plan), error))
         return false;
     vm_clear_backoffs(controller, vm);
     if (!vm->spec->needs.likely_blockers)
@@ -218,10 +220,28 @@ static Operation *find_vm_operation(const Controller *controller, const char *na
     return NULL;
 }
 
+/* Returns whether the VM was down and waiting to be started. */
+static bool cancel_restart(Controller *controller, const char *name)
+{
+    InventoryVm *vm = inventory_find_vm(controller, name, NULL);
+
+    if (!vm || vm->operation || !vm->protection || !(vm->protection->lost || vm->protection->due))
+        return false;
+    effects_notice(controller->effects, LEVEL_INFO, "cancelled", NULL, vm->spec->name,
+                   "%s is left stopped: the operator cancelled its restart", vm->spec->name);
+    protection_give_up(controller, vm);
+    discard_plan(controller);
+    return true;
+}
+
 bool request_cancel(Controller *controller, const Event *event, GError **error)
 {
     static const char why[] = "the operator cancelled it";
     bool by_name = event->id == 0 && event->request.vm;
+
+    if (by_name && cancel_restart(controller, event->request.vm))
+        return true;
+
     Operation *op = by_name ? find_vm_operation(controller, event->request.vm, error)
                             : batch_find_operation(controller, event->id);
 
@@ -271,7 +291,7 @@ bool request_power_on(Controller *controller, const Event *event, GError **error
     Batch *batch = batch_new();
 
     add_power_on(controller, batch, host, "the operator asked for it");
-    return carry_out(controller, batch, error);
+    return request_carry_out(controller, batch, error);
 }
 
 bool request_power_off(Controller *controller, const Event *event, GError **error)
@@ -308,5 +328,5 @@ bool request_power_off(Controller *controller, const Event *event, GError **erro
         replace_text(&off->info.reason, reason);
         power_test_of(add_power_on(controller, batch, host, reason))->test = true;
     }
-    return carry_out(controller, batch, error);
+    return request_carry_out(controller, batch, error);
 }

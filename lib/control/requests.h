@@ -13,3 +13,6 @@ bool request_power_on(Controller *controller, const Event *event, GError **error
 
 /* EVENT_POWER_OFF and EVENT_POWER_TEST. */
 bool request_power_off(Controller *controller, const Event *event, GError **error);
+
+/* Queues a batch that the operator has ordered, if the gate allows. Takes over the batch. */
+bool request_carry_out(Controller *controller, Batch *batch, GError **error);

@@ -5,6 +5,7 @@
 #include "control/clock_jump.h"
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
+#include "control/inventory/protection.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
 #include "control/ops/power.h"
@@ -89,6 +90,13 @@ static bool read_forecast(Restoring *restoring, const char *name, GVariant *valu
         vm->forecast =
             forecast_from_variant(value, restoring->controller->now.utc_offset_s * SECOND_MS);
     return true;
+}
+
+static bool read_protection(Restoring *restoring, const char *name, GVariant *value, GError **error)
+{
+    Controller *controller = restoring->controller;
+
+    return protection_restore(controller, inventory_obtain_vm(controller, name), value, error);
 }
 
 static bool read_request(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
@@ -178,6 +186,7 @@ static bool read_record(Restoring *restoring, const Record *record, GError **err
         {KIND_HOST "/", "", read_host},
         {KIND_VM "/", "", read_vm},
         {KIND_FORECAST "/", "", read_forecast},
+        {KIND_PROTECTION "/", "", read_protection},
         {KIND_REQUEST "/", "", read_request},
         {KIND_OPERATION "/", "", read_operation},
     };
@@ -221,6 +230,8 @@ static void forget_stored_state(Controller *controller)
         vm->operation = NULL;
         vm->cooldown_until_ms = LONG_AGO;
         vm->paused_by_id = 0;
+        vm_forget_protection(vm);
+        vm_outdate_sums(vm);
         g_clear_pointer(&vm->backoffs, g_array_unref);
     }
     g_hash_table_iter_init(&iterator, controller->hosts_by_name);
@@ -264,6 +275,9 @@ static void take_up(const Restoring *restoring)
         batch->committed = op->info.stage != STAGE_PROPOSED;
         if (!batch->committed)
             proposals_restore(controller, batch);
+        else if (operation_is_restart(op) && !op->vm->protection)
+            operation_close(controller, op, operation_has_begun(op) ? STAGE_FAILED : STAGE_DROPPED,
+                            "a backup was restored, which lacks the guest's definition");
         else if (operation_has_begun(op))
             running_resume(controller, op);
     }
@@ -292,6 +306,9 @@ bool restore_records(Controller *controller, const GArray *records, GError **err
             }
         }
     }
+    protection_observe_all(controller);
+    controller->last_fence_ms =
+        controller->config->recovery.mode == RECOVERY_OFF ? LONG_AGO : controller->now.ms;
     take_up(&restoring);
     heartbeat_check(controller);
     discard_plan(controller);

@@ -2,14 +2,18 @@
 
 #include <inttypes.h>
 
+#include "control/inventory/fence_devices.h"
 #include "control/inventory/host.h"
 #include "control/inventory/power_limits.h"
+#include "control/inventory/protection.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
 #include "control/inventory/vm_sums.h"
+#include "control/monitor/definitions.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/energy.h"
 #include "control/monitor/power_alarms.h"
+#include "control/monitor/suspects.h"
 #include "control/monitor/unresponsive.h"
 #include "control/queue/batch.h"
 #include "model/hugepages.h"
@@ -44,7 +48,7 @@ static char *stay_note(const Controller *controller, const InventoryHost *host, 
 {
     int64_t hold_ms = controller->settings->power.hold_ms;
 
-    if (!host->spec->can_power)
+    if (!host->spec->can_power && !host->recovery.fenced)
         return NULL;
     if (host->power.state == POWER_OFF)
         return power_limits_why_stay_off(controller, host, CAUSE_ENERGY, now_ms);
@@ -67,6 +71,8 @@ static HostStatus host_status(const Controller *controller, const InventoryHost 
         .state = host_current_state(host, now_ms),
         .power = host->power.state,
         .drained = host_is_drained(host),
+        .fenced = host->recovery.fenced,
+        .suspect = host->recovery.suspect,
         .wake_proved = host->spec->can_power && power_limits_wake_is_proved(controller, host),
         .report_age_ms = host->reported_ms == LONG_AGO ? -1 : MAX(now_ms - host->reported_ms, 0),
         .watts = energy_host_watts(host, now_ms),
@@ -80,12 +86,20 @@ static HostStatus host_status(const Controller *controller, const InventoryHost 
     return status;
 }
 
-static void add_vm_alarms(const InventoryVm *vm, GPtrArray *alarms)
+/* Takes over `text`, which may be NULL. */
+static void add_alarm(GPtrArray *alarms, char *text)
+{
+    if (text)
+        g_ptr_array_add(alarms, text);
+}
+
+static void add_vm_alarms(const Controller *controller, const InventoryVm *vm, GPtrArray *alarms)
 {
     const InventoryHost *paused_on = vm->paused_by_id != 0 ? vm_paused_on(vm) : NULL;
 
     unresponsive_list_alarms(vm, alarms);
     duplicates_list_copies(vm, alarms);
+    add_alarm(alarms, definitions_describe_alarm(controller, vm));
     if (paused_on) {
         g_ptr_array_add(
             alarms,
@@ -96,7 +110,8 @@ static void add_vm_alarms(const InventoryVm *vm, GPtrArray *alarms)
     }
 }
 
-static const VmSums *sum_vms(InventoryHost *host, int64_t now_ms, GPtrArray *alarms)
+static const VmSums *sum_vms(const Controller *controller, InventoryHost *host, int64_t now_ms,
+                             GPtrArray *alarms)
 {
     if (host->vm_sums.current)
         return &host->vm_sums;
@@ -105,16 +120,38 @@ static const VmSums *sum_vms(InventoryHost *host, int64_t now_ms, GPtrArray *ala
         const InventoryVm *vm = host->vms->pdata[i];
 
         if (g_array_index(vm->observations, Observation, 0).host == host)
-            add_vm_alarms(vm, alarms);
+            add_vm_alarms(controller, vm, alarms);
     }
     return &host->vm_sums;
+}
+
+static void count_protected(const Controller *controller, const InventoryHost *host, Status *status)
+{
+    if (!protection_is_wanted(controller, host))
+        return;
+
+    g_autofree char *why_not = fence_devices_why_not(controller, host);
+    int count = why_not ? 0 : host->vm_sums.restartable_count;
+
+    status->protected_vms += count;
+    status->unprotected_vms += host->vm_sums.active_count - count;
+}
+
+static void add_host_alarms(const Controller *controller, const InventoryHost *host, int64_t now_ms,
+                            GPtrArray *alarms)
+{
+    power_alarms_list(controller, host, now_ms, alarms);
+    add_alarm(alarms, g_strdup(host->recovery.alarm));
+    add_alarm(alarms, g_strdup(host->recovery.failure));
+    add_alarm(alarms, suspects_describe_alarm(controller, host, now_ms));
 }
 
 static void add_vms(const Controller *controller, int64_t now_ms, Status *status)
 {
     for (guint i = 0; i < status->hosts->len; i++) {
         HostStatus *entry = &g_array_index(status->hosts, HostStatus, i);
-        const VmSums *sums = sum_vms(controller->hosts->pdata[i], now_ms, status->alarms);
+        InventoryHost *host = controller->hosts->pdata[i];
+        const VmSums *sums = sum_vms(controller, host, now_ms, status->alarms);
 
         entry->active_vms = sums->active_count;
         entry->stopped_vms = sums->stopped_count;
@@ -122,6 +159,7 @@ static void add_vms(const Controller *controller, int64_t now_ms, Status *status
         for (Resource r = 0; r < RESOURCE_COUNT; r++)
             entry->load.of[r] += sums->load.of[r];
         finish_load(controller, entry);
+        count_protected(controller, host, status);
     }
 }
 
@@ -129,11 +167,9 @@ static void add_operation_alarms(const Controller *controller, GPtrArray *alarms
 {
     for (guint i = 0; i < controller->running->len; i++) {
         const Operation *op = controller->running->pdata[i];
-        char *alarm =
-            op->driver->describe_alarm ? op->driver->describe_alarm(controller, op) : NULL;
 
-        if (alarm)
-            g_ptr_array_add(alarms, alarm);
+        if (op->driver->describe_alarm)
+            add_alarm(alarms, op->driver->describe_alarm(controller, op));
     }
 }
 
@@ -164,10 +200,10 @@ Status *controller_status(const Controller *controller, Instant now)
         HostStatus entry = host_status(controller, controller->hosts->pdata[i], now.ms);
 
         status->watts += entry.watts;
-        if (entry.power == POWER_OFF)
+        if (entry.power == POWER_OFF && !entry.fenced)
             status->saved_watts += host_watts(entry.spec, 0);
         g_array_append_val(status->hosts, entry);
-        power_alarms_list(controller, controller->hosts->pdata[i], now.ms, status->alarms);
+        add_host_alarms(controller, controller->hosts->pdata[i], now.ms, status->alarms);
     }
     add_vms(controller, now.ms, status);
     duplicates_list_conflicts(controller, status->alarms);

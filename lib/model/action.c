@@ -7,12 +7,14 @@ const ActionKind action_kinds[ACTION_COUNT] = {
     [ACTION_START] = {"start", "start", .has_vm = true},
     [ACTION_POWER_ON] = {"power_on", "power on", .power = POWER_CHANGE_ON},
     [ACTION_POWER_OFF] = {"power_off", "power off", .power = POWER_CHANGE_OFF},
+    [ACTION_FENCE] = {"fence", "fence", .power = POWER_CHANGE_OFF},
+    [ACTION_FENCE_TEST] = {"fence_test", "test a fence device of", .power = POWER_CHANGE_OFF},
 };
 
 const char *const cause_names[CAUSE_COUNT + 1] = {
     [CAUSE_DRAIN] = "drain",         [CAUSE_RULE] = "rule",         [CAUSE_OVERLOAD] = "overload",
     [CAUSE_PLACEMENT] = "placement", [CAUSE_FAILOVER] = "failover", [CAUSE_BALANCE] = "balance",
-    [CAUSE_ENERGY] = "energy",       [CAUSE_OPERATOR] = "operator",
+    [CAUSE_ENERGY] = "energy",       [CAUSE_OPERATOR] = "operator", [CAUSE_RECOVERY] = "recovery",
 };
 
 bool action_type_parse(const char *name, ActionType *type)

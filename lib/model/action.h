@@ -8,6 +8,8 @@ typedef enum {
     ACTION_START,
     ACTION_POWER_ON,
     ACTION_POWER_OFF,
+    ACTION_FENCE,
+    ACTION_FENCE_TEST,
     ACTION_COUNT,
 } ActionType;
 
@@ -34,13 +36,14 @@ bool action_type_parse(const char *name, ActionType *type);
 /* As in "migrate web1 from h1 to h2". Names that the kind does not have are ignored. */
 char *action_describe(ActionType type, const char *vm, const char *from, const char *to);
 
-/* Why an action is planned. The first five also classify the problems that stay unresolved. */
+/* Why an action is planned. The first six also classify the problems that stay unresolved. */
 typedef enum {
     CAUSE_DRAIN,
     CAUSE_RULE,
     CAUSE_OVERLOAD,
     CAUSE_PLACEMENT,
     CAUSE_FAILOVER,
+    CAUSE_RECOVERY,
     CAUSE_BALANCE,
     CAUSE_ENERGY,
     CAUSE_OPERATOR,

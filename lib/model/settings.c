@@ -235,6 +235,19 @@ static const char *find_local_pool(const Settings *settings, const VmNeeds *need
     return NULL;
 }
 
+bool settings_shares_disk(const Settings *settings, const char *disk)
+{
+    if (g_path_is_absolute(disk))
+        return settings_storage_root(settings, disk) != NULL;
+    if (!g_str_has_prefix(disk, POOL_PREFIX))
+        return true;
+
+    const char *volume = disk + strlen(POOL_PREFIX);
+    g_autofree char *pool = g_strndup(volume, strcspn(volume, "/"));
+
+    return settings_shares_pool(settings, pool);
+}
+
 bool settings_shares_disks(const Settings *settings, const VmNeeds *needs)
 {
     return !find_local_disk(settings, needs) && !find_local_pool(settings, needs);

@@ -110,6 +110,9 @@ GPtrArray *settings_all_templates(const Settings *settings);
 const char *settings_storage_root(const Settings *settings, const char *path);
 bool settings_shares_pool(const Settings *settings, const char *pool);
 
+/* Whether an entry of VmSpec.exclusive_disks is the same disk on every host. */
+bool settings_shares_disk(const Settings *settings, const char *disk);
+
 /* Whether all of a VM's disks and pools are in shared_storage. */
 bool settings_shares_disks(const Settings *settings, const VmNeeds *needs);
 

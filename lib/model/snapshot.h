@@ -7,7 +7,9 @@
 #include "model/settings.h"
 
 /* The UUID of the VM that `doctor --migrate` creates. Fixed, so that a trial finds leftovers. */
-#define TRIAL_VM_UUID "706c6163-6572-4d2d-b472-69616c000001"
+#define TRIAL_VM_UUID TRIAL_UUID_PREFIX "000001"
+#define HOOK_TRIAL_UUID TRIAL_UUID_PREFIX "000002" /* of the VM that tests the libvirt hook */
+#define TRIAL_UUID_PREFIX "706c6163-6572-4d2d-b472-69616c"
 
 /* The observed arrival and departure rates of one template's VMs. */
 typedef struct {

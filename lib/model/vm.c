@@ -15,6 +15,8 @@ const Field vm_spec_fields[] = {
     {FIELD("movable", FIELD_ENUM, VmSpec, movable), .names = movable_names},
     {FIELD("tags", FIELD_STRINGS, VmSpec, tags)},
     {FIELD("template", FIELD_STRING, VmSpec, template_name)},
+    {FIELD("priority", FIELD_INT, VmSpec, priority)},
+    {FIELD("boot_stamp", FIELD_STRING, VmSpec, boot_stamp)},
     {FIELD("exclusive_disks", FIELD_STRINGS, VmSpec, exclusive_disks)},
     {FIELD("shareable_disks", FIELD_STRINGS, VmSpec, shareable_disks)},
     {FIELD("arch", FIELD_STRING, VmSpec, needs.arch)},

@@ -8,6 +8,7 @@
 #include "model/rule.h"
 
 #define NO_VM (-1)
+#define MAX_PRIORITY 1000000 /* and the lowest is its negative */
 
 /* The blockers that more than one part of placerd has to recognise. */
 #define BLOCKER_BLOCK_JOB "has a block job running"
@@ -65,6 +66,8 @@ typedef struct {
     bool movable_given; /* its metadata sets `movable`; neither sent nor stored */
     GStrv tags;
     char *template_name;
+    int priority;     /* when a host dies, the VMs with the highest are restarted first */
+    char *boot_stamp; /* the only boot of a host in which the hook lets it start; or NULL */
     VmNeeds needs;
 
     /*
@@ -106,6 +109,7 @@ typedef struct {
     VmState state;
     int host;         /* NO_HOST: waiting to be placed; such VMs are in submission order */
     int migrating_to; /* or NO_HOST; for a waiting VM, the host that it is being started on */
+    bool lost;        /* it is waiting because its host has died */
     bool duplicate;   /* it is not migrating, but runs on both `host` and `migrating_to` */
 
     double cpu_used; /* the mean of its window, in threads of speed 1.0 */

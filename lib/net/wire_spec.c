@@ -333,6 +333,9 @@ GBytes *wire_spec_encode_vm(const VmSpec *spec)
     wire.network_bytes_per_s = spec->network_bytes_per_s;
     wire.movable = (Wire__Spec__Movable)spec->movable;
     wire.template_name = spec->template_name;
+    wire.has_priority = spec->priority != 0;
+    wire.priority = spec->priority;
+    wire.boot_stamp = spec->boot_stamp;
     WIRE_LEND_STRINGS(wire, tags, spec->tags);
     WIRE_LEND_STRINGS(wire, exclusive_disks, spec->exclusive_disks);
     WIRE_LEND_STRINGS(wire, shareable_disks, spec->shareable_disks);
@@ -355,6 +358,7 @@ static bool check_vm(const Wire__Spec *wire, GError **error)
     return wire_check_range("vcpus", wire->vcpus, 1, MAX_CPUS, error) &&
            wire_check_range("memory_bytes", wire->memory_bytes, 1, PIB, error) &&
            wire_check_range("network_bytes_per_s", wire->network_bytes_per_s, 0, PIB, error) &&
+           wire_check_range("priority", wire->priority, -MAX_PRIORITY, MAX_PRIORITY, error) &&
            wire_check_range("min_cpus", wire->min_cpus, 0, MAX_CPUS, error) &&
            wire_check_range("hugepage_bytes", wire->hugepage_bytes, -1, PIB, error);
 }
@@ -374,6 +378,8 @@ VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GError
     spec->movable = (Movable)wire->movable;
     spec->tags = STRINGS(wire, tags);
     spec->template_name = g_strdup(wire->template_name);
+    spec->priority = wire->priority;
+    spec->boot_stamp = g_strdup(wire->boot_stamp);
     spec->exclusive_disks = STRINGS(wire, exclusive_disks);
     spec->shareable_disks = STRINGS(wire, shareable_disks);
     spec->needs = decode_needs(wire);

@@ -84,6 +84,8 @@ static SearchRequest request_for(const Ledger *ledger, int vm)
     int host = ledger->vms[vm].host;
     unsigned lenient = WAIVE_POLICY | WAIVE_SOFT_RULES;
 
+    if (host == NO_HOST && ledger->snapshot->vms[vm].lost)
+        return (SearchRequest){.cause = CAUSE_RECOVERY, .waivers = ~0U};
     if (host == NO_HOST)
         return (SearchRequest){.cause = CAUSE_PLACEMENT, .waivers = lenient};
     if (ledger->vms[vm].stopped)

@@ -55,6 +55,7 @@ static void run_phases(Ledger *ledger)
     const Policy *policy = ledger->policy;
     bool policy_runs = ledger->round == 0 || !policy->one_pass;
 
+    run_phase(ledger, restart_lost_vms);
     run_phase(ledger, drain_hosts);
     if (ledger->snapshot->quiet) {
         run_phase(ledger, waiting_place_all);
@@ -77,6 +78,7 @@ static void report(Ledger *ledger)
     if (ledger->failover)
         failover_renew_budget(ledger->failover);
     ledger->failover_held = ledger_has_failover(ledger);
+    restart_report(ledger);
     drain_report(ledger);
     repair_report(ledger);
     relieve_report(ledger);
@@ -101,6 +103,16 @@ Plan *planner_plan(Snapshot *snapshot, const Policy *policy)
     Plan *finished = finish(ledger);
     warnings_write(ledger);
     return finished;
+}
+
+Plan *planner_restart(Snapshot *snapshot, const Policy *policy)
+{
+    g_autoptr(Plan) plan = plan_new(snapshot);
+    g_autoptr(Ledger) ledger = begin(plan, policy);
+
+    run_phase(ledger, restart_lost_vms);
+    run_phase(ledger, restart_report);
+    return finish(ledger);
 }
 
 static const SearchRequest OPERATOR_REQUEST = {

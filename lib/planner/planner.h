@@ -7,6 +7,9 @@ typedef struct Policy Policy; /* planner/ledger/policy.h */
 
 Plan *planner_plan(Snapshot *snapshot, const Policy *policy);
 
+/* Only the first part of such a plan, which restarts the VMs that are lost. */
+Plan *planner_restart(Snapshot *snapshot, const Policy *policy);
+
 /*
  * The operator's requests get the usual checks, except for the cooldown and quiet hours. Each
  * returns a plan of one batch, or NULL and ERROR_REFUSED with the blockers.

@@ -92,10 +92,10 @@ bool domain_check_name_free(virConnect *host, const char *name, const char *uuid
            error_set(error, ERROR_REFUSED, "the target has another guest called %s", name);
 }
 
-bool domain_check_none(virConnect *host, GError **error)
+bool domain_check_none(virConnect *host, unsigned which, GError **error)
 {
     g_autofree virDomain **domains = NULL;
-    int count = virConnectListAllDomains(host, &domains, 0);
+    int count = virConnectListAllDomains(host, &domains, which);
     if (count < 0)
         return virt_error(error, "cannot list its guests");
     if (count > 0)
@@ -138,7 +138,7 @@ bool domain_define(virConnect *host, const char *uuid, const char *xml, bool aut
                       virt_error(error, "cannot set the guest's autostart"));
 }
 
-bool domain_undefine(virConnect *host, const char *uuid, GError **error)
+bool domain_undefine(virConnect *host, const char *uuid, unsigned flags, GError **error)
 {
     g_autoptr(virDomain) domain = NULL;
     if (!domain_find(host, uuid, &domain, error))
@@ -153,7 +153,7 @@ bool domain_undefine(virConnect *host, const char *uuid, GError **error)
     if (active)
         return error_set(error, ERROR_REFUSED, "the guest is active on the source too");
 
-    unsigned flags = VIR_DOMAIN_UNDEFINE_KEEP_NVRAM;
+    flags |= VIR_DOMAIN_UNDEFINE_KEEP_NVRAM;
     if (version >= KEEP_TPM_VERSION)
         flags |= VIR_DOMAIN_UNDEFINE_KEEP_TPM;
     return virDomainUndefineFlags(domain, flags) == 0 ||

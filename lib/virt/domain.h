@@ -1,6 +1,6 @@
 /*
- * Inspects, defines and undefines one domain. Nothing here stops, pauses, resumes or destroys a VM,
- * or deletes its saved state. Every call blocks; any thread may make it.
+ * Inspects, defines and undefines one domain. Nothing here stops, pauses, resumes or destroys a VM.
+ * Every call blocks; any thread may make it.
  */
 #pragma once
 
@@ -19,15 +19,15 @@ bool domain_inspect(virConnect *host, const char *uuid, DomainStatus *status, GE
 /* Fails with ERROR_REFUSED if a domain with another UUID has that name on the host. */
 bool domain_check_name_free(virConnect *host, const char *name, const char *uuid, GError **error);
 
-/* Fails with ERROR_REFUSED, naming a domain, if the host has any, running or not. */
-bool domain_check_none(virConnect *host, GError **error);
+/* Fails with ERROR_REFUSED, naming a domain, if the host has any of the kind `which`; 0 is all. */
+bool domain_check_none(virConnect *host, unsigned which, GError **error);
 
 /* Makes the domain persistent, from `xml` or else from its running XML, and sets autostart. */
 bool domain_define(virConnect *host, const char *uuid, const char *xml, bool autostart,
                    GError **error);
 
 /* Removes a stopped domain's definition, if there is one, keeping its UEFI and TPM state. */
-bool domain_undefine(virConnect *host, const char *uuid, GError **error);
+bool domain_undefine(virConnect *host, const char *uuid, unsigned flags, GError **error);
 
 /* Measures how fast the VM dirties its memory, by sampling its pages for a second. */
 bool domain_measure_dirty_rate(virDomain *domain, double *bytes_per_s, GError **error);

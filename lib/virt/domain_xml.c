@@ -8,6 +8,7 @@
 #include "virt/host_cpu.h"
 #include "virt/metadata.h"
 #include "virt/networks.h"
+#include "virt/stamp.h"
 
 #define MAX_CPUS 65535
 #define UUID_DIGITS 32
@@ -359,6 +360,12 @@ static bool inspect_saved_definition(virDomain *domain, xmlNode *running, VmSpec
     disks_resolve_volumes(virDomainGetConnect(domain), root, saved);
     inspect_interfaces(root, spec);
 
+    /* A managed save image would inherit the running copy's stamp, so both need one. */
+    if (spec->boot_stamp) {
+        g_free(spec->boot_stamp);
+        spec->boot_stamp = stamp_read(root);
+    }
+
     VmNeeds *needs = &spec->needs;
     strings_add_all(&needs->networks, saved->needs.networks);
     strings_add_all(&needs->bridges, saved->needs.bridges);
@@ -414,6 +421,7 @@ VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
         g_prefix_error(error, "the XML of %s: ", virDomainGetName(domain));
         return NULL;
     }
+    spec->boot_stamp = stamp_read(root);
     virConnect *connection = virDomainGetConnect(domain);
     xmlNode *metadata = xml_node(root, METADATA_PATH);
     g_autoptr(GError) mistake = NULL;
@@ -449,12 +457,6 @@ VmSpec *domain_xml_placeholder(virDomain *domain, const char *why, GError **erro
     return spec;
 }
 
-static xmlNode *child_or_new(xmlNode *parent, const char *name)
-{
-    xmlNode *child = xml_node(parent, name);
-    return child ? child : xmlNewChild(parent, NULL, BAD_CAST name, NULL);
-}
-
 /* Otherwise libvirt would generate different addresses for the running VM and its definition. */
 static void generate_mac_addresses(xmlNode *domain)
 {
@@ -463,7 +465,8 @@ static void generate_mac_addresses(xmlNode *domain)
         uint32_t bits = g_random_int();
         g_autofree char *address = g_strdup_printf(QEMU_MAC_PREFIX ":%02x:%02x:%02x", bits & 0xff,
                                                    bits >> 8 & 0xff, bits >> 16 & 0xff);
-        xmlSetProp(child_or_new(interfaces->pdata[i], "mac"), BAD_CAST "address", BAD_CAST address);
+        xmlSetProp(xml_child_or_new(interfaces->pdata[i], "mac"), BAD_CAST "address",
+                   BAD_CAST address);
     }
 }
 
@@ -474,14 +477,14 @@ char *domain_xml_amend(const char *xml, const char *uuid, const char *template_n
         return NULL;
     xmlNode *domain = xmlDocGetRootElement(document);
     if (uuid) {
-        xmlNode *element = child_or_new(domain, "uuid");
+        xmlNode *element = xml_child_or_new(domain, "uuid");
         xmlNodeSetContent(element, NULL);
         xmlNodeAddContent(element, BAD_CAST uuid);
     }
     if (template_name) {
         xmlNode *element = xml_node(domain, METADATA_PATH);
         if (!element) {
-            element = xmlNewChild(child_or_new(domain, "metadata"), NULL, BAD_CAST "vm", NULL);
+            element = xmlNewChild(xml_child_or_new(domain, "metadata"), NULL, BAD_CAST "vm", NULL);
             xmlSetNs(element,
                      xmlNewNs(element, BAD_CAST METADATA_NAMESPACE, BAD_CAST METADATA_PREFIX));
         }

@@ -81,15 +81,29 @@ static bool read_rule(xmlNode *element, GPtrArray *rules, GError **error)
     return rule_check_metadata(rule, error);
 }
 
+bool metadata_parse_priority(const char *text, int *priority, GError **error)
+{
+    gint64 number = 0;
+    if (!g_ascii_string_to_signed(text, 10, -MAX_PRIORITY, MAX_PRIORITY, &number, NULL))
+        return error_set(error, ERROR_INVALID,
+                         "expected a priority that is a whole number from %d to %d, not \"%.64s\"",
+                         -MAX_PRIORITY, MAX_PRIORITY, text);
+    *priority = (int)number;
+    return true;
+}
+
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)
 {
-    static const char *const attributes[] = {"movable", "template", "network", NULL};
+    static const char *const attributes[] = {"movable", "template", "network", "priority", NULL};
     static const char *const children[] = {"tag", "rule", NULL};
     int movable = MOVABLE_ALWAYS;
     int64_t network_bytes_per_s = 0;
+    int priority = 0;
     g_autofree char *network = xml_text(element, "@network");
+    g_autofree char *priority_text = xml_text(element, "@priority");
     if (!check_sizes(element, error) || !check_names(element, attributes, children, error) ||
         !read_choice(element, "@movable", movable_names, &movable, error) ||
+        (priority_text && !metadata_parse_priority(priority_text, &priority, error)) ||
         (network && !units_parse_rate(network, &network_bytes_per_s, error)))
         return false;
     if (network_bytes_per_s > TIB)
@@ -105,6 +119,7 @@ bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)
     spec->movable = (Movable)movable;
     spec->movable_given = xml_node(element, "@movable[normalize-space()]") != NULL;
     spec->network_bytes_per_s = network_bytes_per_s;
+    spec->priority = priority;
     spec->template_name = xml_text(element, "@template");
     spec->tags = xml_texts(element, "*[local-name()='tag']");
     spec->rules = g_steal_pointer(&rules);
@@ -150,6 +165,8 @@ char *metadata_format(const VmSpec *spec)
         append_escaped(out, " template='%s'", spec->template_name);
     if (spec->network_bytes_per_s > 0)
         append_escaped(out, " network='%s'", units_exact_rate(spec->network_bytes_per_s).text);
+    if (spec->priority != 0)
+        append_escaped(out, " priority='%d'", spec->priority);
     g_string_append_c(out, '>');
     append_elements(out, "tag", spec->tags);
     for (unsigned i = 0; spec->rules && i < spec->rules->len; i++)

@@ -1,6 +1,6 @@
 /*
  * placerd's element in a domain's <metadata>, which holds a VmSpec's tags, movable, template_name,
- * network_bytes_per_s and rules. docs/agent.md gives the format. Thread-safe.
+ * network_bytes_per_s, priority and rules. docs/agent.md gives the format. Thread-safe.
  */
 #pragma once
 
@@ -17,6 +17,8 @@
 
 /* Sets those members of `spec`, which must be empty. On ERROR_INVALID it sets none of them. */
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error);
+
+bool metadata_parse_priority(const char *text, int *priority, GError **error);
 
 /* The element without a namespace, as libvirt takes it; NULL if it would be empty. */
 char *metadata_format(const VmSpec *spec);

@@ -3,20 +3,40 @@
 #include "model/snapshot.h"
 #include "virt/domain.h"
 #include "virt/metadata.h"
+#include "virt/stamp.h"
+
+#include <string.h>
 
 /* The VM is emulated, so that CPU models do not matter, and tagged as never movable. */
-static const char trial_xml[] = "<domain type='qemu'>"
-                                "<name>" TRIAL_VM_NAME "</name>"
-                                "<uuid>" TRIAL_VM_UUID "</uuid>"
-                                "<metadata>"
-                                "<p:vm xmlns:p='" METADATA_NAMESPACE "' movable='never'/>"
-                                "</metadata>"
-                                "<memory unit='MiB'>32</memory>"
-                                "<os><type>hvm</type></os>"
-                                "<devices>"
-                                "<controller type='usb' model='none'/><memballoon model='none'/>"
-                                "</devices>"
-                                "</domain>";
+#define TRIAL_XML(name, uuid, metadata)                                                            \
+    "<domain type='qemu'><name>" name "</name><uuid>" uuid "</uuid>"                               \
+    "<metadata><p:vm xmlns:p='" METADATA_NAMESPACE "' movable='never'/>" metadata "</metadata>"    \
+    "<memory unit='MiB'>32</memory><os><type>hvm</type></os>"                                      \
+    "<devices><controller type='usb' model='none'/><memballoon model='none'/></devices></domain>"
+
+static const char trial_xml[] = TRIAL_XML(TRIAL_VM_NAME, TRIAL_VM_UUID, "");
+
+static const char hook_trial_xml[] =
+    TRIAL_XML("placerd-hook-trial", HOOK_TRIAL_UUID,
+              "<b:boot xmlns:b='" STAMP_NAMESPACE "' id='no-boot-has-this-id'/>");
+
+/* The words with which agent/placer-hook refuses a VM. */
+#define HOOK_REFUSAL "was stamped in another boot"
+
+HookTrial trial_hook(virConnect *host, GError **error)
+{
+    g_autoptr(virDomain) vm = virDomainCreateXML(
+        host, hook_trial_xml, VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_AUTODESTROY);
+
+    if (vm) {
+        virDomainDestroy(vm);
+        return HOOK_MISSING;
+    }
+    if (strstr(virGetLastErrorMessage(), HOOK_REFUSAL))
+        return HOOK_WORKS;
+    virt_error(error, "cannot test its libvirt hook");
+    return HOOK_UNKNOWN;
+}
 
 static bool remove_vm(virConnect *host, GError **error)
 {

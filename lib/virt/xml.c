@@ -146,3 +146,9 @@ char *xml_format(xmlNode *node)
     xmlNodeDump(buffer, node->doc, node, 0, 0);
     return g_strdup((const char *)xmlBufferContent(buffer));
 }
+
+xmlNode *xml_child_or_new(xmlNode *parent, const char *name)
+{
+    xmlNode *child = xml_node(parent, name);
+    return child ? child : xmlNewChild(parent, NULL, BAD_CAST name, NULL);
+}

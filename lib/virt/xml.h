@@ -18,6 +18,8 @@ xmlDoc *xml_parse(const char *text, size_t length, const char *root, GError **er
 GPtrArray *xml_nodes(xmlNode *node, const char *path);
 xmlNode *xml_node(xmlNode *node, const char *path);
 
+xmlNode *xml_child_or_new(xmlNode *parent, const char *name);
+
 /* Text is trimmed, and NULL if it is then empty. A list has no repeats, and is NULL if empty. */
 char *xml_text(xmlNode *node, const char *path);
 GStrv xml_texts(xmlNode *node, const char *path);

@@ -80,6 +80,7 @@ systemd-sysusers placer-agent.conf && systemd-tmpfiles --create placer-agent.con
 %license LICENSE
 %doc %{_docdir}/placer-agent
 %{_sbindir}/placer-agent
+%config %{_sysconfdir}/libvirt/hooks/qemu.d/placer-hook
 %{_mandir}/man5/placer-agent.yaml.5*
 %{_mandir}/man8/placer-agent.8*
 %{_prefix}/lib/systemd/system/placer-agent.service

@@ -82,7 +82,7 @@ static Rig *rig_new(void)
     uv_loop_init(&rig->loop);
     g_autoptr(Credentials) credentials = try_load(rig, "daemon", "daemon", NULL);
     rig->agents = agents_listen(&rig->loop, "127.0.0.1:0", credentials, NULL,
-                                &(AgentsCallbacks){is_host, on_report, rig}, NULL);
+                                &(AgentsCallbacks){is_host, on_report, rig, NULL}, NULL);
     rig->address = g_strdup_printf("127.0.0.1:%d", agents_port(rig->agents));
     rig->dispatcher = dispatcher_new(&rig->loop);
     rig->links = g_ptr_array_new_with_free_func((GDestroyNotify)daemon_link_close);

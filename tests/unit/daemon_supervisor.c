@@ -21,7 +21,7 @@ static int start(const char *script, int64_t timeout_ms)
     ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
 
     int fd = supervisor_start(
-        &(ProgramSpec){(char **)argv, environment, ends[1], ends[1], timeout_ms}, NULL);
+        &(ProgramSpec){(char **)argv, environment, ends[1], ends[1], timeout_ms, 0}, NULL);
 
     ck_assert_int_ge(fd, 0);
     close(ends[1]);

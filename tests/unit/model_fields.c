@@ -18,6 +18,7 @@ static const struct {
     {"VmSpec", "exclusive_disks", "the cluster file",
      "only the controller's checks for two writers read it, so no plan depends on it"},
     {"VmSpec", "shareable_disks", "the cluster file", "as for exclusive_disks"},
+    {"VmSpec", "boot_stamp", "the cluster file", "only the controller reads it"},
 };
 
 typedef struct {

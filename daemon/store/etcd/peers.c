@@ -9,16 +9,18 @@
 
 bool peers_announce(Etcd *etcd, const StandbyConfig *config, int64_t lifetime_ms, GError **error)
 {
-    const char *boot_id = config->boot_id ? config->boot_id : "";
-    g_autofree char *key = g_strconcat(FIRST_KEY, config->name, "/", boot_id, NULL);
     g_autoptr(json_t) lease =
         etcd_call(etcd, "lease/grant",
                   json_pack("{s:o}", "TTL", etcd_number(lifetime_ms / SECOND_MS)), error);
     if (!lease)
         return false;
-    json_t *put = etcd_put(etcd, key, boot_id, strlen(boot_id), etcd_read_number(lease, "ID"));
-    g_autoptr(json_t) reply =
-        etcd_call(etcd, "kv/txn", json_pack("{s:[o]}", "success", put), error);
+    json_t *puts = json_array();
+    for (char **id = config->machine_ids; id && *id; id++) {
+        g_autofree char *key = g_strconcat(FIRST_KEY, config->name, "/", *id, NULL);
+        json_array_append_new(puts,
+                              etcd_put(etcd, key, *id, strlen(*id), etcd_read_number(lease, "ID")));
+    }
+    g_autoptr(json_t) reply = etcd_call(etcd, "kv/txn", json_pack("{s:o}", "success", puts), error);
     return reply != NULL;
 }
 
@@ -29,8 +31,8 @@ GStrv peers_list(Etcd *etcd, GError **error)
     if (!reply)
         return NULL;
     const json_t *pairs = json_object_get(reply, "kvs");
-    GStrv boot_ids = g_new0(char *, json_array_size(pairs) + 1);
+    GStrv machine_ids = g_new0(char *, json_array_size(pairs) + 1);
     for (size_t i = 0; i < json_array_size(pairs); i++)
-        boot_ids[i] = etcd_read_text(json_array_get(pairs, i), "value");
-    return boot_ids;
+        machine_ids[i] = etcd_read_text(json_array_get(pairs, i), "value");
+    return machine_ids;
 }

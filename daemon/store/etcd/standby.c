@@ -38,9 +38,9 @@ struct Standby {
     uv_timer_t timer;
 
     Leadership leadership;
-    Lease *lease;   /* the local lease of the current or last term */
-    char *why_not;  /* as last sent to `leader_state` */
-    GStrv boot_ids; /* likewise */
+    Lease *lease;      /* the local lease of the current or last term */
+    char *why_not;     /* as last sent to `leader_state` */
+    GStrv machine_ids; /* likewise */
     bool healthy;
     char *rejection; /* why the controller rejected the replica, or NULL */
     bool diverged;   /* The controller may hold changes that etcd does not. */
@@ -61,8 +61,8 @@ struct Standby {
     bool written;
     int64_t renew_at_ms;
     int64_t check_access_at_ms;
-    int64_t put_boot_id_at_ms;
-    GStrv boot_ids_read; /* in this round, or NULL */
+    int64_t put_machine_ids_at_ms;
+    GStrv machine_ids_read; /* in this round, or NULL */
 };
 
 /* Repeats periodically and after a failure, because etcd may restart with other settings. */
@@ -77,14 +77,14 @@ static bool check_access(Standby *standby, GError **error)
     return true;
 }
 
-static bool put_boot_id(Standby *standby, GError **error)
+static bool put_machine_ids(Standby *standby, GError **error)
 {
     int64_t lifetime_ms = LEASES_PER_PEER_KEY * standby->config->lease_ms;
-    if (lease_clock_ms() < standby->put_boot_id_at_ms)
+    if (lease_clock_ms() < standby->put_machine_ids_at_ms)
         return true;
     if (!peers_announce(standby->election.etcd, standby->config, lifetime_ms, error))
         return false;
-    standby->put_boot_id_at_ms = lease_clock_ms() + lifetime_ms / PUTS_PER_PEER_KEY;
+    standby->put_machine_ids_at_ms = lease_clock_ms() + lifetime_ms / PUTS_PER_PEER_KEY;
     return true;
 }
 
@@ -102,10 +102,10 @@ static bool renew(Standby *standby, GError **error)
     if (!election_renew(&standby->election, error))
         return false;
     standby->renew_at_ms = now_ms + standby->config->lease_ms / RENEWALS_PER_LEASE;
-    if (!check_access(standby, error) || !put_boot_id(standby, error))
+    if (!check_access(standby, error) || !put_machine_ids(standby, error))
         return false;
-    standby->boot_ids_read = peers_list(standby->election.etcd, error);
-    return standby->boot_ids_read != NULL;
+    standby->machine_ids_read = peers_list(standby->election.etcd, error);
+    return standby->machine_ids_read != NULL;
 }
 
 static bool lead(Standby *standby, GError **error)
@@ -131,7 +131,7 @@ static bool follow(Standby *standby, GError **error)
     if (standby->round != ROUND_CAMPAIGN || standby->journal.replica->advanced)
         return true;
     if (election->leader)
-        return put_boot_id(standby, error) && exchange_history(standby, error);
+        return put_machine_ids(standby, error) && exchange_history(standby, error);
     return election_campaign(election, error) && journal_read(&standby->journal, error);
 }
 
@@ -142,7 +142,7 @@ static bool run_round(Job *job G_GNUC_UNUSED, void *data, GError **error)
         return election_resign(&standby->election, error);
     if (standby->round == ROUND_LEAD ? lead(standby, error) : follow(standby, error))
         return true;
-    standby->renew_at_ms = standby->check_access_at_ms = standby->put_boot_id_at_ms = 0;
+    standby->renew_at_ms = standby->check_access_at_ms = standby->put_machine_ids_at_ms = 0;
     return false;
 }
 
@@ -166,7 +166,8 @@ static char *why_not_leading(const Leadership *leadership)
 
 static void send_leader_state(const Standby *standby)
 {
-    LeaderState state = {standby->why_not, standby->lease, standby->changed_ms, standby->boot_ids};
+    LeaderState state = {standby->why_not, standby->lease, standby->changed_ms,
+                         standby->machine_ids};
     standby->callbacks.leader_state(standby->callbacks.data, &state);
 }
 
@@ -177,12 +178,12 @@ void standby_announce(Standby *standby)
         send_leader_state(standby);
 }
 
-static void take_boot_ids(Standby *standby)
+static void take_machine_ids(Standby *standby)
 {
-    g_auto(GStrv) before = standby->boot_ids;
-    standby->boot_ids = g_steal_pointer(&standby->boot_ids_read);
+    g_auto(GStrv) before = standby->machine_ids;
+    standby->machine_ids = g_steal_pointer(&standby->machine_ids_read);
     if (!before ||
-        !g_strv_equal((const char *const *)before, (const char *const *)standby->boot_ids))
+        !g_strv_equal((const char *const *)before, (const char *const *)standby->machine_ids))
         send_leader_state(standby);
 }
 
@@ -285,8 +286,8 @@ static void after_leading(Standby *standby, const GError *error)
         set_problem(standby, error ? error->message : NULL);
     lease_extend(standby->lease, standby->election.until_ms);
     check_lease(standby);
-    if (standby->boot_ids_read)
-        take_boot_ids(standby);
+    if (standby->machine_ids_read)
+        take_machine_ids(standby);
     if (standby->written || standby->journal.replica->unsaved->history->len > 0)
         save_replica(standby);
     if (!standby->written)
@@ -467,8 +468,8 @@ static void on_closed(uv_handle_t *handle)
     commit_queue_clear(&standby->queue);
     g_free(standby->rejection);
     g_free(standby->why_not);
-    g_strfreev(standby->boot_ids);
-    g_strfreev(standby->boot_ids_read);
+    g_strfreev(standby->machine_ids);
+    g_strfreev(standby->machine_ids_read);
     g_free(standby->leadership.leader);
     g_free(standby->leadership.problem);
     lease_unref(standby->lease);

@@ -6,6 +6,7 @@
 #define EPOCH_WEEKDAY 3 /* a Thursday */
 
 const char *const mode_names[] = {"dry-run", "approve", "active", NULL};
+const char *const recovery_mode_names[] = {"off", "manual", "auto", NULL};
 
 static void clear_host(void *data)
 {
@@ -14,6 +15,7 @@ static void clear_host(void *data)
     host_spec_unref(host->spec);
     g_free(host->uri);
     g_free(host->wake_path);
+    g_strfreev(host->fence_paths);
 }
 
 ControlConfig *control_config_new(Settings *settings, const Policy *policy)
@@ -22,6 +24,7 @@ ControlConfig *control_config_new(Settings *settings, const Policy *policy)
 
     config->settings = settings_ref(settings);
     config->policy = policy;
+    config->recovery = RECOVERY_DEFAULTS;
     config->rules = rule_array_new();
     config->hosts = g_array_new(false, false, sizeof(HostConfig));
     g_array_set_clear_func(config->hosts, clear_host);
@@ -44,6 +47,7 @@ static void clear_config(void *data)
     g_clear_pointer(&config->access, g_hash_table_unref);
     g_array_unref(config->quiet_hours);
     g_free(config->boot_id);
+    g_strfreev(config->recovery.service_guests);
 }
 
 void control_config_unref(ControlConfig *config)

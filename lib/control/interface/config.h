@@ -9,6 +9,22 @@ typedef enum {
     MODE_ACTIVE,
 } Mode;
 
+typedef enum {
+    RECOVERY_OFF,
+    RECOVERY_MANUAL,
+    RECOVERY_AUTO,
+} RecoveryMode;
+
+typedef struct {
+    RecoveryMode mode;
+    int64_t after_ms;       /* 3m of silence make a host suspect */
+    int64_t start_delay_ms; /* 5m after placerd has started, it may fence by itself */
+    GStrv service_guests;   /* names, UUIDs and MAC addresses of VMs that run placerd or etcd */
+} RecoveryConfig;
+
+#define RECOVERY_DEFAULTS                                                                          \
+    ((RecoveryConfig){.after_ms = 3 * MINUTE_MS, .start_delay_ms = 5 * MINUTE_MS})
+
 typedef struct {
     /* `cpus`, `cpu_speed` and `memory_bytes` that are 0 are taken from the host's agent. */
     HostSpec *spec;
@@ -22,6 +38,8 @@ typedef struct {
     int64_t request_ms;    /* the longest that a request to power off can take to arrive */
     bool runs_etcd;        /* a member of the store, so it must stay on */
     bool keeps_boot_id;    /* it is suspended, and so resumes with the same boot id */
+    GStrv fence_paths;     /* each identifies the settings of a fence device; in order */
+    int64_t fence_ms;      /* the longest that one COMMAND_FENCE can take */
 } HostConfig;
 
 /* A recurring span of local time. One that passes midnight belongs to the day it starts on. */
@@ -40,6 +58,7 @@ typedef struct {
     GHashTable *access;  /* how the daemon reaches each host; opaque here, or NULL */
     GArray *quiet_hours; /* of QuietHours */
     char *boot_id;       /* of the machine that placerd runs on, or NULL */
+    RecoveryConfig recovery;
     uint32_t seed;
     bool ephemeral; /* nothing is stored, so make no records, history or saved plans */
 } ControlConfig;
@@ -55,4 +74,6 @@ HostConfig *control_config_add_host(ControlConfig *config, HostSpec *spec);
 
 bool control_config_is_quiet(const ControlConfig *config, int64_t wall_ms, int utc_offset_s);
 
-extern const char *const mode_names[]; /* in the order of the values, then NULL */
+/* In the order of the values, then NULL. */
+extern const char *const mode_names[];
+extern const char *const recovery_mode_names[];

@@ -88,6 +88,8 @@ void command_free(Command *command)
     g_clear_pointer(&command->config, control_config_unref);
     g_free(command->from_uri);
     g_free(command->to_uri);
+    g_free(command->boot_id);
+    g_free(command->fence_path);
     g_free(command->reason);
     if (command->type == COMMAND_PLAN)
         g_clear_pointer(&command->plan.snapshot, snapshot_unref);
@@ -99,15 +101,24 @@ void command_free(Command *command)
         g_free(command->start.xml);
     else if (command->type == COMMAND_FINISH)
         g_free(command->finish.xml);
+    else if (command->type == COMMAND_READ_FENCE)
+        g_free(command->read_fence.host_uuid);
+    else if (command->type == COMMAND_FENCE)
+        g_free(command->fence.uuid);
+    if (command->type == COMMAND_PROTECT) {
+        g_array_unref(command->protect.tasks);
+        g_strfreev(command->protect.service_guests);
+    }
     g_free(command);
 }
 
 bool command_needs_intent(const Command *command)
 {
     static const bool exempt[COMMAND_COUNT] = {
-        [COMMAND_PLAN] = true,  [COMMAND_SAVE_PLAN] = true, [COMMAND_INSPECT] = true,
-        [COMMAND_ABORT] = true, [COMMAND_FINISH] = true,    [COMMAND_MEASURE] = true,
-        [COMMAND_PROBE] = true, [COMMAND_CHECK] = true,
+        [COMMAND_PLAN] = true,       [COMMAND_SAVE_PLAN] = true, [COMMAND_INSPECT] = true,
+        [COMMAND_ABORT] = true,      [COMMAND_FINISH] = true,    [COMMAND_MEASURE] = true,
+        [COMMAND_PROBE] = true,      [COMMAND_CHECK] = true,     [COMMAND_PING] = true,
+        [COMMAND_READ_FENCE] = true,
     };
     return !exempt[command->type];
 }

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "control/interface/config.h"
 #include "control/interface/operation_info.h"
+#include "model/definition.h"
 
 /* Each comment says what the command does, and which event answers it. */
 typedef enum {
@@ -52,11 +53,31 @@ typedef enum {
      */
     COMMAND_POWER_OFF,
 
-    /* Power `to` on. It is safe to repeat. EVENT_RESULT. */
+    /* Power `to` on, first through `fence_path` if that is set. It is safe to repeat. EVENT_RESULT.
+     */
     COMMAND_POWER_ON,
 
     /* Read the power state of `to`, and check whether its libvirt answers. EVENT_PROBED. */
     COMMAND_PROBE,
+
+    /* Check whether libvirt on `to` answers. EVENT_PINGED. */
+    COMMAND_PING,
+
+    /* Read one fence device of `to`. EVENT_FENCE_READ. */
+    COMMAND_READ_FENCE,
+
+    /*
+     * Cut the power of `to` with one device, unless that now gives another UUID. EVENT_RESULT,
+     * which is RESULT_DONE only if the device has read off. A test is refused unless libvirt shows
+     * that no VM is active, and restores the power if libvirt goes on answering.
+     */
+    COMMAND_FENCE,
+
+    /* Test the hook of `to`, and stamp, start and fetch VMs there. EVENT_PROTECTED. */
+    COMMAND_PROTECT,
+
+    /* Remove the stale definition of `vm` on `from`; see restart_remove_stale(). No answer. */
+    COMMAND_UNDEFINE,
     COMMAND_COUNT,
 } CommandType;
 
@@ -73,7 +94,9 @@ typedef struct {
     ControlConfig *config; /* the one that its operation began with, which has the addresses */
     char *from_uri;        /* as stored, for a host that a restart has left out of `config` */
     char *to_uri;
-    char *reason; /* of the operation, if command_needs_intent() */
+    char *boot_id;    /* to stamp a definition with; NULL for no stamp */
+    char *fence_path; /* the device to use, from HostConfig.fence_paths */
+    char *reason;     /* of the operation, if command_needs_intent() */
 
     /* Each member belongs to the type of the same name. */
     union {
@@ -102,8 +125,23 @@ typedef struct {
         struct {
             bool must_identify; /* refuse if the power driver cannot identify its machine */
         } power_off;
+        struct {
+            char *host_uuid;
+        } read_fence;
+        struct {
+            char *uuid; /* that the device gave when it was tested, or "" */
+            bool test;
+        } fence;
+        struct {
+            GArray *tasks; /* of DefinitionTask */
+            GStrv service_guests;
+            bool try_hook;
+        } protect;
     };
 } Command;
+
+/* Records whose key begins with this and a slash hold passwords, and are left out of backups. */
+#define RECORD_SECRET_KIND "definition"
 
 /* A piece of stored state. The store keeps it by its key, and need not understand it. */
 typedef struct {
@@ -144,7 +182,7 @@ void effects_notice(Effects *effects, LogLevel level, const char *kind, const ch
 void command_free(Command *command);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
 
-/* Whether it begins a change, so that its operation must be stored first. A new type does. */
+/* Whether it begins a change, so that its step's records must be stored first. A new type does. */
 bool command_needs_intent(const Command *command);
 
 /* An empty array that clears its records. */

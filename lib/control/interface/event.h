@@ -3,6 +3,7 @@
 
 #include "control/interface/config.h"
 #include "control/interface/operation_info.h"
+#include "model/definition.h"
 #include "model/report.h"
 
 typedef struct {
@@ -49,15 +50,19 @@ typedef enum {
     EVENT_CHECKPOINT, /* none; make records of what is otherwise stored only now and then */
     EVENT_HOLD,       /* hold */
     EVENT_REPORT,     /* reported */
+    EVENT_STALE,      /* reported: host; its agent runs, but cannot sample it */
 
     /* Answers to commands, with the command's `id`. A late or repeated answer is ignored. */
-    EVENT_PLANNED,   /* planned */
-    EVENT_RESULT,    /* result */
-    EVENT_PROGRESS,  /* progress */
-    EVENT_INSPECTED, /* inspected */
-    EVENT_PROBED,    /* probed */
-    EVENT_MEASURED,  /* measured */
-    EVENT_CHECKED,   /* checked */
+    EVENT_PLANNED,    /* planned */
+    EVENT_RESULT,     /* result */
+    EVENT_PROGRESS,   /* progress */
+    EVENT_INSPECTED,  /* inspected */
+    EVENT_PROBED,     /* probed */
+    EVENT_MEASURED,   /* measured */
+    EVENT_CHECKED,    /* checked */
+    EVENT_PINGED,     /* probed: host, libvirt_answers */
+    EVENT_FENCE_READ, /* fence_read */
+    EVENT_PROTECTED,  /* protected */
 
     /* The operator's requests, which may be refused. */
     EVENT_DRAIN,      /* request: hosts, with_stopped */
@@ -73,6 +78,8 @@ typedef enum {
     EVENT_POWER_TEST, /* request: host, force; empties the host and powers it off and on */
     EVENT_SUBMIT,     /* submission */
     EVENT_WITHDRAW,   /* `id` of a submitted VM's request; if that is 0, request: vm */
+    EVENT_RECOVER,    /* request: host, confirm_down, unguarded */
+    EVENT_FENCE_TEST, /* request: host, force */
     EVENT_COUNT,
 } EventType;
 
@@ -84,6 +91,8 @@ typedef struct {
     const char *reason;
     bool with_stopped;   /* move the definitions of stopped VMs too */
     bool accept_silence; /* the hosts that are silent now are really down */
+    bool confirm_down;   /* the operator knows that the host is off */
+    bool unguarded;      /* restart even the VMs that the host could start again */
     bool force;
 } OperatorRequest;
 
@@ -93,7 +102,7 @@ typedef struct {
 
     /* These two come with the lifting of HOLD_STANDBY. */
     int64_t changed_ms; /* when another leader last changed the state, or 0 */
-    GStrv boot_ids;     /* of the machines that the daemons run on */
+    GStrv machine_ids;  /* the boot ids and MAC addresses of the daemons' machines */
 } HoldChange;
 
 /* What libvirt on each host says of one VM. */
@@ -136,6 +145,19 @@ typedef struct {
             const char *vm;      /* its key */
             const char *refusal; /* NULL if it could migrate, or if there is an `error` */
         } checked;
+        struct {
+            const char *host;
+            const char *path;
+            const char *uuid;     /* that the device gives for its machine, or NULL */
+            bool identified;      /* that UUID is unique, and is the host's */
+            PowerReading reading; /* `error` says why there is none */
+        } fence_read;
+        struct {
+            const char *host;
+            HookTrial hook;
+            const char *hook_error; /* why that is HOOK_UNKNOWN, if it was tried */
+            GArray *definitions;    /* of Definition; NULL if there is an `error` */
+        } protected;
         const Submission *submission;
     };
 } Event;

@@ -23,6 +23,8 @@ typedef struct {
     HostLoad load;         /* window means, of the VMs that are there now */
     int active_vms;
     int stopped_vms;
+    bool fenced;
+    bool suspect;
     double watts;    /* an estimate; 0 when off or unknown */
     char *stay_note; /* why it cannot be powered off or on now, or NULL */
 } HostStatus;
@@ -35,6 +37,11 @@ typedef struct {
     const char *hold;  /* why nothing is being done, whatever the mode; or NULL */
     GPtrArray *alarms; /* of char *: what needs a person, such as a VM running on two hosts */
     GArray *hosts;     /* of HostStatus, in the configuration's order, as in a snapshot */
+
+    /* Active VMs, by whether placerd could fence their host and restart them. 0 while that is off.
+     */
+    int protected_vms;
+    int unprotected_vms;
 
     /*
      * Estimates from the hosts' power curves. "Saved" is the idle draw of the hosts that are off.

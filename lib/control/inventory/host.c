@@ -18,8 +18,36 @@ static void free_power_texts(Power *power)
     g_free(power->timeout_alarm);
 }
 
+static void clear_recovery(HostRecovery *recovery)
+{
+    g_free(recovery->boot_id);
+    g_strfreev(recovery->armed);
+    g_free(recovery->cut_by);
+    g_strfreev(recovery->tested);
+    g_free(recovery->tested_host);
+    g_free(recovery->testing);
+    g_free(recovery->alarm);
+    g_free(recovery->failure);
+    g_clear_pointer(&recovery->readings, g_array_unref);
+    g_free(recovery->protect_error);
+    g_free(recovery->hook_error);
+    *recovery = (HostRecovery){
+        .fenced_ms = LONG_AGO,
+        .heard_ms = recovery->heard_ms,
+        .read_due_ms = LONG_AGO,
+        .first_read_id = INT64_MAX,
+        .protect_ms = LONG_AGO,
+        .fetch_due_ms = LONG_AGO,
+        .hook_due_ms = LONG_AGO,
+        .ping_ms = LONG_AGO,
+        .libvirt_quiet_ms = NEVER,
+        .retry_ms = LONG_AGO,
+    };
+}
+
 void host_forget_stored(InventoryHost *host)
 {
+    clear_recovery(&host->recovery);
     free_power_texts(&host->power);
     host->power = (Power){
         .since_ms = LONG_AGO,
@@ -53,6 +81,7 @@ InventoryHost *inventory_obtain_host(Controller *controller, const char *name)
         .overloaded_since_ms = NEVER,
         .underloaded_since_ms = NEVER,
         .surplus_since_ms = NEVER,
+        .recovery.heard_ms = LONG_AGO,
         .power.off_times_ms = g_array_new(false, false, sizeof(int64_t)),
     };
     host_forget_stored(host);
@@ -70,6 +99,7 @@ void inventory_free_host(InventoryHost *host)
     g_ptr_array_unref(host->vms);
     window_clear(&host->window);
     free_power_texts(&host->power);
+    clear_recovery(&host->recovery);
     g_array_unref(host->power.off_times_ms);
     g_free(host);
 }
@@ -140,6 +170,8 @@ void inventory_configure_hosts(Controller *controller)
 
         host->config = config;
         host->index = (int)i;
+        host->recovery.read_due_ms = host->recovery.fetch_due_ms = host->recovery.hook_due_ms =
+            LONG_AGO;
         complete_spec(host, controller->settings);
         g_ptr_array_add(controller->hosts, host);
     }
@@ -216,13 +248,29 @@ bool host_is_warming(const InventoryHost *host, const Settings *settings)
     return watched_ms == 0 || watched_ms + host->report_interval_ms / 2 < settings->window_ms;
 }
 
+bool host_is_being_fenced(const InventoryHost *host)
+{
+    return host->recovery.operation && host->recovery.operation->info.stage != STAGE_CHECKING;
+}
+
+const char *host_own_service(const Controller *controller, const InventoryHost *host)
+{
+    const char *boot_id = host->facts ? host_boot_id(host) : host->recovery.boot_id;
+
+    if (boot_id && !host->config->nested && g_strcmp0(boot_id, controller->config->boot_id) == 0)
+        return "placerd";
+    if (!host->config->nested && strings_contain(controller->daemon_machine_ids, boot_id))
+        return "a standby placerd";
+    return host->config->runs_etcd ? "a member of etcd" : NULL;
+}
+
 HostState host_current_state(const InventoryHost *host, int64_t now_ms)
 {
     if (host->power.state != POWER_ON)
         return HOST_OFF;
     if (host->config->state == HOST_EXCLUDED)
         return HOST_EXCLUDED;
-    if (!host_is_reporting(host, now_ms) || !host_is_sized(host))
+    if (!host_is_reporting(host, now_ms) || !host_is_sized(host) || host_is_being_fenced(host))
         return HOST_UNKNOWN;
     return host_is_drained(host) ? HOST_MAINTENANCE : HOST_UP;
 }

@@ -57,3 +57,9 @@ bool host_power_reading_is_false(const InventoryHost *host);
 
 /* Whether it is on and has reported before, so that missing reports mean something. */
 bool host_should_report(const InventoryHost *host);
+
+/* Whether a fence or a test may be about to cut its power. */
+bool host_is_being_fenced(const InventoryHost *host);
+
+/* The part of placerd itself that runs on the host, which must therefore stay on; or NULL. */
+const char *host_own_service(const Controller *controller, const InventoryHost *host);

@@ -31,18 +31,6 @@ bool power_limits_wake_is_proved(const Controller *controller, const InventoryHo
            has_passed_test(host);
 }
 
-/* The part of placerd itself that runs on the host and is needed to power it on again; or NULL. */
-static const char *find_own_service(const Controller *controller, const InventoryHost *host)
-{
-    const char *boot_id = host->config->nested ? NULL : host_boot_id(host);
-
-    if (boot_id && g_strcmp0(boot_id, controller->config->boot_id) == 0)
-        return "placerd";
-    if (boot_id && strings_contain(controller->daemon_boot_ids, boot_id))
-        return "a standby placerd";
-    return host->config->runs_etcd ? "a member of etcd" : NULL;
-}
-
 /*
  * A snapshot lists each VM once, so the planner cannot see a second definition. With autostart,
  * that would start a second copy when the host boots.
@@ -102,7 +90,7 @@ char *power_limits_why_stay_on(const Controller *controller, const InventoryHost
     const PowerSettings *settings = &controller->settings->power;
     const InventoryVm *twice_defined = find_second_definition(host);
     const Operation *unknown = find_unknown_outcome(controller, host);
-    const char *service = find_own_service(controller, host);
+    const char *service = host_own_service(controller, host);
 
     if (!host->spec->can_power)
         return g_strdup("it has no power driver");
@@ -138,7 +126,11 @@ char *power_limits_why_stay_off(const Controller *controller, const InventoryHos
     int64_t timer_ms = power->off_requested_ms + host->config->timer_wake_ms;
     bool silent_by_itself = power->state == POWER_ON && !host_is_reporting(host, now_ms);
 
-    if (!host->spec->can_power)
+    if (host->recovery.operation)
+        return g_strdup("it is being fenced");
+    if (host->recovery.fenced && cause != CAUSE_OPERATOR)
+        return g_strdup("it was fenced, so only `placerctl power on` powers it on");
+    if (!host->spec->can_power && !host->recovery.cut_by)
         return g_strdup("it has no power driver");
     if (power->state != POWER_OFF && !(silent_by_itself && cause == CAUSE_OPERATOR))
         return g_strdup_printf("it is %s", power_state_names[power->state]);
@@ -168,8 +160,7 @@ void power_limits_note_cycle(Power *power, int64_t now_ms)
     g_array_append_val(power->off_times_ms, now_ms);
 }
 
-/* Whether a VM would go down if the host's power driver led to some other host. */
-static bool others_may_have_vms(const Controller *controller, const InventoryHost *host)
+bool power_limits_others_may_have_vms(const Controller *controller, const InventoryHost *host)
 {
     for (guint i = 0; i < controller->hosts->len; i++) {
         const InventoryHost *other = controller->hosts->pdata[i];
@@ -178,15 +169,14 @@ static bool others_may_have_vms(const Controller *controller, const InventoryHos
             continue;
         if (!host_is_reporting(other, controller->now.ms) && !host_was_powered_off(other))
             return true;
-        for (guint j = 0; j < other->vms->len; j++) {
-            if (vm_observation(other->vms->pdata[j], other)->state != VM_STOPPED)
-                return true;
-        }
+        if (host_has_active_vms(other))
+            return true;
     }
     return false;
 }
 
 bool power_limits_must_identify(const Controller *controller, const InventoryHost *host)
 {
-    return !power_limits_wake_is_proved(controller, host) && others_may_have_vms(controller, host);
+    return !power_limits_wake_is_proved(controller, host) &&
+           power_limits_others_may_have_vms(controller, host);
 }

@@ -23,3 +23,6 @@ bool power_limits_must_identify(const Controller *controller, const InventoryHos
 /* The caller of these two marks the host's record as changed. */
 void power_limits_note_proof(InventoryHost *host);
 void power_limits_note_cycle(Power *power, int64_t now_ms);
+
+/* Whether a VM would go down if the host's power driver led to some other host. */
+bool power_limits_others_may_have_vms(const Controller *controller, const InventoryHost *host);

@@ -53,9 +53,15 @@ static void take_over(Controller *controller, InventoryHost *host, InventoryHost
     if (!host->facts)
         host_set_facts(controller, host, former->facts);
     take_over_power(host, former);
+    if (!host->recovery.operation && !former->recovery.operation) {
+        HostRecovery unused = host->recovery;
+
+        host->recovery = former->recovery;
+        former->recovery = unused;
+    }
 
     g_clear_pointer(&former->uuid, g_free);
-    if (!former->power.operation)
+    if (!former->power.operation && !former->recovery.operation)
         host_forget_stored(former);
     persist_mark_host(controller, host);
     persist_mark_host(controller, former);

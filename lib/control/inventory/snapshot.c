@@ -2,6 +2,8 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/power_limits.h"
+#include "control/inventory/protection.h"
+#include "control/inventory/restartable.h"
 #include "control/inventory/tagged_rules.h"
 #include "control/inventory/unreported.h"
 #include "control/inventory/vm.h"
@@ -12,7 +14,9 @@ struct Capture {
     const Controller *controller;
     Instant now;
     bool for_planning;
-    const InventoryVm *requested; /* see snapshot_for_request(); or NULL */
+    const InventoryVm *requested;   /* see snapshot_for_request(); or NULL */
+    const InventoryHost *lost_host; /* see snapshot_for_recovery(); or NULL */
+    bool unguarded;
     Snapshot *snapshot;
     guint read_vms;    /* of the inventory */
     GHashTable *slots; /* for VMs with an operation or a request; other snapshots change `slot` */
@@ -66,7 +70,11 @@ static void add_host(const Capture *capture, const InventoryHost *host)
         out->memory_pressure = window_wait(&host->window, METRIC_MEMORY_WAIT);
         capture->snapshot->sample_ms = MAX(capture->snapshot->sample_ms, host->report_interval_ms);
     }
-    if (!capture->for_planning)
+    if (out->state == HOST_UP && host->recovery.returning)
+        out->state = HOST_EXCLUDED;
+    if (host == capture->lost_host)
+        out->state = HOST_UNKNOWN;
+    if (!capture->for_planning || host == capture->lost_host)
         return;
 
     out->overloaded_ms = time_in_condition(host->overloaded_since_ms, now_ms);
@@ -109,7 +117,9 @@ static void exclude_other_definitions(const InventoryVm *vm, Vm *out)
 
         if (index == out->host || observation->state != VM_STOPPED)
             continue;
-        if (observation->saved)
+        if (vm->protection && strings_contain(vm->protection->stale_on, observation->host->name))
+            vm_exclude_host(out, index, "its stale definition there has yet to be removed");
+        else if (observation->saved)
             vm_exclude_host(out, index, "that host has an old managed save image of it");
         else if (out->state == VM_STOPPED)
             vm_exclude_host(out, index, "that host has another definition of it");
@@ -194,6 +204,8 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
     exclude_other_definitions(vm, out);
     if (vm->check || vm->spec->needs.likely_blockers)
         add_check(capture, vm, out);
+    if (!out->frozen && vm->protection && vm->protection->due)
+        out->frozen = g_strdup("it is about to be started, since its host has booted again");
     if (out->state == VM_STOPPED)
         return out;
 
@@ -205,6 +217,31 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
     if (capture->for_planning)
         add_past(capture, vm, out);
     return out;
+}
+
+static void add_lost(const Capture *capture, InventoryVm *vm, char *why_wait)
+{
+    Vm *out = add_vm(capture, vm, (Location){.state = VM_RUNNING});
+
+    out->lost = true;
+    out->cooldown_ms = 0;
+    g_free(out->frozen);
+    out->frozen = why_wait;
+}
+
+static void add_located(const Capture *capture, InventoryVm *vm, Location location)
+{
+    const Controller *controller = capture->controller;
+    const InventoryHost *lost_host = capture->lost_host;
+
+    if (lost_host && !vm->operation && protection_would_be_lost(vm, lost_host))
+        add_lost(capture, vm, restartable_why_not(controller, vm, capture->unguarded));
+    else if (protection_awaits_restart(controller, vm))
+        add_lost(capture, vm, restartable_why_wait(controller, vm, &(bool){0}));
+    else if (location.host)
+        add_vm(capture, vm, location);
+    else if (location.towards && !vm->request)
+        add_vm(capture, vm, location)->lost = true;
 }
 
 static void add_waiting(const Capture *capture)
@@ -346,8 +383,7 @@ Snapshot *capture_continue(Capture *capture, guint max_vms)
         prefetch_past(walk_ahead(controller, capture->read_vms, 2));
         vm->slot = NO_VM;
         exclude_further_hosts(capture, vm, location);
-        if (location.host)
-            add_vm(capture, vm, location);
+        add_located(capture, vm, location);
     }
     if (end < controller->vms->len)
         return NULL;
@@ -376,6 +412,13 @@ Snapshot *snapshot_for_request(const Controller *controller, const InventoryVm *
 {
     return capture_whole(
         (Capture){controller, controller->now, .for_planning = true, .requested = vm});
+}
+
+Snapshot *snapshot_for_recovery(const Controller *controller, Instant now,
+                                const InventoryHost *host, bool unguarded)
+{
+    return capture_whole((Capture){controller, now, .for_planning = true, .lost_host = host,
+                                   .unguarded = unguarded || host->recovery.unguarded});
 }
 
 Snapshot *snapshot_for_recheck(const Controller *controller, Instant now)

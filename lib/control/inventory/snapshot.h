@@ -13,6 +13,10 @@ Snapshot *snapshot_for_planning(const Controller *controller, Instant now);
  */
 Snapshot *snapshot_for_request(const Controller *controller, const InventoryVm *vm);
 
+/* The same, as if that host had just been fenced. */
+Snapshot *snapshot_for_recovery(const Controller *controller, Instant now,
+                                const InventoryHost *host, bool unguarded);
+
 /* Shows the present state, with only what the last check before an operation needs. */
 Snapshot *snapshot_for_recheck(const Controller *controller, Instant now);
 

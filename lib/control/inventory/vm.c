@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/inventory/host.h"
 #include "control/state/persist.h"
+#include "control/state/schema.h"
 
 /* A VM that disappears is remembered this long, so that its forecast survives a reboot. */
 #define REMEMBER_MS HOUR_MS
@@ -55,8 +56,22 @@ void vm_forget_check(InventoryVm *vm)
     g_clear_pointer(&vm->check, g_free);
 }
 
+void vm_forget_protection(InventoryVm *vm)
+{
+    g_autofree Protection *protection = g_steal_pointer(&vm->protection);
+
+    if (!protection)
+        return;
+    field_clear(schema_protection, protection);
+    g_clear_pointer(&protection->spec, vm_spec_unref);
+    g_clear_pointer(&protection->fetched, vm_spec_unref);
+    g_free(protection->error);
+    g_free(protection->unresolved);
+}
+
 void inventory_free_vm(InventoryVm *vm)
 {
+    vm_forget_protection(vm);
     vm_forget_check(vm);
     g_free(vm->key);
     g_clear_pointer(&vm->spec, vm_spec_unref);
@@ -98,6 +113,15 @@ const Observation *vm_observation(const InventoryVm *vm, const InventoryHost *ho
     int index = observation_index(vm, host);
 
     return index < 0 ? NULL : &g_array_index(vm->observations, Observation, index);
+}
+
+bool host_has_active_vms(const InventoryHost *host)
+{
+    for (guint i = 0; i < host->vms->len; i++) {
+        if (vm_observation(host->vms->pdata[i], host)->state != VM_STOPPED)
+            return true;
+    }
+    return false;
 }
 
 void vm_observe(Controller *controller, InventoryVm *vm, Observation observation)
@@ -208,7 +232,8 @@ void vm_apply_inspection(Controller *controller, InventoryVm *vm, InventoryHost 
     };
 
     /* A VM with no spec cannot be in a snapshot, so wait for a report, which brings one. */
-    if (!host || !host->config || !vm->spec || status->state == DOMAIN_UNREACHABLE)
+    if (!host || !host->config || !vm->spec || status->state == DOMAIN_UNREACHABLE ||
+        host->recovery.fenced)
         return;
     obtain_inspection(vm, host)->at_ms = controller->now.ms;
     if (status->state == DOMAIN_ABSENT)
@@ -216,7 +241,7 @@ void vm_apply_inspection(Controller *controller, InventoryVm *vm, InventoryHost 
     else
         vm_observe(controller, vm,
                    (Observation){host, states[status->state], false, status->autostart,
-                                 controller->now.ms, false});
+                                 controller->now.ms, false, STAMP_UNKNOWN});
 }
 
 bool vm_trusts(const InventoryVm *vm, const Observation *observation, int64_t now_ms)
@@ -300,7 +325,8 @@ Location vm_locate(const InventoryVm *vm, int64_t now_ms)
 
 static bool is_somewhere(const InventoryVm *vm)
 {
-    return vm->spec && (vm->observations->len > 0 || vm->operation);
+    return vm->spec &&
+           (vm->observations->len > 0 || vm->operation || (vm->protection && vm->protection->lost));
 }
 
 static void suggest(const Controller *controller, const char *name, GError **error)

@@ -26,6 +26,7 @@ void vm_set_spec(Controller *controller, InventoryVm *vm, VmSpec *spec);
 /* Adds the observation, or replaces the one from the same host. */
 void vm_observe(Controller *controller, InventoryVm *vm, Observation observation);
 void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost *host);
+bool host_has_active_vms(const InventoryHost *host);
 const InventoryHost *vm_paused_on(const InventoryVm *vm); /* or NULL */
 const Observation *vm_observation(const InventoryVm *vm, const InventoryHost *host);
 
@@ -69,3 +70,4 @@ bool vm_expire(Controller *controller, InventoryVm *vm);
 bool vm_is_worth_checking(const Controller *controller, const InventoryVm *vm);
 bool vm_is_being_checked(const InventoryVm *vm); /* libvirt's answer is awaited */
 void vm_forget_check(InventoryVm *vm);
+void vm_forget_protection(InventoryVm *vm); /* but not its record */

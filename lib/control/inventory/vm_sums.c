@@ -1,5 +1,6 @@
 #include "control/inventory/vm_sums.h"
 
+#include "control/inventory/restartable.h"
 #include "control/inventory/vm.h"
 #include "model/hugepages.h"
 
@@ -21,6 +22,7 @@ static void count_vm(const InventoryVm *vm, const InventoryHost *host, int64_t n
                 .memory_used_bytes = pooled ? 0 : vm_memory_bytes(vm)};
 
     sums->active_count++;
+    sums->restartable_count += !restartable_obstacle(vm, host);
     sums->load.allocated += pooled ? 0 : (double)vm->spec->memory_bytes;
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         sums->load.of[r] += resources[r].demand(&usage);
@@ -36,6 +38,6 @@ void vm_sums_update(InventoryHost *host, int64_t now_ms)
 
         count_vm(vm, host, now_ms, sums);
         sums->current &= !vm->operation && vm->observations->len == 1 && vm->paused_by_id == 0 &&
-                         !vm->unresponsive_on;
+                         !vm->unresponsive_on && !(vm->protection && vm->protection->due);
     }
 }

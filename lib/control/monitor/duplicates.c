@@ -2,11 +2,10 @@
 
 #include "base/strings.h"
 #include "control/inventory/host.h"
+#include "control/inventory/restartable.h"
 #include "control/inventory/vm.h"
 #include "control/inventory/walk.h"
 #include "control/state/persist.h"
-
-#include <string.h>
 
 /* A conflict over a name, a disk or autostart. One UUID running twice is noted in InventoryVm. */
 typedef struct {
@@ -136,8 +135,10 @@ static const Observation *find_active_or_autostart(const InventoryVm *vm, int64_
     if (active && active->state != VM_STOPPED && !active->host->silence_accepted)
         return active;
     for (guint i = 0; i < vm->observations->len; i++) {
-        if (g_array_index(vm->observations, Observation, i).autostart)
-            return &g_array_index(vm->observations, Observation, i);
+        const Observation *observation = &g_array_index(vm->observations, Observation, i);
+
+        if (observation->autostart && !restartable_is_guarded(vm, observation))
+            return observation;
     }
     return NULL;
 }
@@ -153,7 +154,8 @@ static void check_autostart(Search *search, const InventoryVm *vm, const Observa
         bool active =
             other->state != VM_STOPPED && vm_trusts(vm, other, search->controller->now.ms);
 
-        if (other == active_copy || !other->autostart || moving || active)
+        if (other == active_copy || !other->autostart || moving || active ||
+            restartable_is_guarded(vm, other))
             continue;
         add_conflict(search, g_strconcat("autostart ", vm->key, " ", name, NULL), vm, active_copy,
                      other,
@@ -184,24 +186,11 @@ static void check_name(Search *search, InventoryVm *vm, const Observation *activ
                                  active_copy->host->name));
 }
 
-static bool is_same_on_every_host(const Settings *settings, const char *disk)
-{
-    if (g_path_is_absolute(disk))
-        return settings_storage_root(settings, disk) != NULL;
-    if (!g_str_has_prefix(disk, POOL_PREFIX))
-        return true;
-
-    const char *volume = disk + strlen(POOL_PREFIX);
-    g_autofree char *pool = g_strndup(volume, strcspn(volume, "/"));
-
-    return settings_shares_pool(settings, pool);
-}
-
 static bool check_disk(Search *search, InventoryVm *vm, const Observation *active_copy, char *disk)
 {
     GSList *writers = g_hash_table_lookup(search->disks, disk);
     bool shareable = !strings_contain(vm->spec->exclusive_disks, disk);
-    bool everywhere = writers && is_same_on_every_host(search->controller->settings, disk);
+    bool everywhere = writers && settings_shares_disk(search->controller->settings, disk);
 
     for (const GSList *each = writers; each; each = each->next) {
         const InventoryVm *writer = each->data;

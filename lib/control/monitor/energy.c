@@ -28,7 +28,7 @@ void energy_meter(Controller *controller)
         const InventoryHost *host = controller->hosts->pdata[i];
 
         energy->watts += energy_host_watts(host, now_ms);
-        if (host->power.state == POWER_OFF)
+        if (host->power.state == POWER_OFF && !host->recovery.fenced)
             energy->saved_watts += host_watts(host->spec, 0);
     }
     controller->unsaved |= now_ms >= energy->stored_ms + SAVE_ENERGY_MS;

@@ -2,9 +2,11 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
+#include "control/inventory/protection.h"
 #include "control/inventory/rename.h"
 #include "control/inventory/vm.h"
 #include "control/inventory/vm_sums.h"
+#include "control/monitor/boots.h"
 #include "control/monitor/heartbeat.h"
 #include "control/monitor/unresponsive.h"
 #include "model/hugepages.h"
@@ -71,6 +73,24 @@ static void measure_vm(Controller *controller, const InventoryHost *host, const 
     add_sample(controller, host, report, &vm->window, sample, vm->expected_cpu);
 }
 
+static bool is_home(const Controller *controller, const InventoryVm *vm, const InventoryHost *host)
+{
+    Location location = vm_locate(vm, controller->now.ms);
+
+    if (vm->protection && location.state == VM_STOPPED &&
+        (vm->protection->lost || vm_observation(vm, protection_owner(controller, vm))))
+        return protection_is_owned_by(vm, host);
+    return location.host == host;
+}
+
+static Stamp compare_stamp(const VmSpec *spec, const InventoryHost *host)
+{
+    if (!spec->boot_stamp)
+        return STAMP_NONE;
+    return g_strcmp0(spec->boot_stamp, host_boot_id(host)) == 0 ? STAMP_THIS_BOOT
+                                                                : STAMP_OTHER_BOOT;
+}
+
 static void take_vm(Controller *controller, InventoryHost *host, const Report *report,
                     const VmSample *seen, Totals *totals)
 {
@@ -83,12 +103,13 @@ static void take_vm(Controller *controller, InventoryHost *host, const Report *r
         vm_observe(controller, vm,
                    (Observation){host, seen->state, seen->incoming, seen->autostart,
                                  report->sampled_ms,
-                                 strings_contain(seen->spec->needs.blockers, BLOCKER_SAVED_STATE)});
+                                 strings_contain(seen->spec->needs.blockers, BLOCKER_SAVED_STATE),
+                                 compare_stamp(seen->spec, host)});
         /* The spec of a definition left on another host must not replace the running VM's. */
-        if (!vm->spec || lives_here ||
-            (!vm->operation && vm_locate(vm, controller->now.ms).host == host))
+        if (!vm->spec || lives_here || (!vm->operation && is_home(controller, vm, host)))
             vm_set_spec(controller, vm, seen->spec);
         unresponsive_note(controller, vm, host, seen->unresponsive);
+        protection_review(controller, vm, host);
     }
     if (seen->state == VM_STOPPED)
         return;
@@ -110,8 +131,10 @@ static void forget_missing(Controller *controller, InventoryHost *host, const Re
         InventoryVm *vm = host->vms->pdata[i];
 
         if (vm_observation(vm, host)->sampled_ms < report->sampled_ms &&
-            !vm_is_inspected_since(vm, host, report->sampled_ms))
+            !vm_is_inspected_since(vm, host, report->sampled_ms)) {
             vm_drop_observation(controller, vm, host);
+            protection_review(controller, vm, host);
+        }
     }
 }
 
@@ -165,6 +188,12 @@ InventoryHost *reports_take(Controller *controller, const char *name, const Repo
 
     if (!host || !host->config || report->sampled_ms <= host->reported_ms)
         return NULL;
+    /* It was sampled before the power was cut. */
+    if (host->recovery.fenced && report->sampled_ms <= host->power.since_ms &&
+        !strings_known_to_differ(host->recovery.boot_id,
+                                 report->facts ? report->facts->boot_id : NULL))
+        return NULL;
+    host->recovery.heard_ms = controller->now.ms;
     host_set_facts(controller, host, report->facts);
     rename_check_report(controller, host);
     if (!host_is_reporting(host, report->sampled_ms) || host->silent_since_ms != NEVER)
@@ -173,6 +202,7 @@ InventoryHost *reports_take(Controller *controller, const char *name, const Repo
     host->reported_ms = report->sampled_ms;
     host->report_interval_ms = report->interval_ms;
     last_seen_note_report(controller, host);
+    boots_note_report(controller, host);
 
     for (guint i = 0; i < report->vms->len; i++)
         take_vm(controller, host, report, &g_array_index(report->vms, VmSample, i), &totals);

@@ -1,6 +1,7 @@
 #include "control/monitor/vm_events.h"
 
 #include "control/inventory/host.h"
+#include "control/inventory/protection.h"
 #include "control/inventory/vm.h"
 #include "control/inventory/walk.h"
 #include "control/monitor/duplicates.h"
@@ -23,7 +24,8 @@ static void track_host(Controller *controller, InventoryVm *vm)
     if (!last_host) {
         turnover_meter_depart(controller->turnover, vm->spec->template_name);
         controller->planning.departures++;
-        if (location.host)
+        /* The load of a lost VM is needed to place it. */
+        if (location.host && !protection_awaits_restart(controller, vm))
             window_clear(&vm->window);
     } else if (vm->last_host) {
         /* Somebody else migrated it on purpose, so do not move it straight back. */
@@ -62,12 +64,12 @@ bool vm_events_check(Controller *controller)
             vm->paused_by_id = 0;
             persist_mark_vm(controller, vm);
         }
-        /* doctor's trial VM lives for seconds, so it must not count as turnover. */
-        if (!g_str_equal(vm->key, TRIAL_VM_UUID))
+        /* A trial VM lives for seconds, so it must not count as turnover. */
+        if (!g_str_has_prefix(vm->key, TRIAL_UUID_PREFIX))
             track_host(controller, vm);
         if (now_ms >= vm->measured_ms + DIRTY_RATE_GOOD_MS)
             vm->dirty_bytes_per_s = NAN;
-        if (vm_expire(controller, vm)) {
+        if (vm_expire(controller, vm) && !protection_awaits_restart(controller, vm)) {
             persist_forget_vm(controller, vm);
             g_hash_table_remove(controller->vms_by_key, vm->key);
             continue;

@@ -1,5 +1,6 @@
 /* The driver that migrates a running or paused VM, or moves the definition of a stopped one. */
 #include "control/inventory/host.h"
+#include "control/inventory/protection.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/vm_checks.h"
 #include "control/ops/transfer.h"
@@ -99,6 +100,8 @@ static void ended(Controller *controller, const Operation *op)
     transfer_ended(controller, op);
     if (op->info.stage == STAGE_DONE && !op->offline)
         vm_note_move(controller, op->vm, op->from);
+    if (op->info.stage != STAGE_DONE && op->info.started_wall_ms != 0)
+        protection_note_failed_move(controller, op, !op->stalled);
     /* `error` is set only if the migration itself was refused, failed or was aborted. */
     if (op->info.stage == STAGE_FAILED && op->error && !op->offline && !transfer_of(op)->overdue)
         vm_checks_note_failure(op->vm, op->to);

@@ -22,7 +22,8 @@
 #define TO(state) (1U << POWER_##state)
 
 static const unsigned next_states[POWER_STATE_COUNT] = {
-    [POWER_ON] = TO(STOPPING) | TO(STARTING), /* the operator may power on a silent host */
+    [POWER_ON] =
+        TO(STOPPING) | TO(STARTING) | TO(OFF), /* a silent host may be powered on, or fenced */
     [POWER_STOPPING] = TO(OFF) | TO(ON),
     [POWER_OFF] = TO(STARTING) | TO(ON) | TO(STOPPING), /* it turns out not to have gone off yet */
     [POWER_STARTING] = TO(ON) | TO(OFF) | TO(STOPPING),
@@ -110,6 +111,20 @@ void power_settle(Controller *controller, InventoryHost *host, PowerState state,
         running_end(controller, op, failure ? STAGE_FAILED : STAGE_DONE, failure);
     else
         replan_soon(controller);
+}
+
+void power_note_fenced(Controller *controller, InventoryHost *host, const char *cut_by)
+{
+    if (host->power.state != POWER_OFF)
+        enter(controller, host, POWER_OFF);
+    host->power.off_requested_ms = host->power.since_ms = controller->now.ms;
+    g_clear_pointer(&host->power.off_path, g_free);
+    g_clear_pointer(&host->power.timeout_alarm, g_free);
+    host->recovery.fenced = true;
+    host->recovery.returning = false;
+    replace_text(&host->recovery.cut_by, cut_by);
+    controller->inventory_changed = true;
+    persist_mark_host(controller, host);
 }
 
 void power_start_stop_timeout(Controller *controller, InventoryHost *host, int64_t delay_ms)
@@ -334,8 +349,6 @@ void power_take_report(Controller *controller, InventoryHost *host)
 {
     const Power *power = &host->power;
 
-    if (!gate_check(controller, GATE_LEAD, NULL))
-        return;
     if (power->state == POWER_ON)
         power_alarms_note_report(controller, host);
     else if (power->state == POWER_STOPPING)
@@ -446,7 +459,8 @@ static void probed_starting(Controller *controller, InventoryHost *host, const E
     /* A magic packet may be lost, and a BMC ignores "on" while the host is still going down. */
     if (event->probed.reading != POWER_READING_ON && controller->now.ms >= power->resend_ms &&
         power->operation && gate_check(controller, GATE_COMMAND, NULL)) {
-        operation_command(controller, power->operation, COMMAND_POWER_ON);
+        operation_command(controller, power->operation, COMMAND_POWER_ON)->fence_path =
+            g_strdup(host->recovery.cut_by);
         power->resend_ms = controller->now.ms + power_resend_gap_ms(controller);
     }
     power_probe_in(controller, host, probe_gap_ms(controller));

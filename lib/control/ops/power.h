@@ -46,6 +46,9 @@ void power_settle(Controller *controller, InventoryHost *host, PowerState state,
                   const char *failure);
 void power_fail_to_start(Controller *controller, InventoryHost *host, const char *why);
 
+/* The host is known to be off. `cut_by` is the path of the fence device that did it, or NULL. */
+void power_note_fenced(Controller *controller, InventoryHost *host, const char *cut_by);
+
 void power_probe_in(Controller *controller, InventoryHost *host, int64_t delay_ms);
 int64_t power_resend_gap_ms(const Controller *controller);
 

@@ -25,7 +25,7 @@ static void begin(Controller *controller, Operation *op)
     power->timeout_ms = earliest_ms + controller->settings->power.wake_timeout_ms;
     power->resend_ms = now_ms + power_resend_gap_ms(controller);
     controller_wake_at(controller, power->timeout_ms);
-    operation_ask(controller, op, COMMAND_POWER_ON);
+    operation_ask(controller, op, COMMAND_POWER_ON)->fence_path = g_strdup(op->to->recovery.cut_by);
 }
 
 static void on_result(Controller *controller, Operation *op, const Event *event)

@@ -1,6 +1,7 @@
 #include "control/ops/transfer.h"
 
 #include "control/inventory/host.h"
+#include "control/inventory/protection.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
 #include "control/queue/running.h"
@@ -35,10 +36,25 @@ static bool may_abort(const Controller *controller, const Operation *op)
     return is_abortable(op) && may_change(controller, op);
 }
 
+static bool is_fenced(const InventoryHost *host)
+{
+    return host && host->recovery.fenced;
+}
+
+/* A fenced host is not asked, because it cannot answer, and nothing runs on it. */
 static Command *ask(Controller *controller, Operation *op, CommandType type)
 {
+    Transfer *transfer = op->data;
+    Command *command = operation_ask(controller, op, type);
+
+    transfer->source_fenced = is_fenced(op->from);
+    transfer->target_fenced = is_fenced(op->to);
+    if (transfer->source_fenced)
+        g_clear_pointer(&command->from, g_free);
+    if (transfer->target_fenced)
+        g_clear_pointer(&command->to, g_free);
     operation_set_timer(controller, op, ANSWER_WAIT_MS);
-    return operation_ask(controller, op, type);
+    return command;
 }
 
 static void end_unmoved(Controller *controller, Operation *op, const char *otherwise)
@@ -57,8 +73,10 @@ static void end_unmoved(Controller *controller, Operation *op, const char *other
 
 static void apply_inspection(Controller *controller, const Operation *op, const Event *event)
 {
-    vm_apply_inspection(controller, op->vm, op->from, &event->inspected.source);
-    vm_apply_inspection(controller, op->vm, op->to, &event->inspected.target);
+    if (!transfer_of(op)->source_fenced)
+        vm_apply_inspection(controller, op->vm, op->from, &event->inspected.source);
+    if (!transfer_of(op)->target_fenced)
+        vm_apply_inspection(controller, op->vm, op->to, &event->inspected.target);
 }
 
 static int64_t timeout_ms(const MigrationSettings *settings, const VmSpec *spec)
@@ -133,7 +151,7 @@ static bool is_seen_elsewhere(const Controller *controller, const Operation *op)
 static bool may_go_ahead(const Controller *controller, const Operation *op, GError **error)
 {
     const TransferKind *kind = transfer_of(op)->kind;
-    bool requested = op->info.cause == CAUSE_OPERATOR;
+    bool requested = op->info.cause == CAUSE_OPERATOR || op->info.cause == CAUSE_RECOVERY;
 
     if (kind->check_inventory && !kind->check_inventory(controller, op, error))
         return false;
@@ -141,6 +159,8 @@ static bool may_go_ahead(const Controller *controller, const Operation *op, GErr
         return false;
     if (operation_kind(op)->has_source && !op->from->config)
         return error_set(error, ERROR_REFUSED, "its source is no longer configured");
+    if (is_fenced(op->from))
+        return error_set(error, ERROR_REFUSED, "its source has been fenced");
     if (!op->to->config || host_current_state(op->to, controller->now.ms) != HOST_UP)
         return error_set(error, ERROR_REFUSED, "its target is no longer up");
     if (is_seen_elsewhere(controller, op))
@@ -260,7 +280,8 @@ static void keep_waiting(Controller *controller, Operation *op)
     Transfer *transfer = op->data;
 
     transfer->overdue |= controller->now.ms >= transfer->deadline_ms;
-    if ((transfer->overdue || transfer->cancelled) && may_abort(controller, op))
+    if ((transfer->overdue || transfer->cancelled || transfer->target_fenced) &&
+        may_abort(controller, op))
         operation_command(controller, op, COMMAND_ABORT);
     if (controller->now.ms >= transfer->alarm_ms) {
         stall(controller, op, false, "libvirt says that it is still under way");
@@ -278,6 +299,8 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
         op->before.state != DOMAIN_PAUSED)
         operation_alarm(controller, op,
                         "the guest is paused on its target; placerd resumes no guest");
+    if (transfer->finishes == 0)
+        protection_note_arrival(controller, op);
     /* A transient VM has no definition to tidy up. */
     if (operation_kind(op)->has_source && !op->before.persistent) {
         running_end(controller, op, STAGE_DONE, NULL);
@@ -295,7 +318,9 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
 
     Command *command = ask(controller, op, COMMAND_FINISH);
 
-    command->finish.autostart = op->before.autostart;
+    command->boot_id = operation_is_restart(op) ? g_strdup(op->to_boot_id) : NULL;
+    command->finish.autostart =
+        operation_is_restart(op) ? op->vm->protection->autostart : op->before.autostart;
     command->finish.xml =
         transfer->kind->definition ? g_strdup(transfer->kind->definition(op)) : NULL;
 }
@@ -330,7 +355,7 @@ static void note_left_paused(Controller *controller, const Operation *op)
     persist_mark_vm(controller, op->vm);
 }
 
-static void on_inspected(Controller *controller, Operation *op, const Event *event)
+static void take_inspection(Controller *controller, Operation *op, const Event *event)
 {
     Transfer *transfer = op->data;
     Outcome outcome = read_outcome(op, &event->inspected);
@@ -362,6 +387,8 @@ static void on_inspected(Controller *controller, Operation *op, const Event *eve
         arrive(controller, op, event);
     } else if (outcome == OUTCOME_STAYED) {
         stay(controller, op, event);
+    } else if (transfer->source_fenced || transfer->target_fenced) {
+        running_end(controller, op, STAGE_FAILED, "the guest went down with a fenced host");
     } else {
         const char *text = outcome == OUTCOME_ON_BOTH
                                ? "the guest is on both hosts, and is left alone"
@@ -372,12 +399,24 @@ static void on_inspected(Controller *controller, Operation *op, const Event *eve
     }
 }
 
+static void on_inspected(Controller *controller, Operation *op, const Event *event)
+{
+    Event completed = *event;
+
+    if (transfer_of(op)->source_fenced)
+        completed.inspected.source = (DomainStatus){DOMAIN_STOPPED, .persistent = true};
+    if (transfer_of(op)->target_fenced)
+        completed.inspected.target = (DomainStatus){.state = DOMAIN_ABSENT};
+    take_inspection(controller, op, &completed);
+}
+
 static void on_finished(Controller *controller, Operation *op, const Event *event)
 {
     const Transfer *transfer = op->data;
 
     if (event->result == RESULT_DONE) {
-        vm_note_undefined(controller, op->vm, op->from);
+        if (!transfer->source_fenced)
+            vm_note_undefined(controller, op->vm, op->from);
         running_end(controller, op, STAGE_DONE, NULL);
         return;
     }
@@ -408,6 +447,16 @@ const Field transfer_fields[] = {
     {FIELD("overdue", FIELD_BOOL, Transfer, overdue)},
     {0},
 };
+
+void transfer_tick(Controller *controller, Operation *op)
+{
+    const Transfer *transfer = op->data;
+
+    transfer_alarm_check(controller, op);
+    if (op->info.stage != STAGE_CHECKING && (is_fenced(op->from) != transfer->source_fenced ||
+                                             is_fenced(op->to) != transfer->target_fenced))
+        inspect(controller, op);
+}
 
 bool transfer_ready(const QueueScan *scan, const Operation *op)
 {
@@ -451,7 +500,7 @@ void transfer_ended(Controller *controller, const Operation *op)
     const Transfer *transfer = op->data;
     Stage stage = op->info.stage;
 
-    if (stage == STAGE_FAILED || stage == STAGE_CANCELLED) {
+    if ((stage == STAGE_FAILED || stage == STAGE_CANCELLED) && !transfer->spares_target) {
         g_autofree char *reason =
             g_strdup_printf("the last attempt %s (%s)", stage == STAGE_FAILED ? "failed" : "ended",
                             op->info.detail);
@@ -471,6 +520,10 @@ bool transfer_cancel(Controller *controller, Operation *op, GError **error)
     Transfer *transfer = op->data;
     Stage stage = op->info.stage;
 
+    if (operation_is_restart(op) && stage != STAGE_CHECKING)
+        return error_set(error, ERROR_REFUSED,
+                         "the guest may be running on %s; if that host is dead, recover it",
+                         op->to->name);
     /* While both hosts answer, the move may yet arrive, and must then get its autostart. */
     if (op->stalled && transfer->unreachable) {
         note_left_paused(controller, op);

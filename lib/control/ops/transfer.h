@@ -15,6 +15,7 @@
 bool transfer_ready(const QueueScan *scan, const Operation *op);
 void transfer_begin(Controller *controller, Operation *op, const TransferKind *kind);
 void transfer_resume(Controller *controller, Operation *op, const TransferKind *kind);
+void transfer_tick(Controller *controller, Operation *op);
 bool transfer_cancel(Controller *controller, Operation *op, GError **error);
 void transfer_ended(Controller *controller, const Operation *op);
 
@@ -23,6 +24,5 @@ extern const Field transfer_fields[];
 
 /* The members of an OperationDriver that all transfers share. */
 #define TRANSFER_OPERATION_HOOKS                                                                   \
-    .tick = transfer_alarm_check, .cancel = transfer_cancel,                                       \
-    .describe_alarm = transfer_alarm_describe, .stages = transfer_stages,                          \
-    .fields = transfer_fields, .data_size = sizeof(Transfer)
+    .tick = transfer_tick, .cancel = transfer_cancel, .describe_alarm = transfer_alarm_describe,   \
+    .stages = transfer_stages, .fields = transfer_fields, .data_size = sizeof(Transfer)

@@ -40,10 +40,13 @@ typedef struct {
     int64_t paused_ms;   /* since when the source has reported the VM as paused, or NEVER */
     bool call_ended;     /* the libvirt call that began it is known to have returned */
     bool cancelled;
-    bool overdue;     /* it has passed its deadline */
-    bool unreachable; /* it has stalled because one of its hosts does not answer */
-    int inspections;  /* in a row that found it neither under way nor arrived */
-    int finishes;     /* how often COMMAND_FINISH has been sent */
+    bool source_fenced; /* as it was when the last command was made */
+    bool target_fenced;
+    bool spares_target; /* its failure does not count against its target */
+    bool overdue;       /* it has passed its deadline */
+    bool unreachable;   /* it has stalled because one of its hosts does not answer */
+    int inspections;    /* in a row that found it neither under way nor arrived */
+    int finishes;       /* how often COMMAND_FINISH has been sent */
 } Transfer;
 
 static inline Transfer *transfer_of(const Operation *op)

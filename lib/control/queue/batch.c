@@ -94,9 +94,12 @@ GatePurpose batch_gate_purpose(const Batch *batch)
     const OperationInfo *goal = &batch_goal(batch)->info;
     bool plain_start = goal->type == ACTION_START && batch->operations->len == 1;
 
-    if (batch->committed)
+    /* Restarts complete a fence, which was ordered, approved or allowed. */
+    if (batch->committed || operation_is_restart(batch_goal(batch)))
         return GATE_BEGIN_REQUESTED;
-    return goal->cause == CAUSE_DRAIN || plain_start ? GATE_BEGIN_PLANNED : GATE_BEGIN_OPTIONAL;
+    return goal->cause == CAUSE_DRAIN || goal->type == ACTION_FENCE || plain_start
+               ? GATE_BEGIN_PLANNED
+               : GATE_BEGIN_OPTIONAL;
 }
 
 bool batch_is_proposal(const Batch *batch)

@@ -17,6 +17,7 @@ typedef struct {
 
 /* What the executor has passed so far on its way along the queue. */
 typedef struct {
+    int64_t now_ms;
     const MigrationSettings *limits;
     HostUse *hosts;   /* by InventoryHost.index */
     GHashTable *vms;  /* the InventoryVms that have both an earlier operation and a later one */
@@ -44,7 +45,7 @@ struct OperationDriver {
     /* Takes up one that had begun before a restart or a takeover. It must send no command. */
     void (*resume)(Controller *controller, Operation *op);
 
-    /* Called on every tick while it runs, before its timer is checked. */
+    /* Called on every tick while it runs, before its timer is checked. May be NULL. */
     void (*tick)(Controller *controller, Operation *op);
 
     /* Cancels one that has begun. NULL if that is never possible. */
@@ -61,5 +62,6 @@ struct OperationDriver {
     size_t data_size;
 
     bool is_migration;     /* it counts against migration.per_host and migration.per_cluster */
+    bool skips_ledger;     /* only its own `check` applies */
     bool survives_restart; /* it may still begin if placerd restarted while it was queued */
 };

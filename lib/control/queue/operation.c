@@ -9,15 +9,15 @@
 
 #define TO(stage) (1U << STAGE_##stage)
 
-/* A migration or a start may pass through every stage. A power operation only runs and ends. */
+/* A migration or a start may pass through every stage. A fence checks again between devices. */
 static const unsigned next_stages[STAGE_COUNT] = {
     [STAGE_PROPOSED] = TO(QUEUED) | TO(REJECTED) | TO(EXPIRED),
     [STAGE_QUEUED] = TO(PROPOSED) | TO(CHECKING) | TO(RUNNING) | TO(CANCELLED) | TO(DROPPED),
     [STAGE_CHECKING] = TO(RUNNING) | TO(FAILED) | TO(CANCELLED) | TO(DROPPED),
     [STAGE_RUNNING] = TO(ABORTING) | TO(UNKNOWN) | TO(DONE) | TO(FAILED),
     [STAGE_ABORTING] = TO(UNKNOWN) | TO(FAILED) | TO(CANCELLED),
-    [STAGE_UNKNOWN] = TO(FINISHING) | TO(DONE) | TO(FAILED) | TO(CANCELLED),
-    [STAGE_FINISHING] = TO(UNKNOWN) | TO(DONE),
+    [STAGE_UNKNOWN] = TO(RUNNING) | TO(FINISHING) | TO(DONE) | TO(FAILED) | TO(CANCELLED),
+    [STAGE_FINISHING] = TO(UNKNOWN) | TO(DONE) | TO(FAILED),
 };
 
 Operation *operation_new(const Controller *controller, ActionType type)
@@ -154,6 +154,8 @@ void operation_keep_config(Controller *controller, Operation *op)
         return;
     op->config = control_config_ref(controller->config);
     op->to_config = op->to->config;
+    if (!op->to_boot_id)
+        op->to_boot_id = g_strdup(op->to->recovery.boot_id);
     if (op->to_config)
         replace_text(&op->to_uri, op->to_config->uri);
     if (operation_kind(op)->has_source && op->from->config)

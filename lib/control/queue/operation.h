@@ -16,6 +16,12 @@ static inline const ActionKind *operation_kind(const Operation *op)
     return &action_kinds[op->info.type];
 }
 
+/* Whether it starts a VM whose host has died, and not one that was submitted. */
+static inline bool operation_is_restart(const Operation *op)
+{
+    return op->info.type == ACTION_START && op->info.cause == CAUSE_RECOVERY;
+}
+
 bool operation_has_begun(const Operation *op);
 
 /* Whether its source or its target is no longer in the configuration. */

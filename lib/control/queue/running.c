@@ -24,7 +24,8 @@ void running_tick(Controller *controller)
     for (guint i = controller->running->len; i-- > 0;) {
         Operation *op = controller->running->pdata[i];
 
-        op->driver->tick(controller, op);
+        if (op->driver->tick)
+            op->driver->tick(controller, op);
         if (!stage_is_final(op->info.stage) && controller_is_due(controller, op->timer_ms))
             op->driver->stages[op->info.stage].on_timer(controller, op);
     }
@@ -51,7 +52,8 @@ void running_take_answer(Controller *controller, const Event *event)
 void running_end(Controller *controller, Operation *op, Stage stage, const char *detail)
 {
     Cause cause = op->info.cause;
-    bool awaited = cause == CAUSE_DRAIN || cause == CAUSE_PLACEMENT || cause == CAUSE_OPERATOR;
+    bool awaited = cause == CAUSE_DRAIN || cause == CAUSE_PLACEMENT || cause == CAUSE_OPERATOR ||
+                   cause == CAUSE_RECOVERY;
 
     g_ptr_array_remove(controller->running, op);
     operation_close(controller, op, stage, detail);

@@ -43,7 +43,7 @@ static bool admit(const Controller *controller, Recheck *recheck, const Snapshot
     if (op->driver->check && !op->driver->check(controller, op, error))
         return false;
     /* Powering on harms no VM, and the ledger would refuse it for a host that is merely silent. */
-    if (kind->power == POWER_CHANGE_ON && effect == RECHECK_AS_BEGUN)
+    if (op->driver->skips_ledger || (kind->power == POWER_CHANGE_ON && effect == RECHECK_AS_BEGUN))
         return true;
 
     Action action = {
@@ -192,8 +192,8 @@ static void scan_queue(Controller *controller)
 {
     g_autofree HostUse *hosts = g_new0(HostUse, controller->hosts->len + 1);
     g_autoptr(GHashTable) vms = g_hash_table_new(NULL, NULL);
-    Pass pass = {controller,
-                 .scan = {&controller->settings->migration, .hosts = hosts, .vms = vms}};
+    Pass pass = {controller, .scan = {controller->now.ms, &controller->settings->migration,
+                                      .hosts = hosts, .vms = vms}};
 
     for (guint i = 0; i < controller->running->len; i++)
         note_running(&pass, controller->running->pdata[i]);

@@ -9,6 +9,7 @@
 #include "control/scheduler/executor.h"
 #include "control/scheduler/problems.h"
 #include "control/scheduler/proposals.h"
+#include "control/scheduler/recoveries.h"
 
 #define PREPARING_GAP_MS 40 /* leaves time for reports and clients */
 #define MAX_MEASURES_PER_PLAN 8
@@ -147,6 +148,8 @@ static void adopt(Controller *controller, const Event *event)
 
     batch_drop_uncommitted(controller);
     delay_power_offs(controller, batches);
+    recoveries_take_restarts(controller, plan, batches);
+    recoveries_add_fences(controller, batches);
     if (!gate_check(controller, GATE_ADOPT_PLAN, NULL))
         g_ptr_array_set_size(batches, 0);
     else if (may_act)

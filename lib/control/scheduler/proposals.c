@@ -202,7 +202,9 @@ void proposals_veto(Controller *controller, const Batch *batch, const char *why)
     const Operation *goal = batch_goal(batch);
     const Settings *settings = controller->settings;
 
-    if (operation_kind(goal)->power != POWER_CHANGE_NONE)
+    if (goal->info.type == ACTION_FENCE)
+        goal->to->recovery.retry_ms = goal->to->recovery.suspect ? NEVER : LONG_AGO;
+    else if (operation_kind(goal)->power != POWER_CHANGE_NONE)
         power_limits_back_off(controller, goal->to, why);
     for (guint i = 0; operation_kind(goal)->has_vm && i < batch->operations->len; i++) {
         const Operation *op = batch->operations->pdata[i];

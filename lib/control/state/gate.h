@@ -12,6 +12,7 @@ typedef enum {
     GATE_LEAD,            /* track running operations, make records, or take any request */
     GATE_SUBMIT,          /* add a submitted VM to the queue */
     GATE_COMMAND,         /* change something for an operation that this process did not begin */
+    GATE_PROTECT,         /* stamp VMs, and give a host that has booted its VMs back */
     GATE_ADOPT_PLAN,      /* turn a plan into proposals or queued batches */
     GATE_SKIP_APPROVAL,   /* queue a plan's batches without proposing them first */
     GATE_BEGIN_REQUESTED, /* begin what the operator asked for, or go on with a committed batch */

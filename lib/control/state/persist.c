@@ -156,6 +156,8 @@ void persist_forget_vm(Controller *controller, const InventoryVm *vm)
 {
     if (persist_is_enabled(controller) && vm->stored)
         persist_put(controller, persist_key(KIND_VM, vm->key), NULL);
+    if (persist_is_enabled(controller) && vm->protection)
+        persist_put(controller, persist_key(KIND_PROTECTION, vm->key), NULL);
     if (!controller->config->ephemeral && vm->forecast.observed_ms > 0)
         persist_put_local(controller, persist_key(KIND_FORECAST, vm->key), NULL);
 }

@@ -34,6 +34,19 @@ const Field schema_host[] = {
     {FIELD("false_offs", FIELD_INT, InventoryHost, power.false_offs)},
     {FIELD("timeout_alarm", FIELD_STRING, InventoryHost, power.timeout_alarm)},
     {FIELD("alarm_until", FIELD_TIME, InventoryHost, power.alarm_until_ms)},
+    {FIELD("report_interval_ms", FIELD_INT64, InventoryHost, report_interval_ms)},
+    {FIELD("last_boot_id", FIELD_STRING, InventoryHost, recovery.boot_id)},
+    {FIELD("hook_proved", FIELD_BOOL, InventoryHost, recovery.hook_proved)},
+    {FIELD("fence_armed", FIELD_STRINGS, InventoryHost, recovery.armed)},
+    {FIELD("fenced", FIELD_BOOL, InventoryHost, recovery.fenced)},
+    {FIELD("unguarded", FIELD_BOOL, InventoryHost, recovery.unguarded)},
+    {FIELD("cut_by", FIELD_STRING, InventoryHost, recovery.cut_by)},
+    {FIELD("fence_tested", FIELD_STRINGS, InventoryHost, recovery.tested)},
+    {FIELD("fence_tested_host", FIELD_STRING, InventoryHost, recovery.tested_host)},
+    {FIELD("fence_testing", FIELD_STRING, InventoryHost, recovery.testing)},
+    {FIELD("fenced_at", FIELD_TIME, InventoryHost, recovery.fenced_ms)},
+    {FIELD("fence_alarm", FIELD_STRING, InventoryHost, recovery.alarm)},
+    {FIELD("fence_failure", FIELD_STRING, InventoryHost, recovery.failure)},
     {0},
 };
 
@@ -79,10 +92,28 @@ const Field schema_request[] = {
 const Field schema_operation[] = {
     {FIELD("from_uri", FIELD_STRING, Operation, from_uri)},
     {FIELD("to_uri", FIELD_STRING, Operation, to_uri)},
+    {FIELD("to_boot_id", FIELD_STRING, Operation, to_boot_id)},
     {FIELD("offline", FIELD_BOOL, Operation, offline)},
     {FIELD("was", FIELD_ENUM, Operation, before.state), .names = domain_states},
     {FIELD("persistent", FIELD_BOOL, Operation, before.persistent)},
     {FIELD("autostart", FIELD_BOOL, Operation, before.autostart)},
     {FIELD("error", FIELD_STRING, Operation, error)},
+    {0},
+};
+
+const Field schema_protection[] = {
+    {FIELD("owner", FIELD_STRING, Protection, owner)},
+    {FIELD("boot_id", FIELD_STRING, Protection, boot_id)},
+    {FIELD("running", FIELD_BOOL, Protection, running)},
+    {FIELD("autostart", FIELD_BOOL, Protection, autostart)},
+    {FIELD("stamped", FIELD_BOOL, Protection, stamped)},
+    {FIELD("outdated", FIELD_BOOL, Protection, outdated)},
+    {FIELD("xml", FIELD_STRING, Protection, xml)},
+    {FIELD("problem", FIELD_STRING, Protection, problem)},
+    {FIELD("service", FIELD_BOOL, Protection, service)},
+    {FIELD("lost", FIELD_BOOL, Protection, lost)},
+    {FIELD("due", FIELD_BOOL, Protection, due)},
+    {FIELD("lost_from", FIELD_STRING, Protection, lost_from)},
+    {FIELD("stale_on", FIELD_STRINGS, Protection, stale_on)},
     {0},
 };

@@ -14,6 +14,7 @@
 #define KIND_FORECAST "forecast"
 #define KIND_REQUEST "request"
 #define KIND_OPERATION "task"
+#define KIND_PROTECTION RECORD_SECRET_KIND
 
 /* These two are local records, which a standby does not share; see inventory/last_seen.h. */
 #define KEY_REPORT_TIMES KIND_CONTROL "/reports"
@@ -35,3 +36,4 @@ extern const Field schema_observation[]; /* Observation; also "vm" */
 extern const Field schema_backoff[];     /* Backoff */
 extern const Field schema_request[];     /* StartRequest; also "vm" */
 extern const Field schema_operation[];   /* Operation; also its info and its driver's fields */
+extern const Field schema_protection[];  /* Protection; also "vm" */

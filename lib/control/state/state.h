@@ -10,12 +10,12 @@
 #include "base/strings.h"
 #include "base/units.h"
 #include "control/interface/status.h"
+#include "control/state/recovery.h"
 #include "control/state/turnover.h"
 #include "control/state/window.h"
 
 typedef struct Batch Batch;
-typedef struct Capture Capture; /* inventory/snapshot.h */
-typedef struct Operation Operation;
+typedef struct Capture Capture;                 /* inventory/snapshot.h */
 typedef struct OperationDriver OperationDriver; /* queue/driver.h */
 typedef struct StartRequest StartRequest;
 
@@ -53,6 +53,7 @@ typedef struct {
     HostLoad load; /* in threads and bytes */
     int active_count;
     int stopped_count;
+    int restartable_count; /* of the active ones; see restartable_obstacle() */
 } VmSums;
 
 /* A host. One that leaves the configuration is kept, so that its stored state is not lost. */
@@ -90,6 +91,7 @@ typedef struct {
     bool drained;
     bool drain_stopped;
     Power power;
+    HostRecovery recovery;
     bool unsaved;
 } InventoryHost;
 
@@ -101,6 +103,7 @@ typedef struct {
     bool autostart;
     int64_t sampled_ms; /* LONG_AGO if it was restored from the store */
     bool saved;         /* it is stopped there, with a managed save image */
+    Stamp stamp;
 } Observation;
 
 /* When a host's libvirt was asked about a VM. What its agent sampled earlier is out of date. */
@@ -150,8 +153,9 @@ typedef struct {
     int64_t measured_ms; /* when the dirty rate was last asked for */
 
     int64_t cooldown_until_ms;
-    GArray *backoffs;      /* of Backoff, or NULL */
-    MigrationCheck *check; /* or NULL */
+    GArray *backoffs;       /* of Backoff, or NULL */
+    MigrationCheck *check;  /* or NULL */
+    Protection *protection; /* or NULL */
 
     Operation *operation;  /* the one that is running, or NULL */
     int operation_count;   /* of all the operations that refer to it */
@@ -179,6 +183,7 @@ struct Operation {
     const HostConfig *to_config; /* in `config`; NULL if a restart has left the host out */
     char *from_uri;
     char *to_uri;
+    char *to_boot_id;
 
     int64_t awaited_id;  /* of the command whose answer it awaits, or 0 */
     int64_t asked_ms;    /* when that command was made */
@@ -274,12 +279,14 @@ struct Controller {
     Energy energy;
     bool executor_due;
     int64_t next_heartbeat_check_ms;
+    int64_t started_ms;
+    int64_t last_fence_ms;          /* when VMs last became lost */
     int64_t startup_grace_until_ms; /* when the agents have had time to reconnect after a start */
 
     char *holds[HOLD_COUNT];
-    int64_t takeover_ms;   /* HOLD_TAKEOVER awaits reports from this time on */
-    GStrv daemon_boot_ids; /* of the machines that it and its standbys run on */
-    char *partition;       /* why a network partition is suspected, or NULL */
+    int64_t takeover_ms;      /* HOLD_TAKEOVER awaits reports from this time on */
+    GStrv daemon_machine_ids; /* see HoldChange */
+    char *partition;          /* why a network partition is suspected, or NULL */
     bool partition_alarmed;
     bool paused;
     char *pause_reason;

@@ -13,6 +13,8 @@ static unsigned allowed_waivers(Cause cause)
     switch (cause) {
     case CAUSE_DRAIN:
         return ~(unsigned)WAIVE_STOPOVER;
+    case CAUSE_RECOVERY:
+        return ~(unsigned)(WAIVE_STOPOVER | WAIVE_YIELDING_RULES);
     case CAUSE_RULE:
         return ~(unsigned)WAIVE_YIELDING_RULES;
     case CAUSE_OVERLOAD:
@@ -27,12 +29,14 @@ static unsigned allowed_waivers(Cause cause)
 
 static bool is_urgent(const Ledger *ledger, Cause cause)
 {
-    return ledger->by_operator || cause == CAUSE_DRAIN || cause == CAUSE_RULE;
+    return ledger->by_operator || cause == CAUSE_DRAIN || cause == CAUSE_RULE ||
+           cause == CAUSE_RECOVERY;
 }
 
 static bool is_quiet_for(const Ledger *ledger, Cause cause)
 {
-    return ledger->snapshot->quiet && !ledger->by_operator && cause != CAUSE_DRAIN;
+    return ledger->snapshot->quiet && !ledger->by_operator && cause != CAUSE_DRAIN &&
+           cause != CAUSE_RECOVERY;
 }
 
 bool ledger_may_leave(const Ledger *ledger, int vm, Cause cause, Refusal *refusal)

@@ -6,6 +6,9 @@
 
 #include "planner/search/search_private.h"
 
+void restart_lost_vms(Ledger *ledger);
+void restart_report(Ledger *ledger);
+
 void drain_hosts(Ledger *ledger);
 void drain_report(Ledger *ledger);
 

@@ -11,7 +11,8 @@ static const SearchRequest PLACEMENT_REQUEST = {
 
 static bool is_waiting(const Ledger *ledger, int vm)
 {
-    return ledger->vms[vm].host == NO_HOST && !ledger->vms[vm].stopped;
+    return ledger->vms[vm].host == NO_HOST && !ledger->vms[vm].stopped &&
+           !ledger->snapshot->vms[vm].lost;
 }
 
 static char *why_wait(const Ledger *ledger, int vm)

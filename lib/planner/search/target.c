@@ -50,7 +50,8 @@ double search_cost(const Ledger *ledger, const MoveGroup *group, int host,
         return peak_load(ledger, group, host);
 
     double cost = scorer->cost(ledger, group, host, scorer->data);
-    bool must = request->cause == CAUSE_DRAIN || request->cause == CAUSE_RULE;
+    bool must = request->cause == CAUSE_DRAIN || request->cause == CAUSE_RULE ||
+                request->cause == CAUSE_RECOVERY;
     return must ? MIN(cost, G_MAXDOUBLE) : cost;
 }
 

@@ -1,0 +1,65 @@
+#include "control/recovery_requests.h"
+
+#include "control/inventory/fence_devices.h"
+#include "control/inventory/host.h"
+#include "control/inventory/protection.h"
+#include "control/inventory/vm.h"
+#include "control/ops/fence.h"
+#include "control/queue/batch.h"
+#include "control/requests.h"
+
+static Operation *add(Controller *controller, Batch *batch, ActionType type,
+                      const InventoryHost *host, const char *reason)
+{
+    Action action = {type, CAUSE_OPERATOR, .to = host->index, .reason = (char *)reason};
+
+    return batch_add_action(controller, batch, &action, NULL);
+}
+
+bool request_recover(Controller *controller, const Event *event, GError **error)
+{
+    const OperatorRequest *request = &event->request;
+    InventoryHost *host = inventory_find_host(controller, request->host, error);
+
+    if (!host || !fence_check_host(controller, host, request->confirm_down, error))
+        return false;
+
+    Batch *batch = batch_new();
+    Fence *fence = fence_of(
+        add(controller, batch, ACTION_FENCE, host, "the operator asked for it to be recovered"));
+
+    fence->confirm_down = request->confirm_down;
+    fence->unguarded = request->unguarded;
+    if (!request_carry_out(controller, batch, error))
+        return false;
+
+    /* The operator may have fixed whatever made earlier restarts fail. */
+    for (guint i = 0; i < host->vms->len; i++) {
+        if (protection_would_be_lost(host->vms->pdata[i], host))
+            vm_clear_backoffs(controller, host->vms->pdata[i]);
+    }
+    return true;
+}
+
+bool request_fence_test(Controller *controller, const Event *event, GError **error)
+{
+    InventoryHost *host = inventory_find_host(controller, event->request.host, error);
+
+    if (!host || !fence_test_check_host(controller, host, false, error))
+        return false;
+
+    Batch *batch = batch_new();
+    bool cuts = !host_has_active_vms(host);
+
+    for (int device = 0; device < fence_devices_count(host); device++) {
+        g_autofree char *reason = g_strdup_printf("to test its fence device %d", device + 1);
+
+        *fence_test_of(add(controller, batch, ACTION_FENCE_TEST, host, reason)) =
+            (FenceTest){.path = g_strdup(host->config->fence_paths[device]),
+                        .cuts = cuts,
+                        .force = event->request.force};
+        if (cuts)
+            add(controller, batch, ACTION_POWER_ON, host, reason);
+    }
+    return request_carry_out(controller, batch, error);
+}
