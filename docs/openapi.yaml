@@ -283,6 +283,31 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/Plan"}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/recovery:
+    get:
+      operationId: recovery
+      summary: Whether a host could be fenced, and the VMs that it has or that went down with it
+      parameters:
+        - {name: host, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The host's fence devices and VMs
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/HostRecovery"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/recover/check:
+    get:
+      operationId: recoverCheck
+      summary: What would be restarted where if a host were fenced now
+      parameters:
+        - {name: host, in: query, required: true, schema: {type: string}}
+        - {name: unguarded, in: query, schema: {type: boolean}}
+      responses:
+        "200":
+          description: A plan of the restarts alone
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Plan"}}
+        default: {$ref: "#/components/responses/Error"}
 
   /v1/doctor:
     post:
@@ -417,7 +442,7 @@ paths:
   /v1/cancel:
     post:
       operationId: cancel
-      summary: Cancel an operation; give id or vm
+      summary: Cancel an operation or a pending restart; give id or vm
       requestBody:
         required: true
         content:
@@ -476,6 +501,41 @@ paths:
               properties:
                 host: {type: string}
                 force: {type: boolean, description: Go ahead even if the power driver cannot identify the host}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/recover:
+    post:
+      operationId: recover
+      summary: Fence a dead host, and restart its VMs on other hosts
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [host]
+              properties:
+                host: {type: string}
+                confirm_down: {type: boolean, description: The host is known to be off and is not fenced}
+                unguarded: {type: boolean, description: Also restart VMs that the host could start again}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/fence/test:
+    post:
+      operationId: fenceTest
+      summary: Test a host's fence devices, which cuts its power if it runs no VM
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [host]
+              properties:
+                host: {type: string}
+                force: {type: boolean, description: Go ahead even if a device cannot identify the host}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -577,10 +637,10 @@ components:
   schemas:
     ActionType:
       type: string
-      enum: [migrate, start, power_on, power_off]
+      enum: [migrate, start, power_on, power_off, fence, fence_test]
     Cause:
       type: string
-      enum: [drain, rule, overload, placement, failover, balance, energy, operator]
+      enum: [drain, rule, overload, placement, failover, recovery, balance, energy, operator]
     HostState:
       type: string
       enum: [up, maintenance, excluded, "off", unknown]
@@ -627,7 +687,7 @@ components:
       type: object
       required: [version, time, uptime_s, mode, policy, power_enabled, window_s, thresholds, paused,
                  pause_reason, quiet, hold, leadership, alarms, hosts, operations, proposals,
-                 unresolved, warnings, failover, counts, estimates]
+                 unresolved, warnings, failover, counts, estimates, recovery]
       properties:
         next: {type: string, description: Present if the limit left some out}
         version: {type: string}
@@ -673,6 +733,14 @@ components:
             saved_watts: {type: number}
             used_kwh: {type: number}
             saved_kwh: {type: number}
+        recovery:
+          type: object
+          required: [mode, protected_vms, unprotected_vms, unprotected]
+          properties:
+            mode: {type: string, enum: ["off", manual, auto]}
+            protected_vms: {type: integer}
+            unprotected_vms: {type: integer}
+            unprotected: {type: array, items: {$ref: "#/components/schemas/VmRecovery"}}
     Host:
       type: object
       required: [name, uri, cpus, memory_bytes, state, drained, warming, overloaded, report_age_s,
@@ -696,7 +764,37 @@ components:
         power_driver: {type: string, nullable: true}
         wake_proved: {type: boolean}
         power_note: {type: string}
+        fenced: {type: boolean, description: Present only if true}
+        suspect: {type: boolean, description: Present only if true}
         estimated_watts: {type: number}
+    HostRecovery:
+      type: object
+      required: [host, hook_proved, fence_problem, fence_devices, fence_tested, vms]
+      properties:
+        host: {type: string}
+        hook_proved: {type: boolean}
+        fence_problem: {type: string, nullable: true}
+        fence_devices:
+          type: array
+          items:
+            type: object
+            required: [problem]
+            properties:
+              problem: {type: string, nullable: true}
+        fence_tested: {type: boolean}
+        vms: {type: array, items: {$ref: "#/components/schemas/VmRecovery"}}
+    VmRecovery:
+      type: object
+      required: [vm, uuid, host, lost_from, state, priority, protected, reason]
+      properties:
+        vm: {type: string}
+        uuid: {type: string, nullable: true}
+        host: {type: string, nullable: true}
+        lost_from: {type: string, nullable: true}
+        state: {type: string, enum: [running, paused, stopped, waiting, blocked]}
+        priority: {type: integer}
+        protected: {type: boolean}
+        reason: {type: string, nullable: true}
     Operation:
       type: object
       required: [id, batch, plan, type, cause, stage, reason, detail, created, started, ended]

@@ -40,6 +40,9 @@ hosts:
     #thresholds: {cpu: {high: 70%}}
     #watts: [86, 102, 117]
     #power: {driver: ipmi, address: bmc2.example, user: placerd, password_credential: secret_bmc}
+    #fence:
+    #  - {driver: bmc}
+    #  - {driver: agent, command: [fence_apc_snmp], options: {ip: pdu1.example, plug: 7}}
 
 # A host is overloaded when its mean over the window is above `high`.
 #thresholds:
@@ -53,6 +56,13 @@ hosts:
 
 # Failover capacity: this many hosts may be lost, and their guests still fit on the rest.
 #failover: 1
+
+# With manual, `placerctl recover` fences a dead host and restarts its guests; auto also does that
+# unasked. With either, guests wait for placerd after their host boots. Read recovery.md first.
+#recovery:
+#  mode: off
+#  after: 3m
+#  start_delay: 5m
 
 #migration:
 #  per_host: 2
@@ -70,7 +80,7 @@ hosts:
 #  - {name: databases, type: apart, vms: [db1, db2]}
 #  - {name: licence, type: only-on, vms: [erp], hosts: [h1]}
 
-# Example. Only drains run at these times, on this machine's clock.
+# Example. Only drains and recoveries run at these times, on this machine's clock.
 #quiet_hours:
 #  - {days: mon-fri, from: "08:00", to: "18:00"}
 

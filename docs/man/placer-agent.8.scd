@@ -55,6 +55,11 @@ _/etc/placerd/pki/ca.pem_, _agent.pem_, _agent.key_
 	The cluster's authority, and this host's certificate and key. The service makes them readable
 	for its user when it starts or reloads.
 
+_/etc/libvirt/hooks/qemu.d/placer-hook_
+	A hook that libvirtd runs. It refuses to start a guest that placerd stamped in another boot of
+	the host, since that guest may now run elsewhere. Guests are stamped only while *recovery.mode*
+	is on; see recovery.md in placerd's manual.
+
 # EXIT STATUS
 
 0 after a signal to stop, 1 on failure, and 2 for bad usage or a bad configuration.

@@ -12,7 +12,8 @@ placerd - balance the guests of a KVM/libvirt cluster, and power its hosts off a
 
 placerd receives reports from the *placer-agent*(8) on each host, plans, and carries its plans out
 through libvirt. It moves guests off overloaded hosts, keeps affinity rules and failover capacity,
-and can power surplus hosts off and on. It does not restart the guests of a failed host.
+and can power surplus hosts off and on. If *recovery.mode* allows, it fences a dead host and restarts
+its guests on other hosts. Except by such a fence, it never stops a guest.
 
 Unless its file sets another *mode*, it only proposes. *placerctl*(1) monitors and controls it.
 
@@ -63,7 +64,8 @@ _/etc/placerd/pki_
 	Certificates and keys.
 
 _/var/lib/placerd_
-	State, history and kept plans.
+	State, history and kept plans. With recovery on, the state has guests' definitions and their
+	passwords.
 
 _/run/placerd/control.sock_
 	The control socket, open to root and the group placerd.

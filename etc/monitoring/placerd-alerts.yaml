@@ -26,7 +26,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "A guest may run twice, or a move is stuck. See placerctl status."
+          summary: "A guest may run twice, or a move or a recovery is stuck. See placerctl status."
       - alert: PlacerdHeld
         expr: placerd_held == 1
         for: 5m
@@ -61,7 +61,25 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.host }} is not reporting. placerd does not restart its guests."
+          summary: "{{ $labels.host }} is not reporting. If it is dead, see placerctl recover."
+      - alert: PlacerdHostSuspect
+        expr: placerd_suspect_hosts > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "A host seems to be dead, and has not been fenced. placerctl status says why."
+      - alert: PlacerdHostFenced
+        expr: placerd_fenced_hosts > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A host was fenced, and stays off until you power it on. See placerctl status."
+      - alert: PlacerdGuestsDown
+        expr: placerd_unresolved{kind="recovery"} > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Guests of a fenced host have not been restarted. placerctl status says why."
       - alert: PlacerdHostOverloaded
         expr: placerd_host_overloaded == 1
         for: 30m
