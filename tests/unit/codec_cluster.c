@@ -242,6 +242,11 @@ START_TEST(impossible_entries_are_refused)
                    "did you mean \"IbmX3250XeonX3470\"");
     assert_refused(VM ", cpu_used: [1, -2]}", "cpu_used[1]: expected at least 0");
     assert_refused(VM ", cpu_used: .nan}", "expected a number");
+    assert_refused(VM ", priority: high}", "priority: expected a whole number");
+    assert_refused(VM ", priority: 1.5}", "priority: expected a whole number");
+    assert_refused(VM ", priority: -1000001}", "priority: expected at least -1000000");
+    assert_refused(VM ", priority: 1000001}", "priority: expected at most 1000000");
+    assert_refused(VM ", host: h1, lost: true}", "a lost VM has no \"host\"");
     assert_refused(HOST "rules: [{name: r, type: apart}]", "\"vms\" or \"tags\" is required");
     assert_refused(HOST "rules: [{name: r, type: only-on, vms: a}]",
                    "\"hosts\" or \"host_labels\"");

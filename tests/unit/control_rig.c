@@ -2,6 +2,7 @@
 
 #include "codec/cluster_file.h"
 #include "policies/policies.h"
+#include "tests/unit/control_rig_recovery.h"
 
 /* Monday 2024-01-01, 00:00 UTC. */
 #define START_WALL_MS INT64_C(1704067200000)
@@ -18,6 +19,14 @@ Vm *rig_vm(Rig *rig, const char *name)
             return &rig->world->vms[i];
     }
     ck_abort_msg("there is no VM called %s", name);
+}
+
+/* The copy of a VM that is on a host or on its way there, or else the first. */
+static Vm *find_copy(Rig *rig, const char *name, const char *host)
+{
+    Vm *copy = host ? rig_copy(rig, name, host_index(rig, host)) : NULL;
+
+    return copy ? copy : rig_vm(rig, name);
 }
 
 static void store(Rig *rig, const GArray *records)
@@ -52,7 +61,9 @@ static void trace_command(Rig *rig, const Command *command)
         [COMMAND_FINISH] = "finish",   [COMMAND_POWER_OFF] = "off", [COMMAND_POWER_ON] = "on",
     };
 
-    if (command_needs_intent(command))
+    rig->sent[command->type]++;
+    if (command_needs_intent(command) && command->type != COMMAND_PROTECT &&
+        command->type != COMMAND_UNDEFINE)
         assert_intent_stored(rig, command);
     if (!verbs[command->type])
         return;
@@ -83,7 +94,50 @@ static char *step(Rig *rig, Event event)
     }
     rig->deadline_ms = effects->deadline_ms;
     rig->id = effects->id ? effects->id : rig->id;
+    rig->crashed |= effects->records->len > 0 && rig->crash_in > 0 && --rig->crash_in == 0;
     return error ? g_strdup(error->message) : NULL;
+}
+
+static void replace_controller(Rig *rig)
+{
+    g_autoptr(GArray) records = record_array_new();
+    GHashTableIter iterator;
+    void *key = NULL;
+    void *text = NULL;
+
+    g_hash_table_iter_init(&iterator, rig->store);
+    while (g_hash_table_iter_next(&iterator, &key, &text)) {
+        Record record = {g_strdup(key), g_variant_parse(NULL, text, NULL, NULL, NULL), false};
+
+        g_array_append_val(records, record);
+    }
+    for (guint i = 0; i < rig->calls->len; i++)
+        ((Command *)rig->calls->pdata[i])->id = 0;
+    if (rig->crash_loses_commands)
+        g_queue_clear_full(rig->answers, (GDestroyNotify)command_free);
+    for (GList *each = rig->answers->head; each; each = each->next)
+        ((Command *)each->data)->id = 0;
+    g_clear_pointer(&rig->controller, controller_free);
+    rig->controller = controller_new(rig->config, rig->now);
+    ck_assert_ptr_null(step(rig, (Event){.type = EVENT_RESTORE, .records = records}));
+}
+
+static char *step_or_crash(Rig *rig, Event event)
+{
+    char *refusal = step(rig, event);
+
+    if (rig->crashed) {
+        rig->crashed = false;
+        replace_controller(rig);
+    }
+    return refusal;
+}
+
+void rig_reply(Rig *rig, const Command *command, Event event)
+{
+    event.id = command->id;
+    if (command->id != 0)
+        ck_assert_ptr_null(step_or_crash(rig, event));
 }
 
 static DomainStatus domain_status(Rig *rig, const char *host_name, const char *key)
@@ -145,7 +199,7 @@ static Event answer_power(Rig *rig, const Command *command)
     if (!host->ignores_power && command->type == COMMAND_POWER_OFF)
         host->off = true;
     else if (!host->ignores_power && host->off)
-        rig_boot(host);
+        rig_reboot(rig, host_index(rig, command->to));
     return (Event){.type = EVENT_RESULT, .result = host->power_result, .error = "the BMC said no"};
 }
 
@@ -174,7 +228,11 @@ static void answer(Rig *rig, Command *owned)
         break;
     case COMMAND_MIGRATE:
     case COMMAND_START:
-        rig_vm(rig, command->vm_name)->migrating_to = host_index(rig, command->to);
+        if (command->boot_id)
+            rig_begin_restart(rig, command);
+        else
+            find_copy(rig, command->vm_name, command->from)->migrating_to =
+                host_index(rig, command->to);
         g_ptr_array_add(rig->calls, g_steal_pointer(&command));
         return;
     case COMMAND_POWER_OFF:
@@ -191,10 +249,10 @@ static void answer(Rig *rig, Command *owned)
         rig->now.ms += rig->finish_ms;
         break;
     default:
+        rig_answer_recovery(rig, command);
         return;
     }
-    event.id = command->id;
-    ck_assert_ptr_null(step(rig, event));
+    rig_reply(rig, command, event);
 }
 
 static void report(Rig *rig, int host)
@@ -212,15 +270,19 @@ static void report(Rig *rig, int host)
         const Vm *vm = &rig->world->vms[i];
 
         if (vm->host == host) {
-            report_add_vm(report, vm->spec, vm->state)->cpu_used = vm->cpu_used;
+            VmSample *sample = report_add_vm(report, vm->spec, vm->state);
+
+            sample->cpu_used = vm->cpu_used;
+            sample->autostart = rig->autostart;
             report->cpu_used += vm->cpu_used;
         } else if (vm->migrating_to == host) {
             report_add_vm(report, vm->spec, VM_PAUSED)->incoming = true;
         }
     }
-    ck_assert_ptr_null(step(rig, (Event){.type = EVENT_REPORT,
-                                         .reported.host = rig->world->hosts[host].spec->name,
-                                         .reported.report = report}));
+    ck_assert_ptr_null(
+        step_or_crash(rig, (Event){.type = EVENT_REPORT,
+                                   .reported.host = rig->world->hosts[host].spec->name,
+                                   .reported.report = report}));
 }
 
 static void react(Rig *rig)
@@ -230,7 +292,7 @@ static void react(Rig *rig)
         if (rig->answers->length > 0)
             answer(rig, g_queue_pop_head(rig->answers));
         else
-            ck_assert_ptr_null(step(rig, (Event){.type = EVENT_TICK}));
+            ck_assert_ptr_null(step_or_crash(rig, (Event){.type = EVENT_TICK}));
     }
 }
 
@@ -256,7 +318,7 @@ void rig_run(Rig *rig, int64_t ms)
 
 char *rig_send(Rig *rig, Event event)
 {
-    char *refusal = step(rig, event);
+    char *refusal = step_or_crash(rig, event);
 
     react(rig);
     return refusal;
@@ -283,22 +345,8 @@ void rig_assert_refused(Rig *rig, Event event, const char *part)
 
 void rig_restart(Rig *rig)
 {
-    g_autoptr(GArray) records = record_array_new();
-    GHashTableIter iterator;
-    void *key = NULL;
-    void *text = NULL;
-
-    g_hash_table_iter_init(&iterator, rig->store);
-    while (g_hash_table_iter_next(&iterator, &key, &text)) {
-        Record record = {g_strdup(key), g_variant_parse(NULL, text, NULL, NULL, NULL), false};
-
-        g_array_append_val(records, record);
-    }
-    for (guint i = 0; i < rig->calls->len; i++)
-        ((Command *)rig->calls->pdata[i])->id = 0;
-    g_clear_pointer(&rig->controller, controller_free);
-    rig->controller = controller_new(rig->config, rig->now);
-    rig_do(rig, (Event){.type = EVENT_RESTORE, .records = records});
+    replace_controller(rig);
+    react(rig);
 }
 
 void rig_end_call(Rig *rig, bool arrives, Result result)
@@ -306,13 +354,14 @@ void rig_end_call(Rig *rig, bool arrives, Result result)
     ck_assert_msg(rig->calls->len > 0, "nothing is under way; log:\n%.2500s", rig->log->str);
 
     g_autoptr(Command) call = g_ptr_array_steal_index(rig->calls, 0);
-    Vm *vm = rig_vm(rig, call->vm_name);
+    Vm *vm = find_copy(rig, call->vm_name, call->from ? call->from : call->to);
 
     vm->host = arrives ? vm->migrating_to : vm->host;
     vm->migrating_to = NO_HOST;
-    rig_do(rig,
-           (Event){
-               .type = EVENT_RESULT, .id = call->id, .result = result, .error = "libvirt said no"});
+    rig_do(rig, (Event){.type = EVENT_RESULT,
+                        .id = call->id,
+                        .result = result,
+                        .error = rig->start_error ? rig->start_error : "libvirt said no"});
 }
 
 void rig_release_inspections(Rig *rig)

@@ -12,7 +12,17 @@
 #include "tests/unit/suite.h"
 
 #define RIG_MAX_HOSTS 8
+#define RIG_FENCE_DEVICES 2
 #define RIG_REPORT_MS (10 * SECOND_MS)
+
+typedef enum {
+    DEVICE_WORKS,
+    DEVICE_ANONYMOUS, /* it works, but gives no UUID */
+    DEVICE_SILENT,
+    DEVICE_IGNORES,   /* a request to cut the power */
+    DEVICE_READS_OFF, /* whatever the truth */
+    DEVICE_SWAPPED,   /* it gives another UUID */
+} RigDevice;
 
 typedef struct {
     bool silent;      /* its agent */
@@ -22,6 +32,8 @@ typedef struct {
     bool no_bmc;
     bool bmc_unreachable;
     bool reads_off; /* whatever the truth */
+    bool no_hook;
+    RigDevice devices[RIG_FENCE_DEVICES];
     Result power_result;
     int64_t memory_available_bytes; /* 0: not measured */
     HostFacts *facts;
@@ -48,6 +60,13 @@ typedef struct {
     GString *trace;
     GString *log;
     int64_t id; /* from the last request */
+
+    bool autostart;            /* every VM's report has it */
+    const char *start_error;   /* of each start that fails, or NULL */
+    int sent[COMMAND_COUNT];   /* how many of each */
+    int crash_in;              /* rig_restart() follows this many steps that store something */
+    bool crash_loses_commands; /* those that have not been carried out by then */
+    bool crashed;
 } Rig;
 
 Rig *rig_new(Mode mode, const char *cluster);
@@ -58,8 +77,9 @@ void rig_run(Rig *rig, int64_t ms);
 
 /* Sends an event and lets the controller react. Returns NULL, or why it refused. */
 char *rig_send(Rig *rig, Event event);
-void rig_do(Rig *rig, Event event);              /* it must not refuse */
-void rig_do_without_tick(Rig *rig, Event event); /* likewise, and no tick follows */
+void rig_do(Rig *rig, Event event);                            /* it must not refuse */
+void rig_do_without_tick(Rig *rig, Event event);               /* likewise, and no tick follows */
+void rig_reply(Rig *rig, const Command *command, Event event); /* unless a crash has lost it */
 void rig_assert_refused(Rig *rig, Event event, const char *part);
 
 /* A new controller, with what the old one had stored. Calls go on, but their answers are lost. */

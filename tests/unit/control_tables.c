@@ -9,6 +9,7 @@ static const char *const purpose_names[GATE_PURPOSE_COUNT] = {
     [GATE_LEAD] = "lead",
     [GATE_SUBMIT] = "submit",
     [GATE_COMMAND] = "command",
+    [GATE_PROTECT] = "protect",
     [GATE_ADOPT_PLAN] = "adopt",
     [GATE_SKIP_APPROVAL] = "unapproved",
     [GATE_BEGIN_REQUESTED] = "requested",
@@ -39,7 +40,7 @@ START_TEST(the_gate_follows_the_mode)
 
     assert_refuses(active, "", "");
     assert_refuses(approve, "unapproved", "approval");
-    assert_refuses(dry_run, "command unapproved requested planned optional", "dry-run");
+    assert_refuses(dry_run, "command protect unapproved requested planned optional", "dry-run");
 }
 
 START_TEST(the_gate_follows_holds)
@@ -47,10 +48,10 @@ START_TEST(the_gate_follows_holds)
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, CLUSTER);
 
     rig_do(rig, (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE, .hold.reason = "full"});
-    assert_refuses(rig, "submit adopt requested planned optional", "full");
+    assert_refuses(rig, "submit protect adopt requested planned optional", "full");
     rig_do(rig, (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STORE});
     rig_do(rig, (Event){.type = EVENT_HOLD, .hold.kind = HOLD_STANDBY, .hold.reason = "standby"});
-    assert_refuses(rig, "lead submit adopt requested planned optional", "standby");
+    assert_refuses(rig, "lead submit protect adopt requested planned optional", "standby");
 }
 
 START_TEST(a_pause_and_quiet_hours_leave_the_operator_free)
@@ -74,8 +75,8 @@ START_TEST(every_kind_of_action_has_a_name_and_a_whole_driver)
 
         ck_assert(kind->verb && action_type_parse(kind->name, &parsed) && parsed == type);
         ck_assert_msg(kind->has_vm || !kind->has_source, "%s has a source but no VM", kind->name);
-        ck_assert_msg(driver && driver->ready && driver->begin && driver->resume && driver->tick &&
-                          driver->ended && driver->fields && driver->stages &&
+        ck_assert_msg(driver && driver->ready && driver->begin && driver->resume && driver->ended &&
+                          driver->fields && driver->stages &&
                           driver->stages[STAGE_RUNNING].on_answer,
                       "the driver of %s is incomplete", kind->name);
     }

@@ -90,14 +90,16 @@ static bool was_powered_off(const Bench *bench)
 START_TEST(dry_run_refuses_every_change_and_still_reads)
 {
     g_autoptr(Bench) bench = bench_new(MODE_DRY_RUN);
-    const CommandType changes[] = {COMMAND_MIGRATE, COMMAND_START, COMMAND_FINISH,
-                                   COMMAND_POWER_OFF, COMMAND_POWER_ON};
+    const CommandType changes[] = {COMMAND_MIGRATE,   COMMAND_START,    COMMAND_FINISH,
+                                   COMMAND_POWER_OFF, COMMAND_POWER_ON, COMMAND_FENCE};
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
         ck_assert_int_eq(run(bench, changes[i], "h2", "h1")->result, RESULT_REFUSED);
         ck_assert_str_eq(bench->text, "placerd is in dry-run");
     }
     ck_assert(run(bench, COMMAND_PROBE, NULL, "h1")->probed.libvirt_answers);
     ck_assert(!run(bench, COMMAND_PROBE, NULL, "h2")->probed.libvirt_answers);
+    ck_assert(run(bench, COMMAND_PING, NULL, "h1")->probed.libvirt_answers);
+    ck_assert(!run(bench, COMMAND_PING, NULL, "h2")->probed.libvirt_answers);
 }
 END_TEST
 

@@ -1,4 +1,5 @@
 /* What must hold of every plan of every policy. PLANNER_CLUSTERS=n tries more clusters. */
+#include "base/strings.h"
 #include "base/units.h"
 #include "planner/explain.h"
 #include "planner/policy_api.h"
@@ -30,6 +31,29 @@ static Snapshot *unlike_cluster_for(guint32 seed)
     Snapshot *world = world_random(rand);
 
     world_add_hardware(world, rand);
+    return world;
+}
+
+/* Its first host has been fenced. */
+static Snapshot *fenced_cluster_for(guint32 seed)
+{
+    Snapshot *world = seed % 2 ? cluster_for(seed) : unlike_cluster_for(seed);
+
+    world->hosts[0].state = HOST_OFF;
+    replace_text(&world->hosts[0].stay_off, "it was fenced");
+    for (int n = 0; n < world->vm_count; n++) {
+        Vm *vm = &world->vms[n];
+
+        if (vm->host == 0 || vm->migrating_to == 0)
+            vm->migrating_to = NO_HOST;
+        if (vm->host != 0)
+            continue;
+        vm->host = NO_HOST;
+        vm->state = VM_RUNNING;
+        vm->lost = true;
+        vm->cooldown_ms = 0;
+        vm->spec->priority = n % 3 - 1;
+    }
     return world;
 }
 
@@ -136,6 +160,19 @@ START_TEST(every_policy_respects_hugepages_pinning_and_physical_memory)
     }
 }
 
+START_TEST(every_policy_restarts_lost_vms_safely)
+{
+    g_autofree const char **names = policies_names();
+
+    for (const char **name = names; *name; name++) {
+        guint actions = 0;
+
+        for (guint32 seed = 0; seed < cluster_count() / 4; seed++)
+            actions += settle(policies_find(*name, NULL), fenced_cluster_for, seed);
+        ck_assert_uint_gt(actions, cluster_count() / 8);
+    }
+}
+
 START_TEST(auto_is_safe_and_settles_with_what_it_has_learnt)
 {
     guint actions = 0;
@@ -208,5 +245,5 @@ START_TEST(every_policy_explains_every_vm_and_host)
 
 SUITE(planner_property, every_policy_is_safe_and_settles,
       every_policy_respects_hugepages_pinning_and_physical_memory,
-      auto_is_safe_and_settles_with_what_it_has_learnt, auto_is_safe_under_contention,
-      every_policy_explains_every_vm_and_host)
+      every_policy_restarts_lost_vms_safely, auto_is_safe_and_settles_with_what_it_has_learnt,
+      auto_is_safe_under_contention, every_policy_explains_every_vm_and_host)

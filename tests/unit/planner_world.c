@@ -278,10 +278,15 @@ bool world_has_failover(const Snapshot *world)
     return world->settings->failover == 0 || __builtin_popcount(up) > world->settings->failover;
 }
 
+static bool is_urgent(const Action *action)
+{
+    return action->cause == CAUSE_DRAIN || action->cause == CAUSE_RULE ||
+           action->cause == CAUSE_RECOVERY;
+}
+
 static const char *source_fault(const Snapshot *world, const Action *action)
 {
     const Vm *vm = &world->vms[action->vm];
-    bool urgent = action->cause == CAUSE_DRAIN || action->cause == CAUSE_RULE;
 
     if (vm->host != action->from || action->from == action->to ||
         action_kinds[action->type].has_source != (action->from != NO_HOST))
@@ -300,9 +305,12 @@ static const char *source_fault(const Snapshot *world, const Action *action)
         return "moves a VM that may not move";
     if (vm->state == VM_PAUSED && source->state != HOST_MAINTENANCE)
         return "moves a paused VM off a host that is not being drained";
-    if (!urgent && (vm->cooldown_ms > 0 || source->warming || world->hosts[action->to].warming))
+    if (!is_urgent(action) &&
+        (vm->cooldown_ms > 0 || source->warming || world->hosts[action->to].warming))
         return "does not wait for a cooldown or a window";
-    return world->quiet && action->cause != CAUSE_DRAIN ? "moves a VM in quiet hours" : NULL;
+    return world->quiet && action->cause != CAUSE_DRAIN && action->cause != CAUSE_RECOVERY
+               ? "moves a VM in quiet hours"
+               : NULL;
 }
 
 static const char *target_fault(const Snapshot *world, const Action *action)
@@ -333,8 +341,7 @@ static const char *target_fault(const Snapshot *world, const Action *action)
             share_a_thread(world, action->vm, other))
             return "pins two VMs to one thread";
     if (world_is_overloaded(world, action->to, true) &&
-        !((action->cause == CAUSE_DRAIN || action->cause == CAUSE_RULE) &&
-          strstr(action->reason, "above a high threshold")))
+        !(is_urgent(action) && strstr(action->reason, "above a high threshold")))
         return "overloads its target";
     return NULL;
 }
@@ -410,7 +417,7 @@ static bool moves_to_forbidden_host(const Snapshot *world, const Plan *plan, con
 static const char *outcome_fault(const Snapshot *world, const Plan *plan)
 {
     bool urgent = has_cause(plan, CAUSE_DRAIN) || has_cause(plan, CAUSE_RULE) ||
-                  has_cause(plan, CAUSE_OVERLOAD);
+                  has_cause(plan, CAUSE_OVERLOAD) || has_cause(plan, CAUSE_RECOVERY);
     int moves = 0;
 
     for (guint n = 0; n < plan->actions->len; n++)
@@ -462,13 +469,14 @@ Snapshot *world_after(const Plan *plan, char **fault)
 
 char *world_unreported(const Snapshot *after, const Plan *plan)
 {
-    int left[CAUSE_FAILOVER + 1] = {0}, said[CAUSE_FAILOVER + 1] = {0};
+    int left[CAUSE_COUNT] = {0}, said[CAUSE_COUNT] = {0};
     bool affected = false;
 
     for (int vm = 0; vm < after->vm_count; vm++) {
         int host = world_at(after, vm);
 
-        left[CAUSE_PLACEMENT] += host == NO_HOST && after->vms[vm].state != VM_STOPPED;
+        left[after->vms[vm].lost ? CAUSE_RECOVERY : CAUSE_PLACEMENT] +=
+            host == NO_HOST && after->vms[vm].state != VM_STOPPED;
         left[CAUSE_DRAIN] += host != NO_HOST && after->hosts[host].state == HOST_MAINTENANCE;
         affected |= host != NO_HOST && after->hosts[host].state == HOST_UP;
     }
@@ -481,7 +489,7 @@ char *world_unreported(const Snapshot *after, const Plan *plan)
     left[CAUSE_FAILOVER] = affected && !world_has_failover(after);
     for (guint n = 0; n < plan->unresolved->len; n++)
         said[g_array_index(plan->unresolved, Unresolved, n).kind]++;
-    for (Cause kind = 0; kind <= CAUSE_FAILOVER; kind++)
+    for (Cause kind = 0; kind < CAUSE_COUNT; kind++)
         if (left[kind] != said[kind])
             return g_strdup_printf("%d %s items left, and %d reported", left[kind],
                                    cause_names[kind], said[kind]);

@@ -196,6 +196,9 @@ START_TEST(bad_xml_is_refused_with_its_cause)
         {HEAD "<uuid>12</uuid></domain>", "32 hexadecimal digits"},
         {TAGGED("movable='nevr'", ""), "movable \"nevr\" is not one of always, drain-only, never"},
         {TAGGED("moveable='never'", ""), "no attribute \"moveable\""},
+        {TAGGED("priority='high'", ""), "a whole number from -1000000 to 1000000, not \"high\""},
+        {TAGGED("priority='1.5'", ""), "expected a priority"},
+        {TAGGED("priority='-1000001'", ""), "expected a priority"},
         {TAGGED("", "<tags/>"), "<tags> does not belong"},
         {TAGGED("", "<rule name='a'/>"), "needs a name and a type"},
         {TAGGED("", "<rule name='a' type='only-on'/>"), "needs a <host> or <label>"},
@@ -214,7 +217,7 @@ END_TEST
 START_TEST(metadata_survives_libvirt)
 {
     g_autoptr(VmSpec) written = parse(
-        TAGGED("movable='drain-only' template='a&apos;b' network='10MiB/s'",
+        TAGGED("movable='drain-only' template='a&apos;b' network='10MiB/s' priority=' -5 '",
                "<p:tag>&lt;x&gt;</p:tag><tag> 数据 </tag><tag>数据</tag>"
                "<rule name='db' type='apart' hard='false' across='rack' yield_on_drain='true'/>"
                "<rule name='on' type='only-on'><host>h*</host><label>a=b</label>"
@@ -226,7 +229,7 @@ START_TEST(metadata_survives_libvirt)
     g_autoptr(VmSpec) read = domain_xml_inspect(domain, NULL);
     g_autofree char *xml = metadata_format(read);
     ck_assert_str_eq(
-        xml, "<vm movable='drain-only' template='a&apos;b' network='10MiB/s'>"
+        xml, "<vm movable='drain-only' template='a&apos;b' network='10MiB/s' priority='-5'>"
              "<tag>&lt;x&gt;</tag><tag>数据</tag>"
              "<rule name='db' type='apart' hard='false' yield_on_drain='true' across='rack'></rule>"
              "<rule name='on' type='only-on'><host>h*</host><label>a=b</label>"
