@@ -84,6 +84,20 @@ START_TEST(a_locked_disk_is_waited_for_on_the_same_host)
     assert_copies(rig, "a", "h1 stopped, h2 running");
 }
 
+START_TEST(a_lock_that_stays_is_an_alarm_and_is_tried_ever_less_often)
+{
+    g_autoptr(Rig) rig = rig_new_starting();
+
+    rig->start_error = DISK_LOCKED;
+    for (int report = 0; report < 180; report++) {
+        if (rig->calls->len > 0)
+            rig_end_call(rig, false, RESULT_FAILED);
+        rig_run(rig, RIG_REPORT_MS);
+    }
+    ck_assert_int_lt(rig_count(rig->trace, "start a"), 45);
+    assert_alarm(rig, DISK_LOCKED);
+}
+
 START_TEST(another_host_is_tried_only_once_the_failed_start_is_known_not_to_run)
 {
     for (int runs = 0; runs < 2; runs++) {
@@ -248,6 +262,7 @@ START_TEST(a_recovery_survives_a_crash_of_placerd_at_each_step)
 SUITE(control_restart, a_returning_host_starts_nothing_and_loses_its_stale_definition,
       a_guest_that_was_shut_down_on_its_new_host_is_not_taken_back,
       a_fenced_host_stays_off_though_it_is_needed, a_locked_disk_is_waited_for_on_the_same_host,
+      a_lock_that_stays_is_an_alarm_and_is_tried_ever_less_often,
       another_host_is_tried_only_once_the_failed_start_is_known_not_to_run,
       a_target_that_dies_during_the_start_must_be_fenced_too,
       a_restart_waits_for_a_silent_host_that_could_be_running_the_guest,

@@ -205,12 +205,13 @@ START_TEST(the_stored_enum_names_stay)
     assert_names(schema_host, "power", "on stopping off waking");
     assert_names(schema_request, "state", "waiting starting started failed cancelled");
     assert_names(operation_info_fields, "cause",
-                 "drain rule overload placement failover balance energy operator");
+                 "drain rule overload placement failover recovery balance energy operator");
     assert_names(operation_info_fields, "stage",
                  "proposed queued checking running aborting unknown finishing");
     assert_names(schema_operation, "was", "unreachable absent stopped paused running");
 
-    const char *const types[] = {"migrate", "start", "power_on", "power_off"};
+    const char *const types[] = {"migrate",   "start", "power_on",
+                                 "power_off", "fence", "fence_test"};
     for (ActionType type = 0; type < G_N_ELEMENTS(types); type++)
         ck_assert_str_eq(action_kinds[type].name, types[type]);
 }

@@ -308,6 +308,23 @@ START_TEST(a_backup_is_taken_between_two_writes)
 }
 END_TEST
 
+START_TEST(a_backup_has_no_trace_of_the_stored_definitions)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autofree char *path = g_build_filename(rig->site, "state.db", NULL);
+    put(rig, "a", "precious");
+    put(rig, RECORD_SECRET_KIND "/vm", "hunter2");
+    rig->pending++;
+    store_backup(rig->store, on_backup, rig);
+    settle(rig);
+    g_autoptr(GBytes) copy = read_bytes(path);
+    size_t size;
+    const char *content = g_bytes_get_data(copy, &size);
+    ck_assert_ptr_nonnull(memmem(content, size, "precious", 8));
+    ck_assert_ptr_null(memmem(content, size, "hunter2", 7));
+}
+END_TEST
+
 START_TEST(a_lineage_tells_a_fork_from_a_later_state)
 {
     g_autofree char *first = lineage_extend(NULL, 5);
@@ -511,6 +528,7 @@ END_TEST
 
 SUITE(daemon_store, saved_plans_expire_in_order_whatever_the_clock_said,
       a_lineage_tells_a_fork_from_a_later_state, a_backup_is_taken_between_two_writes,
+      a_backup_has_no_trace_of_the_stored_definitions,
       history_expires_as_time_passes_and_not_as_the_clock_jumps,
       the_latest_of_each_record_survives_a_restart,
       a_step_with_nothing_to_store_waits_for_those_before_it,
