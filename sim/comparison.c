@@ -49,7 +49,7 @@ static void write_event_log(const World *world, GString *out)
 }
 
 static Score *run_one(const Comparison *comparison, const Workload *workload, guint policy,
-                      int round)
+                      int round, GError **error)
 {
     g_autoptr(Simulation) simulation = simulation_new(workload, comparison->policies->pdata[policy],
                                                       comparison->seed + (uint32_t)round);
@@ -61,6 +61,12 @@ static Score *run_one(const Comparison *comparison, const Workload *workload, gu
         if (comparison->progress)
             comparison->progress(comparison->context, (runs_before + share) / comparison->seeds /
                                                           comparison->policies->len);
+    }
+    if (simulation->world->violation) {
+        g_propagate_prefixed_error(error, g_steal_pointer(&simulation->world->violation),
+                                   "policy %s, seed %u: ", simulation->driver->config->policy->name,
+                                   simulation->driver->config->seed);
+        return NULL;
     }
     if (comparison->events)
         write_event_log(simulation->world, comparison->events);
@@ -177,8 +183,13 @@ json_t *comparison_run(const Comparison *comparison, GError **error)
             return NULL;
         if (!answer)
             answer = describe(comparison, workload);
-        for (guint i = 0; i < comparison->policies->len; i++)
-            g_ptr_array_add(scores, run_one(comparison, workload, i, round));
+        for (guint i = 0; i < comparison->policies->len; i++) {
+            Score *score = run_one(comparison, workload, i, round, error);
+
+            if (!score)
+                return NULL;
+            g_ptr_array_add(scores, score);
+        }
     }
 
     json_t *results = json_array();

@@ -31,4 +31,5 @@ typedef struct {
     GString *events; /* receives the event log of each run; may be NULL */
 } Comparison;
 
+/* Fails as ERROR_FAILED if a VM ever runs on two hosts. */
 json_t *comparison_run(const Comparison *comparison, GError **error);

@@ -60,13 +60,7 @@ static bool is_running(const Containers *containers, guint index)
 static bool takes_containers(const World *world, int vm)
 {
     return g_array_index(world->workload->schedules, VmSchedule, vm).runs_containers &&
-           world->vms[vm].hosts->len > 0;
-}
-
-/* A migrating VM's first host is its source, until it switches over. */
-static const SimHost *host_of(const SimVm *vm)
-{
-    return vm->hosts->pdata[0];
+           sim_vm_host(&world->vms[vm]);
 }
 
 /* Ages the containers, and returns each VM's use in the last step by those that still run. */
@@ -122,12 +116,12 @@ static void list_candidates(const Containers *containers, const Footprint *used,
         if (!takes_containers(containers->world, vm))
             continue;
 
-        const HostSpec *host = host_of(sim_vm)->initial->spec;
+        const HostSpec *host = sim_vm_host(sim_vm)->initial->spec;
         ContainerVm offer = {
             .size = {sim_vm->initial->spec->vcpus, sim_vm->initial->spec->memory_bytes},
             .used = used[vm],
             .host = host,
-            .host_load = containers->spans[host_of(sim_vm)->index],
+            .host_load = containers->spans[sim_vm_host(sim_vm)->index],
             .cpu_threshold = settings_thresholds(cluster->settings, host).of[RESOURCE_CPU],
         };
 

@@ -1,5 +1,7 @@
 #include "sim/driver.h"
 
+#include "base/strings.h"
+
 static Instant now_of(const Driver *driver)
 {
     int64_t now_ms = driver->link->timers->now_ms;
@@ -40,18 +42,22 @@ static void receive(void *context, const Message *message)
         event.reported.report = message->report;
     else if (event.type == EVENT_PLANNED)
         event.planned.plan = message->plan;
+    else if (event.type == EVENT_PROTECTED)
+        event.protected.definitions = message->definitions;
     else if (event.type == EVENT_SUBMIT)
         event.submission = &message->submission;
     step(context, event);
 }
 
-static ControlConfig *configure(const Snapshot *cluster, const Policy *policy, uint32_t seed)
+static ControlConfig *configure(const Workload *workload, const Policy *policy, uint32_t seed)
 {
+    const Snapshot *cluster = workload->cluster;
     ControlConfig *config = control_config_new(cluster->settings, policy);
 
     config->mode = MODE_ACTIVE;
     config->ephemeral = true;
     config->seed = seed;
+    config->recovery = workload->recovery;
     for (guint i = 0; i < cluster->rules->len; i++)
         g_ptr_array_add(config->rules, rule_ref(cluster->rules->pdata[i]));
     for (int i = 0; i < cluster->host_count; i++) {
@@ -59,24 +65,38 @@ static ControlConfig *configure(const Snapshot *cluster, const Policy *policy, u
         HostConfig *added = control_config_add_host(config, host->spec);
 
         added->wake_trusted = true;
+        added->fence_ms = MINUTE_MS;
+        if (config->recovery.mode != RECOVERY_OFF)
+            strings_add(&added->fence_paths, FENCE_PATH);
         if (host->state == HOST_MAINTENANCE || host->state == HOST_EXCLUDED)
             added->state = host->state;
     }
     return config;
 }
 
-static void restore_off_hosts(Driver *driver, const Snapshot *cluster)
+static void restore_hosts(Driver *driver, const Snapshot *cluster)
 {
     g_autoptr(GArray) records = record_array_new();
 
     for (int i = 0; i < cluster->host_count; i++) {
-        if (cluster->hosts[i].state != HOST_OFF)
+        bool off = cluster->hosts[i].state == HOST_OFF;
+        bool tested = driver->config->recovery.mode != RECOVERY_OFF;
+        GVariantDict host;
+
+        if (!off && !tested)
             continue;
+        g_variant_dict_init(&host, NULL);
+        if (off) {
+            g_variant_dict_insert(&host, "power", "s", "off");
+            g_variant_dict_insert(&host, "slept", "x", driver->start_wall_ms - DAY_MS);
+        }
+        if (tested)
+            g_variant_dict_insert(&host, "fence_tested", "^as",
+                                  (const char *[]){FENCE_PATH " ", NULL});
 
         Record record = {
             .key = g_strconcat("host/", cluster->hosts[i].spec->name, NULL),
-            .value = g_variant_ref_sink(g_variant_new_parsed("{'power': <'off'>, 'slept': <%x>}",
-                                                             driver->start_wall_ms - DAY_MS)),
+            .value = g_variant_ref_sink(g_variant_dict_end(&host)),
         };
 
         g_array_append_val(records, record);
@@ -90,13 +110,13 @@ Driver *driver_new(const Workload *workload, const Policy *policy, uint32_t seed
 
     *driver = (Driver){
         .link = link,
-        .config = configure(workload->cluster, policy, seed),
+        .config = configure(workload, policy, seed),
         .effects = effects_new(),
         .start_wall_ms = workload->start_wall_ms,
     };
     driver->controller = controller_new(driver->config, now_of(driver));
     link->controller = (LinkEnd){receive, driver};
-    restore_off_hosts(driver, workload->cluster);
+    restore_hosts(driver, workload->cluster);
     return driver;
 }
 

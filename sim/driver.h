@@ -15,7 +15,8 @@ typedef struct {
 
 /*
  * Creates a controller in active mode, as the controller's end of `link`. It stores nothing, trusts
- * every host to power on, and treats the hosts that start off as powered off by itself.
+ * every host to power on, and treats the hosts that start off as powered off by itself. With
+ * recovery, each host has one fence device, which has passed its test.
  */
 Driver *driver_new(const Workload *workload, const Policy *policy, uint32_t seed, Link *link);
 void driver_free(Driver *driver);

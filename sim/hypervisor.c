@@ -5,6 +5,8 @@
 /* A gigabit link, assumed if `migration.bandwidth` is not set. */
 #define DEFAULT_BYTES_PER_S (125 * MIB)
 
+#define REFUSED_BY_HOOK "this guest was stamped in another boot"
+
 /* A command, with its VM and hosts looked up. */
 typedef struct {
     Hypervisor *hypervisor;
@@ -52,7 +54,7 @@ static DomainStatus domain_status(const SimHost *host, const SimVm *vm)
         [VM_STOPPED] = DOMAIN_STOPPED,
     };
 
-    if (!host || host->state != SIM_HOST_UP)
+    if (!sim_host_answers(host))
         return (DomainStatus){.state = DOMAIN_UNREACHABLE};
 
     const SimDomain *domain = sim_host_domain(host, vm);
@@ -83,7 +85,7 @@ static void switch_over(void *context, void *subject)
 
     SimDomain moved = *sim_host_domain(migration.from, vm);
 
-    /* As in libvirt, autostart does not migrate. */
+    /* As in libvirt, autostart does not migrate. The definition keeps its old stamp. */
     moved.autostart = false;
     vm->migration = (SimMigration){0};
     world_remove_domain(hypervisor->world, migration.from, vm);
@@ -150,7 +152,8 @@ static void migrate(const Call *call)
     } else if (call->command->migrate.offline && source.state == DOMAIN_STOPPED) {
         record_action(call, ACTION_MIGRATE, call->world->timers->now_ms);
         world_put_domain(call->world, call->to,
-                         (SimDomain){call->vm, VM_STOPPED, .persistent = true});
+                         (SimDomain){call->vm, VM_STOPPED, .persistent = true,
+                                     .stamped = sim_host_domain(call->from, call->vm)->stamped});
         succeed(call);
     } else if (!call->command->migrate.offline && is_active(source) && !call->vm->migration.from) {
         begin_migration(call);
@@ -168,6 +171,8 @@ static void abort_migration(const Call *call)
 void hypervisor_shut_down(Hypervisor *hypervisor, SimVm *vm)
 {
     fail_migration(hypervisor, vm, "the guest was shut down");
+    vm->ended = true;
+    world_end_outage(hypervisor->world, vm, false);
     while (vm->hosts->len > 0)
         world_remove_domain(hypervisor->world, vm->hosts->pdata[0], vm);
 }
@@ -187,15 +192,42 @@ static void start_lifetime(Hypervisor *hypervisor, SimVm *vm)
         timer_queue_add(world->timers, vm->started_ms + life_ms, depart, hypervisor, vm, NULL);
 }
 
+/* Returns false if the hook refuses it. */
+static bool start_domain(Hypervisor *hypervisor, SimHost *host, SimDomain domain)
+{
+    World *world = hypervisor->world;
+    SimVm *vm = domain.vm;
+    const char *stamp = sim_domain_spec(&domain)->boot_stamp;
+
+    if (stamp && g_strcmp0(stamp, host->facts ? host->facts->boot_id : NULL) != 0)
+        return false;
+    domain.state = VM_RUNNING;
+    world_put_domain(world, host, domain);
+    world_end_outage(world, vm, true);
+    if (vm->started_ms == NOT_STARTED)
+        start_lifetime(hypervisor, vm);
+    else if (vm->ended) /* No report could tell the controller so. */
+        timer_queue_add(world->timers, world->timers->now_ms + world->workload->step_ms, depart,
+                        hypervisor, vm, NULL);
+    return true;
+}
+
 static void start(const Call *call)
 {
     if (domain_status(call->to, call->vm).state != DOMAIN_ABSENT) {
         refuse(call, "the host cannot take it");
         return;
     }
+
+    SimDomain domain = {.vm = call->vm};
+
+    if (call->command->boot_id || sim_domain_spec(&domain)->boot_stamp)
+        domain.stamped = world_stamp(call->world, call->vm, call->command->boot_id);
+    if (!start_domain(call->hypervisor, call->to, domain)) {
+        send_result(call->hypervisor, call->command->id, RESULT_FAILED, REFUSED_BY_HOOK);
+        return;
+    }
     record_action(call, ACTION_START, 0);
-    world_put_domain(call->world, call->to, (SimDomain){call->vm, .state = VM_RUNNING});
-    start_lifetime(call->hypervisor, call->vm);
     succeed(call);
 }
 
@@ -234,7 +266,7 @@ static void measure(const Call *call)
 
 static void power_off(const Call *call)
 {
-    if (call->to->state != SIM_HOST_UP || call->to->domains->len > 0) {
+    if (!sim_host_answers(call->to) || call->to->domains->len > 0) {
         refuse(call, "libvirt does not say that it is empty");
         return;
     }
@@ -253,18 +285,31 @@ static void finish_boot(void *context, void *subject)
         world->timers->now_ms != host->since_ms + host->initial->spec->boot_time_ms)
         return;
     world_set_state(world, host, SIM_HOST_UP);
+    for (guint i = 0; i < host->domains->len; i++) {
+        SimDomain domain = g_array_index(host->domains, SimDomain, i);
+
+        if (domain.autostart)
+            start_domain(hypervisor, host, domain);
+    }
     reports_send(world, hypervisor->link, host, 0);
+}
+
+static void boot(Hypervisor *hypervisor, SimHost *host)
+{
+    TimerQueue *timers = hypervisor->world->timers;
+    bool broken = host->failure == FAILURE_CRASH;
+
+    world_set_state(hypervisor->world, host, broken ? SIM_HOST_DEAD : SIM_HOST_BOOTING);
+    timer_queue_add(timers, timers->now_ms + host->initial->spec->boot_time_ms, finish_boot,
+                    hypervisor, host, NULL);
 }
 
 static void power_on(const Call *call)
 {
-    TimerQueue *timers = call->world->timers;
-
     if (call->to->state == SIM_HOST_OFF) {
         record_action(call, ACTION_POWER_ON, 0);
-        world_set_state(call->world, call->to, SIM_HOST_BOOTING);
-        timer_queue_add(timers, timers->now_ms + call->to->initial->spec->boot_time_ms, finish_boot,
-                        call->hypervisor, call->to, NULL);
+        call->to->fenced = false;
+        boot(call->hypervisor, call->to);
     }
     succeed(call);
 }
@@ -279,11 +324,133 @@ static void probe(const Call *call)
     };
 
     link_send(call->hypervisor->link,
-              (Message){.event = {.type = EVENT_PROBED,
+              (Message){.event = {.type = call->command->type == COMMAND_PING ? EVENT_PINGED
+                                                                              : EVENT_PROBED,
                                   .id = call->command->id,
                                   .probed.host = call->to->initial->spec->name,
                                   .probed.reading = readings[call->to->state],
-                                  .probed.libvirt_answers = call->to->state == SIM_HOST_UP}});
+                                  .probed.libvirt_answers = sim_host_answers(call->to)}});
+}
+
+static void fail_migrations(Hypervisor *hypervisor, SimHost *host)
+{
+    for (guint i = host->domains->len; i-- > 0;) {
+        SimVm *vm = g_array_index(host->domains, SimDomain, i).vm;
+
+        if (vm->migration.from == host || vm->migration.to == host)
+            fail_migration(hypervisor, vm, "the connection was lost");
+    }
+}
+
+static void stop_host(Hypervisor *hypervisor, SimHost *host, SimHostState state)
+{
+    World *world = hypervisor->world;
+
+    fail_migrations(hypervisor, host);
+    for (guint i = host->domains->len; i-- > 0;) {
+        SimDomain domain = g_array_index(host->domains, SimDomain, i);
+
+        if (sim_domain_is_live(&domain))
+            world_begin_outage(world, domain.vm);
+        domain.state = VM_STOPPED;
+        if (domain.persistent)
+            world_put_domain(world, host, domain);
+        else
+            world_remove_domain(world, host, domain.vm);
+    }
+    world_set_state(world, host, state);
+}
+
+void hypervisor_set_failure(Hypervisor *hypervisor, SimHost *host, FailureType failure)
+{
+    host->failure = failure;
+    if (failure == FAILURE_CRASH && host->state != SIM_HOST_OFF)
+        stop_host(hypervisor, host, SIM_HOST_DEAD);
+    else if (failure == FAILURE_NETWORK)
+        fail_migrations(hypervisor, host);
+    else if (failure == FAILURE_NONE && host->state == SIM_HOST_DEAD)
+        boot(hypervisor, host);
+}
+
+static void read_fence(const Call *call)
+{
+    bool off = call->to->state == SIM_HOST_OFF;
+
+    link_send(
+        call->hypervisor->link,
+        (Message){.event = {.type = EVENT_FENCE_READ,
+                            .id = call->command->id,
+                            .fence_read.host = call->to->initial->spec->name,
+                            .fence_read.path = FENCE_PATH,
+                            .fence_read.reading = off ? POWER_READING_OFF : POWER_READING_ON}});
+}
+
+static void fence(const Call *call)
+{
+    record_action(call, ACTION_FENCE, 0);
+    stop_host(call->hypervisor, call->to, SIM_HOST_OFF);
+    call->to->fenced = true;
+    succeed(call);
+}
+
+/* Returns the error, or NULL. */
+static const char *run_task(const Call *call, const DefinitionTask *task, Definition *definition)
+{
+    SimVm *vm = world_find_vm(call->world, task->uuid);
+
+    if (!sim_host_domain(call->to, vm))
+        return "there is no such guest";
+
+    SimDomain domain = *sim_host_domain(call->to, vm);
+
+    if (task->stamp != STAMP_KEEP) {
+        domain.stamped =
+            world_stamp(call->world, vm, task->stamp == STAMP_SET ? call->command->boot_id : NULL);
+        world_put_domain(call->world, call->to, domain);
+    }
+    if (task->start && domain.state == VM_STOPPED) {
+        if (!start_domain(call->hypervisor, call->to, domain))
+            return REFUSED_BY_HOOK;
+        definition->started = true;
+        world_add_action(call->world,
+                         (ActionRecord){ACTION_START, vm->index, NO_HOST, call->to->index,
+                                        .reason = "its host has booted again"});
+    }
+    if (task->fetch && domain.persistent)
+        definition->xml = g_strdup("<domain/>");
+    else if (task->fetch)
+        definition->problem = g_strdup("is transient, so it has no definition");
+    return NULL;
+}
+
+static void protect(const Call *call)
+{
+    const GArray *tasks = call->command->protect.tasks;
+    Message answer = {.event = {.type = EVENT_PROTECTED,
+                                .id = call->command->id,
+                                .protected.host = call->to->initial->spec->name}};
+
+    if (sim_host_answers(call->to)) {
+        answer.event.protected.hook = call->command->protect.try_hook ? HOOK_WORKS : HOOK_UNKNOWN;
+        answer.definitions = definition_array_new();
+    } else {
+        answer.event.error = "libvirt does not answer";
+    }
+    for (guint i = 0; answer.definitions && i < tasks->len; i++) {
+        const DefinitionTask *task = &g_array_index(tasks, DefinitionTask, i);
+        Definition definition = {.uuid = g_strdup(task->uuid)};
+
+        definition.error = g_strdup(run_task(call, task, &definition));
+        g_array_append_val(answer.definitions, definition);
+    }
+    link_send(call->hypervisor->link, answer);
+}
+
+static void undefine(const Call *call)
+{
+    if (domain_status(call->from, call->vm).state == DOMAIN_STOPPED &&
+        (!call->to || domain_status(call->to, call->vm).persistent))
+        world_remove_domain(call->world, call->from, call->vm);
 }
 
 static void receive(void *context, const Message *message)
@@ -293,7 +460,9 @@ static void receive(void *context, const Message *message)
         [COMMAND_ABORT] = abort_migration, [COMMAND_START] = start,
         [COMMAND_FINISH] = finish,         [COMMAND_MEASURE] = measure,
         [COMMAND_POWER_OFF] = power_off,   [COMMAND_POWER_ON] = power_on,
-        [COMMAND_PROBE] = probe,
+        [COMMAND_PROBE] = probe,           [COMMAND_PING] = probe,
+        [COMMAND_READ_FENCE] = read_fence, [COMMAND_FENCE] = fence,
+        [COMMAND_PROTECT] = protect,       [COMMAND_UNDEFINE] = undefine,
     };
     Hypervisor *hypervisor = context;
     World *world = hypervisor->world;

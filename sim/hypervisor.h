@@ -1,4 +1,4 @@
-/* Simulates libvirt and the power drivers: runs commands on the World, and sends the results. */
+/* Simulates libvirt, its hook and the BMCs: runs commands on the World, and sends the results. */
 #pragma once
 
 #include "sim/link.h"
@@ -14,3 +14,7 @@ void hypervisor_start(Hypervisor *hypervisor);
 
 /* Shuts a VM down and undefines it, as its owner would. */
 void hypervisor_shut_down(Hypervisor *hypervisor, SimVm *vm);
+
+/* Begins a failure of the host, or with FAILURE_NONE ends one. A host that had crashed then boots.
+ */
+void hypervisor_set_failure(Hypervisor *hypervisor, SimHost *host, FailureType failure);

@@ -7,6 +7,7 @@ static void free_message(void *data)
     g_clear_pointer(&message->command, command_free);
     g_clear_pointer(&message->report, report_free);
     g_clear_pointer(&message->plan, plan_unref);
+    g_clear_pointer(&message->definitions, g_array_unref);
     g_free(message);
 }
 

@@ -7,12 +7,16 @@
 #include "control/interface/controller.h"
 #include "sim/timer_queue.h"
 
+/* Names each host's only fence device. */
+#define FENCE_PATH "bmc"
+
 /* Either a command for the cluster, or an event for the controller. */
 typedef struct {
     Command *command;
     Event event; /* `at` is set on delivery; it points only to static, workload or Message data */
     Report *report;
     Plan *plan;
+    GArray *definitions;
     Submission submission;
 } Message;
 
@@ -27,5 +31,5 @@ typedef struct {
     LinkEnd controller;
 } Link;
 
-/* Takes over the command, report and plan. Messages arrive in order, at the same virtual time. */
+/* Takes over what the message holds. Messages arrive in order, at the same virtual time. */
 void link_send(Link *link, Message message);

@@ -338,7 +338,8 @@ static void score_actions(const World *world, Score *score)
             score->slices[action->began_ms / score->slice_ms].of[SLICE_MIGRATIONS]++;
         if (action->began_ms < world->workload->warm_up_ms)
             continue;
-        score->of[SCORE_POWER_OFFS] += action_kinds[action->type].power == POWER_CHANGE_OFF;
+        score->of[SCORE_FENCES] += action->type == ACTION_FENCE;
+        score->of[SCORE_POWER_OFFS] += action->type == ACTION_POWER_OFF;
         score->of[SCORE_POWER_ONS] += action_kinds[action->type].power == POWER_CHANGE_ON;
         if (action->type != ACTION_MIGRATE)
             continue;
@@ -383,6 +384,27 @@ static void score_waits(const World *world, Score *score)
         100 * ratio(world->containers_placed, workload->containers->len);
 }
 
+static void score_outages(const World *world, Score *score)
+{
+    const Workload *workload = world->workload;
+
+    for (guint i = 0; i < world->outages->len; i++) {
+        const Outage *outage = &g_array_index(world->outages, Outage, i);
+        double down_s = seconds(MIN(outage->until_ms, workload->end_ms) -
+                                MAX(outage->from_ms, workload->warm_up_ms));
+
+        if (down_s < 0)
+            continue;
+        score->of[SCORE_RESTARTS] += outage->restarted;
+        score->of[SCORE_LEFT_DOWN] += outage->until_ms == FOREVER;
+        score->of[SCORE_DOWNTIME_S] += down_s;
+        score->of[SCORE_MAX_DOWNTIME_S] = MAX(score->of[SCORE_MAX_DOWNTIME_S], down_s);
+    }
+    for (ScoreFigure f = SCORE_FENCES; workload->failures->len == 0 && f <= SCORE_MAX_DOWNTIME_S;
+         f++)
+        score->of[f] = NAN;
+}
+
 Score *meter_score(const Meter *meter)
 {
     Score *score = g_new0(Score, 1);
@@ -392,5 +414,6 @@ Score *meter_score(const Meter *meter)
     score_slices(meter, score);
     score_actions(meter->world, score);
     score_waits(meter->world, score);
+    score_outages(meter->world, score);
     return score;
 }

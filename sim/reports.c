@@ -24,9 +24,10 @@ static Report *make_report(const World *world, const SimHost *host, int64_t span
     report->interval_ms = world->workload->step_ms;
     for (guint i = 0; i < host->domains->len; i++) {
         const SimDomain *domain = &g_array_index(host->domains, SimDomain, i);
-        VmSample *sample = report_add_vm(report, domain->vm->initial->spec, domain->state);
+        VmSample *sample = report_add_vm(report, sim_domain_spec(domain), domain->state);
 
         sample->incoming = domain->incoming;
+        sample->autostart = domain->autostart;
         if (domain->state == VM_STOPPED)
             continue;
         sample->memory_used_bytes = domain->vm->memory_used_bytes;
@@ -35,9 +36,9 @@ static Report *make_report(const World *world, const SimHost *host, int64_t span
             measure(sample, domain, spec->cpu_speed);
         cpu_used += isnan(sample->cpu_used) ? 0 : sample->cpu_used;
     }
-    if (spec->facts) {
-        report->facts = host_facts_ref(spec->facts);
-        report->memory_available_bytes = MAX(spec->facts->memory_bytes - memory_bytes, 0);
+    if (host->facts) {
+        report->facts = host_facts_ref(host->facts);
+        report->memory_available_bytes = MAX(host->facts->memory_bytes - memory_bytes, 0);
     }
     if (span_ms > 0) {
         report->cpu_used = cpu_used;
@@ -48,6 +49,8 @@ static Report *make_report(const World *world, const SimHost *host, int64_t span
 
 void reports_send(const World *world, Link *link, const SimHost *host, int64_t span_ms)
 {
+    if (host->failure != FAILURE_NONE)
+        return;
     link_send(link,
               (Message){.event = {.type = EVENT_REPORT, .reported.host = host->initial->spec->name},
                         .report = make_report(world, host, span_ms)});

@@ -46,6 +46,7 @@ typedef struct {
     Lifetime life;
     int64_t max_wait_ms;
     bool runs_containers;
+    bool autostart;
     LoadModel load;
 } VmKind;
 
@@ -57,6 +58,12 @@ typedef struct {
     LoadModel load;
 } ContainerKind;
 
+/* Its host is looked up when a workload is made, since the counts may change until then. */
+typedef struct {
+    char *host;
+    Failure failure;
+} NamedFailure;
+
 typedef struct {
     char *path;
     int64_t duration_ms; /* 0: until the last VM's max_wait has passed */
@@ -64,9 +71,11 @@ typedef struct {
     int64_t warm_up_ms;
     Settings *settings; /* not shared until a workload is made */
     GPtrArray *rules;
-    GPtrArray *hosts;       /* of HostKind */
-    GPtrArray *vms;         /* of VmKind */
-    GPtrArray *containers;  /* of ContainerKind */
+    GPtrArray *hosts;      /* of HostKind */
+    GPtrArray *vms;        /* of VmKind */
+    GPtrArray *containers; /* of ContainerKind */
+    GPtrArray *failures;   /* of NamedFailure */
+    RecoveryConfig recovery;
     Recordings *recordings; /* or NULL */
 } Scenario;
 

@@ -96,9 +96,9 @@ static void add_vm(Builder *builder, guint index, int number, int64_t arrives_ms
     vm.cpu_used = origin.cpu * origin.mean;
     vm.memory_used_bytes = llround((double)spec->memory_bytes * vms->memory_share);
     vm.max_wait_ms = vms->max_wait_ms;
-    workload_add_vm(
-        builder->workload, vm,
-        (VmSchedule){arrives_ms, draw_life_ms(rand, &vms->life, unit_ms), vms->runs_containers});
+    workload_add_vm(builder->workload, vm,
+                    (VmSchedule){arrives_ms, draw_life_ms(rand, &vms->life, unit_ms),
+                                 vms->runs_containers, vms->autostart});
     g_array_append_val(builder->origins, origin);
 }
 
@@ -279,6 +279,41 @@ static void draw_containers(Builder *builder, guint index)
     }
 }
 
+/* `ends_ms` has the end of each host's last failure. */
+static bool add_failure(Workload *workload, const NamedFailure *named, int64_t *ends_ms,
+                        GError **error)
+{
+    Failure failure = named->failure;
+
+    failure.host = snapshot_find_host(workload->cluster, named->host, error);
+    if (failure.host == NO_HOST)
+        return false;
+    if (failure.at_ms >= workload->end_ms)
+        return error_set(error, ERROR_INVALID, "it begins after the run, which lasts %s",
+                         units_duration(workload->end_ms).text);
+    if (failure.at_ms < ends_ms[failure.host])
+        return error_set(error, ERROR_INVALID,
+                         "it begins before the previous failure of %s has ended", named->host);
+    ends_ms[failure.host] =
+        failure.length_ms == FOREVER ? FOREVER : failure.at_ms + failure.length_ms;
+    g_array_append_val(workload->failures, failure);
+    return true;
+}
+
+static bool add_failures(Builder *builder, GError **error)
+{
+    const GPtrArray *failures = builder->scenario->failures;
+    g_autofree int64_t *ends_ms = g_new0(int64_t, builder->workload->cluster->host_count);
+
+    for (guint i = 0; i < failures->len; i++) {
+        if (!add_failure(builder->workload, failures->pdata[i], ends_ms, error)) {
+            g_prefix_error(error, "failures[%u]: ", i);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool draw_all(Builder *builder, GError **error)
 {
     const Scenario *scenario = builder->scenario;
@@ -292,7 +327,7 @@ static bool draw_all(Builder *builder, GError **error)
         draw_vms(builder, i);
     if (!scenario_check_length(scenario, (double)workload->end_ms, error) ||
         !check_warm_up(workload, error) || !check_names(workload->cluster, error) ||
-        !place_at_random(builder, error))
+        !add_failures(builder, error) || !place_at_random(builder, error))
         return false;
     draw_loads(builder);
     for (guint i = 0; i < scenario->containers->len; i++)
@@ -311,6 +346,7 @@ Workload *scenario_draw(const Scenario *scenario, uint32_t seed, GError **error)
     workload->step_ms = scenario->step_ms;
     workload->warm_up_ms = scenario->warm_up_ms;
     workload->end_ms = scenario->duration_ms;
+    workload->recovery = scenario->recovery;
     if (draw_all(&(Builder){scenario, seed, workload, .origins = origins}, error))
         return g_steal_pointer(&workload);
     g_prefix_error(error, "%s: ", scenario->path);

@@ -189,6 +189,9 @@ static bool check_vm_kind(const YamlFile *file, const YamlNode *node, void *valu
                                 : yaml_get(yaml_get(node, "arrivals"), "chance") != NULL)
         return yaml_fail(file, yaml_at(node, "arrivals"), error,
                          "rounds need \"users\", and an \"every\" above 0s");
+    if (vms->autostart && vms->arrivals.every_ms >= 0)
+        return yaml_fail(file, yaml_at(node, "autostart"), error,
+                         "VMs that arrive are started without autostart");
     if (vms->runs_containers && yaml_get(node, "load"))
         return yaml_fail(file, yaml_at(node, "load"), error,
                          "the load of these VMs is that of their containers");
@@ -203,6 +206,7 @@ static const YamlTable vm_kind_table = {
                 {YAML_KEY("arrivals", yaml_struct, VmKind, arrivals), .table = &arrivals_table},
                 {YAML_KEY("life", lifetime_type, VmKind, life)},
                 {TIME("max_wait", VmKind, max_wait_ms), .word = "none", .word_value = INT64_MAX},
+                {YAML_KEY("autostart", yaml_bool, VmKind, autostart)},
                 {YAML_KEY("runs_containers", yaml_bool, VmKind, runs_containers)},
                 {YAML_KEY("load", yaml_struct, VmKind, load), .table = &load_table}),
     .check = check_vm_kind,
@@ -235,6 +239,53 @@ static const YamlTable container_kind_table = {
     .destroy = free_container_kind,
 };
 
+static void *create_failure(void)
+{
+    NamedFailure named = {.failure = {.length_ms = FOREVER, .recover_ms = FOREVER}};
+
+    return g_memdup2(&named, sizeof named);
+}
+
+static void free_failure(void *data)
+{
+    g_free(((NamedFailure *)data)->host);
+    g_free(data);
+}
+
+static bool check_failure(const YamlFile *file, const YamlNode *node, void *value, GError **error)
+{
+    const Scenario *scenario = file->context;
+    const Failure *failure = &((const NamedFailure *)value)->failure;
+
+    if (failure->recover_ms != FOREVER && scenario->recovery.mode == RECOVERY_OFF)
+        return yaml_fail(file, yaml_at(node, "recover_after"), error,
+                         "this needs a recovery.mode of manual or auto");
+    if (failure->confirm_down && failure->recover_ms == FOREVER)
+        return yaml_fail(file, yaml_at(node, "confirm_down"), error,
+                         "this needs \"recover_after\"");
+    return true;
+}
+
+static const char *const failure_type_names[] = {"crash", "agent", "network", NULL};
+
+static const YamlTable failure_table = {
+    YAML_FIELDS(
+        {YAML_KEY("host", yaml_string, NamedFailure, host), .required = true},
+        {TIME("at", NamedFailure, failure.at_ms), .required = true},
+        {YAML_KEY("type", yaml_enum, NamedFailure, failure.type), .names = failure_type_names},
+        {TIME("for", NamedFailure, failure.length_ms)},
+        {TIME("recover_after", NamedFailure, failure.recover_ms)},
+        {YAML_KEY("confirm_down", yaml_bool, NamedFailure, failure.confirm_down)}),
+    .check = check_failure,
+    .create = create_failure,
+    .destroy = free_failure,
+};
+
+static const YamlTable recovery_table = {YAML_FIELDS(
+    {YAML_KEY("mode", yaml_enum, RecoveryConfig, mode), .names = recovery_mode_names},
+    {YAML_KEY("after", yaml_duration, RecoveryConfig, after_ms), .min = SECOND_MS, .max = DAY_MS},
+    {YAML_KEY("start_delay", yaml_duration, RecoveryConfig, start_delay_ms), .max = DAY_MS})};
+
 static bool check_scenario(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {
     const Scenario *scenario = value;
@@ -257,7 +308,7 @@ static bool check_scenario(const YamlFile *file, const YamlNode *node, void *val
            yaml_check_unique(file, yaml_get(node, "containers"), "name", error);
 }
 
-/* The kinds' checks need the duration and the settings, so those come first. */
+/* The lists' checks need the duration, the settings and `recovery`, so those come first. */
 static const YamlTable scenario_table = {
     YAML_FIELDS(
         {TIME("duration", Scenario, duration_ms), .positive = true},
@@ -265,11 +316,13 @@ static const YamlTable scenario_table = {
         {TIME("warm_up", Scenario, warm_up_ms)},
         {YAML_KEY("settings", yaml_struct, Scenario, settings), .table = &settings_table,
          .indirect = true},
+        {YAML_KEY("recovery", yaml_struct, Scenario, recovery), .table = &recovery_table},
         {YAML_KEY("rules", yaml_list, Scenario, rules), .table = &rule_table},
         {YAML_KEY("hosts", yaml_list, Scenario, hosts), .table = &host_kind_table,
          .required = true},
         {YAML_KEY("vms", yaml_list, Scenario, vms), .table = &vm_kind_table, .required = true},
-        {YAML_KEY("containers", yaml_list, Scenario, containers), .table = &container_kind_table}),
+        {YAML_KEY("containers", yaml_list, Scenario, containers), .table = &container_kind_table},
+        {YAML_KEY("failures", yaml_list, Scenario, failures), .table = &failure_table}),
     .check = check_scenario,
 };
 
@@ -285,6 +338,8 @@ static Scenario *read_scenario(YamlFile *file, GError **error)
         .hosts = g_ptr_array_new(),
         .vms = g_ptr_array_new(),
         .containers = g_ptr_array_new(),
+        .failures = g_ptr_array_new(),
+        .recovery = RECOVERY_DEFAULTS,
     };
     file->context = scenario;
     return yaml_read(file, &file->root, &scenario_table, scenario, error)
@@ -314,6 +369,7 @@ void scenario_free(Scenario *scenario)
     g_ptr_array_unref(scenario->hosts);
     g_ptr_array_unref(scenario->vms);
     g_ptr_array_unref(scenario->containers);
+    g_ptr_array_unref(scenario->failures);
     g_clear_pointer(&scenario->recordings, g_ptr_array_unref);
     g_free(scenario);
 }

@@ -19,6 +19,11 @@ const FigureInfo score_figures[SCORE_COUNT] = {
     [SCORE_STARTED_PERCENT] = {"started_percent", "Started in time, %", 1},
     [SCORE_MEAN_WAIT_S] = {"mean_wait_s", "Mean wait, s", 1},
     [SCORE_MAX_WAIT_S] = {"max_wait_s", "Longest wait, s", 1},
+    [SCORE_FENCES] = {"fences", "Hosts fenced", 0},
+    [SCORE_RESTARTS] = {"restarts", "VMs restarted", 0},
+    [SCORE_LEFT_DOWN] = {"left_down", "VMs left down", 0},
+    [SCORE_DOWNTIME_S] = {"downtime_s", "Downtime of all VMs, s", 0},
+    [SCORE_MAX_DOWNTIME_S] = {"max_downtime_s", "Longest downtime, s", 0},
 };
 
 const FigureInfo score_group_figures[GROUP_FIGURE_COUNT] = {

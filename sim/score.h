@@ -22,6 +22,11 @@ typedef enum {
     SCORE_STARTED_PERCENT, /* ignores VMs still within their max_wait at the end */
     SCORE_MEAN_WAIT_S,
     SCORE_MAX_WAIT_S,
+    SCORE_FENCES, /* this and the rest apply only to a workload with failures */
+    SCORE_RESTARTS,
+    SCORE_LEFT_DOWN,
+    SCORE_DOWNTIME_S, /* added up over the VMs */
+    SCORE_MAX_DOWNTIME_S,
     SCORE_COUNT,
 } ScoreFigure;
 

@@ -1,5 +1,6 @@
 #include "sim/simulation.h"
 
+#include "sim/failures.h"
 #include "sim/reports.h"
 
 static void submit(void *context, void *subject)
@@ -17,6 +18,7 @@ static void start_run(Simulation *simulation)
     const Snapshot *cluster = simulation->workload->cluster;
 
     hypervisor_start(&simulation->hypervisor);
+    failures_schedule(&simulation->hypervisor);
     for (int i = 0; i < cluster->host_count; i++) {
         const SimHost *host = &simulation->world->hosts[i];
 
@@ -122,5 +124,5 @@ bool simulation_advance(Simulation *simulation)
 
     meter_run(simulation->meter, next_ms);
     timer_queue_advance(simulation->timers, next_ms);
-    return next_ms < simulation->workload->end_ms;
+    return next_ms < simulation->workload->end_ms && !simulation->world->violation;
 }

@@ -31,5 +31,8 @@ Simulation *simulation_new(const Workload *workload, const Policy *policy, uint3
 void simulation_free(Simulation *simulation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Simulation, simulation_free)
 
-/* Runs the current instant and advances the clock to the next. Returns false at the end. */
+/*
+ * Runs the current instant and advances the clock to the next. Returns false at the end, or
+ * once the world has a `violation`.
+ */
 bool simulation_advance(Simulation *simulation);

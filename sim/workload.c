@@ -15,6 +15,8 @@ Workload *workload_new(const Snapshot *cluster)
         .schedules = g_array_new(false, false, sizeof(VmSchedule)),
         .demands = g_array_new(false, false, sizeof(DemandChange)),
         .containers = g_array_new(false, false, sizeof(Container)),
+        .failures = g_array_new(false, false, sizeof(Failure)),
+        .recovery = RECOVERY_DEFAULTS,
         .start_wall_ms = WORKLOAD_EPOCH_MS,
     };
     g_array_set_clear_func(workload->containers, clear_container);
@@ -29,6 +31,7 @@ void workload_free(Workload *workload)
     g_array_unref(workload->schedules);
     g_array_unref(workload->demands);
     g_array_unref(workload->containers);
+    g_array_unref(workload->failures);
     g_free(workload);
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "control/interface/config.h"
 #include "model/snapshot.h"
 
 #define FOREVER INT64_MAX
@@ -29,6 +30,7 @@ typedef struct {
     int64_t arrives_ms; /* when it is submitted, if it has no host at the start */
     int64_t life_ms;    /* from when it starts to run; may be FOREVER */
     bool runs_containers;
+    bool autostart;
 } VmSchedule;
 
 /* A container, which waits from the start of the run until a VM has room for it. */
@@ -39,11 +41,30 @@ typedef struct {
     int step_count;
 } Container;
 
+typedef enum {
+    FAILURE_CRASH,   /* the host stops, and its VMs with it */
+    FAILURE_AGENT,   /* its agent is cut off */
+    FAILURE_NETWORK, /* its agent and its libvirt are cut off */
+    FAILURE_NONE,
+} FailureType;
+
+/* A host's failures do not overlap, and are listed in time order. */
 typedef struct {
-    Snapshot *cluster;  /* at the start; VMs that arrive later are in it as waiting */
-    GArray *schedules;  /* of VmSchedule, one for each VM */
-    GArray *demands;    /* of DemandChange, in time order */
-    GArray *containers; /* of Container */
+    int host;
+    FailureType type;
+    int64_t at_ms;
+    int64_t length_ms;  /* may be FOREVER */
+    int64_t recover_ms; /* from `at_ms` until the operator asks for recovery; may be FOREVER */
+    bool confirm_down;  /* in that request */
+} Failure;
+
+typedef struct {
+    Snapshot *cluster;       /* at the start; VMs that arrive later are in it as waiting */
+    GArray *schedules;       /* of VmSchedule, one for each VM */
+    GArray *demands;         /* of DemandChange, in time order */
+    GArray *containers;      /* of Container */
+    GArray *failures;        /* of Failure */
+    RecoveryConfig recovery; /* with no service guests */
     int64_t start_wall_ms;
     int64_t step_ms;    /* between a host's reports */
     int64_t warm_up_ms; /* not scored */

@@ -1,5 +1,7 @@
 #include "sim/world.h"
 
+#include "base/error.h"
+
 static SimHostState first_state(HostState state)
 {
     if (state == HOST_UNKNOWN)
@@ -15,6 +17,8 @@ static void add_host(World *world, int index)
     *host = (SimHost){
         .initial = initial,
         .index = index,
+        .failure = FAILURE_NONE,
+        .facts = initial->spec->facts ? host_facts_ref(initial->spec->facts) : NULL,
         .domains = g_array_new(false, false, sizeof(SimDomain)),
     };
     g_hash_table_insert(world->hosts_by_name, initial->spec->name, host);
@@ -34,13 +38,16 @@ static void add_vm(World *world, int index)
         .memory_used_bytes = initial->memory_used_bytes,
         .hosts = g_ptr_array_new(),
         .started_ms = initial->host == NO_HOST ? NOT_STARTED : 0,
+        .outage = NO_OUTAGE,
     };
     g_hash_table_insert(world->vms_by_key, (char *)vm_spec_key(initial->spec), vm);
     if (initial->host != NO_HOST) {
         int host = initial->migrating_to == NO_HOST ? initial->host : initial->migrating_to;
+        bool autostart = g_array_index(world->workload->schedules, VmSchedule, index).autostart;
 
-        world_put_domain(world, &world->hosts[host],
-                         (SimDomain){vm, initial->state, .persistent = true});
+        world_put_domain(
+            world, &world->hosts[host],
+            (SimDomain){vm, initial->state, .persistent = true, .autostart = autostart});
     }
 }
 
@@ -59,6 +66,8 @@ World *world_new(const Workload *workload, TimerQueue *timers)
         .changed = g_ptr_array_new(),
         .actions = g_array_new(false, false, sizeof(ActionRecord)),
         .reasons = g_string_chunk_new(64 * KIB),
+        .outages = g_array_new(false, false, sizeof(Outage)),
+        .specs = g_ptr_array_new_with_free_func((GDestroyNotify)vm_spec_unref),
     };
     for (int i = 0; i < cluster->host_count; i++)
         add_host(world, i);
@@ -69,8 +78,10 @@ World *world_new(const Workload *workload, TimerQueue *timers)
 
 void world_free(World *world)
 {
-    for (int i = 0; i < world->workload->cluster->host_count; i++)
+    for (int i = 0; i < world->workload->cluster->host_count; i++) {
         g_array_unref(world->hosts[i].domains);
+        g_clear_pointer(&world->hosts[i].facts, host_facts_unref);
+    }
     for (int i = 0; i < world->workload->cluster->vm_count; i++)
         g_ptr_array_unref(world->vms[i].hosts);
     g_free(world->hosts);
@@ -80,6 +91,9 @@ void world_free(World *world)
     g_ptr_array_unref(world->changed);
     g_array_unref(world->actions);
     g_string_chunk_free(world->reasons);
+    g_array_unref(world->outages);
+    g_ptr_array_unref(world->specs);
+    g_clear_error(&world->violation);
     g_free(world);
 }
 
@@ -102,6 +116,32 @@ const SimDomain *sim_host_domain(const SimHost *host, const SimVm *vm)
             return domain;
     }
     return NULL;
+}
+
+VmSpec *sim_domain_spec(const SimDomain *domain)
+{
+    return domain->stamped ? domain->stamped : domain->vm->initial->spec;
+}
+
+bool sim_domain_is_live(const SimDomain *domain)
+{
+    return domain->state != VM_STOPPED && !domain->incoming;
+}
+
+SimHost *sim_vm_host(const SimVm *vm)
+{
+    for (guint i = 0; i < vm->hosts->len; i++) {
+        SimHost *host = vm->hosts->pdata[i];
+
+        if (host->state == SIM_HOST_UP && sim_domain_is_live(sim_host_domain(host, vm)))
+            return host;
+    }
+    return NULL;
+}
+
+bool sim_host_answers(const SimHost *host)
+{
+    return host && host->state == SIM_HOST_UP && host->failure != FAILURE_NETWORK;
 }
 
 double sim_host_demand(const SimHost *host)
@@ -153,8 +193,21 @@ static void prepare_change(World *world, SimHost *host)
     host->changed = true;
 }
 
+/* Only recovery needs boot ids, and the planner is faster on hosts that have no facts. */
+static void draw_boot_id(World *world, SimHost *host)
+{
+    if (world->workload->recovery.mode == RECOVERY_OFF)
+        return;
+    g_clear_pointer(&host->facts, host_facts_unref);
+    host->facts = host_facts_new();
+    host->facts->memory_bytes = host->initial->spec->memory_bytes;
+    host->facts->boot_id = g_strdup_printf("boot-%u", ++world->boots);
+}
+
 void world_set_state(World *world, SimHost *host, SimHostState state)
 {
+    if (state == SIM_HOST_UP)
+        draw_boot_id(world, host);
     prepare_change(world, host);
     host->state = state;
     host->since_ms = world->timers->now_ms;
@@ -171,10 +224,33 @@ void world_set_demand(World *world, const DemandChange *demand)
         vm->memory_used_bytes = demand->memory_bytes;
 }
 
+VmSpec *world_stamp(World *world, const SimVm *vm, const char *boot_id)
+{
+    VmSpec *spec = vm_spec_copy(vm->initial->spec);
+
+    g_free(spec->boot_stamp);
+    spec->boot_stamp = g_strdup(boot_id);
+    g_ptr_array_add(world->specs, spec);
+    return spec;
+}
+
+static void check_only_copy(World *world, const SimHost *host, const SimVm *vm)
+{
+    const SimHost *other = sim_vm_host(vm);
+
+    if (other && other != host && !world->violation)
+        error_set(&world->violation, ERROR_FAILED,
+                  "two copies of %s run after %s: it was started on %s while it ran on %s",
+                  vm->initial->spec->name, units_duration(world->timers->now_ms).text,
+                  host->initial->spec->name, other->initial->spec->name);
+}
+
 void world_put_domain(World *world, SimHost *host, SimDomain domain)
 {
     SimDomain *before = (SimDomain *)sim_host_domain(host, domain.vm);
 
+    if (sim_domain_is_live(&domain))
+        check_only_copy(world, host, domain.vm);
     prepare_change(world, host);
     if (before) {
         *before = domain;
@@ -194,6 +270,26 @@ void world_remove_domain(World *world, SimHost *host, SimVm *vm)
     g_array_remove_index(host->domains,
                          (guint)(domain - &g_array_index(host->domains, SimDomain, 0)));
     g_ptr_array_remove(vm->hosts, host);
+}
+
+void world_begin_outage(World *world, SimVm *vm)
+{
+    Outage outage = {world->timers->now_ms, .until_ms = FOREVER};
+
+    vm->outage = (int)world->outages->len;
+    g_array_append_val(world->outages, outage);
+}
+
+void world_end_outage(World *world, SimVm *vm, bool restarted)
+{
+    if (vm->outage == NO_OUTAGE)
+        return;
+
+    Outage *outage = &g_array_index(world->outages, Outage, vm->outage);
+
+    outage->until_ms = world->timers->now_ms;
+    outage->restarted = restarted;
+    vm->outage = NO_OUTAGE;
 }
 
 guint world_add_action(World *world, ActionRecord action)

@@ -14,6 +14,7 @@
 #define MIGRATION_LOAD 0.1
 
 #define NOT_STARTED (-1)
+#define NO_OUTAGE (-1)
 
 typedef enum {
     SIM_HOST_OFF,
@@ -27,6 +28,9 @@ typedef struct {
     int index;
     SimHostState state;
     int64_t since_ms;
+    FailureType failure;
+    bool fenced;           /* and not powered on since */
+    HostFacts *facts;      /* with the id of its latest boot; may be NULL */
     GArray *domains;       /* of SimDomain */
     int64_t accounted_ms;  /* its VMs' CPU time is accounted up to here */
     int64_t overloaded_ms; /* since the last report */
@@ -57,6 +61,8 @@ typedef struct {
     GPtrArray *hosts; /* of SimHost: those with a domain for it */
     SimMigration migration;
     int64_t started_ms; /* or NOT_STARTED */
+    bool ended;         /* its owner has shut it down */
+    int outage;         /* while it is down, an index in World.outages; else NO_OUTAGE */
     CpuTime cpu_time;   /* since the last report */
     int64_t running_ms; /* how long it has run since the last report */
 } SimVm;
@@ -68,6 +74,7 @@ typedef struct {
     bool incoming; /* the receiving end of a migration */
     bool persistent;
     bool autostart;
+    VmSpec *stamped; /* from world_stamp(); NULL while it has the VM's initial spec */
 } SimDomain;
 
 /* An action that the cluster carried out for the controller. */
@@ -82,6 +89,13 @@ typedef struct {
     const char *reason;
 } ActionRecord;
 
+/* A time in which a VM did not run, because it went down with its host. */
+typedef struct {
+    int64_t from_ms;
+    int64_t until_ms; /* FOREVER while it lasts */
+    bool restarted;
+} Outage;
+
 typedef struct {
     const Workload *workload;
     TimerQueue *timers;
@@ -92,7 +106,11 @@ typedef struct {
     GPtrArray *changed; /* of SimHost: changed since world_forget_changes() */
     GArray *actions;    /* of ActionRecord, in time order */
     GStringChunk *reasons;
+    GArray *outages;  /* of Outage */
+    GPtrArray *specs; /* of VmSpec: owns those of the domains */
+    guint boots;
     guint containers_placed;
+    GError *violation; /* set once a VM runs on two hosts, which ends the run */
 } World;
 
 World *world_new(const Workload *workload, TimerQueue *timers);
@@ -105,15 +123,35 @@ SimVm *world_find_vm(const World *world, const char *key);
 /* Returns the VM's domain on the host, or NULL. It is valid until the host's domains change. */
 const SimDomain *sim_host_domain(const SimHost *host, const SimVm *vm);
 
+VmSpec *sim_domain_spec(const SimDomain *domain);
+
+/* Whether it is the VM itself, running or paused, and not a definition or a migration's target. */
+bool sim_domain_is_live(const SimDomain *domain);
+
+/* Returns the host that is up and has the VM's live domain, or NULL. */
+SimHost *sim_vm_host(const SimVm *vm);
+
+/* Whether placerd can reach the host's libvirt. `host` may be NULL. */
+bool sim_host_answers(const SimHost *host);
+
 /* Returns the host's CPU demand in threads of speed 1.0, which may exceed its capacity. */
 double sim_host_demand(const SimHost *host);
 
 void world_set_state(World *world, SimHost *host, SimHostState state);
 void world_set_demand(World *world, const DemandChange *demand);
 
-/* Adds the domain, or replaces the host's existing domain for that VM. */
+/* Returns the VM's spec with that boot stamp, or with none for NULL. The world owns it. */
+VmSpec *world_stamp(World *world, const SimVm *vm, const char *boot_id);
+
+/*
+ * Adds the domain, or replaces the host's existing domain for that VM. Every start of a VM comes
+ * through here, so this is where `violation` is set.
+ */
 void world_put_domain(World *world, SimHost *host, SimDomain domain);
 void world_remove_domain(World *world, SimHost *host, SimVm *vm);
+
+void world_begin_outage(World *world, SimVm *vm);
+void world_end_outage(World *world, SimVm *vm, bool restarted); /* if it has one */
 
 /* Accounts the CPU time of a host and its VMs up to now. */
 void world_account(World *world, SimHost *host);
