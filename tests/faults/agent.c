@@ -3,17 +3,33 @@
 
 #include "base/strings.h"
 
-static VmSpec *describe(const FakeVm *vm, const FakeDomain *domain)
+/* As with real reports, a spec that has not changed is the same object. */
+static VmSpec *stamped_spec(const FakeWorld *world, FakeHost *host, int v)
+{
+    const char *stamp = host->domains[v].stamp;
+    VmSpec **spec = &host->stamped_specs[v];
+
+    if (!stamp)
+        return world->vms[v].spec;
+    if (!*spec || !g_str_equal((*spec)->boot_stamp, stamp)) {
+        g_clear_pointer(spec, vm_spec_unref);
+        *spec = vm_spec_copy(world->vms[v].spec);
+        (*spec)->boot_stamp = g_strdup(stamp);
+    }
+    return *spec;
+}
+
+static VmSpec *describe(VmSpec *usual, const FakeDomain *domain)
 {
     const char *blocker = libvirt_pause_blocker(domain);
-    VmSpec *spec = blocker ? vm_spec_copy(vm->spec) : vm_spec_ref(vm->spec);
+    VmSpec *spec = blocker ? vm_spec_copy(usual) : vm_spec_ref(usual);
 
     if (blocker)
         strings_add(&spec->needs.blockers, blocker);
     return spec;
 }
 
-static Report *build_report(FakeWorld *world, const FakeHost *host)
+static Report *build_report(FakeWorld *world, FakeHost *host)
 {
     static const VmState states[] = {
         [FAKE_INACTIVE] = VM_STOPPED, [FAKE_INCOMING] = VM_PAUSED, [FAKE_OUTGOING] = VM_PAUSED,
@@ -33,7 +49,7 @@ static Report *build_report(FakeWorld *world, const FakeHost *host)
         if (!domain_exists(domain))
             continue;
 
-        g_autoptr(VmSpec) spec = describe(vm, domain);
+        g_autoptr(VmSpec) spec = describe(stamped_spec(world, host, v), domain);
         VmSample *sample = report_add_vm(report, spec, states[domain->state]);
 
         sample->incoming = domain->state == FAKE_INCOMING;
@@ -81,7 +97,7 @@ static void arrive(FakeWorld *world, FakeJob *job)
 
 static void post(FakeWorld *world, int h, int64_t delay_ms)
 {
-    const FakeHost *host = &world->hosts[h];
+    FakeHost *host = &world->hosts[h];
     FakeJob *job = job_add(world, delay_ms, arrive);
 
     job->to = h;

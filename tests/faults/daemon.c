@@ -114,6 +114,13 @@ void daemon_deliver(FakeWorld *world, FakeJob *job)
         job_then(world, job, world->daemon.stalled_ms - world->now_ms, daemon_deliver);
 }
 
+static void deliver_later(FakeWorld *world, int64_t delay_ms, Event event)
+{
+    if (event.type == EVENT_PROTECTED && event.protected.definitions)
+        g_array_ref(event.protected.definitions);
+    job_add(world, delay_ms, daemon_deliver)->event = event;
+}
+
 void daemon_answer(FakeWorld *world, const FakeJob *job, Event event)
 {
     const char *subject = job->command->vm_name ? job->command->vm_name : job->command->to;
@@ -121,18 +128,20 @@ void daemon_answer(FakeWorld *world, const FakeJob *job, Event event)
     event.id = job->command->id;
     if (!daemon_sent(world, job) || inject_fault(world, 0.03, "answer lost", subject))
         return;
-    job_add(world, random_between(world, 0, 50), daemon_deliver)->event = event;
+    deliver_later(world, random_between(world, 0, 50), event);
     if (inject_fault(world, 0.03, "answer repeated", subject))
-        job_add(world, random_between(world, 50, MINUTE_MS), daemon_deliver)->event = event;
+        deliver_later(world, random_between(world, 50, MINUTE_MS), event);
 }
 
 void daemon_result(FakeWorld *world, FakeJob *job, Result result)
 {
+    const char *error = job->error ? job->error : "it went wrong";
+
     if (job->command && !job->answered) {
         daemon_answer(world, job,
                       (Event){.type = EVENT_RESULT,
                               .result = result,
-                              .error = result == RESULT_DONE ? NULL : "it went wrong"});
+                              .error = result == RESULT_DONE ? NULL : error});
     }
     job->answered = true;
 }
@@ -149,6 +158,11 @@ static void make_plan(FakeWorld *world, FakeJob *job)
 static void refuse(FakeWorld *world, FakeJob *job)
 {
     job->event = (Event){.type = EVENT_RESULT, .id = job->command->id, .result = RESULT_REFUSED};
+    if (job->command->type == COMMAND_PROTECT)
+        job->event = (Event){.type = EVENT_PROTECTED,
+                             .id = job->command->id,
+                             .protected.host = world->hosts[job->to].name,
+                             .error = "the disk is full"};
     daemon_deliver(world, job);
 }
 
@@ -156,11 +170,13 @@ static void refuse(FakeWorld *world, FakeJob *job)
 static void begin(FakeWorld *world, FakeJob *job)
 {
     static const FakeJobFunc first_steps[COMMAND_COUNT] = {
-        [COMMAND_PLAN] = make_plan,      [COMMAND_INSPECT] = libvirt_inspect,
-        [COMMAND_ABORT] = libvirt_abort, [COMMAND_FINISH] = libvirt_finish,
-        [COMMAND_POWER_OFF] = power_off, [COMMAND_POWER_ON] = power_on,
-        [COMMAND_PROBE] = power_probe,   [COMMAND_MEASURE] = libvirt_measure,
-        [COMMAND_CHECK] = libvirt_check,
+        [COMMAND_PLAN] = make_plan,          [COMMAND_INSPECT] = libvirt_inspect,
+        [COMMAND_ABORT] = libvirt_abort,     [COMMAND_FINISH] = libvirt_finish,
+        [COMMAND_POWER_OFF] = power_off,     [COMMAND_POWER_ON] = power_on,
+        [COMMAND_PROBE] = power_probe,       [COMMAND_MEASURE] = libvirt_measure,
+        [COMMAND_CHECK] = libvirt_check,     [COMMAND_PING] = libvirt_ping,
+        [COMMAND_READ_FENCE] = fence_read,   [COMMAND_FENCE] = fence_cut,
+        [COMMAND_PROTECT] = libvirt_protect, [COMMAND_UNDEFINE] = libvirt_undefine,
     };
 
     if (daemon_sent(world, job))

@@ -12,7 +12,13 @@ $(BUILD)/tests/faults: $(call objects,$(call sources,tests/faults)) $(ARCHIVE)
 test-faults: sanitized
 	$(FAULTS_SANITIZED) --seeds 400
 	$(FAULTS_SANITIZED) --sweep
+	$(FAULTS_SANITIZED) --recovery --seeds 400
+	$(FAULTS_SANITIZED) --recovery --sweep
+	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-fence | grep -c '\[two copies\]'
+	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-hook | grep -c '\[two copies\]'
 
 test-faults-long: $(BUILD)/tests/faults
 	$< --seeds 100000 --counts
 	$< --seeds 100 --sweep
+	$< --recovery --seeds 1000000 --counts
+	$< --recovery --seeds 100 --sweep

@@ -46,7 +46,7 @@ static void generate_host(FakeWorld *world, int h)
     host->heartbeat_ms = NOT_YET;
     host->suspends = !host->has_bmc && chance(world, 0.5);
     host->facts = host_facts_new();
-    host->facts->boot_id = g_strdup("0");
+    host->facts->boot_id = g_strconcat(host->name, "-0", NULL);
     host->facts->cpus = (int)random_between(world, 1, 2) * 8;
 
     /* Overcommitted hosts are small, so that their physical memory is what runs out. */
@@ -66,6 +66,14 @@ static void generate_host(FakeWorld *world, int h)
     config->uri = g_strdup(host->name);
     config->wake_path = g_strdup("wire");
     config->keeps_boot_id = host->suspends;
+    if (world->options.recovery) {
+        int64_t devices = chance(world, 0.1) ? 0 : random_between(world, 1, 2);
+
+        for (int i = 0; i < devices; i++)
+            strings_add(&config->fence_paths, fence_paths[i]);
+        config->fence_ms = 20 * SECOND_MS;
+        host->has_hook = chance(world, 0.9);
+    }
     job_add(world, random_between(world, 1, REPORT_MS), agent_report)->to = h;
 }
 
@@ -197,6 +205,7 @@ void generate_cluster(FakeWorld *world)
 {
     g_autofree const char **policies = policies_names();
     uint32_t seed = world->options.seed;
+    bool recovery = world->options.recovery;
     const char *policy = seed % 2 ? policies[seed / 2 % g_strv_length((char **)policies)] : "auto";
     g_autoptr(Settings) settings = generate_settings(world);
     int64_t free_bytes[MAX_FAKE_HOSTS] = {0};
@@ -205,7 +214,12 @@ void generate_cluster(FakeWorld *world)
     world->config->mode = world->usual_mode = chance(world, 0.25) ? MODE_APPROVE : MODE_ACTIVE;
     world->config->seed = world->options.seed;
     world->fault_scale = (double)random_between(world, 1, 4) / 2;
-    world->host_count = (int)random_between(world, 3, MAX_FAKE_HOSTS);
+    world->host_count = (int)random_between(world, 3, recovery ? 4 : MAX_FAKE_HOSTS);
+    if (recovery) {
+        world->config->recovery.mode = chance(world, 0.7) ? RECOVERY_AUTO : RECOVERY_MANUAL;
+        world->config->recovery.after_ms = random_between(world, 2, 4) * REPORT_MS;
+        world->config->recovery.start_delay_ms = 2 * REPORT_MS;
+    }
     for (int h = 0; h < world->host_count; h++) {
         generate_host(world, h);
 
@@ -215,7 +229,7 @@ void generate_cluster(FakeWorld *world)
     }
     for (int64_t left = random_between(world, 3, 2 * world->host_count); left > 0; left--)
         generate_initial_vm(world, free_bytes);
-    for (int v = chance(world, 0.6) ? 0 : MAX_FAKE_VMS; v < world->vm_count; v++)
+    for (int v = !recovery && chance(world, 0.6) ? 0 : MAX_FAKE_VMS; v < world->vm_count; v++)
         generate_forecast(world, &world->vms[v]);
     world->rule_count = (int)random_between(world, 0, MAX_FAKE_RULES);
     for (int r = 0; r < world->rule_count; r++)

@@ -34,7 +34,8 @@ static void kill_host(FakeWorld *world)
         return;
     count_event(world, "host dies", host->name);
     power_lose(world, h);
-    job_add(world, random_end_ms(world) - world->now_ms, power_boot)->to = h;
+    if (!world->options.recovery || chance(world, 0.5))
+        job_add(world, random_end_ms(world) - world->now_ms, power_boot)->to = h;
 }
 
 static void power_on_host(FakeWorld *world)
@@ -61,6 +62,32 @@ static void freeze_libvirt(FakeWorld *world)
 
     count_event(world, "libvirt frozen", host->name);
     host->frozen_ms = random_end_ms(world);
+}
+
+/* It looks dead while its guests go on running. */
+static void isolate_host(FakeWorld *world)
+{
+    FakeHost *host = pick_host(world);
+
+    count_event(world, "host isolated", host->name);
+    host->agent_silent_ms = host->frozen_ms =
+        world->now_ms + random_between(world, 20 * SECOND_MS, 4 * MINUTE_MS);
+}
+
+static void silence_bmc(FakeWorld *world)
+{
+    FakeHost *host = &world->hosts[random_host(world)];
+
+    count_event(world, "BMC silent", host->name);
+    host->bmc_silent_ms = random_end_ms(world) + MINUTE_MS;
+}
+
+static void swap_bmc(FakeWorld *world)
+{
+    FakeHost *host = &world->hosts[random_host(world)];
+
+    count_event(world, "BMC swapped", host->name);
+    host->bmc_swapped_ms = random_end_ms(world) + MINUTE_MS;
 }
 
 static void cut_off_hosts(FakeWorld *world)
@@ -150,6 +177,21 @@ static void start_vm(FakeWorld *world)
     libvirt_activate(world, h, v, FAKE_RUNNING);
 }
 
+/* Whoever starts it has made sure that no other host has it. */
+static void start_vm_carefully(FakeWorld *world)
+{
+    int v, h;
+
+    if (!pick(world, FAKE_INACTIVE, &v, &h) || world->vms[v].call || world->vms[v].transfer)
+        return;
+    for (int other = 0; other < world->host_count; other++) {
+        if (other != h && domain_exists(&world->hosts[other].domains[v]))
+            return;
+    }
+    if (hook_start(world, h, v))
+        record_external_change(world, "guest started outside placerd", v, h);
+}
+
 static void stop_vm(FakeWorld *world)
 {
     int v, h;
@@ -157,6 +199,7 @@ static void stop_vm(FakeWorld *world)
     if (!pick(world, FAKE_RUNNING, &v, &h))
         return;
     record_external_change(world, "guest stopped outside placerd", v, h);
+    world->vms[v].must_return = false;
     libvirt_activate(world, h, v, FAKE_INACTIVE);
 }
 
@@ -168,6 +211,7 @@ static void pause_vm(FakeWorld *world)
         return;
     count_event(world, "guest paused", fake_vm_name(world, v));
     world->hosts[h].domains[v].state = FAKE_PAUSED;
+    world->vms[v].must_return = false;
 }
 
 static void resume(FakeDomain *domain)
@@ -212,6 +256,7 @@ static void move_vm(FakeWorld *world)
         return;
     record_external_change(world, "guest moved outside placerd", v, to);
     world->vms[v].tampered = true;
+    world->vms[v].must_return = false;
 
     FakeJob *job = job_add(world, 0, libvirt_migrate);
 
@@ -247,12 +292,22 @@ void inject_random_fault(FakeWorld *world, FakeJob *job)
         move_vm,      duplicate_vm,  start_vm,      change_loads,       change_loads,  move_vm,
         pause_vm,     pause_vm,      resume_vm,     reload_remove_host,
     };
+    static void (*const recovery_kinds[])(FakeWorld *) = {
+        kill_host,     kill_host,     kill_host,          kill_host,     isolate_host,
+        isolate_host,  power_on_host, power_on_host,      silence_agent, freeze_libvirt,
+        cut_off_hosts, silence_bmc,   swap_bmc,           set_clock,     stall_daemon,
+        kill_daemon,   fill_disk,     start_vm_carefully, stop_vm,       move_vm,
+        change_loads,  pause_vm,      resume_vm,
+    };
 
     if (world->faults_stopped)
         return;
     job_then(world, job, random_between(world, 1, (int64_t)(50 * SECOND_MS / world->fault_scale)),
              inject_random_fault);
-    kinds[random_between(world, 0, G_N_ELEMENTS(kinds) - 1)](world);
+    if (world->options.recovery)
+        recovery_kinds[random_between(world, 0, G_N_ELEMENTS(recovery_kinds) - 1)](world);
+    else
+        kinds[random_between(world, 0, G_N_ELEMENTS(kinds) - 1)](world);
 }
 
 void inject_stop(FakeWorld *world, G_GNUC_UNUSED FakeJob *job)
@@ -265,6 +320,7 @@ void inject_stop(FakeWorld *world, G_GNUC_UNUSED FakeJob *job)
         FakeHost *host = &world->hosts[h];
 
         host->agent_silent_ms = host->frozen_ms = host->cut_off_ms = host->no_power_on_ms = 0;
+        host->bmc_silent_ms = host->bmc_swapped_ms = 0;
         for (int v = 0; v < world->vm_count; v++)
             resume(&host->domains[v]);
     }

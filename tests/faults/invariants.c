@@ -115,6 +115,14 @@ static void check_only_copy(FakeWorld *world, int h, int v)
     }
 }
 
+static bool is_stored(const FakeWorld *world, const FakeVm *vm)
+{
+    g_autofree char *key = g_strconcat(RECORD_SECRET_KIND "/", vm->spec->uuid, NULL);
+    GVariant *record = g_hash_table_lookup(world->daemon.store, key);
+
+    return record && g_variant_lookup(record, "xml", "&s", NULL);
+}
+
 static void check_vm(FakeWorld *world, int v)
 {
     FakeVm *vm = &world->vms[v];
@@ -139,7 +147,9 @@ static void check_vm(FakeWorld *world, int v)
             check_capacity(world, host, v);
         check_rules(world, h, v);
     }
-    if (vm->persistent && defined == 0)
+    if (world->options.recovery)
+        recovery_check_copies(world, v);
+    if (vm->persistent && defined == 0 && !is_stored(world, vm))
         fail(world, "lost guest", "%s is defined nowhere", vm->spec->name);
     if (live > 1)
         vm->was_duplicate = vm->tampered = true;

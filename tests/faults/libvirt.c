@@ -130,6 +130,13 @@ static void confirm(FakeWorld *world, FakeJob *job)
                  : RESULT_DONE);
 }
 
+/* The hook changes only the stamp of the running domain, so a definition keeps its source's. */
+static const char *stamp_of(FakeWorld *world, const FakeJob *job)
+{
+    return job->from == NO_INDEX ? g_intern_string(job->command->boot_id)
+                                 : domain_on(world, job->from, job)->stamp;
+}
+
 static void switch_over(FakeWorld *world, FakeJob *job)
 {
     FakeVm *vm = &world->vms[job->vm];
@@ -147,8 +154,11 @@ static void switch_over(FakeWorld *world, FakeJob *job)
             count_event(world, "paused guest moved", vm->spec->name);
         target->state = source->state;
         target->defined |= source->defined;
+        target->left_unguarded = false;
+        source->left_unguarded = !source->stamp || !world->hosts[job->from].has_hook;
         source->state = FAKE_OUTGOING;
     }
+    target->stamp = stamp_of(world, job);
     vm->arrived |= vm->call == job;
     vm->disturbed |= job->foreign;
     if (job->from == NO_INDEX)
@@ -189,7 +199,7 @@ static bool is_possible(FakeWorld *world, const FakeJob *job)
         target->state != FAKE_INACTIVE || is_name_taken(world, job->to, job->vm))
         return false;
     if (job->from == NO_INDEX)
-        return !target->defined;
+        return !target->defined && hook_allows(world, &world->hosts[job->to], stamp_of(world, job));
 
     const FakeDomain *source = domain_on(world, job->from, job);
 
@@ -207,7 +217,11 @@ void libvirt_migrate(FakeWorld *world, FakeJob *job)
     bool offline =
         job->command && job->command->type == COMMAND_MIGRATE && job->command->migrate.offline;
 
-    if (!is_possible(world, job) || (job->foreign && world->hosts[job->to].powered_off)) {
+    if (job->from == NO_INDEX && job->command->boot_id &&
+        inject_fault(world, 0.3, "disk locked", vm->spec->name))
+        job->error = DISK_LOCKED;
+    if (job->error || !is_possible(world, job) ||
+        (job->foreign && world->hosts[job->to].powered_off)) {
         end_call(world, job, RESULT_FAILED);
         return;
     }
@@ -223,6 +237,10 @@ void libvirt_migrate(FakeWorld *world, FakeJob *job)
             job->from != NO_INDEX && world->hosts[job->from].rack == world->hosts[job->to].rack;
     }
     if (offline) {
+        FakeDomain *source = domain_on(world, job->from, job);
+
+        source->left_unguarded = !source->stamp || !world->hosts[job->from].has_hook;
+        target->stamp = source->stamp;
         target->defined = vm->arrived = true;
         confirm(world, job);
         return;
@@ -359,6 +377,8 @@ void libvirt_finish(FakeWorld *world, FakeJob *job)
     }
     target->defined = world->vms[job->vm].persistent = true;
     target->autostart = job->command->finish.autostart;
+    if (job->command->finish.xml)
+        target->stamp = g_intern_string(job->command->boot_id);
     if (job->from == NO_INDEX)
         daemon_result(world, job, RESULT_DONE);
     else

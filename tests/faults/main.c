@@ -59,6 +59,27 @@ static const char *const required_events[] = {
     "guest remembered over a restart",
     "command for a removed host",
     "accept silence",
+    NULL,
+};
+
+static const char *const required_recovery_events[] = {
+    "host dies",
+    "host isolated",
+    "running host fenced",
+    "host fenced automatically",
+    "recover",
+    "recover, confirmed down",
+    "fence meets a silent device",
+    "fence meets a swapped BMC",
+    "guest restarted",
+    "disk locked",
+    "hook refuses a start",
+    "guest given back after a boot",
+    "stale definition removed",
+    "protected guest runs again",
+    "crash before storing",
+    "crash before sending",
+    NULL,
 };
 
 typedef struct {
@@ -83,8 +104,11 @@ static void on_fatal_signal(int number)
 
 static int run_and_report(Totals *totals, RunOptions options)
 {
-    g_snprintf(replay, sizeof replay, "    replay: %s --trace --seed %u --crash-at %d\n",
-               totals->program, options.seed, options.crash_at);
+    g_snprintf(replay, sizeof replay, "    replay: %s --trace --seed %u --crash-at %d%s%s%s\n",
+               totals->program, options.seed, options.crash_at,
+               options.recovery ? " --recovery" : "",
+               options.without_fence ? " --without-fence" : "",
+               options.without_hook ? " --without-hook" : "");
 
     RunResult result = run_seed(options, totals->counts);
 
@@ -116,11 +140,11 @@ static void print_totals(const Totals *totals, int seeds)
            units_duration(totals->slowest_ms).text, (double)clock() / CLOCKS_PER_SEC);
 }
 
-static void check_coverage(Totals *totals)
+static void check_coverage(Totals *totals, const char *const *events)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(required_events); i++) {
-        if (!g_hash_table_contains(totals->counts, required_events[i])) {
-            printf("no run covered: %s\n", required_events[i]);
+    for (; *events; events++) {
+        if (!g_hash_table_contains(totals->counts, *events)) {
+            printf("no run covered: %s\n", *events);
             totals->failures++;
         }
     }
@@ -130,11 +154,15 @@ int main(int argc, char **argv)
 {
     int first = 1, seeds = 1, crash_at = 0;
     gboolean sweep = false, tracing = false, show_counts = false;
+    gboolean recovery = false, without_fence = false, without_hook = false;
     const GOptionEntry options[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &first, "The first seed", "N"},
         {"seeds", 0, 0, G_OPTION_ARG_INT, &seeds, "How many to run", "N"},
         {"sweep", 0, 0, G_OPTION_ARG_NONE, &sweep, "Run each again with a crash at every step", 0},
         {"crash-at", 0, 0, G_OPTION_ARG_INT, &crash_at, "Crash at that point of a sweep", "N"},
+        {"recovery", 0, 0, G_OPTION_ARG_NONE, &recovery, "Fence hosts and restart guests", NULL},
+        {"without-fence", 0, 0, G_OPTION_ARG_NONE, &without_fence, "Cut no power", NULL},
+        {"without-hook", 0, 0, G_OPTION_ARG_NONE, &without_hook, "Ignore boot stamps", NULL},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &tracing, "Print all that happens", NULL},
         {"counts", 0, 0, G_OPTION_ARG_NONE, &show_counts, "Print how often each thing happened",
          NULL},
@@ -154,17 +182,22 @@ int main(int argc, char **argv)
     signal(SIGABRT, on_fatal_signal);
     signal(SIGSEGV, on_fatal_signal);
     for (int i = 0; i < seeds; i++) {
-        uint32_t seed = (uint32_t)first + (uint32_t)i;
-        int steps = run_and_report(&totals, (RunOptions){seed, crash_at, tracing});
+        RunOptions run = {(uint32_t)first + (uint32_t)i,
+                          crash_at,
+                          tracing,
+                          recovery,
+                          without_fence,
+                          without_hook};
+        int steps = run_and_report(&totals, run);
 
-        for (int point = 2; sweep && point <= 2 * steps + 1; point++)
-            run_and_report(&totals, (RunOptions){seed, point, tracing});
+        for (run.crash_at = 2; sweep && run.crash_at <= 2 * steps + 1; run.crash_at++)
+            run_and_report(&totals, run);
         if ((i + 1) % PROGRESS_SEEDS == 0 && i + 1 < seeds)
             print_totals(&totals, i + 1);
     }
     replay[0] = '\0';
     if (seeds >= RUNS_FOR_COVERAGE)
-        check_coverage(&totals);
+        check_coverage(&totals, recovery ? required_recovery_events : required_events);
     if (show_counts)
         print_counts(counts);
     print_totals(&totals, seeds);

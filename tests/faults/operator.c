@@ -42,7 +42,7 @@ static void pause_or_resume(FakeWorld *world)
 {
     if (!world->expected.paused && chance(world, 0.5))
         send_request(world, "pause", "", (Event){.type = EVENT_PAUSE});
-    else if (chance(world, 0.5))
+    else if (chance(world, 0.5) && !world->options.recovery)
         send_request(world, "accept silence", "",
                      (Event){.type = EVENT_RESUME, .request.accept_silence = true});
     else
@@ -108,6 +108,50 @@ static void change_power(FakeWorld *world)
     send_request(world, names[which], host, (Event){.type = types[which], .request.host = host});
 }
 
+static void request_fence_test(FakeWorld *world, const char *host)
+{
+    send_request(world, "fence test", host,
+                 (Event){.type = EVENT_FENCE_TEST, .request.host = host, .request.force = true});
+}
+
+void operator_test_fence(FakeWorld *world, FakeJob *job)
+{
+    if (daemon_is_listening(world))
+        request_fence_test(world, world->hosts[job->to].name);
+}
+
+static void test_fence(FakeWorld *world)
+{
+    request_fence_test(world, random_host_name(world));
+}
+
+/* The operator may be wrong that a host is dead, but confirms only what is true. */
+static void recover(FakeWorld *world, const FakeHost *host)
+{
+    bool confirm_down = host->state == FAKE_HOST_OFF && chance(world, 0.3);
+
+    send_request(world, confirm_down ? "recover, confirmed down" : "recover", host->name,
+                 (Event){.type = EVENT_RECOVER,
+                         .request.host = host->name,
+                         .request.confirm_down = confirm_down});
+}
+
+/* Recovers a host that is silent, or brings back one that is down. */
+static void attend_to_host(FakeWorld *world)
+{
+    int h = (int)random_between(world, 0, world->host_count - 1);
+    const FakeHost *host = &world->hosts[h];
+    bool down = host->state == FAKE_HOST_OFF && !host->powered_off;
+
+    if (down && chance(world, world->faults_stopped ? 0.5 : 0.1))
+        job_add(world, 0, power_boot)->to = h;
+    else if (down && chance(world, 0.2))
+        send_request(world, "power on", host->name,
+                     (Event){.type = EVENT_POWER_ON, .request.host = host->name});
+    else if (down || (!world->faults_stopped && !fake_host_is_reporting(world, host)))
+        recover(world, host);
+}
+
 static void submit_vm(FakeWorld *world, const char *what, int v)
 {
     if (v == NO_INDEX)
@@ -137,7 +181,7 @@ static void submit(FakeWorld *world)
 
     if (v != NO_INDEX)
         world->vms[v].own_uuid = chance(world, 0.5);
-    if (v != NO_INDEX && chance(world, 0.25))
+    if (v != NO_INDEX && !world->options.recovery && chance(world, 0.25))
         generate_disk_conflict(world, v);
     submit_vm(world, "submit", v);
 }
@@ -192,6 +236,11 @@ void operator_act(FakeWorld *world, FakeJob *job)
         cancel, cancel, reject,       change_power, change_power,    change_power, submit,
         submit, submit, submit_again, submit_again, withdraw,        change_mode,
     };
+    static void (*const recovery_requests[])(FakeWorld *) = {
+        drain,   undrain, undrain, pause_or_resume, migrate,    migrate, migrate,
+        migrate, cancel,  reject,  change_power,    test_fence, submit,  change_mode,
+    };
+    bool recovery = world->options.recovery;
     bool back_to_normal = world->faults_stopped || chance(world, 0.1);
 
     job_then(world, job, random_between(world, 1, 12 * SECOND_MS), operator_act);
@@ -205,7 +254,11 @@ void operator_act(FakeWorld *world, FakeJob *job)
         change_mode(world);
     else if (back_to_normal && world->expected.paused)
         pause_or_resume(world);
-    else if (!world->faults_stopped && chance(world, 0.3))
+    else if (recovery && chance(world, world->faults_stopped ? 0.7 : 0.3))
+        attend_to_host(world);
+    else if (recovery && !world->faults_stopped && chance(world, 0.4))
+        recovery_requests[random_between(world, 0, G_N_ELEMENTS(recovery_requests) - 1)](world);
+    else if (!recovery && !world->faults_stopped && chance(world, 0.3))
         requests[random_between(world, 0, G_N_ELEMENTS(requests) - 1)](world);
     else if (world->config->mode == MODE_APPROVE)
         decide(world, "approve", EVENT_APPROVE);

@@ -16,23 +16,29 @@ static void change_boot_id(FakeHost *host)
     host->facts = host_facts_new();
     host->facts->cpus = before->cpus;
     host->facts->memory_bytes = before->memory_bytes;
-    host->facts->boot_id = g_strdup_printf("%d", ++host->boots);
+    host->facts->boot_id = g_strdup_printf("%s-%d", host->name, ++host->boots);
+}
+
+static bool was_fenced_since(const FakeHost *host, const FakeJob *job)
+{
+    return host->cut_seq > job->seq;
 }
 
 static void finish_booting(FakeWorld *world, FakeJob *job)
 {
     FakeHost *host = &world->hosts[job->to];
 
+    if (was_fenced_since(host, job))
+        return;
     trace(world, "* %s is up", host->name);
-    if (!host->suspends || !host->powered_off)
+    if (!host->suspends || !host->powered_off || host->cut_seq > host->booted_seq)
         change_boot_id(host);
     host->state = FAKE_HOST_ON;
+    host->booted_seq = world->seq;
     host->powered_off = false;
     for (int v = 0; v < world->vm_count; v++) {
-        if (host->domains[v].defined && host->domains[v].autostart) {
-            libvirt_activate(world, job->to, v, FAKE_RUNNING);
+        if (host->domains[v].defined && host->domains[v].autostart && hook_start(world, job->to, v))
             world->vms[v].disturbed = true;
-        }
     }
 }
 
@@ -40,7 +46,7 @@ void power_boot(FakeWorld *world, FakeJob *job)
 {
     FakeHost *host = &world->hosts[job->to];
 
-    if (host->state != FAKE_HOST_OFF)
+    if (host->state != FAKE_HOST_OFF || was_fenced_since(host, job))
         return;
 
     bool slow = inject_fault(world, 0.1, "host boots slowly", host->name);
@@ -54,6 +60,8 @@ void power_lose(FakeWorld *world, int h)
 {
     FakeHost *host = &world->hosts[h];
 
+    if (world->options.recovery)
+        recovery_note_loss(world, h);
     host->state = FAKE_HOST_OFF;
     for (int v = 0; v < world->vm_count; v++) {
         if (host->domains[v].state == FAKE_INACTIVE)
@@ -65,6 +73,8 @@ void power_lose(FakeWorld *world, int h)
 
 static void finish_power_off(FakeWorld *world, FakeJob *job)
 {
+    if (was_fenced_since(&world->hosts[job->to], job))
+        return;
     trace(world, "* %s is off", world->hosts[job->to].name);
     world->hosts[job->to].state = FAKE_HOST_OFF;
 }
@@ -72,6 +82,10 @@ static void finish_power_off(FakeWorld *world, FakeJob *job)
 static void halt(FakeWorld *world, FakeJob *job)
 {
     FakeHost *host = &world->hosts[job->to];
+
+    if (was_fenced_since(host, job))
+        return;
+
     bool hangs = inject_fault(world, 0.1, "host hangs on its way down", host->name);
 
     trace(world, "* %s stops answering", host->name);
@@ -124,7 +138,7 @@ void power_off(FakeWorld *world, FakeJob *job)
         linger_ms = host->suspends
                         ? MAX_LINGER_BEFORE_SUSPEND_MS - 5 * SECOND_MS
                         : world->config->settings->power.sleep_timeout_ms - 15 * SECOND_MS;
-        if (!host->suspends && chance(world, 0.4))
+        if (!host->suspends && !world->options.recovery && chance(world, 0.4))
             job_add(world, random_between(world, 0, REPORT_MS), start_vm_in_shutdown)->to = job->to;
     }
     host->state = FAKE_HOST_STOPPING;
@@ -146,6 +160,7 @@ void power_on(FakeWorld *world, FakeJob *job)
                       : RESULT_DONE);
     if (inject_fault(world, 0.1, "host fails to power on", host->name))
         host->no_power_on_ms = world->now_ms + random_between(world, 0, 4 * MINUTE_MS);
+    job->seq = world->seq;
     if (world->now_ms >= host->no_power_on_ms)
         power_boot(world, job);
 }

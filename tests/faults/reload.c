@@ -9,6 +9,7 @@ void set_mode(FakeWorld *world, Mode mode)
     world->config = control_config_new(full->settings, full->policy);
     world->config->mode = mode;
     world->config->seed = full->seed;
+    world->config->recovery = full->recovery;
     for (int h = 0; h < world->host_count && !world->hosts[h].removed; h++) {
         const HostConfig *host = &g_array_index(full->hosts, HostConfig, h);
         HostConfig *copy = control_config_add_host(world->config, host->spec);
@@ -16,6 +17,8 @@ void set_mode(FakeWorld *world, Mode mode)
         copy->uri = g_strdup(host->uri);
         copy->wake_path = g_strdup(host->wake_path);
         copy->keeps_boot_id = host->keeps_boot_id;
+        copy->fence_paths = g_strdupv(host->fence_paths);
+        copy->fence_ms = host->fence_ms;
     }
     for (guint i = 0; i < full->rules->len; i++)
         g_ptr_array_add(world->config->rules, rule_ref(full->rules->pdata[i]));

@@ -26,7 +26,9 @@ static FakeWorld *world_new(RunOptions options, GHashTable *counts)
     };
     generate_cluster(world);
     job_add(world, 0, daemon_start);
-    job_add(world, 20 * SECOND_MS, inject_random_fault);
+    for (int h = 0; options.recovery && h < world->host_count; h++)
+        job_add(world, REPORT_MS + SECOND_MS, operator_test_fence)->to = h;
+    job_add(world, (options.recovery ? 35 : 20) * SECOND_MS, inject_random_fault);
     job_add(world, 20 * SECOND_MS, operator_act);
     job_add(world, FAULTS_MS, inject_stop);
     return world;
@@ -40,8 +42,11 @@ static void world_free(FakeWorld *world)
     effects_free(world->daemon.effects);
     g_hash_table_unref(world->daemon.store);
     g_array_unref(world->daemon.unstored);
-    for (int h = 0; h < world->host_count; h++)
+    for (int h = 0; h < world->host_count; h++) {
         host_facts_unref(world->hosts[h].facts);
+        for (int v = 0; v < world->vm_count; v++)
+            g_clear_pointer(&world->hosts[h].stamped_specs[v], vm_spec_unref);
+    }
     for (int v = 0; v < world->vm_count; v++)
         vm_spec_unref(world->vms[v].spec);
     control_config_unref(world->config);

@@ -96,6 +96,8 @@ static void check_alarms(FakeWorld *world, const Status *status)
     guint wanted = identity_count_alarms(world);
     guint others = status->alarms->len - power_check_alarms(world, status);
 
+    for (guint i = 0; i < status->alarms->len; i++)
+        trace(world, "* alarm: %s", (const char *)status->alarms->pdata[i]);
     if (others != wanted)
         fail(world, "alarm", "%u alarms about duplicates are due, and there are %u", wanted,
              others);
@@ -212,8 +214,10 @@ void check_settled(FakeWorld *world)
     check_hosts(world, status);
     check_alarms(world, status);
     check_requests(world, plan);
-    for (int v = 0; v < world->vm_count; v++)
+    for (int v = 0; v < world->vm_count; v++) {
         check_definitions(world, v);
+        recovery_check_settled(world, v);
+    }
     for (int h = 0; h < world->host_count; h++) {
         if (world->expected.drained[h])
             check_drain(world, plan, h);

@@ -109,33 +109,43 @@ static void handle_vm_row(FakeWorld *world, const Event *event, const OperationI
 
 static void handle_row(FakeWorld *world, const Event *event, const OperationInfo *row)
 {
-    static const char *const by_auto[CAUSE_OPERATOR + 1] = {
+    static const char *const by_auto[CAUSE_COUNT] = {
         [CAUSE_OVERLOAD] = "auto acts on overload",
         [CAUSE_BALANCE] = "auto acts for balance",
         [CAUSE_ENERGY] = "auto acts for energy",
     };
     bool asked = event->type == EVENT_APPROVE || event->type == EVENT_MIGRATE ||
                  event->type == EVENT_POWER_ON || event->type == EVENT_POWER_OFF ||
-                 event->type == EVENT_POWER_TEST;
+                 event->type == EVENT_POWER_TEST || event->type == EVENT_RECOVER ||
+                 event->type == EVENT_FENCE_TEST;
+    bool fences = row->type == ACTION_FENCE || row->type == ACTION_FENCE_TEST;
+    bool restarts = row->cause == CAUSE_RECOVERY && !fences;
     bool *approved = &world->expected.approved[row->id % MAX_IDS];
-    bool begins = row->stage == STAGE_RUNNING && event->type != EVENT_RESULT;
+    bool *begun = &world->expected.begun[row->id % MAX_IDS];
+    bool begins = row->stage == STAGE_RUNNING && !*begun;
 
     world->acted_ms = world->now_ms;
+    *begun = row->stage > STAGE_CHECKING;
     if (row->stage == STAGE_QUEUED)
-        *approved = asked || world->config->mode == MODE_ACTIVE;
+        *approved = asked || restarts || world->config->mode == MODE_ACTIVE;
     if (begins && !*approved)
         fail(world, "unapproved", "operation %d began without approval", (int)row->id);
-    if (begins && world->expected.paused && row->cause != CAUSE_OPERATOR)
+    if (begins && world->expected.paused && row->cause != CAUSE_OPERATOR && !restarts)
         fail(world, "paused", "operation %d began during a pause", (int)row->id);
     if (row->stage == STAGE_DONE) {
         g_autofree char *label = g_strconcat(action_kinds[row->type].verb, " done", NULL);
 
         count_event(world, g_intern_string(label), NULL);
     }
+    if (row->stage == STAGE_DONE && row->cause == CAUSE_RECOVERY &&
+        (fences || row->type == ACTION_START))
+        count_event(world, fences ? "host fenced automatically" : "guest restarted", NULL);
     if (begins && by_auto[row->cause] && world->config->policy == policies_find("auto", NULL))
         count_event(world, by_auto[row->cause], NULL);
     if (action_kinds[row->type].has_vm)
         handle_vm_row(world, event, row, find_vm(world, row->vm_key));
+    else if (fences && row->stage > STAGE_QUEUED && row->started_wall_ms != 0)
+        world->expected.fencing[find_host(world, row->to)] = row->stage == STAGE_RUNNING;
     else if (action_kinds[row->type].power != POWER_CHANGE_NONE && row->stage > STAGE_QUEUED &&
              row->started_wall_ms != 0)
         world->expected.changing_power[find_host(world, row->to)] = row->stage == STAGE_RUNNING;
@@ -217,12 +227,6 @@ static void check_limits(FakeWorld *world, int from, int to)
         fail(world, "limit", "more than %d migrations use one host", limits->per_host);
 }
 
-static bool is_reporting(const FakeWorld *world, const FakeHost *host)
-{
-    return host->first_report_seq != NOT_YET &&
-           host->last_sample_ms > world->now_ms - 3 * REPORT_MS;
-}
-
 static void check_no_duplicate(FakeWorld *world, int v)
 {
     int seen = 0;
@@ -231,7 +235,7 @@ static void check_no_duplicate(FakeWorld *world, int v)
         const FakeHost *host = &world->hosts[h];
         const FakeDomain *domain = &host->domains[v];
 
-        seen += domain->state == FAKE_RUNNING && is_reporting(world, host) &&
+        seen += domain->state == FAKE_RUNNING && fake_host_is_reporting(world, host) &&
                 MAX(domain->known_seq, host->first_report_seq) < world->seq;
     }
     if (seen > 1)
@@ -248,7 +252,8 @@ static void check_call(FakeWorld *world, const Command *command, int v, int to)
         fail(world, "intent", "%s is sent to %s with no record", command->vm_name, command->to);
     if (has_pending_call(world, v))
         fail(world, "outcome", "%s is sent to %s in mid-move", command->vm_name, command->to);
-    if (world->expected.drained[to] || target->powered_off || !is_reporting(world, target))
+    if (world->expected.drained[to] || target->powered_off ||
+        !fake_host_is_reporting(world, target))
         fail(world, "target", "%s is sent to %s, which is drained, powered off or silent",
              command->vm_name, command->to);
     if (command->type == COMMAND_START)
@@ -264,7 +269,7 @@ static void check_power_off(FakeWorld *world, int h)
 {
     const FakeHost *host = &world->hosts[h];
 
-    if (world->expected.drained[h] || !is_reporting(world, host))
+    if (world->expected.drained[h] || !fake_host_is_reporting(world, host))
         fail(world, "powered off", "%s is drained or silent", host->name);
     for (int v = 0; v < world->vm_count; v++) {
         const FakeDomain *domain = &host->domains[v];
@@ -279,11 +284,14 @@ static void check_power_off(FakeWorld *world, int h)
 
 void check_command(FakeWorld *world, const Command *command)
 {
-    static const char *const verbs[] = {
-        [COMMAND_INSPECT] = "inspect",   [COMMAND_MIGRATE] = "migrate",
-        [COMMAND_ABORT] = "abort",       [COMMAND_START] = "start",
-        [COMMAND_FINISH] = "finish",     [COMMAND_POWER_OFF] = "power off",
-        [COMMAND_POWER_ON] = "power on", [COMMAND_PROBE] = "probe",
+    static const char *const verbs[COMMAND_COUNT] = {
+        [COMMAND_INSPECT] = "inspect",       [COMMAND_MIGRATE] = "migrate",
+        [COMMAND_ABORT] = "abort",           [COMMAND_START] = "start",
+        [COMMAND_FINISH] = "finish",         [COMMAND_POWER_OFF] = "power off",
+        [COMMAND_POWER_ON] = "power on",     [COMMAND_PROBE] = "probe",
+        [COMMAND_CHECK] = "check",           [COMMAND_PING] = "ping",
+        [COMMAND_READ_FENCE] = "read fence", [COMMAND_FENCE] = "fence",
+        [COMMAND_PROTECT] = "protect",       [COMMAND_UNDEFINE] = "undefine",
     };
     int v = find_vm(world, command->vm);
     int to = find_host(world, command->to);
@@ -291,7 +299,7 @@ void check_command(FakeWorld *world, const Command *command)
     if (command->type == COMMAND_PLAN || command->type == COMMAND_MEASURE)
         return;
     trace(world, "  %s %s %s", verbs[command->type], command->vm ? command->vm_name : "host",
-          command->to);
+          command->to ? command->to : command->from);
     reload_check_command(world, command);
     if (command->type == COMMAND_FINISH && !world->vms[v].arrived && !world->vms[v].disturbed)
         fail(world, "outcome", "the move of %s is finished before it has arrived",
@@ -300,6 +308,11 @@ void check_command(FakeWorld *world, const Command *command)
         return;
     if (world->config->mode == MODE_DRY_RUN)
         fail(world, "dry-run", "it acts on %s", command->to);
+    if (command->type == COMMAND_FENCE)
+        recovery_check_fence(world, command, to);
+    if (command->type == COMMAND_FENCE || command->type == COMMAND_PROTECT ||
+        command->type == COMMAND_UNDEFINE || command->fence_path)
+        return;
     if (v == NO_INDEX && !world->stored_expected.changing_power[to])
         fail(world, "intent", "%s is powered on or off with no record", command->to);
     if (command->type == COMMAND_POWER_ON)

@@ -88,6 +88,8 @@ void job_free(FakeJob *job)
         plan_unref(job->event.planned.plan);
     if (job->event.type == EVENT_REPORT)
         report_free((Report *)job->event.reported.report);
+    if (job->event.type == EVENT_PROTECTED)
+        g_clear_pointer(&job->event.protected.definitions, g_array_unref);
     g_free(job);
 }
 

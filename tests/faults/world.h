@@ -40,6 +40,8 @@ typedef struct {
     bool from_same_rack;
     unsigned repaired_from; /* the bit of the host that it left to repair a rule, or 0 */
     bool inactive_disks;    /* its next switch-over kills the VM */
+    const char *stamp;      /* an interned boot id, or NULL */
+    bool left_unguarded;    /* the VM was migrated away, and no hook keeps this from starting */
 } FakeDomain;
 
 typedef enum {
@@ -61,12 +63,18 @@ typedef struct {
     FakeHostState state;
     bool powered_off; /* by placerd, and not up again yet */
     FakeDomain domains[MAX_FAKE_VMS];
+    VmSpec *stamped_specs[MAX_FAKE_VMS]; /* as last reported, or NULL */
+    bool has_hook;
+    int64_t booted_seq;
+    int64_t cut_seq; /* when it was last fenced, which ends any boot or shutdown */
 
     /* Injected faults. Each lasts until the time given. */
     int64_t agent_silent_ms; /* its agent sends no reports */
     int64_t frozen_ms;       /* its libvirt does not answer */
     int64_t cut_off_ms;      /* the daemon reaches neither it nor its BMC */
     int64_t no_power_on_ms;  /* it ignores requests to power on */
+    int64_t bmc_silent_ms;
+    int64_t bmc_swapped_ms; /* the address of its BMC leads to the next host */
 
     bool bmc_stuck;     /* it reads "off" permanently */
     int false_readings; /* by its BMC, since the faults stopped */
@@ -95,6 +103,8 @@ typedef struct {
     bool tampered;  /* placerd is not responsible for stray or missing definitions */
     bool was_duplicate;
     bool started_in_shutdown; /* of its host */
+    bool may_run_twice;       /* for a reason that recovery has no part in */
+    bool must_return;         /* it was protected when it went down with its host */
 } FakeVm;
 
 /* A hard affinity or anti-affinity rule, represented independently of the planner. */
@@ -115,10 +125,12 @@ typedef struct {
     bool with_stopped[MAX_FAKE_HOSTS];
     bool recorded_off[MAX_FAKE_HOSTS];
     bool changing_power[MAX_FAKE_HOSTS];
+    bool fencing[MAX_FAKE_HOSTS];
     Stage stages[MAX_FAKE_VMS]; /* of the VM's latest operation to have begun */
     int64_t ids[MAX_FAKE_VMS];
     Cause causes[MAX_FAKE_VMS];
     bool approved[MAX_IDS]; /* by the operator or by active mode, by operation id */
+    bool begun[MAX_IDS];
 } Expected;
 
 typedef struct {
@@ -140,6 +152,9 @@ typedef struct {
     uint32_t seed;
     int crash_at; /* 2n crashes step n before it stores, and 2n + 1 before it sends; or 0 */
     bool trace;
+    bool recovery;      /* hosts have fence devices, and may stay dead */
+    bool without_fence; /* the devices say "off" and cut nothing, except in their tests */
+    bool without_hook;  /* the hook passes its trial and refuses nothing */
 } RunOptions;
 
 /* A scheduled step. The job is freed after it has run, unless it called job_then(). */
@@ -163,7 +178,8 @@ struct FakeJob {
     AbortWatch watch; /* of an abort */
     bool wedged;      /* no abort ends the transfer, until the operator restarts libvirt */
     bool answered;
-    bool foreign; /* placerd did not begin it, or was told to abandon it */
+    const char *error; /* to answer with, in place of the usual one */
+    bool foreign;      /* placerd did not begin it, or was told to abandon it */
 };
 
 struct FakeWorld {
@@ -241,6 +257,12 @@ static inline bool fake_host_answers(const FakeWorld *world, const FakeHost *hos
     return fake_host_is_up(host) && world->now_ms >= MAX(host->frozen_ms, host->cut_off_ms);
 }
 
+static inline bool fake_host_is_reporting(const FakeWorld *world, const FakeHost *host)
+{
+    return host->first_report_seq != NOT_YET &&
+           host->last_sample_ms > world->now_ms - 3 * REPORT_MS;
+}
+
 /* generate.c */
 void generate_cluster(FakeWorld *world);
 int generate_vm(FakeWorld *world, int original); /* on no host; NO_INDEX if there are too many */
@@ -291,6 +313,18 @@ void libvirt_migrate(FakeWorld *world, FakeJob *job);
 const char *libvirt_pause_blocker(const FakeDomain *domain);
 void libvirt_activate(FakeWorld *world, int host, int vm, FakeDomainState state);
 
+/* stamps.c */
+bool hook_allows(FakeWorld *world, const FakeHost *host, const char *stamp);
+bool hook_start(FakeWorld *world, int host, int vm); /* false if the hook refuses */
+void libvirt_ping(FakeWorld *world, FakeJob *job);
+void libvirt_protect(FakeWorld *world, FakeJob *job);
+void libvirt_undefine(FakeWorld *world, FakeJob *job);
+
+/* fence.c */
+extern const char *const fence_paths[2];
+void fence_read(FakeWorld *world, FakeJob *job);
+void fence_cut(FakeWorld *world, FakeJob *job);
+
 /* power.c */
 void power_off(FakeWorld *world, FakeJob *job);
 void power_on(FakeWorld *world, FakeJob *job);
@@ -307,6 +341,7 @@ void inject_random_fault(FakeWorld *world, FakeJob *job);
 void inject_stop(FakeWorld *world, FakeJob *job);
 void operator_act(FakeWorld *world, FakeJob *job);
 void operator_cancel_move(FakeWorld *world, FakeJob *job);
+void operator_test_fence(FakeWorld *world, FakeJob *job);
 
 /* invariants.c: checks the world after each event */
 void check_world(FakeWorld *world);
@@ -314,6 +349,12 @@ void check_world(FakeWorld *world);
 /* step_checks.c: checks what the controller does in a step */
 void check_step(FakeWorld *world, const Event *event, bool taken);
 void check_command(FakeWorld *world, const Command *command);
+
+/* recovery_checks.c */
+void recovery_check_copies(FakeWorld *world, int vm);
+void recovery_check_fence(FakeWorld *world, const Command *command, int host);
+void recovery_note_loss(FakeWorld *world, int host); /* just before it loses power */
+void recovery_check_settled(FakeWorld *world, int vm);
 
 /* settled.c */
 bool is_settled(FakeWorld *world);
