@@ -20,7 +20,7 @@ static Settings *generate_settings(FakeWorld *world)
     settings->migration.timeout_ms = random_between(world, 1, 4) * 20 * SECOND_MS;
     settings->migration.backoff_ms = 20 * SECOND_MS;
     settings->power = (PowerSettings){
-        .enabled = chance(world, 0.75),
+        .enabled = chance(world, world->options.recovery ? 0.1 : 0.75),
         .min_hosts_on = (int)random_between(world, 1, 2),
         .hold_ms = 20 * SECOND_MS,
         .min_on_ms = 40 * SECOND_MS,
@@ -216,8 +216,8 @@ void generate_cluster(FakeWorld *world)
     world->fault_scale = (double)random_between(world, 1, 4) / 2;
     world->host_count = (int)random_between(world, 3, recovery ? 4 : MAX_FAKE_HOSTS);
     if (recovery) {
-        world->config->recovery.mode = chance(world, 0.7) ? RECOVERY_AUTO : RECOVERY_MANUAL;
-        world->config->recovery.after_ms = random_between(world, 2, 4) * REPORT_MS;
+        world->config->recovery.mode = chance(world, 0.5) ? RECOVERY_AUTO : RECOVERY_MANUAL;
+        world->config->recovery.after_ms = random_between(world, 1, 3) * REPORT_MS;
         world->config->recovery.start_delay_ms = 2 * REPORT_MS;
     }
     for (int h = 0; h < world->host_count; h++) {
@@ -227,11 +227,13 @@ void generate_cluster(FakeWorld *world)
         free_bytes[h] =
             (world->hosts[h].facts->memory_bytes - GIB) * (settings->memory_overcommit > 1 ? 2 : 1);
     }
-    for (int64_t left = random_between(world, 3, 2 * world->host_count); left > 0; left--)
+    for (int64_t left = random_between(world, 3, recovery ? 4 : 2 * world->host_count); left > 0;
+         left--)
         generate_initial_vm(world, free_bytes);
     for (int v = !recovery && chance(world, 0.6) ? 0 : MAX_FAKE_VMS; v < world->vm_count; v++)
         generate_forecast(world, &world->vms[v]);
-    world->rule_count = (int)random_between(world, 0, MAX_FAKE_RULES);
+    world->rule_count =
+        recovery ? chance(world, 0.1) : (int)random_between(world, 0, MAX_FAKE_RULES);
     for (int r = 0; r < world->rule_count; r++)
         generate_rule(world, &world->rules[r]);
     world->full_config = control_config_ref(world->config);

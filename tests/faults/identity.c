@@ -75,8 +75,9 @@ static guint count_copies(const FakeWorld *world, int v, bool active)
 
     for (int h = 0; h < world->host_count; h++) {
         const FakeDomain *domain = &world->hosts[h].domains[v];
+        bool guarded = domain->stamp && world->hosts[h].has_hook;
 
-        count += domain_is_live(domain) ? active : !active && domain->autostart;
+        count += domain_is_live(domain) ? active : !active && domain->autostart && !guarded;
     }
     return count;
 }

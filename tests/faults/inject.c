@@ -34,7 +34,7 @@ static void kill_host(FakeWorld *world)
         return;
     count_event(world, "host dies", host->name);
     power_lose(world, h);
-    if (!world->options.recovery || chance(world, 0.5))
+    if (!world->options.recovery || chance(world, 0.3))
         job_add(world, random_end_ms(world) - world->now_ms, power_boot)->to = h;
 }
 
@@ -320,7 +320,8 @@ void inject_stop(FakeWorld *world, G_GNUC_UNUSED FakeJob *job)
         FakeHost *host = &world->hosts[h];
 
         host->agent_silent_ms = host->frozen_ms = host->cut_off_ms = host->no_power_on_ms = 0;
-        host->bmc_silent_ms = host->bmc_swapped_ms = 0;
+        host->bmc_silent_ms = 0;
+        host->bmc_swapped_ms = MIN(host->bmc_swapped_ms, world->now_ms);
         for (int v = 0; v < world->vm_count; v++)
             resume(&host->domains[v]);
     }

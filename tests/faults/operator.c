@@ -140,15 +140,22 @@ static void recover(FakeWorld *world, const FakeHost *host)
 static void attend_to_host(FakeWorld *world)
 {
     int h = (int)random_between(world, 0, world->host_count - 1);
+
+    for (int i = 0; i < world->host_count && fake_host_is_reporting(world, &world->hosts[h]); i++)
+        h = (h + 1) % world->host_count;
+
     const FakeHost *host = &world->hosts[h];
     bool down = host->state == FAKE_HOST_OFF && !host->powered_off;
+    bool is_left_alone =
+        world->expected.recorded_off[h] || world->config->recovery.mode == RECOVERY_AUTO;
 
-    if (down && chance(world, world->faults_stopped ? 0.5 : 0.1))
+    if (down && chance(world, world->faults_stopped ? 0.3 : 0.05))
         job_add(world, 0, power_boot)->to = h;
-    else if (down && chance(world, 0.2))
+    else if (down && chance(world, 0.1))
         send_request(world, "power on", host->name,
                      (Event){.type = EVENT_POWER_ON, .request.host = host->name});
-    else if (down || (!world->faults_stopped && !fake_host_is_reporting(world, host)))
+    else if ((down || (!world->faults_stopped && !fake_host_is_reporting(world, host))) &&
+             chance(world, is_left_alone ? 0.1 : 1))
         recover(world, host);
 }
 
@@ -254,7 +261,7 @@ void operator_act(FakeWorld *world, FakeJob *job)
         change_mode(world);
     else if (back_to_normal && world->expected.paused)
         pause_or_resume(world);
-    else if (recovery && chance(world, world->faults_stopped ? 0.7 : 0.3))
+    else if (recovery && chance(world, 0.6))
         attend_to_host(world);
     else if (recovery && !world->faults_stopped && chance(world, 0.4))
         recovery_requests[random_between(world, 0, G_N_ELEMENTS(recovery_requests) - 1)](world);

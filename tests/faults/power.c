@@ -300,6 +300,7 @@ guint power_check_alarms(FakeWorld *world, const Status *status)
     for (int h = 0; h < world->host_count; h++) {
         const FakeHost *host = &world->hosts[h];
         guint stuck = count_alarms(status, "driver of %s reads off", host->name);
+        guint distrusted = count_alarms(status, "a fence device of %s", host->name);
         guint while_off = count_alarms(status, "%s: it did not", host->name) +
                           count_alarms(status, "started on %s after", host->name);
 
@@ -307,7 +308,9 @@ guint power_check_alarms(FakeWorld *world, const Status *status)
             fail(world, "alarm", "there are %u alarms about the BMC of %s", stuck, host->name);
         if (while_off > 0 && !host->powered_off)
             fail(world, "alarm", "%s is back, and its alarm stays", host->name);
-        count += stuck + while_off;
+        if (distrusted > 0 && host->bmc_swapped_ms == 0)
+            fail(world, "alarm", "a sound fence device of %s is no longer used", host->name);
+        count += stuck + while_off + distrusted;
     }
     return count;
 }

@@ -2,11 +2,17 @@
 #include "tests/faults/world.h"
 
 #define FAULTS_MS (5 * MINUTE_MS)
+#define RECOVERY_FAULTS_MS (3 * MINUTE_MS)
 #define SETTLE_MS (2 * HOUR_MS)
 #define MAX_EVENTS_AT_ONCE 1000
 
 /* Monday 2024-01-01, 00:00 UTC. */
 #define START_WALL_MS INT64_C(1704067200000)
+
+static int64_t faults_ms(RunOptions options)
+{
+    return options.recovery ? RECOVERY_FAULTS_MS : FAULTS_MS;
+}
 
 static FakeWorld *world_new(RunOptions options, GHashTable *counts)
 {
@@ -30,7 +36,7 @@ static FakeWorld *world_new(RunOptions options, GHashTable *counts)
         job_add(world, REPORT_MS + SECOND_MS, operator_test_fence)->to = h;
     job_add(world, (options.recovery ? 35 : 20) * SECOND_MS, inject_random_fault);
     job_add(world, 20 * SECOND_MS, operator_act);
-    job_add(world, FAULTS_MS, inject_stop);
+    job_add(world, faults_ms(options), inject_stop);
     return world;
 }
 
@@ -93,17 +99,17 @@ RunResult run_seed(RunOptions options, GHashTable *counts)
 {
     FakeWorld *world = world_new(options, counts);
 
-    run_until(world, FAULTS_MS + 1);
+    run_until(world, faults_ms(options) + 1);
     while (!world->failure && !is_settled(world)) {
         run_until(world, world->now_ms + REPORT_MS);
-        if (world->now_ms > FAULTS_MS + SETTLE_MS)
+        if (world->now_ms > faults_ms(options) + SETTLE_MS)
             fail(world, "unsettled", "the cluster has not settled");
     }
     if (!world->failure)
         check_settled(world);
 
     RunResult result = {world->failure, world->daemon.steps, world->seq,
-                        MAX(world->acted_ms - FAULTS_MS, 0)};
+                        MAX(world->acted_ms - faults_ms(options), 0)};
 
     world_free(world);
     return result;

@@ -82,10 +82,27 @@ static void observe_stopped(Controller *controller, InventoryVm *vm, InventoryHo
     vm_observe(controller, vm, observation);
 }
 
+/* Its host fell silent before recovery was turned on. Nothing can restart it, but it is missed. */
+static void adopt_if_silent(Controller *controller, InventoryVm *vm)
+{
+    if (vm->protection || !vm->spec || vm->observations->len != 1)
+        return;
+
+    const Observation *seen = &g_array_index(vm->observations, Observation, 0);
+
+    if (seen->state == VM_RUNNING && seen->host->config &&
+        protection_is_wanted(controller, seen->host) &&
+        !host_is_reporting(seen->host, controller->now.ms))
+        create(controller, vm, seen->host->name)->running = true;
+}
+
 void protection_observe_all(Controller *controller)
 {
     for (guint i = 0; i < controller->vms->len; i++) {
         InventoryVm *vm = controller->vms->pdata[i];
+
+        adopt_if_silent(controller, vm);
+
         const Protection *protection = vm->protection;
         InventoryHost *owner = protection ? protection_owner(controller, vm) : NULL;
 

@@ -38,6 +38,7 @@ void vm_sums_update(InventoryHost *host, int64_t now_ms)
 
         count_vm(vm, host, now_ms, sums);
         sums->current &= !vm->operation && vm->observations->len == 1 && vm->paused_by_id == 0 &&
-                         !vm->unresponsive_on && !(vm->protection && vm->protection->due);
+                         !vm->unresponsive_on &&
+                         !(vm->protection && (vm->protection->due || vm->protection->lost));
     }
 }

@@ -290,6 +290,11 @@ char *definitions_describe_alarm(const Controller *controller, const InventoryVm
 {
     const Protection *protection = vm->protection;
 
+    if (protection && protection->lost && !protection->due && protection->error &&
+        controller->now.ms >= protection->down_ms + ANSWER_WAIT_MS)
+        return g_strdup_printf(
+            "%s has not been restarted: %s; `placerctl cancel %s` stops placerd from trying",
+            vm->spec->name, protection->error, vm->spec->name);
     if (!protection || !protection->due)
         return NULL;
 

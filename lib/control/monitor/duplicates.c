@@ -100,8 +100,9 @@ GPtrArray *duplicates_conflict_array_new(void)
 /* A silent host sends no next report, so its last report counts as the confirmation. */
 static bool is_confirmed_by(const Observation *observation, int64_t since_ms, int64_t now_ms)
 {
-    return observation->sampled_ms > since_ms || (observation->host->silent_since_ms != NEVER &&
-                                                  !host_is_reporting(observation->host, now_ms));
+    return observation->sampled_ms > since_ms || observation->host->recovery.fenced ||
+           (observation->host->silent_since_ms != NEVER &&
+            !host_is_reporting(observation->host, now_ms));
 }
 
 /* Takes over `key` and `text`. Each host's next report must confirm the conflict. */

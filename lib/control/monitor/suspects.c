@@ -15,6 +15,19 @@
 #define MIN_FENCES_ALLOWED 2
 #define HOSTS_PER_FENCE 20
 
+/* A migration or a restart to a dead host has no outcome until that host is fenced. */
+static bool is_receiving(const Controller *controller, const InventoryHost *host)
+{
+    for (guint i = 0; i < controller->running->len; i++) {
+        const Operation *op = controller->running->pdata[i];
+
+        if (op->to == host && op->vm && !op->offline && op->info.stage != STAGE_CHECKING &&
+            op->vm->protection && op->vm->protection->xml)
+            return true;
+    }
+    return false;
+}
+
 static bool had_running_vms(const InventoryHost *host)
 {
     for (guint i = 0; i < host->vms->len; i++) {
@@ -28,7 +41,8 @@ static bool is_watched(const Controller *controller, const InventoryHost *host)
 {
     return host->silent_since_ms != NEVER && host->power.state == POWER_ON &&
            controller->config->recovery.mode == RECOVERY_AUTO &&
-           host->config->state != HOST_EXCLUDED && had_running_vms(host);
+           host->config->state != HOST_EXCLUDED &&
+           (had_running_vms(host) || is_receiving(controller, host));
 }
 
 static bool has_restartable_vms(const InventoryHost *host)
@@ -51,10 +65,11 @@ static char *why_cluster_holds_back(const Controller *controller, const Inventor
 
     for (guint i = 0; i < controller->hosts->len; i++) {
         const InventoryHost *other = controller->hosts->pdata[i];
+        const Operation *op = other->recovery.operation;
 
         reporting += host_is_reporting(other, now_ms);
         fenced += other != host && (other->recovery.fenced_ms > now_ms - FENCES_COUNT_FOR_MS ||
-                                    host_is_being_fenced(other));
+                                    (op && op->info.type == ACTION_FENCE));
     }
     if (reporting == 0)
         return g_strdup("no other host reports, so placerd may be the one that is cut off");
@@ -92,7 +107,9 @@ char *suspects_why_hold_back(const Controller *controller, const InventoryHost *
         return host->config->fence_paths ? NULL : fence_devices_why_not(controller, host);
     if ((why = fence_devices_why_not(controller, host)))
         return why;
-    return has_restartable_vms(host) ? NULL : g_strdup("none of its guests is protected");
+    return has_restartable_vms(host) || is_receiving(controller, host)
+               ? NULL
+               : g_strdup("none of its guests is protected");
 }
 
 char *suspects_describe_alarm(const Controller *controller, const InventoryHost *host,
@@ -140,8 +157,7 @@ static void announce(Controller *controller, InventoryHost *host)
     recovery->hold_alarmed = alarm != NULL;
 }
 
-/* The time starts again after a partition, since hosts may come back from one at different times.
- */
+/* The time starts again after a partition, since hosts may not come back from it together. */
 static void watch(Controller *controller, InventoryHost *host)
 {
     HostRecovery *recovery = &host->recovery;

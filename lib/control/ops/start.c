@@ -95,8 +95,9 @@ static void end_restart(Controller *controller, const Operation *op)
     Protection *protection = op->vm->protection;
     const char *detail = op->info.detail;
     bool locked = op->info.stage == STAGE_FAILED && g_str_has_prefix(detail, DISK_LOCKED);
+    bool interrupted = op->restored && op->info.stage == STAGE_FAILED && !op->error;
 
-    transfer_of(op)->spares_target = locked;
+    transfer_of(op)->spares_target = locked || interrupted;
     transfer_ended(controller, op);
     if (op->info.stage == STAGE_DONE || !protection)
         return;

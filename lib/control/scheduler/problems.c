@@ -1,5 +1,7 @@
 #include "control/scheduler/problems.h"
 
+#include "control/inventory/protection.h"
+#include "control/inventory/restartable.h"
 #include "planner/policy_api.h"
 
 static void keep_since(int64_t *since_ms, bool holds, int64_t now_ms)
@@ -46,6 +48,25 @@ static bool is_new(const Planning *planning, GHashTable *found, char *key)
     return g_hash_table_add(found, key) && !logged;
 }
 
+/* Every restart waits a moment for the other hosts' reports, which is not worth a warning. */
+static bool is_about_to_restart(const Controller *controller, const Plan *plan,
+                                const Unresolved *item)
+{
+    if (item->kind != CAUSE_RECOVERY)
+        return false;
+
+    const InventoryVm *vm = g_hash_table_lookup(controller->vms_by_key,
+                                                vm_spec_key(plan->snapshot->vms[item->vm].spec));
+
+    if (!vm || !protection_awaits_restart(controller, vm))
+        return true;
+
+    bool transient = false;
+    g_autofree char *why = restartable_why_wait(controller, vm, &transient);
+
+    return transient || (!why && plan->snapshot->vms[item->vm].frozen);
+}
+
 static void announce_problems(Controller *controller, const Plan *plan)
 {
     Planning *planning = &controller->planning;
@@ -57,7 +78,8 @@ static void announce_problems(Controller *controller, const Plan *plan)
             item->host == NO_HOST ? NULL : plan->snapshot->hosts[item->host].spec->name;
         const char *vm = item->vm == NO_VM ? NULL : plan->snapshot->vms[item->vm].spec->name;
 
-        if (is_new(planning, found,
+        if (!is_about_to_restart(controller, plan, item) &&
+            is_new(planning, found,
                    g_strdup_printf("%d %d %s", item->kind, item->host, item->subject))) {
             effects_notice(controller->effects, LEVEL_WARNING, "unresolved", host, vm,
                            "unresolved %s (%s): %s", cause_names[item->kind], item->subject,
