@@ -14,7 +14,7 @@ int strings_index(const char *const *list, const char *text)
 
 bool strings_contain(GStrv list, const char *text)
 {
-    return list && g_strv_contains((const char *const *)list, text);
+    return list && text && g_strv_contains((const char *const *)list, text);
 }
 
 void strings_add(GStrv *list, const char *text)
