@@ -7,6 +7,7 @@
 
 #define APPLICATION_ID 0x706c6364 /* "plcd" */
 #define BUSY_TIMEOUT_MS 1000
+#define LOG_HEADER_BYTES 32 /* A crash can leave this much of a log that holds nothing. */
 #define MIN_PAGE_BYTES 512
 
 bool database_error(sqlite3 *database, GError **error)
@@ -99,7 +100,8 @@ static bool keep_unreadable_log(sqlite3 *database, GError **error)
     GStatBuf file;
     if (sqlite3_wal_checkpoint_v2(database, "main", SQLITE_CHECKPOINT_PASSIVE, &frames, NULL))
         return database_error(database, error);
-    if (frames > 0 || g_stat(log, &file) != 0 || file.st_size == 0)
+    if (frames > 0 || g_stat(log, &file) != 0 || file.st_size == 0 ||
+        file.st_size == LOG_HEADER_BYTES)
         return true;
 
     g_autoptr(GMappedFile) content = g_mapped_file_new(log, false, error);
