@@ -24,6 +24,24 @@ const PowerConfig *recovery_find_device(const CommandContext *context, GError **
     return NULL;
 }
 
+/*
+ * A libvirtd that refuses placerd, or whose certificate placerd refuses, is alive. Its agent may
+ * use the same certificate, so that both would fall silent when that expires.
+ */
+bool recovery_job_ping(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    const CommandContext *context = data;
+    g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_ONLY, NULL);
+
+    if (host && virConnectNumOfDomains(host) >= 0)
+        return true;
+
+    int code = virGetLastErrorCode();
+
+    return code == VIR_ERR_AUTH_FAILED || code == VIR_ERR_AUTH_CANCELLED ||
+           code == VIR_ERR_ACCESS_DENIED || virt_error(error, "libvirt");
+}
+
 /* Changes nothing, but calls job_commit() so that the device's timeout replaces the job's. */
 bool recovery_job_read_fence(Job *job, void *data, GError **error)
 {

@@ -379,7 +379,7 @@ static const CommandDriver command_drivers[COMMAND_COUNT] = {
                         {power_job_ping_libvirt, SIDE_TO, LIBVIRT, READ_MS}},
                        .answer = answer_probed},
     [COMMAND_PING] = {ACCESS_READS,
-                      {{power_job_ping_libvirt, SIDE_TO, "the pings of ", READ_MS}},
+                      {{recovery_job_ping, SIDE_TO, "the pings of ", READ_MS}},
                       .answer = answer_pinged},
     [COMMAND_READ_FENCE] = {ACCESS_READS,
                             {{recovery_job_read_fence, SIDE_TO, POWER, BEGIN_MS}},
