@@ -4,10 +4,6 @@
 
 #define WITH_NO_TSC_FREQUENCY "[not(/domain/clock/timer[@name='tsc']/@frequency)]"
 
-#define QEMU_ARGUMENTS                                                                             \
-    "*[namespace-uri()='http://libvirt.org/schemas/domain/qemu/1.0']"                              \
-    "[local-name()='commandline']/*[local-name()='arg']"
-
 /* An XPath from <domain>, and what to say of a VM that matches it. A table ends with {0}. */
 typedef struct {
     const char *path;
@@ -83,7 +79,7 @@ void blockers_read(xmlNode *domain, VmSpec *spec)
     add_findings(domain, blockers, &needs->blockers);
     add_findings(domain, likely_blockers, &needs->likely_blockers);
     add_findings(domain, warnings, &needs->warnings);
-    if (!xml_node(domain, QEMU_ARGUMENTS))
+    if (!xml_node(domain, QEMU_ARGUMENTS_PATH))
         return;
 
     /* The arguments may name a local disk, so it is not enough that QEMU would migrate the VM. */

@@ -4,6 +4,10 @@
 #include "model/vm.h"
 #include "virt/xml.h"
 
+#define QEMU_ARGUMENTS_PATH                                                                        \
+    "*[namespace-uri()='http://libvirt.org/schemas/domain/qemu/1.0']"                              \
+    "[local-name()='commandline']/*[local-name()='arg']"
+
 /* Adds to the spec's `blockers`, `likely_blockers` and `warnings`. Read its metadata first. */
 void blockers_read(xmlNode *domain, VmSpec *spec);
 

@@ -1,5 +1,6 @@
 #include "virt/restart.h"
 
+#include "virt/blockers.h"
 #include "virt/disks.h"
 #include "virt/domain.h"
 #include "virt/domain_xml.h"
@@ -22,15 +23,19 @@ static const struct {
      "has a passthrough device"},
     {"devices/filesystem[not(driver/@type='virtiofs')]", "shares a directory with its host"},
     {"devices/memory[@model='nvdimm' or @model='virtio-pmem']", "has persistent memory"},
+    {QEMU_ARGUMENTS_PATH, "has a qemu:commandline, which may name a local file"},
     {"devices/disk/mirror", BLOCKER_BLOCK_JOB},
 };
 
+/* A UUID or a MAC address may be written in either case. */
 static bool is_service(xmlNode *domain, GStrv service_guests)
 {
     g_auto(GStrv) ids = xml_texts(domain, "name | uuid | devices/interface/mac/@address");
     for (char **id = ids; id && *id; id++) {
-        if (strings_contain(service_guests, *id))
-            return true;
+        for (char **guest = service_guests; guest && *guest; guest++) {
+            if (g_ascii_strcasecmp(*guest, *id) == 0)
+                return true;
+        }
     }
     return false;
 }
