@@ -1,4 +1,4 @@
-/* placerctl cancel: stops a queued or running migration. */
+/* placerctl cancel: stops a queued or running migration, or gives up restarting a VM. */
 #include "cli/request.h"
 
 static bool run(Cli *cli, GError **error)
@@ -17,8 +17,10 @@ static bool run(Cli *cli, GError **error)
 const CliCommand cancel_command = {
     .name = "cancel",
     .usage = "ID|VM",
-    .summary = "Stop a queued or running migration",
-    .details = "The guest keeps running on its source, unless the migration was finishing.",
+    .summary = "Stop a queued or running migration, or give up restarting a VM",
+    .details = "The guest keeps running on its source, unless the migration was finishing.\n"
+               "Given a VM that went down with its host and is not yet running again, placerd\n"
+               "stops trying to start it.",
     .examples = "placerctl cancel web1\n"
                 "placerctl cancel 42",
     .run = run,

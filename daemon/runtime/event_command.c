@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 /* The kinds of Notice that the operator may rely on, besides those of each kind of action. */
-#define DEFAULT_EVENTS "alarm host_silent outcome_unknown request_failed"
+#define DEFAULT_EVENTS "alarm host_silent host_suspect outcome_unknown request_failed"
 #define OTHER_EVENTS                                                                               \
     "hold_lifted host_heard host_woke overload unresolved proposed drain undrain paused resumed "  \
-    "host_dropped host_renamed vm_responsive"
+    "host_dropped host_renamed vm_responsive vm_started"
 
 /* Every kind of event if `all`, and otherwise those that run the command by default. */
 static GStrv list_events(bool all)

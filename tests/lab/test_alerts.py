@@ -46,6 +46,10 @@ CASES = {
     "PlacerdPowerFailed": ({FAILED % "power_on": "4x69 5x9", FAILED % "migrate": "0+1x80"},
                            69, 70, {"type": "power_on", "outcome": "failed"}),
     "PlacerdQueueStuck": ({"placerd_queue_longest_wait_seconds": "0+60x40"}, 30, 31, {}),
+    "PlacerdHostSuspect": ({"placerd_suspect_hosts": "0x4 1x9"}, 6, 7, {}),
+    "PlacerdHostFenced": ({"placerd_fenced_hosts": "1x9 0 1x19"}, 25, 26, {}),
+    "PlacerdGuestsDown": ({'placerd_unresolved{kind="recovery"}': "0x4 2x9", 'placerd_unresolved{kind="rule"}': "1x14"},
+                          9, 10, {"kind": "recovery"}),
 }
 
 

@@ -107,7 +107,7 @@ class EventCommandTest(LabTest):
         c.write_config()
         c.run("placerd", "--config", c.config_path, "--check")
         sources = "".join(path.read_text() for path in (PROJECT / "lib/control").rglob("*.c"))
-        made = {f"{kind}_{stage}" for kind in ("migrate", "start", "power_on", "power_off")
+        made = {f"{kind}_{stage}" for kind in ("migrate", "start", "power_on", "power_off", "fence", "fence_test")
                 for stage in ("begun", "done", "failed")}
         self.assertEqual([name for name in c.config["on_event"]["events"]
                           if f'"{name}"' not in sources and name not in made], [])

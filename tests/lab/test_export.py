@@ -6,7 +6,7 @@ import urllib.request
 from harness import LabTest
 from harness.product import PROJECT
 
-TRIAL_UUID = re.findall(r'TRIAL_VM_UUID "(.*)"', (PROJECT / "lib/model/snapshot.h").read_text())[0]
+TRIAL_UUID = re.findall(r'TRIAL_UUID_PREFIX "(.{30})"', (PROJECT / "lib/model/snapshot.h").read_text())[0] + "000001"
 
 
 class ExportTest(LabTest):

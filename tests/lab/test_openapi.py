@@ -89,6 +89,14 @@ class OpenApiTest(LabTest):
         self.call("/v1/queue/cancel", {"id": request["id"]})
         for route, body in [("drain", {"hosts": ["h1"]}), ("undrain", {"hosts": ["h1"]}), ("resume", {})]:
             self.call(f"/v1/{route}", body)
+
+        c.reload(recovery={"mode": "manual"})
+        c.wait(lambda: self.call("/v1/status")["recovery"]["unprotected"], "recovery to be on")
+        for query in ("recovery?host=h1", "recover/check?host=h1"):
+            self.call(f"/v1/{query}")
+        self.call("/v1/fence/test", {"host": "h1"}, succeeds=False)
+        self.call("/v1/recover", {"host": "h1", "confirm_down": True})
+        self.call("/v1/history")
         self.call("/healthz")
         self.call("/metrics")
         self.assertEqual(self.untried, set())

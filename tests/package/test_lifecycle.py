@@ -55,6 +55,7 @@ class Lifecycle(PackageTest):
         run("apt-get remove --yes placerd placer-agent")
         self.assertEqual(self.each("MainPID"), ["0"] * 2)
         run("sha256sum --check", stdin=checksums + "\n")
+        run("test -x /etc/libvirt/hooks/qemu.d/placer-hook")
         self.install(self.control, *SERVICES)
         self.wait_until_up("h1")
         self.assertTrue(self.ask("status")["paused"])
