@@ -52,7 +52,8 @@ lint-strictly: $(PROTO_SOURCES) $(call objects,$(filter \
 	@COMPILE_FLAGS='$(subst ','\'',$(ALL_CPPFLAGS)) -std=c11' tests/lint $(FILES)
 	$(if $(FILES),,@echo 'LINT layers'; tests/layers.py $(BUILD)/obj)
 
+# SHOW=recovery shows the death of a host, in place of a live migration.
 demo:
 	@tests/install-packages build lab
 	@$(MAKE) $(NESTED) all
-	@PLACERD_BIN=$(BUILD)/bin tests/lab/demo.py $(DEMO)
+	@PLACERD_BIN=$(BUILD)/bin tests/lab/demo.py $(SHOW) $(DEMO)

@@ -9,6 +9,7 @@ from harness import LabTest
 from harness.janitor import lab_pids
 from harness.product import program
 from monitoring import get
+from run import LIMIT_S
 
 
 class DemoTest(LabTest):
@@ -31,3 +32,10 @@ class DemoTest(LabTest):
         self.assertEqual(demo.wait(), 0)
         self.assertFalse(root.exists())
         self.assertEqual(lab_pids(root), [])
+
+    def test_it_shows_a_recovery(self):
+        demo = self.demo()
+        demo.start("recovery")
+        self.assertEqual(demo.wait(LIMIT_S), 0)
+        self.assertRegex(demo.log(), r"(?s)\$ placerctl recover h1 --wait.*web1 runs on h\d.*stamped\s+in\s+another"
+                                     r".*web2 was restarted on h\d, and never ran twice")

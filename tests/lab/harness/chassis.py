@@ -31,18 +31,19 @@ def give_boot_id(lab: Lab, process: Process) -> Path:
 class Chassis:
     """With `responsive` false it ignores requests, as a host does whose shutdown hangs or that cannot boot.
 
-    `uuid` is the system UUID that its BMC gives, if any.
+    `uuid` is the system UUID that its BMC gives, if any. Unless it has `cut`, a hard power-off fails the test.
     """
 
     def __init__(self, stop: Callable[[], None] = lambda: None, start: Callable[[], None] = lambda: None,
-                 system_uuid: uuid.UUID | None = None) -> None:
+                 system_uuid: uuid.UUID | None = None, cut: Callable[[], None] | None = None) -> None:
         self.on = True
         self.responsive = True
         self.uuid = system_uuid
         self._actions = {False: stop, True: start}
+        self._cut = cut
 
     @classmethod
-    def of(cls, cluster: Cluster, name: str, may_have_guests: bool = False) -> "Chassis":
+    def of(cls, cluster: Cluster, name: str, may_have_guests: bool = False, may_be_cut: bool = False) -> "Chassis":
         """Each time that it starts, the host has a new boot id."""
         boot_id = give_boot_id(cluster.lab, cluster.agents[name])
 
@@ -53,8 +54,15 @@ class Chassis:
 
         def start() -> None:
             boot_id.write_text(f"{uuid.uuid4()}\n")
+            cluster.lab[name].clear_runtime_folder()
             cluster.start_host(name)
-        return cls(stop, start, cluster.lab[name].uuid)
+        return cls(stop, start, cluster.lab[name].uuid, (lambda: cluster.stop_host(name)) if may_be_cut else None)
+
+    def cut_power(self) -> None:
+        assert self._cut, "the BMC was asked for a hard power-off"
+        if self.responsive and self.on:
+            self._cut()
+            self.on = False
 
     def set_power(self, on: bool) -> None:
         if self.responsive and on != self.on:

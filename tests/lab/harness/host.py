@@ -74,6 +74,10 @@ class Host:
         self.libvirtd.kill()
         kill_all(self.home)
 
+    def clear_runtime_folder(self) -> None:
+        """As a boot does. Otherwise libvirtd remembers that it has autostarted its guests."""
+        shutil.rmtree(self.home / "run/libvirt")
+
     def freeze(self) -> None:
         """libvirtd stops answering; the guests run on."""
         self.libvirtd.freeze()

@@ -62,9 +62,26 @@ class IpmiBmc:
         self.simulator.start()
         lab.repeat(self._serve)
 
+    def fence_agent(self) -> dict[str, Any]:
+        """The item of `fence:` that reaches it through fence_ipmilan."""
+        address, port = self.config["address"].split(":")
+        return {"driver": "agent", "command": ["/usr/sbin/fence_ipmilan"], "timeout": "2m",
+                "password_file": self.config["password_file"],
+                "options": {"ip": address, "ipport": port, "username": USER, "lanplus": 1, "cipher": 3,
+                            "privlvl": "operator", "power_timeout": 100, "power_wait": 0}}
+
     def requests(self) -> list[str]:
-        """Each is "shutdown 1", "power 1" or "power 0", which placerd must never send."""
+        """Each is "shutdown 1", "power 1" or "power 0", which placerd sends only to fence."""
         return (self._folder / "requests").read_text().splitlines()
+
+    def swap(self, chassis: Chassis) -> None:
+        """From now on, its address leads to the BMC of another machine."""
+        assert self.chassis.uuid and chassis.uuid
+        self.simulator.kill()
+        path = self._folder / "lan.conf"
+        path.write_text(path.read_text().replace(self.chassis.uuid.bytes[::-1].hex(), chassis.uuid.bytes[::-1].hex()))
+        self.chassis = chassis
+        self.simulator.start()
 
     def refuse(self) -> None:
         """From now on, every power request is answered with an error."""
@@ -73,8 +90,10 @@ class IpmiBmc:
     def _serve(self) -> None:
         for request in self.requests()[self._served:]:
             self._served += 1
-            assert request in ("shutdown 1", "power 1"), f"the BMC was asked for {request}"
-            if not (self._folder / "refusing").exists():
+            assert request in ("shutdown 1", "power 1", "power 0"), f"the BMC was asked for {request}"
+            if request == "power 0":
+                self.chassis.cut_power()
+            elif not (self._folder / "refusing").exists():
                 self.chassis.set_power(request == "power 1")
         if self.chassis.on:
             (self._folder / "on").touch()

@@ -130,7 +130,10 @@ class RedfishBmc:
         self.resets.append(kind)
         self.on_reset()
         reply = self.quirks.refusals.pop(0) if self.quirks.refusals else Reply(204)
-        if reply.status == 204 or self.quirks.acts_despite_error:
+        acts = reply.status == 204 or self.quirks.acts_despite_error
+        if acts and kind == "ForceOff":
+            self.chassis.cut_power()
+        elif acts:
             self.chassis.set_power({"On": True, "ForceOn": True, "GracefulShutdown": False}[kind])
         return reply
 
@@ -152,6 +155,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self._send(self.server.bmc.answer(self.path, self.headers, body))
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        pass
 
     def _send(self, reply: Reply | None) -> None:
         if reply is None:
