@@ -126,7 +126,10 @@ void daemon_answer(FakeWorld *world, const FakeJob *job, Event event)
     const char *subject = job->command->vm_name ? job->command->vm_name : job->command->to;
 
     event.id = job->command->id;
-    if (!daemon_sent(world, job) || inject_fault(world, 0.03, "answer lost", subject))
+
+    /* The controller waits minutes for an answer on definitions, which would only prolong runs. */
+    if (!daemon_sent(world, job) ||
+        (event.type != EVENT_PROTECTED && inject_fault(world, 0.03, "answer lost", subject)))
         return;
     deliver_later(world, random_between(world, 0, 50), event);
     if (inject_fault(world, 0.03, "answer repeated", subject))

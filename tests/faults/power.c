@@ -261,15 +261,14 @@ static void check_outcome(FakeWorld *world, const OperationInfo *row)
 static void check_proof(FakeWorld *world, const Record *record)
 {
     static const char prefix[] = "host/";
-    const char *path = NULL;
 
-    if (!g_str_has_prefix(record->key, prefix) || !record->value ||
-        !g_variant_lookup(record->value, "proved_path", "&s", &path))
+    if (!g_str_has_prefix(record->key, prefix) || !record->value)
         return;
 
     const FakeHost *host = &world->hosts[find_host(world, record->key + strlen(prefix))];
+    g_autoptr(GVariant) proof = g_variant_lookup_value(record->value, "proved_path", NULL);
 
-    if (!host->suspends && host->boots == 0)
+    if (proof && !host->suspends && host->boots == 0)
         fail(world, "proof", "%s has passed the power test, and has never been off", host->name);
 }
 
@@ -302,6 +301,7 @@ guint power_check_alarms(FakeWorld *world, const Status *status)
         guint stuck = count_alarms(status, "driver of %s reads off", host->name);
         guint distrusted = count_alarms(status, "a fence device of %s", host->name);
         guint while_off = count_alarms(status, "%s: it did not", host->name) +
+                          count_alarms(status, "%s could not be fenced", host->name) +
                           count_alarms(status, "started on %s after", host->name);
 
         if (stuck ? !host->bmc_stuck : host->false_readings >= FALSE_READINGS_FOR_ALARM)

@@ -61,7 +61,18 @@ void recovery_note_loss(FakeWorld *world, int h)
 void recovery_check_settled(FakeWorld *world, int v)
 {
     const FakeVm *vm = &world->vms[v];
+    int definitions = 0;
+    int startable = 0;
 
+    for (int h = 0; h < world->host_count; h++) {
+        const FakeHost *host = &world->hosts[h];
+        const FakeDomain *domain = &host->domains[v];
+
+        definitions += domain->defined && !host->powered_off;
+        startable += domain->defined && hook_allows(world, host, domain->stamp);
+    }
+    if (definitions > 0 && startable == 0 && !vm->tampered)
+        fail(world, "guest down", "the hook refuses every definition of %s", vm->spec->name);
     if (!vm->must_return)
         return;
     count_event(world, "protected guest runs again", NULL);

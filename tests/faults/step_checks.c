@@ -37,17 +37,17 @@ static void handle_request(FakeWorld *world, const Event *event)
 static void handle_record(FakeWorld *world, const Record *record)
 {
     static const char prefix[] = "host/";
-    const char *power = "on";
 
     if (!g_str_has_prefix(record->key, prefix) || record->local)
         return;
 
     int h = find_host(world, record->key + strlen(prefix));
     bool was_off = world->expected.recorded_off[h];
+    g_autoptr(GVariant) power =
+        record->value ? g_variant_lookup_value(record->value, "power", NULL) : NULL;
 
-    if (record->value)
-        g_variant_lookup(record->value, "power", "&s", &power);
-    world->expected.recorded_off[h] = !g_str_equal(power, "on");
+    world->expected.recorded_off[h] =
+        power && !g_str_equal(g_variant_get_string(power, NULL), "on");
     if (was_off || world->expected.recorded_off[h])
         exempt_from_heartbeat(world, h);
 }
@@ -59,6 +59,7 @@ static void abandon_operation(FakeWorld *world, int v)
 
     count_event(world, "move abandoned", vm->spec->name);
     vm->tampered = true;
+    vm->must_return = false;
     if (vm->call)
         vm->call->foreign = true;
     for (int h = 0; h < world->host_count; h++)
@@ -70,7 +71,7 @@ static void check_outcome(FakeWorld *world, const OperationInfo *row, int v)
     FakeVm *vm = &world->vms[v];
     bool done = row->stage == STAGE_DONE;
 
-    if (vm->disturbed) {
+    if (vm->disturbed || (!done && world->expected.recorded_off[find_host(world, row->to)])) {
         vm->tampered = true;
     } else if (has_pending_call(world, v)) {
         fail(world, "outcome", "the move of %s is said to be over while it goes on", row->vm);

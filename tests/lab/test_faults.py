@@ -104,7 +104,9 @@ class Kills(MidCopy):
         c.ctl("undrain", "h2")
 
         self.h1.virsh("destroy", "vm1")
-        c.wait(lambda: not alarms(c), "the alarm to end")
+        c.wait(lambda: "has autostart on h1" in alarms(c), "the alarm about the definition that is left")
+        self.h1.virsh("undefine", "vm1")
+        c.wait(lambda: not alarms(c), "the alarms to end")
         self.assertEqual(self.h2.load("vm1"), MARK)
 
 

@@ -285,18 +285,20 @@ static void mark_lost(Controller *controller, InventoryVm *vm)
     replan_soon(controller);
 }
 
-/* The VM went down with the fenced target of its migration. */
+/* The VM is not active on the source of its migration, and the target has been fenced. */
 static void note_died_on_target(Controller *controller, const Operation *op)
 {
     InventoryVm *vm = op->vm;
+    bool ran = op->before.state == DOMAIN_RUNNING;
 
     if (vm_observation(vm, op->from)) {
-        vm->protection->due = true;
+        vm->protection->due |= ran;
         vm->protection->down_ms = controller->now.ms;
         return;
     }
     set_owner(controller, vm, op->to, op->to_boot_id);
-    mark_lost(controller, vm);
+    if (ran)
+        mark_lost(controller, vm);
 }
 
 void protection_note_failed_move(Controller *controller, const Operation *op, bool outcome_known)
@@ -313,8 +315,8 @@ void protection_note_failed_move(Controller *controller, const Operation *op, bo
     }
     if (!op->from->recovery.fenced && !op->to->recovery.fenced)
         return;
-    if (!op->from->recovery.fenced && op->before.state == DOMAIN_RUNNING &&
-        protection_is_owned_by(vm, op->from) && !is_active(vm_observation(vm, op->from)))
+    if (!op->from->recovery.fenced && protection_is_owned_by(vm, op->from) &&
+        !is_active(vm_observation(vm, op->from)))
         note_died_on_target(controller, op);
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
         const Observation *seen = vm_observation(vm, ends[i]);
