@@ -2,7 +2,6 @@
 
 #include "control/inventory/fence_devices.h"
 #include "control/inventory/host.h"
-#include "control/inventory/protection.h"
 #include "control/inventory/vm.h"
 #include "control/ops/fence.h"
 #include "control/queue/batch.h"
@@ -30,15 +29,7 @@ bool request_recover(Controller *controller, const Event *event, GError **error)
 
     fence->confirm_down = request->confirm_down;
     fence->unguarded = request->unguarded;
-    if (!request_carry_out(controller, batch, error))
-        return false;
-
-    /* The operator may have fixed whatever made earlier restarts fail. */
-    for (guint i = 0; i < host->vms->len; i++) {
-        if (protection_would_be_lost(host->vms->pdata[i], host))
-            vm_clear_backoffs(controller, host->vms->pdata[i]);
-    }
-    return true;
+    return request_carry_out(controller, batch, error);
 }
 
 bool request_fence_test(Controller *controller, const Event *event, GError **error)

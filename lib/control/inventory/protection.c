@@ -269,6 +269,14 @@ void protection_note_arrival(Controller *controller, const Operation *op)
     protection_save(controller, vm);
 }
 
+void protection_note_left_on(Controller *controller, InventoryVm *vm, const InventoryHost *host)
+{
+    if (!vm->protection)
+        return;
+    strings_add(&vm->protection->stale_on, host->name);
+    protection_save(controller, vm);
+}
+
 static void mark_lost(Controller *controller, InventoryVm *vm)
 {
     Protection *protection = vm->protection;
@@ -282,6 +290,7 @@ static void mark_lost(Controller *controller, InventoryVm *vm)
     g_clear_pointer(&protection->unresolved, g_free);
     if (protection->spec)
         vm_set_spec(controller, vm, protection->spec);
+    vm_clear_backoffs(controller, vm);
     replan_soon(controller);
 }
 
@@ -301,6 +310,20 @@ static void note_died_on_target(Controller *controller, const Operation *op)
         mark_lost(controller, vm);
 }
 
+/* Its owner booted during the migration. It must not pass for a VM that somebody has stopped. */
+static void note_died_on_source(Controller *controller, InventoryVm *vm, const InventoryHost *host)
+{
+    Protection *protection = vm->protection;
+    const Observation *seen = vm_observation(vm, host);
+
+    if (!protection_is_owned_by(vm, host) || !seen || is_active(seen) || !protection->running ||
+        !protection->stamped || !strings_known_to_differ(protection->boot_id, host_boot_id(host)))
+        return;
+    protection->due = true;
+    protection->down_ms = controller->now.ms;
+    protection_save(controller, vm);
+}
+
 void protection_note_failed_move(Controller *controller, const Operation *op, bool outcome_known)
 {
     InventoryVm *vm = op->vm;
@@ -313,8 +336,10 @@ void protection_note_failed_move(Controller *controller, const Operation *op, bo
         protection_give_up(controller, vm);
         return;
     }
-    if (!op->from->recovery.fenced && !op->to->recovery.fenced)
+    if (!op->from->recovery.fenced && !op->to->recovery.fenced) {
+        note_died_on_source(controller, vm, op->from);
         return;
+    }
     if (!op->from->recovery.fenced && protection_is_owned_by(vm, op->from) &&
         !is_active(vm_observation(vm, op->from)))
         note_died_on_target(controller, op);

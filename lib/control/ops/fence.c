@@ -33,6 +33,8 @@ bool fence_check_host(const Controller *controller, const InventoryHost *host, b
     if (host->power.state == POWER_STARTING || host->power.state == POWER_STOPPING)
         return error_set(error, ERROR_REFUSED, "%s is %s; wait until that has ended", host->name,
                          power_state_names[host->power.state]);
+    if (host->power.state == POWER_OFF && !host->recovery.fenced && host->vms->len == 0)
+        return error_set(error, ERROR_REFUSED, "%s was powered off, and has no guests", host->name);
 
     g_autofree char *why =
         confirm_down || host->recovery.fenced ? NULL : fence_devices_why_not(controller, host);

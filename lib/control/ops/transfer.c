@@ -415,7 +415,9 @@ static void on_finished(Controller *controller, Operation *op, const Event *even
     const Transfer *transfer = op->data;
 
     if (event->result == RESULT_DONE) {
-        if (!transfer->source_fenced)
+        if (transfer->source_fenced)
+            protection_note_left_on(controller, op->vm, op->from);
+        else
             vm_note_undefined(controller, op->vm, op->from);
         running_end(controller, op, STAGE_DONE, NULL);
         return;
@@ -500,7 +502,8 @@ void transfer_ended(Controller *controller, const Operation *op)
     const Transfer *transfer = op->data;
     Stage stage = op->info.stage;
 
-    if ((stage == STAGE_FAILED || stage == STAGE_CANCELLED) && !transfer->spares_target) {
+    if ((stage == STAGE_FAILED || stage == STAGE_CANCELLED) && !transfer->spares_target &&
+        !is_fenced(op->from)) {
         g_autofree char *reason =
             g_strdup_printf("the last attempt %s (%s)", stage == STAGE_FAILED ? "failed" : "ended",
                             op->info.detail);
