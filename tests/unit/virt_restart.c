@@ -14,7 +14,7 @@
 #define DEVICES(xml) DOMAIN("", "<devices>" xml "</devices>")
 #define DISK(path) "<disk type='file'><source file='" path "'/><target dev='vda'/></disk>"
 #define UEFI(path) DOMAIN("<loader type='pflash'>/fw</loader><nvram>" path "</nvram>", "")
-#define MAC "52:54:00:00:00:01"
+#define MAC "52:54:00:AB:00:01" /* libvirt writes it in lower case */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virDomainSnapshot, virDomainSnapshotFree)
 
