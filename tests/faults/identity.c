@@ -38,6 +38,10 @@ static void handle_report(FakeWorld *world, const Event *event)
         world->hosts[h].last_sample_ms)
         return;
     world->expected.reported[h] = 0;
+
+    /* A report that was sampled before a fence is out of date. */
+    if (world->options.recovery && world->expected.recorded_off[h])
+        return;
     for (guint i = 0; i < vms->len; i++)
         world->expected.reported[h] |=
             1U << find_vm(world, g_array_index(vms, VmSample, i).spec->uuid);
