@@ -53,8 +53,7 @@ typedef enum {
      */
     COMMAND_POWER_OFF,
 
-    /* Power `to` on, first through `fence_path` if that is set. It is safe to repeat. EVENT_RESULT.
-     */
+    /* Power `to` on, first through any `fence_path`. It is safe to repeat. EVENT_RESULT. */
     COMMAND_POWER_ON,
 
     /* Read the power state of `to`, and check whether its libvirt answers. EVENT_PROBED. */

@@ -35,13 +35,13 @@ typedef struct {
 GArray *controller_unprotected_vms(const Controller *controller, Instant now, guint limit);
 
 /* Of VmRecovery: the VMs that are active on the host, or went down with it. Reads every VM. */
-GArray *controller_recovery_vms(const Controller *controller, Instant now, const char *host,
+GArray *controller_recovery_vms(const Controller *controller, Instant now, const char *name,
                                 GError **error);
 
-HostRecoveryStatus controller_host_recovery(const Controller *controller, const char *host);
+HostRecoveryStatus controller_host_recovery(const Controller *controller, const char *name);
 void host_recovery_status_clear(HostRecoveryStatus *status);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostRecoveryStatus, host_recovery_status_clear)
 
 /* A new snapshot in which the host has just been fenced; or NULL if there is no such host. */
-Snapshot *controller_recovery_snapshot(const Controller *controller, Instant now, const char *host,
+Snapshot *controller_recovery_snapshot(const Controller *controller, Instant now, const char *name,
                                        bool unguarded, GError **error);

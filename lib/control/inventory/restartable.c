@@ -37,9 +37,14 @@ bool restartable_is_guarded(const InventoryVm *vm, const Observation *observatio
 {
     bool stamped = observation->stamp == STAMP_UNKNOWN ? vm->protection && vm->protection->stamped
                                                        : observation->stamp != STAMP_NONE;
+    const HostRecovery *recovery = &observation->host->recovery;
 
-    return stamped && observation->host->recovery.hook_proved &&
-           !observation->host->recovery.unguarded;
+    /* A host that has just come back from a fence has yet to have its hook tried again. */
+    bool returned = recovery->hook_due_ms == LONG_AGO && observation->stamp == STAMP_OTHER_BOOT &&
+                    vm->protection &&
+                    strings_contain(vm->protection->stale_on, observation->host->name);
+
+    return returned || (stamped && recovery->hook_proved && !recovery->unguarded);
 }
 
 static const InventoryHost *find_active_copy(const InventoryVm *vm, const InventoryHost *except)

@@ -1,5 +1,4 @@
-/* What the controller keeps so that it can fence a host and restart its VMs; see docs/recovery.md.
- */
+/* What the controller keeps in order to fence a host and restart its VMs; see docs/recovery.md. */
 #pragma once
 
 #include "control/interface/event.h"
