@@ -24,9 +24,13 @@ bool request_recover(Controller *controller, const Event *event, GError **error)
         return false;
 
     Batch *batch = batch_new();
-    Fence *fence = fence_of(
-        add(controller, batch, ACTION_FENCE, host, "the operator asked for it to be recovered"));
+    Operation *op =
+        add(controller, batch, ACTION_FENCE, host, "the operator asked for it to be recovered");
+    Fence *fence = fence_of(op);
 
+    /* The request may have to wait, and says nothing of a host that comes back meanwhile. */
+    op->to_boot_id = g_strdup(host->recovery.boot_id ? host->recovery.boot_id : "");
+    fence->began_ms = controller->now.ms;
     fence->confirm_down = request->confirm_down;
     fence->unguarded = request->unguarded;
     return request_carry_out(controller, batch, error);

@@ -128,8 +128,12 @@ void daemon_answer(FakeWorld *world, const FakeJob *job, Event event)
     event.id = job->command->id;
 
     /* The controller waits minutes for an answer on definitions, which would only prolong runs. */
-    if (!daemon_sent(world, job) ||
-        (event.type != EVENT_PROTECTED && inject_fault(world, 0.03, "answer lost", subject)))
+    bool lost = !daemon_sent(world, job) || (event.type != EVENT_PROTECTED &&
+                                             inject_fault(world, 0.03, "answer lost", subject));
+
+    if (event.type == EVENT_CHECKED)
+        world->vms[job->vm].check_lost = lost;
+    if (lost)
         return;
     deliver_later(world, random_between(world, 0, 50), event);
     if (inject_fault(world, 0.03, "answer repeated", subject))

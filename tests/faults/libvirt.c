@@ -226,6 +226,7 @@ void libvirt_migrate(FakeWorld *world, FakeJob *job)
         return;
     }
     libvirt_activate(world, job->to, job->vm, offline ? FAKE_INACTIVE : FAKE_INCOMING);
+    target->moved_by_hand = job->foreign;
     vm->disturbed |= job->foreign;
     if (!job->foreign) {
         target->known_seq = target->decided_seq = vm->decided_seq;

@@ -27,6 +27,23 @@ void recovery_check_copies(FakeWorld *world, int v)
     }
 }
 
+/* See "What can still go wrong" in docs/recovery.md. */
+void recovery_note_start(FakeWorld *world, int v)
+{
+    for (int h = 0; h < world->host_count; h++) {
+        const FakeDomain *domain = &world->hosts[h].domains[v];
+        bool awaited = world->expected.reporting[h] && !world->expected.drained[h] &&
+                       !world->expected.recorded_off[h];
+
+        if (awaited || !domain->moved_by_hand || domain->state == FAKE_INACTIVE ||
+            domain->known_seq != NOT_YET)
+            continue;
+        count_event(world, "guest started after a move by hand to a host that is not awaited",
+                    fake_vm_name(world, v));
+        world->vms[v].may_run_twice = true;
+    }
+}
+
 void recovery_check_fence(FakeWorld *world, const Command *command, int h)
 {
     const FakeHost *host = &world->hosts[h];

@@ -132,7 +132,7 @@ static bool has_obvious_target(const FakeWorld *world, int v)
         if (world->rules[r].vms >> world->vms[v].original & 1)
             return false;
     }
-    if (spec->movable == MOVABLE_NEVER || world->vms[v].tampered)
+    if (spec->movable == MOVABLE_NEVER || world->vms[v].tampered || world->vms[v].check_lost)
         return false;
     for (int h = 0; h < world->host_count; h++) {
         const FakeHost *host = &world->hosts[h];

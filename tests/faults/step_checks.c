@@ -257,8 +257,10 @@ static void check_call(FakeWorld *world, const Command *command, int v, int to)
         !fake_host_is_reporting(world, target))
         fail(world, "target", "%s is sent to %s, which is drained, powered off or silent",
              command->vm_name, command->to);
-    if (command->type == COMMAND_START)
+    if (command->type == COMMAND_START) {
+        recovery_note_start(world, v);
         return;
+    }
     if (vm->spec->movable == MOVABLE_NEVER)
         fail(world, "rule", "%s must never move", command->vm_name);
     check_limits(world, find_host(world, command->from), to);

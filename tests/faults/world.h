@@ -40,8 +40,9 @@ typedef struct {
     bool from_same_rack;
     unsigned repaired_from; /* the bit of the host that it left to repair a rule, or 0 */
     bool inactive_disks;    /* its next switch-over kills the VM */
-    const char *stamp;      /* an interned boot id, or NULL */
-    bool left_unguarded;    /* the VM was migrated away, and no hook keeps this from starting */
+    bool moved_by_hand;
+    const char *stamp;   /* an interned boot id, or NULL */
+    bool left_unguarded; /* the VM was migrated away, and no hook keeps this from starting */
 } FakeDomain;
 
 typedef enum {
@@ -104,6 +105,7 @@ typedef struct {
     bool was_duplicate;
     bool started_in_shutdown; /* of its host */
     bool may_run_twice;       /* for a reason that recovery has no part in */
+    bool check_lost;          /* the answer to its last check, so that the next is minutes away */
     bool must_return;         /* it was protected when it went down with its host */
 } FakeVm;
 
@@ -352,6 +354,7 @@ void check_command(FakeWorld *world, const Command *command);
 
 /* recovery_checks.c */
 void recovery_check_copies(FakeWorld *world, int vm);
+void recovery_note_start(FakeWorld *world, int vm); /* as placerd is about to start it */
 void recovery_check_fence(FakeWorld *world, const Command *command, int host);
 void recovery_note_loss(FakeWorld *world, int host); /* just before it loses power */
 void recovery_check_settled(FakeWorld *world, int vm);

@@ -42,6 +42,8 @@ static const InventoryVm *find_second_definition(const InventoryHost *host)
         const Operation *op = vm->operation;
         bool second = op ? op->from != host && op->to != host : vm->observations->len > 1;
 
+        /* A VM that is to be restarted is listed on no host. */
+        second |= vm->protection && vm->protection->lost;
         if (second && vm_observation(vm, host)->state == VM_STOPPED)
             return vm;
     }

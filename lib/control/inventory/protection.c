@@ -85,7 +85,7 @@ static void observe_stopped(Controller *controller, InventoryVm *vm, InventoryHo
 /* Its host fell silent before recovery was turned on. Nothing can restart it, but it is missed. */
 static void adopt_if_silent(Controller *controller, InventoryVm *vm)
 {
-    if (vm->protection || !vm->spec || vm->observations->len != 1)
+    if (vm->protection || vm->operation || vm->request || !vm->spec || vm->observations->len != 1)
         return;
 
     const Observation *seen = &g_array_index(vm->observations, Observation, 0);

@@ -236,7 +236,8 @@ static void add_located(const Capture *capture, InventoryVm *vm, Location locati
 
     if (lost_host && !vm->operation && protection_would_be_lost(vm, lost_host))
         add_lost(capture, vm, restartable_why_not(controller, vm, capture->unguarded));
-    else if (protection_awaits_restart(controller, vm))
+    else if (protection_awaits_restart(controller, vm) &&
+             (!location.host || location.state == VM_STOPPED))
         add_lost(capture, vm, restartable_why_wait(controller, vm, &(bool){0}));
     else if (location.host)
         add_vm(capture, vm, location);

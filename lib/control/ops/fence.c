@@ -81,7 +81,9 @@ static void ping(Controller *controller, Operation *op)
 
 static void begin(Controller *controller, Operation *op)
 {
-    resume(controller, op);
+    op->to->recovery.operation = op;
+    if (op->info.cause != CAUSE_OPERATOR || op->restored)
+        fence_of(op)->began_ms = controller->now.ms;
     operation_enter(controller, op, STAGE_CHECKING, NULL);
     ping(controller, op);
 }
@@ -184,7 +186,9 @@ static void try_next_device(Controller *controller, Operation *op)
 
 static bool has_booted(const Operation *op)
 {
-    return g_strcmp0(op->to_boot_id, op->to->recovery.boot_id) != 0;
+    const char *boot_id = op->to->recovery.boot_id;
+
+    return boot_id && g_strcmp0(op->to_boot_id, boot_id) != 0;
 }
 
 /* A hold that passes by itself, as after a takeover, must not lose an order. */
