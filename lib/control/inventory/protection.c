@@ -30,8 +30,8 @@ bool protection_awaits_restart(const Controller *controller, const InventoryVm *
 {
     const Protection *protection = vm->protection;
 
-    return protection && protection->lost && !protection->due && !vm->operation && vm->spec &&
-           protection_owner(controller, vm)->config;
+    return protection && protection->lost && !protection->due && !vm->operation && !vm->request &&
+           vm->spec && protection_owner(controller, vm)->config;
 }
 
 void protection_save(Controller *controller, const InventoryVm *vm)
@@ -205,6 +205,14 @@ static bool take_owners_report(const Controller *controller, InventoryVm *vm,
     return booted;
 }
 
+/* Its owner no longer has it. Somebody may have migrated it, so other hosts must report again. */
+static void note_gone(Controller *controller, Protection *protection)
+{
+    protection->running = protection->due = false;
+    if (protection->lost)
+        protection->down_ms = controller->last_fence_ms = controller->now.ms;
+}
+
 static bool flags_differ(const Protection *a, const Protection *b)
 {
     return a->running != b->running || a->autostart != b->autostart || a->stamped != b->stamped ||
@@ -248,7 +256,7 @@ void protection_review(Controller *controller, InventoryVm *vm, InventoryHost *h
     if (owned && seen)
         changed |= take_owners_report(controller, vm, seen);
     else if (owned)
-        vm->protection->running = vm->protection->due = false;
+        note_gone(controller, vm->protection);
     changed |= forget_removed_definitions(controller, vm) || flags_differ(&before, vm->protection);
     if (owned && is_needless(controller, vm, host)) {
         vm_forget_protection(vm);
