@@ -22,11 +22,10 @@ sanitized:
 	@$(MAKE) $(NESTED) $(SANITIZE) all \
 		$(addprefix $(SANITIZED)/tests/,unit faults power-driver agent-load)
 
-# The lab comes last and alone, because its busy guests need the processor.
+# The lab often waits, so the other tests run beside it.
 test:
 	@tests/install-packages build lab test
-	@$(MAKE) $(NESTED) --output-sync=target test-unit test-faults
-	@$(MAKE) $(NESTED) test-lab
+	@$(MAKE) $(NESTED) test-lab test-unit test-faults
 
 # SUITE=name runs one suite.
 test-unit: sanitized

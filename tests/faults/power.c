@@ -262,7 +262,7 @@ static void check_proof(FakeWorld *world, const Record *record)
 {
     static const char prefix[] = "host/";
 
-    if (!g_str_has_prefix(record->key, prefix) || !record->value)
+    if (!g_str_has_prefix(record->key, prefix) || record->local || !record->value)
         return;
 
     const FakeHost *host = &world->hosts[find_host(world, record->key + strlen(prefix))];

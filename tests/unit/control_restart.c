@@ -190,7 +190,7 @@ START_TEST(a_guest_in_mid_migration_ends_up_running_once)
         bool switched, source_kept;
         const char *copies;
     } cases[] = {
-        {"h1", false, true, "h2 running"}, {"h1", true, true, "h3 running"},
+        {"h1", false, true, "h3 running"}, {"h1", true, true, "h3 running"},
         {"h3", false, true, "h1 running"}, {"h3", true, true, "h1 running"},
         {"h3", true, false, "h1 running"},
     };

@@ -318,20 +318,6 @@ static void note_died_on_target(Controller *controller, const Operation *op)
         mark_lost(controller, vm);
 }
 
-/* Its owner booted during the migration. It must not pass for a VM that somebody has stopped. */
-static void note_died_on_source(Controller *controller, InventoryVm *vm, const InventoryHost *host)
-{
-    Protection *protection = vm->protection;
-    const Observation *seen = vm_observation(vm, host);
-
-    if (!protection_is_owned_by(vm, host) || !seen || is_active(seen) || !protection->running ||
-        !protection->stamped || !strings_known_to_differ(protection->boot_id, host_boot_id(host)))
-        return;
-    protection->due = true;
-    protection->down_ms = controller->now.ms;
-    protection_save(controller, vm);
-}
-
 void protection_note_failed_move(Controller *controller, const Operation *op, bool outcome_known)
 {
     InventoryVm *vm = op->vm;
@@ -344,10 +330,8 @@ void protection_note_failed_move(Controller *controller, const Operation *op, bo
         protection_give_up(controller, vm);
         return;
     }
-    if (!op->from->recovery.fenced && !op->to->recovery.fenced) {
-        note_died_on_source(controller, vm, op->from);
+    if (!op->from->recovery.fenced && !op->to->recovery.fenced)
         return;
-    }
     if (!op->from->recovery.fenced && protection_is_owned_by(vm, op->from) &&
         !is_active(vm_observation(vm, op->from)))
         note_died_on_target(controller, op);

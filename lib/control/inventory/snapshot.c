@@ -206,6 +206,8 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
         add_check(capture, vm, out);
     if (!out->frozen && vm->protection && vm->protection->due)
         out->frozen = g_strdup("it is about to be started, since its host has booted again");
+    if (!out->frozen && vm->protection && vm->protection->running && out->state == VM_STOPPED)
+        out->frozen = g_strdup("it has just stopped, and its host may have booted again");
     if (out->state == VM_STOPPED)
         return out;
 
