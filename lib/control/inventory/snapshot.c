@@ -185,6 +185,19 @@ static void exclude_further_hosts(const Capture *capture, const InventoryVm *vm,
     }
 }
 
+static const char *why_recovery_holds(const Protection *protection, Location location)
+{
+    if (protection->due)
+        return "it is about to be started, since its host has booted again";
+    if (location.state != VM_STOPPED || !location.host)
+        return NULL;
+    if (protection->running)
+        return "it has just stopped, and its host may have booted again";
+    return strings_contain(protection->stale_on, location.host->name)
+               ? "its definition there is stale, and is to be removed"
+               : NULL;
+}
+
 static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
 {
     int index = location.host ? location.host->index : NO_HOST;
@@ -204,10 +217,8 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
     exclude_other_definitions(vm, out);
     if (vm->check || vm->spec->needs.likely_blockers)
         add_check(capture, vm, out);
-    if (!out->frozen && vm->protection && vm->protection->due)
-        out->frozen = g_strdup("it is about to be started, since its host has booted again");
-    if (!out->frozen && vm->protection && vm->protection->running && out->state == VM_STOPPED)
-        out->frozen = g_strdup("it has just stopped, and its host may have booted again");
+    if (!out->frozen && vm->protection)
+        out->frozen = g_strdup(why_recovery_holds(vm->protection, location));
     if (out->state == VM_STOPPED)
         return out;
 
