@@ -3,6 +3,9 @@
 FAULTS_SANITIZED := G_SLICE=always-malloc ASAN_OPTIONS=abort_on_error=1 \
 	UBSAN_OPTIONS=abort_on_error=1 $(SANITIZED)/tests/faults
 
+# Each of these has found a fault that is too rare for the first 400 seeds.
+RARE_RECOVERY_SEEDS := 1162 6129 7355 8122 43457 51518 51635 70954 112516 144855 194722 285434
+
 .PHONY: test-faults test-faults-long
 
 $(BUILD)/tests/faults: $(call objects,$(call sources,tests/faults)) $(ARCHIVE)
@@ -14,6 +17,7 @@ test-faults: sanitized
 	$(FAULTS_SANITIZED) --sweep
 	$(FAULTS_SANITIZED) --recovery --seeds 400
 	$(FAULTS_SANITIZED) --recovery --sweep
+	printf '%s\n' $(RARE_RECOVERY_SEEDS) | xargs -n 1 env $(FAULTS_SANITIZED) --recovery --seed
 	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-fence | grep -c '\[two copies\]'
 	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-hook | grep -c '\[two copies\]'
 
