@@ -56,7 +56,8 @@ static Protection *create(const Controller *controller, InventoryVm *vm, const c
     *vm->protection = (Protection){.owner = g_strdup(owner),
                                    .down_ms = controller->now.ms,
                                    .retry_ms = LONG_AGO,
-                                   .undefine_ms = LONG_AGO};
+                                   .undefine_ms = LONG_AGO,
+                                   .finished_ms = LONG_AGO};
     return vm->protection;
 }
 
@@ -198,7 +199,8 @@ static bool take_owners_report(const Controller *controller, InventoryVm *vm,
     if (booted || !protection->boot_id)
         replace_text(&protection->boot_id, boot_id);
     protection->running = seen->state == VM_RUNNING;
-    protection->autostart = seen->autostart;
+    if (seen->sampled_ms >= protection->finished_ms)
+        protection->autostart = seen->autostart;
     protection->stamped = seen->stamp != STAMP_NONE;
     protection->outdated =
         protection->spec && !protection_have_same_disks(protection->spec, vm->spec);
@@ -277,11 +279,14 @@ void protection_note_arrival(Controller *controller, const Operation *op)
     protection_save(controller, vm);
 }
 
-void protection_note_left_on(Controller *controller, InventoryVm *vm, const InventoryHost *host)
+void protection_note_finish(Controller *controller, InventoryVm *vm, const InventoryHost *left_on)
 {
     if (!vm->protection)
         return;
-    strings_add(&vm->protection->stale_on, host->name);
+    vm->protection->finished_ms = controller->now.ms;
+    if (!left_on)
+        return;
+    strings_add(&vm->protection->stale_on, left_on->name);
     protection_save(controller, vm);
 }
 

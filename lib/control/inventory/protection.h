@@ -32,8 +32,8 @@ void protection_review(Controller *controller, InventoryVm *vm, InventoryHost *h
 /* Call when an operation has put its VM on its target. */
 void protection_note_arrival(Controller *controller, const Operation *op);
 
-/* The VM has left a host that is fenced, so its definition there could not be removed. */
-void protection_note_left_on(Controller *controller, InventoryVm *vm, const InventoryHost *host);
+/* Call once it is defined there. `left_on` is a fenced source that keeps a definition, or NULL. */
+void protection_note_finish(Controller *controller, InventoryVm *vm, const InventoryHost *left_on);
 
 /* Call when a migration that had begun has ended without that. */
 void protection_note_failed_move(Controller *controller, const Operation *op, bool outcome_known);

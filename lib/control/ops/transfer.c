@@ -415,9 +415,8 @@ static void on_finished(Controller *controller, Operation *op, const Event *even
     const Transfer *transfer = op->data;
 
     if (event->result == RESULT_DONE) {
-        if (transfer->source_fenced)
-            protection_note_left_on(controller, op->vm, op->from);
-        else
+        protection_note_finish(controller, op->vm, transfer->source_fenced ? op->from : NULL);
+        if (!transfer->source_fenced)
             vm_note_undefined(controller, op->vm, op->from);
         running_end(controller, op, STAGE_DONE, NULL);
         return;

@@ -39,8 +39,9 @@ typedef struct {
     int64_t down_ms; /* other hosts must report after this before it is started */
     int64_t retry_ms;
     int64_t undefine_ms;
-    char *error;      /* of the last attempt to stamp or start it, or NULL */
-    char *unresolved; /* why the latest plan found no host for it, or NULL */
+    int64_t finished_ms; /* when a move set its autostart, which an earlier report does not show */
+    char *error;         /* of the last attempt to stamp or start it, or NULL */
+    char *unresolved;    /* why the latest plan found no host for it, or NULL */
 } Protection;
 
 /* The latest reading of one fence device. */
