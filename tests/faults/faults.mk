@@ -5,7 +5,7 @@ FAULTS_SANITIZED := G_SLICE=always-malloc ASAN_OPTIONS=abort_on_error=1 \
 
 # Each of these has found a fault that is too rare for the first 400 seeds.
 RARE_RECOVERY_SEEDS := 1162 6129 7355 8122 43457 51518 51635 70954 112516 144855 194722 \
-	285434 429124
+	285434 429124 571038
 
 .PHONY: test-faults test-faults-long
 

@@ -67,6 +67,19 @@ static void add_task(Controller *controller, InventoryVm *vm, const Observation 
     g_array_append_val(tasks, task);
 }
 
+/* The stored definition is replaced if the VM turns up elsewhere, where it may be transient. */
+static bool is_safe_in_store(const Controller *controller, const InventoryVm *vm)
+{
+    const Protection *protection = vm->protection;
+
+    if (!protection->lost || !protection->xml || protection->outdated)
+        return false;
+
+    g_autofree char *why = restartable_why_keep_stopped(controller, vm);
+
+    return !why;
+}
+
 /* A definition is removed only while the VM has another, on its owner or in the store. */
 static void remove_if_stale(Controller *controller, const InventoryVm *vm, const Observation *seen)
 {
@@ -77,7 +90,7 @@ static void remove_if_stale(Controller *controller, const InventoryVm *vm, const
 
     if (seen->state != VM_STOPPED || !strings_contain(protection->stale_on, seen->host->name) ||
         controller->now.ms < protection->undefine_ms ||
-        !(with_owner || (protection->lost && protection->xml && !protection->outdated)))
+        !(with_owner || is_safe_in_store(controller, vm)))
         return;
 
     Command *command = controller_command(controller, COMMAND_UNDEFINE);
