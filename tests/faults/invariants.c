@@ -63,6 +63,8 @@ static void check_apart(FakeWorld *world, const FakeRule *rule, int h, int v)
             /* A snapshot records at most two hosts for a duplicate VM. */
             if (n != h && world->vms[other].was_duplicate)
                 continue;
+            if (rule->yields && near->domains[other].for_drain)
+                continue;
             if (other != v && applies_to(world, rule, other) &&
                 was_known(&near->domains[other], placed))
                 fail(world, "rule", "%s was sent to %s, though %s is on %s", fake_vm_name(world, v),

@@ -54,6 +54,18 @@ void recovery_check_fence(FakeWorld *world, const Command *command, int h)
         fail(world, "fence", "%s is fenced while it reports", host->name);
 }
 
+/* If its host then merely reboots, the guest cannot be told from one that was shut down. */
+static bool is_also_on_source(const FakeWorld *world, int v)
+{
+    for (int h = 0; !stage_is_final(world->expected.stages[v]) && h < world->host_count; h++) {
+        const FakeDomain *domain = &world->hosts[h].domains[v];
+
+        if (world->vms[v].arrived && domain->defined && !domain_is_live(domain))
+            return true;
+    }
+    return false;
+}
+
 /* placerd is held to its word only if it has seen the guest as it is now, and could store that. */
 void recovery_note_loss(FakeWorld *world, int h)
 {
@@ -71,7 +83,8 @@ void recovery_note_loss(FakeWorld *world, int h)
         const FakeDomain *domain = &host->domains[v];
 
         world->vms[v].must_return |= seen->protected && domain->state == FAKE_RUNNING &&
-                                     domain->known_seq != NOT_YET && !world->vms[v].tampered;
+                                     domain->known_seq != NOT_YET && !world->vms[v].tampered &&
+                                     !is_also_on_source(world, v);
     }
 }
 
