@@ -83,8 +83,8 @@ void recovery_note_loss(FakeWorld *world, int h)
         const FakeDomain *domain = &host->domains[v];
 
         world->vms[v].must_return |= seen->protected && domain->state == FAKE_RUNNING &&
-                                     domain->known_seq != NOT_YET && !world->vms[v].tampered &&
-                                     !is_also_on_source(world, v);
+                                     domain->known_seq != NOT_YET && !world->vms[v].tampered;
+        world->vms[v].must_return &= !is_also_on_source(world, v);
     }
 }
 

@@ -17,6 +17,7 @@ bool hook_start(FakeWorld *world, int h, int v)
     if (!hook_allows(world, &world->hosts[h], domain->stamp))
         return false;
     world->vms[v].may_run_twice |= domain->left_unguarded;
+    world->vms[v].tampered |= domain->left_unguarded;
     libvirt_activate(world, h, v, FAKE_RUNNING);
     return true;
 }
