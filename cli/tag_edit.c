@@ -104,7 +104,7 @@ static bool set_values(const TagEdit *edit, VmSpec *spec, GError **error)
         g_prefix_error(error, "--network: ");
         return false;
     }
-    if (edit->priority && !metadata_parse_priority(edit->priority, &spec->priority, error))
+    if (edit->priority && !metadata_parse_number("priority", edit->priority, spec, error))
         return false;
     if (!edit->movable)
         return true;

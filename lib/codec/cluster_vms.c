@@ -78,6 +78,8 @@ static const YamlTable spec_table = {YAML_FIELDS(
     {YAML_KEY("network", yaml_rate, VmSpec, network_bytes_per_s)},
     {YAML_KEY("movable", yaml_enum, VmSpec, movable), .names = movable_names},
     {YAML_KEY("priority", yaml_int, VmSpec, priority), .min = -MAX_PRIORITY, .max = MAX_PRIORITY},
+    {YAML_KEY("reserved_cpu", yaml_number, VmSpec, reserved_cpu), .max = MAX_THREADS},
+    {YAML_KEY("reserved_memory", yaml_size, VmSpec, reserved_memory_bytes)},
     {YAML_KEY("tags", yaml_strings, VmSpec, tags)},
     {YAML_KEY("template", yaml_string, VmSpec, template_name)})};
 

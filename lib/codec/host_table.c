@@ -49,6 +49,10 @@ const YamlTable host_selector_table = {
     YAML_FIELDS({YAML_KEY("hosts", yaml_strings, HostSelector, names)},
                 {YAML_KEY("host_labels", labels_type, HostSelector, labels)})};
 
+const YamlTable host_exception_table = {
+    YAML_FIELDS({YAML_KEY("except_hosts", yaml_strings, HostSelector, names)},
+                {YAML_KEY("except_host_labels", labels_type, HostSelector, labels)})};
+
 static const YamlTable threshold_table = {
     YAML_FIELDS({YAML_KEY("low", yaml_share, Threshold, low)},
                 {YAML_KEY("high", yaml_share, Threshold, high), .positive = true})};

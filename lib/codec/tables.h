@@ -22,6 +22,9 @@ extern const YamlTable host_spec_table;
 /* HostSelector, to be spliced: `hosts` and `host_labels`. */
 extern const YamlTable host_selector_table;
 
+/* The same, as `except_hosts` and `except_host_labels`. */
+extern const YamlTable host_exception_table;
+
 /* Rule, for a yaml_list. */
 extern const YamlTable rule_table;
 

@@ -7,7 +7,7 @@ static double cpu_capacity(const HostSpec *host)
 
 static double cpu_demand(const Vm *vm)
 {
-    return vm->cpu_used;
+    return vm_counted_cpu(vm->spec, vm->cpu_used);
 }
 
 static double memory_capacity(const HostSpec *host)
@@ -17,7 +17,7 @@ static double memory_capacity(const HostSpec *host)
 
 static double memory_demand(const Vm *vm)
 {
-    return (double)vm->memory_used_bytes;
+    return (double)vm_counted_memory_bytes(vm->spec, vm->memory_used_bytes);
 }
 
 static double network_capacity(const HostSpec *host)

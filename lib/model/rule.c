@@ -19,6 +19,16 @@ const Field rule_fields[] = {
     {0},
 };
 
+static const Field unstored_fields[] = {
+    {FIELD("vms", FIELD_STRINGS, Rule, vms)},
+    {FIELD("tags", FIELD_STRINGS, Rule, tags)},
+    {FIELD("except_vms", FIELD_STRINGS, Rule, except_vms)},
+    {FIELD("except_tags", FIELD_STRINGS, Rule, except_tags)},
+    {FIELD("except_hosts", FIELD_STRINGS, Rule, except_hosts.names)},
+    {FIELD("except_labels", FIELD_STRINGS, Rule, except_hosts.labels)},
+    {0},
+};
+
 bool name_is_glob(const char *pattern)
 {
     return strpbrk(pattern, "*?[") != NULL;
@@ -48,6 +58,12 @@ bool host_selector_matches(const HostSelector *selector, const HostSpec *host)
     return selector->labels && selector->labels[0] && has_all_labels(host, selector->labels);
 }
 
+bool rule_has_host(const Rule *rule, const HostSpec *host)
+{
+    return host_selector_matches(&rule->hosts, host) &&
+           !host_selector_matches(&rule->except_hosts, host);
+}
+
 Rule *rule_new(const char *name, RuleType type)
 {
     Rule *rule = g_atomic_rc_box_new0(Rule);
@@ -64,8 +80,7 @@ Rule *rule_copy(const Rule *rule)
 
     *copy = *rule;
     field_copy(rule_fields, copy, rule);
-    copy->vms = g_strdupv(rule->vms);
-    copy->tags = g_strdupv(rule->tags);
+    field_copy(unstored_fields, copy, rule);
     return copy;
 }
 
@@ -79,8 +94,7 @@ static void clear_rule(void *data)
     Rule *rule = data;
 
     field_clear(rule_fields, rule);
-    g_strfreev(rule->vms);
-    g_strfreev(rule->tags);
+    field_clear(unstored_fields, rule);
 }
 
 void rule_unref(Rule *rule)

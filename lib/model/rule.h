@@ -25,9 +25,14 @@ typedef struct {
     GStrv tags;          /* VMs with any of these are members too */
     HostSelector hosts;  /* only-on and never-on */
     char *across;        /* apart: the label whose values must differ; NULL for the host itself */
+
+    /* These are taken out of what `vms`, `tags` and `hosts` select. */
+    GStrv except_vms;
+    GStrv except_tags;
+    HostSelector except_hosts;
 } Rule;
 
-/* All but `vms` and `tags`: only rules from VM metadata are stored, and those have neither. */
+/* Only rules from VM metadata are stored, so this leaves out `vms`, `tags` and the exceptions. */
 extern const Field rule_fields[];
 
 /* Programs that plan set LC_CTYPE to this, so that "?" is one character wherever they run. */
@@ -38,6 +43,9 @@ bool name_is_glob(const char *pattern);
 bool name_matches(const char *pattern, const char *name);
 
 bool host_selector_matches(const HostSelector *selector, const HostSpec *host);
+
+/* Whether a host is among those that an only-on or never-on rule names. */
+bool rule_has_host(const Rule *rule, const HostSpec *host);
 
 Rule *rule_new(const char *name, RuleType type); /* hard */
 Rule *rule_copy(const Rule *rule);               /* unshared, so it may be changed */

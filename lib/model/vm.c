@@ -1,5 +1,6 @@
 #include "model/vm.h"
 
+#include "base/error.h"
 #include "base/strings.h"
 
 const char *const vm_state_names[] = {"running", "paused", "stopped", NULL};
@@ -16,6 +17,8 @@ const Field vm_spec_fields[] = {
     {FIELD("tags", FIELD_STRINGS, VmSpec, tags)},
     {FIELD("template", FIELD_STRING, VmSpec, template_name)},
     {FIELD("priority", FIELD_INT, VmSpec, priority)},
+    {FIELD("reserved_cpu", FIELD_DOUBLE, VmSpec, reserved_cpu)},
+    {FIELD("reserved_memory_bytes", FIELD_INT64, VmSpec, reserved_memory_bytes)},
     {FIELD("boot_stamp", FIELD_STRING, VmSpec, boot_stamp)},
     {FIELD("exclusive_disks", FIELD_STRINGS, VmSpec, exclusive_disks)},
     {FIELD("shareable_disks", FIELD_STRINGS, VmSpec, shareable_disks)},
@@ -97,15 +100,43 @@ bool vm_spec_has_tag(const VmSpec *spec, const char *tag)
     return strings_contain(spec->tags, tag);
 }
 
-bool rule_has_member(const Rule *rule, const VmSpec *vm)
+bool vm_spec_is_named(const VmSpec *spec, const char *name)
 {
-    for (char **name = rule->vms; name && *name; name++)
-        if (name_matches(*name, vm->name) || (vm->uuid && g_ascii_strcasecmp(*name, vm->uuid) == 0))
+    return name_matches(name, spec->name) ||
+           (spec->uuid && g_ascii_strcasecmp(name, spec->uuid) == 0);
+}
+
+static bool is_selected(const VmSpec *vm, GStrv names, GStrv tags)
+{
+    for (char **name = names; name && *name; name++)
+        if (vm_spec_is_named(vm, *name))
             return true;
-    for (char **tag = rule->tags; tag && *tag; tag++)
+    for (char **tag = tags; tag && *tag; tag++)
         if (vm_spec_has_tag(vm, *tag))
             return true;
     return false;
+}
+
+bool rule_excepts_vm(const Rule *rule, const VmSpec *vm)
+{
+    return is_selected(vm, rule->except_vms, rule->except_tags);
+}
+
+bool rule_has_member(const Rule *rule, const VmSpec *vm)
+{
+    return is_selected(vm, rule->vms, rule->tags) && !rule_excepts_vm(rule, vm);
+}
+
+bool vm_spec_check_reservations(const VmSpec *spec, GError **error)
+{
+    if (spec->reserved_cpu > spec->vcpus)
+        return error_set(error, ERROR_INVALID, "%s reserves %g threads but has only %d vCPU%s",
+                         spec->name, spec->reserved_cpu, spec->vcpus, spec->vcpus == 1 ? "" : "s");
+    if (spec->reserved_memory_bytes > spec->memory_bytes)
+        return error_set(error, ERROR_INVALID, "%s reserves %s of memory but has only %s",
+                         spec->name, units_exact_size(spec->reserved_memory_bytes).text,
+                         units_exact_size(spec->memory_bytes).text);
+    return true;
 }
 
 const char *vm_state_name(VmState state)

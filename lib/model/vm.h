@@ -66,9 +66,13 @@ typedef struct {
     bool movable_given; /* its metadata sets `movable`; neither sent nor stored */
     GStrv tags;
     char *template_name;
-    int priority;     /* when a host dies, the VMs with the highest are restarted first */
+    int priority;     /* the VMs with the highest get room first, and are moved last */
     char *boot_stamp; /* the only boot of a host in which the hook lets it start; or NULL */
     VmNeeds needs;
+
+    /* The least that it counts as using; see vm_counted_cpu(). CPU is in threads of speed 1.0. */
+    double reserved_cpu;
+    int64_t reserved_memory_bytes;
 
     /*
      * The disks that the VM can write to: paths, "pool:POOL/VOLUME", and URLs of network disks. A
@@ -146,7 +150,26 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(VmSpec, vm_spec_unref)
 const char *vm_spec_key(const VmSpec *spec);
 
 bool vm_spec_has_tag(const VmSpec *spec, const char *tag);
+
+/* Whether a name, UUID or glob means this VM. */
+bool vm_spec_is_named(const VmSpec *spec, const char *name);
+
+bool rule_excepts_vm(const Rule *rule, const VmSpec *vm);
 bool rule_has_member(const Rule *rule, const VmSpec *vm);
+
+/* What a VM counts as using when it uses that much: at least its reservation, up to its size. */
+static inline double vm_counted_cpu(const VmSpec *spec, double used)
+{
+    return spec->reserved_cpu > used ? MAX(used, MIN(spec->reserved_cpu, spec->vcpus)) : used;
+}
+
+static inline int64_t vm_counted_memory_bytes(const VmSpec *spec, int64_t used_bytes)
+{
+    return MAX(used_bytes, MIN(spec->reserved_memory_bytes, spec->memory_bytes));
+}
+
+/* Fails if the VM reserves more than it has. */
+bool vm_spec_check_reservations(const VmSpec *spec, GError **error);
 
 /* Each enum's names, in the order of its values, then NULL. */
 extern const char *const vm_state_names[];

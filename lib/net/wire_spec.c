@@ -335,6 +335,10 @@ GBytes *wire_spec_encode_vm(const VmSpec *spec)
     wire.template_name = spec->template_name;
     wire.has_priority = spec->priority != 0;
     wire.priority = spec->priority;
+    wire.has_reserved_cpu = spec->reserved_cpu > 0;
+    wire.reserved_cpu = spec->reserved_cpu;
+    wire.has_reserved_memory_bytes = spec->reserved_memory_bytes > 0;
+    wire.reserved_memory_bytes = spec->reserved_memory_bytes;
     wire.boot_stamp = spec->boot_stamp;
     WIRE_LEND_STRINGS(wire, tags, spec->tags);
     WIRE_LEND_STRINGS(wire, exclusive_disks, spec->exclusive_disks);
@@ -355,10 +359,14 @@ static bool check_vm(const Wire__Spec *wire, GError **error)
 {
     if (!*wire->name)
         return error_set(error, ERROR_INVALID, "name is empty");
+    if (!(wire->reserved_cpu >= 0 && wire->reserved_cpu <= MAX_CPUS))
+        return error_set(error, ERROR_INVALID, "reserved_cpu is %g, which is not between 0 and %d",
+                         wire->reserved_cpu, MAX_CPUS);
     return wire_check_range("vcpus", wire->vcpus, 1, MAX_CPUS, error) &&
            wire_check_range("memory_bytes", wire->memory_bytes, 1, PIB, error) &&
            wire_check_range("network_bytes_per_s", wire->network_bytes_per_s, 0, PIB, error) &&
            wire_check_range("priority", wire->priority, -MAX_PRIORITY, MAX_PRIORITY, error) &&
+           wire_check_range("reserved_memory_bytes", wire->reserved_memory_bytes, 0, PIB, error) &&
            wire_check_range("min_cpus", wire->min_cpus, 0, MAX_CPUS, error) &&
            wire_check_range("hugepage_bytes", wire->hugepage_bytes, -1, PIB, error);
 }
@@ -379,6 +387,8 @@ VmSpec *wire_spec_decode_vm(const char *uuid, ProtobufCBinaryData packed, GError
     spec->tags = STRINGS(wire, tags);
     spec->template_name = g_strdup(wire->template_name);
     spec->priority = wire->priority;
+    spec->reserved_cpu = wire->reserved_cpu;
+    spec->reserved_memory_bytes = wire->reserved_memory_bytes;
     spec->boot_stamp = g_strdup(wire->boot_stamp);
     spec->exclusive_disks = STRINGS(wire, exclusive_disks);
     spec->shareable_disks = STRINGS(wire, shareable_disks);

@@ -1,6 +1,7 @@
 #include "virt/metadata.h"
 
 #include "base/units.h"
+#include "model/cpu_set.h"
 
 static const char *const truth_names[] = {"false", "true", NULL};
 
@@ -81,7 +82,7 @@ static bool read_rule(xmlNode *element, GPtrArray *rules, GError **error)
     return rule_check_metadata(rule, error);
 }
 
-bool metadata_parse_priority(const char *text, int *priority, GError **error)
+static bool parse_priority(const char *text, int *priority, GError **error)
 {
     gint64 number = 0;
     if (!g_ascii_string_to_signed(text, 10, -MAX_PRIORITY, MAX_PRIORITY, &number, NULL))
@@ -92,23 +93,63 @@ bool metadata_parse_priority(const char *text, int *priority, GError **error)
     return true;
 }
 
+static bool parse_network(const char *text, int64_t *bytes_per_s, GError **error)
+{
+    return units_parse_rate(text, bytes_per_s, error) &&
+           (*bytes_per_s <= TIB ||
+            error_set(error, ERROR_INVALID, "network \"%s\" is above the limit of 1 TiB/s", text));
+}
+
+static bool parse_reserved_cpu(const char *text, double *threads, GError **error)
+{
+    return (units_parse_number(text, threads, NULL) && *threads >= 0 && *threads <= CPU_SET_SIZE) ||
+           error_set(error, ERROR_INVALID,
+                     "expected a number of threads to reserve, such as 1.5, not \"%.64s\"", text);
+}
+
+static bool parse_reserved_memory(const char *text, int64_t *bytes, GError **error)
+{
+    return units_parse_size(text, bytes, error) &&
+           (*bytes <= PIB || error_set(error, ERROR_INVALID,
+                                       "reserved_memory \"%s\" is above the limit of 1 PiB", text));
+}
+
+const char *const metadata_numbers[] = {"network", "priority", "reserved_cpu", "reserved_memory",
+                                        NULL};
+
+bool metadata_parse_number(const char *attribute, const char *text, VmSpec *spec, GError **error)
+{
+    if (g_str_equal(attribute, "network"))
+        return parse_network(text, &spec->network_bytes_per_s, error);
+    if (g_str_equal(attribute, "priority"))
+        return parse_priority(text, &spec->priority, error);
+    if (g_str_equal(attribute, "reserved_cpu"))
+        return parse_reserved_cpu(text, &spec->reserved_cpu, error);
+    return parse_reserved_memory(text, &spec->reserved_memory_bytes, error);
+}
+
+static bool read_numbers(xmlNode *element, VmSpec *spec, GError **error)
+{
+    for (const char *const *attribute = metadata_numbers; *attribute; attribute++) {
+        g_autofree char *path = g_strconcat("@", *attribute, NULL);
+        g_autofree char *text = xml_text(element, path);
+        if (text && !metadata_parse_number(*attribute, text, spec, error))
+            return false;
+    }
+    return true;
+}
+
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)
 {
-    static const char *const attributes[] = {"movable", "template", "network", "priority", NULL};
+    static const char *const attributes[] = {
+        "movable", "template", "network", "priority", "reserved_cpu", "reserved_memory", NULL};
     static const char *const children[] = {"tag", "rule", NULL};
     int movable = MOVABLE_ALWAYS;
-    int64_t network_bytes_per_s = 0;
-    int priority = 0;
-    g_autofree char *network = xml_text(element, "@network");
-    g_autofree char *priority_text = xml_text(element, "@priority");
+    VmSpec numbers = {0};
     if (!check_sizes(element, error) || !check_names(element, attributes, children, error) ||
         !read_choice(element, "@movable", movable_names, &movable, error) ||
-        (priority_text && !metadata_parse_priority(priority_text, &priority, error)) ||
-        (network && !units_parse_rate(network, &network_bytes_per_s, error)))
+        !read_numbers(element, &numbers, error))
         return false;
-    if (network_bytes_per_s > TIB)
-        return error_set(error, ERROR_INVALID, "network \"%s\" is above the limit of 1 TiB/s",
-                         network);
 
     g_autoptr(GPtrArray) elements = xml_nodes(element, "*[local-name()='rule']");
     g_autoptr(GPtrArray) rules = elements->len > 0 ? rule_array_new() : NULL;
@@ -118,8 +159,10 @@ bool metadata_read(xmlNode *element, VmSpec *spec, GError **error)
     }
     spec->movable = (Movable)movable;
     spec->movable_given = xml_node(element, "@movable[normalize-space()]") != NULL;
-    spec->network_bytes_per_s = network_bytes_per_s;
-    spec->priority = priority;
+    spec->network_bytes_per_s = numbers.network_bytes_per_s;
+    spec->priority = numbers.priority;
+    spec->reserved_cpu = numbers.reserved_cpu;
+    spec->reserved_memory_bytes = numbers.reserved_memory_bytes;
     spec->template_name = xml_text(element, "@template");
     spec->tags = xml_texts(element, "*[local-name()='tag']");
     spec->rules = g_steal_pointer(&rules);
@@ -167,6 +210,11 @@ char *metadata_format(const VmSpec *spec)
         append_escaped(out, " network='%s'", units_exact_rate(spec->network_bytes_per_s).text);
     if (spec->priority != 0)
         append_escaped(out, " priority='%d'", spec->priority);
+    if (spec->reserved_cpu > 0)
+        append_escaped(out, " reserved_cpu='%s'", units_exact_number(spec->reserved_cpu).text);
+    if (spec->reserved_memory_bytes > 0)
+        append_escaped(out, " reserved_memory='%s'",
+                       units_exact_size(spec->reserved_memory_bytes).text);
     g_string_append_c(out, '>');
     append_elements(out, "tag", spec->tags);
     for (unsigned i = 0; spec->rules && i < spec->rules->len; i++)

@@ -1,6 +1,7 @@
 /*
  * placerd's element in a domain's <metadata>, which holds a VmSpec's tags, movable, template_name,
- * network_bytes_per_s, priority and rules. docs/agent.md gives the format. Thread-safe.
+ * network_bytes_per_s, priority, reservations and rules. docs/agent.md gives the format.
+ * Thread-safe.
  */
 #pragma once
 
@@ -18,7 +19,11 @@
 /* Sets those members of `spec`, which must be empty. On ERROR_INVALID it sets none of them. */
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error);
 
-bool metadata_parse_priority(const char *text, int *priority, GError **error);
+/* The attributes that hold a number, such as "priority", and then NULL. */
+extern const char *const metadata_numbers[];
+
+/* Sets the member that one of those attributes stands for. */
+bool metadata_parse_number(const char *attribute, const char *text, VmSpec *spec, GError **error);
 
 /* The element without a namespace, as libvirt takes it; NULL if it would be empty. */
 char *metadata_format(const VmSpec *spec);

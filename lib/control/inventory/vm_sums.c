@@ -18,14 +18,13 @@ static void count_vm(const InventoryVm *vm, const InventoryHost *host, int64_t n
 
     /* A VM in a hugepage pool uses none of the host's ordinary memory. */
     bool pooled = hugepages_find(host->spec->facts, vm->spec->needs.hugepage_bytes) >= 0;
-    Vm usage = {vm->spec, .cpu_used = vm_cpu(vm),
-                .memory_used_bytes = pooled ? 0 : vm_memory_bytes(vm)};
+    Vm usage = {vm->spec, .cpu_used = vm_cpu(vm), .memory_used_bytes = vm_memory_bytes(vm)};
 
     sums->active_count++;
     sums->restartable_count += !restartable_obstacle(vm, host);
     sums->load.allocated += pooled ? 0 : (double)vm->spec->memory_bytes;
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
-        sums->load.of[r] += resources[r].demand(&usage);
+        sums->load.of[r] += pooled && r == RESOURCE_MEMORY ? 0 : resources[r].demand(&usage);
 }
 
 void vm_sums_update(InventoryHost *host, int64_t now_ms)

@@ -26,8 +26,8 @@ static bool *find_allowed(const Snapshot *snapshot, const Rule *rule)
     bool *allowed = g_new(bool, snapshot->host_count);
 
     for (int host = 0; host < snapshot->host_count; host++)
-        allowed[host] = host_selector_matches(&rule->hosts, snapshot->hosts[host].spec) ==
-                        (rule->type == RULE_ONLY_ON);
+        allowed[host] =
+            rule_has_host(rule, snapshot->hosts[host].spec) == (rule->type == RULE_ONLY_ON);
     return allowed;
 }
 

@@ -151,12 +151,12 @@ static void add_matches(Index *index, GHashTable *table, const char *text, const
         GArray *members = bound->members;
 
         if (entry.name != TAG) {
-            char *names[] = {bound->rule->vms[entry.name], NULL};
-
-            if (!rule_has_member(&(Rule){.vms = names}, spec))
+            if (!vm_spec_is_named(spec, bound->rule->vms[entry.name]))
                 continue;
             bound->name_matched[entry.name] = true;
         }
+        if (rule_excepts_vm(bound->rule, spec))
+            continue;
         if (members->len == 0 || g_array_index(members, int, members->len - 1) != vm) {
             g_array_append_val(members, vm);
             g_array_append_val(index->of_vms, entry.rule);
