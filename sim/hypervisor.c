@@ -62,7 +62,7 @@ static DomainStatus domain_status(const SimHost *host, const SimVm *vm)
     if (!domain)
         return (DomainStatus){.state = DOMAIN_ABSENT};
     return (DomainStatus){states[domain->state], domain->incoming || vm->migration.from == host,
-                          domain->persistent, domain->autostart};
+                          .persistent = domain->persistent, .autostart = domain->autostart};
 }
 
 static void inspect(const Call *call)

@@ -89,25 +89,59 @@ static bool check_host(const YamlFile *file, const YamlNode *node, void *value, 
                             settings_thresholds(reading->snapshot->settings, host->spec), error);
 }
 
+static bool finish_pool(const YamlFile *file, const YamlNode *node, void *value, GError **error)
+{
+    StoragePool *pool = value;
+    g_autofree char *written = pool->path;
+
+    pool->path = g_canonicalize_filename(written, "/");
+    if (!g_path_is_absolute(written))
+        return yaml_expected(file, yaml_at(node, "path"), "an absolute path", error);
+    return pool->free_bytes <= pool->capacity_bytes ||
+           yaml_expected(file, yaml_at(node, "free"), "no more than the pool's size", error);
+}
+
+static const YamlTable pool_table = {
+    YAML_FIELDS({YAML_KEY("name", yaml_string, StoragePool, name), .required = true},
+                {YAML_KEY("path", yaml_string, StoragePool, path), .required = true},
+                {YAML_KEY("size", yaml_size, StoragePool, capacity_bytes), .required = true},
+                {YAML_KEY("free", yaml_size, StoragePool, free_bytes), .required = true},
+                {YAML_KEY("volumes", yaml_strings, StoragePool, volumes)}),
+    .check = finish_pool,
+    .size = sizeof(StoragePool),
+    .destroy = (GDestroyNotify)storage_pool_clear,
+};
+
+static const YamlTable rate_table = {
+    YAML_FIELDS({YAML_KEY("to", host_reference_type, MigrationRate, to), .required = true},
+                {YAML_KEY("rate", yaml_rate, MigrationRate, bytes_per_s), .required = true,
+                 .positive = true}),
+    .size = sizeof(MigrationRate),
+};
+
 static const YamlTable host_table = {
-    YAML_FIELDS({YAML_SPLICE(Host, spec), .table = &host_spec_table, .indirect = true},
-                {YAML_KEY("state", yaml_enum, Host, state), .names = host_state_names},
-                {YAML_KEY("booting", yaml_bool, Host, booting)},
-                {YAML_KEY("warming", yaml_bool, Host, warming)},
-                {YAML_KEY("drain_stopped", yaml_bool, Host, drain_stopped)},
-                {YAML_KEY("last_seen", cluster_time_type, Host, last_seen_wall_ms)},
-                {YAML_KEY("cpu_other", yaml_number, Host, cpu_other), .max = MAX_THREADS},
-                {YAML_KEY("memory_other", yaml_size, Host, memory_other_bytes)},
-                {YAML_KEY("cpu_pressure", yaml_ratio, Host, cpu_pressure)},
-                {YAML_KEY("memory_pressure", yaml_ratio, Host, memory_pressure)},
-                {YAML_KEY("overloaded_for", yaml_duration, Host, overloaded_ms), .word = "ever",
-                 .word_value = INT64_MAX},
-                {YAML_KEY("underloaded_for", yaml_duration, Host, underloaded_ms), .word = "ever",
-                 .word_value = INT64_MAX},
-                {YAML_KEY("surplus", yaml_bool, Host, surplus)},
-                {YAML_KEY("stay_on", yaml_string, Host, stay_on)},
-                {YAML_KEY("stay_off", yaml_string, Host, stay_off)},
-                {YAML_SPLICE(Host, spec), .table = &discovered_table, .indirect = true}),
+    YAML_FIELDS(
+        {YAML_SPLICE(Host, spec), .table = &host_spec_table, .indirect = true},
+        {YAML_KEY("state", yaml_enum, Host, state), .names = host_state_names},
+        {YAML_KEY("booting", yaml_bool, Host, booting)},
+        {YAML_KEY("warming", yaml_bool, Host, warming)},
+        {YAML_KEY("drain_stopped", yaml_bool, Host, drain_stopped)},
+        {YAML_KEY("drain_copies", yaml_bool, Host, drain_copies)},
+        {YAML_KEY("local_pools", yaml_array, Host, pools), .table = &pool_table},
+        {YAML_KEY("migration_rates", yaml_array, Host, migration_rates), .table = &rate_table},
+        {YAML_KEY("last_seen", cluster_time_type, Host, last_seen_wall_ms)},
+        {YAML_KEY("cpu_other", yaml_number, Host, cpu_other), .max = MAX_THREADS},
+        {YAML_KEY("memory_other", yaml_size, Host, memory_other_bytes)},
+        {YAML_KEY("cpu_pressure", yaml_ratio, Host, cpu_pressure)},
+        {YAML_KEY("memory_pressure", yaml_ratio, Host, memory_pressure)},
+        {YAML_KEY("overloaded_for", yaml_duration, Host, overloaded_ms), .word = "ever",
+         .word_value = INT64_MAX},
+        {YAML_KEY("underloaded_for", yaml_duration, Host, underloaded_ms), .word = "ever",
+         .word_value = INT64_MAX},
+        {YAML_KEY("surplus", yaml_bool, Host, surplus)},
+        {YAML_KEY("stay_on", yaml_string, Host, stay_on)},
+        {YAML_KEY("stay_off", yaml_string, Host, stay_off)},
+        {YAML_SPLICE(Host, spec), .table = &discovered_table, .indirect = true}),
     .check = check_host,
 };
 
@@ -118,12 +152,18 @@ static bool read_hosts(const YamlFile *file, const YamlNode *node,
 
     if (!yaml_check_list(file, node, error))
         return false;
+    /* A host may refer to a later one. */
+    for (uint32_t i = 0; i < node->count; i++) {
+        const YamlNode *name = yaml_get(&node->items[i], "name");
+
+        if (name && name->kind == NODE_SCALAR)
+            g_hash_table_insert(reading->host_numbers, (char *)name->text, GUINT_TO_POINTER(i + 1));
+    }
     for (uint32_t i = 0; i < node->count; i++) {
         Host *host = snapshot_add_host(value, host_make(host_spec_new(NULL)));
 
         if (!yaml_read(file, &node->items[i], &host_table, host, error))
             return false;
-        g_hash_table_insert(reading->host_numbers, host->spec->name, GUINT_TO_POINTER(i + 1));
     }
     return yaml_check_unique(file, node, "name", error);
 }

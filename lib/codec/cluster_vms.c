@@ -96,6 +96,34 @@ static const YamlTable excluded_host_table = {
     .destroy = (GDestroyNotify)excluded_host_clear,
 };
 
+static bool check_local_disk(const YamlFile *file, const YamlNode *node, void *value,
+                             GError **error)
+{
+    const LocalDisk *disk = value;
+
+    return disk->problem || g_path_is_absolute(disk->path) ||
+           yaml_expected(file, yaml_at(node, "path"), "an absolute path", error);
+}
+
+static const YamlTable local_disk_table = {
+    YAML_FIELDS({YAML_KEY("path", yaml_string, LocalDisk, path), .required = true},
+                {YAML_KEY("kind", yaml_enum, LocalDisk, kind), .names = disk_kind_names},
+                {YAML_KEY("size", yaml_size, LocalDisk, size_bytes)},
+                {YAML_KEY("data", yaml_size, LocalDisk, data_bytes), .required = true},
+                {YAML_KEY("problem", yaml_string, LocalDisk, problem)}),
+    .check = check_local_disk,
+    .size = sizeof(LocalDisk),
+    .destroy = (GDestroyNotify)local_disk_clear,
+};
+
+static const YamlTable stale_copy_table = {
+    YAML_FIELDS({YAML_KEY("host", host_reference_type, StaleCopy, host), .required = true},
+                {YAML_KEY("path", yaml_string, StaleCopy, path), .required = true},
+                {YAML_KEY("data", yaml_size, StaleCopy, data_bytes)}),
+    .size = sizeof(StaleCopy),
+    .destroy = (GDestroyNotify)stale_copy_clear,
+};
+
 static const YamlField one_sample = {.type = &yaml_number, .max = MAX_THREADS};
 
 /* Appends to the samples read so far. Those of `node` become the window if `is_window`. */
@@ -208,6 +236,8 @@ static const YamlTable vm_table = {
         {YAML_KEY("frozen", yaml_string, Vm, frozen)},
         {YAML_KEY("blocker", yaml_string, Vm, blocker)},
         {YAML_KEY("barriers", yaml_array, Vm, excluded_hosts), .table = &excluded_host_table},
+        {YAML_KEY("local_disks", yaml_array, Vm, local_disks), .table = &local_disk_table},
+        {YAML_KEY("stale_copies", yaml_array, Vm, stale_copies), .table = &stale_copy_table},
         {YAML_KEY("max_wait", yaml_duration, Vm, max_wait_ms), .word = "none",
          .word_value = INT64_MAX},
         {YAML_KEY("waited", yaml_duration, Vm, waited_ms)},

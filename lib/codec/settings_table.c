@@ -5,6 +5,7 @@
 
 /* Far enough from INT64_MAX that sums of times, and doubled back-offs, cannot overflow. */
 #define LONGEST_MS (365 * DAY_MS)
+#define MAX_STREAMS 16
 
 #define DURATION(name, Struct, member)                                                             \
     YAML_KEY(name, yaml_duration, Struct, member), .max = LONGEST_MS
@@ -38,6 +39,8 @@ static const YamlType tls_type = {.read = read_tls, .write = write_tls};
 
 static const char *const cpu_mismatch_names[] = {"never", "microcode", "features", NULL};
 
+static const char *const copy_storage_names[] = {"never", "drain", "always", NULL};
+
 static const YamlTable migration_table = {YAML_FIELDS(
     {YAML_KEY("per_host", yaml_int, MigrationSettings, per_host), .min = 1},
     {YAML_KEY("per_cluster", yaml_int, MigrationSettings, per_cluster), .min = 1},
@@ -48,6 +51,12 @@ static const YamlTable migration_table = {YAML_FIELDS(
     {DURATION("timeout", MigrationSettings, timeout_ms), .word = "auto"},
     {YAML_KEY("cpu_mismatch", yaml_enum, MigrationSettings, cpu_mismatch),
      .names = cpu_mismatch_names},
+    {YAML_KEY("copy_storage", yaml_enum, MigrationSettings, copy_storage),
+     .names = copy_storage_names},
+    {DURATION("keep_stale", MigrationSettings, keep_stale_ms)},
+    {YAML_KEY("streams", yaml_int, MigrationSettings, streams), .min = 1, .max = MAX_STREAMS,
+     .word = "auto"},
+    {YAML_KEY("compress", yaml_bool, MigrationSettings, compress)},
     {DURATION("backoff", MigrationSettings, backoff_ms)})};
 
 static const YamlTable power_table = {YAML_FIELDS(

@@ -208,6 +208,9 @@ Host host_copy(const Host *host)
     copy.spec = host_spec_ref(host->spec);
     copy.stay_on = g_strdup(host->stay_on);
     copy.stay_off = g_strdup(host->stay_off);
+    copy.pools = copy.migration_rates = NULL;
+    storage_array_set(&copy.pools, host->pools);
+    storage_array_set(&copy.migration_rates, host->migration_rates);
     return copy;
 }
 
@@ -216,4 +219,6 @@ void host_clear(Host *host)
     g_clear_pointer(&host->spec, host_spec_unref);
     g_clear_pointer(&host->stay_on, g_free);
     g_clear_pointer(&host->stay_off, g_free);
+    g_clear_pointer(&host->pools, g_array_unref);
+    g_clear_pointer(&host->migration_rates, g_array_unref);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/field.h"
+#include "model/storage.h"
 #include "model/thresholds.h"
 
 #define NO_HOST (-1)
@@ -93,6 +94,12 @@ typedef enum {
     HOST_UNKNOWN, /* no heartbeat: neither source nor target */
 } HostState;
 
+/* The speed that recent migrations to one other host have had. */
+typedef struct {
+    int to;
+    int64_t bytes_per_s;
+} MigrationRate;
+
 /* A host at the moment of a snapshot, which owns everything here. */
 typedef struct {
     HostSpec *spec;
@@ -100,6 +107,10 @@ typedef struct {
     bool booting;       /* counts as up for planning, but may not be powered on or off */
     bool warming;       /* its window is not full, so only drains, rules and starts may use it */
     bool drain_stopped; /* in maintenance: move the definitions of stopped VMs away too */
+    bool drain_copies;  /* in maintenance: copy local disks, whatever migration.copy_storage says */
+
+    GArray *pools;           /* of StoragePool, or NULL */
+    GArray *migration_rates; /* of MigrationRate, or NULL; shared like `pools` */
 
     /* While the host is silent, the time of its last report of its VMs; otherwise 0. */
     int64_t last_seen_wall_ms;

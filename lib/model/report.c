@@ -1,8 +1,11 @@
 #include "model/report.h"
 
-static void clear_vm(void *vm)
+static void clear_vm(void *data)
 {
-    vm_spec_unref(((VmSample *)vm)->spec);
+    VmSample *vm = data;
+
+    vm_spec_unref(vm->spec);
+    g_clear_pointer(&vm->local_disks, g_array_unref);
 }
 
 Report *report_new(void)
@@ -23,6 +26,7 @@ void report_free(Report *report)
     if (!report)
         return;
     host_facts_unref(report->facts);
+    g_clear_pointer(&report->pools, g_array_unref);
     g_array_unref(report->vms);
     g_free(report);
 }

@@ -15,6 +15,7 @@ typedef struct {
     double cpu_used;   /* threads of this host's speed */
     double cpu_delay;  /* likewise */
     int64_t memory_used_bytes;
+    GArray *local_disks; /* of LocalDisk: a reference, or NULL if it has none */
 } VmSample;
 
 typedef struct {
@@ -26,7 +27,8 @@ typedef struct {
     int64_t memory_available_bytes;
     double cpu_pressure; /* share of the span in which some task was stalled */
     double memory_pressure;
-    GArray *vms; /* of VmSample, each holding a reference to its spec */
+    GArray *pools; /* of StoragePool: a reference, or NULL if it has none */
+    GArray *vms;   /* of VmSample, each holding a reference to its spec */
 } Report;
 
 Report *report_new(void); /* no VMs, nothing measured */

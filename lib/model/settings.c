@@ -23,6 +23,8 @@ static const Settings defaults = {
             .auto_converge = true,
             .max_downtime_ms = 500,
             .backoff_ms = 10 * MINUTE_MS,
+            .keep_stale_ms = DAY_MS,
+            .compress = true,
         },
     .power =
         {

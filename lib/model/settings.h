@@ -40,6 +40,13 @@ typedef enum {
     CPU_MISMATCH_FEATURES,  /* also by features that it lacks */
 } CpuMismatch;
 
+/* migration.copy_storage: which moves may copy local disks without being asked to. */
+typedef enum {
+    COPY_STORAGE_NEVER,
+    COPY_STORAGE_DRAIN,
+    COPY_STORAGE_ALWAYS,
+} CopyStorage;
+
 typedef struct {
     int per_host;                  /* 2, both directions counted */
     int per_cluster;               /* 8 */
@@ -50,6 +57,10 @@ typedef struct {
     int64_t timeout_ms;            /* 0: computed from memory and bandwidth */
     int64_t backoff_ms;            /* 10m after a failure, doubled by each further one */
     CpuMismatch cpu_mismatch;      /* never; it applies only to drains and to orders */
+    CopyStorage copy_storage;      /* never */
+    int64_t keep_stale_ms;         /* 24h */
+    int streams;                   /* 0: by the VM's size */
+    bool compress;                 /* true: parallel streams use zstd where both hosts have it */
 } MigrationSettings;
 
 typedef struct {

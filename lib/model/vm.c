@@ -172,7 +172,9 @@ Vm vm_copy(const Vm *vm)
     copy.forecast = forecast_copy(&vm->forecast);
     copy.frozen = g_strdup(vm->frozen);
     copy.blocker = g_strdup(vm->blocker);
-    copy.excluded_hosts = NULL;
+    copy.excluded_hosts = copy.local_disks = copy.stale_copies = NULL;
+    storage_array_set(&copy.local_disks, vm->local_disks);
+    storage_array_set(&copy.stale_copies, vm->stale_copies);
     for (guint i = 0; vm->excluded_hosts && i < vm->excluded_hosts->len; i++) {
         const ExcludedHost *excluded = &g_array_index(vm->excluded_hosts, ExcludedHost, i);
 
@@ -189,6 +191,8 @@ void vm_clear(Vm *vm)
     g_clear_pointer(&vm->frozen, g_free);
     g_clear_pointer(&vm->blocker, g_free);
     g_clear_pointer(&vm->excluded_hosts, g_array_unref);
+    g_clear_pointer(&vm->local_disks, g_array_unref);
+    g_clear_pointer(&vm->stale_copies, g_array_unref);
 }
 
 void vm_set_samples(Vm *vm, const double *samples, int sample_count, int window_count)

@@ -6,6 +6,7 @@
 
 #include "model/forecast.h"
 #include "model/rule.h"
+#include "model/storage.h"
 
 #define NO_VM (-1)
 #define MAX_PRIORITY 1000000 /* and the lowest is its negative */
@@ -135,6 +136,9 @@ typedef struct {
     char *frozen;           /* why no action may be taken on it now, or NULL */
     char *blocker;          /* a likely blocker that stands, or libvirt's refusal; or NULL */
     GArray *excluded_hosts; /* of ExcludedHost, or NULL */
+
+    GArray *local_disks;  /* of LocalDisk; NULL if it has none, or its agent does not say */
+    GArray *stale_copies; /* of StaleCopy, or NULL */
 
     int64_t max_wait_ms; /* waiting VMs: the time left to wait; INT64_MAX for no limit */
     int64_t waited_ms;   /* waiting VMs: since it was submitted */

@@ -52,7 +52,8 @@ static DomainStatus domain_status_on(FakeWorld *world, int host, const FakeJob *
 
     const FakeDomain *domain = domain_on(world, host, job);
     const FakeJob *transfer = world->vms[job->vm].transfer;
-    DomainStatus status = {DOMAIN_PAUSED, false, domain->defined, domain->autostart};
+    DomainStatus status = {DOMAIN_PAUSED, .persistent = domain->defined,
+                           .autostart = domain->autostart};
 
     if (domain->state == FAKE_INACTIVE)
         status.state = domain->defined ? DOMAIN_STOPPED : DOMAIN_ABSENT;

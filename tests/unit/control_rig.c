@@ -160,8 +160,8 @@ static DomainStatus domain_status(Rig *rig, const char *host_name, const char *k
         if (vm->host == host) {
             bool persistent = !rig->transient || vm->state == VM_STOPPED;
 
-            found =
-                (DomainStatus){states[vm->state], vm->migrating_to != NO_HOST, persistent, true};
+            found = (DomainStatus){states[vm->state], vm->migrating_to != NO_HOST,
+                                   .persistent = persistent, .autostart = true};
         } else if (vm->migrating_to == host) {
             found = (DomainStatus){.state = DOMAIN_PAUSED, .busy = true};
         }

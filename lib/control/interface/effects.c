@@ -77,6 +77,50 @@ void effects_notice(Effects *effects, LogLevel level, const char *kind, const ch
     g_array_append_val(effects->notices, notice);
 }
 
+static void clear_parameters(Command *command)
+{
+    switch (command->type) {
+    case COMMAND_PLAN:
+        g_clear_pointer(&command->plan.snapshot, snapshot_unref);
+        break;
+    case COMMAND_SAVE_PLAN:
+        g_clear_pointer(&command->save_plan.plan, plan_unref);
+        break;
+    case COMMAND_PREFLIGHT:
+    case COMMAND_CREATE_VOLUMES:
+    case COMMAND_MIGRATE:
+        settings_unref(command->migrate.settings);
+        manifest_unref(command->migrate.manifest);
+        g_clear_pointer(&command->migrate.incoming, g_array_unref);
+        break;
+    case COMMAND_START:
+        g_free(command->start.xml);
+        break;
+    case COMMAND_FINISH:
+        g_free(command->finish.xml);
+        break;
+    case COMMAND_READ_FENCE:
+        g_free(command->read_fence.host_uuid);
+        break;
+    case COMMAND_FENCE:
+        g_free(command->fence.uuid);
+        break;
+    case COMMAND_PROTECT:
+        g_array_unref(command->protect.tasks);
+        g_strfreev(command->protect.service_guests);
+        break;
+    case COMMAND_DEFINE_SNAPSHOTS:
+        snapshot_set_clear(&command->define_snapshots);
+        break;
+    case COMMAND_REMOVE_VOLUME:
+        g_free(command->remove_volume.path);
+        g_free(command->remove_volume.modified);
+        break;
+    default:
+        break;
+    }
+}
+
 void command_free(Command *command)
 {
     if (!command)
@@ -91,24 +135,7 @@ void command_free(Command *command)
     g_free(command->boot_id);
     g_free(command->fence_path);
     g_free(command->reason);
-    if (command->type == COMMAND_PLAN)
-        g_clear_pointer(&command->plan.snapshot, snapshot_unref);
-    else if (command->type == COMMAND_SAVE_PLAN)
-        g_clear_pointer(&command->save_plan.plan, plan_unref);
-    else if (command->type == COMMAND_MIGRATE)
-        g_clear_pointer(&command->migrate.settings, settings_unref);
-    else if (command->type == COMMAND_START)
-        g_free(command->start.xml);
-    else if (command->type == COMMAND_FINISH)
-        g_free(command->finish.xml);
-    else if (command->type == COMMAND_READ_FENCE)
-        g_free(command->read_fence.host_uuid);
-    else if (command->type == COMMAND_FENCE)
-        g_free(command->fence.uuid);
-    if (command->type == COMMAND_PROTECT) {
-        g_array_unref(command->protect.tasks);
-        g_strfreev(command->protect.service_guests);
-    }
+    clear_parameters(command);
     g_free(command);
 }
 
@@ -118,7 +145,7 @@ bool command_needs_intent(const Command *command)
         [COMMAND_PLAN] = true,       [COMMAND_SAVE_PLAN] = true, [COMMAND_INSPECT] = true,
         [COMMAND_ABORT] = true,      [COMMAND_FINISH] = true,    [COMMAND_MEASURE] = true,
         [COMMAND_PROBE] = true,      [COMMAND_CHECK] = true,     [COMMAND_PING] = true,
-        [COMMAND_READ_FENCE] = true,
+        [COMMAND_READ_FENCE] = true, [COMMAND_PREFLIGHT] = true, [COMMAND_REFRESH_POOLS] = true,
     };
     return !exempt[command->type];
 }

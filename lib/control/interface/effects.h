@@ -11,6 +11,7 @@
 #include "control/interface/config.h"
 #include "control/interface/operation_info.h"
 #include "model/definition.h"
+#include "model/manifest.h"
 
 /* Each comment says what the command does, and which event answers it. */
 typedef enum {
@@ -26,7 +27,23 @@ typedef enum {
     /* Ask whether `vm` could migrate from `from` to any host. It stays as it is. EVENT_CHECKED. */
     COMMAND_CHECK,
 
-    /* Migrate `vm`. EVENT_PROGRESS now and then, and EVENT_RESULT when the libvirt call returns. */
+    /*
+     * Make the last checks of a migration, list what has to go along, and then inspect as above.
+     * It changes nothing. EVENT_INSPECTED, with a manifest or an error.
+     */
+    COMMAND_PREFLIGHT,
+
+    /*
+     * Make an empty volume on `to` for each disk of the manifest, and then inspect as above. It
+     * fails at a file that exists. EVENT_INSPECTED, with an error unless all were made.
+     */
+    COMMAND_CREATE_VOLUMES,
+
+    /*
+     * Migrate `vm`, filling the manifest's volumes and taking its snapshots off `from`. It is
+     * refused if the VM no longer matches the manifest, or has none and needs one. EVENT_PROGRESS
+     * now and then, and EVENT_RESULT when the libvirt call returns.
+     */
     COMMAND_MIGRATE,
 
     /*
@@ -77,6 +94,18 @@ typedef enum {
 
     /* Remove the stale definition of `vm` on `from`; see restart_remove_stale(). No answer. */
     COMMAND_UNDEFINE,
+
+    /* Define the snapshots and checkpoints of `vm` on `to`. It is safe to repeat. EVENT_RESULT. */
+    COMMAND_DEFINE_SNAPSHOTS,
+
+    /*
+     * Examine a file on `to` that is a copy of a disk of `vm`, and remove it on a condition.
+     * EVENT_VOLUME, with an error if `vm` itself still refers to it there.
+     */
+    COMMAND_REMOVE_VOLUME,
+
+    /* Have libvirt on `to` read its local pools again, for the agent to report. No answer. */
+    COMMAND_REFRESH_POOLS,
     COMMAND_COUNT,
 } CommandType;
 
@@ -107,9 +136,12 @@ typedef struct {
             Plan *plan;
             int64_t id;
         } save_plan;
-        struct {
+        struct { /* also for COMMAND_PREFLIGHT and COMMAND_CREATE_VOLUMES */
             Settings *settings;
-            bool offline; /* only the definition moves */
+            Manifest *manifest; /* or NULL */
+            GArray *incoming;   /* of LocalDisk: other moves' copies to `to`; or NULL */
+            bool copy_storage;  /* local disks may be copied */
+            bool offline;       /* only the definition moves */
             bool persistent;
             bool optional; /* neither a drain nor the operator asks for it */
             bool qemu_tls; /* QEMU has certificates on both hosts */
@@ -120,6 +152,7 @@ typedef struct {
         struct {
             char *xml; /* or NULL to use the domain's own */
             bool autostart;
+            bool snapshots_stored; /* so those that `from` still has may be discarded */
         } finish;
         struct {
             bool must_identify; /* refuse if the power driver cannot identify its machine */
@@ -136,6 +169,12 @@ typedef struct {
             GStrv service_guests;
             bool try_hook;
         } protect;
+        SnapshotSet define_snapshots;
+        struct {
+            char *path;
+            RemoveCondition condition;
+            char *modified; /* for REMOVE_IF_UNCHANGED */
+        } remove_volume;
     };
 } Command;
 

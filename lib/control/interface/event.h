@@ -4,6 +4,7 @@
 #include "control/interface/config.h"
 #include "control/interface/operation_info.h"
 #include "model/definition.h"
+#include "model/manifest.h"
 #include "model/report.h"
 
 typedef struct {
@@ -63,6 +64,7 @@ typedef enum {
     EVENT_PINGED,     /* probed: host, libvirt_answers */
     EVENT_FENCE_READ, /* fence_read */
     EVENT_PROTECTED,  /* protected */
+    EVENT_VOLUME,     /* volume, unless there is an `error` */
 
     /* The operator's requests, which may be refused. */
     EVENT_DRAIN,      /* request: hosts, with_stopped */
@@ -90,6 +92,7 @@ typedef struct {
     const char *const *hosts; /* NULL-terminated */
     const char *reason;
     bool with_stopped;   /* move the definitions of stopped VMs too */
+    bool copy_storage;   /* copy local disks */
     bool accept_silence; /* the hosts that are silent now are really down */
     bool confirm_down;   /* the operator knows that the host is off */
     bool unguarded;      /* restart even the VMs that the host could start again */
@@ -109,6 +112,7 @@ typedef struct {
 typedef struct {
     DomainStatus source;
     DomainStatus target;
+    Manifest *manifest; /* from COMMAND_PREFLIGHT */
 } InspectionResult;
 
 typedef struct {
@@ -132,6 +136,7 @@ typedef struct {
         Result result;
         MigrationProgress progress;
         InspectionResult inspected;
+        VolumeStatus volume;
         struct {
             const char *host;
             PowerReading reading; /* `error` says why there is none */

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "control/interface/status.h"
 #include "control/state/recovery.h"
+#include "control/state/storage.h"
 #include "control/state/turnover.h"
 #include "control/state/window.h"
 
@@ -90,6 +91,8 @@ typedef struct {
 
     bool drained;
     bool drain_stopped;
+    bool drain_copies;
+    HostStorage storage;
     Power power;
     HostRecovery recovery;
     bool unsaved;
@@ -157,6 +160,9 @@ typedef struct {
     MigrationCheck *check;  /* or NULL */
     Protection *protection; /* or NULL */
 
+    GArray *local_disks;      /* of LocalDisk, as its host last reported them; or NULL */
+    HeldSnapshots *snapshots; /* or NULL */
+
     Operation *operation;  /* the one that is running, or NULL */
     int operation_count;   /* of all the operations that refer to it */
     StartRequest *request; /* the open request to start it, or NULL */
@@ -175,8 +181,11 @@ struct Operation {
     InventoryHost *from; /* NULL unless its ActionKind has a source */
     InventoryHost *to;
     unsigned waivers;
-    bool offline;  /* the VM is stopped, so only its definition moves */
-    bool restored; /* it was read from the store, after a restart or a takeover */
+    Manifest *manifest; /* of a migration, once it is known; not stored */
+    bool copies;        /* the VM has local disks, which go along */
+    bool any_target;    /* the operator left the choice of its target to placerd */
+    bool offline;       /* the VM is stopped, so only its definition moves */
+    bool restored;      /* it was read from the store, after a restart or a takeover */
 
     /* Set when it begins, so that a reload cannot take its hosts away. */
     ControlConfig *config;
@@ -260,13 +269,15 @@ struct Controller {
     Effects *effects;
     int64_t deadline_ms;
 
-    GPtrArray *hosts;          /* of InventoryHost: the configured ones, in order */
-    GHashTable *hosts_by_name; /* owns every InventoryHost, by name */
-    GPtrArray *vms;            /* of InventoryVm, in the order in which they were first seen */
-    GHashTable *vms_by_key;    /* owns every InventoryVm, by key */
-    GPtrArray *batches;        /* owns every Batch, in the order in which they may start */
-    GPtrArray *running;        /* of Operation: all that have begun and not ended */
-    GPtrArray *start_requests; /* owns every StartRequest, in order of arrival */
+    GPtrArray *hosts;            /* of InventoryHost: the configured ones, in order */
+    GHashTable *hosts_by_name;   /* owns every InventoryHost, by name */
+    GPtrArray *vms;              /* of InventoryVm, in the order in which they were first seen */
+    GHashTable *vms_by_key;      /* owns every InventoryVm, by key */
+    GPtrArray *batches;          /* owns every Batch, in the order in which they may start */
+    GPtrArray *running;          /* of Operation: all that have begun and not ended */
+    GPtrArray *start_requests;   /* owns every StartRequest, in order of arrival */
+    GPtrArray *disk_copies;      /* owns every DiskCopy, oldest first */
+    GPtrArray *snapshot_holders; /* of InventoryVm: those that have `snapshots` */
 
     GPtrArray *conflicts;     /* of Conflict; see monitor/duplicates.c */
     bool inventory_changed;   /* since conflicts were last looked for */

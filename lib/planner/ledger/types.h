@@ -79,7 +79,11 @@ typedef enum {
     REFUSAL_LACKS,          /* what: the kind of thing; text: its name */
     REFUSAL_CPU_DIFFERS,    /* what: in which respect; text: how to allow it */
     REFUSAL_NAME_CONFLICT,
-    REFUSAL_EXCLUDED_HOST, /* text: why */
+    REFUSAL_COPY_NEEDS_TLS, /* other: the host whose QEMU has no certificates */
+    REFUSAL_NO_POOL,        /* text: the disk */
+    REFUSAL_FILE_EXISTS,    /* text: the disk */
+    REFUSAL_DISK_SPACE,     /* text: the pool; need, have */
+    REFUSAL_EXCLUDED_HOST,  /* text: why */
 
     /* The target lacks capacity: `need` is required and `have` is free. */
     REFUSAL_MEMORY,
@@ -172,8 +176,9 @@ typedef struct {
     int64_t leaving_allocated_bytes;
     double leaving_used_bytes;
 
-    int first_pool;    /* index in Ledger.pools; its pools follow in HostFacts order */
-    int power_actions; /* power actions in this plan */
+    int first_pool;      /* index in Ledger.pools; its pools follow in HostFacts order */
+    int first_disk_pool; /* index in Ledger.copied_bytes; its pools follow in their order */
+    int power_actions;   /* power actions in this plan */
 } LedgerHost;
 
 typedef struct {
@@ -232,6 +237,7 @@ struct Ledger {
     RuleSet *rules;
     LedgerPool *pools; /* NULL if no host has hugepages */
     int pool_count;
+    int64_t *copied_bytes;    /* on their way into each storage pool; NULL if there is none */
     int min_cpus;             /* the highest VmNeeds.min_cpus */
     bool has_bound_vms;       /* some VM's memory must come from certain NUMA nodes */
     int pinned_count;         /* of VMs */
