@@ -4,8 +4,10 @@ VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-MODULES := glib-2.0 libuv libvirt libvirt-qemu libxml-2.0 libprotobuf-c yaml-0.1 gnutls sqlite3 \
-	libmicrohttpd libcurl jansson libsystemd
+# The oldest versions are those of RHEL 9 or Ubuntu 22.04. GLib warns of any use of what is newer.
+MODULES := 'glib-2.0 >= 2.68' 'libcurl >= 7.76' 'libvirt >= 8.0' 'libmicrohttpd >= 0.9.72' \
+	'sqlite3 >= 3.34' libvirt-qemu libuv libxml-2.0 libprotobuf-c yaml-0.1 gnutls jansson libsystemd
+GLIB_API := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wwrite-strings -Wpointer-arith -Wundef -Wfloat-conversion
 
@@ -16,7 +18,7 @@ MODULE_LIBS = $(shell pkg-config --libs $(MODULES)) -lcsv
 
 # Fusing a * b + c into one instruction would let a saved snapshot plan differently on another CPU.
 ALL_CPPFLAGS = -D_GNU_SOURCE -DPLACERD_VERSION='"$(VERSION)"' -I. -Ilib -isystem $(BUILD)/gen \
-	$(MODULE_CFLAGS) $(CPPFLAGS)
+	$(GLIB_API) $(MODULE_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -pthread -ffp-contract=off $(WARNINGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(MODULE_LIBS) -lm
 

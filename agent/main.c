@@ -40,7 +40,7 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &options->verbose, "Log more", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Print the version, and exit",
          NULL},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(

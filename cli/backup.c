@@ -25,7 +25,7 @@ static bool run(Cli *cli, GError **error)
     gboolean force = false;
     const GOptionEntry options[] = {
         {"force", 0, 0, G_OPTION_ARG_NONE, &force, "Replace FILE if it exists", NULL},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
 
     if (!cli_parse(cli, options, 1, 1, error))

@@ -81,7 +81,7 @@ static bool run(Cli *cli, GError **error)
          "A name or IP address that others connect to; repeatable", "ADDRESS"},
         {"lifetime", 0, 0, G_OPTION_ARG_FILENAME, &lifetime,
          "How long the certificate lasts (default: 1825d)", "DURATION"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     if (!cli_parse(cli, options, 1, 2, error))
         return false;

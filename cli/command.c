@@ -101,7 +101,7 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int min_words, int max_wor
         {"socket", 0, 0, G_OPTION_ARG_STRING, &cli->socket, "placerd's control socket", "PATH"},
         {"help", 'h', 0, G_OPTION_ARG_NONE, &help, "Show this help", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &cli->words, NULL, NULL},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     g_autoptr(GArray) all = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
 

@@ -116,7 +116,7 @@ static bool run(Cli *cli, GError **error)
     const GOptionEntry options[] = {
         {"migrate", 0, 0, G_OPTION_ARG_NONE, &migrate,
          "Also send a small trial guest between the hosts", NULL},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     if (!cli_parse(cli, options, 0, 0, error))
         return false;

@@ -19,7 +19,7 @@ static bool run_resume(Cli *cli, GError **error)
     const GOptionEntry options[] = {
         {"accept-silence", 0, 0, G_OPTION_ARG_NONE, &accept_silence,
          "The hosts that are silent now are really down", NULL},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
 
     return cli_parse(cli, options, 0, 0, error) &&

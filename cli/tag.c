@@ -149,7 +149,7 @@ static bool parse(Cli *cli, TagEdit *edit, char **uri, GError **error)
         {"soft", 0, 0, flag, &edit->soft, "The rules given are preferences", NULL},
         {"yield-on-drain", 0, 0, flag, &edit->yield_on_drain, "A drain may break them", NULL},
         {"uri", 0, 0, one, uri, "The libvirt URI of its host; needs no daemon", "URI"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     if (!cli_parse(cli, options, 1, CLI_ANY, error))
         return false;

@@ -4,6 +4,7 @@
 #include "net/service.h"
 #include "virt/connection.h"
 
+#include <curl/curl.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
@@ -37,7 +38,7 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
          "Check the file and its certificates, then exit", NULL},
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &options->verbose, "Log debug messages too", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Print the version and exit", NULL},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, "Balances the guests of a KVM/libvirt cluster, and "
@@ -117,6 +118,9 @@ static void run_until_stopped(Program *program, const DaemonConfig *config, uv_l
 
 static bool serve(const Options *options, DaemonConfig *config, GError **error)
 {
+    /* Before any thread starts: libcurl before 7.84 cannot initialise itself in two at once. */
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return error_set(error, ERROR_FAILED, "cannot initialise libcurl");
     if (!virt_init(error))
         return false;
     uv_loop_t *loop = uv_default_loop();

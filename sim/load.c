@@ -34,23 +34,25 @@ Recordings *load_read_recordings(const char *directory, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(GDir) listing = g_dir_open(directory, 0, &failure);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_null_terminated(0, g_free, true);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     g_autoptr(GPtrArray) recordings = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         if (name[0] != '.')
-            g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+            g_strv_builder_add(names, name);
     }
-    if (paths->len == 0) {
+    g_auto(GStrv) files = g_strv_builder_end(names);
+    if (!*files) {
         error_set(error, ERROR_INVALID,
                   "%s: expected a directory with a file for each VM of one PlanetLab day%s%s",
                   directory, failure ? ": " : "", failure ? failure->message : "");
         return NULL;
     }
-    strings_sort((GStrv)paths->pdata);
-    for (guint i = 0; i < paths->len; i++) {
+    strings_sort(files);
+    for (guint i = 0; files[i]; i++) {
+        g_autofree char *path = g_build_filename(directory, files[i], NULL);
         g_ptr_array_add(recordings, g_array_new(false, false, sizeof(double)));
-        if (!read_recording(paths->pdata[i], recordings->pdata[i], error))
+        if (!read_recording(path, recordings->pdata[i], error))
             return NULL;
     }
     return g_steal_pointer(&recordings);

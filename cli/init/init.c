@@ -95,7 +95,7 @@ static bool run(Cli *cli, GError **error)
          "Where to write (default: " DEFAULT_DIRECTORY ")", "DIR"},
         {"address", 0, 0, G_OPTION_ARG_FILENAME, &address,
          "Where agents reach placerd (default: this machine's name)", "HOST[:PORT]"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     if (!cli_parse(cli, options, 1, CLI_ANY, error))
         return false;

@@ -5,6 +5,9 @@
 #include "daemon/api/body.h"
 #include "net/address.h"
 
+/* libmicrohttpd has renamed its constant, and warns of the old name. */
+#define HTTP_CONTENT_TOO_LARGE 413
+
 size_t http_request_body_limit(const Route *route)
 {
     return route->max_body_bytes ? route->max_body_bytes : HTTP_SMALL_BODY_BYTES;
@@ -12,7 +15,7 @@ size_t http_request_body_limit(const Route *route)
 
 void http_request_refuse_size(Call *call)
 {
-    call_refuse(call, MHD_HTTP_CONTENT_TOO_LARGE, "too_large", "the body of %s may be %s at most",
+    call_refuse(call, HTTP_CONTENT_TOO_LARGE, "too_large", "the body of %s may be %s at most",
                 call->route->path, units_size((int64_t)http_request_body_limit(call->route)).text);
 }
 

@@ -205,9 +205,8 @@ static struct MHD_Response *make_response(HttpServer *server, Call *call, Connec
     call->stream_fd = -1;
     if (fd >= 0)
         return stream_respond(loop_uv(server->loop), &server->streams, connection, fd);
-    return MHD_create_response_from_buffer_with_free_callback_cls(
-        size, (void *)bytes, (MHD_ContentReaderFreeCallback)g_bytes_unref,
-        g_bytes_ref(call->reply.body));
+    /* The body lives until on_completed(). */
+    return MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT);
 }
 
 static enum MHD_Result send_reply(HttpServer *server, Exchange *exchange)

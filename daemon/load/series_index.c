@@ -9,6 +9,8 @@
 /* A merged frame also starts up to an hour earlier than its parts. */
 #define SLACK_MS (REFRESH_MS + HOUR_MS)
 
+#define FIND_ID "SELECT max(id) FROM names WHERE kind = ? AND key = ?"
+
 typedef struct {
     int64_t id;
     VmSpec *spec; /* as it was written, or NULL for a host */
@@ -16,7 +18,7 @@ typedef struct {
 
 struct SeriesIndex {
     sqlite3 *archive;
-    sqlite3_stmt *put;
+    sqlite3_stmt *put, *get_id;
     GHashTable *written[FRAME_KIND_COUNT]; /* key to Entry, since `refreshed_ms` */
     int64_t refreshed_ms;
     int64_t now_ms;
@@ -31,19 +33,21 @@ static void entry_free(void *data)
 SeriesIndex *series_index_new(sqlite3 *archive, GError **error)
 {
     /* Reuses the old id, since an upsert would skip one and frames pack best with close ids. */
-    sqlite3_stmt *put = database_prepare(
+    g_autoptr(sqlite3_stmt) put = database_prepare(
         archive,
         "INSERT INTO names VALUES ((SELECT id FROM names WHERE kind = ?1 AND key = ?2),"
-        " ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8) ON CONFLICT DO UPDATE SET name = ?3, vcpus = ?4,"
-        " memory_bytes = ?5, movable = ?6, template = ?7, first_ms = min(first_ms, ?8),"
-        " seen_ms = max(seen_ms, ?8) RETURNING id",
+        " ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8) ON CONFLICT (id) DO UPDATE SET name = ?3,"
+        " vcpus = ?4, memory_bytes = ?5, movable = ?6, template = ?7,"
+        " first_ms = min(first_ms, ?8), seen_ms = max(seen_ms, ?8)",
         error);
-    if (!put)
+    sqlite3_stmt *get_id = put ? database_prepare(archive, FIND_ID, error) : NULL;
+    if (!get_id)
         return NULL;
 
     SeriesIndex *series = g_new0(SeriesIndex, 1);
     series->archive = archive;
-    series->put = put;
+    series->put = g_steal_pointer(&put);
+    series->get_id = get_id;
     for (FrameKind kind = 0; kind < FRAME_KIND_COUNT; kind++)
         series->written[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
     return series;
@@ -54,6 +58,7 @@ void series_index_free(SeriesIndex *series)
     for (FrameKind kind = 0; kind < FRAME_KIND_COUNT; kind++)
         g_hash_table_unref(series->written[kind]);
     sqlite3_finalize(series->put);
+    sqlite3_finalize(series->get_id);
     g_free(series);
 }
 
@@ -88,6 +93,17 @@ static void bind_vm(sqlite3_stmt *put, const VmSpec *spec)
     sqlite3_bind_text(put, 7, spec->template_name, -1, SQLITE_TRANSIENT);
 }
 
+/* Runs a FIND_ID statement. Sets `id` to 0 if there is no such series. */
+static bool find_id(sqlite3_stmt *row, FrameKind kind, const char *key, int64_t *id, GError **error)
+{
+    sqlite3_bind_int(row, 1, (int)kind);
+    sqlite3_bind_text(row, 2, key, -1, SQLITE_TRANSIENT);
+    bool read = sqlite3_step(row) == SQLITE_ROW || database_error(sqlite3_db_handle(row), error);
+    *id = read ? sqlite3_column_int64(row, 0) : 0;
+    sqlite3_reset(row);
+    return read;
+}
+
 static int64_t obtain_id(SeriesIndex *series, FrameKind kind, const char *key, VmSpec *spec,
                          GError **error)
 {
@@ -103,12 +119,13 @@ static int64_t obtain_id(SeriesIndex *series, FrameKind kind, const char *key, V
     if (spec)
         bind_vm(put, spec);
     sqlite3_bind_int64(put, 8, series->now_ms);
-    if (sqlite3_step(put) != SQLITE_ROW)
-        return database_error(series->archive, error);
+    int64_t id;
+    if (!database_step(put, error) || !find_id(series->get_id, kind, key, &id, error))
+        return 0;
 
-    Entry entry = {sqlite3_column_int64(put, 0), spec ? vm_spec_ref(spec) : NULL};
+    Entry entry = {id, spec ? vm_spec_ref(spec) : NULL};
     g_hash_table_insert(series->written[kind], g_strdup(key), g_memdup2(&entry, sizeof entry));
-    return database_step(put, error) ? entry.id : 0;
+    return id;
 }
 
 int64_t series_index_host_id(SeriesIndex *series, const char *name, GError **error)
@@ -119,16 +136,8 @@ int64_t series_index_host_id(SeriesIndex *series, const char *name, GError **err
 /* Sets `id` to 0 if there is no such host. */
 static bool find_host(sqlite3 *archive, const char *name, int64_t *id, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row =
-        database_prepare(archive, "SELECT max(id) FROM names WHERE kind = ? AND key = ?", error);
-    if (!row)
-        return false;
-    sqlite3_bind_int(row, 1, FRAME_HOSTS);
-    sqlite3_bind_text(row, 2, name, -1, SQLITE_STATIC);
-    if (sqlite3_step(row) != SQLITE_ROW)
-        return database_error(archive, error);
-    *id = sqlite3_column_int64(row, 0);
-    return true;
+    g_autoptr(sqlite3_stmt) row = database_prepare(archive, FIND_ID, error);
+    return row && find_id(row, FRAME_HOSTS, name, id, error);
 }
 
 static bool set_name(sqlite3 *archive, int64_t id, const char *name, GError **error)

@@ -75,7 +75,9 @@ static CURL *handle_new(const char *url, GError **error)
     }
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* do not wait for a stuck name lookup */
+#endif
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     return curl;
@@ -149,11 +151,16 @@ static bool perform(CURL *curl, PowerCall *call, GError **error)
     return done != NULL;
 }
 
-static const char *header(CURL *curl, const char *name)
+/* The value of the first header with that name in `head`, or NULL. */
+static char *find_header(const GString *head, const char *name)
 {
-    struct curl_header *found = NULL;
-    return curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
-                                                                                  : NULL;
+    g_auto(GStrv) lines = g_strsplit(head->str, "\n", -1);
+    size_t length = strlen(name);
+    for (char **line = lines; *line; line++) {
+        if (g_ascii_strncasecmp(*line, name, length) == 0 && (*line)[length] == ':')
+            return g_strstrip(g_strdup(*line + length + 1));
+    }
+    return NULL;
 }
 
 /* The statuses that ask for the same request at another address; 303 does not. */
@@ -165,6 +172,7 @@ static bool is_redirect(long status)
 static bool exchange(HttpsReply *reply, char **redirect, PowerCall *call, const char *url,
                      const char *body, const char *if_match, GError **error)
 {
+    g_autoptr(GString) head = g_string_new(NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(HeaderList) headers = headers_for(body, if_match);
     g_autoptr(CURL) curl = handle_new(url, error);
@@ -177,6 +185,8 @@ static bool exchange(HttpsReply *reply, char **redirect, PowerCall *call, const 
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, text);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, head);
     if (body)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
     if (!perform(curl, call, error))
@@ -185,12 +195,12 @@ static bool exchange(HttpsReply *reply, char **redirect, PowerCall *call, const 
     https_reply_clear(reply);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
     reply->body = json_loadb(text->str, text->len, JSON_DECODE_INT_AS_REAL, NULL);
-    reply->etag = g_strdup(header(curl, "ETag"));
+    reply->etag = find_header(head, "ETag");
     curl_off_t retry_after_s = 0;
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after_s);
     reply->retry_after_ms = CLAMP(retry_after_s, 0, DAY_MS / SECOND_MS) * SECOND_MS;
     /* Not CURLINFO_REDIRECT_URL, into which libcurl writes the password. */
-    const char *location = is_redirect(reply->status) ? header(curl, "Location") : NULL;
+    g_autofree char *location = is_redirect(reply->status) ? find_header(head, "Location") : NULL;
     if (location)
         *redirect = g_uri_resolve_relative(url, location, G_URI_FLAGS_ENCODED, NULL);
     return true;

@@ -26,6 +26,12 @@ static bool complains_of(const PowerChild *child, const char *pattern)
     return child->err && g_regex_match_simple(pattern, child->err->str, G_REGEX_RAW, 0);
 }
 
+static void add_words(GStrvBuilder *builder, const char *const *words)
+{
+    for (; *words; words++)
+        g_strv_builder_add(builder, *words);
+}
+
 static bool run(PowerChild *child, PowerCall *call, const char *const *command, GError **error)
 {
     const PowerConfig *config = call->config;
@@ -36,13 +42,14 @@ static bool run(PowerChild *child, PowerCall *call, const char *const *command, 
 
     g_autofree char *port_text = g_strdup_printf("%d", port);
     g_autofree char *cipher_text = g_strdup_printf("%d", config->cipher_suite);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     /* OPERATOR is the lowest privilege that may control power, and higher accounts have it too. */
-    g_strv_builder_add_many(words, PROGRAM, "-I", "lanplus", "-H", host, "-p", port_text, "-L",
-                            "OPERATOR", "-U", config->user, "-E", NULL);
+    const char *const login[] = {PROGRAM,    "-I", "lanplus",    "-H", host, "-p", port_text, "-L",
+                                 "OPERATOR", "-U", config->user, "-E", NULL};
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    add_words(words, login);
     if (config->cipher_suite)
-        g_strv_builder_add_many(words, "-C", cipher_text, NULL);
-    g_strv_builder_addv(words, (const char **)command);
+        add_words(words, (const char *const[]){"-C", cipher_text, NULL});
+    add_words(words, command);
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
     /* -E reads IPMITOOL_PASSWORD in preference to IPMI_PASSWORD. */

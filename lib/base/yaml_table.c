@@ -85,7 +85,7 @@ static bool refuse_key(const YamlFile *file, const YamlNode *key, const YamlTabl
                        GError **error)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) own = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
 
     if (strchr(key->text, ':'))
         return yaml_fail(file, key, error, "unknown key \"%s\"; put a space after the colon",
@@ -104,6 +104,7 @@ static bool refuse_key(const YamlFile *file, const YamlNode *key, const YamlTabl
         return yaml_fail(file, key, error, "unknown key \"%s\"; did you mean \"%s\"?", key->text,
                          suggestion);
 
+    g_ptr_array_add(own, NULL);
     g_autofree char *known = g_strjoinv(", ", (char **)own->pdata);
     return yaml_fail(file, key, error, "unknown key \"%s\"; expected one of %s", key->text, known);
 }

@@ -3,7 +3,9 @@
 #include "base/units.h"
 #include "virt/domain_job.h"
 
-#define KEEP_TPM_VERSION 8009000 /* the first libvirt with VIR_DOMAIN_UNDEFINE_KEEP_TPM */
+/* VIR_DOMAIN_UNDEFINE_KEEP_TPM. A host may know it although the libvirt built against does not. */
+#define UNDEFINE_KEEP_TPM (1u << 6)
+#define KEEP_TPM_VERSION 8009000 /* the first libvirt that has it */
 #define DIRTY_SAMPLE_S 1
 #define DIRTY_POLL_US (G_USEC_PER_SEC / 2)
 #define DIRTY_POLLS 20
@@ -155,7 +157,7 @@ bool domain_undefine(virConnect *host, const char *uuid, unsigned flags, GError 
 
     flags |= VIR_DOMAIN_UNDEFINE_KEEP_NVRAM;
     if (version >= KEEP_TPM_VERSION)
-        flags |= VIR_DOMAIN_UNDEFINE_KEEP_TPM;
+        flags |= UNDEFINE_KEEP_TPM;
     return virDomainUndefineFlags(domain, flags) == 0 ||
            virt_error(error, "cannot remove the old definition");
 }

@@ -11,7 +11,12 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#define GFS2_SUPER_MAGIC 0x01161970
+/* File systems that linux/magic.h lacks, or did until Linux 5.17. */
+#define MAGIC_CEPH 0x00c36400
+#define MAGIC_CIFS 0xff534d42
+#define MAGIC_FUSE 0x65735546
+#define MAGIC_GFS2 0x01161970
+#define MAGIC_SMB2 0xfe534d42
 
 static int64_t number_at(xmlNode *node, const char *path)
 {
@@ -207,9 +212,8 @@ GStrv host_facts_list_bridges(void)
 
 static bool is_on_shared_file_system(const char *path)
 {
-    static const uint32_t kinds[] = {NFS_SUPER_MAGIC,  CEPH_SUPER_MAGIC, OCFS2_SUPER_MAGIC,
-                                     GFS2_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,
-                                     FUSE_SUPER_MAGIC};
+    static const uint32_t kinds[] = {NFS_SUPER_MAGIC, MAGIC_CEPH, OCFS2_SUPER_MAGIC, MAGIC_GFS2,
+                                     MAGIC_CIFS,      MAGIC_SMB2, MAGIC_FUSE};
     struct statfs system;
     if (statfs(path, &system) < 0)
         return false;

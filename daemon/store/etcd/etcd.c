@@ -47,7 +47,9 @@ Etcd *etcd_new(const StandbyConfig *config)
     CURL *curl = curl_easy_init();
     *etcd = (Etcd){.config = config, .curl = curl, .reply = g_string_new(NULL)};
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* do not wait for a stuck name lookup */
+#endif
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(config->lease_ms / TIMEOUTS_PER_LEASE));
