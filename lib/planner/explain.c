@@ -161,9 +161,10 @@ static int add_host_candidates(Explanation *explanation, Ledger *ledger, const M
     return possible;
 }
 
+/* It says "would", because the mode, a pause or a later plan may keep this plan from being run. */
 static char *planned_text(const Ledger *ledger, const Action *action)
 {
-    return g_strdup_printf("is to %s %s: %s",
+    return g_strdup_printf("would %s %s: %s",
                            action_kinds[action->type].has_source ? "move to" : "start on",
                            ledger_host_name(ledger, action->to), action->reason);
 }
@@ -251,11 +252,21 @@ Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm)
     return explanation;
 }
 
+/* Unlike the ledger's count, this includes a VM that is on its way out. */
+static bool runs_a_vm(const Snapshot *snapshot, int host)
+{
+    for (const Vm *vm = snapshot->vms; vm < snapshot->vms + snapshot->vm_count; vm++)
+        if (vm->host == host && vm->state != VM_STOPPED)
+            return true;
+    return false;
+}
+
 static const char *condition_words(const Ledger *ledger, int host)
 {
     switch (ledger->hosts[host].state) {
     case HOST_MAINTENANCE:
-        return "is in maintenance, so it is emptied and takes no VM";
+        return runs_a_vm(ledger->snapshot, host) ? "is being drained, so it takes no VM"
+                                                 : "is drained, so it takes no VM";
     case HOST_EXCLUDED:
         return "is excluded, so it is left alone";
     case HOST_OFF:
@@ -328,14 +339,15 @@ static bool explain_planned(Explanation *explanation, const Plan *plan, int host
         leaving += action->from == host;
         arriving += action->to == host && kind->has_vm;
         if (action->to == host && kind->power != POWER_CHANGE_NONE) {
-            add_line(explanation, "It is to be powered %s: %s.",
+            add_line(explanation, "It would be powered %s: %s.",
                      kind->power == POWER_CHANGE_ON ? "on" : "off", action->reason);
             has_power_action = true;
         }
     }
     if (leaving + arriving > 0)
         add_line(explanation,
-                 "The plan takes %d VM%s off it and brings %d, leaving CPU at %s and memory at %s.",
+                 "The plan would take %d VM%s off it and bring %d, leaving CPU at %s and memory "
+                 "at %s.",
                  leaving, leaving == 1 ? "" : "s", arriving,
                  units_share(plan->after[host].of[RESOURCE_CPU]).text,
                  units_share(plan->after[host].of[RESOURCE_MEMORY]).text);
