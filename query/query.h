@@ -21,6 +21,7 @@ json_t *query_plan(Snapshot *snapshot, const json_t *params, GError **error);
 json_t *query_explain(Snapshot *snapshot, const json_t *params, GError **error);
 json_t *query_place(Snapshot *snapshot, const json_t *params, GError **error);
 json_t *query_drain(Snapshot *snapshot, const json_t *params, GError **error);
+json_t *query_maintenance(Snapshot *snapshot, const json_t *params, GError **error);
 json_t *query_queue_model(Snapshot *snapshot, const json_t *params, GError **error);
 
 /* query_vms() in two steps, for a caller that streams the text. `sink` may be NULL. */

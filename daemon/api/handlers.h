@@ -18,6 +18,9 @@ void handle_operations(Call *call);
 void handle_history(Call *call);
 void handle_queue(Call *call);
 
+/* maintenance.c */
+void handle_maintenance(Call *call);
+
 /* queries.c */
 void handle_query(Call *call);
 void handle_place(Call *call);

@@ -75,11 +75,22 @@ static bool check_is_new(virConnect *host, const Command *command, GError **erro
     return domain_check_name_free(host, command->vm_name, command->vm, error);
 }
 
+static bool start_defined(Job *job, virConnect *host, const Command *command, GError **error)
+{
+    g_autoptr(virDomain) domain = domain_get(host, command->vm, error);
+    return domain && job_commit(job, error) &&
+           (!command->boot_id || stamp_domain(domain, command->boot_id, error)) &&
+           (virDomainCreate(domain) == 0 || restart_error(error));
+}
+
 bool vm_job_start(Job *job, void *data, GError **error)
 {
     const CommandContext *context = data;
     g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_WRITE, error);
     const char *xml = context->command->start.xml;
+    if (host && !xml)
+        return start_defined(job, host, context->command, error);
+
     g_autoptr(xmlDoc) document = host ? xml_parse(xml, strlen(xml), "domain", error) : NULL;
     if (!document || !check_is_new(host, context->command, error) ||
         !disks_find_volumes(host, xmlDocGetRootElement(document), error) || !job_commit(job, error))

@@ -129,6 +129,8 @@ static const YamlTable host_table = {
         {YAML_KEY("drain_copies", yaml_bool, Host, drain_copies)},
         {YAML_KEY("local_pools", yaml_array, Host, pools), .table = &pool_table},
         {YAML_KEY("migration_rates", yaml_array, Host, migration_rates), .table = &rate_table},
+        {YAML_KEY("drain_reason", yaml_string, Host, drain_reason)},
+        {YAML_KEY("awaits_maintenance", yaml_bool, Host, awaits_maintenance)},
         {YAML_KEY("last_seen", cluster_time_type, Host, last_seen_wall_ms)},
         {YAML_KEY("cpu_other", yaml_number, Host, cpu_other), .max = MAX_THREADS},
         {YAML_KEY("memory_other", yaml_size, Host, memory_other_bytes)},

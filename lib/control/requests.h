@@ -3,6 +3,9 @@
 
 #include "control/state/state.h"
 
+/* Drains the host as `drain` says, or undrains it if that is NULL. Follow with discard_plan(). */
+void request_set_drain(Controller *controller, InventoryHost *host, const OperatorRequest *drain);
+
 bool request_drain(Controller *controller, const Event *event, GError **error);
 bool request_undrain(Controller *controller, const Event *event, GError **error);
 bool request_pause(Controller *controller, const Event *event, GError **error);

@@ -54,6 +54,7 @@ static bool read_host(Restoring *restoring, const char *name, GVariant *value, G
         return false;
     read_off_times(power, value, restoring->then);
     power_restore_host(controller, host);
+    host->maintenance.since_ms = controller->now.ms;
     if (!stored_facts || host->facts)
         return true;
 
@@ -224,6 +225,9 @@ static void forget_stored_state(Controller *controller)
     g_ptr_array_set_size(controller->start_requests, 0);
     controller->paused = false;
     g_clear_pointer(&controller->pause_reason, g_free);
+    g_free(controller->maintenance.info.reason);
+    g_free(controller->maintenance.info.detail);
+    controller->maintenance = (Maintenance){.heard_ms = controller->now.ms, .blocked_ms = NEVER};
     for (guint i = 0; i < controller->vms->len; i++) {
         InventoryVm *vm = controller->vms->pdata[i];
 

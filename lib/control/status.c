@@ -71,6 +71,7 @@ static HostStatus host_status(const Controller *controller, const InventoryHost 
         .state = host_current_state(host, now_ms),
         .power = host->power.state,
         .drained = host_is_drained(host),
+        .drain_reason = host->drain_reason,
         .fenced = host->recovery.fenced,
         .suspect = host->recovery.suspect,
         .wake_proved = host->spec->can_power && power_limits_wake_is_proved(controller, host),

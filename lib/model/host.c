@@ -206,6 +206,7 @@ Host host_copy(const Host *host)
     Host copy = *host;
 
     copy.spec = host_spec_ref(host->spec);
+    copy.drain_reason = g_strdup(host->drain_reason);
     copy.stay_on = g_strdup(host->stay_on);
     copy.stay_off = g_strdup(host->stay_off);
     copy.pools = copy.migration_rates = NULL;
@@ -217,6 +218,7 @@ Host host_copy(const Host *host)
 void host_clear(Host *host)
 {
     g_clear_pointer(&host->spec, host_spec_unref);
+    g_clear_pointer(&host->drain_reason, g_free);
     g_clear_pointer(&host->stay_on, g_free);
     g_clear_pointer(&host->stay_off, g_free);
     g_clear_pointer(&host->pools, g_array_unref);

@@ -109,6 +109,11 @@ typedef struct {
     bool drain_stopped; /* in maintenance: move the definitions of stopped VMs away too */
     bool drain_copies;  /* in maintenance: copy local disks, whatever migration.copy_storage says */
 
+    char *drain_reason; /* in the operator's words, or NULL */
+
+    /* A running maintenance has yet to finish with it, so a VM sent here would move again. */
+    bool awaits_maintenance;
+
     GArray *pools;           /* of StoragePool, or NULL */
     GArray *migration_rates; /* of MigrationRate, or NULL; shared like `pools` */
 

@@ -115,6 +115,7 @@ typedef struct {
     int host;         /* NO_HOST: waiting to be placed; such VMs are in submission order */
     int migrating_to; /* or NO_HOST; for a waiting VM, the host that it is being started on */
     bool lost;        /* it is waiting because its host has died */
+    bool defined;     /* it is waiting, and whoever starts it knows which host has its disks */
     bool duplicate;   /* it is not migrating, but runs on both `host` and `migrating_to` */
 
     double cpu_used; /* the mean of its window, in threads of speed 1.0 */

@@ -1,6 +1,7 @@
 #include "planner/planner.h"
 
 #include "base/error.h"
+#include "planner/ledger/eligibility.h"
 #include "planner/ledger/failover.h"
 #include "planner/phases/phases.h"
 
@@ -50,6 +51,14 @@ static void run_phase(Ledger *ledger, void (*phase)(Ledger *ledger))
     phase(ledger);
 }
 
+static bool is_in_maintenance(const Snapshot *snapshot)
+{
+    for (int host = 0; host < snapshot->host_count; host++)
+        if (snapshot->hosts[host].awaits_maintenance)
+            return true;
+    return false;
+}
+
 static void run_phases(Ledger *ledger)
 {
     const Policy *policy = ledger->policy;
@@ -66,6 +75,10 @@ static void run_phases(Ledger *ledger)
         run_phase(ledger, relieve);
     run_phase(ledger, waiting_place_all);
     run_phase(ledger, spare_capacity_restore);
+    /* The next drain of a rolling maintenance needs the emptied host, and would undo these moves.
+     */
+    if (is_in_maintenance(ledger->snapshot))
+        return;
     run_phase(ledger, repair_soft_rules);
     if (policy_runs && policy->improve)
         run_phase(ledger, policy->improve);
@@ -201,6 +214,168 @@ Plan *planner_place(Snapshot *snapshot, const Policy *policy, int vm, GError **e
     g_autofree char *why = waiting_blockers(ledger, vm);
     error_set(error, ERROR_REFUSED, "%s", why);
     return NULL;
+}
+
+/* Returns a copy in which a stopped VM waits, and avoids the hosts that cannot be given it. */
+static Snapshot *copy_with_waiting(Ledger *ledger, int vm, Refusal *blocked)
+{
+    Snapshot *copy = snapshot_copy(ledger->snapshot);
+    Vm *waiting = &copy->vms[vm];
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OPERATOR, WAIVE_SOFT_RULES);
+
+    *blocked = group.blocked;
+    if (!blocked->code)
+        eligibility_has_shared_disks(ledger, vm, blocked);
+    for (int host = 0; !blocked->code && host < ledger->host_count; host++) {
+        Fit fit;
+
+        if (host == group.from || ledger_would_fit(ledger, &group, host, &fit) ||
+            fit.refusal.code == REFUSAL_RULE)
+            continue;
+
+        g_autofree char *why = refusal_text(ledger, &fit.refusal);
+        vm_exclude_host(waiting, host, why);
+    }
+    waiting->state = VM_RUNNING;
+    waiting->host = NO_HOST;
+    waiting->defined = true;
+    return copy;
+}
+
+static const SearchRequest START_REQUEST = {
+    .cause = CAUSE_PLACEMENT,
+    .waivers = WAIVE_POLICY | WAIVE_SOFT_RULES,
+    .evictions = EVICT_FREELY,
+    .power_on = true,
+};
+
+/* The definition moves only to a host that is better than its own. */
+static bool start_at_home(Ledger *ledger, int vm, int home)
+{
+    const SearchRequest plain = {.cause = CAUSE_PLACEMENT};
+    g_auto(MoveGroup) group = move_group_make(ledger, vm, plain.cause, 0);
+    int best = search_target(ledger, &group, &plain);
+
+    return best != NO_HOST && !ledger->snapshot->hosts[home].awaits_maintenance &&
+           search_cost(ledger, &group, home, &plain) <= search_cost(ledger, &group, best, &plain) &&
+           search_take(ledger, vm, home, &plain);
+}
+
+static bool start_on(Ledger *ledger, int vm, int to, GError **error)
+{
+    Refusal refusal = {.code = REFUSAL_FAILOVER, .vm = vm, .host = to};
+
+    return (ledger_move(ledger, vm, to, CAUSE_PLACEMENT, START_REQUEST.waivers, &refusal) &&
+            ledger_keeps_failover(ledger)) ||
+           refusal_to_error(ledger, &refusal, error);
+}
+
+Plan *planner_start(const Snapshot *snapshot, const Policy *policy, int vm, int to, GError **error)
+{
+    g_autoptr(Ledger) stopped = ledger_new(snapshot, NULL, NULL);
+    const char *name = ledger_vm_name(stopped, vm);
+    int home = snapshot->vms[vm].host;
+    Refusal blocked;
+
+    stopped->by_operator = true;
+
+    g_autoptr(Snapshot) copy = copy_with_waiting(stopped, vm, &blocked);
+    g_autoptr(Plan) plan = plan_new(copy);
+    g_autoptr(Ledger) ledger = begin(plan, policy);
+    g_autofree char *tie = blocked.code ? refusal_text(stopped, &blocked) : NULL;
+    g_autoptr(GError) why = NULL;
+
+    ledger->by_operator = true;
+    if (tie && to != NO_HOST && to != home) {
+        error_set(&why, ERROR_REFUSED, "%s", tie);
+    } else if (tie || to != NO_HOST) {
+        if (!start_on(ledger, vm, tie ? home : to, &why) && to == NO_HOST)
+            g_prefix_error(&why, "%s, and ", tie);
+    } else if (!start_at_home(ledger, vm, home) && !search_place(ledger, vm, &START_REQUEST)) {
+        g_autofree char *blockers = search_blockers(ledger, vm, &START_REQUEST);
+
+        error_set(&why, ERROR_REFUSED, "%s", blockers);
+    }
+    if (why) {
+        error_set(error, ERROR_REFUSED, "%s cannot be started: %s", name, why->message);
+        return NULL;
+    }
+    ledger_commit(ledger, "the operator asked for %s to start", name);
+    return finish(ledger);
+}
+
+Plan *planner_return(Snapshot *snapshot, const Policy *policy, const int *homes)
+{
+    g_autoptr(Plan) plan = plan_new(snapshot);
+    g_autoptr(Ledger) ledger = begin(plan, policy);
+
+    ledger->by_operator = true;
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        const char *name = ledger_vm_name(ledger, vm);
+        g_autoptr(GError) why = NULL;
+
+        if (homes[vm] == NO_HOST || homes[vm] == ledger->vms[vm].host)
+            continue;
+        if (move_to(ledger, vm, homes[vm], &why)) {
+            ledger_commit(ledger, "the operator asked for %s to return after a drain", name);
+            continue;
+        }
+        ledger_undo(ledger, ledger->committed);
+        ledger_report(ledger, (Unresolved){.kind = CAUSE_OPERATOR, .host = homes[vm], .vm = vm},
+                      name, "%s", why->message);
+    }
+    return finish(ledger);
+}
+
+bool planner_drains_leave_room(Snapshot *snapshot, const Policy *policy, GError **error)
+{
+    g_autoptr(Plan) plan = plan_new(snapshot);
+    g_autoptr(Ledger) ledger = begin(plan, policy);
+
+    /* max_moves limits one plan, but a drain takes as many plans as it needs. */
+    ledger->moves_left = G_MAXINT;
+    run_phase(ledger, drain_hosts);
+    run_phase(ledger, drain_report);
+    if (plan->unresolved->len > 0)
+        return error_set(error, ERROR_REFUSED, "%s",
+                         g_array_index(plan->unresolved, Unresolved, 0).reason);
+    for (int n = 0; n < ledger_mark(ledger); n++) {
+        const Action *action = &ledger_step(ledger, n)->action;
+
+        if (action->waivers & (WAIVE_THRESHOLDS | WAIVE_YIELDING_RULES))
+            return error_set(
+                error, ERROR_REFUSED, "%s would %s", ledger_host_name(ledger, action->to),
+                action->waivers & WAIVE_THRESHOLDS ? "be overloaded" : "have to break a rule");
+    }
+    if (ledger_has_failover(ledger))
+        return true;
+
+    g_autofree char *why = refusal_shortfall_text(ledger);
+    return error_set(error, ERROR_REFUSED, "failover capacity would be short: %s", why);
+}
+
+bool planner_keeps_group_minimums(const Snapshot *snapshot, int host, GError **error)
+{
+    const GPtrArray *groups = snapshot->settings->groups;
+    const Host *hosts = snapshot->hosts;
+
+    for (guint i = 0; hosts[host].state == HOST_UP && i < groups->len; i++) {
+        const HostGroup *group = groups->pdata[i];
+        int others = 0;
+
+        if (!host_selector_matches(&group->hosts, hosts[host].spec))
+            continue;
+        for (int other = 0; other < snapshot->host_count && others < group->min_hosts_on; other++)
+            others += other != host && hosts[other].state == HOST_UP && !hosts[other].booting &&
+                      host_selector_matches(&group->hosts, hosts[other].spec);
+        if (others < group->min_hosts_on)
+            return error_set(error, ERROR_REFUSED,
+                             "without %s, group %s would have %d host%s in service, and its "
+                             "min_hosts_on is %d",
+                             hosts[host].spec->name, group->name, others, others == 1 ? "" : "s",
+                             group->min_hosts_on);
+    }
+    return true;
 }
 
 /* A snapshot with every host up and idle, and only that VM. */

@@ -24,6 +24,24 @@ Plan *planner_power_off(Snapshot *snapshot, const Policy *policy, int host, GErr
 /* Starts one waiting VM, powering on a host or evicting other VMs if necessary. */
 Plan *planner_place(Snapshot *snapshot, const Policy *policy, int vm, GError **error);
 
+/*
+ * The same for a stopped VM, among the hosts that have its definition or can be given it. In the
+ * plan's own snapshot the VM is waiting, so the plan leaves out the move of that definition.
+ */
+Plan *planner_start(const Snapshot *snapshot, const Policy *policy, int vm, int to, GError **error);
+
+/*
+ * Migrates each VM to its entry of `homes`, unless that is NO_HOST. This plan has a batch for each
+ * move group, and an unresolved item for each VM that cannot go.
+ */
+Plan *planner_return(Snapshot *snapshot, const Policy *policy, const int *homes);
+
+/* Fails unless the drains can finish within the thresholds and rules, and keep N+1 capacity. */
+bool planner_drains_leave_room(Snapshot *snapshot, const Policy *policy, GError **error);
+
+/* Fails if a group of that host would have fewer than its min_hosts_on up without it. */
+bool planner_keeps_group_minimums(const Snapshot *snapshot, int host, GError **error);
+
 /* Whether a waiting VM could run on some host if all were on and empty; if not, says why. */
 bool planner_can_ever_place(Snapshot *snapshot, int vm, GError **error);
 

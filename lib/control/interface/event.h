@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/interface/config.h"
+#include "control/interface/maintenance.h"
 #include "control/interface/operation_info.h"
 #include "model/definition.h"
 #include "model/manifest.h"
@@ -39,6 +40,7 @@ typedef struct {
     const char *xml;     /* passed on in COMMAND_START */
     const char *token;   /* equal for a retry of the same request, and for nothing else */
     bool own_uuid;       /* the user gave the UUID, so a silent host might have it */
+    bool autostart;      /* libvirt is to start it when its host boots */
     double cpu_used;     /* expected */
     int64_t max_wait_ms; /* INT64_MAX for ever */
 } Submission;
@@ -67,8 +69,8 @@ typedef enum {
     EVENT_VOLUME,     /* volume, unless there is an `error` */
 
     /* The operator's requests, which may be refused. */
-    EVENT_DRAIN,      /* request: hosts, with_stopped */
-    EVENT_UNDRAIN,    /* request: hosts */
+    EVENT_DRAIN,      /* request: hosts, reason, with_stopped */
+    EVENT_UNDRAIN,    /* request: hosts, restore */
     EVENT_PAUSE,      /* request: reason */
     EVENT_RESUME,     /* request: accept_silence */
     EVENT_APPROVE,    /* `id` of any operation in the proposal */
@@ -82,6 +84,17 @@ typedef enum {
     EVENT_WITHDRAW,   /* `id` of a submitted VM's request; if that is 0, request: vm */
     EVENT_RECOVER,    /* request: host, confirm_down, unguarded */
     EVENT_FENCE_TEST, /* request: host, force */
+    EVENT_START,      /* request: vm, and host or NULL to let the policy choose */
+
+    EVENT_MAINTAIN,        /* request: hosts, reason, resume, maintenance; gives a session's id */
+    EVENT_MAINTAIN_CANCEL, /* none */
+
+    /*
+     * Not an order: the client of the session `id` asks what to do. request: hosts, whose commands
+     * it is running; or host, whose command has ended, with an `error` if it failed; or
+     * interrupted.
+     */
+    EVENT_MAINTAIN_STEP,
     EVENT_COUNT,
 } EventType;
 
@@ -97,6 +110,10 @@ typedef struct {
     bool confirm_down;   /* the operator knows that the host is off */
     bool unguarded;      /* restart even the VMs that the host could start again */
     bool force;
+    bool restore; /* bring back the VMs that the drain moved */
+    bool resume;
+    bool interrupted;
+    MaintenanceOptions maintenance;
 } OperatorRequest;
 
 typedef struct {

@@ -25,8 +25,9 @@ typedef struct {
     int stopped_vms;
     bool fenced;
     bool suspect;
-    double watts;    /* an estimate; 0 when off or unknown */
-    char *stay_note; /* why it cannot be powered off or on now, or NULL */
+    double watts;             /* an estimate; 0 when off or unknown */
+    const char *drain_reason; /* in the operator's words, or NULL */
+    char *stay_note;          /* why it cannot be powered off or on now, or NULL */
 } HostStatus;
 
 typedef struct {
@@ -89,6 +90,10 @@ GStrv controller_former_names(const Controller *controller, const char *host);
 
 /* The latest plan, borrowed; NULL before the first. */
 const PlanSummary *controller_plan(const Controller *controller);
+
+/* The latest rolling maintenance, borrowed, and a new array of its MaintenanceHosts in order. */
+const MaintenanceInfo *controller_maintenance(const Controller *controller);
+GArray *controller_maintenance_hosts(const Controller *controller);
 
 /* New arrays of borrowed items, oldest first. */
 GPtrArray *

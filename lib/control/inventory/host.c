@@ -45,8 +45,18 @@ static void clear_recovery(HostRecovery *recovery)
     };
 }
 
+static void clear_drain(InventoryHost *host)
+{
+    g_clear_pointer(&host->drain_reason, g_free);
+    g_clear_pointer(&host->drained_vms, g_strfreev);
+    g_free(host->maintenance.detail);
+    g_free(host->maintenance.boot_id);
+    host->maintenance = (HostMaintenance){.empty_ms = NEVER};
+}
+
 void host_forget_stored(InventoryHost *host)
 {
+    clear_drain(host);
     clear_recovery(&host->recovery);
     free_power_texts(&host->power);
     host->power = (Power){
@@ -99,6 +109,7 @@ void inventory_free_host(InventoryHost *host)
     g_ptr_array_unref(host->vms);
     window_clear(&host->window);
     free_power_texts(&host->power);
+    clear_drain(host);
     clear_recovery(&host->recovery);
     g_array_unref(host->power.off_times_ms);
     g_free(host);

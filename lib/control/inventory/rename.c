@@ -42,11 +42,26 @@ static void take_over_power(InventoryHost *host, InventoryHost *former)
     former->power = unused;
 }
 
+static void take_over_maintenance(InventoryHost *host, InventoryHost *former)
+{
+    HostMaintenance unused = host->maintenance;
+
+    if (!host->drain_reason)
+        host->drain_reason = g_steal_pointer(&former->drain_reason);
+    if (!host->drained_vms)
+        host->drained_vms = g_steal_pointer(&former->drained_vms);
+    if (unused.stage != MAINTAIN_NONE)
+        return;
+    host->maintenance = former->maintenance;
+    former->maintenance = unused;
+}
+
 static void take_over(Controller *controller, InventoryHost *host, InventoryHost *former)
 {
     host->drain_stopped |= former->drain_stopped;
     host->drained |= former->drained;
     host->expected |= former->expected;
+    take_over_maintenance(host, former);
     replace_text(&host->uuid, former->uuid);
     strings_add_all(&host->former_names, former->former_names);
     strings_add(&host->former_names, former->name);
@@ -86,6 +101,7 @@ static void take_over_drain(Controller *controller, InventoryHost *host)
             continue;
         host->drained = true;
         host->drain_stopped |= other->drain_stopped;
+        replace_text(&host->drain_reason, other->drain_reason);
         effects_notice(controller->effects, LEVEL_WARNING, "host_renamed", host->name, NULL,
                        "%s is the machine that was drained as %s; both stay drained", host->name,
                        other->name);

@@ -62,6 +62,10 @@ static void add_host(const Capture *capture, const InventoryHost *host)
     if (!host_is_reporting(host, now_ms) && has_vms_in_doubt(host))
         out->last_seen_wall_ms = host->last_seen_wall_ms;
     out->drain_stopped = out->state == HOST_MAINTENANCE && host->drain_stopped;
+    out->drain_reason = g_strdup(host->drain_reason);
+    out->awaits_maintenance = controller->maintenance.info.state == MAINTENANCE_RUNNING &&
+                              host->maintenance.stage != MAINTAIN_NONE &&
+                              host->maintenance.stage != MAINTAIN_DONE;
     if (out->state == HOST_UP || out->state == HOST_MAINTENANCE) {
         out->warming = host_is_warming(host, controller->settings);
         out->cpu_other = window_mean(&host->window, METRIC_CPU, 0);
@@ -255,7 +259,7 @@ static void add_located(const Capture *capture, InventoryVm *vm, Location locati
     else if (location.host)
         add_vm(capture, vm, location);
     else if (location.towards && !vm->request)
-        add_vm(capture, vm, location)->lost = true;
+        add_vm(capture, vm, location)->lost = vm->operation->info.cause != CAUSE_OPERATOR;
 }
 
 static void add_waiting(const Capture *capture)
@@ -283,9 +287,34 @@ static void add_waiting(const Capture *capture)
     }
 }
 
+/*
+ * A stopped VM whose start is queued is shown as waiting: to a plan at once, so that its room is
+ * kept, and to the last check only when its definition has reached the target.
+ */
+static void show_as_waiting(const Capture *capture, const Operation *op)
+{
+    void *slot = NULL;
+
+    if (!g_hash_table_lookup_extended(capture->slots, op->vm, NULL, &slot))
+        return;
+
+    Vm *vm = &capture->snapshot->vms[GPOINTER_TO_INT(slot)];
+
+    if (vm->state != VM_STOPPED ||
+        (!capture->for_planning && (vm->host != op->to->index || op->vm->operation)))
+        return;
+    vm->state = VM_RUNNING;
+    vm->host = NO_HOST;
+    vm->defined = true;
+}
+
 static void reserve(const Capture *capture, const Operation *op)
 {
     if (op->info.stage != STAGE_QUEUED || !op->to->config)
+        return;
+    if (op->info.type == ACTION_START && op->info.cause == CAUSE_OPERATOR)
+        show_as_waiting(capture, op);
+    if (!capture->for_planning)
         return;
 
     const ActionKind *kind = &action_kinds[op->info.type];
@@ -374,7 +403,6 @@ static void add_planning_state(const Capture *capture)
     Snapshot *snapshot = capture->snapshot;
     Instant now = capture->now;
 
-    reserve_committed(capture);
     snapshot->quiet = control_config_is_quiet(controller->config, now.wall_ms, now.utc_offset_s);
     snapshot->seed = controller->config->seed + (uint32_t)controller->last_id;
     snapshot->last_target = planning->last_target ? planning->last_target->index : NO_HOST;
@@ -403,6 +431,7 @@ Snapshot *capture_continue(Capture *capture, guint max_vms)
         return NULL;
     add_waiting(capture);
     add_rules(capture);
+    reserve_committed(capture);
     if (capture->for_planning)
         add_planning_state(capture);
     return g_steal_pointer(&capture->snapshot);

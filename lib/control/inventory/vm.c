@@ -21,6 +21,7 @@ InventoryVm *inventory_obtain_vm(Controller *controller, const char *key)
         .key = g_strdup(key),
         .observations = g_array_sized_new(false, false, sizeof(Observation), 1),
         .seen_ms = controller->now.ms,
+        .inactive_ms = LONG_AGO,
         .duplicate_since_ms = NEVER,
         .memory_used_bytes = -1,
         .forecast_stored_ms = controller->now.ms - g_str_hash(key) % HOUR_MS,
@@ -133,6 +134,8 @@ void vm_observe(Controller *controller, InventoryVm *vm, Observation observation
         persist_mark_host_vms(controller, observation.host);
     vm_outdate_sums(vm);
     observation.host->vm_sums.current = false;
+    if (known && known->state != VM_STOPPED && observation.state == VM_STOPPED)
+        vm->inactive_ms = controller->now.ms;
     if (known) {
         *known = observation;
         return;
@@ -148,6 +151,8 @@ void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost 
     if (index < 0)
         return;
     vm_outdate_sums(vm);
+    if (g_array_index(vm->observations, Observation, index).state != VM_STOPPED)
+        vm->inactive_ms = controller->now.ms;
     g_array_remove_index(vm->observations, index);
     g_ptr_array_remove(host->vms, vm);
     if (vm->unresponsive_on == host)

@@ -1,9 +1,11 @@
 /*
- * The driver that starts a VM which no host has: one that was submitted (see queue/admission.h), or
- * one that was lost with its host (see inventory/protection.h).
+ * The driver that starts a VM: one that was submitted (see queue/admission.h), one that was lost
+ * with its host (see inventory/protection.h), or one that is stopped (see start_defined.h).
  */
 #include "control/inventory/protection.h"
 #include "control/inventory/restartable.h"
+#include "control/inventory/vm.h"
+#include "control/ops/start_defined.h"
 #include "control/ops/transfer.h"
 #include "control/queue/admission.h"
 
@@ -40,6 +42,13 @@ static const char *definition(const Operation *op)
     return op->vm->request ? op->vm->request->xml : NULL;
 }
 
+static bool autostart(const Operation *op)
+{
+    if (operation_is_restart(op))
+        return op->vm->protection->autostart;
+    return op->vm->request && op->vm->request->autostart;
+}
+
 static void send_start(Controller *controller, Operation *op)
 {
     Command *command = operation_ask(controller, op, COMMAND_START);
@@ -59,19 +68,34 @@ static const TransferKind kind = {
     .send = send_start,
     .outcome = outcome,
     .definition = definition,
+    .autostart = autostart,
 };
+
+static const TransferKind *kind_of(const Operation *op)
+{
+    return operation_starts_defined(op) ? &start_defined_kind : &kind;
+}
 
 /* A restart that waits for a lock keeps its place in the plan, so that no other takes its room. */
 static bool ready(const QueueScan *scan, const Operation *op)
 {
     const Protection *protection = op->vm->protection;
 
+    /* A VM that seems to have stopped may have been migrated by hand to a host yet to report. */
+    if (operation_starts_defined(op) && scan->reported_ms < op->vm->inactive_ms)
+        return false;
     return transfer_ready(scan, op) &&
            (!operation_is_restart(op) || !protection || scan->now_ms >= protection->retry_ms);
 }
 
 static bool check(const Controller *controller, const Operation *op, GError **error)
 {
+    if (operation_starts_defined(op)) {
+        return start_defined_check(controller, op->vm, error) &&
+               (vm_observation(op->vm, op->to) ||
+                error_set(error, ERROR_REFUSED, "%s does not define it", op->to->name));
+    }
+
     bool wanted = operation_is_restart(op) ? protection_awaits_restart(controller, op->vm)
                                            : op->vm->request != NULL;
 
@@ -80,13 +104,13 @@ static bool check(const Controller *controller, const Operation *op, GError **er
 
 static void begin(Controller *controller, Operation *op)
 {
-    transfer_begin(controller, op, &kind);
+    transfer_begin(controller, op, kind_of(op));
     admission_start_began(op);
 }
 
 static void resume(Controller *controller, Operation *op)
 {
-    transfer_resume(controller, op, &kind);
+    transfer_resume(controller, op, kind_of(op));
     admission_start_began(op);
 }
 

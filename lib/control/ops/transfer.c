@@ -302,7 +302,8 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
     if (transfer->finishes == 0)
         protection_note_arrival(controller, op);
     /* A transient VM has no definition to tidy up. */
-    if (operation_kind(op)->has_source && !op->before.persistent) {
+    if (transfer->kind->keeps_definition ||
+        (operation_kind(op)->has_source && !op->before.persistent)) {
         running_end(controller, op, STAGE_DONE, NULL);
         return;
     }
@@ -320,7 +321,7 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
 
     command->boot_id = operation_is_restart(op) ? g_strdup(op->to_boot_id) : NULL;
     command->finish.autostart =
-        operation_is_restart(op) ? op->vm->protection->autostart : op->before.autostart;
+        transfer->kind->autostart ? transfer->kind->autostart(op) : op->before.autostart;
     command->finish.xml =
         transfer->kind->definition ? g_strdup(transfer->kind->definition(op)) : NULL;
 }

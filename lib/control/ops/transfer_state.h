@@ -30,7 +30,11 @@ typedef struct {
     /* The XML to define on the target afterwards, borrowed, if libvirt lacks it. May be NULL. */
     const char *(*definition)(const Operation *op);
 
-    bool abortable; /* unless the operation is offline */
+    /* Whether the VM is to have autostart on the target. NULL: if it had it on its source. */
+    bool (*autostart)(const Operation *op);
+
+    bool keeps_definition; /* the target has the definition already, so it is left as it is */
+    bool abortable;        /* unless the operation is offline */
 } TransferKind;
 
 typedef struct {

@@ -270,6 +270,7 @@ static StartRequest *make_request(const Controller *controller, const Submission
         .xml = g_strdup(submission->xml),
         .token = g_strdup(submission->token),
         .own_uuid = submission->own_uuid,
+        .autostart = submission->autostart,
         .expected_cpu = submission->cpu_used,
         .expires_ms = for_ever ? NEVER : controller->now.ms + submission->max_wait_ms,
     };

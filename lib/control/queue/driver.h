@@ -18,6 +18,7 @@ typedef struct {
 /* What the executor has passed so far on its way along the queue. */
 typedef struct {
     int64_t now_ms;
+    int64_t reported_ms; /* every host that reports has done so since then */
     const MigrationSettings *limits;
     HostUse *hosts;   /* by InventoryHost.index */
     GHashTable *vms;  /* the InventoryVms that have both an earlier operation and a later one */

@@ -22,6 +22,12 @@ static inline bool operation_is_restart(const Operation *op)
     return op->info.type == ACTION_START && op->info.cause == CAUSE_RECOVERY;
 }
 
+/* Whether it starts a stopped VM from the definition that its target has. */
+static inline bool operation_starts_defined(const Operation *op)
+{
+    return op->info.type == ACTION_START && op->info.cause == CAUSE_OPERATOR;
+}
+
 bool operation_has_begun(const Operation *op);
 
 /* Whether its source or its target is no longer in the configuration. */

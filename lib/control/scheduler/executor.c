@@ -1,6 +1,7 @@
 #include "control/scheduler/executor.h"
 
 #include "control/inventory/snapshot.h"
+#include "control/inventory/unreported.h"
 #include "control/queue/batch.h"
 #include "control/queue/running.h"
 
@@ -192,8 +193,10 @@ static void scan_queue(Controller *controller)
 {
     g_autofree HostUse *hosts = g_new0(HostUse, controller->hosts->len + 1);
     g_autoptr(GHashTable) vms = g_hash_table_new(NULL, NULL);
-    Pass pass = {controller, .scan = {controller->now.ms, &controller->settings->migration,
-                                      .hosts = hosts, .vms = vms}};
+    const InventoryHost *slowest = unreported_find(controller, controller->now.ms).slowest;
+    Pass pass = {controller,
+                 .scan = {controller->now.ms, slowest ? slowest->reported_ms : NEVER,
+                          &controller->settings->migration, .hosts = hosts, .vms = vms}};
 
     for (guint i = 0; i < controller->running->len; i++)
         note_running(&pass, controller->running->pdata[i]);

@@ -10,6 +10,7 @@
 #include "base/strings.h"
 #include "base/units.h"
 #include "control/interface/status.h"
+#include "control/state/maintenance.h"
 #include "control/state/recovery.h"
 #include "control/state/storage.h"
 #include "control/state/turnover.h"
@@ -92,6 +93,9 @@ typedef struct {
     bool drained;
     bool drain_stopped;
     bool drain_copies;
+    char *drain_reason;
+    GStrv drained_vms; /* the keys of the VMs that it had when its last drain began */
+    HostMaintenance maintenance;
     HostStorage storage;
     Power power;
     HostRecovery recovery;
@@ -140,6 +144,7 @@ typedef struct {
     VmSpec *spec;               /* NULL until it is reported */
     GArray *observations;       /* of Observation */
     int64_t seen_ms;            /* when it last had an observation */
+    int64_t inactive_ms;        /* when a host last ceased to show it as active */
     GArray *inspections;        /* of Inspection, or NULL */
     InventoryHost *last_host;   /* where it was last known to run, or NULL */
     int64_t duplicate_since_ms; /* NEVER unless it is seen running on two hosts */
@@ -225,6 +230,7 @@ struct StartRequest {
     char *xml;
     char *token;
     bool own_uuid; /* a host may have its UUID: the user gave it, or a start may have worked */
+    bool autostart;
     int64_t interrupted_ms; /* when a start last ended with no answer to its call */
     double expected_cpu;
     int64_t expires_ms; /* when its wait runs out or, once it has ended, when it is forgotten */
@@ -292,6 +298,7 @@ struct Controller {
     int64_t next_heartbeat_check_ms;
     int64_t started_ms;
     int64_t last_fence_ms;          /* when VMs last became lost */
+    int64_t last_start_ms;          /* when the operator last asked for a stopped VM to start */
     int64_t startup_grace_until_ms; /* when the agents have had time to reconnect after a start */
 
     char *holds[HOLD_COUNT];
@@ -301,6 +308,7 @@ struct Controller {
     bool partition_alarmed;
     bool paused;
     char *pause_reason;
+    Maintenance maintenance;
 
     int64_t last_id; /* of operations and requests */
     int64_t last_plan_id;

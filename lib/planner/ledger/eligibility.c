@@ -54,7 +54,8 @@ static bool has_known_start_host(const Ledger *ledger, int vm)
 
 bool eligibility_can_start(const Ledger *ledger, int vm, Refusal *refusal)
 {
-    return has_known_start_host(ledger, vm) || eligibility_has_shared_disks(ledger, vm, refusal);
+    return ledger->snapshot->vms[vm].defined || has_known_start_host(ledger, vm) ||
+           eligibility_has_shared_disks(ledger, vm, refusal);
 }
 
 static bool lacks(Refusal *refusal, const char *what, const char *name)

@@ -79,6 +79,7 @@ typedef struct {
     unsigned waived;
     int64_t violation_delta;
     bool older_qemu;
+    bool awaits_maintenance;
     double cost;
 } Choice;
 
@@ -92,6 +93,8 @@ static bool is_better(const Choice *a, const Choice *b)
         return a->violation_delta < b->violation_delta;
     if (a->older_qemu != b->older_qemu)
         return b->older_qemu;
+    if (a->awaits_maintenance != b->awaits_maintenance)
+        return b->awaits_maintenance;
     return a->cost < b->cost;
 }
 
@@ -140,8 +143,8 @@ int search_target_except(Ledger *ledger, const MoveGroup *group, const SearchReq
         if (ledger->hosts[host].state != HOST_UP || host == group->from)
             continue;
 
-        bool clean =
-            best.host != NO_HOST && !best.waived && best.violation_delta <= 0 && !best.older_qemu;
+        bool clean = best.host != NO_HOST && !best.waived && best.violation_delta <= 0 &&
+                     !best.older_qemu && !best.awaits_maintenance;
         if (++compared > breadth && clean && (!repairs || best.violation_delta < 0))
             break;
         if (group->ordinary_bytes > ledger_room_bytes(ledger, host) && group->ordinary_bytes > 0)
@@ -149,6 +152,7 @@ int search_target_except(Ledger *ledger, const MoveGroup *group, const SearchReq
 
         Choice choice = {.host = host, .cost = search_cost(ledger, group, host, request)};
         Fit fit;
+        choice.awaits_maintenance = ledger->snapshot->hosts[host].awaits_maintenance;
         if (choice.cost == INFINITY || (clean && !repairs && choice.cost >= best.cost) ||
             is_among(host, skipped, skipped_count) || !ledger_fits(ledger, group, host, &fit))
             continue;
