@@ -23,5 +23,6 @@ const CliCommand cancel_command = {
                "stops trying to start it.",
     .examples = "placerctl cancel web1\n"
                 "placerctl cancel 42",
+    .is_order = true,
     .run = run,
 };

@@ -22,6 +22,11 @@ enum {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
 
+static const char *const error_code_names[] = {[ERROR_FAILED] = "failed",
+                                               [ERROR_INVALID] = "invalid",
+                                               [ERROR_NOT_FOUND] = "not_found",
+                                               [ERROR_REFUSED] = "refused"};
+
 static GQuark unanswered_quark(void)
 {
     return g_quark_from_static_string("placerctl-unanswered");
@@ -30,6 +35,13 @@ static GQuark unanswered_quark(void)
 bool client_unanswered(const GError *error)
 {
     return error->domain == unanswered_quark();
+}
+
+const char *client_error_code(const GError *error)
+{
+    if (client_unanswered(error))
+        return "unreachable";
+    return error_code_names[error->domain == PLACER_ERROR ? error->code : ERROR_FAILED];
 }
 
 static const char *socket_path(const Cli *cli)
@@ -166,6 +178,19 @@ json_t *client_post(const Cli *cli, const char *path, json_t *params, GError **e
 
     json_decref(params);
     return reply ? decode(reply, error) : NULL;
+}
+
+json_t *client_order(const Cli *cli, const char *path, json_t *params, GError **error)
+{
+    json_t *whole = params ? json_copy(params) : json_object();
+
+    json_decref(params);
+    json_set_text(whole, "reason", cli->reason);
+
+    json_t *answer = client_post(cli, path, whole, error);
+    if (json_get_text(answer, "message"))
+        cli_progress(cli, "Nothing changed: %s.", json_get_text(answer, "message"));
+    return answer;
 }
 
 GString *client_post_for_bytes(const Cli *cli, const char *path, GError **error)

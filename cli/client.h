@@ -15,8 +15,14 @@ GString *client_get_text(const Cli *cli, const char *path, json_t *params, GErro
 /* Sends `params` as the body. */
 json_t *client_post(const Cli *cli, const char *path, json_t *params, GError **error);
 
+/* Like client_post(), with any --reason. Says so if nothing was changed, unless with --json. */
+json_t *client_order(const Cli *cli, const char *path, json_t *params, GError **error);
+
 /* Like client_post() with no parameters, for a reply that need not be JSON. */
 GString *client_post_for_bytes(const Cli *cli, const char *path, GError **error);
 
 /* Whether `error` says that the daemon gave no answer, as while it restarts. */
 bool client_unanswered(const GError *error);
+
+/* The `code` of any error in JSON: the API's, or "unreachable" if the daemon gave no answer. */
+const char *client_error_code(const GError *error);

@@ -103,9 +103,14 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int min_words, int max_wor
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &cli->words, NULL, NULL},
         {0},
     };
+    const GOptionEntry for_orders[] = {
+        {"reason", 0, 0, G_OPTION_ARG_STRING, &cli->reason, "Say why, for the history", "TEXT"},
+        {0},
+    };
     g_autoptr(GArray) all = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
 
     add_entries(all, options);
+    add_entries(all, cli->command->is_order ? for_orders : NULL);
     add_entries(all, globals);
     const GOptionEntry *entries = &g_array_index(all, GOptionEntry, 0);
 

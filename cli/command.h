@@ -16,7 +16,8 @@ typedef struct {
     GStrv arguments; /* the command line, without the command's name */
     char *socket;
     gboolean json;
-    GStrv words; /* the arguments that are not options; never NULL after cli_parse() */
+    char *reason; /* of an order, or NULL */
+    GStrv words;  /* the arguments that are not options; never NULL after cli_parse() */
     int word_count;
     GPtrArray *values; /* owns the strings that cli_parse() stored in the options */
     GPtrArray *lists;  /* owns the lists of strings, likewise */
@@ -28,6 +29,7 @@ struct CliCommand {
     const char *summary;  /* one line, for the list of commands */
     const char *details;  /* paragraphs for --help, or NULL */
     const char *examples; /* one a line */
+    bool is_order;        /* It takes --reason, which client_order() sends. */
 
     /* Must call cli_parse() first. main() prints the error, whose code sets the exit status. */
     bool (*run)(Cli *cli, GError **error);

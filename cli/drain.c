@@ -73,12 +73,13 @@ static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **e
 {
     g_autoptr(json_t) status = client_get(cli, "/v1/status", NULL, error);
     g_autoptr(json_t) accepted =
-        status ? client_post(cli, "/v1/drain", json_incref(params), error) : NULL;
+        status ? client_order(cli, "/v1/drain", json_incref(params), error) : NULL;
     g_autofree char *names = g_strjoinv(", ", cli->words);
 
     if (!accepted)
         return false;
-    cli_progress(cli, "Draining %s, until placerctl undrain.", names);
+    if (json_get_flag(accepted, "changed"))
+        cli_progress(cli, "Draining %s, until placerctl undrain.", names);
 
     g_autofree char *blocker = watch->wait ? NULL : show_blocker(status);
     watch_note(watch, blocker);
@@ -88,8 +89,9 @@ static bool start_drain(const Cli *cli, Watch *watch, json_t *params, GError **e
                     : watch_post_query(watch, "/v1/drain/check", json_incref(params), error);
     if (check && watch->wait && !*error)
         cli_progress(cli, "Done: no VM runs on %s.", names);
-    if (check && cli->json)
-        output_json(check);
+    json_object_update(accepted, check);
+    if (cli->json)
+        output_json(accepted);
     print_remaining_vms(cli, check, params);
     return !*error;
 }
@@ -132,5 +134,6 @@ const CliCommand drain_command = {
         "With --check or --wait, the exit status is then 1. A drain lasts through a restart.",
     .examples = "placerctl drain h3 --check\n"
                 "placerctl drain h3 h4 --stopped --wait && echo safe to reboot",
+    .is_order = true,
     .run = run,
 };

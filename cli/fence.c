@@ -49,5 +49,6 @@ const CliCommand fence_command = {
         "The command waits for the outcome.",
     .examples = "placerctl fence test h3\n"
                 "placerctl drain h3 --wait && placerctl fence test h3 --force",
+    .is_order = true,
     .run = run,
 };

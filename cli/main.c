@@ -2,7 +2,7 @@
 #include "base/paths.h"
 #include "base/strings.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/client.h"
 #include "model/rule.h"
 
 #include <errno.h>
@@ -155,9 +155,21 @@ static bool run(Cli *cli, GError **error)
     return cli->command && cli->command->run(cli, error);
 }
 
-/* Prints the command's error, or else any failure to write. Returns the exit status. */
-static int finish(const GError *error)
+/* Reads the arguments itself, since an error may have kept them from being parsed. */
+static bool asks_for_json(char **arguments)
 {
+    for (; *arguments && !g_str_equal(*arguments, "--"); arguments++) {
+        if (g_str_equal(*arguments, "--json"))
+            return true;
+    }
+    return false;
+}
+
+/* Prints the command's error, or else any failure to write. Returns the exit status. */
+static int finish(const GError *error, bool json)
+{
+    output_finish_json(json && error ? client_error_code(error) : NULL,
+                       error ? error->message : NULL);
     if (error) {
         output_note("%s", error->message);
         return error_exit_status(error);
@@ -175,5 +187,5 @@ int main(int argc G_GNUC_UNUSED, char **argv)
 
     setlocale(LC_CTYPE, NAME_LOCALE);
     run(&cli, &error);
-    return finish(error);
+    return finish(error, asks_for_json(argv));
 }

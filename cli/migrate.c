@@ -23,5 +23,6 @@ const CliCommand migrate_command = {
                "For a stopped VM, only the definition moves.",
     .examples = "placerctl migrate web1 h2 --wait\n"
                 "placerctl migrate web1",
+    .is_order = true,
     .run = run,
 };

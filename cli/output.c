@@ -53,9 +53,27 @@ void output_section(const char *heading, const Table *table)
     write_table(table, "  ");
 }
 
+/* It is held back because a command may fail after it has an answer, as drain --wait does. */
+static json_t *document;
+
 void output_json(const json_t *value)
 {
-    g_autofree char *text = json_to_text(value, true);
+    json_decref(document);
+    document = json_copy((json_t *)value);
+}
 
+void output_finish_json(const char *code, const char *message)
+{
+    g_autoptr(json_t) whole = g_steal_pointer(&document);
+
+    if (code && !whole)
+        whole = json_object();
+    if (code)
+        json_object_update_new(whole, json_pack("{s:{s:s, s:o}}", "error", "code", code, "message",
+                                                json_from_text(message)));
+    if (!whole)
+        return;
+
+    g_autofree char *text = json_to_text(whole, true);
     fputs(text, stdout);
 }

@@ -24,4 +24,8 @@ void output_table(const Table *table);
 /* A blank line, the heading, and the table indented. */
 void output_section(const char *heading, const Table *table);
 
+/* Sets the command's one JSON document, which output_finish_json() writes. */
 void output_json(const json_t *value);
+
+/* Writes that document, with an `error` member unless `code` is NULL. For main(). */
+void output_finish_json(const char *code, const char *message);

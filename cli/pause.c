@@ -5,6 +5,8 @@ static bool run_pause(Cli *cli, GError **error)
 {
     if (!cli_parse(cli, NULL, 0, CLI_ANY, error))
         return false;
+    if (cli->reason && cli->word_count > 0)
+        return cli_misuse(cli, error, "the reason is given twice");
 
     g_autofree char *reason = cli->word_count > 0 ? g_strjoinv(" ", cli->words) : NULL;
     return cli_request_send(
@@ -35,6 +37,7 @@ const CliCommand pause_command = {
     .details = "Moves under way finish; cancel stops one. A pause lasts through a restart.\n"
                "status shows the reason.",
     .examples = "placerctl pause \"storage upgrade\"",
+    .is_order = true,
     .run = run_pause,
 };
 
@@ -48,5 +51,6 @@ const CliCommand resume_command = {
         "are down: a guest that still runs on one could be started a second time.",
     .examples = "placerctl resume\n"
                 "placerctl resume --accept-silence",
+    .is_order = true,
     .run = run_resume,
 };

@@ -79,5 +79,6 @@ const CliCommand power_command = {
                "hosts have VMs, its first test needs --force, so check its settings first.",
     .examples = "placerctl power status\n"
                 "placerctl power test h3 --wait",
+    .is_order = true,
     .run = run,
 };

@@ -101,7 +101,7 @@ static bool recover(Watch *watch, bool confirm_down, bool unguarded, GError **er
     json_set_flag(params, "confirm_down", confirm_down);
     json_set_flag(params, "unguarded", unguarded);
 
-    g_autoptr(json_t) answer = client_post(watch->cli, "/v1/recover", params, error);
+    g_autoptr(json_t) answer = client_order(watch->cli, "/v1/recover", params, error);
     if (!answer)
         return false;
 
@@ -147,5 +147,6 @@ const CliCommand recover_command = {
         "ruins their disks. Use it only when you have seen that the power is off.",
     .examples = "placerctl recover h3 --check\n"
                 "placerctl recover h3 --wait",
+    .is_order = true,
     .run = run,
 };

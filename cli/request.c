@@ -5,7 +5,7 @@
 bool cli_request_send(const Cli *cli, const char *path, json_t *params, GError **error,
                       const char *format, ...)
 {
-    g_autoptr(json_t) answer = client_post(cli, path, params, error);
+    g_autoptr(json_t) answer = client_order(cli, path, params, error);
     va_list arguments;
 
     if (!answer)
@@ -13,7 +13,7 @@ bool cli_request_send(const Cli *cli, const char *path, json_t *params, GError *
     va_start(arguments, format);
     if (cli->json)
         output_json(answer);
-    else
+    else if (json_get_flag(answer, "changed"))
         output_vline(stdout, "", format, arguments);
     va_end(arguments);
     return true;

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-/* Posts and releases `params`. Prints the answer with --json, and otherwise the formatted line. */
+/* Calls client_order(). Prints the answer with --json, and otherwise the line after a change. */
 bool cli_request_send(const Cli *cli, const char *path, json_t *params, GError **error,
                       const char *format, ...) G_GNUC_PRINTF(5, 6);
 

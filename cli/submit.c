@@ -109,7 +109,7 @@ static json_t *post(Watch *watch, json_t *params, const char *name, GError **err
     for (;;) {
         g_autoptr(GError) failure = NULL;
         g_autoptr(json_t) request =
-            client_post(watch->cli, "/v1/submit", json_incref(params), &failure);
+            client_order(watch->cli, "/v1/submit", json_incref(params), &failure);
 
         if (!pending || !(json_has_text(request, "state", "started") ||
                           g_error_matches(failure, PLACER_ERROR, ERROR_REFUSED))) {
@@ -179,5 +179,6 @@ const CliCommand submit_command = {
                "is a retry, and never starts a second copy.",
     .examples = "placerctl submit web7.xml --max-wait 1h --wait\n"
                 "virt-install --print-xml ... | placerctl submit - --template mixed-small",
+    .is_order = true,
     .run = run,
 };

@@ -19,5 +19,6 @@ const CliCommand undrain_command = {
     .summary = "Return drained hosts to service",
     .details = "VMs come back only as far as load and rules call for it.",
     .examples = "placerctl undrain h3",
+    .is_order = true,
     .run = run,
 };

@@ -142,12 +142,15 @@ bool watch_batch(Watch *watch, int64_t batch_id, json_t *answer, GError **error)
 
 bool watch_request(Watch *watch, const char *path, json_t *params, GError **error)
 {
-    g_autoptr(json_t) answer = client_post(watch->cli, path, params, error);
+    g_autoptr(json_t) answer = client_order(watch->cli, path, params, error);
 
     if (!answer)
         return false;
 
-    bool done = watch_batch(watch, json_get_integer(answer, "id"), answer, error);
+    int64_t id = json_get_integer(answer, "id");
+    json_object_set_new(answer, "operations", json_array());
+
+    bool done = id == 0 || watch_batch(watch, id, answer, error);
     if (watch->cli->json)
         output_json(answer);
     return done;

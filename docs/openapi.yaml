@@ -81,15 +81,33 @@ paths:
   /v1/history:
     get:
       operationId: history
-      summary: Operations, oldest first
+      summary: Operations, orders and moves by hand, oldest first
       parameters:
         - {name: vm, in: query, schema: {type: string}}
         - {name: host, in: query, schema: {type: string}}
+        - {name: user, in: query, description: Only this account's orders, schema: {type: string}}
+        - {name: kind, in: query, description: Kinds or categories, schema: {type: array, items: {type: string}}}
+        - {name: outcome, in: query, schema: {type: array, items: {type: string}}}
+        - {name: expired, in: query, description: Include expired proposals, schema: {type: boolean}}
         - {$ref: "#/components/parameters/since"}
-        - {name: before, in: query, description: Only lower ids, schema: {type: integer, minimum: 1}}
+        - {name: until, in: query, description: A time or a duration before now, schema: {type: string}}
+        - {name: before, in: query, description: Only lower ids; the next of the previous page, schema: {type: integer, minimum: 1}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 5000, default: 50}}
       responses:
-        "200": {$ref: "#/components/responses/Operations"}
+        "200":
+          description: The newest entries that match
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [entries, operations]
+                properties:
+                  entries: {type: array, items: {$ref: "#/components/schemas/HistoryEntry"}}
+                  next: {type: integer, description: Present if there are older entries}
+                  operations:
+                    description: The same query, for operations alone
+                    type: array
+                    items: {$ref: "#/components/schemas/Operation"}
         default: {$ref: "#/components/responses/Error"}
   /v1/queue:
     get:
@@ -343,6 +361,7 @@ paths:
               properties:
                 hosts: {type: array, items: {type: string}}
                 stopped: {type: boolean, description: Move stopped VMs too}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -359,6 +378,7 @@ paths:
               required: [hosts]
               properties:
                 hosts: {type: array, items: {type: string}}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -372,7 +392,7 @@ paths:
             schema:
               type: object
               properties:
-                reason: {type: string}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -387,6 +407,7 @@ paths:
               type: object
               properties:
                 accept_silence: {type: boolean, description: The hosts that are silent now are really down.}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -403,6 +424,7 @@ paths:
               required: [id]
               properties:
                 id: {type: integer, minimum: 1}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -419,6 +441,7 @@ paths:
               required: [id]
               properties:
                 id: {type: integer, minimum: 1}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -436,6 +459,7 @@ paths:
               properties:
                 vm: {type: string}
                 host: {type: string, description: By default placerd chooses}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -452,6 +476,7 @@ paths:
               properties:
                 id: {type: integer, minimum: 1}
                 vm: {type: string}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -468,6 +493,7 @@ paths:
               required: [host]
               properties:
                 host: {type: string}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -484,6 +510,7 @@ paths:
               required: [host]
               properties:
                 host: {type: string}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -501,6 +528,7 @@ paths:
               properties:
                 host: {type: string}
                 force: {type: boolean, description: Go ahead even if the power driver cannot identify the host}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -519,6 +547,7 @@ paths:
                 host: {type: string}
                 confirm_down: {type: boolean, description: The host is known to be off and is not fenced}
                 unguarded: {type: boolean, description: Also restart VMs that the host could start again}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -536,6 +565,7 @@ paths:
               properties:
                 host: {type: string}
                 force: {type: boolean, description: Go ahead even if a device cannot identify the host}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -555,6 +585,7 @@ paths:
                 template: {type: string}
                 max_wait: {type: string, description: A duration or `forever`}
                 token: {type: string, description: Makes a retry find the first request}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200":
           description: The request
@@ -574,6 +605,7 @@ paths:
               properties:
                 id: {type: integer, minimum: 1}
                 vm: {type: string}
+                reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
@@ -622,8 +654,11 @@ components:
         application/json:
           schema:
             type: object
+            required: [changed]
             properties:
               id: {type: integer, description: Of the batch or the request that it concerns}
+              changed: {type: boolean}
+              message: {type: string, description: Why nothing was changed}
     Operations:
       description: The operations
       content:
@@ -795,6 +830,33 @@ components:
         priority: {type: integer}
         protected: {type: boolean}
         reason: {type: string, nullable: true}
+    HistoryEntry:
+      type: object
+      required: [id, time, category, kind, summary, user, outcome, reason, detail, batch, hosts]
+      properties:
+        id: {type: integer}
+        time: {type: string, format: date-time}
+        category: {type: string, enum: [operation, order, manual]}
+        kind: {type: string, description: "An operation's type, or an order's route, such as drain or power_on"}
+        summary: {type: string}
+        user: {type: string, nullable: true, description: Who gave the order}
+        outcome: {type: string, description: "An operation's stage; for an order accepted, unchanged or refused"}
+        reason: {type: string, nullable: true}
+        detail: {type: string, nullable: true}
+        batch: {type: integer, nullable: true}
+        hosts: {type: array, items: {type: string}}
+        vm: {type: string}
+        uuid: {type: string}
+        from: {type: string}
+        to: {type: string}
+        host: {type: string, description: This and the rest are as in an Operation}
+        plan: {type: integer, nullable: true}
+        type: {$ref: "#/components/schemas/ActionType"}
+        cause: {$ref: "#/components/schemas/Cause"}
+        stage: {type: string}
+        created: {type: string, format: date-time, nullable: true}
+        started: {type: string, format: date-time, nullable: true}
+        ended: {type: string, format: date-time, nullable: true}
     Operation:
       type: object
       required: [id, batch, plan, type, cause, stage, reason, detail, created, started, ended]
@@ -880,6 +942,8 @@ components:
         detail: {type: string, nullable: true}
         submitted: {type: string, format: date-time}
         ended: {type: string, format: date-time, nullable: true}
+        changed: {type: boolean, description: Only in the reply to a submission}
+        message: {type: string, description: Why that changed nothing}
         max_wait_s: {type: number, nullable: true}
     Plan:
       type: object

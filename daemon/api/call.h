@@ -40,6 +40,7 @@ typedef struct {
     void (*handler)(Call *call);
     bool mutates; /* If so, only the control socket serves it. */
     const Param *params;
+    bool is_order;         /* The history records it; see order.h. */
     size_t max_body_bytes; /* 0 for HTTP_SMALL_BODY_BYTES */
     bool urgent;           /* It takes no time and ends at once, so it skips the queue. */
     QueryFunc query;       /* for handle_query() and handle_place() */
@@ -69,6 +70,7 @@ struct Call {
     const Route *route;
     const char *path;
     json_t *params; /* checked against the route's table */
+    char *user;     /* who gave the order, or NULL for any other route */
     CallPool *pool;
     Reply reply;   /* Its status is 0 until the call ends. */
     int stream_fd; /* If the reply has a writer, the pipe that it fills; otherwise -1. */

@@ -15,7 +15,6 @@ LoadQuery load_query_series, load_query_names, load_query_frames;
 
 /* lists.c */
 void handle_operations(Call *call);
-void handle_history(Call *call);
 void handle_queue(Call *call);
 
 /* maintenance.c */
@@ -34,4 +33,3 @@ void handle_recover_check(Call *call);
 /* requests.c */
 void handle_request(Call *call);
 void handle_request_by_id_or_vm(Call *call);
-void handle_pause(Call *call);

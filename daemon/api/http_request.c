@@ -3,7 +3,12 @@
 #include "base/loopback.h"
 #include "base/units.h"
 #include "daemon/api/body.h"
+#include "daemon/api/order.h"
+#include "daemon/runtime/users.h"
 #include "net/address.h"
+
+#include <errno.h>
+#include <sys/socket.h>
 
 /* libmicrohttpd has renamed its constant, and warns of the old name. */
 #define HTTP_CONTENT_TOO_LARGE 413
@@ -107,8 +112,10 @@ static bool read_query(json_t *params, struct MHD_Connection *connection, GError
 
 typedef struct {
     GString *body;
-    const Param *table;
+    const Route *route;
     json_t *params;
+    struct ucred peer; /* only for an order */
+    char *user;
     GError *error;
 } Parsing;
 
@@ -116,8 +123,10 @@ static void parse(void *data)
 {
     Parsing *parsing = data;
 
-    if (body_read(parsing->body, parsing->params, &parsing->error))
-        params_check(parsing->params, parsing->table, &parsing->error);
+    if ((parsing->body->len == 0 || body_read(parsing->body, parsing->params, &parsing->error)) &&
+        params_check(parsing->params, parsing->route->params, &parsing->error) &&
+        parsing->route->is_order && order_check_reason(parsing->params, &parsing->error))
+        parsing->user = user_name(parsing->peer.uid);
 }
 
 static void on_parsed(Call *call, void *data)
@@ -125,6 +134,7 @@ static void on_parsed(Call *call, void *data)
     Parsing *parsing = data;
 
     call->params = g_steal_pointer(&parsing->params);
+    call->user = g_steal_pointer(&parsing->user);
     if (parsing->error)
         call_end(call, reply_error(parsing->error));
     else
@@ -137,7 +147,18 @@ static void parsing_free(void *data)
 
     g_string_free(parsing->body, TRUE);
     json_decref(parsing->params);
+    g_free(parsing->user);
     g_clear_error(&parsing->error);
+}
+
+/* The kernel says who has connected, so a client cannot give another's name. */
+static bool read_peer(struct MHD_Connection *connection, struct ucred *peer, GError **error)
+{
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    socklen_t size = sizeof *peer;
+
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &size) == 0 ||
+           error_set(error, ERROR_FAILED, "cannot tell who gave the order: %s", g_strerror(errno));
 }
 
 void http_request_serve(Call *call, struct MHD_Connection *connection, GString *body)
@@ -145,16 +166,22 @@ void http_request_serve(Call *call, struct MHD_Connection *connection, GString *
     static const CallTask task = {"request bodies", parse, on_parsed, parsing_free};
     g_autoptr(GString) owned = body;
     g_autoptr(GError) error = NULL;
+    const Route *route = call->route;
+    bool may_block = body->len > 0 || route->is_order;
+    struct ucred peer = {0};
 
     call->params = json_object();
     if (!read_query(call->params, connection, &error) ||
-        (body->len == 0 && !params_check(call->params, call->route->params, &error))) {
+        (route->is_order && !read_peer(connection, &peer, &error)) ||
+        (!may_block && !params_check(call->params, route->params, &error))) {
         call_end(call, reply_error(error));
-    } else if (body->len == 0) {
-        call->route->handler(call);
+    } else if (!may_block) {
+        route->handler(call);
     } else {
-        Parsing parsing = {g_steal_pointer(&owned), call->route->params,
-                           g_steal_pointer(&call->params), NULL};
+        Parsing parsing = {.body = g_steal_pointer(&owned),
+                           .route = route,
+                           .params = g_steal_pointer(&call->params),
+                           .peer = peer};
 
         call_await(call, &task, g_memdup2(&parsing, sizeof parsing));
     }

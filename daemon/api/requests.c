@@ -1,17 +1,20 @@
 /* The routes that pass an operator's request to the controller. */
 #include "daemon/api/handlers.h"
+#include "daemon/api/order.h"
 
 #include <microhttpd.h>
 
-#define MAX_REASON_BYTES 1024 /* The reason is repeated in every status reply. */
-
-static void on_answer(void *data, int64_t id, const GError *error)
+/* The history's row for the operation with that id, if it has ended; otherwise NULL. */
+static GArray *find_ended(const Call *call, int64_t id)
 {
-    json_t *answer = error ? NULL : json_object();
+    HistoryFilter filter = {
+        .before_id = id + (id < INT64_MAX), .only_operations = true, .limit = 1};
+    GArray *rows = id ? store_history(loop_store(call->loop), &filter, NULL) : NULL;
+    const OperationInfo *row = rows && rows->len ? &g_array_index(rows, OperationInfo, 0) : NULL;
 
-    if (answer && id != 0)
-        json_object_set_new(answer, "id", json_integer(id));
-    call_end(data, error ? reply_error(error) : reply_json(answer));
+    if (!row || row->id != id || !stage_is_final(row->stage))
+        g_clear_pointer(&rows, g_array_unref);
+    return rows;
 }
 
 /* Members that the event does not use stay unset, because the route admits no such parameters. */
@@ -19,9 +22,11 @@ void handle_request(Call *call)
 {
     const json_t *params = call->params;
     g_autofree const char **hosts = json_get_texts(params, "hosts");
+    g_autoptr(GArray) ended = find_ended(call, json_get_integer(params, "id"));
     Event event = {
         .type = call->route->event,
         .id = json_get_integer(params, "id"),
+        .request.ended = ended ? &g_array_index(ended, OperationInfo, 0) : NULL,
         .request.host = json_get_text(params, "host"),
         .request.hosts = hosts,
         .request.vm = json_get_text(params, "vm"),
@@ -33,24 +38,13 @@ void handle_request(Call *call)
         .request.accept_silence = json_get_flag(params, "accept_silence"),
     };
 
-    loop_request(call->loop, &event, on_answer, call);
+    call_order(call, &event, NULL);
 }
 
 void handle_request_by_id_or_vm(Call *call)
 {
-    if (json_object_size(call->params) == 1)
+    if (!json_object_get(call->params, "id") != !json_object_get(call->params, "vm"))
         handle_request(call);
     else
         call_refuse(call, MHD_HTTP_BAD_REQUEST, "invalid", "expected either id or vm");
-}
-
-void handle_pause(Call *call)
-{
-    const char *reason = json_get_text(call->params, "reason");
-
-    if (!reason || strlen(reason) <= MAX_REASON_BYTES)
-        handle_request(call);
-    else
-        call_refuse(call, MHD_HTTP_BAD_REQUEST, "invalid", "reason: expected at most %d bytes",
-                    MAX_REASON_BYTES);
 }

@@ -1,6 +1,7 @@
 #include "daemon/api/routes.h"
 
 #include "daemon/api/handlers.h"
+#include "daemon/api/history.h"
 #include "daemon/web/web.h"
 #include "query/query.h"
 
@@ -12,9 +13,16 @@ static void handle_page(Call *call)
     call_end(call, reply_text(web_media_type(file), g_strdup(file->text)));
 }
 
+static void handle_history(Call *call)
+{
+    history_answer(call, routes);
+}
+
 // clang-format off
 #define PARAMS(...) .params = (const Param[]){__VA_ARGS__, {0}}
 #define NO_PARAMS .params = (const Param[]){{0}}
+#define ORDER(...) .is_order = true, PARAMS(__VA_ARGS__, MAY("reason", TEXT))
+#define BARE_ORDER .is_order = true, PARAMS(MAY("reason", TEXT))
 #define MAY(name, type) {name, PARAM_##type, false}
 #define MUST(name, type) {name, PARAM_##type, true}
 #define WHAT_IFS MAY("drain", TEXTS), MAY("fail", TEXTS), MAY("set", TEXTS), MAY("policy", TEXT)
@@ -34,8 +42,9 @@ const Route routes[] = {
     {"GET", "/v1/operations", handle_operations, false,
      PARAMS(MAY("batch", NUMBER), MAY("since", TEXT), MAY("vm", TEXT), MAY("host", TEXT))},
     {"GET", "/v1/history", handle_history, false,
-     PARAMS(MAY("vm", TEXT), MAY("host", TEXT), MAY("since", TEXT), MAY("before", NUMBER),
-            MAY("limit", NUMBER))},
+     PARAMS(MAY("vm", TEXT), MAY("host", TEXT), MAY("user", TEXT), MAY("kind", TEXTS),
+            MAY("outcome", TEXTS), MAY("expired", FLAG), MAY("since", TEXT), MAY("until", TEXT),
+            MAY("before", NUMBER), MAY("limit", NUMBER))},
     {"GET", "/v1/queue", handle_queue, false,
      PARAMS(MAY("id", NUMBER), MAY("state", TEXT), PAGE(NUMBER))},
     {"GET", "/v1/queue/model", handle_query, false, .query = query_queue_model, PARAMS(WHAT_IFS)},
@@ -65,33 +74,33 @@ const Route routes[] = {
     {"POST", "/v1/drain/check", handle_query, true, .query = query_drain, MANY_HOSTS,
      PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
     {"POST", "/v1/drain", handle_request, true, .event = EVENT_DRAIN, MANY_HOSTS,
-     PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
+     ORDER(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
     {"POST", "/v1/undrain", handle_request, true, .event = EVENT_UNDRAIN, MANY_HOSTS,
-     PARAMS(MUST("hosts", TEXTS))},
-    {"POST", "/v1/pause", handle_pause, true, .event = EVENT_PAUSE, PARAMS(MAY("reason", TEXT))},
+     ORDER(MUST("hosts", TEXTS))},
+    {"POST", "/v1/pause", handle_request, true, .event = EVENT_PAUSE, BARE_ORDER},
     {"POST", "/v1/resume", handle_request, true, .event = EVENT_RESUME,
-     PARAMS(MAY("accept_silence", FLAG))},
+     ORDER(MAY("accept_silence", FLAG))},
     {"POST", "/v1/approve", handle_request, true, .event = EVENT_APPROVE,
-     PARAMS(MUST("id", NUMBER))},
-    {"POST", "/v1/reject", handle_request, true, .event = EVENT_REJECT, PARAMS(MUST("id", NUMBER))},
+     ORDER(MUST("id", NUMBER))},
+    {"POST", "/v1/reject", handle_request, true, .event = EVENT_REJECT, ORDER(MUST("id", NUMBER))},
     {"POST", "/v1/migrate", handle_request, true, .event = EVENT_MIGRATE,
-     PARAMS(MUST("vm", TEXT), MAY("host", TEXT))},
+     ORDER(MUST("vm", TEXT), MAY("host", TEXT))},
     {"POST", "/v1/cancel", handle_request_by_id_or_vm, true, .event = EVENT_CANCEL,
-     PARAMS(MAY("id", NUMBER), MAY("vm", TEXT))},
+     ORDER(MAY("id", NUMBER), MAY("vm", TEXT))},
     {"POST", "/v1/power/on", handle_request, true, .event = EVENT_POWER_ON,
-     PARAMS(MUST("host", TEXT))},
+     ORDER(MUST("host", TEXT))},
     {"POST", "/v1/power/off", handle_request, true, .event = EVENT_POWER_OFF,
-     PARAMS(MUST("host", TEXT))},
+     ORDER(MUST("host", TEXT))},
     {"POST", "/v1/power/test", handle_request, true, .event = EVENT_POWER_TEST,
-     PARAMS(MUST("host", TEXT), MAY("force", FLAG))},
+     ORDER(MUST("host", TEXT), MAY("force", FLAG))},
     {"POST", "/v1/recover", handle_request, true, .event = EVENT_RECOVER,
-     PARAMS(MUST("host", TEXT), MAY("confirm_down", FLAG), MAY("unguarded", FLAG))},
+     ORDER(MUST("host", TEXT), MAY("confirm_down", FLAG), MAY("unguarded", FLAG))},
     {"POST", "/v1/fence/test", handle_request, true, .event = EVENT_FENCE_TEST,
-     PARAMS(MUST("host", TEXT), MAY("force", FLAG))},
+     ORDER(MUST("host", TEXT), MAY("force", FLAG))},
     {"POST", "/v1/submit", handle_submit, true, .max_body_bytes = HTTP_LARGEST_BODY_BYTES,
-     PARAMS(MUST("xml", TEXT), MAY("template", TEXT), MAY("max_wait", TEXT), MAY("token", TEXT))},
+     ORDER(MUST("xml", TEXT), MAY("template", TEXT), MAY("max_wait", TEXT), MAY("token", TEXT))},
     {"POST", "/v1/queue/cancel", handle_request_by_id_or_vm, true, .event = EVENT_WITHDRAW,
-     PARAMS(MAY("id", NUMBER), MAY("vm", TEXT))},
+     ORDER(MAY("id", NUMBER), MAY("vm", TEXT))},
     {0},
 };
 

@@ -188,6 +188,7 @@ static void on_completed(void *data G_GNUC_UNUSED, struct MHD_Connection *http, 
         return;
     discard_body(exchange);
     json_decref(exchange->call.params);
+    g_free(exchange->call.user);
     g_bytes_unref(exchange->call.reply.body);
     if (exchange->call.stream_fd >= 0)
         close(exchange->call.stream_fd);

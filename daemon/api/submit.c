@@ -2,26 +2,32 @@
 #include "base/units.h"
 #include "daemon/api/encode.h"
 #include "daemon/api/handlers.h"
+#include "daemon/api/order.h"
 #include "query/query.h"
 #include "virt/domain_xml.h"
 
 #define MAX_TOKEN_BYTES 256
 
-static void on_submitted(void *data, int64_t id, const GError *error)
+static json_t *encode_submitted(const Controller *controller, int64_t id)
 {
-    Call *call = data;
-    g_autoptr(GPtrArray) requests = controller_requests(loop_controller(call->loop));
+    g_autoptr(GPtrArray) requests = controller_requests(controller);
 
-    for (guint i = 0; !error && i < requests->len; i++) {
+    for (guint i = 0; i < requests->len; i++) {
         const StartRequestInfo *request = requests->pdata[i];
 
-        if (request->id == id) {
-            call_end(call, reply_json(encode_request(request)));
-            return;
-        }
+        if (request->id == id)
+            return encode_request(request);
     }
-    call_end(call,
-             error ? reply_error(error) : reply_json(json_pack("{s:I}", "id", (json_int_t)id)));
+    return json_pack("{s:I}", "id", (json_int_t)id);
+}
+
+static void on_submitted(void *data, const Effects *effects, const GError *error)
+{
+    Call *call = data;
+    json_t *answer = error ? NULL : encode_submitted(loop_controller(call->loop), effects->id);
+
+    call_end(call, error ? reply_error(error)
+                         : reply_json(order_add_changed(answer, effects->unchanged)));
 }
 
 static bool read_max_wait(const char *text, const Settings *settings, int64_t *ms, GError **error)
@@ -106,13 +112,13 @@ static void submit(Call *call, void *data)
     Intake *intake = data;
     Submission *submission = &intake->submission;
 
+    call->params = json_incref(intake->params);
     submission->token = intake->token;
     submission->xml = intake->xml;
     if (intake->xml && apply_template(submission, settings, &intake->error) &&
         read_max_wait(json_get_text(intake->params, "max_wait"), settings, &submission->max_wait_ms,
                       &intake->error))
-        loop_request(call->loop, &(Event){.type = EVENT_SUBMIT, .submission = submission},
-                     on_submitted, call);
+        call_order(call, &(Event){.type = EVENT_SUBMIT, .submission = submission}, on_submitted);
     else
         call_end(call, reply_error(intake->error));
 }

@@ -24,6 +24,8 @@ void counts_add_operations(DaemonCounts *counts, const GArray *history)
         const OperationInfo *operation = &g_array_index(history, OperationInfo, i);
         int64_t took_ms = MAX(operation->ended_wall_ms - operation->started_wall_ms, 0);
 
+        if (operation->category != CATEGORY_OPERATION)
+            continue;
         if (stage_is_final(operation->stage))
             counts->ended[operation->type][operation->stage]++;
         if (operation->stage == STAGE_DONE && operation->started_wall_ms != 0)

@@ -141,7 +141,7 @@ static void on_stored(void *data, const char *problem)
                       : "the request was accepted, but a restart would lose it: %s",
                   problem);
     if (pending->reply)
-        pending->reply(pending->data, effects->id, error);
+        pending->reply(pending->data, effects, error);
 }
 
 static void on_after_input(uv_check_t *check)
@@ -230,7 +230,7 @@ void loop_request(Loop *loop, const Event *event, LoopReply reply, void *data)
         loop->stopping ? "placerd is stopping" : store_why_not_loaded(loop->store);
     if (problem) {
         g_autoptr(GError) error = g_error_new_literal(PLACER_ERROR, ERROR_FAILED, problem);
-        reply(data, 0, error);
+        reply(data, NULL, error);
         return;
     }
     PendingStep pending = {.loop = loop, .reply = reply, .data = data};

@@ -39,10 +39,11 @@ const char *loop_health_problem(const Loop *loop);
 DaemonConfig *loop_config(const Loop *loop);
 
 /*
- * `id` is Effects.id. `error` is NULL once the request is durably stored. Otherwise it is the
- * controller's refusal, or ERROR_FAILED for a request that would not survive a restart.
+ * `error` is NULL once the request is durably stored, and only then may `effects` be read.
+ * Otherwise it is the controller's refusal, or ERROR_FAILED for a request that would not survive a
+ * restart.
  */
-typedef void (*LoopReply)(void *data, int64_t id, const GError *error);
+typedef void (*LoopReply)(void *data, const Effects *effects, const GError *error);
 
 /* Passes an operator's request to the controller. `event` is borrowed, and its `at` is ignored. */
 void loop_request(Loop *loop, const Event *event, LoopReply reply, void *data);

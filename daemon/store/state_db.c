@@ -1,5 +1,6 @@
 #include "daemon/store/state_db.h"
 
+#include "base/strings.h"
 #include "base/units.h"
 #include "daemon/runtime/sqlite.h"
 
@@ -22,6 +23,12 @@ const char *const state_db_upgrades[] = {
     "INSERT INTO clock"
     "  SELECT coalesce(max(created_ms), strftime('%s', 'now') * 1000) FROM history;",
 
+    /* For an order, `type` is its kind and `stage` its outcome. `hosts` has one name a line. */
+    "ALTER TABLE history ADD COLUMN category TEXT NOT NULL DEFAULT 'operation';"
+    "ALTER TABLE history ADD COLUMN summary TEXT;"
+    "ALTER TABLE history ADD COLUMN user TEXT;"
+    "ALTER TABLE history ADD COLUMN hosts TEXT;",
+
     NULL,
 };
 
@@ -41,6 +48,12 @@ static const char *text_at(sqlite3_stmt *row, int column)
 static void bind_text(sqlite3_stmt *statement, int index, const char *text)
 {
     sqlite3_bind_text(statement, index, text, -1, SQLITE_TRANSIENT);
+}
+
+static void bind_lines(sqlite3_stmt *statement, int index, GStrv lines)
+{
+    g_autofree char *text = lines ? g_strjoinv("\n", lines) : NULL;
+    bind_text(statement, index, text);
 }
 
 /* SQLite detects damage to its own structures but not to values, so each record has a digest. */
@@ -150,9 +163,9 @@ static bool put_operation(sqlite3_stmt *put, const OperationInfo *operation, GEr
     sqlite3_bind_int64(put, 1, operation->id);
     sqlite3_bind_int64(put, 2, operation->batch_id);
     sqlite3_bind_int64(put, 3, operation->plan_id);
-    bind_text(put, 4, action_kinds[operation->type].name);
+    bind_text(put, 4, operation_info_kind(operation));
     bind_text(put, 5, cause_names[operation->cause]);
-    bind_text(put, 6, stage_names[operation->stage]);
+    bind_text(put, 6, operation_info_outcome(operation));
     bind_text(put, 7, operation->vm);
     bind_text(put, 8, operation->vm_key);
     bind_text(put, 9, operation->from);
@@ -162,13 +175,18 @@ static bool put_operation(sqlite3_stmt *put, const OperationInfo *operation, GEr
     sqlite3_bind_int64(put, 13, operation->created_wall_ms);
     sqlite3_bind_int64(put, 14, operation->started_wall_ms);
     sqlite3_bind_int64(put, 15, operation->ended_wall_ms);
+    bind_text(put, 16, category_names[operation->category]);
+    bind_text(put, 17, operation->summary);
+    bind_text(put, 18, operation->user);
+    bind_lines(put, 19, operation->hosts);
     return database_step(put, error);
 }
 
 static bool write_history(sqlite3 *database, const GArray *history, GError **error)
 {
     g_autoptr(sqlite3_stmt) put = database_prepare(
-        database, "REPLACE INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        database,
+        "REPLACE INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         error);
     bool written = put != NULL;
     for (unsigned i = 0; written && i < history->len; i++)
@@ -279,6 +297,7 @@ GBytes *state_db_backup(StateDb *db, GError **error)
 
 static bool read_operation(sqlite3_stmt *row, GArray *rows)
 {
+    int category = strings_index(category_names, text_at(row, 15));
     OperationInfo operation = {
         .id = sqlite3_column_int64(row, 0),
         .batch_id = sqlite3_column_int64(row, 1),
@@ -292,34 +311,82 @@ static bool read_operation(sqlite3_stmt *row, GArray *rows)
         .created_wall_ms = sqlite3_column_int64(row, 12),
         .started_wall_ms = sqlite3_column_int64(row, 13),
         .ended_wall_ms = sqlite3_column_int64(row, 14),
+        .category = MAX(category, 0),
+        .summary = g_strdup(text_at(row, 16)),
+        .user = g_strdup(text_at(row, 17)),
+        .hosts = text_at(row, 18) ? g_strsplit(text_at(row, 18), "\n", -1) : NULL,
     };
-    bool read = history_parse_enums(&operation, text_at(row, 3), text_at(row, 4), text_at(row, 5));
+    bool read = category >= 0 &&
+                history_parse_enums(&operation, text_at(row, 3), text_at(row, 4), text_at(row, 5));
     g_array_append_val(rows, operation);
     return read;
 }
 
-bool state_db_history(StateDb *db, const HistoryFilter *filter, GArray *rows, GError **error)
+static bool has_line(const char *lines, const char *line, size_t length)
 {
-    g_autoptr(sqlite3_stmt) query = database_prepare(
+    while (lines && *lines) {
+        size_t own_length = strcspn(lines, "\n");
+        if (own_length == length && strncmp(lines, line, length) == 0)
+            return true;
+        lines += own_length + (lines[own_length] != '\0');
+    }
+    return false;
+}
+
+/* The SQL function overlap(a, b): whether the two texts have a line in common. */
+static void overlap(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_value **values)
+{
+    const char *lines = (const char *)sqlite3_value_text(values[0]);
+    const char *others = (const char *)sqlite3_value_text(values[1]);
+    bool found = false;
+    while (lines && *lines && !found) {
+        size_t length = strcspn(lines, "\n");
+        found = has_line(others, lines, length);
+        lines += length + (lines[length] != '\0');
+    }
+    sqlite3_result_int(context, found);
+}
+
+static sqlite3_stmt *select_history(const StateDb *db, const HistoryFilter *filter, GError **error)
+{
+    sqlite3_create_function(db->reader, "overlap", 2, SQLITE_UTF8, NULL, overlap, NULL, NULL);
+    sqlite3_stmt *query = database_prepare(
         db->reader,
         "SELECT * FROM history WHERE id < ?1 AND (?2 IS NULL OR vm = ?2 OR vm_key = lower(?2))"
-        " AND (?3 IS NULL OR source = ?3 OR target = ?3"
-        "  OR instr(?7, char(10) || source || char(10)) OR instr(?7, char(10) || target || "
-        "char(10)))"
+        " AND (?3 IS NULL OR overlap(source, ?3) OR overlap(target, ?3) OR overlap(hosts, ?3))"
         " AND (?4 = 0 OR batch_id = ?4)"
-        " AND max(created_ms, started_ms, ended_ms) >= ?5 ORDER BY id DESC LIMIT ?6",
+        " AND max(created_ms, started_ms, ended_ms) >= ?5 AND (?6 = 0 OR created_ms < ?6)"
+        " AND (?7 IS NULL OR user = ?7)"
+        " AND (?8 IS NULL OR overlap(type, ?8) OR overlap(category, ?8))"
+        " AND (?9 IS NULL OR overlap(stage, ?9))"
+        " AND (NOT ?10 OR category = 'operation') AND (NOT ?11 OR stage != 'expired')"
+        " ORDER BY id DESC LIMIT ?12",
         error);
     if (!query)
-        return false;
+        return NULL;
+    g_auto(GStrv) host_names = g_strdupv(filter->former_names);
+    if (filter->host)
+        strings_add(&host_names, filter->host);
     sqlite3_bind_int64(query, 1, filter->before_id ? filter->before_id : INT64_MAX);
     bind_text(query, 2, filter->vm);
-    bind_text(query, 3, filter->host);
+    bind_lines(query, 3, host_names);
     sqlite3_bind_int64(query, 4, filter->batch_id);
     sqlite3_bind_int64(query, 5, filter->since_wall_ms);
-    sqlite3_bind_int(query, 6, filter->limit ? filter->limit : -1);
-    g_autofree char *joined = filter->former_names ? g_strjoinv("\n", filter->former_names) : NULL;
-    g_autofree char *former = joined ? g_strconcat("\n", joined, "\n", NULL) : NULL;
-    bind_text(query, 7, former);
+    sqlite3_bind_int64(query, 6, filter->until_wall_ms);
+    bind_text(query, 7, filter->user);
+    bind_lines(query, 8, filter->kinds);
+    bind_lines(query, 9, filter->outcomes);
+    sqlite3_bind_int(query, 10, filter->only_operations);
+    sqlite3_bind_int(query, 11, filter->hide_expired);
+    sqlite3_bind_int(query, 12, filter->limit ? filter->limit : -1);
+    return query;
+}
+
+bool state_db_history(StateDb *db, const HistoryFilter *filter, GArray *rows, GError **error)
+{
+    g_autoptr(sqlite3_stmt) query = select_history(db, filter, error);
+    if (!query)
+        return false;
 
     int status;
     while ((status = sqlite3_step(query)) == SQLITE_ROW) {

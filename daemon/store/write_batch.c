@@ -9,15 +9,23 @@ GArray *history_array_new(void)
     return rows;
 }
 
-bool history_parse_enums(OperationInfo *row, const char *type, const char *cause, const char *stage)
+bool history_parse_enums(OperationInfo *row, const char *kind, const char *cause,
+                         const char *outcome)
 {
+    bool is_order = row->category == CATEGORY_ORDER;
     int cause_index = strings_index(cause_names, cause);
-    int stage_index = strings_index(stage_names, stage);
-    if (cause_index < 0 || stage_index < 0)
+    int outcome_index = strings_index(is_order ? order_outcome_names : stage_names, outcome);
+    if (cause_index < 0 || outcome_index < 0)
         return false;
     row->cause = cause_index;
-    row->stage = stage_index;
-    return action_type_parse(type, &row->type);
+    if (!is_order) {
+        row->stage = outcome_index;
+        return action_type_parse(kind, &row->type);
+    }
+    row->stage = STAGE_DONE;
+    row->outcome = outcome_index;
+    row->order = g_strdup(kind);
+    return kind != NULL;
 }
 
 WriteBatch *write_batch_new(void)
@@ -91,14 +99,31 @@ static bool names_host(const HistoryFilter *filter, const char *name)
     return name && (g_str_equal(name, filter->host) || strings_contain(filter->former_names, name));
 }
 
+static bool is_about_host(const OperationInfo *row, const HistoryFilter *filter)
+{
+    for (GStrv host = row->hosts; host && *host; host++) {
+        if (names_host(filter, *host))
+            return true;
+    }
+    return names_host(filter, row->from) || names_host(filter, row->to);
+}
+
+/* state_db_history() has the same conditions in SQL. */
 static bool passes(const HistoryFilter *filter, const OperationInfo *row)
 {
     int64_t latest_ms = MAX(row->created_wall_ms, MAX(row->started_wall_ms, row->ended_wall_ms));
     return (!filter->vm || is_about_vm(row, filter->vm)) &&
-           (!filter->host || names_host(filter, row->from) || names_host(filter, row->to)) &&
+           (!filter->host || is_about_host(row, filter)) &&
            (!filter->batch_id || row->batch_id == filter->batch_id) &&
            (!filter->before_id || row->id < filter->before_id) &&
-           latest_ms >= filter->since_wall_ms;
+           latest_ms >= filter->since_wall_ms &&
+           (!filter->until_wall_ms || row->created_wall_ms < filter->until_wall_ms) &&
+           (!filter->user || g_strcmp0(row->user, filter->user) == 0) &&
+           (!filter->kinds || strings_contain(filter->kinds, operation_info_kind(row)) ||
+            strings_contain(filter->kinds, category_names[row->category])) &&
+           (!filter->outcomes || strings_contain(filter->outcomes, operation_info_outcome(row))) &&
+           (!filter->only_operations || row->category == CATEGORY_OPERATION) &&
+           (!filter->hide_expired || row->stage != STAGE_EXPIRED);
 }
 
 void write_batch_overlay(const WriteBatch *batch, const HistoryFilter *filter, GArray *rows)

@@ -27,11 +27,17 @@ bool write_batch_is_empty(const WriteBatch *batch);
 /* Selects history rows. A member that is zero matches everything. */
 typedef struct {
     const char *vm;     /* a name or a UUID */
-    const char *host;   /* as source or target */
+    const char *host;   /* as source, as target, or named in an order */
     GStrv former_names; /* of `host`, or NULL */
     int64_t batch_id;
     int64_t before_id; /* only lower ids, for paging back */
     int64_t since_wall_ms;
+    int64_t until_wall_ms; /* only rows that were created before this */
+    const char *user;
+    GStrv kinds; /* any of these, each a kind or a category */
+    GStrv outcomes;
+    bool only_operations;
+    bool hide_expired;
     int limit; /* the newest this many */
 } HistoryFilter;
 
@@ -41,6 +47,6 @@ void write_batch_overlay(const WriteBatch *batch, const HistoryFilter *filter, G
 /* Returns an empty array of OperationInfo that clears its items. */
 GArray *history_array_new(void);
 
-/* Sets a row's enums from their stored names. False if a name is NULL or unknown. */
-bool history_parse_enums(OperationInfo *row, const char *type, const char *cause,
-                         const char *stage);
+/* Reads a row's stored kind, cause and outcome, by its category. False if one is unknown. */
+bool history_parse_enums(OperationInfo *row, const char *kind, const char *cause,
+                         const char *outcome);

@@ -18,6 +18,7 @@
 #include "control/monitor/vm_checks.h"
 #include "control/ops/power.h"
 #include "control/ops/table.h"
+#include "control/orders.h"
 #include "control/queue/admission.h"
 #include "control/queue/batch.h"
 #include "control/queue/running.h"
@@ -253,17 +254,6 @@ static void take_answer(Controller *controller, const Event *event)
     running_take_answer(controller, event);
 }
 
-static bool take_approval(Controller *controller, const Event *event, GError **error)
-{
-    return gate_check(controller, GATE_BEGIN_REQUESTED, error) &&
-           proposals_approve(controller, event->id, error);
-}
-
-static bool take_rejection(Controller *controller, const Event *event, GError **error)
-{
-    return proposals_reject(controller, event->id, error);
-}
-
 static bool take_submission(Controller *controller, const Event *event, GError **error)
 {
     return gate_check(controller, GATE_SUBMIT, error) &&
@@ -277,19 +267,19 @@ static bool take_withdrawal(Controller *controller, const Event *event, GError *
 
 static bool take_request(Controller *controller, const Event *event, GError **error)
 {
-    static bool (*const handlers[EVENT_COUNT])(Controller *, const Event *, GError **) = {
+    static const OrderHandler handlers[EVENT_COUNT] = {
         [EVENT_DRAIN] = request_drain,           [EVENT_UNDRAIN] = request_undrain,
         [EVENT_PAUSE] = request_pause,           [EVENT_RESUME] = request_resume,
-        [EVENT_APPROVE] = take_approval,         [EVENT_REJECT] = take_rejection,
+        [EVENT_APPROVE] = request_approve,       [EVENT_REJECT] = request_reject,
         [EVENT_MIGRATE] = request_migrate,       [EVENT_CANCEL] = request_cancel,
         [EVENT_POWER_ON] = request_power_on,     [EVENT_POWER_OFF] = request_power_off,
         [EVENT_POWER_TEST] = request_power_off,  [EVENT_SUBMIT] = take_submission,
         [EVENT_WITHDRAW] = take_withdrawal,      [EVENT_RECOVER] = request_recover,
-        [EVENT_FENCE_TEST] = request_fence_test,
+        [EVENT_FENCE_TEST] = request_fence_test, [EVENT_RECORD_ORDER] = orders_take_outcome,
     };
 
     return gate_check(controller, GATE_LEAD, error) &&
-           handlers[event->type](controller, event, error);
+           orders_carry_out(controller, event, handlers[event->type], error);
 }
 
 static bool dispatch(Controller *controller, const Event *event, GError **error)

@@ -15,11 +15,21 @@ static Operation *add(Controller *controller, Batch *batch, ActionType type,
     return batch_add_action(controller, batch, &action, NULL);
 }
 
+static bool repeats(const OperatorRequest *request, const Operation *op)
+{
+    return op && op->info.type == ACTION_FENCE &&
+           fence_of(op)->confirm_down == request->confirm_down &&
+           fence_of(op)->unguarded == request->unguarded;
+}
+
 bool request_recover(Controller *controller, const Event *event, GError **error)
 {
     const OperatorRequest *request = &event->request;
     InventoryHost *host = inventory_find_host(controller, request->host, error);
+    const Operation *pending = host ? request_find_pending(controller, NULL, host) : NULL;
 
+    if (repeats(request, pending))
+        return request_join(controller, pending);
     if (!host || !fence_check_host(controller, host, request->confirm_down, error))
         return false;
 

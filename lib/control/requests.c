@@ -30,9 +30,20 @@ static GPtrArray *find_hosts(const Controller *controller, const char *const *na
     return g_steal_pointer(&hosts);
 }
 
-static void set_drained(Controller *controller, InventoryHost *host, bool drained,
+static bool already(Controller *controller, const char *const *hosts, const char *state)
+{
+    g_autofree char *names = g_strjoinv(", ", (GStrv)hosts);
+
+    return effects_unchanged(controller->effects, "%s %s already %s", names,
+                             hosts[1] ? "are" : "is", state);
+}
+
+/* Returns whether that changed anything. */
+static bool set_drained(Controller *controller, InventoryHost *host, bool drained,
                         bool with_stopped)
 {
+    bool changed = drained != host->drained || with_stopped != host->drain_stopped;
+
     if (drained != host->drained) {
         effects_notice(controller->effects, LEVEL_INFO, drained ? "drain" : "undrain", host->name,
                        NULL, "%s is %s", host->name, drained ? "to be drained" : "back in service");
@@ -42,6 +53,7 @@ static void set_drained(Controller *controller, InventoryHost *host, bool draine
     host->drained = drained;
     host->drain_stopped = with_stopped;
     persist_mark_host(controller, host);
+    return changed;
 }
 
 /* Drops each committed batch that has a queued operation for which `matches` is true. */
@@ -76,10 +88,13 @@ bool request_drain(Controller *controller, const Event *event, GError **error)
                              host->name);
         }
     }
+
+    bool changed = false;
+
     for (guint i = 0; i < hosts->len; i++)
-        set_drained(controller, hosts->pdata[i], true, event->request.with_stopped);
+        changed |= set_drained(controller, hosts->pdata[i], true, event->request.with_stopped);
     discard_plan(controller);
-    return true;
+    return changed || already(controller, event->request.hosts, "drained");
 }
 
 static bool serves_no_drain(const Operation *op)
@@ -106,8 +121,13 @@ bool request_undrain(Controller *controller, const Event *event, GError **error)
                              host->name);
         }
     }
+
+    bool changed = false;
+
     for (guint i = 0; i < hosts->len; i++)
-        set_drained(controller, hosts->pdata[i], false, false);
+        changed |= set_drained(controller, hosts->pdata[i], false, false);
+    if (!changed)
+        return already(controller, event->request.hosts, "in service");
     drop_where(controller, serves_no_drain, "the drain was cancelled");
     discard_plan(controller);
     return true;
@@ -129,24 +149,85 @@ static void set_paused(Controller *controller, bool paused, const char *why)
                        state, why ? ": " : "", why ? why : "");
     }
     controller->paused = paused;
-    replace_text(&controller->pause_reason, why);
+    replace_text(&controller->pause_reason, paused ? why : NULL);
     controller->unsaved = true;
     discard_plan(controller);
 }
 
 bool request_pause(Controller *controller, const Event *event, G_GNUC_UNUSED GError **error)
 {
-    set_paused(controller, true, event->request.reason);
+    const char *reason = event->request.reason;
+
+    if (controller->paused && (!reason || g_strcmp0(reason, controller->pause_reason) == 0))
+        return effects_unchanged(controller->effects, "placerd is already paused");
+    set_paused(controller, true, reason);
     drop_where(controller, is_automatic, "placerd was paused");
     return true;
 }
 
 bool request_resume(Controller *controller, const Event *event, G_GNUC_UNUSED GError **error)
 {
-    set_paused(controller, false, NULL);
-    if (event->request.accept_silence)
-        heartbeat_accept_silence(controller);
+    bool accepted = event->request.accept_silence && heartbeat_accept_silence(controller);
+
+    if (!controller->paused && !accepted)
+        return effects_unchanged(controller->effects, "placerd is not paused");
+    set_paused(controller, false, event->request.reason);
     return true;
+}
+
+const Operation *request_find_pending(const Controller *controller, const InventoryVm *vm,
+                                      const InventoryHost *host)
+{
+    const Operation *last = NULL;
+
+    for (guint i = 0; i < controller->batches->len; i++) {
+        const Batch *batch = controller->batches->pdata[i];
+
+        for (guint j = 0; batch->committed && j < batch->operations->len; j++) {
+            const Operation *op = batch->operations->pdata[j];
+
+            if (!stage_is_final(op->info.stage) && op->vm == vm && (vm || op->to == host))
+                last = op;
+        }
+    }
+    return last;
+}
+
+bool request_join(Controller *controller, const Operation *op)
+{
+    g_autofree char *what = operation_info_describe(&op->info);
+
+    controller->effects->id = op->info.batch_id;
+    return effects_unchanged(controller->effects, "placerd is already about to %s", what);
+}
+
+static bool has_ended(Controller *controller, const OperationInfo *ended)
+{
+    controller->effects->id = ended->batch_id;
+    return effects_unchanged(controller->effects, "%" PRId64 " is already %s", ended->id,
+                             stage_names[ended->stage]);
+}
+
+bool request_approve(Controller *controller, const Event *event, GError **error)
+{
+    const Operation *op = batch_find_operation(controller, event->id);
+    const OperationInfo *ended = event->request.ended;
+
+    if (op && op->batch->committed)
+        return request_join(controller, op);
+    if (ended && ended->stage == STAGE_DONE)
+        return has_ended(controller, ended);
+    return gate_check(controller, GATE_BEGIN_REQUESTED, error) &&
+           proposals_approve(controller, event->id, error);
+}
+
+bool request_reject(Controller *controller, const Event *event, GError **error)
+{
+    const OperationInfo *ended = event->request.ended;
+
+    if (ended && (ended->stage == STAGE_REJECTED || ended->stage == STAGE_EXPIRED))
+        return has_ended(controller, ended);
+    return proposals_reject(controller, event->id, error);
 }
 
 bool request_carry_out(Controller *controller, Batch *batch, GError **error)
@@ -173,6 +254,16 @@ static Batch *sole_batch(Controller *controller, Plan *plan)
     return g_ptr_array_steal_index(batches, 0);
 }
 
+/* Only a host that still reports the VM proves that it is there. */
+static bool is_settled_on(const Controller *controller, const InventoryVm *vm,
+                          const InventoryHost *host)
+{
+    Location location = vm_locate(vm, controller->now.ms);
+
+    return location.host == host && !location.towards && !location.doubt &&
+           host_is_reporting(host, controller->now.ms);
+}
+
 bool request_migrate(Controller *controller, const Event *event, GError **error)
 {
     InventoryVm *vm = inventory_find_vm(controller, event->request.vm, error);
@@ -182,6 +273,15 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
 
     if (!vm || (event->request.host && !target))
         return false;
+
+    const Operation *pending = request_find_pending(controller, vm, NULL);
+
+    if (pending && pending->info.type == ACTION_MIGRATE && pending->to == target &&
+        pending->info.stage != STAGE_ABORTING && !pending->stalled)
+        return request_join(controller, pending);
+    if (target && !pending && is_settled_on(controller, vm, target))
+        return effects_unchanged(controller->effects, "%s is already on %s", vm->spec->name,
+                                 target->name);
 
     g_autoptr(Snapshot) snapshot = snapshot_for_request(controller, vm);
 
@@ -200,12 +300,10 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     return true;
 }
 
-static Operation *find_vm_operation(const Controller *controller, const char *name, GError **error)
+static Operation *find_vm_operation(const Controller *controller, const InventoryVm *vm)
 {
-    const InventoryVm *vm = inventory_find_vm(controller, name, error);
-
-    if (!vm || vm->operation)
-        return vm ? vm->operation : NULL;
+    if (vm->operation)
+        return vm->operation;
     for (guint i = 0; i < controller->batches->len; i++) {
         const Batch *batch = controller->batches->pdata[i];
 
@@ -216,16 +314,13 @@ static Operation *find_vm_operation(const Controller *controller, const char *na
                 return op;
         }
     }
-    error_set(error, ERROR_REFUSED, "%s is not being moved", vm->spec->name);
     return NULL;
 }
 
 /* Returns whether the VM was down and waiting to be started. */
-static bool cancel_restart(Controller *controller, const char *name)
+static bool cancel_restart(Controller *controller, InventoryVm *vm)
 {
-    InventoryVm *vm = inventory_find_vm(controller, name, NULL);
-
-    if (!vm || vm->operation || !vm->protection || !(vm->protection->lost || vm->protection->due))
+    if (vm->operation || !vm->protection || !(vm->protection->lost || vm->protection->due))
         return false;
     effects_notice(controller->effects, LEVEL_INFO, "cancelled", NULL, vm->spec->name,
                    "%s is left stopped: the operator cancelled its restart", vm->spec->name);
@@ -238,17 +333,22 @@ bool request_cancel(Controller *controller, const Event *event, GError **error)
 {
     static const char why[] = "the operator cancelled it";
     bool by_name = event->id == 0 && event->request.vm;
+    InventoryVm *vm = by_name ? inventory_find_vm(controller, event->request.vm, error) : NULL;
 
-    if (by_name && cancel_restart(controller, event->request.vm))
+    if (by_name && !vm)
+        return false;
+    if (vm && cancel_restart(controller, vm))
         return true;
 
-    Operation *op = by_name ? find_vm_operation(controller, event->request.vm, error)
-                            : batch_find_operation(controller, event->id);
+    Operation *op =
+        vm ? find_vm_operation(controller, vm) : batch_find_operation(controller, event->id);
 
-    if (!op) {
-        return !by_name &&
-               error_set(error, ERROR_NOT_FOUND, "no operation %" PRId64 " is open", event->id);
-    }
+    if (!op && vm)
+        return effects_unchanged(controller->effects, "%s is not being moved", vm->spec->name);
+    if (!op && event->request.ended)
+        return has_ended(controller, event->request.ended);
+    if (!op)
+        return error_set(error, ERROR_NOT_FOUND, "no operation %" PRId64 " is open", event->id);
     if (op->info.stage == STAGE_PROPOSED)
         return error_set(error, ERROR_REFUSED, "%" PRId64 " is only proposed; reject it",
                          event->id);
@@ -282,6 +382,13 @@ bool request_power_on(Controller *controller, const Event *event, GError **error
     if (!host)
         return false;
 
+    const Operation *pending = request_find_pending(controller, NULL, host);
+
+    if (pending && pending->info.type == ACTION_POWER_ON)
+        return request_join(controller, pending);
+    if (!pending && host->power.state == POWER_ON && host_is_reporting(host, controller->now.ms))
+        return effects_unchanged(controller->effects, "%s is already on", host->name);
+
     g_autofree char *why =
         power_limits_why_stay_off(controller, host, CAUSE_OPERATOR, controller->now.ms);
 
@@ -301,6 +408,13 @@ bool request_power_off(Controller *controller, const Event *event, GError **erro
 
     if (!host)
         return false;
+
+    const Operation *pending = request_find_pending(controller, NULL, host);
+
+    if (!test && pending && pending->info.type == ACTION_POWER_OFF)
+        return request_join(controller, pending);
+    if (!test && !pending && host->power.state == POWER_OFF)
+        return effects_unchanged(controller->effects, "%s is already off", host->name);
 
     g_autofree char *why =
         power_limits_why_stay_on(controller, host, CAUSE_OPERATOR, test, controller->now.ms);

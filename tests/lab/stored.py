@@ -29,6 +29,8 @@ def add_history(daemon: Cluster, first: int, last: int) -> None:
     """Adds migrations with those ids, which have just ended, to the state.db of a stopped daemon."""
     run_sql(daemon.state_dir / "state.db",
             "WITH ids(id) AS (SELECT ?1 UNION ALL SELECT id + 1 FROM ids WHERE id < ?2) INSERT INTO history"
+            " (id, batch_id, plan_id, type, cause, stage, vm, vm_key, source, target, reason, detail,"
+            " created_ms, started_ms, ended_ms)"
             " SELECT id, id, 0, 'migrate', 'operator', 'done', 'vm', 'vm', 'h1', 'h2', 'asked', NULL, ?3, ?3, ?3"
             " FROM ids", first, last, int(time.time() * 1000))
 

@@ -5,8 +5,11 @@
 /* The records by key, where `nothing` is a deletion, and then the history rows. */
 #define ENTRY_TYPE "(a{sma{sv}}aa{sv})"
 
-/* Version 2 added keys beside the journal, and left its entries as they were. */
-const EntryUpgrade entry_upgrades[] = {g_variant_ref, NULL};
+/*
+ * Version 2 added keys beside the journal, and version 3 rows that are not operations. Both left
+ * the earlier entries as they were.
+ */
+const EntryUpgrade entry_upgrades[] = {g_variant_ref, g_variant_ref, NULL};
 
 static const Field row_fields[] = {
     {FIELD("id", FIELD_INT64, OperationInfo, id)},
@@ -21,6 +24,10 @@ static const Field row_fields[] = {
     {FIELD("created", FIELD_INT64, OperationInfo, created_wall_ms)},
     {FIELD("started", FIELD_INT64, OperationInfo, started_wall_ms)},
     {FIELD("ended", FIELD_INT64, OperationInfo, ended_wall_ms)},
+    {FIELD("category", FIELD_ENUM, OperationInfo, category), .names = category_names},
+    {FIELD("summary", FIELD_STRING, OperationInfo, summary)},
+    {FIELD("user", FIELD_STRING, OperationInfo, user)},
+    {FIELD("hosts", FIELD_STRINGS, OperationInfo, hosts)},
     {0},
 };
 
@@ -35,9 +42,9 @@ int entry_version(const EntryUpgrade *upgrades)
 static GVariant *write_row(const OperationInfo *row)
 {
     GVariantBuilder *dictionary = record_write(row_fields, row, (Instant){0});
-    record_add(dictionary, "type", g_variant_new_string(action_kinds[row->type].name));
+    record_add(dictionary, "type", g_variant_new_string(operation_info_kind(row)));
     record_add(dictionary, "cause", g_variant_new_string(cause_names[row->cause]));
-    record_add(dictionary, "stage", g_variant_new_string(stage_names[row->stage]));
+    record_add(dictionary, "stage", g_variant_new_string(operation_info_outcome(row)));
     return record_end(dictionary);
 }
 
@@ -79,7 +86,8 @@ static bool read_rows(GVariant *entry, WriteBatch *batch, GError **error)
     for (size_t i = 0; read && i < g_variant_n_children(rows); i++) {
         g_autoptr(GVariant) stored = g_variant_get_child_value(rows, i);
         OperationInfo row = {0};
-        read = record_read(row_fields, stored, &row, (Instant){0}, NULL) && row.to &&
+        read = record_read(row_fields, stored, &row, (Instant){0}, NULL) &&
+               (row.category == CATEGORY_ORDER ? row.summary : row.to) &&
                history_parse_enums(&row, name_at(stored, "type"), name_at(stored, "cause"),
                                    name_at(stored, "stage"));
         if (read)

@@ -1,5 +1,7 @@
 #include "control/interface/effects.h"
 
+#include "base/message.h"
+
 static void clear_record(void *data)
 {
     Record *record = data;
@@ -45,6 +47,7 @@ void effects_reset(Effects *effects)
     g_ptr_array_set_size(effects->commands, 0);
     g_array_set_size(effects->notices, 0);
     effects->id = 0;
+    g_clear_pointer(&effects->unchanged, g_free);
 }
 
 void effects_free(Effects *effects)
@@ -53,6 +56,7 @@ void effects_free(Effects *effects)
     g_array_unref(effects->history);
     g_ptr_array_unref(effects->commands);
     g_array_unref(effects->notices);
+    g_free(effects->unchanged);
     g_free(effects);
 }
 
@@ -75,6 +79,17 @@ void effects_notice(Effects *effects, LogLevel level, const char *kind, const ch
     notice.text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_array_append_val(effects->notices, notice);
+}
+
+bool effects_unchanged(Effects *effects, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_free(effects->unchanged);
+    effects->unchanged = message_shorten(g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+    return true;
 }
 
 static void clear_parameters(Command *command)

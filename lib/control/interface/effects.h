@@ -204,6 +204,7 @@ typedef struct {
     GArray *notices;     /* of Notice */
     int64_t deadline_ms; /* send EVENT_TICK then, after any events that are already waiting */
     int64_t id;          /* of the batch or the request that an operator's event concerned */
+    char *unchanged;     /* why that event had nothing to do, or NULL */
 } Effects;
 
 Effects *effects_new(void);
@@ -216,6 +217,9 @@ Command *effects_add_command(Effects *effects, CommandType type);
 
 void effects_notice(Effects *effects, LogLevel level, const char *kind, const char *host,
                     const char *vm, const char *format, ...) G_GNUC_PRINTF(6, 7);
+
+/* Says why an operator's event had nothing to do. Returns true, since that is a success. */
+bool effects_unchanged(Effects *effects, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void command_free(Command *command);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)

@@ -95,8 +95,19 @@ typedef enum {
      * interrupted.
      */
     EVENT_MAINTAIN_STEP,
+    EVENT_RECORD_ORDER, /* unchanged, and any `error`; the order was carried out elsewhere */
     EVENT_COUNT,
 } EventType;
+
+/* What the history is to say of an operator's request. */
+typedef struct {
+    const char *kind;    /* drain, power_on, ... */
+    const char *summary; /* drain h1 h2 --stopped */
+    const char *user;    /* this and the rest may be NULL */
+    const char *reason;
+    const char *vm;
+    const char *const *hosts;
+} Order;
 
 /* The parameters of an API route. Those that the route does not take are zero. */
 typedef struct {
@@ -114,6 +125,7 @@ typedef struct {
     bool resume;
     bool interrupted;
     MaintenanceOptions maintenance;
+    const OperationInfo *ended; /* the operation that has the event's `id`, if it has ended */
 } OperatorRequest;
 
 typedef struct {
@@ -136,9 +148,11 @@ typedef struct {
     EventType type;
     Instant at;
     int64_t id;
-    const char *error; /* in an answer: why the command, or a part of it, failed; or NULL */
+    const char *error;  /* in an answer: why the command, or a part of it, failed; or NULL */
+    const Order *order; /* with an operator's request; NULL leaves it out of the history */
     union {
         OperatorRequest request;
+        const char *unchanged; /* as in Effects */
         ControlConfig *config;
         const GArray *records; /* of Record */
         HoldChange hold;

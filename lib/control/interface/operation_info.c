@@ -14,6 +14,10 @@ const Field operation_info_fields[] = {
     {FIELD("detail", FIELD_STRING, OperationInfo, detail)},
     {FIELD("created", FIELD_INT64, OperationInfo, created_wall_ms)},
     {FIELD("started", FIELD_INT64, OperationInfo, started_wall_ms)},
+    {FIELD("order", FIELD_STRING, OperationInfo, order)},
+    {FIELD("summary", FIELD_STRING, OperationInfo, summary)},
+    {FIELD("user", FIELD_STRING, OperationInfo, user)},
+    {FIELD("hosts", FIELD_STRINGS, OperationInfo, hosts)},
     {0},
 };
 
@@ -33,7 +37,21 @@ void operation_info_clear(OperationInfo *operation)
 
 char *operation_info_describe(const OperationInfo *operation)
 {
+    if (operation->category == CATEGORY_ORDER)
+        return g_strdup(operation->summary);
     return action_describe(operation->type, operation->vm, operation->from, operation->to);
+}
+
+const char *operation_info_kind(const OperationInfo *operation)
+{
+    return operation->category == CATEGORY_ORDER ? operation->order
+                                                 : action_kinds[operation->type].name;
+}
+
+const char *operation_info_outcome(const OperationInfo *operation)
+{
+    return operation->category == CATEGORY_ORDER ? order_outcome_names[operation->outcome]
+                                                 : stage_names[operation->stage];
 }
 
 bool stage_is_final(Stage stage)
@@ -48,3 +66,6 @@ const char *const stage_names[STAGE_COUNT + 1] = {
     [STAGE_CANCELLED] = "cancelled", [STAGE_DROPPED] = "dropped",   [STAGE_REJECTED] = "rejected",
     [STAGE_EXPIRED] = "expired",
 };
+
+const char *const category_names[] = {"operation", "order", "manual", NULL};
+const char *const order_outcome_names[] = {"accepted", "unchanged", "refused", NULL};

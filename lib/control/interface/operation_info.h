@@ -1,4 +1,4 @@
-/* The public part of an operation, as the operator and the history see it. */
+/* The public part of an operation. A row of the history has the same form. */
 #pragma once
 
 #include "base/field.h"
@@ -22,6 +22,19 @@ typedef enum {
     STAGE_COUNT,
 } Stage;
 
+/* What a row of the history stands for. */
+typedef enum {
+    CATEGORY_OPERATION,
+    CATEGORY_ORDER,  /* It has no `type`, `from` or `to`, and is always at STAGE_DONE. */
+    CATEGORY_MANUAL, /* a migration that was made without placerd */
+} Category;
+
+typedef enum {
+    ORDER_ACCEPTED,
+    ORDER_UNCHANGED,
+    ORDER_REFUSED,
+} OrderOutcome;
+
 typedef struct {
     int64_t id;       /* never used twice; 0 until its batch is proposed or committed */
     int64_t batch_id; /* of its batch's first operation; `approve` and `reject` take it */
@@ -39,6 +52,15 @@ typedef struct {
     int64_t started_wall_ms; /* 0 if it has not started */
     int64_t ended_wall_ms;   /* 0 if it has not ended */
     MigrationProgress progress;
+
+    Category category;
+
+    /* These are only for CATEGORY_ORDER. */
+    char *order; /* Order.kind */
+    char *summary;
+    char *user; /* or NULL */
+    GStrv hosts;
+    OrderOutcome outcome;
 } OperationInfo;
 
 /* The members that are stored with an open operation, except for `type`. */
@@ -50,5 +72,13 @@ void operation_info_clear(OperationInfo *operation);
 /* As in: migrate web1 from h1 to h2 */
 char *operation_info_describe(const OperationInfo *operation);
 
+/* The name of its type and that of its stage; for an order, of its kind and its outcome. */
+const char *operation_info_kind(const OperationInfo *operation);
+const char *operation_info_outcome(const OperationInfo *operation);
+
 bool stage_is_final(Stage stage);
-extern const char *const stage_names[]; /* in the order of the values, then NULL */
+
+/* In the order of the values, then NULL. */
+extern const char *const stage_names[];
+extern const char *const category_names[];
+extern const char *const order_outcome_names[];

@@ -28,14 +28,16 @@ static void note_silence(Controller *controller, InventoryHost *host)
     replan_soon(controller);
 }
 
-static void set_silence_accepted(Controller *controller, InventoryHost *host, bool accepted)
+/* Returns whether that changed anything. */
+static bool set_silence_accepted(Controller *controller, InventoryHost *host, bool accepted)
 {
     if (host->expected != accepted && host->silence_accepted == accepted)
-        return;
+        return false;
     persist_mark_host(controller, host);
     controller->inventory_changed = true;
     host->expected = !accepted;
     host->silence_accepted = accepted;
+    return true;
 }
 
 void heartbeat_note_report(Controller *controller, InventoryHost *host, int64_t sampled_ms)
@@ -75,13 +77,16 @@ bool heartbeat_awaits_reports(const Controller *controller, int64_t since_ms)
     return false;
 }
 
-void heartbeat_accept_silence(Controller *controller)
+bool heartbeat_accept_silence(Controller *controller)
 {
+    bool changed = false;
+
     for (guint i = 0; i < controller->hosts->len; i++) {
         InventoryHost *host = controller->hosts->pdata[i];
 
         if (host->silent_since_ms != NEVER || host->reported_ms == LONG_AGO)
-            set_silence_accepted(controller, host, true);
+            changed |= set_silence_accepted(controller, host, true);
     }
     partition_check(controller);
+    return changed;
 }

@@ -16,4 +16,4 @@ void heartbeat_note_report(Controller *controller, InventoryHost *host, int64_t 
 bool heartbeat_awaits_reports(const Controller *controller, int64_t since_ms);
 
 /* The operator says that the silent hosts are really down, so they suggest no partition. */
-void heartbeat_accept_silence(Controller *controller);
+bool heartbeat_accept_silence(Controller *controller); /* False if there was none to accept. */

@@ -288,7 +288,8 @@ bool admission_submit(Controller *controller, const Submission *submission, GErr
     }
     if (retried) {
         controller->effects->id = retried->info.id;
-        return check_still_runs(controller, retried, error);
+        return check_still_runs(controller, retried, error) &&
+               effects_unchanged(controller->effects, "%s was already submitted", spec->name);
     }
     if (!check_room_in_queue(controller, error) || !check_unique(controller, spec, error))
         return false;
@@ -332,8 +333,29 @@ static StartRequest *find_open(const Controller *controller, int64_t id, const c
     return NULL;
 }
 
+/* The latest request with that id or name, if it was cancelled. */
+static const StartRequestInfo *find_cancelled(const Controller *controller, int64_t id,
+                                              const char *name)
+{
+    for (guint i = controller->start_requests->len; i-- > 0;) {
+        const StartRequest *request = controller->start_requests->pdata[i];
+
+        if (id != 0 ? request->info.id == id : g_strcmp0(request->info.spec->name, name) == 0)
+            return request->info.state == REQUEST_CANCELLED ? &request->info : NULL;
+    }
+    return NULL;
+}
+
 bool admission_withdraw(Controller *controller, int64_t id, const char *name, GError **error)
 {
+    const StartRequestInfo *cancelled = find_cancelled(controller, id, name);
+
+    if (cancelled) {
+        controller->effects->id = cancelled->id;
+        return effects_unchanged(controller->effects, "the request for %s is already cancelled",
+                                 cancelled->spec->name);
+    }
+
     StartRequest *request = find_open(controller, id, name, error);
 
     if (!request)
