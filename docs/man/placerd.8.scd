@@ -51,9 +51,13 @@ It stays in the foreground, and is meant to be run by _placerd.service_.
 
 ; include docs/install.md Logs
 
-# RUNNING UNDER SYSTEMD
+# ACCESS TO LIBVIRT
 
-; include docs/install.md What the service may reach
+; include docs/install.md Giving placerd access to libvirt
+
+# SANDBOX
+
+; include docs/install.md The sandbox
 
 # FILES
 
