@@ -7,6 +7,7 @@
  * the balance factor. With power enabled, underloaded hosts are first emptied and powered off.
  */
 #include "base/units.h"
+#include "planner/ledger/priority.h"
 #include "policies/lines.h"
 #include "policies/passes.h"
 
@@ -266,6 +267,7 @@ static bool balance_host(Balancer *balancer, int host)
     LEDGER_EACH_VM (ledger, host, vm)
         ranking_add(vms, vm, largest_first(ledger, vm, NULL));
     ranking_sort(vms);
+    priority_sort_ranking(ledger, vms, LOWEST_FIRST);
     for (guint n = 0; n < vms->len && load_of(ledger, host) > balancer->mean; n++)
         if (ledger->vms[ranking_at(vms, n)].host == host)
             gained += balance_vm(balancer, ranking_at(vms, n), MAX(margin * wanted, LOAD_EPSILON));

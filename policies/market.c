@@ -1,5 +1,7 @@
 #include "policies/market.h"
 
+#include "planner/ledger/priority.h"
+
 static Price price_of(const double *amounts)
 {
     return (Price){amounts[RESOURCE_CPU], amounts[RESOURCE_MEMORY]};
@@ -70,6 +72,7 @@ GArray *market_sellable_vms(Ledger *ledger, int seller, unsigned waivers)
             ranking_add(vms, vm, -weight_of(ledger, vm));
     }
     ranking_sort(vms);
+    priority_sort_ranking(ledger, vms, LOWEST_FIRST);
     return vms;
 }
 

@@ -5,6 +5,7 @@
  * threshold (thr-mmt), or when its forecast times a safety factor reaches capacity (lr-mmt).
  */
 #include "base/units.h"
+#include "planner/ledger/priority.h"
 #include "policies/lines.h"
 #include "policies/passes.h"
 #include "policies/trend.h"
@@ -142,6 +143,7 @@ static void select_vms(Ledger *ledger, int host, GArray *selected)
     LEDGER_EACH_VM (ledger, host, vm)
         ranking_add(vms, vm, least_memory(ledger, vm, NULL));
     ranking_sort(vms);
+    priority_sort_ranking(ledger, vms, LOWEST_FIRST);
     for (guint n = 0; n < vms->len && excess_without(ledger, host, &leaving) > 0; n++) {
         int vm = ranking_at(vms, n);
         g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_OVERLOAD, 0);

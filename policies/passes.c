@@ -1,6 +1,7 @@
 #include "policies/passes.h"
 
 #include "base/units.h"
+#include "planner/ledger/priority.h"
 
 const SearchRequest PLAIN_OVERLOAD_REQUEST = {
     .cause = CAUSE_OVERLOAD,
@@ -41,7 +42,8 @@ GArray *passes_lightest_first(const Ledger *ledger)
             ledger_excess(ledger, host) == 0)
             ranking_add(hosts, host,
                         ledger_load(ledger, host, RESOURCE_CPU) - 4 * (h->vm_count == 0) -
-                            2 * ledger->snapshot->hosts[host].surplus);
+                            2 * ledger->snapshot->hosts[host].surplus +
+                            8 * priority_level_of_host(ledger, host));
     }
     ranking_sort(hosts);
     return hosts;

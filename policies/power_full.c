@@ -7,7 +7,9 @@
 
 static double sample_from_end(const Vm *vm, int back)
 {
-    return vm->sample_count > 0 ? vm->samples[MAX(vm->sample_count - 1 - back, 0)] : vm->cpu_used;
+    return vm_counted_cpu(vm->spec, vm->sample_count > 0
+                                        ? vm->samples[MAX(vm->sample_count - 1 - back, 0)]
+                                        : vm->cpu_used);
 }
 
 LoadSpan *power_full_spans(const Snapshot *snapshot)

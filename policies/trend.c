@@ -31,8 +31,8 @@ double trend_forecast(const Trend *trend, const Vm *vm)
     double forecast = 0;
 
     if (first < 0)
-        return vm->cpu_used;
+        return vm_counted_cpu(vm->spec, vm->cpu_used);
     for (int x = 0; x < TREND_SAMPLES; x++)
         forecast += trend->factors[x] * vm->samples[first + x];
-    return forecast;
+    return vm->spec->reserved_cpu > 0 ? vm_counted_cpu(vm->spec, forecast) : forecast;
 }

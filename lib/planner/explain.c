@@ -207,6 +207,21 @@ static void explain_why_it_stays(Explanation *explanation, const Plan *plan, Led
     }
 }
 
+static void explain_entitlements(Explanation *explanation, const VmSpec *spec)
+{
+    if (spec->reserved_cpu > 0)
+        add_line(explanation, "It reserves %.2f threads' worth of CPU, which counts as used.",
+                 vm_counted_cpu(spec, 0));
+    if (spec->reserved_memory_bytes > 0)
+        add_line(explanation, "It reserves %s of memory, which counts as used.",
+                 units_size(vm_counted_memory_bytes(spec, 0)).text);
+    if (spec->priority != 0)
+        add_line(
+            explanation,
+            "Its priority is %d. VMs with a lower one are moved before it, and get room after it.",
+            spec->priority);
+}
+
 static void explain_rules(Explanation *explanation, const Ledger *ledger, int vm)
 {
     const RuleSet *rules = ledger->rules;
@@ -243,9 +258,10 @@ Explanation *explain_vm(const Plan *plan, const Policy *policy, int vm)
     explain_unresolved(explanation, plan, vm, NO_HOST);
     if (!v->stopped)
         add_line(explanation, "It uses %.2f threads' worth of CPU on %d vCPU%s, and %s of its %s.",
-                 v->demand[RESOURCE_CPU], v->vcpus, v->vcpus == 1 ? "" : "s",
+                 ledger->snapshot->vms[vm].cpu_used, v->vcpus, v->vcpus == 1 ? "" : "s",
                  units_size(ledger->snapshot->vms[vm].memory_used_bytes).text,
                  units_size(v->memory_bytes).text);
+    explain_entitlements(explanation, ledger->snapshot->vms[vm].spec);
     explain_rules(explanation, ledger, vm);
     if (policy->explain_vm)
         policy->explain_vm(ledger, vm, explanation->summary);

@@ -206,7 +206,7 @@ static bool is_any_outside(const Imbalance *imbalance, const GArray *members)
     return false;
 }
 
-void balance_run(Ledger *ledger)
+static void balance_up_to(Ledger *ledger, int level)
 {
     g_autoptr(GArray) members = g_array_new(false, false, sizeof(int));
 
@@ -223,7 +223,7 @@ void balance_run(Ledger *ledger)
     Balancer balancer = {
         .ledger = ledger,
         .imbalance = &imbalance,
-        .movable = movable_make(ledger),
+        .movable = movable_make(ledger, level),
         .members = members,
         .sources = host_heap_make(ledger->host_count),
         .budget = SEARCH_BUDGET * (int64_t)MAX(members->len, MAX_TARGETS),
@@ -238,4 +238,10 @@ void balance_run(Ledger *ledger)
         host_heap_clear(&balancer.lightest[mix]);
     host_heap_clear(&balancer.sources);
     movable_clear(&balancer.movable);
+}
+
+void balance_run(Ledger *ledger)
+{
+    for (int level = 0; level < ledger->priorities.count; level++)
+        balance_up_to(ledger, level);
 }

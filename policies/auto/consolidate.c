@@ -1,5 +1,6 @@
 #include "policies/auto/consolidate.h"
 
+#include "planner/ledger/priority.h"
 #include "policies/auto/cost.h"
 
 /* Each attempt is expensive, so a round stops after this many hosts could not be emptied. */
@@ -86,7 +87,8 @@ static double inefficiency(const Ledger *ledger, int host)
     return projection_of(ledger)->hosts[host].inefficiency;
 }
 
-/* Ranks the hosts that are up, those most worth powering off first. */
+/* Ranks the hosts that are up, those most worth powering off first. Each level of priority halves
+ * that worth. */
 static GArray *rank_for_power_off(const Ledger *ledger)
 {
     GArray *hosts = ranking_new();
@@ -97,7 +99,8 @@ static GArray *rank_for_power_off(const Ledger *ledger)
 
         double fill = MIN(projection_of(ledger)->hosts[host].fill, 1);
         double hold_weight = ledger->snapshot->hosts[host].surplus ? 2 : 1;
-        ranking_add(hosts, host, -inefficiency(ledger, host) * (2 - fill) * hold_weight);
+        double weight = ldexp(hold_weight, -priority_level_of_host(ledger, host));
+        ranking_add(hosts, host, -inefficiency(ledger, host) * (2 - fill) * weight);
     }
     ranking_sort(hosts);
     return hosts;

@@ -9,6 +9,9 @@
 #define FARTHEST_DEVIATE 8
 #define BISECTIONS 20
 
+/* How many standard deviations above its mean a VM's bursts are taken to reach. */
+#define BURST_DEVIATIONS 3
+
 /* For a VM with no forecast, as in a plain cluster file: uses its samples or its steady load. */
 static Demand from_samples(const Vm *vm)
 {
@@ -49,11 +52,27 @@ static Demand from_forecast(const Ledger *ledger, const Vm *vm, const int64_t *a
     return demand;
 }
 
+/* Bursts that stay within the reservation are already counted, so the spread shrinks by as much. */
+static void apply_reservation(Demand *demand, const VmSpec *spec)
+{
+    double unused = vm_counted_cpu(spec, demand->mean[HORIZON_NOW]) - demand->mean[HORIZON_NOW];
+    double reach = BURST_DEVIATIONS * sqrt(demand->variance + demand->prior_variance);
+    double scale = reach > unused ? 1 - unused / reach : 0;
+
+    for (Horizon horizon = 0; horizon < HORIZON_COUNT; horizon++)
+        demand->mean[horizon] = vm_counted_cpu(spec, demand->mean[horizon]);
+    demand->variance *= scale * scale;
+    demand->prior_variance *= scale * scale;
+    demand->skew *= scale * scale * scale;
+}
+
 Demand demand_of_vm(const Ledger *ledger, const Vm *vm, const int64_t ahead_ms[HORIZON_COUNT])
 {
     bool learnt = vm->forecast.observed_ms > 0 && vm->state == VM_RUNNING;
     Demand demand = learnt ? from_forecast(ledger, vm, ahead_ms) : from_samples(vm);
 
+    if (vm->spec->reserved_cpu > 0)
+        apply_reservation(&demand, vm->spec);
     demand.max_threads = vm->spec->vcpus;
     return demand;
 }
@@ -71,10 +90,10 @@ double demand_lasting(const Vm *vm)
     double least = vm->cpu_used;
 
     if (vm->forecast.observed_ms > 0 && vm->state == VM_RUNNING)
-        return vm->forecast.averages[TIMESCALE_SLOW].mean;
+        return vm_counted_cpu(vm->spec, vm->forecast.averages[TIMESCALE_SLOW].mean);
     for (int n = 0; n < vm->sample_count; n++)
         least = MIN(least, vm->samples[n]);
-    return least;
+    return vm_counted_cpu(vm->spec, least);
 }
 
 static double chance_beyond(double deviate)

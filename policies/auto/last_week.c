@@ -62,10 +62,20 @@ static void add(Series *restrict sum, const Series *restrict part, float sign)
         sum->of[n] += sign * part->of[n];
 }
 
+static void raise_to_reservations(Series *series, const VmSpec *spec, bool pooled)
+{
+    Series least;
+
+    fill(&least, vm_counted_cpu(spec, 0), pooled ? 0 : (double)vm_counted_memory_bytes(spec, 0));
+    for (int n = 0; n < HISTORY_SLOTS; n++)
+        series->of[n] = MAX(series->of[n], least.of[n]);
+}
+
 static const Series *series_of_vm(LastWeek *week, int vm)
 {
     const Vm *given = &week->ledger->snapshot->vms[vm];
     const History *history = given->forecast.history;
+    bool reserves = given->spec->reserved_cpu > 0 || given->spec->reserved_memory_bytes > 0;
 
     if (vm == week->decoded_vm)
         return &week->decoded;
@@ -75,9 +85,13 @@ static const Series *series_of_vm(LastWeek *week, int vm)
             memset(&week->decoded.of[HISTORY_CPU_SLOTS], 0, HISTORY_MEMORY_SLOTS * sizeof(float));
     } else if (given->forecast.observed_ms == 0 && given->sample_count == 0) {
         fill(&week->decoded, given->cpu_used, week->ledger->vms[vm].demand[RESOURCE_MEMORY]);
+    } else if (reserves) {
+        week->decoded = NO_LOAD;
     } else {
         return &NO_LOAD;
     }
+    if (reserves)
+        raise_to_reservations(&week->decoded, given->spec, week->ledger->vms[vm].pooled);
     week->decoded_vm = vm;
     return &week->decoded;
 }

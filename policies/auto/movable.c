@@ -1,5 +1,6 @@
 #include "policies/auto/movable.h"
 
+#include "planner/ledger/priority.h"
 #include "policies/auto/cost.h"
 
 static void add(MovableSet *movable, int vm)
@@ -7,7 +8,7 @@ static void add(MovableSet *movable, int vm)
     Ledger *ledger = movable->ledger;
     g_auto(MoveGroup) group = move_group_make(ledger, vm, CAUSE_BALANCE, 0);
 
-    if (group.blocked.code)
+    if (group.blocked.code || priority_level_of_group(ledger, &group) > movable->level)
         return;
 
     MovableVm entry = {imbalance_group_amounts(ledger, &group), cost_of_group(ledger, &group).cost,
@@ -25,9 +26,9 @@ static void drop(GArray *vms, int vm)
     }
 }
 
-MovableSet movable_make(Ledger *ledger)
+MovableSet movable_make(Ledger *ledger, int level)
 {
-    MovableSet movable = {ledger, g_new(GArray *, ledger->host_count)};
+    MovableSet movable = {ledger, level, g_new(GArray *, ledger->host_count)};
 
     for (int host = 0; host < ledger->host_count; host++)
         movable.vms[host] =

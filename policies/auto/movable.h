@@ -17,10 +17,11 @@ typedef struct {
 
 typedef struct {
     Ledger *ledger;
+    int level;    /* the highest level of priority in the set */
     GArray **vms; /* for each host, of MovableVm */
 } MovableSet;
 
-MovableSet movable_make(Ledger *ledger);
+MovableSet movable_make(Ledger *ledger, int level);
 void movable_clear(MovableSet *movable);
 
 /* Call after committing the moves since `mark`. */

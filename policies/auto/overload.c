@@ -6,6 +6,7 @@
 #include "policies/auto/overload.h"
 
 #include "planner/ledger/budget.h"
+#include "planner/ledger/priority.h"
 #include "policies/auto/contention.h"
 #include "policies/auto/cost.h"
 #include "policies/auto/targets.h"
@@ -27,6 +28,7 @@ typedef struct {
     bool contended;
     double price;
     double least; /* the minimum overload that a move must remove, from `margin` */
+    int level;    /* the highest level of priority that may leave */
 } OverloadedHost;
 
 /* A move group that might leave that host. */
@@ -132,9 +134,11 @@ static GArray *rank_outgoing(const OverloadedHost *source)
 
     LEDGER_EACH_VM (source->ledger, source->host, vm) {
         g_auto(MoveGroup) group = move_group_make(source->ledger, vm, CAUSE_OVERLOAD, 0);
-        CostBenefit estimate =
-            group.blocked.code ? (CostBenefit){0} : weigh_outgoing(source, &group).estimate;
 
+        if (group.blocked.code || priority_level_of_group(source->ledger, &group) > source->level)
+            continue;
+
+        CostBenefit estimate = weigh_outgoing(source, &group).estimate;
         if (cost_is_repaid(&estimate))
             ranking_add(candidates, vm, estimate.cost - estimate.gain);
     }
@@ -259,27 +263,45 @@ static void set_reason(const OverloadedHost *source, Mark mark, const char *prob
             cost);
 }
 
-/* Uses no waivers: harmless overload does not justify breaking a rule or risking a target. */
+/* Makes moves for as long as they pay, and returns the overload that is left. */
+static double shed(OverloadedHost *source)
+{
+    Ledger *ledger = source->ledger;
+    double margin = ledger->settings->margin, left = overload_left(source);
+    bool may_power_on = source->present && ledger->settings->power.enabled;
+
+    while (left > 0) {
+        g_autofree char *problem = problem_text(source);
+        Mark mark = ledger_mark(ledger);
+        double was = left;
+
+        source->least = MAX(margin * margin * left, LOAD_EPSILON);
+        if (!make_best_move(source, false) && !(may_power_on && make_best_move(source, true)))
+            break;
+        left = overload_left(source);
+        set_reason(source, mark, problem, 1 - left / was);
+    }
+    return left;
+}
+
+/*
+ * Uses no waivers: harmless overload does not justify breaking a rule or risking a target. Uses the
+ * lowest priorities that leave no more than the margin, or else all.
+ */
 static void relieve_where_it_pays(Ledger *ledger, int host, bool present)
 {
     double margin = ledger->settings->margin;
+    int top = priority_level_of_host(ledger, host);
     bool contended = present && contention_holds(ledger, host);
     OverloadedHost source = {
         ledger, host, present, contended,
         .price = cost_gain_price(ledger, contended ? GAIN_CONTENTION : GAIN_OVERLOAD)};
-    double before = overload_left(&source), left = before;
-    bool may_power_on = present && ledger->settings->power.enabled;
+    double before = overload_left(&source), left = shed(&source);
 
-    while (left > 0) {
-        g_autofree char *problem = problem_text(&source);
-        Mark mark = ledger_mark(ledger);
-        double was = left;
-
-        source.least = MAX(margin * margin * left, LOAD_EPSILON);
-        if (!make_best_move(&source, false) && !(may_power_on && make_best_move(&source, true)))
-            break;
-        left = overload_left(&source);
-        set_reason(&source, mark, problem, 1 - left / was);
+    while (left > margin * before && source.level < top) {
+        ledger_undo(ledger, ledger->committed);
+        source.level++;
+        left = shed(&source);
     }
     if (left < before && before - left >= margin * before)
         ledger_commit(ledger, "%s is overloaded", ledger_host_name(ledger, host));

@@ -1,5 +1,7 @@
 #include "policies/auto/projection.h"
 
+#include "planner/ledger/reservation.h"
+
 /* A host keeps its VMs up to this multiple of overload_risk, so that noise reverses no move. */
 #define KEEPING_RISK 2
 
@@ -93,8 +95,9 @@ const char *projection_after_moves(const Ledger *ledger, int host)
 
 const char *projection_as_measured(const Ledger *ledger, int host)
 {
-    return projection_of(ledger)->hosts[host].changed_vms > 0 ? " after earlier moves"
-                                                              : " as measured";
+    if (projection_of(ledger)->hosts[host].changed_vms > 0)
+        return " after earlier moves";
+    return reservation_raises_host(ledger, host) ? " with reservations" : " as measured";
 }
 
 /* Tracking moves */

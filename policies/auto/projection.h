@@ -121,5 +121,5 @@ double projection_allowed_risk(const Ledger *ledger, RiskLevel level);
 /* Returns " after earlier moves" if the host's VMs have changed, or "". It follows a figure. */
 const char *projection_after_moves(const Ledger *ledger, int host);
 
-/* The same, but with " as measured" in place of "". */
+/* The same, but with " as measured" or " with reservations" in place of "". */
 const char *projection_as_measured(const Ledger *ledger, int host);

@@ -172,7 +172,8 @@ START_TEST(what_is_proved_impossible_is_not_blamed_on_the_budget)
 
     const char *name = world_add_vm(world, NO_HOST, 31)->spec->name;
     g_autoptr(Plan) plan = plan_safely(world);
-    assert_contains(why_unresolved(plan, name), "cannot start: h0 has 2 GiB left");
+    assert_contains(why_unresolved(plan, name),
+                    "cannot start: v320 needs 31 GiB, and h0, h1, h2 and 37 other");
 }
 
 START_TEST(a_drain_evicts_as_many_vms_as_it_takes)

@@ -88,6 +88,24 @@ static Snapshot *watched_cluster_for(guint32 seed)
     return world;
 }
 
+/* With more priorities than there are levels, and with reservations. */
+static Snapshot *ranked_cluster_for(guint32 seed)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+    Snapshot *world = seed % 2 ? cluster_for(seed) : watched_cluster_for(seed);
+
+    for (int n = 0; n < world->vm_count; n++) {
+        VmSpec *spec = world->vms[n].spec;
+
+        spec->priority = g_rand_int_range(rand, -1, seed % 3 ? 2 : 20);
+        if (g_rand_int_range(rand, 0, 3) == 0) {
+            spec->reserved_cpu = g_rand_double_range(rand, 0, spec->vcpus);
+            spec->reserved_memory_bytes = spec->memory_bytes / g_rand_int_range(rand, 1, 4);
+        }
+    }
+    return world;
+}
+
 static char *recheck_fault(const Plan *plan)
 {
     g_autoptr(Recheck) recheck = recheck_new(plan->snapshot);
@@ -173,6 +191,19 @@ START_TEST(every_policy_restarts_lost_vms_safely)
     }
 }
 
+START_TEST(every_policy_is_safe_and_settles_with_priorities_and_reservations)
+{
+    g_autofree const char **names = policies_names();
+
+    for (const char **name = names; *name; name++) {
+        guint actions = 0;
+
+        for (guint32 seed = 0; seed < cluster_count() / 16; seed++)
+            actions += settle(policies_find(*name, NULL), ranked_cluster_for, seed);
+        ck_assert_uint_gt(actions, cluster_count() / 32);
+    }
+}
+
 START_TEST(auto_is_safe_and_settles_with_what_it_has_learnt)
 {
     guint actions = 0;
@@ -246,4 +277,5 @@ START_TEST(every_policy_explains_every_vm_and_host)
 SUITE(planner_property, every_policy_is_safe_and_settles,
       every_policy_respects_hugepages_pinning_and_physical_memory,
       every_policy_restarts_lost_vms_safely, auto_is_safe_and_settles_with_what_it_has_learnt,
+      every_policy_is_safe_and_settles_with_priorities_and_reservations,
       auto_is_safe_under_contention, every_policy_explains_every_vm_and_host)

@@ -155,8 +155,7 @@ static bool is_same_place(const Snapshot *world, const Rule *rule, int a, int b)
 static bool is_forbidden_host(const Snapshot *world, const Rule *rule, int host)
 {
     return (rule->type == RULE_ONLY_ON || rule->type == RULE_NEVER_ON) &&
-           host_selector_matches(&rule->hosts, world->hosts[host].spec) !=
-               (rule->type == RULE_ONLY_ON);
+           rule_has_host(rule, world->hosts[host].spec) != (rule->type == RULE_ONLY_ON);
 }
 
 int world_violations(const Snapshot *world, const Rule *rule)

@@ -303,6 +303,35 @@ static void warn_of_hosts(const BoundRule *bound, const Snapshot *snapshot, GPtr
         g_ptr_array_add(warnings, g_strdup_printf("rule %s matches no host", rule->name));
 }
 
+static bool is_any_vm_excepted(const Snapshot *snapshot, const Rule *rule)
+{
+    for (int vm = 0; vm < snapshot->vm_count; vm++)
+        if (rule_excepts_vm(rule, snapshot->vms[vm].spec))
+            return true;
+    return false;
+}
+
+static bool is_any_host_selected(const Snapshot *snapshot, const HostSelector *selector)
+{
+    for (int host = 0; host < snapshot->host_count; host++)
+        if (host_selector_matches(selector, snapshot->hosts[host].spec))
+            return true;
+    return false;
+}
+
+/* A misspelt exception puts the very VMs or hosts that it should spare under the rule. */
+static void warn_of_exceptions(const Rule *rule, const Snapshot *snapshot, GPtrArray *warnings)
+{
+    const HostSelector *hosts = &rule->except_hosts;
+
+    if ((rule->except_vms || rule->except_tags) && !is_any_vm_excepted(snapshot, rule))
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("the exceptions of rule %s match no VM", rule->name));
+    if ((hosts->names || hosts->labels) && !is_any_host_selected(snapshot, hosts))
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("the exceptions of rule %s match no host", rule->name));
+}
+
 static bool has_same_members(const BoundRule *a, const BoundRule *b)
 {
     return a->members->len == b->members->len && a->members->len > 0 &&
@@ -330,6 +359,7 @@ void affinity_warn(const RuleSet *rules, const Snapshot *snapshot, GPtrArray *wa
     for (int r = 0; r < rules->count; r++) {
         warn_of_vms(&rules->all[r], warnings);
         warn_of_hosts(&rules->all[r], snapshot, warnings);
+        warn_of_exceptions(rules->all[r].rule, snapshot, warnings);
         if (r > 0)
             warn_of_disagreement(&rules->all[r - 1], &rules->all[r], warnings);
     }

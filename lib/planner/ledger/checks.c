@@ -290,6 +290,8 @@ static bool may_change_power(const Ledger *ledger, int host, HostState from, Cau
 
     if (ledger->hosts[host].state != from)
         code = REFUSAL_HOST_STATE;
+    else if (stay && from == HOST_OFF && cause != CAUSE_OPERATOR)
+        code = REFUSAL_STAY_OFF; /* first, since no setting would bring back a fenced host */
     else if (!ledger->settings->power.enabled && cause != CAUSE_OPERATOR)
         code = REFUSAL_POWER_DISABLED;
     else if (!given->spec->can_power)
@@ -297,7 +299,7 @@ static bool may_change_power(const Ledger *ledger, int host, HostState from, Cau
     else if (given->booting)
         code = REFUSAL_BOOTING;
     else if (stay && cause != CAUSE_OPERATOR)
-        code = from == HOST_UP ? REFUSAL_STAY_ON : REFUSAL_STAY_OFF;
+        code = REFUSAL_STAY_ON;
     else if (is_quiet_for(ledger, cause) && cause != CAUSE_PLACEMENT)
         code = REFUSAL_QUIET;
     else

@@ -5,6 +5,7 @@
 #include "planner/ledger/failover.h"
 #include "planner/ledger/ledger_private.h"
 #include "planner/ledger/policy.h"
+#include "planner/ledger/priority.h"
 
 #include <limits.h>
 #include <string.h>
@@ -206,6 +207,7 @@ Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan)
         .vms = g_new(LedgerVm, snapshot->vm_count),
         .vm_count = snapshot->vm_count,
         .rules = affinity_new(snapshot),
+        .priorities = priority_levels(snapshot),
         .pinned_in_flight = g_array_new(false, false, sizeof(int)),
         .last_target = snapshot->last_target,
         .moves_left = max_moves == NO_LIMIT ? INT_MAX : max_moves,

@@ -222,6 +222,14 @@ typedef struct {
     int64_t greedy; /* for greedy eviction, so that the exact search cannot starve it */
 } Budget;
 
+#define MAX_PRIORITY_LEVELS 8
+
+/* The priorities in use; see planner/ledger/priority.h. */
+typedef struct {
+    int count;
+    int highest[MAX_PRIORITY_LEVELS]; /* the highest priority of each level, rising */
+} PriorityLevels;
+
 struct Ledger {
     const Snapshot *snapshot;
     const Settings *settings;
@@ -235,6 +243,7 @@ struct Ledger {
     LedgerVm *vms;
     int vm_count;
     RuleSet *rules;
+    PriorityLevels priorities;
     LedgerPool *pools; /* NULL if no host has hugepages */
     int pool_count;
     int64_t *copied_bytes;    /* on their way into each storage pool; NULL if there is none */

@@ -1,5 +1,6 @@
 /* Writes a ledger's steps into its plan as actions, with their full reasons. */
 #include "base/units.h"
+#include "planner/ledger/reservation.h"
 #include "planner/phases/phases.h"
 
 static void append_loads(GString *text, const Ledger *ledger, int host, const double *used,
@@ -56,8 +57,16 @@ static void append_waivers(GString *text, const Ledger *ledger, const Step *step
         g_string_append(text, "; this gives up failover capacity");
 }
 
-/* `changed` marks the hosts that have gained or lost a VM since they were measured. */
-static char *reason_for(const Ledger *ledger, const Step *step, const bool *changed)
+/* What a host's load in a reason stands for. Of two, the later one is named. */
+typedef enum {
+    BASIS_MEASURED,
+    BASIS_RESERVED,
+    BASIS_MOVED, /* it has gained or lost a VM since it was measured */
+} Basis;
+
+static const char *const basis_words[] = {"measured", "with reservations", "after earlier moves"};
+
+static char *reason_for(const Ledger *ledger, const Step *step, const Basis *bases)
 {
     const Action *action = &step->action;
     const ActionKind *kind = &action_kinds[action->type];
@@ -78,8 +87,11 @@ static char *reason_for(const Ledger *ledger, const Step *step, const bool *chan
     }
     append_waivers(text, ledger, step);
 
-    bool later = changed[action->to] || (kind->has_source && changed[action->from]);
-    g_string_append(text, later ? " (after earlier moves: " : " (measured: ");
+    bool reserved = reservation_raises_vm(&ledger->snapshot->vms[action->vm]);
+    Basis source = kind->has_source ? bases[action->from]
+                   : reserved       ? BASIS_RESERVED
+                                    : BASIS_MEASURED;
+    g_string_append_printf(text, " (%s: ", basis_words[MAX(source, bases[action->to])]);
     if (kind->has_source) {
         append_loads(text, ledger, action->from, step->from_used, vm->demand, -1);
         g_string_append(text, "; ");
@@ -89,29 +101,34 @@ static char *reason_for(const Ledger *ledger, const Step *step, const bool *chan
     return g_string_free(text, false);
 }
 
-static void note_move(bool *changed, int from, int to)
+static void note_move(Basis *bases, int from, int to)
 {
-    changed[to] = true;
+    bases[to] = BASIS_MOVED;
     if (from != NO_HOST)
-        changed[from] = true;
+        bases[from] = BASIS_MOVED;
 }
 
 void actions_write(const Ledger *ledger)
 {
-    g_autofree bool *changed = g_new0(bool, ledger->host_count);
+    g_autofree Basis *bases = g_new0(Basis, ledger->host_count);
     int batch = -1;
 
-    for (int vm = 0; vm < ledger->vm_count; vm++)
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        const Vm *given = &ledger->snapshot->vms[vm];
+
         if (ledger->vms[vm].in_flight)
-            note_move(changed, ledger->vms[vm].source, ledger->vms[vm].host);
+            note_move(bases, ledger->vms[vm].source, ledger->vms[vm].host);
+        else if (given->host != NO_HOST && reservation_raises_vm(given))
+            bases[given->host] = MAX(bases[given->host], BASIS_RESERVED);
+    }
     for (int n = 0; n < ledger_mark(ledger); n++) {
         const Step *step = ledger_step(ledger, n);
         Action action = step->action;
 
         action.batch = batch += step->opens_batch;
-        action.reason = reason_for(ledger, step, changed);
+        action.reason = reason_for(ledger, step, bases);
         if (action_kinds[action.type].has_vm)
-            note_move(changed, action.from, action.to);
+            note_move(bases, action.from, action.to);
         g_array_append_val(ledger->plan->actions, action);
     }
 }

@@ -1,4 +1,5 @@
 /* Drains the hosts that are in maintenance. */
+#include "planner/ledger/priority.h"
 #include "planner/phases/phases.h"
 
 #include <limits.h>
@@ -143,8 +144,10 @@ static bool pack_all(Ledger *ledger, GArray *vms, bool *stopped)
     return false;
 }
 
-static void move_each(Ledger *ledger, const GArray *vms)
+/* For when they do not all fit, so the highest priorities choose first. */
+static void move_each(Ledger *ledger, GArray *vms)
 {
+    priority_sort(ledger, vms, HIGHEST_FIRST);
     budget_renew(ledger);
     for (guint n = 0; n < vms->len; n++) {
         ledger_end_batch(ledger);

@@ -4,6 +4,7 @@
  * the total over all soft rules. So rules that conflict cause no churn.
  */
 #include "base/units.h"
+#include "planner/ledger/priority.h"
 #include "planner/phases/phases.h"
 
 /* How many hosts without any of a together rule's VMs are considered for gathering them. */
@@ -63,7 +64,10 @@ static int violation_count(const RuleSet *rules, int vm)
     return count;
 }
 
-/* Of Ranked: first the VMs that repair the most for each move, then the smallest. */
+/*
+ * Of Ranked: by priority, then the VMs that repair the most for each move, then the smallest. All
+ * violators of a host rule must move, so the highest get room first. Otherwise they move last.
+ */
 static GArray *rank_violators(Ledger *ledger, int rule, unsigned waivers)
 {
     const RuleSet *rules = ledger->rules;
@@ -81,6 +85,8 @@ static GArray *rank_violators(Ledger *ledger, int rule, unsigned waivers)
         ranking_add(violators, vm, (double)group.memory_bytes / PIB - worth);
     }
     ranking_sort(violators);
+    priority_sort_ranking(ledger, violators,
+                          rules->all[rule].allowed ? HIGHEST_FIRST : LOWEST_FIRST);
     return violators;
 }
 
@@ -263,6 +269,21 @@ static bool could_host_all(const Ledger *ledger, int rule, int host, const Searc
                      arriving_bytes + present_bytes <= ledger->hosts[host].allocatable_bytes);
 }
 
+/* The highest level of priority among a rule's members on a host; 0 if it has none. */
+static int level_kept_on(const Ledger *ledger, int rule, int host)
+{
+    const GArray *members = ledger->rules->all[rule].members;
+    int highest = 0;
+
+    for (guint m = 0; m < members->len; m++) {
+        int vm = g_array_index(members, int, m);
+        int level = ledger->rules->where[vm] == host ? priority_level_of_vm(ledger, vm) : 0;
+
+        highest = MAX(highest, level);
+    }
+    return highest;
+}
+
 static void add_gather_target(GArray *hosts, const Ledger *ledger, int rule, int host,
                               const SearchRequest *means)
 {
@@ -271,11 +292,12 @@ static void add_gather_target(GArray *hosts, const Ledger *ledger, int rule, int
             return;
     if (host != NO_HOST && could_host_all(ledger, rule, host, means))
         ranking_add(hosts, host,
-                    -affinity_present(ledger->rules, rule, host) -
+                    -level_kept_on(ledger, rule, host) * (ledger->vm_count + 1.0) -
+                        affinity_present(ledger->rules, rule, host) -
                         (double)ledger_room_bytes(ledger, host) / PIB);
 }
 
-/* Of Ranked: hosts with the most members first, then those with the most free memory. */
+/* Of Ranked: by their members' highest priority, then most members, then most free memory. */
 static GArray *rank_gather_targets(Ledger *ledger, int rule, const SearchRequest *means)
 {
     const GArray *members = ledger->rules->all[rule].members;
@@ -309,6 +331,8 @@ static bool gather(Ledger *ledger, int rule, const SearchRequest *means)
         int64_t start = ledger->work;
 
         if (placed - affinity_present(ledger->rules, rule, host) >= fewest ||
+            (best != NO_HOST &&
+             level_kept_on(ledger, rule, host) < level_kept_on(ledger, rule, best)) ||
             (n > 0 && !budget_is_left(ledger)))
             break;
         if (gather_on(ledger, rule, host, means) && ledger_mark(ledger) - mark < fewest) {

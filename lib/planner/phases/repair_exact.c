@@ -2,6 +2,7 @@
  * Repairing hard rules one at a time can take more moves or waivers than repairing them all at
  * once. In a small cluster, this searches exhaustively for a better result than repair.c's.
  */
+#include "planner/ledger/priority.h"
 #include "planner/phases/phases.h"
 
 /* Moves that only make room, beyond the fewest that the rules themselves call for. */
@@ -11,6 +12,7 @@
 typedef struct {
     bool *wanted; /* for each rule */
     SearchRequest request;
+    int most_levels; /* saving a move must not shift the moves to VMs of higher priority */
 } Repair;
 
 static int least_moves_for(const RuleSet *rules, int rule)
@@ -44,11 +46,23 @@ static int least_moves(Ledger *ledger, void *data)
     return least;
 }
 
+/* The sum of the levels of priority of the VMs that have moved since a mark. */
+static int levels_moved(const Ledger *ledger, Mark mark)
+{
+    int sum = 0;
+
+    for (int n = mark; n < ledger_mark(ledger); n++)
+        if (action_kinds[ledger_step(ledger, n)->action.type].has_vm)
+            sum += priority_level_of_vm(ledger, ledger_step(ledger, n)->action.vm);
+    return sum;
+}
+
 static bool keeps_enough(Ledger *ledger, void *data)
 {
     const Repair *repair = data;
 
-    return (repair->request.waivers & WAIVE_FAILOVER) || ledger_keeps_failover(ledger);
+    return levels_moved(ledger, ledger->committed) <= repair->most_levels &&
+           ((repair->request.waivers & WAIVE_FAILOVER) || ledger_keeps_failover(ledger));
 }
 
 static bool took_waivers(const Ledger *ledger, Mark mark)
@@ -154,6 +168,7 @@ void repair_hard_rules(Ledger *ledger)
     bool clean = least_moves(ledger, &repair) == 0 && !took_waivers(ledger, mark);
     int most_moves = least + MOST_EXTRA_MOVES;
 
+    repair.most_levels = clean ? levels_moved(ledger, mark) : G_MAXINT;
     if (!clean || !ledger->failover_held)
         repair.request.waivers = WAIVE_FAILOVER;
     if (clean)

@@ -1,4 +1,5 @@
 /* Restarts the VMs of hosts that have died. They come before everything else. */
+#include "planner/ledger/priority.h"
 #include "planner/phases/phases.h"
 
 static const SearchRequest RESTART_REQUEST = {
@@ -11,20 +12,13 @@ static const SearchRequest RESTART_REQUEST = {
 /* Of int: the highest priority first, and among equals the largest. */
 static GArray *list_lost(const Ledger *ledger)
 {
-    g_autoptr(GArray) by_size = g_array_new(false, false, sizeof(int));
-    g_autoptr(GArray) ranking = ranking_new();
     GArray *vms = g_array_new(false, false, sizeof(int));
 
     for (int vm = 0; vm < ledger->vm_count; vm++)
         if (ledger->vms[vm].host == NO_HOST && ledger->snapshot->vms[vm].lost)
-            g_array_append_val(by_size, vm);
-    ledger_sort_by_size(ledger, by_size);
-    for (guint n = 0; n < by_size->len; n++)
-        ranking_add(ranking, (int)n,
-                    -ledger->snapshot->vms[g_array_index(by_size, int, n)].spec->priority);
-    ranking_sort(ranking);
-    for (guint n = 0; n < ranking->len; n++)
-        g_array_append_val(vms, g_array_index(by_size, int, ranking_at(ranking, n)));
+            g_array_append_val(vms, vm);
+    ledger_sort_by_size(ledger, vms);
+    priority_sort(ledger, vms, HIGHEST_FIRST);
     return vms;
 }
 

@@ -1,5 +1,6 @@
 /* Restores N+1 capacity: by migrations if free memory is fragmented, else by powering on hosts. */
 #include "planner/ledger/failover.h"
+#include "planner/ledger/priority.h"
 #include "planner/phases/phases.h"
 
 #define EXACT_MOVES 2
@@ -52,6 +53,7 @@ static bool move_one_off(Ledger *ledger, int restart_host)
     const SearchRequest request = {.cause = CAUSE_FAILOVER, .scorer = &fullest};
     g_autoptr(GArray) vms = ledger_residents(ledger, restart_host);
 
+    priority_sort(ledger, vms, LOWEST_FIRST);
     for (guint n = 0; n < vms->len; n++) {
         g_auto(MoveGroup) group =
             move_group_make(ledger, g_array_index(vms, int, n), CAUSE_FAILOVER, 0);

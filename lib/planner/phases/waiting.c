@@ -1,5 +1,6 @@
 /* Starts the VMs that are waiting for a host. */
 #include "base/units.h"
+#include "planner/ledger/priority.h"
 #include "planner/phases/phases.h"
 
 static const SearchRequest PLACEMENT_REQUEST = {
@@ -56,6 +57,7 @@ void waiting_place_all(Ledger *ledger)
         if (is_waiting(ledger, vm))
             ranking_add(queue, vm, policy->queue_order ? policy->queue_order(ledger, vm) : 0);
     ranking_sort(queue);
+    priority_sort_ranking(ledger, queue, HIGHEST_FIRST);
     for (guint n = 0; n < queue->len; n++) {
         budget_give_share(ledger, (int)queue->len);
         if (is_waiting(ledger, ranking_at(queue, n)))

@@ -90,6 +90,16 @@ static void warn_of_local_vms(const Ledger *ledger)
          ledger_vm_name(ledger, first.vm), count > 1 ? others : "", count > 1 ? "them" : "it", why);
 }
 
+static void warn_of_reservations(const Ledger *ledger)
+{
+    for (int vm = 0; vm < ledger->vm_count; vm++) {
+        g_autoptr(GError) error = NULL;
+
+        if (!vm_spec_check_reservations(ledger->snapshot->vms[vm].spec, &error))
+            warn(ledger, "%s, so no more than that is counted", error->message);
+    }
+}
+
 /* The least of migration.bandwidth and both hosts' networks; INFINITY if none is given. */
 static double copy_rate(const Ledger *ledger, const Action *action)
 {
@@ -144,6 +154,7 @@ void warnings_write(const Ledger *ledger)
     const VmClass *class;
 
     affinity_warn(ledger->rules, ledger->snapshot, ledger->plan->warnings);
+    warn_of_reservations(ledger);
     for (int host = 0; host < ledger->host_count; host++) {
         if (ledger->hosts[host].state != HOST_UP)
             continue;

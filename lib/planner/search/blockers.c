@@ -1,7 +1,11 @@
 /* Explains why a VM fits on no host. */
+#include "planner/search/blocker_text.h"
 #include "planner/search/search_private.h"
 
-#define HOSTS_NAMED 3
+#define CAUSES_NAMED 3
+
+/* N+1 capacity is proved for at most this many hosts. */
+#define FAILOVER_CHECKS 16
 
 /* Once the budget is spent, only this many hosts are examined. */
 #define HOSTS_WITHOUT_BUDGET 16
@@ -79,7 +83,10 @@ static void append_clause(GString *text, char *clause)
     g_free(clause);
 }
 
-/* Names a powered-off host that could take the VM, if there is one, and what keeps it off. */
+/*
+ * Names a powered-off host that could take the VM, if there is one, and what keeps it off. A host
+ * that must stay off is not offered for a restart, since it is most likely the one that died.
+ */
 static void append_off_host(GString *text, Ledger *ledger, const MoveGroup *group,
                             const SearchRequest *request)
 {
@@ -89,6 +96,7 @@ static void append_off_host(GString *text, Ledger *ledger, const MoveGroup *grou
 
         if (ledger->hosts[host].state != HOST_OFF ||
             ledger_may_power_on(ledger, host, request->cause, &refusal) ||
+            (refusal.code == REFUSAL_STAY_OFF && request->cause == CAUSE_RECOVERY) ||
             !ledger_would_fit(ledger, group, host, &fit))
             continue;
 
@@ -99,9 +107,21 @@ static void append_off_host(GString *text, Ledger *ledger, const MoveGroup *grou
     }
 }
 
+/* Takes over `cause`. A move that is merely optional is nothing for the operator to act on. */
+static char *with_remedy(const Ledger *ledger, const MoveGroup *group, char *cause,
+                         const Refusal *refusal, const GArray *hosts)
+{
+    bool optional = group->cause == CAUSE_BALANCE || group->cause == CAUSE_ENERGY;
+    g_autofree char *remedy = optional ? NULL : blocker_remedy(ledger, refusal, hosts);
+    g_autofree char *fact = cause;
+
+    return remedy ? g_strdup_printf("%s, so %s", fact, remedy) : g_steal_pointer(&fact);
+}
+
 static char *blocked_text(const Ledger *ledger, const MoveGroup *group)
 {
-    g_autofree char *why = refusal_text(ledger, &group->blocked);
+    g_autofree char *why =
+        with_remedy(ledger, group, refusal_text(ledger, &group->blocked), &group->blocked, NULL);
 
     if (group->blocked.vm == group->vm)
         return g_steal_pointer(&why);
@@ -110,23 +130,82 @@ static char *blocked_text(const Ledger *ledger, const MoveGroup *group)
                            ledger_vm_name(ledger, group->blocked.vm), why);
 }
 
-/* Proving N+1 capacity can cost far more than the other checks, so it is charged to the budget. */
-static char *miss_text(Ledger *ledger, const MoveGroup *group, int host)
+/* The hosts that refuse a VM for one cause. */
+typedef struct {
+    Refusal refusal; /* of the first host */
+    char *text;      /* likewise; NULL for REFUSAL_NONE */
+    GArray *hosts;   /* of int, the closest to fitting first */
+} Blocker;
+
+static void blocker_clear(void *data)
 {
-    const char *name = ledger_host_name(ledger, host), *vm = ledger_vm_name(ledger, group->vm);
+    Blocker *blocker = data;
+
+    g_free(blocker->text);
+    g_array_unref(blocker->hosts);
+}
+
+/*
+ * Proving N+1 capacity can cost far more than the other checks, so it is charged to the budget.
+ * For a host that has room, `what` is set if that proof was left out.
+ */
+static Refusal examine(Ledger *ledger, const MoveGroup *group, int host, bool may_prove)
+{
     int64_t start = ledger->work;
     Fit fit;
 
-    if (ledger->budget.search <= 0 && ledger->failover_held && ledger->settings->failover > 0 &&
-        !(group->waivers & WAIVE_FAILOVER) && ledger_fits(ledger, group, host, &fit))
-        return g_strdup_printf("%s has room for %s, but failover may need that room", name, vm);
+    if (!ledger_fits(ledger, group, host, &fit))
+        return fit.refusal;
+    if ((!may_prove || ledger->budget.search <= 0) && ledger->failover_held &&
+        ledger->settings->failover > 0 && !(group->waivers & WAIVE_FAILOVER))
+        return (Refusal){.what = "failover may need that room"};
 
     bool fits = search_fits(ledger, group, host, &fit);
     budget_charge(ledger, start);
-    if (!fits)
-        return refusal_text(ledger, &fit.refusal);
-    return g_strdup_printf("%s has room for %s, but policy %s does not send it there", name, vm,
-                           ledger->policy->name);
+    return fits ? (Refusal){0} : fit.refusal;
+}
+
+/* Of Blocker, the closest first: the first few causes, each with all of its hosts. */
+static GArray *group_misses(Ledger *ledger, const MoveGroup *group, const GArray *misses)
+{
+    GArray *blockers = g_array_new(false, false, sizeof(Blocker));
+
+    g_array_set_clear_func(blockers, blocker_clear);
+    for (guint n = 0; n < misses->len; n++) {
+        int host = ranking_at(misses, n);
+        Refusal refusal = examine(ledger, group, host, n < FAILOVER_CHECKS);
+        guint i = 0;
+
+        while (i < blockers->len &&
+               !blocker_is_shared(&g_array_index(blockers, Blocker, i).refusal, &refusal))
+            i++;
+        if (i == CAUSES_NAMED)
+            continue;
+        if (i == blockers->len) {
+            Blocker blocker = {refusal, refusal.code ? refusal_text(ledger, &refusal) : NULL,
+                               g_array_new(false, false, sizeof(int))};
+
+            g_array_append_val(blockers, blocker);
+        }
+        g_array_append_val(g_array_index(blockers, Blocker, i).hosts, host);
+    }
+    return blockers;
+}
+
+static char *describe(const Ledger *ledger, const MoveGroup *group, const Blocker *blocker)
+{
+    bool one = blocker->hosts->len == 1;
+
+    if (blocker->text)
+        return one ? g_strdup(blocker->text)
+                   : blocker_shared_text(ledger, &blocker->refusal, blocker->text, blocker->hosts);
+
+    g_autofree char *hosts = blocker_hosts_text(ledger, blocker->hosts);
+    g_autofree char *unwanted =
+        g_strdup_printf("policy %s does not send it there", ledger->policy->name);
+    return g_strdup_printf("%s %s room for %s, but %s", hosts, one ? "has" : "have",
+                           ledger_vm_name(ledger, group->vm),
+                           blocker->refusal.what ? blocker->refusal.what : unwanted);
 }
 
 char *search_blockers(Ledger *ledger, int vm, const SearchRequest *request)
@@ -138,19 +217,27 @@ char *search_blockers(Ledger *ledger, int vm, const SearchRequest *request)
 
     bool partial = false;
     g_autoptr(GArray) misses = rank_misses(ledger, &group, request, &partial);
-    int count = (int)misses->len;
+    g_autoptr(GArray) blockers = group_misses(ledger, &group, misses);
+    guint others = misses->len;
     GString *text = g_string_new(NULL);
 
-    if (count == 0)
+    if (misses->len == 0)
         g_string_printf(text, "no %shost %s", group.from == NO_HOST ? "" : "other ",
                         request->wanted ? "that is up would do better" : "is up");
-    for (guint n = 0; n < MIN(misses->len, HOSTS_NAMED); n++)
-        append_clause(text, miss_text(ledger, &group, ranking_at(misses, n)));
-    if (count > HOSTS_NAMED)
-        g_string_append_printf(text, "; %d other host%s no better", count - HOSTS_NAMED,
-                               count == HOSTS_NAMED + 1 ? " is" : "s are");
+    for (guint n = 0; n < blockers->len; n++) {
+        const Blocker *blocker = &g_array_index(blockers, Blocker, n);
+        char *cause = describe(ledger, &group, blocker);
+
+        append_clause(
+            text,
+            n > 0 ? cause : with_remedy(ledger, &group, cause, &blocker->refusal, blocker->hosts));
+        others -= blocker->hosts->len;
+    }
+    if (others > 0)
+        g_string_append_printf(text, "; %u other host%s no better", others,
+                               others == 1 ? " is" : "s are");
     if (partial)
-        g_string_append(text, ", and the rest are not examined here");
+        g_string_append(text, "; the other hosts are not examined here");
     append_off_host(text, ledger, &group, request);
     return g_string_free(text, false);
 }

@@ -1,5 +1,6 @@
 /* Makes room for a VM by evicting others: migrating them to other hosts. */
 #include "planner/ledger/numa.h"
+#include "planner/ledger/priority.h"
 #include "planner/search/search_private.h"
 
 #define EXACT_EVICTIONS 3
@@ -14,6 +15,7 @@ typedef struct {
     const SearchRequest *request; /* for the VM that needs the room */
     SearchRequest others;         /* for the evicted VMs */
     int vm;
+    int level; /* the highest level of priority that may be evicted */
     Mark start;
     int64_t deadline;
 } Eviction;
@@ -248,7 +250,7 @@ static bool may_evict(const Eviction *eviction, const MoveGroup *group, const Re
     for (int n = 0; n < group->count; n++)
         if (move_group_vm(group, n) == eviction->vm)
             return false;
-    return !group->blocked.code;
+    return !group->blocked.code && priority_level_of_group(ledger, group) <= eviction->level;
 }
 
 static bool move_evicting(Eviction *eviction, int vm, int to, int spare);
@@ -386,41 +388,56 @@ static bool eviction_end(Eviction *eviction, bool placed, int64_t start, int64_t
     return true;
 }
 
-bool evict_fewest(Ledger *ledger, int vm, const SearchRequest *request)
+static bool try_fewest(Eviction *eviction, const GArray *targets)
 {
-    if (request->evictions == 0 || !budget_is_left(ledger))
-        return false;
+    Ledger *ledger = eviction->ledger;
 
+    for (int spare = 1; spare <= MIN(eviction->request->evictions, EXACT_EVICTIONS); spare++) {
+        eviction->deadline = budget_deadline(ledger, attempt_work(ledger));
+        for (guint n = 0; n < targets->len && has_budget(eviction); n++)
+            if (move_evicting(eviction, eviction->vm, ranking_at(targets, n), spare))
+                return true;
+    }
+    return false;
+}
+
+/* A drain may spend the whole budget on one VM, since it cannot finish without that VM. */
+static bool try_greedily(Eviction *eviction, const GArray *targets)
+{
+    Ledger *ledger = eviction->ledger;
+    int64_t wanted = eviction->request->cause == CAUSE_DRAIN
+                         ? INT64_MAX
+                         : attempt_work(ledger) + ledger->vm_count;
+    int64_t deadline = ledger->work + MIN(wanted, ledger->budget.greedy);
+
+    for (guint n = 0; n < targets->len && budget_is_before(ledger, deadline); n++)
+        if (move_evicting_greedily(eviction, ranking_at(targets, n)))
+            return true;
+    return false;
+}
+
+static bool evict(Ledger *ledger, int vm, const SearchRequest *request,
+                  bool (*attempt)(Eviction *eviction, const GArray *targets), int64_t *budget)
+{
     int64_t start = ledger->work;
     Eviction eviction = eviction_begin(ledger, vm, request);
     g_autoptr(GArray) targets = rank_targets(&eviction);
     bool placed = false;
 
-    for (int spare = 1; !placed && spare <= MIN(request->evictions, EXACT_EVICTIONS); spare++) {
-        eviction.deadline = budget_deadline(ledger, attempt_work(ledger));
-        for (guint n = 0; !placed && n < targets->len && has_budget(&eviction); n++)
-            placed = move_evicting(&eviction, vm, ranking_at(targets, n), spare);
-    }
-    return eviction_end(&eviction, placed, start, &ledger->budget.search);
+    for (; !placed && eviction.level < ledger->priorities.count; eviction.level++)
+        placed = attempt(&eviction, targets);
+    return eviction_end(&eviction, placed, start, budget);
+}
+
+bool evict_fewest(Ledger *ledger, int vm, const SearchRequest *request)
+{
+    return request->evictions > 0 && budget_is_left(ledger) &&
+           evict(ledger, vm, request, try_fewest, &ledger->budget.search);
 }
 
 bool evict_greedily(Ledger *ledger, int vm, const SearchRequest *request)
 {
-    if (request->evictions != EVICT_FREELY ||
-        !budget_is_before(ledger, ledger->work + ledger->budget.greedy))
-        return false;
-
-    int64_t start = ledger->work;
-    Eviction eviction = eviction_begin(ledger, vm, request);
-    g_autoptr(GArray) targets = rank_targets(&eviction);
-    bool placed = false;
-
-    /* A drain may spend the whole budget on one VM, since it cannot finish without that VM. */
-    int64_t wanted =
-        request->cause == CAUSE_DRAIN ? INT64_MAX : attempt_work(ledger) + ledger->vm_count;
-    int64_t deadline = ledger->work + MIN(wanted, ledger->budget.greedy);
-
-    for (guint n = 0; !placed && n < targets->len && budget_is_before(ledger, deadline); n++)
-        placed = move_evicting_greedily(&eviction, ranking_at(targets, n));
-    return eviction_end(&eviction, placed, start, &ledger->budget.greedy);
+    return request->evictions == EVICT_FREELY &&
+           budget_is_before(ledger, ledger->work + ledger->budget.greedy) &&
+           evict(ledger, vm, request, try_greedily, &ledger->budget.greedy);
 }

@@ -1,5 +1,7 @@
 /* Relieves overloaded hosts by migrating VMs off them. */
 #include "base/units.h"
+#include "planner/ledger/priority.h"
+#include "planner/ledger/reservation.h"
 #include "planner/search/search_private.h"
 
 /* Once the phase's budget is spent, give up on a host after trying this many VMs. */
@@ -38,7 +40,8 @@ static double default_order(const Ledger *ledger, const MoveGroup *group)
     return -removed / excess;
 }
 
-static GArray *rank_outgoing(Ledger *ledger, int host, const SearchRequest *request, double least)
+static GArray *rank_outgoing(Ledger *ledger, int host, const SearchRequest *request, double least,
+                             int level)
 {
     const Scorer *scorer = search_scorer(ledger, request);
     GArray *outgoing = ranking_new();
@@ -46,7 +49,8 @@ static GArray *rank_outgoing(Ledger *ledger, int host, const SearchRequest *requ
     LEDGER_EACH_VM (ledger, host, vm) {
         g_auto(MoveGroup) group = move_group_make(ledger, vm, request->cause, request->waivers);
 
-        if (group.blocked.code || (!scorer->excess && excess_removed_by(ledger, &group) < least))
+        if (group.blocked.code || priority_level_of_group(ledger, &group) > level ||
+            (!scorer->excess && excess_removed_by(ledger, &group) < least))
             continue;
         ranking_add(outgoing, vm,
                     scorer->leave_order ? scorer->leave_order(ledger, vm, scorer->data)
@@ -57,11 +61,12 @@ static GArray *rank_outgoing(Ledger *ledger, int host, const SearchRequest *requ
 }
 
 /* Moves one VM off the host. Small VMs can add up, but negligible ones are skipped. */
-static bool shed_one(Ledger *ledger, int host, const SearchRequest *request, double excess)
+static bool shed_one(Ledger *ledger, int host, const SearchRequest *request, double excess,
+                     int level)
 {
     double margin = ledger->settings->margin;
     double least = MAX(margin * margin * excess, LOAD_EPSILON / 2);
-    g_autoptr(GArray) outgoing = rank_outgoing(ledger, host, request, least);
+    g_autoptr(GArray) outgoing = rank_outgoing(ledger, host, request, least, level);
     Mark mark = ledger_mark(ledger);
 
     for (guint n = 0; n < outgoing->len && (n < FAILURES_WHEN_SPENT || budget_is_left(ledger));
@@ -76,15 +81,28 @@ static bool shed_one(Ledger *ledger, int host, const SearchRequest *request, dou
     return false;
 }
 
-/* Returns the excess that is left. */
-static double shed(Ledger *ledger, int host, const SearchRequest *request)
+static double shed_up_to(Ledger *ledger, int host, const SearchRequest *request, int level)
 {
     const Scorer *scorer = search_scorer(ledger, request);
     double excess = excess_of(ledger, host, scorer);
 
-    while (excess > 0 && shed_one(ledger, host, request, excess))
+    while (excess > 0 && shed_one(ledger, host, request, excess, level))
         excess = excess_of(ledger, host, scorer);
     return excess;
+}
+
+/* Uses the lowest priorities that end the overload, or else all. Returns the excess left. */
+static double shed(Ledger *ledger, int host, const SearchRequest *request)
+{
+    int top = priority_level_of_host(ledger, host);
+    Mark mark = ledger_mark(ledger);
+
+    for (int level = 0; level < top; level++) {
+        if (shed_up_to(ledger, host, request, level) <= 0)
+            return 0;
+        ledger_undo(ledger, mark);
+    }
+    return shed_up_to(ledger, host, request, top);
 }
 
 /* Allows evictions, then power-on, then the next waiver; false if the request has no more. */
@@ -110,6 +128,13 @@ static bool is_after_moves(const Ledger *ledger, int host, Resource resource)
                                  ledger->plan->before[host].of[resource]) > LOAD_EPSILON);
 }
 
+static const char *basis_of_load(const Ledger *ledger, int host, Resource resource)
+{
+    if (is_after_moves(ledger, host, resource))
+        return "after earlier moves";
+    return reservation_raises_host(ledger, host) ? "with reservations" : "as measured";
+}
+
 static char *overload_text(const Ledger *ledger, int host)
 {
     Resource resource = ledger_scarcest(ledger, host);
@@ -119,8 +144,7 @@ static char *overload_text(const Ledger *ledger, int host)
 
     return g_strdup_printf("%s is overloaded: %s at %s %s, %s the high threshold of %s",
                            ledger_host_name(ledger, host), resources[resource].label, load.text,
-                           is_after_moves(ledger, host, resource) ? "after earlier moves"
-                                                                  : "as measured",
+                           basis_of_load(ledger, host, resource),
                            ledger_excess(ledger, host) > 0 ? relation : "heading for", high.text);
 }
 

@@ -46,7 +46,7 @@ bool search_place(Ledger *ledger, int vm, const SearchRequest *request);
  */
 bool search_pack(Ledger *ledger, GArray *vms, const SearchRequest *request, bool backtrack);
 
-/* Why a VM fits nowhere, as a clause with figures for the few hosts that come closest. */
+/* Why a VM fits nowhere, as a clause: each cause with its hosts, and a remedy for the first. */
 char *search_blockers(Ledger *ledger, int vm, const SearchRequest *request);
 
 /*

@@ -2,6 +2,7 @@
  * Tries every short sequence of moves, the shortest first. This finds solutions that the heuristics
  * miss, and proves them minimal, but only a small cluster can be searched fully within the budget.
  */
+#include "planner/ledger/priority.h"
 #include "planner/search/search_private.h"
 
 #define SEQUENCE_WORK 100000
@@ -18,7 +19,7 @@ typedef struct {
     int64_t deadline;
 } Sequence;
 
-static GArray *list_movable(Ledger *ledger, const SearchRequest *request)
+static GArray *list_movable(Ledger *ledger, const SearchRequest *request, int level)
 {
     GArray *vms = g_array_new(false, false, sizeof(int));
 
@@ -29,7 +30,7 @@ static GArray *list_movable(Ledger *ledger, const SearchRequest *request)
             continue;
 
         g_auto(MoveGroup) group = move_group_make(ledger, vm, request->cause, request->waivers);
-        if (!group.blocked.code)
+        if (!group.blocked.code && priority_level_of_group(ledger, &group) <= level)
             g_array_append_val(vms, vm);
     }
     ledger_sort_by_size(ledger, vms);
@@ -88,12 +89,10 @@ bool sequence_is_practical(const Ledger *ledger)
     return (int64_t)ledger->vm_count * ledger->up_count <= MOST_CHOICES;
 }
 
-bool sequence_find(Ledger *ledger, const SearchRequest *request, const Goal *goal, int most_moves)
+static bool find_up_to(Ledger *ledger, const SearchRequest *request, const Goal *goal,
+                       int most_moves, int level)
 {
-    if (!sequence_is_practical(ledger) || !budget_is_left(ledger))
-        return false;
-
-    g_autoptr(GArray) vms = list_movable(ledger, request);
+    g_autoptr(GArray) vms = list_movable(ledger, request, level);
     int64_t start = ledger->work, budget = ledger->budget.search;
     Sequence sequence = {ledger, request, goal, vms, budget_deadline(ledger, SEQUENCE_WORK)};
     bool found = false;
@@ -102,5 +101,21 @@ bool sequence_find(Ledger *ledger, const SearchRequest *request, const Goal *goa
         found = extend(&sequence, moves);
     ledger->budget.search = budget;
     budget_charge(ledger, start);
+    return found;
+}
+
+bool sequence_find(Ledger *ledger, const SearchRequest *request, const Goal *goal, int most_moves)
+{
+    if (!sequence_is_practical(ledger) || !budget_is_left(ledger))
+        return false;
+
+    int64_t budget = ledger->budget.search;
+    bool found = false;
+
+    /* A failure at one level must not leave the next with less to spend. */
+    for (int level = 0; !found && level < ledger->priorities.count; level++) {
+        ledger->budget.search = budget;
+        found = find_up_to(ledger, request, goal, most_moves, level);
+    }
     return found;
 }
