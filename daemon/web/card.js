@@ -1,6 +1,8 @@
 /* One host: its state, its load against its thresholds, and its VMs. */
 import { html } from "./dom.js";
 import * as format from "./format.js";
+import { prose } from "./prose.js";
+import { stateOf, STATES } from "./states.js";
 import { badge, bar, hostAddress, hostLink, note, vmLink } from "./widgets.js";
 
 /**
@@ -8,23 +10,6 @@ import { badge, bar, hostAddress, hostLink, note, vmLink } from "./widgets.js";
  * @typedef {import("./types.js").Status} Status
  * @typedef {import("./types.js").Vm} Vm
  */
-
-/**
- * A host's most important condition. `rank` is higher for more trouble.
- * @param {Host} host
- * @returns {{text: string, tone: import("./widgets.js").Tone, rank: number}}
- */
-export function condition(host) {
-  if (host.power === "waking") return { text: "powering on", tone: "info", rank: 1 };
-  if (host.power === "stopping") return { text: "powering off", tone: "info", rank: 1 };
-  if (host.state === "off") return { text: "off", tone: "plain", rank: -1 };
-  if (host.state === "unknown") return { text: "not reporting", tone: "bad", rank: 4 };
-  if (host.state === "maintenance") return { text: "maintenance", tone: "warning", rank: 2 };
-  if (host.overloaded) return { text: "overloaded", tone: "bad", rank: 3 };
-  if (host.state === "excluded") return { text: "excluded", tone: "plain", rank: 0 };
-  if (host.warming) return { text: "warming up", tone: "info", rank: 0 };
-  return { text: "up", tone: "good", rank: 0 };
-}
 
 /**
  * @param {string} title
@@ -60,19 +45,26 @@ function meters(host, status) {
 }
 
 /** @param {Host} host */
-function silence({ state, power, report_age_s: age, problem }) {
-  if (state !== "unknown" || power !== "on") return null;
+function silence({ state, power, fenced, report_age_s: age, problem }) {
+  if (state !== "unknown" || power !== "on" || fenced) return null;
 
   const when = age === null ? "It has not reported since placerd started" : `Last report ${format.duration(age)} ago`;
-  return html("p", { class: "lapse" }, problem ? `${when}: ${problem}` : when);
+  return html("p", { class: "lapse" }, ...prose(problem ? `${when}: ${problem}` : when));
 }
 
 /** @param {Host} host */
-function capacity({ cpus, memory_bytes: memory, estimated_watts: watts }) {
+function drainNote({ drained, drain_reason: reason, active_vms: left }) {
+  const text = left > 0 ? `${format.count(left, "guest")} still to leave` : "Drained";
+  return drained && note(reason ? `${text}: ${reason}` : left > 0 ? text : "Drained: it runs no guests");
+}
+
+/** @param {Host} host */
+function capacity({ cpus, memory_bytes: memory, estimated_watts: watts, state, warming }) {
   return [
     cpus > 0 && format.count(cpus, "thread"),
     memory > 0 && format.size(memory),
     watts > 0 && format.watts(watts),
+    state === "up" && warming && "warming up",
   ].filter(Boolean).join(" · ");
 }
 
@@ -98,20 +90,40 @@ function chip(vm) {
 }
 
 /**
+ * @param {Vm[]} vms
+ * @param {number} maxVms
+ * @param {(text: string) => HTMLElement} buildMore
+ */
+function chips(vms, maxVms, buildMore) {
+  return html("ul", { class: "guests", "aria-label": "Guests" }, ...vms.slice(0, maxVms).map(chip),
+    vms.length > maxVms && html("li", {}, buildMore(`${format.number(vms.length - maxVms)} more`)));
+}
+
+/**
  * @param {Host} host
  * @param {Status} status
  * @param {Vm[]} vms
  * @param {number} maxVms
  */
 export function card(host, status, vms, maxVms) {
-  const { text, tone } = condition(host);
-  const more = vms.length - maxVms;
+  const state = stateOf(host);
+  const { text, tone } = STATES[state];
 
-  return html("article", { class: `panel card ${host.overloaded ? "overloaded" : host.state}` },
+  return html("article", { class: `panel card ${state}` },
     html("div", { class: "title" }, html("h3", {}, hostLink(host.name)), badge(text, tone)),
     note(capacity(host)),
     html("div", {}, ...meters(host, status), silence(host)),
-    html("ul", { class: "guests", "aria-label": "Guests" },
-      ...vms.slice(0, maxVms).map(chip),
-      more > 0 && html("li", {}, html("a", { class: "more", href: hostAddress(host.name) }, `${more} more`))));
+    drainNote(host),
+    chips(vms, maxVms, (more) => html("a", { class: "more", href: hostAddress(host.name) }, more)));
+}
+
+/**
+ * The VMs that have no host.
+ * @param {Vm[]} vms
+ * @param {number} maxVms
+ */
+export function waitingCard(vms, maxVms) {
+  return html("article", { class: "panel card waiting" },
+    html("div", { class: "title" }, html("h3", {}, "No host yet"), badge("waiting", "warning")),
+    chips(vms, maxVms, note));
 }

@@ -1,21 +1,27 @@
 /*
  * The dialog that explains one VM or host. The address says which, as #vm=UUID or #host=NAME, so it
- * can be sent to a colleague. Explaining costs placerd a plan, so it is asked once for each opening.
+ * can be sent to a colleague. It is redrawn with the page. Explaining costs placerd a plan, so it is
+ * asked only now and then, and whenever the page shows that the subject has changed.
  */
-import { historyTable } from "./activity.js";
 import { card, describeVm } from "./card.js";
 import { Chart } from "./chart.js";
 import { byId, fieldById, focusLink, html, show } from "./dom.js";
-import { ask } from "./feed.js";
+import { Feed } from "./feed.js";
 import * as format from "./format.js";
+import { historyTable } from "./history.js";
+import { list } from "./lists.js";
+import { operationEntry } from "./operations.js";
+import { outageBanner } from "./overview.js";
+import { prose, remark } from "./prose.js";
+import { protectionOf } from "./recovery.js";
+import { stateOf } from "./states.js";
 import { LOAD_CHART } from "./trends.js";
-import { badge, hostLink, lapse, note } from "./widgets.js";
+import { badge, hostLink, lapse, note, vmLink } from "./widgets.js";
 
 /**
  * @typedef {import("./types.js").Status} Status
  * @typedef {import("./types.js").Vm} Vm
- * @typedef {{kind: "vm" | "host", key: string}} Subject
- * @typedef {() => {status: Status | null, vms: Vm[]}} Latest
+ * @typedef {{status: Feed<Status>, vms: Feed<{vms: Vm[]}>}} Page
  */
 
 const MAX_CANDIDATES = 20;
@@ -25,77 +31,178 @@ const VM_CHART = { title: "CPU", lines: { cpu_used: "busy threads" }, format: (n
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("details"));
 
-/** @returns {Subject | null} */
+/** @type {Details | null} */
+let current = null;
+
 function subjectOfAddress() {
   const [[kind, key] = []] = new URLSearchParams(location.hash.slice(1));
   return (kind === "vm" || kind === "host") && key ? { kind, key } : null;
 }
 
 /**
- * @param {Subject} subject
- * @param {ReturnType<Latest>} latest
+ * Why the plan that an explanation speaks of will not simply be carried out.
+ * @param {Status} status
  */
-function facts({ kind, key }, { status, vms }) {
-  const vm = kind === "vm" && vms.find((each) => each.uuid === key || each.name === key);
-  const host = kind === "host" && status && status.hosts.find((each) => each.name === key);
-
-  if (vm) return [html("p", { class: "note" }, ...(vm.host ? ["on ", hostLink(vm.host), " · "] : []), describeVm(vm))];
-  if (!host) return [];
-  return [card(host, status, vms.filter((each) => each.host === key), Infinity),
-    host.power_note && note(`Its power cannot be changed now: ${host.power_note}`)];
+function caveat({ mode, hold, paused }) {
+  if (mode === "dry-run") return "This is a dry run: placerd moves nothing.";
+  if (hold) return `placerd is not acting: ${hold}`;
+  if (paused) return "placerd is paused, and moves nothing until `placerctl resume`.";
+  return mode === "approve" ? "placerd's own moves wait for your approval." : null;
 }
 
-/**
- * @param {Subject} subject
- * @param {import("./types.js").Explanation} explanation
- */
-function reasons({ kind }, { summary, verdicts }) {
-  const listed = [...verdicts].sort((a, b) => Number(b.possible) - Number(a.possible)).slice(0, MAX_CANDIDATES);
+/** One opening of the dialog. */
+class Details {
+  /**
+   * @param {{kind: string, key: string}} subject
+   * @param {Page} page
+   */
+  constructor({ kind, key }, page) {
+    const draw = () => this.draw();
+    const query = { [kind]: key };
 
-  return [
-    html("div", { class: "summary" }, ...summary.map((sentence) => html("p", {}, sentence))),
-    listed.length > 0 && html("h3", {}, kind === "vm" ? "Where it could go" : "Which guests could leave"),
-    html("ul", { class: "verdicts" }, ...listed.map(({ name, possible, text }) =>
-      html("li", {}, html("b", {}, name), badge(possible ? "yes" : "no", possible ? "good" : "plain"), note(text)))),
-    verdicts.length > listed.length &&
-      note(`And ${format.number(verdicts.length - listed.length)} more: see placerctl explain.`),
-  ];
+    this.isVm = kind === "vm";
+    this.key = key;
+    this.page = page;
+    this.chart = new Chart(this.isVm ? VM_CHART : LOAD_CHART);
+    /** @type {Feed<import("./types.js").Explanation>} */
+    this.explanation = new Feed("explain", 15000, draw, () => query);
+    /** @type {Feed<import("./types.js").Series>} */
+    this.load = new Feed("load", 15000, draw, () => ({ ...query, since: fieldById("period").value }));
+    /** @type {Feed<import("./types.js").History>} */
+    this.history = new Feed("history", 4000, draw, () => ({ ...query, limit: "10" }));
+    /** @type {Feed<import("./types.js").HostRecovery>} */
+    this.recovery = new Feed("recovery", 4000, draw, () => this.recoveryQuery());
+    this.feeds = [this.explanation, this.load, this.history, this.recovery];
+    this.situation = this.describeSituation();
+    byId("details-chart").replaceChildren(this.chart.element);
+    this.feeds.forEach((feed) => feed.refresh());
+  }
+
+  /** The VM itself, or those of the host. */
+  vms() {
+    const { key, isVm, page: { vms: { data } } } = this;
+    return data ? data.vms.filter((vm) => (isVm ? vm.uuid === key || vm.name === key : vm.host === key)) : [];
+  }
+
+  /** The host itself, or that of the VM. */
+  host() {
+    const name = this.isVm ? this.vms().map((vm) => vm.host)[0] : this.key;
+    return this.page.status.data && this.page.status.data.hosts.find((host) => host.name === name);
+  }
+
+  operations() {
+    const { key, isVm, page: { status: { data } } } = this;
+    return data ? data.operations.filter(({ vm, uuid, from, to, host }) =>
+      (isVm ? [vm, uuid] : [from, to, host]).includes(key)) : [];
+  }
+
+  recoveryQuery() {
+    const host = this.host();
+    const status = this.page.status.data;
+
+    return host && status && status.recovery.mode !== "off" ? { host: host.name } : null;
+  }
+
+  /** All that makes an explanation wrong when it changes. Load is left out, because it always changes. */
+  describeSituation() {
+    const host = this.host();
+    const { data: status, problem } = this.page.status;
+
+    return JSON.stringify([problem, status && caveat(status), host && [stateOf(host), host.active_vms, host.warming],
+      this.vms().map((vm) => [vm.uuid, vm.host, vm.state, vm.frozen]),
+      this.operations().map(({ id, stage }) => [id, stage])]);
+  }
+
+  /** The page has new data. */
+  follow() {
+    const situation = this.describeSituation();
+
+    if (situation !== this.situation) this.feeds.forEach((feed) => feed.refreshSoon());
+    this.situation = situation;
+    this.draw();
+  }
+
+  /** @param {Status} status */
+  facts(status) {
+    const host = this.host();
+    const [vm] = this.vms();
+
+    if (this.isVm) return [vm && html("p", {}, ...(vm.host ? ["On ", hostLink(vm.host), " · "] : []), describeVm(vm))];
+    return host ? [card(host, status, this.vms().sort(format.byName), Infinity),
+      remark(host.power_note && `Its power cannot be changed now: ${host.power_note}`)] : [];
+  }
+
+  /**
+   * @param {Status} status
+   * @param {import("./types.js").Explanation} explanation
+   */
+  reasons(status, { summary, verdicts }) {
+    const link = (/** @type {string} */ name) =>
+      (this.isVm ? hostLink(name) : vmLink(name, null, { title: name }));
+    const listed = [...verdicts].sort((a, b) => Number(b.possible) - Number(a.possible) || format.byName(a, b))
+      .slice(0, MAX_CANDIDATES);
+
+    return [
+      html("h3", {}, "Explanation", html("small", {}, `as of ${format.moment(this.explanation.receivedMs)}`)),
+      html("div", { class: "summary" }, ...summary.map((sentence) => html("p", {}, ...prose(sentence))),
+        remark(caveat(status))),
+      listed.length > 0 && html("h3", {}, this.isVm ? "Where it could go" : "Which guests could leave"),
+      html("ul", { class: "verdicts" }, ...listed.map(({ name, possible, text }) =>
+        html("li", {}, link(name), badge(possible ? "yes" : "no", possible ? "good" : "plain"), remark(text)))),
+      verdicts.length > listed.length &&
+        remark(`And ${format.number(verdicts.length - listed.length)} more: see \`placerctl explain\`.`),
+    ];
+  }
+
+  draw() {
+    const { explanation, load, history: past, recovery, page } = this;
+    const status = page.status.data;
+    const [vm] = this.isVm ? this.vms() : [];
+    const isKnown = Boolean(explanation.data || vm || this.host());
+
+    show(byId("details-title"), (vm || explanation.data || { name: this.key }).name,
+      status && html("small", {}, `as of ${format.moment(page.status.receivedMs)}`));
+    show(byId("details-outage"), outageBanner(page.status));
+    show(byId("details-facts"), ...(status ? this.facts(status) : []), lapse(page.vms),
+      list("Under way", this.operations(), (operation) => operationEntry(operation)));
+    show(byId("details-reasons"), lapse(explanation), !explanation.url && note("Loading…"),
+      ...(status && explanation.data ? this.reasons(status, explanation.data) : []));
+    show(byId("details-recovery"), lapse(recovery),
+      ...(recovery.data ? protectionOf(recovery.data, vm ? vm.uuid : null) : []));
+    this.chart.setPoints(load.data ? load.data.points : []);
+    byId("details-chart").hidden = !isKnown || !load.data;
+    show(byId("details-history"), ...(isKnown || past.data ? [html("h3", {}, "History"), ...historyTable(past)] : []));
+  }
 }
 
-/** @param {Latest} latest */
-async function open(latest) {
-  const address = location.hash;
+/** @param {Page} page */
+function followAddress(page) {
   const subject = subjectOfAddress();
-  if (!subject) return dialog.close();
 
-  const query = { [subject.kind]: subject.key };
-  show(byId("details-title"), subject.kind === "vm" ? "Guest" : "Host");
-  byId("details-body").replaceChildren(note("Asking placerd…"));
+  if (current) current.feeds.forEach((feed) => feed.stop());
+  current = subject && new Details(subject, page);
+  if (!current) return dialog.close();
+
+  current.draw();
   if (!dialog.open) dialog.showModal();
+  byId("details-body").scrollTop = 0;
   byId("close").focus();
-
-  const [explanation, series, past] = await Promise.all([ask("explain", query),
-    ask("load", { ...query, since: fieldById("period").value }), ask("history", { ...query, limit: "10" })]);
-  if (location.hash !== address) return;
-  if (!explanation.data) return show(byId("details-body"), lapse(explanation));
-
-  const chart = new Chart(subject.kind === "vm" ? VM_CHART : LOAD_CHART);
-  chart.setPoints(series.data ? series.data.points : []);
-  show(byId("details-title"), explanation.data.name, html("small", {}, `as of ${format.clock(Date.now())}`));
-  byId("details-body").replaceChildren();
-  show(byId("details-body"), ...facts(subject, latest()), ...reasons(subject, explanation.data),
-    chart.element, html("h3", {}, "History"), ...historyTable(past));
 }
 
-/** @param {Latest} latest */
-export function listenForDetails(latest) {
-  window.addEventListener("hashchange", () => open(latest));
+export function showDetails() {
+  if (current) current.follow();
+}
+
+/** @param {Page} page */
+export function listenForDetails(page) {
+  window.addEventListener("hashchange", () => followAddress(page));
   byId("close").addEventListener("click", () => dialog.close());
   dialog.addEventListener("close", () => {
     if (!subjectOfAddress() || dialog.open) return;
     /* The link that opened it may have moved meanwhile. */
     if (!byId("page").contains(document.activeElement)) focusLink(byId("page"), location.hash);
     history.pushState(null, "", location.pathname);
+    followAddress(page);
   });
-  open(latest);
+  followAddress(page);
 }

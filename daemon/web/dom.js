@@ -16,10 +16,18 @@ function printable(text) {
 
 /** @param {Child[]} children */
 function nodesOf(children) {
-  return children.flatMap((child) => {
-    if (!child) return [];
-    return typeof child === "string" ? [document.createTextNode(printable(child))] : [child];
-  });
+  /** @type {Node[]} */
+  const nodes = [];
+
+  for (const child of children) {
+    const last = nodes[nodes.length - 1];
+
+    if (!child) continue;
+    if (typeof child !== "string") nodes.push(child);
+    else if (last instanceof Text) last.appendData(printable(child));
+    else nodes.push(document.createTextNode(printable(child)));
+  }
+  return nodes;
 }
 
 /**

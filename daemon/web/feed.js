@@ -1,33 +1,30 @@
-/* Fetches from placerd, once or by polling. Addresses are relative, so a proxy may add a prefix. */
+/* Polls placerd's routes. Addresses are relative, so a proxy may add a prefix. */
 
 const TIMEOUT_MS = 10000;
+const HTTP_NOT_FOUND = 404;
 
 /* A feed waits this many times as long as its reply took, so a large cluster is polled less. */
 const BACKOFF_FACTOR = 10;
 const MAX_BACKOFF_PERIODS = 5;
 
-/**
- * @template T
- * @typedef {object} Answer
- * @property {T | null} data the latest that came, or null
- * @property {string | null} problem why the latest attempt failed, or null
- */
+/** @type {Set<Feed<any>>} */
+const running = new Set();
 
 /**
  * Never throws.
- * @param {string} route
- * @param {Record<string, string>} query
- * @returns {Promise<Answer<any>>}
+ * @param {string} url
+ * @returns {Promise<{data: any, problem: string | null, isGone?: boolean}>}
  */
-export async function ask(route, query) {
-  const url = `v1/${route}?${new URLSearchParams(query)}`;
+async function ask(url) {
   const request = new AbortController();
   const timer = setTimeout(() => request.abort(), TIMEOUT_MS);
 
   try {
     const reply = await fetch(url, { signal: request.signal });
     const body = await reply.json();
-    return reply.ok ? { data: body, problem: null } : { data: null, problem: body.error.message };
+
+    if (reply.ok) return { data: body, problem: null };
+    return { data: null, problem: body.error.message, isGone: reply.status === HTTP_NOT_FOUND };
   } catch (error) {
     return { data: null, problem: "placerd does not answer" };
   } finally {
@@ -36,7 +33,7 @@ export async function ask(route, query) {
 }
 
 /**
- * A route's latest reply, kept fresh while the page is in view.
+ * A route's latest reply, kept fresh from the first refresh on, while the page is in view.
  * @template T
  */
 export class Feed {
@@ -44,45 +41,72 @@ export class Feed {
    * @param {string} route
    * @param {number} periodMs
    * @param {() => void} changed
-   * @param {() => Record<string, string>} query
+   * @param {() => Record<string, string> | null} query null while there is nothing to ask
    */
   constructor(route, periodMs, changed, query = () => ({})) {
-    /** @type {T | null} */
+    /** @type {T | null} the latest that came */
     this.data = null;
-    /** @type {string | null} */
+    /** @type {string | null} why the latest attempt failed */
     this.problem = null;
     this.receivedMs = 0;
+    /** @type {string | null} of the latest attempt that has ended */
+    this.url = null;
     this.route = route;
     this.periodMs = periodMs;
     this.changed = changed;
     this.query = query;
     this.attempts = 0;
     this.timer = 0;
+    this.isAsking = false;
+    this.asksAgain = false;
   }
 
   /** Asks now, in place of any request that is under way or due. */
   async refresh() {
     const attempt = ++this.attempts;
     const beganMs = performance.now();
+    const query = this.query();
+    const url = query && `v1/${this.route}?${new URLSearchParams(query)}`;
 
+    running.add(this);
     clearTimeout(this.timer);
+    this.isAsking = true;
+    this.asksAgain = false;
     /* The data is old, as after the tab was hidden or the computer suspended. */
     if (this.data && !this.problem && Date.now() - this.receivedMs > 2 * MAX_BACKOFF_PERIODS * this.periodMs) {
       this.problem = "placerd is being asked again";
       this.changed();
     }
 
-    const { data, problem } = await ask(this.route, this.query());
+    const { data, problem, isGone } = await (url ? ask(url) : { data: null, problem: null, isGone: true });
     if (attempt !== this.attempts) return;
 
-    const backoffMs = problem ? 0 : BACKOFF_FACTOR * (performance.now() - beganMs);
+    const backoffMs = Math.min(problem ? 0 : BACKOFF_FACTOR * (performance.now() - beganMs),
+      MAX_BACKOFF_PERIODS * this.periodMs);
     this.timer = setTimeout(() => document.hidden || this.refresh(),
-      Math.max(this.periodMs, Math.min(backoffMs, MAX_BACKOFF_PERIODS * this.periodMs)));
+      this.asksAgain ? 0 : Math.max(this.periodMs, backoffMs));
+    this.isAsking = false;
     this.problem = problem;
-    if (data) {
+    /* Old data outlives a failure only if it answers the same question. */
+    if (data || isGone || url !== this.url) {
       this.data = data;
       this.receivedMs = Date.now();
     }
+    this.url = url;
     this.changed();
   }
+
+  /** As refresh, but lets a request that is under way end first, so that requests never pile up in placerd. */
+  refreshSoon() {
+    if (this.isAsking) this.asksAgain = true;
+    else this.refresh();
+  }
+
+  stop() {
+    this.attempts++;
+    clearTimeout(this.timer);
+    running.delete(this);
+  }
 }
+
+document.addEventListener("visibilitychange", () => document.hidden || running.forEach((feed) => feed.refresh()));

@@ -1,5 +1,7 @@
 /* Figures and times as people like to read them. */
 
+const collator = new Intl.Collator("en", { numeric: true });
+
 /**
  * @param {number} value
  * @param {number} [decimals] at most
@@ -16,9 +18,13 @@ export function count(value, noun) {
   return `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
-/** @param {number} value from 0 to 1 */
+/**
+ * A half is rounded to the even side, as printf does in placerctl.
+ * @param {number} value from 0 to 1
+ */
 export function share(value) {
-  return `${Math.round(100 * value)}%`;
+  const percent = 100 * value;
+  return `${percent % 2 === 0.5 ? Math.floor(percent) : Math.round(percent)}%`;
 }
 
 /**
@@ -70,6 +76,15 @@ export function day(ms) {
  */
 export function moment(ms) {
   return day(ms) === day(Date.now()) ? clock(ms) : `${day(ms)} ${clock(ms)}`;
+}
+
+/**
+ * Puts h2 before h10.
+ * @param {{name: string}} a
+ * @param {{name: string}} b
+ */
+export function byName(a, b) {
+  return collator.compare(a.name, b.name);
 }
 
 /** @param {string} text */

@@ -1,21 +1,35 @@
 /* Joins the feeds to the sections that show them. */
-import { historyTable, showActivity } from "./activity.js";
-import { listenForDetails } from "./details.js";
+import { showActivity } from "./activity.js";
+import { showAttention } from "./attention.js";
+import { listenForDetails, showDetails } from "./details.js";
 import { byId, fieldById, show } from "./dom.js";
 import { Feed } from "./feed.js";
+import { historyTable } from "./history.js";
 import { listenToHostControls, showHosts } from "./hosts.js";
+import { listenToLists } from "./lists.js";
 import { showCondition, showFigures } from "./overview.js";
+import { learnHosts, learnVms } from "./prose.js";
+import { followRecoveries } from "./recovery.js";
 import { showTrends } from "./trends.js";
 
 const FEW_POINTS = 12;
 
 /** @type {Feed<import("./types.js").Status>} */
-const status = new Feed("status", 2000, redraw);
+const status = new Feed("status", 2000, () => {
+  if (status.data) {
+    learnHosts(status.data.hosts);
+    followRecoveries(status.data, redraw);
+  }
+  redraw();
+});
 
 /** @type {Feed<{vms: import("./types.js").Vm[]}>} */
-const vms = new Feed("vms", 4000, redraw);
+const vms = new Feed("vms", 4000, () => {
+  if (vms.data) learnVms(vms.data.vms);
+  redraw();
+});
 
-/** @type {Feed<{operations: import("./types.js").Operation[]}>} */
+/** @type {Feed<import("./types.js").History>} */
 const past = new Feed("history", 4000, () => show(byId("past"), ...historyTable(past)), () => ({ limit: "25" }));
 
 /** @type {Feed<import("./types.js").Series>} */
@@ -23,20 +37,17 @@ const load = new Feed("load", 15000, () => showTrends(load), () => ({ since: fie
 
 function redraw() {
   showCondition(status);
+  showDetails();
   if (!status.data) return;
   byId("page").hidden = false;
   showFigures(status.data);
+  showAttention(status.data);
   showHosts(status.data, vms);
   showActivity(status.data);
 }
 
-function refreshAll() {
-  return Promise.all([status, vms, past, load].map((feed) => feed.refresh()));
-}
-
-async function start() {
-  await refreshAll();
-  listenForDetails(() => ({ status: status.data, vms: vms.data ? vms.data.vms : [] }));
+async function startTrends() {
+  await load.refresh();
 
   /* A new daemon has too little to fill a day. */
   if (load.data && load.data.points.length < FEW_POINTS) {
@@ -46,6 +57,8 @@ async function start() {
 }
 
 listenToHostControls(redraw);
+listenToLists(redraw);
+listenForDetails({ status, vms });
 byId("period").addEventListener("change", () => load.refresh());
-document.addEventListener("visibilitychange", () => document.hidden || refreshAll());
-start();
+[status, vms, past].forEach((feed) => feed.refresh());
+startTrends();

@@ -1,6 +1,8 @@
 /* The top of the page: what placerd is doing or not doing, and the cluster in a few figures. */
 import { byId, html, show } from "./dom.js";
 import * as format from "./format.js";
+import { prose } from "./prose.js";
+import { countStates, STATES } from "./states.js";
 import { badge } from "./widgets.js";
 
 /**
@@ -9,21 +11,17 @@ import { badge } from "./widgets.js";
  * @typedef {import("./widgets.js").Tone} Tone
  */
 
-const MAX_ALARMS = 3;
-
 /**
  * @param {string} kind
  * @param {string} title
- * @param {string} text
+ * @param {import("./dom.js").Child[]} text
  */
-function banner(kind, title, text) {
-  return html("p", { class: `banner ${kind}` }, html("strong", {}, title), " ", text);
+function banner(kind, title, ...text) {
+  return html("p", { class: `banner ${kind}` }, html("strong", {}, title), " ", ...text);
 }
 
 /** @param {Status} status */
 function conditions({ mode, alarms, hold, paused, pause_reason: why, quiet, leadership }) {
-  const unseen = alarms.length - MAX_ALARMS;
-
   if (!leadership.leading) {
     const leader = leadership.leader ? `${leadership.leader} leads, and has the full picture.` : "No leader is known.";
     return [banner(leadership.problem ? "bad" : "warning", "Standby", leadership.problem || leader)];
@@ -31,29 +29,35 @@ function conditions({ mode, alarms, hold, paused, pause_reason: why, quiet, lead
   return [
     mode === "dry-run" &&
       banner("dry-run", "Dry-run", "placerd only proposes: no guest is moved, no host powered off."),
-    mode === "approve" && banner("info", "Approval", "Proposals wait for placerctl approve."),
-    ...alarms.slice(0, MAX_ALARMS).map((alarm) => banner("bad", "Alarm", alarm)),
-    unseen > 0 && banner("bad", "Alarm", `placerctl status lists ${unseen} more.`),
-    hold && banner("bad", "Not acting", hold),
+    mode === "approve" && banner("info", "Approval", ...prose("Proposals wait for `placerctl approve`.")),
+    alarms.length > 0 && banner("bad", "Alarm", ...prose(alarms[0]), " ",
+      alarms.length > 1 && html("a", { href: "#attention" }, `(and ${format.number(alarms.length - 1)} more)`)),
+    hold && banner("bad", "Not acting", ...prose(hold)),
     paused && banner("warning", "Paused", why || "By the operator."),
     quiet && banner("info", "Quiet hours", "Only drains, and starts that need no move."),
   ];
 }
 
 /** @param {import("./feed.js").Feed<Status>} feed */
-export function showCondition({ data: status, problem, receivedMs }) {
-  const since = status ? ` All below is from ${format.moment(receivedMs)}.` : "";
-  const label = problem ? "stale" : status && (status.leadership.leading ? status.mode : "standby");
+export function outageBanner({ data, problem, receivedMs }) {
+  const since = data ? ` All below is from ${format.moment(receivedMs)}.` : "";
+  return problem && banner("outage", data ? "Stale" : "No data", `${problem}.${since}`);
+}
+
+/** @param {import("./feed.js").Feed<Status>} feed */
+export function showCondition(feed) {
+  const { data: status, problem, receivedMs } = feed;
+  const role = status && (status.leadership.leading ? status.mode : "standby");
+  const label = problem ? "stale" : role;
 
   document.title = label && label !== "active" ? `[${label}] placerd` : "placerd";
   document.body.classList.toggle("stale", problem !== null);
-  show(byId("banners"),
-    problem && banner("outage", status ? "Stale" : "No data", `${problem}.${since}`),
-    ...(status ? conditions(status) : []));
-  if (status) {
+  show(byId("outage"), outageBanner(feed));
+  show(byId("banners"), ...(status ? conditions(status) : []));
+  if (status && role) {
     show(byId("identity"),
       html("span", {}, `policy ${status.policy} · version ${status.version} · as of ${format.moment(receivedMs)}`),
-      badge(status.mode, status.mode === "active" ? "good" : "warning"));
+      badge(role, role === "active" ? "good" : "warning"));
   }
 }
 
@@ -65,7 +69,8 @@ export function showCondition({ data: status, problem, receivedMs }) {
  */
 function figure(title, value, remark, tone = "plain") {
   return html("div", { class: "panel" },
-    html("dt", {}, title), html("dd", { class: "value" }, value), html("dd", { class: tone }, remark));
+    html("dt", {}, title), html("dd", { class: "value" }, value),
+    html("dd", { class: tone }, ...remark.split(", ").flatMap((part, i) => [i > 0 && ", ", html("span", {}, part)])));
 }
 
 /**
@@ -84,14 +89,12 @@ function listCounts(counts) {
 
 /** @param {Host[]} hosts */
 function hostsFigure(hosts) {
-  const silent = sum(hosts, (host) => host.state === "unknown" && host.power === "on");
-  const overloaded = sum(hosts, (host) => host.overloaded);
-  const off = sum(hosts, (host) => !host.load) - silent;
+  const { up, ...others } = countStates(hosts);
+  const listed = Object.entries(others).filter(([, n]) => n > 0);
 
-  return figure("Hosts up",
-    `${format.number(sum(hosts, (host) => host.load !== null))} of ${format.number(hosts.length)}`,
-    listCounts({ silent, overloaded, off }) || "all reporting",
-    silent + overloaded > 0 ? "bad" : "plain");
+  return figure("Hosts up", `${format.number(up + others.overloaded)} of ${format.number(hosts.length)}`,
+    listCounts(Object.fromEntries(listed.map(([state, n]) => [STATES[state].text, n]))) || "all reporting",
+    listed.some(([state]) => STATES[state].tone === "bad") ? "bad" : "plain");
 }
 
 /**
@@ -118,9 +121,17 @@ function failoverFigure(failover) {
     failover.room < failover.wanted ? "bad" : "plain");
 }
 
+/** @param {Status["recovery"]} recovery */
+function protectionFigure({ mode, protected_vms: safe, unprotected_vms: unsafe }) {
+  if (mode === "off") return figure("Guests protected", "–", "recovery is off");
+  return figure("Guests protected", `${format.number(safe)} of ${format.number(safe + unsafe)}`,
+    mode === "auto" ? "automatic recovery" : "manual recovery", unsafe > 0 ? "warning" : "plain");
+}
+
 /** @param {Status} status */
-export function showFigures({ hosts, counts, failover, estimates }) {
-  const vms = { waiting: counts.waiting_vms, stopped: sum(hosts, (host) => host.stopped_vms) };
+export function showFigures({ hosts, counts, failover, recovery, estimates }) {
+  /* A fenced host has only the stale definitions of guests that run elsewhere. */
+  const vms = { waiting: counts.waiting_vms, stopped: sum(hosts, (host) => (host.fenced ? 0 : host.stopped_vms)) };
 
   show(byId("figures"),
     hostsFigure(hosts),
@@ -128,6 +139,7 @@ export function showFigures({ hosts, counts, failover, estimates }) {
     loadFigure("CPU", hosts, "cpu", (host) => host.cpus, (cpus) => format.count(cpus, "thread")),
     loadFigure("Memory", hosts, "memory", (host) => host.memory_bytes, format.size),
     failoverFigure(failover),
+    protectionFigure(recovery),
     figure("Power, estimated", format.watts(estimates.watts), `${format.watts(estimates.saved_watts)} saved`,
       estimates.saved_watts > 0 ? "good" : "plain"));
 }

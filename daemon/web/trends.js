@@ -15,7 +15,7 @@ const charts = [
   }),
 ];
 
-/** @param {import("./feed.js").Answer<import("./types.js").Series>} series */
+/** @param {import("./feed.js").Feed<import("./types.js").Series>} series */
 export function showTrends(series) {
   const { points, used_kwh: used = 0, saved_kwh: saved = 0 } = series.data || { points: [] };
 

@@ -8,6 +8,9 @@
  * @property {"up" | "maintenance" | "excluded" | "off" | "unknown"} state
  * @property {"on" | "stopping" | "off" | "waking"} power
  * @property {boolean} drained
+ * @property {string} [drain_reason]
+ * @property {boolean} [fenced]
+ * @property {boolean} [suspect]
  * @property {boolean} warming
  * @property {boolean} overloaded
  * @property {number | null} report_age_s
@@ -32,6 +35,7 @@
  * @property {number} memory_bytes
  * @property {number} cpu_used
  * @property {string} [migrating_to]
+ * @property {string} [frozen]
  * @property {string} [also_on]
  * @property {string} [last_state]
  * @property {string | null} [last_seen]
@@ -39,6 +43,7 @@
 
 /**
  * @typedef {object} Operation
+ * @property {number | null} id
  * @property {number | null} batch
  * @property {string} type
  * @property {string} [vm]
@@ -54,6 +59,26 @@
  * @property {string | null} started
  * @property {string | null} ended
  * @property {{total_bytes: number, remaining_bytes: number, bytes_per_s: number}} [progress]
+ */
+
+/**
+ * @typedef {object} VmRecovery
+ * @property {string} vm
+ * @property {string | null} uuid
+ * @property {string | null} host
+ * @property {string | null} lost_from
+ * @property {"running" | "paused" | "stopped" | "waiting" | "blocked"} state
+ * @property {boolean} protected
+ * @property {string | null} reason
+ */
+
+/**
+ * @typedef {object} Maintenance
+ * @property {"running" | "interrupted" | "failed" | "done" | "cancelled"} state
+ * @property {string | null} reason
+ * @property {string} started
+ * @property {string | null} detail
+ * @property {{name: string, stage: string, failed: boolean, detail: string | null}[]} hosts
  */
 
 /**
@@ -76,6 +101,8 @@
  * @property {{wanted: number, room: number} | null} failover
  * @property {Record<"operations" | "proposals" | "unresolved" | "waiting_vms", number>} counts
  * @property {{watts: number, saved_watts: number}} estimates
+ * @property {{mode: string, protected_vms: number, unprotected_vms: number, unprotected: VmRecovery[]}} recovery
+ * @property {Maintenance | null} maintenance
  */
 
 /**
@@ -83,6 +110,8 @@
  * @typedef {{points: Point[], used_kwh?: number, saved_kwh?: number}} Series
  * @typedef {{name: string, possible: boolean, text: string}} Candidate
  * @typedef {{name: string, summary: string[], verdicts: Candidate[]}} Explanation
+ * @typedef {{host: string, hook_proved: boolean, fence_problem: string | null, vms: VmRecovery[]}} HostRecovery
+ * @typedef {{operations: Operation[]}} History
  */
 
 export {};

@@ -1,7 +1,10 @@
 /* Small parts that several sections share. */
 import { html, svg } from "./dom.js";
+import * as format from "./format.js";
 
 /** @typedef {"plain" | "good" | "info" | "warning" | "bad"} Tone */
+
+const MAX_IN_ROW = 8;
 
 /**
  * @param {string} text
@@ -18,10 +21,32 @@ export function note(text) {
 
 /**
  * Says so if a section could not be brought up to date.
- * @param {import("./feed.js").Answer<unknown>} answer
+ * @param {import("./feed.js").Feed<any>} feed
  */
 export function lapse({ data, problem }) {
   return problem && html("p", { class: "lapse" }, `${data ? "Out of date" : "Not available"}: ${problem}`);
+}
+
+/**
+ * A command to copy, with its words quoted for the shell.
+ * @param {string[]} words after "placerctl"
+ */
+export function command(...words) {
+  const quoted = words.map((word) => (/^[\w.-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`));
+  return html("p", {}, html("code", {}, ["placerctl", ...quoted].join(" ")));
+}
+
+/**
+ * The first few items with commas between them, and how many more there are.
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => import("./dom.js").Child} build
+ */
+export function inRow(items, build) {
+  const more = items.length - MAX_IN_ROW;
+
+  return [...items.slice(0, MAX_IN_ROW).flatMap((item, i) => [i > 0 && ", ", build(item)]),
+    more > 0 && ` and ${format.number(more)} more`];
 }
 
 /** @param {string} name */

@@ -1,12 +1,21 @@
 """The dashboard in headless Chromium, which can reach nothing but the lab."""
+import contextlib
 import json
-from typing import Any
+from typing import Any, Iterator
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
 from harness import Cluster
 from harness.process import environment
+
+PHONE = (380, 800)
+
+# The text that reaches past a side of the screen, unless it is cut short with an ellipsis.
+OUT_OF_SIGHT = """[...document.body.querySelectorAll("*")]
+    .filter(each => each.checkVisibility() && [...each.childNodes].some(node => node.data?.trim()))
+    .filter(each => each.getBoundingClientRect().right > innerWidth || each.getBoundingClientRect().left < 0)
+    .map(each => each.textContent)"""
 
 
 class Browser:
@@ -15,6 +24,7 @@ class Browser:
     def __init__(self, cluster: Cluster, width: int = 1400, height: int = 1000) -> None:
         lab = cluster.lab
         self._cluster = cluster
+        self._size = (width, height)
         self.origin = f"http://{cluster.http}/"
         options: Any = webdriver.ChromeOptions()
         # Chromium's sandbox refuses to run as root. The debugging pipe makes Chromium exit with its driver.
@@ -52,6 +62,38 @@ class Browser:
     def wait_for_text(self, selector: str, part: str) -> str:
         return self._cluster.wait(lambda: [text for text in self.texts(selector) if part in text],
                                   f"{part!r} in {selector}")[0]
+
+    def wait_for_texts(self, selector: str, *texts: str) -> None:
+        """Waits until the visible elements that match have just these texts."""
+        try:
+            self._cluster.wait(lambda: self.texts(selector) == list(texts), f"{texts} in {selector}")
+        except AssertionError as failure:
+            raise AssertionError(f"{failure}, and found {self.texts(selector)}") from None
+
+    def click(self, selector: str) -> None:
+        self.driver.find_element("css selector", selector).click()
+
+    def choose(self, field: str, value: str) -> None:
+        self.click(f"#{field} option[value='{value}']")
+
+    def is_in_sight(self, selector: str) -> bool:
+        """Whether the middle of the element is on the screen, with nothing in front of it."""
+        return bool(self.evaluate("""(element => {
+            const {x, y, width, height} = element.getBoundingClientRect();
+            return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+        })(document.querySelector(arguments[0]))""", selector))
+
+    @contextlib.contextmanager
+    def on_a_phone(self) -> Iterator[None]:
+        self.resize(*PHONE)
+        yield
+        self.resize(*self._size)
+
+    def assert_fits_a_phone(self) -> None:
+        with self.on_a_phone():
+            hidden = self.evaluate(OUT_OF_SIGHT)
+            assert not hidden, f"off the screen: {hidden}"
+            assert self.evaluate("document.documentElement.scrollWidth") == PHONE[0], "the page scrolls sideways"
 
     def press(self, *keys: str) -> None:
         actions: Any = webdriver.ActionChains

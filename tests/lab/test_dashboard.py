@@ -25,6 +25,14 @@ CONTRAST = """(() => {
     return [Math.min(...ratios.map(ratio => Math.max(ratio, 1 / ratio))), behind(document.body)];
 })()"""
 
+# Keeps the page's requests for the list of guests back until releaseVms() is called.
+HOLD_VMS = """{
+    const plainFetch = fetch;
+    const released = new Promise(resolve => { window.releaseVms = resolve; });
+    window.fetch = async (url, {signal}) => url.startsWith("v1/vms") ? released.then(() => plainFetch(url))
+                                                                     : plainFetch(url, {signal});
+}"""
+
 
 class DashboardTest(LabTest):
     def tab_to(self, page, target):
@@ -40,20 +48,18 @@ class DashboardTest(LabTest):
             contrast, lightness = page.evaluate(CONTRAST)
             self.assertGreaterEqual(contrast, 4.5, scheme)
             self.assertEqual(lightness > 0.5, is_light)
-        page.resize(380, 800)
-        self.assertEqual(page.evaluate("document.documentElement.scrollWidth"), 380)
-        page.resize(1400, 1000)
+        page.assert_fits_a_phone()
 
     def check_dry_run(self, page):
         page.wait_for_text("#banners", "Dry-run")
         self.assertEqual(page.driver.title, "[dry-run] placerd")
         self.assertIn("rule pin", page.wait_for_text("#lists li", f"Move {SCRIPT} from h1 to h2"))
-        self.assertIn("shared_storage", page.wait_for_text("#lists li", "h1 is overloaded"))
+        self.assertIn("shared_storage", page.wait_for_text("#problems li", "h1 is overloaded"))
         page.wait_for_text(".guests", SCRIPT)
         self.assertIn("thresholds 0% and 1%", page.wait_for_text(".card.overloaded", SCRIPT))
         self.assertIn("thresholds 30% and 90%", page.wait_for_text(".card", "h2"))
-        self.assertIn("not reporting", page.wait_for_text(".card.unknown", MARKUP_SHOWN))
-        page.wait_for_text("#figures", "2 of 31 silent, 1 overloaded")
+        self.assertIn("not reporting", page.wait_for_text(".card.silent", MARKUP_SHOWN))
+        page.wait_for_text("#figures", "2 of 31 overloaded, 1 not reporting")
 
     def check_keyboard(self, c, page):
         page.press("/")
@@ -66,11 +72,13 @@ class DashboardTest(LabTest):
 
         page.press(Keys.ENTER)
         page.wait_for_text("#details-title", SCRIPT)
-        self.assertIn("h2", page.wait_for_text("#details .summary", "rule pin"))
+        summary = page.wait_for_text("#details .summary", "rule pin")
+        self.assertIn(f"{SCRIPT} would move to h2", summary)
+        page.wait_for_text("#details .summary", "This is a dry run")
         page.wait_for_text("#details .verdicts li:has(.plain)", MARKUP_SHOWN)
         self.check_appearance(page)
         page.evaluate("document.querySelector('#cards').prepend(document.querySelector('#cards').lastChild)")
-        page.wait_for_text("#cards > :first-child", MARKUP_SHOWN)  # a refresh has recreated every link
+        page.wait_for_text("#cards > :first-child", SCRIPT)  # a refresh has recreated every link
         page.press(Keys.ESCAPE)
         c.wait(lambda: page.driver.current_url == page.origin, "the dialog to close")
         self.assertEqual((page.texts("#details"), page.focused()), ([], SCRIPT))
@@ -91,6 +99,7 @@ class DashboardTest(LabTest):
         page.wait_for_text(".card:has(a[href='#host=h2']) .guests", SCRIPT)
 
     def check_charts(self, c, page):
+        page.click("nav [href='#trends']")
         self.tab_to(page, "period")
         page.wait_for_text(".chart", "off 0")
         self.assertEqual(page.texts(".chart:has(.edge) h3"), ["Load", "Hosts", "Power, estimated"])
@@ -115,14 +124,14 @@ class DashboardTest(LabTest):
         self.check_keyboard(c, page)
 
         c.daemon.stop()
-        page.wait_for_text("#banners", "Stale")
+        page.wait_for_text("#outage", "Stale")
         self.assertEqual(page.driver.title, "[stale] placerd")
         self.assertEqual(page.evaluate("getComputedStyle(document.querySelector('main')).filter"), "grayscale(1)")
 
         self.check_move(c, page)
         self.check_charts(c, page)
 
-        page.driver.find_element("partial link text", "onerror").click()
+        page.click(".card.silent h3 a")
         page.wait_for_text("#details-title", MARKUP_SHOWN)
         page.open("#vm=locl")
         page.wait_for_text("#details", 'did you mean "local"')
@@ -144,39 +153,92 @@ class DashboardTest(LabTest):
         })""", points)
         self.assertEqual(edges, ["M0 500V500H100V0H200", "M400 1000V1000H500", "M700 750V750H800"])
 
+    def check_rounding(self, page):
+        """Python rounds as C's printf does, and so as placerctl does."""
+        shares = [n / 1000 for n in range(0, 1200, 5)]
+        self.assertEqual(page.evaluate('import("./format.js").then(({share}) => arguments[0].map(share))', shares),
+                         [f"{100 * share:.0f}%" for share in shares])
+
+    def check_search_while_loading(self, page):
+        page.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": HOLD_VMS})
+        page.open()
+        page.wait_for_text("#map", "The list of guests is still loading")
+        page.press("/", "vm74-25")
+        self.assertEqual(page.texts("#cards"), ["No host has such a name."])
+        page.evaluate("releaseVms()")
+        page.wait_for_texts(".card :is(h3, li)", "h74", "vm74-25")
+        page.press("x")
+        self.assertEqual(page.texts("#cards"), ["No host or guest has such a name."])
+        page.press(Keys.BACKSPACE * 8)
+
+    def check_what_comes_first(self, page):
+        page.wait_for_text("#figures", "100 of 1,0002 overloaded, 900 not reporting")
+        self.assertEqual(page.texts(".card h3")[:4], ["h0", "h50", "h100", "h101"])
+        self.assertEqual(page.texts("#states button"), ["All 1,000", "Overloaded 2", "Not reporting 900", "Up 98"])
+        self.assertEqual(page.evaluate("[...document.querySelectorAll('.cells a')].map(each => each.hash)"),
+                         [f"#host=h{n}" for n in range(1000)])
+        page.wait_for_text("#problems", "h100, h101, h102, h103, h104, h105, h106, h107 and 892 more")
+        page.wait_for_text("#problems h3", "Waiting for approval")
+        self.assertEqual([title.split()[0] for title in page.texts("#problems h3")][:3],
+                         ["Unresolved", "Not", "Waiting"])
+        page.assert_fits_a_phone()
+
+        page.click("#states [data-state=overloaded]")
+        self.assertEqual(page.texts(".card h3"), ["h0", "h50"])
+        self.assertEqual(page.texts(".card:first-child li")[:3], ["vm0-0", "vm0-1", "vm0-2"])
+        page.click("#problems [data-state=silent]")
+        self.assertEqual(page.texts("#showing"), ["1–12 of 900"])
+        page.click("#states [data-state='']")
+
+    def check_on_a_phone(self, page):
+        with page.on_a_phone():
+            for section, control in (("hosts", "#search"), ("trends", "#period")):
+                page.click(f"nav [href='#{section}']")
+                self.assertTrue(page.is_in_sight(control), control)
+            page.evaluate("document.querySelector('#search').scrollIntoView(false)")
+            page.click("#search")
+            page.press("h9")
+            self.assertTrue(page.is_in_sight(".card h3"))
+            page.press(Keys.BACKSPACE * 2)
+
     def test_a_thousand_hosts_and_a_daemon_that_hangs(self):
-        c = self.cluster(hosts=0, mode="approve", window="5m", interval="30s")
+        c = self.cluster(hosts=0, mode="approve", window="10s", interval="10s", shared_storage=["/srv/images"],
+                         rules=[{"name": "pin", "type": "only-on", "vms": ["vm1-1"], "hosts": ["h999"]}])
         c.config["hosts"] = [{"name": f"h{n}", "uri": f"qemu+unix:///session?socket={c.lab.root}/none{n}"}
-                             for n in range(1000)]
+                             for n in reversed(range(1000))]
+        c.config["thresholds"] = {"cpu": {"low": 0.3, "high": 1}}
         c.start_daemon()
         # A tenth have agents, since the page needs no more and certificates are slow to make under the sanitizers.
-        c.lab.process("agents", [program("../tests/agent-load"), c.pki, c.listen, "100", "30"]).start()
+        c.lab.process("agents", [program("../tests/agent-load"), c.pki, c.listen, "100", "26"]).start()
+        c.wait(lambda: c.json("status")["counts"]["proposals"], "proposals")
         page = Browser(c)
-        page.open()
-        page.wait_for_text("#figures", "100 of 1,000900 silent")
-        page.wait_for_text("#banners", "placerctl approve")
-        self.assertEqual(page.texts(".card h3")[:2], ["h100", "h101"])
-        self.assertEqual(page.evaluate("document.querySelectorAll('.cells a').length"), 1000)
-        page.driver.find_element("id", "order").send_keys("By name")
+        self.check_search_while_loading(page)
+        self.check_what_comes_first(page)
+        self.check_on_a_phone(page)
+        page.choose("order", "name")
         self.assertEqual(page.texts(".card h3"), [f"h{n}" for n in range(12)])
-        page.wait_for_text(".guests", "18 more")
+        page.wait_for_text(".guests", "14 more")
         self.assertLess(page.evaluate("document.querySelectorAll('*').length"), 3000)
 
-        page.press("/", "VM74-29")
-        page.wait_for_text(".guests", "vm74-29")
-        self.assertEqual(page.texts(".card :is(h3, li)"), ["h74", "vm74-29"])
-        page.press(Keys.BACKSPACE * 7, "h9")
+        page.click("#search")
+        page.press("H9")
         self.assertEqual(page.texts("#showing"), ["1–12 of 111"])
         self.tab_to(page, "next")
         page.press(Keys.ENTER * 10)
         self.assertEqual(page.texts("#showing"), ["109–111 of 111"])
         self.assertEqual(page.texts(".card h3"), ["h997", "h998", "h999"])
 
-        page.driver.find_element("css selector", ".cells a:nth-child(75)").click()
+        page.click("#search")
+        page.press(Keys.BACKSPACE * 2)
+        page.click(".cells a:nth-child(75)")
         page.wait_for_text("#details-title", "h74")
-        self.assertEqual(len(page.texts("#details .guests li")), 30)
+        self.assertEqual(len(page.texts("#details .guests li")), 26)
         self.check_gaps(page)
+        self.check_rounding(page)
 
         c.daemon.freeze()
-        page.wait_for_text("#banners", "Stale")
+        page.wait_for_text("#details-outage", "Stale")
+        page.press(Keys.ESCAPE)
+        self.check_on_a_phone(page)
+        self.assertTrue(page.is_in_sight("#outage"))
         self.assertEqual(page.console_errors(), [])
