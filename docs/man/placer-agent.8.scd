@@ -41,7 +41,7 @@ It stays in the foreground, and is meant to be run by _placer-agent.service_.
 # SIGNALS
 
 *SIGHUP*
-	Reload the file and the certificates. A bad file is refused, and the old settings stay.
+	Reload the file and the certificates. If a file is bad, the old settings stay in use.
 
 *SIGTERM*, *SIGINT*
 	Stop, even while libvirt hangs.
@@ -56,9 +56,9 @@ _/etc/placerd/pki/ca.pem_, _agent.pem_, _agent.key_
 	for its user when it starts or reloads.
 
 _/etc/libvirt/hooks/qemu.d/placer-hook_
-	A hook that libvirtd runs. It refuses to start a guest that placerd stamped in another boot of
-	the host, since that guest may now run elsewhere. Guests are stamped only while *recovery.mode*
-	is on; see recovery.md in placerd's manual.
+	A hook that libvirtd runs. After a reboot, it keeps protected guests from starting until placerd
+	has confirmed that they were not restarted elsewhere. It has no effect unless *recovery.mode* is
+	on; see recovery.md in placerd's manual.
 
 # EXIT STATUS
 

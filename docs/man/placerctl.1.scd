@@ -10,8 +10,8 @@ placerctl - monitor and control placerd
 
 # DESCRIPTION
 
-placerctl talks to *placerd*(8) on its control socket, which takes root or membership of the group
-placerd. A VM may be given by name or UUID. Put *--* before a name that starts with a dash.
+placerctl talks to *placerd*(8) on its control socket. Run it as root or as a member of the group
+placerd. You can give a VM by name or UUID. Put *--* before a name that starts with a dash.
 
 # OPTIONS
 
@@ -35,7 +35,7 @@ These may come before or after the command.
 
 # EXIT STATUS
 
-0 when done, 1 on failure or refusal, and 2 for bad usage, bad input or an unknown name.
+0 on success, 1 on a failure or refusal, and 2 for bad usage, bad input or an unknown name.
 
 # SEE ALSO
 

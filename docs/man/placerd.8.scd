@@ -10,12 +10,13 @@ placerd - balance the guests of a KVM/libvirt cluster, and power its hosts off a
 
 # DESCRIPTION
 
-placerd receives reports from the *placer-agent*(8) on each host, plans, and carries its plans out
-through libvirt. It moves guests off overloaded hosts, keeps affinity rules and failover capacity,
-and can power surplus hosts off and on. If *recovery.mode* allows, it fences a dead host and restarts
-its guests on other hosts. Except by such a fence, it never stops a guest.
+placerd live-migrates guests off overloaded hosts, drains hosts, and keeps affinity rules and
+failover capacity. It learns each host's load from *placer-agent*(8), and acts through libvirt. If you
+turn it on, placerd also powers idle hosts off and on, and fences a dead host to restart its guests
+elsewhere. Except by fencing, it never stops a guest.
 
-Unless its file sets another *mode*, it only proposes. *placerctl*(1) monitors and controls it.
+By default it runs in dry-run, in which it proposes actions and changes nothing. Set *mode* in its
+configuration to let it act. Use *placerctl*(1) to monitor and control it.
 
 It stays in the foreground, and is meant to be run by _placerd.service_.
 
@@ -25,7 +26,7 @@ It stays in the foreground, and is meant to be run by _placerd.service_.
 	Read _FILE_ instead of _/etc/placerd.yaml_.
 
 *-n*, *--dry-run*
-	Only propose, whatever mode the file sets. This outlasts a reload.
+	Run in dry-run whatever mode the file sets, even after a reload.
 
 *--check*
 	Check the file and its certificates, then exit.
@@ -42,7 +43,7 @@ It stays in the foreground, and is meant to be run by _placerd.service_.
 # SIGNALS
 
 *SIGHUP*
-	Reload the file and the certificates. A bad file is refused, and the old settings stay.
+	Reload the file and the certificates. If a file is bad, the old settings stay in use.
 
 *SIGTERM*, *SIGINT*
 	Stop. Migrations under way continue, and placerd learns how they ended when it next starts.

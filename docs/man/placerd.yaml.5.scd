@@ -10,6 +10,8 @@ placerd.yaml - configuration of placerd
 validates it, and *systemctl reload placerd* applies it. There is an example in
 _/usr/share/doc/placerd/examples_.
 
+A dot in a key below means nesting: *power.enabled* is written as *power: {enabled: true}*.
+
 ; include docs/configuration.md
 
 # SEE ALSO
