@@ -1,6 +1,6 @@
 /*
  * placerd's element in a domain's <metadata>, which holds a VmSpec's tags, movable, template_name,
- * network_bytes_per_s, priority, reservations and rules. docs/agent.md gives the format.
+ * network_bytes_per_s, priority, reservations and rules. docs/rules.md gives the format.
  * Thread-safe.
  */
 #pragma once
