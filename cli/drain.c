@@ -16,27 +16,13 @@ static void print_stopped(const json_t *stopped)
         output_section("Stopped VMs, whose definitions stay unless you add --stopped:", table);
 }
 
-static void print_blockers(const json_t *blockers)
-{
-    g_autoptr(Table) table = table_new("VM", "HOST", "WHY", NULL);
-
-    JSON_EACH (blocker, blockers) {
-        table_cell(table, "%s", show_text(blocker, "vm"));
-        table_cell(table, "%s", show_text(blocker, "host"));
-        table_cell(table, "%s%s", show_text(blocker, "reason"),
-                   json_get_flag(blocker, "transient") ? " (for now)" : "");
-    }
-    if (json_array_size(blockers) > 0)
-        output_section("Blockers:", table);
-}
-
 static void print_remaining_vms(const Cli *cli, const json_t *check, const json_t *params)
 {
     if (cli->json)
         return;
     if (!json_get_flag(params, "stopped"))
         print_stopped(json_object_get(check, "stopped"));
-    print_blockers(json_object_get(check, "blockers"));
+    show_blockers(json_object_get(check, "blockers"));
 }
 
 /* Prints the plan without its unresolved drains, which are listed as blockers instead. */
@@ -126,14 +112,14 @@ static bool run(Cli *cli, GError **error)
 
 const CliCommand drain_command = {
     .name = "drain",
-    .usage = "HOST... [--stopped] [--wait]\n"
+    .usage = "HOST... [--stopped] [--reason TEXT] [--wait]\n"
              "HOST... [--stopped] --check [--cluster FILE]",
     .summary = "Empty hosts for maintenance, and keep them empty",
     .details =
         "No guest is ever stopped: one that cannot move stays, and is listed as a blocker.\n"
         "With --check or --wait, the exit status is then 1. A drain lasts through a restart.",
     .examples = "placerctl drain h3 --check\n"
-                "placerctl drain h3 h4 --stopped --wait && echo safe to reboot",
+                "placerctl drain h3 --reason 'new disks' --stopped --wait && echo safe to reboot",
     .is_order = true,
     .run = run,
 };

@@ -12,28 +12,28 @@
 /* How long to wait without progress for a transient blocker to clear. */
 #define IDLE_TIMEOUT_MS (5 * MINUTE_MS)
 
-typedef struct {
+struct DrainWait {
     Watch *watch;
     json_t *params;
     GHashTable *hosts; /* the names in `params` */
     const char *since;
     json_t *check;
     int64_t idle_since_ms;
-} Drain;
+};
 
-static bool is_drained(const Drain *drain, const char *name)
+static bool is_drained(const DrainWait *drain, const char *name)
 {
     return name && g_hash_table_contains(drain->hosts, name);
 }
 
-static bool touches(const Drain *drain, const json_t *operation)
+static bool touches(const DrainWait *drain, const json_t *operation)
 {
     return is_drained(drain, json_get_text(operation, "from")) ||
            is_drained(drain, json_get_text(operation, "to"));
 }
 
 /* Shows the drain's operations, and sets `busy` if any of them is queued or running. */
-static bool show_operations(const Drain *drain, bool *busy, GError **error)
+static bool show_operations(const DrainWait *drain, bool *busy, GError **error)
 {
     g_autoptr(json_t) answer =
         watch_get(drain->watch, "/v1/operations", json_pack("{s:s}", "since", drain->since), error);
@@ -49,7 +49,7 @@ static bool show_operations(const Drain *drain, bool *busy, GError **error)
     return answer;
 }
 
-static bool check_still_drained(const Drain *drain, const json_t *status, GError **error)
+static bool check_still_drained(const DrainWait *drain, const json_t *status, GError **error)
 {
     JSON_EACH (host, json_object_get(status, "hosts")) {
         if (is_drained(drain, json_get_text(host, "name")) && !json_get_flag(host, "drained"))
@@ -59,7 +59,7 @@ static bool check_still_drained(const Drain *drain, const json_t *status, GError
     return true;
 }
 
-static bool is_empty(const Drain *drain, const json_t *status)
+static bool is_empty(const DrainWait *drain, const json_t *status)
 {
     JSON_EACH (host, json_object_get(status, "hosts")) {
         if (is_drained(drain, json_get_text(host, "name")) &&
@@ -84,7 +84,7 @@ static const char *briefly_silent_host(const json_t *status)
     return NULL;
 }
 
-static bool has_moves(const Drain *drain)
+static bool has_moves(const DrainWait *drain)
 {
     JSON_EACH (action, json_object_get(drain->check, "actions")) {
         if (touches(drain, action))
@@ -94,7 +94,7 @@ static bool has_moves(const Drain *drain)
 }
 
 /* Describes a blocker that may clear by itself, or returns NULL. */
-static char *find_transient_blocker(const Drain *drain, const json_t *status)
+static char *find_transient_blocker(const DrainWait *drain, const json_t *status)
 {
     const char *silent = briefly_silent_host(status);
 
@@ -110,7 +110,7 @@ static char *find_transient_blocker(const Drain *drain, const json_t *status)
 }
 
 /* Called when no operation is open and the hosts are not empty. */
-static bool check_not_blocked(Drain *drain, const json_t *status, GError **error)
+static bool check_not_blocked(DrainWait *drain, const json_t *status, GError **error)
 {
     int64_t now_ms = g_get_monotonic_time() / 1000;
     int64_t blockers = (int64_t)json_array_size(json_object_get(drain->check, "blockers"));
@@ -135,8 +135,7 @@ static bool check_not_blocked(Drain *drain, const json_t *status, GError **error
                      units_duration(IDLE_TIMEOUT_MS).text);
 }
 
-/* Returns whether to poll again. If not, the drain is done or `error` is set. */
-static bool poll_drain(Drain *drain, GError **error)
+bool drain_wait_poll(DrainWait *drain, GError **error)
 {
     g_autoptr(json_t) status = watch_get(drain->watch, "/v1/status", NULL, error);
     bool busy = false;
@@ -163,14 +162,42 @@ static bool poll_drain(Drain *drain, GError **error)
     return !(nothing_left && is_empty(drain, status)) && check_not_blocked(drain, status, error);
 }
 
+DrainWait *drain_wait_new(Watch *watch, json_t *params, const char *since)
+{
+    DrainWait *drain = g_new(DrainWait, 1);
+
+    *drain = (DrainWait){.watch = watch,
+                         .params = json_incref(params),
+                         .hosts = g_hash_table_new(g_str_hash, g_str_equal),
+                         .since = since,
+                         .idle_since_ms = g_get_monotonic_time() / 1000};
+    JSON_EACH (host, json_object_get(params, "hosts"))
+        g_hash_table_add(drain->hosts, (char *)json_string_value(host));
+    return drain;
+}
+
+void drain_wait_free(DrainWait *drain)
+{
+    g_hash_table_unref(drain->hosts);
+    json_decref(drain->params);
+    json_decref(drain->check);
+    g_free(drain);
+}
+
+const json_t *drain_wait_check(const DrainWait *drain)
+{
+    return drain->check;
+}
+
 json_t *drain_wait(Watch *watch, json_t *params, const char *since, GError **error)
 {
-    g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
-    Drain drain = {watch, params, hosts, since, NULL, g_get_monotonic_time() / 1000};
+    DrainWait *drain = drain_wait_new(watch, params, since);
 
-    JSON_EACH (host, json_object_get(params, "hosts"))
-        g_hash_table_add(hosts, (char *)json_string_value(host));
-    while (poll_drain(&drain, error) && watch_pause(watch, error))
+    while (drain_wait_poll(drain, error) && watch_pause(watch, error))
         continue;
-    return drain.check;
+
+    json_t *check = g_steal_pointer(&drain->check);
+
+    drain_wait_free(drain);
+    return check;
 }

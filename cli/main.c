@@ -18,6 +18,7 @@ extern const CliCommand export_command;
 extern const CliCommand fence_command;
 extern const CliCommand history_command;
 extern const CliCommand init_command;
+extern const CliCommand maintain_command;
 extern const CliCommand migrate_command;
 extern const CliCommand names_command;
 extern const CliCommand pause_command;
@@ -31,6 +32,7 @@ extern const CliCommand reject_command;
 extern const CliCommand resume_command;
 extern const CliCommand simulate_command;
 extern const CliCommand snapshot_command;
+extern const CliCommand start_command;
 extern const CliCommand status_command;
 extern const CliCommand submit_command;
 extern const CliCommand tag_command;
@@ -39,7 +41,7 @@ extern const CliCommand vms_command;
 
 typedef struct {
     const char *heading;
-    const CliCommand *commands[12]; /* ends at the first NULL */
+    const CliCommand *commands[16]; /* ends at the first NULL */
 } Group;
 
 static const Group groups[] = {
@@ -48,12 +50,13 @@ static const Group groups[] = {
       &snapshot_command, &names_command}},
 
     {"Act:",
-     {&drain_command, &undrain_command, &migrate_command, &cancel_command, &proposals_command,
-      &approve_command, &reject_command, &pause_command, &resume_command, &power_command}},
+     {&drain_command, &undrain_command, &maintain_command, &migrate_command, &cancel_command,
+      &proposals_command, &approve_command, &reject_command, &pause_command, &resume_command,
+      &power_command}},
 
     {"Recover from a dead host:", {&recover_command, &fence_command}},
 
-    {"Start new VMs:", {&submit_command, &queue_command, &place_command}},
+    {"Start VMs:", {&start_command, &submit_command, &queue_command, &place_command}},
 
     {"Simulate:", {&export_command, &simulate_command}},
 

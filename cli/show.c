@@ -102,6 +102,36 @@ void show_proposals(const json_t *operations)
     output_section("Proposals:", table);
 }
 
+void show_blockers(const json_t *blockers)
+{
+    g_autoptr(Table) table = table_new("VM", "HOST", "WHY", NULL);
+
+    JSON_EACH (blocker, blockers) {
+        table_cell(table, "%s", show_text(blocker, "vm"));
+        table_cell(table, "%s", show_text(blocker, "host"));
+        table_cell(table, "%s%s", show_text(blocker, "reason"),
+                   json_get_flag(blocker, "transient") ? " (for now)" : "");
+    }
+    if (json_array_size(blockers) > 0)
+        output_section("Blockers:", table);
+}
+
+const char *show_maintain_stage(const json_t *host)
+{
+    static const char *const words[][2] = {
+        {"pending", "waiting for its turn"},
+        {"exec", "running the command"},
+        {"reporting", "waiting for it to report again"},
+        {"health", "running the health command"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (json_has_text(host, "stage", words[i][0]))
+            return words[i][1];
+    }
+    return show_text(host, "stage");
+}
+
 char *show_blocker(const json_t *status)
 {
     if (json_has_text(status, "mode", "dry-run"))

@@ -24,6 +24,12 @@ char *show_stage(const json_t *operation);
 /* Lists operations under their proposals' ids, each with its reason. */
 void show_proposals(const json_t *operations);
 
+/* Lists the `blockers` of a drain's check, if there are any. */
+void show_blockers(const json_t *blockers);
+
+/* "running the command", for a host of a rolling maintenance. */
+const char *show_maintain_stage(const json_t *host);
+
 /* Why the daemon that gave `status` will not carry out its plans by itself, or NULL. */
 char *show_blocker(const json_t *status);
 

@@ -43,6 +43,8 @@ static char *notes_on(const json_t *host)
         show_add_note(notes, json_get_integer(host, "active_vms") > 0 ? "draining" : "drained");
     else if (json_get_flag(host, "drained"))
         show_add_note(notes, "to be drained");
+    if (json_get_text(host, "drain_reason"))
+        g_string_append_printf(notes, " (%s)", json_get_text(host, "drain_reason"));
     if (json_get_flag(host, "fenced"))
         show_add_note(notes, "FENCED");
     if (json_get_flag(host, "suspect"))
@@ -186,6 +188,37 @@ static void print_recovery(const json_t *recovery)
         output_line("  and %d more; see placerctl doctor", unprotected - SCREEN_HOSTS);
 }
 
+static void print_maintenance(const json_t *maintenance)
+{
+    const json_t *hosts = json_object_get(maintenance, "hosts");
+    const char *user = json_get_text(maintenance, "user");
+    const char *detail = json_get_text(maintenance, "detail");
+    bool runs = json_has_text(maintenance, "state", "running");
+    size_t done = 0;
+
+    if (!hosts || json_get_text(maintenance, "ended"))
+        return;
+    JSON_EACH (host, hosts)
+        done += json_has_text(host, "stage", "done");
+    output_line("%s", "");
+    output_line("Rolling maintenance %s%s%s: %s, %zu of %zu hosts done.",
+                show_id(maintenance, "id").text, user ? " by " : "", user ? user : "",
+                show_text(maintenance, "state"), done, json_array_size(hosts));
+    JSON_EACH (host, hosts) {
+        const char *why = json_get_text(host, "detail");
+
+        if (json_get_flag(host, "failed"))
+            output_line("  %s: FAILED: %s", show_text(host, "name"), why);
+        else if (!json_has_text(host, "stage", "pending") && !json_has_text(host, "stage", "done"))
+            output_line("  %s: %s%s%s%s", show_text(host, "name"), runs ? "" : "was ",
+                        show_maintain_stage(host), why ? "; " : "", why ? why : "");
+    }
+    if (runs && detail)
+        output_line("  No further host is taken yet: %s", detail);
+    if (!runs)
+        output_line("  Go on with placerctl maintain --resume, or give it up with --cancel.");
+}
+
 static void print_footer(const json_t *status)
 {
     int waiting = (int)json_get_integer(json_object_get(status, "counts"), "waiting_vms");
@@ -214,6 +247,7 @@ static void print(const json_t *status)
     }
     if (json_get_integer(counts, "unresolved") > 0)
         print_unresolved(status);
+    print_maintenance(json_object_get(status, "maintenance"));
     print_recovery(json_object_get(status, "recovery"));
     print_footer(status);
     if (json_array_size(hosts) > SCREEN_HOSTS)

@@ -146,11 +146,14 @@ static bool run(Cli *cli, GError **error)
     char *template = NULL;
     char *max_wait = NULL;
     char *token = NULL;
+    gboolean autostart = FALSE;
     const GOptionEntry options[] = {
         {"template", 0, 0, G_OPTION_ARG_STRING, &template, "The load to expect of it", "NAME"},
         {"max-wait", 0, 0, G_OPTION_ARG_STRING, &max_wait,
          "How long it may wait for room, or \"forever\"", "DURATION"},
         {"token", 0, 0, G_OPTION_ARG_STRING, &token, "Identifies a retry of this request", "TEXT"},
+        {"autostart", 0, 0, G_OPTION_ARG_NONE, &autostart, "Start it whenever its host boots",
+         NULL},
         WATCH_OPTIONS(watch),
         {0},
     };
@@ -168,12 +171,13 @@ static bool run(Cli *cli, GError **error)
     json_set_text(params, "template", template);
     json_set_text(params, "max_wait", max_wait);
     json_set_text(params, "token", token);
+    json_set_flag(params, "autostart", autostart);
     return submit(&watch, params, spec->name, error);
 }
 
 const CliCommand submit_command = {
     .name = "submit",
-    .usage = "DOMAIN.xml [--template NAME] [--max-wait DURATION] [--wait]",
+    .usage = "DOMAIN.xml [--template NAME] [--max-wait DURATION] [--autostart] [--wait]",
     .summary = "Queue a new VM, for placerd to place, define and start",
     .details = "The file is libvirt domain XML; - reads standard input. Submitting the same again\n"
                "is a retry, and never starts a second copy.",

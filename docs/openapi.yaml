@@ -378,6 +378,113 @@ paths:
               required: [hosts]
               properties:
                 hosts: {type: array, items: {type: string}}
+                restore:
+                  type: boolean
+                  description: Move their VMs back. The reply's `id` is that of the first move.
+                reason: {type: string, description: Kept in the history}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintain/check:
+    post:
+      operationId: maintainCheck
+      summary: Select hosts, and check that each could be drained. It changes nothing.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Give one of hosts, group, label and all
+              properties:
+                hosts: {type: array, items: {type: string}}
+                group: {type: string}
+                label: {type: array, items: {type: string}, description: "KEY=VALUE; a host needs all"}
+                all: {type: boolean}
+                stopped: {type: boolean}
+                copy_storage: {type: boolean}
+      responses:
+        "200":
+          description: The hosts, and what would stop their drains
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/MaintenanceCheck"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintain:
+    post:
+      operationId: maintain
+      summary: Begin or resume a rolling maintenance, which advances only through /v1/maintain/step
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                hosts: {type: array, items: {type: string}, description: Optional with `resume`}
+                resume: {type: boolean}
+                parallel: {type: integer, description: The most hosts to take at once; 1 by default}
+                timeout: {type: string, description: For a host to report again; 30m by default}
+                reboot: {type: boolean, description: Wait for each host's new boot id}
+                health: {type: boolean, description: The client has a health command}
+                stopped: {type: boolean}
+                copy_storage: {type: boolean}
+                reason: {type: string, description: "Kept in the history, and shown with each drain"}
+      responses:
+        "200": {$ref: "#/components/responses/Maintained"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintain/step:
+    post:
+      operationId: maintainStep
+      summary: Ask which commands to run, or say how one has ended
+      description: >
+        The client calls this about once a second. It runs the command of each host that has the
+        stage `exec` or `health` in the reply. After 15 s without a call, the maintenance is
+        interrupted. The status is 404 if another client has resumed it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [session]
+              properties:
+                session: {type: integer}
+                running: {type: array, items: {type: string}, description: The hosts whose commands run}
+                host: {type: string, description: Its command has ended. No other host advances.}
+                error: {type: string, description: "Why that command failed, or why the host's drain is blocked"}
+                stopping: {type: boolean, description: The client waits for its commands and begins no more}
+                interrupted: {type: boolean, description: The client is about to exit}
+      responses:
+        "200": {$ref: "#/components/responses/Maintained"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintain/cancel:
+    post:
+      operationId: maintainCancel
+      summary: Give up a maintenance that has failed or was interrupted
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {type: string, description: Kept in the history}
+      responses:
+        "200": {$ref: "#/components/responses/Maintained"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/start:
+    post:
+      operationId: start
+      summary: Start a stopped VM, moving its definition if need be
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [vm]
+              properties:
+                vm: {type: string}
+                host: {type: string, description: By default placerd chooses}
                 reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
@@ -585,6 +692,7 @@ paths:
                 template: {type: string}
                 max_wait: {type: string, description: A duration or `forever`}
                 token: {type: string, description: Makes a retry find the first request}
+                autostart: {type: boolean, description: libvirt starts it when its host boots}
                 reason: {type: string, description: Kept in the history}
       responses:
         "200":
@@ -659,6 +767,19 @@ components:
               id: {type: integer, description: Of the batch or the request that it concerns}
               changed: {type: boolean}
               message: {type: string, description: Why nothing was changed}
+    Maintained:
+      description: The rolling maintenance, as it has been stored
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [time, maintenance]
+            properties:
+              time: {type: string, format: date-time}
+              maintenance: {$ref: "#/components/schemas/Maintenance"}
+              session: {type: integer, description: "From /v1/maintain, for /v1/maintain/step"}
+              changed: {type: boolean}
+              message: {type: string, description: Why nothing was changed}
     Operations:
       description: The operations
       content:
@@ -722,7 +843,7 @@ components:
       type: object
       required: [version, time, uptime_s, mode, policy, power_enabled, window_s, thresholds, paused,
                  pause_reason, quiet, hold, leadership, alarms, hosts, operations, proposals,
-                 unresolved, warnings, failover, counts, estimates, recovery]
+                 unresolved, warnings, failover, counts, estimates, recovery, maintenance]
       properties:
         next: {type: string, description: Present if the limit left some out}
         version: {type: string}
@@ -776,6 +897,55 @@ components:
             protected_vms: {type: integer}
             unprotected_vms: {type: integer}
             unprotected: {type: array, items: {$ref: "#/components/schemas/VmRecovery"}}
+        maintenance: {$ref: "#/components/schemas/Maintenance"}
+    Maintenance:
+      type: object
+      nullable: true
+      description: The latest rolling maintenance; null if there has been none
+      required: [id, state, user, reason, parallel, started, ended, detail, hosts]
+      properties:
+        id: {type: integer}
+        state: {type: string, enum: [running, interrupted, failed, done, cancelled]}
+        user: {type: string, nullable: true, description: Who began or last resumed it}
+        reason: {type: string, nullable: true}
+        parallel: {type: integer}
+        started: {type: string, format: date-time}
+        ended: {type: string, format: date-time, nullable: true}
+        detail: {type: string, nullable: true, description: "Why no further host is taken, or why it stopped"}
+        hosts:
+          type: array
+          description: In the order in which they are taken
+          items:
+            type: object
+            required: [name, uri, stage, failed, detail]
+            properties:
+              name: {type: string}
+              uri: {type: string, nullable: true}
+              stage: {type: string, enum: [pending, draining, exec, reporting, health, done]}
+              failed: {type: boolean}
+              detail: {type: string, nullable: true, description: "What it waits for, or why it failed"}
+    MaintenanceCheck:
+      type: object
+      required: [hosts, blockers]
+      properties:
+        hosts:
+          type: array
+          items:
+            type: object
+            required: [name, keeps_failover]
+            properties:
+              name: {type: string}
+              keeps_failover: {type: boolean, description: While this host alone is drained}
+        blockers:
+          type: array
+          items:
+            type: object
+            required: [vm, host, reason, transient]
+            properties:
+              vm: {type: string, nullable: true}
+              host: {type: string}
+              reason: {type: string}
+              transient: {type: boolean}
     Host:
       type: object
       required: [name, uri, cpus, memory_bytes, state, drained, warming, overloaded, report_age_s,
@@ -787,6 +957,7 @@ components:
         memory_bytes: {type: integer}
         state: {$ref: "#/components/schemas/HostState"}
         drained: {type: boolean}
+        drain_reason: {type: string, description: Present only if the drain has one}
         warming: {type: boolean}
         overloaded: {type: boolean}
         report_age_s: {type: number, nullable: true}

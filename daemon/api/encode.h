@@ -7,7 +7,6 @@
 
 json_t *encode_operation(const OperationInfo *operation);
 json_t *encode_request(const StartRequestInfo *request);
-json_t *encode_maintenance(const Controller *controller); /* null if there has been none */
 
 /* In seconds; null if it is negative or INT64_MAX. */
 json_t *encode_duration(int64_t ms);

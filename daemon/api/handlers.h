@@ -19,6 +19,7 @@ void handle_queue(Call *call);
 
 /* maintenance.c */
 void handle_maintenance(Call *call);
+json_t *encode_maintenance(const Controller *controller); /* null if there has been none */
 
 /* queries.c */
 void handle_query(Call *call);

@@ -34,6 +34,7 @@ void handle_request(Call *call)
         .request.with_stopped = json_get_flag(params, "stopped"),
         .request.confirm_down = json_get_flag(params, "confirm_down"),
         .request.unguarded = json_get_flag(params, "unguarded"),
+        .request.restore = json_get_flag(params, "restore"),
         .request.force = json_get_flag(params, "force"),
         .request.accept_silence = json_get_flag(params, "accept_silence"),
     };

@@ -89,6 +89,8 @@ static void write_host(GString *out, const Loop *loop, const HostStatus *host, c
     json_write_figure(out, "estimated_watts", host->watts);
     if (has_own_thresholds(loop, host))
         write_tree(out, "thresholds", encode_thresholds(&host->thresholds));
+    if (host->drain_reason)
+        json_write_text(out, "drain_reason", host->drain_reason);
     if (host->fenced)
         json_write_flag(out, "fenced", true);
     if (host->suspect)
@@ -316,6 +318,7 @@ static Reply make_reply(const Call *call)
     add_expiry_warnings(answer, call->loop);
     json_object_set_new(answer, "counts", counts);
     json_object_set_new(answer, "recovery", encode_recovery(controller, status, now));
+    json_object_set_new(answer, "maintenance", encode_maintenance(controller));
     json_object_set_new(answer, "leadership",
                         encode_leadership(store_leadership(loop_store(call->loop))));
     return reply_text(MEDIA_JSON, write_with_hosts(answer, call->loop, status, page));

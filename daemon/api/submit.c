@@ -51,8 +51,9 @@ static char *read_token(const json_t *params, GError **error)
     if (token)
         return g_strdup(token);
 
-    g_autofree char *sent =
-        g_strconcat(json_get_text(params, "xml"), "\n", json_get_text(params, "template"), NULL);
+    g_autofree char *sent = g_strconcat(json_get_text(params, "xml"),
+                                        json_get_flag(params, "autostart") ? "\nautostart\n" : "\n",
+                                        json_get_text(params, "template"), NULL);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, sent, -1);
 }
 
@@ -115,6 +116,7 @@ static void submit(Call *call, void *data)
     call->params = json_incref(intake->params);
     submission->token = intake->token;
     submission->xml = intake->xml;
+    submission->autostart = json_get_flag(intake->params, "autostart");
     if (intake->xml && apply_template(submission, settings, &intake->error) &&
         read_max_wait(json_get_text(intake->params, "max_wait"), settings, &submission->max_wait_ms,
                       &intake->error))

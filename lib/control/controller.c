@@ -10,6 +10,7 @@
 #include "control/inventory/protection.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
+#include "control/maintenance.h"
 #include "control/monitor/definitions.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/heartbeat.h"
@@ -29,6 +30,7 @@
 #include "control/scheduler/planning.h"
 #include "control/scheduler/proposals.h"
 #include "control/scheduler/recoveries.h"
+#include "control/start_request.h"
 #include "control/state/persist.h"
 
 #define STARTUP_GRACE_MS MINUTE_MS
@@ -93,6 +95,7 @@ Controller *controller_new(ControlConfig *config, Instant now)
         .next_heartbeat_check_ms = NEVER,
         .started_ms = now.ms,
         .last_fence_ms = LONG_AGO,
+        .last_start_ms = LONG_AGO,
         .startup_grace_until_ms = now.ms + STARTUP_GRACE_MS,
         .stored_offset_ms = now.wall_ms - now.ms,
         .unsaved_hosts = g_ptr_array_new(),
@@ -124,6 +127,7 @@ void controller_free(Controller *controller)
     g_strfreev(controller->daemon_machine_ids);
     g_free(controller->partition);
     g_free(controller->pause_reason);
+    maintenance_info_clear(&controller->maintenance.info);
     control_config_unref(controller->config);
     g_free(controller);
 }
@@ -160,6 +164,7 @@ static void tick(Controller *controller)
         power_tick(controller);
         suspects_tick(controller);
         recoveries_tick(controller);
+        maintenance_tick(controller);
         /* A snapshot would miss an operation that began after its VM was read. */
         if (!controller->planning.capture)
             executor_tick(controller);
@@ -218,6 +223,11 @@ static void take_report(Controller *controller, const Event *event)
     /* Restarts wait for each host's first report after a fence. */
     if (controller->now.ms < controller->last_fence_ms + host_heartbeat_timeout_ms(host))
         replan_soon(controller);
+    /* So may the start of a VM that has just stopped. */
+    if (controller->now.ms < controller->last_start_ms + host_heartbeat_timeout_ms(host)) {
+        controller->executor_due = true;
+        controller_wake_at(controller, controller->now.ms);
+    }
 }
 
 static void take_stale(Controller *controller, const Event *event)
@@ -268,18 +278,30 @@ static bool take_withdrawal(Controller *controller, const Event *event, GError *
 static bool take_request(Controller *controller, const Event *event, GError **error)
 {
     static const OrderHandler handlers[EVENT_COUNT] = {
-        [EVENT_DRAIN] = request_drain,           [EVENT_UNDRAIN] = request_undrain,
-        [EVENT_PAUSE] = request_pause,           [EVENT_RESUME] = request_resume,
-        [EVENT_APPROVE] = request_approve,       [EVENT_REJECT] = request_reject,
-        [EVENT_MIGRATE] = request_migrate,       [EVENT_CANCEL] = request_cancel,
-        [EVENT_POWER_ON] = request_power_on,     [EVENT_POWER_OFF] = request_power_off,
-        [EVENT_POWER_TEST] = request_power_off,  [EVENT_SUBMIT] = take_submission,
-        [EVENT_WITHDRAW] = take_withdrawal,      [EVENT_RECOVER] = request_recover,
-        [EVENT_FENCE_TEST] = request_fence_test, [EVENT_RECORD_ORDER] = orders_take_outcome,
+        [EVENT_DRAIN] = request_drain,
+        [EVENT_UNDRAIN] = request_undrain,
+        [EVENT_PAUSE] = request_pause,
+        [EVENT_RESUME] = request_resume,
+        [EVENT_APPROVE] = request_approve,
+        [EVENT_REJECT] = request_reject,
+        [EVENT_MIGRATE] = request_migrate,
+        [EVENT_CANCEL] = request_cancel,
+        [EVENT_POWER_ON] = request_power_on,
+        [EVENT_POWER_OFF] = request_power_off,
+        [EVENT_POWER_TEST] = request_power_off,
+        [EVENT_SUBMIT] = take_submission,
+        [EVENT_WITHDRAW] = take_withdrawal,
+        [EVENT_RECOVER] = request_recover,
+        [EVENT_FENCE_TEST] = request_fence_test,
+        [EVENT_RECORD_ORDER] = orders_take_outcome,
+        [EVENT_START] = request_start,
+        [EVENT_MAINTAIN] = maintenance_begin,
+        [EVENT_MAINTAIN_CANCEL] = maintenance_cancel,
+        [EVENT_MAINTAIN_STEP] = maintenance_step,
     };
 
-    return gate_check(controller, GATE_LEAD, error) &&
-           orders_carry_out(controller, event, handlers[event->type], error);
+    return maintenance_allows(controller, event, error) &&
+           handlers[event->type](controller, event, error);
 }
 
 static bool dispatch(Controller *controller, const Event *event, GError **error)
@@ -324,7 +346,8 @@ static bool dispatch(Controller *controller, const Event *event, GError **error)
         take_dirty_rate(controller, event);
         break;
     default:
-        return take_request(controller, event, error);
+        return gate_check(controller, GATE_LEAD, error) &&
+               orders_carry_out(controller, event, take_request, error);
     }
     return true;
 }

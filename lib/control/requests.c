@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "control/drain_return.h"
 #include "control/inventory/host.h"
 #include "control/inventory/power_limits.h"
 #include "control/inventory/protection.h"
@@ -38,24 +39,6 @@ static bool already(Controller *controller, const char *const *hosts, const char
                              hosts[1] ? "are" : "is", state);
 }
 
-/* Returns whether that changed anything. */
-static bool set_drained(Controller *controller, InventoryHost *host, bool drained,
-                        bool with_stopped)
-{
-    bool changed = drained != host->drained || with_stopped != host->drain_stopped;
-
-    if (drained != host->drained) {
-        effects_notice(controller->effects, LEVEL_INFO, drained ? "drain" : "undrain", host->name,
-                       NULL, "%s is %s", host->name, drained ? "to be drained" : "back in service");
-    }
-    if (drained)
-        vm_checks_repeat_on(host);
-    host->drained = drained;
-    host->drain_stopped = with_stopped;
-    persist_mark_host(controller, host);
-    return changed;
-}
-
 /* Drops each committed batch that has a queued operation for which `matches` is true. */
 static void drop_where(Controller *controller, bool (*matches)(const Operation *op),
                        const char *why)
@@ -70,6 +53,75 @@ static void drop_where(Controller *controller, bool (*matches)(const Operation *
                 batch_drop(controller, batch, STAGE_DROPPED, why);
         }
     }
+}
+
+static bool serves_no_drain(const Operation *op)
+{
+    const Operation *goal = batch_goal(op->batch);
+
+    return goal->info.cause == CAUSE_DRAIN && operation_kind(goal)->has_source &&
+           !host_is_drained(goal->from);
+}
+
+static void begin_drain(Controller *controller, InventoryHost *host, const OperatorRequest *drain)
+{
+    const char *reason = drain->reason;
+
+    if (!host->drained) {
+        effects_notice(controller->effects, LEVEL_INFO, "drain", host->name, NULL,
+                       "%s is to be drained%s%s", host->name, reason ? ": " : "",
+                       reason ? reason : "");
+        drain_return_note_vms(host);
+    }
+    if (reason || host->maintenance.owns_drain)
+        replace_text(&host->drain_reason, reason);
+    vm_checks_repeat_on(host);
+    host->drained = true;
+    host->drain_stopped = drain->with_stopped;
+    host->drain_copies = drain->copy_storage;
+}
+
+static void end_drain(Controller *controller, InventoryHost *host)
+{
+    HostMaintenance *maintenance = &host->maintenance;
+
+    if (host->drained)
+        effects_notice(controller->effects, LEVEL_INFO, "undrain", host->name, NULL,
+                       "%s is back in service", host->name);
+    host->drained = host->drain_stopped = host->drain_copies = false;
+    g_clear_pointer(&host->drain_reason, g_free);
+    drop_where(controller, serves_no_drain, "the drain was cancelled");
+
+    /* VMs may come back, so a maintenance that is resumed must begin this host's turn afresh. */
+    if (maintenance_is_in_hand(maintenance)) {
+        maintenance->stage = MAINTAIN_PENDING;
+        maintenance->failed = false;
+        g_clear_pointer(&maintenance->detail, g_free);
+        g_clear_pointer(&maintenance->boot_id, g_free);
+    }
+}
+
+static bool would_change(const InventoryHost *host, const OperatorRequest *drain)
+{
+    if (!drain)
+        return host->drained;
+    return !host->drained || host->maintenance.owns_drain ||
+           drain->with_stopped != host->drain_stopped ||
+           drain->copy_storage != host->drain_copies ||
+           (drain->reason && g_strcmp0(drain->reason, host->drain_reason) != 0);
+}
+
+bool request_set_drain(Controller *controller, InventoryHost *host, const OperatorRequest *drain)
+{
+    bool changed = would_change(host, drain);
+
+    if (drain)
+        begin_drain(controller, host, drain);
+    else
+        end_drain(controller, host);
+    host->maintenance.owns_drain = false;
+    persist_mark_host(controller, host);
+    return changed;
 }
 
 bool request_drain(Controller *controller, const Event *event, GError **error)
@@ -92,17 +144,9 @@ bool request_drain(Controller *controller, const Event *event, GError **error)
     bool changed = false;
 
     for (guint i = 0; i < hosts->len; i++)
-        changed |= set_drained(controller, hosts->pdata[i], true, event->request.with_stopped);
+        changed |= request_set_drain(controller, hosts->pdata[i], &event->request);
     discard_plan(controller);
     return changed || already(controller, event->request.hosts, "drained");
-}
-
-static bool serves_no_drain(const Operation *op)
-{
-    const Operation *goal = batch_goal(op->batch);
-
-    return goal->info.cause == CAUSE_DRAIN && operation_kind(goal)->has_source &&
-           !host_is_drained(goal->from);
 }
 
 bool request_undrain(Controller *controller, const Event *event, GError **error)
@@ -121,16 +165,17 @@ bool request_undrain(Controller *controller, const Event *event, GError **error)
                              host->name);
         }
     }
+    if (event->request.restore && !drain_return_check(controller, hosts, error))
+        return false;
 
     bool changed = false;
 
     for (guint i = 0; i < hosts->len; i++)
-        changed |= set_drained(controller, hosts->pdata[i], false, false);
-    if (!changed)
-        return already(controller, event->request.hosts, "in service");
-    drop_where(controller, serves_no_drain, "the drain was cancelled");
+        changed |= request_set_drain(controller, hosts->pdata[i], NULL);
     discard_plan(controller);
-    return true;
+    if (event->request.restore)
+        changed |= drain_return_vms(controller, hosts);
+    return changed || already(controller, event->request.hosts, "in service");
 }
 
 static bool is_automatic(const Operation *op)

@@ -225,8 +225,7 @@ static void forget_stored_state(Controller *controller)
     g_ptr_array_set_size(controller->start_requests, 0);
     controller->paused = false;
     g_clear_pointer(&controller->pause_reason, g_free);
-    g_free(controller->maintenance.info.reason);
-    g_free(controller->maintenance.info.detail);
+    maintenance_info_clear(&controller->maintenance.info);
     controller->maintenance = (Maintenance){.heard_ms = controller->now.ms, .blocked_ms = NEVER};
     for (guint i = 0; i < controller->vms->len; i++) {
         InventoryVm *vm = controller->vms->pdata[i];

@@ -324,6 +324,9 @@ static void explain_condition(Explanation *explanation, const Ledger *ledger, in
     g_autoptr(GString) text = g_string_new(NULL);
 
     g_string_printf(text, "%s %s", ledger_host_name(ledger, host), condition_words(ledger, host));
+    if (ledger->snapshot->hosts[host].drain_reason)
+        g_string_append_printf(text, " (drained for: %s)",
+                               ledger->snapshot->hosts[host].drain_reason);
     if (h->state == HOST_OFF || h->state == HOST_UNKNOWN) {
         add_line(explanation, "%s.", text->str);
         return;

@@ -87,6 +87,11 @@ class OpenApiTest(LabTest):
                       "load?host=h1", "load?vm=a", "load/names", "load/frames?of=hosts", "load/frames?of=vms"):
             self.call(f"/v1/{query}")
         self.call("/v1/queue/cancel", {"id": request["id"]})
+        self.call("/v1/maintain/check", {"all": True})
+        session = self.call("/v1/maintain", {"hosts": ["h2"], "reason": "testing"})["session"]
+        self.call("/v1/maintain/step", {"session": session, "interrupted": True})
+        self.call("/v1/maintain/cancel", {})
+        self.call("/v1/start", {"vm": "a"})
         for route, body in [("drain", {"hosts": ["h1"]}), ("undrain", {"hosts": ["h1"]}), ("resume", {})]:
             self.call(f"/v1/{route}", body)
 

@@ -203,6 +203,16 @@ static Event answer_power(Rig *rig, const Command *command)
     return (Event){.type = EVENT_RESULT, .result = host->power_result, .error = "the BMC said no"};
 }
 
+static void start_defined(Rig *rig, const Command *command)
+{
+    Vm *vm = find_copy(rig, command->vm_name, command->to);
+
+    ck_assert_int_eq(vm->host, host_index(rig, command->to));
+    vm->migrating_to = vm->host; /* so that libvirt is busy with it */
+    if (command->boot_id)
+        replace_text(&rig_edit(vm)->boot_stamp, command->boot_id);
+}
+
 static void answer(Rig *rig, Command *owned)
 {
     g_autoptr(Command) command = owned;
@@ -228,7 +238,9 @@ static void answer(Rig *rig, Command *owned)
         break;
     case COMMAND_MIGRATE:
     case COMMAND_START:
-        if (command->boot_id)
+        if (command->type == COMMAND_START && !command->start.xml)
+            start_defined(rig, command);
+        else if (command->boot_id)
             rig_begin_restart(rig, command);
         else
             find_copy(rig, command->vm_name, command->from)->migrating_to =
@@ -246,6 +258,7 @@ static void answer(Rig *rig, Command *owned)
         event.error = rig->hosts[host_index(rig, command->from)].unreachable ? "no answer" : NULL;
         break;
     case COMMAND_FINISH:
+        rig->finish_autostart = command->finish.autostart;
         rig->now.ms += rig->finish_ms;
         break;
     default:
@@ -356,7 +369,10 @@ void rig_end_call(Rig *rig, bool arrives, Result result)
     g_autoptr(Command) call = g_ptr_array_steal_index(rig->calls, 0);
     Vm *vm = find_copy(rig, call->vm_name, call->from ? call->from : call->to);
 
-    vm->host = arrives ? vm->migrating_to : vm->host;
+    if (call->type == COMMAND_START && !call->start.xml)
+        vm->state = arrives ? VM_RUNNING : vm->state;
+    else
+        vm->host = arrives ? vm->migrating_to : vm->host;
     vm->migrating_to = NO_HOST;
     rig_do(rig, (Event){.type = EVENT_RESULT,
                         .id = call->id,

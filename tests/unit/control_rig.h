@@ -11,7 +11,7 @@
 #include "control/interface/status.h"
 #include "tests/unit/suite.h"
 
-#define RIG_MAX_HOSTS 8
+#define RIG_MAX_HOSTS 10
 #define RIG_FENCE_DEVICES 2
 #define RIG_REPORT_MS (10 * SECOND_MS)
 
@@ -61,6 +61,7 @@ typedef struct {
     GString *log;
     int64_t id; /* from the last request */
 
+    bool finish_autostart;     /* in the last COMMAND_FINISH */
     bool autostart;            /* every VM's report has it */
     const char *start_error;   /* of each start that fails, or NULL */
     int sent[COMMAND_COUNT];   /* how many of each */

@@ -91,8 +91,8 @@ typedef enum {
 
     /*
      * Not an order: the client of the session `id` asks what to do. request: hosts, whose commands
-     * it is running; or host, whose command has ended, with an `error` if it failed; or
-     * interrupted.
+     * it is running; or host, whose command has ended, with an `error` if it failed; or stopping;
+     * or interrupted.
      */
     EVENT_MAINTAIN_STEP,
     EVENT_RECORD_ORDER, /* unchanged, and any `error`; the order was carried out elsewhere */
@@ -123,7 +123,8 @@ typedef struct {
     bool force;
     bool restore; /* bring back the VMs that the drain moved */
     bool resume;
-    bool interrupted;
+    bool stopping;    /* the client begins no further command */
+    bool interrupted; /* the client is about to exit */
     MaintenanceOptions maintenance;
     const OperationInfo *ended; /* the operation that has the event's `id`, if it has ended */
 } OperatorRequest;

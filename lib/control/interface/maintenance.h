@@ -42,6 +42,7 @@ typedef struct {
     int64_t id;
     MaintenanceState state;
     MaintenanceOptions options;
+    char *user;   /* who began or last resumed it, or NULL */
     char *reason; /* in the operator's words, or NULL */
     char *detail; /* why no further host is taken, or why it failed; or NULL */
     int64_t started_wall_ms;
@@ -55,6 +56,8 @@ typedef struct {
     bool failed;
     const char *detail; /* what it waits for or why it failed, or NULL */
 } MaintenanceHost;
+
+void maintenance_info_clear(MaintenanceInfo *info);
 
 /* In the order of the values, then NULL. */
 extern const char *const maintenance_state_names[];

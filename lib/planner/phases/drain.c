@@ -174,8 +174,11 @@ static void commit(Ledger *ledger)
 
         if (host == NO_HOST)
             host = step->action.from;
-        step->action.reason =
-            g_strdup_printf("%s is being drained", ledger_host_name(ledger, host));
+
+        const char *name = ledger_host_name(ledger, host);
+        const char *why = ledger->snapshot->hosts[host].drain_reason;
+        step->action.reason = why ? g_strdup_printf("%s is being drained (%s)", name, why)
+                                  : g_strdup_printf("%s is being drained", name);
         if (step->opens_batch)
             host = NO_HOST;
     }
