@@ -44,7 +44,7 @@ const char *client_error_code(const GError *error)
     return error_code_names[error->domain == PLACER_ERROR ? error->code : ERROR_FAILED];
 }
 
-static const char *socket_path(const Cli *cli)
+const char *client_socket_path(const Cli *cli)
 {
     const char *from_environment = g_getenv("PLACERD_SOCKET");
 
@@ -101,7 +101,7 @@ static GString *exchange(const Cli *cli, const char *target, const char *body, G
     long status = 0;
 
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_path(cli));
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, client_socket_path(cli));
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
@@ -114,8 +114,8 @@ static GString *exchange(const Cli *cli, const char *target, const char *body, G
         CURLcode code = curl_easy_perform(curl);
 
         if (code != CURLE_OK) {
-            fail_unanswered(curl, *detail ? detail : curl_easy_strerror(code), socket_path(cli),
-                            error);
+            fail_unanswered(curl, *detail ? detail : curl_easy_strerror(code),
+                            client_socket_path(cli), error);
             return NULL;
         }
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);

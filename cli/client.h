@@ -6,6 +6,8 @@
 
 #include "cli/command.h"
 
+const char *client_socket_path(const Cli *cli);
+
 /* Sends `params` as the query string, in which a list repeats its key. */
 json_t *client_get(const Cli *cli, const char *path, json_t *params, GError **error);
 

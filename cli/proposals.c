@@ -1,5 +1,6 @@
 /* placerctl proposals, approve and reject: handle the batches that wait for approval. */
 #include "cli/client.h"
+#include "cli/listed.h"
 #include "cli/show.h"
 #include "cli/watch.h"
 
@@ -35,36 +36,9 @@ static bool run_proposals(Cli *cli, GError **error)
     json_t *proposals = cli_parse(cli, NULL, 0, 0, error) ? get_proposals(cli, error) : NULL;
     g_autoptr(json_t) answer = proposals ? json_pack("{s:o}", "proposals", proposals) : NULL;
 
+    if (proposals)
+        listed_save(cli, proposals);
     return cli_print(cli, answer, print);
-}
-
-static bool add_all_ids(const Cli *cli, GArray *ids, GError **error)
-{
-    g_autoptr(json_t) proposals = get_proposals(cli, error);
-
-    JSON_EACH (operation, proposals) {
-        int64_t id = json_get_integer(operation, "batch");
-
-        if (ids->len == 0 || g_array_index(ids, int64_t, ids->len - 1) != id)
-            g_array_append_val(ids, id);
-    }
-    if (proposals && ids->len == 0)
-        cli_progress(cli, "No proposals.");
-    return proposals;
-}
-
-static bool add_ids(const Cli *cli, bool all, GArray *ids, GError **error)
-{
-    if (all == (cli->word_count > 0))
-        return cli_misuse(cli, error, "expected either ids or --all");
-    for (int i = 0; i < cli->word_count; i++) {
-        int64_t id = 0;
-
-        if (!cli_read_number("id", cli->words[i], &id, error))
-            return false;
-        g_array_append_val(ids, id);
-    }
-    return !all || add_all_ids(cli, ids, error);
 }
 
 /* One failure does not stop the rest. Each is printed, and the last is the command's error. */
@@ -78,26 +52,97 @@ static void keep_failure(GError **kept, GError *failure)
         *kept = failure;
 }
 
-/* Posts each given id, or with `all` every proposal's. Returns the accepted requests' answers. */
-static json_t *send_each(const Cli *cli, const char *path, bool all, GError **error)
+/* Of the operations in `some`, returns the batches of those that are, or are not, among `others`.
+ */
+static GArray *batches_of(const json_t *some, const json_t *others, bool among)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+
+    JSON_EACH (operation, some) {
+        int64_t id = json_get_integer(operation, "batch");
+
+        if (listed_has(others, operation) == among &&
+            (ids->len == 0 || g_array_index(ids, int64_t, ids->len - 1) != id))
+            g_array_append_val(ids, id);
+    }
+    return ids;
+}
+
+static void refuse_ids(const GArray *ids, const char *why, GError **error)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    GError *failure = NULL;
+
+    for (guint i = 0; i < ids->len; i++)
+        g_string_append_printf(list, "%s%" PRId64, i > 0 ? ", " : "",
+                               g_array_index(ids, int64_t, i));
+    if (ids->len > 0)
+        error_set(&failure, ERROR_REFUSED, "%s: %s; see placerctl proposals", why, list->str);
+    keep_failure(error, failure);
+}
+
+/* The proposals that were listed and still stand. Any difference from the list sets `error` too. */
+static GArray *find_listed(const Cli *cli, GError **error)
+{
+    g_autoptr(json_t) proposals = get_proposals(cli, error);
+
+    if (!proposals)
+        return NULL;
+
+    g_autoptr(json_t) listed = listed_take(cli);
+    g_autoptr(GArray) gone = batches_of(listed, proposals, false);
+    g_autoptr(GArray) unseen = batches_of(proposals, listed, false);
+
+    if (json_array_size(proposals) == 0)
+        cli_progress(cli, "No proposals.");
+    else
+        refuse_ids(gone, "no longer proposed", error);
+    refuse_ids(unseen, "left alone, because --all takes only the proposals that you last listed",
+               error);
+    return batches_of(proposals, listed, true);
+}
+
+static GArray *read_ids(const Cli *cli, GError **error)
 {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
 
-    if (!add_ids(cli, all, ids, error))
+    for (int i = 0; i < cli->word_count; i++) {
+        int64_t id = 0;
+
+        if (!cli_read_number("id", cli->words[i], &id, error))
+            return NULL;
+        g_array_append_val(ids, id);
+    }
+    return g_steal_pointer(&ids);
+}
+
+/* Posts each given id, or with `all` each listed one. The answer has the replies under `key`. */
+static json_t *send_each(const Cli *cli, const char *path, const char *key, bool all,
+                         GError **error)
+{
+    if (all == (cli->word_count > 0)) {
+        cli_misuse(cli, error, "expected either ids or --all");
+        return NULL;
+    }
+
+    g_autoptr(GArray) ids = all ? find_listed(cli, error) : read_ids(cli, error);
+    if (!ids)
         return NULL;
 
-    json_t *answers = json_array();
+    json_t *replies = json_array();
+    bool changed = false;
     for (guint i = 0; i < ids->len; i++) {
         GError *failure = NULL;
-        json_t *answer = client_post(
+        json_t *reply = client_order(
             cli, path, json_pack("{s:I}", "id", (json_int_t)g_array_index(ids, int64_t, i)),
             &failure);
 
-        if (answer)
-            json_array_append_new(answers, answer);
+        changed |= json_get_flag(reply, "changed");
+        if (reply)
+            json_array_append_new(replies, reply);
         keep_failure(error, failure);
     }
-    return answers;
+    return json_pack("{s:b, s:o}", "changed", changed, key, replies);
 }
 
 static bool run_approve(Cli *cli, GError **error)
@@ -105,7 +150,7 @@ static bool run_approve(Cli *cli, GError **error)
     g_auto(Watch) watch = {0};
     gboolean all = FALSE;
     const GOptionEntry options[] = {
-        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Approve every proposal", NULL},
+        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Approve those that you last listed", NULL},
         WATCH_OPTIONS(watch),
         {0},
     };
@@ -113,12 +158,12 @@ static bool run_approve(Cli *cli, GError **error)
     if (!cli_parse(cli, options, 0, CLI_ANY, error) || !watch_begin(&watch, cli, error))
         return false;
 
-    g_autoptr(json_t) answer =
-        json_pack("{s:o}", "approved", send_each(cli, "/v1/approve", all, error));
+    g_autoptr(json_t) answer = send_each(cli, "/v1/approve", "approved", all, error);
     JSON_EACH (approved, json_object_get(answer, "approved")) {
         GError *failure = NULL;
 
-        cli_progress(cli, "Approved %" PRId64 ".", json_get_integer(approved, "id"));
+        if (json_get_flag(approved, "changed"))
+            cli_progress(cli, "Approved %" PRId64 ".", json_get_integer(approved, "id"));
         watch_batch(&watch, json_get_integer(approved, "id"), approved, &failure);
         keep_failure(error, failure);
     }
@@ -131,17 +176,18 @@ static bool run_reject(Cli *cli, GError **error)
 {
     gboolean all = FALSE;
     const GOptionEntry options[] = {
-        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Reject every proposal", NULL},
+        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Reject those that you last listed", NULL},
         {0},
     };
 
     if (!cli_parse(cli, options, 0, CLI_ANY, error))
         return false;
 
-    g_autoptr(json_t) answer =
-        json_pack("{s:o}", "rejected", send_each(cli, "/v1/reject", all, error));
-    JSON_EACH (rejected, json_object_get(answer, "rejected"))
-        cli_progress(cli, "Rejected %" PRId64 ".", json_get_integer(rejected, "id"));
+    g_autoptr(json_t) answer = send_each(cli, "/v1/reject", "rejected", all, error);
+    JSON_EACH (rejected, json_object_get(answer, "rejected")) {
+        if (json_get_flag(rejected, "changed"))
+            cli_progress(cli, "Rejected %" PRId64 ".", json_get_integer(rejected, "id"));
+    }
     if (answer && cli->json)
         output_json(answer);
     return !*error;
@@ -161,9 +207,12 @@ const CliCommand approve_command = {
     .usage = "ID... [--wait]\n"
              "--all [--wait]",
     .summary = "Carry out proposals",
-    .details = "Each is checked again, and refused if it is no longer safe.",
+    .details = "Each is checked again, and refused if it is no longer safe. --all takes the\n"
+               "proposals that placerctl proposals or status last showed you in this terminal.\n"
+               "It leaves any newer one alone, and the exit status is then 1.",
     .examples = "placerctl approve 42 --wait\n"
-                "placerctl approve --all",
+                "placerctl proposals && placerctl approve --all",
+    .is_order = true,
     .run = run_approve,
 };
 
@@ -173,5 +222,6 @@ const CliCommand reject_command = {
              "--all",
     .summary = "Reject proposals",
     .examples = "placerctl reject 42",
+    .is_order = true,
     .run = run_reject,
 };

@@ -8,12 +8,44 @@ struct Daemon {
     Doctor *doctor;
     Api *api;
     Recorder *recorder;
+    ConfigSource source;
 };
 
-Daemon *daemon_start(uv_loop_t *uv, DaemonConfig *config, GError **error)
+char *daemon_describe(const DaemonConfig *config)
+{
+    const ControlConfig *control = config->control;
+    return g_strdup_printf("mode %s, policy %s, %u host%s", mode_names[control->mode],
+                           control->settings->policy, control->hosts->len,
+                           control->hosts->len == 1 ? "" : "s");
+}
+
+static bool reload(void *data, char **restart_needed, GError **error)
+{
+    const Daemon *daemon = data;
+    const DaemonConfig *running = loop_config(daemon->loop);
+    g_autoptr(DaemonConfig) config =
+        daemon_config_load(daemon->source.path, daemon->source.dry_run, error);
+    /* The running store stays in use until a restart, so the new authority must suit that one. */
+    if (!config ||
+        (running->store && !standby_config_check_authority(running->store, &config->tls, error)))
+        return false;
+    daemon_config_log_warnings(config);
+    *restart_needed = daemon_config_keep_fixed(config, running);
+    if (*restart_needed)
+        log_warning("a restart is needed to change %s", *restart_needed);
+    loop_reconfigure(daemon->loop, config);
+    recorder_schedule(daemon->recorder);
+
+    g_autofree char *description = daemon_describe(config);
+    log_info("reloaded %s: %s", daemon->source.path, description);
+    return true;
+}
+
+Daemon *daemon_start(uv_loop_t *uv, DaemonConfig *config, ConfigSource source, GError **error)
 {
     Daemon *daemon = g_new0(Daemon, 1);
-    Loop *loop = daemon->loop = loop_new(uv, config);
+    Loop *loop = daemon->loop = loop_new(uv, config, reload, daemon);
+    daemon->source = source;
     daemon->doctor = doctor_new(loop);
     if (!loop_open(loop, error) || !(daemon->api = api_start(loop, daemon->doctor, error)) ||
         !loop_start(loop, error)) {
@@ -24,19 +56,9 @@ Daemon *daemon_start(uv_loop_t *uv, DaemonConfig *config, GError **error)
     return daemon;
 }
 
-bool daemon_reload(Daemon *daemon, DaemonConfig *config, GError **error)
+void daemon_reload(Daemon *daemon, const char *user)
 {
-    const DaemonConfig *running = loop_config(daemon->loop);
-    /* The running store stays in use until a restart, so the new authority must suit that one. */
-    if (running->store && !standby_config_check_authority(running->store, &config->tls, error))
-        return false;
-    daemon_config_log_warnings(config);
-    g_autofree char *fixed = daemon_config_keep_fixed(config, running);
-    if (fixed)
-        log_warning("a restart is needed to change %s", fixed);
-    loop_reconfigure(daemon->loop, config);
-    recorder_schedule(daemon->recorder);
-    return true;
+    loop_reload(daemon->loop, user, NULL);
 }
 
 /*

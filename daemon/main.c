@@ -1,12 +1,15 @@
 /* placerd's entry point: options, signals and the libuv loop. */
 #include "base/paths.h"
 #include "daemon/daemon.h"
+#include "daemon/runtime/users.h"
 #include "net/service.h"
 #include "virt/connection.h"
 
 #include <curl/curl.h>
+#include <errno.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,12 +22,11 @@ typedef struct {
     gboolean version;
 } Options;
 
-static const int signal_numbers[] = {SIGHUP, SIGINT, SIGTERM};
+static const int stop_signals[] = {SIGINT, SIGTERM};
 
 typedef struct {
-    const Options *options;
     Daemon *daemon;
-    uv_signal_t signals[G_N_ELEMENTS(signal_numbers)];
+    uv_signal_t signals[G_N_ELEMENTS(stop_signals)];
 } Program;
 
 static bool parse_options(int argc, char **argv, Options *options, GError **error)
@@ -54,55 +56,52 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
     return argc == 1 || error_set(error, ERROR_INVALID, "unexpected argument \"%s\"", argv[1]);
 }
 
-static char *describe(const DaemonConfig *config)
+/* libuv does not say who sent a signal, so SIGHUP has a handler of its own, which needs these. */
+static uv_async_t hangup;
+static atomic_uint hangup_uid;
+
+static void catch_hangup(int number G_GNUC_UNUSED, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
-    const ControlConfig *control = config->control;
-    return g_strdup_printf("mode %s, policy %s, %u host%s", mode_names[control->mode],
-                           control->settings->policy, control->hosts->len,
-                           control->hosts->len == 1 ? "" : "s");
+    int saved_errno = errno;
+    hangup_uid = info->si_uid;
+    uv_async_send(&hangup);
+    errno = saved_errno;
 }
 
-static void reload(const Program *program)
+static void on_hangup(uv_async_t *handle)
 {
-    const Options *options = program->options;
-    g_autoptr(GError) error = NULL;
-    service_reloading();
-    g_autoptr(DaemonConfig) config =
-        daemon_config_load(options->config_path, options->dry_run, &error);
-    if (config && daemon_reload(program->daemon, config, &error)) {
-        g_autofree char *description = describe(config);
-        log_info("reloaded %s: %s", options->config_path, description);
-    } else {
-        log_error("reload refused, and the old settings stay: %s", error->message);
-    }
-    service_ready();
+    const Program *program = handle->data;
+    g_autofree char *user = user_name(hangup_uid);
+    if (program->daemon)
+        daemon_reload(program->daemon, user);
 }
 
-static void on_signal(uv_signal_t *handle, int number)
+static void on_stop_signal(uv_signal_t *handle, int number G_GNUC_UNUSED)
 {
-    Program *program = handle->data;
-    if (!program->daemon)
-        return;
-    if (number == SIGHUP)
-        reload(program);
-    else
+    const Program *program = handle->data;
+    if (program->daemon)
         uv_stop(handle->loop);
 }
 
 static void catch_signals(Program *program, uv_loop_t *loop)
 {
+    struct sigaction action = {.sa_sigaction = catch_hangup, .sa_flags = SA_SIGINFO | SA_RESTART};
+
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* A file size limit is then handled like a full disk. */
-    for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++) {
+    uv_async_init(loop, &hangup, on_hangup);
+    hangup.data = program;
+    sigaction(SIGHUP, &action, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
         uv_signal_init(loop, &program->signals[i]);
         program->signals[i].data = program;
-        uv_signal_start(&program->signals[i], on_signal, signal_numbers[i]);
+        uv_signal_start(&program->signals[i], on_stop_signal, stop_signals[i]);
     }
 }
 
 static void run_until_stopped(Program *program, const DaemonConfig *config, uv_loop_t *loop)
 {
-    g_autofree char *description = describe(config);
+    g_autofree char *description = daemon_describe(config);
     log_info("placerd " PLACERD_VERSION " started: %s; agents report to %s", description,
              config->listen);
     Service *service = service_new(loop);
@@ -124,13 +123,16 @@ static bool serve(const Options *options, DaemonConfig *config, GError **error)
     if (!virt_init(error))
         return false;
     uv_loop_t *loop = uv_default_loop();
-    Program program = {.options = options};
+    Program program = {0};
     catch_signals(&program, loop);
-    program.daemon = daemon_start(loop, config, error);
+    program.daemon =
+        daemon_start(loop, config, (ConfigSource){options->config_path, options->dry_run}, error);
     bool started = program.daemon != NULL;
     if (started)
         run_until_stopped(&program, config, loop);
 
+    signal(SIGHUP, SIG_IGN);
+    uv_close((uv_handle_t *)&hangup, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(program.signals); i++)
         uv_close((uv_handle_t *)&program.signals[i], NULL);
     uv_run(loop, UV_RUN_DEFAULT);
@@ -153,7 +155,7 @@ static bool run(const Options *options, GError **error)
         return serve(options, config, error);
 
     credentials_warn_of_expiry(config->credentials);
-    g_autofree char *description = describe(config);
+    g_autofree char *description = daemon_describe(config);
     printf("The configuration is valid: %s\n", description);
     return true;
 }

@@ -78,7 +78,7 @@ GString *site_daemon_config(const Site *site)
     GString *out = g_string_new(
         "# placerd's configuration; see placerd.yaml(5). Check it with `placerd --check`, and "
         "apply\n"
-        "# it with `systemctl reload placerd`. Relative paths are relative to this file.\n"
+        "# it with `systemctl reload placerd`.\n"
         "\n"
         "# dry-run only proposes, approve waits for `placerctl approve`, and active acts.\n"
         "mode: dry-run\n");
@@ -90,10 +90,10 @@ GString *site_daemon_config(const Site *site)
                          "#http: 127.0.0.1:7448\n"
                          "\n"
                          "tls:\n"
-                         "  ca: placerd/pki/ca.pem\n"
-                         "  crl: placerd/pki/crl.pem\n"
-                         "  cert: placerd/pki/daemon.pem\n"
-                         "  key: placerd/pki/daemon.key\n");
+                         "  ca: /etc/placerd/pki/ca.pem\n"
+                         "  crl: /etc/placerd/pki/crl.pem\n"
+                         "  cert: /etc/placerd/pki/daemon.pem\n"
+                         "  key: /etc/placerd/pki/daemon.key\n");
     add_storage(out, site);
     g_string_append(out, "\nhosts:\n");
     for (unsigned i = 0; i < site->hosts->len; i++)
@@ -121,8 +121,8 @@ GString *site_agent_config(const Site *site, const SiteHost *host)
     add_line(out, "uri: ", host->uri_host ? "qemu:///system" : host->uri);
     g_string_append(out, "\n"
                          "tls:\n"
-                         "  ca: placerd/pki/ca.pem\n"
-                         "  cert: placerd/pki/agent.pem\n"
-                         "  key: placerd/pki/agent.key\n");
+                         "  ca: /etc/placerd/pki/ca.pem\n"
+                         "  cert: /etc/placerd/pki/agent.pem\n"
+                         "  key: /etc/placerd/pki/agent.key\n");
     return out;
 }

@@ -31,6 +31,9 @@ static void add_daemon(Exposition *out, Loop *loop, const Status *status)
     expose_counter(out, "elections_won_total", "How often this process has become the leader.",
                    (double)leadership->terms);
     expose_gauge(out, "healthy", "Whether /healthz passes.", !loop_health_problem(loop));
+    expose_gauge(out, "config_last_reload_successful",
+                 "0 if the last reload was refused, so that the old settings stay.",
+                 !loop_last_reload(loop)->refusal);
     expose_gauge(out, "certificate_expiry_timestamp_seconds",
                  "When the daemon's certificate or its authority's expires, whichever is sooner.",
                  (double)credentials_expiry_s(config->credentials));

@@ -29,6 +29,9 @@ struct Loop {
     int open_handles;
     int64_t next_summary_ms;
     DaemonCounts counts;
+    Reloader reloader;
+    void *reloader_data;
+    Reload last_reload;
     bool stopping;
 };
 
@@ -316,9 +319,11 @@ static const char *const *shared_storage(const DaemonConfig *config)
     return (const char *const *)config->control->settings->shared_storage;
 }
 
-Loop *loop_new(uv_loop_t *uv, DaemonConfig *config)
+Loop *loop_new(uv_loop_t *uv, DaemonConfig *config, Reloader reloader, void *data)
 {
     Loop *loop = g_new0(Loop, 1);
+    loop->reloader = reloader;
+    loop->reloader_data = data;
     loop->uv = uv;
     loop->config = daemon_config_ref(config);
     loop->controller = controller_new(config->control, loop_now(loop));
@@ -361,6 +366,36 @@ void loop_reconfigure(Loop *loop, DaemonConfig *config)
     agents_reload(loop->agents, config->credentials, shared_storage(config));
 }
 
+static void reload_clear(Reload *reload)
+{
+    g_clear_pointer(&reload->refusal, g_free);
+    g_clear_pointer(&reload->restart_needed, g_free);
+}
+
+const Reload *loop_reload(Loop *loop, const char *user, const char *reason)
+{
+    Reload *reload = &loop->last_reload;
+    Order order = {.kind = "reload", .summary = "reload", .user = user, .reason = reason};
+    g_autoptr(GError) error = NULL;
+
+    reload_clear(reload);
+    reload->wall_ms = loop_now(loop).wall_ms;
+    service_reloading();
+    if (!loop->reloader(loop->reloader_data, &reload->restart_needed, &error)) {
+        reload->refusal = g_strdup(error->message);
+        log_error("reload refused, and the old settings stay: %s", error->message);
+    }
+    service_ready();
+    handle_event(loop,
+                 &(Event){.type = EVENT_RECORD_ORDER, .order = &order, .error = reload->refusal});
+    return reload;
+}
+
+const Reload *loop_last_reload(const Loop *loop)
+{
+    return &loop->last_reload;
+}
+
 static void on_closed(uv_handle_t *handle)
 {
     Loop *loop = handle->data;
@@ -368,6 +403,7 @@ static void on_closed(uv_handle_t *handle)
         return;
     controller_free(loop->controller);
     daemon_config_unref(loop->config);
+    reload_clear(&loop->last_reload);
     g_free(loop);
 }
 

@@ -16,8 +16,18 @@
 
 typedef struct Loop Loop;
 
+/* The outcome of a reload. */
+typedef struct {
+    int64_t wall_ms;
+    char *refusal;        /* why the old settings stay, or NULL */
+    char *restart_needed; /* the keys whose new values take a restart, or NULL */
+} Reload;
+
+/* Reads the configuration again and, unless it fails, calls loop_reconfigure(). */
+typedef bool (*Reloader)(void *data, char **restart_needed, GError **error);
+
 /* These are for daemon.c, in the order of their calls. A failure skips to loop_stop(). */
-Loop *loop_new(uv_loop_t *uv, DaemonConfig *config);
+Loop *loop_new(uv_loop_t *uv, DaemonConfig *config, Reloader reloader, void *data);
 bool loop_open(Loop *loop, GError **error);  /* Locks state_dir and listens for agents. */
 bool loop_start(Loop *loop, GError **error); /* Loads the state and schedules the first tick. */
 void loop_reconfigure(Loop *loop, DaemonConfig *config);
@@ -34,6 +44,10 @@ Store *loop_store(Loop *loop);
 
 /* Why the daemon can neither act nor take over, as when it cannot write its state; or NULL. */
 const char *loop_health_problem(const Loop *loop);
+
+/* Reloads, and records that as an order. `user` and `reason` may be NULL. */
+const Reload *loop_reload(Loop *loop, const char *user, const char *reason);
+const Reload *loop_last_reload(const Loop *loop); /* all zero before the first */
 
 /* Borrowed until the loop next runs, because a reload replaces it. */
 DaemonConfig *loop_config(const Loop *loop);

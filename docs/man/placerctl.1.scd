@@ -21,7 +21,7 @@ These may come before or after the command.
 	The control socket. The default is *$PLACERD_SOCKET*, or else _/run/placerd/control.sock_.
 
 *--json*
-	Print JSON, for scripts.
+	Print JSON, for scripts. A failure is printed as JSON on standard output too.
 
 *-h*, *--help*
 	List the commands, or describe one.
@@ -32,6 +32,11 @@ These may come before or after the command.
 # COMMANDS
 
 ; commands
+
+# FILES
+
+_$XDG_RUNTIME_DIR/placerctl/_, or else _~/.cache/placerctl/_
+	The proposals that were last listed, for *approve --all* and *reject --all*.
 
 # EXIT STATUS
 

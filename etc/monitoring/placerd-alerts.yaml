@@ -15,6 +15,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "placerd at {{ $labels.instance }} cannot use its state. /healthz says why."
+      - alert: PlacerdReloadRefused
+        expr: placerd_config_last_reload_successful == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "placerd at {{ $labels.instance }} refused its new configuration. placerctl status says why."
       - alert: PlacerdNoLeader
         expr: sum by (job) (placerd_leader) == 0
         for: 5m

@@ -178,8 +178,12 @@ void check_step(FakeWorld *world, const Event *event, bool taken)
         handle_request(world, event);
     for (guint i = 0; i < effects->records->len; i++)
         handle_record(world, &g_array_index(effects->records, Record, i));
-    for (guint i = 0; i < effects->history->len; i++)
-        handle_row(world, event, &g_array_index(effects->history, OperationInfo, i));
+    for (guint i = 0; i < effects->history->len; i++) {
+        const OperationInfo *row = &g_array_index(effects->history, OperationInfo, i);
+
+        if (row->category == CATEGORY_OPERATION)
+            handle_row(world, event, row);
+    }
     for (guint i = 0; i < effects->notices->len; i++)
         check_notice(world, &g_array_index(effects->notices, Notice, i));
     identity_check_step(world, event);

@@ -16,6 +16,7 @@ FAILED = 'placerd_operations_total{type="%s", outcome="failed"}'
 CASES = {
     "PlacerdDown": ({'up{job="placerd"}': "1 0x9", 'up{job="node"}': "0x9", 'up{job="placerd-b"}': "1x9"},
                     5, 6, {"job": "placerd"}),
+    "PlacerdReloadRefused": ({"placerd_config_last_reload_successful": "1x9 0x19"}, 24, 25, {}),
     "PlacerdUnhealthy": ({"placerd_healthy": "1x9 0x9"}, 14, 15, {}),
     "PlacerdNoLeader": ({'placerd_leader{job="a", instance="1"}': "1x9 0x9",
                          'placerd_leader{job="a", instance="2"}': "0x19", 'placerd_leader{job="b"}': "1x19"},

@@ -31,6 +31,11 @@ class InitTest(LabTest):
         keys += [f"agents/one/placerd/pki/qemu/{role}-key.pem" for role in ("server", "client")]
         self.assertEqual({stat.S_IMODE((site / key).stat().st_mode) for key in keys}, {0o600})
 
+        for path in site.rglob("placer*.yaml"):
+            self.assertRegex(path.read_text(), r"\n  key: /etc/placerd/pki/\w+\.key\n")
+            self.assertNotIn(": placerd/", path.read_text())
+            path.write_text(path.read_text().replace(" /etc/placerd/", f" {path.parent}/placerd/"))
+
         config = site / "placerd.yaml"
         text = config.read_text()
         self.assertIn(f"  #- {lab.storage}\n", text, "a folder is offered, never taken to be shared")

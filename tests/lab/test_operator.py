@@ -177,7 +177,7 @@ class Control(OperatorTest):
         c.lab["h1"].thaw()
         c.wait(lambda: self.outcomes(c) == [(name, "done"), (name, "cancelled")], "the move to be cancelled")
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": [name]})
-        self.assertIn("not being moved", c.ctl("cancel", name, status=1).stderr)
+        self.assertIn("not being moved", c.ctl("cancel", name).stdout)
         self.assertEqual(len(c.json("history", "--vm", name, "--since", "1h", "--limit", "1")["operations"]), 1)
 
     def test_a_pause_holds_through_a_restart_until_resume(self):

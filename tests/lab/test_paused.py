@@ -142,6 +142,7 @@ class Paused(LabTest):
         c.start()
         c.daemon.wait_for_log("awaiting approval")
         tap.before_write = lambda: h1.virsh("suspend", "vm1")
+        c.ctl("proposals")
         c.ctl("approve", "--all")
         c.wait(lambda: ended(c), "the move to end")
         self.assertIn("only a drain or the operator may move it", ended(c)[0].get("detail") or "")

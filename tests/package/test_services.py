@@ -45,8 +45,10 @@ class Services(PackageTest):
             pid = self.show(service, "MainPID")
             self.control.append(path, "intreval: 7s\n")
             self.control.run(f"systemctl reload {service}", status=1)
-            entry, = self.journal(f"--identifier={service} --priority=err..err")
-            self.assertRegex(entry["MESSAGE"], rf'^{path}:\d+:1: .*did you mean "interval"')
+            entry = self.journal(f"--identifier={service} --priority=err..err")[0]
+            self.assertRegex(entry["MESSAGE"], rf'{path}:\d+:1: .*did you mean "interval"')
+            if service == "placerd":
+                self.wait(lambda: "was refused" in self.control.run("placerctl status"), "the refusal to show")
 
             self.control.run(f"sed -i s/intreval/interval/ {path}; systemctl reload {service}")
             entry, = self.journal(f"--identifier={service} --grep=^reloaded")

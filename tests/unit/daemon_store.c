@@ -240,6 +240,56 @@ START_TEST(history_reads_the_same_before_and_after_it_is_written)
 }
 END_TEST
 
+static void put_order(Rig *rig, int64_t id, const char *kind, const char *user, const char *hosts,
+                      OrderOutcome outcome)
+{
+    g_autoptr(Effects) effects = effects_new();
+    OperationInfo order = {
+        .id = id,
+        .category = CATEGORY_ORDER,
+        .stage = STAGE_DONE,
+        .order = g_strdup(kind),
+        .summary = g_strdup(kind),
+        .user = g_strdup(user),
+        .hosts = g_strsplit(hosts, " ", -1),
+        .outcome = outcome,
+        .created_wall_ms = g_get_real_time() / 1000,
+    };
+    g_array_append_val(effects->history, order);
+    rig->pending++;
+    store_commit(rig->store, effects->records, effects->history, on_done, rig);
+}
+
+#define ANY_OF(...) ((GStrv)(const char *[]){__VA_ARGS__, NULL})
+
+static void assert_order_filters_work(Rig *rig)
+{
+    assert_history(rig, (HistoryFilter){.only_operations = true}, "12");
+    assert_history(rig, (HistoryFilter){.hide_expired = true}, "1345");
+    assert_history(rig, (HistoryFilter){.user = "ann"}, "35");
+    assert_history(rig, (HistoryFilter){.host = "h2"}, "123");
+    assert_history(rig, (HistoryFilter){.host = "h22"}, "4");
+    assert_history(rig, (HistoryFilter){.host = "new", .former_names = ANY_OF("h", "h3")}, "3");
+    assert_history(rig, (HistoryFilter){.kinds = ANY_OF("migrate")}, "124");
+    assert_history(rig, (HistoryFilter){.kinds = ANY_OF("operation", "pause")}, "125");
+    assert_history(rig, (HistoryFilter){.outcomes = ANY_OF("done", "refused")}, "14");
+    assert_history(rig, (HistoryFilter){.until_wall_ms = g_get_real_time() / 1000 - HOUR_MS}, "1");
+}
+
+START_TEST(orders_are_filtered_the_same_before_and_after_they_are_written)
+{
+    g_autoptr(Rig) rig = rig_new();
+    put_move(rig, 1, "web", "h2", STAGE_DONE, 1);
+    put_move(rig, 2, "web", "h2", STAGE_EXPIRED, 0);
+    put_order(rig, 3, "drain", "ann", "h3 h2", ORDER_ACCEPTED);
+    put_order(rig, 4, "migrate", "anna", "h22", ORDER_REFUSED);
+    put_order(rig, 5, "pause", "ann", "", ORDER_UNCHANGED);
+    assert_order_filters_work(rig);
+    rig_reopen(rig);
+    assert_order_filters_work(rig);
+}
+END_TEST
+
 /* Runs for `hours` from `wall_ms` on, and returns the number of history rows that are left. */
 static int run_pruning(const Rig *rig, int64_t wall_ms, int hours)
 {
@@ -532,7 +582,8 @@ SUITE(daemon_store, saved_plans_expire_in_order_whatever_the_clock_said,
       history_expires_as_time_passes_and_not_as_the_clock_jumps,
       the_latest_of_each_record_survives_a_restart,
       a_step_with_nothing_to_store_waits_for_those_before_it,
-      history_reads_the_same_before_and_after_it_is_written, old_history_is_pruned,
+      history_reads_the_same_before_and_after_it_is_written,
+      orders_are_filtered_the_same_before_and_after_they_are_written, old_history_is_pruned,
       a_second_store_on_the_same_directory_is_refused,
       a_disk_that_is_full_at_the_start_delays_the_loading,
       what_a_full_disk_refused_is_written_when_there_is_room, damage_of_each_kind_stops_all_writing,
