@@ -82,8 +82,8 @@ static bool check_daemon(const DaemonLink *link, GError **error)
         return true;
     g_autofree char *names = certificate_describe(chain.items[0]);
     return error_set(error, ERROR_REFUSED,
-                     "its certificate is for %s, not %s; issue the daemon one with `placerctl cert "
-                     "issue NAME --address %s`, or set daemon_name to a name that it has",
+                     "its certificate is for %s, not %s; add that with `placerctl cert "
+                     "renew NAME --address %s`, or set daemon_name to a name that it has",
                      names, name, name);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/strings.h"
+#include "daemon/agents/handshakes.h"
 #include "daemon/agents/report_decoder.h"
 #include "net/certificate.h"
 #include "net/channel.h"
@@ -35,10 +36,12 @@ struct Peer {
     Channel *channel;
     char *address;
     AgentHost *host; /* NULL until its hello is accepted */
+    char *claimed;   /* the host that its hello named, or NULL */
     GList link;      /* in Agents.unidentified */
     int64_t last_message_ms;
     int64_t interval_ms;
     unsigned generation; /* of the credentials that last verified it */
+    bool secured;
     bool stale;
 };
 
@@ -55,6 +58,7 @@ struct Agents {
 
     GQueue unidentified; /* of Peer with no accepted hello, oldest first */
     GHashTable *hosts;   /* of AgentHost, by name */
+    Handshakes *handshakes;
     AgentsCounts counts;
 
     GHashTable *logged_refusals; /* the messages logged in this period */
@@ -114,6 +118,7 @@ static void peer_free(Peer *peer)
     }
     g_clear_pointer(&peer->channel, channel_close);
     g_free(peer->address);
+    g_free(peer->claimed);
     g_free(peer);
 }
 
@@ -138,6 +143,39 @@ static void warn_of_expiry(const AgentHost *host)
     log_about(LEVEL_WARNING, host->name, NULL, "the certificate of %s %s", host->name, end);
 }
 
+/* The configured host that a peer's hello or certificate names, trusted or not; or NULL. */
+static char *claimed_host(const Peer *peer)
+{
+    const AgentsCallbacks *callbacks = &peer->agents->callbacks;
+    if (peer->claimed && callbacks->is_host(callbacks->data, peer->claimed))
+        return g_strdup(peer->claimed);
+
+    g_auto(CertificateList) chain = {0};
+    if (!peer->channel || !certificate_list_of_peer(channel_session(peer->channel), &chain, NULL))
+        return NULL;
+    g_auto(GStrv) names = certificate_names(chain.items[0]);
+    for (char **name = names; *name; name++) {
+        if (callbacks->is_host(callbacks->data, *name))
+            return g_strdup(*name);
+    }
+    return NULL;
+}
+
+/* An agent checks the daemon's name only after the handshake, and then hangs up without a word. */
+static void note_failed_handshake(const Peer *peer, const GError *error)
+{
+    Agents *agents = peer->agents;
+    g_autofree char *host = claimed_host(peer);
+    g_autofree char *reason =
+        error->code != ERROR_FAILED
+            ? g_strdup(error->message)
+            : g_strdup_printf("it left after seeing placerd's certificate, which is for %s and "
+                              "may lack the name or address that the agent connects to",
+                              credentials_addresses(agents->credentials));
+    if (!host || !agents_info(agents, host).connected)
+        handshakes_note_failure(agents->handshakes, host, peer->address, reason, now_ms(agents));
+}
+
 static void on_ended(void *data, const GError *error)
 {
     Peer *peer = data;
@@ -153,6 +191,8 @@ static void on_ended(void *data, const GError *error)
     } else {
         log_debug("a peer at %s went away: %s", peer->address, error->message);
     }
+    if (!host && (at_fault || peer->secured))
+        note_failed_handshake(peer, error);
     peer_free(peer);
     if (host) {
         host->dropped = at_fault;
@@ -215,12 +255,14 @@ static bool handle_hello(Peer *peer, const Wire__Hello *hello, GError **error)
 {
     Agents *agents = peer->agents;
     g_auto(CertificateList) chain = {0};
+    peer->claimed = g_strdup(hello->host);
     if (!certificate_list_of_peer(channel_session(peer->channel), &chain, error) ||
         !check_hello(agents, hello, chain.items[0], error))
         return false;
 
     AgentHost *host = claim_host(agents, hello->host);
     g_queue_unlink(&agents->unidentified, &peer->link);
+    handshakes_note_success(agents->handshakes, host->name, peer->address);
     agents->counts.connected++;
     peer->host = host;
     peer->interval_ms = hello->interval_ms;
@@ -316,8 +358,10 @@ static bool on_message(void *data, const uint8_t *bytes, size_t length, GError *
     return true;
 }
 
-static bool on_secured(void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static bool on_secured(void *data, GError **error G_GNUC_UNUSED)
 {
+    Peer *peer = data;
+    peer->secured = true;
     return true; /* The peer's identity is checked when its hello arrives. */
 }
 
@@ -395,6 +439,7 @@ Agents *agents_listen(uv_loop_t *loop, const char *listen, Credentials *credenti
     agents->credentials = credentials_ref(credentials);
     agents->shared_storage = g_strdupv((char **)shared_storage);
     agents->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_free);
+    agents->handshakes = handshakes_new();
     agents->logged_refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     uv_timer_init(loop, &agents->daily);
     agents->daily.data = agents;
@@ -430,14 +475,27 @@ void agents_reload(Agents *agents, Credentials *credentials, const char *const *
 AgentInfo agents_info(const Agents *agents, const char *name)
 {
     const AgentHost *host = g_hash_table_lookup(agents->hosts, name);
-    if (!host)
-        return (AgentInfo){.problem = "its agent has not connected"};
-    return (AgentInfo){
-        .connected = host->peer != NULL,
-        .version = host->version,
-        .certificate_expiry_s = host->expiry_s,
-        .problem = host->problem,
-    };
+    AgentInfo info = {.problem = "its agent has not connected"};
+    if (host)
+        info = (AgentInfo){
+            .connected = host->peer != NULL,
+            .version = host->version,
+            .certificate_expiry_s = host->expiry_s,
+            .problem = host->problem,
+        };
+    if (info.connected)
+        return info;
+
+    const char *failure = handshakes_failure_of(agents->handshakes, name,
+                                                host ? host->address : NULL, now_ms(agents));
+    info.handshake_failed = failure != NULL;
+    info.problem = failure ? failure : info.problem;
+    return info;
+}
+
+GStrv agents_unnamed_failures(const Agents *agents)
+{
+    return handshakes_unnamed_failures(agents->handshakes, now_ms(agents));
 }
 
 AgentsCounts agents_counts(const Agents *agents)
@@ -457,6 +515,7 @@ void agents_close(Agents *agents)
         peer_free(g_queue_peek_head(&agents->unidentified));
     g_hash_table_unref(agents->hosts);
     g_hash_table_unref(agents->logged_refusals);
+    handshakes_free(agents->handshakes);
     dispatcher_close(agents->dispatcher);
     credentials_unref(agents->credentials);
     g_strfreev(agents->shared_storage);

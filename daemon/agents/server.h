@@ -31,6 +31,7 @@ typedef struct {
     const char *version;          /* of its latest connection; NULL if it never connected */
     int64_t certificate_expiry_s; /* likewise, in Unix time; or 0 */
     const char *problem;          /* why it is not reporting, if that is known; or NULL */
+    bool handshake_failed; /* `problem` is why a peer that may be its agent was turned away */
 } AgentInfo;
 
 typedef struct {
@@ -55,6 +56,9 @@ void agents_reload(Agents *agents, Credentials *credentials, const char *const *
 
 AgentInfo agents_info(const Agents *agents, const char *name);
 AgentsCounts agents_counts(const Agents *agents);
+
+/* A new list of recent handshakes that failed before the peer named a configured host; or NULL. */
+GStrv agents_unnamed_failures(const Agents *agents);
 
 /* The listening port, for a caller that asked for port 0. */
 int agents_port(const Agents *agents);

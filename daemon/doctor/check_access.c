@@ -65,17 +65,25 @@ void check_libvirt_access(const DoctorInput *input, Findings *findings)
                       : "with write access");
 }
 
+static const char handshake_advice[] =
+    "`journalctl -u placer-agent` there gives the agent's side. Each side needs the other's "
+    "authority in its tls.ca. `placerctl cert renew` replaces a certificate, and its --address "
+    "adds a name.";
+
 static void check_agent(const HostCheck *check, const Host *host, Findings *findings)
 {
     const char *name = check->access->name;
     const char *problem = check->agent_problem;
 
-    if (!check->agent_connected)
+    if (check->handshake_failed)
+        findings_add(findings, FINDING_PROBLEM, name, handshake_advice,
+                     "its agent is not connected: %s", problem);
+    else if (!check->agent_connected)
         findings_add(findings, FINDING_PROBLEM, name,
                      "Start placer-agent there, and read `journalctl -u placer-agent`. It must "
                      "reach placerd's `listen` port, with a certificate for this host's name.",
                      "its agent %s%s%s", check->agent_version ? "has gone" : "has never connected",
-                     problem ? ": " : "", problem ? problem : "");
+                     check->agent_version ? ": " : "", check->agent_version ? problem : "");
     else if (problem || host->state == HOST_UNKNOWN)
         findings_add(findings, FINDING_PROBLEM, name,
                      "Check libvirtd there, and read `journalctl -u placer-agent`.",
@@ -92,13 +100,18 @@ static void check_agent(const HostCheck *check, const Host *host, Findings *find
 void check_agents(const DoctorInput *input, Findings *findings)
 {
     int powered_on = 0;
+    bool unexplained = false;
 
     for (int i = 0; i < input->count; i++) {
         if (input->hosts[i].powered_off)
             continue;
         powered_on++;
         check_agent(&input->hosts[i], &input->snapshot->hosts[i], findings);
+        unexplained |= !input->hosts[i].agent_connected && !input->hosts[i].handshake_failed;
     }
+    for (GStrv failure = input->unnamed_failures; unexplained && failure && *failure; failure++)
+        findings_add(findings, FINDING_WARNING, NULL, handshake_advice,
+                     "%s; this peer may be a missing agent", *failure);
     findings_pass(findings, "%d of %d hosts are reporting%s", powered_on, input->count,
                   powered_on < input->count ? "; placerd has powered off the rest" : "");
 }
@@ -111,7 +124,7 @@ static void check_expiry(const DoctorInput *input, const char *host, int64_t exp
 
     if (expiry_s - input->now_s < CERTIFICATE_WARNING_S)
         findings_add(findings, expired ? FINDING_PROBLEM : FINDING_WARNING, host,
-                     "Issue another with `placerctl cert issue`, put it in place, and reload.",
+                     "Run `placerctl cert renew`, put the new files in place, and reload.",
                      "%s %s on %s",
                      host ? "its agent's certificate" : "placerd's certificate or authority",
                      expired ? "expired" : "expires", when);

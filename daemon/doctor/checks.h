@@ -11,6 +11,7 @@ typedef struct {
     bool powered_off; /* by placerd, so it is not expected to answer */
     bool wake_proved;
     bool agent_connected;
+    bool handshake_failed; /* `agent_problem` says how */
     char *agent_version;
     char *agent_problem;
     int64_t certificate_expiry_s; /* 0 if unknown */
@@ -25,7 +26,8 @@ typedef struct {
     int count;
     char *hold;
     GStrv alarms;
-    GArray *unprotected; /* of VmRecovery, whose host names must not be read */
+    GStrv unnamed_failures; /* see agents_unnamed_failures() */
+    GArray *unprotected;    /* of VmRecovery, whose host names must not be read */
     int protected_vms;
     bool paused;
     int64_t now_s;

@@ -74,6 +74,7 @@ static void input_init(DoctorInput *input, Loop *loop)
         .hold = g_strdup(status->hold),
         .unprotected = controller_unprotected_vms(loop_controller(loop), now, MAX_UNPROTECTED),
         .protected_vms = status->protected_vms,
+        .unnamed_failures = agents_unnamed_failures(loop_agents(loop)),
         .paused = status->paused,
         .now_s = now.wall_ms / SECOND_MS,
     };
@@ -88,6 +89,7 @@ static void input_init(DoctorInput *input, Loop *loop)
             .powered_off = host->power != POWER_ON,
             .wake_proved = host->wake_proved,
             .agent_connected = agent.connected,
+            .handshake_failed = agent.handshake_failed,
             .agent_version = g_strdup(agent.version),
             .agent_problem = g_strdup(agent.problem),
             .certificate_expiry_s = agent.certificate_expiry_s,
@@ -107,6 +109,7 @@ static void input_clear(DoctorInput *input)
     g_free(input->hosts);
     g_free(input->hold);
     g_strfreev(input->alarms);
+    g_strfreev(input->unnamed_failures);
     g_array_unref(input->unprotected);
     snapshot_unref(input->snapshot);
     daemon_config_unref(input->config);

@@ -227,7 +227,7 @@ static bool add_names(gnutls_x509_crt_t certificate, const char *name, const cha
     return true;
 }
 
-static bool check_name(const char *name, GError **error)
+bool authority_check_name(const char *name, GError **error)
 {
     g_autofree char *printable = text_printable(name);
     if (!*name || *name == '.' || strchr(name, '/') || !g_str_equal(printable, name) ||
@@ -254,7 +254,7 @@ static bool make_pair(const char *directory, const char *name, const char *const
                       int64_t lifetime_s, KeyPair *pair, GError **error)
 {
     g_auto(KeyPair) ca = {0};
-    if (!check_name(name, error) || !load_authority(directory, &ca, error))
+    if (!authority_check_name(name, error) || !load_authority(directory, &ca, error))
         return false;
 
     time_t ca_expiry_s = gnutls_x509_crt_get_expiration_time(ca.certificate);
@@ -279,7 +279,7 @@ bool authority_issue_for_qemu(const char *directory, const char *name, const cha
     g_auto(KeyPair) pair = {0};
     g_auto(Pem) ca = {0};
 
-    return check_name(name, error) &&
+    return authority_check_name(name, error) &&
            (access(ca_path, F_OK) == 0 || authority_create(directory, error)) &&
            make_pair(directory, name, addresses, lifetime_s, &pair, error) &&
            pem_read(ca_path, &ca, error) && make_directory(folder, error) &&
@@ -300,54 +300,90 @@ static bool load_revocations(gnutls_x509_crl_t crl, const char *directory, GErro
 }
 
 /* The list is rebuilt, so that nothing of the old signature is left in it. */
-static bool copy_revocations(gnutls_x509_crl_t from, gnutls_x509_crl_t to, GError **error)
+static bool copy_revocations(gnutls_x509_crl_t from, gnutls_x509_crl_t to, const GByteArray *wanted,
+                             bool *found, GError **error)
 {
     int count = gnutls_x509_crl_get_crt_count(from);
     for (int i = 0; i < count; i++) {
-        uint8_t serial[64];
+        uint8_t serial[CERTIFICATE_MAX_SERIAL_BYTES];
         size_t size = sizeof serial;
         time_t revoked_s = 0;
         if (!check(gnutls_x509_crl_get_crt_serial(from, (unsigned)i, serial, &size, &revoked_s),
                    error) ||
             !check(gnutls_x509_crl_set_crt_serial(to, serial, size, revoked_s), error))
             return false;
+        *found |= size == wanted->len && memcmp(serial, wanted->data, size) == 0;
     }
     return true;
 }
 
-static bool revoke_locked(const char *directory, const KeyPair *ca, gnutls_x509_crt_t certificate,
+static bool revoke_locked(const char *directory, const KeyPair *ca, const GByteArray *serial,
                           GError **error)
 {
     g_auto(gnutls_x509_crl_t) before = NULL;
     g_auto(gnutls_x509_crl_t) after = NULL;
+    bool listed = false;
     if (!check(gnutls_x509_crl_init(&before), error) ||
-        !check(gnutls_x509_crl_init(&after), error) || !load_revocations(before, directory, error))
+        !check(gnutls_x509_crl_init(&after), error) ||
+        !load_revocations(before, directory, error) ||
+        !copy_revocations(before, after, serial, &listed, error))
         return false;
-    if (gnutls_x509_crt_check_revocation(certificate, &before, 1) == 1)
-        return true;
-    return copy_revocations(before, after, error) &&
-           check(gnutls_x509_crl_set_crt(after, certificate, time(NULL)), error) &&
-           save_revocations(after, ca, directory, error);
+    return listed ||
+           (check(gnutls_x509_crl_set_crt_serial(after, serial->data, serial->len, time(NULL)),
+                  error) &&
+            save_revocations(after, ca, directory, error));
 }
 
-bool authority_revoke(const char *directory, const char *path, GError **error)
+/* Gives the number as a certificate encodes it. Colons may divide the digits. */
+static GByteArray *parse_serial(const char *text, GError **error)
+{
+    g_autoptr(GString) digits = g_string_new(text);
+    g_string_replace(digits, ":", "", 0);
+    if (digits->len == 0 || digits->len % 2 != 0 ||
+        digits->len >= 2 * (size_t)CERTIFICATE_MAX_SERIAL_BYTES ||
+        digits->str[strspn(digits->str, "0123456789abcdefABCDEF")]) {
+        error_set(error, ERROR_INVALID,
+                  "expected a serial number as pairs of hexadecimal digits, not \"%s\"", text);
+        return NULL;
+    }
+    if (g_ascii_xdigit_value(digits->str[0]) >= 8)
+        g_string_prepend(digits, "00");
+
+    GByteArray *serial = g_byte_array_new();
+    for (const char *at = digits->str; *at; at += 2) {
+        uint8_t byte = (uint8_t)(16 * g_ascii_xdigit_value(at[0]) + g_ascii_xdigit_value(at[1]));
+        g_byte_array_append(serial, &byte, 1);
+    }
+    return serial;
+}
+
+bool authority_revoke(const char *directory, const char *serial_text, GError **error)
 {
     g_auto(KeyPair) ca = {0};
-    g_auto(CertificateList) chain = {0};
-    if (!load_authority(directory, &ca, error) || !certificate_list_read(path, &chain, error))
+    g_autoptr(GByteArray) serial = parse_serial(serial_text, error);
+    if (!serial || !load_authority(directory, &ca, error))
         return false;
-    if (gnutls_x509_crt_equals(chain.items[0], ca.certificate) ||
-        !gnutls_x509_crt_check_issuer(chain.items[0], ca.certificate))
-        return error_set(error, ERROR_INVALID, "%s was not issued by the authority in %s", path,
-                         directory);
 
     /* The lock keeps concurrent revocations from overwriting each other. */
     int lock = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (lock < 0)
         return error_set(error, ERROR_FAILED, "cannot open %s: %s", directory, g_strerror(errno));
-    bool done = flock(lock, LOCK_EX) == 0 ? revoke_locked(directory, &ca, chain.items[0], error)
+    bool done = flock(lock, LOCK_EX) == 0 ? revoke_locked(directory, &ca, serial, error)
                                           : error_set(error, ERROR_FAILED, "cannot lock %s: %s",
                                                       directory, g_strerror(errno));
     close(lock);
     return done;
+}
+
+char *authority_serial_of(const char *directory, const char *path, GError **error)
+{
+    g_auto(KeyPair) ca = {0};
+    g_auto(CertificateList) chain = {0};
+    if (!load_authority(directory, &ca, error) || !certificate_list_read(path, &chain, error))
+        return NULL;
+    if (!gnutls_x509_crt_equals(chain.items[0], ca.certificate) &&
+        gnutls_x509_crt_check_issuer(chain.items[0], ca.certificate))
+        return certificate_serial(chain.items[0]);
+    error_set(error, ERROR_INVALID, "%s was not issued by the authority in %s", path, directory);
+    return NULL;
 }

@@ -36,5 +36,11 @@ bool authority_issue(const char *directory, const char *name, const char *const 
 bool authority_issue_for_qemu(const char *directory, const char *name, const char *const *addresses,
                               int64_t lifetime_s, const char *folder, GError **error);
 
-/* Adds the certificate in the file at `path` to crl.pem, unless it is there already. */
-bool authority_revoke(const char *directory, const char *path, GError **error);
+/* Fails unless a certificate's files may be named after `name`. */
+bool authority_check_name(const char *name, GError **error);
+
+/* The certificate_serial() of the file at `path`. Fails unless this authority issued it. */
+char *authority_serial_of(const char *directory, const char *path, GError **error);
+
+/* Adds a serial number, in hexadecimal, to crl.pem, unless it is there already. */
+bool authority_revoke(const char *directory, const char *serial, GError **error);

@@ -1,5 +1,6 @@
 #include "net/certificate.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -122,7 +123,46 @@ bool certificate_list_of_peer(gnutls_session_t session, CertificateList *list, G
     return true;
 }
 
-static GStrv certificate_names(gnutls_x509_crt_t certificate)
+char *certificate_common_name(gnutls_x509_crt_t certificate)
+{
+    char name[NAME_MAX_BYTES];
+    size_t size = sizeof name;
+    int status =
+        gnutls_x509_crt_get_dn_by_oid(certificate, GNUTLS_OID_X520_COMMON_NAME, 0, 0, name, &size);
+    return status == 0 && strnlen(name, size) == size ? g_strdup(name) : NULL;
+}
+
+GStrv certificate_addresses(gnutls_x509_crt_t certificate)
+{
+    g_autoptr(GStrvBuilder) addresses = g_strv_builder_new();
+    char value[NAME_MAX_BYTES], ip[INET6_ADDRSTRLEN];
+    for (unsigned i = 0;; i++) {
+        size_t size = sizeof value;
+        int type = gnutls_x509_crt_get_subject_alt_name(certificate, i, value, &size, NULL);
+        if (type < 0)
+            return g_strv_builder_end(addresses);
+        if (type == GNUTLS_SAN_DNSNAME && strnlen(value, size) == size)
+            g_strv_builder_add(addresses, value);
+        if (type == GNUTLS_SAN_IPADDRESS && (size == 4 || size == 16))
+            g_strv_builder_add(addresses,
+                               inet_ntop(size == 4 ? AF_INET : AF_INET6, value, ip, sizeof ip));
+    }
+}
+
+char *certificate_serial(gnutls_x509_crt_t certificate)
+{
+    uint8_t serial[CERTIFICATE_MAX_SERIAL_BYTES];
+    size_t size = sizeof serial;
+    GString *text = g_string_new(NULL);
+    if (gnutls_x509_crt_get_serial(certificate, serial, &size) < 0)
+        size = 0;
+    /* A leading zero byte only keeps the number positive. */
+    for (size_t i = size > 1 && serial[0] == 0; i < size; i++)
+        g_string_append_printf(text, "%02X", serial[i]);
+    return g_string_free(text, false);
+}
+
+GStrv certificate_names(gnutls_x509_crt_t certificate)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     bool has_dns_name = false;
@@ -138,12 +178,9 @@ static GStrv certificate_names(gnutls_x509_crt_t certificate)
             g_strv_builder_add(names, name);
     }
 
-    size_t size = sizeof name;
-    if (!has_dns_name &&
-        gnutls_x509_crt_get_dn_by_oid(certificate, GNUTLS_OID_X520_COMMON_NAME, 0, 0, name,
-                                      &size) == 0 &&
-        strnlen(name, size) == size)
-        g_strv_builder_add(names, name);
+    g_autofree char *common_name = has_dns_name ? NULL : certificate_common_name(certificate);
+    if (common_name)
+        g_strv_builder_add(names, common_name);
     return g_strv_builder_end(names);
 }
 

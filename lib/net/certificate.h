@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #define CERTIFICATE_WARNING_S (INT64_C(30) * 24 * 3600) /* warn this long before expiry */
+#define CERTIFICATE_MAX_SERIAL_BYTES 64
 
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_crt_t, gnutls_x509_crt_deinit, NULL)
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_x509_crl_t, gnutls_x509_crl_deinit, NULL)
@@ -43,8 +44,20 @@ bool certificate_list_append(const char *path, CertificateList *list, GError **e
 bool certificate_descends_from(gnutls_x509_crt_t certificate, const CertificateList *authorities,
                                const CertificateList *intermediates);
 
-/* Whether `host` is one of its DNS names or, lacking those, its common name. No wildcards. */
+/* Its DNS names or, lacking those, its common name; never NULL. */
+GStrv certificate_names(gnutls_x509_crt_t certificate);
+
+/* Whether `host` is one of those. No wildcards. */
 bool certificate_names_host(gnutls_x509_crt_t certificate, const char *host);
+
+/* NULL if it has none. */
+char *certificate_common_name(gnutls_x509_crt_t certificate);
+
+/* Its DNS names and IP addresses; never NULL. */
+GStrv certificate_addresses(gnutls_x509_crt_t certificate);
+
+/* In hexadecimal, as `openssl x509 -serial` prints it. */
+char *certificate_serial(gnutls_x509_crt_t certificate);
 
 /* The names, joined for a message. */
 char *certificate_describe(gnutls_x509_crt_t certificate);

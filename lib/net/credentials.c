@@ -13,6 +13,7 @@ struct Credentials {
     gnutls_x509_trust_list_t trust;
     int64_t expiry_s;
     char *expiring_path;
+    char *addresses;
 };
 
 const YamlTable tls_files_table = {
@@ -61,6 +62,10 @@ static bool load_identity(Credentials *credentials, const TlsFiles *files, GErro
         !pem_check(gnutls_x509_privkey_import2(key, &pem, GNUTLS_X509_FMT_PEM, NULL, 0), files->key,
                    "a private key with no passphrase", error))
         return false;
+
+    g_auto(GStrv) addresses = certificate_addresses(chain.items[0]);
+    credentials->addresses =
+        *addresses ? g_strjoinv(", ", addresses) : certificate_describe(chain.items[0]);
 
     int status =
         gnutls_certificate_set_x509_key(credentials->identity, chain.items, (int)chain.count, key);
@@ -144,6 +149,7 @@ static void clear_credentials(void *data)
     g_clear_pointer(&credentials->priorities, gnutls_priority_deinit);
     gnutls_x509_trust_list_deinit(credentials->trust, true);
     g_free(credentials->expiring_path);
+    g_free(credentials->addresses);
 }
 
 void credentials_unref(Credentials *credentials)
@@ -169,6 +175,11 @@ void credentials_warn_of_expiry(const Credentials *credentials)
     g_autofree char *warning = credentials_expiry_warning(credentials);
     if (warning)
         log_warning("%s", warning);
+}
+
+const char *credentials_addresses(const Credentials *credentials)
+{
+    return credentials->addresses;
 }
 
 bool credentials_apply(const Credentials *credentials, gnutls_session_t session, GError **error)

@@ -42,6 +42,9 @@ int64_t credentials_expiry_s(const Credentials *credentials);
 char *credentials_expiry_warning(const Credentials *credentials);
 void credentials_warn_of_expiry(const Credentials *credentials);
 
+/* The DNS names and IP addresses of the own certificate, joined for a message. */
+const char *credentials_addresses(const Credentials *credentials);
+
 /* Makes `session` present these credentials, which must outlive it. */
 bool credentials_apply(const Credentials *credentials, gnutls_session_t session, GError **error);
 

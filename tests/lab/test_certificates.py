@@ -1,5 +1,7 @@
 """Certificates that are about to expire, are replaced or are revoked while placerd and an agent run."""
+import json
 import signal
+import subprocess
 
 from harness import LabTest
 
@@ -12,11 +14,11 @@ class Certificates(LabTest):
     def setUp(self):
         self.c = self.cluster(hosts=2, mode="dry-run")
 
+    def cert(self, *words):
+        return json.loads(self.c.run("placerctl", "cert", *words, "--dir", self.c.pki, "--json").stdout)
+
     def reissue(self, name, *options):
-        """Follows the steps in docs/security.md."""
-        for suffix in (".pem", ".key"):
-            (self.c.pki / f"{name}{suffix}").replace(self.c.pki / f"{name}-old{suffix}")
-        self.c.run("placerctl", "cert", "issue", name, "--dir", self.c.pki, "--address", self.c.lab.address, *options)
+        return self.cert("renew", name, *options)
 
     def reload(self, process):
         count = len(process.lines("reloaded /"))
@@ -81,3 +83,54 @@ class Certificates(LabTest):
         self.reload(c.daemon)
         c.daemon.wait_for_log("dropped the agent of h2 .* is not from a trusted authority")
         c.wait(lambda: c.host_states() == {"h1": "up", "h2": "unknown"}, "only h1 to count")
+
+    def test_doctor_explains_a_daemon_that_lacks_its_address_until_renewal_adds_it(self):
+        c = self.c
+        for suffix in (".pem", ".key"):
+            (c.pki / f"daemon{suffix}").unlink()
+        self.cert("issue", "daemon", "--address", "control.example", "--address", "192.0.2.1")
+        c.start_daemon()
+        for name in c.agents:
+            c.start_agent(name)
+
+        def findings():
+            answer = json.loads(c.ctl("doctor", "--json", status=None).stdout)
+            return {each["subject"]: each["message"] for each in answer["findings"] if each["check"] == "agents"}
+
+        cause = "placerd's certificate, which is for daemon, control.example, 192.0.2.1 and may lack the name"
+        c.wait(lambda: cause in findings()["h1"], "the doctor's reason")
+
+        (c.pki / "daemon.key").chmod(0o640)
+        renewed = self.reissue("daemon", "--address", c.lab.address)
+        self.assertEqual(renewed["addresses"], ["daemon", "control.example", "192.0.2.1", c.lab.address])
+        self.assertEqual((c.pki / "daemon.key").stat().st_mode & 0o777, 0o640)
+        self.reload(c.daemon)
+        c.wait(lambda: c.host_states() == {"h1": "up", "h2": "up"}, "the agents to connect")
+        self.assertEqual(list(findings()), [None])
+
+        old = self.reissue("h1")
+        serial = subprocess.check_output(["openssl", "x509", "-noout", "-serial", "-in", old["replaced"]], text=True)
+        self.assertEqual(serial, f"serial={old['old_serial']}\n")
+        self.assertEqual(self.cert("revoke", old["replaced"])["serial"], old["old_serial"])
+        revoked = (c.pki / "crl.pem").read_bytes()
+        self.cert("revoke", "--serial", old["old_serial"].lower())
+        self.assertEqual((c.pki / "crl.pem").read_bytes(), revoked)
+        c.config["tls"]["crl"] = c.pki / "crl.pem"
+        c.reload()
+        c.wait(lambda: "handshake" in findings().get("h1", ""), "the old certificate to be refused")
+        self.assertIn("its certificate, for h1, has been revoked", findings()["h1"])
+        self.reload(c.agents["h1"])
+        c.wait(lambda: list(findings()) == [None], "the new certificate to be accepted")
+
+    def test_a_renewal_that_fails_changes_nothing_and_qemu_keeps_its_names(self):
+        c = self.c
+        before = {path: path.read_bytes() for path in c.pki.glob("*.*")}
+        for words in (["daemon", "--address", "not a name"], ["ca"], ["h9"]):
+            c.run("placerctl", "cert", "renew", *words, "--dir", c.pki, status=2)
+        self.assertEqual({path: path.read_bytes() for path in c.pki.rglob("*.*")}, before)
+
+        self.cert("qemu", "h1", "--address", "h1.example")
+        old = (c.pki / "qemu/h1/client-cert.pem").read_bytes()
+        self.assertEqual(self.reissue("h1", "--qemu")["addresses"], ["h1", "h1.example"])
+        self.assertNotEqual((c.pki / "qemu/h1/client-cert.pem").read_bytes(), old)
+        self.assertEqual((c.pki / "h1.pem").read_bytes(), before[c.pki / "h1.pem"])

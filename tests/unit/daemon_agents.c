@@ -223,9 +223,13 @@ START_TEST(an_agent_speaks_only_for_its_own_host)
 {
     g_autoptr(Rig) rig = rig_new();
     assert_refused(rig, dial(rig, "h2", "h1"), "it claims to be h2, but its certificate is for h1");
+    assert_contains(agents_info(rig->agents, "h2").problem, "it claims to be h2");
     issue(rig, "h9", CERTIFICATE_LIFETIME_S);
     assert_refused(rig, dial(rig, "h9", "h9"), "h9 is not among the daemon's hosts");
+    g_auto(GStrv) unnamed = agents_unnamed_failures(rig->agents);
+    assert_contains(unnamed[0], "a peer at 127.0.0.1 failed: h9 is not among");
     DaemonLink *first = connect_h1(rig);
+    ck_assert_ptr_null(agents_unnamed_failures(rig->agents));
     assert_refused(rig, dial(rig, "h1", "h1"), "another agent, at 127.0.0.1, is reporting for h1");
     ck_assert(daemon_link_is_up(first));
 }
@@ -240,6 +244,8 @@ START_TEST(another_authority_is_not_trusted)
     remove_directory(other);
     assert_refused(rig, link, "its certificate, for h1, is not from a trusted authority");
     ck_assert_int_ge(count_logged(rig, "it does not accept our certificate"), 1);
+    assert_contains(agents_info(rig->agents, "h1").problem, "is not from a trusted authority");
+    ck_assert(!agents_info(rig->agents, "h2").handshake_failed);
 }
 END_TEST
 
@@ -248,7 +254,8 @@ START_TEST(revoking_drops_a_connected_agent)
     g_autoptr(Rig) rig = rig_new();
     DaemonLink *link = connect_h1(rig);
     g_autofree char *path = g_build_filename(rig->directory, "h1.pem", NULL);
-    ck_assert(authority_revoke(rig->directory, path, NULL));
+    g_autofree char *serial = authority_serial_of(rig->directory, path, NULL);
+    ck_assert(authority_revoke(rig->directory, serial, NULL));
     reload(rig, NULL);
     send_sample(link, 1);
     RUN_UNTIL(rig, !daemon_link_is_up(link));
@@ -282,7 +289,11 @@ START_TEST(the_daemon_must_have_the_name_expected)
     g_autoptr(Rig) rig = rig_new();
     dial(rig, "h1", "h1");
     ((AgentConfig *)rig->configs->pdata[0])->daemon_name = g_strdup("control.example");
-    RUN_UNTIL(rig, count_logged(rig, "is for daemon, not control.example; issue the daemon one"));
+    RUN_UNTIL(rig, count_logged(rig, "is for daemon, not control.example; add that with"));
+    RUN_UNTIL(rig, agents_info(rig->agents, "h1").handshake_failed);
+    assert_contains(
+        agents_info(rig->agents, "h1").problem,
+        "it left after seeing placerd's certificate, which is for daemon, 127.0.0.1, ::1");
     ck_assert_ptr_null(agents_info(rig->agents, "h1").version);
 }
 END_TEST
