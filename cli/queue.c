@@ -54,34 +54,73 @@ static void print_model(const json_t *model)
     print_turnover(json_object_get(model, "traffic"));
 }
 
-static void print(const json_t *queue)
+static bool has_ended(const json_t *request)
 {
-    const json_t *requests = json_object_get(queue, "requests");
-    g_autoptr(Table) table =
-        table_new(">ID", "VM", ">VCPUS", ">MEMORY", "SUBMITTED", "STATE", "HOST", "DETAIL", NULL);
+    return json_get_text(request, "ended") != NULL;
+}
+
+static void print_requests(const json_t *requests, bool all)
+{
+    g_autoptr(Table) table = table_new(">ID", "VM", ">VCPUS", ">MEMORY", ">PRIORITY", "SUBMITTED",
+                                       "STATE", "HOST", "DETAIL", NULL);
+    int listed = 0, hidden = 0, failed = 0;
 
     JSON_EACH (request, requests) {
+        if (has_ended(request) && !all) {
+            hidden++;
+            failed += json_has_text(request, "state", "failed");
+            continue;
+        }
+        listed++;
         table_cell(table, "%s", show_id(request, "id").text);
         table_cell(table, "%s", show_text(request, "vm"));
         table_cell(table, "%d", (int)json_get_integer(request, "vcpus"));
         table_cell(table, "%s", units_size(json_get_integer(request, "memory_bytes")).text);
+        table_cell(table, "%d", (int)json_get_integer(request, "priority"));
         table_cell(table, "%s", show_time(request, "submitted").text);
         table_cell(table, "%s", show_text(request, "state"));
         table_cell(table, "%s", show_text(request, "host"));
         table_cell(table, "%s", show_text(request, "detail"));
     }
-    if (json_array_size(requests) > 0)
+    if (listed > 0)
         output_table(table);
     else
-        output_line("No requests.");
-    print_model(json_object_get(queue, "model"));
+        output_line("No VM is waiting.");
+    if (hidden > 0)
+        output_line("%d request%s ended in the last day, of which %d failed; --all lists %s.",
+                    hidden, show_plural(hidden), failed, hidden == 1 ? "it" : "them");
+}
+
+static bool list(const Cli *cli, bool all, bool with_model, GError **error)
+{
+    g_autoptr(json_t) queue = client_get(cli, "/v1/queue", NULL, error);
+
+    if (!queue)
+        return false;
+    if (with_model || cli->json) {
+        json_t *model = client_get(cli, "/v1/queue/model", NULL, error);
+
+        if (!model)
+            return false;
+        json_object_set_new(queue, "model", model);
+    }
+    if (cli->json) {
+        output_json(queue);
+        return true;
+    }
+    print_requests(json_object_get(queue, "requests"), all);
+    if (with_model)
+        print_model(json_object_get(queue, "model"));
+    return true;
 }
 
 static bool run(Cli *cli, GError **error)
 {
     static const char *const actions[] = {"list", "cancel", NULL};
-    gboolean is_vm = FALSE;
+    gboolean is_vm = FALSE, all = FALSE, with_model = FALSE;
     const GOptionEntry options[] = {
+        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Also list the requests that have ended", NULL},
+        {"model", 0, 0, G_OPTION_ARG_NONE, &with_model, "Add the M/M/n model's figures", NULL},
         {"vm", 0, 0, G_OPTION_ARG_NONE, &is_vm, "The number is a VM's name, not an id", NULL},
         {0},
     };
@@ -96,24 +135,18 @@ static bool run(Cli *cli, GError **error)
     if (cancel)
         return cli_request_send(cli, "/v1/queue/cancel", cli_request_id_or_vm(cli->words[1], is_vm),
                                 error, "Cancelled.");
-
-    g_autoptr(json_t) queue = client_get(cli, "/v1/queue", NULL, error);
-    json_t *model = queue ? client_get(cli, "/v1/queue/model", NULL, error) : NULL;
-
-    if (!model)
-        return false;
-    json_object_set_new(queue, "model", model);
-    return cli_print(cli, queue, print);
+    return list(cli, all, with_model, error);
 }
 
 const CliCommand queue_command = {
     .name = "queue",
-    .usage = "[list]\n"
+    .usage = "[list] [--all] [--model]\n"
              "cancel ID|VM",
-    .summary = "List submitted VMs, or cancel one that waits",
-    .details = "A request that has ended is listed for a day. The list is followed by the\n"
-               "cluster's figures as an M/M/n queue, on which the queueing policy acts.",
+    .summary = "List the VMs that are waiting for a host, or cancel one",
+    .details = "A request that has ended is kept for a day. --model adds the cluster's figures as\n"
+               "an M/M/n queue, on which the queueing policy acts. --json always gives both.",
     .examples = "placerctl queue\n"
                 "placerctl queue cancel web7",
+    .is_order = true,
     .run = run,
 };

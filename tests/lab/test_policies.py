@@ -51,4 +51,7 @@ class Policies(LabTest):
         model = cluster.json("queue")["model"]
         self.assertEqual([each["template"] for each in model["traffic"]], ["tiny"])
         self.assertGreater(model["lambda"], 0)
-        self.assertRegex(cluster.ctl("queue").stdout, rf"(?s)\n +n +{model['n']} .*rho.*N_w.*T_w")
+        self.assertRegex(cluster.ctl("queue", "--model").stdout, rf"(?s)\n +n +{model['n']} .*rho.*N_w.*T_w")
+        self.assertEqual(cluster.ctl("queue").stdout,
+                         "No VM is waiting.\n1 request ended in the last day, of which 0 failed; --all lists it.\n")
+        self.assertRegex(cluster.ctl("queue", "--all").stdout, r"\n *\d+ +new .* started +h\d")
