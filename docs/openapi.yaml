@@ -700,6 +700,39 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/Request"}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/tag:
+    post:
+      operationId: tag
+      summary: Change a VM's tags, rules, priority or reservations
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [vm]
+              properties:
+                vm: {type: string}
+                tags: {type: array, items: {type: string}, description: Tags to add}
+                remove: {type: array, items: {type: string}, description: Tags or rules to remove}
+                clear: {type: boolean, description: Remove everything first}
+                movable: {type: string, description: "always, drain-only or never; empty to unset"}
+                template: {type: string, description: Empty for none}
+                network: {type: string, description: A rate such as 10MiB/s; empty for none}
+                priority: {type: number, multipleOf: 1, minimum: -1000000, maximum: 1000000}
+                reserved_cpu: {type: number, minimum: 0, description: Threads}
+                reserved_memory: {type: string, description: A size such as 8GiB; empty for none}
+                apart: {type: array, items: {type: string}, description: Anti-affinity rules to join}
+                together: {type: array, items: {type: string}, description: Affinity rules to join}
+                only_on: {type: array, items: {type: string}, description: Hosts or globs or key=value labels}
+                never_on: {type: array, items: {type: string}, description: Hosts or globs or key=value labels}
+                across: {type: string, description: A label for the rules in apart}
+                soft: {type: boolean, description: The rules given are preferences}
+                yield_on_drain: {type: boolean, description: A drain may break them}
+                reason: {type: string, description: Kept in the history}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/queue/cancel:
     post:
       operationId: withdraw
@@ -1091,6 +1124,9 @@ components:
         warnings: {type: array, items: {type: string}}
         frozen: {type: string}
         cooldown_s: {type: number}
+        priority: {type: integer, description: Absent if it is 0}
+        reserved_cpu: {type: number}
+        reserved_memory_bytes: {type: integer}
     Queue:
       type: object
       required: [requests]
@@ -1116,6 +1152,7 @@ components:
         changed: {type: boolean, description: Only in the reply to a submission}
         message: {type: string, description: Why that changed nothing}
         max_wait_s: {type: number, nullable: true}
+        priority: {type: integer}
     Plan:
       type: object
       required: [policy, actions, unresolved, warnings, failover, hosts]

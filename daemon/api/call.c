@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #define THREADS_PER_LANE 2
-#define LANES 3 /* queries, request bodies and domain XML */
+#define LANES 4 /* queries, request bodies, domain XML and VM metadata */
 #define CLOSE_GRACE_MS 100
 
 static const struct {

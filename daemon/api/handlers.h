@@ -10,6 +10,7 @@ void handle_health(Call *call);
 void handle_doctor(Call *call);
 void handle_backup(Call *call);
 void handle_submit(Call *call);
+void handle_tag(Call *call);
 void handle_load(Call *call);
 LoadQuery load_query_series, load_query_names, load_query_frames;
 

@@ -5,10 +5,9 @@
 #include "codec/json.h"
 
 static const char *const expectations[] = {
-    [PARAM_TEXT] = "one string",
-    [PARAM_TEXTS] = "one or more strings",
-    [PARAM_FLAG] = "true or false",
-    [PARAM_NUMBER] = "a whole number from 1",
+    [PARAM_TEXT] = "one string",    [PARAM_TEXTS] = "one or more strings",
+    [PARAM_FLAG] = "true or false", [PARAM_NUMBER] = "a whole number from 1",
+    [PARAM_FIGURE] = "a number",
 };
 
 bool params_add(json_t *params, const char *key, const char *value)
@@ -51,6 +50,13 @@ static json_t *as_number(const json_t *value)
     return number >= 1 ? json_integer(number) : NULL;
 }
 
+static json_t *as_figure(json_t *value)
+{
+    if (json_is_number(value))
+        return json_sprintf("%.15g", json_number_value(value));
+    return json_is_string(value) ? json_incref(value) : NULL;
+}
+
 static json_t *convert(json_t *value, ParamType type)
 {
     switch (type) {
@@ -62,6 +68,8 @@ static json_t *convert(json_t *value, ParamType type)
         return as_flag(value);
     case PARAM_NUMBER:
         return as_number(value);
+    case PARAM_FIGURE:
+        return as_figure(value);
     }
     g_assert_not_reached();
 }

@@ -13,6 +13,7 @@ typedef enum {
     PARAM_TEXTS, /* a list of strings; one string counts as a list of one */
     PARAM_FLAG,
     PARAM_NUMBER, /* an integer of at least 1 */
+    PARAM_FIGURE, /* any number; the handler finds it as text, and checks it */
 } ParamType;
 
 typedef struct {

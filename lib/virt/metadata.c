@@ -114,8 +114,8 @@ static bool parse_reserved_memory(const char *text, int64_t *bytes, GError **err
                                        "reserved_memory \"%s\" is above the limit of 1 PiB", text));
 }
 
-const char *const metadata_numbers[] = {"network", "priority", "reserved_cpu", "reserved_memory",
-                                        NULL};
+static const char *const metadata_numbers[] = {"network", "priority", "reserved_cpu",
+                                               "reserved_memory", NULL};
 
 bool metadata_parse_number(const char *attribute, const char *text, VmSpec *spec, GError **error)
 {

@@ -19,10 +19,7 @@
 /* Sets those members of `spec`, which must be empty. On ERROR_INVALID it sets none of them. */
 bool metadata_read(xmlNode *element, VmSpec *spec, GError **error);
 
-/* The attributes that hold a number, such as "priority", and then NULL. */
-extern const char *const metadata_numbers[];
-
-/* Sets the member that one of those attributes stands for. */
+/* Sets the member for the attribute network, priority, reserved_cpu or reserved_memory. */
 bool metadata_parse_number(const char *attribute, const char *text, VmSpec *spec, GError **error);
 
 /* The element without a namespace, as libvirt takes it; NULL if it would be empty. */

@@ -79,7 +79,7 @@ class OpenApiTest(LabTest):
         self.call("/v1/pause", {"reason": "testing"})
         request = self.call("/v1/submit", {"xml": c.lab.domain_xml("new")})
         c.wait(lambda: self.call("/v1/load/names")["vms"], "load to be recorded")
-        c.ctl("tag", "a", "container-host")
+        self.call("/v1/tag", {"vm": "a", "tags": ["container-host"], "priority": 1, "reserved_cpu": 0.1})
         c.wait(lambda: any("tags" in vm for vm in self.call("/v1/vms")["vms"]), "the tag to be reported")
         for query in ("queue/model", "place/container?vcpus=0.1&memory=1MiB"):
             self.call(f"/v1/{query}")

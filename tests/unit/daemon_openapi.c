@@ -7,7 +7,8 @@
 static const char *const type_names[] = {[PARAM_TEXT] = "string",
                                          [PARAM_TEXTS] = "array",
                                          [PARAM_FLAG] = "boolean",
-                                         [PARAM_NUMBER] = "integer"};
+                                         [PARAM_NUMBER] = "integer",
+                                         [PARAM_FIGURE] = "number"};
 
 static void add_route(GStrv *facts, const char *method, const char *path)
 {
