@@ -103,7 +103,7 @@ static void report_renewal(const Cli *cli, const CertOptions *options, const Ren
                           : "Copy them over the old ones on that machine, and reload its program.");
     if (renewal->replaced)
         output_line("The old certificate is now %s.", renewal->replaced);
-    output_line("Its serial is %s, and it is valid until it expires or is revoked.",
+    output_line("The old one has serial %s, and is valid until it expires or is revoked.",
                 renewal->serial);
 }
 
