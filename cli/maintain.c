@@ -53,7 +53,7 @@ static bool check_usage(const Cli *cli, const Options *options, GError **error)
                           options->resume ? ", since placerd stores no command" : "");
     if (is_blank(options->exec) || is_blank(options->health))
         return cli_misuse(cli, error, "--%s is empty", is_blank(options->exec) ? "exec" : "health");
-    return cli_read_duration("--timeout", options->timeout, &(int64_t){0}, error);
+    return cli_read_duration("--report-timeout", options->timeout, &(int64_t){0}, error);
 }
 
 static json_t *drain_options(const Options *options)
@@ -195,7 +195,7 @@ static bool run(Cli *cli, GError **error)
          "Take up to N hosts at once, while failover capacity holds", "N"},
         {"reboot", 0, 0, G_OPTION_ARG_NONE, &o.reboot, "Wait until each host has booted again",
          NULL},
-        {"timeout", 0, 0, G_OPTION_ARG_STRING, &o.timeout,
+        {"report-timeout", 0, 0, G_OPTION_ARG_STRING, &o.timeout,
          "How long a host may take to report again; 30m by default", "DURATION"},
         {"stopped", 0, 0, G_OPTION_ARG_NONE, &o.stopped, "Move stopped VMs' definitions too", NULL},
         {"copy-storage", 0, 0, G_OPTION_ARG_NONE, &o.copy_storage, "Copy local disks too", NULL},

@@ -201,7 +201,7 @@ bool maintenance_cancel(Controller *controller, G_GNUC_UNUSED const Event *event
 /* What the hosts of the maintenance add up to. */
 typedef struct {
     int pending;
-    int active; /* in hand, and not failed */
+    int active; /* in progress, and not failed */
     const InventoryHost *failed;
 } Tally;
 
@@ -243,6 +243,7 @@ static void advance(Controller *controller, const char *const *running)
     advance_hosts(controller, running);
 
     Tally sums = tally(controller);
+    int wanted = MIN(sums.pending, controller->maintenance.info.options.parallel - sums.active);
 
     if (sums.failed && sums.active == 0) {
         g_autofree char *why =
@@ -251,10 +252,9 @@ static void advance(Controller *controller, const char *const *running)
         set_state(controller, MAINTENANCE_FAILED, why);
     } else if (sums.pending == 0 && sums.active == 0) {
         set_state(controller, MAINTENANCE_DONE, NULL);
-    } else if (sums.failed || sums.pending == 0 ||
-               sums.active >= controller->maintenance.info.options.parallel) {
+    } else if (sums.failed || wanted <= 0) {
         g_clear_pointer(&controller->maintenance.info.detail, g_free);
-    } else if (!maintenance_take_next(controller, sums.active > 0, &error)) {
+    } else if (!maintenance_take_next(controller, wanted, sums.active > 0, &error)) {
         set_state(controller, MAINTENANCE_FAILED, error->message);
     }
 }

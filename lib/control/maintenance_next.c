@@ -5,7 +5,9 @@
 #include "control/maintenance_host.h"
 #include "control/state/gate.h"
 
-#define RETRY_MS (5 * SECOND_MS) /* each try takes a snapshot, and may plan a drain */
+/* Each try takes a snapshot, and may plan a drain, on the thread that serves the agents. */
+#define RETRY_MS (5 * SECOND_MS)
+#define MAX_TAKEN_PER_STEP 8
 
 static int compare_positions(const void *a, const void *b)
 {
@@ -120,7 +122,25 @@ static InventoryHost *find_next(const Controller *controller, bool further, GErr
     return NULL;
 }
 
-bool maintenance_take_next(Controller *controller, bool further, GError **error)
+/* Returns how many it took. They are drained together, so that none gets another's VMs. */
+static int take_some(Controller *controller, int wanted, bool further, GError **error)
+{
+    int taken = 0;
+
+    while (taken < MIN(wanted, MAX_TAKEN_PER_STEP)) {
+        InventoryHost *host = find_next(controller, further || taken > 0, error);
+
+        if (!host)
+            break;
+        maintenance_host_take(controller, host);
+        taken++;
+        if (host->maintenance.failed)
+            break;
+    }
+    return taken;
+}
+
+bool maintenance_take_next(Controller *controller, int wanted, bool further, GError **error)
 {
     Maintenance *maintenance = &controller->maintenance;
     int64_t now_ms = controller->now.ms;
@@ -130,16 +150,12 @@ bool maintenance_take_next(Controller *controller, bool further, GError **error)
         return true;
 
     bool open = gate_check(controller, GATE_BEGIN_PLANNED, &why);
-    InventoryHost *host = open ? find_next(controller, further, &why) : NULL;
+    bool blocked = open && take_some(controller, wanted, further, &why) == 0 && !further;
 
-    replace_text(&maintenance->info.detail, host ? NULL : why->message);
-    maintenance->blocked_ms =
-        host || further || !open ? NEVER : MIN(maintenance->blocked_ms, now_ms);
-    if (host)
-        maintenance_host_take(controller, host);
-    else if (open)
+    replace_text(&maintenance->info.detail, why ? why->message : NULL);
+    maintenance->blocked_ms = blocked ? MIN(maintenance->blocked_ms, now_ms) : NEVER;
+    if (open && why)
         maintenance->retry_ms = now_ms + RETRY_MS;
-    return maintenance->blocked_ms == NEVER ||
-           now_ms - maintenance->blocked_ms < maintenance->info.options.timeout_ms ||
-           error_set(error, ERROR_REFUSED, "%s", why->message);
+    return !blocked || now_ms - maintenance->blocked_ms < maintenance->info.options.timeout_ms ||
+           error_set(error, ERROR_REFUSED, "%s", maintenance->info.detail);
 }

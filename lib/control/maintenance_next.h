@@ -11,7 +11,8 @@ bool maintenance_check_host(const Controller *controller, const InventoryHost *h
                             GError **error);
 
 /*
- * Takes a pending host, or notes why it takes none. `further` means that others are in hand. Fails
- * once it has had none in hand, and could take none, for the maintenance's time-out.
+ * Takes up to `wanted` pending hosts, of which there must be that many, and notes why it takes no
+ * more. `further` means that others are in progress. Fails once none has been in progress, and
+ * none could be taken, for the maintenance's time-out.
  */
-bool maintenance_take_next(Controller *controller, bool further, GError **error);
+bool maintenance_take_next(Controller *controller, int wanted, bool further, GError **error);

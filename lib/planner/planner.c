@@ -51,7 +51,7 @@ static void run_phase(Ledger *ledger, void (*phase)(Ledger *ledger))
     phase(ledger);
 }
 
-static bool is_in_maintenance(const Snapshot *snapshot)
+static bool is_maintenance_running(const Snapshot *snapshot)
 {
     for (int host = 0; host < snapshot->host_count; host++)
         if (snapshot->hosts[host].awaits_maintenance)
@@ -77,7 +77,7 @@ static void run_phases(Ledger *ledger)
     run_phase(ledger, spare_capacity_restore);
     /* The next drain of a rolling maintenance needs the emptied host, and would undo these moves.
      */
-    if (is_in_maintenance(ledger->snapshot))
+    if (is_maintenance_running(ledger->snapshot))
         return;
     run_phase(ledger, repair_soft_rules);
     if (policy_runs && policy->improve)
@@ -289,7 +289,8 @@ Plan *planner_start(const Snapshot *snapshot, const Policy *policy, int vm, int 
     if (tie && to != NO_HOST && to != home) {
         error_set(&why, ERROR_REFUSED, "%s", tie);
     } else if (tie || to != NO_HOST) {
-        if (!start_on(ledger, vm, tie ? home : to, &why) && to == NO_HOST)
+        if (!start_on(ledger, vm, tie ? home : to, &why) && to == NO_HOST &&
+            !g_str_equal(tie, why->message))
             g_prefix_error(&why, "%s, and ", tie);
     } else if (!start_at_home(ledger, vm, home) && !search_place(ledger, vm, &START_REQUEST)) {
         g_autofree char *blockers = search_blockers(ledger, vm, &START_REQUEST);

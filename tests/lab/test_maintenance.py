@@ -60,7 +60,7 @@ class MaintenanceTest(LabTest):
         self.assertEqual(set(c.host_states().values()), {"up"})
         for guest in "abc":
             self.assertEqual(c.lab.host_of(guest).load(guest), MARK)
-        drains = c.json("history", "--kind", "drain")["operations"]
+        drains = c.json("history", "--kind", "drain")["entries"]
         self.assertEqual(sorted((row["summary"], row["reason"], bool(row["user"])) for row in drains),
                          [(f"drain {name}", "new kernel", True) for name in ("h1", "h2", "h3")])
 

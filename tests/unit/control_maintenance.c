@@ -167,7 +167,7 @@ static guint run_to_end(Client *client)
 }
 
 /* Any moves that fill the last host again afterwards count too. */
-START_TEST(on_ten_even_hosts_a_guest_moves_at_most_1_3_times)
+static int count_moves_on_ten_hosts(int parallel)
 {
     enum {
         HOST_COUNT = 10,
@@ -187,15 +187,18 @@ START_TEST(on_ten_even_hosts_a_guest_moves_at_most_1_3_times)
     Rig *rig = client.rig;
 
     rig->config->policy = policies_find("auto", NULL);
-    open_session(&client,
-                 BEGIN(HOSTS("h1", "h2", "h3", "h4", "h5", "h6", "h7", "h8", "h9", "h10"), 0));
+    open_session(&client, BEGIN(HOSTS("h1", "h2", "h3", "h4", "h5", "h6", "h7", "h8", "h9", "h10"),
+                                .parallel = parallel));
     run_to_end(&client);
-
-    int during = rig->sent[COMMAND_MIGRATE];
-
     rig_settle(rig, 20 * MINUTE_MS);
-    ck_assert_int_ge(during, VM_COUNT);
-    ck_assert_int_le(rig->sent[COMMAND_MIGRATE], VM_COUNT * 13 / 10);
+    ck_assert_int_ge(rig->sent[COMMAND_MIGRATE], VM_COUNT);
+    return rig->sent[COMMAND_MIGRATE];
+}
+
+START_TEST(on_ten_even_hosts_a_guest_moves_at_most_1_3_times)
+{
+    ck_assert_int_le(count_moves_on_ten_hosts(1), 80 * 13 / 10);
+    ck_assert_int_le(count_moves_on_ten_hosts(2), 80 * 13 / 10);
 }
 END_TEST
 
@@ -304,7 +307,7 @@ START_TEST(a_host_that_must_reboot_and_does_not_has_failed)
 }
 END_TEST
 
-START_TEST(nothing_cuts_the_power_of_a_host_in_hand_or_sends_guests_to_it)
+START_TEST(nothing_cuts_the_power_of_a_host_in_progress_or_sends_guests_to_it)
 {
     g_auto(Client) client = {rig_new_protected(RECOVERY_AUTO), 0, NULL};
     Rig *rig = client.rig;
@@ -599,8 +602,8 @@ SUITE(control_maintenance, on_ten_even_hosts_a_guest_moves_at_most_1_3_times,
       an_answer_that_the_client_missed_is_not_given_again_unchecked,
       a_host_that_has_yet_to_reboot_does_not_count_as_back,
       a_host_that_must_reboot_and_does_not_has_failed,
-      nothing_cuts_the_power_of_a_host_in_hand_or_sends_guests_to_it, one_client_runs_it_at_a_time,
-      a_host_that_is_undrained_meanwhile_begins_its_turn_again,
+      nothing_cuts_the_power_of_a_host_in_progress_or_sends_guests_to_it,
+      one_client_runs_it_at_a_time, a_host_that_is_undrained_meanwhile_begins_its_turn_again,
       a_command_that_rebooted_the_clients_own_host_is_not_repeated, the_operators_own_drains_stay,
       a_further_host_is_taken_only_while_there_is_room,
       a_group_keeps_its_minimum_and_etcd_its_quorum,
