@@ -202,6 +202,27 @@ START_TEST(on_ten_even_hosts_a_guest_moves_at_most_1_3_times)
 }
 END_TEST
 
+START_TEST(a_busier_host_that_is_done_is_preferred_and_no_move_is_made_for_balance)
+{
+    g_auto(Client) client = client_of(MODE_ACTIVE, SETTINGS("") FOUR_HOSTS FOUR_VMS(2));
+    Rig *rig = client.rig;
+
+    rig_vm(rig, "d")->cpu_used = 4;
+    rig_vm(rig, "a")->cpu_used = 2;
+    rig_run(rig, MINUTE_MS);
+    rig->config->settings->tolerance = 0.01;
+    rig->config->settings->cooldown_ms = 0;
+    open_session(&client, BEGIN(HOSTS("h1", "h2", "h3"), 0));
+    run_for(&client, 200);
+    assert_steps(rig, "migrate a h1>h4, finish a h1>h4");
+
+    /* Balancing goes on once the maintenance has stopped. */
+    end_command(&client, "h1", "no");
+    run_for(&client, 60);
+    assert_contains(rig->trace->str, " h4>");
+}
+END_TEST
+
 START_TEST(a_failure_leaves_the_host_drained_and_resuming_repeats_only_that_step)
 {
     g_auto(Client) client = client_of(MODE_ACTIVE, roomy);
@@ -242,6 +263,7 @@ START_TEST(a_guest_that_appears_before_the_command_is_moved_first)
     open_session(&client, BEGIN(HOSTS("h1"), 0));
     while (rig_vm(client.rig, "a")->host == H1)
         run_for(&client, 1);
+    assert_progress(&client, "running: h1 draining");
     rig_vm(client.rig, "late")->state = VM_RUNNING;
     run_for(&client, 40);
     assert_progress(&client, "running: h1 exec");
@@ -597,6 +619,7 @@ START_TEST(the_check_selects_hosts_and_names_what_would_stop_a_drain)
 END_TEST
 
 SUITE(control_maintenance, on_ten_even_hosts_a_guest_moves_at_most_1_3_times,
+      a_busier_host_that_is_done_is_preferred_and_no_move_is_made_for_balance,
       a_failure_leaves_the_host_drained_and_resuming_repeats_only_that_step,
       a_guest_that_appears_before_the_command_is_moved_first,
       an_answer_that_the_client_missed_is_not_given_again_unchecked,
