@@ -51,12 +51,13 @@ json_t *encode_operation(const OperationInfo *operation)
 json_t *encode_request(const StartRequestInfo *request)
 {
     return json_pack(
-        "{s:I, s:o, s:s?, s:i, s:I, s:o, s:s, s:o, s:o, s:o, s:o, s:o}",
+        "{s:I, s:o, s:s?, s:i, s:I, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o}",
         "id", (json_int_t)request->id,
         "vm", json_from_text(request->spec->name),
         "uuid", request->spec->uuid,
         "vcpus", request->spec->vcpus,
         "memory_bytes", (json_int_t)request->spec->memory_bytes,
+        "priority", request->spec->priority,
         "template", json_from_text(request->spec->template_name),
         "state", request_state_names[request->state],
         "host", json_from_text(request->host),
