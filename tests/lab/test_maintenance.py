@@ -44,7 +44,8 @@ class MaintenanceTest(LabTest):
         (c.lab.root / "ill-h2").touch()
         failed = c.ctl(*command, status=1)
         self.assertIn("h2: the health command exited with status 1; h2 stays drained", failed.stderr)
-        self.assertRegex(failed.stdout, r"(?s)h1 \(1 of 3\): draining.*migrate a from h1.*patching.*h1 \(1 of 3\): done")
+        self.assertRegex(failed.stdout,
+                         r"(?s)h1 \(1 of 3\): draining.*migrate a from h1.*patching.*h1 \(1 of 3\): done")
         self.assertEqual(calls(c), ["patch h1", "health h1", "patch h2", "health h2"])
         self.assertEqual(c.host_states(), {"h1": "up", "h2": "maintenance", "h3": "up"})
         shown = c.ctl("status").stdout
