@@ -3,6 +3,7 @@
 #include "agent/domain_events.h"
 #include "agent/listings.h"
 #include "agent/qemu_queries.h"
+#include "agent/storage.h"
 #include "agent/timing.h"
 #include "base/strings.h"
 #include "virt/devices.h"
@@ -21,7 +22,9 @@
 
 typedef struct {
     GBytes *spec;
-    guint xml_hash; /* of the running domain's XML when `spec` was read */
+    GBytes *local_disks; /* NULL if it has none */
+    bool lacks_sizes;    /* of some of those, which QEMU has been asked for */
+    guint xml_hash;      /* of the running domain's XML when `spec` was read */
     int id;
     bool arrived;        /* seen out of transit under this id, so any later migration is outgoing */
     bool has_run;        /* under this id */
@@ -36,6 +39,7 @@ struct Collector {
     double cpu_speed;
     const char *qemu_cert_dir;
     unsigned sample_count;
+    Settings *settings; /* only its shared_storage is set */
 
     HostFacts *facts;
     int64_t inspected_ms;
@@ -44,13 +48,14 @@ struct Collector {
     Listings listings;
     GPtrArray *local_networks; /* of LocalNetwork; NULL if the listing failed */
 
-    GHashTable *vms;  /* of KnownVm, by UUID */
-    bool reconnected; /* in this sample, so events were lost, and every VM's XML is read again */
+    GHashTable *vms; /* of KnownVm, by UUID */
+    bool reread_all; /* every VM's XML, because events were lost or shared_storage has changed */
 };
 
 static void known_vm_free(void *vm)
 {
     g_bytes_unref(((KnownVm *)vm)->spec);
+    g_bytes_unref(((KnownVm *)vm)->local_disks);
     g_free(vm);
 }
 
@@ -72,7 +77,7 @@ static bool reconnect(Collector *collector, GError **error)
     if (!collector->connection)
         return false;
     collector->domain_events = domain_events_watch(collector->connection);
-    collector->reconnected = true;
+    collector->reread_all = true;
     return true;
 }
 
@@ -84,6 +89,7 @@ Collector *collector_open(const char *uri, double cpu_speed, const char *qemu_ce
     collector->queries = qemu_queries_new(uri);
     collector->cpu_speed = cpu_speed;
     collector->qemu_cert_dir = qemu_cert_dir;
+    collector->settings = settings_new();
     collector->vms = vm_table_new();
     return reconnect(collector, error) ? g_steal_pointer(&collector) : NULL;
 }
@@ -95,6 +101,7 @@ void collector_close(Collector *collector)
     g_clear_pointer(&collector->facts, host_facts_unref);
     g_clear_pointer(&collector->local_networks, g_ptr_array_unref);
     g_hash_table_unref(collector->vms);
+    settings_unref(collector->settings);
     g_free(collector);
 }
 
@@ -155,9 +162,11 @@ static GBytes *finish_facts(const Collector *collector, const char *const *share
     return wire_spec_encode_host(facts);
 }
 
-/* Fails with ERROR_INVALID if the XML cannot be read, or the daemon would reject the spec. */
-static GBytes *read_full_spec(Collector *collector, virDomain *domain, const char *blocker,
-                              GError **error)
+/*
+ * Also sets the VM's local disks. Fails with ERROR_INVALID if the XML cannot be read, or the daemon
+ * would reject the spec.
+ */
+static GBytes *read_full_spec(Collector *collector, virDomain *domain, KnownVm *vm, GError **error)
 {
     g_autoptr(VmSpec) spec = domain_xml_inspect(domain, error);
     if (!spec)
@@ -165,25 +174,30 @@ static GBytes *read_full_spec(Collector *collector, virDomain *domain, const cha
     if (!collector->hypervisor_cpu_is_fresh && spec->needs.cpu_mode != CPU_MODE_PASSTHROUGH)
         collector->hypervisor_cpu_is_fresh = host_cpu_read_hypervisor(domain, collector->facts);
     networks_add_blocker(collector->local_networks, spec);
-    if (blocker)
-        strings_add(&spec->needs.blockers, blocker);
+    if (vm->blocker)
+        strings_add(&spec->needs.blockers, vm->blocker);
     /* libvirt moves the definition of a stopped VM whatever its file systems. */
     if (virDomainGetID(domain) != (unsigned)-1)
-        file_systems_add_blocker("/proc/mounts", spec);
+        file_systems_add_blocker("/proc/mounts", collector->settings, spec);
     disks_add_aliases(collector->facts->pools ? collector->connection : NULL, "/dev", spec);
 
     g_autoptr(GBytes) packed = wire_spec_encode_vm(spec);
     g_autoptr(Wire__Spec) accepted = wire_unpack(
         &wire__spec__descriptor, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), error);
-    return accepted ? g_steal_pointer(&packed) : NULL;
+    if (!accepted)
+        return NULL;
+    if (!settings_shares_disks(collector->settings, &spec->needs) &&
+        !(vm->local_disks = storage_read_disks(domain, collector->settings, collector->queries,
+                                               &vm->lacks_sizes, error)))
+        return NULL;
+    return g_steal_pointer(&packed);
 }
 
 /* One invalid VM, such as one defined with petabytes, must not stop the whole host's reports. */
-static GBytes *read_spec(Collector *collector, virDomain *domain, const char *blocker,
-                         GError **error)
+static GBytes *read_spec(Collector *collector, virDomain *domain, KnownVm *vm, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    GBytes *packed = read_full_spec(collector, domain, blocker, &failure);
+    GBytes *packed = read_full_spec(collector, domain, vm, &failure);
     if (packed)
         return packed;
     if (failure->code != ERROR_INVALID) {
@@ -224,7 +238,7 @@ static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHa
     const KnownVm *known = g_hash_table_lookup(collector->vms, counters.uuid);
     bool same = known && known->id == counters.id;
     bool due = (g_str_hash(counters.uuid) + collector->sample_count) % XML_REREAD_SAMPLES == 0 ||
-               collector->reconnected || g_hash_table_contains(changed, counters.uuid);
+               collector->reread_all || g_hash_table_contains(changed, counters.uuid);
 
     KnownVm vm = {
         .xml_hash = hash_running_xml(record->dom),
@@ -234,16 +248,21 @@ static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHa
         .blocker = qemu.job_blocker,
     };
     check_pause(&counters, &qemu, &vm);
-    vm.spec = same && !due && vm.blocker == known->blocker && vm.xml_hash == known->xml_hash
-                  ? g_bytes_ref(known->spec)
-                  : read_spec(collector, record->dom, vm.blocker, error);
+    if (same && !due && !known->lacks_sizes && vm.blocker == known->blocker &&
+        vm.xml_hash == known->xml_hash) {
+        vm.spec = g_bytes_ref(known->spec);
+        vm.local_disks = known->local_disks ? g_bytes_ref(known->local_disks) : NULL;
+    } else {
+        vm.spec = read_spec(collector, record->dom, &vm, error);
+    }
     if (!vm.spec)
         return false;
     g_hash_table_insert(seen, g_strdup(counters.uuid), g_memdup2(&vm, sizeof vm));
     SampledVm sampled = {.counters = counters,
                          .incoming = !vm.arrived,
                          .unresponsive = qemu.unresponsive,
-                         .spec = g_bytes_ref(vm.spec)};
+                         .spec = g_bytes_ref(vm.spec),
+                         .local_disks = vm.local_disks ? g_bytes_ref(vm.local_disks) : NULL};
     g_array_append_val(sample->vms, sampled);
     return true;
 }
@@ -263,7 +282,7 @@ static bool read_vms(Collector *collector, StatsRecords *records, Sample *sample
     }
     g_hash_table_unref(collector->vms);
     collector->vms = g_steal_pointer(&seen);
-    collector->reconnected = false;
+    collector->reread_all = false;
     return true;
 }
 
@@ -287,12 +306,21 @@ static bool mark_autostart(const Collector *collector, Sample *sample, GError **
     return count >= 0 || virt_error(error, "cannot list the guests that have autostart");
 }
 
+static void set_shared_storage(Collector *collector, const char *const *shared_storage)
+{
+    GStrv *known = &collector->settings->shared_storage;
+    collector->reread_all |= !strings_equal_as_sets(*known, (GStrv)shared_storage);
+    g_strfreev(*known);
+    *known = g_strdupv((GStrv)shared_storage);
+}
+
 Sample *collector_sample(Collector *collector, const char *const *shared_storage,
                          int64_t qemu_wait_ms, GError **error)
 {
     if (!inspect_hardware(collector, error) || !read_listings(collector, error))
         return NULL;
     collector->sample_count++;
+    set_shared_storage(collector, shared_storage);
 
     g_autoptr(Sample) sample = sample_new();
     sample->began_ms = timing_now_ms();
@@ -304,6 +332,8 @@ Sample *collector_sample(Collector *collector, const char *const *shared_storage
     qemu_queries_run(collector->queries, records, qemu_wait_ms);
     if (!read_vms(collector, records, sample, error) || !mark_autostart(collector, sample, error))
         return NULL;
+    if (collector->facts->pools)
+        sample->pools = storage_read_pools(collector->connection, collector->settings);
     sample->facts = finish_facts(collector, shared_storage);
     return g_steal_pointer(&sample);
 }

@@ -1,7 +1,7 @@
 /*
  * Samples the host through one read-only libvirt connection. Counters are read every time. A VM's
  * XML is read when libvirt raises an event for it, and periodically for changes that raise none,
- * such as snapshots. Every call blocks, and a collector belongs to one thread.
+ * such as the growth of a disk. Every call blocks, and a collector belongs to one thread.
  */
 #pragma once
 

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "virt/domain_job.h"
 #include "virt/domain_xml.h"
+#include "virt/local_files.h"
 #include "virt/pause.h"
 
 #include <time.h>
@@ -24,6 +25,8 @@ typedef struct {
     unsigned round;     /* in which that query, or the last, was queued */
     int64_t running_ms; /* when it began to run, or 0 */
     QemuAnswer answer;
+    GArray *sizes; /* of its images, or NULL */
+    bool wants_sizes;
 
     /* Only its open query uses these, so they need no lock. */
     GStrv disks; /* their targets */
@@ -54,6 +57,7 @@ static void close_connection(void *connection)
 static void clear_process(void *process)
 {
     g_strfreev(((Process *)process)->disks);
+    g_clear_pointer(&((Process *)process)->sizes, g_array_unref);
 }
 
 static void release_process(void *process)
@@ -107,6 +111,22 @@ static GStrv list_disks(virDomain *domain, Process *process)
     return process->disks;
 }
 
+static void measure_if_wanted(virDomain *domain, Process *process)
+{
+    GMutex *lock = &process->queries->lock;
+    g_mutex_lock(lock);
+    bool wanted = process->wants_sizes;
+    g_mutex_unlock(lock);
+
+    g_autoptr(GArray) sizes = wanted ? local_files_measure(domain) : NULL;
+    if (!sizes)
+        return;
+    g_mutex_lock(lock);
+    storage_array_set(&process->sizes, sizes);
+    process->wants_sizes = false;
+    g_mutex_unlock(lock);
+}
+
 /* Updates the previous `answer`. Blocks for as long as QEMU is frozen. */
 static void ask(virDomain *domain, Process *process, QemuAnswer *answer)
 {
@@ -126,6 +146,8 @@ static void ask(virDomain *domain, Process *process, QemuAnswer *answer)
     /* libvirt raises no event when a job begins, and most jobs do not show in the XML. */
     if (!busy)
         answer->job_blocker = domain_job_blocker(domain, list_disks(domain, process));
+    if (!busy)
+        measure_if_wanted(domain, process);
     if (paused && !busy && !answer->used_disks)
         answer->used_disks = pause_has_used_disks(domain);
 }
@@ -258,4 +280,15 @@ QemuAnswer qemu_queries_answer(QemuQueries *queries, const char *uuid)
     answer.unresponsive |=
         process->running_ms != 0 && timing_now_ms() - process->running_ms >= UNRESPONSIVE_MS;
     return answer;
+}
+
+GArray *qemu_queries_sizes(QemuQueries *queries, const char *uuid)
+{
+    Process *process = g_hash_table_lookup(queries->processes, uuid);
+    if (!process)
+        return NULL;
+
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&queries->lock);
+    process->wants_sizes = true;
+    return process->sizes ? g_array_ref(process->sizes) : NULL;
 }

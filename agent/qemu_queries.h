@@ -31,3 +31,9 @@ void qemu_queries_free(QemuQueries *queries); /* does not wait for calls that ar
 void qemu_queries_run(QemuQueries *queries, StatsRecords *records, int64_t wait_ms);
 
 QemuAnswer qemu_queries_answer(QemuQueries *queries, const char *uuid);
+
+/*
+ * A reference to the latest result of local_files_measure(), or NULL. It is asked for only after a
+ * call of this, in the next round.
+ */
+GArray *qemu_queries_sizes(QemuQueries *queries, const char *uuid);

@@ -6,6 +6,7 @@
 static void clear_vm(void *vm)
 {
     g_bytes_unref(((SampledVm *)vm)->spec);
+    g_bytes_unref(((SampledVm *)vm)->local_disks);
 }
 
 Sample *sample_new(void)
@@ -25,6 +26,7 @@ static void clear_sample(void *data)
 {
     Sample *sample = data;
     g_bytes_unref(sample->facts);
+    g_bytes_unref(sample->pools);
     g_array_unref(sample->vms);
 }
 
@@ -33,20 +35,26 @@ void sample_unref(Sample *sample)
     g_atomic_rc_box_release_full(sample, clear_sample);
 }
 
-static ProtobufCBinaryData lend_bytes(GBytes *bytes)
+/* Sets a list that is sent if it differs from `sent`. Either may be NULL or empty for none. */
+static bool lend_if_changed(GBytes *packed, GBytes *sent, ProtobufCBinaryData *field)
 {
-    return (ProtobufCBinaryData){g_bytes_get_size(bytes), (uint8_t *)g_bytes_get_data(bytes, NULL)};
+    if (!packed || g_bytes_get_size(packed) == 0)
+        return sent && g_bytes_get_size(sent) > 0;
+    *field = wire_lend_bytes(packed);
+    return !sent || !g_bytes_equal(packed, sent);
 }
 
-static Wire__Guest encode_vm(SampledVm *vm, GBytes *sent_spec)
+static Wire__Guest encode_vm(SampledVm *vm, const SampledVm *sent)
 {
     G_STATIC_ASSERT((int)VM_RUNNING == WIRE__GUEST__STATE__RUNNING);
     G_STATIC_ASSERT((int)VM_PAUSED == WIRE__GUEST__STATE__PAUSED);
     G_STATIC_ASSERT((int)VM_STOPPED == WIRE__GUEST__STATE__STOPPED);
     Wire__Guest wire = WIRE__GUEST__INIT;
     wire.uuid = vm->counters.uuid;
-    wire.has_spec = !sent_spec || !g_bytes_equal(sent_spec, vm->spec);
-    wire.spec = lend_bytes(vm->spec);
+    wire.has_spec = !sent || !g_bytes_equal(sent->spec, vm->spec);
+    wire.spec = wire_lend_bytes(vm->spec);
+    wire.has_local_disks = lend_if_changed(
+        vm->local_disks, wire.has_spec ? NULL : sent->local_disks, &wire.local_disks);
     wire.state = (Wire__Guest__State)vm->counters.state;
     wire.has_incoming = wire.incoming = vm->incoming;
     wire.has_unresponsive = wire.unresponsive = vm->unresponsive;
@@ -59,14 +67,14 @@ static Wire__Guest encode_vm(SampledVm *vm, GBytes *sent_spec)
     return wire;
 }
 
-static GHashTable *specs_by_uuid(const Sample *sample)
+static GHashTable *vms_by_uuid(const Sample *sample)
 {
-    GHashTable *specs = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *vms = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; sample && i < sample->vms->len; i++) {
         SampledVm *vm = &g_array_index(sample->vms, SampledVm, i);
-        g_hash_table_insert(specs, vm->counters.uuid, vm->spec);
+        g_hash_table_insert(vms, vm->counters.uuid, vm);
     }
-    return specs;
+    return vms;
 }
 
 SampleMessage sample_message(const Sample *sample, const Sample *previous, int64_t clock_offset_ms)
@@ -75,14 +83,16 @@ SampleMessage sample_message(const Sample *sample, const Sample *previous, int64
     wire.began_ms = sample->began_ms + clock_offset_ms;
     wire.counted_us = sample->counted_us;
     wire.has_facts = !previous || !g_bytes_equal(previous->facts, sample->facts);
-    wire.facts = lend_bytes(sample->facts);
+    wire.facts = wire_lend_bytes(sample->facts);
+    wire.has_pools =
+        lend_if_changed(sample->pools, wire.has_facts ? NULL : previous->pools, &wire.pools);
     SET_IF_MEASURED(wire, sample->counters, cpu_busy_ns);
     SET_IF_MEASURED(wire, sample->counters, cpu_total_ns);
     SET_IF_MEASURED(wire, sample->counters, memory_available_bytes);
     SET_IF_MEASURED(wire, sample->counters, cpu_stalled_us);
     SET_IF_MEASURED(wire, sample->counters, memory_stalled_us);
 
-    g_autoptr(GHashTable) sent = specs_by_uuid(previous);
+    g_autoptr(GHashTable) sent = vms_by_uuid(previous);
     wire.n_guests = sample->vms->len;
     wire.guests = g_new(Wire__Guest *, wire.n_guests);
     Wire__Guest *guests = g_new(Wire__Guest, wire.n_guests);

@@ -8,7 +8,8 @@ typedef struct {
     VmCounters counters;
     bool incoming;
     bool unresponsive;
-    GBytes *spec; /* from wire_spec_encode_vm() */
+    GBytes *spec;        /* from wire_spec_encode_vm() */
+    GBytes *local_disks; /* from wire_storage_encode_disks(); NULL for none */
     bool autostart;
 } SampledVm;
 
@@ -17,6 +18,7 @@ typedef struct {
     int64_t counted_us;
     unsigned request; /* the latest sampler_request() that it answers */
     GBytes *facts;    /* from wire_spec_encode_host() */
+    GBytes *pools;    /* from wire_storage_encode_pools(); NULL for none */
     HostCounters counters;
     GArray *vms; /* of SampledVm */
 } Sample;
@@ -32,7 +34,7 @@ typedef struct {
     Wire__Guest *vms;
 } SampleMessage;
 
-/* Omits the facts and specs that are unchanged since `previous`: the last sample sent, or NULL. */
+/* Omits what is packed and is unchanged since `previous`: the last sample sent, or NULL. */
 SampleMessage sample_message(const Sample *sample, const Sample *previous, int64_t clock_offset_ms);
 void sample_message_clear(SampleMessage *message);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SampleMessage, sample_message_clear)

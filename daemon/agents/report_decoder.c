@@ -1,6 +1,7 @@
 #include "daemon/agents/report_decoder.h"
 
-#include "lib/net/wire_spec.h"
+#include "net/wire_spec.h"
+#include "net/wire_storage.h"
 
 #include <gnutls/crypto.h>
 #include <math.h>
@@ -18,9 +19,16 @@ typedef struct {
     uint8_t sha256[32];
 } Digest;
 
+/* A host's pools, or a VM's local disks. */
+typedef struct {
+    Digest digest;
+    GArray *items; /* NULL if there are none */
+} DecodedList;
+
 typedef struct {
     Digest digest;
     VmSpec *spec;
+    DecodedList local_disks;
     int id;
     int64_t cpu_ns;
     int64_t delay_ns;
@@ -30,7 +38,8 @@ typedef struct {
 struct ReportDecoder {
     Digest digest;
     HostFacts *facts; /* NULL before the first sample */
-    GHashTable *vms;  /* of DecodedVm, by its spec's UUID */
+    DecodedList pools;
+    GHashTable *vms; /* of DecodedVm, by its spec's UUID */
     size_t spec_bytes;
     int64_t sampled_ms;
     int64_t counted_us;
@@ -44,6 +53,7 @@ static void vm_counters_free(void *data)
 {
     DecodedVm *vm = data;
     vm_spec_unref(vm->spec);
+    storage_array_set(&vm->local_disks.items, NULL);
     g_free(vm);
 }
 
@@ -57,6 +67,7 @@ ReportDecoder *report_decoder_new(void)
 void report_decoder_free(ReportDecoder *decoder)
 {
     g_clear_pointer(&decoder->facts, host_facts_unref);
+    storage_array_set(&decoder->pools.items, NULL);
     g_hash_table_unref(decoder->vms);
     g_free(decoder);
 }
@@ -72,6 +83,26 @@ static Digest digest_of(ProtobufCBinaryData packed)
 static bool is_same(const Digest *a, const Digest *b)
 {
     return memcmp(a->sha256, b->sha256, sizeof a->sha256) == 0;
+}
+
+/*
+ * `packed` is NULL if the sample lacks the list. It is then as `before`, unless it belongs to
+ * something that the sample has `resent`. An unchanged list keeps its pointer.
+ */
+static bool read_list(const DecodedList *before, const ProtobufCBinaryData *packed, bool resent,
+                      GArray *(*decode)(ProtobufCBinaryData, GError **), DecodedList *after,
+                      GError **error)
+{
+    if (packed ? packed->len == 0 : resent)
+        return true;
+    after->digest = packed ? digest_of(*packed) : before->digest;
+    if (is_same(&before->digest, &after->digest)) {
+        storage_array_set(&after->items, before->items);
+        return true;
+    }
+    g_autoptr(GArray) items = decode(*packed, error);
+    storage_array_set(&after->items, storage_array_length(items) > 0 ? items : NULL);
+    return items != NULL;
 }
 
 static double rate(int64_t before, int64_t after, int64_t span, double ceiling)
@@ -126,6 +157,7 @@ static void report_host(Report *report, const ReportDecoder *before, const Repor
                         int64_t span_us)
 {
     report->facts = host_facts_ref(after->facts);
+    storage_array_set(&report->pools, after->pools.items);
     report->span_ms = span_us / 1000;
     if (span_us == 0)
         return;
@@ -165,7 +197,14 @@ static DecodedVm *read_vm(const DecodedVm *known, const Wire__Guest *wire, GErro
     vm.spec = known && is_same(&known->digest, &vm.digest)
                   ? vm_spec_ref(known->spec)
                   : wire_spec_decode_vm(wire->uuid, wire->spec, error);
-    return vm.spec ? g_memdup2(&vm, sizeof vm) : NULL;
+    if (!vm.spec)
+        return NULL;
+    if (read_list(known ? &known->local_disks : &(DecodedList){0},
+                  wire->has_local_disks ? &wire->local_disks : NULL, wire->has_spec,
+                  wire_storage_decode_disks, &vm.local_disks, error))
+        return g_memdup2(&vm, sizeof vm);
+    vm_spec_unref(vm.spec);
+    return NULL;
 }
 
 /*
@@ -193,6 +232,7 @@ static void report_vm(Report *report, const Wire__Guest *wire, const DecodedVm *
     };
     VmSample *vm = report_add_vm(report, after->spec, states[wire->state]);
     vm->autostart = wire->autostart;
+    storage_array_set(&vm->local_disks, after->local_disks.items);
     if (vm->state == VM_STOPPED)
         return;
     vm->incoming = wire->incoming;
@@ -216,7 +256,7 @@ static bool read_vms(const ReportDecoder *before, ReportDecoder *after, const Wi
             return false;
         }
         g_hash_table_insert(after->vms, vm->spec->uuid, vm);
-        after->spec_bytes += vm->digest.length;
+        after->spec_bytes += vm->digest.length + vm->local_disks.digest.length;
         if (after->spec_bytes > WIRE_MAX_FRAME_BYTES)
             return error_set(error, ERROR_INVALID, "the guests' specs are over the limit of %s",
                              units_size(WIRE_MAX_FRAME_BYTES).text);
@@ -229,7 +269,9 @@ Report *report_decoder_feed(ReportDecoder *decoder, const Wire__Sample *sample, 
                             int64_t now_ms, GError **error)
 {
     g_autoptr(ReportDecoder) after = report_decoder_new();
-    if (!read_facts(decoder, after, sample, error) || !read_counters(after, sample, error))
+    if (!read_facts(decoder, after, sample, error) || !read_counters(after, sample, error) ||
+        !read_list(&decoder->pools, sample->has_pools ? &sample->pools : NULL, sample->has_facts,
+                   wire_storage_decode_pools, &after->pools, error))
         return NULL;
     /* The agent's clock is not trusted: a sample began after the previous one, and before now. */
     after->sampled_ms = CLAMP(sample->began_ms, decoder->sampled_ms, now_ms);

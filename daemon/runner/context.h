@@ -22,6 +22,8 @@ typedef struct {
     /* Each is written by one step, and may be read once that step has succeeded. */
     DomainStatus source;
     DomainStatus target;
+    Manifest *manifest;
+    VolumeStatus volume;
     PowerReading reading;
     double dirty_bytes_per_s;
     char *refusal;

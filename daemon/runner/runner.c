@@ -1,18 +1,20 @@
-/* A CommandDriver lists one or two steps. Each is a job in the lane of the host that it calls. */
+/* A CommandDriver lists up to three steps. Each is a job in the lane of the host that it calls. */
 #include "daemon/runner/runner.h"
 
 #include "base/units.h"
 #include "daemon/runner/power_jobs.h"
 #include "daemon/runner/recovery_jobs.h"
+#include "daemon/runner/storage_jobs.h"
 #include "daemon/runner/vm_jobs.h"
 
 #define MAX_THREADS 512
 #define MAX_THREADS_PER_LANE 4
 #define READ_MS (12 * SECOND_MS)
 #define BEGIN_MS (30 * SECOND_MS)
+#define SEARCH_MS (2 * MINUTE_MS) /* to look at every definition and volume of a host */
 #define PROGRESS_MS 500
 #define CLOSE_GRACE_MS 500
-#define MAX_STEPS 2
+#define MAX_STEPS 3
 
 typedef enum {
     SIDE_FROM,
@@ -30,6 +32,7 @@ typedef struct {
     Side side;
     const char *lane; /* a prefix for the host's name; NULL for no lane */
     int64_t timeout_ms;
+    bool always; /* It only reads, and runs after a failure too. */
 } JobStep;
 
 typedef struct Run Run;
@@ -76,7 +79,21 @@ static void send_event(const Run *run, Event event)
 
 static const char *first_problem(const Run *run)
 {
-    return run->problems[0] ? run->problems[0] : run->problems[1];
+    for (int step = 0; step < MAX_STEPS; step++) {
+        if (run->problems[step])
+            return run->problems[step];
+    }
+    return NULL;
+}
+
+static Run *find_run(const GPtrArray *runs, const char *vm)
+{
+    for (unsigned i = 0; i < runs->len; i++) {
+        Run *run = runs->pdata[i];
+        if (g_str_equal(run->context.command->vm, vm))
+            return run;
+    }
+    return NULL;
 }
 
 static void answer_result(const Run *run)
@@ -85,16 +102,39 @@ static void answer_result(const Run *run)
                (Event){.type = EVENT_RESULT, .result = run->result, .error = first_problem(run)});
 }
 
+/* The two inspections are the command's last steps. */
 static void answer_inspected(const Run *run)
 {
+    const CommandContext *context = &run->context;
+    const Run *moving = find_run(run->runner->migrations, context->command->vm);
+    int source_step = context->command->type == COMMAND_INSPECT ? 0 : 1;
     Event event = {.type = EVENT_INSPECTED, .error = first_problem(run)};
-    if (!run->context.command->from)
+    if (!context->command->from)
         event.inspected.source.state = DOMAIN_ABSENT;
-    if (run->succeeded[0])
-        event.inspected.source = run->context.source;
-    if (run->succeeded[1])
-        event.inspected.target = run->context.target;
+    if (run->succeeded[source_step]) {
+        event.inspected.source = context->source;
+        event.inspected.source.busy |= moving && migration_is_sending(moving->context.migration);
+    }
+    if (run->succeeded[source_step + 1])
+        event.inspected.target = context->target;
+    if (!event.error)
+        event.inspected.manifest = context->manifest;
     send_event(run, event);
+}
+
+static void answer_volume(const Run *run)
+{
+    Event event = {.type = EVENT_VOLUME, .error = first_problem(run)};
+    if (run->succeeded[0])
+        event.volume = run->context.volume;
+    send_event(run, event);
+}
+
+static void log_refresh(const Run *run)
+{
+    if (first_problem(run))
+        log_debug("cannot refresh the pools of %s: %s", run->context.command->to,
+                  first_problem(run));
 }
 
 static void answer_probed(const Run *run)
@@ -187,6 +227,8 @@ static void run_clear(void *data)
 {
     Run *run = data;
     g_clear_pointer(&run->context.migration, migration_free);
+    manifest_unref(run->context.manifest);
+    volume_status_clear(&run->context.volume);
     g_free(run->context.refusal);
     g_free(run->context.uuid);
     g_free(run->context.hook_error);
@@ -224,11 +266,15 @@ static void refuse_unknown_host(Run *run, const char *host)
     fail_step(run, RESULT_REFUSED, problem);
 }
 
-/* A command that only reads continues after a failed step. Any other stops. */
 static bool has_step(const Run *run)
 {
-    return !run->runner->closing && run->step < MAX_STEPS && run->driver->steps[run->step].work &&
-           (run->result == RESULT_DONE || run->driver->access == ACCESS_READS);
+    return !run->runner->closing && run->step < MAX_STEPS && run->driver->steps[run->step].work;
+}
+
+/* A command that only reads continues after a failed step. */
+static bool is_skipped(const Run *run, const JobStep *step)
+{
+    return run->result != RESULT_DONE && run->driver->access != ACCESS_READS && !step->always;
 }
 
 static void on_step_done(void *data, Result result, const GError *error);
@@ -250,6 +296,8 @@ static void advance(Run *run)
 {
     for (; has_step(run); run->step++) {
         const JobStep *step = &run->driver->steps[run->step];
+        if (is_skipped(run, step))
+            continue;
         bool from = step->side == SIDE_FROM;
         const char *host = from ? run->context.command->from : run->context.command->to;
         if (from ? run->context.from : run->context.to) {
@@ -286,7 +334,7 @@ static void on_progress(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-static void add_migration(Run *run)
+static void describe_migration(Run *run)
 {
     CommandContext *context = &run->context;
     const Command *command = context->command;
@@ -294,28 +342,31 @@ static void add_migration(Run *run)
         refuse_unknown_host(run, context->from ? command->to : command->from);
         return;
     }
+
+    /* Only what a manifest lists is copied. */
+    bool copy_storage = command->type == COMMAND_PREFLIGHT ? command->migrate.copy_storage
+                                                           : command->migrate.manifest != NULL;
     context->migration = migration_new(&(MigrationSpec){
         .request = {command->vm, command->migrate.offline, command->migrate.persistent,
-                    command->migrate.settings, command->migrate.optional},
+                    command->migrate.settings, command->migrate.optional, copy_storage},
         .source_uri = context->from->uri,
         .target_uri = context->to->uri,
         .peer_uri = context->to->peer_uri,
         .address = context->to->migration_address,
         .qemu_tls = command->migrate.qemu_tls,
+        .manifest = command->migrate.manifest,
+        .incoming = command->migrate.incoming,
     });
+}
+
+static void add_migration(Run *run)
+{
+    describe_migration(run);
+    if (!run->context.migration)
+        return;
     g_ptr_array_add(run->runner->migrations, run);
     if (!uv_is_active((uv_handle_t *)&run->runner->progress))
         uv_timer_start(&run->runner->progress, on_progress, PROGRESS_MS, PROGRESS_MS);
-}
-
-static Run *find_run(const GPtrArray *runs, const char *vm)
-{
-    for (unsigned i = 0; i < runs->len; i++) {
-        Run *run = runs->pdata[i];
-        if (g_str_equal(run->context.command->vm, vm))
-            return run;
-    }
-    return NULL;
 }
 
 /* False if this process runs neither the migration nor an abort of it, as after a restart. */
@@ -335,17 +386,28 @@ static void add_abort(Run *run)
 #define LIBVIRT "libvirt on "
 #define DEFINITIONS "the definitions on "
 #define POWER "the power control of "
+#define STORAGE "the storage of "
+#define INSPECTIONS                                                                                \
+    {vm_job_inspect_source, SIDE_FROM, LIBVIRT, READ_MS, true},                                    \
+    {                                                                                              \
+        vm_job_inspect_target, SIDE_TO, LIBVIRT, READ_MS, true                                     \
+    }
 
 /*
  * The source is inspected before the target, so that a VM that migrates meanwhile is seen on at
- * least one. Migrations have no lane, because the controller limits them. Checking and measuring
- * can wait, and an abort takes seconds, so both stay out of the host's main lane.
+ * least one. The steps of a migration have no lane, because the controller limits them. Checking
+ * and measuring can wait, and an abort takes seconds, so both stay out of the host's main lane.
  */
 static const CommandDriver command_drivers[COMMAND_COUNT] = {
-    [COMMAND_INSPECT] = {ACCESS_READS,
-                         {{vm_job_inspect_source, SIDE_FROM, LIBVIRT, READ_MS},
-                          {vm_job_inspect_target, SIDE_TO, LIBVIRT, READ_MS}},
-                         .answer = answer_inspected},
+    [COMMAND_INSPECT] = {ACCESS_READS, {INSPECTIONS}, .answer = answer_inspected},
+    [COMMAND_PREFLIGHT] = {ACCESS_BEGINS,
+                           {{vm_job_preflight, SIDE_FROM, NULL, BEGIN_MS}, INSPECTIONS},
+                           .answer = answer_inspected,
+                           .prepare = describe_migration},
+    [COMMAND_CREATE_VOLUMES] = {ACCESS_BEGINS,
+                                {{storage_job_create_volumes, SIDE_TO, NULL, BEGIN_MS},
+                                 INSPECTIONS},
+                                .answer = answer_inspected},
     [COMMAND_CHECK] = {ACCESS_BEGINS,
                        {{vm_job_check, SIDE_FROM, "the guests of ", BEGIN_MS}},
                        .answer = answer_checked},
@@ -393,6 +455,15 @@ static const CommandDriver command_drivers[COMMAND_COUNT] = {
     [COMMAND_UNDEFINE] = {ACCESS_BEGINS,
                           {{recovery_job_undefine, SIDE_FROM, DEFINITIONS, BEGIN_MS}},
                           .answer = log_undefine},
+    [COMMAND_DEFINE_SNAPSHOTS] = {ACCESS_COMPLETES,
+                                  {{storage_job_define_snapshots, SIDE_TO, DEFINITIONS, BEGIN_MS}},
+                                  .answer = answer_result},
+    [COMMAND_REMOVE_VOLUME] = {ACCESS_BEGINS,
+                               {{storage_job_remove_volume, SIDE_TO, STORAGE, SEARCH_MS}},
+                               .answer = answer_volume},
+    [COMMAND_REFRESH_POOLS] = {ACCESS_BEGINS,
+                               {{storage_job_refresh_pools, SIDE_TO, STORAGE, BEGIN_MS}},
+                               .answer = log_refresh},
 };
 
 static bool mode_allows(Runner *runner, Mode mode, CommandAccess access)

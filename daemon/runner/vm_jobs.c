@@ -26,11 +26,24 @@ bool vm_job_inspect_target(Job *job G_GNUC_UNUSED, void *data, GError **error)
     return inspect(context->to, context->command->vm, &context->target, error);
 }
 
+bool vm_job_preflight(Job *job G_GNUC_UNUSED, void *data, GError **error)
+{
+    CommandContext *context = data;
+    context->manifest = migration_survey(context->migration, error);
+    migration_disconnect(context->migration);
+    return context->manifest != NULL;
+}
+
+static bool commit_again(void *job, GError **error)
+{
+    return job_commit(job, error);
+}
+
 bool vm_job_migrate(Job *job, void *data, GError **error)
 {
     const CommandContext *context = data;
     bool moved = migration_prepare(context->migration, error) && job_commit(job, error) &&
-                 migration_run(context->migration, error);
+                 migration_run(context->migration, commit_again, job, error);
     migration_disconnect(context->migration);
     return moved;
 }
@@ -93,7 +106,8 @@ bool vm_job_start(Job *job, void *data, GError **error)
 
     g_autoptr(xmlDoc) document = host ? xml_parse(xml, strlen(xml), "domain", error) : NULL;
     if (!document || !check_is_new(host, context->command, error) ||
-        !disks_find_volumes(host, xmlDocGetRootElement(document), error) || !job_commit(job, error))
+        !disks_find_volumes(host, xmlDocGetRootElement(document), NULL, error) ||
+        !job_commit(job, error))
         return false;
     stamp_write(xmlDocGetRootElement(document), context->command->boot_id);
 
@@ -120,7 +134,12 @@ bool vm_job_undefine_on_source(Job *job, void *data, GError **error)
 {
     const CommandContext *context = data;
     g_autoptr(virConnect) host = virt_open(context->from->uri, VIRT_READ_WRITE, error);
-    return host && job_commit(job, error) && domain_undefine(host, context->command->vm, 0, error);
+    unsigned flags =
+        context->command->finish.snapshots_stored
+            ? VIR_DOMAIN_UNDEFINE_SNAPSHOTS_METADATA | VIR_DOMAIN_UNDEFINE_CHECKPOINTS_METADATA
+            : 0;
+    return host && job_commit(job, error) &&
+           domain_undefine(host, context->command->vm, flags, error);
 }
 
 bool vm_job_measure(Job *job G_GNUC_UNUSED, void *data, GError **error)

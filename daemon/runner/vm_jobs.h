@@ -6,6 +6,7 @@
 JobWork vm_job_inspect_source;
 JobWork vm_job_inspect_target;
 JobWork vm_job_check;
+JobWork vm_job_preflight;
 JobWork vm_job_migrate;
 JobWork vm_job_abort;
 JobWork vm_job_start;

@@ -25,7 +25,6 @@ typedef enum {
     REMOVE_NEVER,        /* only examine it */
     REMOVE_IF_EMPTY,     /* it holds no data, like a volume that has just been made */
     REMOVE_IF_UNCHANGED, /* it has the modification time that it had when it was examined */
-    REMOVE_ALWAYS,
 } RemoveCondition;
 
 typedef enum {

@@ -23,6 +23,9 @@ typedef struct {
     int64_t size_bytes; /* as the guest sees it */
     int64_t data_bytes; /* the room that a copy takes, with any base that is flattened into it */
     char *problem;      /* why it cannot be copied, as in "is a block device"; or NULL */
+
+    /* For lib/virt: a static "raw" or "qcow2" if QEMU copies it; NULL if it goes byte for byte. */
+    const char *live_format;
 } LocalDisk;
 
 /* An active directory pool outside shared_storage. */
@@ -58,10 +61,12 @@ static inline guint storage_array_length(const GArray *array)
     return array ? array->len : 0;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type and a name cannot have them. */
 #define STORAGE_EACH(Type, item, array)                                                            \
     for (Type *item = (array) ? (Type *)(void *)(array)->data : NULL,                              \
               *item##_end = item ? item + (array)->len : NULL;                                     \
          item != item##_end; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 const LocalDisk *local_disks_find(const GArray *disks, const char *path);
 const LocalDisk *local_disks_find_kind(const GArray *disks, DiskKind kind);

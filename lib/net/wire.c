@@ -19,6 +19,11 @@ GBytes *wire_pack(const ProtobufCMessage *message)
     return g_bytes_new_take(bytes, length);
 }
 
+ProtobufCBinaryData wire_lend_bytes(GBytes *bytes)
+{
+    return (ProtobufCBinaryData){g_bytes_get_size(bytes), (uint8_t *)g_bytes_get_data(bytes, NULL)};
+}
+
 /* Allocates within a budget, since a frame of empty submessages unpacks to 50 times its size. */
 static void *allocate(void *data, size_t size)
 {

@@ -24,6 +24,9 @@ int64_t wire_heartbeat_timeout_ms(int64_t interval_ms);
 
 GBytes *wire_pack(const ProtobufCMessage *message);
 
+/* A `bytes` field that borrows from `bytes`. */
+ProtobufCBinaryData wire_lend_bytes(GBytes *bytes);
+
 /*
  * Decodes a message of type `descriptor`. Fails with ERROR_INVALID unless it is within the limits
  * above, all text is UTF-8, every number is finite and every enumerator is known.

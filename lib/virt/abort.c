@@ -10,17 +10,29 @@
 #define MARGIN_READINGS (2 * READINGS_PER_S)
 #define STALLED_READINGS (5 * READINGS_PER_S)
 
+static bool lasts_for_margin(int64_t before_bytes, int64_t remaining_bytes)
+{
+    return remaining_bytes >= MARGIN_READINGS * MAX(before_bytes - remaining_bytes,
+                                                    MIN_MIB_PER_S * MIB / READINGS_PER_S);
+}
+
+static int64_t memory_remaining_bytes(const DomainJob *job)
+{
+    return job->progress.remaining_bytes - job->progress.disk_remaining_bytes;
+}
+
 /*
  * QEMU recomputes how much it may leave for the switch-over only as it sends, so the lowered limits
  * surely apply only once it has sent more. Zero pages are sent far faster than the bandwidth limit.
+ * The copying of disks cannot be slowed down, but all the memory has to follow it.
  */
 static bool is_far_from_end(const DomainJob *before, const DomainJob *now)
 {
-    int64_t step_bytes = before->progress.remaining_bytes - now->progress.remaining_bytes;
-
-    return now->sent_bytes > before->sent_bytes &&
-           now->progress.remaining_bytes >=
-               MARGIN_READINGS * MAX(step_bytes, MIN_MIB_PER_S * MIB / READINGS_PER_S);
+    if (now->phase == MIGRATION_MIRRORING)
+        return lasts_for_margin(before->progress.disk_remaining_bytes,
+                                now->progress.disk_remaining_bytes);
+    return now->phase == MIGRATION_COPYING && now->sent_bytes > before->sent_bytes &&
+           lasts_for_margin(memory_remaining_bytes(before), memory_remaining_bytes(now));
 }
 
 /*
@@ -34,8 +46,7 @@ bool abort_is_safe(AbortWatch *watch, const DomainJob *job)
     watch->readings = job->phase == before.phase ? watch->readings + 1 : 1;
     watch->last = *job;
     return watch->readings > STALLED_READINGS ||
-           (job->phase == MIGRATION_COPYING && watch->readings > 1 &&
-            is_far_from_end(&before, job));
+           (watch->readings > 1 && is_far_from_end(&before, job));
 }
 
 /*

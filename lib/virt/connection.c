@@ -65,6 +65,15 @@ virConnect *virt_open(const char *uri, VirtAccess access, GError **error)
     return open_with(uri, access, KEEPALIVE_INTERVAL_S, error);
 }
 
+virConnect *virt_reopen(virConnect *connection, GError **error)
+{
+    g_autofree char *uri = virConnectGetURI(connection);
+    if (uri)
+        return virt_open(uri, VIRT_READ_WRITE, error);
+    virt_error(error, "cannot connect again");
+    return NULL;
+}
+
 virConnect *virt_open_monitored(const char *uri, GError **error)
 {
     return open_with(uri, VIRT_READ_ONLY, MONITOR_INTERVAL_S, error);

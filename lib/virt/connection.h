@@ -30,6 +30,9 @@ bool virt_init(GError **error);
 /* Never prompts. Calls to a libvirtd that has stopped answering fail after about half a minute. */
 virConnect *virt_open(const char *uri, VirtAccess access, GError **error);
 
+/* Opens a read-write connection to the same host. */
+virConnect *virt_reopen(virConnect *connection, GError **error);
+
 /* Opens read-only. virConnectIsAlive(), which never blocks, gives 0 after this long a silence. */
 #define VIRT_MONITOR_TIMEOUT_S 6
 virConnect *virt_open_monitored(const char *uri, GError **error);

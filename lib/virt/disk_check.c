@@ -113,8 +113,7 @@ static bool compare_file(const DiskCheck *check, const char *path, char **backin
 {
     int64_t source_bytes = 0;
     int64_t target_bytes = 0;
-    g_autofree char *uri = virConnectGetURI(check->target);
-    g_autoptr(virConnect) target = virt_open(uri, VIRT_READ_WRITE, error);
+    g_autoptr(virConnect) target = virt_reopen(check->target, error);
     if (!target ||
         !inspect_file(check->source, check->definition, path, &source_bytes, backing, error) ||
         !inspect_file(target, check->definition, path, &target_bytes, NULL, error))
@@ -150,7 +149,7 @@ static bool compare_chain(const DiskCheck *check, const char *top, bool is_qcow2
 }
 
 bool disk_check_compare(virDomain *domain, virConnect *target, const Settings *settings,
-                        GError **error)
+                        const LocalFiles *copied, GError **error)
 {
     g_autoptr(xmlDoc) current = domain_xml_fetch(domain, 0, error);
     g_autoptr(xmlDoc) saved =
@@ -163,8 +162,10 @@ bool disk_check_compare(virDomain *domain, virConnect *target, const Settings *s
     g_auto(GStrv) open = running ? list_files(domain, running) : NULL;
     g_auto(GStrv) paths = list_files(domain, check.definition);
     g_auto(GStrv) qcow2 = list_qcow2_files(domain, saved);
+    strings_add_all(&paths, copied->shared_bases);
+    strings_add_all(&qcow2, copied->shared_bases);
     for (char **path = paths; path && *path; path++) {
-        if (!strings_contain(open, *path) &&
+        if (!strings_contain(open, *path) && !strings_contain(copied->paths, *path) &&
             !compare_chain(&check, *path, strings_contain(qcow2, *path), error))
             return false;
     }

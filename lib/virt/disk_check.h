@@ -8,13 +8,13 @@
  */
 #pragma once
 
-#include "model/settings.h"
-#include "virt/connection.h"
+#include "virt/local_files.h"
 
 /*
  * Fails with ERROR_REFUSED if a disk or one of its backing files is missing on the target or has a
  * different size there, or if a backing file is outside shared_storage. `target` may be read-only;
- * it is reopened for writing if there is a file to check. Blocks.
+ * it is reopened for writing if there is a file to check. Files that are `copied` are left out, but
+ * not their bases on shared storage. Blocks.
  */
 bool disk_check_compare(virDomain *domain, virConnect *target, const Settings *settings,
-                        GError **error);
+                        const LocalFiles *copied, GError **error);

@@ -1,6 +1,6 @@
 #include "virt/disks.h"
 
-#include "model/settings.h"
+#include "virt/pools.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -9,13 +9,6 @@
 
 #define PATH "@file | @dev | @dir"
 #define NBD_PORT "10809"
-
-/* What else QEMU opens by its path on each host, so that it must be the same there as a disk must.
- */
-#define OTHER_PATHS                                                                                \
-    "os/kernel | os/initrd | os/dtb | os/acpi/table | sysinfo[@type='fwcfg']/entry/@file | "       \
-    "devices/filesystem[driver/@type='virtiofs']/source/@*[name()='dir' or name()='socket'] "      \
-    "| " DISKS_SOURCES "/host/@socket"
 
 /* The list of writable disks that a source belongs in, or NULL if it is read-only. */
 static GStrv *writable_list(xmlNode *source, VmSpec *spec)
@@ -91,7 +84,8 @@ void disks_read(xmlNode *domain, VmSpec *spec)
 
 void disks_read_other_paths(xmlNode *domain, VmSpec *spec)
 {
-    g_auto(GStrv) others = xml_texts(domain, OTHER_PATHS);
+    g_auto(GStrv) others =
+        xml_texts(domain, DISKS_BOOT_FILES " | " DISKS_FOLDERS " | " DISKS_SOCKETS);
     for (char **written = others; written && *written; written++) {
         g_autofree char *path = g_canonicalize_filename(*written, "/");
         strings_add(&spec->needs.disks, path);
@@ -105,6 +99,19 @@ static char *volume_path(virConnect *connection, xmlNode *source)
     g_autoptr(virStoragePool) pool = virStoragePoolLookupByName(connection, pool_name);
     g_autoptr(virStorageVol) volume = pool ? virStorageVolLookupByName(pool, name) : NULL;
     return volume ? virStorageVolGetPath(volume) : NULL;
+}
+
+bool disks_is_device(const char *path)
+{
+    return g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/");
+}
+
+char *disks_source_path(virConnect *connection, xmlNode *source)
+{
+    g_autofree char *path =
+        xml_node(source, "@pool") ? volume_path(connection, source) : xml_text(source, PATH);
+    bool is_file = path && (g_path_is_absolute(path) || !xml_node(source, "@pool"));
+    return is_file ? g_canonicalize_filename(path, "/") : NULL;
 }
 
 /* Pools of the same name on two hosts may both be local directories, so the path is needed too. */
@@ -124,8 +131,7 @@ static bool refresh_for(virConnect *connection, xmlNode *source, GError **error)
 {
     g_autofree char *name = xml_text(source, "@pool");
     g_autofree char *volume = xml_text(source, "@volume");
-    g_autofree char *uri = virConnectGetURI(connection);
-    g_autoptr(virConnect) writable = virt_open(uri, VIRT_READ_WRITE, error);
+    g_autoptr(virConnect) writable = virt_reopen(connection, error);
     if (!writable)
         return false;
     g_autoptr(virStoragePool) pool = virStoragePoolLookupByName(writable, name);
@@ -137,10 +143,13 @@ static bool refresh_for(virConnect *connection, xmlNode *source, GError **error)
                              "the storage pool %s on the target has no volume %s", name, volume);
 }
 
-bool disks_find_volumes(virConnect *target, xmlNode *domain, GError **error)
+bool disks_find_volumes(virConnect *target, xmlNode *domain, GStrv copied_pools, GError **error)
 {
     g_autoptr(GPtrArray) sources = xml_nodes(domain, DISKS_SOURCES "[@pool]");
     for (unsigned i = 0; i < sources->len; i++) {
+        g_autofree char *pool = xml_text(sources->pdata[i], "@pool");
+        if (strings_contain(copied_pools, pool))
+            continue;
         g_autofree char *path = volume_path(target, sources->pdata[i]);
         if (!path && !refresh_for(target, sources->pdata[i], error))
             return false;
@@ -218,7 +227,7 @@ static void add_aliases(virConnect *pools, const char *devices, GStrv *names)
 
         g_autoptr(virStorageVol) volume = pools ? virStorageVolLookupByPath(pools, *path) : NULL;
         g_autoptr(virStoragePool) pool = volume ? virStoragePoolLookupByVolume(volume) : NULL;
-        if (pool) {
+        if (pool && !pool_is_temporary(pool)) {
             g_autofree char *name =
                 volume_name(virStoragePoolGetName(pool), virStorageVolGetName(volume));
             strings_add(names, name);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "virt/domain_job.h"
+#include "virt/snapshots.h"
 
 /* VIR_DOMAIN_UNDEFINE_KEEP_TPM. A host may know it although the libvirt built against does not. */
 #define UNDEFINE_KEEP_TPM (1u << 6)
@@ -49,7 +50,8 @@ static bool read_status(virDomain *domain, DomainStatus *status, GError **error)
 {
     DomainJob before, after;
     int state, reason, autostart, persistent;
-    if (!domain_job_read(domain, &before, error))
+    bool has_snapshots = false;
+    if (!snapshots_exist(domain, &has_snapshots, error) || !domain_job_read(domain, &before, error))
         return false;
     if (virDomainGetState(domain, &state, &reason, 0) < 0 ||
         virDomainGetAutostart(domain, &autostart) < 0 ||
@@ -64,6 +66,7 @@ static bool read_status(virDomain *domain, DomainStatus *status, GError **error)
         .busy = starting || is_migrating(&before) || is_migrating(&after),
         .persistent = persistent,
         .autostart = autostart,
+        .has_snapshots = has_snapshots,
     };
     return true;
 }

@@ -12,13 +12,17 @@ static int64_t get_count(virTypedParameter *stats, int count, const char *name)
 static MigrationProgress get_progress(virTypedParameter *stats, int count)
 {
     MigrationProgress progress = {
-        .total_bytes = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_TOTAL),
-        .remaining_bytes = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_REMAINING),
+        .disk_total_bytes = get_count(stats, count, VIR_DOMAIN_JOB_DISK_TOTAL),
+        .disk_remaining_bytes = get_count(stats, count, VIR_DOMAIN_JOB_DISK_REMAINING),
         .bytes_per_s = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_BPS),
         .dirty_bytes_per_s = get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_DIRTY_RATE) *
                              get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_PAGE_SIZE),
         .iteration = (int)get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_ITERATION),
     };
+    progress.total_bytes =
+        get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_TOTAL) + progress.disk_total_bytes;
+    progress.remaining_bytes =
+        get_count(stats, count, VIR_DOMAIN_JOB_MEMORY_REMAINING) + progress.disk_remaining_bytes;
     virTypedParamsGetInt(stats, count, VIR_DOMAIN_JOB_AUTO_CONVERGE_THROTTLE,
                          &progress.throttle_percent);
     return progress;
@@ -50,8 +54,10 @@ static bool read_phase(virDomain *domain, int type, DomainJob *job, GError **err
     else if (state == VIR_DOMAIN_SHUTOFF ||
              (state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_MIGRATION))
         job->phase = MIGRATION_SWITCHING;
+    else if (job->progress.total_bytes > job->progress.disk_total_bytes)
+        job->phase = MIGRATION_COPYING;
     else
-        job->phase = job->progress.total_bytes > 0 ? MIGRATION_COPYING : MIGRATION_PREPARING;
+        job->phase = job->progress.total_bytes > 0 ? MIGRATION_MIRRORING : MIGRATION_PREPARING;
     return true;
 }
 

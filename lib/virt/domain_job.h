@@ -13,6 +13,7 @@ typedef enum {
 
 typedef enum {
     MIGRATION_PREPARING, /* the target starts QEMU */
+    MIGRATION_MIRRORING, /* QEMU copies local disks, before any memory */
     MIGRATION_COPYING,
     MIGRATION_SWITCHING, /* the migration has paused the VM */
     MIGRATION_FAILED,    /* or was aborted; libvirt is cleaning up */
@@ -23,8 +24,8 @@ typedef struct {
 
     /* Set only for DOMAIN_JOB_LEAVING. */
     MigrationPhase phase;
-    MigrationProgress progress;
-    int64_t sent_bytes;
+    MigrationProgress progress; /* its speed is that of the memory */
+    int64_t sent_bytes;         /* of memory */
 } DomainJob;
 
 /*

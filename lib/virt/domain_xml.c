@@ -383,15 +383,6 @@ static bool inspect_saved_definition(virDomain *domain, xmlNode *running, VmSpec
     return true;
 }
 
-/* `count` is the result of the last libvirt call. An unsupported call counts as none. */
-static bool block_if_any(int count, const char *reason, VmSpec *spec, GError **error)
-{
-    if (count > 0)
-        strings_add(&spec->needs.blockers, reason);
-    return count >= 0 || virGetLastErrorCode() == VIR_ERR_NO_SUPPORT ||
-           virt_error(error, "cannot tell whether %s %s", spec->name, reason);
-}
-
 /* A live migration carries the UEFI variables, but a definition leaves them where they are. */
 static bool inspect_stopped(virDomain *domain, xmlNode *root, VmSpec *spec, GError **error)
 {
@@ -400,7 +391,12 @@ static bool inspect_stopped(virDomain *domain, xmlNode *root, VmSpec *spec, GErr
         strings_add(&spec->needs.disks, spec->needs.nvram);
     devices_read_addresses(root, DEVICES_CONSOLE_ADDRESSES, &spec->needs.addresses);
     blockers_read_stopped(root, spec);
-    return block_if_any(virDomainHasManagedSaveImage(domain, 0), BLOCKER_SAVED_STATE, spec, error);
+
+    int saved = virDomainHasManagedSaveImage(domain, 0);
+    if (saved > 0)
+        strings_add(&spec->needs.blockers, BLOCKER_SAVED_STATE);
+    return saved >= 0 || virGetLastErrorCode() == VIR_ERR_NO_SUPPORT ||
+           virt_error(error, "cannot tell whether %s " BLOCKER_SAVED_STATE, spec->name);
 }
 
 xmlDoc *domain_xml_fetch(virDomain *domain, unsigned flags, GError **error)
@@ -434,10 +430,6 @@ VmSpec *domain_xml_inspect(virDomain *domain, GError **error)
     if (spec->needs.cpu_mode == CPU_MODE_FEATURES)
         host_cpu_expand(connection, xml_node(root, "cpu"), spec->needs.arch, &spec->needs.cpu);
 
-    if (!block_if_any(virDomainSnapshotNum(domain, 0), "has a snapshot", spec, error) ||
-        !block_if_any(virDomainListAllCheckpoints(domain, NULL, 0), "has a checkpoint", spec,
-                      error))
-        return NULL;
     bool inspected = xml_node(root, "@id") ? inspect_saved_definition(domain, root, spec, error)
                                            : inspect_stopped(domain, root, spec, error);
     return inspected ? g_steal_pointer(&spec) : NULL;

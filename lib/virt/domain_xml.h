@@ -28,9 +28,9 @@ VmSpec *domain_xml_parse(const char *xml, size_t length, GError **error);
 
 /*
  * Like domain_xml_parse(), for an existing domain; the connection may be read-only. Adds blockers
- * that the XML does not show, such as snapshots, and the devices in a running domain's persistent
- * definition. A mistake in placerd's metadata becomes a blocker, so that the VM still counts as
- * load but is not moved. Fails with ERROR_NOT_FOUND if the domain has gone. Blocks.
+ * that the XML does not show, such as saved memory, and the devices in a running domain's
+ * persistent definition. A mistake in placerd's metadata becomes a blocker, so that the VM still
+ * counts as load but is not moved. Fails with ERROR_NOT_FOUND if the domain has gone. Blocks.
  */
 VmSpec *domain_xml_inspect(virDomain *domain, GError **error);
 

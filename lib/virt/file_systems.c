@@ -72,10 +72,11 @@ static bool is_writable_file(const VmSpec *spec, const char *path)
            (stat(path, &status) < 0 || S_ISREG(status.st_mode));
 }
 
-void file_systems_add_blocker(const char *mounts, VmSpec *spec)
+void file_systems_add_blocker(const char *mounts, const Settings *settings, VmSpec *spec)
 {
     for (char **path = spec->needs.disks; path && *path; path++) {
-        if (!is_writable_file(spec, *path) || is_on_shared_file_system(mounts, *path))
+        if (!settings_storage_root(settings, *path) || !is_writable_file(spec, *path) ||
+            is_on_shared_file_system(mounts, *path))
             continue;
         g_autofree char *blocker = g_strdup_printf(
             "has a writable disk on a file system that libvirt calls unsafe to migrate (%s)",

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "model/cpu_set.h"
 #include "virt/host_cpu.h"
+#include "virt/pools.h"
 #include "virt/proc.h"
 
 #include <fcntl.h>
@@ -153,7 +154,8 @@ bool host_facts_list_pools(virConnect *connection, GStrv *names)
     int count =
         virConnectListAllStoragePools(connection, &pools, VIR_CONNECT_LIST_STORAGE_POOLS_ACTIVE);
     for (int i = 0; i < count; i++) {
-        add_name(names, virStoragePoolGetName(pools[i]));
+        if (!pool_is_temporary(pools[i]))
+            add_name(names, virStoragePoolGetName(pools[i]));
         virStoragePoolFree(pools[i]);
     }
     strings_sort(*names);

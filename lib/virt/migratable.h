@@ -7,5 +7,8 @@
 
 #include "virt/connection.h"
 
-/* Fails with ERROR_REFUSED and libvirt's reason, or with any other error. Needs write access. */
-bool migratable_check(virDomain *domain, GError **error);
+/*
+ * Fails with ERROR_REFUSED and libvirt's reason, or with any other error. `copied_disks` are the
+ * targets, such as "vda", of the disks that a migration would copy. Needs write access.
+ */
+bool migratable_check(virDomain *domain, GStrv copied_disks, GError **error);

@@ -1,25 +1,46 @@
 #include "virt/migration.h"
 
 #include "base/log.h"
+#include "base/strings.h"
 #include "base/units.h"
 #include "virt/abort.h"
 #include "virt/activation.h"
+#include "virt/copy_check.h"
+#include "virt/disk_copy.h"
 #include "virt/domain.h"
+#include "virt/progress.h"
+#include "virt/snapshots.h"
+
+#include <string.h>
 
 #define WATCH_US (G_USEC_PER_SEC / 4)
 #define DOWNTIME_STEPS 5
+#define ZSTD_VERSION 9004000 /* the first libvirt that has it */
 #define TARGET_LOST "libvirt on its target has stopped answering"
 
 struct Migration {
     MigrationSpec spec;
     virDomain *domain;
-    virDomain *watched; /* on a second connection, which the migration call cannot block */
-    virConnect *target;
-    bool target_lost; /* set when the watcher aborts for that reason */
+    virDomain *watched;         /* on a second connection, which the migration call cannot block */
+    virConnect *target;         /* read-only */
+    virConnect *target_storage; /* read-write; NULL unless the VM has local files */
+    bool target_lost;           /* set when the watcher aborts for that reason */
+
+    /* From the latest check. */
+    LocalFiles *files;
+    MigrationTraits traits;
+    MigrationOptions options;
+
+    DiskCopy *copy; /* until the files have been sent */
+    MigrationPermit *permit;
+    void *permit_data;
+    int64_t sending_since_us;
+    bool snapshots_taken; /* off the source */
 
     GMutex lock; /* guards the members below */
     GCond changed;
-    MigrationProgress progress;
+    ProgressMeter meter;
+    bool sending;
     bool aborting;
     bool finished;
 };
@@ -35,9 +56,12 @@ Migration *migration_new(const MigrationSpec *spec)
 
 void migration_disconnect(Migration *migration)
 {
+    g_clear_pointer(&migration->copy, disk_copy_close);
+    g_clear_pointer(&migration->files, local_files_free);
     g_clear_pointer(&migration->domain, virDomainFree);
     g_clear_pointer(&migration->watched, virDomainFree);
     g_clear_pointer(&migration->target, virConnectClose);
+    g_clear_pointer(&migration->target_storage, virConnectClose);
 }
 
 void migration_free(Migration *migration)
@@ -55,79 +79,100 @@ static virDomain *open_vm(const MigrationSpec *spec, GError **error)
     return source ? domain_get(source, spec->request.uuid, error) : NULL;
 }
 
-/* A stopped VM has no memory to send. */
-static bool choose_transport(const MigrationSpec *spec, MigrationTransport *transport,
-                             GError **error)
+static bool has_zstd(virConnect *host)
 {
-    const MigrationRequest *request = &spec->request;
-    MigrationTls tls = request->offline ? MIGRATION_TLS_NEVER : request->settings->migration.tls;
-    return transport_choose(tls, spec->qemu_tls, spec->peer_uri, transport, error);
+    unsigned long version = 0;
+    return virConnectGetLibVersion(host, &version) == 0 && version >= ZSTD_VERSION;
 }
 
-static bool check(const Migration *migration, GError **error)
+/* The transport is tried first, because its refusal needs no connection. */
+static bool connect_hosts(Migration *migration, GError **error)
 {
-    return preflight_check(&migration->spec.request, virDomainGetConnect(migration->domain),
-                           migration->target, error);
+    const MigrationSpec *spec = &migration->spec;
+    if (!migration_choose(spec, &migration->traits, &migration->options, error) ||
+        !(migration->domain = open_vm(spec, error)) ||
+        !(migration->target = virt_open_monitored(spec->target_uri, error)))
+        return false;
+
+    unsigned long memory_kib = virDomainGetMaxMemory(migration->domain);
+    migration->traits.memory_bytes = (int64_t)MIN(memory_kib, PIB / KIB) * KIB;
+    migration->traits.has_zstd =
+        has_zstd(virDomainGetConnect(migration->domain)) && has_zstd(migration->target);
+    return true;
+}
+
+static bool check(Migration *migration, GError **error)
+{
+    const MigrationSpec *spec = &migration->spec;
+    g_clear_pointer(&migration->files, local_files_free);
+    migration->files = preflight_check(&spec->request, virDomainGetConnect(migration->domain),
+                                       migration->target, error);
+    if (!migration->files)
+        return false;
+    migration->traits.devices = migration->files->devices;
+    return migration_choose(spec, &migration->traits, &migration->options, error) &&
+           (migration->files->disks->len == 0 || migration->target_storage ||
+            (migration->target_storage = virt_open(spec->target_uri, VIRT_READ_WRITE, error)));
+}
+
+Manifest *migration_survey(Migration *migration, GError **error)
+{
+    const MigrationSpec *spec = &migration->spec;
+    g_autoptr(Manifest) manifest = manifest_new();
+    bool passed = connect_hosts(migration, error) && check(migration, error) &&
+                  snapshots_read(migration->domain, SNAPSHOTS_CARRIED, &manifest->set, error) &&
+                  (!migration->target_storage ||
+                   copy_check_target(migration->files, virDomainGetConnect(migration->domain),
+                                     migration->target_storage, spec->request.settings,
+                                     spec->incoming, manifest, error));
+    return passed ? g_steal_pointer(&manifest) : NULL;
+}
+
+static bool check_snapshots(const Migration *migration, const SnapshotSet *stored, GError **error)
+{
+    g_auto(SnapshotSet) now = {0};
+    bool taken = migration->snapshots_taken;
+    if (!snapshots_read(migration->domain, SNAPSHOTS_CARRIED, &now, error))
+        return false;
+    return (strings_equal_as_sets(now.snapshots, taken ? NULL : stored->snapshots) &&
+            g_strcmp0(now.current_snapshot, taken ? NULL : stored->current_snapshot) == 0 &&
+            strings_equal_as_sets(now.checkpoints, stored->checkpoints)) ||
+           error_set(
+               error, ERROR_REFUSED,
+               "the guest's snapshots or checkpoints have changed since the move was checked");
+}
+
+static bool check_against_manifest(Migration *migration, GError **error)
+{
+    static const Manifest nothing;
+    const Manifest *manifest = migration->spec.manifest ? migration->spec.manifest : &nothing;
+    return check(migration, error) && copy_check_unchanged(migration->files, manifest, error) &&
+           check_snapshots(migration, &manifest->set, error);
+}
+
+static bool prepare_copy(Migration *migration, GError **error)
+{
+    const MigrationSpec *spec = &migration->spec;
+    migration->copy =
+        disk_copy_open(virDomainGetConnect(migration->domain), migration->target_storage,
+                       spec->manifest, spec->request.offline, error);
+    if (!migration->copy)
+        return false;
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
+    migration->meter.file_bytes = disk_copy_bytes(migration->copy);
+    migration->meter.memory_bytes = spec->request.offline ? 0 : migration->traits.memory_bytes;
+    STORAGE_EACH (const LocalDisk, disk, spec->manifest->disks)
+        migration->meter.disk_bytes += disk->live_format ? disk->size_bytes : 0;
+    return true;
 }
 
 bool migration_prepare(Migration *migration, GError **error)
 {
-    const MigrationSpec *spec = &migration->spec;
-    MigrationTransport transport;
-    return choose_transport(spec, &transport, error) &&
-           (migration->domain = open_vm(spec, error)) &&
-           (migration->watched = open_vm(spec, error)) &&
-           (migration->target = virt_open_monitored(spec->target_uri, error)) &&
-           check(migration, error);
-}
-
-unsigned migration_flags(const MigrationRequest *request, MigrationTransport transport)
-{
-    const MigrationSettings *settings = &request->settings->migration;
-    unsigned flags = VIR_MIGRATE_PEER2PEER;
-    /* Either alone would leave the VM with two definitions or none. */
-    if (request->persistent)
-        flags |= VIR_MIGRATE_PERSIST_DEST | VIR_MIGRATE_UNDEFINE_SOURCE;
-    if (request->offline)
-        return flags | VIR_MIGRATE_OFFLINE;
-    return flags | VIR_MIGRATE_LIVE | VIR_MIGRATE_ABORT_ON_ERROR |
-           (settings->auto_converge ? VIR_MIGRATE_AUTO_CONVERGE : 0) |
-           (transport == TRANSPORT_TLS ? VIR_MIGRATE_TLS : 0) |
-           (transport == TRANSPORT_TUNNEL ? VIR_MIGRATE_TUNNELLED : 0);
-}
-
-virTypedParameter *migration_parameters(const MigrationSpec *spec, MigrationTransport transport,
-                                        int *count)
-{
-    const MigrationSettings *settings = &spec->request.settings->migration;
-    virTypedParameter *list = NULL;
-    int capacity = 0;
-    *count = 0;
-    if (spec->request.offline)
-        return NULL;
-
-    /* libvirt counts in whole MiB/s, and takes 0 for no limit. */
-    if (settings->bandwidth_bytes_per_s > 0)
-        virTypedParamsAddULLong(&list, count, &capacity, VIR_MIGRATE_PARAM_BANDWIDTH,
-                                MAX(1, settings->bandwidth_bytes_per_s / MIB));
-
-    /*
-     * The target's certificate has the name by which other hosts know it. That is seldom its
-     * address on a migration network, and need not be its own host name, which `tls: true` uses.
-     */
-    g_autofree char *name = virt_uri_host(spec->peer_uri);
-    if (transport == TRANSPORT_TLS && name &&
-        (spec->address || settings->tls == MIGRATION_TLS_AUTO))
-        virTypedParamsAddString(&list, count, &capacity, VIR_MIGRATE_PARAM_TLS_DESTINATION, name);
-    if (!spec->address || transport == TRANSPORT_TUNNEL)
-        return list;
-
-    g_autofree char *uri = g_uri_join(0, "tcp", NULL, spec->address, -1, "", NULL, NULL);
-    virTypedParamsAddString(&list, count, &capacity, VIR_MIGRATE_PARAM_URI, uri);
-    if (g_hostname_is_ip_address(spec->address))
-        virTypedParamsAddString(&list, count, &capacity, VIR_MIGRATE_PARAM_LISTEN_ADDRESS,
-                                spec->address);
-    return list;
+    return connect_hosts(migration, error) &&
+           (migration->watched = open_vm(&migration->spec, error)) &&
+           check_against_manifest(migration, error) &&
+           (!migration->target_storage || prepare_copy(migration, error));
 }
 
 /* The allowed downtime rises with each pass over the memory, up to the configured limit. */
@@ -139,19 +184,76 @@ int64_t migration_downtime_ms(const MigrationSettings *settings, int iteration)
 MigrationProgress migration_progress(Migration *migration)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
-    return migration->progress;
+    return progress_total(&migration->meter);
 }
 
-static void set_flag(Migration *migration, bool *flag)
+static bool get_flag(Migration *migration, const bool *flag)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
-    *flag = true;
+    return *flag;
+}
+
+static void set_flag(Migration *migration, bool *flag, bool value)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
+    *flag = value;
     g_cond_signal(&migration->changed);
+}
+
+bool migration_is_sending(Migration *migration)
+{
+    return get_flag(migration, &migration->sending);
 }
 
 void migration_abort(Migration *migration)
 {
-    set_flag(migration, &migration->aborting);
+    set_flag(migration, &migration->aborting, true);
+}
+
+static bool may_go_on(Migration *migration, GError **error)
+{
+    if (get_flag(migration, &migration->aborting))
+        return error_set(error, ERROR_FAILED, "it was aborted");
+    return migration->permit(migration->permit_data, error);
+}
+
+/* Also waits for as long as migration.bandwidth asks. */
+static bool on_sent(void *data, int64_t bytes, GError **error)
+{
+    Migration *migration = data;
+    ProgressMeter *meter = &migration->meter;
+    int64_t limit = migration->spec.request.settings->migration.bandwidth_bytes_per_s;
+
+    g_mutex_lock(&migration->lock);
+    int64_t due_us =
+        migration->sending_since_us +
+        (limit > 0 ? (int64_t)((double)meter->sent_bytes / (double)limit * G_USEC_PER_SEC) : 0);
+    while (!migration->aborting && g_get_monotonic_time() < due_us)
+        g_cond_wait_until(&migration->changed, &migration->lock, due_us);
+    progress_count(meter, meter->sent_bytes, g_get_monotonic_time());
+    meter->sent_bytes += bytes;
+    g_mutex_unlock(&migration->lock);
+    return may_go_on(migration, error);
+}
+
+/* Sending can take hours, in which the VM may be started, stopped or changed. */
+static bool send_files(Migration *migration, GError **error)
+{
+    g_autoptr(DiskCopy) copy = g_steal_pointer(&migration->copy);
+    if (!copy)
+        return true;
+
+    migration->sending_since_us = g_get_monotonic_time();
+    set_flag(migration, &migration->sending, true);
+    bool sent = disk_copy_send(copy, &(StreamWatch){on_sent, migration}, error) &&
+                check_against_manifest(migration, error) && disk_copy_check_unchanged(copy, error);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
+    migration->sending = false;
+    migration->meter.counted_us = 0;
+    if (sent)
+        migration->meter.sent_bytes = migration->meter.file_bytes;
+    return sent;
 }
 
 /* Waits until the watcher's next poll. Returns false once the migration call has returned. */
@@ -174,6 +276,30 @@ static bool has_lost_target(Migration *migration)
     return migration->target_lost;
 }
 
+/* libvirt counts holes as copied, so the real speed shows only in how the target's files grow. */
+static int64_t arrived_bytes(const Migration *migration)
+{
+    int64_t bytes = 0;
+    STORAGE_EACH (const LocalDisk, disk, migration->files->disks) {
+        g_autoptr(virStorageVol) volume =
+            disk->live_format ? virStorageVolLookupByPath(migration->target, disk->path) : NULL;
+        virStorageVolInfo info;
+        if (volume && virStorageVolGetInfo(volume, &info) == 0)
+            bytes += (int64_t)MIN(info.allocation, PIB);
+    }
+    return bytes;
+}
+
+static void note_progress(Migration *migration, const DomainJob *job)
+{
+    int64_t data_bytes = job->phase == MIGRATION_MIRRORING ? arrived_bytes(migration) : -1;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
+    if (job->progress.total_bytes > 0)
+        migration->meter.job = job->progress;
+    if (data_bytes >= 0)
+        progress_count(&migration->meter, data_bytes, g_get_monotonic_time());
+}
+
 /* The watcher thread. It retries a step that fails; the migration call reports the outcome. */
 static void *watch(void *data)
 {
@@ -184,9 +310,7 @@ static void *watch(void *data)
         DomainJob job;
         if (!domain_job_read(migration->watched, &job, NULL) || job.kind != DOMAIN_JOB_LEAVING)
             continue;
-        g_mutex_lock(&migration->lock);
-        migration->progress = job.progress;
-        g_mutex_unlock(&migration->lock);
+        note_progress(migration, &job);
 
         int64_t wanted_ms = migration_downtime_ms(settings, job.progress.iteration);
         if (aborting || has_lost_target(migration)) {
@@ -202,19 +326,32 @@ static void *watch(void *data)
     return NULL;
 }
 
-bool migration_send(virDomain *domain, const MigrationSpec *spec, GError **error)
+static bool take_snapshots(Migration *migration, GError **error)
 {
-    MigrationTransport transport;
-    if (!choose_transport(spec, &transport, error))
+    const Manifest *manifest = migration->spec.manifest;
+    if (!manifest || !manifest->set.snapshots || migration->snapshots_taken)
+        return true;
+    migration->snapshots_taken = true;
+    return may_go_on(migration, error) && snapshots_forget(migration->domain, error);
+}
+
+static bool call_libvirt(Migration *migration, GError **error)
+{
+    const LocalFiles *files = migration->files;
+    virDomain *domain = migration->domain;
+    g_autofree char *xml = NULL;
+    g_autofree char *persistent_xml = NULL;
+    if (files->flattened && (!(xml = local_files_target_xml(files, domain, 0, error)) ||
+                             (migration->spec.request.persistent &&
+                              !(persistent_xml = local_files_target_xml(
+                                    files, domain, VIR_DOMAIN_XML_INACTIVE, error)))))
         return false;
 
-    int count;
-    virTypedParameter *parameters = migration_parameters(spec, transport, &count);
-    bool moved = virDomainMigrateToURI3(domain, spec->peer_uri, parameters, count,
-                                        migration_flags(&spec->request, transport)) == 0 ||
-                 virt_error(error, "libvirt");
-    virTypedParamsFree(parameters, count);
-    return moved;
+    MigrationOptions options = migration->options;
+    options.xml = xml;
+    options.persistent_xml = persistent_xml;
+    return take_snapshots(migration, error) && may_go_on(migration, error) &&
+           migration_call(domain, &migration->spec, &options, error);
 }
 
 static bool migrate_watched(Migration *migration, GError **error)
@@ -223,11 +360,11 @@ static bool migrate_watched(Migration *migration, GError **error)
     GThread *watcher = g_thread_try_new("migration", watch, migration, error);
     if (!watcher)
         return false;
-    bool moved = migration_send(migration->domain, &migration->spec, error);
+    bool moved = call_libvirt(migration, error);
     /* libvirt or an operator may have aborted at any moment. Reactivate before the VM writes. */
     if (!moved)
         activation_restore(migration->domain, NULL);
-    set_flag(migration, &migration->finished);
+    set_flag(migration, &migration->finished, true);
     g_thread_join(watcher);
     if (!moved && migration->target_lost) {
         g_clear_error(error);
@@ -236,52 +373,77 @@ static bool migrate_watched(Migration *migration, GError **error)
     return moved;
 }
 
-/* The agents check only that QEMU's certificates exist, so QEMU may still reject them. */
-static bool should_tunnel_instead(Migration *migration, const GError *failure)
+/*
+ * Gives up what QEMU has rejected, and says whether to try again. libvirt does not tell whether
+ * QEMU was built with zstd, and the agents check only that its certificates exist.
+ */
+static bool fall_back(Migration *migration, const GError *failure)
 {
-    const MigrationSpec *spec = &migration->spec;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
-    return spec->qemu_tls && spec->request.settings->migration.tls == MIGRATION_TLS_AUTO &&
-           !migration->aborting && migration->progress.total_bytes == 0 &&
-           transport_uri_is_private(spec->peer_uri) &&
-           g_regex_match_simple("TLS|[Cc]ertificate|credentials", failure->message, 0, 0);
+    MigrationSpec *spec = &migration->spec;
+    const char *name = virDomainGetName(migration->domain);
+    if (get_flag(migration, &migration->aborting) || migration->meter.job.total_bytes > 0)
+        return false;
+
+    if (migration->options.zstd && strstr(failure->message, "zstd")) {
+        log_about(LEVEL_INFO, NULL, name, "moving %s without compression, because zstd failed: %s",
+                  name, failure->message);
+        migration->traits.has_zstd = false;
+        return true;
+    }
+    if (!spec->qemu_tls || spec->request.settings->migration.tls != MIGRATION_TLS_AUTO ||
+        migration->options.devices || !transport_uri_is_private(spec->peer_uri) ||
+        !g_regex_match_simple("TLS|[Cc]ertificate|credentials", failure->message, 0, 0))
+        return false;
+    log_about(LEVEL_WARNING, NULL, name,
+              "moving %s through libvirt's tunnel, because QEMU's TLS failed: %s", name,
+              failure->message);
+    spec->qemu_tls = false;
+    return true;
+}
+
+static bool migrate_with_fallbacks(Migration *migration, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) failure = NULL;
+        if (migrate_watched(migration, &failure))
+            return true;
+        if (!fall_back(migration, failure)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        if (!check_against_manifest(migration, error))
+            return false;
+    }
 }
 
 static bool migrate_live(Migration *migration, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    if (migrate_watched(migration, &failure))
-        return true;
-    if (!should_tunnel_instead(migration, failure)) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return false;
-    }
-    const char *name = virDomainGetName(migration->domain);
-    log_about(LEVEL_WARNING, NULL, name,
-              "moving %s through libvirt's tunnel, because QEMU's TLS failed: %s", name,
-              failure->message);
-    migration->spec.qemu_tls = false;
-    return check(migration, error) && migrate_watched(migration, error);
-}
-
-bool migration_run(Migration *migration, GError **error)
-{
-    const MigrationRequest *request = &migration->spec.request;
-    if (request->offline)
-        return migration_send(migration->domain, &migration->spec, error);
-
-    if (!activation_restore(migration->domain, error))
+    if (!may_go_on(migration, error) || !activation_restore(migration->domain, error))
         return false;
 
     /* Set the downtime now, because a small VM can finish before the watcher's first poll. */
     unsigned long long original_ms;
-    int64_t first_ms = migration_downtime_ms(&request->settings->migration, 0);
+    int64_t first_ms = migration_downtime_ms(&migration->spec.request.settings->migration, 0);
     if (virDomainMigrateGetMaxDowntime(migration->domain, &original_ms, 0) < 0 ||
         virDomainMigrateSetMaxDowntime(migration->domain, first_ms, 0) < 0)
         return virt_error(error, "cannot limit the guest's downtime");
 
-    bool moved = migrate_live(migration, error);
+    bool moved = migrate_with_fallbacks(migration, error);
     if (!moved)
         virDomainMigrateSetMaxDowntime(migration->domain, original_ms, 0);
+    return moved;
+}
+
+bool migration_run(Migration *migration, MigrationPermit *permit, void *data, GError **error)
+{
+    const MigrationRequest *request = &migration->spec.request;
+    migration->permit = permit;
+    migration->permit_data = data;
+    bool moved =
+        send_files(migration, error) &&
+        (request->offline ? call_libvirt(migration, error) : migrate_live(migration, error));
+
+    if (migration->target_storage && virConnectIsAlive(migration->target) == 1)
+        pools_refresh_local(migration->target_storage, request->settings, NULL);
     return moved;
 }

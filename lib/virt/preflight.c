@@ -1,6 +1,7 @@
 #include "virt/preflight.h"
 
 #include "virt/activation.h"
+#include "virt/copy_check.h"
 #include "virt/devices.h"
 #include "virt/disk_check.h"
 #include "virt/disks.h"
@@ -11,6 +12,7 @@
 #include "virt/migratable.h"
 #include "virt/networks.h"
 #include "virt/pause.h"
+#include "virt/snapshots.h"
 
 #define refuse(error, ...) error_set(error, ERROR_REFUSED, __VA_ARGS__)
 
@@ -49,7 +51,8 @@ static bool check_state(const MigrationRequest *request, virDomain *domain, GErr
 static bool check_movable(const VmSpec *spec, const MigrationRequest *request, GError **error)
 {
     const VmNeeds *needs = &spec->needs;
-    g_autofree char *local = settings_storage_blocker(request->settings, needs);
+    g_autofree char *local =
+        request->copy_storage ? NULL : settings_storage_blocker(request->settings, needs);
     const char *blocker = needs->blockers ? needs->blockers[0] : local;
     if (spec->movable == MOVABLE_NEVER)
         return refuse(error, "the guest is marked movable: never");
@@ -58,8 +61,12 @@ static bool check_movable(const VmSpec *spec, const MigrationRequest *request, G
     return !blocker || refuse(error, "the guest %s", blocker);
 }
 
-/* A stopped definition of the VM on the target is safely replaced, unless it has saved memory. */
-static bool check_no_duplicate(virConnect *target, const char *uuid, GError **error)
+/*
+ * A stopped definition of the VM on the target is safely replaced, unless it has saved memory or
+ * snapshots, which the VM would inherit. It could also be started on disks that are half copied.
+ */
+static bool check_no_duplicate(virConnect *target, const char *uuid, const LocalFiles *files,
+                               GError **error)
 {
     g_autoptr(virDomain) duplicate = NULL;
     if (!domain_find(target, uuid, &duplicate, error))
@@ -74,7 +81,14 @@ static bool check_no_duplicate(virConnect *target, const char *uuid, GError **er
         return refuse(error, "the guest is already active on the target");
     if (saved)
         return refuse(error, "the target has an old managed save image of the guest");
-    return true;
+    if (files->disks->len > 0)
+        return refuse(error, "the target has an old definition of the guest");
+
+    bool has_snapshots = false;
+    return snapshots_exist(duplicate, &has_snapshots, error) &&
+           (!has_snapshots ||
+            refuse(error,
+                   "the target has an old definition of the guest, with snapshots or checkpoints"));
 }
 
 /* A list that the target cannot give is left to libvirt, as the planner leaves it. */
@@ -140,18 +154,18 @@ static bool check_cpu(virConnect *source, virConnect *target, xmlNode *domain, G
     if (!cpu || compare_cpu(source, domain, cpu) <= VIR_CPU_COMPARE_INCOMPATIBLE)
         return true;
 
-    g_autofree char *uri = virConnectGetURI(target);
-    g_autoptr(virConnect) writable = virt_open(uri, VIRT_READ_WRITE, error);
+    g_autoptr(virConnect) writable = virt_reopen(target, error);
     return writable &&
            (compare_cpu(writable, domain, cpu) != VIR_CPU_COMPARE_INCOMPATIBLE ||
             refuse(error, "the hypervisor on the target cannot provide the guest's CPU"));
 }
 
-static bool check_definition(virDomain *domain, unsigned flags, virConnect *target, GError **error)
+static bool check_definition(virDomain *domain, unsigned flags, virConnect *target,
+                             const LocalFiles *files, GError **error)
 {
     g_autoptr(xmlDoc) document = domain_xml_fetch(domain, flags, error);
     xmlNode *root = xmlDocGetRootElement(document);
-    return root && disks_find_volumes(target, root, error) &&
+    return root && disks_find_volumes(target, root, files->pools, error) &&
            check_cpu(virDomainGetConnect(domain), target, root, error);
 }
 
@@ -167,19 +181,21 @@ static VmSpec *check_source(const MigrationRequest *request, virDomain *domain,
     return check_movable(spec, request, error) ? g_steal_pointer(&spec) : NULL;
 }
 
-bool preflight_check(const MigrationRequest *request, virConnect *source, virConnect *target,
-                     GError **error)
+LocalFiles *preflight_check(const MigrationRequest *request, virConnect *source, virConnect *target,
+                            GError **error)
 {
     g_autoptr(virDomain) domain = domain_get(source, request->uuid, error);
     g_autoptr(GPtrArray) local_networks = domain ? networks_list_local(source) : NULL;
     g_autoptr(VmSpec) spec = domain ? check_source(request, domain, local_networks, error) : NULL;
-    return spec && domain_check_name_free(target, spec->name, request->uuid, error) &&
-           check_no_duplicate(target, request->uuid, error) &&
-           check_attachments(target, &spec->needs, error) &&
-           check_stays_connected(local_networks, target, &spec->needs, error) &&
-           check_definition(domain, 0, target, error) &&
-           check_definition(domain, VIR_DOMAIN_XML_INACTIVE, target, error) &&
-           disk_check_compare(domain, target, request->settings, error);
+    g_autoptr(LocalFiles) files = spec ? copy_check_source(domain, request->settings, error) : NULL;
+    bool passed = files && domain_check_name_free(target, spec->name, request->uuid, error) &&
+                  check_no_duplicate(target, request->uuid, files, error) &&
+                  check_attachments(target, &spec->needs, error) &&
+                  check_stays_connected(local_networks, target, &spec->needs, error) &&
+                  check_definition(domain, 0, target, files, error) &&
+                  check_definition(domain, VIR_DOMAIN_XML_INACTIVE, target, files, error) &&
+                  disk_check_compare(domain, target, request->settings, files, error);
+    return passed ? g_steal_pointer(&files) : NULL;
 }
 
 /* This form of the XML, which needs write access, leaves out an address that came from qemu.conf.
@@ -194,17 +210,20 @@ static bool check_consoles(virDomain *domain, GError **error)
     return !addresses || refuse(error, "the guest's XML binds its console to %s", addresses[0]);
 }
 
+/* libvirt cannot be asked about a VM that has snapshots, since it would refuse it for them. */
 bool preflight_check_vm(virDomain *domain, const Settings *settings, GError **error)
 {
     char uuid[VIR_UUID_STRING_BUFLEN] = "";
     virDomainGetUUIDString(domain, uuid);
     MigrationRequest request = {uuid, .persistent = virDomainIsPersistent(domain) == 1,
-                                .settings = settings};
+                                .settings = settings, .copy_storage = true};
     virConnect *source = virDomainGetConnect(domain);
     g_autoptr(GPtrArray) local_networks = networks_list_local(source);
     g_autoptr(VmSpec) spec = check_source(&request, domain, local_networks, error);
+    g_autoptr(LocalFiles) files = spec ? copy_check_source(domain, settings, error) : NULL;
 
     /* Compared with its own host, a disk can fail only for a backing file that is not shared. */
-    return spec && disk_check_compare(domain, source, settings, error) &&
-           (request.persistent || check_consoles(domain, error)) && migratable_check(domain, error);
+    return files && disk_check_compare(domain, source, settings, files, error) &&
+           (request.persistent || check_consoles(domain, error)) &&
+           (virDomainSnapshotNum(domain, 0) > 0 || migratable_check(domain, files->devices, error));
 }

@@ -5,21 +5,28 @@
  */
 #pragma once
 
-#include "model/settings.h"
-#include "virt/connection.h"
+#include "model/manifest.h"
+#include "virt/local_files.h"
 
 /* The VM to migrate, and the state that it was in when the migration was decided. */
 typedef struct {
     const char *uuid;
-    bool offline; /* it is stopped, and only its definition moves */
+    bool offline; /* it is stopped, so it has no memory to move */
     bool persistent;
     const Settings *settings;
-    bool optional; /* neither a drain nor the operator asks for the move */
+    bool optional;     /* neither a drain nor the operator asks for the move */
+    bool copy_storage; /* its local files may be copied */
 } MigrationRequest;
 
-/* Fails with ERROR_REFUSED, naming the blocker, or with any error from libvirt. */
-bool preflight_check(const MigrationRequest *request, virConnect *source, virConnect *target,
-                     GError **error);
+/*
+ * Returns the VM's local files, of which it may have none. Fails with ERROR_REFUSED, naming the
+ * blocker, or with any error from libvirt. Whether the files fit on the target is in copy_check.h.
+ */
+LocalFiles *preflight_check(const MigrationRequest *request, virConnect *source, virConnect *target,
+                            GError **error);
 
-/* Likewise for a running or paused VM, whatever its target, and with libvirt's own opinion. */
+/*
+ * Likewise for a running or paused VM, whatever its target, and with libvirt's own opinion. Local
+ * files are refused only if they could never be copied.
+ */
 bool preflight_check_vm(virDomain *domain, const Settings *settings, GError **error);

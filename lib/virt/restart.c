@@ -101,7 +101,7 @@ static bool change_stamp(virDomain *domain, StampChange change, const char *boot
 
     /* A snapshot that cannot be stamped must not keep the VM itself from starting. */
     if (change != STAMP_KEEP)
-        snapshots_copy(domain, domain, stamp, NULL);
+        snapshots_stamp(domain, stamp, NULL);
     return change == STAMP_KEEP || stamp_domain(domain, stamp, error);
 }
 
@@ -143,15 +143,14 @@ static bool hand_over_snapshots(virDomain *stale, virConnect *owner, const char 
                error_set(error, ERROR_REFUSED, "it has snapshots, which no other host has");
 
     g_autoptr(virDomain) domain = domain_get(owner, uuid, error);
-    g_autoptr(xmlDoc) document =
-        domain ? domain_xml_fetch(domain, VIR_DOMAIN_XML_INACTIVE, error) : NULL;
-    if (!document)
+    if (!domain)
         return false;
     if (virDomainIsPersistent(domain) != 1)
         return error_set(error, ERROR_REFUSED, "it is not defined where it runs");
 
-    g_autofree char *boot_id = stamp_read(xmlDocGetRootElement(document));
-    return snapshots_copy(stale, domain, boot_id, error);
+    g_auto(SnapshotSet) set = {0};
+    return snapshots_read(stale, SNAPSHOTS_SECURE, &set, error) &&
+           snapshots_define(domain, &set, error);
 }
 
 /* Its saved memory and its checkpoints are of disks that have been written to since. */

@@ -50,6 +50,10 @@ static bool remove_vm(virConnect *host, GError **error)
 
 bool trial_migrate(const MigrationSpec *path, GError **error)
 {
+    MigrationOptions options;
+    if (!migration_choose(path, &(MigrationTraits){0}, &options, error))
+        return false;
+
     g_autoptr(virConnect) source = virt_open(path->source_uri, VIRT_READ_WRITE, error);
     g_autoptr(virConnect) target =
         source ? virt_open(path->target_uri, VIRT_READ_WRITE, error) : NULL;
@@ -57,8 +61,8 @@ bool trial_migrate(const MigrationSpec *path, GError **error)
         return false;
 
     g_autoptr(virDomain) vm = virDomainCreateXML(source, trial_xml, VIR_DOMAIN_START_PAUSED);
-    bool moved =
-        vm ? migration_send(vm, path, error) : virt_error(error, "cannot start a trial guest");
+    bool moved = vm ? migration_call(vm, path, &options, error)
+                    : virt_error(error, "cannot start a trial guest");
     g_autoptr(virDomain) arrived = moved ? domain_get(target, TRIAL_VM_UUID, error) : NULL;
     if (moved && !arrived)
         g_prefix_error(error, "the guest " TRIAL_VM_NAME " went to some other host: ");

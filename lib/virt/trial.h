@@ -6,7 +6,7 @@
 #pragma once
 
 #include "model/definition.h"
-#include "virt/migration.h"
+#include "virt/migration_call.h"
 
 #define TRIAL_VM_NAME "placerd-trial"
 

@@ -52,14 +52,6 @@ class Sampling(LabTest):
         h1.virsh("undefine", "名前 'two'")
         c.wait(lambda: not vm(c, "名前 'two'"), "the definition to go")
 
-    def test_a_snapshot_is_found_though_libvirt_does_not_announce_it(self):
-        c = self.started()
-        h1 = c.lab["h1"]
-        h1.virsh("snapshot-create", "vm1", "/dev/stdin", "--redefine", stdin=(
-            "<domainsnapshot><name>s</name><state>shutoff</state><creationTime>1</creationTime>"
-            f"{h1.virsh('dumpxml', '--inactive', 'vm1')}</domainsnapshot>"))
-        c.wait(lambda: vm(c, "vm1").get("blockers") == ["has a snapshot"], "the blocker")
-
     def test_an_empty_mount_point_is_not_storage(self):
         c = self.started()
         bare, absent = c.lab.root / "bare", c.lab.root / "absent"

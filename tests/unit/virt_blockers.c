@@ -165,6 +165,9 @@ START_TEST(a_writable_file_needs_a_file_system_that_libvirt_counts_as_shared)
     };
     g_autoptr(Site) folder = site_new();
     g_autofree char *mounts = g_build_filename(folder, "mounts", NULL);
+    g_autoptr(Settings) settings = settings_new();
+    g_autoptr(Settings) nothing_shared = settings_new();
+    strings_add(&settings->shared_storage, "/");
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *table =
@@ -176,7 +179,9 @@ START_TEST(a_writable_file_needs_a_file_system_that_libvirt_counts_as_shared)
         g_autoptr(VmSpec) spec = parse(xml);
 
         ck_assert(g_file_set_contents(mounts, table, -1, NULL));
-        file_systems_add_blocker(mounts, spec);
+        file_systems_add_blocker(mounts, nothing_shared, spec);
+        ck_assert_ptr_null(spec->needs.likely_blockers);
+        file_systems_add_blocker(mounts, settings, spec);
         ck_assert_msg((spec->needs.likely_blockers != NULL) == cases[i].blocked, "case %zu", i);
     }
 }

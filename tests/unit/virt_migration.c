@@ -11,7 +11,8 @@ static void assert_parameters(const MigrationSpec *spec, MigrationTransport tran
                               const char *expected)
 {
     int count;
-    virTypedParameter *list = migration_parameters(spec, transport, &count);
+    virTypedParameter *list =
+        migration_parameters(spec, &(MigrationOptions){.transport = transport}, &count);
     g_autoptr(GString) text = g_string_new(NULL);
     for (int i = 0; i < count; i++) {
         if (list[i].type == VIR_TYPED_PARAM_STRING)
@@ -27,16 +28,18 @@ START_TEST(flags_follow_the_vm_and_the_settings)
 {
     g_autoptr(Settings) settings = settings_new();
     MigrationRequest request = {.persistent = true, .settings = settings};
-    ck_assert_uint_eq(migration_flags(&request, TRANSPORT_PLAIN),
+    ck_assert_uint_eq(migration_flags(&request, &(MigrationOptions){.transport = TRANSPORT_PLAIN}),
                       LIVE | DEFINITION | VIR_MIGRATE_AUTO_CONVERGE);
 
     settings->migration.auto_converge = false;
     request.persistent = false;
-    ck_assert_uint_eq(migration_flags(&request, TRANSPORT_TLS), LIVE | VIR_MIGRATE_TLS);
-    ck_assert_uint_eq(migration_flags(&request, TRANSPORT_TUNNEL), LIVE | VIR_MIGRATE_TUNNELLED);
+    ck_assert_uint_eq(migration_flags(&request, &(MigrationOptions){.transport = TRANSPORT_TLS}),
+                      LIVE | VIR_MIGRATE_TLS);
+    ck_assert_uint_eq(migration_flags(&request, &(MigrationOptions){.transport = TRANSPORT_TUNNEL}),
+                      LIVE | VIR_MIGRATE_TUNNELLED);
 
     request.persistent = request.offline = true;
-    ck_assert_uint_eq(migration_flags(&request, TRANSPORT_PLAIN),
+    ck_assert_uint_eq(migration_flags(&request, &(MigrationOptions){.transport = TRANSPORT_PLAIN}),
                       VIR_MIGRATE_PEER2PEER | VIR_MIGRATE_OFFLINE | DEFINITION);
 }
 END_TEST
