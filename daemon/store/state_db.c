@@ -245,18 +245,23 @@ bool state_db_write(StateDb *db, const WriteBatch *batch, Instant now, GError **
 
 bool state_db_prune(StateDb *db, int64_t keep_ms, Instant now, GError **error)
 {
-    /* A stored clock that was set far back resumes at the oldest row, which expires nothing. */
+    /*
+     * A stored clock that was set far back resumes at the first row, which expires nothing. A row
+     * that was made while the clock was behind lasts as long as those that were made before it.
+     */
     bool pruned =
         begin(db, error) &&
         database_run(db->writer,
                      "UPDATE clock SET wall_ms ="
-                     " max(wall_ms, (SELECT coalesce(min(created_ms), 0) FROM history))",
+                     " max(wall_ms, coalesce((SELECT created_ms FROM history ORDER BY id), 0))",
                      error) &&
         advance_clock(db, now, error) &&
         run_with(db->writer,
                  "DELETE FROM history"
-                 " WHERE max(created_ms, started_ms, ended_ms) < (SELECT wall_ms FROM clock) - ?"
-                 " OR id <= (SELECT id FROM history ORDER BY id DESC LIMIT 1 OFFSET ?)",
+                 " WHERE max(created_ms, started_ms, ended_ms) < (SELECT wall_ms FROM clock) - ?1"
+                 " AND ifnull(id < (SELECT min(id) FROM history, clock"
+                 "  WHERE created_ms BETWEEN wall_ms - ?1 AND wall_ms), 1)"
+                 " OR id <= (SELECT id FROM history ORDER BY id DESC LIMIT 1 OFFSET ?2)",
                  keep_ms, MAX_HISTORY_ROWS, error);
     return end(db, pruned, error);
 }

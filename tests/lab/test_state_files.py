@@ -94,6 +94,7 @@ class StateFiles(LabTest):
             c.ctl("pause", "new disks")
             self.assertEqual(orders(c), given)
         self.assertEqual(len(c.daemon.lines("the clock is .* (ahead of|behind) the stored state")), 4)
+        self.assertEqual(len(c.json("history", "--kind", "resume")["entries"]), 5)
         c.daemon.stop()
         (stored_ms,), = run_sql(c.state_dir / "state.db", "SELECT wall_ms FROM clock")
         self.assertAlmostEqual(stored_ms / 1000, time.time(), delta=3600)

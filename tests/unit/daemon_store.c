@@ -323,13 +323,14 @@ END_TEST
 START_TEST(old_history_is_pruned)
 {
     g_autoptr(Rig) rig = rig_new();
-    put_move(rig, 1, "web", "h2", STAGE_DONE, 1);
-    put_move(rig, 2, "web", "h2", STAGE_DONE, 3);
+    put_move(rig, 1, "web", "h2", STAGE_DONE, 3);
+    put_move(rig, 2, "web", "h2", STAGE_DONE, 1);
+    put_move(rig, 3, "web", "h2", STAGE_DONE, 365); /* while the clock was behind */
     rig_reopen(rig);
-    assert_history(rig, (HistoryFilter){0}, "12");
+    assert_history(rig, (HistoryFilter){0}, "123");
     put(rig, "a", "1");
     settle(rig);
-    assert_history(rig, (HistoryFilter){0}, "1");
+    assert_history(rig, (HistoryFilter){0}, "23");
 }
 END_TEST
 
