@@ -21,7 +21,7 @@ class OperatorTest(LabTest):
         return c
 
     def outcomes(self, c):
-        return [(each["vm"], each["stage"]) for each in c.json("history")["operations"]]
+        return [(each["vm"], each["stage"]) for each in c.json("history", "--expired")["operations"]]
 
     def proposal(self, c):
         return c.wait(lambda: c.json("proposals")["proposals"], "a proposal")[0]
@@ -117,7 +117,7 @@ class Approval(OperatorTest):
 
         c.ctl("approve", str(first["batch"]), "--wait")
         self.assertEqual(c.lab.placement()["h2"], [first["vm"]])
-        self.assertIn("no proposal", c.ctl("approve", str(first["batch"]), status=2).stderr)
+        self.assertIn("already done", c.ctl("approve", str(first["batch"])).stdout)
 
     def test_rejected_and_expired_proposals_never_run(self):
         c = self.two_guests(mode="approve", rules=APART)
