@@ -1,5 +1,6 @@
 /* placerctl status: shows the mode, the hosts and the open operations. */
 #include "cli/client.h"
+#include "cli/listed.h"
 #include "cli/show.h"
 #include "model/resource.h"
 
@@ -222,8 +223,12 @@ static void print_maintenance(const json_t *maintenance)
 static void print_footer(const json_t *status)
 {
     int waiting = (int)json_get_integer(json_object_get(status, "counts"), "waiting_vms");
+    const json_t *reload = json_object_get(status, "reload_refused");
 
     output_line("%s", "");
+    if (json_is_object(reload))
+        output_line("Warning: the reload of %s was refused, and the old settings stay: %s",
+                    show_time(reload, "time").text, show_text(reload, "message"));
     JSON_EACH (warning, json_object_get(status, "warnings"))
         output_line("Warning: %s", json_string_value(warning));
     if (waiting > 0)
@@ -260,6 +265,8 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     g_autoptr(json_t) status = client_get(cli, "/v1/status", NULL, error);
+    if (status && !cli->json)
+        listed_save(cli, json_object_get(status, "proposals"));
     return cli_print(cli, status, print);
 }
 

@@ -289,6 +289,14 @@ static json_t *encode_leadership(const Leadership *leadership)
                      json_from_text(leadership->problem));
 }
 
+static json_t *encode_refusal(const Reload *reload)
+{
+    if (!reload->refusal)
+        return json_null();
+    return json_pack("{s:o, s:o}", "time", json_from_time(reload->wall_ms), "message",
+                     json_from_text(reload->refusal));
+}
+
 static json_t *encode_recovery(const Controller *controller, const Status *status, Instant now)
 {
     g_autoptr(GArray) unprotected = controller_unprotected_vms(controller, now, MAX_LISTED);
@@ -319,6 +327,7 @@ static Reply make_reply(const Call *call)
     json_object_set_new(answer, "counts", counts);
     json_object_set_new(answer, "recovery", encode_recovery(controller, status, now));
     json_object_set_new(answer, "maintenance", encode_maintenance(controller));
+    json_object_set_new(answer, "reload_refused", encode_refusal(loop_last_reload(call->loop)));
     json_object_set_new(answer, "leadership",
                         encode_leadership(store_leadership(loop_store(call->loop))));
     return reply_text(MEDIA_JSON, write_with_hosts(answer, call->loop, status, page));

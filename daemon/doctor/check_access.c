@@ -11,6 +11,12 @@ void check_daemon_state(const DoctorInput *input, Findings *findings)
     for (GStrv alarm = input->alarms; alarm && *alarm; alarm++)
         findings_add(findings, FINDING_PROBLEM, NULL,
                      "This needs an operator; see failures.md in the manual.", "%s", *alarm);
+    if (input->reload_refusal)
+        findings_add(findings, FINDING_PROBLEM, NULL,
+                     "Correct that and reload again. Until then placerd might not start if it were "
+                     "restarted.",
+                     "the last reload was refused, and the old settings stay: %s",
+                     input->reload_refusal);
     if (input->hold)
         findings_add(findings, FINDING_WARNING, NULL,
                      "It resumes by itself once the cause is gone.", "placerd is not acting: %s",

@@ -25,6 +25,7 @@ typedef struct {
     HostCheck *hosts; /* in the order of the snapshot's hosts */
     int count;
     char *hold;
+    char *reload_refusal;
     GStrv alarms;
     GStrv unnamed_failures; /* see agents_unnamed_failures() */
     GArray *unprotected;    /* of VmRecovery, whose host names must not be read */

@@ -72,6 +72,7 @@ static void input_init(DoctorInput *input, Loop *loop)
         .hosts = g_new(HostCheck, status->hosts->len),
         .count = (int)status->hosts->len,
         .hold = g_strdup(status->hold),
+        .reload_refusal = g_strdup(loop_last_reload(loop)->refusal),
         .unprotected = controller_unprotected_vms(loop_controller(loop), now, MAX_UNPROTECTED),
         .protected_vms = status->protected_vms,
         .unnamed_failures = agents_unnamed_failures(loop_agents(loop)),
@@ -108,6 +109,7 @@ static void input_clear(DoctorInput *input)
     }
     g_free(input->hosts);
     g_free(input->hold);
+    g_free(input->reload_refusal);
     g_strfreev(input->alarms);
     g_strfreev(input->unnamed_failures);
     g_array_unref(input->unprotected);

@@ -76,6 +76,22 @@ static void trace_command(Rig *rig, const Command *command)
     g_string_append_printf(rig->trace, "%s\n", command->to);
 }
 
+static void trace_other_rows(Rig *rig, const GArray *history)
+{
+    for (guint i = 0; i < history->len; i++) {
+        const OperationInfo *row = &g_array_index(history, OperationInfo, i);
+
+        if (row->category == CATEGORY_OPERATION)
+            continue;
+
+        g_autofree char *summary = operation_info_describe(row);
+
+        g_string_append_printf(rig->other_rows, "%s: %s%s%s\n", summary,
+                               operation_info_outcome(row), row->detail ? ": " : "",
+                               row->detail ? row->detail : "");
+    }
+}
+
 static char *step(Rig *rig, Event event)
 {
     g_autoptr(Effects) effects = effects_new();
@@ -84,6 +100,7 @@ static char *step(Rig *rig, Event event)
     event.at = rig->now;
     controller_step(rig->controller, &event, effects, &error);
     store(rig, effects->records);
+    trace_other_rows(rig, effects->history);
     for (guint i = 0; i < effects->notices->len; i++)
         g_string_append_printf(rig->log, "%s\n", g_array_index(effects->notices, Notice, i).text);
     for (guint i = 0; i < effects->commands->len; i++) {
@@ -417,6 +434,7 @@ Rig *rig_new(Mode mode, const char *cluster)
     rig->answers = g_queue_new();
     rig->trace = g_string_new(NULL);
     rig->log = g_string_new(NULL);
+    rig->other_rows = g_string_new(NULL);
     rig->controller = controller_new(rig->config, rig->now);
     return rig;
 }
@@ -434,6 +452,7 @@ void rig_free(Rig *rig)
     g_queue_free_full(rig->answers, (GDestroyNotify)command_free);
     g_string_free(rig->trace, true);
     g_string_free(rig->log, true);
+    g_string_free(rig->other_rows, true);
     g_free(rig);
 }
 

@@ -59,7 +59,8 @@ typedef struct {
     Snapshot *planned; /* the latest that the planner was given */
     GString *trace;
     GString *log;
-    int64_t id; /* from the last request */
+    GString *other_rows; /* of the history: orders and moves by hand */
+    int64_t id;          /* from the last request */
 
     bool finish_autostart;     /* in the last COMMAND_FINISH */
     bool autostart;            /* every VM's report has it */

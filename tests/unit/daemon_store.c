@@ -323,6 +323,7 @@ END_TEST
 START_TEST(old_history_is_pruned)
 {
     g_autoptr(Rig) rig = rig_new();
+    put(rig, "a", "0"); /* Only the first write after a start prunes. */
     put_move(rig, 1, "web", "h2", STAGE_DONE, 3);
     put_move(rig, 2, "web", "h2", STAGE_DONE, 1);
     put_move(rig, 3, "web", "h2", STAGE_DONE, 365); /* while the clock was behind */
