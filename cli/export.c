@@ -1,15 +1,12 @@
 /* placerctl export: writes recorded load as input for the simulator. */
 #include "base/file.h"
 #include "base/units.h"
-#include "cli/client.h"
 #include "cli/replay.h"
 #include "codec/cluster_file.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <inttypes.h>
-
-#define DEFAULT_SINCE "7d"
 
 typedef struct {
     gboolean can_power;
@@ -43,13 +40,6 @@ static bool check_free(const Export *export, const char *path, GError **error)
            error_set(error, ERROR_INVALID, "%s exists; give --force to replace it", path);
 }
 
-static Snapshot *fetch_snapshot(const Cli *cli, GError **error)
-{
-    g_autoptr(GString) text = client_get_text(cli, "/v1/snapshot", NULL, error);
-
-    return text ? cluster_file_parse(text->str, error) : NULL;
-}
-
 static bool write_draft(Export *export, const Snapshot *present, GError **error)
 {
     FILE *trace = fopen(export->draft_path, "we");
@@ -81,7 +71,7 @@ static void allow_power(Snapshot *cluster)
 
 static bool write_files(const Cli *cli, Export *export, GError **error)
 {
-    g_autoptr(Snapshot) present = fetch_snapshot(cli, error);
+    g_autoptr(Snapshot) present = replay_fetch_present(cli, error);
 
     if (!present)
         return false;
@@ -163,7 +153,7 @@ static bool run(Cli *cli, GError **error)
     char *step = NULL;
     const GOptionEntry options[] = {
         {"since", 0, 0, G_OPTION_ARG_STRING, &since,
-         "As in 24h, or 2030-01-31; by default " DEFAULT_SINCE, "WHEN"},
+         "As in 24h, or 2030-01-31; by default " REPLAY_DEFAULT_SINCE, "WHEN"},
         {"until", 0, 0, G_OPTION_ARG_STRING, &until, "Likewise; by default now", "WHEN"},
         {"step", 0, 0, G_OPTION_ARG_STRING, &step,
          "Average over this long; by default the recorded step", "DURATION"},
@@ -183,7 +173,7 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     json_t *period = json_object();
-    json_set_text(period, "since", since ? since : DEFAULT_SINCE);
+    json_set_text(period, "since", since ? since : REPLAY_DEFAULT_SINCE);
     json_set_text(period, "until", until);
     json_set_text(period, "step", step);
     export.recording = recording_open(cli, period, error);

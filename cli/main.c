@@ -10,6 +10,7 @@
 extern const CliCommand approve_command;
 extern const CliCommand backup_command;
 extern const CliCommand cancel_command;
+extern const CliCommand capacity_command;
 extern const CliCommand cert_command;
 extern const CliCommand doctor_command;
 extern const CliCommand drain_command;
@@ -58,7 +59,7 @@ static const Group groups[] = {
 
     {"Start VMs:", {&start_command, &submit_command, &queue_command, &place_command}},
 
-    {"Simulate:", {&export_command, &simulate_command}},
+    {"Plan capacity and simulate:", {&capacity_command, &export_command, &simulate_command}},
 
     {"Set up:", {&init_command, &doctor_command, &cert_command, &tag_command, &backup_command}},
 };

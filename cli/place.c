@@ -13,22 +13,29 @@ static void print(const json_t *advice)
     output_line("Reason: %s", json_get_text(advice, "reason"));
 }
 
+static void print_placements(const json_t *advice)
+{
+    g_autoptr(Table) table = table_new("VM", "HOST", "URI", NULL);
+
+    JSON_EACH (placement, json_object_get(advice, "placements")) {
+        const char *uri = json_get_text(placement, "uri");
+
+        table_cell(table, "%s", json_get_text(placement, "vm"));
+        table_cell(table, "%s", json_get_text(placement, "host"));
+        table_cell(table, "%s", uri ? uri : "-");
+    }
+    output_table(table);
+}
+
 static bool run(Cli *cli, GError **error)
 {
     CliQuery query = {0};
-    char *vcpus = NULL;
-    char *memory = NULL;
-    char *template = NULL;
-    char *name = NULL;
-    GStrv tags = NULL;
+    NewVmOptions vm = {0};
+    char *count = NULL;
     gboolean container = FALSE;
     const GOptionEntry options[] = {
-        {"vcpus", 0, 0, G_OPTION_ARG_STRING, &vcpus, "Its vCPUs", "N"},
-        {"memory", 0, 0, G_OPTION_ARG_STRING, &memory, "Its memory, with a unit", "SIZE"},
-        {"template", 0, 0, G_OPTION_ARG_STRING, &template, "Take its size from a template", "NAME"},
-        {"name", 0, 0, G_OPTION_ARG_STRING, &name, "Its name, so that rules apply", "NAME"},
-        {"tag", 0, 0, G_OPTION_ARG_STRING_ARRAY, &tags, "A tag, so that rules apply; repeatable",
-         "TAG"},
+        NEW_VM_OPTIONS(vm),
+        {"count", 0, 0, G_OPTION_ARG_STRING, &count, "Find a host for each of this many VMs", "N"},
         {"container", 0, 0, G_OPTION_ARG_NONE, &container, "Name a VM for a container", NULL},
         CLUSTER_OPTION(query),
         WHAT_IF_OPTIONS(query),
@@ -38,37 +45,40 @@ static bool run(Cli *cli, GError **error)
 
     if (!cli_parse(cli, options, 0, 0, error))
         return false;
-    if (container && (name || tags))
+    if (container && (vm.name || vm.tags))
         return cli_misuse(cli, error, "rules do not apply to a container: drop --name and --tag");
+    if (container && (count || vm.cpu_used))
+        return cli_misuse(cli, error, "--count and --cpu-used are for VMs, not for a container");
     if (container)
-        json_set_text(params, "vcpus", vcpus);
-    else if (!cli_set_number(params, "vcpus", vcpus, error))
+        json_set_text(params, "vcpus", vm.vcpus);
+    else if (!cli_set_number(params, "vcpus", vm.vcpus, error) ||
+             !cli_set_number(params, "count", count, error))
         return false;
-    if (!template && !(vcpus && memory))
+    if (!vm.template && !(vm.vcpus && vm.memory))
         return cli_misuse(cli, error, "expected --vcpus and --memory, or --template");
-    json_set_text(params, "memory", memory);
-    json_set_text(params, "template", template);
-    json_set_text(params, "name", name);
-    json_set_texts(params, "tag", tags);
+    cli_query_set_new_vm(&vm, params);
 
     g_autoptr(json_t) advice =
         cli_query_run(cli, &query, container ? "/v1/place/container" : "/v1/place",
                       container ? query_container : query_place, params, error);
-    return cli_print(cli, advice, print);
+    return cli_print(cli, advice, count ? print_placements : print);
 }
 
 const CliCommand place_command = {
     .name = "place",
-    .usage = "--vcpus N --memory SIZE\n"
-             "--template NAME\n"
+    .usage = "--vcpus N --memory SIZE [--count N]\n"
+             "--template NAME [--count N]\n"
              "--container --vcpus N --memory SIZE",
     .summary = "Advise where to start a new VM or container",
-    .details = "Nothing is reserved. The exit status is 1 if no host has room just now;\n"
-               "submit can make room, or power on a host. A container goes to a VM with the "
-               "tag\n" CONTAINER_HOST_TAG ", and its --vcpus may be a fraction.",
+    .details =
+        "Nothing is reserved. The exit status is 1 if no host has room just now;\n"
+        "submit can make room, or power on a host. A container goes to a VM with the "
+        "tag\n" CONTAINER_HOST_TAG ", and its --vcpus may be a fraction. With --count, each VM\n"
+        "leaves room for the others, and the exit status is 1 unless all of them fit.",
     .examples = "placerctl place --vcpus 4 --memory 8GiB\n"
                 "placerctl place --container --vcpus 0.5 --memory 512MiB\n"
-                "uri=$(placerctl place --template mixed-small --json | jq -r .uri)\n"
-                "virt-install --connect \"$uri\" ...",
+                "placerctl place --template mixed-small --name web --count 5\n"
+                "advice=$(placerctl place --template mixed-small --json) &&\n"
+                "  virt-install --connect \"$(echo \"$advice\" | jq -r .uri)\" ...",
     .run = run,
 };

@@ -1,7 +1,9 @@
 #include "cli/replay.h"
 
+#include "cli/client.h"
 #include "cli/show.h"
-#include "sim/workload.h"
+#include "codec/cluster_file.h"
+#include "sim/trace_checks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -39,6 +41,7 @@ typedef struct {
     HostHistory *hosts;
     GArray *vms; /* of VmHistory */
     int frames;
+    double top_speed;
 } ReplayBuilder;
 
 static void builder_clear(ReplayBuilder *builder)
@@ -189,16 +192,29 @@ static int add_vm(const ReplayBuilder *builder, const json_t *entry, const json_
 }
 
 static void write_row(const ReplayBuilder *builder, const char *time, const VmHistory *vm,
-                      double cpu, double memory_bytes)
+                      DemandChange load)
 {
     fprintf(builder->trace, "%s,%s,", time, vm->label);
-    if (!isnan(cpu))
-        fprintf(builder->trace, "%.3f", cpu);
+    if (!isnan(load.cpu))
+        fprintf(builder->trace, "%.3f", load.cpu);
     fputc(',', builder->trace);
-    if (!isnan(memory_bytes))
-        fprintf(builder->trace, "%" PRId64, (int64_t)llround(memory_bytes / MIB) * MIB);
+    if (load.memory_bytes >= 0)
+        fprintf(builder->trace, "%" PRId64, load.memory_bytes);
     fputc('\n', builder->trace);
     builder->replay->rows++;
+}
+
+/* A VM has its present size throughout, so the load of a time when it was larger is lowered. */
+static DemandChange read_load(const ReplayBuilder *builder, const json_t *row, int vm)
+{
+    double memory_bytes = recording_value(row, VM_ROW_MEMORY);
+    DemandChange load = {
+        .cpu = recording_value(row, VM_ROW_CPU),
+        .memory_bytes = isnan(memory_bytes) ? -1 : llround(memory_bytes / MIB) * MIB,
+    };
+
+    trace_clip(builder->replay->cluster->vms[vm].spec, builder->top_speed, &load);
+    return load;
 }
 
 static bool check_length(const ReplayBuilder *builder, int64_t wall_ms, size_t vm_count,
@@ -237,15 +253,14 @@ static bool read_vm_frame(int64_t wall_ms, const json_t *rows, void *context, GE
         VmHistory *vm = &g_array_index(builder->vms, VmHistory, index);
         vm->last_frame = builder->frames;
         vm->frames++;
-        write_row(builder, time, vm, recording_value(row, VM_ROW_CPU),
-                  recording_value(row, VM_ROW_MEMORY));
+        write_row(builder, time, vm, read_load(builder, row, index));
     }
     /* A row applies until the VM's next one, so a VM that has stopped needs a row of zeros. */
     for (guint i = 0; i < builder->vms->len; i++) {
         const VmHistory *vm = &g_array_index(builder->vms, VmHistory, i);
 
         if (vm->last_frame == builder->frames - 1)
-            write_row(builder, time, vm, 0, 0);
+            write_row(builder, time, vm, (DemandChange){0});
     }
     /* Frames before the first VM do not count, since the trace starts at its first row. */
     builder->frames += builder->vms->len > 0;
@@ -284,6 +299,7 @@ static ReplayBuilder builder_new(Replay *replay, const Recording *recording,
         .name_counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .hosts = g_new0(HostHistory, present->host_count),
         .vms = g_array_new(false, false, sizeof(VmHistory)),
+        .top_speed = trace_top_speed(present),
     };
 
     for (int i = 0; i < present->host_count; i++)
@@ -316,6 +332,13 @@ bool replay_make(Replay *replay, const Recording *recording, const Snapshot *pre
         replay->part_time_vms += g_array_index(builder.vms, VmHistory, i).frames < builder.frames;
     add_stopped_vms(replay, present);
     return replay->rows > 0 || error_set(error, ERROR_FAILED, "no VM ran in that period");
+}
+
+Snapshot *replay_fetch_present(const Cli *cli, GError **error)
+{
+    g_autoptr(GString) text = client_get_text(cli, "/v1/snapshot", NULL, error);
+
+    return text ? cluster_file_parse(text->str, error) : NULL;
 }
 
 void replay_clear(Replay *replay)

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+#define REPLAY_DEFAULT_SINCE "7d"
+
 typedef struct {
     Snapshot *cluster; /* unshared */
     int64_t rows;
@@ -13,6 +15,9 @@ typedef struct {
     int stopped_vms;   /* that did not run at all */
     int waiting_vms;   /* whose first host is gone, or has no room for them at the start */
 } Replay;
+
+/* Asks the daemon for its snapshot. */
+Snapshot *replay_fetch_present(const Cli *cli, GError **error);
 
 /*
  * `present` supplies the settings, the rules, the hosts and the specs of the VMs that still exist.

@@ -1,17 +1,21 @@
 /* placerctl simulate: compares policies on a virtual cluster. */
 #include "base/file.h"
-#include "cli/command.h"
+#include "cli/replay.h"
+#include "cli/trace_options.h"
 #include "codec/cluster_file.h"
 #include "codec/tables.h"
 #include "policies/policies.h"
 #include "sim/comparison.h"
+#include "sim/host_changes.h"
 #include "sim/page.h"
 #include "sim/scenario.h"
 #include "sim/summary.h"
 #include "sim/trace.h"
 
+#include <errno.h>
 #include <unistd.h>
 
+#define RECORDED_NAME "the recorded load"
 #define MAX_SEEDS 10000
 #define FIRST_PROGRESS_US (2 * G_TIME_SPAN_SECOND)
 #define TERMINAL_PROGRESS_US (G_TIME_SPAN_SECOND / 4)
@@ -19,10 +23,13 @@
 
 typedef struct {
     char *cluster;
-    char *trace;
+    TraceOptions traces;
+    char *since;
     char *scenario;
     GStrv counts;
     char *planetlab;
+    GStrv without;
+    GStrv added;
     char *policy;
     GStrv set;
     char *seed;
@@ -37,6 +44,7 @@ typedef struct {
     Settings *settings; /* borrowed from the input */
     Snapshot *cluster;  /* exactly one of `cluster` and `scenario` is set */
     Scenario *scenario;
+    FILE *recorded; /* the trace of the daemon's recorded load, or NULL */
     Workload *workload;
     int64_t warm_up_ms; /* -1: the workload's own */
     int64_t progress_due_us;
@@ -46,25 +54,45 @@ typedef struct {
 static void simulate_run_clear(SimulateRun *sim)
 {
     g_clear_pointer(&sim->scenario, scenario_free);
+    g_clear_pointer(&sim->recorded, fclose);
     g_clear_pointer(&sim->cluster, snapshot_unref);
     g_clear_pointer(&sim->workload, workload_free);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SimulateRun, simulate_run_clear)
 
+static bool check_sources(const Cli *cli, const Options *options, GError **error)
+{
+    bool traced = trace_options_are_given(&options->traces);
+    int sources = (options->cluster || traced) + !!options->scenario + !!options->since;
+
+    if (sources > 1 || traced != !!options->cluster ||
+        (sources == 0 && !options->without && !options->added))
+        return cli_misuse(cli, error,
+                          "expected either --cluster with --trace, or --scenario, or --since");
+    if (!options->scenario && (options->counts || options->planetlab))
+        return cli_misuse(cli, error, "--count and --planetlab go with --scenario");
+    return true;
+}
+
 static bool parse_options(Cli *cli, Options *options, GError **error)
 {
     const GOptionEntry entries[] = {
         {"cluster", 0, 0, G_OPTION_ARG_STRING, &options->cluster, "The hosts and VMs at the start",
          "FILE"},
-        {"trace", 0, 0, G_OPTION_ARG_STRING, &options->trace,
-         "Their load, as CSV: time,vm,cpu_used", "FILE"},
+        TRACE_OPTIONS(options->traces),
+        {"since", 0, 0, G_OPTION_ARG_STRING, &options->since,
+         "Take placerd's recorded load instead; by default " REPLAY_DEFAULT_SINCE, "WHEN"},
         {"scenario", 0, 0, G_OPTION_ARG_STRING, &options->scenario,
          "Generate hosts, VMs and load from a scenario instead", "FILE"},
         {"count", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->counts,
          "Change how many of a kind the scenario has; repeatable", "KIND=N"},
         {"planetlab", 0, 0, G_OPTION_ARG_STRING, &options->planetlab,
          "Take the scenario's load from a day of PlanetLab files", "DIR"},
+        {"without", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->without,
+         "Run without this host; repeatable", "HOST"},
+        {"add-host", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->added,
+         "Run with one more host like this, or HOST=N more", "HOST"},
         {"policy", 0, 0, G_OPTION_ARG_STRING, &options->policy,
          "The policies to compare; by default the file's", "NAME,..."},
         {"set", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->set, "Change a setting; repeatable",
@@ -82,14 +110,7 @@ static bool parse_options(Cli *cli, Options *options, GError **error)
         {0},
     };
 
-    if (!cli_parse(cli, entries, 0, 0, error))
-        return false;
-    if (options->scenario ? options->cluster || options->trace
-                          : !options->cluster || !options->trace)
-        return cli_misuse(cli, error, "expected either --cluster with --trace, or --scenario");
-    if (!options->scenario && (options->counts || options->planetlab))
-        return cli_misuse(cli, error, "--count and --planetlab go with --scenario");
-    return true;
+    return cli_parse(cli, entries, 0, 0, error) && check_sources(cli, options, error);
 }
 
 static bool read_bounded(const char *option, const char *text, guint64 min, guint64 max,
@@ -134,11 +155,40 @@ static bool load_scenario(SimulateRun *sim, GError **error)
     return !options->planetlab || scenario_use_planetlab(sim->scenario, options->planetlab, error);
 }
 
-static bool load_input(SimulateRun *sim, GError **error)
+static bool fetch_recorded(const Cli *cli, SimulateRun *sim, GError **error)
 {
-    if (sim->options.cluster)
-        sim->cluster = cluster_file_load(sim->options.cluster, error);
-    if (sim->options.scenario ? !load_scenario(sim, error) : !sim->cluster)
+    const char *since = sim->options.since ? sim->options.since : REPLAY_DEFAULT_SINCE;
+    g_autoptr(Recording) recording =
+        recording_open(cli, json_pack("{s:o}", "since", json_from_text(since)), error);
+    g_autoptr(Snapshot) present = recording ? replay_fetch_present(cli, error) : NULL;
+    Replay replay = {0};
+
+    if (!present)
+        return false;
+    sim->recorded = tmpfile();
+
+    bool made = sim->recorded && replay_make(&replay, recording, present, sim->recorded, error);
+
+    sim->cluster = replay.cluster;
+    if (sim->recorded && !made)
+        return false;
+    return (made && !ferror(sim->recorded) && fseeko(sim->recorded, 0, SEEK_SET) == 0) ||
+           error_set(error, ERROR_FAILED, "cannot write a temporary file: %s", g_strerror(errno));
+}
+
+static bool load_source(const Cli *cli, SimulateRun *sim, GError **error)
+{
+    if (sim->options.scenario)
+        return load_scenario(sim, error);
+    if (!sim->options.cluster)
+        return fetch_recorded(cli, sim, error);
+    sim->cluster = cluster_file_load(sim->options.cluster, error);
+    return sim->cluster != NULL;
+}
+
+static bool load_input(const Cli *cli, SimulateRun *sim, GError **error)
+{
+    if (!load_source(cli, sim, error))
         return false;
     sim->settings = sim->scenario ? sim->scenario->settings : sim->cluster->settings;
     for (GStrv assignment = sim->options.set; assignment && *assignment; assignment++) {
@@ -162,17 +212,43 @@ static bool find_policies(const char *list, GPtrArray *policies, GError **error)
     return policies->len > 0 || error_set(error, ERROR_INVALID, "--policy: expected a name");
 }
 
+static Workload *make_workload(const SimulateRun *sim, uint32_t seed, GError **error)
+{
+    if (sim->scenario)
+        return scenario_draw(sim->scenario, seed, error);
+    if (!sim->recorded)
+        return trace_options_load(&sim->options.traces, sim->cluster, error);
+
+    g_autoptr(TraceRows) rows = trace_rows_new(sim->cluster);
+
+    return trace_read(rows, RECORDED_NAME, sim->recorded, TRACE_CPU, error)
+               ? trace_finish(rows, error)
+               : NULL;
+}
+
+/* Adds hosts first, so that they can take the VMs of those that go. */
+static bool change_hosts(const Options *options, Workload *workload, GError **error)
+{
+    for (GStrv added = options->added; added && *added; added++) {
+        if (!host_changes_add(workload, *added, error)) {
+            g_prefix_error(error, "--add-host: ");
+            return false;
+        }
+    }
+    return !options->without || host_changes_remove(workload, options->without, error);
+}
+
 static const Workload *get_workload(void *context, uint32_t seed, GError **error)
 {
     SimulateRun *sim = context;
 
-    if (sim->scenario) {
-        g_clear_pointer(&sim->workload, workload_free);
-        sim->workload = scenario_draw(sim->scenario, seed, error);
-    } else if (!sim->workload) {
-        sim->workload = trace_load(sim->options.trace, sim->cluster, error);
-    }
-    if (!sim->workload || sim->warm_up_ms < 0)
+    if (sim->workload && !sim->scenario)
+        return sim->workload;
+    g_clear_pointer(&sim->workload, workload_free);
+    sim->workload = make_workload(sim, seed, error);
+    if (!sim->workload || !change_hosts(&sim->options, sim->workload, error))
+        return NULL;
+    if (sim->warm_up_ms < 0)
         return sim->workload;
     if (sim->warm_up_ms >= sim->workload->end_ms) {
         error_set(error, ERROR_INVALID, "--warm-up: leaves nothing of a run of %s to score",
@@ -199,25 +275,48 @@ static void show_progress(void *context, double share)
         output_note("simulating: %s", units_share(share).text);
 }
 
-static void print_comparison(const json_t *comparison)
+static void print_figures(const json_t *comparison)
 {
     g_autofree char *caption = summary_caption(comparison);
-    g_autoptr(GPtrArray) rows = summary_rows(comparison);
+    g_autoptr(GArray) rows = summary_rows(comparison);
     g_autoptr(Table) table = table_new("", NULL);
 
-    for (GStrv policy = (GStrv)rows->pdata[0] + 1; *policy; policy++)
-        table_add_column(table, *policy, true);
-    for (guint i = 1; i < rows->len; i++) {
-        for (GStrv cell = rows->pdata[i]; *cell; cell++)
+    JSON_EACH (result, json_object_get(comparison, "results"))
+        table_add_column(table, json_get_text(result, "policy"), true);
+    for (guint i = 0; i < rows->len; i++) {
+        const SummaryRow *row = &g_array_index(rows, SummaryRow, i);
+
+        table_cell(table, "%s", row->title);
+        for (GStrv cell = row->cells; *cell; cell++)
             table_cell(table, "%s", *cell);
     }
     output_section(caption, table);
 }
 
+static void print_comparison(const json_t *comparison)
+{
+    g_autofree char *headline = summary_headline(comparison);
+
+    output_line("%s.", headline);
+    JSON_EACH (reason, json_object_get(json_object_get(comparison, "recommendation"), "reasons"))
+        output_line("  %s", json_string_value(reason));
+    JSON_EACH (note, json_object_get(comparison, "notes"))
+        output_line("%s", json_string_value(note));
+    print_figures(comparison);
+}
+
+static const char *source_name(const Options *options)
+{
+    if (options->traces.paths)
+        return options->traces.paths[0];
+    if (options->cluster)
+        return options->cluster;
+    return options->scenario ? options->scenario : RECORDED_NAME;
+}
+
 static bool write_report(const Options *options, const json_t *comparison, GError **error)
 {
-    g_autofree char *title =
-        g_path_get_basename(options->scenario ? options->scenario : options->trace);
+    g_autofree char *title = g_path_get_basename(source_name(options));
     g_autoptr(GString) page = page_write(title, comparison);
 
     return file_write(options->report, page, error);
@@ -234,12 +333,13 @@ static bool run(Cli *cli, GError **error)
                              .context = &sim};
 
     if (!parse_options(cli, &sim.options, error) || !read_numbers(&sim, &comparison, error) ||
-        !load_input(&sim, error) ||
+        !load_input(cli, &sim, error) ||
         !find_policies(options->policy ? options->policy : sim.settings->policy, policies, error))
         return false;
     if (options->events && (policies->len > 1 || comparison.seeds > 1))
         return cli_misuse(cli, error, "--events takes one policy and one seed");
     comparison.events = options->events ? events : NULL;
+    comparison.set = options->set;
     comparison.with_timeline = options->report != NULL;
 
     g_autoptr(json_t) answer = comparison_run(&comparison, error);
@@ -254,11 +354,15 @@ static bool run(Cli *cli, GError **error)
 const CliCommand simulate_command = {
     .name = "simulate",
     .usage = "--cluster FILE --trace FILE [--policy NAME,...]\n"
-             "--scenario FILE [--policy NAME,...] [--seeds N]",
+             "--scenario FILE [--policy NAME,...] [--seeds N]\n"
+             "[--since WHEN] [--without HOST] [--add-host HOST]",
     .summary = "Replay load under one policy or several, and compare them",
-    .details = "The daemon's own controller runs against a virtual cluster, in virtual time. No\n"
-               "daemon is needed and nothing is changed.",
+    .details =
+        "The daemon's own controller runs against a virtual cluster, in virtual time, and\n"
+        "nothing is changed. With neither a cluster file nor a scenario, the cluster and its\n"
+        "recorded load come from placerd.",
     .examples = "placerctl simulate --cluster cluster.yaml --trace load.csv --policy none,auto\n"
-                "placerctl simulate --scenario week.yaml --policy auto,lr-mmt --report week.html",
+                "placerctl simulate --scenario week.yaml --policy auto,lr-mmt --report week.html\n"
+                "placerctl simulate --without h3 --policy none,auto",
     .run = run,
 };

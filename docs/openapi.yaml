@@ -242,9 +242,11 @@ paths:
         - {$ref: "#/components/parameters/policy"}
         - {name: vcpus, in: query, schema: {type: integer, minimum: 1}}
         - {name: memory, in: query, description: A size such as 8GiB, schema: {type: string}}
+        - {name: cpu_used, in: query, description: The threads that it keeps busy, schema: {type: string}}
         - {name: template, in: query, schema: {type: string}}
         - {name: name, in: query, schema: {type: string}}
         - {name: tag, in: query, schema: {type: array, items: {type: string}}}
+        - {name: count, in: query, schema: {type: integer, minimum: 1, maximum: 10000}}
       responses:
         "200":
           description: A host that has room now
@@ -268,6 +270,27 @@ paths:
           description: A VM that has room now
           content:
             application/json: {schema: {$ref: "#/components/schemas/ContainerPlacement"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/capacity:
+    get:
+      operationId: capacity
+      summary: How many more VMs fit, and how many hosts are spare
+      parameters:
+        - {$ref: "#/components/parameters/drain"}
+        - {$ref: "#/components/parameters/fail"}
+        - {$ref: "#/components/parameters/set"}
+        - {$ref: "#/components/parameters/policy"}
+        - {name: vcpus, in: query, schema: {type: integer, minimum: 1}}
+        - {name: memory, in: query, description: A size such as 8GiB, schema: {type: string}}
+        - {name: cpu_used, in: query, description: The threads that it keeps busy, schema: {type: string}}
+        - {name: template, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}}
+      responses:
+        "200":
+          description: The capacity for that size of VM, or with no size for the most common one
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Capacity"}}
         default: {$ref: "#/components/responses/Error"}
   /v1/drain/check:
     get:
@@ -1228,6 +1251,69 @@ components:
         host: {type: string}
         uri: {type: string}
         reason: {type: string}
+        placements:
+          description: With count, one for each VM
+          type: array
+          items:
+            type: object
+            required: [vm, host, uri, reason]
+            properties:
+              vm: {type: string}
+              host: {type: string}
+              uri: {type: string}
+              reason: {type: string}
+    Capacity:
+      type: object
+      required: [size, fits, fits_at_most, fits_without_failover, limited_by, reason, hosts, hosts_off, unplaced_vms,
+                 failover, can_lose, can_lose_exact, can_retire, retire, resources, trend]
+      properties:
+        size:
+          description: This and the next five are null if no size is given and no VM runs
+          type: object
+          nullable: true
+          required: [vcpus, memory_bytes, cpu_used, most_common]
+          properties:
+            vcpus: {type: integer}
+            memory_bytes: {type: integer}
+            cpu_used: {type: number}
+            most_common: {type: boolean}
+        fits: {type: integer, nullable: true}
+        fits_at_most: {type: integer, nullable: true, description: Above fits if the search could not rule out more}
+        fits_without_failover: {type: integer, nullable: true}
+        limited_by:
+          type: string
+          nullable: true
+          enum: [memory, cpu, network, vcpus, rule, failover, hosts, null]
+        reason: {type: string, nullable: true}
+        hosts: {type: integer}
+        hosts_off: {type: integer}
+        unplaced_vms: {type: integer}
+        failover: {type: integer}
+        can_lose: {type: integer}
+        can_lose_exact: {type: boolean}
+        can_retire: {type: integer}
+        retire: {type: array, items: {type: string}}
+        resources:
+          type: array
+          items:
+            description: CPU is in threads of speed 1.0, and memory in bytes
+            type: object
+            required: [resource, used, limit, peak, growth_per_day, days_left]
+            properties:
+              resource: {type: string, enum: [cpu, memory, allocated_memory]}
+              used: {type: number}
+              limit: {type: number}
+              peak: {type: number, nullable: true}
+              growth_per_day: {type: number, nullable: true}
+              days_left: {type: integer, nullable: true}
+        trend:
+          type: object
+          required: [days, full_at, resource, text]
+          properties:
+            days: {type: integer}
+            full_at: {type: string, format: date-time, nullable: true}
+            resource: {type: string, nullable: true}
+            text: {type: string}
     ContainerPlacement:
       type: object
       required: [vm, host, reason]
@@ -1319,6 +1405,9 @@ components:
               active_vms: {type: number, nullable: true}
               watts: {type: number, nullable: true}
               saved_watts: {type: number, nullable: true}
+              vm_cpu_used: {type: number, nullable: true}
+              vm_memory_used_bytes: {type: number, nullable: true}
+              vm_memory_bytes: {type: number, nullable: true}
               "on": {type: number, nullable: true}
               cpu_other: {type: number, nullable: true}
               memory_other_bytes: {type: number, nullable: true}

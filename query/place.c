@@ -1,67 +1,77 @@
-/* Chooses a host for a new VM that the caller will start itself. */
+/* Chooses hosts for new VMs that the caller will start itself. */
 #include "query/query.h"
 
-#include "base/text.h"
-#include "base/units.h"
-#include "codec/tables.h"
+#include "planner/headroom/headroom.h"
+#include "query/new_vm.h"
 
-const Template *query_find_template(const Settings *settings, const char *name, GError **error)
+#define MOST_PLACED 10000
+
+/* Makes `count` VMs of the last one, with its name and a number from 1. */
+static void multiply(Snapshot *snapshot, const char *name, int count)
 {
-    const Template *template = settings_template(settings, name);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    Vm original = snapshot->vms[--snapshot->vm_count];
 
-    if (template)
-        return template;
-    g_autoptr(GPtrArray) all = settings_all_templates(settings);
-    for (guint i = 0; i < all->len; i++)
-        g_ptr_array_add(names, ((const Template *)all->pdata[i])->name);
-    text_unknown(error, "template", name, (const char *const *)names->pdata, names->len);
-    return NULL;
-}
+    for (int n = 1; n <= count; n++) {
+        VmSpec *spec = vm_spec_copy(original.spec);
 
-/* Explicit parameters override the template. */
-static bool read_size(VmSpec *spec, const json_t *params, const Template *template, GError **error)
-{
-    int64_t vcpus = json_get_integer(params, "vcpus");
-    const char *memory = json_get_text(params, "memory");
-
-    if (vcpus > MAX_THREADS)
-        return error_set(error, ERROR_INVALID, "vcpus: expected %d at most", MAX_THREADS);
-    spec->vcpus = vcpus > 0 ? (int)vcpus : template->vcpus;
-    spec->memory_bytes = template->memory_bytes;
-    spec->network_bytes_per_s = template->network_bytes_per_s;
-    if (memory && !units_parse_size(memory, &spec->memory_bytes, error)) {
-        g_prefix_error(error, "memory: ");
-        return false;
+        g_free(spec->name);
+        spec->name = g_strdup_printf("%s%d", name, n);
+        snapshot_add_vm(snapshot, vm_make(spec, NO_HOST))->cpu_used = original.cpu_used;
     }
-    return (spec->vcpus > 0 && spec->memory_bytes > 0) ||
-           error_set(error, ERROR_INVALID, "expected vcpus and memory above 0, or a template");
+    vm_clear(&original);
 }
 
-/* Adds the VM that `params` describe to the snapshot. Returns its index, or NO_VM on error. */
-static int add_waiting_vm(Snapshot *snapshot, const json_t *params, GError **error)
+static json_t *advice_json(const Snapshot *snapshot, const Action *start)
 {
-    static const Template none = {0};
-    const char *name = json_get_text(params, "name");
-    const char *template_name = json_get_text(params, "template");
-    const Template *template =
-        template_name ? query_find_template(snapshot->settings, template_name, error) : &none;
-    g_autoptr(VmSpec) spec = vm_spec_new(name ? name : "the new VM");
-    g_autofree const char **tags = json_get_texts(params, "tag");
+    return json_pack("{s:o, s:o}", "host", json_from_text(snapshot->hosts[start->to].spec->name),
+                     "reason", json_from_text(start->reason));
+}
 
-    if (!template || !read_size(spec, params, template, error))
-        return NO_VM;
-    spec->template_name = g_strdup(template_name);
-    spec->tags = g_strdupv((char **)tags);
-    snapshot_add_vm(snapshot, vm_make(vm_spec_ref(spec), NO_HOST))->cpu_used = template->cpu_used;
-    return snapshot->vm_count - 1;
+/* The answer is that for the first VM, and `placements` has one like it for each. */
+static json_t *place_several(Snapshot *snapshot, const Policy *policy, const json_t *params,
+                             GError **error)
+{
+    const char *name = json_get_text(params, "name");
+    int64_t count = json_get_integer(params, "count");
+    int first_vm = snapshot->vm_count - 1;
+
+    if (count > MOST_PLACED) {
+        error_set(error, ERROR_INVALID, "count: expected %d at most", MOST_PLACED);
+        return NULL;
+    }
+    multiply(snapshot, name ? name : "new VM ", (int)count);
+
+    g_autoptr(Plan) plan = planner_can_ever_place(snapshot, first_vm, error)
+                               ? headroom_place(snapshot, policy, first_vm, error)
+                               : NULL;
+    if (!plan)
+        return NULL;
+
+    json_t *placements = json_array();
+    json_t *answer = advice_json(snapshot, &g_array_index(plan->actions, Action, 0));
+
+    for (guint n = 0; n < plan->actions->len; n++) {
+        const Action *start = &g_array_index(plan->actions, Action, n);
+
+        if (start->vm < first_vm)
+            continue;
+
+        json_t *placement = advice_json(snapshot, start);
+
+        json_set_text(placement, "vm", snapshot->vms[start->vm].spec->name);
+        json_array_append_new(placements, placement);
+    }
+    json_object_set_new(answer, "placements", placements);
+    return answer;
 }
 
 json_t *query_place(Snapshot *snapshot, const json_t *params, GError **error)
 {
     const Policy *policy = what_if_apply(snapshot, params, error);
-    int vm = policy ? add_waiting_vm(snapshot, params, error) : NO_VM;
+    int vm = policy ? new_vm_add(snapshot, params, error) : NO_VM;
 
+    if (vm != NO_VM && json_get_integer(params, "count") > 0)
+        return place_several(snapshot, policy, params, error);
     if (vm == NO_VM || !planner_can_ever_place(snapshot, vm, error))
         return NULL;
 
@@ -79,6 +89,5 @@ json_t *query_place(Snapshot *snapshot, const json_t *params, GError **error)
                                                 : "start it on a host that is being powered on");
         return NULL;
     }
-    return json_pack("{s:o, s:o}", "host", json_from_text(host->spec->name), "reason",
-                     json_from_text(start->reason));
+    return advice_json(snapshot, start);
 }

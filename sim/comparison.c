@@ -1,6 +1,7 @@
 #include "sim/comparison.h"
 
 #include "planner/policy_api.h"
+#include "sim/recommendation.h"
 
 /* One row of figures for each seed. */
 typedef struct {
@@ -162,11 +163,13 @@ static json_t *result_to_json(const Comparison *comparison, const Settings *sett
 
 static json_t *describe(const Comparison *comparison, const Workload *workload)
 {
-    return json_pack("{si si sI si so so so}", "hosts", workload->cluster->host_count, "vms",
-                     workload->cluster->vm_count, "seed", (json_int_t)comparison->seed, "seeds",
-                     comparison->seeds, "step_s", seconds_to_json(workload->step_ms), "warm_up_s",
-                     seconds_to_json(workload->warm_up_ms), "end_s",
-                     seconds_to_json(workload->end_ms));
+    return json_pack(
+        "{si si sI si so so so so so}", "hosts", workload->cluster->host_count, "vms",
+        workload->cluster->vm_count, "seed", (json_int_t)comparison->seed, "seeds",
+        comparison->seeds, "step_s", seconds_to_json(workload->step_ms), "warm_up_s",
+        seconds_to_json(workload->warm_up_ms), "end_s", seconds_to_json(workload->end_ms), "set",
+        json_from_texts(comparison->set, comparison->set ? g_strv_length(comparison->set) : 0),
+        "notes", json_from_texts((char **)workload->notes->pdata, workload->notes->len));
 }
 
 json_t *comparison_run(const Comparison *comparison, GError **error)
@@ -200,6 +203,7 @@ json_t *comparison_run(const Comparison *comparison, GError **error)
     if (comparison->with_timeline)
         json_object_set_new(answer, "slice_s",
                             seconds_to_json(((const Score *)scores->pdata[0])->slice_ms));
+    json_object_set_new(answer, "recommendation", recommendation_make(results));
     json_object_set_new(answer, "results", results);
     return g_steal_pointer(&answer);
 }

@@ -2,6 +2,7 @@
  * Runs several policies on the same workloads, and returns their scores as JSON:
  *
  *     {"hosts", "vms", "seed", "seeds", "step_s", "warm_up_s", "end_s", "slice_s",
+ *      "set": ["KEY=VALUE", ...], "notes": [...], "recommendation": {"policy", "reasons"},
  *      "results": [{"policy",
  *                   "figures": {"energy_kwh", ...}, "spread": {"energy_kwh", ...},
  *                   "groups": [{"name", "figures", "spread"}],
@@ -29,6 +30,7 @@ typedef struct {
     void *context;
     bool with_timeline;
     GString *events; /* receives the event log of each run; may be NULL */
+    GStrv set;       /* the settings that were changed, to be shown; may be NULL */
 } Comparison;
 
 /* Fails as ERROR_FAILED if a VM ever runs on two hosts. */

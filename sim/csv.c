@@ -6,7 +6,6 @@
 #include "base/error.h"
 
 #define NOT_UTF8 "this is not UTF-8 text; save it as CSV in UTF-8"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SEPARATORS ",;\t"
 #define NO_COLUMN (-1)
 #define MAX_TITLE_ROWS 20
@@ -29,6 +28,8 @@ typedef struct {
     guint width;    /* of the header; 0 until it has been read */
     int title_rows;
     int places[CSV_MAX_COLUMNS];
+    GPtrArray *subjects; /* a wide file's headings, or else empty; places[0] is its key's */
+    bool saw_key;        /* a row that was not the header had a wide file's key heading */
 } CsvState;
 
 static const char *cell_at(const CsvState *state, guint place)
@@ -49,17 +50,19 @@ static guint filled_width(const CsvState *state)
 static bool fail_for_column(CsvState *state, const char *name)
 {
     g_autoptr(GString) header = g_string_new(state->reader->columns[0]);
+    const char *wide = state->reader->wide.description;
 
     for (int i = 1; i < state->reader->required; i++)
         g_string_append_printf(header, ",%s", state->reader->columns[i]);
     return error_set(&state->error, ERROR_INVALID,
-                     "no column is headed %s; expected a header such as %s", name, header->str);
+                     "no column is headed %s; expected a header such as %s%s%s", name, header->str,
+                     wide ? ", or one with " : "", wide ? wide : "");
 }
 
 static void fail_for_header(CsvState *state)
 {
     state->row.line = 1;
-    fail_for_column(state, state->reader->columns[0]);
+    fail_for_column(state, state->reader->columns[state->saw_key]);
 }
 
 static bool find_column(CsvState *state, int column)
@@ -95,6 +98,34 @@ static void take_header(CsvState *state)
     state->width = state->starts->len;
 }
 
+static int find_key_column(const CsvState *state)
+{
+    for (const char *const *name = state->reader->wide.key_headings; name && *name; name++)
+        for (guint i = 0; i < state->starts->len; i++)
+            if (g_ascii_strcasecmp(cell_at(state, i), *name) == 0)
+                return (int)i;
+    return NO_COLUMN;
+}
+
+/* Returns whether the row is the header of a wide file. */
+static bool take_wide_header(CsvState *state)
+{
+    const CsvReader *reader = state->reader;
+    int key = find_key_column(state);
+    bool has_subject = false;
+
+    state->saw_key |= key != NO_COLUMN;
+    for (guint i = 0; key != NO_COLUMN && i < state->starts->len && !has_subject; i++)
+        has_subject = reader->wide.is_subject(cell_at(state, i), reader->context);
+    if (!has_subject)
+        return false;
+    for (guint i = 0; i < state->starts->len; i++)
+        g_ptr_array_add(state->subjects, g_strdup(cell_at(state, i)));
+    state->places[0] = key;
+    state->width = state->starts->len;
+    return true;
+}
+
 /* If a rejected row is not UTF-8, reports that instead, as the likely cause. */
 static void blame_encoding(CsvState *state)
 {
@@ -106,6 +137,24 @@ static void blame_encoding(CsvState *state)
     }
 }
 
+static void take_wide_data(CsvState *state)
+{
+    const CsvReader *reader = state->reader;
+    guint key = (guint)state->places[0];
+
+    for (int i = 0; reader->columns[i]; i++)
+        state->row.cells[i] = "";
+    if (key < state->starts->len)
+        state->row.cells[0] = cell_at(state, key);
+    for (guint i = 0; i < MIN(state->starts->len, state->width) && !state->error; i++) {
+        state->row.cells[1] = state->subjects->pdata[i];
+        state->row.cells[2] = cell_at(state, i);
+        if (i != key && *state->row.cells[1] &&
+            !reader->take(&state->row, reader->context, &state->error))
+            blame_encoding(state);
+    }
+}
+
 static void take_data(CsvState *state, guint width)
 {
     const CsvReader *reader = state->reader;
@@ -114,6 +163,10 @@ static void take_data(CsvState *state, guint width)
         error_set(&state->error, ERROR_INVALID, "%u cells, but the header has %u%s", width,
                   state->width,
                   state->row.decimal_comma ? "" : "; write decimals with a point, not a comma");
+        return;
+    }
+    if (state->subjects->len > 0) {
+        take_wide_data(state);
         return;
     }
     for (int i = 0; reader->columns[i]; i++) {
@@ -151,10 +204,36 @@ static void on_row(G_GNUC_UNUSED int terminator, void *context)
         take_data(state, width);
     else if (is_header(state))
         take_header(state);
-    else if (width > 0 && ++state->title_rows > MAX_TITLE_ROWS)
+    else if (width > 0 && !take_wide_header(state) && ++state->title_rows > MAX_TITLE_ROWS)
         fail_for_header(state);
     g_string_truncate(state->cells, 0);
     g_array_set_size(state->starts, 0);
+}
+
+/* Takes the separator beside the key's heading, in the longest line that has one. */
+static char find_wide_separator(const CsvReader *reader, const char *text, size_t length)
+{
+    g_autofree char *names = g_strjoinv("|", (char **)reader->wide.key_headings);
+    g_autofree char *pattern =
+        g_strdup_printf("(*ANYCRLF)(?|^[ \"]*(?:%s)[ \"]*([" SEPARATORS "]).*"
+                        "|([" SEPARATORS "])[ \"]*(?:%s)\\b.*)",
+                        names, names);
+    g_autoptr(GRegex) header =
+        g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    char separator = ',';
+    int longest = 0;
+
+    g_regex_match_full(header, text, (gssize)length, 0, 0, &match, NULL);
+    for (int start, end, place; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_match_info_fetch_pos(match, 0, &start, &end);
+        g_match_info_fetch_pos(match, 1, &place, NULL);
+        if (end - start > longest) {
+            longest = end - start;
+            separator = text[place];
+        }
+    }
+    return separator;
 }
 
 /* Takes the separator that follows a column name in the header, as a title may contain any. */
@@ -167,8 +246,10 @@ static char find_separator(const CsvReader *reader, const char *text, size_t len
     g_autoptr(GMatchInfo) match = NULL;
     int place = 0;
 
-    if (length == 0 || !g_regex_match_full(header, text, (gssize)length, 0, 0, &match, NULL))
+    if (length == 0)
         return ',';
+    if (!g_regex_match_full(header, text, (gssize)length, 0, 0, &match, NULL))
+        return reader->wide.key_headings ? find_wide_separator(reader, text, length) : ',';
     g_match_info_fetch_pos(match, 1, &place, NULL);
     return text[place];
 }
@@ -261,7 +342,8 @@ bool csv_read(const char *name, FILE *stream, const CsvReader *reader, GError **
 {
     g_autoptr(GString) cells = g_string_new(NULL);
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(size_t));
-    CsvState state = {.reader = reader, .cells = cells, .starts = starts};
+    g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(g_free);
+    CsvState state = {.reader = reader, .cells = cells, .starts = starts, .subjects = subjects};
     g_autofree char *buffer = g_malloc(WINDOW_BYTES);
     Window window = {stream, buffer, .text = buffer};
     size_t mark = strlen(BYTE_ORDER_MARK);

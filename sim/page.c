@@ -19,6 +19,11 @@ enum {
 
 #define MAX_TICKS 6
 
+/* The width that the table needs, in em. */
+#define TITLE_WIDTH 18
+#define CHARACTER_WIDTH 0.66
+#define CELL_PADDING 1.6
+
 /* The Okabe-Ito palette, which is safe for colour blindness. Further lines are dashed. */
 static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                       "#e69f00", "#56b4e9", "#777777"};
@@ -32,18 +37,34 @@ static const char head[] =
     ":root { color-scheme: light dark }\n"
     "body { font: 15px/1.45 system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 "
     "1em }\n"
-    "h1 { font-size: 1.5em; overflow-wrap: anywhere } h2 { font-size: 1.2em; margin-top: 1.6em }\n"
-    ".figures { overflow-x: auto }\n"
-    "table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }\n"
-    "th, td { padding: .25em .9em; text-align: right; border-bottom: 1px solid #8884 }\n"
-    "th[scope=row] { text-align: left; font-weight: normal; padding-left: 0 }\n"
+    "h1 { font-size: 1.5em } h2 { font-size: 1.2em; margin-top: 1.6em }\n"
+    "h1, p, li, th { overflow-wrap: anywhere }\n"
+    ".answer { border-left: .3em solid #009e73; background: #009e7318; padding: .1em 1em }\n"
+    ".answer h2 { margin: .6em 0 .3em } .answer ul { padding-left: 1.2em; margin-top: 0 }\n"
+    "table { border-collapse: collapse; font-variant-numeric: tabular-nums }\n"
+    "tr { border-bottom: 1px solid #8884 }\n"
+    "td, th[scope=col] { padding: .3em .8em; text-align: right; white-space: nowrap }\n"
+    "th[scope=row] { text-align: left; font-weight: 500; padding: .3em 1em .3em 0 }\n"
+    "small { display: block; font-weight: normal; opacity: .75 }\n"
+    ".best { font-weight: 700; background: #009e7330 }\n"
+    ".keys { position: sticky; top: 0; background: Canvas; padding: .3em 0 }\n"
     ".key { margin-right: 1.4em; white-space: nowrap } .key svg { margin-right: .4em }\n"
     ".charts { display: grid; gap: 1.5em; grid-template-columns: repeat(auto-fit, minmax(min(26em, "
     "100%), 1fr)) }\n"
     "figure { margin: 0 } figcaption { font-weight: 600 }\n"
     "text { font-size: 12px; fill: currentColor } line { stroke: #8884 } rect { fill: #8882 }\n"
     "polyline { fill: none; stroke-width: 1.5; stroke-linejoin: round }\n"
-    "</style>\n";
+    "@media (max-width: 32em) { text { font-size: 16px } }\n";
+
+/* Where the columns do not fit, each figure becomes a block in which the policies wrap. */
+static const char stacked_table[] =
+    "table, tbody { display: block } thead { display: none }\n"
+    "tbody tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(var(--cell), 1fr)); "
+    "padding: .3em 0 }\n"
+    "th[scope=row] { grid-column: 1 / -1 } td { text-align: left; padding: .2em .4em }\n"
+    "td::before { content: attr(data-policy); display: block; font-size: .8em; font-weight: "
+    "normal; "
+    "opacity: .75 }\n";
 
 /* Escapes `text`. `before` and `after` are markup. */
 static void add_text(GString *page, const char *before, const char *text, const char *after)
@@ -54,20 +75,83 @@ static void add_text(GString *page, const char *before, const char *text, const 
     g_string_append_printf(page, "%s%s%s", before, escaped, after);
 }
 
-static void add_table(GString *page, const json_t *comparison)
+static const char *policy_at(const json_t *comparison, size_t n)
 {
-    g_autoptr(GPtrArray) rows = summary_rows(comparison);
+    return json_get_text(json_array_get(json_object_get(comparison, "results"), n), "policy");
+}
 
-    g_string_append(page, "<div class='figures'><table>\n");
+static void finish_style(GString *page, const json_t *comparison, const GArray *rows)
+{
+    size_t characters = 0, count = 0;
+
+    for (; policy_at(comparison, count); count++) {
+        characters = MAX(characters, text_width(policy_at(comparison, count)));
+        for (guint i = 0; i < rows->len; i++)
+            characters =
+                MAX(characters, text_width(g_array_index(rows, SummaryRow, i).cells[count]));
+    }
+
+    double cell = CHARACTER_WIDTH * (double)characters;
+
+    g_string_append_printf(
+        page, "@media (max-width: %.0fem) {\ntable { --cell: %.1fem }\n%s}\n</style>\n",
+        TITLE_WIDTH + (cell + CELL_PADDING) * (double)count, cell + CELL_PADDING / 2,
+        stacked_table);
+}
+
+static void add_answer(GString *page, const json_t *comparison)
+{
+    g_autofree char *headline = summary_headline(comparison);
+
+    add_text(page, "<section class='answer'><h2>", headline, "</h2>\n<ul>\n");
+    JSON_EACH (reason, json_object_get(json_object_get(comparison, "recommendation"), "reasons"))
+        add_text(page, "<li>", json_string_value(reason), "</li>\n");
+    g_string_append(page, "</ul>\n");
+    if (policy_at(comparison, 1))
+        g_string_append(page, "<p>The choice goes by how well the VMs are served, then by energy, "
+                              "and then by the number of migrations.</p>\n");
+    g_string_append(page, "</section>\n");
+}
+
+static void add_input(GString *page, const json_t *comparison)
+{
+    g_autofree char *caption = summary_caption(comparison);
+    const json_t *set = json_object_get(comparison, "set");
+
+    add_text(page, "<h2>What was run</h2>\n<p>", caption, "</p>\n");
+    JSON_EACH (note, json_object_get(comparison, "notes"))
+        add_text(page, "<p>", json_string_value(note), "</p>\n");
+    if (json_array_size(set) == 0) {
+        g_string_append(page, "<p>No setting was changed with <code>--set</code>.</p>\n");
+        return;
+    }
+    g_string_append(page, "<p>Every policy ran with these changes to the settings:</p>\n<ul>\n");
+    JSON_EACH (assignment, set)
+        add_text(page, "<li><code>--set ", json_string_value(assignment), "</code></li>\n");
+    g_string_append(page, "</ul>\n");
+}
+
+static void add_table(GString *page, const json_t *comparison, const GArray *rows)
+{
+    g_string_append_printf(
+        page, "<h2>Figures</h2>\n%s<table>\n<thead><tr><th scope='row'>Policy</th>",
+        policy_at(comparison, 1) ? "<p>The best in each row is bold and shaded.</p>\n" : "");
+    for (size_t n = 0; policy_at(comparison, n); n++)
+        add_text(page, "<th scope='col'>", policy_at(comparison, n), "</th>");
+    g_string_append(page, "</tr></thead>\n<tbody>\n");
     for (guint i = 0; i < rows->len; i++) {
-        GStrv row = rows->pdata[i];
+        const SummaryRow *row = &g_array_index(rows, SummaryRow, i);
 
-        add_text(page, "<tr><th scope='row'>", row[0], "</th>");
-        for (GStrv cell = row + 1; *cell; cell++)
-            add_text(page, i == 0 ? "<th scope='col'>" : "<td>", *cell, i == 0 ? "</th>" : "</td>");
+        add_text(page, "<tr><th scope='row'>", row->title, "");
+        add_text(page, "<small>", row->meaning, "</small></th>");
+        for (size_t n = 0; row->cells[n]; n++) {
+            add_text(page, "<td data-policy='", policy_at(comparison, n),
+                     row->best[n] ? "' class='best' title='best'>" : "'>");
+            add_text(page, "", row->cells[n], "</td>");
+        }
         g_string_append(page, "</tr>\n");
     }
-    g_string_append(page, "</table></div>\n");
+    g_string_append(page, "</tbody></table>\n");
 }
 
 static void open_line(GString *page, size_t policy)
@@ -81,7 +165,7 @@ static void add_legend(GString *page, const json_t *results)
 {
     size_t policy = 0;
 
-    g_string_append(page, "<p>");
+    g_string_append(page, "<p class='keys'>");
     JSON_EACH (result, results) {
         g_string_append(page, "<span class='key'><svg width='26' height='10' aria-hidden='true'>");
         open_line(page, policy++);
@@ -197,12 +281,14 @@ static void add_chart(GString *page, const json_t *comparison, SliceFigure figur
 GString *page_write(const char *title, const json_t *comparison)
 {
     GString *page = g_string_new(head);
-    g_autofree char *caption = summary_caption(comparison);
+    g_autoptr(GArray) rows = summary_rows(comparison);
 
+    finish_style(page, comparison, rows);
     add_text(page, "<title>Simulation of ", title, "</title>\n");
     add_text(page, "<h1>Simulation of ", title, "</h1>\n");
-    add_text(page, "<p>", caption, "</p>\n");
-    add_table(page, comparison);
+    add_answer(page, comparison);
+    add_input(page, comparison);
+    add_table(page, comparison, rows);
     g_string_append_printf(
         page, "<h2>Over time</h2>\n<p>Seed %" G_GINT64_FORMAT ", in slices of %s.%s</p>\n",
         json_get_integer(comparison, "seed"),

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "codec/tables.h"
+#include "control/interface/recovery_table.h"
 
 /* Room for 10,000 kinds or rules. */
 #define FILE_LIMITS ((YamlLimits){.max_bytes = 4 * MIB, .max_values = 500000})
@@ -280,11 +281,6 @@ static const YamlTable failure_table = {
     .create = create_failure,
     .destroy = free_failure,
 };
-
-static const YamlTable recovery_table = {YAML_FIELDS(
-    {YAML_KEY("mode", yaml_enum, RecoveryConfig, mode), .names = recovery_mode_names},
-    {YAML_KEY("after", yaml_duration, RecoveryConfig, after_ms), .min = SECOND_MS, .max = DAY_MS},
-    {YAML_KEY("start_delay", yaml_duration, RecoveryConfig, start_delay_ms), .max = DAY_MS})};
 
 static bool check_scenario(const YamlFile *file, const YamlNode *node, void *value, GError **error)
 {

@@ -66,10 +66,18 @@ typedef struct {
     gint64 slice_ms;
 } Score;
 
+typedef enum {
+    BETTER_NEITHER,
+    BETTER_LOWER,
+    BETTER_HIGHER,
+} Better;
+
 typedef struct {
     const char *key;   /* in JSON */
     const char *title; /* of its row or chart */
     int decimals;      /* in its row */
+    Better better;
+    const char *meaning; /* one sentence, under its title */
 } FigureInfo;
 
 extern const FigureInfo score_figures[SCORE_COUNT];

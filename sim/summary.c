@@ -43,61 +43,77 @@ static char *format_cell(const json_t *owner, const FigureInfo *figure)
                            json_number_value(spread));
 }
 
-static const json_t *group_of(const json_t *result, size_t group)
+char *summary_headline(const json_t *comparison)
 {
-    return json_array_get(json_object_get(result, "groups"), group);
+    const char *policy = json_get_text(json_object_get(comparison, "recommendation"), "policy");
+
+    if (json_array_size(json_object_get(comparison, "results")) == 1)
+        return g_strdup_printf("Only %s was run; to compare policies, give several to --policy",
+                               policy);
+    return g_strdup_printf("Choose %s", policy);
 }
 
-/* Takes over `title`. Returns the row's other cells, for the caller to fill. */
-static GStrv add_row(GPtrArray *rows, const json_t *results, char *title)
+/* The group is -1 for the figures of the whole cluster. */
+static const json_t *owner_at(const json_t *results, size_t policy, int group)
 {
-    GStrv row = g_new0(char *, json_array_size(results) + 2);
+    const json_t *result = json_array_get(results, policy);
 
-    row[0] = title;
-    g_ptr_array_add(rows, row);
-    return row + 1;
+    return group < 0 ? result : json_array_get(json_object_get(result, "groups"), (size_t)group);
 }
 
-static void add_group(GPtrArray *rows, const json_t *results, size_t group)
+/* The figure as it is shown, with its sign such that lower is better; NAN if there is none. */
+static double shown_cost(const char *cell, Better better)
 {
-    const char *name = json_get_text(group_of(json_array_get(results, 0), group), "name");
+    if (better == BETTER_NEITHER || g_str_equal(cell, "-"))
+        return NAN;
+    return g_ascii_strtod(cell, NULL) * (better == BETTER_HIGHER ? -1 : 1);
+}
 
-    for (GroupFigure f = 0; f < GROUP_FIGURE_COUNT; f++) {
-        GStrv cell =
-            add_row(rows, results, g_strdup_printf("%s: %s", name, score_group_figures[f].title));
+/* Takes over `title`. Adds nothing if no policy has the figure. */
+static void add_row(GArray *rows, const json_t *results, int group, const FigureInfo *figure,
+                    char *title)
+{
+    size_t count = json_array_size(results);
+    SummaryRow row = {title, figure->meaning, g_new0(char *, count + 1), g_new0(bool, count)};
+    double best = NAN, worst = NAN;
+    bool applies = group >= 0;
 
-        JSON_EACH (result, results)
-            *cell++ = format_cell(group_of(result, group), &score_group_figures[f]);
+    for (size_t i = 0; i < count; i++) {
+        row.cells[i] = format_cell(owner_at(results, i, group), figure);
+        applies |= !g_str_equal(row.cells[i], "-");
+        best = fmin(best, shown_cost(row.cells[i], figure->better));
+        worst = fmax(worst, shown_cost(row.cells[i], figure->better));
     }
+    for (size_t i = 0; i < count; i++)
+        row.best[i] = best < worst && shown_cost(row.cells[i], figure->better) == best;
+    g_array_append_val(rows, row);
+    if (!applies)
+        g_array_set_size(rows, rows->len - 1);
 }
 
-static bool applies(const json_t *results, const char *key)
+static void clear_row(void *data)
 {
-    JSON_EACH (result, results) {
-        if (json_is_number(json_object_get(json_object_get(result, "figures"), key)))
-            return true;
-    }
-    return false;
+    SummaryRow *row = data;
+
+    g_free(row->title);
+    g_strfreev(row->cells);
+    g_free(row->best);
 }
 
-GPtrArray *summary_rows(const json_t *comparison)
+GArray *summary_rows(const json_t *comparison)
 {
     const json_t *results = json_object_get(comparison, "results");
-    const json_t *first = json_array_get(results, 0);
+    GArray *rows = g_array_new(false, false, sizeof(SummaryRow));
 
-    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    GStrv cell = add_row(rows, results, g_strdup("Policy"));
+    g_array_set_clear_func(rows, clear_row);
+    for (ScoreFigure f = 0; f < SCORE_COUNT; f++)
+        add_row(rows, results, -1, &score_figures[f], g_strdup(score_figures[f].title));
+    for (int group = 0; owner_at(results, 0, group); group++) {
+        const char *name = json_get_text(owner_at(results, 0, group), "name");
 
-    JSON_EACH (result, results)
-        *cell++ = g_strdup(json_get_text(result, "policy"));
-    for (ScoreFigure f = 0; f < SCORE_COUNT; f++) {
-        if (!applies(results, score_figures[f].key))
-            continue;
-        cell = add_row(rows, results, g_strdup(score_figures[f].title));
-        JSON_EACH (result, results)
-            *cell++ = format_cell(result, &score_figures[f]);
+        for (GroupFigure f = 0; f < GROUP_FIGURE_COUNT; f++)
+            add_row(rows, results, group, &score_group_figures[f],
+                    g_strdup_printf("%s: %s", name, score_group_figures[f].title));
     }
-    for (size_t group = 0; group_of(first, group); group++)
-        add_group(rows, results, group);
     return rows;
 }

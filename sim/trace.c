@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "codec/tables.h"
 #include "sim/csv.h"
+#include "sim/trace_checks.h"
+#include "sim/trace_formats.h"
 
-/* As seconds this is after the year 5000, and as milliseconds it is in 1973. */
-#define MAX_TIME_S 1e11
+#define MAX_BYTES (2 * GIB)
+#define MAX_JSON_BYTES (128 * MIB) /* it is parsed whole, which takes several times as much */
 
 /* A smaller time is treated as relative to an arbitrary start, not to 1970. */
 #define FIRST_DATE_MS (3650 * DAY_MS)
@@ -16,174 +16,125 @@
 #define WARM_UP_MS HOUR_MS
 #define MIN_RUN_FOR_WARM_UP_MS (3 * HOUR_MS)
 
-enum {
-    COLUMN_TIME,
-    COLUMN_VM,
-    COLUMN_CPU,
-    COLUMN_MEMORY
-};
-
-static const char *const columns[] = {"time", "vm", "cpu_used", "memory_used", NULL};
-
-typedef struct {
-    DemandChange demand; /* first, for demand_change_compare(); `cpu` is NAN for a gap */
-    guint line;
-} Row;
-
-typedef struct {
-    const Snapshot *cluster;
-    GHashTable *vms;
-    GArray *rows;
-    GTimeZone *utc;
-    GString *last_time; /* cached, as consecutive rows mostly share a time */
-    int64_t last_time_ms;
-    bool dated; /* whether the times are dates; set by the first row */
-} TraceParser;
-
-static bool parse_number(const CsvRow *row, const char *text, double *number)
+/* Returns where the file's JSON begins, or -1 if it has none. */
+static long find_json(FILE *stream)
 {
-    if (!row->decimal_comma || !strchr(text, ','))
-        return units_parse_number(text, number, NULL);
+    char start[256] = "";
+    const char *text = start;
 
-    g_autofree char *pointed = g_strdelimit(g_strdup(text), ",", '.');
-
-    return units_parse_number(pointed, number, NULL);
+    if (fread(start, 1, sizeof start - 1, stream) > 0 && g_str_has_prefix(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK);
+    return g_regex_match_simple("^\\s*(\\{\\s*[\"}]|\\[\\s*[]{])", text, G_REGEX_RAW, 0)
+               ? text - start
+               : -1;
 }
 
-static bool parse_date(const TraceParser *parser, const char *text, int64_t *ms, GError **error)
+static bool read_rows(TraceRows *rows, const char *name, FILE *stream, TraceFigure figure,
+                      GError **error)
 {
-    bool to_the_minute = strlen(text) == strlen("2030-01-31 08:00") && text[13] == ':';
-    g_autofree char *whole = g_strconcat(text, to_the_minute ? ":00" : "", NULL);
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, parser->utc);
+    long json_at = find_json(stream);
+    off_t bytes = fseeko(stream, 0, SEEK_END) == 0 ? ftello(stream) : 0;
 
-    if (!time) {
+    trace_rows_begin_file(rows, name, json_at >= 0);
+    if (json_at >= 0 && bytes > MAX_JSON_BYTES)
         return error_set(
             error, ERROR_INVALID,
-            "time: expected seconds or a time such as 2030-01-31T08:00:00Z, not \"%.40s\"", text);
-    }
-    *ms = g_date_time_to_unix(time) * SECOND_MS + (g_date_time_get_microsecond(time) + 500) / 1000;
-    return true;
+            "%s: larger than the limit of %s for JSON; query shorter periods, and give "
+            "each file",
+            name, units_size(MAX_JSON_BYTES).text);
+    if (fseeko(stream, MAX(json_at, 0), SEEK_SET) != 0)
+        return error_set(error, ERROR_INVALID, "%s: cannot read it again", name);
+    return json_at >= 0 ? trace_prometheus_read(rows, name, stream, figure, error)
+                        : trace_csv_read(rows, name, stream, figure, error);
 }
 
-/* Where a comma may be the decimal mark, 1.200 is ambiguous: it may mean 1200. */
-static bool may_have_thousands(const CsvRow *row, const char *number)
+static bool has_load(const DemandChange *demand)
 {
-    size_t digits = strspn(number, "0123456789");
-
-    return row->decimal_comma && number[0] != '0' && digits >= 1 && digits <= 3 &&
-           number[digits] == '.' && strlen(number + digits) == strlen(".200");
+    return !isnan(demand->cpu) || demand->memory_bytes >= 0;
 }
 
-static bool read_time(TraceParser *parser, const CsvRow *row, GError **error)
+bool trace_read(TraceRows *rows, const char *name, FILE *stream, TraceFigure figure, GError **error)
 {
-    const char *text = row->cells[COLUMN_TIME];
-    double seconds = 0;
+    guint first = rows->rows->len;
 
-    if (parser->rows->len > 0 && g_str_equal(text, parser->last_time->str))
-        return true;
-
-    bool dated = !parse_number(row, text, &seconds);
-
-    if (fabs(seconds) >= MAX_TIME_S && !dated)
-        return error_set(error, ERROR_INVALID,
-                         "time: %.40s is too large for seconds; is it in milliseconds?", text);
-    if (!dated && may_have_thousands(row, text))
-        return error_set(error, ERROR_INVALID,
-                         "time: the point in %s may mark thousands or decimals; write thousands "
-                         "with no mark, and decimals with a comma",
-                         text);
-    if (!dated)
-        parser->last_time_ms = llround(seconds * SECOND_MS);
-    else if (!parse_date(parser, text, &parser->last_time_ms, error))
+    if (!read_rows(rows, name, stream, figure, error))
         return false;
-    if (parser->rows->len > 0 && dated != parser->dated)
-        return error_set(error, ERROR_INVALID, "time: earlier rows give %s, but this one does not",
-                         parser->dated ? "dates" : "seconds");
-    parser->dated = dated;
-    g_string_assign(parser->last_time, text);
+    for (guint i = first; i < rows->rows->len; i++) {
+        if (has_load(&g_array_index(rows->rows, TraceRow, i).demand))
+            return true;
+    }
+    if (rows->rows->len > first)
+        return error_set(error, ERROR_INVALID, "%s: every value is a gap", name);
+    if (g_hash_table_size(rows->skipped) > 0)
+        return error_set(error, ERROR_INVALID, "%s: none of its VMs is in the cluster", name);
+    return error_set(error, ERROR_INVALID,
+                     "%s: no rows; expected the header time,vm,cpu_used and a row for each sample",
+                     name);
+}
+
+bool trace_load(TraceRows *rows, const char *path, TraceFigure figure, GError **error)
+{
+    g_autoptr(FILE) stream = csv_open(path, MAX_BYTES, WORKLOAD_MAX_DEMANDS, error);
+
+    return stream && trace_read(rows, path, stream, figure, error);
+}
+
+static bool conflict(const DemandChange *a, const DemandChange *b)
+{
+    return (!isnan(a->cpu) && !isnan(b->cpu) && a->cpu != b->cpu) ||
+           (a->memory_bytes >= 0 && b->memory_bytes >= 0 && a->memory_bytes != b->memory_bytes);
+}
+
+static bool refuse_conflict(const TraceRows *rows, const TraceRow *row, const TraceRow *earlier,
+                            GError **error)
+{
+    g_autofree char *place = trace_rows_place(rows, earlier, row);
+    bool is_json = g_array_index(rows->files, TraceFile, row->file).is_json;
+
+    return trace_rows_fail(rows, row, error, "%s gives %s another load for this time%s", place,
+                           rows->cluster->vms[row->demand.vm].spec->name,
+                           is_json ? "; query one series for each VM, as in sum by (domain) (...)"
+                                   : "");
+}
+
+/* Leaves one of the sorted rows for each VM and time. CPU and memory may come in two. */
+static bool merge_rows(TraceRows *rows, GError **error)
+{
+    TraceRow *all = (void *)rows->rows->data;
+    guint kept = 1;
+
+    for (guint i = 1; i < rows->rows->len; i++) {
+        DemandChange *last = &all[kept - 1].demand;
+
+        if (demand_change_compare(last, &all[i].demand) != 0) {
+            all[kept++] = all[i];
+            continue;
+        }
+        if (conflict(last, &all[i].demand))
+            return refuse_conflict(rows, &all[i], &all[kept - 1], error);
+        last->cpu = fmax(last->cpu, all[i].demand.cpu);
+        last->memory_bytes = MAX(last->memory_bytes, all[i].demand.memory_bytes);
+    }
+    g_array_set_size(rows->rows, kept);
     return true;
 }
 
-/* Maps each name and UUID to its VM's index + 1, or to 0 where it is ambiguous. */
-static GHashTable *index_vms(const Snapshot *cluster)
+/* Fills the gaps in CPU, and counts time from the first row. */
+static void take_demands(const GArray *rows, Workload *workload)
 {
-    GHashTable *vms = g_hash_table_new(g_str_hash, g_str_equal);
+    const Snapshot *cluster = workload->cluster;
+    g_autofree double *cpu = g_new(double, cluster->vm_count);
+    int64_t first_ms = g_array_index(rows, TraceRow, 0).demand.at_ms;
 
-    for (int i = 0; i < cluster->vm_count; i++) {
-        const VmSpec *spec = cluster->vms[i].spec;
+    for (int i = 0; i < cluster->vm_count; i++)
+        cpu[i] = cluster->vms[i].cpu_used;
+    for (guint i = 0; i < rows->len; i++) {
+        DemandChange demand = g_array_index(rows, TraceRow, i).demand;
 
-        g_hash_table_insert(vms, spec->name,
-                            GINT_TO_POINTER(g_hash_table_contains(vms, spec->name) ? 0 : i + 1));
+        demand.at_ms -= first_ms;
+        demand.cpu = cpu[demand.vm] = isnan(demand.cpu) ? cpu[demand.vm] : demand.cpu;
+        g_array_append_val(workload->demands, demand);
     }
-    for (int i = 0; i < cluster->vm_count; i++) {
-        if (cluster->vms[i].spec->uuid)
-            g_hash_table_insert(vms, cluster->vms[i].spec->uuid, GINT_TO_POINTER(i + 1));
-    }
-    return vms;
-}
-
-static bool read_vm(const TraceParser *parser, const char *name, int *vm, GError **error)
-{
-    *vm = GPOINTER_TO_INT(g_hash_table_lookup(parser->vms, name)) - 1;
-    if (*vm == NO_VM)
-        *vm = snapshot_find_vm(parser->cluster, name, error);
-    return *vm != NO_VM;
-}
-
-static bool is_gap(const char *text)
-{
-    return !*text || g_ascii_strcasecmp(text, "NaN") == 0 || g_str_equal(text, "null");
-}
-
-static bool read_cpu(const CsvRow *row, double *cpu, GError **error)
-{
-    const char *text = row->cells[COLUMN_CPU];
-
-    if (is_gap(text))
-        return true;
-    if (!parse_number(row, text, cpu) || *cpu > MAX_THREADS)
-        return error_set(error, ERROR_INVALID,
-                         "cpu_used: expected a number of busy threads, such as 1.5, not \"%.40s\"",
-                         text);
-    return *cpu >= 0 || error_set(error, ERROR_INVALID, "cpu_used: %.40s is negative", text);
-}
-
-static bool read_memory(const CsvRow *row, int64_t *bytes, GError **error)
-{
-    const char *text = row->cells[COLUMN_MEMORY];
-    double number;
-
-    if (is_gap(text))
-        return true;
-    if (!parse_number(row, text, &number)) {
-        bool read = units_parse_size(text, bytes, error);
-
-        g_prefix_error(error, "memory_used: ");
-        return read;
-    }
-    if (number < 0)
-        return error_set(error, ERROR_INVALID, "memory_used: %.40s is negative", text);
-    if ((number > 0 && number < MIB) || number > PIB)
-        return error_set(error, ERROR_INVALID,
-                         "memory_used: %.40s cannot be a VM's bytes; give a unit, as in 512MiB",
-                         text);
-    *bytes = llround(number);
-    return true;
-}
-
-static bool take_row(const CsvRow *cells, void *context, GError **error)
-{
-    TraceParser *parser = context;
-    Row row = {.demand = {.cpu = NAN, .memory_bytes = -1}, .line = cells->line};
-
-    if (!read_time(parser, cells, error) ||
-        !read_vm(parser, cells->cells[COLUMN_VM], &row.demand.vm, error) ||
-        !read_cpu(cells, &row.demand.cpu, error) ||
-        !read_memory(cells, &row.demand.memory_bytes, error))
-        return false;
-    row.demand.at_ms = parser->last_time_ms;
-    g_array_append_val(parser->rows, row);
-    return true;
 }
 
 static int compare_ms(const void *a, const void *b)
@@ -194,115 +145,99 @@ static int compare_ms(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static bool is_same_load(const DemandChange *a, const DemandChange *b)
+/*
+ * The usual time between a VM's rows in one file. Gaps make many intervals too long and jitter a
+ * few too short, so this takes the 10th percentile.
+ */
+static int64_t find_step_ms(const TraceRows *rows)
 {
-    return (a->cpu == b->cpu || (isnan(a->cpu) && isnan(b->cpu))) &&
-           a->memory_bytes == b->memory_bytes;
-}
+    g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(int64_t));
+    g_autofree const TraceRow **latest =
+        g_new0(const TraceRow *, (size_t)rows->cluster->vm_count * rows->files->len);
 
-/* Fills the gaps, drops repeated rows, and collects the intervals between each VM's rows. */
-static bool take_demands(const char *name, const GArray *rows, Workload *workload,
-                         GArray *intervals, GError **error)
-{
-    const Snapshot *cluster = workload->cluster;
-    g_autofree const Row **latest = g_new0(const Row *, cluster->vm_count);
-    g_autofree double *cpu = g_new(double, cluster->vm_count);
-    int64_t first_ms = g_array_index(rows, Row, 0).demand.at_ms;
+    for (guint i = 0; i < rows->rows->len; i++) {
+        const TraceRow *row = &g_array_index(rows->rows, TraceRow, i);
+        const TraceRow **before = &latest[(size_t)row->demand.vm * rows->files->len + row->file];
+        int64_t interval_ms = *before ? row->demand.at_ms - (*before)->demand.at_ms : 0;
 
-    for (int i = 0; i < cluster->vm_count; i++)
-        cpu[i] = cluster->vms[i].cpu_used;
-    for (guint i = 0; i < rows->len; i++) {
-        const Row *row = &g_array_index(rows, Row, i);
-        const Row *before = latest[row->demand.vm];
-        DemandChange demand = row->demand;
-        int64_t interval_ms = before ? demand.at_ms - before->demand.at_ms : 0;
-
-        if (before && interval_ms == 0) {
-            if (is_same_load(&demand, &before->demand))
-                continue;
-            return error_set(error, ERROR_INVALID,
-                             "%s:%u: line %u gives %s another load for this time", name, row->line,
-                             before->line, cluster->vms[demand.vm].spec->name);
-        }
-        if (before)
+        if (interval_ms > 0)
             g_array_append_val(intervals, interval_ms);
-        latest[demand.vm] = row;
-        demand.at_ms -= first_ms;
-        demand.cpu = cpu[demand.vm] = isnan(demand.cpu) ? cpu[demand.vm] : demand.cpu;
-        g_array_append_val(workload->demands, demand);
+        *before = row;
     }
-    return true;
-}
-
-/* Gaps make many intervals too long and jitter a few too short, so take the 10th percentile. */
-static int64_t find_step_ms(GArray *intervals, const Settings *settings)
-{
     if (intervals->len == 0)
-        return settings->window_ms;
+        return rows->cluster->settings->window_ms;
     g_array_sort(intervals, compare_ms);
     return MAX(g_array_index(intervals, int64_t, intervals->len / 10), SECOND_MS);
 }
 
-static Workload *make_workload(const char *name, const TraceParser *parser, GError **error)
+static bool set_times(const TraceRows *rows, Workload *workload, GError **error)
 {
-    g_autoptr(Workload) workload = workload_new(parser->cluster);
-    g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(int64_t));
-    GArray *rows = parser->rows;
-
-    g_array_sort(rows, demand_change_compare);
-    if (!take_demands(name, rows, workload, intervals, error))
-        return NULL;
-
-    const Row *first = &g_array_index(rows, Row, 0);
-    const Row *last = &g_array_index(rows, Row, rows->len - 1);
+    const TraceRow *first = &g_array_index(rows->rows, TraceRow, 0);
+    const TraceRow *last = &g_array_index(rows->rows, TraceRow, rows->rows->len - 1);
     int64_t first_ms = first->demand.at_ms;
 
-    workload->step_ms = find_step_ms(intervals, parser->cluster->settings);
+    workload->step_ms = find_step_ms(rows);
     workload->end_ms = last->demand.at_ms - first_ms + workload->step_ms;
     workload->warm_up_ms = workload->end_ms >= MIN_RUN_FOR_WARM_UP_MS ? WARM_UP_MS : 0;
     workload->start_wall_ms =
         first_ms < FIRST_DATE_MS ? WORKLOAD_EPOCH_MS + first_ms % DAY_MS : first_ms;
-    if (workload->end_ms > WORKLOAD_MAX_MS ||
-        workload->end_ms / workload->step_ms > WORKLOAD_MAX_STEPS) {
-        error_set(error, ERROR_INVALID,
-                  "%s:%u: this is %s after line %u, in steps of %s; the limits are %s and %d steps",
-                  name, last->line, units_duration(last->demand.at_ms - first_ms).text, first->line,
-                  units_duration(workload->step_ms).text, units_duration(WORKLOAD_MAX_MS).text,
-                  WORKLOAD_MAX_STEPS);
-        return NULL;
-    }
-    return g_steal_pointer(&workload);
+    if (workload->end_ms <= WORKLOAD_MAX_MS &&
+        workload->end_ms / workload->step_ms <= WORKLOAD_MAX_STEPS)
+        return true;
+
+    g_autofree char *place = trace_rows_place(rows, first, last);
+    return trace_rows_fail(rows, last, error,
+                           "this is %s after %s, in steps of %s; the limits are %s and %d steps",
+                           units_duration(last->demand.at_ms - first_ms).text, place,
+                           units_duration(workload->step_ms).text,
+                           units_duration(WORKLOAD_MAX_MS).text, WORKLOAD_MAX_STEPS);
 }
 
-static Workload *read_trace(const char *name, FILE *stream, const Snapshot *cluster, GError **error)
+static int count_vms_without_load(const TraceRows *rows)
 {
-    g_autoptr(GHashTable) vms = index_vms(cluster);
-    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(Row));
-    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autoptr(GString) last_time = g_string_new(NULL);
-    TraceParser parser = {cluster, vms, rows, utc, .last_time = last_time};
-    CsvReader reader = {columns, COLUMN_MEMORY, take_row, &parser};
+    g_autofree bool *has_cpu = g_new0(bool, rows->cluster->vm_count);
+    int count = 0;
 
-    if (!csv_read(name, stream, &reader, error))
+    for (guint i = 0; i < rows->rows->len; i++) {
+        const DemandChange *demand = &g_array_index(rows->rows, TraceRow, i).demand;
+
+        has_cpu[demand->vm] |= !isnan(demand->cpu);
+    }
+    for (int i = 0; i < rows->cluster->vm_count; i++)
+        count += !has_cpu[i] && rows->cluster->vms[i].state == VM_RUNNING;
+    return count;
+}
+
+static void note_count(Workload *workload, const char *what, int count)
+{
+    if (count > 0)
+        workload_note(workload, "%s: %d.", what, count);
+}
+
+Workload *trace_finish(TraceRows *rows, GError **error)
+{
+    g_autoptr(Workload) workload = workload_new(rows->cluster);
+    int clipped = 0;
+
+    if (!trace_check_load(rows, &clipped, error))
         return NULL;
-    if (rows->len > 0)
-        return make_workload(name, &parser, error);
-    error_set(error, ERROR_INVALID,
-              "%s: no rows; expected the header time,vm,cpu_used and a row for each sample", name);
-    return NULL;
+    g_array_sort(rows->rows, demand_change_compare);
+    if (!set_times(rows, workload, error) || !merge_rows(rows, error))
+        return NULL;
+    take_demands(rows->rows, workload);
+    note_count(workload, "VMs that were skipped because the cluster does not have them",
+               (int)g_hash_table_size(rows->skipped));
+    note_count(workload, "VMs with no CPU in the trace, which keep that of the cluster file",
+               count_vms_without_load(rows));
+    note_count(workload, "Samples that were lowered to the size of their VM", clipped);
+    return g_steal_pointer(&workload);
 }
 
 Workload *trace_parse(const char *name, const char *text, size_t length, const Snapshot *cluster,
                       GError **error)
 {
     g_autoptr(FILE) stream = file_open_text(text ? text : "", length);
+    g_autoptr(TraceRows) rows = trace_rows_new(cluster);
 
-    return read_trace(name, stream, cluster, error);
-}
-
-Workload *trace_load(const char *path, const Snapshot *cluster, GError **error)
-{
-    g_autoptr(FILE) stream = csv_open(path, TRACE_MAX_BYTES, WORKLOAD_MAX_DEMANDS, error);
-
-    return stream ? read_trace(path, stream, cluster, error) : NULL;
+    return trace_read(rows, name, stream, TRACE_CPU, error) ? trace_finish(rows, error) : NULL;
 }

@@ -17,6 +17,7 @@ Workload *workload_new(const Snapshot *cluster)
         .containers = g_array_new(false, false, sizeof(Container)),
         .failures = g_array_new(false, false, sizeof(Failure)),
         .recovery = RECOVERY_DEFAULTS,
+        .notes = g_ptr_array_new_with_free_func(g_free),
         .start_wall_ms = WORKLOAD_EPOCH_MS,
     };
     g_array_set_clear_func(workload->containers, clear_container);
@@ -32,7 +33,17 @@ void workload_free(Workload *workload)
     g_array_unref(workload->demands);
     g_array_unref(workload->containers);
     g_array_unref(workload->failures);
+    g_ptr_array_unref(workload->notes);
     g_free(workload);
+}
+
+void workload_note(Workload *workload, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(workload->notes, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
 }
 
 int demand_change_compare(const void *a, const void *b)

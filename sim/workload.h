@@ -65,6 +65,7 @@ typedef struct {
     GArray *containers;      /* of Container */
     GArray *failures;        /* of Failure */
     RecoveryConfig recovery; /* with no service guests */
+    GPtrArray *notes;        /* sentences on how the input was changed, or what it lacks */
     int64_t start_wall_ms;
     int64_t step_ms;    /* between a host's reports */
     int64_t warm_up_ms; /* not scored */
@@ -75,6 +76,8 @@ typedef struct {
 Workload *workload_new(const Snapshot *cluster);
 void workload_free(Workload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
+
+void workload_note(Workload *workload, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Orders by time, then by VM. */
 int demand_change_compare(const void *a, const void *b);

@@ -30,7 +30,7 @@ USES: dict[str, list[str]] = {
 
 # Within these, a subfolder may use only the ones before it. The folder's own files may use them all.
 ORDER = {
-    "lib/planner": ["ledger", "search", "phases"],
+    "lib/planner": ["ledger", "search", "phases", "headroom"],
     "lib/control": ["interface", "state", "inventory", "queue", "monitor", "ops", "scheduler"],
     "daemon": ["runtime", "power", "config", "agents", "runner", "store", "loop", "load", "doctor", "web", "api"],
 }

@@ -25,6 +25,7 @@ json_t *encode_maintenance(const Controller *controller); /* null if there has b
 /* queries.c */
 void handle_query(Call *call);
 void handle_place(Call *call);
+void handle_capacity(Call *call);
 void handle_vms(Call *call);
 void handle_snapshot(Call *call);
 

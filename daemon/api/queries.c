@@ -11,6 +11,11 @@ static Reply answer_query(CallJob *job)
     return value ? reply_json(value) : reply_error(error);
 }
 
+static void set_uri(const DaemonConfig *config, json_t *advice)
+{
+    json_set_text(advice, "uri", daemon_config_host(config, json_get_text(advice, "host"))->uri);
+}
+
 static Reply answer_place(CallJob *job)
 {
     g_autoptr(GError) error = NULL;
@@ -18,8 +23,9 @@ static Reply answer_place(CallJob *job)
 
     if (!advice)
         return reply_error(error);
-    json_set_text(advice, "uri",
-                  daemon_config_host(job->config, json_get_text(advice, "host"))->uri);
+    set_uri(job->config, advice);
+    JSON_EACH (placement, json_object_get(advice, "placements"))
+        set_uri(job->config, placement);
     return reply_json(advice);
 }
 

@@ -26,6 +26,8 @@ static void handle_history(Call *call)
 #define MAY(name, type) {name, PARAM_##type, false}
 #define MUST(name, type) {name, PARAM_##type, true}
 #define WHAT_IFS MAY("drain", TEXTS), MAY("fail", TEXTS), MAY("set", TEXTS), MAY("policy", TEXT)
+#define NEW_VM MAY("vcpus", NUMBER), MAY("memory", TEXT), MAY("cpu_used", TEXT), \
+               MAY("template", TEXT), MAY("name", TEXT), MAY("tag", TEXTS)
 #define MANY_HOSTS .max_body_bytes = HTTP_HOSTS_BODY_BYTES
 #define PAGE(type) MAY("after", type), MAY("limit", NUMBER)
 #define PERIOD MAY("since", TEXT), MAY("until", TEXT), MAY("step", TEXT)
@@ -59,10 +61,10 @@ const Route routes[] = {
     {"GET", "/v1/explain", handle_query, false, .query = query_explain,
      PARAMS(WHAT_IFS, MAY("name", TEXT), MAY("vm", TEXT), MAY("host", TEXT))},
     {"GET", "/v1/place", handle_place, false, .query = query_place,
-     PARAMS(WHAT_IFS, MAY("vcpus", NUMBER), MAY("memory", TEXT), MAY("template", TEXT),
-            MAY("name", TEXT), MAY("tag", TEXTS))},
+     PARAMS(WHAT_IFS, NEW_VM, MAY("count", NUMBER))},
     {"GET", "/v1/place/container", handle_query, false, .query = query_container,
      PARAMS(WHAT_IFS, MAY("vcpus", TEXT), MAY("memory", TEXT), MAY("template", TEXT))},
+    {"GET", "/v1/capacity", handle_capacity, false, PARAMS(WHAT_IFS, NEW_VM)},
     {"GET", "/v1/drain/check", handle_query, false, .query = query_drain,
      PARAMS(MUST("hosts", TEXTS), MAY("stopped", FLAG))},
     {"GET", "/v1/recovery", handle_recovery, false, PARAMS(MUST("host", TEXT))},

@@ -1,7 +1,7 @@
 #include "daemon/config/recovery.h"
 
 #include "base/strings.h"
-#include "base/units.h"
+#include "control/interface/recovery_table.h"
 #include "daemon/power/power.h"
 
 #include <string.h>
@@ -11,11 +11,9 @@
 /* A fence reads the UUID, cuts the power and reads it back; a test may then restore it. */
 #define TIMEOUTS_PER_FENCE 6
 
-const YamlTable recovery_config_table = {YAML_FIELDS(
-    {YAML_KEY("mode", yaml_enum, RecoveryConfig, mode), .names = recovery_mode_names},
-    {YAML_KEY("after", yaml_duration, RecoveryConfig, after_ms), .min = SECOND_MS, .max = DAY_MS},
-    {YAML_KEY("start_delay", yaml_duration, RecoveryConfig, start_delay_ms), .max = DAY_MS},
-    {YAML_KEY("service_guests", yaml_strings, RecoveryConfig, service_guests)})};
+const YamlTable recovery_config_table = {
+    YAML_FIELDS({YAML_WHOLE(NULL, yaml_struct), .table = &recovery_table},
+                {YAML_KEY("service_guests", yaml_strings, RecoveryConfig, service_guests)})};
 
 /* A bridge or a macvtap device may have the address of a VM, and has no `device`. */
 GStrv recovery_own_addresses(void)

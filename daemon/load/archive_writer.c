@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "daemon/load/series_index.h"
+#include "model/hugepages.h"
 
 #include <sys/statvfs.h>
 
@@ -109,6 +110,25 @@ static void describe_host(const HostReading *host, const Totals *vms, double *va
     }
 }
 
+/*
+ * These totals are for capacity planning, so reservations count as used, and a silent host's VMs
+ * count with their last load. VMs in a hugepage pool take no ordinary memory.
+ */
+static void sum_vms(const Readings *readings, double *totals)
+{
+    for (guint i = 0; i < readings->vms->len; i++) {
+        const VmReading *vm = &g_array_index(readings->vms, VmReading, i);
+        const HostSpec *host = g_array_index(readings->hosts, HostReading, vm->host).spec;
+
+        totals[OF_CLUSTER_VM_CPU] += vm_counted_cpu(vm->spec, fmax(vm->cpu_used, 0));
+        if (hugepages_find(host->facts, vm->spec->needs.hugepage_bytes) >= 0)
+            continue;
+        totals[OF_CLUSTER_VM_MEMORY] +=
+            (double)vm_counted_memory_bytes(vm->spec, (int64_t)vm->memory_used_bytes);
+        totals[OF_CLUSTER_ALLOCATED] += (double)vm->spec->memory_bytes;
+    }
+}
+
 static void add_hosts(const Readings *readings, const Totals *host_totals, Frame *hosts,
                       Frame *cluster)
 {
@@ -140,6 +160,7 @@ static void add_hosts(const Readings *readings, const Totals *host_totals, Frame
     totals[OF_CLUSTER_CPU] = capacity.cpu > 0 ? totals[OF_CLUSTER_CPU] / capacity.cpu : NAN;
     totals[OF_CLUSTER_MEMORY] =
         capacity.cpu > 0 ? totals[OF_CLUSTER_MEMORY] / capacity.memory_bytes : NAN;
+    sum_vms(readings, totals);
     frame_add(cluster, FRAME_CLUSTER_ID, totals);
 }
 

@@ -21,6 +21,9 @@ static const FrameColumn cluster_columns[OF_CLUSTER_COUNT + 1] = {
     [OF_CLUSTER_VMS] = {"active_vms", 1e-3, MERGE_MEAN},
     [OF_CLUSTER_WATTS] = {"watts", 0.01, MERGE_MEAN},
     [OF_CLUSTER_SAVED_WATTS] = {"saved_watts", 0.01, MERGE_MEAN},
+    [OF_CLUSTER_VM_CPU] = {"vm_cpu_used", 1e-3, MERGE_MEAN},
+    [OF_CLUSTER_VM_MEMORY] = {"vm_memory_used_bytes", MIB, MERGE_MEAN},
+    [OF_CLUSTER_ALLOCATED] = {"vm_memory_bytes", MIB, MERGE_MEAN},
 };
 
 static const FrameColumn host_columns[OF_HOST_COUNT + 1] = {

@@ -59,7 +59,7 @@ class OpenApiTest(LabTest):
         self.call("/v1/backup", {"unknown": 1}, succeeds=False)  # Its reply is not JSON; see test_state_files.py.
         self.call("/v1/cancel", {"id": 9}, succeeds=False)
         for verb in ("on", "off", "test"):
-            self.call(f"/v1/power/{verb}", {"host": "h1"}, succeeds=False)
+            self.call(f"/v1/power/{verb}", {"host": "h1"}, succeeds=verb == "on")
 
         c.lab["h1"].start_guest("b")
         wait_until_known(c, "a", "b")
@@ -81,7 +81,8 @@ class OpenApiTest(LabTest):
         c.wait(lambda: self.call("/v1/load/names")["vms"], "load to be recorded")
         self.call("/v1/tag", {"vm": "a", "tags": ["container-host"], "priority": 1, "reserved_cpu": 0.1})
         c.wait(lambda: any("tags" in vm for vm in self.call("/v1/vms")["vms"]), "the tag to be reported")
-        for query in ("queue/model", "place/container?vcpus=0.1&memory=1MiB"):
+        for query in ("queue/model", "place/container?vcpus=0.1&memory=1MiB", "capacity",
+                      "place?vcpus=1&memory=64MiB&count=2"):
             self.call(f"/v1/{query}")
         for query in ("status", "history", "queue", "snapshot", "place?vcpus=1&memory=64MiB", "load",
                       "load?host=h1", "load?vm=a", "load/names", "load/frames?of=hosts", "load/frames?of=vms"):

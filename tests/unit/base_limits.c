@@ -150,9 +150,9 @@ START_TEST(rows_are_counted_before_any_is_read)
         ck_assert_ptr_null(csv_open(path, GIB, ROWS - 100, &error));
         g_unlink(path);
         assert_contains(error->message, "more rows than the limit of 299900");
-        ck_assert(csv_read(path, stream,
-                           &(CsvReader){(const char *[]){"a", "b", NULL}, 2, count_row, &rows},
-                           NULL));
+        ck_assert(csv_read(
+            path, stream,
+            &(CsvReader){(const char *[]){"a", "b", NULL}, 2, count_row, .context = &rows}, NULL));
         ck_assert_int_eq(rows, ROWS);
     }
 }

@@ -29,6 +29,7 @@ static void add_vm(Readings *readings, int number, int host, double cpu)
     g_autofree char *name = g_strdup_printf("vm%d", number);
     VmReading vm = {vm_spec_new(name), host, cpu, 2 * GIB};
 
+    vm.spec->memory_bytes = 3 * GIB;
     g_array_append_val(readings->vms, vm);
 }
 
@@ -89,7 +90,8 @@ START_TEST(the_cluster_is_the_sum_of_the_reporting_hosts)
     ck_assert(archive_writer_write(writer, readings, START_MS, MINUTE_MS, &usual, NULL));
 
     g_autoptr(Frame) cluster = read_span(site, FRAME_CLUSTER, 0, MINUTE_MS);
-    const double expected[OF_CLUSTER_COUNT] = {0.3, 0.03, 2, 1, 1, 2, 150 + 110, 100};
+    const double expected[OF_CLUSTER_COUNT] = {0.3,       0.03, 2,     1,         1,        2,
+                                               150 + 110, 100,  4 + 9, 6.0 * GIB, 9.0 * GIB};
     for (int i = 0; i < OF_CLUSTER_COUNT; i++)
         ck_assert_double_eq_tol(frame_value(cluster, 0, i), expected[i], 1e-9);
 

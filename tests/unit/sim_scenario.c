@@ -52,8 +52,8 @@ static json_t *comparison(const char *text, const char *policy, uint32_t seed, i
     g_autoptr(GPtrArray) policies = g_ptr_array_new();
 
     g_ptr_array_add(policies, (Policy *)policies_find(policy, NULL));
-    return comparison_run(&(Comparison){policies, seed, seeds, draw, NULL, &source, true, events},
-                          NULL);
+    return comparison_run(
+        &(Comparison){policies, seed, seeds, draw, NULL, &source, true, events, NULL}, NULL);
 }
 
 static double figure(const json_t *answer, const char *part, const char *key)
