@@ -30,6 +30,7 @@ extern const CliCommand proposals_command;
 extern const CliCommand queue_command;
 extern const CliCommand recover_command;
 extern const CliCommand reject_command;
+extern const CliCommand reload_command;
 extern const CliCommand resume_command;
 extern const CliCommand simulate_command;
 extern const CliCommand snapshot_command;
@@ -61,7 +62,9 @@ static const Group groups[] = {
 
     {"Plan capacity and simulate:", {&capacity_command, &export_command, &simulate_command}},
 
-    {"Set up:", {&init_command, &doctor_command, &cert_command, &tag_command, &backup_command}},
+    {"Set up:",
+     {&init_command, &doctor_command, &reload_command, &cert_command, &tag_command,
+      &backup_command}},
 };
 
 /* Fails as ERROR_NOT_FOUND, with the nearest name, if there is no such command. */

@@ -55,6 +55,7 @@ paths:
       summary: The VMs, by name
       parameters:
         - {name: host, in: query, schema: {type: string}}
+        - {name: vm, in: query, description: "One VM, by name or UUID; 404 if there is none", schema: {type: string}}
         - {name: name, in: query, description: A name or a pattern such as web*, schema: {type: string}}
         - {name: state, in: query, schema: {type: string, enum: [running, paused, stopped, waiting, unknown]}}
         - {name: tag, in: query, schema: {type: string}}
@@ -526,6 +527,29 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/reload:
+    post:
+      operationId: reload
+      summary: Read the configuration and the certificates again
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {type: string, description: Kept in the history}
+      responses:
+        "200":
+          description: The new settings apply
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [changed, restart_needed]
+                properties:
+                  changed: {type: boolean, description: Always true}
+                  restart_needed: {type: string, nullable: true, description: The changed keys that take a restart}
+        default: {$ref: "#/components/responses/Error"}
   /v1/resume:
     post:
       operationId: resume
@@ -912,6 +936,14 @@ components:
         thresholds: {$ref: "#/components/schemas/Thresholds"}
         paused: {type: boolean}
         pause_reason: {type: string, nullable: true}
+        reload_refused:
+          description: Null unless the last reload was refused, so that the old settings stay
+          type: object
+          nullable: true
+          required: [time, message]
+          properties:
+            time: {type: string, format: date-time}
+            message: {type: string}
         quiet: {type: boolean}
         hold: {type: string, nullable: true}
         leadership:
@@ -1133,6 +1165,7 @@ components:
         host: {type: string, nullable: true}
         state: {type: string, enum: [running, paused, stopped, waiting, unknown]}
         last_state: {type: string, enum: [running, paused, stopped], description: While its host is silent.}
+        host_uri: {type: string, nullable: true, description: The libvirt URI of its host.}
         last_seen: {type: string, format: date-time, nullable: true, description: When its silent host last reported.}
         also_on: {type: string, description: Where a second copy of it runs.}
         vcpus: {type: integer}

@@ -9,6 +9,7 @@ void handle_metrics(Call *call);
 void handle_health(Call *call);
 void handle_doctor(Call *call);
 void handle_backup(Call *call);
+void handle_reload(Call *call);
 void handle_submit(Call *call);
 void handle_tag(Call *call);
 void handle_load(Call *call);

@@ -77,6 +77,7 @@ class OpenApiTest(LabTest):
         self.call("/v1/migrate", {"vm": "a"}, succeeds=False)
 
         self.call("/v1/pause", {"reason": "testing"})
+        self.call("/v1/reload", {"reason": "testing"})
         request = self.call("/v1/submit", {"xml": c.lab.domain_xml("new")})
         c.wait(lambda: self.call("/v1/load/names")["vms"], "load to be recorded")
         self.call("/v1/tag", {"vm": "a", "tags": ["container-host"], "priority": 1, "reserved_cpu": 0.1})
