@@ -2,6 +2,7 @@
 #include "query/query.h"
 
 #include "codec/plan_json.h"
+#include "query/duration.h"
 
 /* Returns each VM's host once the plan, and the migrations in flight, are done. */
 static int *final_hosts(const Plan *plan)
@@ -153,6 +154,7 @@ json_t *query_drain(Snapshot *snapshot, const json_t *params, GError **error)
             return NULL;
         what_if_drain(snapshot, host);
         snapshot->hosts[host].drain_stopped = json_get_flag(params, "stopped");
+        snapshot->hosts[host].drain_copies = json_get_flag(params, "copy_storage");
         drained[host] = true;
     }
     /* max_moves limits one plan, but a drain takes as many plans as it needs. */
@@ -163,6 +165,12 @@ json_t *query_drain(Snapshot *snapshot, const json_t *params, GError **error)
     g_autofree int *hosts = final_hosts(plan);
     json_t *answer = plan_to_json(plan);
 
+    PlanDuration duration = plan_duration(plan, CAUSE_DRAIN, drained);
+
+    json_object_set_new(answer, "estimate",
+                        json_pack("{s:I, s:I, s:b}", "duration_s",
+                                  (json_int_t)ceil(duration.seconds), "bytes",
+                                  (json_int_t)duration.bytes, "measured", duration.measured));
     json_object_set_new(answer, "stopped", list_stopped(snapshot, drained, hosts));
     json_object_set_new(answer, "blockers", list_blockers(plan, policy, drained, hosts));
     return answer;

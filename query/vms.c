@@ -3,6 +3,7 @@
 
 #include "base/json_writer.h"
 #include "base/strings.h"
+#include "model/local_vm.h"
 
 /* Ends the name in a page's `next`. The UUID follows, since two VMs may have one name. */
 #define NEXT_SEPARATOR '/'
@@ -42,10 +43,11 @@ static void write_texts(GString *out, const char *key, GStrv texts)
     json_write_close(out, ']');
 }
 
-static void write_blockers(GString *out, const Settings *settings, const Vm *vm)
+static void write_blockers(GString *out, const Snapshot *snapshot, const Vm *vm)
 {
     g_auto(GStrv) blockers = g_strdupv(vm->spec->needs.blockers);
-    g_autofree char *local = settings_storage_blocker(settings, &vm->spec->needs);
+    bool copied = vm_disks_can_be_copied(vm) && snapshot_allows_copies_from(snapshot, vm->host);
+    g_autofree char *local = copied ? NULL : vm_storage_blocker(snapshot->settings, vm);
 
     if (local)
         strings_add(&blockers, local);
@@ -79,7 +81,7 @@ static void write_vm(GString *out, const Snapshot *snapshot, const Vm *vm)
     write_if_set(out, "template", spec->template_name);
     write_if_set(out, "frozen", vm->frozen);
     write_texts(out, "tags", spec->tags);
-    write_blockers(out, snapshot->settings, vm);
+    write_blockers(out, snapshot, vm);
     write_texts(out, "warnings", spec->needs.warnings);
     if (vm->cooldown_ms > 0)
         json_write_figure(out, "cooldown_s", (double)vm->cooldown_ms / 1e3);

@@ -286,7 +286,7 @@ static bool has_eligible_target(Ledger *ledger, int vm, int64_t *tries, Refusal 
 static const char *vm_advice(const Refusal *refusal)
 {
     if (refusal->code == REFUSAL_LOCAL_DISK)
-        return "List that under shared_storage if every host has it; else move the disk there.";
+        return "List that under shared_storage if every host has it; else see --copy-storage.";
     if (refusal->code == REFUSAL_BLOCKER)
         return "Remove the cause if it should move. Until then it blocks a drain of its host.";
     return "`placerctl explain VM` says what each host lacks.";

@@ -1,10 +1,8 @@
 #include "policies/auto/cost.h"
 
 #include "base/units.h"
+#include "model/migration_time.h"
 #include "policies/auto/params.h"
-
-/* 10 Gbit/s, assumed if neither migration.bandwidth nor the host's network is set. */
-#define DEFAULT_BYTES_PER_S 1.25e9
 
 /* The fixed cost, whatever the size: any action may fail, and a migration ends in a pause. */
 #define COST_PER_ACTION 1
@@ -33,28 +31,23 @@ double cost_gain_price(const Ledger *ledger, GainKind kind)
     return PRICES[kind] * (kind == GAIN_CONTENTION ? MAX(factor, 1) : factor);
 }
 
-double cost_bandwidth(const Ledger *ledger, int host)
-{
-    double limit = (double)ledger->settings->migration.bandwidth_bytes_per_s;
-    double link = host == NO_HOST ? 0 : ledger->hosts[host].capacity[RESOURCE_NETWORK];
-
-    if (limit > 0 && link > 0)
-        return MIN(limit, link);
-    return limit + link > 0 ? limit + link : DEFAULT_BYTES_PER_S;
-}
-
-static double dirty_share_from(const Ledger *ledger, int vm, int from)
+static double dirty_share_at(const Ledger *ledger, int vm, double bytes_per_s)
 {
     const Vm *given = &ledger->snapshot->vms[vm];
 
     if (isnan(given->dirty_bytes_per_s) || given->state != VM_RUNNING || given->host == NO_HOST)
         return 0;
-    return given->dirty_bytes_per_s / cost_bandwidth(ledger, from);
+    return given->dirty_bytes_per_s / bytes_per_s;
+}
+
+double cost_bandwidth(const Ledger *ledger, int host)
+{
+    return migration_rate(ledger->snapshot, host, NO_HOST);
 }
 
 double cost_dirty_share(const Ledger *ledger, int vm)
 {
-    return dirty_share_from(ledger, vm, ledger->vms[vm].host);
+    return dirty_share_at(ledger, vm, cost_bandwidth(ledger, ledger->vms[vm].host));
 }
 
 int cost_diverging_vm(const Ledger *ledger, const MoveGroup *group)
@@ -66,13 +59,19 @@ int cost_diverging_vm(const Ledger *ledger, const MoveGroup *group)
 }
 
 /* The rounds of copying form a geometric series. Each recent move adds the whole cost again. */
-void cost_add_move(const Ledger *ledger, CostBenefit *estimate, int vm, int from)
+void cost_add_move(const Ledger *ledger, CostBenefit *estimate, int vm, int from, int to)
 {
-    double dirty = MIN(dirty_share_from(ledger, vm, from), MAX_DIRTY_SHARE);
+    const Vm *given = &ledger->snapshot->vms[vm];
+    double rate = migration_rate(ledger->snapshot, from, to);
+    double dirty = MIN(dirty_share_at(ledger, vm, rate), MAX_DIRTY_SHARE);
     double bytes = (double)ledger->vms[vm].memory_bytes / (1 - dirty);
-    double seconds = bytes / cost_bandwidth(ledger, from);
-    double recent = ledger->snapshot->vms[vm].forecast.moves;
+    double seconds = bytes / rate;
+    double recent = given->forecast.moves;
 
+    if (given->local_disks && from != NO_HOST) {
+        bytes += (double)local_disks_data_bytes(given->local_disks);
+        seconds += migration_disk_seconds(ledger->snapshot, given, rate);
+    }
     estimate->cost +=
         (COST_PER_ACTION + bytes / GIB + COST_PER_MINUTE * seconds / 60) * (1 + recent);
     estimate->moves++;
@@ -95,7 +94,7 @@ CostBenefit cost_of_group(const Ledger *ledger, const MoveGroup *group)
     CostBenefit estimate = {0};
 
     for (int n = 0; n < group->count; n++)
-        cost_add_move(ledger, &estimate, move_group_vm(group, n), group->from);
+        cost_add_move(ledger, &estimate, move_group_vm(group, n), group->from, NO_HOST);
     return estimate;
 }
 
@@ -109,7 +108,7 @@ CostBenefit cost_of_steps(const Ledger *ledger, Mark mark)
         if (action_kinds[action->type].power != POWER_CHANGE_NONE)
             cost_add_power_cycle(ledger, &estimate, action->to);
         else if (action_kinds[action->type].has_vm)
-            cost_add_move(ledger, &estimate, action->vm, action->from);
+            cost_add_move(ledger, &estimate, action->vm, action->from, action->to);
     }
     return estimate;
 }

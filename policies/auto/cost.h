@@ -32,8 +32,8 @@ typedef struct {
 /* Returns the value of one unit of a kind of gain, with auto.aggressiveness applied. */
 double cost_gain_price(const Ledger *ledger, GainKind kind);
 
-/* Add a migration, or a power cycle, to the cost. */
-void cost_add_move(const Ledger *ledger, CostBenefit *estimate, int vm, int from);
+/* Add a migration, or a power cycle, to the cost. `to` is NO_HOST if it is yet to be chosen. */
+void cost_add_move(const Ledger *ledger, CostBenefit *estimate, int vm, int from, int to);
 void cost_add_power_cycle(const Ledger *ledger, CostBenefit *estimate, int host);
 
 /* Returns the cost of migrating a group, with no gain yet. */

@@ -104,7 +104,7 @@ static void explain_cost(const Ledger *ledger, int vm, GPtrArray *lines)
     }
 
     CostBenefit estimate = {0};
-    cost_add_move(ledger, &estimate, vm, ledger->vms[vm].host);
+    cost_add_move(ledger, &estimate, vm, ledger->vms[vm].host, NO_HOST);
 
     g_autofree char *cost = cost_text(&estimate);
     lines_add(lines, "It would take %s, at %s%s.", cost,

@@ -1,5 +1,6 @@
 /* The ledger's checks on moves and power actions, and the functions that add checked steps. */
 #include "planner/ledger/capacity.h"
+#include "planner/ledger/disk_space.h"
 #include "planner/ledger/eligibility.h"
 #include "planner/ledger/ledger.h"
 #include "planner/ledger/ledger_private.h"
@@ -87,9 +88,14 @@ static MoveGroup make_group(Ledger *ledger, int vm, GArray *vms, Cause cause, un
 
     for (int n = 0; n < group.count; n++) {
         const LedgerVm *v = &ledger->vms[move_group_vm(&group, n)];
+        const GArray *disks = ledger->snapshot->vms[move_group_vm(&group, n)].local_disks;
 
         if (!group.blocked.code)
             ledger_may_leave(ledger, move_group_vm(&group, n), cause, &group.blocked);
+        if (disks) {
+            group.has_local_disks = true;
+            group.disk_bytes += local_disks_data_bytes(disks);
+        }
         if (v->stopped)
             continue;
         group.memory_bytes += v->memory_bytes;
@@ -231,6 +237,7 @@ bool ledger_would_fit(Ledger *ledger, const MoveGroup *group, int to, Fit *fit)
         return refuse(&fit->refusal,
                       (Refusal){.code = REFUSAL_ALREADY_THERE, .vm = group->vm, .host = to});
     if (!can_run_all(ledger, group, to, fit) ||
+        (group->has_local_disks && !disk_space_admits(ledger, group, to, &fit->refusal)) ||
         (ledger->rules->count > 0 && !keeps_rules(ledger, group, to, fit)))
         return false;
     return ledger->vms[group->vm].stopped ||

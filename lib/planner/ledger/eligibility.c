@@ -1,6 +1,7 @@
 #include "planner/ledger/eligibility.h"
 
 #include "base/strings.h"
+#include "model/local_vm.h"
 #include "planner/ledger/affinity.h"
 #include "planner/ledger/ledger_private.h"
 #include "planner/ledger/numa.h"
@@ -9,9 +10,12 @@
 
 bool eligibility_has_shared_disks(const Ledger *ledger, int vm, Refusal *refusal)
 {
-    const VmNeeds *needs = &ledger->snapshot->vms[vm].spec->needs;
+    const Vm *given = &ledger->snapshot->vms[vm];
+    const VmNeeds *needs = &given->spec->needs;
+    bool shared =
+        (!needs->disks && !needs->pools) || settings_shares_disks(ledger->settings, needs);
 
-    return (!needs->disks && !needs->pools) || settings_shares_disks(ledger->settings, needs) ||
+    return (shared && storage_array_length(given->local_disks) == 0) ||
            refuse(refusal,
                   (Refusal){.code = REFUSAL_LOCAL_DISK, .vm = vm, .host = ledger->vms[vm].host});
 }
@@ -24,6 +28,15 @@ static bool is_blocked(const Ledger *ledger, int vm, const char *blocker, Refusa
                                      .text = blocker});
 }
 
+/* An action that is checked again was allowed its copy when it was planned. */
+static bool may_copy_disks(const Ledger *ledger, int vm)
+{
+    const Vm *given = &ledger->snapshot->vms[vm];
+
+    return vm_disks_can_be_copied(given) &&
+           (ledger->repeating || snapshot_allows_copies_from(ledger->snapshot, given->host));
+}
+
 bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal)
 {
     const Vm *given = &ledger->snapshot->vms[vm];
@@ -31,7 +44,7 @@ bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal)
 
     if (blockers && blockers[0])
         return is_blocked(ledger, vm, blockers[0], refusal);
-    return eligibility_has_shared_disks(ledger, vm, refusal) &&
+    return (may_copy_disks(ledger, vm) || eligibility_has_shared_disks(ledger, vm, refusal)) &&
            (!given->blocker || is_blocked(ledger, vm, given->blocker, refusal));
 }
 

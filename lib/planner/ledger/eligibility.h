@@ -5,7 +5,7 @@
 
 bool eligibility_has_shared_disks(const Ledger *ledger, int vm, Refusal *refusal);
 
-/* Whether the VM can migrate: it has no blocker and no local disk. */
+/* Whether the VM can migrate: it has no blocker, and no local disk that may not be copied. */
 bool eligibility_can_leave(const Ledger *ledger, int vm, Refusal *refusal);
 
 /* Whether a waiting VM's disks are shared, or else on a known host. */

@@ -2,6 +2,7 @@
 #include "planner/ledger/ledger.h"
 
 #include "planner/ledger/budget.h"
+#include "planner/ledger/disk_space.h"
 #include "planner/ledger/failover.h"
 #include "planner/ledger/ledger_private.h"
 #include "planner/ledger/policy.h"
@@ -177,8 +178,10 @@ static void init_vm(Ledger *ledger, int vm)
     ledger->has_bound_vms |= needs->bound_strictly;
     ledger->pinned_count += ledger->vms[vm].pinned;
     put_vm(ledger, vm, in_flight ? given->migrating_to : given->host);
-    if (in_flight)
+    if (in_flight) {
         hold_source(ledger, vm, given->host);
+        disk_space_count(ledger, vm, given->migrating_to, 1);
+    }
 
     /* A VM whose migration has an unknown outcome may never leave, so it keeps its vCPUs. */
     if (in_flight && given->frozen && given->host != NO_HOST && given->state != VM_STOPPED)
@@ -218,6 +221,7 @@ Ledger *ledger_new(const Snapshot *snapshot, const Policy *policy, Plan *plan)
     for (int host = 0; host < ledger->host_count; host++)
         init_host(ledger, host);
     init_pools(ledger);
+    disk_space_init(ledger);
     for (int vm = 0; vm < ledger->vm_count; vm++)
         init_vm(ledger, vm);
     if (policy)
@@ -236,6 +240,7 @@ void ledger_free(Ledger *ledger)
     g_array_unref(ledger->steps);
     g_array_unref(ledger->pinned_in_flight);
     g_free(ledger->pools);
+    g_free(ledger->copied_bytes);
     g_free(ledger->name_conflicts);
     g_free(ledger->hosts);
     g_free(ledger->vms);
@@ -374,6 +379,7 @@ void ledger_record(Ledger *ledger, const Action *action)
     ledger->moves_left -= action->type == ACTION_MIGRATE;
     ledger->last_target = action->to;
     put_vm(ledger, action->vm, action->to);
+    disk_space_count(ledger, action->vm, action->to, 1);
     notify_move(ledger, action->vm, action->from, action->to);
 }
 
@@ -392,6 +398,7 @@ static void undo_step(Ledger *ledger, const Step *step)
     ledger->moves_left += action->type == ACTION_MIGRATE;
     ledger->last_target = step->last_target;
     put_vm(ledger, action->vm, action->from);
+    disk_space_count(ledger, action->vm, action->to, -1);
 
     /* Subtracting would leave rounding errors behind. */
     memcpy(ledger->hosts[action->to].used, step->to_used, sizeof step->to_used);

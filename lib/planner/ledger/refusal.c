@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "model/local_vm.h"
 #include "planner/ledger/affinity.h"
 #include "planner/ledger/eligibility.h"
 #include "planner/ledger/failover.h"
@@ -63,7 +64,7 @@ static char *rule_text(const Ledger *ledger, const Refusal *refusal)
 static char *local_disk_text(const Ledger *ledger, const Refusal *refusal, const char *vm)
 {
     g_autofree char *blocker =
-        settings_storage_blocker(ledger->settings, &ledger->snapshot->vms[refusal->vm].spec->needs);
+        vm_storage_blocker(ledger->settings, &ledger->snapshot->vms[refusal->vm]);
 
     return g_strdup_printf("%s %s%s", vm, blocker,
                            ledger->vms[refusal->vm].host == NO_HOST
@@ -135,6 +136,20 @@ static char *target_text(const Ledger *ledger, const Refusal *refusal, const cha
     case REFUSAL_CPU_DIFFERS:
         return g_strdup_printf("%s uses CPU passthrough, and the CPU of %s differs in %s%s", vm,
                                host, refusal->what, refusal->text);
+    case REFUSAL_COPY_NEEDS_TLS:
+        return g_strdup_printf(
+            "copying the disks of %s needs TLS, and QEMU on %s has no certificates", vm,
+            ledger_host_name(ledger, refusal->other));
+    case REFUSAL_NO_POOL:
+        return g_strdup_printf("%s has no active directory pool for %s, a disk of %s", host,
+                               refusal->text, vm);
+    case REFUSAL_FILE_EXISTS:
+        return g_strdup_printf("%s already has a file %s, which placerd did not make", host,
+                               refusal->text);
+    case REFUSAL_DISK_SPACE:
+        return g_strdup_printf("%s needs %s in pool %s, and %s has %s to spare there", vm,
+                               units_size((int64_t)refusal->need).text, refusal->text, host,
+                               units_size((int64_t)refusal->have).text);
     case REFUSAL_NAME_CONFLICT:
         return g_strdup_printf("%s has a different VM that is also named %s", host, vm);
     default:

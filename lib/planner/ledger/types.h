@@ -280,9 +280,11 @@ typedef struct {
     int count;
     GArray *vms; /* of int; NULL if the VM is alone */
     double demand[RESOURCE_COUNT];
-    int64_t memory_bytes;   /* its size, which is what must be copied */
+    int64_t memory_bytes;   /* its size */
+    int64_t disk_bytes;     /* of local disks, which must be copied too */
     int64_t ordinary_bytes; /* the size without pooled VMs; compare with ledger_room_bytes() */
     bool wants_hugepages;
+    bool has_local_disks;
     int vcpus;
     Cause cause;
     unsigned waivers;

@@ -80,9 +80,16 @@ static char *reason_for(const Ledger *ledger, const Step *step, const Basis *bas
         return g_string_free(text, false);
 
     const LedgerVm *vm = &ledger->vms[action->vm];
+    const GArray *disks = ledger->snapshot->vms[action->vm].local_disks;
+    bool copies = action->type == ACTION_MIGRATE && storage_array_length(disks) > 0;
+
+    if (copies)
+        g_string_append_printf(text, "; %s of local disks go along",
+                               units_size(local_disks_data_bytes(disks)).text);
     if (vm->stopped) {
-        g_string_append_printf(text, "; %s is stopped, so only its definition moves",
-                               ledger_vm_name(ledger, action->vm));
+        if (!copies)
+            g_string_append_printf(text, "; %s is stopped, so only its definition moves",
+                                   ledger_vm_name(ledger, action->vm));
         return g_string_free(text, false);
     }
     append_waivers(text, ledger, step);

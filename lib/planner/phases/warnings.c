@@ -1,5 +1,6 @@
 /* Warns of problems in a cluster or a plan that no phase acts on. */
 #include "base/units.h"
+#include "model/migration_time.h"
 #include "planner/ledger/capacity.h"
 #include "planner/ledger/eligibility.h"
 #include "planner/ledger/failover.h"
@@ -100,24 +101,10 @@ static void warn_of_reservations(const Ledger *ledger)
     }
 }
 
-/* The least of migration.bandwidth and both hosts' networks; INFINITY if none is given. */
-static double copy_rate(const Ledger *ledger, const Action *action)
-{
-    const double limits[] = {(double)ledger->settings->migration.bandwidth_bytes_per_s,
-                             ledger->hosts[action->from].capacity[RESOURCE_NETWORK],
-                             ledger->hosts[action->to].capacity[RESOURCE_NETWORK]};
-    double rate = INFINITY;
-
-    for (size_t n = 0; n < G_N_ELEMENTS(limits); n++)
-        if (limits[n] > 0)
-            rate = MIN(rate, limits[n]);
-    return rate;
-}
-
 static void warn_of_endless_copy(const Ledger *ledger, const Action *action)
 {
     const Vm *vm = &ledger->snapshot->vms[action->vm];
-    double rate = copy_rate(ledger, action);
+    double rate = migration_known_rate(ledger->snapshot, action->from, action->to);
 
     if (vm->state == VM_RUNNING && vm->dirty_bytes_per_s >= rate)
         warn(ledger,

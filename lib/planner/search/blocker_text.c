@@ -1,6 +1,7 @@
 #include "planner/search/blocker_text.h"
 
 #include "base/units.h"
+#include "model/local_vm.h"
 
 #define HOSTS_NAMED 4
 
@@ -13,6 +14,8 @@ bool blocker_is_shared(const Refusal *a, const Refusal *b)
         return a->rule == b->rule;
     case REFUSAL_THRESHOLD:
         return a->resource == b->resource;
+    case REFUSAL_COPY_NEEDS_TLS:
+        return (a->other == a->host) == (b->other == b->host);
     case REFUSAL_EXCLUDED_HOST:
         return true;
     default:
@@ -103,6 +106,15 @@ static char *cause_text(const Ledger *ledger, const Refusal *refusal, const char
     case REFUSAL_CPU_DIFFERS:
         return g_strdup_printf("%s uses CPU passthrough, and the CPUs of %s differ in %s%s", vm,
                                hosts, refusal->what, refusal->text);
+    case REFUSAL_COPY_NEEDS_TLS:
+        return g_strdup_printf(
+            "copying the disks of %s needs TLS, and QEMU on %s has no certificates", vm,
+            refusal->other == refusal->host ? hosts : ledger_host_name(ledger, refusal->other));
+    case REFUSAL_NO_POOL:
+        return g_strdup_printf("%s have no active directory pool for %s, a disk of %s", hosts,
+                               refusal->text, vm);
+    case REFUSAL_DISK_SPACE:
+        return shortage_text(refusal, vm, hosts, "of disk space to spare", false);
     case REFUSAL_WARMING:
         return g_strdup_printf("%s have not yet been measured for a whole window (%s)", hosts,
                                units_duration(ledger->settings->window_ms).text);
@@ -167,6 +179,19 @@ char *blocker_remedy(const Ledger *ledger, const Refusal *refusal, const GArray 
         return g_strdup("change its pinning");
     case REFUSAL_LACKS:
         return g_strdup("provide that on a host or change the VM");
+    case REFUSAL_LOCAL_DISK:
+        return vm_disks_can_be_copied(&ledger->snapshot->vms[refusal->vm]) &&
+                       refusal->host != NO_HOST
+                   ? g_strdup("add --copy-storage or set migration.copy_storage")
+                   : NULL;
+    case REFUSAL_COPY_NEEDS_TLS:
+        return g_strdup("install them or set `migration.tls: false`");
+    case REFUSAL_NO_POOL:
+        return g_strdup("define a pool on that folder");
+    case REFUSAL_FILE_EXISTS:
+        return g_strdup("move that file away");
+    case REFUSAL_DISK_SPACE:
+        return g_strdup("free some space");
     case REFUSAL_NAME_CONFLICT:
         return g_strdup("rename one of them");
     case REFUSAL_THRESHOLD:

@@ -28,7 +28,7 @@ static double excess_removed_by(const Ledger *ledger, const MoveGroup *group)
     return removed;
 }
 
-/* Groups that end the overload by themselves rank below -1, the least memory to copy first. */
+/* Groups that end the overload by themselves rank below -1, the least to copy first. */
 static double default_order(const Ledger *ledger, const MoveGroup *group)
 {
     double removed = excess_removed_by(ledger, group), excess = ledger_excess(ledger, group->from);
@@ -36,7 +36,7 @@ static double default_order(const Ledger *ledger, const MoveGroup *group)
     if (excess == 0)
         return -group->demand[RESOURCE_CPU];
     if (removed + LOAD_EPSILON >= excess)
-        return -1 - 1 / (1 + (double)group->memory_bytes / GIB);
+        return -1 - 1 / (1 + (double)(group->memory_bytes + group->disk_bytes) / GIB);
     return -removed / excess;
 }
 
