@@ -25,6 +25,17 @@ static void print_remaining_vms(const Cli *cli, const json_t *check, const json_
     show_blockers(json_object_get(check, "blockers"));
 }
 
+static void print_estimate(const json_t *estimate)
+{
+    int64_t bytes = json_get_integer(estimate, "bytes");
+
+    if (bytes > 0)
+        output_line("These moves would take about %s, and copy %s at %s.",
+                    show_duration(estimate, "duration_s").text, units_size(bytes).text,
+                    json_get_flag(estimate, "measured") ? "the speeds of recent moves"
+                                                        : "an assumed speed");
+}
+
 /* Prints the plan without its unresolved drains, which are listed as blockers instead. */
 static void print_plan(const json_t *check)
 {
@@ -37,6 +48,7 @@ static void print_plan(const json_t *check)
     }
     json_object_set_new(plan, "unresolved", unresolved);
     cli_query_print_plan(plan);
+    print_estimate(json_object_get(check, "estimate"));
 }
 
 static bool check_drain(const Cli *cli, const CliQuery *query, json_t *params, GError **error)
@@ -88,9 +100,11 @@ static bool run(Cli *cli, GError **error)
     g_auto(Watch) watch = {0};
     gboolean check = FALSE;
     gboolean stopped = FALSE;
+    gboolean copy_storage = FALSE;
     const GOptionEntry options[] = {
         {"check", 0, 0, G_OPTION_ARG_NONE, &check, "Only show what would happen", NULL},
         {"stopped", 0, 0, G_OPTION_ARG_NONE, &stopped, "Move stopped VMs' definitions too", NULL},
+        {"copy-storage", 0, 0, G_OPTION_ARG_NONE, &copy_storage, "Copy local disks too", NULL},
         WATCH_OPTIONS(watch),
         CLUSTER_OPTION(query),
         {0},
@@ -106,14 +120,15 @@ static bool run(Cli *cli, GError **error)
     g_autoptr(json_t) params = json_object();
     json_set_texts(params, "hosts", cli->words);
     json_set_flag(params, "stopped", stopped);
+    json_set_flag(params, "copy_storage", copy_storage);
     return check ? check_drain(cli, &query, params, error)
                  : start_drain(cli, &watch, params, error);
 }
 
 const CliCommand drain_command = {
     .name = "drain",
-    .usage = "HOST... [--stopped] [--reason TEXT] [--wait]\n"
-             "HOST... [--stopped] --check [--cluster FILE]",
+    .usage = "HOST... [--stopped] [--copy-storage] [--reason TEXT] [--wait]\n"
+             "HOST... [--stopped] [--copy-storage] --check [--cluster FILE]",
     .summary = "Empty hosts for maintenance, and keep them empty",
     .details =
         "No guest is ever stopped: one that cannot move stays, and is listed as a blocker.\n"

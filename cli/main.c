@@ -12,6 +12,7 @@ extern const CliCommand backup_command;
 extern const CliCommand cancel_command;
 extern const CliCommand capacity_command;
 extern const CliCommand cert_command;
+extern const CliCommand disks_command;
 extern const CliCommand doctor_command;
 extern const CliCommand drain_command;
 extern const CliCommand explain_command;
@@ -48,8 +49,8 @@ typedef struct {
 
 static const Group groups[] = {
     {"Inspect:",
-     {&status_command, &vms_command, &plan_command, &explain_command, &history_command,
-      &snapshot_command, &names_command}},
+     {&status_command, &vms_command, &disks_command, &plan_command, &explain_command,
+      &history_command, &snapshot_command, &names_command}},
 
     {"Act:",
      {&drain_command, &undrain_command, &maintain_command, &migrate_command, &cancel_command,

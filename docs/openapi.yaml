@@ -300,9 +300,10 @@ paths:
       parameters:
         - {name: hosts, in: query, required: true, schema: {type: array, items: {type: string}}}
         - {name: stopped, in: query, schema: {type: boolean}}
+        - {name: copy_storage, in: query, schema: {type: boolean}}
       responses:
         "200":
-          description: The plan, with `stopped` and `blockers`
+          description: The plan, with `stopped`, `blockers` and `estimate`
           content:
             application/json: {schema: {$ref: "#/components/schemas/Plan"}}
         default: {$ref: "#/components/responses/Error"}
@@ -319,11 +320,60 @@ paths:
               properties:
                 hosts: {type: array, items: {type: string}}
                 stopped: {type: boolean}
+                copy_storage: {type: boolean}
       responses:
         "200":
-          description: The plan, with `stopped` and `blockers`
+          description: The plan, with `stopped`, `blockers` and `estimate`
           content:
             application/json: {schema: {$ref: "#/components/schemas/Plan"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/disks:
+    get:
+      operationId: disks
+      summary: Local pools, and the copies that migrations are making or have left
+      parameters:
+        - {name: host, in: query, schema: {type: string}}
+        - {name: vm, in: query, description: "Only this VM's copies, and no pools", schema: {type: string}}
+      responses:
+        "200":
+          description: The pools in the order of their hosts, and the copies, oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [pools, copies]
+                properties:
+                  pools:
+                    type: array
+                    items:
+                      type: object
+                      required: [host, name, path, capacity_bytes, free_bytes, incoming_bytes, stale_bytes]
+                      properties:
+                        host: {type: string}
+                        name: {type: string}
+                        path: {type: string}
+                        capacity_bytes: {type: integer}
+                        free_bytes: {type: integer, description: As of the pool's last refresh}
+                        incoming_bytes: {type: integer, description: Of copies in flight}
+                        stale_bytes: {type: integer, description: Of the other copies}
+                  copies:
+                    type: array
+                    items:
+                      type: object
+                      required: [vm, host, path, state, kind, operation, from, to, bytes, since, remove_after, note]
+                      properties:
+                        vm: {type: string}
+                        host: {type: string, description: The host that has this copy}
+                        path: {type: string}
+                        state: {type: string, enum: [copying, in_doubt, partial, stale]}
+                        kind: {type: string, enum: [writable, read-only, nvram]}
+                        operation: {type: integer}
+                        from: {type: string}
+                        to: {type: string}
+                        bytes: {type: integer}
+                        since: {type: string, format: date-time}
+                        remove_after: {type: string, format: date-time, nullable: true}
+                        note: {type: string, nullable: true, description: Why it has not been removed}
         default: {$ref: "#/components/responses/Error"}
   /v1/recovery:
     get:
@@ -385,6 +435,7 @@ paths:
               properties:
                 hosts: {type: array, items: {type: string}}
                 stopped: {type: boolean, description: Move stopped VMs too}
+                copy_storage: {type: boolean, description: Copy local disks}
                 reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
@@ -613,6 +664,24 @@ paths:
               properties:
                 vm: {type: string}
                 host: {type: string, description: By default placerd chooses}
+                copy_storage: {type: boolean, description: Copy its local disks}
+                reason: {type: string, description: Kept in the history}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/snapshots/discard:
+    post:
+      operationId: discardSnapshots
+      summary: Give up the stored snapshots and checkpoints that could not be defined after a move
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [vm]
+              properties:
+                vm: {type: string}
                 reason: {type: string, description: Kept in the history}
       responses:
         "200": {$ref: "#/components/responses/Stored"}
@@ -1146,6 +1215,8 @@ components:
           properties:
             total_bytes: {type: integer}
             remaining_bytes: {type: integer}
+            disk_total_bytes: {type: integer, description: The part of total_bytes that is disks}
+            disk_remaining_bytes: {type: integer}
             bytes_per_s: {type: integer}
             dirty_bytes_per_s: {type: integer}
             iteration: {type: integer}
@@ -1242,6 +1313,14 @@ components:
               state: {$ref: "#/components/schemas/HostState"}
               before: {$ref: "#/components/schemas/Load"}
               after: {$ref: "#/components/schemas/Load"}
+        estimate:
+          type: object
+          description: Of a drain
+          required: [duration_s, bytes, measured]
+          properties:
+            duration_s: {type: integer}
+            bytes: {type: integer, description: Of memory and disks}
+            measured: {type: boolean, description: The speeds are those of recent migrations}
         stopped:
           type: array
           items:

@@ -14,9 +14,11 @@ json_t *encode_duration(int64_t ms)
 static json_t *encode_progress(const MigrationProgress *progress)
 {
     return json_pack(
-        "{s:I, s:I, s:I, s:I, s:i, s:i}",
+        "{s:I, s:I, s:I, s:I, s:I, s:I, s:i, s:i}",
         "total_bytes", (json_int_t)progress->total_bytes,
         "remaining_bytes", (json_int_t)progress->remaining_bytes,
+        "disk_total_bytes", (json_int_t)progress->disk_total_bytes,
+        "disk_remaining_bytes", (json_int_t)progress->disk_remaining_bytes,
         "bytes_per_s", (json_int_t)progress->bytes_per_s,
         "dirty_bytes_per_s", (json_int_t)progress->dirty_bytes_per_s,
         "iteration", progress->iteration,

@@ -7,6 +7,7 @@
 void handle_status(Call *call);
 void handle_metrics(Call *call);
 void handle_health(Call *call);
+void handle_disks(Call *call);
 void handle_doctor(Call *call);
 void handle_backup(Call *call);
 void handle_reload(Call *call);

@@ -1,5 +1,6 @@
 /* GET /metrics. VMs have no series of their own, so the size follows the number of hosts. */
 #include "base/units.h"
+#include "control/interface/disk_status.h"
 #include "daemon/api/exposition.h"
 #include "daemon/api/handlers.h"
 
@@ -166,6 +167,18 @@ static void add_recovery(Exposition *out, const Status *status)
                  suspect);
 }
 
+static void add_disk_copies(Exposition *out, const Controller *controller, Instant now)
+{
+    g_autoptr(DiskStatus) disks = controller_disks(controller, now);
+    double bytes[COPY_STATE_COUNT] = {0};
+
+    STORAGE_EACH (const CopyStatus, copy, disks->copies)
+        bytes[copy->state] += (double)copy->data_bytes;
+    expose_gauges(out, "disk_copy_bytes", "The room that copies of local disks take.");
+    for (CopyState state = 0; state < COPY_STATE_COUNT; state++)
+        expose_sample(out, LABELS("state", copy_state_names[state]), bytes[state]);
+}
+
 static void add_open_operations(Exposition *out, const Controller *controller)
 {
     g_autoptr(GPtrArray) operations = controller_operations(controller);
@@ -257,6 +270,7 @@ void handle_metrics(Call *call)
         add_agents(&out, loop_agents(loop), status);
         add_energy(&out, status);
         add_recovery(&out, status);
+        add_disk_copies(&out, controller, now);
         add_open_operations(&out, controller);
         add_ended_operations(&out, loop_counts(loop));
         add_plan(&out, controller_plan(controller), loop_counts(loop));

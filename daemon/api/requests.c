@@ -32,6 +32,7 @@ void handle_request(Call *call)
         .request.vm = json_get_text(params, "vm"),
         .request.reason = json_get_text(params, "reason"),
         .request.with_stopped = json_get_flag(params, "stopped"),
+        .request.copy_storage = json_get_flag(params, "copy_storage"),
         .request.confirm_down = json_get_flag(params, "confirm_down"),
         .request.unguarded = json_get_flag(params, "unguarded"),
         .request.restore = json_get_flag(params, "restore"),

@@ -4,6 +4,7 @@
 #include "control/interface/controller.h"
 
 #include "control/clock_jump.h"
+#include "control/inventory/disk_copies.h"
 #include "control/inventory/fence_devices.h"
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
@@ -14,6 +15,8 @@
 #include "control/monitor/definitions.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/heartbeat.h"
+#include "control/monitor/held_snapshots.h"
+#include "control/monitor/leftovers.h"
 #include "control/monitor/reports.h"
 #include "control/monitor/suspects.h"
 #include "control/monitor/vm_checks.h"
@@ -83,6 +86,8 @@ Controller *controller_new(ControlConfig *config, Instant now)
         .batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free),
         .running = g_ptr_array_new(),
         .start_requests = g_ptr_array_new_with_free_func((GDestroyNotify)admission_free_request),
+        .disk_copies = g_ptr_array_new_with_free_func((GDestroyNotify)disk_copy_free),
+        .snapshot_holders = g_ptr_array_new(),
         .conflicts = duplicates_conflict_array_new(),
         .changed_hosts = g_ptr_array_new(),
         .report_times_stored_ms = now.ms,
@@ -110,6 +115,8 @@ void controller_free(Controller *controller)
     g_ptr_array_unref(controller->running);
     g_ptr_array_unref(controller->batches);
     g_ptr_array_unref(controller->start_requests);
+    g_ptr_array_unref(controller->disk_copies);
+    g_ptr_array_unref(controller->snapshot_holders);
     g_ptr_array_unref(controller->vms);
     g_hash_table_unref(controller->vms_by_key);
     g_ptr_array_unref(controller->hosts);
@@ -160,6 +167,8 @@ static void tick(Controller *controller)
     if (controller_is_due(controller, controller->next_heartbeat_check_ms))
         heartbeat_check(controller);
     if (gate_check(controller, GATE_LEAD, NULL)) {
+        leftovers_tick(controller);
+        held_snapshots_tick(controller);
         running_tick(controller);
         power_tick(controller);
         suspects_tick(controller);
@@ -261,6 +270,9 @@ static void take_answer(Controller *controller, const Event *event)
         fence_devices_take_reading(controller, event);
     else if (event->type == EVENT_PROTECTED)
         definitions_take_answer(controller, event);
+    leftovers_take_answer(controller, event);
+    if (event->type == EVENT_RESULT)
+        held_snapshots_take_answer(controller, event);
     running_take_answer(controller, event);
 }
 
@@ -295,6 +307,7 @@ static bool take_request(Controller *controller, const Event *event, GError **er
         [EVENT_FENCE_TEST] = request_fence_test,
         [EVENT_RECORD_ORDER] = orders_take_outcome,
         [EVENT_START] = request_start,
+        [EVENT_DISCARD_SNAPSHOTS] = held_snapshots_discard,
         [EVENT_MAINTAIN] = maintenance_begin,
         [EVENT_MAINTAIN_CANCEL] = maintenance_cancel,
         [EVENT_MAINTAIN_STEP] = maintenance_step,
@@ -337,6 +350,7 @@ static bool dispatch(Controller *controller, const Event *event, GError **error)
     case EVENT_PINGED:
     case EVENT_FENCE_READ:
     case EVENT_PROTECTED:
+    case EVENT_VOLUME:
         take_answer(controller, event);
         break;
     case EVENT_CHECKED:

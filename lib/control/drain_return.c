@@ -71,6 +71,10 @@ bool drain_return_vms(Controller *controller, const GPtrArray *hosts)
 {
     g_autoptr(Snapshot) snapshot = snapshot_for_planning(controller, controller->now);
     g_autofree int *homes = take_homes(controller, hosts, snapshot);
+
+    /* A VM that has left with its local disks can return only with them. */
+    snapshot_allow_copies(snapshot);
+
     g_autoptr(Plan) plan = planner_return(snapshot, controller->config->policy, homes);
     g_autoptr(GPtrArray) batches = batch_split_plan(controller, plan, false);
 

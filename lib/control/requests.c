@@ -4,6 +4,7 @@
 
 #include "control/drain_return.h"
 #include "control/inventory/host.h"
+#include "control/inventory/pools.h"
 #include "control/inventory/power_limits.h"
 #include "control/inventory/protection.h"
 #include "control/inventory/snapshot.h"
@@ -75,6 +76,8 @@ static void begin_drain(Controller *controller, InventoryHost *host, const Opera
     }
     if (reason || host->maintenance.owns_drain)
         replace_text(&host->drain_reason, reason);
+    if (drain->copy_storage && !host->drain_copies)
+        pools_refresh_all(controller);
     vm_checks_repeat_on(host);
     host->drained = true;
     host->drain_stopped = drain->with_stopped;
@@ -332,11 +335,21 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
 
     if (vm->slot == NO_VM)
         return error_set(error, ERROR_REFUSED, "no host reports %s just now", vm->spec->name);
+    if (event->request.copy_storage) {
+        snapshot_allow_copies(snapshot);
+        pools_refresh_all(controller);
+    }
 
     g_autoptr(Plan) plan = planner_move(snapshot, controller->config->policy, vm->slot,
                                         target ? target->index : NO_HOST, error);
 
-    if (!plan || !request_carry_out(controller, sole_batch(controller, plan), error))
+    if (!plan)
+        return false;
+
+    Batch *batch = sole_batch(controller, plan);
+
+    batch_goal(batch)->any_target = !target;
+    if (!request_carry_out(controller, batch, error))
         return false;
     vm_clear_backoffs(controller, vm);
     if (!vm->spec->needs.likely_blockers)

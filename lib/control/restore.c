@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "control/clock_jump.h"
+#include "control/inventory/disk_copies.h"
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
 #include "control/inventory/protection.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
+#include "control/monitor/held_snapshots.h"
 #include "control/ops/power.h"
 #include "control/queue/admission.h"
 #include "control/queue/batch.h"
@@ -42,6 +44,21 @@ static void read_off_times(Power *power, GVariant *value, Instant then)
     }
 }
 
+static bool read_rates(HostStorage *storage, GVariant *value, Instant then, GError **error)
+{
+    g_autoptr(GPtrArray) rates = record_items(value, "rates");
+
+    for (guint i = 0; i < rates->len; i++) {
+        MeasuredRate rate = {.to = g_strdup("")};
+        bool read = record_read(measured_rate_fields, rates->pdata[i], &rate, then, error);
+
+        host_storage_add_rate(storage, rate);
+        if (!read)
+            return false;
+    }
+    return true;
+}
+
 static bool read_host(Restoring *restoring, const char *name, GVariant *value, GError **error)
 {
     Controller *controller = restoring->controller;
@@ -50,7 +67,8 @@ static bool read_host(Restoring *restoring, const char *name, GVariant *value, G
     g_autoptr(GVariant) stored_facts =
         g_variant_lookup_value(value, "facts", G_VARIANT_TYPE_VARDICT);
 
-    if (!record_read(schema_host, value, host, restoring->then, error))
+    if (!record_read(schema_host, value, host, restoring->then, error) ||
+        !read_rates(&host->storage, value, restoring->then, error))
         return false;
     read_off_times(power, value, restoring->then);
     power_restore_host(controller, host);
@@ -98,6 +116,19 @@ static bool read_protection(Restoring *restoring, const char *name, GVariant *va
     Controller *controller = restoring->controller;
 
     return protection_restore(controller, inventory_obtain_vm(controller, name), value, error);
+}
+
+static bool read_snapshots(Restoring *restoring, const char *name, GVariant *value, GError **error)
+{
+    Controller *controller = restoring->controller;
+
+    return held_snapshots_restore(controller, inventory_obtain_vm(controller, name), value, error);
+}
+
+static bool read_disk_copy(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
+                           GError **error)
+{
+    return disk_copies_restore(restoring->controller, value, restoring->then, error);
 }
 
 static bool read_request(Restoring *restoring, G_GNUC_UNUSED const char *name, GVariant *value,
@@ -187,7 +218,9 @@ static bool read_record(Restoring *restoring, const Record *record, GError **err
         {KIND_HOST "/", "", read_host},
         {KIND_VM "/", "", read_vm},
         {KIND_FORECAST "/", "", read_forecast},
+        {KIND_PROTECTION "/", SUFFIX_SNAPSHOTS, read_snapshots},
         {KIND_PROTECTION "/", "", read_protection},
+        {KIND_DISK_COPY "/", "", read_disk_copy},
         {KIND_REQUEST "/", "", read_request},
         {KIND_OPERATION "/", "", read_operation},
     };
@@ -223,6 +256,8 @@ static void forget_stored_state(Controller *controller)
     g_ptr_array_set_size(controller->running, 0);
     g_ptr_array_set_size(controller->batches, 0);
     g_ptr_array_set_size(controller->start_requests, 0);
+    g_ptr_array_set_size(controller->disk_copies, 0);
+    g_ptr_array_set_size(controller->snapshot_holders, 0);
     controller->paused = false;
     g_clear_pointer(&controller->pause_reason, g_free);
     maintenance_info_clear(&controller->maintenance.info);
@@ -234,6 +269,7 @@ static void forget_stored_state(Controller *controller)
         vm->cooldown_until_ms = LONG_AGO;
         vm->paused_by_id = 0;
         vm_forget_protection(vm);
+        g_clear_pointer(&vm->snapshots, held_snapshots_free);
         vm_outdate_sums(vm);
         g_clear_pointer(&vm->backoffs, g_array_unref);
     }

@@ -12,6 +12,8 @@
 #include "control/monitor/definitions.h"
 #include "control/monitor/duplicates.h"
 #include "control/monitor/energy.h"
+#include "control/monitor/held_snapshots.h"
+#include "control/monitor/leftovers.h"
 #include "control/monitor/power_alarms.h"
 #include "control/monitor/suspects.h"
 #include "control/monitor/unresponsive.h"
@@ -209,6 +211,8 @@ Status *controller_status(const Controller *controller, Instant now)
     add_vms(controller, now.ms, status);
     duplicates_list_conflicts(controller, status->alarms);
     add_operation_alarms(controller, status->alarms);
+    leftovers_list_alarms(controller, status->alarms);
+    held_snapshots_list_alarms(controller, status->alarms);
     return status;
 }
 

@@ -69,22 +69,23 @@ typedef enum {
     EVENT_VOLUME,     /* volume, unless there is an `error` */
 
     /* The operator's requests, which may be refused. */
-    EVENT_DRAIN,      /* request: hosts, reason, with_stopped */
-    EVENT_UNDRAIN,    /* request: hosts, restore */
-    EVENT_PAUSE,      /* request: reason */
-    EVENT_RESUME,     /* request: accept_silence */
-    EVENT_APPROVE,    /* `id` of any operation in the proposal */
-    EVENT_REJECT,     /* likewise */
-    EVENT_MIGRATE,    /* request: vm, and host or NULL to let the policy choose */
-    EVENT_CANCEL,     /* `id` of an operation; if that is 0, request: vm */
-    EVENT_POWER_ON,   /* request: host */
-    EVENT_POWER_OFF,  /* request: host */
-    EVENT_POWER_TEST, /* request: host, force; empties the host and powers it off and on */
-    EVENT_SUBMIT,     /* submission */
-    EVENT_WITHDRAW,   /* `id` of a submitted VM's request; if that is 0, request: vm */
-    EVENT_RECOVER,    /* request: host, confirm_down, unguarded */
-    EVENT_FENCE_TEST, /* request: host, force */
-    EVENT_START,      /* request: vm, and host or NULL to let the policy choose */
+    EVENT_DRAIN,             /* request: hosts, reason, with_stopped, copy_storage */
+    EVENT_UNDRAIN,           /* request: hosts, restore */
+    EVENT_PAUSE,             /* request: reason */
+    EVENT_RESUME,            /* request: accept_silence */
+    EVENT_APPROVE,           /* `id` of any operation in the proposal */
+    EVENT_REJECT,            /* likewise */
+    EVENT_MIGRATE,           /* request: vm, copy_storage, and host or NULL for any */
+    EVENT_CANCEL,            /* `id` of an operation; if that is 0, request: vm */
+    EVENT_POWER_ON,          /* request: host */
+    EVENT_POWER_OFF,         /* request: host */
+    EVENT_POWER_TEST,        /* request: host, force; empties the host and powers it off and on */
+    EVENT_SUBMIT,            /* submission */
+    EVENT_WITHDRAW,          /* `id` of a submitted VM's request; if that is 0, request: vm */
+    EVENT_RECOVER,           /* request: host, confirm_down, unguarded */
+    EVENT_FENCE_TEST,        /* request: host, force */
+    EVENT_START,             /* request: vm, and host or NULL to let the policy choose */
+    EVENT_DISCARD_SNAPSHOTS, /* request: vm */
 
     EVENT_MAINTAIN,        /* request: hosts, reason, resume, maintenance; gives a session's id */
     EVENT_MAINTAIN_CANCEL, /* none */

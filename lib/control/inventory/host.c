@@ -72,6 +72,8 @@ void host_forget_stored(InventoryHost *host)
     host->silence_accepted = false;
     host->drained = false;
     host->drain_stopped = false;
+    host->drain_copies = false;
+    g_clear_pointer(&host->storage.rates, g_array_unref);
 }
 
 InventoryHost *inventory_obtain_host(Controller *controller, const char *name)
@@ -92,6 +94,7 @@ InventoryHost *inventory_obtain_host(Controller *controller, const char *name)
         .underloaded_since_ms = NEVER,
         .surplus_since_ms = NEVER,
         .recovery.heard_ms = LONG_AGO,
+        .storage = {.changed_ms = LONG_AGO, .refreshed_ms = LONG_AGO, .refresh_due_ms = LONG_AGO},
         .power.off_times_ms = g_array_new(false, false, sizeof(int64_t)),
     };
     host_forget_stored(host);
@@ -107,6 +110,8 @@ void inventory_free_host(InventoryHost *host)
     g_clear_pointer(&host->facts, host_facts_unref);
     g_clear_pointer(&host->spec, host_spec_unref);
     g_ptr_array_unref(host->vms);
+    g_clear_pointer(&host->storage.pools, g_array_unref);
+    g_clear_pointer(&host->storage.rates, g_array_unref);
     window_clear(&host->window);
     free_power_texts(&host->power);
     clear_drain(host);

@@ -59,6 +59,7 @@ static void take_over_maintenance(InventoryHost *host, InventoryHost *former)
 static void take_over(Controller *controller, InventoryHost *host, InventoryHost *former)
 {
     host->drain_stopped |= former->drain_stopped;
+    host->drain_copies |= former->drain_copies;
     host->drained |= former->drained;
     host->expected |= former->expected;
     take_over_maintenance(host, former);
@@ -101,6 +102,7 @@ static void take_over_drain(Controller *controller, InventoryHost *host)
             continue;
         host->drained = true;
         host->drain_stopped |= other->drain_stopped;
+        host->drain_copies |= other->drain_copies;
         replace_text(&host->drain_reason, other->drain_reason);
         effects_notice(controller->effects, LEVEL_WARNING, "host_renamed", host->name, NULL,
                        "%s is the machine that was drained as %s; both stay drained", host->name,

@@ -1,8 +1,10 @@
 #include "control/inventory/snapshot.h"
 
+#include "control/inventory/disk_copies.h"
 #include "control/inventory/host.h"
 #include "control/inventory/power_limits.h"
 #include "control/inventory/protection.h"
+#include "control/inventory/rates.h"
 #include "control/inventory/restartable.h"
 #include "control/inventory/tagged_rules.h"
 #include "control/inventory/unreported.h"
@@ -62,6 +64,9 @@ static void add_host(const Capture *capture, const InventoryHost *host)
     if (!host_is_reporting(host, now_ms) && has_vms_in_doubt(host))
         out->last_seen_wall_ms = host->last_seen_wall_ms;
     out->drain_stopped = out->state == HOST_MAINTENANCE && host->drain_stopped;
+    out->drain_copies = out->state == HOST_MAINTENANCE && host->drain_copies;
+    out->migration_rates = rates_list(controller, host);
+    storage_array_set(&out->pools, host->storage.pools);
     out->drain_reason = g_strdup(host->drain_reason);
     out->awaits_maintenance = controller->maintenance.info.state == MAINTENANCE_RUNNING &&
                               host->maintenance.stage != MAINTAIN_NONE &&
@@ -125,7 +130,7 @@ static void exclude_other_definitions(const InventoryVm *vm, Vm *out)
             vm_exclude_host(out, index, "its stale definition there has yet to be removed");
         else if (observation->saved)
             vm_exclude_host(out, index, "that host has an old managed save image of it");
-        else if (out->state == VM_STOPPED)
+        else if (out->state == VM_STOPPED || storage_array_length(vm->local_disks) > 0)
             vm_exclude_host(out, index, "that host has another definition of it");
     }
 }
@@ -150,7 +155,7 @@ static void add_check(const Capture *capture, const InventoryVm *vm, Vm *out)
         out->blocker = g_strdup_printf("%s%scannot migrate (%s)", likely ? likely : "",
                                        likely ? ", and " : "", check->refusal);
     } else if (may_ask && pending) {
-        if (!out->frozen)
+        if (!out->frozen && (likely || (check && check->failed_target)))
             out->frozen = g_strdup("libvirt is being asked whether it can migrate");
     } else if (likely && !(check && check->allowed)) {
         out->blocker =
@@ -223,6 +228,9 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
         add_check(capture, vm, out);
     if (!out->frozen && vm->protection)
         out->frozen = g_strdup(why_recovery_holds(vm->protection, location));
+    if (!out->frozen && vm->snapshots && !vm->operation)
+        out->frozen = g_strdup("its snapshots have yet to be defined after its last move");
+    storage_array_set(&out->local_disks, vm->local_disks);
     if (out->state == VM_STOPPED)
         return out;
 
@@ -348,6 +356,38 @@ static void reserve_committed(const Capture *capture)
     }
 }
 
+/* Another snapshot may have changed the VM's `slot` while this one was being taken. */
+static Vm *find_vm(const Capture *capture, const char *key)
+{
+    const InventoryVm *vm = g_hash_table_lookup(capture->controller->vms_by_key, key);
+    Snapshot *snapshot = capture->snapshot;
+
+    if (!vm || vm->slot == NO_VM || vm->slot >= snapshot->vm_count)
+        return NULL;
+    return g_str_equal(vm_spec_key(snapshot->vms[vm->slot].spec), key) ? &snapshot->vms[vm->slot]
+                                                                       : NULL;
+}
+
+static void add_stale_copies(const Capture *capture)
+{
+    const Controller *controller = capture->controller;
+
+    for (guint i = 0; i < controller->disk_copies->len; i++) {
+        const DiskCopy *copy = controller->disk_copies->pdata[i];
+        const InventoryHost *host = disk_copy_holder(controller, copy);
+        Vm *out = host && disk_copy_is_leftover(copy) ? find_vm(capture, copy->vm_key) : NULL;
+
+        if (!out)
+            continue;
+
+        StaleCopy stale = {host->index, g_strdup(copy->path), copy->data_bytes};
+
+        if (!out->stale_copies)
+            out->stale_copies = stale_copy_array_new();
+        g_array_append_val(out->stale_copies, stale);
+    }
+}
+
 static void add_rules(const Capture *capture)
 {
     const GPtrArray *configured = capture->controller->config->rules;
@@ -430,6 +470,7 @@ Snapshot *capture_continue(Capture *capture, guint max_vms)
     if (end < controller->vms->len)
         return NULL;
     add_waiting(capture);
+    add_stale_copies(capture);
     add_rules(capture);
     reserve_committed(capture);
     if (capture->for_planning)
@@ -455,6 +496,14 @@ Snapshot *snapshot_for_request(const Controller *controller, const InventoryVm *
 {
     return capture_whole(
         (Capture){controller, controller->now, .for_planning = true, .requested = vm});
+}
+
+void snapshot_allow_copies(Snapshot *snapshot)
+{
+    g_autoptr(Settings) shared = snapshot->settings;
+
+    snapshot->settings = settings_copy(shared);
+    snapshot->settings->migration.copy_storage = COPY_STORAGE_ALWAYS;
 }
 
 Snapshot *snapshot_for_recovery(const Controller *controller, Instant now,

@@ -13,7 +13,10 @@ Snapshot *snapshot_for_planning(const Controller *controller, Instant now);
  */
 Snapshot *snapshot_for_request(const Controller *controller, const InventoryVm *vm);
 
-/* The same, as if that host had just been fenced. */
+/* Lets such a move copy local disks, whatever migration.copy_storage says. */
+void snapshot_allow_copies(Snapshot *snapshot);
+
+/* For planning, as if that host had just been fenced. */
 Snapshot *snapshot_for_recovery(const Controller *controller, Instant now,
                                 const InventoryHost *host, bool unguarded);
 

@@ -40,7 +40,14 @@ bool vm_is_worth_checking(const Controller *controller, const InventoryVm *vm)
     const VmSpec *spec = vm->spec;
 
     return !spec->needs.blockers && spec->movable != MOVABLE_NEVER &&
-           settings_shares_disks(controller->settings, &spec->needs);
+           (storage_array_length(vm->local_disks) > 0
+                ? !local_disks_find_problem(vm->local_disks)
+                : settings_shares_disks(controller->settings, &spec->needs));
+}
+
+bool vm_needs_check(const InventoryVm *vm)
+{
+    return vm->spec->needs.likely_blockers || local_disks_find_kind(vm->local_disks, DISK_WRITABLE);
 }
 
 bool vm_is_being_checked(const InventoryVm *vm)
@@ -74,6 +81,8 @@ void inventory_free_vm(InventoryVm *vm)
 {
     vm_forget_protection(vm);
     vm_forget_check(vm);
+    g_clear_pointer(&vm->snapshots, held_snapshots_free);
+    g_clear_pointer(&vm->local_disks, g_array_unref);
     g_free(vm->key);
     g_clear_pointer(&vm->spec, vm_spec_unref);
     g_array_unref(vm->observations);
@@ -480,5 +489,6 @@ bool vm_expire(Controller *controller, InventoryVm *vm)
     if (vm->observations->len > 0)
         vm->seen_ms = now_ms;
     return now_ms >= MAX(vm->seen_ms + REMEMBER_MS, vm->cooldown_until_ms) && !vm->backoffs &&
-           vm->operation_count == 0 && !vm->request && vm->paused_by_id == 0 && !vm->unsaved;
+           vm->operation_count == 0 && !vm->request && !vm->snapshots && vm->paused_by_id == 0 &&
+           !vm->unsaved;
 }

@@ -68,6 +68,9 @@ bool vm_expire(Controller *controller, InventoryVm *vm);
 
 /* False if the VM must stay whatever libvirt would say about migrating it. */
 bool vm_is_worth_checking(const Controller *controller, const InventoryVm *vm);
+
+/* Whether libvirt must be asked even if no move has failed: a local disk may hide snapshots. */
+bool vm_needs_check(const InventoryVm *vm);
 bool vm_is_being_checked(const InventoryVm *vm); /* libvirt's answer is awaited */
 void vm_forget_check(InventoryVm *vm);
 void vm_forget_protection(InventoryVm *vm); /* but not its record */

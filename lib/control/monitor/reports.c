@@ -2,6 +2,7 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/last_seen.h"
+#include "control/inventory/pools.h"
 #include "control/inventory/protection.h"
 #include "control/inventory/rename.h"
 #include "control/inventory/vm.h"
@@ -106,8 +107,10 @@ static void take_vm(Controller *controller, InventoryHost *host, const Report *r
                                  strings_contain(seen->spec->needs.blockers, BLOCKER_SAVED_STATE),
                                  compare_stamp(seen->spec, host)});
         /* The spec of a definition left on another host must not replace the running VM's. */
-        if (!vm->spec || lives_here || (!vm->operation && is_home(controller, vm, host)))
+        if (!vm->spec || lives_here || (!vm->operation && is_home(controller, vm, host))) {
             vm_set_spec(controller, vm, seen->spec);
+            storage_array_set(&vm->local_disks, seen->local_disks);
+        }
         unresponsive_note(controller, vm, host, seen->unresponsive);
         protection_review(controller, vm, host);
     }
@@ -203,6 +206,7 @@ InventoryHost *reports_take(Controller *controller, const char *name, const Repo
     host->report_interval_ms = report->interval_ms;
     last_seen_note_report(controller, host);
     boots_note_report(controller, host);
+    pools_take_report(controller, host, report);
 
     for (guint i = 0; i < report->vms->len; i++)
         take_vm(controller, host, report, &g_array_index(report->vms, VmSample, i), &totals);

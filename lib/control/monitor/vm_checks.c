@@ -41,7 +41,7 @@ static void settle(InventoryVm *vm, int64_t due_ms)
     vm->check->awaited_id = 0;
     vm->check->failed_target = NULL;
     vm->check->due_ms = due_ms;
-    if (!vm->check->refusal && !vm->spec->needs.likely_blockers)
+    if (!vm->check->refusal && !vm_needs_check(vm))
         vm_forget_check(vm);
 }
 
@@ -50,7 +50,7 @@ static bool is_due(const Controller *controller, const InventoryVm *vm)
     const MigrationCheck *check = vm->check;
 
     if (!check)
-        return vm->spec->needs.likely_blockers != NULL;
+        return vm_needs_check(vm);
     return check->awaited_id == 0 &&
            (controller->now.ms >= check->due_ms || check->spec != vm->spec);
 }
@@ -59,7 +59,7 @@ bool vm_checks_send(Controller *controller, InventoryVm *vm)
 {
     int64_t now_ms = controller->now.ms;
 
-    if (!vm->spec || vm->operation || (!vm->check && !vm->spec->needs.likely_blockers))
+    if (!vm->spec || vm->operation || (!vm->check && !vm_needs_check(vm)))
         return false;
     if (vm_is_being_checked(vm) && now_ms >= vm->check->due_ms)
         settle(vm, now_ms + RETRY_MS);

@@ -1,8 +1,9 @@
 /* The driver that migrates a running or paused VM, or moves the definition of a stopped one. */
-#include "control/inventory/host.h"
 #include "control/inventory/protection.h"
+#include "control/inventory/rates.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/vm_checks.h"
+#include "control/ops/migrate_storage.h"
 #include "control/ops/transfer.h"
 
 static bool is_active(const DomainStatus *domain)
@@ -28,20 +29,9 @@ static bool check_inspection(const Operation *op, const InspectionResult *inspec
                      op->from->name);
 }
 
-static bool has_qemu_tls(const InventoryHost *host)
-{
-    return host->facts && host->facts->qemu_tls;
-}
-
 static void send_migrate(Controller *controller, Operation *op)
 {
-    Command *command = operation_ask(controller, op, COMMAND_MIGRATE);
-
-    command->migrate.persistent = op->before.persistent;
-    command->migrate.offline = op->offline;
-    command->migrate.optional = op->info.cause != CAUSE_OPERATOR && !host_is_drained(op->from);
-    command->migrate.qemu_tls = has_qemu_tls(op->from) && has_qemu_tls(op->to);
-    command->migrate.settings = settings_ref(controller->config->settings);
+    migrate_storage_ask(controller, op, COMMAND_MIGRATE);
 }
 
 static Outcome offline_outcome(const DomainStatus *source, const DomainStatus *target)
@@ -72,6 +62,9 @@ static Outcome outcome(const Operation *op, const InspectionResult *inspected)
 
 static const TransferKind kind = {
     .check_inspection = check_inspection,
+    .prepare = migrate_storage_prepare,
+    .settle = migrate_storage_settle,
+    .is_busy = migrate_storage_is_busy,
     .send = send_migrate,
     .outcome = outcome,
     .abortable = true,
@@ -80,7 +73,7 @@ static const TransferKind kind = {
 static bool ready(const QueueScan *scan, const Operation *op)
 {
     return !vm_is_being_checked(op->vm) && transfer_ready(scan, op) &&
-           scan->migrations < scan->limits->per_cluster &&
+           migrate_storage_ready(scan, op) && scan->migrations < scan->limits->per_cluster &&
            scan->hosts[op->from->index].migrations < scan->limits->per_host &&
            scan->hosts[op->to->index].migrations < scan->limits->per_host;
 }
@@ -98,6 +91,8 @@ static void resume(Controller *controller, Operation *op)
 static void ended(Controller *controller, const Operation *op)
 {
     transfer_ended(controller, op);
+    migrate_storage_ended(controller, op);
+    rates_learn(controller, op);
     if (op->info.stage == STAGE_DONE && !op->offline)
         vm_note_move(controller, op->vm, op->from);
     if (op->info.stage != STAGE_DONE && op->info.started_wall_ms != 0)

@@ -2,6 +2,7 @@
 
 #include "control/inventory/host.h"
 #include "control/inventory/protection.h"
+#include "control/inventory/rates.h"
 #include "control/inventory/vm.h"
 #include "control/monitor/heartbeat.h"
 #include "control/queue/running.h"
@@ -15,14 +16,9 @@
 #define STALLED_RETRY_MS (3 * SECOND_MS)
 #define MAX_FINISHES 5
 
-/* Without `migration.timeout`, the time allowed is a base plus this many copies of the memory. */
-#define COPIES_ALLOWED 8
-#define BASE_TIMEOUT_MS (2 * MINUTE_MS)
-#define ASSUMED_BYTES_PER_S (100 * MIB)
-
 static bool is_abortable(const Operation *op)
 {
-    return transfer_of(op)->kind->abortable && !op->offline;
+    return transfer_of(op)->kind->abortable && (!op->offline || op->copies);
 }
 
 /* In dry-run, an operation left by an earlier, active run is only watched. */
@@ -71,6 +67,40 @@ static void end_unmoved(Controller *controller, Operation *op, const char *other
     }
 }
 
+void transfer_wait(Controller *controller, Operation *op)
+{
+    transfer_of(op)->waiting = true;
+    op->timer_ms = NEVER;
+    controller_wake_at(controller, controller->now.ms);
+}
+
+static void end_with_outcome(Controller *controller, Operation *op, const char *detail)
+{
+    if (transfer_of(op)->outcome == OUTCOME_STAYED)
+        end_unmoved(controller, op, "it was interrupted, and libvirt says that nothing changed");
+    else if (!detail && op->vm->snapshots)
+        running_end(controller, op, STAGE_DONE, "its snapshots have yet to be defined there");
+    else
+        running_end(controller, op, STAGE_DONE, detail);
+}
+
+/* Ends an operation whose VM has arrived or stayed, after one attempt at tidying up. */
+static void conclude(Controller *controller, Operation *op, Outcome outcome, const char *detail)
+{
+    Transfer *transfer = op->data;
+
+    transfer->outcome = outcome;
+    if (transfer->kind->settle)
+        transfer->kind->settle(controller, op, outcome);
+    if (transfer->kind->is_busy && transfer->kind->is_busy(controller, op)) {
+        transfer->alarm_ms = controller->now.ms + 3 * ANSWER_WAIT_MS;
+        operation_enter(controller, op, STAGE_FINISHING, detail);
+        transfer_wait(controller, op);
+    } else {
+        end_with_outcome(controller, op, detail);
+    }
+}
+
 static void apply_inspection(Controller *controller, const Operation *op, const Event *event)
 {
     if (!transfer_of(op)->source_fenced)
@@ -79,20 +109,10 @@ static void apply_inspection(Controller *controller, const Operation *op, const 
         vm_apply_inspection(controller, op->vm, op->to, &event->inspected.target);
 }
 
-static int64_t timeout_ms(const MigrationSettings *settings, const VmSpec *spec)
-{
-    int64_t rate = settings->bandwidth_bytes_per_s;
-
-    if (settings->timeout_ms > 0)
-        return settings->timeout_ms;
-    rate = rate > 0 ? MIN(rate, ASSUMED_BYTES_PER_S) : ASSUMED_BYTES_PER_S;
-    return BASE_TIMEOUT_MS + COPIES_ALLOWED * SECOND_MS * (spec->memory_bytes / rate);
-}
-
 static void run(Controller *controller, Operation *op)
 {
     Transfer *transfer = op->data;
-    int64_t allowed_ms = timeout_ms(&controller->settings->migration, op->vm->spec);
+    int64_t allowed_ms = rates_allowed_ms(controller, op);
 
     /* A call that cannot be aborted needs time to begin, or an inspection proves nothing. */
     if (!is_abortable(op))
@@ -170,6 +190,8 @@ static bool may_go_ahead(const Controller *controller, const Operation *op, GErr
 
 static void on_checked(Controller *controller, Operation *op, const Event *event)
 {
+    const Transfer *transfer = op->data;
+    bool preparation_failed = event->error && transfer->preparation >= PREPARATION_LISTING;
     g_autoptr(GError) error = NULL;
 
     /* If the daemon was held up, this answer may come before the tick that notices silent hosts. */
@@ -178,13 +200,14 @@ static void on_checked(Controller *controller, Operation *op, const Event *event
 
     if (!may_go_ahead(controller, op, &error)) {
         running_end(controller, op, STAGE_DROPPED, error->message);
-    } else if (!check_inspection(op, event, &error)) {
+    } else if (!preparation_failed && !check_inspection(op, event, &error)) {
         if (!event->inspected.source.busy && !event->inspected.target.busy)
             apply_inspection(controller, op, event);
         running_end(controller, op, STAGE_FAILED, error->message);
     } else {
         op->before = event->inspected.source;
-        run(controller, op);
+        if (!transfer->kind->prepare || transfer->kind->prepare(controller, op, event))
+            run(controller, op);
     }
 }
 
@@ -231,6 +254,7 @@ static void on_run_overdue(Controller *controller, Operation *op)
 static void on_call_ended(Controller *controller, Operation *op, const Event *event)
 {
     transfer_of(op)->call_ended = true;
+    transfer_of(op)->refused = event->result == RESULT_REFUSED;
     replace_text(&op->error, event->result == RESULT_DONE ? NULL : event->error);
     if (event->result == RESULT_REFUSED)
         end_unmoved(controller, op, "refused at the last check");
@@ -304,7 +328,7 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
     /* A transient VM has no definition to tidy up. */
     if (transfer->kind->keeps_definition ||
         (operation_kind(op)->has_source && !op->before.persistent)) {
-        running_end(controller, op, STAGE_DONE, NULL);
+        conclude(controller, op, OUTCOME_ARRIVED, NULL);
         return;
     }
     if (!may_change(controller, op)) {
@@ -322,6 +346,7 @@ static void arrive(Controller *controller, Operation *op, const Event *event)
     command->boot_id = operation_is_restart(op) ? g_strdup(op->to_boot_id) : NULL;
     command->finish.autostart =
         transfer->kind->autostart ? transfer->kind->autostart(op) : op->before.autostart;
+    command->finish.snapshots_stored = op->vm->snapshots != NULL;
     command->finish.xml =
         transfer->kind->definition ? g_strdup(transfer->kind->definition(op)) : NULL;
 }
@@ -345,7 +370,7 @@ static void stay(Controller *controller, Operation *op, const Event *event)
     if (event->inspected.source.state == DOMAIN_PAUSED && op->before.state == DOMAIN_RUNNING)
         operation_alarm(controller, op,
                         "the guest is paused on its source; placerd resumes no guest");
-    end_unmoved(controller, op, "it was interrupted, and libvirt says that nothing changed");
+    conclude(controller, op, OUTCOME_STAYED, NULL);
 }
 
 static void note_left_paused(Controller *controller, const Operation *op)
@@ -419,7 +444,7 @@ static void on_finished(Controller *controller, Operation *op, const Event *even
         protection_note_finish(controller, op->vm, transfer->source_fenced ? op->from : NULL);
         if (!transfer->source_fenced)
             vm_note_undefined(controller, op->vm, op->from);
-        running_end(controller, op, STAGE_DONE, NULL);
+        conclude(controller, op, OUTCOME_ARRIVED, NULL);
         return;
     }
 
@@ -432,7 +457,7 @@ static void on_finished(Controller *controller, Operation *op, const Event *even
         return;
     }
     operation_alarm(controller, op, detail);
-    running_end(controller, op, STAGE_DONE, detail);
+    conclude(controller, op, OUTCOME_ARRIVED, detail);
 }
 
 const StageHandler transfer_stages[STAGE_COUNT] = {
@@ -447,17 +472,32 @@ const Field transfer_fields[] = {
     {FIELD("deadline", FIELD_TIME, Transfer, deadline_ms)},
     {FIELD("cancelled", FIELD_BOOL, Transfer, cancelled)},
     {FIELD("overdue", FIELD_BOOL, Transfer, overdue)},
+    {FIELD("passed_over", FIELD_STRINGS, Transfer, passed_over)},
     {0},
 };
+
+static void stop_waiting(Controller *controller, Operation *op)
+{
+    transfer_of(op)->waiting = false;
+    if (op->info.stage == STAGE_CHECKING)
+        ask(controller, op, COMMAND_INSPECT);
+    else
+        end_with_outcome(controller, op, op->info.detail);
+}
 
 void transfer_tick(Controller *controller, Operation *op)
 {
     const Transfer *transfer = op->data;
 
     transfer_alarm_check(controller, op);
-    if (op->info.stage != STAGE_CHECKING && (is_fenced(op->from) != transfer->source_fenced ||
-                                             is_fenced(op->to) != transfer->target_fenced))
+    if (transfer->waiting) {
+        if (!transfer->kind->is_busy(controller, op))
+            stop_waiting(controller, op);
+    } else if (op->info.stage != STAGE_CHECKING &&
+               (is_fenced(op->from) != transfer->source_fenced ||
+                is_fenced(op->to) != transfer->target_fenced)) {
         inspect(controller, op);
+    }
 }
 
 bool transfer_ready(const QueueScan *scan, const Operation *op)
@@ -534,7 +574,8 @@ bool transfer_cancel(Controller *controller, Operation *op, GError **error)
                     "abandoned by the operator with its outcome unknown");
         return true;
     }
-    if (stage != STAGE_CHECKING && (!is_abortable(op) || transfer->finishes > 0))
+    if (stage != STAGE_CHECKING &&
+        (!is_abortable(op) || transfer->finishes > 0 || stage == STAGE_FINISHING))
         return error_set(error, ERROR_REFUSED, "it is too late to cancel that");
     if (!may_change(controller, op))
         return error_set(error, ERROR_REFUSED, "dry-run changes nothing, so it aborts nothing");

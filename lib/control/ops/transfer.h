@@ -19,6 +19,9 @@ void transfer_tick(Controller *controller, Operation *op);
 bool transfer_cancel(Controller *controller, Operation *op, GError **error);
 void transfer_ended(Controller *controller, const Operation *op);
 
+/* For TransferKind.prepare: inspects the VM again once `is_busy` is false. */
+void transfer_wait(Controller *controller, Operation *op);
+
 extern const StageHandler transfer_stages[STAGE_COUNT];
 extern const Field transfer_fields[];
 

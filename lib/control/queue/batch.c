@@ -52,6 +52,7 @@ Operation *batch_add_action(Controller *controller, Batch *batch, const Action *
     if (operation_kind(op)->has_source) {
         op->info.from = g_strdup(hosts[action->from]->name);
         op->offline = snapshot->vms[action->vm].state == VM_STOPPED;
+        op->copies = storage_array_length(snapshot->vms[action->vm].local_disks) > 0;
     }
     op->info.to = g_strdup(hosts[action->to]->name);
     op->info.cause = action->cause;

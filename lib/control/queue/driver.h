@@ -20,7 +20,8 @@ typedef struct {
     int64_t now_ms;
     int64_t reported_ms; /* every host that reports has done so since then */
     const MigrationSettings *limits;
-    HostUse *hosts;   /* by InventoryHost.index */
+    const GPtrArray *running; /* of Operation */
+    HostUse *hosts;           /* by InventoryHost.index */
     GHashTable *vms;  /* the InventoryVms that have both an earlier operation and a later one */
     bool powering_on; /* an earlier operation powers on some host */
     int migrations;   /* that are running in the whole cluster */

@@ -13,11 +13,11 @@
 static const unsigned next_stages[STAGE_COUNT] = {
     [STAGE_PROPOSED] = TO(QUEUED) | TO(REJECTED) | TO(EXPIRED),
     [STAGE_QUEUED] = TO(PROPOSED) | TO(CHECKING) | TO(RUNNING) | TO(CANCELLED) | TO(DROPPED),
-    [STAGE_CHECKING] = TO(RUNNING) | TO(FAILED) | TO(CANCELLED) | TO(DROPPED),
+    [STAGE_CHECKING] = TO(QUEUED) | TO(RUNNING) | TO(FAILED) | TO(CANCELLED) | TO(DROPPED),
     [STAGE_RUNNING] = TO(ABORTING) | TO(UNKNOWN) | TO(DONE) | TO(FAILED),
     [STAGE_ABORTING] = TO(UNKNOWN) | TO(FAILED) | TO(CANCELLED),
     [STAGE_UNKNOWN] = TO(RUNNING) | TO(FINISHING) | TO(DONE) | TO(FAILED) | TO(CANCELLED),
-    [STAGE_FINISHING] = TO(UNKNOWN) | TO(DONE) | TO(FAILED),
+    [STAGE_FINISHING] = TO(UNKNOWN) | TO(DONE) | TO(FAILED) | TO(CANCELLED),
 };
 
 Operation *operation_new(const Controller *controller, ActionType type)
@@ -37,6 +37,7 @@ void operation_free(Operation *op)
     if (op->vm)
         op->vm->operation_count--;
     g_free(op->alarm);
+    manifest_unref(op->manifest);
     field_clear(op->driver->fields, op->data);
     g_free(op->data);
     operation_info_clear(&op->info);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "control/inventory/vm.h"
 #include "control/queue/batch.h"
 
 void running_begin(Controller *controller, Operation *op)
@@ -31,6 +32,16 @@ void running_tick(Controller *controller)
     }
 }
 
+/* An abort slows the migration down on purpose. */
+static void take_progress(Operation *op, const MigrationProgress *progress)
+{
+    op->info.progress = *progress;
+    if (op->info.stage == STAGE_RUNNING && progress->bytes_per_s > 0) {
+        op->rate_sum += (double)progress->bytes_per_s;
+        op->rate_samples++;
+    }
+}
+
 void running_take_answer(Controller *controller, const Event *event)
 {
     for (guint i = 0; event->id != 0 && i < controller->running->len; i++) {
@@ -40,13 +51,27 @@ void running_take_answer(Controller *controller, const Event *event)
         if (op->awaited_id != event->id)
             continue;
         if (event->type == EVENT_PROGRESS) {
-            op->info.progress = event->progress;
+            take_progress(op, &event->progress);
         } else if (event->type == stage->answer) {
             op->awaited_id = 0;
             stage->on_answer(controller, op, event);
         }
         return;
     }
+}
+
+void running_requeue(Controller *controller, Operation *op, InventoryHost *to)
+{
+    g_ptr_array_remove(controller->running, op);
+    op->vm->operation = NULL;
+    vm_outdate_sums(op->vm);
+    op->to = to;
+    op->timer_ms = NEVER;
+    replace_text(&op->info.to, to->name);
+    g_clear_pointer(&op->to_boot_id, g_free);
+    g_clear_pointer(&op->config, control_config_unref);
+    operation_set_stage(controller, op, STAGE_QUEUED, NULL);
+    discard_plan(controller);
 }
 
 void running_end(Controller *controller, Operation *op, Stage stage, const char *detail)

@@ -13,5 +13,8 @@ void running_tick(Controller *controller);
 /* Gives the answer to the operation that awaits it. A late or repeated answer is ignored. */
 void running_take_answer(Controller *controller, const Event *event);
 
+/* For drivers. Puts an operation that is CHECKING back in the queue, with another target. */
+void running_requeue(Controller *controller, Operation *op, InventoryHost *to);
+
 /* For drivers. Unless the final stage is STAGE_DONE, the rest of the batch is dropped. */
 void running_end(Controller *controller, Operation *op, Stage stage, const char *detail);

@@ -194,9 +194,9 @@ static void scan_queue(Controller *controller)
     g_autofree HostUse *hosts = g_new0(HostUse, controller->hosts->len + 1);
     g_autoptr(GHashTable) vms = g_hash_table_new(NULL, NULL);
     const InventoryHost *slowest = unreported_find(controller, controller->now.ms).slowest;
-    Pass pass = {controller,
-                 .scan = {controller->now.ms, slowest ? slowest->reported_ms : NEVER,
-                          &controller->settings->migration, .hosts = hosts, .vms = vms}};
+    Pass pass = {controller, .scan = {controller->now.ms, slowest ? slowest->reported_ms : NEVER,
+                                      &controller->settings->migration,
+                                      .running = controller->running, .hosts = hosts, .vms = vms}};
 
     for (guint i = 0; i < controller->running->len; i++)
         note_running(&pass, controller->running->pdata[i]);

@@ -61,6 +61,16 @@ void persist_mark_vm(Controller *controller, InventoryVm *vm)
     vm->unsaved = true;
 }
 
+static GVariant *write_rates(const HostStorage *storage, Instant now)
+{
+    GVariantBuilder rates = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
+
+    STORAGE_EACH (const MeasuredRate, rate, storage->rates)
+        g_variant_builder_add_value(&rates,
+                                    record_end(record_write(measured_rate_fields, rate, now)));
+    return g_variant_builder_end(&rates);
+}
+
 static void save_host(Controller *controller, const InventoryHost *host)
 {
     Instant now = controller->now;
@@ -73,6 +83,8 @@ static void save_host(Controller *controller, const InventoryHost *host)
         g_variant_builder_add(&times, "x", off_ms - now.ms + now.wall_ms);
     }
     record_add(dictionary, "off_times", g_variant_builder_end(&times));
+    if (host->storage.rates)
+        record_add(dictionary, "rates", write_rates(&host->storage, now));
     if (host->facts && host->power.state != POWER_ON)
         record_add(dictionary, "facts", record_from_host_facts(host->facts));
     persist_put(controller, persist_key(KIND_HOST, host->name), dictionary);

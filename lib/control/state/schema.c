@@ -120,6 +120,7 @@ const Field schema_operation[] = {
     {FIELD("to_uri", FIELD_STRING, Operation, to_uri)},
     {FIELD("to_boot_id", FIELD_STRING, Operation, to_boot_id)},
     {FIELD("offline", FIELD_BOOL, Operation, offline)},
+    {FIELD("copies", FIELD_BOOL, Operation, copies)},
     {FIELD("was", FIELD_ENUM, Operation, before.state), .names = domain_states},
     {FIELD("persistent", FIELD_BOOL, Operation, before.persistent)},
     {FIELD("autostart", FIELD_BOOL, Operation, before.autostart)},

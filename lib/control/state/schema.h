@@ -15,6 +15,8 @@
 #define KIND_REQUEST "request"
 #define KIND_OPERATION "task"
 #define KIND_PROTECTION RECORD_SECRET_KIND
+#define KIND_DISK_COPY "disk"
+#define SUFFIX_SNAPSHOTS "/snapshots" /* after the key of a VM's protection, so secret too */
 
 /* These two are local records, which a standby does not share; see inventory/last_seen.h. */
 #define KEY_REPORT_TIMES KIND_CONTROL "/reports"
@@ -30,7 +32,7 @@
 #define KEY_MOVING_VM "guest"
 
 extern const Field schema_control[];     /* Controller */
-extern const Field schema_host[];        /* InventoryHost; also "facts" and "off_times" */
+extern const Field schema_host[];        /* InventoryHost; also "facts", "off_times", "rates" */
 extern const Field schema_vm[];          /* InventoryVm; also "backoffs" */
 extern const Field schema_observation[]; /* Observation; also "vm" */
 extern const Field schema_backoff[];     /* Backoff */

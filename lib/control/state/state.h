@@ -205,7 +205,9 @@ struct Operation {
     char *alarm;         /* what is wrong with it and what to do, or NULL */
     char *error;         /* from its command, or NULL */
     DomainStatus before; /* of the VM on its source, just before the operation began */
-    bool stalled;        /* its outcome is unknown, and is not expected to be known soon */
+    double rate_sum;     /* of the speeds in its reports of progress */
+    int rate_samples;
+    bool stalled; /* its outcome is unknown, and is not expected to be known soon */
 };
 
 /*

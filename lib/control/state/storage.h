@@ -4,7 +4,7 @@
 #include "control/interface/disk_status.h"
 #include "model/manifest.h"
 
-/* The repeated attempts at one command of monitor/leftovers.c. They are not stored. */
+/* The attempts at a command; see attempts.h. They are not stored. */
 typedef struct {
     int64_t awaited_id; /* or 0 */
     int64_t due_ms;     /* when to try next, or to stop waiting for the answer */
@@ -31,7 +31,7 @@ typedef struct {
 
     bool created;     /* the target has confirmed that placerd made the file there */
     int64_t since_ms; /* when it entered its state */
-    char *modified;   /* of a stale copy, once it has been examined */
+    char *modified;   /* of a stale or partial copy, once it has been examined */
     bool in_the_way;  /* a migration of its VM waits for its removal; not stored */
     Attempts attempts;
 } DiskCopy;
@@ -39,7 +39,9 @@ typedef struct {
 /* A VM's snapshots and checkpoints, from before they leave libvirt until libvirt has them again. */
 typedef struct {
     SnapshotSet set;
-    char *host; /* where its migration left the VM; NULL if that is not known */
+    char *vm;     /* its name */
+    char *host;   /* the target of its migration, or where that left it */
+    bool settled; /* libvirt has said that the VM is on `host` */
     Attempts attempts;
 } HeldSnapshots;
 
@@ -50,7 +52,16 @@ typedef struct {
 } MeasuredRate;
 
 typedef struct {
-    GArray *pools;          /* of StoragePool, as last reported; or NULL */
-    int64_t refresh_due_ms; /* when its pools may next be refreshed */
+    GArray *pools;      /* of StoragePool, as last reported; or NULL */
+    int64_t changed_ms; /* when placerd last changed them; earlier reports are out of date */
+    int64_t refreshed_ms;
+    int64_t refresh_due_ms; /* when to consider that again */
     GArray *rates;          /* of MeasuredRate, the latest last; or NULL */
 } HostStorage;
+
+extern const Field measured_rate_fields[];
+
+/* Takes over `rate.to`. */
+void host_storage_add_rate(HostStorage *storage, MeasuredRate rate);
+
+void held_snapshots_free(HeldSnapshots *held);
