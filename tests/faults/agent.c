@@ -42,6 +42,7 @@ static Report *build_report(FakeWorld *world, FakeHost *host)
     report->interval_ms = REPORT_MS;
     report->facts = host_facts_ref(host->facts);
     report->cpu_used = 0;
+    report->pools = world->options.storage ? storage_report_pools(world, host) : NULL;
     for (int v = 0; v < world->vm_count; v++) {
         const FakeDomain *domain = &host->domains[v];
         const FakeVm *vm = &world->vms[v];
@@ -54,6 +55,7 @@ static Report *build_report(FakeWorld *world, FakeHost *host)
 
         sample->incoming = domain->state == FAKE_INCOMING;
         sample->autostart = domain->autostart;
+        storage_array_set(&sample->local_disks, vm->local_disks);
         if (domain->state == FAKE_INACTIVE)
             continue;
         sample->cpu_used = domain->state == FAKE_RUNNING ? vm->cpu_used : 0;

@@ -177,13 +177,25 @@ static void refuse(FakeWorld *world, FakeJob *job)
 static void begin(FakeWorld *world, FakeJob *job)
 {
     static const FakeJobFunc first_steps[COMMAND_COUNT] = {
-        [COMMAND_PLAN] = make_plan,          [COMMAND_INSPECT] = libvirt_inspect,
-        [COMMAND_ABORT] = libvirt_abort,     [COMMAND_FINISH] = libvirt_finish,
-        [COMMAND_POWER_OFF] = power_off,     [COMMAND_POWER_ON] = power_on,
-        [COMMAND_PROBE] = power_probe,       [COMMAND_MEASURE] = libvirt_measure,
-        [COMMAND_CHECK] = libvirt_check,     [COMMAND_PING] = libvirt_ping,
-        [COMMAND_READ_FENCE] = fence_read,   [COMMAND_FENCE] = fence_cut,
-        [COMMAND_PROTECT] = libvirt_protect, [COMMAND_UNDEFINE] = libvirt_undefine,
+        [COMMAND_PLAN] = make_plan,
+        [COMMAND_INSPECT] = libvirt_inspect,
+        [COMMAND_ABORT] = libvirt_abort,
+        [COMMAND_FINISH] = libvirt_finish,
+        [COMMAND_POWER_OFF] = power_off,
+        [COMMAND_POWER_ON] = power_on,
+        [COMMAND_PROBE] = power_probe,
+        [COMMAND_MEASURE] = libvirt_measure,
+        [COMMAND_CHECK] = libvirt_check,
+        [COMMAND_PING] = libvirt_ping,
+        [COMMAND_READ_FENCE] = fence_read,
+        [COMMAND_FENCE] = fence_cut,
+        [COMMAND_PROTECT] = libvirt_protect,
+        [COMMAND_UNDEFINE] = libvirt_undefine,
+        [COMMAND_PREFLIGHT] = storage_preflight,
+        [COMMAND_CREATE_VOLUMES] = storage_create_volumes,
+        [COMMAND_DEFINE_SNAPSHOTS] = storage_define_snapshots,
+        [COMMAND_REMOVE_VOLUME] = storage_remove_volume,
+        [COMMAND_REFRESH_POOLS] = storage_refresh_pools,
     };
 
     if (daemon_sent(world, job))

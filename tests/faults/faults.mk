@@ -18,6 +18,8 @@ test-faults: sanitized
 	$(FAULTS_SANITIZED) --sweep
 	$(FAULTS_SANITIZED) --recovery --seeds 400
 	$(FAULTS_SANITIZED) --recovery --sweep
+	$(FAULTS_SANITIZED) --storage --seeds 300
+	$(FAULTS_SANITIZED) --storage --sweep
 	printf '%s\n' $(RARE_RECOVERY_SEEDS) | xargs -n 1 env $(FAULTS_SANITIZED) --recovery --seed
 	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-fence | grep -c '\[two copies\]'
 	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-hook | grep -c '\[two copies\]'
@@ -27,3 +29,6 @@ test-faults-long: $(BUILD)/tests/faults
 	$< --seeds 100 --sweep
 	$< --recovery --seeds 1000000 --counts
 	$< --recovery --seeds 100 --sweep
+	$< --storage --seeds 100000 --counts
+	$< --storage --recovery --seeds 100000
+	$< --storage --seeds 100 --sweep

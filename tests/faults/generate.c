@@ -19,6 +19,12 @@ static Settings *generate_settings(FakeWorld *world)
     settings->migration.per_cluster = (int)random_between(world, 1, 4);
     settings->migration.timeout_ms = random_between(world, 1, 4) * 20 * SECOND_MS;
     settings->migration.backoff_ms = 20 * SECOND_MS;
+    if (world->options.storage) {
+        settings->migration.tls = MIGRATION_TLS_NEVER;
+        settings->migration.copy_storage =
+            chance(world, 0.7) ? COPY_STORAGE_ALWAYS : (CopyStorage)random_between(world, 0, 1);
+        settings->migration.keep_stale_ms = random_between(world, 0, 2) * MINUTE_MS;
+    }
     settings->power = (PowerSettings){
         .enabled = chance(world, world->options.recovery ? 0.1 : 0.75),
         .min_hosts_on = (int)random_between(world, 1, 2),
@@ -144,6 +150,8 @@ static void generate_initial_vm(FakeWorld *world, int64_t *free_bytes)
         .autostart = vm->autostart,
         .known_seq = NOT_YET,
     };
+    if (world->options.storage)
+        storage_generate(world, h, v);
 }
 
 /* Stores a forecast as from an earlier daemon: three days, each with the same busy hours. */

@@ -271,7 +271,8 @@ static void duplicate_vm(FakeWorld *world)
     int v, from, to = random_host(world);
 
     if (!pick(world, FAKE_RUNNING, &v, &from) || world->hosts[to].state != FAKE_HOST_ON ||
-        world->hosts[to].domains[v].state != FAKE_INACTIVE || is_name_taken(world, to, v))
+        world->hosts[to].domains[v].state != FAKE_INACTIVE || is_name_taken(world, to, v) ||
+        world->vms[v].local_disks)
         return;
     record_external_change(world, "duplicate started outside placerd", v, to);
     world->hosts[to].domains[v].defined |= world->hosts[from].domains[v].defined;
@@ -304,6 +305,8 @@ void inject_random_fault(FakeWorld *world, FakeJob *job)
         return;
     job_then(world, job, random_between(world, 1, (int64_t)(50 * SECOND_MS / world->fault_scale)),
              inject_random_fault);
+    if (world->options.storage && chance(world, 0.2))
+        storage_add_foreign_file(world);
     if (world->options.recovery)
         recovery_kinds[random_between(world, 0, G_N_ELEMENTS(recovery_kinds) - 1)](world);
     else

@@ -149,6 +149,7 @@ static void check_vm(FakeWorld *world, int v)
             check_capacity(world, host, v);
         check_rules(world, h, v);
     }
+    storage_check_vm(world, v);
     if (world->options.recovery)
         recovery_check_copies(world, v);
     if (vm->persistent && defined == 0 && !is_stored(world, vm))

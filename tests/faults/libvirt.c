@@ -53,7 +53,7 @@ static DomainStatus domain_status_on(FakeWorld *world, int host, const FakeJob *
     const FakeDomain *domain = domain_on(world, host, job);
     const FakeJob *transfer = world->vms[job->vm].transfer;
     DomainStatus status = {DOMAIN_PAUSED, .persistent = domain->defined,
-                           .autostart = domain->autostart};
+                           .autostart = domain->autostart, .has_snapshots = domain->snapshots};
 
     if (domain->state == FAKE_INACTIVE)
         status.state = domain->defined ? DOMAIN_STOPPED : DOMAIN_ABSENT;
@@ -158,6 +158,7 @@ static void switch_over(FakeWorld *world, FakeJob *job)
         target->left_unguarded = false;
         source->left_unguarded = !source->stamp || !world->hosts[job->from].has_hook;
         source->state = FAKE_OUTGOING;
+        storage_switch_over(world, job);
     }
     target->stamp = stamp_of(world, job);
     vm->arrived |= vm->call == job;
@@ -222,7 +223,7 @@ void libvirt_migrate(FakeWorld *world, FakeJob *job)
         inject_fault(world, 0.3, "disk locked", vm->spec->name))
         job->error = DISK_LOCKED;
     if (job->error || !is_possible(world, job) ||
-        (job->foreign && world->hosts[job->to].powered_off)) {
+        (job->foreign && world->hosts[job->to].powered_off) || !storage_begin_copy(world, job)) {
         end_call(world, job, RESULT_FAILED);
         return;
     }
@@ -288,10 +289,15 @@ static bool passes_pause_check(FakeWorld *world, const FakeJob *job)
 void libvirt_call(FakeWorld *world, FakeJob *job)
 {
     if (!daemon_sent(world, job) || job->aborted || !answers(world, job->from) ||
-        !answers(world, job->to) || !is_possible(world, job) || !passes_pause_check(world, job)) {
+        !answers(world, job->to) || !is_possible(world, job) || !passes_pause_check(world, job) ||
+        (job->from != NO_INDEX && !storage_matches_manifest(world, job))) {
         end_call(world, job, RESULT_REFUSED);
         return;
     }
+    if (job->from != NO_INDEX && storage_stream(world, job))
+        return;
+    if (job->from != NO_INDEX)
+        domain_on(world, job->from, job)->snapshots = false;
     if (is_paused(world, job) && !job->mandatory)
         fail(world, "paused guest", "%s is moved for an optional reason",
              fake_vm_name(world, job->vm));

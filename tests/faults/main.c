@@ -82,6 +82,21 @@ static const char *const required_recovery_events[] = {
     NULL,
 };
 
+static const char *const required_storage_events[] = {
+    "disk copied",
+    "stopped guest's disk streamed",
+    "volume made, with an error",
+    "target has the file",
+    "partial copy removed",
+    "stale copy removed",
+    "copy left in doubt",
+    "snapshots defined",
+    "snapshots refused",
+    "crash before storing",
+    "crash before sending",
+    NULL,
+};
+
 typedef struct {
     const char *program;
     GHashTable *counts;
@@ -104,9 +119,9 @@ static void on_fatal_signal(int number)
 
 static int run_and_report(Totals *totals, RunOptions options)
 {
-    g_snprintf(replay, sizeof replay, "    replay: %s --trace --seed %u --crash-at %d%s%s%s\n",
+    g_snprintf(replay, sizeof replay, "    replay: %s --trace --seed %u --crash-at %d%s%s%s%s\n",
                totals->program, options.seed, options.crash_at,
-               options.recovery ? " --recovery" : "",
+               options.recovery ? " --recovery" : "", options.storage ? " --storage" : "",
                options.without_fence ? " --without-fence" : "",
                options.without_hook ? " --without-hook" : "");
 
@@ -154,7 +169,7 @@ int main(int argc, char **argv)
 {
     int first = 1, seeds = 1, crash_at = 0;
     gboolean sweep = false, tracing = false, show_counts = false;
-    gboolean recovery = false, without_fence = false, without_hook = false;
+    gboolean recovery = false, without_fence = false, without_hook = false, storage = false;
     const GOptionEntry options[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &first, "The first seed", "N"},
         {"seeds", 0, 0, G_OPTION_ARG_INT, &seeds, "How many to run", "N"},
@@ -163,6 +178,7 @@ int main(int argc, char **argv)
         {"recovery", 0, 0, G_OPTION_ARG_NONE, &recovery, "Fence hosts and restart guests", NULL},
         {"without-fence", 0, 0, G_OPTION_ARG_NONE, &without_fence, "Cut no power", NULL},
         {"without-hook", 0, 0, G_OPTION_ARG_NONE, &without_hook, "Ignore boot stamps", NULL},
+        {"storage", 0, 0, G_OPTION_ARG_NONE, &storage, "Copy disks and carry snapshots", NULL},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &tracing, "Print all that happens", NULL},
         {"counts", 0, 0, G_OPTION_ARG_NONE, &show_counts, "Print how often each thing happened",
          NULL},
@@ -187,7 +203,8 @@ int main(int argc, char **argv)
                           tracing,
                           recovery,
                           without_fence,
-                          without_hook};
+                          without_hook,
+                          storage};
         int steps = run_and_report(&totals, run);
 
         for (run.crash_at = 2; sweep && run.crash_at <= 2 * steps + 1; run.crash_at++)
@@ -197,7 +214,9 @@ int main(int argc, char **argv)
     }
     replay[0] = '\0';
     if (seeds >= RUNS_FOR_COVERAGE)
-        check_coverage(&totals, recovery ? required_recovery_events : required_events);
+        check_coverage(&totals, storage    ? required_storage_events
+                                : recovery ? required_recovery_events
+                                           : required_events);
     if (show_counts)
         print_counts(counts);
     print_totals(&totals, seeds);

@@ -15,6 +15,11 @@ static void send_request(FakeWorld *world, const char *what, const char *subject
         count_event(world, what, NULL);
 }
 
+static bool asks_for_copy(FakeWorld *world)
+{
+    return world->options.storage && chance(world, 0.8);
+}
+
 static void drain(FakeWorld *world)
 {
     const char *hosts[] = {random_host_name(world), NULL};
@@ -22,6 +27,7 @@ static void drain(FakeWorld *world)
     send_request(world, "drain", hosts[0],
                  (Event){.type = EVENT_DRAIN,
                          .request.hosts = hosts,
+                         .request.copy_storage = asks_for_copy(world),
                          .request.with_stopped = chance(world, 0.5)});
 }
 
@@ -55,7 +61,10 @@ static void migrate(FakeWorld *world)
     const char *host = chance(world, 0.5) ? random_host_name(world) : NULL;
 
     send_request(world, "migrate", vm->name,
-                 (Event){.type = EVENT_MIGRATE, .request.vm = vm->uuid, .request.host = host});
+                 (Event){.type = EVENT_MIGRATE,
+                         .request.vm = vm->uuid,
+                         .request.host = host,
+                         .request.copy_storage = asks_for_copy(world)});
 }
 
 /* The id of an open operation that is, or is not, a proposal; or 0. */
@@ -199,7 +208,8 @@ static void submit_again(FakeWorld *world)
     int v = world->vm_count - 1 - (int)random_between(world, 0, MIN(world->vm_count - 1, 3));
     const FakeVm *vm = &world->vms[v];
 
-    submit_vm(world, "submit again", vm->own_uuid ? v : generate_vm(world, vm->original));
+    if (!vm->local_disks && !vm->has_snapshots)
+        submit_vm(world, "submit again", vm->own_uuid ? v : generate_vm(world, vm->original));
 }
 
 static void withdraw(FakeWorld *world)

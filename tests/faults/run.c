@@ -53,8 +53,12 @@ static void world_free(FakeWorld *world)
         for (int v = 0; v < world->vm_count; v++)
             g_clear_pointer(&world->hosts[h].stamped_specs[v], vm_spec_unref);
     }
-    for (int v = 0; v < world->vm_count; v++)
+    for (int v = 0; v < world->vm_count; v++) {
         vm_spec_unref(world->vms[v].spec);
+        g_clear_pointer(&world->vms[v].local_disks, g_array_unref);
+        manifest_unref(world->vms[v].manifests[0]);
+        manifest_unref(world->vms[v].manifests[1]);
+    }
     control_config_unref(world->config);
     control_config_unref(world->full_config);
     g_rand_free(world->rng);

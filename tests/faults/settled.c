@@ -13,7 +13,8 @@ static bool has_waits(const FakeWorld *world)
     for (int i = 0; i < snapshot->vm_count; i++) {
         const Vm *vm = &snapshot->vms[i];
 
-        if (vm->cooldown_ms > 0 || (vm->frozen && strstr(vm->frozen, "about to be started")))
+        if (vm->cooldown_ms > 0 || (vm->frozen && strstr(vm->frozen, "about to be started")) ||
+            (vm->frozen && strstr(vm->frozen, "snapshots")))
             return true;
         for (guint j = 0; vm->excluded_hosts && j < vm->excluded_hosts->len; j++) {
             if (strstr(g_array_index(vm->excluded_hosts, ExcludedHost, j).reason,
@@ -44,7 +45,7 @@ bool is_settled(FakeWorld *world)
     const Controller *controller = world->daemon.controller;
     const PlanSummary *plan = controller ? controller_plan(controller) : NULL;
 
-    if (!plan || is_busy(world) || has_waits(world)) {
+    if (!plan || is_busy(world) || has_waits(world) || storage_has_work(world)) {
         world->acted_ms = MAX(world->acted_ms, world->now_ms - QUIET_MS / 2);
         return false;
     }
@@ -93,7 +94,7 @@ static void check_hosts(FakeWorld *world, const Status *status)
 
 static void check_alarms(FakeWorld *world, const Status *status)
 {
-    guint wanted = identity_count_alarms(world);
+    guint wanted = identity_count_alarms(world) + storage_check_settled(world);
     guint others = status->alarms->len - power_check_alarms(world, status);
 
     for (guint i = 0; i < status->alarms->len; i++)
@@ -132,7 +133,8 @@ static bool has_obvious_target(const FakeWorld *world, int v)
         if (world->rules[r].vms >> world->vms[v].original & 1)
             return false;
     }
-    if (spec->movable == MOVABLE_NEVER || world->vms[v].tampered || world->vms[v].check_lost)
+    if (spec->movable == MOVABLE_NEVER || world->vms[v].tampered || world->vms[v].check_lost ||
+        world->vms[v].local_disks)
         return false;
     for (int h = 0; h < world->host_count; h++) {
         const FakeHost *host = &world->hosts[h];

@@ -292,13 +292,25 @@ static void check_power_off(FakeWorld *world, int h)
 void check_command(FakeWorld *world, const Command *command)
 {
     static const char *const verbs[COMMAND_COUNT] = {
-        [COMMAND_INSPECT] = "inspect",       [COMMAND_MIGRATE] = "migrate",
-        [COMMAND_ABORT] = "abort",           [COMMAND_START] = "start",
-        [COMMAND_FINISH] = "finish",         [COMMAND_POWER_OFF] = "power off",
-        [COMMAND_POWER_ON] = "power on",     [COMMAND_PROBE] = "probe",
-        [COMMAND_CHECK] = "check",           [COMMAND_PING] = "ping",
-        [COMMAND_READ_FENCE] = "read fence", [COMMAND_FENCE] = "fence",
-        [COMMAND_PROTECT] = "protect",       [COMMAND_UNDEFINE] = "undefine",
+        [COMMAND_INSPECT] = "inspect",
+        [COMMAND_MIGRATE] = "migrate",
+        [COMMAND_ABORT] = "abort",
+        [COMMAND_START] = "start",
+        [COMMAND_FINISH] = "finish",
+        [COMMAND_POWER_OFF] = "power off",
+        [COMMAND_POWER_ON] = "power on",
+        [COMMAND_PROBE] = "probe",
+        [COMMAND_CHECK] = "check",
+        [COMMAND_PING] = "ping",
+        [COMMAND_READ_FENCE] = "read fence",
+        [COMMAND_FENCE] = "fence",
+        [COMMAND_PROTECT] = "protect",
+        [COMMAND_UNDEFINE] = "undefine",
+        [COMMAND_PREFLIGHT] = "preflight",
+        [COMMAND_CREATE_VOLUMES] = "create volumes",
+        [COMMAND_DEFINE_SNAPSHOTS] = "define snapshots",
+        [COMMAND_REMOVE_VOLUME] = "remove volume",
+        [COMMAND_REFRESH_POOLS] = "refresh pools",
     };
     int v = find_vm(world, command->vm);
     int to = find_host(world, command->to);
@@ -319,6 +331,11 @@ void check_command(FakeWorld *world, const Command *command)
         recovery_check_fence(world, command, to);
     if (command->type == COMMAND_FENCE || command->type == COMMAND_PROTECT ||
         command->type == COMMAND_UNDEFINE || command->fence_path)
+        return;
+    if (command->type == COMMAND_CREATE_VOLUMES)
+        storage_check_intent(world, command);
+    if (command->type == COMMAND_CREATE_VOLUMES || command->type == COMMAND_REMOVE_VOLUME ||
+        command->type == COMMAND_DEFINE_SNAPSHOTS)
         return;
     if (v == NO_INDEX && !world->stored_expected.changing_power[to])
         fail(world, "intent", "%s is powered on or off with no record", command->to);

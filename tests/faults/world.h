@@ -43,7 +43,20 @@ typedef struct {
     bool moved_by_hand;
     const char *stamp;   /* an interned boot id, or NULL */
     bool left_unguarded; /* the VM was migrated away, and no hook keeps this from starting */
+    bool snapshots;
 } FakeDomain;
+
+#define VERSION_EMPTY 0
+#define VERSION_PARTIAL (-1)
+
+/* The file at the path of one VM's local disk, on one host. */
+typedef struct {
+    bool exists;
+    bool foreign;     /* it has nothing to do with the VM */
+    bool unlisted;    /* its pool has not been refreshed since it was made */
+    int64_t version;  /* of the VM's data, or one of the two above */
+    int64_t modified; /* a value of FakeWorld.seq */
+} FakeFile;
 
 typedef enum {
     FAKE_HOST_ON,
@@ -64,6 +77,7 @@ typedef struct {
     FakeHostState state;
     bool powered_off; /* by placerd, and not up again yet */
     FakeDomain domains[MAX_FAKE_VMS];
+    FakeFile files[MAX_FAKE_VMS];
     VmSpec *stamped_specs[MAX_FAKE_VMS]; /* as last reported, or NULL */
     bool has_hook;
     int64_t booted_seq;
@@ -107,6 +121,12 @@ typedef struct {
     bool may_run_twice;       /* for a reason that recovery has no part in */
     bool check_lost;          /* the answer to its last check, so that the next is minutes away */
     bool must_return;         /* it was protected when it went down with its host */
+
+    GArray *local_disks;    /* of one LocalDisk, or NULL */
+    Manifest *manifests[2]; /* without and with snapshots; NULL unless RunOptions.storage */
+    int64_t version;        /* of the newest data on its local disk */
+    bool forked;            /* it has been started on an older copy */
+    bool has_snapshots;
 } FakeVm;
 
 /* A hard affinity or anti-affinity rule, represented independently of the planner. */
@@ -157,6 +177,7 @@ typedef struct {
     bool recovery;      /* hosts have fence devices, and may stay dead */
     bool without_fence; /* the devices say "off" and cut nothing, except in their tests */
     bool without_hook;  /* the hook passes its trial and refuses nothing */
+    bool storage;       /* VMs have local disks and snapshots */
 } RunOptions;
 
 /* A scheduled step. The job is freed after it has run, unless it called job_then(). */
@@ -171,10 +192,11 @@ struct FakeJob {
     int vm;
     int from;
     int to;
-    Event event;    /* owns its plan and report */
-    int64_t seq;    /* when it was created */
-    int64_t end_ms; /* of a transfer */
-    bool committed; /* it continues even if the daemon dies */
+    Event event;              /* owns its plan and report */
+    int64_t seq;              /* when it was created */
+    int64_t end_ms;           /* of a transfer */
+    int64_t streamed_version; /* of a stopped VM's disk, or 0 */
+    bool committed;           /* it continues even if the daemon dies */
     bool aborted;
     bool mandatory;   /* a migration for a drain or the operator */
     AbortWatch watch; /* of an abort */
@@ -314,6 +336,27 @@ void libvirt_finish(FakeWorld *world, FakeJob *job);
 void libvirt_migrate(FakeWorld *world, FakeJob *job);
 const char *libvirt_pause_blocker(const FakeDomain *domain);
 void libvirt_activate(FakeWorld *world, int host, int vm, FakeDomainState state);
+
+/* storage.c */
+void storage_generate(FakeWorld *world, int host, int vm);
+GArray *storage_report_pools(const FakeWorld *world, const FakeHost *host);
+void storage_add_foreign_file(FakeWorld *world);
+void storage_preflight(FakeWorld *world, FakeJob *job);
+void storage_create_volumes(FakeWorld *world, FakeJob *job);
+void storage_define_snapshots(FakeWorld *world, FakeJob *job);
+void storage_remove_volume(FakeWorld *world, FakeJob *job);
+void storage_refresh_pools(FakeWorld *world, FakeJob *job);
+
+/* The steps of a migration. storage_stream() returns true if it has taken the job over for now. */
+bool storage_matches_manifest(FakeWorld *world, const FakeJob *job);
+bool storage_stream(FakeWorld *world, FakeJob *job);
+bool storage_begin_copy(FakeWorld *world, const FakeJob *job);
+void storage_switch_over(FakeWorld *world, const FakeJob *job);
+
+void storage_check_intent(FakeWorld *world, const Command *command);
+void storage_check_vm(FakeWorld *world, int vm);
+bool storage_has_work(const FakeWorld *world);
+guint storage_check_settled(FakeWorld *world); /* returns the number of alarms that are due */
 
 /* stamps.c */
 bool hook_allows(FakeWorld *world, const FakeHost *host, const char *stamp);
