@@ -4,6 +4,7 @@
 #include "control/interface/controller.h"
 
 #include "control/clock_jump.h"
+#include "control/drain_requests.h"
 #include "control/inventory/disk_copies.h"
 #include "control/inventory/fence_devices.h"
 #include "control/inventory/host.h"

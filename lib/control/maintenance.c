@@ -74,7 +74,7 @@ static bool check_none_left_drained(const Controller *controller, GError **error
     for (guint i = 0; is_open(&controller->maintenance) && i < controller->hosts->len; i++) {
         const InventoryHost *host = controller->hosts->pdata[i];
 
-        if (maintenance_is_in_hand(&host->maintenance))
+        if (maintenance_is_in_progress(&host->maintenance))
             return error_set(error, ERROR_REFUSED,
                              "rolling maintenance %" PRId64
                              " has not finished with %s; add --resume to go on with it, or give "
@@ -164,7 +164,7 @@ static bool resume(Controller *controller, const OperatorRequest *request, GErro
     for (guint i = 0; i < controller->hosts->len; i++) {
         InventoryHost *host = controller->hosts->pdata[i];
 
-        if (maintenance_is_in_hand(&host->maintenance))
+        if (maintenance_is_in_progress(&host->maintenance))
             maintenance_host_repeat(controller, host);
     }
     return true;
@@ -213,7 +213,7 @@ static Tally tally(const Controller *controller)
         const InventoryHost *host = controller->hosts->pdata[i];
 
         sums.pending += host->maintenance.stage == MAINTAIN_PENDING;
-        sums.active += maintenance_is_in_hand(&host->maintenance) && !host->maintenance.failed;
+        sums.active += maintenance_is_in_progress(&host->maintenance) && !host->maintenance.failed;
         if (host->maintenance.failed && !sums.failed)
             sums.failed = host;
     }
@@ -227,7 +227,7 @@ static void advance_hosts(Controller *controller, const char *const *running)
         InventoryHost *host = controller->hosts->pdata[i];
         const HostMaintenance *own = &host->maintenance;
 
-        if (!maintenance_is_in_hand(own) || own->failed)
+        if (!maintenance_is_in_progress(own) || own->failed)
             continue;
         if (own->stage == MAINTAIN_DRAINING && tally(controller).failed)
             maintenance_host_put_back(controller, host);
@@ -289,7 +289,7 @@ static bool check_free(const Controller *controller, const char *name, GError **
 {
     const InventoryHost *host = name ? g_hash_table_lookup(controller->hosts_by_name, name) : NULL;
 
-    return !host || !maintenance_is_in_hand(&host->maintenance) ||
+    return !host || !maintenance_is_in_progress(&host->maintenance) ||
            error_set(error, ERROR_REFUSED,
                      "rolling maintenance %" PRId64
                      " is at work on %s; stop its placerctl with Ctrl-C first",

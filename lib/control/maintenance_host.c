@@ -1,5 +1,6 @@
 #include "control/maintenance_host.h"
 
+#include "control/drain_requests.h"
 #include "control/inventory/host.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
@@ -24,7 +25,7 @@ void maintenance_host_enter(Controller *controller, InventoryHost *host, Maintai
     own->since_ms = controller->now.ms;
     own->empty_ms = NEVER;
     g_clear_pointer(&own->detail, g_free);
-    if (!maintenance_is_in_hand(own))
+    if (!maintenance_is_in_progress(own))
         g_clear_pointer(&own->boot_id, g_free);
     persist_mark_host(controller, host);
 }
@@ -319,7 +320,7 @@ void maintenance_host_take_outcome(Controller *controller, InventoryHost *host, 
 {
     const HostMaintenance *own = &host->maintenance;
 
-    if (!maintenance_is_in_hand(own) || own->failed)
+    if (!maintenance_is_in_progress(own) || own->failed)
         return;
     if (failure)
         fail(controller, host, g_strdup(failure));

@@ -66,7 +66,7 @@ static bool check_etcd(const GPtrArray *hosts, const InventoryHost *host, GError
     for (guint i = 0; host->config->runs_etcd && i < hosts->len; i++) {
         const InventoryHost *other = hosts->pdata[i];
 
-        if (maintenance_is_in_hand(&other->maintenance) && other->config->runs_etcd)
+        if (maintenance_is_in_progress(&other->maintenance) && other->config->runs_etcd)
             return error_set(error, ERROR_REFUSED, "%s and %s both run a member of etcd",
                              host->name, other->name);
     }

@@ -1,5 +1,7 @@
 /* The operator's requests to start a stopped VM, and to bring a drained host's VMs back. */
+#include "policies/policies.h"
 #include "tests/unit/control_rig_recovery.h"
+#include "tests/unit/policy_rig.h"
 
 #define CLUSTER(settings, vms)                                                                     \
     "settings: {failover: 0, window: 1m, interval: 10s, tolerance: 1" settings "}\n"               \
@@ -46,6 +48,22 @@ START_TEST(a_guest_starts_where_it_is_unless_another_host_is_better)
         assert_steps(rig, cases[i][1]);
         ck_assert_int_eq(rig_vm(rig, "idle")->state, VM_RUNNING);
     }
+}
+END_TEST
+
+START_TEST(no_disk_is_copied_to_start_a_guest_elsewhere)
+{
+    g_autoptr(Snapshot) snapshot = policy_rig_parse(
+        "settings: {failover: 0, migration: {copy_storage: always}}\n"
+        "hosts: [{name: h1, cpus: 8, memory: 10GiB}, {name: h2, cpus: 8, memory: 10GiB,\n"
+        "         local_pools: [{name: a, path: /a, size: 1TiB, free: 1TiB}]}]\n"
+        "vms:\n" IDLE(", local_disks: [{path: /a/idle.img, data: 1GiB}]") RUNS("a", "h1", 4));
+    const Policy *policy = policies_find("balance", NULL);
+    g_autoptr(Plan) move = planner_move(snapshot, policy, 0, NO_HOST, NULL);
+    g_autoptr(Plan) start = planner_start(snapshot, policy, 0, NO_HOST, NULL);
+
+    assert_actions(move, "idle>h2");
+    assert_actions(start, "idle>h1");
 }
 END_TEST
 
@@ -196,7 +214,8 @@ START_TEST(the_guests_that_a_host_had_return_if_they_can)
 END_TEST
 
 SUITE(control_start, a_guest_starts_where_it_is_unless_another_host_is_better,
-      a_host_is_powered_on_for_it, its_room_is_kept_while_its_definition_moves,
+      no_disk_is_copied_to_start_a_guest_elsewhere, a_host_is_powered_on_for_it,
+      its_room_is_kept_while_its_definition_moves,
       a_start_that_cannot_be_safe_is_refused_with_the_reason,
       a_guest_that_was_just_migrated_by_hand_is_not_started_again,
       a_failed_start_leaves_the_guest_stopped_and_is_not_repeated,

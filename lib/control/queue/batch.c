@@ -157,6 +157,20 @@ void batch_drop(Controller *controller, Batch *batch, Stage stage, const char *w
     }
 }
 
+void batch_drop_where(Controller *controller, bool (*matches)(const Operation *op), const char *why)
+{
+    for (guint i = 0; i < controller->batches->len; i++) {
+        Batch *batch = controller->batches->pdata[i];
+
+        for (guint j = 0; batch->committed && j < batch->operations->len; j++) {
+            const Operation *op = batch->operations->pdata[j];
+
+            if (!operation_has_begun(op) && matches(op))
+                batch_drop(controller, batch, STAGE_DROPPED, why);
+        }
+    }
+}
+
 Operation *batch_find_operation(const Controller *controller, int64_t id)
 {
     for (guint i = 0; id != 0 && i < controller->batches->len; i++) {

@@ -41,6 +41,10 @@ void batch_commit(Controller *controller, Batch *batch);
 /* Ends each of its operations that has not begun, at the final stage given. */
 void batch_drop(Controller *controller, Batch *batch, Stage stage, const char *why);
 
+/* Drops each committed batch that has a queued operation for which `matches` is true. */
+void batch_drop_where(Controller *controller, bool (*matches)(const Operation *op),
+                      const char *why);
+
 /* Finds an operation that has not ended, in any batch; or returns NULL. */
 Operation *batch_find_operation(const Controller *controller, int64_t id);
 

@@ -8,9 +8,10 @@ typedef struct {
     int64_t session; /* names the one client that may run its commands */
 
     /* These are not stored. */
-    int64_t heard_ms;   /* when that client last asked */
-    int64_t retry_ms;   /* when to look for a further host again */
-    int64_t blocked_ms; /* since when it has had no host in hand and could take none, or NEVER */
+    int64_t heard_ms; /* when that client last asked */
+    int64_t retry_ms; /* when to look for a further host again */
+    int64_t
+        blocked_ms; /* since when it has had no host in progress and could take none, or NEVER */
 } Maintenance;
 
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
     int64_t report_ms; /* of its latest report, when the client last asked */
 } HostMaintenance;
 
-static inline bool maintenance_is_in_hand(const HostMaintenance *host)
+static inline bool maintenance_is_in_progress(const HostMaintenance *host)
 {
     return host->stage > MAINTAIN_PENDING && host->stage < MAINTAIN_DONE;
 }
