@@ -60,10 +60,14 @@ static void trace_command(Rig *rig, const Command *command)
         [COMMAND_MIGRATE] = "migrate", [COMMAND_ABORT] = "abort",   [COMMAND_START] = "start",
         [COMMAND_FINISH] = "finish",   [COMMAND_POWER_OFF] = "off", [COMMAND_POWER_ON] = "on",
     };
+    static const bool outside_running[COMMAND_COUNT] = {
+        [COMMAND_PROTECT] = true,          [COMMAND_UNDEFINE] = true,
+        [COMMAND_CREATE_VOLUMES] = true,   [COMMAND_REMOVE_VOLUME] = true,
+        [COMMAND_DEFINE_SNAPSHOTS] = true,
+    };
 
     rig->sent[command->type]++;
-    if (command_needs_intent(command) && command->type != COMMAND_PROTECT &&
-        command->type != COMMAND_UNDEFINE)
+    if (command_needs_intent(command) && !outside_running[command->type])
         assert_intent_stored(rig, command);
     if (!verbs[command->type])
         return;
@@ -178,7 +182,9 @@ static DomainStatus domain_status(Rig *rig, const char *host_name, const char *k
             bool persistent = !rig->transient || vm->state == VM_STOPPED;
 
             found = (DomainStatus){states[vm->state], vm->migrating_to != NO_HOST,
-                                   .persistent = persistent, .autostart = true};
+                                   .persistent = persistent, .autostart = true,
+                                   .has_snapshots =
+                                       i == 0 && g_strcmp0(rig->snapshots_on, host_name) == 0};
         } else if (vm->migrating_to == host) {
             found = (DomainStatus){.state = DOMAIN_PAUSED, .busy = true};
         }
@@ -234,6 +240,7 @@ static void answer(Rig *rig, Command *owned)
 {
     g_autoptr(Command) command = owned;
     g_autoptr(Plan) plan = NULL;
+    g_autoptr(Manifest) manifest = NULL;
     Event event = {.type = EVENT_RESULT};
 
     switch (command->type) {
@@ -249,12 +256,13 @@ static void answer(Rig *rig, Command *owned)
             rig->held = g_steal_pointer(&command);
             return;
         }
-        event = (Event){.type = EVENT_INSPECTED,
-                        .inspected.source = domain_status(rig, command->from, command->vm),
-                        .inspected.target = domain_status(rig, command->to, command->vm)};
+        event.type = EVENT_INSPECTED;
         break;
     case COMMAND_MIGRATE:
     case COMMAND_START:
+        if (command->type == COMMAND_MIGRATE && command->migrate.manifest &&
+            command->migrate.manifest->set.snapshots)
+            rig->snapshots_on = NULL;
         if (command->type == COMMAND_START && !command->start.xml)
             start_defined(rig, command);
         else if (command->boot_id)
@@ -279,8 +287,14 @@ static void answer(Rig *rig, Command *owned)
         rig->now.ms += rig->finish_ms;
         break;
     default:
-        rig_answer_recovery(rig, command);
-        return;
+        if (!rig_answer_storage(rig, command, &event, &manifest)) {
+            rig_answer_recovery(rig, command);
+            return;
+        }
+    }
+    if (event.type == EVENT_INSPECTED) {
+        event.inspected.source = domain_status(rig, command->from, command->vm);
+        event.inspected.target = domain_status(rig, command->to, command->vm);
     }
     rig_reply(rig, command, event);
 }
@@ -293,6 +307,7 @@ static void report(Rig *rig, int host)
     report->span_ms = rig->now.ms > 0 ? RIG_REPORT_MS : 0;
     report->interval_ms = RIG_REPORT_MS;
     report->facts = host_facts_ref(rig->hosts[host].facts);
+    storage_array_set(&report->pools, rig->world->hosts[host].pools);
     report->cpu_used = rig->world->hosts[host].cpu_other;
     if (rig->hosts[host].memory_available_bytes > 0)
         report->memory_available_bytes = rig->hosts[host].memory_available_bytes;
@@ -304,6 +319,7 @@ static void report(Rig *rig, int host)
 
             sample->cpu_used = vm->cpu_used;
             sample->autostart = rig->autostart;
+            storage_array_set(&sample->local_disks, vm->local_disks);
             report->cpu_used += vm->cpu_used;
         } else if (vm->migrating_to == host) {
             report_add_vm(report, vm->spec, VM_PAUSED)->incoming = true;
@@ -448,6 +464,7 @@ void rig_free(Rig *rig)
     snapshot_unref(rig->world);
     snapshot_unref(rig->planned);
     g_hash_table_unref(rig->store);
+    g_strfreev(rig->files);
     g_ptr_array_unref(rig->calls);
     g_queue_free_full(rig->answers, (GDestroyNotify)command_free);
     g_string_free(rig->trace, true);

@@ -69,6 +69,10 @@ typedef struct {
     int crash_in;              /* rig_restart() follows this many steps that store something */
     bool crash_loses_commands; /* those that have not been carried out by then */
     bool crashed;
+
+    GStrv files;              /* that the hosts have besides their VMs' own, as "h2:/a/db" */
+    const char *snapshots_on; /* the host whose libvirt has the first VM's snapshots, or NULL */
+    const char *define_error; /* of each attempt to define them, or NULL */
 } Rig;
 
 Rig *rig_new(Mode mode, const char *cluster);
@@ -92,6 +96,9 @@ void rig_end_call(Rig *rig, bool arrives, Result result);
 
 /* Answers the one inspection that `holds_inspections` has kept waiting, and holds no more. */
 void rig_release_inspections(Rig *rig);
+
+/* Fills in the answer to a command about disks or snapshots. Returns false for any other. */
+bool rig_answer_storage(Rig *rig, const Command *command, Event *event, Manifest **manifest);
 
 void rig_boot(RigHost *host); /* it is on, with a new boot id */
 
