@@ -9,6 +9,10 @@ MANDIR ?= $(DATADIR)/man
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 HOOKDIR ?= /etc/libvirt/hooks/qemu.d
 
+# systemd before 251 fails a service whose LoadCredential= names a folder.
+UNIT_EDITS = $(shell pkg-config --atleast-version=251 libsystemd || \
+	echo "-e '/becomes the credential/,/^SetCredential=/d'")
+
 MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/%,$(wildcard docs/man/*.scd))
 
 .PHONY: man install install-daemon install-agent
@@ -32,7 +36,7 @@ $(call put,644,$(BUILD)/man/$(1).yaml.5,$(MANDIR)/man5)
 $(call put,644,etc/$(1).yaml,$(DOCDIR)/$(1)/examples)
 install -D -m 644 systemd/$(1).sysusers "$(DESTDIR)$(PREFIX)/lib/sysusers.d/$(1).conf"
 install -D -m 644 systemd/$(1).tmpfiles "$(DESTDIR)$(PREFIX)/lib/tmpfiles.d/$(1).conf"
-sed 's|=/usr/sbin/$(1)|="$(SBINDIR)/$(1)"|' systemd/$(1).service | \
+sed -e 's|=/usr/sbin/$(1)|="$(SBINDIR)/$(1)"|' $(UNIT_EDITS) systemd/$(1).service | \
 	install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$(1).service"
 endef
 

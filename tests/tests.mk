@@ -50,6 +50,7 @@ lint-strictly: $(PROTO_SOURCES) $(call objects,$(filter \
 		$(if $(FILES),$(FILES) $(addsuffix /%,$(FILES:/=)),%),$(SOURCES) $(call sources,tests)))
 	@COMPILE_FLAGS='$(subst ','\'',$(ALL_CPPFLAGS)) -std=c11' tests/lint $(FILES)
 	$(if $(FILES),,@echo 'LINT layers'; tests/layers.py $(BUILD)/obj)
+	$(if $(FILES),,@echo 'LINT libvirt version'; tests/libvirt_version.py)
 
 # SHOW=recovery shows the death of a host, in place of a live migration.
 demo:

@@ -22,9 +22,10 @@ typedef struct {
     Report *report;
 } Rig;
 
+/* Not UV_RUN_ONCE, which before libuv 1.44 goes on to block after an idle callback. */
 #define RUN_UNTIL(rig, condition)                                                                  \
-    while (!(condition))                                                                           \
-    uv_run(&(rig)->loop, UV_RUN_ONCE)
+    for (; !(condition); g_usleep(G_TIME_SPAN_MILLISECOND))                                        \
+    uv_run(&(rig)->loop, UV_RUN_NOWAIT)
 
 static bool is_host(void *data, const char *host)
 {

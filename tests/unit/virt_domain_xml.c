@@ -9,6 +9,8 @@
 #include "virt/metadata.h"
 #include "virt/networks.h"
 
+#include <unistd.h>
+
 #define HEAD "<domain type='kvm'><name>vm</name><memory>1024</memory>"
 #define DEVICES(xml) HEAD "<devices>" xml "</devices></domain>"
 #define TAGGED(attributes, xml)                                                                    \
