@@ -61,12 +61,8 @@ class Encryption(LabTest):
             shutil.copy(c.tls("daemon")[role], folder / f"{name}.pem")
         chown_tree(folder)
         port = c.lab.free_port()
-        with (host.home / "config/libvirt/libvirtd.conf").open("a") as config:
-            config.write(f'listen_addr = "{c.lab.address}"\ntls_port = "{port}"\nca_file = "{folder}/cacert.pem"\n'
-                         f'cert_file = "{folder}/clientcert.pem"\nkey_file = "{folder}/clientkey.pem"\n')
-        host.libvirtd.kill()
-        host.libvirtd.start("--listen")
-        host.wait_until_ready()
+        host.listen(f'listen_addr = "{c.lab.address}"\ntls_port = "{port}"\nca_file = "{folder}/cacert.pem"\n'
+                    f'cert_file = "{folder}/clientcert.pem"\nkey_file = "{folder}/clientkey.pem"\n')
         wire = Wire(c.lab, socket.AF_INET, (c.lab.address, port))
         return wire, f"qemu+tls://{c.lab.address}:{wire.port}/session?pkipath={folder}"
 

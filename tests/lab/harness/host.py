@@ -17,30 +17,41 @@ SAVED_CAPABILITIES = Path(__file__).resolve().parents[3] / "build/lab/capabiliti
 # What libvirtd might run to suspend a machine. Each is shadowed by a script that only records the call.
 SUSPEND_PROGRAMS = ("rtcwake", "pm-suspend", "pm-hibernate", "pm-suspend-hybrid")
 
+# A folder with libvirt's modular daemons, to be run in place of libvirtd.
+MODULAR = os.environ.get("LAB_MODULAR")
+MODULAR_DRIVERS = ("virtnetworkd", "virtnodedevd", "virtsecretd", "virtstoraged")
+
 
 class Host:
+    """With modular daemons, `libvirtd` is virtqemud, and `daemons` has the others by name."""
+
     def __init__(self, name: str, root: Path, address: str, image: Path) -> None:
         self.name = name
         self.address = address
         self.home = root / name
-        self.socket = self.home / "run/libvirt/libvirt-sock"
+        self.socket = self.home / "run/libvirt" / ("virtqemud-sock" if MODULAR else "libvirt-sock")
         self.uri = f"qemu+unix:///session?socket={self.socket}"
         self.uuid = uuid.uuid4()
         self._root = root
         self._image = image
         self._capabilities = self.home / "cache/libvirt/qemu/cache/capabilities"
+        self._config = self.home / "config/libvirt/libvirtd.conf"
         self._create_files()
         env = environment(self.home)
         env |= {"PATH": f"{self.home}/bin:{env['PATH']}", "XDG_CONFIG_HOME": f"{self.home}/config",
                 "XDG_RUNTIME_DIR": f"{self.home}/run", "XDG_CACHE_HOME": f"{self.home}/cache"}
-        self.libvirtd = Process(["/usr/sbin/libvirtd"], root / f"libvirtd-{name}.log", env, unprivileged=True)
+        program = f"{MODULAR}/virtqemud" if MODULAR else "/usr/sbin/libvirtd"
+        self.libvirtd = Process([program, "--config", self._config], root / f"libvirtd-{name}.log", env,
+                                unprivileged=True)
+        self.daemons = {each: Process([f"{MODULAR}/{each}", "--config", self._config], root / f"{each}-{name}.log", env,
+                                      unprivileged=True) for each in (*MODULAR_DRIVERS, "virtproxyd") if MODULAR}
         preload(self.libvirtd, "nfs", root, LAB_NFS=str(image.parent))
 
     def _create_files(self) -> None:
         config = self.home / "config/libvirt"
         for folder in (config, self.home / "run", self.home / "bin", self._capabilities):
             folder.mkdir(parents=True)
-        (config / "libvirtd.conf").write_text(f'host_uuid = "{self.uuid}"\nlog_outputs = "4:stderr"\n')
+        self._config.write_text(f'host_uuid = "{self.uuid}"\nlog_outputs = "4:stderr"\n')
         (config / "qemu.conf").write_text(
             f'migration_address = "{self.address}"\nmigration_host = "{self.address}"\n'
             'security_driver = "none"\nstdio_handler = "file"\nmax_core = 0\n')
@@ -55,8 +66,28 @@ class Host:
 
     def start(self) -> None:
         """Starts libvirtd, which finds again any guests that outlived the last one."""
+        self.start_drivers()
         self.libvirtd.start()
         self.wait_until_ready()
+
+    def start_drivers(self) -> None:
+        """Starts the modular daemons that virtqemud calls on, unless they are running."""
+        for name in MODULAR_DRIVERS if MODULAR else ():
+            if not self.daemons[name].running:
+                self.daemons[name].start()
+            self.daemons[name].wait_until(lambda: accepts(self.socket.with_name(f"{name}-sock")), name)
+
+    def listen(self, settings: str) -> None:
+        """Adds the settings of a TLS port to libvirt's configuration, and opens the port."""
+        self._config.write_text(f"{self._config.read_text()}listen_tls = 1\n{settings}")
+        if MODULAR:
+            proxy = self.daemons["virtproxyd"]
+            proxy.start()
+            proxy.wait_until(lambda: accepts(self.socket.with_name("libvirt-sock")), "virtproxyd")
+        else:
+            self.libvirtd.kill()
+            self.libvirtd.start("--listen")
+            self.wait_until_ready()
 
     def wait_until_ready(self) -> None:
         self.libvirtd.wait_until(lambda: accepts(self.socket), f"{self.name}'s libvirtd")
@@ -71,7 +102,8 @@ class Host:
 
     def stop(self) -> None:
         """Simulates a power cut: the guests die too, and definitions stay. `libvirtd.kill()` spares the guests."""
-        self.libvirtd.kill()
+        for daemon in (self.libvirtd, *self.daemons.values()):
+            daemon.kill()
         kill_all(self.home)
 
     def clear_runtime_folder(self) -> None:

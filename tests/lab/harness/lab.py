@@ -79,7 +79,8 @@ class Lab:
     def _start_hosts(self, count: int) -> None:
         self.hosts = [Host(f"h{n}", self.root, f"{self._subnet}.{10 + n}", self.image) for n in range(1, count + 1)]
         for host in self.hosts:
-            self.processes.append(host.libvirtd)
+            self.processes += [host.libvirtd, *host.daemons.values()]
+            host.start_drivers()
             host.libvirtd.start()
         for host in self.hosts:
             host.wait_until_ready()
