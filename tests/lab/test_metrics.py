@@ -24,15 +24,26 @@ class MetricsTest(LabTest):
         self.assertEqual({series: found.get(series) for series in expected}, expected)
 
     def check_shipped_queries(self, c, prometheus):
-        panels = json.loads(GRAFANA.read_text())["panels"]
-        queries = [target["expr"].replace("$job", "placerd").replace("$__rate_interval", "1m").replace("$__range", "1h")
-                   for panel in panels for target in panel["targets"]]
+        def answer(query):
+            return c.wait(lambda: prometheus.query(query), f"an answer to {query}")
+
+        dashboard = json.loads(GRAFANA.read_text())
+        variables = {each["name"]: each["query"] for each in dashboard["templating"]["list"]}
+        metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variables["job"]).groups()
+        job, = (series["metric"][label] for series in answer(metric))
+        targets = [target for panel in dashboard["panels"] for target in panel["targets"]]
+        for target in targets:
+            query = target["expr"].replace("$job", job).replace("$__rate_interval", "1m").replace("$__range", "1h")
+            legend = re.findall(r"\{\{(\w+)\}\}", target["legendFormat"])
+            names = [tuple(series["metric"][each] for each in legend) for series in answer(query)]
+            self.assertCountEqual(names, set(names), f"two lines of {query} have one name")
+
         selectors = re.findall(r"placerd_\w+(?:\{.*?\})?", ALERTS.read_text())
-        self.assertGreater(min(len(queries), len(selectors)), 15)
+        self.assertGreater(min(len(targets), len(selectors)), 15)
         # The one host that has a power driver is not being switched.
         selectors = [each.replace('state!="on"', 'state="on"') for each in selectors]
-        for query in queries + selectors:
-            c.wait(lambda: prometheus.query(query), f"an answer to {query}")
+        for selector in selectors:
+            answer(selector)
 
     def test_they_follow_the_cluster_and_answer_every_shipped_query(self):
         c = self.cluster(hosts=2, failover=1, tolerance=1)
