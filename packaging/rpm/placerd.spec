@@ -1,5 +1,10 @@
-# UNTESTED on any RPM distribution: this has been built only with Debian's rpmbuild and --nodeps,
-# and its packages have never been installed.
+# Built and installed only on Debian so far: see docs/install.md.
+
+# Not systemd's macros, which would let a preset enable a service before it has certificates.
+# They do not fail where systemd is not running, as in an image that is being built.
+%define set_up() systemd-sysusers %1.conf && systemd-tmpfiles --create %1.conf && systemctl daemon-reload || :
+%define stop_if_removed() [ $1 != 0 ] || systemctl disable --now %1.service || :
+%define restart_if_upgraded() [ $1 = 0 ] || systemctl try-restart %1.service || :
 
 Name:           placerd
 Version:        0.2.0
@@ -8,13 +13,13 @@ Summary:        Load balancing and power management for KVM/libvirt clusters
 License:        Apache-2.0
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc make python3 scdoc systemd-rpm-macros
-BuildRequires:  libcsv-devel protobuf-c-compiler
-BuildRequires:  pkgconfig(glib-2.0) pkgconfig(gnutls) pkgconfig(jansson) pkgconfig(libcurl)
-BuildRequires:  pkgconfig(libmicrohttpd) pkgconfig(libprotobuf-c) pkgconfig(libsystemd)
-BuildRequires:  pkgconfig(libuv) pkgconfig(libvirt) pkgconfig(libxml-2.0) pkgconfig(sqlite3)
-BuildRequires:  pkgconfig(yaml-0.1)
-Requires(pre):  systemd
+BuildRequires:  gcc make python3 scdoc libcsv-devel protobuf-c-compiler
+BuildRequires:  pkgconfig(glib-2.0) >= 2.68 pkgconfig(libcurl) >= 7.76 pkgconfig(libvirt) >= 8.0
+BuildRequires:  pkgconfig(libmicrohttpd) >= 0.9.72 pkgconfig(sqlite3) >= 3.34
+BuildRequires:  pkgconfig(gnutls) pkgconfig(jansson) pkgconfig(libprotobuf-c) pkgconfig(libsystemd)
+BuildRequires:  pkgconfig(libuv) pkgconfig(libvirt-qemu) pkgconfig(libxml-2.0) pkgconfig(yaml-0.1)
+Requires:       systemd
+Requires(post): systemd
 Recommends:     openssh-clients
 Suggests:       ipmitool
 
@@ -26,11 +31,14 @@ daemon and placerctl, for the machine that controls the cluster.
 
 %package -n placer-agent
 Summary:        Reporter of a KVM/libvirt host's load to placerd
-Requires(pre):  systemd
+Requires:       systemd
+Requires(post): systemd
 
 %description -n placer-agent
 The agent runs on every host, reads its load and guests over a read-only
-libvirt connection, and sends them to placerd over TLS.
+libvirt connection, and sends them to placerd over TLS. The package also has
+a libvirt hook, which keeps a host from starting a guest that was restarted
+elsewhere.
 
 %prep
 %autosetup
@@ -43,24 +51,22 @@ libvirt connection, and sends them to placerd over TLS.
 %make_install PREFIX=%{_prefix} BINDIR=%{_bindir} SBINDIR=%{_sbindir} DOCDIR=%{_docdir}
 
 %post
-systemd-sysusers placerd.conf && systemd-tmpfiles --create placerd.conf || :
-%{?systemd_post:%systemd_post placerd.service}
+%set_up placerd
 
 %preun
-%{?systemd_preun:%systemd_preun placerd.service}
+%stop_if_removed placerd
 
 %postun
-%{?systemd_postun_with_restart:%systemd_postun_with_restart placerd.service}
+%restart_if_upgraded placerd
 
 %post -n placer-agent
-systemd-sysusers placer-agent.conf && systemd-tmpfiles --create placer-agent.conf || :
-%{?systemd_post:%systemd_post placer-agent.service}
+%set_up placer-agent
 
 %preun -n placer-agent
-%{?systemd_preun:%systemd_preun placer-agent.service}
+%stop_if_removed placer-agent
 
 %postun -n placer-agent
-%{?systemd_postun_with_restart:%systemd_postun_with_restart placer-agent.service}
+%restart_if_upgraded placer-agent
 
 %files
 %license LICENSE
@@ -80,9 +86,13 @@ systemd-sysusers placer-agent.conf && systemd-tmpfiles --create placer-agent.con
 %license LICENSE
 %doc %{_docdir}/placer-agent
 %{_sbindir}/placer-agent
-%config %{_sysconfdir}/libvirt/hooks/qemu.d/placer-hook
+%{_sysconfdir}/libvirt/hooks/qemu.d/placer-hook
 %{_mandir}/man5/placer-agent.yaml.5*
 %{_mandir}/man8/placer-agent.8*
 %{_prefix}/lib/systemd/system/placer-agent.service
 %{_prefix}/lib/sysusers.d/placer-agent.conf
 %{_prefix}/lib/tmpfiles.d/placer-agent.conf
+
+%changelog
+* Tue Dec 29 2026 placerd maintainers <maintainers@placerd.example> - 0.2.0-1
+- Safer defaults. CHANGELOG.md has the steps for the upgrade.

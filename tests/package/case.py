@@ -49,6 +49,17 @@ class PackageTest(unittest.TestCase):
         machine.run("systemctl restart libvirtd")
         return machine
 
+    def boot_second_host(self) -> Machine:
+        """Boots h2. Root on either host, and the operator, can log in to both as root."""
+        h1, h2 = self.control, self.boot("h2")
+        h1.connect(h2)
+        keys = [machine.run("ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519; cat ~/.ssh/id_ed25519.pub", user)
+                for machine, user in ((h1, OPERATOR), (h1, "root"), (h2, "root"))]
+        for machine in (h1, h2):
+            machine.write("/root/.ssh/authorized_keys", "\n".join(keys) + "\n")
+            machine.write("/etc/ssh/ssh_config.d/say-yes.conf", "StrictHostKeyChecking accept-new\n")
+        return h2
+
     def install(self, machine: Machine, *packages: str) -> None:
         machine.run("apt-get install --yes " + " ".join(f"/build/{package}_*.deb" for package in packages))
 

@@ -1,5 +1,5 @@
 """From two bare libvirt hosts to a live migration, by the steps that `placerctl init` and the manual give."""
-from case import OPERATOR, PackageTest, manual_steps
+from case import PackageTest, manual_steps
 
 # libvirt's certificates, which a site sets up itself before it installs placerd.
 LIBVIRT_TLS = r"""
@@ -25,13 +25,7 @@ systemctl start libvirtd-tls.socket
 class FirstRun(PackageTest):
     def setUp(self):
         super().setUp()
-        self.hosts = h1, h2 = self.control, self.boot("h2")
-        h1.connect(h2)
-        keys = [machine.run("ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519; cat ~/.ssh/id_ed25519.pub", user)
-                for machine, user in ((h1, OPERATOR), (h1, "root"), (h2, "root"))]
-        for machine in self.hosts:
-            machine.write("/root/.ssh/authorized_keys", "\n".join(keys) + "\n")
-            machine.write("/etc/ssh/ssh_config.d/say-yes.conf", "StrictHostKeyChecking accept-new\n")
+        self.hosts = h1, h2 = self.control, self.boot_second_host()
         self.install(h1, "placerd", "placer-agent")
         self.install(h2, "placer-agent")
         self.start_guest(h2, "web1")

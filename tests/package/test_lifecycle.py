@@ -20,6 +20,10 @@ class Lifecycle(PackageTest):
     def each(self, name):
         return [self.show(service, name) for service in SERVICES]
 
+    def install_libraries(self):
+        self.install(self.control, *SERVICES)
+        self.control.run("apt-get purge --yes placerd placer-agent; userdel placerd; userdel placer-agent")
+
     def check_manual(self):
         for page in PAGES:
             self.assertRegex(self.operate(f"man --warnings {page}"), rf"^{page[2:]}\({page[0]}\) (?s:.*)SEE ALSO")
@@ -66,11 +70,30 @@ class Lifecycle(PackageTest):
         self.assertEqual(run("find /etc /usr /var/lib /run -path '*placer*' -not -type d | sort"),
                          "/etc/placerd/pki/ca.pem\n/etc/placerd/pki/crl.pem\n/etc/placerd/secrets/bmc")
 
+    def test_the_rpms_start_nothing_restart_on_an_upgrade_and_stop_on_removal(self):
+        run, rpm = self.control.run, "rpm --force-debian --nodeps"
+        self.install_libraries()
+        run(f"{rpm} --install /build/placer*.rpm")
+        self.assertEqual(self.each("UnitFileState"), ["disabled"] * 2)
+        self.check_manual()
+        self.start_alone()
+        run("placerctl pause; test -x /etc/libvirt/hooks/qemu.d/placer-hook")
+        pids = self.each("MainPID")
+
+        run(f"{rpm} --reinstall /build/placer*.rpm")
+        self.assertEqual(self.each("SubState"), ["running"] * 2)
+        self.assertFalse(set(pids) & set(self.each("MainPID")))
+        self.wait_until_up("h1")
+        self.assertTrue(self.ask("status")["paused"])
+
+        run(f"{rpm} --erase placerd placer-agent")
+        self.assertEqual(self.each("MainPID"), ["0"] * 2)
+        self.assertEqual(run("find /usr /etc/systemd /etc/libvirt -path '*placer*' -not -type d"), "")
+        run("test -e /etc/placerd.yaml -a -e /var/lib/placerd/state.db")
+
     def test_make_install_from_a_release_tarball_needs_no_sources(self):
-        # The packages are installed and purged only to pull in their libraries.
-        self.install(self.control, *SERVICES)
-        self.control.run("apt-get purge --yes placerd placer-agent; userdel placerd; userdel placer-agent; "
-                         "cp -r /build/staged/. /")
+        self.install_libraries()
+        self.control.run("cp -r /build/staged/. /")
         self.operate("sudo systemd-sysusers && sudo systemd-tmpfiles --create && sudo systemctl daemon-reload")
         self.start_alone()
         self.assertEqual([self.control.run(f"readlink /proc/{pid}/exe") for pid in self.each("MainPID")],
