@@ -110,5 +110,5 @@ void call_record_order(Call *call, const GError *error, const char *unchanged)
     Event event = {
         .type = EVENT_RECORD_ORDER, .error = error ? error->message : NULL, .unchanged = unchanged};
 
-    send_order(call, event, NULL);
+    call_order(call, &event, NULL);
 }
