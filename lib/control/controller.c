@@ -18,6 +18,7 @@
 #include "control/monitor/heartbeat.h"
 #include "control/monitor/held_snapshots.h"
 #include "control/monitor/leftovers.h"
+#include "control/monitor/manual_moves.h"
 #include "control/monitor/reports.h"
 #include "control/monitor/suspects.h"
 #include "control/monitor/vm_checks.h"
@@ -217,6 +218,8 @@ static void take_hold(Controller *controller, const Event *event)
         controller->daemon_machine_ids = g_strdupv(event->hold.machine_ids);
         controller->takeover_ms = event->hold.changed_ms;
         check_takeover(controller);
+    } else if (event->hold.kind == HOLD_STANDBY) {
+        manual_moves_forget(controller);
     }
 }
 

@@ -164,7 +164,7 @@ static void record_external_change(FakeWorld *world, const char *what, int v, in
         g_strdup_printf("%s, %s", fake_vm_name(world, v), world->hosts[h].name);
 
     count_event(world, what, subject);
-    world->vms[v].disturbed = true;
+    world->vms[v].disturbed = world->vms[v].touched = true;
 }
 
 static void start_vm(FakeWorld *world)

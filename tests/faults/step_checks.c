@@ -183,6 +183,8 @@ void check_step(FakeWorld *world, const Event *event, bool taken)
 
         if (row->category == CATEGORY_OPERATION)
             handle_row(world, event, row);
+        else if (!world->vms[find_vm(world, row->vm_key)].touched)
+            fail(world, "history", "%s is said to have been moved by hand", row->vm);
     }
     for (guint i = 0; i < effects->notices->len; i++)
         check_notice(world, &g_array_index(effects->notices, Notice, i));

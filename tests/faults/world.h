@@ -115,6 +115,7 @@ typedef struct {
     int64_t decided_seq; /* of its latest operation */
     bool for_drain;
     bool disturbed; /* since then, something other than placerd has changed it */
+    bool touched;   /* it has at some time been changed by hand */
     bool tampered;  /* placerd is not responsible for stray or missing definitions */
     bool was_duplicate;
     bool started_in_shutdown; /* of its host */

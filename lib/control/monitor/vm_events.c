@@ -5,6 +5,7 @@
 #include "control/inventory/vm.h"
 #include "control/inventory/walk.h"
 #include "control/monitor/duplicates.h"
+#include "control/monitor/manual_moves.h"
 #include "control/monitor/vm_checks.h"
 #include "control/state/persist.h"
 
@@ -17,6 +18,7 @@ static void track_host(Controller *controller, InventoryVm *vm)
     Location location = vm_locate(vm, controller->now.ms);
     InventoryHost *last_host = location.state == VM_STOPPED ? NULL : location.host;
 
+    manual_moves_check(controller, vm, &location);
     if (last_host)
         turnover_meter_count(controller->turnover, vm->spec->template_name);
     if (last_host == vm->last_host || vm->operation)

@@ -555,6 +555,7 @@ void transfer_ended(Controller *controller, const Operation *op)
         vm_start_cooldown(controller, op->vm);
     if (stage == STAGE_DONE && !op->offline && op->vm->spec)
         op->vm->last_host = op->to;
+    op->vm->ran_on = stage == STAGE_DONE ? op->to : NULL;
     op->vm->operation = NULL;
 }
 

@@ -147,6 +147,7 @@ typedef struct {
     int64_t inactive_ms;        /* when a host last ceased to show it as active */
     GArray *inspections;        /* of Inspection, or NULL */
     InventoryHost *last_host;   /* where it was last known to run, or NULL */
+    InventoryHost *ran_on;      /* likewise, but kept while it is stopped; see manual_moves.h */
     int64_t duplicate_since_ms; /* NEVER unless it is seen running on two hosts */
     bool duplicate_confirmed;
     const InventoryHost *unresponsive_on; /* the host where its QEMU does not answer, or NULL */
