@@ -75,6 +75,9 @@ class OpenApiTest(LabTest):
         self.assertEqual(wait_for_end(c)["stage"], "done")
         self.call("/v1/reject", {"id": proposal["batch"]}, succeeds=False)
         self.call("/v1/migrate", {"vm": "a"}, succeeds=False)
+        self.call("/v1/snapshots/discard", {"vm": "a"}, succeeds=False)
+        c.lab["h2"].virsh("pool-create-as", "local", "dir", "--target", c.lab["h2"].home / "bin")
+        c.wait(lambda: self.call("/v1/disks")["pools"], "the pool to be reported")
 
         self.call("/v1/pause", {"reason": "testing"})
         self.call("/v1/reload", {"reason": "testing"})

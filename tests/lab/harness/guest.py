@@ -10,9 +10,9 @@ DIRTY = -1.0
 _BOOTED = 0x1ab00
 
 
-def build_image(image: Path) -> None:
+def build_image(image: Path, source: str = "guest.S") -> None:
     code = image.with_suffix(".o")
-    subprocess.run(["as", "--32", "-o", code, Path(__file__).with_name("guest.S")], check=True)
+    subprocess.run(["as", "--32", "-o", code, Path(__file__).with_name(source)], check=True)
     subprocess.run(["ld", "-m", "elf_i386", "-Ttext=0x7c00", "--oformat=binary", "-o", image, code], check=True)
     code.unlink()
     with image.open("ab") as disk:
