@@ -16,6 +16,7 @@
 
 typedef struct {
     const VolumeQuery *query;
+    GHashTable *raw; /* the paths of raw disks, in which a guest can forge any header */
     bool found;
 } UserSearch;
 
@@ -61,10 +62,12 @@ static bool search_source(UserSearch *search, xmlNode *source, bool running, GEr
         path = folder ? g_build_filename(folder, volume, NULL) : NULL;
     }
 
+    bool is_raw = xml_node(source, "../*[self::driver or self::format][@type='raw']");
+    if (path && is_raw)
+        g_hash_table_add(search->raw, g_strdup(path));
+
     /* A running domain's XML has the whole chain. */
-    bool has_chain =
-        !running && !xml_node(source, "../*[self::driver or self::format][@type='raw']");
-    return !path || search_file(search, path, has_chain, error);
+    return !path || search_file(search, path, !running && !is_raw, error);
 }
 
 static bool search_xml(UserSearch *search, const char *xml, const char *root_name, GError **error)
@@ -154,19 +157,23 @@ static bool search_domains(UserSearch *search, VolumeUser *user, GError **error)
 }
 
 /* A volume that has gone since it was listed uses nothing. */
-static bool search_volume(UserSearch *search, virStorageVol *volume, VolumeUser *user,
-                          GError **error)
+static bool search_volume(UserSearch *search, const char *folder, virStorageVol *volume,
+                          VolumeUser *user, GError **error)
 {
+    g_autofree char *path = g_build_filename(folder, virStorageVolGetName(volume), NULL);
+    if (g_hash_table_contains(search->raw, path))
+        return true;
+
     g_auto(VolumeInfo) info = {0};
     g_autofree char *xml = virStorageVolGetXMLDesc(volume, 0);
     if (!xml)
         return virGetLastErrorCode() == VIR_ERR_NO_STORAGE_VOL ||
-               virt_error(error, "cannot examine a volume");
+               virt_error(error, "cannot examine %s", path);
     if (!volume_parse(xml, &info, error) ||
         (info.backing && !search_file(search, info.backing, false, error)))
         return false;
     if (search->found)
-        user->name = g_strconcat("the image ", virStorageVolGetName(volume), NULL);
+        user->name = g_strconcat("the image ", path, NULL);
     return true;
 }
 
@@ -185,7 +192,8 @@ static bool search_pool(UserSearch *search, virStoragePool *pool, VolumeUser *us
     int count = virStoragePoolListAllVolumes(pool, &volumes, 0);
     bool searched = count >= 0 || virt_error(error, "cannot list the volumes in %s", folder);
     for (int i = 0; i < count; i++) {
-        searched = searched && (search->found || search_volume(search, volumes[i], user, error));
+        searched =
+            searched && (search->found || search_volume(search, folder, volumes[i], user, error));
         virStorageVolFree(volumes[i]);
     }
     return searched;
@@ -193,7 +201,8 @@ static bool search_pool(UserSearch *search, virStoragePool *pool, VolumeUser *us
 
 bool volume_find_user(const VolumeQuery *query, VolumeUser *user, GError **error)
 {
-    UserSearch search = {.query = query};
+    g_autoptr(GHashTable) raw = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    UserSearch search = {.query = query, .raw = raw};
     g_autoptr(GPtrArray) pools =
         search_domains(&search, user, error) ? pools_list(query->host, error) : NULL;
     if (!pools)

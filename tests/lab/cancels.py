@@ -15,13 +15,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import qemu_tls
 from harness import DIRTY, Cluster, Host, Lab, wait_for
 from harness.process import WAIT_S, environment
 
 # Guests that have filled their memory copy for long enough to be aborted; the others mostly arrive.
 GUESTS = ["blank1", "blank2", "blank3", "blank4", "filled1", "filled2"]
 MEMORY_MIB = 16
+PARALLEL_MEMORY_MIB = 40  # parallel streams cannot be slowed as much, so 16 MiB is never far from the end
 BANDWIDTH = "16MiB/s"
+
+# The settings under `migration` for each way in which memory can travel.
+TRANSPORTS: dict[str, dict[str, Any]] = {
+    "tunnel": {},
+    "plain": {"tls": False},
+    "parallel": {"tls": False, "streams": 4},
+    "parallel-tls": {"tls": True, "streams": 4},
+}
 
 
 class Events:
@@ -129,7 +139,8 @@ class Run:
         rng = random.Random(name)
         # Two hosts each, because placerd sends no guest to a host that another is leaving.
         source, target = self.cluster.lab.hosts[2 * GUESTS.index(name):][:2]
-        source.define_guest(name, memory_mib=MEMORY_MIB)
+        parallel = "streams" in self.cluster.config["migration"]
+        source.define_guest(name, memory_mib=PARALLEL_MEMORY_MIB if parallel else MEMORY_MIB)
         self.start(name, source)
         last = False
         while not last:
@@ -140,10 +151,13 @@ class Run:
             self.replace(name, source)
 
 
-def run_with(tls: bool | None, cancels: int) -> int:
+def run_with(transport: str, cancels: int) -> int:
     """Returns the number of guests that were harmed."""
     with Lab(2 * len(GUESTS)) as lab:
-        cluster = Cluster(lab, policy="none", migration={"tls": tls, "bandwidth": BANDWIDTH, "backoff": "0s"})
+        settings = TRANSPORTS[transport]
+        cluster = Cluster(lab, policy="none", migration={**settings, "bandwidth": BANDWIDTH, "backoff": "0s"})
+        for host in lab.hosts if settings.get("tls") else []:
+            qemu_tls.certify(cluster, host, host.address)
         for agent in cluster.agent_configs.values():
             agent["interval"] = "5s"
         cluster.start()
@@ -153,16 +167,17 @@ def run_with(tls: bool | None, cancels: int) -> int:
         # These guests never write, so placerd can reactivate their disks in time; a guest that writes would die.
         inactive = len(cluster.daemon.lines("inactive disks"))
         cluster.close()
-    print(f"migration.tls {'at its default' if tls is None else 'false'}: {run.summary()}, "
-          f"{inactive} left with inactive disks", flush=True)
+    print(f"{transport}: {run.summary()}, {inactive} left with inactive disks", flush=True)
     return run.counts["lost"] + inactive
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cancels", type=int, nargs="?", default=2000)
-    cancels = parser.parse_args().cancels
-    sys.exit(1 if run_with(None, cancels // 2) + run_with(False, cancels - cancels // 2) else 0)
+    parser.add_argument("--transport", choices=TRANSPORTS, action="append", help="all of them by default")
+    arguments = parser.parse_args()
+    transports = arguments.transport or list(TRANSPORTS)
+    sys.exit(1 if sum(run_with(each, arguments.cancels // len(transports)) for each in transports) else 0)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 #include "agent/sample.h"
 #include "daemon/agents/report_decoder.h"
 #include "model/rule.h"
+#include "net/wire_storage.h"
 #include "virt/domain_xml.h"
 #include "virt/metadata.h"
 
@@ -118,6 +119,71 @@ START_TEST(facts_are_sent_only_when_they_change)
     g_autoptr(Report) report = second_report(second, NULL);
     ck_assert_int_eq(vm_of(report)->spec->vcpus, 4);
     ck_assert_double_eq(vm_of(report)->cpu_used, 1.5);
+}
+END_TEST
+
+static Sample *sample_with_storage(int64_t time_s, const char *path, int64_t free_bytes)
+{
+    Sample *sample = sample_at(time_s);
+    g_autoptr(GArray) pools = storage_pool_array_new();
+    g_autoptr(GArray) disks = local_disk_array_new();
+    StoragePool pool = {g_strdup("local"), g_strdup("/l"), GIB, free_bytes,
+                        g_strsplit("a b", " ", -1)};
+    LocalDisk disk = {g_strdup(path), DISK_NVRAM, .size_bytes = 9, .data_bytes = 4};
+    sample->pools = wire_storage_encode_pools(g_array_append_val(pools, pool));
+    vm_in(sample)->local_disks = wire_storage_encode_disks(g_array_append_val(disks, disk));
+    return sample;
+}
+
+START_TEST(pools_and_local_disks_are_sent_when_they_change_and_keep_their_pointers)
+{
+    g_autoptr(ReportDecoder) decoder = report_decoder_new();
+    g_autoptr(Sample) first = sample_with_storage(100, "/l/a", MIB);
+    g_autoptr(Report) report = feed(decoder, first, NULL, NULL);
+    const StoragePool *pool = storage_pool_find(report->pools, "/l/a");
+    const LocalDisk *disk = local_disks_find(vm_of(report)->local_disks, "/l/a");
+    ck_assert(pool->capacity_bytes == GIB && pool->free_bytes == MIB);
+    ck_assert_str_eq(pool->volumes[1], "b");
+    ck_assert(disk->kind == DISK_NVRAM && disk->size_bytes == 9 && disk->data_bytes == 4);
+
+    g_auto(SampleMessage) message = sample_message(first, first, 0);
+    ck_assert(!message.wire.has_pools && !message.wire.guests[0]->has_local_disks);
+    for (int reconnected = 0; reconnected < 2; reconnected++) {
+        g_autoptr(Report) same = feed(decoder, first, reconnected ? NULL : first, NULL);
+        ck_assert_ptr_eq(same->pools, report->pools);
+        ck_assert_ptr_eq(vm_of(same)->local_disks, vm_of(report)->local_disks);
+    }
+
+    g_autoptr(Sample) changed = sample_with_storage(110, "/l/b", 0);
+    g_autoptr(Report) after = feed(decoder, changed, first, NULL);
+    ck_assert_int_eq(storage_pool_find(after->pools, "/l/b")->free_bytes, 0);
+    ck_assert_ptr_nonnull(local_disks_find(vm_of(after)->local_disks, "/l/b"));
+
+    g_autoptr(Sample) none = sample_at(120);
+    for (int reconnected = 0; reconnected < 2; reconnected++) {
+        report_free(feed(decoder, first, NULL, NULL));
+        g_autoptr(Report) gone = feed(decoder, none, reconnected ? NULL : first, NULL);
+        ck_assert(!gone->pools && !vm_of(gone)->local_disks);
+    }
+}
+END_TEST
+
+START_TEST(invalid_pools_and_local_disks_are_refused)
+{
+    static const struct {
+        const char *path;
+        int64_t free_bytes;
+        const char *message;
+    } cases[] = {
+        {"a", 0, "not absolute"},   {"/l/../a", 0, "canonical"},     {"/l/\xff", 0, "not UTF-8"},
+        {"/l/a", -1, "free_bytes"}, {"/l/a", 2 * GIB, "free_bytes"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Sample) sample = sample_with_storage(110, cases[i].path, cases[i].free_bytes);
+        g_autoptr(GError) error = NULL;
+        ck_assert_ptr_null(second_report(sample, &error));
+        assert_contains(error->message, cases[i].message);
+    }
 }
 END_TEST
 
@@ -338,7 +404,9 @@ START_TEST(vms_share_equal_lists_of_features)
 END_TEST
 
 SUITE(daemon_report, counters_become_rates, facts_are_sent_only_when_they_change,
-      broken_counters_give_no_rate, memory_in_use_is_the_lesser_value,
-      time_neither_runs_ahead_nor_goes_back, invalid_samples_are_refused,
-      a_rule_that_no_cluster_file_could_hold_is_refused, the_facts_of_all_vms_are_bounded,
-      unpacking_is_bounded, a_spec_crosses_the_wire_whole, vms_share_equal_lists_of_features)
+      pools_and_local_disks_are_sent_when_they_change_and_keep_their_pointers,
+      invalid_pools_and_local_disks_are_refused, broken_counters_give_no_rate,
+      memory_in_use_is_the_lesser_value, time_neither_runs_ahead_nor_goes_back,
+      invalid_samples_are_refused, a_rule_that_no_cluster_file_could_hold_is_refused,
+      the_facts_of_all_vms_are_bounded, unpacking_is_bounded, a_spec_crosses_the_wire_whole,
+      vms_share_equal_lists_of_features)

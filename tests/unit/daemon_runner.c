@@ -96,6 +96,15 @@ START_TEST(dry_run_refuses_every_change_and_still_reads)
         ck_assert_int_eq(run(bench, changes[i], "h2", "h1")->result, RESULT_REFUSED);
         ck_assert_str_eq(bench->text, "placerd is in dry-run");
     }
+    const CommandType on_storage[] = {COMMAND_REMOVE_VOLUME, COMMAND_DEFINE_SNAPSHOTS,
+                                      COMMAND_PREFLIGHT, COMMAND_CREATE_VOLUMES};
+    for (size_t i = 0; i < G_N_ELEMENTS(on_storage); i++) {
+        run(bench, on_storage[i], "h2", "h1");
+        ck_assert_str_eq(bench->text, "placerd is in dry-run");
+    }
+    /* The last of these was still followed by its inspections. */
+    ck_assert_int_eq(bench->answer.inspected.source.state, DOMAIN_UNREACHABLE);
+    ck_assert_int_eq(bench->answer.inspected.target.state, DOMAIN_ABSENT);
     ck_assert(run(bench, COMMAND_PROBE, NULL, "h1")->probed.libvirt_answers);
     ck_assert(!run(bench, COMMAND_PROBE, NULL, "h2")->probed.libvirt_answers);
     ck_assert(run(bench, COMMAND_PING, NULL, "h1")->probed.libvirt_answers);
