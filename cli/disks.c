@@ -67,8 +67,8 @@ static void print_disks(const json_t *disks)
 
 static bool run(Cli *cli, GError **error)
 {
-    g_autofree char *host = NULL;
-    g_autofree char *discard = NULL;
+    const char *host = NULL;
+    const char *discard = NULL;
     const GOptionEntry options[] = {
         {"host", 0, 0, G_OPTION_ARG_STRING, &host, "Only this host", "HOST"},
         {"discard-snapshots", 0, 0, G_OPTION_ARG_STRING, &discard,

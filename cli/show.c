@@ -74,9 +74,13 @@ char *show_stage(const json_t *operation)
     GString *text = g_string_new(show_text(operation, "stage"));
 
     if (total > 0 && json_has_text(operation, "stage", "running")) {
-        g_string_append_printf(
-            text, ", %s of %s copied at %s", units_share((double)copied / (double)total).text,
-            units_size(total).text, units_rate(json_get_integer(progress, "bytes_per_s")).text);
+        int64_t rate = json_get_integer(progress, "bytes_per_s");
+
+        g_string_append_printf(text, ", %s of %s copied",
+                               units_share((double)copied / (double)total).text,
+                               units_size(total).text);
+        if (rate > 0)
+            g_string_append_printf(text, " at %s", units_rate(rate).text);
         if (throttle > 0)
             g_string_append_printf(text, ", guest slowed by %d%%", throttle);
     }

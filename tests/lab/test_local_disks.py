@@ -58,7 +58,8 @@ class LocalDisks(LabTest):
             self.assertEqual((storage.folder(h2) / name).read_bytes(), (storage.folder(h1) / name).read_bytes())
         self.assertEqual(copies(cluster), [("h1", name, "stale") for name in sorted(
             ["stopped", "stopped.fd", *writers])])
-        self.assertRegex(cluster.ctl("disks").stdout, r"raw +h1 .*stale; to be removed after")
+        self.assertRegex(cluster.ctl("disks", "--host", "h1").stdout, r"raw +h1 .*stale; to be removed after")
+        self.assertIn("holds no snapshots", cluster.ctl("disks", "--discard-snapshots", "raw", status=None).stderr)
 
         # Some guests move back, onto their own stale copies.
         cluster.ctl("undrain", "h1")
