@@ -1,4 +1,5 @@
 /* What needs a person, the most urgent first. */
+import { copyList } from "./disks.js";
 import { byId, html, show } from "./dom.js";
 import * as format from "./format.js";
 import { entry, list } from "./lists.js";
@@ -7,7 +8,7 @@ import { operationEntry } from "./operations.js";
 import { nameLink, prose, remark } from "./prose.js";
 import { fencedList, unprotectedList } from "./recovery.js";
 import { stateOf } from "./states.js";
-import { badge, command, hostLink, inRow, note } from "./widgets.js";
+import { badge, command, hostLink, inRow, lapse, note } from "./widgets.js";
 
 /** @typedef {import("./types.js").Status} Status */
 
@@ -50,15 +51,31 @@ function approvalList({ proposals, counts }) {
 }
 
 /** @param {Status} status */
-export function showAttention(status) {
-  const { mode, leadership, alarms, warnings, maintenance, recovery } = status;
+function refusedReload({ reload_refused: refusal }) {
+  return refusal && html("div", { class: "list" }, html("h3", {}, "Reload refused"),
+    html("p", {}, refusal.message),
+    note(`The reload was at ${format.moment(Date.parse(refusal.time))}. placerd runs with its earlier settings.`));
+}
+
+/**
+ * @param {Status} status
+ * @param {import("./feed.js").Feed<import("./types.js").History>} failures
+ * @param {import("./feed.js").Feed<import("./types.js").Disks>} disks
+ */
+export function showAttention(status, failures, disks) {
+  const failed = failures.data ? failures.data.entries.filter(({ category }) => category === "operation") : [];
+  const { mode, leadership, alarms, hold, warnings, maintenance, recovery } = status;
   const lists = !leadership.leading ? [] : [
     list("Alarms", alarms, sentence),
+    hold && html("div", { class: "list" }, html("h3", {}, "Not acting"), html("p", {}, ...prose(hold))),
     fencedList(),
     maintenance && ["failed", "interrupted"].includes(maintenance.state) && maintenanceList(maintenance),
     unresolvedList(status),
     silentList(status),
+    copyList("Disk copies in doubt", disks.data, ["in_doubt"]),
+    refusedReload(status),
     mode === "approve" && approvalList(status),
+    list("Failed in the last hour", failed.reverse(), (operation) => operationEntry(operation)),
     unprotectedList(recovery),
     list("Warnings", warnings, sentence),
   ];
@@ -66,5 +83,6 @@ export function showAttention(status) {
 
   byId("attention").classList.toggle("calm", isCalm);
   show(byId("problems"), ...lists,
-    isCalm && note(leadership.leading ? "Nothing needs you." : "A standby does not plan. See the leader's dashboard."));
+    isCalm && note(leadership.leading ? "Nothing needs you." : "A standby does not plan. See the leader's dashboard."),
+    lapse(failures));
 }

@@ -54,8 +54,8 @@ function silence({ state, power, fenced, report_age_s: age, problem }) {
 
 /** @param {Host} host */
 function drainNote({ drained, drain_reason: reason, active_vms: left }) {
-  const text = left > 0 ? `${format.count(left, "guest")} still to leave` : "Drained";
-  return drained && note(reason ? `${text}: ${reason}` : left > 0 ? text : "Drained: it runs no guests");
+  const progress = left > 0 ? `${format.count(left, "guest")} still to leave.` : "It runs no guests.";
+  return drained && note(reason ? `${progress} Reason: ${reason}` : progress);
 }
 
 /** @param {Host} host */

@@ -5,6 +5,7 @@
  */
 import { card, describeVm } from "./card.js";
 import { Chart } from "./chart.js";
+import { copyList, poolList } from "./disks.js";
 import { byId, fieldById, focusLink, html, show } from "./dom.js";
 import { Feed } from "./feed.js";
 import * as format from "./format.js";
@@ -72,7 +73,9 @@ class Details {
     this.history = new Feed("history", 4000, draw, () => ({ ...query, limit: "10" }));
     /** @type {Feed<import("./types.js").HostRecovery>} */
     this.recovery = new Feed("recovery", 4000, draw, () => this.recoveryQuery());
-    this.feeds = [this.explanation, this.load, this.history, this.recovery];
+    /** @type {Feed<import("./types.js").Disks>} */
+    this.disks = new Feed("disks", 4000, draw, () => (this.isVm ? { vm: this.name() } : query));
+    this.feeds = [this.explanation, this.load, this.history, this.recovery, this.disks];
     this.situation = this.describeSituation();
     byId("details-chart").replaceChildren(this.chart.element);
     this.feeds.forEach((feed) => feed.refresh());
@@ -82,6 +85,11 @@ class Details {
   vms() {
     const { key, isVm, page: { vms: { data } } } = this;
     return data ? data.vms.filter((vm) => (isVm ? vm.uuid === key || vm.name === key : vm.host === key)) : [];
+  }
+
+  /** The address may hold a VM's UUID instead. */
+  name() {
+    return ((this.isVm && this.vms()[0]) || this.explanation.data || { name: this.key }).name;
   }
 
   /** The host itself, or that of the VM. */
@@ -155,12 +163,12 @@ class Details {
   }
 
   draw() {
-    const { explanation, load, history: past, recovery, page } = this;
+    const { explanation, load, history: past, recovery, disks, page } = this;
     const status = page.status.data;
     const [vm] = this.isVm ? this.vms() : [];
     const isKnown = Boolean(explanation.data || vm || this.host());
 
-    show(byId("details-title"), (vm || explanation.data || { name: this.key }).name,
+    show(byId("details-title"), this.name(),
       status && html("small", {}, `as of ${format.moment(page.status.receivedMs)}`));
     show(byId("details-outage"), outageBanner(page.status));
     show(byId("details-facts"), ...(status ? this.facts(status) : []), lapse(page.vms),
@@ -169,6 +177,7 @@ class Details {
       ...(status && explanation.data ? this.reasons(status, explanation.data) : []));
     show(byId("details-recovery"), lapse(recovery),
       ...(recovery.data ? protectionOf(recovery.data, vm ? vm.uuid : null) : []));
+    show(byId("details-disks"), !this.isVm && poolList(disks.data), copyList("Disk copies", disks.data));
     this.chart.setPoints(load.data ? load.data.points : []);
     byId("details-chart").hidden = !isKnown || !load.data;
     show(byId("details-history"), ...(isKnown || past.data ? [html("h3", {}, "History"), ...historyTable(past)] : []));

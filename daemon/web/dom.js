@@ -74,6 +74,16 @@ export function fieldById(id) {
 }
 
 /**
+ * Calls `listener` when a field in `parent` has been chosen, left, confirmed with Enter or emptied.
+ * @param {HTMLElement} parent
+ * @param {() => void} listener
+ */
+export function onEntered(parent, listener) {
+  parent.addEventListener("change", listener);
+  parent.addEventListener("input", ({ target }) => target instanceof HTMLInputElement && !target.value && listener());
+}
+
+/**
  * Makes `old` like `wanted`. A link is never turned into another, which may be about to be followed.
  * @param {Node} old
  * @param {Node} wanted

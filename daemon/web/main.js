@@ -1,10 +1,11 @@
 /* Joins the feeds to the sections that show them. */
 import { showActivity } from "./activity.js";
 import { showAttention } from "./attention.js";
+import { followCapacity, listenToCapacityControls } from "./capacity.js";
 import { listenForDetails, showDetails } from "./details.js";
-import { byId, fieldById, show } from "./dom.js";
+import { byId, fieldById } from "./dom.js";
 import { Feed } from "./feed.js";
-import { historyTable } from "./history.js";
+import { showHistory, startHistory } from "./history.js";
 import { listenToHostControls, showHosts } from "./hosts.js";
 import { listenToLists } from "./lists.js";
 import { showCondition, showFigures } from "./overview.js";
@@ -18,6 +19,7 @@ const FEW_POINTS = 12;
 const status = new Feed("status", 2000, () => {
   if (status.data) {
     learnHosts(status.data.hosts);
+    followCapacity(status.data);
     followRecoveries(status.data, redraw);
   }
   redraw();
@@ -30,7 +32,10 @@ const vms = new Feed("vms", 4000, () => {
 });
 
 /** @type {Feed<import("./types.js").History>} */
-const past = new Feed("history", 4000, () => show(byId("past"), ...historyTable(past)), () => ({ limit: "25" }));
+const failures = new Feed("history", 4000, redraw, () => ({ outcome: "failed", since: "1h", limit: "20" }));
+
+/** @type {Feed<import("./types.js").Disks>} */
+const disks = new Feed("disks", 4000, redraw);
 
 /** @type {Feed<import("./types.js").Series>} */
 const load = new Feed("load", 15000, () => showTrends(load), () => ({ since: fieldById("period").value }));
@@ -41,9 +46,10 @@ function redraw() {
   if (!status.data) return;
   byId("page").hidden = false;
   showFigures(status.data);
-  showAttention(status.data);
+  showAttention(status.data, failures, disks);
   showHosts(status.data, vms);
-  showActivity(status.data);
+  showActivity(status.data, disks);
+  showHistory();
 }
 
 async function startTrends() {
@@ -58,7 +64,9 @@ async function startTrends() {
 
 listenToHostControls(redraw);
 listenToLists(redraw);
+listenToCapacityControls();
 listenForDetails({ status, vms });
 byId("period").addEventListener("change", () => load.refresh());
-[status, vms, past].forEach((feed) => feed.refresh());
+[status, vms, failures, disks].forEach((feed) => feed.refresh());
 startTrends();
+startHistory();

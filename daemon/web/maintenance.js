@@ -3,7 +3,7 @@ import { html } from "./dom.js";
 import * as format from "./format.js";
 import { entry } from "./lists.js";
 import { remark } from "./prose.js";
-import { badge, bar, command, hostLink, note } from "./widgets.js";
+import { badge, bar, hostLink, note } from "./widgets.js";
 
 /** @typedef {import("./types.js").Maintenance} Maintenance */
 
@@ -19,7 +19,7 @@ function hostEntry({ name, stage, failed, detail }) {
 }
 
 /** @param {Maintenance} maintenance */
-export function maintenanceList({ state, reason, started, detail, hosts }) {
+export function maintenanceList({ state, user, reason, started, detail, hosts }) {
   const done = hosts.filter(({ stage }) => stage === "done").length;
   const current = hosts.filter(({ stage }) => stage in STAGES);
   const isRunning = state === "running";
@@ -29,8 +29,8 @@ export function maintenanceList({ state, reason, started, detail, hosts }) {
     reason && html("p", {}, reason),
     bar(done / hosts.length, "info"),
     note(`${format.number(done)} of ${format.count(hosts.length, "host")} done, ` +
-      `since ${format.moment(Date.parse(started))}`),
+      `since ${format.moment(Date.parse(started))}${user ? `, by ${user}` : ""}`),
     !current.some((host) => host.failed && host.detail) && remark(detail),
     html("ul", {}, ...current.map(hostEntry)),
-    !isRunning && command("maintain", "--resume"));
+    !isRunning && remark("To go on, run the same `placerctl maintain` again with `--resume`."));
 }

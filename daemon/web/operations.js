@@ -9,10 +9,10 @@ import { badge, bar, hostLink, note, vmLink } from "./widgets.js";
 /** @type {Record<string, import("./widgets.js").Tone>} */
 const STAGE_TONES = {
   proposed: "warning", checking: "info", running: "info", finishing: "info",
-  aborting: "warning", unknown: "bad", done: "good", failed: "bad",
+  aborting: "warning", unknown: "bad", done: "good", failed: "bad", accepted: "good", refused: "warning",
 };
 
-/** @param {string} stage */
+/** @param {string} stage or the outcome of an order */
 export function stageBadge(stage) {
   return badge(stage, STAGE_TONES[stage] || "plain");
 }
@@ -38,6 +38,8 @@ function progressOf({ progress, ended }) {
   return progress && !ended ? [
     bar(1 - progress.remaining_bytes / progress.total_bytes, "info"),
     note(`${format.size(progress.remaining_bytes)} left, at ${format.size(progress.bytes_per_s)}/s`),
+    progress.disk_total_bytes > 0 &&
+      note(`Disks: ${format.size(progress.disk_remaining_bytes)} of ${format.size(progress.disk_total_bytes)} left`),
   ] : [];
 }
 

@@ -32,6 +32,7 @@ function conditions({ mode, alarms, hold, paused, pause_reason: why, quiet, lead
     mode === "approve" && banner("info", "Approval", ...prose("Proposals wait for `placerctl approve`.")),
     alarms.length > 0 && banner("bad", "Alarm", ...prose(alarms[0]), " ",
       alarms.length > 1 && html("a", { href: "#attention" }, `(and ${format.number(alarms.length - 1)} more)`)),
+    leadership.problem && banner("bad", "About to step down", leadership.problem),
     hold && banner("bad", "Not acting", ...prose(hold)),
     paused && banner("warning", "Paused", why || "By the operator."),
     quiet && banner("info", "Quiet hours", "Only drains, and starts that need no move."),
@@ -68,8 +69,10 @@ export function showCondition(feed) {
  * @param {Tone} tone of the remark
  */
 function figure(title, value, remark, tone = "plain") {
+  const [amount, whole] = value.split(" of ");
+
   return html("div", { class: "panel" },
-    html("dt", {}, title), html("dd", { class: "value" }, value),
+    html("dt", {}, title), html("dd", { class: "value" }, amount, whole && html("small", {}, ` of ${whole}`)),
     html("dd", { class: tone }, ...remark.split(", ").flatMap((part, i) => [i > 0 && ", ", html("span", {}, part)])));
 }
 

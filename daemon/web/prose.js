@@ -24,6 +24,11 @@ export function learnVms(vms) {
   vmNames = new Set(vms.map(({ name }) => name));
 }
 
+/** @param {string} name */
+export function isHost(name) {
+  return hostNames.has(name);
+}
+
 /**
  * A link if exactly one of a host and a VM has this name, and otherwise the name itself.
  * @param {string} name

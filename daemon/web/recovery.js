@@ -41,6 +41,14 @@ export function followRecoveries({ hosts }, changed) {
 /** @param {VmRecovery} vm */
 const isDown = ({ state }) => state === "waiting" || state === "blocked";
 
+/**
+ * @param {VmRecovery[]} vms
+ * @param {(vm: VmRecovery) => boolean} isWanted
+ */
+function choose(vms, isWanted) {
+  return vms.filter(isWanted).sort((a, b) => format.byName({ name: a.vm }, { name: b.vm }));
+}
+
 /** @param {VmRecovery} vm */
 function vmEntry(vm) {
   const name = vmLink(vm.vm, vm.uuid);
@@ -57,7 +65,7 @@ function progressOf({ host, vms }) {
 
   return [
     vms.length > 0 && note(`${format.number(running)} of ${format.count(vms.length, "guest")} restarted elsewhere`),
-    html("ul", {}, ...vms.filter(isDown).map(vmEntry)),
+    html("ul", {}, ...choose(vms, isDown).map(vmEntry)),
   ];
 }
 
@@ -75,7 +83,7 @@ export function fencedList() {
 export function unprotectedList({ unprotected, unprotected_vms: total }) {
   const reasons = [...new Set(unprotected.map(({ reason }) => reason))];
   const build = (/** @type {string | null} */ reason) =>
-    entry(inRow(unprotected.filter((vm) => vm.reason === reason), ({ vm, uuid }) => vmLink(vm, uuid)), null,
+    entry(inRow(choose(unprotected, (vm) => vm.reason === reason), ({ vm, uuid }) => vmLink(vm, uuid)), null,
       remark(reason));
 
   return list("Unprotected guests", reasons, build, total, unprotected.length);
@@ -87,7 +95,7 @@ export function unprotectedList({ unprotected, unprotected_vms: total }) {
  * @param {string | null} uuid
  */
 export function protectionOf({ host, fence_problem: problem, hook_proved: hasHook, vms }, uuid) {
-  const listed = vms.filter((vm) => !uuid || vm.uuid === uuid);
+  const listed = choose(vms, (vm) => !uuid || vm.uuid === uuid);
 
   return uuid && listed.length === 0 ? [] : [
     html("h3", {}, "Recovery"),

@@ -58,7 +58,55 @@
  * @property {string} created
  * @property {string | null} started
  * @property {string | null} ended
- * @property {{total_bytes: number, remaining_bytes: number, bytes_per_s: number}} [progress]
+ * @property {Record<`${"" | "disk_"}${"total" | "remaining"}_bytes` | "bytes_per_s", number>} [progress]
+ */
+
+/**
+ * @typedef {object} EntryFields
+ * @property {"operation" | "order" | "manual"} category
+ * @property {string} summary
+ * @property {string} time
+ * @property {string | null} user
+ * @property {string} outcome
+ * @property {string[]} hosts
+ * @typedef {EntryFields & Operation} Entry only an operation's has every member of Operation
+ */
+
+/**
+ * @typedef {object} Pool
+ * @property {string} name
+ * @property {string} path
+ * @property {number} capacity_bytes
+ * @property {number} free_bytes
+ * @property {number} incoming_bytes
+ * @property {number} stale_bytes
+ */
+
+/**
+ * @typedef {object} DiskCopy
+ * @property {string} vm
+ * @property {string} host
+ * @property {string} path
+ * @property {"copying" | "in_doubt" | "partial" | "stale"} state
+ * @property {number} bytes
+ * @property {string | null} remove_after
+ * @property {string | null} note
+ */
+
+/**
+ * @typedef {object} Capacity
+ * @property {{vcpus: number, memory_bytes: number, most_common: boolean} | null} size
+ * @property {number} fits
+ * @property {number} fits_at_most
+ * @property {number} fits_without_failover
+ * @property {string | null} reason
+ * @property {number} failover
+ * @property {number} can_lose
+ * @property {boolean} can_lose_exact
+ * @property {number} can_retire
+ * @property {string[]} retire
+ * @property {{resource: string, used: number, limit: number}[]} resources
+ * @property {{text: string}} trend
  */
 
 /**
@@ -75,6 +123,7 @@
 /**
  * @typedef {object} Maintenance
  * @property {"running" | "interrupted" | "failed" | "done" | "cancelled"} state
+ * @property {string | null} user
  * @property {string | null} reason
  * @property {string} started
  * @property {string | null} detail
@@ -103,6 +152,7 @@
  * @property {{watts: number, saved_watts: number}} estimates
  * @property {{mode: string, protected_vms: number, unprotected_vms: number, unprotected: VmRecovery[]}} recovery
  * @property {Maintenance | null} maintenance
+ * @property {{time: string, message: string} | null} reload_refused
  */
 
 /**
@@ -111,7 +161,8 @@
  * @typedef {{name: string, possible: boolean, text: string}} Candidate
  * @typedef {{name: string, summary: string[], verdicts: Candidate[]}} Explanation
  * @typedef {{host: string, hook_proved: boolean, fence_problem: string | null, vms: VmRecovery[]}} HostRecovery
- * @typedef {{operations: Operation[]}} History
+ * @typedef {{entries: Entry[], next?: number}} History
+ * @typedef {{pools: Pool[], copies: DiskCopy[]}} Disks
  */
 
 export {};

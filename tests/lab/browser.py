@@ -5,6 +5,7 @@ from typing import Any, Iterator
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.keys import Keys
 
 from harness import Cluster
 from harness.process import environment
@@ -75,6 +76,11 @@ class Browser:
 
     def choose(self, field: str, value: str) -> None:
         self.click(f"#{field} option[value='{value}']")
+
+    def enter(self, field: str, text: str) -> None:
+        """Replaces the text of an input, and presses Enter."""
+        select_all = Keys.CONTROL + "a" + Keys.NULL
+        self.driver.find_element("id", field).send_keys(select_all, Keys.BACKSPACE, text, Keys.ENTER)
 
     def is_in_sight(self, selector: str) -> bool:
         """Whether the middle of the element is on the screen, with nothing in front of it."""

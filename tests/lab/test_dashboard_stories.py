@@ -1,4 +1,6 @@
 """What the dashboard shows while an operator drains and recovers hosts. A browser is costly, so each story is long."""
+import getpass
+
 from browser import Browser
 from harness import DIRTY, LabTest
 from harness.etcd import Etcd
@@ -14,28 +16,36 @@ LONG_HOST = "rack17" + "compute" * 8
 class DrainStory(LabTest):
     def check_approval(self, c, page):
         c.ctl("drain", "h1")
+        c.wait(lambda: c.json("status")["proposals"], "a proposal")
+        c.ctl("undrain", "h1")
+        c.wait(lambda: c.json("history", "--outcome", "expired")["entries"], "the proposal to expire")
+
+        c.ctl("drain", "h1", "--reason", "new <b>fans</b>")
+        page.wait_for_text("#details .card", "1 guest still to leave. Reason: new <b>fans</b>")
         page.wait_for_texts("#details .card .badge", "draining")
-        page.wait_for_text("#details .card", "1 guest still to leave")
-        self.assertIn("wait for your approval", page.wait_for_text("#details .summary", "h1 is being drained"))
+        page.wait_for_text("#details .summary", "h1 is being drained")
+        page.wait_for_text("#details .summary", "wait for your approval")
         page.wait_for_text("#figures", "1 of 31 not reporting, 1 draining")
         page.wait_for_text("#problems li", f"Move {LONG} from h1 to h2")
         self.assertEqual(page.texts("#banners code"), ["placerctl approve"])
         page.assert_fits_a_phone()
-        program, *words = page.wait_for_text("#problems code", "approve").split()
-        self.assertEqual(program, "placerctl")
-        c.ctl(*words)
+        batch = str(c.wait(lambda: c.json("status")["proposals"], "another proposal")[0]["batch"])
+        page.wait_for_texts("#problems code", f"placerctl approve {batch}")
+        c.ctl("approve", batch)
+        return batch
 
     def check_failed_move(self, c, page, proxy):
         page.wait_for_text("#details-facts li", "iB left")
         page.wait_for_texts("#details .guests .moving", LONG)
-        self.assertIn("h1 is being drained", page.texts("#details .summary")[0])
+        page.wait_for_text("#details .summary", "h1 is being drained")
         c.wait(lambda: proxy.holding, "the proxy to hold the move")
         proxy.cut()
         page.wait_for_text("#details-history tr", "failed")
         failure = next(each for each in c.json("history")["operations"] if each["stage"] == "failed")
         self.assertIn(failure["detail"].replace("\n", " "), page.wait_for_text("#past tr", "failed"))
         self.assertEqual(page.texts("#past tr:has(.bad) .action a"), [LONG, "h1", "h2"])
-        self.assertIn("h1", page.texts("#past tr:has(.bad) .why a"))
+        page.wait_for_text("#past tr:has(.bad) .why a", "h1")
+        page.wait_for_text("#problems .list", f"Failed in the last hour 1Move {LONG}")
         page.assert_fits_a_phone()
 
     def check_drained(self, c, page):
@@ -45,13 +55,15 @@ class DrainStory(LabTest):
         page.wait_for_texts("#details .guests a", "idle")
         page.wait_for_text("#details-history tr", "done")
         page.wait_for_text("#figures", "1 of 31 not reporting, 1 drained")
-        self.assertIn("placerctl migrate", page.texts("#details .verdicts code"))
+        page.wait_for_text("#details .verdicts code", "placerctl migrate")
         self.assertNotIn("`", page.texts("body")[0])
 
     def check_outage(self, c, page):
         c.daemon.stop()
-        since = page.wait_for_text("#details-outage", "placerd does not answer").split()[-1].rstrip(".")
-        self.assertEqual(page.texts("#details-title small"), [f"as of {since}"])
+        page.wait_for_text("#details-outage", "Stale")
+        page.wait_for_text("#details-reasons .lapse", "Out of date")
+        time, banner = page.texts("#details-title small, #details-outage .outage")
+        self.assertEqual(banner, f"Stale placerd does not answer. All below is from {time.removeprefix('as of ')}.")
         self.assertTrue(page.is_in_sight("#details-outage"))
         page.assert_fits_a_phone()
         c.start_daemon()
@@ -59,6 +71,29 @@ class DrainStory(LabTest):
         page.wait_for_texts("#details .card .badge", "up")
         page.wait_for_text("#details .summary", "h1 is underloaded")
         page.wait_for_texts("#details :is(.outage, .lapse)")
+
+    def check_history_filters(self, page, batch):
+        user = getpass.getuser()
+        page.choose("history-kind", "order")
+        page.wait_for_texts("#past .action", "Undrain h1", f"Migrate {LONG} h2", f"Approve {batch}", "Drain h1",
+                            "Undrain h1", "Drain h1")
+        self.assertEqual(set(page.texts("#past .who")), {user})
+        self.assertEqual(page.texts("#past .action a")[:3], ["h1", LONG, "h2"])
+        page.enter("history-user", "somebody-else")
+        page.wait_for_texts("#past", "Nothing matches.")
+        page.enter("history-user", "")
+
+        page.choose("history-kind", "operation")
+        page.wait_for_texts("#past .outcome", "done", "failed")
+        page.click("#history-expired")
+        page.wait_for_texts("#past .outcome", "done", "failed", "expired")
+        page.choose("history-outcome", "failed")
+        page.wait_for_texts("#past :is(.who, .outcome)", "placerd", "failed")
+        page.enter("history-subject", LONG_HOST)
+        page.wait_for_texts("#past", "Nothing matches.")
+        page.enter("history-subject", LONG)
+        page.wait_for_texts("#past .outcome", "failed")
+        page.assert_fits_a_phone()
 
     def test_a_dialog_follows_a_drain_a_failed_move_and_an_outage(self):
         c = self.cluster(hosts=2, mode="approve", tolerance=1)
@@ -72,7 +107,7 @@ class DrainStory(LabTest):
         page = Browser(c)
         page.open("#host=h1")
         page.wait_for_texts("#details .card .badge", "up")
-        self.check_approval(c, page)
+        batch = self.check_approval(c, page)
         self.check_failed_move(c, page, proxy)
         self.check_drained(c, page)
         self.check_outage(c, page)
@@ -84,7 +119,7 @@ class DrainStory(LabTest):
         page.wait_for_text("#details-facts", "On h2 · stopped")
         page.wait_for_text("#details .summary", "is stopped")
         page.click("#close")
-        page.assert_fits_a_phone()
+        self.check_history_filters(page, batch)
         self.assertEqual(page.console_errors(), [])
 
 
@@ -128,9 +163,9 @@ class RecoveryStory(RecoveryTest):
         c.wait(lambda: not c.lab["h1"].defined(), "the stale definitions to be removed")
         c.wait(lambda: c.ctl("power", "off", "h1", "--wait", status=None).returncode == 0, "h1 to be powered off")
         page.wait_for_text("#figures", "1 of 21 off")
-        self.assertEqual(page.texts(".card .badge"), ["up", "off"])
+        page.wait_for_texts(".card .badge", "up", "off")
         self.assertEqual(page.texts(".card.off :is(.meter, .lapse)"), [])
-        self.assertEqual(page.texts("#problems h3"), ["Unprotected guests 2"])
+        page.wait_for_texts("#problems h3", "Unprotected guests 2")
         page.assert_fits_a_phone()
 
     def check_standby(self, page, standby):
