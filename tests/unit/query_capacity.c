@@ -110,6 +110,25 @@ START_TEST(very_many_small_vms_are_counted_closely)
     ck_assert_int_gt(json_get_integer(answer, "fits"), 204500);
 }
 
+/*
+ * Each host has room for five more, which leave 10 GiB. A lost host's two VMs of 20 GiB need two
+ * gaps elsewhere, so three hosts take one fewer.
+ */
+START_TEST(small_gaps_on_several_hosts_can_serve_for_failover)
+{
+    g_autoptr(GString) cluster = g_string_new("hosts:\n");
+
+    for (int n = 0; n < 40; n++)
+        g_string_append_printf(cluster, "- {name: h%d, " SIZE "}\n", n);
+    g_string_append(cluster, "vms:\n");
+    for (int n = 0; n < 80; n++)
+        g_string_append_printf(cluster, "- {name: v%d, host: h%d, vcpus: 1, memory: 20GiB}\n", n,
+                               n / 2);
+
+    g_autoptr(json_t) answer = ask(cluster->str, TEN, NULL);
+    assert_has(answer, "'fits': 197, 'fits_without_failover': 200");
+}
+
 START_TEST(a_percentage_is_not_taken_for_threads)
 {
     g_autoptr(json_t) answer = ask(THREE("") NO_VMS, TEN ", 'cpu_used': '50'", NULL);
@@ -206,7 +225,8 @@ START_TEST(several_vms_are_placed_together_or_not_at_all)
 }
 
 SUITE(query_capacity, each_limit_is_counted_and_named, pending_work_takes_its_room_first,
-      very_many_small_vms_are_counted_closely, a_percentage_is_not_taken_for_threads,
+      very_many_small_vms_are_counted_closely, small_gaps_on_several_hosts_can_serve_for_failover,
+      a_percentage_is_not_taken_for_threads,
       growth_gives_the_day_on_which_the_peak_reaches_the_limit,
       neither_weekends_nor_noise_nor_a_short_record_make_a_trend,
       hosts_that_the_peak_needs_are_not_retired, several_vms_are_placed_together_or_not_at_all)

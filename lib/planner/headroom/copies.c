@@ -100,7 +100,7 @@ static TrialResult try_copies(const int64_t *counts, void *context)
     CopyTrial *trial = context;
 
     if (trial->losses == 0)
-        return (TrialResult){.holds = true, .work = TRIAL_WORK};
+        return (TrialResult){.holds = true, .work = 1};
 
     g_autoptr(Ledger) ledger = open_with_copies(trial, counts);
     TrialResult result = trial_check_failover(ledger, trial->losses);
@@ -162,5 +162,6 @@ char *copies_shortfall_text(const Ledger *ledger, int vm, const int64_t *counts)
     g_auto(CopyTrial) trial = copy_trial_make(ledger, vm, ledger->settings->failover);
     g_autoptr(Ledger) changed = open_with_copies(&trial, counts);
 
-    return ledger_has_failover(changed) ? NULL : refusal_shortfall_text(changed);
+    /* The text would give the size of a VM that stands for several. */
+    return trial.merged || ledger_has_failover(changed) ? NULL : refusal_shortfall_text(changed);
 }

@@ -10,5 +10,5 @@
 int64_t copies_distribute(const Ledger *ledger, int vm, const Slots *slots, int losses,
                           int64_t *counts, int64_t *at_most);
 
-/* Why the cluster would lack failover capacity with those copies, as a clause; or NULL. */
+/* Why the cluster would lack failover capacity with those copies, as a clause; may be NULL. */
 char *copies_shortfall_text(const Ledger *ledger, int vm, const int64_t *counts);

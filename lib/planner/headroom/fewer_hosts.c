@@ -9,6 +9,7 @@
 
 /* A check of a move costs this much, in the units of TrialResult.work. */
 #define MOVE_WORK 12
+#define SORT_MOVES INT64_C(20) /* sorting, moving and undoing one VM, in such checks */
 
 static const SearchRequest RETIRE_REQUEST = {.cause = CAUSE_DRAIN, .waivers = WAIVE_SOFT_RULES};
 
@@ -157,8 +158,8 @@ static TrialResult try_retiring(const int64_t *retired, void *context)
 
     return (TrialResult){
         .holds = holds,
-        .work = TRIAL_WORK + failover + MOVE_WORK * MAX(ledger->work - failover, 0) +
-                (int64_t)TRIAL_WORK_PER_ITEM * (ledger->host_count + ledger->vm_count + vms->len),
+        .work = trial_ledger_work(ledger) + failover +
+                MOVE_WORK * (MAX(ledger->work - failover, 0) + SORT_MOVES * vms->len),
     };
 }
 

@@ -65,11 +65,13 @@ static void apply_rule(const Ledger *ledger, Slots *slots, int rule)
     limit_by_rule(slots, bound->rule->type == RULE_APART ? domains : most, rule);
 }
 
-/* A host that can never run the VM says little about what the cluster lacks. */
-static int64_t vote_weight(const Ledger *ledger, const Refusal *refusal)
+/* A host weighs as much as it takes. One that can never run the VM says little about the cluster.
+ */
+static double vote_weight(const Ledger *ledger, const Refusal *refusal, int64_t slots)
 {
-    return refusal->code >= REFUSAL_MEMORY && refusal->code != REFUSAL_RULE ? ledger->host_count
-                                                                            : 1;
+    bool is_short = refusal->code >= REFUSAL_MEMORY && refusal->code != REFUSAL_RULE;
+
+    return is_short ? (double)(slots + 1) : 1.0 / ledger->host_count;
 }
 
 static bool binds_copies(const Rule *rule)
@@ -90,7 +92,7 @@ Slots slots_count(Ledger *ledger, int vm)
         .waivers = WAIVE_POLICY | WAIVE_SOFT_RULES,
     };
     Slots slots = {g_new0(int64_t, ledger->host_count), .domains = g_ptr_array_new()};
-    int64_t votes[LIMIT_KINDS] = {0}, most_votes = 0;
+    double votes[LIMIT_KINDS] = {0}, most_votes = 0;
 
     for (Resource r = 0; r < RESOURCE_COUNT; r++)
         alone.demand[r] = ledger->vms[vm].demand[r];
@@ -102,10 +104,10 @@ Slots slots_count(Ledger *ledger, int vm)
         slots.of_host[host] = count_on(ledger, &alone, host, &refusal);
         slots.at_most += slots.of_host[host];
 
-        int64_t *tally =
+        double *tally =
             &votes[refusal.code == REFUSAL_THRESHOLD ? (int)refusal.resource
                                                      : RESOURCE_COUNT + (int)refusal.code];
-        *tally += vote_weight(ledger, &refusal);
+        *tally += vote_weight(ledger, &refusal, slots.of_host[host]);
         if (*tally > most_votes) {
             most_votes = *tally;
             slots.limit = refusal;
