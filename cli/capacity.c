@@ -140,7 +140,8 @@ static GArray *replay_hours(const Workload *workload, Snapshot *cluster)
     }
     for (int64_t start_ms = 0; start_ms < workload->end_ms; start_ms += HOUR_MS) {
         int64_t end_ms = MIN(start_ms + HOUR_MS, workload->end_ms);
-        HourlyLoad hour = {.wall_ms = workload->start_wall_ms + start_ms};
+        HourlyLoad hour = {
+            .wall_ms = start_ms + (workload->dated ? workload->start_wall_ms : -workload->end_ms)};
 
         for (int64_t at_ms = start_ms, until_ms; at_ms < end_ms; at_ms = until_ms) {
             while (next < workload->demands->len && demands[next].at_ms <= at_ms)

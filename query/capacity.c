@@ -110,7 +110,7 @@ static json_t *usage_json(const Usage *usage)
 static char *filling_text(const char *label, int days_left, int days, int64_t full_ms)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(full_ms / SECOND_MS);
-    g_autofree char *date = time ? g_date_time_format(time, ", about %F") : NULL;
+    g_autofree char *date = time && full_ms ? g_date_time_format(time, ", about %F") : NULL;
 
     if (days_left == 0)
         return g_strdup_printf("At its recent peak, %s has already reached its limit.", label);
@@ -138,9 +138,8 @@ static json_t *trend_json(const Usage *usage, const GArray *hours)
     }
 
     int days_left = first < 0 ? 0 : (int)usage[first].days_left;
-    int64_t full_ms =
-        first < 0 ? 0
-                  : g_array_index(hours, HourlyLoad, hours->len - 1).wall_ms + days_left * DAY_MS;
+    int64_t last_ms = first < 0 ? 0 : g_array_index(hours, HourlyLoad, hours->len - 1).wall_ms;
+    int64_t full_ms = last_ms > 0 ? last_ms + days_left * DAY_MS : 0;
     g_autofree char *text =
         first < 0 ? steady_text(days) : filling_text(totals[first].label, days_left, days, full_ms);
 

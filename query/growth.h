@@ -17,7 +17,7 @@ typedef enum {
 
 /* The means of about an hour. A figure that is not known is NAN. */
 typedef struct {
-    int64_t wall_ms;
+    int64_t wall_ms; /* negative throughout in a record that has no dates */
     double of[TOTAL_COUNT];
 } HourlyLoad;
 

@@ -203,7 +203,8 @@ json_t *comparison_run(const Comparison *comparison, GError **error)
     if (comparison->with_timeline)
         json_object_set_new(answer, "slice_s",
                             seconds_to_json(((const Score *)scores->pdata[0])->slice_ms));
-    json_object_set_new(answer, "recommendation", recommendation_make(results));
+    json_object_set_new(answer, "recommendation",
+                        recommendation_make(results, workload->cluster->settings->policy));
     json_object_set_new(answer, "results", results);
     return g_steal_pointer(&answer);
 }

@@ -18,6 +18,9 @@ enum {
 };
 
 #define MAX_TICKS 6
+#define THINNEST_LINE 1.2
+#define LINE_STEP 1.4
+#define LINE_RANGE 5.5
 
 /* The width that the table needs, in em. */
 #define TITLE_WIDTH 18
@@ -53,7 +56,7 @@ static const char head[] =
     "100%), 1fr)) }\n"
     "figure { margin: 0 } figcaption { font-weight: 600 }\n"
     "text { font-size: 12px; fill: currentColor } line { stroke: #8884 } rect { fill: #8882 }\n"
-    "polyline { fill: none; stroke-width: 1.5; stroke-linejoin: round }\n"
+    "polyline { fill: none; stroke-linejoin: round }\n"
     "@media (max-width: 32em) { text { font-size: 16px } }\n";
 
 /* Where the columns do not fit, each figure becomes a block in which the policies wrap. */
@@ -154,10 +157,14 @@ static void add_table(GString *page, const json_t *comparison, const GArray *row
     g_string_append(page, "</tbody></table>\n");
 }
 
-static void open_line(GString *page, size_t policy)
+/* Earlier lines are wider, so that one shows even where a later one lies on top of it. */
+static void open_line(GString *page, size_t policy, size_t count)
 {
-    g_string_append_printf(page, "<polyline stroke='%s'%s points='",
+    double later = (double)(count - 1 - policy);
+
+    g_string_append_printf(page, "<polyline stroke='%s' stroke-width='%.1f'%s points='",
                            colours[policy % G_N_ELEMENTS(colours)],
+                           THINNEST_LINE + later * MIN(LINE_STEP, LINE_RANGE / (double)count),
                            policy < G_N_ELEMENTS(colours) ? "" : " stroke-dasharray='5 3'");
 }
 
@@ -168,8 +175,8 @@ static void add_legend(GString *page, const json_t *results)
     g_string_append(page, "<p class='keys'>");
     JSON_EACH (result, results) {
         g_string_append(page, "<span class='key'><svg width='26' height='10' aria-hidden='true'>");
-        open_line(page, policy++);
-        add_text(page, "0,5 26,5' style='stroke-width: 3'/></svg>", json_get_text(result, "policy"),
+        open_line(page, policy++, json_array_size(results));
+        add_text(page, "0,5 26,5' style='stroke-width: 4'/></svg>", json_get_text(result, "policy"),
                  "</span>\n");
     }
     g_string_append(page, "</p>\n");
@@ -272,7 +279,7 @@ static void add_chart(GString *page, const json_t *comparison, SliceFigure figur
     double top = add_value_axis(page, highest);
 
     JSON_EACH (result, results) {
-        open_line(page, policy++);
+        open_line(page, policy++, json_array_size(results));
         add_line(page, comparison, series_of(result, figure), top);
     }
     g_string_append(page, "</svg></figure>\n");

@@ -31,8 +31,7 @@ static const Criterion criteria[] = {
     {SCORE_ENERGY_KWH, "uses more energy", " kWh", 0, 0.05},
     {SCORE_OVERLOAD_PERCENT, "has hosts overloaded for more of the time", "%", 0.05, 0.25},
     {SCORE_MEAN_WAIT_S, "makes new VMs wait longer", " s", 10, 0.25},
-    {SCORE_MIGRATIONS, "makes more migrations", "", 0, 0},
-    {SCORE_ENERGY_KWH, "uses more energy", " kWh", 0.005, 0},
+    {SCORE_MIGRATIONS, "makes more migrations", "", 10, 0.25},
 };
 
 static double figure_of(const json_t *result, const char *part, ScoreFigure figure)
@@ -62,8 +61,7 @@ static void apply(const json_t *results, const Criterion *criterion, const Crite
         const json_t *result = json_array_get(results, i);
         double margin = fmax(criterion->least_difference, criterion->least_share * fabs(best));
 
-        if (criterion->least_difference > 0 || criterion->least_share > 0)
-            margin = fmax(margin, figure_of(result, "spread", criterion->figure));
+        margin = fmax(margin, figure_of(result, "spread", criterion->figure));
         if (!dropped_by[i] && cost_of(result, criterion->figure) > best + margin)
             dropped_by[i] = criterion;
     }
@@ -86,7 +84,7 @@ static void explain_rival(json_t *reasons, const json_t *chosen, const json_t *r
     const char *name = json_get_text(rival, "policy");
 
     if (!criterion) {
-        add_reason(reasons, "%s does as well on this load.", name);
+        add_reason(reasons, "%s does about as well on this load.", name);
         return;
     }
 
@@ -111,16 +109,19 @@ static void explain_cost(json_t *reasons, const json_t *chosen)
         add_reason(reasons, "That is much overload. The cluster may need more hosts.");
 }
 
-json_t *recommendation_make(const json_t *results)
+json_t *recommendation_make(const json_t *results, const char *configured)
 {
-    size_t count = json_array_size(results), chosen = 0;
+    size_t count = json_array_size(results), chosen = count;
     g_autofree const Criterion **dropped_by = g_new0(const Criterion *, count);
     json_t *reasons = json_array();
 
     for (size_t i = 0; i < G_N_ELEMENTS(criteria); i++)
         apply(results, &criteria[i], dropped_by);
-    while (dropped_by[chosen])
-        chosen++;
+    for (size_t i = 0; i < count; i++) {
+        if (!dropped_by[i] &&
+            (chosen == count || json_has_text(json_array_get(results, i), "policy", configured)))
+            chosen = i;
+    }
     explain_cost(reasons, json_array_get(results, chosen));
     for (size_t i = 0; i < count; i++) {
         if (i != chosen)

@@ -179,8 +179,8 @@ static bool set_times(const TraceRows *rows, Workload *workload, GError **error)
     workload->step_ms = find_step_ms(rows);
     workload->end_ms = last->demand.at_ms - first_ms + workload->step_ms;
     workload->warm_up_ms = workload->end_ms >= MIN_RUN_FOR_WARM_UP_MS ? WARM_UP_MS : 0;
-    workload->start_wall_ms =
-        first_ms < FIRST_DATE_MS ? WORKLOAD_EPOCH_MS + first_ms % DAY_MS : first_ms;
+    workload->dated = first_ms >= FIRST_DATE_MS;
+    workload->start_wall_ms = workload->dated ? first_ms : WORKLOAD_EPOCH_MS + first_ms % DAY_MS;
     if (workload->end_ms <= WORKLOAD_MAX_MS &&
         workload->end_ms / workload->step_ms <= WORKLOAD_MAX_STEPS)
         return true;

@@ -67,6 +67,7 @@ typedef struct {
     RecoveryConfig recovery; /* with no service guests */
     GPtrArray *notes;        /* sentences on how the input was changed, or what it lacks */
     int64_t start_wall_ms;
+    bool dated;         /* `start_wall_ms` is a real date */
     int64_t step_ms;    /* between a host's reports */
     int64_t warm_up_ms; /* not scored */
     int64_t end_ms;

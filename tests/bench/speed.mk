@@ -1,4 +1,4 @@
-# SPEED=large or SPEED=hbal runs only that.
+# SPEED=large, SPEED=capacity or SPEED=hbal runs only that.
 
 $(BUILD)/tests/plan-time: $(call objects,tests/bench/plan_time.c) $(ARCHIVE)
 	@mkdir -p $(@D)

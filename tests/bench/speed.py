@@ -67,6 +67,15 @@ def large(build: Path, folder: Path) -> None:
                   whole["peak_mib"])
 
 
+def capacity(build: Path, folder: Path) -> None:
+    print_header("Hosts", "VMs", "More that fit", "Upper bound", "Could retire", "The whole command, s")
+    for hosts in (10, 100, 1000, 5000):
+        output, seconds = run(build / "bin/placerctl", "capacity", "--vcpus", "4", "--memory", "8GiB", "--json",
+                              "--cluster", save(random_cluster(hosts, 12 * hosts, 0.2, {}), folder))
+        answer = json.loads(output)
+        print_row(hosts, 12 * hosts, answer["fits"], answer["fits_at_most"], answer["can_retire"], f"{seconds:.2f}")
+
+
 def ganeti_text(cluster: Json) -> str:
     """The text format of htools(1), with every disk on shared storage."""
     nodes = []
@@ -113,7 +122,7 @@ def hbal(build: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (large, hbal)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (large, capacity, hbal)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(benchmarks)}; by default all")
     parser.add_argument("--build", type=Path, default="build")

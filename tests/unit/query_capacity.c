@@ -162,6 +162,13 @@ START_TEST(growth_gives_the_day_on_which_the_peak_reaches_the_limit)
                "'limit': 24.0, 'peak': 10.0, 'growth_per_day': 0.25, 'days_left': 56");
     assert_has(json_object_get(answer, "trend"), "'days': 21, 'resource': 'cpu'");
     assert_contains(json_get_text(json_object_get(answer, "trend"), "text"), "about 2030-03-18");
+
+    for (guint n = 0; n < hours->len; n++)
+        g_array_index(hours, HourlyLoad, n).wall_ms -= JANUARY_1_2030_MS + 21 * DAY_MS;
+
+    g_autoptr(json_t) undated = ask(THREE("") NO_VMS, TEN, hours);
+    assert_has(json_object_get(undated, "trend"), "'full_at': null, 'resource': 'cpu'");
+    assert_contains(json_get_text(json_object_get(undated, "trend"), "text"), "in 56 days.");
 }
 
 START_TEST(neither_weekends_nor_noise_nor_a_short_record_make_a_trend)

@@ -46,13 +46,23 @@ START_TEST(service_comes_before_energy_and_energy_before_migrations)
 
         for (int order = 0; order < 2; order++) {
             g_autoptr(json_t) results = results_of(order ? reversed : cases[i].figures);
-            g_autoptr(json_t) advice = recommendation_make(results);
+            g_autoptr(json_t) advice = recommendation_make(results, "b");
             g_autofree char *text = json_to_text(advice, false);
 
             ck_assert_str_eq(json_get_text(advice, "policy"), "a");
             assert_contains(text, cases[i].reason);
         }
     }
+}
+
+START_TEST(a_small_gain_is_no_reason_to_leave_the_configured_policy)
+{
+    g_autoptr(json_t) results = results_of((Figures[]){{"a", 87, 0, 16}, {"b", 88, 0, 17}, {0}});
+    g_autoptr(json_t) advice = recommendation_make(results, "b");
+    g_autofree char *text = json_to_text(advice, false);
+
+    ck_assert_str_eq(json_get_text(advice, "policy"), "b");
+    assert_contains(text, "a does about as well");
 }
 
 START_TEST(a_difference_within_the_spread_of_seeds_does_not_count)
@@ -62,7 +72,7 @@ START_TEST(a_difference_within_the_spread_of_seeds_does_not_count)
     json_object_set_new(json_array_get(results, 1), "spread",
                         json_pack("{s:f}", "energy_kwh", 12.0));
 
-    g_autoptr(json_t) advice = recommendation_make(results);
+    g_autoptr(json_t) advice = recommendation_make(results, "a");
     ck_assert_str_eq(json_get_text(advice, "policy"), "b");
 }
 
@@ -70,9 +80,9 @@ START_TEST(the_page_marks_the_best_and_keeps_settings_as_text)
 {
     json_t *results =
         results_of((Figures[]){{"a", 70.001, 0, 5}, {"b", 70.002, 0, 3}, {"c", 99, 0, 4}, {0}});
-    g_autoptr(json_t) comparison =
-        json_pack("{s:o, s:o, s:f, s:[s], s:[s]}", "recommendation", recommendation_make(results),
-                  "results", results, "end_s", 60.0, "set", "x=<i>", "notes", "Without <u>.");
+    g_autoptr(json_t) comparison = json_pack(
+        "{s:o, s:o, s:f, s:[s], s:[s]}", "recommendation", recommendation_make(results, "b"),
+        "results", results, "end_s", 60.0, "set", "x=<i>", "notes", "Without <u>.");
     g_autoptr(GString) page = page_write("t", comparison);
     g_auto(GStrv) marks = g_strsplit(page->str, "class='best'", -1);
 
@@ -141,6 +151,7 @@ START_TEST(added_hosts_take_the_vms_that_otherwise_fit_nowhere)
 }
 
 SUITE(sim_answer, service_comes_before_energy_and_energy_before_migrations,
+      a_small_gain_is_no_reason_to_leave_the_configured_policy,
       a_difference_within_the_spread_of_seeds_does_not_count,
       the_page_marks_the_best_and_keeps_settings_as_text,
       the_vms_of_a_removed_host_begin_where_their_load_fits,
