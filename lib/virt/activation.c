@@ -1,29 +1,12 @@
 #include "virt/activation.h"
 
 #include "base/log.h"
-
-#include <jansson.h>
-#include <libvirt/libvirt-qemu.h>
-
-/* The result of a QMP command that has no arguments, or NULL. */
-static json_t *run_qmp(virDomain *domain, const char *command)
-{
-    g_autofree char *request = g_strdup_printf("{\"execute\": \"%s\"}", command);
-    g_autofree char *text = NULL;
-
-    if (virDomainQemuMonitorCommand(domain, request, &text, 0) < 0)
-        return NULL;
-
-    json_t *reply = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
-    json_t *result = json_incref(json_object_get(reply, "return"));
-    json_decref(reply);
-    return result;
-}
+#include "virt/qmp.h"
 
 /* A device's edge to its disk is called "root", and has no permissions while inactive. */
 bool activation_is_active(virDomain *domain)
 {
-    json_t *graph = run_qmp(domain, "x-debug-query-block-graph");
+    json_t *graph = qmp_run(domain, "x-debug-query-block-graph");
     json_t *edges = json_object_get(graph, "edges");
     bool active = json_is_array(edges);
 
@@ -63,7 +46,7 @@ bool activation_restore(virDomain *domain, GError **error)
     if (!may_be_inactive(domain, &doubtful, error))
         return false;
 
-    json_t *result = doubtful ? run_qmp(domain, "cont") : NULL;
+    json_t *result = doubtful ? qmp_run(domain, "cont") : NULL;
     if (!result)
         return error_set(error, ERROR_REFUSED,
                          "QEMU may have the guest's disks inactive, and would die if it were "

@@ -94,8 +94,9 @@ static bool connect_hosts(Migration *migration, GError **error)
         !(migration->target = virt_open_monitored(spec->target_uri, error)))
         return false;
 
-    unsigned long memory_kib = virDomainGetMaxMemory(migration->domain);
-    migration->traits.memory_bytes = (int64_t)MIN(memory_kib, PIB / KIB) * KIB;
+    migration->traits.gains_from_streams =
+        !spec->request.offline && spec->request.settings->migration.streams == 0 &&
+        migration_gains_from_streams(migration->domain, migration->target);
     migration->traits.has_zstd =
         has_zstd(virDomainGetConnect(migration->domain)) && has_zstd(migration->target);
     return true;
@@ -159,9 +160,10 @@ static bool prepare_copy(Migration *migration, GError **error)
     if (!migration->copy)
         return false;
 
+    unsigned long memory_kib = spec->request.offline ? 0 : virDomainGetMaxMemory(migration->domain);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
     migration->meter.file_bytes = disk_copy_bytes(migration->copy);
-    migration->meter.memory_bytes = spec->request.offline ? 0 : migration->traits.memory_bytes;
+    migration->meter.memory_bytes = (int64_t)MIN(memory_kib, PIB / KIB) * KIB;
     STORAGE_EACH (const LocalDisk, disk, spec->manifest->disks)
         migration->meter.disk_bytes += disk->live_format ? disk->size_bytes : 0;
     return true;

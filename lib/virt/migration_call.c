@@ -1,10 +1,14 @@
 #include "virt/migration_call.h"
 
 #include "base/units.h"
+#include "virt/qmp.h"
 
 /* A smaller VM is copied in seconds by one stream. */
 #define PARALLEL_MEMORY_BYTES (8 * GIB)
 #define PARALLEL_STREAMS 4
+
+/* An older QEMU can deadlock when parallel streams break, and the VM then never migrates again. */
+#define PARALLEL_QEMU_VERSION 9000000
 
 typedef struct {
     virTypedParameter *list;
@@ -12,10 +16,18 @@ typedef struct {
     int capacity;
 } Parameters;
 
-static int choose_streams(const MigrationSettings *settings, int64_t memory_bytes)
+bool migration_gains_from_streams(virDomain *domain, virConnect *target)
+{
+    unsigned long target_version = 0;
+    return virDomainGetMaxMemory(domain) >= PARALLEL_MEMORY_BYTES / KIB &&
+           virConnectGetVersion(target, &target_version) == 0 &&
+           target_version >= PARALLEL_QEMU_VERSION && qmp_version(domain) >= PARALLEL_QEMU_VERSION;
+}
+
+static int choose_streams(const MigrationSettings *settings, const MigrationTraits *traits)
 {
     if (settings->streams == 0)
-        return memory_bytes >= PARALLEL_MEMORY_BYTES ? PARALLEL_STREAMS : 0;
+        return traits->gains_from_streams ? PARALLEL_STREAMS : 0;
     return settings->streams > 1 ? settings->streams : 0;
 }
 
@@ -35,7 +47,7 @@ bool migration_choose(const MigrationSpec *spec, const MigrationTraits *traits,
                           error))
         return false;
     if (options->transport != TRANSPORT_TUNNEL)
-        options->streams = choose_streams(settings, traits->memory_bytes);
+        options->streams = choose_streams(settings, traits);
     options->zstd = options->streams > 0 && settings->compress && traits->has_zstd;
     return true;
 }

@@ -28,10 +28,13 @@ typedef struct {
 
 /* What decides the options, besides the spec. */
 typedef struct {
-    int64_t memory_bytes;
-    bool has_zstd; /* both hosts may have it */
+    bool gains_from_streams; /* see migration_gains_from_streams() */
+    bool has_zstd;           /* both hosts may have it */
     GStrv devices;
 } MigrationTraits;
+
+/* Whether a running VM is large enough for parallel streams, and they are safe for it. Blocks. */
+bool migration_gains_from_streams(virDomain *domain, virConnect *target);
 
 /* Fails with ERROR_REFUSED if memory or disks would be less protected than the settings ask. */
 bool migration_choose(const MigrationSpec *spec, const MigrationTraits *traits,

@@ -174,9 +174,10 @@ def run_with(transport: str, cancels: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cancels", type=int, nargs="?", default=2000)
-    parser.add_argument("--transport", choices=TRANSPORTS, action="append", help="all of them by default")
+    parser.add_argument("--transport", choices=TRANSPORTS, action="append",
+                        help="by default, tunnel and plain; QEMU 7.2 fails with parallel")
     arguments = parser.parse_args()
-    transports = arguments.transport or list(TRANSPORTS)
+    transports = arguments.transport or ["tunnel", "plain"]
     sys.exit(1 if sum(run_with(each, arguments.cancels // len(transports)) for each in transports) else 0)
 
 

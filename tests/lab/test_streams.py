@@ -1,11 +1,9 @@
-"""Parallel streams. cancels.py cancels thousands of such moves."""
+"""Parallel streams, which need QEMU 9.0 unless the operator asks for them."""
 import json
 
 import qemu_tls
 from harness import DIRTY, LabTest
-from moves import move, wait_for_end, wait_for_progress, wait_until_known
-
-ZSTD_VERSION = (9, 4)
+from moves import wait_for_end, wait_for_progress, wait_until_known
 
 
 def query(host, command):
@@ -13,27 +11,32 @@ def query(host, command):
 
 
 class Streams(LabTest):
-    def test_a_parallel_move_can_be_cancelled_and_repeated(self):
-        cluster = self.cluster(migration={"streams": 3, "bandwidth": "1MiB/s", "backoff": "0s"})
+    def test_a_large_guest_gets_the_streams_that_are_safe_or_asked_for(self):
+        cluster = self.cluster(migration={"bandwidth": "1MiB/s"})
         h1, h2 = cluster.lab.hosts
         for host in cluster.lab.hosts:
             qemu_tls.certify(cluster, host, host.address)
-        h1.start_guest("vm1", load=DIRTY)
+            cluster.host_config(host.name)["memory"] = "64GiB"
+        h1.start_guest("vm1", load=DIRTY, memory_mib=8192)
+        h1.set_load("vm1", 0)
         cluster.start()
         wait_until_known(cluster, "vm1")
+        new_qemu = query(h1, "query-version")["qemu"]["major"] >= 9
+        new_libvirt = tuple(map(int, h1.virsh("version", "--daemon").split()[-1].split("."))) >= (9, 4)
 
-        cluster.ctl("migrate", "vm1", "h2")
-        wait_for_progress(cluster)
-        cluster.wait(lambda: query(h1, "query-migrate")["ram"]["multifd-bytes"], "the streams to carry memory")
-        parameters = query(h1, "query-migrate-parameters")
-        version = tuple(map(int, h1.virsh("version", "--daemon").split()[-1].split(".")))
-        self.assertEqual((parameters["multifd-channels"], parameters["multifd-compression"]),
-                         (3, "zstd" if version >= ZSTD_VERSION else "none"))
-        self.assertTrue(parameters["tls-creds"])
-        cluster.ctl("cancel", "vm1")
-        self.assertEqual(wait_for_end(cluster)["stage"], "cancelled")
+        def move(source, target, count):
+            """Returns the number of parallel streams, and their compression."""
+            cluster.ctl("migrate", "vm1", target.name)
+            wait_for_progress(cluster)
+            parallel = {"capability": "multifd", "state": True} in query(source, "query-migrate-capabilities")
+            parameters = query(source, "query-migrate-parameters")
+            self.assertTrue(parameters["tls-creds"])
+            source.virsh("migrate-setspeed", "vm1", "10000")
+            self.assertEqual(wait_for_end(cluster, count)["stage"], "done")
+            return (parameters["multifd-channels"], parameters["multifd-compression"]) if parallel else None
 
-        h1.set_load("vm1", 0)
-        cluster.reload(migration={"streams": 3, "backoff": "0s"})
-        self.assertEqual(move(cluster, "vm1", "h2")["stage"], "done")
-        h2.set_load("vm1", 0.1)
+        compression = "zstd" if new_libvirt else "none"
+        self.assertEqual(move(h1, h2, 1), (4, compression) if new_qemu else None)
+        cluster.reload(migration={"streams": 3, "bandwidth": "1MiB/s"})
+        self.assertEqual(move(h2, h1, 2), (3, compression))
+        h1.set_load("vm1", 0.1)

@@ -135,24 +135,24 @@ END_TEST
 START_TEST(large_vms_get_parallel_streams_outside_the_tunnel)
 {
     static const struct {
-        int64_t memory_bytes;
+        bool gains;
         int streams;
         bool qemu_tls, compress, has_zstd;
         const char *expected;
     } cases[] = {
-        {4 * GIB, 0, true, true, true, ""},
-        {8 * GIB, 0, true, true, true, "parallel.connections=4 compression=zstd "},
-        {8 * GIB, 0, true, true, false, "parallel.connections=4 "},
-        {8 * GIB, 1, true, true, true, ""},
-        {GIB, 6, true, false, true, "parallel.connections=6 "},
-        {TIB, 6, false, true, true, ""},
+        {false, 0, true, true, true, ""},
+        {true, 0, true, true, true, "parallel.connections=4 compression=zstd "},
+        {true, 0, true, true, false, "parallel.connections=4 "},
+        {true, 1, true, true, true, ""},
+        {false, 6, true, false, true, "parallel.connections=6 "},
+        {true, 6, false, true, true, ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Settings) settings = settings_new();
         MigrationSpec spec = {.request.settings = settings,
                               .peer_uri = "qemu+unix:///system",
                               .qemu_tls = cases[i].qemu_tls};
-        MigrationTraits traits = {.memory_bytes = cases[i].memory_bytes,
+        MigrationTraits traits = {.gains_from_streams = cases[i].gains,
                                   .has_zstd = cases[i].has_zstd};
         MigrationOptions options;
         settings->migration.streams = cases[i].streams;
