@@ -163,11 +163,11 @@ bool trace_rows_fail(const TraceRows *rows, const TraceRow *row, GError **error,
                      file->is_json ? " series " : "", row->line, message);
 }
 
-char *trace_rows_place(const TraceRows *rows, const TraceRow *row, const TraceRow *beside)
+char *trace_rows_place(const TraceRows *rows, const TraceRow *other, const TraceRow *row)
 {
-    const TraceFile *file = &g_array_index(rows->files, TraceFile, row->file);
-    bool same_file = row->file == beside->file;
+    const TraceFile *file = &g_array_index(rows->files, TraceFile, other->file);
+    bool same_file = other->file == row->file;
 
-    return g_strdup_printf("%s %u%s%s", file->is_json ? "series" : "line", row->line,
+    return g_strdup_printf("%s %u%s%s", file->is_json ? "series" : "line", other->line,
                            same_file ? "" : " of ", same_file ? "" : file->name);
 }

@@ -59,5 +59,5 @@ bool trace_parse_number(const char *text, bool decimal_comma, double *number);
 bool trace_rows_fail(const TraceRows *rows, const TraceRow *row, GError **error, const char *format,
                      ...) G_GNUC_PRINTF(4, 5);
 
-/* A new text for the place of `row`, as in "line 3", with its file unless that is `beside`'s. */
-char *trace_rows_place(const TraceRows *rows, const TraceRow *row, const TraceRow *beside);
+/* A new text for the place of `other`, as in "line 3", with its file unless that is `row`'s. */
+char *trace_rows_place(const TraceRows *rows, const TraceRow *other, const TraceRow *row);
