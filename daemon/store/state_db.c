@@ -341,13 +341,13 @@ static bool has_line(const char *lines, const char *line, size_t length)
 /* The SQL function overlap(a, b): whether the two texts have a line in common. */
 static void overlap(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_value **values)
 {
-    const char *lines = (const char *)sqlite3_value_text(values[0]);
-    const char *others = (const char *)sqlite3_value_text(values[1]);
+    const char *line = (const char *)sqlite3_value_text(values[0]);
+    const char *lines = (const char *)sqlite3_value_text(values[1]);
     bool found = false;
-    while (lines && *lines && !found) {
-        size_t length = strcspn(lines, "\n");
-        found = has_line(others, lines, length);
-        lines += length + (lines[length] != '\0');
+    while (line && *line && !found) {
+        size_t length = strcspn(line, "\n");
+        found = has_line(lines, line, length);
+        line += length + (line[length] != '\0');
     }
     sqlite3_result_int(context, found);
 }
