@@ -80,6 +80,12 @@ static void write_vm(GString *out, const Snapshot *snapshot, const Vm *vm)
                  host_name(snapshot, vm->migrating_to));
     write_if_set(out, "template", spec->template_name);
     write_if_set(out, "frozen", vm->frozen);
+    if (spec->priority != 0)
+        json_write_integer(out, "priority", spec->priority);
+    if (spec->reserved_cpu > 0)
+        json_write_figure(out, "reserved_cpu", spec->reserved_cpu);
+    if (spec->reserved_memory_bytes > 0)
+        json_write_integer(out, "reserved_memory_bytes", spec->reserved_memory_bytes);
     write_texts(out, "tags", spec->tags);
     write_blockers(out, snapshot, vm);
     write_texts(out, "warnings", spec->needs.warnings);
