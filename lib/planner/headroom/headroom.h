@@ -5,7 +5,9 @@
  */
 #pragma once
 
-#include "planner/planner.h"
+#include "model/plan.h"
+
+typedef struct Policy Policy; /* planner/ledger/policy.h */
 
 /*
  * Returns a copy of the snapshot once its pending work is done: migrations have finished, drained
