@@ -102,11 +102,15 @@ void libvirt_protect(FakeWorld *world, FakeJob *job)
 void libvirt_undefine(FakeWorld *world, FakeJob *job)
 {
     FakeHost *host = &world->hosts[job->from];
-    const FakeHost *owner = job->to == NO_INDEX ? NULL : &world->hosts[job->to];
+    FakeHost *owner = job->to == NO_INDEX ? NULL : &world->hosts[job->to];
 
     if (!fake_host_answers(world, host) || host->domains[job->vm].state != FAKE_INACTIVE ||
         (owner && (!fake_host_answers(world, owner) || !owner->domains[job->vm].defined)))
         return;
+    if (host->domains[job->vm].snapshots && !owner)
+        return;
+    if (owner)
+        owner->domains[job->vm].snapshots |= host->domains[job->vm].snapshots;
     count_event(world, "stale definition removed", fake_vm_name(world, job->vm));
     host->domains[job->vm] = (FakeDomain){0};
 }

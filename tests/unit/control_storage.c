@@ -144,23 +144,62 @@ START_TEST(a_failed_copy_is_removed_before_the_move_is_over)
     ck_assert_ptr_nonnull(strstr(strstr(rig->log->str, "/a/iso is gone"), "failed: migrate db"));
 }
 
-START_TEST(nothing_is_removed_until_the_guest_runs_with_one_of_two_copies)
+START_TEST(a_guest_that_is_shut_down_in_mid_copy_leaves_a_partial_copy)
 {
     g_autoptr(Rig) rig = rig_with_disks();
 
     rig_do(rig, COPY_DB("h2"));
     rig_vm(rig, "db")->state = VM_STOPPED;
     rig_end_call(rig, false, RESULT_FAILED);
-    rig_run(rig, DAY_MS / 4);
+    ck_assert_ptr_null(rig->files);
+}
+
+START_TEST(a_copy_that_the_guest_may_have_written_to_is_never_removed)
+{
+    g_autoptr(Rig) rig = rig_with_disks();
+
+    /* A transient guest that is left paused may have run on the target, and ended there. */
+    rig->transient = true;
+    rig_do(rig, COPY_DB("h2"));
+    rig_vm(rig, "db")->state = VM_PAUSED;
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig_vm(rig, "db")->state = VM_RUNNING;
+    rig_run(rig, 2 * HOUR_MS);
     assert_trace(rig, "20s migrate db h1>h2\n");
     assert_alarm(rig, "left db's disk /a/db on both h1 and h2");
 
-    rig_vm(rig, "db")->state = VM_RUNNING;
+    rig_vm(rig, "db")->host = H2;
     rig_run(rig, MINUTE_MS);
-    assert_copies(rig, "stale h2:/a/db\nstale h2:/a/iso\n");
+    assert_copies(rig, "stale h1:/a/db\n");
     assert_alarm(rig, NULL);
-    rig_run(rig, HOUR_MS);
-    ck_assert_ptr_null(rig->files);
+}
+
+START_TEST(a_definition_on_the_target_does_not_prove_that_a_stopped_guests_disk_arrived)
+{
+    g_autoptr(Rig) rig = rig_with_disks();
+
+    rig_vm(rig, "db")->state = VM_STOPPED;
+    rig_run(rig, RIG_REPORT_MS);
+    rig_do(rig, COPY_DB("h2"));
+    rig_end_call(rig, true, RESULT_FAILED);
+    rig_run(rig, 2 * HOUR_MS);
+    ck_assert_ptr_null(strstr(rig->trace->str, "remove"));
+    assert_alarm(rig, "left db's disk /a/db on both h1 and h2");
+}
+
+START_TEST(the_copies_on_a_host_that_is_gone_are_forgotten_in_the_end)
+{
+    g_autoptr(Rig) rig = rig_after_a_copy();
+
+    g_array_remove_index(rig->config->hosts, H1);
+    rig->hosts[H1].off = true;
+    rig_restart(rig);
+    rig_run(rig, 2 * HOUR_MS);
+    assert_copies(rig, "stale h1:/a/db: its host is no longer in the configuration\n");
+    rig->report_ms = rig->now.ms += 7 * DAY_MS;
+    rig->now.wall_ms += 7 * DAY_MS;
+    rig_run(rig, MINUTE_MS);
+    assert_copies(rig, "");
 }
 
 START_TEST(a_target_with_a_file_of_that_name_is_passed_over)
@@ -250,7 +289,10 @@ SUITE(control_storage, nothing_is_copied_or_refreshed_unasked,
       a_guest_that_moves_back_has_its_stale_copy_removed_first,
       a_stale_copy_that_is_in_use_again_is_no_longer_placerds,
       a_failed_copy_is_removed_before_the_move_is_over,
-      nothing_is_removed_until_the_guest_runs_with_one_of_two_copies,
+      a_guest_that_is_shut_down_in_mid_copy_leaves_a_partial_copy,
+      a_copy_that_the_guest_may_have_written_to_is_never_removed,
+      a_definition_on_the_target_does_not_prove_that_a_stopped_guests_disk_arrived,
+      the_copies_on_a_host_that_is_gone_are_forgotten_in_the_end,
       a_target_with_a_file_of_that_name_is_passed_over,
       snapshots_are_stored_as_a_secret_until_libvirt_has_them_again,
       the_operator_can_give_up_snapshots_but_not_in_mid_move,

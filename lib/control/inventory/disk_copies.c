@@ -142,8 +142,13 @@ void disk_copies_add(Controller *controller, const Operation *op, const LocalDis
     disk_copy_save(controller, copy);
 }
 
-static void enter(Controller *controller, DiskCopy *copy, CopyState state)
+void disk_copy_set_state(Controller *controller, DiskCopy *copy, CopyState state)
 {
+    /* Other VMs may use an ISO or a base image, so both hosts keep it. */
+    if (state == COPY_STALE && copy->kind == DISK_READ_ONLY) {
+        disk_copy_forget(controller, copy);
+        return;
+    }
     copy->state = state;
     copy->since_ms = controller->now.ms;
     attempts_reset(&copy->attempts);
@@ -151,22 +156,14 @@ static void enter(Controller *controller, DiskCopy *copy, CopyState state)
     controller_wake_at(controller, controller->now.ms);
 }
 
-void disk_copy_set_state(Controller *controller, DiskCopy *copy, CopyState state)
+bool disk_copies_are_in_doubt(const Controller *controller, const InventoryVm *vm)
 {
-    /* Other VMs may use an ISO or a base image, so both hosts keep it. */
-    if (state == COPY_STALE && copy->kind == DISK_READ_ONLY)
-        disk_copy_forget(controller, copy);
-    else
-        enter(controller, copy, state);
-}
+    for (guint i = 0; i < controller->disk_copies->len; i++) {
+        const DiskCopy *copy = controller->disk_copies->pdata[i];
 
-void disk_copy_reverse(Controller *controller, DiskCopy *copy)
-{
-    DiskCopy before = *copy;
-
-    copy->from = before.to;
-    copy->from_uuid = before.to_uuid;
-    copy->to = before.from;
-    copy->to_uuid = before.from_uuid;
-    enter(controller, copy, COPY_STALE);
+        if (copy->state == COPY_IN_DOUBT && copy->kind == DISK_WRITABLE &&
+            g_str_equal(copy->vm_key, vm->key))
+            return true;
+    }
+    return false;
 }

@@ -3,7 +3,7 @@
  *
  *     IN_FLIGHT -> STALE      the VM arrived
  *     IN_FLIGHT -> PARTIAL    the VM stayed
- *     IN_FLIGHT -> IN_DOUBT -> STALE, once the VM is seen running with one of the two copies
+ *     IN_FLIGHT -> IN_DOUBT -> STALE, if the VM is then seen running on the target
  */
 #pragma once
 
@@ -20,9 +20,6 @@ bool disk_copies_restore(Controller *controller, GVariant *record, Instant then,
 void disk_copy_set_state(Controller *controller, DiskCopy *copy, CopyState state);
 void disk_copy_forget(Controller *controller, DiskCopy *copy);
 
-/* Settles a record in doubt: the copy on the target is stale, and not the one on the source. */
-void disk_copy_reverse(Controller *controller, DiskCopy *copy);
-
 /* The configured hosts that it was copied to, and that have the copy to remove; or NULL. */
 InventoryHost *disk_copy_target(const Controller *controller, const DiskCopy *copy);
 InventoryHost *disk_copy_holder(const Controller *controller, const DiskCopy *copy);
@@ -30,3 +27,6 @@ const char *disk_copy_holder_name(const DiskCopy *copy); /* as it was then */
 
 /* Whether it is a stale or partial copy, which may be removed. */
 bool disk_copy_is_leftover(const DiskCopy *copy);
+
+/* Whether it is unknown which copy of one of the VM's disks is the newer. */
+bool disk_copies_are_in_doubt(const Controller *controller, const InventoryVm *vm);

@@ -1,5 +1,6 @@
 #include "control/inventory/restartable.h"
 
+#include "control/inventory/disk_copies.h"
 #include "control/inventory/host.h"
 #include "control/inventory/protection.h"
 #include "control/inventory/vm.h"
@@ -128,6 +129,8 @@ char *restartable_why_keep_stopped(const Controller *controller, const Inventory
 
     if (other)
         return g_strdup_printf("it was last seen active on %s", other->name);
+    if (disk_copies_are_in_doubt(controller, vm))
+        return g_strdup("another host may have a newer copy of its disk");
     return why_unreported(controller, vm, vm->protection->lost, &(bool){0});
 }
 

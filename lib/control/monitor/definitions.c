@@ -7,6 +7,7 @@
 #include "control/state/gate.h"
 #include "control/state/persist.h"
 #include "control/state/record.h"
+#include "model/local_vm.h"
 
 /* A password or a device can change with no sign in the reports. */
 #define FETCH_EVERY_MS (5 * MINUTE_MS)
@@ -198,13 +199,13 @@ static void take_hook_trial(Controller *controller, InventoryHost *host, const E
 }
 
 static char *find_problem(const Controller *controller, const Definition *definition,
-                          const VmSpec *spec)
+                          const InventoryVm *vm, VmSpec *spec)
 {
     if (definition->problem)
         return g_strdup(definition->problem);
     if (spec->movable == MOVABLE_NEVER)
         return g_strdup("is marked movable: never");
-    return settings_storage_blocker(controller->settings, &spec->needs);
+    return vm_storage_blocker(controller->settings, &(Vm){spec, .local_disks = vm->local_disks});
 }
 
 static bool are_same_specs(const VmSpec *a, const VmSpec *b)
@@ -220,7 +221,7 @@ static void take_definition(Controller *controller, InventoryVm *vm, const Defin
 {
     Protection *protection = vm->protection;
     g_autoptr(VmSpec) spec = vm_spec_copy(protection->fetched);
-    g_autofree char *problem = find_problem(controller, definition, spec);
+    g_autofree char *problem = find_problem(controller, definition, vm, spec);
     const char *xml = problem ? NULL : definition->xml;
     bool outdated = !protection_have_same_disks(protection->fetched, vm->spec);
 

@@ -79,7 +79,7 @@ bool held_snapshots_restore(Controller *controller, InventoryVm *vm, GVariant *r
     return false;
 }
 
-/* A stopped definition may be one that the migration left behind, until its target is heard. */
+/* A stopped definition may be an old one, unless the target has reported and has no other. */
 static const InventoryHost *find_host(const Controller *controller, const InventoryVm *vm)
 {
     int64_t now_ms = controller->now.ms;
@@ -92,11 +92,13 @@ static const InventoryHost *find_host(const Controller *controller, const Invent
     if (!location.host || location.doubt || location.towards ||
         !host_is_reporting(location.host, now_ms))
         return NULL;
-    if (location.state != VM_STOPPED || !named || !named->config)
+    if (location.state != VM_STOPPED)
         return location.host;
-    if (!host_is_reporting(named, now_ms))
-        return named->recovery.fenced && !held->settled ? location.host : NULL;
-    return vm_observation(vm, named) ? named : location.host;
+    if (held->settled && named && vm_observation(vm, named))
+        return host_is_reporting(named, now_ms) ? named : NULL;
+    if (named && named->config && !host_is_reporting(named, now_ms) && !named->recovery.fenced)
+        return NULL;
+    return vm->observations->len == 1 ? location.host : NULL;
 }
 
 static void send_if_due(Controller *controller, const InventoryVm *vm)

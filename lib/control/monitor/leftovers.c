@@ -9,7 +9,8 @@
 #include "control/state/attempts.h"
 #include "control/state/gate.h"
 
-#define EXAMINE_MS MINUTE_MS /* for a copy in doubt, which the operator may remove */
+#define EXAMINE_MS MINUTE_MS        /* for a copy in doubt, which the operator may remove */
+#define HOST_RETURN_MS (7 * DAY_MS) /* for a host that has left the configuration */
 
 static const InventoryVm *vm_of(const Controller *controller, const DiskCopy *copy)
 {
@@ -130,18 +131,17 @@ static void give_up(Controller *controller, DiskCopy *copy, const char *why)
 
 static void attend(Controller *controller, DiskCopy *copy)
 {
-    const InventoryHost *user = find_user(controller, copy);
-    bool is_used = user && user == disk_copy_holder(controller, copy);
+    const InventoryHost *holder = disk_copy_holder(controller, copy);
+    bool is_used = holder && find_user(controller, copy) == holder;
 
-    if (copy->state == COPY_IN_DOUBT && is_used)
+    if (is_used && copy->state == COPY_IN_DOUBT)
         disk_copy_set_state(controller, copy, COPY_STALE);
-    else if (copy->state == COPY_IN_DOUBT && user &&
-             is_reporting(disk_copy_holder(controller, copy), controller->now.ms))
-        disk_copy_reverse(controller, copy);
     else if (is_used)
         give_up(controller, copy, "the guest runs on that host again");
-    else
+    else if (holder)
         send_if_due(controller, copy);
+    else if (controller->now.ms >= leftovers_due_ms(controller, copy) + HOST_RETURN_MS)
+        give_up(controller, copy, "that host is no longer in the configuration");
 }
 
 void leftovers_tick(Controller *controller)
@@ -234,10 +234,11 @@ void leftovers_list_alarms(const Controller *controller, GPtrArray *alarms)
         if (copy->state != COPY_IN_DOUBT || copy->kind != DISK_WRITABLE)
             continue;
         g_ptr_array_add(
-            alarms, g_strdup_printf("#%" PRId64 " left %s's disk %s on both %s and %s, and the "
-                                    "copy on %s is incomplete unless the guest ran there; start "
-                                    "the guest with the right one, and the other becomes stale",
-                                    copy->operation_id, copy->vm, copy->path, copy->from, copy->to,
-                                    copy->to));
+            alarms,
+            g_strdup_printf(
+                "#%" PRId64 " left %s's disk %s on both %s and %s; if the guest ever ran on %s "
+                "that copy may be the newer, so start the guest there, and otherwise delete that "
+                "copy",
+                copy->operation_id, copy->vm, copy->path, copy->from, copy->to, copy->to));
     }
 }

@@ -34,11 +34,15 @@ static void send_migrate(Controller *controller, Operation *op)
     migrate_storage_ask(controller, op, COMMAND_MIGRATE);
 }
 
-static Outcome offline_outcome(const DomainStatus *source, const DomainStatus *target)
+/* A definition on the target does not prove that the disks were sent: somebody may have made it. */
+static Outcome offline_outcome(const Operation *op, const DomainStatus *source,
+                               const DomainStatus *target)
 {
+    bool unproved = op->copies && !transfer_of(op)->succeeded && source->state != DOMAIN_ABSENT;
+
     if (target->state == DOMAIN_ABSENT)
         return source->state == DOMAIN_ABSENT ? OUTCOME_ON_NEITHER : OUTCOME_STAYED;
-    return is_active(source) ? OUTCOME_ON_BOTH : OUTCOME_ARRIVED;
+    return is_active(source) || unproved ? OUTCOME_ON_BOTH : OUTCOME_ARRIVED;
 }
 
 static Outcome outcome(const Operation *op, const InspectionResult *inspected)
@@ -47,15 +51,19 @@ static Outcome outcome(const Operation *op, const InspectionResult *inspected)
     const DomainStatus *target = &inspected->target;
 
     if (op->offline)
-        return offline_outcome(source, target);
+        return offline_outcome(op, source, target);
     if (is_active(source))
         return is_active(target) ? OUTCOME_ON_BOTH : OUTCOME_STAYED;
     if (is_active(target))
         return OUTCOME_ARRIVED;
 
-    /* The VM has been shut down. If only the target defines it, that happened after it arrived. */
-    bool shut_down_there =
-        op->before.persistent && source->state == DOMAIN_ABSENT && target->state == DOMAIN_STOPPED;
+    /*
+     * The VM has been shut down. If only the target defines it, that happened after it arrived. A
+     * fenced source cannot say, but a target that disks are copied to had no definition before.
+     */
+    bool left_source =
+        source->state == DOMAIN_ABSENT || (op->copies && transfer_of(op)->source_fenced);
+    bool shut_down_there = op->before.persistent && left_source && target->state == DOMAIN_STOPPED;
 
     return shut_down_there ? OUTCOME_ARRIVED : OUTCOME_ON_NEITHER;
 }

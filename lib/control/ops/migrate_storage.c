@@ -60,7 +60,7 @@ static bool is_in_the_way(const Controller *controller, const Operation *op, con
     return op->copies && disk_copy_is_leftover(copy) &&
            g_str_equal(copy->vm_key, op->info.vm_key) &&
            disk_copy_holder(controller, copy) == op->to &&
-           local_disks_find(op->vm->local_disks, copy->path);
+           (copy->kind == DISK_NVRAM || local_disks_find(op->vm->local_disks, copy->path));
 }
 
 static const DiskCopy *find_in_the_way(const Controller *controller, const Operation *op)
@@ -163,8 +163,36 @@ bool migrate_storage_prepare(Controller *controller, Operation *op, const Event 
     return true;
 }
 
-static void settle_copies(Controller *controller, const Operation *op, CopyState state)
+/*
+ * The target's copy is worthless only if the VM cannot have written to it. libvirt defines a
+ * persistent VM on the target before it lets it run there. A source that is left paused may have
+ * been waiting for a switch-over that did happen.
+ */
+static CopyState judge_copies(const Operation *op)
 {
+    const Transfer *transfer = op->data;
+    DomainState source = transfer->found.source.state, target = transfer->found.target.state;
+    bool active_on_source = source == DOMAIN_RUNNING || source == DOMAIN_PAUSED;
+
+    if (op->info.started_wall_ms == 0 || transfer->refused)
+        return COPY_PARTIAL;
+    if (source == DOMAIN_UNREACHABLE)
+        return COPY_IN_DOUBT;
+    if (target == DOMAIN_ABSENT) {
+        bool never_arrived =
+            op->before.persistent && source != DOMAIN_ABSENT && !transfer->target_fenced;
+
+        return !transfer->succeeded && (never_arrived || source == DOMAIN_RUNNING) ? COPY_PARTIAL
+                                                                                   : COPY_IN_DOUBT;
+    }
+    return !active_on_source && (target != DOMAIN_STOPPED || transfer->succeeded) ? COPY_STALE
+                                                                                  : COPY_IN_DOUBT;
+}
+
+static void settle_copies(Controller *controller, const Operation *op)
+{
+    CopyState state = judge_copies(op);
+
     for (guint i = controller->disk_copies->len; i-- > 0;) {
         DiskCopy *copy = controller->disk_copies->pdata[i];
 
@@ -182,7 +210,7 @@ static void settle_copies(Controller *controller, const Operation *op, CopyState
 
 void migrate_storage_settle(Controller *controller, const Operation *op, Outcome outcome)
 {
-    settle_copies(controller, op, outcome == OUTCOME_ARRIVED ? COPY_STALE : COPY_PARTIAL);
+    settle_copies(controller, op);
     if (op->vm->snapshots)
         held_snapshots_settle(controller, op->vm, outcome == OUTCOME_ARRIVED ? op->to : op->from);
     held_snapshots_tick(controller);
@@ -217,10 +245,8 @@ bool migrate_storage_ready(const QueueScan *scan, const Operation *op)
 
 void migrate_storage_ended(Controller *controller, const Operation *op)
 {
-    bool untouched = op->info.started_wall_ms == 0 || transfer_of(op)->refused;
-
     keep_the_rest(controller, op);
-    settle_copies(controller, op, untouched ? COPY_PARTIAL : COPY_IN_DOUBT);
+    settle_copies(controller, op);
     if (transfer_of(op)->refused && op->vm->snapshots)
         held_snapshots_forget(controller, op->vm);
 }

@@ -22,5 +22,5 @@ void migrate_storage_ask(Controller *controller, Operation *op, CommandType type
 /* Two migrations that would make the same file on one host, such as an ISO, must take turns. */
 bool migrate_storage_ready(const QueueScan *scan, const Operation *op);
 
-/* Deals with the records that no inspection has settled. */
+/* Deals with the records of a VM that has neither arrived nor stayed. */
 void migrate_storage_ended(Controller *controller, const Operation *op);

@@ -255,6 +255,7 @@ static void on_call_ended(Controller *controller, Operation *op, const Event *ev
 {
     transfer_of(op)->call_ended = true;
     transfer_of(op)->refused = event->result == RESULT_REFUSED;
+    transfer_of(op)->succeeded = event->result == RESULT_DONE;
     replace_text(&op->error, event->result == RESULT_DONE ? NULL : event->error);
     if (event->result == RESULT_REFUSED)
         end_unmoved(controller, op, "refused at the last check");
@@ -272,6 +273,7 @@ static void stall(Controller *controller, Operation *op, bool unreachable, const
         replan_soon(controller);
     }
     op->stalled = true;
+    transfer_of(op)->found = (InspectionResult){0};
     transfer_of(op)->unreachable = unreachable;
     inspect_later(controller, op, detail, STALLED_RETRY_MS);
 }
@@ -283,9 +285,7 @@ static void stall(Controller *controller, Operation *op, bool unreachable, const
  */
 static void abort_for_lost_target(Controller *controller, Operation *op, const Event *event)
 {
-    bool call_succeeded = transfer_of(op)->call_ended && !op->error;
-
-    if (op->stalled || call_succeeded || !event->inspected.source.busy ||
+    if (op->stalled || transfer_of(op)->succeeded || !event->inspected.source.busy ||
         !may_abort(controller, op))
         return;
     replace_text(&op->error, "aborted because libvirt on its target has stopped answering");
@@ -407,6 +407,7 @@ static void take_inspection(Controller *controller, Operation *op, const Event *
         inspect_again(controller, op, outcome);
         return;
     }
+    transfer->found = event->inspected;
     apply_inspection(controller, op, event);
     note_left_paused(controller, op);
     if (outcome == OUTCOME_ARRIVED) {
@@ -472,6 +473,7 @@ const Field transfer_fields[] = {
     {FIELD("deadline", FIELD_TIME, Transfer, deadline_ms)},
     {FIELD("cancelled", FIELD_BOOL, Transfer, cancelled)},
     {FIELD("overdue", FIELD_BOOL, Transfer, overdue)},
+    {FIELD("succeeded", FIELD_BOOL, Transfer, succeeded)},
     {FIELD("passed_over", FIELD_STRINGS, Transfer, passed_over)},
     {0},
 };

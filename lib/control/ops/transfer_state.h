@@ -65,9 +65,11 @@ typedef struct {
     int64_t paused_ms;   /* since when the source has reported the VM as paused, or NEVER */
     bool call_ended;     /* the libvirt call that began it is known to have returned */
     bool refused;        /* that call was refused, and changed nothing */
+    bool succeeded;      /* that call has returned without an error */
     bool cancelled;
-    bool waiting;    /* until TransferKind.is_busy is false */
-    Outcome outcome; /* what it ends with, if it is FINISHING and `waiting` */
+    bool waiting;           /* until TransferKind.is_busy is false */
+    InspectionResult found; /* by the inspection that gave the outcome; else both are unreachable */
+    Outcome outcome;        /* what it ends with, if it is FINISHING and `waiting` */
     Preparation preparation;
     GStrv passed_over;  /* earlier targets; see retarget.h */
     bool source_fenced; /* as it was when the last command was made */

@@ -1,6 +1,6 @@
 #include "control/state/attempts.h"
 
-#define ANSWER_WAIT_MS MINUTE_MS
+#define ANSWER_WAIT_MS (150 * SECOND_MS) /* longer than the runner allows any such job to begin */
 #define POSTPONE_MS (2 * SECOND_MS)
 #define MAX_DOUBLINGS 8 /* of a second, which gives about four minutes */
 
