@@ -62,13 +62,19 @@ static void print(const json_t *answer)
 static bool run(Cli *cli, GError **error)
 {
     CliQuery query = {0};
-    const GOptionEntry options[] = {CLUSTER_OPTION(query), {0}};
+    char *vm = NULL;
+    const GOptionEntry options[] = {
+        {"vm", 0, 0, G_OPTION_ARG_STRING, &vm, "Only the VM with this name or UUID", "VM"},
+        CLUSTER_OPTION(query),
+        {0},
+    };
 
     if (!cli_parse(cli, options, 0, 1, error))
         return false;
 
     g_autoptr(json_t) params = json_object();
     json_set_text(params, "host", cli->words[0]);
+    json_set_text(params, "vm", vm);
 
     g_autoptr(json_t) answer = cli_query_run(cli, &query, "/v1/vms", query_vms, params, error);
     return cli_print(cli, answer, print);
@@ -76,10 +82,11 @@ static bool run(Cli *cli, GError **error)
 
 const CliCommand vms_command = {
     .name = "vms",
-    .usage = "[HOST] [--cluster FILE]",
+    .usage = "[HOST] [--vm VM] [--cluster FILE]",
     .summary = "List the VMs, or those of one host",
     .details = "CPU USED is the window's mean, in busy threads.",
     .examples = "placerctl vms\n"
-                "placerctl vms h1 --json",
+                "placerctl vms h1 --json\n"
+                "placerctl vms --vm web1 --json | jq -r '.vms[0].host_uri'",
     .run = run,
 };

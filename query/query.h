@@ -24,9 +24,13 @@ json_t *query_drain(Snapshot *snapshot, const json_t *params, GError **error);
 json_t *query_maintenance(Snapshot *snapshot, const json_t *params, GError **error);
 json_t *query_queue_model(Snapshot *snapshot, const json_t *params, GError **error);
 
-/* query_vms() in two steps, for a caller that streams the text. `sink` may be NULL. */
+/*
+ * query_vms() in two steps, for a caller that streams the text. `uris` has that of each host. It
+ * and `sink` may be NULL.
+ */
 bool query_vms_check(const Snapshot *snapshot, const json_t *params, GError **error);
-void query_vms_write(const Snapshot *snapshot, const json_t *params, GString *out, Sink *sink);
+void query_vms_write(const Snapshot *snapshot, const json_t *params, const char *const *uris,
+                     GString *out, Sink *sink);
 
 /* Chooses among the VMs that have CONTAINER_HOST_TAG. */
 json_t *query_container(Snapshot *snapshot, const json_t *params, GError **error);

@@ -56,7 +56,7 @@ static void write_blockers(GString *out, const Snapshot *snapshot, const Vm *vm)
     write_texts(out, "blockers", blockers);
 }
 
-static void write_vm(GString *out, const Snapshot *snapshot, const Vm *vm)
+static void write_vm(GString *out, const Snapshot *snapshot, const Vm *vm, const char *const *uris)
 {
     const VmSpec *spec = vm->spec;
 
@@ -64,6 +64,7 @@ static void write_vm(GString *out, const Snapshot *snapshot, const Vm *vm)
     json_write_text(out, "name", spec->name);
     json_write_text(out, "uuid", spec->uuid);
     json_write_text(out, "host", host_name(snapshot, vm->host));
+    json_write_text(out, "host_uri", uris && vm->host != NO_HOST ? uris[vm->host] : NULL);
     json_write_text(out, "state", listed_state(snapshot, vm));
     json_write_integer(out, "vcpus", spec->vcpus);
     json_write_integer(out, "memory_bytes", spec->memory_bytes);
@@ -123,6 +124,8 @@ static GPtrArray *choose(const Snapshot *snapshot, const json_t *params)
 {
     const char *only_host = json_get_text(params, "host");
     int host = only_host ? snapshot_find_host(snapshot, only_host, NULL) : NO_HOST;
+    const char *only_vm = json_get_text(params, "vm");
+    int one = only_vm ? snapshot_find_vm(snapshot, only_vm, NULL) : NO_VM;
     const char *name = json_get_text(params, "name");
     const char *state = json_get_text(params, "state");
     const char *tag = json_get_text(params, "tag");
@@ -133,7 +136,8 @@ static GPtrArray *choose(const Snapshot *snapshot, const json_t *params)
     if (after_uuid)
         *after_uuid++ = '\0';
     for (Vm *vm = snapshot->vms; vm < snapshot->vms + snapshot->vm_count; vm++) {
-        if ((!only_host || vm->host == host) && (!name || name_matches(name, vm->spec->name)) &&
+        if ((!only_host || vm->host == host) && (!only_vm || vm - snapshot->vms == one) &&
+            (!name || name_matches(name, vm->spec->name)) &&
             (!state || g_str_equal(state, listed_state(snapshot, vm))) &&
             (!tag || vm_spec_has_tag(vm->spec, tag)) &&
             (!after_uuid || compare_to(vm->spec, after_name, after_uuid) > 0))
@@ -150,15 +154,18 @@ bool query_vms_check(const Snapshot *snapshot, const json_t *params, GError **er
     static const char *const states[] = {"running", "paused",  "stopped",
                                          "waiting", "unknown", NULL};
     const char *host = json_get_text(params, "host");
+    const char *vm = json_get_text(params, "vm");
     const char *after = json_get_text(params, "after");
 
     if (after && !strchr(after, NEXT_SEPARATOR))
         return error_set(error, ERROR_INVALID, "after: expected the \"next\" of the previous page");
     return json_check_choice(params, "state", states, error) &&
-           (!host || snapshot_find_host(snapshot, host, error) != NO_HOST);
+           (!host || snapshot_find_host(snapshot, host, error) != NO_HOST) &&
+           (!vm || snapshot_find_vm(snapshot, vm, error) != NO_VM);
 }
 
-void query_vms_write(const Snapshot *snapshot, const json_t *params, GString *out, Sink *sink)
+void query_vms_write(const Snapshot *snapshot, const json_t *params, const char *const *uris,
+                     GString *out, Sink *sink)
 {
     g_autoptr(GPtrArray) chosen = choose(snapshot, params);
     int64_t limit = json_get_integer(params, "limit");
@@ -167,7 +174,7 @@ void query_vms_write(const Snapshot *snapshot, const json_t *params, GString *ou
     json_write_open(out, NULL, '{');
     json_write_open(out, "vms", '[');
     for (guint i = 0; i < count && !sink_has_failed(sink); i++) {
-        write_vm(out, snapshot, chosen->pdata[i]);
+        write_vm(out, snapshot, chosen->pdata[i], uris);
         sink_drain(sink, out);
     }
     json_write_close(out, ']');
@@ -188,6 +195,6 @@ json_t *query_vms(Snapshot *snapshot, const json_t *params, GError **error)
 
     if (!query_vms_check(snapshot, params, error))
         return NULL;
-    query_vms_write(snapshot, params, text, NULL);
+    query_vms_write(snapshot, params, NULL, text, NULL);
     return json_loadb(text->str, text->len, 0, NULL);
 }

@@ -64,8 +64,11 @@ static Reply answer_snapshot(CallJob *job)
 static void write_vms(const CallJob *job, Sink *sink)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree const char **uris = g_new(const char *, job->snapshot->host_count + 1);
 
-    query_vms_write(job->snapshot, job->params, text, sink);
+    for (int host = 0; host < job->snapshot->host_count; host++)
+        uris[host] = daemon_config_host(job->config, job->snapshot->hosts[host].spec->name)->uri;
+    query_vms_write(job->snapshot, job->params, uris, text, sink);
     sink_finish(sink, text);
 }
 

@@ -36,14 +36,16 @@ START_TEST(the_text_has_every_field_in_order)
     g_autoptr(Snapshot) snapshot = cluster_file_parse(cluster, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    query_vms_write(snapshot, params, text, NULL);
+    query_vms_write(snapshot, params, (const char *[]){"x://h1", "x://h2"}, text, NULL);
     g_strdelimit(text->str, "\"", '\'');
     ck_assert_str_eq(
         text->str,
-        "{'vms':[{'name':'web','uuid':'b','host':'h1','state':'running','vcpus':2,"
+        "{'vms':[{'name':'web','uuid':'b','host':'h1','host_uri':'x://h1',"
+        "'state':'running','vcpus':2,"
         "'memory_bytes':1024,'cpu_used':0.1235,'memory_used_bytes':1024,'movable':'always',"
         "'tags':['t','u'],'cooldown_s':2.0},"
-        "{'name':'web','uuid':'a','host':'h2','state':'unknown','vcpus':1,'memory_bytes':1024,"
+        "{'name':'web','uuid':'a','host':'h2','host_uri':'x://h2',"
+        "'state':'unknown','vcpus':1,'memory_bytes':1024,"
         "'cpu_used':0.0,'memory_used_bytes':1024,'movable':'always','last_state':'running',"
         "'last_seen':null}]}\n");
 }
