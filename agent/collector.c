@@ -20,10 +20,17 @@
 #define XML_REREAD_SAMPLES 12 /* each VM's XML is read once in this many samples */
 #define HARDWARE_PERIOD_MS (5 * MINUTE_MS)
 
+/*
+ * Since 11.0, and perhaps in 10.10 with backports, libvirt waits for a guest's current job before
+ * it gives the XML. A frozen QEMU holds that up, and before 11.5 so does an incoming migration.
+ */
+#define XML_WAITS_VERSION 10010000
+
 typedef struct {
     GBytes *spec;
     GBytes *local_disks; /* NULL if it has none */
-    bool lacks_sizes;    /* of some of those, which QEMU has been asked for */
+    bool incomplete;     /* It lacks its XML, or sizes of those disks, and is to be read again. */
+    bool described;      /* Its XML has been read under this id. */
     guint xml_hash;      /* of the running domain's XML when `spec` was read */
     int id;
     bool arrived;        /* seen out of transit under this id, so any later migration is outgoing */
@@ -188,9 +195,15 @@ static GBytes *read_full_spec(Collector *collector, virDomain *domain, KnownVm *
         return NULL;
     if (!settings_shares_disks(collector->settings, &spec->needs) &&
         !(vm->local_disks = storage_read_disks(domain, collector->settings, collector->queries,
-                                               &vm->lacks_sizes, error)))
+                                               &vm->incomplete, error)))
         return NULL;
     return g_steal_pointer(&packed);
+}
+
+static GBytes *placeholder_spec(virDomain *domain, const char *why, GError **error)
+{
+    g_autoptr(VmSpec) placeholder = domain_xml_placeholder(domain, why, error);
+    return placeholder ? wire_spec_encode_vm(placeholder) : NULL;
 }
 
 /* One invalid VM, such as one defined with petabytes, must not stop the whole host's reports. */
@@ -204,8 +217,7 @@ static GBytes *read_spec(Collector *collector, virDomain *domain, KnownVm *vm, G
         g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
     }
-    g_autoptr(VmSpec) placeholder = domain_xml_placeholder(domain, failure->message, error);
-    return placeholder ? wire_spec_encode_vm(placeholder) : NULL;
+    return placeholder_spec(domain, failure->message, error);
 }
 
 /* A pause for a libvirt job, such as a snapshot, ends with that job and is not a blocker. */
@@ -225,6 +237,19 @@ static guint hash_running_xml(virDomain *domain)
     return xml ? g_str_hash(xml) : 0;
 }
 
+/* A new guest that is merely busy is waited for, since nothing can stand in for its spec. */
+static bool xml_would_wait(const Collector *collector, const KnownVm *vm, const QemuAnswer *qemu)
+{
+    return collector->facts->libvirt_version >= XML_WAITS_VERSION &&
+           (!vm->arrived || qemu->unresponsive || (qemu->busy && vm->described));
+}
+
+static void keep_spec(KnownVm *vm, const KnownVm *known)
+{
+    vm->spec = g_bytes_ref(known->spec);
+    vm->local_disks = known->local_disks ? g_bytes_ref(known->local_disks) : NULL;
+}
+
 static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHashTable *changed,
                    GHashTable *seen, Sample *sample, GError **error)
 {
@@ -241,20 +266,24 @@ static bool add_vm(Collector *collector, const virDomainStatsRecord *record, GHa
                collector->reread_all || g_hash_table_contains(changed, counters.uuid);
 
     KnownVm vm = {
-        .xml_hash = hash_running_xml(record->dom),
+        .described = same && known->described,
         .id = counters.id,
         .arrived = !counters.in_transit || (same && known->arrived) || qemu.stranded,
         .has_run = same && known->has_run,
         .blocker = qemu.job_blocker,
     };
     check_pause(&counters, &qemu, &vm);
-    if (same && !due && !known->lacks_sizes && vm.blocker == known->blocker &&
-        vm.xml_hash == known->xml_hash) {
-        vm.spec = g_bytes_ref(known->spec);
-        vm.local_disks = known->local_disks ? g_bytes_ref(known->local_disks) : NULL;
-    } else {
+    bool unreadable = vm.incomplete = xml_would_wait(collector, &vm, &qemu);
+    vm.described |= !unreadable;
+    vm.xml_hash = unreadable ? 0 : hash_running_xml(record->dom);
+    bool unchanged = same && !due && !known->incomplete && vm.blocker == known->blocker &&
+                     vm.xml_hash == known->xml_hash;
+    if (unchanged || (unreadable && known))
+        keep_spec(&vm, known);
+    else if (unreadable)
+        vm.spec = placeholder_spec(record->dom, "libvirt is busy with it", error);
+    else
         vm.spec = read_spec(collector, record->dom, &vm, error);
-    }
     if (!vm.spec)
         return false;
     g_hash_table_insert(seen, g_strdup(counters.uuid), g_memdup2(&vm, sizeof vm));

@@ -141,6 +141,7 @@ static void ask(virDomain *domain, Process *process, QemuAnswer *answer)
     answer->delay_ns = counters.delay_ns;
     answer->resident_bytes = counters.resident_bytes;
     answer->touched_bytes = counters.touched_bytes;
+    answer->busy = busy;
     answer->unresponsive = busy && keeps_libvirt_waiting(domain, &counters);
     answer->stranded = busy ? paused && answer->stranded : is_stranded(domain, &counters);
     /* libvirt raises no event when a job begins, and most jobs do not show in the XML. */
@@ -277,6 +278,7 @@ QemuAnswer qemu_queries_answer(QemuQueries *queries, const char *uuid)
 
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&queries->lock);
     QemuAnswer answer = process->answer;
+    answer.busy |= process->running_ms != 0;
     answer.unresponsive |=
         process->running_ms != 0 && timing_now_ms() - process->running_ms >= UNRESPONSIVE_MS;
     return answer;

@@ -18,6 +18,7 @@ typedef struct {
     const char *job_blocker; /* static, or NULL */
     bool stranded;           /* it is paused for a libvirt job that no longer exists */
     bool used_disks;         /* found out only while it is paused */
+    bool busy;               /* libvirt is in a job for it, which may be its open query */
     bool unresponsive;
 } QemuAnswer;
 

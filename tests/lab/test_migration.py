@@ -113,7 +113,7 @@ class Restarts(Moves):
         c.ctl("pause")  # returns once the pause is stored, and so every earlier change too
         c.daemon.kill()
         c.start_daemon()
-        wait_until_known(c, "vm1")
+        c.wait_until_reported("h1", "h2")
         self.assertRegex(c.ctl("explain", "vm1").stdout, r"cool.*5\dm|5\dm.*cool")
         self.assert_outcome(ended(c)[0], "done")
 
