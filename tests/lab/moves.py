@@ -12,7 +12,7 @@ FLAG_READ_ONLY = 1  # of libvirt's remote protocol
 
 def ended(cluster: Cluster) -> list[dict[str, Any]]:
     """The operations that are over, oldest first."""
-    return [each for each in cluster.json("history")["operations"] if each["stage"] in FINAL_STAGES]
+    return [each for each in cluster.json("history", "--expired")["operations"] if each["stage"] in FINAL_STAGES]
 
 
 def wait_for_end(cluster: Cluster, count: int = 1) -> dict[str, Any]:
