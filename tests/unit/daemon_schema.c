@@ -246,7 +246,7 @@ START_TEST(recorded_load_reads_as_it_was_written)
     ck_assert_str_eq(
         text->str,
         "1: cpu 0.375 memory 0.1875 hosts_on 2 hosts_off 1 hosts_unknown 0 active_vms 2 "
-        "watts 320 saved_watts 100\n"
+        "watts 320 saved_watts 100 vm_cpu_used nan vm_memory_used_bytes nan vm_memory_bytes nan\n"
         "1: on 1 cpu 0.25 memory 0.125 active_vms 1 watts 140 cpu_other 0.5 "
         "memory_other_bytes 1.074e+09\n"
         "2: on 1 cpu 0.5 memory 0.25 active_vms 1 watts 180 cpu_other 0.5 "
