@@ -1,5 +1,6 @@
 #include "control/clock_jump.h"
 
+#include "control/inventory/disk_copies.h"
 #include "control/queue/operation.h"
 #include "control/state/persist.h"
 #include "control/state/schema.h"
@@ -44,6 +45,8 @@ static void save_deadlines(Controller *controller)
         persist_save_request(controller, controller->start_requests->pdata[i]);
     for (guint i = 0; i < controller->running->len; i++)
         operation_save(controller, controller->running->pdata[i]);
+    for (guint i = 0; i < controller->disk_copies->len; i++)
+        disk_copy_save(controller, controller->disk_copies->pdata[i]);
 }
 
 void clock_jump_check(Controller *controller)

@@ -13,8 +13,7 @@ static bool has_waits(const FakeWorld *world)
     for (int i = 0; i < snapshot->vm_count; i++) {
         const Vm *vm = &snapshot->vms[i];
 
-        if (vm->cooldown_ms > 0 || (vm->frozen && strstr(vm->frozen, "about to be started")) ||
-            (vm->frozen && strstr(vm->frozen, "snapshots")))
+        if (vm->cooldown_ms > 0 || (vm->frozen && strstr(vm->frozen, "about to be started")))
             return true;
         for (guint j = 0; vm->excluded_hosts && j < vm->excluded_hosts->len; j++) {
             if (strstr(g_array_index(vm->excluded_hosts, ExcludedHost, j).reason,

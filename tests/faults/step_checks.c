@@ -127,7 +127,8 @@ static void handle_row(FakeWorld *world, const Event *event, const OperationInfo
 
     world->acted_ms = world->now_ms;
     *begun = row->stage > STAGE_CHECKING;
-    if (row->stage == STAGE_QUEUED)
+    /* An order that is given another target goes back to the queue. */
+    if (row->stage == STAGE_QUEUED && event->type != EVENT_INSPECTED)
         *approved = asked || restarts || world->config->mode == MODE_ACTIVE;
     if (begins && !*approved)
         fail(world, "unapproved", "operation %d began without approval", (int)row->id);

@@ -301,12 +301,31 @@ static bool may_stay(const CopyStatus *copy)
            (copy->note && (strstr(copy->note, "not reporting") || strstr(copy->note, "refers")));
 }
 
+static int count_domains(const FakeWorld *world, int v)
+{
+    int count = 0;
+
+    for (int h = 0; h < world->host_count; h++)
+        count += domain_exists(&world->hosts[h].domains[v]);
+    return count;
+}
+
+/* Of two stopped definitions or two running copies, placerd cannot tell which is the guest. */
+static bool is_ambiguous(const FakeWorld *world, int v)
+{
+    return count_domains(world, v) > 1 && count_running(world, v) != 1;
+}
+
 bool storage_has_work(const FakeWorld *world)
 {
     g_autoptr(DiskStatus) status = controller_disks(world->daemon.controller, daemon_now(world));
 
     STORAGE_EACH (const CopyStatus, copy, status->copies) {
         if (!may_stay(copy))
+            return true;
+    }
+    for (int v = 0; v < world->vm_count; v++) {
+        if (holds_snapshots(world, &world->vms[v]) && !is_ambiguous(world, v))
             return true;
     }
     return false;
@@ -348,7 +367,7 @@ guint storage_check_settled(FakeWorld *world)
 
     for (int v = 0; v < world->vm_count; v++) {
         check_settled_vm(world, status, v);
-        held += count_running(world, v) > 1 && holds_snapshots(world, &world->vms[v]);
+        held += holds_snapshots(world, &world->vms[v]);
     }
     STORAGE_EACH (const CopyStatus, copy, status->copies)
         in_doubt += copy->state == COPY_IN_DOUBT;

@@ -156,13 +156,14 @@ void disk_copy_set_state(Controller *controller, DiskCopy *copy, CopyState state
     controller_wake_at(controller, controller->now.ms);
 }
 
-bool disk_copies_are_in_doubt(const Controller *controller, const InventoryVm *vm)
+bool disk_copies_may_be_newer(const Controller *controller, const InventoryVm *vm,
+                              const InventoryHost *host)
 {
     for (guint i = 0; i < controller->disk_copies->len; i++) {
         const DiskCopy *copy = controller->disk_copies->pdata[i];
 
         if (copy->state == COPY_IN_DOUBT && copy->kind == DISK_WRITABLE &&
-            g_str_equal(copy->vm_key, vm->key))
+            g_str_equal(copy->vm_key, vm->key) && disk_copy_target(controller, copy) != host)
             return true;
     }
     return false;

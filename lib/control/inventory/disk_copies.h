@@ -3,7 +3,7 @@
  *
  *     IN_FLIGHT -> STALE      the VM arrived
  *     IN_FLIGHT -> PARTIAL    the VM stayed
- *     IN_FLIGHT -> IN_DOUBT -> STALE, if the VM is then seen running on the target
+ *     IN_FLIGHT -> IN_DOUBT -> STALE, if the VM then runs on the target or moves on from it
  */
 #pragma once
 
@@ -28,5 +28,6 @@ const char *disk_copy_holder_name(const DiskCopy *copy); /* as it was then */
 /* Whether it is a stale or partial copy, which may be removed. */
 bool disk_copy_is_leftover(const DiskCopy *copy);
 
-/* Whether it is unknown which copy of one of the VM's disks is the newer. */
-bool disk_copies_are_in_doubt(const Controller *controller, const InventoryVm *vm);
+/* Whether a host other than `host` has a copy of one of the VM's disks that is in doubt. */
+bool disk_copies_may_be_newer(const Controller *controller, const InventoryVm *vm,
+                              const InventoryHost *host);

@@ -129,7 +129,7 @@ char *restartable_why_keep_stopped(const Controller *controller, const Inventory
 
     if (other)
         return g_strdup_printf("it was last seen active on %s", other->name);
-    if (disk_copies_are_in_doubt(controller, vm))
+    if (disk_copies_may_be_newer(controller, vm, protection_owner(controller, vm)))
         return g_strdup("another host may have a newer copy of its disk");
     return why_unreported(controller, vm, vm->protection->lost, &(bool){0});
 }

@@ -189,6 +189,14 @@ static CopyState judge_copies(const Operation *op)
                                                                                   : COPY_IN_DOUBT;
 }
 
+/* Whether an earlier move left it in doubt, and the VM has now moved on with it. */
+static bool was_carried_on(const Controller *controller, const Operation *op, const DiskCopy *copy)
+{
+    return copy->state == COPY_IN_DOUBT && copy->operation_id != op->info.id &&
+           g_str_equal(copy->vm_key, op->info.vm_key) &&
+           disk_copy_target(controller, copy) == op->from;
+}
+
 static void settle_copies(Controller *controller, const Operation *op)
 {
     CopyState state = judge_copies(op);
@@ -196,6 +204,10 @@ static void settle_copies(Controller *controller, const Operation *op)
     for (guint i = controller->disk_copies->len; i-- > 0;) {
         DiskCopy *copy = controller->disk_copies->pdata[i];
 
+        if (state == COPY_STALE && was_carried_on(controller, op, copy)) {
+            disk_copy_set_state(controller, copy, COPY_STALE);
+            continue;
+        }
         if (copy->operation_id != op->info.id || copy->state != COPY_IN_FLIGHT)
             continue;
         if (state == COPY_STALE)
