@@ -79,10 +79,15 @@ class LocalStorage:
     def _isolate(self, host: Host) -> None:
         size = self._pool_mib.get(host.name)
         source = f"-t tmpfs -o size={size}m pool" if size else "--bind local"
-        host.libvirtd.kill()
-        host.libvirtd.argv = ["unshare", "--map-current-user", "--mount", "--keep-caps", "sh", "-c",
-                              f'mount {source} "$0" && exec setpriv --inh-caps=-all "$@"', self.path,
-                              *host.libvirtd.argv]
+        owner = host.daemons.get("virtstoraged", host.libvirtd)
+        owner.kill()
+        owner.argv[:0] = ["unshare", "--map-current-user", "--mount", "--keep-caps", "sh", "-c",
+                          f'mount {source} "$0" && exec setpriv --inh-caps=-all "$@"', self.path]
+        if host.daemons:
+            host.libvirtd.kill()
+            host.libvirtd.argv[:0] = ["sh", "-c", 'exec nsenter --target "$(cat "$0")" --user --mount --wd '
+                                      '--preserve-credentials "$@"', "run/libvirt/virtstoraged.pid"]
+        host.start_drivers()
         host.libvirtd.start()
 
     def folder(self, host: Host) -> Path:

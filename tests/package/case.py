@@ -80,11 +80,11 @@ class PackageTest(unittest.TestCase):
         self.wait(lambda: [host["name"] for host in self.ask("status")["hosts"] if host["state"] == "up"]
                   == list(names), f"{names} to be up")
 
-    def first_run(self, *uris: str) -> None:
+    def first_run(self, *uris: str, steps_per_host: int = 2) -> None:
         """Runs `placerctl init`, and then each command that it prints, as it prints it."""
         printed = self.operate("placerctl init " + " ".join(uris))
         steps = re.findall(r"(?m)^     (\S.*)", printed)
-        self.assertEqual(len(steps), 1 + 2 * len(uris), printed)
+        self.assertEqual(len(steps), 1 + steps_per_host * len(uris), printed)
         self.operate("sed -i 's|^  #- /srv/images$|  - /srv/images|' placerd-site/placerd.yaml")
         for step in steps:
             self.operate(step)

@@ -20,7 +20,7 @@ class Upgrade(PackageTest):
         self.install(h1, "previous/placerd", "previous/placer-agent")
         self.install(h2, "previous/placer-agent")
         self.start_guest(h2, "web1")
-        self.first_run("qemu+ssh://root@h1/system", "qemu+ssh://root@h2/system")
+        self.first_run("qemu+ssh://root@h1/system", "qemu+ssh://root@h2/system", steps_per_host=1)
         self.operate(manual_steps("For `qemu+ssh` URIs"))
         self.operate("sudo cat /var/lib/placerd/.ssh/id_ed25519.pub | ssh root@h1 'cat >>.ssh/authorized_keys';"
                      "sudo -u placerd ssh root@h1 true")
