@@ -180,6 +180,12 @@ json_t *client_post(const Cli *cli, const char *path, json_t *params, GError **e
     return reply ? decode(reply, error) : NULL;
 }
 
+void client_show_unchanged(const Cli *cli, const json_t *answer)
+{
+    if (json_get_text(answer, "message"))
+        cli_progress(cli, "Nothing changed: %s.", json_get_text(answer, "message"));
+}
+
 json_t *client_order(const Cli *cli, const char *path, json_t *params, GError **error)
 {
     json_t *whole = params ? json_copy(params) : json_object();
@@ -188,8 +194,7 @@ json_t *client_order(const Cli *cli, const char *path, json_t *params, GError **
     json_set_text(whole, "reason", cli->reason);
 
     json_t *answer = client_post(cli, path, whole, error);
-    if (json_get_text(answer, "message"))
-        cli_progress(cli, "Nothing changed: %s.", json_get_text(answer, "message"));
+    client_show_unchanged(cli, answer);
     return answer;
 }
 

@@ -17,7 +17,10 @@ GString *client_get_text(const Cli *cli, const char *path, json_t *params, GErro
 /* Sends `params` as the body. */
 json_t *client_post(const Cli *cli, const char *path, json_t *params, GError **error);
 
-/* Like client_post(), with any --reason. Says so if nothing was changed, unless with --json. */
+/* Says so if an order changed nothing, unless with --json. `answer` may be NULL. */
+void client_show_unchanged(const Cli *cli, const json_t *answer);
+
+/* Like client_post(), with any --reason, followed by client_show_unchanged(). */
 json_t *client_order(const Cli *cli, const char *path, json_t *params, GError **error);
 
 /* Like client_post() with no parameters, for a reply that need not be JSON. */

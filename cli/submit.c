@@ -77,24 +77,30 @@ static const json_t *find_listed(const json_t *answer, const char *list, const c
 }
 
 /*
- * Sets `pending` to whether the answer may change with the next report of the VM's host. `request`
- * is NULL if the answer was a refusal, which stands if no reporting host has a VM of that name.
+ * Waits for the next report of the VM's host. Sets `pending` if the answer may still change after
+ * that. `request` is NULL if the answer was a refusal, which stands if no reporting host has a VM
+ * of that name.
  */
-static bool check_pending(Watch *watch, const json_t *request, const char *name, int64_t since_us,
-                          bool *pending, GError **error)
+static bool await_report(Watch *watch, const json_t *request, const char *name, int64_t since_us,
+                         bool *pending, GError **error)
 {
-    g_autoptr(json_t) vms = watch_get(watch, "/v1/vms", NULL, error);
-    double elapsed_s = (double)(g_get_monotonic_time() - since_us) / G_USEC_PER_SEC;
-    g_autoptr(json_t) status = vms ? watch_get(watch, "/v1/status", NULL, error) : NULL;
-    const json_t *vm = request ? find_listed(vms, "vms", "uuid", json_get_text(request, "uuid"))
-                               : find_listed(vms, "vms", "name", name);
-    const json_t *host = find_listed(status, "hosts", "name", json_get_text(vm, "host"));
-    const json_t *age_s = json_object_get(host, "report_age_s");
-    bool reporting = json_is_number(age_s) && !json_has_text(host, "state", "unknown") &&
-                     !json_has_text(host, "state", "off");
+    do {
+        g_autoptr(json_t) vms = watch_get(watch, "/v1/vms", NULL, error);
+        double elapsed_s = (double)(g_get_monotonic_time() - since_us) / G_USEC_PER_SEC;
+        g_autoptr(json_t) status = vms ? watch_get(watch, "/v1/status", NULL, error) : NULL;
+        const json_t *vm = request ? find_listed(vms, "vms", "uuid", json_get_text(request, "uuid"))
+                                   : find_listed(vms, "vms", "name", name);
+        const json_t *host = find_listed(status, "hosts", "name", json_get_text(vm, "host"));
+        const json_t *age_s = json_object_get(host, "report_age_s");
+        bool reporting = json_is_number(age_s) && !json_has_text(host, "state", "unknown") &&
+                         !json_has_text(host, "state", "off");
 
-    *pending = reporting ? json_number_value(age_s) >= elapsed_s : request != NULL;
-    return status;
+        *pending = !reporting && request;
+        if (!reporting || json_number_value(age_s) < elapsed_s)
+            return status;
+        watch_note(watch, "waiting for a report on whether that VM still exists");
+    } while (watch_pause(watch, error));
+    return false;
 }
 
 /*
@@ -106,10 +112,11 @@ static json_t *post(Watch *watch, json_t *params, const char *name, GError **err
     int64_t began_us = g_get_monotonic_time();
     bool pending = true;
 
+    json_set_text(params, "reason", watch->cli->reason);
     for (;;) {
         g_autoptr(GError) failure = NULL;
         g_autoptr(json_t) request =
-            client_order(watch->cli, "/v1/submit", json_incref(params), &failure);
+            client_post(watch->cli, "/v1/submit", json_incref(params), &failure);
 
         if (!pending || !(json_has_text(request, "state", "started") ||
                           g_error_matches(failure, PLACER_ERROR, ERROR_REFUSED))) {
@@ -117,10 +124,8 @@ static json_t *post(Watch *watch, json_t *params, const char *name, GError **err
                 g_propagate_error(error, g_steal_pointer(&failure));
             return g_steal_pointer(&request);
         }
-        if (!check_pending(watch, request, name, began_us, &pending, error))
+        if (!await_report(watch, request, name, began_us, &pending, error))
             return NULL;
-        if (pending)
-            watch_note(watch, "waiting for a report on whether that VM still exists");
         if (pending && !watch_pause(watch, error))
             return NULL;
     }
@@ -132,6 +137,7 @@ static bool submit(Watch *watch, json_t *params, const char *name, GError **erro
 
     if (!request)
         return false;
+    client_show_unchanged(watch->cli, request);
 
     bool done = (json_get_text(request, "ended") || announce(watch, request, error)) &&
                 follow(watch, request, error) && check_outcome(watch->cli, request, error);

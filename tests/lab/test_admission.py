@@ -35,7 +35,11 @@ class Admission(LabTest):
         [mac] = re.findall("<mac .*>", host.virsh("dumpxml", name))
         self.assertIn(mac, host.virsh("dumpxml", "--inactive", name))
 
+        self.assertTrue(request["changed"])
+        request |= {"changed": False, "message": f"{name} was already submitted"}
         self.assertEqual(c.json("submit", file, "--template", "small", "--wait"), request)
+        self.assertEqual([each["outcome"] for each in c.json("history", "--kind", "submit")["entries"]],
+                         ["accepted", "unchanged", "unchanged"], "a retry asks before and after the next report")
         c.restart_daemon()
         self.assertEqual(c.json("submit", file, "--template", "small", "--wait"), request)
         self.assertEqual(self.running(c), [name])
