@@ -71,7 +71,13 @@ static void check_outcome(FakeWorld *world, const OperationInfo *row, int v)
     FakeVm *vm = &world->vms[v];
     bool done = row->stage == STAGE_DONE;
 
-    if (vm->disturbed || (!done && world->expected.recorded_off[find_host(world, row->to)])) {
+    /* Only a successful call proves that a stopped VM's disk was sent, if both hosts define it. */
+    bool unproved = vm->local_disks && row->from && !done && count_running(world, v) == 0 &&
+                    world->hosts[find_host(world, row->from)].domains[v].defined &&
+                    world->hosts[find_host(world, row->to)].domains[v].defined;
+
+    if (vm->disturbed || unproved ||
+        (!done && world->expected.recorded_off[find_host(world, row->to)])) {
         vm->tampered = true;
     } else if (has_pending_call(world, v)) {
         fail(world, "outcome", "the move of %s is said to be over while it goes on", row->vm);
