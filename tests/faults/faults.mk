@@ -6,6 +6,7 @@ FAULTS_SANITIZED := G_SLICE=always-malloc ASAN_OPTIONS=abort_on_error=1 \
 # Each of these has found a fault that is too rare for the first 400 seeds.
 RARE_RECOVERY_SEEDS := 1162 6129 7355 8122 43457 51518 51635 70954 112516 144855 194722 \
 	285434 429124 571038
+RARE_STORAGE_SEEDS := 1058 1726
 
 .PHONY: test-faults test-faults-long
 
@@ -20,6 +21,8 @@ test-faults: sanitized
 	$(FAULTS_SANITIZED) --recovery --sweep
 	$(FAULTS_SANITIZED) --storage --seeds 300
 	$(FAULTS_SANITIZED) --storage --sweep
+	$(FAULTS_SANITIZED) --storage --recovery --seed 300 --seeds 50
+	printf '%s\n' $(RARE_STORAGE_SEEDS) | xargs -n 1 env $(FAULTS_SANITIZED) --storage --seed
 	printf '%s\n' $(RARE_RECOVERY_SEEDS) | xargs -n 1 env $(FAULTS_SANITIZED) --recovery --seed
 	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-fence | grep -c '\[two copies\]'
 	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-hook | grep -c '\[two copies\]'

@@ -169,7 +169,8 @@ static void check_notice(FakeWorld *world, const Notice *notice)
     for (int v = 0; v < world->vm_count; v++) {
         const FakeVm *vm = &world->vms[v];
 
-        if (g_str_equal(vm->spec->name, notice->vm) && (vm->was_duplicate || vm->disturbed))
+        if (g_str_equal(vm->spec->name, notice->vm) &&
+            (vm->was_duplicate || vm->disturbed || (vm->local_disks && vm->tampered)))
             return;
     }
     fail(world, "false alarm", "%s", notice->text);

@@ -2,11 +2,11 @@
 import os
 
 import qemu_tls
-from harness import LabTest
+from harness import DIRTY, LabTest
 from harness.process import chown_tree
 from local_storage import (DATA, MIB, LocalStorage, copies, count_records, image_info, lift_limit, order_copy,
                            qemu_img, wait_for_copy, wait_for_disks)
-from moves import wait_for_end
+from moves import wait_for_end, wait_for_progress
 
 
 def blockers(cluster, *options):
@@ -187,5 +187,21 @@ class LocalDisks(LabTest):
         wait_for_disks(cluster, "db")
         cluster.ctl("migrate", "db", "h2", "--copy-storage", "--wait")
         storage.check_writer(h2, "db")
-        rates = cluster.json("snapshot")["hosts"][0]["migration_rates"]
-        self.assertEqual([each["to"] for each in rates], ["h2"])
+
+    def test_the_speed_of_a_move_is_learned(self):
+        cluster = self.cluster(migration={"tls": False, "bandwidth": "1MiB/s", "auto_converge": False})
+        cluster.lab["h1"].start_guest("busy", load=DIRTY)
+        cluster.start()
+        order_copy(cluster, "busy", "h2")
+        seen = set()
+
+        def note_progress():
+            progress = wait_for_progress(cluster)["progress"]
+            if progress["bytes_per_s"] > 0:
+                seen.add(progress["remaining_bytes"])
+            return len(seen) > 4
+        cluster.wait(note_progress, "five reports of progress")
+        cluster.ctl("cancel", "busy")
+        wait_for_end(cluster)
+        rate, = cluster.json("snapshot")["hosts"][0]["migration_rates"]
+        self.assertEqual(rate["to"], "h2")
