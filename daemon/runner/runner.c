@@ -313,6 +313,11 @@ static void advance(Run *run)
 static void on_step_done(void *data, Result result, const GError *error)
 {
     Run *run = data;
+
+    /* A migration commits before it sends files, which leaves the VM as it is. */
+    if (run->context.command->type == COMMAND_MIGRATE &&
+        !migration_has_touched_vm(run->context.migration))
+        result = RESULT_REFUSED;
     if (error)
         fail_step(run, result, error->message);
     run->succeeded[run->step++] = !error;

@@ -1,9 +1,23 @@
 #include "daemon/runner/storage_jobs.h"
 
-#include "virt/disk_copy.h"
+#include "virt/copy_check.h"
 #include "virt/domain.h"
+#include "virt/file_sender.h"
 #include "virt/snapshots.h"
 #include "virt/volume_users.h"
+
+/* Another move may have passed its own checks since this one did. */
+static bool check_room(virConnect *host, Folders *folders, const Command *command, GError **error)
+{
+    const GArray *disks = command->migrate.manifest->disks;
+    STORAGE_EACH (const LocalDisk, disk, disks) {
+        g_autofree char *folder = g_path_get_dirname(disk->path);
+        if (!folders_open(folders, folder, error))
+            return false;
+    }
+    g_autoptr(GArray) pools = pools_read_local(host, command->migrate.settings, error);
+    return pools && copy_check_room(pools, disks, command->migrate.incoming, error);
+}
 
 bool storage_job_create_volumes(Job *job, void *data, GError **error)
 {
@@ -13,12 +27,12 @@ bool storage_job_create_volumes(Job *job, void *data, GError **error)
     if (!host)
         return false;
 
-    g_autoptr(Folders) folders = folders_new(host);
+    g_autoptr(Folders) folders = folders_new(host, REFRESH_ALWAYS);
+    if (!check_room(host, folders, command, error))
+        return false;
     STORAGE_EACH (const LocalDisk, disk, command->migrate.manifest->disks) {
-        g_autofree char *folder = g_path_get_dirname(disk->path);
-        if (disk_copy_needs_volume(disk, command->migrate.offline) &&
-            (!folders_open(folders, folder, error) || !job_commit(job, error) ||
-             !volume_create(folders, disk, error)))
+        if (file_sender_needs_volume(disk, command->migrate.offline) &&
+            (!job_commit(job, error) || !volume_create(folders, disk, error)))
             return false;
     }
     return true;
@@ -71,7 +85,7 @@ bool storage_job_remove_volume(Job *job, void *data, GError **error)
     const char *path = command->remove_volume.path;
     VolumeStatus *status = &context->volume;
     g_autoptr(virConnect) host = virt_open(context->to->uri, VIRT_READ_WRITE, error);
-    g_autoptr(Folders) folders = host ? folders_new(host) : NULL;
+    g_autoptr(Folders) folders = host ? folders_new(host, REFRESH_ALWAYS) : NULL;
     g_autoptr(virStorageVol) volume = NULL;
     g_auto(VolumeInfo) info = {0};
 

@@ -2,24 +2,12 @@
 
 #include "base/strings.h"
 #include "base/units.h"
+#include "virt/qcow2.h"
 #include "virt/volume_stream.h"
-
-#include <string.h>
 
 #define refuse(error, ...) error_set(error, ERROR_REFUSED, __VA_ARGS__)
 
 #define FIRST_COMPARED_BYTES (16 * MIB) /* the move itself compares the rest */
-#define QCOW2_DATA_FILE 4               /* among the incompatible features */
-
-/* The start of a qcow2 file, as far as version 3 has it. Numbers are big-endian. */
-typedef struct {
-    char magic[4];
-    uint32_t version;
-    char unused[52];
-    uint32_t snapshot_count;
-    uint64_t snapshots_offset;
-    uint64_t incompatible_features;
-} Qcow2Start;
 
 typedef struct {
     virDomain *domain;
@@ -43,12 +31,12 @@ static bool read_source_file(void *data, const char *path, VolumeInfo *info, GEr
 static bool check_header(Folders *folders, const LocalDisk *disk, GError **error)
 {
     g_autoptr(virStorageVol) volume = volume_get(folders, disk->path, "source", error);
-    Qcow2Start header;
+    Qcow2Header header;
     if (!volume || !volume_read_start(volume, &header, sizeof header, error))
         return false;
 
     const char *problem = NULL;
-    if (memcmp(header.magic, "QFI\xfb", sizeof header.magic) != 0)
+    if (!qcow2_is_header(&header))
         problem = "is not the qcow2 image that its definition says";
     else if (GUINT32_FROM_BE(header.version) >= 3 &&
              GUINT64_FROM_BE(header.incompatible_features) & QCOW2_DATA_FILE)
@@ -58,9 +46,10 @@ static bool check_header(Folders *folders, const LocalDisk *disk, GError **error
     return !problem || refuse(error, "the guest's file %s %s", disk->path, problem);
 }
 
-LocalFiles *copy_check_source(virDomain *domain, const Settings *settings, GError **error)
+LocalFiles *copy_check_source(virDomain *domain, const Settings *settings, FolderRefresh refresh,
+                              GError **error)
 {
-    g_autoptr(Folders) folders = folders_new(virDomainGetConnect(domain));
+    g_autoptr(Folders) folders = folders_new(virDomainGetConnect(domain), refresh);
     SourceFiles source = {domain, settings, folders};
     FileReader reader = {read_source_file, &source, .sees_all = true};
     g_autoptr(LocalFiles) files = local_files_read(domain, settings, &reader, error);
@@ -206,8 +195,8 @@ bool copy_check_target(const LocalFiles *files, virConnect *source, virConnect *
     if (!pools || !check_pools(files, pools, error))
         return false;
 
-    g_autoptr(Folders) ours = folders_new(source);
-    g_autoptr(Folders) theirs = folders_new(target);
+    g_autoptr(Folders) ours = folders_new(source, REFRESH_ALWAYS);
+    g_autoptr(Folders) theirs = folders_new(target, REFRESH_ALWAYS);
     STORAGE_EACH (const LocalDisk, disk, files->disks) {
         if (disk->kind == DISK_WRITABLE && !storage_pool_find(pools, disk->path))
             return refuse(error, "the target has no active directory pool for %s", disk->path);

@@ -9,7 +9,8 @@
 #include "virt/local_files.h"
 
 /* Returns the domain's local files, of which it may have none, if all can be copied. */
-LocalFiles *copy_check_source(virDomain *domain, const Settings *settings, GError **error);
+LocalFiles *copy_check_source(virDomain *domain, const Settings *settings, FolderRefresh refresh,
+                              GError **error);
 
 /*
  * Adds each file to the manifest's `disks` or `present`. `incoming` are the LocalDisk that other
@@ -22,6 +23,6 @@ bool copy_check_target(const LocalFiles *files, virConnect *source, virConnect *
 /* Checks that the files are still those of the manifest. It asks nothing of libvirt. */
 bool copy_check_unchanged(const LocalFiles *files, const Manifest *manifest, GError **error);
 
-/* Checks that the target has enough room in `pools`, an array of StoragePool. For tests. */
+/* Checks that the target has enough room in `pools`, an array of StoragePool. */
 bool copy_check_room(const GArray *pools, const GArray *disks, const GArray *incoming,
                      GError **error);

@@ -3,21 +3,13 @@
 #include "base/units.h"
 #include "virt/disks.h"
 #include "virt/domain_xml.h"
+#include "virt/qcow2.h"
 
 #include <string.h>
 
 #define NAME_PREFIX "placerd-disk-check-"
 #define UNREADABLE (-1)
-#define MAX_CHAIN 200 /* libvirt's own limit */
 #define MAX_BACKING_NAME 1023
-
-/* The start of a qcow2 file. Numbers are big-endian. */
-typedef struct {
-    char magic[4];
-    uint32_t version;
-    uint64_t backing_offset;
-    uint32_t backing_length;
-} Qcow2Header;
 
 typedef struct {
     virConnect *source;
@@ -82,7 +74,7 @@ static char *read_backing_file(virDomain *domain, const char *path)
     Qcow2Header header;
     char name[MAX_BACKING_NAME + 1] = "";
     if (virDomainBlockPeek(domain, "vda", 0, sizeof header, &header, 0) < 0 ||
-        memcmp(header.magic, "QFI\xfb", sizeof header.magic) != 0 || header.backing_offset == 0 ||
+        !qcow2_is_header(&header) || header.backing_offset == 0 ||
         virDomainBlockPeek(domain, "vda", GUINT64_FROM_BE(header.backing_offset),
                            MIN(GUINT32_FROM_BE(header.backing_length), MAX_BACKING_NAME), name,
                            0) < 0 ||
@@ -134,7 +126,7 @@ static bool compare_file(const DiskCheck *check, const char *path, char **backin
 static bool compare_chain(const DiskCheck *check, const char *top, bool is_qcow2, GError **error)
 {
     g_autofree char *path = g_strdup(top);
-    for (int depth = 0; path && depth < MAX_CHAIN; depth++) {
+    for (int depth = 0; path && depth < DISKS_MAX_CHAIN; depth++) {
         g_autofree char *backing = NULL;
         if (!compare_file(check, path, is_qcow2 ? &backing : NULL, error))
             return false;

@@ -5,6 +5,8 @@
 #include "virt/connection.h"
 #include "virt/xml.h"
 
+#define DISKS_MAX_CHAIN 200 /* of backing images: libvirt's own limit */
+
 /* XPath from <domain> to the sources of the disks, their backing images and their data files. */
 #define DISKS_SOURCES "devices/disk//source"
 

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-#define MAX_CHAIN 200 /* libvirt's own limit */
-
 /* XPaths from <disk>. */
 #define BASES ".//backingStore[source][not(ancestor::mirror)]"
 #define READ_ONLY "readonly | @device[.='cdrom']"
@@ -47,6 +45,7 @@ void local_files_free(LocalFiles *files)
     g_free(files->nvram);
     g_strfreev(files->paths);
     g_strfreev(files->flattened);
+    g_strfreev(files->sparse);
     g_strfreev(files->qcow2);
     g_strfreev(files->shared_bases);
     g_free(files);
@@ -172,7 +171,7 @@ static void add_bases(FileWalk *walk, xmlNode *layer, const VolumeInfo *top)
 {
     g_auto(VolumeInfo) above = {.backing = g_strdup(top->backing),
                                 .backing_format = g_strdup(top->backing_format)};
-    for (int depth = 0; depth < MAX_CHAIN; depth++) {
+    for (int depth = 0; depth < DISKS_MAX_CHAIN; depth++) {
         layer = layer ? xml_node(layer, "backingStore") : NULL;
         xmlNode *source = layer ? xml_node(layer, "source") : NULL;
         g_autofree char *path = source  ? locate(walk, source)
@@ -212,6 +211,12 @@ static void add_live_copy(FileWalk *walk, xmlNode *element, const char *path, bo
     LocalDisk *disk = obtain_disk(walk, path, DISK_WRITABLE);
     disk->live_format = qcow2 ? "qcow2" : "raw";
     disk->data_bytes = MIN(disk->data_bytes + bases_bytes, disk->size_bytes);
+
+    /* QEMU 10 fills the holes of a raw disk as it arrives, unless the disk passes discards on. */
+    if (!qcow2 && xml_node(element, "driver[@discard='ignore']"))
+        disk->data_bytes = disk->size_bytes;
+    if (!qcow2 && disk->data_bytes < disk->size_bytes)
+        strings_add(&walk->files->sparse, device);
     if (qcow2 && disk->size_bytes % KIB != 0)
         refuse(walk, path, "has a size that libvirt cannot make, which is not a multiple of 1 KiB");
 }
@@ -435,7 +440,7 @@ void local_files_find_size(const GArray *sizes, const char *path, VolumeInfo *in
 }
 
 char *local_files_target_xml(const LocalFiles *files, virDomain *domain, unsigned flags,
-                             GError **error)
+                             GStrv unmapped, GError **error)
 {
     g_autoptr(xmlDoc) document =
         domain_xml_fetch(domain, flags | VIR_DOMAIN_XML_MIGRATABLE | VIR_DOMAIN_XML_SECURE, error);
@@ -443,13 +448,17 @@ char *local_files_target_xml(const LocalFiles *files, virDomain *domain, unsigne
         return NULL;
 
     xmlNode *root = xmlDocGetRootElement(document);
-    g_autoptr(GPtrArray) bases = xml_nodes(root, "devices/disk[source]/backingStore");
-    for (unsigned i = 0; i < bases->len; i++) {
-        xmlNode *base = bases->pdata[i];
+    g_autoptr(GPtrArray) disks = xml_nodes(root, "devices/disk[source]");
+    for (unsigned i = 0; i < disks->len; i++) {
+        xmlNode *disk = disks->pdata[i];
+        g_autofree char *device = xml_text(disk, "target/@dev");
+        xmlNode *base = xml_node(disk, "backingStore");
         g_autofree char *path =
-            disks_source_path(virDomainGetConnect(domain), xml_node(base, "../source"));
-        if (strings_contain(files->flattened, path))
+            disks_source_path(virDomainGetConnect(domain), xml_node(disk, "source"));
+        if (base && strings_contain(files->flattened, path))
             xmlFreeNode(xmlReplaceNode(base, xmlNewNode(NULL, BAD_CAST "backingStore")));
+        if (strings_contain(unmapped, device))
+            xmlSetProp(xml_child_or_new(disk, "driver"), BAD_CAST "discard", BAD_CAST "unmap");
     }
     return xml_format(root);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     GArray *disks;            /* of LocalDisk; an overlay comes before its bases */
     GStrv devices;            /* the targets, such as "vda", of the disks that QEMU copies */
+    GStrv sparse;             /* those of them that are raw and have holes */
     GStrv pools;              /* in which a definition names a local volume */
     GHashTable *pool_folders; /* the folder of each of those, by name */
     char *nvram;              /* a running VM's local UEFI variables, which QEMU carries; or NULL */
@@ -44,6 +45,9 @@ GArray *local_files_measure(virDomain *domain);
 /* Fills in `info` from the result of local_files_measure(), if that has the file. */
 void local_files_find_size(const GArray *sizes, const char *path, VolumeInfo *info);
 
-/* A domain's XML for the target, on which the flattened overlays have no bases. Blocks. */
+/*
+ * A domain's XML for the target, on which the flattened overlays have no bases, and the disks whose
+ * targets are `unmapped` pass discards on. Blocks.
+ */
 char *local_files_target_xml(const LocalFiles *files, virDomain *domain, unsigned flags,
-                             GError **error);
+                             GStrv unmapped, GError **error);

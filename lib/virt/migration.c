@@ -6,8 +6,8 @@
 #include "virt/abort.h"
 #include "virt/activation.h"
 #include "virt/copy_check.h"
-#include "virt/disk_copy.h"
 #include "virt/domain.h"
+#include "virt/file_sender.h"
 #include "virt/progress.h"
 #include "virt/snapshots.h"
 
@@ -15,8 +15,12 @@
 
 #define WATCH_US (G_USEC_PER_SEC / 4)
 #define DOWNTIME_STEPS 5
-#define ZSTD_VERSION 9004000 /* the first libvirt that has it */
 #define TARGET_LOST "libvirt on its target has stopped answering"
+
+/* The first versions of libvirt that have these, and the first of QEMU that may fill holes. */
+#define ZSTD_VERSION 9004000
+#define DETECT_ZEROES_VERSION 10009000
+#define FILLING_QEMU_VERSION 9000000
 
 struct Migration {
     MigrationSpec spec;
@@ -31,7 +35,7 @@ struct Migration {
     MigrationTraits traits;
     MigrationOptions options;
 
-    DiskCopy *copy; /* until the files have been sent */
+    FileSender *sender; /* until the files have been sent */
     MigrationPermit *permit;
     void *permit_data;
     int64_t sending_since_us;
@@ -41,6 +45,7 @@ struct Migration {
     GCond changed;
     ProgressMeter meter;
     bool sending;
+    bool touched_vm;
     bool aborting;
     bool finished;
 };
@@ -56,7 +61,7 @@ Migration *migration_new(const MigrationSpec *spec)
 
 void migration_disconnect(Migration *migration)
 {
-    g_clear_pointer(&migration->copy, disk_copy_close);
+    g_clear_pointer(&migration->sender, file_sender_close);
     g_clear_pointer(&migration->files, local_files_free);
     g_clear_pointer(&migration->domain, virDomainFree);
     g_clear_pointer(&migration->watched, virDomainFree);
@@ -79,10 +84,31 @@ static virDomain *open_vm(const MigrationSpec *spec, GError **error)
     return source ? domain_get(source, spec->request.uuid, error) : NULL;
 }
 
-static bool has_zstd(virConnect *host)
+/* `get` gives the version of libvirt or of QEMU. One that cannot be read is 0. */
+static int count_hosts_since(const Migration *migration, int (*get)(virConnect *, unsigned long *),
+                             unsigned long least)
 {
-    unsigned long version = 0;
-    return virConnectGetLibVersion(host, &version) == 0 && version >= ZSTD_VERSION;
+    unsigned long source = 0, target = 0;
+    get(virDomainGetConnect(migration->domain), &source);
+    get(migration->target, &target);
+    return (source >= least) + (target >= least);
+}
+
+/* Where the holes of raw disks may be filled and libvirt cannot prevent it, they need room too. */
+static void plan_for_holes(Migration *migration)
+{
+    LocalFiles *files = migration->files;
+    migration->traits.sparse = NULL;
+    if (!files->sparse)
+        return;
+    if (count_hosts_since(migration, virConnectGetLibVersion, DETECT_ZEROES_VERSION) == 2) {
+        migration->traits.sparse = files->sparse;
+    } else if (count_hosts_since(migration, virConnectGetVersion, FILLING_QEMU_VERSION) > 0) {
+        STORAGE_EACH (LocalDisk, disk, files->disks) {
+            if (g_strcmp0(disk->live_format, "raw") == 0)
+                disk->data_bytes = disk->size_bytes;
+        }
+    }
 }
 
 /* The transport is tried first, because its refusal needs no connection. */
@@ -98,7 +124,7 @@ static bool connect_hosts(Migration *migration, GError **error)
         !spec->request.offline && spec->request.settings->migration.streams == 0 &&
         migration_gains_from_streams(migration->domain, migration->target);
     migration->traits.has_zstd =
-        has_zstd(virDomainGetConnect(migration->domain)) && has_zstd(migration->target);
+        count_hosts_since(migration, virConnectGetLibVersion, ZSTD_VERSION) == 2;
     return true;
 }
 
@@ -111,6 +137,7 @@ static bool check(Migration *migration, GError **error)
     if (!migration->files)
         return false;
     migration->traits.devices = migration->files->devices;
+    plan_for_holes(migration);
     return migration_choose(spec, &migration->traits, &migration->options, error) &&
            (migration->files->disks->len == 0 || migration->target_storage ||
             (migration->target_storage = virt_open(spec->target_uri, VIRT_READ_WRITE, error)));
@@ -154,15 +181,15 @@ static bool check_against_manifest(Migration *migration, GError **error)
 static bool prepare_copy(Migration *migration, GError **error)
 {
     const MigrationSpec *spec = &migration->spec;
-    migration->copy =
-        disk_copy_open(virDomainGetConnect(migration->domain), migration->target_storage,
-                       spec->manifest, spec->request.offline, error);
-    if (!migration->copy)
+    migration->sender =
+        file_sender_open(virDomainGetConnect(migration->domain), migration->target_storage,
+                         spec->manifest, spec->request.offline, error);
+    if (!migration->sender)
         return false;
 
     unsigned long memory_kib = spec->request.offline ? 0 : virDomainGetMaxMemory(migration->domain);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
-    migration->meter.file_bytes = disk_copy_bytes(migration->copy);
+    migration->meter.file_bytes = file_sender_bytes(migration->sender);
     migration->meter.memory_bytes = (int64_t)MIN(memory_kib, PIB / KIB) * KIB;
     STORAGE_EACH (const LocalDisk, disk, spec->manifest->disks)
         migration->meter.disk_bytes += disk->live_format ? disk->size_bytes : 0;
@@ -207,6 +234,11 @@ bool migration_is_sending(Migration *migration)
     return get_flag(migration, &migration->sending);
 }
 
+bool migration_has_touched_vm(Migration *migration)
+{
+    return get_flag(migration, &migration->touched_vm);
+}
+
 void migration_abort(Migration *migration)
 {
     set_flag(migration, &migration->aborting, true);
@@ -241,14 +273,15 @@ static bool on_sent(void *data, int64_t bytes, GError **error)
 /* Sending can take hours, in which the VM may be started, stopped or changed. */
 static bool send_files(Migration *migration, GError **error)
 {
-    g_autoptr(DiskCopy) copy = g_steal_pointer(&migration->copy);
-    if (!copy)
+    g_autoptr(FileSender) sender = g_steal_pointer(&migration->sender);
+    if (!sender)
         return true;
 
     migration->sending_since_us = g_get_monotonic_time();
     set_flag(migration, &migration->sending, true);
-    bool sent = disk_copy_send(copy, &(StreamWatch){on_sent, migration}, error) &&
-                check_against_manifest(migration, error) && disk_copy_check_unchanged(copy, error);
+    bool sent = file_sender_send(sender, &(StreamWatch){on_sent, migration}, error) &&
+                check_against_manifest(migration, error) &&
+                file_sender_check_unchanged(sender, error);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
     migration->sending = false;
@@ -334,25 +367,30 @@ static bool take_snapshots(Migration *migration, GError **error)
     if (!manifest || !manifest->set.snapshots || migration->snapshots_taken)
         return true;
     migration->snapshots_taken = true;
-    return may_go_on(migration, error) && snapshots_forget(migration->domain, error);
+    return snapshots_forget(migration->domain, error) && may_go_on(migration, error);
 }
 
 static bool call_libvirt(Migration *migration, GError **error)
 {
     const LocalFiles *files = migration->files;
     virDomain *domain = migration->domain;
-    g_autofree char *xml = NULL;
-    g_autofree char *persistent_xml = NULL;
-    if (files->flattened && (!(xml = local_files_target_xml(files, domain, 0, error)) ||
-                             (migration->spec.request.persistent &&
-                              !(persistent_xml = local_files_target_xml(
-                                    files, domain, VIR_DOMAIN_XML_INACTIVE, error)))))
+    MigrationOptions options = migration->options;
+    bool differs = files->flattened || options.sparse;
+    bool both = differs && migration->spec.request.persistent;
+    g_autofree char *xml =
+        differs ? local_files_target_xml(files, domain, 0, options.sparse, error) : NULL;
+    g_autofree char *persistent_xml =
+        xml && both ? local_files_target_xml(files, domain, VIR_DOMAIN_XML_INACTIVE, NULL, error)
+                    : NULL;
+    if ((differs && !xml) || (both && !persistent_xml))
         return false;
 
-    MigrationOptions options = migration->options;
     options.xml = xml;
     options.persistent_xml = persistent_xml;
-    return take_snapshots(migration, error) && may_go_on(migration, error) &&
+    if (!may_go_on(migration, error))
+        return false;
+    set_flag(migration, &migration->touched_vm, true);
+    return take_snapshots(migration, error) &&
            migration_call(domain, &migration->spec, &options, error);
 }
 

@@ -39,6 +39,9 @@ MigrationProgress migration_progress(Migration *migration);
 /* Whether it is sending files itself, which libvirt does not show as a job of the VM. */
 bool migration_is_sending(Migration *migration);
 
+/* Whether it has begun to take the VM's snapshots off the source, or to migrate it. */
+bool migration_has_touched_vm(Migration *migration);
+
 /* Requests an abort. A migration that is about to end still succeeds; see abort.h. */
 void migration_abort(Migration *migration);
 

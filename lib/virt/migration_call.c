@@ -10,6 +10,9 @@
 /* An older QEMU can deadlock when parallel streams break, and the VM then never migrates again. */
 #define PARALLEL_QEMU_VERSION 9000000
 
+/* A host may know it although the libvirt built against does not. */
+#define PARAM_DETECT_ZEROES "migrate_disks_detect_zeroes"
+
 typedef struct {
     virTypedParameter *list;
     int count;
@@ -35,7 +38,8 @@ bool migration_choose(const MigrationSpec *spec, const MigrationTraits *traits,
                       MigrationOptions *options, GError **error)
 {
     const MigrationSettings *settings = &spec->request.settings->migration;
-    *options = (MigrationOptions){.transport = TRANSPORT_PLAIN, .devices = traits->devices};
+    *options = (MigrationOptions){
+        .transport = TRANSPORT_PLAIN, .devices = traits->devices, .sparse = traits->sparse};
     if (spec->request.offline)
         return true;
     if (traits->devices && settings->tls == MIGRATION_TLS_AUTO && !spec->qemu_tls)
@@ -122,6 +126,8 @@ virTypedParameter *migration_parameters(const MigrationSpec *spec, const Migrati
     add_text(&all, VIR_MIGRATE_PARAM_COMPRESSION, options->zstd ? "zstd" : NULL);
     for (char **device = options->devices; device && *device; device++)
         add_text(&all, VIR_MIGRATE_PARAM_MIGRATE_DISKS, *device);
+    for (char **device = options->sparse; device && *device; device++)
+        add_text(&all, PARAM_DETECT_ZEROES, *device);
     add_text(&all, VIR_MIGRATE_PARAM_DEST_XML, options->xml);
     add_text(&all, VIR_MIGRATE_PARAM_PERSIST_XML, options->persistent_xml);
     *count = all.count;

@@ -22,6 +22,7 @@ typedef struct {
     int streams; /* parallel ones; 0 for the ordinary single stream */
     bool zstd;
     GStrv devices; /* borrowed: the disks to copy */
+    GStrv sparse;  /* borrowed: those in which libvirt is to look for holes */
     char *xml;     /* borrowed: the definitions for the target, or NULL for the same */
     char *persistent_xml;
 } MigrationOptions;
@@ -31,6 +32,7 @@ typedef struct {
     bool gains_from_streams; /* see migration_gains_from_streams() */
     bool has_zstd;           /* both hosts may have it */
     GStrv devices;
+    GStrv sparse; /* NULL unless both hosts can look for holes */
 } MigrationTraits;
 
 /* Whether a running VM is large enough for parallel streams, and they are safe for it. Blocks. */

@@ -19,10 +19,12 @@ typedef struct {
 typedef struct {
     virStoragePool *pool;
     FolderShare *share;
+    bool refreshed;
 } OpenFolder;
 
 struct Folders {
     virConnect *host;
+    FolderRefresh refresh;
     GHashTable *open; /* of OpenFolder, by path */
 };
 
@@ -112,7 +114,7 @@ GArray *pools_read_local(virConnect *host, const Settings *settings, GError **er
 bool pools_refresh_local(virConnect *host, const Settings *settings, GError **error)
 {
     g_autoptr(GPtrArray) pools = list_active_directories(host, error);
-    g_autoptr(Folders) folders = folders_new(host);
+    g_autoptr(Folders) folders = folders_new(host, REFRESH_ALWAYS);
     bool refreshed = pools != NULL;
 
     for (unsigned i = 0; pools && i < pools->len; i++) {
@@ -157,11 +159,11 @@ static void close_folder(void *data)
     g_free(folder);
 }
 
-Folders *folders_new(virConnect *host)
+Folders *folders_new(virConnect *host, FolderRefresh refresh)
 {
     Folders *folders = g_new(Folders, 1);
-    *folders =
-        (Folders){host, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_folder)};
+    *folders = (Folders){host, refresh,
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_folder)};
     return folders;
 }
 
@@ -199,49 +201,59 @@ static virStoragePool *find_or_create(virConnect *host, const char *folder, GErr
 }
 
 /* libvirt refuses to refresh a pool for the moment in which it makes a volume there. */
-static bool refresh(virStoragePool *pool, GError **error)
+static bool refresh_once(OpenFolder *folder, GError **error)
 {
-    g_autofree char *name = g_strdup(virStoragePoolGetName(pool));
-    if (virStoragePoolIsActive(pool) == 0)
+    if (folder->refreshed)
+        return true;
+
+    g_autofree char *name = g_strdup(virStoragePoolGetName(folder->pool));
+    if (virStoragePoolIsActive(folder->pool) == 0)
         return error_set(error, ERROR_REFUSED, "the storage pool %s is inactive", name);
-    for (int tries = 1; virStoragePoolRefresh(pool, 0) < 0; tries++) {
+    for (int tries = 1; virStoragePoolRefresh(folder->pool, 0) < 0; tries++) {
         if (tries == REFRESH_TRIES || virGetLastErrorCode() != VIR_ERR_INTERNAL_ERROR)
             return virt_error(error, "cannot refresh the storage pool %s", name);
         g_usleep(REFRESH_PAUSE_US);
     }
+    folder->refreshed = true;
     return true;
+}
+
+static OpenFolder *obtain_folder(Folders *folders, const char *path, GError **error)
+{
+    OpenFolder *folder = g_hash_table_lookup(folders->open, path);
+    if (folder)
+        return folder;
+
+    FolderShare *share = obtain_share(folders->host, path);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&share->lock);
+    virStoragePool *pool = find_or_create(folders->host, path, error);
+    if (!pool)
+        return NULL;
+    share->users++;
+    folder = g_memdup2(&(OpenFolder){.pool = pool, .share = share}, sizeof *folder);
+    g_hash_table_insert(folders->open, g_strdup(path), folder);
+    return folder;
 }
 
 virStoragePool *folders_open(Folders *folders, const char *folder, GError **error)
 {
-    const OpenFolder *known = g_hash_table_lookup(folders->open, folder);
-    if (known)
-        return known->pool;
-
-    FolderShare *share = obtain_share(folders->host, folder);
-    g_mutex_lock(&share->lock);
-    virStoragePool *pool = find_or_create(folders->host, folder, error);
-    share->users += pool != NULL;
-    g_mutex_unlock(&share->lock);
-    if (!pool)
-        return NULL;
-
-    OpenFolder *opened = g_memdup2(&(OpenFolder){pool, share}, sizeof *opened);
-    if (!refresh(pool, error)) {
-        close_folder(opened);
-        return NULL;
-    }
-    g_hash_table_insert(folders->open, g_strdup(folder), opened);
-    return pool;
+    OpenFolder *opened = obtain_folder(folders, folder, error);
+    return opened && refresh_once(opened, error) ? opened->pool : NULL;
 }
 
 bool folders_find(Folders *folders, const char *path, virStorageVol **volume, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *parent = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
-    virStoragePool *pool = folders_open(folders, folder, error);
+    OpenFolder *folder = obtain_folder(folders, parent, error);
 
-    *volume = pool ? virStorageVolLookupByName(pool, name) : NULL;
-    return pool && (*volume || virGetLastErrorCode() == VIR_ERR_NO_STORAGE_VOL ||
-                    virt_error(error, "cannot look for %s", path));
+    *volume = NULL;
+    if (folder && folders->refresh == REFRESH_IF_MISSING &&
+        (*volume = virStorageVolLookupByName(folder->pool, name)))
+        return true;
+    if (!folder || !refresh_once(folder, error))
+        return false;
+    *volume = virStorageVolLookupByName(folder->pool, name);
+    return *volume || virGetLastErrorCode() == VIR_ERR_NO_STORAGE_VOL ||
+           virt_error(error, "cannot look for %s", path);
 }

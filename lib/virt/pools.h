@@ -28,12 +28,19 @@ bool pools_refresh_local(virConnect *host, const Settings *settings, GError **er
 /* The folders that one job has opened on one host. It belongs to one thread. */
 typedef struct Folders Folders;
 
-Folders *folders_new(virConnect *host); /* the connection must be read-write, and outlive it */
-void folders_free(Folders *folders);    /* blocks, to remove the temporary pools */
+/* When a folder's pool is refreshed, which is once at most. libvirt stops a pool if that fails. */
+typedef enum {
+    REFRESH_ALWAYS,
+    REFRESH_IF_MISSING, /* only for a file that it does not list, so a backing file may be old */
+} FolderRefresh;
+
+/* The connection must be read-write, and outlive the result. */
+Folders *folders_new(virConnect *host, FolderRefresh refresh);
+void folders_free(Folders *folders); /* blocks, to remove the temporary pools */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Folders, folders_free)
 
 /*
- * Returns the folder's pool, which is borrowed, and is refreshed on the first call. Fails with
+ * Returns the folder's refreshed pool, which is borrowed. Fails with
  * ERROR_NOT_FOUND if there is no such folder, and with ERROR_REFUSED if its pool is inactive.
  */
 virStoragePool *folders_open(Folders *folders, const char *folder, GError **error);

@@ -187,7 +187,8 @@ LocalFiles *preflight_check(const MigrationRequest *request, virConnect *source,
     g_autoptr(virDomain) domain = domain_get(source, request->uuid, error);
     g_autoptr(GPtrArray) local_networks = domain ? networks_list_local(source) : NULL;
     g_autoptr(VmSpec) spec = domain ? check_source(request, domain, local_networks, error) : NULL;
-    g_autoptr(LocalFiles) files = spec ? copy_check_source(domain, request->settings, error) : NULL;
+    g_autoptr(LocalFiles) files =
+        spec ? copy_check_source(domain, request->settings, REFRESH_ALWAYS, error) : NULL;
     bool passed = files && domain_check_name_free(target, spec->name, request->uuid, error) &&
                   check_no_duplicate(target, request->uuid, files, error) &&
                   check_attachments(target, &spec->needs, error) &&
@@ -220,7 +221,8 @@ bool preflight_check_vm(virDomain *domain, const Settings *settings, GError **er
     virConnect *source = virDomainGetConnect(domain);
     g_autoptr(GPtrArray) local_networks = networks_list_local(source);
     g_autoptr(VmSpec) spec = check_source(&request, domain, local_networks, error);
-    g_autoptr(LocalFiles) files = spec ? copy_check_source(domain, settings, error) : NULL;
+    g_autoptr(LocalFiles) files =
+        spec ? copy_check_source(domain, settings, REFRESH_IF_MISSING, error) : NULL;
 
     /* Compared with its own host, a disk can fail only for a backing file that is not shared. */
     return files && disk_check_compare(domain, source, settings, files, error) &&

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-#define MAX_CHAIN 200 /* libvirt's own limit */
-
 /* XPaths from the root of a domain or of a snapshot. */
 #define ANY_PATH "//@*[starts-with(., '/')] | //text()[starts-with(normalize-space(), '/')]"
 #define OPENED_FILES "//os/nvram/text() | //os/kernel | //os/initrd | //os/dtb | //@file"
@@ -34,7 +32,7 @@ static bool is_same_file(const VolumeInfo *one, const VolumeInfo *other)
 static bool search_file(UserSearch *search, const char *written, bool has_chain, GError **error)
 {
     g_autofree char *path = g_canonicalize_filename(written, "/");
-    for (int depth = 0; path && !search->found && depth < MAX_CHAIN; depth++) {
+    for (int depth = 0; path && !search->found && depth < DISKS_MAX_CHAIN; depth++) {
         g_auto(VolumeInfo) info = {0};
         search->found = g_str_equal(path, search->query->path);
         if (search->found || (!has_chain && settings_storage_root(search->query->settings, path)))

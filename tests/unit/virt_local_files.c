@@ -140,11 +140,28 @@ START_TEST(qemu_copies_only_the_local_disks_that_it_has_open)
     ck_assert(g_strv_length(files->devices) == 1 && strings_contain(files->devices, "vda"));
     ck_assert(strings_contain(files->shared_bases, "/s/f"));
 
-    g_autofree char *live = local_files_target_xml(files, domain, 0, NULL);
-    g_autofree char *saved = local_files_target_xml(files, domain, VIR_DOMAIN_XML_INACTIVE, NULL);
+    g_autofree char *live = local_files_target_xml(files, domain, 0, NULL, NULL);
+    g_autofree char *saved =
+        local_files_target_xml(files, domain, VIR_DOMAIN_XML_INACTIVE, NULL, NULL);
     assert_contains(live, "/s/d");
     assert_contains(saved, "<backingStore/>");
     ck_assert(!strstr(live, "/l/b") && !strstr(saved, "/l/b"));
+}
+END_TEST
+
+START_TEST(a_raw_disk_keeps_its_holes_or_counts_in_full)
+{
+    g_autoptr(virDomain) domain = define(
+        "",
+        DISK_AS("raw", "vda", "/l/a",
+                "") "<disk type='file'><driver type='raw' discard='ignore'/><source file='/l/b'/>"
+                    "<target dev='vdb'/></disk>",
+        true);
+    assert_files(domain, "/l/a writable raw 1/2; /l/b writable raw 2/2");
+
+    g_autoptr(LocalFiles) files = files_of(domain);
+    g_autofree char *live = local_files_target_xml(files, domain, 0, files->sparse, NULL);
+    ck_assert(strstr(live, "unmap") && strstr(live, "ignore"));
 }
 END_TEST
 
@@ -261,7 +278,7 @@ END_TEST
 
 SUITE(virt_local_files, each_local_file_is_copied_in_its_way_or_refused,
       qemu_copies_only_the_local_disks_that_it_has_open,
-      snapshots_that_a_copy_would_break_are_refused,
+      a_raw_disk_keeps_its_holes_or_counts_in_full, snapshots_that_a_copy_would_break_are_refused,
       snapshots_can_be_defined_again_and_leave_a_newer_one_current,
       snapshots_over_the_limit_are_refused,
       room_counts_the_margin_and_other_copies_to_the_same_file_system,

@@ -118,14 +118,15 @@ START_TEST(disks_are_copied_by_name_and_never_through_the_tunnel)
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) devices = g_strsplit("vda vdc", " ", -1);
     MigrationSpec spec = {.request.settings = settings, .peer_uri = "qemu+tls://h2/system"};
-    MigrationTraits traits = {.devices = devices};
+    MigrationTraits traits = {.devices = devices, .sparse = devices + 1};
     MigrationOptions options;
     ck_assert(!migration_choose(&spec, &traits, &options, &error));
     assert_contains(error->message, "migration.tls to false");
 
     settings->migration.tls = MIGRATION_TLS_NEVER;
     ck_assert(migration_choose(&spec, &traits, &options, NULL));
-    assert_options(&spec, &options, "migrate_disks=vda migrate_disks=vdc ");
+    assert_options(&spec, &options,
+                   "migrate_disks=vda migrate_disks=vdc migrate_disks_detect_zeroes=vdc ");
     ck_assert_uint_eq(migration_flags(&spec.request, &options),
                       LIVE | VIR_MIGRATE_AUTO_CONVERGE | VIR_MIGRATE_NON_SHARED_DISK |
                           VIR_MIGRATE_NON_SHARED_SYNCHRONOUS_WRITES);

@@ -1,4 +1,4 @@
-#include "virt/disk_copy.h"
+#include "virt/file_sender.h"
 
 #include "base/units.h"
 
@@ -11,7 +11,7 @@ typedef struct {
     VolumeInfo before; /* of `from` */
 } SentFile;
 
-struct DiskCopy {
+struct FileSender {
     Folders *source;
     Folders *target;
     GArray *files; /* of SentFile */
@@ -25,18 +25,18 @@ static void clear_file(void *data)
     volume_info_clear(&file->before);
 }
 
-void disk_copy_close(DiskCopy *copy)
+void file_sender_close(FileSender *sender)
 {
-    g_array_unref(copy->files);
-    folders_free(copy->source);
-    folders_free(copy->target);
-    g_free(copy);
+    g_array_unref(sender->files);
+    folders_free(sender->source);
+    folders_free(sender->target);
+    g_free(sender);
 }
 
 /* libvirt would overwrite any file of the right size, and fill a missing one with zeros first. */
-static bool check_volume(DiskCopy *copy, const LocalDisk *disk, GError **error)
+static bool check_volume(FileSender *sender, const LocalDisk *disk, GError **error)
 {
-    g_autoptr(virStorageVol) volume = volume_get(copy->target, disk->path, "target", error);
+    g_autoptr(virStorageVol) volume = volume_get(sender->target, disk->path, "target", error);
     g_auto(VolumeInfo) info = {0};
     bool empty = false;
     if (!volume || !volume_read(volume, &info, error) ||
@@ -49,40 +49,40 @@ static bool check_volume(DiskCopy *copy, const LocalDisk *disk, GError **error)
                      disk->path);
 }
 
-static bool add_file(DiskCopy *copy, const char *path, bool present, GError **error)
+static bool add_file(FileSender *sender, const char *path, bool present, GError **error)
 {
-    g_array_append_val(copy->files, ((SentFile){.path = path, .present = present}));
-    SentFile *file = &g_array_index(copy->files, SentFile, copy->files->len - 1);
-    return (file->from = volume_get(copy->source, path, "source", error)) &&
-           (file->to = volume_get(copy->target, path, "target", error)) &&
+    g_array_append_val(sender->files, ((SentFile){.path = path, .present = present}));
+    SentFile *file = &g_array_index(sender->files, SentFile, sender->files->len - 1);
+    return (file->from = volume_get(sender->source, path, "source", error)) &&
+           (file->to = volume_get(sender->target, path, "target", error)) &&
            volume_read(file->from, &file->before, error);
 }
 
-DiskCopy *disk_copy_open(virConnect *source, virConnect *target, const Manifest *manifest,
-                         bool offline, GError **error)
+FileSender *file_sender_open(virConnect *source, virConnect *target, const Manifest *manifest,
+                             bool offline, GError **error)
 {
-    g_autoptr(DiskCopy) copy = g_new(DiskCopy, 1);
-    *copy = (DiskCopy){folders_new(source), folders_new(target),
-                       g_array_new(false, false, sizeof(SentFile))};
-    g_array_set_clear_func(copy->files, clear_file);
+    g_autoptr(FileSender) sender = g_new(FileSender, 1);
+    *sender = (FileSender){folders_new(source, REFRESH_ALWAYS), folders_new(target, REFRESH_ALWAYS),
+                           g_array_new(false, false, sizeof(SentFile))};
+    g_array_set_clear_func(sender->files, clear_file);
 
     for (char **path = manifest->present; path && *path; path++) {
-        if (!add_file(copy, *path, true, error))
+        if (!add_file(sender, *path, true, error))
             return NULL;
     }
     STORAGE_EACH (const LocalDisk, disk, manifest->disks) {
-        if (disk_copy_needs_volume(disk, offline) &&
-            (!check_volume(copy, disk, error) ||
-             (!disk->live_format && !add_file(copy, disk->path, false, error))))
+        if (file_sender_needs_volume(disk, offline) &&
+            (!check_volume(sender, disk, error) ||
+             (!disk->live_format && !add_file(sender, disk->path, false, error))))
             return NULL;
     }
-    return g_steal_pointer(&copy);
+    return g_steal_pointer(&sender);
 }
 
-int64_t disk_copy_bytes(const DiskCopy *copy)
+int64_t file_sender_bytes(const FileSender *sender)
 {
     int64_t bytes = 0;
-    STORAGE_EACH (const SentFile, file, copy->files)
+    STORAGE_EACH (const SentFile, file, sender->files)
         bytes = MIN(bytes + MIN(file->before.data_bytes, file->before.file_bytes), PIB);
     return bytes;
 }
@@ -114,18 +114,18 @@ static bool check_unchanged(const SentFile *file, GError **error)
             error_set(error, ERROR_REFUSED, "%s changed while it was copied", file->path));
 }
 
-bool disk_copy_send(DiskCopy *copy, const StreamWatch *watch, GError **error)
+bool file_sender_send(FileSender *sender, const StreamWatch *watch, GError **error)
 {
-    STORAGE_EACH (const SentFile, file, copy->files) {
+    STORAGE_EACH (const SentFile, file, sender->files) {
         if (!send_file(file, watch, error))
             return false;
     }
     return true;
 }
 
-bool disk_copy_check_unchanged(const DiskCopy *copy, GError **error)
+bool file_sender_check_unchanged(const FileSender *sender, GError **error)
 {
-    STORAGE_EACH (const SentFile, file, copy->files) {
+    STORAGE_EACH (const SentFile, file, sender->files) {
         if (!check_unchanged(file, error))
             return false;
     }
