@@ -20,7 +20,7 @@
 /* The first versions of libvirt that have these, and the first of QEMU that may fill holes. */
 #define ZSTD_VERSION 9004000
 #define DETECT_ZEROES_VERSION 10009000
-#define FILLING_QEMU_VERSION 9000000
+#define FILLING_QEMU_VERSION 8000000
 
 struct Migration {
     MigrationSpec spec;
