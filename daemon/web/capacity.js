@@ -7,6 +7,8 @@ import { bar, hostLink, inRow, lapse, note } from "./widgets.js";
 
 /** @typedef {import("./types.js").Capacity} Capacity */
 
+const FEW_HOSTS = 100;
+
 /** @type {Record<string, string>} */
 const RESOURCES = { cpu: "CPU", memory: "Memory in use", allocated_memory: "Allocated memory" };
 
@@ -16,7 +18,8 @@ let size = {};
 /** @type {Feed<Capacity>} */
 const feed = new Feed("capacity", 60000, showCapacity, () => size);
 
-let hostsUp = -1;
+/** @type {number | null} null while the feed is stopped */
+let hostsUp = null;
 
 /**
  * @param {string} title
@@ -68,13 +71,17 @@ function showCapacity() {
 }
 
 /**
- * Asks again at once when the number of hosts that are up has changed.
+ * Asks again early when the number of hosts that are up has changed. On a large cluster an answer takes
+ * seconds, so it is asked only while the section is on the screen.
  * @param {import("./types.js").Status} status
  */
 export function followCapacity({ hosts }) {
-  const count = hosts.filter(({ state }) => state === "up").length;
+  const { top, bottom } = byId("capacity").getBoundingClientRect();
+  const isWanted = hosts.length <= FEW_HOSTS || (bottom > 0 && top < innerHeight);
+  const count = isWanted ? hosts.filter(({ state }) => state === "up").length : null;
 
-  if (count !== hostsUp) feed.refreshSoon();
+  if (!isWanted) feed.stop();
+  else if (count !== hostsUp) feed.refreshSoon();
   hostsUp = count;
 }
 

@@ -1,6 +1,7 @@
 /* Polls placerd's routes. Addresses are relative, so a proxy may add a prefix. */
 
-const TIMEOUT_MS = 10000;
+/* A route that is seldom asked is a costly one, so it may take two of its periods if that is longer. */
+const MIN_TIMEOUT_MS = 10000;
 const HTTP_NOT_FOUND = 404;
 
 /* A feed waits this many times as long as its reply took, so a large cluster is polled less. */
@@ -13,11 +14,12 @@ const running = new Set();
 /**
  * Never throws.
  * @param {string} url
+ * @param {number} timeoutMs
  * @returns {Promise<{data: any, problem: string | null, isGone?: boolean}>}
  */
-async function ask(url) {
+async function ask(url, timeoutMs) {
   const request = new AbortController();
-  const timer = setTimeout(() => request.abort(), TIMEOUT_MS);
+  const timer = setTimeout(() => request.abort(), timeoutMs);
 
   try {
     const reply = await fetch(url, { signal: request.signal });
@@ -57,6 +59,8 @@ export class Feed {
     this.query = query;
     this.attempts = 0;
     this.timer = 0;
+    /** when the backoff ends */
+    this.restedMs = 0;
     this.isAsking = false;
     this.asksAgain = false;
   }
@@ -78,13 +82,14 @@ export class Feed {
       this.changed();
     }
 
-    const { data, problem, isGone } = await (url ? ask(url) : { data: null, problem: null, isGone: true });
+    const { data, problem, isGone } = await (url ? ask(url, Math.max(MIN_TIMEOUT_MS, 2 * this.periodMs))
+      : { data: null, problem: null, isGone: true });
     if (attempt !== this.attempts) return;
 
     const backoffMs = Math.min(problem ? 0 : BACKOFF_FACTOR * (performance.now() - beganMs),
       MAX_BACKOFF_PERIODS * this.periodMs);
-    this.timer = setTimeout(() => document.hidden || this.refresh(),
-      this.asksAgain ? 0 : Math.max(this.periodMs, backoffMs));
+    this.restedMs = performance.now() + backoffMs;
+    this.schedule(this.asksAgain ? backoffMs : Math.max(this.periodMs, backoffMs));
     this.isAsking = false;
     this.problem = problem;
     /* Old data outlives a failure only if it answers the same question. */
@@ -96,14 +101,22 @@ export class Feed {
     this.changed();
   }
 
-  /** As refresh, but lets a request that is under way end first, so that requests never pile up in placerd. */
+  /** Asks without waiting for the period, but after any request under way and its backoff, to spare placerd. */
   refreshSoon() {
     if (this.isAsking) this.asksAgain = true;
-    else this.refresh();
+    else this.schedule(this.restedMs - performance.now());
+  }
+
+  /** @param {number} delayMs */
+  schedule(delayMs) {
+    running.add(this);
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => document.hidden || this.refresh(), delayMs);
   }
 
   stop() {
     this.attempts++;
+    this.isAsking = false;
     clearTimeout(this.timer);
     running.delete(this);
   }

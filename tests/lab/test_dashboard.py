@@ -159,10 +159,14 @@ class DashboardTest(LabTest):
         self.assertEqual(page.evaluate('import("./format.js").then(({share}) => arguments[0].map(share))', shares),
                          [f"{100 * share:.0f}%" for share in shares])
 
-    def check_search_while_loading(self, page):
+    def check_search_while_loading(self, c, page):
         page.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": HOLD_VMS})
         page.open()
         page.wait_for_text("#map", "The list of guests is still loading")
+        # The capacity of so many hosts is not asked for while its section is off the screen.
+        first = page.texts("#identity")
+        c.wait(lambda: page.texts("#identity") != first, "another status")
+        self.assertEqual([url for url in page.requested() if "v1/capacity" in url], [])
         page.press("/", "vm74-25")
         self.assertEqual(page.texts("#cards"), ["No host has such a name."])
         page.evaluate("releaseVms()")
@@ -212,7 +216,7 @@ class DashboardTest(LabTest):
         c.lab.process("agents", [program("../tests/agent-load"), c.pki, c.listen, "100", "26"]).start()
         c.wait(lambda: c.json("status")["counts"]["proposals"], "proposals")
         page = Browser(c)
-        self.check_search_while_loading(page)
+        self.check_search_while_loading(c, page)
         self.check_what_comes_first(page)
         self.check_on_a_phone(page)
         page.choose("order", "name")
@@ -235,6 +239,8 @@ class DashboardTest(LabTest):
         self.assertEqual(len(page.texts("#details .guests li")), 26)
         self.check_gaps(page)
         self.check_rounding(page)
+        page.evaluate("document.querySelector('#capacity').scrollIntoView()")
+        c.wait(lambda: page.origin + "v1/capacity?" in page.requested(), "the capacity to be asked for")
 
         c.daemon.freeze()
         page.wait_for_text("#details-outage", "Stale")
