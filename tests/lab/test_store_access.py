@@ -22,8 +22,8 @@ class StoreAccess(LabTest):
         self.pki = c.lab.root / "etcd-pki"
         text = re.sub("/etc/etcd|/etc/placerd/etcd", str(self.pki), MANUAL).replace("etcd1.example", c.lab.address)
         commands, settings = re.findall(r"```sh\n(.*?)```", text, re.S)[:2]
-        for line in commands.splitlines():
-            c.run(*shlex.split(line))
+        for command in commands.split("&&"):
+            c.run(*shlex.split(command))
 
         self.url, self.peer_url = (f"https://{c.lab.address}:{c.lab.free_port()}" for _ in range(2))
         self.etcd = c.lab.process("etcd", [
