@@ -81,7 +81,8 @@ class Disks(LabTest):
         operation = move(c, name, "h2")
         self.assertEqual(operation["stage"], "failed", operation)
         self.assertRegex(operation["detail"], cause)
-        self.assertEqual([host.guests("--all") for host in c.lab.hosts], [[name], []])
+        # The check that follows a failure defines a domain for a moment, too.
+        c.wait(lambda: [host.guests("--all") for host in c.lab.hosts] == [[name], []], "only the guest to be defined")
 
     def test_a_definition_goes_only_where_its_disks_are(self):
         c = self.unshared_cluster()
