@@ -18,6 +18,9 @@ PROCEDURE_FINISH = 306
 
 HELD_AFTER_BYTES = 1 << 20
 
+# The last message from the target's QEMU. A newer one also has to consent to the switch-over, earlier.
+LOADED = bytes.fromhex("0001 0004 00000000")
+
 
 def procedure(message: bytes) -> int:
     return int(struct.unpack_from(">i", message, 12)[0])
@@ -131,10 +134,13 @@ class MigrationProxy(LibvirtRelay):
     def _relay_memory(self, source: socket.socket) -> None:
         self.streams += 1
         self.sent.clear()
-        carried = 0
+        carried, loaded = 0, False
         with socket.create_connection((self._address, self._qemu_port)) as target:
             while True:
-                if not (ready := select.select([source, target][:1 + self.replies.is_set()], [], [], POLL_S)[0]):
+                watched = [source] if loaded and not self.replies.is_set() else [source, target]
+                if not (ready := select.select(watched, [], [], POLL_S)[0]):
+                    continue
+                if ready[0] is target and not loaded and (loaded := LOADED in target.recv(1 << 18, socket.MSG_PEEK)):
                     continue
                 if not (data := ready[0].recv(1 << 18)):
                     return

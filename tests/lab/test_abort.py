@@ -1,4 +1,5 @@
 """Aborting a move harms no guest. tests/lab/cancels.py tries the race itself, thousands of times."""
+import json
 import os
 import signal
 import socket
@@ -66,12 +67,15 @@ class InactiveDisks(LabTest):
             c.wait(lambda: [vm["state"] for vm in c.json("vms")["vms"]] == ["running"], "the guest to run")
             self.assertEqual(move(c, "vm1", "h1")["stage"], "done")
         self.assertEqual(h1.load("vm1"), 0.1)
-        self.assertTrue(c.daemon.lines("vm1 was running with inactive disks"))
+        # QEMU 10 does not show placerd such disks, and moves the guest unharmed.
+        version = json.loads(h1.virsh("qemu-monitor-command", "vm1", '{"execute": "query-version"}'))
+        warnings = int(version["return"]["qemu"]["major"] < 10)
+        self.assertEqual(len(c.daemon.lines("vm1 was running with inactive disks")), warnings)
 
         h1.virsh("suspend", "vm1")
         h1.virsh("resume", "vm1")
         self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
-        self.assertEqual(len(c.daemon.lines("inactive disks")), 1)
+        self.assertEqual(len(c.daemon.lines("inactive disks")), warnings)
 
 
 class Tunnel(LabTest):
