@@ -4,6 +4,7 @@
 #include "control/inventory/host.h"
 #include "control/inventory/snapshot.h"
 #include "control/inventory/vm.h"
+#include "control/ops/start_defined.h"
 #include "control/orders.h"
 #include "control/queue/batch.h"
 #include "control/requests.h"
@@ -200,18 +201,25 @@ static bool move_definition(Controller *controller, InventoryVm *vm)
     return request_carry_out(controller, batch, NULL);
 }
 
-bool maintenance_host_check_definitions(const InventoryHost *host, GError **error)
+bool maintenance_host_check_definitions(const Controller *controller, const InventoryHost *host,
+                                        GError **error)
 {
     for (guint i = 0; i < host->vms->len; i++) {
         const InventoryVm *vm = host->vms->pdata[i];
         const Observation *seen = vm_observation(vm, host);
 
-        if (seen->state == VM_STOPPED && seen->autostart && vm->observations->len > 1 &&
-            !vm->operation)
+        if (seen->state != VM_STOPPED || !seen->autostart || vm->operation)
+            continue;
+        if (vm->observations->len > 1)
             return error_set(error, ERROR_REFUSED,
                              "%s has a second definition of %s with autostart, so a reboot could "
                              "run that VM twice; undefine it there",
                              host->name, vm->spec->name);
+        if (!start_defined_check_disks(controller, vm, host, error)) {
+            g_prefix_error(error, "a reboot of %s would start %s, which has autostart, but ",
+                           host->name, vm->spec->name);
+            return false;
+        }
     }
     return true;
 }
@@ -225,7 +233,7 @@ static bool clear_autostart(Controller *controller, InventoryHost *host)
     g_autoptr(GError) error = NULL;
     bool moves = false;
 
-    if (!maintenance_host_check_definitions(host, &error)) {
+    if (!maintenance_host_check_definitions(controller, host, &error)) {
         fail(controller, host, g_strdup(error->message));
         return false;
     }

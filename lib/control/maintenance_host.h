@@ -22,5 +22,6 @@ void maintenance_host_advance(Controller *controller, InventoryHost *host, bool 
 void maintenance_host_take_outcome(Controller *controller, InventoryHost *host,
                                    const char *failure);
 
-/* Fails if a reboot of the host would start a VM that another host has too. */
-bool maintenance_host_check_definitions(const InventoryHost *host, GError **error);
+/* Fails if a reboot of the host would start a VM that another host has too, or damage its data. */
+bool maintenance_host_check_definitions(const Controller *controller, const InventoryHost *host,
+                                        GError **error);

@@ -42,7 +42,7 @@ bool maintenance_check_host(const Controller *controller, const InventoryHost *h
     else if (host_current_state(host, controller->now.ms) == HOST_UNKNOWN)
         why = "is not reporting, so its VMs can be neither seen nor moved";
     return why ? error_set(error, ERROR_REFUSED, "%s %s", host->name, why)
-               : maintenance_host_check_definitions(host, error);
+               : maintenance_host_check_definitions(controller, host, error);
 }
 
 /* The command may be what has taken such a host down, so it is not run on any other. */

@@ -174,6 +174,25 @@ START_TEST(a_copy_that_the_guest_may_have_written_to_is_never_removed)
     assert_alarm(rig, NULL);
 }
 
+START_TEST(neither_an_order_nor_a_maintenance_starts_a_guest_on_what_may_be_the_older_copy)
+{
+    g_autoptr(Rig) rig = rig_with_disks();
+    Event maintain = {.type = EVENT_MAINTAIN,
+                      .request = {.hosts = HOSTS("h1"), .maintenance = {1, .timeout_ms = HOUR_MS}}};
+
+    rig->transient = true;
+    rig_do(rig, COPY_DB("h2"));
+    rig_vm(rig, "db")->state = VM_PAUSED;
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig->transient = false;
+    rig_vm(rig, "db")->state = VM_STOPPED;
+    rig->autostart = true;
+    rig_run(rig, MINUTE_MS);
+    assert_alarm(rig, "left db's disk /a/db on both h1 and h2");
+    rig_assert_refused(rig, (Event){.type = EVENT_START, .request.vm = "db"}, "a newer copy");
+    rig_assert_refused(rig, maintain, "a newer copy");
+}
+
 START_TEST(a_definition_on_the_target_does_not_prove_that_a_stopped_guests_disk_arrived)
 {
     g_autoptr(Rig) rig = rig_with_disks();
@@ -291,6 +310,7 @@ SUITE(control_storage, nothing_is_copied_or_refreshed_unasked,
       a_failed_copy_is_removed_before_the_move_is_over,
       a_guest_that_is_shut_down_in_mid_copy_leaves_a_partial_copy,
       a_copy_that_the_guest_may_have_written_to_is_never_removed,
+      neither_an_order_nor_a_maintenance_starts_a_guest_on_what_may_be_the_older_copy,
       a_definition_on_the_target_does_not_prove_that_a_stopped_guests_disk_arrived,
       the_copies_on_a_host_that_is_gone_are_forgotten_in_the_end,
       a_target_with_a_file_of_that_name_is_passed_over,

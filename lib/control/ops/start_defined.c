@@ -1,5 +1,6 @@
 #include "control/ops/start_defined.h"
 
+#include "control/inventory/disk_copies.h"
 #include "control/inventory/host.h"
 #include "control/inventory/restartable.h"
 #include "control/inventory/unreported.h"
@@ -26,6 +27,18 @@ static bool check_observations(const InventoryVm *vm, int64_t now_ms, GError **e
     return vm->observations->len == 1 || error_set(error, ERROR_REFUSED, "no host defines it");
 }
 
+bool start_defined_check_disks(const Controller *controller, const InventoryVm *vm,
+                               const InventoryHost *host, GError **error)
+{
+    if (disk_copies_may_be_newer(controller, vm, host))
+        return error_set(error, ERROR_REFUSED,
+                         "another host may have a newer copy of its disk; see `placerctl disks`");
+
+    g_autofree char *writer = restartable_find_writer(controller, vm);
+
+    return !writer || error_set(error, ERROR_REFUSED, "%s", writer);
+}
+
 bool start_defined_check(const Controller *controller, const InventoryVm *vm, GError **error)
 {
     const InventoryHost *silent = unreported_find(controller, controller->now.ms).silent;
@@ -40,10 +53,8 @@ bool start_defined_check(const Controller *controller, const InventoryVm *vm, GE
                          "%s is silent, and could be running it (if that host is down, run "
                          "`placerctl resume --accept-silence`)",
                          silent->name);
-
-    g_autofree char *writer = restartable_find_writer(controller, vm);
-
-    return !writer || error_set(error, ERROR_REFUSED, "%s", writer);
+    return start_defined_check_disks(controller, vm,
+                                     g_array_index(vm->observations, Observation, 0).host, error);
 }
 
 static bool check_inventory(const Controller *controller, const Operation *op, GError **error)
