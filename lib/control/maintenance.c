@@ -155,11 +155,43 @@ static bool check_same_hosts(const Controller *controller, const char *const *na
     return true;
 }
 
+static bool reboot_never_came(const Controller *controller)
+{
+    for (guint i = 0; i < controller->hosts->len; i++) {
+        const InventoryHost *host = controller->hosts->pdata[i];
+
+        if (host->maintenance.stage == MAINTAIN_REPORTING && host->maintenance.failed &&
+            host_is_reporting(host, controller->now.ms))
+            return true;
+    }
+    return false;
+}
+
+/* A forgotten option would send VMs to a host that is unhealthy, or has yet to reboot. */
+static bool check_same_options(const Controller *controller, const MaintenanceOptions *given,
+                               GError **error)
+{
+    const MaintenanceInfo *info = &controller->maintenance.info;
+
+    if (info->options.health && !given->health)
+        return error_set(error, ERROR_REFUSED,
+                         "rolling maintenance %" PRId64 " has a health command, so give --health "
+                         "again; to go on without a check, give `--health true`",
+                         info->id);
+    if (info->options.reboot && !given->reboot && !reboot_never_came(controller))
+        return error_set(error, ERROR_REFUSED,
+                         "rolling maintenance %" PRId64 " waits for each host to reboot, so give "
+                         "--reboot again, or begin afresh after `placerctl maintain --cancel`",
+                         info->id);
+    return true;
+}
+
 static bool resume(Controller *controller, const OperatorRequest *request, GError **error)
 {
     if (!is_open(&controller->maintenance))
         return error_set(error, ERROR_REFUSED, "there is no unfinished maintenance to resume");
-    if (!check_same_hosts(controller, request->hosts, error))
+    if (!check_same_hosts(controller, request->hosts, error) ||
+        !check_same_options(controller, &request->maintenance, error))
         return false;
     for (guint i = 0; i < controller->hosts->len; i++) {
         InventoryHost *host = controller->hosts->pdata[i];

@@ -254,6 +254,27 @@ START_TEST(a_failure_leaves_the_host_drained_and_resuming_repeats_only_that_step
 }
 END_TEST
 
+START_TEST(resuming_does_not_drop_the_wait_for_a_reboot_or_the_health_command)
+{
+    g_auto(Client) client = client_of(MODE_ACTIVE, roomy);
+
+    open_session(&client, BEGIN(HOSTS("h1"), .reboot = true, .health = true));
+    run_for(&client, 30);
+    end_command(&client, "h1", NULL);
+    rig_do(client.rig, step(&client, (OperatorRequest){.interrupted = true}));
+    rig_assert_refused(client.rig, RESUME(.health = true), "give --reboot again");
+    rig_assert_refused(client.rig, RESUME(.reboot = true), "give --health again");
+
+    /* Once the reboot has failed to come, --reboot may have been the mistake. */
+    open_session(&client, RESUME(.reboot = true, .health = true));
+    run_for(&client, 302);
+    assert_detail(&client, "h1: it did not reboot within 5m");
+    open_session(&client, RESUME(.health = true));
+    run_for(&client, 85);
+    assert_progress(&client, "running: h1 health");
+}
+END_TEST
+
 START_TEST(a_guest_that_appears_before_the_command_is_moved_first)
 {
     g_auto(Client) client = client_of(
@@ -621,6 +642,7 @@ END_TEST
 SUITE(control_maintenance, on_ten_even_hosts_a_guest_moves_at_most_1_3_times,
       a_busier_host_that_is_done_is_preferred_and_no_move_is_made_for_balance,
       a_failure_leaves_the_host_drained_and_resuming_repeats_only_that_step,
+      resuming_does_not_drop_the_wait_for_a_reboot_or_the_health_command,
       a_guest_that_appears_before_the_command_is_moved_first,
       an_answer_that_the_client_missed_is_not_given_again_unchecked,
       a_host_that_has_yet_to_reboot_does_not_count_as_back,
