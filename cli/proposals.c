@@ -52,18 +52,27 @@ static void keep_failure(GError **kept, GError *failure)
         *kept = failure;
 }
 
-/* Of the operations in `some`, returns the batches of those that are, or are not, among `others`.
- */
+static bool has_whole_batch(const json_t *others, const json_t *some, int64_t batch)
+{
+    JSON_EACH (operation, some) {
+        if (json_get_integer(operation, "batch") == batch && !listed_has(others, operation))
+            return false;
+    }
+    return true;
+}
+
+/* The batches in `some` that are, or are not, among `others` with all their operations. */
 static GArray *batches_of(const json_t *some, const json_t *others, bool among)
 {
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    int64_t last = 0;
 
     JSON_EACH (operation, some) {
         int64_t id = json_get_integer(operation, "batch");
 
-        if (listed_has(others, operation) == among &&
-            (ids->len == 0 || g_array_index(ids, int64_t, ids->len - 1) != id))
+        if (id != last && has_whole_batch(others, some, id) == among)
             g_array_append_val(ids, id);
+        last = id;
     }
     return ids;
 }

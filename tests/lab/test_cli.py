@@ -1,8 +1,11 @@
 """placerctl on cluster files, with no daemon and no libvirt."""
+import http.server
 import json
 import re
+import socketserver
 import subprocess
 import tempfile
+import threading
 import unittest
 from pathlib import Path
 
@@ -111,6 +114,31 @@ class Usage(CliTest):
         self.write([host("h1")], [], policy="balnce")
         self.assertRegex(self.refused("plan", "--cluster", "c.yaml"), r"c\.yaml:1:\d+: settings\.policy.*balance")
         self.assertEqual(self.json("plan", "--policy", "balance")["policy"], "balance")
+
+
+class Approval(CliTest):
+    def test_all_leaves_a_proposal_that_was_listed_only_in_part(self):
+        """A long list in `status` can end in the middle of a proposal."""
+        moves = [{"id": n, "batch": batch, "stage": "proposed", "created": "2030-01-01T00:00:00Z"}
+                 for n, batch in ((1, 1), (2, 2), (3, 2))]
+        shown, approved = moves[:2], []
+
+        class Daemon(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps({"operations": shown}).encode())
+
+            def do_POST(self):
+                approved.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["id"])
+                self.do_GET()
+
+        server = socketserver.UnixStreamServer(str(self.home / "none.sock"), Daemon)
+        self.addCleanup(server.server_close)
+        threading.Thread(target=server.serve_forever).start()
+        self.addCleanup(server.shutdown)
+        self.ctl("proposals")
+        shown = moves
+        self.assertIn("last listed: 2;", self.ctl("approve", "--all", status=1).stderr)
+        self.assertEqual(approved, [1])
 
 
 class WhatIfs(CliTest):
