@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/strings.h"
 #include "daemon/agents/handshakes.h"
+#include "daemon/agents/refusal_log.h"
 #include "daemon/agents/report_decoder.h"
 #include "net/certificate.h"
 #include "net/channel.h"
@@ -14,8 +15,6 @@
 #define MAX_HANDSHAKES_DUE 32 /* Limits TLS handshakes, so that each ends in time. */
 #define MAX_UNIDENTIFIED 512
 #define HELLO_GRACE_MS (3 * SECOND_MS) /* At that limit, the oldest is dropped after this. */
-#define REFUSAL_LOG_PERIOD_MS (5 * MINUTE_MS)
-#define MAX_LOGGED_REFUSALS 50 /* in each period */
 
 typedef struct Peer Peer;
 
@@ -60,36 +59,12 @@ struct Agents {
     GHashTable *hosts;   /* of AgentHost, by name */
     Handshakes *handshakes;
     AgentsCounts counts;
-
-    GHashTable *logged_refusals; /* the messages logged in this period */
-    int64_t log_period_began_ms;
+    RefusalLog refusals;
 };
 
 static int64_t now_ms(const Agents *agents)
 {
     return (int64_t)uv_now(agents->loop);
-}
-
-/* Rate-limited, because a refused agent retries forever and anyone can connect. */
-static void log_refusal(Agents *agents, const Peer *peer, const char *reason)
-{
-    if (now_ms(agents) - agents->log_period_began_ms >= REFUSAL_LOG_PERIOD_MS) {
-        g_hash_table_remove_all(agents->logged_refusals);
-        agents->log_period_began_ms = now_ms(agents);
-    }
-    if (g_hash_table_size(agents->logged_refusals) >= MAX_LOGGED_REFUSALS)
-        return;
-
-    const char *host = peer->host ? peer->host->name : NULL;
-    char *text =
-        host ? g_strdup_printf("dropped the agent of %s at %s: %s", host, peer->address, reason)
-             : g_strdup_printf("refused a peer at %s: %s", peer->address, reason);
-    if (!g_hash_table_add(agents->logged_refusals, text))
-        return;
-    log_about(LEVEL_WARNING, host, NULL, "%s", text);
-    if (g_hash_table_size(agents->logged_refusals) == MAX_LOGGED_REFUSALS)
-        log_warning("further refusals are not logged for up to %s",
-                    units_duration(REFUSAL_LOG_PERIOD_MS).text);
 }
 
 static void peer_send(Peer *peer, Wire__Welcome *welcome, char *refusal)
@@ -184,7 +159,8 @@ static void on_ended(void *data, const GError *error)
     bool at_fault = error->code != ERROR_FAILED;
     if (at_fault) {
         agents->counts.refusals++;
-        log_refusal(agents, peer, error->message);
+        refusal_log_add(&agents->refusals, host ? host->name : NULL, peer->address, error->message,
+                        now_ms(agents));
     } else if (host) {
         log_about(LEVEL_WARNING, host->name, NULL, "lost the agent of %s: %s", host->name,
                   error->message);
@@ -440,7 +416,6 @@ Agents *agents_listen(uv_loop_t *loop, const char *listen, Credentials *credenti
     agents->shared_storage = g_strdupv((char **)shared_storage);
     agents->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_free);
     agents->handshakes = handshakes_new();
-    agents->logged_refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     uv_timer_init(loop, &agents->daily);
     agents->daily.data = agents;
     uv_timer_start(&agents->daily, on_day, 0, DAY_MS);
@@ -455,7 +430,7 @@ void agents_reload(Agents *agents, Credentials *credentials, const char *const *
     agents->generation++;
     agents->shared_storage = g_strdupv((char **)shared_storage);
     credentials_warn_of_expiry(credentials);
-    g_hash_table_remove_all(agents->logged_refusals);
+    refusal_log_clear(&agents->refusals);
 
     bool same_storage = old_storage && shared_storage
                             ? g_strv_equal((const char *const *)old_storage, shared_storage)
@@ -514,7 +489,7 @@ void agents_close(Agents *agents)
     while (agents->unidentified.length > 0)
         peer_free(g_queue_peek_head(&agents->unidentified));
     g_hash_table_unref(agents->hosts);
-    g_hash_table_unref(agents->logged_refusals);
+    refusal_log_clear(&agents->refusals);
     handshakes_free(agents->handshakes);
     dispatcher_close(agents->dispatcher);
     credentials_unref(agents->credentials);
