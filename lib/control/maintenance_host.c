@@ -215,7 +215,7 @@ bool maintenance_host_check_definitions(const Controller *controller, const Inve
                              "%s has a second definition of %s with autostart, so a reboot could "
                              "run that VM twice; undefine it there",
                              host->name, vm->spec->name);
-        if (!start_defined_check_disks(controller, vm, host, error)) {
+        if (!start_defined_check_conflicts(controller, vm, host, error)) {
             g_prefix_error(error, "a reboot of %s would start %s, which has autostart, but ",
                            host->name, vm->spec->name);
             return false;

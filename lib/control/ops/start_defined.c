@@ -27,9 +27,37 @@ static bool check_observations(const InventoryVm *vm, int64_t now_ms, GError **e
     return vm->observations->len == 1 || error_set(error, ERROR_REFUSED, "no host defines it");
 }
 
-bool start_defined_check_disks(const Controller *controller, const InventoryVm *vm,
-                               const InventoryHost *host, GError **error)
+/* One with the same name may be the same guest, defined again under a new UUID. */
+static const InventoryHost *find_active_namesake(const Controller *controller,
+                                                 const InventoryVm *vm)
 {
+    for (guint i = 0; i < controller->vms->len; i++) {
+        const InventoryVm *other = controller->vms->pdata[i];
+
+        if (other == vm || !other->spec || !g_str_equal(other->spec->name, vm->spec->name))
+            continue;
+        if (other->operation && !other->operation->from)
+            return other->operation->to;
+        for (guint j = 0; j < other->observations->len; j++) {
+            const Observation *seen = &g_array_index(other->observations, Observation, j);
+
+            if (seen->state != VM_STOPPED)
+                return seen->host;
+        }
+    }
+    return NULL;
+}
+
+bool start_defined_check_conflicts(const Controller *controller, const InventoryVm *vm,
+                                   const InventoryHost *host, GError **error)
+{
+    const InventoryHost *namesake = find_active_namesake(controller, vm);
+
+    if (namesake)
+        return error_set(error, ERROR_REFUSED,
+                         "another VM of that name is active on %s, and may be a second copy; "
+                         "rename or stop one of them",
+                         namesake->name);
     if (disk_copies_may_be_newer(controller, vm, host))
         return error_set(error, ERROR_REFUSED,
                          "another host may have a newer copy of its disk; see `placerctl disks`");
@@ -53,8 +81,8 @@ bool start_defined_check(const Controller *controller, const InventoryVm *vm, GE
                          "%s is silent, and could be running it (if that host is down, run "
                          "`placerctl resume --accept-silence`)",
                          silent->name);
-    return start_defined_check_disks(controller, vm,
-                                     g_array_index(vm->observations, Observation, 0).host, error);
+    return start_defined_check_conflicts(
+        controller, vm, g_array_index(vm->observations, Observation, 0).host, error);
 }
 
 static bool check_inventory(const Controller *controller, const Operation *op, GError **error)
