@@ -22,6 +22,9 @@ test-faults: sanitized
 	$(FAULTS_SANITIZED) --storage --seeds 300
 	$(FAULTS_SANITIZED) --storage --sweep
 	$(FAULTS_SANITIZED) --storage --recovery --seed 300 --seeds 50
+	$(FAULTS_SANITIZED) --orders --storage --seeds 50
+	$(FAULTS_SANITIZED) --orders --seed 250 --seeds 50
+	$(FAULTS_SANITIZED) --orders --recovery --seeds 200
 	printf '%s\n' $(RARE_STORAGE_SEEDS) | xargs -n 1 env $(FAULTS_SANITIZED) --storage --seed
 	printf '%s\n' $(RARE_RECOVERY_SEEDS) | xargs -n 1 env $(FAULTS_SANITIZED) --recovery --seed
 	$(FAULTS_SANITIZED) --recovery --seeds 60 --without-fence | grep -c '\[two copies\]'
@@ -35,3 +38,5 @@ test-faults-long: $(BUILD)/tests/faults
 	$< --storage --seeds 100000 --counts
 	$< --storage --recovery --seeds 100000
 	$< --storage --seeds 100 --sweep
+	$< --orders --seeds 100000 --counts
+	$< --orders --storage --recovery --seeds 100000

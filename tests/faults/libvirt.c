@@ -134,8 +134,10 @@ static void confirm(FakeWorld *world, FakeJob *job)
 /* The hook changes only the stamp of the running domain, so a definition keeps its source's. */
 static const char *stamp_of(FakeWorld *world, const FakeJob *job)
 {
-    return job->from == NO_INDEX ? g_intern_string(job->command->boot_id)
-                                 : domain_on(world, job->from, job)->stamp;
+    if (job->from != NO_INDEX)
+        return domain_on(world, job->from, job)->stamp;
+    return job->command->boot_id || job->command->start.xml ? g_intern_string(job->command->boot_id)
+                                                            : domain_on(world, job->to, job)->stamp;
 }
 
 static void switch_over(FakeWorld *world, FakeJob *job)
@@ -201,7 +203,8 @@ static bool is_possible(FakeWorld *world, const FakeJob *job)
         target->state != FAKE_INACTIVE || is_name_taken(world, job->to, job->vm))
         return false;
     if (job->from == NO_INDEX)
-        return !target->defined && hook_allows(world, &world->hosts[job->to], stamp_of(world, job));
+        return target->defined == !job->command->start.xml &&
+               hook_allows(world, &world->hosts[job->to], stamp_of(world, job));
 
     const FakeDomain *source = domain_on(world, job->from, job);
 

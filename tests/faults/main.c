@@ -97,6 +97,18 @@ static const char *const required_storage_events[] = {
     NULL,
 };
 
+static const char *const required_order_events[] = {
+    "stopped guest started",
+    "undrain and restore",
+    "maintenance resumed",
+    "command run",
+    "health command run",
+    "command fails",
+    "answer to placerctl lost",
+    "placerctl killed",
+    NULL,
+};
+
 typedef struct {
     const char *program;
     GHashTable *counts;
@@ -119,10 +131,10 @@ static void on_fatal_signal(int number)
 
 static int run_and_report(Totals *totals, RunOptions options)
 {
-    g_snprintf(replay, sizeof replay, "    replay: %s --trace --seed %u --crash-at %d%s%s%s%s\n",
+    g_snprintf(replay, sizeof replay, "    replay: %s --trace --seed %u --crash-at %d%s%s%s%s%s\n",
                totals->program, options.seed, options.crash_at,
                options.recovery ? " --recovery" : "", options.storage ? " --storage" : "",
-               options.without_fence ? " --without-fence" : "",
+               options.orders ? " --orders" : "", options.without_fence ? " --without-fence" : "",
                options.without_hook ? " --without-hook" : "");
 
     RunResult result = run_seed(options, totals->counts);
@@ -168,7 +180,7 @@ static void check_coverage(Totals *totals, const char *const *events)
 int main(int argc, char **argv)
 {
     int first = 1, seeds = 1, crash_at = 0;
-    gboolean sweep = false, tracing = false, show_counts = false;
+    gboolean sweep = false, tracing = false, show_counts = false, orders = false;
     gboolean recovery = false, without_fence = false, without_hook = false, storage = false;
     const GOptionEntry options[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &first, "The first seed", "N"},
@@ -179,6 +191,7 @@ int main(int argc, char **argv)
         {"without-fence", 0, 0, G_OPTION_ARG_NONE, &without_fence, "Cut no power", NULL},
         {"without-hook", 0, 0, G_OPTION_ARG_NONE, &without_hook, "Ignore boot stamps", NULL},
         {"storage", 0, 0, G_OPTION_ARG_NONE, &storage, "Copy disks and carry snapshots", NULL},
+        {"orders", 0, 0, G_OPTION_ARG_NONE, &orders, "Start guests and run maintenances", NULL},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &tracing, "Print all that happens", NULL},
         {"counts", 0, 0, G_OPTION_ARG_NONE, &show_counts, "Print how often each thing happened",
          NULL},
@@ -204,7 +217,8 @@ int main(int argc, char **argv)
                           recovery,
                           without_fence,
                           without_hook,
-                          storage};
+                          storage,
+                          orders};
         int steps = run_and_report(&totals, run);
 
         for (run.crash_at = 2; sweep && run.crash_at <= 2 * steps + 1; run.crash_at++)
@@ -214,7 +228,8 @@ int main(int argc, char **argv)
     }
     replay[0] = '\0';
     if (seeds >= RUNS_FOR_COVERAGE)
-        check_coverage(&totals, storage    ? required_storage_events
+        check_coverage(&totals, orders     ? required_order_events
+                                : storage  ? required_storage_events
                                 : recovery ? required_recovery_events
                                            : required_events);
     if (show_counts)

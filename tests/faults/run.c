@@ -36,6 +36,8 @@ static FakeWorld *world_new(RunOptions options, GHashTable *counts)
         job_add(world, REPORT_MS + SECOND_MS, operator_test_fence)->to = h;
     job_add(world, (options.recovery ? 35 : 20) * SECOND_MS, inject_random_fault);
     job_add(world, 20 * SECOND_MS, operator_act);
+    if (options.orders)
+        job_add(world, 20 * SECOND_MS, orders_act);
     job_add(world, faults_ms(options), inject_stop);
     return world;
 }

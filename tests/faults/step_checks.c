@@ -34,6 +34,21 @@ static void handle_request(FakeWorld *world, const Event *event)
         exempt_from_heartbeat(world, h);
 }
 
+/* A maintenance drains and undrains hosts by itself. */
+static void handle_maintenance(FakeWorld *world, const Notice *notice)
+{
+    bool drains = g_str_equal(notice->kind, "drain");
+
+    if (!drains && !g_str_equal(notice->kind, "undrain"))
+        return;
+
+    int h = find_host(world, notice->host);
+
+    world->expected.drained[h] = drains;
+    world->expected.with_stopped[h] = false;
+    exempt_from_heartbeat(world, h);
+}
+
 static void handle_record(FakeWorld *world, const Record *record)
 {
     static const char prefix[] = "host/";
@@ -124,7 +139,8 @@ static void handle_row(FakeWorld *world, const Event *event, const OperationInfo
     bool asked = event->type == EVENT_APPROVE || event->type == EVENT_MIGRATE ||
                  event->type == EVENT_POWER_ON || event->type == EVENT_POWER_OFF ||
                  event->type == EVENT_POWER_TEST || event->type == EVENT_RECOVER ||
-                 event->type == EVENT_FENCE_TEST;
+                 event->type == EVENT_FENCE_TEST || event->type == EVENT_START ||
+                 event->type == EVENT_UNDRAIN || event->type == EVENT_MAINTAIN_STEP;
     bool fences = row->type == ACTION_FENCE || row->type == ACTION_FENCE_TEST;
     bool restarts = row->cause == CAUSE_RECOVERY && !fences;
     bool *approved = &world->expected.approved[row->id % MAX_IDS];
@@ -191,11 +207,16 @@ void check_step(FakeWorld *world, const Event *event, bool taken)
 
         if (row->category == CATEGORY_OPERATION)
             handle_row(world, event, row);
-        else if (!world->vms[find_vm(world, row->vm_key)].touched)
+        else if (row->category == CATEGORY_MANUAL &&
+                 !world->vms[find_vm(world, row->vm_key)].touched)
             fail(world, "history", "%s is said to have been moved by hand", row->vm);
     }
     for (guint i = 0; i < effects->notices->len; i++)
         check_notice(world, &g_array_index(effects->notices, Notice, i));
+    for (guint i = 0; (event->type == EVENT_MAINTAIN || event->type == EVENT_MAINTAIN_STEP) &&
+                      i < effects->notices->len;
+         i++)
+        handle_maintenance(world, &g_array_index(effects->notices, Notice, i));
     identity_check_step(world, event);
     power_check_step(world, event);
 }
@@ -273,6 +294,8 @@ static void check_call(FakeWorld *world, const Command *command, int v, int to)
              command->vm_name, command->to);
     if (command->type == COMMAND_START) {
         recovery_note_start(world, v);
+        if (!command->start.xml)
+            orders_check_start(world, v, to);
         return;
     }
     if (vm->spec->movable == MOVABLE_NEVER)

@@ -81,7 +81,8 @@ typedef struct {
     VmSpec *stamped_specs[MAX_FAKE_VMS]; /* as last reported, or NULL */
     bool has_hook;
     int64_t booted_seq;
-    int64_t cut_seq; /* when it was last fenced, which ends any boot or shutdown */
+    int64_t command_end_ms; /* of the maintenance's command for it, or 0 */
+    int64_t cut_seq;        /* when it was last fenced, which ends any boot or shutdown */
 
     /* Injected faults. Each lasts until the time given. */
     int64_t agent_silent_ms; /* its agent sends no reports */
@@ -179,6 +180,7 @@ typedef struct {
     bool without_fence; /* the devices say "off" and cut nothing, except in their tests */
     bool without_hook;  /* the hook passes its trial and refuses nothing */
     bool storage;       /* VMs have local disks and snapshots */
+    bool orders;        /* the operator also starts stopped VMs and runs maintenances */
 } RunOptions;
 
 /* A scheduled step. The job is freed after it has run, unless it called job_then(). */
@@ -230,6 +232,8 @@ struct FakeWorld {
     int vm_count;
     FakeRule rules[MAX_FAKE_RULES];
     int rule_count;
+
+    int64_t session; /* of the placerctl that runs a maintenance, or 0 */
 
     FakeDaemon daemon;
     Expected expected;
@@ -388,6 +392,10 @@ void inject_stop(FakeWorld *world, FakeJob *job);
 void operator_act(FakeWorld *world, FakeJob *job);
 void operator_cancel_move(FakeWorld *world, FakeJob *job);
 void operator_test_fence(FakeWorld *world, FakeJob *job);
+
+/* orders.c */
+void orders_act(FakeWorld *world, FakeJob *job);
+void orders_check_start(FakeWorld *world, int vm, int host); /* of a stopped VM */
 
 /* invariants.c: checks the world after each event */
 void check_world(FakeWorld *world);
