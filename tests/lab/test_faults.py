@@ -99,7 +99,7 @@ class Kills(MidCopy):
         c.ctl("drain", "h2")
         holds_for(lambda: (self.h1.guests("--state-paused"), self.h2.guests()) == (["vm1"], ["vm1"]),
                   "neither copy is touched", 2)
-        self.assertIn("#1 left vm1 paused on h1", alarms(c))
+        self.assertIn(f"#{wait_for_end(c)['id']} left vm1 paused on h1", alarms(c))
         c.wait(lambda: "it is seen on two hosts" in c.ctl("vms").stdout, "the reason that it stays")
         c.ctl("undrain", "h2")
 

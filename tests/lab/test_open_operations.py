@@ -43,7 +43,7 @@ class Bounds(MidCopy):
         self.proxy.release()
         c.wait(lambda: "the guest has been paused on h1" in alarms(c), "the alarm")
         self.assertIn("do not resume it", alarms(c))
-        c.daemon.wait_for_log("#1 needs attention")
+        c.daemon.wait_for_log(r"#\d+ needs attention")
 
         self.proxy.deliver()
         self.assert_ends("done", "^$", self.h2)
