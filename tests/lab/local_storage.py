@@ -22,7 +22,7 @@ AS_LAB_USER: dict[str, Any] = {"user": ACCOUNT.pw_uid, "group": ACCOUNT.pw_gid} 
 
 
 def qemu_img(*words: str | Path) -> str:
-    return subprocess.run(["qemu-img", *words], check=True, stdout=subprocess.PIPE, text=True, **AS_LAB_USER).stdout
+    return str(subprocess.check_output(["qemu-img", *words], text=True, **AS_LAB_USER))
 
 
 def image_info(image: Path) -> dict[str, Any]:

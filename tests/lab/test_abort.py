@@ -1,5 +1,4 @@
 """Aborting a move harms no guest. tests/lab/cancels.py tries the race itself, thousands of times."""
-import json
 import os
 import signal
 import socket
@@ -68,8 +67,7 @@ class InactiveDisks(LabTest):
             self.assertEqual(move(c, "vm1", "h1")["stage"], "done")
         self.assertEqual(h1.load("vm1"), 0.1)
         # QEMU 10 does not show placerd such disks, and moves the guest unharmed.
-        version = json.loads(h1.virsh("qemu-monitor-command", "vm1", '{"execute": "query-version"}'))
-        warnings = int(version["return"]["qemu"]["major"] < 10)
+        warnings = int(h1.qemu_major_version() < 10)
         self.assertEqual(len(c.daemon.lines("vm1 was running with inactive disks")), warnings)
 
         h1.virsh("suspend", "vm1")

@@ -128,7 +128,9 @@ class Paused(LabTest):
         proxy.at_switch_over = None
         h2.virsh("undefine", "vm1")
 
-        self.assertRegex(move(c, "vm1", "h2")["detail"], NOT_RUN)
+        # QEMU 10 passes placerd's check, and then refuses the move itself.
+        refusal = NOT_RUN if h1.qemu_major_version() < 10 else "paused due to previous migration"
+        self.assertRegex(move(c, "vm1", "h2")["detail"], refusal)
         h1.virsh("resume", "vm1")
         self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
         self.assertEqual(h2.load("vm1"), 0.1)

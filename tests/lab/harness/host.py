@@ -171,6 +171,9 @@ class Host:
         self.virsh("send-key", "--domain", name, *guest.keys_for(load))
         wait_for(lambda: self.load(name) == load, f"{name} to take load {load}")
 
+    def qemu_major_version(self) -> int:
+        return int(self.virsh("version").partition("hypervisor: QEMU ")[2].partition(".")[0])
+
     def guest_pid(self, name: str) -> int:
         return int((self.home / f"run/libvirt/qemu/run/{name}.pid").read_text())
 
