@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     GArray *disks; /* of LocalDisk: the files that the target lacks, and that the move makes */
     GStrv present; /* the paths of read-only files that the target has already */
+    int64_t spare_bytes; /* by which the copies may outgrow their data before the move is aborted */
     SnapshotSet set;
 } Manifest;
 

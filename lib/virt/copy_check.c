@@ -187,6 +187,20 @@ static bool check_live_nvram(const LocalFiles *files, Folders *source, Folders *
     return true;
 }
 
+/* A compressed image grows as it is copied. It may use up half of its pool's margin. */
+static int64_t find_spare_bytes(const GArray *pools, const GArray *disks, const GArray *incoming)
+{
+    int64_t spare_bytes = PIB;
+    STORAGE_EACH (const LocalDisk, disk, disks) {
+        const StoragePool *pool = storage_pool_find(pools, disk->path);
+        if (pool && disk->live_format)
+            spare_bytes = MIN(spare_bytes, pool->free_bytes - sum_for_pool(pools, pool, disks) -
+                                               sum_for_pool(pools, pool, incoming) -
+                                               storage_margin_bytes(pool->capacity_bytes) / 2);
+    }
+    return spare_bytes;
+}
+
 bool copy_check_target(const LocalFiles *files, virConnect *source, virConnect *target,
                        const Settings *settings, const GArray *incoming, Manifest *manifest,
                        GError **error)
@@ -207,6 +221,7 @@ bool copy_check_target(const LocalFiles *files, virConnect *source, virConnect *
         return false;
 
     g_autoptr(GArray) refreshed = pools_read_local(target, settings, error);
+    manifest->spare_bytes = find_spare_bytes(refreshed, manifest->disks, incoming);
     return refreshed && copy_check_room(refreshed, manifest->disks, incoming, error);
 }
 

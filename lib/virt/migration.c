@@ -16,6 +16,7 @@
 #define WATCH_US (G_USEC_PER_SEC / 4)
 #define DOWNTIME_STEPS 5
 #define TARGET_LOST "libvirt on its target has stopped answering"
+#define POOL_FULL "its disks take more room than was counted, and would fill the target's pool"
 
 /* The first versions of libvirt that have these, and the first of QEMU that may fill holes. */
 #define ZSTD_VERSION 9004000
@@ -28,7 +29,7 @@ struct Migration {
     virDomain *watched;         /* on a second connection, which the migration call cannot block */
     virConnect *target;         /* read-only */
     virConnect *target_storage; /* read-write; NULL unless the VM has local files */
-    bool target_lost;           /* set when the watcher aborts for that reason */
+    const char *abort_reason;   /* set when the watcher aborts of its own accord */
 
     /* From the latest check. */
     LocalFiles *files;
@@ -301,14 +302,20 @@ static bool wait_to_poll(Migration *migration, bool *aborting)
     return !migration->finished;
 }
 
-static bool has_lost_target(Migration *migration)
+static void decide_to_abort(Migration *migration, const char *reason)
 {
-    if (!migration->target_lost && virConnectIsAlive(migration->target) == 0) {
-        const char *name = virDomainGetName(migration->watched);
-        log_about(LEVEL_WARNING, NULL, name, "aborting the move of %s: " TARGET_LOST, name);
-        migration->target_lost = true;
-    }
-    return migration->target_lost;
+    const char *name = virDomainGetName(migration->watched);
+    if (!migration->abort_reason)
+        log_about(LEVEL_WARNING, NULL, name, "aborting the move of %s: %s", name, reason);
+    migration->abort_reason = reason;
+}
+
+static int64_t allowed_bytes(const Manifest *manifest)
+{
+    int64_t bytes = manifest->spare_bytes;
+    STORAGE_EACH (const LocalDisk, disk, manifest->disks)
+        bytes += disk->live_format ? disk->data_bytes : 0;
+    return bytes;
 }
 
 /* libvirt counts holes as copied, so the real speed shows only in how the target's files grow. */
@@ -328,6 +335,9 @@ static int64_t arrived_bytes(const Migration *migration)
 static void note_progress(Migration *migration, const DomainJob *job)
 {
     int64_t data_bytes = job->phase == MIGRATION_MIRRORING ? arrived_bytes(migration) : -1;
+    if (data_bytes > 0 && data_bytes > allowed_bytes(migration->spec.manifest))
+        decide_to_abort(migration, POOL_FULL);
+
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&migration->lock);
     if (job->progress.total_bytes > 0)
         migration->meter.job = job->progress;
@@ -346,9 +356,11 @@ static void *watch(void *data)
         if (!domain_job_read(migration->watched, &job, NULL) || job.kind != DOMAIN_JOB_LEAVING)
             continue;
         note_progress(migration, &job);
+        if (virConnectIsAlive(migration->target) == 0)
+            decide_to_abort(migration, TARGET_LOST);
 
         int64_t wanted_ms = migration_downtime_ms(settings, job.progress.iteration);
-        if (aborting || has_lost_target(migration)) {
+        if (aborting || migration->abort_reason) {
             if (abort_migration(migration->watched, NULL))
                 break;
         } else if (wanted_ms > downtime_ms &&
@@ -406,9 +418,9 @@ static bool migrate_watched(Migration *migration, GError **error)
         activation_restore(migration->domain, NULL);
     set_flag(migration, &migration->finished, true);
     g_thread_join(watcher);
-    if (!moved && migration->target_lost) {
+    if (!moved && migration->abort_reason) {
         g_clear_error(error);
-        return error_set(error, ERROR_FAILED, "aborted because " TARGET_LOST);
+        return error_set(error, ERROR_FAILED, "aborted because %s", migration->abort_reason);
     }
     return moved;
 }

@@ -4,8 +4,8 @@ import os
 import qemu_tls
 from harness import DIRTY, LabTest
 from harness.process import chown_tree
-from local_storage import (DATA, MIB, LocalStorage, copies, count_records, image_info, lift_limit, order_copy,
-                           qemu_img, wait_for_copy, wait_for_disks)
+from local_storage import (DATA, MIB, LocalStorage, copies, count_records, disk_xml, image_info, lift_limit,
+                           order_copy, qemu_img, wait_for_copy, wait_for_disks)
 from moves import wait_for_end, wait_for_progress
 
 
@@ -147,6 +147,21 @@ class LocalDisks(LabTest):
         self.assertRegex(wait_for_end(cluster, 2)["detail"], "No space left")
         self.assertEqual((copies(cluster), storage.files(h2)), ([], ["filler"]))
         storage.check_writer(h1, "db")
+
+    def test_a_compressed_disk_that_outgrows_its_room_is_stopped_before_the_pool_is_full(self):
+        cluster = self.cluster(migration={"tls": False, "bandwidth": "3MiB/s"})
+        storage = LocalStorage(cluster.lab, pool_mib={"h2": 400})
+        h1, h2 = cluster.lab.hosts
+        raw = cluster.lab.root / "ones.raw"
+        raw.write_bytes(b"1" * 200 * MIB)
+        qemu_img("convert", "-c", "-f", "raw", "-O", "qcow2", raw, storage.folder(h1) / "packed")
+        qemu_img("create", "-q", "-f", "raw", "-o", "preallocation=falloc", storage.folder(h2) / "other", "356M")
+        h1.start_guest("packed", devices=disk_xml(storage.path / "packed", "vdb", "qcow2"))
+        cluster.start()
+        wait_for_disks(cluster, "packed")
+        order_copy(cluster, "packed", "h2")
+        self.assertIn("would fill the target's pool", wait_for_end(cluster)["detail"])
+        self.assertEqual((h1.guests(), storage.files(h2)), (["packed"], ["other"]))
 
     def test_a_copy_is_undone_if_a_libvirtd_dies_and_goes_on_if_placerd_does(self):
         cluster = self.cluster(migration={"tls": False, "bandwidth": "1MiB/s"})
