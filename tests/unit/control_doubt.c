@@ -202,7 +202,8 @@ START_TEST(a_late_report_counts_unless_its_own_host_has_been_asked_since)
     rig_do(rig, migration("b", "h4"));
     rig_end_call(rig, true, RESULT_DONE);
     rig_do(rig, (Event){.type = EVENT_REPORT, .reported.host = "h2", .reported.report = report});
-    rig_assert_refused(rig, migration("b", "h4"), "already on h4");
+    rig_do(rig, migration("b", "h4"));
+    ck_assert_int_eq(rig_count(rig->trace, "migrate b"), 1); /* it is known to be there */
     rig_do(rig, (Event){.type = EVENT_REPORT, .reported.host = "h3", .reported.report = report});
     rig_assert_refused(rig, migration("b", "h1"), "seen on two hosts");
 }

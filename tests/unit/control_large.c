@@ -29,6 +29,7 @@ static Rig *large_rig(void)
 static void begin_snapshot(Rig *rig)
 {
     rig->now.ms += 3 * SECOND_MS;
+    rig_do_without_tick(rig, (Event){.type = EVENT_PAUSE});
     rig_do_without_tick(rig, (Event){.type = EVENT_RESUME});
     for (int ticks = 0; !rig->controller->planning.capture; ticks++) {
         ck_assert_int_lt(ticks, 2);
