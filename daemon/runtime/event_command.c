@@ -13,8 +13,9 @@
 #define DEFAULT_EVENTS "alarm host_silent host_suspect outcome_unknown request_failed"
 #define OTHER_EVENTS                                                                               \
     "hold_lifted host_heard host_woke overload unresolved proposed drain undrain paused resumed "  \
-    "host_dropped host_renamed vm_responsive vm_started maintenance_running "                      \
-    "maintenance_interrupted maintenance_failed maintenance_done maintenance_cancelled"
+    "host_dropped host_renamed vm_responsive vm_started disk_removed disk_kept "                   \
+    "maintenance_running maintenance_interrupted maintenance_failed maintenance_done "             \
+    "maintenance_cancelled"
 
 /* Every kind of event if `all`, and otherwise those that run the command by default. */
 static GStrv list_events(bool all)
