@@ -18,6 +18,9 @@ $(BUILD)/tests/power-driver: $(call objects,tests/lab/power_driver.c) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK)
 
+$(addprefix $(SANITIZED)/bin/,placerd placer-agent placerctl): \
+	$(SANITIZED)/obj/tests/lab/harness/libvirt_leak.o
+
 sanitized:
 	@$(MAKE) $(NESTED) $(SANITIZE) all \
 		$(addprefix $(SANITIZED)/tests/,unit faults power-driver agent-load)

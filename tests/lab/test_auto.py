@@ -62,11 +62,10 @@ class Simulated(LabTest):
         home = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
         def figures(forecast):
-            # With the fast unwinder, since it allocates a great deal and never calls libvirt.
             done = run_program("placerctl", "simulate", "--scenario", Path(__file__).parents[1] / "scenarios/week.yaml",
                                "--count=h=20", "--count=office=50", "--count=batch=10", "--count=steady=15",
                                "--set=interval=5m", f"--set=auto.forecast={forecast}", "--json", home=home,
-                               env={"ASAN_OPTIONS": "exitcode=99"}, timeout_s=280)
+                               timeout_s=280)
             return json.loads(done.stdout)["results"][0]["figures"]
 
         on, off = figures("true"), figures("false")

@@ -10,9 +10,7 @@ from .process import WAIT_S, environment
 PROJECT = Path(__file__).resolve().parents[3]
 
 STRICT = {
-    # GLib has no frame pointers, so the fast unwinder would never show who called g_malloc().
-    "ASAN_OPTIONS": "exitcode=99:fast_unwind_on_malloc=0:malloc_context_size=6",
-    "LSAN_OPTIONS": f"suppressions='{Path(__file__).with_name('leaks.supp')}':print_suppressions=0",
+    "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":exitcode=99",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     "G_DEBUG": "fatal-criticals",
     "G_SLICE": "always-malloc",
