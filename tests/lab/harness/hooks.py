@@ -13,11 +13,12 @@ GUARD = """#!/bin/sh
 LAB_BOOT_ID={boot_id} exec {hook} "$@"
 """
 
+# A QEMU that has been killed keeps its process id until init reaps it, but has no command line.
 RECORDER = """#!/bin/sh
 [ "$2" = start ] || exit 0
 line="$1 {name}"
 for file in {root}/h*/run/libvirt/qemu/run/"$1".pid; do
-    if grep -qs qemu "/proc/$(cat "$file" 2>/dev/null)/comm"; then line="$line twice"; fi
+    if grep -qs "guest=$1," "/proc/$(cat "$file" 2>/dev/null)/cmdline"; then line="$line twice"; fi
 done
 echo "$line" >>{root}/starts
 """
