@@ -2,6 +2,7 @@
 
 #include "control/inventory/disk_copies.h"
 #include "control/inventory/host.h"
+#include "control/inventory/namesakes.h"
 #include "control/inventory/power_limits.h"
 #include "control/inventory/protection.h"
 #include "control/inventory/rates.h"
@@ -22,6 +23,7 @@ struct Capture {
     Snapshot *snapshot;
     guint read_vms;    /* of the inventory */
     GHashTable *slots; /* for VMs with an operation or a request; other snapshots change `slot` */
+    GHashTable *namesakes;
 };
 
 static int64_t time_in_condition(int64_t since_ms, int64_t now_ms)
@@ -224,6 +226,7 @@ static Vm *add_vm(const Capture *capture, InventoryVm *vm, Location location)
     if (vm != capture->requested)
         exclude_failed_targets(capture, vm, out);
     exclude_other_definitions(vm, out);
+    namesakes_note(capture->namesakes, capture->snapshot, vm);
     if (vm->check || vm->spec->needs.likely_blockers)
         add_check(capture, vm, out);
     if (!out->frozen && vm->protection)
@@ -415,6 +418,7 @@ static Capture *capture_new(Capture fields)
     Capture *capture = g_memdup2(&fields, sizeof fields);
 
     capture->slots = g_hash_table_new(NULL, NULL);
+    capture->namesakes = namesakes_new();
     capture->snapshot = snapshot_new(controller->config->settings, (int)controller->hosts->len,
                                      (int)controller->vms->len);
     capture->snapshot->wall_ms = fields.now.wall_ms;
@@ -433,6 +437,7 @@ void capture_free(Capture *capture)
 {
     snapshot_unref(capture->snapshot);
     g_hash_table_unref(capture->slots);
+    g_hash_table_unref(capture->namesakes);
     g_free(capture);
 }
 
@@ -470,6 +475,7 @@ Snapshot *capture_continue(Capture *capture, guint max_vms)
     if (end < controller->vms->len)
         return NULL;
     add_waiting(capture);
+    namesakes_exclude(capture->namesakes, capture->snapshot);
     add_stale_copies(capture);
     add_rules(capture);
     reserve_committed(capture);
