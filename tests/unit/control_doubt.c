@@ -406,6 +406,19 @@ START_TEST(a_definition_keeps_its_host_on_while_the_vm_moves_elsewhere)
 }
 END_TEST
 
+START_TEST(a_vm_is_not_sent_to_a_leftover_definition_of_another_with_its_name)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, roomy);
+    VmSpec *namesake = vm_spec_copy(rig_vm(rig, "b")->spec);
+
+    replace_text(&namesake->uuid, "00000000-0000-4000-8000-000000000007");
+    copy_to(rig, "b", H3, VM_STOPPED);
+    snapshot_add_vm(rig->world, vm_make(namesake, H1))->state = VM_RUNNING;
+    rig_run(rig, 65 * SECOND_MS);
+    rig_assert_refused(rig, migration(namesake->uuid, "h3"), "defines a different VM of that name");
+}
+END_TEST
+
 START_TEST(a_definition_is_not_sent_to_a_host_that_has_another)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, roomy);
@@ -616,6 +629,7 @@ SUITE(control_doubt, a_restart_does_not_end_a_suspected_partition_but_the_operat
       a_host_stays_on_while_its_vm_moves_to_a_host_that_a_reload_removed,
       the_alarm_about_a_paused_vm_outlasts_a_restart,
       a_definition_keeps_its_host_on_while_the_vm_moves_elsewhere,
+      a_vm_is_not_sent_to_a_leftover_definition_of_another_with_its_name,
       a_definition_is_not_sent_to_a_host_that_has_another,
       a_host_stays_on_while_a_move_from_it_has_no_known_outcome,
       a_start_gets_its_time_however_short_migrations_are_kept, a_given_uuid_waits_for_a_silent_host,
