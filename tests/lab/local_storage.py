@@ -170,10 +170,19 @@ def monitor(host: Host, name: str, command: str, **arguments: Any) -> Any:
     return json.loads(host.virsh("qemu-monitor-command", name, request))["return"]
 
 
-def lift_limit(host: Host, name: str) -> None:
-    """Lets a copy that migration.bandwidth holds up finish."""
+def _set_speed(host: Host, name: str, bytes_per_s: int) -> None:
     for job in monitor(host, name, "query-block-jobs"):
-        monitor(host, name, "block-job-set-speed", device=job["device"], speed=0)
+        monitor(host, name, "block-job-set-speed", device=job["device"], speed=bytes_per_s)
+
+
+def hold_copy(host: Host, name: str) -> None:
+    """Slows a copy that is under way so much that a test has all the time that it needs."""
+    _set_speed(host, name, 1024)
+
+
+def lift_limit(host: Host, name: str) -> None:
+    """Lets a copy that migration.bandwidth or `hold_copy` holds up finish."""
+    _set_speed(host, name, 0)
 
 
 def wait_for_disks(cluster: Cluster, *names: str) -> None:

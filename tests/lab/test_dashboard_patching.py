@@ -5,7 +5,7 @@ import json
 from browser import Browser
 from harness import LabTest
 from harness.product import program
-from local_storage import LocalStorage, lift_limit, wait_for_disks
+from local_storage import LocalStorage, hold_copy, lift_limit, wait_for_copy, wait_for_disks
 from monitoring import get, post
 
 
@@ -24,6 +24,8 @@ class PatchingStory(LabTest):
                                             "--copy-storage", "--exec", "true", "--health", "false",
                                             "--reason", "new kernel"])
         client.start()
+        wait_for_copy(c)
+        hold_copy(c.lab["h1"], "db1")
         page.wait_for_text("#lists .maintenance", "new kernel0 of 2 hosts done")
         page.wait_for_text("#lists .maintenance li", "h1draining")
         page.wait_for_text("#lists li", "Disks: ")
@@ -31,7 +33,6 @@ class PatchingStory(LabTest):
         page.assert_fits_a_phone()
 
         lift_limit(c.lab["h1"], "db1")
-        c.lab["h1"].virsh("migrate-setspeed", "db1", "1000")
         self.assertEqual(client.wait(), 1)
         failed = page.wait_for_text("#problems .maintenance", "h1failed: health check")
         self.assertIn(f"by {getpass.getuser()}", failed)
