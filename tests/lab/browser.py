@@ -4,6 +4,7 @@ import json
 from typing import Any, Iterator
 
 from selenium import webdriver
+from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 
@@ -72,7 +73,13 @@ class Browser:
             raise AssertionError(f"{failure}, and found {self.texts(selector)}") from None
 
     def click(self, selector: str) -> None:
-        self.driver.find_element("css selector", selector).click()
+        """Tries again if a refresh of the page has yet to add the element, or has just replaced it."""
+        def clicked() -> bool:
+            with contextlib.suppress(NoSuchElementException, StaleElementReferenceException):
+                self.driver.find_element("css selector", selector).click()
+                return True
+            return False
+        self._cluster.wait(clicked, f"{selector} to take a click")
 
     def choose(self, field: str, value: str) -> None:
         self.click(f"#{field} option[value='{value}']")
