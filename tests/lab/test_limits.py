@@ -134,7 +134,7 @@ class Limits(LabTest):
         ]:
             with connect(c.http) as peer:
                 with contextlib.suppress(ConnectionError):
-                    peer.sendall(f"GET /v1/plan?{query} HTTP/1.1\r\nX: {header}\r\n\r\n".encode())
+                    peer.sendall(f"GET /v1/plan?{query} HTTP/1.1\r\nHost: localhost\r\nX: {header}\r\n\r\n".encode())
                 self.assertEqual(peer.recv(12), b"HTTP/1.1 %d" % status)
         self.assertIn("1024 parameters at most", c.ctl("plan", *["--drain=h1"] * 3000, status=2).stderr)
         self.assertEqual(c.json("queue")["requests"], [])
