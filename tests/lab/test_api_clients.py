@@ -103,7 +103,7 @@ class ApiClients(LabTest):
         saved_plan.parent.mkdir(exist_ok=True)
         os.mkfifo(saved_plan)
         peer = self.connect_from(100)
-        peer.sendall(b"GET /v1/snapshot?plan=1 HTTP/1.1\r\n\r\n")
+        peer.sendall(b"GET /v1/snapshot?plan=1 HTTP/1.1\r\nHost: localhost\r\n\r\n")
         with saved_plan.open("w"):
             c.daemon.stop()
         self.assertRegex(peer.makefile().read(), r"(?s)^HTTP/1.1 503 .*placerd is stopping")
