@@ -11,7 +11,7 @@ from monitoring import get, post
 from moves import wait_for_end, wait_until_known
 
 SPEC = yaml.safe_load((PROJECT / "docs/openapi.yaml").read_text())
-SCHEMA_OF_SPECS = Path("/usr/share/openapi-specification/schemas/v3.0/schema.json")
+SCHEMA_OF_SPECS = Path("/usr/share/openapi-specification/schemas/v3.0/schema.yaml")
 
 
 def strict(node):
@@ -42,7 +42,7 @@ class OpenApiTest(LabTest):
         return reply
 
     def test_the_file_is_openapi(self):
-        jsonschema.validate(SPEC, json.loads(SCHEMA_OF_SPECS.read_text()))
+        jsonschema.validate(SPEC, yaml.safe_load(SCHEMA_OF_SPECS.read_text()))
 
     def test_every_route_replies_as_described(self):
         self.untried = set(SPEC["paths"])
