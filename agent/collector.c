@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "virt/devices.h"
 #include "virt/disks.h"
+#include "virt/domain.h"
 #include "virt/domain_xml.h"
 #include "virt/file_systems.h"
 #include "virt/host_cpu.h"
@@ -318,21 +319,22 @@ static bool read_vms(Collector *collector, StatsRecords *records, Sample *sample
 /* libvirt raises no event when autostart changes, so it is read for every sample. */
 static bool mark_autostart(const Collector *collector, Sample *sample, GError **error)
 {
-    g_autofree virDomain **domains = NULL;
-    int count = virConnectListAllDomains(collector->connection, &domains,
-                                         VIR_CONNECT_LIST_DOMAINS_AUTOSTART);
+    g_autoptr(GPtrArray) domains =
+        domain_list(collector->connection, VIR_CONNECT_LIST_DOMAINS_AUTOSTART, error);
+    if (!domains)
+        return false;
+
     g_autoptr(GHashTable) uuids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (int i = 0; i < count; i++) {
+    for (unsigned i = 0; i < domains->len; i++) {
         char uuid[VIR_UUID_STRING_BUFLEN] = "";
-        virDomainGetUUIDString(domains[i], uuid);
+        virDomainGetUUIDString(domains->pdata[i], uuid);
         g_hash_table_add(uuids, g_strdup(uuid));
-        virDomainFree(domains[i]);
     }
     for (unsigned i = 0; i < sample->vms->len; i++) {
         SampledVm *vm = &g_array_index(sample->vms, SampledVm, i);
         vm->autostart = g_hash_table_contains(uuids, vm->counters.uuid);
     }
-    return count >= 0 || virt_error(error, "cannot list the guests that have autostart");
+    return true;
 }
 
 static void set_shared_storage(Collector *collector, const char *const *shared_storage)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/client.h"
+#include "virt/domain.h"
 
 static bool unknown_vm(const char *typed, GPtrArray *names, GError **error)
 {
@@ -52,13 +53,10 @@ static char *ask_for_uri(const Cli *cli, const char *typed, VirtAccess access, G
 
 static void fail_unknown_domain(virConnect *connection, const char *typed, GError **error)
 {
-    g_autofree virDomain **domains = NULL;
-    int count = virConnectListAllDomains(connection, &domains, 0);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (int i = 0; i < count; i++) {
-        g_ptr_array_add(names, g_strdup(virDomainGetName(domains[i])));
-        virDomainFree(domains[i]);
-    }
+    g_autoptr(GPtrArray) domains = domain_list(connection, 0, NULL);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (unsigned i = 0; domains && i < domains->len; i++)
+        g_ptr_array_add(names, (char *)virDomainGetName(domains->pdata[i]));
     unknown_vm(typed, names, error);
 }
 

@@ -26,6 +26,32 @@ virDomain *domain_get(virConnect *host, const char *uuid, GError **error)
     return domain;
 }
 
+static void free_domain(void *domain)
+{
+    virDomainFree(domain);
+}
+
+GPtrArray *domain_list(virConnect *host, unsigned which, GError **error)
+{
+    g_autofree virDomain **domains = NULL;
+    int count = virConnectListAllDomains(host, &domains, which);
+    if (count < 0) {
+        virt_error(error, "cannot list the guests");
+        return NULL;
+    }
+    GPtrArray *list = g_ptr_array_new_with_free_func(free_domain);
+    for (int i = 0; i < count; i++)
+        g_ptr_array_add(list, domains[i]);
+    return list;
+}
+
+bool domain_has_uuid(virDomain *domain, const char *uuid)
+{
+    char its_own[VIR_UUID_STRING_BUFLEN] = "";
+    virDomainGetUUIDString(domain, its_own);
+    return g_str_equal(its_own, uuid);
+}
+
 static DomainState to_domain_state(int state)
 {
     switch (state) {
@@ -91,24 +117,18 @@ bool domain_check_name_free(virConnect *host, const char *name, const char *uuid
     if (!same_name)
         return virGetLastErrorCode() == VIR_ERR_NO_DOMAIN ||
                virt_error(error, "cannot look for a guest called %s", name);
-    char other[VIR_UUID_STRING_BUFLEN] = "";
-    virDomainGetUUIDString(same_name, other);
-    return g_str_equal(other, uuid) ||
+    return domain_has_uuid(same_name, uuid) ||
            error_set(error, ERROR_REFUSED, "the target has another guest called %s", name);
 }
 
 bool domain_check_none(virConnect *host, unsigned which, GError **error)
 {
-    g_autofree virDomain **domains = NULL;
-    int count = virConnectListAllDomains(host, &domains, which);
-    if (count < 0)
-        return virt_error(error, "cannot list its guests");
-    if (count > 0)
-        error_set(error, ERROR_REFUSED, "libvirt still has %s there%s",
-                  virDomainGetName(domains[0]), count > 1 ? ", among others" : "");
-    for (int i = 0; i < count; i++)
-        virDomainFree(domains[i]);
-    return count == 0;
+    g_autoptr(GPtrArray) domains = domain_list(host, which, error);
+    if (domains && domains->len > 0)
+        return error_set(error, ERROR_REFUSED, "libvirt still has %s there%s",
+                         virDomainGetName(domains->pdata[0]),
+                         domains->len > 1 ? ", among others" : "");
+    return domains != NULL;
 }
 
 static virDomain *define(virConnect *host, virDomain *running, const char *xml, GError **error)

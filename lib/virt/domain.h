@@ -16,6 +16,11 @@ virDomain *domain_get(virConnect *host, const char *uuid, GError **error);
 /* Reads the domain's status, which may be DOMAIN_ABSENT. The connection may be read-only. */
 bool domain_inspect(virConnect *host, const char *uuid, DomainStatus *status, GError **error);
 
+/* Returns the domains of the kind `which`, as virDomain; 0 is all. */
+GPtrArray *domain_list(virConnect *host, unsigned which, GError **error);
+
+bool domain_has_uuid(virDomain *domain, const char *uuid);
+
 /* Fails with ERROR_REFUSED if a domain with another UUID has that name on the host. */
 bool domain_check_name_free(virConnect *host, const char *name, const char *uuid, GError **error);
 

@@ -91,6 +91,45 @@ static bool check_no_duplicate(virConnect *target, const char *uuid, const Local
                    "the target has an old definition of the guest, with snapshots or checkpoints"));
 }
 
+/* A guest that has gone since it was listed keeps nothing. */
+static bool check_other_nvram(virDomain *other, unsigned flags, const char *path, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(xmlDoc) document = domain_xml_fetch(other, flags, &failure);
+    if (!document)
+        return failure->code == ERROR_NOT_FOUND ||
+               error_set(error, ERROR_FAILED, "%s on the target: %s", virDomainGetName(other),
+                         failure->message);
+
+    g_autofree char *written = xml_text(xmlDocGetRootElement(document), DOMAIN_XML_NVRAM_PATH);
+    g_autofree char *its_path = written ? g_canonicalize_filename(written, "/") : NULL;
+    return g_strcmp0(its_path, path) != 0 ||
+           refuse(
+               error,
+               "%s on the target keeps its UEFI variables in %s, which this move would overwrite",
+               virDomainGetName(other), path);
+}
+
+/*
+ * QEMU writes a running VM's UEFI variables over any file that the target has at their path. A
+ * renamed guest keeps the path of its old name, so two guests can come to have the same one.
+ */
+static bool check_nvram_free(virConnect *target, const char *uuid, const char *path, GError **error)
+{
+    if (!path)
+        return true;
+
+    g_autoptr(GPtrArray) domains = domain_list(target, 0, error);
+    for (unsigned i = 0; domains && i < domains->len; i++) {
+        virDomain *other = domains->pdata[i];
+        if (!domain_has_uuid(other, uuid) &&
+            (!check_other_nvram(other, 0, path, error) ||
+             !check_other_nvram(other, VIR_DOMAIN_XML_INACTIVE, path, error)))
+            return false;
+    }
+    return domains != NULL;
+}
+
 /* A list that the target cannot give is left to libvirt, as the planner leaves it. */
 static bool check_listed(virConnect *target, bool (*list)(virConnect *, GStrv *), GStrv needed,
                          const char *what, GError **error)
@@ -191,6 +230,7 @@ LocalFiles *preflight_check(const MigrationRequest *request, virConnect *source,
         spec ? copy_check_source(domain, request->settings, REFRESH_ALWAYS, error) : NULL;
     bool passed = files && domain_check_name_free(target, spec->name, request->uuid, error) &&
                   check_no_duplicate(target, request->uuid, files, error) &&
+                  check_nvram_free(target, request->uuid, files->nvram, error) &&
                   check_attachments(target, &spec->needs, error) &&
                   check_stays_connected(local_networks, target, &spec->needs, error) &&
                   check_definition(domain, 0, target, files, error) &&

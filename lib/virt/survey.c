@@ -1,5 +1,6 @@
 #include "virt/survey.h"
 
+#include "virt/domain.h"
 #include "virt/domain_xml.h"
 #include "virt/host_facts.h"
 #include "virt/xml.h"
@@ -37,19 +38,15 @@ void survey_clear(HostSurvey *survey)
 
 GPtrArray *survey_vms(virConnect *connection, GError **error)
 {
-    g_autofree virDomain **domains = NULL;
-    int count = virConnectListAllDomains(connection, &domains, 0);
-    if (count < 0) {
-        virt_error(error, "cannot list the guests");
+    g_autoptr(GPtrArray) domains = domain_list(connection, 0, error);
+    if (!domains)
         return NULL;
-    }
 
     GPtrArray *vms = g_ptr_array_new_with_free_func((GDestroyNotify)vm_spec_unref);
-    for (int i = 0; i < count; i++) {
-        VmSpec *spec = domain_xml_inspect(domains[i], NULL);
+    for (unsigned i = 0; i < domains->len; i++) {
+        VmSpec *spec = domain_xml_inspect(domains->pdata[i], NULL);
         if (spec)
             g_ptr_array_add(vms, spec);
-        virDomainFree(domains[i]);
     }
     return vms;
 }

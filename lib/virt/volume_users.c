@@ -2,6 +2,7 @@
 
 #include "virt/blockers.h"
 #include "virt/disks.h"
+#include "virt/domain.h"
 #include "virt/domain_xml.h"
 #include "virt/snapshots.h"
 
@@ -137,21 +138,19 @@ static bool search_listed(UserSearch *search, virDomain *domain, bool is_own, Vo
 
 static bool search_domains(UserSearch *search, VolumeUser *user, GError **error)
 {
-    g_autofree virDomain **domains = NULL;
-    int count = virConnectListAllDomains(search->query->host, &domains, 0);
-    bool searched = count >= 0 || virt_error(error, "cannot list the guests");
+    g_autoptr(GPtrArray) domains = domain_list(search->query->host, 0, error);
+    if (!domains)
+        return false;
 
     for (int pass = 0; pass < 2; pass++) {
-        for (int i = 0; i < count && searched && !search->found; i++) {
-            char uuid[VIR_UUID_STRING_BUFLEN] = "";
-            virDomainGetUUIDString(domains[i], uuid);
-            if (g_str_equal(uuid, search->query->own) == (pass == 0))
-                searched = search_listed(search, domains[i], pass == 0, user, error);
+        for (unsigned i = 0; i < domains->len && !search->found; i++) {
+            bool is_own = domain_has_uuid(domains->pdata[i], search->query->own);
+            if (is_own == (pass == 0) &&
+                !search_listed(search, domains->pdata[i], is_own, user, error))
+                return false;
         }
     }
-    for (int i = 0; i < count; i++)
-        virDomainFree(domains[i]);
-    return searched;
+    return true;
 }
 
 /* A volume that has gone since it was listed uses nothing. */

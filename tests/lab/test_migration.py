@@ -3,6 +3,8 @@ import time
 
 import qemu_tls
 from harness import DIRTY, LabTest, busy, holds_for
+from harness.process import chown_tree
+from local_storage import LocalStorage, define
 from moves import Tap, ended, move, wait_for_end, wait_for_progress, wait_until_known
 
 TRICKLE = {"bandwidth": "1MiB/s", "auto_converge": False}
@@ -54,6 +56,27 @@ class Definitions(Moves):
         self.assert_outcome(move(c, "uefi-shared", "h2"), "done")
         self.assertEqual((h1.defined(), h2.defined()), (["saved", "uefi-local"], ["uefi-shared"]))
         self.assertEqual(h1.guests("--all", "--with-managed-save"), ["saved"])
+
+    def test_a_live_move_does_not_overwrite_the_uefi_variables_of_another_guest(self):
+        c = self.cluster(hosts=2, policy="none")
+        h1, h2 = c.lab.hosts
+        storage = LocalStorage(c.lab)
+        variables = {"web": b"w" * 4096, "renamed": b"r" * 4096}
+        for host, name in ((h1, "web"), (h2, "renamed")):
+            (storage.folder(host) / "web_VARS.fd").write_bytes(variables[name])
+            chown_tree(storage.folder(host))
+            define(host, name, "", f"<loader readonly='yes' type='pflash'>{c.lab.image}</loader>"
+                                   f"<nvram>{storage.path}/web_VARS.fd</nvram>")
+        h1.virsh("start", "web")
+        self.start(c, "web", "renamed")
+
+        refused = move(c, "web", "h2")
+        self.assertEqual((storage.folder(h2) / "web_VARS.fd").read_bytes(), variables["renamed"])
+        self.assert_outcome(refused, "failed", "renamed on the target keeps its UEFI variables in .*web_VARS.fd")
+
+        h2.virsh("undefine", "renamed", "--keep-nvram")
+        self.assert_outcome(move(c, "web", "h2"), "done")
+        self.assertEqual((storage.folder(h2) / "web_VARS.fd").read_bytes(), variables["web"])
 
     def test_changes_at_the_last_moment_stop_the_move(self):
         c = self.cluster(hosts=2, policy="none")
