@@ -142,10 +142,8 @@ static bool check_same_hosts(const Controller *controller, const char *const *na
     }
     for (guint i = 0; names && names[0] && i < controller->hosts->len; i++) {
         const InventoryHost *host = controller->hosts->pdata[i];
-        MaintainStage stage = host->maintenance.stage;
 
-        if (stage != MAINTAIN_NONE && stage != MAINTAIN_DONE &&
-            strings_index(names, host->name) < 0)
+        if (maintenance_is_unfinished(&host->maintenance) && strings_index(names, host->name) < 0)
             return error_set(error, ERROR_REFUSED,
                              "rolling maintenance %" PRId64
                              " has yet to do %s; name it too, or leave it out by beginning afresh "

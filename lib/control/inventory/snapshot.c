@@ -71,8 +71,7 @@ static void add_host(const Capture *capture, const InventoryHost *host)
     storage_array_set(&out->pools, host->storage.pools);
     out->drain_reason = g_strdup(host->drain_reason);
     out->awaits_maintenance = controller->maintenance.info.state == MAINTENANCE_RUNNING &&
-                              host->maintenance.stage != MAINTAIN_NONE &&
-                              host->maintenance.stage != MAINTAIN_DONE;
+                              maintenance_is_unfinished(&host->maintenance);
     if (out->state == HOST_UP || out->state == HOST_MAINTENANCE) {
         out->warming = host_is_warming(host, controller->settings);
         out->cpu_other = window_mean(&host->window, METRIC_CPU, 0);

@@ -28,6 +28,12 @@ typedef struct {
     int64_t report_ms; /* of its latest report, when the client last asked */
 } HostMaintenance;
 
+/* Whether the host is part of the maintenance, and its turn has not ended. */
+static inline bool maintenance_is_unfinished(const HostMaintenance *host)
+{
+    return host->stage != MAINTAIN_NONE && host->stage != MAINTAIN_DONE;
+}
+
 static inline bool maintenance_is_in_progress(const HostMaintenance *host)
 {
     return host->stage > MAINTAIN_PENDING && host->stage < MAINTAIN_DONE;
