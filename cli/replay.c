@@ -245,6 +245,7 @@ static bool read_vm_frame(int64_t wall_ms, const json_t *rows, void *context, GE
 
         if (!entry)
             return error_set(error, ERROR_FAILED, "the recording changed meanwhile; try again");
+        /* A recording that an earlier release made may hold the trial VM. */
         if (g_str_has_prefix(show_text(entry, "uuid"), TRIAL_UUID_PREFIX))
             continue;
         if (index == NO_VM)

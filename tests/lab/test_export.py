@@ -1,6 +1,8 @@
 """Which guests `placerctl export` writes."""
+import contextlib
 import json
 import re
+import sqlite3
 import urllib.request
 
 from harness import LabTest
@@ -15,9 +17,20 @@ class ExportTest(LabTest):
         h1, h2 = c.lab.hosts
         h1.start_guest("web")
         h1.start_guest("placerd-trial", extra=f"<uuid>{TRIAL_UUID}</uuid>", transient=True)
+        h1.start_guest("old-trial", transient=True)
         h2.define_guest("spare")
         c.start()
-        c.wait(lambda: self.recorded(c) == {"web", "placerd-trial"}, "both running guests to be recorded")
+        c.wait(lambda: self.recorded(c) == {"web", "old-trial"}, "the running guests to be recorded")
+        self.assertNotIn("placerd-trial", c.ctl("vms").stdout)
+
+        # Earlier releases recorded the trial guest.
+        c.daemon.stop()
+        h1.virsh("destroy", "old-trial")
+        with contextlib.closing(sqlite3.connect(c.state_dir / "load.db")) as db, db:
+            self.assertEqual(db.execute("UPDATE names SET key = ? WHERE name = 'old-trial'", [TRIAL_UUID]).rowcount, 1)
+        c.start_daemon()
+        c.wait_until_reported(*c.agents)
+        c.wait(lambda: "old-trial" not in c.ctl("vms").stdout, "its absence to be reported")
 
         summary = c.json("export", "out", "--can-power")
         self.assertEqual((summary["vms"], summary["stopped_vms"]), (2, 1))

@@ -49,7 +49,6 @@ class FirstRun(PackageTest):
                          ["guests' memory comes to it under QEMU's TLS"] * 2)
         self.control.run("sed -i 's/^mode: dry-run/mode: active/' /etc/placerd.yaml")
         self.reconfigure("")
-        self.wait(lambda: "placerd-trial" not in self.operate("sudo placerctl vms"), "the trial guest to be gone")
         self.operate("sudo placerctl drain h2 --wait")
         self.assertEqual([machine.run("virsh list --all --name") for machine in self.hosts], ["web1", ""])
 

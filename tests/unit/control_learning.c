@@ -28,6 +28,20 @@ START_TEST(a_trial_vm_is_no_turnover)
     ck_assert_uint_eq(templates_with_turnover_after_visit("trial"), 0);
 }
 
+/* The trial ends within seconds, but the report that shows it stands for a whole interval. */
+START_TEST(a_trial_vm_blocks_no_drain)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_DRY_RUN, cluster);
+
+    rig_vm(rig, "trial")->host = 1;
+    rig_run(rig, 2 * MINUTE_MS);
+
+    g_autoptr(Snapshot) snapshot = controller_snapshot(rig->controller, rig->now);
+
+    ck_assert_int_eq(snapshot->vm_count, 1);
+    ck_assert_str_eq(snapshot->vms[0].spec->name, "a");
+}
+
 /* The rig starts at midnight, UTC. */
 START_TEST(load_is_learnt_in_local_time)
 {
@@ -120,4 +134,5 @@ START_TEST(status_follows_every_report)
 }
 
 SUITE(control_learning, status_follows_every_report, a_stop_stores_a_bounded_number_of_forecasts,
-      a_trial_vm_is_no_turnover, load_is_learnt_in_local_time, a_move_is_remembered_and_fades)
+      a_trial_vm_is_no_turnover, a_trial_vm_blocks_no_drain, load_is_learnt_in_local_time,
+      a_move_is_remembered_and_fades)

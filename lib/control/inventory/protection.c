@@ -240,8 +240,7 @@ void protection_review(Controller *controller, InventoryVm *vm, InventoryHost *h
     bool changed = false;
 
     if (vm->operation || !gate_check(controller, GATE_LEAD, NULL) ||
-        (seen && (seen->stamp == STAMP_UNKNOWN || seen->incoming)) || (!seen && !vm->protection) ||
-        g_str_has_prefix(vm->key, TRIAL_UUID_PREFIX))
+        (seen && (seen->stamp == STAMP_UNKNOWN || seen->incoming)) || (!seen && !vm->protection))
         return;
     if (!vm->protection) {
         create(controller, vm, host->name);

@@ -208,8 +208,13 @@ InventoryHost *reports_take(Controller *controller, const char *name, const Repo
     boots_note_report(controller, host);
     pools_take_report(controller, host, report);
 
-    for (guint i = 0; i < report->vms->len; i++)
-        take_vm(controller, host, report, &g_array_index(report->vms, VmSample, i), &totals);
+    for (guint i = 0; i < report->vms->len; i++) {
+        const VmSample *seen = &g_array_index(report->vms, VmSample, i);
+
+        /* placerd's own trial VMs live for seconds, and count only as the host's load. */
+        if (!g_str_has_prefix(vm_spec_key(seen->spec), TRIAL_UUID_PREFIX))
+            take_vm(controller, host, report, seen, &totals);
+    }
     forget_missing(controller, host, report);
     measure_host(controller, host, report, totals);
     vm_sums_update(host, controller->now.ms);

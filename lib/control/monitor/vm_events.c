@@ -66,9 +66,7 @@ bool vm_events_check(Controller *controller)
             vm->paused_by_id = 0;
             persist_mark_vm(controller, vm);
         }
-        /* A trial VM lives for seconds, so it must not count as turnover. */
-        if (!g_str_has_prefix(vm->key, TRIAL_UUID_PREFIX))
-            track_host(controller, vm);
+        track_host(controller, vm);
         if (now_ms >= vm->measured_ms + DIRTY_RATE_GOOD_MS)
             vm->dirty_bytes_per_s = NAN;
         if (vm_expire(controller, vm) && !protection_awaits_restart(controller, vm)) {
