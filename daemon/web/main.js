@@ -62,6 +62,18 @@ async function startTrends() {
   }
 }
 
+/* The page grows as the answers arrive, so the section that a link names is kept in view until the reader acts. */
+function showLinkedSection() {
+  const section = document.getElementById(location.hash.slice(1));
+  const growth = new ResizeObserver(() => section?.scrollIntoView());
+
+  growth.observe(byId("page"));
+  for (const type of ["wheel", "pointerdown", "keydown", "hashchange"]) {
+    window.addEventListener(type, () => growth.disconnect(), { once: true });
+  }
+}
+
+showLinkedSection();
 listenToHostControls(redraw);
 listenToLists(redraw);
 listenToCapacityControls();

@@ -138,7 +138,7 @@ export function showFigures({ hosts, counts, failover, recovery, estimates }) {
 
   show(byId("figures"),
     hostsFigure(hosts),
-    figure("Guests", format.number(sum(hosts, (host) => host.active_vms)), listCounts(vms) || "none waiting"),
+    figure("Guests", format.number(sum(hosts, (host) => host.active_vms)), listCounts(vms) || "running or paused"),
     loadFigure("CPU", hosts, "cpu", (host) => host.cpus, (cpus) => format.count(cpus, "thread")),
     loadFigure("Memory", hosts, "memory", (host) => host.memory_bytes, format.size),
     failoverFigure(failover),

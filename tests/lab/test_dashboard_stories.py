@@ -148,7 +148,7 @@ class RecoveryStory(RecoveryTest):
         c.ctl("recover", "h1", "--wait")
         self.assertIn("placerctl power on h1", page.wait_for_text("#problems li", "2 of 2 guests restarted elsewhere"))
         page.wait_for_texts(".card.fenced h3", "h1")
-        page.wait_for_text("#figures", "Guests2none waiting")
+        page.wait_for_text("#figures", "Guests2running or paused")
         page.wait_for_text("#past tr", "Restart db1 on h2")
         page.wait_for_text("#past tr", "Fence h1")
         page.assert_fits_a_phone()
