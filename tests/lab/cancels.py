@@ -2,11 +2,9 @@
 """Cancels many moves at about their switch-over, moves each guest again, and fails if any guest is harmed."""
 import argparse
 import collections
-import http.client
 import json
 import random
 import re
-import socket
 import statistics
 import subprocess
 import sys
@@ -69,12 +67,8 @@ class Run:
 
     def call(self, method: str, path: str, **body: Any) -> Any:
         """Calls the API directly, as placerctl starts too slowly to hit the switch-over. None if placerd refuses."""
-        connection = http.client.HTTPConnection("localhost")
-        with socket.socket(socket.AF_UNIX) as connection.sock:
-            connection.sock.connect(str(self.cluster.socket))
-            connection.request(method, path, json.dumps(body) if body else None, {"Content-Type": "application/json"})
-            reply = connection.getresponse()
-            return json.load(reply) if reply.status < 300 else None
+        status, text = self.cluster.request(method, path, body or None)
+        return json.loads(text) if status < 300 else None
 
     def count(self, what: str) -> None:
         with self.lock:

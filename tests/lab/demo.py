@@ -64,7 +64,7 @@ def overload(cluster: Cluster, narrator: Narrator) -> None:
 
 
 def is_settled(cluster: Cluster) -> bool:
-    status = cluster.json("status")
+    status = cluster.get("status")
     return not status["operations"] and not any(host["overloaded"] for host in status["hosts"])
 
 

@@ -188,7 +188,7 @@ def lift_limit(host: Host, name: str) -> None:
 def wait_for_disks(cluster: Cluster, *names: str) -> None:
     """Waits until placerd knows the local disks of these guests, and every host's pool."""
     def known() -> bool:
-        snapshot = cluster.json("snapshot")
+        snapshot = cluster.get("snapshot")
         return (all(host.get("local_pools") for host in snapshot["hosts"]) and
                 {vm["name"] for vm in snapshot.get("vms", []) if vm.get("local_disks")} >= set(names))
     cluster.wait(known, "reports of the local disks")
@@ -201,12 +201,12 @@ def order_copy(cluster: Cluster, name: str, target: str) -> None:
 
 
 def copies(cluster: Cluster) -> list[tuple[str, str, str]]:
-    return sorted((each["host"], Path(each["path"]).name, each["state"]) for each in cluster.json("disks")["copies"])
+    return sorted((each["host"], Path(each["path"]).name, each["state"]) for each in cluster.get("disks")["copies"])
 
 
 def wait_for_copy(cluster: Cluster) -> dict[str, Any]:
     """Returns the operation once a disk is being copied."""
     def copying() -> list[dict[str, Any]]:
-        return [each for each in cluster.json("status")["operations"] if "progress" in each and
+        return [each for each in cluster.get("status")["operations"] if "progress" in each and
                 each["progress"]["disk_remaining_bytes"] < each["progress"]["disk_total_bytes"]]
     return cluster.wait(copying, "a disk to be copied")[0]

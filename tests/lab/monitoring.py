@@ -3,9 +3,7 @@ import contextlib
 import http.client
 import json
 import re
-import socket
 import urllib.parse
-from pathlib import Path
 from typing import Any
 
 from harness import Cluster
@@ -19,15 +17,6 @@ GRAFANA = PROJECT / "etc/monitoring/placerd-grafana.json"
 def get(address: str, path: str) -> tuple[int, str]:
     with contextlib.closing(http.client.HTTPConnection(address, timeout=30)) as connection:
         connection.request("GET", path)
-        reply = connection.getresponse()
-        return reply.status, reply.read().decode()
-
-
-def post(control_socket: Path, path: str, body: object) -> tuple[int, str]:
-    with contextlib.closing(http.client.HTTPConnection("localhost")) as connection:
-        connection.sock = socket.socket(socket.AF_UNIX)
-        connection.sock.connect(str(control_socket))
-        connection.request("POST", path, json.dumps(body))
         reply = connection.getresponse()
         return reply.status, reply.read().decode()
 

@@ -21,7 +21,7 @@ def wait_for_end(cluster: Cluster, count: int = 1) -> dict[str, Any]:
 
 
 def wait_until_known(cluster: Cluster, *names: str) -> None:
-    cluster.wait(lambda: {vm["name"] for vm in cluster.json("snapshot").get("vms", [])} >= set(names),
+    cluster.wait(lambda: {vm["name"] for vm in cluster.get("snapshot").get("vms", [])} >= set(names),
                  f"placerd to know {', '.join(names)}")
 
 
@@ -35,7 +35,7 @@ def move(cluster: Cluster, name: str, target: str) -> dict[str, Any]:
 def wait_for_progress(cluster: Cluster) -> dict[str, Any]:
     """Returns the move once memory is being copied."""
     def copying() -> list[dict[str, Any]]:
-        return [each for each in cluster.json("status")["operations"] if "progress" in each]
+        return [each for each in cluster.get("status")["operations"] if "progress" in each]
     return cluster.wait(copying, "a move to make progress")[0]
 
 
@@ -68,4 +68,4 @@ class Tap(LibvirtRelay):
                 action()
 
     def _operation_runs(self) -> bool:
-        return any(each["stage"] == "running" for each in self._cluster.json("status")["operations"])
+        return any(each["stage"] == "running" for each in self._cluster.get("status")["operations"])

@@ -36,7 +36,7 @@ class PowerTest(LabTest):
         return device
 
     def host(self, name: str) -> Any:
-        return next(host for host in self.c.json("status")["hosts"] if host["name"] == name)
+        return next(host for host in self.c.get("status")["hosts"] if host["name"] == name)
 
     def wait_for_power(self, name: str, power: str) -> None:
         self.c.wait(lambda: str(self.host(name)["power"]) == power, f"{name}'s power to be {power}")

@@ -24,7 +24,7 @@ def add_bmc(cluster: Cluster, kind: Any, name: str) -> Any:
 
 
 def wait_until_protected(cluster: Cluster, count: int) -> None:
-    cluster.wait(lambda: int(cluster.json("status")["recovery"]["protected_vms"]) == count,
+    cluster.wait(lambda: int(cluster.get("status")["recovery"]["protected_vms"]) == count,
                  f"{count} guests to be protected")
 
 
@@ -36,7 +36,7 @@ def seconds_to_restart(cluster: Cluster) -> float:
 
 
 def operations(cluster: Cluster, **wanted: str) -> list[dict[str, Any]]:
-    return [each for each in cluster.json("history")["operations"] if wanted.items() <= each.items()]
+    return [each for each in cluster.get("history")["operations"] if wanted.items() <= each.items()]
 
 
 class RecoveryTest(LabTest):
@@ -69,7 +69,7 @@ class RecoveryTest(LabTest):
                 os.kill(pid, signal.SIGSTOP)
 
     def host(self, name: str) -> Any:
-        return next(host for host in self.c.json("status")["hosts"] if host["name"] == name)
+        return next(host for host in self.c.get("status")["hosts"] if host["name"] == name)
 
     def recovery_of(self, host: str) -> Any:
         return json.loads(get(self.c.http, f"/v1/recovery?host={host}")[1])
@@ -86,7 +86,7 @@ class RecoveryTest(LabTest):
         self.c.wait(lambda: text in str(self.vms_of(host).get(guest, {}).get("reason")), f'{guest} to show "{text}"')
 
     def alarms(self) -> str:
-        return "\n".join(self.c.json("status")["alarms"])
+        return "\n".join(self.c.get("status")["alarms"])
 
     def refusal(self, *words: str) -> str:
         return self.c.ctl(*words, status=1).stderr

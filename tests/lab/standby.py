@@ -16,7 +16,7 @@ def pair(first: Cluster, etcd: Etcd, **store: Any) -> Cluster:
 
 
 def hold(daemon: Cluster) -> str:
-    return str(daemon.json("status")["hold"] or "")
+    return str(daemon.get("status")["hold"] or "")
 
 
 def wait_for_hold(daemon: Cluster, text: str) -> str:

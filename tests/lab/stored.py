@@ -17,7 +17,7 @@ def absent_hosts(cluster: Cluster, count: int = 3) -> list[dict[str, str]]:
 
 
 def drained(daemon: Cluster) -> list[str]:
-    return [host["name"] for host in daemon.json("status")["hosts"] if host["drained"]]
+    return [host["name"] for host in daemon.get("status")["hosts"] if host["drained"]]
 
 
 def run_sql(path: Path, sql: str, *values: Any) -> list[Any]:

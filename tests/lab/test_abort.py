@@ -63,7 +63,7 @@ class InactiveDisks(LabTest):
             debugger.connect(f"{h2.home}/gdb")
             debugger.sendall(b"$c#63")
             c.start()
-            c.wait(lambda: [vm["state"] for vm in c.json("vms")["vms"]] == ["running"], "the guest to run")
+            c.wait(lambda: [vm["state"] for vm in c.get("vms")["vms"]] == ["running"], "the guest to run")
             self.assertEqual(move(c, "vm1", "h1")["stage"], "done")
         self.assertEqual(h1.load("vm1"), 0.1)
         # QEMU 10 does not show placerd such disks, and moves the guest unharmed.

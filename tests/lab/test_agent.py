@@ -9,15 +9,15 @@ from harness import LabTest, holds_for
 
 
 def vm(c, name):
-    return next((each for each in c.json("vms")["vms"] if each["name"] == name), {})
+    return next((each for each in c.get("vms")["vms"] if each["name"] == name), {})
 
 
 def host_status(c, name):
-    return next(host for host in c.json("status")["hosts"] if host["name"] == name)
+    return next(host for host in c.get("status")["hosts"] if host["name"] == name)
 
 
 def host_facts(c, name):
-    return next(host for host in c.json("snapshot")["hosts"] if host["name"] == name)["facts"]
+    return next(host for host in c.get("snapshot")["hosts"] if host["name"] == name)["facts"]
 
 
 class Sampling(LabTest):

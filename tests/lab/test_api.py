@@ -87,14 +87,14 @@ class Api(LabTest):
                 self.assertEqual(status, expected, reply)
                 self.assertIn(cause, reply["error"]["message"])
         self.assertEqual(self.call("POST", "/v1/submit", headers={"Content-Length": str(1 << 40)})[0], 413)
-        status = self.c.json("status")
+        status = self.c.get("status")
         self.assertEqual((status["paused"], status["hosts"][0]["drained"]), (False, False))
 
     def test_odd_names_pass_through_queries_and_bodies(self):
         self.c.start_daemon()
         self.assertEqual(self.c.json("explain", ODD)["name"], ODD)
         self.assertIn("not reporting", self.c.ctl("drain", ODD).stdout)
-        self.assertEqual([host["name"] for host in self.c.json("status")["hosts"] if host["drained"]], [ODD])
+        self.assertEqual([host["name"] for host in self.c.get("status")["hosts"] if host["drained"]], [ODD])
 
     def test_a_host_that_has_never_reported_is_not_called_drained(self):
         self.c.start_daemon()

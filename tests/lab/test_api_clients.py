@@ -8,7 +8,7 @@ import socket
 from pathlib import Path
 
 from harness import LabTest
-from monitoring import get, post
+from monitoring import get
 
 MIB = 1 << 20
 HOSTS = [f"h{n}-{'x' * 200}" for n in range(1100)]
@@ -80,7 +80,7 @@ class ApiClients(LabTest):
         self.assertEqual(get(c.http, "/v1/vms"), (200, '{"vms":[]}\n'))
         self.assertEqual([host["name"] for host in json.load(replies[0])["hosts"]], HOSTS)
 
-        self.assertEqual(len(c.json("snapshot")["hosts"]), len(HOSTS))
+        self.assertEqual(len(c.get("snapshot")["hosts"]), len(HOSTS))
         c.daemon.stop()
         with self.assertRaises(http.client.IncompleteRead):
             replies[1].read()
@@ -114,14 +114,14 @@ class ApiClients(LabTest):
             check = c.json("drain", *HOSTS, *options, status=status)
             self.assertEqual([blocker["host"] for blocker in check["blockers"]], HOSTS)
         self.assertIn("in dry-run mode", c.ctl("drain", *HOSTS, "--wait", status=1).stderr)
-        self.assertEqual([host["name"] for host in c.json("status")["hosts"] if host["drained"]], HOSTS)
+        self.assertEqual([host["name"] for host in c.get("status")["hosts"] if host["drained"]], HOSTS)
 
     def test_hosts_and_requests_are_paged_and_filtered(self):
         c = self.start(["a", "b", "c"])
         c.host_config("b")["state"] = "excluded"
         c.reload(mode="active")
         c.daemon.wait_for_log("reloaded")
-        first, second, _ = (json.loads(post(c.socket, "/v1/submit", {"xml": c.lab.domain_xml(name)})[1])["id"]
+        first, second, _ = (json.loads(c.request("POST", "/v1/submit", {"xml": c.lab.domain_xml(name)})[1])["id"]
                             for name in "xyz")
         c.ctl("queue", "cancel", "y")
         for query, listed, following in [
@@ -148,7 +148,7 @@ class ApiClients(LabTest):
             ("submit", [{}] * (2 * MIB - 1), 400, "more values than the limit of 100000"),
             ("submit", {"xml": '\\",{[' * 100000}, 400, "line 1"),
         ]:
-            reply = post(c.socket, f"/v1/{route}", body)
+            reply = c.request("POST", f"/v1/{route}", body)
             self.assertEqual(reply[0], status, reply)
             self.assertIn(cause, reply[1])
 
@@ -162,5 +162,5 @@ class ApiClients(LabTest):
             stats = f"/proc/{pid}/task/{pid}/stat", f"/proc/{pid}/stat"
             loop_before, all_before = map(cpu_ticks, stats)
             while cpu_ticks(stats[1]) - all_before < 50:
-                self.assertIn(cause, post(c.socket, f"/v1/{route}", body)[1])
+                self.assertIn(cause, c.request("POST", f"/v1/{route}", body)[1])
             self.assertLess(cpu_ticks(stats[0]) - loop_before, (cpu_ticks(stats[1]) - all_before) / 2, route)

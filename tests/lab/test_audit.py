@@ -82,9 +82,9 @@ class WithoutHosts(LabTest):
 
         def findings():
             return c.ctl("doctor", status=1).stdout
-        self.assertEqual((c.json("status")["reload_refused"], metric()), (None, ["1"]))
+        self.assertEqual((c.get("status")["reload_refused"], metric()), (None, ["1"]))
         c.reload(intreval="7s")
-        refusal = c.wait(lambda: c.json("status")["reload_refused"], "the refusal")
+        refusal = c.wait(lambda: c.get("status")["reload_refused"], "the refusal")
         self.assertIn('did you mean "interval"', refusal["message"])
         self.assertIn("intreval", c.ctl("status").stdout)
         self.assertIn("intreval", findings())
@@ -94,7 +94,7 @@ class WithoutHosts(LabTest):
         c.config |= {"intreval": None, "listen": f"{c.lab.address}:{c.lab.free_port()}"}
         c.write_config()
         self.assertEqual(c.json("reload", "--reason", "typo"), {"changed": True, "restart_needed": "listen"})
-        self.assertEqual((c.json("status")["reload_refused"], metric()), (None, ["1"]))
+        self.assertEqual((c.get("status")["reload_refused"], metric()), (None, ["1"]))
         self.assertNotIn("intreval", findings())
         self.assertEqual([(each["user"], each["outcome"], each["reason"]) for each in entries(c, "--kind", "reload")],
                          [(ME, "refused", None), (ME, "refused", None), (ME, "accepted", "typo")])
@@ -123,7 +123,7 @@ class WithGuests(LabTest):
         c.start()
 
         def wait_for_proposal(vm):
-            return c.wait(lambda: [each["id"] for each in c.json("status")["proposals"] if each["vm"] == vm], vm)[0]
+            return c.wait(lambda: [each["id"] for each in c.get("status")["proposals"] if each["vm"] == vm], vm)[0]
         c.ctl("drain", "h1")
         seen = wait_for_proposal("a")
         self.assertIn("migrate a", c.ctl("proposals").stdout)

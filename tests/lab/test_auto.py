@@ -9,7 +9,7 @@ from scripted_load import ScriptedLoad
 
 
 def vms(cluster):
-    return {vm["name"]: vm for vm in cluster.json("snapshot").get("vms", [])}
+    return {vm["name"]: vm for vm in cluster.get("snapshot").get("vms", [])}
 
 
 def history_s(cluster, name):
@@ -45,7 +45,7 @@ class Auto(LabTest):
         c.wait(lambda: vms(c).get("writer", {}).get("dirty_bytes_per_s"), "the writer's dirty rate")
         c.start_agent("h2")
         c.wait(lambda: any(host["name"] == "h2" and host.get("state", "up") == "up" and not host.get("warming")
-                           for host in c.json("snapshot")["hosts"]), "h2's window to fill")
+                           for host in c.get("snapshot")["hosts"]), "h2's window to fill")
 
         plan = c.json("plan")
         self.assertEqual(plan["actions"], [])
@@ -53,7 +53,7 @@ class Auto(LabTest):
         self.assertNotIn("dirty_bytes_per_s", vms(c)["bystander"])
 
         c.reload(migration={"bandwidth": "100GiB/s"})
-        proposal, = c.wait(lambda: c.json("status")["proposals"], "a proposal, given a faster link")
+        proposal, = c.wait(lambda: c.get("status")["proposals"], "a proposal, given a faster link")
         self.assertIn("writer", str(proposal))
 
 

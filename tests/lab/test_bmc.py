@@ -52,7 +52,7 @@ class BmcTest(PowerTest):
         bmc.on_reset = lambda: c.lab["h2"].start_guest("late")
         c.start()
         c.ctl("power", "off", "h2")
-        detail = c.wait(lambda: [each["detail"] for each in c.json("status")["operations"] if each["detail"]],
+        detail = c.wait(lambda: [each["detail"] for each in c.get("status")["operations"] if each["detail"]],
                         "the request to fail")
         self.assertRegex(detail[0], "libvirt still has late there|no answer from|HTTP 503")
         self.assertEqual((bmc.resets, c.lab["h2"].guests()), (["GracefulShutdown"], ["late"]))

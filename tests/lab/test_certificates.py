@@ -7,7 +7,7 @@ from harness import LabTest
 
 
 def warnings(c):
-    return c.json("status")["warnings"]
+    return c.get("status")["warnings"]
 
 
 class Certificates(LabTest):

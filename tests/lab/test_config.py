@@ -12,7 +12,7 @@ EXAMPLE = Path(__file__).resolve().parents[2] / "etc/placerd.yaml"
 
 
 def hold(cluster):
-    return cluster.json("status")["hold"]
+    return cluster.get("status")["hold"]
 
 
 class Options(LabTest):
@@ -74,7 +74,7 @@ class Reload(LabTest):
 
         c.reload(mode="active", thresholds={"cpu": {"high": 80}})
         self.assertRegex(c.daemon.wait_for_log("reload refused"), r"placerd.yaml:\d+:\d+: thresholds.cpu.high")
-        self.assertEqual(c.json("status")["mode"], "dry-run")
+        self.assertEqual(c.get("status")["mode"], "dry-run")
 
         c.reload(thresholds=None, control_socket=c.lab.root / "elsewhere.sock")
         c.daemon.wait_for_log("a restart is needed to change control_socket$")
@@ -86,7 +86,7 @@ class Reload(LabTest):
         c.start_daemon("--dry-run")
         c.reload(mode="active")
         c.daemon.wait_for_log("reloaded")
-        self.assertEqual(c.json("status")["mode"], "dry-run")
+        self.assertEqual(c.get("status")["mode"], "dry-run")
 
     def test_hosts_and_certificates_change_without_a_restart(self):
         c = self.cluster(hosts=2)

@@ -214,7 +214,7 @@ class DashboardTest(LabTest):
         c.start_daemon()
         # A tenth have agents, since the page needs no more and certificates are slow to make under the sanitizers.
         c.lab.process("agents", [program("../tests/agent-load"), c.pki, c.listen, "100", "26"]).start()
-        c.wait(lambda: c.json("status")["counts"]["proposals"], "proposals")
+        c.wait(lambda: c.get("status")["counts"]["proposals"], "proposals")
         page = Browser(c)
         self.check_search_while_loading(c, page)
         self.check_what_comes_first(page)

@@ -6,7 +6,7 @@ from browser import Browser
 from harness import LabTest
 from harness.product import program
 from local_storage import LocalStorage, hold_copy, lift_limit, wait_for_copy, wait_for_disks
-from monitoring import get, post
+from monitoring import get
 
 
 class PatchingStory(LabTest):
@@ -54,7 +54,7 @@ class PatchingStory(LabTest):
 
     def check_history_pages(self, c, page):
         for n in range(20):
-            post(c.socket, "/v1/pause", {"reason": f"number {n}"})
+            c.request("POST", "/v1/pause", {"reason": f"number {n}"})
         page.wait_for_texts("#past .why .note", *(f"number {n}" for n in range(19, 4, -1)))
         page.click("#older")
         page.wait_for_text("#past tr:first-child", "number 4")

@@ -16,7 +16,7 @@ LONG_HOST = "rack17" + "compute" * 8
 class DrainStory(LabTest):
     def check_approval(self, c, page):
         c.ctl("drain", "h1")
-        c.wait(lambda: c.json("status")["proposals"], "a proposal")
+        c.wait(lambda: c.get("status")["proposals"], "a proposal")
         c.ctl("undrain", "h1")
         c.wait(lambda: c.json("history", "--outcome", "expired")["entries"], "the proposal to expire")
 
@@ -29,7 +29,7 @@ class DrainStory(LabTest):
         page.wait_for_text("#problems li", f"Move {LONG} from h1 to h2")
         self.assertEqual(page.texts("#banners code"), ["placerctl approve"])
         page.assert_fits_a_phone()
-        batch = str(c.wait(lambda: c.json("status")["proposals"], "another proposal")[0]["batch"])
+        batch = str(c.wait(lambda: c.get("status")["proposals"], "another proposal")[0]["batch"])
         page.wait_for_texts("#problems code", f"placerctl approve {batch}")
         c.ctl("approve", batch)
         return batch
@@ -41,7 +41,7 @@ class DrainStory(LabTest):
         c.wait(lambda: proxy.holding, "the proxy to hold the move")
         proxy.cut()
         page.wait_for_text("#details-history tr", "failed")
-        failure = next(each for each in c.json("history")["operations"] if each["stage"] == "failed")
+        failure = next(each for each in c.get("history")["operations"] if each["stage"] == "failed")
         self.assertIn(failure["detail"].replace("\n", " "), page.wait_for_text("#past tr", "failed"))
         self.assertEqual(page.texts("#past tr:has(.bad) .action a"), [LONG, "h1", "h2"])
         page.wait_for_text("#past tr:has(.bad) .why a", "h1")

@@ -46,7 +46,7 @@ class TroubleStory(RecoveryTest):
         c.stop_host("h1")
         page.wait_for_text(".card.silent", "h1")
         page.wait_for_text("#lists .list", "Disk copies 1db1 on h2copying")
-        c.wait(lambda: c.json("status")["alarms"], "the outcome to be unknown")
+        c.wait(lambda: c.get("status")["alarms"], "the outcome to be unknown")
         c.ctl("cancel", str(move["id"]))
         page.wait_for_text("#problems .list", "Disk copies in doubt 1db1 on h2in doubt")
         c.ctl("recover", "h1", "--confirm-down")

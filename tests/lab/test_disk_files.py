@@ -39,7 +39,7 @@ class DiskFiles(LabTest):
         define(h1, "db", disk_xml(storage.path / "top", "vda", "qcow2") + iso_xml(storage.path / "iso"))
         h1.virsh("snapshot-create-as", "db", "clean")
         cluster.start()
-        cluster.wait(lambda: "local_disks" in str(cluster.json("snapshot")), "a report of the disks")
+        cluster.wait(lambda: "local_disks" in str(cluster.get("snapshot")), "a report of the disks")
 
         self.assertRegex(refusal(cluster, "db"), "/local/iso, with other contents")
         cluster.wait(lambda: storage.files(h2) == ["iso"], "the volumes to be removed")

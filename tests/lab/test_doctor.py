@@ -102,5 +102,5 @@ class DoctorTest(LabTest):
                                                     "--socket", cluster.socket, "doctor"])
             doctor.start()
             with unresponsive.accept()[0]:
-                self.assertEqual(cluster.json("status")["mode"], "dry-run")
+                self.assertEqual(cluster.get("status")["mode"], "dry-run")
                 cluster.daemon.stop()

@@ -103,7 +103,7 @@ class Encryption(LabTest):
         self.h2.migrate("vm1", self.h1)
         c.reload(migration={"tls": False})
         c.daemon.wait_for_log("reloaded")
-        wait_for(lambda: [vm["host"] for vm in c.json("vms")["vms"]] == ["h1"], "placerd to see the guest back")
+        wait_for(lambda: [vm["host"] for vm in c.get("vms")["vms"]] == ["h1"], "placerd to see the guest back")
         self.assert_moves(c, self.h2)
         self.assertIn(self.secret, proxy.sent)
         self.assertEqual(self.channels(c), ["warning None: a moving guest's memory crosses the network in the clear"])

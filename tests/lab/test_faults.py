@@ -9,11 +9,11 @@ MARK = 0.1  # a load that marks the guest: a restart would reset it
 
 
 def alarms(c):
-    return "\n".join(c.json("status")["alarms"])
+    return "\n".join(c.get("status")["alarms"])
 
 
 def inventory(c):
-    return [(vm["name"], vm["host"], vm["state"]) for vm in c.json("vms")["vms"]]
+    return [(vm["name"], vm["host"], vm["state"]) for vm in c.get("vms")["vms"]]
 
 
 class MidCopy(LabTest):
@@ -163,7 +163,7 @@ class Links(MidCopy):
         self.assertIn("two hosts", c.ctl("migrate", "vm1", status=1).stderr)
         c.ctl("drain", "h1")
         holds_for(lambda: c.lab.placement() == {"h1": ["vm1"], "h2": ["vm1"]}, "both copies run", 2)
-        self.assertEqual((self.h1.defined(), len(c.json("history")["operations"])), (["vm1"], 1))
+        self.assertEqual((self.h1.defined(), len(c.get("history")["operations"])), (["vm1"], 1))
 
         self.h2.virsh("destroy", "vm1")
         c.wait(lambda: not alarms(c), "the alarm to end")
@@ -176,7 +176,7 @@ class State(MidCopy):
         resource.prlimit(c.daemon.pid, resource.RLIMIT_FSIZE, ((c.state_dir / "state.db-wal").stat().st_size, most))
         self.proxy.release()
         self.assert_ends("done", "^$", self.h2)
-        self.assertIn("full", c.json("status")["hold"])
+        self.assertIn("full", c.get("status")["hold"])
         c.daemon.kill()
         c.start_daemon()
         self.assert_ends("done", "^$", self.h2)
@@ -190,12 +190,12 @@ class Partition(LabTest):
         wait_until_known(c, "vm1")
         for name in ("h3", "h4"):
             c.agents[name].freeze()
-        c.wait(lambda: "2 of 4 hosts" in (c.json("status")["hold"] or ""), "the hold")
+        c.wait(lambda: "2 of 4 hosts" in (c.get("status")["hold"] or ""), "the hold")
         c.ctl("drain", "h1")
-        holds_for(lambda: not c.json("history")["operations"], "nothing begins", 3)
+        holds_for(lambda: not c.get("history")["operations"], "nothing begins", 3)
 
         c.ctl("resume")
-        self.assertIn("2 of 3 hosts", c.json("status")["hold"])
+        self.assertIn("2 of 3 hosts", c.get("status")["hold"])
         c.ctl("resume", "--accept-silence")
         self.assertEqual(wait_for_end(c)["stage"], "done")
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": ["vm1"], "h3": [], "h4": []})

@@ -16,11 +16,11 @@ VIR_ERR_INTERNAL_ERROR = 1
 
 
 def vm(c, name):
-    return next((each for each in c.json("vms")["vms"] if each["name"] == name), {})
+    return next((each for each in c.get("vms")["vms"] if each["name"] == name), {})
 
 
 def facts(c, name):
-    return next(host for host in c.json("snapshot")["hosts"] if host["name"] == name)["facts"]
+    return next(host for host in c.get("snapshot")["hosts"] if host["name"] == name)["facts"]
 
 
 class ModularDaemons(LibvirtRelay):
@@ -57,7 +57,7 @@ class Reports(LabTest):
         c.start()
         for name in names:
             os.kill(h1.guest_pid(name), signal.SIGSTOP)
-        c.wait(lambda: {vm["name"] for vm in c.json("vms")["vms"] if "frozen" in vm} == names, "all to be named")
+        c.wait(lambda: {vm["name"] for vm in c.get("vms")["vms"] if "frozen" in vm} == names, "all to be named")
         self.assertEqual(c.host_states(), {"h1": "up"})
 
     def test_a_frozen_qemu_is_named_and_stays_while_its_host_is_drained(self):
@@ -89,7 +89,7 @@ class Reports(LabTest):
 
         c.ctl("drain", "h1", status=None)
         c.wait(lambda: c.lab["h2"].guests() == ["healthy"], "the other guest to leave")
-        self.assertEqual({each["vm"] for each in c.json("history")["operations"]}, {"healthy"})
+        self.assertEqual({each["vm"] for each in c.get("history")["operations"]}, {"healthy"})
         os.kill(h1.guest_pid("frozen"), signal.SIGCONT)
         c.wait(lambda: c.lab["h2"].guests() == ["frozen", "healthy"], "the thawed guest to follow")
 

@@ -49,12 +49,12 @@ class InitTest(LabTest):
         for name in ("one", "two"):
             cluster.process(name, "placer-agent", "--config", site / "agents" / name / "placer-agent.yaml").start()
         cluster.wait_until_reported("one", "two")
-        self.assertEqual(cluster.json("status")["mode"], "dry-run")
+        self.assertEqual(cluster.get("status")["mode"], "dry-run")
         self.assertIn("\n#http: 127.0.0.1:7448\n", text)
         host, port = cluster.http.split(":")
         self.assertRaises(ConnectionRefusedError, socket.create_connection, (host, int(port)))
-        self.assertEqual(cluster.json("snapshot")["settings"]["shared_storage"], [str(lab.storage)])
-        self.assertEqual([(vm["name"], vm["host"]) for vm in cluster.json("vms")["vms"]], [("web", "one")])
+        self.assertEqual(cluster.get("snapshot")["settings"]["shared_storage"], [str(lab.storage)])
+        self.assertEqual([(vm["name"], vm["host"]) for vm in cluster.get("vms")["vms"]], [("web", "one")])
 
         cluster.run("placerctl", "cert", "revoke", "two", "--dir", site / "authority")
 

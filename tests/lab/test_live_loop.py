@@ -18,7 +18,7 @@ def overloaded_cluster(test, **settings):
 
 
 def unresolved(cluster):
-    return {(each["kind"], each["subject"]): each["reason"] for each in cluster.json("status")["unresolved"]}
+    return {(each["kind"], each["subject"]): each["reason"] for each in cluster.get("status")["unresolved"]}
 
 
 class Overload(LabTest):
@@ -32,7 +32,7 @@ class Overload(LabTest):
 
         holds_for(lambda: c.lab.placement() == {"h1": ["vm1", "vm2"], "h2": []}, "nothing moves", 5)
         self.assertEqual(c.daemon.lines("proposed"), [proposal])
-        self.assertEqual(len(c.json("status")["proposals"]), 1)
+        self.assertEqual(len(c.get("status")["proposals"]), 1)
         self.assertEqual(c.lab["h2"].defined(), [])
         self.assertEqual([kind for tap in taps for kind in tap.opened if kind != "ro"], [])
 
@@ -52,7 +52,7 @@ class Overload(LabTest):
         h2 = c.lab["h2"]
         used_s = h2.cpu_time_s(moved)
         holds_for(lambda: c.lab.placement() == {"h1": [stayed], "h2": [moved]}, "each has its own host", 5)
-        self.assertEqual(len(c.json("history")["operations"]), 1)
+        self.assertEqual(len(c.get("history")["operations"]), 1)
         self.assertEqual(h2.load(moved), MARK)
         c.wait(lambda: h2.cpu_time_s(moved) > used_s + 0.5, "the moved guest to work on")
 

@@ -75,7 +75,7 @@ class LoadTest(LabTest):
         self.wait_for_points(2, active_vms=4)
 
         summary, rows = self.export("--can-power")
-        uuids = {vm["uuid"] for vm in c.json("vms")["vms"] if vm["name"] in ODD_NAMES}
+        uuids = {vm["uuid"] for vm in c.get("vms")["vms"] if vm["name"] in ODD_NAMES}
         self.assertEqual({row["vm"] for row in rows}, uuids | {"gone", "late"})
         last = [row for row in rows if row["vm"] == "gone"][-1]
         self.assertEqual((last["cpu_used"], last["memory_used"]), ("0.000", "0"))

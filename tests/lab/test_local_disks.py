@@ -63,7 +63,7 @@ class LocalDisks(LabTest):
 
         # Some guests move back, onto their own stale copies.
         cluster.ctl("undrain", "h1")
-        load = next(each for each in cluster.json("status")["hosts"] if each["name"] == "h2")["load"]["memory"]
+        load = next(each for each in cluster.get("status")["hosts"] if each["name"] == "h2")["load"]["memory"]
         cluster.reload(migration={"copy_storage": "always", "keep_stale": "24h"},
                        thresholds={"memory": {"low": 0.001, "high": round(0.8 * load, 4)}})
         cluster.wait(h1.guests, "a guest to be moved off the overloaded host")
@@ -174,7 +174,7 @@ class LocalDisks(LabTest):
             order_copy(cluster, "db", "h2")
             wait_for_copy(cluster)
             victim.libvirtd.kill()
-            cluster.wait(lambda: cluster.json("status")["alarms"], "the outcome to be in doubt")
+            cluster.wait(lambda: cluster.get("status")["alarms"], "the outcome to be in doubt")
             self.assertEqual((copies(cluster), storage.files(h2)), ([("h2", "db", "copying")], ["db"]))
             victim.start()
             self.assertEqual(wait_for_end(cluster, count)["stage"], "failed")
@@ -186,7 +186,7 @@ class LocalDisks(LabTest):
         wait_for_copy(cluster)
         cluster.daemon.kill()
         cluster.start_daemon()
-        cluster.wait(lambda: "under way" in str(cluster.json("status")["operations"]), "placerd to ask libvirt")
+        cluster.wait(lambda: "under way" in str(cluster.get("status")["operations"]), "placerd to ask libvirt")
         self.assertEqual(copies(cluster), [("h2", "db", "copying")])
         lift_limit(h1, "db")
         self.assertEqual(wait_for_end(cluster, 3)["stage"], "done")
@@ -218,5 +218,5 @@ class LocalDisks(LabTest):
         cluster.wait(note_progress, "five reports of progress")
         cluster.ctl("cancel", "busy")
         wait_for_end(cluster)
-        rate, = cluster.json("snapshot")["hosts"][0]["migration_rates"]
+        rate, = cluster.get("snapshot")["hosts"][0]["migration_rates"]
         self.assertEqual(rate["to"], "h2")

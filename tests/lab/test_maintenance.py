@@ -14,7 +14,7 @@ HEALTH = 'echo health $PLACERD_HOST >>calls; test ! -e "ill-$PLACERD_HOST"'
 
 
 def stages(cluster):
-    maintenance = cluster.json("status")["maintenance"] or {"state": None, "hosts": []}
+    maintenance = cluster.get("status")["maintenance"] or {"state": None, "hosts": []}
     return maintenance["state"], [host["stage"] for host in maintenance["hosts"]]
 
 
@@ -101,7 +101,7 @@ class MaintenanceTest(LabTest):
         c.ctl("undrain", "h2")
 
         c.ctl("drain", "h1", "--reason", "new disks", "--wait")
-        self.assertEqual(c.json("status")["hosts"][0]["drain_reason"], "new disks")
+        self.assertEqual(c.get("status")["hosts"][0]["drain_reason"], "new disks")
         self.assertIn("new disks", c.ctl("explain", "h1").stdout)
         self.assertIn("h1 is being drained (new disks)", c.ctl("history", "--kind", "migrate").stdout)
         moves = c.json("undrain", "h1", "--restore", "--wait")["operations"]

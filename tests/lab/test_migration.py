@@ -123,9 +123,9 @@ class Restarts(Moves):
         self.assert_outcome(wait_for_end(c), "failed", "nobody-listens")
 
         c.restart_daemon()
-        c.wait(lambda: [each for each in c.json("status")["unresolved"] if "last attempt" in each["reason"]],
+        c.wait(lambda: [each for each in c.get("status")["unresolved"] if "last attempt" in each["reason"]],
                "the back-off to be given as the reason")
-        holds_for(lambda: len(c.json("history")["operations"]) == 1, "there is no second attempt", 2)
+        holds_for(lambda: len(c.get("history")["operations"]) == 1, "there is no second attempt", 2)
         self.assertEqual(c.lab.placement(), {"h1": ["vm1"], "h2": []})
 
     def test_a_cooldown_survives_a_crash(self):

@@ -7,7 +7,7 @@ import yaml
 
 from harness import LabTest
 from harness.product import PROJECT
-from monitoring import get, post
+from monitoring import get
 from moves import wait_for_end, wait_until_known
 
 SPEC = yaml.safe_load((PROJECT / "docs/openapi.yaml").read_text())
@@ -32,7 +32,7 @@ def strict(node):
 class OpenApiTest(LabTest):
     def call(self, target, body=None, succeeds=True):
         path = target.split("?")[0]
-        status, text = get(self.c.http, target) if body is None else post(self.c.socket, target, body)
+        status, text = get(self.c.http, target) if body is None else self.c.request("POST", target, body)
         self.assertEqual(status == 200, succeeds, f"{target}: {text}")
         operation = SPEC["paths"][path]["get" if body is None else "post"]
         content = strict(operation["responses"]["200" if succeeds else "default"])["content"]

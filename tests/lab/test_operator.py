@@ -28,11 +28,11 @@ class OperatorTest(LabTest):
 
     def wait_until_apart(self, c):
         c.wait(lambda: sorted(c.lab.placement().values()) == [["a"], ["b"]], "a and b to be on separate hosts")
-        c.wait(lambda: not c.json("status")["operations"], "the move to end")
+        c.wait(lambda: not c.get("status")["operations"], "the move to end")
 
     def stays_together(self, c):
-        c.wait(lambda: not any(host["warming"] for host in c.json("status")["hosts"]), "full windows")
-        holds_for(lambda: not c.json("status")["operations"], "nothing to begin", 2)
+        c.wait(lambda: not any(host["warming"] for host in c.get("status")["hosts"]), "full windows")
+        holds_for(lambda: not c.get("status")["operations"], "nothing to begin", 2)
         self.assertEqual(c.lab.placement(), {"h1": ["a", "b"], "h2": []})
 
 
@@ -98,7 +98,7 @@ class Drain(OperatorTest):
         self.assertIn("dry-run", c.ctl("approve", str(self.proposal(c)["batch"]), status=1).stderr)
 
         c.reload(mode="approve")
-        c.wait(lambda: c.json("status")["mode"] == "approve", "the reload")
+        c.wait(lambda: c.get("status")["mode"] == "approve", "the reload")
         self.assertIn("approve mode", c.ctl("drain", "h1", "--timeout", "500ms", status=1).stderr)
         self.assertEqual(c.lab.placement(), {"h1": ["a", "b"], "h2": []})
         c.wait(lambda: len(c.json("proposals")["proposals"]) == 2, "both proposals")
@@ -139,7 +139,7 @@ class Rules(OperatorTest):
         c = self.two_guests(rules=APART, cooldown="0s")
         c.start()
         self.wait_until_apart(c)
-        [move] = c.json("history")["operations"]
+        [move] = c.get("history")["operations"]
         self.assertEqual((move["cause"], move["stage"]), ("rule", "done"))
 
         for form in ([], ["--json"]):
@@ -155,7 +155,7 @@ class Rules(OperatorTest):
         for name in "ab":
             c.ctl("tag", name, "--apart", "pair")
         self.wait_until_apart(c)
-        self.assertIn("pair", c.json("history")["operations"][0]["reason"])
+        self.assertIn("pair", c.get("history")["operations"][0]["reason"])
 
 
 class Control(OperatorTest):

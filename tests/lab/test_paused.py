@@ -7,7 +7,7 @@ NOT_RUN = "may not have run since it came to its host.*resume it first"
 
 
 def blockers(c):
-    return {vm["name"]: " ".join(vm["blockers"]) for vm in c.json("vms")["vms"] if "blockers" in vm}
+    return {vm["name"]: " ".join(vm["blockers"]) for vm in c.get("vms")["vms"] if "blockers" in vm}
 
 
 def state(host, name):
@@ -55,7 +55,7 @@ class Paused(LabTest):
         self.assertRegex(c.ctl("explain", "vm1").stdout, NOT_RUN)
         self.assertRegex(c.ctl("migrate", "vm1", "h1", status=1).stderr, NOT_RUN)
         c.ctl("drain", "h2", status=None)
-        holds_for(lambda: len(c.json("history")["operations"]) == 1, "the guest is left alone", 2)
+        holds_for(lambda: len(c.get("history")["operations"]) == 1, "the guest is left alone", 2)
 
         h2.virsh("resume", "vm1")
         self.assertEqual(wait_for_end(c, 2)["stage"], "done")

@@ -18,7 +18,7 @@ class Policies(LabTest):
         cluster.start()
 
         def moves() -> list[dict[str, str]]:
-            operations = cluster.json("history")["operations"]
+            operations = cluster.get("history")["operations"]
             return sorted((each for each in operations if each["stage"] == "done"), key=lambda each: each["id"])
 
         for count, (policy, words) in enumerate(WORDS.items()):
@@ -30,7 +30,7 @@ class Policies(LabTest):
             self.assertIn(words, move["reason"] + cluster.ctl("explain", "h1").stdout)
 
             cluster.reload(policy="none")
-            cluster.wait(lambda: cluster.json("snapshot")["settings"]["policy"] == "none", "the reload")
+            cluster.wait(lambda: cluster.get("snapshot")["settings"]["policy"] == "none", "the reload")
             second.migrate(move["vm"], first)
 
     def test_queue_shows_the_model_and_a_container_finds_a_tagged_guest(self) -> None:

@@ -26,7 +26,7 @@ class CycleTest(PowerTest):
         self.assertEqual(h1.guests(), ["a", "b"])
         self.assertEqual(bmc.requests(), ["shutdown 1"])
         self.assertFalse(h2.libvirtd.running)
-        self.assertGreater(c.json("status")["estimates"]["saved_watts"], 0)
+        self.assertGreater(c.get("status")["estimates"]["saved_watts"], 0)
 
         load.set(a=0.55, b=0.55)
         self.wait_for_power("h2", "on")
@@ -100,7 +100,7 @@ class RestraintTest(PowerTest):
         bmc.chassis.set_power(False)
         c.wait_for_state("h2", "unknown")
         c.ctl("drain", "h1")
-        c.wait(lambda: any(item["kind"] == "drain" for item in c.json("status")["unresolved"]), "the drain to stall")
+        c.wait(lambda: any(item["kind"] == "drain" for item in c.get("status")["unresolved"]), "the drain to stall")
         holds_for(lambda: not bmc.resets, "the BMC is left alone", 3)
 
     def test_dry_run_only_proposes_and_approve_waits(self):
@@ -109,7 +109,7 @@ class RestraintTest(PowerTest):
         c.start()
 
         def proposal():
-            found, = c.wait(lambda: c.json("status")["proposals"], "a proposal")
+            found, = c.wait(lambda: c.get("status")["proposals"], "a proposal")
             self.assertEqual((found["type"], found["host"]), ("power_off", "h2"))
             holds_for(lambda: not bmc.requests(), "the BMC is left alone", 3)
             return found
@@ -117,7 +117,7 @@ class RestraintTest(PowerTest):
         self.assertIn("dry-run", self.power("off", "h2", status=1))
 
         c.reload(mode="approve")
-        c.wait(lambda: c.json("status")["mode"] == "approve", "the reload")
+        c.wait(lambda: c.get("status")["mode"] == "approve", "the reload")
         c.ctl("approve", str(proposal()["id"]))
         self.wait_for_power("h2", "off")
 

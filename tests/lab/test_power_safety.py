@@ -32,7 +32,7 @@ class Smbios(LibvirtRelay):
 
 class SafetyTest(PowerTest):
     def alarms(self):
-        return self.c.json("status")["alarms"]
+        return self.c.get("status")["alarms"]
 
     def wait_for_alarm(self, pattern):
         """Waits for the alarm in the log, and checks that the status shows it."""
@@ -119,7 +119,7 @@ class ReadingTest(SafetyTest):
 
         self.finish_shutdown(bmc)
         self.wait_for_power("h2", "off")
-        self.assertEqual({vm["name"]: vm["state"] for vm in c.json("vms")["vms"]},
+        self.assertEqual({vm["name"]: vm["state"] for vm in c.get("vms")["vms"]},
                          {"vm1": "running", "late": "stopped"})
         c.wait(lambda: self.host("h2")["report_age_s"] > 4, "the last report to grow old")
         self.assertEqual([vm["state"] for vm in c.json("vms", "h2")["vms"]], ["stopped"])

@@ -14,7 +14,7 @@ from harness.ipmi import IpmiBmc
 from harness.process import accepts
 from harness.product import PROJECT
 from harness.redfish import RedfishBmc, fault
-from monitoring import get, post, samples
+from monitoring import get, samples
 from recovery import STAMP, RecoveryTest, add_bmc, operations, seconds_to_restart, wait_until_protected
 from relays import LibvirtRelay, MigrationProxy, procedure
 from standby import pair, start_both, wait_for_lead
@@ -153,9 +153,9 @@ class ManualTest(RecoveryTest):
         self.assertRegex(done.stdout, r"local is blocked: .*local\.img")
         self.assertEqual(h2.guests(), ["files"])
         self.assertIn(str(overlay), h2.virsh("domblklist", "files"))
-        self.assertEqual([each["kind"] for each in c.json("status")["unresolved"]], ["recovery"])
+        self.assertEqual([each["kind"] for each in c.get("status")["unresolved"]], ["recovery"])
         c.ctl("cancel", "local")
-        c.wait(lambda: not c.json("status")["unresolved"], "placerd to give up on local")
+        c.wait(lambda: not c.get("status")["unresolved"], "placerd to give up on local")
 
         chassis.responsive, chassis.on = True, False
         c.ctl("power", "on", "h1", "--wait")
@@ -229,7 +229,7 @@ class AutomaticTest(RecoveryTest):
                "both devices to read on")
 
         c.reload(recovery={"mode": "auto", "after": "2s", "start_delay": "0s"})
-        c.wait(lambda: c.json("status")["recovery"]["mode"] == "auto", "the reload")
+        c.wait(lambda: c.get("status")["recovery"]["mode"] == "auto", "the reload")
         c.agents["h1"].freeze()
         c.wait_for_state("h1", "unknown")
         holds_for(lambda: not self.host("h1").get("suspect"), "a host whose libvirt answers is not suspect", 4)
@@ -309,7 +309,7 @@ class InterruptedTest(RecoveryTest):
         bmc.quirks.refusals.append(fault(500, "Lost"))
         target.steps = [("before", LOOKUP_BY_UUID), ("before", CREATE_XML), ("after", CREATE_XML),
                         ("before", DEFINE_XML), ("before", SET_AUTOSTART), ("after", SET_AUTOSTART)]
-        self.assertEqual(post(c.socket, "/v1/recover", {"host": "h1"})[0], 200)
+        self.assertEqual(c.request("POST", "/v1/recover", {"host": "h1"})[0], 200)
         c.daemon.send(signal.SIGKILL)
         self.assertEqual(self.restart_until(lambda: not target.steps, "the restart"), 9)
         c.wait(lambda: accepts(c.socket) and operations(c, type="start", stage="done"), "the restart to end")

@@ -10,7 +10,7 @@ from moves import wait_until_known
 
 
 def alarms(c):
-    return c.json("status")["alarms"]
+    return c.get("status")["alarms"]
 
 
 def wait_for_alarm(c, text):
@@ -19,7 +19,7 @@ def wait_for_alarm(c, text):
 
 
 def vms(c):
-    return {vm["name"]: vm for vm in c.json("vms")["vms"]}
+    return {vm["name"]: vm for vm in c.get("vms")["vms"]}
 
 
 def file_disk(path, extra=""):

@@ -287,12 +287,12 @@ class Schema(SharedState):
         holds_for(lambda: not self.etcd.contents("/placerd/leader"), "it does not campaign", 1)
 
     def assert_is_the_fixture(self, daemon):
-        status = daemon.json("status")
+        status = daemon.get("status")
         self.assertEqual((status["pause_reason"], drained(daemon), hold(daemon)), ("new disks", ["h1"], ""))
         self.assertEqual([host["power"] for host in status["hosts"]], ["on", "on", "off"])
         self.assertEqual([(each["vm"], each["to"]) for each in status["operations"]], [("moving", "h2")])
         self.assertEqual([each["vm"] for each in daemon.json("queue")["requests"]], ["waiting"])
-        self.assertEqual([(each["type"], each["stage"]) for each in daemon.json("history")["operations"][:3]],
+        self.assertEqual([(each["type"], each["stage"]) for each in daemon.get("history")["operations"][:3]],
                          [("power_off", "done"), ("migrate", "done"), ("migrate", "failed")])
 
     def test_the_state_of_every_version_is_loaded(self):

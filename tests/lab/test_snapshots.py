@@ -40,7 +40,7 @@ class Snapshots(LabTest):
         self.assertEqual((snapshot_tree(h2, "web"), h1.defined()), (TREE, []))
         h2.virsh("snapshot-revert web right; snapshot-revert web left; destroy web")
 
-        cluster.wait(lambda: cluster.json("vms")["vms"][0]["state"] == "stopped", "web to be reported as stopped")
+        cluster.wait(lambda: cluster.get("vms")["vms"][0]["state"] == "stopped", "web to be reported as stopped")
         self.assertEqual(move(cluster, "web", "h1")["stage"], "done")
         self.assertEqual((snapshot_tree(h1, "web"), h2.defined()), (TREE, []))
         h1.virsh("snapshot-revert", "web", "root")

@@ -14,7 +14,7 @@ MARK = 0.1  # a load that marks the guest: a restart would reset it
 
 
 def history(daemon):
-    return [(each["vm"], each["to"], each["stage"]) for each in daemon.json("history")["operations"]]
+    return [(each["vm"], each["to"], each["stage"]) for each in daemon.get("history")["operations"]]
 
 
 def monitored(daemon):
@@ -42,13 +42,13 @@ class MidMove(LabTest):
 
     def assert_takes_over(self, two):
         two.daemon.wait_for_log("two now leads")
-        self.assertFalse(any(host["warming"] for host in two.json("status")["hosts"]))
+        self.assertFalse(any(host["warming"] for host in two.get("status")["hosts"]))
 
     def assert_moved_once(self, *daemons):
         for daemon in daemons:
             wait_for_end(daemon)
             self.assertEqual(history(daemon), [("vm1", "h2", "done")])
-            self.assertEqual(daemon.json("status")["alarms"], [])
+            self.assertEqual(daemon.get("status")["alarms"], [])
         self.assertEqual(self.h1.guests("--all"), [])
         self.assertEqual(self.h2.guests("--state-running", "--persistent", "--autostart"), ["vm1"])
         self.assertEqual((self.h2.load("vm1"), self.proxy.streams), (MARK, 1))
@@ -59,7 +59,7 @@ class MidMove(LabTest):
         for change in (["cancel", "vm1"], ["drain", "h1"], ["pause"]):
             self.assertIn("standby, and one leads", two.ctl(*change, status=1).stderr)
         self.assertIn("This is one, the leader", one.ctl("status").stdout)
-        self.assertEqual(two.json("status")["leadership"],
+        self.assertEqual(two.get("status")["leadership"],
                          {"shared": True, "leading": False, "leader": "one", "problem": None})
         self.assertEqual([monitored(one), monitored(two)], [(200, 200, 1), (200, 503, 0)])
 
@@ -147,7 +147,7 @@ class Handover(LabTest):
         one.daemon.stop()
         wait_for_lead(two)
         self.assertEqual(two.host_states(), {"h1": "maintenance", "h2": "off"})
-        self.assertEqual(two.json("status")["pause_reason"], "new disks")
+        self.assertEqual(two.get("status")["pause_reason"], "new disks")
         two.ctl("resume")
         two.wait(lambda: one.lab.placement() == {"h1": [], "h2": ["new"]}, "h2 to be powered on for the guest")
 

@@ -16,9 +16,9 @@ RUBBISH = b"rubbish " * 1000
 
 
 def orders(c):
-    return (drained(c), c.json("status")["pause_reason"], hold(c),
+    return (drained(c), c.get("status")["pause_reason"], hold(c),
             [(each["vm"], each["state"]) for each in c.json("queue")["requests"]],
-            [each["id"] for each in c.json("history")["operations"]])
+            [each["id"] for each in c.get("history")["operations"]])
 
 
 class StateFiles(LabTest):

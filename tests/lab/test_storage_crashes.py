@@ -52,7 +52,7 @@ class StorageCrashes(LabTest):
             (source if victim == "source" else target).start()
 
         def settled():
-            status = cluster.json("status")
+            status = cluster.get("status")
             return not status["operations"] and not status["alarms"] and not copies(cluster)
         cluster.wait(settled, "the move to end and its copies to be removed")
         return cluster.lab.host_of(name)

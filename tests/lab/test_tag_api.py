@@ -2,13 +2,13 @@
 import json
 
 from harness import LabTest
-from monitoring import get, post
+from monitoring import get
 from moves import wait_until_known
 
 
 class TagApiTest(LabTest):
     def tag(self, status=200, **body):
-        got, text = post(self.c.socket, "/v1/tag", body)
+        got, text = self.c.request("POST", "/v1/tag", body)
         self.assertEqual(got, status, text)
         return json.loads(text)
 
@@ -22,7 +22,7 @@ class TagApiTest(LabTest):
         wait_until_known(c, "ours", "theirs")
         self.assertIn("dry-run", self.tag(409, vm="ours", tags=["acme"])["error"]["message"])
         c.reload(mode="active")
-        c.wait(lambda: c.json("status")["mode"] == "active", "the new mode")
+        c.wait(lambda: c.get("status")["mode"] == "active", "the new mode")
 
         before = h1.virsh("dumpxml", "ours")
         for mistake, message in [({"priority": 1.5}, "a whole number"), ({"priority": [1]}, "expected a number"),

@@ -1,7 +1,9 @@
 """placerd and its agents on a lab's hosts."""
 import contextlib
+import http.client
 import json
 import signal
+import socket
 import subprocess
 from pathlib import Path
 from typing import Any, Callable
@@ -150,9 +152,25 @@ class Cluster:
     def json(self, *words: str | Path, **options: Any) -> Any:
         return json.loads(self.ctl(*words, "--json", **options).stdout)
 
+    def request(self, method: str, path: str, body: object = None) -> tuple[int, str]:
+        """Returns the status and the body of the control socket's reply."""
+        with contextlib.closing(http.client.HTTPConnection("localhost")) as connection:
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.settimeout(WAIT_S)
+            connection.sock.connect(str(self.socket))
+            connection.request(method, path, None if body is None else json.dumps(body))
+            reply = connection.getresponse()
+            return reply.status, reply.read().decode()
+
+    def get(self, route: str) -> Any:
+        """What `json` returns for the command of that name. Tests poll with this, as placerctl is slow to start."""
+        status, text = self.request("GET", f"/v1/{route}")
+        assert status == 200, f"GET /v1/{route}: {status} {text}"
+        return json.loads(text)
+
     def host_states(self) -> dict[str, str]:
         """Each host's state in the snapshot: up, maintenance, excluded, off or unknown."""
-        return {host["name"]: host.get("state", "up") for host in self.json("snapshot")["hosts"]}
+        return {host["name"]: host.get("state", "up") for host in self.get("snapshot")["hosts"]}
 
     def wait(self, condition: Callable[[], T | None], what: str, timeout_s: float = WAIT_S) -> T:
         """As wait_for, but gives up at once if the daemon or an agent dies."""
