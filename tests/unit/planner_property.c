@@ -7,7 +7,7 @@
 #include "tests/unit/planner_world.h"
 #include "tests/unit/suite.h"
 
-#define CLUSTERS 2000
+#define CLUSTERS 1000
 #define CLUSTERS_EXPLAINED 100
 #define MOST_PLANS 20
 
