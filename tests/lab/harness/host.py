@@ -52,8 +52,10 @@ class Host:
         for folder in (config, self.home / "run", self.home / "bin", self._capabilities):
             folder.mkdir(parents=True)
         self._config.write_text(f'host_uuid = "{self.uuid}"\nlog_outputs = "4:stderr"\n')
+        # With that capability libvirt asks QEMU for each CPU flag in turn, which is most of the cost of a guest.
         (config / "qemu.conf").write_text(
             f'migration_address = "{self.address}"\nmigration_host = "{self.address}"\n'
+            'capability_filters = ["cpu-unavailable-features"]\n'
             'security_driver = "none"\nstdio_handler = "file"\nmax_core = 0\n')
         for program in SUSPEND_PROGRAMS:
             script = self.home / "bin" / program
