@@ -175,14 +175,19 @@ def _set_speed(host: Host, name: str, bytes_per_s: int) -> None:
         monitor(host, name, "block-job-set-speed", device=job["device"], speed=bytes_per_s)
 
 
-def hold_copy(host: Host, name: str) -> None:
-    """Slows a copy that is under way so much that a test has all the time that it needs."""
-    _set_speed(host, name, 1024)
-
-
 def lift_limit(host: Host, name: str) -> None:
-    """Lets a copy that migration.bandwidth or `hold_copy` holds up finish."""
+    """Lets a copy that migration.bandwidth holds up finish."""
     _set_speed(host, name, 0)
+
+
+def hold_copy(host: Host, name: str, bytes_per_s: int = 1024) -> None:
+    """Slows a move so much that a test has all the time that it needs, even if the disks have been copied already."""
+    _set_speed(host, name, bytes_per_s)
+    monitor(host, name, "migrate-set-parameters", **{"max-bandwidth": bytes_per_s})
+
+
+def release_copy(host: Host, name: str) -> None:
+    hold_copy(host, name, 1 << 30)
 
 
 def wait_for_disks(cluster: Cluster, *names: str) -> None:

@@ -5,7 +5,7 @@ import json
 from browser import Browser
 from harness import LabTest
 from harness.product import program
-from local_storage import LocalStorage, hold_copy, lift_limit, wait_for_copy, wait_for_disks
+from local_storage import LocalStorage, hold_copy, release_copy, wait_for_copy, wait_for_disks
 from monitoring import get
 
 
@@ -32,7 +32,7 @@ class PatchingStory(LabTest):
         page.wait_for_text("#lists li", "db1 on h2copying")
         page.assert_fits_a_phone()
 
-        lift_limit(c.lab["h1"], "db1")
+        release_copy(c.lab["h1"], "db1")
         self.assertEqual(client.wait(), 1)
         failed = page.wait_for_text("#problems .maintenance", "h1failed: health check")
         self.assertIn(f"by {getpass.getuser()}", failed)

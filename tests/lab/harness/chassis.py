@@ -1,4 +1,5 @@
 """The machine behind a BMC."""
+import threading
 import uuid
 from pathlib import Path
 from typing import Callable
@@ -41,6 +42,8 @@ class Chassis:
         self.uuid = system_uuid
         self._actions = {False: stop, True: start}
         self._cut = cut
+        # A test and its BMC's thread may both switch it.
+        self._switching = threading.Lock()
 
     @classmethod
     def of(cls, cluster: Cluster, name: str, may_have_guests: bool = False, may_be_cut: bool = False) -> "Chassis":
@@ -60,11 +63,13 @@ class Chassis:
 
     def cut_power(self) -> None:
         assert self._cut, "the BMC was asked for a hard power-off"
-        if self.responsive and self.on:
-            self._cut()
-            self.on = False
+        with self._switching:
+            if self.responsive and self.on:
+                self._cut()
+                self.on = False
 
     def set_power(self, on: bool) -> None:
-        if self.responsive and on != self.on:
-            self._actions[on]()
-            self.on = on
+        with self._switching:
+            if self.responsive and on != self.on:
+                self._actions[on]()
+                self.on = on
