@@ -39,7 +39,7 @@ export function nameLink(name) {
 }
 
 /**
- * Each name is a link the first time only. The lines of an error from QEMU are joined.
+ * Each name is a link the first time only. The lines of an error are joined.
  * @param {string} text
  */
 export function prose(text) {

@@ -86,8 +86,12 @@ bool virt_error(GError **error, const char *what_format, ...)
     g_autofree char *what = g_strdup_vprintf(what_format, arguments);
     va_end(arguments);
 
+    /* libvirt passes on several lines from ssh or QEMU. */
+    g_auto(GStrv) lines = g_regex_split_simple("[\r\n]+", virGetLastErrorMessage(), G_REGEX_RAW, 0);
+    g_autofree char *message = g_strjoinv(" ", lines);
     ErrorCode code = virGetLastErrorCode() == VIR_ERR_NO_DOMAIN ? ERROR_NOT_FOUND : ERROR_FAILED;
-    return error_set(error, code, "%s: %s", what, virGetLastErrorMessage());
+
+    return error_set(error, code, "%s: %s", what, g_strchomp(message));
 }
 
 char *virt_uri_host(const char *uri)

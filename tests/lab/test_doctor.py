@@ -1,6 +1,8 @@
 """placerctl doctor, against real hosts with real faults."""
 import re
 import socket
+import tempfile
+from pathlib import Path
 
 from harness import LabTest
 from harness.product import program
@@ -89,6 +91,16 @@ class DoctorTest(LabTest):
         cluster.host_config("h1")["uri"], cluster.host_config("h2")["uri"] = h2.uri, h1.uri
         cluster.start()
         self.assertIn("its agent reports from host", faults(cluster, status=1)["problem", "libvirt", "h1"])
+
+    def test_what_ssh_says_is_given_in_one_line(self):
+        cluster = self.addressed_cluster(1)
+        # libvirt runs it without root's privileges, so it could not be read in the lab's folder.
+        ssh = Path(self.enterContext(tempfile.TemporaryDirectory())) / "ssh"
+        ssh.write_text("#!/bin/sh\nprintf 'Warning: a new key.\\r\\nPermission denied.\\r\\n' >&2\nexit 255\n")
+        ssh.chmod(0o755)
+        cluster.host_config("h1")["uri"] = f"qemu+ssh://{cluster.lab.address}/system?command={ssh}"
+        cluster.start()
+        self.assertIn("Warning: a new key. Permission denied.", faults(cluster, status=1)["problem", "libvirt", "h1"])
 
     def test_the_daemon_stops_promptly_while_a_host_keeps_the_doctor_waiting(self):
         cluster = self.addressed_cluster(1)
