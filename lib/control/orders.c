@@ -43,24 +43,37 @@ static OperationInfo begin_row(Controller *controller, const Order *order)
     };
 }
 
-/* Adds what the batch does, since an id alone tells the reader nothing. */
-static void add_batch(OperationInfo *row, const Batch *batch)
+static void add_actions(OperationInfo *row, const Batch *batch, GString *actions)
 {
-    const OperationInfo *goal = &batch_goal(batch)->info;
-    GString *actions = g_string_new(NULL);
-
     for (guint i = 0; i < batch->operations->len; i++) {
         const OperationInfo *info = &((const Operation *)batch->operations->pdata[i])->info;
         g_autofree char *action = operation_info_describe(info);
 
-        g_string_append_printf(actions, "%s%s", i > 0 ? "; " : "", action);
+        g_string_append_printf(actions, "%s%s", actions->len > 0 ? "; " : "", action);
         if (info->from)
             strings_add(&row->hosts, info->from);
         strings_add(&row->hosts, info->to);
     }
+}
+
+/* Adds what the batch does, and any others that the order made, as an id alone says nothing. */
+static void add_batches(const Controller *controller, OperationInfo *row, const Batch *first)
+{
+    const OperationInfo *goal = &batch_goal(first)->info;
+    GString *actions = g_string_new(NULL);
+    int count = 0;
+
+    for (guint i = 0; i < controller->batches->len; i++) {
+        const Batch *batch = controller->batches->pdata[i];
+
+        if (batch == first || (batch_goal(batch)->info.id > row->id && !batch_is_over(batch))) {
+            add_actions(row, batch, actions);
+            count++;
+        }
+    }
     row->batch_id = goal->batch_id;
     row->detail = message_shorten(g_string_free(actions, false));
-    if (!row->vm) {
+    if (!row->vm && count == 1) {
         row->vm = g_strdup(goal->vm);
         row->vm_key = g_strdup(goal->vm_key);
     }
@@ -88,14 +101,14 @@ bool orders_carry_out(Controller *controller, const Event *event, OrderHandler h
     GError *refusal = NULL;
 
     if (named)
-        add_batch(&row, named->batch);
+        add_batches(controller, &row, named->batch);
 
     bool taken = handler(controller, event, &refusal);
     const Operation *made =
         named ? NULL : batch_find_operation(controller, controller->effects->id);
 
     if (made)
-        add_batch(&row, made->batch);
+        add_batches(controller, &row, made->batch);
     add_outcome(&row, controller->effects->unchanged, refusal);
     g_array_append_val(controller->effects->history, row);
     if (refusal)

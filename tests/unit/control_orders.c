@@ -1,12 +1,12 @@
 /* What the history says of orders and of moves by hand, and which orders change nothing. */
 #include "tests/unit/control_rig.h"
 
-#define IDLE                                                                                       \
+#define SETTINGS_AND_HOSTS                                                                         \
     "settings: {failover: 0, window: 1m, interval: 10s, tolerance: 1,\n"                           \
     "           power: {require_test: false}}\n"                                                   \
     "hosts: [{name: h1, cpus: 10, memory: 64GiB}, {name: h2, cpus: 10, memory: 64GiB},\n"          \
-    "        {name: h3, cpus: 10, memory: 64GiB, can_power: true}]\n"                              \
-    "vms: [{name: a, host: h1, vcpus: 1, memory: 1GiB}]\n"
+    "        {name: h3, cpus: 10, memory: 64GiB, can_power: true}]\n"
+#define IDLE SETTINGS_AND_HOSTS "vms: [{name: a, host: h1, vcpus: 1, memory: 1GiB}]\n"
 
 #define MIGRATE(target)                                                                            \
     ((Event){.type = EVENT_MIGRATE, .request.vm = "a", .request.host = (target)})
@@ -57,6 +57,24 @@ START_TEST(a_repeated_drain_or_pause_changes_nothing)
     pause.request.reason = "cables";
     assert_order(rig, pause, "accepted");
     assert_order(rig, (Event){.type = EVENT_RESUME}, "accepted");
+}
+END_TEST
+
+START_TEST(an_order_lists_every_move_that_it_makes)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, SETTINGS_AND_HOSTS
+                                 "vms: [{name: a, host: h1, vcpus: 1, memory: 2GiB},\n"
+                                 "      {name: b, host: h1, vcpus: 1, memory: 1GiB}]\n");
+    Event undrain = {.type = EVENT_UNDRAIN, .request.hosts = HOSTS("h1"), .request.restore = true};
+
+    rig_run(rig, 65 * SECOND_MS);
+    rig_do(rig, (Event){.type = EVENT_DRAIN, .request.hosts = HOSTS("h1", "h3")});
+    for (int i = 0; i < 2; i++) {
+        rig_run(rig, 20 * SECOND_MS);
+        rig_end_call(rig, true, RESULT_DONE);
+    }
+    rig_run(rig, 20 * SECOND_MS);
+    assert_order(rig, undrain, "accepted: migrate a from h2 to h1; migrate b from h2 to h1");
 }
 END_TEST
 
@@ -185,7 +203,7 @@ START_TEST(no_move_of_placerd_or_of_another_leader_is_taken_for_one_by_hand)
 END_TEST
 
 SUITE(control_orders, a_repeated_drain_or_pause_changes_nothing,
-      accepting_a_silence_is_a_change_once,
+      an_order_lists_every_move_that_it_makes, accepting_a_silence_is_a_change_once,
       a_migration_is_unchanged_only_if_the_vm_is_there_or_on_its_way,
       a_host_that_is_as_asked_is_not_powered_again,
       a_decision_names_its_proposal_and_may_be_repeated,
