@@ -299,6 +299,22 @@ START_TEST(a_move_that_outlives_its_abort_raises_an_alarm_and_is_abandoned_only_
 }
 END_TEST
 
+START_TEST(failover_is_not_reported_short_while_a_first_report_may_be_on_its_way)
+{
+    g_autoptr(Rig) rig =
+        rig_new(MODE_DRY_RUN,
+                "settings: {failover: 1, interval: 10s}\n"
+                "hosts: [{name: h1, cpus: 8, memory: 8GiB}, {name: h2, cpus: 8, memory: 8GiB}]\n"
+                "vms: [{name: a, host: h1, vcpus: 1, memory: 1GiB}]\n");
+
+    rig->hosts[1].silent = true;
+    rig_run(rig, 50 * SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->log, "unresolved failover"), 0);
+    rig_run(rig, MINUTE_MS);
+    ck_assert_int_eq(rig_count(rig->log, "unresolved failover"), 1);
+}
+END_TEST
+
 START_TEST(a_cancel_that_has_no_effect_raises_an_alarm_long_before_the_deadline)
 {
     g_autoptr(Rig) rig = rig_in_mid_move();
@@ -350,5 +366,6 @@ SUITE(control_moves, overload_is_relieved_once_the_window_is_full, one_spike_is_
       nothing_begins_while_state_cannot_be_stored,
       a_new_leader_waits_for_reports_of_what_the_last_one_did,
       a_move_that_outlives_its_abort_raises_an_alarm_and_is_abandoned_only_for_a_lost_host,
+      failover_is_not_reported_short_while_a_first_report_may_be_on_its_way,
       a_cancel_that_has_no_effect_raises_an_alarm_long_before_the_deadline,
       a_vm_that_stays_paused_at_the_switch_over_raises_an_alarm, a_damaged_record_is_named)

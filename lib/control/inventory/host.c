@@ -296,6 +296,11 @@ bool host_power_reading_is_false(const InventoryHost *host)
     return host->spec->can_power && host->power.false_offs == FALSE_OFFS_FOR_ALARM;
 }
 
+bool host_is_awaited(const Controller *controller, const InventoryHost *host)
+{
+    return host->reported_ms == LONG_AGO && controller->now.ms < controller->startup_grace_until_ms;
+}
+
 bool host_should_report(const InventoryHost *host)
 {
     return host->power.state == POWER_ON && (host->reported_ms != LONG_AGO || host->expected);

@@ -55,6 +55,9 @@ HostState host_current_state(const InventoryHost *host, int64_t now_ms);
 /* Whether its power driver keeps reading "off" while it reports and its libvirt answers. */
 bool host_power_reading_is_false(const InventoryHost *host);
 
+/* Whether placerd has only just started, and the host's first report may still be on its way. */
+bool host_is_awaited(const Controller *controller, const InventoryHost *host);
+
 /* Whether it is on and has reported before, so that missing reports mean something. */
 bool host_should_report(const InventoryHost *host);
 

@@ -122,12 +122,9 @@ static const StartRequest *find_retried(const Controller *controller, const char
     return NULL;
 }
 
-/* Just after placerd has started, a host's first report may still be on its way. */
 static bool is_silent(const Controller *controller, const InventoryHost *host)
 {
-    return !host_is_reporting(host, controller->now.ms) &&
-           (host->reported_ms != LONG_AGO ||
-            controller->now.ms >= controller->startup_grace_until_ms);
+    return !host_is_reporting(host, controller->now.ms) && !host_is_awaited(controller, host);
 }
 
 /* A retry is told "started" only while the last reports show that the VM runs. */

@@ -1,5 +1,6 @@
 #include "control/scheduler/problems.h"
 
+#include "control/inventory/host.h"
 #include "control/inventory/protection.h"
 #include "control/inventory/restartable.h"
 #include "planner/policy_api.h"
@@ -67,6 +68,16 @@ static bool is_about_to_restart(const Controller *controller, const Plan *plan,
     return transient || (!why && plan->snapshot->vms[item->vm].frozen);
 }
 
+/* Failover capacity seems short after every start, until the hosts have reported. */
+static bool is_premature(const Controller *controller, const Unresolved *item)
+{
+    for (guint i = 0; item->kind == CAUSE_FAILOVER && i < controller->hosts->len; i++) {
+        if (host_is_awaited(controller, controller->hosts->pdata[i]))
+            return true;
+    }
+    return false;
+}
+
 static void announce_problems(Controller *controller, const Plan *plan)
 {
     Planning *planning = &controller->planning;
@@ -78,7 +89,7 @@ static void announce_problems(Controller *controller, const Plan *plan)
             item->host == NO_HOST ? NULL : plan->snapshot->hosts[item->host].spec->name;
         const char *vm = item->vm == NO_VM ? NULL : plan->snapshot->vms[item->vm].spec->name;
 
-        if (!is_about_to_restart(controller, plan, item) &&
+        if (!is_about_to_restart(controller, plan, item) && !is_premature(controller, item) &&
             is_new(planning, found,
                    g_strdup_printf("%d %d %s", item->kind, item->host, item->subject))) {
             effects_notice(controller->effects, LEVEL_WARNING, "unresolved", host, vm,
