@@ -51,7 +51,8 @@ static void append_waivers(GString *text, const Ledger *ledger, const Step *step
                                rule->name);
     }
     if (step->action.waivers & WAIVE_THRESHOLDS)
-        g_string_append_printf(text, "; %s goes above a high threshold, as there is no alternative",
+        g_string_append_printf(text,
+                               "; %s will be above a high threshold, as there is no alternative",
                                ledger_host_name(ledger, step->action.to));
     if (step->costs_failover)
         g_string_append(text, "; this gives up failover capacity");

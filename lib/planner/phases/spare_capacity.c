@@ -169,12 +169,12 @@ void spare_capacity_report(Ledger *ledger)
     bool named = shortfall->kind == SHORTFALL_MEMORY || shortfall->kind == SHORTFALL_PACKING;
     int host = named ? g_array_index(shortfall->lost, int, 0) : NO_HOST;
     g_autofree char *why = refusal_shortfall_text(ledger);
-    g_autofree char *hosts = room == 0 ? g_strdup("no host") : g_strdup_printf("only %d", room);
+    g_autofree char *spare = room == 0 ? g_strdup("no room to lose a host")
+                                       : g_strdup_printf("room to lose only %d", room);
 
     ledger_report(ledger, (Unresolved){.kind = CAUSE_FAILOVER, .host = host, .vm = NO_VM},
                   named ? ledger_host_name(ledger, host) : "cluster",
-                  "failover is %d, but there is room to lose %s: %s%s", ledger->settings->failover,
-                  hosts, why,
+                  "failover is %d, but there is %s: %s%s", ledger->settings->failover, spare, why,
                   ledger->failover_search_stopped
                       ? "; the search for a way to restore it stopped at its budget"
                       : "");
