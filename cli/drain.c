@@ -64,6 +64,7 @@ static bool check_drain(const Cli *cli, const CliQuery *query, json_t *params, G
     if (blockers > 0)
         return error_set(error, ERROR_REFUSED, "the drain would not finish: %zu blocker%s",
                          blockers, show_plural((int64_t)blockers));
+    cli_progress(cli, "Nothing blocks the drain.");
     return true;
 }
 

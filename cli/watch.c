@@ -2,6 +2,7 @@
 
 #include "cli/client.h"
 #include "cli/show.h"
+#include "control/interface/operation_info.h"
 
 #include <inttypes.h>
 
@@ -86,7 +87,8 @@ void watch_show(Watch *watch, const json_t *operation)
     bool is_new = g_strcmp0(g_hash_table_lookup(watch->shown, id.text), stage) != 0;
     bool has_progress = g_str_equal(stage, "running") && json_object_get(operation, "progress") &&
                         now_us - watch->progress_shown_us >= PROGRESS_EVERY_US;
-    bool is_brief = g_str_equal(stage, "checking") || g_str_equal(stage, "finishing");
+    bool is_brief = g_str_equal(stage, "checking") || g_str_equal(stage, "finishing") ||
+                    json_has_text(operation, "detail", DETAIL_ASKING);
 
     if (!(is_new || has_progress) || (is_brief && watch->wait))
         return;

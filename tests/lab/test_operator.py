@@ -47,7 +47,9 @@ class Drain(OperatorTest):
         self.assertEqual(check["stopped"], [{"vm": "old", "host": "h1"}])
         self.assertEqual(c.host_states()["h1"], "up")
 
+        self.assertTrue(c.ctl("drain", "h1", "--check").stdout.endswith("Nothing blocks the drain.\n"))
         said = c.ctl("drain", "h1", "--wait").stdout
+        self.assertNotIn("unknown", said)
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": ["a", "b"]})
         self.assertRegex(said, r"(?s)migrate a from h1 to h2: done.*no VM runs on h1.*--stopped.*old")
         self.assertEqual(c.lab["h1"].defined(), ["old"])

@@ -22,6 +22,9 @@ typedef enum {
     STAGE_COUNT,
 } Stage;
 
+/* The detail of STAGE_UNKNOWN while nothing is amiss. Every move and start passes through it. */
+#define DETAIL_ASKING "asking libvirt for the outcome"
+
 /* What a row of the history stands for. */
 typedef enum {
     CATEGORY_OPERATION,

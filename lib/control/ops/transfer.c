@@ -222,7 +222,7 @@ static void on_check_overdue(Controller *controller, Operation *op)
 static void inspect(Controller *controller, Operation *op)
 {
     if (op->info.stage != STAGE_UNKNOWN)
-        operation_enter(controller, op, STAGE_UNKNOWN, "asking libvirt for the outcome");
+        operation_enter(controller, op, STAGE_UNKNOWN, DETAIL_ASKING);
     ask(controller, op, COMMAND_INSPECT);
 }
 
