@@ -30,34 +30,36 @@ static char *for_shell(const char *word)
                : g_shell_quote(word);
 }
 
-static void print_agent_steps(const SiteHost *host, const char *directory)
+static char *login_of(const SiteHost *host)
 {
     g_autofree char *login = g_strconcat("root@", host->uri_host, NULL);
-    g_autofree char *machine = for_shell(login);
+
+    return for_shell(login);
+}
+
+static void print_copy_step(const SiteHost *host, const char *directory)
+{
+    g_autofree char *login = login_of(host);
     g_autofree char *name = for_shell(host->name);
 
     if (host->uri_host)
-        output_line(
-            "     scp -r %s/agents/%s/* %s:/etc && ssh %s systemctl enable --now placer-agent",
-            directory, name, machine, machine);
+        output_line("     scp -r %s/agents/%s/* %s:/etc", directory, name, login);
     else
-        output_line(
-            "     sudo cp -r %s/agents/%s/* /etc && sudo systemctl enable --now placer-agent",
-            directory, name);
+        output_line("     sudo cp -r %s/agents/%s/* /etc", directory, name);
 }
 
-/* The printed command leaves any existing QEMU certificates alone. */
-static void print_qemu_step(const SiteHost *host)
+/* The command leaves any existing QEMU certificates alone. The agent's first report has them. */
+static void print_start_step(const SiteHost *host)
 {
-    g_autofree char *login = g_strconcat("root@", host->uri_host, NULL);
-    g_autofree char *machine = for_shell(login);
+    g_autofree char *login = login_of(host);
+    const char *sudo = host->uri_host ? "" : "sudo ";
     g_autofree char *command =
         g_strdup_printf("test -e " QEMU_CERT_DIR " || %sinstall -D -g %d -m 640 -t " QEMU_CERT_DIR
-                        " /etc/placerd/pki/qemu/*",
-                        host->uri_host ? "" : "sudo ", host->survey.qemu_gid);
+                        " /etc/placerd/pki/qemu/* && %ssystemctl enable --now placer-agent",
+                        sudo, host->survey.qemu_gid, sudo);
 
     if (host->uri_host)
-        output_line("     ssh %s '%s'", machine, command);
+        output_line("     ssh %s '%s'", login, command);
     else
         output_line("     %s", command);
 }
@@ -75,15 +77,15 @@ static void print_next_steps(const Site *site, const char *typed)
     output_line("2. Start placerd, which is in dry-run:");
     output_line("     sudo cp -r %s/placerd* /etc && sudo systemctl enable --now placerd",
                 directory);
-    output_line("3. Start the agents:");
+    output_line("3. Copy each host's files:");
     for (unsigned i = 0; i < site->hosts->len; i++)
-        print_agent_steps(site->hosts->pdata[i], directory);
-    output_line(
-        "4. Give QEMU its certificates. Without them, guests' memory takes libvirt's slower "
-        "tunnel:");
+        print_copy_step(site->hosts->pdata[i], directory);
+    output_line("4. Give QEMU its certificates for encrypted migration, and start the agents:");
     for (unsigned i = 0; i < site->hosts->len; i++)
-        print_qemu_step(site->hosts->pdata[i]);
-    output_line("5. Run `sudo placerctl doctor`, and keep %s/authority safe.", directory);
+        print_start_step(site->hosts->pdata[i]);
+    output_line("5. Let the user placerd log in to each host's libvirt. The commands are under "
+                "\"Giving placerd access to libvirt\" in the manual's install.md.");
+    output_line("6. Run `sudo placerctl doctor`, and keep %s/authority safe.", directory);
 }
 
 static bool run(Cli *cli, GError **error)
