@@ -31,8 +31,8 @@ class Lifecycle(PackageTest):
             described = self.operate(f"man {service}")
             for option in re.findall(r"--[a-z-]+", self.control.run(f"{service} --help")):
                 self.assertIn(option, described)
-        self.assertRegex(self.operate("man placerctl"), r"placerctl drain HOST")
-        self.assertRegex(self.operate("man placerd.yaml"), r"migration\.per_host\s+Migrations at once")
+        self.assertRegex(self.operate("man --nj placerctl"), r"placerctl drain HOST")
+        self.assertRegex(self.operate("man --nj placerd.yaml"), r"migration\.per_host\s+Migrations at once")
 
     def test_installing_and_upgrading_start_nothing(self):
         self.install(self.control, *SERVICES)
