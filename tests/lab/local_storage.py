@@ -170,24 +170,24 @@ def monitor(host: Host, name: str, command: str, **arguments: Any) -> Any:
     return json.loads(host.virsh("qemu-monitor-command", name, request))["return"]
 
 
-def _set_speed(host: Host, name: str, bytes_per_s: int) -> None:
+def _tell_block_jobs(host: Host, name: str, command: str, **arguments: Any) -> None:
     for job in monitor(host, name, "query-block-jobs"):
-        monitor(host, name, "block-job-set-speed", device=job["device"], speed=bytes_per_s)
+        monitor(host, name, command, device=job["device"], **arguments)
 
 
 def lift_limit(host: Host, name: str) -> None:
     """Lets a copy that migration.bandwidth holds up finish."""
-    _set_speed(host, name, 0)
+    _tell_block_jobs(host, name, "block-job-set-speed", speed=0)
 
 
-def hold_copy(host: Host, name: str, bytes_per_s: int = 1024) -> None:
-    """Slows a move so much that a test has all the time that it needs, even if the disks have been copied already."""
-    _set_speed(host, name, bytes_per_s)
-    monitor(host, name, "migrate-set-parameters", **{"max-bandwidth": bytes_per_s})
+def hold_copy(host: Host, name: str) -> None:
+    """Pauses a copy that is under way, so that a test has all the time that it needs."""
+    _tell_block_jobs(host, name, "block-job-pause")
 
 
 def release_copy(host: Host, name: str) -> None:
-    hold_copy(host, name, 1 << 30)
+    lift_limit(host, name)
+    _tell_block_jobs(host, name, "block-job-resume")
 
 
 def wait_for_disks(cluster: Cluster, *names: str) -> None:
