@@ -186,9 +186,7 @@ bool request_migrate(Controller *controller, const Event *event, GError **error)
     if (!request_carry_out(controller, batch, error))
         return false;
     vm_clear_backoffs(controller, vm);
-    if (!vm->spec->needs.likely_blockers && vm->check && !vm->check->allowed)
-        vm_forget_check(vm);
-    vm_checks_send(controller, vm);
+    vm_checks_note_request(controller, vm);
     return true;
 }
 

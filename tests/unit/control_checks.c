@@ -112,6 +112,46 @@ START_TEST(a_requested_move_waits_for_libvirts_answer)
 }
 END_TEST
 
+START_TEST(a_requested_move_waits_for_a_question_that_is_already_open)
+{
+    g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, NULL);
+    Event order = {.type = EVENT_MIGRATE, .request.vm = "a"};
+
+    rig_do(rig, order);
+    rig->refusal = REFUSAL;
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig_run(rig, 5 * SECOND_MS);
+    rig->holds_checks = true;
+    rig_run(rig, 20 * SECOND_MS);
+    ck_assert_ptr_nonnull(rig->held);
+
+    rig->refusal = NULL;
+    rig_do(rig, order);
+    rig_run(rig, 5 * SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "migrate a h1>"), 1);
+    rig_release_held(rig);
+    rig_run(rig, 5 * SECOND_MS);
+    ck_assert_int_eq(rig_count(rig->trace, "migrate a h1>"), 2);
+}
+END_TEST
+
+START_TEST(a_question_stays_open_while_its_vm_is_pinned_for_a_moment)
+{
+    g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, cluster);
+    VmSpec *spec = rig_vm(rig, "fs")->spec;
+    Movable movable = spec->movable;
+
+    rig->holds_checks = true;
+    rig_run(rig, 30 * SECOND_MS);
+    spec->movable = MOVABLE_NEVER;
+    rig_run(rig, 10 * SECOND_MS);
+    spec->movable = movable;
+    rig_run(rig, 10 * SECOND_MS);
+    rig_release_held(rig);
+    ck_assert_int_eq(rig->checks, 1);
+}
+END_TEST
+
 START_TEST(a_standby_asks_nothing)
 {
     g_autoptr(Rig) rig = rig_new(MODE_ACTIVE, cluster);
@@ -158,6 +198,8 @@ SUITE(control_checks, a_refusal_that_lies_with_the_vm_bars_no_target_and_ends_wi
       any_other_failure_bars_only_its_target, a_likely_blocker_ends_when_libvirt_allows_the_vm,
       a_lasting_refusal_is_checked_seldom_but_again_for_a_drain,
       a_likely_blocker_stands_while_libvirt_cannot_be_asked,
-      a_requested_move_waits_for_libvirts_answer, a_standby_asks_nothing,
+      a_requested_move_waits_for_libvirts_answer,
+      a_requested_move_waits_for_a_question_that_is_already_open,
+      a_question_stays_open_while_its_vm_is_pinned_for_a_moment, a_standby_asks_nothing,
       a_failure_that_a_warning_foresaw_is_not_repeated_on_each_target,
       a_migration_is_aborted_if_its_call_fails_and_then_its_target_is_lost)

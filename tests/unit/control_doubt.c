@@ -167,7 +167,7 @@ START_TEST(a_copy_that_appears_during_the_check_stops_the_move)
     rig_do(rig, migration("b", "h4"));
     copy_to(rig, "b", H3, VM_RUNNING);
     rig_run(rig, 10 * SECOND_MS);
-    rig_release_inspections(rig);
+    rig_release_held(rig);
     assert_trace(rig, "");
     assert_contains(rig->log->str, "the guest has appeared on another host");
 }
@@ -185,7 +185,7 @@ START_TEST(after_a_stall_it_checks_for_silence_before_it_moves_a_vm)
     report->interval_ms = RIG_REPORT_MS;
     rig_do_without_tick(
         rig, (Event){.type = EVENT_REPORT, .reported.host = "h4", .reported.report = report});
-    rig_release_inspections(rig);
+    rig_release_held(rig);
     assert_trace(rig, "");
     assert_contains(rig->log->str, "#1 dropped: migrate b from h2 to h4: 3 of 4 hosts fell silent");
 }
@@ -319,7 +319,7 @@ START_TEST(a_move_that_ran_between_the_two_halves_of_an_inspection_is_not_taken_
                         .id = rig->held->id,
                         .inspected.source = running,
                         .inspected.target = running});
-    rig_release_inspections(rig);
+    rig_release_held(rig);
     rig_run(rig, 10 * SECOND_MS);
     assert_contains(rig->log->str, "#1 done");
     ck_assert_int_eq(rig_count(rig->log, "needs attention"), 0);
@@ -359,7 +359,7 @@ START_TEST(an_answer_that_a_stall_held_up_ends_no_move)
                                      .inspected.source = running,
                                      .inspected.target = absent});
     ck_assert_int_eq(rig_first_open_id(rig), 1);
-    rig_release_inspections(rig);
+    rig_release_held(rig);
     assert_contains(rig->log->str, "#1 failed");
 }
 END_TEST
@@ -509,7 +509,7 @@ START_TEST(a_start_is_dropped_if_its_disk_appears_in_use_during_the_check)
     strings_add(&late->exclusive_disks, "rbd:vms/x");
     snapshot_add_vm(rig->world, vm_make(late, H1));
     rig_run(rig, 10 * SECOND_MS);
-    rig_release_inspections(rig);
+    rig_release_held(rig);
     rig_run(rig, MINUTE_MS);
     assert_trace(rig, "");
     assert_contains(rig->log->str, "for x failed: late on h1 already has the disk rbd:vms/x");
@@ -563,7 +563,7 @@ START_TEST(an_interrupted_start_is_not_repeated_until_every_host_has_reported_si
     /* It did start, and was moved on between two reports. */
     rig_vm(rig, "x")->host = H1;
     rig_vm(rig, "x")->state = VM_RUNNING;
-    rig_release_inspections(rig);
+    rig_release_held(rig);
     rig_run(rig, MINUTE_MS);
     assert_contains(rig->log->str, "libvirt says that nothing changed");
     ck_assert_int_eq(rig_count(rig->trace, "start x"), 1);

@@ -243,6 +243,12 @@ static void answer(Rig *rig, Command *owned)
     g_autoptr(Manifest) manifest = NULL;
     Event event = {.type = EVENT_RESULT};
 
+    if ((command->type == COMMAND_INSPECT && rig->holds_inspections) ||
+        (command->type == COMMAND_CHECK && rig->holds_checks)) {
+        ck_assert_msg(!rig->held, "a second question was sent before the first had its answer");
+        rig->held = g_steal_pointer(&command);
+        return;
+    }
     switch (command->type) {
     case COMMAND_PLAN:
         plan = planner_plan(command->plan.snapshot, command->plan.policy);
@@ -251,11 +257,6 @@ static void answer(Rig *rig, Command *owned)
         event = (Event){.type = EVENT_PLANNED, .planned.plan = plan};
         break;
     case COMMAND_INSPECT:
-        if (rig->holds_inspections) {
-            ck_assert_ptr_null(rig->held);
-            rig->held = g_steal_pointer(&command);
-            return;
-        }
         event.type = EVENT_INSPECTED;
         break;
     case COMMAND_MIGRATE:
@@ -413,10 +414,10 @@ void rig_end_call(Rig *rig, bool arrives, Result result)
                         .error = rig->start_error ? rig->start_error : "libvirt said no"});
 }
 
-void rig_release_inspections(Rig *rig)
+void rig_release_held(Rig *rig)
 {
     ck_assert_ptr_nonnull(rig->held);
-    rig->holds_inspections = false;
+    rig->holds_inspections = rig->holds_checks = false;
     answer(rig, g_steal_pointer(&rig->held));
     react(rig);
 }

@@ -55,6 +55,7 @@ typedef struct {
     const char *refusal; /* what libvirt says of any VM that it is asked about, or NULL */
     int checks;          /* how often it has been asked */
     bool holds_inspections;
+    bool holds_checks;
     Command *held;
     Snapshot *planned; /* the latest that the planner was given */
     GString *trace;
@@ -95,7 +96,7 @@ void rig_restart(Rig *rig);
 void rig_end_call(Rig *rig, bool arrives, Result result);
 
 /* Answers the one inspection that `holds_inspections` has kept waiting, and holds no more. */
-void rig_release_inspections(Rig *rig);
+void rig_release_held(Rig *rig);
 
 /* Fills in the answer to a command about disks or snapshots. Returns false for any other. */
 bool rig_answer_storage(Rig *rig, const Command *command, Event *event, Manifest **manifest);

@@ -51,8 +51,7 @@ static bool is_due(const Controller *controller, const InventoryVm *vm)
 
     if (!check)
         return vm_needs_check(vm);
-    return check->awaited_id == 0 &&
-           (controller->now.ms >= check->due_ms || check->spec != vm->spec);
+    return controller->now.ms >= check->due_ms || check->spec != vm->spec;
 }
 
 bool vm_checks_send(Controller *controller, InventoryVm *vm)
@@ -61,8 +60,11 @@ bool vm_checks_send(Controller *controller, InventoryVm *vm)
 
     if (!vm->spec || vm->operation || (!vm->check && !vm_needs_check(vm)))
         return false;
-    if (vm_is_being_checked(vm) && now_ms >= vm->check->due_ms)
-        settle(vm, now_ms + RETRY_MS);
+    if (vm_is_being_checked(vm)) {
+        if (now_ms >= vm->check->due_ms)
+            settle(vm, now_ms + RETRY_MS);
+        return false;
+    }
 
     Location location = vm_locate(vm, now_ms);
 
@@ -124,6 +126,17 @@ void vm_checks_note_failure(InventoryVm *vm, const InventoryHost *target)
     check->failed_target = target;
     check->awaited_id = 0;
     check->due_ms = LONG_AGO;
+}
+
+void vm_checks_note_request(Controller *controller, InventoryVm *vm)
+{
+    if (vm->check && !vm->check->allowed && !vm->spec->needs.likely_blockers) {
+        vm->check->failed_target = NULL;
+        replace_text(&vm->check->refusal, NULL);
+        if (!vm_is_being_checked(vm))
+            vm_forget_check(vm);
+    }
+    vm_checks_send(controller, vm);
 }
 
 void vm_checks_repeat_on(const InventoryHost *host)
