@@ -5,7 +5,6 @@ import re
 import signal
 import struct
 import threading
-import urllib.request
 import xml.etree.ElementTree as ET
 
 from harness import LabTest, domain_xml
@@ -144,13 +143,9 @@ class Renaming(LabTest):
         c.lab["h1"].start_guest("a")
         c.start()
 
-        def load(name):
-            with urllib.request.urlopen(f"http://{c.http}/v1/load?host={name}", timeout=30) as reply:
-                return json.load(reply)["points"]
-
         c.wait(lambda: c.ctl("export", "out", status=None).returncode == 0, "some recorded load")
         c.ctl("drain", "h1", "--wait")
-        first = load("h1")[0]
+        first = c.get("load?host=h1")["points"][0]
 
         c.agents["h1"].stop()
         c.host_config("h1")["name"] = "new"
@@ -162,4 +157,7 @@ class Renaming(LabTest):
 
         self.assertEqual(c.host_states()["new"], "maintenance")
         self.assertEqual([each["vm"] for each in c.json("history", "--host", "new")["operations"]], ["a"])
-        c.wait(lambda: first in load("new"), "the earlier load under the new name")
+
+        # Until the next step is recorded, the new name has no load, or only its own.
+        c.wait(lambda: first in json.loads(c.request("GET", "/v1/load?host=new")[1]).get("points", []),
+               "the earlier load under the new name")
