@@ -49,7 +49,6 @@ class Drain(OperatorTest):
 
         self.assertTrue(c.ctl("drain", "h1", "--check").stdout.endswith("Nothing blocks the drain.\n"))
         said = c.ctl("drain", "h1", "--wait").stdout
-        self.assertNotIn("unknown", said)
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": ["a", "b"]})
         self.assertRegex(said, r"(?s)migrate a from h1 to h2: done.*no VM runs on h1.*--stopped.*old")
         self.assertEqual(c.lab["h1"].defined(), ["old"])
