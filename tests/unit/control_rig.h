@@ -95,7 +95,7 @@ void rig_restart(Rig *rig);
 /* Ends the oldest call: the VM `arrives` or stays, and the controller is told `result`. */
 void rig_end_call(Rig *rig, bool arrives, Result result);
 
-/* Answers the one inspection that `holds_inspections` has kept waiting, and holds no more. */
+/* Answers the one inspection or check that has been held back, and holds no more. */
 void rig_release_held(Rig *rig);
 
 /* Fills in the answer to a command about disks or snapshots. Returns false for any other. */

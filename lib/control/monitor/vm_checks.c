@@ -142,9 +142,9 @@ void vm_checks_note_request(Controller *controller, InventoryVm *vm)
 void vm_checks_repeat_on(const InventoryHost *host)
 {
     for (guint i = 0; i < host->vms->len; i++) {
-        MigrationCheck *check = ((InventoryVm *)host->vms->pdata[i])->check;
+        InventoryVm *vm = host->vms->pdata[i];
 
-        if (check && check->refusal && check->awaited_id == 0)
-            check->due_ms = LONG_AGO;
+        if (vm->check && vm->check->refusal && !vm_is_being_checked(vm))
+            vm->check->due_ms = LONG_AGO;
     }
 }
