@@ -96,7 +96,9 @@ class DoctorTest(LabTest):
         cluster = self.addressed_cluster(1)
         # libvirt runs it without root's privileges, so it could not be read in the lab's folder.
         ssh = Path(self.enterContext(tempfile.TemporaryDirectory())) / "ssh"
-        ssh.write_text("#!/bin/sh\nprintf 'Warning: a new key.\\r\\nPermission denied.\\r\\n' >&2\nexit 255\n")
+        # It waits for libvirt's first request. If it ended sooner, libvirt would report only a broken pipe.
+        ssh.write_text("#!/bin/sh\nhead -c 1 >/dev/null\n"
+                       "printf 'Warning: a new key.\\r\\nPermission denied.\\r\\n' >&2\nexit 255\n")
         ssh.chmod(0o755)
         cluster.host_config("h1")["uri"] = f"qemu+ssh://{cluster.lab.address}/system?command={ssh}"
         cluster.start()
