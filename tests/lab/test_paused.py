@@ -1,4 +1,6 @@
 """A paused guest is moved only where that is known to be safe. See docs/migration.md."""
+import re
+
 from harness import DIRTY, LabTest, holds_for
 from moves import Tap, ended, move, wait_for_end, wait_until_known
 from relays import MigrationProxy
@@ -128,10 +130,23 @@ class Paused(LabTest):
         proxy.at_switch_over = None
         h2.virsh("undefine", "vm1")
 
-        # QEMU 10 passes placerd's check, and then refuses the move itself.
-        refusal = NOT_RUN if h1.qemu_major_version() < 10 else "paused due to previous migration"
-        self.assertRegex(move(c, "vm1", "h2")["detail"], refusal)
+        # QEMU 10 passes placerd's checks, and then refuses the move itself.
+        refuses_itself = h1.qemu_major_version() >= 10
+
+        def wait_for_check_after_failure():
+            c.wait(lambda: refuses_itself or re.search(f"cannot migrate .*{NOT_RUN}", blockers(c).get("vm1", "")),
+                   "the check that follows a failed move")
+
+        wait_for_check_after_failure()
+        # That check would drop the next move early. A new placerd knows only that the agent has seen the guest run.
+        c.restart_daemon()
+        c.wait_until_reported("h1", "h2")
+        second = move(c, "vm1", "h2")
+        self.assertEqual(second["stage"], "failed")
+        self.assertRegex(second["detail"], "paused due to previous migration" if refuses_itself else NOT_RUN)
+        wait_for_check_after_failure()
         h1.virsh("resume", "vm1")
+        c.wait(lambda: not blockers(c), "the blocker to end")
         self.assertEqual(move(c, "vm1", "h2")["stage"], "done")
         self.assertEqual(h2.load("vm1"), 0.1)
 

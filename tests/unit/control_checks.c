@@ -44,6 +44,26 @@ START_TEST(a_refusal_that_lies_with_the_vm_bars_no_target_and_ends_with_its_caus
 }
 END_TEST
 
+START_TEST(a_failed_move_is_checked_though_the_targets_copy_had_a_blocker)
+{
+    g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, REFUSAL);
+    VmSpec *arrived = vm_spec_copy(rig_vm(rig, "a")->spec);
+
+    rig_do(rig, (Event){.type = EVENT_MIGRATE, .request.vm = "a", .request.host = "h2"});
+    strings_add(&arrived->needs.blockers, "has not run here");
+
+    Vm *copy = snapshot_add_vm(rig->world, vm_make(arrived, 1));
+
+    copy->state = VM_PAUSED;
+    rig_run(rig, RIG_REPORT_MS);
+
+    copy->host = NO_HOST;
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig_run(rig, MINUTE_MS);
+    assert_contains(rig->log->str, "a cannot migrate (" REFUSAL ")");
+}
+END_TEST
+
 START_TEST(any_other_failure_bars_only_its_target)
 {
     g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE, NULL);
@@ -195,6 +215,7 @@ START_TEST(a_migration_is_aborted_if_its_call_fails_and_then_its_target_is_lost)
 END_TEST
 
 SUITE(control_checks, a_refusal_that_lies_with_the_vm_bars_no_target_and_ends_with_its_cause,
+      a_failed_move_is_checked_though_the_targets_copy_had_a_blocker,
       any_other_failure_bars_only_its_target, a_likely_blocker_ends_when_libvirt_allows_the_vm,
       a_lasting_refusal_is_checked_seldom_but_again_for_a_drain,
       a_likely_blocker_stands_while_libvirt_cannot_be_asked,

@@ -84,6 +84,16 @@ static bool is_home(const Controller *controller, const InventoryVm *vm, const I
     return location.host == host;
 }
 
+/* Whether the VM counts as being on another host, which still reports it as active. */
+static bool is_second_copy(const Controller *controller, const InventoryVm *vm,
+                           const InventoryHost *host)
+{
+    const Observation *first = vm_observation(vm, vm_locate(vm, controller->now.ms).host);
+
+    return first && first->host != host && first->state != VM_STOPPED &&
+           host_is_reporting(first->host, controller->now.ms);
+}
+
 static Stamp compare_stamp(const VmSpec *spec, const InventoryHost *host)
 {
     if (!spec->boot_stamp)
@@ -106,8 +116,9 @@ static void take_vm(Controller *controller, InventoryHost *host, const Report *r
                                  report->sampled_ms,
                                  strings_contain(seen->spec->needs.blockers, BLOCKER_SAVED_STATE),
                                  compare_stamp(seen->spec, host)});
-        /* The spec of a definition left on another host must not replace the running VM's. */
-        if (!vm->spec || lives_here || (!vm->operation && is_home(controller, vm, host))) {
+        /* The spec of a second copy, or of a definition left behind, must not replace the VM's. */
+        if (!vm->spec || (lives_here ? !is_second_copy(controller, vm, host)
+                                     : !vm->operation && is_home(controller, vm, host))) {
             vm_set_spec(controller, vm, seen->spec);
             storage_array_set(&vm->local_disks, seen->local_disks);
         }
