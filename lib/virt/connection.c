@@ -1,5 +1,6 @@
 #include "virt/connection.h"
 
+#include <libxml/parser.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -40,6 +41,7 @@ bool virt_init(GError **error)
 {
     program_pid = getpid();
     pthread_atfork(NULL, NULL, end_with_parent);
+    xmlInitParser(); /* libxml2 cannot initialise itself in two threads at once */
     virSetErrorFunc(NULL, ignore_error);
     if (virInitialize() < 0 || virEventRegisterDefaultImpl() < 0)
         return virt_error(error, "cannot initialise libvirt");

@@ -51,5 +51,17 @@ START_TEST(the_text_is_utf8_whatever_it_declares)
 }
 END_TEST
 
-SUITE(virt_xml, parsing_stops_at_the_first_error, only_namespaces_in_scope_are_limited,
-      the_text_is_utf8_whatever_it_declares)
+/* libxml2 keeps what it allocates to initialise itself, which two threads must not do at once. */
+START_TEST(the_first_parse_finds_libxml2_initialised)
+{
+    static const char xml[] = "<domain/>";
+
+    xmlMemSetup(xmlMemFree, xmlMemMalloc, xmlMemRealloc, xmlMemoryStrdup);
+    xmlFreeDoc(xml_parse(xml, sizeof xml - 1, "domain", NULL));
+    ck_assert_int_eq(xmlMemBlocks(), 0);
+    xmlMemSetup(free, malloc, realloc, strdup);
+}
+END_TEST
+
+SUITE(virt_xml, the_first_parse_finds_libxml2_initialised, parsing_stops_at_the_first_error,
+      only_namespaces_in_scope_are_limited, the_text_is_utf8_whatever_it_declares)
