@@ -1,7 +1,9 @@
 """Aborting a move harms no guest. tests/lab/cancels.py tries the race itself, thousands of times."""
+import json
 import os
 import signal
 import socket
+import time
 
 from harness import DIRTY, LabTest
 from moves import ended, move, wait_for_end, wait_for_progress, wait_until_known
@@ -90,6 +92,14 @@ class Tunnel(LabTest):
         wait_for_progress(c)
         return c
 
+    def query_migration(self):
+        return json.loads(self.h1.virsh("qemu-monitor-command", "vm1", '{"execute": "query-migrate"}'))["return"]
+
+    def has_stopped_sending(self):
+        before = self.query_migration()["ram"]["transferred"]
+        time.sleep(2)
+        return self.query_migration()["ram"]["transferred"] == before
+
     def assert_stays(self, c, stage, detail):
         operation = wait_for_end(c)
         self.assertEqual(operation["stage"], stage, operation)
@@ -100,13 +110,14 @@ class Tunnel(LabTest):
     def test_a_tunnel_into_a_frozen_qemu_can_be_cancelled(self):
         c = self.begin()
         os.kill(self.h2.guest_pid("vm1"), signal.SIGSTOP)
+        # Only a full tunnel holds up libvirt's keepalives, whose time-out ends the move. See docs/migration.md.
+        c.wait(self.has_stopped_sending, "the tunnel to fill")
         c.ctl("cancel", "vm1")
         self.assert_stays(c, "cancelled", "by the operator")
 
     def test_a_tunnel_to_a_frozen_libvirtd_is_aborted(self):
         c = self.begin()
         self.h2.freeze()
-        c.wait(lambda: "cancel" in self.h1.virsh("qemu-monitor-command", "vm1", '{"execute": "query-migrate"}'),
-               "the abort")
+        c.wait(lambda: "cancel" in self.query_migration()["status"], "the abort")
         self.h2.thaw()
         self.assert_stays(c, "failed", "libvirt on its target has stopped answering")
