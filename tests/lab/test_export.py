@@ -24,13 +24,13 @@ class ExportTest(LabTest):
         self.assertNotIn("placerd-trial", c.ctl("vms").stdout)
 
         # Earlier releases recorded the trial guest.
-        c.daemon.stop()
         h1.virsh("destroy", "old-trial")
+        c.wait(lambda: "old-trial" not in c.ctl("vms").stdout, "its absence to be reported")
+        c.daemon.stop()
         with contextlib.closing(sqlite3.connect(c.state_dir / "load.db")) as db, db:
             self.assertEqual(db.execute("UPDATE names SET key = ? WHERE name = 'old-trial'", [TRIAL_UUID]).rowcount, 1)
         c.start_daemon()
         c.wait_until_reported(*c.agents)
-        c.wait(lambda: "old-trial" not in c.ctl("vms").stdout, "its absence to be reported")
 
         summary = c.json("export", "out", "--can-power")
         self.assertEqual((summary["vms"], summary["stopped_vms"]), (2, 1))
