@@ -202,7 +202,41 @@ START_TEST(no_move_of_placerd_or_of_another_leader_is_taken_for_one_by_hand)
 }
 END_TEST
 
-SUITE(control_orders, a_repeated_drain_or_pause_changes_nothing,
+START_TEST(a_copy_is_no_move_by_hand_while_the_first_host_is_silent)
+{
+    g_autoptr(Rig) rig = warm_rig(MODE_DRY_RUN);
+
+    rig->hosts[0].silent = true;
+    rig_vm(rig, "a")->host = 1;
+    rig_run(rig, 2 * MINUTE_MS);
+    assert_rows(rig, "");
+
+    rig->hosts[0].silent = false;
+    rig_run(rig, MINUTE_MS);
+    assert_rows(rig, "migrate a from h1 to h2: done\n");
+}
+END_TEST
+
+START_TEST(an_abandoned_move_that_arrives_is_no_move_by_hand)
+{
+    g_autoptr(Rig) rig = warm_rig(MODE_ACTIVE);
+
+    rig_do(rig, MIGRATE("h2"));
+    rig->hosts[0].unreachable = rig->hosts[1].unreachable = true;
+    rig_end_call(rig, false, RESULT_FAILED);
+    rig_run(rig, 2 * MINUTE_MS);
+    rig_do(rig, (Event){.type = EVENT_CANCEL, .request.vm = "a"});
+    rig_run(rig, MINUTE_MS);
+    assert_contains(rig->log->str, "abandoned by the operator");
+
+    rig_vm(rig, "a")->host = 1;
+    rig_run(rig, MINUTE_MS);
+    assert_rows(rig, "");
+}
+END_TEST
+
+SUITE(control_orders, a_copy_is_no_move_by_hand_while_the_first_host_is_silent,
+      an_abandoned_move_that_arrives_is_no_move_by_hand, a_repeated_drain_or_pause_changes_nothing,
       an_order_lists_every_move_that_it_makes, accepting_a_silence_is_a_change_once,
       a_migration_is_unchanged_only_if_the_vm_is_there_or_on_its_way,
       a_host_that_is_as_asked_is_not_powered_again,

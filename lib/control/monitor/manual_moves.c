@@ -24,7 +24,7 @@ static void record(Controller *controller, const InventoryVm *vm, const Inventor
 
 /*
  * The two hosts' reports are out of step, so a VM on the move may be seen on both or on neither.
- * Only a sighting that leaves no doubt counts.
+ * Only a sighting that leaves no doubt counts. A silent host may still run its copy.
  */
 void manual_moves_check(Controller *controller, InventoryVm *vm, const Location *location)
 {
@@ -33,7 +33,14 @@ void manual_moves_check(Controller *controller, InventoryVm *vm, const Location 
         !host_is_reporting(location->host, controller->now.ms) ||
         controller->holds[HOLD_TAKEOVER] || !persist_is_enabled(controller))
         return;
-    if (vm->ran_on && vm->ran_on->config)
+
+    const Observation *before = vm_observation(vm, vm->ran_on);
+
+    if (before && before->state != VM_STOPPED)
+        return;
+    if (location->host == vm->may_arrive_on)
+        vm->may_arrive_on = NULL;
+    else if (vm->ran_on && vm->ran_on->config)
         record(controller, vm, location->host);
     vm->ran_on = location->host;
 }

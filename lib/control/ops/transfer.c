@@ -558,6 +558,8 @@ void transfer_ended(Controller *controller, const Operation *op)
     if (stage == STAGE_DONE && !op->offline && op->vm->spec)
         op->vm->last_host = op->to;
     op->vm->ran_on = stage == STAGE_DONE ? op->to : NULL;
+    if (op->info.started_wall_ms != 0)
+        op->vm->may_arrive_on = stage != STAGE_DONE && op->stalled ? op->to : NULL;
     op->vm->operation = NULL;
 }
 

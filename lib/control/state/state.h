@@ -141,14 +141,15 @@ typedef struct {
 /* A VM, on whichever hosts. It is kept for a while after its last observation is gone. */
 typedef struct {
     char *key;
-    VmSpec *spec;               /* NULL until it is reported */
-    GArray *observations;       /* of Observation */
-    int64_t seen_ms;            /* when it last had an observation */
-    int64_t inactive_ms;        /* when a host last ceased to show it as active */
-    GArray *inspections;        /* of Inspection, or NULL */
-    InventoryHost *last_host;   /* where it was last known to run, or NULL */
-    InventoryHost *ran_on;      /* likewise, but kept while it is stopped; see manual_moves.h */
-    int64_t duplicate_since_ms; /* NEVER unless it is seen running on two hosts */
+    VmSpec *spec;                 /* NULL until it is reported */
+    GArray *observations;         /* of Observation */
+    int64_t seen_ms;              /* when it last had an observation */
+    int64_t inactive_ms;          /* when a host last ceased to show it as active */
+    GArray *inspections;          /* of Inspection, or NULL */
+    InventoryHost *last_host;     /* where it was last known to run, or NULL */
+    InventoryHost *ran_on;        /* likewise, but kept while it is stopped; see manual_moves.h */
+    InventoryHost *may_arrive_on; /* the target of its last move, if that was abandoned */
+    int64_t duplicate_since_ms;   /* NEVER unless it is seen running on two hosts */
     bool duplicate_confirmed;
     const InventoryHost *unresponsive_on; /* the host where its QEMU does not answer, or NULL */
     int64_t paused_by_id;                 /* the operation that left a copy of it paused, or 0 */
