@@ -192,6 +192,12 @@ static void check_notice(FakeWorld *world, const Notice *notice)
     fail(world, "false alarm", "%s", notice->text);
 }
 
+/* A guest also changes its host without placerd when the first of two copies ends. */
+static bool may_move_by_hand(const FakeVm *vm)
+{
+    return vm->touched || vm->was_duplicate;
+}
+
 void check_step(FakeWorld *world, const Event *event, bool taken)
 {
     const Effects *effects = world->daemon.effects;
@@ -208,7 +214,7 @@ void check_step(FakeWorld *world, const Event *event, bool taken)
         if (row->category == CATEGORY_OPERATION)
             handle_row(world, event, row);
         else if (row->category == CATEGORY_MANUAL &&
-                 !world->vms[find_vm(world, row->vm_key)].touched)
+                 !may_move_by_hand(&world->vms[find_vm(world, row->vm_key)]))
             fail(world, "history", "%s is said to have been moved by hand", row->vm);
     }
     for (guint i = 0; i < effects->notices->len; i++)
