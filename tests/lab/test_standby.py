@@ -170,8 +170,12 @@ class Handover(LabTest):
         two = pair(one, Etcd(one), lease="5m")
         start_both(one, two)
         resource.prlimit(one.daemon.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-        one.ctl("drain", "h1")
+        # The leader finds out at its next write. If one of its own comes first, it cannot acknowledge the drain.
+        drain = one.ctl("drain", "h1", status=None)
         wait_for_lead(two)
+        if drain.returncode != 0:
+            self.assertRegex(drain.stderr, "may not have been stored|is a standby|state.db")
+            two.ctl("drain", "h1")
         self.assertEqual(two.host_states(), {"h1": "maintenance"})
 
         resource.prlimit(one.daemon.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
