@@ -165,14 +165,9 @@ def bytes_written(host: Host, name: str) -> int:
     return int(host.virsh("domblkstat", name, "vda").split("wr_bytes")[1].split()[0])
 
 
-def monitor(host: Host, name: str, command: str, **arguments: Any) -> Any:
-    request = json.dumps({"execute": command, "arguments": arguments})
-    return json.loads(host.virsh("qemu-monitor-command", name, request))["return"]
-
-
 def _tell_block_jobs(host: Host, name: str, command: str, **arguments: Any) -> None:
-    for job in monitor(host, name, "query-block-jobs"):
-        monitor(host, name, command, device=job["device"], **arguments)
+    for job in host.qmp(name, "query-block-jobs"):
+        host.qmp(name, command, device=job["device"], **arguments)
 
 
 def lift_limit(host: Host, name: str) -> None:

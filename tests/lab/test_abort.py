@@ -1,5 +1,4 @@
 """Aborting a move harms no guest. tests/lab/cancels.py tries the race itself, thousands of times."""
-import json
 import os
 import signal
 import socket
@@ -92,13 +91,10 @@ class Tunnel(LabTest):
         wait_for_progress(c)
         return c
 
-    def query_migration(self):
-        return json.loads(self.h1.virsh("qemu-monitor-command", "vm1", '{"execute": "query-migrate"}'))["return"]
-
     def has_stopped_sending(self):
-        before = self.query_migration()["ram"]["transferred"]
+        before = self.h1.qmp("vm1", "query-migrate")["ram"]["transferred"]
         time.sleep(2)
-        return self.query_migration()["ram"]["transferred"] == before
+        return self.h1.qmp("vm1", "query-migrate")["ram"]["transferred"] == before
 
     def assert_stays(self, c, stage, detail):
         operation = wait_for_end(c)
@@ -118,6 +114,6 @@ class Tunnel(LabTest):
     def test_a_tunnel_to_a_frozen_libvirtd_is_aborted(self):
         c = self.begin()
         self.h2.freeze()
-        c.wait(lambda: "cancel" in self.query_migration()["status"], "the abort")
+        c.wait(lambda: "cancel" in self.h1.qmp("vm1", "query-migrate")["status"], "the abort")
         self.h2.thaw()
         self.assert_stays(c, "failed", "libvirt on its target has stopped answering")

@@ -1,13 +1,7 @@
 """Parallel streams, which need QEMU 9.0 unless the operator asks for them."""
-import json
-
 import qemu_tls
 from harness import DIRTY, LabTest
 from moves import wait_for_end, wait_for_progress, wait_until_known
-
-
-def query(host, command):
-    return json.loads(host.virsh("qemu-monitor-command", "vm1", json.dumps({"execute": command})))["return"]
 
 
 class Streams(LabTest):
@@ -21,15 +15,15 @@ class Streams(LabTest):
         h1.set_load("vm1", 0)
         cluster.start()
         wait_until_known(cluster, "vm1")
-        new_qemu = query(h1, "query-version")["qemu"]["major"] >= 9
+        new_qemu = h1.qmp("vm1", "query-version")["qemu"]["major"] >= 9
         new_libvirt = tuple(map(int, h1.virsh("version", "--daemon").split()[-1].split("."))) >= (9, 4)
 
         def move(source, target, count):
             """Returns the number of parallel streams, and their compression."""
             cluster.ctl("migrate", "vm1", target.name)
             wait_for_progress(cluster)
-            parallel = {"capability": "multifd", "state": True} in query(source, "query-migrate-capabilities")
-            parameters = query(source, "query-migrate-parameters")
+            parallel = {"capability": "multifd", "state": True} in source.qmp("vm1", "query-migrate-capabilities")
+            parameters = source.qmp("vm1", "query-migrate-parameters")
             self.assertTrue(parameters["tls-creds"])
             source.virsh("migrate-setspeed", "vm1", "10000")
             self.assertEqual(wait_for_end(cluster, count)["stage"], "done")

@@ -1,4 +1,5 @@
 """One libvirt host: an unprivileged libvirtd with its own folders, UUID and loopback address."""
+import json
 import os
 import shutil
 import subprocess
@@ -162,6 +163,11 @@ class Host:
             shape["data_disk"].write_bytes(bytes(4096))
             chown_tree(shape["data_disk"])
         return guest.domain_xml(name, **shape)
+
+    def qmp(self, name: str, command: str, **arguments: Any) -> Any:
+        """Sends a command to the guest's QEMU, and returns its answer."""
+        request = json.dumps({"execute": command, "arguments": arguments})
+        return json.loads(self.virsh("qemu-monitor-command", name, request))["return"]
 
     def load(self, name: str) -> float | None:
         """The load that the guest is set to, read from its register; None while it boots."""
