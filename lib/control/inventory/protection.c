@@ -122,11 +122,6 @@ void protection_observe_all(Controller *controller)
     }
 }
 
-static bool is_active(const Observation *observation)
-{
-    return observation && observation->state != VM_STOPPED;
-}
-
 static void set_owner(Controller *controller, InventoryVm *vm, const InventoryHost *host,
                       const char *boot_id)
 {
@@ -152,8 +147,8 @@ static bool has_changed_hands(const Controller *controller, const InventoryVm *v
     const InventoryHost *owner = protection_owner(controller, vm);
     const Observation *before = vm_observation(vm, owner);
 
-    if (is_active(seen))
-        return !is_active(before) || !host_is_reporting(owner, controller->now.ms);
+    if (observation_is_active(seen))
+        return !observation_is_active(before) || !host_is_reporting(owner, controller->now.ms);
     return !before && !vm->protection->lost &&
            !strings_contain(vm->protection->stale_on, seen->host->name);
 }
@@ -188,7 +183,7 @@ static bool take_owners_report(const Controller *controller, InventoryVm *vm,
     bool held_back = (protection->running && protection->stamped) ||
                      (seen->autostart && seen->stamp == STAMP_OTHER_BOOT);
 
-    if (is_active(seen)) {
+    if (observation_is_active(seen)) {
         protection->lost = protection->due = false;
     } else if (!protection->due && (protection->lost || (booted && held_back))) {
         protection->due = true;
@@ -337,13 +332,13 @@ void protection_note_failed_move(Controller *controller, const Operation *op, bo
     if (!op->from->recovery.fenced && !op->to->recovery.fenced)
         return;
     if (!op->from->recovery.fenced && protection_is_owned_by(vm, op->from) &&
-        !is_active(vm_observation(vm, op->from)))
+        !observation_is_active(vm_observation(vm, op->from)))
         note_died_on_target(controller, op);
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
         const Observation *seen = vm_observation(vm, ends[i]);
 
         if (!protection_is_owned_by(vm, ends[i]) &&
-            (ends[i]->recovery.fenced || (seen && !is_active(seen))))
+            (ends[i]->recovery.fenced || (seen && !observation_is_active(seen))))
             strings_add(&vm->protection->stale_on, ends[i]->name);
     }
     protection_save(controller, vm);
@@ -356,7 +351,8 @@ bool protection_would_be_lost(const InventoryVm *vm, const InventoryHost *owner)
 
     return protection_is_owned_by(vm, owner) &&
            (protection->lost || protection->due ||
-            (protection->running && (vm->operation || is_active(vm_observation(vm, owner)))));
+            (protection->running &&
+             (vm->operation || observation_is_active(vm_observation(vm, owner)))));
 }
 
 int protection_lose_vms(Controller *controller, InventoryHost *host)

@@ -125,6 +125,11 @@ const Observation *vm_observation(const InventoryVm *vm, const InventoryHost *ho
     return index < 0 ? NULL : &g_array_index(vm->observations, Observation, index);
 }
 
+bool observation_is_active(const Observation *observation)
+{
+    return observation && observation->state != VM_STOPPED;
+}
+
 bool host_has_active_vms(const InventoryHost *host)
 {
     for (guint i = 0; i < host->vms->len; i++) {
@@ -143,7 +148,7 @@ void vm_observe(Controller *controller, InventoryVm *vm, Observation observation
         persist_mark_host_vms(controller, observation.host);
     vm_outdate_sums(vm);
     observation.host->vm_sums.current = false;
-    if (known && known->state != VM_STOPPED && observation.state == VM_STOPPED)
+    if (observation_is_active(known) && observation.state == VM_STOPPED)
         vm->inactive_ms = controller->now.ms;
     if (known) {
         *known = observation;

@@ -29,6 +29,7 @@ void vm_drop_observation(Controller *controller, InventoryVm *vm, InventoryHost 
 bool host_has_active_vms(const InventoryHost *host);
 const InventoryHost *vm_paused_on(const InventoryVm *vm); /* or NULL */
 const Observation *vm_observation(const InventoryVm *vm, const InventoryHost *host);
+bool observation_is_active(const Observation *observation); /* false for NULL */
 
 /* Makes the observation from a host agree with what libvirt on that host has just answered. */
 void vm_apply_inspection(Controller *controller, InventoryVm *vm, InventoryHost *host,

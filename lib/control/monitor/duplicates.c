@@ -133,7 +133,7 @@ static const Observation *find_active_or_autostart(const InventoryVm *vm, int64_
 {
     const Observation *active = vm_observation(vm, vm_locate_by_reports(vm, now_ms).host);
 
-    if (active && active->state != VM_STOPPED && !active->host->silence_accepted)
+    if (observation_is_active(active) && !active->host->silence_accepted)
         return active;
     for (guint i = 0; i < vm->observations->len; i++) {
         const Observation *observation = &g_array_index(vm->observations, Observation, i);

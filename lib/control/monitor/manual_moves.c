@@ -33,10 +33,7 @@ void manual_moves_check(Controller *controller, InventoryVm *vm, const Location 
         !host_is_reporting(location->host, controller->now.ms) ||
         controller->holds[HOLD_TAKEOVER] || !persist_is_enabled(controller))
         return;
-
-    const Observation *before = vm_observation(vm, vm->ran_on);
-
-    if (before && before->state != VM_STOPPED)
+    if (observation_is_active(vm_observation(vm, vm->ran_on)))
         return;
     if (location->host == vm->may_arrive_on)
         vm->may_arrive_on = NULL;

@@ -90,7 +90,7 @@ static bool is_second_copy(const Controller *controller, const InventoryVm *vm,
 {
     const Observation *first = vm_observation(vm, vm_locate(vm, controller->now.ms).host);
 
-    return first && first->host != host && first->state != VM_STOPPED &&
+    return observation_is_active(first) && first->host != host &&
            host_is_reporting(first->host, controller->now.ms);
 }
 
