@@ -1,10 +1,11 @@
 """The harness itself: the behaviour that the other lab tests rely on."""
+import fcntl
 import subprocess
 import sys
 from pathlib import Path
 
 from harness import DIRTY, LabTest, wait_for
-from harness.janitor import lab_pids
+from harness.janitor import kill_all, lab_pids
 from harness.product import check_output
 
 
@@ -30,6 +31,19 @@ class HarnessTest(LabTest):
         host.stop()
         host.start()
         wait_for(lambda: host.guests("--inactive") == ["vm1"], "libvirtd to find the guest gone")
+
+    def test_killed_processes_have_released_their_locks(self):
+        lab = self.lab()
+        # The kernel undoes a process's mappings before it closes its files, and so many take it a while.
+        script = "import fcntl, mmap, signal; fcntl.flock(disk := open('disk', 'w'), fcntl.LOCK_EX); " \
+                 "maps = [mmap.mmap(-1, 4096) for _ in range(50000)]; print('ready'); signal.pause()"
+        holder = lab.process("holder", [sys.executable, "-uc", script])
+        holder.start()
+        holder.wait_for_log("ready")
+        with open(Path(holder.env["HOME"], "disk")) as disk:
+            self.assertRaises(BlockingIOError, fcntl.flock, disk, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            kill_all(lab.root)
+            fcntl.flock(disk, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     def test_a_killed_test_leaves_nothing_behind(self):
         script = "from harness import Lab; lab = Lab(1); lab['h1'].start_guest('vm1'); print(lab.root); input()"

@@ -5,10 +5,10 @@ itself from libvirtd, so a lab's processes are known by what they inherit: a HOM
 """
 import contextlib
 import os
+import select
 import shutil
 import signal
 import sys
-import time
 from pathlib import Path
 
 
@@ -23,12 +23,17 @@ def lab_pids(folder: Path) -> list[int]:
 
 
 def kill_all(folder: Path) -> None:
-    """Kills every process whose HOME is in the folder."""
+    """Kills every process whose HOME is in the folder, and waits until their locks and sockets are released."""
     while pids := lab_pids(folder):
+        killed = []
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        time.sleep(0.02)
+                killed.append(os.pidfd_open(pid))
+                signal.pidfd_send_signal(killed[-1], signal.SIGKILL)
+        # A dying process drops out of lab_pids before it has closed its files.
+        for pidfd in killed:
+            select.select([pidfd], [], [])
+            os.close(pidfd)
 
 
 if __name__ == "__main__":
