@@ -8,6 +8,7 @@ from typing import Any
 
 from harness import Cluster, Host, Lab, guest
 from harness.process import ACCOUNT, chown_tree, wait_for
+from moves import order_move
 
 MIB = 1 << 20
 SECTOR = 512
@@ -196,8 +197,7 @@ def wait_for_disks(cluster: Cluster, *names: str) -> None:
 
 def order_copy(cluster: Cluster, name: str, target: str) -> None:
     """The order is refused until placerd has had fresh reports of the guest and of both hosts."""
-    cluster.wait(lambda: cluster.ctl("migrate", name, target, "--copy-storage", status=None).returncode == 0,
-                 f"placerd to take the order to move {name}")
+    order_move(cluster, name, target, retry_on=".", copy_storage=True)
 
 
 def copies(cluster: Cluster) -> list[tuple[str, str, str]]:

@@ -1,4 +1,5 @@
 """For tests of moves: asking for one, waiting for its end, and watching placerd's connections to libvirt."""
+import re
 import threading
 from typing import Any, Callable
 
@@ -25,10 +26,25 @@ def wait_until_known(cluster: Cluster, *names: str) -> None:
                  f"placerd to know {', '.join(names)}")
 
 
+def order_move(cluster: Cluster, name: str, target: str, retry_on: str = "is not reporting|is being left alone",
+               copy_storage: bool = False) -> None:
+    """Returns once placerd has taken the order, which it refuses while a report is late or shows the guest arriving.
+
+    `placerctl migrate` would not do, since its exit status depends on whether the move has already failed.
+    """
+    order = {"vm": name, "host": target, "copy_storage": copy_storage}
+
+    def taken() -> bool:
+        status, text = cluster.request("POST", "/v1/migrate", order)
+        assert status == 200 or re.search(retry_on, text), f"placerd refused to move {name}: {text}"
+        return status == 200
+    cluster.wait(taken, f"placerd to take the order to move {name}")
+
+
 def move(cluster: Cluster, name: str, target: str) -> dict[str, Any]:
     """Asks for a move, and returns the operation as it ended."""
     count = len(ended(cluster))
-    cluster.ctl("migrate", name, target)
+    order_move(cluster, name, target)
     return wait_for_end(cluster, count + 1)
 
 

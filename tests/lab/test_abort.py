@@ -5,7 +5,7 @@ import socket
 import time
 
 from harness import DIRTY, LabTest
-from moves import ended, move, wait_for_end, wait_for_progress, wait_until_known
+from moves import ended, move, order_move, wait_for_end, wait_for_progress, wait_until_known
 from relays import MigrationProxy
 
 
@@ -20,7 +20,7 @@ class SwitchOver(LabTest):
         self.h1.start_guest("vm1", load=0.1)
         c.start()
         wait_until_known(c, "vm1")
-        c.ctl("migrate", "vm1", "h2")
+        order_move(c, "vm1", "h2")
         c.wait(lambda: self.h1.guests("--state-paused"), "the switch-over")
         return c
 
@@ -87,7 +87,7 @@ class Tunnel(LabTest):
         self.speed = self.h1.virsh("migrate-getspeed", "vm1")
         c.start()
         wait_until_known(c, "vm1")
-        c.ctl("migrate", "vm1", "h2")
+        order_move(c, "vm1", "h2")
         wait_for_progress(c)
         return c
 

@@ -2,7 +2,7 @@
 import resource
 
 from harness import DIRTY, LabTest, holds_for
-from moves import ended, move, wait_for_end, wait_for_progress, wait_until_known
+from moves import ended, move, order_move, wait_for_end, wait_for_progress, wait_until_known
 from relays import MigrationProxy
 
 MARK = 0.1  # a load that marks the guest: a restart would reset it
@@ -27,7 +27,7 @@ class MidCopy(LabTest):
         self.h1.set_load("vm1", MARK)
         c.start()
         wait_until_known(c, "vm1")
-        c.ctl("migrate", "vm1", "h2")
+        order_move(c, "vm1", "h2")
         c.wait(lambda: self.proxy.holding, "the copy to begin")
         wait_for_progress(c)
         return c

@@ -5,7 +5,7 @@ import qemu_tls
 from harness import DIRTY, LabTest, busy, holds_for
 from harness.process import chown_tree
 from local_storage import LocalStorage, define
-from moves import Tap, ended, move, wait_for_end, wait_for_progress, wait_until_known
+from moves import Tap, ended, move, order_move, wait_for_end, wait_for_progress, wait_until_known
 
 TRICKLE = {"bandwidth": "1MiB/s", "auto_converge": False}
 
@@ -151,7 +151,7 @@ class NonConverging(Moves):
         self.taps = [Tap(c, name) for name in ("h1", "h2")]
         c.start("--verbose")
         wait_until_known(c, "vm1")
-        c.ctl("migrate", "vm1", "h2")
+        order_move(c, "vm1", "h2")
         return c
 
     def assert_unharmed(self, c, host, other):
@@ -212,7 +212,7 @@ class Frozen(Moves):
         h3.start_guest("vm3")
         tap = Tap(c, "h1", before_write=h1.freeze)
         self.start(c, "vm1", "vm3")
-        c.ctl("migrate", "vm1", "h2")
+        order_move(c, "vm1", "h2")
         c.wait(lambda: "rw" in tap.opened, "the move to reach the frozen host")
 
         self.assert_outcome(move(c, "vm3", "h4"), "done")
@@ -227,7 +227,7 @@ class Frozen(Moves):
         h1.start_guest("vm1")
         tap = Tap(c, "h1", before_write=h1.freeze)
         self.start(c, "vm1")
-        c.ctl("migrate", "vm1", "h2")
+        order_move(c, "vm1", "h2")
         c.wait(lambda: "rw" in tap.opened, "the move to reach the frozen host")
         c.ctl("cancel", "vm1")
         self.assert_outcome(wait_for_end(c), "cancelled")

@@ -2,7 +2,7 @@
 import re
 
 from harness import DIRTY, LabTest, holds_for
-from moves import Tap, ended, move, wait_for_end, wait_until_known
+from moves import Tap, ended, move, order_move, wait_for_end, wait_until_known
 from relays import MigrationProxy
 
 NOT_RUN = "may not have run since it came to its host.*resume it first"
@@ -86,16 +86,21 @@ class Paused(LabTest):
 
         expected = {"arrived": NOT_RUN, "unstarted": NOT_RUN, "restored": "a migration or a restore; resume it",
                     "crashed": "has crashed", "asleep": "dompmwakeup", "failing": "disk error"}
-        c.start()
-        for _ in range(2):
+
+        def check_blockers():
+            # Until its QEMU has answered the agent, "ran" has a blocker too.
             c.wait(lambda: set(blockers(c)) == set(expected), "the blockers")
             for name, blocker in blockers(c).items():
                 self.assertRegex(blocker, expected[name])
-            c.daemon.stop()
-            h1.libvirtd.kill()
-            h1.start()
-            c.start_daemon()
-            c.wait_until_reported("h1", "h2")
+
+        c.start()
+        check_blockers()
+        c.daemon.stop()
+        h1.libvirtd.kill()
+        h1.start()
+        c.start_daemon()
+        c.wait_until_reported("h1", "h2")
+        check_blockers()
         self.assertEqual(move(c, "ran", "h2")["stage"], "done")
 
     def test_a_cancelled_move_leaves_it_safe_to_move(self):
@@ -109,7 +114,7 @@ class Paused(LabTest):
         h1.virsh("suspend", "vm1")
         c.start()
         wait_until_known(c, "vm1")
-        c.ctl("migrate", "vm1", "h2")
+        order_move(c, "vm1", "h2")
         c.wait(lambda: proxy.holding, "the copy to begin")
         c.ctl("cancel", "vm1")
         self.assertEqual(wait_for_end(c)["stage"], "cancelled")
@@ -160,7 +165,6 @@ class Paused(LabTest):
         c.daemon.wait_for_log("awaiting approval")
         tap.before_write = lambda: h1.virsh("suspend", "vm1")
         c.ctl("proposals")
-        c.ctl("approve", "--all")
-        c.wait(lambda: ended(c), "the move to end")
+        c.ctl("approve", "--all", "--wait", status=1)
         self.assertIn("only a drain or the operator may move it", ended(c)[0].get("detail") or "")
         self.assertEqual((h1.guests("--state-paused"), h2.guests("--all")), (["vm1"], []))

@@ -6,7 +6,7 @@ from harness.chassis import Chassis, give_boot_id
 from harness.etcd import Etcd
 from harness.redfish import RedfishBmc
 from monitoring import get, samples
-from moves import Tap, ended, wait_for_end, wait_until_known
+from moves import Tap, ended, order_move, wait_for_end, wait_until_known
 from relays import MigrationProxy
 from standby import hold, pair, start_both, wait_for_hold, wait_for_lead
 
@@ -36,7 +36,7 @@ class MidMove(LabTest):
         start_both(one, two)
         self.assertEqual(etcd.leader_lease_s(), 10, "the lease bounds the time that a takeover takes")
         wait_until_known(one, "vm1")
-        one.ctl("migrate", "vm1", "h2")
+        order_move(one, "vm1", "h2")
         one.wait(lambda: self.proxy.holding, "the copy to begin")
         return one, two
 
@@ -98,7 +98,7 @@ class ExpiredLease(LabTest):
         one.lab["h1"].start_guest("vm1")
         start_both(one, two)
         wait_until_known(one, "vm1")
-        one.ctl("migrate", "vm1", "h2", status=None)
+        order_move(one, "vm1", "h2")
         two.wait(lambda: "rw" in tap.opened, "the leader to be frozen on its way to libvirt")
 
         self.assertIn("nothing changed", wait_for_end(two)["detail"])

@@ -1,7 +1,7 @@
 """Parallel streams, which need QEMU 9.0 unless the operator asks for them."""
 import qemu_tls
 from harness import DIRTY, LabTest
-from moves import wait_for_end, wait_for_progress, wait_until_known
+from moves import order_move, wait_for_end, wait_for_progress, wait_until_known
 
 
 class Streams(LabTest):
@@ -20,7 +20,7 @@ class Streams(LabTest):
 
         def move(source, target, count):
             """Returns the number of parallel streams, and their compression."""
-            cluster.ctl("migrate", "vm1", target.name)
+            order_move(cluster, "vm1", target.name)
             wait_for_progress(cluster)
             parallel = {"capability": "multifd", "state": True} in source.qmp("vm1", "query-migrate-capabilities")
             parameters = source.qmp("vm1", "query-migrate-parameters")
