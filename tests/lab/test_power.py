@@ -43,7 +43,9 @@ class CycleTest(PowerTest):
 
         c.daemon.kill()
         c.start_daemon()
-        self.assertEqual((self.host("h2")["power"], self.host("h2")["wake_proved"]), ("off", True))
+        # If the kill came before the end of the power-off was stored, placerd asks the BMC again.
+        self.wait_for_power("h2", "off")
+        self.assertTrue(self.host("h2")["wake_proved"])
         self.power("on", "h2")
         self.assertEqual(self.host("h2")["state"], "up")
 

@@ -11,10 +11,11 @@ from harness.chassis import SECRET, Chassis, give_boot_id
 from harness.etcd import Etcd
 from harness.hooks import install_hooks
 from harness.ipmi import IpmiBmc
-from harness.process import accepts
+from harness.process import WAIT_S, accepts
 from harness.product import PROJECT
 from harness.redfish import RedfishBmc, fault
 from monitoring import get, samples
+from moves import order_move
 from recovery import STAMP, RecoveryTest, add_bmc, operations, seconds_to_restart, wait_until_protected
 from relays import LibvirtRelay, MigrationProxy, procedure
 from standby import pair, start_both, wait_for_lead
@@ -279,15 +280,12 @@ class KillingRelay(LibvirtRelay):
 
 
 class InterruptedTest(RecoveryTest):
-    def restart_until(self, condition, what):
-        """Returns how often placerd had to be started again."""
-        daemon, count = self.c.daemon, 0
-        while not condition():
+    def restart_after_each_kill(self, count, what):
+        daemon = self.c.daemon
+        for _ in range(count):
             wait_for(lambda: not daemon.running, f"the next step of {what}")
             self.assertEqual(daemon.wait(), -signal.SIGKILL)
             daemon.start()
-            count += 1
-        return count
 
     def test_placerd_is_killed_at_each_step_and_carries_on(self):
         c = self.site()
@@ -309,20 +307,26 @@ class InterruptedTest(RecoveryTest):
         bmc.quirks.refusals.append(fault(500, "Lost"))
         target.steps = [("before", LOOKUP_BY_UUID), ("before", CREATE_XML), ("after", CREATE_XML),
                         ("before", DEFINE_XML), ("before", SET_AUTOSTART), ("after", SET_AUTOSTART)]
+
+        # The first kill must come before the fence, so the BMC does not answer until then.
+        killed, answer = threading.Event(), bmc.answer
+        bmc.answer = lambda *request: answer(*request) if killed.wait(WAIT_S) else None
         self.assertEqual(c.request("POST", "/v1/recover", {"host": "h1"})[0], 200)
         c.daemon.send(signal.SIGKILL)
-        self.assertEqual(self.restart_until(lambda: not target.steps, "the restart"), 9)
+        killed.set()
+        self.restart_after_each_kill(9, "the restart")
         c.wait(lambda: accepts(c.socket) and operations(c, type="start", stage="done"), "the restart to end")
+        self.assertEqual(target.steps, [])
         self.assertEqual((bmc.resets, bmc.chassis.on), (["ForceOff"] * 2, False))
         self.assertEqual(h2.guests("--autostart", "--persistent", "--state-running"), ["db"])
 
         source.steps = [("before", UNDEFINE_FLAGS), ("after", UNDEFINE_FLAGS)]
         bmc.chassis.set_power(True)
-        self.assertEqual(self.restart_until(lambda: not source.steps, "the stale definition's removal"), 2)
+        self.restart_after_each_kill(2, "the stale definition's removal")
         c.wait(lambda: accepts(c.socket), "placerd")
         c.wait_for_state("h1", "up")
         c.wait(lambda: not self.alarms(), "the alarms to end")
-        self.assertEqual(h1.defined(), [])
+        self.assertEqual((source.steps, h1.defined()), ([], []))
         self.assert_starts(db=["h1", "h2"])
 
     def test_either_end_of_a_migration_dies_and_the_standby_recovers(self):
@@ -342,7 +346,7 @@ class InterruptedTest(RecoveryTest):
         self.wait_until_protected_on("h1", "db")
         one.wait(lambda: not self.recovery_of("h2")["fence_problem"], "h2's BMC to read on")
 
-        one.ctl("migrate", "db", "h2")
+        order_move(one, "db", "h2")
         one.wait(lambda: proxy.holding, "the migration to be under way")
         one.stop_host("h2")
         one.ctl("recover", "h2", "--wait")
@@ -351,7 +355,7 @@ class InterruptedTest(RecoveryTest):
         one.ctl("power", "on", "h2", "--wait")
 
         proxy.holding = False
-        one.ctl("migrate", "db", "h2")
+        order_move(one, "db", "h2")
         one.wait(lambda: proxy.holding, "the migration to be under way")
         one.daemon.kill()
         one.stop_host("h1")
