@@ -37,13 +37,23 @@ class Chassis:
 
     def __init__(self, stop: Callable[[], None] = lambda: None, start: Callable[[], None] = lambda: None,
                  system_uuid: uuid.UUID | None = None, cut: Callable[[], None] | None = None) -> None:
+        self.watchers: list[Callable[[], None]] = []  # called whenever `on` is set
         self.on = True
         self.responsive = True
         self.uuid = system_uuid
-        self._actions = {False: stop, True: start}
-        self._cut = cut
+        self._stop, self._start, self._cut = stop, start, cut
         # A test and its BMC's thread may both switch it.
         self._switching = threading.Lock()
+
+    @property
+    def on(self) -> bool:
+        return self._on
+
+    @on.setter
+    def on(self, on: bool) -> None:
+        self._on = on
+        for watcher in self.watchers:
+            watcher()
 
     @classmethod
     def of(cls, cluster: Cluster, name: str, may_have_guests: bool = False, may_be_cut: bool = False) -> "Chassis":
@@ -69,7 +79,13 @@ class Chassis:
                 self.on = False
 
     def set_power(self, on: bool) -> None:
+        """As on a real machine, the power is on before the host starts and until it has stopped."""
         with self._switching:
-            if self.responsive and on != self.on:
-                self._actions[on]()
-                self.on = on
+            if not self.responsive or on == self.on:
+                return
+            if on:
+                self.on = True
+                self._start()
+            else:
+                self._stop()
+                self.on = False

@@ -42,7 +42,6 @@ class IpmiBmc:
     def __init__(self, lab: Lab, chassis: Chassis, guid: bytes = b"") -> None:
         guid = guid or (chassis.uuid.bytes[::-1] if chassis.uuid else bytes(16))
         port = lab.free_port()
-        self.chassis = chassis
         self.config: dict[str, Any] = {"driver": "ipmi", "address": f"{lab.address}:{port}", "user": USER,
                                        "password_file": password_file(lab), "cipher_suite": 3, "timeout": "12s"}
         self._folder = folder = lab.root / f"bmc-{port}"
@@ -55,7 +54,7 @@ class IpmiBmc:
         (folder / "chassis").write_text(SCRIPT)
         (folder / "chassis").chmod(0o755)
         (folder / "requests").touch()
-        self._serve()
+        self._attach(chassis)
         # ipmitool resends until it is answered, so there is no need to wait for the port.
         self.simulator = lab.process(
             folder.name, ["ipmi_sim", "-c", folder / "lan.conf", "-f", folder / "commands", "-s", folder, "-n"])
@@ -80,7 +79,7 @@ class IpmiBmc:
         self.simulator.kill()
         path = self._folder / "lan.conf"
         path.write_text(path.read_text().replace(self.chassis.uuid.bytes[::-1].hex(), chassis.uuid.bytes[::-1].hex()))
-        self.chassis = chassis
+        self._attach(chassis)
         self.simulator.start()
 
     def refuse(self) -> None:
@@ -95,6 +94,13 @@ class IpmiBmc:
                 self.chassis.cut_power()
             elif not (self._folder / "refusing").exists():
                 self.chassis.set_power(request == "power 1")
+
+    def _attach(self, chassis: Chassis) -> None:
+        self.chassis = chassis
+        chassis.watchers.append(self._show_power)
+        self._show_power()
+
+    def _show_power(self) -> None:
         if self.chassis.on:
             (self._folder / "on").touch()
         else:
