@@ -9,7 +9,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 
 from harness import Cluster
-from harness.process import environment
+from harness.process import WAIT_S, environment
 
 PHONE = (380, 800)
 
@@ -40,6 +40,7 @@ class Browser:
         service = Service("/usr/bin/chromedriver", env={**environment(lab.root), "TMPDIR": str(lab.root)})
         self.driver: Any = webdriver.Chrome(service=service, options=options)
         lab.cleanup.callback(self.driver.quit)
+        self.driver.set_script_timeout(WAIT_S)
         self.resize(width, height)
 
     def open(self, fragment: str = "") -> None:

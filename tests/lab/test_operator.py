@@ -1,8 +1,11 @@
 """What an operator does to real guests: drains, approvals, rules, moves by hand and pauses."""
 import re
+import threading
 
 from harness import LabTest, holds_for
+from harness.process import WAIT_S
 from harness.product import program
+from moves import Tap
 
 APART = [{"name": "pair", "type": "apart", "vms": ["a", "b"]}]
 ALL_DAY = [{"from": "00:00", "to": "24:00"}]
@@ -164,18 +167,20 @@ class Control(OperatorTest):
         name = "wëb \"1\" 主"
         c = self.cluster(hosts=2, tolerance=1)
         c.lab["h1"].start_guest(name)
+        tap = Tap(c, "h2")
         c.start()
         self.assertIn(f'did you mean "{name}"', c.ctl("migrate", name.replace("ë", "e"), status=2).stderr)
         [move] = c.json("migrate", name, "--wait")["operations"]
         self.assertEqual((move["to"], move["stage"], move["cause"]), ("h2", "done", "operator"))
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": [name]})
 
-        # Frozen, the target keeps the move from ending before it is cancelled.
-        c.lab["h1"].freeze()
+        # The move's connection to its source is held up until it has been cancelled.
+        cancelled = threading.Event()
+        tap.before_write = lambda: cancelled.wait(WAIT_S)
         c.ctl("migrate", name, "h1")
         self.assertIn(f"migrate {name} from h2 to h1", c.ctl("status").stdout)
         c.ctl("cancel", name)
-        c.lab["h1"].thaw()
+        cancelled.set()
         c.wait(lambda: self.outcomes(c) == [(name, "done"), (name, "cancelled")], "the move to be cancelled")
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": [name]})
         self.assertIn("not being moved", c.ctl("cancel", name).stdout)
