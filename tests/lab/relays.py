@@ -13,6 +13,7 @@ from harness.process import POLL_S
 
 # Of libvirt's remote protocol.
 PROCEDURE_OPEN = 1
+PROCEDURE_UPLOAD = 208
 PROCEDURE_PREPARE = 303
 PROCEDURE_FINISH = 306
 

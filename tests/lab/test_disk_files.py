@@ -1,12 +1,14 @@
 """The files that placerd sends itself, those that it refuses, and how it knows that one is in use."""
 import filecmp
 import os
+import threading
 
 from harness import LabTest
-from harness.process import chown_tree
-from local_storage import (DATA, MIB, LocalStorage, copies, define, disk_xml, iso_xml, qemu_img, wait_for_copy,
-                           wait_for_disks)
+from harness.process import WAIT_S, chown_tree
+from local_storage import (DATA, MIB, LocalStorage, copies, define, disk_xml, iso_xml, order_copy, qemu_img,
+                           wait_for_copy, wait_for_disks)
 from moves import wait_for_end
+from relays import PROCEDURE_UPLOAD, LibvirtRelay, procedure
 
 ODD_NAME = "base <&> 'é'"
 
@@ -67,13 +69,19 @@ class DiskFiles(LabTest):
         disk.write_bytes(DATA * 4)
         chown_tree(disk)
         define(h1, "db", disk_xml(storage.path / "db", "vda", "raw"))
+        acted = threading.Event()
+        relay = LibvirtRelay(cluster.lab, h2, cluster.lab.root / "relay.sock")
+        relay.on_call = lambda message: procedure(message) == PROCEDURE_UPLOAD and acted.wait(WAIT_S)
+        cluster.host_config("h2").update(uri=relay.uri, peer_uri=h2.uri)
         cluster.start()
         wait_for_disks(cluster, "db")
 
         def while_sending(action, count):
-            cluster.ctl("migrate", "db", "h2", "--copy-storage")
+            acted.clear()
+            order_copy(cluster, "db", "h2")
             wait_for_copy(cluster)
             action()
+            acted.set()
             ended = wait_for_end(cluster, count)
             cluster.wait(lambda: not copies(cluster), "the volume to be removed")
             self.assertEqual((h1.defined(), h2.defined(), storage.files(h2)), (["db"], [], []))
