@@ -4,7 +4,7 @@ import threading
 from typing import Any, Callable
 
 from harness import Cluster
-from relays import PROCEDURE_OPEN, LibvirtRelay, procedure
+from relays import PROCEDURE_OPEN, DaemonRelay, procedure
 
 FINAL_STAGES = ("done", "failed", "cancelled", "dropped", "rejected", "expired")
 
@@ -55,7 +55,7 @@ def wait_for_progress(cluster: Cluster) -> dict[str, Any]:
     return cluster.wait(copying, "a move to make progress")[0]
 
 
-class Tap(LibvirtRelay):
+class Tap(DaemonRelay):
     """A relay between placerd and one host's libvirtd. `opened` lists each connection as "ro" or "rw".
 
     `before_write` is called once, just before the first read-write connection of a running operation is let through.
@@ -63,13 +63,11 @@ class Tap(LibvirtRelay):
     """
 
     def __init__(self, cluster: Cluster, name: str, before_write: Callable[[], object] | None = None) -> None:
-        host = cluster.lab[name]
-        super().__init__(cluster.lab, host, cluster.lab.root / f"tap-{name}.sock")
+        super().__init__(cluster, name)
         self.opened: list[str] = []
         self.before_write = before_write
         self._cluster = cluster
         self._acting = threading.Lock()
-        cluster.host_config(name).update(uri=self.uri, peer_uri=host.uri)
 
     def on_call(self, message: bytes) -> None:
         if procedure(message) != PROCEDURE_OPEN:

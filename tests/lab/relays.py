@@ -87,6 +87,15 @@ class LibvirtRelay:
                     client.sendall(self.on_reply(message))
 
 
+class DaemonRelay(LibvirtRelay):
+    """Stands between placerd and one host's libvirtd. The other hosts still reach that libvirtd directly."""
+
+    def __init__(self, cluster: Cluster, name: str) -> None:
+        host = cluster.lab[name]
+        super().__init__(cluster.lab, host, cluster.lab.root / f"daemon-relay-{name}.sock")
+        cluster.host_config(name).update(uri=self.uri, peer_uri=host.uri)
+
+
 class MigrationProxy(LibvirtRelay):
     """Relays migrations to one host: the source libvirtd's calls, and the guest's memory, for which it turns TLS off.
 

@@ -8,7 +8,7 @@ from harness.process import WAIT_S, chown_tree
 from local_storage import (DATA, MIB, LocalStorage, copies, define, disk_xml, iso_xml, order_copy, qemu_img,
                            wait_for_copy, wait_for_disks)
 from moves import wait_for_end
-from relays import PROCEDURE_UPLOAD, LibvirtRelay, procedure
+from relays import PROCEDURE_UPLOAD, DaemonRelay, procedure
 
 ODD_NAME = "base <&> 'é'"
 
@@ -70,9 +70,8 @@ class DiskFiles(LabTest):
         chown_tree(disk)
         define(h1, "db", disk_xml(storage.path / "db", "vda", "raw"))
         acted = threading.Event()
-        relay = LibvirtRelay(cluster.lab, h2, cluster.lab.root / "relay.sock")
+        relay = DaemonRelay(cluster, "h2")
         relay.on_call = lambda message: procedure(message) == PROCEDURE_UPLOAD and acted.wait(WAIT_S)
-        cluster.host_config("h2").update(uri=relay.uri, peer_uri=h2.uri)
         cluster.start()
         wait_for_disks(cluster, "db")
 

@@ -8,18 +8,16 @@ from harness.ipmi import IpmiBmc
 from harness.redfish import RedfishBmc
 from moves import wait_until_known
 from power import WAIVED, PowerTest
-from relays import LibvirtRelay, procedure
+from relays import DaemonRelay, procedure
 
 PROCEDURE_GET_SYSINFO = 203
 
 
-class Smbios(LibvirtRelay):
+class Smbios(DaemonRelay):
     """Answers for a host's libvirtd as a privileged one would, with that UUID in its SMBIOS tables."""
 
     def __init__(self, cluster, name, system_uuid):
-        host = cluster.lab[name]
-        super().__init__(cluster.lab, host, cluster.lab.root / f"smbios-{name}.sock")
-        cluster.host_config(name).update(uri=self.uri, peer_uri=host.uri)
+        super().__init__(cluster, name)
         self._xml = f"<sysinfo type='smbios'><system><entry name='uuid'>{system_uuid}</entry></system></sysinfo>"
 
     def on_reply(self, message):

@@ -17,7 +17,7 @@ from harness.redfish import RedfishBmc, fault
 from monitoring import get, samples
 from moves import order_move
 from recovery import STAMP, RecoveryTest, add_bmc, operations, seconds_to_restart, wait_until_protected
-from relays import LibvirtRelay, MigrationProxy, procedure
+from relays import DaemonRelay, MigrationProxy, procedure
 from standby import pair, start_both, wait_for_lead
 
 CONSOLE_PASSWORD = "vncw0rd"
@@ -254,12 +254,11 @@ class AutomaticTest(RecoveryTest):
         self.assertNotIn(SECRET, c.daemon.log())
 
 
-class KillingRelay(LibvirtRelay):
+class KillingRelay(DaemonRelay):
     """Stands between placerd and a libvirtd, and kills placerd before or after the calls in `steps`, in turn."""
 
     def __init__(self, cluster, name):
-        super().__init__(cluster.lab, cluster.lab[name], cluster.lab.root / f"relay-{name}.sock")
-        cluster.host_config(name).update(uri=self.uri, peer_uri=cluster.lab[name].uri)
+        super().__init__(cluster, name)
         self.steps = []
         self._daemon = cluster.daemon
         self._deciding = threading.Lock()

@@ -4,21 +4,21 @@ import threading
 from harness import LabTest
 from local_storage import LocalStorage, copies, order_copy, wait_for_disks
 from moves import wait_until_known
-from relays import LibvirtRelay, procedure
+from relays import PROCEDURE_UPLOAD, DaemonRelay, procedure
 from snapshots import back_up, checkpoints, snapshot_tree, start_with_snapshots
 
 # The procedures of libvirt's remote protocol that change something, in the order of a move.
-DISK_STEPS = {"create a volume": 93, "upload": 208, "migrate": 305, "define a checkpoint": 411, "delete a volume": 94}
+DISK_STEPS = {"create a volume": 93, "upload": PROCEDURE_UPLOAD, "migrate": 305, "define a checkpoint": 411,
+              "delete a volume": 94}
 SNAPSHOT_STEPS = {"delete a snapshot": 193, "migrate": 305, "define a snapshot": 185}
 STATUS_OK = bytes(4)
 
 
-class Trigger(LibvirtRelay):
+class Trigger(DaemonRelay):
     """Between placerd and a libvirtd. When an armed procedure succeeds, it calls its function and loses the reply."""
 
     def __init__(self, cluster, host, armed):
-        super().__init__(cluster.lab, host, cluster.lab.root / f"trigger-{host.name}.sock")
-        cluster.host_config(host.name).update(uri=self.uri, peer_uri=host.uri)
+        super().__init__(cluster, host.name)
         self.armed = armed
 
     def on_reply(self, message):
