@@ -2,6 +2,7 @@
 import fcntl
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import DIRTY, LabTest, wait_for
@@ -31,6 +32,18 @@ class HarnessTest(LabTest):
         host.stop()
         host.start()
         wait_for(lambda: host.guests("--inactive") == ["vm1"], "libvirtd to find the guest gone")
+
+    def test_placement_can_be_read_while_a_bmc_stops_or_starts_a_host(self):
+        lab = self.lab(1)
+        # A libvirtd that is slow to open its socket.
+        lab["h1"].libvirtd.argv[:0] = ["sh", "-c", 'sleep 0.5 && exec "$@"', "sh"]
+        with ThreadPoolExecutor(1) as bmc:
+            for step, expected in [(lab["h1"].stop, {}), (lab["h1"].start, {"h1": []})]:
+                switch = bmc.submit(step)
+                while not switch.done():
+                    self.assertIn(lab.placement(), ({}, {"h1": []}))
+                switch.result()
+                self.assertEqual(lab.placement(), expected)
 
     def test_killed_processes_have_released_their_locks(self):
         lab = self.lab()

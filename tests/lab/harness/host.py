@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import subprocess
+import threading
 import uuid
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,8 @@ class Host:
         self._image = image
         self._capabilities = self.home / "cache/libvirt/qemu/cache/capabilities"
         self._config = self.home / "config/libvirt/libvirtd.conf"
+        # A BMC starts and stops the host on its own thread, while the test may be looking at it.
+        self._switching = threading.Lock()
         self._create_files()
         env = environment(self.home)
         env |= {"PATH": f"{self.home}/bin:{env['PATH']}", "XDG_CONFIG_HOME": f"{self.home}/config",
@@ -69,9 +72,10 @@ class Host:
 
     def start(self) -> None:
         """Starts libvirtd, which finds again any guests that outlived the last one."""
-        self.start_drivers()
-        self.libvirtd.start()
-        self.wait_until_ready()
+        with self._switching:
+            self.start_drivers()
+            self.libvirtd.start()
+            self.wait_until_ready()
 
     def start_drivers(self) -> None:
         """Starts the modular daemons that virtqemud calls on, unless they are running."""
@@ -105,9 +109,10 @@ class Host:
 
     def stop(self) -> None:
         """Simulates a power cut: the guests die too, and definitions stay. `libvirtd.kill()` spares the guests."""
-        for daemon in (self.libvirtd, *self.daemons.values()):
-            daemon.kill()
-        kill_all(self.home)
+        with self._switching:
+            for daemon in (self.libvirtd, *self.daemons.values()):
+                daemon.kill()
+            kill_all(self.home)
 
     def clear_runtime_folder(self) -> None:
         """As a boot does. Otherwise libvirtd remembers that it has autostarted its guests."""
@@ -134,6 +139,11 @@ class Host:
         """Sorted names: of running guests, or of those that `virsh list` gives with these filters."""
         listed = self.virsh("list", "--name", *(filters or ["--state-running"]))
         return sorted(name for name in listed.split("\n") if name)
+
+    def guests_if_started(self) -> list[str] | None:
+        """The running guests, or None if libvirtd is not started. It waits for a start or stop that is under way."""
+        with self._switching:
+            return self.guests() if self.libvirtd.running else None
 
     def defined(self) -> list[str]:
         return self.guests("--all", "--persistent")

@@ -123,7 +123,7 @@ class Lab:
 
     def placement(self) -> dict[str, list[str]]:
         """The running guests of each host whose libvirtd is started, as libvirt has them."""
-        return {host.name: host.guests() for host in self.hosts if host.libvirtd.running}
+        return {host.name: guests for host in self.hosts if (guests := host.guests_if_started()) is not None}
 
     def host_of(self, name: str) -> Host | None:
         """None unless the guest runs on exactly one host."""
