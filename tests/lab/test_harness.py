@@ -69,8 +69,10 @@ class HarnessTest(LabTest):
         self.assertEqual(lab_pids(root), [])
 
     def test_an_unclean_end_is_a_failure(self):
-        process = self.lab().process("sleeper", ["sleep", "60"])
+        # It is asked to stop before it has set its handler, and must get the signal only afterwards.
+        script = "import signal, sys, time; signal.signal(signal.SIGTERM, lambda *_: sys.exit(3)); time.sleep(600)"
+        process = self.lab().process("sleeper", [sys.executable, "-c", script])
         process.start()
-        self.assertRaisesRegex(AssertionError, "status -15", process.stop)
+        self.assertRaisesRegex(AssertionError, "status 3", process.stop)
         for report in ("==7==ERROR: LeakSanitizer: detected memory leaks", "a.c:1:2: runtime error: overflow"):
             self.assertRaisesRegex(AssertionError, "reported a bug", check_output, "placerd", f"ready\n{report}\n")

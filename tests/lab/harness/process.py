@@ -139,11 +139,17 @@ class Process:
             self.check_alive()
             # Thaw first: a later SIGCONT would cancel the SIGSTOP with which LeakSanitizer halts threads at exit.
             self.thaw()
+            self.wait_until(self._handles_sigterm, f"{self.name} to set a handler for SIGTERM")
             self.send(signal.SIGTERM)
             status = self.wait(timeout_s)
         finally:
             self.kill()
         assert status == 0, f"{self.name} answered SIGTERM with status {status}"
+
+    def _handles_sigterm(self) -> bool:
+        """False for a program that has only just started."""
+        caught = Path(f"/proc/{self.pid}/status").read_text().partition("SigCgt:")[2].split()[0]
+        return bool(int(caught, 16) & (1 << (signal.SIGTERM - 1)))
 
     def check_alive(self) -> None:
         """Fails if the program has exited unexpectedly."""
