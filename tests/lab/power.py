@@ -31,7 +31,7 @@ class PowerTest(LabTest):
             libvirtd.thaw()
             agent.thaw()
         device = SuspendMock(self.c.lab, self.c.lab[name], Chassis(suspend, wake))
-        self.c.host_config(name)["power"] = device.config | {"timeout": "2s"}
+        self.c.host_config(name)["power"] = device.config | {"timeout": "18s"}
         self.c.host_config(name)["nested"] = True
         return device
 

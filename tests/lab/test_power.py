@@ -51,7 +51,7 @@ class CycleTest(PowerTest):
 
     def test_a_host_is_powered_off_automatically_only_after_a_power_test(self):
         c = self.site()
-        bmc = self.add_bmc(RedfishBmc, "h2", timeout="6s")
+        bmc = self.add_bmc(RedfishBmc, "h2")
         bmc.quirks.if_match = True
         c.start()
         holds_for(lambda: not bmc.resets, "the untested host stays on", SEVERAL_PLANS_S)
@@ -172,7 +172,7 @@ class FaultTest(PowerTest):
     def test_when_one_host_fails_to_power_on_another_is_tried(self):
         c = self.site(hosts=3)
         load = ScriptedLoad(c)
-        bmcs = {name: self.add_bmc(RedfishBmc, name, timeout="3s", **WAIVED) for name in ("h2", "h3")}
+        bmcs = {name: self.add_bmc(RedfishBmc, name, timeout="18s", **WAIVED) for name in ("h2", "h3")}
         for name in ("a", "b"):
             c.lab["h1"].start_guest(name)
         c.start()

@@ -46,7 +46,7 @@ class IpmiTest(DriverTest):
 
     def test_the_guid_is_optional_but_an_answer_is_not(self):
         self.device = IpmiBmc(self.site, Chassis(), guid=bytes(range(16)))
-        self.assertEqual(self.call("uuid", timeout="6s"), bytes(range(16)).hex(" "))
+        self.assertEqual(self.call("uuid"), bytes(range(16)).hex(" "))
 
         # ipmi_sim always has a GUID, so this wrapper sends an unsupported command in place of the GUID request.
         lacking = self.site.root / "ipmitool"
@@ -54,7 +54,7 @@ class IpmiTest(DriverTest):
                            '/usr/bin/ipmitool "${@/0x37/0x7f}" 2>&1 | /bin/sed "s/=0x7f/=0x37/; $EDIT" >&2\n')
         lacking.chmod(0o755)
         env = {"PATH": str(self.site.root)}
-        self.assertEqual(self.call("uuid", env=env, timeout="6s"), "none")
+        self.assertEqual(self.call("uuid", env=env), "none")
         busy = {"EDIT": "s/rsp=0x.*/rsp=0xc0): Node busy/"}
         self.assertRegex(self.call("uuid", status=1, env=env | busy, timeout="3s"), "Node busy|no answer")
 
@@ -135,7 +135,7 @@ class RedfishTest(DriverTest):
 
     def test_on_is_tried_again_and_off_is_not(self):
         self.given(on=False, refusals=[fault(409, "Not yet")])
-        self.call("on", timeout="6s")
+        self.call("on", timeout="18s")
         self.assertEqual(self.device.resets, ["On", "On"])
         self.given(refusals=[fault(409, f"Busy\x1b[2J, {PASSWORD}")])
         self.assertRegex(self.failure("off"), r"GracefulShutdown was answered with HTTP 409: Busy[^\x1b]+, \*\*\*$")

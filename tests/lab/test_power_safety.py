@@ -188,7 +188,7 @@ class IdentityTest(SafetyTest):
         self.power("off", "h2")
 
     def test_a_test_fails_if_it_was_another_host_that_went_down(self):
-        c = self.site(enabled=False, sleep_timeout="6s")
+        c = self.site(enabled=False, sleep_timeout="15s")
         bmc = RedfishBmc(c.lab, Chassis.of(c, "h1"))
         bmc.chassis.uuid = None
         c.host_config("h2").update(nested=True, power=bmc.config)

@@ -300,6 +300,8 @@ class InterruptedTest(RecoveryTest):
 
         # Once with the request ignored, and once with the power cut and the proof not yet read.
         def kill_in_fence():
+            if len(bmc.resets) == 2:
+                bmc.chassis.cut_power()
             if len(bmc.resets) <= 2:
                 c.daemon.send(signal.SIGKILL)
         bmc.on_reset = kill_in_fence
