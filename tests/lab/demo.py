@@ -8,6 +8,7 @@ import textwrap
 import time
 
 from harness import Cluster, Lab, wait_for
+from harness.cluster import THREADS
 from harness.hooks import install_hooks, starts
 from harness.product import program
 from harness.redfish import RedfishBmc
@@ -19,7 +20,6 @@ LOAD = 0.6
 
 # So far below LOAD that the guest passes it on a crowded machine too. It stays under it on a large host.
 THRESHOLD = 0.15
-LARGE_THREADS = 16
 
 
 class Narrator:
@@ -52,7 +52,7 @@ def show(text: str) -> None:
 def overload(cluster: Cluster, narrator: Narrator) -> None:
     """Returns once the busy guest has left h1."""
     source = cluster.lab["h1"]
-    say(f"Making {BUSY} use {LOAD:.0%} of a thread. h1 counts as one thread, and the others as {LARGE_THREADS}. "
+    say(f"Making {BUSY} use {LOAD:.0%} of a thread. h1 counts as one thread, and the others as {THREADS}. "
         f"placerd waits\nuntil h1's mean over a {cluster.config['window']} window passes its threshold, which is "
         f"{THRESHOLD:.0%} here.")
     source.set_load(BUSY, LOAD)
@@ -99,8 +99,7 @@ def show_migration(lab: Lab, staying: bool) -> None:
     # Balancing is off and any risk is accepted, or placerd would move a guest before the host was overloaded.
     with contextlib.closing(Cluster(lab, window="6s", tolerance=1, overload_risk=0.5)) as cluster:
         cluster.config["thresholds"] = {"cpu": {"low": 0.01, "high": THRESHOLD}}
-        for name in ("h2", "h3"):
-            cluster.host_config(name)["cpus"] = LARGE_THREADS
+        cluster.host_config("h1")["cpus"] = 1
         narrator = Narrator(cluster)
         say(f"Starting placerd, and an agent on each host. The dashboard is at http://{cluster.http}/")
         cluster.start()
@@ -143,7 +142,6 @@ def bring_back(cluster: Cluster, narrator: Narrator) -> None:
 def show_recovery(lab: Lab, staying: bool) -> None:
     with contextlib.closing(Cluster(lab, recovery={"mode": "manual"}, tolerance=1)) as cluster:
         for host in lab.hosts:
-            cluster.host_config(host.name)["cpus"] = LARGE_THREADS
             add_bmc(cluster, RedfishBmc, host.name)
             install_hooks(cluster, host.name)
         for name, host_name in GUESTS.items():

@@ -44,7 +44,6 @@ class RecoveryTest(LabTest):
         """Nothing is moved for load. Every host but `unguarded` has placer-hook."""
         self.c = c = self.cluster(hosts, recovery={"mode": "manual"} | recovery, tolerance=1)
         for host in c.lab.hosts:
-            c.host_config(host.name)["cpus"] = 16
             install_hooks(c, host.name, guarded=host.name != unguarded)
         return c
 

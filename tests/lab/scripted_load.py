@@ -18,13 +18,17 @@ MARK = 0.1
 
 
 class ScriptedLoad:
-    """Replaces the processor time that libvirt tells each agent. Guests are idle until `set`."""
+    """Replaces the processor time that libvirt tells each agent. Guests are idle until `set`.
+
+    Each host then counts as one thread, so two guests at load 0.5 overload it and one does not.
+    """
 
     def __init__(self, cluster: Cluster, **threads: float) -> None:
         # For each guest: since when it has had its load, the time that it had used by then, and that load.
         self._loads: dict[str, tuple[float, float, float]] = {}
         self.set(**threads)
         for host in cluster.lab.hosts:
+            cluster.host_config(host.name)["cpus"] = 1
             cluster.agent_configs[host.name]["uri"] = StatsRelay(cluster.lab, host, self._used_s).uri
 
     def set(self, **threads: float) -> None:

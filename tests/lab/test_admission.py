@@ -107,7 +107,7 @@ class Admission(LabTest):
         (c.lab.root / "network.xml").write_text("<network><name>n</name></network>")
         for words, status, cause in [
             ([self.write(c, "huge", memory_mib=4096)], 1, r"4 GiB"),
-            ([self.write(c, "wide", vcpus=4)], 1, r"4 vCPUs"),
+            ([self.write(c, "wide", vcpus=20)], 1, r"20 vCPUs"),
             ([self.write(c, "taken")], 1, r"taken on h1 already has that name"),
             ([self.write(c, "other", extra=f"<uuid>{taken_uuid.upper()}</uuid>")], 1, r"already has that UUID"),
             (["torn.xml"], 2, r"torn\.xml: .*line \d+"),

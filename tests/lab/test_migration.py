@@ -145,7 +145,6 @@ class NonConverging(Moves):
     def begin(self, load=0.1, **migration):
         """At a TRICKLE, the memory that the guest has rewritten once takes most of a minute to copy."""
         c = self.cluster(hosts=2, policy="none", migration=TRICKLE | migration)
-        c.host_config("h2")["cpus"] = 4  # room for the guest, however much processor time it gets
         c.lab["h1"].start_guest("vm1", load=DIRTY, autostart=True)
         c.lab["h1"].set_load("vm1", load)
         self.taps = [Tap(c, name) for name in ("h1", "h2")]

@@ -13,6 +13,9 @@ from .preload import preload
 from .process import WAIT_S, Process, T, accepts
 from .product import STRICT, check_output, program, run_program
 
+# So many that the guests' real load, which depends on this machine, never overloads a host.
+THREADS = 16
+
 
 def write_yaml(path: Path, content: dict[str, Any]) -> None:
     """Writes JSON, which is YAML too. Top-level keys that are None are left out."""
@@ -23,7 +26,7 @@ def write_yaml(path: Path, content: dict[str, Any]) -> None:
 class Cluster:
     """`config` and `agent_configs` are the files' contents; change them before a start or a reload.
 
-    Each host counts as one thread and 1 GiB, so two guests at load 0.5 overload it and one does not.
+    Each host counts as THREADS threads and 1 GiB.
     """
 
     def __init__(self, lab: Lab, **settings: Any) -> None:
@@ -38,8 +41,8 @@ class Cluster:
             "mode": "active", "listen": self.listen, "http": self.http, "control_socket": self.socket,
             "state_dir": self.state_dir, "tls": self.tls("daemon"), "shared_storage": [lab.storage],
             "window": "3s", "interval": "1s", "failover": 0,
-            "hosts": [{"name": host.name, "uri": host.uri, "cpus": 1, "memory": "1GiB", "count_host_load": False}
-                      for host in lab.hosts],
+            "hosts": [{"name": host.name, "uri": host.uri, "cpus": THREADS, "memory": "1GiB",
+                       "count_host_load": False} for host in lab.hosts],
             **settings}
         self.agent_configs: dict[str, dict[str, Any]] = {
             host.name: {"name": host.name, "daemon": self.listen, "uri": host.uri, "interval": "1s",
