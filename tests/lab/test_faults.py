@@ -199,5 +199,3 @@ class Partition(LabTest):
         c.ctl("resume", "--accept-silence")
         self.assertEqual(wait_for_end(c)["stage"], "done")
         self.assertEqual(c.lab.placement(), {"h1": [], "h2": ["vm1"], "h3": [], "h4": []})
-        for name in ("h3", "h4"):
-            c.agents[name].kill()  # after a long freeze libvirt's client leaks, which a clean exit would report

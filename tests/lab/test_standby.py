@@ -87,7 +87,6 @@ class MidMove(LabTest):
         self.assertEqual(wait_for_end(one)["stage"], "done")
         holds_for(lambda: not self.h2.guests("--autostart"), "the old leader changes nothing", 1)
         self.assertEqual((history(one), history(two), hold(two)), (history(two), [("vm1", "h2", "done")], ""))
-        one.daemon.kill()  # after a long freeze libvirt's client leaks, which a clean exit would report
 
 
 class ExpiredLease(LabTest):
