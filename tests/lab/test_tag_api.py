@@ -2,9 +2,9 @@
 import json
 
 from harness import LabTest
-from harness.cluster import THREADS
 from monitoring import get
 from moves import wait_until_known
+from scripted_load import ScriptedLoad
 
 
 class TagApiTest(LabTest):
@@ -16,6 +16,7 @@ class TagApiTest(LabTest):
     def test_a_host_is_kept_for_a_tenant_whose_reservation_counts(self):
         rule = {"name": "acme", "type": "never-on", "except_tags": ["acme"], "hosts": ["h1"]}
         c = self.c = self.cluster(hosts=2, mode="dry-run")
+        ScriptedLoad(c)
         h1 = c.lab["h1"]
         for name in ("ours", "theirs"):
             h1.start_guest(name)
@@ -50,7 +51,7 @@ class TagApiTest(LabTest):
             return [vm.get(key) for key in ("tags", "priority", "reserved_cpu", "reserved_memory_bytes")]
 
         c.wait(lambda: reported() == [["acme", "<é&'>"], -3, 0.5, 32 << 20], "the agent's report")
-        self.assertGreaterEqual(c.json("plan")["hosts"][0]["before"]["cpu"] * THREADS, 0.49)
+        self.assertGreaterEqual(c.json("plan")["hosts"][0]["before"]["cpu"], 0.5)
 
         c.reload(rules=[rule])
         c.wait(lambda: c.lab.placement() == {"h1": ["ours"], "h2": ["theirs"]}, "the other tenant to leave")
